@@ -1,1 +1,5 @@
 //! compiler
+
+pub mod diagnostic;
+pub mod source;
+pub mod syntax;

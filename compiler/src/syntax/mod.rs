@@ -1,0 +1,3 @@
+//! Source text to a validated syntax tree.
+
+pub mod ast;
