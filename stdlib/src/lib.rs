@@ -1,1 +1,13 @@
-//! stdlib
+//! The builtins, the methods of built-in types and the modules of Catnip.
+//!
+//! As a static library, with the runtime, it is what executables are linked against.
+
+#[cfg(feature = "executable")]
+mod executable;
+pub mod globals;
+pub mod methods;
+pub mod modules;
+
+use catnipc_runtime::program::Library;
+
+pub static LIBRARY: Library = Library { global: globals::value, methods: methods::of, attribute: methods::attribute };

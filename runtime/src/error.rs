@@ -1,0 +1,144 @@
+//! An exception in flight: a class, a message, and the sites that it has passed through.
+
+use std::fmt;
+use std::rc::Rc;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A class of exception that the runtime or the library defines.
+#[derive(Debug)]
+pub struct ExceptionClass {
+    pub name: &'static str,
+    pub parent: Option<&'static ExceptionClass>,
+}
+
+impl ExceptionClass {
+    /// The class, then its ancestors.
+    pub fn lineage(&'static self) -> impl Iterator<Item = &'static ExceptionClass> {
+        std::iter::successors(Some(self), |class| class.parent)
+    }
+}
+
+/// Why control is leaving.
+#[derive(Clone, Debug)]
+pub enum Cause {
+    Builtin(&'static ExceptionClass),
+    /// A struct was raised: its name, then those of its ancestors.
+    Struct(Rc<[&'static str]>),
+    /// `sys.exit`, which runs `finally` blocks and which no handler catches.
+    Exit(u8),
+}
+
+#[derive(Clone, Debug)]
+pub struct Error(Box<Raised>);
+
+#[derive(Clone, Debug)]
+struct Raised {
+    cause: Cause,
+    message: String,
+    /// Innermost first.
+    sites: Vec<u32>,
+}
+
+impl Error {
+    #[cold]
+    pub fn with_cause(cause: Cause, message: String) -> Error {
+        Error(Box::new(Raised { cause, message, sites: Vec::new() }))
+    }
+
+    #[cold]
+    pub fn new(class: &'static ExceptionClass, message: impl Into<String>) -> Error {
+        Error::with_cause(Cause::Builtin(class), message.into())
+    }
+
+    #[cold]
+    pub fn stack_exhausted() -> Error {
+        Error::recursion("maximum recursion depth exceeded")
+    }
+
+    pub fn cause(&self) -> &Cause {
+        &self.0.cause
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn class_name(&self) -> &'static str {
+        match &self.0.cause {
+            Cause::Builtin(class) => class.name,
+            Cause::Struct(names) => names[0],
+            Cause::Exit(_) => "SystemExit",
+        }
+    }
+
+    /// Whether a handler that names `class` catches it. Handlers compare names as text.
+    pub fn is_caught_by(&self, class: &str) -> bool {
+        match &self.0.cause {
+            Cause::Builtin(own) => own.lineage().any(|ancestor| ancestor.name == class),
+            Cause::Struct(names) => class == EXCEPTION.name || names.contains(&class),
+            Cause::Exit(_) => false,
+        }
+    }
+
+    pub fn is(&self, class: &ExceptionClass) -> bool {
+        self.is_caught_by(class.name)
+    }
+
+    /// Records that the exception is passing through a site of the image.
+    pub fn pass_through(&mut self, site: u32) {
+        self.0.sites.push(site);
+    }
+
+    pub fn sites(&self) -> &[u32] {
+        &self.0.sites
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.message() {
+            "" => f.write_str(self.class_name()),
+            message => write!(f, "{}: {message}", self.class_name()),
+        }
+    }
+}
+
+pub static EXCEPTION: ExceptionClass = ExceptionClass { name: "Exception", parent: None };
+
+macro_rules! classes {
+    ($($class:ident = $name:literal($parent:ident) $(, $constructor:ident)?;)*) => {$(
+        pub static $class: ExceptionClass = ExceptionClass { name: $name, parent: Some(&$parent) };
+        $(impl Error {
+            #[cold]
+            pub fn $constructor(message: impl Into<String>) -> Error {
+                Error::new(&$class, message)
+            }
+        })?
+    )*};
+}
+
+classes! {
+    ARITHMETIC_ERROR = "ArithmeticError"(EXCEPTION), arithmetic;
+    ZERO_DIVISION_ERROR = "ZeroDivisionError"(ARITHMETIC_ERROR), zero_division;
+    OVERFLOW_ERROR = "OverflowError"(ARITHMETIC_ERROR), overflow;
+    LOOKUP_ERROR = "LookupError"(EXCEPTION), lookup;
+    INDEX_ERROR = "IndexError"(LOOKUP_ERROR), index;
+    KEY_ERROR = "KeyError"(LOOKUP_ERROR), key;
+    RUNTIME_ERROR = "RuntimeError"(EXCEPTION), runtime;
+    RECURSION_ERROR = "RecursionError"(RUNTIME_ERROR), recursion;
+    VALUE_ERROR = "ValueError"(EXCEPTION), value;
+    UNICODE_ERROR = "UnicodeError"(VALUE_ERROR);
+    UNICODE_DECODE_ERROR = "UnicodeDecodeError"(UNICODE_ERROR);
+    UNICODE_ENCODE_ERROR = "UnicodeEncodeError"(UNICODE_ERROR);
+    IMPORT_ERROR = "ImportError"(EXCEPTION), import;
+    MODULE_NOT_FOUND_ERROR = "ModuleNotFoundError"(IMPORT_ERROR);
+    OS_ERROR = "OSError"(EXCEPTION);
+    FILE_NOT_FOUND_ERROR = "FileNotFoundError"(OS_ERROR);
+    EOF_ERROR = "EOFError"(EXCEPTION);
+    TYPE_ERROR = "TypeError"(EXCEPTION), type_error;
+    NAME_ERROR = "NameError"(EXCEPTION), name;
+    ATTRIBUTE_ERROR = "AttributeError"(EXCEPTION), attribute;
+    MEMORY_ERROR = "MemoryError"(EXCEPTION), memory;
+    STOP_ITERATION = "StopIteration"(EXCEPTION);
+}

@@ -1,0 +1,270 @@
+//! The allocator. Small objects are cells on per-size free lists, which generated code pops inline.
+#![allow(unsafe_code)]
+
+mod cycles;
+mod release;
+
+use std::alloc::{self, Layout};
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::sync::OnceLock;
+
+pub(crate) use cycles::collect;
+pub(crate) use release::destroy;
+
+use crate::context::context;
+use crate::layout::{self, MAX_CELL_WORDS, MIN_CELL_WORDS, class};
+use crate::{Error, Result};
+
+const WORD: usize = size_of::<u64>();
+const PAGE_WORDS: usize = 2048;
+const PAGE: Layout = Layout::new::<[u64; PAGE_WORDS]>();
+/// The heap may grow by this much before the first search for cycles.
+const FIRST_COLLECTION_BYTES: usize = 8 << 20;
+
+/// The first word of every object.
+#[repr(C, align(8))]
+pub(crate) struct Header {
+    pub(crate) count: Cell<u32>,
+    pub(crate) class: Cell<u16>,
+    /// The size of the cell; zero for an object that has a [`Large`] before it.
+    words: Cell<u8>,
+    pub(crate) flags: Cell<u8>,
+}
+
+/// What precedes an object that is too large for a cell.
+#[repr(C)]
+struct Large {
+    words: usize,
+    /// Its place in [`Heap::large`].
+    index: usize,
+}
+
+struct Page {
+    start: *mut u64,
+    cell_words: usize,
+}
+
+impl Page {
+    fn cells(&self) -> impl DoubleEndedIterator<Item = *mut Header> + use<> {
+        let (start, words) = (self.start, self.cell_words);
+        (0..PAGE_WORDS / words).map(move |n| start.wrapping_add(n * words).cast())
+    }
+
+    /// Puts the page's free cells at the head of their list, lowest address first.
+    fn link_free_cells(&self) {
+        let list = &context().free[self.cell_words];
+        let mut head = list.get();
+        for cell in self.cells().rev() {
+            // SAFETY: every cell of a page starts with a header, and a free one is ours to link.
+            unsafe {
+                if (*cell).class.get() == class::FREE {
+                    cell.add(1).cast::<*mut Header>().write(head);
+                    head = cell;
+                }
+            }
+        }
+        list.set(head);
+    }
+}
+
+struct Heap {
+    pages: Vec<Page>,
+    large: Vec<*mut Header>,
+}
+
+impl Heap {
+    fn objects(&self) -> impl Iterator<Item = *mut Header> {
+        // SAFETY: every cell of a page starts with a header.
+        let cells =
+            self.pages.iter().flat_map(Page::cells).filter(|&cell| unsafe { (*cell).class.get() } != class::FREE);
+        cells.chain(self.large.iter().copied())
+    }
+}
+
+thread_local! {
+    // No destructor: other thread-locals may still release values when the thread ends.
+    static HEAP: ManuallyDrop<RefCell<Heap>> =
+        const { ManuallyDrop::new(RefCell::new(Heap { pages: Vec::new(), large: Vec::new() })) };
+    /// By how many bytes the heap may still grow before cycles are looked for.
+    static ALLOWANCE: Cell<isize> = const { Cell::new(FIRST_COLLECTION_BYTES as isize) };
+}
+
+impl Header {
+    /// The size of the object, header included.
+    #[inline]
+    pub(crate) fn words(&self) -> usize {
+        match self.words.get() {
+            // SAFETY: only `allocate_large` writes a size of zero, and it puts a `Large` first.
+            0 => unsafe { (*ptr::from_ref(self).cast::<Large>().sub(1)).words },
+            words => words.into(),
+        }
+    }
+
+    /// The address `offset` bytes into the object.
+    #[inline(always)]
+    pub(crate) fn at<T>(&self, offset: i32) -> *mut T {
+        ptr::with_exposed_provenance_mut(ptr::from_ref(self).addr() + offset as usize)
+    }
+
+    #[inline]
+    pub(crate) fn has_flag(&self, flag: u8) -> bool {
+        self.flags.get() & flag != 0
+    }
+
+    #[inline]
+    pub(crate) fn set_flag(&self, flag: u8) {
+        self.flags.set(self.flags.get() | flag);
+    }
+}
+
+/// A new object with a count of one. The caller fills it in before it allocates again, since
+/// allocating may run the cycle collector.
+#[inline(always)]
+pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
+    if words > MAX_CELL_WORDS {
+        return allocate_large(class, words);
+    }
+    let words = words.max(MIN_CELL_WORDS);
+    let list = &context().free[words];
+    if list.get().is_null() {
+        refill(words);
+    }
+    let cell = list.get();
+    // SAFETY: the list is not empty, and each of its cells holds a header and a link.
+    unsafe {
+        list.set(cell.add(1).cast::<*mut Header>().read());
+        cell.cast::<u64>().write(layout::header(class, words));
+    }
+    cell
+}
+
+/// Makes sure that the free list for `words` is not empty.
+#[cold]
+pub(crate) fn refill(words: usize) {
+    collect_if_due();
+    if !context().free[words].get().is_null() {
+        return;
+    }
+    note_growth(PAGE.size());
+    // SAFETY: a page is not empty. Zeroes make every header read as a free cell.
+    let start = unsafe { alloc::alloc_zeroed(PAGE) };
+    if start.is_null() {
+        out_of_memory();
+    }
+    start.expose_provenance();
+    let page = Page { start: start.cast(), cell_words: words };
+    page.link_free_cells();
+    HEAP.with(|heap| heap.borrow_mut().pages.push(page));
+}
+
+fn large_layout(words: usize) -> Layout {
+    Layout::array::<u64>(words + size_of::<Large>() / WORD).unwrap_or_else(|_| out_of_memory())
+}
+
+fn allocate_large(class: u16, words: usize) -> *mut Header {
+    collect_if_due();
+    note_growth(words * WORD);
+    // SAFETY: the layout has room for the prefix and the object, and both are written here.
+    unsafe {
+        let prefix = alloc::alloc(large_layout(words)).cast::<Large>();
+        if prefix.is_null() {
+            out_of_memory();
+        }
+        prefix.expose_provenance();
+        let object = prefix.add(1).cast::<Header>();
+        object.cast::<u64>().write(layout::header(class, 0));
+        HEAP.with(|heap| {
+            let large = &mut heap.borrow_mut().large;
+            prefix.write(Large { words, index: large.len() });
+            large.push(object);
+        });
+        object
+    }
+}
+
+/// Gives back the memory of an object.
+///
+/// # Safety
+/// Nothing refers to the object, and what it held has been released.
+#[inline(always)]
+unsafe fn deallocate(object: *mut Header) {
+    // SAFETY: the caller hands the object over, and a cell has room for the link.
+    unsafe {
+        let words = usize::from((*object).words.get());
+        if words == 0 {
+            return deallocate_large(object);
+        }
+        let list = context().free.get_unchecked(words);
+        (*object).class.set(class::FREE);
+        object.add(1).cast::<*mut Header>().write(list.replace(object));
+    }
+}
+
+/// # Safety
+/// As [`deallocate`], for an object from [`allocate_large`].
+#[inline(never)]
+unsafe fn deallocate_large(object: *mut Header) {
+    // SAFETY: every object in `large` has a prefix, which records its layout and its place.
+    unsafe {
+        let prefix = object.cast::<Large>().sub(1);
+        let Large { words, index } = prefix.read();
+        HEAP.with(|heap| {
+            let large = &mut heap.borrow_mut().large;
+            large.swap_remove(index);
+            if let Some(moved) = large.get(index) {
+                (*moved.cast::<Large>().sub(1)).index = index;
+            }
+        });
+        note_shrinkage(words * WORD);
+        alloc::dealloc(prefix.cast(), large_layout(words));
+    }
+}
+
+/// Counts memory that an object holds outside its cell, so that cycles of large objects go in time.
+#[inline]
+pub fn note_growth(bytes: usize) {
+    ALLOWANCE.set(ALLOWANCE.get().saturating_sub_unsigned(bytes));
+}
+
+/// Undoes [`note_growth`].
+#[inline]
+pub fn note_shrinkage(bytes: usize) {
+    ALLOWANCE.set(ALLOWANCE.get().saturating_add_unsigned(bytes));
+}
+
+#[inline]
+pub(crate) fn collect_if_due() {
+    if ALLOWANCE.get() < 0 && context().free_depth.get() == 0 {
+        collect();
+    }
+}
+
+/// Raises `MemoryError` if `count` items of `size` bytes could not be held. The system promises
+/// memory that it does not have, so the allocator's own failure would come too late.
+#[inline]
+pub fn check_size(count: usize, size: usize) -> Result<()> {
+    const SURELY_FITS: usize = 64 << 20;
+    match count.checked_mul(size) {
+        Some(bytes) if bytes <= SURELY_FITS || bytes <= physical_memory() => Ok(()),
+        _ => Err(Error::memory("")),
+    }
+}
+
+pub(crate) fn physical_memory() -> usize {
+    static BYTES: OnceLock<usize> = OnceLock::new();
+    // SAFETY: `sysconf` only reads system settings.
+    *BYTES.get_or_init(|| unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize)
+}
+
+/// Ends the program when even a small request fails, where there is no way to raise.
+#[cold]
+pub(crate) fn out_of_memory() -> ! {
+    crate::run::abort("MemoryError: out of memory")
+}
+
+/// How many objects are allocated on this thread.
+pub fn live_objects() -> usize {
+    HEAP.with(|heap| heap.borrow().objects().count())
+}

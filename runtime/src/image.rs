@@ -1,0 +1,212 @@
+//! What the runtime knows of a program besides its code. The compiler builds it, the VM reads it as
+//! it is, and an executable holds it serialised. Its tables refer to one another by position.
+
+use dashu_int::IBig;
+use serde::{Deserialize, Serialize};
+
+use crate::Name;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Image {
+    /// The text of each [`Name`], after those that every program has.
+    pub names: Vec<String>,
+    pub constants: Vec<Constant>,
+    pub functions: Vec<FunctionInfo>,
+    /// The first is the main file.
+    pub modules: Vec<ModuleInfo>,
+    pub sites: Vec<Site>,
+    /// The first is that of a call with no keyword.
+    pub call_shapes: Vec<CallShape>,
+    pub checks: Vec<Check>,
+    pub declarations: Vec<Declaration>,
+    pub global_count: u32,
+}
+
+impl Image {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_allocvec(self).expect("an image holds only sequences of known length")
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Image> {
+        postcard::from_bytes(bytes).ok()
+    }
+}
+
+/// A value on the heap that is made once, before the program starts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Constant {
+    /// In two's complement, least significant byte first.
+    Int(Vec<u8>),
+    Str(String),
+    Bytes(Vec<u8>),
+    /// The digits of the literal.
+    Decimal(String),
+    /// The bits of the imaginary part.
+    Imaginary(u64),
+    /// The closure of a function that captures nothing and is created at most once.
+    Function(u32),
+    /// The builtin of that name, as the given module sees it.
+    Builtin {
+        name: Name,
+        module: u32,
+    },
+    /// The items of a long list of small integers, which a display copies.
+    Ints(Vec<i64>),
+}
+
+impl Constant {
+    pub fn int(n: &IBig) -> Constant {
+        Constant::Int(n.to_le_bytes().into())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FunctionInfo {
+    pub name: String,
+    pub params: Vec<Name>,
+    /// How many parameters, the `*` one apart, have no default.
+    pub required: u32,
+    /// Whether the last parameter takes the surplus.
+    pub variadic: bool,
+}
+
+impl FunctionInfo {
+    /// The number of positional arguments that need no binding; none for a variadic function.
+    pub fn direct_arity(&self) -> u32 {
+        if self.variadic { u32::MAX } else { self.params.len() as u32 }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ModuleInfo {
+    /// The path to show in tracebacks.
+    pub shown_path: String,
+    /// `META.file`.
+    pub absolute_path: String,
+    /// The absolute specs by which the program imports it.
+    pub specs: Vec<String>,
+    /// The function that runs the file. For an imported one, it gives the namespace.
+    pub function: u32,
+    pub settings: RunSettings,
+}
+
+/// The effective settings of a file that matter at run time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunSettings {
+    pub optimize: u8,
+    pub tco: bool,
+    pub jit: bool,
+    pub cache: bool,
+    pub debug: bool,
+    pub nd_memoize: bool,
+}
+
+/// A place where an exception can pass through a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    pub module: u32,
+    pub function: u32,
+    pub line: u32,
+    /// The site of the call that this code was inlined into.
+    pub caller: Option<u32>,
+}
+
+/// The keywords of a call, whose values follow its positional arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CallShape {
+    /// The method, if it is a method call.
+    pub method: Option<Name>,
+    pub keywords: Vec<Name>,
+}
+
+/// An annotation that is tested at run time.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Check {
+    pub annotation: Annotation,
+    /// As messages show it.
+    pub text: String,
+    /// The module among whose types names are looked up.
+    pub module: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Annotation {
+    Int,
+    Float,
+    Str,
+    Bool,
+    None,
+    /// Each container has its type arguments as written; none if it is bare.
+    List(Vec<Annotation>),
+    Set(Vec<Annotation>),
+    Dict(Vec<Annotation>),
+    Tuple(Vec<Annotation>),
+    Either(Vec<Annotation>),
+    Function {
+        arity: u32,
+    },
+    /// A struct, trait, enum, union or type parameter; anything else accepts every value.
+    Named {
+        name: Name,
+        arguments: Vec<Annotation>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DeclarationKind {
+    Struct,
+    Trait,
+    Enum,
+    Union,
+}
+
+/// The text of a `struct`, `trait`, `enum` or `union` statement.
+///
+/// Running it supplies values in this order: one for each of a struct's `parents` (unset if there
+/// is no such variable), one for each field that has a default, and one for each method that is not
+/// abstract.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Declaration {
+    pub kind: DeclarationKind,
+    pub name: Name,
+    pub module: u32,
+    /// The class that the instances of a struct's first run take.
+    pub class: Option<u16>,
+    /// What it `extends`.
+    pub parents: Vec<Name>,
+    /// What it `implements`.
+    pub traits: Vec<Name>,
+    pub type_params: Vec<Name>,
+    pub fields: Vec<FieldInfo>,
+    pub methods: Vec<MethodInfo>,
+    pub variants: Vec<VariantInfo>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FieldInfo {
+    pub name: Name,
+    pub check: Option<u32>,
+    pub has_default: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MethodInfo {
+    pub name: Name,
+    pub is_static: bool,
+    pub is_abstract: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct VariantInfo {
+    pub name: Name,
+    pub payload: Payload,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Payload {
+    /// The variant is [`crate::Value::variant`] of this number. The compiler gives one number to
+    /// all the variants of a program that are equal: those of the same type name and own name.
+    Bare(u32),
+    /// The variant constructs a struct, whose first run takes `class`.
+    Fields { class: Option<u16>, fields: Vec<FieldInfo> },
+}

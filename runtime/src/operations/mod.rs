@@ -1,0 +1,262 @@
+//! Everything that code can ask of the runtime: one row each, which gives its symbol, its
+//! signature, its effects and the VM's way to call it. A row that disagrees with its function does
+//! not compile.
+#![allow(unsafe_code)]
+
+mod abi;
+mod support;
+
+use abi::{Argument, Carried, Immediate, Outcome};
+pub use abi::{ImmediateKind, Passed};
+
+use crate::call::Tail;
+use crate::operator::{BinaryOp, CompareOp, UnaryOp};
+use crate::{
+    Closure, Name, Result, Tuple, Value, annotation, arith, attribute, broadcast, call, compare, console, dict,
+    exception, format, index, iter, module, nd, number, pattern, set, structs, text, unpack,
+};
+
+/// The most that an operation does besides giving a result or raising. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// Its result depends on its operands alone.
+    Pure,
+    /// It makes an object that can be told from an equal one.
+    Allocates,
+    /// It looks at what can change.
+    Reads,
+    /// It changes the state of the runtime, but nothing that generated code reads by itself.
+    Acts,
+    /// It changes the containers, or the cell, that it is given.
+    Writes,
+    /// It may run Catnip code, which can do anything.
+    RunsUserCode,
+}
+
+#[derive(Debug)]
+pub struct Signature {
+    pub name: &'static str,
+    pub symbol: &'static str,
+    /// Generated code passes it first, as a word.
+    pub immediate: Option<ImmediateKind>,
+    pub params: &'static [Passed],
+    pub result: Passed,
+    /// If so, it may give [`crate::layout::word::RAISED`] instead of its result.
+    pub raises: bool,
+    pub effect: Effect,
+}
+
+macro_rules! operations {
+    (@some) => { None };
+    (@some $kind:expr) => { Some($kind) };
+    ($(
+        $(#[$doc:meta])*
+        $name:ident $([$immediate:ident: $immediate_type:ty])? ($($param:ident: $type:ty),*) -> $result:ty
+            = $function:expr, $effect:ident;
+    )*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[repr(u8)]
+        pub enum Operation {
+            $($(#[$doc])* $name,)*
+        }
+
+        static SIGNATURES: &[Signature] = &[$(Signature {
+            name: stringify!($name),
+            symbol: concat!("catnip_", stringify!($name)),
+            immediate: operations!(@some $(<$immediate_type>::KIND)?),
+            params: &[$(<$type as Carried>::PASSED),*],
+            result: <$result as Outcome>::PASSED,
+            raises: <$result as Outcome>::RAISES,
+            effect: Effect::$effect,
+        }),*];
+
+        impl Operation {
+            pub const ALL: &[Operation] = &[$(Operation::$name),*];
+
+            /// The operation as a function of its immediate and of borrowed operands, where
+            /// everything is a value.
+            #[allow(unused_variables, unused_mut)]
+            pub fn function(self) -> fn(u32, &[Value]) -> Result<Value> {
+                match self {$(
+                    Operation::$name => |immediate, mut operands| {
+                        let result: $result =
+                            $function($(<$immediate_type>::decode(immediate),)? $(<$type as Argument>::take(&mut operands)),*);
+                        result.into_value()
+                    },
+                )*}
+            }
+        }
+
+        $(const _: () = {
+            #[unsafe(export_name = concat!("catnip_", stringify!($name)))]
+            #[allow(unused_unsafe)]
+            unsafe extern "C" fn exported($($immediate: u32,)? $($param: <$type as Carried>::Raw),*) -> <$result as Outcome>::Raw {
+                let result: $result = $function(
+                    $(<$immediate_type>::decode($immediate),)?
+                    // SAFETY: code generation passes each argument as this row's signature says.
+                    $(unsafe { <$type as Argument>::decode(&$param) }),*
+                );
+                result.encode()
+            }
+        };)*
+    };
+}
+
+impl Operation {
+    #[inline]
+    pub fn signature(self) -> &'static Signature {
+        &SIGNATURES[self as usize]
+    }
+}
+
+operations! {
+    Binary[op: BinaryOp](left: &Value, right: &Value) -> Result<Value> = arith::binary, RunsUserCode;
+    /// As `Binary`, when the left operand is not needed again, so that its storage may be reused.
+    BinaryInPlace[op: BinaryOp](left: Value, right: &Value) -> Result<Value> = arith::binary_in_place, RunsUserCode;
+    Unary[op: UnaryOp](operand: &Value) -> Result<Value> = arith::unary, RunsUserCode;
+    Compare[op: CompareOp](left: &Value, right: &Value) -> Result<Value> = compare::compare, RunsUserCode;
+    /// `is`.
+    Same(left: &Value, right: &Value) -> bool = Value::is, Pure;
+    Truth(value: &Value) -> bool = compare::truth, Reads;
+    TypeOf(value: &Value) -> Value = text::type_of, Pure;
+
+    GetItem(container: &Value, key: &Value) -> Result<Value> = index::get_item, RunsUserCode;
+    SetItem(container: &Value, key: &Value, item: &Value) -> Result<()> = index::set_item, RunsUserCode;
+    GetSlice(container: &Value, start: &Value, stop: &Value, step: &Value) -> Result<Value> = index::get_slice, RunsUserCode;
+    MakeSlice(start: &Value, stop: &Value, step: &Value) -> Value = index::make_slice, Allocates;
+    GetAttr[name: Name](object: &Value) -> Result<Value> = attribute::get, RunsUserCode;
+    SetAttr[name: Name](object: &Value, value: &Value) -> Result<()> = attribute::set, RunsUserCode;
+
+    /// The immediate is a call shape.
+    Call[shape: u32](callee: &Value, arguments: &[Value]) -> Result<Value> = call::call_shaped, RunsUserCode;
+    /// As `Call`; the function must return what this gives, at once.
+    TailCall[shape: u32](callee: &Value, arguments: &[Value]) -> Result<Tail> = call::tail_call, RunsUserCode;
+    /// The receiver is the first argument, and the shape names the method.
+    CallMethod[shape: u32](arguments: &[Value]) -> Result<Value> = attribute::call_method_shaped, RunsUserCode;
+    /// `super.name` in a method of a declaration, as a bound method.
+    SuperMethod[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_method, Reads;
+    MakeClosure[function: u32](cells: &[Value]) -> Value = Closure::new, Allocates;
+    GetCell[cell: u32](closure: &Value) -> Value = support::get_cell, Reads;
+    SetCell[cell: u32](closure: &Value, value: Value) -> () = support::set_cell, Writes;
+    /// Tests a parameter or a callback's result against a check of the image, and converts it.
+    CheckValue[check: u32](value: &Value) -> Result<Value> = annotation::check_parameter, Reads;
+
+    MakeList(items: &[Value]) -> Value = support::make_list, Allocates;
+    CopyList(list: &Value) -> Value = support::copy_list, Reads;
+    MakeTuple(items: &[Value]) -> Value = Tuple::from_slice, Allocates;
+    ListPush(list: &Value, item: Value) -> () = support::list_push, Writes;
+    /// `*items` in a display.
+    ListExtend(list: &Value, items: &Value) -> Result<()> = iter::extend_list, RunsUserCode;
+    CollectTuple(items: &Value) -> Result<Value> = iter::to_tuple, RunsUserCode;
+    CollectSet(items: &Value) -> Result<Value> = set::from_iterable, RunsUserCode;
+    MakeDict() -> Value = dict::new, Allocates;
+    /// `**other` in a display.
+    DictMerge(dict: &Value, other: &Value) -> Result<()> = dict::merge, RunsUserCode;
+    /// The first argument of `dict(...)`: a dict or an iterable of pairs.
+    DictUpdate(dict: &Value, source: &Value) -> Result<()> = dict::update, RunsUserCode;
+    /// A dict from the keywords of a call shape to those of `values` that are set.
+    VariablesDict[shape: u32](values: &[Value]) -> Value = dict::of_variables, Allocates;
+    /// `!r`, `!s` or `!a` in an f-string; the immediate is that letter.
+    Convert[letter: u32](value: &Value) -> Result<Value> = format::convert, RunsUserCode;
+    Format(value: &Value, spec: &Value) -> Result<Value> = format::format_field, RunsUserCode;
+    /// The `str` of each part, end to end.
+    Interpolate(parts: &[Value]) -> Result<Value> = format::interpolate, RunsUserCode;
+
+    /// What a `for` loop takes its items from: a list, tuple or string itself, else an iterator.
+    LoopSource(iterable: &Value) -> Result<Value> = iter::loop_source, RunsUserCode;
+    /// The item for the turn numbered `turn`, or unset at the end.
+    LoopItem(source: &Value, turn: i64) -> Result<Value> = iter::loop_item, RunsUserCode;
+    /// An argument of `range`, as an integer.
+    RangeBound(bound: &Value) -> Result<Value> = number::to_integer, Pure;
+    /// As `RangeBound`, and not zero.
+    RangeStep(step: &Value) -> Result<Value> = iter::range_step, Pure;
+    /// A tuple of exactly `count` items.
+    Unpack[count: u32](value: &Value) -> Result<Value> = unpack::exactly, RunsUserCode;
+    /// A tuple of `count` items, of which the one at `star` is a new list of what the others leave.
+    UnpackStarred[count: u32](value: &Value, star: i64) -> Result<Value> = unpack::starred, RunsUserCode;
+    TupleItem[index: u32](tuple: &Value) -> Value = support::tuple_item, Pure;
+
+    /// As `Unpack`, but unset if the subject does not fit.
+    MatchItems[count: u32](subject: &Value) -> Result<Value> = unpack::match_exactly, RunsUserCode;
+    /// As `UnpackStarred`, but unset if the subject does not fit.
+    MatchStarred[count: u32](subject: &Value, star: i64) -> Result<Value> = unpack::match_starred, RunsUserCode;
+    /// The test of a pattern `Type{...}`.
+    MatchStruct(subject: &Value, struct_type: &Value) -> bool = pattern::is_struct, Pure;
+    /// The test of a pattern `Union.Variant{...}`; `union` is unset if there is no such variable.
+    MatchPayload[variant: Name](subject: &Value, union: &Value) -> bool = pattern::is_payload_variant, Reads;
+    /// The test of a pattern `Type.variant`.
+    MatchVariant[variant: Name](subject: &Value, owner: &Value) -> Result<bool> = pattern::is_variant, RunsUserCode;
+    /// A field of an instance, or unset if it has none of that name.
+    MatchField[name: Name](subject: &Value) -> Value = pattern::field, Reads;
+
+    /// Runs a declaration of the image on its values, and gives the type.
+    Declare[declaration: u32](values: &[Value]) -> Result<Value> = structs::declare, Acts;
+    /// The type whose instances have a class. Its declaration has run.
+    ClassType[class: u32]() -> Value = structs::type_of_class, Reads;
+    /// Tests and converts a value for a field of the instances of a class.
+    CheckField[class: u32](field: i64, value: &Value) -> Result<Value> = structs::check_field_of_class, Reads;
+    /// What a callback gets for an argument: a deep copy of a struct, else the value itself.
+    PrivateCopy(value: &Value) -> Value = structs::private_copy, Reads;
+
+    Raise(value: &Value) -> Result<()> = exception::raise, RunsUserCode;
+    /// Raises again what `Catch` gave; given unset, it raises that there is no such exception.
+    Reraise(caught: &Value) -> Result<()> = exception::reraise, Acts;
+    RaiseUnknownName[name: Name]() -> Result<()> = support::raise_unknown_name, Acts;
+    RaiseNoMatch() -> Result<()> = pattern::raise_no_match, Acts;
+    /// Takes the pending exception, as a value that only the next five operations understand.
+    Catch() -> Value = exception::catch, Acts;
+    /// Whether `_` catches it, which it does unless it is an exit.
+    CaughtByAny(caught: &Value) -> bool = exception::is_caught_by_any, Pure;
+    CaughtBy[class: Name](caught: &Value) -> bool = exception::is_caught_by, Pure;
+    CaughtMessage(caught: &Value) -> Value = exception::message, Pure;
+    /// Calls `__exit__` for an exception, and tells whether that suppresses it.
+    ExitContext(manager: &Value, caught: &Value) -> Result<bool> = exception::exit_context, RunsUserCode;
+
+    MapBinary[op: BinaryOp](target: &Value, operand: &Value) -> Result<Value> = broadcast::map_binary, RunsUserCode;
+    MapCompare[op: CompareOp](target: &Value, operand: &Value) -> Result<Value> = broadcast::map_compare, RunsUserCode;
+    /// `.[and e]` if the immediate is 1, `.[or e]` if it is 0.
+    MapLogical[is_and: u32](target: &Value, operand: &Value) -> Result<Value> = broadcast::map_logical, RunsUserCode;
+    MapUnary[op: UnaryOp](target: &Value) -> Result<Value> = broadcast::map_unary, RunsUserCode;
+    /// `.[e]`: a function to map, or a mask.
+    MapWith(target: &Value, operand: &Value) -> Result<Value> = broadcast::map_with, RunsUserCode;
+    FilterBinary[op: BinaryOp](target: &Value, operand: &Value) -> Result<Value> = broadcast::filter_binary, RunsUserCode;
+    FilterCompare[op: CompareOp](target: &Value, operand: &Value) -> Result<Value> = broadcast::filter_compare, RunsUserCode;
+    FilterLogical[is_and: u32](target: &Value, operand: &Value) -> Result<Value> = broadcast::filter_logical, RunsUserCode;
+    FilterUnary[op: UnaryOp](target: &Value) -> Result<Value> = broadcast::filter_unary, RunsUserCode;
+    FilterWith(target: &Value, test: &Value) -> Result<Value> = broadcast::filter_with, RunsUserCode;
+    /// `~~(seed, f)`. The immediate of each ND operation is the module whose settings apply.
+    NdRecurse[module: u32](seed: &Value, function: &Value) -> Result<Value> = nd::recurse, RunsUserCode;
+    /// `~~(f)`.
+    NdFunction[module: u32](function: &Value) -> Result<Value> = nd::function, Allocates;
+    /// `t.[~~ f]`.
+    NdRecurseEach[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each, RunsUserCode;
+    /// `~>(t, f)` and `t.[~> f]`.
+    NdMap[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::map, RunsUserCode;
+
+    /// The namespace of a file of the program, which runs the first time.
+    ImportFile[module: u32]() -> Result<Value> = module::import_file, RunsUserCode;
+    /// The namespace of the library module of that name.
+    ImportLibrary[name: Name]() -> Result<Value> = module::import_library, Acts;
+    /// A name selected by an import.
+    ImportName[name: Name](namespace: &Value) -> Result<Value> = module::import_name, Reads;
+    /// What a wild import binds to a name; unset if nothing.
+    WildName[name: Name](namespace: &Value) -> Value = module::wild_name, Reads;
+    /// The namespace of a module that has run, from its `META` and a dict of the globals that it bound.
+    Export[module: u32](meta: &Value, globals: &Value) -> Result<Value> = module::export, RunsUserCode;
+    /// Prints the value of a script's last statement.
+    PrintResult(value: &Value) -> Result<()> = console::print_result, RunsUserCode;
+
+    // Only machine code needs the rest.
+    Trampoline() -> Result<Value> = call::trampoline, RunsUserCode;
+    RaiseStackExhausted() -> Result<()> = support::raise_stack_exhausted, Acts;
+    /// Adds a site to the traceback of the pending exception.
+    PassThrough(site: i64) -> () = support::pass_through, Acts;
+    /// Fills the free list of cells of that many words.
+    Refill(words: i64) -> () = support::refill, Acts;
+    Destroy(dead: &Value) -> () = support::destroy, Acts;
+    BoxInt(n: i64) -> Value = Value::from, Pure;
+    /// `//` on floats; the divisor is not zero.
+    FloatFloorDiv(left: f64, right: f64) -> f64 = arith::float_floor_div, Pure;
+    /// `%` on floats; the divisor is not zero.
+    FloatMod(left: f64, right: f64) -> f64 = arith::float_mod, Pure;
+}

@@ -1,0 +1,109 @@
+//! The life of a program: its large stack, its start, and the report of how it ended.
+#![allow(unsafe_code)]
+
+use std::cell::RefCell;
+use std::io::Write;
+
+use crate::context::context;
+use crate::error::Cause;
+use crate::program::program;
+use crate::{Closure, Result, Value, call, console, heap, string, traceback};
+
+/// Reserved, not used: a page costs nothing until a call reaches it.
+const STACK_BYTES: usize = 1 << 30;
+/// What is tried last, where the address space is limited.
+const LEAST_STACK_BYTES: usize = 8 << 20;
+/// Room below the limit, for the frames of leaf functions and of the runtime.
+const STACK_MARGIN: usize = 1 << 20;
+
+/// When it is set, a program that ends with objects still allocated fails.
+pub const LEAK_CHECK_VARIABLE: &str = "CATNIP_LEAK_CHECK";
+const LEAK_STATUS: u8 = 70;
+
+thread_local! {
+    static AT_EXIT: RefCell<Vec<fn()>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Registers a function that drops the values which a table of the runtime or the library holds.
+/// It runs before the leak check.
+pub fn release_at_exit(release: fn()) {
+    AT_EXIT.with_borrow_mut(|hooks| hooks.push(release));
+}
+
+/// Runs `work` on this thread, on a stack deep enough for a million nested calls.
+pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    let sizes =
+        std::iter::successors(Some(STACK_BYTES), |size| Some(size / 2).filter(|&half| half >= LEAST_STACK_BYTES));
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
+    // SAFETY: an anonymous mapping at an address of the system's choice touches nothing of ours.
+    let map =
+        |size| unsafe { libc::mmap(std::ptr::null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+    let Some((base, size)) = sizes.map(|size| (map(size), size)).find(|&(base, _)| base != libc::MAP_FAILED) else {
+        heap::out_of_memory()
+    };
+    let outer_limit = context().stack_limit.replace(base.addr() + STACK_MARGIN);
+    // SAFETY: the mapping is page-aligned, ours alone and outlives the call, and no panic leaves it.
+    let result = unsafe {
+        let result = psm::on_stack(base.cast(), size, || std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)));
+        libc::munmap(base, size);
+        result
+    };
+    context().stack_limit.set(outer_limit);
+    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Runs the installed program, on the current stack, and gives its exit status.
+///
+/// `release` drops the back end's constants and globals; it is called only for the leak check.
+pub fn run_main(release: impl FnOnce()) -> u8 {
+    string::make_characters();
+    let main = Closure::new(program().image.modules[0].function, &[]);
+    let outcome = call::call(&main, crate::Args::new(&[]));
+    drop(main);
+    let status = report(outcome);
+    if std::env::var_os(LEAK_CHECK_VARIABLE).is_none() {
+        return status;
+    }
+    release();
+    AT_EXIT.take().into_iter().for_each(|release| release());
+    string::release_characters();
+    heap::collect();
+    match heap::live_objects() {
+        0 => status,
+        leaked => {
+            complain(&format!("leak check: {leaked} objects were never freed"));
+            LEAK_STATUS
+        }
+    }
+}
+
+/// Flushes what was printed, then reports an uncaught exception.
+fn report(outcome: Result<Value>) -> u8 {
+    let flushed = console::finish();
+    let (status, uncaught) = match outcome {
+        Ok(_) => (0, None),
+        Err(error) => match *error.cause() {
+            Cause::Exit(status) => (status, None),
+            _ => (1, Some(error)),
+        },
+    };
+    match uncaught.or(flushed.err()) {
+        Some(error) => {
+            complain(&traceback::render(&error));
+            1
+        }
+        None => status,
+    }
+}
+
+fn complain(message: &str) {
+    // With standard error closed there is nowhere left to say so.
+    let _ = writeln!(std::io::stderr(), "{}", message.trim_end());
+}
+
+/// Ends the program at once, keeping what it printed.
+pub(crate) fn abort(message: &str) -> ! {
+    let _ = console::finish();
+    complain(message);
+    std::process::exit(1)
+}

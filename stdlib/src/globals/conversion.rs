@@ -1,0 +1,5 @@
+//! conversion
+
+use catnipc_runtime::{Builtin, builtins};
+
+pub(super) static FUNCTIONS: &[Builtin] = builtins![];

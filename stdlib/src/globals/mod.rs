@@ -1,0 +1,52 @@
+//! The names that every module starts with.
+
+mod aggregation;
+mod console;
+mod conversion;
+mod iteration;
+mod numbers;
+mod objects;
+mod serialisation;
+mod settings;
+mod text;
+
+use catnipc_runtime::{Builtin, Value};
+
+/// Makes a global that is not a plain function, for the module with the given number.
+type Maker = fn(u32) -> Value;
+
+static FUNCTIONS: &[&[Builtin]] = &[
+    aggregation::FUNCTIONS,
+    console::FUNCTIONS,
+    conversion::FUNCTIONS,
+    iteration::FUNCTIONS,
+    numbers::FUNCTIONS,
+    objects::FUNCTIONS,
+    serialisation::FUNCTIONS,
+    settings::FUNCTIONS,
+    text::FUNCTIONS,
+];
+
+static VALUES: &[&[(&str, Maker)]] = &[console::VALUES, objects::VALUES, settings::VALUES];
+
+/// Whether each module has its own value of this builtin.
+pub fn is_per_module(name: &str) -> bool {
+    matches!(name, "META" | "catnip" | "import")
+}
+
+fn functions() -> impl Iterator<Item = &'static Builtin> {
+    FUNCTIONS.iter().copied().flatten()
+}
+
+fn values() -> impl Iterator<Item = &'static (&'static str, Maker)> {
+    VALUES.iter().copied().flatten()
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    functions().map(|function| function.name).chain(values().map(|&(name, _)| name))
+}
+
+pub(crate) fn value(name: &str, module: u32) -> Option<Value> {
+    let function = functions().find(|function| function.name == name).map(Value::object);
+    function.or_else(|| values().find(|(known, _)| *known == name).map(|(_, make)| make(module)))
+}

@@ -1,0 +1,5 @@
+//! numbers
+
+use catnipc_runtime::{Builtin, builtins};
+
+pub(super) static FUNCTIONS: &[Builtin] = builtins![];

@@ -1,0 +1,7 @@
+//! collections
+
+use catnipc_runtime::{Builtin, Value};
+
+pub(super) fn of(_: &Value) -> Option<&'static [Builtin]> {
+    None
+}

@@ -1,0 +1,7 @@
+//! decimal
+
+use catnipc_runtime::{Builtin, Value};
+
+pub(super) fn of(_: &Value) -> Option<&'static [Builtin]> {
+    None
+}

@@ -1,0 +1,5 @@
+//! string
+
+use catnipc_runtime::*;
+
+pub(crate) static METHODS: &[Builtin] = builtins![];
