@@ -1,10 +1,8 @@
 //! Errors, warnings and hints as data, and their rendering for a terminal.
 
-use std::ops::Range;
-
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::source::{SourceFile, Sources, Span};
+use crate::source::{Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
@@ -25,8 +23,8 @@ pub struct Diagnostic {
     pub hint: Option<String>,
 }
 
-/// How many bytes of a line are quoted on each side of the start of a span.
-const QUOTED_BYTES: usize = 100;
+/// In bytes.
+const LONGEST_UNDERLINE: usize = 100;
 
 impl Diagnostic {
     pub fn new(severity: Severity, code: &'static str, message: impl Into<String>, span: Span) -> Self {
@@ -56,37 +54,25 @@ impl Diagnostic {
     /// The code and message, the place, the source line and the hint. Ends with a line break.
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
         let file = &sources[self.span.file];
-        let position = file.position(self.span.start);
-        let (quoted, marked) = quote(file, position.line, self.span);
+        let line = file.position(self.span.start).line;
+        let bytes = file.line_range(line);
+        let start = (self.span.start as usize).min(bytes.end);
+        let end = file.text.floor_char_boundary((self.span.end as usize).clamp(start, start + LONGEST_UNDERLINE));
         let level = match self.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
             Severity::Hint => Level::INFO.with_name("hint"),
         };
-        let snippet =
-            Snippet::source(quoted).line_start(position.line as usize).annotation(AnnotationKind::Primary.span(marked));
-        let origin = annotate_snippets::Origin::path(&file.path)
-            .line(position.line as usize)
-            .char_column(position.column as usize);
+        // The renderer cuts a long line down to what surrounds the underline.
+        let snippet = Snippet::source(file.line(line))
+            .path(&file.path)
+            .line_start(line as usize)
+            .annotation(AnnotationKind::Primary.span(start - bytes.start..end.min(bytes.end) - bytes.start));
         let group = level
             .primary_title(format!("{}: {}", self.code, self.message))
-            .element(origin)
             .element(snippet)
             .elements(self.hint.iter().map(|hint| Level::HELP.message(hint)));
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         renderer.render(&[group]) + "\n"
     }
-}
-
-/// The part of `line` around the start of `span`, and the range of that part to underline.
-fn quote(file: &SourceFile, line: u32, span: Span) -> (String, Range<usize>) {
-    let whole = file.line_range(line);
-    let start = (span.start as usize).min(whole.end);
-    let from = file.text.floor_char_boundary(start.saturating_sub(QUOTED_BYTES)).max(whole.start);
-    let to = file.text.floor_char_boundary(start + QUOTED_BYTES).min(whole.end);
-    let before = if from > whole.start { "..." } else { "" };
-    let after = if to < whole.end { "..." } else { "" };
-    let shift = |offset: usize| offset - from + before.len();
-    let marked = shift(start)..shift((span.end as usize).clamp(start, to));
-    (format!("{before}{}{after}", &file.text[from..to]), marked)
 }

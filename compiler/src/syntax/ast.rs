@@ -448,3 +448,16 @@ pub enum PatternKind {
     /// `*rest`: only as an item of a `Sequence`, and at most once there.
     Star(Name),
 }
+
+impl Expr {
+    /// What the suffix of an attribute, index, call or broadcast applies to.
+    pub fn before_suffix(&self) -> Option<&Expr> {
+        match &self.kind {
+            ExprKind::Attribute { object: inner, .. }
+            | ExprKind::Index { object: inner, .. }
+            | ExprKind::Call { callee: inner, .. }
+            | ExprKind::Broadcast { target: inner, .. } => Some(inner),
+            _ => None,
+        }
+    }
+}
