@@ -7,6 +7,7 @@ mod executable;
 pub mod globals;
 pub mod methods;
 pub mod modules;
+pub mod type_object;
 
 use catnipc_runtime::program::Library;
 
