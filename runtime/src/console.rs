@@ -1,14 +1,131 @@
-//! Buffered standard output.
-#![allow(unused)]
+//! Standard output and standard error. Output is buffered, by line on a terminal, and is flushed
+//! before anything goes to standard error, so that the two stay in order.
 
-use crate::error::ExceptionClass;
-use crate::operator::*;
-use crate::*;
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::{Mutex, PoisonError, TryLockError};
 
-pub fn print_result(value: &Value) -> Result<()> {
-    todo!()
+use crate::error::Cause;
+use crate::{Error, Result, Value, decimal, run, text};
+
+const BUFFER_BYTES: usize = 1 << 15;
+/// What a shell reports for a command whose reader has gone.
+const CLOSED_PIPE_STATUS: u8 = 128 + libc::SIGPIPE as u8;
+
+struct Output {
+    /// Standard output, without the line buffer that `io::stdout` always has.
+    file: File,
+    is_terminal: bool,
+    /// Its capacity never changes.
+    buffer: Vec<u8>,
 }
 
+static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
+/// A signal that came while the output was in use, or zero.
+static DEFERRED_SIGNAL: AtomicI32 = AtomicI32::new(0);
+
+type Flush = fn() -> Result<()>;
+
+thread_local! {
+    static AT_EXIT: RefCell<Vec<Flush>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Output {
+    fn open() -> io::Result<Output> {
+        let file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        Ok(Output { is_terminal: file.is_terminal(), file, buffer: Vec::with_capacity(BUFFER_BYTES) })
+    }
+
+    fn write(&mut self, data: &[u8]) -> io::Result<()> {
+        if self.buffer.len() + data.len() > BUFFER_BYTES {
+            self.flush()?;
+            if data.len() > BUFFER_BYTES {
+                return self.file.write_all(data);
+            }
+        }
+        self.buffer.extend_from_slice(data);
+        if self.is_terminal && data.contains(&b'\n') { self.flush() } else { Ok(()) }
+    }
+
+    /// What cannot be written is dropped, so that one failure is reported once.
+    fn flush(&mut self) -> io::Result<()> {
+        let written = self.file.write_all(&self.buffer);
+        self.buffer.clear();
+        written
+    }
+}
+
+#[inline]
+fn with_output(work: impl FnOnce(&mut Option<Output>) -> io::Result<()>) -> Result<()> {
+    let outcome = work(&mut OUTPUT.lock().unwrap_or_else(PoisonError::into_inner));
+    let signal = DEFERRED_SIGNAL.load(Ordering::SeqCst);
+    if signal != 0 {
+        stop_on_signal(signal);
+    }
+    outcome.map_err(failure)
+}
+
+/// A reader that has gone is no fault of the program, which ends quietly.
+#[cold]
+fn failure(error: io::Error) -> Error {
+    match error.kind() {
+        ErrorKind::BrokenPipe => Error::with_cause(Cause::Exit(CLOSED_PIPE_STATUS), String::new()),
+        _ => error.into(),
+    }
+}
+
+pub fn write(data: &[u8]) -> Result<()> {
+    with_output(|output| match output {
+        Some(output) => output.write(data),
+        None => output.insert(Output::open()?).write(data),
+    })
+}
+
+pub fn flush() -> Result<()> {
+    with_output(|output| output.as_mut().map_or(Ok(()), Output::flush))
+}
+
+/// Writes to standard error.
+pub fn write_error(data: &[u8]) -> Result<()> {
+    flush()?;
+    io::stderr().write_all(data).map_err(failure)
+}
+
+pub fn print_result(value: &Value) -> Result<()> {
+    if value.is_none() {
+        return Ok(());
+    }
+    let shown = if decimal::is_decimal(value) { text::str(value)? + "d" } else { text::repr(value)? };
+    write((shown + "\n").as_bytes())
+}
+
+/// Registers a function that flushes other buffers when the program ends.
+pub fn flush_at_exit(flush: Flush) {
+    AT_EXIT.with_borrow_mut(|hooks| hooks.push(flush));
+}
+
+/// Flushes everything, and gives the first failure.
 pub fn finish() -> Result<()> {
-    todo!()
+    let mut outcome = flush();
+    for hook in AT_EXIT.take() {
+        outcome = outcome.and(hook());
+    }
+    outcome
+}
+
+/// Writes out what was printed, then ends the process by `signal`. If the output is in use, its user
+/// does so in a moment instead. As a signal handler must, it neither allocates nor waits for a lock.
+pub(crate) extern "C" fn stop_on_signal(signal: i32) {
+    DEFERRED_SIGNAL.store(signal, Ordering::SeqCst);
+    match OUTPUT.try_lock() {
+        Err(TryLockError::WouldBlock) => {}
+        Err(TryLockError::Poisoned(_)) => run::die_by(signal),
+        Ok(mut output) => {
+            let _ = output.as_mut().map(Output::flush);
+            run::die_by(signal)
+        }
+    }
 }

@@ -81,10 +81,12 @@ impl FunctionInfo {
 pub struct ModuleInfo {
     /// The path to show in tracebacks.
     pub shown_path: String,
-    /// `META.file`.
+    /// `META.file`; empty for source that came from no file.
     pub absolute_path: String,
     /// The absolute specs by which the program imports it.
     pub specs: Vec<String>,
+    /// For the entry of a package, the names to which its manifest narrows the exports.
+    pub include: Option<Vec<String>>,
     /// The function that runs the file. For an imported one, it gives the namespace.
     pub function: u32,
     pub settings: RunSettings,

@@ -1,12 +1,17 @@
-//! Modules and their namespaces.
-#![allow(unused)]
+//! Modules: loading each one once, and building its namespace from what it exports.
 
-use crate::error::ExceptionClass;
-use crate::operator::*;
-use crate::*;
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+
+use crate::error::MODULE_NOT_FOUND_ERROR;
+use crate::image::ModuleInfo;
+use crate::namespace::{self, Kind, Namespace};
+use crate::program::program;
+use crate::{Args, Builtin, Closure, Error, Name, Result, Value, call, dict, iter, run, text};
 
 /// A module of the standard library. Each is a static exported as `catnip_module_NAME`, with `_` for
-/// `.`, so that an executable links only those that it imports.
+/// `.`, so that an executable links only those that it imports. [`library_module!`] declares one.
 pub struct LibraryModule {
     pub name: &'static str,
     pub functions: &'static [Builtin],
@@ -14,22 +19,163 @@ pub struct LibraryModule {
     pub values: fn() -> Vec<(&'static str, Value)>,
 }
 
+impl LibraryModule {
+    /// The symbol of its static.
+    pub fn symbol(&self) -> String {
+        format!("catnip_module_{}", self.name.replace('.', "_"))
+    }
+}
+
+/// Declares `pub static MODULE`, a [`LibraryModule`], and exports its symbol. The name is written
+/// without quotes, and may have dots.
+///
+/// ```
+/// use catnipc_runtime::{builtins, library_module};
+///
+/// fn double(n: i64) -> i64 {
+///     n * 2
+/// }
+///
+/// library_module!(demo.twice, functions: builtins![double(n)], values: || vec![("two", 2.into())]);
+/// assert_eq!((MODULE.name, MODULE.symbol().as_str()), ("demo.twice", "catnip_module_demo_twice"));
+/// ```
+#[macro_export]
+macro_rules! library_module {
+    ($first:ident $(. $rest:ident)*, functions: $functions:expr, values: $values:expr $(,)?) => {
+        // The symbol is unique because module names are.
+        #[allow(unsafe_code)]
+        #[unsafe(export_name = concat!("catnip_module_", stringify!($first) $(, "_", stringify!($rest))*))]
+        pub static MODULE: $crate::module::LibraryModule = $crate::module::LibraryModule {
+            name: concat!(stringify!($first) $(, ".", stringify!($rest))*),
+            functions: $functions,
+            values: $values,
+        };
+    };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    File(u32),
+    Library(Name),
+}
+
+#[derive(Clone)]
+enum State {
+    Loading,
+    Loaded(Value),
+}
+
+thread_local! {
+    static STATES: RefCell<HashMap<Key, State>> = {
+        run::release_at_exit(|| drop(STATES.take()));
+        RefCell::default()
+    };
+}
+
+/// The namespace under `key`, which `load` makes the first time. A failure is not remembered.
+fn load_once(key: Key, name: &str, load: impl FnOnce() -> Result<Value>) -> Result<Value> {
+    match STATES.with_borrow(|states| states.get(&key).cloned()) {
+        Some(State::Loaded(namespace)) => return Ok(namespace),
+        Some(State::Loading) => {
+            return Err(Error::import(format!("cannot import '{name}' while it is loading (circular import)")));
+        }
+        None => STATES.with_borrow_mut(|states| states.insert(key, State::Loading)),
+    };
+    let loaded = load();
+    STATES.with_borrow_mut(|states| match &loaded {
+        Ok(namespace) => states.insert(key, State::Loaded(namespace.clone())),
+        Err(_) => states.remove(&key),
+    });
+    loaded
+}
+
+fn info(module: u32) -> &'static ModuleInfo {
+    &program().image.modules[module as usize]
+}
+
+/// The name of a file of the program, for messages.
+fn name_of(module: u32) -> &'static str {
+    let info = info(module);
+    let stem = || std::path::Path::new(&info.shown_path).file_stem()?.to_str();
+    info.specs.first().map(String::as_str).or_else(stem).unwrap_or_default()
+}
+
 pub fn import_file(module: u32) -> Result<Value> {
-    todo!()
+    if module == 0 {
+        return Err(Error::import(format!("cannot import '{}', which is the main file", name_of(module))));
+    }
+    load_once(Key::File(module), name_of(module), || {
+        call::call(&Closure::new(info(module).function, &[]), Args::new(&[]))
+    })
 }
 
 pub fn import_library(name: Name) -> Result<Value> {
-    todo!()
+    load_once(Key::Library(name), name.text(), || {
+        let module = program().modules.iter().find(|module| module.name == name.text());
+        let module = module.ok_or_else(|| not_found(name.text()))?;
+        let members = namespace::functions(module.functions).chain((module.values)());
+        Ok(Namespace::value(Kind::Module, module.name, members))
+    })
+}
+
+pub fn not_found(spec: &str) -> Error {
+    Error::new(&MODULE_NOT_FOUND_ERROR, format!("No module named '{spec}'"))
 }
 
 pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
-    todo!()
+    let module = namespace.downcast::<Namespace>().expect("code selects names only from what it imported");
+    module.get(name).ok_or_else(|| Error::attribute(format!("module '{}' has no attribute '{name}'", module.name())))
 }
 
 pub fn wild_name(name: Name, namespace: &Value) -> Value {
-    todo!()
+    let namespace = namespace.downcast::<Namespace>().filter(|_| !name.text().starts_with('_'));
+    namespace.and_then(|namespace| namespace.get(name)).unwrap_or(Value::UNSET)
 }
 
+/// A new `META` for a file of the program.
+pub fn meta(module: u32) -> Value {
+    let path = info(module).absolute_path.as_str();
+    let members = [
+        Some(("main", Value::from(module == 0))),
+        (!path.is_empty()).then(|| ("file", path.into())),
+        (module != 0).then(|| ("protocol", "cat".into())),
+    ];
+    Namespace::value(Kind::Open, "CatnipMeta", members.into_iter().flatten())
+}
+
+/// `meta` may be any value if the module never mentions `META`.
 pub fn export(module: u32, meta: &Value, globals: &Value) -> Result<Value> {
-    todo!()
+    let pairs = dict::pairs(globals).unwrap_or_default();
+    let bound: HashMap<&str, &Value> = pairs.iter().filter_map(|(name, value)| Some((name.as_str()?, value))).collect();
+    let listed = match meta.downcast::<Namespace>().and_then(|meta| meta.get(Name::EXPORTS)) {
+        Some(names) => Some(("META.exports", names)),
+        None => bound.get("__all__").map(|&names| ("__all__", names.clone())),
+    };
+    let mut exports: Vec<(&str, &Value)> = match listed {
+        Some((source, names)) => listed_exports(source, &names, &bound)?,
+        None => bound.into_iter().filter(|(name, _)| !name.starts_with('_') && *name != "META").collect(),
+    };
+    if let Some(include) = &info(module).include {
+        exports.retain(|(name, _)| include.iter().any(|included| included == name));
+    }
+    Ok(Namespace::value(Kind::Module, name_of(module), exports.into_iter().map(|(name, value)| (name, value.clone()))))
+}
+
+/// The globals that `names`, the value of `source`, selects.
+fn listed_exports<'a>(
+    source: &str,
+    names: &Value,
+    bound: &HashMap<&'a str, &'a Value>,
+) -> Result<Vec<(&'a str, &'a Value)>> {
+    let wrong =
+        |what: &str, got: &Value| Error::type_error(format!("{source} must {what}, got {}", text::type_name(got)));
+    if !matches!(text::type_name(names), "list" | "tuple" | "set" | "frozenset") {
+        return Err(wrong("be a list, tuple, or set", names));
+    }
+    let select = |name: Value| {
+        let name = name.as_str().ok_or_else(|| wrong("hold only strings", &name))?;
+        let found = bound.get_key_value(name).map(|(&name, &value)| (name, value));
+        found.ok_or_else(|| Error::attribute(format!("{source} references unknown symbol: '{name}'")))
+    };
+    iter::collect(names)?.into_iter().map(select).collect()
 }

@@ -56,6 +56,7 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
 ///
 /// `release` drops the back end's constants and globals; it is called only for the leak check.
 pub fn run_main(release: impl FnOnce()) -> u8 {
+    handle_signals();
     string::make_characters();
     let main = Closure::new(program().image.modules[0].function, &[]);
     let outcome = call::call(&main, crate::Args::new(&[]));
@@ -77,23 +78,50 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
     }
 }
 
-/// Flushes what was printed, then reports an uncaught exception.
-fn report(outcome: Result<Value>) -> u8 {
-    let flushed = console::finish();
-    let (status, uncaught) = match outcome {
-        Ok(_) => (0, None),
-        Err(error) => match *error.cause() {
-            Cause::Exit(status) => (status, None),
-            _ => (1, Some(error)),
-        },
-    };
-    match uncaught.or(flushed.err()) {
-        Some(error) => {
-            complain(&traceback::render(&error));
-            1
+/// Makes Ctrl-C and `kill` keep what was printed, and a closed pipe an error of the write.
+fn handle_signals() {
+    // SAFETY: all zeros is a valid `sigaction`, and the handler does only what a handler may.
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+        for signal in [libc::SIGINT, libc::SIGTERM] {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            // A job that was started in the background is meant to ignore it.
+            if action.sa_sigaction != libc::SIG_IGN {
+                action.sa_sigaction = console::stop_on_signal as *const () as usize;
+                // The handler runs once, so a second signal ends a program whose output is stuck.
+                action.sa_flags = libc::SA_RESETHAND | libc::SA_NODEFER;
+                libc::sigaction(signal, &action, std::ptr::null_mut());
+            }
         }
-        None => status,
     }
+}
+
+/// Ends the process by a signal whose handler has run, so that a shell sees why it ended.
+pub(crate) fn die_by(signal: i32) -> ! {
+    // SAFETY: both calls are allowed anywhere, signal handlers included.
+    unsafe {
+        libc::raise(signal);
+        libc::_exit(128 + signal)
+    }
+}
+
+/// Flushes what was printed, then reports an uncaught exception or a failure to flush.
+fn report(outcome: Result<Value>) -> u8 {
+    let mut status = 0;
+    for error in [outcome.err(), console::finish().err()].into_iter().flatten() {
+        let own = match *error.cause() {
+            Cause::Exit(status) => status,
+            _ => {
+                complain(&traceback::render(&error));
+                1
+            }
+        };
+        if status == 0 {
+            status = own;
+        }
+    }
+    status
 }
 
 fn complain(message: &str) {

@@ -1,0 +1,97 @@
+//! [`Namespace`]: a bag of attributes, which is what a module, `META` and `ND` are.
+
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+
+use crate::{Builtin, Error, Name, Object, Result, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Module,
+    /// An object that takes any new attribute.
+    Open,
+    ReadOnly,
+}
+
+pub struct Namespace {
+    kind: Kind,
+    name: String,
+    members: RefCell<HashMap<Name, Value>>,
+}
+
+impl Namespace {
+    /// `name` is that of the module, or else that of the object's type.
+    pub fn value<'a>(kind: Kind, name: &str, members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+        let members = members.into_iter().map(|(name, value)| (Name::of(name), value)).collect();
+        Value::object(Namespace { kind, name: name.to_owned(), members: RefCell::new(members) })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    #[inline]
+    pub fn get(&self, name: Name) -> Option<Value> {
+        self.members.borrow().get(&name).cloned()
+    }
+
+    #[inline]
+    fn require(&self, name: Name) -> Result<Value> {
+        self.get(name).ok_or_else(|| {
+            Error::attribute(match self.kind {
+                Kind::Module => format!("Module '{}' has no attribute '{name}'", self.name),
+                Kind::Open | Kind::ReadOnly => format!("'{}' object has no attribute '{name}'", self.name),
+            })
+        })
+    }
+}
+
+/// A table of functions, as members of a namespace.
+pub fn functions(table: &'static [Builtin]) -> impl Iterator<Item = (&'static str, Value)> {
+    table.iter().map(|function| (function.name, Value::object(function)))
+}
+
+impl Object for Namespace {
+    fn type_name(&self) -> &str {
+        if self.kind == Kind::Module { "module" } else { &self.name }
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        if let Ok(members) = self.members.try_borrow() {
+            members.values().for_each(visit);
+        }
+    }
+
+    fn clear(&self) {
+        drop(self.members.take());
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.extend(match self.kind {
+            Kind::Module => ["<module '", &self.name, "'>"],
+            Kind::Open | Kind::ReadOnly => ["<", &self.name, " object>"],
+        });
+        Ok(())
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(self.require(name))
+    }
+
+    fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
+        if self.kind == Kind::ReadOnly {
+            let refusal = || Error::attribute(format!("attribute '{name}' of '{}' objects is not writable", self.name));
+            return Some(self.require(name).and_then(|_| Err(refusal())));
+        }
+        let replaced = self.members.borrow_mut().insert(name, value.clone());
+        drop(replaced);
+        Some(Ok(()))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.members.borrow().keys().map(|name| name.text().to_owned()).collect();
+        names.sort_unstable();
+        names
+    }
+}
