@@ -1,7 +1,11 @@
 //! compiler
 
 pub mod diagnostic;
+pub mod frontend;
 pub mod hir;
+mod pragma;
+mod resolve;
+mod search;
 pub mod settings;
 pub mod source;
 pub mod suggest;

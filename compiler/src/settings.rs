@@ -57,6 +57,11 @@ impl<T: Copy> Choices<T> {
         self.named.get(name).copied().unwrap_or(self.general)
     }
 
+    /// Sets it for all names, those that had their own included.
+    pub(crate) fn reset(&mut self, value: T) {
+        *self = Self::new(value);
+    }
+
     pub(crate) fn set(&mut self, name: Option<&str>, value: T) {
         match name {
             Some(name) => drop(self.named.insert(name.to_owned(), value)),

@@ -50,7 +50,7 @@ pub enum ExprKind {
 
     // Variables.
     Read(Read),
-    /// Gives `value`. All the unpacking is done before the first store.
+    /// Gives `value`, also when it unpacks. All the unpacking is done before the first store.
     Assign {
         value: Box<Expr>,
         target: Target,
@@ -137,6 +137,7 @@ pub enum ExprKind {
         otherwise: Box<Expr>,
     },
     /// A loop gives the value of its body in the last iteration that reached its end, or `None`.
+    /// A `Break` or `Continue` in its condition or iterable belongs to the loop around it.
     While {
         condition: Box<Expr>,
         body: Box<Expr>,
@@ -418,7 +419,7 @@ pub struct Import {
     pub form: ImportForm,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImportTarget {
     File(ModuleId),
     /// No file: the spec, which is absolute, names a module of the standard library or of Python, or none.
@@ -426,7 +427,7 @@ pub enum ImportTarget {
 }
 
 /// Which modules that are not files an import admits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Protocol {
     Any,
     /// `protocol="rs"`.
@@ -443,4 +444,13 @@ pub enum ImportForm {
     Names(Vec<(String, GlobalId)>),
     /// Copies to each of these globals the attribute of its name, if there is one. Gives `None`.
     Wild(Vec<GlobalId>),
+}
+
+impl ImportTarget {
+    pub fn file(self) -> Option<ModuleId> {
+        match self {
+            Self::File(module) => Some(module),
+            Self::External(_) => None,
+        }
+    }
 }

@@ -7,6 +7,7 @@
 //! [`Read`] lists the variables to try in turn. Each [`FunctionId`] but a top level is created by at
 //! most one node, in the body of its parent.
 
+mod display;
 mod expr;
 mod visit;
 

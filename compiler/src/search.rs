@@ -1,0 +1,116 @@
+//! Finds the file that an import spec stands for.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+/// All that the compiler knows of the disk.
+pub trait FileSystem {
+    /// If `path` is a file, its absolute path, which is the same however the file is reached.
+    fn locate(&self, path: &Path) -> Option<PathBuf>;
+
+    fn read(&self, path: &Path) -> io::Result<String>;
+}
+
+/// A well-formed spec, such as `a.b` or `..c`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Spec<'a> {
+    pub text: &'a str,
+    /// What follows the leading dots.
+    pub name: &'a str,
+}
+
+impl<'a> Spec<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, String> {
+        let name = text.trim_start_matches('.');
+        if name.contains(['/', '\\']) || name.ends_with(".cat") {
+            Err(format!("invalid module spec '{text}': write a dotted name, not a path"))
+        } else if name.split('.').any(str::is_empty) {
+            Err(format!("invalid module spec '{text}': a module name is missing"))
+        } else {
+            Ok(Self { text, name })
+        }
+    }
+
+    fn dots(self) -> usize {
+        self.text.len() - self.name.len()
+    }
+
+    pub fn is_relative(self) -> bool {
+        self.dots() > 0
+    }
+}
+
+/// The source file of a module.
+pub(crate) struct Found {
+    pub path: PathBuf,
+    /// The names to which a package narrows its exports.
+    pub include: Option<Vec<String>>,
+}
+
+pub(crate) enum SearchError {
+    /// A package names an entry file that does not exist.
+    MissingEntry(PathBuf),
+    BadManifest {
+        path: PathBuf,
+        reason: String,
+    },
+}
+
+pub(crate) struct Search<'a> {
+    pub files: &'a dyn FileSystem,
+    pub current_dir: &'a Path,
+    pub search_path: &'a [PathBuf],
+}
+
+impl Search<'_> {
+    /// Looks for `spec` on behalf of a file in `folder`.
+    pub fn find(&self, spec: Spec, folder: &Path) -> Result<Option<Found>, SearchError> {
+        let roots: Vec<PathBuf> = if spec.is_relative() {
+            folder.ancestors().nth(spec.dots() - 1).map(Path::to_owned).into_iter().collect()
+        } else {
+            let listed = self.search_path.iter().map(|root| self.current_dir.join(root));
+            [folder.to_owned(), self.current_dir.to_owned()].into_iter().chain(listed).collect()
+        };
+        for mut stem in roots {
+            stem.extend(spec.name.split('.'));
+            if let Some(manifest) = self.files.locate(&stem.join("lib.toml")) {
+                return self.package(&stem, manifest).map(Some);
+            }
+            if let Some(path) = self.files.locate(&stem.with_extension("cat")) {
+                return Ok(Some(Found { path, include: None }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn package(&self, folder: &Path, path: PathBuf) -> Result<Found, SearchError> {
+        let text = self.files.read(&path).map_err(|error| error.to_string());
+        let manifest = text.and_then(|text| toml::from_str(&text).map_err(|error| error.message().to_owned()));
+        let Manifest { lib } = manifest.map_err(|reason| SearchError::BadManifest { path, reason })?;
+        let entry = folder.join(lib.entry.as_deref().unwrap_or("main.cat"));
+        let path = self.files.locate(&entry).ok_or(SearchError::MissingEntry(entry))?;
+        Ok(Found { path, include: lib.exports.include })
+    }
+}
+
+/// The keys of `lib.toml` that have an effect.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    lib: Lib,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Lib {
+    entry: Option<String>,
+    exports: Exports,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Exports {
+    include: Option<Vec<String>>,
+}
