@@ -36,7 +36,14 @@ impl<'a> Formatter<'a> {
         let is_mapping = arguments.as_list().is_some()
             || matches!(arguments.class(), class::DICT | class::RANGE)
             || !makes_bytes && bytes::data(arguments).is_some();
-        Formatter { template, rest: template, unused, mapping: is_mapping.then_some(arguments), selected: None, makes_bytes }
+        Formatter {
+            template,
+            rest: template,
+            unused,
+            mapping: is_mapping.then_some(arguments),
+            selected: None,
+            makes_bytes,
+        }
     }
 
     fn write(mut self, out: &mut String) -> Result<()> {
@@ -61,7 +68,8 @@ impl<'a> Formatter<'a> {
     /// Reads a key, whose opening parenthesis has been taken.
     fn select(&mut self) -> Result<()> {
         let mapping = self.mapping.ok_or_else(|| Error::type_error("format requires a mapping"))?;
-        let end = super::template::closing(self.rest, b'(', b')').ok_or_else(|| Error::value("incomplete format key"))?;
+        let end =
+            super::template::closing(self.rest, b'(', b')').ok_or_else(|| Error::value("incomplete format key"))?;
         let key = &self.rest[..end];
         let key = if self.makes_bytes { bytes::from_slice(&narrowed(key)) } else { key.into() };
         self.selected = Some(index::get_item(mapping, &key)?);
@@ -112,7 +120,9 @@ impl<'a> Formatter<'a> {
         let mut spec = self.read_spec()?;
         let (kind, value) = (spec.kind.unwrap_or_default(), &self.next_argument()?);
         let shown = match kind {
-            'd' | 'i' | 'u' | 'o' | 'x' | 'X' => return numbers::write_digits(&integer(value, kind)?, kind, &spec, out),
+            'd' | 'i' | 'u' | 'o' | 'x' | 'X' => {
+                return numbers::write_digits(&integer(value, kind)?, kind, &spec, out);
+            }
             'e' | 'E' | 'f' | 'F' | 'g' | 'G' => return numbers::write_float(self.real(value)?, &spec, out),
             's' | 'b' if self.makes_bytes => bytes::latin1(&bytes::data(value).ok_or_else(|| not_bytes(value))?),
             's' if spec.width == 0 && spec.precision.is_none() => return text::write_str(value, out),
@@ -158,7 +168,7 @@ fn integer(value: &Value, kind: char) -> Result<Value> {
     let wanted = match kind {
         _ if is_integer(value) => return Ok(value.clone()),
         'o' | 'x' | 'X' => "an integer",
-        _ if is_real(value) => return number::truncate(value),
+        _ if is_real(value) => return number::to_integer(value),
         _ => "a real number",
     };
     Err(Error::type_error(format!("%{kind} format: {wanted} is required, not {}", text::type_name(value))))

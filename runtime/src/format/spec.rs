@@ -108,7 +108,9 @@ impl Spec {
             (None, _) | (_, 'd' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%') | (Some('_'), 'b' | 'o' | 'x' | 'X') => {
                 Ok(())
             }
-            (Some(symbol), kind) => Err(Error::value(format!("Cannot specify '{symbol}' with '{}'.", shown_code(kind)))),
+            (Some(symbol), kind) => {
+                Err(Error::value(format!("Cannot specify '{symbol}' with '{}'.", shown_code(kind))))
+            }
         }
     }
 

@@ -11,7 +11,7 @@ pub use quote::{is_printable, write_escape, write_quoted, write_quoted_bytes};
 pub use type_names::{type_name, type_of};
 
 use crate::context::check_stack;
-use crate::{Result, Value, View, number, structs};
+use crate::{Result, Value, View, structs};
 
 thread_local! {
     /// The containers whose printing has begun and not ended.
@@ -73,7 +73,7 @@ pub fn write_repr(value: &Value, out: &mut String) -> Result<()> {
         View::None => out.push_str("None"),
         View::Bool(truth) => out.push_str(if truth { "True" } else { "False" }),
         View::Int(n) => out.push_str(itoa::Buffer::new().format(n)),
-        View::Big(_) => number::write_int(value, out)?,
+        View::Big(n) => out.push_str(&n.to_string()),
         View::Float(x) => write_float(x, out),
         View::Str(string) => write_quoted(string.as_str(), out),
         View::List(list) => write_container(value, "[...]", out, |out| write_items("[", list.iter(), "]", out))?,
@@ -172,9 +172,18 @@ mod tests {
 
     #[test]
     fn floats_switch_to_an_exponent_where_python_does() {
-        for expected in
-            ["0.0001", "1e-05", "-9.99e-05", "2.5e-07", "9999999999999998.0", "1e+16", "1.5e+300", "-0.0", "-inf", "nan"]
-        {
+        for expected in [
+            "0.0001",
+            "1e-05",
+            "-9.99e-05",
+            "2.5e-07",
+            "9999999999999998.0",
+            "1e+16",
+            "1.5e+300",
+            "-0.0",
+            "-inf",
+            "nan",
+        ] {
             assert_eq!(repr(&expected.parse::<f64>().unwrap().into()).unwrap(), expected);
         }
     }

@@ -36,7 +36,12 @@ pub fn write_quoted_bytes(data: &[u8], out: &mut String) {
     write_literal(data, data.iter().map(|&byte| char::from(byte)), |character| matches!(character, ' '..='~'), out);
 }
 
-fn write_literal(raw: &[u8], characters: impl Iterator<Item = char>, is_shown: impl Fn(char) -> bool, out: &mut String) {
+fn write_literal(
+    raw: &[u8],
+    characters: impl Iterator<Item = char>,
+    is_shown: impl Fn(char) -> bool,
+    out: &mut String,
+) {
     let quote = if raw.contains(&b'\'') && !raw.contains(&b'"') { '"' } else { '\'' };
     out.reserve(raw.len() + 2);
     out.push(quote);

@@ -1,0 +1,107 @@
+//! The operators and the iterator that bytes and byte arrays share.
+
+use std::cell::Cell;
+
+use super::{data, like, needle, require};
+use crate::operator::{BinaryOp, CompareOp};
+use crate::{Error, Object, Result, Value, format, heap, number, text};
+
+/// The part of [`Object`] that is the same for both types, which have a `data` method.
+macro_rules! shared_methods {
+    ($iterator_name:literal) => {
+        fn length(&self) -> Option<Result<usize>> {
+            Some(Ok(self.data().len()))
+        }
+
+        fn equals(&self, other: &Value) -> Option<Result<bool>> {
+            Some(Ok(*self.data() == *$crate::bytes::data(other)?))
+        }
+
+        fn order(&self, op: $crate::operator::CompareOp, other: &Value) -> Option<Result<bool>> {
+            sequence::order(op, &self.data(), other).map(Ok)
+        }
+
+        fn binary(&self, op: $crate::operator::BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+            sequence::binary(op, left, right)
+        }
+
+        fn contains(&self, item: &Value) -> Option<Result<bool>> {
+            Some(sequence::contains(&self.data(), item))
+        }
+
+        fn iterate(&self, this: &Value) -> Option<Result<Value>> {
+            Some(Ok(sequence::iterate(this, $iterator_name)))
+        }
+    };
+}
+pub(super) use shared_methods;
+
+pub(super) fn order(op: CompareOp, left: &[u8], right: &Value) -> Option<bool> {
+    let ordering = left.cmp(&data(right)?);
+    Some(match op {
+        CompareOp::Lt => ordering.is_lt(),
+        CompareOp::Le => ordering.is_le(),
+        CompareOp::Gt => ordering.is_gt(),
+        _ => ordering.is_ge(),
+    })
+}
+
+pub(super) fn binary(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+    // A struct on the right may overload `+` and `*`.
+    Some(match op {
+        BinaryOp::Add | BinaryOp::Mul if right.as_instance().is_some() => return None,
+        BinaryOp::Add => concatenate(left, &data(left)?, right),
+        BinaryOp::Mul if data(left).is_some() => repeat(left, right),
+        BinaryOp::Mul => repeat(right, left),
+        BinaryOp::Mod => format::percent_bytes(&data(left)?, right).map(|formatted| like(left, formatted)),
+        _ => return None,
+    })
+}
+
+fn concatenate(left: &Value, start: &[u8], right: &Value) -> Result<Value> {
+    let refuse = || format!("can't concat {} to {}", text::type_name(right), text::type_name(left));
+    let end = data(right).ok_or_else(|| Error::type_error(refuse()))?;
+    heap::check_size(start.len() + end.len(), 1)?;
+    Ok(like(left, [start, &end].concat()))
+}
+
+fn repeat(sequence: &Value, count: &Value) -> Result<Value> {
+    if !super::is_integer(count) {
+        let got = text::type_name(count);
+        return Err(Error::type_error(format!("can't multiply sequence by non-int of type '{got}'")));
+    }
+    let (contents, count) = (require(sequence)?, number::to_i64(count)?.max(0) as usize);
+    heap::check_size(contents.len(), count)?;
+    Ok(like(sequence, contents.repeat(count)))
+}
+
+pub(super) fn contains(haystack: &[u8], item: &Value) -> Result<bool> {
+    Ok(memchr::memmem::find(haystack, &needle(item).unwrap_or_else(|| require(item))?).is_some())
+}
+
+pub(super) fn iterate(source: &Value, name: &'static str) -> Value {
+    Value::object(ByteIterator { source: source.clone(), position: Cell::new(0), name })
+}
+
+struct ByteIterator {
+    source: Value,
+    /// Past any length once the end has been met, so that growth does not revive the iterator.
+    position: Cell<usize>,
+    name: &'static str,
+}
+
+impl Object for ByteIterator {
+    fn type_name(&self) -> &str {
+        self.name
+    }
+
+    fn is_iterator(&self) -> bool {
+        true
+    }
+
+    fn next_item(&self) -> Result<Option<Value>> {
+        let byte = require(&self.source)?.get(self.position.get()).copied();
+        self.position.set(if byte.is_some() { self.position.get() + 1 } else { usize::MAX });
+        Ok(byte.map(Value::from))
+    }
+}
