@@ -1,0 +1,90 @@
+//! Exact conversions between decimals and the other numbers, and the hash that they share.
+
+use dashu_base::{FloatEncoding, Gcd, UnsignedAbs};
+use dashu_int::fast_div::ConstDivisor;
+use dashu_int::{IBig, UBig};
+
+use super::{Decimal, Kind, Rounding, power_of_ten};
+use crate::{Error, Result};
+
+const HASH_MODULUS: u64 = (1 << 61) - 1;
+const INFINITY_HASH: u64 = 314_159;
+
+impl From<f64> for Decimal {
+    /// The exact value of the float.
+    fn from(x: f64) -> Decimal {
+        let negative = x.is_sign_negative();
+        match x.decode() {
+            Err(_) if x.is_nan() => Decimal { kind: Kind::QuietNan, ..Decimal::zero(false, 0) },
+            Err(_) => Decimal::infinity(negative),
+            Ok((0, _)) => Decimal::zero(negative, 0),
+            Ok((mantissa, exponent)) => {
+                let zeros = mantissa.trailing_zeros();
+                let odd = UBig::from(mantissa.unsigned_abs() >> zeros);
+                match i64::from(exponent) + i64::from(zeros) {
+                    twos @ 0.. => Decimal::new(negative, odd << twos as usize, 0),
+                    twos => Decimal::new(negative, odd * UBig::from(5u8).pow(-twos as usize), twos),
+                }
+            }
+        }
+    }
+}
+
+impl Decimal {
+    /// The nearest float.
+    pub fn to_f64(&self) -> Result<f64> {
+        let magnitude = match self.kind {
+            Kind::SignalingNan => return Err(Error::value("cannot convert signaling NaN to float")),
+            Kind::QuietNan => f64::NAN,
+            Kind::Infinite => f64::INFINITY,
+            Kind::Finite => {
+                format!("{}e{}", self.coefficient, self.exponent).parse().expect("this is a float's syntax")
+            }
+        };
+        Ok(if self.negative { -magnitude } else { magnitude })
+    }
+
+    pub fn to_integer(&self, rounding: Rounding) -> Result<IBig> {
+        self.require_finite("integer")?;
+        Ok(self.rescaled(0, rounding).units(0))
+    }
+
+    /// The whole part, if it is small.
+    pub(super) fn to_i64(&self) -> Option<i64> {
+        (self.is_finite() && self.adjusted() <= i64::MAX.ilog10().into()).then(|| self.units(0).try_into().ok())?
+    }
+
+    /// The numerator and the denominator, in lowest terms.
+    pub fn to_ratio(&self) -> Result<(IBig, IBig)> {
+        self.require_finite("integer ratio")?;
+        let exponent = self.exponent.min(0);
+        let (numerator, denominator) = (self.units(exponent), power_of_ten(-exponent));
+        let common = (&numerator).unsigned_abs().gcd(&denominator);
+        Ok((numerator / &common, (denominator / common).into()))
+    }
+
+    fn require_finite(&self, target: &str) -> Result<()> {
+        match self.kind {
+            Kind::Finite => Ok(()),
+            Kind::Infinite => Err(Error::overflow(format!("cannot convert Infinity to {target}"))),
+            _ => Err(Error::value(format!("cannot convert NaN to {target}"))),
+        }
+    }
+
+    /// The hash of any equal number. The value is not a NaN.
+    pub(super) fn numeric_hash(&self) -> i64 {
+        let magnitude = if self.is_infinite() {
+            INFINITY_HASH
+        } else {
+            let field = ConstDivisor::new(HASH_MODULUS.into());
+            // The modulus is prime, so exponents count modulo one less.
+            let exponent = self.exponent.rem_euclid(HASH_MODULUS as i64 - 1).unsigned_abs();
+            let residue = (field.reduce(self.coefficient.clone()) * field.reduce(10u8).pow(&exponent.into())).residue();
+            residue.try_into().expect("a residue is less than its modulus")
+        } as i64;
+        match if self.negative { -magnitude } else { magnitude } {
+            -1 => -2,
+            hash => hash,
+        }
+    }
+}
