@@ -15,6 +15,8 @@ pub(super) struct Flow {
     trail: Vec<LocalId>,
     /// Control cannot get here from the start of the innermost branch.
     has_left: bool,
+    /// How many branches are open.
+    pub depth: usize,
 }
 
 /// The locals that a branch is sure to set, or `None` if it never reaches its end.
@@ -56,8 +58,10 @@ impl Resolver<'_, '_> {
     pub(super) fn branch<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> (T, Outcome) {
         let flow = &mut self.frame().flow;
         let (start, had_left) = (flow.trail.len(), std::mem::take(&mut flow.has_left));
+        flow.depth += 1;
         let result = walk(self);
         let flow = &mut self.frame().flow;
+        flow.depth -= 1;
         let locals = flow.trail.split_off(start);
         for &local in &locals {
             flow.set.remove(local);

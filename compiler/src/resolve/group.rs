@@ -9,6 +9,8 @@ use crate::syntax::visit::{self, Visitor};
 pub(super) struct Group<'a> {
     names: HashSet<&'a str>,
     members: Vec<Member<'a>>,
+    /// How many branches are open around its scope.
+    depth: usize,
 }
 
 /// Where a definition stands.
@@ -24,6 +26,8 @@ struct Member<'a> {
     name: &'a str,
     function: FunctionId,
     in_loop: Option<Span>,
+    /// It is in no branch or loop of the group's scope.
+    always_runs: bool,
     cells: Vec<(&'a str, CellId)>,
 }
 
@@ -57,13 +61,15 @@ impl<'a> Resolver<'a, '_> {
         let mut defined = Defined::default();
         defined.block(body);
         let group = self.groups.len();
-        self.groups.push(Group { names: defined.names, members: Vec::new() });
+        let depth = self.frame().flow.depth;
+        self.groups.push(Group { names: defined.names, members: Vec::new(), depth });
         self.frame().open_scope(Some(Membership { group, in_loop: None }));
     }
 
     pub(super) fn join_group(&mut self, membership: Membership, name: &'a str, lambda: Frame<'a>) {
-        let member =
-            Member { name, function: lambda.function, in_loop: membership.in_loop, cells: lambda.member_cells };
+        let Frame { function, member_cells: cells, .. } = lambda;
+        let always_runs = self.frame().flow.depth == self.groups[membership.group].depth;
+        let member = Member { name, function, in_loop: membership.in_loop, always_runs, cells };
         self.groups[membership.group].members.push(member);
     }
 
@@ -71,23 +77,11 @@ impl<'a> Resolver<'a, '_> {
     pub(super) fn close_group(&mut self) -> Vec<LocalId> {
         let Group { members, .. } = self.groups.pop().expect("groups are opened and closed in pairs");
         let mut locals = self.frame().close_scope();
-        let mut definitions = HashMap::<&str, Vec<usize>>::default();
-        for (position, member) in members.iter().enumerate() {
-            definitions.entry(member.name).or_default().push(position);
-        }
-        // The definitions of `name` that can run once the member at `position` exists.
-        let later = |position: usize, name: &str| {
-            let candidates = definitions.get(name).map_or(&[][..], Vec::as_slice);
-            let in_loop = members[position].in_loop;
-            let first = candidates.partition_point(|&other| {
-                other <= position && (in_loop.is_none() || members[other].in_loop != in_loop)
-            });
-            candidates[first..].iter().filter(move |&&other| other != position).map(|&other| members[other].function)
-        };
+        let order = Order::of(&members);
         for (position, member) in members.iter().enumerate() {
             let mut patched = None;
             for &(name, cell) in &member.cells {
-                for definition in later(position, name) {
+                for definition in order.while_latest(position, name) {
                     let (closure, value) = (self.latest(member.function), self.latest(definition));
                     let patch = SetCell { closure, function: member.function, cell, value };
                     self.links.entry(definition).or_default().patches.push(patch);
@@ -98,7 +92,7 @@ impl<'a> Resolver<'a, '_> {
             if let Some(closure) = patched {
                 self.frame().facts[closure].is_found_unset = true;
                 locals.push(closure);
-                for definition in later(position, member.name) {
+                for definition in order.while_latest(position, member.name) {
                     self.links.entry(definition).or_default().superseded.push(closure);
                 }
             }
@@ -111,6 +105,41 @@ impl<'a> Resolver<'a, '_> {
         let Function { name, span, .. } = &self.loader.program.functions[function];
         let links = self.links.entry(function).or_default();
         *links.latest.get_or_insert_with(|| frame.temporary(&format!("<latest {name}>"), *span))
+    }
+}
+
+/// The order in which the definitions of a group can run. A position is an index into `members`.
+struct Order<'m, 'a> {
+    members: &'m [Member<'a>],
+    /// The positions of the definitions of each name, in increasing order.
+    positions: HashMap<&'a str, Vec<usize>>,
+    /// For each member, the position from which another of its name is sure to have superseded it.
+    ends: Vec<usize>,
+}
+
+impl<'m, 'a> Order<'m, 'a> {
+    fn of(members: &'m [Member<'a>]) -> Self {
+        let mut positions = HashMap::<&str, Vec<usize>>::default();
+        let mut ends = vec![members.len(); members.len()];
+        for (position, member) in members.iter().enumerate() {
+            positions.entry(member.name).or_default().push(position);
+        }
+        for namesakes in positions.values() {
+            for pair in namesakes.windows(2).rev() {
+                ends[pair[0]] = if members[pair[1]].always_runs { pair[1] } else { ends[pair[1]] };
+            }
+        }
+        Self { members, positions, ends }
+    }
+
+    /// The other definitions of `name` that can run while the member at `position` is the latest of its name.
+    fn while_latest(&self, position: usize, name: &str) -> impl Iterator<Item = FunctionId> {
+        let candidates = self.positions.get(name).map_or(&[][..], Vec::as_slice);
+        let in_loop = self.members[position].in_loop;
+        let shares_loop = |other: usize| in_loop.is_some() && self.members[other].in_loop == in_loop;
+        let first = candidates.partition_point(|&other| other <= position && !shares_loop(other));
+        let reached = candidates[first..].iter().take_while(move |&&other| other < self.ends[position]);
+        reached.filter(move |&&other| other != position).map(|&other| self.members[other].function)
     }
 }
 
