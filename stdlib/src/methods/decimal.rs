@@ -1,7 +1,262 @@
-//! decimal
+//! The methods of decimals.
 
-use catnipc_runtime::{Builtin, Value};
+use std::borrow::Cow;
+use std::cmp::Ordering;
 
-pub(super) fn of(_: &Value) -> Option<&'static [Builtin]> {
-    None
+use catnipc_runtime::decimal::{self, Context, Decimal, Kind, Rounding};
+use catnipc_runtime::operator::{BinaryOp, CompareOp};
+use catnipc_runtime::{
+    Builtin, Error, FromValue, Name, Object, OrNone, Place, Result, Tuple, Value, arith, builtins, compare, hash,
+    index, iter, number, text,
+};
+
+pub(super) fn of(value: &Value) -> Option<&'static [Builtin]> {
+    decimal::is_decimal(value).then_some(METHODS)
+}
+
+static METHODS: &[Builtin] = builtins![
+    adjusted(x),
+    as_integer_ratio(x),
+    as_tuple(x),
+    itself as "canonical"(x),
+    compare(x; other),
+    compare_signal(x; other),
+    compare_total(x; other),
+    compare_total_mag(x; other),
+    itself as "conjugate"(x),
+    copy_abs(x),
+    copy_negate(x),
+    copy_sign(x; other),
+    exp(x),
+    fma(x; other, third),
+    from_float(x, f),
+    is_canonical(x),
+    is_finite(x),
+    is_infinite(x),
+    is_nan(x),
+    is_normal(x),
+    is_qnan(x),
+    is_signed(x),
+    is_snan(x),
+    is_subnormal(x),
+    is_zero(x),
+    ln(x),
+    log10(x),
+    logb(x),
+    logical_and(x; other),
+    logical_invert(x),
+    logical_or(x; other),
+    logical_xor(x; other),
+    max(x; other),
+    max_mag(x; other),
+    min(x; other),
+    min_mag(x; other),
+    next_minus(x),
+    next_plus(x),
+    next_toward(x; other),
+    normalize(x),
+    number_class(x),
+    quantize(x; exp, rounding),
+    radix(x),
+    remainder_near(x; other),
+    rotate(x; other),
+    same_quantum(x; other),
+    scaleb(x; other),
+    shift(x; other),
+    sqrt(x),
+    to_eng_string(x),
+    to_integral(x; rounding),
+    to_integral as "to_integral_exact"(x; rounding),
+    to_integral as "to_integral_value"(x; rounding),
+];
+
+/// An argument that is a decimal or an integer.
+struct Operand<'a>(Cow<'a, Decimal>);
+
+impl<'a> FromValue<'a> for Operand<'a> {
+    fn from_value(value: &'a Value, _: Place) -> Result<Operand<'a>> {
+        decimal::operand(value).map(Operand).ok_or_else(|| {
+            Error::type_error(format!("conversion from {} to Decimal is not supported", text::type_name(value)))
+        })
+    }
+}
+
+/// Defines the methods that are one expression of their operands.
+macro_rules! methods {
+    ($($name:ident($x:pat_param $(, $operand:ident)*) -> $result:ty = $body:expr;)*) => {$(
+        fn $name($x: &Decimal $(, Operand($operand): Operand)*) -> $result {
+            $body
+        }
+    )*};
+}
+
+methods! {
+    adjusted(x) -> i64 = x.adjusted();
+    compare(x, y) -> Result<Decimal> = Context::current().compare(x, &y);
+    compare_signal(x, y) -> Result<Decimal> = Context::current().compare_signal(x, &y);
+    compare_total(x, y) -> Decimal = (x.compare_total(&y) as i64).into();
+    compare_total_mag(x, y) -> Decimal = (x.with_sign(false).compare_total(&y.with_sign(false)) as i64).into();
+    copy_abs(x) -> Decimal = x.with_sign(false);
+    copy_negate(x) -> Decimal = x.with_sign(!x.is_negative());
+    copy_sign(x, y) -> Decimal = x.with_sign(y.is_negative());
+    exp(x) -> Result<Decimal> = Context::current().exp(x);
+    fma(x, y, z) -> Result<Decimal> = Context::current().multiply_add(x, &y, &z);
+    is_canonical(_) -> bool = true;
+    is_finite(x) -> bool = x.is_finite();
+    is_infinite(x) -> bool = x.is_infinite();
+    is_nan(x) -> bool = x.is_nan();
+    is_normal(x) -> bool = x.is_finite() && !x.is_zero() && !is_subnormal(x);
+    is_qnan(x) -> bool = x.kind() == Kind::QuietNan;
+    is_signed(x) -> bool = x.is_negative();
+    is_snan(x) -> bool = x.kind() == Kind::SignalingNan;
+    is_subnormal(x) -> bool = Context::current().is_subnormal(x);
+    is_zero(x) -> bool = x.is_zero();
+    ln(x) -> Result<Decimal> = Context::current().ln(x);
+    log10(x) -> Result<Decimal> = Context::current().log10(x);
+    logb(x) -> Result<Decimal> = Context::current().logb(x);
+    logical_and(x, y) -> Result<Decimal> = Context::current().logical(x, &y, |x, y| x & y);
+    logical_invert(x) -> Result<Decimal> = Context::current().logical_invert(x);
+    logical_or(x, y) -> Result<Decimal> = Context::current().logical(x, &y, |x, y| x | y);
+    logical_xor(x, y) -> Result<Decimal> = Context::current().logical(x, &y, |x, y| x ^ y);
+    max(x, y) -> Result<Decimal> = Context::current().extreme(x, &y, Ordering::Greater, false);
+    max_mag(x, y) -> Result<Decimal> = Context::current().extreme(x, &y, Ordering::Greater, true);
+    min(x, y) -> Result<Decimal> = Context::current().extreme(x, &y, Ordering::Less, false);
+    min_mag(x, y) -> Result<Decimal> = Context::current().extreme(x, &y, Ordering::Less, true);
+    next_minus(x) -> Result<Decimal> = Context::current().neighbour(x, true);
+    next_plus(x) -> Result<Decimal> = Context::current().neighbour(x, false);
+    next_toward(x, y) -> Result<Decimal> = Context::current().next_toward(x, &y);
+    normalize(x) -> Result<Decimal> = Context::current().normalize(x);
+    radix(_) -> Decimal = 10.into();
+    remainder_near(x, y) -> Result<Decimal> = Context::current().remainder_near(x, &y);
+    rotate(x, y) -> Result<Decimal> = Context::current().shift(x, &y, true);
+    same_quantum(x, y) -> bool = (x.is_finite(), x.is_nan(), x.exponent()) == (y.is_finite(), y.is_nan(), y.exponent());
+    scaleb(x, y) -> Result<Decimal> = Context::current().scaleb(x, &y);
+    shift(x, y) -> Result<Decimal> = Context::current().shift(x, &y, false);
+    sqrt(x) -> Result<Decimal> = Context::current().sqrt(x);
+    to_eng_string(x) -> String = x.to_engineering();
+}
+
+fn itself(x: &Value) -> Value {
+    x.clone()
+}
+
+fn as_integer_ratio(x: &Decimal) -> Result<Value> {
+    x.to_ratio().map(|(numerator, denominator)| Tuple::of([numerator.into(), denominator.into()]))
+}
+
+fn from_float(_: &Decimal, f: &Value) -> Result<Decimal> {
+    let exact = f.as_float().map(Decimal::from).or_else(|| number::as_ibig(f).map(Decimal::from));
+    exact.ok_or_else(|| Error::type_error("argument must be int or float"))
+}
+
+fn number_class(x: &Decimal) -> String {
+    let class = match x.kind() {
+        Kind::QuietNan => return "NaN".into(),
+        Kind::SignalingNan => return "sNaN".into(),
+        Kind::Infinite => "Infinity",
+        Kind::Finite if x.is_zero() => "Zero",
+        Kind::Finite if is_subnormal(x) => "Subnormal",
+        Kind::Finite => "Normal",
+    };
+    [if x.is_negative() { "-" } else { "+" }, class].concat()
+}
+
+fn quantize(x: &Decimal, Operand(model): Operand, rounding: OrNone<&Value>) -> Result<Decimal> {
+    context_rounding(rounding)?.quantize(x, &model)
+}
+
+fn to_integral(x: &Decimal, rounding: OrNone<&Value>) -> Result<Decimal> {
+    context_rounding(rounding)?.to_integral(x)
+}
+
+/// The current context, with the rounding of that name if one is given.
+fn context_rounding(OrNone(name): OrNone<&Value>) -> Result<Context> {
+    let Some(name) = name else { return Ok(Context::current()) };
+    let known = Rounding::NAMES.into_iter().find(|(known, _)| name.as_str() == Some(known));
+    known.map(|(_, rounding)| Context::current().with_rounding(rounding)).ok_or_else(|| {
+        Error::type_error(
+            "valid values for rounding are:\n  [ROUND_CEILING, ROUND_FLOOR, ROUND_UP, ROUND_DOWN,\n   \
+             ROUND_HALF_UP, ROUND_HALF_DOWN, ROUND_HALF_EVEN,\n   ROUND_05UP]",
+        )
+    })
+}
+
+fn as_tuple(x: &Decimal) -> Value {
+    let digits = if x.is_nan() && x.coefficient().is_zero() { String::new() } else { x.coefficient().to_string() };
+    let digits = Tuple::from_vec(digits.bytes().map(|digit| (digit - b'0').into()).collect());
+    let exponent = match x.kind() {
+        Kind::Finite => x.exponent().into(),
+        Kind::Infinite => "F".into(),
+        Kind::QuietNan => "n".into(),
+        Kind::SignalingNan => "N".into(),
+    };
+    Value::object(DecimalTuple(Tuple::of([u8::from(x.is_negative()).into(), digits, exponent])))
+}
+
+/// What `as_tuple` gives: a tuple whose items also have names.
+struct DecimalTuple(Value);
+
+const FIELDS: [&str; 3] = ["sign", "digits", "exponent"];
+
+impl DecimalTuple {
+    fn fields(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        FIELDS.into_iter().zip(self.0.as_tuple().into_iter().flat_map(|items| items.iter()))
+    }
+}
+
+fn without_names(value: &Value) -> &Value {
+    value.downcast().map_or(value, |DecimalTuple(plain)| plain)
+}
+
+impl Object for DecimalTuple {
+    fn type_name(&self) -> &str {
+        "DecimalTuple"
+    }
+
+    fn type_of(&self) -> Cow<'_, str> {
+        "tuple".into()
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        let fields: Result<Vec<_>> =
+            self.fields().map(|(name, item)| Ok(format!("{name}={}", text::repr(item)?))).collect();
+        out.extend(["DecimalTuple(", &fields?.join(", "), ")"]);
+        Ok(())
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        Some(Ok(FIELDS.len()))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(hash::hash(&self.0))
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        Some(compare::equals(&self.0, without_names(other)))
+    }
+
+    fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
+        Some(compare::test(op, &self.0, without_names(other)))
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        Some(arith::binary(op, without_names(left), without_names(right)))
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        Some(index::get_item(&self.0, key))
+    }
+
+    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
+        Some(iter::iterator(&self.0))
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        self.fields().find(|(field, _)| *field == name.text()).map(|(_, item)| Ok(item.clone()))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        FIELDS.map(String::from).into()
+    }
 }
