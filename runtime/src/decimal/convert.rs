@@ -1,14 +1,10 @@
 //! Exact conversions between decimals and the other numbers, and the hash that they share.
 
 use dashu_base::{FloatEncoding, Gcd, UnsignedAbs};
-use dashu_int::fast_div::ConstDivisor;
 use dashu_int::{IBig, UBig};
 
 use super::{Decimal, Kind, Rounding, power_of_ten};
-use crate::{Error, Result};
-
-const HASH_MODULUS: u64 = (1 << 61) - 1;
-const INFINITY_HASH: u64 = 314_159;
+use crate::{Error, Result, hash};
 
 impl From<f64> for Decimal {
     /// The exact value of the float.
@@ -73,18 +69,9 @@ impl Decimal {
 
     /// The hash of any equal number. The value is not a NaN.
     pub(super) fn numeric_hash(&self) -> i64 {
-        let magnitude = if self.is_infinite() {
-            INFINITY_HASH
-        } else {
-            let field = ConstDivisor::new(HASH_MODULUS.into());
-            // The modulus is prime, so exponents count modulo one less.
-            let exponent = self.exponent.rem_euclid(HASH_MODULUS as i64 - 1).unsigned_abs();
-            let residue = (field.reduce(self.coefficient.clone()) * field.reduce(10u8).pow(&exponent.into())).residue();
-            residue.try_into().expect("a residue is less than its modulus")
-        } as i64;
-        match if self.negative { -magnitude } else { magnitude } {
-            -1 => -2,
-            hash => hash,
+        match self.kind {
+            Kind::Finite => hash::of_decimal(&self.units(self.exponent), self.exponent),
+            _ => hash::of_float(if self.negative { f64::NEG_INFINITY } else { f64::INFINITY }),
         }
     }
 }

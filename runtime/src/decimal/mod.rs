@@ -6,6 +6,7 @@ mod arithmetic;
 mod context;
 mod convert;
 mod digits;
+mod format;
 mod object;
 mod order;
 mod power;

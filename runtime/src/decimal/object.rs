@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::{Context, Decimal, Kind, Rounding, Signal};
+use crate::complex::Complex;
 use crate::operator::{BinaryOp, CompareOp, UnaryOp};
 use crate::{Error, Name, Object, Result, Value, number};
 
@@ -69,6 +70,10 @@ impl Object for Decimal {
         Ok(())
     }
 
+    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+        Some(super::format::write(self, spec, out))
+    }
+
     fn truth(&self) -> bool {
         !self.is_zero()
     }
@@ -82,7 +87,8 @@ impl Object for Decimal {
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {
-        let other = comparand(other)?;
+        let real_part = || other.downcast::<Complex>().filter(|z| z.imag == 0.0).map(|z| Cow::Owned(z.real.into()));
+        let other = comparand(other).or_else(real_part)?;
         if self.kind == Kind::SignalingNan || other.kind == Kind::SignalingNan {
             return Some(Signal::InvalidOperation.raise());
         }

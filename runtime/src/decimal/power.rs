@@ -15,7 +15,7 @@ const GUARD_PLACES: i64 = 15;
 /// How often an argument is halved, or its root taken, to make a series converge quickly.
 const HALVINGS: usize = 8;
 /// Digits beyond the precision to which a fractional power is known before it is rounded.
-const POWER_GUARD_DIGITS: i64 = 23;
+const POWER_GUARD_DIGITS: i64 = 36;
 
 impl Context {
     pub fn power(self, base: &Decimal, exponent: &Decimal) -> Result<Decimal> {

@@ -5,7 +5,7 @@ use std::fmt;
 use dashu_int::UBig;
 
 use super::{Decimal, Kind, Signal};
-use crate::Result;
+use crate::{Result, number};
 
 /// Text cannot give an exponent larger than this.
 const EXPONENT_LIMIT: u64 = 999_999_999_999_999_999;
@@ -13,7 +13,7 @@ const EXPONENT_LIMIT: u64 = 999_999_999_999_999_999;
 impl Decimal {
     /// Reads a number exactly, as Python's `Decimal(text)` does.
     pub fn parse(text: &str) -> Result<Decimal> {
-        let text = text.trim().replace('_', "").to_ascii_lowercase();
+        let text = number::plain_numeral(text).replace('_', "").to_ascii_lowercase();
         let magnitude = parse_unsigned(text.strip_prefix(['+', '-']).unwrap_or(&text));
         let signed = magnitude.map(|magnitude| Decimal { negative: text.starts_with('-'), ..magnitude });
         signed.map_or_else(|| Signal::ConversionSyntax.raise(), Ok)
