@@ -1,0 +1,50 @@
+//! Hashing and comparing the keys of dicts and sets. The common kinds of key need no user code, so
+//! a table can be searched for them while it is borrowed.
+
+use crate::{Result, Value, hash};
+
+/// [`hash::hash`], with the common keys inline.
+#[inline(always)]
+pub(crate) fn hash(key: &Value) -> Result<i64> {
+    match (key.as_small_int(), key.as_string()) {
+        (Some(n @ 0..), _) => Ok(n),
+        (_, Some(string)) => Ok(string.hash().into()),
+        _ => hash::hash(key),
+    }
+}
+
+/// Whether two keys are equal, if that can be told without the general comparison.
+#[inline(always)]
+pub(crate) fn plainly_equal(stored: &Value, key: &Value) -> Option<bool> {
+    if stored.is(key) { Some(true) } else { equal_contents(stored, key) }
+}
+
+fn equal_contents(stored: &Value, key: &Value) -> Option<bool> {
+    let (Some(stored), Some(key)) = (stored.as_tuple(), key.as_tuple()) else { return equal_scalars(stored, key) };
+    for (left, right) in stored.iter().zip(key.iter()) {
+        if !left.is(right) && !equal_scalars(left, right)? {
+            return Some(false);
+        }
+    }
+    Some(stored.len() == key.len())
+}
+
+#[inline(always)]
+fn equal_scalars(left: &Value, right: &Value) -> Option<bool> {
+    match (left.as_str(), right.as_str()) {
+        (Some(left), Some(right)) => Some(left == right),
+        _ => Some(left.as_int()? == right.as_int()?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_inline_hashes_are_the_general_ones() {
+        for key in [Value::from(0), Value::from(-1), Value::from((1_i64 << 47) - 1), Value::from("text")] {
+            assert_eq!(hash(&key).unwrap(), hash::hash(&key).unwrap());
+        }
+    }
+}
