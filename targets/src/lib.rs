@@ -1,1 +1,4 @@
-//! targets
+//! From SSA to object files and executables, for each target.
+
+pub mod link;
+pub mod target;
