@@ -102,6 +102,7 @@ impl Object for &'static Builtin {
 /// ```
 #[macro_export]
 macro_rules! builtins {
+    (@name r#mod) => { "mod" };
     (@name $function:ident) => { stringify!($function) };
     (@name $function:ident $alias:literal) => { $alias };
     ($($function:ident $(as $alias:literal)? ($($only:ident),* $(; $($either:ident),* $(; $($keyword:ident),*)?)?)),* $(,)?) => {
@@ -113,10 +114,10 @@ macro_rules! builtins {
                 let mut reader = $crate::builtin::Reader::new($crate::builtins!(@name $function $($alias)?), args);
                 $(let $only = reader.take(stringify!($only), $crate::builtin::Passing::Position)?;)*
                 $(
-                    $(let $either = reader.take(stringify!($either), $crate::builtin::Passing::Either)?;)*
+                    $(let $either = reader.take($crate::builtins!(@name $either), $crate::builtin::Passing::Either)?;)*
                     $($(let $keyword = reader.take(stringify!($keyword), $crate::builtin::Passing::Keyword)?;)*)?
                 )?
-                reader.finish(&[$($(stringify!($either),)* $($(stringify!($keyword),)*)?)?])?;
+                reader.finish(&[$($($crate::builtins!(@name $either),)* $($(stringify!($keyword),)*)?)?])?;
                 $crate::builtin::Returned::into_result(function($($only,)* $($($either,)* $($($keyword,)*)?)?))
             },
         }),*]

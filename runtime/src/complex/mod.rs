@@ -2,11 +2,10 @@
 
 mod text;
 
-use std::cmp::Ordering;
-
+use crate::format::Spec;
 use crate::number::Real;
 use crate::operator::{BinaryOp, UnaryOp};
-use crate::{Builtin, Error, Name, Object, Result, Value, arith, builtins, hash};
+use crate::{Builtin, Error, Name, Object, Result, Value, arith, builtins, compare, hash};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Complex {
@@ -137,8 +136,11 @@ impl Object for Complex {
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        self.write(out);
-        Ok(())
+        self.write(&Spec::default(), out)
+    }
+
+    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+        Some(Spec::parse(spec, self.type_name()).and_then(|spec| self.write(&spec, out)))
     }
 
     fn truth(&self) -> bool {
@@ -150,10 +152,11 @@ impl Object for Complex {
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {
-        Some(Ok(match Real::of(other) {
-            Some(real) => self.imag == 0.0 && real.order(Real::Float(self.real)) == Some(Ordering::Equal),
-            None => self == other.downcast::<Complex>()?,
-        }))
+        Some(match other.downcast::<Complex>() {
+            Some(other) => Ok(self == other),
+            None if self.imag == 0.0 => compare::equals(&self.real.into(), other),
+            None => return None,
+        })
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {

@@ -1,7 +1,8 @@
 //! Complex numbers to and from text.
 
 use super::Complex;
-use crate::{number, text};
+use crate::format::{self, Align, Sign, Spec};
+use crate::{Error, Result, number};
 
 impl Complex {
     /// `complex(text)`, or `None` if the text is no number.
@@ -25,30 +26,39 @@ impl Complex {
         Some(Complex { real, imag })
     }
 
-    /// Whether the printed form is the imaginary part alone.
-    fn hides_real_part(self) -> bool {
-        self.real == 0.0 && self.real.is_sign_positive()
-    }
-
-    pub(super) fn write(self, out: &mut String) {
-        if self.hides_real_part() {
-            write_part(self.imag, out);
-            out.push('j');
-            return;
+    /// Writes the number under a format spec. The empty spec gives its `repr`.
+    pub(super) fn write(self, spec: &Spec, out: &mut String) -> Result<()> {
+        if !matches!(spec.kind, None | Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'n')) {
+            return Err(spec.unknown_kind("complex"));
         }
-        out.push('(');
-        write_part(self.real, out);
-        if self.imag.is_sign_positive() || self.imag.is_nan() {
-            out.push('+');
+        if spec.padding() == '0' {
+            return Err(Error::value("Zero padding is not allowed in complex format specifier"));
         }
-        write_part(self.imag, out);
-        out.push_str("j)");
+        if spec.align == Some(Align::AfterSign) {
+            return Err(Error::value("'=' alignment flag is not allowed in complex format specifier"));
+        }
+        let mut text = String::new();
+        if spec.kind.is_none() && self.real == 0.0 && self.real.is_sign_positive() {
+            write_part(self.imag, spec, &mut text)?;
+            text.push('j');
+        } else {
+            let (open, close) = if spec.kind.is_none() { ("(", "j)") } else { ("", "j") };
+            text.push_str(open);
+            write_part(self.real, spec, &mut text)?;
+            write_part(self.imag, &Spec { sign: Some(Sign::Plus), ..*spec }, &mut text)?;
+            text.push_str(close);
+        }
+        spec.pad(&text, Align::Right, out);
+        Ok(())
     }
 }
 
-fn write_part(x: f64, out: &mut String) {
-    text::write_float(x, out);
-    if out.ends_with(".0") {
-        out.truncate(out.len() - ".0".len());
+/// Writes one part, without padding. Unlike a float, a whole part has no `.0`.
+fn write_part(x: f64, spec: &Spec, out: &mut String) -> Result<()> {
+    let spec = Spec { width: 0, kind: spec.kind.or(spec.precision.map(|_| 'g')), ..*spec };
+    format::write_float(x, &spec, out)?;
+    if spec.kind.is_none() && out.ends_with(".0") {
+        out.truncate(out.len() - if spec.alternate { "0".len() } else { ".0".len() });
     }
+    Ok(())
 }

@@ -63,6 +63,15 @@ impl<'a> Integer<'a> {
         }
     }
 
+    /// The nearest integer that fits 64 bits.
+    pub fn saturated(self) -> i64 {
+        match self {
+            Integer::Small(n) => n,
+            Integer::Big(_) if self.is_negative() => i64::MIN,
+            Integer::Big(_) => i64::MAX,
+        }
+    }
+
     /// The nearest float.
     #[inline]
     pub fn to_f64(self) -> Result<f64> {

@@ -4,7 +4,7 @@ mod bytes;
 mod collections;
 mod decimal;
 mod list;
-mod number;
+pub(crate) mod number;
 mod string;
 
 use catnipc_runtime::{Builtin, Name, Result, Value, View};

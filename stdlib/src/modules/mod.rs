@@ -1,9 +1,11 @@
 //! The modules of the standard library.
 
+mod math;
+
 use catnipc_runtime::module::LibraryModule;
 
 /// Only the compiler and the VM read this list, so that an executable links just what it imports.
-pub static ALL: &[&LibraryModule] = &[];
+pub static ALL: &[&LibraryModule] = &[&math::MODULE];
 
 pub fn find(name: &str) -> Option<&'static LibraryModule> {
     ALL.iter().copied().find(|module| module.name == name)

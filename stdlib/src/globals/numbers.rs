@@ -1,5 +1,0 @@
-//! numbers
-
-use catnipc_runtime::{Builtin, builtins};
-
-pub(super) static FUNCTIONS: &[Builtin] = builtins![];

@@ -1,0 +1,72 @@
+//! `abs`, `divmod`, `pow`, `round` and `sum`.
+
+mod round;
+mod sum;
+
+use catnipc_runtime::complex::Complex;
+use catnipc_runtime::decimal::{self, Context};
+use catnipc_runtime::number::{Integer, Real};
+use catnipc_runtime::operator::{BinaryOp, UnaryOp};
+use catnipc_runtime::{Builtin, Error, OrNone, Result, Tuple, Value, arith, builtins, text};
+use dashu_base::{Sign, UnsignedAbs};
+use dashu_int::IBig;
+use dashu_int::fast_div::ConstDivisor;
+
+use round::round;
+use sum::sum;
+
+pub(super) static FUNCTIONS: &[Builtin] =
+    builtins![abs(x), divmod(x, y), pow(; base, exp, r#mod), round(; number, ndigits), sum(iterable; start)];
+
+fn abs(x: &Value) -> Result<Value> {
+    arith::unary(UnaryOp::Abs, x)
+}
+
+fn divmod(x: &Value, y: &Value) -> Result<Value> {
+    let (quotient, remainder) = match arith::divmod(x, y) {
+        Some(pair) => pair?,
+        None if decimal::operand(x).and(decimal::operand(y)).is_some() => {
+            (arith::binary(BinaryOp::FloorDiv, x, y)?, arith::binary(BinaryOp::Mod, x, y)?)
+        }
+        None => return Err(arith::unsupported("divmod()", x, y)),
+    };
+    Ok(Tuple::of([quotient, remainder]))
+}
+
+fn pow(base: &Value, exponent: &Value, OrNone(modulus): OrNone<&Value>) -> Result<Value> {
+    let Some(modulus) = modulus else { return arith::binary(BinaryOp::Pow, base, exponent) };
+    let operands = [base, exponent, modulus];
+    if let [Some(base), Some(exponent), Some(modulus)] = operands.map(Integer::of) {
+        return modular_power(&base.widened(), &exponent.widened(), &modulus.widened()).map(Value::from);
+    }
+    if let [Some(base), Some(exponent), Some(modulus)] = operands.map(decimal::operand) {
+        return Context::current().power_modulo(&base, &exponent, &modulus).map(Value::from);
+    }
+    Err(match operands.into_iter().find(|operand| Integer::of(operand).is_none()) {
+        Some(other) if Real::of(other).is_some() => {
+            Error::type_error("pow() 3rd argument not allowed unless all arguments are integers")
+        }
+        Some(other) if other.downcast::<Complex>().is_some() => Error::value("complex modulo"),
+        _ => {
+            let [a, b, c] = operands.map(text::type_name);
+            Error::type_error(format!("unsupported operand type(s) for ** or pow(): '{a}', '{b}', '{c}'"))
+        }
+    })
+}
+
+fn modular_power(base: &IBig, exponent: &IBig, modulus: &IBig) -> Result<IBig> {
+    let size = modulus.unsigned_abs();
+    if size.is_zero() {
+        return Err(Error::value("pow() 3rd argument cannot be 0"));
+    }
+    if size.is_one() {
+        return Ok(IBig::ZERO);
+    }
+    let ring = ConstDivisor::new(size);
+    let mut base = ring.reduce(base.clone());
+    if exponent.sign() == Sign::Negative {
+        base = base.inv().ok_or_else(|| Error::value("base is not invertible for the given modulus"))?;
+    }
+    let residue = IBig::from(base.pow(&exponent.unsigned_abs()).residue());
+    Ok(if modulus.sign() == Sign::Negative && !residue.is_zero() { residue + modulus } else { residue })
+}
