@@ -2,6 +2,7 @@
 //!
 //! As a static library, with the runtime, it is what executables are linked against.
 
+pub mod codec;
 #[cfg(feature = "executable")]
 mod executable;
 pub mod globals;

@@ -12,7 +12,8 @@ use foldhash::fast::FixedState;
 pub use array::ByteArray;
 
 use crate::layout::class;
-use crate::{Error, FromValue, Object, Place, Result, Value, View, iter, number, text};
+use crate::number::Integer;
+use crate::{Error, FromValue, Object, Place, Result, Value, iter, number, text};
 
 pub struct Bytes(Box<[u8]>);
 
@@ -89,14 +90,10 @@ pub fn needle(value: &Value) -> Option<Result<Data<'_>>> {
         }
         table
     };
-    if !is_integer(value) {
+    if Integer::of(value).is_none() {
         return data(value).map(Ok);
     }
     Some(to_byte(value).map(|byte| Data::Fixed(std::slice::from_ref(&EVERY_BYTE[usize::from(byte)]))))
-}
-
-fn is_integer(value: &Value) -> bool {
-    matches!(value.view(), View::Bool(_) | View::Int(_) | View::Big(_))
 }
 
 impl Deref for Data<'_> {
@@ -137,6 +134,10 @@ impl Object for Bytes {
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         text::write_quoted_bytes(&self.0, out);
         Ok(())
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        Some(sequence::get_item(&self.0, key, "byte", "index out of range", from_vec))
     }
 
     fn hash(&self) -> Option<Result<i64>> {

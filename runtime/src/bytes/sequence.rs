@@ -3,7 +3,9 @@
 use std::cell::Cell;
 
 use super::{data, like, needle, require};
-use crate::operator::{BinaryOp, CompareOp};
+use crate::index::{self, Selection};
+use crate::number::Integer;
+use crate::operator::BinaryOp;
 use crate::{Error, Object, Result, Value, format, heap, number, text};
 
 /// The part of [`Object`] that is the same for both types, which have a `data` method.
@@ -18,7 +20,7 @@ macro_rules! shared_methods {
         }
 
         fn order(&self, op: $crate::operator::CompareOp, other: &Value) -> Option<Result<bool>> {
-            sequence::order(op, &self.data(), other).map(Ok)
+            Some(Ok($crate::compare::holds(op, Some(self.data().cmp(&$crate::bytes::data(other)?)))))
         }
 
         fn binary(&self, op: $crate::operator::BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
@@ -35,16 +37,6 @@ macro_rules! shared_methods {
     };
 }
 pub(super) use shared_methods;
-
-pub(super) fn order(op: CompareOp, left: &[u8], right: &Value) -> Option<bool> {
-    let ordering = left.cmp(&data(right)?);
-    Some(match op {
-        CompareOp::Lt => ordering.is_lt(),
-        CompareOp::Le => ordering.is_le(),
-        CompareOp::Gt => ordering.is_gt(),
-        _ => ordering.is_ge(),
-    })
-}
 
 pub(super) fn binary(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
     // A struct on the right may overload `+` and `*`.
@@ -66,13 +58,32 @@ fn concatenate(left: &Value, start: &[u8], right: &Value) -> Result<Value> {
 }
 
 fn repeat(sequence: &Value, count: &Value) -> Result<Value> {
-    if !super::is_integer(count) {
+    if Integer::of(count).is_none() {
         let got = text::type_name(count);
         return Err(Error::type_error(format!("can't multiply sequence by non-int of type '{got}'")));
     }
-    let (contents, count) = (require(sequence)?, number::to_i64(count)?.max(0) as usize);
+    let too_big = |_| Error::overflow("cannot fit 'int' into an index-sized integer");
+    let (contents, count) = (require(sequence)?, number::to_i64(count).map_err(too_big)?.max(0) as usize);
     heap::check_size(contents.len(), count)?;
     Ok(like(sequence, contents.repeat(count)))
+}
+
+/// `data[key]`. `kind` and `out_of_range` are the type's wording, and `wrap` makes its slices.
+#[inline]
+pub(super) fn get_item(
+    data: &[u8],
+    key: &Value,
+    kind: &str,
+    out_of_range: &str,
+    wrap: fn(Vec<u8>) -> Value,
+) -> Result<Value> {
+    match index::select(key, data.len()).ok_or_else(|| index::bad_index(kind, key))?? {
+        Selection::Item(position) => position.map(|at| data[at].into()).ok_or_else(|| Error::index(out_of_range)),
+        Selection::Slice(span) => Ok(wrap(match span.as_range() {
+            Some(range) => data[range].to_vec(),
+            None => span.positions().map(|at| data[at]).collect(),
+        })),
+    }
 }
 
 pub(super) fn contains(haystack: &[u8], item: &Value) -> Result<bool> {

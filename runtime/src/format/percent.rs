@@ -3,7 +3,7 @@
 use super::spec::{take, take_number};
 use super::{Align, Sign, Spec, numbers, truncated};
 use crate::layout::class;
-use crate::{Error, Result, Str, Value, View, bytes, decimal, index, number, text};
+use crate::{Error, Result, Str, Value, bytes, decimal, index, number, text};
 
 pub fn percent(template: &str, arguments: &Value) -> Result<Value> {
     text::build(|out| Formatter::new(template, arguments, false).write(out))
@@ -142,7 +142,7 @@ impl<'a> Formatter<'a> {
     fn real(&self, value: &Value) -> Result<f64> {
         let wanted = if self.makes_bytes { "float argument required" } else { "must be real number" };
         if is_real(value) {
-            decimal::to_f64(value).unwrap_or_else(|| number::to_f64(value))
+            number::to_f64(value)
         } else {
             Err(Error::type_error(format!("{wanted}, not {}", text::type_name(value))))
         }
@@ -156,7 +156,7 @@ impl<'a> Formatter<'a> {
 }
 
 fn is_integer(value: &Value) -> bool {
-    matches!(value.view(), View::Bool(_) | View::Int(_) | View::Big(_))
+    number::Integer::of(value).is_some()
 }
 
 fn is_real(value: &Value) -> bool {
@@ -168,8 +168,10 @@ fn integer(value: &Value, kind: char) -> Result<Value> {
     let wanted = match kind {
         _ if is_integer(value) => return Ok(value.clone()),
         'o' | 'x' | 'X' => "an integer",
-        _ if is_real(value) => return number::to_integer(value),
-        _ => "a real number",
+        _ => match value.as_float().map(number::truncate).or_else(|| decimal::truncate(value)) {
+            Some(truncated) => return truncated,
+            None => "a real number",
+        },
     };
     Err(Error::type_error(format!("%{kind} format: {wanted} is required, not {}", text::type_name(value))))
 }

@@ -79,7 +79,6 @@ impl Filler<'_> {
 
     /// The value of an argument's name or number, followed by any `.attribute` and `[key]`.
     fn look_up(&mut self, mut path: &str) -> Result<Value> {
-        let nonempty = |part| if part == "" { Err(Error::value("Empty attribute in format string")) } else { Ok(part) };
         let mut value = self.argument(take_name(&mut path))?;
         while !path.is_empty() {
             value = if take(&mut path, '.') {
@@ -117,6 +116,10 @@ fn take_name<'a>(path: &mut &'a str) -> &'a str {
     let name;
     (name, *path) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
     name
+}
+
+fn nonempty(part: &str) -> Result<&str> {
+    if part.is_empty() { Err(Error::value("Empty attribute in format string")) } else { Ok(part) }
 }
 
 fn as_number(mut text: &str) -> Result<Option<usize>> {

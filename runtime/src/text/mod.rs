@@ -11,7 +11,7 @@ pub use quote::{is_printable, write_escape, write_quoted, write_quoted_bytes};
 pub use type_names::{type_name, type_of};
 
 use crate::context::check_stack;
-use crate::{Result, Value, View, structs};
+use crate::{Result, Value, View, number, structs};
 
 thread_local! {
     /// The containers whose printing has begun and not ended.
@@ -73,7 +73,7 @@ pub fn write_repr(value: &Value, out: &mut String) -> Result<()> {
         View::None => out.push_str("None"),
         View::Bool(truth) => out.push_str(if truth { "True" } else { "False" }),
         View::Int(n) => out.push_str(itoa::Buffer::new().format(n)),
-        View::Big(n) => out.push_str(&n.to_string()),
+        View::Big(_) => number::write_int(value, out)?,
         View::Float(x) => write_float(x, out),
         View::Str(string) => write_quoted(string.as_str(), out),
         View::List(list) => write_container(value, "[...]", out, |out| write_items("[", list.iter(), "]", out))?,

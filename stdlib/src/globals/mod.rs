@@ -27,7 +27,8 @@ static FUNCTIONS: &[&[Builtin]] = &[
     text::FUNCTIONS,
 ];
 
-static VALUES: &[&[(&str, Maker)]] = &[console::VALUES, conversion::VALUES, objects::VALUES, settings::VALUES];
+static VALUES: &[&[(&str, Maker)]] =
+    &[console::VALUES, conversion::VALUES, objects::VALUES, settings::VALUES, text::VALUES];
 
 /// Whether each module has its own value of this builtin.
 pub fn is_per_module(name: &str) -> bool {

@@ -1,11 +1,12 @@
 //! The methods of built-in types. Each takes its receiver first.
 
-mod bytes;
+pub(crate) mod bytes;
 mod collections;
 mod decimal;
 mod list;
 pub(crate) mod number;
-mod string;
+pub(crate) mod string;
+mod text;
 
 use catnipc_runtime::{Builtin, Name, Result, Value, View};
 
