@@ -6,8 +6,10 @@ pub mod codec;
 #[cfg(feature = "executable")]
 mod executable;
 pub mod globals;
+mod iterators;
 pub mod methods;
 pub mod modules;
+mod sorting;
 pub mod type_object;
 
 use catnipc_runtime::program::Library;

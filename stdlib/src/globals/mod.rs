@@ -28,7 +28,7 @@ static FUNCTIONS: &[&[Builtin]] = &[
 ];
 
 static VALUES: &[&[(&str, Maker)]] =
-    &[console::VALUES, conversion::VALUES, objects::VALUES, settings::VALUES, text::VALUES];
+    &[console::VALUES, conversion::VALUES, iteration::VALUES, objects::VALUES, settings::VALUES, text::VALUES];
 
 /// Whether each module has its own value of this builtin.
 pub fn is_per_module(name: &str) -> bool {

@@ -1,7 +1,8 @@
 //! The methods of built-in types. Each takes its receiver first.
 
 pub(crate) mod bytes;
-mod collections;
+pub(crate) mod collections;
+mod container;
 mod decimal;
 mod list;
 pub(crate) mod number;

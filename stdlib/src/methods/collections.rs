@@ -1,7 +1,0 @@
-//! collections
-
-use catnipc_runtime::{Builtin, Value};
-
-pub(super) fn of(_: &Value) -> Option<&'static [Builtin]> {
-    None
-}
