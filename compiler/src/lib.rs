@@ -1,5 +1,6 @@
 //! compiler
 
+pub mod analysis;
 pub mod diagnostic;
 pub mod frontend;
 pub mod hir;
@@ -8,5 +9,6 @@ mod resolve;
 mod search;
 pub mod settings;
 pub mod source;
+pub mod ssa;
 pub mod suggest;
 pub mod syntax;

@@ -108,7 +108,9 @@ pub enum Source {
     Argument(usize),
     /// A new list of the positional arguments from this one on.
     Surplus(usize),
-    /// Nothing, so that the callee takes its default.
+    /// Nothing: it is unset, so that the callee takes its default.
+    Default,
+    /// Nothing, and there is no default: it is `None`.
     Missing,
 }
 
@@ -125,6 +127,7 @@ pub fn binding_plan<'a>(
             Some(keyword) => Source::Argument(positional + keyword),
             None if function.variadic && at + 1 == function.params.len() => Source::Surplus(at.min(positional)),
             None if at < positional => Source::Argument(at),
+            None if function.has_default[at] => Source::Default,
             None => Source::Missing,
         }
     })
@@ -134,7 +137,8 @@ fn bind(closure: &Closure, Args { positional, keywords }: Args) -> Arguments {
     let fill = |source| match source {
         Source::Argument(at) => positional.get(at).unwrap_or_else(|| &keywords.values[at - positional.len()]).clone(),
         Source::Surplus(from) => List::of(positional[from..].iter().cloned()),
-        Source::Missing => Value::UNSET,
+        Source::Default => Value::UNSET,
+        Source::Missing => Value::NONE,
     };
     binding_plan(closure.info(), positional.len(), keywords.names).map(fill).collect()
 }

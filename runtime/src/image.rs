@@ -64,6 +64,8 @@ impl Constant {
 pub struct FunctionInfo {
     pub name: String,
     pub params: Vec<Name>,
+    /// Whether each parameter has a default.
+    pub has_default: Vec<bool>,
     /// How many parameters, the `*` one apart, have no default.
     pub required: u32,
     /// Whether the last parameter takes the surplus.

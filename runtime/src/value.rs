@@ -79,6 +79,11 @@ impl Value {
         unsafe { Value::adopting(object.at(0)) }
     }
 
+    /// The value of a word that refers to no object.
+    pub fn immediate(word: u64) -> Option<Value> {
+        (word as u16 != tag::HEAP).then(|| Value(word, PhantomData))
+    }
+
     pub fn variant(id: u32) -> Value {
         Value(layout::variant(id), PhantomData)
     }

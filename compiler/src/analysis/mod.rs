@@ -1,0 +1,4 @@
+//! Facts about SSA, kept in side tables. Nothing here changes a function.
+
+pub mod flow;
+pub mod liveness;

@@ -1,0 +1,147 @@
+//! The text form of SSA.
+
+use std::fmt::{self, Write};
+
+use catnipc_runtime::image::Constant;
+use catnipc_runtime::layout::word;
+use catnipc_runtime::operations::{ImmediateKind, Operation};
+use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_runtime::{Name, text};
+use cranelift_entity::EntityRef;
+
+use super::{Block, Const, Edge, Function, FunctionId, Inst, Machine, Op, Program, Repr, Slot, Terminator, Val};
+use crate::analysis::flow;
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (id, func) in &self.functions {
+            let bodies = [("function", Some(func)), ("twin of", func.twin.as_deref())];
+            for (kind, body) in bodies.into_iter().filter_map(|(kind, body)| Some((kind, body?))) {
+                writeln!(f, "{kind} {}", self.function_label(id))?;
+                flow::reverse_postorder(body).into_iter().try_for_each(|block| f.write_str(&self.block_text(body, block)))?;
+                writeln!(f)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn joined(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().collect::<Vec<_>>().join(", ")
+}
+
+impl Program {
+    pub fn function_name(&self, id: FunctionId) -> &str {
+        &self.tables.image.functions[id.index()].name
+    }
+
+    fn function_label(&self, id: FunctionId) -> String {
+        format!("{id}:{}", self.function_name(id))
+    }
+
+    /// The lines of one block.
+    pub fn block_text(&self, func: &Function, block: Block) -> String {
+        let data = &func.blocks[block];
+        let mut text = format!("  {block}({}):\n", joined(data.params.iter().map(|&param| definition(func, param))));
+        for line in data.insts.iter().map(|inst| self.inst_text(func, inst)).chain([self.terminator_text(func, &data.terminator)]) {
+            let _ = writeln!(text, "    {}", line.trim_end());
+        }
+        text
+    }
+
+    pub fn inst_text(&self, func: &Function, inst: &Inst) -> String {
+        let result = inst.result.map(|result| format!("{} = ", definition(func, result))).unwrap_or_default();
+        let exit = inst.exit.map(|exit| &func.exits[exit]);
+        let exit = exit.map(|exit| format!("  else resume {}({})", exit.point, self.list(func, &exit.values))).unwrap_or_default();
+        format!("{result}{} {}{exit}", self.op_text(inst.op), self.list(func, &inst.args))
+    }
+
+    fn terminator_text(&self, func: &Function, terminator: &Terminator) -> String {
+        let edge = |edge: &Edge| format!("{}({})", edge.to, self.list(func, &edge.args));
+        let operands = self.list(func, terminator.operands());
+        match terminator {
+            Terminator::Jump(to) => format!("jump {}", edge(to)),
+            Terminator::Branch { then, otherwise, .. } => format!("if {operands} then {} else {}", edge(then), edge(otherwise)),
+            Terminator::Try { ok, raised } => format!("ok {} raised {}", edge(ok), edge(raised)),
+            Terminator::Return(_) => format!("return {operands}"),
+            Terminator::TailCall { callee, .. } => format!("tail call {} {operands}", self.function_label(*callee)),
+            Terminator::TailCallValue { shape, .. } => format!("tail call{} {operands}", self.shape_text(*shape)),
+            Terminator::Unreachable => "unreachable".into(),
+        }
+    }
+
+    fn list(&self, func: &Function, values: &[Val]) -> String {
+        joined(values.iter().map(|&value| func.as_constant(value).map_or_else(|| value.to_string(), |c| self.constant_text(c))))
+    }
+
+    pub fn constant_text(&self, constant: Const) -> String {
+        if let Some(text) = self.tables.scalar(constant).and_then(|value| text::repr(&value).ok()) {
+            return text;
+        }
+        match (constant, self.tables.heap_constant(constant)) {
+            (Const::Word(word::UNSET), _) => "unset".into(),
+            (Const::Word(word::TOPOS), _) => "~[]".into(),
+            (Const::Word(variant), _) => format!("variant{}", variant >> catnipc_runtime::layout::TAG_BITS),
+            (_, Some(&Constant::Builtin { name, .. })) => format!("builtin:{}", self.tables.names.text(name)),
+            (_, Some(&Constant::Function(function))) => self.function_label(FunctionId::from_u32(function)),
+            (_, Some(Constant::Int(bytes))) => format!("<integer of {} bytes>", bytes.len()),
+            (_, Some(Constant::Ints(items))) => format!("<{} integers>", items.len()),
+            (_, Some(Constant::Decimal(digits))) => format!("{digits}d"),
+            (_, Some(&Constant::Imaginary(bits))) => format!("{}j", f64::from_bits(bits)),
+            (_, Some(Constant::Bytes(bytes))) => format!("b'{}'", bytes.escape_ascii()),
+            _ => format!("{constant:?}"),
+        }
+    }
+
+    fn shape_text(&self, shape: u32) -> String {
+        let shape = &self.tables.image.call_shapes[shape as usize];
+        let method = shape.method.map(|name| format!(".{}", self.tables.names.text(name)));
+        let parts = joined(method.into_iter().chain(shape.keywords.iter().map(|&name| format!("{}=", self.tables.names.text(name)))));
+        if parts.is_empty() { parts } else { format!("[{parts}]") }
+    }
+
+    pub fn op_text(&self, op: Op) -> String {
+        let names = &self.tables.names;
+        let slot_text = |slot| match slot {
+            Slot::Field { name, .. } => format!("Field[{}]", names.text(name)),
+            Slot::Cell { index, .. } => format!("Cell[{index}]"),
+            _ => format!("{slot:?}"),
+        };
+        match op {
+            Op::Runtime(operation @ (Operation::Call | Operation::CallMethod | Operation::VariablesDict), shape) => {
+                format!("{operation:?}{}", self.shape_text(shape))
+            }
+            Op::Runtime(Operation::MakeClosure, id) => format!("MakeClosure[{}]", self.function_label(FunctionId::from_u32(id))),
+            Op::Runtime(Operation::CheckValue, check) => format!("CheckValue[{}]", self.tables.image.checks[check as usize].text),
+            Op::Runtime(operation, immediate) => match operation.signature().immediate {
+                None => format!("{operation:?}"),
+                Some(ImmediateKind::Number) => format!("{operation:?}[{immediate}]"),
+                Some(ImmediateKind::Name) => format!("{operation:?}[{}]", names.text(Name(immediate))),
+                Some(ImmediateKind::Binary) => format!("{operation:?}[{}]", BinaryOp::ALL[immediate as usize]),
+                Some(ImmediateKind::Compare) => format!("{operation:?}[{}]", CompareOp::ALL[immediate as usize]),
+                Some(ImmediateKind::Unary) => format!("{operation:?}[{}]", UnaryOp::ALL[immediate as usize]),
+            },
+            Op::CallKnown(callee) => format!("CallKnown[{}]", self.function_label(callee)),
+            Op::LoadGlobal(global) => format!("LoadGlobal[{}]", self.global_names[global]),
+            Op::FixedGlobal(global) => format!("FixedGlobal[{}]", self.global_names[global]),
+            Op::StoreGlobal(global) => format!("StoreGlobal[{}]", self.global_names[global]),
+            Op::Machine(Machine::CallDirect(callee)) => format!("CallDirect[{}]", self.function_label(callee)),
+            Op::Machine(Machine::Int(op)) => format!("{op:?}Int"),
+            Op::Machine(Machine::ExactInt(op)) => format!("{op:?}Int[exact]"),
+            Op::Machine(Machine::Float(op)) => format!("{op:?}Float"),
+            Op::Machine(Machine::Load(slot)) => format!("Load{}", slot_text(slot)),
+            Op::Machine(Machine::Store(slot)) => format!("Store{}", slot_text(slot)),
+            Op::Machine(machine) => format!("{machine:?}"),
+            _ => format!("{op:?}"),
+        }
+    }
+}
+
+fn definition(func: &Function, value: Val) -> String {
+    match func.repr(value) {
+        Repr::Boxed => value.to_string(),
+        Repr::Int => format!("{value}: i64"),
+        Repr::Float => format!("{value}: f64"),
+        Repr::Bool => format!("{value}: bool"),
+    }
+}

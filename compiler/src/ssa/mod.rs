@@ -1,0 +1,342 @@
+//! The SSA form that both back ends read: blocks with parameters, values, and operations.
+//!
+//! Scopes, `match`, `try` and `with` are gone here. An exception is an edge ([`Terminator::Try`]),
+//! or else leaves the function. Counts are no concern of this form until [`crate::counts`] runs,
+//! which only native code needs.
+
+mod builder;
+mod display;
+mod op;
+pub mod tables;
+pub mod verify;
+
+use catnipc_runtime::layout::{self, word};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+pub use self::builder::{Builder, Var};
+pub use self::op::*;
+pub use self::tables::Tables;
+pub use crate::hir::{FunctionId, GlobalId};
+use crate::settings::Settings;
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+ids! {
+    Block "b";
+    /// A block parameter, the result of an instruction, or a constant.
+    Val "v";
+    ExitId "x";
+}
+
+pub type Vals = SmallVec<[Val; 4]>;
+
+pub struct Program {
+    /// Numbered as in the image.
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub tables: Tables,
+    /// The effective settings of each module.
+    pub settings: Vec<Settings>,
+    pub global_names: PrimaryMap<GlobalId, String>,
+}
+
+/// How a value is held in native code. The VM holds each as the `Value` that [`Op::Box`] would make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Repr {
+    Boxed,
+    /// An `i64`.
+    Int,
+    Float,
+    Bool,
+}
+
+/// A constant is defined nowhere, and can be used anywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Const {
+    /// A value that is not on the heap, by its word.
+    Word(u64),
+    /// One of the image's constants.
+    Heap(u32),
+    Int(i64),
+    /// The bits of a raw float.
+    Float(u64),
+    Bool(bool),
+}
+
+impl Const {
+    pub const NONE: Const = Const::Word(word::NONE);
+    pub const UNSET: Const = Const::Word(word::UNSET);
+
+    pub fn boxed_bool(truth: bool) -> Const {
+        Const::Word(if truth { word::TRUE } else { word::FALSE })
+    }
+
+    pub fn boxed_float(x: f64) -> Const {
+        Const::Word(layout::float(x))
+    }
+
+    pub fn repr(self) -> Repr {
+        match self {
+            Const::Word(_) | Const::Heap(_) => Repr::Boxed,
+            Const::Int(_) => Repr::Int,
+            Const::Float(_) => Repr::Float,
+            Const::Bool(_) => Repr::Bool,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct ValData {
+    repr: Repr,
+    constant: Option<Const>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub module: u32,
+    /// The parameters of [`Function::ENTRY`] are the running closure, then the function's own. One
+    /// that has a default is unset if the call left it out. No edge leads to that block.
+    /// Blocks that it does not reach are ignored.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    values: PrimaryMap<Val, ValData>,
+    constants: HashMap<Const, Val>,
+    /// The rest is set by specialisation.
+    pub exits: PrimaryMap<ExitId, Exit>,
+    pub convention: Convention,
+    /// The same function with nothing assumed, where this one goes on when a guard fails.
+    pub twin: Option<Box<Function>>,
+}
+
+/// How [`Op::CallDirect`] calls a function.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Convention {
+    /// The closure comes first.
+    pub params: Vec<Passing>,
+    pub result: Repr,
+    /// Whether it may leave a tail call for its caller's trampoline.
+    pub may_bounce: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    Owned,
+    Borrowed,
+    Raw(Repr),
+    /// Not passed at all.
+    Unused,
+}
+
+impl Passing {
+    pub fn repr(self) -> Repr {
+        if let Passing::Raw(repr) = self { repr } else { Repr::Boxed }
+    }
+}
+
+/// The way from optimised code to a [`Op::ResumePoint`] of its twin.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exit {
+    pub point: u32,
+    /// What stands for each operand of that instruction.
+    pub values: Vec<Val>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Vec<Val>,
+    pub insts: Vec<Inst>,
+    pub terminator: Terminator,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub args: Vals,
+    pub result: Option<Val>,
+    /// The site of the image that an exception from here passes through.
+    pub site: Option<u32>,
+    /// Where a guard goes when it fails.
+    pub exit: Option<ExitId>,
+    /// The counts that the function must give up if it is left here, by an exception or by `exit`.
+    pub held: Vec<Val>,
+}
+
+impl Inst {
+    pub fn new(op: Op, args: &[Val], result: Option<Val>) -> Inst {
+        Inst { op, args: args.into(), result, site: None, exit: None, held: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edge {
+    pub to: Block,
+    pub args: Vals,
+}
+
+impl From<Block> for Edge {
+    fn from(to: Block) -> Edge {
+        Edge { to, args: Vals::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Terminator {
+    Jump(Edge),
+    /// The condition is a raw bool.
+    Branch { condition: Val, then: Edge, otherwise: Edge },
+    /// Takes `raised`, with the exception pending, if the block's last instruction raised; its result
+    /// is then undefined. No other instruction of the block can raise.
+    Try { ok: Edge, raised: Edge },
+    Return(Val),
+    /// As [`Op::CallKnown`], in place of this function. In optimised code, as [`Op::CallDirect`].
+    TailCall { callee: FunctionId, args: Vals },
+    /// As the operation `TailCall` on the callee and its arguments. A closure runs in place of this
+    /// function; the site is that of an exception from any other callee.
+    TailCallValue { shape: u32, args: Vals, site: Option<u32> },
+    /// The last instruction always raises.
+    #[default]
+    Unreachable,
+}
+
+/// Writes a method over shared references and its twin over mutable ones.
+macro_rules! terminator_parts {
+    ($edges:ident, $operands:ident, $from_ref:ident $(, $mutable:tt)?) => {
+        pub fn $edges(&$($mutable)? self) -> impl DoubleEndedIterator<Item = &$($mutable)? Edge> {
+            let (first, second) = match self {
+                Terminator::Jump(edge) => (Some(edge), None),
+                Terminator::Branch { then, otherwise, .. } => (Some(then), Some(otherwise)),
+                Terminator::Try { ok, raised } => (Some(ok), Some(raised)),
+                _ => (None, None),
+            };
+            first.into_iter().chain(second)
+        }
+
+        /// What it uses, besides the arguments of its edges.
+        pub fn $operands(&$($mutable)? self) -> &$($mutable)? [Val] {
+            match self {
+                Terminator::Branch { condition: value, .. } | Terminator::Return(value) => std::slice::$from_ref(value),
+                Terminator::TailCall { args, .. } | Terminator::TailCallValue { args, .. } => args,
+                _ => &$($mutable)? [],
+            }
+        }
+    };
+}
+
+impl Terminator {
+    terminator_parts!(edges, operands, from_ref);
+    terminator_parts!(edges_mut, operands_mut, from_mut, mut);
+
+    pub fn uses(&self) -> impl Iterator<Item = Val> {
+        self.operands().iter().chain(self.edges().flat_map(|edge| &edge.args)).copied()
+    }
+
+    pub fn map_uses(&mut self, mut map: impl FnMut(Val) -> Val) {
+        self.operands_mut().iter_mut().for_each(|value| *value = map(*value));
+        self.edges_mut().flat_map(|edge| &mut edge.args).for_each(|value| *value = map(*value));
+    }
+}
+
+impl Function {
+    pub const ENTRY: Block = Block(0);
+
+    pub fn new(module: u32) -> Function {
+        Function {
+            module,
+            blocks: [BlockData::default()].into_iter().collect(),
+            values: PrimaryMap::new(),
+            constants: HashMap::default(),
+            exits: PrimaryMap::new(),
+            convention: Convention { params: Vec::new(), result: Repr::Boxed, may_bounce: true },
+            twin: None,
+        }
+    }
+
+    pub fn params(&self) -> &[Val] {
+        &self.blocks[Function::ENTRY].params
+    }
+
+    pub fn new_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn new_value(&mut self, repr: Repr) -> Val {
+        self.values.push(ValData { repr, constant: None })
+    }
+
+    pub fn add_param(&mut self, block: Block, repr: Repr) -> Val {
+        let param = self.new_value(repr);
+        self.blocks[block].params.push(param);
+        param
+    }
+
+    pub fn constant(&mut self, constant: Const) -> Val {
+        let values = &mut self.values;
+        *self.constants.entry(constant).or_insert_with(|| values.push(ValData { repr: constant.repr(), constant: Some(constant) }))
+    }
+
+    pub fn as_constant(&self, value: Val) -> Option<Const> {
+        self.values[value].constant
+    }
+
+    pub fn repr(&self, value: Val) -> Repr {
+        self.values[value].repr
+    }
+
+    pub fn values(&self) -> impl ExactSizeIterator<Item = Val> + use<> {
+        self.values.keys()
+    }
+
+    /// The instructions of every block, reachable or not.
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.values().flat_map(|block| &block.insts)
+    }
+
+    /// What `inst` uses: its arguments, and what its exit hands over, apart from its own result.
+    pub fn uses<'a>(&'a self, inst: &'a Inst) -> impl Iterator<Item = Val> + 'a {
+        let handed_over = inst.exit.into_iter().flat_map(|exit| &self.exits[exit].values);
+        inst.args.iter().chain(handed_over.filter(|&&value| Some(value) != inst.result)).copied()
+    }
+
+    /// Applies `replacements` to every use.
+    pub fn replace_uses(&mut self, replacements: &Replacements) {
+        if replacements.is_empty() {
+            return;
+        }
+        for block in self.blocks.values_mut() {
+            block.insts.iter_mut().flat_map(|inst| &mut inst.args).for_each(|value| *value = replacements.get(*value));
+            block.terminator.map_uses(|value| replacements.get(value));
+        }
+        self.exits.values_mut().flat_map(|exit| &mut exit.values).for_each(|value| *value = replacements.get(*value));
+    }
+}
+
+/// Values that a pass has found to be other values.
+#[derive(Default)]
+pub struct Replacements(SecondaryMap<Val, Option<Val>>);
+
+impl Replacements {
+    pub fn insert(&mut self, old: Val, new: Val) {
+        let new = self.get(new);
+        if new != old {
+            self.0[old] = Some(new);
+        }
+    }
+
+    pub fn get(&self, mut value: Val) -> Val {
+        while let Some(next) = self.0[value] {
+            value = next;
+        }
+        value
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

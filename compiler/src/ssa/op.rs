@@ -1,0 +1,355 @@
+//! What instructions do. Passes learn an operation's effects here, and keep no list of their own.
+
+use catnipc_runtime::Name;
+use catnipc_runtime::layout::class;
+use catnipc_runtime::operations::{Effect, Operation, Passed};
+use catnipc_runtime::operator::{BinaryOp, CompareOp};
+
+use super::{FunctionId, GlobalId, Repr};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A row of the runtime's table, with its immediate, or zero.
+    Runtime(Operation, u32),
+    /// Calls a closure of the function. The arguments are the closure, then one for each parameter.
+    CallKnown(FunctionId),
+    /// The global's value, which may be unset.
+    LoadGlobal(GlobalId),
+    /// The value of a global that is set, and is never stored to again.
+    FixedGlobal(GlobalId),
+    StoreGlobal(GlobalId),
+    /// Its argument, where a test has shown that to be set.
+    Present,
+    /// The value of a raw one.
+    Box,
+    /// The negation of a raw bool.
+    Not,
+    /// A raw integer plus one: the number of a loop's next turn.
+    NextTurn,
+    /// A new instance of a class, from its fields, with no check and no `init`.
+    NewInstance(u16),
+    /// Whether a value is an object of a class.
+    HasClass(u16),
+    /// Whether a value is a closure of the function.
+    IsClosureOf(FunctionId),
+    /// What only specialisation and later passes write. The VM never meets it.
+    Machine(Machine),
+}
+
+/// How a list stores its items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Storage(pub Repr);
+
+impl Storage {
+    pub fn class(self) -> u16 {
+        match self.0 {
+            Repr::Boxed => class::LIST_ANY,
+            Repr::Int => class::LIST_INT,
+            Repr::Float => class::LIST_FLOAT,
+            Repr::Bool => class::LIST_BOOL,
+        }
+    }
+}
+
+/// What [`Machine::Refine`] establishes about a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fact {
+    /// It is an object of this class, which for a list gives its storage.
+    Class(u16),
+    /// It is a list, of any storage.
+    List,
+    /// It is an instance, known to be one, that has not been hashed.
+    Unfrozen,
+    /// It is a string, known to be one, of ASCII only.
+    Ascii,
+    ClosureOf(FunctionId),
+}
+
+/// A word within an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slot {
+    /// `fixed` if nothing in the program stores to a field of that name.
+    Field { index: u16, name: Name, fixed: bool },
+    Cell { index: u16, fixed: bool },
+    /// Raw, as are the other lengths.
+    ListLength,
+    /// The address of a list's items.
+    ListData,
+    TupleLength,
+    StrLength,
+}
+
+/// Arithmetic on raw integers. With an exit, it leaves when the result does not fit; without, it wraps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    /// The divisor is not zero, here and in the next three.
+    FloorDiv,
+    Mod,
+    /// `//` when the dividend is not negative and the divisor is positive.
+    Quotient,
+    /// `%` in the same case.
+    Remainder,
+    And,
+    Or,
+    Xor,
+    /// The count is from 0 to 63, for both shifts.
+    Shl,
+    Shr,
+    Min,
+    Max,
+    /// `(a * b + c) % d`, with no overflow on the way; `d` is positive.
+    MulAddMod,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Neg,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+}
+
+/// An operation of a few machine instructions. One that has an exit is a guard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Machine {
+    Int(IntOp),
+    /// Arithmetic on boxed values that are proved to be integers. It promotes on overflow.
+    ExactInt(BinaryOp),
+    Float(FloatOp),
+    /// One of the six comparisons, on two raw integers or two raw floats.
+    Compare(CompareOp),
+    /// Whether the first raw integer is below the second, both read as unsigned.
+    Below,
+    /// One of the six comparisons on boxed values, of which only the truth is needed.
+    Test(CompareOp),
+    IntToFloat,
+    /// Truncates; it leaves if the result does not fit.
+    FloatToInt,
+    BoolToInt,
+    /// The raw form of a boxed value; with an exit, it leaves if the value has none.
+    Unbox(Repr),
+    /// A boxed float or small integer as a raw float; it leaves on anything else.
+    NumberToFloat,
+    /// Boxes an integer that is known to fit 48 bits.
+    BoxSmall,
+    /// Leaves unless a raw bool has this value.
+    Guard(bool),
+    /// Its argument, of which the fact holds; with an exit, it leaves if it does not. What relies on
+    /// the fact uses the result, and so cannot move above it.
+    Refine(Fact),
+    /// Counts a negative index from the end, and leaves unless it is then below the length.
+    CheckIndex,
+    Load(Slot),
+    Store(Slot),
+    /// From the list, its data and an index within it.
+    LoadItem(Storage),
+    /// As `LoadItem`, then the item.
+    StoreItem(Storage),
+    /// From a tuple and an index within it.
+    LoadTupleItem,
+    /// The string of the character at an index within an ASCII string.
+    LoadCharacter,
+    /// The code of that character.
+    LoadCode,
+    /// Appends to a list, inline if it has this storage and room.
+    Append(Storage),
+    /// Removes the last item of a list whose length, the second argument, is not zero. The caller
+    /// has loaded the item and holds a count on it.
+    DropLast(Storage),
+    NewTuple,
+    NewClosure(FunctionId),
+    /// Calls the optimised body of a function, by its [`super::Convention`]. If the result should be
+    /// raw and is not, it leaves after the call.
+    CallDirect(FunctionId),
+
+    /// In a twin: where an exit of that number arrives. The arguments are the live values.
+    ResumePoint(u32),
+    /// In a twin: goes back to the optimised code, at the loop of that number, if the live values,
+    /// its arguments, fit the representations which that code takes them in.
+    TryOptimised(u32),
+    /// The number of the loop at which the twin asks to resume, or zero for an ordinary call.
+    TakeResume,
+    /// One of the values that the twin hands back.
+    TakeTransfer(u16, Repr),
+
+    Retain,
+    Release,
+}
+
+/// A part of memory that generated code reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Region {
+    Nothing,
+    /// The storage, length and address of every list.
+    ListShapes,
+    ListItems,
+    /// Both of those.
+    Lists,
+    Field(Name),
+    Cell(u16),
+    Global(GlobalId),
+    /// Whether instances are frozen.
+    Frozenness,
+    Everything,
+}
+
+impl Region {
+    pub fn overlaps(self, other: Region) -> bool {
+        use Region::{Everything, ListItems, ListShapes, Lists, Nothing};
+        match (self, other) {
+            (Nothing, _) | (_, Nothing) => false,
+            (Everything, _) | (_, Everything) | (Lists, ListShapes | ListItems) | (ListShapes | ListItems, Lists) => true,
+            _ => self == other,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effects {
+    pub raises: bool,
+    /// Each run gives a result that can be told from that of another.
+    pub allocates: bool,
+    /// It changes something, whether or not that is in `writes`.
+    pub acts: bool,
+    pub reads: Region,
+    pub writes: Region,
+}
+
+impl Effects {
+    const PURE: Effects = Effects { raises: false, allocates: false, acts: false, reads: Region::Nothing, writes: Region::Nothing };
+    const ANYTHING: Effects = Effects { raises: true, allocates: true, acts: true, reads: Region::Everything, writes: Region::Everything };
+    const ALLOCATES: Effects = Effects { allocates: true, ..Effects::PURE };
+    const ACTS: Effects = Effects { acts: true, ..Effects::PURE };
+
+    fn reading(reads: Region) -> Effects {
+        Effects { reads, ..Effects::PURE }
+    }
+
+    fn writing(writes: Region) -> Effects {
+        Effects { writes, ..Effects::ACTS }
+    }
+
+    /// Whether the instruction must run even if its result is unused.
+    pub fn is_observable(self) -> bool {
+        self.raises || self.acts
+    }
+
+    pub fn runs_user_code(self) -> bool {
+        self.writes == Region::Everything
+    }
+}
+
+impl Slot {
+    pub fn region(self) -> Region {
+        match self {
+            Slot::Field { name, fixed: false, .. } => Region::Field(name),
+            Slot::Cell { index, fixed: false } => Region::Cell(index),
+            Slot::ListLength | Slot::ListData => Region::ListShapes,
+            _ => Region::Nothing,
+        }
+    }
+}
+
+impl Op {
+    pub fn runtime(operation: Operation) -> Op {
+        Op::Runtime(operation, 0)
+    }
+
+    pub fn effects(self) -> Effects {
+        match self {
+            Op::Runtime(Operation::GetCell, cell) => Effects::reading(Region::Cell(cell as u16)),
+            Op::Runtime(Operation::SetCell, cell) => Effects::writing(Region::Cell(cell as u16)),
+            Op::Runtime(operation, _) => {
+                let signature = operation.signature();
+                let effects = match signature.effect {
+                    Effect::Pure => Effects::PURE,
+                    Effect::Allocates => Effects::ALLOCATES,
+                    Effect::Reads => Effects { allocates: signature.result == Passed::Owned, ..Effects::reading(Region::Everything) },
+                    Effect::Acts => Effects { reads: Region::Everything, ..Effects::ACTS },
+                    Effect::Writes => Effects { reads: Region::Everything, ..Effects::writing(Region::Lists) },
+                    Effect::RunsUserCode => Effects::ANYTHING,
+                };
+                Effects { raises: signature.raises, ..effects }
+            }
+            Op::CallKnown(_) => Effects::ANYTHING,
+            Op::LoadGlobal(global) => Effects::reading(Region::Global(global)),
+            Op::StoreGlobal(global) => Effects::writing(Region::Global(global)),
+            Op::NewInstance(_) => Effects::ALLOCATES,
+            Op::HasClass(class::LIST_INT..=class::LIST_ANY) => Effects::reading(Region::ListShapes),
+            Op::FixedGlobal(_) | Op::Present | Op::Box | Op::Not | Op::NextTurn | Op::HasClass(_) | Op::IsClosureOf(_) => Effects::PURE,
+            Op::Machine(machine) => machine.effects(),
+        }
+    }
+
+    /// How the result is held, given that of [`Machine::CallDirect`]; `None` if there is no result.
+    pub fn result(self, direct_result: impl FnOnce(FunctionId) -> Repr) -> Option<Repr> {
+        use Machine as M;
+        Some(match self {
+            Op::Runtime(operation, _) => return repr_of(operation.signature().result),
+            Op::StoreGlobal(_) => return None,
+            Op::Not | Op::HasClass(_) | Op::IsClosureOf(_) => Repr::Bool,
+            Op::NextTurn => Repr::Int,
+            Op::CallKnown(_) | Op::LoadGlobal(_) | Op::FixedGlobal(_) | Op::Present | Op::Box | Op::NewInstance(_) => Repr::Boxed,
+            Op::Machine(machine) => match machine {
+                M::Int(_) | M::FloatToInt | M::BoolToInt | M::CheckIndex | M::LoadCode | M::TakeResume => Repr::Int,
+                M::Load(Slot::ListLength | Slot::ListData | Slot::TupleLength | Slot::StrLength) => Repr::Int,
+                M::Float(_) | M::IntToFloat | M::NumberToFloat => Repr::Float,
+                M::Compare(_) | M::Below | M::Test(_) => Repr::Bool,
+                M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::TakeTransfer(_, repr) => repr,
+                M::CallDirect(callee) => direct_result(callee),
+                M::ExactInt(_) | M::BoxSmall | M::Refine(_) | M::Load(_) | M::LoadTupleItem | M::LoadCharacter => Repr::Boxed,
+                M::NewTuple | M::NewClosure(_) => Repr::Boxed,
+                M::Guard(_) | M::Store(_) | M::StoreItem(_) | M::Append(_) | M::DropLast(_) => return None,
+                M::ResumePoint(_) | M::TryOptimised(_) | M::Retain | M::Release => return None,
+            },
+        })
+    }
+}
+
+/// How an argument or a result of a runtime operation is held.
+pub fn repr_of(passed: Passed) -> Option<Repr> {
+    match passed {
+        Passed::Borrowed | Passed::Owned | Passed::Rest => Some(Repr::Boxed),
+        Passed::Int => Some(Repr::Int),
+        Passed::Float => Some(Repr::Float),
+        Passed::Bool => Some(Repr::Bool),
+        Passed::Nothing => None,
+    }
+}
+
+impl From<Machine> for Op {
+    fn from(machine: Machine) -> Op {
+        Op::Machine(machine)
+    }
+}
+
+impl Machine {
+    fn effects(self) -> Effects {
+        use Machine as M;
+        match self {
+            M::ExactInt(BinaryOp::Add | BinaryOp::Sub | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => Effects::PURE,
+            M::ExactInt(_) => Effects { raises: true, ..Effects::PURE },
+            M::Test(_) | M::CallDirect(_) => Effects::ANYTHING,
+            M::Refine(Fact::Class(class::LIST_INT..=class::LIST_ANY)) => Effects::reading(Region::ListShapes),
+            M::Refine(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
+            M::Load(slot) => Effects::reading(slot.region()),
+            M::Store(slot) => Effects::writing(slot.region()),
+            M::LoadItem(_) => Effects::reading(Region::ListItems),
+            M::StoreItem(_) => Effects::writing(Region::ListItems),
+            M::Append(_) | M::DropLast(_) => Effects::writing(Region::Lists),
+            M::NewTuple | M::NewClosure(_) => Effects::ALLOCATES,
+            M::ResumePoint(_) | M::TryOptimised(_) | M::TakeResume | M::TakeTransfer(..) | M::Retain | M::Release => Effects::ACTS,
+            M::Int(_) | M::Float(_) | M::Compare(_) | M::Below | M::IntToFloat | M::FloatToInt | M::BoolToInt => Effects::PURE,
+            M::Unbox(_) | M::NumberToFloat | M::BoxSmall | M::Guard(_) | M::Refine(_) | M::CheckIndex => Effects::PURE,
+            M::LoadTupleItem | M::LoadCharacter | M::LoadCode => Effects::PURE,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The image of a program while it is being built, with each entry stored once.
+
+use std::hash::Hash;
+
+use catnipc_runtime::image::{CallShape, Check, Constant, Image, Site};
+use catnipc_runtime::layout::{self, word};
+use catnipc_runtime::{Name, Names, Value, View};
+use foldhash::HashMap;
+
+use super::Const;
+
+pub struct Tables {
+    /// Its `names` are filled in by [`Tables::finished_image`].
+    pub image: Image,
+    pub names: Names,
+    constants: HashMap<Constant, u32>,
+    sites: HashMap<Site, u32>,
+    call_shapes: HashMap<CallShape, u32>,
+    checks: HashMap<Check, u32>,
+}
+
+fn intern<T: Clone + Eq + Hash>(numbers: &mut HashMap<T, u32>, entries: &mut Vec<T>, entry: T) -> u32 {
+    *numbers.entry(entry).or_insert_with_key(|entry| {
+        entries.push(entry.clone());
+        entries.len() as u32 - 1
+    })
+}
+
+impl Default for Tables {
+    fn default() -> Tables {
+        let mut tables = Tables {
+            image: Image::default(),
+            names: Names::default(),
+            constants: HashMap::default(),
+            sites: HashMap::default(),
+            call_shapes: HashMap::default(),
+            checks: HashMap::default(),
+        };
+        tables.call_shape(CallShape::default());
+        tables
+    }
+}
+
+impl Tables {
+    pub fn finished_image(&self) -> Image {
+        Image { names: self.names.added().to_vec(), ..self.image.clone() }
+    }
+
+    pub fn name(&mut self, text: &str) -> Name {
+        self.names.intern(text)
+    }
+
+    pub fn constant(&mut self, constant: Constant) -> Const {
+        Const::Heap(intern(&mut self.constants, &mut self.image.constants, constant))
+    }
+
+    pub fn site(&mut self, site: Site) -> u32 {
+        intern(&mut self.sites, &mut self.image.sites, site)
+    }
+
+    pub fn call_shape(&mut self, shape: CallShape) -> u32 {
+        intern(&mut self.call_shapes, &mut self.image.call_shapes, shape)
+    }
+
+    pub fn check(&mut self, check: Check) -> u32 {
+        intern(&mut self.checks, &mut self.image.checks, check)
+    }
+
+    pub fn string(&mut self, text: &str) -> Const {
+        self.constant(Constant::Str(text.to_owned()))
+    }
+
+    /// The boxed constant of an integer.
+    pub fn int(&mut self, n: i64) -> Const {
+        layout::small_int(n).map_or_else(|| self.constant(Constant::int(&n.into())), Const::Word)
+    }
+
+    /// The builtin of that name as `module` sees it, if there is one.
+    pub fn builtin(&mut self, name: &str, module: u32) -> Option<Const> {
+        catnipc_stdlib::globals::names().any(|known| known == name).then(|| {
+            let module = if catnipc_stdlib::globals::is_per_module(name) { module } else { 0 };
+            let name = self.name(name);
+            self.constant(Constant::Builtin { name, module })
+        })
+    }
+
+    pub fn heap_constant(&self, constant: Const) -> Option<&Constant> {
+        if let Const::Heap(index) = constant { Some(&self.image.constants[index as usize]) } else { None }
+    }
+
+    /// The name of the builtin that a constant is.
+    pub fn builtin_name(&self, constant: Const) -> Option<&str> {
+        match self.heap_constant(constant)? {
+            &Constant::Builtin { name, .. } => Some(self.names.text(name)),
+            _ => None,
+        }
+    }
+
+    /// A constant number, string, bool or `None`, as the runtime's own arithmetic takes it.
+    pub fn scalar(&self, constant: Const) -> Option<Value> {
+        match constant {
+            Const::Word(word::UNSET) => None,
+            Const::Word(word) => Value::immediate(word).filter(|value| !matches!(value.view(), View::Variant(_) | View::Topos)),
+            Const::Heap(_) => self.heap_constant(constant).filter(|c| matches!(c, Constant::Int(_) | Constant::Str(_))).map(Constant::to_value),
+            Const::Int(n) => Some(n.into()),
+            Const::Float(bits) => Some(f64::from_bits(bits).into()),
+            Const::Bool(truth) => Some(truth.into()),
+        }
+    }
+
+    /// The boxed constant of a value of the kinds that [`Tables::scalar`] gives.
+    pub fn of_scalar(&mut self, value: &Value) -> Option<Const> {
+        match value.view() {
+            View::None | View::Bool(_) | View::Float(_) => Some(Const::Word(value.word())),
+            View::Int(n) => Some(self.int(n)),
+            View::Big(n) => Some(self.constant(Constant::int(n))),
+            View::Str(text) => Some(self.string(text.as_str())),
+            _ => None,
+        }
+    }
+}
