@@ -107,7 +107,7 @@ impl fmt::Display for Error {
 pub static EXCEPTION: ExceptionClass = ExceptionClass { name: "Exception", parent: None };
 
 macro_rules! classes {
-    ($($class:ident = $name:literal($parent:ident) $(, $constructor:ident)?;)*) => {$(
+    ($($class:ident = $name:literal($parent:ident) $(, $constructor:ident)?;)*) => {pub(crate) static ALL_CLASSES: &[&ExceptionClass] = &[&EXCEPTION, $(&$class),*]; $(
         pub static $class: ExceptionClass = ExceptionClass { name: $name, parent: Some(&$parent) };
         $(impl Error {
             #[cold]

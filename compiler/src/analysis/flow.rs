@@ -130,7 +130,8 @@ impl Loops {
     pub fn of(flow: &Flow) -> Loops {
         let mut loops = Loops { all: Vec::new(), innermost: SecondaryMap::new() };
         for &header in &flow.order {
-            let mut pending: Vec<Block> = flow.predecessors[header].iter().copied().filter(|&latch| flow.dominates(header, latch)).collect();
+            let mut pending: Vec<Block> =
+                flow.predecessors[header].iter().copied().filter(|&latch| flow.dominates(header, latch)).collect();
             if pending.is_empty() {
                 continue;
             }

@@ -20,14 +20,25 @@ impl Liveness {
     }
 
     /// As [`Liveness::of`], where a use of a value counts as a use of each of `counted_as(value)`.
-    pub fn with_uses<I: IntoIterator<Item = Val>>(func: &Function, flow: &Flow, counted_as: impl Fn(Val) -> I) -> Liveness {
+    pub fn with_uses<I: IntoIterator<Item = Val>>(
+        func: &Function,
+        flow: &Flow,
+        counted_as: impl Fn(Val) -> I,
+    ) -> Liveness {
         let mut home = SecondaryMap::<Val, Option<Block>>::new();
         let mut uses = Vec::new();
         for &block in &flow.order {
             let data = &func.blocks[block];
-            data.params.iter().copied().chain(data.insts.iter().filter_map(|inst| inst.result)).for_each(|value| home[value] = Some(block));
-            let used = data.insts.iter().flat_map(|inst| func.uses(inst)).chain(data.terminator.uses()).flat_map(&counted_as);
-            uses.extend(used.filter(|&value| home[value].is_some_and(|home| home != block)).map(|value| (value, block)));
+            data.params
+                .iter()
+                .copied()
+                .chain(data.insts.iter().filter_map(|inst| inst.result))
+                .for_each(|value| home[value] = Some(block));
+            let used =
+                data.insts.iter().flat_map(|inst| func.uses(inst)).chain(data.terminator.uses()).flat_map(&counted_as);
+            uses.extend(
+                used.filter(|&value| home[value].is_some_and(|home| home != block)).map(|value| (value, block)),
+            );
         }
         // One value at a time, from each use back to the definition: the cost is the size of the result.
         uses.sort_unstable();

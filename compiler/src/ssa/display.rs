@@ -18,7 +18,9 @@ impl fmt::Display for Program {
             let bodies = [("function", Some(func)), ("twin of", func.twin.as_deref())];
             for (kind, body) in bodies.into_iter().filter_map(|(kind, body)| Some((kind, body?))) {
                 writeln!(f, "{kind} {}", self.function_label(id))?;
-                flow::reverse_postorder(body).into_iter().try_for_each(|block| f.write_str(&self.block_text(body, block)))?;
+                flow::reverse_postorder(body)
+                    .into_iter()
+                    .try_for_each(|block| f.write_str(&self.block_text(body, block)))?;
                 writeln!(f)?;
             }
         }
@@ -43,7 +45,12 @@ impl Program {
     pub fn block_text(&self, func: &Function, block: Block) -> String {
         let data = &func.blocks[block];
         let mut text = format!("  {block}({}):\n", joined(data.params.iter().map(|&param| definition(func, param))));
-        for line in data.insts.iter().map(|inst| self.inst_text(func, inst)).chain([self.terminator_text(func, &data.terminator)]) {
+        for line in data
+            .insts
+            .iter()
+            .map(|inst| self.inst_text(func, inst))
+            .chain([self.terminator_text(func, &data.terminator)])
+        {
             let _ = writeln!(text, "    {}", line.trim_end());
         }
         text
@@ -52,7 +59,9 @@ impl Program {
     pub fn inst_text(&self, func: &Function, inst: &Inst) -> String {
         let result = inst.result.map(|result| format!("{} = ", definition(func, result))).unwrap_or_default();
         let exit = inst.exit.map(|exit| &func.exits[exit]);
-        let exit = exit.map(|exit| format!("  else resume {}({})", exit.point, self.list(func, &exit.values))).unwrap_or_default();
+        let exit = exit
+            .map(|exit| format!("  else resume {}({})", exit.point, self.list(func, &exit.values)))
+            .unwrap_or_default();
         format!("{result}{} {}{exit}", self.op_text(inst.op), self.list(func, &inst.args))
     }
 
@@ -61,7 +70,9 @@ impl Program {
         let operands = self.list(func, terminator.operands());
         match terminator {
             Terminator::Jump(to) => format!("jump {}", edge(to)),
-            Terminator::Branch { then, otherwise, .. } => format!("if {operands} then {} else {}", edge(then), edge(otherwise)),
+            Terminator::Branch { then, otherwise, .. } => {
+                format!("if {operands} then {} else {}", edge(then), edge(otherwise))
+            }
             Terminator::Try { ok, raised } => format!("ok {} raised {}", edge(ok), edge(raised)),
             Terminator::Return(_) => format!("return {operands}"),
             Terminator::TailCall { callee, .. } => format!("tail call {} {operands}", self.function_label(*callee)),
@@ -71,7 +82,11 @@ impl Program {
     }
 
     fn list(&self, func: &Function, values: &[Val]) -> String {
-        joined(values.iter().map(|&value| func.as_constant(value).map_or_else(|| value.to_string(), |c| self.constant_text(c))))
+        joined(
+            values
+                .iter()
+                .map(|&value| func.as_constant(value).map_or_else(|| value.to_string(), |c| self.constant_text(c))),
+        )
     }
 
     pub fn constant_text(&self, constant: Const) -> String {
@@ -96,7 +111,9 @@ impl Program {
     fn shape_text(&self, shape: u32) -> String {
         let shape = &self.tables.image.call_shapes[shape as usize];
         let method = shape.method.map(|name| format!(".{}", self.tables.names.text(name)));
-        let parts = joined(method.into_iter().chain(shape.keywords.iter().map(|&name| format!("{}=", self.tables.names.text(name)))));
+        let parts = joined(
+            method.into_iter().chain(shape.keywords.iter().map(|&name| format!("{}=", self.tables.names.text(name)))),
+        );
         if parts.is_empty() { parts } else { format!("[{parts}]") }
     }
 
@@ -111,8 +128,12 @@ impl Program {
             Op::Runtime(operation @ (Operation::Call | Operation::CallMethod | Operation::VariablesDict), shape) => {
                 format!("{operation:?}{}", self.shape_text(shape))
             }
-            Op::Runtime(Operation::MakeClosure, id) => format!("MakeClosure[{}]", self.function_label(FunctionId::from_u32(id))),
-            Op::Runtime(Operation::CheckValue, check) => format!("CheckValue[{}]", self.tables.image.checks[check as usize].text),
+            Op::Runtime(Operation::MakeClosure, id) => {
+                format!("MakeClosure[{}]", self.function_label(FunctionId::from_u32(id)))
+            }
+            Op::Runtime(Operation::CheckValue, check) => {
+                format!("CheckValue[{}]", self.tables.image.checks[check as usize].text)
+            }
             Op::Runtime(operation, immediate) => match operation.signature().immediate {
                 None => format!("{operation:?}"),
                 Some(ImmediateKind::Number) => format!("{operation:?}[{immediate}]"),

@@ -190,16 +190,30 @@ impl From<Block> for Edge {
 pub enum Terminator {
     Jump(Edge),
     /// The condition is a raw bool.
-    Branch { condition: Val, then: Edge, otherwise: Edge },
+    Branch {
+        condition: Val,
+        then: Edge,
+        otherwise: Edge,
+    },
     /// Takes `raised`, with the exception pending, if the block's last instruction raised; its result
     /// is then undefined. No other instruction of the block can raise.
-    Try { ok: Edge, raised: Edge },
+    Try {
+        ok: Edge,
+        raised: Edge,
+    },
     Return(Val),
     /// As [`Op::CallKnown`], in place of this function. In optimised code, as [`Op::CallDirect`].
-    TailCall { callee: FunctionId, args: Vals },
+    TailCall {
+        callee: FunctionId,
+        args: Vals,
+    },
     /// As the operation `TailCall` on the callee and its arguments. A closure runs in place of this
     /// function; the site is that of an exception from any other callee.
-    TailCallValue { shape: u32, args: Vals, site: Option<u32> },
+    TailCallValue {
+        shape: u32,
+        args: Vals,
+        site: Option<u32>,
+    },
     /// The last instruction always raises.
     #[default]
     Unreachable,
@@ -278,7 +292,10 @@ impl Function {
 
     pub fn constant(&mut self, constant: Const) -> Val {
         let values = &mut self.values;
-        *self.constants.entry(constant).or_insert_with(|| values.push(ValData { repr: constant.repr(), constant: Some(constant) }))
+        *self
+            .constants
+            .entry(constant)
+            .or_insert_with(|| values.push(ValData { repr: constant.repr(), constant: Some(constant) }))
     }
 
     pub fn as_constant(&self, value: Val) -> Option<Const> {

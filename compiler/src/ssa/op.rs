@@ -69,8 +69,15 @@ pub enum Fact {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
     /// `fixed` if nothing in the program stores to a field of that name.
-    Field { index: u16, name: Name, fixed: bool },
-    Cell { index: u16, fixed: bool },
+    Field {
+        index: u16,
+        name: Name,
+        fixed: bool,
+    },
+    Cell {
+        index: u16,
+        fixed: bool,
+    },
     /// Raw, as are the other lengths.
     ListLength,
     /// The address of a list's items.
@@ -206,7 +213,9 @@ impl Region {
         use Region::{Everything, ListItems, ListShapes, Lists, Nothing};
         match (self, other) {
             (Nothing, _) | (_, Nothing) => false,
-            (Everything, _) | (_, Everything) | (Lists, ListShapes | ListItems) | (ListShapes | ListItems, Lists) => true,
+            (Everything, _) | (_, Everything) | (Lists, ListShapes | ListItems) | (ListShapes | ListItems, Lists) => {
+                true
+            }
             _ => self == other,
         }
     }
@@ -224,8 +233,10 @@ pub struct Effects {
 }
 
 impl Effects {
-    const PURE: Effects = Effects { raises: false, allocates: false, acts: false, reads: Region::Nothing, writes: Region::Nothing };
-    const ANYTHING: Effects = Effects { raises: true, allocates: true, acts: true, reads: Region::Everything, writes: Region::Everything };
+    const PURE: Effects =
+        Effects { raises: false, allocates: false, acts: false, reads: Region::Nothing, writes: Region::Nothing };
+    const ANYTHING: Effects =
+        Effects { raises: true, allocates: true, acts: true, reads: Region::Everything, writes: Region::Everything };
     const ALLOCATES: Effects = Effects { allocates: true, ..Effects::PURE };
     const ACTS: Effects = Effects { acts: true, ..Effects::PURE };
 
@@ -272,7 +283,9 @@ impl Op {
                 let effects = match signature.effect {
                     Effect::Pure => Effects::PURE,
                     Effect::Allocates => Effects::ALLOCATES,
-                    Effect::Reads => Effects { allocates: signature.result == Passed::Owned, ..Effects::reading(Region::Everything) },
+                    Effect::Reads => {
+                        Effects { allocates: signature.result == Passed::Owned, ..Effects::reading(Region::Everything) }
+                    }
                     Effect::Acts => Effects { reads: Region::Everything, ..Effects::ACTS },
                     Effect::Writes => Effects { reads: Region::Everything, ..Effects::writing(Region::Lists) },
                     Effect::RunsUserCode => Effects::ANYTHING,
@@ -284,7 +297,13 @@ impl Op {
             Op::StoreGlobal(global) => Effects::writing(Region::Global(global)),
             Op::NewInstance(_) => Effects::ALLOCATES,
             Op::HasClass(class::LIST_INT..=class::LIST_ANY) => Effects::reading(Region::ListShapes),
-            Op::FixedGlobal(_) | Op::Present | Op::Box | Op::Not | Op::NextTurn | Op::HasClass(_) | Op::IsClosureOf(_) => Effects::PURE,
+            Op::FixedGlobal(_)
+            | Op::Present
+            | Op::Box
+            | Op::Not
+            | Op::NextTurn
+            | Op::HasClass(_)
+            | Op::IsClosureOf(_) => Effects::PURE,
             Op::Machine(machine) => machine.effects(),
         }
     }
@@ -297,7 +316,9 @@ impl Op {
             Op::StoreGlobal(_) => return None,
             Op::Not | Op::HasClass(_) | Op::IsClosureOf(_) => Repr::Bool,
             Op::NextTurn => Repr::Int,
-            Op::CallKnown(_) | Op::LoadGlobal(_) | Op::FixedGlobal(_) | Op::Present | Op::Box | Op::NewInstance(_) => Repr::Boxed,
+            Op::CallKnown(_) | Op::LoadGlobal(_) | Op::FixedGlobal(_) | Op::Present | Op::Box | Op::NewInstance(_) => {
+                Repr::Boxed
+            }
             Op::Machine(machine) => match machine {
                 M::Int(_) | M::FloatToInt | M::BoolToInt | M::CheckIndex | M::LoadCode | M::TakeResume => Repr::Int,
                 M::Load(Slot::ListLength | Slot::ListData | Slot::TupleLength | Slot::StrLength) => Repr::Int,
@@ -305,7 +326,9 @@ impl Op {
                 M::Compare(_) | M::Below | M::Test(_) => Repr::Bool,
                 M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::TakeTransfer(_, repr) => repr,
                 M::CallDirect(callee) => direct_result(callee),
-                M::ExactInt(_) | M::BoxSmall | M::Refine(_) | M::Load(_) | M::LoadTupleItem | M::LoadCharacter => Repr::Boxed,
+                M::ExactInt(_) | M::BoxSmall | M::Refine(_) | M::Load(_) | M::LoadTupleItem | M::LoadCharacter => {
+                    Repr::Boxed
+                }
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
                 M::Guard(_) | M::Store(_) | M::StoreItem(_) | M::Append(_) | M::DropLast(_) => return None,
                 M::ResumePoint(_) | M::TryOptimised(_) | M::Retain | M::Release => return None,
@@ -335,7 +358,9 @@ impl Machine {
     fn effects(self) -> Effects {
         use Machine as M;
         match self {
-            M::ExactInt(BinaryOp::Add | BinaryOp::Sub | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => Effects::PURE,
+            M::ExactInt(BinaryOp::Add | BinaryOp::Sub | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => {
+                Effects::PURE
+            }
             M::ExactInt(_) => Effects { raises: true, ..Effects::PURE },
             M::Test(_) | M::CallDirect(_) => Effects::ANYTHING,
             M::Refine(Fact::Class(class::LIST_INT..=class::LIST_ANY)) => Effects::reading(Region::ListShapes),
@@ -346,8 +371,12 @@ impl Machine {
             M::StoreItem(_) => Effects::writing(Region::ListItems),
             M::Append(_) | M::DropLast(_) => Effects::writing(Region::Lists),
             M::NewTuple | M::NewClosure(_) => Effects::ALLOCATES,
-            M::ResumePoint(_) | M::TryOptimised(_) | M::TakeResume | M::TakeTransfer(..) | M::Retain | M::Release => Effects::ACTS,
-            M::Int(_) | M::Float(_) | M::Compare(_) | M::Below | M::IntToFloat | M::FloatToInt | M::BoolToInt => Effects::PURE,
+            M::ResumePoint(_) | M::TryOptimised(_) | M::TakeResume | M::TakeTransfer(..) | M::Retain | M::Release => {
+                Effects::ACTS
+            }
+            M::Int(_) | M::Float(_) | M::Compare(_) | M::Below | M::IntToFloat | M::FloatToInt | M::BoolToInt => {
+                Effects::PURE
+            }
             M::Unbox(_) | M::NumberToFloat | M::BoxSmall | M::Guard(_) | M::Refine(_) | M::CheckIndex => Effects::PURE,
             M::LoadTupleItem | M::LoadCharacter | M::LoadCode => Effects::PURE,
         }

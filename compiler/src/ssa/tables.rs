@@ -100,8 +100,13 @@ impl Tables {
     pub fn scalar(&self, constant: Const) -> Option<Value> {
         match constant {
             Const::Word(word::UNSET) => None,
-            Const::Word(word) => Value::immediate(word).filter(|value| !matches!(value.view(), View::Variant(_) | View::Topos)),
-            Const::Heap(_) => self.heap_constant(constant).filter(|c| matches!(c, Constant::Int(_) | Constant::Str(_))).map(Constant::to_value),
+            Const::Word(word) => {
+                Value::immediate(word).filter(|value| !matches!(value.view(), View::Variant(_) | View::Topos))
+            }
+            Const::Heap(_) => self
+                .heap_constant(constant)
+                .filter(|c| matches!(c, Constant::Int(_) | Constant::Str(_)))
+                .map(Constant::to_value),
             Const::Int(n) => Some(n.into()),
             Const::Float(bits) => Some(f64::from_bits(bits).into()),
             Const::Bool(truth) => Some(truth.into()),

@@ -32,7 +32,11 @@ pub fn function(program: &Program, func: &Function) -> Result<(), String> {
     let check_use = |value: Val, block: Block, at: usize| {
         let reaches = |(home, place)| if home == block { place <= at } else { flow.dominates(home, block) };
         let is_defined = func.as_constant(value).is_some() || defined[value].is_some_and(reaches);
-        if is_defined { Ok(()) } else { Err(format!("{value} is used in {block}, which its definition does not dominate")) }
+        if is_defined {
+            Ok(())
+        } else {
+            Err(format!("{value} is used in {block}, which its definition does not dominate"))
+        }
     };
     for &block in &flow.order {
         let data = &func.blocks[block];
@@ -57,10 +61,16 @@ fn check_terminator(func: &Function, block: Block) -> Result<(), &'static str> {
         }
     }
     match &data.terminator {
-        Terminator::Branch { condition, .. } if func.repr(*condition) != Repr::Bool => Err("a condition is not a raw bool"),
+        Terminator::Branch { condition, .. } if func.repr(*condition) != Repr::Bool => {
+            Err("a condition is not a raw bool")
+        }
         Terminator::Try { raised, .. } => match data.insts.split_last() {
-            Some((_, earlier)) if earlier.iter().any(|inst| inst.op.effects().raises) => Err("a handler covers two instructions"),
-            Some((last, _)) if last.result.is_some_and(|result| raised.args.contains(&result)) => Err("a handler takes a result"),
+            Some((_, earlier)) if earlier.iter().any(|inst| inst.op.effects().raises) => {
+                Err("a handler covers two instructions")
+            }
+            Some((last, _)) if last.result.is_some_and(|result| raised.args.contains(&result)) => {
+                Err("a handler takes a result")
+            }
             _ => Ok(()),
         },
         _ => Ok(()),
@@ -78,7 +88,9 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             [fixed @ .., Passed::Rest] => args.len() >= fixed.len() && all(Boxed),
             params => params.iter().map(|&passed| repr_of(passed)).eq(args.iter().map(|&arg| Some(arg))),
         },
-        Op::CallKnown(callee) => all(Boxed) && args.len() == 1 + program.tables.image.functions[callee.as_u32() as usize].params.len(),
+        Op::CallKnown(callee) => {
+            all(Boxed) && args.len() == 1 + program.tables.image.functions[callee.as_u32() as usize].params.len()
+        }
         Op::LoadGlobal(_) | Op::FixedGlobal(_) => args.is_empty(),
         Op::StoreGlobal(_) | Op::Present | Op::HasClass(_) | Op::IsClosureOf(_) => args == [Boxed],
         Op::Box => args.len() == 1 && args != [Boxed],
@@ -99,7 +111,9 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::DropLast(_) => args == [Boxed, Int],
             M::Append(storage) => args == [Boxed, storage.0],
             M::NewTuple | M::NewClosure(_) => all(Boxed),
-            M::CallDirect(callee) => program.functions[callee].convention.params.iter().map(|passing| passing.repr()).eq(args),
+            M::CallDirect(callee) => {
+                program.functions[callee].convention.params.iter().map(|passing| passing.repr()).eq(args)
+            }
             M::TakeResume | M::TakeTransfer(..) => args.is_empty(),
             M::ResumePoint(_) | M::TryOptimised(_) => true,
         },

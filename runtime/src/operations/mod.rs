@@ -202,6 +202,8 @@ operations! {
     /// Raises again what `Catch` gave; given unset, it raises that there is no such exception.
     Reraise(caught: &Value) -> Result<()> = exception::reraise, Acts;
     RaiseUnknownName[name: Name]() -> Result<()> = support::raise_unknown_name, Acts;
+    /// Raises the builtin class of that name.
+    RaiseClass[class: Name](message: &Value) -> Result<()> = support::raise_class, Acts;
     RaiseNoMatch() -> Result<()> = pattern::raise_no_match, Acts;
     /// Takes the pending exception, as a value that only the next five operations understand.
     Catch() -> Value = exception::catch, Acts;

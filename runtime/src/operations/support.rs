@@ -34,6 +34,11 @@ pub(super) fn raise_unknown_name(name: Name) -> Result<()> {
     Err(Error::name(name.text()))
 }
 
+pub(super) fn raise_class(name: Name, message: &Value) -> Result<()> {
+    let class = crate::error::ALL_CLASSES.iter().find(|class| class.name == name.text());
+    Err(Error::new(class.expect("the compiler names a builtin class"), message.as_str().unwrap_or_default()))
+}
+
 pub(super) fn raise_stack_exhausted() -> Result<()> {
     Err(Error::stack_exhausted())
 }

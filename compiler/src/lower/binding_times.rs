@@ -1,0 +1,138 @@
+//! Finds the globals that are bound once, and surely before a given function can run.
+//!
+//! Time is counted in top-level statements. A definition or a declaration only puts its functions
+//! in a global: they cannot run until something that runs has read that global.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::hir::{self, DeclarationKind, Expr, ExprKind, FunctionId, GlobalId, Target, Variable};
+
+pub(super) struct BindingTimes {
+    /// For a global that is stored to exactly once, by a whole statement: that statement.
+    bound: SecondaryMap<GlobalId, Option<usize>>,
+    /// The first statement during which each function may run.
+    exposed: SecondaryMap<FunctionId, usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Node {
+    Function(FunctionId),
+    Global(GlobalId),
+}
+
+pub(super) fn statements(top_level: &hir::Function) -> &[Expr] {
+    match &top_level.body.kind {
+        ExprKind::Sequence(statements) => statements,
+        _ => std::slice::from_ref(&top_level.body),
+    }
+}
+
+impl BindingTimes {
+    pub(super) fn of(hir: &hir::Program) -> BindingTimes {
+        let mut times = BindingTimes { bound: SecondaryMap::new(), exposed: SecondaryMap::with_default(usize::MAX) };
+        for module in hir.modules.values().filter(|module| module.settings.optimize >= 2) {
+            times.add_module(hir, module);
+        }
+        times
+    }
+
+    fn add_module(&mut self, hir: &hir::Program, module: &hir::Module) {
+        // What reading each global gives access to.
+        let mut holds = SecondaryMap::<GlobalId, Vec<Node>>::new();
+        let mut reached = Vec::new();
+        for (at, statement) in statements(&hir.functions[module.top_level]).iter().enumerate() {
+            let mut now = Vec::new();
+            match &statement.kind {
+                ExprKind::Assign { value, target: Target::Variable(Variable::Global(global)) } => {
+                    mentioned(
+                        hir,
+                        module,
+                        value,
+                        if matches!(value.kind, ExprKind::Lambda(_)) { &mut holds[*global] } else { &mut now },
+                    );
+                }
+                ExprKind::Declare(declare) => {
+                    let held = &mut holds[hir.declarations[declare.declaration].global];
+                    declared(&hir.declarations[declare.declaration], held);
+                    declare.parents.iter().for_each(|parent| mentioned(hir, module, parent, held));
+                    declare.defaults.iter().for_each(|default| mentioned(hir, module, default, &mut now));
+                }
+                _ => mentioned(hir, module, statement, &mut now),
+            }
+            reached.push(now);
+            surely_stored(hir, statement, &mut |global| {
+                if hir.globals[global].assignment_sites == 1 && !hir.globals[global].is_scoped {
+                    self.bound[global] = Some(at);
+                }
+            });
+        }
+        for (at, mut pending) in reached.into_iter().enumerate() {
+            while let Some(node) = pending.pop() {
+                match node {
+                    Node::Global(global) => pending.append(&mut holds[global]),
+                    Node::Function(id) if self.exposed[id] == usize::MAX => {
+                        self.exposed[id] = at;
+                        hir.functions[id].for_each_root(|root| mentioned(hir, module, root, &mut pending));
+                    }
+                    Node::Function(_) => {}
+                }
+            }
+        }
+    }
+
+    /// Whether `global` has its final value whenever `function` runs.
+    pub(super) fn is_fixed_for(&self, global: GlobalId, function: FunctionId) -> bool {
+        self.is_fixed_at(global, self.exposed[function])
+    }
+
+    /// Whether `global` has its final value during a top-level statement.
+    pub(super) fn is_fixed_at(&self, global: GlobalId, statement: usize) -> bool {
+        self.bound[global].is_some_and(|bound| bound < statement)
+    }
+}
+
+/// Visits the globals that are set once `statement` has ended.
+fn surely_stored(hir: &hir::Program, statement: &Expr, visit: &mut impl FnMut(GlobalId)) {
+    fn targets(target: &Target, visit: &mut impl FnMut(GlobalId)) {
+        match target {
+            Target::Variable(Variable::Global(global)) => visit(*global),
+            Target::Variable(_) => {}
+            Target::Unpack { slots, .. } => slots.iter().for_each(|slot| targets(slot, visit)),
+        }
+    }
+    match &statement.kind {
+        ExprKind::Assign { value, target } => {
+            surely_stored(hir, value, visit);
+            targets(target, visit);
+        }
+        ExprKind::Sequence(parts) => parts.iter().for_each(|part| surely_stored(hir, part, visit)),
+        ExprKind::Declare(declare) => visit(hir.declarations[declare.declaration].global),
+        ExprKind::Import(import) => {
+            if let hir::ImportForm::Names(names) = &import.form {
+                names.iter().for_each(|&(_, global)| visit(global));
+            }
+        }
+        _ => {}
+    }
+}
+
+fn declared(declaration: &hir::Declaration, nodes: &mut Vec<Node>) {
+    nodes.extend(declaration.methods.iter().map(|method| Node::Function(method.function)));
+    if let DeclarationKind::Struct { traits, .. } | DeclarationKind::Trait { parents: traits } = &declaration.kind {
+        nodes.extend(traits.iter().copied().map(Node::Global));
+    }
+}
+
+/// Adds the functions that `expr` creates and the globals that it mentions.
+fn mentioned(hir: &hir::Program, module: &hir::Module, expr: &Expr, nodes: &mut Vec<Node>) {
+    let global =
+        |variable: &Variable| if let Variable::Global(global) = variable { Some(Node::Global(*global)) } else { None };
+    match &expr.kind {
+        ExprKind::Read(read) => nodes.extend(read.chain.iter().filter_map(global)),
+        ExprKind::Lambda(function) => nodes.push(Node::Function(*function)),
+        ExprKind::Declare(declare) => declared(&hir.declarations[declare.declaration], nodes),
+        ExprKind::Variables { .. } => nodes.extend(module.bound.iter().copied().map(Node::Global)),
+        _ => {}
+    }
+    expr.for_each_child(|child| mentioned(hir, module, child, nodes));
+}

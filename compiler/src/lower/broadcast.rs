@@ -1,0 +1,87 @@
+//! Broadcasts and the ND operators: each form is one operation of the runtime.
+
+use catnipc_runtime::image::{FunctionInfo, Site};
+use catnipc_runtime::operations::Operation;
+
+use super::Lowering;
+use crate::hir::{Args, Broadcast, BroadcastOp, Expr, LogicalOp, NdOp};
+use crate::ssa::{Builder, Function, Op, Repr, Terminator, Val};
+
+/// An operation on a target, with its other operand if it has one.
+struct Stage {
+    op: Op,
+    operand: Option<Val>,
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn broadcast(&mut self, target: &Expr, broadcast: &Broadcast) -> Val {
+        let target = self.value(target);
+        let Stage { op, operand } = self.stage(broadcast);
+        let operands: Vec<Val> = [target].into_iter().chain(operand).collect();
+        self.b.emit(op, &operands)
+    }
+
+    fn stage(&mut self, broadcast: &Broadcast) -> Stage {
+        use Operation as O;
+        let (op, [binary, compare, logical, unary, with]) = match broadcast {
+            Broadcast::Map(op) => (op, [O::MapBinary, O::MapCompare, O::MapLogical, O::MapUnary, O::MapWith]),
+            Broadcast::Filter(op) => {
+                (op, [O::FilterBinary, O::FilterCompare, O::FilterLogical, O::FilterUnary, O::FilterWith])
+            }
+            Broadcast::Nd { op, function } => {
+                let operation = if *op == NdOp::Map { O::NdMap } else { O::NdRecurseEach };
+                return Stage { op: Op::Runtime(operation, self.module_number()), operand: Some(self.value(function)) };
+            }
+            Broadcast::Nested(inner) => {
+                let inner = self.stage(inner);
+                return Stage { op: Op::runtime(O::MapWith), operand: Some(self.closure_of(inner)) };
+            }
+        };
+        let (operation, immediate, operand) = match op {
+            BroadcastOp::Binary(op, operand) => (binary, *op as u32, Some(operand)),
+            BroadcastOp::Compare(op, operand) => (compare, *op as u32, Some(operand)),
+            BroadcastOp::Logical(op, operand) => (logical, u32::from(*op == LogicalOp::And), Some(operand)),
+            BroadcastOp::Unary(op) => (unary, *op as u32, None),
+            BroadcastOp::Expr(operand) => (with, 0, Some(operand)),
+        };
+        Stage { op: Op::Runtime(operation, immediate), operand: operand.map(|operand| self.value(operand)) }
+    }
+
+    /// A closure that applies `stage` to its argument.
+    fn closure_of(&mut self, stage: Stage) -> Val {
+        let tables = &mut self.shared.tables;
+        let function = tables.image.functions.len() as u32;
+        let params = vec![tables.name("leaf")];
+        tables.image.functions.push(FunctionInfo {
+            name: "<broadcast>".into(),
+            params,
+            has_default: vec![false],
+            required: 1,
+            variadic: false,
+        });
+
+        let mut b = Builder::new(self.b.func.module);
+        b.site = self.b.site.map(|site| tables.site(Site { function, ..tables.image.sites[site as usize] }));
+        let [closure, leaf] = [(); 2].map(|()| b.func.add_param(Function::ENTRY, Repr::Boxed));
+        let operand = stage.operand.map(|_| b.emit(Op::runtime(Operation::GetCell), &[closure]));
+        let result = b.emit(stage.op, &[leaf].into_iter().chain(operand).collect::<Vec<_>>());
+        b.terminate(Terminator::Return(result));
+        self.shared.made_up.push(b.finish());
+        self.run(Operation::MakeClosure, function, stage.operand.as_slice())
+    }
+
+    pub(super) fn nd(&mut self, op: NdOp, args: &Args) -> Val {
+        let all = args.positional.iter().chain(args.keywords.iter().map(|(_, value)| value));
+        let values: Vec<Val> = all.map(|arg| self.value(arg)).collect();
+        match (op, &values[..]) {
+            (NdOp::Map, &[function]) => function,
+            (NdOp::Map, [_, _]) => self.run(Operation::NdMap, self.module_number(), &values),
+            (NdOp::Recurse, [_]) => self.run(Operation::NdFunction, self.module_number(), &values),
+            (NdOp::Recurse, [_, _]) => self.run(Operation::NdRecurse, self.module_number(), &values),
+            _ => {
+                let symbol = if op == NdOp::Map { "~>" } else { "~~" };
+                self.fail_with("TypeError", &format!("{symbol} takes 1 or 2 arguments ({} given)", values.len()))
+            }
+        }
+    }
+}

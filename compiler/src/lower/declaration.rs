@@ -1,0 +1,181 @@
+//! What the image says of types and annotations, and the statements that declare and import.
+
+use catnipc_runtime::Name;
+use catnipc_runtime::image::{self, Annotation, Check, FieldInfo, MethodInfo, Payload, VariantInfo};
+use catnipc_runtime::layout::class;
+use catnipc_runtime::operations::Operation;
+use foldhash::HashMap;
+
+use super::{Lowering, Shared};
+use crate::hir::{self, DeclarationKind, GlobalId, ImportForm, ImportTarget, Protocol, Type, TypeKind, Variable};
+use crate::ssa::{Tables, Val};
+
+fn annotation(tables: &mut Tables, written: &Type) -> Annotation {
+    let mut all = |types: &[Type]| types.iter().map(|part| annotation(tables, part)).collect();
+    match &written.kind {
+        TypeKind::Union(members) => Annotation::Either(all(members)),
+        TypeKind::Function { params, .. } => Annotation::Function { arity: params.len() as u32 },
+        TypeKind::Named { name, args } => match name.as_str() {
+            "int" => Annotation::Int,
+            "float" => Annotation::Float,
+            "str" => Annotation::Str,
+            "bool" => Annotation::Bool,
+            "None" => Annotation::None,
+            "list" => Annotation::List(all(args)),
+            "set" => Annotation::Set(all(args)),
+            "dict" => Annotation::Dict(all(args)),
+            "tuple" => Annotation::Tuple(all(args)),
+            _ => Annotation::Named { arguments: all(args), name: tables.name(name) },
+        },
+    }
+}
+
+impl Shared<'_> {
+    fn check(&mut self, written: &Type, module: u32) -> u32 {
+        let annotation = annotation(&mut self.tables, written);
+        self.tables.check(Check { annotation, text: written.to_string(), module })
+    }
+
+    fn fields(&mut self, fields: &[hir::Field], module: u32) -> Vec<FieldInfo> {
+        let describe = |field: &hir::Field| FieldInfo {
+            name: self.tables.name(&field.name),
+            check: field.annotation.as_ref().map(|written| self.check(written, module)),
+            has_default: field.default.is_some(),
+        };
+        fields.iter().map(describe).collect()
+    }
+
+    fn names_of(&mut self, globals: &[GlobalId]) -> Vec<Name> {
+        globals.iter().map(|&global| self.tables.name(&self.hir.globals[global].name)).collect()
+    }
+
+    /// Describes each declaration, but for a struct's parents, which are added where it is lowered.
+    pub(super) fn describe_declarations(&mut self) {
+        let mut classes = class::FIRST_STRUCT..u16::MAX;
+        let mut variant_numbers = HashMap::default();
+        for source in self.hir.declarations.values() {
+            let (name, module) = (self.tables.name(&source.name), source.module.as_u32());
+            let method = |method: &hir::Method| MethodInfo {
+                name: self.tables.name(&method.name),
+                is_static: method.is_static,
+                is_abstract: method.is_abstract,
+            };
+            let mut declaration = image::Declaration {
+                kind: image::DeclarationKind::Struct,
+                name,
+                module,
+                class: None,
+                parents: Vec::new(),
+                traits: Vec::new(),
+                type_params: Vec::new(),
+                fields: Vec::new(),
+                methods: source.methods.iter().map(method).collect(),
+                variants: Vec::new(),
+            };
+            let mut variant = |this: &mut Self, own_name: &str, fields: &[hir::Field]| {
+                let (own_name, next) = (this.tables.name(own_name), variant_numbers.len() as u32);
+                let payload = match fields {
+                    [] => Payload::Bare(*variant_numbers.entry((name, own_name)).or_insert(next)),
+                    _ => Payload::Fields { class: classes.next(), fields: this.fields(fields, module) },
+                };
+                VariantInfo { name: own_name, payload }
+            };
+            match &source.kind {
+                DeclarationKind::Struct { fields, traits } => {
+                    declaration.class = classes.next();
+                    declaration.fields = self.fields(fields, module);
+                    declaration.traits = self.names_of(traits);
+                }
+                DeclarationKind::Trait { parents } => {
+                    declaration.kind = image::DeclarationKind::Trait;
+                    declaration.parents = self.names_of(parents);
+                }
+                DeclarationKind::Enum { variants } => {
+                    declaration.kind = image::DeclarationKind::Enum;
+                    declaration.variants = variants.iter().map(|name| variant(self, name, &[])).collect();
+                }
+                DeclarationKind::Union { type_params, variants } => {
+                    declaration.kind = image::DeclarationKind::Union;
+                    declaration.type_params = type_params.iter().map(|name| self.tables.name(name)).collect();
+                    declaration.variants =
+                        variants.iter().map(|each| variant(self, &each.name, &each.fields)).collect();
+                }
+            }
+            self.tables.image.declarations.push(declaration);
+        }
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// `value`, tested against an annotation and converted.
+    pub(super) fn checked(&mut self, value: Val, written: &Type) -> Val {
+        let check = self.shared.check(written, self.module_number());
+        self.run(Operation::CheckValue, check, &[value])
+    }
+
+    pub(super) fn declare(&mut self, declare: &hir::Declare) -> Val {
+        let (source, number) = (&self.shared.hir.declarations[declare.declaration], declare.declaration.as_u32());
+        let defaults: Vec<Val> = declare.defaults.iter().map(|default| self.value(default)).collect();
+        let methods: Vec<Val> = source
+            .methods
+            .iter()
+            .filter(|method| !method.is_abstract)
+            .map(|method| self.lambda(method.function))
+            .collect();
+        let mut values = Vec::new();
+        for parent in &declare.parents {
+            let name = self.shared.tables.name(self.shared.sources[parent.span.file].slice(parent.span));
+            self.shared.tables.image.declarations[number as usize].parents.push(name);
+            values.push(self.read_or_unset(parent));
+        }
+        values.extend(defaults.into_iter().chain(methods));
+        let declared = self.run(Operation::Declare, number, &values);
+        if !matches!(source.kind, DeclarationKind::Trait { .. }) {
+            self.store(Variable::Global(source.global), declared);
+        }
+        self.none()
+    }
+
+    /// A builtin of which each module has its own.
+    pub(super) fn module_builtin(&mut self, name: &str) -> Val {
+        let builtin = self.shared.tables.builtin(name, self.source.module.as_u32());
+        self.b.constant(builtin.expect("the library defines what the language needs"))
+    }
+
+    pub(super) fn import(&mut self, import: &hir::Import) -> Val {
+        let namespace = match import.target {
+            ImportTarget::File(module) => self.run(Operation::ImportFile, module.as_u32(), &[]),
+            ImportTarget::External(Protocol::Rust) if !matches!(import.spec.as_str(), "io" | "sys" | "http") => {
+                self.fail_with("FileNotFoundError", &format!("no native module named '{}'", import.spec))
+            }
+            ImportTarget::External(_) => self.run_named(Operation::ImportLibrary, &import.spec, &[]),
+        };
+        match &import.form {
+            ImportForm::Namespace => return namespace,
+            ImportForm::Names(names) => {
+                for (name, global) in names {
+                    let value = self.run_named(Operation::ImportName, name, &[namespace]);
+                    self.store(Variable::Global(*global), value);
+                }
+            }
+            ImportForm::Wild(globals) => {
+                for &global in globals {
+                    let value =
+                        self.run_named(Operation::WildName, &self.shared.hir.globals[global].name, &[namespace]);
+                    self.if_set(value, |this, value| this.store(Variable::Global(global), value));
+                }
+            }
+        }
+        self.none()
+    }
+
+    /// What the top level of an imported file gives.
+    pub(super) fn namespace(&mut self) -> Val {
+        let meta = match self.module.meta {
+            Some(global) => self.load(Variable::Global(global)),
+            None => self.module_builtin("META"),
+        };
+        let globals = self.variables(true, &[]);
+        self.run(Operation::Export, self.module_number(), &[meta, globals])
+    }
+}

@@ -1,0 +1,224 @@
+//! Expressions that run straight through: literals, displays, operators and calls.
+
+use catnipc_runtime::image::Constant;
+use catnipc_runtime::layout::word;
+use catnipc_runtime::operations::Operation;
+
+use super::Lowering;
+use crate::hir::{
+    self, Args, CollectionKind, CompareOp, Conversion, Entry, Expr, ExprKind, FStringPart, Item, Literal, LogicalOp,
+    UnaryOp,
+};
+use crate::ssa::{Const, Op, Terminator, Val};
+
+/// A display longer than this is built item by item, so that its items are not all live at once.
+const LONG_DISPLAY: usize = 32;
+
+impl Lowering<'_, '_> {
+    /// Evaluates `expr`, and then restores the site, so that an operation reports its own line.
+    pub(super) fn value(&mut self, expr: &Expr) -> Val {
+        let outer = self.b.site;
+        self.locate(expr.span);
+        let value = self.value_here(expr);
+        self.b.site = outer;
+        value
+    }
+
+    fn values<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Val> {
+        exprs.into_iter().map(|expr| self.value(expr)).collect()
+    }
+
+    fn apply<const N: usize>(&mut self, operation: Operation, immediate: u32, operands: [&Expr; N]) -> Val {
+        let operands = operands.map(|operand| self.value(operand));
+        self.run(operation, immediate, &operands)
+    }
+
+    fn value_here(&mut self, expr: &Expr) -> Val {
+        match &expr.kind {
+            ExprKind::Literal(literal) => self.literal(literal),
+            ExprKind::FString(parts) => self.f_string(parts),
+            ExprKind::Collection { kind, items } => self.collection(*kind, items),
+            ExprKind::Dict(entries) => self.dict(entries),
+            ExprKind::Slice { start, stop, step } => self.apply(Operation::MakeSlice, 0, [start, stop, step]),
+            ExprKind::Lambda(function) => self.lambda(*function),
+            ExprKind::Read(read) => self.read(read),
+            ExprKind::Assign { value, target } => {
+                let value = self.value(value);
+                self.assign(target, value);
+                value
+            }
+            ExprKind::SetCell(set) => {
+                self.set_cell(set);
+                self.none()
+            }
+            ExprKind::Variables { globals, named } => self.variables(*globals, named),
+            ExprKind::Meta => self.module_builtin("META"),
+            ExprKind::Unary { op: UnaryOp::Not, .. }
+            | ExprKind::Compare { op: CompareOp::Is | CompareOp::IsNot, .. }
+            | ExprKind::Logical { op: LogicalOp::And | LogicalOp::Or, .. } => {
+                let truth = self.truth(expr);
+                self.b.emit(Op::Box, &[truth])
+            }
+            ExprKind::Unary { op, operand } => self.apply(Operation::Unary, *op as u32, [operand]),
+            ExprKind::Binary { op, left, right } => self.apply(Operation::Binary, *op as u32, [left, right]),
+            ExprKind::Compare { op, left, right } => self.apply(Operation::Compare, *op as u32, [left, right]),
+            ExprKind::Logical { op: LogicalOp::Coalesce, left, right } => self.coalesce(left, right),
+            ExprKind::TypeOf(operand) => self.apply(Operation::TypeOf, 0, [operand]),
+            ExprKind::Attribute { object, name } => {
+                let object = self.value(object);
+                self.run_named(Operation::GetAttr, name, &[object])
+            }
+            ExprKind::SetAttribute { object, name, value } => {
+                let operands = [self.value(object), self.value(value)];
+                self.run_named(Operation::SetAttr, name, &operands)
+            }
+            ExprKind::Index { object, key } => match &key.kind {
+                ExprKind::Slice { start, stop, step } => {
+                    self.apply(Operation::GetSlice, 0, [object, start, stop, step])
+                }
+                _ => self.apply(Operation::GetItem, 0, [object, key]),
+            },
+            ExprKind::SetIndex { object, key, value } => self.apply(Operation::SetItem, 0, [object, key, value]),
+            ExprKind::Call(call) => self.call(call),
+            ExprKind::MethodCall(call) => {
+                let (shape, operands) = self.arguments(&call.receiver, Some(&call.name), &call.args);
+                self.run(Operation::CallMethod, shape, &operands)
+            }
+            ExprKind::Super { declaration, instance, name } => {
+                let operands = [self.value(instance), self.b.constant(Const::Int(declaration.as_u32().into()))];
+                self.run_named(Operation::SuperMethod, name, &operands)
+            }
+            ExprKind::Broadcast { target, broadcast } => self.broadcast(target, broadcast),
+            ExprKind::Nd { op, args } => self.nd(*op, args),
+            ExprKind::Sequence(parts) => self.values(parts).pop().unwrap_or_else(|| self.none()),
+            ExprKind::Scope(scope) => self.scope(scope),
+            ExprKind::If { branches, otherwise } => self.if_chain(branches, otherwise),
+            ExprKind::While { condition, body } => self.while_loop(condition, body),
+            ExprKind::For(for_loop) => self.for_loop(for_loop),
+            ExprKind::Repeat(operand) => self.repeat(operand),
+            ExprKind::Match { subject, arms } => self.match_arms(subject, arms),
+            ExprKind::Try(attempt) => self.attempt(attempt),
+            ExprKind::With(with) => self.with(with),
+            ExprKind::Break => self.break_loop(),
+            ExprKind::Continue => self.continue_loop(),
+            ExprKind::Return(value) => self.return_value(value),
+            ExprKind::Raise(value) => self.raise(value.as_deref()),
+            ExprKind::Fail { class, message } => self.fail_with(class, message),
+            ExprKind::Declare(declare) => self.declare(declare),
+            ExprKind::Import(import) => self.import(import),
+        }
+    }
+
+    fn literal(&mut self, literal: &Literal) -> Val {
+        let tables = &mut self.shared.tables;
+        let constant = match literal {
+            Literal::None => Const::NONE,
+            Literal::Bool(truth) => Const::boxed_bool(*truth),
+            Literal::Int(n) => match i64::try_from(n) {
+                Ok(n) => tables.int(n),
+                Err(_) => tables.constant(Constant::int(n)),
+            },
+            Literal::Float(x) => Const::boxed_float(*x),
+            Literal::Decimal(digits) => tables.constant(Constant::Decimal(digits.clone())),
+            Literal::Imaginary(x) => tables.constant(Constant::Imaginary(x.to_bits())),
+            Literal::Str(text) => tables.string(text),
+            Literal::Bytes(bytes) => tables.constant(Constant::Bytes(bytes.clone())),
+            Literal::EmptyTopos => Const::Word(word::TOPOS),
+        };
+        self.b.constant(constant)
+    }
+
+    fn f_string(&mut self, parts: &[FStringPart]) -> Val {
+        // A field shows its value as it is then, so only the last ones can wait for the joining.
+        let last_change = parts.iter().rposition(
+            |part| matches!(part, FStringPart::Field { value, .. } if !matches!(value.kind, ExprKind::Read(_))),
+        );
+        let mut texts = Vec::new();
+        for (at, part) in parts.iter().enumerate() {
+            texts.push(match part {
+                FStringPart::Text(text) => self.string(text),
+                FStringPart::Field { value, conversion, spec } => {
+                    let mut value = self.value(value);
+                    let must_fix = spec.is_none() && last_change.is_some_and(|last| at < last);
+                    if let Some(conversion) = conversion.or(must_fix.then_some(Conversion::Str)) {
+                        let letter = match conversion {
+                            Conversion::Repr => 'r',
+                            Conversion::Str => 's',
+                            Conversion::Ascii => 'a',
+                        };
+                        value = self.run(Operation::Convert, letter.into(), &[value]);
+                    }
+                    match spec.as_ref().map(|spec| self.string(spec)) {
+                        Some(spec) => self.run(Operation::Format, 0, &[value, spec]),
+                        None => value,
+                    }
+                }
+            });
+        }
+        self.run(Operation::Interpolate, 0, &texts)
+    }
+
+    fn collection(&mut self, kind: CollectionKind, items: &[Item]) -> Val {
+        let plain = items.iter().take(LONG_DISPLAY).take_while(|item| !item.spread).count();
+        if kind == CollectionKind::Tuple && plain == items.len() {
+            let values = self.values(items.iter().map(|item| &item.value));
+            return self.run(Operation::MakeTuple, 0, &values);
+        }
+        let list = self.table_of_integers(items).unwrap_or_else(|| {
+            let first = self.values(items[..plain].iter().map(|item| &item.value));
+            let list = self.run(Operation::MakeList, 0, &first);
+            for item in &items[plain..] {
+                let value = self.value(&item.value);
+                self.run(if item.spread { Operation::ListExtend } else { Operation::ListPush }, 0, &[list, value]);
+            }
+            list
+        });
+        match kind {
+            CollectionKind::List => list,
+            CollectionKind::Tuple => self.run(Operation::CollectTuple, 0, &[list]),
+            CollectionKind::Set => self.run(Operation::CollectSet, 0, &[list]),
+        }
+    }
+
+    /// A long list of integer literals, as a copy of one constant.
+    fn table_of_integers(&mut self, items: &[Item]) -> Option<Val> {
+        let integer = |item: &Item| match &item.value.kind {
+            ExprKind::Literal(Literal::Int(n)) if !item.spread => i64::try_from(n).ok(),
+            _ => None,
+        };
+        let integers = items.iter().map(integer).collect::<Option<Vec<_>>>().filter(|_| items.len() > LONG_DISPLAY)?;
+        let table = self.shared.tables.constant(Constant::Ints(integers));
+        let table = self.b.constant(table);
+        Some(self.run(Operation::CopyList, 0, &[table]))
+    }
+
+    fn dict(&mut self, entries: &[Entry]) -> Val {
+        let dict = self.run(Operation::MakeDict, 0, &[]);
+        for entry in entries {
+            let (operation, operands) = match entry {
+                Entry::Pair { key, value } => (Operation::SetItem, vec![dict, self.value(key), self.value(value)]),
+                Entry::Spread(other) => (Operation::DictMerge, vec![dict, self.value(other)]),
+                Entry::Source(source) => (Operation::DictUpdate, vec![dict, self.value(source)]),
+            };
+            self.run(operation, 0, &operands);
+        }
+        dict
+    }
+
+    /// Evaluates the callee or receiver, then the arguments, and gives the shape of the call.
+    fn arguments(&mut self, first: &Expr, method: Option<&str>, args: &Args) -> (u32, Vec<Val>) {
+        let operands = self
+            .values([first].into_iter().chain(&args.positional).chain(args.keywords.iter().map(|(_, value)| value)));
+        (self.shape(method, args.keywords.iter().map(|(name, _)| name.as_str())), operands)
+    }
+
+    fn call(&mut self, call: &hir::Call) -> Val {
+        let (shape, operands) = self.arguments(&call.callee, None, &call.args);
+        if call.is_tail && self.module.settings.tco && self.builtin_read_by(&call.callee).is_none() {
+            self.b.terminate(Terminator::TailCallValue { shape, args: operands.into(), site: self.b.site });
+            return self.none();
+        }
+        let result = self.run(Operation::Call, shape, &operands);
+        call.result_check.iter().fold(result, |result, annotation| self.checked(result, annotation))
+    }
+}

@@ -1,0 +1,159 @@
+//! `for` loops. `range`, `enumerate` and `zip` in a header make no object: they become counters.
+
+use catnipc_runtime::operations::Operation;
+
+use super::Lowering;
+use crate::hir::{self, BinaryOp, CompareOp, Expr, ExprKind};
+use crate::ssa::{Block, Const, Op, Repr, Val, Var};
+
+/// Where a loop has got to.
+enum Cursor {
+    /// An iterable that has been evaluated, and that [`Lowering::open`] turns into `Items`.
+    Unopened(Val),
+    Items {
+        source: Val,
+        turn: Var,
+    },
+    /// Counts for ever if there is no bound; `rises` is a raw bool.
+    Counter {
+        next: Var,
+        step: Val,
+        bound: Option<Val>,
+        rises: Val,
+    },
+    /// Gives a tuple of the items of each part, until one of them ends.
+    Together(Vec<Cursor>),
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn for_loop(&mut self, for_loop: &hir::For) -> Val {
+        let cursor = self.cursor(&for_loop.iterable);
+        let cursor = self.open(cursor);
+        let begin_turn = |this: &mut Self, done| {
+            let item = this.item(&cursor, done);
+            this.assign(&for_loop.target, item);
+        };
+        self.repeatedly(&for_loop.body, begin_turn, |this| this.advance(&cursor))
+    }
+
+    /// The builtin that `expr` calls, and its arguments, if they are all positional.
+    fn builtin_call<'e>(&self, expr: &'e Expr) -> Option<(&str, &'e [Expr])> {
+        let ExprKind::Call(call) = &expr.kind else { return None };
+        self.builtin_read_by(&call.callee)
+            .filter(|_| call.args.keywords.is_empty())
+            .map(|name| (name, &call.args.positional[..]))
+    }
+
+    fn cursor(&mut self, iterable: &Expr) -> Cursor {
+        match self.builtin_call(iterable) {
+            Some(("range", args @ ([_] | [_, _] | [_, _, _]))) => self.range(args),
+            Some(("reversed", [inner])) if let Some(("range", args @ ([_] | [_, _]))) = self.builtin_call(inner) => {
+                let [start, stop, step] = self.range_arguments(args);
+                let [first, bound] =
+                    [stop, start].map(|end| self.run(Operation::Binary, BinaryOp::Sub as u32, &[end, step]));
+                let down = self.int(-1);
+                self.counter(first, down, Some(bound))
+            }
+            Some(("enumerate", [items, start @ ..])) if start.len() <= 1 => {
+                let items = self.cursor(items);
+                let start = start.first().map(|start| self.value(start)).unwrap_or_else(|| self.int(0));
+                let (start, one) = (self.run(Operation::RangeBound, 0, &[start]), self.int(1));
+                Cursor::Together(vec![self.counter(start, one, None), self.open(items)])
+            }
+            Some(("zip", parts @ [_, ..])) => {
+                let parts: Vec<Cursor> = parts.iter().map(|part| self.cursor(part)).collect();
+                Cursor::Together(parts.into_iter().map(|part| self.open(part)).collect())
+            }
+            _ => Cursor::Unopened(self.value(iterable)),
+        }
+    }
+
+    fn open(&mut self, cursor: Cursor) -> Cursor {
+        let Cursor::Unopened(iterable) = cursor else { return cursor };
+        let (turn, zero) = (self.b.variable(Repr::Int), self.b.constant(Const::Int(0)));
+        let source = self.run(Operation::LoopSource, 0, &[iterable]);
+        self.b.write(turn, zero);
+        Cursor::Items { source, turn }
+    }
+
+    fn range_arguments(&mut self, args: &[Expr]) -> [Val; 3] {
+        let values: Vec<Val> = args.iter().map(|arg| self.value(arg)).collect();
+        let checks = [Operation::RangeBound, Operation::RangeBound, Operation::RangeStep];
+        let checked: Vec<Val> =
+            values.into_iter().zip(checks).map(|(value, check)| self.run(check, 0, &[value])).collect();
+        match checked[..] {
+            [stop] => [self.int(0), stop, self.int(1)],
+            [start, stop] => [start, stop, self.int(1)],
+            _ => [checked[0], checked[1], checked[2]],
+        }
+    }
+
+    fn range(&mut self, args: &[Expr]) -> Cursor {
+        let [start, stop, step] = self.range_arguments(args);
+        self.counter(start, step, Some(stop))
+    }
+
+    fn counter(&mut self, first: Val, step: Val, bound: Option<Val>) -> Cursor {
+        let known_step = self.b.func.as_constant(step).and_then(|step| self.shared.tables.scalar(step)?.as_int());
+        let rises = match known_step {
+            Some(step) => self.b.constant(Const::Bool(step > 0)),
+            None => {
+                let zero = self.int(0);
+                self.holds(CompareOp::Gt, step, zero)
+            }
+        };
+        let next = self.b.variable(Repr::Boxed);
+        self.b.write(next, first);
+        Cursor::Counter { next, step, bound, rises }
+    }
+
+    /// The truth of a comparison, as a raw bool.
+    pub(super) fn holds(&mut self, op: CompareOp, left: Val, right: Val) -> Val {
+        let result = self.run(Operation::Compare, op as u32, &[left, right]);
+        self.run(Operation::Truth, 0, &[result])
+    }
+
+    /// This turn's item; at the end, control goes to `done`.
+    fn item(&mut self, cursor: &Cursor, done: Block) -> Val {
+        match *cursor {
+            Cursor::Unopened(_) => unreachable!("a loop opens its cursor first"),
+            Cursor::Items { source, turn } => {
+                let turn = self.b.read(turn);
+                let item = self.run(Operation::LoopItem, 0, &[source, turn]);
+                self.present_or_leave(item, done)
+            }
+            Cursor::Counter { next, bound, rises, .. } => {
+                let item = self.b.read(next);
+                if let Some(bound) = bound {
+                    let [up, down, body] = [(); 3].map(|()| self.b.block());
+                    self.b.branch(rises, up, down);
+                    for (block, op) in [(up, CompareOp::Lt), (down, CompareOp::Gt)] {
+                        self.b.switch_to(block);
+                        let goes_on = self.holds(op, item, bound);
+                        self.b.branch(goes_on, body, done);
+                    }
+                    self.b.switch_to(body);
+                }
+                item
+            }
+            Cursor::Together(ref parts) => {
+                let items: Vec<Val> = parts.iter().map(|part| self.item(part, done)).collect();
+                self.run(Operation::MakeTuple, 0, &items)
+            }
+        }
+    }
+
+    fn advance(&mut self, cursor: &Cursor) {
+        let (variable, op, step) = match *cursor {
+            Cursor::Unopened(_) => unreachable!("a loop opens its cursor first"),
+            Cursor::Items { turn, .. } => (turn, Op::NextTurn, None),
+            Cursor::Counter { next, step, .. } => {
+                (next, Op::Runtime(Operation::Binary, BinaryOp::Add as u32), Some(step))
+            }
+            Cursor::Together(ref parts) => return parts.iter().for_each(|part| self.advance(part)),
+        };
+        let operands: Vec<Val> = [self.b.read(variable)].into_iter().chain(step).collect();
+        let next = self.b.emit(op, &operands);
+        self.b.write(variable, next);
+    }
+}

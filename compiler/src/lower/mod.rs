@@ -1,0 +1,272 @@
+//! From the resolved tree to SSA. The meaning of the language's constructs is written here, once,
+//! for both back ends.
+
+mod binding_times;
+mod broadcast;
+mod control;
+mod declaration;
+mod expression;
+mod iteration;
+mod pattern;
+mod variable;
+
+use catnipc_runtime::image::{CallShape, FunctionInfo, ModuleInfo, RunSettings, Site};
+use catnipc_runtime::operations::Operation;
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+use foldhash::HashMap;
+
+use self::binding_times::BindingTimes;
+use self::control::Enclosing;
+use crate::hir::{self, FunctionId, GlobalId, LocalId};
+use crate::source::{Sources, Span};
+use crate::ssa::{self, Block, Builder, Const, Function, Op, Repr, Tables, Terminator, Val, Var};
+
+/// Lowers every function. With `quiet`, the main file does not print its last value.
+pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Program {
+    let mut shared = Shared {
+        hir,
+        sources,
+        quiet,
+        tables: Tables::default(),
+        times: BindingTimes::of(hir),
+        constant_functions: EntitySet::new(),
+        builtins: HashMap::default(),
+        made_up: Vec::new(),
+    };
+    shared.describe_program();
+    let mut functions: PrimaryMap<FunctionId, Function> =
+        hir.functions.keys().map(|id| Lowering::new(&mut shared, id).function()).collect();
+    shared.made_up.into_iter().for_each(|function| _ = functions.push(function));
+    ssa::Program {
+        functions,
+        tables: shared.tables,
+        settings: hir.modules.values().map(|module| module.settings.clone()).collect(),
+        global_names: hir.globals.values().map(|global| global.name.clone()).collect(),
+    }
+}
+
+/// What the lowering of each function reads and adds to.
+struct Shared<'a> {
+    hir: &'a hir::Program,
+    sources: &'a Sources,
+    quiet: bool,
+    tables: Tables,
+    times: BindingTimes,
+    /// Those that have one closure, which is a constant. A parent is lowered before its children.
+    constant_functions: EntitySet<FunctionId>,
+    builtins: HashMap<GlobalId, Option<Const>>,
+    /// Functions that have no source, numbered after the others.
+    made_up: Vec<Function>,
+}
+
+impl Shared<'_> {
+    fn describe_program(&mut self) {
+        let hir = self.hir;
+        self.tables.image.global_count = hir.globals.len() as u32;
+        for function in hir.functions.values() {
+            let fixed = function.params.iter().filter(|param| !param.is_variadic);
+            let info = FunctionInfo {
+                name: function.name.clone(),
+                params: function
+                    .params
+                    .iter()
+                    .map(|param| self.tables.name(&function.locals[param.local].name))
+                    .collect(),
+                has_default: function.params.iter().map(|param| param.default.is_some()).collect(),
+                required: fixed.filter(|param| param.default.is_none()).count() as u32,
+                variadic: function.params.last().is_some_and(|param| param.is_variadic),
+            };
+            self.tables.image.functions.push(info);
+        }
+        for (id, module) in &hir.modules {
+            let crate::settings::Settings { optimize, tco, jit, cache, debug, nd_memoize, .. } = module.settings;
+            let imports = hir.modules.values().flat_map(|importer| &importer.imports);
+            let specs =
+                imports.filter(|(spec, target)| *target == hir::ImportTarget::File(id) && !spec.starts_with('.'));
+            self.tables.image.modules.push(ModuleInfo {
+                shown_path: self.sources[module.file].path.clone(),
+                absolute_path: module.path.clone().unwrap_or_default(),
+                specs: specs.map(|(spec, _)| spec.clone()).collect(),
+                include: module.include.clone(),
+                function: module.top_level.as_u32(),
+                settings: RunSettings { optimize, tco, jit, cache, debug, nd_memoize },
+            });
+        }
+        self.describe_declarations();
+    }
+}
+
+/// The lowering of one function.
+struct Lowering<'a, 'b> {
+    shared: &'b mut Shared<'a>,
+    id: FunctionId,
+    source: &'a hir::Function,
+    module: &'a hir::Module,
+    b: Builder,
+    closure: Val,
+    locals: SecondaryMap<LocalId, Option<Var>>,
+    /// The globals that the top level keeps as variables.
+    own_globals: HashMap<GlobalId, Var>,
+    /// The place of the top-level statement that is being lowered.
+    statement: usize,
+    /// What `break`, `continue` and `return` must pass through, innermost last.
+    enclosing: Vec<Enclosing>,
+    /// The exception of the innermost handler around this point.
+    caught: Option<Val>,
+    /// How many loops may run this point again.
+    repetition: u32,
+}
+
+impl<'a, 'b> Lowering<'a, 'b> {
+    fn new(shared: &'b mut Shared<'a>, id: FunctionId) -> Self {
+        let source = &shared.hir.functions[id];
+        let mut b = Builder::new(source.module.as_u32());
+        let closure = b.func.add_param(Function::ENTRY, Repr::Boxed);
+        Lowering {
+            module: &shared.hir.modules[source.module],
+            shared,
+            id,
+            source,
+            b,
+            closure,
+            locals: SecondaryMap::new(),
+            own_globals: HashMap::default(),
+            statement: 0,
+            enclosing: Vec::new(),
+            caught: None,
+            repetition: 0,
+        }
+    }
+
+    fn is_top_level(&self) -> bool {
+        self.source.parent.is_none()
+    }
+
+    fn function(mut self) -> Function {
+        self.locate(self.source.span);
+        let result = if self.is_top_level() {
+            self.top_level()
+        } else {
+            self.parameters();
+            self.value(&self.source.body)
+        };
+        self.b.terminate(Terminator::Return(result));
+        self.b.finish()
+    }
+
+    fn parameters(&mut self) {
+        let given: Vec<Val> =
+            self.source.params.iter().map(|_| self.b.func.add_param(Function::ENTRY, Repr::Boxed)).collect();
+        for (param, mut value) in self.source.params.iter().zip(given) {
+            if let Some(default) = &param.default {
+                value = self.unless_unset(value, |this| this.value(default));
+            }
+            if let Some(annotation) = &param.annotation {
+                self.locate(annotation.span);
+                value = self.checked(value, annotation);
+            }
+            self.store(hir::Variable::Local(param.local), value);
+        }
+    }
+
+    fn top_level(&mut self) -> Val {
+        let mut last = self.none();
+        for (at, statement) in binding_times::statements(self.source).iter().enumerate() {
+            self.statement = at;
+            last = self.value(statement);
+        }
+        self.statement = usize::MAX;
+        if self.source.module != hir::Program::MAIN {
+            return self.namespace();
+        }
+        if !self.shared.quiet && self.b.func.as_constant(last) != Some(Const::NONE) {
+            self.run(Operation::PrintResult, 0, &[last]);
+        }
+        self.none()
+    }
+
+    /// Sets the line that the next instructions report.
+    fn locate(&mut self, span: Span) {
+        let line = self.shared.sources.position(span).line;
+        let site = Site { module: self.module_number(), function: self.id.as_u32(), line, caller: None };
+        self.b.site = Some(self.shared.tables.site(site));
+    }
+
+    fn module_number(&self) -> u32 {
+        self.source.module.index() as u32
+    }
+
+    fn run(&mut self, operation: Operation, immediate: u32, args: &[Val]) -> Val {
+        self.b.emit(Op::Runtime(operation, immediate), args)
+    }
+
+    /// Runs an operation whose immediate is a name.
+    fn run_named(&mut self, operation: Operation, name: &str, args: &[Val]) -> Val {
+        let name = self.shared.tables.name(name);
+        self.run(operation, name.0, args)
+    }
+
+    /// Runs an operation that always raises.
+    fn fail(&mut self, operation: Operation, immediate: u32, args: &[Val]) -> Val {
+        self.run(operation, immediate, args);
+        self.b.terminate(Terminator::Unreachable);
+        self.none()
+    }
+
+    fn none(&mut self) -> Val {
+        self.b.constant(Const::NONE)
+    }
+
+    fn int(&mut self, n: i64) -> Val {
+        let constant = self.shared.tables.int(n);
+        self.b.constant(constant)
+    }
+
+    fn string(&mut self, text: &str) -> Val {
+        let constant = self.shared.tables.string(text);
+        self.b.constant(constant)
+    }
+
+    fn shape<'n>(&mut self, method: Option<&str>, keywords: impl IntoIterator<Item = &'n str>) -> u32 {
+        let tables = &mut self.shared.tables;
+        let shape = CallShape {
+            method: method.map(|name| tables.name(name)),
+            keywords: keywords.into_iter().map(|name| tables.name(name)).collect(),
+        };
+        tables.call_shape(shape)
+    }
+
+    /// Goes to `elsewhere` if `value` is `constant`.
+    fn leave_if_same(&mut self, value: Val, constant: Const, elsewhere: Block) {
+        let constant = self.b.constant(constant);
+        let same = self.run(Operation::Same, 0, &[value, constant]);
+        self.b.leave_if(same, true, elsewhere);
+    }
+
+    fn join(&mut self) -> Join {
+        Join { block: self.b.block(), value: self.b.variable(Repr::Boxed) }
+    }
+
+    fn arrive(&mut self, join: Join, value: Val) {
+        self.b.write(join.value, value);
+        self.b.jump(join.block);
+    }
+
+    fn resume_at(&mut self, join: Join) -> Val {
+        self.b.switch_to(join.block);
+        self.b.read(join.value)
+    }
+
+    /// Arrives with `value`, then goes on from the join.
+    fn conclude(&mut self, join: Join, value: Val) -> Val {
+        self.arrive(join, value);
+        self.resume_at(join)
+    }
+}
+
+/// Where the branches of an expression meet, with its value.
+#[derive(Clone, Copy)]
+struct Join {
+    block: Block,
+    value: Var,
+}

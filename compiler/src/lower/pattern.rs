@@ -1,0 +1,96 @@
+//! `match`: each pattern becomes a run of tests that leave for the next alternative.
+
+use catnipc_runtime::operations::Operation;
+
+use super::Lowering;
+use crate::hir::{Arm, CompareOp, Expr, Pattern, Variable};
+use crate::ssa::{Block, Const, Op, Val};
+
+impl Lowering<'_, '_> {
+    pub(super) fn match_arms(&mut self, subject: &Expr, arms: &[Arm]) -> Val {
+        let (subject, join) = (self.value(subject), self.join());
+        for arm in arms {
+            let next_arm = self.b.block();
+            self.alternatives(arm, subject, next_arm);
+            if let Some(guard) = &arm.guard {
+                self.require(guard, next_arm);
+            }
+            for capture in &arm.captures {
+                let value = self.load(Variable::Local(capture.temporary));
+                if capture.is_partial {
+                    self.if_set(value, |this, value| this.store(capture.variable, value));
+                } else {
+                    self.store(capture.variable, value);
+                }
+            }
+            let value = self.value(&arm.body);
+            self.arrive(join, value);
+            self.b.switch_to(next_arm);
+        }
+        self.fail(Operation::RaiseNoMatch, 0, &[]);
+        self.resume_at(join)
+    }
+
+    fn alternatives(&mut self, arm: &Arm, subject: Val, next_arm: Block) {
+        let (matched, unset) = (self.b.block(), self.b.constant(Const::UNSET));
+        for pattern in &arm.alternatives {
+            for capture in arm.captures.iter().filter(|capture| capture.is_partial) {
+                self.store(Variable::Local(capture.temporary), unset);
+            }
+            let next = self.b.block();
+            self.pattern(pattern, subject, next);
+            self.b.jump(matched);
+            self.b.switch_to(next);
+        }
+        self.b.jump(next_arm);
+        self.b.switch_to(matched);
+    }
+
+    /// Goes on if `subject` fits, and otherwise to `failed`.
+    fn pattern(&mut self, pattern: &Pattern, subject: Val, failed: Block) {
+        match pattern {
+            Pattern::Wildcard => {}
+            Pattern::Capture(local) => self.store(Variable::Local(*local), subject),
+            Pattern::Literal(literal) => {
+                let literal = self.value(literal);
+                let equal = self.holds(CompareOp::Eq, subject, literal);
+                self.b.leave_if(equal, false, failed);
+            }
+            Pattern::Variant { owner, variant } => {
+                let owner = self.value(owner);
+                let fits = self.run_named(Operation::MatchVariant, variant, &[subject, owner]);
+                self.b.leave_if(fits, false, failed);
+            }
+            Pattern::Struct { owner, variant, fields } => {
+                let fits = if let Some(variant) = variant {
+                    let owner = self.read_or_unset(owner);
+                    self.run_named(Operation::MatchPayload, variant, &[subject, owner])
+                } else {
+                    let owner = self.value(owner);
+                    self.run(Operation::MatchStruct, 0, &[subject, owner])
+                };
+                self.b.leave_if(fits, false, failed);
+                for (name, local) in fields {
+                    let field = self.run_named(Operation::MatchField, name, &[subject]);
+                    let field = self.present_or_leave(field, failed);
+                    self.store(Variable::Local(*local), field);
+                }
+            }
+            Pattern::Sequence { items, rest } => {
+                let tuple =
+                    self.items_of(subject, items.len(), *rest, [Operation::MatchItems, Operation::MatchStarred]);
+                let tuple = self.present_or_leave(tuple, failed);
+                for (at, item) in items.iter().enumerate() {
+                    let value = self.run(Operation::TupleItem, at as u32, &[tuple]);
+                    self.pattern(item, value, failed);
+                }
+            }
+        }
+    }
+
+    /// `value` if it is set; otherwise control goes to `elsewhere`.
+    pub(super) fn present_or_leave(&mut self, value: Val, elsewhere: Block) -> Val {
+        self.leave_if_same(value, Const::UNSET, elsewhere);
+        self.b.emit(Op::Present, &[value])
+    }
+}

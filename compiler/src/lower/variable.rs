@@ -1,0 +1,222 @@
+//! Variables: where each lives, the fallbacks of an unset one, unpacking, and the making of closures.
+
+use catnipc_runtime::image::Constant;
+use catnipc_runtime::operations::Operation;
+
+use super::Lowering;
+use crate::hir::{self, CellSource, FunctionId, GlobalId, LocalId, Read, Target, Variable};
+use crate::ssa::{Const, Op, Repr, Val, Var};
+
+/// Beyond this many globals, those that are assigned once stay in memory: thousands of values that
+/// are all live at once would make register allocation quadratic.
+const MANY_GLOBALS: usize = 200;
+
+impl Lowering<'_, '_> {
+    fn local(&mut self, local: LocalId) -> Var {
+        *self.locals[local].get_or_insert_with(|| self.b.variable(Repr::Boxed))
+    }
+
+    /// The variable in which the top level keeps a global that nothing else can change.
+    fn own_global(&mut self, id: GlobalId) -> Option<Var> {
+        let global = &self.shared.hir.globals[id];
+        let is_worth_it = global.assignment_sites > 1 || self.module.bound.len() <= MANY_GLOBALS;
+        let is_own = self.is_top_level() && !global.written_by_function && is_worth_it;
+        is_own.then(|| *self.own_globals.entry(id).or_insert_with(|| self.b.variable(Repr::Boxed)))
+    }
+
+    fn is_fixed(&self, global: GlobalId) -> bool {
+        let times = &self.shared.times;
+        if self.is_top_level() {
+            times.is_fixed_at(global, self.statement)
+        } else {
+            times.is_fixed_for(global, self.id)
+        }
+    }
+
+    /// The value of a variable, which may be unset.
+    pub(super) fn load(&mut self, variable: Variable) -> Val {
+        match variable {
+            Variable::Local(local) => {
+                let variable = self.local(local);
+                self.b.read(variable)
+            }
+            Variable::Cell(cell) => self.run(Operation::GetCell, cell.as_u32(), &[self.closure]),
+            Variable::SelfClosure if self.shared.constant_functions.contains(self.id) => self.constant_closure(self.id),
+            Variable::SelfClosure => self.closure,
+            Variable::Global(global) if self.shared.hir.globals[global].assignment_sites == 0 => {
+                self.b.constant(Const::UNSET)
+            }
+            Variable::Global(global) => match self.own_global(global) {
+                Some(variable) => self.b.read(variable),
+                None if self.is_fixed(global) => self.b.emit(Op::FixedGlobal(global), &[]),
+                None => self.b.emit(Op::LoadGlobal(global), &[]),
+            },
+        }
+    }
+
+    pub(super) fn store(&mut self, variable: Variable, value: Val) {
+        match variable {
+            Variable::Local(local) => {
+                let variable = self.local(local);
+                self.b.write(variable, value);
+            }
+            Variable::Cell(cell) => _ = self.run(Operation::SetCell, cell.as_u32(), &[self.closure, value]),
+            Variable::SelfClosure => unreachable!("the resolver gives a cell to a function that assigns its own name"),
+            Variable::Global(global) => {
+                let own = self.own_global(global);
+                own.into_iter().for_each(|variable| self.b.write(variable, value));
+                if own.is_none() || self.shared.hir.globals[global].read_by_function {
+                    self.b.emit(Op::StoreGlobal(global), &[value]);
+                }
+            }
+        }
+    }
+
+    /// `value` if it is set, else what `otherwise` gives.
+    pub(super) fn unless_unset(&mut self, value: Val, otherwise: impl FnOnce(&mut Self) -> Val) -> Val {
+        match self.b.func.as_constant(value) {
+            Some(Const::UNSET) => return otherwise(self),
+            Some(_) => return value,
+            None => {}
+        }
+        let (join, unset) = (self.join(), self.b.block());
+        let present = self.present_or_leave(value, unset);
+        self.arrive(join, present);
+        self.b.switch_to(unset);
+        let fallback = otherwise(self);
+        self.conclude(join, fallback)
+    }
+
+    /// Runs `action` on `value` if that is set.
+    pub(super) fn if_set(&mut self, value: Val, action: impl FnOnce(&mut Self, Val)) {
+        let done = self.b.block();
+        let present = self.present_or_leave(value, done);
+        action(self, present);
+        self.b.continue_at(done);
+    }
+
+    pub(super) fn read(&mut self, read: &Read) -> Val {
+        self.first_set(&read.chain, true)
+    }
+
+    /// The value of a read, or unset where that would raise `NameError`.
+    pub(super) fn read_or_unset(&mut self, expr: &hir::Expr) -> Val {
+        match &expr.kind {
+            hir::ExprKind::Read(read) => self.first_set(&read.chain, false),
+            _ => self.value(expr),
+        }
+    }
+
+    fn first_set(&mut self, chain: &[Variable], raises: bool) -> Val {
+        let value = self.load(chain[0]);
+        match (chain[0], &chain[1..]) {
+            (Variable::Global(global), _) if self.is_fixed(global) => value,
+            (Variable::Global(global), _) => self.unless_unset(value, |this| this.builtin_or_unknown(global, raises)),
+            (_, []) => value,
+            (_, rest) => self.unless_unset(value, |this| this.first_set(rest, raises)),
+        }
+    }
+
+    fn builtin(&mut self, id: GlobalId) -> Option<Const> {
+        let (global, tables) = (&self.shared.hir.globals[id], &mut self.shared.tables);
+        *self.shared.builtins.entry(id).or_insert_with(|| tables.builtin(&global.name, global.module.as_u32()))
+    }
+
+    fn builtin_or_unknown(&mut self, global: GlobalId, raises: bool) -> Val {
+        match self.builtin(global) {
+            Some(builtin) => self.b.constant(builtin),
+            None if raises => {
+                let name = self.shared.tables.name(&self.shared.hir.globals[global].name);
+                self.fail(Operation::RaiseUnknownName, name.0, &[])
+            }
+            None => self.b.constant(Const::UNSET),
+        }
+    }
+
+    /// The name of the builtin that `expr` surely reads.
+    pub(super) fn builtin_read_by(&self, expr: &hir::Expr) -> Option<&str> {
+        let hir::ExprKind::Read(read) = &expr.kind else { return None };
+        let Variable::Global(global) = read.single()? else { return None };
+        let global = &self.shared.hir.globals[global];
+        (global.assignment_sites == 0).then_some(&global.name)
+    }
+
+    pub(super) fn assign(&mut self, target: &Target, value: Val) {
+        let mut stores = Vec::new();
+        self.unpack(target, value, &mut stores);
+        stores.into_iter().for_each(|(variable, value)| self.store(variable, value));
+    }
+
+    fn unpack(&mut self, target: &Target, value: Val, stores: &mut Vec<(Variable, Val)>) {
+        match target {
+            Target::Variable(variable) => stores.push((*variable, value)),
+            Target::Unpack { slots, rest } => {
+                let items = self.items_of(value, slots.len(), *rest, [Operation::Unpack, Operation::UnpackStarred]);
+                for (at, slot) in slots.iter().enumerate() {
+                    let item = self.run(Operation::TupleItem, at as u32, &[items]);
+                    self.unpack(slot, item, stores);
+                }
+            }
+        }
+    }
+
+    /// Splits `value` into a tuple of `count` items, by the operation that suits `rest`.
+    pub(super) fn items_of(
+        &mut self,
+        value: Val,
+        count: usize,
+        rest: Option<usize>,
+        [exact, starred]: [Operation; 2],
+    ) -> Val {
+        match rest.map(|star| self.b.constant(Const::Int(star as i64))) {
+            Some(star) => self.run(starred, count as u32, &[value, star]),
+            None => self.run(exact, count as u32, &[value]),
+        }
+    }
+
+    fn constant_closure(&mut self, function: FunctionId) -> Val {
+        let constant = self.shared.tables.constant(Constant::Function(function.as_u32()));
+        self.b.constant(constant)
+    }
+
+    pub(super) fn lambda(&mut self, function: FunctionId) -> Val {
+        let cells = &self.shared.hir.functions[function].cells;
+        if cells.is_empty() && self.is_top_level() && self.repetition == 0 {
+            self.shared.constant_functions.insert(function);
+            return self.constant_closure(function);
+        }
+        let contents = cells.values().map(|cell| match cell.source {
+            CellSource::Copy(variable) => self.load(variable),
+            CellSource::Itself | CellSource::Unset => self.b.constant(Const::UNSET),
+        });
+        let contents: Vec<Val> = contents.collect();
+        let closure = self.run(Operation::MakeClosure, function.as_u32(), &contents);
+        for (cell, _) in cells.iter().filter(|(_, cell)| cell.source == CellSource::Itself) {
+            self.run(Operation::SetCell, cell.as_u32(), &[closure, closure]);
+        }
+        closure
+    }
+
+    pub(super) fn set_cell(&mut self, set: &hir::SetCell) {
+        let closure = self.load(Variable::Local(set.closure));
+        self.if_set(closure, |this, closure| {
+            let value = this.load(Variable::Local(set.value));
+            this.run(Operation::SetCell, set.cell.as_u32(), &[closure, value]);
+        });
+    }
+
+    /// A new dict of those variables that are set.
+    pub(super) fn variables(&mut self, with_globals: bool, named: &[(String, Variable)]) -> Val {
+        let hir = self.shared.hir;
+        let globals = self
+            .module
+            .bound
+            .iter()
+            .filter(|_| with_globals)
+            .map(|&global| (&*hir.globals[global].name, Variable::Global(global)));
+        let all: Vec<_> = globals.chain(named.iter().map(|(name, variable)| (name.as_str(), *variable))).collect();
+        let values: Vec<Val> = all.iter().map(|&(_, variable)| self.load(variable)).collect();
+        let shape = self.shape(None, all.iter().map(|&(name, _)| name));
+        self.run(Operation::VariablesDict, shape, &values)
+    }
+}

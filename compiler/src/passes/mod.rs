@@ -1,0 +1,3 @@
+//! Passes over SSA. Each file is one pass, and exports one `run`.
+
+pub mod tidy;
