@@ -38,9 +38,13 @@ pub struct Analysis {
     pub program: Option<Program>,
 }
 
-/// Parses and resolves the main file and every file that it imports.
+/// Parses, resolves and checks the main file and every file that it imports.
 pub fn analyze(request: Request) -> Analysis {
     let mut analysis = crate::resolve::program(request);
+    analysis.diagnostics.extend(analysis.trees.iter().flat_map(|(_, tree)| crate::check::types(tree)));
+    if analysis.diagnostics.iter().any(Diagnostic::is_error) {
+        analysis.program = None;
+    }
     analysis.diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     analysis.trees.sort_by_key(|&(module, _)| module);
     analysis

@@ -1,6 +1,7 @@
 //! compiler
 
 pub mod analysis;
+pub mod check;
 pub mod diagnostic;
 pub mod frontend;
 pub mod hir;

@@ -229,6 +229,7 @@ impl<'a> Mistake<'a> {
             ("&", "&") => "write `and`",
             ("|", "|") => "write `or`",
             (_, "//") | ("/", "*") if self.expects_expression() => "a comment starts with `#`",
+            _ if self.previous(2) == "//" && self.found.token == Token::Name => "a comment starts with `#`",
             ("+" | "-", _) if self.previous(1) == self.previous(2) => "there is no `++` or `--`; write `n = n + 1`",
             ("r" | "R", _) if touches_previous && self.found.token == Token::Literal(LiteralKind::Str) => {
                 "there are no raw strings; write each backslash as `\\\\`"
@@ -250,9 +251,11 @@ impl<'a> Mistake<'a> {
             }
             (_, "=") if self.expects("{") => "to compare two values, write `==`",
             (_, ":") if self.expects("{") => "a body goes in braces: `{ ... }`",
-            (_, ":") if self.expects("newline") && self.previous(1) == first_word => {
-                "only parameters, results and fields have annotations; a dict as a body needs its own braces"
-            }
+            (_, ":") if self.expects("newline") && self.previous(1) == first_word => match previous {
+                Some(Token::Name) => "a variable has no annotation: `name = value`",
+                _ => "a body is a block; a dict within it needs braces of its own",
+            },
+            (_, "(") if self.expects("=>") => "a pattern names its fields in braces: `Point{x, y}`",
             (_, "->") if self.previous(1) == ")" => "a function is written `(n: int): int => { ... }`",
             (_, ",") if self.expects("newline") => "a tuple is written `tuple(1, 2)`; only names can be unpacked into",
             ("}", "(" | "." | "[" | ".[") if self.follows_operand() => {
@@ -261,7 +264,8 @@ impl<'a> Mistake<'a> {
             ("}", "else") => "only `if` takes an `else`",
             ("}", _) if self.expects("newline") => "statements are separated by a line break or `;`, even after `}`",
             (_, "if") if self.follows_operand() => "a conditional is written `if condition { a } else { b }`",
-            (_, "as") if first_word == "with" => "write `with name = value { ... }`",
+            _ if first_word == "with" && self.expects("=") => "write `with name = value { ... }`",
+            _ if first_word == "@" => "a decorator applies to an assignment or a method",
             (word, _) if previous == Some(Token::Name) && Token::statement_keyword(word).is_some() => {
                 "a statement cannot be used as a value, but a block can: `{ ... }`"
             }

@@ -4,6 +4,7 @@
 use std::fmt::{self, Display, Formatter, Result, Write};
 
 use super::ast::*;
+use super::token::Token;
 
 impl Display for File {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
@@ -321,6 +322,10 @@ impl Printer<'_, '_> {
                 self.text("f\"")?;
                 parts.iter().try_for_each(|part| self.fstring_part(part))?;
                 self.text("\"")
+            }
+            // At the start of a line, these words would read as keywords.
+            ExprKind::Name(name) if Token::statement_keyword(name).or(Token::infix_keyword(name)).is_some() => {
+                write!(self.out, "({name})")
             }
             ExprKind::Name(name) => self.text(name),
             ExprKind::Collection { kind, items } => {
