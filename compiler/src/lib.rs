@@ -16,3 +16,4 @@ pub mod source;
 pub mod ssa;
 pub mod suggest;
 pub mod syntax;
+pub mod vm;

@@ -10,7 +10,7 @@ use crate::context::context;
 use crate::image::CallShape;
 use crate::layout::{class, word};
 use crate::program::program;
-use crate::{Args, Closure, Error, Keywords, List, Object, Result, Value, structs, text};
+use crate::{Args, Closure, Error, List, Object, Result, Value, structs, text};
 
 pub type Arguments = SmallVec<[Value; 6]>;
 
@@ -45,6 +45,14 @@ pub fn take_exception() -> Error {
     match take_pending() {
         Pending::Exception(error) => error,
         Pending::TailCall(..) => unreachable!("a caller runs the trampoline before it handles an exception"),
+    }
+}
+
+/// Takes the closure and the bound arguments that a tail call left, for a back end that enters closures itself.
+pub fn take_tail_call() -> (Value, Arguments) {
+    match take_pending() {
+        Pending::TailCall(closure, arguments) => (closure, arguments),
+        Pending::Exception(_) => unreachable!("an operation that raises gives its exception"),
     }
 }
 
@@ -222,11 +230,6 @@ pub(crate) fn tail_call(id: u32, callee: &Value, arguments: &[Value]) -> Result<
     };
     set_pending(pending);
     Ok(Tail::Pending)
-}
-
-/// The parameters of `closure` for a call, for a back end that enters closures itself.
-pub fn bind_arguments(closure: &Closure, positional: &[Value], keywords: Keywords) -> Arguments {
-    bind(closure, Args { positional, keywords })
 }
 
 /// A method that has been read from its receiver without being called.

@@ -1,0 +1,41 @@
+//! The bytecode VM. It runs SSA as it is before specialisation, on the same runtime as native code.
+//!
+//! SSA is translated to instructions on registers, in one pass. A register owns its value, and the
+//! last use of a value releases it, so a dead register never holds an object: a result is written
+//! without looking at what it replaces, and a return has nothing to clear.
+
+mod bytecode;
+mod calls;
+mod dispatch;
+mod display;
+mod frames;
+mod moves;
+mod registers;
+mod shortcuts;
+mod translate;
+
+use catnipc_runtime::program::Program;
+use catnipc_runtime::run;
+
+use self::frames::Loaded;
+use crate::ssa;
+
+/// Runs a program and gives its exit status. The caller is within [`run::on_large_stack`].
+pub fn run(program: &ssa::Program, arguments: Vec<String>) -> u8 {
+    Program {
+        image: program.tables.finished_image(),
+        library: &catnipc_stdlib::LIBRARY,
+        modules: catnipc_stdlib::modules::ALL.to_vec(),
+        arguments,
+        invoke: frames::invoke,
+        entries: &[],
+    }
+    .install();
+    let loaded = Loaded::install(translate::program(program));
+    run::run_main(|| loaded.release())
+}
+
+/// The text form of a program's bytecode.
+pub fn disassemble(program: &ssa::Program) -> String {
+    display::Listing { program, bytecode: &translate::program(program) }.to_string()
+}
