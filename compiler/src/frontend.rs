@@ -64,7 +64,7 @@ impl FromStr for Prelude {
     fn from_str(text: &str) -> Result<Self, String> {
         let last_segment = || text.rsplit_once('.').map_or(text, |(_, last)| last);
         let (spec, name) = text.split_once(':').unwrap_or_else(|| (text, last_segment()));
-        Spec::parse(spec)?;
+        Spec::parse(spec).map_err(|error| error.message().to_owned())?;
         if name.is_empty() {
             return Err(format!("nothing follows the colon; write `{spec}:ALIAS` or `{spec}:!`"));
         }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) use catnipc_runtime::import::Spec;
 use serde::Deserialize;
 
 /// All that the compiler knows of the disk.
@@ -11,35 +12,6 @@ pub trait FileSystem {
     fn locate(&self, path: &Path) -> Option<PathBuf>;
 
     fn read(&self, path: &Path) -> io::Result<String>;
-}
-
-/// A well-formed spec, such as `a.b` or `..c`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Spec<'a> {
-    pub text: &'a str,
-    /// What follows the leading dots.
-    pub name: &'a str,
-}
-
-impl<'a> Spec<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, String> {
-        let name = text.trim_start_matches('.');
-        if name.contains(['/', '\\']) || name.ends_with(".cat") {
-            Err(format!("invalid module spec '{text}': write a dotted name, not a path"))
-        } else if name.split('.').any(str::is_empty) {
-            Err(format!("invalid module spec '{text}': a module name is missing"))
-        } else {
-            Ok(Self { text, name })
-        }
-    }
-
-    fn dots(self) -> usize {
-        self.text.len() - self.name.len()
-    }
-
-    pub fn is_relative(self) -> bool {
-        self.dots() > 0
-    }
 }
 
 /// The source file of a module.

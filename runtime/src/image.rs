@@ -81,12 +81,14 @@ impl FunctionInfo {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ModuleInfo {
+    /// Its name in messages.
+    pub name: String,
     /// The path to show in tracebacks.
     pub shown_path: String,
     /// `META.file`; empty for source that came from no file.
     pub absolute_path: String,
-    /// The absolute specs by which the program imports it.
-    pub specs: Vec<String>,
+    /// The literal specs of its imports that led to files, with their modules.
+    pub imports: Vec<(String, u32)>,
     /// For the entry of a package, the names to which its manifest narrows the exports.
     pub include: Option<Vec<String>>,
     /// The function that runs the file. For an imported one, it gives the namespace.

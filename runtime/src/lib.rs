@@ -22,6 +22,7 @@ pub mod format;
 pub mod hash;
 pub mod heap;
 pub mod image;
+pub mod import;
 pub mod index;
 mod instance;
 pub mod iter;

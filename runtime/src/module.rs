@@ -93,18 +93,11 @@ fn info(module: u32) -> &'static ModuleInfo {
     &program().image.modules[module as usize]
 }
 
-/// The name of a file of the program, for messages.
-fn name_of(module: u32) -> &'static str {
-    let info = info(module);
-    let stem = || std::path::Path::new(&info.shown_path).file_stem()?.to_str();
-    info.specs.first().map(String::as_str).or_else(stem).unwrap_or_default()
-}
-
 pub fn import_file(module: u32) -> Result<Value> {
     if module == 0 {
-        return Err(Error::import(format!("cannot import '{}', which is the main file", name_of(module))));
+        return Err(Error::import("cannot import the main file, which is still running (circular import)"));
     }
-    load_once(Key::File(module), name_of(module), || {
+    load_once(Key::File(module), &info(module).name, || {
         call::call(&Closure::new(info(module).function, &[]), Args::new(&[]))
     })
 }
@@ -158,7 +151,11 @@ pub fn export(module: u32, meta: &Value, globals: &Value) -> Result<Value> {
     if let Some(include) = &info(module).include {
         exports.retain(|(name, _)| include.iter().any(|included| included == name));
     }
-    Ok(Namespace::value(Kind::Module, name_of(module), exports.into_iter().map(|(name, value)| (name, value.clone()))))
+    Ok(Namespace::value(
+        Kind::Module,
+        &info(module).name,
+        exports.into_iter().map(|(name, value)| (name, value.clone())),
+    ))
 }
 
 /// The globals that `names`, the value of `source`, selects.

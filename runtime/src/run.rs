@@ -111,7 +111,11 @@ fn report(outcome: Result<Value>) -> u8 {
     let mut status = 0;
     for error in [outcome.err(), console::finish().err()].into_iter().flatten() {
         let own = match *error.cause() {
-            Cause::Exit(status) => status,
+            Cause::Exit(status) if error.message().is_empty() => status,
+            Cause::Exit(status) => {
+                complain(error.message());
+                status
+            }
             _ => {
                 complain(&traceback::render(&error));
                 1

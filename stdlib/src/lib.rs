@@ -5,6 +5,7 @@
 pub mod codec;
 #[cfg(feature = "executable")]
 mod executable;
+mod file;
 pub mod globals;
 mod iterators;
 pub mod methods;
@@ -13,5 +14,8 @@ mod sorting;
 pub mod type_object;
 
 use catnipc_runtime::program::Library;
+
+/// The version of Catnip that catnipc implements.
+pub const LANGUAGE_VERSION: &str = "0.1.3";
 
 pub static LIBRARY: Library = Library { global: globals::value, methods: methods::of, attribute: methods::attribute };

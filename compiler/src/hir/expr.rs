@@ -1,5 +1,6 @@
 //! The nodes of the resolved tree.
 
+pub use catnipc_runtime::import::Protocol;
 use smallvec::SmallVec;
 
 use super::{
@@ -424,16 +425,6 @@ pub enum ImportTarget {
     File(ModuleId),
     /// No file: the spec, which is absolute, names a module of the standard library or of Python, or none.
     External(Protocol),
-}
-
-/// Which modules that are not files an import admits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Protocol {
-    Any,
-    /// `protocol="rs"`.
-    Rust,
-    /// `protocol="py"`.
-    Python,
 }
 
 #[derive(Clone, Debug)]

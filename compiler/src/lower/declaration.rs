@@ -7,7 +7,7 @@ use catnipc_runtime::operations::Operation;
 use foldhash::HashMap;
 
 use super::{Lowering, Shared};
-use crate::hir::{self, DeclarationKind, GlobalId, ImportForm, ImportTarget, Protocol, Type, TypeKind, Variable};
+use crate::hir::{self, DeclarationKind, GlobalId, ImportForm, ImportTarget, Type, TypeKind, Variable};
 use crate::ssa::{Tables, Val};
 
 fn annotation(tables: &mut Tables, written: &Type) -> Annotation {
@@ -145,8 +145,9 @@ impl Lowering<'_, '_> {
     pub(super) fn import(&mut self, import: &hir::Import) -> Val {
         let namespace = match import.target {
             ImportTarget::File(module) => self.run(Operation::ImportFile, module.as_u32(), &[]),
-            ImportTarget::External(Protocol::Rust) if !matches!(import.spec.as_str(), "io" | "sys" | "http") => {
-                self.fail_with("FileNotFoundError", &format!("no native module named '{}'", import.spec))
+            ImportTarget::External(protocol) if !protocol.admits(&import.spec) => {
+                let error = catnipc_runtime::module::not_found(&import.spec);
+                self.fail_with(error.class_name(), error.message())
             }
             ImportTarget::External(_) => self.run_named(Operation::ImportLibrary, &import.spec, &[]),
         };

@@ -78,15 +78,15 @@ impl Shared<'_> {
             };
             self.tables.image.functions.push(info);
         }
-        for (id, module) in &hir.modules {
+        for module in hir.modules.values() {
             let crate::settings::Settings { optimize, tco, jit, cache, debug, nd_memoize, .. } = module.settings;
-            let imports = hir.modules.values().flat_map(|importer| &importer.imports);
-            let specs =
-                imports.filter(|(spec, target)| *target == hir::ImportTarget::File(id) && !spec.starts_with('.'));
+            let files =
+                module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?.as_u32())));
             self.tables.image.modules.push(ModuleInfo {
+                name: module.name.clone(),
                 shown_path: self.sources[module.file].path.clone(),
                 absolute_path: module.path.clone().unwrap_or_default(),
-                specs: specs.map(|(spec, _)| spec.clone()).collect(),
+                imports: files.collect(),
                 include: module.include.clone(),
                 function: module.top_level.as_u32(),
                 settings: RunSettings { optimize, tco, jit, cache, debug, nd_memoize },

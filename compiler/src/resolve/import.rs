@@ -1,6 +1,10 @@
 //! Calls of `import` whose arguments are literals. They are followed at compile time, but one that
 //! cannot succeed fails only when it runs.
 
+use catnipc_runtime::Error;
+use catnipc_runtime::error::FILE_NOT_FOUND_ERROR;
+use catnipc_runtime::import::{self, selections};
+
 use super::wild::WildImport;
 use super::*;
 use crate::frontend::Prelude;
@@ -15,9 +19,6 @@ struct Arguments<'a> {
     wild: bool,
     protocol: Option<&'a str>,
 }
-
-/// The class and the message of the exception that an import raises.
-type Failure = (&'static str, String);
 
 impl<'a> Resolver<'a, '_> {
     /// An expression as a whole statement. There, `import("geo")` is short for `geo = import("geo")`.
@@ -65,14 +66,12 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn import(&mut self, arguments: &Arguments, span: Span) -> ExprKind {
-        self.try_import(arguments, span).unwrap_or_else(|(class, message)| ExprKind::Fail { class, message })
+        self.try_import(arguments, span)
+            .unwrap_or_else(|error| ExprKind::Fail { class: error.class_name(), message: error.message().to_owned() })
     }
 
-    fn try_import(&mut self, arguments: &Arguments, span: Span) -> Result<ExprKind, Failure> {
-        if arguments.wild && !arguments.names.is_empty() {
-            return Err(("TypeError", "cannot combine selective names with wild=True".into()));
-        }
-        let names = arguments.names.iter().map(|name| selection(name)).collect::<Result<Vec<_>, _>>()?;
+    fn try_import(&mut self, arguments: &Arguments, span: Span) -> Result<ExprKind, Error> {
+        let names = selections(&arguments.names, arguments.wild)?;
         let target = self.import_target(arguments.spec, arguments.protocol, span)?;
         let form = if arguments.wild {
             self.wild_form(arguments.spec, target)
@@ -86,25 +85,16 @@ impl<'a> Resolver<'a, '_> {
         Ok(ExprKind::Import(Box::new(Import { spec: arguments.spec.to_owned(), target, form })))
     }
 
-    fn import_target(&mut self, text: &str, protocol: Option<&str>, span: Span) -> Result<ImportTarget, Failure> {
-        let spec = Spec::parse(text).map_err(|message| ("RuntimeError", message))?;
-        let (admits_files, external) = match protocol {
-            None => (true, Some(Protocol::Any)),
-            Some("cat") => (true, None),
-            Some("rs") => (false, Some(Protocol::Rust)),
-            Some("py") => (false, Some(Protocol::Python)),
-            Some(other) => {
-                return Err(("RuntimeError", format!("unknown protocol '{other}': use 'cat', 'rs' or 'py'")));
-            }
-        };
-        let file = if admits_files { self.loader.find(self.module, spec, span) } else { Ok(None) };
+    fn import_target(&mut self, text: &str, protocol: Option<&str>, span: Span) -> Result<ImportTarget, Error> {
+        let (spec, scope) = (Spec::parse(text)?, import::Scope::parse(protocol)?);
+        let file = if scope.admits_files { self.loader.find(self.module, spec, span) } else { Ok(None) };
         let file = file.map_err(|entry| {
-            ("FileNotFoundError", format!("the entry of package '{text}' does not exist: {}", entry.display()))
+            let message = format!("the entry of package '{text}' does not exist: {}", entry.display());
+            Error::new(&FILE_NOT_FOUND_ERROR, message)
         })?;
-        let target = match (file, external) {
-            (Some(module), _) => ImportTarget::File(module),
-            (None, Some(protocol)) if !spec.is_relative() => ImportTarget::External(protocol),
-            (None, _) => return Err(("FileNotFoundError", format!("no Catnip module named '{text}'"))),
+        let target = match file {
+            Some(module) => ImportTarget::File(module),
+            None => ImportTarget::External(spec.external(scope)?),
         };
         if self.imported.insert((text.to_owned(), target)) {
             self.loader.program.modules[self.module].imports.push((text.to_owned(), target));
@@ -146,13 +136,4 @@ fn literal_arguments<'a>(spec: &'a str, args: &'a ast::Args) -> Option<Arguments
         }
     }
     Some(arguments)
-}
-
-/// The attribute that `name` or `name:alias` selects, and the global that receives it.
-fn selection(text: &str) -> Result<(&str, &str), Failure> {
-    match text.split_once(':').unwrap_or((text, text)) {
-        ("", _) => Err(("ValueError", format!("empty name in import spec '{text}'"))),
-        (_, "") => Err(("ValueError", format!("empty alias in import spec '{text}'"))),
-        selection => Ok(selection),
-    }
 }

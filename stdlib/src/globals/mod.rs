@@ -1,8 +1,9 @@
 //! The names that every module starts with.
 
 mod aggregation;
-mod console;
+pub(crate) mod console;
 mod conversion;
+mod import;
 mod iteration;
 mod numbers;
 mod objects;
@@ -23,7 +24,6 @@ static FUNCTIONS: &[&[Builtin]] = &[
     numbers::FUNCTIONS,
     objects::FUNCTIONS,
     serialisation::FUNCTIONS,
-    settings::FUNCTIONS,
     text::FUNCTIONS,
 ];
 

@@ -1,7 +1,42 @@
-//! settings
+//! The globals that describe the program itself: `catnip`, `ND`, `RUNTIME`, `META` and `import`.
 
-use catnipc_runtime::{Builtin, builtins};
+use catnipc_runtime::namespace::{Kind, Namespace};
+use catnipc_runtime::program::program;
+use catnipc_runtime::{List, Value, module};
 
-pub(super) static FUNCTIONS: &[Builtin] = builtins![];
+use super::import::Importer;
 
-pub(super) static VALUES: &[(&str, super::Maker)] = &[];
+/// The range of the reference interpreter's small integers. Integers behave the same beyond it.
+const SMALL_INT_MAX: i64 = (1 << 46) - 1;
+
+pub(super) static VALUES: &[(&str, super::Maker)] = &[
+    ("catnip", catnip),
+    ("ND", nd),
+    ("RUNTIME", runtime),
+    ("META", module::meta),
+    ("import", |module| Value::object(Importer { module })),
+];
+
+fn catnip(module: u32) -> Value {
+    let settings = &program().image.modules[module as usize].settings;
+    let members = [
+        ("optimize", settings.optimize.into()),
+        ("tco", settings.tco.into()),
+        ("jit", settings.jit.into()),
+        ("cache", settings.cache.into()),
+        ("debug", settings.debug.into()),
+        ("version", crate::LANGUAGE_VERSION.into()),
+        ("modules", List::new()),
+        ("extensions", List::new()),
+    ];
+    Namespace::value(Kind::ReadOnly, "CatnipRuntime", members)
+}
+
+fn nd(_: u32) -> Value {
+    Namespace::value(Kind::ReadOnly, "ND", ["sequential", "thread", "process"].map(|mode| (mode, mode.into())))
+}
+
+fn runtime(_: u32) -> Value {
+    let members = [("smallint_max", SMALL_INT_MAX.into()), ("smallint_min", (-SMALL_INT_MAX - 1).into())];
+    Namespace::value(Kind::ReadOnly, "RUNTIME", members)
+}

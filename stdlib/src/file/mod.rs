@@ -1,0 +1,270 @@
+//! Files, as `open` gives them: their methods and attributes.
+
+mod open;
+mod stream;
+mod text;
+
+use std::cell::RefMut;
+use std::io::{self, SeekFrom};
+
+use catnipc_runtime::error::{ExceptionClass, OS_ERROR};
+use catnipc_runtime::text::{repr, type_name};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, Value, builtins, bytes, iter};
+
+use self::open::Mode;
+pub(crate) use self::open::{next_input_line, open, standard};
+pub(crate) use self::stream::Standard;
+use self::stream::{Shared, Stream};
+use self::text::{Extent, Text};
+
+/// It is both a `ValueError` and an `OSError`. Handlers compare names, so one chain serves for the two.
+static UNSUPPORTED_OPERATION: ExceptionClass = ExceptionClass {
+    name: "UnsupportedOperation",
+    parent: Some(&ExceptionClass { name: "ValueError", parent: Some(&OS_ERROR) }),
+};
+
+/// The number of `EINVAL`.
+const INVALID_ARGUMENT: i32 = 22;
+
+pub(crate) struct File {
+    stream: Shared,
+    /// A string or an integer.
+    name: Value,
+    mode: Mode,
+    mode_name: String,
+    /// A binary file has none.
+    text: Option<Text>,
+}
+
+static METHODS: &[Builtin] = builtins![
+    read(file, size),
+    readline(file, size),
+    readlines(file, hint),
+    write(file, data),
+    writelines(file, lines),
+    seek(file, offset, whence),
+    tell(file),
+    truncate(file, size),
+    flush(file),
+    close(file),
+    readable(file),
+    writable(file),
+    seekable(file),
+    fileno(file),
+    isatty(file),
+    enter as "__enter__"(file),
+    exit as "__exit__"(file, details),
+];
+
+fn unsupported(message: &str) -> Error {
+    Error::new(&UNSUPPORTED_OPERATION, message)
+}
+
+/// A negative size means no limit.
+fn limit(size: Option<i64>) -> Option<usize> {
+    usize::try_from(size?).ok()
+}
+
+fn offset_from_start(offset: i64) -> Result<u64> {
+    u64::try_from(offset).map_err(|_| io::Error::from_raw_os_error(INVALID_ARGUMENT).into())
+}
+
+impl File {
+    /// `action` is what a binary file says that it cannot do once closed.
+    #[inline]
+    fn stream_for(&self, action: &str) -> Result<RefMut<'_, Stream>> {
+        RefMut::filter_map(self.stream.borrow_mut(), Option::as_mut).map_err(|_| {
+            Error::value(match self.text {
+                Some(_) => "I/O operation on closed file.".to_owned(),
+                None => format!("{action} closed file"),
+            })
+        })
+    }
+
+    fn stream(&self) -> Result<RefMut<'_, Stream>> {
+        let closed = |_| Error::value("I/O operation on closed file");
+        RefMut::filter_map(self.stream.borrow_mut(), Option::as_mut).map_err(closed)
+    }
+
+    fn read(&self, extent: Extent, limit: Option<usize>) -> Result<Value> {
+        let mut stream = self.stream_for(if extent == Extent::Line { "readline of" } else { "read of" })?;
+        if !self.mode.reads() {
+            return Err(unsupported(if self.text.is_some() { "not readable" } else { "read" }));
+        }
+        if let Some(text) = &self.text {
+            return text.read(&mut stream, extent, limit);
+        }
+        let mut data = Vec::new();
+        let find = |ahead: &[u8]| if extent == Extent::Line { memchr::memchr(b'\n', ahead) } else { None };
+        stream.read_until(limit.unwrap_or(usize::MAX), find, &mut data)?;
+        Ok(bytes::from_vec(data))
+    }
+
+    fn writer(&self) -> Result<RefMut<'_, Stream>> {
+        let stream = self.stream_for("write to")?;
+        if !self.mode.writes() {
+            return Err(unsupported(if self.text.is_some() { "not writable" } else { "write" }));
+        }
+        Ok(stream)
+    }
+}
+
+/// That of a string or of bytes.
+fn length(data: &Value) -> usize {
+    data.as_string().map_or_else(|| bytes::as_bytes(data).map_or(0, <[u8]>::len), |text| text.char_count())
+}
+
+fn read(file: &File, OrNone(size): OrNone<i64>) -> Result<Value> {
+    file.read(Extent::All, limit(size))
+}
+
+fn readline(file: &File, OrNone(size): OrNone<i64>) -> Result<Value> {
+    file.read(Extent::Line, limit(size))
+}
+
+fn readlines(file: &File, OrNone(hint): OrNone<i64>) -> Result<Vec<Value>> {
+    let hint = limit(hint).filter(|&hint| hint > 0).unwrap_or(usize::MAX);
+    let (mut lines, mut total) = (Vec::new(), 0);
+    while total <= hint
+        && let Some(line) = file.next_item()?
+    {
+        total += length(&line);
+        lines.push(line);
+    }
+    Ok(lines)
+}
+
+fn write(file: &File, data: &Value) -> Result<usize> {
+    let Some(text) = &file.text else {
+        let data = bytes::require(data)?;
+        return file.writer()?.write(&data).map(|()| data.len());
+    };
+    let refuse = || Error::type_error(format!("write() argument must be str, not {}", type_name(data)));
+    let string = data.as_string().ok_or_else(refuse)?;
+    text.write(&mut *file.writer()?, string.as_str()).map(|()| string.char_count())
+}
+
+fn writelines(file: &File, lines: &Value) -> Result<()> {
+    file.stream_for("write to")?;
+    iter::for_each(lines, |line| write(file, &line).map(drop))
+}
+
+fn seek(file: &File, offset: i64, whence: Option<i64>) -> Result<u64> {
+    let mut stream = file.stream_for("seek of")?;
+    let is_text = file.text.as_ref().inspect(|text| text.has_moved.set(true)).is_some();
+    stream.seek(match whence.unwrap_or(0) {
+        0 if is_text && offset < 0 => return Err(Error::value(format!("negative seek position {offset}"))),
+        1 if is_text && offset != 0 => return Err(unsupported("can't do nonzero cur-relative seeks")),
+        2 if is_text && offset != 0 => return Err(unsupported("can't do nonzero end-relative seeks")),
+        0 => SeekFrom::Start(offset_from_start(offset)?),
+        1 => SeekFrom::Current(offset),
+        2 => SeekFrom::End(offset),
+        other if is_text => return Err(Error::value(format!("invalid whence ({other}, should be 0, 1 or 2)"))),
+        other => return Err(Error::value(format!("whence value {other} unsupported"))),
+    })
+}
+
+fn tell(file: &File) -> Result<u64> {
+    file.stream_for("I/O operation on")?.position()
+}
+
+fn truncate(file: &File, OrNone(size): OrNone<i64>) -> Result<u64> {
+    let mut stream = file.stream_for("truncate of")?;
+    if !file.mode.writes() {
+        return Err(unsupported("truncate"));
+    }
+    let size = size.map_or_else(|| stream.position(), offset_from_start)?;
+    stream.truncate(size).map(|()| size)
+}
+
+fn flush(file: &File) -> Result<()> {
+    file.stream_for("flush of")?.flush()
+}
+
+fn close(file: &File) -> Result<()> {
+    file.stream.take().map_or(Ok(()), |mut stream| stream.flush())
+}
+
+fn readable(file: &File) -> Result<bool> {
+    file.stream().map(|_| file.mode.reads())
+}
+
+fn writable(file: &File) -> Result<bool> {
+    file.stream().map(|_| file.mode.writes())
+}
+
+fn seekable(file: &File) -> Result<bool> {
+    Ok(file.stream()?.is_seekable())
+}
+
+fn fileno(file: &File) -> Result<i32> {
+    Ok(file.stream()?.descriptor())
+}
+
+fn isatty(file: &File) -> Result<bool> {
+    Ok(file.stream()?.is_terminal())
+}
+
+fn enter(file: Value) -> Result<Value> {
+    file.downcast::<File>().map(|file| file.stream_for("I/O operation on")).transpose()?;
+    Ok(file)
+}
+
+fn exit(file: &File, _details: Rest) -> Result<()> {
+    close(file)
+}
+
+impl Object for File {
+    fn type_name(&self) -> &str {
+        match (&self.text, self.mode.reads(), self.mode.writes()) {
+            (Some(_), ..) => "TextIOWrapper",
+            (None, true, true) => "BufferedRandom",
+            (None, true, false) => "BufferedReader",
+            (None, false, _) => "BufferedWriter",
+        }
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.extend(["<_io.", self.type_name(), " name=", &repr(&self.name)?]);
+        if let Some(text) = &self.text {
+            out.extend([" mode='", &self.mode_name, "' encoding='", &text.encoding, "'"]);
+        }
+        out.push('>');
+        Ok(())
+    }
+
+    fn is_iterator(&self) -> bool {
+        true
+    }
+
+    fn next_item(&self) -> Result<Option<Value>> {
+        Ok(Some(self.read(Extent::Line, None)?).filter(|line| length(line) > 0))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        METHODS
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(Ok(match (name.text(), &self.text) {
+            ("name", _) => self.name.clone(),
+            ("mode", _) => self.mode_name.as_str().into(),
+            ("closed", _) => self.stream.borrow().is_none().into(),
+            ("encoding", Some(text)) => text.encoding.as_str().into(),
+            ("errors", Some(text)) => text.errors.as_str().into(),
+            ("buffer", Some(_)) => Value::object(File {
+                stream: self.stream.clone(),
+                name: self.name.clone(),
+                mode: self.mode,
+                mode_name: self.mode.binary_name(),
+                text: None,
+            }),
+            _ => return None,
+        }))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        let of_text: &[&str] = if self.text.is_some() { &["buffer", "encoding", "errors"] } else { &[] };
+        ["closed", "mode", "name"].iter().chain(of_text).map(|&name| name.to_owned()).collect()
+    }
+}

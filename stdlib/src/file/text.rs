@@ -1,0 +1,143 @@
+//! Text over a stream of bytes: characters, and the ends of lines.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+
+use catnipc_runtime::{Error, Result, Value};
+use memchr::{memchr, memchr2};
+
+use super::stream::Stream;
+use crate::codec::{Codec, Errors};
+
+/// The `newline` argument of `open`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Newline {
+    /// `\n`, `\r` and `\r\n` end lines, and are read as `\n`.
+    Translated,
+    /// The same, read as they are.
+    Any,
+    /// Only this ends a line, and `\n` is written as this.
+    Only(&'static str),
+}
+
+impl Newline {
+    pub fn parse(argument: Option<&str>) -> Result<Newline> {
+        match argument {
+            None => Ok(Newline::Translated),
+            Some("") => Ok(Newline::Any),
+            Some(text) => {
+                let known = ["\n", "\r", "\r\n"].into_iter().find(|&ending| ending == text);
+                known.map(Newline::Only).ok_or_else(|| Error::value(format!("illegal newline value: {text}")))
+            }
+        }
+    }
+}
+
+/// How far a read goes, if the file or the limit does not stop it first.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extent {
+    Line,
+    All,
+}
+
+pub(super) struct Text {
+    /// The name of the codec, as it was given.
+    pub encoding: String,
+    /// That of the error handler.
+    pub errors: String,
+    codec: Codec,
+    handler: Errors,
+    newline: Newline,
+    /// Whether nothing has been read or written since the file was opened or sought.
+    pub has_moved: Cell<bool>,
+    /// Whether each line is sent as soon as it is written.
+    pub is_line_buffered: bool,
+}
+
+impl Text {
+    pub fn new(encoding: Option<&str>, errors: Option<&str>, newline: Newline) -> Result<Text> {
+        let (encoding, errors) = (encoding.unwrap_or("utf-8"), errors.unwrap_or("strict"));
+        Ok(Text {
+            encoding: encoding.to_owned(),
+            errors: errors.to_owned(),
+            codec: Codec::named(encoding)?,
+            handler: Errors::named(errors),
+            newline,
+            has_moved: Cell::new(true),
+            is_line_buffered: false,
+        })
+    }
+
+    /// The codec for what comes next: only the start of a file has a byte order mark.
+    fn codec(&self, stream: &mut Stream) -> Codec {
+        let is_at_start = self.has_moved.take() && stream.position().unwrap_or(0) == 0;
+        if is_at_start { self.codec } else { self.codec.continued() }
+    }
+
+    /// `limit` counts characters.
+    pub fn read(&self, stream: &mut Stream, extent: Extent, limit: Option<usize>) -> Result<Value> {
+        let (codec, mut data) = (self.codec(stream), Vec::new());
+        match (limit, extent) {
+            (Some(limit), _) => {
+                let has_mark = codec == Codec::Utf8Sig && stream.peek()?.starts_with("\u{feff}".as_bytes());
+                self.read_characters(stream, extent, limit + usize::from(has_mark), &mut data)?;
+            }
+            (None, Extent::Line) => self.read_line(stream, &mut data)?,
+            (None, Extent::All) => drop(stream.read_until(usize::MAX, |_| None, &mut data)?),
+        }
+        let text = codec.decode(&data, &self.handler)?;
+        Ok(if self.newline == Newline::Translated && text.contains('\r') {
+            text.replace("\r\n", "\n").replace('\r', "\n").into()
+        } else {
+            Value::from(&*text)
+        })
+    }
+
+    fn read_line(&self, stream: &mut Stream, data: &mut Vec<u8>) -> Result<()> {
+        if let Newline::Only(ending) = self.newline {
+            let find = |ahead: &[u8]| memchr(ending.as_bytes()[ending.len() - 1], ahead);
+            while stream.read_until(usize::MAX, find, data)?.is_some() && !data.ends_with(ending.as_bytes()) {}
+        } else if stream.read_until(usize::MAX, |ahead| memchr2(b'\n', b'\r', ahead), data)? == Some(b'\r') {
+            data.extend(stream.next_if(|byte| byte == b'\n')?);
+        }
+        Ok(())
+    }
+
+    fn read_characters(&self, stream: &mut Stream, extent: Extent, limit: usize, data: &mut Vec<u8>) -> Result<()> {
+        for _ in 0..limit {
+            let Some(first) = stream.next_if(|_| true)? else { break };
+            data.push(first);
+            if self.codec.continued() == Codec::Utf8 {
+                // The leading ones of a first byte count the bytes of its character.
+                for _ in 1..first.leading_ones() {
+                    data.extend(stream.next_if(|byte| byte.leading_ones() == 1)?);
+                }
+            }
+            if first == b'\r' && self.newline == Newline::Translated {
+                data.extend(stream.next_if(|byte| byte == b'\n')?);
+            }
+            if extent == Extent::Line && self.ends_line(stream, data)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn ends_line(&self, stream: &mut Stream, data: &[u8]) -> Result<bool> {
+        Ok(match (self.newline, data.last()) {
+            (Newline::Only(ending), _) => data.ends_with(ending.as_bytes()),
+            (Newline::Any, Some(b'\r')) => stream.peek()?.first() != Some(&b'\n'),
+            (_, last) => matches!(last, Some(b'\n' | b'\r')),
+        })
+    }
+
+    pub fn write(&self, stream: &mut Stream, text: &str) -> Result<()> {
+        let translated = match self.newline {
+            Newline::Only(ending) if ending != "\n" => Cow::Owned(text.replace('\n', ending)),
+            _ => Cow::Borrowed(text),
+        };
+        let encoded = self.codec(stream).encode(&translated, &self.handler)?;
+        stream.write(&encoded)?;
+        if self.is_line_buffered && text.contains(['\n', '\r']) { stream.flush() } else { Ok(()) }
+    }
+}
