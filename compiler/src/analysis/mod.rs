@@ -2,3 +2,4 @@
 
 pub mod flow;
 pub mod liveness;
+pub mod types;

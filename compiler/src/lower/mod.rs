@@ -40,6 +40,8 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
     ssa::Program {
         functions,
         tables: shared.tables,
+        rewrites: Default::default(),
+        verifies: false,
         settings: hir.modules.values().map(|module| module.settings.clone()).collect(),
         global_names: hir.globals.values().map(|global| global.name.clone()).collect(),
     }

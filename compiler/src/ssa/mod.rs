@@ -46,6 +46,9 @@ pub struct Program {
     /// The effective settings of each module.
     pub settings: Vec<Settings>,
     pub global_names: PrimaryMap<GlobalId, String>,
+    pub rewrites: crate::pipeline::Rewrites,
+    /// Whether the verifier runs after each pass.
+    pub verifies: bool,
 }
 
 /// How a value is held in native code. The VM holds each as the `Value` that [`Op::Box`] would make.

@@ -233,7 +233,7 @@ pub struct Effects {
 }
 
 impl Effects {
-    const PURE: Effects =
+    pub const PURE: Effects =
         Effects { raises: false, allocates: false, acts: false, reads: Region::Nothing, writes: Region::Nothing };
     const ANYTHING: Effects =
         Effects { raises: true, allocates: true, acts: true, reads: Region::Everything, writes: Region::Everything };
