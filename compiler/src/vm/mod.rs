@@ -9,6 +9,7 @@ mod calls;
 mod dispatch;
 mod display;
 mod frames;
+mod layout;
 mod moves;
 mod registers;
 mod shortcuts;

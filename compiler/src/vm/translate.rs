@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use super::bytecode::{Address, Bytecode, Instruction, Operand, Operands, Pair, Routine, Static, Targets};
+use super::layout::{self, Label, Layout};
 use super::moves::{self, Move};
 use super::registers::Registers;
 use crate::analysis::flow::Flow;
@@ -42,7 +43,8 @@ fn without_aliases(mut func: Function) -> Function {
 
 fn function(code: &mut Bytecode, func: &Function) -> Routine {
     let flow = Flow::of(func);
-    let entry = code.next_address();
+    let layout = Layout::new(code, func);
+    let entry = layout.entry;
     let mut used = SecondaryMap::new();
     for data in flow.order.iter().map(|&block| &func.blocks[block]) {
         let arguments = data.insts.iter().flat_map(|inst| inst.args.iter().copied());
@@ -54,13 +56,12 @@ fn function(code: &mut Bytecode, func: &Function) -> Routine {
         used,
         liveness: &Liveness::of(func, &flow),
         registers: Registers::new(func, &flow.order),
-        starts: SecondaryMap::new(),
-        jumps: Vec::new(),
+        layout,
         staged: FIXED_OPERANDS,
     };
     flow.order.iter().for_each(|&block| translator.block(block));
-    translator.link(entry);
-    let Translator { registers, staged, used, .. } = translator;
+    let Translator { registers, staged, used, layout, .. } = translator;
+    layout.finish(code);
     let uses_closure = used[func.params()[0]];
     Routine {
         entry,
@@ -77,9 +78,7 @@ struct Translator<'a> {
     used: SecondaryMap<Val, bool>,
     liveness: &'a Liveness,
     registers: Registers,
-    starts: SecondaryMap<Block, Address>,
-    /// The jumps whose targets are not yet filled in.
-    jumps: Vec<(Address, Block)>,
+    layout: Layout,
     /// The most values that are put above the registers at once.
     staged: u32,
 }
@@ -87,11 +86,7 @@ struct Translator<'a> {
 impl Translator<'_> {
     fn block(&mut self, block: Block) {
         let data = &self.func.blocks[block];
-        // A jump to the next instruction is dropped.
-        if self.jumps.pop_if(|&mut (at, to)| to == block && at + 1 == self.code.next_address()).is_some() {
-            self.code.pop();
-        }
-        self.starts[block] = self.code.next_address();
+        self.layout.start(self.code, block);
 
         let at_end = self.liveness.before_terminator(self.func, block);
         let mut live = at_end.clone();
@@ -99,16 +94,17 @@ impl Translator<'_> {
             .map(|inst| (inst.result.is_some_and(|result| live.remove(&result)), self.last_uses(&inst.args, &mut live)))
             .collect();
         if block == Function::ENTRY {
-            self.release(data.params[1..].iter().copied().filter(|param| !live.contains(param)));
+            let unused = self.release(data.params[1..].iter().copied().filter(|param| !live.contains(param)));
+            unused.into_iter().for_each(|release| self.code.push(release, None));
         }
         self.registers.reset(live);
-        let mut last_address = None;
+        let (start, mut last_address) = (self.code.next_address(), None);
         for (inst, (is_used, last_uses)) in data.insts.iter().zip(lifetimes.into_iter().rev()) {
             let address = self.code.next_address();
             self.inst(inst, is_used, &last_uses);
             last_address = Some(address).filter(|&address| address < self.code.next_address());
         }
-        self.terminator(block, &at_end, last_address);
+        self.terminator(block, &at_end, start, last_address);
     }
 
     /// Steps `live` back over a use of `values`. Of several uses of one value, the rightmost is the last.
@@ -144,24 +140,22 @@ impl Translator<'_> {
     }
 
     /// Releases those of `values` that may hold an object.
-    fn release(&mut self, values: impl Iterator<Item = Val>) {
+    fn release(&mut self, values: impl Iterator<Item = Val>) -> Option<Instruction> {
         let boxed = values.filter(|&value| self.func.repr(value) == Repr::Boxed);
         let operands: Vec<Operand> = boxed.filter_map(|value| self.registers.home(value)).map(Operand::last).collect();
-        self.release_operands(&operands);
+        self.release_operands(&operands)
     }
 
-    fn release_operands(&mut self, operands: &[Operand]) {
+    fn release_operands(&mut self, operands: &[Operand]) -> Option<Instruction> {
         let list = self.code.add_list(operands.iter().copied().filter(|operand| operand.is_last()));
-        if list.start < list.end {
-            self.code.push(Instruction::Release(list), None);
-        }
+        (list.start < list.end).then_some(Instruction::Release(list))
     }
 
     fn inst(&mut self, inst: &Inst, is_used: bool, last_uses: &[bool]) {
         use Instruction as I;
         let operands = self.operands(&inst.args, last_uses);
         if !is_used && !inst.op.effects().is_observable() {
-            return self.release_operands(&operands);
+            return self.release_operands(&operands).into_iter().for_each(|release| self.code.push(release, None));
         }
         let result = match (inst.op, inst.result.filter(|_| is_used)) {
             (Op::FixedGlobal(global), Some(value)) => {
@@ -219,8 +213,8 @@ impl Translator<'_> {
         }
     }
 
-    /// `last_address` is that of the code for the block's last instruction, if it has any.
-    fn terminator(&mut self, block: Block, live: &LiveSet, last_address: Option<Address>) {
+    /// The block's code begins at `start`; that of its last instruction, if any, is at `last_address`.
+    fn terminator(&mut self, block: Block, live: &LiveSet, start: Address, last_address: Option<Address>) {
         let data = &self.func.blocks[block];
         let edges = data.terminator.edges();
         let mut onward: LiveSet = edges.flat_map(|edge| self.liveness.along(self.func, edge)).collect();
@@ -228,23 +222,15 @@ impl Translator<'_> {
         let operands = self.operands(data.terminator.operands(), &last_uses);
         let result = Operand::register(0);
         match &data.terminator {
-            Terminator::Jump(edge) => self.edge(edge, live.iter().copied()),
+            Terminator::Jump(edge) => self.jump(edge, live),
             Terminator::Branch { condition, then, otherwise } => {
-                let (at, negated) = self.branch(operands[0], self.starts[block]);
-                let [then, otherwise] = [then, otherwise].map(|edge| {
-                    let start = self.code.next_address();
-                    self.edge(edge, live.iter().copied().filter(|value| !last_uses[0] || value != condition));
-                    start
-                });
-                let targets =
-                    if negated { Targets { then: otherwise, otherwise: then } } else { Targets { then, otherwise } };
-                *self.code.instructions[at as usize].targets_mut().expect("it is a branch") = targets;
+                let released = last_uses[0].then_some(*condition);
+                let [then, otherwise] = [then, otherwise].map(|edge| self.way(edge, live, released));
+                self.branch(operands[0], Targets { then, otherwise }, start);
             }
             Terminator::Try { ok, raised } => {
-                self.edge(ok, live.iter().copied());
-                let handler = self.code.next_address();
-                let undefined = data.insts.last().and_then(|inst| inst.result);
-                self.edge(raised, live.iter().copied().filter(|&value| Some(value) != undefined));
+                self.jump(ok, live);
+                let handler = self.way(raised, live, data.insts.last().and_then(|inst| inst.result));
                 last_address.into_iter().for_each(|at| self.code.unwinding[at as usize].handler = Some(handler));
             }
             Terminator::Return(_) => self.code.push(Instruction::Return(operands[0]), None),
@@ -261,17 +247,17 @@ impl Translator<'_> {
         }
     }
 
-    /// Adds a branch on `condition`, which absorbs the tests since `floor` that serve it alone. Gives
-    /// its address, and whether its targets must be swapped.
-    fn branch(&mut self, mut condition: Operand, floor: Address) -> (Address, bool) {
-        let targets = Targets { then: 0, otherwise: 0 };
-        let mut swapped = false;
+    /// Adds a branch on `condition`, which absorbs the tests since `floor` that serve it alone.
+    fn branch(&mut self, mut condition: Operand, mut targets: Targets, floor: Address) {
         let (branch, site) = loop {
             let serves = |result: Operand| result.last() == condition;
             match self.code.instructions[floor as usize..].last().copied() {
                 Some(Instruction::Truth { negated, result, operand }) if serves(result) => {
                     self.code.pop();
-                    (condition, swapped) = (operand, swapped != negated);
+                    condition = operand;
+                    if negated {
+                        std::mem::swap(&mut targets.then, &mut targets.otherwise);
+                    }
                 }
                 Some(Instruction::Same { result, operands }) if serves(result) => {
                     break (Instruction::BranchSame { operands, targets }, self.code.pop());
@@ -283,11 +269,21 @@ impl Translator<'_> {
             }
         };
         self.code.push(branch, site);
-        (self.code.next_address() - 1, swapped)
     }
 
-    /// Releases what is `held` and not needed along the edge, passes the arguments, and jumps.
-    fn edge(&mut self, edge: &Edge, held: impl Iterator<Item = Val>) {
+    fn jump(&mut self, edge: &Edge, live: &LiveSet) {
+        let code = self.edge(edge, live.iter().copied());
+        layout::jump(self.code, code, edge.to);
+    }
+
+    /// The label for taking an edge when the registers hold what is `live`, apart from `absent`.
+    fn way(&mut self, edge: &Edge, live: &LiveSet, absent: Option<Val>) -> Label {
+        let code = self.edge(edge, live.iter().copied().filter(|&value| Some(value) != absent));
+        self.layout.way_to(edge.to, code)
+    }
+
+    /// The code that releases what is `held` and not needed along an edge, and passes its arguments.
+    fn edge(&mut self, edge: &Edge, held: impl Iterator<Item = Val>) -> Vec<Instruction> {
         let (params, live_in) = (&self.func.blocks[edge.to].params, &self.liveness.live_in[edge.to]);
         let passed: Vec<(Val, Val)> = std::iter::zip(params, &edge.args)
             .filter(|(param, _)| self.used[**param])
@@ -295,7 +291,7 @@ impl Translator<'_> {
             .collect();
         let stays = |value: &Val| live_in.binary_search(value).is_ok();
         let args: HashSet<Val> = passed.iter().map(|&(_, arg)| arg).collect();
-        self.release(held.filter(|value| !stays(value) && !args.contains(value)));
+        let release = self.release(held.filter(|value| !stays(value) && !args.contains(value)));
 
         if passed.first().is_some_and(|&(param, _)| self.registers.home(param).is_none()) {
             self.registers.reset(live_in.iter().copied());
@@ -306,34 +302,10 @@ impl Translator<'_> {
         let survivors: HashSet<Operand> =
             args.into_iter().filter(stays).filter_map(|arg| self.registers.home(arg)).collect();
         let spare = Operand::register(self.registers.count);
-        for Move { to, from } in moves::in_order(&moves, spare, |source| survivors.contains(&source)) {
-            self.code.push(Instruction::Move { result: to, from }, None);
-        }
-        self.jumps.push((self.code.next_address(), edge.to));
-        self.code.push(Instruction::Jump(0), None);
-    }
-
-    /// Fills in the jumps, and shortens the ways that lead through them.
-    fn link(&mut self, entry: Address) {
-        let Bytecode { instructions, unwinding, .. } = &mut *self.code;
-        self.jumps.iter().for_each(|&(at, to)| instructions[at as usize] = Instruction::Jump(self.starts[to]));
-        // Backwards, so that a chain of forward jumps is already short when it is followed.
-        for at in (entry as usize..instructions.len()).rev() {
-            let follow = |to: Address| if let Instruction::Jump(next) = instructions[to as usize] { next } else { to };
-            let mut instruction = instructions[at];
-            if let Instruction::Jump(to) = instruction {
-                let to = follow(to);
-                instruction = Instruction::Jump(to);
-                let mut target = instructions[to as usize];
-                // An instruction that never goes on to the next can stand in place of a jump to it.
-                if target.targets_mut().is_some() || matches!(target, Instruction::Return(_)) {
-                    (instruction, unwinding[at]) = (target, unwinding[to as usize]);
-                }
-            }
-            if let Some(targets) = instruction.targets_mut() {
-                *targets = Targets { then: follow(targets.then), otherwise: follow(targets.otherwise) };
-            }
-            instructions[at] = instruction;
-        }
+        let moves = moves::in_order(&moves, spare, |source| survivors.contains(&source));
+        release
+            .into_iter()
+            .chain(moves.into_iter().map(|Move { to, from }| Instruction::Move { result: to, from }))
+            .collect()
     }
 }
