@@ -151,3 +151,48 @@ fn shifted(n: &UBig, places: i64) -> UBig {
         _ => n / power_of_ten(-places),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn number(text: &str) -> Decimal {
+        Decimal::parse(text).unwrap()
+    }
+
+    #[test]
+    fn text_is_read_exactly() {
+        let cases = [
+            (" -0.50 ", "-0.50"),
+            ("1_000e3", "1.000E+6"),
+            (".5", "0.5"),
+            ("5.", "5"),
+            ("1E-7", "1E-7"),
+            ("+inf", "Infinity"),
+            ("sNaN012", "sNaN12"),
+            ("١٢", "12"),
+        ];
+        for (text, shown) in cases {
+            assert_eq!(number(text).to_string(), shown);
+        }
+        for text in ["", ".", "12,5", "1e", "e1", "--1", "1.2.3", "1.+2", "nan.5", "1e99999999999999999999"] {
+            assert!(Decimal::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_context_sets_the_precision_and_the_rounding() {
+        let expected = ["-0.66", "-0.67", "-0.67", "-0.66", "-0.67", "-0.67", "-0.67", "-0.66"];
+        for ((name, rounding), expected) in Rounding::NAMES.into_iter().zip(expected) {
+            let context = Context { precision: 2, rounding, ..Context::DEFAULT };
+            assert_eq!(context.divide(&number("-2"), &number("3")).unwrap(), number(expected), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_negligible_term_still_breaks_a_tie() {
+        let context = Context { precision: 2, ..Context::DEFAULT };
+        assert_eq!(context.add(&number("125"), &number("1e-999999999")).unwrap(), number("1.3e2"));
+        assert_eq!(context.add(&number("135"), &number("-1e-999999999")).unwrap(), number("1.3e2"));
+    }
+}
