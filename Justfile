@@ -1,0 +1,48 @@
+set positional-arguments
+
+# List the recipes
+default:
+    @just --list
+
+# Run every test
+test *ARGS:
+    cargo test --workspace "$@"
+
+# Run the goldens on the VM and natively; ARGS filter them by name
+golden *ARGS:
+    cargo test --workspace --test golden -- "$@"
+
+# Run the goldens as aarch64 executables, under qemu; needs `just setup-aarch64`
+golden-aarch64 *ARGS:
+    GOLDEN_MODES=aarch64 cargo test --workspace --test golden -- "$@"
+
+# Rewrite the goldens from the VM, and hold the other modes to them
+bless *ARGS:
+    env -u GOLDEN_MODES UPDATE_GOLDENFILES=1 cargo test --workspace --test golden -- "$@"
+
+# Check the formatting and run clippy
+lint:
+    cargo fmt --all --check
+    @# Clippy links nothing, so it need not wait for a runtime.
+    CATNIPC_PREBUILT_RUNTIME=/dev/null cargo clippy --workspace --all-targets -- -D warnings
+
+# Install Rust's standard library for aarch64, so that the next build of catnipc can link for it
+setup-aarch64:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    if ! command -v aarch64-linux-gnu-gcc >/dev/null; then
+        echo "Install a C compiler for aarch64 first (Debian, Ubuntu: apt install gcc-aarch64-linux-gnu qemu-user)." >&2
+        exit 1
+    fi
+    if timeout 120 rustup target add aarch64-unknown-linux-gnu; then
+        exit 0
+    fi
+    if ! command -v micromamba >/dev/null; then
+        echo "rustup could not add the target. Install micromamba, which can fetch the library's source instead." >&2
+        exit 1
+    fi
+    echo "rustup could not add the target; installing the library's source in .tools instead."
+    version=$(rustc --version | cut -d ' ' -f 2)
+    micromamba create --yes --quiet --prefix "$PWD/.tools/rust-src" --channel conda-forge --no-deps "rust-src=$version"
+    # Cargo cannot watch a folder that did not exist at the last build.
+    touch build.rs

@@ -1,0 +1,65 @@
+//! `catnipc build`.
+
+use std::path::{Path, PathBuf};
+
+use catnipc_compiler::settings::Overrides;
+use catnipc_runtime::os_error::reason;
+use catnipc_targets::link::{LinkOptions, write_atomically};
+use catnipc_targets::target::Target;
+
+use crate::arguments::{Build, Emit};
+use crate::compile::Job;
+use crate::input::STANDARD_STREAM;
+use crate::native;
+use crate::report::{self, Failure, Reporter, Result};
+
+pub fn build(arguments: &Build, reporter: Reporter) -> Result<u8> {
+    let output = output_path(arguments)?;
+    let mut job = Job::of_file(&arguments.file, &arguments.common)?;
+    job.quiet = arguments.quiet;
+    let program = job.resolve(reporter)?;
+    if job.has_source(&output) {
+        let output = output.display();
+        return Err(Failure::Usage(format!("the output would replace the source file {output}; name another with -o")));
+    }
+
+    let (target, cpu) = (arguments.target.map_or_else(Target::host, Ok)?, arguments.cpu.clone());
+    let contents = match arguments.emit {
+        Emit::Exe => {
+            let Build { is_static, debug, ref linker, .. } = *arguments;
+            let options = LinkOptions { is_static, debug, linker: linker.as_deref(), ..LinkOptions::default() };
+            native::executable(program, target, cpu, options)
+        }
+        emit => native::code(program, target, cpu, emit),
+    }?;
+    if output == Path::new(STANDARD_STREAM) {
+        report::print(contents)?;
+    } else {
+        write_atomically(&output, &contents, arguments.emit == Emit::Exe)
+            .map_err(|error| format!("cannot write {}: {}", output.display(), reason(&error)))?;
+    }
+    Ok(0)
+}
+
+fn output_path(arguments: &Build) -> Result<PathBuf> {
+    if let Some(output) = &arguments.output {
+        // On `run`, and for the reference interpreter, `-o` gives settings.
+        return match output.to_str().filter(|text| text.contains(':') && text.parse::<Overrides>().is_ok()) {
+            Some(settings) => {
+                Err(Failure::Usage(format!("`-o` names the output of `build`; for settings, write `-O {settings}`")))
+            }
+            None => Ok(output.clone()),
+        };
+    }
+    if arguments.file == Path::new(STANDARD_STREAM) {
+        return Err(Failure::Usage("name the output with -o, since the source has no name".into()));
+    }
+    let mut name = arguments.file.file_stem().unwrap_or_default().to_owned();
+    name.push(match arguments.emit {
+        Emit::Exe => "",
+        Emit::Object => ".o",
+        Emit::Clif => ".clif",
+        Emit::Asm => ".s",
+    });
+    Ok(name.into())
+}

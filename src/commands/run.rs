@@ -1,0 +1,99 @@
+//! `catnipc run`. A native program takes over the process, so that its arguments, standard streams,
+//! signals and exit status are simply its own.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use catnipc_compiler::suggest::did_you_mean;
+use catnipc_compiler::{hir, vm};
+use catnipc_runtime::os_error::reason;
+use catnipc_targets::link::{LinkOptions, write_atomically};
+use catnipc_targets::target::Target;
+use clap::CommandFactory;
+
+use crate::arguments::{CommandLine, Run};
+use crate::cache::Entry;
+use crate::compile::{Job, is_switched_on};
+use crate::input::Input;
+use crate::native;
+use crate::report::{Failure, Reporter, Result};
+
+const QUIET_VARIABLE: &str = "CATNIP_QUIET";
+
+/// What the program sees as `argv`.
+struct Invocation<'a> {
+    name: &'a OsStr,
+    arguments: &'a [OsString],
+}
+
+pub fn run(arguments: &Run, reporter: Reporter) -> Result<u8> {
+    let (input, invocation) = match (&arguments.code, &arguments.words[..]) {
+        (Some(code), words) => (Input::of_code(code), Invocation { name: "-c".as_ref(), arguments: words }),
+        (None, [file, rest @ ..]) => {
+            let rest = rest.strip_prefix(&["--".into()]).unwrap_or(rest);
+            (read_script(file.as_ref())?, Invocation { name: file, arguments: rest })
+        }
+        (None, []) => return Err(Failure::Usage("nothing to run: give a FILE, `-` or -c CODE".into())),
+    };
+    let mut job = Job::new(input, &arguments.common, &arguments.settings)?;
+    job.quiet = arguments.quiet || is_switched_on(QUIET_VARIABLE);
+    let resolved = job.resolve(reporter)?;
+    if arguments.interpret {
+        return Ok(vm::run(&resolved.lower(), invocation.words()));
+    }
+
+    // The cache only saves time, so none of its failures stops the run.
+    let is_cached = !arguments.no_cache && resolved.program.modules[hir::Program::MAIN].settings.cache;
+    let entry = is_cached.then(|| Entry::of(&job)).flatten();
+    if let Some(entry) = entry.as_ref().filter(|entry| entry.touch()) {
+        invocation.exec(&entry.path);
+    }
+    let executable = native::executable(resolved, Target::host()?, None, LinkOptions::default())?;
+    if let Some(entry) = entry.filter(|entry| entry.store(&executable).is_ok()) {
+        invocation.exec(&entry.path);
+    }
+    let error = match nameless_copy(&executable) {
+        Ok(file) => invocation.exec(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref()),
+        Err(error) => error,
+    };
+    let (folder, reason) = (std::env::temp_dir(), reason(&error));
+    Err(format!("cannot run the program from {}: {reason}; TMPDIR names another folder", folder.display()).into())
+}
+
+/// A word that is not a command is taken for a file, so a missing file may be a mistyped command.
+fn read_script(path: &Path) -> Result<Input> {
+    Input::read(path).map_err(|failure| {
+        let line = CommandLine::command();
+        let commands = line.get_subcommands().map(clap::Command::get_name);
+        let word = path.to_str().filter(|word| !word.contains(['.', '/']) && !path.exists());
+        match word.and_then(|word| Some((word, did_you_mean(word, commands)?))) {
+            Some((word, hint)) => Failure::Usage(format!("`{word}` is neither a command nor a file; {hint}")),
+            None => failure,
+        }
+    })
+}
+
+/// A file that is already deleted, since nothing will be left of this process to delete it.
+fn nameless_copy(executable: &[u8]) -> io::Result<File> {
+    let folder = tempfile::Builder::new().prefix("catnipc-").tempdir()?;
+    let path = folder.path().join("program");
+    write_atomically(&path, executable, true)?;
+    File::open(path)
+}
+
+impl Invocation<'_> {
+    fn words(&self) -> Vec<String> {
+        let words = std::iter::once(self.name).chain(self.arguments.iter().map(OsString::as_os_str));
+        words.map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+
+    /// Returns only if the program could not be started.
+    fn exec(&self, program: &Path) -> io::Error {
+        Command::new(program).arg0(self.name).args(self.arguments).exec()
+    }
+}

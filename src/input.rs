@@ -1,0 +1,66 @@
+//! Where source comes from: the main file, and the disk on which its imports are found.
+
+use std::cell::RefCell;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use catnipc_compiler::frontend::FileSystem;
+use catnipc_runtime::os_error::reason;
+
+use crate::report::Result;
+
+/// What stands for standard input or output in place of a path.
+pub const STANDARD_STREAM: &str = "-";
+
+/// The text of the main file.
+#[derive(Hash)]
+pub struct Input {
+    /// Its name in messages.
+    pub name: String,
+    pub text: String,
+    pub path: Option<PathBuf>,
+}
+
+impl Input {
+    pub fn read(path: &Path) -> Result<Input> {
+        let (name, text, path) = if path == Path::new(STANDARD_STREAM) {
+            ("<stdin>".to_owned(), io::read_to_string(io::stdin()), None)
+        } else {
+            (path.display().to_string(), fs::read_to_string(path), Some(path.to_owned()))
+        };
+        let text = text.map_err(|error| format!("cannot read {name}: {}", reason(&error)))?;
+        Ok(Input { name, text, path })
+    }
+
+    pub fn of_code(code: &str) -> Input {
+        Input { name: "<command>".to_owned(), text: code.to_owned(), path: None }
+    }
+}
+
+/// One question that the compiler asked of the disk, with its answer.
+#[derive(Hash)]
+pub enum Access {
+    Located(PathBuf, Option<PathBuf>),
+    Read(PathBuf, Option<String>),
+}
+
+/// The real file system. It keeps a record, which is thus all that a program depends on there.
+#[derive(Default)]
+pub struct Disk {
+    pub accesses: RefCell<Vec<Access>>,
+}
+
+impl FileSystem for Disk {
+    fn locate(&self, path: &Path) -> Option<PathBuf> {
+        let found = fs::canonicalize(path).ok().filter(|found| found.is_file());
+        self.accesses.borrow_mut().push(Access::Located(path.to_owned(), found.clone()));
+        found
+    }
+
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let text = fs::read_to_string(path);
+        self.accesses.borrow_mut().push(Access::Read(path.to_owned(), text.as_ref().ok().cloned()));
+        text
+    }
+}

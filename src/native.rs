@@ -1,0 +1,38 @@
+//! From a resolved program to machine code, and to an executable with the runtime that catnipc carries.
+
+use std::path::Path;
+
+use catnipc_targets::link::{self, LinkOptions};
+use catnipc_targets::target::Target;
+
+use crate::arguments::Emit;
+use crate::compile::Resolved;
+use crate::report::Result;
+
+/// The archives that `build.rs` made, by the name of their target.
+static RUNTIMES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
+
+pub fn code(program: Resolved, target: &Target, _cpu: Option<String>, _emit: Emit) -> Result<Vec<u8>> {
+    program.specialize();
+    Err(format!("there is no code generator for {target} yet; use `catnipc run --interpret`").into())
+}
+
+pub fn executable(program: Resolved, target: &Target, cpu: Option<String>, options: LinkOptions) -> Result<Vec<u8>> {
+    let runtime = runtime(target)?;
+    let object = code(program, target, cpu, Emit::Object)?;
+    let options = LinkOptions { lld_folder: Some(Path::new(env!("CATNIPC_LLD_FOLDER"))), ..options };
+    Ok(link::link(&object, runtime, target, &options)?)
+}
+
+fn runtime(target: &Target) -> Result<&'static [u8]> {
+    let missing = || {
+        let package = target.cross_package;
+        format!(
+            "this catnipc was built without the runtime for {target}, so it cannot link for it\n\
+             Install a C compiler for it (Debian, Ubuntu: `apt install {package}`), run \
+             `rustup target add {target}`, then build catnipc again.\n\
+             `--emit object` needs neither."
+        )
+    };
+    Ok(RUNTIMES.iter().find(|(name, _)| *name == target.name).map(|&(_, archive)| archive).ok_or_else(missing)?)
+}

@@ -1,0 +1,65 @@
+//! What the command tells its user: failures and diagnostics on standard error, reports on standard output.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use catnipc_compiler::diagnostic::Diagnostic;
+use catnipc_compiler::source::Sources;
+use catnipc_runtime::os_error::reason;
+
+/// Why a command stops short.
+pub enum Failure {
+    /// The program has errors, which have been shown.
+    Refused,
+    Failed(String),
+    /// The command line is wrong.
+    Usage(String),
+}
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+impl From<String> for Failure {
+    fn from(message: String) -> Failure {
+        Failure::Failed(message)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Reporter {
+    colour: bool,
+}
+
+impl Reporter {
+    pub fn new(refuses_colour: bool) -> Reporter {
+        let refused = refuses_colour || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        Reporter { colour: !refused && io::stderr().is_terminal() }
+    }
+
+    pub fn diagnostic(self, diagnostic: &Diagnostic, sources: &Sources) {
+        complain(&diagnostic.render(sources, self.colour));
+    }
+
+    /// Shows the failure, and gives the exit status.
+    pub fn failure(self, failure: &Failure) -> u8 {
+        if let Failure::Failed(message) | Failure::Usage(message) = failure {
+            let style = if self.colour { *clap::builder::Styles::styled().get_error() } else { Default::default() };
+            complain(&format!("{style}error:{style:#} {message}\n"));
+        }
+        if matches!(failure, Failure::Usage(_)) { 2 } else { 1 }
+    }
+}
+
+fn complain(message: &str) {
+    // With standard error closed there is nowhere left to say so.
+    let _ = io::stderr().write_all(message.as_bytes());
+}
+
+/// Writes to standard output. A reader that stops early, as `head` does, is no failure.
+pub fn print(contents: impl AsRef<[u8]>) -> Result<()> {
+    let mut output = io::stdout();
+    match output.write_all(contents.as_ref()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to standard output: {}", reason(&error)).into())
+        }
+        _ => Ok(()),
+    }
+}
