@@ -1,22 +1,159 @@
 //! Reading, writing and calling attributes.
-#![allow(unused)]
 
-use crate::error::ExceptionClass;
-use crate::operator::*;
-use crate::*;
+use std::cell::Cell;
+use std::ptr;
 
+use crate::call::{self, BoundMethod};
+use crate::program::program;
+use crate::structs::{Member, SumType, with_type};
+use crate::{Args, Builtin, Error, Instance, Name, Result, Value, View, text};
+
+/// What a name means on a value.
+enum Found {
+    /// Called without the receiver.
+    Plain(Value),
+    Method(Value),
+    Builtin(&'static Builtin),
+}
+
+/// The answer to one search of a table of methods.
+#[derive(Clone, Copy)]
+struct Search {
+    table: &'static [Builtin],
+    name: Name,
+    found: Option<&'static Builtin>,
+}
+
+const REMEMBERED_SEARCHES: usize = 256;
+
+thread_local! {
+    static SEARCHES: [Cell<Option<Search>>; REMEMBERED_SEARCHES] =
+        const { [const { Cell::new(None) }; REMEMBERED_SEARCHES] };
+}
+
+/// The library's method `name` of `object`. Names are compared as text only the first time.
+#[inline]
+fn builtin_method(name: Name, object: &Value) -> Option<&'static Builtin> {
+    let table = (program().library.methods)(object);
+    if table.is_empty() {
+        return None;
+    }
+    SEARCHES.with(|searches| {
+        let slot = &searches[(table.as_ptr().addr() / align_of::<Builtin>() + name.0 as usize) % REMEMBERED_SEARCHES];
+        match slot.get() {
+            Some(search) if search.name == name && ptr::eq(search.table, table) => search.found,
+            _ => {
+                let text = name.text();
+                let found = table.iter().find(|method| method.name == text);
+                slot.set(Some(Search { table, name, found }));
+                found
+            }
+        }
+    })
+}
+
+#[inline(always)]
+fn find(name: Name, object: &Value) -> Result<Found> {
+    if let Some(instance) = object.as_instance() {
+        return with_type(instance, |kind| match kind.member(name) {
+            Some(Member::Field(at)) => Ok(Found::Plain(instance.field(at as usize))),
+            Some(Member::Method(at)) => Ok(Found::Method(kind.function(at).clone())),
+            Some(Member::Static(at)) => Ok(Found::Plain(kind.function(at).clone())),
+            None => Err(missing(name, object)),
+        });
+    }
+    builtin_method(name, object).map_or_else(|| find_unlisted(name, object), |method| Ok(Found::Builtin(method)))
+}
+
+fn find_unlisted(name: Name, object: &Value) -> Result<Found> {
+    let own = match object.view() {
+        View::Variant(variant) => {
+            return SumType::method_of(variant, name).map(Found::Method).ok_or_else(|| missing(name, object));
+        }
+        View::Object(contents) => contents.attribute(object, name),
+        _ => None,
+    };
+    let found = own.or_else(|| (program().library.attribute)(object, name));
+    found.unwrap_or_else(|| Err(missing(name, object))).map(Found::Plain)
+}
+
+#[cold]
+pub fn missing(name: Name, object: &Value) -> Error {
+    Error::attribute(match object.view() {
+        View::Instance(_) => format!("'{}' has no attribute '{name}'", text::type_name(object)),
+        View::Variant(_) => format!("'{object:?}' has no attribute '{name}'"),
+        _ => format!("'{}' object has no attribute '{name}'", text::type_name(object)),
+    })
+}
+
+/// `object.name`.
 pub fn get(name: Name, object: &Value) -> Result<Value> {
-    todo!()
+    let function = match find(name, object)? {
+        Found::Plain(value) => return Ok(value),
+        Found::Method(function) => function,
+        Found::Builtin(method) => Value::object(method),
+    };
+    Ok(Value::object(BoundMethod { receiver: object.clone(), function }))
 }
 
+/// `object.name = value`.
 pub fn set(name: Name, object: &Value, value: &Value) -> Result<()> {
-    todo!()
+    if let Some(instance) = object.as_instance() {
+        return set_field(name, instance, value);
+    }
+    let stored = object.as_object().and_then(|contents| contents.set_attribute(name, value));
+    stored.unwrap_or_else(|| Err(read_only(name, object)))
 }
 
+fn set_field(name: Name, instance: &Instance, value: &Value) -> Result<()> {
+    with_type(instance, |kind| match kind.member(name) {
+        Some(Member::Field(_)) if instance.is_frozen() => Err(Error::type_error(format!(
+            "cannot mutate '{}' after it has been hashed (used as dict/set key)",
+            kind.name
+        ))),
+        Some(Member::Field(at)) => kind.check_field(at as usize, value).map(|value| instance.store(at as usize, value)),
+        _ => Err(Error::attribute(format!("'{}' has no field '{name}'", kind.name))),
+    })
+}
+
+/// The error for changing an attribute of a value that allows none to be changed.
+#[cold]
+pub fn read_only(name: Name, object: &Value) -> Error {
+    let kind = text::type_name(object);
+    Error::attribute(match find(name, object) {
+        Ok(Found::Plain(_)) => format!("attribute '{name}' of '{kind}' objects is not writable"),
+        Ok(_) => format!("'{kind}' object attribute '{name}' is read-only"),
+        Err(_) => format!("'{kind}' object has no attribute '{name}' and no __dict__ for setting new attributes"),
+    })
+}
+
+/// `receiver.name(...)`, where the receiver is the first of `args`.
+#[inline]
 pub fn call_method(name: Name, args: Args) -> Result<Value> {
-    todo!()
+    let (receiver, rest) = args.positional.split_first().expect("a method call has a receiver");
+    match find(name, receiver)? {
+        Found::Builtin(method) => (method.call)(args),
+        Found::Method(function) => call::call(&function, args),
+        Found::Plain(callee) => call::call(&callee, Args { positional: rest, keywords: args.keywords }),
+    }
 }
 
 pub fn call_method_shaped(shape: u32, arguments: &[Value]) -> Result<Value> {
-    todo!()
+    let shape = call::shape(shape);
+    let name = shape.method.expect("the shape of a method call names the method");
+    call_method(name, Args::with_keywords(arguments, &shape.keywords))
+}
+
+/// The sorted names of the methods of `object`, and of the attributes that it lists.
+pub fn names(object: &Value) -> Vec<String> {
+    let mut names: Vec<String> = match object.view() {
+        View::Instance(instance) => with_type(instance, |kind| kind.member_names().map(|it| it.to_string()).collect()),
+        View::Variant(variant) => SumType::method_names_of(variant).map(|name| name.to_string()).collect(),
+        View::Object(contents) => contents.attribute_names(),
+        _ => Vec::new(),
+    };
+    names.extend((program().library.methods)(object).iter().map(|method| method.name.to_owned()));
+    names.sort_unstable();
+    names.dedup();
+    names
 }

@@ -29,6 +29,7 @@ pub mod iter;
 mod key;
 pub mod layout;
 mod list;
+pub mod memo;
 pub mod module;
 mod name;
 pub mod namespace;

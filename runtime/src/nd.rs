@@ -1,22 +1,150 @@
-//! The ND operators.
-#![allow(unused)]
+//! The ND operators: recursion through `again`, and broadcasts whose items are independent.
 
-use crate::error::ExceptionClass;
-use crate::operator::*;
-use crate::*;
+use std::cell::Cell;
+use std::slice;
 
-pub fn recurse(module: u32, seed: &Value, function: &Value) -> Result<Value> {
-    todo!()
+use crate::memo::{Key, Table};
+use crate::program::program;
+use crate::{Args, Error, Object, Result, Value, broadcast, call};
+
+/// How many calls of `again` may be nested in one recursion.
+const MAX_DEPTH: u32 = 300;
+
+/// What an ND broadcast does to each top-level item.
+#[derive(Clone, Copy)]
+enum Job<'a> {
+    Map(&'a Value),
+    Recurse(&'a Value),
 }
 
-pub fn function(module: u32, function: &Value) -> Result<Value> {
-    todo!()
+impl Job<'_> {
+    fn run(self, module: u32, item: &Value) -> Result<Value> {
+        match self {
+            Job::Map(function) => {
+                broadcast::map_leaves(item, &mut |leaf| call::callback(function, slice::from_ref(leaf)))
+            }
+            Job::Recurse(function) => recurse(module, item, function),
+        }
+    }
 }
 
-pub fn recurse_each(module: u32, target: &Value, function: &Value) -> Result<Value> {
-    todo!()
+/// The one place that decides where and when the items of an ND broadcast run: in order, in the caller.
+fn schedule(module: u32, target: &Value, job: Job) -> Result<Value> {
+    broadcast::map_items(target, &mut |item| job.run(module, item))
 }
 
+/// `~>(target, function)` and `target.[~> function]`.
 pub fn map(module: u32, target: &Value, function: &Value) -> Result<Value> {
-    todo!()
+    schedule(module, target, Job::Map(function))
+}
+
+/// `target.[~~ function]`.
+pub fn recurse_each(module: u32, target: &Value, function: &Value) -> Result<Value> {
+    schedule(module, target, Job::Recurse(function))
+}
+
+/// `~~(seed, function)`.
+pub fn recurse(module: u32, seed: &Value, function: &Value) -> Result<Value> {
+    let function = step_of(function);
+    let memo = program().image.modules[module as usize].settings.nd_memoize.then(Table::default);
+    let again = Value::object(Again { function: function.clone(), depth: Cell::new(0), memo });
+    call::callback(function, &[seed.clone(), again])
+}
+
+/// `~~(function)`.
+pub fn function(module: u32, function: &Value) -> Result<Value> {
+    Ok(Value::object(Recursion { module, function: step_of(function).clone() }))
+}
+
+/// The function of two parameters that `function` is, or that `~~` made it from.
+fn step_of(function: &Value) -> &Value {
+    function.downcast::<Recursion>().map_or(function, |made| &made.function)
+}
+
+fn only_argument<'a>(callee: &str, args: Args<'a>) -> Result<&'a Value> {
+    match args.positional {
+        [only] if args.keywords.is_empty() => Ok(only),
+        given => {
+            Err(Error::type_error(format!("{callee} takes exactly one positional argument ({} given)", given.len())))
+        }
+    }
+}
+
+/// What `~~(function)` gives.
+struct Recursion {
+    module: u32,
+    function: Value,
+}
+
+impl Object for Recursion {
+    fn type_name(&self) -> &str {
+        "NDDeclaration"
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.function);
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.push_str("NDDeclaration(~~)");
+        Ok(())
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        Some(only_argument("a function made by ~~", args).and_then(|seed| recurse(self.module, seed, &self.function)))
+    }
+}
+
+/// The second argument of the function of one recursion.
+struct Again {
+    function: Value,
+    depth: Cell<u32>,
+    memo: Option<Table>,
+}
+
+impl Again {
+    fn step(&self, this: &Value, value: &Value) -> Result<Value> {
+        let depth = self.depth.get();
+        if depth == MAX_DEPTH {
+            return Err(Error::recursion("maximum ND recursion depth exceeded"));
+        }
+        self.depth.set(depth + 1);
+        let result = call::callback(&self.function, &[value.clone(), this.clone()]);
+        self.depth.set(depth);
+        result
+    }
+
+    fn remember_or_step(&self, this: &Value, value: &Value) -> Result<Value> {
+        let Some((memo, key)) = self.memo.as_ref().and_then(|memo| Some((memo, Key::of_hashable(value)?))) else {
+            return self.step(this, value);
+        };
+        memo.get(&key).map_or_else(|| self.step(this, value).inspect(|result| memo.insert(key, result.clone())), Ok)
+    }
+}
+
+impl Object for Again {
+    fn type_name(&self) -> &str {
+        "NDRecur"
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.function);
+        self.memo.iter().for_each(|memo| memo.trace(visit));
+    }
+
+    fn clear(&self) {
+        self.memo.iter().for_each(|memo| _ = memo.clear());
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn call(&self, this: &Value, args: Args) -> Option<Result<Value>> {
+        Some(only_argument("the recursion of ~~", args).and_then(|value| self.remember_or_step(this, value)))
+    }
 }

@@ -1,26 +1,34 @@
 //! The tests that `match` makes on structs and variants.
-#![allow(unused)]
 
-use crate::error::ExceptionClass;
-use crate::operator::*;
-use crate::*;
+use crate::structs::{Member, StructType, SumType, with_type};
+use crate::{Error, Name, Result, Value, attribute, compare};
 
+/// Whether `subject` is an instance of a type with the name of `struct_type`, and not of a child.
 pub fn is_struct(subject: &Value, struct_type: &Value) -> bool {
-    todo!()
+    let pair = subject.as_instance().zip(struct_type.downcast::<StructType>());
+    pair.is_some_and(|(instance, wanted)| with_type(instance, |kind| kind.name == wanted.name))
 }
 
 pub fn is_payload_variant(variant: Name, subject: &Value, union: &Value) -> bool {
-    todo!()
+    let constructor = union.downcast::<SumType>().and_then(|union| union.variant(variant));
+    constructor.is_some_and(|constructor| is_struct(subject, constructor))
 }
 
 pub fn is_variant(variant: Name, subject: &Value, owner: &Value) -> Result<bool> {
-    todo!()
+    match owner.downcast::<SumType>().and_then(|owner| owner.variant(variant)) {
+        Some(wanted) => Ok(subject.is(wanted) && wanted.as_object().is_none()),
+        None => compare::equals(subject, &attribute::get(variant, owner)?),
+    }
 }
 
+/// A field of an instance, or unset if it has none of that name.
 pub fn field(name: Name, subject: &Value) -> Value {
-    todo!()
+    match subject.as_instance().map(|instance| (instance, with_type(instance, |kind| kind.member(name)))) {
+        Some((instance, Some(Member::Field(at)))) => instance.field(at as usize),
+        _ => Value::UNSET,
+    }
 }
 
 pub fn raise_no_match() -> Result<()> {
-    todo!()
+    Err(Error::runtime("No matching pattern"))
 }

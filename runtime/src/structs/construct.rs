@@ -1,0 +1,59 @@
+//! Calling a struct type.
+
+use std::slice;
+
+use super::StructType;
+use super::declare::quoted;
+use crate::call::{self, Arguments};
+use crate::{Args, Error, Instance, Result, Typed, Value};
+
+impl StructType {
+    /// `this(args)`, where `this` holds `self`.
+    pub(super) fn construct(&self, this: &Value, args: Args) -> Result<Value> {
+        if self.is_abstract {
+            let (name, open) = (self.name, quoted(self.shape.abstract_methods()));
+            return Err(Error::type_error(format!(
+                "cannot instantiate abstract struct '{name}' (unimplemented: {open})"
+            )));
+        }
+        let (fields, typed) = (&self.shape.fields, self.class.map_or(Typed::ByValue(this), Typed::ByClass));
+        let is_in_order = args.keywords.is_empty() && args.positional.len() == fields.len();
+        let instance = if is_in_order {
+            Instance::new(typed, args.positional)
+        } else {
+            Instance::new(typed, &self.bind_fields(args)?)
+        };
+        let slots = instance.as_instance().expect("it has just been made");
+        for at in (0..fields.len()).filter(|&at| fields[at].check.is_some()) {
+            slots.store(at, self.check_field(at, &slots.field(at))?);
+        }
+        if let Some(init) = self.overloads.init {
+            call::call(self.function(init), Args::new(slice::from_ref(&instance)))?;
+        }
+        Ok(instance)
+    }
+
+    fn bind_fields(&self, Args { positional, keywords }: Args) -> Result<Arguments> {
+        let refuse = |complaint: String| Err(Error::type_error(format!("{}() {complaint}", self.name)));
+        let count = self.shape.fields.len();
+        if positional.len() > count {
+            return refuse(format!("takes {count} argument(s) but {} were given", positional.len()));
+        }
+        let mut values: Arguments = positional.iter().cloned().collect();
+        values.resize(count, Value::UNSET);
+        for (name, value) in keywords.iter() {
+            match self.shape.field_index(name) {
+                Some(at) if values[at].is_unset() => values[at] = value.clone(),
+                Some(_) => return refuse(format!("got multiple values for argument '{name}'")),
+                None => return refuse(format!("got an unexpected keyword argument '{name}'")),
+            }
+        }
+        for (value, default) in values.iter_mut().zip(&self.defaults).filter(|(value, _)| value.is_unset()) {
+            *value = default.clone();
+        }
+        match values.iter().filter(|value| value.is_unset()).count() {
+            0 => Ok(values),
+            missing => refuse(format!("missing {missing} required argument(s)")),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Structs, traits, enums and unions: the types that a program declares.
+
+mod construct;
+mod copy;
+mod declare;
+mod operators;
+pub(crate) mod registry;
+pub mod shape;
+mod struct_type;
+mod sum_type;
+
+pub use copy::private_copy;
+pub use declare::declare;
+pub use operators::{binary, compare, hash, unary};
+pub use registry::type_of_class;
+pub use shape::Shape;
+pub(crate) use struct_type::Member;
+pub use struct_type::{StructType, with_type};
+pub use sum_type::SumType;
+
+use crate::call::BoundMethod;
+use crate::error::Cause;
+use crate::{Error, Instance, Name, Result, Value, text};
+
+/// Tests and converts a value for a field of the instances of a class.
+pub fn check_field_of_class(class: u32, field: i64, value: &Value) -> Result<Value> {
+    StructType::of(&type_of_class(class)).check_field(field as usize, value)
+}
+
+/// `super.name` in a method of `declaration`, bound to `instance`.
+pub fn super_method(name: Name, instance: &Value, declaration: i64) -> Result<Value> {
+    let find = |instance| with_type(instance, |kind| kind.super_method(declaration as u32, name));
+    let function = instance.as_instance().and_then(find);
+    let function = function.ok_or_else(|| Error::attribute(format!("'super' object has no attribute '{name}'")))?;
+    Ok(Value::object(BoundMethod { receiver: instance.clone(), function }))
+}
+
+pub fn type_name(instance: &Instance) -> &'static str {
+    with_type(instance, |kind| kind.name.text())
+}
+
+pub fn variant_type_name(variant: u32) -> &'static str {
+    registry::variant(variant).type_name.text()
+}
+
+pub fn write_instance(instance: &Instance, out: &mut String) -> Result<()> {
+    with_type(instance, |kind| {
+        out.extend([kind.name.text(), "("]);
+        text::write_container(&instance.to_value(), "...", out, |out| {
+            kind.shape.fields.iter().enumerate().try_for_each(|(at, field)| {
+                out.extend([if at == 0 { "" } else { ", " }, field.name.text(), "="]);
+                text::write_repr(&instance.field(at), out)
+            })
+        })?;
+        out.push(')');
+        Ok(())
+    })
+}
+
+pub fn write_variant(variant: u32, out: &mut String) {
+    let variant = registry::variant(variant);
+    out.extend([variant.type_name.text(), ".", variant.name.text()]);
+}
+
+/// The exception that `raise instance` raises.
+pub fn raised_as(instance: &Instance) -> Result<Error> {
+    with_type(instance, |kind| {
+        let message = if kind.shape.fields.is_empty() { String::new() } else { text::str(&instance.field(0))? };
+        Ok(Error::with_cause(Cause::Struct(kind.caught_as.clone()), message))
+    })
+}
