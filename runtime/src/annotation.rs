@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use crate::dict::Dict;
 use crate::image::{Annotation, Check, DeclarationKind};
 use crate::layout::class;
 use crate::program::program;
 use crate::structs::{StructType, registry, with_type};
-use crate::{Error, Instance, Name, Result, Value, View, call, dict, iter, number, set, text};
+use crate::{Error, Instance, Name, Result, Value, View, call, iter, number, set, text};
 
 /// Why a value does not satisfy an annotation.
 enum Mismatch {
@@ -125,11 +126,11 @@ impl Scope<'_> {
     }
 
     fn test_dict(self, arguments: &[Annotation], value: &Value) -> Verdict {
-        require(value.class() == class::DICT, Mismatch::Type)?;
+        let dict = value.downcast::<Dict>().ok_or(Mismatch::Type)?;
         let [key_type, value_type] = arguments else { return Ok(()) };
-        dict::pairs(value).iter().flatten().try_for_each(|(key, value)| {
-            require(self.accepts(key_type, key), Mismatch::Part("a key"))?;
-            require(self.accepts(value_type, value), Mismatch::Part("a value"))
+        dict.iter().try_for_each(|(key, value)| {
+            require(self.accepts(key_type, &key), Mismatch::Part("a key"))?;
+            require(self.accepts(value_type, &value), Mismatch::Part("a value"))
         })
     }
 

@@ -1,13 +1,30 @@
 //! Exception classes and objects as values, and what handlers do with them.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::ptr;
 
 use crate::error::{Cause, ExceptionClass, KEY_ERROR, RUNTIME_ERROR};
-use crate::{Args, Error, Name, Object, Result, Tuple, Value, attribute, call, compare, structs, text};
+use crate::{Args, Error, Name, Object, Result, Tuple, Value, attribute, call, compare, run, structs, text};
+
+thread_local! {
+    /// One value for each class, so that `is` recognises it.
+    static CLASSES: ManuallyDrop<RefCell<Vec<Value>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
 
 pub fn class_value(class: &'static ExceptionClass) -> Value {
-    Value::object(class)
+    CLASSES.with(|classes| {
+        let mut classes = classes.borrow_mut();
+        if classes.is_empty() {
+            run::release_at_exit(|| drop(CLASSES.with(|classes| classes.take())));
+        }
+        let known = classes.iter().find(|known| as_class(known).is_some_and(|known| ptr::eq(known, class)));
+        known.cloned().unwrap_or_else(|| {
+            let value = Value::object(class);
+            classes.push(value.clone());
+            value
+        })
+    })
 }
 
 pub fn as_class(value: &Value) -> Option<&'static ExceptionClass> {
@@ -27,14 +44,6 @@ impl Object for &'static ExceptionClass {
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         out.extend(["<class '", self.name, "'>"]);
         Ok(())
-    }
-
-    fn equals(&self, other: &Value) -> Option<Result<bool>> {
-        as_class(other).map(|other| Ok(ptr::eq(*self, other)))
-    }
-
-    fn hash(&self) -> Option<Result<i64>> {
-        Some(Ok(ptr::from_ref::<ExceptionClass>(self).addr() as i64))
     }
 
     fn is_callable(&self) -> bool {

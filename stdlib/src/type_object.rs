@@ -2,7 +2,8 @@
 
 use std::ptr;
 
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, text};
+use catnipc_runtime::operator::BinaryOp;
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, exception, text};
 
 /// A built-in type. `Value::object(&STR)` is the value that a program sees.
 pub struct TypeObject {
@@ -77,6 +78,10 @@ impl Object for &'static TypeObject {
         Some(Ok(ptr::from_ref::<TypeObject>(self).addr() as i64))
     }
 
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        TypeUnion::join(op, left, right)
+    }
+
     fn is_callable(&self) -> bool {
         true
     }
@@ -102,6 +107,47 @@ impl Object for &'static TypeObject {
     fn attribute_names(&self) -> Vec<String> {
         let functions = self.lineage().flat_map(|owner| owner.statics.iter().chain(owner.methods));
         functions.map(|function| function.name.to_owned()).collect()
+    }
+}
+
+/// `int | str`, as `isinstance` takes it. Its members are types, exception classes or `None`.
+pub struct TypeUnion(pub Vec<Value>);
+
+impl TypeUnion {
+    fn join(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        if op != BinaryOp::BitOr {
+            return None;
+        }
+        let mut members: Vec<Value> = Vec::new();
+        for side in [left, right] {
+            for member in side.downcast::<TypeUnion>().map_or(std::slice::from_ref(side), |union| &union.0) {
+                TypeUnion::name_of(member)?;
+                if !members.iter().any(|known| known.is(member)) {
+                    members.push(member.clone());
+                }
+            }
+        }
+        Some(Ok(if let [only] = &members[..] { only.clone() } else { Value::object(TypeUnion(members)) }))
+    }
+
+    fn name_of(member: &Value) -> Option<&'static str> {
+        let class = || exception::as_class(member).map(|class| class.name);
+        TypeObject::from_value(member).map(|kind| kind.name).or_else(class).or(member.is_none().then_some("None"))
+    }
+}
+
+impl Object for TypeUnion {
+    fn type_name(&self) -> &str {
+        "UnionType"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.push_str(&self.0.iter().filter_map(TypeUnion::name_of).collect::<Vec<_>>().join(" | "));
+        Ok(())
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        TypeUnion::join(op, left, right)
     }
 }
 

@@ -1,8 +1,7 @@
 //! How a broadcast walks its target, and which container holds the results.
 
 use crate::context::check_stack;
-use crate::layout::class;
-use crate::{Error, Items, Result, Tuple, Value, View, compare, iter, text};
+use crate::{Error, Items, Result, Tuple, Value, View, bytes, compare, iter};
 
 /// What a broadcast does to one item.
 type Step<'a> = &'a mut dyn FnMut(&Value) -> Result<Value>;
@@ -12,9 +11,7 @@ type Step<'a> = &'a mut dyn FnMut(&Value) -> Result<Value>;
 pub fn is_leaf(value: &Value) -> bool {
     match value.view() {
         View::List(_) | View::Tuple(_) | View::Topos => false,
-        View::Object(_) => {
-            !iter::is_iterable(value) || value.class() == class::BYTES && text::type_name(value) == "bytes"
-        }
+        View::Object(_) => !iter::is_iterable(value) || bytes::as_bytes(value).is_some(),
         _ => true,
     }
 }

@@ -4,6 +4,7 @@ use std::slice;
 
 use super::{Shape, with_type};
 use crate::call::{self, Arguments};
+use crate::compare::{equals, mirror, truth};
 use crate::context::check_stack;
 use crate::operator::{BinaryOp, CompareOp, UnaryOp};
 use crate::{Args, Error, Instance, Name, Result, Value, number};
@@ -54,22 +55,18 @@ pub fn compare(op: CompareOp, left: &Value, right: &Value) -> Option<Result<Valu
     let ask = |op: CompareOp, own: &Value, other: &Value| {
         dispatch(|it| it.compare[op as usize], &[own.clone(), other.clone()])
     };
-    let either = |mirror| ask(op, left, right).or_else(|| ask(mirror, right, left));
+    let either = || ask(op, left, right).or_else(|| ask(mirror(op), right, left));
     let structural = |is_wanted: bool| {
         let equal = are_alike(left.as_instance()?, right.as_instance()?);
         Some(equal.map(|equal| (equal == is_wanted).into()))
     };
     match op {
-        CompareOp::Eq => either(op).or_else(|| structural(true)),
+        CompareOp::Eq => either().or_else(|| structural(true)),
         CompareOp::Ne => ask(op, left, right).or_else(|| structural(false)),
-        CompareOp::Lt => either(CompareOp::Gt),
-        CompareOp::Le => either(CompareOp::Ge),
-        CompareOp::Gt => either(CompareOp::Lt),
-        CompareOp::Ge => either(CompareOp::Le),
+        CompareOp::Lt | CompareOp::Le | CompareOp::Gt | CompareOp::Ge => either(),
         CompareOp::In => ask(op, right, left),
-        CompareOp::NotIn => ask(op, right, left).or_else(|| {
-            ask(CompareOp::In, right, left).map(|found| found.map(|found| (!crate::compare::truth(&found)).into()))
-        }),
+        CompareOp::NotIn => ask(op, right, left)
+            .or_else(|| ask(CompareOp::In, right, left).map(|found| found.map(|found| (!truth(&found)).into()))),
         CompareOp::Is | CompareOp::IsNot => None,
     }
 }
@@ -81,7 +78,7 @@ fn are_alike(left: &Instance, right: &Instance) -> Result<bool> {
     }
     check_stack()?;
     for at in 0..own.1 {
-        if !crate::compare::equals(&left.field(at), &right.field(at))? {
+        if !equals(&left.field(at), &right.field(at))? {
             return Ok(false);
         }
     }

@@ -302,10 +302,13 @@ mod tests {
 
     const RUN: Name = Name(100);
 
-    /// Declaration `n` is named `Name(n)`. `run` tells whether it has that method, and if that is abstract.
-    fn declarations(rows: &[(&[u32], &[u32], Option<bool>)]) -> Vec<Declaration> {
+    /// What it extends, what it implements, and whether its method `RUN`, if it has one, is abstract.
+    type Row<'a> = (&'a [u32], &'a [u32], Option<bool>);
+
+    /// Declaration `n` is named `Name(n)`.
+    fn declarations(rows: &[Row]) -> Vec<Declaration> {
         let names = |ids: &[u32]| ids.iter().copied().map(Name).collect();
-        let declare = |(id, &(parents, traits, run)): (u32, &(&[u32], &[u32], Option<bool>))| Declaration {
+        let declare = |(id, &(parents, traits, run)): (u32, &Row)| Declaration {
             kind: DeclarationKind::Struct,
             name: Name(id),
             module: 0,

@@ -1,10 +1,12 @@
 //! The names that every module starts with.
 
 mod aggregation;
+mod caching;
 pub(crate) mod console;
 mod conversion;
 mod import;
 mod iteration;
+mod leftovers;
 mod numbers;
 mod objects;
 mod serialisation;
@@ -18,17 +20,27 @@ type Maker = fn(u32) -> Value;
 
 static FUNCTIONS: &[&[Builtin]] = &[
     aggregation::FUNCTIONS,
+    caching::FUNCTIONS,
     console::FUNCTIONS,
     conversion::FUNCTIONS,
     iteration::FUNCTIONS,
+    leftovers::FUNCTIONS,
     numbers::FUNCTIONS,
     objects::FUNCTIONS,
     serialisation::FUNCTIONS,
     text::FUNCTIONS,
 ];
 
-static VALUES: &[&[(&str, Maker)]] =
-    &[console::VALUES, conversion::VALUES, iteration::VALUES, objects::VALUES, settings::VALUES, text::VALUES];
+static VALUES: &[&[(&str, Maker)]] = &[
+    caching::VALUES,
+    console::VALUES,
+    conversion::VALUES,
+    iteration::VALUES,
+    leftovers::VALUES,
+    objects::VALUES,
+    settings::VALUES,
+    text::VALUES,
+];
 
 /// Whether each module has its own value of this builtin.
 pub fn is_per_module(name: &str) -> bool {

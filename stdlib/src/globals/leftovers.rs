@@ -1,0 +1,136 @@
+//! The builtins that Catnip inherits from Python, and that do little without Python's classes.
+
+use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value};
+use catnipc_runtime::{builtins, bytes, call, compare, index, iter, text};
+
+use crate::type_object::TypeObject;
+
+pub(super) static FUNCTIONS: &[Builtin] = builtins![vars(object)];
+
+pub(super) static VALUES: &[(&str, super::Maker)] = &[
+    ("object", |_| OBJECT.value()),
+    ("staticmethod", |_| STATIC_METHOD.value()),
+    ("classmethod", |_| CLASS_METHOD.value()),
+    ("property", |_| PROPERTY.value()),
+    ("memoryview", |_| MEMORY_VIEW.value()),
+];
+
+const CONSTRUCTORS: &[Builtin] =
+    builtins![object(), staticmethod(function), classmethod(function), property(; fget), memoryview(; object)];
+
+pub(super) static OBJECT: TypeObject = TypeObject::new("object", CONSTRUCTORS[0].call, |_| true);
+static STATIC_METHOD: TypeObject = TypeObject::new("staticmethod", CONSTRUCTORS[1].call, |it| is(it, &STATIC_METHOD));
+static CLASS_METHOD: TypeObject = TypeObject::new("classmethod", CONSTRUCTORS[2].call, |it| is(it, &CLASS_METHOD));
+static PROPERTY: TypeObject = TypeObject::new("property", CONSTRUCTORS[3].call, |it| is(it, &PROPERTY));
+static MEMORY_VIEW: TypeObject =
+    TypeObject::new("memoryview", CONSTRUCTORS[4].call, |it| it.downcast::<MemoryView>().is_some());
+
+/// No value of Catnip has a `__dict__`.
+fn vars(_: &Value) -> Result<Value> {
+    Err(Error::type_error("vars() argument must have __dict__ attribute"))
+}
+
+/// A bare `object()`, which serves as a sentinel, or a function wrapped for a class to find.
+struct Marker {
+    kind: &'static TypeObject,
+    function: Value,
+}
+
+fn is(value: &Value, kind: &TypeObject) -> bool {
+    value.downcast::<Marker>().is_some_and(|marker| std::ptr::eq(marker.kind, kind))
+}
+
+fn object() -> Value {
+    Value::object(Marker { kind: &OBJECT, function: Value::NONE })
+}
+
+fn staticmethod(function: Value) -> Value {
+    Value::object(Marker { kind: &STATIC_METHOD, function })
+}
+
+fn classmethod(function: Value) -> Value {
+    Value::object(Marker { kind: &CLASS_METHOD, function })
+}
+
+fn property(fget: Option<Value>) -> Value {
+    Value::object(Marker { kind: &PROPERTY, function: fget.unwrap_or_default() })
+}
+
+impl Object for Marker {
+    fn type_name(&self) -> &str {
+        self.kind.name
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.function);
+    }
+
+    fn is_callable(&self) -> bool {
+        std::ptr::eq(self.kind, &STATIC_METHOD)
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        self.is_callable()
+            .then(|| catnipc_runtime::context::check_stack().and_then(|()| call::call(&self.function, args)))
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        (std::ptr::eq(self.kind, &PROPERTY) && name.text() == "fget").then(|| Ok(self.function.clone()))
+    }
+}
+
+/// A view of all of a bytes or bytearray. A slice of it is a copy.
+struct MemoryView(Value);
+
+fn memoryview(object: &Value) -> Result<Value> {
+    let viewed = object.downcast::<MemoryView>().map_or(object, |view| &view.0);
+    if bytes::data(viewed).is_none() {
+        let kind = text::type_name(object);
+        return Err(Error::type_error(format!("memoryview: a bytes-like object is required, not '{kind}'")));
+    }
+    Ok(Value::object(MemoryView(viewed.clone())))
+}
+
+fn tobytes(view: &MemoryView) -> Result<Value> {
+    bytes::require(&view.0).map(|data| bytes::from_slice(&data))
+}
+
+fn tolist(view: &MemoryView) -> Result<Value> {
+    iter::collect(&view.0).map(List::of)
+}
+
+impl Object for MemoryView {
+    fn type_name(&self) -> &str {
+        "memoryview"
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        Some(index::length(&self.0))
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        Some(compare::equals(&self.0, other))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(catnipc_runtime::hash::hash(&self.0))
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        let part = index::get_item(&self.0, key);
+        Some(part.and_then(|part| if part.as_int().is_some() { Ok(part) } else { memoryview(&part) }))
+    }
+
+    fn set_item(&self, key: &Value, item: &Value) -> Option<Result<()>> {
+        Some(index::set_item(&self.0, key, item))
+    }
+
+    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
+        Some(iter::iterator(&self.0))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        static METHODS: &[Builtin] = builtins![tobytes(view), tolist(view)];
+        METHODS
+    }
+}
