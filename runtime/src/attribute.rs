@@ -6,7 +6,7 @@ use std::ptr;
 use crate::call::{self, BoundMethod};
 use crate::program::program;
 use crate::structs::{Member, SumType, with_type};
-use crate::{Args, Builtin, Error, Instance, Name, Result, Value, View, text};
+use crate::{Args, Builtin, Closure, Error, Instance, Name, Result, Value, View, text};
 
 /// What a name means on a value.
 enum Found {
@@ -130,18 +130,50 @@ pub fn read_only(name: Name, object: &Value) -> Error {
 /// `receiver.name(...)`, where the receiver is the first of `args`.
 #[inline]
 pub fn call_method(name: Name, args: Args) -> Result<Value> {
-    let (receiver, rest) = args.positional.split_first().expect("a method call has a receiver");
-    match find(name, receiver)? {
+    call_found(find(name, &args.positional[0])?, args)
+}
+
+#[inline(always)]
+fn call_found(found: Found, args: Args) -> Result<Value> {
+    match found {
         Found::Builtin(method) => (method.call)(args),
         Found::Method(function) => call::call(&function, args),
-        Found::Plain(callee) => call::call(&callee, Args { positional: rest, keywords: args.keywords }),
+        Found::Plain(callee) => {
+            call::call(&callee, Args { positional: &args.positional[1..], keywords: args.keywords })
+        }
     }
 }
 
-pub fn call_method_shaped(shape: u32, arguments: &[Value]) -> Result<Value> {
+#[inline]
+fn method_call(shape: u32, arguments: &[Value]) -> (Name, Args<'_>) {
     let shape = call::shape(shape);
-    let name = shape.method.expect("the shape of a method call names the method");
-    call_method(name, Args::with_keywords(arguments, &shape.keywords))
+    (
+        shape.method.expect("the shape of a method call names the method"),
+        Args::with_keywords(arguments, &shape.keywords),
+    )
+}
+
+pub fn call_method_shaped(shape: u32, arguments: &[Value]) -> Result<Value> {
+    let (name, args) = method_call(shape, arguments);
+    call_method(name, args)
+}
+
+/// How far [`start_method_call`] went.
+pub enum Started {
+    Done(Value),
+    /// The method is this closure, whose parameters are the arguments as they stand. It has not run.
+    Closure(Value),
+}
+
+/// As [`call_method_shaped`], for a back end that enters closures itself.
+#[inline]
+pub fn start_method_call(shape: u32, arguments: &[Value]) -> Result<Started> {
+    let (name, args) = method_call(shape, arguments);
+    let fits = |closure: &Closure| args.keywords.is_empty() && closure.takes_exactly(arguments.len());
+    match find(name, &arguments[0])? {
+        Found::Method(function) if function.as_closure().is_some_and(fits) => Ok(Started::Closure(function)),
+        found => call_found(found, args).map(Started::Done),
+    }
 }
 
 /// The sorted names of the methods of `object`, and of the attributes that it lists.

@@ -191,6 +191,12 @@ pub(super) enum Instruction {
         result: Operand,
         operands: Operands,
     },
+    /// The first operand keeps a place for the method; the receiver and the arguments follow.
+    CallMethod {
+        shape: u32,
+        result: Operand,
+        operands: Operands,
+    },
     Return(Operand),
     Unreachable,
 }

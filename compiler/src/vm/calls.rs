@@ -1,5 +1,6 @@
 //! Calls, and the way out of them for an exception.
 
+use catnipc_runtime::attribute::{self, Started};
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::{Error, Result, Value, call};
 
@@ -44,6 +45,29 @@ pub(super) fn call(
     let outcome = Operation::TailCall.function()(shape, staged);
     staged.fill_with(Value::default);
     go_on(code, frames, outcome?, caller)
+}
+
+#[inline(never)]
+pub(super) fn call_method(
+    code: &Bytecode,
+    frames: &mut Frames,
+    shape: u32,
+    operands: Operands,
+    caller: Caller,
+) -> Result<Address> {
+    let staged = frames.stage(code.list(operands));
+    let outcome = match attribute::start_method_call(shape, &staged[1..]) {
+        Ok(Started::Closure(method)) => {
+            let routine = routine_of(code, &method);
+            staged[0] = method;
+            return enter(frames, routine, caller);
+        }
+        Ok(Started::Done(result)) => Ok(result),
+        Err(error) => Err(error),
+    };
+    staged.fill_with(Value::default);
+    frames.deliver(caller.result, outcome?);
+    Ok(caller.at + 1)
 }
 
 /// Goes on after a call that gave `result`, which is unset if it left a closure to run.

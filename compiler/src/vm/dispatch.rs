@@ -99,6 +99,9 @@ fn step(code: &Bytecode, frames: &mut Frames, instruction: &Instruction, at: Add
             frames.stage(code.list(operands));
             return calls::enter(frames, &code.routines[function], Caller { at, result, is_tail });
         }
+        I::CallMethod { shape, result, operands } => {
+            return calls::call_method(code, frames, shape, operands, Caller { at, result, is_tail: false });
+        }
         I::Return(_) | I::Unreachable => unreachable!("the loop does returns, and nothing else comes here"),
     }
     Ok(at + 1)

@@ -78,6 +78,9 @@ impl Listing<'_> {
             I::CallKnown { is_tail, function, result, operands } => {
                 call(is_tail, result, text(Op::CallKnown(function), list(operands)))
             }
+            I::CallMethod { shape, result, operands } => {
+                assign(result, row(O::CallMethod, shape, &list(operands)[1..]))
+            }
             I::Return(operand) => format!("return {}", self.operand(operand)),
             I::Unreachable => "unreachable".into(),
         }

@@ -193,6 +193,10 @@ impl Translator<'_> {
         // Only the general instructions can discard a result.
         match (operation, !result.is_last()) {
             (O::Call, _) => I::Call { is_tail: false, shape: immediate, result, operands: self.stage(all) },
+            (O::CallMethod, _) => {
+                let place = self.code.add_static(Static::Constant(Const::NONE));
+                I::CallMethod { shape: immediate, result, operands: self.stage(&[&[place], all].concat()) }
+            }
             (O::SetItem, _) => I::SetItem { operands: pair(), item: all[2] },
             (O::SetCell, _) => I::SetCell { cell: immediate, operands: pair() },
             (O::Binary | O::BinaryInPlace, true) => match BinaryOp::ALL[immediate as usize] {
