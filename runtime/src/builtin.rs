@@ -153,7 +153,7 @@ impl Place {
         let Place { function, parameter } = self;
         Error::type_error(format!(
             "{function}() argument '{parameter}' must be {expected}, not {}",
-            text::type_name(got)
+            text::argument_type_name(got)
         ))
     }
 }

@@ -26,7 +26,9 @@ pub fn convert(letter: u32, value: &Value) -> Result<Value> {
 pub fn format_field(value: &Value, spec: &Value) -> Result<Value> {
     match spec.as_str() {
         Some(spec) => text::build(|out| write_field(value, spec, out)),
-        None => Err(Error::type_error(format!("format() argument 2 must be str, not {}", text::type_name(spec)))),
+        None => {
+            Err(Error::type_error(format!("format() argument 2 must be str, not {}", text::argument_type_name(spec))))
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use foldhash::HashSet;
 
 pub use quote::{is_printable, write_escape, write_quoted, write_quoted_bytes};
-pub use type_names::{type_name, type_of};
+pub use type_names::{argument_type_name, type_name, type_of};
 
 use crate::context::check_stack;
 use crate::{Result, Value, View, number, structs};

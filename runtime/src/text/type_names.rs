@@ -26,6 +26,11 @@ pub fn type_name(value: &Value) -> &str {
     }
 }
 
+/// The name in a message about an argument of the wrong type, where `None` is named as itself.
+pub fn argument_type_name(value: &Value) -> &str {
+    if value.is_none() { "None" } else { type_name(value) }
+}
+
 const COMMON_TYPES: usize = 13;
 
 /// The strings that `typeof` has given, so that it allocates each of them once.

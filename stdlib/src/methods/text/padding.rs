@@ -45,8 +45,8 @@ pub(super) fn rstrip(text: Text, chars: OrNone<&Value>) -> Result<Value> {
 
 fn fill_unit<'a>(text: &Text, fill: Option<&'a Value>, method: &str) -> Result<Data<'a>> {
     let Some(fill) = fill else { return Ok(Data::Fixed(b" ")) };
-    let got = text::type_name(fill);
     if !text.is_string() {
+        let got = text::argument_type_name(fill);
         let refuse =
             || Error::type_error(format!("{method}() argument 2 must be a byte string of length 1, not {got}"));
         return bytes::data(fill).filter(|unit| unit.len() == 1).ok_or_else(refuse);
@@ -54,7 +54,10 @@ fn fill_unit<'a>(text: &Text, fill: Option<&'a Value>, method: &str) -> Result<D
     match fill.as_string() {
         Some(unit) if unit.char_count() == 1 => Ok(Data::Fixed(unit.as_str().as_bytes())),
         Some(_) => Err(Error::type_error("The fill character must be exactly one character long")),
-        None => Err(Error::type_error(format!("The fill character must be a unicode character, not {got}"))),
+        None => Err(Error::type_error(format!(
+            "The fill character must be a unicode character, not {}",
+            text::type_name(fill)
+        ))),
     }
 }
 

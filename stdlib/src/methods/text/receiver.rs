@@ -138,7 +138,7 @@ impl<'a> Text<'a> {
     pub fn operand<'b>(&self, value: &'b Value, subject: &str) -> Result<Data<'b>> {
         #[cold]
         fn refuse(value: &Value, subject: &str) -> Error {
-            Error::type_error(format!("{subject}must be str, not {}", text::type_name(value)))
+            Error::type_error(format!("{subject}must be str, not {}", text::argument_type_name(value)))
         }
         if !self.is_string() {
             return bytes::require(value);
