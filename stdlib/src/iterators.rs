@@ -5,9 +5,14 @@ use std::cell::Cell;
 use catnipc_runtime::call::{self, Arguments};
 use catnipc_runtime::context::check_stack;
 use catnipc_runtime::error::STOP_ITERATION;
-use catnipc_runtime::iter::Cursor;
+use catnipc_runtime::iter::{self, Cursor};
 use catnipc_runtime::operator::BinaryOp;
 use catnipc_runtime::{Error, Object, Result, Tuple, Value, arith, compare};
+
+/// The next item of an iterator, or `StopIteration`.
+pub(crate) fn next(iterator: &Value) -> Result<Value> {
+    iter::next(iterator)?.ok_or_else(|| Error::new(&STOP_ITERATION, ""))
+}
 
 /// An iterator that draws on other values, which may be iterators nested to any depth.
 pub(crate) trait Adapter: Sized + 'static {

@@ -137,8 +137,7 @@ impl Dict {
 
     /// Removes the pair that was inserted last.
     pub fn pop_last(&self) -> Option<(Value, Value)> {
-        let mut table = self.table.borrow_mut();
-        table.last_before(usize::MAX).map(|entry| table.remove(entry))
+        self.table.borrow_mut().pop()
     }
 
     pub fn remove_all(&self) {

@@ -23,7 +23,6 @@ pub(super) struct Entry {
 
 #[derive(Default)]
 pub(super) struct Table {
-    /// The last is never a removed one.
     entries: Vec<Entry>,
     /// Its length is zero or a power of two, and at least half of it is empty.
     slots: Box<[u32]>,
@@ -144,9 +143,18 @@ impl Table {
             self.slots[at] = if self.slots[(at + 1) & mask] == EMPTY { EMPTY } else { VACATED };
         }
         self.len -= 1;
-        while self.entries.pop_if(|last| last.key.is_unset()).is_some() {}
-        self.first = self.next_from(0).unwrap_or(0) as u32;
+        self.first = self.next_from(0).unwrap_or(self.entries.len()) as u32;
         pair
+    }
+
+    /// Removes the last entry, with the gaps after it, so that no later search crosses them.
+    pub(super) fn pop(&mut self) -> Option<(Value, Value)> {
+        let last = self.last_before(usize::MAX)?;
+        self.entries.truncate(last + 1);
+        let pair = self.remove(last);
+        self.entries.pop();
+        self.first = self.first.min(last as u32);
+        Some(pair)
     }
 
     /// Closes the gaps, and makes room for at least half as many entries again.

@@ -79,6 +79,19 @@ fn combine(left: &Value, right: &Value, update: fn(&Set, &Value) -> Result<()>) 
     Ok(result)
 }
 
+fn shows_items(value: &Value) -> bool {
+    value.downcast::<DictView>().is_some_and(|view| view.part == Part::Items)
+}
+
+/// The pairs that only one of two views has. Those that both have need not be hashable.
+fn unshared_pairs(left: &Value, right: &Value) -> Result<Set> {
+    let unshared = Set::new(false);
+    for (listed, searched) in [(right, left), (left, right)] {
+        iter::for_each(listed, |pair| if compare::contains(searched, &pair)? { Ok(()) } else { unshared.add(&pair) })?;
+    }
+    Ok(unshared)
+}
+
 impl Object for DictView {
     fn type_name(&self) -> &str {
         match self.part {
@@ -125,6 +138,7 @@ impl Object for DictView {
             BinaryOp::BitAnd => self.intersection(right, left),
             BinaryOp::BitOr => combine(left, right, Set::update),
             BinaryOp::Sub => combine(left, right, Set::difference_update),
+            BinaryOp::BitXor if shows_items(left) && shows_items(right) => unshared_pairs(left, right),
             BinaryOp::BitXor => combine(left, right, Set::symmetric_difference_update),
             _ => return None,
         };

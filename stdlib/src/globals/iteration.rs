@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use catnipc_runtime::error::STOP_ITERATION;
 use catnipc_runtime::iter::{self, Cursor};
 use catnipc_runtime::operator::CompareOp;
 use catnipc_runtime::range::Range;
@@ -12,7 +11,7 @@ use catnipc_runtime::{
     Args, Builtin, Error, Items, Object, OrNone, Rest, Result, Value, builtins, call, compare, index, number, text,
 };
 
-use crate::iterators::{Adapter, Calls, Columns, Enumerate, Filter, Map, Zip};
+use crate::iterators::{self, Adapter, Calls, Columns, Enumerate, Filter, Map, Zip};
 use crate::methods::collections as methods;
 use crate::sorting;
 use crate::type_object::TypeObject;
@@ -110,7 +109,10 @@ fn next(iterator: &Value, default: Option<Value>) -> Result<Value> {
     if !iterator.as_object().is_some_and(Object::is_iterator) {
         return Err(Error::type_error(format!("'{}' object is not an iterator", text::type_name(iterator))));
     }
-    iter::next(iterator)?.or(default).ok_or_else(|| Error::new(&STOP_ITERATION, ""))
+    match default {
+        Some(default) => Ok(iter::next(iterator)?.unwrap_or(default)),
+        None => iterators::next(iterator),
+    }
 }
 
 fn any(iterable: &Value) -> Result<bool> {

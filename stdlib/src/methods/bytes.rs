@@ -3,6 +3,7 @@
 use catnipc_runtime::bytes::{self, ByteArray, Data};
 use catnipc_runtime::{Builtin, Error, OrNone, Result, Value, builtins, heap, iter, text};
 
+use super::container::set_item;
 use super::text::{SHARED, items_to_join, joined};
 use crate::codec;
 
@@ -16,6 +17,7 @@ const OWN: &[Builtin] = builtins![
 ];
 
 const EDITS: &[Builtin] = builtins![
+    set_item as "__setitem__"(array, key, item),
     append(array, item),
     clear(array),
     copy(array),

@@ -7,7 +7,7 @@ mod receiver;
 mod search;
 mod split;
 
-use catnipc_runtime::{Builtin, Error, Result, Value, builtins, iter};
+use catnipc_runtime::{Builtin, Error, Result, Value, iter};
 
 use case::{capitalize, islower, istitle, isupper, lower, swapcase, title, upper};
 pub(super) use classes::{is_decimal, is_numeric};
@@ -17,7 +17,7 @@ pub(super) use receiver::Text;
 use search::{count, endswith, find, index, removeprefix, removesuffix, replace, rfind, rindex, startswith};
 use split::{partition, rpartition, rsplit, split, splitlines};
 
-pub(super) const SHARED: &[Builtin] = builtins![
+pub(super) const SHARED: &[Builtin] = super::container::container_methods![indexed:
     split(text; sep, maxsplit),
     lower(text),
     upper(text),
