@@ -2,7 +2,7 @@ set positional-arguments
 
 # List the recipes
 default:
-    @just --list
+    @{{ quote(just_executable()) }} --list
 
 # Run every test
 test *ARGS:
