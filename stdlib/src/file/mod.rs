@@ -87,10 +87,10 @@ impl File {
     }
 
     fn read(&self, extent: Extent, limit: Option<usize>) -> Result<Value> {
-        let mut stream = self.stream_for(if extent == Extent::Line { "readline of" } else { "read of" })?;
         if !self.mode.reads() {
-            return Err(unsupported(if self.text.is_some() { "not readable" } else { "read" }));
+            return Err(self.refusal("not readable", "read"));
         }
+        let mut stream = self.stream_for(if extent == Extent::Line { "readline of" } else { "read of" })?;
         if let Some(text) = &self.text {
             return text.read(&mut stream, extent, limit);
         }
@@ -101,11 +101,15 @@ impl File {
     }
 
     fn writer(&self) -> Result<RefMut<'_, Stream>> {
-        let stream = self.stream_for("write to")?;
-        if !self.mode.writes() {
-            return Err(unsupported(if self.text.is_some() { "not writable" } else { "write" }));
+        if self.mode.writes() { self.stream_for("write to") } else { Err(self.refusal("not writable", "write")) }
+    }
+
+    /// The error for what the mode forbids. A text file says first that it is closed.
+    fn refusal(&self, of_text: &str, of_binary: &str) -> Error {
+        match self.text {
+            Some(_) => self.stream_for(of_binary).err().unwrap_or_else(|| unsupported(of_text)),
+            None => unsupported(of_binary),
         }
-        Ok(stream)
     }
 }
 
@@ -136,8 +140,8 @@ fn readlines(file: &File, OrNone(hint): OrNone<i64>) -> Result<Vec<Value>> {
 
 fn write(file: &File, data: &Value) -> Result<usize> {
     let Some(text) = &file.text else {
-        let data = bytes::require(data)?;
-        return file.writer()?.write(&data).map(|()| data.len());
+        let (mut stream, data) = (file.writer()?, bytes::require(data)?);
+        return stream.write(&data).map(|()| data.len());
     };
     let refuse = || Error::type_error(format!("write() argument must be str, not {}", type_name(data)));
     let string = data.as_string().ok_or_else(refuse)?;

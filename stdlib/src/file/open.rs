@@ -148,7 +148,7 @@ pub(crate) fn standard(which: Standard) -> Value {
             name: name.into(),
             mode: Mode { purpose, updates: false, is_binary: false },
             mode_name: purpose.into(),
-            text: Some(Text::new(None, None, Newline::Only("\n")).expect("the default codec exists")),
+            text: Some(Text::new(Some("utf-8"), None, Newline::Only("\n")).expect("the default codec exists")),
         })
     };
     STANDARD.with_borrow_mut(|files| files[which as usize].get_or_insert_with(make).clone())

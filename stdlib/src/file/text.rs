@@ -48,7 +48,7 @@ pub(super) struct Text {
     codec: Codec,
     handler: Errors,
     newline: Newline,
-    /// Whether nothing has been read or written since the file was opened or sought.
+    /// Whether the file was opened or sought since the last read or write.
     pub has_moved: Cell<bool>,
     /// Whether each line is sent as soon as it is written.
     pub is_line_buffered: bool,
@@ -56,7 +56,7 @@ pub(super) struct Text {
 
 impl Text {
     pub fn new(encoding: Option<&str>, errors: Option<&str>, newline: Newline) -> Result<Text> {
-        let (encoding, errors) = (encoding.unwrap_or("utf-8"), errors.unwrap_or("strict"));
+        let (encoding, errors) = (encoding.unwrap_or("UTF-8"), errors.unwrap_or("strict"));
         Ok(Text {
             encoding: encoding.to_owned(),
             errors: errors.to_owned(),
