@@ -20,6 +20,10 @@ golden-aarch64 *ARGS:
 bless *ARGS:
     env -u GOLDEN_MODES UPDATE_GOLDENFILES=1 cargo test --workspace --test golden -- "$@"
 
+# Compare COUNT random programs on the VM and natively at each level; what differs is shrunk into target/fuzz
+fuzz COUNT="5000" SEED=`date +%s`:
+    FUZZ_COUNT="$1" FUZZ_SEED="$2" cargo test --release --test generated -- --nocapture all_modes_agree
+
 # Check the formatting and run clippy
 lint:
     cargo fmt --all --check
