@@ -3,8 +3,10 @@
 pub mod analysis;
 pub mod check;
 pub mod diagnostic;
+pub mod fold;
 pub mod frontend;
 pub mod hir;
+pub mod local;
 mod lower;
 pub mod passes;
 pub mod pipeline;

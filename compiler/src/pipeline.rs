@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::passes::{self, Context, Pass};
 use crate::source::Sources;
-use crate::{hir, lower, ssa};
+use crate::{hir, local, lower, ssa};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -17,9 +17,16 @@ pub struct Options {
 /// How many rewrites each pass has made, by name.
 pub type Rewrites = IndexMap<&'static str, usize>;
 
+/// The name and description of every pass, in the order in which they run.
+pub fn all_passes() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let local = local::PASSES.iter().map(|pass| (pass.name, pass.description));
+    local.chain(passes::SHARED.iter().map(|pass| (pass.name, pass.description)))
+}
+
 /// Gives the SSA that the VM runs and that [`specialize`] starts from.
-pub fn lower(hir: hir::Program, sources: &Sources, options: &Options) -> ssa::Program {
-    let mut program = lower::program(&hir, sources, options.quiet);
+pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> ssa::Program {
+    let rewrites = local::run(&mut hir);
+    let mut program = ssa::Program { rewrites, ..lower::program(&hir, sources, options.quiet) };
     program.verifies = options.verify;
     program.functions.values_mut().for_each(passes::tidy::run);
     program.record("lowering", 0);

@@ -72,7 +72,7 @@ impl Flow {
         }
     }
 
-    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
             let later = if self.position[a] > self.position[b] { &mut a } else { &mut b };
             *later = self.parent[*later].unwrap_or(Function::ENTRY);

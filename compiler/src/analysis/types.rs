@@ -61,6 +61,17 @@ impl Type {
         self & other != Type::NOTHING
     }
 
+    /// Some value of this type, if it is exactly one of `bool`, `int`, `float` and `str`.
+    pub fn sample(self) -> Option<Value> {
+        match self {
+            Type::BOOL => Some(Value::FALSE),
+            Type::INT => Some(1i64.into()),
+            Type::FLOAT => Some(1.0.into()),
+            Type::STR => Some("".into()),
+            _ => None,
+        }
+    }
+
     pub fn of_repr(repr: Repr) -> Type {
         match repr {
             Repr::Boxed => Type::ANY,

@@ -129,7 +129,7 @@ pub enum ExprKind {
     },
 
     // Control.
-    /// Gives the last value. There are two expressions or more.
+    /// Gives the last value. It has one expression only for a block that stands as a statement.
     Sequence(Vec<Expr>),
     Scope(Box<Scope>),
     /// There is one branch or more.

@@ -6,7 +6,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::analysis::flow;
-use crate::ssa::{Block, BlockData, Const, Function, Machine, Op, Replacements, Terminator, Val};
+use crate::ssa::{Block, BlockData, Const, Effects, Function, Inst, Machine, Op, Replacements, Terminator, Val};
 
 pub fn run(func: &mut Function) {
     loop {
@@ -14,7 +14,7 @@ pub fn run(func: &mut Function) {
         let order = drop_unreachable_blocks(func);
         let has_replaced = replace_settled_params(func, &order);
         if !has_replaced || !order.iter().any(|&block| decided(func, block).is_some()) {
-            remove_unused(func, &order);
+            remove_unused(func, &order, |inst| inst.op.effects());
             return merge_blocks(func, &order);
         }
     }
@@ -87,10 +87,10 @@ fn replace_settled_params(func: &mut Function, order: &[Block]) -> bool {
     !replacements.is_empty()
 }
 
-fn remove_unused(func: &mut Function, order: &[Block]) {
+pub(super) fn remove_unused(func: &mut Function, order: &[Block], effects: impl Fn(&Inst) -> Effects) {
     // An unused guard may stand for an exception. Overflow alone is no reason to keep one.
-    let must_run = |inst: &crate::ssa::Inst| {
-        inst.op.effects().is_observable() || inst.exit.is_some() && !matches!(inst.op, Op::Machine(Machine::Int(_)))
+    let must_run = |inst: &Inst| {
+        effects(inst).is_observable() || inst.exit.is_some() && !matches!(inst.op, Op::Machine(Machine::Int(_)))
     };
     let incoming = incoming(func, order);
     let mut definitions = SecondaryMap::new();

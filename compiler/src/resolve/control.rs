@@ -19,6 +19,10 @@ impl<'a> Resolver<'a, '_> {
     fn statement(&mut self, stmt: &'a ast::Stmt) -> Expr {
         let span = stmt.span;
         let kind = match &stmt.kind {
+            // Removing the braces is left to a pass, as it is for a block of several statements.
+            ast::StmtKind::Expr(ast::Expr { kind: ast::ExprKind::Block(block), .. }) if block.stmts.len() == 1 => {
+                ExprKind::Sequence(vec![self.block(block)])
+            }
             ast::StmtKind::Expr(expr) => return self.expression_statement(expr),
             ast::StmtKind::Assign(assign) => return self.assignment(assign, span),
             ast::StmtKind::While { condition, body } => return self.while_loop(condition, body, span),

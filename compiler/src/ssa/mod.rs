@@ -318,6 +318,16 @@ impl Function {
         self.blocks.values().flat_map(|block| &block.insts)
     }
 
+    /// The block that defines each value. A constant has none.
+    pub fn homes(&self) -> SecondaryMap<Val, Option<Block>> {
+        let mut homes = SecondaryMap::new();
+        for (block, data) in &self.blocks {
+            let results = data.insts.iter().filter_map(|inst| inst.result);
+            data.params.iter().copied().chain(results).for_each(|value| homes[value] = Some(block));
+        }
+        homes
+    }
+
     /// What `inst` uses: its arguments, and what its exit hands over, apart from its own result.
     pub fn uses<'a>(&'a self, inst: &'a Inst) -> impl Iterator<Item = Val> + 'a {
         let handed_over = inst.exit.into_iter().flat_map(|exit| &self.exits[exit].values);

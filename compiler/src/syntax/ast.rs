@@ -300,7 +300,7 @@ pub enum ExprKind {
 pub enum Literal {
     None,
     Bool(bool),
-    /// Never negative.
+    /// Negative only once folded.
     Int(IBig),
     Float(f64),
     /// The digits as written, without the `d`: `2.50`.
