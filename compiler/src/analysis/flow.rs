@@ -8,6 +8,7 @@ use crate::ssa::{Block, Function};
 /// The reachable blocks, each before those that it dominates. A branch's first edge comes first.
 pub fn reverse_postorder(func: &Function) -> Vec<Block> {
     let mut seen = SecondaryMap::<Block, bool>::with_capacity(func.blocks.len());
+    seen[Function::ENTRY] = true;
     let mut order = Vec::new();
     let mut path = vec![(Function::ENTRY, func.blocks[Function::ENTRY].terminator.edges())];
     while let Some((block, edges)) = path.last_mut() {

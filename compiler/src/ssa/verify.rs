@@ -120,3 +120,6 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
     };
     arguments_fit && result == inst.result.map(|result| func.repr(result))
 }
+
+#[cfg(test)]
+mod tests;
