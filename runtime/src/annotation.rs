@@ -126,7 +126,7 @@ impl Scope<'_> {
     }
 
     fn test_dict(self, arguments: &[Annotation], value: &Value) -> Verdict {
-        let dict = value.downcast::<Dict>().ok_or(Mismatch::Type)?;
+        let dict = value.plain().downcast::<Dict>().ok_or(Mismatch::Type)?;
         let [key_type, value_type] = arguments else { return Ok(()) };
         dict.iter().try_for_each(|(key, value)| {
             require(self.accepts(key_type, &key), Mismatch::Part("a key"))?;
@@ -135,7 +135,7 @@ impl Scope<'_> {
     }
 
     fn test_tuple(self, arguments: &[Annotation], value: &Value) -> Verdict {
-        let items = value.as_tuple().ok_or(Mismatch::Type)?;
+        let items = value.plain().as_tuple().ok_or(Mismatch::Type)?;
         require(arguments.is_empty() || arguments.len() == items.len(), Mismatch::TupleLength(items.len()))?;
         require(arguments.iter().zip(items.iter()).all(|(annotation, item)| self.accepts(annotation, item)), ELEMENT)
     }

@@ -32,6 +32,11 @@ pub trait Object: Any {
         if self.is_callable() { "function".into() } else { self.type_name().to_lowercase().into() }
     }
 
+    /// The dict or the tuple inside a value whose type derives from one, such as a `Counter`.
+    fn base(&self) -> Option<&Value> {
+        None
+    }
+
     /// Visits each value that the object owns, once, for the cycle collector. It may run at any
     /// allocation, so use `try_borrow`. Leaving values out is safe; visiting too many is not.
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {}
@@ -170,6 +175,13 @@ impl Value {
         let header = self.header().filter(|header| (class::OBJECT..class::TUPLE).contains(&header.class.get()))?;
         // SAFETY: only `Value::object` writes these classes, and `self` keeps the object alive.
         Some(unsafe { &*payload(header) })
+    }
+
+    /// The value's [`Object::base`] if it has one, else itself. Whatever takes any dict or any tuple
+    /// asks for this first.
+    #[inline(always)]
+    pub fn plain(&self) -> &Value {
+        if self.class() == class::OBJECT { self.as_object().and_then(Object::base).unwrap_or(self) } else { self }
     }
 
     #[inline(always)]

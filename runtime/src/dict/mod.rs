@@ -161,7 +161,7 @@ impl Dict {
 
     /// Adds the pairs of a dict, or of an iterable of pairs.
     pub fn update(&self, source: &Value) -> Result<()> {
-        let Some(other) = source.downcast::<Dict>() else { return self.insert_pairs(source) };
+        let Some(other) = source.plain().downcast::<Dict>() else { return self.insert_pairs(source) };
         if self.is_empty() {
             let copy = other.table.borrow().clone();
             self.table.replace(copy);
@@ -290,6 +290,7 @@ pub fn missing_key(key: &Value) -> Error {
 
 /// `reversed(value)`, for a dict or a view of one.
 pub(crate) fn reversed(value: &Value) -> Option<Value> {
+    let value = value.plain();
     match value.downcast::<DictView>() {
         Some(view) => Some(view::iterator(&view.dict, view.part, true)),
         None => (value.class() == class::DICT).then(|| view::iterator(value, Part::Keys, true)),
@@ -324,7 +325,7 @@ pub fn of_variables(shape: u32, values: &[Value]) -> Value {
 
 /// A copy of the pairs of a dict; `None` for any other value.
 pub fn pairs(dict: &Value) -> Option<Vec<(Value, Value)>> {
-    Some(dict.downcast::<Dict>()?.iter().collect())
+    Some(dict.plain().downcast::<Dict>()?.iter().collect())
 }
 
 #[cfg(test)]
