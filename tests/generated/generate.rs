@@ -129,6 +129,7 @@ impl Generator<'_> {
                 && match usage {
                     Usage::Read => true,
                     Usage::Assign => variable.usage == Usage::Assign,
+                    Usage::Unpack => variable.usage == Usage::Assign && !variable.name.contains(['.', '[']),
                     Usage::Call => variable.cost * repeats <= MAX_CALL_COST,
                 }
         })

@@ -5,7 +5,7 @@
 //! expressions, and in `++` if it nests statements. The first production must be possible anywhere.
 //!
 //! In a template, `;` is a line break, `$NAME` is a rule, `$(...)` is a [`Directive`], and `$1` repeats the first name
-//! that `new`, `reserve`, `var`, `set` or `call` chose. A directive's NAME may be such a number too.
+//! that `new`, `reserve`, `var`, `set`, `name` or `call` chose. A directive's NAME may be such a number too.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -41,6 +41,8 @@ pub enum Usage {
     Read,
     /// `set TYPE` chooses one that `let NAME TYPE` declared.
     Assign,
+    /// `name TYPE` does too, but never an item or a field, since only names can be unpacked into.
+    Unpack,
     /// `call TYPE` chooses a function that is cheap enough here; `fn NAME TYPE` declares the one that just ended.
     Call,
 }
@@ -129,6 +131,7 @@ fn directive(text: Word) -> Directive {
         ["own", name] => Directive::Own(name),
         ["var", ty] => Directive::Choose(Usage::Read, ty),
         ["set", ty] => Directive::Choose(Usage::Assign, ty),
+        ["name", ty] => Directive::Choose(Usage::Unpack, ty),
         ["call", ty] => Directive::Choose(Usage::Call, ty),
         ["const", name, ty] => Directive::Declare(Usage::Read, name, ty),
         ["let", name, ty] => Directive::Declare(Usage::Assign, name, ty),

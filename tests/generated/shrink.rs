@@ -9,7 +9,20 @@ const MAX_ATTEMPTS: usize = 1500;
 /// Rules that are tried as a whole before any expression is, since one success removes so much.
 const LARGE_RULES: [&[&str]; 2] = [
     &["program"],
-    &["program", "types", "definition", "step", "report", "block", "stmt", "simple", "local", "variable"],
+    &[
+        "program",
+        "types",
+        "definition",
+        "used",
+        "trial",
+        "step",
+        "report",
+        "block",
+        "stmt",
+        "simple",
+        "local",
+        "variable",
+    ],
 ];
 
 pub fn shrink(mut script: Tree, mut still_fails: impl FnMut(&Tree) -> bool) -> Tree {

@@ -26,7 +26,7 @@ impl Tree {
 
     /// Catches what its outermost statements raise, so that the programs after it get to run.
     pub fn catch_errors(&mut self) {
-        if ["step", "start", "report"].contains(&self.rule) {
+        if ["step", "trial", "start", "report"].contains(&self.rule) {
             self.children.insert(0, Tree::text("try {;"));
             self.children.push(Tree::text(";} except {;error: Exception => { print(error) };}"));
         } else {
