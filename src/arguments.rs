@@ -36,6 +36,10 @@ pub enum Command {
     Check(Check),
     /// Print a program as one phase of the compiler leaves it
     Ir(Ir),
+    /// Draw the control-flow graphs of a program
+    Cfg(Cfg),
+    /// List the optimiser's passes, or count their rewrites on a program
+    Passes(Passes),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -46,6 +50,8 @@ impl Command {
             Command::Build(Build { common, .. })
             | Command::Run(Run { common, .. })
             | Command::Check(Check { common, .. })
+            | Command::Cfg(Cfg { common, .. })
+            | Command::Passes(Passes { common, .. })
             | Command::Ir(Ir { common, .. }) => common.no_color,
             Command::Completions { .. } => false,
         }
@@ -53,7 +59,7 @@ impl Command {
 }
 
 // What every command that compiles takes.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Common {
     /// A level from 0 to 3, or settings such as `level:3,tco:off`; may be repeated
     #[arg(short = 'O', long, value_name = "SETTINGS")]
@@ -180,6 +186,42 @@ pub enum Phase {
     Specialized,
     /// What the VM runs
     Bytecode,
+}
+
+#[derive(Args)]
+pub struct Cfg {
+    /// The main file, or `-` for standard input
+    pub file: PathBuf,
+    /// Draw only this function: `name`, `Type.method`, `<module>`, or a number such as `f3`
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+    /// [default: svg if OUT ends in .svg, otherwise dot]
+    #[arg(long, value_enum)]
+    pub format: Option<Picture>,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Picture {
+    /// Graphviz's language
+    Dot,
+    /// An image, which needs no Graphviz
+    Svg,
+}
+
+#[derive(Args)]
+pub struct Passes {
+    /// The main file, or `-` for standard input; without one, each pass is described
+    pub file: Option<PathBuf>,
+    /// A table, or an object with a key for each pass
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    #[command(flatten)]
+    pub common: Common,
 }
 
 #[cfg(test)]

@@ -4,15 +4,16 @@ use std::env;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use catnipc_compiler::diagnostic::Diagnostic;
 use catnipc_compiler::frontend::{self, Analysis, Prelude, Request};
 use catnipc_compiler::settings::Overrides;
 use catnipc_compiler::source::Sources;
-use catnipc_compiler::{hir, pipeline, ssa};
+use catnipc_compiler::{hir, lint, pipeline, ssa};
 use catnipc_runtime::os_error::reason;
 
 use crate::arguments::Common;
 use crate::input::{Access, Disk, Input};
-use crate::report::{Failure, Reporter, Result};
+use crate::report::{self, Failure, Reporter, Result};
 
 const OPTIMIZE_VARIABLE: &str = "CATNIP_OPTIMIZE";
 const PATH_VARIABLE: &str = "CATNIP_PATH";
@@ -72,16 +73,58 @@ impl Job {
         })
     }
 
-    /// Shows the errors of a program that is refused. Warnings are left to `check`.
-    pub fn resolve(&self, reporter: Reporter) -> Result<Resolved> {
-        let Analysis { sources, diagnostics, program, .. } = self.analyze();
-        diagnostics.iter().filter(|found| found.is_error()).for_each(|error| reporter.diagnostic(error, &sources));
-        let options = pipeline::Options { quiet: self.quiet, verify: is_switched_on(VERIFY_VARIABLE) };
-        Ok(Resolved { program: program.ok_or(Failure::Refused)?, sources, options })
+    /// The analysis with its warnings.
+    pub fn check(&self) -> Analysis {
+        let mut analysis = self.analyze();
+        lint::run(&mut analysis);
+        analysis
     }
 
-    /// Whether the analysis read this file.
-    pub fn has_source(&self, path: &Path) -> bool {
+    /// Shows the errors of a program that is refused. Warnings are left to `check`.
+    pub fn resolve(&self, reporter: Reporter) -> Result<Resolved> {
+        self.report(self.analyze(), Diagnostic::is_error, reporter)
+    }
+
+    /// As [`Job::resolve`], but the main file's `debug` setting shows the warnings and the passes' counts too.
+    pub fn resolve_to_run(&self, reporter: Reporter) -> Result<Resolved> {
+        let mut analysis = self.analyze();
+        let debugs = analysis.program.as_ref().is_some_and(|it| it.modules[hir::Program::MAIN].settings.debug);
+        if debugs {
+            lint::run(&mut analysis);
+        }
+        let resolved = self.report(analysis, |found| debugs || found.is_error(), reporter)?;
+        Ok(Resolved { shows_rewrites: debugs, ..resolved })
+    }
+
+    fn report(
+        &self,
+        analysis: Analysis,
+        is_shown: impl Fn(&Diagnostic) -> bool,
+        reporter: Reporter,
+    ) -> Result<Resolved> {
+        let shown = analysis.diagnostics.iter().filter(|found| is_shown(found));
+        shown.for_each(|found| reporter.diagnostic(found, &analysis.sources));
+        self.accept(analysis).ok_or(Failure::Refused)
+    }
+
+    /// There is none for a program that has an error.
+    pub fn accept(&self, Analysis { sources, program, .. }: Analysis) -> Option<Resolved> {
+        let options = pipeline::Options { quiet: self.quiet, verify: is_switched_on(VERIFY_VARIABLE) };
+        Some(Resolved { program: program?, sources, options, shows_rewrites: false })
+    }
+
+    /// Refuses to write over a file that the analysis read.
+    pub fn protect_sources(&self, output: &Path) -> Result<()> {
+        if self.has_source(output) {
+            let output = output.display();
+            return Err(Failure::Usage(format!(
+                "the output would replace the source file {output}; name another with -o"
+            )));
+        }
+        Ok(())
+    }
+
+    fn has_source(&self, path: &Path) -> bool {
         let Ok(path) = path.canonicalize() else { return false };
         let accesses = self.disk.accesses.borrow();
         let imported = accesses.iter().filter_map(|access| match access {
@@ -105,18 +148,32 @@ pub struct Resolved {
     pub program: hir::Program,
     pub sources: Sources,
     pub options: pipeline::Options,
+    /// Whether the counts of the passes go to standard error.
+    pub shows_rewrites: bool,
 }
 
 impl Resolved {
     /// The form that both back ends start from.
     pub fn lower(self) -> ssa::Program {
-        pipeline::lower(self.program, &self.sources, &self.options)
+        self.compile(|_| ())
     }
 
     /// The form that machine code is made from.
     pub fn specialize(self) -> ssa::Program {
-        let mut program = self.lower();
-        pipeline::specialize(&mut program);
+        self.compile(pipeline::specialize)
+    }
+
+    fn compile(self, finish: impl FnOnce(&mut ssa::Program)) -> ssa::Program {
+        let mut program = pipeline::lower(self.program, &self.sources, &self.options);
+        finish(&mut program);
+        if self.shows_rewrites {
+            report::complain(&format!("rewrites by pass:\n{}", report::table(&rewrite_counts(&program))));
+        }
         program
     }
+}
+
+/// Every pass with its number of rewrites, in the order in which they run.
+pub fn rewrite_counts(program: &ssa::Program) -> Vec<(&'static str, usize)> {
+    pipeline::all_passes().map(|(name, _)| (name, program.rewrites.get(name).copied().unwrap_or(0))).collect()
 }

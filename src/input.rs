@@ -14,7 +14,7 @@ use crate::report::Result;
 pub const STANDARD_STREAM: &str = "-";
 
 /// The text of the main file.
-#[derive(Hash)]
+#[derive(Clone, Debug, Hash)]
 pub struct Input {
     /// Its name in messages.
     pub name: String,

@@ -1,10 +1,15 @@
 //! What the command tells its user: failures and diagnostics on standard error, reports on standard output.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::Path;
 
 use catnipc_compiler::diagnostic::Diagnostic;
 use catnipc_compiler::source::Sources;
 use catnipc_runtime::os_error::reason;
+use catnipc_targets::link::write_atomically;
+
+use crate::input::STANDARD_STREAM;
 
 /// Why a command stops short.
 pub enum Failure {
@@ -48,7 +53,7 @@ impl Reporter {
     }
 }
 
-fn complain(message: &str) {
+pub fn complain(message: &str) {
     // With standard error closed there is nowhere left to say so.
     let _ = io::stderr().write_all(message.as_bytes());
 }
@@ -62,4 +67,19 @@ pub fn print(contents: impl AsRef<[u8]>) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Writes to a file, or to standard output.
+pub fn save(path: &Path, contents: &[u8], is_executable: bool) -> Result<()> {
+    if path == Path::new(STANDARD_STREAM) {
+        return print(contents);
+    }
+    write_atomically(path, contents, is_executable)
+        .map_err(|error| format!("cannot write {}: {}", path.display(), reason(&error)).into())
+}
+
+/// Two aligned columns.
+pub fn table(rows: &[(&str, impl Display)]) -> String {
+    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    rows.iter().map(|(name, value)| format!("{name:width$}  {value}\n")).collect()
 }

@@ -6,6 +6,7 @@ pub mod diagnostic;
 pub mod fold;
 pub mod frontend;
 pub mod hir;
+pub mod lint;
 pub mod local;
 mod lower;
 pub mod passes;

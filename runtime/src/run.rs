@@ -2,7 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
 use crate::context::context;
 use crate::error::Cause;
@@ -50,6 +54,35 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
     };
     context().stack_limit.set(outer_limit);
     result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Runs `work` in a copy of this process that has these standard streams, and gives how that ended.
+pub fn in_child_process(streams: [File; 3], work: impl FnOnce() -> u8) -> io::Result<ExitStatus> {
+    const PANIC_STATUS: u8 = 101;
+    // Only this thread lives on in the child, so no other may hold the lock that its errors need.
+    let errors = io::stderr().lock();
+    // SAFETY: the child never returns to the caller, and shares no state with it. Allocators keep working after a fork.
+    let child = unsafe { libc::fork() };
+    drop(errors);
+    if child == 0 {
+        // SAFETY: the owners of the descriptors that are replaced or closed never run again in this process.
+        unsafe {
+            (0..).zip(&streams).for_each(|(standard, file)| _ = libc::dup2(file.as_raw_fd(), standard));
+            libc::syscall(libc::SYS_close_range, streams.len(), u32::MAX, 0);
+        }
+        let status = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(PANIC_STATUS);
+        // SAFETY: it may be called anywhere.
+        unsafe { libc::_exit(status.into()) }
+    }
+    let mut status = 0;
+    // SAFETY: `status` is ours to write.
+    while child < 0 || unsafe { libc::waitpid(child, &mut status, 0) } < 0 {
+        let error = io::Error::last_os_error();
+        if child < 0 || error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+    Ok(ExitStatus::from_raw(status))
 }
 
 /// Runs the installed program, on the current stack, and gives its exit status.

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use catnipc_compiler::settings::Overrides;
-use catnipc_runtime::os_error::reason;
-use catnipc_targets::link::{LinkOptions, write_atomically};
+use catnipc_targets::link::LinkOptions;
 use catnipc_targets::target::Target;
 
 use crate::arguments::{Build, Emit};
@@ -17,11 +16,8 @@ pub fn build(arguments: &Build, reporter: Reporter) -> Result<u8> {
     let output = output_path(arguments)?;
     let mut job = Job::of_file(&arguments.file, &arguments.common)?;
     job.quiet = arguments.quiet;
-    let program = job.resolve(reporter)?;
-    if job.has_source(&output) {
-        let output = output.display();
-        return Err(Failure::Usage(format!("the output would replace the source file {output}; name another with -o")));
-    }
+    let program = job.resolve_to_run(reporter)?;
+    job.protect_sources(&output)?;
 
     let (target, cpu) = (arguments.target.map_or_else(Target::host, Ok)?, arguments.cpu.clone());
     let contents = match arguments.emit {
@@ -32,12 +28,7 @@ pub fn build(arguments: &Build, reporter: Reporter) -> Result<u8> {
         }
         emit => native::code(program, target, cpu, emit),
     }?;
-    if output == Path::new(STANDARD_STREAM) {
-        report::print(contents)?;
-    } else {
-        write_atomically(&output, &contents, arguments.emit == Emit::Exe)
-            .map_err(|error| format!("cannot write {}: {}", output.display(), reason(&error)))?;
-    }
+    report::save(&output, &contents, arguments.emit == Emit::Exe)?;
     Ok(0)
 }
 

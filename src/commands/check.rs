@@ -17,7 +17,7 @@ pub fn check(arguments: &Check, reporter: Reporter) -> Result<u8> {
     let mut seen = HashSet::new();
     for file in &arguments.files {
         let analysis = match Job::of_file(file, &arguments.common) {
-            Ok(job) => job.analyze(),
+            Ok(job) => job.check(),
             Err(failure) => {
                 status = status.max(reporter.failure(&failure));
                 continue;

@@ -42,13 +42,14 @@ pub fn run(arguments: &Run, reporter: Reporter) -> Result<u8> {
     };
     let mut job = Job::new(input, &arguments.common, &arguments.settings)?;
     job.quiet = arguments.quiet || is_switched_on(QUIET_VARIABLE);
-    let resolved = job.resolve(reporter)?;
+    let resolved = job.resolve_to_run(reporter)?;
     if arguments.interpret {
         return Ok(vm::run(&resolved.lower(), invocation.words()));
     }
 
     // The cache only saves time, so none of its failures stops the run.
-    let is_cached = !arguments.no_cache && resolved.program.modules[hir::Program::MAIN].settings.cache;
+    let settings = &resolved.program.modules[hir::Program::MAIN].settings;
+    let is_cached = !arguments.no_cache && settings.cache && !resolved.shows_rewrites;
     let entry = is_cached.then(|| Entry::of(&job)).flatten();
     if let Some(entry) = entry.as_ref().filter(|entry| entry.touch()) {
         invocation.exec(&entry.path);
