@@ -109,7 +109,7 @@ impl Complex {
         let (radius, angle) = (self.real.hypot(self.imag), self.imag.atan2(self.real));
         let (mut length, mut phase) = (radius.powf(exponent.real), angle * exponent.real);
         if exponent.imag != 0.0 {
-            length /= (angle * exponent.imag).exp();
+            length *= (-angle * exponent.imag).exp();
             phase += exponent.imag * radius.ln();
         }
         Complex { real: length * phase.cos(), imag: length * phase.sin() }

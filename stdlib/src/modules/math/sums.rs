@@ -53,8 +53,8 @@ pub(super) fn fsum(items: &Value) -> Result<f64> {
     iter::for_each(items, |item| {
         match number::to_f64(&item)? {
             x if x.is_finite() => partials.add(x).ok_or_else(|| Error::overflow("intermediate overflow in fsum"))?,
-            x if x.is_nan() => has_nan = true,
-            x => infinities += x,
+            x if x.is_nan() => (partials, has_nan) = (Partials::default(), true),
+            x => (partials, infinities) = (Partials::default(), infinities + x),
         }
         Ok(())
     })?;
