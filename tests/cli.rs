@@ -336,6 +336,14 @@ fn every_phase_can_be_printed() {
 }
 
 #[test]
+fn the_optimized_phase_shows_the_local_passes() {
+    let sandbox = Sandbox::with(&[("a.cat", "print(1000 + 234)")]);
+    let is_folded = |flags: &[&str]| sandbox.catnipc(&[&["ir", "a.cat"], flags].concat()).stdout.contains("1234");
+    assert!(is_folded(&["--phase", "optimized"]));
+    assert!(!is_folded(&["--phase", "optimized", "-O0"]) && !is_folded(&["--phase", "ir"]));
+}
+
+#[test]
 fn completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish"] {
         assert!(Sandbox::with(&[]).catnipc(&["completions", shell]).stdout.contains("interpret"), "{shell}");

@@ -1,6 +1,6 @@
 //! `catnipc ir`.
 
-use catnipc_compiler::{hir, vm};
+use catnipc_compiler::{hir, local, vm};
 
 use crate::arguments::{Ir, Phase};
 use crate::compile::Job;
@@ -11,7 +11,12 @@ pub fn ir(arguments: &Ir, reporter: Reporter) -> Result<u8> {
     let resolve = || job.resolve(reporter);
     report::print(match arguments.phase {
         Phase::Ast => syntax_tree(&job, reporter)?,
-        Phase::Ir | Phase::Optimized => resolve()?.program.to_string(),
+        Phase::Ir => resolve()?.program.to_string(),
+        Phase::Optimized => {
+            let mut program = resolve()?.program;
+            local::run(&mut program);
+            program.to_string()
+        }
         Phase::Ssa => resolve()?.lower().to_string(),
         Phase::Specialized => resolve()?.specialize().to_string(),
         Phase::Bytecode => vm::disassemble(&resolve()?.lower()),
