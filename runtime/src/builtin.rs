@@ -1,5 +1,8 @@
 //! Functions written in Rust. Their arguments are unpacked, and refused, by their parameter types.
 
+use std::marker::PhantomData;
+
+use crate::arity::{Arity, Takes};
 use crate::layout::class;
 use crate::{Error, List, Name, Object, Result, Str, Tuple, Value, text};
 
@@ -70,11 +73,15 @@ impl Object for &'static Builtin {
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {
-        other.downcast::<&Builtin>().map(|other| Ok(std::ptr::eq(*self, *other)))
+        other.downcast::<&Builtin>().map(|other| Ok(std::ptr::fn_addr_eq(self.call, other.call)))
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Ok(std::ptr::from_ref::<Builtin>(self).addr() as i64))
+        Some(Ok(self.call as usize as i64))
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        (name.text() == "__name__").then(|| Ok(self.name.into()))
     }
 
     fn is_callable(&self) -> bool {
@@ -108,17 +115,27 @@ macro_rules! builtins {
     ($($function:ident $(as $alias:literal)? ($($only:ident),* $(; $($either:ident),* $(; $($keyword:ident),*)?)?)),* $(,)?) => {
         &[$($crate::Builtin {
             name: $crate::builtins!(@name $function $($alias)?),
-            call: |args| {
-                let function = $function;
-                #[allow(unused_mut)]
-                let mut reader = $crate::builtin::Reader::new($crate::builtins!(@name $function $($alias)?), args);
-                $(let $only = reader.take(stringify!($only), $crate::builtin::Passing::Position)?;)*
-                $(
-                    $(let $either = reader.take($crate::builtins!(@name $either), $crate::builtin::Passing::Either)?;)*
-                    $($(let $keyword = reader.take(stringify!($keyword), $crate::builtin::Passing::Keyword)?;)*)?
-                )?
-                reader.finish(&[$($($crate::builtins!(@name $either),)* $($(stringify!($keyword),)*)?)?])?;
-                $crate::builtin::Returned::into_result(function($($only,)* $($($either,)* $($($keyword,)*)?)?))
+            call: {
+                fn unpack_and_call(args: $crate::Args) -> $crate::Result<$crate::Value> {
+                    let (function, name) = ($function, $crate::builtins!(@name $function $($alias)?));
+                    let arity = $crate::arity::Arity::default();
+                    $(let ($only, arity) = $crate::builtin::Slot::declare(arity, $crate::builtin::Passing::Position);)*
+                    $(
+                        $(let ($either, arity) = $crate::builtin::Slot::declare(arity, $crate::builtin::Passing::Either);)*
+                        $($(let ($keyword, arity) = $crate::builtin::Slot::declare(arity, $crate::builtin::Passing::Keyword);)*)?
+                    )?
+                    arity.check(name, unpack_and_call, args)?;
+                    #[allow(unused_mut)]
+                    let mut reader = $crate::builtin::Reader::new(name, args);
+                    $(let $only = $only.fill(&mut reader, stringify!($only))?;)*
+                    $(
+                        $(let $either = $either.fill(&mut reader, $crate::builtins!(@name $either))?;)*
+                        $($(let $keyword = $keyword.fill(&mut reader, stringify!($keyword))?;)*)?
+                    )?
+                    reader.finish(&[$($($crate::builtins!(@name $either),)* $($(stringify!($keyword),)*)?)?])?;
+                    $crate::builtin::Returned::into_result(function($($only,)* $($($either,)* $($($keyword,)*)?)?))
+                }
+                unpack_and_call
             },
         }),*]
     };
@@ -130,6 +147,21 @@ pub enum Passing {
     Position,
     Either,
     Keyword,
+}
+
+/// A parameter that is counted before it is read. Its type is inferred from the function that gets it.
+pub struct Slot<T>(Passing, PhantomData<T>);
+
+impl<'a, T: Parameter<'a>> Slot<T> {
+    #[inline(always)]
+    pub fn declare(earlier: Arity, passing: Passing) -> (Slot<T>, Arity) {
+        (Slot(passing, PhantomData), earlier.and(T::TAKES, passing))
+    }
+
+    #[inline(always)]
+    pub fn fill(self, reader: &mut Reader<'a>, parameter: &'static str) -> Result<T> {
+        reader.take(parameter, self.0)
+    }
 }
 
 /// Hands out the arguments of one call, parameter by parameter.
@@ -192,28 +224,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Refuses what no parameter took.
+    /// Refuses a keyword that no parameter took.
     #[inline(always)]
     pub fn finish(&self, keywords: &[&str]) -> Result<()> {
-        if self.args.positional.len() <= self.position && self.args.keywords.is_empty() {
-            Ok(())
-        } else {
-            self.refuse_surplus(keywords)
-        }
+        if self.args.keywords.is_empty() { Ok(()) } else { self.refuse_unknown(keywords) }
     }
 
-    fn refuse_surplus(&self, keywords: &[&str]) -> Result<()> {
-        let (function, most, given) = (self.function, self.position, self.args.positional.len());
-        if given > most {
-            let plural = if most == 1 { "" } else { "s" };
-            return Err(Error::type_error(format!(
-                "{function}() takes at most {most} argument{plural} ({given} given)"
-            )));
-        }
+    fn refuse_unknown(&self, keywords: &[&str]) -> Result<()> {
+        let function = self.function;
         match self.args.keywords.names.iter().find(|name| !keywords.contains(&name.text())) {
-            Some(_) if keywords.is_empty() => {
-                Err(Error::type_error(format!("{function}() takes no keyword arguments")))
-            }
             Some(name) => Err(Error::type_error(format!("{function}() got an unexpected keyword argument '{name}'"))),
             None => Ok(()),
         }
@@ -223,6 +242,8 @@ impl<'a> Reader<'a> {
 /// A type that a builtin's parameter can have: one that is [`FromValue`], an `Option` of one (which
 /// may be omitted), [`Rest`] or [`Keywords`].
 pub trait Parameter<'a>: Sized {
+    const TAKES: Takes = Takes::AtMostOne;
+
     fn read(reader: &mut Reader<'a>, place: Place, passing: Passing) -> Result<Self>;
 }
 
@@ -232,13 +253,15 @@ pub trait FromValue<'a>: Sized {
 }
 
 impl<'a, T: FromValue<'a>> Parameter<'a> for T {
+    const TAKES: Takes = Takes::One;
+
     #[inline(always)]
     fn read(reader: &mut Reader<'a>, place: Place, passing: Passing) -> Result<T> {
         #[cold]
-        fn missing(Place { function, parameter }: Place) -> Error {
-            Error::type_error(format!("{function}() missing required argument '{parameter}'"))
+        fn missing(Place { function, parameter }: Place, position: usize) -> Error {
+            Error::type_error(format!("{function}() missing required argument '{parameter}' (pos {position})"))
         }
-        T::from_value(reader.next(place, passing)?.ok_or_else(|| missing(place))?, place)
+        T::from_value(reader.next(place, passing)?.ok_or_else(|| missing(place, reader.position))?, place)
     }
 }
 
@@ -250,6 +273,8 @@ impl<'a, T: FromValue<'a>> Parameter<'a> for Option<T> {
 }
 
 impl<'a> Parameter<'a> for Rest<'a> {
+    const TAKES: Takes = Takes::AllPositional;
+
     #[inline(always)]
     fn read(reader: &mut Reader<'a>, _: Place, _: Passing) -> Result<Rest<'a>> {
         let rest = reader.args.positional.get(reader.position..).unwrap_or_default();
@@ -259,6 +284,8 @@ impl<'a> Parameter<'a> for Rest<'a> {
 }
 
 impl<'a> Parameter<'a> for Keywords<'a> {
+    const TAKES: Takes = Takes::AllKeywords;
+
     fn read(reader: &mut Reader<'a>, _: Place, _: Passing) -> Result<Keywords<'a>> {
         Ok(std::mem::take(&mut reader.args.keywords))
     }

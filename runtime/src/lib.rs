@@ -4,6 +4,7 @@
 
 pub mod annotation;
 pub mod arith;
+pub mod arity;
 pub mod attribute;
 pub mod broadcast;
 pub mod builtin;

@@ -62,7 +62,12 @@ thread_local! {
 
 #[inline(always)]
 pub fn program() -> &'static Running {
-    RUNNING.get().expect("a program is running")
+    try_program().expect("a program is running")
+}
+
+#[inline(always)]
+pub(crate) fn try_program() -> Option<&'static Running> {
+    RUNNING.get()
 }
 
 impl Program {

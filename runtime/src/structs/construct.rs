@@ -5,6 +5,7 @@ use std::slice;
 use super::StructType;
 use super::declare::quoted;
 use crate::call::{self, Arguments};
+use crate::image::DeclarationKind;
 use crate::{Args, Error, Instance, Result, Typed, Value};
 
 impl StructType {
@@ -35,9 +36,14 @@ impl StructType {
 
     fn bind_fields(&self, Args { positional, keywords }: Args) -> Result<Arguments> {
         let refuse = |complaint: String| Err(Error::type_error(format!("{}() {complaint}", self.name)));
-        let count = self.shape.fields.len();
-        if positional.len() > count {
-            return refuse(format!("takes {count} argument(s) but {} were given", positional.len()));
+        let (count, given) = (self.shape.fields.len(), positional.len());
+        let is_variant = self.declaration.kind == DeclarationKind::Union;
+        if given > count {
+            return refuse(if is_variant {
+                format!("takes at most {count} argument(s) ({given} given)")
+            } else {
+                format!("takes {count} argument(s) but {given} were given")
+            });
         }
         let mut values: Arguments = positional.iter().cloned().collect();
         values.resize(count, Value::UNSET);
@@ -51,9 +57,11 @@ impl StructType {
         for (value, default) in values.iter_mut().zip(&self.defaults).filter(|(value, _)| value.is_unset()) {
             *value = default.clone();
         }
-        match values.iter().filter(|value| value.is_unset()).count() {
-            0 => Ok(values),
-            missing => refuse(format!("missing {missing} required argument(s)")),
-        }
+        let Some(first) = values.iter().position(Value::is_unset) else { return Ok(values) };
+        refuse(if is_variant || !keywords.is_empty() {
+            format!("missing required argument: '{}'", self.shape.fields[first].name)
+        } else {
+            format!("missing {} required argument(s)", values.iter().filter(|value| value.is_unset()).count())
+        })
     }
 }
