@@ -23,7 +23,7 @@ impl Job<'_> {
             Job::Map(function) => {
                 broadcast::map_leaves(item, &mut |leaf| call::callback(function, slice::from_ref(leaf)))
             }
-            Job::Recurse(function) => recurse(module, item, function),
+            Job::Recurse(function) => start(module, item, function),
         }
     }
 }
@@ -35,17 +35,22 @@ fn schedule(module: u32, target: &Value, job: Job) -> Result<Value> {
 
 /// `~>(target, function)` and `target.[~> function]`.
 pub fn map(module: u32, target: &Value, function: &Value) -> Result<Value> {
+    require_parameters(function, 1, "~> expects a function with 1 parameters")?;
     schedule(module, target, Job::Map(function))
 }
 
 /// `target.[~~ function]`.
 pub fn recurse_each(module: u32, target: &Value, function: &Value) -> Result<Value> {
-    schedule(module, target, Job::Recurse(function))
+    schedule(module, target, Job::Recurse(checked_step(function)?))
 }
 
 /// `~~(seed, function)`.
 pub fn recurse(module: u32, seed: &Value, function: &Value) -> Result<Value> {
-    let function = step_of(function);
+    start(module, seed, checked_step(function)?)
+}
+
+/// One recursion of a function of two parameters.
+fn start(module: u32, seed: &Value, function: &Value) -> Result<Value> {
     let memo = program().image.modules[module as usize].settings.nd_memoize.then(Table::default);
     let again = Value::object(Again { function: function.clone(), depth: Cell::new(0), memo });
     call::callback(function, &[seed.clone(), again])
@@ -59,6 +64,19 @@ pub fn function(module: u32, function: &Value) -> Result<Value> {
 /// The function of two parameters that `function` is, or that `~~` made it from.
 fn step_of(function: &Value) -> &Value {
     function.downcast::<Recursion>().map_or(function, |made| &made.function)
+}
+
+fn checked_step(function: &Value) -> Result<&Value> {
+    let step = step_of(function);
+    require_parameters(step, 2, "~~ expects a function with 2 parameters (value, recur)").map(|()| step)
+}
+
+/// Unlike a call, an ND operator refuses a lambda with another number of parameters.
+fn require_parameters(function: &Value, count: usize, expectation: &str) -> Result<()> {
+    match function.as_closure().map(|closure| closure.info().params.len()) {
+        Some(found) if found != count => Err(Error::type_error(format!("{expectation}, got {found}"))),
+        _ => Ok(()),
+    }
 }
 
 fn only_argument<'a>(callee: &str, args: Args<'a>) -> Result<&'a Value> {
@@ -95,7 +113,7 @@ impl Object for Recursion {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        Some(only_argument("a function made by ~~", args).and_then(|seed| recurse(self.module, seed, &self.function)))
+        Some(only_argument("a function made by ~~", args).and_then(|seed| start(self.module, seed, &self.function)))
     }
 }
 
