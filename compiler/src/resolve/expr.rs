@@ -1,5 +1,7 @@
 //! Expressions and calls.
 
+use catnipc_runtime::structs::SUPER_ITSELF;
+
 use super::function::Role;
 use super::*;
 
@@ -9,7 +11,9 @@ impl<'a> Resolver<'a, '_> {
         let kind = match &expr.kind {
             ast::ExprKind::Literal(literal) => ExprKind::Literal(literal.clone()),
             ast::ExprKind::FString(parts) => ExprKind::FString(parts.iter().map(|part| self.part(part)).collect()),
-            ast::ExprKind::Name(name) => ExprKind::Read(self.read(name).read),
+            ast::ExprKind::Name(name) => {
+                self.super_method(expr, SUPER_ITSELF).unwrap_or_else(|| ExprKind::Read(self.read(name).read))
+            }
             ast::ExprKind::Collection { kind, items } => {
                 let items = items.iter().map(|item| Item { spread: item.spread, value: self.expr(&item.value) });
                 ExprKind::Collection { kind: *kind, items: items.collect() }
@@ -24,7 +28,7 @@ impl<'a> Resolver<'a, '_> {
             }
             ast::ExprKind::Compare { first, links } => self.comparison(first, links).kind,
             ast::ExprKind::Attribute { object, name } => self
-                .super_method(object, name)
+                .super_method(object, &name.text)
                 .unwrap_or_else(|| ExprKind::Attribute { object: self.boxed(object), name: name.text.clone() }),
             ast::ExprKind::Index { object, key } => {
                 ExprKind::Index { object: self.boxed(object), key: self.boxed(key) }
@@ -85,7 +89,7 @@ impl<'a> Resolver<'a, '_> {
                 self.callback_calls.extend(binding.callback.map(|callback| (span, callback)));
                 ExprKind::Read(binding.read)
             }
-            ast::ExprKind::Attribute { object, name } => match self.super_method(object, name) {
+            ast::ExprKind::Attribute { object, name } => match self.super_method(object, &name.text) {
                 Some(method) => method,
                 None => {
                     let call =

@@ -78,13 +78,13 @@ impl<'a> Resolver<'a, '_> {
     }
 
     /// `super.name`, if `object` is the `super` of an instance method.
-    pub(super) fn super_method(&mut self, object: &ast::Expr, name: &ast::Name) -> Option<ExprKind> {
+    pub(super) fn super_method(&mut self, object: &ast::Expr, name: &str) -> Option<ExprKind> {
         let frame = self.frame();
         let (declaration, receiver) = frame.receiver?;
         let is_super = matches!(&object.kind, ast::ExprKind::Name(name) if name == "super");
         (is_super && frame.innermost("super").is_none()).then(|| {
             let instance = Box::new(load(Variable::Local(receiver), object.span));
-            ExprKind::Super { declaration, instance, name: name.text.clone() }
+            ExprKind::Super { declaration, instance, name: name.into() }
         })
     }
 

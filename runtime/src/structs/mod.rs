@@ -8,6 +8,7 @@ pub(crate) mod registry;
 pub mod shape;
 mod struct_type;
 mod sum_type;
+mod super_proxy;
 
 pub use copy::private_copy;
 pub use declare::declare;
@@ -17,22 +18,14 @@ pub use shape::Shape;
 pub(crate) use struct_type::Member;
 pub use struct_type::{StructType, with_type};
 pub use sum_type::SumType;
+pub use super_proxy::{SUPER_ITSELF, super_method};
 
-use crate::call::BoundMethod;
 use crate::error::Cause;
-use crate::{Error, Instance, Name, Result, Value, text};
+use crate::{Error, Instance, Result, Value, text};
 
 /// Tests and converts a value for a field of the instances of a class.
 pub fn check_field_of_class(class: u32, field: i64, value: &Value) -> Result<Value> {
     StructType::of(&type_of_class(class)).check_field(field as usize, value)
-}
-
-/// `super.name` in a method of `declaration`, bound to `instance`.
-pub fn super_method(name: Name, instance: &Value, declaration: i64) -> Result<Value> {
-    let find = |instance| with_type(instance, |kind| kind.super_method(declaration as u32, name));
-    let function = instance.as_instance().and_then(find);
-    let function = function.ok_or_else(|| Error::attribute(format!("'super' object has no attribute '{name}'")))?;
-    Ok(Value::object(BoundMethod { receiver: instance.clone(), function }))
 }
 
 pub fn type_name(instance: &Instance) -> &'static str {
