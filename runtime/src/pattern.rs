@@ -1,6 +1,6 @@
 //! The tests that `match` makes on structs and variants.
 
-use crate::structs::{Member, StructType, SumType, with_type};
+use crate::structs::{self, Member, StructType, SumType, with_type};
 use crate::{Error, Name, Result, Value, attribute, compare};
 
 /// Whether `subject` is an instance of a type with the name of `struct_type`, and not of a child.
@@ -9,7 +9,11 @@ pub fn is_struct(subject: &Value, struct_type: &Value) -> bool {
     pair.is_some_and(|(instance, wanted)| with_type(instance, |kind| kind.name == wanted.name))
 }
 
+/// `union` may also be the name of one.
 pub fn is_payload_variant(variant: Name, subject: &Value, union: &Value) -> bool {
+    if let Some((instance, union)) = subject.as_instance().zip(union.as_str()) {
+        return structs::type_name(instance).split_once('.') == Some((union, variant.text()));
+    }
     let constructor = union.downcast::<SumType>().and_then(|union| union.variant(variant));
     constructor.is_some_and(|constructor| is_struct(subject, constructor))
 }

@@ -3,7 +3,7 @@
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
-use crate::hir::{Arm, CompareOp, Expr, Pattern, Variable};
+use crate::hir::{Arm, CompareOp, Expr, ExprKind, Global, Literal, Pattern, Variable};
 use crate::ssa::{Block, Const, Op, Val};
 
 impl Lowering<'_, '_> {
@@ -63,7 +63,7 @@ impl Lowering<'_, '_> {
             }
             Pattern::Struct { owner, variant, fields } => {
                 let fits = if let Some(variant) = variant {
-                    let owner = self.read_or_unset(owner);
+                    let owner = self.union_or_its_name(owner);
                     self.run_named(Operation::MatchPayload, variant, &[subject, owner])
                 } else {
                     let owner = self.value(owner);
@@ -86,6 +86,17 @@ impl Lowering<'_, '_> {
                 }
             }
         }
+    }
+
+    /// A union that the module never binds, such as that of an imported value, is known by its name.
+    fn union_or_its_name(&mut self, owner: &Expr) -> Val {
+        if let ExprKind::Read(read) = &owner.kind
+            && let Some(Variable::Global(global)) = read.single()
+            && let Global { name, assignment_sites: 0, .. } = &self.shared.hir.globals[global]
+        {
+            return self.value(&Expr::new(ExprKind::Literal(Literal::Str(name.as_str().into())), owner.span));
+        }
+        self.read_or_unset(owner)
     }
 
     /// `value` if it is set; otherwise control goes to `elsewhere`.
