@@ -6,12 +6,17 @@ use foldhash::HashMap;
 
 use crate::{Builtin, Error, Name, Object, Result, Value};
 
+/// How many names the printed form of a module lists.
+const SHOWN_MEMBERS: usize = 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Module,
     /// An object that takes any new attribute.
     Open,
     ReadOnly,
+    /// Read-only too, and shown with the names of its members.
+    Constants,
 }
 
 pub struct Namespace {
@@ -41,6 +46,7 @@ impl Namespace {
         self.get(name).ok_or_else(|| {
             Error::attribute(match self.kind {
                 Kind::Module => format!("Module '{}' has no attribute '{name}'", self.name),
+                Kind::Constants => format!("'{}' has no attribute '{name}'", self.name),
                 Kind::Open | Kind::ReadOnly => format!("'{}' object has no attribute '{name}'", self.name),
             })
         })
@@ -54,7 +60,11 @@ pub fn functions(table: &'static [Builtin]) -> impl Iterator<Item = (&'static st
 
 impl Object for Namespace {
     fn type_name(&self) -> &str {
-        if self.kind == Kind::Module { "module" } else { &self.name }
+        match self.kind {
+            Kind::Module => "ModuleNamespace",
+            Kind::Constants => "FrozenNamespace",
+            Kind::Open | Kind::ReadOnly => &self.name,
+        }
     }
 
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
@@ -68,9 +78,17 @@ impl Object for Namespace {
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        out.extend(match self.kind {
-            Kind::Module => ["<module '", &self.name, "'>"],
-            Kind::Open | Kind::ReadOnly => ["<", &self.name, " object>"],
+        let (name, mut members) = (&self.name, self.attribute_names());
+        out.push_str(&match self.kind {
+            Kind::Module => {
+                let total = members.len();
+                if total > SHOWN_MEMBERS {
+                    members.splice(SHOWN_MEMBERS.., [format!("... ({total} total)")]);
+                }
+                format!("<ModuleNamespace '{name}' [{}]>", members.join(", "))
+            }
+            Kind::Constants => format!("{name}({name}.{})", members.join(&format!(", {name}."))),
+            Kind::Open | Kind::ReadOnly => format!("<{name}>"),
         });
         Ok(())
     }
@@ -80,7 +98,7 @@ impl Object for Namespace {
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
-        if self.kind == Kind::ReadOnly {
+        if matches!(self.kind, Kind::ReadOnly | Kind::Constants) {
             let refusal = || Error::attribute(format!("attribute '{name}' of '{}' objects is not writable", self.name));
             return Some(self.require(name).and_then(|_| Err(refusal())));
         }

@@ -165,8 +165,19 @@ impl<'a> Resolver<'a, '_> {
         ExprKind::Variables { globals: true, named: self.frame().list_visible(|facts| facts.is_also_global) }
     }
 
-    /// `locals()`.
+    /// `locals()`. The visible variables of the enclosing functions follow the function's own.
     pub(super) fn list_locals(&mut self) -> ExprKind {
-        ExprKind::Variables { globals: !self.in_function(), named: self.frame().list_visible(|_| true) }
+        let mut named = self.frame().list_visible(|_| true);
+        let depth = self.frames.len() - 1;
+        let scopes = self.frames[..depth].iter().skip(1).flat_map(|frame| &frame.scopes);
+        let enclosing: Vec<_> = scopes.flat_map(|scope| &scope.declared).map(|&(name, _)| name).collect();
+        for name in enclosing {
+            if named.iter().all(|(listed, _)| listed != name)
+                && let Some(cell @ Variable::Cell(_)) = self.outer(depth, name).read.single()
+            {
+                named.push((name.to_owned(), cell));
+            }
+        }
+        ExprKind::Variables { globals: !self.in_function(), named }
     }
 }

@@ -1,5 +1,7 @@
 //! An enum or a union as a value, whose attributes are its variants.
 
+use std::borrow::Cow;
+
 use super::registry::{self, Variant};
 use super::struct_type::Parts;
 use super::{Shape, StructType};
@@ -68,6 +70,10 @@ impl SumType {
 impl Object for SumType {
     fn type_name(&self) -> &str {
         if self.declaration.kind == DeclarationKind::Enum { "enum" } else { "union" }
+    }
+
+    fn type_of(&self) -> Cow<'_, str> {
+        format!("catnip{}type", self.type_name()).into()
     }
 
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {

@@ -81,7 +81,9 @@ pub fn write_repr(value: &Value, out: &mut String) -> Result<()> {
             let close = if tuple.len() == 1 { ",)" } else { ")" };
             write_container(value, "(...)", out, |out| write_items("(", tuple.iter().cloned(), close, out))?;
         }
-        View::Closure(closure) => out.extend(["<function ", &closure.info().name, ">"]),
+        View::Closure(closure) => {
+            out.extend(["<VMFunction ", closure.info().name.rsplit('.').next().unwrap_or_default(), ">"])
+        }
         View::Instance(instance) => structs::write_instance(instance, out)?,
         View::Variant(variant) => structs::write_variant(variant, out),
         View::Topos => out.push_str("~[]"),

@@ -26,6 +26,7 @@ macro_rules! constructor {
         }
     };
 }
+pub(super) use constructor;
 
 pub(crate) static INT: TypeObject =
     TypeObject::new("int", constructor!(new_int as "int"(x; base)), |value| Integer::of(value).is_some())

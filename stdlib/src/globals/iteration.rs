@@ -11,6 +11,7 @@ use catnipc_runtime::{
     Args, Builtin, Error, Items, Object, OrNone, Rest, Result, Value, builtins, call, compare, index, number, text,
 };
 
+use super::conversion::constructor;
 use crate::iterators::{self, Adapter, Calls, Columns, Enumerate, Filter, Map, Zip};
 use crate::methods::collections as methods;
 use crate::sorting;
@@ -23,17 +24,35 @@ pub(super) static FUNCTIONS: &[Builtin] = builtins![
     any(iterable),
     all(iterable),
     sorted(iterable; ; key, reverse),
-    reversed(sequence),
-    enumerate(; iterable, start),
-    zip(iterables; ; strict),
-    map(arguments),
-    filter(function, iterable),
     min(arguments; ; key, default),
     max(arguments; ; key, default),
 ];
 
-pub(super) static VALUES: &[(&str, super::Maker)] =
-    &[("range", |_| RANGE.value()), ("slice", |_| SLICE.value()), ("frozenset", |_| FROZENSET.value())];
+pub(super) static VALUES: &[(&str, super::Maker)] = &[
+    ("range", |_| RANGE.value()),
+    ("slice", |_| SLICE.value()),
+    ("frozenset", |_| FROZENSET.value()),
+    ("reversed", |_| REVERSED.value()),
+    ("enumerate", |_| ENUMERATE.value()),
+    ("zip", |_| ZIP.value()),
+    ("map", |_| MAP.value()),
+    ("filter", |_| FILTER.value()),
+];
+
+/// The type of the iterators that the function of the same name gives, from its row of `builtins!`.
+macro_rules! iterator_type {
+    ($name:ident $parameters:tt) => {
+        TypeObject::new(stringify!($name), constructor!($name $parameters), |value| {
+            value.as_object().is_some_and(|object| object.is_iterator() && object.type_name() == stringify!($name))
+        })
+    };
+}
+
+static REVERSED: TypeObject = iterator_type!(reversed(sequence));
+static ENUMERATE: TypeObject = iterator_type!(enumerate(; iterable, start));
+static ZIP: TypeObject = iterator_type!(zip(iterables; ; strict));
+static MAP: TypeObject = iterator_type!(map(arguments));
+static FILTER: TypeObject = iterator_type!(filter(function, iterable));
 
 static RANGE: TypeObject =
     TypeObject::new("range", range, |value| value.downcast::<Range>().is_some()).with_methods(methods::range::METHODS);

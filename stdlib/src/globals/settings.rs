@@ -33,10 +33,10 @@ fn catnip(module: u32) -> Value {
 }
 
 fn nd(_: u32) -> Value {
-    Namespace::value(Kind::ReadOnly, "ND", ["sequential", "thread", "process"].map(|mode| (mode, mode.into())))
+    Namespace::value(Kind::Constants, "ND", ["sequential", "thread", "process"].map(|mode| (mode, mode.into())))
 }
 
 fn runtime(_: u32) -> Value {
     let members = [("smallint_max", SMALL_INT_MAX.into()), ("smallint_min", (-SMALL_INT_MAX - 1).into())];
-    Namespace::value(Kind::ReadOnly, "RUNTIME", members)
+    Namespace::value(Kind::Constants, "RUNTIME", members)
 }
