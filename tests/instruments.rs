@@ -46,6 +46,11 @@ fn warnings_match_their_goldens_at_every_level() {
 }
 
 #[test]
+fn sound_code_gets_no_warning() {
+    assert_eq!(printed(&["check", "no_false_alarm.cat", "all_switched_off.cat"], ""), "");
+}
+
+#[test]
 fn warnings_can_be_denied_but_hints_cannot() {
     let status = |source| catnipc(&["check", "--deny-warnings", "-"], source).0;
     assert_eq!(status("x = 1\nprint(2)"), Some(1));
@@ -91,6 +96,14 @@ fn edges_are_marked_in_both_formats() {
     for mark in ["true", "false", "exception"] {
         assert!(dot.contains(&format!("[label=\"{mark}\"")) && svg.contains(&format!(">{mark}</text>")), "{mark}");
     }
+}
+
+#[test]
+fn a_function_with_many_paths_is_drawn_and_a_huge_one_is_refused() {
+    let source = |count| format!("while argv {{\n{}}}", "if len(argv) { print(1) } else { print(2) }\n".repeat(count));
+    assert_eq!(printed(&["cfg", "-", "--format", "svg"], &source(60)).matches(">true<").count(), 61);
+    let (status, _, stderr) = catnipc(&["cfg", "-", "--format", "svg"], &source(400));
+    assert!(status == Some(1) && stderr.contains("--format dot"), "{stderr}");
 }
 
 #[test]

@@ -26,13 +26,9 @@ pub fn cfg(arguments: &Cfg, reporter: Reporter) -> Result<u8> {
     let picture = match arguments.format.unwrap_or(implied) {
         Picture::Dot => dot::render(&graphs),
         Picture::Svg => {
-            if let Some(Graph { title, blocks, .. }) = graphs.iter().find(|graph| graph.blocks.len() > svg::MAX_BLOCKS)
-            {
-                let (count, limit) = (blocks.len(), svg::MAX_BLOCKS);
+            if let Some(Graph { title, .. }) = graphs.iter().find(|graph| svg::is_too_large(graph)) {
                 let advice = "choose another with --function, or use --format dot";
-                return Err(
-                    format!("`{title}` has {count} blocks, and at most {limit} are drawn as SVG; {advice}").into()
-                );
+                return Err(format!("`{title}` is too large to draw as SVG; {advice}").into());
             }
             svg::render(&graphs)
         }

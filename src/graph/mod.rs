@@ -14,7 +14,7 @@ const LONGEST_LINE: usize = 100;
 /// One function.
 pub struct Graph {
     pub title: String,
-    /// The lines of each block. The entry comes first.
+    /// The lines of each block. They are in reverse postorder, so only the edge of a loop points back.
     pub blocks: Vec<Vec<String>>,
     pub edges: Vec<Edge>,
 }

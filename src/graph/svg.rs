@@ -9,15 +9,26 @@ use layout::core::style::{LineStyleKind, StyleAttr};
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 
-use super::Graph;
+use super::{Edge, Graph};
 
-/// The time to place a function grows faster than its size.
-pub const MAX_BLOCKS: usize = 400;
+/// The time to place a function grows much faster than the [`extent`] of its edges.
+const MAX_EXTENT: usize = 2500;
+/// Beyond this, no time is spent on reducing their crossings.
+const MAX_UNTANGLED_EXTENT: usize = 400;
 const FONT_SIZE: usize = 13;
 const CHARACTER_WIDTH: f64 = 7.9;
 const LINE_HEIGHT: f64 = 17.0;
 const PADDING: f64 = 10.0;
 const TITLE_HEIGHT: f64 = 36.0;
+
+pub fn is_too_large(graph: &Graph) -> bool {
+    extent(graph) > MAX_EXTENT
+}
+
+/// An edge takes a place in each row that it passes. This is at least their number.
+fn extent(graph: &Graph) -> usize {
+    graph.edges.iter().map(|edge| edge.from.abs_diff(edge.to)).sum()
+}
 
 /// The functions stand one under the other.
 pub fn render(graphs: &[Graph]) -> String {
@@ -25,7 +36,7 @@ pub fn render(graphs: &[Graph]) -> String {
     for graph in graphs {
         let mut canvas = Canvas::default();
         canvas.cover(Point::new(text_width(&graph.title), 0.0));
-        visual(graph).do_it(false, false, false, &mut canvas);
+        visual(graph).do_it(false, extent(graph) > MAX_UNTANGLED_EXTENT, false, &mut canvas);
         let Canvas { shapes, labels, least, greatest } = canvas;
         let (title, top) = (escape(&graph.title), height + TITLE_HEIGHT);
         body += &format!("<text x=\"{PADDING}\" y=\"{:.0}\" font-weight=\"bold\">{title}</text>\n", top - PADDING);
@@ -48,11 +59,16 @@ pub fn render(graphs: &[Graph]) -> String {
 fn visual(graph: &Graph) -> VisualGraph {
     let mut visual = VisualGraph::new(TopToBottom);
     let nodes: Vec<_> = graph.blocks.iter().map(|lines| visual.add_node(node(lines))).collect();
-    for edge in &graph.edges {
-        let mut arrow = Arrow::simple(edge.mark.label);
-        arrow.look = StyleAttr::new(Color::fast(edge.mark.colour), 1, None, 0, FONT_SIZE);
-        arrow.line_style = if edge.mark.is_dashed { LineStyleKind::Dashed } else { LineStyleKind::Normal };
-        visual.add_edge(arrow, nodes[edge.from], nodes[edge.to]);
+    // Its search for cycles follows every path, of which a run of `if`s has exponentially many. So it is given edges
+    // that all point down, from the top, and the search from the end of a new edge finds nothing to follow.
+    visual.dag.set_validate(false);
+    let mut edges: Vec<_> = graph.edges.iter().collect();
+    edges.sort_by_key(|edge| edge.from.min(edge.to));
+    for &Edge { from, to, mark } in edges {
+        let mut arrow = Arrow::simple(mark.label);
+        arrow.look = StyleAttr::new(Color::fast(mark.colour), 1, None, 0, FONT_SIZE);
+        arrow.line_style = if mark.is_dashed { LineStyleKind::Dashed } else { LineStyleKind::Normal };
+        visual.add_edge(if to < from { arrow.reverse() } else { arrow }, nodes[from.min(to)], nodes[from.max(to)]);
     }
     visual
 }

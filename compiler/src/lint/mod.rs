@@ -4,6 +4,8 @@ mod flow;
 mod undefined;
 mod unused;
 
+use foldhash::HashSet;
+
 use crate::diagnostic::Diagnostic;
 use crate::frontend::Analysis;
 use crate::hir::{Function, Type, TypeKind};
@@ -13,7 +15,9 @@ use crate::source::Span;
 pub fn run(analysis: &mut Analysis) {
     let Analysis { sources, diagnostics, trees, program: Some(program) } = analysis else { return };
     let unused = unused::Finder::new(program, trees, sources);
-    for (id, function) in &program.functions {
+    let methods = program.declarations.values().flat_map(|declaration| &declaration.methods);
+    let bodiless: HashSet<_> = methods.filter(|method| method.is_abstract).map(|method| method.function).collect();
+    for (id, function) in program.functions.iter().filter(|(id, _)| !bodiless.contains(id)) {
         let graph = flow::Graph::of(function, sources);
         diagnostics.extend(unused.in_function(id, &graph));
         diagnostics.extend(graph.unreachable.iter().map(|&span| unreachable(span)));

@@ -100,9 +100,10 @@ impl<'a> Finder<'a> {
     }
 
     fn diagnostic(&self, name: &str, statement: Span, is_read: bool) -> Diagnostic {
-        let starts_with_name = self.sources[statement.file].slice(statement).starts_with(name);
-        let span =
-            if starts_with_name { Span { end: statement.start + name.len() as u32, ..statement } } else { statement };
+        if self.sources[statement.file].slice(statement).starts_with("import(") {
+            return Diagnostic::warning("unused", format!("this import of `{name}` is never used"), statement);
+        }
+        let span = Span { end: statement.end.min(statement.start + name.len() as u32), ..statement };
         if is_read {
             Diagnostic::warning("unused", format!("the value assigned to `{name}` here is never read"), span)
         } else {
