@@ -1,0 +1,48 @@
+//! `csv`. Python's reader takes its lines from any iterable, and tells quoted fields from bare ones, which no
+//! CSV crate offers; so the reader and the writer are our own.
+
+mod dialect;
+mod reader;
+mod records;
+mod writer;
+
+use catnipc_runtime::error::{EXCEPTION, ExceptionClass};
+use catnipc_runtime::{Error, Value, builtins, exception, library_module};
+
+use self::dialect::{Dialect, Quoting, get_dialect, list_dialects, register_dialect, unregister_dialect};
+use self::reader::{field_size_limit, reader};
+use self::writer::writer;
+
+library_module!(
+    csv,
+    functions: builtins![
+        reader(iterable, dialect; ; keywords),
+        writer(file, dialect; ; keywords),
+        register_dialect(name, dialect; ; keywords),
+        unregister_dialect(; name),
+        get_dialect(; name),
+        list_dialects(),
+        field_size_limit(; new_limit),
+    ],
+    values: values,
+);
+
+static ERROR: ExceptionClass = ExceptionClass { name: "Error", parent: Some(&EXCEPTION) };
+
+#[cold]
+fn error(message: impl Into<String>) -> Error {
+    Error::new(&ERROR, message)
+}
+
+fn values() -> Vec<(&'static str, Value)> {
+    let mut values = vec![
+        ("Error", exception::class_value(&ERROR)),
+        ("DictReader", records::DICT_READER.value()),
+        ("DictWriter", records::DICT_WRITER.value()),
+        ("excel", Value::object(Dialect::excel())),
+        ("excel_tab", Value::object(Dialect::excel_tab())),
+        ("unix_dialect", Value::object(Dialect::unix())),
+    ];
+    values.extend(Quoting::ALL.map(|(name, quoting)| (name, Value::from(quoting as i64))));
+    values
+}

@@ -1,0 +1,60 @@
+//! `json`. General JSON crates refuse `NaN`, round big integers and word their errors otherwise, so the
+//! reader and the writer are our own, and go straight between text and values.
+
+mod decode;
+mod encode;
+
+use catnipc_runtime::error::{ExceptionClass, VALUE_ERROR};
+use catnipc_runtime::{
+    Args, Error, Keywords, Name, Result, Value, attribute, builtins, bytes, exception, library_module, text,
+};
+
+use crate::codec::{Codec, Errors};
+
+library_module!(
+    json,
+    functions: builtins![
+        loads(; s; keywords),
+        load(; fp; keywords),
+        dumps(; obj; keywords),
+        dump(; obj, fp; keywords),
+    ],
+    values: || vec![("JSONDecodeError", exception::class_value(&DECODE_ERROR))],
+);
+
+static DECODE_ERROR: ExceptionClass = ExceptionClass { name: "JSONDecodeError", parent: Some(&VALUE_ERROR) };
+
+/// Refuses a keyword that `class`, which Python would pass it to, does not know.
+fn refuse_keyword(class: &str, name: &str, value: &Value) -> Result<()> {
+    match name {
+        "cls" if value.is_none() => Ok(()),
+        "cls" => Err(Error::type_error("the 'cls' argument is not supported: pass a function as a hook")),
+        _ => Err(Error::type_error(format!("{class}.__init__() got an unexpected keyword argument '{name}'"))),
+    }
+}
+
+fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
+    if let Some(text) = document.as_str() {
+        if text.starts_with('\u{feff}') {
+            return Err(decode::error("Unexpected UTF-8 BOM (decode using utf-8-sig)", text, 0));
+        }
+        return decode::document(text, keywords);
+    }
+    let Some(data) = bytes::data(document).map(|data| data.to_vec()) else {
+        let kind = text::type_name(document);
+        return Err(Error::type_error(format!("the JSON object must be str, bytes or bytearray, not {kind}")));
+    };
+    decode::document(&Codec::Utf8Sig.decode(&data, &Errors::Strict)?, keywords)
+}
+
+fn load(file: Value, keywords: Keywords) -> Result<Value> {
+    loads(&attribute::call_method(Name::of("read"), Args::new(&[file]))?, keywords)
+}
+
+fn dumps(value: &Value, keywords: Keywords) -> Result<Value> {
+    text::build(|out| encode::document(value, keywords, out))
+}
+
+fn dump(value: &Value, file: Value, keywords: Keywords) -> Result<()> {
+    attribute::call_method(Name::of("write"), Args::new(&[file, dumps(value, keywords)?])).map(drop)
+}

@@ -1,0 +1,84 @@
+//! Runs a translated pattern: on finite automata, in linear time, unless it needs backtracking.
+
+use std::cell::RefCell;
+
+use catnipc_runtime::{Error, Result};
+use fancy_regex::{RegexInput, RegexOptionsBuilder};
+use regex_automata::util::primitives::NonMaxUsize;
+use regex_automata::util::syntax;
+use regex_automata::{Anchored, Input, meta};
+
+use super::ERROR;
+use super::syntax::Node;
+use super::translate::{TextKind, translate};
+
+/// The most memory that the automaton of a pattern may take.
+const SIZE_LIMIT: usize = 100 << 20;
+
+/// Where a group starts or ends, in bytes. Group `n` has the slots `2n` and `2n + 1`.
+pub(super) type Slot = Option<NonMaxUsize>;
+
+/// Which matches count.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Search,
+    /// Those at the starting position.
+    Prefix,
+    NonEmptyPrefix,
+    Whole,
+}
+
+pub(super) enum Engine {
+    Automata(meta::Regex, Box<RefCell<meta::Cache>>),
+    Backtracking(fancy_regex::Regex),
+}
+
+fn unsupported(reason: impl std::fmt::Display) -> Error {
+    Error::new(&ERROR, format!("this pattern is not supported: {reason}"))
+}
+
+impl Engine {
+    pub fn new(root: &Node, kind: TextKind, mode: Mode) -> Result<Engine> {
+        let mut translation = translate(root, kind, mode == Mode::NonEmptyPrefix);
+        translation.pattern.push_str(match mode {
+            Mode::Whole => r"\z",
+            Mode::NonEmptyPrefix => r"(?!\G)",
+            Mode::Search | Mode::Prefix => "",
+        });
+        if translation.backtracks {
+            let mut options = RegexOptionsBuilder::new();
+            options.backtrack_limit(usize::MAX).delegate_size_limit(SIZE_LIMIT).optimize(false);
+            return options.build(translation.pattern).map(Engine::Backtracking).map_err(unsupported);
+        }
+        let regex = meta::Builder::new()
+            .configure(meta::Config::new().nfa_size_limit(Some(SIZE_LIMIT)))
+            .syntax(syntax::Config::new().nest_limit(u32::MAX))
+            .build(&translation.pattern)
+            .map_err(|error| unsupported(std::error::Error::source(&error).unwrap_or(&error)))?;
+        let cache = Box::new(regex.create_cache().into());
+        Ok(Engine::Automata(regex, cache))
+    }
+
+    /// Fills `slots` with the first match from `start` on, and tells whether there is one.
+    #[inline]
+    pub fn find(&self, text: &str, start: usize, mode: Mode, slots: &mut [Slot]) -> Result<bool> {
+        match self {
+            Engine::Automata(regex, cache) => {
+                let anchored = if mode == Mode::Search { Anchored::No } else { Anchored::Yes };
+                let input = Input::new(text).range(start..).anchored(anchored);
+                slots.fill(None);
+                Ok(regex.search_slots_with(&mut cache.borrow_mut(), &input, slots).is_some())
+            }
+            Engine::Backtracking(regex) => {
+                let input = RegexInput::new(text).from_pos(start).anchored(mode != Mode::Search);
+                let failure = |error| Error::memory(format!("regular expression too costly: {error}"));
+                let Some(groups) = regex.captures_input(input).map_err(failure)? else { return Ok(false) };
+                for (group, ends) in slots.chunks_mut(2).enumerate() {
+                    ends[0] = groups.get(group).and_then(|span| NonMaxUsize::new(span.start()));
+                    ends[1] = groups.get(group).and_then(|span| NonMaxUsize::new(span.end()));
+                }
+                Ok(true)
+            }
+        }
+    }
+}

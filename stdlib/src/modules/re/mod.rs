@@ -1,0 +1,147 @@
+//! `re`: Python's regular expressions, translated for the `regex-automata` and `fancy-regex` engines.
+
+mod classes;
+mod engine;
+mod flags;
+mod matches;
+mod parse;
+mod pattern;
+mod scanner;
+mod search;
+mod subject;
+mod syntax;
+mod template;
+mod translate;
+
+use std::cell::RefCell;
+
+use catnipc_runtime::error::{EXCEPTION, ExceptionClass};
+use catnipc_runtime::{Error, Result, Value, builtins, compare, exception, hash, library_module, run, text};
+use foldhash::HashMap;
+
+use self::flags::Flags;
+use self::matches::Match;
+use self::pattern::Pattern;
+use crate::type_object::TypeObject;
+
+library_module!(
+    re,
+    functions: builtins![
+        compile(; pattern, flags),
+        search(; pattern, string, flags),
+        match_start as "match"(; pattern, string, flags),
+        fullmatch(; pattern, string, flags),
+        findall(; pattern, string, flags),
+        finditer(; pattern, string, flags),
+        split(; pattern, string, maxsplit, flags),
+        sub(; pattern, repl, string, count, flags),
+        subn(; pattern, repl, string, count, flags),
+        escape(; pattern),
+        purge(),
+    ],
+    values: values,
+);
+
+static ERROR: ExceptionClass = ExceptionClass { name: "PatternError", parent: Some(&EXCEPTION) };
+
+static PATTERN: TypeObject = TypeObject::new(
+    "re.Pattern",
+    |_| Err(Error::type_error("cannot create 're.Pattern' instances")),
+    |value| value.downcast::<Pattern>().is_some(),
+)
+.with_methods(pattern::METHODS);
+
+static MATCH: TypeObject = TypeObject::new(
+    "re.Match",
+    |_| Err(Error::type_error("cannot create 're.Match' instances")),
+    |value| value.downcast::<Match>().is_some(),
+)
+.with_methods(matches::METHODS);
+
+fn values() -> Vec<(&'static str, Value)> {
+    let mut values = vec![
+        ("error", exception::class_value(&ERROR)),
+        ("PatternError", exception::class_value(&ERROR)),
+        ("Pattern", PATTERN.value()),
+        ("Match", MATCH.value()),
+        ("NOFLAG", Value::object(Flags(0))),
+    ];
+    for (bits, name, short_name, _) in flags::ALL {
+        let flag = Value::object(Flags(bits));
+        values.extend([(name, flag.clone()), (short_name, flag)]);
+    }
+    values
+}
+
+const CACHED_PATTERNS: usize = 512;
+
+thread_local! {
+    /// Sources and their patterns, by the hash of the source and the flags.
+    static CACHE: RefCell<HashMap<(i64, i64), (Value, Value)>> = {
+        run::release_at_exit(purge);
+        RefCell::default()
+    };
+}
+
+fn purge() {
+    CACHE.take();
+}
+
+fn compile(source: &Value, flags: Option<Flags>) -> Result<Value> {
+    let Flags(flags) = flags.unwrap_or_default();
+    if source.downcast::<Pattern>().is_some() {
+        let refuse = || Error::value("cannot process flags argument with a compiled pattern");
+        return (flags == 0).then(|| source.clone()).ok_or_else(refuse);
+    }
+    let key = (hash::hash(source)?, flags);
+    if let Some((known, pattern)) = CACHE.with_borrow(|cache| cache.get(&key).cloned())
+        && compare::same_or_equal(&known, source)?
+    {
+        return Ok(pattern);
+    }
+    let pattern = Value::object(Pattern::new(source, flags)?);
+    if CACHE.with_borrow(HashMap::len) == CACHED_PATTERNS {
+        purge();
+    }
+    CACHE.with_borrow_mut(|cache| cache.insert(key, (source.clone(), pattern.clone())));
+    Ok(pattern)
+}
+
+/// Functions that compile their first argument, and call its method on a whole string.
+macro_rules! searches {
+    ($($name:ident),*) => {$(
+        fn $name(source: &Value, string: &Value, flags: Option<Flags>) -> Result<Value> {
+            pattern::$name(&compile(source, flags)?, string, None, None)
+        }
+    )*};
+}
+
+searches!(search, match_start, fullmatch, findall, finditer);
+
+fn split(source: &Value, string: &Value, most: Option<i64>, flags: Option<Flags>) -> Result<Vec<Value>> {
+    pattern::split(&compile(source, flags)?, string, most)
+}
+
+fn sub(source: &Value, replacement: &Value, string: &Value, most: Option<i64>, flags: Option<Flags>) -> Result<Value> {
+    pattern::sub(&compile(source, flags)?, replacement, string, most)
+}
+
+fn subn(source: &Value, replacement: &Value, string: &Value, most: Option<i64>, flags: Option<Flags>) -> Result<Value> {
+    pattern::subn(&compile(source, flags)?, replacement, string, most)
+}
+
+fn escape(literal: &Value) -> Result<Value> {
+    let refuse =
+        || Error::type_error(format!("decoding to str: need a bytes-like object, {} found", text::type_name(literal)));
+    let ((string, is_bytes), mut escaped) = (subject::as_string(literal).ok_or_else(refuse)?, String::new());
+    for character in string.as_str().unwrap_or_default().chars() {
+        escaped.extend("()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(character).then_some('\\'));
+        escaped.push(character);
+    }
+    Ok(subject::restored(&escaped, is_bytes))
+}
+
+/// Python cuts a long `repr` short within that of a pattern or a match, even losing its closing quote.
+fn truncated_repr(shown: &str, characters: usize) -> &str {
+    shown.char_indices().nth(characters).map_or(shown, |(end, _)| &shown[..end])
+}

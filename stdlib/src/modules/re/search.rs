@@ -1,0 +1,136 @@
+//! Finding matches: choosing the engine for a text, and going from one match to the next as Python does.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use catnipc_runtime::{Result, Value};
+
+use super::classes;
+use super::engine::{Engine, Mode, Slot};
+use super::subject::Subject;
+use super::syntax::{Assertion, Node, Syntax};
+use super::translate::{Ending, TextKind, Words};
+
+/// A parsed pattern, and the engines that were built for it so far.
+pub(super) struct Matcher {
+    pub syntax: Syntax,
+    has_dollar: bool,
+    has_boundary: bool,
+    /// Whether an empty match may hide a longer one at the same place.
+    may_prefer_empty: bool,
+    engines: RefCell<Vec<(TextKind, Mode, Rc<Engine>)>>,
+    /// The last long string that was scanned for [`Words`], since a tokenizer comes back to it at each token.
+    scanned: RefCell<(Value, Words)>,
+}
+
+#[inline]
+pub(super) fn span(slots: &[Slot], group: usize) -> Option<Range<usize>> {
+    Some(slots[2 * group]?.get()..slots[2 * group + 1]?.get())
+}
+
+impl Matcher {
+    pub fn new(syntax: Syntax) -> Matcher {
+        let root = &syntax.root;
+        let has_choice = root.has(|node| matches!(node, Node::Alternatives(_) | Node::Repeat { is_lazy: true, .. }));
+        Matcher {
+            has_dollar: root.has(|node| matches!(node, Node::Assertion(Assertion::LastLineEnd))),
+            has_boundary: root.has(|node| matches!(node, Node::Assertion(Assertion::Boundary { .. }))),
+            may_prefer_empty: has_choice && root.width().max > 0,
+            engines: RefCell::default(),
+            scanned: RefCell::default(),
+            syntax,
+        }
+    }
+
+    pub fn new_slots(&self) -> Vec<Slot> {
+        vec![None; 2 * (self.syntax.group_count() + 1)]
+    }
+
+    /// Only what matters to this pattern is looked at.
+    #[inline]
+    fn kind_of(&self, subject: &Subject) -> TextKind {
+        let mut kind = TextKind { is_ascii: subject.string().is_ascii(), ..TextKind::default() };
+        if let Some(body) = subject.text().strip_suffix('\n').filter(|_| self.has_dollar) {
+            let has_another = memchr::memrchr(b'\n', body.as_bytes()).is_some();
+            kind.ending = if has_another { Ending::LastOfSeveralNewlines } else { Ending::OnlyNewline };
+        }
+        if self.has_boundary && subject.text().is_empty() {
+            kind.words = Words::Absent;
+        } else if self.has_boundary && !kind.is_ascii {
+            kind.words = self.words_of(subject);
+        }
+        kind
+    }
+
+    fn words_of(&self, subject: &Subject) -> Words {
+        const LONG: usize = 256;
+        let (string, mut scanned) = (subject.string(), self.scanned.borrow_mut());
+        if scanned.0.is(&string.to_value()) {
+            return scanned.1;
+        }
+        let is_disputed =
+            |c: char| !c.is_ascii() && regex_syntax::is_word_character(c) != classes::contains(&classes::WORD, c);
+        let words = if string.as_str().chars().any(is_disputed) { Words::Disputed } else { Words::Agreed };
+        if string.as_str().len() > LONG {
+            *scanned = (string.to_value(), words);
+        }
+        words
+    }
+
+    #[inline]
+    fn engine(&self, kind: TextKind, mode: Mode) -> Result<Rc<Engine>> {
+        let mode = if mode == Mode::Prefix { Mode::Search } else { mode };
+        let mut engines = self.engines.borrow_mut();
+        if let Some((.., engine)) = engines.iter().find(|known| (known.0, known.1) == (kind, mode)) {
+            return Ok(engine.clone());
+        }
+        let engine = Rc::new(Engine::new(&self.syntax.root, kind, mode)?);
+        engines.push((kind, mode, engine.clone()));
+        Ok(engine)
+    }
+
+    pub fn first(&self, subject: &Subject, mode: Mode) -> Result<Option<Vec<Slot>>> {
+        let (Range { start, end }, mut slots) = (subject.window.clone(), self.new_slots());
+        let engine = self.engine(self.kind_of(subject), mode)?;
+        Ok((start <= end && engine.find(subject.text(), start, mode, &mut slots)?).then_some(slots))
+    }
+
+    pub fn scan(&self, subject: &Subject) -> Result<Scan> {
+        let kind = self.kind_of(subject);
+        let (engine, position) = (self.engine(kind, Mode::Search)?, subject.window.start);
+        Ok(Scan { engine, kind, position, follows_empty: false, slots: self.new_slots() })
+    }
+}
+
+/// A walk over the matches of a text.
+pub(super) struct Scan {
+    engine: Rc<Engine>,
+    kind: TextKind,
+    position: usize,
+    /// After an empty match, the next may start at the same place but not end there.
+    follows_empty: bool,
+    /// Those of the last match.
+    pub slots: Vec<Slot>,
+}
+
+impl Scan {
+    /// The span of the next match.
+    pub fn advance(&mut self, matcher: &Matcher, text: &str) -> Result<Option<Range<usize>>> {
+        let mut is_found = false;
+        if self.follows_empty {
+            if matcher.may_prefer_empty && self.position < text.len() {
+                let mode = Mode::NonEmptyPrefix;
+                is_found = matcher.engine(self.kind, mode)?.find(text, self.position, mode, &mut self.slots)?;
+            }
+            self.position += text[self.position..].chars().next().map_or(1, char::len_utf8);
+        }
+        if !is_found && self.position <= text.len() {
+            is_found = self.engine.find(text, self.position, Mode::Search, &mut self.slots)?;
+        }
+        let found = span(&self.slots, 0).filter(|_| is_found);
+        (self.position, self.follows_empty) =
+            found.as_ref().map_or((usize::MAX, false), |span| (span.end, span.is_empty()));
+        Ok(found)
+    }
+}
