@@ -73,6 +73,11 @@ fn find_unlisted(name: Name, object: &Value) -> Result<Found> {
         View::Object(contents) => contents.attribute(object, name),
         _ => None,
     };
+    if own.is_none()
+        && let Some(inherited) = builtin_method(name, object.plain())
+    {
+        return Ok(Found::Builtin(inherited));
+    }
     let found = own.or_else(|| (program().library.attribute)(object, name));
     found.unwrap_or_else(|| Err(missing(name, object))).map(Found::Plain)
 }
@@ -184,7 +189,8 @@ pub fn names(object: &Value) -> Vec<String> {
         View::Object(contents) => contents.attribute_names(),
         _ => Vec::new(),
     };
-    names.extend((program().library.methods)(object).iter().map(|method| method.name.to_owned()));
+    let tables = [object, object.plain()].map(program().library.methods);
+    names.extend(tables.into_iter().flatten().map(|method| method.name.to_owned()));
     names.sort_unstable();
     names.dedup();
     names

@@ -322,14 +322,14 @@ from_value! {
     &'a str: |value, place| value.as_str().ok_or_else(|| place.mismatch("str", value));
     &'a Str: |value, place| value.as_string().ok_or_else(|| place.mismatch("str", value));
     &'a List: |value, place| value.as_list().ok_or_else(|| place.mismatch("list", value));
-    &'a Tuple: |value, place| value.as_tuple().ok_or_else(|| place.mismatch("tuple", value));
+    &'a Tuple: |value, place| value.plain().as_tuple().ok_or_else(|| place.mismatch("tuple", value));
 }
 
 impl<'a, T: Object> FromValue<'a> for &'a T {
     #[inline(always)]
     fn from_value(value: &'a Value, place: Place) -> Result<&'a T> {
         let expected = || std::any::type_name::<T>().rsplit("::").next().unwrap_or_default().to_lowercase();
-        value.downcast().ok_or_else(|| place.mismatch(&expected(), value))
+        value.downcast().or_else(|| value.plain().downcast()).ok_or_else(|| place.mismatch(&expected(), value))
     }
 }
 

@@ -54,7 +54,7 @@ impl Instance {
 
     /// The number of slots for fields. A struct with no field still has one.
     #[inline(always)]
-    pub(crate) fn capacity(&self) -> usize {
+    pub fn capacity(&self) -> usize {
         self.header.words() - 1 - self.first_field()
     }
 

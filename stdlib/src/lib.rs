@@ -10,6 +10,7 @@ pub mod globals;
 mod iterators;
 pub mod methods;
 pub mod modules;
+mod named_tuple;
 mod sorting;
 pub mod type_object;
 

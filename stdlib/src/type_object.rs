@@ -5,6 +5,17 @@ use std::ptr;
 use catnipc_runtime::operator::BinaryOp;
 use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, exception, text};
 
+/// The constructor of a type, from one row of `builtins!`.
+macro_rules! constructor {
+    ($($row:tt)*) => {
+        |args| {
+            static ROW: &[catnipc_runtime::Builtin] = catnipc_runtime::builtins![$($row)*];
+            (ROW[0].call)(args)
+        }
+    };
+}
+pub(crate) use constructor;
+
 /// A built-in type. `Value::object(&STR)` is the value that a program sees.
 pub struct TypeObject {
     /// As `<class '...'>` shows it; `__name__` is the part after the last dot.

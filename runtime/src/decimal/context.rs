@@ -7,6 +7,7 @@ use dashu_base::DivRem;
 use dashu_int::UBig;
 
 use super::{Decimal, Kind, power_of_ten, shifted};
+use crate::error::{ARITHMETIC_ERROR, ExceptionClass, ZERO_DIVISION_ERROR};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,9 +64,34 @@ impl Signal {
     #[cold]
     pub fn raise<T>(self) -> Result<T> {
         let message = format!("[<class 'decimal.{self:?}'>]");
-        Err(if self == Signal::DivisionByZero { Error::zero_division(message) } else { Error::arithmetic(message) })
+        // It is shown as one of the language's own classes, and caught under Python's name as well.
+        static RAISED: [ExceptionClass; 3] = [
+            ExceptionClass { name: "ZeroDivisionError", parent: Some(&DIVISION_BY_ZERO) },
+            ExceptionClass { name: "ArithmeticError", parent: Some(&OVERFLOW) },
+            ExceptionClass { name: "ArithmeticError", parent: Some(&INVALID_OPERATION) },
+        ];
+        let [by_zero, overflow, invalid] = &RAISED;
+        let class = match self {
+            Signal::DivisionByZero => by_zero,
+            Signal::Overflow => overflow,
+            _ => invalid,
+        };
+        Err(Error::new(class, message))
     }
 }
+
+static DECIMAL_EXCEPTION: ExceptionClass = ExceptionClass { name: "DecimalException", parent: Some(&ARITHMETIC_ERROR) };
+static INVALID_OPERATION: ExceptionClass =
+    ExceptionClass { name: "InvalidOperation", parent: Some(&DECIMAL_EXCEPTION) };
+static OVERFLOW: ExceptionClass = ExceptionClass { name: "Overflow", parent: Some(&DECIMAL_EXCEPTION) };
+/// A class has one parent, so `DecimalException` is repeated beneath `ZeroDivisionError` for this one.
+static DIVISION_BY_ZERO: ExceptionClass = ExceptionClass {
+    name: "DivisionByZero",
+    parent: Some(&ExceptionClass { name: "DecimalException", parent: Some(&ZERO_DIVISION_ERROR) }),
+};
+
+pub static SIGNAL_CLASSES: [&ExceptionClass; 4] =
+    [&DECIMAL_EXCEPTION, &INVALID_OPERATION, &OVERFLOW, &DIVISION_BY_ZERO];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Context {

@@ -12,7 +12,7 @@ mod order;
 mod power;
 mod text;
 
-pub use context::{Context, Rounding, Signal};
+pub use context::{Context, Rounding, SIGNAL_CLASSES, Signal};
 use dashu_int::{IBig, UBig};
 pub use object::{from_literal, is_decimal, operand, round, to_f64, truncate};
 

@@ -140,6 +140,38 @@ impl Dict {
         self.table.borrow_mut().pop()
     }
 
+    /// Removes the pair that was inserted first.
+    pub fn pop_first(&self) -> Option<(Value, Value)> {
+        let mut table = self.table.borrow_mut();
+        table.next_from(0).map(|entry| table.remove(entry))
+    }
+
+    /// Makes `key` the last, and gives its value; `None` if it is absent.
+    pub fn move_to_end(&self, key: &Value) -> Result<Option<Value>> {
+        let hash = hash_of(key)?;
+        Ok(self.find(hash, key)?.map(|entry| {
+            let mut table = self.table.borrow_mut();
+            let (key, value) = table.remove(entry);
+            table.push(Entry { key, value: value.clone(), hash });
+            value
+        }))
+    }
+
+    /// Adds `step` to the count under `key`, which starts from zero, in one search. It gives `false`
+    /// and changes nothing if what is there is not a small integer.
+    #[inline]
+    pub fn add_to_count(&self, key: &Value, step: i32) -> Result<bool> {
+        let hash = hash_of(key)?;
+        let found = self.find(hash, key)?;
+        let mut table = self.table.borrow_mut();
+        match found.map(|entry| (entry, table.value(entry).as_small_int())) {
+            None => table.push(Entry { key: key.clone(), value: step.into(), hash }),
+            Some((entry, Some(count))) => drop(table.replace_value(entry, (count + i64::from(step)).into())),
+            Some((_, None)) => return Ok(false),
+        }
+        Ok(true)
+    }
+
     pub fn remove_all(&self) {
         self.table.take();
     }
@@ -171,6 +203,9 @@ impl Dict {
     }
 
     fn insert_pairs(&self, pairs: &Value) -> Result<()> {
+        if is_mapping(pairs) {
+            return iter::for_each(pairs, |key| self.insert(&key, crate::index::get_item(pairs, &key)?));
+        }
         let mut number = 0;
         iter::for_each(pairs, |pair| {
             if !iter::is_iterable(&pair) {
@@ -295,6 +330,12 @@ pub(crate) fn reversed(value: &Value) -> Option<Value> {
         Some(view) => Some(view::iterator(&view.dict, view.part, true)),
         None => (value.class() == class::DICT).then(|| view::iterator(value, Part::Keys, true)),
     }
+}
+
+/// Whether `value` is a dict of any type, or another object that has `keys` to be indexed by.
+pub fn is_mapping(value: &Value) -> bool {
+    let has_keys = |object: &dyn Object| object.methods().iter().any(|method| method.name == "keys");
+    value.plain().class() == class::DICT || value.as_object().is_some_and(has_keys)
 }
 
 fn known_dict(value: &Value) -> &Dict {

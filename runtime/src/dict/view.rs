@@ -18,12 +18,20 @@ pub enum Part {
 pub struct DictView {
     pub(super) dict: Value,
     pub(super) part: Part,
+    /// Whether it prints as the view of an `OrderedDict`.
+    is_ordered: bool,
 }
 
 impl DictView {
     /// `None` if `dict` is not a dict.
     pub fn of(dict: &Value, part: Part) -> Option<Value> {
-        dict.downcast::<Dict>().map(|_| Value::object(DictView { dict: dict.clone(), part }))
+        let dict = dict.plain();
+        dict.downcast::<Dict>().map(|_| Value::object(DictView { dict: dict.clone(), part, is_ordered: false }))
+    }
+
+    /// A view of the dict inside an `OrderedDict`.
+    pub fn of_ordered(dict: &Value, part: Part) -> Value {
+        Value::object(DictView { dict: dict.clone(), part, is_ordered: true })
     }
 
     /// Whether it compares and combines as a set does.
@@ -50,7 +58,7 @@ impl DictView {
             other.downcast::<Set>().is_some() || other.downcast::<DictView>().is_some_and(DictView::is_set_like);
         let test = || {
             context::check_stack()?;
-            let this = Value::object(DictView { dict: self.dict.clone(), part: self.part });
+            let this = Value::object(DictView { dict: self.dict.clone(), ..*self });
             set::compare_by_inclusion(op, (&this, self.len()), (other, index::length(other)?), |part, whole| {
                 iter::find(part, |item| Ok(!compare::contains(whole, item)?)).map(|stray| stray.is_none())
             })
@@ -94,11 +102,12 @@ fn unshared_pairs(left: &Value, right: &Value) -> Result<Set> {
 
 impl Object for DictView {
     fn type_name(&self) -> &str {
-        match self.part {
-            Part::Keys => "dict_keys",
-            Part::Values => "dict_values",
-            Part::Items => "dict_items",
-        }
+        let name = match self.part {
+            Part::Keys => "odict_keys",
+            Part::Values => "odict_values",
+            Part::Items => "odict_items",
+        };
+        if self.is_ordered { name } else { &name[1..] }
     }
 
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {

@@ -34,7 +34,8 @@ impl<'a> Formatter<'a> {
     fn new(template: &'a str, arguments: &'a Value, makes_bytes: bool) -> Formatter<'a> {
         let unused = arguments.plain().as_tuple().map_or(std::slice::from_ref(arguments), |tuple| tuple).iter();
         let is_mapping = arguments.as_list().is_some()
-            || matches!(arguments.class(), class::DICT | class::RANGE)
+            || arguments.class() == class::RANGE
+            || crate::dict::is_mapping(arguments)
             || !makes_bytes && bytes::data(arguments).is_some();
         Formatter {
             template,

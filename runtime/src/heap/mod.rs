@@ -235,7 +235,7 @@ pub fn note_shrinkage(bytes: usize) {
 }
 
 #[inline]
-pub(crate) fn collect_if_due() {
+pub fn collect_if_due() {
     if ALLOWANCE.get() < 0 && context().free_depth.get() == 0 {
         collect();
     }

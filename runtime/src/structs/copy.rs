@@ -14,7 +14,7 @@ pub fn private_copy(value: &Value) -> Value {
     }
 }
 
-fn shallow_copy(instance: &Instance) -> Value {
+pub fn shallow_copy(instance: &Instance) -> Value {
     let fields: Arguments = (0..instance.capacity()).map(|at| instance.field(at)).collect();
     let copy = Instance::new(instance.typed(), &fields);
     if let Some(copy) = copy.as_instance().filter(|_| instance.is_frozen()) {

@@ -10,7 +10,7 @@ mod struct_type;
 mod sum_type;
 mod super_proxy;
 
-pub use copy::private_copy;
+pub use copy::{private_copy, shallow_copy};
 pub use declare::declare;
 pub use operators::{binary, compare, hash, unary};
 pub use registry::type_of_class;

@@ -6,7 +6,7 @@ use catnipc_runtime::{Builtin, Error, Result, Value, View, builtins, bytes, deci
 
 use super::Maker;
 use crate::methods::number::{FLOAT_METHODS, FLOAT_STATICS, INT_METHODS, INT_STATICS};
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![bin(number), hex(number), oct(number)];
 
@@ -16,17 +16,6 @@ pub(super) static VALUES: &[(&str, Maker)] = &[
     ("float", |_| FLOAT.value()),
     ("int", |_| INT.value()),
 ];
-
-/// The constructor of a type, from one row of `builtins!`.
-macro_rules! constructor {
-    ($($row:tt)*) => {
-        |args| {
-            static ROW: &[Builtin] = builtins![$($row)*];
-            (ROW[0].call)(args)
-        }
-    };
-}
-pub(super) use constructor;
 
 pub(crate) static INT: TypeObject =
     TypeObject::new("int", constructor!(new_int as "int"(x; base)), |value| Integer::of(value).is_some())

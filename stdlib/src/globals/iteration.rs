@@ -11,11 +11,10 @@ use catnipc_runtime::{
     Args, Builtin, Error, Items, Object, OrNone, Rest, Result, Value, builtins, call, compare, index, number, text,
 };
 
-use super::conversion::constructor;
 use crate::iterators::{self, Adapter, Calls, Columns, Enumerate, Filter, Map, Zip};
 use crate::methods::collections as methods;
 use crate::sorting;
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
     len(obj),

@@ -15,6 +15,8 @@ mod text;
 
 use catnipc_runtime::{Builtin, Value};
 
+pub(crate) use numbers::sum;
+
 /// Makes a global that is not a plain function, for the module with the given number.
 type Maker = fn(u32) -> Value;
 

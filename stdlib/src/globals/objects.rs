@@ -8,6 +8,7 @@ use catnipc_runtime::{Builtin, Error, Keywords, List, Name, Rest, Result, Value}
 use catnipc_runtime::{attribute, builtins, call, exception, text};
 
 use super::leftovers::OBJECT;
+use crate::named_tuple::{NamedTuple, NamedTupleType};
 use crate::type_object::{TypeObject, TypeUnion};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
@@ -45,18 +46,23 @@ pub(super) static VALUES: &[(&str, super::Maker)] = &[
 enum Class {
     Type(&'static TypeObject),
     Exception(&'static ExceptionClass),
+    /// A type of named tuple, by its identity.
+    NamedTuple(u64),
     /// Written `None`, in a union.
     NoneType,
 }
 
 impl Class {
     fn from_value(value: &Value) -> Option<Class> {
-        TypeObject::from_value(value).map(Class::Type).or_else(|| exception::as_class(value).map(Class::Exception))
+        let named = || value.downcast::<NamedTupleType>().map(|_| Class::NamedTuple(value.word()));
+        let exception = || exception::as_class(value).map(Class::Exception);
+        TypeObject::from_value(value).map(Class::Type).or_else(exception).or_else(named)
     }
 
     fn has_instance(self, object: &Value) -> bool {
         match self {
             Class::Type(kind) => (kind.is_instance)(object),
+            Class::NamedTuple(kind) => object.downcast::<NamedTuple>().is_some_and(|tuple| tuple.kind.word() == kind),
             Class::Exception(_) => exception::class_of(object).is_some_and(|own| Class::Exception(own).extends(self)),
             Class::NoneType => object.is_none(),
         }
@@ -67,6 +73,7 @@ impl Class {
             (_, Class::Type(other)) if ptr::eq(other, &OBJECT) => true,
             (Class::Type(own), Class::Type(other)) => own.lineage().any(|kind| ptr::eq(kind, other)),
             (Class::Exception(own), Class::Exception(other)) => own.lineage().any(|class| ptr::eq(class, other)),
+            (Class::NamedTuple(own), Class::NamedTuple(other)) => own == other,
             _ => false,
         }
     }

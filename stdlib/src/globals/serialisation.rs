@@ -57,6 +57,7 @@ fn write_value(value: &Value, depth: usize, out: &mut Vec<u8>) -> Result<()> {
     context::check_stack()?;
     // Shared parts are written each time, so the bytes can far outgrow the value.
     heap::check_size(out.len(), 2)?;
+    let value = value.plain();
     match value.view() {
         View::None => out.push(tag::NONE),
         View::Bool(truth) => out.push(if truth { tag::TRUE } else { tag::FALSE }),

@@ -4,17 +4,15 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use catnipc_runtime::decimal::{self, Context, Decimal, Kind, Rounding};
-use catnipc_runtime::operator::{BinaryOp, CompareOp};
-use catnipc_runtime::{
-    Builtin, Error, FromValue, Name, Object, OrNone, Place, Result, Tuple, Value, arith, builtins, compare, hash,
-    index, iter, number, text,
-};
+use catnipc_runtime::{Builtin, Error, FromValue, OrNone, Place, Result, Tuple, Value, builtins, number, text};
+
+use crate::named_tuple;
 
 pub(super) fn of(value: &Value) -> Option<&'static [Builtin]> {
     decimal::is_decimal(value).then_some(METHODS)
 }
 
-static METHODS: &[Builtin] = builtins![
+pub(crate) static METHODS: &[Builtin] = builtins![
     adjusted(x),
     as_integer_ratio(x),
     as_tuple(x),
@@ -145,6 +143,11 @@ fn as_integer_ratio(x: &Decimal) -> Result<Value> {
 }
 
 fn from_float(_: &Decimal, f: &Value) -> Result<Decimal> {
+    exactly(f)
+}
+
+/// The exact value of a float or an integer.
+pub(crate) fn exactly(f: &Value) -> Result<Decimal> {
     let exact = f.as_float().map(Decimal::from).or_else(|| number::as_ibig(f).map(Decimal::from));
     exact.ok_or_else(|| Error::type_error("argument must be int or float"))
 }
@@ -172,8 +175,12 @@ fn to_integral(x: &Decimal, rounding: OrNone<&Value>) -> Result<Decimal> {
 /// The current context, with the rounding of that name if one is given.
 fn context_rounding(OrNone(name): OrNone<&Value>) -> Result<Context> {
     let Some(name) = name else { return Ok(Context::current()) };
+    rounding_named(name).map(|rounding| Context::current().with_rounding(rounding))
+}
+
+pub(crate) fn rounding_named(name: &Value) -> Result<Rounding> {
     let known = Rounding::NAMES.into_iter().find(|(known, _)| name.as_str() == Some(known));
-    known.map(|(_, rounding)| Context::current().with_rounding(rounding)).ok_or_else(|| {
+    known.map(|(_, rounding)| rounding).ok_or_else(|| {
         Error::type_error(
             "valid values for rounding are:\n  [ROUND_CEILING, ROUND_FLOOR, ROUND_UP, ROUND_DOWN,\n   \
              ROUND_HALF_UP, ROUND_HALF_DOWN, ROUND_HALF_EVEN,\n   ROUND_05UP]",
@@ -190,73 +197,6 @@ fn as_tuple(x: &Decimal) -> Value {
         Kind::QuietNan => "n".into(),
         Kind::SignalingNan => "N".into(),
     };
-    Value::object(DecimalTuple(Tuple::of([u8::from(x.is_negative()).into(), digits, exponent])))
-}
-
-/// What `as_tuple` gives: a tuple whose items also have names.
-struct DecimalTuple(Value);
-
-const FIELDS: [&str; 3] = ["sign", "digits", "exponent"];
-
-impl DecimalTuple {
-    fn fields(&self) -> impl Iterator<Item = (&'static str, &Value)> {
-        FIELDS.into_iter().zip(self.0.as_tuple().into_iter().flat_map(|items| items.iter()))
-    }
-}
-
-fn without_names(value: &Value) -> &Value {
-    value.downcast().map_or(value, |DecimalTuple(plain)| plain)
-}
-
-impl Object for DecimalTuple {
-    fn type_name(&self) -> &str {
-        "DecimalTuple"
-    }
-
-    fn type_of(&self) -> Cow<'_, str> {
-        "tuple".into()
-    }
-
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        let fields: Result<Vec<_>> =
-            self.fields().map(|(name, item)| Ok(format!("{name}={}", text::repr(item)?))).collect();
-        out.extend(["DecimalTuple(", &fields?.join(", "), ")"]);
-        Ok(())
-    }
-
-    fn length(&self) -> Option<Result<usize>> {
-        Some(Ok(FIELDS.len()))
-    }
-
-    fn hash(&self) -> Option<Result<i64>> {
-        Some(hash::hash(&self.0))
-    }
-
-    fn equals(&self, other: &Value) -> Option<Result<bool>> {
-        Some(compare::equals(&self.0, without_names(other)))
-    }
-
-    fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
-        Some(compare::test(op, &self.0, without_names(other)))
-    }
-
-    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-        Some(arith::binary(op, without_names(left), without_names(right)))
-    }
-
-    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
-        Some(index::get_item(&self.0, key))
-    }
-
-    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
-        Some(iter::iterator(&self.0))
-    }
-
-    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        self.fields().find(|(field, _)| *field == name.text()).map(|(_, item)| Ok(item.clone()))
-    }
-
-    fn attribute_names(&self) -> Vec<String> {
-        FIELDS.map(String::from).into()
-    }
+    let sign = u8::from(x.is_negative()).into();
+    named_tuple::record("DecimalTuple", [("sign", sign), ("digits", digits), ("exponent", exponent)])
 }

@@ -2,8 +2,8 @@
 
 pub(crate) mod bytes;
 pub(crate) mod collections;
-mod container;
-mod decimal;
+pub(crate) mod container;
+pub(crate) mod decimal;
 mod list;
 pub(crate) mod number;
 pub(crate) mod string;

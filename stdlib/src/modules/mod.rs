@@ -1,28 +1,50 @@
 //! The modules of the standard library.
 
 mod base64;
+mod bisect;
+mod collections;
+mod contextlib;
+mod copy;
 mod csv;
+mod decimal;
+mod functools;
 mod hashlib;
+mod heapq;
 mod io;
+mod itertools;
 mod json;
 mod math;
+mod operator;
 mod re;
+mod statistics;
 mod string;
 mod sys;
+mod types;
 
 use catnipc_runtime::module::LibraryModule;
 
 /// Only the compiler and the VM read this list, so that an executable links just what it imports.
 pub static ALL: &[&LibraryModule] = &[
     &base64::MODULE,
+    &bisect::MODULE,
+    &collections::MODULE,
+    &contextlib::MODULE,
+    &copy::MODULE,
     &csv::MODULE,
+    &decimal::MODULE,
+    &functools::MODULE,
     &hashlib::MODULE,
+    &heapq::MODULE,
     &io::MODULE,
+    &itertools::MODULE,
     &json::MODULE,
     &math::MODULE,
+    &operator::MODULE,
     &re::MODULE,
+    &statistics::MODULE,
     &string::MODULE,
     &sys::MODULE,
+    &types::MODULE,
 ];
 
 pub fn find(name: &str) -> Option<&'static LibraryModule> {

@@ -53,7 +53,7 @@ fn flip_negative(bits: i64) -> i64 {
 }
 
 /// The positions of `values`, in sorted order.
-fn sorted_order(values: &[Value], key: Option<&Value>, reverse: bool) -> Result<Vec<u32>> {
+pub(crate) fn sorted_order(values: &[Value], key: Option<&Value>, reverse: bool) -> Result<Vec<u32>> {
     let apply = |key| values.chunks(1).map(|value| call::callback(key, value)).collect::<Result<Vec<_>>>();
     let computed = key.map(apply).transpose()?;
     let keys = computed.as_deref().unwrap_or(values);
@@ -117,7 +117,7 @@ fn ranked(keys: &[Value], order: &[u32]) -> Option<Vec<u128>> {
 
 /// `left < right`, with tuples of plain items compared in one pass.
 #[inline]
-fn less(left: &Value, right: &Value) -> Result<bool> {
+pub(crate) fn less(left: &Value, right: &Value) -> Result<bool> {
     let order = match (left.as_tuple(), right.as_tuple()) {
         (Some(left), Some(right)) => {
             let mut orders = left.iter().zip(right.iter()).map(|(left, right)| plain_order(left, right));

@@ -13,7 +13,7 @@ use dashu_int::IBig;
 use dashu_int::fast_div::ConstDivisor;
 
 use round::round;
-use sum::sum;
+pub(crate) use sum::sum;
 
 pub(super) static FUNCTIONS: &[Builtin] =
     builtins![abs(x), divmod(x, y), pow(; base, exp, r#mod), round(; number, ndigits), sum(iterable; start)];

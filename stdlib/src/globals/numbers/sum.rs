@@ -71,7 +71,7 @@ impl Total {
     }
 }
 
-pub(super) fn sum(iterable: &Value, start: Option<&Value>) -> Result<Value> {
+pub(crate) fn sum(iterable: &Value, start: Option<&Value>) -> Result<Value> {
     let mut total = match start {
         None => Total::Int(0),
         Some(start) if let Some(n) = start.as_int() => Total::Int(n),

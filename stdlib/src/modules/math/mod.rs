@@ -4,7 +4,7 @@ mod elementary;
 mod gamma;
 mod integers;
 mod representation;
-mod sums;
+pub(super) mod sums;
 
 use std::f64::consts::{E, PI, TAU};
 

@@ -48,7 +48,7 @@ impl Partials {
     }
 }
 
-pub(super) fn fsum(items: &Value) -> Result<f64> {
+pub(crate) fn fsum(items: &Value) -> Result<f64> {
     let (mut partials, mut infinities, mut has_nan) = (Partials::default(), 0.0_f64, false);
     iter::for_each(items, |item| {
         match number::to_f64(&item)? {
@@ -89,7 +89,7 @@ fn float_sumprod(p: &[Value], q: &[Value]) -> Option<f64> {
     (!p.is_empty()).then(|| partials.rounded())
 }
 
-pub(super) fn sumprod(p: &Value, q: &Value) -> Result<Value> {
+pub(crate) fn sumprod(p: &Value, q: &Value) -> Result<Value> {
     let (p, q) = (iter::collect(p)?, iter::collect(q)?);
     if p.len() != q.len() {
         return Err(Error::value("Inputs are not the same length"));

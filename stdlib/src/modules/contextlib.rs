@@ -1,0 +1,73 @@
+//! `contextlib`: small context managers.
+
+use std::ptr;
+
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Value};
+use catnipc_runtime::{attribute, builtins, exception, library_module};
+
+library_module! {
+    contextlib,
+    functions: builtins![suppress(exceptions), nullcontext(; enter_result), closing(; thing)],
+    values: Vec::new,
+}
+
+/// What a manager does when its block ends.
+enum Ending {
+    Nothing,
+    Close,
+    Suppress(Vec<Value>),
+}
+
+struct Manager {
+    entered: Value,
+    ending: Ending,
+}
+
+fn suppress(Rest(classes): Rest) -> Value {
+    Value::object(Manager { entered: Value::NONE, ending: Ending::Suppress(classes.to_vec()) })
+}
+
+fn nullcontext(entered: Option<Value>) -> Value {
+    Value::object(Manager { entered: entered.unwrap_or_default(), ending: Ending::Nothing })
+}
+
+fn closing(entered: Value) -> Value {
+    Value::object(Manager { entered, ending: Ending::Close })
+}
+
+fn enter(this: &Manager) -> Value {
+    this.entered.clone()
+}
+
+fn exit(this: &Manager, raised: &Value, _: Rest) -> Result<bool> {
+    match (&this.ending, exception::as_class(raised)) {
+        (Ending::Close, _) => {
+            attribute::call_method(Name::of("close"), Args::new(std::slice::from_ref(&this.entered))).map(|_| false)
+        }
+        (Ending::Suppress(classes), Some(raised)) => classes.iter().try_fold(false, |found, class| {
+            let refuse = || Error::type_error("issubclass() arg 2 must be a class, a tuple of classes, or a union");
+            let class = exception::as_class(class).ok_or_else(refuse)?;
+            Ok(found || raised.lineage().any(|ancestor| ptr::eq(ancestor, class)))
+        }),
+        _ => Ok(false),
+    }
+}
+
+impl Object for Manager {
+    fn type_name(&self) -> &str {
+        match self.ending {
+            Ending::Nothing => "nullcontext",
+            Ending::Close => "closing",
+            Ending::Suppress(_) => "suppress",
+        }
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.entered);
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        static METHODS: &[Builtin] = builtins![enter as "__enter__"(this), exit as "__exit__"(this, class, rest)];
+        METHODS
+    }
+}

@@ -1,0 +1,275 @@
+//! `decimal`: the constructor of the language's decimals, and the contexts that they compute in.
+
+use std::cell::{Cell, RefCell};
+
+use catnipc_runtime::decimal::{self, Context, Decimal, Rounding};
+use catnipc_runtime::operator::{BinaryOp, UnaryOp};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value};
+use catnipc_runtime::{arith, attribute, builtins, iter, library_module, number, run, text};
+
+use crate::methods::decimal::{METHODS as DECIMAL_METHODS, exactly, rounding_named};
+use crate::type_object::{TypeObject, constructor};
+
+library_module! {
+    decimal,
+    functions: builtins![getcontext(), setcontext(context), localcontext(; ctx; settings)],
+    values: || {
+        let roundings = Rounding::NAMES.map(|(name, _)| (name, name.into()));
+        let signals = decimal::SIGNAL_CLASSES.map(|class| (class.name, catnipc_runtime::exception::class_value(class)));
+        let others = [
+            ("Decimal", DECIMAL.value()),
+            ("Context", CONTEXT.value()),
+            ("MAX_PREC", MAX_PRECISION.into()),
+            ("MAX_EMAX", MAX_PRECISION.into()),
+            ("MIN_EMIN", (-MAX_PRECISION).into()),
+        ];
+        roundings.into_iter().chain(signals).chain(others).collect()
+    },
+}
+
+const MAX_PRECISION: i64 = 999_999_999_999_999_999;
+
+static DECIMAL: TypeObject =
+    TypeObject::new("decimal.Decimal", constructor!(new_decimal as "Decimal"(; value)), decimal::is_decimal)
+        .with_statics(builtins![exactly as "from_float"(f)])
+        .with_methods(DECIMAL_METHODS);
+
+fn new_decimal(value: Option<&Value>) -> Result<Decimal> {
+    let Some(value) = value else { return Ok(0.into()) };
+    if let Some(text) = value.as_str() {
+        Decimal::parse(text)
+    } else if value.as_list().is_some() || value.plain().as_tuple().is_some() {
+        from_parts(&iter::collect(value)?)
+    } else {
+        let exact = value.downcast().cloned().or_else(|| exactly(value).ok());
+        exact.ok_or_else(|| {
+            Error::type_error(format!("conversion from {} to Decimal is not supported", text::type_name(value)))
+        })
+    }
+}
+
+/// The inverse of `as_tuple`.
+fn from_parts(parts: &[Value]) -> Result<Decimal> {
+    let [sign, digits, exponent] = parts else { return Err(Error::value("argument must be a sequence of length 3")) };
+    let sign = match sign.as_int() {
+        Some(0) => "",
+        Some(1) => "-",
+        _ => return Err(Error::value("sign must be an integer with the value 0 or 1")),
+    };
+    let digit = |digit: &Value| char::from_digit(u32::try_from(digit.as_int()?).ok()?, 10);
+    let digits: Option<String> = iter::collect(digits)?.iter().map(digit).collect();
+    let digits = digits.ok_or_else(|| Error::value("coefficient must be a tuple of digits"))?;
+    Decimal::parse(&match (exponent.as_int(), exponent.as_str()) {
+        (Some(exponent), _) => format!("{sign}0{digits}E{exponent}"),
+        (_, Some("F")) => format!("{sign}Infinity"),
+        (_, Some("n")) => format!("{sign}NaN{digits}"),
+        (_, Some("N")) => format!("{sign}sNaN{digits}"),
+        _ => return Err(Error::value("exponent must be an integer")),
+    })
+}
+
+static CONTEXT: TypeObject =
+    TypeObject::new("decimal.Context", constructor!(new_context as "Context"(; prec, rounding; settings)), |value| {
+        value.downcast::<ContextObject>().is_some()
+    });
+
+/// A context that programs can change. The runtime computes with a copy of the current one.
+struct ContextObject(Cell<Context>);
+
+thread_local! {
+    static CURRENT: RefCell<Value> = {
+        run::release_at_exit(|| drop(CURRENT.take()));
+        RefCell::new(Value::object(ContextObject(Context::current().into())))
+    };
+}
+
+fn getcontext() -> Value {
+    CURRENT.with_borrow(Value::clone)
+}
+
+fn settings_of(context: &Value) -> Result<Context> {
+    let object = context.downcast::<ContextObject>();
+    object.map(|object| object.0.get()).ok_or_else(|| Error::type_error("argument must be a context"))
+}
+
+fn setcontext(context: &Value) -> Result<()> {
+    settings_of(context)?.make_current();
+    CURRENT.replace(context.clone());
+    Ok(())
+}
+
+/// `context`, with one setting changed.
+fn adjusted(context: Context, setting: &str, value: &Value) -> Result<Context> {
+    let within = |least: i64, range: &str| {
+        let n = Some(number::to_i64(value)?).filter(|n| (least..=MAX_PRECISION).contains(n));
+        n.ok_or_else(|| Error::value(format!("valid range for {setting} is {range}")))
+    };
+    match setting {
+        "prec" => Ok(Context { precision: within(1, "[1, MAX_PREC]")?, ..context }),
+        "rounding" => Ok(context.with_rounding(rounding_named(value)?)),
+        "Emax" => Ok(Context { max_exponent: within(0, "[0, MAX_EMAX]")?, ..context }),
+        "Emin" if value.as_int() == Some(-context.max_exponent) => Ok(context),
+        _ => Err(Error::type_error(format!("setting '{setting}' of a decimal context is not supported"))),
+    }
+}
+
+/// A new context object, with each of the settings that is not `None`.
+fn derived<'a>(base: Context, settings: impl Iterator<Item = (&'a str, &'a Value)>) -> Result<Value> {
+    let mut given: Vec<_> = settings.filter(|(_, value)| !value.is_none()).collect();
+    // `Emin` is checked against `Emax`, which sorts before it.
+    given.sort_by_key(|&(setting, _)| setting);
+    let context = given.into_iter().try_fold(base, |context, (setting, value)| adjusted(context, setting, value))?;
+    Ok(Value::object(ContextObject(context.into())))
+}
+
+fn new_context(precision: Option<&Value>, rounding: Option<&Value>, settings: Keywords) -> Result<Value> {
+    let leading = [("prec", precision), ("rounding", rounding)].into_iter().filter_map(|(name, it)| Some((name, it?)));
+    derived(Context::DEFAULT, leading.chain(settings.iter().map(|(name, value)| (name.text(), value))))
+}
+
+fn copy(this: &ContextObject) -> Value {
+    Value::object(ContextObject(this.0.clone()))
+}
+
+fn create_decimal(this: &ContextObject, value: Option<&Value>) -> Result<Decimal> {
+    this.0.get().fit(new_decimal(value)?)
+}
+
+impl Object for ContextObject {
+    fn type_name(&self) -> &str {
+        "decimal.Context"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        let Context { precision, rounding, max_exponent } = self.0.get();
+        out.push_str(&format!(
+            "Context(prec={precision}, rounding={}, Emin=-{max_exponent}, Emax={max_exponent}, capitals=1, clamp=0, \
+             flags=[], traps=[InvalidOperation, DivisionByZero, Overflow])",
+            rounding_name(rounding)
+        ));
+        Ok(())
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        static METHODS: &[Builtin] =
+            builtins![copy(this), create_decimal(this, num), create_decimal as "create_decimal_from_float"(this, f)];
+        METHODS
+    }
+
+    fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
+        let context = self.0.get();
+        Some(Ok(match name.text() {
+            "prec" => context.precision.into(),
+            "rounding" => rounding_name(context.rounding).into(),
+            "Emax" => context.max_exponent.into(),
+            "Emin" => (-context.max_exponent).into(),
+            "capitals" => 1.into(),
+            "clamp" => 0.into(),
+            _ => Value::object(ContextMethod { context: this.clone(), operation: Operation::named(name)? }),
+        }))
+    }
+
+    fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
+        let changed = adjusted(self.0.get(), name.text(), value).map(|context| self.0.set(context));
+        Some(changed.and_then(|()| setcontext(&getcontext())))
+    }
+}
+
+fn rounding_name(rounding: Rounding) -> &'static str {
+    Rounding::NAMES.into_iter().find(|&(_, known)| known == rounding).map_or("", |(name, _)| name)
+}
+
+/// What a method of a context computes: an operator, or a method of its first operand.
+enum Operation {
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    Divmod,
+    Method(Name),
+}
+
+impl Operation {
+    fn named(name: Name) -> Option<Operation> {
+        Some(match name.text() {
+            "abs" => Operation::Unary(UnaryOp::Abs),
+            "minus" => Operation::Unary(UnaryOp::Neg),
+            "plus" => Operation::Unary(UnaryOp::Pos),
+            "add" => Operation::Binary(BinaryOp::Add),
+            "subtract" => Operation::Binary(BinaryOp::Sub),
+            "multiply" => Operation::Binary(BinaryOp::Mul),
+            "divide" => Operation::Binary(BinaryOp::Div),
+            "divide_int" => Operation::Binary(BinaryOp::FloorDiv),
+            "remainder" => Operation::Binary(BinaryOp::Mod),
+            "power" => Operation::Binary(BinaryOp::Pow),
+            "divmod" => Operation::Divmod,
+            text if DECIMAL_METHODS.iter().any(|method| method.name == text) => Operation::Method(name),
+            _ => return None,
+        })
+    }
+
+    fn apply(&self, args: Args) -> Result<Value> {
+        let convert = |x: &Value| decimal::operand(x).map(|x| Value::from(x.into_owned()));
+        let operands: Option<Vec<Value>> = args.positional.iter().map(convert).collect();
+        let operands = operands.filter(|_| args.keywords.is_empty());
+        let refuse = || Error::type_error("a method of a context takes its decimal or integer operands by position");
+        match (self, &operands.ok_or_else(refuse)?[..]) {
+            (Operation::Unary(op), [x]) => arith::unary(*op, x),
+            (Operation::Binary(op), [x, y]) => arith::binary(*op, x, y),
+            (Operation::Divmod, [x, y]) => arith::divmod(x, y).ok_or_else(refuse)?.map(|pair| Tuple::of(pair.into())),
+            (Operation::Method(name), all @ [_, ..]) => attribute::call_method(*name, Args::new(all)),
+            _ => Err(refuse()),
+        }
+    }
+}
+
+struct ContextMethod {
+    context: Value,
+    operation: Operation,
+}
+
+impl Object for ContextMethod {
+    fn type_name(&self) -> &str {
+        "builtin_function_or_method"
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        let outer = Context::current();
+        let result = settings_of(&self.context).map(Context::make_current).and_then(|()| self.operation.apply(args));
+        outer.make_current();
+        Some(result)
+    }
+}
+
+/// What `localcontext` gives.
+struct Local {
+    inner: Value,
+    outer: Value,
+}
+
+fn localcontext(OrNone(base): OrNone<&Value>, settings: Keywords) -> Result<Value> {
+    let settings = settings.iter().map(|(name, value)| (name.text(), value)).filter(|(name, _)| *name != "ctx");
+    let inner = derived(base.map_or(Ok(Context::current()), settings_of)?, settings)?;
+    Ok(Value::object(Local { inner, outer: getcontext() }))
+}
+
+fn enter(this: &Local) -> Result<Value> {
+    setcontext(&this.inner).map(|()| this.inner.clone())
+}
+
+fn exit(this: &Local, _: catnipc_runtime::Rest) -> Result<()> {
+    setcontext(&this.outer)
+}
+
+impl Object for Local {
+    fn type_name(&self) -> &str {
+        "decimal.ContextManager"
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        static METHODS: &[Builtin] = builtins![enter as "__enter__"(this), exit as "__exit__"(this, exception)];
+        METHODS
+    }
+}

@@ -1,0 +1,228 @@
+//! Tuples whose items also have names, and the types that make them.
+
+use std::borrow::Cow;
+
+use catnipc_runtime::dict::Dict;
+use catnipc_runtime::operator::{BinaryOp, CompareOp};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Tuple, Value};
+use catnipc_runtime::{arith, builtins, call::BoundMethod, compare, hash, index, iter, text};
+
+/// What `namedtuple` gives.
+pub(crate) struct NamedTupleType {
+    pub(crate) name: String,
+    pub(crate) fields: Vec<Name>,
+    /// Those of the last fields.
+    pub(crate) defaults: Vec<Value>,
+}
+
+pub(crate) struct NamedTuple {
+    pub(crate) kind: Value,
+    items: Value,
+}
+
+/// A named tuple that the library returns, of a type that programs do not name.
+pub(crate) fn record<const N: usize>(name: &str, fields: [(&str, Value); N]) -> Value {
+    let names = fields.iter().map(|(field, _)| Name::of(field)).collect();
+    let kind = Value::object(NamedTupleType { name: name.into(), fields: names, defaults: Vec::new() });
+    Value::object(NamedTuple { kind, items: Tuple::of(fields.map(|(_, item)| item)) })
+}
+
+impl NamedTupleType {
+    fn first_default(&self) -> usize {
+        self.fields.len() - self.defaults.len()
+    }
+
+    /// The tuple of the fields' values, from the arguments of a call to the type.
+    fn bind(&self, Args { positional, keywords }: Args) -> Result<Value> {
+        if keywords.is_empty() && positional.len() == self.fields.len() {
+            return Ok(Tuple::from_slice(positional));
+        }
+        let refuse = |complaint: String| Err(Error::type_error(format!("{}.__new__() {complaint}", self.name)));
+        let mut items = vec![Value::UNSET; self.fields.len()];
+        items.iter_mut().zip(positional).for_each(|(slot, item)| *slot = item.clone());
+        for (name, item) in keywords.iter() {
+            match self.fields.iter().position(|&field| field == name) {
+                None => return refuse(format!("got an unexpected keyword argument '{name}'")),
+                Some(at) if at < positional.len() => {
+                    return refuse(format!("got multiple values for argument '{name}'"));
+                }
+                Some(at) => items[at] = item.clone(),
+            }
+        }
+        if positional.len() > items.len() {
+            // Python counts the class among the arguments.
+            let (least, most, given) = (self.first_default() + 1, items.len() + 1, positional.len() + 1);
+            let allowed = if least < most { format!("from {least} to {most}") } else { most.to_string() };
+            let plural = if most == 1 { "" } else { "s" };
+            return refuse(format!("takes {allowed} positional argument{plural} but {given} were given"));
+        }
+        let optional = items[self.first_default()..].iter_mut().zip(&self.defaults);
+        optional.filter(|(slot, _)| slot.is_unset()).for_each(|(slot, default)| *slot = default.clone());
+        let unset = self.fields.iter().zip(&items).filter(|(_, item)| item.is_unset());
+        let missing: Vec<String> = unset.map(|(field, _)| format!("'{field}'")).collect();
+        let (plural, listed) = match &missing[..] {
+            [] => return Ok(Tuple::from_vec(items)),
+            [only] => ("", only.clone()),
+            [first, second] => ("s", format!("{first} and {second}")),
+            [most @ .., last] => ("s", format!("{}, and {last}", most.join(", "))),
+        };
+        refuse(format!("missing {} required positional argument{plural}: {listed}", missing.len()))
+    }
+
+    /// An attribute that the type shares with its instances.
+    fn shared_attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
+        static MAKE: &[Builtin] = builtins![make as "_make"(kind; iterable)];
+        let names = self.fields.iter().map(|field| Value::from(field.text()));
+        Some(match name.text() {
+            "_fields" => Ok(Tuple::from_vec(names.collect())),
+            "_field_defaults" => {
+                Dict::from_pairs(names.skip(self.first_default()).zip(self.defaults.iter().cloned())).map(Value::from)
+            }
+            "_make" => Ok(Value::object(BoundMethod { receiver: this.clone(), function: Value::object(&MAKE[0]) })),
+            _ => return None,
+        })
+    }
+}
+
+fn as_type(kind: &Value) -> &NamedTupleType {
+    kind.downcast().expect("the value was made as a type of named tuple")
+}
+
+pub(crate) fn make(kind: &Value, iterable: &Value) -> Result<Value> {
+    let items = iter::to_tuple(iterable)?;
+    let (expected, got) = (as_type(kind).fields.len(), index::length(&items)?);
+    if expected != got {
+        return Err(Error::type_error(format!("Expected {expected} arguments, got {got}")));
+    }
+    Ok(Value::object(NamedTuple { kind: kind.clone(), items }))
+}
+
+impl Object for NamedTupleType {
+    fn type_name(&self) -> &str {
+        "type"
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        self.defaults.iter().for_each(visit);
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.extend(["<class '__main__.", &self.name, "'>"]);
+        Ok(())
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn call(&self, this: &Value, args: Args) -> Option<Result<Value>> {
+        Some(self.bind(args).map(|items| Value::object(NamedTuple { kind: this.clone(), items })))
+    }
+
+    fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
+        if name.text() == "__name__" { Some(Ok(self.name.as_str().into())) } else { self.shared_attribute(this, name) }
+    }
+}
+
+impl NamedTuple {
+    fn items(&self) -> &[Value] {
+        self.items.as_tuple().map_or(&[], |items| items)
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (Name, &Value)> {
+        as_type(&self.kind).fields.iter().copied().zip(self.items())
+    }
+}
+
+fn as_dict(tuple: &NamedTuple) -> Result<Dict> {
+    Dict::from_pairs(tuple.fields().map(|(name, item)| (name.text().into(), item.clone())))
+}
+
+fn replace(tuple: &NamedTuple, changes: Keywords) -> Result<Value> {
+    let unknown = changes.names.iter().filter(|name| !as_type(&tuple.kind).fields.contains(name));
+    let unknown: Vec<String> = unknown.map(|name| format!("'{name}'")).collect();
+    if !unknown.is_empty() {
+        return Err(Error::type_error(format!("Got unexpected field names: [{}]", unknown.join(", "))));
+    }
+    let items = tuple.fields().map(|(name, item)| changes.get(name.text()).unwrap_or(item).clone());
+    make(&tuple.kind, &Tuple::from_vec(items.collect()))
+}
+
+impl Object for NamedTuple {
+    fn type_name(&self) -> &str {
+        &as_type(&self.kind).name
+    }
+
+    fn type_of(&self) -> Cow<'_, str> {
+        "tuple".into()
+    }
+
+    fn base(&self) -> Option<&Value> {
+        Some(&self.items)
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.kind);
+        visit(&self.items);
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.extend([self.type_name(), "("]);
+        for (at, (name, item)) in self.fields().enumerate() {
+            out.extend([if at == 0 { "" } else { ", " }, name.text(), "="]);
+            text::write_repr(item, out)?;
+        }
+        out.push(')');
+        Ok(())
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        Some(Ok(self.items().len()))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(hash::hash(&self.items))
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        Some(compare::equals(&self.items, other.plain()))
+    }
+
+    fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
+        other.plain().as_tuple().map(|_| compare::test(op, &self.items, other.plain()))
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        arith::try_binary(op, left.plain(), right.plain())
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        Some(index::get_item(&self.items, key))
+    }
+
+    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
+        Some(iter::iterator(&self.items))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        static METHODS: &[Builtin] = builtins![
+            as_dict as "_asdict"(tuple),
+            replace as "_replace"(tuple, changes),
+            replace as "__replace__"(tuple, changes),
+        ];
+        METHODS
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        let field = self.fields().find(|(field, _)| *field == name).map(|(_, item)| Ok(item.clone()));
+        field.or_else(|| as_type(&self.kind).shared_attribute(&self.kind, name))
+    }
+
+    fn set_attribute(&self, name: Name, _: &Value) -> Option<Result<()>> {
+        as_type(&self.kind).fields.contains(&name).then(|| Err(Error::attribute("can't set attribute")))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        self.fields().map(|(name, _)| name.to_string()).collect()
+    }
+}
