@@ -9,6 +9,7 @@ pub mod hir;
 pub mod lint;
 pub mod local;
 mod lower;
+pub mod native;
 pub mod passes;
 pub mod pipeline;
 mod pragma;

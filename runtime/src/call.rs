@@ -56,6 +56,15 @@ pub fn take_tail_call() -> (Value, Arguments) {
     }
 }
 
+/// Adds a site to the traceback, if what is pending is an exception.
+pub(crate) fn pass_through(site: u32) {
+    let mut pending = take_pending();
+    if let Pending::Exception(error) = &mut pending {
+        error.pass_through(site);
+    }
+    set_pending(pending);
+}
+
 /// Runs pending tail calls until one gives a result or raises.
 #[inline(never)]
 pub fn trampoline() -> Result<Value> {

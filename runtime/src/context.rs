@@ -14,6 +14,8 @@ pub const TRANSFER_WORDS: usize = 256;
 
 #[repr(C)]
 pub struct Context {
+    /// Zeroes, which stand in for the object of a value that has none: its class is that of no value.
+    no_object: [u64; 3],
     /// A function that starts below this address raises `RecursionError`.
     pub(crate) stack_limit: Cell<usize>,
     /// Where a call that preserves every register leaves its result.
@@ -25,7 +27,7 @@ pub struct Context {
     /// The strings of one ASCII character, which indexing and iteration give out.
     pub(crate) characters: [Cell<u64>; 128],
     /// Values on their way between a function's optimised code and its generic twin.
-    transfer: [Cell<u64>; TRANSFER_WORDS],
+    pub(crate) transfer: [Cell<u64>; TRANSFER_WORDS],
     /// How many objects are being freed, one within the other.
     pub(crate) free_depth: Cell<u32>,
     /// Whether objects too deep to be freed at once are waiting.
@@ -44,6 +46,7 @@ impl Context {
 thread_local! {
     static CONTEXT: Context = const {
         Context {
+            no_object: [0; 3],
             stack_limit: Cell::new(0),
             result: Cell::new(0),
             resume: Cell::new(0),

@@ -50,6 +50,8 @@ pub enum Constant {
         name: Name,
         module: u32,
     },
+    /// A member of a library module.
+    Member { module: Name, name: Name },
     /// The items of a long list of small integers, which a display copies.
     Ints(Vec<i64>),
 }
@@ -73,9 +75,12 @@ pub struct FunctionInfo {
 }
 
 impl FunctionInfo {
-    /// The number of positional arguments that need no binding; none for a variadic function.
+    /// Set in the arity of a variadic function, so that no number of arguments equals it.
+    pub const VARIADIC: u32 = 1 << 31;
+
+    /// The number of parameters, with [`FunctionInfo::VARIADIC`] if every call needs binding.
     pub fn direct_arity(&self) -> u32 {
-        if self.variadic { u32::MAX } else { self.params.len() as u32 }
+        self.params.len() as u32 | if self.variadic { Self::VARIADIC } else { 0 }
     }
 }
 

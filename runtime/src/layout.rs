@@ -84,6 +84,8 @@ pub mod flag {
 pub mod offset {
     pub const COUNT: i32 = 0;
     pub const CLASS: i32 = 4;
+    /// The size of the object's cell; zero for one that is too large for a free list.
+    pub const WORDS: i32 = 6;
     pub const FLAGS: i32 = 7;
     /// The link of a cell on a free list.
     pub const NEXT_FREE: i32 = 8;

@@ -127,6 +127,9 @@ impl Constant {
             Constant::Imaginary(bits) => complex::imaginary(f64::from_bits(*bits)),
             Constant::Function(function) => Closure::new(*function, &[]),
             Constant::Builtin { name, module } => (program().library.global)(name.text(), *module).unwrap_or_default(),
+            &Constant::Member { module, name } => crate::module::import_library(module)
+                .and_then(|namespace| crate::module::import_name(name, &namespace))
+                .expect("the compiler found the member, and linked its module"),
             Constant::Ints(items) => Items::Ints(items.clone()).into(),
         }
     }

@@ -1,4 +1,5 @@
 //! From SSA to object files and executables, for each target.
 
+pub mod codegen;
 pub mod link;
 pub mod target;

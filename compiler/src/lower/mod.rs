@@ -153,6 +153,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             self.value(&self.source.body)
         };
         self.b.terminate(Terminator::Return(result));
+        self.b.func.fixed_cells = self.source.cells.values().map(|cell| !cell.is_stored && cell.source != hir::CellSource::Itself).collect();
         self.b.finish()
     }
 

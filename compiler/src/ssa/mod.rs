@@ -19,6 +19,7 @@ pub use self::builder::{Builder, Var};
 pub use self::op::*;
 pub use self::tables::Tables;
 pub use crate::hir::{FunctionId, GlobalId};
+use crate::analysis::types::Type;
 use crate::settings::Settings;
 
 macro_rules! ids {
@@ -49,6 +50,14 @@ pub struct Program {
     pub rewrites: crate::pipeline::Rewrites,
     /// Whether the verifier runs after each pass.
     pub verifies: bool,
+}
+
+impl Program {
+    /// The library modules that the program imports, or takes a member of.
+    pub fn library_modules(&self) -> Vec<&'static catnipc_runtime::module::LibraryModule> {
+        let is_imported = |name| self.tables.imports.contains(&name);
+        catnipc_stdlib::modules::ALL.iter().copied().filter(|module| self.tables.names.find(module.name).is_some_and(is_imported)).collect()
+    }
 }
 
 /// How a value is held in native code. The VM holds each as the `Value` that [`Op::Box`] would make.
@@ -111,11 +120,17 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     values: PrimaryMap<Val, ValData>,
     constants: HashMap<Const, Val>,
+    /// Whether each of its closure's cells keeps the value that it starts with.
+    pub fixed_cells: Vec<bool>,
+    /// Whether nothing can call it, so that it needs no code.
+    pub is_dead: bool,
     /// The rest is set by specialisation.
     pub exits: PrimaryMap<ExitId, Exit>,
     pub convention: Convention,
     /// The same function with nothing assumed, where this one goes on when a guard fails.
     pub twin: Option<Box<Function>>,
+    /// How the optimised code takes each operand of each [`Machine::TryOptimised`], from number one.
+    pub reentries: Vec<Vec<Repr>>,
 }
 
 /// How [`Op::CallDirect`] calls a function.
@@ -167,13 +182,15 @@ pub struct Inst {
     pub site: Option<u32>,
     /// Where a guard goes when it fails.
     pub exit: Option<ExitId>,
+    /// The kinds of operand for which a dynamic operation gets an inline path.
+    pub expects: Type,
     /// The counts that the function must give up if it is left here, by an exception or by `exit`.
     pub held: Vec<Val>,
 }
 
 impl Inst {
     pub fn new(op: Op, args: &[Val], result: Option<Val>) -> Inst {
-        Inst { op, args: args.into(), result, site: None, exit: None, held: Vec::new() }
+        Inst { op, args: args.into(), result, site: None, exit: None, expects: Type::NOTHING, held: Vec::new() }
     }
 }
 
@@ -272,6 +289,9 @@ impl Function {
             exits: PrimaryMap::new(),
             convention: Convention { params: Vec::new(), result: Repr::Boxed, may_bounce: true },
             twin: None,
+            reentries: Vec::new(),
+            fixed_cells: Vec::new(),
+            is_dead: false,
         }
     }
 

@@ -60,9 +60,8 @@ pub enum Fact {
     List,
     /// It is an instance, known to be one, that has not been hashed.
     Unfrozen,
-    /// It is a string, known to be one, of ASCII only.
-    Ascii,
-    ClosureOf(FunctionId),
+    /// It is an integer, of any size.
+    Integer,
 }
 
 /// A word within an object.
@@ -92,7 +91,7 @@ pub enum IntOp {
     Add,
     Sub,
     Mul,
-    /// The divisor is not zero, here and in the next three.
+    /// The divisor is neither 0 nor -1, here and in the next three.
     FloorDiv,
     Mod,
     /// `//` when the dividend is not negative and the divisor is positive.
@@ -109,6 +108,36 @@ pub enum IntOp {
     Max,
     /// `(a * b + c) % d`, with no overflow on the way; `d` is positive.
     MulAddMod,
+}
+
+impl IntOp {
+    pub fn of(op: BinaryOp) -> Option<IntOp> {
+        Some(match op {
+            BinaryOp::Add => IntOp::Add,
+            BinaryOp::Sub => IntOp::Sub,
+            BinaryOp::Mul => IntOp::Mul,
+            BinaryOp::FloorDiv => IntOp::FloorDiv,
+            BinaryOp::Mod => IntOp::Mod,
+            BinaryOp::BitAnd => IntOp::And,
+            BinaryOp::BitOr => IntOp::Or,
+            BinaryOp::BitXor => IntOp::Xor,
+            BinaryOp::Shl => IntOp::Shl,
+            BinaryOp::Shr => IntOp::Shr,
+            BinaryOp::Div | BinaryOp::Pow => return None,
+        })
+    }
+}
+
+impl FloatOp {
+    pub fn of(op: BinaryOp) -> Option<FloatOp> {
+        Some(match op {
+            BinaryOp::Add => FloatOp::Add,
+            BinaryOp::Sub => FloatOp::Sub,
+            BinaryOp::Mul => FloatOp::Mul,
+            BinaryOp::Div => FloatOp::Div,
+            _ => return None,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -162,15 +191,22 @@ pub enum Machine {
     StoreItem(Storage),
     /// From a tuple and an index within it.
     LoadTupleItem,
-    /// The string of the character at an index within an ASCII string.
+    /// Whether two strings are equal.
+    SameText,
+    /// The string of the character at an index within a string.
     LoadCharacter,
     /// The code of that character.
     LoadCode,
     /// Appends to a list, inline if it has this storage and room.
     Append(Storage),
-    /// Removes the last item of a list whose length, the second argument, is not zero. The caller
-    /// has loaded the item and holds a count on it.
-    DropLast(Storage),
+    /// Removes the last item of a list, and gives it. The second argument is that item's index.
+    Pop(Storage),
+    /// The low 64 bits of an integer of any size.
+    LowBits,
+    /// Raises `RecursionError` if the stack is nearly full.
+    CheckStack,
+    /// Marks a path that is not expected to run, and that optimised code leaves to its twin.
+    Unexpected,
     NewTuple,
     NewClosure(FunctionId),
     /// Calls the optimised body of a function, by its [`super::Convention`]. If the result should be
@@ -320,17 +356,17 @@ impl Op {
                 Repr::Boxed
             }
             Op::Machine(machine) => match machine {
-                M::Int(_) | M::FloatToInt | M::BoolToInt | M::CheckIndex | M::LoadCode | M::TakeResume => Repr::Int,
+                M::Int(_) | M::FloatToInt | M::BoolToInt | M::CheckIndex | M::LoadCode | M::TakeResume | M::LowBits => Repr::Int,
                 M::Load(Slot::ListLength | Slot::ListData | Slot::TupleLength | Slot::StrLength) => Repr::Int,
                 M::Float(_) | M::IntToFloat | M::NumberToFloat => Repr::Float,
-                M::Compare(_) | M::Below | M::Test(_) => Repr::Bool,
-                M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::TakeTransfer(_, repr) => repr,
+                M::Compare(_) | M::Below | M::Test(_) | M::SameText => Repr::Bool,
+                M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::Pop(Storage(repr)) |M::TakeTransfer(_, repr) => repr,
                 M::CallDirect(callee) => direct_result(callee),
                 M::ExactInt(_) | M::BoxSmall | M::Refine(_) | M::Load(_) | M::LoadTupleItem | M::LoadCharacter => {
                     Repr::Boxed
                 }
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
-                M::Guard(_) | M::Store(_) | M::StoreItem(_) | M::Append(_) | M::DropLast(_) => return None,
+                M::Guard(_) | M::Store(_) | M::StoreItem(_) | M::Append(_) | M::CheckStack | M::Unexpected => return None,
                 M::ResumePoint(_) | M::TryOptimised(_) | M::Retain | M::Release => return None,
             },
         })
@@ -369,7 +405,9 @@ impl Machine {
             M::Store(slot) => Effects::writing(slot.region()),
             M::LoadItem(_) => Effects::reading(Region::ListItems),
             M::StoreItem(_) => Effects::writing(Region::ListItems),
-            M::Append(_) | M::DropLast(_) => Effects::writing(Region::Lists),
+            M::Append(_) | M::Pop(_) => Effects::writing(Region::Lists),
+            M::CheckStack => Effects { raises: true, ..Effects::PURE },
+            M::Unexpected => Effects::ACTS,
             M::NewTuple | M::NewClosure(_) => Effects::ALLOCATES,
             M::ResumePoint(_) | M::TryOptimised(_) | M::TakeResume | M::TakeTransfer(..) | M::Retain | M::Release => {
                 Effects::ACTS
@@ -378,7 +416,7 @@ impl Machine {
                 Effects::PURE
             }
             M::Unbox(_) | M::NumberToFloat | M::BoxSmall | M::Guard(_) | M::Refine(_) | M::CheckIndex => Effects::PURE,
-            M::LoadTupleItem | M::LoadCharacter | M::LoadCode => Effects::PURE,
+            M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::SameText | M::LowBits => Effects::PURE,
         }
     }
 }

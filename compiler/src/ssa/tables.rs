@@ -13,6 +13,8 @@ pub struct Tables {
     /// Its `names` are filled in by [`Tables::finished_image`].
     pub image: Image,
     pub names: Names,
+    /// The specs of the imports that name no file.
+    pub imports: foldhash::HashSet<Name>,
     constants: HashMap<Constant, u32>,
     sites: HashMap<Site, u32>,
     call_shapes: HashMap<CallShape, u32>,
@@ -31,6 +33,7 @@ impl Default for Tables {
         let mut tables = Tables {
             image: Image::default(),
             names: Names::default(),
+            imports: Default::default(),
             constants: HashMap::default(),
             sites: HashMap::default(),
             call_shapes: HashMap::default(),

@@ -104,17 +104,17 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Compare(_) => args == [Int, Int] || args == [Float, Float],
             M::IntToFloat | M::BoxSmall => args == [Int],
             M::BoolToInt | M::Guard(_) => args == [Bool],
-            M::ExactInt(_) | M::Test(_) | M::Store(_) => args == [Boxed, Boxed],
-            M::Unbox(_) | M::NumberToFloat | M::Refine(_) | M::Load(_) | M::Retain | M::Release => args == [Boxed],
+            M::ExactInt(_) | M::Test(_) | M::SameText | M::Store(_) => args == [Boxed, Boxed],
+            M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Refine(_) | M::Load(_) | M::Retain | M::Release => args == [Boxed],
             M::LoadItem(_) => args == [Boxed, Int, Int],
             M::StoreItem(storage) => args == [Boxed, Int, Int, storage.0],
-            M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::DropLast(_) => args == [Boxed, Int],
+            M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::Pop(_) => args == [Boxed, Int],
             M::Append(storage) => args == [Boxed, storage.0],
             M::NewTuple | M::NewClosure(_) => all(Boxed),
             M::CallDirect(callee) => {
                 program.functions[callee].convention.params.iter().map(|passing| passing.repr()).eq(args)
             }
-            M::TakeResume | M::TakeTransfer(..) => args.is_empty(),
+            M::TakeResume | M::TakeTransfer(..) | M::CheckStack | M::Unexpected => args.is_empty(),
             M::ResumePoint(_) | M::TryOptimised(_) => true,
         },
     };

@@ -250,6 +250,20 @@ operations! {
 
     // Only machine code needs the rest.
     Trampoline() -> Result<Value> = call::trampoline, RunsUserCode;
+    /// As `TailCall`, on a closure and exactly its parameters.
+    Bounce(closure: &Value, parameters: &[Value]) -> Result<Tail> = call::bounce, Acts;
+    /// The truth of `Compare`.
+    Test[op: CompareOp](left: &Value, right: &Value) -> Result<bool> = compare::test, RunsUserCode;
+    /// Makes owned values of up to 64 words that are on their way to a twin, from the one at `start`:
+    /// a bit of `raw` marks an integer to box, and one of `borrowed` a value that needs a count.
+    PrepareTransfer(start: i64, raw: i64, borrowed: i64) -> () = support::prepare_transfer, Acts;
+    /// The code point at an index within a string.
+    CodeAt(text: &Value, index: i64) -> i64 = support::code_at, Pure;
+    CharacterAt(text: &Value, index: i64) -> Value = support::character_at, Pure;
+    SameText(left: &Value, right: &Value) -> bool = support::same_text, Pure;
+    LowBits(integer: &Value) -> i64 = support::low_bits, Pure;
+    /// `(a * b + c) % modulus`, where the modulus is positive.
+    MulAddMod(a: i64, b: i64, c: i64, modulus: i64) -> i64 = support::mul_add_mod, Pure;
     RaiseStackExhausted() -> Result<()> = support::raise_stack_exhausted, Acts;
     /// Adds a site to the traceback of the pending exception.
     PassThrough(site: i64) -> () = support::pass_through, Acts;

@@ -44,9 +44,47 @@ pub(super) fn raise_stack_exhausted() -> Result<()> {
 }
 
 pub(super) fn pass_through(site: i64) {
-    let mut error = call::take_exception();
-    error.pass_through(site as u32);
-    call::raise(error);
+    call::pass_through(site as u32);
+}
+
+pub(super) fn prepare_transfer(start: i64, raw: i64, borrowed: i64) {
+    let slots = &crate::context::context().transfer[start as usize..];
+    let used = 64 - (raw | borrowed).leading_zeros() as usize;
+    for (at, slot) in slots[..used].iter().enumerate() {
+        if raw >> at & 1 != 0 {
+            slot.set(Value::from(slot.get() as i64).into_word());
+        } else if borrowed >> at & 1 != 0 {
+            // SAFETY: the slot holds a live value, whose own count is left alone.
+            let value = std::mem::ManuallyDrop::new(unsafe { Value::from_word(slot.get()) });
+            slot.set(Value::clone(&value).into_word());
+        }
+    }
+}
+
+fn char_at(text: &Value, index: i64) -> char {
+    text.as_string().and_then(|text| text.char_at(index as usize)).expect("code has checked the index")
+}
+
+pub(super) fn code_at(text: &Value, index: i64) -> i64 {
+    u32::from(char_at(text, index)).into()
+}
+
+pub(super) fn character_at(text: &Value, index: i64) -> Value {
+    char_at(text, index).into()
+}
+
+pub(super) fn same_text(left: &Value, right: &Value) -> bool {
+    left.as_str() == right.as_str()
+}
+
+pub(super) fn low_bits(integer: &Value) -> i64 {
+    let Some(big) = integer.as_big() else { return integer.as_int().expect("code has checked the type") };
+    let (sign, words) = big.as_sign_words();
+    if sign == dashu_base::Sign::Negative { (words[0] as i64).wrapping_neg() } else { words[0] as i64 }
+}
+
+pub(super) fn mul_add_mod(a: i64, b: i64, c: i64, modulus: i64) -> i64 {
+    (i128::from(a) * i128::from(b) + i128::from(c)).rem_euclid(modulus.into()) as i64
 }
 
 pub(super) fn refill(words: i64) {

@@ -1,0 +1,115 @@
+//! Arithmetic and comparison on raw integers and floats.
+
+use catnipc_compiler::ssa::{FloatOp, IntOp};
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::operator::CompareOp;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+
+use super::emitter::Emitter;
+
+impl Emitter<'_> {
+    /// With `overflow`, a result that does not fit goes there.
+    pub(super) fn int_op(&mut self, op: IntOp, args: &[Value], overflow: Option<Block>) -> Value {
+        let (a, b) = (args[0], args[1]);
+        if let Some(overflow) = overflow {
+            let (result, has_overflowed) = match op {
+                IntOp::Add => self.ins().sadd_overflow(a, b),
+                IntOp::Sub => self.ins().ssub_overflow(a, b),
+                IntOp::Mul => self.ins().smul_overflow(a, b),
+                IntOp::Shl => {
+                    let shifted = self.ins().ishl(a, b);
+                    let back = self.ins().sshr(shifted, b);
+                    (shifted, self.ins().icmp(IntCC::NotEqual, back, a))
+                }
+                _ => unreachable!("{op:?} cannot overflow"),
+            };
+            self.leave_if(has_overflowed, overflow);
+            return result;
+        }
+        match op {
+            IntOp::Add => self.ins().iadd(a, b),
+            IntOp::Sub => self.ins().isub(a, b),
+            IntOp::Mul => self.ins().imul(a, b),
+            IntOp::Quotient => self.ins().udiv(a, b),
+            IntOp::Remainder => self.ins().urem(a, b),
+            IntOp::FloorDiv | IntOp::Mod => self.floored(op, a, b),
+            IntOp::And => self.ins().band(a, b),
+            IntOp::Or => self.ins().bor(a, b),
+            IntOp::Xor => self.ins().bxor(a, b),
+            IntOp::Shl => self.ins().ishl(a, b),
+            IntOp::Shr => self.ins().sshr(a, b),
+            IntOp::Min => self.ins().smin(a, b),
+            IntOp::Max => self.ins().smax(a, b),
+            IntOp::MulAddMod => {
+                let if_it_fits = |this: &mut Self, wide| {
+                    let product = this.int_op(IntOp::Mul, args, Some(wide));
+                    let sum = this.int_op(IntOp::Add, &[product, args[2]], Some(wide));
+                    this.floored(IntOp::Mod, sum, args[3])
+                };
+                self.usually(I64, if_it_fits, |this| this.runtime(Operation::MulAddMod, args))
+            }
+        }
+    }
+
+    /// `//` or `%`. Unsigned division serves when neither operand is negative, as is usual.
+    fn floored(&mut self, op: IntOp, a: Value, b: Value) -> Value {
+        let if_not_negative = |this: &mut Self, negative| {
+            let signs = this.ins().bor(a, b);
+            this.require(signs, IntCC::SignedGreaterThanOrEqual, 0, negative);
+            this.int_op(if op == IntOp::Mod { IntOp::Remainder } else { IntOp::Quotient }, &[a, b], None)
+        };
+        self.usually(I64, if_not_negative, |this| {
+            let quotient = this.ins().sdiv(a, b);
+            let multiple = this.ins().imul(quotient, b);
+            let remainder = this.ins().isub(a, multiple);
+            // Truncation went the wrong way if there is a remainder, and its sign is not the divisor's.
+            let signs = this.ins().bxor(remainder, b);
+            let differs = this.ins().sshr_imm_u(signs, 63);
+            let correction = this.ins().select(remainder, differs, remainder);
+            if op == IntOp::FloorDiv {
+                return this.ins().iadd(quotient, correction);
+            }
+            let correction = this.ins().band(correction, b);
+            this.ins().iadd(remainder, correction)
+        })
+    }
+
+    pub(super) fn float_op(&mut self, op: FloatOp, args: &[Value]) -> Value {
+        let ins = self.ins();
+        match op {
+            FloatOp::Add => ins.fadd(args[0], args[1]),
+            FloatOp::Sub => ins.fsub(args[0], args[1]),
+            FloatOp::Mul => ins.fmul(args[0], args[1]),
+            FloatOp::Div => ins.fdiv(args[0], args[1]),
+            FloatOp::Neg => ins.fneg(args[0]),
+            FloatOp::Abs => ins.fabs(args[0]),
+            FloatOp::Sqrt => ins.sqrt(args[0]),
+            FloatOp::Floor => ins.floor(args[0]),
+            FloatOp::Ceil => ins.ceil(args[0]),
+        }
+    }
+
+    /// Compares two floats, or two integers.
+    pub(super) fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Value {
+        let (int_cc, float_cc) = match op {
+            CompareOp::Eq => (IntCC::Equal, FloatCC::Equal),
+            CompareOp::Ne => (IntCC::NotEqual, FloatCC::NotEqual),
+            CompareOp::Lt => (IntCC::SignedLessThan, FloatCC::LessThan),
+            CompareOp::Le => (IntCC::SignedLessThanOrEqual, FloatCC::LessThanOrEqual),
+            CompareOp::Gt => (IntCC::SignedGreaterThan, FloatCC::GreaterThan),
+            CompareOp::Ge => (IntCC::SignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
+            _ => unreachable!("`{op}` does not compare numbers"),
+        };
+        if self.func.dfg.value_type(a) == F64 { self.ins().fcmp(float_cc, a, b) } else { self.ins().icmp(int_cc, a, b) }
+    }
+
+    /// Truncates a float; one that is not well within 64 bits leaves, as does NaN.
+    pub(super) fn float_to_int(&mut self, x: Value, elsewhere: Block) -> Value {
+        let (size, limit) = (self.ins().fabs(x), self.ins().f64const(i64::MAX as f64));
+        let fits = self.compare(CompareOp::Lt, size, limit);
+        self.leave_unless(fits, elsewhere);
+        self.ins().fcvt_to_sint(I64, x)
+    }
+}

@@ -1,0 +1,199 @@
+//! Translates the blocks of one function.
+
+use catnipc_compiler::analysis::flow;
+use catnipc_compiler::ssa::{self, Const, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Repr, Terminator, Val};
+use catnipc_runtime::layout::word;
+use catnipc_runtime::operations::Operation;
+use cranelift_codegen::ir::types::{I8, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, StackSlot, TrapCode, Value};
+use cranelift_entity::SecondaryMap;
+use cranelift_frontend::Variable;
+
+use super::emitter::{Emitter, WORD, block_args};
+use super::exits::Exits;
+use super::symbols::{Table, machine_type};
+
+/// Where a value is. A twin can be entered in the middle, so its values have several definitions.
+#[derive(Clone, Copy)]
+enum Home {
+    Value(Value),
+    Variable(Variable),
+}
+
+pub(super) struct Body<'a, 'e> {
+    pub(super) e: &'e mut Emitter<'a>,
+    pub(super) id: FunctionId,
+    /// The optimised function, whose convention a twin shares.
+    pub(super) optimised: &'a Function,
+    pub(super) func: &'a Function,
+    pub(super) is_twin: bool,
+    homes: SecondaryMap<Val, Option<Home>>,
+    blocks: SecondaryMap<ssa::Block, Option<Block>>,
+    /// The edge that an exception from the current instruction takes.
+    pub(super) handler: Option<&'a Edge>,
+    /// Room for the arguments that the runtime takes as an array.
+    pub(super) argument_array: Option<StackSlot>,
+    pub(super) exits: Exits<'a>,
+}
+
+pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool) {
+    let optimised = &e.symbols.program.functions[id];
+    let func = optimised.twin.as_deref().filter(|_| is_twin).unwrap_or(optimised);
+    let (homes, blocks) = (SecondaryMap::new(), SecondaryMap::new());
+    let mut body = Body { e, id, optimised, func, is_twin, homes, blocks, handler: None, argument_array: None, exits: Exits::default() };
+    let order = flow::reverse_postorder(func);
+    body.create_blocks(&order);
+    if is_twin {
+        body.dispatch_resumes();
+    } else {
+        body.enter();
+    }
+    order.iter().for_each(|&block| body.block(block));
+    body.write_exits();
+}
+
+impl<'a> Body<'a, '_> {
+    fn create_blocks(&mut self, order: &[ssa::Block]) {
+        let mut is_usual = SecondaryMap::<ssa::Block, bool>::new();
+        is_usual[Function::ENTRY] = true;
+        for &block in order {
+            let data = &self.func.blocks[block];
+            let is_cold = !is_usual[block] || data.terminator == Terminator::Unreachable && block != Function::ENTRY;
+            let created = if is_cold { self.e.cold_block() } else { self.e.create_block() };
+            self.blocks[block] = Some(created);
+            data.params.iter().for_each(|&param| _ = self.e.append_block_param(created, machine_type(self.func.repr(param))));
+            let resumes = data.insts.iter().any(|inst| inst.op == Machine::TakeResume.into());
+            let usual_edges = if resumes || matches!(data.terminator, Terminator::Try { .. }) { 1 } else { 2 };
+            data.terminator.edges().take(usual_edges).for_each(|edge| is_usual[edge.to] |= !is_cold);
+        }
+    }
+
+    pub(super) fn target(&self, block: ssa::Block) -> Block {
+        self.blocks[block].expect("edges lead to reachable blocks")
+    }
+
+    fn enter(&mut self) {
+        let mut given = self.e.params().into_iter();
+        let passed = self.func.convention.params.iter().map(|&passing| if passing == Passing::Unused { None } else { given.next() });
+        let args: Vec<Value> = passed.map(|value| value.unwrap_or_else(|| self.e.word(word::NONE))).collect();
+        self.e.jump(self.target(Function::ENTRY), &args);
+    }
+
+    pub(super) fn get(&mut self, value: Val) -> Value {
+        match (self.func.as_constant(value), self.homes[value]) {
+            (Some(Const::Word(word)), _) => self.e.word(word),
+            (Some(Const::Int(n)), _) => self.e.ins().iconst(I64, n),
+            (Some(Const::Float(bits)), _) => self.e.ins().f64const(f64::from_bits(bits)),
+            (Some(Const::Bool(truth)), _) => self.e.ins().iconst(I8, i64::from(truth)),
+            (Some(Const::Heap(index)), _) => {
+                let constants = self.e.table(Table::Constants);
+                self.e.load(I64, constants, index as i32 * WORD)
+            }
+            (None, Some(Home::Value(value))) => value,
+            (None, Some(Home::Variable(variable))) => self.e.use_var(variable),
+            (None, None) => unreachable!("{value} is used before its definition"),
+        }
+    }
+
+    pub(super) fn get_all(&mut self, values: &[Val]) -> Vec<Value> {
+        values.iter().map(|&value| self.get(value)).collect()
+    }
+
+    pub(super) fn set(&mut self, value: Val, to: Value) {
+        let fresh = || if self.is_twin { Home::Variable(self.e.declare_var(machine_type(self.func.repr(value)))) } else { Home::Value(to) };
+        if let Home::Variable(variable) = *self.homes[value].get_or_insert_with(fresh) {
+            self.e.def_var(variable, to);
+        }
+    }
+
+    fn block(&mut self, block: ssa::Block) {
+        let (data, own) = (&self.func.blocks[block], self.target(block));
+        self.e.switch_to_block(own);
+        data.params.iter().zip(self.e.params()).for_each(|(&param, value)| self.set(param, value));
+        for (at, inst) in data.insts.iter().enumerate() {
+            self.handler = match &data.terminator {
+                Terminator::Try { raised, .. } if at + 1 == data.insts.len() => Some(raised),
+                _ => None,
+            };
+            if let (Some(value), Some(result)) = (self.inst(inst), inst.result) {
+                self.set(result, value);
+            }
+        }
+        self.handler = None;
+        self.terminator(&data.terminator);
+    }
+
+    pub(super) fn follow(&mut self, edge: &Edge) {
+        let args = self.get_all(&edge.args);
+        self.e.jump(self.target(edge.to), &args);
+    }
+
+    fn terminator(&mut self, terminator: &Terminator) {
+        match terminator {
+            Terminator::Jump(edge) | Terminator::Try { ok: edge, .. } => self.follow(edge),
+            Terminator::Branch { condition, then, otherwise } => {
+                let (condition, then_args, other_args) = (self.get(*condition), self.get_all(&then.args), self.get_all(&otherwise.args));
+                let (then, otherwise) = (self.target(then.to), self.target(otherwise.to));
+                self.e.ins().brif(condition, then, &block_args(&then_args), otherwise, &block_args(&other_args));
+            }
+            &Terminator::Return(result) => {
+                let value = self.get(result);
+                if self.func.repr(result) == Repr::Boxed {
+                    return self.return_word(value);
+                }
+                let is_raw = self.e.word(word::UNSET);
+                self.e.ins().return_(&[value, is_raw]);
+            }
+            Terminator::TailCall { callee, args } => self.tail_call(*callee, args),
+            Terminator::TailCallValue { shape, args, site } => self.tail_call_value(*shape, args, *site),
+            Terminator::Unreachable => _ = self.e.ins().trap(TrapCode::unwrap_user(1)),
+        }
+    }
+
+    /// Returns a boxed value or `RAISED`, whatever the convention.
+    pub(super) fn return_word(&mut self, word: Value) {
+        let raw = Some(self.optimised.convention.result).filter(|&repr| repr != Repr::Boxed).map(|repr| self.placeholder(repr));
+        self.e.ins().return_(&raw.into_iter().chain([word]).collect::<Vec<_>>());
+    }
+
+    /// A value that nothing will look at, and that is safe to release.
+    pub(super) fn placeholder(&mut self, repr: Repr) -> Value {
+        if repr == Repr::Float { self.e.ins().f64const(0.0) } else { self.e.ins().iconst(machine_type(repr), 0) }
+    }
+
+    fn inst(&mut self, inst: &'a Inst) -> Option<Value> {
+        use cranelift_codegen::ir::condcodes::IntCC;
+        if let Op::Machine(Machine::ResumePoint(point)) = inst.op {
+            self.resume_point(point, &inst.args);
+            return None;
+        }
+        let args = self.get_all(&inst.args);
+        let e = &mut *self.e;
+        Some(match inst.op {
+            Op::Runtime(Operation::Same, _) => e.ins().icmp(IntCC::Equal, args[0], args[1]),
+            Op::Runtime(operation, immediate) => self.dynamic(inst, operation, immediate, &args),
+            Op::CallKnown(callee) => self.call_known(inst, callee, &args),
+            Op::LoadGlobal(global) | Op::FixedGlobal(global) => {
+                let globals = e.table(Table::Globals);
+                e.load(I64, globals, global.as_u32() as i32 * WORD)
+            }
+            Op::StoreGlobal(global) => {
+                let globals = e.table(Table::Globals);
+                e.replace(args[0], globals, global.as_u32() as i32 * WORD);
+                return None;
+            }
+            Op::Present => args[0],
+            Op::Box => e.boxed(self.func.repr(inst.args[0]), args[0]),
+            Op::Not => e.ins().icmp_imm_u(IntCC::Equal, args[0], 0),
+            Op::NextTurn => e.ins().iadd_imm_u(args[0], 1),
+            Op::NewInstance(class) => e.allocate(class, &args),
+            Op::HasClass(class) => {
+                let address = e.address_or_zeroes(args[0]);
+                let own = e.class_at(address);
+                e.is_between(own, class, class)
+            }
+            Op::IsClosureOf(function) => self.is_closure_of(args[0], function),
+            Op::Machine(machine) => return self.machine(inst, machine, &args),
+        })
+    }
+}

@@ -1,0 +1,140 @@
+//! Calls between Catnip functions, and into the runtime.
+
+use catnipc_compiler::ssa::{FunctionId, Inst, Passing, Repr, Val};
+use catnipc_runtime::layout::{class, offset, word};
+use catnipc_runtime::operations::{Operation, Passed};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, SigRef, StackSlotData, StackSlotKind, Value};
+
+use super::body::Body;
+use super::emitter::WORD;
+use super::symbols::{Routine, entry_signature, machine_type};
+
+impl<'a> Body<'a, '_> {
+    /// Calls a row of the operation table, and gives its word.
+    pub(super) fn runtime_word(&mut self, operation: Operation, immediate: u32, args: &[Value]) -> Value {
+        let row = operation.signature();
+        let mut passed: Vec<Value> = row.immediate.map(|_| self.e.ins().iconst(I32, i64::from(immediate))).into_iter().collect();
+        if let [fixed @ .., Passed::Rest] = row.params {
+            let (first, rest) = args.split_at(fixed.len());
+            passed.extend(first.iter().copied().chain([self.array_of(rest), self.e.word(rest.len() as u64)]));
+        } else {
+            passed.extend(args);
+        }
+        self.e.runtime(operation, &passed)
+    }
+
+    /// Calls a row of the operation table, and leaves if it raises.
+    pub(super) fn runtime(&mut self, inst: &Inst, operation: Operation, immediate: u32, args: &[Value]) -> Value {
+        let (row, word) = (operation.signature(), self.runtime_word(operation, immediate, args));
+        if row.raises {
+            self.check_raised(inst, word);
+        }
+        if row.result == Passed::Bool { self.e.ins().ireduce(I8, word) } else { word }
+    }
+
+    fn array_of(&mut self, values: &[Value]) -> Value {
+        let empty = StackSlotData::new(StackSlotKind::ExplicitSlot, WORD as u32, WORD.ilog2() as u8);
+        let slot = *self.argument_array.get_or_insert_with(|| self.e.create_sized_stack_slot(empty));
+        let size = &mut self.e.func.sized_stack_slots[slot].size;
+        *size = (*size).max(values.len() as u32 * WORD as u32);
+        values.iter().enumerate().for_each(|(at, &value)| _ = self.e.ins().stack_store(I64, value, slot, at as i32 * WORD));
+        self.e.ins().stack_addr(I64, slot, 0)
+    }
+
+    /// The value for a word that a function has returned, once pending tail calls have run.
+    fn settled(&mut self, inst: &Inst, word: Value, may_bounce: bool) -> Value {
+        if !may_bounce {
+            self.check_raised(inst, word);
+            return word;
+        }
+        let (has_result, join, pending) = (self.e.ins().icmp_imm_s(IntCC::NotEqual, word, word::RAISED as i64), self.e.join(I64), self.e.cold_block());
+        self.e.ins().brif(has_result, join, &[word.into()], pending, &[]);
+        self.e.switch_to_block(pending);
+        let result = self.runtime(inst, Operation::Trampoline, 0, &[]);
+        self.e.conclude(join, result)
+    }
+
+    pub(super) fn call_known(&mut self, inst: &Inst, callee: FunctionId, args: &[Value]) -> Value {
+        let word = self.e.call(Routine::Entry(callee), args)[0];
+        self.settled(inst, word, self.e.symbols.program.functions[callee].convention.may_bounce)
+    }
+
+    fn passed(&self, callee: FunctionId, args: &[Value]) -> Vec<Value> {
+        let params = &self.e.symbols.program.functions[callee].convention.params;
+        args.iter().zip(params).filter(|&(_, &passing)| passing != Passing::Unused).map(|(&arg, _)| arg).collect()
+    }
+
+    pub(super) fn call_direct(&mut self, inst: &'a Inst, callee: FunctionId, args: &[Value]) -> Value {
+        let convention = &self.e.symbols.program.functions[callee].convention;
+        let results = self.e.call(Routine::Body(callee), &self.passed(callee, args));
+        if convention.result == Repr::Boxed {
+            return self.settled(inst, results[0], convention.may_bounce);
+        }
+        let (is_raw, join, other) = (self.e.is_word(results[1], word::UNSET), self.e.join(machine_type(convention.result)), self.e.cold_block());
+        self.e.ins().brif(is_raw, join, &[results[0].into()], other, &[]);
+        self.e.switch_to_block(other);
+        let (boxed, unfit) = (self.settled(inst, results[1], convention.may_bounce), self.e.cold_block());
+        let raw = self.e.unbox_immediate(convention.result, boxed, unfit);
+        self.e.jump(join, &[raw]);
+        self.e.switch_to_block(unfit);
+        let exit = self.exit_after_call(inst);
+        self.e.jump(exit, &[boxed]);
+        self.e.switch_to_block(join);
+        self.e.block_params(join)[0]
+    }
+
+    /// The code of `args[0]`, if that is a closure which takes the other arguments as they are.
+    fn entry_for(&mut self, args: &[Value], elsewhere: Block) -> (SigRef, Value) {
+        let closure = self.e.require_class(args[0], class::CLOSURE, class::CLOSURE, elsewhere);
+        let arity = self.e.load(I32, closure, offset::CLOSURE_ARITY);
+        self.e.require(arity, IntCC::Equal, args.len() as i64 - 1, elsewhere);
+        (self.e.import_signature(entry_signature(args.len() - 1)), self.e.load(I64, closure, offset::CLOSURE_ENTRY))
+    }
+
+    /// Calls a closure without the runtime; any other callee leaves.
+    pub(super) fn call_closure(&mut self, inst: &Inst, args: &[Value], elsewhere: Block) -> Value {
+        let (signature, entry) = self.entry_for(args, elsewhere);
+        args.iter().for_each(|&arg| self.e.retain(arg));
+        let call = self.e.ins().call_indirect(signature, entry, args);
+        let word = self.e.inst_results(call)[0];
+        self.settled(inst, word, true)
+    }
+
+    pub(super) fn tail_call(&mut self, callee: FunctionId, args: &[Val]) {
+        let values = self.get_all(args);
+        if !self.is_twin {
+            return self.e.tail_call(Routine::Body(callee), &self.passed(callee, &values));
+        }
+        let word = self.runtime_word(Operation::Bounce, 0, &values);
+        args.iter().for_each(|&arg| self.release_compactly(arg));
+        self.return_word(word);
+    }
+
+    pub(super) fn tail_call_value(&mut self, shape: u32, args: &[Val], site: Option<u32>) {
+        let values = self.get_all(args);
+        if shape == 0 && !self.is_twin {
+            let other = self.e.create_block();
+            let (signature, entry) = self.entry_for(&values, other);
+            self.e.ins().return_call_indirect(signature, entry, &values);
+            self.e.switch_to_block(other);
+        }
+        let word = self.runtime_word(Operation::TailCall, shape, &values);
+        args.iter().for_each(|&arg| self.release_compactly(arg));
+        let (is_pending, pending) = (self.e.is_word(word, word::RAISED), self.raise_from(site, &[]));
+        self.e.leave_if(is_pending, pending);
+        self.return_word(word);
+    }
+
+    pub(super) fn is_closure_of(&mut self, value: Value, function: FunctionId) -> Value {
+        let e = &mut *self.e;
+        let address = e.address_or_zeroes(value);
+        let own_class = e.class_at(address);
+        let (is_closure, zeroes) = (e.is_between(own_class, class::CLOSURE, class::CLOSURE), e.context());
+        let closure = e.ins().select(is_closure, address, zeroes);
+        // Zero is the number of the main file's top level, which is never a value.
+        let own = e.load(I32, closure, offset::CLOSURE_FUNCTION);
+        e.ins().icmp_imm_u(IntCC::Equal, own, i64::from(function.as_u32()))
+    }
+}

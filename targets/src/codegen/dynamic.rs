@@ -1,0 +1,204 @@
+//! Operations on values of unproved type: the expected cases inline, then the runtime.
+
+use catnipc_compiler::analysis::types::Type;
+use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Repr, Storage};
+use catnipc_runtime::layout::{class, offset, word};
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::operator::{BinaryOp, CompareOp};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I64};
+use cranelift_codegen::ir::{self, Block, InstBuilder, Value};
+
+use super::body::Body;
+use super::emitter::Emitter;
+
+/// Code for one case. It gives the result, or leaves for the block if the case does not apply.
+type Case<'c, B> = &'c dyn Fn(&mut B, Block) -> Value;
+
+impl Body<'_, '_> {
+    /// The result of the first of the enabled cases that applies, or else of `otherwise`.
+    fn first_of(&mut self, ty: ir::Type, cases: &[(bool, Case<Self>)], otherwise: impl FnOnce(&mut Self) -> Value) -> Value {
+        if !cases.iter().any(|&(is_enabled, _)| is_enabled) {
+            return otherwise(self);
+        }
+        let done = self.e.join(ty);
+        for (_, case) in cases.iter().filter(|&&(is_enabled, _)| is_enabled) {
+            let next = self.e.next_block();
+            let result = case(self, next);
+            self.e.jump(done, &[result]);
+            self.e.switch_to_block(next);
+        }
+        let result = otherwise(self);
+        self.e.conclude(done, result)
+    }
+
+    pub(super) fn dynamic(&mut self, inst: &Inst, operation: Operation, immediate: u32, args: &[Value]) -> Value {
+        let expects = |kinds| inst.expects.may_be(kinds);
+        let runtime = |this: &mut Self| this.runtime(inst, operation, immediate, args);
+        match operation {
+            Operation::Binary | Operation::BinaryInPlace => self.binary(inst, operation, BinaryOp::ALL[immediate as usize], inst.expects, args),
+            Operation::Compare => self.comparison(inst, operation, CompareOp::ALL[immediate as usize], args),
+            Operation::Truth => self.first_of(I8, &[(expects(Type::ANY), &|this, next| this.e.plain_truth(args[0], next))], runtime),
+            Operation::Call => {
+                self.first_of(I64, &[(immediate == 0 && expects(Type::CLOSURE), &|this, next| this.call_closure(inst, args, next))], runtime)
+            }
+            Operation::GetItem | Operation::LoopItem => {
+                let item = |this: &mut Self, repr, next| {
+                    let index = if operation == Operation::LoopItem { args[1] } else { this.e.unbox_immediate(Repr::Int, args[1], next) };
+                    this.e.list_item(Storage(repr), args[0], index, next)
+                };
+                let cases: [(bool, Case<Self>); 3] = [
+                    (expects(Type::LIST), &|this, next| item(this, Repr::Boxed, next)),
+                    (expects(Type::INT), &|this, next| item(this, Repr::Int, next)),
+                    (expects(Type::FLOAT), &|this, next| item(this, Repr::Float, next)),
+                ];
+                self.first_of(I64, &cases, runtime)
+            }
+            Operation::SetItem => {
+                let cases: [(bool, Case<Self>); 3] = [
+                    (expects(Type::LIST), &|this, next| this.e.set_list_item(Storage(Repr::Boxed), args, next)),
+                    (expects(Type::INT), &|this, next| this.e.set_list_item(Storage(Repr::Int), args, next)),
+                    (expects(Type::FLOAT), &|this, next| this.e.set_list_item(Storage(Repr::Float), args, next)),
+                ];
+                self.first_of(I64, &cases, runtime)
+            }
+            // The value passes unchanged if it is of the expected kind.
+            Operation::CheckValue | Operation::RangeBound => {
+                let unchanged = |this: &mut Self, repr, next| {
+                    this.e.unbox_immediate(repr, args[0], next);
+                    args[0]
+                };
+                let cases: [(bool, Case<Self>); 2] = [
+                    (inst.expects == Type::INT, &|this, next| unchanged(this, Repr::Int, next)),
+                    (inst.expects == Type::FLOAT, &|this, next| unchanged(this, Repr::Float, next)),
+                ];
+                self.first_of(I64, &cases, runtime)
+            }
+            _ => runtime(self),
+        }
+    }
+
+    pub(super) fn binary(&mut self, inst: &Inst, operation: Operation, op: BinaryOp, expects: Type, args: &[Value]) -> Value {
+        let (on_ints, on_floats) = (IntOp::of(op), FloatOp::of(op));
+        let cases: [(bool, Case<Self>); 2] = [
+            (on_ints.is_some() && expects.may_be(Type::INT), &|this, next| this.e.on_small_ints(on_ints.unwrap_or(IntOp::Add), args, next)),
+            (on_floats.is_some() && (expects.may_be(Type::FLOAT) || op == BinaryOp::Div && expects.may_be(Type::INT)), &|this, next| {
+                this.e.on_floats(on_floats.unwrap_or(FloatOp::Add), args, next)
+            }),
+        ];
+        self.first_of(I64, &cases, |this| this.runtime(inst, operation, op as u32, args))
+    }
+
+    /// `Compare`, which gives a value, or `Test`, which gives a raw bool.
+    pub(super) fn comparison(&mut self, inst: &Inst, operation: Operation, op: CompareOp, args: &[Value]) -> Value {
+        let (ty, repr) = if operation == Operation::Test { (I8, Repr::Boxed) } else { (I64, Repr::Bool) };
+        let expects = |kinds| op <= CompareOp::Ge && inst.expects.may_be(kinds);
+        let compared = |this: &mut Self, [a, b]: [Value; 2]| {
+            let holds = this.e.compare(op, a, b);
+            this.e.boxed(repr, holds)
+        };
+        let cases: [(bool, Case<Self>); 2] = [
+            (expects(Type::INT), &|this, next| {
+                this.e.require_small_ints(args, next);
+                compared(this, [args[0], args[1]])
+            }),
+            (expects(Type::FLOAT), &|this, next| {
+                let floats = [args[0], args[1]].map(|arg| this.e.number_to_float(arg, next));
+                compared(this, floats)
+            }),
+        ];
+        self.first_of(ty, &cases, |this| this.runtime(inst, operation, op as u32, args))
+    }
+}
+
+impl Emitter<'_> {
+    fn require_small_ints(&mut self, args: &[Value], elsewhere: Block) {
+        let both = self.ins().bor(args[0], args[1]);
+        let are_small = self.is_small_int(both);
+        self.leave_unless(are_small, elsewhere);
+    }
+
+    /// A small integer is its number times 2^16, so most operations work on the words as they are.
+    fn on_small_ints(&mut self, op: IntOp, args: &[Value], elsewhere: Block) -> Value {
+        self.require_small_ints(args, elsewhere);
+        let (a, b) = (args[0], self.unbox_known(Repr::Int, args[1]));
+        match op {
+            IntOp::Add | IntOp::Sub => self.int_op(op, args, Some(elsewhere)),
+            IntOp::Mul => self.int_op(op, &[a, b], Some(elsewhere)),
+            IntOp::Shl => {
+                self.require(b, IntCC::UnsignedLessThan, 64, elsewhere);
+                self.int_op(op, &[a, b], Some(elsewhere))
+            }
+            IntOp::FloorDiv | IntOp::Mod | IntOp::Shr => {
+                let (cc, limit) = if op == IntOp::Shr { (IntCC::UnsignedLessThan, 64) } else { (IntCC::SignedGreaterThan, 0) };
+                self.require(b, cc, limit, elsewhere);
+                let a = self.unbox_known(Repr::Int, a);
+                let result = self.int_op(op, &[a, b], None);
+                self.box_small(result)
+            }
+            _ => self.int_op(op, args, None),
+        }
+    }
+
+    /// Two small integers do not apply, but to division, which is exact on them.
+    fn on_floats(&mut self, op: FloatOp, args: &[Value], elsewhere: Block) -> Value {
+        if op != FloatOp::Div {
+            let both = self.ins().bor(args[0], args[1]);
+            let are_ints = self.is_small_int(both);
+            self.leave_if(are_ints, elsewhere);
+        }
+        let floats = [args[0], args[1]].map(|arg| self.number_to_float(arg, elsewhere));
+        if op == FloatOp::Div {
+            let zero = self.ins().f64const(0.0);
+            let is_zero = self.compare(CompareOp::Eq, floats[1], zero);
+            self.leave_if(is_zero, elsewhere);
+        }
+        let result = self.float_op(op, &floats);
+        self.boxed(Repr::Float, result)
+    }
+
+    /// The truth of `None`, a bool, a small integer or an instance; other values leave.
+    fn plain_truth(&mut self, value: Value, elsewhere: Block) -> Value {
+        // Zero, `False` and `None` are the three lowest words.
+        let (truth, done) = (self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, value, word::NONE as i64), self.next_block());
+        self.leave_unless(truth, done);
+        let (is_true, is_int) = (self.is_word(value, word::TRUE), self.is_small_int(value));
+        self.leave_if(is_true, done);
+        self.leave_if(is_int, done);
+        self.require_class(value, class::CLOSURE, u16::MAX, elsewhere);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+        truth
+    }
+
+    /// The address of the items of a list that has this storage and an item at `index`.
+    fn list_data(&mut self, storage: Storage, value: Value, index: Value, elsewhere: Block) -> Value {
+        let list = self.require_class(value, storage.class(), storage.class(), elsewhere);
+        let length = self.load(I64, list, offset::LIST_LEN);
+        self.require_below(index, length, elsewhere);
+        self.load(I64, list, offset::LIST_DATA)
+    }
+
+    fn list_item(&mut self, storage: Storage, list: Value, index: Value, elsewhere: Block) -> Value {
+        let data = self.list_data(storage, list, index, elsewhere);
+        let item = self.load_item(storage, data, index);
+        if storage.0 == Repr::Boxed {
+            self.retain(item);
+        }
+        self.boxed(storage.0, item)
+    }
+
+    /// Gives a word that means nothing, as the runtime's operation does.
+    fn set_list_item(&mut self, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
+        let index = self.unbox_immediate(Repr::Int, args[1], elsewhere);
+        let data = self.list_data(storage, args[0], index, elsewhere);
+        let (item, address) = (self.unbox_immediate(storage.0, args[2], elsewhere), self.item_address(storage, data, index));
+        if storage.0 == Repr::Boxed {
+            self.retain(item);
+            self.replace(item, address, 0);
+        } else {
+            self.store(item, address, 0);
+        }
+        index
+    }
+}

@@ -1,0 +1,418 @@
+//! Writes Cranelift IR for what all generated code does: testing tags, boxing, counting, allocating
+//! and calling the runtime. Only this file and [`catnipc_runtime::layout`] know the encoding.
+
+use std::ops::{Deref, DerefMut};
+
+use catnipc_compiler::ssa::Repr;
+use catnipc_runtime::context::Context;
+use catnipc_runtime::layout::{self, MIN_CELL_WORDS, TAG_BITS, class, offset, tag, word};
+use catnipc_runtime::operations::Operation;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F64, I16, I32, I64};
+use cranelift_codegen::ir::{self, Block, BlockArg, FuncRef, InstBuilder, MemFlagsData, Type, Value};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_frontend::FunctionBuilder;
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::symbols::{Routine, Symbols, Table};
+
+pub(super) const WORD: i32 = size_of::<u64>() as i32;
+const SHIFT: i64 = TAG_BITS as i64;
+
+pub(super) struct Emitter<'a> {
+    builder: FunctionBuilder<'a>,
+    pub(super) symbols: &'a Symbols<'a>,
+    routines: HashMap<Routine, FuncRef>,
+    tables: HashMap<Table, ir::GlobalValue>,
+}
+
+impl<'a> Deref for Emitter<'a> {
+    type Target = FunctionBuilder<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.builder
+    }
+}
+
+impl DerefMut for Emitter<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.builder
+    }
+}
+
+pub(super) fn block_args(values: &[Value]) -> SmallVec<[BlockArg; 4]> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+impl<'a> Emitter<'a> {
+    /// Starts in the entry block.
+    pub(super) fn new(mut builder: FunctionBuilder<'a>, symbols: &'a Symbols<'a>) -> Self {
+        let entry = builder.create_block();
+        builder.append_block_params_for_function_params(entry);
+        builder.switch_to_block(entry);
+        Emitter { builder, symbols, routines: HashMap::default(), tables: HashMap::default() }
+    }
+
+    pub(super) fn finish(mut self, isa: &dyn TargetIsa) {
+        self.builder.seal_all_blocks();
+        self.builder.finalize(isa.frontend_config());
+    }
+
+    /// Those of the current block.
+    pub(super) fn params(&self) -> Vec<Value> {
+        self.current_block().map(|block| self.block_params(block).to_vec()).unwrap_or_default()
+    }
+
+    // Control.
+
+    pub(super) fn cold_block(&mut self) -> Block {
+        let block = self.create_block();
+        self.set_cold_block(block);
+        block
+    }
+
+    /// A block that is cold if the current one is.
+    pub(super) fn next_block(&mut self) -> Block {
+        let is_cold = self.current_block().is_some_and(|current| self.func.layout.is_cold(current));
+        if is_cold { self.cold_block() } else { self.create_block() }
+    }
+
+    /// A block in which paths meet with one value.
+    pub(super) fn join(&mut self, ty: Type) -> Block {
+        let block = self.next_block();
+        self.append_block_param(block, ty);
+        block
+    }
+
+    pub(super) fn jump(&mut self, to: Block, args: &[Value]) {
+        self.ins().jump(to, &block_args(args));
+    }
+
+    /// Jumps to `join` with `value`, and goes on from there.
+    pub(super) fn conclude(&mut self, join: Block, value: Value) -> Value {
+        self.jump(join, &[value]);
+        self.switch_to_block(join);
+        self.block_params(join)[0]
+    }
+
+    pub(super) fn leave_if_with(&mut self, condition: Value, elsewhere: Block, args: &[Value]) {
+        let next = self.next_block();
+        self.ins().brif(condition, elsewhere, &block_args(args), next, &[]);
+        self.switch_to_block(next);
+    }
+
+    pub(super) fn leave_if(&mut self, condition: Value, elsewhere: Block) {
+        self.leave_if_with(condition, elsewhere, &[]);
+    }
+
+    pub(super) fn leave_unless(&mut self, condition: Value, elsewhere: Block) {
+        let next = self.next_block();
+        self.ins().brif(condition, next, &[], elsewhere, &[]);
+        self.switch_to_block(next);
+    }
+
+    /// Goes on if `value cc constant`, and otherwise to `elsewhere`.
+    pub(super) fn require(&mut self, value: Value, cc: IntCC, constant: i64, elsewhere: Block) {
+        let holds = self.ins().icmp_imm_s(cc, value, constant);
+        self.leave_unless(holds, elsewhere);
+    }
+
+    /// The value of `usual`, or, if that leaves for the block that it is given, that of `rare`.
+    pub(super) fn usually(&mut self, ty: Type, usual: impl FnOnce(&mut Self, Block) -> Value, rare: impl FnOnce(&mut Self) -> Value) -> Value {
+        let (otherwise, join) = (self.cold_block(), self.join(ty));
+        let value = usual(self, otherwise);
+        self.jump(join, &[value]);
+        self.switch_to_block(otherwise);
+        let value = rare(self);
+        self.conclude(join, value)
+    }
+
+    /// Runs `action` if `condition`, which is rare, holds.
+    pub(super) fn rarely(&mut self, condition: Value, done: Block, action: impl FnOnce(&mut Self)) {
+        let rare = self.cold_block();
+        self.ins().brif(condition, rare, &[], done, &[]);
+        self.switch_to_block(rare);
+        action(self);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+    }
+
+    // Memory and symbols.
+
+    pub(super) fn word(&mut self, word: u64) -> Value {
+        self.ins().iconst(I64, word as i64)
+    }
+
+    pub(super) fn load(&mut self, ty: Type, address: Value, offset: i32) -> Value {
+        self.ins().load(ty, MemFlagsData::trusted(), address, offset)
+    }
+
+    /// Loads a narrower number, as 64 bits.
+    pub(super) fn load_unsigned(&mut self, ty: Type, address: Value, offset: i32) -> Value {
+        let narrow = self.load(ty, address, offset);
+        self.ins().uextend(I64, narrow)
+    }
+
+    pub(super) fn store(&mut self, value: Value, address: Value, offset: i32) {
+        self.ins().store(MemFlagsData::trusted(), value, address, offset);
+    }
+
+    pub(super) fn context(&mut self) -> Value {
+        self.ins().get_pinned_reg(I64)
+    }
+
+    pub(super) fn load_context(&mut self, ty: Type, offset: i32) -> Value {
+        let context = self.context();
+        self.load(ty, context, offset)
+    }
+
+    pub(super) fn store_context(&mut self, value: Value, offset: i32) {
+        let context = self.context();
+        self.store(value, context, offset);
+    }
+
+    fn external_name(&mut self, namespace: u32, index: u32) -> ir::ExternalName {
+        ir::ExternalName::user(self.func.declare_imported_user_function(ir::UserExternalName { namespace, index }))
+    }
+
+    pub(super) fn routine(&mut self, routine: Routine) -> FuncRef {
+        if let Some(&known) = self.routines.get(&routine) {
+            return known;
+        }
+        let signature = self.builder.import_signature(self.symbols.signature(routine));
+        let name = self.external_name(0, self.symbols.id(routine).as_u32());
+        // The runtime is linked statically, so every call can be direct.
+        let reference = self.import_function(ir::ExtFuncData { name, signature, colocated: true, patchable: false });
+        self.routines.insert(routine, reference);
+        reference
+    }
+
+    pub(super) fn table(&mut self, table: Table) -> Value {
+        let symbol = self.tables.get(&table).copied().unwrap_or_else(|| {
+            let name = self.external_name(1, self.symbols.table(table).as_u32());
+            self.create_global_value(ir::GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls: false })
+        });
+        self.tables.insert(table, symbol);
+        self.ins().symbol_value(I64, symbol)
+    }
+
+    pub(super) fn call(&mut self, routine: Routine, args: &[Value]) -> SmallVec<[Value; 2]> {
+        let callee = self.routine(routine);
+        let call = self.ins().call(callee, args);
+        self.inst_results(call).into()
+    }
+
+    pub(super) fn tail_call(&mut self, routine: Routine, args: &[Value]) {
+        let callee = self.routine(routine);
+        self.ins().return_call(callee, args);
+    }
+
+    pub(super) fn runtime(&mut self, operation: Operation, args: &[Value]) -> Value {
+        self.call(Routine::Runtime(operation), args)[0]
+    }
+
+    pub(super) fn quietly(&mut self, operation: Operation, args: &[Value]) -> Value {
+        self.call(Routine::Quiet(operation), args);
+        self.load_context(I64, Context::RESULT)
+    }
+
+    // Values.
+
+    fn compare_tag(&mut self, cc: IntCC, value: Value, tag: u16) -> Value {
+        let own = self.ins().ireduce(I16, value);
+        self.ins().icmp_imm_u(cc, own, i64::from(tag))
+    }
+
+    pub(super) fn is_small_int(&mut self, value: Value) -> Value {
+        self.compare_tag(IntCC::Equal, value, tag::INT)
+    }
+
+    pub(super) fn is_float(&mut self, value: Value) -> Value {
+        self.compare_tag(IntCC::UnsignedGreaterThanOrEqual, value, tag::FLOAT)
+    }
+
+    pub(super) fn is_heap(&mut self, value: Value) -> Value {
+        self.compare_tag(IntCC::Equal, value, tag::HEAP)
+    }
+
+    pub(super) fn is_word(&mut self, value: Value, word: u64) -> Value {
+        self.ins().icmp_imm_s(IntCC::Equal, value, word as i64)
+    }
+
+    /// The address of the object of a value that has one.
+    pub(super) fn address(&mut self, value: Value) -> Value {
+        self.ins().ushr_imm_u(value, SHIFT)
+    }
+
+    /// The address of the value's object, or of zeroes if it has none.
+    pub(super) fn address_or_zeroes(&mut self, value: Value) -> Value {
+        let (is_heap, address, zeroes) = (self.is_heap(value), self.address(value), self.context());
+        self.ins().select(is_heap, address, zeroes)
+    }
+
+    pub(super) fn class_at(&mut self, address: Value) -> Value {
+        let class = self.load(I16, address, offset::CLASS);
+        self.ins().uextend(I32, class)
+    }
+
+    /// Whether `class` is from `first` to `last`.
+    pub(super) fn is_between(&mut self, class: Value, first: u16, last: u16) -> Value {
+        if first == last {
+            return self.ins().icmp_imm_u(IntCC::Equal, class, i64::from(first));
+        }
+        let distance = self.ins().iadd_imm_s(class, -i64::from(first));
+        self.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, distance, i64::from(last - first))
+    }
+
+    /// The address of an object whose class is from `first` to `last`; any other value leaves.
+    pub(super) fn require_class(&mut self, value: Value, first: u16, last: u16, elsewhere: Block) -> Value {
+        let is_heap = self.is_heap(value);
+        self.leave_unless(is_heap, elsewhere);
+        let address = self.address(value);
+        let class = self.class_at(address);
+        let fits = self.is_between(class, first, last);
+        self.leave_unless(fits, elsewhere);
+        address
+    }
+
+    pub(super) fn box_small(&mut self, n: Value) -> Value {
+        self.ins().ishl_imm_u(n, SHIFT)
+    }
+
+    pub(super) fn boxed(&mut self, repr: Repr, raw: Value) -> Value {
+        match repr {
+            Repr::Boxed => raw,
+            Repr::Int => {
+                let if_small = |this: &mut Self, wide| {
+                    let small = this.box_small(raw);
+                    let back = this.unbox_known(Repr::Int, small);
+                    let fits = this.ins().icmp(IntCC::Equal, back, raw);
+                    this.leave_unless(fits, wide);
+                    small
+                };
+                self.usually(I64, if_small, |this| this.quietly(Operation::BoxInt, &[raw]))
+            }
+            // Arithmetic makes only the processor's own NaN, which needs no special care.
+            Repr::Float => {
+                let bits = self.ins().bitcast(I64, MemFlagsData::new(), raw);
+                let rotated = self.ins().rotl_imm_u(bits, SHIFT);
+                self.ins().iadd_imm_u(rotated, i64::from(tag::FLOAT))
+            }
+            Repr::Bool => {
+                let wide = self.ins().uextend(I64, raw);
+                let payload = self.box_small(wide);
+                self.ins().bor_imm_u(payload, word::FALSE as i64)
+            }
+        }
+    }
+
+    /// The raw form of a value that is known to be a small integer, a float or a bool.
+    pub(super) fn unbox_known(&mut self, repr: Repr, value: Value) -> Value {
+        match repr {
+            Repr::Boxed => value,
+            Repr::Int => self.ins().sshr_imm_u(value, SHIFT),
+            Repr::Float => {
+                let rotated = self.ins().iadd_imm_s(value, -i64::from(tag::FLOAT));
+                let bits = self.ins().rotl_imm_u(rotated, 64 - SHIFT);
+                self.ins().bitcast(F64, MemFlagsData::new(), bits)
+            }
+            Repr::Bool => self.is_word(value, word::TRUE),
+        }
+    }
+
+    /// The raw form of a value that is not on the heap; one that has none leaves.
+    pub(super) fn unbox_immediate(&mut self, repr: Repr, value: Value, elsewhere: Block) -> Value {
+        let fits = match repr {
+            Repr::Boxed => return value,
+            Repr::Int => self.is_small_int(value),
+            Repr::Float => self.is_float(value),
+            Repr::Bool => self.compare_tag(IntCC::Equal, value, tag::BOOL),
+        };
+        self.leave_unless(fits, elsewhere);
+        self.unbox_known(repr, value)
+    }
+
+    /// As [`Emitter::unbox_immediate`], but any integer that fits 64 bits passes.
+    pub(super) fn unbox(&mut self, repr: Repr, value: Value, elsewhere: Block) -> Value {
+        if repr != Repr::Int {
+            return self.unbox_immediate(repr, value, elsewhere);
+        }
+        let if_wide = |this: &mut Self| {
+            let address = this.require_class(value, class::WIDE_INT, class::WIDE_INT, elsewhere);
+            this.load(I64, address, offset::WIDE_INT)
+        };
+        self.usually(I64, |this, wide| this.unbox_immediate(repr, value, wide), if_wide)
+    }
+
+    /// A float or a small integer as a float; any other value leaves.
+    pub(super) fn number_to_float(&mut self, value: Value, elsewhere: Block) -> Value {
+        let if_int = |this: &mut Self| {
+            let n = this.unbox_immediate(Repr::Int, value, elsewhere);
+            this.ins().fcvt_from_sint(F64, n)
+        };
+        self.usually(F64, |this, other| this.unbox_immediate(Repr::Float, value, other), if_int)
+    }
+
+    // Counts and allocation.
+
+    /// Adds `change` to the count of a value's object, and gives the new count. Any other value leaves.
+    pub(super) fn adjust_count(&mut self, value: Value, change: i64, elsewhere: Block) -> Value {
+        let is_heap = self.is_heap(value);
+        self.leave_unless(is_heap, elsewhere);
+        let address = self.address(value);
+        let count = self.load(I32, address, offset::COUNT);
+        let count = self.ins().iadd_imm_s(count, change);
+        self.store(count, address, offset::COUNT);
+        count
+    }
+
+    pub(super) fn retain(&mut self, value: Value) {
+        let done = self.next_block();
+        self.adjust_count(value, 1, done);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+    }
+
+    pub(super) fn release(&mut self, value: Value) {
+        self.release_with(value, Routine::Free);
+    }
+
+    pub(super) fn release_with(&mut self, value: Value, free: Routine) {
+        let done = self.next_block();
+        let count = self.adjust_count(value, -1, done);
+        let is_dead = self.ins().icmp_imm_u(IntCC::Equal, count, 0);
+        self.rarely(is_dead, done, |this| _ = this.call(free, &[value]));
+    }
+
+    /// Stores an owned value, and releases the one that was there.
+    pub(super) fn replace(&mut self, value: Value, address: Value, offset: i32) {
+        let old = self.load(I64, address, offset);
+        self.store(value, address, offset);
+        self.release(old);
+    }
+
+    /// A new object of `class`, with `contents` after its header. It must fit a cell.
+    pub(super) fn allocate(&mut self, class: u16, contents: &[Value]) -> Value {
+        let words = (1 + contents.len()).max(MIN_CELL_WORDS);
+        let list = Context::FREE + words as i32 * WORD;
+        let first_free = |this: &mut Self, empty| {
+            let cell = this.load_context(I64, list);
+            this.leave_unless(cell, empty);
+            cell
+        };
+        let cell = self.usually(I64, first_free, |this| {
+            let words = this.word(words as u64);
+            this.quietly(Operation::Refill, &[words]);
+            this.load_context(I64, list)
+        });
+        let next = self.load(I64, cell, offset::NEXT_FREE);
+        self.store_context(next, list);
+        let (header, filler) = (self.word(layout::header(class, words)), self.word(word::NONE));
+        for (at, &value) in [header].iter().chain(contents).chain(&[filler]).take(words).enumerate() {
+            self.store(value, cell, at as i32 * WORD);
+        }
+        let shifted = self.box_small(cell);
+        self.ins().bor_imm_u(shifted, i64::from(tag::HEAP))
+    }
+}

@@ -1,0 +1,256 @@
+//! The code of each [`Machine`] operation.
+
+use catnipc_compiler::analysis::types::Type;
+use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage};
+use catnipc_runtime::context::Context;
+use catnipc_runtime::layout::{class, flag, offset};
+use catnipc_runtime::operations::Operation;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F64, I8, I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+
+use super::body::Body;
+use super::emitter::{Emitter, WORD};
+use super::exits::transfer_slot;
+use super::symbols::{Routine, machine_type};
+
+fn slot_offset(slot: Slot) -> i32 {
+    match slot {
+        Slot::Field { index, .. } => offset::FIELDS + i32::from(index) * WORD,
+        Slot::Cell { index, .. } => offset::CLOSURE_CELLS + i32::from(index) * WORD,
+        Slot::ListLength => offset::LIST_LEN,
+        Slot::ListData => offset::LIST_DATA,
+        Slot::TupleLength => offset::TUPLE_LEN,
+        Slot::StrLength => offset::STR_CHARS,
+    }
+}
+
+impl<'a> Body<'a, '_> {
+    pub(super) fn machine(&mut self, inst: &'a Inst, machine: Machine, args: &[Value]) -> Option<Value> {
+        use Machine as M;
+        match machine {
+            M::ExactInt(op) => return Some(self.binary(inst, Operation::Binary, op, inst.expects & Type::INT, args)),
+            M::Test(op) => return Some(self.comparison(inst, Operation::Test, op, args)),
+            M::CallDirect(callee) => return Some(self.call_direct(inst, callee, args)),
+            M::TryOptimised(number) => self.try_optimised(number, &inst.args, args),
+            M::CheckStack => self.check_stack(inst),
+            M::Release if self.is_twin => self.release_compactly(inst.args[0]),
+            _ => {
+                let exit = inst.exit.map(|_| self.exit(inst));
+                return self.e.machine(machine, args, exit);
+            }
+        }
+        None
+    }
+
+    fn check_stack(&mut self, inst: &Inst) {
+        let (raised, exhausted, next) = (self.raise_from(inst.site, &inst.held), self.e.cold_block(), self.e.next_block());
+        let (here, limit) = (self.e.ins().get_stack_pointer(I64), self.e.load_context(I64, Context::STACK_LIMIT));
+        let is_exhausted = self.e.ins().icmp(IntCC::UnsignedLessThan, here, limit);
+        self.e.ins().brif(is_exhausted, exhausted, &[], next, &[]);
+        self.e.switch_to_block(exhausted);
+        self.e.call(Routine::Quiet(Operation::RaiseStackExhausted), &[]);
+        self.e.jump(raised, &[]);
+        self.e.switch_to_block(next);
+    }
+}
+
+impl Emitter<'_> {
+    /// The operations that cannot raise.
+    fn machine(&mut self, machine: Machine, args: &[Value], exit: Option<Block>) -> Option<Value> {
+        use Machine as M;
+        let guard = || exit.expect("a guard has an exit");
+        Some(match machine {
+            M::Int(op) => self.int_op(op, args, exit),
+            M::Float(op) => self.float_op(op, args),
+            M::Compare(op) => self.compare(op, args[0], args[1]),
+            M::Below => self.ins().icmp(IntCC::UnsignedLessThan, args[0], args[1]),
+            M::IntToFloat => self.ins().fcvt_from_sint(F64, args[0]),
+            M::FloatToInt => self.float_to_int(args[0], guard()),
+            M::BoolToInt => self.ins().uextend(I64, args[0]),
+            M::Unbox(repr) if exit.is_none() => self.unbox_known(repr, args[0]),
+            M::Unbox(repr) => self.unbox(repr, args[0], guard()),
+            M::NumberToFloat => self.number_to_float(args[0], guard()),
+            M::BoxSmall => self.box_small(args[0]),
+            M::LowBits => self.usually(I64, |e, big| e.unbox_immediate(Repr::Int, args[0], big), |e| e.quietly(Operation::LowBits, args)),
+            M::CheckIndex => self.check_index(args[0], args[1], guard()),
+            M::Load(slot) => self.load_slot(slot, args[0]),
+            M::LoadItem(storage) => self.load_item(storage, args[1], args[2]),
+            M::LoadTupleItem => {
+                let tuple = self.address(args[0]);
+                let address = self.item_address(Storage(Repr::Boxed), tuple, args[1]);
+                self.load(I64, address, offset::TUPLE_ITEMS)
+            }
+            M::LoadCode => self.usually(I64, |e, other| e.ascii_code(args[0], args[1], other), |e| e.quietly(Operation::CodeAt, args)),
+            M::LoadCharacter => self.character(args[0], args[1]),
+            M::SameText => self.same_text(args[0], args[1]),
+            M::Pop(storage) => {
+                let list = self.address(args[0]);
+                self.store(args[1], list, offset::LIST_LEN);
+                let data = self.load(I64, list, offset::LIST_DATA);
+                self.load_item(storage, data, args[1])
+            }
+            M::NewTuple => {
+                let length = self.word(args.len() as u64);
+                let length = self.box_small(length);
+                self.allocate(class::TUPLE, &[&[length], args].concat())
+            }
+            M::NewClosure(function) => {
+                let entry = self.routine(Routine::Entry(function));
+                let arity = self.symbols.program.tables.image.functions[function.as_u32() as usize].direct_arity();
+                let fixed = [self.ins().func_addr(I64, entry), self.word(u64::from(arity) << 32 | u64::from(function.as_u32()))];
+                self.allocate(class::CLOSURE, &[&fixed, args].concat())
+            }
+            M::TakeResume => {
+                let (number, zero) = (self.load_context(I64, Context::RESUME), self.word(0));
+                self.store_context(zero, Context::RESUME);
+                number
+            }
+            M::TakeTransfer(at, repr) => self.load_context(machine_type(repr), transfer_slot(at.into())),
+            M::Refine(fact) => {
+                exit.into_iter().for_each(|exit| self.require_fact(fact, args[0], exit));
+                args[0]
+            }
+            _ => {
+                self.statement(machine, args, exit);
+                return None;
+            }
+        })
+    }
+
+    /// The operations that give nothing.
+    fn statement(&mut self, machine: Machine, args: &[Value], exit: Option<Block>) {
+        match (machine, exit) {
+            (Machine::Guard(true), Some(exit)) => self.leave_unless(args[0], exit),
+            (Machine::Guard(false), Some(exit)) => self.leave_if(args[0], exit),
+            (Machine::Store(slot), _) => {
+                let object = self.address(args[0]);
+                self.replace(args[1], object, slot_offset(slot));
+            }
+            (Machine::StoreItem(storage), _) => {
+                let address = self.item_address(storage, args[1], args[2]);
+                if storage.0 == Repr::Boxed { self.replace(args[3], address, 0) } else { self.store(args[3], address, 0) }
+            }
+            (Machine::Append(storage), _) => self.append(storage, args[0], args[1]),
+            (Machine::Retain, _) => self.retain(args[0]),
+            (Machine::Release, _) => self.release(args[0]),
+            (Machine::Unexpected, _) => {}
+            _ => unreachable!("{machine:?} is translated elsewhere"),
+        }
+    }
+
+    fn require_fact(&mut self, fact: Fact, value: Value, exit: Block) {
+        match fact {
+            Fact::Class(class) => _ = self.require_class(value, class, class, exit),
+            Fact::List => _ = self.require_class(value, class::LIST_INT, class::LIST_ANY, exit),
+            Fact::Unfrozen => {
+                let instance = self.address(value);
+                let flags = self.load(I8, instance, offset::FLAGS);
+                let is_frozen = self.ins().band_imm_u(flags, i64::from(flag::FROZEN));
+                self.leave_if(is_frozen, exit);
+            }
+            Fact::Integer => {
+                let (is_small, done) = (self.is_small_int(value), self.next_block());
+                self.leave_if(is_small, done);
+                self.require_class(value, class::WIDE_INT, class::BIG_INT, exit);
+                self.jump(done, &[]);
+                self.switch_to_block(done);
+            }
+        }
+    }
+
+    pub(super) fn require_below(&mut self, index: Value, length: Value, elsewhere: Block) -> Value {
+        let is_within = self.ins().icmp(IntCC::UnsignedLessThan, index, length);
+        self.leave_unless(is_within, elsewhere);
+        index
+    }
+
+    fn check_index(&mut self, index: Value, length: Value, exit: Block) -> Value {
+        let from_the_end = |e: &mut Self| {
+            // A positive index that is out of range stays so: a length is far below 2^63.
+            let index = e.ins().iadd(index, length);
+            e.require_below(index, length, exit)
+        };
+        self.usually(I64, |e, other| e.require_below(index, length, other), from_the_end)
+    }
+
+    fn load_slot(&mut self, slot: Slot, value: Value) -> Value {
+        let object = self.address(value);
+        match slot {
+            Slot::StrLength => self.load_unsigned(I32, object, slot_offset(slot)),
+            Slot::TupleLength => {
+                let length = self.load(I64, object, slot_offset(slot));
+                self.unbox_known(Repr::Int, length)
+            }
+            _ => self.load(I64, object, slot_offset(slot)),
+        }
+    }
+
+    pub(super) fn item_address(&mut self, storage: Storage, data: Value, index: Value) -> Value {
+        let distance = self.ins().ishl_imm_u(index, i64::from(machine_type(storage.0).bytes().ilog2()));
+        self.ins().iadd(data, distance)
+    }
+
+    pub(super) fn load_item(&mut self, storage: Storage, data: Value, index: Value) -> Value {
+        let address = self.item_address(storage, data, index);
+        self.load(machine_type(storage.0), address, 0)
+    }
+
+    fn append(&mut self, storage: Storage, value: Value, item: Value) {
+        let (other, done, list) = (self.cold_block(), self.next_block(), self.address(value));
+        let own = self.class_at(list);
+        self.require(own, IntCC::Equal, storage.class().into(), other);
+        let (length, capacity) = (self.load(I64, list, offset::LIST_LEN), self.load(I64, list, offset::LIST_CAPACITY));
+        self.require_below(length, capacity, other);
+        let data = self.load(I64, list, offset::LIST_DATA);
+        let (address, longer) = (self.item_address(storage, data, length), self.ins().iadd_imm_u(length, 1));
+        self.store(item, address, 0);
+        self.store(longer, list, offset::LIST_LEN);
+        self.jump(done, &[]);
+
+        self.switch_to_block(other);
+        let item = self.boxed(storage.0, item);
+        self.call(Routine::Quiet(Operation::ListPush), &[value, item]);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+    }
+
+    /// The byte at `index` of a string; one that is not all ASCII leaves.
+    fn ascii_code(&mut self, value: Value, index: Value, elsewhere: Block) -> Value {
+        let text = self.address(value);
+        let (bytes, chars) = (self.load(I32, text, offset::STR_BYTES), self.load(I32, text, offset::STR_CHARS));
+        let is_ascii = self.ins().icmp(IntCC::Equal, bytes, chars);
+        self.leave_unless(is_ascii, elsewhere);
+        let address = self.ins().iadd(text, index);
+        self.load_unsigned(I8, address, offset::STR_TEXT)
+    }
+
+    fn character(&mut self, text: Value, index: Value) -> Value {
+        let if_ascii = |e: &mut Self, other| {
+            let (code, context) = (e.ascii_code(text, index, other), e.context());
+            let address = e.item_address(Storage(Repr::Boxed), context, code);
+            let character = e.load(I64, address, Context::CHARACTERS);
+            e.retain(character);
+            character
+        };
+        self.usually(I64, if_ascii, |e| e.quietly(Operation::CharacterAt, &[text, index]))
+    }
+
+    fn same_text(&mut self, left: Value, right: Value) -> Value {
+        let (done, [no, yes]) = (self.join(I8), [0, 1].map(|truth| self.ins().iconst(I8, truth)));
+        let is_same = self.ins().icmp(IntCC::Equal, left, right);
+        self.leave_if_with(is_same, done, &[yes]);
+        let texts = [left, right].map(|value| self.address(value));
+        let [length, other_length] = texts.map(|text| self.load(I32, text, offset::STR_BYTES));
+        let differs = self.ins().icmp(IntCC::NotEqual, length, other_length);
+        self.leave_if_with(differs, done, &[no]);
+        // Even an empty string has room for one byte.
+        let (is_empty, [first, other_first]) = (self.ins().icmp_imm_u(IntCC::Equal, length, 0), texts.map(|text| self.load(I8, text, offset::STR_TEXT)));
+        self.leave_if_with(is_empty, done, &[yes]);
+        let differs = self.ins().icmp(IntCC::NotEqual, first, other_first);
+        self.leave_if_with(differs, done, &[no]);
+        let word = self.runtime(Operation::SameText, &[left, right]);
+        let is_equal = self.ins().ireduce(I8, word);
+        self.conclude(done, is_equal)
+    }
+}

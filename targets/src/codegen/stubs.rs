@@ -1,0 +1,138 @@
+//! The routines that have no source: entries, the way in from the runtime, freeing, and `main`.
+
+use std::collections::BTreeSet;
+
+use catnipc_compiler::ssa::{FunctionId, Passing, Repr, Storage};
+use catnipc_runtime::context::Context;
+use catnipc_runtime::image::FunctionInfo;
+use catnipc_runtime::layout::{class, offset, word};
+use catnipc_runtime::operations::Operation;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, TrapCode, Value};
+
+use super::emitter::{Emitter, WORD};
+use super::exits::transfer_slot;
+use super::symbols::{Routine, Table, entry_signature};
+
+pub(super) fn write(e: &mut Emitter, routine: Routine) {
+    let params = e.params();
+    match routine {
+        Routine::Entry(function) => return entry(e, function, &params),
+        Routine::Invoke => return invoke(e, params[0], params[1], params[2]),
+        Routine::Main => {
+            let executable = e.table(Table::Executable);
+            let status = e.call(Routine::Start, &[params[0], params[1], executable]);
+            e.ins().return_(&status);
+            return;
+        }
+        Routine::Quiet(operation) => {
+            let result = e.runtime(operation, &params);
+            e.store_context(result, Context::RESULT);
+        }
+        Routine::Free => free(e, params[0]),
+        Routine::Release => e.release(params[0]),
+        _ => unreachable!("{routine:?} is not a stub"),
+    }
+    e.ins().return_(&[]);
+}
+
+/// Calls a function's body by its convention, or its twin if an argument does not fit that.
+fn entry(e: &mut Emitter, function: FunctionId, params: &[Value]) {
+    let convention = &e.symbols.program.functions[function].convention;
+    let with = |wanted: Passing| params.iter().zip(&convention.params).filter(move |&(_, &passing)| passing == wanted).map(|(&param, _)| param);
+    let unfit = e.cold_block();
+    let passed = params.iter().zip(&convention.params).filter(|&(_, &passing)| passing != Passing::Unused);
+    let args: Vec<Value> = passed.map(|(&param, passing)| e.unbox(passing.repr(), param, unfit)).collect();
+    with(Passing::Unused).chain(with(Passing::Raw(Repr::Int))).for_each(|param| e.release(param));
+    finish_with(e, Routine::Body(function), &args, convention.result, &with(Passing::Borrowed).collect::<Vec<_>>());
+
+    if convention.params.iter().any(|passing| matches!(passing, Passing::Raw(_))) {
+        e.switch_to_block(unfit);
+        params.iter().enumerate().for_each(|(at, &param)| e.store_context(param, transfer_slot(at)));
+        let start = e.ins().iconst(I32, 0);
+        finish_with(e, Routine::Twin(function), &[start], convention.result, &[]);
+    }
+}
+
+/// Calls `callee`, releases what it borrowed, and returns its result, boxed.
+fn finish_with(e: &mut Emitter, callee: Routine, args: &[Value], result: Repr, borrowed: &[Value]) {
+    if result == Repr::Boxed && borrowed.is_empty() {
+        return e.tail_call(callee, args);
+    }
+    let results = e.call(callee, args);
+    borrowed.iter().for_each(|&value| e.release(value));
+    let word = match results[..] {
+        [raw, status] => {
+            let if_raw = |e: &mut Emitter, other| {
+                e.require(status, IntCC::Equal, word::UNSET as i64, other);
+                e.boxed(result, raw)
+            };
+            e.usually(I64, if_raw, |_| status)
+        }
+        _ => results[0],
+    };
+    e.ins().return_(&[word]);
+}
+
+/// Rust does not know of the pinned register, so this sets it, and restores it afterwards.
+fn invoke(e: &mut Emitter, context: Value, closure: Value, array: Value) {
+    let outer = e.context();
+    e.ins().set_pinned_reg(context);
+    let address = e.address(closure);
+    let (entry, arity) = (e.load(I64, address, offset::CLOSURE_ENTRY), e.load(I32, address, offset::CLOSURE_ARITY));
+    let count = e.ins().band_imm_u(arity, i64::from(!FunctionInfo::VARIADIC));
+    let symbols = e.symbols;
+    let counts: BTreeSet<usize> = symbols.program.functions.keys().map(|function| symbols.param_count(function)).collect();
+    for params in counts {
+        let other = e.create_block();
+        e.require(count, IntCC::Equal, params as i64, other);
+        let args: Vec<Value> = [closure].into_iter().chain((0..params).map(|at| e.load(I64, array, at as i32 * WORD))).collect();
+        let signature = e.import_signature(entry_signature(params));
+        let call = e.ins().call_indirect(signature, entry, &args);
+        let result = e.inst_results(call)[0];
+        e.ins().set_pinned_reg(outer);
+        e.ins().return_(&[result]);
+        e.switch_to_block(other);
+    }
+    e.ins().trap(TrapCode::unwrap_user(1));
+}
+
+/// Frees a small string, tuple or instance in a few registers; the runtime frees the rest, and any
+/// object that dies with it.
+fn free(e: &mut Emitter, value: Value) {
+    let [general, recycle, done] = [(); 3].map(|()| e.create_block());
+    let object = e.address(value);
+    let (words, own_class) = (e.load_unsigned(I8, object, offset::WORDS), e.class_at(object));
+    e.leave_unless(words, general);
+    let is_leaf = e.create_block();
+    e.require(own_class, IntCC::UnsignedGreaterThan, class::WIDE_INT.into(), is_leaf);
+    e.require(own_class, IntCC::UnsignedGreaterThanOrEqual, class::TUPLE.into(), general);
+    e.require(own_class, IntCC::NotEqual, class::CLOSURE.into(), general);
+
+    let each_slot = e.join(I64);
+    let remaining = e.conclude(each_slot, words);
+    let index = e.ins().iadd_imm_s(remaining, -1);
+    e.leave_unless(index, recycle);
+    let held = e.load_item(Storage(Repr::Boxed), object, index);
+    e.release_with(held, Routine::Quiet(Operation::Destroy));
+    e.jump(each_slot, &[index]);
+
+    e.switch_to_block(is_leaf);
+    let flags = e.load(I8, object, offset::FLAGS);
+    e.ins().brif(flags, general, &[], recycle, &[]);
+
+    e.switch_to_block(recycle);
+    let (context, is_free) = (e.context(), e.ins().iconst(I16, i64::from(class::FREE)));
+    let list = e.item_address(Storage(Repr::Boxed), context, words);
+    let next = e.load(I64, list, Context::FREE);
+    e.store(is_free, object, offset::CLASS);
+    e.store(next, object, offset::NEXT_FREE);
+    e.store(object, list, Context::FREE);
+    e.jump(done, &[]);
+
+    e.switch_to_block(general);
+    e.call(Routine::Quiet(Operation::Destroy), &[value]);
+    e.jump(done, &[]);
+    e.switch_to_block(done);
+}

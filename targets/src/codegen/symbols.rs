@@ -1,0 +1,179 @@
+//! The routines and tables of an object file: their names and their signatures.
+
+use catnipc_compiler::ssa::{FunctionId, Passing, Program, Repr, repr_of};
+use catnipc_runtime::operations::{Operation, Passed};
+use cranelift_codegen::ir::types::{F64, I8, I32, I64};
+use cranelift_codegen::ir::{AbiParam, Signature, Type};
+use cranelift_codegen::isa::CallConv;
+use cranelift_module::{DataId, FuncId, Linkage, Module, ModuleResult};
+use foldhash::HashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Routine {
+    /// A function's code, by its convention. A raw result comes with a second word: unset if the
+    /// first is valid, and otherwise the boxed result, or `RAISED`.
+    Body(FunctionId),
+    /// Takes the number of a resume point, and returns as the body does.
+    Twin(FunctionId),
+    /// What a closure points to: it owns boxed arguments, and gives a boxed result or `RAISED`.
+    Entry(FunctionId),
+    Runtime(Operation),
+    /// Calls the runtime and preserves every register, so that a rare path costs the usual one no
+    /// spills. The result is left in the context.
+    Quiet(Operation),
+    /// Frees an object whose count is zero, and preserves every register.
+    Free,
+    /// Releases any value, and preserves every register.
+    Release,
+    /// See [`catnipc_runtime::program::Invoke`].
+    Invoke,
+    Main,
+    /// The runtime's own start.
+    Start,
+}
+
+const QUIET: [Operation; 10] = [
+    Operation::Destroy,
+    Operation::Refill,
+    Operation::BoxInt,
+    Operation::ListPush,
+    Operation::PassThrough,
+    Operation::PrepareTransfer,
+    Operation::RaiseStackExhausted,
+    Operation::CodeAt,
+    Operation::CharacterAt,
+    Operation::LowBits,
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Table {
+    Image,
+    Constants,
+    Globals,
+    Entries,
+    Modules,
+    /// See [`catnipc_runtime::program::Executable`].
+    Executable,
+}
+
+pub(super) struct Symbols<'a> {
+    pub(super) program: &'a Program,
+    /// The routines that the object file defines.
+    pub(super) defined: Vec<Routine>,
+    routines: HashMap<Routine, FuncId>,
+    tables: HashMap<Table, DataId>,
+}
+
+pub(super) fn machine_type(repr: Repr) -> Type {
+    match repr {
+        Repr::Boxed | Repr::Int => I64,
+        Repr::Float => F64,
+        Repr::Bool => I8,
+    }
+}
+
+fn signature(call_conv: CallConv, params: impl IntoIterator<Item = Type>, returns: &[Type]) -> Signature {
+    Signature { params: params.into_iter().map(AbiParam::new).collect(), returns: returns.iter().copied().map(AbiParam::new).collect(), call_conv }
+}
+
+/// That of the entry of a function with `params` parameters.
+pub(super) fn entry_signature(params: usize) -> Signature {
+    signature(CallConv::Tail, vec![I64; 1 + params], &[I64])
+}
+
+fn runtime_params(operation: Operation) -> impl Iterator<Item = Type> {
+    let row = operation.signature();
+    let params = row.params.iter().flat_map(|passed| match passed {
+        Passed::Rest => &[I64, I64][..],
+        Passed::Float => &[F64],
+        _ => &[I64],
+    });
+    row.immediate.map(|_| I32).into_iter().chain(params.copied())
+}
+
+impl<'a> Symbols<'a> {
+    pub(super) fn declare(module: &mut impl Module, program: &'a Program) -> ModuleResult<Symbols<'a>> {
+        let mut symbols = Symbols { program, defined: Vec::new(), routines: HashMap::default(), tables: HashMap::default() };
+        let live = || program.functions.iter().filter(|(_, func)| !func.is_dead);
+        symbols.defined.extend(live().map(|(id, _)| Routine::Body(id)));
+        symbols.defined.extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
+        symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
+        symbols.defined.extend(QUIET.map(Routine::Quiet));
+        symbols.defined.extend(live().filter(|(_, func)| func.twin.is_some()).map(|(id, _)| Routine::Twin(id)));
+
+        let imported = Operation::ALL.iter().copied().map(Routine::Runtime).chain([Routine::Start]);
+        for routine in symbols.defined.clone().into_iter().chain(imported) {
+            let linkage = match routine {
+                Routine::Main => Linkage::Export,
+                Routine::Runtime(_) | Routine::Start => Linkage::Import,
+                _ => Linkage::Local,
+            };
+            let id = module.declare_function(&symbols.name(routine), linkage, &symbols.signature(routine))?;
+            symbols.routines.insert(routine, id);
+        }
+        for table in [Table::Image, Table::Constants, Table::Globals, Table::Entries, Table::Modules, Table::Executable] {
+            let is_writable = matches!(table, Table::Constants | Table::Globals);
+            symbols.tables.insert(table, module.declare_data(&format!("catnip.{table:?}"), Linkage::Local, is_writable, false)?);
+        }
+        Ok(symbols)
+    }
+
+    pub(super) fn id(&self, routine: Routine) -> FuncId {
+        self.routines[&resolved(self.program, routine)]
+    }
+
+    pub(super) fn table(&self, table: Table) -> DataId {
+        self.tables[&table]
+    }
+
+    pub(super) fn param_count(&self, function: FunctionId) -> usize {
+        self.program.tables.image.functions[function.as_u32() as usize].params.len()
+    }
+
+    pub(super) fn name(&self, routine: Routine) -> String {
+        // The number keeps a user's name from being that of another symbol.
+        let of = |function: FunctionId, suffix| format!("{}.{}{suffix}", self.program.function_name(function), function.as_u32());
+        match routine {
+            Routine::Body(function) => of(function, ""),
+            Routine::Twin(function) => of(function, ".twin"),
+            Routine::Entry(function) => of(function, ".entry"),
+            Routine::Runtime(operation) => operation.signature().symbol.into(),
+            Routine::Quiet(operation) => format!("catnip.quiet.{operation:?}"),
+            Routine::Free | Routine::Release | Routine::Invoke => format!("catnip.{routine:?}"),
+            Routine::Main => "main".into(),
+            Routine::Start => "catnip_main".into(),
+        }
+    }
+
+    pub(super) fn signature(&self, routine: Routine) -> Signature {
+        let returns = |function: FunctionId| match self.program.functions[function].convention.result {
+            Repr::Boxed => vec![I64],
+            raw => vec![machine_type(raw), I64],
+        };
+        match routine {
+            Routine::Body(function) => {
+                let passed = self.program.functions[function].convention.params.iter().filter(|&&passing| passing != Passing::Unused);
+                signature(CallConv::Tail, passed.map(|passing| machine_type(passing.repr())), &returns(function))
+            }
+            Routine::Twin(function) => signature(CallConv::Tail, [I32], &returns(function)),
+            Routine::Entry(function) => entry_signature(self.param_count(function)),
+            Routine::Runtime(operation) => {
+                let result = if repr_of(operation.signature().result) == Some(Repr::Float) { F64 } else { I64 };
+                signature(CallConv::SystemV, runtime_params(operation), &[result])
+            }
+            Routine::Quiet(operation) => signature(CallConv::PreserveAll, runtime_params(operation), &[]),
+            Routine::Free | Routine::Release => signature(CallConv::PreserveAll, [I64], &[]),
+            Routine::Invoke => signature(CallConv::SystemV, [I64; 3], &[I64]),
+            Routine::Main => signature(CallConv::SystemV, [I32, I64], &[I32]),
+            Routine::Start => signature(CallConv::SystemV, [I32, I64, I64], &[I32]),
+        }
+    }
+}
+
+/// A body that already has the convention of an entry serves as one.
+fn resolved(program: &Program, routine: Routine) -> Routine {
+    let Routine::Entry(function) = routine else { return routine };
+    let convention = &program.functions[function].convention;
+    let is_generic = convention.result == Repr::Boxed && convention.params.iter().all(|&passing| passing == Passing::Owned);
+    if is_generic { Routine::Body(function) } else { routine }
+}

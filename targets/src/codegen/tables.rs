@@ -1,0 +1,67 @@
+//! The data of an executable: its image, and the tables that the runtime is handed at the start.
+
+use std::mem::offset_of;
+
+use catnipc_runtime::layout::word;
+use catnipc_runtime::program::Executable;
+use cranelift_module::{DataDescription, DataId, Linkage, Module, ModuleResult};
+
+use super::symbols::{Routine, Symbols, Table};
+
+const WORD: usize = size_of::<u64>();
+
+fn data(bytes: Vec<u8>) -> DataDescription {
+    let mut data = DataDescription::new();
+    data.set_align(WORD as u64);
+    data.define(bytes.into());
+    data
+}
+
+/// An empty table still gets a word, so that it has an address of its own.
+fn words(count: usize, word: u64) -> DataDescription {
+    data(word.to_le_bytes().repeat(count.max(1)))
+}
+
+fn point_to_data(module: &impl Module, data: &mut DataDescription, offset: usize, target: DataId) {
+    let target = module.declare_data_in_data(target, data);
+    data.write_data_addr(offset as u32, target, 0);
+}
+
+pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> ModuleResult<()> {
+    let program = symbols.program;
+    let image = program.tables.finished_image();
+    let (image_bytes, libraries) = (image.to_bytes(), program.library_modules());
+
+    let mut entries = words(program.functions.len(), 0);
+    for (id, _) in program.functions.iter().filter(|(_, func)| !func.is_dead) {
+        let entry = module.declare_func_in_data(symbols.id(Routine::Entry(id)), &mut entries);
+        entries.write_function_addr(id.as_u32() * WORD as u32, entry);
+    }
+
+    let mut modules = words(libraries.len(), 0);
+    for (at, library) in libraries.iter().enumerate() {
+        let library = module.declare_data(&library.symbol(), Linkage::Import, false, false)?;
+        point_to_data(module, &mut modules, at * WORD, library);
+    }
+
+    let mut fields = vec![0; size_of::<Executable>()];
+    for (offset, length) in [(offset_of!(Executable, image_len), image_bytes.len()), (offset_of!(Executable, module_count), libraries.len())] {
+        fields[offset..][..WORD].copy_from_slice(&(length as u64).to_le_bytes());
+    }
+    let mut executable = data(fields);
+    let invoke = module.declare_func_in_data(symbols.id(Routine::Invoke), &mut executable);
+    executable.write_function_addr(offset_of!(Executable, invoke) as u32, invoke);
+
+    let tables = [
+        (Table::Image, offset_of!(Executable, image), data(image_bytes)),
+        (Table::Constants, offset_of!(Executable, constants), words(image.constants.len(), word::UNSET)),
+        (Table::Globals, offset_of!(Executable, globals), words(image.global_count as usize, word::UNSET)),
+        (Table::Entries, offset_of!(Executable, entries), entries),
+        (Table::Modules, offset_of!(Executable, modules), modules),
+    ];
+    for (table, offset, contents) in tables {
+        module.define_data(symbols.table(table), &contents)?;
+        point_to_data(module, &mut executable, offset, symbols.table(table));
+    }
+    module.define_data(symbols.table(Table::Executable), &executable)
+}
