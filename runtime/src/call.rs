@@ -241,6 +241,13 @@ pub(crate) fn tail_call(id: u32, callee: &Value, arguments: &[Value]) -> Result<
     Ok(Tail::Pending)
 }
 
+/// Leaves a closure for the trampoline, with exactly its parameters.
+pub(crate) fn bounce(closure: &Value, parameters: &[Value]) -> Result<Tail> {
+    assert!(closure.as_closure().is_some_and(|closure| closure.info().params.len() == parameters.len()));
+    set_pending(Pending::TailCall(closure.clone(), parameters.iter().cloned().collect()));
+    Ok(Tail::Pending)
+}
+
 /// A method that has been read from its receiver without being called.
 pub struct BoundMethod {
     pub receiver: Value,
