@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use catnipc_targets::codegen::{self, CodegenOptions};
 use catnipc_targets::link::{self, LinkOptions};
 use catnipc_targets::target::Target;
 
@@ -12,9 +13,13 @@ use crate::report::Result;
 /// The archives that `build.rs` made, by the name of their target.
 static RUNTIMES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
 
-pub fn code(program: Resolved, target: &Target, _cpu: Option<String>, _emit: Emit) -> Result<Vec<u8>> {
-    program.specialize();
-    Err(format!("there is no code generator for {target} yet; use `catnipc run --interpret`").into())
+pub fn code(program: Resolved, target: &Target, cpu: Option<String>, emit: Emit) -> Result<Vec<u8>> {
+    let emit = match emit {
+        Emit::Clif => codegen::Emit::Clif,
+        Emit::Asm => codegen::Emit::Asm,
+        Emit::Exe | Emit::Object => codegen::Emit::Object,
+    };
+    Ok(codegen::emit(&program.specialize(), target, &CodegenOptions { cpu, emit })?)
 }
 
 pub fn executable(program: Resolved, target: &Target, cpu: Option<String>, options: LinkOptions) -> Result<Vec<u8>> {

@@ -2,9 +2,10 @@
 
 use indexmap::IndexMap;
 
-use crate::passes::{self, Context, Pass};
+use crate::analysis::facts::Facts;
+use crate::passes::{self, Context, Pass, Run};
 use crate::source::Sources;
-use crate::{hir, local, lower, ssa};
+use crate::{hir, local, lower, native, ssa};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -20,7 +21,8 @@ pub type Rewrites = IndexMap<&'static str, usize>;
 /// The name and description of every pass, in the order in which they run.
 pub fn all_passes() -> impl Iterator<Item = (&'static str, &'static str)> {
     let local = local::PASSES.iter().map(|pass| (pass.name, pass.description));
-    local.chain(passes::SHARED.iter().map(|pass| (pass.name, pass.description)))
+    let on_ssa = passes::SHARED.iter().chain(native::PASSES).map(|pass| (pass.name, pass.description));
+    local.chain(on_ssa).collect::<IndexMap<_, _>>().into_iter()
 }
 
 /// Gives the SSA that the VM runs and that [`specialize`] starts from.
@@ -34,22 +36,41 @@ pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> ssa
     program
 }
 
-/// Runs a pass on each function whose file asks for its level.
-pub(crate) fn run(pass: &Pass, program: &mut ssa::Program) {
-    let mut total = 0;
-    for (id, func) in &mut program.functions {
-        if program.settings[func.module as usize].optimize >= pass.level {
-            let rewrites = (pass.run)(func, &mut Context { id, tables: &mut program.tables });
-            if rewrites > 0 {
-                passes::tidy::run(func);
-            }
-            total += rewrites;
-        }
+pub fn run(pass: &Pass, program: &mut ssa::Program) {
+    if program.settings.iter().all(|settings| settings.optimize < pass.level) {
+        return;
     }
+    if let Run::WithFacts(_) = pass.run {
+        program.facts = Facts::of(program);
+    }
+    let total = match pass.run {
+        Run::Program(run) => run(program),
+        Run::EachFunction(run) | Run::WithFacts(run) => {
+            program.functions.keys().map(|id| program.run_on(id, pass.level, run)).sum()
+        }
+    };
     program.record(pass.name, total);
 }
 
 impl ssa::Program {
+    /// Runs a pass on one function, if its file asks for `level`, and tidies up after it.
+    pub(crate) fn run_on(
+        &mut self,
+        id: ssa::FunctionId,
+        level: u8,
+        run: impl FnOnce(&mut ssa::Function, &mut Context) -> usize,
+    ) -> usize {
+        let func = &mut self.functions[id];
+        if func.is_dead || self.settings[func.module as usize].optimize < level {
+            return 0;
+        }
+        let rewrites = run(func, &mut Context { id, tables: &mut self.tables, facts: &self.facts });
+        if rewrites > 0 {
+            passes::tidy::run(func);
+        }
+        rewrites
+    }
+
     /// Notes that a pass has run.
     pub(crate) fn record(&mut self, pass: &'static str, rewrites: usize) {
         if rewrites > 0 {
@@ -62,4 +83,11 @@ impl ssa::Program {
 }
 
 /// Makes the SSA ready for native code generation.
-pub fn specialize(_program: &mut ssa::Program) {}
+pub fn specialize(program: &mut ssa::Program) {
+    native::PASSES.iter().for_each(|pass| run(pass, program));
+}
+
+/// Gives proved types their own operations, such as `AddInt`, and assumes nothing. It is for reading.
+pub fn show_proved_types(program: &mut ssa::Program) {
+    native::specialize::proved_only(program);
+}

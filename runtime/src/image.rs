@@ -51,7 +51,10 @@ pub enum Constant {
         module: u32,
     },
     /// A member of a library module.
-    Member { module: Name, name: Name },
+    Member {
+        module: Name,
+        name: Name,
+    },
     /// The items of a long list of small integers, which a display copies.
     Ints(Vec<i64>),
 }

@@ -1,6 +1,6 @@
 //! `catnipc ir`.
 
-use catnipc_compiler::{hir, local, vm};
+use catnipc_compiler::{hir, pipeline, vm};
 
 use crate::arguments::{Ir, Phase};
 use crate::compile::Job;
@@ -13,8 +13,8 @@ pub fn ir(arguments: &Ir, reporter: Reporter) -> Result<u8> {
         Phase::Ast => syntax_tree(&job, reporter)?,
         Phase::Ir => resolve()?.program.to_string(),
         Phase::Optimized => {
-            let mut program = resolve()?.program;
-            local::run(&mut program);
+            let mut program = resolve()?.lower();
+            pipeline::show_proved_types(&mut program);
             program.to_string()
         }
         Phase::Ssa => resolve()?.lower().to_string(),

@@ -13,7 +13,7 @@ use super::flow;
 use crate::ssa::{Const, Effects, Function, FunctionId, Inst, Machine, Op, Repr, Slot, Tables, Val};
 
 /// A set of kinds of value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Type(u16);
 
 macro_rules! kinds {
@@ -49,12 +49,18 @@ impl Type {
     pub const ANY: Type = Type(0x7ffe);
     pub const WHOLE: Type = Type(Type::BOOL.0 | Type::INT.0);
     pub const NUMBER: Type = Type(Type::WHOLE.0 | Type::FLOAT.0);
+    pub const CONTAINER: Type = Type(Type::LIST.0 | Type::TUPLE.0 | Type::DICT.0 | Type::SET.0 | Type::ITERATOR.0);
     /// What is immutable, holds no other value, and runs no user code in any operator.
     pub const SCALAR: Type = Type(Type::NUMBER.0 | Type::STR.0 | Type::NONE.0);
 
     /// Whether it is not empty, and all of it is in `other`.
     pub fn is(self, other: Type) -> bool {
         self != Type::NOTHING && self - other == Type::NOTHING
+    }
+
+    /// Whether it has more than one kind.
+    pub fn is_mixed(self) -> bool {
+        self.0.count_ones() > 1
     }
 
     pub fn may_be(self, other: Type) -> bool {
@@ -229,8 +235,9 @@ impl Types {
         let (operation, immediate) = match inst.op {
             Op::Runtime(operation, immediate) => (operation, immediate as usize),
             Op::Present => return arg(0) - Type::UNSET,
-            Op::Box | Op::Machine(Machine::Refine(_)) => return arg(0),
+            Op::Box => return arg(0),
             Op::NewInstance(_) => return Type::INSTANCE,
+            Op::Machine(Machine::ExactInt(_)) => return Type::INT,
             Op::LoadGlobal(_) | Op::Machine(Machine::Load(Slot::Cell { .. })) => return Type::ANY | Type::UNSET,
             _ => return declared,
         };

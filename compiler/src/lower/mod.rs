@@ -37,13 +37,18 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
     let mut functions: PrimaryMap<FunctionId, Function> =
         hir.functions.keys().map(|id| Lowering::new(&mut shared, id).function()).collect();
     shared.made_up.into_iter().for_each(|function| _ = functions.push(function));
+    let stored = functions.values().flat_map(Function::insts).filter_map(|inst| match inst.op {
+        Op::Runtime(Operation::SetAttr, name) => Some(catnipc_runtime::Name(name)),
+        _ => None,
+    });
     ssa::Program {
+        stored_names: stored.collect(),
         functions,
         tables: shared.tables,
-        rewrites: Default::default(),
-        verifies: false,
+
         settings: hir.modules.values().map(|module| module.settings.clone()).collect(),
         global_names: hir.globals.values().map(|global| global.name.clone()).collect(),
+        ..Default::default()
     }
 }
 
@@ -82,6 +87,10 @@ impl Shared<'_> {
         }
         for module in hir.modules.values() {
             let crate::settings::Settings { optimize, tco, jit, cache, debug, nd_memoize, .. } = module.settings;
+            for (spec, _) in module.imports.iter().filter(|(_, target)| target.file().is_none()) {
+                let spec = self.tables.name(spec);
+                self.tables.imports.insert(spec);
+            }
             let files =
                 module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?.as_u32())));
             self.tables.image.modules.push(ModuleInfo {
@@ -153,7 +162,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
             self.value(&self.source.body)
         };
         self.b.terminate(Terminator::Return(result));
-        self.b.func.fixed_cells = self.source.cells.values().map(|cell| !cell.is_stored && cell.source != hir::CellSource::Itself).collect();
+        self.b.func.fixed_cells =
+            self.source.cells.values().map(|cell| !cell.is_stored && cell.source != hir::CellSource::Itself).collect();
         self.b.finish()
     }
 

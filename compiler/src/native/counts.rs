@@ -5,14 +5,15 @@
 //! gives up after its last use, or hands to the operation that is its last use.
 
 use catnipc_runtime::operations::{Operation, Passed};
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
+use super::conventions::Conventions;
 use crate::analysis::flow::Flow;
 use crate::analysis::liveness::{LiveSet, Liveness};
-use crate::ssa::{Block, Const, Convention, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Region, Repr, Storage, Terminator, Val};
-
-pub(super) type Conventions = PrimaryMap<FunctionId, Convention>;
+use crate::ssa::{
+    Block, Const, Edge, Function, Inst, Machine, Op, Passing, Program, Region, Repr, Storage, Terminator, Val,
+};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Ownership {
@@ -21,7 +22,10 @@ enum Ownership {
     Uncounted,
     Owned,
     /// Something else keeps it alive: `owner`, or the program, until `place` is written.
-    Borrowed { owner: Option<Val>, place: Region },
+    Borrowed {
+        owner: Option<Val>,
+        place: Region,
+    },
 }
 
 const LASTING: Ownership = Ownership::Borrowed { owner: None, place: Region::Nothing };
@@ -30,7 +34,9 @@ const LASTING: Ownership = Ownership::Borrowed { owner: None, place: Region::Not
 fn as_load(inst: &Inst) -> Option<Ownership> {
     let is_load = matches!(
         inst.op,
-        Op::LoadGlobal(_) | Op::FixedGlobal(_) | Op::Machine(Machine::Load(_) | Machine::LoadItem(_) | Machine::LoadTupleItem)
+        Op::LoadGlobal(_)
+            | Op::FixedGlobal(_)
+            | Op::Machine(Machine::Load(_) | Machine::LoadItem(_) | Machine::LoadTupleItem)
     );
     is_load.then(|| Ownership::Borrowed { owner: inst.args.first().copied(), place: inst.op.effects().reads })
 }
@@ -39,7 +45,10 @@ fn as_load(inst: &Inst) -> Option<Ownership> {
 fn consumes(op: Op, at: usize, conventions: &Conventions) -> bool {
     match op {
         Op::Runtime(operation, _) => operation.signature().params.get(at) == Some(&Passed::Owned),
-        Op::CallKnown(_) | Op::StoreGlobal(_) | Op::NewInstance(_) | Op::Machine(Machine::NewTuple | Machine::NewClosure(_)) => true,
+        Op::CallKnown(_)
+        | Op::StoreGlobal(_)
+        | Op::NewInstance(_)
+        | Op::Machine(Machine::NewTuple | Machine::NewClosure(_)) => true,
         Op::Machine(Machine::Store(_) | Machine::Append(_) | Machine::StoreItem(Storage(Repr::Boxed))) => at > 0,
         Op::Machine(Machine::CallDirect(callee)) => conventions[callee].params[at] == Passing::Owned,
         _ => false,
@@ -51,8 +60,17 @@ struct Counter<'a> {
     ownership: SecondaryMap<Val, Ownership>,
 }
 
+pub(super) fn run(program: &mut Program) -> usize {
+    let conventions: Conventions = program.functions.values().map(|func| func.convention.clone()).collect();
+    for func in program.functions.values_mut().filter(|func| !func.is_dead) {
+        count(func, false, &conventions);
+        func.twin.iter_mut().for_each(|twin| count(twin, true, &conventions));
+    }
+    0
+}
+
 /// A twin borrows nothing, because what arrives at its resume points is owned.
-pub(super) fn run(func: &mut Function, is_twin: bool, conventions: &Conventions) {
+fn count(func: &mut Function, is_twin: bool, conventions: &Conventions) {
     let flow = Flow::of(func);
     let mut counter = Counter { conventions, ownership: SecondaryMap::new() };
     counter.classify(func, &flow, is_twin);
@@ -107,8 +125,10 @@ impl Counter<'_> {
 
     /// `value`, then what it is borrowed from, and so on; without what needs no watching.
     fn with_owners(&self, value: Val) -> impl Iterator<Item = Val> {
-        let owner = |&value: &Val| if let Ownership::Borrowed { owner, .. } = self.ownership[value] { owner } else { None };
-        std::iter::successors(Some(value), owner).filter(|&value| self.is_counted(value) && self.ownership[value] != LASTING)
+        let owner =
+            |&value: &Val| if let Ownership::Borrowed { owner, .. } = self.ownership[value] { owner } else { None };
+        std::iter::successors(Some(value), owner)
+            .filter(|&value| self.is_counted(value) && self.ownership[value] != LASTING)
     }
 
     fn liveness(&self, func: &Function, flow: &Flow) -> Liveness {
@@ -130,7 +150,9 @@ impl Counter<'_> {
                 live.extend(func.uses(inst).flat_map(|value| self.with_owners(value)));
                 // Storing a raw item, or adding one, drops no value.
                 let writes = match inst.op {
-                    Op::Machine(Machine::StoreItem(Storage(Repr::Int | Repr::Float | Repr::Bool)) | Machine::Append(_)) => continue,
+                    Op::Machine(
+                        Machine::StoreItem(Storage(Repr::Int | Repr::Float | Repr::Bool)) | Machine::Append(_),
+                    ) => continue,
                     op => op.effects().writes,
                 };
                 for &value in live.iter().filter(|_| writes != Region::Nothing) {
@@ -149,11 +171,20 @@ impl Counter<'_> {
         let mut dying: Vec<SmallVec<[Val; 2]>> = vec![SmallVec::new(); insts.len()];
         for (inst, dying) in insts.iter().zip(&mut dying).rev() {
             dying.extend(inst.result.filter(|&result| !live.remove(&result) && self.is_owned(result)));
-            dying.extend(func.uses(inst).flat_map(|value| self.with_owners(value)).filter(|&value| live.insert(value) && self.is_owned(value)));
+            dying.extend(
+                func.uses(inst)
+                    .flat_map(|value| self.with_owners(value))
+                    .filter(|&value| live.insert(value) && self.is_owned(value)),
+            );
         }
 
-        let (needed, unneeded): (Vec<Val>, _) = func.blocks[block].params.iter().filter(|&&param| self.is_owned(param)).partition(|param| live.contains(param));
-        let mut owned: LiveSet = liveness.live_in[block].iter().copied().filter(|&value| self.is_owned(value)).chain(needed).collect();
+        let (needed, unneeded): (Vec<Val>, _) = func.blocks[block]
+            .params
+            .iter()
+            .filter(|&&param| self.is_owned(param))
+            .partition(|param| live.contains(param));
+        let mut owned: LiveSet =
+            liveness.live_in[block].iter().copied().filter(|&value| self.is_owned(value)).chain(needed).collect();
         let mut out: Vec<Inst> = unneeded.into_iter().map(|param| count_inst(Machine::Release, param)).collect();
         let is_try = matches!(func.blocks[block].terminator, Terminator::Try { .. });
         let (count, mut last_result) = (insts.len(), None);
@@ -162,8 +193,11 @@ impl Counter<'_> {
             if is_covered || !is_try {
                 reuse_left_operand(&mut inst, &dying);
             }
-            for (place, &arg) in inst.args.iter().enumerate().filter(|&(place, _)| consumes(inst.op, place, self.conventions)) {
-                let needs = func.uses(&inst).flat_map(|value| self.with_owners(value)).filter(|&value| value == arg).count();
+            for (place, &arg) in
+                inst.args.iter().enumerate().filter(|&(place, _)| consumes(inst.op, place, self.conventions))
+            {
+                let needs =
+                    func.uses(&inst).flat_map(|value| self.with_owners(value)).filter(|&value| value == arg).count();
                 if needs == 1 && dying.contains(&arg) {
                     dying.retain(|value| *value != arg);
                     owned.remove(&arg);

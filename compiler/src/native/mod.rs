@@ -1,1 +1,88 @@
+//! What only native code needs, from inlining to reference counts.
+//!
+//! Hot code is compiled on [`predict`]ions of its types. Each is tested by a guard, and a guard that
+//! fails goes on in the function's twin, which assumes nothing. So a wrong prediction costs time,
+//! and never changes a result.
+
+mod conventions;
 mod counts;
+mod devirtualize;
+mod inline;
+mod known_layouts;
+mod predict;
+mod prune;
+mod ranges;
+pub(crate) mod specialize;
+
+pub use self::specialize::Dispatch;
+use crate::passes::{Pass, Run, SCCP, SIMPLIFY, STATIC_CALLS, UNUSED_VALUES, gvn};
+
+const PRUNE: Pass = Pass {
+    name: "prune",
+    description: "drops functions that nothing calls, globals that nothing reads and results that nothing uses",
+    level: 2,
+    run: Run::Program(prune::run),
+};
+
+const KNOWN_LAYOUTS: Pass = Pass {
+    name: "known-layouts",
+    description: "reads fields and captures by offset, and calls methods directly, where the type is certain",
+    level: 2,
+    run: Run::EachFunction(known_layouts::run),
+};
+
+const DEVIRTUALIZE: Pass = Pass {
+    name: "devirtualize",
+    description: "tests for the predicted struct or closure, and then calls its code directly",
+    level: 2,
+    run: Run::Program(devirtualize::run),
+};
+
+const INLINE: Pass = Pass {
+    name: "inline",
+    description: "copies small functions into the hot code that calls them",
+    level: 2,
+    run: Run::Program(inline::run),
+};
+
+pub static PASSES: &[Pass] = &[
+    PRUNE,
+    // Before inlining, while a function's cells are still known to be its own.
+    KNOWN_LAYOUTS,
+    INLINE,
+    STATIC_CALLS,
+    DEVIRTUALIZE,
+    KNOWN_LAYOUTS,
+    INLINE,
+    SIMPLIFY,
+    SCCP,
+    KNOWN_LAYOUTS,
+    SIMPLIFY,
+    SCCP,
+    UNUSED_VALUES,
+    PRUNE,
+    Pass {
+        name: "specialize",
+        description: "runs hot code on raw integers and floats, behind guards on its predicted types",
+        level: 0,
+        run: Run::Program(specialize::run),
+    },
+    Pass {
+        name: "redundant-guards",
+        description: "removes guards and loads that repeat earlier ones",
+        level: 2,
+        run: Run::EachFunction(|func, _| gvn::with_effects(func, |inst| inst.op.effects())),
+    },
+    Pass {
+        name: "ranges",
+        description: "removes the tests of overflow, sign and bounds that the ranges of integers decide",
+        level: 2,
+        run: Run::EachFunction(ranges::run),
+    },
+    Pass {
+        name: "counts",
+        description: "places the reference counts; it always runs, and is not an optimisation",
+        level: 0,
+        run: Run::Program(counts::run),
+    },
+];

@@ -6,7 +6,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::{Block, Const, Edge, ExitId, Function, Inst, Op, Repr, Terminator, Val};
+use super::{Block, Const, Edge, Function, Inst, Op, Repr, Terminator, Val};
 
 /// A variable that can be assigned many times.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -129,26 +129,25 @@ impl Builder {
     }
 
     /// Adds an instruction. If it can raise and there is a handler, the block ends with it.
-    pub fn push(&mut self, op: Op, args: &[Val], result: Option<Repr>, exit: Option<ExitId>) -> Option<Val> {
-        let result = result.map(|repr| self.func.new_value(repr));
-        let handler = self.handler.filter(|_| op.effects().raises);
+    pub fn append(&mut self, inst: Inst) {
+        let handler = self.handler.filter(|_| inst.op.effects().raises);
         if handler.is_some() && self.func.blocks[self.current].insts.iter().any(|inst| inst.op.effects().raises) {
             let next = self.block();
             self.continue_at(next);
         }
-        self.func.blocks[self.current].insts.push(Inst { site: self.site, exit, ..Inst::new(op, args, result) });
+        self.func.blocks[self.current].insts.push(Inst { site: self.site, ..inst });
         if let Some(handler) = handler {
             let ok = self.block();
             self.terminate(Terminator::Try { ok: ok.into(), raised: handler.into() });
             self.switch_to(ok);
         }
-        result
     }
 
     /// Adds an instruction that is not a direct call, and gives its result, or `None` as a value.
     pub fn emit(&mut self, op: impl Into<Op>, args: &[Val]) -> Val {
         let op = op.into();
-        let result = self.push(op, args, op.result(|_| Repr::Boxed), None);
+        let result = op.result(|_| Repr::Boxed).map(|repr| self.func.new_value(repr));
+        self.append(Inst::new(op, args, result));
         result.unwrap_or_else(|| self.constant(Const::NONE))
     }
 

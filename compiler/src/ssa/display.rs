@@ -14,7 +14,7 @@ use crate::analysis::flow;
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (id, func) in &self.functions {
+        for (id, func) in self.functions.iter().filter(|(_, func)| !func.is_dead) {
             let bodies = [("function", Some(func)), ("twin of", func.twin.as_deref())];
             for (kind, body) in bodies.into_iter().filter_map(|(kind, body)| Some((kind, body?))) {
                 writeln!(f, "{kind} {}", self.function_label(id))?;
@@ -99,6 +99,9 @@ impl Program {
             (Const::Word(variant), _) => format!("variant{}", variant >> catnipc_runtime::layout::TAG_BITS),
             (_, Some(&Constant::Builtin { name, .. })) => format!("builtin:{}", self.tables.names.text(name)),
             (_, Some(&Constant::Function(function))) => self.function_label(FunctionId::from_u32(function)),
+            (_, Some(&Constant::Member { module, name })) => {
+                format!("{}.{}", self.tables.names.text(module), self.tables.names.text(name))
+            }
             (_, Some(Constant::Int(bytes))) => format!("<integer of {} bytes>", bytes.len()),
             (_, Some(Constant::Ints(items))) => format!("<{} integers>", items.len()),
             (_, Some(Constant::Decimal(digits))) => format!("{digits}d"),

@@ -6,6 +6,7 @@
 
 mod builder;
 mod display;
+mod editor;
 mod op;
 pub mod tables;
 pub mod verify;
@@ -16,10 +17,11 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 pub use self::builder::{Builder, Var};
+pub use self::editor::{Editor, Rewriter};
 pub use self::op::*;
 pub use self::tables::Tables;
-pub use crate::hir::{FunctionId, GlobalId};
 use crate::analysis::types::Type;
+pub use crate::hir::{FunctionId, GlobalId};
 use crate::settings::Settings;
 
 macro_rules! ids {
@@ -40,6 +42,7 @@ ids! {
 
 pub type Vals = SmallVec<[Val; 4]>;
 
+#[derive(Default)]
 pub struct Program {
     /// Numbered as in the image.
     pub functions: PrimaryMap<FunctionId, Function>,
@@ -47,7 +50,12 @@ pub struct Program {
     /// The effective settings of each module.
     pub settings: Vec<Settings>,
     pub global_names: PrimaryMap<GlobalId, String>,
+    pub facts: crate::analysis::facts::Facts,
+    /// The attributes that some statement assigns.
+    pub stored_names: foldhash::HashSet<catnipc_runtime::Name>,
     pub rewrites: crate::pipeline::Rewrites,
+    /// What specialisation has left to dynamic dispatch.
+    pub dispatches: Vec<crate::native::Dispatch>,
     /// Whether the verifier runs after each pass.
     pub verifies: bool,
 }
@@ -56,7 +64,18 @@ impl Program {
     /// The library modules that the program imports, or takes a member of.
     pub fn library_modules(&self) -> Vec<&'static catnipc_runtime::module::LibraryModule> {
         let is_imported = |name| self.tables.imports.contains(&name);
-        catnipc_stdlib::modules::ALL.iter().copied().filter(|module| self.tables.names.find(module.name).is_some_and(is_imported)).collect()
+        catnipc_stdlib::modules::ALL
+            .iter()
+            .copied()
+            .filter(|module| self.tables.names.find(module.name).is_some_and(is_imported))
+            .collect()
+    }
+}
+
+impl Program {
+    /// Whether the file of a function asks for inference, inlining and specialisation.
+    pub fn is_optimised(&self, id: FunctionId) -> bool {
+        self.settings[self.functions[id].module as usize].optimize >= 2
     }
 }
 
@@ -346,6 +365,28 @@ impl Function {
             data.params.iter().copied().chain(results).for_each(|value| homes[value] = Some(block));
         }
         homes
+    }
+
+    /// How many instructions it has.
+    pub fn size(&self) -> usize {
+        self.blocks.values().map(|block| block.insts.len()).sum()
+    }
+
+    /// How often each value is used.
+    pub fn use_counts(&self) -> SecondaryMap<Val, u32> {
+        let mut counts = SecondaryMap::new();
+        let by_terminators = self.blocks.values().flat_map(|block| block.terminator.uses());
+        self.insts().flat_map(|inst| self.uses(inst)).chain(by_terminators).for_each(|value| counts[value] += 1);
+        counts
+    }
+
+    /// The instruction that gives each value.
+    pub fn definitions(&self) -> SecondaryMap<Val, Option<&Inst>> {
+        let mut definitions = SecondaryMap::new();
+        self.insts()
+            .filter_map(|inst| Some((inst.result?, inst)))
+            .for_each(|(result, inst)| definitions[result] = Some(inst));
+        definitions
     }
 
     /// What `inst` uses: its arguments, and what its exit hands over, apart from its own result.

@@ -51,7 +51,7 @@ impl Storage {
     }
 }
 
-/// What [`Machine::Refine`] establishes about a value.
+/// What [`Machine::Require`] establishes about a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fact {
     /// It is an object of this class, which for a list gives its storage.
@@ -111,6 +111,11 @@ pub enum IntOp {
 }
 
 impl IntOp {
+    pub fn can_overflow(self) -> bool {
+        matches!(self, IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::Shl)
+    }
+
+    /// The operation that a Catnip operator is on integers.
     pub fn of(op: BinaryOp) -> Option<IntOp> {
         Some(match op {
             BinaryOp::Add => IntOp::Add,
@@ -162,8 +167,7 @@ pub enum Machine {
     Float(FloatOp),
     /// One of the six comparisons, on two raw integers or two raw floats.
     Compare(CompareOp),
-    /// Whether the first raw integer is below the second, both read as unsigned.
-    Below,
+
     /// One of the six comparisons on boxed values, of which only the truth is needed.
     Test(CompareOp),
     IntToFloat,
@@ -178,11 +182,12 @@ pub enum Machine {
     BoxSmall,
     /// Leaves unless a raw bool has this value.
     Guard(bool),
-    /// Its argument, of which the fact holds; with an exit, it leaves if it does not. What relies on
-    /// the fact uses the result, and so cannot move above it.
-    Refine(Fact),
+    /// Leaves unless the fact holds of its argument. No pass moves what relies on it above it.
+    Require(Fact),
     /// Counts a negative index from the end, and leaves unless it is then below the length.
     CheckIndex,
+    /// As `CheckIndex`, for an index that is not negative.
+    CheckBelow,
     Load(Slot),
     Store(Slot),
     /// From the list, its data and an index within it.
@@ -356,17 +361,24 @@ impl Op {
                 Repr::Boxed
             }
             Op::Machine(machine) => match machine {
-                M::Int(_) | M::FloatToInt | M::BoolToInt | M::CheckIndex | M::LoadCode | M::TakeResume | M::LowBits => Repr::Int,
+                M::Int(_) | M::FloatToInt | M::BoolToInt | M::CheckIndex | M::LoadCode | M::TakeResume | M::LowBits => {
+                    Repr::Int
+                }
                 M::Load(Slot::ListLength | Slot::ListData | Slot::TupleLength | Slot::StrLength) => Repr::Int,
                 M::Float(_) | M::IntToFloat | M::NumberToFloat => Repr::Float,
-                M::Compare(_) | M::Below | M::Test(_) | M::SameText => Repr::Bool,
-                M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::Pop(Storage(repr)) |M::TakeTransfer(_, repr) => repr,
+                M::Compare(_) | M::Test(_) | M::SameText => Repr::Bool,
+                M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::Pop(Storage(repr)) | M::TakeTransfer(_, repr) => repr,
                 M::CallDirect(callee) => direct_result(callee),
-                M::ExactInt(_) | M::BoxSmall | M::Refine(_) | M::Load(_) | M::LoadTupleItem | M::LoadCharacter => {
-                    Repr::Boxed
-                }
+                M::ExactInt(_) | M::BoxSmall | M::Load(_) | M::LoadTupleItem | M::LoadCharacter => Repr::Boxed,
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
-                M::Guard(_) | M::Store(_) | M::StoreItem(_) | M::Append(_) | M::CheckStack | M::Unexpected => return None,
+                M::Guard(_)
+                | M::CheckBelow
+                | M::Require(_)
+                | M::Store(_)
+                | M::StoreItem(_)
+                | M::Append(_)
+                | M::CheckStack
+                | M::Unexpected => return None,
                 M::ResumePoint(_) | M::TryOptimised(_) | M::Retain | M::Release => return None,
             },
         })
@@ -399,8 +411,8 @@ impl Machine {
             }
             M::ExactInt(_) => Effects { raises: true, ..Effects::PURE },
             M::Test(_) | M::CallDirect(_) => Effects::ANYTHING,
-            M::Refine(Fact::Class(class::LIST_INT..=class::LIST_ANY)) => Effects::reading(Region::ListShapes),
-            M::Refine(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
+            M::Require(Fact::Class(class::LIST_INT..=class::LIST_ANY)) => Effects::reading(Region::ListShapes),
+            M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
             M::Store(slot) => Effects::writing(slot.region()),
             M::LoadItem(_) => Effects::reading(Region::ListItems),
@@ -412,10 +424,10 @@ impl Machine {
             M::ResumePoint(_) | M::TryOptimised(_) | M::TakeResume | M::TakeTransfer(..) | M::Retain | M::Release => {
                 Effects::ACTS
             }
-            M::Int(_) | M::Float(_) | M::Compare(_) | M::Below | M::IntToFloat | M::FloatToInt | M::BoolToInt => {
+            M::Int(_) | M::Float(_) | M::Compare(_) | M::CheckBelow | M::IntToFloat | M::FloatToInt | M::BoolToInt => {
                 Effects::PURE
             }
-            M::Unbox(_) | M::NumberToFloat | M::BoxSmall | M::Guard(_) | M::Refine(_) | M::CheckIndex => Effects::PURE,
+            M::Unbox(_) | M::NumberToFloat | M::BoxSmall | M::Guard(_) | M::Require(_) | M::CheckIndex => Effects::PURE,
             M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::SameText | M::LowBits => Effects::PURE,
         }
     }

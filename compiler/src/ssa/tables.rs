@@ -91,6 +91,23 @@ impl Tables {
         if let Const::Heap(index) = constant { Some(&self.image.constants[index as usize]) } else { None }
     }
 
+    /// The function whose closure a constant is.
+    pub fn function_of(&self, constant: Const) -> Option<super::FunctionId> {
+        match self.heap_constant(constant)? {
+            &Constant::Function(function) => Some(super::FunctionId::from_u32(function)),
+            _ => None,
+        }
+    }
+
+    /// The module and the name of the library function that a constant is; a builtin has no module.
+    pub fn library_function(&self, constant: Const) -> Option<(&str, &str)> {
+        match *self.heap_constant(constant)? {
+            Constant::Builtin { name, .. } => Some(("", self.names.text(name))),
+            Constant::Member { module, name } => Some((self.names.text(module), self.names.text(name))),
+            _ => None,
+        }
+    }
+
     /// The name of the builtin that a constant is.
     pub fn builtin_name(&self, constant: Const) -> Option<&str> {
         match self.heap_constant(constant)? {

@@ -99,13 +99,15 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
         Op::NewInstance(_) => all(Boxed),
         Op::Machine(machine) => match machine {
             M::Int(IntOp::MulAddMod) => args == [Int; 4],
-            M::Int(_) | M::Below | M::CheckIndex => args == [Int, Int],
+            M::Int(_) | M::CheckBelow | M::CheckIndex => args == [Int, Int],
             M::Float(_) | M::FloatToInt => all(Float),
             M::Compare(_) => args == [Int, Int] || args == [Float, Float],
             M::IntToFloat | M::BoxSmall => args == [Int],
             M::BoolToInt | M::Guard(_) => args == [Bool],
             M::ExactInt(_) | M::Test(_) | M::SameText | M::Store(_) => args == [Boxed, Boxed],
-            M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Refine(_) | M::Load(_) | M::Retain | M::Release => args == [Boxed],
+            M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Require(_) | M::Load(_) | M::Retain | M::Release => {
+                args == [Boxed]
+            }
             M::LoadItem(_) => args == [Boxed, Int, Int],
             M::StoreItem(storage) => args == [Boxed, Int, Int, storage.0],
             M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::Pop(_) => args == [Boxed, Int],

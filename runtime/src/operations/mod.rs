@@ -80,7 +80,7 @@ macro_rules! operations {
                 match self {$(
                     Operation::$name => |immediate, mut operands| {
                         let result: $result =
-                            $function($(<$immediate_type>::decode(immediate),)? $(<$type as Argument>::take(&mut operands)),*);
+                            ($function)($(<$immediate_type>::decode(immediate),)? $(<$type as Argument>::take(&mut operands)),*);
                         result.into_value()
                     },
                 )*}
@@ -91,7 +91,7 @@ macro_rules! operations {
             #[unsafe(export_name = concat!("catnip_", stringify!($name)))]
             #[allow(unused_unsafe)]
             unsafe extern "C" fn exported($($immediate: u32,)? $($param: <$type as Carried>::Raw),*) -> <$result as Outcome>::Raw {
-                let result: $result = $function(
+                let result: $result = ($function)(
                     $(<$immediate_type>::decode($immediate),)?
                     // SAFETY: code generation passes each argument as this row's signature says.
                     $(unsafe { <$type as Argument>::decode(&$param) }),*
@@ -271,6 +271,10 @@ operations! {
     Refill(words: i64) -> () = support::refill, Acts;
     Destroy(dead: &Value) -> () = support::destroy, Acts;
     BoxInt(n: i64) -> Value = Value::from, Pure;
+    /// The integer that the 64 bits stand for without a sign.
+    BoxUnsigned(bits: i64) -> Value = |bits| Value::from(bits as u64), Pure;
+    /// C's `pow`, which is `**` whenever its result is finite.
+    FloatPow(base: f64, exponent: f64) -> f64 = f64::powf, Pure;
     /// `//` on floats; the divisor is not zero.
     FloatFloorDiv(left: f64, right: f64) -> f64 = arith::float_floor_div, Pure;
     /// `%` on floats; the divisor is not zero.

@@ -14,7 +14,7 @@ pub use copy::{private_copy, shallow_copy};
 pub use declare::declare;
 pub use operators::{binary, compare, hash, unary};
 pub use registry::type_of_class;
-pub use shape::Shape;
+pub use shape::{Field, Method, Shape};
 pub(crate) use struct_type::Member;
 pub use struct_type::{StructType, with_type};
 pub use sum_type::SumType;

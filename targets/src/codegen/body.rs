@@ -1,7 +1,9 @@
 //! Translates the blocks of one function.
 
 use catnipc_compiler::analysis::flow;
-use catnipc_compiler::ssa::{self, Const, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Repr, Terminator, Val};
+use catnipc_compiler::ssa::{
+    self, Const, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Repr, Terminator, Val,
+};
 use catnipc_runtime::layout::word;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::types::{I8, I64};
@@ -40,7 +42,18 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool) {
     let optimised = &e.symbols.program.functions[id];
     let func = optimised.twin.as_deref().filter(|_| is_twin).unwrap_or(optimised);
     let (homes, blocks) = (SecondaryMap::new(), SecondaryMap::new());
-    let mut body = Body { e, id, optimised, func, is_twin, homes, blocks, handler: None, argument_array: None, exits: Exits::default() };
+    let mut body = Body {
+        e,
+        id,
+        optimised,
+        func,
+        is_twin,
+        homes,
+        blocks,
+        handler: None,
+        argument_array: None,
+        exits: Exits::default(),
+    };
     let order = flow::reverse_postorder(func);
     body.create_blocks(&order);
     if is_twin {
@@ -61,7 +74,9 @@ impl<'a> Body<'a, '_> {
             let is_cold = !is_usual[block] || data.terminator == Terminator::Unreachable && block != Function::ENTRY;
             let created = if is_cold { self.e.cold_block() } else { self.e.create_block() };
             self.blocks[block] = Some(created);
-            data.params.iter().for_each(|&param| _ = self.e.append_block_param(created, machine_type(self.func.repr(param))));
+            data.params
+                .iter()
+                .for_each(|&param| _ = self.e.append_block_param(created, machine_type(self.func.repr(param))));
             let resumes = data.insts.iter().any(|inst| inst.op == Machine::TakeResume.into());
             let usual_edges = if resumes || matches!(data.terminator, Terminator::Try { .. }) { 1 } else { 2 };
             data.terminator.edges().take(usual_edges).for_each(|edge| is_usual[edge.to] |= !is_cold);
@@ -74,7 +89,12 @@ impl<'a> Body<'a, '_> {
 
     fn enter(&mut self) {
         let mut given = self.e.params().into_iter();
-        let passed = self.func.convention.params.iter().map(|&passing| if passing == Passing::Unused { None } else { given.next() });
+        let passed = self
+            .func
+            .convention
+            .params
+            .iter()
+            .map(|&passing| if passing == Passing::Unused { None } else { given.next() });
         let args: Vec<Value> = passed.map(|value| value.unwrap_or_else(|| self.e.word(word::NONE))).collect();
         self.e.jump(self.target(Function::ENTRY), &args);
     }
@@ -100,7 +120,13 @@ impl<'a> Body<'a, '_> {
     }
 
     pub(super) fn set(&mut self, value: Val, to: Value) {
-        let fresh = || if self.is_twin { Home::Variable(self.e.declare_var(machine_type(self.func.repr(value)))) } else { Home::Value(to) };
+        let fresh = || {
+            if self.is_twin {
+                Home::Variable(self.e.declare_var(machine_type(self.func.repr(value))))
+            } else {
+                Home::Value(to)
+            }
+        };
         if let Home::Variable(variable) = *self.homes[value].get_or_insert_with(fresh) {
             self.e.def_var(variable, to);
         }
@@ -132,7 +158,8 @@ impl<'a> Body<'a, '_> {
         match terminator {
             Terminator::Jump(edge) | Terminator::Try { ok: edge, .. } => self.follow(edge),
             Terminator::Branch { condition, then, otherwise } => {
-                let (condition, then_args, other_args) = (self.get(*condition), self.get_all(&then.args), self.get_all(&otherwise.args));
+                let (condition, then_args, other_args) =
+                    (self.get(*condition), self.get_all(&then.args), self.get_all(&otherwise.args));
                 let (then, otherwise) = (self.target(then.to), self.target(otherwise.to));
                 self.e.ins().brif(condition, then, &block_args(&then_args), otherwise, &block_args(&other_args));
             }
@@ -152,7 +179,9 @@ impl<'a> Body<'a, '_> {
 
     /// Returns a boxed value or `RAISED`, whatever the convention.
     pub(super) fn return_word(&mut self, word: Value) {
-        let raw = Some(self.optimised.convention.result).filter(|&repr| repr != Repr::Boxed).map(|repr| self.placeholder(repr));
+        let raw = Some(self.optimised.convention.result)
+            .filter(|&repr| repr != Repr::Boxed)
+            .map(|repr| self.placeholder(repr));
         self.e.ins().return_(&raw.into_iter().chain([word]).collect::<Vec<_>>());
     }
 

@@ -15,7 +15,8 @@ impl<'a> Body<'a, '_> {
     /// Calls a row of the operation table, and gives its word.
     pub(super) fn runtime_word(&mut self, operation: Operation, immediate: u32, args: &[Value]) -> Value {
         let row = operation.signature();
-        let mut passed: Vec<Value> = row.immediate.map(|_| self.e.ins().iconst(I32, i64::from(immediate))).into_iter().collect();
+        let mut passed: Vec<Value> =
+            row.immediate.map(|_| self.e.ins().iconst(I32, i64::from(immediate))).into_iter().collect();
         if let [fixed @ .., Passed::Rest] = row.params {
             let (first, rest) = args.split_at(fixed.len());
             passed.extend(first.iter().copied().chain([self.array_of(rest), self.e.word(rest.len() as u64)]));
@@ -39,7 +40,10 @@ impl<'a> Body<'a, '_> {
         let slot = *self.argument_array.get_or_insert_with(|| self.e.create_sized_stack_slot(empty));
         let size = &mut self.e.func.sized_stack_slots[slot].size;
         *size = (*size).max(values.len() as u32 * WORD as u32);
-        values.iter().enumerate().for_each(|(at, &value)| _ = self.e.ins().stack_store(I64, value, slot, at as i32 * WORD));
+        values
+            .iter()
+            .enumerate()
+            .for_each(|(at, &value)| _ = self.e.ins().stack_store(I64, value, slot, at as i32 * WORD));
         self.e.ins().stack_addr(I64, slot, 0)
     }
 
@@ -49,7 +53,11 @@ impl<'a> Body<'a, '_> {
             self.check_raised(inst, word);
             return word;
         }
-        let (has_result, join, pending) = (self.e.ins().icmp_imm_s(IntCC::NotEqual, word, word::RAISED as i64), self.e.join(I64), self.e.cold_block());
+        let (has_result, join, pending) = (
+            self.e.ins().icmp_imm_s(IntCC::NotEqual, word, word::RAISED as i64),
+            self.e.join(I64),
+            self.e.cold_block(),
+        );
         self.e.ins().brif(has_result, join, &[word.into()], pending, &[]);
         self.e.switch_to_block(pending);
         let result = self.runtime(inst, Operation::Trampoline, 0, &[]);
@@ -72,7 +80,11 @@ impl<'a> Body<'a, '_> {
         if convention.result == Repr::Boxed {
             return self.settled(inst, results[0], convention.may_bounce);
         }
-        let (is_raw, join, other) = (self.e.is_word(results[1], word::UNSET), self.e.join(machine_type(convention.result)), self.e.cold_block());
+        let (is_raw, join, other) = (
+            self.e.is_word(results[1], word::UNSET),
+            self.e.join(machine_type(convention.result)),
+            self.e.cold_block(),
+        );
         self.e.ins().brif(is_raw, join, &[results[0].into()], other, &[]);
         self.e.switch_to_block(other);
         let (boxed, unfit) = (self.settled(inst, results[1], convention.may_bounce), self.e.cold_block());

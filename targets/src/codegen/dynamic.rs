@@ -17,7 +17,12 @@ type Case<'c, B> = &'c dyn Fn(&mut B, Block) -> Value;
 
 impl Body<'_, '_> {
     /// The result of the first of the enabled cases that applies, or else of `otherwise`.
-    fn first_of(&mut self, ty: ir::Type, cases: &[(bool, Case<Self>)], otherwise: impl FnOnce(&mut Self) -> Value) -> Value {
+    fn first_of(
+        &mut self,
+        ty: ir::Type,
+        cases: &[(bool, Case<Self>)],
+        otherwise: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
         if !cases.iter().any(|&(is_enabled, _)| is_enabled) {
             return otherwise(self);
         }
@@ -36,15 +41,25 @@ impl Body<'_, '_> {
         let expects = |kinds| inst.expects.may_be(kinds);
         let runtime = |this: &mut Self| this.runtime(inst, operation, immediate, args);
         match operation {
-            Operation::Binary | Operation::BinaryInPlace => self.binary(inst, operation, BinaryOp::ALL[immediate as usize], inst.expects, args),
-            Operation::Compare => self.comparison(inst, operation, CompareOp::ALL[immediate as usize], args),
-            Operation::Truth => self.first_of(I8, &[(expects(Type::ANY), &|this, next| this.e.plain_truth(args[0], next))], runtime),
-            Operation::Call => {
-                self.first_of(I64, &[(immediate == 0 && expects(Type::CLOSURE), &|this, next| this.call_closure(inst, args, next))], runtime)
+            Operation::Binary | Operation::BinaryInPlace => {
+                self.binary(inst, operation, BinaryOp::ALL[immediate as usize], inst.expects, args)
             }
+            Operation::Compare => self.comparison(inst, operation, CompareOp::ALL[immediate as usize], args),
+            Operation::Truth => {
+                self.first_of(I8, &[(expects(Type::ANY), &|this, next| this.e.plain_truth(args[0], next))], runtime)
+            }
+            Operation::Call => self.first_of(
+                I64,
+                &[(immediate == 0 && expects(Type::CLOSURE), &|this, next| this.call_closure(inst, args, next))],
+                runtime,
+            ),
             Operation::GetItem | Operation::LoopItem => {
                 let item = |this: &mut Self, repr, next| {
-                    let index = if operation == Operation::LoopItem { args[1] } else { this.e.unbox_immediate(Repr::Int, args[1], next) };
+                    let index = if operation == Operation::LoopItem {
+                        args[1]
+                    } else {
+                        this.e.unbox_immediate(Repr::Int, args[1], next)
+                    };
                     this.e.list_item(Storage(repr), args[0], index, next)
                 };
                 let cases: [(bool, Case<Self>); 3] = [
@@ -78,13 +93,24 @@ impl Body<'_, '_> {
         }
     }
 
-    pub(super) fn binary(&mut self, inst: &Inst, operation: Operation, op: BinaryOp, expects: Type, args: &[Value]) -> Value {
+    pub(super) fn binary(
+        &mut self,
+        inst: &Inst,
+        operation: Operation,
+        op: BinaryOp,
+        expects: Type,
+        args: &[Value],
+    ) -> Value {
         let (on_ints, on_floats) = (IntOp::of(op), FloatOp::of(op));
         let cases: [(bool, Case<Self>); 2] = [
-            (on_ints.is_some() && expects.may_be(Type::INT), &|this, next| this.e.on_small_ints(on_ints.unwrap_or(IntOp::Add), args, next)),
-            (on_floats.is_some() && (expects.may_be(Type::FLOAT) || op == BinaryOp::Div && expects.may_be(Type::INT)), &|this, next| {
-                this.e.on_floats(on_floats.unwrap_or(FloatOp::Add), args, next)
+            (on_ints.is_some() && expects.may_be(Type::INT), &|this, next| {
+                this.e.on_small_ints(on_ints.unwrap_or(IntOp::Add), args, next)
             }),
+            (
+                on_floats.is_some()
+                    && (expects.may_be(Type::FLOAT) || op == BinaryOp::Div && expects.may_be(Type::INT)),
+                &|this, next| this.e.on_floats(on_floats.unwrap_or(FloatOp::Add), args, next),
+            ),
         ];
         self.first_of(I64, &cases, |this| this.runtime(inst, operation, op as u32, args))
     }
@@ -130,7 +156,8 @@ impl Emitter<'_> {
                 self.int_op(op, &[a, b], Some(elsewhere))
             }
             IntOp::FloorDiv | IntOp::Mod | IntOp::Shr => {
-                let (cc, limit) = if op == IntOp::Shr { (IntCC::UnsignedLessThan, 64) } else { (IntCC::SignedGreaterThan, 0) };
+                let (cc, limit) =
+                    if op == IntOp::Shr { (IntCC::UnsignedLessThan, 64) } else { (IntCC::SignedGreaterThan, 0) };
                 self.require(b, cc, limit, elsewhere);
                 let a = self.unbox_known(Repr::Int, a);
                 let result = self.int_op(op, &[a, b], None);
@@ -160,7 +187,8 @@ impl Emitter<'_> {
     /// The truth of `None`, a bool, a small integer or an instance; other values leave.
     fn plain_truth(&mut self, value: Value, elsewhere: Block) -> Value {
         // Zero, `False` and `None` are the three lowest words.
-        let (truth, done) = (self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, value, word::NONE as i64), self.next_block());
+        let (truth, done) =
+            (self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, value, word::NONE as i64), self.next_block());
         self.leave_unless(truth, done);
         let (is_true, is_int) = (self.is_word(value, word::TRUE), self.is_small_int(value));
         self.leave_if(is_true, done);
@@ -192,7 +220,8 @@ impl Emitter<'_> {
     fn set_list_item(&mut self, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
         let index = self.unbox_immediate(Repr::Int, args[1], elsewhere);
         let data = self.list_data(storage, args[0], index, elsewhere);
-        let (item, address) = (self.unbox_immediate(storage.0, args[2], elsewhere), self.item_address(storage, data, index));
+        let (item, address) =
+            (self.unbox_immediate(storage.0, args[2], elsewhere), self.item_address(storage, data, index));
         if storage.0 == Repr::Boxed {
             self.retain(item);
             self.replace(item, address, 0);

@@ -119,7 +119,12 @@ impl<'a> Emitter<'a> {
     }
 
     /// The value of `usual`, or, if that leaves for the block that it is given, that of `rare`.
-    pub(super) fn usually(&mut self, ty: Type, usual: impl FnOnce(&mut Self, Block) -> Value, rare: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub(super) fn usually(
+        &mut self,
+        ty: Type,
+        usual: impl FnOnce(&mut Self, Block) -> Value,
+        rare: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
         let (otherwise, join) = (self.cold_block(), self.join(ty));
         let value = usual(self, otherwise);
         self.jump(join, &[value]);
@@ -191,7 +196,12 @@ impl<'a> Emitter<'a> {
     pub(super) fn table(&mut self, table: Table) -> Value {
         let symbol = self.tables.get(&table).copied().unwrap_or_else(|| {
             let name = self.external_name(1, self.symbols.table(table).as_u32());
-            self.create_global_value(ir::GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls: false })
+            self.create_global_value(ir::GlobalValueData::Symbol {
+                name,
+                offset: 0.into(),
+                colocated: true,
+                tls: false,
+            })
         });
         self.tables.insert(table, symbol);
         self.ins().symbol_value(I64, symbol)

@@ -46,7 +46,8 @@ impl<'a> Body<'a, '_> {
 
     fn cleanup(&mut self, step: Option<(Val, Block)>) -> Block {
         let block = self.exits.cleanups.get(&step).copied();
-        let block = block.unwrap_or_else(|| self.later(step.map_or(Path::ReturnRaised, |(value, next)| Path::Release(value, next))));
+        let block = block
+            .unwrap_or_else(|| self.later(step.map_or(Path::ReturnRaised, |(value, next)| Path::Release(value, next))));
         self.exits.cleanups.insert(step, block);
         block
     }
@@ -61,7 +62,8 @@ impl<'a> Body<'a, '_> {
             }
         };
         let Some(site) = site else { return next };
-        let block = self.exits.raises.get(&(site, next)).copied().unwrap_or_else(|| self.later(Path::PassThrough(site, next)));
+        let block =
+            self.exits.raises.get(&(site, next)).copied().unwrap_or_else(|| self.later(Path::PassThrough(site, next)));
         self.exits.raises.insert((site, next), block);
         block
     }
@@ -89,7 +91,9 @@ impl<'a> Body<'a, '_> {
     pub(super) fn write_exits(&mut self) {
         let Some(twin) = self.optimised.twin.as_deref() else { return self.write_paths(&HashMap::default()) };
         let points = twin.insts().filter_map(|inst| match inst.op {
-            Op::Machine(Machine::ResumePoint(point)) => Some((point, inst.args.iter().map(|&arg| twin.repr(arg)).collect())),
+            Op::Machine(Machine::ResumePoint(point)) => {
+                Some((point, inst.args.iter().map(|&arg| twin.repr(arg)).collect()))
+            }
             _ => None,
         });
         self.write_paths(&points.collect());

@@ -6,7 +6,7 @@ use catnipc_runtime::context::Context;
 use catnipc_runtime::layout::{class, flag, offset};
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F64, I8, I32, I64};
+use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::body::Body;
@@ -44,7 +44,8 @@ impl<'a> Body<'a, '_> {
     }
 
     fn check_stack(&mut self, inst: &Inst) {
-        let (raised, exhausted, next) = (self.raise_from(inst.site, &inst.held), self.e.cold_block(), self.e.next_block());
+        let (raised, exhausted, next) =
+            (self.raise_from(inst.site, &inst.held), self.e.cold_block(), self.e.next_block());
         let (here, limit) = (self.e.ins().get_stack_pointer(I64), self.e.load_context(I64, Context::STACK_LIMIT));
         let is_exhausted = self.e.ins().icmp(IntCC::UnsignedLessThan, here, limit);
         self.e.ins().brif(is_exhausted, exhausted, &[], next, &[]);
@@ -64,7 +65,7 @@ impl Emitter<'_> {
             M::Int(op) => self.int_op(op, args, exit),
             M::Float(op) => self.float_op(op, args),
             M::Compare(op) => self.compare(op, args[0], args[1]),
-            M::Below => self.ins().icmp(IntCC::UnsignedLessThan, args[0], args[1]),
+
             M::IntToFloat => self.ins().fcvt_from_sint(F64, args[0]),
             M::FloatToInt => self.float_to_int(args[0], guard()),
             M::BoolToInt => self.ins().uextend(I64, args[0]),
@@ -72,7 +73,11 @@ impl Emitter<'_> {
             M::Unbox(repr) => self.unbox(repr, args[0], guard()),
             M::NumberToFloat => self.number_to_float(args[0], guard()),
             M::BoxSmall => self.box_small(args[0]),
-            M::LowBits => self.usually(I64, |e, big| e.unbox_immediate(Repr::Int, args[0], big), |e| e.quietly(Operation::LowBits, args)),
+            M::LowBits => self.usually(
+                I64,
+                |e, big| e.unbox_immediate(Repr::Int, args[0], big),
+                |e| e.runtime(Operation::LowBits, args),
+            ),
             M::CheckIndex => self.check_index(args[0], args[1], guard()),
             M::Load(slot) => self.load_slot(slot, args[0]),
             M::LoadItem(storage) => self.load_item(storage, args[1], args[2]),
@@ -81,7 +86,11 @@ impl Emitter<'_> {
                 let address = self.item_address(Storage(Repr::Boxed), tuple, args[1]);
                 self.load(I64, address, offset::TUPLE_ITEMS)
             }
-            M::LoadCode => self.usually(I64, |e, other| e.ascii_code(args[0], args[1], other), |e| e.quietly(Operation::CodeAt, args)),
+            M::LoadCode => self.usually(
+                I64,
+                |e, other| e.ascii_code(args[0], args[1], other),
+                |e| e.quietly(Operation::CodeAt, args),
+            ),
             M::LoadCharacter => self.character(args[0], args[1]),
             M::SameText => self.same_text(args[0], args[1]),
             M::Pop(storage) => {
@@ -98,7 +107,10 @@ impl Emitter<'_> {
             M::NewClosure(function) => {
                 let entry = self.routine(Routine::Entry(function));
                 let arity = self.symbols.program.tables.image.functions[function.as_u32() as usize].direct_arity();
-                let fixed = [self.ins().func_addr(I64, entry), self.word(u64::from(arity) << 32 | u64::from(function.as_u32()))];
+                let fixed = [
+                    self.ins().func_addr(I64, entry),
+                    self.word(u64::from(arity) << 32 | u64::from(function.as_u32())),
+                ];
                 self.allocate(class::CLOSURE, &[&fixed, args].concat())
             }
             M::TakeResume => {
@@ -107,10 +119,7 @@ impl Emitter<'_> {
                 number
             }
             M::TakeTransfer(at, repr) => self.load_context(machine_type(repr), transfer_slot(at.into())),
-            M::Refine(fact) => {
-                exit.into_iter().for_each(|exit| self.require_fact(fact, args[0], exit));
-                args[0]
-            }
+
             _ => {
                 self.statement(machine, args, exit);
                 return None;
@@ -123,13 +132,19 @@ impl Emitter<'_> {
         match (machine, exit) {
             (Machine::Guard(true), Some(exit)) => self.leave_unless(args[0], exit),
             (Machine::Guard(false), Some(exit)) => self.leave_if(args[0], exit),
+            (Machine::Require(fact), Some(exit)) => self.require_fact(fact, args[0], exit),
+            (Machine::CheckBelow, Some(exit)) => _ = self.require_below(args[0], args[1], exit),
             (Machine::Store(slot), _) => {
                 let object = self.address(args[0]);
                 self.replace(args[1], object, slot_offset(slot));
             }
             (Machine::StoreItem(storage), _) => {
                 let address = self.item_address(storage, args[1], args[2]);
-                if storage.0 == Repr::Boxed { self.replace(args[3], address, 0) } else { self.store(args[3], address, 0) }
+                if storage.0 == Repr::Boxed {
+                    self.replace(args[3], address, 0)
+                } else {
+                    self.store(args[3], address, 0)
+                }
             }
             (Machine::Append(storage), _) => self.append(storage, args[0], args[1]),
             (Machine::Retain, _) => self.retain(args[0]),
@@ -245,7 +260,8 @@ impl Emitter<'_> {
         let differs = self.ins().icmp(IntCC::NotEqual, length, other_length);
         self.leave_if_with(differs, done, &[no]);
         // Even an empty string has room for one byte.
-        let (is_empty, [first, other_first]) = (self.ins().icmp_imm_u(IntCC::Equal, length, 0), texts.map(|text| self.load(I8, text, offset::STR_TEXT)));
+        let (is_empty, [first, other_first]) =
+            (self.ins().icmp_imm_u(IntCC::Equal, length, 0), texts.map(|text| self.load(I8, text, offset::STR_TEXT)));
         self.leave_if_with(is_empty, done, &[yes]);
         let differs = self.ins().icmp(IntCC::NotEqual, first, other_first);
         self.leave_if_with(differs, done, &[no]);

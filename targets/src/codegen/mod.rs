@@ -78,7 +78,8 @@ struct Compiled {
 
 fn compile(routine: Routine, symbols: &Symbols, isa: &dyn TargetIsa, emit: Emit) -> Result<Compiled, String> {
     let id = symbols.id(routine);
-    let mut func = ir::Function::with_name_signature(ir::UserFuncName::user(0, id.as_u32()), symbols.signature(routine));
+    let mut func =
+        ir::Function::with_name_signature(ir::UserFuncName::user(0, id.as_u32()), symbols.signature(routine));
     let mut builder_context = FunctionBuilderContext::new();
     let mut emitter = Emitter::new(FunctionBuilder::new(&mut func, &mut builder_context), symbols);
     match routine {
@@ -92,7 +93,9 @@ fn compile(routine: Routine, symbols: &Symbols, isa: &dyn TargetIsa, emit: Emit)
     context.set_disasm(emit == Emit::Asm);
     let name = symbols.name(routine);
     let mut text = if emit == Emit::Clif { format!("; {name}\n{}\n", context.func.display()) } else { String::new() };
-    context.compile(isa, &mut ControlPlane::default()).map_err(|error| format!("cannot compile `{name}`: {:?}", error.inner))?;
+    context
+        .compile(isa, &mut ControlPlane::default())
+        .map_err(|error| format!("cannot compile `{name}`: {:?}", error.inner))?;
     let code = context.compiled_code().expect("it has just been compiled");
     if let Some(assembly) = &code.vcode {
         let _ = writeln!(text, "{name}:\n{assembly}");
@@ -100,7 +103,12 @@ fn compile(routine: Routine, symbols: &Symbols, isa: &dyn TargetIsa, emit: Emit)
     Ok(Compiled {
         bytes: code.code_buffer().to_vec(),
         alignment: u64::from(code.buffer.alignment).max(32),
-        relocations: code.buffer.relocs().iter().map(|each| ModuleReloc::from_mach_reloc(each, &context.func, id)).collect(),
+        relocations: code
+            .buffer
+            .relocs()
+            .iter()
+            .map(|each| ModuleReloc::from_mach_reloc(each, &context.func, id))
+            .collect(),
         text,
     })
 }

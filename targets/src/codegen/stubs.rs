@@ -40,7 +40,9 @@ pub(super) fn write(e: &mut Emitter, routine: Routine) {
 /// Calls a function's body by its convention, or its twin if an argument does not fit that.
 fn entry(e: &mut Emitter, function: FunctionId, params: &[Value]) {
     let convention = &e.symbols.program.functions[function].convention;
-    let with = |wanted: Passing| params.iter().zip(&convention.params).filter(move |&(_, &passing)| passing == wanted).map(|(&param, _)| param);
+    let with = |wanted: Passing| {
+        params.iter().zip(&convention.params).filter(move |&(_, &passing)| passing == wanted).map(|(&param, _)| param)
+    };
     let unfit = e.cold_block();
     let passed = params.iter().zip(&convention.params).filter(|&(_, &passing)| passing != Passing::Unused);
     let args: Vec<Value> = passed.map(|(&param, passing)| e.unbox(passing.repr(), param, unfit)).collect();
@@ -83,11 +85,13 @@ fn invoke(e: &mut Emitter, context: Value, closure: Value, array: Value) {
     let (entry, arity) = (e.load(I64, address, offset::CLOSURE_ENTRY), e.load(I32, address, offset::CLOSURE_ARITY));
     let count = e.ins().band_imm_u(arity, i64::from(!FunctionInfo::VARIADIC));
     let symbols = e.symbols;
-    let counts: BTreeSet<usize> = symbols.program.functions.keys().map(|function| symbols.param_count(function)).collect();
+    let counts: BTreeSet<usize> =
+        symbols.program.functions.keys().map(|function| symbols.param_count(function)).collect();
     for params in counts {
         let other = e.create_block();
         e.require(count, IntCC::Equal, params as i64, other);
-        let args: Vec<Value> = [closure].into_iter().chain((0..params).map(|at| e.load(I64, array, at as i32 * WORD))).collect();
+        let args: Vec<Value> =
+            [closure].into_iter().chain((0..params).map(|at| e.load(I64, array, at as i32 * WORD))).collect();
         let signature = e.import_signature(entry_signature(params));
         let call = e.ins().call_indirect(signature, entry, &args);
         let result = e.inst_results(call)[0];

@@ -32,7 +32,7 @@ pub(super) enum Routine {
     Start,
 }
 
-const QUIET: [Operation; 10] = [
+const QUIET: [Operation; 9] = [
     Operation::Destroy,
     Operation::Refill,
     Operation::BoxInt,
@@ -42,7 +42,6 @@ const QUIET: [Operation; 10] = [
     Operation::RaiseStackExhausted,
     Operation::CodeAt,
     Operation::CharacterAt,
-    Operation::LowBits,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +72,11 @@ pub(super) fn machine_type(repr: Repr) -> Type {
 }
 
 fn signature(call_conv: CallConv, params: impl IntoIterator<Item = Type>, returns: &[Type]) -> Signature {
-    Signature { params: params.into_iter().map(AbiParam::new).collect(), returns: returns.iter().copied().map(AbiParam::new).collect(), call_conv }
+    Signature {
+        params: params.into_iter().map(AbiParam::new).collect(),
+        returns: returns.iter().copied().map(AbiParam::new).collect(),
+        call_conv,
+    }
 }
 
 /// That of the entry of a function with `params` parameters.
@@ -93,10 +96,13 @@ fn runtime_params(operation: Operation) -> impl Iterator<Item = Type> {
 
 impl<'a> Symbols<'a> {
     pub(super) fn declare(module: &mut impl Module, program: &'a Program) -> ModuleResult<Symbols<'a>> {
-        let mut symbols = Symbols { program, defined: Vec::new(), routines: HashMap::default(), tables: HashMap::default() };
+        let mut symbols =
+            Symbols { program, defined: Vec::new(), routines: HashMap::default(), tables: HashMap::default() };
         let live = || program.functions.iter().filter(|(_, func)| !func.is_dead);
         symbols.defined.extend(live().map(|(id, _)| Routine::Body(id)));
-        symbols.defined.extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
+        symbols
+            .defined
+            .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
         symbols.defined.extend(QUIET.map(Routine::Quiet));
         symbols.defined.extend(live().filter(|(_, func)| func.twin.is_some()).map(|(id, _)| Routine::Twin(id)));
@@ -111,9 +117,12 @@ impl<'a> Symbols<'a> {
             let id = module.declare_function(&symbols.name(routine), linkage, &symbols.signature(routine))?;
             symbols.routines.insert(routine, id);
         }
-        for table in [Table::Image, Table::Constants, Table::Globals, Table::Entries, Table::Modules, Table::Executable] {
+        for table in [Table::Image, Table::Constants, Table::Globals, Table::Entries, Table::Modules, Table::Executable]
+        {
             let is_writable = matches!(table, Table::Constants | Table::Globals);
-            symbols.tables.insert(table, module.declare_data(&format!("catnip.{table:?}"), Linkage::Local, is_writable, false)?);
+            symbols
+                .tables
+                .insert(table, module.declare_data(&format!("catnip.{table:?}"), Linkage::Local, is_writable, false)?);
         }
         Ok(symbols)
     }
@@ -132,7 +141,9 @@ impl<'a> Symbols<'a> {
 
     pub(super) fn name(&self, routine: Routine) -> String {
         // The number keeps a user's name from being that of another symbol.
-        let of = |function: FunctionId, suffix| format!("{}.{}{suffix}", self.program.function_name(function), function.as_u32());
+        let of = |function: FunctionId, suffix| {
+            format!("{}.{}{suffix}", self.program.function_name(function), function.as_u32())
+        };
         match routine {
             Routine::Body(function) => of(function, ""),
             Routine::Twin(function) => of(function, ".twin"),
@@ -152,7 +163,11 @@ impl<'a> Symbols<'a> {
         };
         match routine {
             Routine::Body(function) => {
-                let passed = self.program.functions[function].convention.params.iter().filter(|&&passing| passing != Passing::Unused);
+                let passed = self.program.functions[function]
+                    .convention
+                    .params
+                    .iter()
+                    .filter(|&&passing| passing != Passing::Unused);
                 signature(CallConv::Tail, passed.map(|passing| machine_type(passing.repr())), &returns(function))
             }
             Routine::Twin(function) => signature(CallConv::Tail, [I32], &returns(function)),
@@ -174,6 +189,7 @@ impl<'a> Symbols<'a> {
 fn resolved(program: &Program, routine: Routine) -> Routine {
     let Routine::Entry(function) = routine else { return routine };
     let convention = &program.functions[function].convention;
-    let is_generic = convention.result == Repr::Boxed && convention.params.iter().all(|&passing| passing == Passing::Owned);
+    let is_generic =
+        convention.result == Repr::Boxed && convention.params.iter().all(|&passing| passing == Passing::Owned);
     if is_generic { Routine::Body(function) } else { routine }
 }

@@ -45,7 +45,10 @@ pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> ModuleResul
     }
 
     let mut fields = vec![0; size_of::<Executable>()];
-    for (offset, length) in [(offset_of!(Executable, image_len), image_bytes.len()), (offset_of!(Executable, module_count), libraries.len())] {
+    for (offset, length) in [
+        (offset_of!(Executable, image_len), image_bytes.len()),
+        (offset_of!(Executable, module_count), libraries.len()),
+    ] {
         fields[offset..][..WORD].copy_from_slice(&(length as u64).to_le_bytes());
     }
     let mut executable = data(fields);

@@ -1,0 +1,234 @@
+//! What is certain about the whole program: which globals are constants, how structs are laid out,
+//! and which attributes are never assigned.
+
+use catnipc_runtime::Name;
+use catnipc_runtime::image::{Constant, Declaration, DeclarationKind, Payload};
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::structs::Shape;
+use cranelift_entity::SecondaryMap;
+use foldhash::{HashMap, HashSet};
+
+use super::flow::{Flow, Loops};
+use crate::ssa::{Const, Function, FunctionId, GlobalId, Inst, Op, Program, Slot, Tables, Val};
+
+/// What a value surely is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Known {
+    Constant(Const),
+    /// The type of a declaration that runs once.
+    Type(u32),
+    Library(Name),
+    /// The namespace of a file.
+    Namespace(u32),
+}
+
+/// What an instance of a class, or a bare variant, has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Owner {
+    Class(u16),
+    Variant(u32),
+}
+
+#[derive(Default)]
+pub struct Facts {
+    globals: SecondaryMap<GlobalId, Option<Known>>,
+    exports: HashMap<(u32, Name), Known>,
+    shapes: HashMap<Owner, Shape>,
+    /// For each declaration, what its run is given for each method, and for each field's default.
+    methods: HashMap<(u32, usize), (FunctionId, Option<Const>)>,
+    defaults: HashMap<(u32, usize), Const>,
+    /// How many declarations have each name.
+    declared_names: HashMap<Name, u32>,
+    /// Every method name, with the functions that have it.
+    methods_by_name: HashMap<Name, Vec<FunctionId>>,
+    stored_names: HashSet<Name>,
+    /// Whether the program can reach `setattr` or the like.
+    stores_any_name: bool,
+}
+
+impl Facts {
+    pub fn of(program: &Program) -> Facts {
+        let (mut facts, tables) = (Facts::default(), &program.tables);
+        facts.stores_any_name = tables.image.constants.iter().any(|constant| {
+            matches!(constant, &Constant::Builtin { name, .. } if matches!(tables.names.text(name), "setattr" | "delattr" | "vars"))
+        });
+        tables
+            .image
+            .declarations
+            .iter()
+            .for_each(|declaration| *facts.declared_names.entry(declaration.name).or_default() += 1);
+        facts.stored_names = program.stored_names.clone();
+        // An imported file is numbered after its first importer, and a function after its parent.
+        let mut order: Vec<_> = program.functions.iter().collect();
+        order.sort_by_key(|(_, func)| std::cmp::Reverse(func.module));
+        for (id, func) in order {
+            facts.scan(func, tables.image.modules[func.module as usize].function == id.as_u32(), tables);
+        }
+        facts
+    }
+
+    fn scan(&mut self, func: &Function, is_top_level: bool, tables: &Tables) {
+        let flow = Flow::of(func);
+        let (loops, definitions) = (Loops::of(&flow), func.definitions());
+        let mut known = SecondaryMap::<Val, Option<Known>>::new();
+        for &block in &flow.order {
+            let runs_once = is_top_level && loops.innermost[block].is_none();
+            for inst in &func.blocks[block].insts {
+                let of = |value| func.as_constant(value).map(Known::Constant).or(known[value]);
+                let found = match inst.op {
+                    // Only a global that has one store is ever read as fixed.
+                    Op::StoreGlobal(global) => {
+                        self.globals[global] = of(inst.args[0]);
+                        None
+                    }
+                    Op::Runtime(Operation::Declare, declaration) => {
+                        self.declare(declaration, &inst.args, tables, of, |value| match definitions[value]?.op {
+                            Op::Runtime(Operation::MakeClosure, function) => Some(FunctionId::from_u32(function)),
+                            _ => None,
+                        });
+                        runs_once.then_some(Known::Type(declaration))
+                    }
+                    Op::Runtime(Operation::Export, module) => {
+                        definitions[inst.args[1]]
+                            .into_iter()
+                            .for_each(|globals| self.export(module, globals, tables, of));
+                        None
+                    }
+                    op => self.result_of(op, inst.args.first().and_then(|&first| of(first)), tables),
+                };
+                inst.result.into_iter().for_each(|result| known[result] = found);
+            }
+        }
+    }
+
+    /// What is known of the result of `op`, given its first argument.
+    pub fn result_of(&self, op: Op, first: Option<Known>, tables: &Tables) -> Option<Known> {
+        match (op, first) {
+            (Op::FixedGlobal(global), _) => self.globals[global],
+            (Op::Runtime(Operation::ImportFile, module), _) => Some(Known::Namespace(module)),
+            (Op::Runtime(Operation::ImportLibrary, name), _) => {
+                catnipc_stdlib::modules::find(tables.names.text(Name(name))).map(|_| Known::Library(Name(name)))
+            }
+            (Op::Runtime(Operation::GetAttr | Operation::ImportName, name), Some(Known::Namespace(module))) => {
+                self.exports.get(&(module, Name(name))).copied().filter(|_| self.is_never_stored(Name(name)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Notes the exports of a module that leaves them to the default rule.
+    fn export(&mut self, module: u32, globals: &Inst, tables: &Tables, of: impl Fn(Val) -> Option<Known>) {
+        let Op::Runtime(Operation::VariablesDict, shape) = globals.op else { return };
+        let names = &tables.image.call_shapes[shape as usize].keywords;
+        let is_chosen = names.iter().any(|&name| tables.names.text(name) == "__all__")
+            || tables.image.modules[module as usize].include.is_some();
+        if is_chosen || !self.is_never_stored(Name::EXPORTS) {
+            return;
+        }
+        for (&name, &value) in
+            names.iter().zip(&globals.args).filter(|(name, _)| !tables.names.text(**name).starts_with('_'))
+        {
+            self.exports.extend(
+                of(value).filter(|&known| known != Known::Constant(Const::UNSET)).map(|known| ((module, name), known)),
+            );
+        }
+    }
+
+    fn declare(
+        &mut self,
+        id: u32,
+        values: &[Val],
+        tables: &Tables,
+        of: impl Fn(Val) -> Option<Known>,
+        closure: impl Fn(Val) -> Option<FunctionId>,
+    ) {
+        let declarations = &tables.image.declarations;
+        let declaration = &declarations[id as usize];
+        let (parents, rest) =
+            values.split_at(if declaration.kind == DeclarationKind::Struct { declaration.parents.len() } else { 0 });
+        let mut rest = rest
+            .iter()
+            .map(|&value| (value, if let Some(Known::Constant(constant)) = of(value) { Some(constant) } else { None }));
+        for (at, _) in declaration.fields.iter().enumerate().filter(|(_, field)| field.has_default) {
+            self.defaults.extend(rest.next().and_then(|(_, constant)| constant).map(|constant| ((id, at), constant)));
+        }
+        for ((at, method), (value, constant)) in
+            declaration.methods.iter().enumerate().filter(|(_, method)| !method.is_abstract).zip(rest)
+        {
+            let function = constant.and_then(|constant| tables.function_of(constant)).or_else(|| closure(value));
+            self.methods.extend(function.map(|function| ((id, at), (function, constant))));
+            self.methods_by_name.entry(method.name).or_default().extend(function);
+        }
+
+        for (at, variant) in declaration.variants.iter().enumerate() {
+            let owner = match variant.payload {
+                Payload::Bare(number) => self.has_unique_name(declaration).then_some(Owner::Variant(number)),
+                Payload::Fields { class, .. } => class.map(Owner::Class),
+            };
+            self.shapes.extend(owner.map(|owner| (owner, Shape::of_variant(declarations, id, at))));
+        }
+        let Some(class) = declaration.class else { return };
+        let is_exception_class =
+            |parent| matches!(parent, Some(Known::Constant(constant)) if tables.builtin_name(constant).is_some());
+        let parent_shape = |parent| match parent {
+            Some(Known::Type(parent)) => self.shape(Owner::Class(declarations[parent as usize].class?)),
+            _ => None,
+        };
+        let parents: Option<Vec<&Shape>> = parents
+            .iter()
+            .map(|&parent| of(parent))
+            .filter(|&parent| !is_exception_class(parent))
+            .map(parent_shape)
+            .collect();
+        let find_trait = |name| {
+            let found = declarations.iter().position(|each| {
+                each.name == name && each.kind == DeclarationKind::Trait && self.has_unique_name(each)
+            });
+            found.map(|at| at as u32)
+        };
+        let shape = parents.and_then(|parents| Shape::of(declarations, id, &parents, find_trait).ok());
+        self.shapes.extend(shape.map(|shape| (Owner::Class(class), shape)));
+    }
+
+    /// Patterns and variants go by the name of a type, so only then does its class stand for it.
+    pub fn has_unique_name(&self, declaration: &Declaration) -> bool {
+        self.declared_names[&declaration.name] == 1
+    }
+
+    pub fn shape(&self, owner: Owner) -> Option<&Shape> {
+        self.shapes.get(&owner)
+    }
+
+    /// The function of a method of a shape, and its closure if that is a constant.
+    pub fn function(&self, method: catnipc_runtime::structs::Method) -> Option<(FunctionId, Option<Const>)> {
+        self.methods.get(&(method.declaration, method.index)).copied()
+    }
+
+    /// As [`Facts::function`], for what `receiver.name(...)` calls with the receiver first.
+    pub fn method(&self, owner: Owner, name: Name) -> Option<(FunctionId, Option<Const>)> {
+        let shape = self.shape(owner).filter(|shape| shape.field_index(name).is_none())?;
+        self.function(shape.method(name).filter(|method| !method.is_static)?)
+    }
+
+    pub fn field(&self, class: u16, name: Name) -> Option<Slot> {
+        let index = self.shape(Owner::Class(class))?.field_index(name)?.try_into().ok()?;
+        Some(Slot::Field { index, name, fixed: self.is_never_stored(name) })
+    }
+
+    pub fn default_of(&self, field: &catnipc_runtime::structs::Field) -> Option<Const> {
+        self.defaults.get(&(field.declaration, field.index)).copied()
+    }
+
+    pub fn methods_named(&self, name: Name) -> &[FunctionId] {
+        self.methods_by_name.get(&name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether any type has a method of that name, such as `op_eq`.
+    pub fn is_declared(&self, method: Option<&str>, tables: &Tables) -> bool {
+        method.and_then(|method| tables.names.find(method)).is_some_and(|name| self.methods_by_name.contains_key(&name))
+    }
+
+    pub fn is_never_stored(&self, name: Name) -> bool {
+        !self.stores_any_name && !self.stored_names.contains(&name)
+    }
+}

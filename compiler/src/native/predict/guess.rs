@@ -1,0 +1,133 @@
+//! What a value is expected to be.
+
+use smallvec::SmallVec;
+
+use crate::analysis::facts::Owner;
+use crate::analysis::types::Type;
+use crate::ssa::{FunctionId, Repr};
+
+/// A set of values that the program makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Object {
+    Owned(Owner),
+    Closure(FunctionId),
+    /// The containers or iterators of a kind that one place makes.
+    Container(Type, u32),
+    /// A method that has been read from its receiver.
+    Bound(FunctionId),
+    /// The type of a declaration.
+    Type(u32),
+    /// A constant that is a function of the library.
+    Library(u32),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Guess {
+    /// With [`Type::OTHER`], it may be anything.
+    pub(crate) kinds: Type,
+    /// About how many bits its integers have.
+    pub(crate) bits: u8,
+    /// In ascending order.
+    pub(crate) objects: SmallVec<[Object; 2]>,
+}
+
+/// The size supposed of lengths, counters and input. Only products are meant to outgrow a word.
+pub(super) const USUAL_BITS: u8 = 12;
+pub(super) const BIG_BITS: u8 = 64;
+const MOST_OBJECTS: usize = 48;
+
+impl Guess {
+    pub(crate) fn of(kinds: Type) -> Guess {
+        Guess { kinds, bits: if kinds.may_be(Type::INT) { USUAL_BITS } else { 0 }, objects: SmallVec::new() }
+    }
+
+    pub(crate) fn unknown() -> Guess {
+        Guess::of(Type::ANY)
+    }
+
+    pub(super) fn int(bits: u8) -> Guess {
+        Guess { bits: bits.min(BIG_BITS), ..Guess::of(Type::INT) }
+    }
+
+    pub(super) fn object(object: Object) -> Guess {
+        let kinds = match object {
+            Object::Owned(Owner::Class(_)) => Type::INSTANCE,
+            Object::Owned(Owner::Variant(_)) => Type::VARIANT,
+            Object::Container(kind, _) => kind,
+            Object::Closure(_) => Type::CLOSURE,
+            // No operation has a case for this kind, and it is not `OTHER`, which would lose them.
+            Object::Bound(_) | Object::Type(_) | Object::Library(_) => Type::ITERATOR,
+        };
+        Guess { kinds, bits: 0, objects: [object].into_iter().collect() }
+    }
+
+    /// Adds what `other` may be, and tells whether that was news.
+    pub(super) fn absorb(&mut self, other: &Guess) -> bool {
+        let before = (self.kinds, self.bits, self.objects.len());
+        (self.kinds, self.bits) = (self.kinds | other.kinds, self.bits.max(other.bits));
+        for object in &other.objects {
+            match self.objects.binary_search(object) {
+                Ok(_) => {}
+                Err(_) if self.objects.len() == MOST_OBJECTS => self.kinds = self.kinds | Type::ANY,
+                Err(at) => self.objects.insert(at, *object),
+            }
+        }
+        before != (self.kinds, self.bits, self.objects.len())
+    }
+
+    pub(super) fn or(mut self, other: &Guess) -> Guess {
+        self.absorb(other);
+        self
+    }
+
+    pub(super) fn without(&self, kinds: Type) -> Guess {
+        Guess { kinds: self.kinds - kinds, ..self.clone() }
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.kinds.may_be(Type::OTHER)
+    }
+
+    /// Whether its integers are expected not to fit a word.
+    pub(crate) fn is_big(&self) -> bool {
+        self.bits >= BIG_BITS
+    }
+
+    /// How to hold it, if it is as expected.
+    pub(crate) fn repr(&self) -> Repr {
+        match self.kinds {
+            Type::INT if !self.is_big() => Repr::Int,
+            Type::FLOAT => Repr::Float,
+            Type::BOOL => Repr::Bool,
+            _ => Repr::Boxed,
+        }
+    }
+
+    pub(crate) fn owners(&self) -> impl Iterator<Item = Owner> {
+        self.objects.iter().filter_map(|&object| if let Object::Owned(owner) = object { Some(owner) } else { None })
+    }
+
+    pub(crate) fn classes(&self) -> impl Iterator<Item = u16> {
+        self.owners().filter_map(|owner| if let Owner::Class(class) = owner { Some(class) } else { None })
+    }
+
+    /// The class that it has whenever it has attributes at all.
+    pub(crate) fn only_class(&self) -> Option<u16> {
+        let mut classes = self.classes();
+        classes.next().filter(|_| classes.next().is_none() && !self.is_open())
+    }
+
+    pub(crate) fn functions(&self) -> impl Iterator<Item = FunctionId> {
+        self.objects
+            .iter()
+            .filter_map(|&object| if let Object::Closure(function) = object { Some(function) } else { None })
+    }
+
+    /// The kind and the number of each container among `kinds`.
+    pub(super) fn containers(&self, kinds: Type) -> impl Iterator<Item = (Type, u32)> {
+        self.objects.iter().filter_map(move |&object| match object {
+            Object::Container(kind, number) if kinds.may_be(kind) => Some((kind, number)),
+            _ => None,
+        })
+    }
+}

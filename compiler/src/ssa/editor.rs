@@ -1,0 +1,142 @@
+//! Rewrites a function instruction by instruction, where one may become many, or several blocks.
+
+use cranelift_entity::SecondaryMap;
+
+use super::{Block, Const, Edge, Function, Inst, Op, Replacements, Repr, Terminator, Val, Vals};
+use crate::analysis::flow;
+
+pub trait Rewriter {
+    /// Emits what is to stand for `inst`, and gives its result; `None` keeps it.
+    fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val>;
+
+    fn terminator(&mut self, _editor: &mut Editor, _terminator: &Terminator) -> Option<Terminator> {
+        None
+    }
+}
+
+pub struct Editor<'f> {
+    pub func: &'f mut Function,
+    /// The block of the original function that is being rewritten.
+    pub origin: Block,
+    /// The edge that an exception from a new instruction takes.
+    pub handler: Option<Edge>,
+    /// The site given to new instructions.
+    pub site: Option<u32>,
+    current: Block,
+    definitions: SecondaryMap<Val, Option<(Op, Vals)>>,
+}
+
+impl Editor<'_> {
+    /// Gives the number of instructions and terminators that `rewriter` has replaced.
+    pub fn rewrite(func: &mut Function, rewriter: &mut impl Rewriter) -> usize {
+        let order = flow::reverse_postorder(func);
+        let (origin, definitions) = (Function::ENTRY, SecondaryMap::new());
+        let mut editor = Editor { func, origin, handler: None, site: None, current: origin, definitions };
+        let (mut replacements, mut rewrites) = (Replacements::default(), 0);
+        for block in order {
+            (editor.origin, editor.current) = (block, block);
+            let insts = std::mem::take(&mut editor.func.blocks[block].insts);
+            let mut terminator = std::mem::take(&mut editor.func.blocks[block].terminator);
+            let count = insts.len();
+            for (at, mut inst) in insts.into_iter().enumerate() {
+                inst.args.iter_mut().for_each(|arg| *arg = replacements.get(*arg));
+                editor.site = inst.site;
+                editor.handler = match &terminator {
+                    Terminator::Try { raised, .. } if at + 1 == count => Some(raised.clone()),
+                    _ => None,
+                };
+                let Some(value) = rewriter.inst(&mut editor, &inst) else {
+                    editor.append(inst);
+                    continue;
+                };
+                rewrites += 1;
+                inst.result.into_iter().for_each(|result| replacements.insert(result, value));
+                if let Terminator::Try { ok, .. } = &terminator
+                    && at + 1 == count
+                {
+                    terminator = Terminator::Jump(ok.clone());
+                }
+            }
+            editor.handler = None;
+            terminator.map_uses(|value| replacements.get(value));
+            let rewritten = rewriter.terminator(&mut editor, &terminator);
+            rewrites += usize::from(rewritten.is_some());
+            editor.terminate(rewritten.unwrap_or(terminator));
+        }
+        editor.func.replace_uses(&replacements);
+        rewrites
+    }
+
+    /// The operation that gives `value`, and its arguments.
+    pub fn definition(&self, value: Val) -> Option<(Op, &[Val])> {
+        self.definitions[value].as_ref().map(|(op, args)| (*op, &args[..]))
+    }
+
+    /// Whether `value` is the result of the latest instruction, so that nothing has touched it.
+    pub fn is_latest(&self, value: Val) -> bool {
+        self.func.blocks[self.current].insts.last().is_some_and(|last| last.result == Some(value))
+    }
+
+    pub fn constant(&mut self, constant: Const) -> Val {
+        self.func.constant(constant)
+    }
+
+    fn append(&mut self, inst: Inst) {
+        inst.result.into_iter().for_each(|result| self.definitions[result] = Some((inst.op, inst.args.clone())));
+        self.func.blocks[self.current].insts.push(inst);
+    }
+
+    /// Adds an instruction. If it can raise and there is a handler, the block ends with it.
+    pub fn push(&mut self, inst: Inst) {
+        let handler = self.handler.clone().filter(|_| inst.op.effects().raises);
+        if handler.is_some() && self.func.blocks[self.current].insts.iter().any(|earlier| earlier.op.effects().raises) {
+            let next = self.func.new_block();
+            self.terminate(Terminator::Jump(next.into()));
+            self.current = next;
+        }
+        self.append(inst);
+        if let Some(raised) = handler {
+            let ok = self.func.new_block();
+            self.terminate(Terminator::Try { ok: ok.into(), raised });
+            self.current = ok;
+        }
+    }
+
+    /// Adds an operation, and gives its result, or `None` as a value.
+    pub fn emit(&mut self, op: impl Into<Op>, args: &[Val]) -> Val {
+        let op = op.into();
+        let result = op.result(|_| Repr::Boxed).map(|repr| self.func.new_value(repr));
+        self.push(Inst { site: self.site, ..Inst::new(op, args, result) });
+        result.unwrap_or_else(|| self.constant(Const::NONE))
+    }
+
+    /// A new block with one parameter.
+    pub fn join(&mut self, repr: Repr) -> Block {
+        let block = self.func.new_block();
+        self.func.add_param(block, repr);
+        block
+    }
+
+    /// Goes on in `block`, and gives its parameters.
+    pub fn switch_to(&mut self, block: Block) -> Vals {
+        self.current = block;
+        self.func.blocks[block].params[..].into()
+    }
+
+    pub fn terminate(&mut self, terminator: Terminator) {
+        self.func.blocks[self.current].terminator = terminator;
+    }
+
+    pub fn jump(&mut self, to: Block, args: &[Val]) {
+        self.terminate(Terminator::Jump(Edge { to, args: args.into() }));
+    }
+
+    /// Goes on if `condition` is `when`, and gives the block that is reached if it is not.
+    pub fn split(&mut self, condition: Val, when: bool) -> Block {
+        let (next, other) = (self.func.new_block(), self.func.new_block());
+        let (then, otherwise) = if when { (next, other) } else { (other, next) };
+        self.terminate(Terminator::Branch { condition, then: then.into(), otherwise: otherwise.into() });
+        self.current = next;
+        other
+    }
+}
