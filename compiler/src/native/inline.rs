@@ -139,7 +139,7 @@ impl Copier<'_, '_> {
                 self.editor.push(Inst { site, ..Inst::new(inst.op, &args, result) });
             }
             (self.editor.handler, self.editor.site) = (outer_handler.clone(), self.call_site);
-            let mut returning = |result| Terminator::Jump(Edge { to: done, args: [result].into_iter().collect() });
+            let returning = |result| Terminator::Jump(Edge { to: done, args: [result].into_iter().collect() });
             let terminator = match terminator {
                 Terminator::Return(result) => returning(result),
                 Terminator::Try { ok, .. } => Terminator::Jump(ok),

@@ -6,7 +6,7 @@ use catnipc_runtime::context::Context;
 use catnipc_runtime::layout::{class, flag, offset};
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::body::Body;
