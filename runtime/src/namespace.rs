@@ -41,6 +41,15 @@ impl Namespace {
         self.members.borrow().get(&name).cloned()
     }
 
+    /// Takes a member out of a namespace that can be changed.
+    pub fn remove(&self, name: Name) -> Option<Value> {
+        self.is_writable().then(|| self.members.borrow_mut().remove(&name)).flatten()
+    }
+
+    fn is_writable(&self) -> bool {
+        matches!(self.kind, Kind::Module | Kind::Open)
+    }
+
     #[inline]
     fn require(&self, name: Name) -> Result<Value> {
         self.get(name).ok_or_else(|| {
@@ -98,7 +107,7 @@ impl Object for Namespace {
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
-        if matches!(self.kind, Kind::ReadOnly | Kind::Constants) {
+        if !self.is_writable() {
             let refusal = || Error::attribute(format!("attribute '{name}' of '{}' objects is not writable", self.name));
             return Some(self.require(name).and_then(|_| Err(refusal())));
         }

@@ -4,6 +4,7 @@ use std::ptr;
 
 use catnipc_runtime::context::check_stack;
 use catnipc_runtime::error::{self, ExceptionClass};
+use catnipc_runtime::namespace::Namespace;
 use catnipc_runtime::{Builtin, Error, Keywords, List, Name, Rest, Result, Value};
 use catnipc_runtime::{attribute, builtins, call, exception, text};
 
@@ -136,6 +137,9 @@ fn setattr(object: &Value, name: &Value, value: &Value) -> Result<()> {
 /// No value has an attribute that can be removed.
 fn delattr(object: &Value, name: &Value) -> Result<()> {
     let name = attribute_name(name)?;
+    if object.downcast::<Namespace>().and_then(|namespace| namespace.remove(name)).is_some() {
+        return Ok(());
+    }
     Err(match object.as_instance() {
         Some(_) => Error::attribute("can't delete attribute"),
         None => attribute::read_only(name, object),
