@@ -8,6 +8,33 @@ use super::visit::{self, Visitor};
 use super::{MAX_CHAIN, MAX_NESTING, Result, nested_too_deeply, refuse, refuse_with_hint};
 use crate::source::Span;
 
+/// The attributes that lead into the internals of Python. A program can neither write one after a dot
+/// nor give its name to a member.
+const SPECIAL_ATTRIBUTES: &[&str] = &[
+    "__bases__",
+    "__builtins__",
+    "__class__",
+    "__closure__",
+    "__code__",
+    "__dict__",
+    "__func__",
+    "__getattribute__",
+    "__globals__",
+    "__import__",
+    "__init__",
+    "__loader__",
+    "__module__",
+    "__mro__",
+    "__new__",
+    "__objclass__",
+    "__reduce__",
+    "__reduce_ex__",
+    "__self__",
+    "__spec__",
+    "__subclasses__",
+    "__wrapped__",
+];
+
 pub fn validate(file: &File) -> Result<()> {
     let mut validator = Validator { outcome: Ok(()), place: Place::default(), depth: Depth::default() };
     validator.block(&file.body);
@@ -72,6 +99,10 @@ impl Validator {
             StmtKind::Assign(Assign { decorators, targets, .. }) if !decorators.is_empty() && targets.len() > 1 => {
                 refuse("a chained assignment cannot have a decorator", decorators[0].span)
             }
+            StmtKind::Assign(Assign { targets, .. }) => targets.iter().try_for_each(|target| match target {
+                Target::Attribute { name, .. } => check_attribute(name),
+                _ => Ok(()),
+            }),
             StmtKind::Struct(declaration) => check_struct(declaration),
             StmtKind::Trait(declaration) => declaration.methods.iter().try_for_each(check_method),
             StmtKind::Enum(declaration) => check_variants("enum", &declaration.name, declaration.variants.iter()),
@@ -97,6 +128,9 @@ impl<'ast> Visitor<'ast> for Validator {
     }
 
     fn expr(&mut self, expr: &'ast Expr) {
+        if let ExprKind::Attribute { name, .. } = &expr.kind {
+            self.check(check_attribute(name));
+        }
         let chains = match expr.kind {
             ExprKind::Binary { op, .. } => op != BinaryOp::Pow,
             ExprKind::Logical { .. } => true,
@@ -143,16 +177,32 @@ fn at_most_one_star<'a>(mut stars: impl Iterator<Item = &'a Name>) -> Result<()>
     }
 }
 
-fn check_distinct<'a>(what: &str, mut names: impl Iterator<Item = &'a Name>) -> Result<()> {
-    let mut seen = HashSet::new();
-    match names.find(|name| !seen.insert(&name.text)) {
-        Some(name) => refuse(format!("{what} `{}` is declared twice", name.text), name.span),
-        None => Ok(()),
+fn check_attribute(name: &Name) -> Result<()> {
+    if !SPECIAL_ATTRIBUTES.contains(&name.text.as_str()) {
+        return Ok(());
+    }
+    let message = format!("special attribute `{}` is not accessible from Catnip", name.text);
+    match name.text.as_str() {
+        "__init__" => refuse_with_hint(message, name.span, "the method that runs on construction is `init`"),
+        "__class__" => refuse_with_hint(message, name.span, "`typeof(value)` names the type of a value"),
+        _ => refuse(message, name.span),
     }
 }
 
+/// The members of a type need distinct names that can be read back.
+fn check_members<'a>(what: &str, mut names: impl Iterator<Item = &'a Name>) -> Result<()> {
+    let mut seen = HashSet::new();
+    names.try_for_each(|name| {
+        if seen.insert(&name.text) {
+            check_attribute(name)
+        } else {
+            refuse(format!("{what} `{}` is declared twice", name.text), name.span)
+        }
+    })
+}
+
 fn check_struct(Struct { fields, methods, .. }: &Struct) -> Result<()> {
-    check_distinct("field", fields.iter().map(|field| &field.name))?;
+    check_members("field", fields.iter().map(|field| &field.name))?;
     let mut from_first_default = fields.iter().skip_while(|field| field.default.is_none());
     if let Some(Param { name, .. }) = from_first_default.find(|field| field.default.is_none()) {
         let message = format!("field `{}` has no default, but follows a field that has one", name.text);
@@ -168,7 +218,7 @@ fn check_method(Method { name, is_static, is_abstract, function }: &Method) -> R
         Some(first) if *is_static && first.name.text == "self" => {
             refuse(format!("static method `{}` cannot take `self`", name.text), first.name.span)
         }
-        _ => Ok(()),
+        _ => check_attribute(name),
     }
 }
 
@@ -176,16 +226,16 @@ fn check_variants<'a>(keyword: &str, name: &Name, variants: impl ExactSizeIterat
     if variants.len() == 0 {
         return refuse(format!("{keyword} `{}` needs at least one variant", name.text), name.span);
     }
-    check_distinct("variant", variants)
+    check_members("variant", variants)
 }
 
 fn check_union(Union { name, variants, methods, .. }: &Union) -> Result<()> {
     let variant_names = || variants.iter().map(|variant| &variant.name);
     check_variants("union", name, variant_names())?;
     for variant in variants {
-        check_distinct("field", variant.fields.iter().map(|field| &field.name))?;
+        check_members("field", variant.fields.iter().map(|field| &field.name))?;
     }
-    check_distinct("the name", variant_names().chain(methods.iter().map(|method| &method.name)))?;
+    check_members("the name", variant_names().chain(methods.iter().map(|method| &method.name)))?;
     match methods.iter().find(|method| method.name.text == "init") {
         Some(init) => refuse("a union cannot have an `init` method", init.name.span),
         None => Ok(()),
