@@ -94,26 +94,24 @@ fn b64decode(
     decoded.map(bytes::from_vec).map_err(|error| Error::new(&ERROR, error.to_string()))
 }
 
-/// The digits of `data` up to its padding. Anything else is skipped, unless `is_strict` refuses it.
+/// The digits of `data`, if they are padded. Anything else is skipped, unless `is_strict` refuses it.
 fn base64_digits(data: &[u8], is_strict: bool) -> Result<Vec<u8>> {
     let refuse = |message: &str| if is_strict { Err(Error::new(&ERROR, message)) } else { Ok(()) };
     let (mut digits, mut pads) = (Vec::with_capacity(data.len()), 0);
     for (at, &byte) in data.iter().enumerate() {
+        let partial = digits.len() % 4;
         if byte == b'=' {
             pads += 1;
-            match digits.len() % 4 {
-                0 => refuse(if at == 0 { "Leading padding not allowed" } else { "Excess padding not allowed" })?,
-                partial @ 2.. if partial + pads >= 4 => {
-                    if at + 1 < data.len() {
-                        refuse("Excess data after padding")?;
-                    }
-                    return Ok(digits);
-                }
-                _ => {}
+            match partial {
+                1 if is_strict => break,
+                2.. if partial + pads <= 4 => {}
+                _ => refuse(if at == 0 { "Leading padding not allowed" } else { "Excess padding not allowed" })?,
             }
         } else if byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/') {
-            if std::mem::take(&mut pads) > 0 {
-                refuse("Discontinuous padding not allowed")?;
+            match std::mem::take(&mut pads) {
+                0 => {}
+                pads if partial + pads == 4 => refuse("Excess data after padding")?,
+                _ => refuse("Discontinuous padding not allowed")?,
             }
             digits.push(byte);
         } else {
@@ -121,13 +119,13 @@ fn base64_digits(data: &[u8], is_strict: bool) -> Result<Vec<u8>> {
         }
     }
     match digits.len() {
-        count if count % 4 == 0 => Ok(digits),
         count if count % 4 == 1 => Err(Error::new(
             &ERROR,
             format!(
                 "Invalid base64-encoded string: number of data characters ({count}) cannot be 1 more than a multiple of 4"
             ),
         )),
+        count if count % 4 == 0 || count % 4 + pads >= 4 => Ok(digits),
         _ => Err(Error::new(&ERROR, "Incorrect padding")),
     }
 }

@@ -4,6 +4,7 @@
 mod dialect;
 mod reader;
 mod records;
+mod sniffer;
 mod writer;
 
 use catnipc_runtime::error::{EXCEPTION, ExceptionClass};
@@ -39,6 +40,7 @@ fn values() -> Vec<(&'static str, Value)> {
         ("Error", exception::class_value(&ERROR)),
         ("DictReader", records::DICT_READER.value()),
         ("DictWriter", records::DICT_WRITER.value()),
+        ("Sniffer", sniffer::SNIFFER.value()),
         ("excel", Value::object(Dialect::excel())),
         ("excel_tab", Value::object(Dialect::excel_tab())),
         ("unix_dialect", Value::object(Dialect::unix())),

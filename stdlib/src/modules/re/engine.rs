@@ -47,7 +47,7 @@ impl Engine {
         });
         if translation.backtracks {
             let mut options = RegexOptionsBuilder::new();
-            options.backtrack_limit(usize::MAX).delegate_size_limit(SIZE_LIMIT).optimize(false);
+            options.backtrack_limit(usize::MAX).delegate_size_limit(SIZE_LIMIT).seek(true);
             return options.build(translation.pattern).map(Engine::Backtracking).map_err(unsupported);
         }
         let regex = meta::Builder::new()

@@ -19,7 +19,6 @@ use catnipc_runtime::error::{EXCEPTION, ExceptionClass};
 use catnipc_runtime::{Error, Result, Value, builtins, compare, exception, hash, library_module, run, text};
 use foldhash::HashMap;
 
-use self::flags::Flags;
 use self::matches::Match;
 use self::pattern::Pattern;
 use crate::type_object::TypeObject;
@@ -64,11 +63,10 @@ fn values() -> Vec<(&'static str, Value)> {
         ("PatternError", exception::class_value(&ERROR)),
         ("Pattern", PATTERN.value()),
         ("Match", MATCH.value()),
-        ("NOFLAG", Value::object(Flags(0))),
+        ("NOFLAG", 0.into()),
     ];
     for (bits, name, short_name, _) in flags::ALL {
-        let flag = Value::object(Flags(bits));
-        values.extend([(name, flag.clone()), (short_name, flag)]);
+        values.extend([(name, bits.into()), (short_name, bits.into())]);
     }
     values
 }
@@ -87,8 +85,8 @@ fn purge() {
     CACHE.take();
 }
 
-fn compile(source: &Value, flags: Option<Flags>) -> Result<Value> {
-    let Flags(flags) = flags.unwrap_or_default();
+fn compile(source: &Value, flags: Option<i64>) -> Result<Value> {
+    let flags = flags.unwrap_or_default();
     if source.downcast::<Pattern>().is_some() {
         let refuse = || Error::value("cannot process flags argument with a compiled pattern");
         return (flags == 0).then(|| source.clone()).ok_or_else(refuse);
@@ -110,7 +108,7 @@ fn compile(source: &Value, flags: Option<Flags>) -> Result<Value> {
 /// Functions that compile their first argument, and call its method on a whole string.
 macro_rules! searches {
     ($($name:ident),*) => {$(
-        fn $name(source: &Value, string: &Value, flags: Option<Flags>) -> Result<Value> {
+        fn $name(source: &Value, string: &Value, flags: Option<i64>) -> Result<Value> {
             pattern::$name(&compile(source, flags)?, string, None, None)
         }
     )*};
@@ -118,15 +116,15 @@ macro_rules! searches {
 
 searches!(search, match_start, fullmatch, findall, finditer);
 
-fn split(source: &Value, string: &Value, most: Option<i64>, flags: Option<Flags>) -> Result<Vec<Value>> {
+fn split(source: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Vec<Value>> {
     pattern::split(&compile(source, flags)?, string, most)
 }
 
-fn sub(source: &Value, replacement: &Value, string: &Value, most: Option<i64>, flags: Option<Flags>) -> Result<Value> {
+fn sub(source: &Value, replacement: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
     pattern::sub(&compile(source, flags)?, replacement, string, most)
 }
 
-fn subn(source: &Value, replacement: &Value, string: &Value, most: Option<i64>, flags: Option<Flags>) -> Result<Value> {
+fn subn(source: &Value, replacement: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
     pattern::subn(&compile(source, flags)?, replacement, string, most)
 }
 

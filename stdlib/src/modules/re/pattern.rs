@@ -162,11 +162,10 @@ impl Object for Pattern {
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         out.extend(["re.compile(", truncated_repr(&text::repr(&self.source)?, 200)]);
-        let (shown, mut by_value) = (self.matcher.syntax.flags & !flags::UNICODE, flags::ALL);
+        let shown = self.matcher.syntax.flags & !flags::UNICODE;
         if shown != 0 {
-            by_value.sort_unstable();
             out.push_str(", ");
-            flags::write(shown, by_value, out);
+            flags::write(shown, out);
         }
         out.push(')');
         Ok(())

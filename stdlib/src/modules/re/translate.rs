@@ -37,6 +37,8 @@ pub(super) enum Words {
 
 /// Matches nothing.
 const FAILURE: &str = "[a&&b]";
+/// Matches the empty text anywhere, by a look-ahead that the backtracking engine cannot remove.
+const SUCCESS: &str = "(?![a&&b])";
 
 pub(super) struct Translation {
     pub pattern: String,
@@ -88,7 +90,8 @@ impl Translation {
                 self.push(&format!(r"(?{}:\k<{group}>)", if *ignores_case { "i" } else { "" }));
             }
             Node::Conditional { group, branches } => {
-                self.enclose(&format!("(?({group})(?:"), &branches[0]);
+                // With two empty branches, the engine would take the condition for an assertion.
+                self.enclose(&format!("(?({group})(?:{SUCCESS}"), &branches[0]);
                 self.enclose("|(?:", &branches[1]);
                 self.push(")");
             }
@@ -110,7 +113,7 @@ impl Translation {
             // look-ahead keeps from handing the loop to the automata.
             let may_turn_idly = width.min == 0 && max.is_none();
             self.backtracks |= may_turn_idly;
-            self.enclose(if may_turn_idly { "(?:(?![a&&b])" } else { "(?:" }, body);
+            self.enclose(&format!("(?:{}", if may_turn_idly { SUCCESS } else { "" }), body);
             let max = max.map(|max| max.to_string()).unwrap_or_default();
             self.push(&format!("{{{min},{max}}}{}", if is_lazy { "?" } else { "" }));
         }
