@@ -133,7 +133,7 @@ impl Object for DictReader {
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
-        (name.text() == "fieldnames").then(|| Ok(drop(self.names.replace(value.clone()))))
+        (name.text() == "fieldnames").then(|| self.names.replace(value.clone())).map(|_| Ok(()))
     }
 }
 

@@ -64,8 +64,8 @@ impl Scanner {
     pub fn error(&self, problem: impl std::fmt::Display, at: usize) -> Error {
         let mut message = format!("{problem} at position {at}");
         if self.characters.contains(&'\n') {
-            let lines = self.characters[..at].split(|&character| character == '\n');
-            let (line, column) = (lines.clone().count(), lines.last().map_or(0, <[char]>::len) + 1);
+            let mut lines = self.characters[..at].split(|&character| character == '\n');
+            let (line, column) = (lines.clone().count(), lines.next_back().map_or(0, <[char]>::len) + 1);
             message += &format!(" (line {line}, column {column})");
         }
         Error::new(&ERROR, message)
