@@ -9,6 +9,9 @@ use crate::source::{Sources, Span};
 use crate::syntax::ast;
 use crate::syntax::visit::{self, Visitor};
 
+/// Liveness may visit each block for each variable. Past this many pairs, it is left out for variables that are read.
+const MAX_VISITS: usize = 10_000_000;
+
 pub(super) struct Finder<'a> {
     program: &'a Program,
     sources: &'a Sources,
@@ -57,6 +60,7 @@ impl<'a> Finder<'a> {
     pub fn in_function(&self, id: FunctionId, graph: &Graph) -> Vec<Diagnostic> {
         let mut usages = usages(graph);
         graph.read_by_dead_code.iter().for_each(|variable| drop(usages.remove(variable)));
+        let is_huge = usages.len() * graph.blocks.len() > MAX_VISITS;
         let mut found = Vec::new();
         for (&variable, usage) in &usages {
             let Some(name) = self.private_name(id, variable, graph) else { continue };
@@ -64,6 +68,9 @@ impl<'a> Finder<'a> {
             let is_exported = matches!(variable, Variable::Global(_))
                 && (self.libraries.contains(&self.program.functions[id].module)
                     || usage.writes.iter().any(|write| write.is_definition));
+            if is_huge && (usage.is_read || is_exported) {
+                continue;
+            }
             let dead = dead_writes(usage, graph, is_exported).into_iter();
             let dead = dead.filter(|write| write.is_only_a_store && !write.span.range().is_empty());
             found.extend(
