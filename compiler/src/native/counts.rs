@@ -50,6 +50,7 @@ fn consumes(op: Op, at: usize, conventions: &Conventions) -> bool {
         | Op::NewInstance(_)
         | Op::Machine(Machine::NewTuple | Machine::NewClosure(_)) => true,
         Op::Machine(Machine::Store(_) | Machine::Append(_) | Machine::StoreItem(Storage(Repr::Boxed))) => at > 0,
+        Op::Present => true,
         Op::Machine(Machine::CallDirect(callee)) => conventions[callee].params[at] == Passing::Owned,
         _ => false,
     }
