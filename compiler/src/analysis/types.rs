@@ -260,7 +260,7 @@ impl Types {
             },
             O::RangeBound | O::RangeStep => Type::INT,
             O::TypeOf | O::Convert | O::Format | O::Interpolate | O::CaughtMessage => Type::STR,
-            O::MakeList | O::CopyList => Type::LIST,
+            O::MakeList | O::MakeListFor | O::CopyList => Type::LIST,
             O::MakeTuple | O::CollectTuple | O::Unpack | O::UnpackStarred => Type::TUPLE,
             O::MatchItems | O::MatchStarred => Type::TUPLE | Type::UNSET,
             O::MakeDict | O::VariablesDict => Type::DICT,

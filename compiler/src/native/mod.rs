@@ -4,6 +4,7 @@
 //! fails goes on in the function's twin, which assumes nothing. So a wrong prediction costs time,
 //! and never changes a result.
 
+mod callback_loops;
 mod conventions;
 mod counts;
 mod devirtualize;
@@ -50,6 +51,13 @@ pub static PASSES: &[Pass] = &[
     // Before inlining, while a function's cells are still known to be its own.
     KNOWN_LAYOUTS,
     INLINE,
+    Pass {
+        name: "callback-loops",
+        description: "writes fold, map, filter and broadcasts of a function as loops",
+        level: 2,
+        run: Run::Program(callback_loops::run),
+    },
+    SIMPLIFY,
     STATIC_CALLS,
     DEVIRTUALIZE,
     KNOWN_LAYOUTS,

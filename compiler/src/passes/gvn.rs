@@ -191,6 +191,9 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                     note(M::Require(Fact::List).into(), args, args[0]);
                 }
             }
+            Op::Machine(M::Require(Fact::ListOf(_) | Fact::ListOfClass(_))) => {
+                note(M::Require(Fact::List).into(), args, args[0])
+            }
             Op::NewInstance(class) => {
                 note(M::Require(Fact::Class(class)).into(), result, result[0]);
                 note(M::Require(Fact::Unfrozen).into(), result, result[0]);

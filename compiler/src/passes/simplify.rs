@@ -1,5 +1,6 @@
 //! Takes apart what has just been put together, and drops checks that types have proved.
 
+use catnipc_runtime::layout::class;
 use catnipc_runtime::operations::Operation;
 
 use super::Context;
@@ -59,6 +60,12 @@ impl Rewriter for Simplifier<'_, '_> {
             )
             | (Op::Machine(Machine::Load(Slot::Field { index, fixed: true, .. })), Some((Op::NewInstance(_), parts))) => {
                 parts.get(usize::from(index)).copied()
+            }
+            (Op::HasClass(class::CLOSURE), _) if kind == Type::CLOSURE => Some(editor.constant(Const::Bool(true))),
+            (Op::Runtime(O::ListExtend, _), _)
+                if editor.definition(inst.args[1]) == Some((Op::runtime(O::MakeTuple), &[])) =>
+            {
+                Some(first)
             }
             (Op::HasClass(wanted), Some((Op::NewInstance(class), _))) => {
                 Some(editor.constant(Const::Bool(class == wanted)))

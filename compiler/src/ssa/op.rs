@@ -58,6 +58,10 @@ pub enum Fact {
     Class(u16),
     /// It is a list, of any storage.
     List,
+    /// It is a list that has this storage, or is empty.
+    ListOf(Storage),
+    /// It is a list whose items all have this class.
+    ListOfClass(u16),
     /// It is an instance, known to be one, that has not been hashed.
     Unfrozen,
     /// It is an integer, of any size.
@@ -412,6 +416,8 @@ impl Machine {
             M::ExactInt(_) => Effects { raises: true, ..Effects::PURE },
             M::Test(_) | M::CallDirect(_) => Effects::ANYTHING,
             M::Require(Fact::Class(class::LIST_INT..=class::LIST_ANY)) => Effects::reading(Region::ListShapes),
+            M::Require(Fact::ListOf(_)) => Effects::reading(Region::ListShapes),
+            M::Require(Fact::ListOfClass(_)) => Effects::reading(Region::Lists),
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
             M::Store(slot) => Effects::writing(slot.region()),

@@ -226,6 +226,12 @@ operations! {
     FilterLogical[is_and: u32](target: &Value, operand: &Value) -> Result<Value> = broadcast::filter_logical, RunsUserCode;
     FilterUnary[op: UnaryOp](target: &Value) -> Result<Value> = broadcast::filter_unary, RunsUserCode;
     FilterWith(target: &Value, test: &Value) -> Result<Value> = broadcast::filter_with, RunsUserCode;
+    /// Whether a broadcast takes a value whole.
+    IsLeaf(value: &Value) -> bool = broadcast::is_leaf, Pure;
+    /// Whether a broadcast on `target` gives a list.
+    BroadcastsToList(target: &Value) -> bool = |target| !broadcast::is_leaf(target) && Value::as_tuple(target).is_none(), Pure;
+    /// An empty list with room for as many items as a list has.
+    MakeListFor(model: &Value) -> Value = support::make_list_for, Allocates;
     /// `~~(seed, f)`. The immediate of each ND operation is the module whose settings apply.
     NdRecurse[module: u32](seed: &Value, function: &Value) -> Result<Value> = nd::recurse, RunsUserCode;
     /// `~~(f)`.

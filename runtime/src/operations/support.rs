@@ -6,6 +6,10 @@ pub(super) fn make_list(items: &[Value]) -> Value {
     List::of(items.iter().cloned())
 }
 
+pub(super) fn make_list_for(model: &Value) -> Value {
+    Items::Any(Vec::with_capacity(model.as_list().map_or(0, List::len))).into()
+}
+
 pub(super) fn copy_list(list: &Value) -> Value {
     list.as_list().map_or_else(Items::default, List::items).into()
 }

@@ -1,6 +1,6 @@
 //! Translates the blocks of one function.
 
-use catnipc_compiler::analysis::flow;
+use catnipc_compiler::analysis::flow::{Flow, Loops};
 use catnipc_compiler::ssa::{
     self, Const, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Repr, Terminator, Val,
 };
@@ -31,6 +31,7 @@ pub(super) struct Body<'a, 'e> {
     pub(super) is_twin: bool,
     homes: SecondaryMap<Val, Option<Home>>,
     blocks: SecondaryMap<ssa::Block, Option<Block>>,
+    loops: Loops,
     /// The edge that an exception from the current instruction takes.
     pub(super) handler: Option<&'a Edge>,
     /// Room for the arguments that the runtime takes as an array.
@@ -41,7 +42,7 @@ pub(super) struct Body<'a, 'e> {
 pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool) {
     let optimised = &e.symbols.program.functions[id];
     let func = optimised.twin.as_deref().filter(|_| is_twin).unwrap_or(optimised);
-    let (homes, blocks) = (SecondaryMap::new(), SecondaryMap::new());
+    let (homes, blocks, flow) = (SecondaryMap::new(), SecondaryMap::new(), Flow::of(func));
     let mut body = Body {
         e,
         id,
@@ -50,11 +51,12 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool) {
         is_twin,
         homes,
         blocks,
+        loops: Loops::of(&flow),
         handler: None,
         argument_array: None,
         exits: Exits::default(),
     };
-    let order = flow::reverse_postorder(func);
+    let order = flow.order;
     body.create_blocks(&order);
     if is_twin {
         body.dispatch_resumes();
@@ -158,10 +160,19 @@ impl<'a> Body<'a, '_> {
         match terminator {
             Terminator::Jump(edge) | Terminator::Try { ok: edge, .. } => self.follow(edge),
             Terminator::Branch { condition, then, otherwise } => {
-                let (condition, then_args, other_args) =
-                    (self.get(*condition), self.get_all(&then.args), self.get_all(&otherwise.args));
-                let (then, otherwise) = (self.target(then.to), self.target(otherwise.to));
-                self.e.ins().brif(condition, then, &block_args(&then_args), otherwise, &block_args(&other_args));
+                // The edge that stays in the loop is the one to go on by; else the first.
+                let rank = |edge: &Edge| {
+                    (!self.e.func.layout.is_cold(self.target(edge.to)), self.loops.around(edge.to).count())
+                };
+                let (goes_on_if_true, condition) = (rank(then) >= rank(otherwise), self.get(*condition));
+                let (leaves, away, on) = if goes_on_if_true {
+                    (self.e.negation(condition), otherwise, then)
+                } else {
+                    (condition, then, otherwise)
+                };
+                let [(away, away_args), (on, on_args)] =
+                    [away, on].map(|edge| (self.target(edge.to), block_args(&self.get_all(&edge.args))));
+                self.e.ins().brif(leaves, away, &away_args, on, &on_args);
             }
             &Terminator::Return(result) => {
                 let value = self.get(result);
@@ -213,7 +224,7 @@ impl<'a> Body<'a, '_> {
             }
             Op::Present => args[0],
             Op::Box => e.boxed(self.func.repr(inst.args[0]), args[0]),
-            Op::Not => e.ins().icmp_imm_u(IntCC::Equal, args[0], 0),
+            Op::Not => e.negation(args[0]),
             Op::NextTurn => e.ins().iadd_imm_u(args[0], 1),
             Op::NewInstance(class) => e.allocate(class, &args),
             Op::HasClass(class) => {

@@ -53,12 +53,8 @@ impl<'a> Body<'a, '_> {
             self.check_raised(inst, word);
             return word;
         }
-        let (has_result, join, pending) = (
-            self.e.ins().icmp_imm_s(IntCC::NotEqual, word, word::RAISED as i64),
-            self.e.join(I64),
-            self.e.cold_block(),
-        );
-        self.e.ins().brif(has_result, join, &[word.into()], pending, &[]);
+        let (is_pending, join, pending) = (self.e.is_word(word, word::RAISED), self.e.join(I64), self.e.cold_block());
+        self.e.ins().brif(is_pending, pending, &[], join, &[word.into()]);
         self.e.switch_to_block(pending);
         let result = self.runtime(inst, Operation::Trampoline, 0, &[]);
         self.e.conclude(join, result)
@@ -85,7 +81,8 @@ impl<'a> Body<'a, '_> {
             self.e.join(machine_type(convention.result)),
             self.e.cold_block(),
         );
-        self.e.ins().brif(is_raw, join, &[results[0].into()], other, &[]);
+        let is_other = self.e.negation(is_raw);
+        self.e.ins().brif(is_other, other, &[], join, &[results[0].into()]);
         self.e.switch_to_block(other);
         let (boxed, unfit) = (self.settled(inst, results[1], convention.may_bounce), self.e.cold_block());
         let raw = self.e.unbox_immediate(convention.result, boxed, unfit);

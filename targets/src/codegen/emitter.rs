@@ -7,9 +7,9 @@ use catnipc_compiler::ssa::Repr;
 use catnipc_runtime::context::Context;
 use catnipc_runtime::layout::{self, MIN_CELL_WORDS, TAG_BITS, class, offset, tag, word};
 use catnipc_runtime::operations::Operation;
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{F64, I16, I32, I64};
-use cranelift_codegen::ir::{self, Block, BlockArg, FuncRef, InstBuilder, MemFlagsData, Type, Value};
+use cranelift_codegen::ir::{self, Block, BlockArg, FuncRef, InstBuilder, InstructionData, MemFlagsData, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::FunctionBuilder;
 use foldhash::HashMap;
@@ -107,9 +107,30 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn leave_unless(&mut self, condition: Value, elsewhere: Block) {
-        let next = self.next_block();
-        self.ins().brif(condition, next, &[], elsewhere, &[]);
-        self.switch_to_block(next);
+        let fails = self.negation(condition);
+        self.leave_if(fails, elsewhere);
+    }
+
+    /// Cranelift orders a branch's second target before its first, and its register allocator takes
+    /// that order for the extent of loops. So the path that goes on must be the false one.
+    pub(super) fn negation(&mut self, condition: Value) -> Value {
+        let dfg = &self.func.dfg;
+        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.ins().icmp(cond.complement(), a, b),
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => self.ins().fcmp(cond.complement(), a, b),
+            _ => self.ins().icmp_imm_u(IntCC::Equal, condition, 0),
+        }
+    }
+
+    /// Runs `body` on each number below `count`, from the highest.
+    pub(super) fn count_down(&mut self, count: Value, body: impl FnOnce(&mut Self, Value)) {
+        let (header, done) = (self.join(I64), self.next_block());
+        let remaining = self.conclude(header, count);
+        self.leave_unless(remaining, done);
+        let index = self.ins().iadd_imm_s(remaining, -1);
+        body(self, index);
+        self.jump(header, &[index]);
+        self.switch_to_block(done);
     }
 
     /// Goes on if `value cc constant`, and otherwise to `elsewhere`.

@@ -158,6 +158,24 @@ impl Emitter<'_> {
         match fact {
             Fact::Class(class) => _ = self.require_class(value, class, class, exit),
             Fact::List => _ = self.require_class(value, class::LIST_INT, class::LIST_ANY, exit),
+            Fact::ListOf(storage) => {
+                let (other, done) = (self.cold_block(), self.next_block());
+                self.require_class(value, storage.class(), storage.class(), other);
+                self.jump(done, &[]);
+                self.switch_to_block(other);
+                let list = self.require_class(value, class::LIST_INT, class::LIST_ANY, exit);
+                let length = self.load(I64, list, offset::LIST_LEN);
+                self.ins().brif(length, exit, &[], done, &[]);
+                self.switch_to_block(done);
+            }
+            Fact::ListOfClass(item_class) => {
+                let list = self.require_class(value, class::LIST_ANY, class::LIST_ANY, exit);
+                let (length, data) = (self.load(I64, list, offset::LIST_LEN), self.load(I64, list, offset::LIST_DATA));
+                self.count_down(length, |e, index| {
+                    let item = e.load_item(Storage(Repr::Boxed), data, index);
+                    e.require_class(item, item_class, item_class, exit);
+                });
+            }
             Fact::Unfrozen => {
                 let instance = self.address(value);
                 let flags = self.load(I8, instance, offset::FLAGS);

@@ -114,13 +114,12 @@ fn free(e: &mut Emitter, value: Value) {
     e.require(own_class, IntCC::UnsignedGreaterThanOrEqual, class::TUPLE.into(), general);
     e.require(own_class, IntCC::NotEqual, class::CLOSURE.into(), general);
 
-    let each_slot = e.join(I64);
-    let remaining = e.conclude(each_slot, words);
-    let index = e.ins().iadd_imm_s(remaining, -1);
-    e.leave_unless(index, recycle);
-    let held = e.load_item(Storage(Repr::Boxed), object, index);
-    e.release_with(held, Routine::Quiet(Operation::Destroy));
-    e.jump(each_slot, &[index]);
+    let (slots, first_slot) = (e.ins().iadd_imm_s(words, -1), e.ins().iadd_imm_u(object, i64::from(offset::FIELDS)));
+    e.count_down(slots, |e, index| {
+        let held = e.load_item(Storage(Repr::Boxed), first_slot, index);
+        e.release_with(held, Routine::Quiet(Operation::Destroy));
+    });
+    e.jump(recycle, &[]);
 
     e.switch_to_block(is_leaf);
     let flags = e.load(I8, object, offset::FLAGS);

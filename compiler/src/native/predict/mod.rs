@@ -90,9 +90,14 @@ impl Predictions {
         self.at(Place::Result(id))
     }
 
-    /// The items of each kind of list that `guess` may be.
-    pub(crate) fn items_of_lists<'a>(&'a self, guess: &'a Guess) -> impl Iterator<Item = Guess> + 'a {
-        guess.containers(Type::LIST).map(|(_, number)| self.at(Place::Items(number)))
+    /// What any list that `guess` may be holds.
+    pub(crate) fn all_items(&self, guess: &Guess) -> Guess {
+        self.items_of(guess, Type::LIST).fold(Guess::default(), |all, items| all.or(&items))
+    }
+
+    /// The items of each container among `kinds` that `guess` may be.
+    pub(crate) fn items_of<'a>(&'a self, guess: &'a Guess, kinds: Type) -> impl Iterator<Item = Guess> + 'a {
+        guess.containers(kinds).map(|(_, number)| self.at(Place::Items(number)))
     }
 }
 

@@ -143,6 +143,7 @@ impl Predictor<'_> {
             }
 
             O::MakeList => self.list_display(args),
+            O::MakeListFor => self.list_display(&[]),
             O::MakeTuple => self.tuple(0, args),
             O::MakeDict => self.container(Type::DICT, 0, &Guess::default()),
             O::ListPush | O::ListExtend => {

@@ -22,10 +22,10 @@ impl Specializer<'_> {
         self.kinds(value) - Type::NONE - Type::NUMBER - Type::INSTANCE - Type::VARIANT - Type::CLOSURE
     }
 
-    fn storage(&self, list: Val) -> Option<Storage> {
+    pub(super) fn storage(&self, list: Val) -> Option<Storage> {
         let mut storages = self
             .predictions
-            .items_of_lists(&self.guesses[list])
+            .items_of(&self.guesses[list], Type::LIST)
             .filter(|items| items.kinds != Type::NOTHING)
             .map(|items| storage_for(&items));
         let first = storages.next()??;
@@ -34,8 +34,10 @@ impl Specializer<'_> {
 
     /// The storages that a list may have, as the kinds for which to write inline paths.
     pub(super) fn possible_storages(&self, list: Val) -> Type {
-        let items =
-            self.predictions.items_of_lists(&self.guesses[list]).fold(Type::NOTHING, |all, items| all | items.kinds);
+        let items = self
+            .predictions
+            .items_of(&self.guesses[list], Type::LIST)
+            .fold(Type::NOTHING, |all, items| all | items.kinds);
         let raw = if self.guesses[list].is_open() || !self.is_guarded() {
             Type::INT | Type::FLOAT
         } else {

@@ -9,7 +9,8 @@ use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 use super::{Guarding, Specializer};
 use crate::analysis::facts::Owner;
 use crate::analysis::types::Type;
-use crate::ssa::{Const, Fact, FunctionId, Inst, Machine, Op, Repr, Val};
+use crate::native::predict::Guess;
+use crate::ssa::{Const, Fact, FunctionId, Inst, Machine, Op, Repr, Storage, Val};
 
 /// An operation that looks at the types of its operands each time it runs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,6 +75,9 @@ impl<'a> Specializer<'a> {
             ),
             O::PrivateCopy if self.kinds(args[0]).is(Type::NUMBER) && self.guesses[args[0]].repr() != Repr::Boxed => {
                 Some(self.raw(args[0], self.guesses[args[0]].repr()))
+            }
+            O::IsLeaf if self.homes[args[0]].is_some_and(|home| home.repr != Repr::Boxed) => {
+                Some(self.b.constant(Const::Bool(true)))
             }
             O::GetItem => self.get_item(inst),
             O::SetItem => self.set_item(args[0], args[1], args[2]),
@@ -145,21 +149,32 @@ impl<'a> Specializer<'a> {
             }
             Annotation::Str => Some(self.having(value, Fact::Class(catnipc_runtime::layout::class::STR))),
             Annotation::List(parts) if parts.is_empty() => Some(self.having(value, Fact::List)),
-            // A struct passes the annotation of its own name, whichever type that now stands for.
-            Annotation::Named { name, arguments } if arguments.is_empty() => {
-                let class = self.guesses[value].only_class().filter(|_| kinds == Type::INSTANCE)?;
-                let declarations = &self.tables.image.declarations;
-                let is_named = |id: u32| {
-                    declarations[id as usize].name == *name && self.facts.has_unique_name(&declarations[id as usize])
+            Annotation::List(parts) if let [part] = &parts[..] => {
+                let fact = match self.storage(value)? {
+                    Storage(Repr::Boxed) => Fact::ListOfClass(
+                        self.class_that_passes(&self.predictions.all_items(&self.guesses[value]), part)?,
+                    ),
+                    raw => Some(Fact::ListOf(raw)).filter(|_| {
+                        Type::accepted_by(part).may_be(Type::of_repr(raw.0)) || *part == Annotation::Float
+                    })?,
                 };
-                self.facts
-                    .shape(Owner::Class(class))?
-                    .mro()
-                    .any(is_named)
-                    .then(|| self.having(value, Fact::Class(class)))
+                Some(self.having(value, fact))
             }
-            _ => None,
+            _ => self
+                .class_that_passes(&self.guesses[value], annotation)
+                .map(|class| self.having(value, Fact::Class(class))),
         }
+    }
+
+    /// The class that `guess` has, if an annotation names it or one of its ancestors.
+    fn class_that_passes(&self, guess: &Guess, annotation: &Annotation) -> Option<u16> {
+        let Annotation::Named { name, arguments } = annotation else { return None };
+        let class = guess.only_class().filter(|_| guess.kinds == Type::INSTANCE && arguments.is_empty())?;
+        let is_named = |id: u32| {
+            let declaration = &self.tables.image.declarations[id as usize];
+            declaration.name == *name && self.facts.has_unique_name(declaration)
+        };
+        self.facts.shape(Owner::Class(class))?.mro().any(is_named).then_some(class)
     }
 
     /// Code that runs once is kept small instead.
