@@ -127,6 +127,7 @@ classes! {
     KEY_ERROR = "KeyError"(LOOKUP_ERROR), key;
     RUNTIME_ERROR = "RuntimeError"(EXCEPTION), runtime;
     RECURSION_ERROR = "RecursionError"(RUNTIME_ERROR), recursion;
+    NOT_IMPLEMENTED_ERROR = "NotImplementedError"(RUNTIME_ERROR), not_implemented;
     VALUE_ERROR = "ValueError"(EXCEPTION), value;
     UNICODE_ERROR = "UnicodeError"(VALUE_ERROR);
     UNICODE_DECODE_ERROR = "UnicodeDecodeError"(UNICODE_ERROR);

@@ -2,15 +2,19 @@
 //!
 //! As a static library, with the runtime, it is what executables are linked against.
 
+mod calendar;
 pub mod codec;
 #[cfg(feature = "executable")]
 mod executable;
+mod entropy;
 mod file;
+mod filesystem;
 pub mod globals;
 mod iterators;
 pub mod methods;
 pub mod modules;
 mod named_tuple;
+mod record;
 mod sorting;
 pub mod type_object;
 

@@ -28,6 +28,8 @@ pub struct TypeObject {
     pub statics: &'static [Builtin],
     /// The methods of its instances, which `str.lower` reads unbound.
     pub methods: &'static [Builtin],
+    /// Its other attributes, such as `date.min`, by name.
+    pub constants: fn(&str) -> Option<Value>,
 }
 
 impl TypeObject {
@@ -37,7 +39,7 @@ impl TypeObject {
         construct: fn(Args) -> Result<Value>,
         is_instance: fn(&Value) -> bool,
     ) -> TypeObject {
-        TypeObject { name, construct, is_instance, parent: None, statics: &[], methods: &[] }
+        TypeObject { name, construct, is_instance, parent: None, statics: &[], methods: &[], constants: |_| None }
     }
 
     pub const fn with_parent(self, parent: &'static TypeObject) -> TypeObject {
@@ -50,6 +52,10 @@ impl TypeObject {
 
     pub const fn with_methods(self, methods: &'static [Builtin]) -> TypeObject {
         TypeObject { methods, ..self }
+    }
+
+    pub const fn with_constants(self, constants: fn(&str) -> Option<Value>) -> TypeObject {
+        TypeObject { constants, ..self }
     }
 
     pub fn value(&'static self) -> Value {
@@ -109,7 +115,7 @@ impl Object for &'static TypeObject {
         let find = |table: &'static [Builtin]| table.iter().find(|function| function.name == name);
         let found = self.lineage().find_map(|owner| {
             let unbound = || find(owner.methods).map(|method| Value::object(UnboundMethod { owner, method }));
-            find(owner.statics).map(Value::object).or_else(unbound)
+            find(owner.statics).map(Value::object).or_else(unbound).or_else(|| (owner.constants)(name))
         });
         let missing = || Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name));
         Some(found.ok_or_else(missing))

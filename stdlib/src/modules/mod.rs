@@ -6,6 +6,7 @@ mod collections;
 mod contextlib;
 mod copy;
 mod csv;
+mod datetime;
 mod decimal;
 mod functools;
 mod hashlib;
@@ -15,10 +16,14 @@ mod itertools;
 mod json;
 mod math;
 mod operator;
+mod os;
+mod pathlib;
+mod random;
 mod re;
 mod statistics;
 mod string;
 mod sys;
+mod time;
 mod types;
 
 use catnipc_runtime::module::LibraryModule;
@@ -31,6 +36,7 @@ pub static ALL: &[&LibraryModule] = &[
     &contextlib::MODULE,
     &copy::MODULE,
     &csv::MODULE,
+    &datetime::MODULE,
     &decimal::MODULE,
     &functools::MODULE,
     &hashlib::MODULE,
@@ -40,10 +46,15 @@ pub static ALL: &[&LibraryModule] = &[
     &json::MODULE,
     &math::MODULE,
     &operator::MODULE,
+    &os::MODULE,
+    &os::path::MODULE,
+    &pathlib::MODULE,
+    &random::MODULE,
     &re::MODULE,
     &statistics::MODULE,
     &string::MODULE,
     &sys::MODULE,
+    &time::MODULE,
     &types::MODULE,
 ];
 

@@ -25,10 +25,14 @@ fn abs(x: &Value) -> Result<Value> {
 fn divmod(x: &Value, y: &Value) -> Result<Value> {
     let (quotient, remainder) = match arith::divmod(x, y) {
         Some(pair) => pair?,
-        None if decimal::operand(x).and(decimal::operand(y)).is_some() => {
-            (arith::binary(BinaryOp::FloorDiv, x, y)?, arith::binary(BinaryOp::Mod, x, y)?)
+        None => {
+            // Decimals and durations have both operators; a struct's overloads do not count.
+            let apply = |op| x.as_object().or(y.as_object())?.binary(op, x, y);
+            match (apply(BinaryOp::FloorDiv), apply(BinaryOp::Mod)) {
+                (Some(quotient), Some(remainder)) => (quotient?, remainder?),
+                _ => return Err(arith::unsupported("divmod()", x, y)),
+            }
         }
-        None => return Err(arith::unsupported("divmod()", x, y)),
     };
     Ok(Tuple::of([quotient, remainder]))
 }

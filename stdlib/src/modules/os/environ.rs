@@ -1,0 +1,110 @@
+//! `os.environ`: a dict that takes only strings.
+
+use catnipc_runtime::dict::{self, Dict};
+use catnipc_runtime::operator::BinaryOp;
+use catnipc_runtime::{
+    Builtin, Error, Keywords, Name, Object, Result, Value, arith, attribute, builtins, compare, index, iter, text,
+};
+
+use crate::filesystem::environment;
+
+pub(super) struct Environ(Value);
+
+/// The methods that store. The dict's own serve for the rest.
+static METHODS: &[Builtin] = builtins![setdefault(environ; key, value), update(environ, other, named)];
+
+fn string(value: &Value) -> Result<&str> {
+    value.as_str().ok_or_else(|| Error::type_error(format!("str expected, not {}", text::type_name(value))))
+}
+
+impl Environ {
+    pub fn value() -> Value {
+        Value::object(Environ(environment::variables()))
+    }
+
+    fn store(&self, key: &Value, value: &Value) -> Result<()> {
+        let (name, text) = (string(key)?, string(value)?);
+        if name.contains('\0') || text.contains('\0') {
+            return Err(Error::value("embedded null byte"));
+        }
+        if name.is_empty() || name.contains('=') {
+            return Err(Error::value("illegal environment variable name"));
+        }
+        index::set_item(&self.0, key, value)
+    }
+}
+
+impl Object for Environ {
+    fn type_name(&self) -> &str {
+        "_Environ"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        text::write_items("environ(", [self.0.clone()].into_iter(), ")", out)
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        index::try_length(&self.0)
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        Some(compare::equals(&self.0, plain(other)))
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        arith::try_binary(op, plain(left), plain(right))
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        Some(string(key).and_then(|_| index::get_item(&self.0, key)))
+    }
+
+    fn set_item(&self, key: &Value, item: &Value) -> Option<Result<()>> {
+        Some(self.store(key, item))
+    }
+
+    fn contains(&self, key: &Value) -> Option<Result<bool>> {
+        Some(string(key).and_then(|_| compare::contains(&self.0, key)))
+    }
+
+    /// Over a copy of the names, so that the loop may change the variables.
+    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
+        Some(iter::to_tuple(&self.0).and_then(|names| iter::iterator(&names)))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        METHODS
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        attribute::get(name, &self.0).ok().map(Ok)
+    }
+}
+
+fn plain(value: &Value) -> &Value {
+    value.downcast::<Environ>().map_or(value, |environ| &environ.0)
+}
+
+fn setdefault(environ: &Environ, key: &Value, value: &Value) -> Result<Value> {
+    if !compare::contains(&environ.0, key)? {
+        environ.store(key, value)?;
+    }
+    index::get_item(&environ.0, key)
+}
+
+fn update(environ: &Environ, other: Option<&Value>, named: Keywords) -> Result<()> {
+    let changes = Dict::default();
+    other.map_or(Ok(()), |other| changes.update(plain(other)))?;
+    named.iter().for_each(|(name, value)| changes.insert_str(name.text(), value.clone()));
+    changes.iter().try_for_each(|(key, value)| environ.store(&key, &value))
+}
+
+pub(super) fn getenv(key: &Value, default: Option<Value>) -> Result<Value> {
+    Ok(environment::get(string(key)?).map(Value::from).or(default).into())
+}
+
+/// The variables, for a child process.
+pub(super) fn pairs() -> Result<Vec<(String, String)>> {
+    let pairs = dict::pairs(&environment::variables()).unwrap_or_default();
+    pairs.iter().map(|(name, value)| Ok((text::str(name)?, text::str(value)?))).collect()
+}

@@ -1,0 +1,78 @@
+//! `os`: files, folders, the environment and the process.
+
+mod environ;
+mod files;
+pub(super) mod path;
+mod process;
+mod scan;
+
+use catnipc_runtime::error::OS_ERROR;
+use catnipc_runtime::namespace::{self, Kind, Namespace};
+use catnipc_runtime::{Builtin, Value, builtins, exception, library_module};
+
+use self::environ::{Environ, getenv};
+use self::files::*;
+use self::path::unchanged;
+use self::process::*;
+use self::scan::{listdir, scandir, walk};
+use crate::filesystem::current_folder;
+
+library_module!(os, functions: FUNCTIONS, values: values);
+
+static FUNCTIONS: &[Builtin] = builtins![
+    getenv(; key, default),
+    unchanged as "fspath"(; path),
+    current_folder as "getcwd"(),
+    chdir(; path),
+    listdir(; path),
+    scandir(; path),
+    walk(; top, topdown, onerror, followlinks),
+    mkdir(; path, mode),
+    makedirs(; name, mode, exist_ok),
+    rmdir(; path),
+    removedirs(; name),
+    remove(; path),
+    remove as "unlink"(; path),
+    rename(; src, dst),
+    rename as "replace"(; src, dst),
+    link(; src, dst),
+    symlink(; src, dst, target_is_directory),
+    readlink(; path),
+    stat(; path; follow_symlinks),
+    lstat(; path),
+    access(; path, mode),
+    chmod(; path, mode),
+    truncate(; path, length),
+    utime(; path, times; ns),
+    umask(mask),
+    getpid(),
+    getppid(),
+    getuid(),
+    geteuid(),
+    getgid(),
+    getegid(),
+    cpu_count(),
+    cpu_count as "process_cpu_count"(),
+    uname(),
+    isatty(fd),
+    get_terminal_size(fd),
+    strerror(code),
+    urandom(size),
+    system(; command),
+];
+
+fn values() -> Vec<(&'static str, Value)> {
+    let path_members = namespace::functions(path::MODULE.functions).chain(path::values());
+    let mut values = vec![
+        ("path", Namespace::value(Kind::Module, path::MODULE.name, path_members)),
+        ("name", "posix".into()),
+        ("linesep", "\n".into()),
+        ("environ", Environ::value()),
+        ("error", exception::class_value(&OS_ERROR)),
+    ];
+    let access = [("F_OK", 0), ("X_OK", 1), ("W_OK", 2), ("R_OK", 4)];
+    let others = [("SEEK_SET", 0), ("SEEK_CUR", 1), ("SEEK_END", 2), ("EX_OK", 0), ("EX_USAGE", 64)];
+    values.extend(access.into_iter().chain(others).map(|(name, number)| (name, Value::from(number))));
+    values.extend(path::values());
+    values
+}
