@@ -33,6 +33,7 @@ known_names! {
     APPEND = "append",
     POP = "pop",
     GET = "get",
+    ADD = "add",
     EXPORTS = "exports",
 }
 

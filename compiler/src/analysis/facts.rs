@@ -210,6 +210,11 @@ impl Facts {
         self.function(shape.method(name).filter(|method| !method.is_static)?)
     }
 
+    /// As [`Facts::function`], for `super.name` in a method of `declaration`.
+    pub fn super_method(&self, class: u16, declaration: i64, name: Name) -> Option<(FunctionId, Option<Const>)> {
+        self.function(self.shape(Owner::Class(class))?.super_method(declaration as u32, name)?)
+    }
+
     pub fn field(&self, class: u16, name: Name) -> Option<Slot> {
         let index = self.shape(Owner::Class(class))?.field_index(name)?.try_into().ok()?;
         Some(Slot::Field { index, name, fixed: self.is_never_stored(name) })

@@ -3,6 +3,7 @@
 use catnipc_runtime::image::Constant;
 use catnipc_runtime::layout::word;
 use catnipc_runtime::operations::Operation;
+use catnipc_runtime::structs::SUPER_ITSELF;
 
 use super::Lowering;
 use crate::hir::{
@@ -85,8 +86,7 @@ impl Lowering<'_, '_> {
                 self.run(Operation::CallMethod, shape, &operands)
             }
             ExprKind::Super { declaration, instance, name } => {
-                let operands = [self.value(instance), self.b.constant(Const::Int(declaration.as_u32().into()))];
-                self.run_named(Operation::SuperMethod, name, &operands)
+                self.super_member(Operation::SuperMethod, *declaration, instance, name)
             }
             ExprKind::Broadcast { target, broadcast } => self.broadcast(target, broadcast),
             ExprKind::Nd { op, args } => self.nd(*op, args),
@@ -212,7 +212,25 @@ impl Lowering<'_, '_> {
         (self.shape(method, args.keywords.iter().map(|(name, _)| name.as_str())), operands)
     }
 
+    fn super_member(
+        &mut self,
+        operation: Operation,
+        declaration: hir::DeclarationId,
+        instance: &Expr,
+        name: &str,
+    ) -> Val {
+        let operands = [self.value(instance), self.b.constant(Const::Int(declaration.as_u32().into()))];
+        self.run_named(operation, name, &operands)
+    }
+
     fn call(&mut self, call: &hir::Call) -> Val {
+        if let ExprKind::Super { declaration, instance, name } = &call.callee.kind
+            && name != SUPER_ITSELF
+        {
+            let function = self.super_member(Operation::SuperFunction, *declaration, instance, name);
+            let (shape, operands) = self.arguments(instance, None, &call.args);
+            return self.run(Operation::Call, shape, &[&[function], &operands[..]].concat());
+        }
         let (shape, operands) = self.arguments(&call.callee, None, &call.args);
         if call.is_tail && self.module.settings.tco && self.builtin_read_by(&call.callee).is_none() {
             self.b.terminate(Terminator::TailCallValue { shape, args: operands.into(), site: self.b.site });

@@ -49,7 +49,9 @@ fn consumes(op: Op, at: usize, conventions: &Conventions) -> bool {
         | Op::StoreGlobal(_)
         | Op::NewInstance(_)
         | Op::Machine(Machine::NewTuple | Machine::NewClosure(_)) => true,
-        Op::Machine(Machine::Store(_) | Machine::Append(_) | Machine::StoreItem(Storage(Repr::Boxed))) => at > 0,
+        Op::Machine(
+            Machine::Store(_) | Machine::Overwrite(_) | Machine::Append(_) | Machine::StoreItem(Storage(Repr::Boxed)),
+        ) => at > 0,
         Op::Present => true,
         Op::Machine(Machine::CallDirect(callee)) => conventions[callee].params[at] == Passing::Owned,
         _ => false,

@@ -148,6 +148,14 @@ impl Rewriter for Devirtualizer<'_, '_> {
                 };
                 dispatch(editor, inst, subject, functions.into_iter().map(case).collect(), is_complete)
             }
+            Operation::SuperFunction => {
+                let Some(Const::Int(declaration)) = editor.func.as_constant(inst.args[1]) else { return None };
+                let case = |class| -> Option<Case> {
+                    let closure = self.context.facts.super_method(class, declaration, Name(immediate))?.1?;
+                    Some((Test::Is(Owner::Class(class)), Box::new(move |editor| editor.constant(closure))))
+                };
+                dispatch(editor, inst, subject, guess.classes().filter_map(case).collect(), false)
+            }
             // With one class, specialisation guards for it.
             Operation::GetAttr if guess.only_class().is_none() => {
                 let case = |class| -> Option<Case> {

@@ -56,6 +56,10 @@ impl Rewriter for Layouts<'_, '_> {
                 let field = facts.field(self.class_of(editor, object)?, Name(name))?;
                 Some(editor.emit(Machine::Load(field), &inst.args))
             }
+            Op::Runtime(Operation::SuperFunction, name) => {
+                let Some(Const::Int(declaration)) = editor.func.as_constant(inst.args[1]) else { return None };
+                Some(editor.constant(facts.super_method(self.class_of(editor, object)?, declaration, Name(name))?.1?))
+            }
             Op::HasClass(wanted) => {
                 self.class_of(editor, object).map(|class| editor.constant(Const::Bool(class == wanted)))
             }

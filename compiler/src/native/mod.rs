@@ -8,6 +8,7 @@ mod callback_loops;
 mod conventions;
 mod counts;
 mod devirtualize;
+mod fuse;
 mod inline;
 mod known_layouts;
 mod predict;
@@ -86,6 +87,12 @@ pub static PASSES: &[Pass] = &[
         description: "removes the tests of overflow, sign and bounds that the ranges of integers decide",
         level: 2,
         run: Run::EachFunction(ranges::run),
+    },
+    Pass {
+        name: "fuse",
+        description: "joins consecutive arithmetic stages of a broadcast into one pass",
+        level: 2,
+        run: Run::EachFunction(fuse::run),
     },
     Pass {
         name: "counts",

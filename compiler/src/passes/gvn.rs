@@ -128,6 +128,12 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 self.rewrites += 1;
                 continue;
             }
+            if let Op::Machine(Machine::Store(slot)) = inst.op
+                && let Some(old) = self.find(&Self::key(Machine::Load(slot), &inst.args[..1], memory), block)
+                && self.find(&Self::key(Machine::Unbox(Repr::Float), &[old], memory), block).is_some()
+            {
+                inst.op = Machine::Overwrite(slot).into();
+            }
             memory.write(effects.writes, &mut self.clock);
             // A handler is reached without the result of the instruction that it covers.
             let home = match &terminator {
@@ -176,7 +182,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
         let mut note = |op: Op, operands: &[Val], value| self.record(Self::key(op, operands, memory), block, value);
         match inst.op {
             Op::StoreGlobal(global) => note(Op::LoadGlobal(global), &[], args[0]),
-            Op::Machine(M::Store(slot)) => note(M::Load(slot).into(), &args[..1], args[1]),
+            Op::Machine(M::Store(slot) | M::Overwrite(slot)) => note(M::Load(slot).into(), &args[..1], args[1]),
             Op::Machine(M::StoreItem(storage)) => note(M::LoadItem(storage).into(), &args[..3], args[3]),
             Op::Box | Op::Machine(M::BoxSmall) => {
                 note(M::Unbox(func.repr(args[0])).into(), result, args[0]);

@@ -155,6 +155,7 @@ impl Program {
             Op::Machine(Machine::Float(op)) => format!("{op:?}Float"),
             Op::Machine(Machine::Load(slot)) => format!("Load{}", slot_text(slot)),
             Op::Machine(Machine::Store(slot)) => format!("Store{}", slot_text(slot)),
+            Op::Machine(Machine::Overwrite(slot)) => format!("Overwrite{}", slot_text(slot)),
             Op::Machine(machine) => format!("{machine:?}"),
             _ => format!("{op:?}"),
         }

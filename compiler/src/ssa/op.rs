@@ -194,6 +194,8 @@ pub enum Machine {
     CheckBelow,
     Load(Slot),
     Store(Slot),
+    /// As `Store`, where what is replaced is known to need no release.
+    Overwrite(Slot),
     /// From the list, its data and an index within it.
     LoadItem(Storage),
     /// As `LoadItem`, then the item.
@@ -379,6 +381,7 @@ impl Op {
                 | M::CheckBelow
                 | M::Require(_)
                 | M::Store(_)
+                | M::Overwrite(_)
                 | M::StoreItem(_)
                 | M::Append(_)
                 | M::CheckStack
@@ -420,7 +423,7 @@ impl Machine {
             M::Require(Fact::ListOfClass(_)) => Effects::reading(Region::Lists),
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
-            M::Store(slot) => Effects::writing(slot.region()),
+            M::Store(slot) | M::Overwrite(slot) => Effects::writing(slot.region()),
             M::LoadItem(_) => Effects::reading(Region::ListItems),
             M::StoreItem(_) => Effects::writing(Region::ListItems),
             M::Append(_) | M::Pop(_) => Effects::writing(Region::Lists),

@@ -104,7 +104,7 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Compare(_) => args == [Int, Int] || args == [Float, Float],
             M::IntToFloat | M::BoxSmall => args == [Int],
             M::BoolToInt | M::Guard(_) => args == [Bool],
-            M::ExactInt(_) | M::Test(_) | M::SameText | M::Store(_) => args == [Boxed, Boxed],
+            M::ExactInt(_) | M::Test(_) | M::SameText | M::Store(_) | M::Overwrite(_) => args == [Boxed, Boxed],
             M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Require(_) | M::Load(_) | M::Retain | M::Release => {
                 args == [Boxed]
             }

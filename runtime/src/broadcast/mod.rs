@@ -3,8 +3,11 @@
 //! Flat lists of numbers take the loops of [`flat`]; everything else, and whatever could raise,
 //! takes the scalar operators item by item.
 
+mod chain;
 mod flat;
 mod traverse;
+
+pub use chain::{LONGEST_CHAIN, map_chain, with_stage};
 
 use traverse::{Descent, Gathered, filter};
 pub use traverse::{is_leaf, map_items, map_leaves};

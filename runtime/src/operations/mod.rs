@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 mod abi;
+mod shortcuts;
 mod support;
 
 use abi::{Argument, Carried, Immediate, Outcome};
@@ -135,6 +136,8 @@ operations! {
     CallMethod[shape: u32](arguments: &[Value]) -> Result<Value> = attribute::call_method_shaped, RunsUserCode;
     /// `super.name` in a method of a declaration, as a bound method.
     SuperMethod[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_method, Reads;
+    /// As `SuperMethod`, but not bound.
+    SuperFunction[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_function, Pure;
     MakeClosure[function: u32](cells: &[Value]) -> Value = Closure::new, Allocates;
     GetCell[cell: u32](closure: &Value) -> Value = support::get_cell, Reads;
     SetCell[cell: u32](closure: &Value, value: Value) -> () = support::set_cell, Writes;
@@ -263,6 +266,18 @@ operations! {
     /// Makes owned values of up to 64 words that are on their way to a twin, from the one at `start`:
     /// a bit of `raw` marks an integer to box, and one of `borrowed` a value that needs a count.
     PrepareTransfer(start: i64, raw: i64, borrowed: i64) -> () = support::prepare_transfer, Acts;
+    /// `.get(...)` with one or two arguments, on a receiver that is expected to be a dict.
+    DictGet(arguments: &[Value]) -> Result<Value> = shortcuts::get, RunsUserCode;
+    /// `.add(item)`, on a receiver that is expected to be a set.
+    SetAdd(arguments: &[Value]) -> Result<Value> = shortcuts::add, RunsUserCode;
+    /// `Test` for `in`.
+    Contains(item: &Value, container: &Value) -> Result<bool> = shortcuts::contains, RunsUserCode;
+    /// `+` on two strings.
+    Concatenate(left: Value, right: &Value) -> Result<Value> = shortcuts::concatenate, Allocates;
+    /// -1, 0 or 1, by the order of two strings.
+    OrderTexts(left: &Value, right: &Value) -> i64 = shortcuts::order_texts, Pure;
+    /// Several stages of `MapBinary`; see [`broadcast::with_stage`].
+    MapChain[operators: u32](target: &Value, operands: &[Value]) -> Result<Value> = broadcast::map_chain, RunsUserCode;
     /// The code point at an index within a string.
     CodeAt(text: &Value, index: i64) -> i64 = support::code_at, Pure;
     CharacterAt(text: &Value, index: i64) -> Value = support::character_at, Pure;

@@ -18,7 +18,7 @@ pub use shape::{Field, Method, Shape};
 pub(crate) use struct_type::Member;
 pub use struct_type::{StructType, with_type};
 pub use sum_type::SumType;
-pub use super_proxy::{SUPER_ITSELF, super_method};
+pub use super_proxy::{SUPER_ITSELF, super_function, super_method};
 
 use crate::error::Cause;
 use crate::{Error, Instance, Result, Value, text};

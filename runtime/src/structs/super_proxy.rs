@@ -9,12 +9,17 @@ pub const SUPER_ITSELF: &str = "<super>";
 
 /// `super.name` in a method of `declaration`, bound to `instance`.
 pub fn super_method(name: Name, instance: &Value, declaration: i64) -> Result<Value> {
-    let find = |instance| with_type(instance, |kind| kind.super_method(declaration as u32, name));
-    match instance.as_instance().and_then(find) {
-        Some(function) => Ok(Value::object(BoundMethod { receiver: instance.clone(), function })),
-        None if name.text() == SUPER_ITSELF => Ok(Value::object(Proxy { instance: instance.clone(), declaration })),
-        None => Err(Error::attribute(format!("super has no method '{name}'"))),
+    if name.text() == SUPER_ITSELF {
+        return Ok(Value::object(Proxy { instance: instance.clone(), declaration }));
     }
+    let function = super_function(name, instance, declaration)?;
+    Ok(Value::object(BoundMethod { receiver: instance.clone(), function }))
+}
+
+/// The function of `super.name`, which takes `instance` first.
+pub fn super_function(name: Name, instance: &Value, declaration: i64) -> Result<Value> {
+    let find = |instance| with_type(instance, |kind| kind.super_method(declaration as u32, name));
+    instance.as_instance().and_then(find).ok_or_else(|| Error::attribute(format!("super has no method '{name}'")))
 }
 
 /// `super` as a value.

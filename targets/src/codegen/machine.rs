@@ -138,6 +138,10 @@ impl Emitter<'_> {
                 let object = self.address(args[0]);
                 self.replace(args[1], object, slot_offset(slot));
             }
+            (Machine::Overwrite(slot), _) => {
+                let object = self.address(args[0]);
+                self.store(args[1], object, slot_offset(slot));
+            }
             (Machine::StoreItem(storage), _) => {
                 let address = self.item_address(storage, args[1], args[2]);
                 if storage.0 == Repr::Boxed {

@@ -116,13 +116,16 @@ impl Predictor<'_> {
 
             O::Call => self.call(&args[0], &args[1..], immediate),
             O::CallMethod => self.call_method(image.call_shapes[at].method?, args, immediate),
-            O::SuperMethod => {
+            O::SuperMethod | O::SuperFunction => {
                 let facts = &self.program.facts;
-                let method =
-                    |class| facts.function(facts.shape(Owner::Class(class))?.super_method(known? as u32, name)?);
+                let method = |class| facts.super_method(class, known?, name);
                 args[0].classes().filter_map(method).fold(Guess::default(), |all, (function, _)| {
                     self.write(Place::Param(function, 1), &args[0]);
-                    all.or(&Guess::object(Object::Bound(function)))
+                    all.or(&Guess::object(if operation == O::SuperMethod {
+                        Object::Bound(function)
+                    } else {
+                        Object::Closure(function)
+                    }))
                 })
             }
             O::MakeClosure => {

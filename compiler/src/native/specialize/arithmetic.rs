@@ -1,6 +1,5 @@
 //! Operators and numeric builtins on raw integers and floats.
 
-use catnipc_runtime::layout::class;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 
@@ -100,6 +99,9 @@ impl<'a> Specializer<'a> {
 
     pub(super) fn binary(&mut self, inst: &'a Inst, op: BinaryOp) -> Option<Val> {
         let ([left, right], kinds) = ([inst.args[0], inst.args[1]], self.operand_kinds(inst));
+        if op == BinaryOp::Add && self.is_guarded() && kinds == [Type::STR; 2] {
+            return Some(self.concatenate(inst));
+        }
         let are_whole = kinds.iter().all(|each| each.is(Type::WHOLE));
         if are_whole && self.is_guarded() {
             if let Some(result) = self.reduced(inst, op) {
@@ -369,44 +371,48 @@ impl<'a> Specializer<'a> {
             let floats = [0, 1].map(|at| self.floating(operands[at], kinds[at], true));
             return Some(self.emit(Machine::Compare(op), &floats));
         }
-        if is_equality && let Some(equal) = self.equality(operands, kinds) {
+        if op <= CompareOp::Ge && self.is_guarded() && kinds == [Type::STR; 2] {
+            return Some(self.compare_texts(inst, op));
+        }
+        if is_equality && let Some(equal) = self.identity(operands) {
             return Some(if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) });
         }
         // An overload may give anything, and then it matters unless only its truth is used.
         let result = inst.result?;
         let is_overloaded = CompareOp::ALL.iter().any(|op| self.facts.is_declared(op.method_name(), self.tables));
-        if self.types.get(result) != Type::BOOL && (is_overloaded || !self.is_guarded()) && !self.is_only_tested(result)
+        if self.types.get(result) != Type::BOOL
+            && (is_overloaded || !self.is_guarded())
+            && !self.is_only_tested(inst, result)
         {
             return None;
         }
         self.note_dispatch(inst);
         let (boxed, expects) = (operands.map(|operand| self.boxed(operand)), self.expected_of(inst));
+        if op == CompareOp::In || op == CompareOp::NotIn && !self.facts.is_declared(op.method_name(), self.tables) {
+            let contains = self.emit(Op::runtime(Operation::Contains), &boxed);
+            return Some(if op == CompareOp::In { contains } else { self.emit(Op::Not, &[contains]) });
+        }
         Some(self.emit_expecting(Machine::Test(op).into(), &boxed, expects))
     }
 
-    fn equality(&mut self, operands: [Val; 2], kinds: [Type; 2]) -> Option<Val> {
+    /// `==` as `is`: `None` and a variant equal only themselves, unless a struct says otherwise.
+    fn identity(&mut self, operands: [Val; 2]) -> Option<Val> {
         let is_unique = |operand| self.types.get(operand).is(Type::NONE | Type::VARIANT);
-        let is_expected_unique = |at: usize| kinds[at].is(Type::NONE | Type::VARIANT);
-        self.is_guarded().then_some(())?;
-        if kinds == [Type::STR; 2] {
-            let texts = operands.map(|operand| self.having(operand, Fact::Class(class::STR)));
-            return Some(self.emit(Machine::SameText, &texts));
-        }
-        // `None` and a variant equal only themselves, unless a struct says otherwise.
-        (operands.into_iter().any(is_unique)
-            && (0..2).any(is_expected_unique)
-            && !self.facts.is_declared(Some("op_eq"), self.tables)
-            && !self.facts.is_declared(Some("op_ne"), self.tables))
+        let is_overloaded = |op: CompareOp| self.facts.is_declared(op.method_name(), self.tables);
+        (self.is_guarded()
+            && operands.into_iter().any(is_unique)
+            && !is_overloaded(CompareOp::Eq)
+            && !is_overloaded(CompareOp::Ne))
         .then_some(())?;
         let boxed = operands.map(|operand| self.boxed(operand));
         Some(self.emit(Op::runtime(Operation::Same), &boxed))
     }
 
-    fn is_only_tested(&self, value: Val) -> bool {
-        let mut next =
-            self.source.blocks[self.block].insts.iter().skip_while(|inst| inst.result != Some(value)).skip(1);
-        self.uses[value] == 1
-            && next.next().is_some_and(|user| user.op == Op::runtime(Operation::Truth) && user.args[0] == value)
+    fn is_only_tested(&self, inst: &Inst, result: Val) -> bool {
+        self.uses[result] == 1
+            && self
+                .next_after(inst)
+                .is_some_and(|user| user.op == Op::runtime(Operation::Truth) && user.args[0] == result)
     }
 
     pub(super) fn truth(&mut self, value: Val) -> Option<Val> {

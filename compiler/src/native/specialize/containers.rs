@@ -11,6 +11,9 @@ use crate::analysis::types::Type;
 use crate::native::predict::Guess;
 use crate::ssa::{Const, Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
 
+/// A class, and the place of one of its fields.
+type FieldCheck = (u16, usize);
+
 /// How a list of such items is stored. One of mixed kinds may be stored in any way.
 fn storage_for(items: &Guess) -> Option<Storage> {
     Some(Storage(items.repr())).filter(|storage| storage.0 != Repr::Boxed || !items.kinds.may_be(Type::NUMBER))
@@ -195,18 +198,26 @@ impl Specializer<'_> {
         Some(self.unboxed_if_expected(inst, value))
     }
 
-    pub(super) fn set_field(&mut self, object: Val, name: Name, value: Val) -> Option<Val> {
+    /// The instance, once it is known to take a store; the field; and that field's place and check, if it has one.
+    pub(super) fn writable_field(&mut self, object: Val, name: Name) -> Option<(Val, Slot, Option<(FieldCheck, u32)>)> {
         let class = self.guesses[object].only_class()?;
         let (field, shape) = (self.facts.field(class, name)?, self.facts.shape(Owner::Class(class))?);
         let index = shape.field_index(name)?;
         let instance = self.having(object, Fact::Class(class));
         self.checked(Machine::Require(Fact::Unfrozen), &[instance]);
-        let value = match shape.fields[index].check {
+        Some((instance, field, shape.fields[index].check.map(|check| ((class, index), check))))
+    }
+
+    pub(super) fn set_field(&mut self, object: Val, name: Name, value: Val) -> Option<Val> {
+        let (instance, field, check) = self.writable_field(object, name)?;
+        let value = match check {
             None => self.boxed(value),
-            Some(check) => self.check(value, check).map(|passed| self.box_new(passed)).unwrap_or_else(|| {
-                let operands = [self.b.constant(Const::Int(index as i64)), self.boxed(value)];
-                self.emit(Op::Runtime(Operation::CheckField, class.into()), &operands)
-            }),
+            Some(((class, index), check)) => {
+                self.check(value, check).map(|passed| self.box_new(passed)).unwrap_or_else(|| {
+                    let operands = [self.b.constant(Const::Int(index as i64)), self.boxed(value)];
+                    self.emit(Op::Runtime(Operation::CheckField, class.into()), &operands)
+                })
+            }
         };
         Some(self.emit(Machine::Store(field), &[instance, value]))
     }

@@ -93,11 +93,19 @@ impl<'a> Specializer<'a> {
             O::CallMethod => match (&self.tables.image.call_shapes[at], args) {
                 (shape, _) if !shape.keywords.is_empty() || self.guesses[args[0]].owners().next().is_some() => None,
                 (shape, &[list, item]) if shape.method == Some(Name::APPEND) => self.append(list, item),
+                (shape, [_, _] | [_, _, _]) if shape.method == Some(Name::GET) => Some(self.shortcut(inst, O::DictGet)),
+                (shape, [_, _]) if shape.method == Some(Name::ADD) => Some(self.shortcut(inst, O::SetAdd)),
                 (shape, &[list]) if shape.method == Some(Name::POP) => self.pop(list),
                 _ => None,
             },
             _ => None,
         }
+    }
+
+    /// A method call by an operation that is made for it.
+    fn shortcut(&mut self, inst: &Inst, operation: Operation) -> Val {
+        let operands: Vec<Val> = inst.args.iter().map(|&arg| self.boxed(arg)).collect();
+        self.emit(Op::runtime(operation), &operands)
     }
 
     fn present(&mut self, inst: &Inst) -> Val {

@@ -9,6 +9,7 @@ mod arithmetic;
 mod containers;
 mod dispatch;
 mod operands;
+mod text;
 mod twin;
 
 use catnipc_runtime::operations::Operation;
@@ -349,6 +350,12 @@ impl<'a> Specializer<'a> {
         self.inherited[edge.to] = is_kept.then_some(Checkpoint { point: self.checkpoint.point, exit });
         let target = self.target(edge.to);
         self.b.jump(target);
+    }
+
+    /// The instruction that follows `inst` in the current block.
+    fn next_after(&self, inst: &Inst) -> Option<&'a Inst> {
+        let insts = &self.source.blocks[self.block].insts;
+        insts.get(insts.element_offset(inst)? + 1)
     }
 
     /// The arguments of a direct call.
