@@ -28,11 +28,17 @@ pub fn all_passes() -> impl Iterator<Item = (&'static str, &'static str)> {
 /// Gives the SSA that the VM runs and that [`specialize`] starts from.
 pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> ssa::Program {
     let rewrites = local::run(&mut hir);
-    let mut program = ssa::Program { rewrites, ..lower::program(&hir, sources, options.quiet) };
+    let mut program = ssa::Program { rewrites, ..lower_without_passes(&hir, sources, options) };
+    passes::SHARED.iter().for_each(|pass| run(pass, &mut program));
+    program
+}
+
+/// Gives the SSA that the first pass starts from.
+pub fn lower_without_passes(hir: &hir::Program, sources: &Sources, options: &Options) -> ssa::Program {
+    let mut program = lower::program(hir, sources, options.quiet);
     program.verifies = options.verify;
     program.functions.values_mut().for_each(passes::tidy::run);
     program.record("lowering", 0);
-    passes::SHARED.iter().for_each(|pass| run(pass, &mut program));
     program
 }
 

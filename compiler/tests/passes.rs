@@ -2,16 +2,19 @@
 //! `passes/PASS.out` what the pass makes of each. `UPDATE_GOLDENFILES=1` rewrites them.
 //!
 //! A case whose comment starts with `# Refused` must give the pass nothing to do, and any other must
-//! give it something, whatever the golden says.
+//! give it something, whatever the golden says. A pass over SSA is judged on the function named `f`,
+//! or else on the last one.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use catnipc_compiler::frontend::{self, FileSystem, Request};
-use catnipc_compiler::passes::{self, Context, Pass};
+use catnipc_compiler::passes::{self, Pass};
 use catnipc_compiler::pipeline::{self, Options, Rewrites};
 use catnipc_compiler::source::Sources;
-use catnipc_compiler::{hir, local, ssa};
+use catnipc_compiler::{hir, local, native, ssa};
+
+const OPTIONS: Options = Options { quiet: true, verify: true };
 
 struct NoFiles;
 
@@ -42,12 +45,13 @@ fn resolve(text: &str, level: u8) -> (hir::Program, Sources) {
 
 fn lower(text: &str, level: u8) -> ssa::Program {
     let (hir, sources) = resolve(text, level);
-    pipeline::lower(hir, &sources, &Options { quiet: true, verify: true })
+    pipeline::lower(hir, &sources, &OPTIONS)
 }
 
 struct Outcome {
     before: String,
     after: String,
+    has_acted: bool,
     rewrites: Rewrites,
 }
 
@@ -57,54 +61,78 @@ fn tree_text(program: &hir::Program) -> String {
 }
 
 /// The local passes run together, so the counts show which of them did what.
-fn local_outcome(text: &str) -> Outcome {
+fn local_outcome(name: &str, text: &str) -> Outcome {
     let (mut program, _) = resolve(text, 1);
     let before = tree_text(&program);
     let rewrites = local::run(&mut program);
-    Outcome { before, after: tree_text(&program), rewrites }
+    let after = tree_text(&program);
+    assert!(before == after || !rewrites.is_empty(), "a rewrite was not counted in\n{text}");
+    Outcome { before, after, has_acted: rewrites.contains_key(name), rewrites }
 }
 
-/// Runs one pass alone, on the last function of the case.
-fn ssa_outcome(pass: &Pass, text: &str) -> Outcome {
-    let mut program = lower(text, 0);
-    let id = program.functions.keys().next_back().unwrap();
-    let show = |program: &ssa::Program| format!("{}\n", program.to_string().trim_end().rsplit("\n\n").next().unwrap());
+/// Runs `pass` after the `earlier` ones, and after no other.
+fn ssa_outcome(earlier: &[&Pass], pass: &Pass, text: &str) -> Outcome {
+    // At level 0, lowering takes no global for a constant.
+    let (hir, sources) = resolve(text, if earlier.is_empty() { 0 } else { 3 });
+    let mut program = pipeline::lower_without_passes(&hir, &sources, &OPTIONS);
+    program.settings.iter_mut().for_each(|settings| settings.optimize = 3);
+    earlier.iter().for_each(|pass| pipeline::run(pass, &mut program));
+    let named = program.functions.keys().find(|&id| program.function_name(id) == "f");
+    let heading = format!("function {}:", named.or(program.functions.keys().next_back()).unwrap());
+    let show = |program: &ssa::Program| {
+        let text = program.to_string();
+        format!("{}\n", text.split("\n\n").find(|it| it.starts_with(&heading)).unwrap_or("(dropped)"))
+    };
     let before = show(&program);
-    let func = &mut program.functions[id];
-    let count = (pass.run)(func, &mut Context { id, tables: &mut program.tables });
-    passes::tidy::run(func);
-    ssa::verify::program(&program).unwrap();
-    Outcome {
-        before,
-        after: show(&program),
-        rewrites: [(pass.name, count)].into_iter().filter(|_| count > 0).collect(),
-    }
+    program.rewrites.clear();
+    pipeline::run(pass, &mut program);
+    let after = show(&program);
+    assert!(before == after || pass.level == 0 || !program.rewrites.is_empty(), "a rewrite was not counted in\n{text}");
+    // Every function is specialised. What that pass can refuse is to predict.
+    let has_acted = if pass.name == "specialize" { after.contains("else resume") } else { before != after };
+    Outcome { before, after, has_acted, rewrites: program.rewrites }
 }
 
 fn check(name: &str, outcome_of: impl Fn(&str) -> Outcome) {
     let folder = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes"));
     let mut mint = goldenfile::Mint::new(folder);
     let mut golden = mint.new_goldenfile(format!("{name}.out")).unwrap();
-    for case in std::fs::read_to_string(folder.join(format!("{name}.cases"))).unwrap().trim_end().split("\n----\n") {
-        let Outcome { before, after, rewrites } = outcome_of(case);
-        assert_eq!(rewrites.contains_key(name), !case.starts_with("# Refused"), "{name} on\n{case}\n{after}");
-        if rewrites.is_empty() {
-            assert_eq!(before, after);
+    let mut faults = String::new();
+    let cases = std::fs::read_to_string(folder.join(format!("{name}.cases"))).expect("every pass has its cases");
+    for case in cases.trim_end().split("\n----\n") {
+        let Outcome { before, after, has_acted, rewrites } = outcome_of(case);
+        if has_acted == case.starts_with("# Refused") {
+            faults += &format!("{name} on\n{case}\n--- before\n{before}--- after\n{after}\n");
+        }
+        if before == after {
             writeln!(golden, "{case}\n--- unchanged\n").unwrap();
         } else {
             writeln!(golden, "{case}\n--- before\n{before}--- after {rewrites:?}\n{after}").unwrap();
         }
     }
+    assert!(faults.is_empty(), "{faults}");
 }
 
 #[test]
 fn local_passes() {
-    local::PASSES.iter().for_each(|pass| check(pass.name, local_outcome));
+    local::PASSES.iter().for_each(|pass| check(pass.name, |text| local_outcome(pass.name, text)));
 }
+
+/// These are shown on code as it is lowered. The others work on what the passes before them leave.
+const STANDING_ALONE: [&str; 6] = ["sccp", "gvn", "induction-variables", "licm", "dse", "unused-values"];
 
 #[test]
 fn ssa_passes() {
-    passes::SHARED.iter().for_each(|pass| check(pass.name, |text| ssa_outcome(pass, text)));
+    let all: Vec<&Pass> = passes::SHARED.iter().chain(native::PASSES).collect();
+    // A thread for each pass, so that one that fails does not hide the next.
+    std::thread::scope(|scope| {
+        for (at, &pass) in all.iter().enumerate() {
+            if all[..at].iter().all(|earlier| earlier.name != pass.name) {
+                let earlier = if STANDING_ALONE.contains(&pass.name) { &[] } else { &all[..at] };
+                scope.spawn(|| check(pass.name, |text| ssa_outcome(earlier, pass, text)));
+            }
+        }
+    });
 }
 
 #[test]
