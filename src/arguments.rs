@@ -40,6 +40,8 @@ pub enum Command {
     Cfg(Cfg),
     /// List the optimiser's passes, or count their rewrites on a program
     Passes(Passes),
+    /// Show what native code leaves to dynamic dispatch, and why
+    Explain(Explain),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -52,6 +54,7 @@ impl Command {
             | Command::Check(Check { common, .. })
             | Command::Cfg(Cfg { common, .. })
             | Command::Passes(Passes { common, .. })
+            | Command::Explain(Explain { common, .. })
             | Command::Ir(Ir { common, .. }) => common.no_color,
             Command::Completions { .. } => false,
         }
@@ -178,7 +181,7 @@ pub enum Phase {
     Ast,
     /// The tree with its names resolved
     Ir,
-    /// The same after the local passes
+    /// As `ssa`, with an operation such as `AddInt` wherever the types are proved
     Optimized,
     /// Blocks and values, after the passes that both back ends share
     Ssa,
@@ -218,6 +221,17 @@ pub struct Passes {
     /// The main file, or `-` for standard input; without one, each pass is described
     pub file: Option<PathBuf>,
     /// A table, or an object with a key for each pass
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// The main file, or `-` for standard input
+    pub file: PathBuf,
+    /// A report, or a list with a record for each operation
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! The commands that show a program without running it: `check`'s warnings, `cfg` and `passes`.
+//! The commands that show a program without running it: `check`'s warnings, `cfg`, `passes`, `explain` and `ir`.
 //!
 //! Each `warnings/NAME.cat` gives the report in `warnings/NAME.txt`. `UPDATE_GOLDENFILES=1` rewrites them.
 
@@ -88,6 +88,77 @@ fn passes_are_described_and_counted() {
     assert_eq!(counted["constant-folding"], 2);
     assert!(none.as_object().unwrap().values().all(|count| count == 0), "{none}");
     assert_eq!(printed(&["passes"], "").lines().count(), described.as_object().unwrap().len());
+}
+
+#[test]
+fn native_passes_are_counted() {
+    let counted = json_of(&["passes", "-"], "add = (a, b) => { a + b }\nfor i in range(9) { print(add(i, 1)) }");
+    for name in ["static-calls", "prune", "inline", "specialize", "ranges"] {
+        assert!(counted[name].as_u64() > Some(0), "{name} in {counted}");
+    }
+}
+
+#[test]
+fn annotated_arithmetic_and_tail_calls_show_at_every_level() {
+    let source = "whole = (a: int, b: int) => { (a + b) * (a - b) }
+        real = (x: float, y: float) => { (x + y) * (x - y) / y }
+        apply = (f) => { f(1) }";
+    for level in ["-O0", "-O2", "-O3"] {
+        let text = printed(&["ir", "-", "--phase", "optimized", level], source);
+        for mark in ["AddInt", "SubInt", "MulInt", "AddFloat", "SubFloat", "MulFloat", "DivFloat", "tail call"] {
+            assert!(text.contains(mark), "no {mark} at {level} in\n{text}");
+        }
+    }
+    let text = printed(&["ir", "-", "--phase", "optimized"], "f = (a, b) => { a + b }");
+    assert!(text.contains("Binary[+]") && !text.contains("AddInt"), "{text}");
+}
+
+#[test]
+fn the_inline_pragma_decides_which_calls_stay() {
+    let is_called = |mode: &str, call: &str| {
+        let source = format!("pragma(\"inline\", \"{mode}\")\ntwice = (a) => {{ a + a }}\n{call}");
+        printed(&["ir", "-", "--phase", "specialized"], &source).contains(":twice]")
+    };
+    let [hot, once] = ["for i in range(9) { print(twice(i)) }", "print(twice(argv))"];
+    assert_eq!([is_called("auto", hot), is_called("never", hot)], [false, true]);
+    assert_eq!([is_called("auto", once), is_called("always", once)], [true, false]);
+}
+
+const MIXED: &str = "double = (x) => { x + x }
+for item in [1, \"a\"] {
+    print(double(item), double(item))
+    print(double(item))
+}
+print(len(argv) * argv[0])";
+
+#[test]
+fn an_inlined_operation_is_explained_once_at_its_own_line() {
+    let records = json_of(&["explain", "-"], MIXED);
+    let sums: Vec<_> = records.as_array().unwrap().iter().filter(|record| record["operation"] == "+").collect();
+    let reason = &sums[0]["reason"];
+    assert!(reason.as_str().unwrap().contains("more than one type"), "{reason}");
+    let record = json!({"file": "<stdin>", "line": 1, "function": "double", "operation": "+", "in_loop": true, "reason": reason});
+    assert_eq!(sums, [&record]);
+}
+
+#[test]
+fn the_explanation_goes_from_the_costly_to_the_rare() {
+    let source = format!("{MIXED}\nfor item in [1, \"a\"] {{ print(item * 2, item * 3) }}");
+    let text = printed(&["explain", "-"], &source);
+    let rows: Vec<Vec<&str>> = text.lines().take(3).map(|line| line.split_whitespace().collect()).collect();
+    assert_eq!(rows[1..], [["*", "2", "2"], ["+", "1", "1"]], "{text}");
+    assert!(text.contains("\n+\n  <stdin>:1 in double, in a loop: "), "{text}");
+    let last = text.lines().last().unwrap();
+    assert!(last.contains("only a few times") && last.contains("`*` (1)") && !text.contains(":6 "), "{text}");
+}
+
+#[test]
+fn predicted_code_has_nothing_to_explain_but_at_level_0() {
+    let source = "square = (n) => { n * n }\nfor i in range(9) { print(square(i)) }";
+    assert_eq!(json_of(&["explain", "-"], source), json!([]));
+    assert_eq!(printed(&["explain", "-"], source), "No hot code is left to dynamic dispatch.\n");
+    assert!(printed(&["explain", "-O0", "-"], source).contains("<stdin>:1 in square"));
+    assert_eq!(catnipc(&["explain", "-"], "1 +").0, Some(1));
 }
 
 #[test]

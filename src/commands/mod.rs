@@ -3,6 +3,7 @@
 mod build;
 mod cfg;
 mod check;
+mod explain;
 mod ir;
 mod passes;
 mod run;
@@ -26,6 +27,7 @@ pub fn main() -> ExitCode {
         Command::Ir(arguments) => ir::ir(&arguments, reporter),
         Command::Cfg(arguments) => cfg::cfg(&arguments, reporter),
         Command::Passes(arguments) => passes::passes(&arguments, reporter),
+        Command::Explain(arguments) => explain::explain(&arguments, reporter),
         Command::Completions { shell } => completions(shell),
     });
     outcome.unwrap_or_else(|failure| reporter.failure(&failure)).into()

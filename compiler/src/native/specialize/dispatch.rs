@@ -18,6 +18,8 @@ pub struct Dispatch {
     pub site: u32,
     pub operation: String,
     pub is_in_loop: bool,
+    /// Whether it runs only a few times.
+    pub is_rare: bool,
     pub reason: String,
 }
 
@@ -247,7 +249,11 @@ impl<'a> Specializer<'a> {
     fn note(&mut self, site: Option<u32>, operation: String, operands: &[Val]) {
         let Some(site) = site.filter(|_| self.peeled.is_none()) else { return };
         let kinds: Vec<Type> = operands.iter().map(|&operand| self.kinds(operand) - Type::UNSET).collect();
-        let listed = kinds.iter().map(Type::to_string).collect::<Vec<_>>().join(" and ");
+        let shown = |kind: &Type| match kind.to_string() {
+            text if kinds.len() > 1 && text.contains(" or ") => format!("({text})"),
+            text => text,
+        };
+        let listed = kinds.iter().map(shown).collect::<Vec<_>>().join(" and ");
         let reason = if !self.wants_inline_paths() {
             "it runs only a few times, so it is kept small".into()
         } else if self.guarding == Guarding::Nothing {
@@ -263,6 +269,7 @@ impl<'a> Specializer<'a> {
         } else {
             format!("the runtime does this for {listed}")
         };
-        self.dispatches.push(Dispatch { site, operation, is_in_loop: self.is_in_loop(self.block), reason });
+        let (is_in_loop, is_rare) = (self.is_in_loop(self.block), !self.wants_inline_paths());
+        self.dispatches.push(Dispatch { site, operation, is_in_loop, is_rare, reason });
     }
 }
