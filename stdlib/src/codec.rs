@@ -9,6 +9,12 @@ use catnipc_runtime::{Error, Result, bytes, text};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// What Windows-1252 makes of the bytes from 0x80, where it departs from Latin-1. Five stand for nothing.
+const WINDOWS_1252: [char; 32] = [
+    '€', '\0', '‚', 'ƒ', '„', '…', '†', '‡', 'ˆ', '‰', 'Š', '‹', 'Œ', '\0', 'Ž', '\0', '\0', '‘', '’', '“', '”', '•',
+    '–', '—', '˜', '™', 'š', '›', 'œ', '\0', 'ž', 'Ÿ',
+];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Codec {
     #[default]
@@ -17,6 +23,11 @@ pub enum Codec {
     Utf8Sig,
     Ascii,
     Latin1,
+    Cp1252,
+    /// UTF-16 that starts with a byte order mark. Without one, it is little-endian.
+    Utf16,
+    Utf16Le,
+    Utf16Be,
 }
 
 /// Python's `errors` argument. An unknown name is refused only when it is needed.
@@ -62,6 +73,10 @@ impl Codec {
             "latin_1" | "latin1" | "latin" | "l1" | "iso_8859_1" | "iso8859_1" | "iso8859" | "8859" | "cp819" => {
                 Ok(Codec::Latin1)
             }
+            "cp1252" | "windows_1252" | "1252" => Ok(Codec::Cp1252),
+            "utf_16" | "utf16" | "u16" => Ok(Codec::Utf16),
+            "utf_16_le" | "utf_16le" => Ok(Codec::Utf16Le),
+            "utf_16_be" | "utf_16be" => Ok(Codec::Utf16Be),
             _ => Err(Error::lookup(format!("unknown encoding: {name}"))),
         }
     }
@@ -72,41 +87,97 @@ impl Codec {
             Codec::Utf8 | Codec::Utf8Sig => "utf-8",
             Codec::Ascii => "ascii",
             Codec::Latin1 => "latin-1",
+            Codec::Cp1252 => "charmap",
+            Codec::Utf16 | Codec::Utf16Le => "utf-16-le",
+            Codec::Utf16Be => "utf-16-be",
         }
     }
 
     /// The codec of whatever follows the start of a stream, where a byte order mark is ordinary text.
     pub fn continued(self) -> Codec {
-        if self == Codec::Utf8Sig { Codec::Utf8 } else { self }
+        match self {
+            Codec::Utf8Sig => Codec::Utf8,
+            Codec::Utf16 => Codec::Utf16Le,
+            _ => self,
+        }
+    }
+
+    pub fn is_utf16(self) -> bool {
+        matches!(self, Codec::Utf16 | Codec::Utf16Le | Codec::Utf16Be)
+    }
+
+    /// For UTF-16: the byte order of a text that starts with `data`, and the length of the mark that says so.
+    pub fn byte_order(self, data: &[u8]) -> (Codec, usize) {
+        match (self, data) {
+            (Codec::Utf16, [0xff, 0xfe, ..]) => (Codec::Utf16Le, 2),
+            (Codec::Utf16, [0xfe, 0xff, ..]) => (Codec::Utf16Be, 2),
+            _ => (self.continued(), 0),
+        }
+    }
+
+    /// The unit of UTF-16 that `data` starts with.
+    pub fn first_unit(self, data: &[u8]) -> Option<u16> {
+        let read = if self == Codec::Utf16Be { u16::from_be_bytes } else { u16::from_le_bytes };
+        data.first_chunk().copied().map(read)
+    }
+
+    /// For a codec with one byte to a character: the character of `byte`.
+    fn character_of(self, byte: u8) -> Option<char> {
+        match (self, byte) {
+            (Codec::Ascii, 0x80..) => None,
+            (Codec::Cp1252, 0x80..0xa0) => Some(WINDOWS_1252[usize::from(byte - 0x80)]).filter(|&it| it != '\0'),
+            _ => Some(byte.into()),
+        }
+    }
+
+    fn byte_of(self, character: char) -> Option<u8> {
+        u8::try_from(character).into_iter().chain(0x80..0xa0).find(|&byte| self.character_of(byte) == Some(character))
+    }
+
+    /// Why a codec with one byte to a character cannot convert something.
+    fn limitation(self) -> &'static str {
+        match self {
+            Codec::Ascii => "ordinal not in range(128)",
+            Codec::Latin1 => "ordinal not in range(256)",
+            _ => "character maps to <undefined>",
+        }
     }
 
     pub fn encode<'a>(self, text: &'a str, errors: &Errors) -> Result<Cow<'a, [u8]>> {
         match self {
             Codec::Utf8Sig => Ok([BYTE_ORDER_MARK, text.as_bytes()].concat().into()),
-            Codec::Ascii if !text.is_ascii() => self.encode_below(128, text, errors).map(Cow::from),
-            Codec::Latin1 if !text.is_ascii() => self.encode_below(256, text, errors).map(Cow::from),
+            Codec::Ascii | Codec::Latin1 | Codec::Cp1252 if !text.is_ascii() => {
+                self.encode_bytewise(text, errors).map(Cow::from)
+            }
+            Codec::Utf16 => {
+                Ok("\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect())
+            }
+            Codec::Utf16Le => Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+            Codec::Utf16Be => Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
             _ => Ok(text.as_bytes().into()),
         }
     }
 
-    /// One byte for each character whose code is under `limit`.
-    fn encode_below(self, limit: u32, text: &str, errors: &Errors) -> Result<Vec<u8>> {
-        let fits = |character: char| u32::from(character) < limit;
+    fn encode_bytewise(self, text: &str, errors: &Errors) -> Result<Vec<u8>> {
         let mut encoded = Vec::with_capacity(text.len());
         for (at, character) in text.chars().enumerate() {
+            if let Some(byte) = self.byte_of(character) {
+                encoded.push(byte);
+                continue;
+            }
             let mut escape = String::new();
             match errors {
-                _ if fits(character) => encoded.push(character as u8),
                 Errors::Ignore => {}
                 Errors::Replace => encoded.push(b'?'),
                 Errors::BackslashReplace => text::write_escape(character, &mut escape),
                 Errors::XmlCharRefReplace => _ = write!(escape, "&#{};", u32::from(character)),
                 Errors::Unknown(name) => return Err(unknown_handler(name)),
                 Errors::Strict => {
-                    let count = text.chars().skip(at).take_while(|&character| !fits(character)).count();
+                    let count =
+                        text.chars().skip(at).take_while(|&character| self.byte_of(character).is_none()).count();
                     text::write_escape(character, &mut escape);
                     let (what, codec) = (culprit("character", &format!("'{escape}'"), at..at + count), self.name());
-                    let message = format!("'{codec}' codec can't encode {what}: ordinal not in range({limit})");
+                    let message = format!("'{codec}' codec can't encode {what}: {}", self.limitation());
                     return Err(Error::new(&UNICODE_ENCODE_ERROR, message));
                 }
             }
@@ -117,7 +188,7 @@ impl Codec {
 
     pub fn decode<'a>(self, data: &'a [u8], errors: &Errors) -> Result<Cow<'a, str>> {
         let data = data.strip_prefix(BYTE_ORDER_MARK).filter(|_| self == Codec::Utf8Sig).unwrap_or(data);
-        if (self.continued() == Codec::Utf8 || data.is_ascii())
+        if (self.continued() == Codec::Utf8 || !self.is_utf16() && data.is_ascii())
             && let Ok(text) = str::from_utf8(data)
         {
             return Ok(text.into());
@@ -125,12 +196,25 @@ impl Codec {
         let mut decoded = String::new();
         match self {
             Codec::Latin1 => decoded = bytes::latin1(data),
-            Codec::Ascii => {
+            Codec::Ascii | Codec::Cp1252 => {
                 for (at, &byte) in data.iter().enumerate() {
-                    if byte.is_ascii() {
-                        decoded.push(byte.into());
+                    match self.character_of(byte) {
+                        Some(character) => decoded.push(character),
+                        None => self.recover(data, at..at + 1, errors, &mut decoded)?,
+                    }
+                }
+            }
+            Codec::Utf16 | Codec::Utf16Le | Codec::Utf16Be => {
+                let (codec, mut at) = self.byte_order(data);
+                while at < data.len() {
+                    let units = data[at..].chunks(2).map_while(|unit| codec.first_unit(unit));
+                    if let Some(Ok(character)) = char::decode_utf16(units).next() {
+                        decoded.push(character);
+                        at += 2 * character.len_utf16();
                     } else {
-                        self.recover(data, at..at + 1, errors, &mut decoded)?;
+                        let end = at + codec.utf16_fault(&data[at..]).0;
+                        codec.recover(data, at..end, errors, &mut decoded)?;
+                        at = end;
                     }
                 }
             }
@@ -149,6 +233,16 @@ impl Codec {
         Ok(decoded.into())
     }
 
+    /// How many bytes at the start of `data` stand for no character of UTF-16, and why.
+    fn utf16_fault(self, data: &[u8]) -> (usize, &'static str) {
+        match self.first_unit(data) {
+            None => (data.len(), "truncated data"),
+            Some(0xdc00..) => (2, "illegal encoding"),
+            Some(_) if data.len() < 4 => (data.len(), "unexpected end of data"),
+            Some(_) => (2, "illegal UTF-16 surrogate"),
+        }
+    }
+
     /// Deals with the bytes in `bad`, which stand for no character.
     fn recover(self, data: &[u8], bad: Range<usize>, errors: &Errors, out: &mut String) -> Result<()> {
         match errors {
@@ -162,7 +256,8 @@ impl Codec {
             Errors::Strict => {
                 let first = data[bad.start];
                 let reason = match self {
-                    Codec::Ascii => "ordinal not in range(128)",
+                    Codec::Ascii | Codec::Cp1252 => self.limitation(),
+                    _ if self.is_utf16() => self.utf16_fault(&data[bad.start..]).1,
                     _ if !(0xc2..=0xf4).contains(&first) => "invalid start byte",
                     _ if bad.end == data.len() => "unexpected end of data",
                     _ => "invalid continuation byte",

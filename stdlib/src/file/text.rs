@@ -46,6 +46,8 @@ pub(super) struct Text {
     /// That of the error handler.
     pub errors: String,
     codec: Codec,
+    /// The codec past the start of the file, which a byte order mark can choose.
+    continued: Cell<Codec>,
     handler: Errors,
     newline: Newline,
     /// Whether the file was opened or sought since the last read or write.
@@ -57,10 +59,12 @@ pub(super) struct Text {
 impl Text {
     pub fn new(encoding: Option<&str>, errors: Option<&str>, newline: Newline) -> Result<Text> {
         let (encoding, errors) = (encoding.unwrap_or("UTF-8"), errors.unwrap_or("strict"));
+        let codec = Codec::named(encoding)?;
         Ok(Text {
             encoding: encoding.to_owned(),
             errors: errors.to_owned(),
-            codec: Codec::named(encoding)?,
+            codec,
+            continued: Cell::new(codec.continued()),
             handler: Errors::named(errors),
             newline,
             has_moved: Cell::new(true),
@@ -71,13 +75,14 @@ impl Text {
     /// The codec for what comes next: only the start of a file has a byte order mark.
     fn codec(&self, stream: &mut Stream) -> Codec {
         let is_at_start = self.has_moved.take() && stream.position().unwrap_or(0) == 0;
-        if is_at_start { self.codec } else { self.codec.continued() }
+        if is_at_start { self.codec } else { self.continued.get() }
     }
 
     /// `limit` counts characters.
     pub fn read(&self, stream: &mut Stream, extent: Extent, limit: Option<usize>) -> Result<Value> {
         let (codec, mut data) = (self.codec(stream), Vec::new());
         match (limit, extent) {
+            _ if codec.is_utf16() => self.read_utf16(stream, codec, extent, limit.unwrap_or(usize::MAX), &mut data)?,
             (Some(limit), _) => {
                 let has_mark = codec == Codec::Utf8Sig && stream.peek()?.starts_with("\u{feff}".as_bytes());
                 self.read_characters(stream, extent, limit + usize::from(has_mark), &mut data)?;
@@ -119,6 +124,47 @@ impl Text {
             if extent == Extent::Line && self.ends_line(stream, data)? {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// Here a byte that looks like a line ending may be half of any character.
+    fn read_utf16(
+        &self,
+        stream: &mut Stream,
+        codec: Codec,
+        extent: Extent,
+        limit: usize,
+        data: &mut Vec<u8>,
+    ) -> Result<()> {
+        const CR: u16 = b'\r' as u16;
+        const LF: u16 = b'\n' as u16;
+        let (codec, mark) = codec.byte_order(stream.peek()?);
+        self.continued.set(codec);
+        stream.read_until(mark, |_| None, data)?;
+        let mut previous = None;
+        for _ in 0..limit {
+            let start = data.len();
+            stream.read_until(2, |_| None, data)?;
+            let Some(unit) = codec.first_unit(&data[start..]) else { break };
+            let (is_paired, ends_line) = match (unit, self.newline) {
+                (0xd800..0xdc00, _) => (true, false),
+                (_, Newline::Only("\r\n")) => (false, (previous, unit) == (Some(CR), LF)),
+                (_, Newline::Only(ending)) => (false, ending.encode_utf16().eq([unit])),
+                (CR, newline) => {
+                    let has_line_feed = codec.first_unit(stream.peek()?) == Some(LF);
+                    let is_translated = newline == Newline::Translated;
+                    (has_line_feed && is_translated, !has_line_feed || is_translated)
+                }
+                _ => (false, unit == LF),
+            };
+            if is_paired {
+                stream.read_until(2, |_| None, data)?;
+            }
+            if ends_line && extent == Extent::Line {
+                break;
+            }
+            previous = Some(unit);
         }
         Ok(())
     }
