@@ -45,6 +45,11 @@ macro_rules! each_kind {
 trait Item: Clone + Into<Value> {
     fn wrap(items: Vec<Self>) -> Items;
     fn accept(value: Value) -> std::result::Result<Self, Value>;
+
+    #[inline(always)]
+    fn into_value(self) -> Value {
+        self.into()
+    }
 }
 
 macro_rules! raw_items {
@@ -278,7 +283,7 @@ impl List {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Value> {
-        each_kind!(&*self.storage(), vec => vec.get(index).cloned().map(Into::into))
+        each_kind!(&*self.storage(), vec => vec.get(index).cloned().map(Item::into_value))
     }
 
     /// The items by position, against the list's length at each step.
@@ -304,7 +309,7 @@ impl List {
     pub fn set(&self, index: usize, item: Value) {
         // The old item is dropped after the store, when the storage is no longer in use.
         let stored = each_kind!(&mut *self.storage(), vec => {
-            Item::accept(item).map(|raw| Into::<Value>::into(std::mem::replace(&mut vec[index], raw)))
+            Item::accept(item).map(|raw| std::mem::replace(&mut vec[index], raw).into_value())
         });
         if let Err(other) = stored {
             self.make_boxed();
@@ -328,7 +333,7 @@ impl List {
     #[inline]
     pub fn pop(&self) -> Option<Value> {
         let last =
-            each_kind!(&mut *self.storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into())));
+            each_kind!(&mut *self.storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into_value())));
         last.map(|((), item)| item)
     }
 
@@ -340,7 +345,7 @@ impl List {
 
     /// Removes the item at `index`, which is within the list.
     pub fn remove(&self, index: usize) -> Value {
-        self.with_items(|items| each_kind!(items, vec => vec.remove(index).into()))
+        self.with_items(|items| each_kind!(items, vec => vec.remove(index).into_value()))
     }
 
     pub fn clear(&self) {

@@ -35,15 +35,15 @@ impl Tuple {
 
     #[inline]
     pub fn from_slice(items: &[Value]) -> Value {
-        // SAFETY: there is a slot for each item.
         Tuple::build(items.len(), |slots| {
+            // SAFETY: there is a slot for each item.
             items.iter().enumerate().for_each(|(at, item)| unsafe { slots.add(at).write(item.clone()) })
         })
     }
 
     pub fn from_vec(items: Vec<Value>) -> Value {
-        // SAFETY: there is a slot for each item.
         Tuple::build(items.len(), |slots| {
+            // SAFETY: there is a slot for each item.
             items.into_iter().enumerate().for_each(|(at, item)| unsafe { slots.add(at).write(item) })
         })
     }

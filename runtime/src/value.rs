@@ -198,8 +198,8 @@ impl Value {
     #[inline]
     pub fn try_into_big(self) -> Result<IBig, Value> {
         match self.header() {
-            // SAFETY: the class holds an `IBig`, and no other reference can see it go.
             Some(header) if self.as_big().is_some() && self.is_unique() => {
+                // SAFETY: the class holds an `IBig`, and no other reference can see it go.
                 Ok(std::mem::take(unsafe { &mut *header.at(offset::FIELDS) }))
             }
             _ => Err(self),

@@ -4,9 +4,9 @@
 
 mod calendar;
 pub mod codec;
+mod entropy;
 #[cfg(feature = "executable")]
 mod executable;
-mod entropy;
 mod file;
 mod filesystem;
 pub mod globals;

@@ -29,6 +29,9 @@ enum Way {
     Raise,
 }
 
+/// Takes the exception, and gives whether it is suppressed.
+type OnException<'a, L> = &'a dyn Fn(&mut L, Val) -> Val;
+
 impl Lowering<'_, '_> {
     /// Goes to one block or the other, by the truth of `condition`.
     pub(super) fn branch_on(&mut self, condition: &Expr, then: Block, otherwise: Block) {
@@ -203,7 +206,7 @@ impl Lowering<'_, '_> {
         &mut self,
         body: impl FnOnce(&mut Self) -> Val,
         cleanup: impl FnOnce(&mut Self),
-        on_exception: Option<&dyn Fn(&mut Self, Val) -> Val>,
+        on_exception: Option<OnException<Self>>,
     ) -> Val {
         let (entry, number, done, at) = (self.join(), self.b.variable(Repr::Boxed), self.join(), self.enclosing.len());
         self.enclosing.push(Enclosing::Cleanup(Cleanup { entry, number, ways: Vec::new() }));

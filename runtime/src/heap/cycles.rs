@@ -53,9 +53,10 @@ fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
         while let Some(object) = pending.pop() {
             // SAFETY: nothing is freed during the search.
             let object = unsafe { &*object };
-            // SAFETY: a header of this class starts a list.
-            references +=
-                if object.class.get() == class::LIST_ANY { unsafe { (*object.at::<List>(0)).len() } } else { 0 };
+            if object.class.get() == class::LIST_ANY {
+                // SAFETY: a header of this class starts a list.
+                references += unsafe { (*object.at::<List>(0)).len() };
+            }
             for_each_child(object, |child| {
                 references += 1;
                 child.count.set(child.count.get() + 1);

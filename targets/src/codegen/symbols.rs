@@ -5,7 +5,7 @@ use catnipc_runtime::operations::{Operation, Passed};
 use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{AbiParam, Signature, Type};
 use cranelift_codegen::isa::CallConv;
-use cranelift_module::{DataId, FuncId, Linkage, Module, ModuleResult};
+use cranelift_module::{DataId, FuncId, Linkage, Module, ModuleError};
 use foldhash::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,7 +95,7 @@ fn runtime_params(operation: Operation) -> impl Iterator<Item = Type> {
 }
 
 impl<'a> Symbols<'a> {
-    pub(super) fn declare(module: &mut impl Module, program: &'a Program) -> ModuleResult<Symbols<'a>> {
+    pub(super) fn declare(module: &mut impl Module, program: &'a Program) -> Result<Symbols<'a>, Box<ModuleError>> {
         let mut symbols =
             Symbols { program, defined: Vec::new(), routines: HashMap::default(), tables: HashMap::default() };
         let live = || program.functions.iter().filter(|(_, func)| !func.is_dead);

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use catnipc_runtime::layout::word;
 use catnipc_runtime::program::Executable;
-use cranelift_module::{DataDescription, DataId, Linkage, Module, ModuleResult};
+use cranelift_module::{DataDescription, DataId, Linkage, Module, ModuleError};
 
 use super::symbols::{Routine, Symbols, Table};
 
@@ -27,7 +27,7 @@ fn point_to_data(module: &impl Module, data: &mut DataDescription, offset: usize
     data.write_data_addr(offset as u32, target, 0);
 }
 
-pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> ModuleResult<()> {
+pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), Box<ModuleError>> {
     let program = symbols.program;
     let image = program.tables.finished_image();
     let (image_bytes, libraries) = (image.to_bytes(), program.library_modules());
@@ -66,5 +66,5 @@ pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> ModuleResul
         module.define_data(symbols.table(table), &contents)?;
         point_to_data(module, &mut executable, offset, symbols.table(table));
     }
-    module.define_data(symbols.table(Table::Executable), &executable)
+    Ok(module.define_data(symbols.table(Table::Executable), &executable)?)
 }

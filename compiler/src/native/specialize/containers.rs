@@ -11,8 +11,8 @@ use crate::analysis::types::Type;
 use crate::native::predict::Guess;
 use crate::ssa::{Const, Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
 
-/// A class, and the place of one of its fields.
-type FieldCheck = (u16, usize);
+/// A class with the place of one of its fields, and the check of that field.
+type FieldCheck = ((u16, usize), u32);
 
 /// How a list of such items is stored. One of mixed kinds may be stored in any way.
 fn storage_for(items: &Guess) -> Option<Storage> {
@@ -199,7 +199,7 @@ impl Specializer<'_> {
     }
 
     /// The instance, once it is known to take a store; the field; and that field's place and check, if it has one.
-    pub(super) fn writable_field(&mut self, object: Val, name: Name) -> Option<(Val, Slot, Option<(FieldCheck, u32)>)> {
+    pub(super) fn writable_field(&mut self, object: Val, name: Name) -> Option<(Val, Slot, Option<FieldCheck>)> {
         let class = self.guesses[object].only_class()?;
         let (field, shape) = (self.facts.field(class, name)?, self.facts.shape(Owner::Class(class))?);
         let index = shape.field_index(name)?;

@@ -52,14 +52,7 @@ fn verify(change: impl FnOnce(&mut Diamond)) -> Result<(), String> {
     let mut tables = Tables::default();
     let (params, has_default) = (vec![tables.name("x")], vec![false]);
     tables.image.functions.push(FunctionInfo { name: "f".into(), params, has_default, required: 1, variadic: false });
-    super::program(&Program {
-        functions: [diamond.func].into_iter().collect(),
-        tables,
-        settings: Vec::new(),
-        global_names: Default::default(),
-        rewrites: Default::default(),
-        verifies: true,
-    })
+    super::program(&Program { functions: [diamond.func].into_iter().collect(), tables, ..Program::default() })
 }
 
 #[track_caller]
