@@ -3,10 +3,15 @@
 use crate::structs::{self, Member, StructType, SumType, with_type};
 use crate::{Error, Name, Result, Value, attribute, compare};
 
-/// Whether `subject` is an instance of a type with the name of `struct_type`, and not of a child.
-pub fn is_struct(subject: &Value, struct_type: &Value) -> bool {
-    let pair = subject.as_instance().zip(struct_type.downcast::<StructType>());
-    pair.is_some_and(|(instance, wanted)| with_type(instance, |kind| kind.name == wanted.name))
+/// `name` is how the pattern spells `struct_type`.
+pub fn is_struct(name: Name, subject: &Value, struct_type: &Value) -> Result<bool> {
+    let refusal = || Error::type_error(format!("match pattern '{}' is not a struct type", name.text()));
+    Ok(is_named_as(subject, struct_type.downcast().ok_or_else(refusal)?))
+}
+
+/// Whether `subject` is an instance of a type with the name of `wanted`, and not of a child.
+fn is_named_as(subject: &Value, wanted: &StructType) -> bool {
+    subject.as_instance().is_some_and(|instance| with_type(instance, |kind| kind.name == wanted.name))
 }
 
 /// `union` may also be the name of one.
@@ -15,7 +20,7 @@ pub fn is_payload_variant(variant: Name, subject: &Value, union: &Value) -> bool
         return structs::type_name(instance).split_once('.') == Some((union, variant.text()));
     }
     let constructor = union.downcast::<SumType>().and_then(|union| union.variant(variant));
-    constructor.is_some_and(|constructor| is_struct(subject, constructor))
+    constructor.and_then(Value::downcast).is_some_and(|wanted| is_named_as(subject, wanted))
 }
 
 pub fn is_variant(variant: Name, subject: &Value, owner: &Value) -> Result<bool> {

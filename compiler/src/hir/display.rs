@@ -267,7 +267,7 @@ forms! {
         Pattern::Capture(temporary) => temporary.show(p),
         Pattern::Literal(value) => value.show(p),
         Pattern::Variant { owner, variant } => show!(p: owner, ".", variant),
-        Pattern::Struct { owner, variant, fields } => {
+        Pattern::Struct { owner, variant, fields, .. } => {
             let fields = fields.iter().map(|(name, temporary)| ((name, ": "), temporary));
             show!(p: owner, variant.as_ref().map(|variant| (".", variant)), "{", commas(fields), "}")
         }

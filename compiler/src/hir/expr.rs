@@ -365,6 +365,8 @@ pub enum Pattern {
     /// unbound name only fails to match.
     Struct {
         owner: Expr,
+        /// How the source spells `owner`.
+        owner_name: String,
         variant: Option<String>,
         fields: Vec<(String, LocalId)>,
     },

@@ -61,13 +61,13 @@ impl Lowering<'_, '_> {
                 let fits = self.run_named(Operation::MatchVariant, variant, &[subject, owner]);
                 self.b.leave_if(fits, false, failed);
             }
-            Pattern::Struct { owner, variant, fields } => {
+            Pattern::Struct { owner, owner_name, variant, fields } => {
                 let fits = if let Some(variant) = variant {
                     let owner = self.union_or_its_name(owner);
                     self.run_named(Operation::MatchPayload, variant, &[subject, owner])
                 } else {
                     let owner = self.value(owner);
-                    self.run(Operation::MatchStruct, 0, &[subject, owner])
+                    self.run_named(Operation::MatchStruct, owner_name, &[subject, owner])
                 };
                 self.b.leave_if(fits, false, failed);
                 for (name, local) in fields {

@@ -73,6 +73,7 @@ impl<'a> Resolver<'a, '_> {
             }
             ast::PatternKind::Struct { owner, variant, fields } => Pattern::Struct {
                 owner: self.read_name(owner),
+                owner_name: owner.text.clone(),
                 variant: variant.as_ref().map(|variant| variant.text.clone()),
                 fields: fields.iter().map(|field| (field.text.clone(), self.temporary_for(field, captured))).collect(),
             },

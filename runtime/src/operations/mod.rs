@@ -183,8 +183,8 @@ operations! {
     MatchItems[count: u32](subject: &Value) -> Result<Value> = unpack::match_exactly, RunsUserCode;
     /// As `UnpackStarred`, but unset if the subject does not fit.
     MatchStarred[count: u32](subject: &Value, star: i64) -> Result<Value> = unpack::match_starred, RunsUserCode;
-    /// The test of a pattern `Type{...}`.
-    MatchStruct(subject: &Value, struct_type: &Value) -> bool = pattern::is_struct, Pure;
+    /// The test of a pattern `Type{...}`, where `name` is how it spells the type.
+    MatchStruct[name: Name](subject: &Value, struct_type: &Value) -> Result<bool> = pattern::is_struct, Pure;
     /// The test of a pattern `Union.Variant{...}`; `union` is unset if there is no such variable.
     MatchPayload[variant: Name](subject: &Value, union: &Value) -> bool = pattern::is_payload_variant, Reads;
     /// The test of a pattern `Type.variant`.
