@@ -24,6 +24,16 @@ bless *ARGS:
 fuzz COUNT="5000" SEED=`date +%s`:
     FUZZ_COUNT="$1" FUZZ_SEED="$2" cargo test --release --test generated -- --nocapture all_modes_agree
 
+# Measure catnipc against its peers and redraw docs/performance.svg; needs `just setup-bench`
+bench *ARGS:
+    cargo build --release
+    python3 benches/run.py --chart docs/performance.svg "$@"
+
+# Measure run time and compile time at each level, relative to -O2
+bench-levels *ARGS:
+    cargo build --release
+    python3 benches/run.py levels "$@"
+
 # Check the formatting and run clippy
 lint:
     cargo fmt --all --check
@@ -50,3 +60,13 @@ setup-aarch64:
     micromamba create --yes --quiet --prefix "$PWD/.tools/rust-src" --channel conda-forge --no-deps "rust-src=$version"
     # Cargo cannot watch a folder that did not exist at the last build.
     touch build.rs
+
+# Install Node, LuaJIT and CPython into .tools, for `just bench`
+setup-bench:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    if ! type -P gcc pypy3 time >/dev/null; then
+        echo "Install gcc, PyPy and GNU time first (Debian, Ubuntu: apt install gcc pypy3 time)." >&2
+        exit 1
+    fi
+    micromamba create --yes --quiet --prefix "$PWD/.tools/peers" --channel conda-forge nodejs luajit-openresty python=3.13

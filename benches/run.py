@@ -1,0 +1,147 @@
+#!/usr/bin/env python3
+"""Measure catnipc against its peers, and print Markdown tables of ratios: lower is better.
+
+Every run's output is checked; a failure makes the exit status 1. A peer is taken from BENCH_C, BENCH_NODE,
+BENCH_LUAJIT, BENCH_PYPY, BENCH_CPYTHON or BENCH_REFERENCE, else from .tools/peers, else from PATH.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+from dataclasses import asdict, dataclass, field
+from operator import attrgetter
+from pathlib import Path
+
+import chart
+from contenders import LEVELS, Method, compete, find, source
+from tables import Ratio, Results, table
+
+BENCHES = Path(__file__).resolve().parent
+JITS = ("node", "luajit", "pypy")
+SPEED = Ratio("native / best JIT", "native", JITS)
+AGAINST_PEERS = [
+    SPEED,
+    Ratio("native / gcc -O2", "native", ("c",)),
+    Ratio("peak memory / leanest JIT", "native", JITS, attrgetter("peak_kb")),
+    Ratio("typed / native", "typed", ("native",)),
+    Ratio("VM / CPython, small sizes", "vm", ("cpython",)),
+]
+AGAINST_O2 = [
+    Ratio(f"{stage} {level}", level, ("-O2",), attrgetter(measure))
+    for stage, measure in (("run", "cpu"), ("compile", "build_cpu"))
+    for level in LEVELS
+    if level != "-O2"
+]
+PEER_SUITES = ("workloads", "programs")
+SECTIONS = (*PEER_SUITES, "reference", "cliffs")
+
+
+@dataclass
+class Bench:
+    """One run of the benchmarks: its options, and what it has measured so far."""
+
+    options: argparse.Namespace
+    measured: dict[str, Results] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
+
+    def folders(self, suite: str) -> list[Path]:
+        found = sorted(path.parent for path in (BENCHES / suite).glob("*/bench.toml"))
+        return [folder for folder in found if not self.options.only or folder.name in self.options.only]
+
+    def tool(self, contender: str) -> str:
+        # Leaving out a missing JIT would flatter catnipc.
+        if tool := find(contender, self.options.catnipc):
+            return tool
+        sys.exit(f"cannot find the command for `{contender}`; see benches/README.md")
+
+    def run(self, section: str, folders: list[Path], contenders: tuple[str, ...], scale: str = "size") -> Results:
+        """Adds to the section's results, and returns them all."""
+        tools = {contender: self.tool(contender) for contender in contenders}
+        builds = self.options.runs if contenders == LEVELS else 1
+        method = Method(scale, self.options.runs, builds, self.options.timeout)
+        results = self.measured.setdefault(section, {})
+        for folder in folders:
+            row, failures = compete(folder, tools, method)
+            results.setdefault(folder.name, {}).update(row)
+            self.failures += [f"FAIL {section}/{folder.name} [{name}]: {why}" for name, why in failures.items()]
+        return results
+
+    def against_peers(self, suite: str) -> str:
+        folders = [folder for folder in self.folders(suite) if source(folder, "node").exists()]
+        self.run(suite, folders, ("vm", "cpython"), "small")
+        return table(suite.capitalize(), self.run(suite, folders, ("native", "typed", "c", *JITS)), AGAINST_PEERS)
+
+    def against_reference(self) -> str:
+        """Big integers are where the reference interpreter, with GMP, outruns the JITs."""
+        title = "The reference interpreter"
+        if not find("reference", self.options.catnipc):
+            return f"## {title}\n\nNot measured: set BENCH_REFERENCE to its command.\n"
+        folders = [folder for folder in self.folders("workloads") if folder.name == "bigint"]
+        results = self.run("reference", folders, ("native", "reference"), "small")
+        return table(title, results, [Ratio("native / reference", "native", ("reference",))])
+
+    def cliffs(self) -> str:
+        edits = [folder for folder in self.folders("cliffs") if folder.name != "base"]
+        results = self.run("cliffs", [BENCHES / "cliffs" / "base", *edits], ("native",))
+        base = {"base": results["base"]["native"]} if results["base"] else {}
+        paired = {folder.name: results[folder.name] | base for folder in edits}
+        return table("Cliffs", paired, [Ratio("edit / base", "native", ("base",))])
+
+    def levels(self) -> str:
+        results = self.run("levels", [folder for suite in PEER_SUITES for folder in self.folders(suite)], LEVELS)
+        return table("Run time and compile time, relative to -O2", results, AGAINST_O2)
+
+    def section(self, name: str) -> str:
+        others = {"reference": self.against_reference, "cliffs": self.cliffs, "levels": self.levels}
+        return self.against_peers(name) if name in PEER_SUITES else others[name]()
+
+    def write_chart(self, path: Path) -> None:
+        if self.failures or self.options.only or any(suite not in self.measured for suite in PEER_SUITES):
+            print(f"{path} is left as it was: the chart needs every workload and program", file=sys.stderr)
+            return
+        path.write_text(chart.draw({suite.capitalize(): SPEED.values(self.measured[suite]) for suite in PEER_SUITES}))
+
+    def write_json(self, path: Path) -> None:
+        path.write_text(json.dumps(self.measured, indent=1, default=asdict) + "\n")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument(
+        "sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (the default), or levels"
+    )
+    parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help="measure only these folders")
+    parser.add_argument("--catnipc", default=str(BENCHES.parent / "target/release/catnipc"), metavar="PATH")
+    parser.add_argument("--runs", type=int, default=3, metavar="N", help="the median is kept (default: 3)")
+    parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="for each run (default: 300)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw native / best JIT as SVG")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the seconds and kilobytes behind the ratios")
+    options = parser.parse_args()
+    unknown = set(options.sections) - {*SECTIONS, "levels"}
+    unknown |= set(options.only) - {path.parent.name for path in BENCHES.glob("*/*/bench.toml")}
+    if unknown:
+        parser.error(f"unknown section or folder: {', '.join(sorted(unknown))}")
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    if not shutil.which("time"):
+        parser.error("GNU time is needed, to measure memory")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    bench = Bench(options)
+    for name in options.sections or SECTIONS:
+        print(bench.section(name), flush=True)
+    for failure in bench.failures:
+        print(failure)
+    if options.json:
+        bench.write_json(options.json)
+    if options.chart:
+        bench.write_chart(options.chart)
+    return 1 if bench.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
