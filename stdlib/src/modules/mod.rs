@@ -11,6 +11,7 @@ mod decimal;
 mod functools;
 mod hashlib;
 mod heapq;
+mod http;
 mod io;
 mod itertools;
 mod json;
@@ -41,6 +42,7 @@ pub static ALL: &[&LibraryModule] = &[
     &functools::MODULE,
     &hashlib::MODULE,
     &heapq::MODULE,
+    &http::MODULE,
     &io::MODULE,
     &itertools::MODULE,
     &json::MODULE,
