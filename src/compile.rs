@@ -85,14 +85,17 @@ impl Job {
         self.report(self.analyze(), Diagnostic::is_error, reporter)
     }
 
-    /// As [`Job::resolve`], but the main file's `debug` setting shows the warnings and the passes' counts too.
+    /// As [`Job::resolve`], with the warnings about imports. The main file's `debug` setting shows the
+    /// other warnings and the passes' counts too.
     pub fn resolve_to_run(&self, reporter: Reporter) -> Result<Resolved> {
         let mut analysis = self.analyze();
         let debugs = analysis.program.as_ref().is_some_and(|it| it.modules[hir::Program::MAIN].settings.debug);
         if debugs {
             lint::run(&mut analysis);
+        } else {
+            lint::run_for_build(&mut analysis);
         }
-        let resolved = self.report(analysis, |found| debugs || found.is_error(), reporter)?;
+        let resolved = self.report(analysis, |_| true, reporter)?;
         Ok(Resolved { shows_rewrites: debugs, ..resolved })
     }
 

@@ -1,6 +1,7 @@
 //! The warnings of `catnipc check`. They come from the resolved tree before any pass, so no level changes them.
 
 mod flow;
+mod missing;
 mod undefined;
 mod unused;
 
@@ -8,7 +9,7 @@ use foldhash::HashSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::frontend::Analysis;
-use crate::hir::{Function, Type, TypeKind};
+use crate::hir::{Function, Program, Type, TypeKind};
 use crate::source::Span;
 
 /// Adds the warnings of a program that has no error, and drops the warnings and hints that its pragmas switch off.
@@ -27,6 +28,19 @@ pub fn run(analysis: &mut Analysis) {
         }));
     }
     diagnostics.extend(undefined::names(program));
+    finish(program, diagnostics);
+}
+
+/// Leaves only the errors, and the warnings that every build shows: those about what an import lacks.
+pub fn run_for_build(analysis: &mut Analysis) {
+    analysis.diagnostics.retain(Diagnostic::is_error);
+    if let Some(program) = &analysis.program {
+        finish(program, &mut analysis.diagnostics);
+    }
+}
+
+fn finish(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
+    diagnostics.extend(missing::imports(program));
     diagnostics.retain(|found| {
         let module = program.modules.values().find(|module| module.file == found.span.file);
         module.is_none_or(|module| module.settings.warns(found.code))

@@ -15,6 +15,8 @@ mod registers;
 mod shortcuts;
 mod translate;
 
+use catnipc_runtime::image::Image;
+use catnipc_runtime::module::LibraryModule;
 use catnipc_runtime::program::Program;
 use catnipc_runtime::run;
 
@@ -23,8 +25,25 @@ use crate::ssa;
 
 /// Runs a program and gives its exit status. The caller is within [`run::on_large_stack`].
 pub fn run(program: &ssa::Program, arguments: Vec<String>) -> u8 {
+    install(program.tables.finished_image(), arguments);
+    let loaded = Loaded::install(translate::program(program));
+    run::run_main(|| loaded.release())
+}
+
+/// The names of a library module's members. Learning them makes the members, which needs a running
+/// program and leaves state behind, so it is done in an empty program on a thread of its own.
+pub fn library_members(module: &'static LibraryModule) -> Vec<&'static str> {
+    let names = move || {
+        install(Image::default(), Vec::new());
+        let values = (module.values)().into_iter().map(|(name, _)| name);
+        module.functions.iter().map(|function| function.name).chain(values).collect()
+    };
+    std::thread::spawn(names).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn install(image: Image, arguments: Vec<String>) {
     Program {
-        image: program.tables.finished_image(),
+        image,
         library: &catnipc_stdlib::LIBRARY,
         modules: catnipc_stdlib::modules::ALL.to_vec(),
         arguments,
@@ -32,8 +51,6 @@ pub fn run(program: &ssa::Program, arguments: Vec<String>) -> u8 {
         entries: &[],
     }
     .install();
-    let loaded = Loaded::install(translate::program(program));
-    run::run_main(|| loaded.release())
 }
 
 /// The text form of a program's bytecode.
