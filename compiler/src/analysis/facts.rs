@@ -41,6 +41,7 @@ pub struct Facts {
     declared_names: HashMap<Name, u32>,
     /// Every method name, with the functions that have it.
     methods_by_name: HashMap<Name, Vec<FunctionId>>,
+    method_functions: HashSet<FunctionId>,
     stored_names: HashSet<Name>,
     /// Whether the program can reach `setattr` or the like.
     stores_any_name: bool,
@@ -158,6 +159,7 @@ impl Facts {
             let function = constant.and_then(|constant| tables.function_of(constant)).or_else(|| closure(value));
             self.methods.extend(function.map(|function| ((id, at), (function, constant))));
             self.methods_by_name.entry(method.name).or_default().extend(function);
+            self.method_functions.extend(function);
         }
 
         for (at, variant) in declaration.variants.iter().enumerate() {
@@ -222,6 +224,10 @@ impl Facts {
 
     pub fn default_of(&self, field: &catnipc_runtime::structs::Field) -> Option<Const> {
         self.defaults.get(&(field.declaration, field.index)).copied()
+    }
+
+    pub fn is_method(&self, function: FunctionId) -> bool {
+        self.method_functions.contains(&function)
     }
 
     pub fn methods_named(&self, name: Name) -> &[FunctionId] {

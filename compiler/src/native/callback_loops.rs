@@ -108,9 +108,9 @@ impl Rewriter for Expander<'_> {
         let applies = match form {
             Form::Fold => true,
             Form::Lazy { .. } => into.is_some(),
-            Form::Broadcast { .. } => self.is_flat(&self.guesses[items]),
+            Form::Broadcast { .. } => self.is_flat(&self.guesses[editor.original(items)]),
         };
-        (applies && self.guesses[callback].kinds == Type::CLOSURE && self.loops < MOST_LOOPS)
+        (applies && self.guesses[editor.original(callback)].kinds == Type::CLOSURE && self.loops < MOST_LOOPS)
             .then(|| self.loops += 1)?;
 
         let done = editor.join(Repr::Boxed);

@@ -90,7 +90,7 @@ fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is
 impl Devirtualizer<'_, '_> {
     /// A call of the method `name` of the first argument, on all of them.
     fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: u32) -> Option<Val> {
-        let (guess, tables) = (&self.guesses[inst.args[0]], &*self.context.tables);
+        let (guess, tables) = (&self.guesses[editor.original(inst.args[0])], &*self.context.tables);
         let case = |owner| -> Option<Case> {
             let (function, closure) = self.context.facts.method(owner, name)?;
             let callee = (function, closure?);
@@ -128,7 +128,7 @@ impl Rewriter for Devirtualizer<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let Op::Runtime(operation, immediate) = inst.op else { return None };
         let subject = *inst.args.first().filter(|_| self.is_hot(editor))?;
-        let (guess, tables, at) = (&self.guesses[subject], &*self.context.tables, immediate as usize);
+        let (guess, tables, at) = (&self.guesses[editor.original(subject)], &*self.context.tables, immediate as usize);
         match operation {
             Operation::CallMethod => self.method(editor, inst, tables.image.call_shapes[at].method?, immediate),
             Operation::Binary => self.operator(editor, inst, Some(BinaryOp::ALL[at].method_name())),
@@ -174,7 +174,8 @@ impl Rewriter for Devirtualizer<'_, '_> {
     /// A tail call to a closure that makes none itself can be a plain call.
     fn terminator(&mut self, editor: &mut Editor, terminator: &Terminator) -> Option<Terminator> {
         let Terminator::TailCallValue { shape, args, .. } = terminator else { return None };
-        let (functions, is_complete) = Self::closures(&self.guesses[args[0]]).filter(|_| self.is_hot(editor))?;
+        let (functions, is_complete) =
+            Self::closures(&self.guesses[editor.original(args[0])]).filter(|_| self.is_hot(editor))?;
         let (plain, chained): (Vec<_>, Vec<_>) =
             functions.into_iter().partition(|&function| !self.has_tail_call[function]);
         editor.site = None;

@@ -14,8 +14,8 @@ use crate::settings::{Inline, Settings};
 use crate::ssa::{Edge, Editor, Function, FunctionId, Inst, Op, Program, Repr, Rewriter, Tables, Terminator, Val};
 
 /// The largest callees, in instructions, for a call in a loop and for one elsewhere in a hot function.
-const LIMIT_IN_LOOP: usize = 90;
-const LIMIT: usize = 30;
+const LIMIT_IN_LOOP: usize = 120;
+const LIMIT: usize = 40;
 /// That of a function which is copied into itself.
 const RECURSIVE_LIMIT: usize = 16;
 const ALWAYS_LIMIT: usize = 1000;

@@ -8,6 +8,7 @@ mod callback_loops;
 mod conventions;
 mod counts;
 mod devirtualize;
+mod escape;
 mod fuse;
 mod inline;
 mod known_layouts;
@@ -47,6 +48,13 @@ const INLINE: Pass = Pass {
     run: Run::Program(inline::run),
 };
 
+const REDUNDANT_GUARDS: Pass = Pass {
+    name: "redundant-guards",
+    description: "removes guards and loads that repeat earlier ones",
+    level: 2,
+    run: Run::EachFunction(|func, _| gvn::with_effects(func, |inst| inst.op.effects())),
+};
+
 pub static PASSES: &[Pass] = &[
     PRUNE,
     // Before inlining, while a function's cells are still known to be its own.
@@ -76,17 +84,20 @@ pub static PASSES: &[Pass] = &[
         level: 0,
         run: Run::Program(specialize::run),
     },
-    Pass {
-        name: "redundant-guards",
-        description: "removes guards and loads that repeat earlier ones",
-        level: 2,
-        run: Run::EachFunction(|func, _| gvn::with_effects(func, |inst| inst.op.effects())),
-    },
+    REDUNDANT_GUARDS,
+    // The branches that the first round decides leave values with one definition.
+    REDUNDANT_GUARDS,
     Pass {
         name: "ranges",
         description: "removes the tests of overflow, sign and bounds that the ranges of integers decide",
         level: 2,
         run: Run::EachFunction(ranges::run),
+    },
+    Pass {
+        name: "escape",
+        description: "does not allocate the structs and tuples that are only taken apart again",
+        level: 2,
+        run: Run::EachFunction(escape::run),
     },
     Pass {
         name: "fuse",

@@ -50,6 +50,8 @@ struct Numbering<'a, E> {
     effects: E,
     /// The results of each computation so far, with the block from which each is available.
     available: HashMap<Key, SmallVec<[(Block, Val); 1]>>,
+    /// The fields of each instance that is made here, with the state of memory at that time.
+    made: HashMap<Val, (Vals, Memory)>,
     replacements: Replacements,
     clock: u32,
     rewrites: usize,
@@ -65,6 +67,7 @@ pub(crate) fn with_effects(func: &mut Function, effects: impl Fn(&Inst) -> Effec
         flow: &flow,
         effects,
         available: HashMap::default(),
+        made: HashMap::default(),
         replacements: Replacements::default(),
         clock: 0,
         rewrites: 0,
@@ -123,6 +126,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 .find(&key, block)
                 .filter(|_| is_repeatable || is_checked_elsewhere(inst.op))
                 .or(is_idle_guard.then(|| inst.args[0]))
+                .or_else(|| self.initial_field(&inst, memory))
             {
                 inst.result.into_iter().for_each(|result| self.replacements.insert(result, earlier));
                 self.rewrites += 1;
@@ -175,6 +179,13 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
         func.blocks[block].terminator = terminator;
     }
 
+    /// What a load gives from an instance whose field has not been written since it was made.
+    fn initial_field(&self, inst: &Inst, memory: &Memory) -> Option<Val> {
+        let Op::Machine(Machine::Load(slot @ Slot::Field { index, .. })) = inst.op else { return None };
+        let (fields, then) = self.made.get(&inst.args[0])?;
+        fields.get(usize::from(index)).copied().filter(|_| then.version(slot.region()) == memory.version(slot.region()))
+    }
+
     /// Notes what other instructions would give, now that `inst` has run.
     fn record_consequences(&mut self, func: &mut Function, inst: &Inst, block: Block, memory: &Memory) {
         use Machine as M;
@@ -203,6 +214,8 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             Op::NewInstance(class) => {
                 note(M::Require(Fact::Class(class)).into(), result, result[0]);
                 note(M::Require(Fact::Unfrozen).into(), result, result[0]);
+                note(Op::HasClass(class), result, func.constant(Const::Bool(true)));
+                self.made.insert(result[0], (args.into(), memory.clone()));
             }
             Op::Machine(M::NewTuple) => {
                 note(M::Require(Fact::Class(class::TUPLE)).into(), result, result[0]);

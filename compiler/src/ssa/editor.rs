@@ -24,6 +24,7 @@ pub struct Editor<'f> {
     pub site: Option<u32>,
     current: Block,
     definitions: SecondaryMap<Val, Option<(Op, Vals)>>,
+    originals: SecondaryMap<Val, Option<Val>>,
 }
 
 impl Editor<'_> {
@@ -31,7 +32,15 @@ impl Editor<'_> {
     pub fn rewrite(func: &mut Function, rewriter: &mut impl Rewriter) -> usize {
         let order = flow::reverse_postorder(func);
         let (origin, definitions) = (Function::ENTRY, SecondaryMap::new());
-        let mut editor = Editor { func, origin, handler: None, site: None, current: origin, definitions };
+        let mut editor = Editor {
+            func,
+            origin,
+            handler: None,
+            site: None,
+            current: origin,
+            definitions,
+            originals: SecondaryMap::new(),
+        };
         let (mut replacements, mut rewrites) = (Replacements::default(), 0);
         for block in order {
             (editor.origin, editor.current) = (block, block);
@@ -51,6 +60,7 @@ impl Editor<'_> {
                 };
                 rewrites += 1;
                 inst.result.into_iter().for_each(|result| replacements.insert(result, value));
+                editor.originals[value] = inst.result;
                 if let Terminator::Try { ok, .. } = &terminator
                     && at + 1 == count
                 {
@@ -70,6 +80,11 @@ impl Editor<'_> {
     /// The operation that gives `value`, and its arguments.
     pub fn definition(&self, value: Val) -> Option<(Op, &[Val])> {
         self.definitions[value].as_ref().map(|(op, args)| (*op, &args[..]))
+    }
+
+    /// The value that `value` has replaced, by which earlier analyses know it; or else itself.
+    pub fn original(&self, value: Val) -> Val {
+        self.originals[value].unwrap_or(value)
     }
 
     /// Whether `value` is the result of the latest instruction, so that nothing has touched it.

@@ -183,6 +183,23 @@ pub struct Exit {
     pub point: u32,
     /// What stands for each operand of that instruction.
     pub values: Vec<Val>,
+    /// Those of the values, and of their parts, that exist only if the exit is taken; parts first.
+    pub built: Vec<Built>,
+}
+
+/// An object that [`Op::NewInstance`] or [`Machine::NewTuple`] makes, from parts that may be raw.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Built {
+    pub value: Val,
+    pub op: Op,
+    pub parts: Vals,
+}
+
+impl Exit {
+    fn uses(&self) -> impl Iterator<Item = &Val> {
+        let parts = self.built.iter().flat_map(|built| &built.parts);
+        self.values.iter().chain(parts).filter(|&&value| self.built.iter().all(|built| built.value != value))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -190,6 +207,12 @@ pub struct BlockData {
     pub params: Vec<Val>,
     pub insts: Vec<Inst>,
     pub terminator: Terminator,
+}
+
+impl BlockData {
+    pub fn is_unexpected(&self) -> bool {
+        self.insts.iter().any(|inst| inst.op == Machine::Unexpected.into())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -367,9 +390,9 @@ impl Function {
         homes
     }
 
-    /// How many instructions it has.
+    /// How many instructions it has, on the paths that are expected to run.
     pub fn size(&self) -> usize {
-        self.blocks.values().map(|block| block.insts.len()).sum()
+        self.blocks.values().filter(|block| !block.is_unexpected()).map(|block| block.insts.len()).sum()
     }
 
     /// How often each value is used.
@@ -391,7 +414,7 @@ impl Function {
 
     /// What `inst` uses: its arguments, and what its exit hands over, apart from its own result.
     pub fn uses<'a>(&'a self, inst: &'a Inst) -> impl Iterator<Item = Val> + 'a {
-        let handed_over = inst.exit.into_iter().flat_map(|exit| &self.exits[exit].values);
+        let handed_over = inst.exit.into_iter().flat_map(|exit| self.exits[exit].uses());
         inst.args.iter().chain(handed_over.filter(|&&value| Some(value) != inst.result)).copied()
     }
 
@@ -404,7 +427,10 @@ impl Function {
             block.insts.iter_mut().flat_map(|inst| &mut inst.args).for_each(|value| *value = replacements.get(*value));
             block.terminator.map_uses(|value| replacements.get(value));
         }
-        self.exits.values_mut().flat_map(|exit| &mut exit.values).for_each(|value| *value = replacements.get(*value));
+        for Exit { values, built, .. } in self.exits.values_mut() {
+            let parts = built.iter_mut().flat_map(|built| &mut built.parts);
+            values.iter_mut().chain(parts).for_each(|value| *value = replacements.get(*value));
+        }
     }
 }
 

@@ -160,6 +160,9 @@ pub enum FloatOp {
     Sqrt,
     Floor,
     Ceil,
+    /// The first operand, unless the second is less.
+    Min,
+    Max,
 }
 
 /// An operation of a few machine instructions. One that has an exit is a guard.

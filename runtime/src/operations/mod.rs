@@ -9,6 +9,7 @@ mod support;
 
 use abi::{Argument, Carried, Immediate, Outcome};
 pub use abi::{ImmediateKind, Passed};
+pub use shortcuts::C_FUNCTIONS;
 
 use crate::call::Tail;
 use crate::operator::{BinaryOp, CompareOp, UnaryOp};
@@ -270,6 +271,12 @@ operations! {
     DictGet(arguments: &[Value]) -> Result<Value> = shortcuts::get, RunsUserCode;
     /// `.add(item)`, on a receiver that is expected to be a set.
     SetAdd(arguments: &[Value]) -> Result<Value> = shortcuts::add, RunsUserCode;
+    /// `.pop()`, on a receiver that is expected to be a list.
+    Pop(receiver: &Value) -> Result<Value> = shortcuts::pop, RunsUserCode;
+    /// A method of a string that gives a bool, with one bit for its answer on each ASCII character.
+    TestText[method: Name](text: &Value, low: i64, high: i64) -> bool = shortcuts::test_text, Pure;
+    /// One of [`C_FUNCTIONS`].
+    FloatFunction[which: u32](x: f64) -> f64 = |which, x| C_FUNCTIONS[which as usize].1(x), Pure;
     /// `Test` for `in`.
     Contains(item: &Value, container: &Value) -> Result<bool> = shortcuts::contains, RunsUserCode;
     /// `+` on two strings.

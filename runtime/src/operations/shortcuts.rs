@@ -1,9 +1,11 @@
-//! The commonest operations on dicts, sets and strings, without a search for the method or the
+//! The commonest operations on containers, strings and floats, without a search for the method or the
 //! operator. Given any other kind of value, each does what the general operation does.
+
+use std::slice;
 
 use crate::dict::Dict;
 use crate::set::Set;
-use crate::{Args, Name, Result, Str, Value, attribute, compare};
+use crate::{Args, List, Name, Result, Str, Value, attribute, compare};
 
 /// `receiver.get(key)` or `receiver.get(key, default)`.
 pub(super) fn get(arguments: &[Value]) -> Result<Value> {
@@ -20,6 +22,39 @@ pub(super) fn add(arguments: &[Value]) -> Result<Value> {
         None => attribute::call_method(Name::ADD, Args::new(arguments)),
     }
 }
+
+pub(super) fn pop(receiver: &Value) -> Result<Value> {
+    receiver
+        .as_list()
+        .and_then(List::pop)
+        .map_or_else(|| attribute::call_method(Name::POP, Args::new(slice::from_ref(receiver))), Ok)
+}
+
+pub(super) fn test_text(method: Name, value: &Value, low: i64, high: i64) -> bool {
+    match *text(value).as_str().as_bytes() {
+        [code] => (if code < 64 { low } else { high }) >> (code % 64) & 1 != 0,
+        _ => attribute::call_method(method, Args::new(slice::from_ref(value)))
+            .is_ok_and(|answer| compare::truth(&answer)),
+    }
+}
+
+type FloatFunction = fn(f64) -> f64;
+
+/// Functions of `math` that give what the C library's gives, whenever that is finite.
+pub static C_FUNCTIONS: &[(&str, FloatFunction)] = &[
+    ("sin", f64::sin),
+    ("cos", f64::cos),
+    ("tan", f64::tan),
+    ("asin", f64::asin),
+    ("acos", f64::acos),
+    ("atan", f64::atan),
+    ("tanh", f64::tanh),
+    ("exp", f64::exp),
+    ("log", f64::ln),
+    ("log2", f64::log2),
+    ("log10", f64::log10),
+    ("fabs", f64::abs),
+];
 
 /// The truth of `item in container`.
 pub(super) fn contains(item: &Value, container: &Value) -> Result<bool> {

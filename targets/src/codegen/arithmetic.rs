@@ -88,6 +88,14 @@ impl Emitter<'_> {
             FloatOp::Sqrt => ins.sqrt(args[0]),
             FloatOp::Floor => ins.floor(args[0]),
             FloatOp::Ceil => ins.ceil(args[0]),
+            FloatOp::Min | FloatOp::Max => {
+                let beats = ins.fcmp(
+                    if op == FloatOp::Min { FloatCC::LessThan } else { FloatCC::GreaterThan },
+                    args[1],
+                    args[0],
+                );
+                self.ins().select(beats, args[1], args[0])
+            }
         }
     }
 

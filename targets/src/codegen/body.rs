@@ -134,6 +134,11 @@ impl<'a> Body<'a, '_> {
         }
     }
 
+    /// Gives a value that each exit builds for itself its latest definition.
+    pub(super) fn redefine(&mut self, value: Val, to: Value) {
+        self.homes[value] = Some(Home::Value(to));
+    }
+
     fn block(&mut self, block: ssa::Block) {
         let (data, own) = (&self.func.blocks[block], self.target(block));
         self.e.switch_to_block(own);

@@ -53,27 +53,12 @@ impl Body<'_, '_> {
                 &[(immediate == 0 && expects(Type::CLOSURE), &|this, next| this.call_closure(inst, args, next))],
                 runtime,
             ),
-            Operation::GetItem | Operation::LoopItem => {
-                let item = |this: &mut Self, repr, next| {
-                    let index = if operation == Operation::LoopItem {
-                        args[1]
-                    } else {
-                        this.e.unbox_immediate(Repr::Int, args[1], next)
-                    };
-                    this.e.list_item(Storage(repr), args[0], index, next)
-                };
+            Operation::GetItem | Operation::LoopItem | Operation::SetItem | Operation::ListPush | Operation::Pop => {
+                let on = |this: &mut Self, repr, next| this.e.on_list(operation, Storage(repr), args, next);
                 let cases: [(bool, Case<Self>); 3] = [
-                    (expects(Type::LIST), &|this, next| item(this, Repr::Boxed, next)),
-                    (expects(Type::INT), &|this, next| item(this, Repr::Int, next)),
-                    (expects(Type::FLOAT), &|this, next| item(this, Repr::Float, next)),
-                ];
-                self.first_of(I64, &cases, runtime)
-            }
-            Operation::SetItem => {
-                let cases: [(bool, Case<Self>); 3] = [
-                    (expects(Type::LIST), &|this, next| this.e.set_list_item(Storage(Repr::Boxed), args, next)),
-                    (expects(Type::INT), &|this, next| this.e.set_list_item(Storage(Repr::Int), args, next)),
-                    (expects(Type::FLOAT), &|this, next| this.e.set_list_item(Storage(Repr::Float), args, next)),
+                    (expects(Type::LIST), &|this, next| on(this, Repr::Boxed, next)),
+                    (expects(Type::INT), &|this, next| on(this, Repr::Int, next)),
+                    (expects(Type::FLOAT), &|this, next| on(this, Repr::Float, next)),
                 ];
                 self.first_of(I64, &cases, runtime)
             }
@@ -199,6 +184,32 @@ impl Emitter<'_> {
         truth
     }
 
+    /// An operation on a list that has this storage; any other value leaves. One with no result gives
+    /// a word that means nothing, as the runtime's does.
+    fn on_list(&mut self, operation: Operation, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
+        match operation {
+            Operation::LoopItem => self.list_item(storage, args[0], args[1], elsewhere),
+            Operation::GetItem => {
+                let index = self.unbox_immediate(Repr::Int, args[1], elsewhere);
+                self.list_item(storage, args[0], index, elsewhere)
+            }
+            Operation::SetItem => self.set_list_item(storage, args, elsewhere),
+            Operation::ListPush => {
+                let item = self.unbox_immediate(storage.0, args[1], elsewhere);
+                self.append_in_place(storage, args[0], item, elsewhere);
+                args[0]
+            }
+            _ => {
+                let list = self.require_class(args[0], storage.class(), storage.class(), elsewhere);
+                let length = self.load(I64, list, offset::LIST_LEN);
+                self.leave_unless(length, elsewhere);
+                let last = self.ins().iadd_imm_s(length, -1);
+                let item = self.pop(storage, args[0], last);
+                self.boxed(storage.0, item)
+            }
+        }
+    }
+
     /// The address of the items of a list that has this storage and an item at `index`.
     fn list_data(&mut self, storage: Storage, value: Value, index: Value, elsewhere: Block) -> Value {
         let list = self.require_class(value, storage.class(), storage.class(), elsewhere);
@@ -216,7 +227,6 @@ impl Emitter<'_> {
         self.boxed(storage.0, item)
     }
 
-    /// Gives a word that means nothing, as the runtime's operation does.
     fn set_list_item(&mut self, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
         let index = self.unbox_immediate(Repr::Int, args[1], elsewhere);
         let data = self.list_data(storage, args[0], index, elsewhere);

@@ -128,10 +128,29 @@ impl<'a> Body<'a, '_> {
         self.e.call(Routine::Release, &[value]);
     }
 
+    /// The value, boxed, with a count of its own.
+    fn owned_copy(&mut self, value: Val) -> Value {
+        let (own, repr) = (self.get(value), self.func.repr(value));
+        if repr == Repr::Boxed {
+            self.e.retain(own);
+        }
+        self.e.boxed(repr, own)
+    }
+
     fn cross_to_twin(&mut self, inst: &Inst, points: &HashMap<u32, Vec<Repr>>) {
         let exit = &self.func.exits[inst.exit.expect("a guard has an exit")];
         let call_result = self.e.params().pop();
         let mut held = inst.held.clone();
+        for built in &exit.built {
+            let parts: Vec<Value> = built.parts.iter().map(|&part| self.owned_copy(part)).collect();
+            let object = if let Op::NewInstance(class) = built.op {
+                self.e.allocate(class, &parts)
+            } else {
+                self.e.new_tuple(&parts)
+            };
+            self.redefine(built.value, object);
+            held.push(built.value);
+        }
         let mut masks = vec![[0_u64; 2]; exit.values.len().div_ceil(64)];
         for (at, (&value, &wanted)) in exit.values.iter().zip(&points[&exit.point]).enumerate() {
             let [raw_ints, borrowed] = &mut masks[at / 64];

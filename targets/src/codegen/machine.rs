@@ -93,17 +93,8 @@ impl Emitter<'_> {
             ),
             M::LoadCharacter => self.character(args[0], args[1]),
             M::SameText => self.same_text(args[0], args[1]),
-            M::Pop(storage) => {
-                let list = self.address(args[0]);
-                self.store(args[1], list, offset::LIST_LEN);
-                let data = self.load(I64, list, offset::LIST_DATA);
-                self.load_item(storage, data, args[1])
-            }
-            M::NewTuple => {
-                let length = self.word(args.len() as u64);
-                let length = self.box_small(length);
-                self.allocate(class::TUPLE, &[&[length], args].concat())
-            }
+            M::Pop(storage) => self.pop(storage, args[0], args[1]),
+            M::NewTuple => self.new_tuple(args),
             M::NewClosure(function) => {
                 let entry = self.routine(Routine::Entry(function));
                 let arity = self.symbols.program.tables.image.functions[function.as_u32() as usize].direct_arity();
@@ -156,6 +147,12 @@ impl Emitter<'_> {
             (Machine::Unexpected, _) => {}
             _ => unreachable!("{machine:?} is translated elsewhere"),
         }
+    }
+
+    pub(super) fn new_tuple(&mut self, items: &[Value]) -> Value {
+        let length = self.word(items.len() as u64);
+        let length = self.box_small(length);
+        self.allocate(class::TUPLE, &[&[length], items].concat())
     }
 
     fn require_fact(&mut self, fact: Fact, value: Value, exit: Block) {
@@ -233,8 +230,16 @@ impl Emitter<'_> {
         self.load(machine_type(storage.0), address, 0)
     }
 
-    fn append(&mut self, storage: Storage, value: Value, item: Value) {
-        let (other, done, list) = (self.cold_block(), self.next_block(), self.address(value));
+    pub(super) fn pop(&mut self, storage: Storage, value: Value, last: Value) -> Value {
+        let list = self.address(value);
+        self.store(last, list, offset::LIST_LEN);
+        let data = self.load(I64, list, offset::LIST_DATA);
+        self.load_item(storage, data, last)
+    }
+
+    /// Appends to a list; one that has another storage, or no room, leaves.
+    pub(super) fn append_in_place(&mut self, storage: Storage, value: Value, item: Value, other: Block) {
+        let list = self.address(value);
         let own = self.class_at(list);
         self.require(own, IntCC::Equal, storage.class().into(), other);
         let (length, capacity) = (self.load(I64, list, offset::LIST_LEN), self.load(I64, list, offset::LIST_CAPACITY));
@@ -243,6 +248,11 @@ impl Emitter<'_> {
         let (address, longer) = (self.item_address(storage, data, length), self.ins().iadd_imm_u(length, 1));
         self.store(item, address, 0);
         self.store(longer, list, offset::LIST_LEN);
+    }
+
+    fn append(&mut self, storage: Storage, value: Value, item: Value) {
+        let (other, done) = (self.cold_block(), self.next_block());
+        self.append_in_place(storage, value, item, other);
         self.jump(done, &[]);
 
         self.switch_to_block(other);

@@ -196,7 +196,10 @@ impl<'p> Predictor<'p> {
         let (items, none) = (self.items(receiver), Guess::of(Type::NONE));
         let is_dict = receiver.kinds.may_be(Type::DICT);
         match name {
-            "append" | "appendleft" | "add" => self.add_items(receiver, &args.at(1)),
+            "append" | "appendleft" | "add" => {
+                self.add_items(receiver, &args.at(1));
+                self.add_keys(receiver, &args.at(1));
+            }
             "insert" => self.add_items(receiver, &args.at(2)),
             "update" if is_dict => _ = self.update(receiver, &args.at(1)),
             "extend" | "extendleft" | "update" | "symmetric_difference_update" => {

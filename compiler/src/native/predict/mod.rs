@@ -12,6 +12,7 @@ use std::collections::VecDeque;
 
 use catnipc_runtime::Name;
 use catnipc_runtime::image::Constant;
+use catnipc_runtime::operator::CompareOp;
 use catnipc_runtime::{Value, View};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use foldhash::HashMap;
@@ -23,7 +24,7 @@ use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Owner;
 use crate::analysis::flow;
 use crate::analysis::types::Type;
-use crate::ssa::{Const, FunctionId, GlobalId, Machine, Program, Terminator, Val};
+use crate::ssa::{Const, FunctionId, GlobalId, Program, Terminator, Val};
 
 pub(crate) type Guesses = SecondaryMap<Val, Guess>;
 
@@ -54,6 +55,7 @@ pub(crate) struct Predictions {
     values: SecondaryMap<FunctionId, Guesses>,
     /// With the functions that have read each.
     places: HashMap<Place, (Guess, IndexSet<FunctionId>)>,
+    reached: EntitySet<FunctionId>,
 }
 
 impl Predictions {
@@ -67,19 +69,33 @@ impl Predictions {
             is_called: EntitySet::new(),
             current: graph.live[0],
             maker: None,
+            settled_containers: None,
         };
-        // A function that no call is seen to reach is called by the runtime, with anything.
-        for &id in &graph.live {
-            if !predictor.is_called.contains(id) {
-                predictor.escape(id);
-                predictor.settle();
-            }
-        }
+        program.tables.image.modules.iter().for_each(|module| predictor.escape(FunctionId::from_u32(module.function)));
+        predictor.settle();
+        // No call is seen to reach the rest: most are unused, or inlined everywhere. So what they
+        // would do with arguments of any type is kept from spoiling the other predictions.
+        predictor.found.reached = predictor.is_called.clone();
+        predictor.settled_containers = Some(predictor.containers.len() as u32);
+        graph
+            .live
+            .iter()
+            .filter(|&&id| !predictor.found.reached.contains(id))
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|id| predictor.escape(id));
+        predictor.settle();
         predictor.found
     }
 
     pub(crate) fn of_function(&self, id: FunctionId) -> &Guesses {
         &self.values[id]
+    }
+
+    /// Whether some call, or the start of the program, is seen to lead to a function.
+    pub(crate) fn is_reached(&self, id: FunctionId) -> bool {
+        self.reached.contains(id)
     }
 
     fn at(&self, place: Place) -> Guess {
@@ -112,6 +128,8 @@ struct Predictor<'a> {
     current: FunctionId,
     /// The result of the instruction that is being followed.
     maker: Option<Val>,
+    /// How many containers the functions that are reached make, once all that they do is known.
+    settled_containers: Option<u32>,
 }
 
 impl Predictor<'_> {
@@ -135,8 +153,15 @@ impl Predictor<'_> {
     }
 
     fn write(&mut self, place: Place, guess: &Guess) {
+        let is_final = match place {
+            Place::Param(id, _) | Place::Result(id) => self.found.reached.contains(id),
+            Place::Items(number) | Place::Keys(number) | Place::Item(number, _) | Place::Unplaced(number) => {
+                Some(number) < self.settled_containers
+            }
+            _ => self.settled_containers.is_some(),
+        };
         let (known, readers) = self.found.places.entry(place).or_default();
-        if known.absorb(guess) {
+        if !is_final && known.absorb(guess) {
             std::mem::take(readers).into_iter().for_each(|reader| self.enqueue(reader));
         }
     }
@@ -205,7 +230,7 @@ impl Predictor<'_> {
             let mut is_reached = EntitySet::new();
             is_reached.insert(order[0]);
             for (block, data) in order.iter().map(|&block| (block, &func.blocks[block])) {
-                if !is_reached.contains(block) || data.insts.iter().any(|inst| inst.op == Machine::Unexpected.into()) {
+                if !is_reached.contains(block) || data.is_unexpected() {
                     continue;
                 }
                 for inst in &data.insts {
@@ -293,6 +318,10 @@ impl Predictor<'_> {
 
     fn add_keys(&mut self, dict: &Guess, keys: &Guess) {
         dict.containers(Type::DICT).for_each(|(_, number)| self.write(Place::Keys(number), keys));
+        if dict.kinds.may_be(Type::DICT | Type::SET) && keys.classes().next().is_some() {
+            self.methods(Name::OP_HASH, std::slice::from_ref(keys), 0);
+            self.comparison(CompareOp::Eq, keys, keys);
+        }
     }
 
     /// New containers of the same kinds as `source`, with the same contents.

@@ -441,7 +441,7 @@ impl Predictor<'_> {
     }
 
     /// Calls the method `name` of each struct or variant that the first argument may be.
-    fn methods(&mut self, name: Name, args: &[Guess], shape: u32) -> Guess {
+    pub(super) fn methods(&mut self, name: Name, args: &[Guess], shape: u32) -> Guess {
         let facts = &self.program.facts;
         let mut result = Guess::default();
         for (owner, (function, _)) in args[0].owners().filter_map(|owner| Some((owner, facts.method(owner, name)?))) {

@@ -1,6 +1,6 @@
 //! Operators and numeric builtins on raw integers and floats.
 
-use catnipc_runtime::operations::Operation;
+use catnipc_runtime::operations::{C_FUNCTIONS, Operation};
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use super::Specializer;
@@ -209,12 +209,15 @@ impl<'a> Specializer<'a> {
             self.unless_it_raises(inst, is_divisor);
         }
         let result = self.emit(operation, &operands);
-        if op == BinaryOp::Pow {
-            let (size, infinity) = (self.emit(Machine::Float(FloatOp::Abs), &[result]), self.float(f64::INFINITY));
-            let is_finite = self.emit(Machine::Compare(CompareOp::Lt), &[size, infinity]);
-            self.guard(is_finite, true);
-        }
-        Some(result)
+        Some(if op == BinaryOp::Pow { self.if_finite(result) } else { result })
+    }
+
+    /// Leaves on an infinity or NaN, which may stand for an exception.
+    fn if_finite(&mut self, x: Val) -> Val {
+        let (size, infinity) = (self.emit(Machine::Float(FloatOp::Abs), &[x]), self.float(f64::INFINITY));
+        let is_finite = self.emit(Machine::Compare(CompareOp::Lt), &[size, infinity]);
+        self.guard(is_finite, true);
+        x
     }
 
     /// Goes on if `holds`; otherwise `inst` is sure to raise.
@@ -444,6 +447,15 @@ impl<'a> Specializer<'a> {
             (("math", "floor"), [_]) if kinds == Type::FLOAT => to_int(self, Some(FloatOp::Floor)),
             (("math", "ceil"), [_]) if kinds == Type::FLOAT => to_int(self, Some(FloatOp::Ceil)),
             (("", "float"), [_]) if self.can_be_float(first, kinds) => self.floating(first, kinds, false),
+            (("", name @ ("min" | "max")), &[a, b]) if kinds == Type::FLOAT && self.kinds(b) == Type::FLOAT => {
+                let floats = [a, b].map(|arg| self.raw(arg, Repr::Float));
+                self.emit(Machine::Float(if name == "min" { FloatOp::Min } else { FloatOp::Max }), &floats)
+            }
+            (("math", name), [_]) if let Some(which) = C_FUNCTIONS.iter().position(|&(own, _)| own == name) => {
+                let x = self.can_be_float(first, kinds).then(|| self.floating(first, kinds, false))?;
+                let result = self.emit(Op::Runtime(Operation::FloatFunction, which as u32), &[x]);
+                self.if_finite(result)
+            }
             (("math", "sqrt"), [_]) if self.can_be_float(first, kinds) => {
                 let operands = [self.floating(first, kinds, false), self.float(0.0)];
                 let is_negative = self.emit(Machine::Compare(CompareOp::Lt), &operands);

@@ -111,19 +111,11 @@ impl Specializer<'_> {
     }
 
     pub(super) fn append(&mut self, list: Val, item: Val) -> Option<Val> {
-        let storage = self.storage(list).unwrap_or(Storage(Repr::Boxed));
-        let is_mixed = self.storage(list).is_none() && self.kinds(item).may_be(Type::NUMBER);
-        let operands = [
-            (self.container_kind(list) == Type::LIST).then(|| self.having(list, Fact::List))?,
-            self.raw(item, storage.0),
-        ];
-        // An empty list has boxed storage, and only the runtime gives it a better one.
-        Some(
-            self.emit(
-                if is_mixed { Op::runtime(Operation::ListPush) } else { Machine::Append(storage).into() },
-                &operands,
-            ),
-        )
+        let (storage, expects) = (self.storage(list), self.possible_storages(list));
+        let object = (self.container_kind(list) == Type::LIST).then(|| self.having(list, Fact::List))?;
+        let operands = [object, self.raw(item, storage.map_or(Repr::Boxed, |storage| storage.0))];
+        let op = storage.map_or(Op::runtime(Operation::ListPush), |storage| Machine::Append(storage).into());
+        Some(self.emit_expecting(op, &operands, expects))
     }
 
     pub(super) fn pop(&mut self, list: Val) -> Option<Val> {

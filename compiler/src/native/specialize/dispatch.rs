@@ -97,7 +97,10 @@ impl<'a> Specializer<'a> {
                 (shape, &[list, item]) if shape.method == Some(Name::APPEND) => self.append(list, item),
                 (shape, [_, _] | [_, _, _]) if shape.method == Some(Name::GET) => Some(self.shortcut(inst, O::DictGet)),
                 (shape, [_, _]) if shape.method == Some(Name::ADD) => Some(self.shortcut(inst, O::SetAdd)),
-                (shape, &[list]) if shape.method == Some(Name::POP) => self.pop(list),
+                (shape, &[list]) if shape.method == Some(Name::POP) => {
+                    self.pop(list).or_else(|| Some(self.shortcut(inst, O::Pop)))
+                }
+                (shape, &[_]) => self.test_character(inst, shape.method?),
                 _ => None,
             },
             _ => None,
@@ -107,7 +110,7 @@ impl<'a> Specializer<'a> {
     /// A method call by an operation that is made for it.
     fn shortcut(&mut self, inst: &Inst, operation: Operation) -> Val {
         let operands: Vec<Val> = inst.args.iter().map(|&arg| self.boxed(arg)).collect();
-        self.emit(Op::runtime(operation), &operands)
+        self.emit_expecting(Op::runtime(operation), &operands, self.possible_storages(inst.args[0]))
     }
 
     fn present(&mut self, inst: &Inst) -> Val {

@@ -49,15 +49,15 @@ enum Guarding {
 
 pub(super) fn run(program: &mut Program) -> usize {
     let graph = CallGraph::of(program);
-    let (cold, mut guarding) = (graph.cold_functions(), SecondaryMap::new());
-    for &id in &graph.live {
-        twin::prepare(&mut program.functions[id]);
-        if program.is_optimised(id) {
-            guarding[id] = choose_guarding(&program.functions[id], cold[id]);
-        }
+    graph.live.iter().for_each(|&id| twin::prepare(&mut program.functions[id]));
+    let optimised: Vec<FunctionId> = graph.live.iter().copied().filter(|&id| program.is_optimised(id)).collect();
+    let predictions = if optimised.is_empty() { Predictions::default() } else { Predictions::of(program, &graph) };
+    let (mut cold, mut guarding) = (graph.cold_functions(), SecondaryMap::new());
+    for id in optimised {
+        // Every call of a method is seen, so one that is not reached is left only to twins.
+        cold[id] |= !predictions.is_reached(id) && program.facts.is_method(id);
+        guarding[id] = choose_guarding(&program.functions[id], cold[id]);
     }
-    let predicts = guarding.values().any(|&each| each != Guarding::Nothing);
-    let predictions = if predicts { Predictions::of(program, &graph) } else { Predictions::default() };
     let conventions = conventions::choose(program, &graph, &predictions, |id| guarding[id] == Guarding::Everything);
     let mut is_live = SecondaryMap::<FunctionId, bool>::new();
     graph.live.iter().for_each(|&id| is_live[id] = true);

@@ -1,9 +1,9 @@
 //! Operators on what are expected to be strings.
 
-use catnipc_runtime::Name;
 use catnipc_runtime::layout::class;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::operator::CompareOp;
+use catnipc_runtime::{Args, Name};
 
 use super::Specializer;
 use crate::analysis::types::Type;
@@ -22,6 +22,22 @@ impl Specializer<'_> {
         }
         let equal = self.emit(Machine::SameText, &texts);
         if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) }
+    }
+
+    /// A method such as `isdigit`, with its answers for the ASCII characters worked out beforehand.
+    pub(super) fn test_character(&mut self, inst: &Inst, name: Name) -> Option<Val> {
+        let text = Some(self.tables.names.text(name))
+            .filter(|text| text.starts_with("is") && self.container_kind(inst.args[0]) == Type::STR)?;
+        let method = catnipc_stdlib::methods::of(&"".into()).iter().find(|method| method.name == text)?;
+        let answer =
+            |code: u8| Some(u128::from((method.call)(Args::new(&[char::from(code).into()])).ok()?.as_bool()?) << code);
+        let answers: u128 = (0..128).map(answer).sum::<Option<_>>()?;
+        let operands = [
+            self.having(inst.args[0], Fact::Class(class::STR)),
+            self.int(answers as i64),
+            self.int((answers >> 64) as i64),
+        ];
+        Some(self.emit(Op::Runtime(Operation::TestText, name.0), &operands))
     }
 
     /// In `place = place + text`, the place gives up its string first, so that it can grow where it is.

@@ -110,7 +110,7 @@ impl Specializer<'_> {
         let live = live.clone();
         let handed = |value| pending.filter(|&(own, _)| own == value).map_or_else(|| self.held(value), |(_, new)| new);
         let values = live.into_iter().map(handed).collect();
-        self.b.func.exits.push(Exit { point: index as u32 + 1, values })
+        self.b.func.exits.push(Exit { point: index as u32 + 1, values, built: Vec::new() })
     }
 
     /// A loop that is not in another can be entered again if the function may spend long in it.
