@@ -101,7 +101,7 @@ impl Counter<'_> {
         for inst in flow.order.iter().flat_map(|&block| &func.blocks[block].insts) {
             let Some(result) = inst.result.filter(|&result| func.repr(result) == Repr::Boxed) else { continue };
             self.ownership[result] = match inst.op {
-                Op::Machine(Machine::BoxSmall) => Ownership::Uncounted,
+                Op::Machine(Machine::BoxSmall | Machine::BoxMixed) => Ownership::Uncounted,
                 Op::Box if func.repr(inst.args[0]) != Repr::Int => Ownership::Uncounted,
                 _ => as_load(inst).filter(|_| !is_twin).unwrap_or(Ownership::Owned),
             };

@@ -156,8 +156,8 @@ impl Rewriter for Devirtualizer<'_, '_> {
                 };
                 dispatch(editor, inst, subject, guess.classes().filter_map(case).collect(), false)
             }
-            // With one class, specialisation guards for it.
-            Operation::GetAttr if guess.only_class().is_none() => {
+            // If the field is in one place, specialisation guards for all the classes at once.
+            Operation::GetAttr if guess.common_field(Name(immediate), self.context.facts).is_none() => {
                 let case = |class| -> Option<Case> {
                     let field = self.context.facts.field(class, Name(immediate))?;
                     Some((

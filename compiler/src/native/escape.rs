@@ -1,4 +1,4 @@
-//! Does not allocate a struct or a tuple whose parts have all been read without it. If an exit
+//! Does not make a struct, a tuple or a boxed number whose parts have all been read without it. If an exit
 //! still needs the object, it is built on the way to the twin.
 
 use cranelift_entity::SecondaryMap;
@@ -15,7 +15,8 @@ pub(super) fn run(func: &mut Function, _: &mut Context) -> usize {
         .for_each(|value| real_uses[value] += 1);
     let definitions = func.definitions();
     let allocation = |value: Val| {
-        definitions[value].filter(|inst| matches!(inst.op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple)))
+        definitions[value]
+            .filter(|inst| matches!(inst.op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple | Machine::BoxMixed)))
     };
     // A part is boxed only when the object is built.
     let unboxed = |&part: &Val| definitions[part].filter(|inst| inst.op == Op::Box).map_or(part, |inst| inst.args[0]);

@@ -127,6 +127,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 .filter(|_| is_repeatable || is_checked_elsewhere(inst.op))
                 .or(is_idle_guard.then(|| inst.args[0]))
                 .or_else(|| self.initial_field(&inst, memory))
+                .or_else(|| self.narrower_test(&inst, block, memory))
             {
                 inst.result.into_iter().for_each(|result| self.replacements.insert(result, earlier));
                 self.rewrites += 1;
@@ -134,7 +135,9 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             }
             if let Op::Machine(Machine::Store(slot)) = inst.op
                 && let Some(old) = self.find(&Self::key(Machine::Load(slot), &inst.args[..1], memory), block)
-                && self.find(&Self::key(Machine::Unbox(Repr::Float), &[old], memory), block).is_some()
+                && [Machine::Unbox(Repr::Float), Machine::NumberToFloat]
+                    .into_iter()
+                    .any(|unbox| self.find(&Self::key(unbox, &[old], memory), block).is_some())
             {
                 inst.op = Machine::Overwrite(slot).into();
             }
@@ -179,6 +182,13 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
         func.blocks[block].terminator = terminator;
     }
 
+    /// The operand of a test for several classes, if it has been shown to have one of them.
+    fn narrower_test(&mut self, inst: &Inst, block: Block, memory: &Memory) -> Option<Val> {
+        let Op::Machine(Machine::Require(Fact::ClassAmong { first, mask })) = inst.op else { return None };
+        let mut classes = (0..u32::BITS as u16).filter(|bit| mask >> bit & 1 != 0).map(|bit| first + bit);
+        classes.find_map(|class| self.find(&Self::key(Machine::Require(Fact::Class(class)), &inst.args, memory), block))
+    }
+
     /// What a load gives from an instance whose field has not been written since it was made.
     fn initial_field(&self, inst: &Inst, memory: &Memory) -> Option<Val> {
         let Op::Machine(Machine::Load(slot @ Slot::Field { index, .. })) = inst.op else { return None };
@@ -199,7 +209,12 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 note(M::Unbox(func.repr(args[0])).into(), result, args[0]);
                 if func.repr(args[0]) == Repr::Float {
                     note(M::NumberToFloat.into(), result, args[0]);
+                    note(M::IsSmallInt.into(), result, func.constant(Const::Bool(false)));
                 }
+            }
+            Op::Machine(M::BoxMixed) => {
+                note(M::NumberToFloat.into(), result, args[0]);
+                note(M::IsSmallInt.into(), result, args[1]);
             }
             Op::Machine(M::Unbox(_)) => note(Op::Box, result, args[0]),
             Op::Machine(M::Require(Fact::Class(class))) => {

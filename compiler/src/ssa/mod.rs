@@ -187,7 +187,7 @@ pub struct Exit {
     pub built: Vec<Built>,
 }
 
-/// An object that [`Op::NewInstance`] or [`Machine::NewTuple`] makes, from parts that may be raw.
+/// What [`Op::NewInstance`], [`Machine::NewTuple`] or [`Machine::BoxMixed`] makes, from parts that may be raw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Built {
     pub value: Val,

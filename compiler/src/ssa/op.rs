@@ -56,6 +56,8 @@ impl Storage {
 pub enum Fact {
     /// It is an object of this class, which for a list gives its storage.
     Class(u16),
+    /// It is an instance of one of the classes from `first` on that have a bit in `mask`.
+    ClassAmong { first: u16, mask: u32 },
     /// It is a list, of any storage.
     List,
     /// It is a list that has this storage, or is empty.
@@ -160,9 +162,6 @@ pub enum FloatOp {
     Sqrt,
     Floor,
     Ceil,
-    /// The first operand, unless the second is less.
-    Min,
-    Max,
 }
 
 /// An operation of a few machine instructions. One that has an exit is a guard.
@@ -185,6 +184,17 @@ pub enum Machine {
     Unbox(Repr),
     /// A boxed float or small integer as a raw float; it leaves on anything else.
     NumberToFloat,
+    /// Whether a boxed value is an integer of at most 48 bits.
+    IsSmallInt,
+    /// Arithmetic on two raw floats that both stand for integers if a raw bool says so. In that case it
+    /// leaves unless the result is a small integer too.
+    Mixed(FloatOp),
+    /// Boxes a raw float, as the small integer that it stands for if a raw bool says so.
+    BoxMixed,
+    /// Whether two raw bools are both true.
+    Both,
+    /// The second argument if a raw bool is true, and otherwise the third. They are raw floats, or raw bools.
+    Select(Repr),
     /// Boxes an integer that is known to fit 48 bits.
     BoxSmall,
     /// Leaves unless a raw bool has this value.
@@ -374,7 +384,10 @@ impl Op {
                     Repr::Int
                 }
                 M::Load(Slot::ListLength | Slot::ListData | Slot::TupleLength | Slot::StrLength) => Repr::Int,
-                M::Float(_) | M::IntToFloat | M::NumberToFloat => Repr::Float,
+                M::Float(_) | M::IntToFloat | M::NumberToFloat | M::Mixed(_) => Repr::Float,
+                M::IsSmallInt | M::Both => Repr::Bool,
+                M::BoxMixed => Repr::Boxed,
+                M::Select(repr) => repr,
                 M::Compare(_) | M::Test(_) | M::SameText => Repr::Bool,
                 M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::Pop(Storage(repr)) | M::TakeTransfer(_, repr) => repr,
                 M::CallDirect(callee) => direct_result(callee),
@@ -433,6 +446,7 @@ impl Machine {
             M::CheckStack => Effects { raises: true, ..Effects::PURE },
             M::Unexpected => Effects::ACTS,
             M::NewTuple | M::NewClosure(_) => Effects::ALLOCATES,
+            M::IsSmallInt | M::Mixed(_) | M::BoxMixed | M::Both | M::Select(_) => Effects::PURE,
             M::ResumePoint(_) | M::TryOptimised(_) | M::TakeResume | M::TakeTransfer(..) | M::Retain | M::Release => {
                 Effects::ACTS
             }

@@ -108,6 +108,11 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Require(_) | M::Load(_) | M::Retain | M::Release => {
                 args == [Boxed]
             }
+            M::IsSmallInt => args == [Boxed],
+            M::Mixed(_) => args == [Float, Float, Bool],
+            M::BoxMixed => args == [Float, Bool],
+            M::Both => args == [Bool, Bool],
+            M::Select(repr) => args == [Bool, repr, repr],
             M::LoadItem(_) => args == [Boxed, Int, Int],
             M::StoreItem(storage) => args == [Boxed, Int, Int, storage.0],
             M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::Pop(_) => args == [Boxed, Int],

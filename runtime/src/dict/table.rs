@@ -68,8 +68,18 @@ impl Table {
                 .then_some(Probe::Unsure { entry, resume: step + 1 }),
         };
         if self.slots.is_empty() {
-            let mut candidates = (skipped..self.entries.len()).filter(|&entry| self.entries[entry].hash == hash);
-            return candidates.find_map(|entry| verdict(entry, entry)).unwrap_or(Probe::Absent);
+            // Where a scan would stop cannot be predicted, so all the hashes are compared.
+            let matches =
+                self.entries.iter().rev().fold(0_u32, |bits, entry| bits << 1 | u32::from(entry.hash == hash));
+            let mut candidates = matches >> skipped << skipped;
+            while candidates != 0 {
+                let entry = candidates.trailing_zeros() as usize;
+                if let Some(probe) = verdict(entry, entry) {
+                    return probe;
+                }
+                candidates &= candidates - 1;
+            }
+            return Probe::Absent;
         }
         let mask = self.slots.len() - 1;
         let mut step = skipped;

@@ -1,6 +1,7 @@
 //! Arithmetic and comparison on raw integers and floats.
 
-use catnipc_compiler::ssa::{FloatOp, IntOp};
+use catnipc_compiler::ssa::{FloatOp, IntOp, Repr};
+use catnipc_runtime::layout::TAG_BITS;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::operator::CompareOp;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
@@ -88,15 +89,35 @@ impl Emitter<'_> {
             FloatOp::Sqrt => ins.sqrt(args[0]),
             FloatOp::Floor => ins.floor(args[0]),
             FloatOp::Ceil => ins.ceil(args[0]),
-            FloatOp::Min | FloatOp::Max => {
-                let beats = ins.fcmp(
-                    if op == FloatOp::Min { FloatCC::LessThan } else { FloatCC::GreaterThan },
-                    args[1],
-                    args[0],
-                );
-                self.ins().select(beats, args[1], args[0])
-            }
         }
+    }
+
+    /// See [`catnipc_compiler::ssa::Machine::Mixed`].
+    pub(super) fn mixed(&mut self, op: FloatOp, args: &[Value], exit: Block) -> Value {
+        let result = self.float_op(op, args);
+        let as_float = |this: &mut Self, whole| {
+            this.leave_if(args[2], whole);
+            result
+        };
+        self.usually(F64, as_float, |this| {
+            let (size, limit) = (this.ins().fabs(result), this.ins().f64const((i64::MAX >> TAG_BITS) as f64));
+            let is_small = this.compare(CompareOp::Le, size, limit);
+            this.leave_unless(is_small, exit);
+            // Integers have no negative zero.
+            let zero = this.ins().f64const(0.0);
+            this.ins().fadd(result, zero)
+        })
+    }
+
+    pub(super) fn box_mixed(&mut self, x: Value, is_int: Value) -> Value {
+        let as_float = |this: &mut Self, whole| {
+            this.leave_if(is_int, whole);
+            this.boxed(Repr::Float, x)
+        };
+        self.usually(I64, as_float, |this| {
+            let n = this.ins().fcvt_to_sint(I64, x);
+            this.box_small(n)
+        })
     }
 
     /// Compares two floats, or two integers.

@@ -143,10 +143,13 @@ impl<'a> Body<'a, '_> {
         let mut held = inst.held.clone();
         for built in &exit.built {
             let parts: Vec<Value> = built.parts.iter().map(|&part| self.owned_copy(part)).collect();
-            let object = if let Op::NewInstance(class) = built.op {
-                self.e.allocate(class, &parts)
-            } else {
-                self.e.new_tuple(&parts)
+            let object = match built.op {
+                Op::NewInstance(class) => self.e.allocate(class, &parts),
+                Op::Machine(Machine::NewTuple) => self.e.new_tuple(&parts),
+                _ => {
+                    let raw = self.get_all(&built.parts);
+                    self.e.box_mixed(raw[0], raw[1])
+                }
             };
             self.redefine(built.value, object);
             held.push(built.value);

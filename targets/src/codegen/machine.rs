@@ -72,6 +72,11 @@ impl Emitter<'_> {
             M::Unbox(repr) if exit.is_none() => self.unbox_known(repr, args[0]),
             M::Unbox(repr) => self.unbox(repr, args[0], guard()),
             M::NumberToFloat => self.number_to_float(args[0], guard()),
+            M::IsSmallInt => self.is_small_int(args[0]),
+            M::Mixed(op) => self.mixed(op, args, guard()),
+            M::BoxMixed => self.box_mixed(args[0], args[1]),
+            M::Both => self.ins().band(args[0], args[1]),
+            M::Select(_) => self.ins().select(args[0], args[1], args[2]),
             M::BoxSmall => self.box_small(args[0]),
             M::LowBits => self.usually(
                 I64,
@@ -158,6 +163,17 @@ impl Emitter<'_> {
     fn require_fact(&mut self, fact: Fact, value: Value, exit: Block) {
         match fact {
             Fact::Class(class) => _ = self.require_class(value, class, class, exit),
+            Fact::ClassAmong { first, mask } => {
+                let span = (u32::BITS - mask.leading_zeros()) as u16;
+                let instance = self.require_class(value, first, first + span - 1, exit);
+                if mask.count_ones() != span.into() {
+                    let (own, mask) = (self.class_at(instance), self.word(mask.into()));
+                    let place = self.ins().iadd_imm_s(own, -i64::from(first));
+                    let shifted = self.ins().ushr(mask, place);
+                    let is_among = self.ins().band_imm_u(shifted, 1);
+                    self.leave_unless(is_among, exit);
+                }
+            }
             Fact::List => _ = self.require_class(value, class::LIST_INT, class::LIST_ANY, exit),
             Fact::ListOf(storage) => {
                 let (other, done) = (self.cold_block(), self.next_block());

@@ -1,10 +1,11 @@
 //! What a value is expected to be.
 
+use catnipc_runtime::Name;
 use smallvec::SmallVec;
 
-use crate::analysis::facts::Owner;
+use crate::analysis::facts::{Facts, Owner};
 use crate::analysis::types::Type;
-use crate::ssa::{FunctionId, Repr};
+use crate::ssa::{Fact, FunctionId, Repr, Slot};
 
 /// A set of values that the program makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,18 +28,32 @@ pub(crate) struct Guess {
     pub(crate) kinds: Type,
     /// About how many bits its integers have.
     pub(crate) bits: u8,
+    /// The part of that which constants and moduli account for, and products do not.
+    pub(super) sure_bits: u8,
     /// In ascending order.
     pub(crate) objects: SmallVec<[Object; 2]>,
+}
+
+pub(crate) struct CommonField {
+    pub(crate) classes: Vec<u16>,
+    pub(crate) test: Fact,
+    pub(crate) slot: Slot,
 }
 
 /// The size supposed of lengths, counters and input. Only products are meant to outgrow a word.
 pub(super) const USUAL_BITS: u8 = 12;
 pub(super) const BIG_BITS: u8 = 64;
+const STORED_BITS: u8 = 20;
 const MOST_OBJECTS: usize = 48;
 
 impl Guess {
     pub(crate) fn of(kinds: Type) -> Guess {
-        Guess { kinds, bits: if kinds.may_be(Type::INT) { USUAL_BITS } else { 0 }, objects: SmallVec::new() }
+        Guess {
+            kinds,
+            bits: if kinds.may_be(Type::INT) { USUAL_BITS } else { 0 },
+            sure_bits: 0,
+            objects: SmallVec::new(),
+        }
     }
 
     pub(crate) fn unknown() -> Guess {
@@ -58,12 +73,13 @@ impl Guess {
             // No operation has a case for this kind, and it is not `OTHER`, which would lose them.
             Object::Bound(_) | Object::Type(_) | Object::Library(_) => Type::ITERATOR,
         };
-        Guess { kinds, bits: 0, objects: [object].into_iter().collect() }
+        Guess { objects: [object].into_iter().collect(), ..Guess::of(kinds) }
     }
 
     /// Adds what `other` may be, and tells whether that was news.
     pub(super) fn absorb(&mut self, other: &Guess) -> bool {
-        let before = (self.kinds, self.bits, self.objects.len());
+        let before = (self.kinds, self.bits, self.sure_bits, self.objects.len());
+        self.sure_bits = self.sure_bits.max(other.sure_bits);
         (self.kinds, self.bits) = (self.kinds | other.kinds, self.bits.max(other.bits));
         for object in &other.objects {
             match self.objects.binary_search(object) {
@@ -72,12 +88,21 @@ impl Guess {
                 Err(at) => self.objects.insert(at, *object),
             }
         }
-        before != (self.kinds, self.bits, self.objects.len())
+        before != (self.kinds, self.bits, self.sure_bits, self.objects.len())
     }
 
     pub(super) fn or(mut self, other: &Guess) -> Guess {
         self.absorb(other);
         self
+    }
+
+    /// The same, once it is stored in an object. A product that comes back from a list or a field to be
+    /// multiplied again, as on the stack of an interpreter, is seldom one that keeps growing.
+    pub(super) fn stored(&self) -> Guess {
+        Guess {
+            bits: if self.is_big() { self.bits } else { self.bits.min(self.sure_bits.max(STORED_BITS)) },
+            ..self.clone()
+        }
     }
 
     pub(super) fn without(&self, kinds: Type) -> Guess {
@@ -115,6 +140,16 @@ impl Guess {
     pub(crate) fn only_class(&self) -> Option<u16> {
         let mut classes = self.classes();
         classes.next().filter(|_| classes.next().is_none() && !self.is_open())
+    }
+
+    /// Those of its classes that have a field, if they all have it in the same place.
+    pub(crate) fn common_field(&self, name: Name, facts: &Facts) -> Option<CommonField> {
+        let (classes, slots): (Vec<u16>, Vec<Slot>) =
+            self.classes().filter_map(|class| Some((class, facts.field(class, name)?))).unzip();
+        let first = *classes.first().filter(|_| !self.is_open() && slots.iter().all(|&slot| slot == slots[0]))?;
+        let mask = classes.iter().map(|class| 1_u32.checked_shl((class - first).into())).sum::<Option<u32>>()?;
+        let test = if mask == 1 { Fact::Class(first) } else { Fact::ClassAmong { first, mask } };
+        Some(CommonField { classes, test, slot: slots[0] })
     }
 
     pub(crate) fn functions(&self) -> impl Iterator<Item = FunctionId> {

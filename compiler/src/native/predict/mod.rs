@@ -161,7 +161,8 @@ impl Predictor<'_> {
             _ => self.settled_containers.is_some(),
         };
         let (known, readers) = self.found.places.entry(place).or_default();
-        if !is_final && known.absorb(guess) {
+        let is_in_object = matches!(place, Place::Items(_) | Place::Item(..) | Place::Unplaced(_) | Place::Field(..));
+        if !is_final && if is_in_object { known.absorb(&guess.stored()) } else { known.absorb(guess) } {
             std::mem::take(readers).into_iter().for_each(|reader| self.enqueue(reader));
         }
     }
@@ -202,12 +203,13 @@ impl Predictor<'_> {
                 Guess::object(Object::Owned(Owner::Variant(number)))
             }
             _ => match Type::of_constant(constant, tables) {
-                Type::INT => Guess::int(
-                    tables
+                Type::INT => {
+                    let bits = tables
                         .scalar(constant)
                         .and_then(|n| n.as_int())
-                        .map_or(BIG_BITS, |n| (64 - n.unsigned_abs().leading_zeros()) as u8),
-                ),
+                        .map_or(BIG_BITS, |n| (64 - n.unsigned_abs().leading_zeros()) as u8);
+                    Guess { sure_bits: bits, ..Guess::int(bits) }
+                }
                 kind => Guess::of(kind),
             },
         }

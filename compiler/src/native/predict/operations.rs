@@ -306,7 +306,7 @@ impl Predictor<'_> {
         } else {
             0
         };
-        result.absorb(&Guess { bits, ..Guess::of(kinds) });
+        result.absorb(&Guess { bits, sure_bits: bits.min(left.sure_bits.max(right.sure_bits)), ..Guess::of(kinds) });
         let joinable = Type::STR | Type::CONTAINER;
         let sequences = match op {
             BinaryOp::Mod => Guess::of(left.kinds & Type::STR),

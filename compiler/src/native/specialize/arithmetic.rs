@@ -49,9 +49,43 @@ impl<'a> Specializer<'a> {
     }
 
     fn can_be_float(&self, value: Val, kinds: Type) -> bool {
-        kinds == Type::FLOAT
-            || self.is_word(value, kinds)
-            || self.is_guarded() && kinds == Type::INT | Type::FLOAT && self.fits_a_word(value)
+        kinds == Type::FLOAT || self.is_word(value, kinds) || self.is_mixed(kinds)
+    }
+
+    // A number that is sometimes an integer and sometimes a float, as after `total = 0`, is worked on
+    // as a float, with a bool that tells which it is.
+
+    fn is_mixed(&self, kinds: Type) -> bool {
+        self.is_guarded() && kinds == Type::INT | Type::FLOAT
+    }
+
+    /// The raw float of a number, exactly, and whether the number is an integer.
+    fn mixed(&mut self, value: Val, kinds: Type) -> [Val; 2] {
+        let x = self.floating(value, kinds, true);
+        if !self.is_mixed(kinds) {
+            return [x, self.b.constant(Const::Bool(kinds != Type::FLOAT))];
+        }
+        let boxed = self.boxed(value);
+        [x, self.emit(Machine::IsSmallInt, &[boxed])]
+    }
+
+    fn on_mixed(&mut self, op: FloatOp, [x, is_int]: [Val; 2], [y, other_is_int]: [Val; 2]) -> Val {
+        let are_ints = self.emit(Machine::Both, &[is_int, other_is_int]);
+        let result = self.checked(Machine::Mixed(op), &[x, y, are_ints]);
+        self.emit(Machine::BoxMixed, &[result, are_ints])
+    }
+
+    /// `min` or `max` of two numbers that are not both integers.
+    fn extreme(&mut self, beats: CompareOp, operands: [Val; 2], kinds: [Type; 2]) -> Val {
+        let [[x, is_int], [y, other_is_int]] = [0, 1].map(|at| self.mixed(operands[at], kinds[at]));
+        let is_second = self.emit(Machine::Compare(beats), &[y, x]);
+        let chosen = self.emit(Machine::Select(Repr::Float), &[is_second, y, x]);
+        if kinds == [Type::FLOAT; 2] {
+            return chosen;
+        }
+        let (is_int, one) =
+            (self.emit(Machine::Select(Repr::Bool), &[is_second, other_is_int, is_int]), self.float(1.0));
+        self.on_mixed(FloatOp::Mul, [chosen, is_int], [one, is_int])
     }
 
     /// A number as a raw float. With `is_exact`, an integer that would be rounded leaves.
@@ -116,9 +150,13 @@ impl<'a> Specializer<'a> {
         if kinds == [Type::INT; 2] && IntOp::of(op).is_some() {
             return Some(self.exact(inst, op));
         }
-        let is_float = kinds.contains(&Type::FLOAT) || op == BinaryOp::Div && self.is_guarded();
-        (is_float && self.can_be_float(left, kinds[0]) && self.can_be_float(right, kinds[1]))
-            .then(|| self.on_floats(inst, op, kinds))?
+        (self.can_be_float(left, kinds[0]) && self.can_be_float(right, kinds[1])).then_some(())?;
+        if kinds.contains(&Type::FLOAT) || op == BinaryOp::Div && self.is_guarded() {
+            return self.on_floats(inst, op, kinds);
+        }
+        let op = FloatOp::of(op).filter(|_| kinds.iter().any(|&each| self.is_mixed(each)))?;
+        let [left, right] = [0, 1].map(|at| self.mixed(inst.args[at], kinds[at]));
+        Some(self.on_mixed(op, left, right))
     }
 
     /// Arithmetic on integers of any size.
@@ -341,6 +379,11 @@ impl<'a> Specializer<'a> {
                 _ => Some(x).filter(|_| op == UnaryOp::Pos),
             };
         }
+        if self.is_mixed(kinds) && matches!(op, UnaryOp::Neg | UnaryOp::Abs) {
+            let ([x, is_int], one) = (self.mixed(operand, kinds), self.float(1.0));
+            let result = self.emit(Machine::Float(if op == UnaryOp::Neg { FloatOp::Neg } else { FloatOp::Abs }), &[x]);
+            return Some(self.on_mixed(FloatOp::Mul, [result, is_int], [one, is_int]));
+        }
         (self.is_guarded() && self.is_word(operand, kinds) && op != UnaryOp::Not).then_some(())?;
         let (n, zero, ones) = (self.whole(operand), self.int(0), self.int(-1));
         Some(match op {
@@ -369,7 +412,9 @@ impl<'a> Specializer<'a> {
             kinds[at] == Type::FLOAT
                 || self.constant_int(operands[at]).is_some_and(|n| n.unsigned_abs() <= EXACT_FLOAT_LIMIT as u64)
         };
-        if both(Self::can_be_float) && kinds.contains(&Type::FLOAT) && (self.is_guarded() || is_exact(0) && is_exact(1))
+        if both(Self::can_be_float)
+            && kinds.iter().any(|each| each.may_be(Type::FLOAT))
+            && (self.is_guarded() || is_exact(0) && is_exact(1))
         {
             let floats = [0, 1].map(|at| self.floating(operands[at], kinds[at], true));
             return Some(self.emit(Machine::Compare(op), &floats));
@@ -435,21 +480,24 @@ impl<'a> Specializer<'a> {
     /// A call of a library function on numbers.
     pub(super) fn numeric_call(&mut self, function: (&str, &str), args: &[Val]) -> Option<Val> {
         let (first, kinds) = (*args.first()?, self.kinds(*args.first()?) - Type::NONE);
+        let is_real = kinds == Type::FLOAT || self.is_mixed(kinds);
         let to_int = |this: &mut Self, op: Option<FloatOp>| {
-            let x = this.raw(first, Repr::Float);
+            let x = this.floating(first, kinds, false);
             let whole = op.map_or(x, |op| this.emit(Machine::Float(op), &[x]));
             this.checked(Machine::FloatToInt, &[whole])
         };
         Some(match (function, args) {
             (("", "abs"), [_]) => self.unary(UnaryOp::Abs, first)?,
             (("", "int") | ("math", "floor" | "ceil"), [_]) if self.is_word(first, kinds) => self.whole(first),
-            (("", "int"), [_]) if kinds == Type::FLOAT => to_int(self, None),
-            (("math", "floor"), [_]) if kinds == Type::FLOAT => to_int(self, Some(FloatOp::Floor)),
-            (("math", "ceil"), [_]) if kinds == Type::FLOAT => to_int(self, Some(FloatOp::Ceil)),
+            (("", "int"), [_]) if is_real => to_int(self, None),
+            (("math", "floor"), [_]) if is_real => to_int(self, Some(FloatOp::Floor)),
+            (("math", "ceil"), [_]) if is_real => to_int(self, Some(FloatOp::Ceil)),
             (("", "float"), [_]) if self.can_be_float(first, kinds) => self.floating(first, kinds, false),
-            (("", name @ ("min" | "max")), &[a, b]) if kinds == Type::FLOAT && self.kinds(b) == Type::FLOAT => {
-                let floats = [a, b].map(|arg| self.raw(arg, Repr::Float));
-                self.emit(Machine::Float(if name == "min" { FloatOp::Min } else { FloatOp::Max }), &floats)
+            (("", name @ ("min" | "max")), &[a, b]) if (kinds | self.kinds(b)).may_be(Type::FLOAT) => {
+                let kinds = [kinds, self.kinds(b) - Type::NONE];
+                (self.can_be_float(a, kinds[0]) && self.can_be_float(b, kinds[1]) && !kinds.contains(&Type::BOOL))
+                    .then_some(())?;
+                self.extreme(if name == "min" { CompareOp::Lt } else { CompareOp::Gt }, [a, b], kinds)
             }
             (("math", name), [_]) if let Some(which) = C_FUNCTIONS.iter().position(|&(own, _)| own == name) => {
                 let x = self.can_be_float(first, kinds).then(|| self.floating(first, kinds, false))?;

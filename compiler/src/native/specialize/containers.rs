@@ -9,7 +9,7 @@ use super::Specializer;
 use crate::analysis::facts::Owner;
 use crate::analysis::types::Type;
 use crate::native::predict::Guess;
-use crate::ssa::{Const, Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
+use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
 
 /// A class with the place of one of its fields, and the check of that field.
 type FieldCheck = ((u16, usize), u32);
@@ -183,34 +183,41 @@ impl Specializer<'_> {
     }
 
     pub(super) fn get_field(&mut self, inst: &Inst, name: Name) -> Option<Val> {
-        let class = self.guesses[inst.args[0]].only_class()?;
-        let field = self.facts.field(class, name)?;
-        let instance = self.having(inst.args[0], Fact::Class(class));
-        let value = self.emit(Machine::Load(field), &[instance]);
+        let field = self.guesses[inst.args[0]].common_field(name, self.facts)?;
+        let instance = self.having(inst.args[0], field.test);
+        let value = self.emit(Machine::Load(field.slot), &[instance]);
         Some(self.unboxed_if_expected(inst, value))
     }
 
-    /// The instance, once it is known to take a store; the field; and that field's place and check, if it has one.
+    /// The instance, once it is known to take a store, with the field and its annotation.
     pub(super) fn writable_field(&mut self, object: Val, name: Name) -> Option<(Val, Slot, Option<FieldCheck>)> {
-        let class = self.guesses[object].only_class()?;
-        let (field, shape) = (self.facts.field(class, name)?, self.facts.shape(Owner::Class(class))?);
-        let index = shape.field_index(name)?;
-        let instance = self.having(object, Fact::Class(class));
+        let field = self.guesses[object].common_field(name, self.facts)?;
+        let check_in = |&class: &u16| {
+            let shape = self.facts.shape(Owner::Class(class))?;
+            let index = shape.field_index(name)?;
+            Some(FieldCheck {
+                check: shape.fields[index].check?,
+                only_class: Some((class, index)).filter(|_| field.classes.len() == 1),
+            })
+        };
+        let mut checks = field.classes.iter().map(check_in);
+        let check = checks.next().filter(|first| checks.all(|other| other == *first))?;
+        let instance = self.having(object, field.test);
         self.checked(Machine::Require(Fact::Unfrozen), &[instance]);
-        Some((instance, field, shape.fields[index].check.map(|check| ((class, index), check))))
+        Some((instance, field.slot, check))
     }
 
     pub(super) fn set_field(&mut self, object: Val, name: Name, value: Val) -> Option<Val> {
-        let (instance, field, check) = self.writable_field(object, name)?;
+        let (instance, slot, check) = self.writable_field(object, name)?;
         let value = match check {
-            None => self.boxed(value),
-            Some(((class, index), check)) => {
-                self.check(value, check).map(|passed| self.box_new(passed)).unwrap_or_else(|| {
-                    let operands = [self.b.constant(Const::Int(index as i64)), self.boxed(value)];
-                    self.emit(Op::Runtime(Operation::CheckField, class.into()), &operands)
-                })
-            }
+            None => self.held(value),
+            Some(FieldCheck { check, only_class }) => self.check(value, check).or_else(|| {
+                let (class, index) = only_class?;
+                let operands = [self.int(index as i64), self.boxed(value)];
+                Some(self.emit(Op::Runtime(Operation::CheckField, class.into()), &operands))
+            })?,
         };
-        Some(self.emit(Machine::Store(field), &[instance, value]))
+        let value = self.box_new(value);
+        Some(self.emit(Machine::Store(slot), &[instance, value]))
     }
 }

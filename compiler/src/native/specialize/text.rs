@@ -53,8 +53,8 @@ impl Specializer<'_> {
             }
             Some((Op::Runtime(Operation::SetAttr, name), object)) if Some(object) != inst.result => {
                 if let Some((instance, field, check)) = self.writable_field(object, Name(name))
-                    && check.is_none_or(|(_, check)| {
-                        Type::STR.is(Type::accepted_by(&self.tables.image.checks[check as usize].annotation))
+                    && check.is_none_or(|field| {
+                        Type::STR.is(Type::accepted_by(&self.tables.image.checks[field.check as usize].annotation))
                     })
                 {
                     self.emit(Machine::Store(field), &[instance, none]);
