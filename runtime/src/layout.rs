@@ -124,12 +124,10 @@ pub const fn small_int(n: i64) -> Option<u64> {
     if word >> TAG_BITS == n { Some(word as u64) } else { None }
 }
 
-/// The word of `x`. A NaN whose payload would read as another tag becomes the plain NaN.
+/// The word of `x`. A NaN keeps only its sign: with a payload, it or its negation could read as another tag.
 pub const fn float(x: f64) -> u64 {
-    let rotated = x.to_bits().rotate_left(TAG_BITS);
-    let rotated =
-        if rotated as u16 > u16::MAX - tag::FLOAT { f64::NAN.to_bits().rotate_left(TAG_BITS) } else { rotated };
-    rotated + tag::FLOAT as u64
+    let plain = if x.is_nan() { f64::NAN.copysign(x) } else { x };
+    plain.to_bits().rotate_left(TAG_BITS) + tag::FLOAT as u64
 }
 
 /// The word of the variant numbered `id`.

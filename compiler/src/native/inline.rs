@@ -4,6 +4,7 @@
 //! may grow only by so much, which keeps the time to compile linear.
 
 use catnipc_runtime::image::Site;
+use catnipc_runtime::layout::class;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
@@ -144,8 +145,15 @@ impl Copier<'_, '_> {
                 Terminator::Return(result) => returning(result),
                 Terminator::Try { ok, .. } => Terminator::Jump(ok),
                 Terminator::TailCall { callee, args } => returning(self.editor.emit(Op::CallKnown(callee), &args)),
-                Terminator::TailCallValue { shape, args, .. } => {
-                    returning(self.editor.emit(Op::Runtime(Operation::Call, shape), &args))
+                // A closure takes the place of the callee's frame, and anything else is called from it.
+                Terminator::TailCallValue { shape, args, site } => {
+                    let is_closure = self.editor.emit(Op::HasClass(class::CLOSURE), &args[..1]);
+                    let (other, call) = (self.editor.split(is_closure, true), Op::Runtime(Operation::Call, shape));
+                    let result = self.editor.emit(call, &args);
+                    self.editor.terminate(returning(result));
+                    self.editor.switch_to(other);
+                    self.editor.site = self.site(site);
+                    returning(self.editor.emit(call, &args))
                 }
                 other => other,
             };

@@ -61,7 +61,9 @@ impl Rewriter for Simplifier<'_, '_> {
             | (Op::Machine(Machine::Load(Slot::Field { index, fixed: true, .. })), Some((Op::NewInstance(_), parts))) => {
                 parts.get(usize::from(index)).copied()
             }
-            (Op::HasClass(class::CLOSURE), _) if kind == Type::CLOSURE => Some(editor.constant(Const::Bool(true))),
+            (Op::HasClass(class::CLOSURE), _) if kind == Type::CLOSURE || !kind.may_be(Type::CLOSURE) => {
+                Some(editor.constant(Const::Bool(kind == Type::CLOSURE)))
+            }
             (Op::Runtime(O::ListExtend, _), _)
                 if editor.definition(inst.args[1]) == Some((Op::runtime(O::MakeTuple), &[])) =>
             {

@@ -178,6 +178,9 @@ impl<'a> Body<'a, '_> {
             self.e.call(Routine::Quiet(Operation::PrepareTransfer), &args);
         }
         held.into_iter().for_each(|value| self.release_compactly(value));
+        if let Some(unused) = call_result.filter(|_| inst.result.is_none_or(|result| !exit.values.contains(&result))) {
+            self.e.call(Routine::Release, &[unused]);
+        }
         let point = self.e.ins().iconst(I32, i64::from(exit.point));
         self.e.tail_call(Routine::Twin(self.id), &[point]);
     }

@@ -11,8 +11,12 @@ use crate::analysis::types::Type;
 use crate::native::predict::Guess;
 use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
 
-/// A class with the place of one of its fields, and the check of that field.
-type FieldCheck = ((u16, usize), u32);
+#[derive(PartialEq)]
+pub(super) struct FieldCheck {
+    pub(super) check: u32,
+    /// The class and the field's place in it, which the message of a failed check needs.
+    only_class: Option<(u16, usize)>,
+}
 
 /// How a list of such items is stored. One of mixed kinds may be stored in any way.
 fn storage_for(items: &Guess) -> Option<Storage> {

@@ -93,7 +93,9 @@ impl Specializer<'_> {
         let boxed = self.box_new(held);
         match repr {
             Repr::Boxed => boxed,
-            Repr::Float | Repr::Bool if self.types.get(value) == Type::of_repr(repr) => {
+            Repr::Float | Repr::Bool
+                if !self.types.get(value).may_be((Type::ANY | Type::UNSET) - Type::of_repr(repr)) =>
+            {
                 self.emit(Machine::Unbox(repr), &[boxed])
             }
             _ => self.checked(Machine::Unbox(repr), &[boxed]),

@@ -50,10 +50,19 @@ fn step_back(func: &Function, inst: &Inst, live: &mut LiveSet) {
 
 /// Makes a function that may call Catnip code test the stack first.
 pub(super) fn check_stack(func: &mut Function) {
+    // The twin, coming back, has handed over values that an exception here would lose.
+    let resumes = func.blocks[Function::ENTRY].insts.iter().any(|inst| inst.op == Machine::TakeResume.into());
+    let start = func.blocks[Function::ENTRY].terminator.edges().next().filter(|_| resumes).cloned();
     if func.insts().any(|inst| inst.op.effects().runs_user_code())
         || func.blocks.values().any(|data| matches!(data.terminator, Terminator::TailCallValue { .. }))
     {
-        prepend(func, Function::ENTRY, Inst::new(Machine::CheckStack.into(), &[], None));
+        let block = start.map_or(Function::ENTRY, |edge| {
+            let between = func.new_block();
+            func.blocks[between].terminator = Terminator::Jump(edge);
+            func.blocks[Function::ENTRY].terminator.edges_mut().take(1).for_each(|first| *first = between.into());
+            between
+        });
+        prepend(func, block, Inst::new(Machine::CheckStack.into(), &[], None));
     }
 }
 
