@@ -1,6 +1,7 @@
 //! Does not make a struct, a tuple or a boxed number whose parts have all been read without it. If an exit
 //! still needs the object, it is built on the way to the twin.
 
+use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::passes::Context;
@@ -15,8 +16,15 @@ pub(super) fn run(func: &mut Function, _: &mut Context) -> usize {
         .for_each(|value| real_uses[value] += 1);
     let definitions = func.definitions();
     let allocation = |value: Val| {
-        definitions[value]
-            .filter(|inst| matches!(inst.op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple | Machine::BoxMixed)))
+        definitions[value].filter(|inst| {
+            matches!(
+                inst.op,
+                Op::NewInstance(_)
+                    | Op::Machine(Machine::NewTuple | Machine::BoxMixed)
+                    | Op::Box
+                    | Op::Runtime(Operation::BoxUnsigned, _)
+            )
+        })
     };
     // A part is boxed only when the object is built.
     let unboxed = |&part: &Val| definitions[part].filter(|inst| inst.op == Op::Box).map_or(part, |inst| inst.args[0]);

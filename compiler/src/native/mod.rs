@@ -12,6 +12,7 @@ mod escape;
 mod fuse;
 mod inline;
 mod known_layouts;
+mod late_boxing;
 mod predict;
 mod prune;
 mod ranges;
@@ -87,6 +88,12 @@ pub static PASSES: &[Pass] = &[
     REDUNDANT_GUARDS,
     // The branches that the first round decides leave values with one definition.
     REDUNDANT_GUARDS,
+    Pass {
+        name: "late-boxing",
+        description: "keeps numbers raw around loops, and boxes them only afterwards",
+        level: 2,
+        run: Run::EachFunction(late_boxing::run),
+    },
     Pass {
         name: "ranges",
         description: "removes the tests of overflow, sign and bounds that the ranges of integers decide",

@@ -5,6 +5,7 @@
 //! the first time, control would not be here.
 
 use catnipc_runtime::layout::class;
+use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -211,6 +212,10 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                     note(M::NumberToFloat.into(), result, args[0]);
                     note(M::IsSmallInt.into(), result, func.constant(Const::Bool(false)));
                 }
+            }
+            Op::Runtime(Operation::BoxUnsigned, _) => {
+                note(M::LowBits.into(), result, args[0]);
+                note(M::Require(Fact::Integer).into(), result, args[0]);
             }
             Op::Machine(M::BoxMixed) => {
                 note(M::NumberToFloat.into(), result, args[0]);

@@ -183,8 +183,16 @@ impl Resolver<'_> {
             let operands = bound(editor, self.tables, (function, callee), args, shape);
             return Some(editor.emit(Op::CallKnown(function), &operands));
         }
-        let Known::Type(declaration) = self.known(editor, callee)? else { return None };
-        self.construct(editor, self.declaration(declaration).class?, args, shape)
+        match (self.known(editor, callee)?, args) {
+            (Known::Type(declaration), _) => self.construct(editor, self.declaration(declaration).class?, args, shape),
+            (Known::Constant(builtin), &[object, name])
+                if shape == 0 && self.tables.builtin_name(builtin) == Some("getattr") =>
+            {
+                let name = self.tables.scalar(editor.func.as_constant(name)?)?;
+                Some(editor.emit(Op::Runtime(Operation::GetAttr, self.tables.name(name.as_str()?).0), &[object]))
+            }
+            _ => None,
+        }
     }
 
     fn call_member(&mut self, editor: &mut Editor, owner: Known, args: &[Val], shape: u32) -> Option<Val> {

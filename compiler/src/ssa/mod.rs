@@ -187,7 +187,7 @@ pub struct Exit {
     pub built: Vec<Built>,
 }
 
-/// What [`Op::NewInstance`], [`Machine::NewTuple`] or [`Machine::BoxMixed`] makes, from parts that may be raw.
+/// An instance, a tuple or a boxed number that `op` makes, from parts that may be raw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Built {
     pub value: Val,

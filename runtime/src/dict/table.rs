@@ -7,7 +7,7 @@
 use crate::{Value, heap, key};
 
 /// A table with room for no more entries than this has no index, and is scanned.
-const SCANNED: usize = 8;
+const SCANNED: usize = 4;
 const EMPTY: u32 = 0;
 const VACATED: u32 = 1;
 /// What is added to the number of an entry, to tell it from the two marks.
@@ -170,7 +170,7 @@ impl Table {
     /// Closes the gaps, and makes room for at least half as many entries again.
     #[inline(never)]
     fn rebuild(&mut self) {
-        let capacity = (self.len() + self.len() / 2).next_power_of_two().max(SCANNED / 2);
+        let capacity = (self.len() + self.len() / 2).next_power_of_two().max(SCANNED);
         if capacity > (u32::MAX / 4) as usize {
             heap::out_of_memory();
         }

@@ -1,7 +1,7 @@
 //! The rare ways out of a function: exceptions, and the crossings between optimised code and its twin.
 //! Their blocks are written last, and shared where they do the same.
 
-use catnipc_compiler::ssa::{Const, Edge, ExitId, Inst, Machine, Op, Passing, Repr, Val};
+use catnipc_compiler::ssa::{Built, Const, Edge, ExitId, Inst, Machine, Op, Passing, Repr, Val};
 use catnipc_runtime::context::Context;
 use catnipc_runtime::layout::word;
 use catnipc_runtime::operations::Operation;
@@ -128,6 +128,19 @@ impl<'a> Body<'a, '_> {
         self.e.call(Routine::Release, &[value]);
     }
 
+    fn build(&mut self, built: &Built) -> Value {
+        let holds_values = matches!(built.op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple) | Op::Box);
+        let parts: Vec<Value> =
+            built.parts.iter().map(|&part| if holds_values { self.owned_copy(part) } else { self.get(part) }).collect();
+        match built.op {
+            Op::NewInstance(class) => self.e.allocate(class, &parts),
+            Op::Machine(Machine::NewTuple) => self.e.new_tuple(&parts),
+            Op::Machine(Machine::BoxMixed) => self.e.box_mixed(parts[0], parts[1]),
+            Op::Runtime(operation, _) => self.e.quietly(operation, &parts),
+            _ => parts[0],
+        }
+    }
+
     /// The value, boxed, with a count of its own.
     fn owned_copy(&mut self, value: Val) -> Value {
         let (own, repr) = (self.get(value), self.func.repr(value));
@@ -142,15 +155,7 @@ impl<'a> Body<'a, '_> {
         let call_result = self.e.params().pop();
         let mut held = inst.held.clone();
         for built in &exit.built {
-            let parts: Vec<Value> = built.parts.iter().map(|&part| self.owned_copy(part)).collect();
-            let object = match built.op {
-                Op::NewInstance(class) => self.e.allocate(class, &parts),
-                Op::Machine(Machine::NewTuple) => self.e.new_tuple(&parts),
-                _ => {
-                    let raw = self.get_all(&built.parts);
-                    self.e.box_mixed(raw[0], raw[1])
-                }
-            };
+            let object = self.build(built);
             self.redefine(built.value, object);
             held.push(built.value);
         }

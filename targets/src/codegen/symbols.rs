@@ -32,10 +32,11 @@ pub(super) enum Routine {
     Start,
 }
 
-const QUIET: [Operation; 9] = [
+const QUIET: [Operation; 10] = [
     Operation::Destroy,
     Operation::Refill,
     Operation::BoxInt,
+    Operation::BoxUnsigned,
     Operation::ListPush,
     Operation::PassThrough,
     Operation::PrepareTransfer,
