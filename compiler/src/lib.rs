@@ -1,4 +1,16 @@
-//! compiler
+//! From Catnip source to SSA, the passes over it, and the bytecode VM. `docs/architecture.md` is the map.
+//!
+//! This crate does no I/O: [`frontend`] is handed its files.
+
+/// Declares the `u32` indices of tables, each with the prefix of its text form.
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        cranelift_entity::entity_impl!($name, $prefix);
+    )*};
+}
 
 pub mod analysis;
 pub mod check;

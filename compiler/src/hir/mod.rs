@@ -11,7 +11,7 @@ mod display;
 mod expr;
 mod visit;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 
 pub use self::expr::*;
 use crate::settings::Settings;
@@ -19,15 +19,6 @@ use crate::source::{FileId, Span};
 pub use crate::syntax::ast::{
     BinaryOp, CollectionKind, CompareOp, Conversion, Literal, LogicalOp, NdOp, Type, TypeKind, UnaryOp,
 };
-
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(u32);
-        entity_impl!($name, $prefix);
-    )*};
-}
 
 ids! {
     /// Indexes [`Program::modules`].

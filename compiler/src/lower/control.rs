@@ -167,7 +167,7 @@ impl Lowering<'_, '_> {
     fn leave(&mut self, way: Way, value: Val) -> Val {
         let stops_it = |enclosing: &Enclosing| way != Way::Return || matches!(enclosing, Enclosing::Cleanup(_));
         match self.enclosing.iter().rposition(stops_it) {
-            None => self.b.terminate(Terminator::Return(value)),
+            None => self.leave_function(Terminator::Return(value)),
             Some(at) => match self.enclosing[at] {
                 Enclosing::Loop { on_break, on_continue } => {
                     self.b.jump(if way == Way::Break { on_break } else { on_continue })

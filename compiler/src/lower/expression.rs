@@ -44,6 +44,7 @@ impl Lowering<'_, '_> {
             ExprKind::Lambda(function) => self.lambda(*function),
             ExprKind::Read(read) => self.read(read),
             ExprKind::Assign { value, target } => {
+                self.note_if_file(target, value);
                 let value = self.value(value);
                 self.assign(target, value);
                 value
@@ -233,7 +234,7 @@ impl Lowering<'_, '_> {
         }
         let (shape, operands) = self.arguments(&call.callee, None, &call.args);
         if call.is_tail && self.module.settings.tco && self.builtin_read_by(&call.callee).is_none() {
-            self.b.terminate(Terminator::TailCallValue { shape, args: operands.into(), site: self.b.site });
+            self.leave_function(Terminator::TailCallValue { shape, args: operands.into(), site: self.b.site });
             return self.none();
         }
         let result = self.run(Operation::Call, shape, &operands);

@@ -118,6 +118,8 @@ struct Lowering<'a, 'b> {
     locals: SecondaryMap<LocalId, Option<Var>>,
     /// The globals that the top level keeps as variables.
     own_globals: HashMap<GlobalId, Var>,
+    /// The variables that have been given a newly opened file.
+    files: Vec<hir::Variable>,
     /// The place of the top-level statement that is being lowered.
     statement: usize,
     /// What `break`, `continue` and `return` must pass through, innermost last.
@@ -142,6 +144,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             closure,
             locals: SecondaryMap::new(),
             own_globals: HashMap::default(),
+            files: Vec::new(),
             statement: 0,
             enclosing: Vec::new(),
             caught: None,
@@ -161,7 +164,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             self.parameters();
             self.value(&self.source.body)
         };
-        self.b.terminate(Terminator::Return(result));
+        self.leave_function(Terminator::Return(result));
         self.b.func.fixed_cells =
             self.source.cells.values().map(|cell| !cell.is_stored && cell.source != hir::CellSource::Itself).collect();
         self.b.finish()

@@ -5,7 +5,7 @@ use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
 use crate::hir::{self, CellSource, FunctionId, GlobalId, LocalId, Read, Target, Variable};
-use crate::ssa::{Const, Op, Repr, Val, Var};
+use crate::ssa::{Const, Op, Repr, Terminator, Val, Var};
 
 /// Beyond this many globals, those that are assigned once stay in memory: thousands of values that
 /// are all live at once would make register allocation quadratic.
@@ -54,7 +54,36 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// A value goes at its last use, but closing a file shows. So a variable that is given one keeps it
+    /// until it is assigned again, or the function ends.
+    pub(super) fn note_if_file(&mut self, target: &Target, value: &hir::Expr) {
+        let opens = match &value.kind {
+            hir::ExprKind::Call(call) => self.builtin_read_by(&call.callee) == Some("open"),
+            hir::ExprKind::MethodCall(call) => call.name == "open",
+            _ => false,
+        };
+        if let &Target::Variable(variable) = target
+            && opens
+            && !self.files.contains(&variable)
+        {
+            self.files.push(variable);
+        }
+    }
+
+    fn keep(&mut self, variable: Variable) {
+        let value = self.load(variable);
+        self.run(Operation::Keep, 0, &[value]);
+    }
+
+    pub(super) fn leave_function(&mut self, terminator: Terminator) {
+        self.files.clone().into_iter().for_each(|file| self.keep(file));
+        self.b.terminate(terminator);
+    }
+
     pub(super) fn store(&mut self, variable: Variable, value: Val) {
+        if self.files.contains(&variable) {
+            self.keep(variable);
+        }
         match variable {
             Variable::Local(local) => {
                 let variable = self.local(local);

@@ -12,7 +12,7 @@ pub mod tables;
 pub mod verify;
 
 use catnipc_runtime::layout::{self, word};
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -23,15 +23,6 @@ pub use self::tables::Tables;
 use crate::analysis::types::Type;
 pub use crate::hir::{FunctionId, GlobalId};
 use crate::settings::Settings;
-
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(u32);
-        entity_impl!($name, $prefix);
-    )*};
-}
 
 ids! {
     Block "b";

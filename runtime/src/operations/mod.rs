@@ -255,6 +255,8 @@ operations! {
     WildName[name: Name](namespace: &Value) -> Value = module::wild_name, Reads;
     /// The namespace of a module that has run, from its `META` and a dict of the globals that it bound.
     Export[module: u32](meta: &Value, globals: &Value) -> Result<Value> = module::export, RunsUserCode;
+    /// Does nothing, but is a use, up to which a value stays alive.
+    Keep(value: &Value) -> () = |_| (), Acts;
     /// Prints the value of a script's last statement.
     PrintResult(value: &Value) -> Result<()> = console::print_result, RunsUserCode;
 

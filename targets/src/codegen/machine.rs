@@ -166,7 +166,7 @@ impl Emitter<'_> {
             Fact::ClassAmong { first, mask } => {
                 let span = (u32::BITS - mask.leading_zeros()) as u16;
                 let instance = self.require_class(value, first, first + span - 1, exit);
-                if mask.count_ones() != span.into() {
+                if mask.count_ones() != u32::from(span) {
                     let (own, mask) = (self.class_at(instance), self.word(mask.into()));
                     let place = self.ins().iadd_imm_s(own, -i64::from(first));
                     let shifted = self.ins().ushr(mask, place);

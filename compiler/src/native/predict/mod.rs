@@ -4,9 +4,12 @@
 //! It is optimistic: what it cannot see, it ignores. That is safe because nothing relies on a
 //! prediction without a guard.
 
+mod calls;
 mod guess;
 mod library;
+mod members;
 mod operations;
+mod operators;
 
 use std::collections::VecDeque;
 

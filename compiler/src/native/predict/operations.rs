@@ -1,39 +1,15 @@
 //! What each operation is expected to give, and where it puts its operands.
 
 use catnipc_runtime::Name;
-use catnipc_runtime::call::{Source, binding_plan};
-use catnipc_runtime::image::{Annotation, Payload};
+use catnipc_runtime::image::Annotation;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 
-use super::guess::{BIG_BITS, Object, USUAL_BITS};
+use super::guess::{Object, USUAL_BITS};
 use super::{Guess, Guesses, Place, Predictor};
 use crate::analysis::facts::Owner;
 use crate::analysis::types::Type;
 use crate::ssa::{Function, FunctionId, Inst, Machine, Op, Slot, Val};
-
-/// A constant factor of at most this many bits is not taken to make a number grow out of a word.
-const SMALL_FACTOR_BITS: u8 = 4;
-
-/// The size of `left op right` on integers; `known` is the right operand, if that is a constant.
-fn result_bits(op: BinaryOp, left: u8, right: u8, known: Option<i64>) -> u8 {
-    let count = known.map(|count| count.clamp(0, BIG_BITS.into()) as u8);
-    match op {
-        BinaryOp::Mul if left.min(right) <= SMALL_FACTOR_BITS => left.max(right),
-        BinaryOp::Mul => left + right,
-        BinaryOp::Mod => right,
-        BinaryOp::BitAnd => left.min(right),
-
-        BinaryOp::FloorDiv => left,
-        BinaryOp::Shr if left >= BIG_BITS => left,
-        BinaryOp::Shr => left.saturating_sub(count.unwrap_or(0)).max(left.min(USUAL_BITS)),
-        BinaryOp::Shl => left + count.map_or(USUAL_BITS, |count| if count <= SMALL_FACTOR_BITS { 0 } else { count }),
-        BinaryOp::Pow => count.map_or(if left <= SMALL_FACTOR_BITS { 2 * USUAL_BITS } else { BIG_BITS }, |count| {
-            left.saturating_mul(count)
-        }),
-        _ => left.max(right),
-    }
-}
 
 impl Predictor<'_> {
     pub(super) fn inst(&mut self, func: &Function, inst: &Inst, values: &Guesses) -> Guess {
@@ -265,7 +241,7 @@ impl Predictor<'_> {
         None
     }
 
-    fn checked(&mut self, value: &Guess, annotation: &Annotation) -> Guess {
+    pub(super) fn checked(&mut self, value: &Guess, annotation: &Annotation) -> Guess {
         match (Type::of_annotation(annotation), annotation) {
             (Type::INT, _) => Guess::int(value.bits),
             (Type::ANY, _) => value.clone(),
@@ -276,208 +252,5 @@ impl Predictor<'_> {
             (kind, _) if value.is_open() => self.container(kind, 0, &Guess::unknown()),
             (kind, _) => value.without(Type::ANY - kind),
         }
-    }
-
-    // Operators.
-
-    /// The result of the method `name` of each class of `receiver`, on it and `others`.
-    fn overloads(&mut self, name: Option<&str>, receiver: &Guess, others: &[Guess]) -> Guess {
-        let Some(name) = name.and_then(|name| self.program.tables.names.find(name)) else { return Guess::default() };
-        self.methods(name, &[std::slice::from_ref(receiver), others].concat(), 0)
-    }
-
-    pub(super) fn binary(&mut self, op: BinaryOp, left: &Guess, right: &Guess, known: Option<i64>) -> Guess {
-        let mut result = self.overloads(Some(op.method_name()), left, std::slice::from_ref(right));
-        if left.kinds - Type::INSTANCE != Type::NOTHING {
-            result.absorb(&self.overloads(Some(op.method_name()), right, &[left.without(Type::INSTANCE)]));
-        }
-        if left.is_open() || right.is_open() {
-            // Whatever is combined with a float is probably a number.
-            return result.or(&if left.kinds == Type::FLOAT || right.kinds == Type::FLOAT {
-                Guess::of(Type::FLOAT)
-            } else {
-                Guess::unknown()
-            });
-        }
-        let kinds = Type::of_arithmetic(if op == BinaryOp::Pow { BinaryOp::Mul } else { op }, left.kinds, right.kinds);
-        let kinds = if op == BinaryOp::Pow && known.is_some_and(|exponent| exponent < 0) { Type::FLOAT } else { kinds };
-        let bits = if kinds.may_be(Type::INT) {
-            result_bits(op, left.bits.max(1), right.bits.max(1), known).min(BIG_BITS)
-        } else {
-            0
-        };
-        result.absorb(&Guess { bits, sure_bits: bits.min(left.sure_bits.max(right.sure_bits)), ..Guess::of(kinds) });
-        let joinable = Type::STR | Type::CONTAINER;
-        let sequences = match op {
-            BinaryOp::Mod => Guess::of(left.kinds & Type::STR),
-            BinaryOp::Mul => left.clone().or(right),
-            _ if (left.kinds & right.kinds).may_be(joinable) => left.clone().or(right),
-            _ => return result,
-        };
-        result.or(&self.copy_of(&sequences))
-    }
-
-    pub(super) fn unary(&mut self, op: UnaryOp, operand: &Guess) -> Guess {
-        match op {
-            UnaryOp::Not => Guess::of(Type::BOOL),
-            _ => self.overloads(op.method_name(), operand, &[]).or(&self.binary(
-                BinaryOp::Sub,
-                &Guess::int(0),
-                &Guess { objects: Default::default(), ..operand.clone() },
-                None,
-            )),
-        }
-    }
-
-    pub(super) fn comparison(&mut self, op: CompareOp, left: &Guess, right: &Guess) -> Guess {
-        let (receiver, other) = if op >= CompareOp::In { (right, left) } else { (left, right) };
-        self.overloads(op.method_name(), receiver, std::slice::from_ref(other)).or(&Guess::of(Type::BOOL))
-    }
-
-    // Fields and cells.
-
-    fn field(&mut self, object: &Guess, name: Name) -> Guess {
-        let start = if object.is_open() { Guess::unknown() } else { self.read(Place::AnyField(name)) };
-        object.classes().fold(start, |all, class| all.or(&self.read(Place::Field(class, name))))
-    }
-
-    fn set_field(&mut self, class: u16, name: Name, value: &Guess) {
-        let program = self.program;
-        let Some(field) =
-            program.facts.shape(Owner::Class(class)).and_then(|shape| shape.fields.get(shape.field_index(name)?))
-        else {
-            return;
-        };
-        let value = field.check.map_or_else(
-            || value.clone(),
-            |check| self.checked(value, &program.tables.image.checks[check as usize].annotation),
-        );
-        self.write(Place::Field(class, name), &value);
-    }
-
-    fn attribute(&mut self, object: &Guess, name: Name) -> Guess {
-        let facts = &self.program.facts;
-        let mut found = self.field(object, name);
-        for (function, _) in object.owners().filter_map(|owner| facts.method(owner, name)) {
-            self.write(Place::Param(function, 1), object);
-            found.absorb(&Guess::object(Object::Bound(function)));
-        }
-        if object.kinds - Type::INSTANCE - Type::VARIANT - Type::NONE != Type::NOTHING
-            && object.owners().next().is_none()
-        {
-            found.absorb(&Guess::unknown());
-        }
-        found
-    }
-
-    fn cell(&mut self, closure: &Guess, index: u16) -> Guess {
-        let start = if closure.is_open() && closure.functions().next().is_none() {
-            Guess::of(Type::ANY | Type::UNSET)
-        } else {
-            Guess::default()
-        };
-        closure.functions().fold(start, |all, function| all.or(&self.read(Place::Cell(function, index))))
-    }
-
-    fn set_cell(&mut self, closure: &Guess, index: u16, value: &Guess) -> Guess {
-        closure.functions().for_each(|function| self.write(Place::Cell(function, index), value));
-        Guess::default()
-    }
-
-    // Calls.
-
-    fn call_function(&mut self, function: FunctionId, args: &[Guess], shape: u32) -> Guess {
-        let image = &self.program.tables.image;
-        let keywords = &image.call_shapes[shape as usize].keywords;
-        let positional = args.len() - keywords.len();
-        let params =
-            binding_plan(&image.functions[function.as_u32() as usize], positional, keywords).map(
-                |source| match source {
-                    Source::Argument(at) => args[at].clone(),
-                    Source::Surplus(from) => {
-                        self.container(Type::LIST, 4, &args[from..positional].iter().fold(Guess::default(), Guess::or))
-                    }
-                    Source::Default => Guess::of(Type::UNSET),
-                    Source::Missing => Guess::of(Type::NONE),
-                },
-            );
-        let params: Vec<Guess> = params.collect();
-        self.enter(function, &params)
-    }
-
-    pub(super) fn call(&mut self, callee: &Guess, args: &[Guess], shape: u32) -> Guess {
-        let mut result = if callee.is_open() { self.unknown_call(args) } else { Guess::default() };
-        for &object in &callee.objects {
-            result.absorb(&match object {
-                Object::Closure(function) => self.call_function(function, args, shape),
-                Object::Bound(function) => self.call_function(function, &[&[Guess::default()], args].concat(), shape),
-                Object::Type(declaration) => {
-                    self.construct(self.program.tables.image.declarations[declaration as usize].class, args, shape)
-                }
-                Object::Library(constant) => self.library_call(constant, args, shape),
-                Object::Owned(_) | Object::Container(..) => continue,
-            });
-        }
-        result
-    }
-
-    fn construct(&mut self, class: Option<u16>, args: &[Guess], shape: u32) -> Guess {
-        let program = self.program;
-        let Some((class, layout)) = class.and_then(|class| Some((class, program.facts.shape(Owner::Class(class))?)))
-        else {
-            return self.unknown_call(args);
-        };
-        let keywords = &program.tables.image.call_shapes[shape as usize].keywords;
-        let (positional, named) = args.split_at(args.len() - keywords.len());
-        for (at, field) in layout.fields.iter().enumerate() {
-            let given =
-                positional.get(at).or_else(|| named.get(keywords.iter().position(|&keyword| keyword == field.name)?));
-            let value = given.cloned().unwrap_or_else(|| self.read(Place::Default(field.declaration, field.name)));
-            self.set_field(class, field.name, &value);
-        }
-        let instance = Guess::object(Object::Owned(Owner::Class(class)));
-        self.methods(Name::INIT, std::slice::from_ref(&instance), 0);
-        instance
-    }
-
-    /// Calls the method `name` of each struct or variant that the first argument may be.
-    pub(super) fn methods(&mut self, name: Name, args: &[Guess], shape: u32) -> Guess {
-        let facts = &self.program.facts;
-        let mut result = Guess::default();
-        for (owner, (function, _)) in args[0].owners().filter_map(|owner| Some((owner, facts.method(owner, name)?))) {
-            result.absorb(&self.call_function(
-                function,
-                &[&[Guess::object(Object::Owned(owner))], &args[1..]].concat(),
-                shape,
-            ));
-        }
-        for &function in facts.methods_named(name).iter().filter(|_| args[0].is_open()) {
-            result.absorb(&self.call_function(function, args, shape));
-        }
-        result
-    }
-
-    fn call_method(&mut self, name: Name, args: &[Guess], shape: u32) -> Guess {
-        let (program, receiver) = (self.program, &args[0]);
-        let mut result = self.methods(name, args, shape);
-        if receiver.classes().any(|class| program.facts.field(class, name).is_some()) {
-            let held = self.field(receiver, name);
-            result.absorb(&self.call(&held, &args[1..], shape));
-        }
-        for &object in &receiver.objects {
-            let Object::Type(declaration) = object else { continue };
-            let variant = program.tables.image.declarations[declaration as usize]
-                .variants
-                .iter()
-                .find(|variant| variant.name == name);
-            result.absorb(&match variant.map(|variant| &variant.payload) {
-                Some(&Payload::Fields { class, .. }) => self.construct(class, &args[1..], shape),
-                _ => self.unknown_call(args),
-            });
-        }
-        if receiver.is_open() || receiver.objects.iter().any(|object| matches!(object, Object::Library(_))) {
-            return result.or(&self.unknown_call(args));
-        }
-        result.or(&self.library_method(program.tables.names.text(name), args, shape))
     }
 }

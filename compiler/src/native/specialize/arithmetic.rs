@@ -1,136 +1,13 @@
-//! Operators and numeric builtins on raw integers and floats.
+//! Arithmetic operators and numeric builtins on raw integers and floats.
 
 use catnipc_runtime::operations::{C_FUNCTIONS, Operation};
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use super::Specializer;
 use crate::analysis::types::Type;
-use crate::ssa::{Const, Fact, FloatOp, Inst, IntOp, Machine, Op, Repr, Terminator, Val};
-
-/// Every integer of at most this size is a float too.
-const EXACT_FLOAT_LIMIT: i64 = 1 << f64::MANTISSA_DIGITS;
-
-fn binary_op(inst: &Inst) -> Option<BinaryOp> {
-    if let Op::Runtime(Operation::Binary, op) = inst.op { Some(BinaryOp::ALL[op as usize]) } else { None }
-}
+use crate::ssa::{Const, FloatOp, Inst, IntOp, Machine, Op, Repr, Terminator, Val};
 
 impl<'a> Specializer<'a> {
-    /// The kinds of an operand, without those on which the operation would only raise.
-    fn numeric_kinds(&self, value: Val, admits_sequences: bool) -> Type {
-        let (kinds, useless) =
-            (self.kinds(value), Type::NONE | Type::UNSET | Type::VARIANT | Type::CLOSURE | Type::DICT);
-        let useless = if admits_sequences { useless } else { useless | Type::STR | Type::LIST | Type::TUPLE };
-        if self.is_guarded() && kinds.may_be(Type::NUMBER) { kinds - useless } else { kinds }
-    }
-
-    fn operand_kinds(&self, inst: &Inst) -> [Type; 2] {
-        let operands = [inst.args[0], inst.args[1]];
-        let admits_sequences = matches!(binary_op(inst), Some(BinaryOp::Mul | BinaryOp::Mod))
-            || !operands.iter().any(|&each| self.kinds(each).is(Type::NUMBER));
-        operands.map(|operand| self.numeric_kinds(operand, admits_sequences))
-    }
-
-    fn is_word(&self, value: Val, kinds: Type) -> bool {
-        kinds == Type::BOOL || kinds == Type::INT && self.fits_a_word(value)
-    }
-
-    /// An integer or a bool, as a raw integer.
-    pub(super) fn whole(&mut self, value: Val) -> Val {
-        if self.numeric_kinds(value, false) != Type::BOOL {
-            return self.raw(value, Repr::Int);
-        }
-        let truth = self.raw(value, Repr::Bool);
-        self.emit(Machine::BoolToInt, &[truth])
-    }
-
-    /// Whether a value can be had as an index.
-    pub(super) fn is_whole(&self, value: Val) -> bool {
-        self.is_word(value, self.numeric_kinds(value, false))
-    }
-
-    fn can_be_float(&self, value: Val, kinds: Type) -> bool {
-        kinds == Type::FLOAT || self.is_word(value, kinds) || self.is_mixed(kinds)
-    }
-
-    // A number that is sometimes an integer and sometimes a float, as after `total = 0`, is worked on
-    // as a float, with a bool that tells which it is.
-
-    fn is_mixed(&self, kinds: Type) -> bool {
-        self.is_guarded() && kinds == Type::INT | Type::FLOAT
-    }
-
-    /// The raw float of a number, exactly, and whether the number is an integer.
-    fn mixed(&mut self, value: Val, kinds: Type) -> [Val; 2] {
-        let x = self.floating(value, kinds, true);
-        if !self.is_mixed(kinds) {
-            return [x, self.b.constant(Const::Bool(kinds != Type::FLOAT))];
-        }
-        let boxed = self.boxed(value);
-        [x, self.emit(Machine::IsSmallInt, &[boxed])]
-    }
-
-    fn on_mixed(&mut self, op: FloatOp, [x, is_int]: [Val; 2], [y, other_is_int]: [Val; 2]) -> Val {
-        let are_ints = self.emit(Machine::Both, &[is_int, other_is_int]);
-        let result = self.checked(Machine::Mixed(op), &[x, y, are_ints]);
-        self.emit(Machine::BoxMixed, &[result, are_ints])
-    }
-
-    /// `min` or `max` of two numbers that are not both integers.
-    fn extreme(&mut self, beats: CompareOp, operands: [Val; 2], kinds: [Type; 2]) -> Val {
-        let [[x, is_int], [y, other_is_int]] = [0, 1].map(|at| self.mixed(operands[at], kinds[at]));
-        let is_second = self.emit(Machine::Compare(beats), &[y, x]);
-        let chosen = self.emit(Machine::Select(Repr::Float), &[is_second, y, x]);
-        if kinds == [Type::FLOAT; 2] {
-            return chosen;
-        }
-        let (is_int, one) =
-            (self.emit(Machine::Select(Repr::Bool), &[is_second, other_is_int, is_int]), self.float(1.0));
-        self.on_mixed(FloatOp::Mul, [chosen, is_int], [one, is_int])
-    }
-
-    /// A number as a raw float. With `is_exact`, an integer that would be rounded leaves.
-    fn floating(&mut self, value: Val, kinds: Type, is_exact: bool) -> Val {
-        if kinds == Type::FLOAT {
-            return self.raw(value, Repr::Float);
-        }
-        if kinds.may_be(Type::FLOAT) {
-            let boxed = self.boxed(value);
-            return self.checked(Machine::NumberToFloat, &[boxed]);
-        }
-        match self.constant_int(value) {
-            Some(n) if !is_exact || n.unsigned_abs() <= EXACT_FLOAT_LIMIT as u64 => return self.float(n as f64),
-            _ => {}
-        }
-        let n = self.whole(value);
-        if is_exact && kinds != Type::BOOL {
-            self.guard_within(n, -EXACT_FLOAT_LIMIT, EXACT_FLOAT_LIMIT);
-        }
-        self.emit(Machine::IntToFloat, &[n])
-    }
-
-    fn int_op(&mut self, op: IntOp, left: Val, right: Val) -> Val {
-        if op.can_overflow() {
-            self.checked(Machine::Int(op), &[left, right])
-        } else {
-            self.emit(Machine::Int(op), &[left, right])
-        }
-    }
-
-    fn compare_int(&mut self, op: CompareOp, n: Val, constant: i64) -> Val {
-        let constant = self.int(constant);
-        self.emit(Machine::Compare(op), &[n, constant])
-    }
-
-    pub(super) fn guard_int(&mut self, n: Val, op: CompareOp, constant: i64) {
-        let holds = self.compare_int(op, n, constant);
-        self.guard(holds, true);
-    }
-
-    fn guard_within(&mut self, n: Val, least: i64, most: i64) {
-        self.guard_int(n, CompareOp::Ge, least);
-        self.guard_int(n, CompareOp::Le, most);
-    }
-
     pub(super) fn binary(&mut self, inst: &'a Inst, op: BinaryOp) -> Option<Val> {
         let ([left, right], kinds) = ([inst.args[0], inst.args[1]], self.operand_kinds(inst));
         if op == BinaryOp::Add && self.is_guarded() && kinds == [Type::STR; 2] {
@@ -165,16 +42,6 @@ impl<'a> Specializer<'a> {
         let expects =
             if self.wants_inline_paths() || self.source.params().len() > 1 { Type::INT } else { Type::NOTHING };
         self.emit_expecting(Machine::ExactInt(op).into(), &operands, expects)
-    }
-
-    /// An integer of any size, boxed.
-    fn integer(&mut self, value: Val) -> Val {
-        let is_raw = self.homes[value].is_some_and(|home| home.repr == Repr::Int);
-        if is_raw || self.types.get(value) == Type::INT || self.deferred.contains_key(&value) {
-            self.boxed(value)
-        } else {
-            self.having(value, Fact::Integer)
-        }
     }
 
     fn on_words(&mut self, op: BinaryOp, left: Val, right: Val, kinds: [Type; 2]) -> Option<Val> {
@@ -272,103 +139,6 @@ impl<'a> Specializer<'a> {
         self.b.switch_to(next);
     }
 
-    // Products that outgrow a word only to be reduced again.
-
-    /// Puts off `inst` if its result would be big, and its one use may need only a part of it.
-    pub(super) fn defers(&mut self, inst: &'a Inst) -> bool {
-        let can_wrap = binary_op(inst).and_then(IntOp::of).is_some_and(|op| match op {
-            IntOp::Shl => self.constant_int(inst.args[1]).is_some_and(|count| (0..64).contains(&count)),
-            _ => op.can_overflow() || matches!(op, IntOp::Or | IntOp::Xor),
-        });
-        let Some(result) =
-            inst.result.filter(|&result| can_wrap && self.guesses[result].is_big() && self.uses[result] == 1)
-        else {
-            return false;
-        };
-        let is_deferred = self.is_guarded() && self.b.handler.is_none() && self.operand_kinds(inst) == [Type::INT; 2];
-        if is_deferred {
-            self.deferred.insert(result, inst);
-        }
-        is_deferred
-    }
-
-    /// Computes a value that was put off.
-    pub(super) fn force(&mut self, value: Val) {
-        let Some((inst, op)) = self.deferred.shift_remove(&value).and_then(|inst| Some((inst, binary_op(inst)?)))
-        else {
-            return;
-        };
-        let operands = [inst.args[0], inst.args[1]].map(|operand| self.integer(operand));
-        let result = self.b.func.new_value(Repr::Boxed);
-        self.b.append(Inst { expects: Type::INT, ..Inst::new(Machine::ExactInt(op).into(), &operands, Some(result)) });
-        self.define(value, result);
-    }
-
-    pub(super) fn force_deferred(&mut self) {
-        while let Some((&value, _)) = self.deferred.last() {
-            self.force(value);
-        }
-    }
-
-    /// `x % m` or `x & m`, without the big `x`.
-    fn reduced(&mut self, inst: &Inst, op: BinaryOp) -> Option<Val> {
-        let [big, limit] = [inst.args[0], inst.args[1]];
-        if !self.guesses[big].is_big() || self.operand_kinds(inst) != [Type::INT; 2] {
-            return None;
-        }
-        let known = self.source.as_constant(limit).and_then(|constant| {
-            u128::try_from(catnipc_runtime::number::as_ibig(&self.tables.scalar(constant)?)?).ok()
-        });
-        let mask = match op {
-            BinaryOp::BitAnd => known,
-            BinaryOp::Mod => known.filter(|modulus| modulus.is_power_of_two()).map(|modulus| modulus - 1),
-            _ => return None,
-        };
-        if let Some(mask) = mask.and_then(|mask| u64::try_from(mask).ok()) {
-            let (bits, mask_bits) = (self.low_bits(big), self.int(mask as i64));
-            let masked = self.int_op(IntOp::And, bits, mask_bits);
-            return Some(if mask as i64 >= 0 {
-                masked
-            } else {
-                self.emit(Op::runtime(Operation::BoxUnsigned), &[masked])
-            });
-        }
-        let (product, addend) = match self
-            .deferred
-            .get(&big)
-            .filter(|_| op == BinaryOp::Mod)
-            .map(|&sum| (binary_op(sum), &sum.args[..]))?
-        {
-            (Some(BinaryOp::Add), &[a, b]) if self.deferred.contains_key(&a) => (a, Some(b)),
-            (Some(BinaryOp::Add), &[a, b]) => (b, Some(a)),
-            _ => (big, None),
-        };
-        let factors = &self.deferred.get(&product).filter(|product| binary_op(product) == Some(BinaryOp::Mul))?.args;
-        let parts = [Some(factors[0]), Some(factors[1]), addend, Some(limit)];
-        parts.iter().flatten().all(|&part| self.fits_a_word(part)).then_some(())?;
-        self.deferred.retain(|&value, _| value != big && value != product);
-        let parts = parts.map(|part| part.map(|part| self.whole(part)).unwrap_or_else(|| self.int(0)));
-        self.guard_int(parts[3], CompareOp::Gt, 0);
-        Some(self.emit(Machine::Int(IntOp::MulAddMod), &parts))
-    }
-
-    /// The low 64 bits of an integer, which wrapping arithmetic keeps.
-    fn low_bits(&mut self, value: Val) -> Val {
-        if let Some((inst, op)) =
-            self.deferred.shift_remove(&value).and_then(|inst| Some((inst, IntOp::of(binary_op(inst)?)?)))
-        {
-            let operands = [inst.args[0], inst.args[1]].map(|operand| self.low_bits(operand));
-            return self.emit(Machine::Int(op), &operands);
-        }
-        if self.fits_a_word(value) {
-            return self.whole(value);
-        }
-        let integer = self.integer(value);
-        self.emit(Machine::LowBits, &[integer])
-    }
-
-    // Other operators.
-
     pub(super) fn unary(&mut self, op: UnaryOp, operand: Val) -> Option<Val> {
         let kinds = self.numeric_kinds(operand, false);
         if kinds == Type::FLOAT && op != UnaryOp::Invert {
@@ -395,86 +165,6 @@ impl<'a> Specializer<'a> {
             }
             _ => n,
         })
-    }
-
-    pub(super) fn comparison(&mut self, inst: &Inst, op: CompareOp) -> Option<Val> {
-        let operands = [inst.args[0], inst.args[1]];
-        let is_equality = op <= CompareOp::Ne;
-        let kinds = if is_equality { operands.map(|operand| self.kinds(operand)) } else { self.operand_kinds(inst) };
-        let both = |test: fn(&Self, Val, Type) -> bool| {
-            op <= CompareOp::Ge && test(self, operands[0], kinds[0]) && test(self, operands[1], kinds[1])
-        };
-        if both(Self::is_word) {
-            let words = operands.map(|operand| self.whole(operand));
-            return Some(self.emit(Machine::Compare(op), &words));
-        }
-        let is_exact = |at: usize| {
-            kinds[at] == Type::FLOAT
-                || self.constant_int(operands[at]).is_some_and(|n| n.unsigned_abs() <= EXACT_FLOAT_LIMIT as u64)
-        };
-        if both(Self::can_be_float)
-            && kinds.iter().any(|each| each.may_be(Type::FLOAT))
-            && (self.is_guarded() || is_exact(0) && is_exact(1))
-        {
-            let floats = [0, 1].map(|at| self.floating(operands[at], kinds[at], true));
-            return Some(self.emit(Machine::Compare(op), &floats));
-        }
-        if op <= CompareOp::Ge && self.is_guarded() && kinds == [Type::STR; 2] {
-            return Some(self.compare_texts(inst, op));
-        }
-        if is_equality && let Some(equal) = self.identity(operands) {
-            return Some(if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) });
-        }
-        // An overload may give anything, and then it matters unless only its truth is used.
-        let result = inst.result?;
-        let is_overloaded = CompareOp::ALL.iter().any(|op| self.facts.is_declared(op.method_name(), self.tables));
-        if self.types.get(result) != Type::BOOL
-            && (is_overloaded || !self.is_guarded())
-            && !self.is_only_tested(inst, result)
-        {
-            return None;
-        }
-        self.note_dispatch(inst);
-        let (boxed, expects) = (operands.map(|operand| self.boxed(operand)), self.expected_of(inst));
-        if op == CompareOp::In || op == CompareOp::NotIn && !self.facts.is_declared(op.method_name(), self.tables) {
-            let contains = self.emit(Op::runtime(Operation::Contains), &boxed);
-            return Some(if op == CompareOp::In { contains } else { self.emit(Op::Not, &[contains]) });
-        }
-        Some(self.emit_expecting(Machine::Test(op).into(), &boxed, expects))
-    }
-
-    /// `==` as `is`: `None` and a variant equal only themselves, unless a struct says otherwise.
-    fn identity(&mut self, operands: [Val; 2]) -> Option<Val> {
-        let is_unique = |operand| self.types.get(operand).is(Type::NONE | Type::VARIANT);
-        let is_overloaded = |op: CompareOp| self.facts.is_declared(op.method_name(), self.tables);
-        (self.is_guarded()
-            && operands.into_iter().any(is_unique)
-            && !is_overloaded(CompareOp::Eq)
-            && !is_overloaded(CompareOp::Ne))
-        .then_some(())?;
-        let boxed = operands.map(|operand| self.boxed(operand));
-        Some(self.emit(Op::runtime(Operation::Same), &boxed))
-    }
-
-    fn is_only_tested(&self, inst: &Inst, result: Val) -> bool {
-        self.uses[result] == 1
-            && self
-                .next_after(inst)
-                .is_some_and(|user| user.op == Op::runtime(Operation::Truth) && user.args[0] == result)
-    }
-
-    pub(super) fn truth(&mut self, value: Val) -> Option<Val> {
-        match self.kinds(value) {
-            Type::BOOL => Some(self.raw(value, Repr::Bool)),
-            Type::FLOAT => {
-                let operands = [self.raw(value, Repr::Float), self.float(0.0)];
-                Some(self.emit(Machine::Compare(CompareOp::Ne), &operands))
-            }
-            kinds => {
-                let n = if self.is_word(value, kinds) { self.whole(value) } else { self.length(value, kinds)? };
-                Some(self.compare_int(CompareOp::Ne, n, 0))
-            }
-        }
     }
 
     /// A call of a library function on numbers.

@@ -6,11 +6,15 @@
 //! guards and loads of later turns repeat earlier ones and can be removed.
 
 mod arithmetic;
+mod comparison;
 mod containers;
 mod dispatch;
+mod mixed;
+mod numbers;
 mod operands;
 mod text;
 mod twin;
+mod wide;
 
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
