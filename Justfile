@@ -34,10 +34,10 @@ bench-levels *ARGS:
     cargo build --release
     python3 benches/run.py levels "$@"
 
-# Time the tools of examples/ against CPython; `--help` lists the ARGS
+# Time the tools of examples/ against CPython; needs `just setup-bench`
 bench-data *ARGS:
     cargo build --release
-    "${PYTHON:-python3}" benches/data_tools/run.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
+    "${BENCH_CPYTHON:-.tools/peers/bin/python}" benches/data_tools/run.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
 
 # Check the formatting and run clippy
 lint:

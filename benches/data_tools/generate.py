@@ -9,7 +9,7 @@ rng = random.Random(1)
 CITIES = ["Orléans", "Lille", "Nîmes", "Brest", "Lyon", "Metz", "Pau", "Besançon"]
 
 
-def log_line(_):
+def log_line(_: int) -> str:
     path = rng.choice(["/", "/login", f"/item/{rng.randrange(500)}", f"/search?q={rng.randrange(10**6)}"])
     return (
         f"10.0.{rng.randrange(8)}.{rng.randrange(256)} - - "
@@ -19,13 +19,13 @@ def log_line(_):
     )
 
 
-def csv_row(number):
+def csv_row(number: int) -> str:
     product = rng.choice(["Cider", '"Tea, green"', "Crêpe", '"The ""big"" mug"'])
     date = f"2025-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
     return f"{number},{date},{rng.choice(CITIES)},{product},{rng.randint(1, 20)},{rng.uniform(1, 900):.2f}\r\n"
 
 
-def json_record(number):
+def json_record(number: int) -> str:
     record = {
         "id": number,
         "name": f"user {rng.randrange(10**6)}",

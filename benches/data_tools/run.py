@@ -15,14 +15,14 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent.parent / "examples"
-TOOLS = [
+TOOLS: list[tuple[str, str, list[str]]] = [
     ("log_summary", "access.log", []),
     ("csv_report", "sales.csv", ["city", "amount"]),
     ("json_filter", "users.json", []),
 ]
 
 
-def measure(command, output):
+def measure(command: list[str | Path], output: Path) -> tuple[float, float]:
     """Give the seconds and the peak megabytes of one run."""
     # A child's peak starts from its parent's size, so a small program has to start it.
     peak = output.with_suffix(".peak")
@@ -32,19 +32,21 @@ def measure(command, output):
         return time.perf_counter() - start, int(peak.read_text()) * 1024 / 1e6
 
 
-def compare(tool, arguments, folder, options):
+def compare(
+    tool: str, arguments: list[str | Path], folder: Path, options: argparse.Namespace
+) -> list[tuple[float, float]]:
     program = folder / tool
     subprocess.run([options.catnipc, "build", "--quiet", EXAMPLES / f"{tool}.cat", "-o", program], check=True)
     outputs = [folder / "ours.txt", folder / "python.txt"]
-    commands = [[program, *arguments], [sys.executable, HERE / f"{tool}.py", *arguments]]
+    commands: list[list[str | Path]] = [[program, *arguments], [sys.executable, HERE / f"{tool}.py", *arguments]]
     # The two take turns, so that a busy moment slows both.
     runs = [list(map(measure, commands, outputs)) for _ in range(options.runs)]
-    if not filecmp.cmp(*outputs, shallow=False):
+    if not filecmp.cmp(outputs[0], outputs[1], shallow=False):
         sys.exit(f"{tool} does not print what Python prints")
     return [(min(seconds for seconds, _ in side), max(peak for _, peak in side)) for side in zip(*runs)]
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--catnipc", default="catnipc", help="the compiler; use a release build")
     parser.add_argument("--megabytes", type=float, default=50, help="the size of each input")

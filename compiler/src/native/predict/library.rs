@@ -130,6 +130,13 @@ impl<'p> Predictor<'p> {
                 self.order(&each, &args);
                 each.or(&Guess::of(Type::NONE))
             }
+            ("json", "load" | "loads") if args.named.is_empty() => {
+                let scalars = Guess::of(Type::SCALAR);
+                let document = self.container(Type::LIST, 0, &scalars).or(&self.container(Type::DICT, 0, &scalars));
+                self.add_items(&document, &document);
+                self.add_keys(&document, &Guess::of(Type::STR));
+                document.or(&scalars)
+            }
             ("collections", "Counter") => {
                 let counter = self.container(Type::DICT, 0, &Guess::of(Type::INT));
                 self.add_keys(&counter, &each);

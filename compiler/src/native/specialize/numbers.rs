@@ -20,13 +20,20 @@ impl Specializer<'_> {
         let (kinds, useless) =
             (self.kinds(value), Type::NONE | Type::UNSET | Type::VARIANT | Type::CLOSURE | Type::DICT);
         let useless = if admits_sequences { useless } else { useless | Type::STR | Type::LIST | Type::TUPLE };
+        // Of all that a JSON value may be, a bool is the least likely to be calculated with.
+        let useless = if (Type::INT | Type::FLOAT).is(kinds) { useless | Type::BOOL } else { useless };
         if self.is_guarded() && kinds.may_be(Type::NUMBER) { kinds - useless } else { kinds }
     }
 
     pub(super) fn operand_kinds(&self, inst: &Inst) -> [Type; 2] {
         let operands = [inst.args[0], inst.args[1]];
-        let admits_sequences = matches!(binary_op(inst), Some(BinaryOp::Mul | BinaryOp::Mod))
-            || !operands.iter().any(|&each| self.kinds(each).is(Type::NUMBER));
+        let kinds = operands.map(|operand| self.kinds(operand));
+        let admits_sequences = match binary_op(inst) {
+            Some(BinaryOp::Mul) => !kinds.iter().all(|each| each.may_be(Type::FLOAT)),
+            Some(BinaryOp::Mod) => true,
+            Some(BinaryOp::Add) | None => !kinds.iter().any(|each| each.is(Type::NUMBER)),
+            Some(_) => false,
+        };
         operands.map(|operand| self.numeric_kinds(operand, admits_sequences))
     }
 
