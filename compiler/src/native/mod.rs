@@ -13,6 +13,7 @@ mod fuse;
 mod inline;
 mod known_layouts;
 mod late_boxing;
+mod loop_bounds;
 mod predict;
 mod prune;
 mod ranges;
@@ -99,6 +100,12 @@ pub static PASSES: &[Pass] = &[
         description: "removes the tests of overflow, sign and bounds that the ranges of integers decide",
         level: 2,
         run: Run::EachFunction(ranges::run),
+    },
+    Pass {
+        name: "loop-bounds",
+        description: "folds the bounds checks on a loop's counter into the loop's own test",
+        level: 2,
+        run: Run::EachFunction(loop_bounds::run),
     },
     Pass {
         name: "escape",

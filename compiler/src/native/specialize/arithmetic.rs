@@ -109,8 +109,13 @@ impl<'a> Specializer<'a> {
         let is_safe_divisor = matches!(self.b.func.as_constant(operands[1]), Some(Const::Float(bits)) if f64::from_bits(bits) != 0.0)
             && self.source.as_constant(inst.args[1]).is_some();
         if matches!(op, BinaryOp::Div | BinaryOp::FloorDiv | BinaryOp::Mod) && !is_safe_divisor {
-            let zero = self.float(0.0);
-            let is_divisor = self.emit(Machine::Compare(CompareOp::Ne), &[operands[1], zero]);
+            // An integer is cheaper to test, and its range may decide the test.
+            let compared = if kinds[1] == Type::INT {
+                [self.whole(inst.args[1]), self.int(0)]
+            } else {
+                [operands[1], self.float(0.0)]
+            };
+            let is_divisor = self.emit(Machine::Compare(CompareOp::Ne), &compared);
             self.unless_it_raises(inst, is_divisor);
         }
         let result = self.emit(operation, &operands);

@@ -34,7 +34,9 @@ impl Specializer<'_> {
             Some(BinaryOp::Add) | None => !kinds.iter().any(|each| each.is(Type::NUMBER)),
             Some(_) => false,
         };
-        operands.map(|operand| self.numeric_kinds(operand, admits_sequences))
+        let is_bitwise = binary_op(inst).is_some_and(|op| op >= BinaryOp::BitAnd);
+        let without_floats = |kinds| if is_bitwise && self.is_mixed(kinds) { Type::INT } else { kinds };
+        operands.map(|operand| without_floats(self.numeric_kinds(operand, admits_sequences)))
     }
 
     pub(super) fn is_word(&self, value: Val, kinds: Type) -> bool {
