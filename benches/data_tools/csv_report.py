@@ -5,7 +5,7 @@ import sys
 
 
 class Group:
-    __slots__ = ("count", "total", "least", "most")
+    __slots__ = ("count", "least", "most", "total")
 
     def __init__(self, number):
         self.count, self.total, self.least, self.most = 1, number, number, number

@@ -5,7 +5,9 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::variable::builtin_read_by;
 use crate::hir::{self, DeclarationKind, Expr, ExprKind, FunctionId, GlobalId, Target, Variable};
+use crate::passes::static_calls::is_marker;
 
 pub(super) struct BindingTimes {
     /// For a global that is stored to exactly once, by a whole statement: that statement.
@@ -48,7 +50,7 @@ impl BindingTimes {
                         hir,
                         module,
                         value,
-                        if matches!(value.kind, ExprKind::Lambda(_)) { &mut holds[*global] } else { &mut now },
+                        if is_bare_function(hir, value) { &mut holds[*global] } else { &mut now },
                     );
                 }
                 ExprKind::Declare(declare) => {
@@ -88,6 +90,19 @@ impl BindingTimes {
     /// Whether `global` has its final value during a top-level statement.
     pub(super) fn is_fixed_at(&self, global: GlobalId, statement: usize) -> bool {
         self.bound[global].is_some_and(|bound| bound < statement)
+    }
+}
+
+/// Whether `value` is a lambda, which nothing is given the chance to call.
+fn is_bare_function(hir: &hir::Program, value: &Expr) -> bool {
+    match &value.kind {
+        ExprKind::Lambda(_) => true,
+        ExprKind::Call(call) if let [argument] = &call.args.positional[..] => {
+            call.args.keywords.is_empty()
+                && builtin_read_by(hir, &call.callee).is_some_and(is_marker)
+                && is_bare_function(hir, argument)
+        }
+        _ => false,
     }
 }
 

@@ -6,6 +6,7 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::structs::SUPER_ITSELF;
 
 use super::Lowering;
+use super::variable::builtin_read_by;
 use crate::hir::{
     self, Args, CollectionKind, CompareOp, Conversion, Entry, Expr, ExprKind, FStringPart, Item, Literal, LogicalOp,
     UnaryOp,
@@ -233,7 +234,7 @@ impl Lowering<'_, '_> {
             return self.run(Operation::Call, shape, &[&[function], &operands[..]].concat());
         }
         let (shape, operands) = self.arguments(&call.callee, None, &call.args);
-        if call.is_tail && self.module.settings.tco && self.builtin_read_by(&call.callee).is_none() {
+        if call.is_tail && self.module.settings.tco && builtin_read_by(self.shared.hir, &call.callee).is_none() {
             self.leave_function(Terminator::TailCallValue { shape, args: operands.into(), site: self.b.site });
             return self.none();
         }

@@ -3,6 +3,7 @@
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
+use super::variable::builtin_read_by;
 use crate::hir::{self, BinaryOp, CompareOp, Expr, ExprKind};
 use crate::ssa::{Block, Const, Op, Repr, Val, Var};
 
@@ -39,7 +40,7 @@ impl Lowering<'_, '_> {
     /// The builtin that `expr` calls, and its arguments, if they are all positional.
     fn builtin_call<'e>(&self, expr: &'e Expr) -> Option<(&str, &'e [Expr])> {
         let ExprKind::Call(call) = &expr.kind else { return None };
-        self.builtin_read_by(&call.callee)
+        builtin_read_by(self.shared.hir, &call.callee)
             .filter(|_| call.args.keywords.is_empty())
             .map(|name| (name, &call.args.positional[..]))
     }

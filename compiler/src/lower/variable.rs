@@ -11,6 +11,14 @@ use crate::ssa::{Const, Op, Repr, Terminator, Val, Var};
 /// are all live at once would make register allocation quadratic.
 const MANY_GLOBALS: usize = 200;
 
+/// The name of the builtin that `expr` surely reads.
+pub(super) fn builtin_read_by<'h>(hir: &'h hir::Program, expr: &hir::Expr) -> Option<&'h str> {
+    let hir::ExprKind::Read(read) = &expr.kind else { return None };
+    let Variable::Global(global) = read.single()? else { return None };
+    let global = &hir.globals[global];
+    (global.assignment_sites == 0).then_some(&global.name)
+}
+
 impl Lowering<'_, '_> {
     fn local(&mut self, local: LocalId) -> Var {
         *self.locals[local].get_or_insert_with(|| self.b.variable(Repr::Boxed))
@@ -58,7 +66,7 @@ impl Lowering<'_, '_> {
     /// until it is assigned again, or the function ends.
     pub(super) fn note_if_file(&mut self, target: &Target, value: &hir::Expr) {
         let opens = match &value.kind {
-            hir::ExprKind::Call(call) => self.builtin_read_by(&call.callee) == Some("open"),
+            hir::ExprKind::Call(call) => builtin_read_by(self.shared.hir, &call.callee) == Some("open"),
             hir::ExprKind::MethodCall(call) => call.name == "open",
             _ => false,
         };
@@ -160,14 +168,6 @@ impl Lowering<'_, '_> {
             }
             None => self.b.constant(Const::UNSET),
         }
-    }
-
-    /// The name of the builtin that `expr` surely reads.
-    pub(super) fn builtin_read_by(&self, expr: &hir::Expr) -> Option<&str> {
-        let hir::ExprKind::Read(read) = &expr.kind else { return None };
-        let Variable::Global(global) = read.single()? else { return None };
-        let global = &self.shared.hir.globals[global];
-        (global.assignment_sites == 0).then_some(&global.name)
     }
 
     pub(super) fn assign(&mut self, target: &Target, value: Val) {

@@ -61,7 +61,8 @@ impl Rewriter for Inliner<'_> {
         let Op::CallKnown(id) = inst.op else { return None };
         let callee = &self.functions[id];
         let (size, settings) = (callee.size(), &self.settings[callee.module as usize]);
-        let limit = match settings.inline.get(&self.tables.image.functions[id.as_u32() as usize].name) {
+        let name = &self.tables.image.functions[id.as_u32() as usize].name;
+        let limit = match settings.inline.get(name) {
             _ if settings.optimize < 2 => return None,
             Inline::Never => return None,
             _ if id == self.id => RECURSIVE_LIMIT,
@@ -69,6 +70,8 @@ impl Rewriter for Inliner<'_> {
             _ if self.size + size > LARGEST_CALLER => return None,
             _ if self.loops.innermost[editor.origin].is_some() => LIMIT_IN_LOOP,
             _ if self.is_cold => return None,
+            // With no effects, more of a copy folds away or is shared with its neighbours.
+            _ if settings.pure.get(name) => LIMIT_IN_LOOP,
             _ => LIMIT,
         };
         // A declaration is known to run once only as long as there is one copy of it.

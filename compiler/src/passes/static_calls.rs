@@ -119,6 +119,11 @@ impl Rewriter for Resolver<'_> {
     }
 }
 
+/// Whether the builtin of that name is a decorator that gives a function back as it is.
+pub(crate) fn is_marker(builtin: &str) -> bool {
+    matches!(builtin, "jit" | "pure")
+}
+
 fn payload_class(union: &Declaration, name: Name) -> Option<u16> {
     match union.variants.iter().find(|variant| variant.name == name)?.payload {
         Payload::Fields { class, .. } => class,
@@ -185,6 +190,9 @@ impl Resolver<'_> {
         }
         match (self.known(editor, callee)?, args) {
             (Known::Type(declaration), _) => self.construct(editor, self.declaration(declaration).class?, args, shape),
+            (Known::Constant(builtin), &[function]) if shape == 0 && self.function_of(editor, function).is_some() => {
+                self.tables.builtin_name(builtin).filter(|&name| is_marker(name)).map(|_| function)
+            }
             (Known::Constant(builtin), &[object, name])
                 if shape == 0 && self.tables.builtin_name(builtin) == Some("getattr") =>
             {
