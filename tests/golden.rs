@@ -124,7 +124,7 @@ impl Case {
         Ok(())
     }
 
-    /// What a refused program gives is the output of the compiler.
+    /// The compiler's messages come first, as under `run`; they are all that a refused program gives.
     fn run(&self, mode: &Mode) -> Result<Output, Failed> {
         let (scratch, current_dir) = (tempfile::tempdir()?, tempfile::tempdir()?);
         let call = |words: &[OsString]| -> Result<Output, Failed> {
@@ -141,6 +141,7 @@ impl Case {
             let level = mode.level.map(|level| format!("-O{level}").into());
             [CATNIPC].iter().chain(flags).map(OsString::from).chain(level).chain([self.path.clone().into()]).collect()
         };
+        let mut warnings = Vec::new();
         let mut words = match mode.target {
             None => [compiler(&["run", "--interpret"]), vec!["--".into()]].concat(),
             Some(target) => {
@@ -149,12 +150,14 @@ impl Case {
                 if !built.status.success() {
                     return Ok(built);
                 }
+                warnings = built.stderr;
                 let emulator = if target.is_host() { &[] } else { target.emulator };
                 emulator.iter().map(OsString::from).chain([program.into()]).collect()
             }
         };
         words.extend(self.arguments.iter().map(OsString::from));
-        call(&words)
+        let ran = call(&words)?;
+        Ok(Output { stderr: [warnings, ran.stderr].concat(), ..ran })
     }
 }
 
