@@ -112,6 +112,10 @@ pub struct RunSettings {
     pub jit: bool,
     pub cache: bool,
     pub debug: bool,
+    /// 0 for one per CPU.
+    pub nd_workers: u32,
+    /// 0 for automatic.
+    pub nd_batch_size: u32,
     pub nd_memoize: bool,
 }
 

@@ -5,6 +5,7 @@ use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
 use crate::hir::{Args, Broadcast, BroadcastOp, Expr, LogicalOp, NdOp};
+use crate::settings::NdMode;
 use crate::ssa::{Builder, Function, Op, Repr, Terminator, Val};
 
 /// An operation on a target, with its other operand if it has one.
@@ -29,7 +30,7 @@ impl Lowering<'_, '_> {
                 (op, [O::FilterBinary, O::FilterCompare, O::FilterLogical, O::FilterUnary, O::FilterWith])
             }
             Broadcast::Nd { op, function } => {
-                let operation = if *op == NdOp::Map { O::NdMap } else { O::NdRecurseEach };
+                let operation = self.nd_broadcast(*op);
                 return Stage { op: Op::Runtime(operation, self.module_number()), operand: Some(self.value(function)) };
             }
             Broadcast::Nested(inner) => {
@@ -70,12 +71,24 @@ impl Lowering<'_, '_> {
         self.run(Operation::MakeClosure, function, stage.operand.as_slice())
     }
 
+    /// The operation that runs a broadcast of `op` in the mode of this file.
+    fn nd_broadcast(&self, op: NdOp) -> Operation {
+        match (self.module.settings.nd_mode, op) {
+            (NdMode::Sequential, NdOp::Map) => Operation::NdMap,
+            (NdMode::Sequential, NdOp::Recurse) => Operation::NdRecurseEach,
+            (NdMode::Thread, NdOp::Map) => Operation::NdMapInThreads,
+            (NdMode::Thread, NdOp::Recurse) => Operation::NdRecurseInThreads,
+            (NdMode::Process, NdOp::Map) => Operation::NdMapInProcesses,
+            (NdMode::Process, NdOp::Recurse) => Operation::NdRecurseInProcesses,
+        }
+    }
+
     pub(super) fn nd(&mut self, op: NdOp, args: &Args) -> Val {
         let all = args.positional.iter().chain(args.keywords.iter().map(|(_, value)| value));
         let values: Vec<Val> = all.map(|arg| self.value(arg)).collect();
         match (op, &values[..]) {
             (NdOp::Map, &[function]) => function,
-            (NdOp::Map, [_, _]) => self.run(Operation::NdMap, self.module_number(), &values),
+            (NdOp::Map, [_, _]) => self.run(self.nd_broadcast(op), self.module_number(), &values),
             (NdOp::Recurse, [_]) => self.run(Operation::NdFunction, self.module_number(), &values),
             (NdOp::Recurse, [_, _]) => self.run(Operation::NdRecurse, self.module_number(), &values),
             _ => {

@@ -86,7 +86,17 @@ impl Shared<'_> {
             self.tables.image.functions.push(info);
         }
         for module in hir.modules.values() {
-            let crate::settings::Settings { optimize, tco, jit, cache, debug, nd_memoize, .. } = module.settings;
+            let crate::settings::Settings {
+                optimize,
+                tco,
+                jit,
+                cache,
+                debug,
+                nd_workers,
+                nd_batch_size,
+                nd_memoize,
+                ..
+            } = module.settings;
             for (spec, _) in module.imports.iter().filter(|(_, target)| target.file().is_none()) {
                 let spec = self.tables.name(spec);
                 self.tables.imports.insert(spec);
@@ -100,7 +110,7 @@ impl Shared<'_> {
                 imports: files.collect(),
                 include: module.include.clone(),
                 function: module.top_level.as_u32(),
-                settings: RunSettings { optimize, tco, jit, cache, debug, nd_memoize },
+                settings: RunSettings { optimize, tco, jit, cache, debug, nd_workers, nd_batch_size, nd_memoize },
             });
         }
         self.describe_declarations();

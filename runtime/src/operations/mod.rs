@@ -241,9 +241,14 @@ operations! {
     /// `~~(f)`.
     NdFunction[module: u32](function: &Value) -> Result<Value> = nd::function, Allocates;
     /// `t.[~~ f]`.
-    NdRecurseEach[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each, RunsUserCode;
+    NdRecurseEach[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_order), RunsUserCode;
     /// `~>(t, f)` and `t.[~> f]`.
-    NdMap[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::map, RunsUserCode;
+    NdMap[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_order), RunsUserCode;
+    /// The last two again, in each parallel mode.
+    NdRecurseInThreads[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_threads), RunsUserCode;
+    NdMapInThreads[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_threads), RunsUserCode;
+    NdRecurseInProcesses[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_processes), RunsUserCode;
+    NdMapInProcesses[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_processes), RunsUserCode;
 
     /// The namespace of a file of the program, which runs the first time.
     ImportFile[module: u32]() -> Result<Value> = module::import_file, RunsUserCode;

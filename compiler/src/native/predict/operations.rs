@@ -159,7 +159,7 @@ impl Predictor<'_> {
             O::MapUnary => self.broadcast(&args[0], |this, leaf| this.unary(UnaryOp::ALL[at], leaf)),
             O::MapCompare | O::MapLogical => self.broadcast(&args[0], |_, _| Guess::of(Type::BOOL)),
             O::MapWith if args[1].kinds.is(Type::LIST | Type::TUPLE) => self.selection(&args[0]),
-            O::MapWith | O::NdMap => {
+            O::MapWith | O::NdMap | O::NdMapInThreads | O::NdMapInProcesses => {
                 self.broadcast(&args[0], |this, leaf| this.call(&args[1], std::slice::from_ref(leaf), 0))
             }
             O::FilterWith => {
@@ -168,7 +168,12 @@ impl Predictor<'_> {
                 self.selection(&args[0])
             }
             O::FilterBinary | O::FilterCompare | O::FilterLogical | O::FilterUnary => self.selection(&args[0]),
-            O::NdRecurse | O::NdFunction | O::NdRecurseEach | O::VariablesDict => {
+            O::NdRecurse
+            | O::NdFunction
+            | O::NdRecurseEach
+            | O::NdRecurseInThreads
+            | O::NdRecurseInProcesses
+            | O::VariablesDict => {
                 all().functions().for_each(|function| self.escape(function));
                 return None;
             }

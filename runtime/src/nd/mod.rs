@@ -1,47 +1,90 @@
 //! The ND operators: recursion through `again`, and broadcasts whose items are independent.
 
+mod batches;
+mod pace;
+mod process;
+mod threads;
+
 use std::cell::Cell;
 use std::slice;
 
+use crate::image::RunSettings;
 use crate::memo::{Key, Table};
 use crate::program::program;
-use crate::{Args, Error, Object, Result, Value, broadcast, call};
+use crate::{Args, Error, Items, Object, Result, Tuple, Value, broadcast, call, iter};
 
 /// How many calls of `again` may be nested in one recursion.
 const MAX_DEPTH: u32 = 300;
 
 /// What an ND broadcast does to each top-level item.
 #[derive(Clone, Copy)]
-enum Job<'a> {
-    Map(&'a Value),
-    Recurse(&'a Value),
+pub struct Job<'a> {
+    /// The module whose settings apply.
+    module: u32,
+    function: &'a Value,
+    /// Whether the item is the seed of a recursion. If not, the function is mapped over its leaves.
+    recurses: bool,
 }
 
 impl Job<'_> {
-    fn run(self, module: u32, item: &Value) -> Result<Value> {
-        match self {
-            Job::Map(function) => {
-                broadcast::map_leaves(item, &mut |leaf| call::callback(function, slice::from_ref(leaf)))
-            }
-            Job::Recurse(function) => start(module, item, function),
+    fn settings(self) -> &'static RunSettings {
+        settings(self.module)
+    }
+
+    fn run(self, item: &Value) -> Result<Value> {
+        if self.recurses {
+            start(self.module, item, self.function)
+        } else {
+            broadcast::map_leaves(item, &mut |leaf| call::callback(self.function, slice::from_ref(leaf)))
         }
     }
 }
 
-/// The one place that decides where and when the items of an ND broadcast run: in order, in the caller.
-fn schedule(module: u32, target: &Value, job: Job) -> Result<Value> {
-    broadcast::map_items(target, &mut |item| job.run(module, item))
+/// Runs a job on each item. It gives the results in order, or the exception of the lowest item that raised.
+type Pool = fn(Job, &[Value]) -> Result<Vec<Value>>;
+
+/// Where the items of a broadcast run. Each mode has its own operations, so a program links only the pools it uses.
+pub type Mode = fn(Job, &Value) -> Result<Value>;
+
+pub fn in_order(job: Job, target: &Value) -> Result<Value> {
+    broadcast::map_items(target, &mut |item| job.run(item))
+}
+
+pub fn in_threads(job: Job, target: &Value) -> Result<Value> {
+    schedule(threads::run, job, target)
+}
+
+pub fn in_processes(job: Job, target: &Value) -> Result<Value> {
+    schedule(process::run, job, target)
+}
+
+/// Hands the top-level items of `target` to a pool, and gives its results in a container like `target`.
+fn schedule(pool: Pool, job: Job, target: &Value) -> Result<Value> {
+    if broadcast::is_leaf(target) {
+        return pool(job, slice::from_ref(target)).map(|mut results| results.remove(0));
+    }
+    let items = iter::collect(target)?;
+    let results = if items.is_empty() { items } else { pool(job, &items)? };
+    Ok(if target.as_tuple().is_some() { Tuple::from_vec(results) } else { Items::from_iter(results).into() })
+}
+
+fn settings(module: u32) -> &'static RunSettings {
+    &program().image.modules[module as usize].settings
 }
 
 /// `~>(target, function)` and `target.[~> function]`.
-pub fn map(module: u32, target: &Value, function: &Value) -> Result<Value> {
-    require_parameters(function, 1, "~> expects a function with 1 parameters")?;
-    schedule(module, target, Job::Map(function))
+#[inline]
+pub fn map(mode: Mode) -> impl Fn(u32, &Value, &Value) -> Result<Value> {
+    move |module, target, function| {
+        require_parameters(function, 1, "~> expects a function with 1 parameters")?;
+        mode(Job { module, function, recurses: false }, target)
+    }
 }
 
 /// `target.[~~ function]`.
-pub fn recurse_each(module: u32, target: &Value, function: &Value) -> Result<Value> {
-    schedule(module, target, Job::Recurse(checked_step(function)?))
+#[inline]
+pub fn recurse_each(mode: Mode) -> impl Fn(u32, &Value, &Value) -> Result<Value> {
+    move |module, target, function| mode(Job { module, function: checked_step(function)?, recurses: true }, target)
 }
 
 /// `~~(seed, function)`.
@@ -51,7 +94,7 @@ pub fn recurse(module: u32, seed: &Value, function: &Value) -> Result<Value> {
 
 /// One recursion of a function of two parameters.
 fn start(module: u32, seed: &Value, function: &Value) -> Result<Value> {
-    let memo = program().image.modules[module as usize].settings.nd_memoize.then(Table::default);
+    let memo = settings(module).nd_memoize.then(Table::default);
     let again = Value::object(Again { function: function.clone(), depth: Cell::new(0), memo });
     call::callback(function, &[seed.clone(), again])
 }

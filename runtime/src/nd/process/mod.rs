@@ -1,0 +1,8 @@
+//! The pool of `ND.process`.
+
+use super::Job;
+use crate::{Result, Value};
+
+pub(super) fn run(job: Job, items: &[Value]) -> Result<Vec<Value>> {
+    items.iter().map(|item| job.run(item)).collect()
+}
