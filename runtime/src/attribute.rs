@@ -6,7 +6,7 @@ use std::ptr;
 use crate::call::{self, BoundMethod};
 use crate::program::program;
 use crate::structs::{Member, SumType, with_type};
-use crate::{Args, Builtin, Closure, Error, Instance, Name, Result, Value, View, text};
+use crate::{Args, Builtin, Closure, Error, Instance, Name, Result, Value, View, text, threads};
 
 /// What a name means on a value.
 enum Found {
@@ -103,6 +103,7 @@ pub fn get(name: Name, object: &Value) -> Result<Value> {
 
 /// `object.name = value`.
 pub fn set(name: Name, object: &Value, value: &Value) -> Result<()> {
+    object.claim();
     if let Some(instance) = object.as_instance() {
         return set_field(name, instance, value);
     }
@@ -141,7 +142,10 @@ pub fn call_method(name: Name, args: Args) -> Result<Value> {
 #[inline(always)]
 fn call_found(found: Found, args: Args) -> Result<Value> {
     match found {
-        Found::Builtin(method) => (method.call)(args),
+        Found::Builtin(method) => {
+            threads::before_method(method, &args.positional[0]);
+            (method.call)(args)
+        }
         Found::Method(function) => call::call(&function, args),
         Found::Plain(callee) => {
             call::call(&callee, Args { positional: &args.positional[1..], keywords: args.keywords })

@@ -273,6 +273,9 @@ impl Object for BoundMethod {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        if let Some(method) = self.function.downcast::<&crate::Builtin>() {
+            crate::threads::before_method(method, &self.receiver);
+        }
         Some(call_with_receiver(&self.function, &self.receiver, args))
     }
 }

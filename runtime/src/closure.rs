@@ -70,6 +70,7 @@ impl Closure {
 
     #[inline(always)]
     pub fn set_cell(&self, index: usize, value: Value) {
+        self.header.claim();
         // SAFETY: the slot is within the object, and no reference to it is ever lent.
         drop(unsafe { self.slot(index).replace(value) });
     }

@@ -1,15 +1,15 @@
 //! Standard output and standard error. Output is buffered, by line on a terminal, and is flushed
 //! before anything goes to standard error, so that the two stay in order.
 
-use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Mutex, PoisonError, TryLockError};
+use std::sync::{Mutex, TryLockError};
 
 use crate::error::Cause;
-use crate::{Error, Result, Value, decimal, run, text};
+use crate::threads::lock;
+use crate::{Error, Result, Value, decimal, program_local, run, text};
 
 const BUFFER_BYTES: usize = 1 << 15;
 /// What a shell reports for a command whose reader has gone.
@@ -29,8 +29,8 @@ static DEFERRED_SIGNAL: AtomicI32 = AtomicI32::new(0);
 
 type Flush = fn() -> Result<()>;
 
-thread_local! {
-    static AT_EXIT: RefCell<Vec<Flush>> = const { RefCell::new(Vec::new()) };
+program_local! {
+    static AT_EXIT: Mutex<Vec<Flush>> = Mutex::default();
 }
 
 impl Output {
@@ -60,7 +60,7 @@ impl Output {
 
 #[inline]
 fn with_output(work: impl FnOnce(&mut Option<Output>) -> io::Result<()>) -> Result<()> {
-    let outcome = work(&mut OUTPUT.lock().unwrap_or_else(PoisonError::into_inner));
+    let outcome = work(&mut lock(&OUTPUT));
     let signal = DEFERRED_SIGNAL.load(Ordering::SeqCst);
     if signal != 0 {
         stop_on_signal(signal);
@@ -104,13 +104,14 @@ pub fn print_result(value: &Value) -> Result<()> {
 
 /// Registers a function that flushes other buffers when the program ends.
 pub fn flush_at_exit(flush: Flush) {
-    AT_EXIT.with_borrow_mut(|hooks| hooks.push(flush));
+    lock(&AT_EXIT).push(flush);
 }
 
 /// Flushes everything, and gives the first failure.
 pub fn finish() -> Result<()> {
     let mut outcome = flush();
-    for hook in AT_EXIT.take() {
+    let hooks = std::mem::take(&mut *lock(&AT_EXIT));
+    for hook in hooks {
         outcome = outcome.and(hook());
     }
     outcome

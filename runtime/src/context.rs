@@ -7,6 +7,7 @@ use std::ptr;
 
 use crate::heap::Header;
 use crate::layout::{MAX_CELL_WORDS, word};
+use crate::threads::Pending;
 use crate::{Error, Result};
 
 /// The most values that optimised code can hand over to its generic twin.
@@ -22,6 +23,10 @@ pub struct Context {
     result: Cell<u64>,
     /// The loop at which optimised code is to resume; zero at all other times.
     resume: Cell<u64>,
+    /// The thread's copy of [`crate::threads::floor`].
+    pub(crate) floor: Cell<u64>,
+    /// The table of what a reader has yet to add to the counts of shared objects.
+    pub(crate) pending: Cell<*const Pending>,
     /// The free cells of each size, in words.
     pub(crate) free: [Cell<*mut Header>; MAX_CELL_WORDS + 1],
     /// The strings of one ASCII character, which indexing and iteration give out.
@@ -38,6 +43,8 @@ impl Context {
     pub const STACK_LIMIT: i32 = offset_of!(Context, stack_limit) as i32;
     pub const RESULT: i32 = offset_of!(Context, result) as i32;
     pub const RESUME: i32 = offset_of!(Context, resume) as i32;
+    pub const FLOOR: i32 = offset_of!(Context, floor) as i32;
+    pub const PENDING: i32 = offset_of!(Context, pending) as i32;
     pub const FREE: i32 = offset_of!(Context, free) as i32;
     pub const CHARACTERS: i32 = offset_of!(Context, characters) as i32;
     pub const TRANSFER: i32 = offset_of!(Context, transfer) as i32;
@@ -50,6 +57,8 @@ thread_local! {
             stack_limit: Cell::new(0),
             result: Cell::new(0),
             resume: Cell::new(0),
+            floor: Cell::new(0),
+            pending: Cell::new(ptr::null()),
             free: [const { Cell::new(ptr::null_mut()) }; MAX_CELL_WORDS + 1],
             characters: [const { Cell::new(word::UNSET) }; 128],
             transfer: [const { Cell::new(0) }; TRANSFER_WORDS],

@@ -1,7 +1,7 @@
 //! An exception in flight: a class, a message, and the sites that it has passed through.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -24,7 +24,7 @@ impl ExceptionClass {
 pub enum Cause {
     Builtin(&'static ExceptionClass),
     /// A struct was raised: its name, then those of its ancestors.
-    Struct(Rc<[&'static str]>),
+    Struct(Arc<[&'static str]>),
     /// `sys.exit`, which runs `finally` blocks and which no handler catches.
     Exit(u8),
 }

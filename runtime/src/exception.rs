@@ -1,29 +1,31 @@
 //! Exception classes and objects as values, and what handlers do with them.
 
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
 use std::ptr;
 
+use crate::cell::RefCell;
 use crate::error::{Cause, ExceptionClass, KEY_ERROR, RUNTIME_ERROR};
-use crate::{Args, Error, Name, Object, Result, Tuple, Value, attribute, call, compare, run, structs, text};
+use crate::{
+    Args, Error, Name, Object, Result, Tuple, Value, attribute, call, compare, program_local, run, structs, text,
+};
 
-thread_local! {
+program_local! {
     /// One value for each class, so that `is` recognises it.
-    static CLASSES: ManuallyDrop<RefCell<Vec<Value>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static CLASSES: RefCell<Vec<Value>> = {
+        run::release_at_exit(|| drop(CLASSES.take()));
+        RefCell::default()
+    };
 }
 
 pub fn class_value(class: &'static ExceptionClass) -> Value {
-    CLASSES.with(|classes| {
-        let mut classes = classes.borrow_mut();
-        if classes.is_empty() {
-            run::release_at_exit(|| drop(CLASSES.with(|classes| classes.take())));
-        }
-        let known = classes.iter().find(|known| as_class(known).is_some_and(|known| ptr::eq(known, class)));
-        known.cloned().unwrap_or_else(|| {
-            let value = Value::object(class);
-            classes.push(value.clone());
-            value
-        })
+    let is_it = |known: &&Value| as_class(known).is_some_and(|known| ptr::eq(known, class));
+    let known = || CLASSES.borrow().iter().find(is_it).cloned();
+    if known().is_none() {
+        CLASSES.claim();
+    }
+    known().unwrap_or_else(|| {
+        let value = Value::object(class);
+        CLASSES.borrow_mut().push(value.clone());
+        value
     })
 }
 

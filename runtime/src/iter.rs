@@ -1,8 +1,7 @@
 //! Iteration. Lists, tuples and strings are read by position, with no iterator object unless a
 //! program asks for one.
 
-use std::cell::Cell;
-
+use crate::cell::Cell;
 use crate::dict::{self, Dict};
 use crate::index::{self, Sequence};
 use crate::range::Range;

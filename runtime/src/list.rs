@@ -9,7 +9,7 @@ use std::{ptr, slice};
 
 use crate::heap::{self, Header};
 use crate::layout::class;
-use crate::{Result, Value};
+use crate::{Result, Value, threads};
 
 /// The fields are those of a `Vec` whose item type the class gives.
 #[repr(C)]
@@ -222,10 +222,23 @@ impl List {
         })
     }
 
+    /// See [`Value::claim`].
+    #[inline(always)]
+    pub fn claim(&self) {
+        self.header.claim();
+    }
+
+    /// The storage, for a change in place.
+    #[inline(always)]
+    fn own_storage(&self) -> ManuallyDrop<Items> {
+        self.claim();
+        self.storage()
+    }
+
     /// Moves the items out, and leaves the list empty.
     #[inline(always)]
     pub fn take(&self) -> Items {
-        let items = ManuallyDrop::into_inner(self.storage());
+        let items = ManuallyDrop::into_inner(self.own_storage());
         heap::note_shrinkage(items.bytes());
         self.install(Items::default());
         items
@@ -242,7 +255,21 @@ impl List {
     /// Lends the storage to `work`, for a loop on raw items. The list looks empty meanwhile, so
     /// `work` runs no user code, and does not read the list by another reference.
     #[inline(always)]
-    pub fn with_items<T>(&self, work: impl FnOnce(&mut Items) -> T) -> T {
+    pub fn with_items<T>(&self, work: impl FnOnce(&Items) -> T) -> T {
+        // Other threads may be reading a shared list, which nothing changes while this one is a reader.
+        let is_own = self.header.is_own();
+        let items = if is_own { ManuallyDrop::new(self.take()) } else { self.storage() };
+        let _reading = (!is_own).then(threads::Reading::begin);
+        let result = work(&items);
+        if is_own {
+            self.replace(ManuallyDrop::into_inner(items));
+        }
+        result
+    }
+
+    /// As [`List::with_items`], to change them.
+    #[inline(always)]
+    fn edit_items<T>(&self, work: impl FnOnce(&mut Items) -> T) -> T {
         let mut items = self.take();
         let result = work(&mut items);
         self.replace(items);
@@ -308,7 +335,7 @@ impl List {
     #[inline]
     pub fn set(&self, index: usize, item: Value) {
         // The old item is dropped after the store, when the storage is no longer in use.
-        let stored = each_kind!(&mut *self.storage(), vec => {
+        let stored = each_kind!(&mut *self.own_storage(), vec => {
             Item::accept(item).map(|raw| std::mem::replace(&mut vec[index], raw).into_value())
         });
         if let Err(other) = stored {
@@ -319,6 +346,7 @@ impl List {
 
     #[inline]
     pub fn push(&self, item: Value) {
+        self.claim();
         let len = self.len();
         let mut item = item;
         if len != 0 && len < self.capacity.get() {
@@ -327,13 +355,12 @@ impl List {
                 Err(other) => item = other,
             }
         }
-        self.with_items(|items| items.push(item));
+        self.edit_items(|items| items.push(item));
     }
 
     #[inline]
     pub fn pop(&self) -> Option<Value> {
-        let last =
-            each_kind!(&mut *self.storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into_value())));
+        let last = each_kind!(&mut *self.own_storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into_value())));
         last.map(|((), item)| item)
     }
 
@@ -345,7 +372,7 @@ impl List {
 
     /// Removes the item at `index`, which is within the list.
     pub fn remove(&self, index: usize) -> Value {
-        self.with_items(|items| each_kind!(items, vec => vec.remove(index).into_value()))
+        self.edit_items(|items| each_kind!(items, vec => vec.remove(index).into_value()))
     }
 
     pub fn clear(&self) {
@@ -353,7 +380,7 @@ impl List {
     }
 
     pub fn reverse(&self) {
-        each_kind!(&mut *self.storage(), vec => vec.reverse());
+        each_kind!(&mut *self.own_storage(), vec => vec.reverse());
     }
 
     /// A copy of the items in `range`, which lies within the list.
@@ -390,6 +417,7 @@ impl List {
     }
 
     pub fn extend(&self, new: Items) {
+        self.claim();
         self.splice(self.len()..self.len(), new);
     }
 

@@ -3,11 +3,10 @@
 //! A key is a snapshot: making one runs no user code and freezes nothing, and changing an argument
 //! afterwards does not change it.
 
-use std::cell::RefCell;
-
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use crate::cell::RefCell;
 use crate::layout::{TAG_BITS, class, tag};
 use crate::structs::with_type;
 use crate::{Args, Value, View, dict, iter, text};

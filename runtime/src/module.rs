@@ -1,14 +1,13 @@
 //! Modules: loading each one once, and building its namespace from what it exports.
 
-use std::cell::RefCell;
-
 use foldhash::HashMap;
 
+use crate::cell::RefCell;
 use crate::error::MODULE_NOT_FOUND_ERROR;
 use crate::image::ModuleInfo;
 use crate::namespace::{self, Kind, Namespace};
 use crate::program::program;
-use crate::{Args, Builtin, Closure, Error, Name, Result, Value, call, dict, iter, run, text};
+use crate::{Args, Builtin, Closure, Error, Name, Result, Value, call, dict, iter, program_local, run, text, threads};
 
 /// A module of the standard library. Each is a static exported as `catnip_module_NAME`, with `_` for
 /// `.`, so that an executable links only those that it imports. [`library_module!`] declares one.
@@ -65,7 +64,7 @@ enum State {
     Loaded(Value),
 }
 
-thread_local! {
+program_local! {
     static STATES: RefCell<HashMap<Key, State>> = {
         run::release_at_exit(|| drop(STATES.take()));
         RefCell::default()
@@ -74,14 +73,22 @@ thread_local! {
 
 /// The namespace under `key`, which `load` makes the first time. A failure is not remembered.
 fn load_once(key: Key, name: &str, load: impl FnOnce() -> Result<Value>) -> Result<Value> {
-    match STATES.with_borrow(|states| states.get(&key).cloned()) {
+    let state = || STATES.with_borrow(|states| states.get(&key).cloned());
+    if let Some(State::Loaded(namespace)) = state() {
+        return Ok(namespace);
+    }
+    STATES.claim();
+    match state() {
         Some(State::Loaded(namespace)) => return Ok(namespace),
         Some(State::Loading) => {
             return Err(Error::import(format!("cannot import '{name}' while it is loading (circular import)")));
         }
         None => STATES.with_borrow_mut(|states| states.insert(key, State::Loading)),
     };
+    // To another thread, a module that is loading would look like a cycle.
+    threads::hold();
     let loaded = load();
+    threads::let_go();
     STATES.with_borrow_mut(|states| match &loaded {
         Ok(namespace) => states.insert(key, State::Loaded(namespace.clone())),
         Err(_) => states.remove(&key),

@@ -1,9 +1,8 @@
 //! [`Namespace`]: a bag of attributes, which is what a module, `META` and `ND` are.
 
-use std::cell::RefCell;
-
 use foldhash::HashMap;
 
+use crate::cell::RefCell;
 use crate::{Builtin, Error, Name, Object, Result, Value};
 
 /// How many names the printed form of a module lists.
@@ -30,6 +29,10 @@ impl Namespace {
     pub fn value<'a>(kind: Kind, name: &str, members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
         let members = members.into_iter().map(|(name, value)| (Name::of(name), value)).collect();
         Value::object(Namespace { kind, name: name.to_owned(), members: RefCell::new(members) })
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
     }
 
     pub fn name(&self) -> &str {

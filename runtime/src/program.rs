@@ -1,12 +1,14 @@
 //! The program that this thread is running: its image, its names and the way into its code.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+use std::sync::Mutex;
 
 use dashu_int::IBig;
 use foldhash::HashMap;
 
 use crate::image::{Constant, Image};
 use crate::module::LibraryModule;
+use crate::threads::lock;
 use crate::{Builtin, Closure, Items, Name, Names, Result, Value, bytes, complex, decimal};
 
 /// Runs a closure on exactly its parameters, of which the missing ones are unset. It consumes the
@@ -53,7 +55,7 @@ pub struct Running {
     program: Program,
     names: Names,
     /// The names that were first met at run time, as by `getattr`, in order and by text.
-    late_names: RefCell<(Vec<&'static str>, HashMap<&'static str, Name>)>,
+    late_names: Mutex<(Vec<&'static str>, HashMap<&'static str, Name>)>,
 }
 
 thread_local! {
@@ -75,7 +77,7 @@ impl Program {
     pub fn install(self) {
         let mut names = Names::default();
         self.image.names.iter().for_each(|text| _ = names.intern(text));
-        RUNNING.set(Some(Box::leak(Box::new(Running { program: self, names, late_names: RefCell::default() }))));
+        RUNNING.set(Some(Box::leak(Box::new(Running { program: self, names, late_names: Mutex::default() }))));
     }
 }
 
@@ -89,6 +91,10 @@ impl std::ops::Deref for Running {
 }
 
 impl Running {
+    /// Makes this the program of another thread too.
+    pub(crate) fn adopt(&'static self) {
+        RUNNING.set(Some(self));
+    }
     #[inline]
     pub(crate) fn entry(&self, function: u32) -> usize {
         self.entries.get(function as usize).copied().unwrap_or(0)
@@ -96,7 +102,7 @@ impl Running {
 
     pub(crate) fn name_of(&self, text: &str) -> Name {
         self.names.find(text).unwrap_or_else(|| {
-            let (texts, numbers) = &mut *self.late_names.borrow_mut();
+            let (texts, numbers) = &mut *lock(&self.late_names);
             numbers.get(text).copied().unwrap_or_else(|| {
                 let name = Name((self.names.count() + texts.len()) as u32);
                 let text = &*String::from(text).leak();
@@ -111,7 +117,7 @@ impl Running {
     pub(crate) fn text_of(&'static self, name: Name) -> &'static str {
         match (name.0 as usize).checked_sub(self.names.count()) {
             None => self.names.text(name),
-            Some(late) => self.late_names.borrow().0[late],
+            Some(late) => lock(&self.late_names).0[late],
         }
     }
 }

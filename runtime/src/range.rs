@@ -1,9 +1,8 @@
 //! Ranges. Their bounds may be of any size; those that fit 64 bits are walked as machine integers.
 
-use std::cell::{Cell, RefCell};
-
 use dashu_int::IBig;
 
+use crate::cell::{Cell, RefCell};
 use crate::layout::class;
 use crate::slice::{self, Slice};
 use crate::{Error, Name, Object, Result, Tuple, Value, hash, index, iter, number, text};

@@ -1,59 +1,31 @@
-//! The life of a program: its large stack, its start, and the report of how it ended.
+//! The life of a program: its start, and the report of how it ended.
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::Mutex;
 
-use crate::context::context;
 use crate::error::Cause;
 use crate::program::program;
-use crate::{Closure, Result, Value, call, console, heap, string, traceback};
-
-/// Reserved, not used: a page costs nothing until a call reaches it.
-const STACK_BYTES: usize = 1 << 30;
-/// What is tried last, where the address space is limited.
-const LEAST_STACK_BYTES: usize = 8 << 20;
-/// Room below the limit, for the frames of leaf functions and of the runtime.
-const STACK_MARGIN: usize = 1 << 20;
+pub use crate::stack::on_large_stack;
+use crate::threads::lock;
+use crate::{Closure, Result, Value, call, console, heap, program_local, string, traceback};
 
 /// When it is set, a program that ends with objects still allocated fails.
 pub const LEAK_CHECK_VARIABLE: &str = "CATNIP_LEAK_CHECK";
 const LEAK_STATUS: u8 = 70;
 
-thread_local! {
-    static AT_EXIT: RefCell<Vec<fn()>> = const { RefCell::new(Vec::new()) };
+program_local! {
+    static AT_EXIT: Mutex<Vec<fn()>> = Mutex::default();
 }
 
 /// Registers a function that drops the values which a table of the runtime or the library holds.
 /// It runs before the leak check.
 pub fn release_at_exit(release: fn()) {
-    AT_EXIT.with_borrow_mut(|hooks| hooks.push(release));
-}
-
-/// Runs `work` on this thread, on a stack deep enough for a million nested calls.
-pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    let sizes =
-        std::iter::successors(Some(STACK_BYTES), |size| Some(size / 2).filter(|&half| half >= LEAST_STACK_BYTES));
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
-    // SAFETY: an anonymous mapping at an address of the system's choice touches nothing of ours.
-    let map =
-        |size| unsafe { libc::mmap(std::ptr::null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-    let Some((base, size)) = sizes.map(|size| (map(size), size)).find(|&(base, _)| base != libc::MAP_FAILED) else {
-        heap::out_of_memory()
-    };
-    let outer_limit = context().stack_limit.replace(base.addr() + STACK_MARGIN);
-    // SAFETY: the mapping is page-aligned, ours alone and outlives the call, and no panic leaves it.
-    let result = unsafe {
-        let result = psm::on_stack(base.cast(), size, || std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)));
-        libc::munmap(base, size);
-        result
-    };
-    context().stack_limit.set(outer_limit);
-    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    lock(&AT_EXIT).push(release);
 }
 
 /// Runs `work` in a copy of this process that has these standard streams, and gives how that ended.
@@ -99,7 +71,8 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
         return status;
     }
     release();
-    AT_EXIT.take().into_iter().for_each(|release| release());
+    let hooks = std::mem::take(&mut *lock(&AT_EXIT));
+    hooks.into_iter().for_each(|release| release());
     string::release_characters();
     heap::collect();
     match heap::live_objects() {

@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::{ptr, slice};
 
 use foldhash::HashMap;
@@ -28,8 +29,8 @@ pub struct Str {
     header: Header,
     bytes: Cell<u32>,
     chars: Cell<u32>,
-    /// Zero until it is computed.
-    hash: Cell<u32>,
+    /// Zero until it is computed, which readers may all do at once.
+    hash: AtomicU32,
 }
 
 impl Str {
@@ -101,10 +102,12 @@ impl Str {
 
     #[inline]
     pub fn hash(&self) -> u32 {
-        if self.hash.get() == 0 {
-            self.hash.set((FixedState::default().hash_one(self.as_str()) as u32).max(1));
+        let mut hash = self.hash.load(Ordering::Relaxed);
+        if hash == 0 {
+            hash = (FixedState::default().hash_one(self.as_str()) as u32).max(1);
+            self.hash.store(hash, Ordering::Relaxed);
         }
-        self.hash.get()
+        hash
     }
 
     /// Where the character at `index` starts; the length in bytes for any index past the last.
@@ -178,7 +181,7 @@ impl Str {
         if left.is_unique() && right.as_str().len() <= string.spare_bytes() {
             string.write_at_end(right.as_str());
             string.chars.set(chars as u32);
-            string.hash.set(0);
+            string.hash.store(0, Ordering::Relaxed);
             return Ok(left);
         }
         // A string that is being built up gets room to grow, which keeps a loop of appends linear.
@@ -189,6 +192,10 @@ impl Str {
 
 pub(crate) fn forget_positions(string: &Header) {
     POSITIONS.with(|table| table.borrow_mut().remove(&ptr::from_ref(string).addr()));
+}
+
+pub(crate) fn forget_all_positions() {
+    POSITIONS.with(|table| table.borrow_mut().clear());
 }
 
 #[inline]

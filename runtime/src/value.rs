@@ -9,7 +9,7 @@ use dashu_int::IBig;
 
 use crate::heap::{self, Header};
 use crate::layout::{self, TAG_BITS, class, offset, tag, word};
-use crate::{Closure, Instance, List, Object, Str, Tuple, object};
+use crate::{Closure, Instance, List, Object, Str, Tuple, object, threads};
 
 /// A value that owns one count of its object, if it has one.
 #[repr(transparent)]
@@ -74,7 +74,7 @@ impl Value {
 
     #[inline(always)]
     pub(crate) fn retaining(object: &Header) -> Value {
-        object.count.set(object.count.get() + 1);
+        object.retain();
         // SAFETY: a reference to a header is only ever made from a live object; the count is new.
         unsafe { Value::adopting(object.at(0)) }
     }
@@ -108,7 +108,20 @@ impl Value {
     /// Whether this is the only reference to its object, which may then be changed unseen.
     #[inline]
     pub fn is_unique(&self) -> bool {
-        self.header().is_some_and(|header| header.count.get() == 1)
+        self.header().is_some_and(|header| header.count.get() == threads::floor() + 1)
+    }
+
+    /// Whether the running thread may change the value without [`Value::claim`].
+    #[inline(always)]
+    pub fn is_own(&self) -> bool {
+        self.header().is_none_or(Header::is_own)
+    }
+
+    /// For a change that first reads: what it reads after this is still true when it writes. If other threads
+    /// can see the value, this one waits to be the writer, and they may change anything meanwhile.
+    #[inline(always)]
+    pub fn claim(&self) {
+        self.header().into_iter().for_each(Header::claim);
     }
 
     /// # Safety
@@ -252,7 +265,7 @@ impl Clone for Value {
     #[inline(always)]
     fn clone(&self) -> Value {
         if let Some(header) = self.header() {
-            header.count.set(header.count.get() + 1);
+            header.retain();
         }
         Value(self.0, PhantomData)
     }
@@ -261,13 +274,9 @@ impl Clone for Value {
 impl Drop for Value {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(header) = self.header() {
-            let count = header.count.get() - 1;
-            header.count.set(count);
-            if count == 0 {
-                // SAFETY: that was the last count.
-                unsafe { heap::destroy(header.at(0)) };
-            }
+        if let Some(header) = self.header().filter(|header| !header.release_spare()) {
+            // SAFETY: the value's count is given up.
+            unsafe { heap::release_last(header.at(0)) };
         }
     }
 }

@@ -1,8 +1,7 @@
 //! The lazy iterators that `enumerate`, `zip`, `map`, `filter` and `iter` give.
 
-use std::cell::Cell;
-
 use catnipc_runtime::call::{self, Arguments};
+use catnipc_runtime::cell::Cell;
 use catnipc_runtime::context::check_stack;
 use catnipc_runtime::error::STOP_ITERATION;
 use catnipc_runtime::iter::{self, Cursor};

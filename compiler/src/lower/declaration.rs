@@ -149,7 +149,12 @@ impl Lowering<'_, '_> {
                 let error = catnipc_runtime::module::not_found(&import.spec);
                 self.fail_with(error.class_name(), error.message())
             }
-            ImportTarget::External(_) => self.run_named(Operation::ImportLibrary, &import.spec, &[]),
+            ImportTarget::External(_) => {
+                if self.changes.is_some() {
+                    self.run_named(Operation::ClaimLibrary, &import.spec, &[]);
+                }
+                self.run_named(Operation::ImportLibrary, &import.spec, &[])
+            }
         };
         match &import.form {
             ImportForm::Namespace => return namespace,

@@ -21,7 +21,7 @@ impl Lowering<'_, '_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Val {
         let outer = self.b.site;
         self.locate(expr.span);
-        let value = self.value_here(expr);
+        let value = if self.changes.is_some() { self.claimed_value(expr) } else { self.value_here(expr) };
         self.b.site = outer;
         value
     }
@@ -35,7 +35,7 @@ impl Lowering<'_, '_> {
         self.run(operation, immediate, &operands)
     }
 
-    fn value_here(&mut self, expr: &Expr) -> Val {
+    pub(super) fn value_here(&mut self, expr: &Expr) -> Val {
         match &expr.kind {
             ExprKind::Literal(literal) => self.literal(literal),
             ExprKind::FString(parts) => self.f_string(parts),

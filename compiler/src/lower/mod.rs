@@ -3,6 +3,7 @@
 
 mod binding_times;
 mod broadcast;
+mod claims;
 mod control;
 mod declaration;
 mod expression;
@@ -16,8 +17,10 @@ use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
 
 use self::binding_times::BindingTimes;
+use self::claims::Changes;
 use self::control::Enclosing;
 use crate::hir::{self, FunctionId, GlobalId, LocalId};
+use crate::settings::NdMode;
 use crate::source::{Sources, Span};
 use crate::ssa::{self, Block, Builder, Const, Function, Op, Repr, Tables, Terminator, Val, Var};
 
@@ -32,6 +35,7 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
         constant_functions: EntitySet::new(),
         builtins: HashMap::default(),
         made_up: Vec::new(),
+        has_threads: hir.modules.values().any(|module| module.settings.nd_mode == NdMode::Thread),
     };
     shared.describe_program();
     let mut functions: PrimaryMap<FunctionId, Function> =
@@ -64,6 +68,7 @@ struct Shared<'a> {
     builtins: HashMap<GlobalId, Option<Const>>,
     /// Functions that have no source, numbered after the others.
     made_up: Vec<Function>,
+    has_threads: bool,
 }
 
 impl Shared<'_> {
@@ -138,6 +143,8 @@ struct Lowering<'a, 'b> {
     caught: Option<Val>,
     /// How many loops may run this point again.
     repetition: u32,
+    /// What the function changes, if several threads may run it.
+    changes: Option<Changes<'a>>,
 }
 
 impl<'a, 'b> Lowering<'a, 'b> {
@@ -147,6 +154,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let closure = b.func.add_param(Function::ENTRY, Repr::Boxed);
         Lowering {
             module: &shared.hir.modules[source.module],
+            // A top level runs before any worker, or in one that has claimed the right to import it.
+            changes: (shared.has_threads && source.parent.is_some()).then(|| Changes::of(source, shared.hir)),
             shared,
             id,
             source,

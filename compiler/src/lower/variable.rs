@@ -97,12 +97,16 @@ impl Lowering<'_, '_> {
                 let variable = self.local(local);
                 self.b.write(variable, value);
             }
-            Variable::Cell(cell) => _ = self.run(Operation::SetCell, cell.as_u32(), &[self.closure, value]),
+            Variable::Cell(cell) => {
+                self.claim_variable(variable);
+                self.run(Operation::SetCell, cell.as_u32(), &[self.closure, value]);
+            }
             Variable::SelfClosure => unreachable!("the resolver gives a cell to a function that assigns its own name"),
             Variable::Global(global) => {
                 let own = self.own_global(global);
                 own.into_iter().for_each(|variable| self.b.write(variable, value));
                 if own.is_none() || self.shared.hir.globals[global].read_by_function {
+                    self.claim_variable(variable);
                     self.b.emit(Op::StoreGlobal(global), &[value]);
                 }
             }
@@ -230,6 +234,7 @@ impl Lowering<'_, '_> {
         let closure = self.load(Variable::Local(set.closure));
         self.if_set(closure, |this, closure| {
             let value = this.load(Variable::Local(set.value));
+            this.claim(closure);
             this.run(Operation::SetCell, set.cell.as_u32(), &[closure, value]);
         });
     }

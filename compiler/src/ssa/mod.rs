@@ -65,6 +65,11 @@ impl Program {
 
 impl Program {
     /// Whether the file of a function asks for inference, inlining and specialisation.
+    /// Whether any file selects `ND.thread`.
+    pub fn has_threads(&self) -> bool {
+        self.settings.iter().any(|settings| settings.nd_mode == crate::settings::NdMode::Thread)
+    }
+
     pub fn is_optimised(&self, id: FunctionId) -> bool {
         self.settings[self.functions[id].module as usize].optimize >= 2
     }

@@ -68,6 +68,10 @@ pub enum Fact {
     Unfrozen,
     /// It is an integer, of any size.
     Integer,
+    /// The thread may change it. That stays true for as long as a function runs.
+    Own,
+    /// The thread may change anything; the value means nothing.
+    AllOwn,
 }
 
 /// A word within an object.

@@ -4,12 +4,12 @@
 //! Rust recursion. Nothing else points into that stack, so it can move when it grows.
 #![allow(unsafe_code)]
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::slice;
 
 use catnipc_runtime::context::{Context, check_stack};
 use catnipc_runtime::program::program;
-use catnipc_runtime::{Error, Result, Value, call};
+use catnipc_runtime::{Error, Result, Value, call, program_local};
 
 use super::bytecode::{Address, Bytecode, Operand, Routine, Static};
 use super::{calls, dispatch};
@@ -28,19 +28,28 @@ const SPARE_REGISTERS: usize = 1 << 12;
 /// A program that is ready to run.
 pub(super) struct Loaded {
     code: Bytecode,
-    /// Last first, so that the operand of a static is its offset from the end.
+    /// Last first, so that the operand of a static is its offset from the end. In a program that uses threads,
+    /// lowering puts a claim before each store.
     statics: Box<[Cell<Value>]>,
+}
+
+/// The stacks of one thread.
+struct Stacks {
     spare: RefCell<Vec<Stack>>,
     spent: Cell<usize>,
 }
 
+program_local! {
+    static LOADED: OnceCell<Loaded> = OnceCell::new();
+}
+
 thread_local! {
-    static LOADED: Cell<Option<&'static Loaded>> = const { Cell::new(None) };
+    static STACKS: Stacks = const { Stacks { spare: RefCell::new(Vec::new()), spent: Cell::new(0) } };
 }
 
 impl Loaded {
     /// Makes the constants, for which the runtime's program is installed, and lets [`invoke`] run `code`.
-    pub fn install(code: Bytecode) -> &'static Loaded {
+    pub fn install(code: Bytecode) {
         let initial = |value: &Static| match *value {
             Static::Global(_) => Value::UNSET,
             Static::Constant(Const::Word(word)) => Value::immediate(word).expect("a word is not on the heap"),
@@ -50,21 +59,19 @@ impl Loaded {
             Static::Constant(Const::Bool(truth)) => truth.into(),
         };
         let statics = code.statics.iter().rev().map(initial).map(Cell::new).collect();
-        let loaded = Box::leak(Box::new(Loaded { code, statics, spare: RefCell::default(), spent: Cell::new(0) }));
-        LOADED.set(Some(loaded));
-        loaded
+        assert!(OnceCell::set(&LOADED, Loaded { code, statics }).is_ok(), "a thread runs one program");
     }
 
     /// Drops the constants and the globals, once the program has ended.
-    pub fn release(&self) {
-        self.statics.iter().for_each(|value| value.set(Value::UNSET));
+    pub fn release() {
+        LOADED.get().iter().flat_map(|loaded| &loaded.statics).for_each(|value| value.set(Value::UNSET));
     }
 }
 
 /// # Safety
 /// The contract of [`catnipc_runtime::program::Invoke`].
 pub(super) unsafe extern "C" fn invoke(_: *const Context, closure: u64, arguments: *const u64) -> u64 {
-    let loaded = LOADED.get().expect("the VM is loaded before the program starts");
+    let loaded = LOADED.get_static().get().expect("the VM is loaded before the program starts");
     // SAFETY: the caller passes a count of the closure.
     let closure = unsafe { Value::from_word(closure) };
     let routine = calls::routine_of(&loaded.code, &closure);
@@ -99,7 +106,7 @@ pub(super) struct Link {
 struct Stack {
     values: Vec<Value>,
     links: Vec<Link>,
-    /// Its share of [`Loaded::spent`].
+    /// Its share of [`Stacks::spent`].
     cost: usize,
 }
 
@@ -114,25 +121,26 @@ pub(super) struct Frames {
     end: *mut Value,
     statics_end: *mut Value,
     stack: Stack,
-    loaded: &'static Loaded,
 }
 
 impl Frames {
     #[inline]
     fn new(loaded: &'static Loaded) -> Frames {
-        let mut stack = loaded.spare.borrow_mut().pop().unwrap_or_default();
+        let mut stack = STACKS.with(|stacks| stacks.spare.borrow_mut().pop()).unwrap_or_default();
         let (base, statics_end) = (stack.values.as_mut_ptr(), loaded.statics.as_ptr_range().end.cast_mut().cast());
-        Frames { base, top: base, end: base.wrapping_add(stack.values.len()), statics_end, stack, loaded }
+        Frames { base, top: base, end: base.wrapping_add(stack.values.len()), statics_end, stack }
     }
 
     #[inline]
     fn recycle(self) {
-        let mut spare = self.loaded.spare.borrow_mut();
-        if spare.len() < SPARE_STACKS && self.stack.values.len() <= SPARE_REGISTERS {
-            spare.push(self.stack);
-        } else {
-            self.loaded.spent.set(self.loaded.spent.get() - self.stack.cost);
-        }
+        STACKS.with(|stacks| {
+            let mut spare = stacks.spare.borrow_mut();
+            if spare.len() < SPARE_STACKS && self.stack.values.len() <= SPARE_REGISTERS {
+                spare.push(self.stack);
+            } else {
+                stacks.spent.set(stacks.spent.get() - self.stack.cost);
+            }
+        });
     }
 
     #[inline(always)]
@@ -230,12 +238,12 @@ impl Frames {
         let [base, top] = [self.base, self.top].map(|at| (at.addr() - values.as_ptr().addr()) / size_of::<Value>());
         let length = top + room + top / 16;
         let new_cost = STACK_BYTES + length * size_of::<Value>() + links.len() * CALL_BYTES;
-        let spent = self.loaded.spent.get() - *cost + new_cost;
+        let spent = STACKS.with(|stacks| stacks.spent.get()) - *cost + new_cost;
         let has_room = spent <= BUDGET_BYTES && values.try_reserve(length - values.len()).is_ok();
         if has_room {
             values.resize(length, Value::NONE);
             *cost = new_cost;
-            self.loaded.spent.set(spent);
+            STACKS.with(|stacks| stacks.spent.set(spent));
         } else {
             values[top..].fill(Value::NONE);
         }

@@ -26,8 +26,8 @@ use crate::ssa;
 /// Runs a program and gives its exit status. The caller is within [`run::on_large_stack`].
 pub fn run(program: &ssa::Program, arguments: Vec<String>) -> u8 {
     install(program.tables.finished_image(), arguments);
-    let loaded = Loaded::install(translate::program(program));
-    run::run_main(|| loaded.release())
+    Loaded::install(translate::program(program));
+    run::run_main(Loaded::release)
 }
 
 /// The names of a library module's members. Learning them makes the members, which needs a running

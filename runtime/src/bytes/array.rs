@@ -1,8 +1,7 @@
 //! `bytearray`: bytes that can change.
 
-use std::cell::RefCell;
-
 use super::{Data, collect, sequence, to_byte};
+use crate::cell::RefCell;
 use crate::index::{self, Selection};
 use crate::slice::Slice;
 use crate::{Error, Object, Result, Value, iter, number, text};

@@ -3,7 +3,6 @@
 mod array;
 mod sequence;
 
-use std::cell::Ref;
 use std::hash::BuildHasher;
 use std::ops::Deref;
 
@@ -11,6 +10,7 @@ use foldhash::fast::FixedState;
 
 pub use array::ByteArray;
 
+use crate::cell::Ref;
 use crate::layout::class;
 use crate::number::Integer;
 use crate::{Error, FromValue, Object, Place, Result, Value, iter, number, text};

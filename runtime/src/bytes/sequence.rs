@@ -1,8 +1,7 @@
 //! The operators and the iterator that bytes and byte arrays share.
 
-use std::cell::Cell;
-
 use super::{data, like, needle, require};
+use crate::cell::Cell;
 use crate::index::{self, Selection};
 use crate::number::Integer;
 use crate::operator::BinaryOp;

@@ -1,14 +1,14 @@
 //! Precision, rounding and the limits of exponents, and the fitting of a result to them.
 
-use std::cell::Cell;
 use std::cmp::Ordering;
 
 use dashu_base::DivRem;
 use dashu_int::UBig;
 
 use super::{Decimal, Kind, power_of_ten, shifted};
+use crate::cell::RefCell;
 use crate::error::{ARITHMETIC_ERROR, ExceptionClass, ZERO_DIVISION_ERROR};
-use crate::{Error, Result};
+use crate::{Error, Result, program_local};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
@@ -102,16 +102,16 @@ pub struct Context {
     pub max_exponent: i64,
 }
 
-thread_local! {
-    static CURRENT: Cell<Context> = const { Cell::new(Context::DEFAULT) };
+program_local! {
+    static CURRENT: RefCell<Context> = RefCell::new(Context::DEFAULT);
 }
 
 impl Context {
     pub const DEFAULT: Context = Context { precision: 28, rounding: Rounding::HalfEven, max_exponent: 999_999 };
 
-    /// The context of this thread's operators.
+    /// The context of the program's operators.
     pub fn current() -> Context {
-        CURRENT.get()
+        *CURRENT.borrow()
     }
 
     pub fn make_current(self) {

@@ -3,11 +3,10 @@
 mod table;
 mod view;
 
-use std::cell::RefCell;
-
 use table::{Entry, Probe, Table};
 pub use view::{DictView, Part};
 
+use crate::cell::RefCell;
 use crate::layout::class;
 use crate::operator::BinaryOp;
 use crate::{Error, Object, Result, Value, call, compare, context, iter, key, text};
@@ -80,9 +79,22 @@ impl Dict {
         }
     }
 
+    /// As `find`, ahead of a change.
+    #[inline(always)]
+    fn find_to_change(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
+        self.table.claim();
+        self.find(hash, key)
+    }
+
     #[inline(always)]
     fn get_hashed(&self, hash: u32, key: &Value) -> Result<Option<Value>> {
-        Ok(self.find(hash, key)?.map(|entry| self.table.borrow().value(entry).clone()))
+        let table = self.table.borrow();
+        match table.probe(hash, key, 0) {
+            Probe::Found(entry) => return Ok(Some(table.value(entry).clone())),
+            Probe::Absent => return Ok(None),
+            Probe::Unsure { .. } => drop(table),
+        }
+        Ok(self.find_by_comparing(hash, key)?.map(|entry| self.table.borrow().value(entry).clone()))
     }
 
     #[inline]
@@ -103,7 +115,7 @@ impl Dict {
 
     #[inline(always)]
     fn insert_hashed(&self, hash: u32, key: &Value, value: Value) -> Result<()> {
-        match self.find(hash, key)? {
+        match self.find_to_change(hash, key)? {
             Some(entry) => drop(self.table.borrow_mut().replace_value(entry, value)),
             None => self.table.borrow_mut().push(Entry { key: key.clone(), value, hash }),
         }
@@ -125,6 +137,7 @@ impl Dict {
     /// The value of `key`, which is given `default` if it has none.
     pub fn get_or_insert(&self, key: &Value, default: Value) -> Result<Value> {
         let hash = hash_of(key)?;
+        self.table.claim();
         Ok(self.get_hashed(hash, key)?.unwrap_or_else(|| {
             self.table.borrow_mut().push(Entry { key: key.clone(), value: default.clone(), hash });
             default
@@ -132,7 +145,7 @@ impl Dict {
     }
 
     pub fn remove(&self, key: &Value) -> Result<Option<Value>> {
-        Ok(self.find(hash_of(key)?, key)?.map(|entry| self.table.borrow_mut().remove(entry).1))
+        Ok(self.find_to_change(hash_of(key)?, key)?.map(|entry| self.table.borrow_mut().remove(entry).1))
     }
 
     /// Removes the pair that was inserted last.
@@ -149,7 +162,7 @@ impl Dict {
     /// Makes `key` the last, and gives its value; `None` if it is absent.
     pub fn move_to_end(&self, key: &Value) -> Result<Option<Value>> {
         let hash = hash_of(key)?;
-        Ok(self.find(hash, key)?.map(|entry| {
+        Ok(self.find_to_change(hash, key)?.map(|entry| {
             let mut table = self.table.borrow_mut();
             let (key, value) = table.remove(entry);
             table.push(Entry { key, value: value.clone(), hash });
@@ -162,7 +175,7 @@ impl Dict {
     #[inline]
     pub fn add_to_count(&self, key: &Value, step: i32) -> Result<bool> {
         let hash = hash_of(key)?;
-        let found = self.find(hash, key)?;
+        let found = self.find_to_change(hash, key)?;
         let mut table = self.table.borrow_mut();
         match found.map(|entry| (entry, table.value(entry).as_small_int())) {
             None => table.push(Entry { key: key.clone(), value: step.into(), hash }),
@@ -194,6 +207,7 @@ impl Dict {
     /// Adds the pairs of a dict, or of an iterable of pairs.
     pub fn update(&self, source: &Value) -> Result<()> {
         let Some(other) = source.plain().downcast::<Dict>() else { return self.insert_pairs(source) };
+        self.table.claim();
         if self.is_empty() {
             let copy = other.table.borrow().clone();
             self.table.replace(copy);

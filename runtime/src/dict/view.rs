@@ -1,8 +1,7 @@
 //! The live views of a dict, and the iterators over it.
 
-use std::cell::Cell;
-
 use super::{Dict, known_dict, unhashable};
+use crate::cell::Cell;
 use crate::operator::{BinaryOp, CompareOp};
 use crate::set::{self, Set};
 use crate::{Error, Object, Result, Tuple, Value, compare, context, index, iter, text};

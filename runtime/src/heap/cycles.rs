@@ -3,16 +3,17 @@
 //! Taking the references between objects off the counts leaves a count only on what is held from
 //! outside the heap. What cannot be reached from those objects is garbage.
 
-use std::alloc;
-
 use super::release::slots;
 use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, PAGE, WORD};
 use crate::context::context;
-use crate::layout::{class, flag};
+use crate::layout::{PRIVATE, class, flag};
+use crate::threads::floor;
 use crate::{List, Value, object};
 
+/// A reader looks only at its private objects, and the writer only at those that are not private.
+#[inline(always)]
 fn can_hold_values(object: &Header) -> bool {
-    object.class.get() >= class::LIST_ANY
+    object.class.get() >= class::LIST_ANY && object.count.get() & PRIVATE == floor()
 }
 
 /// Calls `visit` on each object held by `object` that may itself be part of a cycle.
@@ -45,10 +46,10 @@ fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
 
     let mut pending: Vec<*const Header> = Vec::new();
     for_each_container(heap, |root| {
-        if root.count.get() == 0 || root.has_flag(flag::REACHABLE) {
+        if root.count.get() == floor() || root.has_flag(flag::REACHABLE) {
             return;
         }
-        root.set_flag(flag::REACHABLE);
+        root.flip_flag(flag::REACHABLE);
         pending.push(root);
         while let Some(object) = pending.pop() {
             // SAFETY: nothing is freed during the search.
@@ -61,7 +62,7 @@ fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
                 references += 1;
                 child.count.set(child.count.get() + 1);
                 if !child.has_flag(flag::REACHABLE) {
-                    child.set_flag(flag::REACHABLE);
+                    child.flip_flag(flag::REACHABLE);
                     pending.push(child);
                 }
             });
@@ -71,7 +72,7 @@ fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
     let mut garbage = Vec::new();
     for_each_container(heap, |object| {
         if object.has_flag(flag::REACHABLE) {
-            object.flags.set(object.flags.get() & !flag::REACHABLE);
+            object.flip_flag(flag::REACHABLE);
         } else {
             for_each_child(object, |child| child.count.set(child.count.get() + 1));
             garbage.push(Value::retaining(object));
@@ -95,17 +96,12 @@ fn clear(value: &Value) {
 
 /// Returns empty pages to the library allocator, and puts the free lists back in address order.
 fn sweep(heap: &mut Heap) {
+    if heap.may_have_lent {
+        return;
+    }
     context().free.iter().for_each(|list| list.set(std::ptr::null_mut()));
-    heap.pages.retain(|page| {
-        // SAFETY: every cell starts with a header, and no free list leads into the page any more.
-        unsafe {
-            let in_use = page.cells().any(|cell| (*cell).class.get() != class::FREE);
-            if !in_use {
-                alloc::dealloc(page.start.cast(), PAGE);
-            }
-            in_use
-        }
-    });
+    heap.pages = std::mem::take(&mut heap.pages).into_iter().filter_map(super::Page::unless_empty).collect();
+    heap.lent.iter().for_each(|&(cell, words)| super::link_free_cells(std::iter::once(cell), words));
     heap.pages.iter().rev().for_each(super::Page::link_free_cells);
 }
 
@@ -118,7 +114,7 @@ pub(crate) fn collect() {
     drop(garbage);
     let pages = HEAP.with(|heap| {
         sweep(&mut heap.borrow_mut());
-        heap.borrow().pages.len()
+        heap.borrow().pages.len() + heap.borrow().lent.len() / (PAGE.size() / (4 * WORD))
     });
     // Growth in proportion to the work keeps the cost linear; more so while no cycle is being made.
     let work = (pages * PAGE.size()).max(references * WORD);

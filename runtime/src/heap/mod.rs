@@ -1,6 +1,8 @@
 //! The allocator. Small objects are cells on per-size free lists, which generated code pops inline.
 #![allow(unsafe_code)]
 
+mod common;
+mod count;
 mod cycles;
 mod release;
 
@@ -9,13 +11,15 @@ use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, Ordering};
 
+pub(crate) use common::{Common, allow_sweeping};
 pub(crate) use cycles::collect;
-pub(crate) use release::destroy;
+pub(crate) use release::{destroy, release_last};
 
 use crate::context::context;
 use crate::layout::{self, MAX_CELL_WORDS, MIN_CELL_WORDS, class};
-use crate::{Error, Result};
+use crate::{Error, Result, threads};
 
 const WORD: usize = size_of::<u64>();
 const PAGE_WORDS: usize = 2048;
@@ -26,11 +30,12 @@ const FIRST_COLLECTION_BYTES: usize = 8 << 20;
 /// The first word of every object.
 #[repr(C, align(8))]
 pub(crate) struct Header {
-    pub(crate) count: Cell<u32>,
+    pub(crate) count: count::Count,
     pub(crate) class: Cell<u16>,
     /// The size of the cell; zero for an object that has a [`Large`] before it.
     words: Cell<u8>,
-    pub(crate) flags: Cell<u8>,
+    /// Readers may set one on a shared object.
+    flags: AtomicU8,
 }
 
 /// What precedes an object that is too large for a cell.
@@ -54,39 +59,59 @@ impl Page {
 
     /// Puts the page's free cells at the head of their list, lowest address first.
     fn link_free_cells(&self) {
-        let list = &context().free[self.cell_words];
-        let mut head = list.get();
-        for cell in self.cells().rev() {
-            // SAFETY: every cell of a page starts with a header, and a free one is ours to link.
-            unsafe {
-                if (*cell).class.get() == class::FREE {
-                    cell.add(1).cast::<*mut Header>().write(head);
-                    head = cell;
-                }
-            }
-        }
-        list.set(head);
+        link_free_cells(self.cells().rev(), self.cell_words);
     }
+
+    /// Frees a page that holds no object, and into which no free list leads.
+    fn unless_empty(self) -> Option<Page> {
+        if self.cells().any(|cell| !is_free(cell)) {
+            return Some(self);
+        }
+        // SAFETY: `refill` allocated it so, and nothing refers to it.
+        unsafe { alloc::dealloc(self.start.cast(), PAGE) };
+        None
+    }
+}
+
+/// `cell` is one of a page.
+#[inline(always)]
+fn is_free(cell: *mut Header) -> bool {
+    // SAFETY: every cell of a page starts with a header.
+    unsafe { (*cell).class.get() == class::FREE }
+}
+
+#[inline]
+fn link_free_cells(cells: impl Iterator<Item = *mut Header>, words: usize) {
+    let list = &context().free[words];
+    list.set(cells.filter(|&cell| is_free(cell)).fold(list.get(), |head, cell| {
+        // SAFETY: a free cell is ours to link, and has room for the link.
+        unsafe { cell.add(1).cast::<*mut Header>().write(head) };
+        cell
+    }));
 }
 
 struct Heap {
     pages: Vec<Page>,
     large: Vec<*mut Header>,
+    /// The cells of the common heap that a reader has been lent, with their sizes.
+    lent: Vec<(*mut Header, usize)>,
+    /// Whether readers may have some of the cells of its pages.
+    may_have_lent: bool,
 }
 
 impl Heap {
+    const EMPTY: Heap = Heap { pages: Vec::new(), large: Vec::new(), lent: Vec::new(), may_have_lent: false };
+
     fn objects(&self) -> impl Iterator<Item = *mut Header> {
-        // SAFETY: every cell of a page starts with a header.
-        let cells =
-            self.pages.iter().flat_map(Page::cells).filter(|&cell| unsafe { (*cell).class.get() } != class::FREE);
-        cells.chain(self.large.iter().copied())
+        let cells = self.pages.iter().flat_map(Page::cells).chain(self.lent.iter().map(|&(cell, _)| cell));
+        cells.filter(|&cell| !is_free(cell)).chain(self.large.iter().copied())
     }
 }
 
 thread_local! {
     // No destructor: other thread-locals may still release values when the thread ends.
     static HEAP: ManuallyDrop<RefCell<Heap>> =
-        const { ManuallyDrop::new(RefCell::new(Heap { pages: Vec::new(), large: Vec::new() })) };
+        const { ManuallyDrop::new(RefCell::new(Heap::EMPTY)) };
     /// By how many bytes the heap may still grow before cycles are looked for.
     static ALLOWANCE: Cell<isize> = const { Cell::new(FIRST_COLLECTION_BYTES as isize) };
 }
@@ -110,12 +135,20 @@ impl Header {
 
     #[inline]
     pub(crate) fn has_flag(&self, flag: u8) -> bool {
-        self.flags.get() & flag != 0
+        self.flags.load(Ordering::Relaxed) & flag != 0
     }
 
     #[inline]
     pub(crate) fn set_flag(&self, flag: u8) {
-        self.flags.set(self.flags.get() | flag);
+        if !self.has_flag(flag) {
+            self.flags.fetch_or(flag, Ordering::Relaxed);
+        }
+    }
+
+    /// For an own object, where it is cheaper than [`Header::set_flag`].
+    #[inline]
+    fn flip_flag(&self, flag: u8) {
+        self.flags.store(self.flags.load(Ordering::Relaxed) ^ flag, Ordering::Relaxed);
     }
 }
 
@@ -135,7 +168,7 @@ pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
     // SAFETY: the list is not empty, and each of its cells holds a header and a link.
     unsafe {
         list.set(cell.add(1).cast::<*mut Header>().read());
-        cell.cast::<u64>().write(layout::header(class, words));
+        cell.cast::<u64>().write(layout::header(class, words) | u64::from(threads::floor()));
     }
     cell
 }
@@ -144,6 +177,9 @@ pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
 #[cold]
 pub(crate) fn refill(words: usize) {
     collect_if_due();
+    if threads::is_reader() {
+        threads::common_heap().lend(words);
+    }
     if !context().free[words].get().is_null() {
         return;
     }
@@ -174,7 +210,7 @@ fn allocate_large(class: u16, words: usize) -> *mut Header {
         }
         prefix.expose_provenance();
         let object = prefix.add(1).cast::<Header>();
-        object.cast::<u64>().write(layout::header(class, 0));
+        object.cast::<u64>().write(layout::header(class, 0) | u64::from(threads::floor()));
         HEAP.with(|heap| {
             let large = &mut heap.borrow_mut().large;
             prefix.write(Large { words, index: large.len() });

@@ -30,8 +30,20 @@ pub(super) unsafe fn slots(object: &Header) -> &[Value] {
 }
 
 /// # Safety
-/// The count of `object` has just reached zero.
+/// A count of `object` is being given up, which [`Header::release_spare`] has refused.
 #[inline(never)]
+pub(crate) unsafe fn release_last(object: *mut Header) {
+    // SAFETY: the caller's count keeps the object alive, and is the last if it is then dead.
+    unsafe {
+        if (*object).release_last() {
+            destroy(object);
+        }
+    }
+}
+
+/// # Safety
+/// The last count of `object` has just been taken off.
+#[inline(always)]
 pub(crate) unsafe fn destroy(object: *mut Header) {
     let context = context();
     let depth = context.free_depth.get();
@@ -62,9 +74,7 @@ fn defer(object: *mut Header) {
 #[inline(always)]
 unsafe fn release_all(values: &[Value], depth: u32) {
     for header in values.iter().filter_map(Value::header) {
-        let count = header.count.get() - 1;
-        header.count.set(count);
-        if count == 0 {
+        if !header.release_spare() && header.release_last() {
             // SAFETY: that was the last count.
             unsafe { destroy_nested(header.at(0), depth + 1) };
         }

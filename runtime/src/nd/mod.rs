@@ -5,9 +5,9 @@ mod pace;
 mod process;
 mod threads;
 
-use std::cell::Cell;
 use std::slice;
 
+use crate::cell::Cell;
 use crate::image::RunSettings;
 use crate::memo::{Key, Table};
 use crate::program::program;

@@ -15,7 +15,7 @@ use crate::call::Tail;
 use crate::operator::{BinaryOp, CompareOp, UnaryOp};
 use crate::{
     Closure, Name, Result, Tuple, Value, annotation, arith, attribute, broadcast, call, compare, console, dict,
-    exception, format, index, iter, module, nd, number, pattern, set, structs, text, unpack,
+    exception, format, index, iter, module, nd, number, pattern, set, structs, text, threads, unpack,
 };
 
 /// The most that an operation does besides giving a result or raising. Each includes those before it.
@@ -265,7 +265,19 @@ operations! {
     /// Prints the value of a script's last statement.
     PrintResult(value: &Value) -> Result<()> = console::print_result, RunsUserCode;
 
+    // Only a program that uses threads has these: see `crate::threads`.
+    /// Makes a value the thread's own, ahead of reading what it will then change.
+    Claim(value: &Value) -> () = threads::claim_ahead, RunsUserCode;
+    /// Makes everything the thread's own.
+    ClaimAll() -> () = threads::exclusive, RunsUserCode;
+    /// Loads a library module here, where waiting to do so is allowed for. `ImportLibrary` reports a failure.
+    ClaimLibrary[name: Name]() -> () = |name| drop(module::import_library(name)), RunsUserCode;
+    Hold() -> () = threads::hold, Acts;
+    LetGo() -> () = threads::let_go, Acts;
+
     // Only machine code needs the rest.
+    /// Changes the count of an object that is not the thread's own.
+    CountShared(value: &Value, change: i64) -> () = support::count_shared, Acts;
     Trampoline() -> Result<Value> = call::trampoline, RunsUserCode;
     /// As `TailCall`, on a closure and exactly its parameters.
     Bounce(closure: &Value, parameters: &[Value]) -> Result<Tail> = call::bounce, Acts;

@@ -1,6 +1,6 @@
 //! The operations that are too small, or too close to generated code, to have a module of their own.
 
-use crate::{Closure, Error, Items, List, Name, Result, Value, call, heap};
+use crate::{Closure, Error, Items, List, Name, Result, Value, call, heap, threads};
 
 pub(super) fn make_list(items: &[Value]) -> Value {
     List::of(items.iter().cloned())
@@ -95,10 +95,14 @@ pub(super) fn refill(words: i64) {
     heap::refill(words as usize);
 }
 
-/// Frees an object whose count generated code has just taken to zero.
+pub(super) fn count_shared(value: &Value, change: i64) {
+    value.header().into_iter().for_each(|header| threads::count_shared(header, change));
+}
+
+/// Frees an object whose last count generated code has just taken off.
 pub(super) fn destroy(dead: &Value) {
-    if let Some(header) = dead.header().filter(|header| header.count.get() == 0) {
-        // SAFETY: the count is zero, and the caller does not use the value again.
+    if let Some(header) = dead.header().filter(|header| header.count.get() == threads::floor()) {
+        // SAFETY: no count is left, and the caller does not use the value again.
         unsafe { heap::destroy(header.at(0)) };
     }
 }

@@ -71,7 +71,7 @@ impl Set {
 
     /// Takes the items of `other` in place of its own.
     pub fn replace(&self, other: Set) {
-        self.table.swap(&other.table);
+        self.table.replace(other.table.into_inner());
     }
 
     pub fn difference(&self, items: &Value) -> Result<Set> {

@@ -4,11 +4,11 @@ mod algebra;
 mod table;
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
 
 pub(crate) use algebra::compare_by_inclusion;
 use table::{Probe, Search, Slot, Table};
 
+use crate::cell::{Cell, RefCell};
 use crate::layout::class;
 use crate::operator::{BinaryOp, CompareOp};
 use crate::{Error, Object, Result, Value, compare, context, dict, heap, key, text};
@@ -105,6 +105,7 @@ impl Set {
 
     #[inline]
     fn add_hashed(&self, hash: i64, key: &Value) -> Result<()> {
+        self.table.claim();
         if self.find(hash, key)?.is_none() {
             self.table.borrow_mut().insert(Slot { key: key.clone(), hash });
         }
@@ -117,6 +118,7 @@ impl Set {
     }
 
     fn discard_hashed(&self, hash: i64, key: &Value) -> Result<bool> {
+        self.table.claim();
         Ok(self.find(hash, key)?.map(|at| self.table.borrow_mut().remove(at)).is_some())
     }
 
@@ -153,7 +155,7 @@ impl Set {
 
     /// Python's hash of a frozen set, which does not depend on the order of the items.
     fn hash_of_items(&self) -> i64 {
-        if let Some(known) = self.hash.get() {
+        if let Some(known) = self.hash.peek() {
             return known;
         }
         let shuffle = |hash: u64| (hash ^ 89_869_747 ^ hash << 16).wrapping_mul(3_644_798_167);
@@ -164,7 +166,7 @@ impl Set {
             -1 => 590_923_713,
             hash => hash,
         };
-        self.hash.set(self.frozen.then_some(hash));
+        self.hash.set_unless_shared(self.frozen.then_some(hash));
         hash
     }
 

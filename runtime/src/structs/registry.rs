@@ -1,12 +1,10 @@
 //! What the declarations that have run so far have left for the whole program to find.
 
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
-
 use foldhash::HashMap;
 
+use crate::cell::RefCell;
 use crate::layout::class;
-use crate::{Name, Value, run};
+use crate::{Name, Value, program_local, run};
 
 /// The latest run of a trait's declaration.
 #[derive(Clone)]
@@ -35,22 +33,20 @@ struct Registry {
     named: HashMap<(u32, Name), u32>,
 }
 
-thread_local! {
-    static REGISTRY: ManuallyDrop<RefCell<Option<Registry>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+program_local! {
+    static REGISTRY: RefCell<Registry> = {
+        run::release_at_exit(|| drop(REGISTRY.take()));
+        RefCell::default()
+    };
 }
 
 #[inline(always)]
 fn read<T>(find: impl FnOnce(&Registry) -> Option<T>) -> Option<T> {
-    REGISTRY.with(|registry| registry.borrow().as_ref().and_then(find))
+    REGISTRY.with_borrow(find)
 }
 
 fn write<T>(change: impl FnOnce(&mut Registry) -> T) -> T {
-    REGISTRY.with(|registry| {
-        change(registry.borrow_mut().get_or_insert_with(|| {
-            run::release_at_exit(|| drop(REGISTRY.with(|registry| registry.take())));
-            Registry::default()
-        }))
-    })
+    REGISTRY.with_borrow_mut(change)
 }
 
 fn store<T: Default>(table: &mut Vec<T>, at: usize, entry: T) -> T {

@@ -1,6 +1,6 @@
 //! A struct type as a value: one run of a declaration, or a variant of a union that has a payload.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -29,7 +29,7 @@ pub struct StructType {
     pub(super) overloads: Overloads,
     pub(super) is_abstract: bool,
     /// The names by which a handler catches an instance, the type's own first.
-    pub(super) caught_as: Rc<[&'static str]>,
+    pub(super) caught_as: Arc<[&'static str]>,
 }
 
 /// What a name means on an instance: the place of a field, or of a function of the type.
@@ -50,7 +50,7 @@ pub(super) struct Parts {
     pub ancestors: Vec<Value>,
     pub defaults: Vec<Value>,
     pub own_functions: Vec<Value>,
-    pub caught_as: Rc<[&'static str]>,
+    pub caught_as: Arc<[&'static str]>,
 }
 
 /// Lends the type of `instance` to `work`.

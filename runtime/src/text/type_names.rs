@@ -1,12 +1,10 @@
 //! The two names of a value's type: the one in messages, and the one that `typeof` gives.
 
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
-
 use foldhash::HashMap;
 
+use crate::cell::RefCell;
 use crate::layout::class;
-use crate::{Value, View, run, structs};
+use crate::{Value, View, program_local, run, structs};
 
 /// The name in error messages.
 pub fn type_name(value: &Value) -> &str {
@@ -40,25 +38,26 @@ struct Given {
     by_text: HashMap<Box<str>, Value>,
 }
 
-thread_local! {
-    static GIVEN: ManuallyDrop<RefCell<Given>> = ManuallyDrop::default();
+program_local! {
+    static GIVEN: RefCell<Given> = {
+        run::release_at_exit(|| drop(GIVEN.take()));
+        RefCell::default()
+    };
 }
 
-impl Given {
-    fn named(&mut self, name: &str) -> Value {
-        if let Some(string) = self.by_text.get(name) {
-            return string.clone();
+fn named(name: &str) -> Value {
+    let known = GIVEN.borrow().by_text.get(name).cloned();
+    known.unwrap_or_else(|| {
+        let string = Value::from(name);
+        if !GIVEN.is_shared() {
+            GIVEN.borrow_mut().by_text.insert(name.into(), string.clone());
         }
-        if self.by_text.is_empty() {
-            run::release_at_exit(|| drop(GIVEN.with(|given| given.take())));
-        }
-        self.by_text.entry(name.into()).or_insert(name.into()).clone()
-    }
+        string
+    })
 }
 
 /// `typeof(value)`.
 pub fn type_of(value: &Value) -> Value {
-    let named = |name: &str| GIVEN.with(|given| given.borrow_mut().named(name));
     let (slot, name) = match value.view() {
         View::None => (0, "nil"),
         View::Bool(_) => (1, "bool"),
@@ -78,11 +77,12 @@ pub fn type_of(value: &Value) -> Value {
             _ => return named(&object.type_of()),
         },
     };
-    GIVEN.with(|given| {
-        let given = &mut *given.borrow_mut();
-        given.common[slot].clone().unwrap_or_else(|| {
-            let string = given.named(name);
-            given.common[slot].insert(string).clone()
-        })
+    let known = GIVEN.borrow().common[slot].clone();
+    known.unwrap_or_else(|| {
+        let string = named(name);
+        if !GIVEN.is_shared() {
+            GIVEN.borrow_mut().common[slot] = Some(string.clone());
+        }
+        string
     })
 }

@@ -1,16 +1,16 @@
 //! The local time zone, which `TZ` or the system names.
 
-use std::cell::RefCell;
-
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use super::{SECOND, instant_of};
 use crate::filesystem::environment;
+use catnipc_runtime::cell::RefCell;
+use catnipc_runtime::program_local;
 
-thread_local! {
-    static ZONE: RefCell<Option<TimeZone>> = const { RefCell::new(None) };
+program_local! {
+    static ZONE: RefCell<Option<TimeZone>> = RefCell::new(None);
 }
 
 /// As in C, a zone that is unknown is UTC.
@@ -18,7 +18,7 @@ fn with_zone<T>(work: impl FnOnce(&TimeZone) -> T) -> T {
     let find = || {
         TimeZone::try_system_with_tz_env(environment::get("TZ").as_deref().map(str::as_bytes)).unwrap_or(TimeZone::UTC)
     };
-    ZONE.with_borrow_mut(|zone| work(zone.get_or_insert_with(find)))
+    work(&ZONE.get_or_make(find))
 }
 
 /// Makes the next use read `TZ` again.

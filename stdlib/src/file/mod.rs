@@ -4,9 +4,9 @@ mod open;
 mod stream;
 mod text;
 
-use std::cell::RefMut;
 use std::io::{self, SeekFrom};
 
+use catnipc_runtime::cell::RefMut;
 use catnipc_runtime::error::{ExceptionClass, OS_ERROR};
 use catnipc_runtime::text::{repr, type_name};
 use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, Value, builtins, bytes, iter};

@@ -1,10 +1,10 @@
 //! `open`, and the standard streams as files.
 
-use std::cell::RefCell;
 use std::fs::OpenOptions;
 use std::io::{self, Seek, SeekFrom};
 
-use catnipc_runtime::{Args, Error, Name, Object, OrNone, Result, Value, attribute, run, text};
+use catnipc_runtime::cell::RefCell;
+use catnipc_runtime::{Args, Error, Name, Object, OrNone, Result, Value, attribute, program_local, run, text, threads};
 
 use super::File;
 use super::stream::{BUFFER_BYTES, Standard, Stream};
@@ -120,7 +120,7 @@ pub(crate) fn open(
         Some(2) => (Stream::standard(Standard::Error), file.clone()),
         _ => {
             let path = path_of(file)?;
-            let opened = mode.open(&path).map_err(|error| Error::os(&error, Some(&path)))?;
+            let opened = threads::blocking(|| mode.open(&path)).map_err(|error| Error::os(&error, Some(&path)))?;
             let capacity = if mode.writes() && buffering != Some(0) { BUFFER_BYTES } else { 0 };
             (Stream::share(opened, capacity), path.into())
         }
@@ -128,10 +128,10 @@ pub(crate) fn open(
     Ok(Value::object(File { stream, name, mode, mode_name, text }))
 }
 
-thread_local! {
-    static STANDARD: RefCell<[Option<Value>; 3]> = {
-        run::release_at_exit(|| drop(STANDARD.take()));
-        RefCell::default()
+program_local! {
+    static STANDARD: [RefCell<Option<Value>>; 3] = {
+        run::release_at_exit(|| STANDARD.iter().for_each(|file| drop(file.take())));
+        Default::default()
     };
 }
 
@@ -151,7 +151,7 @@ pub(crate) fn standard(which: Standard) -> Value {
             text: Some(Text::new(Some("utf-8"), None, Newline::Only("\n")).expect("the default codec exists")),
         })
     };
-    STANDARD.with_borrow_mut(|files| files[which as usize].get_or_insert_with(make).clone())
+    STANDARD[which as usize].get_or_make(make)
 }
 
 /// The next line of standard input, with its ending.

@@ -1,12 +1,13 @@
 //! An open file as buffered bytes, which may be read and written in turn.
 
-use std::cell::RefCell;
 use std::fs;
 use std::io::{self, BufRead, BufReader, IsTerminal, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, AsRawFd};
-use std::rc::{Rc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
-use catnipc_runtime::{Error, Result, console};
+use catnipc_runtime::cell::RefCell;
+use catnipc_runtime::threads::{blocking, lock};
+use catnipc_runtime::{Error, Result, console, program_local};
 
 pub(super) const BUFFER_BYTES: usize = 1 << 15;
 
@@ -27,21 +28,22 @@ pub(super) struct Stream {
 }
 
 /// A stream that a text file shares with its `buffer`. It is `None` once closed.
-pub(super) type Shared = Rc<RefCell<Option<Stream>>>;
+pub(super) type Shared = Arc<RefCell<Option<Stream>>>;
 
-thread_local! {
+program_local! {
     /// The streams that may have something pending when the program ends.
-    static WRITERS: RefCell<Vec<Weak<RefCell<Option<Stream>>>>> = {
+    static WRITERS: Mutex<Vec<Weak<RefCell<Option<Stream>>>>> = {
         console::flush_at_exit(flush_all);
-        RefCell::default()
+        Mutex::default()
     };
     /// The failure to flush a file that was dropped, which no call could report.
-    static LOST: RefCell<Option<Error>> = const { RefCell::new(None) };
+    static LOST: Mutex<Option<Error>> = Mutex::default();
 }
 
 fn flush_all() -> Result<()> {
-    let mut outcome = LOST.take().map_or(Ok(()), Err);
-    for shared in WRITERS.take().iter().filter_map(Weak::upgrade) {
+    let mut outcome = lock(&LOST).take().map_or(Ok(()), Err);
+    let writers = lock(&WRITERS).clone();
+    for shared in writers.iter().filter_map(Weak::upgrade) {
         if let Ok(Some(stream)) = shared.try_borrow_mut().as_deref_mut() {
             outcome = outcome.and(stream.flush());
         }
@@ -56,14 +58,13 @@ impl Stream {
 
     /// At most `capacity` bytes wait to be written.
     pub fn share(file: fs::File, capacity: usize) -> Shared {
-        let shared = Rc::new(RefCell::new(Some(Stream::new(file, capacity, None))));
+        let shared = Arc::new(RefCell::new(Some(Stream::new(file, capacity, None))));
         if capacity > 0 {
-            WRITERS.with_borrow_mut(|writers| {
-                if writers.len() == writers.capacity() {
-                    writers.retain(|writer| writer.strong_count() > 0);
-                }
-                writers.push(Rc::downgrade(&shared));
-            });
+            let mut writers = lock(&WRITERS);
+            if writers.len() == writers.capacity() {
+                writers.retain(|writer| writer.strong_count() > 0);
+            }
+            writers.push(Arc::downgrade(&shared));
         }
         shared
     }
@@ -75,7 +76,7 @@ impl Stream {
             Standard::Output => io::stdout().as_fd().try_clone_to_owned(),
             Standard::Error => io::stderr().as_fd().try_clone_to_owned(),
         };
-        Rc::new(RefCell::new(copy.ok().map(|copy| Stream::new(copy.into(), 0, Some(which)))))
+        Arc::new(RefCell::new(copy.ok().map(|copy| Stream::new(copy.into(), 0, Some(which)))))
     }
 
     /// The bytes that come next, without taking them; none at the end of the file.
@@ -87,8 +88,9 @@ impl Stream {
                 // Whoever is to type the answer must see the question.
                 console::flush()?;
             }
+            blocking(|| self.reader.fill_buf().map(drop))?;
         }
-        Ok(self.reader.fill_buf()?)
+        Ok(self.reader.buffer())
     }
 
     /// Takes the next byte if it passes `test`.
@@ -137,7 +139,7 @@ impl Stream {
         if self.pending.len() + data.len() > self.capacity {
             self.flush()?;
             if data.len() > self.capacity {
-                return Ok(self.reader.get_mut().write_all(data)?);
+                return Ok(blocking(|| self.reader.get_mut().write_all(data))?);
             }
         }
         self.pending.extend_from_slice(data);
@@ -149,7 +151,10 @@ impl Stream {
         if self.standard == Some(Standard::Output) {
             return console::flush();
         }
-        let written = self.reader.get_mut().write_all(&self.pending);
+        if self.pending.is_empty() {
+            return Ok(());
+        }
+        let written = blocking(|| self.reader.get_mut().write_all(&self.pending));
         self.pending.clear();
         Ok(written?)
     }
@@ -188,7 +193,7 @@ impl Drop for Stream {
         if !self.pending.is_empty()
             && let Err(error) = self.flush()
         {
-            LOST.set(Some(error));
+            *lock(&LOST) = Some(error);
         }
     }
 }

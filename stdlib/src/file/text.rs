@@ -1,8 +1,8 @@
 //! Text over a stream of bytes: characters, and the ends of lines.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 
+use catnipc_runtime::cell::Cell;
 use catnipc_runtime::{Error, Result, Value};
 use memchr::{memchr, memchr2};
 

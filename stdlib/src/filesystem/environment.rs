@@ -1,13 +1,13 @@
 //! The environment as the program has changed it. The process's own is left as it started.
 
-use std::cell::RefCell;
 use std::{env, fs};
 
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::dict::Dict;
-use catnipc_runtime::{Value, run};
+use catnipc_runtime::{Value, program_local, run};
 
-thread_local! {
-    static VARIABLES: RefCell<Option<Value>> = const { RefCell::new(None) };
+program_local! {
+    static VARIABLES: RefCell<Option<Value>> = RefCell::new(None);
 }
 
 /// The one dict of the variables.
@@ -20,7 +20,7 @@ pub(crate) fn variables() -> Value {
         }
         variables.into()
     };
-    VARIABLES.with_borrow_mut(|variables| variables.get_or_insert_with(read).clone())
+    VARIABLES.get_or_make(read)
 }
 
 pub(crate) fn get(name: &str) -> Option<String> {

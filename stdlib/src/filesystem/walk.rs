@@ -1,8 +1,8 @@
 //! Listing a folder, and walking a tree of them.
 
-use std::cell::RefCell;
 use std::fs::{self, FileType};
 
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::error::Cause;
 use catnipc_runtime::{Error, List, Result, Tuple, Value, call, exception};
 

@@ -1,14 +1,13 @@
 //! The decorators `pure`, `jit` and `cached`, and `_cache`, which controls the last.
 
-use std::cell::{Cell, RefCell};
-use std::mem::ManuallyDrop;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use catnipc_runtime::call::{self, Arguments};
+use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::context::check_stack;
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::memo::{Key, Table};
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Object, OrNone, Result, Value};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Object, OrNone, Result, Value, program_local};
 use catnipc_runtime::{builtins, compare, run, structs, text};
 
 pub(super) static FUNCTIONS: &[Builtin] =
@@ -33,17 +32,17 @@ struct Cache {
     table: Table,
 }
 
-thread_local! {
+program_local! {
     /// A cache outlives its function, so that `_cache` does not show when that is freed.
-    static CACHES: ManuallyDrop<RefCell<Vec<Rc<Cache>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
-    static IS_ENABLED: Cell<bool> = const { Cell::new(true) };
-    static HITS: Cell<u64> = const { Cell::new(0) };
-    static MISSES: Cell<u64> = const { Cell::new(0) };
+    static CACHES: RefCell<Vec<Arc<Cache>>> = RefCell::new(Vec::new());
+    static IS_ENABLED: Cell<bool> = Cell::new(true);
+    static HITS: Cell<u64> = Cell::new(0);
+    static MISSES: Cell<u64> = Cell::new(0);
 }
 
 fn cached(function: Value, name: OrNone<&Value>, key_func: OrNone<Value>, validator: OrNone<Value>) -> Result<Value> {
     let name = name.0.map_or_else(|| Ok("anonymous".into()), text::str)?;
-    let cache = Rc::new(Cache { name, table: Table::default() });
+    let cache = Arc::new(Cache { name, table: Table::default() });
     CACHES.with(|caches| {
         if caches.borrow().is_empty() {
             run::release_at_exit(release_caches);
@@ -62,7 +61,7 @@ struct Cached {
     function: Value,
     key_func: Option<Value>,
     validator: Option<Value>,
-    cache: Rc<Cache>,
+    cache: Arc<Cache>,
 }
 
 /// [`call::callback`], with `first` before the arguments, and with keywords.
@@ -139,7 +138,7 @@ impl Object for CacheControl {
     }
 }
 
-fn caches() -> Vec<Rc<Cache>> {
+fn caches() -> Vec<Arc<Cache>> {
     CACHES.with(|caches| caches.borrow().clone())
 }
 

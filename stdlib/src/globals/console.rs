@@ -1,9 +1,9 @@
 //! The functions of `io`, which need no import, and `argv`, `logger` and `debug`.
 
-use std::cell::Cell;
 use std::slice;
 use std::time::SystemTime;
 
+use catnipc_runtime::cell::PerThread;
 use catnipc_runtime::error::EOF_ERROR;
 use catnipc_runtime::namespace::{self, Kind, Namespace};
 use catnipc_runtime::program::program;
@@ -40,7 +40,7 @@ static LOGGER: &[Builtin] = builtins![
 ];
 
 thread_local! {
-    static SCRATCH: Cell<String> = const { Cell::new(String::new()) };
+    static SCRATCH: PerThread<String> = const { PerThread::new(String::new()) };
 }
 
 pub(crate) fn arguments() -> Value {

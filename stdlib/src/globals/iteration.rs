@@ -1,7 +1,6 @@
 //! The builtins that measure, walk and order iterables.
 
-use std::cell::Cell;
-
+use catnipc_runtime::cell::Cell;
 use catnipc_runtime::iter::{self, Cursor};
 use catnipc_runtime::operator::CompareOp;
 use catnipc_runtime::range::Range;

@@ -1,10 +1,9 @@
 //! `decimal`: the constructor of the language's decimals, and the contexts that they compute in.
 
-use std::cell::{Cell, RefCell};
-
+use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::decimal::{self, Context, Decimal, Rounding};
 use catnipc_runtime::operator::{BinaryOp, UnaryOp};
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value, program_local};
 use catnipc_runtime::{arith, attribute, builtins, iter, library_module, number, run, text};
 
 use crate::methods::decimal::{METHODS as DECIMAL_METHODS, exactly, rounding_named};
@@ -76,25 +75,25 @@ static CONTEXT: TypeObject =
 /// A context that programs can change. The runtime computes with a copy of the current one.
 struct ContextObject(Cell<Context>);
 
-thread_local! {
-    static CURRENT: RefCell<Value> = {
+program_local! {
+    static CURRENT: RefCell<Option<Value>> = {
         run::release_at_exit(|| drop(CURRENT.take()));
-        RefCell::new(Value::object(ContextObject(Context::current().into())))
+        RefCell::default()
     };
 }
 
 fn getcontext() -> Value {
-    CURRENT.with_borrow(Value::clone)
+    CURRENT.get_or_make(|| Value::object(ContextObject(Context::current().into())))
 }
 
 fn settings_of(context: &Value) -> Result<Context> {
     let object = context.downcast::<ContextObject>();
-    object.map(|object| object.0.get()).ok_or_else(|| Error::type_error("argument must be a context"))
+    object.map(|object| object.0.peek()).ok_or_else(|| Error::type_error("argument must be a context"))
 }
 
 fn setcontext(context: &Value) -> Result<()> {
     settings_of(context)?.make_current();
-    CURRENT.replace(context.clone());
+    CURRENT.set(Some(context.clone()));
     Ok(())
 }
 

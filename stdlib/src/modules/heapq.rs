@@ -1,7 +1,6 @@
 //! `heapq`: binary heaps kept in lists. Items move exactly as in Python, so that ties fall the same way.
 
-use std::cell::RefCell;
-
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::iter::Cursor;
 use catnipc_runtime::{Error, Items, List, OrNone, Rest, Result, Value, builtins, call, compare, iter, library_module};
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{
     Args, Builtin, Error, Name, OrNone, Result, Value, attribute, builtins, iter, library_module, module, number,
 };
@@ -90,7 +91,7 @@ fn sleep(seconds: &Value) -> Result<()> {
         }
         _ if seconds < 0.0 => Err(Error::value("sleep length must be non-negative")),
         nanoseconds => {
-            std::thread::sleep(Duration::from_nanos(nanoseconds as u64));
+            blocking(|| std::thread::sleep(Duration::from_nanos(nanoseconds as u64)));
             Ok(())
         }
     }

@@ -89,7 +89,7 @@ fn merge(items: &mut [u32], middle: usize, less: &impl Fn(u32, u32) -> Result<bo
 
 #[cfg(test)]
 mod tests {
-    use std::cell::RefCell;
+    use catnipc_runtime::cell::RefCell;
 
     use super::*;
 

@@ -201,6 +201,7 @@ impl Emitter<'_> {
             }
             _ => {
                 let list = self.require_class(args[0], storage.class(), storage.class(), elsewhere);
+                self.require_own(args[0], elsewhere);
                 let length = self.load(I64, list, offset::LIST_LEN);
                 self.leave_unless(length, elsewhere);
                 let last = self.ins().iadd_imm_s(length, -1);
@@ -230,6 +231,7 @@ impl Emitter<'_> {
     fn set_list_item(&mut self, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
         let index = self.unbox_immediate(Repr::Int, args[1], elsewhere);
         let data = self.list_data(storage, args[0], index, elsewhere);
+        self.require_own(args[0], elsewhere);
         let (item, address) =
             (self.unbox_immediate(storage.0, args[2], elsewhere), self.item_address(storage, data, index));
         if storage.0 == Repr::Boxed {

@@ -1,11 +1,11 @@
-//! Writes Cranelift IR for what all generated code does: testing tags, boxing, counting, allocating
-//! and calling the runtime. Only this file and [`catnipc_runtime::layout`] know the encoding.
+//! Writes Cranelift IR for what all generated code does: testing tags, boxing and calling the
+//! runtime. Only this file and [`catnipc_runtime::layout`] know the encoding.
 
 use std::ops::{Deref, DerefMut};
 
 use catnipc_compiler::ssa::Repr;
 use catnipc_runtime::context::Context;
-use catnipc_runtime::layout::{self, MIN_CELL_WORDS, TAG_BITS, class, offset, tag, word};
+use catnipc_runtime::layout::{TAG_BITS, class, offset, tag, word};
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{F64, I16, I32, I64};
@@ -383,67 +383,5 @@ impl<'a> Emitter<'a> {
             this.ins().fcvt_from_sint(F64, n)
         };
         self.usually(F64, |this, other| this.unbox_immediate(Repr::Float, value, other), if_int)
-    }
-
-    // Counts and allocation.
-
-    /// Adds `change` to the count of a value's object, and gives the new count. Any other value leaves.
-    pub(super) fn adjust_count(&mut self, value: Value, change: i64, elsewhere: Block) -> Value {
-        let is_heap = self.is_heap(value);
-        self.leave_unless(is_heap, elsewhere);
-        let address = self.address(value);
-        let count = self.load(I32, address, offset::COUNT);
-        let count = self.ins().iadd_imm_s(count, change);
-        self.store(count, address, offset::COUNT);
-        count
-    }
-
-    pub(super) fn retain(&mut self, value: Value) {
-        let done = self.next_block();
-        self.adjust_count(value, 1, done);
-        self.jump(done, &[]);
-        self.switch_to_block(done);
-    }
-
-    pub(super) fn release(&mut self, value: Value) {
-        self.release_with(value, Routine::Free);
-    }
-
-    pub(super) fn release_with(&mut self, value: Value, free: Routine) {
-        let done = self.next_block();
-        let count = self.adjust_count(value, -1, done);
-        let is_dead = self.ins().icmp_imm_u(IntCC::Equal, count, 0);
-        self.rarely(is_dead, done, |this| _ = this.call(free, &[value]));
-    }
-
-    /// Stores an owned value, and releases the one that was there.
-    pub(super) fn replace(&mut self, value: Value, address: Value, offset: i32) {
-        let old = self.load(I64, address, offset);
-        self.store(value, address, offset);
-        self.release(old);
-    }
-
-    /// A new object of `class`, with `contents` after its header. It must fit a cell.
-    pub(super) fn allocate(&mut self, class: u16, contents: &[Value]) -> Value {
-        let words = (1 + contents.len()).max(MIN_CELL_WORDS);
-        let list = Context::FREE + words as i32 * WORD;
-        let first_free = |this: &mut Self, empty| {
-            let cell = this.load_context(I64, list);
-            this.leave_unless(cell, empty);
-            cell
-        };
-        let cell = self.usually(I64, first_free, |this| {
-            let words = this.word(words as u64);
-            this.quietly(Operation::Refill, &[words]);
-            this.load_context(I64, list)
-        });
-        let next = self.load(I64, cell, offset::NEXT_FREE);
-        self.store_context(next, list);
-        let (header, filler) = (self.word(layout::header(class, words)), self.word(word::NONE));
-        for (at, &value) in [header].iter().chain(contents).chain(&[filler]).take(words).enumerate() {
-            self.store(value, cell, at as i32 * WORD);
-        }
-        let shifted = self.box_small(cell);
-        self.ins().bor_imm_u(shifted, i64::from(tag::HEAP))
     }
 }

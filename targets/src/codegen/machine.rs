@@ -199,6 +199,17 @@ impl Emitter<'_> {
                 let is_frozen = self.ins().band_imm_u(flags, i64::from(flag::FROZEN));
                 self.leave_if(is_frozen, exit);
             }
+            Fact::Own => {
+                let (is_heap, done) = (self.is_heap(value), self.next_block());
+                self.leave_unless(is_heap, done);
+                self.require_own(value, exit);
+                self.jump(done, &[]);
+                self.switch_to_block(done);
+            }
+            Fact::AllOwn => {
+                let floor = self.floor();
+                self.leave_if(floor, exit);
+            }
             Fact::Integer => {
                 let (is_small, done) = (self.is_small_int(value), self.next_block());
                 self.leave_if(is_small, done);

@@ -6,6 +6,7 @@ mod calls;
 mod dynamic;
 mod emitter;
 mod exits;
+mod heap;
 mod machine;
 mod stubs;
 mod symbols;

@@ -32,6 +32,7 @@ pub(super) fn write(e: &mut Emitter, routine: Routine) {
         }
         Routine::Free => free(e, params[0]),
         Routine::Release => e.release(params[0]),
+        Routine::CountShared => e.count_shared(params[0], params[1]),
         _ => unreachable!("{routine:?} is not a stub"),
     }
     e.ins().return_(&[]);

@@ -25,6 +25,8 @@ pub(super) enum Routine {
     Free,
     /// Releases any value, and preserves every register.
     Release,
+    /// Changes the count of an object that is not the thread's own, and preserves every register.
+    CountShared,
     /// See [`catnipc_runtime::program::Invoke`].
     Invoke,
     Main,
@@ -58,6 +60,7 @@ pub(super) enum Table {
 
 pub(super) struct Symbols<'a> {
     pub(super) program: &'a Program,
+    pub(super) has_threads: bool,
     /// The routines that the object file defines.
     pub(super) defined: Vec<Routine>,
     routines: HashMap<Routine, FuncId>,
@@ -97,8 +100,13 @@ fn runtime_params(operation: Operation) -> impl Iterator<Item = Type> {
 
 impl<'a> Symbols<'a> {
     pub(super) fn declare(module: &mut impl Module, program: &'a Program) -> Result<Symbols<'a>, Box<ModuleError>> {
-        let mut symbols =
-            Symbols { program, defined: Vec::new(), routines: HashMap::default(), tables: HashMap::default() };
+        let mut symbols = Symbols {
+            program,
+            has_threads: program.has_threads(),
+            defined: Vec::new(),
+            routines: HashMap::default(),
+            tables: HashMap::default(),
+        };
         let live = || program.functions.iter().filter(|(_, func)| !func.is_dead);
         symbols.defined.extend(live().map(|(id, _)| Routine::Body(id)));
         symbols
@@ -106,6 +114,9 @@ impl<'a> Symbols<'a> {
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
         symbols.defined.extend(QUIET.map(Routine::Quiet));
+        if symbols.has_threads {
+            symbols.defined.extend([Routine::CountShared, Routine::Quiet(Operation::CountShared)]);
+        }
         symbols.defined.extend(live().filter(|(_, func)| func.twin.is_some()).map(|(id, _)| Routine::Twin(id)));
 
         let imported = Operation::ALL.iter().copied().map(Routine::Runtime).chain([Routine::Start]);
@@ -151,7 +162,7 @@ impl<'a> Symbols<'a> {
             Routine::Entry(function) => of(function, ".entry"),
             Routine::Runtime(operation) => operation.signature().symbol.into(),
             Routine::Quiet(operation) => format!("catnip.quiet.{operation:?}"),
-            Routine::Free | Routine::Release | Routine::Invoke => format!("catnip.{routine:?}"),
+            Routine::Free | Routine::Release | Routine::CountShared | Routine::Invoke => format!("catnip.{routine:?}"),
             Routine::Main => "main".into(),
             Routine::Start => "catnip_main".into(),
         }
@@ -179,6 +190,7 @@ impl<'a> Symbols<'a> {
             }
             Routine::Quiet(operation) => signature(CallConv::PreserveAll, runtime_params(operation), &[]),
             Routine::Free | Routine::Release => signature(CallConv::PreserveAll, [I64], &[]),
+            Routine::CountShared => signature(CallConv::PreserveAll, [I64; 2], &[]),
             Routine::Invoke => signature(CallConv::SystemV, [I64; 3], &[I64]),
             Routine::Main => signature(CallConv::SystemV, [I32, I64], &[I32]),
             Routine::Start => signature(CallConv::SystemV, [I32, I64, I64], &[I32]),

@@ -107,16 +107,25 @@ impl Specializer<'_> {
         Some(self.unboxed_if_expected(inst, item))
     }
 
+    /// Leaves a change to an object that other threads can see to the twin, where the runtime waits for them.
+    fn require_own(&mut self, object: Val) {
+        if self.has_threads {
+            self.checked(Machine::Require(Fact::Own), &[object]);
+        }
+    }
+
     pub(super) fn set_item(&mut self, list: Val, key: Val, item: Val) -> Option<Val> {
         let storage = self.storage(list).filter(|_| self.container_kind(list) == Type::LIST && self.is_whole(key))?;
         let (item, index, [list, data]) =
             (self.raw(item, storage.0), self.index(list, key)?, self.list_data(list, storage));
+        self.require_own(list);
         Some(self.emit(Machine::StoreItem(storage), &[list, data, index, item]))
     }
 
     pub(super) fn append(&mut self, list: Val, item: Val) -> Option<Val> {
         let (storage, expects) = (self.storage(list), self.possible_storages(list));
         let object = (self.container_kind(list) == Type::LIST).then(|| self.having(list, Fact::List))?;
+        self.require_own(object);
         let operands = [object, self.raw(item, storage.map_or(Repr::Boxed, |storage| storage.0))];
         let op = storage.map_or(Op::runtime(Operation::ListPush), |storage| Machine::Append(storage).into());
         Some(self.emit_expecting(op, &operands, expects))
@@ -125,6 +134,7 @@ impl Specializer<'_> {
     pub(super) fn pop(&mut self, list: Val) -> Option<Val> {
         let storage = self.storage(list).filter(|_| self.container_kind(list) == Type::LIST)?;
         let object = self.having(list, Fact::Class(storage.class()));
+        self.require_own(object);
         let operands = [self.emit(Machine::Load(Slot::ListLength), &[object]), self.int(1)];
         self.guard_int(operands[0], CompareOp::Gt, 0);
         let last = self.emit(Machine::Int(IntOp::Sub), &operands);
@@ -207,6 +217,7 @@ impl Specializer<'_> {
         let mut checks = field.classes.iter().map(check_in);
         let check = checks.next().filter(|first| checks.all(|other| other == *first))?;
         let instance = self.having(object, field.test);
+        self.require_own(instance);
         self.checked(Machine::Require(Fact::Unfrozen), &[instance]);
         Some((instance, field.slot, check))
     }

@@ -70,6 +70,11 @@ impl<'a> Specializer<'a> {
                 }
                 Some(n)
             }
+            O::Claim => Some(self.having(args[0], Fact::Own)),
+            O::ClaimAll => {
+                let none = self.b.constant(Const::NONE);
+                Some(self.checked(Machine::Require(Fact::AllOwn), &[none]))
+            }
             O::CheckValue => self.check(args[0], immediate),
             O::CheckField => self.check(
                 args[1],

@@ -112,6 +112,7 @@ fn specialize(
         loops: Loops::of(&flow),
         liveness: (guarding != Guarding::Nothing).then(|| Liveness::of(&source, &flow)),
         flow: &flow,
+        has_threads: program.has_threads(),
         tables: &mut program.tables,
         facts: &program.facts,
         dispatches: &mut program.dispatches,
@@ -174,6 +175,7 @@ struct Specializer<'a> {
     conventions: &'a Conventions,
     guarding: Guarding,
     is_cold: bool,
+    has_threads: bool,
 
     b: Builder,
     homes: SecondaryMap<Val, Option<Home>>,

@@ -1,7 +1,6 @@
 //! `Counter`: a dict of counts, which are zero where it has none.
 
-use std::cell::{Cell, RefCell};
-
+use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::dict::{self, Dict};
 use catnipc_runtime::iter::Cursor;
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};

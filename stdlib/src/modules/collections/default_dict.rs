@@ -1,7 +1,6 @@
 //! `defaultdict`: a dict that makes the values that it lacks.
 
-use std::cell::RefCell;
-
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Builtin, Error, Keywords, Result, Value, builtins, call, dict, text};
 
 use super::subtype::{Subtype, Variety, copy, filled};

@@ -1,8 +1,8 @@
 //! `deque`: a sequence that grows and shrinks cheaply at both ends.
 
-use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
+use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::slice::Span;
 use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, Value};
@@ -78,7 +78,7 @@ impl Deque {
     }
 
     fn find(&self, value: &Value, positions: impl Iterator<Item = usize>) -> Result<Option<usize>> {
-        let version = self.version.get();
+        let version = self.version.peek();
         for at in positions {
             let is_found = compare::same_or_equal(&self.get(at).unwrap_or_default(), value)?;
             self.check_unchanged(version)?;
@@ -97,7 +97,7 @@ impl Deque {
     }
 
     fn check_unchanged(&self, version: u64) -> Result<()> {
-        if self.version.get() == version { Ok(()) } else { Err(Error::runtime("deque mutated during iteration")) }
+        if self.version.peek() == version { Ok(()) } else { Err(Error::runtime("deque mutated during iteration")) }
     }
 
     /// Adds each item of `iterable`, which may be the deque itself.
@@ -261,7 +261,7 @@ impl Object for Deque {
     }
 
     fn iterate(&self, this: &Value) -> Option<Result<Value>> {
-        Some(Ok(Walk { deque: this.clone(), version: self.version.get(), position: Cell::new(0) }.into_value()))
+        Some(Ok(Walk { deque: this.clone(), version: self.version.peek(), position: Cell::new(0) }.into_value()))
     }
 
     fn methods(&self) -> &'static [Builtin] {

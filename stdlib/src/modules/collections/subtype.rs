@@ -38,7 +38,7 @@ pub(super) trait Variety: Clone + 'static {
     }
 
     /// The name and the place of the one attribute that it may have.
-    fn slot(&self) -> Option<(&'static str, &std::cell::RefCell<Value>)> {
+    fn slot(&self) -> Option<(&'static str, &catnipc_runtime::cell::RefCell<Value>)> {
         None
     }
 }

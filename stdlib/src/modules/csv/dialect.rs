@@ -1,8 +1,7 @@
 //! Dialects: how fields are separated and quoted, and the register of named ones.
 
-use std::cell::RefCell;
-
-use catnipc_runtime::{Error, Keywords, Name, Object, Result, Value, attribute, compare, text};
+use catnipc_runtime::cell::RefCell;
+use catnipc_runtime::{Error, Keywords, Name, Object, Result, Value, attribute, compare, program_local, text};
 
 use super::error;
 
@@ -53,7 +52,7 @@ pub(super) struct Dialect {
 const SETTINGS: [&str; 8] =
     ["delimiter", "doublequote", "escapechar", "lineterminator", "quotechar", "quoting", "skipinitialspace", "strict"];
 
-thread_local! {
+program_local! {
     static REGISTER: RefCell<Vec<(String, Dialect)>> = RefCell::new(vec![
         ("excel".into(), Dialect::excel()),
         ("excel-tab".into(), Dialect::excel_tab()),

@@ -1,14 +1,13 @@
 //! `csv.reader`: a state machine that turns lines into rows, and keeps no more than one row.
 
-use std::cell::Cell;
-
-use catnipc_runtime::{Error, Keywords, Name, Object, Result, Value, iter, number, text};
+use catnipc_runtime::cell::Cell;
+use catnipc_runtime::{Error, Keywords, Name, Object, Result, Value, iter, number, program_local, text};
 
 use super::dialect::{Dialect, Quoting};
 use super::error;
 
-thread_local! {
-    static FIELD_LIMIT: Cell<i64> = const { Cell::new(128 * 1024) };
+program_local! {
+    static FIELD_LIMIT: Cell<i64> = Cell::new(128 * 1024);
 }
 
 pub(super) fn field_size_limit(limit: Option<i64>) -> i64 {
@@ -70,7 +69,7 @@ impl Reader {
             fields: Vec::with_capacity(self.width.get()),
             field: self.buffer.take(),
             was_quoted: false,
-            limit: FIELD_LIMIT.get(),
+            limit: FIELD_LIMIT.peek(),
         };
         loop {
             let Some(line) = iter::next(&self.lines)? else { return row.end_input() };

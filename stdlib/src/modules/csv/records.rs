@@ -1,7 +1,6 @@
 //! `DictReader` and `DictWriter`: rows as dicts, by the names of their columns.
 
-use std::cell::RefCell;
-
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::{
     Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Value, attribute, builtins, compare, iter, text,

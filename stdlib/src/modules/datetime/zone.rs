@@ -1,8 +1,9 @@
 //! `timezone`: a fixed offset from UTC, and the only kind of `tzinfo`.
 
-use std::cell::RefCell;
-
-use catnipc_runtime::{Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, hash, run, text};
+use catnipc_runtime::cell::RefCell;
+use catnipc_runtime::{
+    Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, hash, program_local, run, text,
+};
 
 use super::constructor;
 use super::delta::Delta;
@@ -39,8 +40,8 @@ struct Timezone {
 #[derive(Clone, Default)]
 pub(super) struct Zone(Option<Value>);
 
-thread_local! {
-    static UTC: RefCell<Option<Value>> = const { RefCell::new(None) };
+program_local! {
+    static UTC: RefCell<Option<Value>> = RefCell::new(None);
 }
 
 impl Zone {
@@ -51,7 +52,7 @@ impl Zone {
             run::release_at_exit(|| drop(UTC.take()));
             Value::object(Timezone { offset: 0, name: None })
         };
-        Zone(Some(UTC.with_borrow_mut(|utc| utc.get_or_insert_with(make).clone())))
+        Zone(Some(UTC.get_or_make(make)))
     }
 
     pub fn fixed(offset: i64, name: Option<&str>) -> Result<Zone> {

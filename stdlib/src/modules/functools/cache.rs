@@ -1,8 +1,7 @@
 //! `lru_cache` and `cache`.
 
-use std::cell::Cell;
-
 use catnipc_runtime::call::{self, Arguments};
+use catnipc_runtime::cell::Cell;
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::number::Integer;
 use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Tuple, Value, builtins, text};

@@ -2,9 +2,8 @@
 
 mod algorithms;
 
-use std::cell::RefCell;
-
 use catnipc_runtime::bytes::{self, Data};
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{
     Args, Builtin, Error, Name, Object, OrNone, Result, Value, attribute, builtins, call, heap, library_module, set,
     text,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use catnipc_runtime::builtin::{FromValue, Place};
+use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{Error, OrNone, Result, Value, console, dict, number, text};
 use ureq::http::{self, HeaderMap, HeaderName};
 use ureq::tls::{self, PemItem, RootCerts, TlsConfig};
@@ -93,11 +94,16 @@ pub(super) fn bearer(token: &str) -> String {
 
 fn send(method: &str, url: &str, options: Options) -> Result<Value> {
     console::flush()?;
-    let response = exchange(method, url, options);
-    response.map(Value::object).map_err(|cause| failure(&format!("{method} {url} failed"), cause))
+    let (head, body) = blocking(|| exchange(method, url, options))
+        .map_err(|cause| failure(&format!("{method} {url} failed"), cause))?;
+    Ok(Value::object(Response::new(head.status.as_u16(), &head.headers, &body)))
 }
 
-fn exchange(method: &str, url: &str, options: Options) -> std::result::Result<Response, ureq::Error> {
+fn exchange(
+    method: &str,
+    url: &str,
+    options: Options,
+) -> std::result::Result<(http::response::Parts, Vec<u8>), ureq::Error> {
     let mut request = http::Request::builder().method(method).uri(url).body(())?;
     *request.headers_mut() = options.headers;
     // Servers want a length from these methods, even if it is zero.
@@ -113,7 +119,7 @@ fn exchange(method: &str, url: &str, options: Options) -> std::result::Result<Re
     if body.len() as u64 > limit {
         return Err(ureq::Error::BodyExceedsLimit(limit));
     }
-    Ok(Response::new(head.status.as_u16(), &head.headers, &body))
+    Ok((head, body))
 }
 
 fn run(

@@ -55,8 +55,10 @@ impl Listener {
     /// The next request, unless the listener is closed or `patience` runs out.
     pub fn next(&self, patience: Duration) -> Option<(Message, Reply)> {
         let is_idle = |queue: &mut Option<VecDeque<_>>| queue.as_ref().is_some_and(VecDeque::is_empty);
-        let waited = self.inbox.changed.wait_timeout_while(lock(&self.inbox.queue), patience, is_idle);
-        waited.unwrap_or_else(PoisonError::into_inner).0.as_mut()?.pop_front()
+        catnipc_runtime::threads::blocking(|| {
+            let waited = self.inbox.changed.wait_timeout_while(lock(&self.inbox.queue), patience, is_idle);
+            waited.unwrap_or_else(PoisonError::into_inner).0.as_mut()?.pop_front()
+        })
     }
 
     pub fn close(&self) {

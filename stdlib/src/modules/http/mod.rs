@@ -10,10 +10,11 @@ mod response;
 mod server;
 
 use std::fmt::Display;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use std::time::Duration;
 
 use catnipc_runtime::dict::Dict;
+use catnipc_runtime::threads::lock;
 use catnipc_runtime::{Error, Result, Value, builtins, library_module};
 use ureq::http::{HeaderMap, HeaderValue};
 
@@ -45,10 +46,6 @@ library_module!(
 /// Whatever goes wrong in this module is a `RuntimeError`.
 fn failure(action: &str, cause: impl Display) -> Error {
     Error::runtime(format!("{action}: {cause}"))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn lossy(data: &[u8]) -> Value {

@@ -1,11 +1,11 @@
 //! A request as the program sees it, and the stream of a chunked answer.
 
-use std::cell::RefCell;
 use std::mem;
 use std::sync::{Arc, Mutex, Weak};
 
 use catnipc_runtime::dict::Dict;
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Value, builtins, console};
+use catnipc_runtime::threads::blocking;
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Value, builtins, console, program_local};
 use ureq::http::{HeaderMap, header};
 
 use super::receive::Message;
@@ -35,20 +35,21 @@ static REQUEST_METHODS: &[Builtin] = builtins![
 
 static STREAM_METHODS: &[Builtin] = builtins![send_chunk(stream, text), send_event(stream, data, kind), end(stream)];
 
-thread_local! {
+program_local! {
     /// A program does not drop its globals when it ends, and their clients still wait.
-    static REPLIES: RefCell<Vec<Weak<Mutex<Reply>>>> = {
+    static REPLIES: Mutex<Vec<Weak<Mutex<Reply>>>> = {
         console::flush_at_exit(|| {
-            REPLIES.take().iter().filter_map(Weak::upgrade).for_each(|reply| lock(&reply).abandon());
+            mem::take(&mut *lock(&REPLIES)).iter().filter_map(Weak::upgrade).for_each(|reply| lock(&reply).abandon());
             Ok(())
         });
-        RefCell::default()
+        Mutex::default()
     };
 }
 
 pub(super) fn value((Message { method, url, headers, body, .. }, reply): (Message, Reply)) -> Value {
     let reply = Arc::new(Mutex::new(reply));
-    REPLIES.with_borrow_mut(|replies| {
+    REPLIES.with(|replies| {
+        let mut replies = lock(replies);
         if replies.len() == replies.capacity() {
             replies.retain(|reply| reply.strong_count() > 0);
         }
@@ -68,7 +69,7 @@ fn multipart(request: &Request) -> Result<Vec<Value>> {
 }
 
 fn respond(request: &Request, body: &str, OrNone(status): OrNone<i64>, OrNone(kind): OrNone<&str>) -> Result<()> {
-    lock(&request.reply).respond(body, status.unwrap_or(DEFAULT_STATUS), kind.unwrap_or(DEFAULT_TYPE))
+    blocking(|| lock(&request.reply).respond(body, status.unwrap_or(DEFAULT_STATUS), kind.unwrap_or(DEFAULT_TYPE)))
 }
 
 fn start_chunked(request: &Request, OrNone(status): OrNone<i64>, OrNone(kind): OrNone<&str>) -> Result<Value> {
@@ -91,7 +92,7 @@ fn cookies(headers: &HeaderMap) -> Value {
 }
 
 fn send_chunk(stream: &Chunked, text: &str) -> Result<()> {
-    lock(&stream.0).send_chunk(text)
+    blocking(|| lock(&stream.0).send_chunk(text))
 }
 
 /// A browser ends a line at a lone `\r` too, so no text may carry one into a field.

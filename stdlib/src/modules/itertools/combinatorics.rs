@@ -1,8 +1,7 @@
 //! Products, permutations and combinations: each walks through choices of positions in lexicographic order.
 
-use std::cell::{Cell, RefCell};
-
 use catnipc_runtime::call::Arguments;
+use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::{Error, Object, OrNone, Rest, Result, Tuple, Value, heap, iter};
 
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! The iterators that need not end.
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
 
+use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::complex::Complex;
 use catnipc_runtime::iter::Cursor;
 use catnipc_runtime::number::Real;

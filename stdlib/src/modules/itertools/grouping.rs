@@ -1,9 +1,9 @@
 //! The iterators that share one source: the groups of `groupby` and the branches of `tee`.
 
-use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::rc::{Rc, Weak};
+use std::sync::{Arc, Weak};
 
+use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::iter::Cursor;
 use catnipc_runtime::{Error, OrNone, Result, Tuple, Value, call, compare, heap};
 
@@ -44,10 +44,10 @@ impl Runs {
 
 pub(super) fn groupby(iterable: &Value, OrNone(key): OrNone<Value>) -> Result<Value> {
     let (item, item_key, group_key, group) = Default::default();
-    Ok(GroupBy(Rc::new(Runs { items: Cursor::new(iterable)?, key, item, item_key, group_key, group })).into_value())
+    Ok(GroupBy(Arc::new(Runs { items: Cursor::new(iterable)?, key, item, item_key, group_key, group })).into_value())
 }
 
-struct GroupBy(Rc<Runs>);
+struct GroupBy(Arc<Runs>);
 
 impl Adapter for GroupBy {
     const NAME: &'static str = "itertools.groupby";
@@ -70,7 +70,7 @@ impl Adapter for GroupBy {
 }
 
 struct Group {
-    runs: Rc<Runs>,
+    runs: Arc<Runs>,
     number: u64,
 }
 
@@ -95,16 +95,16 @@ struct Trunk {
 }
 
 struct Branch {
-    trunk: Rc<Trunk>,
-    backlog: Rc<Backlog>,
+    trunk: Arc<Trunk>,
+    backlog: Arc<Backlog>,
 }
 
 pub(super) fn tee(iterable: &Value, n: Option<i64>) -> Result<Value> {
     let n = usize::try_from(n.unwrap_or(2)).map_err(|_| Error::value("n must be >= 0"))?;
     heap::check_size(n, size_of::<Backlog>() + size_of::<Branch>())?;
-    let backlogs: Vec<Rc<Backlog>> = (0..n).map(|_| Rc::default()).collect();
+    let backlogs: Vec<Arc<Backlog>> = (0..n).map(|_| Arc::default()).collect();
     let trunk =
-        Rc::new(Trunk { items: Cursor::new(iterable)?, backlogs: backlogs.iter().map(Rc::downgrade).collect() });
+        Arc::new(Trunk { items: Cursor::new(iterable)?, backlogs: backlogs.iter().map(Arc::downgrade).collect() });
     let branches = backlogs.into_iter().map(|backlog| Branch { trunk: trunk.clone(), backlog }.into_value());
     Ok(Tuple::from_vec(branches.collect()))
 }

@@ -5,8 +5,7 @@ mod endless;
 mod grouping;
 mod streams;
 
-use std::cell::RefCell;
-
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Value, builtins, library_module};
 
 use combinatorics::*;

@@ -1,9 +1,9 @@
 //! The iterators that select, join or transform the items of others, one at a time.
 
-use std::cell::Cell;
 use std::slice;
 
 use catnipc_runtime::call::{self, Arguments};
+use catnipc_runtime::cell::Cell;
 use catnipc_runtime::iter::{self, Cursor};
 use catnipc_runtime::number::Integer;
 use catnipc_runtime::operator::BinaryOp;

@@ -4,6 +4,7 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
+use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{Error, Result, Str, Value, bytes, console, os_error};
 use rustix::{process, stdio, termios};
 
@@ -86,5 +87,7 @@ pub(super) fn urandom(size: i64) -> Result<Value> {
 /// Gives the wait status, in which the exit code is the second byte.
 pub(super) fn system(command: &str) -> Result<i32> {
     console::flush()?;
-    Ok(Command::new("/bin/sh").args(["-c", command]).env_clear().envs(environ::pairs()?).status()?.into_raw())
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", command]).env_clear().envs(environ::pairs()?);
+    Ok(blocking(|| shell.status())?.into_raw())
 }

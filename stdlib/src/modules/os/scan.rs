@@ -1,8 +1,8 @@
 //! `listdir`, `scandir` and `walk`.
 
-use std::cell::RefCell;
 use std::os::unix::fs::MetadataExt;
 
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Builtin, List, Name, Object, OrNone, Rest, Result, Value, builtins, text};
 
 use crate::filesystem::walk::{Entry, Options, Walk, entries};

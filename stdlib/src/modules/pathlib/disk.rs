@@ -4,6 +4,7 @@ use std::fs::{self, Metadata, OpenOptions};
 use std::io::ErrorKind;
 use std::os::unix::fs::OpenOptionsExt;
 
+use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{Args, Error, List, Name, OrNone, Result, Value, attribute, bytes, iter, text};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
@@ -119,7 +120,7 @@ pub(super) fn write_text(
 }
 
 pub(super) fn read_bytes(path: &Path) -> Result<Value> {
-    fs::read(&path.text).concerning(&path.text).map(bytes::from_vec)
+    blocking(|| fs::read(&path.text)).concerning(&path.text).map(bytes::from_vec)
 }
 
 pub(super) fn write_bytes(path: &Path, data: bytes::Data) -> Result<usize> {

@@ -6,9 +6,8 @@ mod integers;
 mod sequences;
 mod twister;
 
-use std::cell::{Cell, RefCell};
-
 use catnipc_runtime::call::BoundMethod;
+use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::{
     Builtin, Error, Object, OrNone, Result, Tuple, Value, builtins, bytes, hash, library_module, number,
 };

@@ -1,7 +1,6 @@
 //! Runs a translated pattern: on finite automata, in linear time, unless it needs backtracking.
 
-use std::cell::RefCell;
-
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Error, Result};
 use fancy_regex::{RegexInput, RegexOptionsBuilder};
 use regex_automata::util::primitives::NonMaxUsize;

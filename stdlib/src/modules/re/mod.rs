@@ -13,10 +13,11 @@ mod syntax;
 mod template;
 mod translate;
 
-use std::cell::RefCell;
-
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::error::{EXCEPTION, ExceptionClass};
-use catnipc_runtime::{Error, Result, Value, builtins, compare, exception, hash, library_module, run, text};
+use catnipc_runtime::{
+    Error, Result, Value, builtins, compare, exception, hash, library_module, program_local, run, text,
+};
 use foldhash::HashMap;
 
 use self::matches::Match;
@@ -73,7 +74,7 @@ fn values() -> Vec<(&'static str, Value)> {
 
 const CACHED_PATTERNS: usize = 512;
 
-thread_local! {
+program_local! {
     /// Sources and their patterns, by the hash of the source and the flags.
     static CACHE: RefCell<HashMap<(i64, i64), (Value, Value)>> = {
         run::release_at_exit(purge);

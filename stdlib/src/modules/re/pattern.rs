@@ -1,7 +1,6 @@
 //! `re.Pattern` and its methods.
 
-use std::cell::RefCell;
-
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::{Builtin, Error, Name, Object, Result, Str, Tuple, Value, builtins, call, compare, hash, text};
 

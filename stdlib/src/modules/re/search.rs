@@ -1,9 +1,9 @@
 //! Finding matches: choosing the engine for a text, and going from one match to the next as Python does.
 
-use std::cell::RefCell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
+use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Result, Value};
 
 use super::classes;
@@ -19,7 +19,7 @@ pub(super) struct Matcher {
     has_boundary: bool,
     /// Whether an empty match may hide a longer one at the same place.
     may_prefer_empty: bool,
-    engines: RefCell<Vec<(TextKind, Mode, Rc<Engine>)>>,
+    engines: RefCell<Vec<(TextKind, Mode, Arc<Engine>)>>,
     /// The last long string that was scanned for [`Words`], since a tokenizer comes back to it at each token.
     scanned: RefCell<(Value, Words)>,
 }
@@ -79,13 +79,13 @@ impl Matcher {
     }
 
     #[inline]
-    fn engine(&self, kind: TextKind, mode: Mode) -> Result<Rc<Engine>> {
+    fn engine(&self, kind: TextKind, mode: Mode) -> Result<Arc<Engine>> {
         let mode = if mode == Mode::Prefix { Mode::Search } else { mode };
         let mut engines = self.engines.borrow_mut();
         if let Some((.., engine)) = engines.iter().find(|known| (known.0, known.1) == (kind, mode)) {
             return Ok(engine.clone());
         }
-        let engine = Rc::new(Engine::new(&self.syntax.root, kind, mode)?);
+        let engine = Arc::new(Engine::new(&self.syntax.root, kind, mode)?);
         engines.push((kind, mode, engine.clone()));
         Ok(engine)
     }
@@ -105,7 +105,7 @@ impl Matcher {
 
 /// A walk over the matches of a text.
 pub(super) struct Scan {
-    engine: Rc<Engine>,
+    engine: Arc<Engine>,
     kind: TextKind,
     position: usize,
     /// After an empty match, the next may start at the same place but not end there.

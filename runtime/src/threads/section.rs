@@ -1,0 +1,97 @@
+//! The time for which one parallel broadcast has readers.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use super::is_reader;
+use super::turn::{self, World};
+
+/// Handing the turn over costs about this, so the writer keeps it while its items take less.
+const BRIEF_ITEM: Duration = Duration::from_micros(20);
+const LONGEST_STREAK: Duration = Duration::from_millis(2);
+
+thread_local! {
+    static IS_WORKING: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) fn is_in_section() -> bool {
+    IS_WORKING.get()
+}
+
+/// While it lasts, the thread that made it has no turn but through [`Section::work`].
+pub(crate) struct Section(&'static World);
+
+impl Section {
+    /// `None` if the items must run in the caller, as they do within another parallel broadcast.
+    pub fn begin(items: usize) -> Option<Section> {
+        let world = turn::world();
+        // An item takes at most one stamp, and a worker one more. None may come round again.
+        let has_stamps =
+            u64::from(world.last_stamp.load(Ordering::Relaxed)) + 2 * items as u64 <= u64::from(u32::MAX / 2);
+        (has_stamps && !is_in_section() && !turn::is_forked()).then(|| {
+            world.open();
+            world.sections.fetch_add(1, Ordering::Relaxed);
+            turn::park();
+            Section(world)
+        })
+    }
+
+    /// Runs `work` on this thread, as a reader. What it has allocated is shared afterwards.
+    pub fn work<T>(&self, work: impl FnOnce(&mut Worker) -> T) -> T {
+        self.0.join();
+        turn::start_reading();
+        IS_WORKING.set(true);
+        work(&mut Worker { world: self.0, has_written: false, streak: None })
+    }
+}
+
+impl Drop for Section {
+    fn drop(&mut self) {
+        turn::take_write_turn();
+        if self.0.sections.fetch_sub(1, Ordering::Relaxed) == 1 {
+            crate::heap::allow_sweeping();
+        }
+    }
+}
+
+pub(crate) struct Worker {
+    world: &'static World,
+    /// Until it has, its items are not timed.
+    has_written: bool,
+    /// Since when it has been the writer.
+    streak: Option<Instant>,
+}
+
+impl Worker {
+    /// Runs one item. The thread then holds nothing that the item made, but for its result.
+    #[inline]
+    pub fn item<T>(&mut self, run: impl FnOnce() -> T) -> T {
+        let start = self.has_written.then(Instant::now);
+        let result = run();
+        if is_reader() {
+            turn::yield_to_writers(self.world);
+        } else {
+            self.after_writing(start);
+        }
+        result
+    }
+
+    fn after_writing(&mut self, start: Option<Instant>) {
+        self.has_written = true;
+        let now = Instant::now();
+        let streak = now - *self.streak.get_or_insert(now);
+        if start.is_none_or(|start| now - start > BRIEF_ITEM) || streak > LONGEST_STREAK {
+            self.streak = None;
+            turn::park();
+            turn::start_reading();
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        IS_WORKING.set(false);
+        turn::stop();
+    }
+}

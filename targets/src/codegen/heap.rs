@@ -1,0 +1,132 @@
+//! Counting and allocating. Only in a program that uses threads do they ask whose an object is: see
+//! [`catnipc_runtime::threads`].
+
+use catnipc_runtime::context::Context;
+use catnipc_runtime::layout::{self, MIN_CELL_WORDS, offset, tag, word};
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::threads::Pending;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+
+use super::emitter::{Emitter, WORD};
+use super::symbols::Routine;
+
+impl Emitter<'_> {
+    /// The count of an own object to which nothing refers.
+    pub(super) fn floor(&mut self) -> Value {
+        if self.symbols.has_threads { self.load_context(I32, Context::FLOOR) } else { self.ins().iconst(I32, 0) }
+    }
+
+    /// The count of a value's object. One that is not the thread's own leaves.
+    fn own_count(&mut self, value: Value, elsewhere: Option<Block>) -> Value {
+        let address = self.address(value);
+        let count = self.load(I32, address, offset::COUNT);
+        if let Some(elsewhere) = elsewhere {
+            let floor = self.floor();
+            let is_shared = self.ins().icmp(IntCC::UnsignedLessThan, count, floor);
+            self.leave_if(is_shared, elsewhere);
+        }
+        count
+    }
+
+    /// Leaves unless the thread may change the object of a value that has one.
+    pub(super) fn require_own(&mut self, value: Value, elsewhere: Block) {
+        if self.symbols.has_threads {
+            self.own_count(value, Some(elsewhere));
+        }
+    }
+
+    /// Adds `change` to the count of a value's object, and gives the new count of an own one. Any other value leaves.
+    fn adjust_count(&mut self, value: Value, change: i64, elsewhere: Block) -> Value {
+        let is_heap = self.is_heap(value);
+        self.leave_unless(is_heap, elsewhere);
+        let shared = self.symbols.has_threads.then(|| self.cold_block());
+        let count = self.own_count(value, shared);
+        if let Some(shared) = shared {
+            let own = self.next_block();
+            self.jump(own, &[]);
+            self.switch_to_block(shared);
+            let change = self.ins().iconst(I64, change);
+            self.call(Routine::CountShared, &[value, change]);
+            self.jump(elsewhere, &[]);
+            self.switch_to_block(own);
+        }
+        let (address, count) = (self.address(value), self.ins().iadd_imm_s(count, change));
+        self.store(count, address, offset::COUNT);
+        count
+    }
+
+    /// The body of [`Routine::CountShared`]. The runtime is needed only if another object has the slot.
+    pub(super) fn count_shared(&mut self, value: Value, change: Value) {
+        let (taken, done) = (self.cold_block(), self.next_block());
+        let (address, table) = (self.address(value), self.load_context(I64, Context::PENDING));
+        let distance = self.ins().band_imm_u(address, Pending::MASK as i64);
+        let slot = self.ins().iadd(table, distance);
+        let (holder, pending) = (self.load(I64, slot, Pending::OBJECT), self.load(I64, slot, Pending::CHANGE));
+        let (is_holder, none) = (self.ins().icmp(IntCC::Equal, holder, address), self.word(0));
+        let of_another = self.ins().select(is_holder, none, pending);
+        self.leave_if(of_another, taken);
+        let pending = self.ins().iadd(pending, change);
+        self.store(address, slot, Pending::OBJECT);
+        self.store(pending, slot, Pending::CHANGE);
+        self.jump(done, &[]);
+        self.switch_to_block(taken);
+        self.call(Routine::Quiet(Operation::CountShared), &[value, change]);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+    }
+
+    pub(super) fn retain(&mut self, value: Value) {
+        let done = self.next_block();
+        self.adjust_count(value, 1, done);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+    }
+
+    pub(super) fn release(&mut self, value: Value) {
+        self.release_with(value, Routine::Free);
+    }
+
+    pub(super) fn release_with(&mut self, value: Value, free: Routine) {
+        let done = self.next_block();
+        let (count, floor) = (self.adjust_count(value, -1, done), self.floor());
+        let is_dead = self.ins().icmp(IntCC::Equal, count, floor);
+        self.rarely(is_dead, done, |this| _ = this.call(free, &[value]));
+    }
+
+    /// Stores an owned value, and releases the one that was there.
+    pub(super) fn replace(&mut self, value: Value, address: Value, offset: i32) {
+        let old = self.load(I64, address, offset);
+        self.store(value, address, offset);
+        self.release(old);
+    }
+
+    /// A new object of `class`, with `contents` after its header. It must fit a cell.
+    pub(super) fn allocate(&mut self, class: u16, contents: &[Value]) -> Value {
+        let words = (1 + contents.len()).max(MIN_CELL_WORDS);
+        let list = Context::FREE + words as i32 * WORD;
+        let first_free = |this: &mut Self, empty| {
+            let cell = this.load_context(I64, list);
+            this.leave_unless(cell, empty);
+            cell
+        };
+        let cell = self.usually(I64, first_free, |this| {
+            let words = this.word(words as u64);
+            this.quietly(Operation::Refill, &[words]);
+            this.load_context(I64, list)
+        });
+        let next = self.load(I64, cell, offset::NEXT_FREE);
+        self.store_context(next, list);
+        let (mut header, filler) = (self.word(layout::header(class, words)), self.word(word::NONE));
+        if self.symbols.has_threads {
+            let floor = self.load_context(I64, Context::FLOOR);
+            header = self.ins().bor(header, floor);
+        }
+        for (at, &value) in [header].iter().chain(contents).chain(&[filler]).take(words).enumerate() {
+            self.store(value, cell, at as i32 * WORD);
+        }
+        let shifted = self.box_small(cell);
+        self.ins().bor_imm_u(shifted, i64::from(tag::HEAP))
+    }
+}
