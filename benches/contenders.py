@@ -15,6 +15,7 @@ from statistics import median
 
 PEERS = Path(__file__).resolve().parent.parent / ".tools" / "peers" / "bin"
 LEVELS = ("-O0", "-O1", "-O2", "-O3")
+ND_MODES = ("sequential", "thread", "process")
 COMMANDS = {
     "c": "gcc", "node": "node", "luajit": "luajit", "pypy": "pypy3", "cpython": "python3.13", "reference": "catnip",
 }  # fmt: skip
@@ -35,8 +36,7 @@ class Sample:
 
     cpu: float
     peak_kb: float
-
-
+    wall: float
 @dataclass(frozen=True)
 class Result:
     """A contender's medians; `build_cpu` is 0 for one that is not compiled ahead of time."""
@@ -44,7 +44,7 @@ class Result:
     cpu: float
     peak_kb: float
     build_cpu: float
-
+    wall: float
 
 @dataclass(frozen=True)
 class Method:
@@ -72,6 +72,8 @@ def commands(contender: str, tool: str, program: str, app: str) -> tuple[list[st
     """Returns the command that builds, which may be empty, and the one that takes the size."""
     if contender in LEVELS:
         return [tool, "build", contender, program, "-o", app], [app]
+    if contender in ND_MODES:
+        return [tool, "build", "-O", f"nd_mode:{contender}", program, "-o", app], [app]
     match contender:
         case "native" | "typed":
             return [tool, "build", program, "-o", app], [app]
@@ -102,13 +104,14 @@ def measure(command: list[str], expected: str | None, timeout: float, scratch: P
     finally:
         timer.cancel()
     child.returncode = os.waitstatus_to_exitcode(status)
-    if time.perf_counter() - start >= timeout:
+    wall = time.perf_counter() - start
+    if wall >= timeout:
         raise Failure(f"no result in {timeout:g} s")
     if child.returncode:
         raise Failure(f"exit {child.returncode}: {err.read_text(errors='replace').strip()[:200]!r}")
     if expected is not None and (got := out.read_text(errors="replace")) != expected + "\n":
         raise Failure(f"printed {got[:80]!r}, expected {expected!r}")
-    return Sample(usage.ru_utime + usage.ru_stime, int(rss.read_text()))
+    return Sample(usage.ru_utime + usage.ru_stime, int(rss.read_text()), wall)
 
 
 def compete(folder: Path, tools: dict[str, str], method: Method) -> tuple[dict[str, Result], dict[str, str]]:
@@ -133,7 +136,12 @@ def compete(folder: Path, tools: dict[str, str], method: Method) -> tuple[dict[s
                 failures[name] = str(error)
                 del runs[name]
     results = {
-        name: Result(median(s.cpu for s in samples), median(s.peak_kb for s in samples), median(builds[name] or [0]))
+        name: Result(
+            median(s.cpu for s in samples),
+            median(s.peak_kb for s in samples),
+            median(builds[name] or [0]),
+            median(s.wall for s in samples),
+        )
         for name, samples in runs.items()
     }
     return results, failures

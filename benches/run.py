@@ -14,7 +14,7 @@ from operator import attrgetter
 from pathlib import Path
 
 import chart
-from contenders import LEVELS, Method, compete, find, source
+from contenders import LEVELS, ND_MODES, Method, compete, find, source
 from tables import Ratio, Results, table
 
 BENCHES = Path(__file__).resolve().parent
@@ -33,8 +33,9 @@ AGAINST_O2 = [
     for level in LEVELS
     if level != "-O2"
 ]
+AGAINST_SEQUENTIAL = [Ratio(f"{mode} / sequential", mode, ND_MODES[:1], attrgetter("wall")) for mode in ND_MODES[1:]]
 PEER_SUITES = ("workloads", "programs")
-SECTIONS = (*PEER_SUITES, "reference", "cliffs")
+SECTIONS = (*PEER_SUITES, "reference", "cliffs", "scaling")
 
 
 @dataclass
@@ -92,8 +93,17 @@ class Bench:
         results = self.run("levels", [folder for suite in PEER_SUITES for folder in self.folders(suite)], LEVELS)
         return table("Run time and compile time, relative to -O2", results, AGAINST_O2)
 
+    def scaling(self) -> str:
+        folders = [folder for folder in self.folders("workloads") if folder.name.startswith("nd_")]
+        return table("ND modes, by the clock", self.run("scaling", folders, ND_MODES), AGAINST_SEQUENTIAL)
+
     def section(self, name: str) -> str:
-        others = {"reference": self.against_reference, "cliffs": self.cliffs, "levels": self.levels}
+        others = {
+            "reference": self.against_reference,
+            "cliffs": self.cliffs,
+            "levels": self.levels,
+            "scaling": self.scaling,
+        }
         return self.against_peers(name) if name in PEER_SUITES else others[name]()
 
     def write_chart(self, path: Path) -> None:
