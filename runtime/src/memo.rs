@@ -58,6 +58,11 @@ impl Key {
         key.add(value, 0).map(|()| key)
     }
 
+    /// The key as plain data, unless it names an object by its address.
+    pub(crate) fn contents(&self) -> Option<&[u64]> {
+        self.held.is_empty().then_some(&self.words)
+    }
+
     fn start(&mut self, kind: Kind, size: usize) {
         self.words.push(((size as u64) << u8::BITS | kind as u64) << TAG_BITS | u64::from(tag::HEAP));
     }

@@ -1,12 +1,15 @@
 //! The ND operators: recursion through `again`, and broadcasts whose items are independent.
 
 mod batches;
+mod common_results;
 mod pace;
 mod process;
 mod threads;
 
 use std::slice;
+use std::sync::Arc;
 
+use self::common_results::CommonResults;
 use crate::cell::Cell;
 use crate::image::RunSettings;
 use crate::memo::{Key, Table};
@@ -24,6 +27,7 @@ pub struct Job<'a> {
     function: &'a Value,
     /// Whether the item is the seed of a recursion. If not, the function is mapped over its leaves.
     recurses: bool,
+    common: Option<&'a Arc<CommonResults>>,
 }
 
 impl Job<'_> {
@@ -33,7 +37,7 @@ impl Job<'_> {
 
     fn run(self, item: &Value) -> Result<Value> {
         if self.recurses {
-            start(self.module, item, self.function)
+            start(self.module, item, self.function, self.common)
         } else {
             broadcast::map_leaves(item, &mut |leaf| call::callback(self.function, slice::from_ref(leaf)))
         }
@@ -60,6 +64,8 @@ pub fn in_processes(job: Job, target: &Value) -> Result<Value> {
 
 /// Hands the top-level items of `target` to a pool, and gives its results in a container like `target`.
 fn schedule(pool: Pool, job: Job, target: &Value) -> Result<Value> {
+    let common = (job.recurses && job.settings().nd_memoize).then(Arc::default);
+    let job = Job { common: common.as_ref(), ..job };
     if broadcast::is_leaf(target) {
         return pool(job, slice::from_ref(target)).map(|mut results| results.remove(0));
     }
@@ -77,25 +83,27 @@ fn settings(module: u32) -> &'static RunSettings {
 pub fn map(mode: Mode) -> impl Fn(u32, &Value, &Value) -> Result<Value> {
     move |module, target, function| {
         require_parameters(function, 1, "~> expects a function with 1 parameters")?;
-        mode(Job { module, function, recurses: false }, target)
+        mode(Job { module, function, recurses: false, common: None }, target)
     }
 }
 
 /// `target.[~~ function]`.
 #[inline]
 pub fn recurse_each(mode: Mode) -> impl Fn(u32, &Value, &Value) -> Result<Value> {
-    move |module, target, function| mode(Job { module, function: checked_step(function)?, recurses: true }, target)
+    move |module, target, function| {
+        mode(Job { module, function: checked_step(function)?, recurses: true, common: None }, target)
+    }
 }
 
 /// `~~(seed, function)`.
 pub fn recurse(module: u32, seed: &Value, function: &Value) -> Result<Value> {
-    start(module, seed, checked_step(function)?)
+    start(module, seed, checked_step(function)?, None)
 }
 
 /// One recursion of a function of two parameters.
-fn start(module: u32, seed: &Value, function: &Value) -> Result<Value> {
+fn start(module: u32, seed: &Value, function: &Value, common: Option<&Arc<CommonResults>>) -> Result<Value> {
     let memo = settings(module).nd_memoize.then(Table::default);
-    let again = Value::object(Again { function: function.clone(), depth: Cell::new(0), memo });
+    let again = Value::object(Again { function: function.clone(), depth: Cell::new(0), memo, common: common.cloned() });
     call::callback(function, &[seed.clone(), again])
 }
 
@@ -156,7 +164,10 @@ impl Object for Recursion {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        Some(only_argument("a function made by ~~", args).and_then(|seed| start(self.module, seed, &self.function)))
+        Some(
+            only_argument("a function made by ~~", args)
+                .and_then(|seed| start(self.module, seed, &self.function, None)),
+        )
     }
 }
 
@@ -165,6 +176,7 @@ struct Again {
     function: Value,
     depth: Cell<u32>,
     memo: Option<Table>,
+    common: Option<Arc<CommonResults>>,
 }
 
 impl Again {
@@ -183,7 +195,17 @@ impl Again {
         let Some((memo, key)) = self.memo.as_ref().and_then(|memo| Some((memo, Key::of_hashable(value)?))) else {
             return self.step(this, value);
         };
-        memo.get(&key).map_or_else(|| self.step(this, value).inspect(|result| memo.insert(key, result.clone())), Ok)
+        if let Some(known) = memo.get(&key) {
+            return Ok(known);
+        }
+        let result = match self.common.as_ref().and_then(|common| common.get(&key)) {
+            Some(known) => known,
+            None => {
+                self.step(this, value).inspect(|result| self.common.iter().for_each(|all| all.offer(&key, result)))?
+            }
+        };
+        memo.insert(key, result.clone());
+        Ok(result)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::cell::RefCell;
 macro_rules! program_local {
     ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $initial:expr;)*) => {$(
         $(#[$attribute])*
-        $visibility const $name: $crate::threads::ProgramLocal<$type> = $crate::threads::ProgramLocal::new(|| {
+        $visibility static $name: $crate::threads::ProgramLocal<$type> = $crate::threads::ProgramLocal::new(|| {
             ::std::thread_local! {
                 static FOUND: $crate::cell::PerThread<Option<&'static $type>> = const { $crate::cell::PerThread::new(None) };
             }

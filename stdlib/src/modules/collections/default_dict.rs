@@ -44,6 +44,11 @@ impl Variety for Factory {
         if factory.is_none() {
             return Err(dict::missing_key(key));
         }
+        // Another thread may have been first to miss the key.
+        this.variety.0.claim();
+        if let Some(value) = this.dict().get(key)? {
+            return Ok(value);
+        }
         let value = call::callback(&factory, &[])?;
         this.dict().insert(key, value.clone()).map(|()| value)
     }

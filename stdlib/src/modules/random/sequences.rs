@@ -29,6 +29,7 @@ pub(super) fn choice(generator: &Random, sequence: &Value) -> Result<Value> {
 }
 
 pub(super) fn shuffle(generator: &Random, sequence: &Value) -> Result<()> {
+    sequence.claim();
     for last in (1..index::length(sequence)?).rev() {
         let other = generator.below(last as u64 + 1) as usize;
         let (chosen, displaced) = (item(sequence, other)?, item(sequence, last)?);
