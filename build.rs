@@ -17,6 +17,8 @@ use target::Target;
 const PREBUILT_VARIABLE: &str = "CATNIPC_PREBUILT_RUNTIME";
 /// Where `just setup-aarch64` puts the source of Rust's standard library, when rustup cannot help.
 const STD_SOURCE: &str = ".tools/rust-src/lib/rustlib/src/rust/library";
+/// mimalloc's profiler and statistics would add to the size and the start-up time of every program.
+const ALLOCATOR_OPTIONS: &str = "MI_PROFILE=0 MI_STATS=0 MI_SKIP_COLLECT_ON_EXIT=1";
 
 fn main() {
     let out_dir = PathBuf::from(variable("OUT_DIR"));
@@ -77,6 +79,7 @@ fn build(target: &Target, std_source: Option<&Path>, out_dir: &Path) -> Option<P
     for name in ["RUSTC_WORKSPACE_WRAPPER", "RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"] {
         cargo.env_remove(name);
     }
+    cargo.env("MIMALLOC_DEFINES", ALLOCATOR_OPTIONS);
     if let Some(source) = std_source {
         cargo.arg("-Zbuild-std=std,panic_abort");
         cargo.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", source);

@@ -53,6 +53,7 @@ impl<'a> Keywords<'a> {
 }
 
 /// A function or method of the library. Tables of them are written with [`builtins!`].
+#[derive(Clone, Copy)]
 pub struct Builtin {
     pub name: &'static str,
     pub call: fn(Args) -> Result<Value>,

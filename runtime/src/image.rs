@@ -93,7 +93,7 @@ pub struct ModuleInfo {
     pub name: String,
     /// The path to show in tracebacks.
     pub shown_path: String,
-    /// `META.file`; empty for source that came from no file.
+    /// `META.file`; empty for source that came from no file, or that never names `META`.
     pub absolute_path: String,
     /// The literal specs of its imports that led to files, with their modules.
     pub imports: Vec<(String, u32)>,

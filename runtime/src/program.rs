@@ -47,6 +47,9 @@ pub struct Executable {
     pub entries: *const usize,
     pub modules: *const &'static LibraryModule,
     pub module_count: usize,
+    /// The builtins and the tables of methods that were linked in. Only the library knows their type.
+    pub parts: *const *const (),
+    pub part_count: usize,
     pub invoke: Invoke,
 }
 

@@ -8,6 +8,8 @@ use catnipc_runtime::image::Image;
 use catnipc_runtime::program::{Executable, Program};
 use catnipc_runtime::{Value, run};
 
+use crate::parts::linked;
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -25,7 +27,7 @@ unsafe extern "C" fn catnip_main(argc: c_int, argv: *const *const c_char, execut
         let (constants, globals) = (image.constants.len(), image.global_count as usize);
         let words = slice::from_raw_parts(argv, argc as usize).iter();
         Program {
-            library: &crate::LIBRARY,
+            library: linked::library(slice::from_raw_parts(executable.parts.cast(), executable.part_count)),
             modules: slice::from_raw_parts(executable.modules, executable.module_count).to_vec(),
             arguments: words.map(|&word| CStr::from_ptr(word).to_string_lossy().into_owned()).collect(),
             invoke: executable.invoke,

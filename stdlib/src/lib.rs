@@ -14,6 +14,7 @@ mod iterators;
 pub mod methods;
 pub mod modules;
 mod named_tuple;
+pub mod parts;
 mod record;
 mod sorting;
 pub mod type_object;

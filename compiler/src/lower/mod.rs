@@ -108,10 +108,12 @@ impl Shared<'_> {
             }
             let files =
                 module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?.as_u32())));
+            // An executable depends on the folder in which it was built only if it can tell.
+            let visible_path = module.path.clone().filter(|_| self.sources[module.file].text.contains("META"));
             self.tables.image.modules.push(ModuleInfo {
                 name: module.name.clone(),
                 shown_path: self.sources[module.file].path.clone(),
-                absolute_path: module.path.clone().unwrap_or_default(),
+                absolute_path: visible_path.unwrap_or_default(),
                 imports: files.collect(),
                 include: module.include.clone(),
                 function: module.top_level.as_u32(),

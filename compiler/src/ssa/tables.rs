@@ -15,6 +15,8 @@ pub struct Tables {
     pub names: Names,
     /// The specs of the imports that name no file.
     pub imports: foldhash::HashSet<Name>,
+    /// The names that the program has, which leaves out some of those that every program starts with.
+    named: foldhash::HashSet<Name>,
     constants: HashMap<Constant, u32>,
     sites: HashMap<Site, u32>,
     call_shapes: HashMap<CallShape, u32>,
@@ -34,6 +36,7 @@ impl Default for Tables {
             image: Image::default(),
             names: Names::default(),
             imports: Default::default(),
+            named: Default::default(),
             constants: HashMap::default(),
             sites: HashMap::default(),
             call_shapes: HashMap::default(),
@@ -50,7 +53,15 @@ impl Tables {
     }
 
     pub fn name(&mut self, text: &str) -> Name {
-        self.names.intern(text)
+        let name = self.names.intern(text);
+        self.named.insert(name);
+        name
+    }
+
+    /// The symbols of the builtins and the tables of methods that the program can reach.
+    pub fn library_parts(&self) -> Vec<String> {
+        let is_named = |text: &str| self.names.find(text).is_some_and(|name| self.named.contains(&name));
+        catnipc_stdlib::parts::needed(is_named, !self.imports.is_empty())
     }
 
     pub fn constant(&mut self, constant: Constant) -> Const {

@@ -13,6 +13,8 @@ mod serialisation;
 mod settings;
 mod text;
 
+use std::sync::LazyLock;
+
 use catnipc_runtime::{Builtin, Value};
 
 pub(crate) use numbers::sum;
@@ -49,19 +51,55 @@ pub fn is_per_module(name: &str) -> bool {
     matches!(name, "META" | "catnip" | "import")
 }
 
-fn functions() -> impl Iterator<Item = &'static Builtin> {
-    FUNCTIONS.iter().copied().flatten()
+/// One builtin, which refers to no other.
+#[derive(Clone, Copy)]
+pub enum Global {
+    Function(Builtin),
+    Made(&'static str, Maker),
 }
 
-fn values() -> impl Iterator<Item = &'static (&'static str, Maker)> {
-    VALUES.iter().copied().flatten()
+impl Global {
+    pub(crate) fn name(&self) -> &'static str {
+        match *self {
+            Global::Function(Builtin { name, .. }) | Global::Made(name, _) => name,
+        }
+    }
+
+    pub(crate) fn value(&'static self, module: u32) -> Value {
+        match self {
+            Global::Function(function) => Value::object(function),
+            Global::Made(_, make) => make(module),
+        }
+    }
 }
+
+/// The item at `place` in the groups laid end to end, or else how far `place` is past them.
+const fn item_at<T: Copy>(mut groups: &[&[T]], mut place: usize) -> Result<T, usize> {
+    while let [group, rest @ ..] = groups {
+        if place < group.len() {
+            return Ok(group[place]);
+        }
+        (groups, place) = (rest, place - group.len());
+    }
+    Err(place)
+}
+
+pub(crate) const fn nth(number: usize) -> Option<Global> {
+    match item_at(FUNCTIONS, number) {
+        Ok(function) => Some(Global::Function(function)),
+        Err(number) => match item_at(VALUES, number) {
+            Ok((name, make)) => Some(Global::Made(name, make)),
+            Err(_) => None,
+        },
+    }
+}
+
+static ALL: LazyLock<Vec<Global>> = LazyLock::new(|| (0..).map_while(nth).collect());
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    functions().map(|function| function.name).chain(values().map(|&(name, _)| name))
+    ALL.iter().map(Global::name)
 }
 
 pub(crate) fn value(name: &str, module: u32) -> Option<Value> {
-    let function = functions().find(|function| function.name == name).map(Value::object);
-    function.or_else(|| values().find(|(known, _)| *known == name).map(|(_, make)| make(module)))
+    ALL.iter().find(|global| global.name() == name).map(|global| global.value(module))
 }

@@ -3,6 +3,7 @@
 use catnipc_runtime::bytes::{self, ByteArray, Data};
 use catnipc_runtime::{Builtin, Error, OrNone, Result, Value, builtins, heap, iter, text};
 
+use super::Table;
 use super::container::set_item;
 use super::text::{SHARED, items_to_join, joined};
 use crate::codec;
@@ -33,8 +34,8 @@ pub(crate) static ARRAY_METHODS: &[Builtin] = &joined::<{ EDITS.len() + METHODS.
 pub(crate) static STATICS: &[Builtin] = builtins![fromhex(string), maketrans(frm, to)];
 pub(crate) static ARRAY_STATICS: &[Builtin] = builtins![array_fromhex as "fromhex"(string), maketrans(frm, to)];
 
-pub(super) fn of(value: &Value) -> Option<&'static [Builtin]> {
-    bytes::as_bytes(value).map(|_| METHODS).or_else(|| value.downcast::<ByteArray>().map(|_| ARRAY_METHODS))
+pub(super) fn of(value: &Value) -> Option<Table> {
+    bytes::as_bytes(value).map(|_| Table::Bytes).or_else(|| value.downcast::<ByteArray>().map(|_| Table::ByteArray))
 }
 
 pub(crate) fn decode(data: Data, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {

@@ -6,10 +6,11 @@ use std::cmp::Ordering;
 use catnipc_runtime::decimal::{self, Context, Decimal, Kind, Rounding};
 use catnipc_runtime::{Builtin, Error, FromValue, OrNone, Place, Result, Tuple, Value, builtins, number, text};
 
+use super::Table;
 use crate::named_tuple;
 
-pub(super) fn of(value: &Value) -> Option<&'static [Builtin]> {
-    decimal::is_decimal(value).then_some(METHODS)
+pub(super) fn of(value: &Value) -> Option<Table> {
+    decimal::is_decimal(value).then_some(Table::Decimal)
 }
 
 pub(crate) static METHODS: &[Builtin] = builtins![

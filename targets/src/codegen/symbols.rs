@@ -54,8 +54,14 @@ pub(super) enum Table {
     Globals,
     Entries,
     Modules,
+    Parts,
     /// See [`catnipc_runtime::program::Executable`].
     Executable,
+}
+
+impl Table {
+    const ALL: [Table; 7] =
+        [Table::Image, Table::Constants, Table::Globals, Table::Entries, Table::Modules, Table::Parts, Table::Executable];
 }
 
 pub(super) struct Symbols<'a> {
@@ -129,8 +135,7 @@ impl<'a> Symbols<'a> {
             let id = module.declare_function(&symbols.name(routine), linkage, &symbols.signature(routine))?;
             symbols.routines.insert(routine, id);
         }
-        for table in [Table::Image, Table::Constants, Table::Globals, Table::Entries, Table::Modules, Table::Executable]
-        {
+        for table in Table::ALL {
             let is_writable = matches!(table, Table::Constants | Table::Globals);
             symbols
                 .tables

@@ -27,10 +27,21 @@ fn point_to_data(module: &impl Module, data: &mut DataDescription, offset: usize
     data.write_data_addr(offset as u32, target, 0);
 }
 
+/// The addresses of statics of the runtime's archive, which are thereby linked.
+fn imports(module: &mut impl Module, symbols: &[String]) -> Result<DataDescription, Box<ModuleError>> {
+    let mut table = words(symbols.len(), 0);
+    for (at, symbol) in symbols.iter().enumerate() {
+        let import = module.declare_data(symbol, Linkage::Import, false, false)?;
+        point_to_data(module, &mut table, at * WORD, import);
+    }
+    Ok(table)
+}
+
 pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), Box<ModuleError>> {
     let program = symbols.program;
     let image = program.tables.finished_image();
-    let (image_bytes, libraries) = (image.to_bytes(), program.library_modules());
+    let (image_bytes, parts) = (image.to_bytes(), program.tables.library_parts());
+    let libraries: Vec<String> = program.library_modules().iter().map(|library| library.symbol()).collect();
 
     let mut entries = words(program.functions.len(), 0);
     for (id, _) in program.functions.iter().filter(|(_, func)| !func.is_dead) {
@@ -38,16 +49,11 @@ pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), 
         entries.write_function_addr(id.as_u32() * WORD as u32, entry);
     }
 
-    let mut modules = words(libraries.len(), 0);
-    for (at, library) in libraries.iter().enumerate() {
-        let library = module.declare_data(&library.symbol(), Linkage::Import, false, false)?;
-        point_to_data(module, &mut modules, at * WORD, library);
-    }
-
     let mut fields = vec![0; size_of::<Executable>()];
     for (offset, length) in [
         (offset_of!(Executable, image_len), image_bytes.len()),
         (offset_of!(Executable, module_count), libraries.len()),
+        (offset_of!(Executable, part_count), parts.len()),
     ] {
         fields[offset..][..WORD].copy_from_slice(&(length as u64).to_le_bytes());
     }
@@ -60,7 +66,8 @@ pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), 
         (Table::Constants, offset_of!(Executable, constants), words(image.constants.len(), word::UNSET)),
         (Table::Globals, offset_of!(Executable, globals), words(image.global_count as usize, word::UNSET)),
         (Table::Entries, offset_of!(Executable, entries), entries),
-        (Table::Modules, offset_of!(Executable, modules), modules),
+        (Table::Modules, offset_of!(Executable, modules), imports(module, &libraries)?),
+        (Table::Parts, offset_of!(Executable, parts), imports(module, &parts)?),
     ];
     for (table, offset, contents) in tables {
         module.define_data(symbols.table(table), &contents)?;

@@ -6,7 +6,7 @@ use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, iter};
 use super::set::isdisjoint;
 use crate::methods::container::container_methods;
 
-pub(super) static METHODS: &[Builtin] = container_methods![assignable:
+pub(crate) static METHODS: &[Builtin] = container_methods![assignable:
     get(dict, key, default),
     clear(dict),
     copy(dict),
@@ -20,9 +20,9 @@ pub(super) static METHODS: &[Builtin] = container_methods![assignable:
     values(dict),
 ];
 
-pub(super) static SET_VIEW_METHODS: &[Builtin] = container_methods![isdisjoint(view, other),];
+pub(crate) static SET_VIEW_METHODS: &[Builtin] = container_methods![isdisjoint(view, other),];
 
-pub(super) static VALUES_METHODS: &[Builtin] = container_methods![];
+pub(crate) static VALUES_METHODS: &[Builtin] = container_methods![];
 
 fn get(dict: &Dict, key: &Value, default: Option<&Value>) -> Result<Option<Value>> {
     Ok(dict.get(key)?.or_else(|| default.cloned()))

@@ -1,6 +1,6 @@
 //! The methods of dicts, sets, ranges, slices and iterators.
 
-mod dict;
+pub(super) mod dict;
 pub(crate) mod range;
 pub(crate) mod set;
 
@@ -9,26 +9,27 @@ use catnipc_runtime::layout::class;
 use catnipc_runtime::slice::Slice;
 use catnipc_runtime::{Builtin, Value, builtins};
 
+use super::Table;
 use super::container::item_iterator;
 use crate::iterators::next;
 
-static ITERATOR_METHODS: &[Builtin] = builtins![next as "__next__"(this), item_iterator as "__iter__"(this)];
+pub(super) static ITERATOR_METHODS: &[Builtin] = builtins![next as "__next__"(this), item_iterator as "__iter__"(this)];
 
 #[inline]
-pub(super) fn of(value: &Value) -> Option<&'static [Builtin]> {
+pub(super) fn of(value: &Value) -> Option<Table> {
     match value.class() {
-        class::DICT => Some(dict::METHODS),
-        class::SET if catnipc_runtime::set::is_mutable_set(value) => Some(set::METHODS),
-        class::SET => Some(set::FROZEN_METHODS),
-        class::RANGE => Some(range::METHODS),
+        class::DICT => Some(Table::Dict),
+        class::SET if catnipc_runtime::set::is_mutable_set(value) => Some(Table::Set),
+        class::SET => Some(Table::FrozenSet),
+        class::RANGE => Some(Table::Range),
         _ => match value.downcast::<DictView>() {
-            Some(view) if view.is_set_like() => Some(dict::SET_VIEW_METHODS),
-            Some(_) => Some(dict::VALUES_METHODS),
-            None if value.downcast::<Slice>().is_some() => Some(range::SLICE_METHODS),
+            Some(view) if view.is_set_like() => Some(Table::SetView),
+            Some(_) => Some(Table::ValuesView),
+            None if value.downcast::<Slice>().is_some() => Some(Table::Slice),
             None => value
                 .as_object()
-                .filter(|object| object.is_iterator() && object.methods().is_empty())
-                .and(Some(ITERATOR_METHODS)),
+                .filter(|object| object.is_iterator())
+                .and(Some(Table::Iterator)),
         },
     }
 }

@@ -25,7 +25,7 @@ macro_rules! set_methods {
 
 pub(crate) static FROZEN_METHODS: &[Builtin] = set_methods![];
 
-pub(super) static METHODS: &[Builtin] = set_methods![
+pub(crate) static METHODS: &[Builtin] = set_methods![
     add(set, item),
     clear(set),
     difference_update(set, others),

@@ -61,8 +61,7 @@ pub(super) const fn joined<const N: usize>(first: &[Builtin], second: &[Builtin]
     let mut table = [const { Builtin { name: "", call: |_| unreachable!("every row is overwritten") } }; N];
     let mut at = 0;
     while at < N {
-        let row = if at < first.len() { &first[at] } else { &second[at - first.len()] };
-        table[at] = Builtin { ..*row };
+        table[at] = if at < first.len() { first[at] } else { second[at - first.len()] };
         at += 1;
     }
     table

@@ -1,0 +1,53 @@
+//! The parts as an executable has them: their symbols, and the library that the linked ones make.
+
+use std::sync::OnceLock;
+
+use catnipc_runtime::program::Library;
+
+use super::{Part, numbered};
+use crate::globals::Global;
+use crate::methods::{self, Tables};
+
+/// Exports the ten parts whose numbers start with each of `$tens`.
+macro_rules! export_parts {
+    ($($tens:literal)*) => { $(export_parts!(@ten $tens: 0 1 2 3 4 5 6 7 8 9);)* };
+    (@ten $tens:literal: $($unit:literal)*) => {$(
+        const _: () = {
+            // The symbol is unique because the number is.
+            #[allow(unsafe_code)]
+            #[unsafe(export_name = concat!("catnip_part_", $tens, $unit))]
+            static PART: Option<Part> = numbered($tens * 10 + $unit);
+        };
+    )*};
+}
+
+export_parts!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
+const _: () = assert!(numbered(200).is_none(), "export more parts");
+
+#[derive(Default)]
+struct Linked {
+    tables: Tables,
+    globals: Vec<&'static Global>,
+}
+
+static LINKED: OnceLock<Linked> = OnceLock::new();
+
+static LIBRARY: Library = Library {
+    global: |name, module| Some(LINKED.get()?.globals.iter().find(|global| global.name() == name)?.value(module)),
+    methods: |value| LINKED.get().map_or(&[], |linked| methods::among(&linked.tables, value)),
+    attribute: methods::attribute,
+};
+
+pub(crate) fn library(parts: &[&'static Option<Part>]) -> &'static Library {
+    LINKED.get_or_init(|| {
+        let mut linked = Linked::default();
+        for part in parts.iter().copied().flatten() {
+            match part {
+                &Part::Methods(place, table) => linked.tables[place] = table,
+                Part::Global(global) => linked.globals.push(global),
+            }
+        }
+        linked
+    });
+    &LIBRARY
+}
