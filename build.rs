@@ -23,8 +23,7 @@ const ALLOCATOR_OPTIONS: &str = "MI_PROFILE=0 MI_STATS=0 MI_SKIP_COLLECT_ON_EXIT
 fn main() {
     let out_dir = PathBuf::from(variable("OUT_DIR"));
     let sysroot = sysroot();
-    let lld_folder = sysroot.join("lib/rustlib").join(variable("HOST")).join("bin/gcc-ld");
-    println!("cargo::rustc-env=CATNIPC_LLD_FOLDER={}", lld_folder.display());
+    println!("cargo::rustc-env=CATNIPC_SYSROOT={}", sysroot.display());
     println!("cargo::rerun-if-env-changed={PREBUILT_VARIABLE}");
 
     let own_name = variable("TARGET");

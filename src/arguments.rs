@@ -44,6 +44,14 @@ pub enum Command {
     Explain(Explain),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Print the manual page, or write the page of every command
+    Man {
+        /// The folder for the pages, such as ~/.local/share/man/man1
+        #[arg(short, long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+        output: Option<PathBuf>,
+    },
+    /// Write the runtime library, to link an object file by hand
+    Runtime(Runtime),
 }
 
 impl Command {
@@ -56,7 +64,7 @@ impl Command {
             | Command::Passes(Passes { common, .. })
             | Command::Explain(Explain { common, .. })
             | Command::Ir(Ir { common, .. }) => common.no_color,
-            Command::Completions { .. } => false,
+            Command::Completions { .. } | Command::Man { .. } | Command::Runtime(_) => false,
         }
     }
 }
@@ -91,7 +99,7 @@ pub struct Build {
     /// Link the C library statically too
     #[arg(long = "static")]
     pub is_static: bool,
-    /// Keep symbols, for debuggers and profilers
+    /// Add line numbers and keep symbols, for debuggers and profilers
     #[arg(short = 'g')]
     pub debug: bool,
     /// The C compiler that links [default: cc, or the target's gcc]
@@ -103,8 +111,21 @@ pub struct Build {
     /// Make a program that does not print its final value
     #[arg(short, long)]
     pub quiet: bool,
+    /// Show the time that each phase takes
+    #[arg(long)]
+    pub timings: bool,
     #[command(flatten)]
     pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Runtime {
+    /// The file to write, or `-` for standard output
+    #[arg(short, long, value_name = "OUT", default_value = "libcatnip.a")]
+    pub output: PathBuf,
+    /// The system that it is for [default: this one]
+    #[arg(long, value_name = "TRIPLE", value_parser = Target::named)]
+    pub target: Option<&'static Target>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -136,6 +157,9 @@ pub struct Run {
     /// Do not print the final value
     #[arg(short, long)]
     pub quiet: bool,
+    /// Show the time that each phase of compiling takes
+    #[arg(long)]
+    pub timings: bool,
     /// As -O, which outranks it
     #[arg(short = 'o', value_name = "SETTINGS")]
     pub settings: Vec<Overrides>,

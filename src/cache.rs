@@ -8,8 +8,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, io};
 
-use catnipc_targets::link::write_atomically;
+use catnipc_targets::link::{is_whole_executable, write_atomically};
 use sha2::{Digest, Sha256};
+
+use crate::compile::Job;
+use crate::input::Question;
 
 /// Beyond this, the entries that were used least recently are removed.
 const CAPACITY_BYTES: u64 = 256 << 20;
@@ -31,10 +34,9 @@ impl Entry {
         Some(Entry { path: folder.join(format!("{:x}", digest.0.finalize())) })
     }
 
-    /// Records a use, and tells whether the program is there.
-    pub fn touch(&self) -> bool {
-        // A cache that cannot be written to can still be used.
-        File::open(&self.path).map(|file| file.set_modified(SystemTime::now())).is_ok()
+    /// Records a use, and tells whether the program is there. A crash of the system may have left part of it.
+    pub fn is_ready(&self) -> bool {
+        open_as_used(&self.path).is_ok_and(|file| is_whole_executable(&file))
     }
 
     pub fn store(&self, executable: &[u8]) -> io::Result<()> {
@@ -43,6 +45,35 @@ impl Entry {
         trim(folder, CAPACITY_BYTES.saturating_sub(executable.len() as u64))?;
         write_atomically(&self.path, executable, true)
     }
+}
+
+/// Leads from a main file to its entry without parsing it. It lists what the last analysis asked of the disk, and
+/// names the entry that the same answers give.
+pub struct Shortcut {
+    path: PathBuf,
+}
+
+impl Shortcut {
+    /// `job` has not been analysed yet.
+    pub fn of(job: &Job) -> Option<Shortcut> {
+        Some(Shortcut { path: Entry::of(job)?.path.with_extension("inputs") })
+    }
+
+    pub fn follow(&self, job: &Job) -> Option<Entry> {
+        let text = open_as_used(&self.path).and_then(io::read_to_string).ok()?;
+        let (expected, questions): (PathBuf, Vec<Question>) = serde_json::from_str(&text).ok()?;
+        job.disk.ask(&questions);
+        Entry::of(job).filter(|entry| entry.path == expected)
+    }
+
+    pub fn record(&self, job: &Job, entry: &Entry) -> io::Result<()> {
+        write_atomically(&self.path, &serde_json::to_vec(&(&entry.path, job.disk.questions()))?, false)
+    }
+}
+
+fn open_as_used(path: &Path) -> io::Result<File> {
+    // A cache that cannot be written to can still be used.
+    File::open(path).inspect(|file| _ = file.set_modified(SystemTime::now()))
 }
 
 /// Keeps the most recently used files that fit in `capacity` bytes.
@@ -92,10 +123,10 @@ mod tests {
             let path = folder.path().join(age.to_string());
             fs::write(&path, [0; 10]).unwrap();
             File::open(&path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(60 + age)).unwrap();
-            Entry { path }
+            path
         });
-        assert!(entries[3].touch());
+        open_as_used(&entries[3]).unwrap();
         trim(folder.path(), 25).unwrap();
-        assert_eq!(entries.map(|entry| entry.touch()), [true, false, false, true]);
+        assert_eq!(entries.map(|path| path.exists()), [true, false, false, true]);
     }
 }

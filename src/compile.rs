@@ -13,6 +13,7 @@ use catnipc_runtime::os_error::reason;
 
 use crate::arguments::Common;
 use crate::input::{Access, Disk, Input};
+use crate::phases::Phases;
 use crate::report::{self, Failure, Reporter, Result};
 
 const OPTIMIZE_VARIABLE: &str = "CATNIP_OPTIMIZE";
@@ -33,7 +34,8 @@ pub struct Job {
     search_path: Vec<PathBuf>,
     preludes: Vec<Prelude>,
     overrides: Overrides,
-    disk: Disk,
+    pub disk: Disk,
+    pub phases: Phases,
     /// Whether the program is not to print its final value.
     pub quiet: bool,
 }
@@ -52,6 +54,7 @@ impl Job {
             preludes: common.modules.clone(),
             overrides: settings.iter().chain(&common.optimize).copied().fold(inherited, Overrides::merge),
             disk: Disk::default(),
+            phases: Phases::start(),
             quiet: false,
         })
     }
@@ -61,7 +64,8 @@ impl Job {
     }
 
     pub fn analyze(&self) -> Analysis {
-        frontend::analyze(Request {
+        self.disk.accesses.take();
+        let request = Request {
             name: &self.input.name,
             text: &self.input.text,
             path: self.input.path.as_deref(),
@@ -70,7 +74,8 @@ impl Job {
             preludes: &self.preludes,
             overrides: self.overrides,
             files: &self.disk,
-        })
+        };
+        self.phases.time("parse and check", || frontend::analyze(request))
     }
 
     /// The analysis with its warnings.
@@ -95,8 +100,9 @@ impl Job {
         } else {
             lint::run_for_build(&mut analysis);
         }
+        let has_warned = !analysis.diagnostics.is_empty();
         let resolved = self.report(analysis, |_| true, reporter)?;
-        Ok(Resolved { shows_rewrites: debugs, ..resolved })
+        Ok(Resolved { shows_rewrites: debugs, has_warned, ..resolved })
     }
 
     fn report(
@@ -113,7 +119,16 @@ impl Job {
     /// There is none for a program that has an error.
     pub fn accept(&self, Analysis { sources, program, .. }: Analysis) -> Option<Resolved> {
         let options = pipeline::Options { quiet: self.quiet, verify: is_switched_on(VERIFY_VARIABLE) };
-        Some(Resolved { program: program?, sources, options, shows_rewrites: false })
+        let (current_dir, phases) = (self.current_dir.clone(), self.phases.clone());
+        Some(Resolved {
+            program: program?,
+            sources,
+            options,
+            current_dir,
+            phases,
+            shows_rewrites: false,
+            has_warned: false,
+        })
     }
 
     /// Refuses to write over a file that the analysis read.
@@ -141,7 +156,7 @@ impl Job {
 /// After the analysis, this covers the imported files too.
 impl Hash for Job {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Job { input, current_dir, search_path, preludes, overrides, disk, quiet } = self;
+        let Job { input, current_dir, search_path, preludes, overrides, disk, quiet, phases: _ } = self;
         (input, current_dir, search_path, preludes, overrides, &*disk.accesses.borrow(), quiet).hash(state);
     }
 }
@@ -151,24 +166,28 @@ pub struct Resolved {
     pub program: hir::Program,
     pub sources: Sources,
     pub options: pipeline::Options,
+    pub current_dir: PathBuf,
+    pub phases: Phases,
     /// Whether the counts of the passes go to standard error.
     pub shows_rewrites: bool,
+    pub has_warned: bool,
 }
 
 impl Resolved {
     /// The form that both back ends start from.
     pub fn lower(self) -> ssa::Program {
-        self.compile(|_| ())
+        self.compile(|_, _| ())
     }
 
     /// The form that machine code is made from.
     pub fn specialize(self) -> ssa::Program {
-        self.compile(pipeline::specialize)
+        self.compile(|program, phases| phases.time("specialise", || pipeline::specialize(program)))
     }
 
-    fn compile(self, finish: impl FnOnce(&mut ssa::Program)) -> ssa::Program {
-        let mut program = pipeline::lower(self.program, &self.sources, &self.options);
-        finish(&mut program);
+    fn compile(self, finish: impl FnOnce(&mut ssa::Program, &Phases)) -> ssa::Program {
+        let mut program =
+            self.phases.time("lower and optimise", || pipeline::lower(self.program, &self.sources, &self.options));
+        finish(&mut program, &self.phases);
         if self.shows_rewrites {
             report::complain(&format!("rewrites by pass:\n{}", report::table(&rewrite_counts(&program))));
         }

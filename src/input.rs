@@ -51,6 +51,26 @@ pub struct Disk {
     pub accesses: RefCell<Vec<Access>>,
 }
 
+/// Whether a file was read, and not only looked for, and its path.
+pub type Question = (bool, PathBuf);
+
+impl Disk {
+    pub fn questions(&self) -> Vec<Question> {
+        let question = |access: &Access| match access {
+            Access::Located(path, _) => (false, path.clone()),
+            Access::Read(path, _) => (true, path.clone()),
+        };
+        self.accesses.borrow().iter().map(question).collect()
+    }
+
+    /// Records today's answers.
+    pub fn ask(&self, questions: &[Question]) {
+        for (is_read, path) in questions {
+            if *is_read { drop(self.read(path)) } else { drop(self.locate(path)) }
+        }
+    }
+}
+
 impl FileSystem for Disk {
     fn locate(&self, path: &Path) -> Option<PathBuf> {
         let found = fs::canonicalize(path).ok().filter(|found| found.is_file());

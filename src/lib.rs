@@ -19,6 +19,7 @@ mod compile;
 mod graph;
 mod input;
 mod native;
+mod phases;
 mod report;
 
 pub use catnipc_compiler::diagnostic::Severity;

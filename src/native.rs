@@ -13,29 +13,32 @@ use crate::report::Result;
 /// The archives that `build.rs` made, by the name of their target.
 static RUNTIMES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
 
-pub fn code(program: Resolved, target: &Target, cpu: Option<String>, emit: Emit) -> Result<Vec<u8>> {
+pub fn code(program: Resolved, target: &Target, cpu: Option<String>, emit: Emit, debug: bool) -> Result<Vec<u8>> {
     let emit = match emit {
         Emit::Clif => codegen::Emit::Clif,
         Emit::Asm => codegen::Emit::Asm,
         Emit::Exe | Emit::Object => codegen::Emit::Object,
     };
-    Ok(codegen::emit(&program.specialize(), target, &CodegenOptions { cpu, emit })?)
+    let (phases, debug) = (program.phases.clone(), debug.then(|| program.current_dir.clone()));
+    let options = CodegenOptions { cpu, emit, debug, progress: phases.routines.clone() };
+    let program = program.specialize();
+    Ok(phases.time("generate code", || codegen::emit(&program, target, &options))?)
 }
 
 pub fn executable(program: Resolved, target: &Target, cpu: Option<String>, options: LinkOptions) -> Result<Vec<u8>> {
-    let runtime = runtime(target)?;
-    let object = code(program, target, cpu, Emit::Object)?;
-    let options = LinkOptions { lld_folder: Some(Path::new(env!("CATNIPC_LLD_FOLDER"))), ..options };
-    Ok(link::link(&object, runtime, target, &options)?)
+    let (runtime, phases) = (runtime(target)?, program.phases.clone());
+    let object = code(program, target, cpu, Emit::Object, options.debug)?;
+    let options = LinkOptions { sysroot: Some(Path::new(env!("CATNIPC_SYSROOT"))), ..options };
+    Ok(phases.time("link", || link::link(&object, runtime, target, &options))?)
 }
 
-fn runtime(target: &Target) -> Result<&'static [u8]> {
+pub fn runtime(target: &Target) -> Result<&'static [u8]> {
     let missing = || {
         let package = target.cross_package;
         format!(
             "this catnipc was built without the runtime for {target}, so it cannot link for it\n\
              Install a C compiler for it (Debian, Ubuntu: `apt install {package}`), run \
-             `rustup target add {target}`, then build catnipc again.\n\
+             `rustup target add {target}` (or `just setup-aarch64` in a checkout), then build catnipc again.\n\
              `--emit object` needs neither."
         )
     };

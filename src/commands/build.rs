@@ -20,15 +20,18 @@ pub fn build(arguments: &Build, reporter: Reporter) -> Result<u8> {
     job.protect_sources(&output)?;
 
     let (target, cpu) = (arguments.target.map_or_else(Target::host, Ok)?, arguments.cpu.clone());
-    let contents = match arguments.emit {
+    let contents = job.phases.with_progress(|| match arguments.emit {
         Emit::Exe => {
             let Build { is_static, debug, ref linker, .. } = *arguments;
             let options = LinkOptions { is_static, debug, linker: linker.as_deref(), ..LinkOptions::default() };
             native::executable(program, target, cpu, options)
         }
-        emit => native::code(program, target, cpu, emit),
-    }?;
-    report::save(&output, &contents, arguments.emit == Emit::Exe)?;
+        emit => native::code(program, target, cpu, emit, arguments.debug),
+    })?;
+    job.phases.time("write", || report::save(&output, &contents, arguments.emit == Emit::Exe))?;
+    if arguments.timings {
+        job.phases.show_timings();
+    }
     Ok(0)
 }
 

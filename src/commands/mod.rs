@@ -4,16 +4,17 @@ mod build;
 mod cfg;
 mod check;
 mod explain;
+mod files;
 mod ir;
 mod passes;
 mod run;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 
 use crate::arguments::{Command, CommandLine};
-use crate::report::{self, Reporter, Result};
+use crate::report::Reporter;
 
 pub fn main() -> ExitCode {
     let line = CommandLine::parse();
@@ -28,14 +29,9 @@ pub fn main() -> ExitCode {
         Command::Cfg(arguments) => cfg::cfg(&arguments, reporter),
         Command::Passes(arguments) => passes::passes(&arguments, reporter),
         Command::Explain(arguments) => explain::explain(&arguments, reporter),
-        Command::Completions { shell } => completions(shell),
+        Command::Completions { shell } => files::completions(shell),
+        Command::Man { output } => files::man(output.as_deref()),
+        Command::Runtime(arguments) => files::runtime(&arguments),
     });
     outcome.unwrap_or_else(|failure| reporter.failure(&failure)).into()
-}
-
-fn completions(shell: clap_complete::Shell) -> Result<u8> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut CommandLine::command(), "catnipc", &mut script);
-    report::print(script)?;
-    Ok(0)
 }

@@ -17,7 +17,7 @@ use catnipc_targets::target::Target;
 use clap::CommandFactory;
 
 use crate::arguments::{CommandLine, Run};
-use crate::cache::Entry;
+use crate::cache::{Entry, Shortcut};
 use crate::compile::{Job, is_switched_on};
 use crate::input::Input;
 use crate::native;
@@ -42,22 +42,38 @@ pub fn run(arguments: &Run, reporter: Reporter) -> Result<u8> {
     };
     let mut job = Job::new(input, &arguments.common, &arguments.settings)?;
     job.quiet = arguments.quiet || is_switched_on(QUIET_VARIABLE);
-    let resolved = job.resolve_to_run(reporter)?;
+    let show_timings = || arguments.timings.then(|| job.phases.show_timings());
     if arguments.interpret {
-        return Ok(vm::run(&resolved.lower(), invocation.words()));
+        let program = job.resolve_to_run(reporter)?.lower();
+        show_timings();
+        return Ok(vm::run(&program, invocation.words()));
     }
 
     // The cache only saves time, so none of its failures stops the run.
+    let start = |entry: &Entry| {
+        show_timings();
+        invocation.exec(&entry.path);
+    };
+    let shortcut = (!arguments.no_cache).then(|| Shortcut::of(&job)).flatten();
+    let followed = job.phases.time("search the cache", || shortcut.as_ref()?.follow(&job).filter(Entry::is_ready));
+    followed.inspect(start);
+
+    let resolved = job.resolve_to_run(reporter)?;
     let settings = &resolved.program.modules[hir::Program::MAIN].settings;
     let is_cached = !arguments.no_cache && settings.cache && !resolved.shows_rewrites;
     let entry = is_cached.then(|| Entry::of(&job)).flatten();
-    if let Some(entry) = entry.as_ref().filter(|entry| entry.touch()) {
-        invocation.exec(&entry.path);
-    }
-    let executable = native::executable(resolved, Target::host()?, None, LinkOptions::default())?;
-    if let Some(entry) = entry.filter(|entry| entry.store(&executable).is_ok()) {
-        invocation.exec(&entry.path);
-    }
+    // Warnings are shown at every run, which takes the analysis.
+    let shortcut = shortcut.filter(|_| !resolved.has_warned);
+    let record_and_start = |entry: &Entry| {
+        shortcut.iter().for_each(|shortcut| _ = shortcut.record(&job, entry));
+        start(entry);
+    };
+    entry.iter().filter(|entry| entry.is_ready()).for_each(record_and_start);
+
+    let host = Target::host()?;
+    let executable = job.phases.with_progress(|| native::executable(resolved, host, None, LinkOptions::default()))?;
+    entry.iter().filter(|entry| entry.store(&executable).is_ok()).for_each(record_and_start);
+    show_timings();
     let error = match nameless_copy(&executable) {
         Ok(file) => invocation.exec(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref()),
         Err(error) => error,

@@ -1,10 +1,10 @@
 //! From an object file and the runtime's archive to an executable, through the system's C compiler.
 
 use std::ffi::OsString;
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use catnipc_runtime::os_error::reason;
@@ -19,8 +19,8 @@ pub struct LinkOptions<'a> {
     pub debug: bool,
     /// The C compiler that links, in place of the target's usual one. It is left its own choice of linker.
     pub linker: Option<&'a Path>,
-    /// A folder outside `PATH` that may hold an `ld.lld`, as a Rust toolchain has.
-    pub lld_folder: Option<&'a Path>,
+    /// A Rust toolchain, which has an `ld.lld` if it is still there.
+    pub sysroot: Option<&'a Path>,
 }
 
 /// Gives the bytes of the executable, or a message that says what to do.
@@ -77,9 +77,22 @@ fn faster_linker(target: &Target, options: &LinkOptions) -> Option<Vec<OsString>
     } else if installed("ld.lld") {
         Some(vec!["-fuse-ld=lld".into()])
     } else {
-        let folder = options.lld_folder.filter(|folder| folder.join("ld.lld").is_file())?;
+        let host = Target::host().ok()?;
+        let sysroots = options.sysroot.map(Path::to_path_buf).into_iter().chain(toolchains_of_rustup());
+        let mut folders = sysroots.map(|sysroot| sysroot.join("lib/rustlib").join(host.name).join("bin/gcc-ld"));
+        let folder = folders.find(|folder| folder.join("ld.lld").is_file())?;
         Some(vec!["-B".into(), folder.into(), "-fuse-ld=lld".into()])
     }
+}
+
+/// The user's Rust toolchains, in a fixed order.
+fn toolchains_of_rustup() -> Vec<PathBuf> {
+    let home = std::env::var_os("RUSTUP_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(std::env::home_dir()?.join(".rustup")));
+    let listed = home.and_then(|home| fs::read_dir(home.join("toolchains")).ok());
+    let mut toolchains: Vec<_> = listed.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    toolchains.sort_unstable();
+    toolchains
 }
 
 fn cannot_start(compiler: &Path, error: &io::Error, target: &Target) -> String {
@@ -99,6 +112,11 @@ fn advice(target: &Target) -> String {
         "Linking needs a C compiler and a C library for {target}. Install them (Debian, Ubuntu: \
          `apt install {packages}`), or name a compiler with --linker.{otherwise}"
     )
+}
+
+/// Whether a file is an executable that has not been cut short. The table of its sections comes last.
+pub fn is_whole_executable(file: &File) -> bool {
+    object::File::parse(&object::ReadCache::new(file)).is_ok()
 }
 
 /// Replaces `path` in one step, so that no one sees half a file and a running program is left alone.

@@ -7,13 +7,22 @@ use catnipc_compiler::ssa::{
 use catnipc_runtime::layout::word;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::types::{I8, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, StackSlot, TrapCode, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, StackSlot, TrapCode, Value};
 use cranelift_entity::SecondaryMap;
 use cranelift_frontend::Variable;
 
+use super::debug::{Place, Places};
 use super::emitter::{Emitter, WORD, block_args};
 use super::exits::Exits;
 use super::symbols::{Table, machine_type};
+
+/// The size, in instructions, from which a function is compiled with less effort. The time that Cranelift takes grows
+/// faster than the number of blocks, and such a function is mostly calls into the runtime.
+const HUGE_FUNCTION: usize = 20_000;
+
+pub(super) fn is_huge(func: &Function) -> bool {
+    func.size() >= HUGE_FUNCTION
+}
 
 /// Where a value is. A twin can be entered in the middle, so its values have several definitions.
 #[derive(Clone, Copy)]
@@ -29,6 +38,11 @@ pub(super) struct Body<'a, 'e> {
     pub(super) optimised: &'a Function,
     pub(super) func: &'a Function,
     pub(super) is_twin: bool,
+    is_huge: bool,
+    /// Whether the current block releases values by a call, and not inline.
+    pub(super) is_compact: bool,
+    /// There are none without debugging information.
+    places: Option<&'e mut Places>,
     homes: SecondaryMap<Val, Option<Home>>,
     blocks: SecondaryMap<ssa::Block, Option<Block>>,
     loops: Loops,
@@ -39,7 +53,7 @@ pub(super) struct Body<'a, 'e> {
     pub(super) exits: Exits<'a>,
 }
 
-pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool) {
+pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool, places: Option<&mut Places>) {
     let optimised = &e.symbols.program.functions[id];
     let func = optimised.twin.as_deref().filter(|_| is_twin).unwrap_or(optimised);
     let (homes, blocks, flow) = (SecondaryMap::new(), SecondaryMap::new(), Flow::of(func));
@@ -49,6 +63,9 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool) {
         optimised,
         func,
         is_twin,
+        is_huge: is_huge(func),
+        is_compact: is_twin,
+        places,
         homes,
         blocks,
         loops: Loops::of(&flow),
@@ -64,6 +81,7 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool) {
         body.enter();
     }
     order.iter().for_each(|&block| body.block(block));
+    body.locate(None);
     body.write_exits();
 }
 
@@ -142,18 +160,34 @@ impl<'a> Body<'a, '_> {
     fn block(&mut self, block: ssa::Block) {
         let (data, own) = (&self.func.blocks[block], self.target(block));
         self.e.switch_to_block(own);
+        let innermost_loop = self.loops.innermost[block];
+        let place = |site| Some(Place { site, innermost_loop });
+        let is_guarded_loop = innermost_loop.is_some() && self.func.twin.is_some();
+        self.is_compact = self.is_twin || self.is_huge && !is_guarded_loop;
+        // Code of no known line is taken for more of the code before it.
+        self.e.set_srcloc(SourceLoc::default());
         data.params.iter().zip(self.e.params()).for_each(|(&param, value)| self.set(param, value));
         for (at, inst) in data.insts.iter().enumerate() {
             self.handler = match &data.terminator {
                 Terminator::Try { raised, .. } if at + 1 == data.insts.len() => Some(raised),
                 _ => None,
             };
+            inst.site.into_iter().for_each(|site| self.locate(place(site)));
             if let (Some(value), Some(result)) = (self.inst(inst), inst.result) {
                 self.set(result, value);
             }
         }
         self.handler = None;
+        if let Terminator::TailCallValue { site: Some(site), .. } = data.terminator {
+            self.locate(place(site));
+        }
         self.terminator(&data.terminator);
+    }
+
+    fn locate(&mut self, place: Option<Place>) {
+        if let Some(places) = &mut self.places {
+            self.e.set_srcloc(places.mark(place));
+        }
     }
 
     pub(super) fn follow(&mut self, edge: &Edge) {

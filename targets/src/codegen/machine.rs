@@ -34,7 +34,7 @@ impl<'a> Body<'a, '_> {
             M::CallDirect(callee) => return Some(self.call_direct(inst, callee, args)),
             M::TryOptimised(number) => self.try_optimised(number, &inst.args, args),
             M::CheckStack => self.check_stack(inst),
-            M::Release if self.is_twin => self.release_compactly(inst.args[0]),
+            M::Release if self.is_compact => self.release_compactly(inst.args[0]),
             _ => {
                 let exit = inst.exit.map(|_| self.exit(inst));
                 return self.e.machine(machine, args, exit);

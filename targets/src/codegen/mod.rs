@@ -3,6 +3,7 @@
 mod arithmetic;
 mod body;
 mod calls;
+mod debug;
 mod dynamic;
 mod emitter;
 mod exits;
@@ -13,6 +14,9 @@ mod symbols;
 mod tables;
 
 use std::fmt::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use catnipc_compiler::ssa::Program;
 use cranelift_codegen::control::ControlPlane;
@@ -24,6 +28,7 @@ use cranelift_module::{Module, ModuleReloc};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use rayon::prelude::*;
 
+use self::debug::{Description, Origins, Places};
 use self::emitter::Emitter;
 use self::symbols::{Routine, Symbols};
 use crate::target::Target;
@@ -42,9 +47,26 @@ pub struct CodegenOptions {
     /// A processor that Cranelift knows, or `native`. By default, the code runs on any.
     pub cpu: Option<String>,
     pub emit: Emit,
+    /// Asks for debugging information, in which relative paths start from this folder.
+    pub debug: Option<PathBuf>,
+    pub progress: Arc<Progress>,
 }
 
-fn isa(target: &Target, cpu: Option<&str>, optimises: bool, verifies: bool) -> Result<OwnedTargetIsa, String> {
+/// How far code generation is, for another thread to read.
+#[derive(Debug, Default)]
+pub struct Progress {
+    done: AtomicUsize,
+    total: AtomicUsize,
+}
+
+impl Progress {
+    /// The routines that have been compiled, and all of them.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.done.load(Ordering::Relaxed), self.total.load(Ordering::Relaxed))
+    }
+}
+
+fn isa(target: &Target, options: &CodegenOptions, optimises: bool, verifies: bool) -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     let settings = [
         ("opt_level", if optimises { "speed" } else { "none" }),
@@ -54,13 +76,13 @@ fn isa(target: &Target, cpu: Option<&str>, optimises: bool, verifies: bool) -> R
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("log2_min_function_alignment", "5"),
-        ("unwind_info", "false"),
+        ("unwind_info", if options.debug.is_some() { "true" } else { "false" }),
         // Tail calls on x86-64 need it.
         ("preserve_frame_pointers", "true"),
     ];
     settings.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
     let mut builder = isa::lookup(target.triple()).map_err(|error| error.to_string())?;
-    match cpu {
+    match options.cpu.as_deref() {
         Some("native") if target.is_host() => cranelift_native::infer_native_flags(&mut builder)?,
         Some("native") => return Err(format!("`--cpu native` means this machine, which is not {target}")),
         Some(name) => builder.enable(name).map_err(|_| format!("unknown processor `{name}` for {target}"))?,
@@ -75,20 +97,29 @@ struct Compiled {
     alignment: u64,
     relocations: Vec<ModuleReloc>,
     text: String,
+    description: Description,
 }
 
-fn compile(routine: Routine, symbols: &Symbols, isa: &dyn TargetIsa, emit: Emit) -> Result<Compiled, String> {
+fn compile(
+    routine: Routine,
+    symbols: &Symbols,
+    isa: &dyn TargetIsa,
+    options: &CodegenOptions,
+) -> Result<Compiled, String> {
+    let emit = options.emit;
+    let mut places = options.debug.is_some().then(Places::default);
     let id = symbols.id(routine);
     let mut func =
         ir::Function::with_name_signature(ir::UserFuncName::user(0, id.as_u32()), symbols.signature(routine));
     let mut builder_context = FunctionBuilderContext::new();
     let mut emitter = Emitter::new(FunctionBuilder::new(&mut func, &mut builder_context), symbols);
     match routine {
-        Routine::Body(function) => body::translate(&mut emitter, function, false),
-        Routine::Twin(function) => body::translate(&mut emitter, function, true),
+        Routine::Body(function) => body::translate(&mut emitter, function, false, places.as_mut()),
+        Routine::Twin(function) => body::translate(&mut emitter, function, true, places.as_mut()),
         stub => stubs::write(&mut emitter, stub),
     }
     emitter.finish(isa);
+    let origins = places.map(|places| Origins::take(&mut func, &places));
 
     let mut context = Context::for_function(func);
     context.set_disasm(emit == Emit::Asm);
@@ -101,7 +132,13 @@ fn compile(routine: Routine, symbols: &Symbols, isa: &dyn TargetIsa, emit: Emit)
     if let Some(assembly) = &code.vcode {
         let _ = writeln!(text, "{name}:\n{assembly}");
     }
+    let describe = |origins: Origins| Description {
+        rows: origins.rows(&context),
+        frame: code.create_unwind_info(isa).ok().flatten(),
+    };
+    options.progress.done.fetch_add(1, Ordering::Relaxed);
     Ok(Compiled {
+        description: origins.map(describe).unwrap_or_default(),
         bytes: code.code_buffer().to_vec(),
         alignment: u64::from(code.buffer.alignment).max(32),
         relocations: code
@@ -116,17 +153,22 @@ fn compile(routine: Routine, symbols: &Symbols, isa: &dyn TargetIsa, emit: Emit)
 
 /// Compiles a program that has been through [`catnipc_compiler::pipeline::specialize`].
 pub fn emit(program: &Program, target: &Target, options: &CodegenOptions) -> Result<Vec<u8>, String> {
-    let cpu = options.cpu.as_deref();
-    let (optimising, plain) = (isa(target, cpu, true, program.verifies)?, isa(target, cpu, false, program.verifies)?);
+    let (optimising, plain) =
+        (isa(target, options, true, program.verifies)?, isa(target, options, false, program.verifies)?);
     let builder = ObjectBuilder::new(optimising.clone(), "catnip", cranelift_module::default_libcall_names());
     let mut module = ObjectModule::new(builder.map_err(|error| error.to_string())?);
     let symbols = Symbols::declare(&mut module, program).map_err(|error| error.to_string())?;
 
     let compile = |&routine: &Routine| {
-        // A twin is only calls into the runtime, on which Cranelift's optimiser would gain nothing.
-        let isa = if matches!(routine, Routine::Twin(_)) { &plain } else { &optimising };
-        compile(routine, &symbols, &**isa, options.emit)
+        let isa = match routine {
+            // A twin is only calls into the runtime, on which Cranelift's optimiser would gain nothing.
+            Routine::Twin(_) => &plain,
+            Routine::Body(function) if body::is_huge(&program.functions[function]) => &plain,
+            _ => &optimising,
+        };
+        compile(routine, &symbols, &**isa, options)
     };
+    options.progress.total.store(symbols.defined.len(), Ordering::Relaxed);
     let compiled: Vec<Compiled> = symbols.defined.par_iter().map(compile).collect::<Result<_, _>>()?;
     if options.emit != Emit::Object {
         return Ok(compiled.into_iter().flat_map(|each| each.text.into_bytes()).collect());
@@ -136,5 +178,9 @@ pub fn emit(program: &Program, target: &Target, options: &CodegenOptions) -> Res
         defined.map_err(|error| error.to_string())?;
     }
     tables::define(&mut module, &symbols).map_err(|error| error.to_string())?;
-    module.finish().emit().map_err(|error| error.to_string())
+    let mut product = module.finish();
+    if let Some(folder) = &options.debug {
+        debug::add(&mut product, &symbols, &compiled, &*optimising, folder)?;
+    }
+    product.emit().map_err(|error| error.to_string())
 }

@@ -60,8 +60,15 @@ pub(super) enum Table {
 }
 
 impl Table {
-    const ALL: [Table; 7] =
-        [Table::Image, Table::Constants, Table::Globals, Table::Entries, Table::Modules, Table::Parts, Table::Executable];
+    const ALL: [Table; 7] = [
+        Table::Image,
+        Table::Constants,
+        Table::Globals,
+        Table::Entries,
+        Table::Modules,
+        Table::Parts,
+        Table::Executable,
+    ];
 }
 
 pub(super) struct Symbols<'a> {

@@ -26,10 +26,7 @@ pub(super) fn of(value: &Value) -> Option<Table> {
             Some(view) if view.is_set_like() => Some(Table::SetView),
             Some(_) => Some(Table::ValuesView),
             None if value.downcast::<Slice>().is_some() => Some(Table::Slice),
-            None => value
-                .as_object()
-                .filter(|object| object.is_iterator())
-                .and(Some(Table::Iterator)),
+            None => value.as_object().filter(|object| object.is_iterator()).and(Some(Table::Iterator)),
         },
     }
 }

@@ -1,5 +1,7 @@
 //! The `catnipc` command, as a user at a shell meets it.
 
+mod outputs;
+
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -78,8 +80,13 @@ impl Sandbox {
         Ran::of(Command::new(self.path(name)).args(arguments))
     }
 
+    fn cached(&self) -> Vec<PathBuf> {
+        let files = fs::read_dir(self.path("cache/catnipc")).into_iter().flatten().map(|file| file.unwrap().path());
+        files.filter(|path| path.extension().is_none_or(|extension| extension != "inputs")).collect()
+    }
+
     fn cached_programs(&self) -> usize {
-        fs::read_dir(self.path("cache/catnipc")).map_or(0, Iterator::count)
+        self.cached().len()
     }
 }
 
@@ -103,26 +110,6 @@ fn quiet_static_and_debug_builds_run() {
     for (flag, expected) in [("-q", "x\n"), ("--static", "x\n42\n"), ("-g", "x\n42\n")] {
         sandbox.catnipc(&["build", "a.cat", "-o", "out", flag]).prints("");
         sandbox.execute("out", &[]).prints(expected);
-    }
-}
-
-#[test]
-fn the_same_source_gives_the_same_executable() {
-    let sandbox = Sandbox::with(&[("a.cat", "f = (x) => { x + 1 }\nprint(f(len(argv)))")]);
-    let [first, second] = ["first", "second"].map(|name| {
-        sandbox.catnipc(&["build", "a.cat", "-o", name]).prints("");
-        fs::read(sandbox.path(name)).unwrap()
-    });
-    assert!(first == second);
-}
-
-#[test]
-fn an_object_for_either_target_needs_no_linker() {
-    let sandbox = Sandbox::with(&[("a.cat", "print(1)")]);
-    for (target, elf_machine) in [("x86_64-unknown-linux-gnu", 62), ("aarch64-unknown-linux-gnu", 183)] {
-        sandbox.catnipc(&["build", "a.cat", "--emit", "object", "--target", target, "--linker", "absent"]).prints("");
-        let object = fs::read(sandbox.path("a.o")).unwrap();
-        assert_eq!((&object[..4], object[18]), (&b"\x7fELF"[..], elf_machine));
     }
 }
 
@@ -222,7 +209,39 @@ fn the_cache_spares_the_linker_until_a_source_or_a_setting_changes() {
     sandbox.write("geo.cat", "n = 3");
     run(&[]).prints("3\n");
     run(&["-q"]).prints("");
+    fs::remove_file(sandbox.path("geo.cat")).unwrap();
+    run(&[]).prints("2\n");
     assert_eq!(sandbox.cached_programs(), 4);
+}
+
+#[test]
+fn a_hit_parses_nothing_unless_there_is_a_warning_to_show() {
+    let sandbox = Sandbox::with(&[("a.cat", "import('geo')"), ("geo.cat", "n = 1")]);
+    let run = || sandbox.catnipc(&["--timings", "-q", "a.cat"]).stderr;
+    assert!(run().contains("link") && !run().contains("parse"));
+    sandbox.write("geo.cat", "f = () => { import('math').absent }");
+    let [first, second] = [run(), run()];
+    assert!(first.contains("absent") && second.contains("absent") && !second.contains("link"), "{second}");
+}
+
+#[test]
+fn a_damaged_entry_is_made_again() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.catnipc(&["-c", "7"]).prints("7\n");
+    for length in [100_000, 0] {
+        File::options().write(true).open(&sandbox.cached()[0]).unwrap().set_len(length).unwrap();
+        sandbox.catnipc(&["-c", "7"]).prints("7\n");
+    }
+}
+
+#[test]
+fn a_script_runs_through_its_first_line() {
+    let sandbox = Sandbox::with(&[("tool", "#!/usr/bin/env catnipc\nprint(argv); import('sys').exit(3)")]);
+    let folder = PathBuf::from(env!("CARGO_BIN_EXE_catnipc")).with_file_name("");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "chmod +x tool && PATH=$0:$PATH ./tool --help"]).arg(folder).current_dir(&sandbox.0);
+    let ran = Ran::of(shell.env("XDG_CACHE_HOME", sandbox.path("cache")));
+    assert_eq!((ran.status, &*ran.stdout), (Some(3), "['./tool', '--help']\n"));
 }
 
 #[test]
