@@ -6,6 +6,7 @@ use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicI32, Ordering};
 
+use crate::context::context;
 use crate::threads;
 
 /// The cell of `std`, for what never leaves its thread.
@@ -16,9 +17,20 @@ pub type PerThread<T> = std::cell::Cell<T>;
 struct Stamp(u32);
 
 impl Stamp {
+    /// That of a cell which is made now.
+    #[inline(always)]
+    fn current() -> Stamp {
+        #[cold]
+        #[inline(never)]
+        fn of_reader() -> u32 {
+            context().stamp.get()
+        }
+        Stamp(if threads::is_reader() { of_reader() } else { 0 })
+    }
+
     #[inline(always)]
     fn is_own(self) -> bool {
-        !threads::is_reader() || self.0 == threads::stamp()
+        !threads::is_reader() || self.0 == context().stamp.get()
     }
 
     #[inline(always)]
@@ -36,6 +48,14 @@ impl Stamp {
     }
 }
 
+/// Runs `make`, whose cells are shared from the start.
+pub(crate) fn unstamped<T>(make: impl FnOnce() -> T) -> T {
+    let stamp = context().stamp.take();
+    let made = make();
+    context().stamp.set(stamp);
+    made
+}
+
 pub struct Cell<T> {
     contents: std::cell::Cell<T>,
     stamp: Stamp,
@@ -44,7 +64,7 @@ pub struct Cell<T> {
 impl<T> Cell<T> {
     #[inline(always)]
     pub fn new(contents: T) -> Cell<T> {
-        Cell { contents: contents.into(), stamp: Stamp(threads::stamp()) }
+        Cell { contents: contents.into(), stamp: Stamp::current() }
     }
 
     #[inline(always)]
@@ -122,7 +142,7 @@ fn lend_if_shared(flag: &AtomicI32, stamp: Stamp) -> bool {
 impl<T> RefCell<T> {
     #[inline(always)]
     pub fn new(contents: T) -> RefCell<T> {
-        RefCell { contents: contents.into(), flag: AtomicI32::new(0), stamp: Stamp(threads::stamp()) }
+        RefCell { contents: contents.into(), flag: AtomicI32::new(0), stamp: Stamp::current() }
     }
 
     /// For a change that first reads: what it reads is then still true when it writes.

@@ -4,6 +4,7 @@
 use std::cell::Cell;
 use std::mem::offset_of;
 use std::ptr;
+use std::sync::atomic::AtomicI32;
 
 use crate::heap::Header;
 use crate::layout::{MAX_CELL_WORDS, word};
@@ -27,6 +28,10 @@ pub struct Context {
     pub(crate) floor: Cell<u64>,
     /// The table of what a reader has yet to add to the counts of shared objects.
     pub(crate) pending: Cell<*const Pending>,
+    /// What marks a reader's own cells. Zero marks those of no reader.
+    pub(crate) stamp: Cell<u32>,
+    /// The flag of the shared cell that a reader has borrowed last, or null.
+    pub(crate) last_borrow: Cell<*const AtomicI32>,
     /// The free cells of each size, in words.
     pub(crate) free: [Cell<*mut Header>; MAX_CELL_WORDS + 1],
     /// The strings of one ASCII character, which indexing and iteration give out.
@@ -59,6 +64,8 @@ thread_local! {
             resume: Cell::new(0),
             floor: Cell::new(0),
             pending: Cell::new(ptr::null()),
+            stamp: Cell::new(0),
+            last_borrow: Cell::new(ptr::null()),
             free: [const { Cell::new(ptr::null_mut()) }; MAX_CELL_WORDS + 1],
             characters: [const { Cell::new(word::UNSET) }; 128],
             transfer: [const { Cell::new(0) }; TRANSFER_WORDS],

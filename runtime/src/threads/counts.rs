@@ -27,6 +27,14 @@ impl Pending {
     /// An object's slot is as many bytes into the table as its address has under this mask.
     pub const MASK: usize = (Pending::SLOTS - 1) * size_of::<Pending>();
 
+    #[inline(never)]
+    fn evict(&self, object: &Header, change: i64) {
+        self.apply();
+        self.object.set(object);
+        self.change.set(change);
+    }
+
+    #[inline]
     fn apply(&self) {
         let change = self.change.take();
         // SAFETY: the object was alive during this turn, in which nothing shared is freed.
@@ -39,7 +47,7 @@ impl Pending {
 struct Owed {
     /// Shared objects whose last reference this thread has dropped.
     orphans: Vec<*mut Header>,
-    /// The flags of the shared cells that it has borrowed. They show its borrows only while it is parked.
+    /// The flags of the shared cells that it has borrowed, but for the last. They show its borrows only while it is parked.
     borrows: Vec<*const AtomicI32>,
 }
 
@@ -57,19 +65,37 @@ fn table() -> &'static [Pending; Pending::SLOTS] {
 #[inline(never)]
 pub(crate) fn count_shared(object: &Header, change: i64) {
     let slot = &table()[(ptr::from_ref(object).addr() & Pending::MASK) / size_of::<Pending>()];
-    if !ptr::eq(slot.object.get(), object) {
-        slot.apply();
-        slot.object.set(object);
+    if !ptr::eq(slot.object.get(), object) && slot.change.get() != 0 {
+        return slot.evict(object, change);
     }
+    slot.object.set(object);
     slot.change.set(slot.change.get() + change);
 }
 
+#[inline(always)]
 pub(crate) fn lend_borrow(flag: &AtomicI32) {
-    OWED.with(|owed| owed.borrow_mut().borrows.push(flag));
+    #[cold]
+    fn set_aside(earlier: *const AtomicI32) {
+        OWED.with(|owed| owed.borrow_mut().borrows.push(earlier));
+    }
+    let earlier = context().last_borrow.replace(flag);
+    if !earlier.is_null() {
+        set_aside(earlier);
+    }
 }
 
 /// Ends a borrow that [`lend_borrow`] noted. False if the flag shows it, as the thread is now the writer.
+#[inline(never)]
 pub(crate) fn return_borrow(flag: &AtomicI32) -> bool {
+    let is_last = ptr::eq(context().last_borrow.get(), flag);
+    if is_last {
+        context().last_borrow.set(ptr::null());
+    }
+    is_last || return_earlier_borrow(flag)
+}
+
+#[cold]
+fn return_earlier_borrow(flag: &AtomicI32) -> bool {
     OWED.with(|owed| {
         let borrows = &mut owed.borrow_mut().borrows;
         borrows.iter().rposition(|&lent| ptr::eq(lent, flag)).map(|at| borrows.swap_remove(at)).is_some()
@@ -86,6 +112,8 @@ fn show_borrows(change: i32) {
 /// Pays all that is owed, as a reader's turn ends.
 pub(super) fn settle(world: &World) {
     table().iter().for_each(Pending::apply);
+    let last = context().last_borrow.take();
+    OWED.with(|owed| owed.borrow_mut().borrows.extend((!last.is_null()).then_some(last)));
     show_borrows(1);
     let orphans = OWED.with(|owed| std::mem::take(&mut owed.borrow_mut().orphans));
     if !orphans.is_empty() {

@@ -4,8 +4,8 @@ use std::any::TypeId;
 use std::ops::Deref;
 use std::ptr;
 
-use super::turn::{lock, unstamped, world};
-use crate::cell::RefCell;
+use super::turn::{lock, world};
+use crate::cell::{RefCell, unstamped};
 
 /// Declares state of the running program, as `thread_local!` does that of a thread. It is made when it is first
 /// used, and never dropped. It holds no value at first, and changes only through a [`crate::cell`] or a lock.

@@ -26,7 +26,7 @@ pub(crate) use self::counts::{count_shared, lend_borrow, return_borrow};
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
 pub(crate) use self::section::{Section, Worker, is_in_section};
-pub(crate) use self::turn::{Reading, after_fork, hold, let_go, stamp, wait_for_others};
+pub(crate) use self::turn::{Reading, after_fork, hold, let_go, wait_for_others};
 pub use self::turn::{blocking, exclusive, lock};
 use crate::layout::PRIVATE;
 use crate::namespace::{Kind, Namespace};

@@ -46,8 +46,6 @@ struct Thread {
     turn: Cell<Option<Turn>>,
     /// Which turn it has, or takes next.
     is_writer: Cell<bool>,
-    /// What marks a reader's own cells. Zero marks those of no reader.
-    stamp: Cell<u32>,
     /// How many statements are keeping the writer's turn across waits.
     holds: Cell<u32>,
     may_write: Cell<bool>,
@@ -62,7 +60,6 @@ thread_local! {
             world: Cell::new(None),
             turn: Cell::new(None),
             is_writer: Cell::new(true),
-            stamp: Cell::new(0),
             holds: Cell::new(0),
             may_write: Cell::new(true),
             is_forked: Cell::new(false),
@@ -157,8 +154,8 @@ fn resume() {
 
 /// For a thread that has no turn and no private object.
 pub(super) fn start_reading() {
-    let stamp = world().last_stamp.fetch_add(1, Ordering::Relaxed) + 1;
-    THREAD.with(|thread| (thread.is_writer.set(false), thread.stamp.set(stamp), thread.holds.set(0)));
+    context().stamp.set(world().last_stamp.fetch_add(1, Ordering::Relaxed) + 1);
+    THREAD.with(|thread| (thread.is_writer.set(false), thread.holds.set(0)));
     resume();
 }
 
@@ -295,25 +292,6 @@ impl Drop for Reading {
     fn drop(&mut self) {
         THREAD.with(|thread| thread.may_write.set(self.0));
     }
-}
-
-/// What marks a cell that this thread makes now.
-#[inline(always)]
-pub(crate) fn stamp() -> u32 {
-    #[cold]
-    #[inline(never)]
-    fn of_reader() -> u32 {
-        THREAD.with(|thread| thread.stamp.get())
-    }
-    if is_reader() { of_reader() } else { 0 }
-}
-
-/// Runs `make`, whose cells are shared from the start.
-pub(super) fn unstamped<T>(make: impl FnOnce() -> T) -> T {
-    let stamp = THREAD.with(|thread| thread.stamp.take());
-    let made = make();
-    THREAD.with(|thread| thread.stamp.set(stamp));
-    made
 }
 
 /// For the child of a fork that the writer made.
