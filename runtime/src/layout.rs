@@ -116,6 +116,9 @@ pub const MIN_CELL_WORDS: usize = 2;
 /// What is added to the count of an object that is private to one thread: see [`crate::threads`].
 pub const PRIVATE: u32 = 1 << 31;
 
+/// Readers do not count their references to a shared object whose count is at least this, which never dies.
+pub const LASTING: u32 = 1 << 30;
+
 /// The first word of a new object of `words` words, which has a count of one.
 pub const fn header(class: u16, words: usize) -> u64 {
     1 | (class as u64) << 32 | (words as u64) << 48

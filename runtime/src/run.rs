@@ -73,8 +73,8 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
     release();
     let hooks = std::mem::take(&mut *lock(&AT_EXIT));
     hooks.into_iter().for_each(|release| release());
-    string::release_characters();
     heap::collect();
+    string::release_characters();
     match heap::live_objects() {
         0 => status,
         leaked => {

@@ -13,7 +13,7 @@ use foldhash::fast::FixedState;
 
 use crate::context::context;
 use crate::heap::{self, Header};
-use crate::layout::{class, flag, offset, word};
+use crate::layout::{LASTING, class, flag, offset, word};
 use crate::{Error, Result, Value};
 
 /// A long string that is not ASCII records the position of one character in this many.
@@ -213,10 +213,20 @@ pub(crate) fn make_characters() {
     (0..128).for_each(|code| drop(ascii_character(code)));
 }
 
+/// Spares readers the counting of what every loop over a string gives. For the writer.
+pub(crate) fn make_characters_last() {
+    for code in 0..128 {
+        ascii_character(code).header().into_iter().for_each(|header| header.count.set(LASTING + LASTING / 2));
+    }
+}
+
 pub(crate) fn release_characters() {
     for slot in &context().characters {
         // SAFETY: the table gives up its count.
-        drop(unsafe { Value::from_word(slot.replace(word::UNSET)) });
+        let character = unsafe { Value::from_word(slot.replace(word::UNSET)) };
+        if let Some(header) = character.header().filter(|header| header.count.get() >= LASTING / 2) {
+            header.count.set(1);
+        }
     }
 }
 

@@ -16,12 +16,13 @@ const PANIC_STATUS: i32 = 101;
 pub struct Mode {
     is_native: bool,
     level: u8,
+    has_threads: bool,
 }
 
 impl Mode {
-    /// From a name such as `vm0` or `native3`.
+    /// From a name such as `vm0`, `native3` or, for `ND.thread`, `native2t`.
     pub fn named(name: &str) -> Mode {
-        let modes = [false, true].into_iter().flat_map(|is_native| (0..=3).map(move |level| Mode { is_native, level }));
+        let modes = (0..16).map(|bits| Mode { level: bits & 3, is_native: bits & 4 != 0, has_threads: bits & 8 != 0 });
         let found = { modes }.find(|mode| mode.to_string() == name);
         found.unwrap_or_else(|| panic!("unknown mode `{name}`: write `vm` or `native`, then a level"))
     }
@@ -32,6 +33,7 @@ impl Mode {
         fs::write(script, source).unwrap();
         let mut child = Command::new(env::var_os("FUZZ_CATNIPC").unwrap_or(env!("CARGO_BIN_EXE_catnipc").into()))
             .args(["run", if self.is_native { "--no-cache" } else { "--interpret" }])
+            .args(self.has_threads.then_some("-Ond_mode:thread,nd_workers:2"))
             .args([&format!("-O{}", self.level), "script.cat"])
             .current_dir(&folder)
             .envs([("CATNIP_LEAK_CHECK", "1"), ("CATNIPC_VERIFY", "1"), ("RUST_BACKTRACE", "0")])
@@ -60,7 +62,9 @@ impl Mode {
 
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", if self.is_native { "native" } else { "vm" }, self.level)
+        let (back_end, threads) =
+            (if self.is_native { "native" } else { "vm" }, if self.has_threads { "t" } else { "" });
+        write!(f, "{back_end}{}{threads}", self.level)
     }
 }
 

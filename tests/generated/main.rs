@@ -22,7 +22,7 @@ use crate::tree::Tree;
 
 const PROGRAMS_PER_SCRIPT: usize = 8;
 /// The first is the one that the others are held to.
-const DEFAULT_MODES: &str = "vm0,vm2,vm3,native0,native2,native3";
+const DEFAULT_MODES: &str = "vm0,vm2t,vm3,native0,native2,native2t,native3";
 const DEFAULT_COUNT: u64 = 48;
 /// One bug tends to show in many scripts, and shrinking is slow.
 const MAX_FAILURES: usize = 4;

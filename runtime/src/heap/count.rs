@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::Header;
+use crate::layout::LASTING;
 use crate::threads::{self, floor};
 
 /// Its owner changes it by plain loads and stores. It is atomic only because readers look at that of a
@@ -46,6 +47,7 @@ impl Header {
     pub(crate) fn retain(&self) {
         match self.count.get() {
             count if count >= floor() => self.count.set(count + 1),
+            LASTING.. => std::hint::cold_path(),
             _ => {
                 std::hint::cold_path();
                 threads::count_shared(self, 1);
@@ -69,9 +71,9 @@ impl Header {
     pub(crate) fn release_last(&self) -> bool {
         let is_own = self.is_own();
         if is_own {
-            self.count.set(floor())
-        } else {
-            threads::count_shared(self, -1)
+            self.count.set(floor());
+        } else if self.count.get() < LASTING {
+            threads::count_shared(self, -1);
         }
         is_own
     }

@@ -31,6 +31,7 @@ impl Section {
             u64::from(world.last_stamp.load(Ordering::Relaxed)) + 2 * items as u64 <= u64::from(u32::MAX / 2);
         (has_stamps && !is_in_section() && !turn::is_forked()).then(|| {
             world.open();
+            crate::string::make_characters_last();
             world.sections.fetch_add(1, Ordering::Relaxed);
             turn::park();
             Section(world)

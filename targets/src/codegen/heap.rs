@@ -47,6 +47,7 @@ impl Emitter<'_> {
             let own = self.next_block();
             self.jump(own, &[]);
             self.switch_to_block(shared);
+            self.require(count, IntCC::UnsignedLessThan, layout::LASTING.into(), elsewhere);
             let change = self.ins().iconst(I64, change);
             self.call(Routine::CountShared, &[value, change]);
             self.jump(elsewhere, &[]);
