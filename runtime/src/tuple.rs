@@ -4,6 +4,8 @@
 use std::ops::Deref;
 use std::slice;
 
+use smallvec::SmallVec;
+
 use crate::Value;
 use crate::heap::{self, Header};
 use crate::layout::{TAG_BITS, class, offset};
@@ -38,6 +40,18 @@ impl Tuple {
         Tuple::build(items.len(), |slots| {
             // SAFETY: there is a slot for each item.
             items.iter().enumerate().for_each(|(at, item)| unsafe { slots.add(at).write(item.clone()) })
+        })
+    }
+
+    /// A tuple of what `item` gives for each position.
+    #[inline]
+    pub fn from_fn(len: usize, item: impl FnMut(usize) -> Value) -> Value {
+        // Making an item may allocate, so all are made before the tuple.
+        let mut items = SmallVec::<[Value; 8]>::new();
+        items.extend((0..len).map(item));
+        Tuple::build(len, |slots| {
+            // SAFETY: there is a slot for each item.
+            items.drain(..).enumerate().for_each(|(at, item)| unsafe { slots.add(at).write(item) })
         })
     }
 

@@ -6,6 +6,7 @@ use fancy_regex::{RegexInput, RegexOptionsBuilder};
 use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input, meta};
+use smallvec::SmallVec;
 
 use super::ERROR;
 use super::syntax::Node;
@@ -16,6 +17,7 @@ const SIZE_LIMIT: usize = 100 << 20;
 
 /// Where a group starts or ends, in bytes. Group `n` has the slots `2n` and `2n + 1`.
 pub(super) type Slot = Option<NonMaxUsize>;
+pub(super) type Slots = SmallVec<[Slot; 12]>;
 
 /// Which matches count.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,7 +7,7 @@ use catnipc_runtime::dict::Dict;
 use catnipc_runtime::number::Integer;
 use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, Tuple, Value, builtins, text};
 
-use super::engine::Slot;
+use super::engine::Slots;
 use super::pattern::Pattern;
 use super::subject::{self, Subject};
 use super::template::Template;
@@ -16,7 +16,7 @@ use super::{search, truncated_repr};
 pub(super) struct Match {
     pub pattern: Value,
     pub subject: Subject,
-    pub slots: Vec<Slot>,
+    pub slots: Slots,
 }
 
 pub(super) static METHODS: &[Builtin] = builtins![
@@ -76,7 +76,7 @@ fn group(found: &Match, Rest(keys): Rest) -> Result<Value> {
 }
 
 fn groups(found: &Match, default: Option<&Value>) -> Value {
-    Tuple::from_vec((1..found.slots.len() / 2).map(|group| found.text_or(group, default)).collect())
+    Tuple::from_fn(found.slots.len() / 2 - 1, |at| found.text_or(at + 1, default))
 }
 
 fn groupdict(found: &Match, default: Option<&Value>) -> Result<Dict> {
@@ -108,10 +108,6 @@ fn expand(found: &Match, template: &Value) -> Result<Value> {
 impl Object for Match {
     fn type_name(&self) -> &str {
         "re.Match"
-    }
-
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "match".into()
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {

@@ -1,6 +1,7 @@
 //! `re`: Python's regular expressions, translated for the `regex-automata` and `fancy-regex` engines.
 
 mod classes;
+mod direct;
 mod engine;
 mod flags;
 mod matches;

@@ -4,7 +4,7 @@ use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::{Builtin, Error, Name, Object, Result, Str, Tuple, Value, builtins, call, compare, hash, text};
 
-use super::engine::{Mode, Slot};
+use super::engine::{Mode, Slots};
 use super::matches::Match;
 use super::search::{Matcher, Scan, span};
 use super::subject::{self, Subject};
@@ -46,7 +46,7 @@ impl Pattern {
     }
 }
 
-fn new_match(pattern: &Value, subject: Subject, slots: Vec<Slot>) -> Value {
+fn new_match(pattern: &Value, subject: Subject, slots: Slots) -> Value {
     Value::object(Match { pattern: pattern.clone(), subject, slots })
 }
 
@@ -72,12 +72,12 @@ pub(super) fn fullmatch(this: &Value, string: &Value, start: Option<i64>, end: O
 pub(super) fn findall(this: &Value, string: &Value, start: Option<i64>, end: Option<i64>) -> Result<Value> {
     let Pattern { matcher, is_bytes, .. } = Pattern::known(this);
     let subject = Subject::new(string, *is_bytes, start, end)?;
-    let (mut scan, mut found) = (matcher.scan(&subject)?, Vec::new());
-    while scan.advance(matcher, subject.text())?.is_some() {
+    let (mut scan, mut found) = (matcher.scan(&subject), Vec::new());
+    while scan.advance(matcher, &subject)?.is_some() {
         let text = |group| subject.part(span(&scan.slots, group).unwrap_or_default());
         found.push(match matcher.syntax.group_count() {
             only @ (0 | 1) => text(only),
-            count => Tuple::from_vec((1..=count).map(text).collect()),
+            count => Tuple::from_fn(count, |at| text(at + 1)),
         });
     }
     Ok(found.into())
@@ -86,7 +86,7 @@ pub(super) fn findall(this: &Value, string: &Value, start: Option<i64>, end: Opt
 pub(super) fn finditer(this: &Value, string: &Value, start: Option<i64>, end: Option<i64>) -> Result<Value> {
     let pattern = Pattern::known(this);
     let subject = Subject::new(string, pattern.is_bytes, start, end)?;
-    Ok(Value::object(Matches { pattern: this.clone(), scan: pattern.matcher.scan(&subject)?.into(), subject }))
+    Ok(Value::object(Matches { pattern: this.clone(), scan: pattern.matcher.scan(&subject).into(), subject }))
 }
 
 /// How many matches a `count` allows: zero is no limit.
@@ -97,9 +97,9 @@ fn allowed(count: Option<i64>) -> i64 {
 pub(super) fn split(this: &Value, string: &Value, most: Option<i64>) -> Result<Vec<Value>> {
     let Pattern { matcher, is_bytes, .. } = Pattern::known(this);
     let subject = Subject::new(string, *is_bytes, None, None)?;
-    let (mut scan, mut parts, mut done) = (matcher.scan(&subject)?, Vec::new(), 0);
+    let (mut scan, mut parts, mut done) = (matcher.scan(&subject), Vec::new(), 0);
     for _ in 0..allowed(most) {
-        let Some(found) = scan.advance(matcher, subject.text())? else { break };
+        let Some(found) = scan.advance(matcher, &subject)? else { break };
         parts.push(subject.part(done..found.start));
         let text = |group| Value::from(span(&scan.slots, group).map(|span| subject.part(span)));
         parts.extend((1..=matcher.syntax.group_count()).map(text));
@@ -113,14 +113,14 @@ fn substitute(this: &Value, replacement: &Value, string: &Value, most: Option<i6
     let Pattern { matcher, is_bytes, .. } = Pattern::known(this);
     let subject = Subject::new(string, *is_bytes, None, None)?;
     let template = (!call::is_callable(replacement)).then(|| Template::parse(replacement, &matcher.syntax, *is_bytes));
-    let (template, mut scan, text) = (template.transpose()?, matcher.scan(&subject)?, subject.text());
+    let (template, mut scan, text) = (template.transpose()?, matcher.scan(&subject), subject.text());
     if template.as_ref().is_some_and(|template| !template.uses_groups()) {
         // Finding only the ends of a match is much quicker.
         scan.slots.truncate(2);
     }
     let (mut out, mut done, mut count) = (String::new(), 0, 0);
     while count < allowed(most)
-        && let Some(found) = scan.advance(matcher, text)?
+        && let Some(found) = scan.advance(matcher, &subject)?
     {
         out.reserve(text.len().saturating_sub(out.len()));
         out.push_str(&text[done..found.start]);
@@ -153,10 +153,6 @@ pub(super) fn subn(this: &Value, replacement: &Value, string: &Value, most: Opti
 impl Object for Pattern {
     fn type_name(&self) -> &str {
         "re.Pattern"
-    }
-
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "pattern".into()
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
@@ -218,7 +214,7 @@ impl Object for Matches {
 
     fn next_item(&self) -> Result<Option<Value>> {
         let mut scan = self.scan.borrow_mut();
-        let found = scan.advance(&Pattern::known(&self.pattern).matcher, self.subject.text())?;
+        let found = scan.advance(&Pattern::known(&self.pattern).matcher, &self.subject)?;
         Ok(found.map(|_| new_match(&self.pattern, self.subject.clone(), scan.slots.clone())))
     }
 }

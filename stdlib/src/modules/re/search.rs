@@ -7,7 +7,8 @@ use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Result, Value};
 
 use super::classes;
-use super::engine::{Engine, Mode, Slot};
+use super::direct::{Direct, Outcome};
+use super::engine::{Engine, Mode, Slot, Slots};
 use super::subject::Subject;
 use super::syntax::{Assertion, Node, Syntax};
 use super::translate::{Ending, TextKind, Words};
@@ -15,6 +16,7 @@ use super::translate::{Ending, TextKind, Words};
 /// A parsed pattern, and the engines that were built for it so far.
 pub(super) struct Matcher {
     pub syntax: Syntax,
+    direct: Option<Direct>,
     has_dollar: bool,
     has_boundary: bool,
     /// Whether an empty match may hide a longer one at the same place.
@@ -34,6 +36,7 @@ impl Matcher {
         let root = &syntax.root;
         let has_choice = root.has(|node| matches!(node, Node::Alternatives(_) | Node::Repeat { is_lazy: true, .. }));
         Matcher {
+            direct: Direct::new(root),
             has_dollar: root.has(|node| matches!(node, Node::Assertion(Assertion::LastLineEnd))),
             has_boundary: root.has(|node| matches!(node, Node::Assertion(Assertion::Boundary { .. }))),
             may_prefer_empty: has_choice && root.width().max > 0,
@@ -43,8 +46,9 @@ impl Matcher {
         }
     }
 
-    pub fn new_slots(&self) -> Vec<Slot> {
-        vec![None; 2 * (self.syntax.group_count() + 1)]
+    #[inline]
+    fn new_slots(&self) -> Slots {
+        Slots::from_elem(None, 2 * (self.syntax.group_count() + 1))
     }
 
     /// Only what matters to this pattern is looked at.
@@ -90,43 +94,72 @@ impl Matcher {
         Ok(engine)
     }
 
-    pub fn first(&self, subject: &Subject, mode: Mode) -> Result<Option<Vec<Slot>>> {
-        let (Range { start, end }, mut slots) = (subject.window.clone(), self.new_slots());
-        let engine = self.engine(self.kind_of(subject), mode)?;
-        Ok((start <= end && engine.find(subject.text(), start, mode, &mut slots)?).then_some(slots))
+    /// Fills `slots` with the first match from `start` on, and tells whether there is one. `kind` keeps what
+    /// was learnt of the text for the next call.
+    #[inline]
+    fn find(
+        &self,
+        subject: &Subject,
+        kind: &mut Option<TextKind>,
+        start: usize,
+        mode: Mode,
+        slots: &mut [Slot],
+    ) -> Result<bool> {
+        let text = subject.text();
+        let start = match self.direct.as_ref().map(|direct| direct.find(text, start, mode, slots)) {
+            Some(Outcome::Found) => return Ok(true),
+            Some(Outcome::Absent) => return Ok(false),
+            Some(Outcome::UnknownFrom(later)) => later,
+            None => start,
+        };
+        let engine = self.engine(*kind.get_or_insert_with(|| self.kind_of(subject)), mode)?;
+        let Some(direct) = self.direct.as_ref().filter(|_| mode == Mode::Search && slots.len() > 2) else {
+            return engine.find(text, start, mode, slots);
+        };
+        // An engine is quick to find where a match lies, and slow to find its groups.
+        let is_found = engine.find(text, start, mode, &mut slots[..2])?;
+        let Some(Range { start, .. }) = span(slots, 0).filter(|_| is_found) else { return Ok(false) };
+        match direct.find(text, start, Mode::Prefix, slots) {
+            Outcome::Found => Ok(true),
+            _ => engine.find(text, start, Mode::Prefix, slots),
+        }
     }
 
-    pub fn scan(&self, subject: &Subject) -> Result<Scan> {
-        let kind = self.kind_of(subject);
-        let (engine, position) = (self.engine(kind, Mode::Search)?, subject.window.start);
-        Ok(Scan { engine, kind, position, follows_empty: false, slots: self.new_slots() })
+    #[inline]
+    pub fn first(&self, subject: &Subject, mode: Mode) -> Result<Option<Slots>> {
+        let (Range { start, end }, mut slots) = (subject.window.clone(), self.new_slots());
+        Ok((start <= end && self.find(subject, &mut None, start, mode, &mut slots)?).then_some(slots))
+    }
+
+    pub fn scan(&self, subject: &Subject) -> Scan {
+        Scan { kind: None, position: subject.window.start, follows_empty: false, slots: self.new_slots() }
     }
 }
 
 /// A walk over the matches of a text.
 pub(super) struct Scan {
-    engine: Arc<Engine>,
-    kind: TextKind,
+    kind: Option<TextKind>,
     position: usize,
     /// After an empty match, the next may start at the same place but not end there.
     follows_empty: bool,
     /// Those of the last match.
-    pub slots: Vec<Slot>,
+    pub slots: Slots,
 }
 
 impl Scan {
     /// The span of the next match.
-    pub fn advance(&mut self, matcher: &Matcher, text: &str) -> Result<Option<Range<usize>>> {
-        let mut is_found = false;
+    #[inline]
+    pub fn advance(&mut self, matcher: &Matcher, subject: &Subject) -> Result<Option<Range<usize>>> {
+        let (text, mut is_found) = (subject.text(), false);
         if self.follows_empty {
             if matcher.may_prefer_empty && self.position < text.len() {
-                let mode = Mode::NonEmptyPrefix;
-                is_found = matcher.engine(self.kind, mode)?.find(text, self.position, mode, &mut self.slots)?;
+                is_found =
+                    matcher.find(subject, &mut self.kind, self.position, Mode::NonEmptyPrefix, &mut self.slots)?;
             }
             self.position += text[self.position..].chars().next().map_or(1, char::len_utf8);
         }
         if !is_found && self.position <= text.len() {
-            is_found = self.engine.find(text, self.position, Mode::Search, &mut self.slots)?;
+            is_found = matcher.find(subject, &mut self.kind, self.position, Mode::Search, &mut self.slots)?;
         }
         let found = span(&self.slots, 0).filter(|_| is_found);
         (self.position, self.follows_empty) =
