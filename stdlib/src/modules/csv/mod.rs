@@ -1,5 +1,5 @@
-//! `csv`. Python's reader takes its lines from any iterable, and tells quoted fields from bare ones, which no
-//! CSV crate offers; so the reader and the writer are our own.
+//! `csv`. The reader and the writer are our own, since `csv-core` cannot give Python's results: it drops empty
+//! lines, takes only one-byte delimiters, does not tell quoted fields from bare ones, and has no `strict` mode.
 
 mod dialect;
 mod reader;

@@ -1,70 +1,68 @@
-//! Writing JSON, with the options of Python's encoder.
+//! Writing JSON: this walks a value with the options of Python's encoder, and `jiter` lays out the text.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::collections::TryReserveError;
 
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::operator::BinaryOp;
 use catnipc_runtime::{
     Error, Items, Keywords, Result, Str, Tuple, Value, View, arith, call, compare, context, iter, number, text,
 };
+use jiter::{CustomFormat, JsonWriter};
 
-use super::decode::DEEPEST;
-use super::refuse_keyword;
+use super::{DEEPEST, refuse_keyword};
 use crate::sorting;
 
-struct Encoder<'a> {
-    out: &'a mut String,
+struct Options<'a> {
     skips_keys: bool,
-    ensures_ascii: bool,
     checks_cycles: bool,
     allows_nan: bool,
     sorts_keys: bool,
-    indent: Option<String>,
-    item_separator: Cow<'a, str>,
-    key_separator: Cow<'a, str>,
     default: Option<&'a Value>,
-    /// The values that are being written, outermost first.
-    open: Vec<u64>,
-    level: usize,
 }
 
-pub(super) fn document<'a>(value: &Value, keywords: Keywords<'a>, out: &'a mut String) -> Result<()> {
-    let mut encoder = Encoder {
-        out,
-        skips_keys: false,
-        ensures_ascii: true,
-        checks_cycles: true,
-        allows_nan: true,
-        sorts_keys: false,
-        indent: None,
-        item_separator: ", ".into(),
-        key_separator: ": ".into(),
-        default: None,
-        open: Vec::new(),
-        level: 0,
-    };
-    let mut separators = None;
+struct Encoder<'a> {
+    writer: JsonWriter<'a, CustomFormat<'a>>,
+    options: Options<'a>,
+    /// The values that are being written, outermost first.
+    open: Vec<u64>,
+    /// The text of the last value that was not a string or a container.
+    word: String,
+}
+
+pub(super) fn document(value: &Value, keywords: Keywords) -> Result<Value> {
+    let mut options =
+        Options { skips_keys: false, checks_cycles: true, allows_nan: true, sorts_keys: false, default: None };
+    let (mut ensures_ascii, mut indent, mut separators) = (true, None, None);
     for (name, value) in keywords.iter() {
         let given = Some(value).filter(|value| !value.is_none());
         match name.text() {
-            "skipkeys" => encoder.skips_keys = compare::truth(value),
-            "ensure_ascii" => encoder.ensures_ascii = compare::truth(value),
-            "check_circular" => encoder.checks_cycles = compare::truth(value),
-            "allow_nan" => encoder.allows_nan = compare::truth(value),
-            "sort_keys" => encoder.sorts_keys = compare::truth(value),
-            "indent" => encoder.indent = given.map(indentation).transpose()?,
-            "separators" => separators = given,
-            "default" => encoder.default = given,
+            "skipkeys" => options.skips_keys = compare::truth(value),
+            "ensure_ascii" => ensures_ascii = compare::truth(value),
+            "check_circular" => options.checks_cycles = compare::truth(value),
+            "allow_nan" => options.allows_nan = compare::truth(value),
+            "sort_keys" => options.sorts_keys = compare::truth(value),
+            "indent" => indent = given.map(indentation).transpose()?,
+            "separators" => separators = given.map(two_strings).transpose()?,
+            "default" => options.default = given,
             other => refuse_keyword("JSONEncoder", other, value)?,
         }
     }
-    if let Some(separators) = separators {
-        [encoder.item_separator, encoder.key_separator] = two_strings(separators)?;
-    } else if encoder.indent.is_some() {
-        encoder.item_separator = ",".into();
-    }
-    encoder.value(value)
+    let [item, key] = separators.unwrap_or([if indent.is_some() { "," } else { ", " }.into(), ": ".into()]);
+    let format = CustomFormat::new().separators(&item, &key).ensure_ascii(ensures_ascii).escape_delete(true);
+    let format = indent.as_deref().map_or(format, |indent| format.indent(indent));
+
+    let mut out = Vec::new();
+    let writer = JsonWriter::with_format(&mut out, format);
+    let mut encoder = Encoder { writer, options, open: Vec::new(), word: String::new() };
+    encoder.value(value)?;
+    encoder.writer.finish();
+    Str::check_size(out.len())?;
+    Ok(str::from_utf8(&out).expect("it was written from strings").into())
+}
+
+fn no_room(_: TryReserveError) -> Error {
+    Error::memory("")
 }
 
 /// A string, or a number of spaces.
@@ -90,23 +88,43 @@ fn two_strings(separators: &Value) -> Result<[Cow<'static, str>; 2]> {
 
 impl Encoder<'_> {
     fn value(&mut self, value: &Value) -> Result<()> {
-        match value.view() {
-            View::None => self.out.push_str("null"),
-            View::Bool(truth) => self.out.push_str(if truth { "true" } else { "false" }),
-            View::Int(_) | View::Big(_) => number::write_int(value, self.out)?,
-            View::Float(x) => self.float(x)?,
-            View::Str(string) => self.string(string.as_str()),
+        let written = match value.view() {
+            View::Str(string) => self.writer.write_str(string.as_str()),
+            View::Int(n) => self.writer.write_i64(n),
+            _ if self.spell(value)? => self.writer.write_raw(&self.word),
             _ => {
                 self.enter(value)?;
                 self.compound(value)?;
                 self.open.pop();
+                Ok(())
             }
+        };
+        written.map_err(no_room)
+    }
+
+    /// Sets `word` to Python's text for `None`, a bool or a number, and tells whether `value` is one.
+    #[inline]
+    fn spell(&mut self, value: &Value) -> Result<bool> {
+        self.word.clear();
+        match value.view() {
+            View::None => self.word.push_str("null"),
+            View::Bool(truth) => self.word.push_str(if truth { "true" } else { "false" }),
+            View::Int(_) | View::Big(_) => number::write_int(value, &mut self.word)?,
+            View::Float(x) if x.is_finite() => text::write_float(x, &mut self.word),
+            View::Float(_) if !self.options.allows_nan => {
+                let shown = text::repr(value)?;
+                return Err(Error::value(format!("Out of range float values are not JSON compliant: {shown}")));
+            }
+            View::Float(f64::INFINITY) => self.word.push_str("Infinity"),
+            View::Float(f64::NEG_INFINITY) => self.word.push_str("-Infinity"),
+            View::Float(_) => self.word.push_str("NaN"),
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 
     fn enter(&mut self, value: &Value) -> Result<()> {
-        if self.checks_cycles && self.open.contains(&value.word()) {
+        if self.options.checks_cycles && self.open.contains(&value.word()) {
             return Err(Error::value("Circular reference detected"));
         }
         if self.open.len() == DEEPEST || context::check_stack().is_err() {
@@ -114,17 +132,17 @@ impl Encoder<'_> {
         }
         self.open.push(value.word());
         // A small value that shares its parts can have a text of any size.
-        Str::check_size(self.out.len())
+        Str::check_size(self.writer.position())
     }
 
     fn compound(&mut self, value: &Value) -> Result<()> {
         if let Some(list) = value.as_list() {
-            self.members(['[', ']'], list.iter(), |this, item| this.value(&item))
+            self.array(list.iter())
         } else if let Some(tuple) = value.plain().as_tuple() {
-            self.members(['[', ']'], tuple.iter(), Encoder::value)
+            self.array(tuple.iter().cloned())
         } else if let Some(dict) = value.plain().downcast::<Dict>() {
-            if self.sorts_keys { self.object(sorted_pairs(dict)?) } else { self.object(dict.iter()) }
-        } else if let Some(default) = self.default {
+            if self.options.sorts_keys { self.object(sorted_pairs(dict)?) } else { self.object(dict.iter()) }
+        } else if let Some(default) = self.options.default {
             self.value(&call::callback(default, std::slice::from_ref(value))?)
         } else {
             let kind = text::type_name(value).rsplit('.').next().unwrap_or_default();
@@ -132,104 +150,31 @@ impl Encoder<'_> {
         }
     }
 
+    fn array(&mut self, mut items: impl Iterator<Item = Value>) -> Result<()> {
+        self.writer.start_array().map_err(no_room)?;
+        let start = self.writer.position();
+        items.try_for_each(|item| self.value(&item))?;
+        self.writer.end_array_of(self.writer.position() == start).map_err(no_room)
+    }
+
     fn object(&mut self, pairs: impl IntoIterator<Item = (Value, Value)>) -> Result<()> {
-        let skips_keys = self.skips_keys;
-        let pairs = pairs.into_iter().filter(|(key, _)| !skips_keys || is_key(key));
-        self.members(['{', '}'], pairs, |this, (key, value)| {
-            this.key(&key)?;
-            this.out.push_str(&this.key_separator);
-            this.value(&value)
-        })
-    }
-
-    fn key(&mut self, key: &Value) -> Result<()> {
-        if let Some(text) = key.as_str() {
-            self.string(text);
-        } else if is_key(key) {
-            self.out.push('"');
-            self.value(key)?;
-            self.out.push('"');
-        } else {
-            let kind = text::type_name(key);
-            return Err(Error::type_error(format!("keys must be str, int, float, bool or None, not {kind}")));
+        self.writer.start_object().map_err(no_room)?;
+        let start = self.writer.position();
+        for (key, value) in pairs {
+            let text = match key.as_str() {
+                Some(text) => text,
+                None if self.spell(&key)? => &self.word,
+                None if self.options.skips_keys => continue,
+                None => {
+                    let kind = text::type_name(&key);
+                    return Err(Error::type_error(format!("keys must be str, int, float, bool or None, not {kind}")));
+                }
+            };
+            self.writer.write_key(text).map_err(no_room)?;
+            self.value(&value)?;
         }
-        Ok(())
+        self.writer.end_object_of(self.writer.position() == start).map_err(no_room)
     }
-
-    fn members<T>(
-        &mut self,
-        [opener, closer]: [char; 2],
-        members: impl Iterator<Item = T>,
-        write: impl Fn(&mut Self, T) -> Result<()>,
-    ) -> Result<()> {
-        self.out.push(opener);
-        self.level += 1;
-        let mut has_members = false;
-        for member in members {
-            if std::mem::replace(&mut has_members, true) {
-                self.out.push_str(&self.item_separator);
-            }
-            self.new_line();
-            write(self, member)?;
-        }
-        self.level -= 1;
-        if has_members {
-            self.new_line();
-        }
-        self.out.push(closer);
-        Ok(())
-    }
-
-    #[inline]
-    fn new_line(&mut self) {
-        if let Some(indent) = &self.indent {
-            self.out.push('\n');
-            (0..self.level).for_each(|_| self.out.push_str(indent));
-        }
-    }
-
-    fn float(&mut self, x: f64) -> Result<()> {
-        match x {
-            _ if x.is_finite() => text::write_float(x, self.out),
-            _ if !self.allows_nan => {
-                let shown = text::repr(&x.into())?;
-                return Err(Error::value(format!("Out of range float values are not JSON compliant: {shown}")));
-            }
-            f64::INFINITY => self.out.push_str("Infinity"),
-            f64::NEG_INFINITY => self.out.push_str("-Infinity"),
-            _ => self.out.push_str("NaN"),
-        }
-        Ok(())
-    }
-
-    fn string(&mut self, mut text: &str) {
-        let last_plain = if self.ensures_ascii { b'~' } else { u8::MAX };
-        self.out.push('"');
-        while let Some(at) = text.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' ') || byte > last_plain) {
-            self.out.push_str(&text[..at]);
-            let mut rest = text[at..].chars();
-            write_escape(rest.next().unwrap_or_default(), self.out);
-            text = rest.as_str();
-        }
-        self.out.push_str(text);
-        self.out.push('"');
-    }
-}
-
-fn write_escape(character: char, out: &mut String) {
-    match character {
-        '"' | '\\' => out.extend(['\\', character]),
-        '\x08' => out.push_str("\\b"),
-        '\x0c' => out.push_str("\\f"),
-        '\n' => out.push_str("\\n"),
-        '\r' => out.push_str("\\r"),
-        '\t' => out.push_str("\\t"),
-        _ => character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}")),
-    }
-}
-
-fn is_key(key: &Value) -> bool {
-    matches!(key.view(), View::None | View::Bool(_) | View::Int(_) | View::Big(_) | View::Float(_) | View::Str(_))
 }
 
 fn sorted_pairs(dict: &Dict) -> Result<Vec<(Value, Value)>> {

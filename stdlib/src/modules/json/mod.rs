@@ -1,14 +1,15 @@
-//! `json`. General JSON crates refuse `NaN`, round big integers and word their errors otherwise, so the
-//! reader and the writer are our own, and go straight between text and values.
+//! `json`, on the parser and the writer of `jiter`.
 
 mod decode;
 mod encode;
+mod source;
 
 use catnipc_runtime::error::{ExceptionClass, VALUE_ERROR};
 use catnipc_runtime::{
     Args, Error, Keywords, Name, Result, Value, attribute, builtins, bytes, exception, library_module, text,
 };
 
+use self::source::Source;
 use crate::codec::{Codec, Errors};
 
 library_module!(
@@ -21,6 +22,9 @@ library_module!(
     ],
     values: || vec![("JSONDecodeError", exception::class_value(&DECODE_ERROR))],
 );
+
+/// As deep as Python's decoder and encoder go.
+const DEEPEST: usize = 10_000;
 
 static DECODE_ERROR: ExceptionClass = ExceptionClass { name: "JSONDecodeError", parent: Some(&VALUE_ERROR) };
 
@@ -36,7 +40,7 @@ fn refuse_keyword(class: &str, name: &str, value: &Value) -> Result<()> {
 fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
     if let Some(text) = document.as_str() {
         if text.starts_with('\u{feff}') {
-            return Err(decode::error("Unexpected UTF-8 BOM (decode using utf-8-sig)", text, 0));
+            return Err(Source::new(text, false).error("Unexpected UTF-8 BOM (decode using utf-8-sig)", 0));
         }
         return decode::document(text, keywords);
     }
@@ -52,7 +56,7 @@ fn load(file: Value, keywords: Keywords) -> Result<Value> {
 }
 
 fn dumps(value: &Value, keywords: Keywords) -> Result<Value> {
-    text::build(|out| encode::document(value, keywords, out))
+    encode::document(value, keywords)
 }
 
 fn dump(value: &Value, file: Value, keywords: Keywords) -> Result<()> {
