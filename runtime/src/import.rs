@@ -3,6 +3,11 @@
 use crate::error::FILE_NOT_FOUND_ERROR;
 use crate::{Error, Result};
 
+/// No program can write this keyword. Given it, the builtin returns a namespace of what its caller is to bind,
+/// with the value of the call under [`RESULT_MEMBER`].
+pub const BINDINGS_KEYWORD: &str = "<bindings>";
+pub const RESULT_MEMBER: &str = "<result>";
+
 /// A well-formed spec, such as `a.b` or `..c`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Spec<'a> {

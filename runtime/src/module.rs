@@ -128,8 +128,7 @@ pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
 }
 
 pub fn wild_name(name: Name, namespace: &Value) -> Value {
-    let namespace = namespace.downcast::<Namespace>().filter(|_| !name.text().starts_with('_'));
-    namespace.and_then(|namespace| namespace.get(name)).unwrap_or(Value::UNSET)
+    namespace.downcast::<Namespace>().and_then(|namespace| namespace.get(name)).unwrap_or(Value::UNSET)
 }
 
 /// A new `META` for a file of the program.

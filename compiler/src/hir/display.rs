@@ -400,5 +400,6 @@ fn show_expr(p: &mut Printer, expr: &Expr) -> Result {
         ExprKind::Fail { class, message } => write!(p.out, "fail {class}({message:?})"),
         ExprKind::Declare(declare) => declare.show(p),
         ExprKind::Import(import) => import.show(p),
+        ExprKind::ComputedImport { call, globals, .. } => show!(p: "bind(", call, ", ", commas(globals), ")"),
     }
 }

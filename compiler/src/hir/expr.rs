@@ -169,6 +169,13 @@ pub enum ExprKind {
     /// Gives `None`.
     Declare(Box<Declare>),
     Import(Box<Import>),
+    /// `call` asks the builtin `import` what to bind. Each of `globals` receives what the answer has under its
+    /// name, if anything. An open import has all the globals of its file, since its names are not literals.
+    ComputedImport {
+        call: Box<Expr>,
+        globals: Vec<GlobalId>,
+        is_open: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -24,6 +24,7 @@ macro_rules! visitors {
                     ExprKind::Assign { value: only, .. }
                     | ExprKind::Unary { operand: only, .. }
                     | ExprKind::TypeOf(only)
+                    | ExprKind::ComputedImport { call: only, .. }
                     | ExprKind::Attribute { object: only, .. }
                     | ExprKind::Super { instance: only, .. }
                     | ExprKind::Repeat(only)

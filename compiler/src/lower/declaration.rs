@@ -164,15 +164,23 @@ impl Lowering<'_, '_> {
                     self.store(Variable::Global(*global), value);
                 }
             }
-            ImportForm::Wild(globals) => {
-                for &global in globals {
-                    let value =
-                        self.run_named(Operation::WildName, &self.shared.hir.globals[global].name, &[namespace]);
-                    self.if_set(value, |this, value| this.store(Variable::Global(global), value));
-                }
-            }
+            ImportForm::Wild(globals) => self.bind_members(namespace, globals),
         }
         self.none()
+    }
+
+    pub(super) fn computed_import(&mut self, call: &hir::Expr, globals: &[GlobalId]) -> Val {
+        let bindings = self.value(call);
+        self.bind_members(bindings, globals);
+        self.run_named(Operation::ImportName, catnipc_runtime::import::RESULT_MEMBER, &[bindings])
+    }
+
+    /// Stores in each global the member of its name, if there is one.
+    fn bind_members(&mut self, namespace: Val, globals: &[GlobalId]) {
+        for &global in globals {
+            let value = self.run_named(Operation::WildName, &self.shared.hir.globals[global].name, &[namespace]);
+            self.if_set(value, |this, value| this.store(Variable::Global(global), value));
+        }
     }
 
     /// What the top level of an imported file gives.

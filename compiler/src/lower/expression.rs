@@ -108,6 +108,7 @@ impl Lowering<'_, '_> {
             ExprKind::Fail { class, message } => self.fail_with(class, message),
             ExprKind::Declare(declare) => self.declare(declare),
             ExprKind::Import(import) => self.import(import),
+            ExprKind::ComputedImport { call, globals, .. } => self.computed_import(call, globals),
         }
     }
 

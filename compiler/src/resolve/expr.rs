@@ -99,8 +99,10 @@ impl<'a> Resolver<'a, '_> {
             },
             _ => self.expr(callee).kind,
         };
+        let is_import = matches!(&callee.kind, ast::ExprKind::Name(name) if name == "import");
         let callee = Expr::new(kind, callee.span);
-        ExprKind::Call(Box::new(Call { callee, args: self.args(args), result_check: None, is_tail: false }))
+        let call = Box::new(Call { callee, args: self.args(args), result_check: None, is_tail: false });
+        if is_import { self.computed_import(call, args, span) } else { ExprKind::Call(call) }
     }
 
     /// The calls that are syntax. Only `import` can be rebound.

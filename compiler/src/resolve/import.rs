@@ -58,7 +58,7 @@ impl<'a> Resolver<'a, '_> {
         None
     }
 
-    fn is_import_rebound(&mut self) -> bool {
+    pub(super) fn is_import_rebound(&mut self) -> bool {
         match self.lookup(self.frames.len() - 1, "import").read.single() {
             Some(Variable::Global(global)) => self.loader.program.globals[global].assignment_sites > 0,
             _ => true,
@@ -117,7 +117,7 @@ impl<'a> Resolver<'a, '_> {
     }
 }
 
-fn text(expr: &ast::Expr) -> Option<&str> {
+pub(super) fn text(expr: &ast::Expr) -> Option<&str> {
     match &expr.kind {
         ast::ExprKind::Literal(Literal::Str(text)) => Some(text),
         _ => None,

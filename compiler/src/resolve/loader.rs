@@ -21,6 +21,8 @@ pub(super) struct Loader<'r> {
     pub program: Program,
     pub diagnostics: Vec<Diagnostic>,
     pub wild_imports: Vec<WildImport>,
+    /// The functions with an import that computes which names it binds.
+    pub open_imports: Vec<FunctionId>,
     sources: Sources,
     trees: Vec<(ModuleId, ast::File)>,
     by_path: HashMap<PathBuf, ModuleId>,
@@ -44,6 +46,7 @@ pub(crate) fn program(request: Request) -> Analysis {
         program: Program::default(),
         diagnostics: Vec::new(),
         wild_imports: Vec::new(),
+        open_imports: Vec::new(),
         sources: Sources::default(),
         trees: Vec::new(),
         by_path: HashMap::default(),
@@ -57,6 +60,7 @@ pub(crate) fn program(request: Request) -> Analysis {
         loader.resolve(ModuleId::from_u32(next as u32));
         next += 1;
     }
+    loader.complete_open_imports();
     loader.complete_wild_imports();
     for module in loader.program.modules.keys() {
         loader.program.modules[module].bound = loader.bound(module).collect();

@@ -5,6 +5,7 @@
 
 mod assign;
 mod chain;
+mod computed_import;
 mod control;
 mod declaration;
 mod expr;

@@ -2,9 +2,10 @@
 //! modules that the program also imports by a literal.
 
 use catnipc_runtime::builtin::{Passing, Reader};
-use catnipc_runtime::import::{Scope, Spec, selections};
+use catnipc_runtime::import::{BINDINGS_KEYWORD, RESULT_MEMBER, Scope, Spec, selections};
+use catnipc_runtime::namespace::{Kind, Namespace};
 use catnipc_runtime::program::program;
-use catnipc_runtime::{Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Value, module};
+use catnipc_runtime::{Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Value, attribute, module};
 
 /// The `import` of one module.
 pub(super) struct Importer {
@@ -18,22 +19,29 @@ impl Importer {
         let Rest(names) = reader.take("names", Passing::Position)?;
         let wild = reader.take::<Option<bool>>("wild", Passing::Keyword)?.unwrap_or(false);
         let OrNone(protocol) = reader.take("protocol", Passing::Keyword)?;
-        reader.finish(&["spec", "wild", "protocol"])?;
+        let can_bind = reader.take::<Option<&Value>>(BINDINGS_KEYWORD, Passing::Keyword)?.is_some();
+        reader.finish(&["spec", "wild", "protocol", BINDINGS_KEYWORD])?;
 
         let place = Place { function: "import", parameter: "names" };
         let names = names.iter().map(|name| <&str>::from_value(name, place)).collect::<Result<Vec<_>>>()?;
         let selected = selections(&names, wild)?;
         let namespace = self.load(Spec::parse(spec)?, Scope::parse(protocol)?)?;
-        for (name, _) in &selected {
-            module::import_name(Name::of(name), &namespace)?;
-        }
-        if wild || !selected.is_empty() {
-            return Err(Error::import(format!(
-                "an import that binds names must be a direct call with literal arguments; \
+        let exports = if wild { attribute::names(&namespace) } else { Vec::new() };
+        let public = exports.iter().filter(|name| !name.starts_with('_')).map(|name| (&**name, &**name));
+        let member = |(name, alias)| Ok((alias, module::import_name(Name::of(name), &namespace)?));
+        let mut bindings = selected.iter().copied().chain(public).map(member).collect::<Result<Vec<_>>>()?;
+        let binds = wild || !selected.is_empty();
+        if can_bind {
+            bindings.push((RESULT_MEMBER, if binds { Value::NONE } else { namespace }));
+            Ok(Namespace::value(Kind::Module, spec, bindings))
+        } else if binds {
+            Err(Error::import(format!(
+                "only a direct call of `import` can bind names; \
                  write `m = import(\"{spec}\")` and use the attributes of `m`"
-            )));
+            )))
+        } else {
+            Ok(namespace)
         }
-        Ok(namespace)
     }
 
     fn load(&self, spec: Spec, scope: Scope) -> Result<Value> {
