@@ -16,7 +16,13 @@ pub(crate) fn hash(key: &Value) -> Result<i64> {
 /// Whether two keys are equal, if that can be told without the general comparison.
 #[inline(always)]
 pub(crate) fn plainly_equal(stored: &Value, key: &Value) -> Option<bool> {
-    if stored.is(key) { Some(true) } else { equal_contents(stored, key) }
+    if stored.is(key) {
+        return Some(true);
+    }
+    match (stored.as_str(), key.as_str()) {
+        (Some(stored), Some(key)) => Some(stored == key),
+        _ => equal_contents(stored, key),
+    }
 }
 
 fn equal_contents(stored: &Value, key: &Value) -> Option<bool> {

@@ -93,6 +93,12 @@ impl Stream {
         Ok(self.reader.buffer())
     }
 
+    /// Takes bytes that `peek` has shown.
+    #[inline]
+    pub fn skip(&mut self, count: usize) {
+        self.reader.consume(count);
+    }
+
     /// Takes the next byte if it passes `test`.
     #[inline]
     pub fn next_if(&mut self, test: impl FnOnce(u8) -> bool) -> Result<Option<u8>> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use catnipc_runtime::cell::Cell;
-use catnipc_runtime::{Error, Result, Value};
+use catnipc_runtime::{Error, Result, Value, text};
 use memchr::{memchr, memchr2};
 
 use super::stream::Stream;
@@ -87,7 +87,10 @@ impl Text {
                 let has_mark = codec == Codec::Utf8Sig && stream.peek()?.starts_with("\u{feff}".as_bytes());
                 self.read_characters(stream, extent, limit + usize::from(has_mark), &mut data)?;
             }
-            (None, Extent::Line) => self.read_line(stream, &mut data)?,
+            (None, Extent::Line) => match self.buffered_line(stream, codec)? {
+                Some(line) => return Ok(line),
+                None => self.read_line(stream, &mut data)?,
+            },
             (None, Extent::All) => drop(stream.read_until(usize::MAX, |_| None, &mut data)?),
         }
         let text = codec.decode(&data, &self.handler)?;
@@ -96,6 +99,28 @@ impl Text {
         } else {
             Value::from(&*text)
         })
+    }
+
+    /// The next line, straight from the buffer, if all of it is there and it ends in `\n` or `\r\n`.
+    #[inline]
+    fn buffered_line(&self, stream: &mut Stream, codec: Codec) -> Result<Option<Value>> {
+        let ahead = stream.peek()?;
+        let Some(end) = memchr2(b'\n', b'\r', ahead) else { return Ok(None) };
+        let length = match (&ahead[end..], self.newline) {
+            (_, Newline::Only(ending)) if ending != "\n" => return Ok(None),
+            ([b'\n', ..], _) => end + 1,
+            ([b'\r', b'\n', ..], _) => end + 2,
+            _ => return Ok(None),
+        };
+        let line = codec.decode(&ahead[..length], &self.handler).and_then(|line| match line.strip_suffix("\r\n") {
+            Some(body) if self.newline == Newline::Translated => text::build(|out| {
+                out.extend([body, "\n"]);
+                Ok(())
+            }),
+            _ => Ok(Value::from(&*line)),
+        });
+        stream.skip(length);
+        line.map(Some)
     }
 
     fn read_line(&self, stream: &mut Stream, data: &mut Vec<u8>) -> Result<()> {
