@@ -27,9 +27,11 @@ pub trait Object: Any {
     /// The name in error messages.
     fn type_name(&self) -> &str;
 
-    /// The result of `typeof`.
+    /// The result of `typeof`: by default the name in lower case, without its module.
     fn type_of(&self) -> Cow<'_, str> {
-        if self.is_callable() { "function".into() } else { self.type_name().to_lowercase().into() }
+        let name =
+            if self.is_callable() { "function" } else { self.type_name().rsplit('.').next().unwrap_or_default() };
+        if name.contains(char::is_uppercase) { name.to_lowercase().into() } else { name.into() }
     }
 
     /// The dict or the tuple inside a value whose type derives from one, such as a `Counter`.

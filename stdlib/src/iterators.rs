@@ -34,10 +34,6 @@ impl<T: Adapter> Object for Lazy<T> {
         T::NAME
     }
 
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        T::NAME.rsplit('.').next().unwrap_or_default().into()
-    }
-
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
         self.0.sources(visit);
     }

@@ -15,7 +15,6 @@ pub mod methods;
 pub mod modules;
 mod named_tuple;
 pub mod parts;
-mod record;
 mod sorting;
 pub mod type_object;
 

@@ -56,10 +56,6 @@ impl Object for Decimal {
         "decimal.Decimal"
     }
 
-    fn type_of(&self) -> Cow<'_, str> {
-        "decimal".into()
-    }
-
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         let _ = write!(out, "Decimal('{self}')");
         Ok(())

@@ -12,7 +12,7 @@ use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 
 use self::format::Fields;
-use crate::record::Layout;
+use crate::named_tuple::Layout;
 
 pub(crate) const SECOND: i64 = 1_000_000;
 pub(crate) const MINUTE: i64 = 60 * SECOND;

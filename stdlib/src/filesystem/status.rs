@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use catnipc_runtime::{Result, Value};
 
 use super::Concerning;
-use crate::record::Layout;
+use crate::named_tuple::Layout;
 
 static STAT_RESULT: Layout = Layout {
     name: "os.stat_result",

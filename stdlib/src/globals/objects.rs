@@ -9,7 +9,7 @@ use catnipc_runtime::{Builtin, Error, Keywords, List, Name, Rest, Result, Value}
 use catnipc_runtime::{attribute, builtins, call, exception, text};
 
 use super::leftovers::OBJECT;
-use crate::named_tuple::{NamedTuple, NamedTupleType};
+use crate::named_tuple::{self, NamedTupleType};
 use crate::type_object::{TypeObject, TypeUnion};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
@@ -63,7 +63,7 @@ impl Class {
     fn has_instance(self, object: &Value) -> bool {
         match self {
             Class::Type(kind) => (kind.is_instance)(object),
-            Class::NamedTuple(kind) => object.downcast::<NamedTuple>().is_some_and(|tuple| tuple.kind.word() == kind),
+            Class::NamedTuple(kind) => named_tuple::type_of(object).is_some_and(|own| own.word() == kind),
             Class::Exception(_) => exception::class_of(object).is_some_and(|own| Class::Exception(own).extends(self)),
             Class::NoneType => object.is_none(),
         }

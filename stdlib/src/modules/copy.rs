@@ -10,7 +10,7 @@ use catnipc_runtime::set::Set;
 use catnipc_runtime::{Args, Error, Keywords, Name, Result, Tuple, Value, View};
 use catnipc_runtime::{builtins, index, library_module, structs, text};
 
-use crate::named_tuple::{self, NamedTuple};
+use crate::named_tuple;
 
 library_module!(copy, functions: builtins![copy(; x), deepcopy(; x), replace(obj, changes)], values: Vec::new);
 
@@ -84,9 +84,9 @@ impl Copier {
         }
         let Some(tuple) = x.plain().as_tuple() else { return Ok(None) };
         let items = self.all(tuple.iter().cloned())?;
-        Ok(Some(match x.downcast::<NamedTuple>() {
+        Ok(Some(match named_tuple::type_of(x) {
             _ if items.iter().zip(tuple.iter()).all(|(new, old)| new.is(old)) => x.clone(),
-            Some(named) => named_tuple::make(&named.kind, &Tuple::from_vec(items))?,
+            Some(kind) => named_tuple::make(kind, &Tuple::from_vec(items))?,
             None => Tuple::from_vec(items),
         }))
     }

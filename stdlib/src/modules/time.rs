@@ -10,7 +10,6 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::calendar::format::Fields;
 use crate::calendar::{self, SECOND, STRUCT_TIME, local, parse, struct_time};
-use crate::record::{self, Record};
 use crate::type_object::TypeObject;
 
 library_module!(time, functions: FUNCTIONS, values: values);
@@ -38,7 +37,7 @@ static FUNCTIONS: &[Builtin] = builtins![
 ];
 
 static STRUCT_TIME_TYPE: TypeObject =
-    TypeObject::new(STRUCT_TIME.name, construct, |value| STRUCT_TIME.describes(value));
+    TypeObject::new(STRUCT_TIME.name, construct, |value| STRUCT_TIME.extras_of(value).is_some());
 
 fn values() -> Vec<(&'static str, Value)> {
     zone_values().into_iter().chain([("struct_time", STRUCT_TIME_TYPE.value())]).collect()
@@ -138,7 +137,7 @@ fn localtime(seconds: OrNone<&Value>) -> Result<Value> {
 
 /// The fields of a time tuple, unchecked, and its `tm_isdst`.
 fn unpack<'a>(tuple: &'a Value, function: &str) -> Result<(Fields<'a>, i64)> {
-    let items = record::plain(tuple).as_tuple();
+    let items = tuple.plain().as_tuple();
     let items = items.ok_or_else(|| Error::type_error("Tuple or struct_time argument required"))?;
     let numbers = items.iter().map(number::to_i64).collect::<Result<Vec<_>>>()?;
     let [year, month, day, hour, minute, second, weekday, day_of_year, is_summer] = numbers[..] else {
@@ -147,7 +146,7 @@ fn unpack<'a>(tuple: &'a Value, function: &str) -> Result<(Fields<'a>, i64)> {
     if numbers.iter().any(|&number| i32::try_from(number).is_err()) {
         return Err(Error::overflow("signed integer is greater than maximum"));
     }
-    let (zone, offset) = match tuple.downcast::<Record>().map(|record| &record.extras[..]) {
+    let (zone, offset) = match STRUCT_TIME.extras_of(tuple) {
         Some([zone, offset]) => (zone.as_str().unwrap_or(""), offset.as_int().unwrap_or(0) as i32),
         _ => ("", 0),
     };

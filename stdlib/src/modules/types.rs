@@ -43,10 +43,6 @@ impl Object for SimpleNamespace {
         "types.SimpleNamespace"
     }
 
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "simplenamespace".into()
-    }
-
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
         visit(&self.members);
     }

@@ -199,10 +199,6 @@ impl Object for Deque {
         "collections.deque"
     }
 
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "deque".into()
-    }
-
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
         self.items.try_borrow().iter().flat_map(|items| items.iter()).for_each(visit);
     }

@@ -12,7 +12,7 @@ use super::time::Clock;
 use super::zone::Zone;
 use super::{constructor, iso};
 use crate::calendar::{self, DAY};
-use crate::record::Layout;
+use crate::named_tuple::Layout;
 use crate::type_object::TypeObject;
 
 pub(super) const FIRST: Date = Date::constant(1, 1, 1);
@@ -170,10 +170,6 @@ fn timetuple(day: Day) -> Value {
 impl Object for DateObject {
     fn type_name(&self) -> &str {
         "datetime.date"
-    }
-
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "date".into()
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {

@@ -171,10 +171,6 @@ impl Object for Delta {
         "datetime.timedelta"
     }
 
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "timedelta".into()
-    }
-
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         let parts = [("days", self.days), ("seconds", self.rest / SECOND), ("microseconds", self.rest % SECOND)];
         let parts: Vec<_> =

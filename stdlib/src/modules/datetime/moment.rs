@@ -6,7 +6,7 @@ use jiff::civil::{Date, DateTime};
 
 use super::date::{self, DATE, Day, isocalendar, isoweekday, out_of_range, toordinal, weekday};
 use super::delta::Delta;
-use super::time::{Clock, Part, dst};
+use super::time::{Clock, Part, dst, tzname, utcoffset};
 use super::zone::Zone;
 use super::{constructor, iso};
 use crate::calendar::format::Fields;
@@ -91,13 +91,19 @@ impl Moment {
     }
 
     /// Its instant, if a naive one is taken to be in UTC.
-    pub fn position(&self) -> i64 {
+    fn position(&self) -> i64 {
         calendar::instant_of(self.wall()) - self.clock.zone.offset().unwrap_or(0)
     }
 
     /// Its instant, if a naive one is taken to be local.
     fn instant(&self) -> i64 {
         if self.clock.zone.offset().is_some() { self.position() } else { local::instant(self.wall(), self.clock.fold) }
+    }
+
+    /// `kinds` names the two in the error for a naive one and an aware one.
+    pub fn compare(&self, op: CompareOp, other: &Moment, kinds: &str) -> Result<bool> {
+        let mixed = || Error::type_error(format!("can't compare offset-naive and offset-aware {kinds}"));
+        self.since(other).map(|gap| compare::holds(op, gap.partial_cmp(&0))).ok_or_else(mixed)
     }
 
     /// `None` if only one of the two has a zone.
@@ -226,14 +232,6 @@ fn astimezone(moment: &Moment, zone: Option<Zone>) -> Result<Moment> {
     Moment::at(instant, zone).map_err(|_| out_of_range())
 }
 
-fn utcoffset(moment: &Moment) -> Option<Value> {
-    moment.clock.zone.offset().map(Delta::of)
-}
-
-fn tzname(moment: &Moment) -> Option<String> {
-    moment.clock.zone.name()
-}
-
 fn timestamp(moment: &Moment) -> Result<Value> {
     let instant = moment.instant();
     if moment.clock.zone.offset().is_some() {
@@ -270,10 +268,6 @@ impl Object for Moment {
         "datetime.datetime"
     }
 
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "datetime".into()
-    }
-
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         out.push_str("datetime.datetime(");
         Day(self.date).write_arguments(out);
@@ -299,8 +293,7 @@ impl Object for Moment {
     }
 
     fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
-        let mixed = || Error::type_error("can't compare offset-naive and offset-aware datetimes");
-        Some(self.since(other.downcast()?).map(|gap| compare::holds(op, gap.partial_cmp(&0))).ok_or_else(mixed))
+        Some(self.compare(op, other.downcast()?, "datetimes"))
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {

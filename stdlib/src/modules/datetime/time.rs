@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use catnipc_runtime::operator::CompareOp;
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, builtins, compare, hash, text};
+use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins, text};
 use jiff::civil::{Date, Time};
 
 use super::delta::Delta;
@@ -145,12 +145,22 @@ fn strftime(clock: &Clock, format: &str) -> Result<Value> {
     moment::strftime(&clock.on_any_day(), format)
 }
 
-fn utcoffset(clock: &Clock) -> Option<Value> {
-    clock.zone.offset().map(Delta::of)
+/// As a parameter, it takes a `time` or a `datetime`.
+pub(super) struct Zoned<'a>(&'a Zone);
+
+impl<'a> FromValue<'a> for Zoned<'a> {
+    fn from_value(value: &'a Value, place: Place) -> Result<Zoned<'a>> {
+        let clock = value.downcast::<Clock>().or_else(|| Some(&value.downcast::<Moment>()?.clock));
+        clock.map(|clock| Zoned(&clock.zone)).ok_or_else(|| place.mismatch("datetime.time", value))
+    }
 }
 
-fn tzname(clock: &Clock) -> Option<String> {
-    clock.zone.name()
+pub(super) fn utcoffset(Zoned(zone): Zoned) -> Option<Value> {
+    zone.offset().map(Delta::of)
+}
+
+pub(super) fn tzname(Zoned(zone): Zoned) -> Option<String> {
+    zone.name()
 }
 
 /// A fixed zone says nothing about summer time.
@@ -159,10 +169,6 @@ pub(super) fn dst(_: &Value) {}
 impl Object for Clock {
     fn type_name(&self) -> &str {
         "datetime.time"
-    }
-
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "time".into()
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
@@ -180,7 +186,7 @@ impl Object for Clock {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(hash::of_items(&[self.on_any_day().position().into()]))
+        self.on_any_day().hash()
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {
@@ -188,9 +194,7 @@ impl Object for Clock {
     }
 
     fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
-        let gap = self.on_any_day().since(&other.downcast::<Clock>()?.on_any_day());
-        let mixed = || Error::type_error("can't compare offset-naive and offset-aware times");
-        Some(gap.map(|gap| compare::holds(op, gap.partial_cmp(&0))).ok_or_else(mixed))
+        Some(self.on_any_day().compare(op, &other.downcast::<Clock>()?.on_any_day(), "times"))
     }
 
     fn methods(&self) -> &'static [Builtin] {

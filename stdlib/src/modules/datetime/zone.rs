@@ -148,10 +148,6 @@ impl Object for Timezone {
         "datetime.timezone"
     }
 
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        "timezone".into()
-    }
-
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         if self.offset == 0 && self.name.is_none() {
             out.push_str("datetime.timezone.utc");

@@ -87,10 +87,6 @@ impl Object for Choices {
         }
     }
 
-    fn type_of(&self) -> std::borrow::Cow<'_, str> {
-        self.type_name().trim_start_matches("itertools.").into()
-    }
-
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
         self.pools.iter().flatten().for_each(visit);
     }

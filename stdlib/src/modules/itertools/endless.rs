@@ -1,6 +1,5 @@
 //! The iterators that need not end.
 
-use std::borrow::Cow;
 
 use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::complex::Complex;
@@ -30,10 +29,6 @@ impl Object for Count {
         "itertools.count"
     }
 
-    fn type_of(&self) -> Cow<'_, str> {
-        "count".into()
-    }
-
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         let step = Some(self.step.clone()).filter(|step| step.as_int() != Some(1));
         text::write_items("count(", [self.next.borrow().clone()].into_iter().chain(step), ")", out)
@@ -61,10 +56,6 @@ pub(super) fn repeat(item: Value, times: Option<i64>) -> Value {
 impl Object for Repeat {
     fn type_name(&self) -> &str {
         "itertools.repeat"
-    }
-
-    fn type_of(&self) -> Cow<'_, str> {
-        "repeat".into()
     }
 
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {

@@ -10,7 +10,7 @@ use rustix::{process, stdio, termios};
 
 use super::environ;
 use crate::entropy;
-use crate::record::Layout;
+use crate::named_tuple::Layout;
 
 static UNAME_RESULT: Layout = Layout {
     name: "posix.uname_result",

@@ -1,11 +1,10 @@
-//! Tuples whose items also have names, and the types that make them.
-
-use std::borrow::Cow;
+//! The types that `namedtuple` makes, and the methods that their instances have.
 
 use catnipc_runtime::dict::Dict;
-use catnipc_runtime::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Tuple, Value};
-use catnipc_runtime::{arith, builtins, call::BoundMethod, compare, hash, index, iter, text};
+use catnipc_runtime::{builtins, call::BoundMethod, index, iter};
+
+use super::{Kind, NamedTuple};
 
 /// What `namedtuple` gives.
 pub(crate) struct NamedTupleType {
@@ -15,16 +14,11 @@ pub(crate) struct NamedTupleType {
     pub(crate) defaults: Vec<Value>,
 }
 
-pub(crate) struct NamedTuple {
-    pub(crate) kind: Value,
-    items: Value,
-}
-
 /// A named tuple that the library returns, of a type that programs do not name.
 pub(crate) fn record<const N: usize>(name: &str, fields: [(&str, Value); N]) -> Value {
     let names = fields.iter().map(|(field, _)| Name::of(field)).collect();
     let kind = Value::object(NamedTupleType { name: name.into(), fields: names, defaults: Vec::new() });
-    Value::object(NamedTuple { kind, items: Tuple::of(fields.map(|(_, item)| item)) })
+    NamedTuple::of(Kind::Declared(kind), Tuple::of(fields.map(|(_, item)| item)))
 }
 
 impl NamedTupleType {
@@ -70,7 +64,7 @@ impl NamedTupleType {
     }
 
     /// An attribute that the type shares with its instances.
-    fn shared_attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
+    pub(super) fn shared_attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
         static MAKE: &[Builtin] = builtins![make as "_make"(kind; iterable)];
         let names = self.fields.iter().map(|field| Value::from(field.text()));
         Some(match name.text() {
@@ -84,7 +78,7 @@ impl NamedTupleType {
     }
 }
 
-fn as_type(kind: &Value) -> &NamedTupleType {
+pub(super) fn as_type(kind: &Value) -> &NamedTupleType {
     kind.downcast().expect("the value was made as a type of named tuple")
 }
 
@@ -94,7 +88,7 @@ pub(crate) fn make(kind: &Value, iterable: &Value) -> Result<Value> {
     if expected != got {
         return Err(Error::type_error(format!("Expected {expected} arguments, got {got}")));
     }
-    Ok(Value::object(NamedTuple { kind: kind.clone(), items }))
+    Ok(NamedTuple::of(Kind::Declared(kind.clone()), items))
 }
 
 impl Object for NamedTupleType {
@@ -116,7 +110,7 @@ impl Object for NamedTupleType {
     }
 
     fn call(&self, this: &Value, args: Args) -> Option<Result<Value>> {
-        Some(self.bind(args).map(|items| Value::object(NamedTuple { kind: this.clone(), items })))
+        Some(self.bind(args).map(|items| NamedTuple::of(Kind::Declared(this.clone()), items)))
     }
 
     fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
@@ -124,105 +118,22 @@ impl Object for NamedTupleType {
     }
 }
 
-impl NamedTuple {
-    fn items(&self) -> &[Value] {
-        self.items.as_tuple().map_or(&[], |items| items)
-    }
-
-    fn fields(&self) -> impl Iterator<Item = (Name, &Value)> {
-        as_type(&self.kind).fields.iter().copied().zip(self.items())
-    }
-}
+pub(super) static METHODS: &[Builtin] = builtins![
+    as_dict as "_asdict"(tuple),
+    replace as "_replace"(tuple, changes),
+    replace as "__replace__"(tuple, changes),
+];
 
 fn as_dict(tuple: &NamedTuple) -> Result<Dict> {
-    Dict::from_pairs(tuple.fields().map(|(name, item)| (name.text().into(), item.clone())))
+    Dict::from_pairs(tuple.fields().map(|(name, item)| (name.into(), item.clone())))
 }
 
 fn replace(tuple: &NamedTuple, changes: Keywords) -> Result<Value> {
-    let unknown = changes.names.iter().filter(|name| !as_type(&tuple.kind).fields.contains(name));
+    let unknown = changes.names.iter().filter(|name| tuple.fields().all(|(field, _)| field != name.text()));
     let unknown: Vec<String> = unknown.map(|name| format!("'{name}'")).collect();
     if !unknown.is_empty() {
         return Err(Error::type_error(format!("Got unexpected field names: [{}]", unknown.join(", "))));
     }
-    let items = tuple.fields().map(|(name, item)| changes.get(name.text()).unwrap_or(item).clone());
-    make(&tuple.kind, &Tuple::from_vec(items.collect()))
-}
-
-impl Object for NamedTuple {
-    fn type_name(&self) -> &str {
-        &as_type(&self.kind).name
-    }
-
-    fn type_of(&self) -> Cow<'_, str> {
-        "tuple".into()
-    }
-
-    fn base(&self) -> Option<&Value> {
-        Some(&self.items)
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.kind);
-        visit(&self.items);
-    }
-
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        out.extend([self.type_name(), "("]);
-        for (at, (name, item)) in self.fields().enumerate() {
-            out.extend([if at == 0 { "" } else { ", " }, name.text(), "="]);
-            text::write_repr(item, out)?;
-        }
-        out.push(')');
-        Ok(())
-    }
-
-    fn length(&self) -> Option<Result<usize>> {
-        Some(Ok(self.items().len()))
-    }
-
-    fn hash(&self) -> Option<Result<i64>> {
-        Some(hash::hash(&self.items))
-    }
-
-    fn equals(&self, other: &Value) -> Option<Result<bool>> {
-        Some(compare::equals(&self.items, other.plain()))
-    }
-
-    fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
-        other.plain().as_tuple().map(|_| compare::test(op, &self.items, other.plain()))
-    }
-
-    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-        arith::try_binary(op, left.plain(), right.plain())
-    }
-
-    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
-        Some(index::get_item(&self.items, key))
-    }
-
-    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
-        Some(iter::iterator(&self.items))
-    }
-
-    fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] = builtins![
-            as_dict as "_asdict"(tuple),
-            replace as "_replace"(tuple, changes),
-            replace as "__replace__"(tuple, changes),
-        ];
-        METHODS
-    }
-
-    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        let field = self.fields().find(|(field, _)| *field == name).map(|(_, item)| Ok(item.clone()));
-        field.or_else(|| as_type(&self.kind).shared_attribute(&self.kind, name))
-    }
-
-    fn set_attribute(&self, name: Name, _: &Value) -> Option<Result<()>> {
-        as_type(&self.kind).fields.contains(&name).then(|| Err(Error::attribute("can't set attribute")))
-    }
-
-    fn attribute_names(&self) -> Vec<String> {
-        self.fields().map(|(name, _)| name.to_string()).collect()
-    }
+    let items = tuple.fields().map(|(name, item)| changes.get(name).unwrap_or(item).clone());
+    Ok(NamedTuple::of(tuple.kind.clone(), Tuple::from_vec(items.collect())))
 }
