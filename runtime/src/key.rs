@@ -20,9 +20,25 @@ pub(crate) fn plainly_equal(stored: &Value, key: &Value) -> Option<bool> {
         return Some(true);
     }
     match (stored.as_str(), key.as_str()) {
-        (Some(stored), Some(key)) => Some(stored == key),
+        (Some(stored), Some(key)) => Some(same_bytes(stored.as_bytes(), key.as_bytes())),
         _ => equal_contents(stored, key),
     }
+}
+
+/// `left == right`. Most keys are short, and for them two loads from each cost less than a call.
+#[inline(always)]
+fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        (left.first_chunk::<N>() == right.first_chunk()) & (left.last_chunk::<N>() == right.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            2..4 => same_ends::<2>(left, right),
+            4..8 => same_ends::<4>(left, right),
+            8..=16 => same_ends::<8>(left, right),
+            _ => left == right,
+        }
 }
 
 fn equal_contents(stored: &Value, key: &Value) -> Option<bool> {
@@ -46,6 +62,19 @@ fn equal_scalars(left: &Value, right: &Value) -> Option<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn bytes_that_differ_anywhere_are_told_apart() {
+        for len in 0..20 {
+            let text = vec![1; len];
+            assert!(same_bytes(&text, &text.clone()) && !same_bytes(&text, &vec![1; len + 1]));
+            for at in 0..len {
+                let mut other = text.clone();
+                other[at] = 2;
+                assert!(!same_bytes(&text, &other));
+            }
+        }
+    }
 
     #[test]
     fn the_inline_hashes_are_the_general_ones() {

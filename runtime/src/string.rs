@@ -55,6 +55,14 @@ impl Str {
         }
     }
 
+    /// The string of `data`, if all of it is ASCII.
+    #[inline]
+    pub fn from_ascii(data: &[u8]) -> Option<Value> {
+        // SAFETY: ASCII is UTF-8.
+        let text = data.is_ascii().then(|| unsafe { str::from_utf8_unchecked(data) })?;
+        Some(if text.len() == 1 { text.into() } else { Str::build([text], text.len(), text.len()) })
+    }
+
     #[inline(always)]
     fn spare_bytes(&self) -> usize {
         self.header.words() * size_of::<u64>() - offset::STR_TEXT as usize - self.bytes.get() as usize

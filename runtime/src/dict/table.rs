@@ -58,15 +58,22 @@ impl Table {
         self.len as usize
     }
 
+    /// What `entry`, met at `step` of a search, says about `key`. `None` sends the search on.
+    #[inline(always)]
+    fn verdict(&self, hash: u32, key: &Value, entry: usize, step: usize) -> Option<Probe> {
+        let stored = &self.entries[entry];
+        match key::plainly_equal(&stored.key, key) {
+            Some(true) => Some(Probe::Found(entry)),
+            Some(false) => None,
+            None => {
+                (stored.hash == hash && !stored.key.is_unset()).then_some(Probe::Unsure { entry, resume: step + 1 })
+            }
+        }
+    }
+
     /// Looks for `key`, leaving out the first `skipped` steps of the search.
     #[inline(always)]
     pub(super) fn probe(&self, hash: u32, key: &Value, skipped: usize) -> Probe {
-        let verdict = |entry: usize, step: usize| match key::plainly_equal(&self.entries[entry].key, key) {
-            Some(true) => Some(Probe::Found(entry)),
-            Some(false) => None,
-            None => (self.entries[entry].hash == hash && !self.entries[entry].key.is_unset())
-                .then_some(Probe::Unsure { entry, resume: step + 1 }),
-        };
         if self.slots.is_empty() {
             // Where a scan would stop cannot be predicted, so all the hashes are compared.
             let matches =
@@ -74,7 +81,7 @@ impl Table {
             let mut candidates = matches >> skipped << skipped;
             while candidates != 0 {
                 let entry = candidates.trailing_zeros() as usize;
-                if let Some(probe) = verdict(entry, entry) {
+                if let Some(probe) = self.verdict(hash, key, entry, entry) {
                     return probe;
                 }
                 candidates &= candidates - 1;
@@ -90,7 +97,7 @@ impl Table {
             }
             if (slot ^ hash) as usize <= mask
                 && slot != VACATED
-                && let Some(probe) = verdict((slot as usize & mask) - FIRST_ENTRY as usize, step)
+                && let Some(probe) = self.verdict(hash, key, (slot as usize & mask) - FIRST_ENTRY as usize, step)
             {
                 return probe;
             }

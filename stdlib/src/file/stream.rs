@@ -93,7 +93,13 @@ impl Stream {
         Ok(self.reader.buffer())
     }
 
-    /// Takes bytes that `peek` has shown.
+    /// The bytes that have already been read in advance.
+    #[inline]
+    pub fn buffered(&self) -> &[u8] {
+        self.reader.buffer()
+    }
+
+    /// Takes some of the bytes that were read in advance.
     #[inline]
     pub fn skip(&mut self, count: usize) {
         self.reader.consume(count);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use catnipc_runtime::cell::Cell;
-use catnipc_runtime::{Error, Result, Value, text};
+use catnipc_runtime::{Error, Result, Str, Value, text};
 use memchr::{memchr, memchr2};
 
 use super::stream::Stream;
@@ -104,7 +104,7 @@ impl Text {
     /// The next line, straight from the buffer, if all of it is there and it ends in `\n` or `\r\n`.
     #[inline]
     fn buffered_line(&self, stream: &mut Stream, codec: Codec) -> Result<Option<Value>> {
-        let ahead = stream.peek()?;
+        let ahead = stream.buffered();
         let Some(end) = memchr2(b'\n', b'\r', ahead) else { return Ok(None) };
         let length = match (&ahead[end..], self.newline) {
             (_, Newline::Only(ending)) if ending != "\n" => return Ok(None),
@@ -112,13 +112,17 @@ impl Text {
             ([b'\r', b'\n', ..], _) => end + 2,
             _ => return Ok(None),
         };
-        let line = codec.decode(&ahead[..length], &self.handler).and_then(|line| match line.strip_suffix("\r\n") {
-            Some(body) if self.newline == Newline::Translated => text::build(|out| {
-                out.extend([body, "\n"]);
-                Ok(())
+        let is_as_read = length == end + 1 || self.newline != Newline::Translated;
+        let line = match is_as_read.then(|| Str::from_ascii(&ahead[..length])).flatten() {
+            Some(line) => Ok(line),
+            None => codec.decode(&ahead[..length], &self.handler).and_then(|line| {
+                let parts = if is_as_read { [&line, ""] } else { [line.trim_end_matches(['\r', '\n']), "\n"] };
+                text::build(|out| {
+                    out.extend(parts);
+                    Ok(())
+                })
             }),
-            _ => Ok(Value::from(&*line)),
-        });
+        };
         stream.skip(length);
         line.map(Some)
     }

@@ -1,6 +1,5 @@
 //! The iterators that need not end.
 
-
 use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::complex::Complex;
 use catnipc_runtime::iter::Cursor;

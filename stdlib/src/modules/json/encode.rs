@@ -58,7 +58,7 @@ pub(super) fn document(value: &Value, keywords: Keywords) -> Result<Value> {
     encoder.value(value)?;
     encoder.writer.finish();
     Str::check_size(out.len())?;
-    Ok(str::from_utf8(&out).expect("it was written from strings").into())
+    Ok(Str::from_ascii(&out).unwrap_or_else(|| str::from_utf8(&out).expect("it was written from strings").into()))
 }
 
 fn no_room(_: TryReserveError) -> Error {
