@@ -30,6 +30,7 @@ pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> ssa
     let rewrites = local::run(&mut hir);
     let mut program = ssa::Program { rewrites, ..lower_without_passes(&hir, sources, options) };
     passes::SHARED.iter().for_each(|pass| run(pass, &mut program));
+    program.tables.image.conduct = crate::analysis::conduct::of(&program);
     program
 }
 

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use crate::arity::{Arity, Takes};
 use crate::layout::class;
-use crate::{Error, List, Name, Object, Result, Str, Tuple, Value, text};
+use crate::{Error, List, Name, Object, Result, Str, Tuple, Value, packs, text};
 
 /// The arguments of a call, borrowed from the caller. A method's receiver is the first.
 #[derive(Clone, Copy)]
@@ -92,6 +92,8 @@ impl Object for &'static Builtin {
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
         Some((self.call)(args))
     }
+
+    packs!(self);
 }
 
 /// A table of [`Builtin`]s made of ordinary typed functions.

@@ -10,7 +10,7 @@ use crate::context::context;
 use crate::image::CallShape;
 use crate::layout::{class, word};
 use crate::program::program;
-use crate::{Args, Closure, Error, List, Object, Result, Value, structs, text};
+use crate::{Args, Closure, Error, List, Object, Result, Value, packs, structs, text};
 
 pub type Arguments = SmallVec<[Value; 6]>;
 
@@ -278,4 +278,6 @@ impl Object for BoundMethod {
         }
         Some(call_with_receiver(&self.function, &self.receiver, args))
     }
+
+    packs!(receiver, function);
 }

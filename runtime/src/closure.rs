@@ -4,7 +4,7 @@
 use crate::Value;
 use crate::heap::{self, Header};
 use crate::image::FunctionInfo;
-use crate::layout::{class, offset};
+use crate::layout::{class, flag, offset};
 use crate::program::program;
 
 #[repr(C)]
@@ -33,6 +33,13 @@ impl Closure {
             cells.iter().enumerate().for_each(|(at, cell)| slots.add(at).write(cell.clone()));
             Value::adopting(object)
         }
+    }
+
+    /// The one closure of a function that captures nothing, which lasts as long as the program.
+    pub(crate) fn constant(function: u32) -> Value {
+        let closure = Closure::new(function, &[]);
+        closure.header().into_iter().for_each(|header| header.set_flag(flag::CONSTANT));
+        closure
     }
 
     /// The function's number in the program.

@@ -9,7 +9,7 @@ use std::sync::{Mutex, TryLockError};
 
 use crate::error::Cause;
 use crate::threads::lock;
-use crate::{Error, Result, Value, decimal, program_local, run, text};
+use crate::{Error, Result, Value, decimal, fork, program_local, run, text};
 
 const BUFFER_BYTES: usize = 1 << 15;
 /// What a shell reports for a command whose reader has gone.
@@ -41,19 +41,27 @@ impl Output {
 
     fn write(&mut self, data: &[u8]) -> io::Result<()> {
         if self.buffer.len() + data.len() > BUFFER_BYTES {
-            self.flush()?;
-            if data.len() > BUFFER_BYTES {
-                return self.file.write_all(data);
+            // A line that is not finished stays if it can, so that another worker's does not come into it.
+            let lines = memchr::memrchr(b'\n', &self.buffer).map_or(0, |at| at + 1);
+            if self.buffer.len() - lines + data.len() > BUFFER_BYTES {
+                return self.send(self.buffer.len(), data);
             }
+            self.send(lines, &[])?;
         }
         self.buffer.extend_from_slice(data);
         if self.is_terminal && data.contains(&b'\n') { self.flush() } else { Ok(()) }
     }
 
-    /// What cannot be written is dropped, so that one failure is reported once.
     fn flush(&mut self) -> io::Result<()> {
-        let written = self.file.write_all(&self.buffer);
-        self.buffer.clear();
+        if self.buffer.is_empty() { Ok(()) } else { self.send(self.buffer.len(), &[]) }
+    }
+
+    /// Writes `count` bytes of the buffer, then `more`. What cannot be written is dropped, so that one failure is
+    /// reported once.
+    fn send(&mut self, count: usize, more: &[u8]) -> io::Result<()> {
+        let Output { file, buffer, .. } = self;
+        let written = fork::taking_turns(|| file.write_all(&buffer[..count]).and_then(|()| file.write_all(more)));
+        buffer.drain(..if written.is_ok() { count } else { buffer.len() });
         written
     }
 }
@@ -91,7 +99,7 @@ pub fn flush() -> Result<()> {
 /// Writes to standard error.
 pub fn write_error(data: &[u8]) -> Result<()> {
     flush()?;
-    io::stderr().write_all(data).map_err(failure)
+    fork::taking_turns(|| io::stderr().write_all(data)).map_err(failure)
 }
 
 pub fn print_result(value: &Value) -> Result<()> {

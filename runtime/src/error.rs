@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::portable;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// A class of exception that the runtime or the library defines.
@@ -39,6 +41,10 @@ struct Raised {
     /// Innermost first.
     sites: Vec<u32>,
 }
+
+portable! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
+portable! { struct Raised { cause, message, sites } }
+portable! { struct Error { 0 } }
 
 impl Error {
     #[cold]

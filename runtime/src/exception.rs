@@ -4,8 +4,9 @@ use std::ptr;
 
 use crate::cell::RefCell;
 use crate::error::{Cause, ExceptionClass, KEY_ERROR, RUNTIME_ERROR};
+use crate::transfer::{Packer, Rebuild};
 use crate::{
-    Args, Error, Name, Object, Result, Tuple, Value, attribute, call, compare, program_local, run, structs, text,
+    Args, Error, Name, Object, Result, Tuple, Value, attribute, call, compare, packs, program_local, run, structs, text,
 };
 
 program_local! {
@@ -65,6 +66,11 @@ impl Object for &'static ExceptionClass {
             "__name__" | "__qualname__" => Ok(self.name.into()),
             _ => Err(Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name))),
         })
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(self);
+        Some(|from| Ok(class_value(from.take())))
     }
 }
 
@@ -136,6 +142,8 @@ impl Object for Exception {
     fn attribute_names(&self) -> Vec<String> {
         self.assigned.borrow().iter().map(|(name, _)| name.to_string()).chain(["args".into()]).collect()
     }
+
+    packs!(class, args, quotes_argument, assigned);
 }
 
 /// `raise value`.

@@ -20,6 +20,8 @@ pub struct Image {
     pub checks: Vec<Check>,
     pub declarations: Vec<Declaration>,
     pub global_count: u32,
+    /// One for each function, if a file is in process mode. `None` for one that changes the state of the program.
+    pub conduct: Vec<Option<Conduct>>,
 }
 
 impl Image {
@@ -85,6 +87,20 @@ impl FunctionInfo {
     pub fn direct_arity(&self) -> u32 {
         self.params.len() as u32 | if self.variadic { Self::VARIADIC } else { 0 }
     }
+}
+
+/// What the code of a function names, and what it may change of the values that it comes by.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Conduct {
+    pub globals: Vec<u32>,
+    pub functions: Vec<u32>,
+    pub classes: Vec<u32>,
+    pub variants: Vec<u32>,
+    /// Those that are builtins, or members of the library.
+    pub constants: Vec<u32>,
+    /// Lists, dicts, sets, instances and modules.
+    pub writes_containers: bool,
+    pub writes_cells: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

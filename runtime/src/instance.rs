@@ -87,6 +87,13 @@ impl Instance {
         self.header.set_flag(flag::FROZEN);
     }
 
+    /// For the writer.
+    pub(crate) fn thaw(&self) {
+        if self.is_frozen() {
+            self.header.flip_flag(flag::FROZEN);
+        }
+    }
+
     pub fn to_value(&self) -> Value {
         Value::retaining(&self.header)
     }

@@ -6,7 +6,7 @@ use crate::dict::{self, Dict};
 use crate::index::{self, Sequence};
 use crate::range::Range;
 use crate::set::Set;
-use crate::{Error, Items, Object, Result, Tuple, Value, heap, number, text};
+use crate::{Error, Items, Object, Result, Tuple, Value, heap, number, packs, text};
 
 /// The position of a cursor that has ended, and stays so even if its list grows.
 const ENDED: usize = usize::MAX;
@@ -67,6 +67,8 @@ impl Object for Cursor {
     fn next_item(&self) -> Result<Option<Value>> {
         self.next()
     }
+
+    packs!(source, position);
 }
 
 /// Reads a sequence from its end.

@@ -78,6 +78,10 @@ pub mod flag {
     pub const INDEXED: u8 = 2;
     /// Set only while the cycle collector runs.
     pub const REACHABLE: u8 = 4;
+    /// How many forks deep the process was that made an [`crate::Object`], as far as these bits can count.
+    pub const GENERATION: u8 = 0b1110_0000;
+    /// A closure, which has no generation, that is a constant of the program.
+    pub const CONSTANT: u8 = 0b0010_0000;
 }
 
 /// Byte offsets within objects.

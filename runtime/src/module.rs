@@ -7,7 +7,10 @@ use crate::error::MODULE_NOT_FOUND_ERROR;
 use crate::image::ModuleInfo;
 use crate::namespace::{self, Kind, Namespace};
 use crate::program::program;
-use crate::{Args, Builtin, Closure, Error, Name, Result, Value, call, dict, iter, program_local, run, text, threads};
+use crate::{
+    Args, Builtin, Closure, Error, Name, Result, Value, call, dict, fork, iter, portable, program_local, run, text,
+    threads,
+};
 
 /// A module of the standard library. Each is a static exported as `catnip_module_NAME`, with `_` for
 /// `.`, so that an executable links only those that it imports. [`library_module!`] declares one.
@@ -53,9 +56,20 @@ macro_rules! library_module {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key {
+pub(crate) enum Key {
     File(u32),
     Library(Name),
+}
+
+portable! { enum Key { File(module), Library(name) } }
+
+impl Key {
+    pub(crate) fn import(self) -> Result<Value> {
+        match self {
+            Key::File(module) => import_file(module),
+            Key::Library(name) => import_library(name),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -94,6 +108,26 @@ fn load_once(key: Key, name: &str, load: impl FnOnce() -> Result<Value>) -> Resu
         Err(_) => states.remove(&key),
     });
     loaded
+}
+
+/// The modules whose namespaces pass `test`.
+fn loaded(test: impl Fn(&Value) -> bool) -> Vec<Key> {
+    let passes = |state: &State| matches!(state, State::Loaded(namespace) if test(namespace));
+    STATES.with_borrow(|states| states.iter().filter(|(_, state)| passes(state)).map(|(&key, _)| key).collect())
+}
+
+/// How to import the module whose namespace this is.
+pub(crate) fn key_of(namespace: &Namespace) -> Option<Key> {
+    loaded(|value| value.downcast().is_some_and(|own| std::ptr::eq(own, namespace))).pop()
+}
+
+/// The files that have run in this process worker, and not in its parent.
+pub(crate) fn files_imported_since_fork() -> Vec<u32> {
+    let keys = loaded(|namespace| fork::depth() > 0 && !fork::is_inherited(namespace)).into_iter();
+    let mut files: Vec<_> =
+        keys.filter_map(|key| if let Key::File(module) = key { Some(module) } else { None }).collect();
+    files.sort_unstable();
+    files
 }
 
 fn info(module: u32) -> &'static ModuleInfo {

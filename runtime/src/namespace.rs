@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use crate::cell::RefCell;
-use crate::{Builtin, Error, Name, Object, Result, Value};
+use crate::transfer::{self, Packer, Rebuild};
+use crate::{Builtin, Error, Name, Object, Result, Value, module, portable};
 
 /// How many names the printed form of a module lists.
 const SHOWN_MEMBERS: usize = 10;
@@ -17,6 +18,8 @@ pub enum Kind {
     /// Read-only too, and shown with the names of its members.
     Constants,
 }
+
+portable! { enum Kind { Module, Open, ReadOnly, Constants } }
 
 pub struct Namespace {
     kind: Kind,
@@ -123,5 +126,18 @@ impl Object for Namespace {
         let mut names: Vec<_> = self.members.borrow().keys().map(|name| name.text().to_owned()).collect();
         names.sort_unstable();
         names
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        if let Some(key) = module::key_of(self) {
+            to.put(&key);
+            return Some(|from| from.take::<module::Key>().import());
+        }
+        let contents = to.put(&self.kind).put(&self.name).contents(|this, from| {
+            transfer::rebuilt::<Namespace>(this).members.borrow_mut().extend(from.take::<Vec<(Name, Value)>>());
+            Ok(())
+        });
+        contents.put(&Vec::from_iter(self.members.borrow().clone()));
+        Some(|from| Ok(Namespace::value(from.take(), &from.take::<String>(), [])))
     }
 }

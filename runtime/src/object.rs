@@ -8,7 +8,8 @@ use std::fmt::Write;
 use crate::heap::{self, Header};
 use crate::layout::{class, offset};
 use crate::operator::{BinaryOp, CompareOp, UnaryOp};
-use crate::{Args, Builtin, Name, Result, Value};
+use crate::transfer::{Packer, Rebuild};
+use crate::{Args, Builtin, Name, Result, Value, fork};
 
 /// A kind of value that generated code reaches only through the runtime.
 ///
@@ -145,6 +146,12 @@ pub trait Object: Any {
     fn attribute_names(&self) -> Vec<String> {
         Vec::new()
     }
+
+    /// Puts what the object is made of, for a process worker to return it. If it declines, one that the worker's
+    /// parent has too comes back as itself, and an iterator as its items; any other is a `TypeError`.
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        None
+    }
 }
 
 /// The cell holds a pointer to its own payload, which carries the payload's methods.
@@ -165,6 +172,7 @@ impl Value {
         let object = heap::allocate(T::class(), (PAYLOAD as usize + size_of::<T>()).div_ceil(size_of::<u64>()));
         // SAFETY: the cell has room for the pointer and the payload, which complete the object.
         unsafe {
+            (*object).flip_flag(fork::generation());
             let payload = (*object).at::<T>(PAYLOAD);
             payload.write(contents);
             (*object).at::<*mut dyn Object>(offset::FIELDS).write(payload);

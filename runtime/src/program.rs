@@ -33,6 +33,8 @@ pub struct Program {
     /// `sys.argv`.
     pub arguments: Vec<String>,
     pub invoke: Invoke,
+    /// The value of a global, which may be unset.
+    pub global: fn(u32) -> Value,
     /// The address of each function's machine code; none on the VM.
     pub entries: &'static [usize],
 }
@@ -134,7 +136,7 @@ impl Constant {
             Constant::Bytes(data) => bytes::from_slice(data),
             Constant::Decimal(digits) => decimal::from_literal(digits),
             Constant::Imaginary(bits) => complex::imaginary(f64::from_bits(*bits)),
-            Constant::Function(function) => Closure::new(*function, &[]),
+            Constant::Function(function) => Closure::constant(*function),
             Constant::Builtin { name, module } => (program().library.global)(name.text(), *module).unwrap_or_default(),
             &Constant::Member { module, name } => crate::module::import_library(module)
                 .and_then(|namespace| crate::module::import_name(name, &namespace))
@@ -149,6 +151,14 @@ pub fn install_empty(library: &'static Library) {
     extern "C" fn no_code(_: *const crate::context::Context, _: u64, _: *const u64) -> u64 {
         unreachable!("an empty program has no closure")
     }
-    Program { image: Image::default(), library, modules: vec![], arguments: vec![], invoke: no_code, entries: &[] }
-        .install();
+    Program {
+        image: Image::default(),
+        library,
+        modules: vec![],
+        arguments: vec![],
+        invoke: no_code,
+        global: |_| Value::UNSET,
+        entries: &[],
+    }
+    .install();
 }

@@ -5,7 +5,7 @@ use dashu_int::IBig;
 use crate::cell::{Cell, RefCell};
 use crate::layout::class;
 use crate::slice::{self, Slice};
-use crate::{Error, Name, Object, Result, Tuple, Value, hash, index, iter, number, text};
+use crate::{Error, Name, Object, Result, Tuple, Value, hash, index, iter, number, packs, portable, text};
 
 pub struct Range {
     /// The start, the stop and the step: three integers, of which the last is not zero.
@@ -19,6 +19,8 @@ pub struct Steps {
     step: i64,
     remaining: u64,
 }
+
+portable! { struct Steps { next, step, remaining } }
 
 impl Steps {
     pub fn remaining(&self) -> u64 {
@@ -174,6 +176,8 @@ impl Object for Range {
     fn attribute_names(&self) -> Vec<String> {
         slice::BOUND_NAMES.map(String::from).into()
     }
+
+    packs!(bounds);
 }
 
 struct RangeIterator(Cell<Steps>);
@@ -193,6 +197,8 @@ impl Object for RangeIterator {
         self.0.set(steps);
         Ok(item.map(Value::from))
     }
+
+    packs!(0);
 }
 
 struct LongRangeIterator {

@@ -12,7 +12,7 @@ use crate::error::Cause;
 use crate::program::program;
 pub use crate::stack::on_large_stack;
 use crate::threads::lock;
-use crate::{Closure, Result, Value, call, console, heap, program_local, string, traceback};
+use crate::{Closure, Result, Value, call, console, fork, heap, program_local, string, traceback};
 
 /// When it is set, a program that ends with objects still allocated fails.
 pub const LEAK_CHECK_VARIABLE: &str = "CATNIP_LEAK_CHECK";
@@ -105,6 +105,7 @@ fn handle_signals() {
 
 /// Ends the process by a signal whose handler has run, so that a shell sees why it ended.
 pub(crate) fn die_by(signal: i32) -> ! {
+    fork::stop_workers();
     // SAFETY: both calls are allowed anywhere, signal handlers included.
     unsafe {
         libc::raise(signal);

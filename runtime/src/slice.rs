@@ -5,7 +5,7 @@ use std::ops::{Add, Range};
 use dashu_int::IBig;
 
 use crate::operator::CompareOp;
-use crate::{Error, Name, Object, Result, Tuple, Value, View, compare, hash, number, text};
+use crate::{Error, Name, Object, Result, Tuple, Value, View, compare, hash, number, packs, text};
 
 pub struct Slice {
     /// The start, the stop and the step, which may be any values until the slice is used.
@@ -149,6 +149,8 @@ impl Object for Slice {
     fn attribute_names(&self) -> Vec<String> {
         BOUND_NAMES.map(String::from).into()
     }
+
+    packs!(bounds);
 }
 
 #[cfg(test)]

@@ -124,6 +124,12 @@ impl Value {
         self.header().into_iter().for_each(Header::claim);
     }
 
+    /// Whether at most one reference besides this one leads to its object. Only the writer can tell.
+    #[inline]
+    pub(crate) fn has_one_other_holder(&self) -> bool {
+        self.header().is_some_and(|header| header.count.get() <= 2)
+    }
+
     /// # Safety
     /// Every class in `classes` is that of objects laid out as `T` from `offset` on.
     #[inline(always)]

@@ -3,6 +3,7 @@
 
 use std::ffi::{CStr, c_char, c_int};
 use std::slice;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use catnipc_runtime::image::Image;
 use catnipc_runtime::program::{Executable, Program};
@@ -12,6 +13,14 @@ use crate::parts::linked;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+static GLOBALS: AtomicPtr<Value> = AtomicPtr::new(std::ptr::null_mut());
+
+fn global(number: u32) -> Value {
+    assert!(number < catnipc_runtime::program::program().image.global_count);
+    // SAFETY: `catnip_main` stored the table, which has that many values, before it installed the program.
+    unsafe { (*GLOBALS.load(Ordering::Relaxed).add(number as usize)).clone() }
+}
 
 /// What the generated `main` calls.
 ///
@@ -26,11 +35,13 @@ unsafe extern "C" fn catnip_main(argc: c_int, argv: *const *const c_char, execut
         let image = image.expect("the compiler embeds the runtime that reads its images");
         let (constants, globals) = (image.constants.len(), image.global_count as usize);
         let words = slice::from_raw_parts(argv, argc as usize).iter();
+        GLOBALS.store(executable.globals, Ordering::Relaxed);
         Program {
             library: linked::library(slice::from_raw_parts(executable.parts.cast(), executable.part_count)),
             modules: slice::from_raw_parts(executable.modules, executable.module_count).to_vec(),
             arguments: words.map(|&word| CStr::from_ptr(word).to_string_lossy().into_owned()).collect(),
             invoke: executable.invoke,
+            global,
             entries: slice::from_raw_parts(executable.entries, image.functions.len()),
             image,
         }

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use catnipc_runtime::operator::BinaryOp;
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, exception, text};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, exception, packs, text};
 
 /// The constructor of a type, from one row of `builtins!`.
 macro_rules! constructor {
@@ -125,6 +125,8 @@ impl Object for &'static TypeObject {
         let functions = self.lineage().flat_map(|owner| owner.statics.iter().chain(owner.methods));
         functions.map(|function| function.name.to_owned()).collect()
     }
+
+    packs!(self);
 }
 
 /// `int | str`, as `isinstance` takes it. Its members are types, exception classes or `None`.
@@ -166,6 +168,8 @@ impl Object for TypeUnion {
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
         TypeUnion::join(op, left, right)
     }
+
+    packs!(0);
 }
 
 /// A method read from its type, which takes its receiver as an argument.
@@ -199,4 +203,6 @@ impl Object for UnboundMethod {
             None => Err(Error::type_error(format!("unbound method {owner}.{method}() needs an argument"))),
         })
     }
+
+    packs!(owner, method);
 }

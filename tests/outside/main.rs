@@ -3,6 +3,7 @@
 mod examples;
 mod files;
 mod http;
+mod workers;
 
 use std::process::{Command, Output};
 

@@ -68,6 +68,16 @@ impl Loaded {
     }
 }
 
+pub(super) fn global(number: u32) -> Value {
+    let loaded = LOADED.get().expect("the VM is loaded before the program starts");
+    let is_sought = |it: &Static| matches!(it, Static::Global(global) if global.as_u32() == number);
+    loaded.code.statics.iter().rev().position(is_sought).map_or(Value::UNSET, |at| {
+        let value = loaded.statics[at].take();
+        loaded.statics[at].set(value.clone());
+        value
+    })
+}
+
 /// # Safety
 /// The contract of [`catnipc_runtime::program::Invoke`].
 pub(super) unsafe extern "C" fn invoke(_: *const Context, closure: u64, arguments: *const u64) -> u64 {

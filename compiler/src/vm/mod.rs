@@ -48,6 +48,7 @@ fn install(image: Image, arguments: Vec<String>) {
         modules: catnipc_stdlib::modules::ALL.to_vec(),
         arguments,
         invoke: frames::invoke,
+        global: frames::global,
         entries: &[],
     }
     .install();

@@ -4,6 +4,7 @@ use super::{Data, collect, sequence, to_byte};
 use crate::cell::RefCell;
 use crate::index::{self, Selection};
 use crate::slice::Slice;
+use crate::transfer::{Packer, Rebuild};
 use crate::{Error, Object, Result, Value, iter, number, text};
 
 const OUT_OF_RANGE: &str = "bytearray index out of range";
@@ -96,5 +97,10 @@ impl Object for ByteArray {
 
     fn hash(&self) -> Option<Result<i64>> {
         Some(Err(Error::type_error("unhashable type: 'bytearray'")))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put_bytes(&self.0.borrow());
+        Some(|from| Ok(ByteArray::of(from.take_bytes().to_vec())))
     }
 }

@@ -13,6 +13,7 @@ pub use array::ByteArray;
 use crate::cell::Ref;
 use crate::layout::class;
 use crate::number::Integer;
+use crate::transfer::{Packer, Rebuild};
 use crate::{Error, FromValue, Object, Place, Result, Value, iter, number, text};
 
 pub struct Bytes(Box<[u8]>);
@@ -142,5 +143,10 @@ impl Object for Bytes {
 
     fn hash(&self) -> Option<Result<i64>> {
         Some(Ok((FixedState::default().hash_one(&self.0) >> 1) as i64))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put_bytes(&self.0);
+        Some(|from| Ok(from_slice(from.take_bytes())))
     }
 }

@@ -5,7 +5,7 @@ mod text;
 use crate::format::Spec;
 use crate::number::Real;
 use crate::operator::{BinaryOp, UnaryOp};
-use crate::{Builtin, Error, Name, Object, Result, Value, arith, builtins, compare, hash};
+use crate::{Builtin, Error, Name, Object, Result, Value, arith, builtins, compare, hash, packs};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Complex {
@@ -196,4 +196,6 @@ impl Object for Complex {
     fn attribute_names(&self) -> Vec<String> {
         vec!["imag".into(), "real".into()]
     }
+
+    packs!(real, imag);
 }

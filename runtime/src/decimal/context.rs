@@ -8,7 +8,7 @@ use dashu_int::UBig;
 use super::{Decimal, Kind, power_of_ten, shifted};
 use crate::cell::RefCell;
 use crate::error::{ARITHMETIC_ERROR, ExceptionClass, ZERO_DIVISION_ERROR};
-use crate::{Error, Result, program_local};
+use crate::{Error, Result, portable, program_local};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
@@ -21,6 +21,8 @@ pub enum Rounding {
     HalfEven,
     ZeroFiveUp,
 }
+
+portable! { enum Rounding { Ceiling, Floor, Up, Down, HalfUp, HalfDown, HalfEven, ZeroFiveUp } }
 
 impl Rounding {
     pub const NAMES: [(&str, Rounding); 8] = [
@@ -101,6 +103,8 @@ pub struct Context {
     /// The greatest adjusted exponent; its opposite is the least that a normal number has.
     pub max_exponent: i64,
 }
+
+portable! { struct Context { precision, rounding, max_exponent } }
 
 program_local! {
     static CURRENT: RefCell<Context> = RefCell::new(Context::DEFAULT);

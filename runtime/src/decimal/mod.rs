@@ -12,6 +12,7 @@ mod order;
 mod power;
 mod text;
 
+use crate::portable;
 pub use context::{Context, Rounding, SIGNAL_CLASSES, Signal};
 use dashu_int::{IBig, UBig};
 pub use object::{from_literal, is_decimal, operand, round, to_f64, truncate};
@@ -23,6 +24,8 @@ pub enum Kind {
     SignalingNan,
     QuietNan,
 }
+
+portable! { enum Kind { Finite, Infinite, SignalingNan, QuietNan } }
 
 /// `coefficient * 10 ** exponent`, with a sign. The coefficient of a NaN is its payload.
 ///

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::{Context, Decimal, Kind, Rounding, Signal};
 use crate::complex::Complex;
 use crate::operator::{BinaryOp, CompareOp, UnaryOp};
-use crate::{Error, Name, Object, Result, Value, number};
+use crate::{Error, Name, Object, Result, Value, number, packs};
 
 impl From<Decimal> for Value {
     fn from(x: Decimal) -> Value {
@@ -136,4 +136,6 @@ impl Object for Decimal {
     fn attribute_names(&self) -> Vec<String> {
         vec!["imag".into(), "real".into()]
     }
+
+    packs!(kind, negative, coefficient, exponent);
 }

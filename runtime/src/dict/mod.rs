@@ -9,6 +9,7 @@ pub use view::{DictView, Part};
 use crate::cell::RefCell;
 use crate::layout::class;
 use crate::operator::BinaryOp;
+use crate::transfer::{self, Packer, Rebuild};
 use crate::{Error, Object, Result, Value, call, compare, context, iter, key, text};
 
 #[derive(Clone, Default)]
@@ -323,6 +324,15 @@ impl Object for Dict {
 
     fn iterate(&self, this: &Value) -> Option<Result<Value>> {
         Some(Ok(view::iterator(this, Part::Keys, false)))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        let contents = to.contents(|this, from| {
+            let (dict, mut parts) = (transfer::rebuilt::<Dict>(this), from.rest());
+            std::iter::from_fn(|| parts.next().zip(parts.next())).try_for_each(|(key, value)| dict.insert(&key, value))
+        });
+        self.iter().for_each(|pair| _ = contents.put(&pair));
+        Some(|_| Ok(new()))
     }
 }
 

@@ -4,7 +4,7 @@ use super::{Dict, known_dict, unhashable};
 use crate::cell::Cell;
 use crate::operator::{BinaryOp, CompareOp};
 use crate::set::{self, Set};
-use crate::{Error, Object, Result, Tuple, Value, compare, context, index, iter, text};
+use crate::{Error, Object, Result, Tuple, Value, compare, context, index, iter, packs, portable, text};
 
 /// What a view shows of each pair.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,6 +13,8 @@ pub enum Part {
     Values,
     Items,
 }
+
+portable! { enum Part { Keys, Values, Items } }
 
 pub struct DictView {
     pub(super) dict: Value,
@@ -164,6 +166,8 @@ impl Object for DictView {
     fn iterate(&self, _: &Value) -> Option<Result<Value>> {
         Some(Ok(self.items()))
     }
+
+    packs!(dict, part, is_ordered);
 }
 
 struct DictIterator {

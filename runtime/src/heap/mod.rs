@@ -134,8 +134,13 @@ impl Header {
     }
 
     #[inline]
+    pub(crate) fn flags(&self) -> u8 {
+        self.flags.load(Ordering::Relaxed)
+    }
+
+    #[inline]
     pub(crate) fn has_flag(&self, flag: u8) -> bool {
-        self.flags.load(Ordering::Relaxed) & flag != 0
+        self.flags() & flag != 0
     }
 
     #[inline]
@@ -147,7 +152,7 @@ impl Header {
 
     /// For an own object, where it is cheaper than [`Header::set_flag`].
     #[inline]
-    fn flip_flag(&self, flag: u8) {
+    pub(crate) fn flip_flag(&self, flag: u8) {
         self.flags.store(self.flags.load(Ordering::Relaxed) ^ flag, Ordering::Relaxed);
     }
 }

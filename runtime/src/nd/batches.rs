@@ -5,10 +5,9 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::fork::MAX_WORKERS;
 use crate::image::RunSettings;
 
-/// Whatever `nd_workers` says. Workers that wait on I/O may well outnumber the CPUs.
-const MAX_WORKERS: usize = 256;
 const BATCHES_PER_WORKER: usize = 4;
 
 /// The division of a number of items into batches.
@@ -33,10 +32,18 @@ fn available_cpus() -> usize {
     *CPUS.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get))
 }
 
+fn chosen(setting: u32) -> Option<usize> {
+    (setting != 0).then_some(setting as usize)
+}
+
 impl Batches {
+    /// However many items there are. Workers that wait on I/O may well outnumber the CPUs.
+    pub fn allowed_workers(settings: &RunSettings) -> usize {
+        chosen(settings.nd_workers).unwrap_or_else(available_cpus).min(MAX_WORKERS)
+    }
+
     pub fn new(settings: &RunSettings, items: usize) -> Batches {
-        let chosen = |setting: u32| (setting != 0).then_some(setting as usize);
-        let workers = chosen(settings.nd_workers).unwrap_or_else(available_cpus).min(MAX_WORKERS);
+        let workers = Batches::allowed_workers(settings);
         let size = chosen(settings.nd_batch_size).unwrap_or(items.div_ceil(workers * BATCHES_PER_WORKER).max(1));
         Batches { items, size, workers: workers.min(items.div_ceil(size)).max(1) }
     }

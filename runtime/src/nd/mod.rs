@@ -14,7 +14,8 @@ use crate::cell::Cell;
 use crate::image::RunSettings;
 use crate::memo::{Key, Table};
 use crate::program::program;
-use crate::{Args, Error, Items, Object, Result, Tuple, Value, broadcast, call, iter};
+use crate::transfer::{Packer, Rebuild};
+use crate::{Args, Error, Items, Object, Result, Tuple, Value, broadcast, call, iter, packs};
 
 /// How many calls of `again` may be nested in one recursion.
 const MAX_DEPTH: u32 = 300;
@@ -169,6 +170,8 @@ impl Object for Recursion {
                 .and_then(|seed| start(self.module, seed, &self.function, None)),
         )
     }
+
+    packs!(module, function);
 }
 
 /// The second argument of the function of one recursion.
@@ -229,5 +232,13 @@ impl Object for Again {
 
     fn call(&self, this: &Value, args: Args) -> Option<Result<Value>> {
         Some(only_argument("the recursion of ~~", args).and_then(|value| self.remember_or_step(this, value)))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.function).put(&self.depth).put(&self.memo.is_some());
+        Some(|from| {
+            let (function, depth, memoizes) = (from.take(), from.take(), from.take::<bool>());
+            Ok(Value::object(Again { function, depth, memo: memoizes.then(Table::default), common: None }))
+        })
     }
 }

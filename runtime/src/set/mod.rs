@@ -11,6 +11,7 @@ use table::{Probe, Search, Slot, Table};
 use crate::cell::{Cell, RefCell};
 use crate::layout::class;
 use crate::operator::{BinaryOp, CompareOp};
+use crate::transfer::{self, Packer, Rebuild};
 use crate::{Error, Object, Result, Value, compare, context, dict, heap, key, text};
 
 pub struct Set {
@@ -153,6 +154,17 @@ impl Set {
         self.slots().map(|slot| slot.key)
     }
 
+    /// Fills an empty set from the slots of another process. They keep their order, unless a hash is another here.
+    fn fill(&self, slots: Vec<Slot>) -> Result<()> {
+        let mut used = slots.iter().filter(|slot| !slot.key.is_unset());
+        self.hash.set(None);
+        if used.clone().all(|slot| key::hash(&slot.key).is_ok_and(|hash| hash == slot.hash)) {
+            self.table.replace(Table::of_slots(slots));
+            return Ok(());
+        }
+        used.try_for_each(|slot| self.add(&slot.key))
+    }
+
     /// Python's hash of a frozen set, which does not depend on the order of the items.
     fn hash_of_items(&self) -> i64 {
         if let Some(known) = self.hash.peek() {
@@ -251,6 +263,12 @@ impl Object for Set {
     fn iterate(&self, this: &Value) -> Option<Result<Value>> {
         let size = Cell::new(Some(self.len()));
         Some(Ok(Value::object(SetIterator { set: this.clone(), size, position: Cell::new(0) })))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        let contents = to.put(&self.frozen).contents(|this, from| transfer::rebuilt::<Set>(this).fill(from.take()));
+        contents.put(&self.table.borrow().slots().to_vec());
+        Some(|from| Ok(Set::new(from.take()).into()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The storage of a set. It probes and grows as CPython's does, so that a set of numbers is printed
 //! in the order that programs written for the reference show. Nothing here runs user code.
 
-use crate::{Value, heap, key};
+use crate::{Value, heap, key, portable};
 
 const MIN_SLOTS: usize = 8;
 /// How many neighbours of a slot are tried before the search jumps.
@@ -14,6 +14,8 @@ pub(super) struct Slot {
     pub(super) key: Value,
     pub(super) hash: i64,
 }
+
+portable! { struct Slot { key, hash } }
 
 const EMPTY: Slot = Slot { key: Value::UNSET, hash: 0 };
 const VACATED: Slot = Slot { key: Value::UNSET, hash: -1 };
@@ -65,6 +67,14 @@ pub(super) enum Probe {
 }
 
 impl Table {
+    /// The table that had these slots.
+    pub(super) fn of_slots(slots: Vec<Slot>) -> Table {
+        let len = slots.iter().filter(|slot| !slot.key.is_unset()).count();
+        let vacated = slots.iter().filter(|slot| slot.key.is_unset() && slot.hash == VACATED.hash).count();
+        heap::note_growth(size_of_val(&*slots));
+        Table { slots, len, filled: len + vacated, finger: 0 }
+    }
+
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
         self.len

@@ -3,7 +3,9 @@
 use foldhash::HashMap;
 
 use crate::cell::RefCell;
+use crate::image::Declaration;
 use crate::layout::class;
+use crate::program::program;
 use crate::{Name, Value, program_local, run};
 
 /// The latest run of a trait's declaration.
@@ -93,4 +95,16 @@ pub(crate) fn named(module: u32, name: Name) -> Option<u32> {
 
 pub(super) fn add_name(module: u32, name: Name, declaration: u32) {
     write(|registry| registry.named.insert((module, name), declaration));
+}
+
+/// Lets annotations find a declaration that has run only in a process worker.
+pub(super) fn adopt_name(declaration: &Declaration) {
+    let id = program().image.declarations.iter().position(|each| std::ptr::eq(each, declaration));
+    if let (Some(id), None) = (id, named(declaration.module, declaration.name)) {
+        add_name(declaration.module, declaration.name, id as u32);
+    }
+}
+
+pub(crate) fn has_variant(id: u32) -> bool {
+    read(|registry| registry.variants.get(id as usize).map(|variant| !variant.owner.is_none())).unwrap_or(false)
 }

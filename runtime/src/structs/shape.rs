@@ -4,8 +4,9 @@
 
 use std::sync::Arc;
 
-use crate::Name;
 use crate::image::{Declaration, FieldInfo, Payload};
+use crate::transfer::{Packer, Unpacker};
+use crate::{Name, portable};
 
 /// The members of one struct type.
 ///
@@ -48,6 +49,10 @@ struct Layer {
     declaration: u32,
     methods: Vec<Method>,
 }
+
+portable! { struct Field { name, check, has_default, declaration, index } }
+portable! { struct Method { name, declaration, index, is_static, is_abstract, depth } }
+portable! { struct Layer { declaration, methods } }
 
 /// Why a declaration cannot run.
 #[derive(Clone, Debug, PartialEq)]
@@ -101,6 +106,16 @@ impl Shape {
         };
         let methods = declared_methods(declarations, id);
         Shape { fields, layers: vec![Arc::new(Layer { declaration: id, methods: methods.clone() })], methods }
+    }
+
+    pub(super) fn pack(&self, to: &mut Packer) {
+        to.put(&self.fields).put::<Layer>(&self.layers[0]).put(&self.methods);
+    }
+
+    /// What [`Shape::pack`] put. `ancestors` are the shapes of the rest of the resolution order.
+    pub(super) fn unpack<'a>(from: &mut Unpacker, ancestors: impl Iterator<Item = &'a Shape>) -> Shape {
+        let (fields, own, methods) = (from.take(), Arc::new(from.take()), from.take());
+        Shape { fields, layers: [own].into_iter().chain(ancestors.map(|it| it.layers[0].clone())).collect(), methods }
     }
 
     #[inline]

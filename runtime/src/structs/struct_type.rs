@@ -7,9 +7,11 @@ use foldhash::HashMap;
 use super::operators::Overloads;
 use super::shape::Method;
 use super::{Shape, registry};
+use crate::call::Arguments;
 use crate::image::Declaration;
 use crate::layout::class;
-use crate::{Args, Error, Instance, Name, Object, Result, Typed, Value, annotation};
+use crate::transfer::{Packer, Rebuild};
+use crate::{Args, Error, Instance, Name, Object, Result, Typed, Value, annotation, module};
 
 pub struct StructType {
     pub name: Name,
@@ -53,14 +55,18 @@ pub(super) struct Parts {
     pub caught_as: Arc<[&'static str]>,
 }
 
+#[inline(always)]
+pub(crate) fn type_of(instance: &Instance) -> Value {
+    match instance.typed() {
+        Typed::ByClass(class) => registry::type_of_class(class.into()),
+        Typed::ByValue(value) => value.clone(),
+    }
+}
+
 /// Lends the type of `instance` to `work`.
 #[inline(always)]
 pub fn with_type<T>(instance: &Instance, work: impl FnOnce(&StructType) -> T) -> T {
-    let struct_type = match instance.typed() {
-        Typed::ByClass(class) => registry::type_of_class(class.into()),
-        Typed::ByValue(value) => value.clone(),
-    };
-    work(StructType::of(&struct_type))
+    work(StructType::of(&type_of(instance)))
 }
 
 impl StructType {
@@ -98,6 +104,15 @@ impl StructType {
     #[inline(always)]
     pub(super) fn of(value: &Value) -> &StructType {
         value.downcast().expect("the type of an instance, and each of its ancestors, is a struct type")
+    }
+
+    /// An instance of the struct type `this` whose fields are all `None`, with no check and no `init`.
+    pub(crate) fn empty_instance(this: &Value, is_frozen: bool) -> Value {
+        let kind = StructType::of(this);
+        let fields = Arguments::from_elem(Value::NONE, kind.shape.fields.len());
+        let instance = Instance::new(kind.class.map_or(Typed::ByValue(this), Typed::ByClass), &fields);
+        instance.as_instance().filter(|_| is_frozen).into_iter().for_each(Instance::freeze);
+        instance
     }
 
     fn function_of(&self, method: Method) -> &Value {
@@ -174,5 +189,34 @@ impl Object for StructType {
     fn attribute_names(&self) -> Vec<String> {
         let statics = self.shape.methods().iter().filter_map(|method| self.shape.static_method(method.name));
         statics.map(|method| method.name.to_string()).collect()
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        // The receiver runs such a file too, and its own run of the declaration is the one that counts.
+        let is_imported = module::files_imported_since_fork().contains(&self.declaration.module);
+        to.put(&self.class).put(&is_imported).put(&self.ancestors);
+        self.shape.pack(to);
+        to.put(&self.name).put(&self.declaration).put(&self.defaults).put(&self.own_functions).put(&self.caught_as);
+        Some(|from| {
+            let (class, is_imported, ancestors): (Option<u16>, bool, Vec<Value>) =
+                (from.take(), from.take(), from.take());
+            let own = class.filter(|_| is_imported).map(|class| registry::type_of_class(class.into()));
+            Ok(own.filter(|own| !own.is_none()).unwrap_or_else(|| {
+                let shape = Shape::unpack(from, ancestors.iter().map(|ancestor| &StructType::of(ancestor).shape));
+                let (name, declaration) = (from.take(), from.take());
+                let (defaults, own_functions, caught_as) = (from.take(), from.take(), from.take());
+                registry::adopt_name(declaration);
+                StructType::create(Parts {
+                    name,
+                    declaration,
+                    class,
+                    shape,
+                    ancestors,
+                    defaults,
+                    own_functions,
+                    caught_as,
+                })
+            }))
+        })
     }
 }

@@ -7,6 +7,7 @@ use super::struct_type::Parts;
 use super::{Shape, StructType};
 use crate::image::{Declaration, DeclarationKind, Payload};
 use crate::program::program;
+use crate::transfer::{Packer, Rebuild};
 use crate::{Error, Name, Object, Result, Value};
 
 pub struct SumType {
@@ -38,9 +39,16 @@ impl SumType {
                 })
             }
         });
-        let owner = Value::object(SumType { declaration, variants: variants.collect(), functions: functions.to_vec() });
+        SumType { declaration, variants: variants.collect(), functions: functions.to_vec() }.register(|_| true)
+    }
+
+    /// The type as a value, which becomes the owner of those of its bare variants that it `claims`.
+    fn register(self, claims: fn(u32) -> bool) -> Value {
+        let (declaration, owner) = (self.declaration, Value::object(self));
         for variant in &declaration.variants {
-            if let Payload::Bare(number) = variant.payload {
+            if let Payload::Bare(number) = variant.payload
+                && claims(number)
+            {
                 let (type_name, name, owner) = (declaration.name, variant.name, owner.clone());
                 registry::add_variant(number, Variant { type_name, name, owner });
             }
@@ -98,5 +106,14 @@ impl Object for SumType {
 
     fn attribute_names(&self) -> Vec<String> {
         self.declaration.variants.iter().map(|variant| variant.name.to_string()).collect()
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.declaration).put(&self.variants).put(&self.functions);
+        Some(|from| {
+            let copy = SumType { declaration: from.take(), variants: from.take(), functions: from.take() };
+            registry::adopt_name(copy.declaration);
+            Ok(copy.register(|variant| !registry::has_variant(variant)))
+        })
     }
 }

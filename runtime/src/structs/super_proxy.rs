@@ -2,7 +2,7 @@
 
 use super::with_type;
 use crate::call::BoundMethod;
-use crate::{Error, Name, Object, Result, Value};
+use crate::{Error, Name, Object, Result, Value, packs};
 
 /// The name under which [`super_method`] gives `super` itself. No method can have it.
 pub const SUPER_ITSELF: &str = "<super>";
@@ -40,4 +40,6 @@ impl Object for Proxy {
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         Some(super_method(name, &self.instance, self.declaration))
     }
+
+    packs!(instance, declaration);
 }

@@ -1,6 +1,7 @@
 //! Files, as `open` gives them: their methods and attributes.
 
 mod open;
+mod source;
 mod stream;
 mod text;
 

@@ -7,6 +7,7 @@ use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Args, Error, Name, Object, OrNone, Result, Value, attribute, program_local, run, text, threads};
 
 use super::File;
+use super::source::Source;
 use super::stream::{BUFFER_BYTES, Standard, Stream};
 use super::text::{Newline, Text};
 
@@ -122,7 +123,8 @@ pub(crate) fn open(
             let path = path_of(file)?;
             let opened = threads::blocking(|| mode.open(&path)).map_err(|error| Error::os(&error, Some(&path)))?;
             let capacity = if mode.writes() && buffering != Some(0) { BUFFER_BYTES } else { 0 };
-            (Stream::share(opened, capacity), path.into())
+            let source = if mode.writes() { Source::new(opened) } else { Source::read_only(opened) };
+            (Stream::share(source, capacity), path.into())
         }
     };
     Ok(Value::object(File { stream, name, mode, mode_name, text }))

@@ -1,13 +1,14 @@
 //! An open file as buffered bytes, which may be read and written in turn.
 
-use std::fs;
 use std::io::{self, BufRead, BufReader, IsTerminal, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::{Arc, Mutex, Weak};
 
 use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::threads::{blocking, lock};
-use catnipc_runtime::{Error, Result, console, program_local};
+use catnipc_runtime::{Error, Result, console, fork, program_local};
+
+use super::source::Source;
 
 pub(super) const BUFFER_BYTES: usize = 1 << 15;
 
@@ -19,7 +20,7 @@ pub(crate) enum Standard {
 }
 
 pub(super) struct Stream {
-    reader: BufReader<fs::File>,
+    reader: BufReader<Source>,
     /// What has been written but not yet sent. It is empty while the reader holds anything.
     pending: Vec<u8>,
     /// How much may be pending.
@@ -34,6 +35,7 @@ program_local! {
     /// The streams that may have something pending when the program ends.
     static WRITERS: Mutex<Vec<Weak<RefCell<Option<Stream>>>>> = {
         console::flush_at_exit(flush_all);
+        fork::flush_with(flush_all);
         Mutex::default()
     };
     /// The failure to flush a file that was dropped, which no call could report.
@@ -52,12 +54,12 @@ fn flush_all() -> Result<()> {
 }
 
 impl Stream {
-    fn new(file: fs::File, capacity: usize, standard: Option<Standard>) -> Stream {
+    fn new(file: Source, capacity: usize, standard: Option<Standard>) -> Stream {
         Stream { reader: BufReader::with_capacity(BUFFER_BYTES, file), pending: Vec::new(), capacity, standard }
     }
 
     /// At most `capacity` bytes wait to be written.
-    pub fn share(file: fs::File, capacity: usize) -> Shared {
+    pub fn share(file: Source, capacity: usize) -> Shared {
         let shared = Arc::new(RefCell::new(Some(Stream::new(file, capacity, None))));
         if capacity > 0 {
             let mut writers = lock(&WRITERS);
@@ -76,7 +78,7 @@ impl Stream {
             Standard::Output => io::stdout().as_fd().try_clone_to_owned(),
             Standard::Error => io::stderr().as_fd().try_clone_to_owned(),
         };
-        Arc::new(RefCell::new(copy.ok().map(|copy| Stream::new(copy.into(), 0, Some(which)))))
+        Arc::new(RefCell::new(copy.ok().map(|copy| Stream::new(Source::new(copy.into()), 0, Some(which)))))
     }
 
     /// The bytes that come next, without taking them; none at the end of the file.
@@ -151,7 +153,7 @@ impl Stream {
         if self.pending.len() + data.len() > self.capacity {
             self.flush()?;
             if data.len() > self.capacity {
-                return Ok(blocking(|| self.reader.get_mut().write_all(data))?);
+                return Ok(blocking(|| self.reader.get_mut().file.write_all(data))?);
             }
         }
         self.pending.extend_from_slice(data);
@@ -166,7 +168,7 @@ impl Stream {
         if self.pending.is_empty() {
             return Ok(());
         }
-        let written = blocking(|| self.reader.get_mut().write_all(&self.pending));
+        let written = blocking(|| self.reader.get_mut().file.write_all(&self.pending));
         self.pending.clear();
         Ok(written?)
     }
@@ -184,7 +186,7 @@ impl Stream {
     pub fn truncate(&mut self, size: u64) -> Result<()> {
         // Seeking forgets what was read in advance, which may be about to go.
         self.seek(SeekFrom::Current(0))?;
-        Ok(self.reader.get_ref().set_len(size)?)
+        Ok(self.reader.get_ref().file.set_len(size)?)
     }
 
     pub fn is_seekable(&mut self) -> bool {
@@ -192,11 +194,11 @@ impl Stream {
     }
 
     pub fn is_terminal(&self) -> bool {
-        self.reader.get_ref().is_terminal()
+        self.reader.get_ref().file.is_terminal()
     }
 
     pub fn descriptor(&self) -> i32 {
-        self.standard.map_or_else(|| self.reader.get_ref().as_raw_fd(), |which| which as i32)
+        self.standard.map_or_else(|| self.reader.get_ref().file.as_raw_fd(), |which| which as i32)
     }
 }
 

@@ -7,6 +7,7 @@ use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::context::check_stack;
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::memo::{Key, Table};
+use catnipc_runtime::transfer::{Packer, Rebuild};
 use catnipc_runtime::{Args, Builtin, Error, Keywords, Object, OrNone, Result, Value, program_local};
 use catnipc_runtime::{builtins, compare, run, structs, text};
 
@@ -121,6 +122,13 @@ impl Object for Cached {
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
         Some(self.recall_or_compute(args))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.function).put(&self.cache.name).put(&self.key_func).put(&self.validator);
+        Some(|from| {
+            cached(from.take(), OrNone(Some(&from.take::<String>().into())), OrNone(from.take()), OrNone(from.take()))
+        })
     }
 }
 

@@ -5,7 +5,9 @@ use catnipc_runtime::builtin::{Passing, Reader};
 use catnipc_runtime::import::{BINDINGS_KEYWORD, RESULT_MEMBER, Scope, Spec, selections};
 use catnipc_runtime::namespace::{Kind, Namespace};
 use catnipc_runtime::program::program;
-use catnipc_runtime::{Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Value, attribute, module};
+use catnipc_runtime::{
+    Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Value, attribute, module, packs,
+};
 
 /// The `import` of one module.
 pub(super) struct Importer {
@@ -78,4 +80,6 @@ impl Object for Importer {
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
         Some(self.import(args))
     }
+
+    packs!(module);
 }

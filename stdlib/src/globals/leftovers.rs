@@ -1,6 +1,6 @@
 //! The builtins that Catnip inherits from Python, and that do little without Python's classes.
 
-use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value};
+use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value, packs};
 use catnipc_runtime::{builtins, bytes, call, compare, index, iter, text};
 
 use crate::type_object::TypeObject;
@@ -77,6 +77,8 @@ impl Object for Marker {
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         (std::ptr::eq(self.kind, &PROPERTY) && name.text() == "fget").then(|| Ok(self.function.clone()))
     }
+
+    packs!(kind, function);
 }
 
 /// A view of all of a bytes or bytearray. A slice of it is a copy.
@@ -133,4 +135,6 @@ impl Object for MemoryView {
         static METHODS: &[Builtin] = builtins![tobytes(view), tolist(view)];
         METHODS
     }
+
+    packs!(0);
 }

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Value};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Value, packs, portable};
 use catnipc_runtime::{attribute, builtins, exception, library_module};
 
 library_module! {
@@ -17,6 +17,8 @@ enum Ending {
     Close,
     Suppress(Vec<Value>),
 }
+
+portable! { enum Ending { Nothing, Close, Suppress(classes) } }
 
 struct Manager {
     entered: Value,
@@ -70,4 +72,6 @@ impl Object for Manager {
         static METHODS: &[Builtin] = builtins![enter as "__enter__"(this), exit as "__exit__"(this, class, rest)];
         METHODS
     }
+
+    packs!(entered, ending);
 }

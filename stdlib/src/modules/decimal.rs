@@ -3,7 +3,9 @@
 use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::decimal::{self, Context, Decimal, Rounding};
 use catnipc_runtime::operator::{BinaryOp, UnaryOp};
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value, program_local};
+use catnipc_runtime::{
+    Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value, packs, program_local,
+};
 use catnipc_runtime::{arith, attribute, builtins, iter, library_module, number, run, text};
 
 use crate::methods::decimal::{METHODS as DECIMAL_METHODS, exactly, rounding_named};
@@ -172,6 +174,8 @@ impl Object for ContextObject {
         let changed = adjusted(self.0.get(), name.text(), value).map(|context| self.0.set(context));
         Some(changed.and_then(|()| setcontext(&getcontext())))
     }
+
+    packs!(0);
 }
 
 fn rounding_name(rounding: Rounding) -> &'static str {

@@ -2,7 +2,7 @@
 
 use catnipc_runtime::call::{self, Arguments};
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
-use catnipc_runtime::{Args, Error, Keywords, Name, Object, Rest, Result, Tuple, Value};
+use catnipc_runtime::{Args, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, packs, portable};
 use catnipc_runtime::{arith, attribute, builtins, compare, index, iter, library_module, number, text};
 
 use compare::contains;
@@ -89,6 +89,8 @@ enum Target {
     Method(Name, Vec<Name>),
 }
 
+portable! { enum Target { Items, Attributes(paths), Method(name, keywords) } }
+
 struct Getter {
     target: Target,
     /// The arguments that it was made with, keywords last.
@@ -172,4 +174,6 @@ impl Object for Getter {
             }
         })
     }
+
+    packs!(target, given);
 }

@@ -2,7 +2,7 @@
 
 use catnipc_runtime::{
     Args, Builtin, Error, Keywords, Name, Object, Result, Value, attribute, builtins, compare, index, iter,
-    library_module, text,
+    library_module, packs, text,
 };
 
 use crate::type_object::TypeObject;
@@ -167,4 +167,6 @@ impl Object for Template {
             _ => None,
         }
     }
+
+    packs!(0);
 }

@@ -1,7 +1,7 @@
 //! `types`: `SimpleNamespace`, an object that takes any attribute.
 
 use catnipc_runtime::dict::Dict;
-use catnipc_runtime::{Builtin, Error, Keywords, Name, Object, Result, Value};
+use catnipc_runtime::{Builtin, Error, Keywords, Name, Object, Result, Value, packs};
 use catnipc_runtime::{builtins, compare, library_module, text};
 
 use crate::type_object::{TypeObject, constructor};
@@ -87,4 +87,6 @@ impl Object for SimpleNamespace {
     fn attribute_names(&self) -> Vec<String> {
         self.members().iter().filter_map(|(name, _)| name.as_str().map(String::from)).collect()
     }
+
+    packs!(members);
 }

@@ -1,7 +1,7 @@
 //! The types that `namedtuple` makes, and the methods that their instances have.
 
 use catnipc_runtime::dict::Dict;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Tuple, Value};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Tuple, Value, packs};
 use catnipc_runtime::{builtins, call::BoundMethod, index, iter};
 
 use super::{Kind, NamedTuple};
@@ -116,6 +116,8 @@ impl Object for NamedTupleType {
     fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
         if name.text() == "__name__" { Some(Ok(self.name.as_str().into())) } else { self.shared_attribute(this, name) }
     }
+
+    packs!(name, fields, defaults);
 }
 
 pub(super) static METHODS: &[Builtin] = builtins![

@@ -5,7 +5,9 @@ mod declared;
 use std::borrow::Cow;
 
 use catnipc_runtime::operator::{BinaryOp, CompareOp};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Tuple, Value, arith, compare, hash, index, iter, text};
+use catnipc_runtime::{
+    Builtin, Error, Name, Object, Result, Tuple, Value, arith, compare, hash, index, iter, packs, portable, text,
+};
 
 use self::declared::as_type;
 pub(crate) use self::declared::{NamedTupleType, make, record};
@@ -27,6 +29,8 @@ enum Kind {
     /// With the values of the extras, which are numbers and strings.
     System(&'static Layout, Box<[Value]>),
 }
+
+portable! { enum Kind { Declared(kind), System(layout, extras) } }
 
 struct NamedTuple {
     kind: Kind,
@@ -167,4 +171,6 @@ impl Object for NamedTuple {
     fn attribute_names(&self) -> Vec<String> {
         self.attributes().map(|(name, _)| name.to_owned()).collect()
     }
+
+    packs!(kind, items);
 }

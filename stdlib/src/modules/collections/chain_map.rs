@@ -3,7 +3,7 @@
 use catnipc_runtime::context::check_stack;
 use catnipc_runtime::dict::{self, Dict, DictView, Part};
 use catnipc_runtime::operator::BinaryOp;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Value};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Value, packs};
 use catnipc_runtime::{attribute, builtins, compare, error, index, iter, text};
 
 use super::subtype::{filled, with_keys};
@@ -216,4 +216,6 @@ impl Object for ChainMap {
             _ => None,
         }
     }
+
+    packs!(maps);
 }

@@ -4,7 +4,7 @@ use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::dict::{self, Dict};
 use catnipc_runtime::iter::Cursor;
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
-use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Tuple, Value};
+use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Tuple, Value, portable};
 use catnipc_runtime::{arith, builtins, compare, error, iter, number, text};
 
 use super::subtype::{Subtype, Variety, copy, filled, union};
@@ -28,6 +28,8 @@ static METHODS: &[Builtin] = builtins![
 
 #[derive(Clone)]
 struct Counts;
+
+portable! { struct Counts {} }
 
 type Counter = Subtype<Counts>;
 

@@ -1,7 +1,7 @@
 //! `defaultdict`: a dict that makes the values that it lacks.
 
 use catnipc_runtime::cell::RefCell;
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Value, builtins, call, dict, text};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, Value, builtins, call, dict, portable, text};
 
 use super::subtype::{Subtype, Variety, copy, filled};
 use crate::type_object::{TypeObject, constructor};
@@ -14,6 +14,8 @@ pub(super) static TYPE: TypeObject = TypeObject::new(
 
 #[derive(Clone)]
 struct Factory(RefCell<Value>);
+
+portable! { struct Factory { 0 } }
 
 fn new(factory: Option<Value>, source: Option<&Value>, named: Keywords) -> Result<Value> {
     let factory = factory.unwrap_or_default();

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::slice::Span;
+use catnipc_runtime::transfer::{self, Packer, Rebuild};
 use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, Value};
 use catnipc_runtime::{arith, compare, heap, index, iter, number, text};
 
@@ -266,6 +267,15 @@ impl Object for Deque {
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         (name.text() == "maxlen").then(|| Ok((self.limit != usize::MAX).then_some(self.limit).into()))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        let contents = to.put(&self.limit).contents(|this, from| {
+            transfer::rebuilt::<Deque>(this).items.replace(from.rest().collect());
+            Ok(())
+        });
+        self.items.borrow().iter().for_each(|item| _ = contents.put(item));
+        Some(|from| Ok(Value::object(Deque { items: RefCell::default(), limit: from.take(), version: Cell::new(0) })))
     }
 }
 

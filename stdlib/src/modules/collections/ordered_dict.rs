@@ -1,7 +1,7 @@
 //! `OrderedDict`: a dict whose order can be changed, and counts in comparisons.
 
 use catnipc_runtime::dict::{self, Dict, DictView, Part};
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, builtins, compare, text};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, builtins, compare, portable, text};
 
 use super::subtype::{Subtype, Variety, copy, filled, with_keys};
 use crate::type_object::{TypeObject, constructor};
@@ -26,6 +26,8 @@ static METHODS: &[Builtin] = builtins![
 
 #[derive(Clone)]
 struct Ordered;
+
+portable! { struct Ordered {} }
 
 type OrderedDict = Subtype<Ordered>;
 

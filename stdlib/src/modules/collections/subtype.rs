@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use catnipc_runtime::dict::{self, Dict};
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
-use catnipc_runtime::{Builtin, Error, Keywords, Name, Object, Result, Value, compare, iter, text};
+use catnipc_runtime::transfer::Portable;
+use catnipc_runtime::{Builtin, Error, Keywords, Name, Object, Result, Value, compare, iter, packs, text};
 
 /// How one subtype differs from `dict`.
-pub(super) trait Variety: Clone + 'static {
+pub(super) trait Variety: Clone + Portable + 'static {
     const NAME: &'static str;
 
     fn methods() -> &'static [Builtin];
@@ -174,4 +175,6 @@ impl<V: Variety> Object for Subtype<V> {
         slot.replace(value.clone());
         Some(Ok(()))
     }
+
+    packs!(variety, base);
 }

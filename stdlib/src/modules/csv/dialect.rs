@@ -1,7 +1,9 @@
 //! Dialects: how fields are separated and quoted, and the register of named ones.
 
 use catnipc_runtime::cell::RefCell;
-use catnipc_runtime::{Error, Keywords, Name, Object, Result, Value, attribute, compare, program_local, text};
+use catnipc_runtime::{
+    Error, Keywords, Name, Object, Result, Value, attribute, compare, packs, portable, program_local, text,
+};
 
 use super::error;
 
@@ -14,6 +16,8 @@ pub(super) enum Quoting {
     Strings,
     NotNull,
 }
+
+portable! { enum Quoting { Minimal, All, NonNumeric, None, Strings, NotNull } }
 
 impl Quoting {
     pub const ALL: [(&str, Quoting); 6] = [
@@ -213,4 +217,6 @@ impl Object for Dialect {
     fn attribute_names(&self) -> Vec<String> {
         SETTINGS.map(String::from).into()
     }
+
+    packs!(delimiter, quote, escape, doubles_quotes, skips_initial_space, terminator, quoting, is_strict);
 }

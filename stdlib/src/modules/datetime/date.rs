@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use catnipc_runtime::operator::{BinaryOp, CompareOp};
+use catnipc_runtime::transfer::{Packer, Rebuild, Unpacker};
 use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins, compare, hash, text};
 use jiff::civil::Date;
 
@@ -54,6 +55,14 @@ static ISO_CALENDAR_DATE: Layout =
 pub(super) struct Day(pub Date);
 
 struct DateObject(Date);
+
+pub(super) fn put(date: Date, to: &mut Packer) {
+    to.put(&date.year()).put(&date.month()).put(&date.day());
+}
+
+pub(super) fn take(from: &mut Unpacker) -> Date {
+    jiff::civil::date(from.take(), from.take(), from.take())
+}
 
 impl From<Day> for Value {
     fn from(day: Day) -> Value {
@@ -218,5 +227,10 @@ impl Object for DateObject {
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         Day(self.0).attribute(name.text()).map(Ok)
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        put(self.0, to);
+        Some(|from| Ok(Value::object(DateObject(take(from)))))
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use catnipc_runtime::number::{self, Integer};
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, arith, builtins, compare, hash, text};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, arith, builtins, compare, hash, packs, text};
 use dashu_base::DivRemEuclid;
 use dashu_int::IBig;
 
@@ -237,4 +237,6 @@ impl Object for Delta {
             _ => return None,
         })))
     }
+
+    packs!(days, rest);
 }

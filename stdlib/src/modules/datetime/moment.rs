@@ -1,6 +1,7 @@
 //! `datetime`: a date and a time of day.
 
 use catnipc_runtime::operator::{BinaryOp, CompareOp};
+use catnipc_runtime::transfer::{Packer, Rebuild};
 use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, builtins, compare, hash, text};
 use jiff::civil::{Date, DateTime};
 
@@ -314,5 +315,11 @@ impl Object for Moment {
 
     fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
         Day(self.date).attribute(name.text()).map(Ok).or_else(|| self.clock.attribute(this, name))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        date::put(self.date, to);
+        to.put(&self.clock);
+        Some(|from| Ok(Value::object(Moment { date: date::take(from), clock: from.take() })))
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use catnipc_runtime::operator::CompareOp;
-use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins, text};
+use catnipc_runtime::transfer::{Packer, Portable, Unpacker};
+use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins, packs, text};
 use jiff::civil::{Date, Time};
 
 use super::delta::Delta;
@@ -45,6 +46,18 @@ pub(super) struct Clock {
     pub zone: Zone,
     /// It is the second time that the local clocks show this.
     pub fold: bool,
+}
+
+impl Portable for Clock {
+    fn pack(&self, to: &mut Packer) {
+        to.put(&self.time.hour()).put(&self.time.minute()).put(&self.time.second()).put(&self.time.subsec_nanosecond());
+        to.put(&self.zone).put(&self.fold);
+    }
+
+    fn unpack(from: &mut Unpacker) -> Clock {
+        let time = jiff::civil::time(from.take(), from.take(), from.take(), from.take());
+        Clock { time, zone: from.take(), fold: from.take() }
+    }
 }
 
 impl From<Clock> for Value {
@@ -213,4 +226,6 @@ impl Object for Clock {
             _ => return None,
         }))
     }
+
+    packs!(self);
 }

@@ -1,8 +1,9 @@
 //! `timezone`: a fixed offset from UTC, and the only kind of `tzinfo`.
 
 use catnipc_runtime::cell::RefCell;
+use catnipc_runtime::transfer::{Packer, Rebuild};
 use catnipc_runtime::{
-    Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, hash, program_local, run, text,
+    Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, hash, portable, program_local, run, text,
 };
 
 use super::constructor;
@@ -39,6 +40,8 @@ struct Timezone {
 /// The `tzinfo` of a time: a `timezone`, or `None` for a naive one.
 #[derive(Clone, Default)]
 pub(super) struct Zone(Option<Value>);
+
+portable! { struct Zone { 0 } }
 
 program_local! {
     static UTC: RefCell<Option<Value>> = RefCell::new(None);
@@ -172,5 +175,10 @@ impl Object for Timezone {
 
     fn methods(&self) -> &'static [Builtin] {
         METHODS
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.offset).put(&self.name);
+        Some(|from| Zone::fixed(from.take(), from.take::<Option<String>>().as_deref()).map(Value::from))
     }
 }

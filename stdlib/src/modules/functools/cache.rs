@@ -4,7 +4,8 @@ use catnipc_runtime::call::{self, Arguments};
 use catnipc_runtime::cell::Cell;
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::number::Integer;
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Tuple, Value, builtins, text};
+use catnipc_runtime::transfer::{Packer, Rebuild};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Tuple, Value, builtins, packs, portable, text};
 
 use super::wrappers::wrapped_attribute;
 use super::{decorator, forward};
@@ -18,10 +19,14 @@ struct Settings {
     typed: bool,
 }
 
+portable! { struct Settings { limit, typed } }
+
 impl Object for Settings {
     fn type_name(&self) -> &str {
         "object"
     }
+
+    packs!(self);
 }
 
 struct Cached {
@@ -150,5 +155,14 @@ impl Object for Cached {
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         wrapped_attribute(&self.function, name)
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.function).put(&self.settings).put(&self.separator);
+        Some(|from| {
+            let (function, settings, separator) = (from.take(), from.take(), from.take());
+            let (results, hits, misses) = Default::default();
+            Ok(Value::object(Cached { function, settings, results, separator, hits, misses }))
+        })
     }
 }

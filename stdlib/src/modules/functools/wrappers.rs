@@ -3,7 +3,7 @@
 use catnipc_runtime::call::{self, Arguments};
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::operator::CompareOp;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Rest, Result, Tuple, Value};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, packs};
 use catnipc_runtime::{attribute, builtins, compare, text};
 
 use super::{decorator, forward};
@@ -88,6 +88,8 @@ impl Object for Partial {
             _ => None,
         }
     }
+
+    packs!(function, positional, names, values);
 }
 
 /// The attributes that a wrapper takes from the function that it stands for.
@@ -142,6 +144,8 @@ impl Object for Wrapper {
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         wrapped_attribute(&self.wrapped, name).or_else(|| Some(attribute::get(name, &self.wrapper)))
     }
+
+    packs!(wrapper, wrapped);
 }
 
 /// An item that is ordered by a function of two.
@@ -185,4 +189,6 @@ impl Object for SortKey {
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         (name.text() == "obj").then(|| Ok(self.item.clone()))
     }
+
+    packs!(comparison, item);
 }

@@ -1,10 +1,11 @@
 //! What the client gets back.
 
 use catnipc_runtime::dict::Dict;
+use catnipc_runtime::transfer::{Packer, Rebuild};
 use catnipc_runtime::{Builtin, Name, Object, Result, Value, builtins};
 use dashu_int::IBig;
 use serde_json::Value as Json;
-use ureq::http::HeaderMap;
+use ureq::http::{HeaderMap, HeaderName};
 
 use super::{failure, header_dict, lossy};
 
@@ -66,5 +67,17 @@ impl Object for Response {
 
     fn attribute_names(&self) -> Vec<String> {
         ["body", "headers", "status"].map(String::from).into()
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        let headers = self.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().to_vec()));
+        to.put(&self.status).put(&Vec::from_iter(headers)).put(&self.body);
+        Some(|from| {
+            let (status, headers): (u16, Vec<(String, Vec<u8>)>) = (from.take(), from.take());
+            let headers = headers
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.parse::<HeaderName>().ok()?, value.try_into().ok()?)));
+            Ok(Value::object(Response { status, headers: headers.collect(), body: from.take() }))
+        })
     }
 }

@@ -5,7 +5,7 @@ use catnipc_runtime::complex::Complex;
 use catnipc_runtime::iter::Cursor;
 use catnipc_runtime::number::Real;
 use catnipc_runtime::operator::BinaryOp;
-use catnipc_runtime::{Error, List, Object, Result, Value, arith, decimal, text};
+use catnipc_runtime::{Error, List, Object, Result, Value, arith, decimal, packs, text};
 
 use crate::iterators::Adapter;
 
@@ -41,6 +41,8 @@ impl Object for Count {
         let following = arith::binary(BinaryOp::Add, &self.next.borrow(), &self.step)?;
         Ok(Some(self.next.replace(following)))
     }
+
+    packs!(next, step);
 }
 
 struct Repeat {
@@ -75,6 +77,8 @@ impl Object for Repeat {
         self.remaining.set(remaining.map(|count| count.saturating_sub(1)));
         Ok((remaining != Some(0)).then(|| self.item.clone()))
     }
+
+    packs!(item, remaining);
 }
 
 struct Cycle {

@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use catnipc_runtime::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::{
-    Args, Builtin, Error, List, Name, Object, Result, Tuple, Value, builtins, compare, library_module, text,
+    Args, Builtin, Error, List, Name, Object, Result, Tuple, Value, builtins, compare, library_module, packs, text,
 };
 
 use self::disk::*;
@@ -229,4 +229,6 @@ impl Object for Path {
             .map(String::from)
             .into()
     }
+
+    packs!(text, is_pure);
 }

@@ -9,7 +9,8 @@ mod twister;
 use catnipc_runtime::call::BoundMethod;
 use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::{
-    Builtin, Error, Object, OrNone, Result, Tuple, Value, builtins, bytes, hash, library_module, number,
+    Builtin, Error, Name, Object, OrNone, Result, Tuple, Value, builtins, bytes, fork, hash, library_module, module,
+    number, packs,
 };
 use dashu_base::UnsignedAbs;
 use dashu_int::UBig;
@@ -69,11 +70,19 @@ static SYSTEM_RANDOM: TypeObject = TypeObject::new(
 
 /// As in Python, the module's functions are the methods of one hidden generator.
 fn values() -> Vec<(&'static str, Value)> {
+    fork::start_with(reseed);
     let shared = Value::object(Random::new(false));
     let bind = |method: &'static Builtin| {
         (method.name, Value::object(BoundMethod { receiver: shared.clone(), function: Value::object(method) }))
     };
     METHODS.iter().map(bind).chain([("Random", RANDOM.value()), ("SystemRandom", SYSTEM_RANDOM.value())]).collect()
+}
+
+/// As in Python, each process worker seeds the hidden generator anew, or all would draw the same numbers.
+fn reseed() -> Result<()> {
+    let function = module::import_name(Name::of("seed"), &module::import_library(Name::of(MODULE.name))?)?;
+    let generator = function.downcast::<BoundMethod>().and_then(|bound| bound.receiver.downcast());
+    generator.map_or(Ok(()), |generator| seed(generator, OrNone(None), None))
 }
 
 struct Random {
@@ -114,6 +123,8 @@ impl Object for Random {
     fn methods(&self) -> &'static [Builtin] {
         METHODS
     }
+
+    packs!(twister, spare_gauss, is_system);
 }
 
 fn seeded(OrNone(x): OrNone<&Value>) -> Result<Value> {

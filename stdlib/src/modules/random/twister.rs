@@ -10,6 +10,8 @@ pub(super) struct Twister {
     pub position: usize,
 }
 
+catnipc_runtime::portable! { struct Twister { words, position } }
+
 impl Twister {
     /// The reference implementation's `init_by_array`. `key` is not empty.
     pub fn with_key(key: &[u32]) -> Twister {

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::number::Integer;
+use catnipc_runtime::transfer::{Packer, Rebuild};
 use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, Tuple, Value, builtins, text};
+use regex_automata::util::primitives::NonMaxUsize;
 
 use super::engine::Slots;
 use super::pattern::Pattern;
@@ -145,5 +147,19 @@ impl Object for Match {
 
     fn attribute_names(&self) -> Vec<String> {
         ["endpos", "lastgroup", "lastindex", "pos", "re", "regs", "string"].map(String::from).into()
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.pattern)
+            .put(&self.subject)
+            .put(&Vec::from_iter(self.slots.iter().map(|slot| slot.map(|at| at.get()))));
+        Some(|from| {
+            let (pattern, subject, slots): (_, _, Vec<Option<usize>>) = (from.take(), from.take(), from.take());
+            Ok(Value::object(Match {
+                pattern,
+                subject,
+                slots: slots.into_iter().map(|at| NonMaxUsize::new(at?)).collect(),
+            }))
+        })
     }
 }

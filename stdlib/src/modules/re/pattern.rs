@@ -2,6 +2,7 @@
 
 use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::dict::Dict;
+use catnipc_runtime::transfer::{Packer, Rebuild};
 use catnipc_runtime::{Builtin, Error, Name, Object, Result, Str, Tuple, Value, builtins, call, compare, hash, text};
 
 use super::engine::{Mode, Slots};
@@ -193,6 +194,11 @@ impl Object for Pattern {
 
     fn attribute_names(&self) -> Vec<String> {
         ["flags", "groupindex", "groups", "pattern"].map(String::from).into()
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.source).put(&self.matcher.syntax.flags);
+        Some(|from| super::compile(&from.take(), Some(from.take())))
     }
 }
 

@@ -13,6 +13,8 @@ pub(super) struct Subject {
     pub window: Range<usize>,
 }
 
+catnipc_runtime::portable! { struct Subject { given, string, window } }
+
 /// A string or bytes as a string, and whether it was bytes.
 #[inline]
 pub(super) fn as_string(value: &Value) -> Option<(Value, bool)> {

@@ -4,7 +4,7 @@ use std::f64::consts::{SQRT_2, TAU};
 
 use catnipc_runtime::number::{self, Real};
 use catnipc_runtime::operator::{BinaryOp, UnaryOp};
-use catnipc_runtime::{Builtin, Error, Items, Name, Object, OrNone, Result, Value, builtins, hash, iter, text};
+use catnipc_runtime::{Builtin, Error, Items, Name, Object, OrNone, Result, Value, builtins, hash, iter, packs, text};
 
 use super::{averages, exact, refusal};
 use crate::type_object::{TypeObject, constructor};
@@ -157,4 +157,6 @@ impl Object for NormalDist {
             _ => None,
         }
     }
+
+    packs!(mu, sigma);
 }
