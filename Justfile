@@ -39,6 +39,16 @@ bench-data *ARGS:
     cargo build --release
     "${BENCH_CPYTHON:-.tools/peers/bin/python}" benches/data_tools/run.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
 
+# Measure the size and start of executables, hits in the cache, and builds
+bench-build *ARGS:
+    cargo build --release
+    python3 benches/building.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
+
+# Make a wheel and a tarball in target/dist; `--dev` packs the debug build
+dist *ARGS:
+    @test -x .tools/python/bin/maturin || { python3 -m venv .tools/python && .tools/python/bin/pip install --quiet 'maturin>=1.9,<2'; }
+    PATH="$PWD/.tools/python/bin:$PATH" python3 release/dist.py "$@"
+
 # Check the formatting and run clippy
 lint:
     cargo fmt --all --check
