@@ -1,11 +1,12 @@
 //! Where source comes from: the main file, and the disk on which its imports are found.
 
 use std::cell::RefCell;
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use catnipc_compiler::frontend::FileSystem;
+use catnipc_compiler::syntax::MAX_SOURCE_BYTES;
 use catnipc_runtime::os_error::reason;
 
 use crate::report::Result;
@@ -25,9 +26,9 @@ pub struct Input {
 impl Input {
     pub fn read(path: &Path) -> Result<Input> {
         let (name, text, path) = if path == Path::new(STANDARD_STREAM) {
-            ("<stdin>".to_owned(), io::read_to_string(io::stdin()), None)
+            ("<stdin>".to_owned(), read_source(io::stdin()), None)
         } else {
-            (path.display().to_string(), fs::read_to_string(path), Some(path.to_owned()))
+            (path.display().to_string(), File::open(path).and_then(read_source), Some(path.to_owned()))
         };
         let text = text.map_err(|error| format!("cannot read {name}: {}", reason(&error)))?;
         Ok(Input { name, text, path })
@@ -36,6 +37,18 @@ impl Input {
     pub fn of_code(code: &str) -> Input {
         Input { name: "<command>".to_owned(), text: code.to_owned(), path: None }
     }
+}
+
+/// Stops at the limit, so that a source without end is refused too.
+fn read_source(source: impl Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if source.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_SOURCE_BYTES {
+        return Err(io::Error::other(format!("a source file may have at most {} MiB", MAX_SOURCE_BYTES >> 20)));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+        io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8"))
+    })
 }
 
 /// One question that the compiler asked of the disk, with its answer.
@@ -79,8 +92,12 @@ impl FileSystem for Disk {
     }
 
     fn read(&self, path: &Path) -> io::Result<String> {
-        let text = fs::read_to_string(path);
+        let text = File::open(path).and_then(read_source);
         self.accesses.borrow_mut().push(Access::Read(path.to_owned(), text.as_ref().ok().cloned()));
         text
+    }
+
+    fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
     }
 }

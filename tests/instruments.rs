@@ -212,3 +212,29 @@ fn a_missing_member_is_found_in_every_library_module() {
     let (status, _, stderr) = catnipc(&["check", "-"], &source);
     assert_eq!((status, stderr.matches("warning: missing-member").count()), (Some(0), modules.len()), "{stderr}");
 }
+
+#[test]
+fn the_report_of_an_uncaught_error_suggests_the_nearest_name() {
+    let types = "struct Lamp { watts; glow(self) => { 1 } @static dark() => { 1 } }\nenum Tide { ebb }\n";
+    for (mistake, ending) in [
+        ("Lamp(1).wats", "did you mean `watts`?"),
+        ("Lamp(1).glwo()", "did you mean `glow`?"),
+        ("lamp = Lamp(1); lamp.wats = 2", "did you mean `watts`?"),
+        ("Lamp(wats=1)", "did you mean `watts`?"),
+        ("Lamp.drak()", "did you mean `dark`?"),
+        ("Tide.eb", "did you mean `ebb`?"),
+        ("'a'.uper()", "did you mean `upper`?"),
+        ("str.uper", "did you mean `upper`?"),
+        ("[1].length", "write `len(value)`"),
+        ("sorted([1], revers=True)", "did you mean `reverse`?"),
+        ("import('math').sqr(2)", "did you mean `sqrt`?"),
+        ("import('math', 'sqr')", "did you mean `sqrt`?"),
+        ("import('maths')", "did you mean `math`?"),
+        ("import('libary')", "did you mean `library`?"),
+        ("prnit(1)", "did you mean `print`?"),
+        ("Lamp(1).quux", "'Lamp' has no attribute 'quux'"),
+    ] {
+        let (status, _, report) = catnipc(&["run", "--interpret", "-"], &format!("{types}{mistake}"));
+        assert!(status == Some(1) && report.trim_end().ends_with(ending), "{mistake}: {report}");
+    }
+}

@@ -20,31 +20,23 @@ pub struct Diagnostic {
     pub code: &'static str,
     pub message: String,
     pub span: Span,
-    pub hint: Option<String>,
+    pub hint: String,
 }
 
 /// In bytes.
 const LONGEST_UNDERLINE: usize = 100;
 
 impl Diagnostic {
-    pub fn new(severity: Severity, code: &'static str, message: impl Into<String>, span: Span) -> Self {
-        Self { severity, code, message: message.into(), span, hint: None }
+    pub(crate) fn error(code: &'static str, message: impl Into<String>, span: Span, hint: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, code, message: message.into(), span, hint: hint.into() }
     }
 
-    pub fn error(code: &'static str, message: impl Into<String>, span: Span) -> Self {
-        Self::new(Severity::Error, code, message, span)
+    pub(crate) fn warning(code: &'static str, message: impl Into<String>, span: Span, hint: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, message, span, hint) }
     }
 
-    pub fn warning(code: &'static str, message: impl Into<String>, span: Span) -> Self {
-        Self::new(Severity::Warning, code, message, span)
-    }
-
-    pub fn syntax_error(message: impl Into<String>, span: Span) -> Self {
-        Self::error("SyntaxError", message, span)
-    }
-
-    pub fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+    pub(crate) fn syntax_error(message: impl Into<String>, span: Span, hint: impl Into<String>) -> Self {
+        Self::error("SyntaxError", message, span, hint)
     }
 
     pub fn is_error(&self) -> bool {
@@ -71,7 +63,7 @@ impl Diagnostic {
         let group = level
             .primary_title(format!("{}: {}", self.code, self.message))
             .element(snippet)
-            .elements(self.hint.iter().map(|hint| Level::HELP.message(hint)));
+            .element(Level::HELP.message(&self.hint));
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         renderer.render(&[group]) + "\n"
     }

@@ -30,6 +30,7 @@ mod search;
 pub mod settings;
 pub mod source;
 pub mod ssa;
-pub mod suggest;
 pub mod syntax;
 pub mod vm;
+
+pub use catnipc_runtime::suggest;

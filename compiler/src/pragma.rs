@@ -3,6 +3,7 @@
 //! A pragma holds for its whole file wherever it stands, and for one directive the last one wins.
 
 use crate::diagnostic::Diagnostic;
+use crate::lint::CODES;
 use crate::settings::{Inline, NdMode, Settings};
 use crate::source::Span;
 use crate::suggest::did_you_mean;
@@ -27,14 +28,43 @@ const DIRECTIVES: [&str; 12] = [
 pub fn settings(mut pragmas: Vec<&Pragma>, diagnostics: &mut Vec<Diagnostic>) -> Settings {
     pragmas.sort_by_key(|pragma| pragma.args[0].span);
     let mut settings = Settings::default();
-    diagnostics.extend(pragmas.into_iter().filter_map(|pragma| apply(pragma, &mut settings).err()));
+    for pragma in pragmas {
+        diagnostics.extend(apply(pragma, &mut settings).map_or_else(|error| vec![error], |()| misspellings(pragma)));
+    }
     settings
+}
+
+/// The language ignores an unknown option, warning or inlining hint, so one that is nearly right gets a warning.
+fn misspellings(pragma: &Pragma) -> Vec<Diagnostic> {
+    let mut words: Vec<(&str, Span, &[&str])> = Vec::new();
+    for (option, setting) in &pragma.options {
+        words.push((&option.text, option.span, &["enable", "function", "name"]));
+        words.extend(text(setting).filter(|_| option.text == "name").map(|code| (code, setting.span, &CODES[..])));
+    }
+    if let [directive, value, ..] = &pragma.args[..]
+        && let (Some("inline"), Some(hint)) = (text(directive), text(value))
+    {
+        words.push((hint, value.span, &["always", "auto", "never"]));
+    }
+    let unknown = words.into_iter().filter(|(word, _, known)| !known.contains(word));
+    let warnings = unknown.filter_map(|(word, span, known)| {
+        let hint = did_you_mean(word, known.iter().copied())?;
+        Some(Diagnostic::warning("unknown-setting", format!("`{word}` means nothing to this pragma"), span, hint))
+    });
+    warnings.collect()
+}
+
+fn text(setting: &Setting) -> Option<&str> {
+    match &setting.value {
+        SettingValue::Str(text) => Some(text),
+        _ => None,
+    }
 }
 
 fn apply(pragma: &Pragma, settings: &mut Settings) -> Result<(), Diagnostic> {
     let directive = directive(&pragma.args[0])?;
     let Some(setting) = pragma.args.get(1) else {
-        return Err(error(format!("pragma '{directive}' requires a value"), pragma.args[0].span));
+        return Err(error(format!("pragma '{directive}' requires a value"), pragma.args[0].span, directive));
     };
     let value = Value { directive, setting };
     let option = |name: &str| {
@@ -76,18 +106,29 @@ fn apply(pragma: &Pragma, settings: &mut Settings) -> Result<(), Diagnostic> {
 }
 
 fn directive(setting: &Setting) -> Result<&str, Diagnostic> {
-    let refuse = |message: String| Diagnostic::error("CatnipSemanticError", message, setting.span);
+    let refuse = |message: String, hint| Diagnostic::error("CatnipSemanticError", message, setting.span, hint);
     let all = || format!("the directives are {}", DIRECTIVES.join(", "));
     match &setting.value {
         SettingValue::Str(name) if DIRECTIVES.contains(&name.as_str()) => Ok(name),
-        SettingValue::Str(name) => Err(refuse(format!("Unknown pragma directive: '{name}'"))
-            .with_hint(did_you_mean(name, DIRECTIVES).unwrap_or_else(all))),
-        _ => Err(refuse("a pragma directive must be a string".into()).with_hint(all())),
+        SettingValue::Str(name) => Err(refuse(
+            format!("Unknown pragma directive: '{name}'"),
+            did_you_mean(name, DIRECTIVES).unwrap_or_else(all),
+        )),
+        _ => Err(refuse("a pragma directive must be a string".into(), all())),
     }
 }
 
-fn error(message: String, span: Span) -> Diagnostic {
-    Diagnostic::error("CatnipPragmaError", message, span)
+fn error(message: String, span: Span, directive: &str) -> Diagnostic {
+    let example = match directive {
+        "optimize" => "3",
+        "warning" => r#"False, name="unused""#,
+        "pure" => r#""area""#,
+        "inline" => r#""never", function="area""#,
+        "nd_mode" => "ND.thread",
+        "nd_workers" | "nd_batch_size" => "4",
+        _ => "True",
+    };
+    Diagnostic::error("CatnipPragmaError", message, span, format!("for example: `pragma(\"{directive}\", {example})`"))
 }
 
 /// The value, or an option, of a known directive.
@@ -99,14 +140,11 @@ struct Value<'a> {
 
 impl<'a> Value<'a> {
     fn requires(self, what: &str) -> Diagnostic {
-        error(format!("pragma '{}' requires {what}", self.directive), self.setting.span)
+        error(format!("pragma '{}' requires {what}", self.directive), self.setting.span, self.directive)
     }
 
     fn text(self) -> Option<&'a str> {
-        match &self.setting.value {
-            SettingValue::Str(text) => Some(text),
-            _ => None,
-        }
+        text(self.setting)
     }
 
     fn name(self) -> Result<&'a str, Diagnostic> {
@@ -134,9 +172,10 @@ impl<'a> Value<'a> {
     }
 
     fn nd_mode(self) -> Result<NdMode, Diagnostic> {
-        self.text().and_then(NdMode::named).ok_or_else(|| Diagnostic {
-            hint: self.text().and_then(|text| did_you_mean(text, NdMode::ALL.map(NdMode::name))),
-            ..self.requires("ND.sequential, ND.thread or ND.process")
+        self.text().and_then(NdMode::named).ok_or_else(|| {
+            let error = self.requires("ND.sequential, ND.thread or ND.process");
+            let nearest = self.text().and_then(|text| did_you_mean(text, NdMode::ALL.map(NdMode::name)));
+            Diagnostic { hint: nearest.unwrap_or(error.hint), ..error }
         })
     }
 }

@@ -6,12 +6,19 @@ use std::path::{Path, PathBuf};
 pub(crate) use catnipc_runtime::import::Spec;
 use serde::Deserialize;
 
+use crate::suggest::nearest;
+
 /// All that the compiler knows of the disk.
 pub trait FileSystem {
     /// If `path` is a file, its absolute path, which is the same however the file is reached.
     fn locate(&self, path: &Path) -> Option<PathBuf>;
 
     fn read(&self, path: &Path) -> io::Result<String>;
+
+    /// The entries of a folder. Only suggestions depend on them.
+    fn list(&self, _folder: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 /// The source file of a module.
@@ -37,15 +44,35 @@ pub(crate) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Looks for `spec` on behalf of a file in `folder`.
-    pub fn find(&self, spec: Spec, folder: &Path) -> Result<Option<Found>, SearchError> {
-        let roots: Vec<PathBuf> = if spec.is_relative() {
+    /// Where a file in `folder` looks for `spec`.
+    fn roots(&self, spec: Spec, folder: &Path) -> Vec<PathBuf> {
+        if spec.is_relative() {
             folder.ancestors().nth(spec.dots() - 1).map(Path::to_owned).into_iter().collect()
         } else {
             let listed = self.search_path.iter().map(|root| self.current_dir.join(root));
             [folder.to_owned(), self.current_dir.to_owned()].into_iter().chain(listed).collect()
+        }
+    }
+
+    /// The name of a module, other than `importer`, whose last segment is nearly that of `spec`.
+    pub fn similar(&self, spec: Spec, folder: &Path, importer: Option<&Path>) -> Option<String> {
+        let (parents, last) = spec.name.split_at(spec.name.rfind('.').map_or(0, |dot| dot + 1));
+        let folders = self.roots(spec, folder).into_iter().map(|root| root.join(parents.replace('.', "/")));
+        let entries: Vec<_> = folders.flat_map(|folder| self.files.list(&folder)).collect();
+        let is_module = |path: &&PathBuf| match path.extension() {
+            Some(extension) => extension == "cat" && Some(path.as_path()) != importer,
+            None => self.files.list(path).contains(&path.join("lib.toml")),
         };
-        for mut stem in roots {
+        fn stem(path: &Path) -> Option<&str> {
+            path.file_stem()?.to_str()
+        }
+        let close = entries.iter().filter(|path| nearest(last, stem(path)).is_some());
+        nearest(last, close.filter(is_module).filter_map(|path| stem(path))).map(|name| format!("{parents}{name}"))
+    }
+
+    /// Looks for `spec` on behalf of a file in `folder`.
+    pub fn find(&self, spec: Spec, folder: &Path) -> Result<Option<Found>, SearchError> {
+        for mut stem in self.roots(spec, folder) {
             stem.extend(spec.name.split('.'));
             if let Some(manifest) = self.files.locate(&stem.join("lib.toml")) {
                 return self.package(&stem, manifest).map(Some);

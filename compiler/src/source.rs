@@ -89,6 +89,16 @@ impl SourceFile {
         &self.text[span.range()]
     }
 
+    /// Where `word` first stands alone within `span`, or else the whole span.
+    pub(crate) fn find_word(&self, span: Span, word: &str) -> Span {
+        let text = self.slice(span);
+        let is_letter = |letter: char| letter == '_' || letter.is_alphanumeric();
+        let is_alone =
+            |&at: &usize| !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter);
+        let start = text.match_indices(word).map(|(at, _)| at).find(is_alone).map(|at| span.start + at as u32);
+        start.map_or(span, |start| Span::new(span.file, start, start + word.len() as u32))
+    }
+
     fn chars_before(&self, offset: u32) -> u32 {
         let offset = (offset as usize).min(self.text.len());
         let chunk = offset / CHUNK;

@@ -1,19 +1,23 @@
-//! The parser and the type check: goldens of their messages and trees, and their limits.
+//! The front end: goldens of its messages and trees, and its limits.
 //!
 //! A file `front/NAME.cases` holds programs between lines of `----`. What each one gives is in
-//! `front/NAME.out`.
+//! `front/NAME.out`, which `UPDATE_GOLDENFILES=1` rewrites. A line `==== PATH` starts another file of a program.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
+use std::fs;
+use std::io::{self, Write as _};
+use std::path::{Path, PathBuf};
 
+use catnipc_compiler::frontend::{self, FileSystem, Request};
 use catnipc_compiler::source::Sources;
-use catnipc_compiler::syntax::{MAX_CHAIN, MAX_NESTING};
-use catnipc_compiler::{check, syntax};
+use catnipc_compiler::syntax::{MAX_CHAIN, MAX_NESTING, MAX_SOURCE_BYTES};
+use catnipc_compiler::{check, lint, syntax};
+use proc_macro2::{TokenStream, TokenTree};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/front");
 
 fn cases(name: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(format!("{FOLDER}/{name}.cases")).unwrap();
+    let text = fs::read_to_string(format!("{FOLDER}/{name}.cases")).unwrap();
     text.trim_end_matches('\n').split("\n----\n").map(str::to_owned).collect()
 }
 
@@ -31,6 +35,43 @@ fn tree(text: &str) -> String {
 
 fn findings(text: &str) -> String {
     analyse(text).unwrap_or_else(|error| panic!("{error}")).1
+}
+
+struct Files<'a>(Vec<(PathBuf, &'a str)>);
+
+impl FileSystem for Files<'_> {
+    fn locate(&self, path: &Path) -> Option<PathBuf> {
+        self.read(path).is_ok().then(|| path.to_owned())
+    }
+
+    fn read(&self, path: &Path) -> io::Result<String> {
+        Ok(self.0.iter().find(|(file, _)| file == path).ok_or(io::ErrorKind::NotFound)?.1.to_owned())
+    }
+
+    fn list(&self, folder: &Path) -> Vec<PathBuf> {
+        let paths = self.0.iter().flat_map(|(file, _)| file.ancestors());
+        paths.filter(|path| path.parent() == Some(folder)).map(Path::to_owned).collect()
+    }
+}
+
+/// What `catnipc check` reports.
+fn report(case: &str) -> String {
+    let case = format!("case.cat\n{case}");
+    let files = case.split("\n==== ").map(|file| file.split_once('\n').unwrap());
+    let files = Files(files.map(|(name, text)| (Path::new("/").join(name), text)).collect());
+    let mut analysis = frontend::analyze(Request {
+        name: "case.cat",
+        text: files.0[0].1,
+        path: Some(Path::new("case.cat")),
+        current_dir: Path::new("/"),
+        search_path: &[],
+        preludes: &[],
+        overrides: Default::default(),
+        files: &files,
+    });
+    lint::run(&mut analysis);
+    assert!(analysis.diagnostics.iter().all(|found| found.is_error() || lint::CODES.contains(&found.code)), "{case}");
+    analysis.diagnostics.iter().map(|found| found.render(&analysis.sources, false)).collect()
 }
 
 fn golden(name: &str, outcome: impl Fn(&str) -> String) {
@@ -64,6 +105,74 @@ fn what_is_not_known_is_left_to_run_time() {
     for case in cases("type_silences") {
         assert_eq!(findings(&case), "", "{case}");
     }
+}
+
+#[test]
+fn warnings_and_other_errors() {
+    golden("reports", |case| Some(report(case)).filter(|found| !found.is_empty()).expect(case));
+}
+
+#[test]
+fn what_only_resembles_a_mistake_gets_no_warning() {
+    for case in cases("report_silences") {
+        assert_eq!(report(&case), "", "{case}");
+    }
+}
+
+#[test]
+fn limits() {
+    let programs = [
+        "\n".repeat(MAX_SOURCE_BYTES + 1),
+        "(\n".repeat(MAX_NESTING + 1),
+        format!("a{}", "\n.b".repeat(MAX_CHAIN + 1)),
+    ];
+    on_a_large_stack(move || {
+        let refusals = programs.map(|program| analyse(&program).unwrap_err()).concat();
+        goldenfile::Mint::new(FOLDER).new_goldenfile("limits.out").unwrap().write_all(refusals.as_bytes()).unwrap();
+    });
+}
+
+/// The text of every file under `path` that has this extension.
+fn texts(path: &Path, extension: &str) -> Vec<String> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| texts(&entry.unwrap().path(), extension)).collect(),
+        Err(_) if path.extension().is_some_and(|own| own == extension) => vec![fs::read_to_string(path).unwrap()],
+        Err(_) => Vec::new(),
+    }
+}
+
+/// The string literals of some Rust code, apart from its documentation and the messages of its panics.
+fn literals(code: TokenStream, found: &mut Vec<String>) {
+    let mut is_skipped = false;
+    for tree in code {
+        match tree {
+            TokenTree::Ident(word) => {
+                is_skipped = ["doc", "expect", "unreachable"].iter().any(|skipped| word == skipped)
+            }
+            TokenTree::Group(group) if !is_skipped => literals(group.stream(), found),
+            TokenTree::Literal(literal) if !is_skipped => {
+                found.extend(litrs::StringLit::parse(literal.to_string()).map(|text| text.value().to_owned()));
+            }
+            TokenTree::Punct(_) => {}
+            _ => is_skipped = false,
+        }
+    }
+}
+
+/// Each phrase in the source of the front end, between the fields of its format string, stands in some golden.
+#[test]
+fn every_message_has_a_golden() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut messages = Vec::new();
+    for part in ["syntax", "check", "lint", "resolve", "pragma.rs"] {
+        let files = texts(&source.join(part), "rs");
+        files.iter().for_each(|code| literals(code.parse().unwrap(), &mut messages));
+    }
+    assert!(messages.iter().any(|message| message == "this code can never run"), "the search has gone wrong");
+    let goldens = texts(Path::new(FOLDER), "out").concat();
+    let is_shown = |phrase: &str| phrase.split_whitespace().count() < 2 || goldens.contains(phrase.trim());
+    messages.retain(|message| !message.split(['{', '}']).all(is_shown));
+    assert!(messages.is_empty(), "add to a file of tests/front a case for each of {messages:#?}");
 }
 
 #[test]

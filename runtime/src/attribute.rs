@@ -1,5 +1,6 @@
 //! Reading, writing and calling attributes.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::ptr;
 
@@ -84,11 +85,12 @@ fn find_unlisted(name: Name, object: &Value) -> Result<Found> {
 
 #[cold]
 pub fn missing(name: Name, object: &Value) -> Error {
-    Error::attribute(match object.view() {
+    let error = Error::attribute(match object.view() {
         View::Instance(_) => format!("'{}' has no attribute '{name}'", text::type_name(object)),
         View::Variant(_) => format!("'{object:?}' has no attribute '{name}'"),
         _ => format!("'{}' object has no attribute '{name}'", text::type_name(object)),
-    })
+    });
+    error.among(name.text(), unsorted_names(object))
 }
 
 /// `object.name`.
@@ -118,7 +120,8 @@ fn set_field(name: Name, instance: &Instance, value: &Value) -> Result<()> {
             kind.name
         ))),
         Some(Member::Field(at)) => kind.check_field(at as usize, value).map(|value| instance.store(at as usize, value)),
-        _ => Err(Error::attribute(format!("'{}' has no field '{name}'", kind.name))),
+        _ => Err(Error::attribute(format!("'{}' has no field '{name}'", kind.name))
+            .among(name.text(), kind.member_names().map(Name::text))),
     })
 }
 
@@ -185,16 +188,22 @@ pub fn start_method_call(shape: u32, arguments: &[Value]) -> Result<Started> {
     }
 }
 
-/// The sorted names of the methods of `object`, and of the attributes that it lists.
-pub fn names(object: &Value) -> Vec<String> {
-    let mut names: Vec<String> = match object.view() {
-        View::Instance(instance) => with_type(instance, |kind| kind.member_names().map(|it| it.to_string()).collect()),
-        View::Variant(variant) => SumType::method_names_of(variant).map(|name| name.to_string()).collect(),
-        View::Object(contents) => contents.attribute_names(),
+fn unsorted_names(object: &Value) -> Vec<Cow<'static, str>> {
+    let text = |name: Name| Cow::from(name.text());
+    let mut names: Vec<_> = match object.view() {
+        View::Instance(instance) => with_type(instance, |kind| kind.member_names().map(text).collect()),
+        View::Variant(variant) => SumType::method_names_of(variant).map(text).collect(),
+        View::Object(contents) => contents.attribute_names().into_iter().map(Cow::from).collect(),
         _ => Vec::new(),
     };
     let tables = [object, object.plain()].map(program().library.methods);
-    names.extend(tables.into_iter().flatten().map(|method| method.name.to_owned()));
+    names.extend(tables.into_iter().flatten().map(|method| method.name.into()));
+    names
+}
+
+/// The sorted names of the methods of `object`, and of the attributes that it lists.
+pub fn names(object: &Value) -> Vec<String> {
+    let mut names: Vec<_> = unsorted_names(object).into_iter().map(Cow::into_owned).collect();
     names.sort_unstable();
     names.dedup();
     names

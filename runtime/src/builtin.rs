@@ -236,7 +236,8 @@ impl<'a> Reader<'a> {
     fn refuse_unknown(&self, keywords: &[&str]) -> Result<()> {
         let function = self.function;
         match self.args.keywords.names.iter().find(|name| !keywords.contains(&name.text())) {
-            Some(name) => Err(Error::type_error(format!("{function}() got an unexpected keyword argument '{name}'"))),
+            Some(name) => Err(Error::type_error(format!("{function}() got an unexpected keyword argument '{name}'"))
+                .among(name.text(), keywords.iter().map(|&it| it.to_owned()))),
             None => Ok(()),
         }
     }

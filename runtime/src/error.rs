@@ -1,5 +1,6 @@
 //! An exception in flight: a class, a message, and the sites that it has passed through.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -40,6 +41,8 @@ struct Raised {
     message: String,
     /// Innermost first.
     sites: Vec<u32>,
+    /// A name that was not found, and those that it was looked for among.
+    search: Option<(&'static str, Vec<Cow<'static, str>>)>,
 }
 
 portable! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
@@ -49,7 +52,7 @@ portable! { struct Error { 0 } }
 impl Error {
     #[cold]
     pub fn with_cause(cause: Cause, message: String) -> Error {
-        Error(Box::new(Raised { cause, message, sites: Vec::new() }))
+        Error(Box::new(Raised { cause, message, sites: Vec::new(), search: None }))
     }
 
     #[cold]
@@ -60,6 +63,22 @@ impl Error {
     #[cold]
     pub fn stack_exhausted() -> Error {
         Error::recursion("maximum recursion depth exceeded")
+    }
+
+    /// Notes the names that `name` is not among. Only the report of an uncaught error compares them.
+    #[cold]
+    pub fn among<T: Into<Cow<'static, str>>>(
+        mut self,
+        name: &'static str,
+        known: impl IntoIterator<Item = T>,
+    ) -> Error {
+        self.0.search = Some((name, known.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    pub(crate) fn suggestion(&self) -> Option<String> {
+        let (name, known) = self.0.search.as_ref()?;
+        crate::suggest::for_attribute(name, &Vec::from_iter(known.iter().map(AsRef::as_ref)))
     }
 
     pub fn cause(&self) -> &Cause {
@@ -113,7 +132,7 @@ impl fmt::Display for Error {
 pub static EXCEPTION: ExceptionClass = ExceptionClass { name: "Exception", parent: None };
 
 macro_rules! classes {
-    ($($class:ident = $name:literal($parent:ident) $(, $constructor:ident)?;)*) => {pub(crate) static ALL_CLASSES: &[&ExceptionClass] = &[&EXCEPTION, $(&$class),*]; $(
+    ($($class:ident = $name:literal($parent:ident) $(, $constructor:ident)?;)*) => {pub static ALL_CLASSES: &[&ExceptionClass] = &[&EXCEPTION, $(&$class),*]; $(
         pub static $class: ExceptionClass = ExceptionClass { name: $name, parent: Some(&$parent) };
         $(impl Error {
             #[cold]

@@ -19,6 +19,7 @@ pub struct Image {
     pub call_shapes: Vec<CallShape>,
     pub checks: Vec<Check>,
     pub declarations: Vec<Declaration>,
+    pub hints: Vec<Hint>,
     pub global_count: u32,
     /// One for each function, if a file is in process mode. `None` for one that changes the state of the program.
     pub conduct: Vec<Option<Conduct>>,
@@ -143,6 +144,14 @@ pub struct Site {
     pub line: u32,
     /// The site of the call that this code was inlined into.
     pub caller: Option<u32>,
+}
+
+/// What the report suggests if an exception with this message is raised in this function, and not caught.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hint {
+    pub function: u32,
+    pub message: String,
+    pub text: String,
 }
 
 /// The keywords of a call, whose values follow its positional arguments.

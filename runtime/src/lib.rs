@@ -51,6 +51,7 @@ pub mod slice;
 mod stack;
 mod string;
 pub mod structs;
+pub mod suggest;
 pub mod text;
 pub mod threads;
 mod traceback;

@@ -158,7 +158,7 @@ pub fn not_found(spec: &str) -> Error {
 
 pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
     let module = namespace.downcast::<Namespace>().expect("code selects names only from what it imported");
-    module.get(name).ok_or_else(|| Error::attribute(format!("module '{}' has no attribute '{name}'", module.name())))
+    module.get(name).ok_or_else(|| module.lacks(name, format!("module '{}' has no attribute '{name}'", module.name())))
 }
 
 pub fn wild_name(name: Name, namespace: &Value) -> Value {

@@ -56,14 +56,22 @@ impl Namespace {
         matches!(self.kind, Kind::Module | Kind::Open)
     }
 
+    #[cold]
+    pub(crate) fn lacks(&self, name: Name, message: String) -> Error {
+        Error::attribute(message).among(name.text(), self.members.borrow().keys().map(|member| member.text()))
+    }
+
     #[inline]
     fn require(&self, name: Name) -> Result<Value> {
         self.get(name).ok_or_else(|| {
-            Error::attribute(match self.kind {
-                Kind::Module => format!("Module '{}' has no attribute '{name}'", self.name),
-                Kind::Constants => format!("'{}' has no attribute '{name}'", self.name),
-                Kind::Open | Kind::ReadOnly => format!("'{}' object has no attribute '{name}'", self.name),
-            })
+            self.lacks(
+                name,
+                match self.kind {
+                    Kind::Module => format!("Module '{}' has no attribute '{name}'", self.name),
+                    Kind::Constants => format!("'{}' has no attribute '{name}'", self.name),
+                    Kind::Open | Kind::ReadOnly => format!("'{}' object has no attribute '{name}'", self.name),
+                },
+            )
         })
     }
 }

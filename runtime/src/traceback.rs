@@ -1,7 +1,7 @@
 //! The report of an uncaught exception: the calls that it passed through, innermost last.
 
 use crate::Error;
-use crate::error::NAME_ERROR;
+use crate::error::{MODULE_NOT_FOUND_ERROR, NAME_ERROR};
 use crate::image::Image;
 use crate::program::program;
 
@@ -27,7 +27,8 @@ enum Line<F> {
 
 pub fn render(error: &Error) -> String {
     let image = &program().image;
-    let lines = fold(&frames(error, image));
+    let frames = frames(error, image);
+    let lines = fold(&frames);
     let show = |lines: &[Line<Frame>]| lines.iter().map(|line| describe(line, image)).collect::<String>();
     let calls = match lines.len().checked_sub(2 * END_LINES) {
         None | Some(0 | 1) => show(&lines),
@@ -37,7 +38,14 @@ pub fn render(error: &Error) -> String {
         }
     };
     let heading = if lines.is_empty() { "" } else { "Traceback (most recent call last):\n" };
-    format!("{heading}{calls}{}\n", summary(error))
+    let suggestion = error.suggestion().or_else(|| foreseen(error, frames.last()?, image));
+    format!("{heading}{calls}{}{}\n", summary(error), suggestion.map_or(String::new(), |hint| format!("; {hint}")))
+}
+
+/// The hint that the compiler left for this error.
+fn foreseen(error: &Error, innermost: &Frame, image: &Image) -> Option<String> {
+    let hint = image.hints.iter().find(|hint| hint.function == innermost.function && hint.message == error.message());
+    hint.filter(|_| error.is(&NAME_ERROR) || error.is(&MODULE_NOT_FOUND_ERROR)).map(|hint| hint.text.clone())
 }
 
 /// Outermost first, with the calls that were inlined.

@@ -117,7 +117,10 @@ impl Object for &'static TypeObject {
             let unbound = || find(owner.methods).map(|method| Value::object(UnboundMethod { owner, method }));
             find(owner.statics).map(Value::object).or_else(unbound).or_else(|| (owner.constants)(name))
         });
-        let missing = || Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name));
+        let missing = || {
+            Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name))
+                .among(name, self.attribute_names())
+        };
         Some(found.ok_or_else(missing))
     }
 

@@ -70,10 +70,12 @@ impl<'ast> Checker<'ast> {
                 format!("Type mismatch: function declared return type '{wanted}' but body produces '{found}'")
             }
         };
-        let hint = found.fits(&wanted, Sharing::Fresh, &self.known.declared).then(|| {
+        let hint = if found.fits(&wanted, Sharing::Fresh, &self.known.declared) {
             "a list, set or dict that is not written in place must have exactly the annotated item types".to_owned()
-        });
-        self.diagnostics.push(Diagnostic { hint, ..Diagnostic::error(E300, message, span) });
+        } else {
+            format!("give a value of type `{wanted}`, or change the annotation")
+        };
+        self.diagnostics.push(Diagnostic::error(E300, message, span, hint));
     }
 
     fn demand_arguments(&mut self, callee: &'ast Expr, args: &'ast Args, call: Span) {
@@ -111,7 +113,8 @@ impl<'ast> Checker<'ast> {
             let keywords = if args.keywords.is_empty() { "" } else { " plus keyword(s)" };
             let message =
                 format!("call to '{name}' of type '{callback}' expects {wanted} argument(s) but got {given}{keywords}");
-            return self.diagnostics.push(Diagnostic::error(E300, message, call));
+            let hint = "pass one argument, by position, for each type in its annotation";
+            return self.diagnostics.push(Diagnostic::error(E300, message, call, hint));
         }
         for (number, (value, ty)) in (1..).zip(args.positional.iter().zip(params)) {
             self.demand(value, ty, || Role::Argument { parameter: format!("#{number}"), callee: name.to_owned() });
@@ -161,7 +164,8 @@ impl<'ast> Checker<'ast> {
     fn annotated_type(&mut self, annotation: &'ast Option<Type>, described: impl Fn() -> String) -> Ty<'ast> {
         let mut arity = UnionArity { declared: &self.known.declared, mistakes: Vec::new() };
         annotation.iter().for_each(|annotation| arity.annotation(annotation));
-        let describe = |(mistake, span)| Diagnostic::error(E300, format!("{}: {mistake}", described()), span);
+        let hint = "give one for each type parameter of the union, or none";
+        let describe = |(mistake, span)| Diagnostic::error(E300, format!("{}: {mistake}", described()), span, hint);
         self.diagnostics.extend(arity.mistakes.into_iter().map(describe));
         self.known.declared.resolve_optional(annotation)
     }

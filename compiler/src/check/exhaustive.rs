@@ -25,11 +25,8 @@ pub fn check(subject: &Ty<'_>, arms: &[Arm], declared: &Declared<'_>, span: Span
         )?,
         _ => "Match has no wildcard branch; exhaustiveness depends on runtime values".to_owned(),
     };
-    let diagnostic = Diagnostic::new(Severity::Hint, "I103", message, span);
-    Some(
-        diagnostic
-            .with_hint("a value that no arm matches raises RuntimeError; a last arm `_ => { ... }` takes the rest"),
-    )
+    let hint = "a value that no arm matches raises RuntimeError; a last arm `_ => { ... }` takes the rest";
+    Some(Diagnostic { severity: Severity::Hint, ..Diagnostic::warning("I103", message, span, hint) })
 }
 
 fn missing_booleans(patterns: &[&PatternKind]) -> Vec<&'static str> {

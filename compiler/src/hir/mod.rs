@@ -73,6 +73,8 @@ pub struct Module {
     /// Each literal spec given to `import` in this file, with what it leads to. A computed spec can
     /// reach only these.
     pub imports: Vec<(String, ImportTarget)>,
+    /// For a spec that led to no file, that of a file with nearly its name.
+    pub similar_files: foldhash::HashMap<String, String>,
 }
 
 /// A variable of a module. A builtin is a global like any other: when it is unset, the builtin of

@@ -1,16 +1,47 @@
 //! The warnings of `catnipc check`. They come from the resolved tree before any pass, so no level changes them.
 
+mod arguments;
 mod flow;
-mod missing;
+mod holdings;
+mod imports;
+mod members;
+mod traps;
 mod undefined;
 mod unused;
 
-use foldhash::HashSet;
+use catnipc_runtime::image::Hint;
+use foldhash::{HashMap, HashSet};
 
+use self::holdings::Holdings;
 use crate::diagnostic::Diagnostic;
 use crate::frontend::Analysis;
-use crate::hir::{Function, Program, Type, TypeKind};
+use crate::hir::{Expr, ExprKind, Function, FunctionId, Program, Type, TypeKind};
 use crate::source::Span;
+
+/// What `pragma("warning", False, name=...)` can switch off.
+pub const CODES: [&str; 18] = [
+    "I103",
+    "boolean-or",
+    "dropped-argument",
+    "empty-block",
+    "f-string",
+    "leading-operator",
+    "missing-attribute",
+    "missing-member",
+    "missing-module",
+    "missing-return",
+    "mutable-default",
+    "self-import",
+    "undefined",
+    "unknown-exception",
+    "unknown-setting",
+    "unreachable",
+    "unused",
+    "wrapped-iterable",
+];
+
+/// A suggestion costs a look at every name, and no one reads so many.
+const MAX_HINTS: usize = 100;
 
 /// Adds the warnings of a program that has no error, and drops the warnings and hints that its pragmas switch off.
 pub fn run(analysis: &mut Analysis) {
@@ -27,37 +58,63 @@ pub fn run(analysis: &mut Analysis) {
             Some(missing_return(function, sources[span.file].slice(result.span), span))
         }));
     }
+    let types = program.declarations.values().map(|declaration| declaration.name.as_str()).collect();
+    diagnostics.extend(trees.iter().flat_map(|(_, tree)| traps::in_file(tree, &sources[tree.body.span.file], &types)));
     diagnostics.extend(undefined::names(program));
-    finish(program, diagnostics);
+    let holdings = Holdings::of(program);
+    let mut members = members::Finder::new(program, sources, &holdings);
+    diagnostics.extend(members.elsewhere());
+    diagnostics.extend(arguments::dropped(program, sources, &holdings));
+    finish(program, members, diagnostics);
 }
 
-/// Leaves only the errors, and the warnings that every build shows: those about what an import lacks.
-pub fn run_for_build(analysis: &mut Analysis) {
-    analysis.diagnostics.retain(Diagnostic::is_error);
-    if let Some(program) = &analysis.program {
-        finish(program, &mut analysis.diagnostics);
+/// Leaves only the errors, and the warnings that every build shows: those about imports.
+pub fn run_for_build(Analysis { sources, diagnostics, program, .. }: &mut Analysis) {
+    diagnostics.retain(Diagnostic::is_error);
+    if let Some(program) = program {
+        finish(program, members::Finder::new(program, sources, &Holdings::of(program)), diagnostics);
     }
 }
 
-fn finish(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
-    diagnostics.extend(missing::imports(program));
-    diagnostics.retain(|found| {
-        let module = program.modules.values().find(|module| module.file == found.span.file);
-        module.is_none_or(|module| module.settings.warns(found.code))
-    });
+/// What to suggest if the program ends on a name or a module that does not exist.
+pub(crate) fn run_time_hints(program: &Program) -> Vec<Hint> {
+    undefined::hints(program).chain(imports::hints(program)).collect()
+}
+
+fn finish(program: &Program, mut members: members::Finder, diagnostics: &mut Vec<Diagnostic>) {
+    diagnostics.extend(imports::failing(program));
+    diagnostics.extend(members.in_library());
+    let settings: HashMap<_, _> = program.modules.values().map(|module| (module.file, &module.settings)).collect();
+    diagnostics.retain(|found| settings[&found.span.file].warns(found.code));
     diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     diagnostics.dedup();
 }
 
+/// Visits every expression, but for the body of a `try` that names the class `unless_caught`: its author expects it.
+fn walk<'a>(program: &'a Program, unless_caught: Option<&str>, mut visit: impl FnMut(FunctionId, &'a Expr)) {
+    fn descend<'a>(expr: &'a Expr, unless_caught: Option<&str>, visit: &mut impl FnMut(&'a Expr)) {
+        visit(expr);
+        if let ExprKind::Try(attempt) = &expr.kind
+            && attempt.handlers.iter().flat_map(|it| &it.classes).any(|it| Some(it.as_str()) == unless_caught)
+        {
+            let others = attempt.handlers.iter().map(|handler| &handler.body).chain(&attempt.finally);
+            return others.for_each(|other| descend(other, unless_caught, visit));
+        }
+        expr.for_each_child(|child| descend(child, unless_caught, visit));
+    }
+    for (id, function) in program.functions.iter() {
+        function.for_each_root(|root| descend(root, unless_caught, &mut |expr| visit(id, expr)));
+    }
+}
+
 fn unreachable(span: Span) -> Diagnostic {
-    Diagnostic::warning("unreachable", "this code can never run", span)
+    Diagnostic::warning("unreachable", "this code can never run", span, "remove it, or move it before what skips it")
 }
 
 fn missing_return(function: &Function, result: &str, span: Span) -> Diagnostic {
     let message =
         format!("`{}` is declared to return `{result}`, but a path through here gives no value", function.name);
-    Diagnostic::warning("missing-return", message, span)
-        .with_hint("give a value on every path, or add `None` to the annotation")
+    Diagnostic::warning("missing-return", message, span, "give a value on every path, or add `None` to the annotation")
 }
 
 fn admits_none(annotation: &Type) -> bool {

@@ -108,14 +108,28 @@ impl<'a> Finder<'a> {
 
     fn diagnostic(&self, name: &str, statement: Span, is_read: bool) -> Diagnostic {
         if self.sources[statement.file].slice(statement).starts_with("import(") {
-            return Diagnostic::warning("unused", format!("this import of `{name}` is never used"), statement);
+            return Diagnostic::warning(
+                "unused",
+                format!("this import of `{name}` is never used"),
+                statement,
+                "remove it",
+            );
         }
         let span = Span { end: statement.end.min(statement.start + name.len() as u32), ..statement };
         if is_read {
-            Diagnostic::warning("unused", format!("the value assigned to `{name}` here is never read"), span)
+            Diagnostic::warning(
+                "unused",
+                format!("the value assigned to `{name}` here is never read"),
+                span,
+                "remove the assignment, or use the value before the next",
+            )
         } else {
-            Diagnostic::warning("unused", format!("`{name}` is assigned but never read"), span)
-                .with_hint(format!("remove it, or name it `_{name}`"))
+            Diagnostic::warning(
+                "unused",
+                format!("`{name}` is assigned but never read"),
+                span,
+                format!("remove it, or name it `_{name}`"),
+            )
         }
     }
 }

@@ -120,6 +120,7 @@ impl Shared<'_> {
                 settings: RunSettings { optimize, tco, jit, cache, debug, nd_workers, nd_batch_size, nd_memoize },
             });
         }
+        self.tables.image.hints = crate::lint::run_time_hints(hir);
         self.describe_declarations();
     }
 }

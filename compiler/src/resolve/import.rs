@@ -98,6 +98,9 @@ impl<'a> Resolver<'a, '_> {
         };
         if self.imported.insert((text.to_owned(), target)) {
             self.loader.program.modules[self.module].imports.push((text.to_owned(), target));
+            if scope.admits_files && file.is_none() && catnipc_stdlib::modules::find(text).is_none() {
+                self.loader.note_similar_file(self.module, text, spec);
+            }
         }
         Ok(target)
     }

@@ -102,6 +102,15 @@ impl Loader<'_> {
         }
     }
 
+    /// Notes the file that `text`, which led to none, may be a misspelling of.
+    pub fn note_similar_file(&mut self, importer: ModuleId, text: &str, spec: Spec) {
+        let Request { files, current_dir, search_path, .. } = self.request;
+        let module = &mut self.program.modules[importer];
+        let own = module.path.as_deref().map(Path::new);
+        let similar = Search { files, current_dir, search_path }.similar(spec, &self.states[importer].folder, own);
+        module.similar_files.extend(similar.map(|similar| (text.to_owned(), similar)));
+    }
+
     fn open(&mut self, Found { path, include }: Found, spec: Spec, span: Span) -> Option<ModuleId> {
         let module = match self.by_path.get(&path) {
             Some(&module) => module,
@@ -119,7 +128,12 @@ impl Loader<'_> {
 
     fn report_unreadable(&mut self, path: &Path, reason: &str, span: Span) {
         let message = format!("cannot read {}: {reason}", self.shown(path));
-        self.diagnostics.push(Diagnostic::error("ImportError", message, span));
+        self.diagnostics.push(Diagnostic::error(
+            "ImportError",
+            message,
+            span,
+            "correct that file, which is read as UTF-8 text",
+        ));
     }
 
     fn shown(&self, path: &Path) -> String {
@@ -140,6 +154,7 @@ impl Loader<'_> {
             meta: None,
             include: None,
             imports: Vec::new(),
+            similar_files: HashMap::default(),
         });
         self.states[module].folder = path.as_deref().and_then(Path::parent).unwrap_or(self.request.current_dir).into();
         self.by_path.extend(path.map(|path| (path, module)));

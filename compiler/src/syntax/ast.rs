@@ -331,7 +331,7 @@ pub enum Conversion {
     Ascii,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CollectionKind {
     List,
     Tuple,

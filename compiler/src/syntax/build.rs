@@ -2,7 +2,7 @@
 //! arrangements that the grammar lets through in order to describe them better.
 
 use super::ast::*;
-use super::{Result, refuse, refuse_with_hint};
+use super::{Result, refuse};
 use crate::source::{SourceFile, Span};
 
 /// Turns the parser's offsets into spans and text.
@@ -50,7 +50,13 @@ pub fn args(arguments: Vec<Argument>) -> Result<Args> {
         match keyword {
             Some(name) => args.keywords.push((name, value)),
             None if args.keywords.is_empty() => args.positional.push(value),
-            None => return refuse("a positional argument cannot follow a keyword argument", value.span),
+            None => {
+                return refuse(
+                    "a positional argument cannot follow a keyword argument",
+                    value.span,
+                    "move it before them, or name it too",
+                );
+            }
         }
     }
     Ok(args)
@@ -68,7 +74,7 @@ pub fn dict_entries(arguments: Vec<DictArgument>) -> Result<Vec<Entry>> {
             Ok(Entry::Pair { key: Expr { kind: ExprKind::Literal(Literal::Str(text)), span }, value })
         }
         DictArgument::Argument((None, source)) if position == 0 => Ok(Entry::Source(source)),
-        DictArgument::Argument((None, other)) => refuse_with_hint(
+        DictArgument::Argument((None, other)) => refuse(
             "only the first argument of `dict` can be a plain value",
             other.span,
             "the others are `name=value`, `(key, value)` or `**mapping`",
@@ -115,7 +121,7 @@ impl Signature {
         let mut signature = Self { params: Vec::with_capacity(parameters.len()), rest: None, result };
         for parameter in parameters {
             if let Some(rest) = &signature.rest {
-                return refuse(format!("`*{}` must be the last parameter", rest.text), rest.span);
+                return refuse(format!("`*{}` must be the last parameter", rest.text), rest.span, "move it to the end");
             }
             match parameter {
                 Parameter::Plain(param) => signature.params.push(param),
@@ -147,11 +153,14 @@ pub fn target(expr: Expr) -> Result<Target> {
         ExprKind::Name(text) => Ok(Target::Binder(Binder::Name(Name { text, span }))),
         ExprKind::Attribute { object, name } => Ok(Target::Attribute { object: *object, name, span }),
         ExprKind::Index { object, key } => Ok(Target::Index { object: *object, key: *key, span }),
-        _ => refuse_with_hint(
-            "only a name, an attribute or an item can be assigned",
-            span,
-            "to compare two values, write `==`",
-        ),
+        other => {
+            let hint = match other {
+                ExprKind::Call { .. } => "a function is written `name = (a, b) => { ... }`",
+                ExprKind::Literal(Literal::Bool(_) | Literal::None) => "a keyword cannot be the name of a variable",
+                _ => "to compare two values, write `==`",
+            };
+            refuse("only a name, an attribute or an item can be assigned", span, hint)
+        }
     }
 }
 
@@ -170,7 +179,7 @@ fn check_target_head(target: &Expr) -> Result<()> {
         };
         if let Some(head) = head {
             let message = "the target of an assignment cannot start with a call or a literal";
-            return refuse_with_hint(message, head.span, "put it in parentheses: `(g())[0] = 1`");
+            return refuse(message, head.span, "put it in parentheses: `(g())[0] = 1`");
         }
         suffixed = inner;
     }
@@ -182,7 +191,11 @@ pub fn handler(binding: Option<Name>, mut types: Vec<Name>, body: Block, span: S
         types.clear();
     }
     match binding.iter().chain(&types).find(|name| name.text == "_") {
-        Some(wildcard) => refuse("in a handler, `_` catches everything and stands alone before `=>`", wildcard.span),
+        Some(wildcard) => refuse(
+            "in a handler, `_` catches everything and stands alone before `=>`",
+            wildcard.span,
+            "write `_ => { ... }`, or `e: Exception => { ... }` to get the message",
+        ),
         None => Ok(Handler { binding, types, body, span }),
     }
 }
@@ -190,7 +203,11 @@ pub fn handler(binding: Option<Name>, mut types: Vec<Name>, body: Block, span: S
 pub fn pragma(arguments: Vec<Argument>) -> Result<Pragma> {
     let Args { positional, keywords } = args(arguments)?;
     if let ([], [(option, _), ..]) = (&positional[..], &keywords[..]) {
-        return refuse("a pragma starts with the name of its directive, as a string", option.span);
+        return refuse(
+            "a pragma starts with the name of its directive, as a string",
+            option.span,
+            "write `pragma(\"optimize\", 3)`",
+        );
     }
     Ok(Pragma {
         args: positional.into_iter().map(setting).collect::<Result<_>>()?,
@@ -207,7 +224,7 @@ fn setting(Expr { kind, span }: Expr) -> Result<Setting> {
             SettingValue::Str(name.text)
         }
         _ => {
-            return refuse_with_hint(
+            return refuse(
                 "the arguments of `pragma` are not expressions",
                 span,
                 "write a string, an unsigned integer, `True`, `False` or a constant such as `ND.thread`",

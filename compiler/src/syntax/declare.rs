@@ -2,7 +2,7 @@
 
 use super::ast::*;
 use super::build::Signature;
-use super::{Result, refuse, refuse_with_hint};
+use super::{Result, refuse};
 use crate::source::Span;
 
 /// Anything that the grammar accepts in the body of a struct, trait or union.
@@ -35,7 +35,7 @@ pub fn structure(name: Name, (extends, implements): (Vec<Name>, Vec<Name>), memb
             Member::Method(written) => methods.push(method(written)?),
             Member::Field(field) if methods.is_empty() => fields.push(field),
             Member::Field(Param { name, .. }) | Member::Variant(Variant { name, .. }) => {
-                return refuse(format!("field `{}` must come before the methods", name.text), name.span);
+                return refuse(format!("field `{}` must come before the methods", name.text), name.span, "move it up");
             }
         }
     }
@@ -45,7 +45,7 @@ pub fn structure(name: Name, (extends, implements): (Vec<Name>, Vec<Name>), memb
 pub fn trait_(name: Name, extends: Option<Vec<Name>>, members: Vec<Member>) -> Result<Trait> {
     let only_method = |member| match member {
         Member::Method(written) => method(written),
-        Member::Field(Param { name, .. }) | Member::Variant(Variant { name, .. }) => refuse_with_hint(
+        Member::Field(Param { name, .. }) | Member::Variant(Variant { name, .. }) => refuse(
             format!("a trait cannot have a field, such as `{}`", name.text),
             name.span,
             "declare it in the structs that implement the trait",
@@ -62,7 +62,11 @@ pub fn union(name: Name, type_params: Option<Vec<Name>>, members: Vec<Member>) -
         let variant = match member {
             Member::Method(written) => {
                 if let Some(decorator) = written.decorators.first() {
-                    return refuse("the methods of a union take no decorator", decorator.span);
+                    return refuse(
+                        "the methods of a union take no decorator",
+                        decorator.span,
+                        "remove it, or make this a function outside the union",
+                    );
                 }
                 methods.push(method(written)?);
                 continue;
@@ -71,14 +75,22 @@ pub fn union(name: Name, type_params: Option<Vec<Name>>, members: Vec<Member>) -
             Member::Field(Param { name, annotation: None, default: None }) => Variant { name, fields: Vec::new() },
             Member::Field(Param { name, .. }) => {
                 let hint = format!("a payload goes in parentheses: `{}(value: int)`", name.text);
-                return refuse_with_hint("a variant has neither a type nor a value", name.span, hint);
+                return refuse("a variant has neither a type nor a value", name.span, hint);
             }
         };
         if !methods.is_empty() {
-            return refuse(format!("variant `{}` must come before the methods", variant.name.text), variant.name.span);
+            return refuse(
+                format!("variant `{}` must come before the methods", variant.name.text),
+                variant.name.span,
+                "move it up",
+            );
         }
         if let Some(default) = variant.fields.iter().find_map(|field| field.default.as_ref()) {
-            return refuse("the fields of a variant cannot have defaults", default.span);
+            return refuse(
+                "the fields of a variant cannot have defaults",
+                default.span,
+                "remove it, and give the value at each construction",
+            );
         }
         variants.push(variant);
     }
@@ -94,7 +106,7 @@ fn method(WrittenMethod { decorators, name, signature, body, span }: WrittenMeth
     let is_abstract = marked("abstract");
     if body.is_none() && !is_abstract {
         let hint = "add `=> { ... }`, or mark it `@abstract`";
-        return refuse_with_hint(format!("method `{}` has no body", name.text), name.span, hint);
+        return refuse(format!("method `{}` has no body", name.text), name.span, hint);
     }
     let body = body.unwrap_or(Block { stmts: Vec::new(), span });
     Ok(Method { name, is_static: marked("static"), is_abstract, function: signature.with_body(body, span) })
@@ -108,10 +120,16 @@ fn operator_name(symbol: &str, signature: &Signature, span: Span) -> Result<Name
     let count = signature.params.len() + usize::from(signature.rest.is_some());
     let wanted = match (count, unary, arithmetic.or(comparison)) {
         (1, Some(name), _) | (2, _, Some(name)) => return Ok(Name { text: name.to_owned(), span }),
-        (_, None, None) => return refuse(format!("`{symbol}` cannot be overloaded"), span),
+        (_, None, None) => {
+            return refuse(format!("`{symbol}` cannot be overloaded"), span, "declare a method with a name instead");
+        }
         (_, Some(_), None) => "1 parameter",
         (_, None, Some(_)) => "2 parameters",
         (_, Some(_), Some(_)) => "1 or 2 parameters",
     };
-    refuse(format!("`op {symbol}` takes {wanted}, counting `self`, but has {count}"), span)
+    refuse(
+        format!("`op {symbol}` takes {wanted}, counting `self`, but has {count}"),
+        span,
+        "a binary operator takes `(self, other)`, and a unary one `(self)`",
+    )
 }

@@ -2,29 +2,26 @@
 
 use super::ast::{BinaryOp, CompareOp, Conversion};
 use super::token::{Lexeme, LiteralKind, RawLexeme, Token};
-use super::{MAX_NESTING, Result, nested_too_deeply, refuse, refuse_with_hint};
+use super::unbalanced::{misaligned_braces, runaway_string};
+use super::{MAX_NESTING, MAX_SOURCE_BYTES, Result, nested_too_deeply, refuse};
 use crate::source::{SourceFile, Span};
 
 /// The tokens of a file. Its brackets, f-strings and their fields are balanced.
 pub fn lex(source: &SourceFile) -> Result<Vec<RawLexeme>> {
-    if u32::try_from(source.text.len()).is_err() {
-        return refuse("the file is larger than 4 GiB", Span::new(source.id, 0, 0));
+    if source.text.len() > MAX_SOURCE_BYTES {
+        let message = format!("the file is too large: the limit is {} MiB", MAX_SOURCE_BYTES >> 20);
+        return refuse(message, Span::new(source.id, 0, 0), "split it into modules, or read its data from a file");
     }
     let mut lexer = Lexer { source, at: 0, follows_line_break: false, open: Vec::new(), tokens: Vec::new() };
-    loop {
-        match lexer.innermost() {
-            Some(opener) if opener.token == Token::FStringStart => lexer.fstring_text(opener)?,
-            innermost => {
-                lexer.skip_blanks();
-                match innermost {
-                    None if lexer.rest().is_empty() => return Ok(lexer.tokens),
-                    Some(opener) if lexer.rest().is_empty() => return lexer.never_closed(opener),
-                    Some(opener) if opener.token == Token::FieldStart && lexer.at_field_tail() => lexer.field_tail()?,
-                    _ => lexer.token()?,
-                }
-            }
-        }
+    match lexer.run() {
+        Ok(()) => Ok(lexer.tokens),
+        Err(_) if let Some(quote) = runaway_string(source, &lexer.tokens) => unclosed_string(quote),
+        Err(error) => Err(error),
     }
+}
+
+fn unclosed_string<T>(quote: Span) -> Result<T> {
+    refuse("this string is never closed", quote, "add its closing quote; a quote within a string needs a backslash")
 }
 
 struct Lexer<'a> {
@@ -37,6 +34,25 @@ struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
+    fn run(&mut self) -> Result<()> {
+        loop {
+            match self.innermost() {
+                Some(opener) if opener.token == Token::FStringStart => self.fstring_text(opener)?,
+                innermost => {
+                    self.skip_blanks();
+                    match innermost {
+                        None if self.rest().is_empty() => return Ok(()),
+                        Some(opener) if self.rest().is_empty() => return self.never_closed(opener),
+                        Some(opener) if opener.token == Token::FieldStart && self.at_field_tail() => {
+                            self.field_tail()?
+                        }
+                        _ => self.token()?,
+                    }
+                }
+            }
+        }
+    }
+
     fn rest(&self) -> &'a [u8] {
         &self.source.text.as_bytes()[self.at..]
     }
@@ -87,21 +103,15 @@ impl<'a> Lexer<'a> {
     fn close(&mut self, closer: Token, span: Span) -> Result<()> {
         let found = self.source.slice(span);
         let Some(index) = self.open.pop() else {
-            return refuse(format!("this `{found}` closes nothing"), span);
+            return refuse(format!("this `{found}` closes nothing"), span, "remove it, or open it earlier");
         };
         let opener = self.tokens[index].lexeme;
-        let (wanted, wanted_text) = match opener.token {
-            Token::LeftParen => (Token::RightParen, ")"),
-            Token::LeftBracket | Token::DotBracket => (Token::RightBracket, "]"),
-            Token::LeftBrace => (Token::RightBrace, "}"),
-            Token::FieldStart => (Token::FieldEnd, "}"),
-            _ => (Token::FStringEnd, "\""),
-        };
+        let (wanted, wanted_text) = closer_of(opener.token);
         if closer != wanted {
             let at = self.source.position(opener.start);
             let text = opener.text(&self.source.text);
             let hint = format!("the `{text}` at line {}, column {} is still open", at.line, at.column);
-            return refuse_with_hint(format!("expected `{wanted_text}`, found `{found}`"), span, hint);
+            return refuse(format!("expected `{wanted_text}`, found `{found}`"), span, hint);
         }
         self.tokens[index].partner = self.tokens.len() as u32;
         Ok(())
@@ -110,13 +120,21 @@ impl<'a> Lexer<'a> {
     fn never_closed<T>(&self, opener: Lexeme) -> Result<T> {
         let span = Span::new(self.source.id, opener.start, opener.end);
         match opener.token {
-            Token::FieldStart => refuse_with_hint(
+            Token::FieldStart => refuse(
                 "this f-string field is never closed",
                 span,
                 r#"close it with `}`; a literal brace is written `{"{"}`"#,
             ),
-            Token::FStringStart => refuse("this string is never closed", span),
-            _ => refuse(format!("this `{}` is never closed", self.source.slice(span)), span),
+            Token::FStringStart => unclosed_string(span),
+            _ => {
+                let hint = match misaligned_braces(self.source, &self.tokens, opener.start) {
+                    Some((opened, closed)) if opener.token == Token::LeftBrace => format!(
+                        "by the indentation, the `{{` on line {opened} lacks its `}}`, and took the one on line {closed}"
+                    ),
+                    _ => format!("add its `{}`", closer_of(opener.token).1),
+                };
+                refuse(format!("this `{}` is never closed", self.source.slice(span)), span, hint)
+            }
         }
     }
 
@@ -148,9 +166,14 @@ impl<'a> Lexer<'a> {
             '\\' => "to continue a statement, end the line with an operator or put it in parentheses",
             '`' | '“' | '”' | '‘' | '’' => "strings are quoted with `\"` or `'`",
             _ if character.is_alphanumeric() => "names are made of ASCII letters, digits and `_`",
-            _ => return refuse(message, span),
+            '–' | '—' | '−' => "it only looks like a minus sign; type `-`",
+            '\0' => "the file may not be text, or be saved as UTF-16; save it as UTF-8",
+            _ if character.is_whitespace() || character.escape_debug().len() > 1 => {
+                "it is invisible, and often comes with pasted text; delete it, or type a plain space"
+            }
+            _ => "remove it, or put it in a string",
         };
-        refuse_with_hint(message, span, hint)
+        refuse(message, span, hint)
     }
 
     /// The length of the string whose quote comes after `prefix` bytes.
@@ -162,7 +185,7 @@ impl<'a> Lexer<'a> {
             (Some(len), _) => Ok(opening + len + quote.len()),
             // The quote was meant to end the f-string.
             (None, Some(opener)) if opener.token == Token::FieldStart => self.never_closed(opener),
-            (None, _) => refuse("this string is never closed", self.span(opening)),
+            (None, _) => unclosed_string(self.span(opening)),
         }
     }
 
@@ -200,7 +223,13 @@ impl<'a> Lexer<'a> {
                 Some(b'r') => Conversion::Repr,
                 Some(b's') => Conversion::Str,
                 Some(b'a') => Conversion::Ascii,
-                _ => return refuse("expected `r`, `s` or `a` after `!`", self.span(1)),
+                _ => {
+                    return refuse(
+                        "expected `r`, `s` or `a` after `!`",
+                        self.span(1),
+                        "write `{value!r}`; negation is written `not`",
+                    );
+                }
             };
             self.push(Token::Conversion(conversion), blanks + 2)?;
             self.skip_blanks();
@@ -208,7 +237,11 @@ impl<'a> Lexer<'a> {
         if let [b':', after @ ..] = self.rest() {
             let len = count(after, |byte| byte != b'}');
             if len == 0 {
-                return refuse("expected a format specification after `:`", self.span(1));
+                return refuse(
+                    "expected a format specification after `:`",
+                    self.span(1),
+                    "write one, as in `{value:.2f}`, or remove the `:`",
+                );
             }
             self.at += 1;
             self.push(Token::Spec, len)?;
@@ -216,8 +249,22 @@ impl<'a> Lexer<'a> {
         match (self.rest(), self.innermost()) {
             ([], Some(opener)) => self.never_closed(opener),
             ([b'}', ..], _) => self.push(Token::FieldEnd, 1),
-            _ => refuse("expected `}` to end this f-string field", self.span(0)),
+            _ => refuse(
+                "expected `}` to end this f-string field",
+                self.span(0),
+                "a field is written `{value=!r:spec}`, in that order",
+            ),
         }
+    }
+}
+
+fn closer_of(opener: Token) -> (Token, &'static str) {
+    match opener {
+        Token::LeftParen => (Token::RightParen, ")"),
+        Token::LeftBracket | Token::DotBracket => (Token::RightBracket, "]"),
+        Token::LeftBrace => (Token::RightBrace, "}"),
+        Token::FieldStart => (Token::FieldEnd, "}"),
+        _ => (Token::FStringEnd, "\""),
     }
 }
 

@@ -5,7 +5,7 @@ use dashu_int::IBig;
 use super::ast::Literal;
 use super::lexer::{quote_len, radix};
 use super::token::LiteralKind;
-use super::{Result, refuse, refuse_with_hint};
+use super::{Result, refuse};
 use crate::source::{SourceFile, Span};
 
 pub fn value(source: &SourceFile, kind: LiteralKind, span: Span) -> Result<Literal> {
@@ -26,7 +26,7 @@ pub fn value(source: &SourceFile, kind: LiteralKind, span: Span) -> Result<Liter
             IBig::from_str_radix(digits, radix).ok().map(Literal::Int)
         }
     };
-    number.map_or_else(|| refuse("invalid number", span), Ok)
+    Ok(number.expect("the lexer takes only the digits of a number"))
 }
 
 /// A run of text between the fields of an f-string.
@@ -87,7 +87,10 @@ fn unescape<T: Decoded>(source: &SourceFile, span: Span, keep_unknown: bool) -> 
             Some(_) if matches!(letter, 'u' | 'U') && !T::UNICODE_ESCAPES => decoded.push_text(&rest[..len]),
             Some((code, _)) => match char::from_u32(code) {
                 Some(character) => decoded.push_escaped(character),
-                None => return refuse(format!("`{}` is not a Unicode character", &rest[..len]), place),
+                None => {
+                    let hint = r"write the whole code point, up to `\U0010FFFF`, and not its surrogates";
+                    return refuse(format!("`{}` is not a Unicode character", &rest[..len]), place, hint);
+                }
             },
             None if keep_unknown && letter != '\n' => decoded.push_text(&rest[..len]),
             None => return invalid_escape(letter, place),
@@ -129,15 +132,13 @@ fn hex_digits(letter: char) -> Option<usize> {
 
 fn invalid_escape<T>(letter: char, span: Span) -> Result<T> {
     match (letter, hex_digits(letter)) {
-        (_, Some(digits)) => refuse(format!("`\\{letter}` must be followed by {digits} hexadecimal digits"), span),
-        ('\n', _) => {
-            refuse_with_hint("a backslash cannot end a line", span, "a string may hold line breaks as they are")
-        }
-        ('{', _) => refuse_with_hint("unknown escape `\\{`", span, r#"in an f-string, a literal brace is `{"{"}`"#),
-        _ => refuse_with_hint(
-            format!("unknown escape `\\{}`", letter.escape_debug()),
+        (_, Some(digits)) => refuse(
+            format!("`\\{letter}` must be followed by {digits} hexadecimal digits"),
             span,
             r"a backslash is written `\\`",
         ),
+        ('\n', _) => refuse("a backslash cannot end a line", span, "a string may hold line breaks as they are"),
+        ('{', _) => refuse("unknown escape `\\{`", span, r#"in an f-string, a literal brace is `{"{"}`"#),
+        _ => refuse(format!("unknown escape `\\{}`", letter.escape_debug()), span, r"a backslash is written `\\`"),
     }
 }

@@ -14,6 +14,7 @@ mod lookahead;
 mod print;
 mod tagger;
 mod token;
+mod unbalanced;
 mod validate;
 pub mod visit;
 
@@ -27,6 +28,9 @@ lalrpop_mod!(
     grammar,
     "/grammar.rs"
 );
+
+/// How long a source file may be, in bytes.
+pub const MAX_SOURCE_BYTES: usize = 32 << 20;
 
 /// How deep brackets, blocks, functions and prefix operators may nest.
 pub const MAX_NESTING: usize = 1_000;
@@ -47,23 +51,19 @@ pub fn parse(source: &SourceFile) -> Result<ast::File> {
             explain::unexpected(source, &tokens, at.unwrap_or(tokens.len()), &expected)
         }
         ParseError::UnrecognizedEof { expected, .. } => explain::unexpected(source, &tokens, tokens.len(), &expected),
-        ParseError::ExtraToken { token: (start, ..) } | ParseError::InvalidToken { location: start } => {
-            Diagnostic::syntax_error("unexpected text", Span::new(source.id, start, start))
+        ParseError::ExtraToken { .. } | ParseError::InvalidToken { .. } => {
+            unreachable!("the lexer is ours, and the grammar has no error recovery")
         }
     })?;
     validate::validate(&file)?;
     Ok(file)
 }
 
-fn refuse<T>(message: impl Into<String>, span: Span) -> Result<T> {
-    Err(Diagnostic::syntax_error(message, span))
-}
-
-fn refuse_with_hint<T>(message: impl Into<String>, span: Span, hint: impl Into<String>) -> Result<T> {
-    Err(Diagnostic::syntax_error(message, span).with_hint(hint))
+fn refuse<T>(message: impl Into<String>, span: Span, hint: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::syntax_error(message, span, hint))
 }
 
 fn nested_too_deeply<T>(limit: usize, what: &str, span: Span) -> Result<T> {
     let message = format!("code is nested too deeply: the limit is {limit} {what}");
-    refuse_with_hint(message, span, "give the inner parts names of their own")
+    refuse(message, span, "give the inner parts names of their own")
 }

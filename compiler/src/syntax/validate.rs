@@ -5,7 +5,7 @@ use foldhash::{HashSet, HashSetExt};
 
 use super::ast::*;
 use super::visit::{self, Visitor};
-use super::{MAX_CHAIN, MAX_NESTING, Result, nested_too_deeply, refuse, refuse_with_hint};
+use super::{MAX_CHAIN, MAX_NESTING, Result, nested_too_deeply, refuse};
 use crate::source::Span;
 
 /// The attributes that lead into the internals of Python. A program can neither write one after a dot
@@ -34,6 +34,8 @@ const SPECIAL_ATTRIBUTES: &[&str] = &[
     "__subclasses__",
     "__wrapped__",
 ];
+
+const LOOP_HINT: &str = "it acts on a loop of the same function; to leave a function, write `return`";
 
 pub fn validate(file: &File) -> Result<()> {
     let mut validator = Validator { outcome: Ok(()), place: Place::default(), depth: Depth::default() };
@@ -93,11 +95,17 @@ impl Validator {
 
     fn check_stmt(&self, stmt: &Stmt) -> Result<()> {
         match &stmt.kind {
-            StmtKind::Return(_) if !self.place.in_function => refuse("`return` outside a function", stmt.span),
-            StmtKind::Break if !self.place.in_loop => refuse("`break` outside a loop", stmt.span),
-            StmtKind::Continue if !self.place.in_loop => refuse("`continue` outside a loop", stmt.span),
+            StmtKind::Return(_) if !self.place.in_function => {
+                refuse("`return` outside a function", stmt.span, "to end the script, call `import(\"sys\").exit()`")
+            }
+            StmtKind::Break if !self.place.in_loop => refuse("`break` outside a loop", stmt.span, LOOP_HINT),
+            StmtKind::Continue if !self.place.in_loop => refuse("`continue` outside a loop", stmt.span, LOOP_HINT),
             StmtKind::Assign(Assign { decorators, targets, .. }) if !decorators.is_empty() && targets.len() > 1 => {
-                refuse("a chained assignment cannot have a decorator", decorators[0].span)
+                refuse(
+                    "a chained assignment cannot have a decorator",
+                    decorators[0].span,
+                    "decorate one name, then assign it to the others",
+                )
             }
             StmtKind::Assign(Assign { targets, .. }) => targets.iter().try_for_each(|target| match target {
                 Target::Attribute { name, .. } => check_attribute(name),
@@ -172,7 +180,7 @@ impl<'ast> Visitor<'ast> for Validator {
 
 fn at_most_one_star<'a>(mut stars: impl Iterator<Item = &'a Name>) -> Result<()> {
     match stars.nth(1) {
-        Some(second) => refuse("only one `*` name can take the remaining items", second.span),
+        Some(second) => refuse("only one `*` name can take the remaining items", second.span, "remove this `*`"),
         None => Ok(()),
     }
 }
@@ -182,11 +190,12 @@ fn check_attribute(name: &Name) -> Result<()> {
         return Ok(());
     }
     let message = format!("special attribute `{}` is not accessible from Catnip", name.text);
-    match name.text.as_str() {
-        "__init__" => refuse_with_hint(message, name.span, "the method that runs on construction is `init`"),
-        "__class__" => refuse_with_hint(message, name.span, "`typeof(value)` names the type of a value"),
-        _ => refuse(message, name.span),
-    }
+    let hint = match name.text.as_str() {
+        "__init__" => "the method that runs on construction is `init`",
+        "__class__" => "`typeof(value)` names the type of a value",
+        _ => "`dir(value)` lists the attributes that can be read",
+    };
+    refuse(message, name.span, hint)
 }
 
 /// The members of a type need distinct names that can be read back.
@@ -196,7 +205,7 @@ fn check_members<'a>(what: &str, mut names: impl Iterator<Item = &'a Name>) -> R
         if seen.insert(&name.text) {
             check_attribute(name)
         } else {
-            refuse(format!("{what} `{}` is declared twice", name.text), name.span)
+            refuse(format!("{what} `{}` is declared twice", name.text), name.span, "rename or remove one of them")
         }
     })
 }
@@ -206,25 +215,33 @@ fn check_struct(Struct { fields, methods, .. }: &Struct) -> Result<()> {
     let mut from_first_default = fields.iter().skip_while(|field| field.default.is_none());
     if let Some(Param { name, .. }) = from_first_default.find(|field| field.default.is_none()) {
         let message = format!("field `{}` has no default, but follows a field that has one", name.text);
-        return refuse_with_hint(message, name.span, "put the fields that have defaults last");
+        return refuse(message, name.span, "put the fields that have defaults last");
     }
     methods.iter().try_for_each(check_method)
 }
 
 fn check_method(Method { name, is_static, is_abstract, function }: &Method) -> Result<()> {
     match function.params.first() {
-        _ if name.text == "init" && *is_abstract => refuse("`init` cannot be abstract", name.span),
-        _ if name.text == "init" && *is_static => refuse("`init` cannot be static", name.span),
-        Some(first) if *is_static && first.name.text == "self" => {
-            refuse(format!("static method `{}` cannot take `self`", name.text), first.name.span)
+        _ if name.text == "init" && *is_abstract => {
+            refuse("`init` cannot be abstract", name.span, "remove `@abstract`")
         }
+        _ if name.text == "init" && *is_static => refuse("`init` cannot be static", name.span, "remove `@static`"),
+        Some(first) if *is_static && first.name.text == "self" => refuse(
+            format!("static method `{}` cannot take `self`", name.text),
+            first.name.span,
+            "remove `self`, or `@static`",
+        ),
         _ => check_attribute(name),
     }
 }
 
 fn check_variants<'a>(keyword: &str, name: &Name, variants: impl ExactSizeIterator<Item = &'a Name>) -> Result<()> {
     if variants.len() == 0 {
-        return refuse(format!("{keyword} `{}` needs at least one variant", name.text), name.span);
+        return refuse(
+            format!("{keyword} `{}` needs at least one variant", name.text),
+            name.span,
+            "list them in the braces: `{ first; second }`",
+        );
     }
     check_members("variant", variants)
 }
@@ -237,7 +254,7 @@ fn check_union(Union { name, variants, methods, .. }: &Union) -> Result<()> {
     }
     check_members("the name", variant_names().chain(methods.iter().map(|method| &method.name)))?;
     match methods.iter().find(|method| method.name.text == "init") {
-        Some(init) => refuse("a union cannot have an `init` method", init.name.span),
+        Some(init) => refuse("a union cannot have an `init` method", init.name.span, "rename it, and call it yourself"),
         None => Ok(()),
     }
 }

@@ -51,7 +51,11 @@ impl StructType {
             match self.shape.field_index(name) {
                 Some(at) if values[at].is_unset() => values[at] = value.clone(),
                 Some(_) => return refuse(format!("got multiple values for argument '{name}'")),
-                None => return refuse(format!("got an unexpected keyword argument '{name}'")),
+                None => {
+                    let fields = self.shape.fields.iter().map(|field| field.name.text());
+                    let refusal = refuse(format!("got an unexpected keyword argument '{name}'"));
+                    return refusal.map_err(|error| error.among(name.text(), fields));
+                }
             }
         }
         for (value, default) in values.iter_mut().zip(&self.defaults).filter(|(value, _)| value.is_unset()) {

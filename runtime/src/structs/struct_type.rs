@@ -183,7 +183,10 @@ impl Object for StructType {
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         let function = self.shape.static_method(name).map(|method| self.function_of(method).clone());
-        Some(function.ok_or_else(|| Error::attribute(format!("'{}' has no attribute '{name}'", self.name))))
+        Some(function.ok_or_else(|| {
+            Error::attribute(format!("'{}' has no attribute '{name}'", self.name))
+                .among(name.text(), self.attribute_names())
+        }))
     }
 
     fn attribute_names(&self) -> Vec<String> {

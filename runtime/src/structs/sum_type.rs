@@ -101,6 +101,7 @@ impl Object for SumType {
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         Some(self.variant(name).cloned().ok_or_else(|| {
             Error::attribute(format!("{} '{}' has no variant '{name}'", self.type_name(), self.declaration.name))
+                .among(name.text(), self.attribute_names())
         }))
     }
 

@@ -1,0 +1,80 @@
+//! Imports that will fail. A program may mean to catch the error, so these are warnings.
+
+use catnipc_runtime::error::MODULE_NOT_FOUND_ERROR;
+use catnipc_runtime::image::Hint;
+use catnipc_runtime::module::not_found;
+use catnipc_stdlib::modules;
+
+use super::holdings::imported;
+use super::walk;
+use crate::diagnostic::Diagnostic;
+use crate::hir::*;
+use crate::source::Span;
+use crate::suggest::did_you_mean;
+
+pub(super) fn failing(program: &Program) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    walk(program, None, |function, expr| {
+        let Function { module, parent, .. } = program.functions[function];
+        match &expr.kind {
+            ExprKind::Import(import) if imported(import).is_none() => {
+                found.push(missing_module(&program.modules[module], &import.spec, expr.span));
+            }
+            // A function may import its own module once that has loaded, which the main file never has.
+            ExprKind::Import(import)
+                if import.target.file() == Some(module) && (module == Program::MAIN || parent.is_none()) =>
+            {
+                found.push(self_import(&import.spec, expr.span));
+            }
+            ExprKind::Fail { class, message } => {
+                let hint =
+                    r#"a module has a dotted name: `import("geo")`, `import("lib.geo")`, `import(".geo", "area")`"#;
+                let message = format!("this import raises `{class}`: {message}");
+                found.push(Diagnostic::warning("missing-module", message, expr.span, hint));
+            }
+            _ => {}
+        }
+    });
+    found
+}
+
+/// For the report of an uncaught `ModuleNotFoundError`.
+pub(super) fn hints(program: &Program) -> Vec<Hint> {
+    let mut hints = Vec::new();
+    walk(program, None, |function, expr| {
+        if let ExprKind::Import(import) = &expr.kind
+            && imported(import).is_none()
+            && let Some(text) = nearest_module(&program.modules[program.functions[function].module], &import.spec)
+        {
+            hints.push(Hint {
+                function: function.as_u32(),
+                message: not_found(&import.spec).message().to_owned(),
+                text,
+            });
+        }
+    });
+    hints
+}
+
+fn nearest_module(importer: &Module, spec: &str) -> Option<String> {
+    let files = importer.similar_files.get(spec).map(String::as_str);
+    did_you_mean(spec, modules::ALL.iter().map(|module| module.name).chain(files))
+}
+
+fn missing_module(importer: &Module, spec: &str, span: Span) -> Diagnostic {
+    let message = match modules::find(spec) {
+        Some(_) => format!("this protocol does not admit the library module `{spec}`"),
+        None => format!("`{spec}` is neither a file nor a module of the library"),
+    };
+    let hint = nearest_module(importer, spec);
+    let hint = hint.unwrap_or_else(|| format!("importing it raises `{}`", MODULE_NOT_FOUND_ERROR.name));
+    Diagnostic::warning("missing-module", message, span, hint)
+}
+
+fn self_import(spec: &str, span: Span) -> Diagnostic {
+    let hint = match modules::find(spec) {
+        Some(_) => format!("it hides the library module `{spec}`; rename the file"),
+        None => "remove the import, or rename the file if it hides another module".to_owned(),
+    };
+    Diagnostic::warning("self-import", "this file imports itself, which raises `ImportError`", span, hint)
+}
