@@ -24,6 +24,19 @@ bless *ARGS:
 fuzz COUNT="5000" SEED=`date +%s`:
     FUZZ_COUNT="$1" FUZZ_SEED="$2" cargo test --release --test generated -- --nocapture all_modes_agree
 
+# Fuzz what catnipc parses itself: TARGET is source, format or thaw; needs `cargo install cargo-fuzz`
+fuzz-input TARGET SECONDS="300":
+    #!/usr/bin/env bash
+    set -euo pipefail
+    case "$1" in
+        source) seeds=tests/golden ;;
+        thaw) seeds=stdlib/fixtures ;;
+        *) seeds="fuzz/seeds/$1" ;;
+    esac
+    mkdir -p "fuzz/corpus/$1"
+    RUSTC_BOOTSTRAP=1 cargo fuzz run --sanitizer none --debug-assertions "$1" "fuzz/corpus/$1" "$seeds" -- \
+        -max_total_time="$2" -max_len=2048 -timeout=20 -print_final_stats=1
+
 # Measure catnipc against its peers and redraw docs/performance.svg; needs `just setup-bench`
 bench *ARGS:
     cargo build --release

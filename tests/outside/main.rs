@@ -4,6 +4,7 @@ mod examples;
 mod files;
 mod http;
 mod workers;
+mod manual;
 
 use std::process::{Command, Output};
 
