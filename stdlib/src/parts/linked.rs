@@ -3,10 +3,11 @@
 use std::sync::OnceLock;
 
 use catnipc_runtime::program::Library;
+use catnipc_runtime::{Builtin, Error};
 
 use super::{Part, numbered};
 use crate::globals::Global;
-use crate::methods::{self, Tables};
+use crate::methods::{self, TABLES, Tables};
 
 /// Exports the ten parts whose numbers start with each of `$tens`.
 macro_rules! export_parts {
@@ -23,6 +24,28 @@ macro_rules! export_parts {
 
 export_parts!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
 const _: () = assert!(numbered(200).is_none(), "export more parts");
+
+/// The names in [`TABLES`], without their code: a line for each table, and a space after each name.
+static METHOD_NAMES: [u8; 4096] = {
+    let mut text = [b'\n'; 4096];
+    let (mut end, mut table) = (0, 0);
+    while table < TABLES.len() {
+        let mut rest = TABLES[table];
+        while let [Builtin { name, .. }, others @ ..] = rest {
+            text.split_at_mut(end).1.split_at_mut(name.len()).0.copy_from_slice(name.as_bytes());
+            text[end + name.len()] = b' ';
+            (end, rest) = (end + name.len() + 1, others);
+        }
+        (end, table) = (end + 1, table + 1);
+    }
+    text
+};
+
+/// Stands for a table of which the program names no method, so that a misspelt one still gets its suggestion.
+fn names_only(line: &'static str) -> &'static [Builtin] {
+    let absent = |name| Builtin { name, call: |_| Err(Error::attribute("this method was not linked")) };
+    Vec::leak(line.split_terminator(' ').map(absent).collect())
+}
 
 #[derive(Default)]
 struct Linked {
@@ -47,6 +70,8 @@ pub(crate) fn library(parts: &[&'static Option<Part>]) -> &'static Library {
                 Part::Global(global) => linked.globals.push(global),
             }
         }
+        let tables = linked.tables.iter_mut().zip(str::from_utf8(&METHOD_NAMES).unwrap_or_default().lines());
+        tables.filter(|(table, _)| table.is_empty()).for_each(|(table, line)| *table = names_only(line));
         linked
     });
     &LIBRARY
