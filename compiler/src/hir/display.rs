@@ -229,11 +229,7 @@ forms! {
     for FStringPart => |p, part| match part {
         FStringPart::Text(text) => write!(p.out, "{text:?}"),
         FStringPart::Field { value, conversion, spec } => {
-            let conversion = conversion.map(|conversion| match conversion {
-                Conversion::Repr => "!r",
-                Conversion::Str => "!s",
-                Conversion::Ascii => "!a",
-            });
+            let conversion = conversion.map(Conversion::symbol);
             show!(p: "{", value, conversion, spec.as_ref().map(|spec| (":", spec)), "}")
         }
     };

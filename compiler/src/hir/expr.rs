@@ -4,10 +4,17 @@ pub use catnipc_runtime::import::Protocol;
 use smallvec::SmallVec;
 
 use super::{
-    BinaryOp, CellId, CollectionKind, CompareOp, Conversion, DeclarationId, FunctionId, GlobalId, Literal, LocalId,
-    LogicalOp, ModuleId, NdOp, Type, UnaryOp,
+    BinaryOp, CellId, CollectionKind, CompareOp, DeclarationId, FunctionId, GlobalId, Literal, LocalId, LogicalOp,
+    ModuleId, NdOp, Type, UnaryOp,
 };
 use crate::source::Span;
+use crate::syntax::parts;
+
+pub type Broadcast = parts::Broadcast<Expr>;
+pub type BroadcastOp = parts::BroadcastOp<Expr>;
+pub type Entry = parts::Entry<Expr>;
+pub type FStringPart = parts::FStringPart<Expr>;
+pub type Item = parts::Item<Expr>;
 
 #[derive(Clone, Debug)]
 pub struct Expr {
@@ -233,31 +240,6 @@ pub struct SetCell {
     pub value: LocalId,
 }
 
-#[derive(Clone, Debug)]
-pub enum FStringPart {
-    Text(String),
-    Field { value: Expr, conversion: Option<Conversion>, spec: Option<String> },
-}
-
-#[derive(Clone, Debug)]
-pub struct Item {
-    /// Written `*value`.
-    pub spread: bool,
-    pub value: Expr,
-}
-
-#[derive(Clone, Debug)]
-pub enum Entry {
-    Pair {
-        key: Expr,
-        value: Expr,
-    },
-    /// `**mapping`.
-    Spread(Expr),
-    /// The leading argument of `dict(source, ...)`: a mapping, or an iterable of pairs.
-    Source(Expr),
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Args {
     pub positional: Vec<Expr>,
@@ -282,33 +264,6 @@ pub struct MethodCall {
     pub receiver: Expr,
     pub name: String,
     pub args: Args,
-}
-
-/// What stands between `.[` and `]`.
-#[derive(Clone, Debug)]
-pub enum Broadcast {
-    Map(BroadcastOp),
-    /// `.[if ...]`.
-    Filter(BroadcastOp),
-    /// `.[~~ f]` or `.[~> f]`.
-    Nd {
-        op: NdOp,
-        function: Expr,
-    },
-    /// `.[.[...]]`.
-    Nested(Box<Broadcast>),
-}
-
-#[derive(Clone, Debug)]
-pub enum BroadcastOp {
-    Binary(BinaryOp, Expr),
-    /// One of the six symbols; never `in` or `is`.
-    Compare(CompareOp, Expr),
-    /// `and` or `or`.
-    Logical(LogicalOp, Expr),
-    Unary(UnaryOp),
-    /// A function or a mask.
-    Expr(Expr),
 }
 
 /// Gives the value of `body`. A scope with nothing to unset leaves no node.

@@ -164,23 +164,6 @@ macro_rules! visitors {
             }
         }
 
-        impl Broadcast {
-            /// The one expression within the brackets, however deep. A unary operator has none.
-            pub fn $operand(&$($mut)? self) -> Option<&$($mut)? Expr> {
-                match self {
-                    Broadcast::Map(op) | Broadcast::Filter(op) => match op {
-                        BroadcastOp::Binary(_, operand)
-                        | BroadcastOp::Compare(_, operand)
-                        | BroadcastOp::Logical(_, operand)
-                        | BroadcastOp::Expr(operand) => Some(operand),
-                        BroadcastOp::Unary(_) => None,
-                    },
-                    Broadcast::Nd { function, .. } => Some(function),
-                    Broadcast::Nested(inner) => inner.$operand(),
-                }
-            }
-        }
-
         impl Function {
             /// Visits the defaults of the parameters, then the body.
             pub fn $root<'a>(&'a $($mut)? self, mut visit: impl FnMut(&'a $($mut)? Expr)) {

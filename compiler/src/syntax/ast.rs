@@ -7,7 +7,15 @@
 pub use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 use dashu_int::IBig;
 
+use super::parts;
+pub use super::parts::{CollectionKind, Conversion, Literal, LogicalOp, NdOp};
 use crate::source::Span;
+
+pub type Broadcast = parts::Broadcast<Expr>;
+pub type BroadcastOp = parts::BroadcastOp<Expr>;
+pub type Entry = parts::Entry<Expr>;
+pub type FStringPart = parts::FStringPart<Expr>;
+pub type Item = parts::Item<Expr>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct File {
@@ -296,114 +304,11 @@ pub enum ExprKind {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Literal {
-    None,
-    Bool(bool),
-    /// Negative only once folded.
-    Int(IBig),
-    Float(f64),
-    /// The digits as written, without the `d`: `2.50`.
-    Decimal(String),
-    Imaginary(f64),
-    Str(String),
-    Bytes(Vec<u8>),
-    /// `~[]`.
-    EmptyTopos,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum FStringPart {
-    /// Decoded text. What `{v=}` echoes is a `Text` before its field.
-    Text(String),
-    Field {
-        value: Expr,
-        conversion: Option<Conversion>,
-        spec: Option<String>,
-    },
-}
-
-/// `!r`, `!s` or `!a`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Conversion {
-    Repr,
-    Str,
-    Ascii,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum CollectionKind {
-    List,
-    Tuple,
-    Set,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Item {
-    /// Written `*value`.
-    pub spread: bool,
-    pub value: Expr,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Entry {
-    /// `k: v` or `(k, v)`; `name=v` has a string literal for its key.
-    Pair { key: Expr, value: Expr },
-    /// `**mapping`.
-    Spread(Expr),
-    /// The leading argument of `dict(source, ...)`: a mapping, or an iterable of pairs.
-    Source(Expr),
-}
-
-/// An operator that may skip its right operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LogicalOp {
-    And,
-    Or,
-    /// `??`.
-    Coalesce,
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Args {
     pub positional: Vec<Expr>,
     /// As written; a name may be repeated.
     pub keywords: Vec<(Name, Expr)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NdOp {
-    /// `~~`.
-    Recurse,
-    /// `~>`.
-    Map,
-}
-
-/// What stands between `.[` and `]`.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Broadcast {
-    Map(BroadcastOp),
-    /// `.[if ...]`.
-    Filter(BroadcastOp),
-    /// `.[~~ f]` or `.[~> f]`.
-    Nd {
-        op: NdOp,
-        function: Expr,
-    },
-    /// `.[.[...]]`.
-    Nested(Box<Broadcast>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum BroadcastOp {
-    Binary(BinaryOp, Expr),
-    /// One of the six symbols; never `in` or `is`.
-    Compare(CompareOp, Expr),
-    /// `and` or `or`.
-    Logical(LogicalOp, Expr),
-    Unary(UnaryOp),
-    /// A function or a mask.
-    Expr(Expr),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -11,6 +11,7 @@ mod explain;
 mod lexer;
 mod literal;
 mod lookahead;
+pub(crate) mod parts;
 mod print;
 mod tagger;
 mod token;

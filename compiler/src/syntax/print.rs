@@ -408,12 +408,7 @@ impl Printer<'_, '_> {
             FStringPart::Text(text) => self.text(escaped(text, true)),
             FStringPart::Field { value, conversion, spec } => {
                 self.operand("{", value)?;
-                self.text(match conversion {
-                    None => "",
-                    Some(Conversion::Repr) => "!r",
-                    Some(Conversion::Str) => "!s",
-                    Some(Conversion::Ascii) => "!a",
-                })?;
+                self.text(conversion.map_or("", Conversion::symbol))?;
                 spec.iter().try_for_each(|spec| write!(self.out, ":{spec}"))?;
                 self.text("}")
             }

@@ -147,7 +147,7 @@ pub fn walk_expr<'ast>(visitor: &mut impl Visitor<'ast>, expr: &'ast Expr) {
         ExprKind::NdCall { args, .. } => walk_args(visitor, args),
         ExprKind::Broadcast { target, broadcast } => {
             visitor.expr(target);
-            walk_broadcast(visitor, broadcast);
+            broadcast.operand().into_iter().for_each(|operand| visitor.expr(operand));
         }
         ExprKind::Lambda(lambda) => visitor.lambda(lambda),
         ExprKind::Block(block) => visitor.block(block),
@@ -171,20 +171,6 @@ pub fn walk_expr<'ast>(visitor: &mut impl Visitor<'ast>, expr: &'ast Expr) {
 
 pub fn walk_args<'ast>(visitor: &mut impl Visitor<'ast>, args: &'ast Args) {
     args.positional.iter().chain(args.keywords.iter().map(|(_, value)| value)).for_each(|value| visitor.expr(value));
-}
-
-fn walk_broadcast<'ast>(visitor: &mut impl Visitor<'ast>, broadcast: &'ast Broadcast) {
-    match broadcast {
-        Broadcast::Nested(inner) => walk_broadcast(visitor, inner),
-        Broadcast::Nd { function, .. } => visitor.expr(function),
-        Broadcast::Map(op) | Broadcast::Filter(op) => match op {
-            BroadcastOp::Unary(_) => {}
-            BroadcastOp::Binary(_, operand)
-            | BroadcastOp::Compare(_, operand)
-            | BroadcastOp::Logical(_, operand)
-            | BroadcastOp::Expr(operand) => visitor.expr(operand),
-        },
-    }
 }
 
 pub fn walk_binder<'ast>(visitor: &mut impl Visitor<'ast>, binder: &'ast Binder) {
