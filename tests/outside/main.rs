@@ -3,8 +3,8 @@
 mod examples;
 mod files;
 mod http;
-mod workers;
 mod manual;
+mod workers;
 
 use std::process::{Command, Output};
 
