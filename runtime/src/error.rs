@@ -46,7 +46,7 @@ struct Raised {
 }
 
 portable! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
-portable! { struct Raised { cause, message, sites } }
+portable! { struct Raised { cause, message, sites, search } }
 portable! { struct Error { 0 } }
 
 impl Error {

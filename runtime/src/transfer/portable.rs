@@ -1,5 +1,6 @@
 //! [`Portable`]: the Rust data that objects are made of, and macros for the types that combine them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
@@ -125,6 +126,7 @@ converted! {
     [] bool: |truth, to| to.put(&u8::from(*truth)), |from| from.take::<u8>() != 0;
     [] char: |letter, to| to.put(&u32::from(*letter)), |from| char::from_u32(from.take()).unwrap_or_default();
     [] String: |text, to| to.put_bytes(text.as_bytes()), |from| take_str(from).to_owned();
+    [] Cow<'static, str>: |text, to| to.put_bytes(text.as_bytes()), |from| from.take::<String>().into();
     // A name that was first met in the worker has another number here, or none yet.
     [] Name: |name, to| to.put(&name.text()), |from| Name::of(take_str(from));
     [] &'static str: |text, to| to.put_bytes(text.as_bytes()), |from| from.take::<Name>().text();
