@@ -16,6 +16,25 @@ golden *ARGS:
 golden-aarch64 *ARGS:
     GOLDEN_MODES=aarch64 cargo test --workspace --test golden -- "$@"
 
+# Run the goldens natively under valgrind, with each object an allocation of its own
+memcheck *ARGS:
+    GOLDEN_MODES="${GOLDEN_MODES:-native}" GOLDEN_CHECKER="valgrind --quiet --error-exitcode=99" \
+        cargo test --features visible-objects --test golden -- "$@"
+
+# Run the goldens of thread mode on the VM under ThreadSanitizer; needs the source of Rust's standard library
+racecheck:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    source="$PWD/.tools/rust-src/lib/rustlib/src/rust/library"
+    if [ -d "$source" ]; then export __CARGO_TESTS_ONLY_SRC_ROOT="$source"; fi
+    host=$(rustc --print host-tuple)
+    RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo build -Zbuild-std --target "$host" --target-dir target/racecheck \
+        --config 'profile.dev.package."*".opt-level=0' --package catnipc-compiler --example interpret
+    for case in $(grep -l 'ND\.thread' tests/golden/nd/*.cat); do
+        echo "$case"
+        CATNIP_LEAK_CHECK=1 "target/racecheck/$host/debug/examples/interpret" "$case" | diff - "${case%.cat}.out"
+    done
+
 # Rewrite the goldens from the VM, and hold the other modes to them
 bless *ARGS:
     env -u GOLDEN_MODES UPDATE_GOLDENFILES=1 cargo test --workspace --test golden -- "$@"

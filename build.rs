@@ -79,6 +79,9 @@ fn build(target: &Target, std_source: Option<&Path>, out_dir: &Path) -> Option<P
         cargo.env_remove(name);
     }
     cargo.env("MIMALLOC_DEFINES", ALLOCATOR_OPTIONS);
+    if cfg!(feature = "visible-objects") {
+        cargo.args(["--features", "visible-objects"]);
+    }
     if let Some(source) = std_source {
         cargo.arg("-Zbuild-std=std,panic_abort");
         cargo.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", source);

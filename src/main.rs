@@ -1,5 +1,6 @@
 //! The `catnipc` command.
 
+#[cfg(not(feature = "visible-objects"))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

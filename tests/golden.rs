@@ -16,6 +16,8 @@ use walkdir::WalkDir;
 
 const CATNIPC: &str = env!("CARGO_BIN_EXE_catnipc");
 const MODES_VARIABLE: &str = "GOLDEN_MODES";
+/// A command, such as valgrind's, under which each program runs.
+const CHECKER_VARIABLE: &str = "GOLDEN_CHECKER";
 /// A mode with no level has that of the case's pragmas, which is 2 by default.
 const DEFAULT_MODES: &str = "vm,vm0,vm3,native,native0,native3";
 /// Only a case that hangs comes near it.
@@ -155,6 +157,8 @@ impl Case {
                 emulator.iter().map(OsString::from).chain([program.into()]).collect()
             }
         };
+        let checker = env::var(CHECKER_VARIABLE).unwrap_or_default();
+        words.splice(..0, checker.split_whitespace().map(OsString::from));
         words.extend(self.arguments.iter().map(OsString::from));
         let ran = call(&words)?;
         Ok(Output { stderr: [warnings, ran.stderr].concat(), ..ran })

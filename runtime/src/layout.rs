@@ -123,8 +123,12 @@ pub const PRIVATE: u32 = 1 << 31;
 /// Readers do not count their references to a shared object whose count is at least this, which never dies.
 pub const LASTING: u32 = 1 << 30;
 
+/// Whether each object is an allocation of its own, as a large one is, so that a memory checker can follow it.
+pub const VISIBLE_OBJECTS: bool = cfg!(feature = "visible-objects");
+
 /// The first word of a new object of `words` words, which has a count of one.
 pub const fn header(class: u16, words: usize) -> u64 {
+    let words = if VISIBLE_OBJECTS { 0 } else { words };
     1 | (class as u64) << 32 | (words as u64) << 48
 }
 

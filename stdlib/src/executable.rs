@@ -11,6 +11,7 @@ use catnipc_runtime::{Value, run};
 
 use crate::parts::linked;
 
+#[cfg(not(feature = "visible-objects"))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

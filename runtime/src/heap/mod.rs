@@ -181,6 +181,12 @@ pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
 /// Makes sure that the free list for `words` is not empty.
 #[cold]
 pub(crate) fn refill(words: usize) {
+    if layout::VISIBLE_OBJECTS {
+        let cell = allocate_large(class::FREE, words);
+        // SAFETY: a cell has room for a link. Whoever asked takes it at once.
+        unsafe { cell.add(1).cast::<*mut Header>().write(ptr::null_mut()) };
+        return context().free[words].set(cell);
+    }
     collect_if_due();
     if threads::is_reader() {
         threads::common_heap().lend(words);
