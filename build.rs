@@ -55,7 +55,10 @@ fn build_all(own_name: &str, sysroot: &Path, out_dir: &Path) -> Vec<(&'static st
             let archive =
                 build(target, None, out_dir).unwrap_or_else(|| panic!("cannot build the runtime for {target}"));
             archives.push((target.name, archive));
-        } else if (has_std || std_source.is_some()) && succeeds(Command::new(target.c_compiler()).arg("--version")) {
+        } else if !cfg!(feature = "visible-objects")
+            && (has_std || std_source.is_some())
+            && succeeds(Command::new(target.c_compiler()).arg("--version"))
+        {
             match build(target, std_source, out_dir) {
                 Some(archive) => archives.push((target.name, archive)),
                 None => println!("cargo::warning=the runtime for {target} did not build; `cargo build -vv` shows why"),

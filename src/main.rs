@@ -2,7 +2,8 @@
 
 #[cfg(not(feature = "visible-objects"))]
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: catnipc_runtime::heap::Allocator<mimalloc::MiMalloc> =
+    catnipc_runtime::heap::Allocator(mimalloc::MiMalloc);
 
 fn main() -> std::process::ExitCode {
     catnipc::main()

@@ -187,14 +187,18 @@ pub fn for_each(iterable: &Value, mut visit: impl FnMut(Value) -> Result<()>) ->
     Ok(())
 }
 
+/// Raises `MemoryError` at once if the items of an iterable, such as a huge range, could not all be kept.
+#[inline]
+pub fn check_fits(iterable: &Value) -> Result<()> {
+    index::try_length(iterable).map_or(Ok(()), |len| heap::check_size(len?, size_of::<Value>()))
+}
+
 /// The items of any iterable, stored as a list would store them.
 pub fn collect_items(iterable: &Value) -> Result<Items> {
     if let Some(list) = iterable.as_list() {
         return Ok(list.items());
     }
-    if let Some(len) = index::try_length(iterable) {
-        heap::check_size(len?, size_of::<Value>())?;
-    }
+    check_fits(iterable)?;
     Ok(if let Some(tuple) = iterable.as_tuple() {
         tuple.iter().cloned().collect()
     } else if let Some(steps) = iterable.downcast::<Range>().and_then(Range::steps) {

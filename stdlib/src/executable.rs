@@ -13,7 +13,8 @@ use crate::parts::linked;
 
 #[cfg(not(feature = "visible-objects"))]
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: catnipc_runtime::heap::Allocator<mimalloc::MiMalloc> =
+    catnipc_runtime::heap::Allocator(mimalloc::MiMalloc);
 
 static GLOBALS: AtomicPtr<Value> = AtomicPtr::new(std::ptr::null_mut());
 

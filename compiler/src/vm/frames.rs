@@ -9,7 +9,7 @@ use std::slice;
 
 use catnipc_runtime::context::{Context, check_stack};
 use catnipc_runtime::program::program;
-use catnipc_runtime::{Error, Result, Value, call, program_local};
+use catnipc_runtime::{Error, Result, Value, call, heap, program_local};
 
 use super::bytecode::{Address, Bytecode, Operand, Routine, Static};
 use super::{calls, dispatch};
@@ -249,7 +249,7 @@ impl Frames {
         let length = top + room + top / 16;
         let new_cost = STACK_BYTES + length * size_of::<Value>() + links.len() * CALL_BYTES;
         let spent = STACKS.with(|stacks| stacks.spent.get()) - *cost + new_cost;
-        let has_room = spent <= BUDGET_BYTES && values.try_reserve(length - values.len()).is_ok();
+        let has_room = spent <= BUDGET_BYTES && heap::reserve(values, length - values.len()).is_ok();
         if has_room {
             values.resize(length, Value::NONE);
             *cost = new_cost;

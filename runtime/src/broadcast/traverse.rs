@@ -55,7 +55,7 @@ pub fn map_items(target: &Value, step: Step) -> Result<Value> {
 fn map_container(target: &Value, mut step: impl FnMut(&Value) -> Result<Value>) -> Result<Value> {
     let mut results = match target.as_list() {
         Some(list) => Gathered::List(Items::Any(Vec::with_capacity(list.len()))),
-        None => Gathered::like(target),
+        None => iter::check_fits(target).map(|()| Gathered::like(target))?,
     };
     iter::for_each(target, |item| step(&item).map(|result| results.push(result)))?;
     Ok(results.finish())

@@ -37,6 +37,13 @@ impl Dict {
         Ok(dict)
     }
 
+    /// `fromkeys`.
+    pub fn with_keys(keys: &Value, value: Option<Value>) -> Result<Dict> {
+        let (dict, value) = (Dict::default(), value.unwrap_or_default());
+        iter::check_fits(keys)?;
+        iter::for_each(keys, |key| dict.insert(&key, value.clone())).map(|()| dict)
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.table.borrow().len()

@@ -4,22 +4,24 @@
 mod common;
 mod count;
 mod cycles;
+mod limits;
 mod release;
 
 use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ptr;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 pub(crate) use common::{Common, allow_sweeping};
 pub(crate) use cycles::collect;
+pub(crate) use limits::out_of_memory;
+pub use limits::{Allocator, check_size, reserve};
 pub(crate) use release::{destroy, release_last};
 
 use crate::context::context;
 use crate::layout::{self, MAX_CELL_WORDS, MIN_CELL_WORDS, class};
-use crate::{Error, Result, threads};
+use crate::threads;
 
 const WORD: usize = size_of::<u64>();
 const PAGE_WORDS: usize = 2048;
@@ -286,29 +288,6 @@ pub fn collect_if_due() {
     if ALLOWANCE.get() < 0 && context().free_depth.get() == 0 {
         collect();
     }
-}
-
-/// Raises `MemoryError` if `count` items of `size` bytes could not be held. The system promises
-/// memory that it does not have, so the allocator's own failure would come too late.
-#[inline]
-pub fn check_size(count: usize, size: usize) -> Result<()> {
-    const SURELY_FITS: usize = 64 << 20;
-    match count.checked_mul(size) {
-        Some(bytes) if bytes <= SURELY_FITS || bytes <= physical_memory() => Ok(()),
-        _ => Err(Error::memory("")),
-    }
-}
-
-pub(crate) fn physical_memory() -> usize {
-    static BYTES: OnceLock<usize> = OnceLock::new();
-    // SAFETY: `sysconf` only reads system settings.
-    *BYTES.get_or_init(|| unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize)
-}
-
-/// Ends the program when even a small request fails, where there is no way to raise.
-#[cold]
-pub(crate) fn out_of_memory() -> ! {
-    crate::run::abort("MemoryError: out of memory")
 }
 
 /// How many objects are allocated on this thread.

@@ -33,6 +33,7 @@ impl Set {
         if let Some(dict) = items.downcast::<Dict>() {
             self.table.borrow_mut().reserve(dict.len());
         }
+        iter::check_fits(items)?;
         iter::for_each(items, |item| self.add(&item))
     }
 

@@ -128,7 +128,7 @@ impl Stream {
             let ahead = &ahead[..ahead.len().min(limit)];
             let found = find(ahead);
             let taken = found.map_or(ahead.len(), |at| at + 1);
-            out.try_reserve(taken).map_err(|_| Error::memory(""))?;
+            catnipc_runtime::heap::reserve(out, taken)?;
             out.extend_from_slice(&ahead[..taken]);
             self.reader.consume(taken);
             if found.is_some() {

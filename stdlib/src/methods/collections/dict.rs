@@ -1,7 +1,7 @@
 //! The methods of dicts and of their views.
 
 use catnipc_runtime::dict::{self, Dict, DictView, Part};
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, iter};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value};
 
 use super::set::isdisjoint;
 use crate::methods::container::container_methods;
@@ -37,9 +37,7 @@ fn copy(dict: &Dict) -> Dict {
 }
 
 fn fromkeys(_: &Dict, iterable: &Value, value: Option<Value>) -> Result<Dict> {
-    let (dict, value) = (Dict::default(), value.unwrap_or_default());
-    iter::for_each(iterable, |key| dict.insert(&key, value.clone()))?;
-    Ok(dict)
+    Dict::with_keys(iterable, value)
 }
 
 fn items(dict: &Value) -> Option<Value> {

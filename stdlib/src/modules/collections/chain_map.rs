@@ -6,7 +6,7 @@ use catnipc_runtime::operator::BinaryOp;
 use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Value, packs};
 use catnipc_runtime::{attribute, builtins, compare, error, index, iter, text};
 
-use super::subtype::{filled, with_keys};
+use super::subtype::filled;
 use crate::methods::container::container_methods;
 use crate::type_object::{TypeObject, constructor};
 
@@ -90,7 +90,7 @@ fn new(Rest(maps): Rest) -> Value {
 }
 
 fn fromkeys(iterable: &Value, value: Option<Value>) -> Result<Value> {
-    Ok(chain([with_keys(iterable, value)?.into()]))
+    Ok(chain([Dict::with_keys(iterable, value)?.into()]))
 }
 
 fn get(this: &ChainMap, key: &Value, default: Option<Value>) -> Result<Option<Value>> {

@@ -103,6 +103,9 @@ impl Deque {
 
     /// Adds each item of `iterable`, which may be the deque itself.
     fn add_all(&self, iterable: &Value, add: impl Fn(&Deque, Value)) -> Result<()> {
+        if self.limit == usize::MAX {
+            iter::check_fits(iterable)?;
+        }
         let snapshot = iterable.downcast::<Deque>().map(Deque::to_list);
         iter::for_each(snapshot.as_ref().unwrap_or(iterable), |item| {
             add(self, item);

@@ -3,7 +3,7 @@
 use catnipc_runtime::dict::{self, Dict, DictView, Part};
 use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, builtins, compare, portable, text};
 
-use super::subtype::{Subtype, Variety, copy, filled, with_keys};
+use super::subtype::{Subtype, Variety, copy, filled};
 use crate::type_object::{TypeObject, constructor};
 
 pub(super) static TYPE: TypeObject = TypeObject::new(
@@ -36,7 +36,7 @@ fn new(source: Option<&Value>, named: Keywords) -> Result<Value> {
 }
 
 fn fromkeys(iterable: &Value, value: Option<Value>) -> Result<Value> {
-    Ok(Subtype::of(Ordered, with_keys(iterable, value)?))
+    Ok(Subtype::of(Ordered, Dict::with_keys(iterable, value)?))
 }
 
 fn duplicate(this: &OrderedDict) -> Value {

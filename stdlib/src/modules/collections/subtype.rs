@@ -59,13 +59,6 @@ pub(super) fn filled(source: Option<&Value>, named: Keywords) -> Result<Dict> {
     Ok(dict)
 }
 
-/// `dict.fromkeys(keys, value)`.
-pub(super) fn with_keys(keys: &Value, value: Option<Value>) -> Result<Dict> {
-    let (dict, value) = (Dict::default(), value.unwrap_or_default());
-    iter::for_each(keys, |key| dict.insert(&key, value.clone()))?;
-    Ok(dict)
-}
-
 pub(super) struct Subtype<V> {
     pub(super) variety: V,
     pub(super) base: Value,

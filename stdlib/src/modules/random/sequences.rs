@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use catnipc_runtime::dict::Dict;
-use catnipc_runtime::{Error, OrNone, Result, Value, index, iter, number, text};
+use catnipc_runtime::{Error, OrNone, Result, Value, heap, index, iter, number, text};
 
 use super::{Random, random};
 
@@ -14,7 +14,7 @@ fn item(sequence: &Value, at: usize) -> Result<Value> {
 /// The items that `draw` gives, as a list.
 fn drawn(count: usize, mut draw: impl FnMut() -> Result<Value>) -> Result<Value> {
     let mut items = Vec::new();
-    items.try_reserve_exact(count).map_err(|_| Error::memory(""))?;
+    heap::reserve(&mut items, count)?;
     for _ in 0..count {
         items.push(draw()?);
     }
@@ -109,7 +109,7 @@ fn distinct(generator: &Random, length: usize, count: i64, item: impl Fn(usize) 
     let set_size = 21.0 + if count > 5 { 4f64.powf(((count as f64 * 3.0).ln() / 4f64.ln()).ceil()) } else { 0.0 };
     if length as f64 <= set_size {
         let mut pool = Vec::new();
-        pool.try_reserve_exact(length).map_err(|_| Error::memory(""))?;
+        heap::reserve(&mut pool, length)?;
         pool.extend(0..length);
         return drawn(count, || item(pool.swap_remove(generator.below(pool.len() as u64) as usize)));
     }

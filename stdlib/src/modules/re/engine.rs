@@ -1,6 +1,5 @@
 //! Runs a translated pattern: on finite automata, in linear time, unless it needs backtracking.
 
-use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Error, Result};
 use fancy_regex::{RegexInput, RegexOptionsBuilder};
 use regex_automata::util::primitives::NonMaxUsize;
@@ -30,7 +29,7 @@ pub(super) enum Mode {
 }
 
 pub(super) enum Engine {
-    Automata(meta::Regex, Box<RefCell<meta::Cache>>),
+    Automata(meta::Regex),
     Backtracking(fancy_regex::Regex),
 }
 
@@ -56,19 +55,18 @@ impl Engine {
             .syntax(syntax::Config::new().nest_limit(u32::MAX))
             .build(&translation.pattern)
             .map_err(|error| unsupported(std::error::Error::source(&error).unwrap_or(&error)))?;
-        let cache = Box::new(regex.create_cache().into());
-        Ok(Engine::Automata(regex, cache))
+        Ok(Engine::Automata(regex))
     }
 
     /// Fills `slots` with the first match from `start` on, and tells whether there is one.
     #[inline]
     pub fn find(&self, text: &str, start: usize, mode: Mode, slots: &mut [Slot]) -> Result<bool> {
         match self {
-            Engine::Automata(regex, cache) => {
+            Engine::Automata(regex) => {
                 let anchored = if mode == Mode::Search { Anchored::No } else { Anchored::Yes };
                 let input = Input::new(text).range(start..).anchored(anchored);
                 slots.fill(None);
-                Ok(regex.search_slots_with(&mut cache.borrow_mut(), &input, slots).is_some())
+                Ok(regex.search_slots(&input, slots).is_some())
             }
             Engine::Backtracking(regex) => {
                 let input = RegexInput::new(text).from_pos(start).anchored(mode != Mode::Search);

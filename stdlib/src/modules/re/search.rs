@@ -69,15 +69,17 @@ impl Matcher {
 
     fn words_of(&self, subject: &Subject) -> Words {
         const LONG: usize = 256;
-        let (string, mut scanned) = (subject.string(), self.scanned.borrow_mut());
-        if scanned.0.is(&string.to_value()) {
-            return scanned.1;
+        let string = subject.string();
+        if let (scanned, words) = &*self.scanned.borrow()
+            && scanned.is(&string.to_value())
+        {
+            return *words;
         }
         let is_disputed =
             |c: char| !c.is_ascii() && regex_syntax::is_word_character(c) != classes::contains(&classes::WORD, c);
         let words = if string.as_str().chars().any(is_disputed) { Words::Disputed } else { Words::Agreed };
-        if string.as_str().len() > LONG {
-            *scanned = (string.to_value(), words);
+        if string.as_str().len() > LONG && !self.scanned.is_shared() {
+            self.scanned.replace((string.to_value(), words));
         }
         words
     }
@@ -85,12 +87,11 @@ impl Matcher {
     #[inline]
     fn engine(&self, kind: TextKind, mode: Mode) -> Result<Arc<Engine>> {
         let mode = if mode == Mode::Prefix { Mode::Search } else { mode };
-        let mut engines = self.engines.borrow_mut();
-        if let Some((.., engine)) = engines.iter().find(|known| (known.0, known.1) == (kind, mode)) {
+        if let Some((.., engine)) = self.engines.borrow().iter().find(|known| (known.0, known.1) == (kind, mode)) {
             return Ok(engine.clone());
         }
         let engine = Arc::new(Engine::new(&self.syntax.root, kind, mode)?);
-        engines.push((kind, mode, engine.clone()));
+        self.engines.borrow_mut().push((kind, mode, engine.clone()));
         Ok(engine)
     }
 
