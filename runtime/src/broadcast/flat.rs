@@ -185,7 +185,7 @@ pub(super) fn unary(op: UnaryOp, target: &Value) -> Option<Value> {
     fn each<T: Copy>(numbers: &[T], apply: impl Fn(T) -> T) -> Vec<T> {
         numbers.iter().map(|&number| apply(number)).collect()
     }
-    let results = numeric_list(target)?.with_items(|items| match (op, &*items) {
+    let results = numeric_list(target)?.with_items(|items| match (op, items) {
         (UnaryOp::Neg, Items::Floats(floats)) => Some(Items::Floats(each(floats, |x| -x))),
         (UnaryOp::Abs, Items::Floats(floats)) => Some(Items::Floats(each(floats, f64::abs))),
         (UnaryOp::Neg, Items::Ints(ints)) if !ints.contains(&i64::MIN) => Some(Items::Ints(each(ints, |n| -n))),

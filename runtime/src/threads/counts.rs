@@ -103,9 +103,11 @@ fn return_earlier_borrow(flag: &AtomicI32) -> bool {
 }
 
 fn show_borrows(change: i32) {
-    // SAFETY: a cell outlives its borrows.
     OWED.with(|owed| {
-        owed.borrow().borrows.iter().for_each(|&flag| _ = unsafe { &*flag }.fetch_add(change, Ordering::Relaxed))
+        for &flag in &owed.borrow().borrows {
+            // SAFETY: a cell outlives its borrows.
+            unsafe { &*flag }.fetch_add(change, Ordering::Relaxed);
+        }
     });
 }
 
