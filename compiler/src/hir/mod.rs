@@ -47,10 +47,6 @@ pub struct Program {
 
 impl Program {
     pub const MAIN: ModuleId = ModuleId(0);
-
-    pub fn declares_method(&self, name: &str) -> bool {
-        self.declarations.values().flat_map(|declaration| &declaration.methods).any(|method| method.name == name)
-    }
 }
 
 /// One source file.

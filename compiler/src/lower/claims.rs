@@ -4,13 +4,29 @@
 //! `counts[k] = counts[k] + 1`, whose read would be stale. So a function that changes a place also claims it
 //! wherever it reads it. A place that is only written, as in `results.append(work())`, waits until the write.
 
+use std::ptr;
+
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::threads::is_changing_method;
 use foldhash::{HashMap, HashSet};
 
 use super::Lowering;
+use super::variable::builtin_read_by;
 use crate::hir::{self, Expr, ExprKind, Target, Variable};
 use crate::ssa::Val;
+
+/// The functions of library modules that change their first argument.
+const CHANGING_FUNCTIONS: &[&str] = &[
+    "heappush",
+    "heappop",
+    "heapreplace",
+    "heappushpop",
+    "heapify",
+    "insort",
+    "insort_left",
+    "insort_right",
+    "shuffle",
+];
 
 /// A variable, and the attributes that lead from it to an object.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -28,14 +44,19 @@ impl<'h> Place<'h> {
     }
 }
 
+/// What a function changes. Its expressions are known by their addresses.
 #[derive(Default)]
 pub(super) struct Changes<'h> {
-    /// The places whose objects, or the items of those, are changed.
-    objects: HashSet<Place<'h>>,
+    /// The places whose objects, or the items of those, are changed, and the claim that each needs.
+    objects: HashMap<Place<'h>, Operation>,
     /// How often each variable is assigned.
     assignments: HashMap<Variable, usize>,
     /// The expressions that only lead to what is being changed.
     leads: HashSet<*const Expr>,
+    /// Those that give the object of an update: an assignment whose value reads what it replaces.
+    updated: HashSet<*const Expr>,
+    /// The calls that an update makes beside that read, as in `total = total + fetch()`.
+    held: HashSet<*const Expr>,
 }
 
 fn for_each_variable(target: &Target, visit: &mut impl FnMut(Variable)) {
@@ -45,10 +66,26 @@ fn for_each_variable(target: &Target, visit: &mut impl FnMut(Variable)) {
     }
 }
 
-fn contains(expr: &Expr, test: &impl Fn(&Expr) -> bool) -> bool {
+fn contains(expr: &Expr, test: &dyn Fn(&Expr) -> bool) -> bool {
     let mut is_found = test(expr);
     expr.for_each_child(|child| is_found = is_found || contains(child, test));
     is_found
+}
+
+/// Whether two expressions go the same way from one variable, whatever their keys and arguments.
+fn is_same_path(a: &Expr, b: &Expr) -> bool {
+    match (&a.kind, &b.kind) {
+        (ExprKind::Read(a), ExprKind::Read(b)) => a == b,
+        (ExprKind::Index { object: a, .. }, ExprKind::Index { object: b, .. }) => is_same_path(a, b),
+        (ExprKind::Attribute { object: a, name }, ExprKind::Attribute { object: b, name: other }) => {
+            name == other && is_same_path(a, b)
+        }
+        (ExprKind::MethodCall(a), ExprKind::MethodCall(b)) => {
+            a.name == b.name && is_same_path(&a.receiver, &b.receiver)
+        }
+        (ExprKind::Call(a), ExprKind::Call(b)) => is_same_path(&a.callee, &b.callee),
+        _ => false,
+    }
 }
 
 /// The place that holds `object`, or the container that it is an item of.
@@ -65,53 +102,81 @@ impl<'h> Changes<'h> {
         let mut changes = Changes::default();
         changes.assignments.extend(function.params.iter().map(|param| (Variable::Local(param.local), 1)));
         changes.scan(&function.body, program);
-        // In `items = list(items); items.sort()`, what is read first is not what is changed.
+        // In `items = [*items]; items.sort()`, what is read first is not what is changed.
         let is_reused =
             |variable| matches!(variable, Variable::Local(_)) && changes.assignments.get(&variable) > Some(&1);
-        changes.objects.retain(|place| !is_reused(place.0));
+        changes.objects.retain(|place, _| !is_reused(place.0));
         changes
     }
 
     fn scan(&mut self, expr: &'h Expr, program: &hir::Program) {
         match &expr.kind {
-            ExprKind::Assign { target, .. } => {
-                for_each_variable(target, &mut |variable| *self.assignments.entry(variable).or_default() += 1);
+            ExprKind::Assign { target, value } => for_each_variable(target, &mut |variable| {
+                *self.assignments.entry(variable).or_default() += 1;
+                let is_read =
+                    |part: &Expr| matches!(&part.kind, ExprKind::Read(read) if read.chain.contains(&variable));
+                if !matches!(variable, Variable::Local(_)) && contains(value, &is_read) {
+                    self.hold_calls(value, &is_read, program);
+                }
+            }),
+            ExprKind::SetIndex { object, value, .. } => {
+                self.note_store(object, value, &|part| is_same_path(part, object), program);
             }
-            ExprKind::SetIndex { object, .. } | ExprKind::SetAttribute { object, .. } => self.note_change(object),
+            ExprKind::SetAttribute { object, name, value } => {
+                let is_read = |part: &Expr| matches!(&part.kind, ExprKind::Attribute { object: own, name: read } if read == name && is_same_path(own, object));
+                self.note_store(object, value, &is_read, program);
+            }
             // A struct's method of such a name claims what it does change.
-            ExprKind::MethodCall(call) if is_changing_method(&call.name) && !program.declares_method(&call.name) => {
-                self.note_change(&call.receiver);
+            ExprKind::MethodCall(call) if is_changing_method(&call.name) => {
+                self.note_change(&call.receiver, Operation::ClaimContainer);
+            }
+            ExprKind::MethodCall(call) if CHANGING_FUNCTIONS.contains(&&*call.name) => {
+                call.args.positional.iter().take(1).for_each(|list| self.note_change(list, Operation::ClaimContainer));
             }
             _ => {}
         }
         expr.for_each_child(|child| self.scan(child, program));
     }
 
-    fn note_change(&mut self, object: &'h Expr) {
+    fn note_store(&mut self, object: &'h Expr, value: &Expr, is_read: &dyn Fn(&Expr) -> bool, program: &hir::Program) {
+        self.note_change(object, Operation::Claim);
+        if contains(value, is_read) {
+            self.updated.insert(object);
+            self.hold_calls(value, is_read, program);
+        }
+    }
+
+    fn note_change(&mut self, object: &'h Expr, claim: Operation) {
         if let Some((lead, place)) = holder_of(object) {
-            self.objects.insert(place);
+            let known = self.objects.entry(place).or_insert(claim);
+            if claim == Operation::Claim {
+                *known = claim;
+            }
             self.leads.insert(lead);
         }
     }
 
-    fn is_changed_object(&self, expr: &Expr) -> bool {
-        !self.leads.contains(&std::ptr::from_ref(expr))
-            && Place::read_by(expr).is_some_and(|place| self.objects.contains(&place))
-    }
-}
-
-/// Whether `expr` gives a global or a capture, or a part of one, a value that it works out from that and a call.
-fn updates_around_a_call(expr: &Expr) -> bool {
-    let (variable, value) = match &expr.kind {
-        ExprKind::Assign { target: Target::Variable(variable), value } => (Some(*variable), value),
-        ExprKind::SetIndex { object, value, .. } | ExprKind::SetAttribute { object, value, .. } => {
-            (holder_of(object).map(|(_, place)| place.0), value)
+    /// A call that takes the old value, as in `rows[i] = fetch(rows[i])`, is a conversion, whose waits may overlap.
+    fn hold_calls(&mut self, expr: &Expr, is_read: &dyn Fn(&Expr) -> bool, program: &hir::Program) {
+        let may_wait = match &expr.kind {
+            ExprKind::Call(call) => builtin_read_by(program, &call.callee).is_none(),
+            ExprKind::MethodCall(_) | ExprKind::Broadcast { .. } => true,
+            _ => false,
+        };
+        if may_wait && !contains(expr, is_read) {
+            self.held.insert(expr);
+        } else {
+            expr.for_each_child(|child| self.hold_calls(child, is_read, program));
         }
-        _ => return false,
-    };
-    let Some(variable @ (Variable::Global(_) | Variable::Cell(_))) = variable else { return false };
-    contains(value, &|part| matches!(&part.kind, ExprKind::Read(read) if read.chain.contains(&variable)))
-        && contains(value, &|part| matches!(part.kind, ExprKind::Call(_) | ExprKind::MethodCall(_)))
+    }
+
+    /// How to claim the value of `expr`, if that must be done.
+    fn claim_of(&self, expr: &Expr) -> Option<Operation> {
+        if self.updated.contains(&ptr::from_ref(expr)) {
+            return Some(Operation::Claim);
+        }
+        self.objects.get(&Place::read_by(expr)?).copied().filter(|_| !self.leads.contains(&ptr::from_ref(expr)))
+    }
 }
 
 fn starts_by_reading(expr: &Expr, variable: Variable) -> bool {
@@ -126,21 +191,22 @@ impl Lowering<'_, '_> {
     /// The value of `expr`, with the claims that it needs.
     pub(super) fn claimed_value(&mut self, expr: &Expr) -> Val {
         let Some(changes) = &self.changes else { return self.value_here(expr) };
-        let is_changed_object = changes.is_changed_object(expr);
-        match &expr.kind {
+        let claim = changes.claim_of(expr);
+        let value = match &expr.kind {
+            _ if changes.held.contains(&ptr::from_ref(expr)) => {
+                self.run(Operation::Hold, 0, &[]);
+                self.protected(|this| this.value_here(expr), |this| _ = this.run(Operation::LetGo, 0, &[]), None)
+            }
             ExprKind::Read(read) => {
                 let assigned = read.chain.iter().filter(|variable| changes.assignments.contains_key(variable));
                 Vec::from_iter(assigned).into_iter().for_each(|&variable| self.claim_variable(variable));
+                self.value_here(expr)
             }
             // It adds to the program's tables of types.
-            ExprKind::Declare(_) => _ = self.run(Operation::ClaimAll, 0, &[]),
-            _ => {}
-        }
-        let is_held = updates_around_a_call(expr);
-        if is_held {
-            self.run(Operation::Hold, 0, &[]);
-        }
-        let value = match &expr.kind {
+            ExprKind::Declare(_) => {
+                self.run(Operation::ClaimAll, 0, &[]);
+                self.value_here(expr)
+            }
             // The read has claimed the variable. With nothing before the store, `text = text + more` appends in place.
             ExprKind::Assign { target: Target::Variable(variable), value } if starts_by_reading(value, *variable) => {
                 let value = self.value(value);
@@ -151,12 +217,7 @@ impl Lowering<'_, '_> {
             }
             _ => self.value_here(expr),
         };
-        if is_held {
-            self.run(Operation::LetGo, 0, &[]);
-        }
-        if is_changed_object {
-            self.claim(value);
-        }
+        claim.into_iter().for_each(|claim| _ = self.run(claim, 0, &[value]));
         value
     }
 

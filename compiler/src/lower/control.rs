@@ -30,7 +30,7 @@ enum Way {
 }
 
 /// Takes the exception, and gives whether it is suppressed.
-type OnException<'a, L> = &'a dyn Fn(&mut L, Val) -> Val;
+pub(super) type OnException<'a, L> = &'a dyn Fn(&mut L, Val) -> Val;
 
 impl Lowering<'_, '_> {
     /// Goes to one block or the other, by the truth of `condition`.
@@ -202,7 +202,7 @@ impl Lowering<'_, '_> {
 
     /// Runs `body`, then `cleanup` however that ends. If there is an `on_exception`, it takes the place
     /// of `cleanup` for an exception, and tells whether that is suppressed.
-    fn protected(
+    pub(super) fn protected(
         &mut self,
         body: impl FnOnce(&mut Self) -> Val,
         cleanup: impl FnOnce(&mut Self),

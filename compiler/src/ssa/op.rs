@@ -70,6 +70,8 @@ pub enum Fact {
     Integer,
     /// The thread may change it. That stays true for as long as a function runs.
     Own,
+    /// It is an instance, or else as `Own`.
+    OwnOrInstance,
     /// The thread may change anything; the value means nothing.
     AllOwn,
 }

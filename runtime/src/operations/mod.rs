@@ -268,6 +268,8 @@ operations! {
     // Only a program that uses threads has these: see `crate::threads`.
     /// Makes a value the thread's own, ahead of reading what it will then change.
     Claim(value: &Value) -> () = threads::claim_ahead, RunsUserCode;
+    /// As `Claim`, but an instance is left as it is.
+    ClaimContainer(value: &Value) -> () = threads::claim_container, RunsUserCode;
     /// Makes everything the thread's own.
     ClaimAll() -> () = threads::exclusive, RunsUserCode;
     /// Loads a library module here, where waiting to do so is allowed for. `ImportLibrary` reports a failure.

@@ -25,9 +25,10 @@ pub use self::counts::Pending;
 pub(crate) use self::counts::{count_shared, lend_borrow, return_borrow};
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
+pub use self::section::release_after_work;
 pub(crate) use self::section::{Section, Worker, is_in_section};
-pub(crate) use self::turn::{Reading, after_fork, hold, let_go, wait_for_others};
-pub use self::turn::{blocking, exclusive, lock};
+pub(crate) use self::turn::{Reading, after_fork, wait_for_others};
+pub use self::turn::{blocking, exclusive, hold, let_go, lock};
 use crate::layout::PRIVATE;
 use crate::namespace::{Kind, Namespace};
 use crate::{Builtin, Value};
@@ -108,6 +109,12 @@ pub(crate) fn before_method(method: &Builtin, receiver: &Value) {
     }
     if is_reader() {
         claim_if_changed(method, receiver);
+    }
+}
+
+pub(crate) fn claim_container(value: &Value) {
+    if value.as_instance().is_none() {
+        claim_ahead(value);
     }
 }
 

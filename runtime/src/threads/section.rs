@@ -1,6 +1,6 @@
 //! The time for which one parallel broadcast has readers.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,13 @@ const LONGEST_STREAK: Duration = Duration::from_millis(2);
 
 thread_local! {
     static IS_WORKING: Cell<bool> = const { Cell::new(false) };
+    static AFTER_WORK: RefCell<Vec<fn()>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Registers a function that drops what a reader keeps in a cache of its own. It runs when the thread's part
+/// in the broadcast is over.
+pub fn release_after_work(release: fn()) {
+    AFTER_WORK.with_borrow_mut(|hooks| hooks.push(release));
 }
 
 pub(crate) fn is_in_section() -> bool {
@@ -92,6 +99,7 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
+        AFTER_WORK.take().into_iter().for_each(|release| release());
         IS_WORKING.set(false);
         turn::stop();
     }

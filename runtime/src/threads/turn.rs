@@ -269,11 +269,11 @@ pub(crate) fn wait_for_others() -> bool {
 }
 
 /// Until [`let_go`], the writer keeps its turn while it waits, so that `total = total + fetch()` loses nothing.
-pub(crate) fn hold() {
+pub fn hold() {
     THREAD.with(|thread| thread.holds.set(thread.holds.get().saturating_add(1)));
 }
 
-pub(crate) fn let_go() {
+pub fn let_go() {
     THREAD.with(|thread| thread.holds.set(thread.holds.get().saturating_sub(1)));
 }
 

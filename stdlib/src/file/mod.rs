@@ -101,6 +101,13 @@ impl File {
         Ok(bytes::from_vec(data))
     }
 
+    /// For an ND worker, the way to write to `sys.stdout` or `sys.stderr`, which need not wait for the others.
+    #[inline]
+    fn console_of_reader(&self) -> Option<stream::Console> {
+        let is_standard = self.stream.is_shared() && matches!(self.name.as_str(), Some("<stdout>" | "<stderr>"));
+        is_standard.then(|| self.stream.borrow().as_ref()?.console()).flatten()
+    }
+
     fn writer(&self) -> Result<RefMut<'_, Stream>> {
         if self.mode.writes() { self.stream_for("write to") } else { Err(self.refusal("not writable", "write")) }
     }
@@ -146,6 +153,9 @@ fn write(file: &File, data: &Value) -> Result<usize> {
     };
     let refuse = || Error::type_error(format!("write() argument must be str, not {}", type_name(data)));
     let string = data.as_string().ok_or_else(refuse)?;
+    if let Some(console) = file.console_of_reader() {
+        return console(string.as_str().as_bytes()).map(|()| string.char_count());
+    }
     text.write(&mut *file.writer()?, string.as_str()).map(|()| string.char_count())
 }
 
@@ -183,6 +193,9 @@ fn truncate(file: &File, OrNone(size): OrNone<i64>) -> Result<u64> {
 }
 
 fn flush(file: &File) -> Result<()> {
+    if file.console_of_reader().is_some() {
+        return catnipc_runtime::console::flush();
+    }
     file.stream_for("flush of")?.flush()
 }
 

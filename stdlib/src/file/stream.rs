@@ -19,6 +19,9 @@ pub(crate) enum Standard {
     Error,
 }
 
+/// What writes to standard output or to standard error.
+pub(super) type Console = fn(&[u8]) -> Result<()>;
+
 pub(super) struct Stream {
     reader: BufReader<Source>,
     /// What has been written but not yet sent. It is empty while the reader holds anything.
@@ -139,11 +142,17 @@ impl Stream {
         Ok(None)
     }
 
+    pub fn console(&self) -> Option<Console> {
+        match self.standard? {
+            Standard::Output => Some(console::write),
+            Standard::Error => Some(console::write_error),
+            Standard::Input => None,
+        }
+    }
+
     pub fn write(&mut self, data: &[u8]) -> Result<()> {
-        match self.standard {
-            Some(Standard::Output) => return console::write(data),
-            Some(Standard::Error) => return console::write_error(data),
-            Some(Standard::Input) | None => {}
+        if let Some(console) = self.console() {
+            return console(data);
         }
         if !self.reader.buffer().is_empty() && self.is_seekable() {
             // The system's position is ahead of the program's by what was read in advance.

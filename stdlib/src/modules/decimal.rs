@@ -133,7 +133,7 @@ fn copy(this: &ContextObject) -> Value {
 }
 
 fn create_decimal(this: &ContextObject, value: Option<&Value>) -> Result<Decimal> {
-    this.0.get().fit(new_decimal(value)?)
+    this.0.peek().fit(new_decimal(value)?)
 }
 
 impl Object for ContextObject {
@@ -142,7 +142,7 @@ impl Object for ContextObject {
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        let Context { precision, rounding, max_exponent } = self.0.get();
+        let Context { precision, rounding, max_exponent } = self.0.peek();
         out.push_str(&format!(
             "Context(prec={precision}, rounding={}, Emin=-{max_exponent}, Emax={max_exponent}, capitals=1, clamp=0, \
              flags=[], traps=[InvalidOperation, DivisionByZero, Overflow])",
@@ -158,7 +158,7 @@ impl Object for ContextObject {
     }
 
     fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
-        let context = self.0.get();
+        let context = self.0.peek();
         Some(Ok(match name.text() {
             "prec" => context.precision.into(),
             "rounding" => rounding_name(context.rounding).into(),
@@ -259,10 +259,14 @@ fn localcontext(OrNone(base): OrNone<&Value>, settings: Keywords) -> Result<Valu
 }
 
 fn enter(this: &Local) -> Result<Value> {
-    setcontext(&this.inner).map(|()| this.inner.clone())
+    setcontext(&this.inner)?;
+    // The program has one context, so other threads stay out until the outer one is back.
+    catnipc_runtime::threads::hold();
+    Ok(this.inner.clone())
 }
 
 fn exit(this: &Local, _: catnipc_runtime::Rest) -> Result<()> {
+    catnipc_runtime::threads::let_go();
     setcontext(&this.outer)
 }
 

@@ -199,9 +199,14 @@ impl Emitter<'_> {
                 let is_frozen = self.ins().band_imm_u(flags, i64::from(flag::FROZEN));
                 self.leave_if(is_frozen, exit);
             }
-            Fact::Own => {
+            Fact::Own | Fact::OwnOrInstance => {
                 let (is_heap, done) = (self.is_heap(value), self.next_block());
                 self.leave_unless(is_heap, done);
+                if fact == Fact::OwnOrInstance {
+                    let object = self.address(value);
+                    let own = self.class_at(object);
+                    self.require(own, IntCC::UnsignedLessThan, class::INSTANCE.into(), done);
+                }
                 self.require_own(value, exit);
                 self.jump(done, &[]);
                 self.switch_to_block(done);

@@ -71,6 +71,7 @@ impl<'a> Specializer<'a> {
                 Some(n)
             }
             O::Claim => Some(self.having(args[0], Fact::Own)),
+            O::ClaimContainer => Some(self.having(args[0], Fact::OwnOrInstance)),
             O::ClaimAll => {
                 let none = self.b.constant(Const::NONE);
                 Some(self.checked(Machine::Require(Fact::AllOwn), &[none]))

@@ -124,7 +124,8 @@ pub(super) fn read_bytes(path: &Path) -> Result<Value> {
 }
 
 pub(super) fn write_bytes(path: &Path, data: bytes::Data) -> Result<usize> {
-    fs::write(&path.text, &*data).concerning(&path.text).map(|()| data.len())
+    let content: &[u8] = &data;
+    blocking(|| fs::write(&path.text, content)).concerning(&path.text).map(|()| data.len())
 }
 
 pub(super) fn iterdir(path: &Path) -> Result<Value> {

@@ -14,8 +14,9 @@ mod syntax;
 mod template;
 mod translate;
 
-use catnipc_runtime::cell::RefCell;
+use catnipc_runtime::cell::{PerThread, RefCell};
 use catnipc_runtime::error::{EXCEPTION, ExceptionClass};
+use catnipc_runtime::threads::release_after_work;
 use catnipc_runtime::{
     Error, Result, Value, builtins, compare, exception, hash, library_module, program_local, run, text,
 };
@@ -75,9 +76,16 @@ fn values() -> Vec<(&'static str, Value)> {
 
 const CACHED_PATTERNS: usize = 512;
 
+/// Sources and their patterns, by the hash of the source and the flags.
+type Cache = HashMap<(i64, i64), (Value, Value)>;
+
+thread_local! {
+    /// What an ND worker has compiled, since adding that to [`CACHE`] would make it wait for the others.
+    static OF_WORKER: PerThread<Option<Cache>> = const { PerThread::new(None) };
+}
+
 program_local! {
-    /// Sources and their patterns, by the hash of the source and the flags.
-    static CACHE: RefCell<HashMap<(i64, i64), (Value, Value)>> = {
+    static CACHE: RefCell<Cache> = {
         run::release_at_exit(purge);
         RefCell::default()
     };
@@ -87,6 +95,20 @@ fn purge() {
     CACHE.take();
 }
 
+/// Lends the cache that this thread can change without waiting.
+fn with_own_cache<T>(work: impl FnOnce(&mut Cache) -> T) -> T {
+    if !CACHE.is_shared() {
+        return CACHE.with_borrow_mut(work);
+    }
+    let mut cache = OF_WORKER.take().unwrap_or_else(|| {
+        release_after_work(|| OF_WORKER.set(None));
+        Cache::default()
+    });
+    let result = work(&mut cache);
+    OF_WORKER.set(Some(cache));
+    result
+}
+
 fn compile(source: &Value, flags: Option<i64>) -> Result<Value> {
     let flags = flags.unwrap_or_default();
     if source.downcast::<Pattern>().is_some() {
@@ -94,16 +116,19 @@ fn compile(source: &Value, flags: Option<i64>) -> Result<Value> {
         return (flags == 0).then(|| source.clone()).ok_or_else(refuse);
     }
     let key = (hash::hash(source)?, flags);
-    if let Some((known, pattern)) = CACHE.with_borrow(|cache| cache.get(&key).cloned())
+    let cached = CACHE.with_borrow(|cache| cache.get(&key).cloned());
+    if let Some((known, pattern)) = cached.or_else(|| with_own_cache(|cache| cache.get(&key).cloned()))
         && compare::same_or_equal(&known, source)?
     {
         return Ok(pattern);
     }
     let pattern = Value::object(Pattern::new(source, flags)?);
-    if CACHE.with_borrow(HashMap::len) == CACHED_PATTERNS {
-        purge();
-    }
-    CACHE.with_borrow_mut(|cache| cache.insert(key, (source.clone(), pattern.clone())));
+    with_own_cache(|cache| {
+        if cache.len() == CACHED_PATTERNS {
+            cache.clear();
+        }
+        cache.insert(key, (source.clone(), pattern.clone()))
+    });
     Ok(pattern)
 }
 
