@@ -7,7 +7,7 @@ use catnipc_stdlib::{methods, modules};
 use foldhash::{HashMap, HashSet};
 
 use super::holdings::{Held, Holdings, imported};
-use super::{MAX_HINTS, walk};
+use super::{MAX_HINTS, library_types, walk};
 use crate::diagnostic::Diagnostic;
 use crate::hir::*;
 use crate::source::{Sources, Span};
@@ -57,7 +57,9 @@ impl<'a> Finder<'a> {
     }
 
     pub fn in_library(&mut self) -> Vec<Diagnostic> {
-        self.find(None, |owner| matches!(owner, Held::Library(_)))
+        let mut found = self.find(None, |owner| matches!(owner, Held::Library(_)));
+        found.extend(library_types::missing_members(self.program, self.sources, self.holdings, &self.added));
+        found
     }
 
     pub fn elsewhere(&mut self) -> Vec<Diagnostic> {

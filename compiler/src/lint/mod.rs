@@ -4,6 +4,7 @@ mod arguments;
 mod flow;
 mod holdings;
 mod imports;
+mod library_types;
 mod members;
 mod traps;
 mod undefined;

@@ -41,6 +41,19 @@ pub fn library_members(module: &'static LibraryModule) -> Vec<&'static str> {
     std::thread::spawn(names).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// The members of the type `kind` of a library module, if it is a type and `member` is not among them.
+pub(crate) fn members_of_type_lacking(module: &'static LibraryModule, kind: &str, member: &str) -> Option<Vec<String>> {
+    let (kind, member) = (kind.to_owned(), member.to_owned());
+    let names = move || {
+        install(Image::default(), Vec::new());
+        let (_, value) = (module.values)().into_iter().find(|(name, _)| *name == kind)?;
+        catnipc_stdlib::type_object::TypeObject::from_value(&value)?;
+        let is_missing = catnipc_runtime::attribute::get(catnipc_runtime::Name::of(&member), &value).is_err();
+        is_missing.then(|| catnipc_runtime::attribute::names(&value))
+    };
+    std::thread::spawn(names).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 fn install(image: Image, arguments: Vec<String>) {
     Program {
         image,
