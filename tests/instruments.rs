@@ -238,3 +238,10 @@ fn the_report_of_an_uncaught_error_suggests_the_nearest_name() {
         assert!(status == Some(1) && report.trim_end().ends_with(ending), "{mistake}: {report}");
     }
 }
+
+#[test]
+fn calls_across_modules_are_direct() {
+    let ssa = printed(&["ir", "../direct_calls/main.cat"], "");
+    let calls: Vec<_> = ssa.lines().filter(|line| line.to_lowercase().contains("call")).collect();
+    assert!(calls.len() == 5 && calls.iter().all(|call| call.contains("CallKnown")), "{ssa}");
+}

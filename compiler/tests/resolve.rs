@@ -66,7 +66,7 @@ fn preludes_come_first_and_use_the_search_path() {
     let expected = r#"
   @path = import("os.path" from Any)
   @s = import("shapes" as m1)
-  import("charts" as m2, wild(@draw))
+  import("charts" as m2, @draw = draw)
   @draw()
 "#;
     assert!(text.contains(expected), "{text}");

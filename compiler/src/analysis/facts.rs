@@ -47,6 +47,24 @@ pub struct Facts {
     stores_any_name: bool,
 }
 
+/// A number for each file that is above those of the files that it imports, unless they form a cycle.
+fn import_ranks(tables: &Tables) -> Vec<usize> {
+    let modules = &tables.image.modules;
+    let (mut ranks, mut is_seen, mut next) = (vec![0; modules.len()], vec![false; modules.len()], 0);
+    let mut pending = Vec::from_iter(modules.first().map(|main| (0, main.imports.iter())));
+    while let Some((module, imports)) = pending.last_mut() {
+        is_seen[*module] = true;
+        match imports.map(|&(_, file)| file as usize).find(|&file| !is_seen[file]) {
+            Some(file) => pending.push((file, modules[file].imports.iter())),
+            None => {
+                (ranks[*module], next) = (next, next + 1);
+                pending.pop();
+            }
+        }
+    }
+    ranks
+}
+
 impl Facts {
     pub fn of(program: &Program) -> Facts {
         let (mut facts, tables) = (Facts::default(), &program.tables);
@@ -59,17 +77,18 @@ impl Facts {
             .iter()
             .for_each(|declaration| *facts.declared_names.entry(declaration.name).or_default() += 1);
         facts.stored_names = program.stored_names.clone();
-        // An imported file is numbered after its first importer, and a function after its parent.
+        // A function is numbered after its parent.
+        let ranks = import_ranks(tables);
         let mut order: Vec<_> = program.functions.iter().collect();
-        order.sort_by_key(|(_, func)| std::cmp::Reverse(func.module));
+        order.sort_by_key(|(_, func)| ranks[func.module as usize]);
         for (id, func) in order {
-            facts.scan(func, tables.image.modules[func.module as usize].function == id.as_u32(), tables);
+            facts.scan(func, tables.image.modules[func.module as usize].function == id.as_u32(), program);
         }
         facts
     }
 
-    fn scan(&mut self, func: &Function, is_top_level: bool, tables: &Tables) {
-        let flow = Flow::of(func);
+    fn scan(&mut self, func: &Function, is_top_level: bool, program: &Program) {
+        let (flow, tables) = (Flow::of(func), &program.tables);
         let (loops, definitions) = (Loops::of(&flow), func.definitions());
         let mut known = SecondaryMap::<Val, Option<Known>>::new();
         for &block in &flow.order {
@@ -92,7 +111,7 @@ impl Facts {
                     Op::Runtime(Operation::Export, module) => {
                         definitions[inst.args[1]]
                             .into_iter()
-                            .for_each(|globals| self.export(module, globals, tables, of));
+                            .for_each(|globals| self.export(module, globals, program, of));
                         None
                     }
                     op => self.result_of(op, inst.args.first().and_then(|&first| of(first)), tables),
@@ -117,21 +136,16 @@ impl Facts {
         }
     }
 
-    /// Notes the exports of a module that leaves them to the default rule.
-    fn export(&mut self, module: u32, globals: &Inst, tables: &Tables, of: impl Fn(Val) -> Option<Known>) {
+    /// Notes what is known of the exports of a module.
+    fn export(&mut self, module: u32, globals: &Inst, program: &Program, of: impl Fn(Val) -> Option<Known>) {
         let Op::Runtime(Operation::VariablesDict, shape) = globals.op else { return };
-        let names = &tables.image.call_shapes[shape as usize].keywords;
-        let is_chosen = names.iter().any(|&name| tables.names.text(name) == "__all__")
-            || tables.image.modules[module as usize].include.is_some();
-        if is_chosen || !self.is_never_stored(Name::EXPORTS) {
-            return;
-        }
-        for (&name, &value) in
-            names.iter().zip(&globals.args).filter(|(name, _)| !tables.names.text(**name).starts_with('_'))
-        {
-            self.exports.extend(
-                of(value).filter(|&known| known != Known::Constant(Const::UNSET)).map(|known| ((module, name), known)),
-            );
+        let names = &program.tables.image.call_shapes[shape as usize].keywords;
+        for (&name, &value) in names.iter().zip(&globals.args) {
+            if let Some(known) = of(value).filter(|&known| known != Known::Constant(Const::UNSET))
+                && program.exported_names.contains(&(module, name))
+            {
+                self.exports.insert((module, name), known);
+            }
         }
     }
 

@@ -8,6 +8,7 @@
 //! most one node, in the body of its parent.
 
 mod display;
+mod exports;
 mod expr;
 mod visit;
 
@@ -62,6 +63,8 @@ pub struct Module {
     /// The value globals that something assigns, `META` apart. Those that are set make up `globals()`;
     /// without those that start with `_`, they are the default exports. `__all__` is among them.
     pub bound: Vec<GlobalId>,
+    /// Those of `bound` that its text shows to be exported if they are set. Others may be exported too.
+    pub exports: Vec<GlobalId>,
     /// The global `META`, if the module mentions it. The top level starts by storing [`ExprKind::Meta`] there.
     pub meta: Option<GlobalId>,
     /// For the entry of a package, the names to which `lib.toml` narrows the exports.

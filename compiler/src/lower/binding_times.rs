@@ -22,13 +22,6 @@ enum Node {
     Global(GlobalId),
 }
 
-pub(super) fn statements(top_level: &hir::Function) -> &[Expr] {
-    match &top_level.body.kind {
-        ExprKind::Sequence(statements) => statements,
-        _ => std::slice::from_ref(&top_level.body),
-    }
-}
-
 impl BindingTimes {
     pub(super) fn of(hir: &hir::Program) -> BindingTimes {
         let mut times = BindingTimes { bound: SecondaryMap::new(), exposed: SecondaryMap::with_default(usize::MAX) };
@@ -42,7 +35,7 @@ impl BindingTimes {
         // What reading each global gives access to.
         let mut holds = SecondaryMap::<GlobalId, Vec<Node>>::new();
         let mut reached = Vec::new();
-        for (at, statement) in statements(&hir.functions[module.top_level]).iter().enumerate() {
+        for (at, statement) in hir.functions[module.top_level].statements().iter().enumerate() {
             let mut now = Vec::new();
             match &statement.kind {
                 ExprKind::Assign { value, target: Target::Variable(Variable::Global(global)) } => {
@@ -62,7 +55,7 @@ impl BindingTimes {
                 _ => mentioned(hir, module, statement, &mut now),
             }
             reached.push(now);
-            surely_stored(hir, statement, &mut |global| {
+            hir.surely_stored(statement, &mut |global| {
                 if hir.globals[global].assignment_sites == 1 && !hir.globals[global].is_scoped {
                     self.bound[global] = Some(at);
                 }
@@ -103,31 +96,6 @@ fn is_bare_function(hir: &hir::Program, value: &Expr) -> bool {
                 && is_bare_function(hir, argument)
         }
         _ => false,
-    }
-}
-
-/// Visits the globals that are set once `statement` has ended.
-fn surely_stored(hir: &hir::Program, statement: &Expr, visit: &mut impl FnMut(GlobalId)) {
-    fn targets(target: &Target, visit: &mut impl FnMut(GlobalId)) {
-        match target {
-            Target::Variable(Variable::Global(global)) => visit(*global),
-            Target::Variable(_) => {}
-            Target::Unpack { slots, .. } => slots.iter().for_each(|slot| targets(slot, visit)),
-        }
-    }
-    match &statement.kind {
-        ExprKind::Assign { value, target } => {
-            surely_stored(hir, value, visit);
-            targets(target, visit);
-        }
-        ExprKind::Sequence(parts) => parts.iter().for_each(|part| surely_stored(hir, part, visit)),
-        ExprKind::Declare(declare) => visit(hir.declarations[declare.declaration].global),
-        ExprKind::Import(import) => {
-            if let hir::ImportForm::Names(names) = &import.form {
-                names.iter().for_each(|&(_, global)| visit(global));
-            }
-        }
-        _ => {}
     }
 }
 

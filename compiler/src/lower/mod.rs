@@ -45,8 +45,12 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
         Op::Runtime(Operation::SetAttr, name) => Some(catnipc_runtime::Name(name)),
         _ => None,
     });
+    let exports = hir.modules.iter().flat_map(|(id, module)| module.exports.iter().map(move |&global| (id, global)));
+    let exports =
+        exports.filter_map(|(id, global)| Some((id.as_u32(), shared.tables.names.find(&hir.globals[global].name)?)));
     ssa::Program {
         stored_names: stored.collect(),
+        exported_names: exports.collect(),
         functions,
         tables: shared.tables,
 
@@ -209,7 +213,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
 
     fn top_level(&mut self) -> Val {
         let mut last = self.none();
-        for (at, statement) in binding_times::statements(self.source).iter().enumerate() {
+        for (at, statement) in self.source.statements().iter().enumerate() {
             self.statement = at;
             last = self.value(statement);
         }

@@ -61,10 +61,12 @@ pub(crate) fn program(request: Request) -> Analysis {
         next += 1;
     }
     loader.complete_open_imports();
-    loader.complete_wild_imports();
+    let wild_imports = loader.complete_wild_imports();
     for module in loader.program.modules.keys() {
         loader.program.modules[module].bound = loader.bound(module).collect();
+        loader.program.modules[module].exports = loader.program.evident_exports(module);
     }
+    loader.fill_wild_imports(wild_imports);
     let Loader { program, sources, diagnostics, trees, .. } = loader;
     let is_valid = !diagnostics.iter().any(Diagnostic::is_error);
     Analysis { sources, diagnostics, trees, program: is_valid.then_some(program) }
@@ -152,6 +154,7 @@ impl Loader<'_> {
             settings: Default::default(),
             bound: Vec::new(),
             meta: None,
+            exports: Vec::new(),
             include: None,
             imports: Vec::new(),
             similar_files: HashMap::default(),

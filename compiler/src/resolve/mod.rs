@@ -85,7 +85,11 @@ fn resolve_module(loader: &mut Loader, module: ModuleId, file: &ast::File) {
     let start = Span::new(span.file, 0, 0);
     resolver.frame().open_scope(None);
     let mut steps: Vec<Expr> = preludes.iter().map(|prelude| resolver.prelude(prelude, start)).collect();
-    steps.push(resolver.statements(&file.body));
+    // Later phases reason about the top level one statement at a time, so the list stays flat.
+    match resolver.statements(&file.body) {
+        Expr { kind: ExprKind::Sequence(statements), .. } => steps.extend(statements),
+        only => steps.push(only),
+    }
     if let Some(meta) = resolver.loader.existing_global(module, "META") {
         resolver.loader.program.modules[module].meta = Some(meta);
         resolver.count_store(meta);

@@ -3,7 +3,9 @@
 //! That depends on all that the imported module binds, its own wild imports included, so the lists
 //! are completed when every module has been resolved.
 
-use foldhash::HashMap;
+use std::cmp::Reverse;
+
+use foldhash::HashSet;
 use indexmap::IndexSet;
 
 use super::Loader;
@@ -27,10 +29,7 @@ impl Loader<'_> {
                 let names = self.bound(source).map(|global| self.program.globals[global].name.clone());
                 names.filter(|name| include.is_none_or(|include| include.contains(name))).collect()
             }
-            None => {
-                let functions = catnipc_stdlib::modules::find(&import.spec).map_or(&[][..], |module| module.functions);
-                functions.iter().map(|function| function.name.to_owned()).collect()
-            }
+            None => library_functions(&import.spec).map(str::to_owned).collect(),
         };
         self.bind_names(import, names);
     }
@@ -52,7 +51,7 @@ impl Loader<'_> {
         }
     }
 
-    pub(super) fn complete_wild_imports(&mut self) {
+    pub(super) fn complete_wild_imports(&mut self) -> Vec<WildImport> {
         let mut imports = std::mem::take(&mut self.wild_imports);
         let mut is_growing = true;
         while std::mem::take(&mut is_growing) {
@@ -65,23 +64,54 @@ impl Loader<'_> {
                 is_growing |= import.globals.len() > before;
             }
         }
-        let mut by_function: HashMap<FunctionId, BySource> = HashMap::default();
-        for WildImport { function, spec, target, globals } in imports {
-            by_function.entry(function).or_default().insert((spec, target), globals);
+        imports
+    }
+
+    /// Gives each import its globals. Those that the module surely exports are imported by name, so that later
+    /// phases know them to be set.
+    pub(super) fn fill_wild_imports(&mut self, mut imports: Vec<WildImport>) {
+        // A file is numbered after its first importer, and may export what it has itself imported.
+        imports.sort_by_key(|import| Reverse(self.program.functions[import.function].module));
+        for import in imports {
+            let sure = self.sure_exports(&import);
+            let named = import.globals.iter().map(|&global| (self.program.globals[global].name.clone(), global));
+            let (names, others): (Vec<_>, Vec<_>) = named.partition(|(name, _)| sure.contains(&**name));
+            let forms = [ImportForm::Names(names), ImportForm::Wild(others.into_iter().map(|it| it.1).collect())];
+            self.program.functions[import.function].for_each_root_mut(|root| fill(root, &import, &forms));
         }
-        for (function, by_source) in by_function {
-            self.program.functions[function].for_each_root_mut(|root| fill(root, &by_source));
+    }
+
+    fn sure_exports(&self, import: &WildImport) -> HashSet<&str> {
+        let Some(source) = import.target.file() else {
+            return library_functions(&import.spec).collect();
+        };
+        let (module, mut stored) = (&self.program.modules[source], HashSet::default());
+        for statement in self.program.functions[module.top_level].statements() {
+            self.program.surely_stored(statement, &mut |global| _ = stored.insert(global));
         }
+        let globals =
+            module.exports.iter().filter(|global| stored.contains(*global)).map(|&it| &self.program.globals[it]);
+        globals.filter(|global| !global.is_scoped).map(|global| &*global.name).collect()
     }
 }
 
-type BySource = HashMap<(String, ImportTarget), IndexSet<GlobalId>>;
+fn library_functions<'a>(spec: &str) -> impl Iterator<Item = &'a str> {
+    catnipc_stdlib::modules::find(spec).into_iter().flat_map(|module| module.functions).map(|function| function.name)
+}
 
-fn fill(expr: &mut Expr, by_source: &BySource) {
-    if let ExprKind::Import(import) = &mut expr.kind
-        && let ImportForm::Wild(globals) = &mut import.form
-    {
-        globals.extend(&by_source[&(import.spec.clone(), import.target)]);
+/// Replaces each place that is `wild`, and is still to be filled, by one import of each form.
+fn fill(expr: &mut Expr, wild: &WildImport, forms: &[ImportForm; 2]) {
+    let ExprKind::Import(import) = &mut expr.kind else {
+        return expr.for_each_child_mut(|child| fill(child, wild, forms));
+    };
+    let is_unfilled = matches!(&import.form, ImportForm::Wild(globals) if globals.is_empty());
+    if !is_unfilled || (&import.spec, import.target) != (&wild.spec, wild.target) {
+        return;
     }
-    expr.for_each_child_mut(|child| fill(child, by_source));
+    let with = |form: &ImportForm| ExprKind::Import(Box::new(Import { form: form.clone(), ..*import.clone() }));
+    expr.kind = match forms {
+        [ImportForm::Names(names), only] if names.is_empty() => with(only),
+        [only, ImportForm::Wild(others)] if others.is_empty() => with(only),
+        both => ExprKind::Sequence(both.iter().map(|form| Expr::new(with(form), expr.span)).collect()),
+    };
 }

@@ -44,6 +44,8 @@ pub struct Program {
     pub facts: crate::analysis::facts::Facts,
     /// The attributes that some statement assigns.
     pub stored_names: foldhash::HashSet<catnipc_runtime::Name>,
+    /// The names that each module evidently exports, if they are set.
+    pub exported_names: foldhash::HashSet<(u32, catnipc_runtime::Name)>,
     pub rewrites: crate::pipeline::Rewrites,
     /// What specialisation has left to dynamic dispatch.
     pub dispatches: Vec<crate::native::Dispatch>,
