@@ -45,10 +45,10 @@ impl Tuple {
 
     /// A tuple of what `item` gives for each position.
     #[inline]
-    pub fn from_fn(len: usize, item: impl FnMut(usize) -> Value) -> Value {
+    pub fn from_fn(len: usize, mut item: impl FnMut(usize) -> Value) -> Value {
         // Making an item may allocate, so all are made before the tuple.
         let mut items = SmallVec::<[Value; 8]>::new();
-        items.extend((0..len).map(item));
+        (0..len).for_each(|at| items.push(item(at)));
         Tuple::build(len, |slots| {
             // SAFETY: there is a slot for each item.
             items.drain(..).enumerate().for_each(|(at, item)| unsafe { slots.add(at).write(item) })

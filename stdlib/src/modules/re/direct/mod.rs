@@ -9,7 +9,7 @@ mod program;
 use regex_automata::util::primitives::NonMaxUsize;
 use smallvec::SmallVec;
 
-use self::program::{Action, Characters, Step};
+use self::program::{Action, Characters, Lead, Step};
 use super::classes;
 use super::engine::{Mode, Slot};
 use super::syntax::{Assertion, Node};
@@ -100,54 +100,59 @@ impl Direct {
             }};
         }
         loop {
-            let action = &self.steps[step].action;
+            let Step { leads, action, .. } = &self.steps[step];
             step += 1;
-            let mut holds = match *action {
-                Action::Byte(expected) => {
-                    at += 1;
-                    text.as_bytes().get(at - 1) == Some(&expected)
-                }
-                Action::Run { ref of, min, max, gives_back } => {
-                    let (from, count);
-                    (from, (at, count)) = (at, of.take(text, at, max));
-                    if gives_back && count > min {
-                        let least = if at - from == count { from + min } else { of.take(text, from, min).0 };
-                        note!(Choice::Shorten { step, at, least });
+            let mut holds = true;
+            for &lead in leads {
+                match lead {
+                    Lead::Byte(expected) if text.as_bytes().get(at) == Some(&expected) => at += 1,
+                    Lead::Byte(_) => {
+                        holds = false;
+                        break;
                     }
-                    count >= min
-                }
-                Action::LazyRun(_) => {
-                    note!(Choice::Lengthen { step, at });
-                    true
-                }
-                Action::Assert(assertion) => is_true(assertion, text, at),
-                Action::Mark(slot) => {
-                    if let Some(place) = slots.get_mut(slot) {
+                    Lead::Mark { slot, is_avoidable } => {
+                        let Some(place) = slots.get_mut(usize::from(slot)) else { continue };
                         let old = std::mem::replace(place, NonMaxUsize::new(at));
-                        if !choices.is_empty() {
-                            note!(Choice::Restore { slot, old });
+                        if is_avoidable && !choices.is_empty() {
+                            note!(Choice::Restore { slot: slot.into(), old });
                         }
                     }
-                    true
                 }
-                Action::Fork([first, second]) => {
-                    step = if self.may_go_on(first, text, at) { first } else { second };
-                    if step == first && self.may_go_on(second, text, at) {
-                        note!(Choice::Resume { step: second, at });
+            }
+            holds = holds
+                && match *action {
+                    Action::Run { ref of, min, max, gives_back } => {
+                        let (from, count);
+                        (from, (at, count)) = (at, of.take(text, at, max));
+                        if gives_back && count > min {
+                            let least = if at - from == count { from + min } else { of.take(text, from, min).0 };
+                            note!(Choice::Shorten { step, at, least });
+                        }
+                        count >= min
                     }
-                    true
-                }
-                Action::Jump(target) => {
-                    step = target;
-                    true
-                }
-                Action::Accept if mode == Mode::Whole && at < text.len() => false,
-                Action::Accept if mode == Mode::NonEmptyPrefix && at == start => false,
-                Action::Accept => {
-                    (slots[0], slots[1]) = (NonMaxUsize::new(start), NonMaxUsize::new(at));
-                    return Outcome::Found;
-                }
-            };
+                    Action::LazyRun(_) => {
+                        note!(Choice::Lengthen { step, at });
+                        true
+                    }
+                    Action::Assert(assertion) => is_true(assertion, text, at),
+                    Action::Fork([first, second]) => {
+                        step = if self.may_go_on(first, text, at) { first } else { second };
+                        if step == first && self.may_go_on(second, text, at) {
+                            note!(Choice::Resume { step: second, at });
+                        }
+                        true
+                    }
+                    Action::Jump(target) => {
+                        step = target;
+                        true
+                    }
+                    Action::Accept if mode == Mode::Whole && at < text.len() => false,
+                    Action::Accept if mode == Mode::NonEmptyPrefix && at == start => false,
+                    Action::Accept => {
+                        (slots[0], slots[1]) = (NonMaxUsize::new(start), NonMaxUsize::new(at));
+                        return Outcome::Found;
+                    }
+                };
             while !holds {
                 match choices.pop() {
                     None => return Outcome::Absent,
@@ -201,9 +206,9 @@ impl Characters {
             let ahead = &ahead[..ahead.len().min(most - count)];
             let plain = ahead.iter().position(|&byte| !self.ascii[usize::from(byte)]).unwrap_or(ahead.len());
             (at, count) = (at + plain, count + plain);
-            match ahead.get(plain).filter(|byte| !byte.is_ascii()).and_then(|_| self.width_at(text, at)) {
-                Some(width) => (at, count) = (at + width, count + 1),
-                None => return (at, count),
+            match ahead.get(plain) {
+                Some(0x80..) if let Some(width) = self.width_at(text, at) => (at, count) = (at + width, count + 1),
+                _ => return (at, count),
             }
         }
     }

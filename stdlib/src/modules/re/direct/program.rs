@@ -24,9 +24,16 @@ pub(super) struct Characters {
     pub all: Class,
 }
 
-pub(super) enum Action {
+/// What is too small to be worth a step of its own.
+#[derive(Clone, Copy)]
+pub(super) enum Lead {
     /// An ASCII character.
     Byte(u8),
+    /// Writes the position in a slot. Only a mark that some match avoids has to be undone on going back.
+    Mark { slot: u16, is_avoidable: bool },
+}
+
+pub(super) enum Action {
     /// As many of the characters as there are. It gives some back only if what follows could take them.
     Run {
         of: Box<Characters>,
@@ -37,8 +44,6 @@ pub(super) enum Action {
     /// As few of the characters as will do.
     LazyRun(Box<Characters>),
     Assert(Assertion),
-    /// Writes the position in a slot.
-    Mark(usize),
     /// Goes to the first step, and to the second if that fails.
     Fork([usize; 2]),
     Jump(usize),
@@ -46,6 +51,8 @@ pub(super) enum Action {
 }
 
 pub(super) struct Step {
+    /// These come before the action.
+    pub leads: Vec<Lead>,
     pub action: Action,
     /// What can come next in a text that matches from this step on.
     pub starts: Starts,
@@ -89,11 +96,13 @@ pub(super) fn compile(root: &Node) -> Option<Vec<Step>> {
 
 fn starts_at(steps: &[Step], at: usize) -> Starts {
     let either = |left: &Starts, right: &Starts| std::array::from_fn(|byte| left[byte] | right[byte]);
+    if let Some(&Lead::Byte(only)) = steps[at].leads.iter().find(|lead| matches!(lead, Lead::Byte(_))) {
+        return std::array::from_fn(|byte| byte == usize::from(only));
+    }
     match &steps[at].action {
-        Action::Byte(only) => std::array::from_fn(|byte| byte == usize::from(*only)),
         Action::Run { of, min: 1.., .. } => of.starts(),
         Action::Run { of, .. } | Action::LazyRun(of) => either(&of.starts(), &steps[at + 1].starts),
-        Action::Assert(_) | Action::Mark(_) => steps[at + 1].starts,
+        Action::Assert(_) => steps[at + 1].starts,
         Action::Fork([first, second]) => either(&steps[*first].starts, &steps[*second].starts),
         Action::Jump(target) => steps[*target].starts,
         Action::Accept => ANYTHING,
@@ -103,13 +112,30 @@ fn starts_at(steps: &[Step], at: usize) -> Starts {
 #[derive(Default)]
 struct Compiler {
     steps: Vec<Step>,
+    /// Those of the next step.
+    leads: Vec<Lead>,
+    /// How many alternatives and repeats enclose the next step.
+    forks: usize,
 }
 
 impl Compiler {
     /// Gives the number of the step.
     fn push(&mut self, action: Action) -> Option<usize> {
-        self.steps.push(Step { action, starts: [false; 256] });
+        self.steps.push(Step { leads: std::mem::take(&mut self.leads), action, starts: [false; 256] });
         Some(self.steps.len() - 1).filter(|&number| number < MOST_STEPS)
+    }
+
+    fn lead(&mut self, lead: Lead) -> Option<()> {
+        self.leads.push(lead);
+        (self.leads.len() < MOST_STEPS).then_some(())
+    }
+
+    /// The number of the next step, which is made to start here, so that a jump can go to it.
+    fn label(&mut self) -> Option<usize> {
+        if !self.leads.is_empty() {
+            self.push(Action::Jump(self.steps.len() + 1))?;
+        }
+        Some(self.steps.len())
     }
 
     /// Holds a place for a fork or a jump whose target is still to come.
@@ -118,9 +144,10 @@ impl Compiler {
     }
 
     /// Makes step `at` a choice between the step after it and the next one to be written.
-    fn fork_here(&mut self, at: usize, is_lazy: bool) {
-        let (enter, skip) = (at + 1, self.steps.len());
+    fn fork_here(&mut self, at: usize, is_lazy: bool) -> Option<()> {
+        let (enter, skip) = (at + 1, self.label()?);
         self.steps[at].action = Action::Fork(if is_lazy { [skip, enter] } else { [enter, skip] });
+        Some(())
     }
 
     fn run(&mut self, class: &Class, min: u32, max: Option<u32>) -> Option<()> {
@@ -130,9 +157,11 @@ impl Compiler {
 
     /// `groups` counts those opened so far.
     fn node(&mut self, node: &Node, groups: &mut usize) -> Option<()> {
+        let forks = usize::from(matches!(node, Node::Alternatives(_) | Node::Repeat { .. }));
+        self.forks += forks;
         match node {
             Node::Class(class) => match class.literal().as_deref() {
-                Some(&[only]) => _ = self.push(Action::Byte(only))?,
+                Some(&[only]) => self.lead(Lead::Byte(only))?,
                 _ => self.run(class, 1, Some(1))?,
             },
             Node::Assertion(assertion) => _ = self.push(Action::Assert(*assertion))?,
@@ -140,10 +169,10 @@ impl Compiler {
             Node::Alternatives(branches) => self.alternatives(branches, groups)?,
             Node::Group(body) => {
                 *groups += 1;
-                let slot = 2 * *groups;
-                self.push(Action::Mark(slot))?;
+                let (slot, is_avoidable) = (u16::try_from(2 * *groups).ok()?, self.forks > 0);
+                self.lead(Lead::Mark { slot, is_avoidable })?;
                 self.node(body, groups)?;
-                self.push(Action::Mark(slot + 1))?;
+                self.lead(Lead::Mark { slot: slot + 1, is_avoidable })?;
             }
             &Node::Repeat { ref body, min, max, is_lazy } => match &**body {
                 Node::Class(class) if !is_lazy => self.run(class, min, max)?,
@@ -157,6 +186,7 @@ impl Compiler {
             },
             Node::Atomic(_) | Node::Look { .. } | Node::Backreference { .. } | Node::Conditional { .. } => return None,
         }
+        self.forks -= forks;
         Some(())
     }
 
@@ -167,10 +197,10 @@ impl Compiler {
             let fork = self.reserve()?;
             self.node(branch, groups)?;
             exits.push(self.reserve()?);
-            self.fork_here(fork, false);
+            self.fork_here(fork, false)?;
         }
         self.node(last, groups)?;
-        let end = self.steps.len();
+        let end = self.label()?;
         exits.into_iter().for_each(|exit| self.steps[exit].action = Action::Jump(end));
         Some(())
     }
@@ -186,15 +216,14 @@ impl Compiler {
             this.node(body, groups)
         };
         (0..min).try_for_each(|_| turn(self))?;
-        let mut forks = Vec::new();
+        let (again, mut forks) = (if max.is_none() { Some(self.label()?) } else { None }, Vec::new());
         for _ in 0..max.map_or(1, |max| max - min) {
             forks.push(self.reserve()?);
             turn(self)?;
         }
-        if max.is_none() {
-            self.push(Action::Jump(forks[0]))?;
+        if let Some(again) = again {
+            self.push(Action::Jump(again))?;
         }
-        forks.into_iter().for_each(|fork| self.fork_here(fork, is_lazy));
-        Some(())
+        forks.into_iter().try_for_each(|fork| self.fork_here(fork, is_lazy))
     }
 }
