@@ -34,7 +34,7 @@ def group_rows(rows, key, column):
 
 _, path, key, column = sys.argv
 with open(path, newline="", encoding="utf-8-sig") as file:
-    groups = group_rows(csv.DictReader(file, restval=""), key, column)
+    groups = group_rows(csv.DictReader(file, restval="", skipinitialspace=True), key, column)
 print(f"{key:<20}{'count':>10}{'total':>18}{'mean':>12}{'min':>12}{'max':>12}")
 for name, g in sorted(groups.items(), key=lambda item: -item[1].total):
     print(f"{name:<20}{g.count:>10,}{g.total:>18,.2f}{g.total / g.count:>12,.2f}{g.least:>12,.2f}{g.most:>12,.2f}")

@@ -19,7 +19,8 @@ def summarise(lines):
     for line in lines:
         found = LINE.match(line)
         if found is None:
-            skipped += 1
+            if line.strip():
+                skipped += 1
             continue
         client, hour, path, status, size = found.groups()
         clients[client] += 1
