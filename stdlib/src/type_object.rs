@@ -72,6 +72,14 @@ impl TypeObject {
         std::iter::successors(Some(self), |kind| kind.parent)
     }
 
+    /// A class method or a constant, which an instance has too.
+    pub fn shared_attribute(&'static self, name: Name) -> Option<Result<Value>> {
+        let own = |owner: &TypeObject| owner.statics.iter().find(|function| function.name == name.text());
+        self.lineage()
+            .find_map(|owner| own(owner).map(Value::object).or_else(|| (owner.constants)(name.text())))
+            .map(Ok)
+    }
+
     fn short_name(&self) -> &'static str {
         self.name.rsplit('.').next().unwrap_or(self.name)
     }

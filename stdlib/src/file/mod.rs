@@ -13,7 +13,7 @@ use catnipc_runtime::text::{repr, type_name};
 use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, Value, builtins, bytes, iter};
 
 use self::open::Mode;
-pub(crate) use self::open::{next_input_line, open, path_of, standard};
+pub(crate) use self::open::{next_input_line, open, over_pipe, path_of, standard};
 pub(crate) use self::stream::Standard;
 use self::stream::{Shared, Stream};
 use self::text::{Extent, Text};

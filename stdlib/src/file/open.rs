@@ -2,6 +2,7 @@
 
 use std::fs::OpenOptions;
 use std::io::{self, Seek, SeekFrom};
+use std::os::fd::{AsRawFd, OwnedFd};
 
 use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Args, Error, Name, Object, OrNone, Result, Value, attribute, program_local, run, text, threads};
@@ -159,4 +160,12 @@ pub(crate) fn standard(which: Standard) -> Value {
 /// The next line of standard input, with its ending.
 pub(crate) fn next_input_line() -> Result<Option<Value>> {
     standard(Standard::Input).as_object().map_or(Ok(None), Object::next_item)
+}
+
+/// A text file on one end of a pipe. `mode_name` is `r` or `w`.
+pub(crate) fn over_pipe(end: OwnedFd, mode_name: &str) -> Result<Value> {
+    let (mode, name) = (Mode::parse(mode_name)?, end.as_raw_fd().into());
+    let stream = Stream::share(Source::new(end.into()), if mode.writes() { BUFFER_BYTES } else { 0 });
+    let text = Some(Text::new(None, None, Newline::Translated)?);
+    Ok(Value::object(File { stream, name, mode, mode_name: mode_name.to_owned(), text }))
 }

@@ -32,20 +32,28 @@ pub(crate) fn expand_user(path: &str) -> Option<String> {
     let Some(rest) = path.strip_prefix('~') else { return Some(path.to_owned()) };
     let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let home = match user {
-        "" => get("HOME").or_else(|| registered_home(USER_ID, &rustix::process::getuid().as_raw().to_string())),
-        _ => registered_home(USER_NAME, user),
+        "" => get("HOME").or_else(|| look_up(USERS, ID, &rustix::process::getuid().as_raw().to_string(), HOME)),
+        _ => look_up(USERS, NAME, user, HOME),
     }?;
     let expanded = [home.trim_end_matches('/'), rest].concat();
     Some(if expanded.is_empty() { "/".into() } else { expanded })
 }
 
-/// Columns of `/etc/passwd`.
-const USER_NAME: usize = 0;
-const USER_ID: usize = 2;
+pub(crate) const USERS: &str = "/etc/passwd";
+pub(crate) const GROUPS: &str = "/etc/group";
+
+/// Their columns.
+const NAME: usize = 0;
+const ID: usize = 2;
 const HOME: usize = 5;
 
-fn registered_home(column: usize, wanted: &str) -> Option<String> {
-    let users = fs::read_to_string("/etc/passwd").ok()?;
-    let user = users.lines().find(|user| user.split(':').nth(column) == Some(wanted))?;
-    user.split(':').nth(HOME).map(str::to_owned)
+pub(crate) fn account_name(table: &str, id: u32) -> Option<String> {
+    look_up(table, ID, &id.to_string(), NAME)
+}
+
+/// The column `wanted` of the first account that has `key` in `column`.
+fn look_up(table: &str, column: usize, key: &str, wanted: usize) -> Option<String> {
+    let accounts = fs::read_to_string(table).ok()?;
+    let account = accounts.lines().find(|account| account.split(':').nth(column) == Some(key))?;
+    account.split(':').nth(wanted).map(str::to_owned)
 }

@@ -226,7 +226,7 @@ impl Object for DateObject {
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        Day(self.0).attribute(name.text()).map(Ok)
+        Day(self.0).attribute(name.text()).map(Ok).or_else(|| DATE.shared_attribute(name))
     }
 
     fn pack(&self, to: &mut Packer) -> Option<Rebuild> {

@@ -234,7 +234,7 @@ impl Object for Delta {
             "days" => self.days,
             "seconds" => self.rest / SECOND,
             "microseconds" => self.rest % SECOND,
-            _ => return None,
+            _ => return TIMEDELTA.shared_attribute(name),
         })))
     }
 

@@ -313,8 +313,9 @@ impl Object for Moment {
         METHODS
     }
 
-    fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
-        Day(self.date).attribute(name.text()).map(Ok).or_else(|| self.clock.attribute(this, name))
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        let field = Day(self.date).attribute(name.text()).or_else(|| self.clock.field(name.text()));
+        field.map(Ok).or_else(|| DATETIME.shared_attribute(name))
     }
 
     fn pack(&self, to: &mut Packer) -> Option<Rebuild> {

@@ -95,6 +95,19 @@ impl Clock {
         })
     }
 
+    pub fn field(&self, name: &str) -> Option<Value> {
+        let [hour, minute, second, microsecond] = self.parts();
+        Some(match name {
+            "hour" => hour.into(),
+            "minute" => minute.into(),
+            "second" => second.into(),
+            "microsecond" => microsecond.into(),
+            "fold" => i64::from(self.fold).into(),
+            "tzinfo" => self.zone.clone().into(),
+            _ => return None,
+        })
+    }
+
     /// The day on which a time is formatted and compared.
     fn on_any_day(&self) -> Moment {
         Moment { date: Date::constant(1900, 1, 1), clock: self.clone() }
@@ -215,16 +228,7 @@ impl Object for Clock {
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        let [hour, minute, second, microsecond] = self.parts();
-        Some(Ok(match name.text() {
-            "hour" => hour.into(),
-            "minute" => minute.into(),
-            "second" => second.into(),
-            "microsecond" => microsecond.into(),
-            "fold" => i64::from(self.fold).into(),
-            "tzinfo" => self.zone.clone().into(),
-            _ => return None,
-        }))
+        self.field(name.text()).map(Ok).or_else(|| TIME.shared_attribute(name))
     }
 
     packs!(self);

@@ -1,5 +1,7 @@
 //! Reading JSON: `jiter` parses it, and this builds the values and calls the hooks of Python's decoder.
 
+use std::ops::Range;
+
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::{Error, Items, Keywords, Result, Tuple, Value, call, compare, context, number};
 use jiter::{Jiter, JiterResult, NumberAny, NumberInt, Peek};
@@ -28,6 +30,30 @@ struct Decoder<'a> {
 }
 
 pub(super) fn document(text: &str, keywords: Keywords) -> Result<Value> {
+    decode(text, 0..text.len(), keywords, |decoder| {
+        let value = decoder.next_value()?;
+        decoder.parser.finish().map(|()| value).map_err(|fault| decoder.source.unexpected_after_value(0, fault.index))
+    })
+}
+
+/// The value that starts exactly at `start`, and where it ends.
+pub(super) fn prefix(text: &str, start: usize, keywords: Keywords) -> Result<(Value, usize)> {
+    // Preparing only this value's text keeps a loop over a stream of values linear.
+    let mut scout = Jiter::new(&text.as_bytes()[start..]).with_allow_inf_nan();
+    let end = scout.next_skip().map_or(text.len(), |()| start + scout.current_index());
+    decode(text, start..end, keywords, |decoder| {
+        let first = decoder.source.text.bytes().next().filter(|first| !first.is_ascii_whitespace());
+        let value = decoder.value(Peek::new(first.ok_or_else(|| decoder.source.no_value(0))?))?;
+        Ok((value, decoder.source.given_position(decoder.parser.current_index())))
+    })
+}
+
+fn decode<T>(
+    text: &str,
+    part: Range<usize>,
+    keywords: Keywords,
+    read: impl FnOnce(&mut Decoder) -> Result<T>,
+) -> Result<T> {
     let (mut hooks, mut allows_controls) = (Hooks::default(), false);
     for (name, value) in keywords.iter() {
         let hook = Some(value).filter(|hook| !hook.is_none());
@@ -41,12 +67,10 @@ pub(super) fn document(text: &str, keywords: Keywords) -> Result<Value> {
             other => refuse_keyword("JSONDecoder", other, value)?,
         }
     }
-    let source = &Source::new(text, allows_controls);
+    let source = &Source::new(text, part, allows_controls);
     let parser = Jiter::new(source.text.as_bytes()).with_allow_inf_nan();
-    let keys = vec![Value::NONE; if text.len() > 8 * REMEMBERED_KEYS { REMEMBERED_KEYS } else { 0 }];
-    let mut decoder = Decoder { source, parser, hooks, depth: 0, keys };
-    let value = decoder.next_value()?;
-    decoder.parser.finish().map(|()| value).map_err(|fault| source.unexpected_after_value(0, fault.index))
+    let keys = vec![Value::NONE; if source.text.len() > 8 * REMEMBERED_KEYS { REMEMBERED_KEYS } else { 0 }];
+    read(&mut Decoder { source, parser, hooks, depth: 0, keys })
 }
 
 impl Decoder<'_> {

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod objects;
 mod source;
 
 use catnipc_runtime::error::{ExceptionClass, VALUE_ERROR};
@@ -20,8 +21,16 @@ library_module!(
         dumps(; obj; keywords),
         dump(; obj, fp; keywords),
     ],
-    values: || vec![("JSONDecodeError", exception::class_value(&DECODE_ERROR))],
+    values: values,
 );
+
+fn values() -> Vec<(&'static str, Value)> {
+    vec![
+        ("JSONDecodeError", exception::class_value(&DECODE_ERROR)),
+        ("JSONDecoder", objects::DECODER.value()),
+        ("JSONEncoder", objects::ENCODER.value()),
+    ]
+}
 
 /// As deep as Python's decoder and encoder go.
 const DEEPEST: usize = 10_000;
@@ -40,7 +49,7 @@ fn refuse_keyword(class: &str, name: &str, value: &Value) -> Result<()> {
 fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
     if let Some(text) = document.as_str() {
         if text.starts_with('\u{feff}') {
-            return Err(Source::new(text, false).error("Unexpected UTF-8 BOM (decode using utf-8-sig)", 0));
+            return Err(Source::new(text, 0..0, false).error("Unexpected UTF-8 BOM (decode using utf-8-sig)", 0));
         }
         return decode::document(text, keywords);
     }

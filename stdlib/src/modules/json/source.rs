@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::ops::Range;
 
 use catnipc_runtime::{Error, number};
 use jiter::{JiterError, JiterErrorType, JsonErrorType};
@@ -14,6 +15,8 @@ const WIDENING: usize = r"\u0000".len() - 1;
 
 pub(super) struct Source<'a> {
     given: &'a str,
+    /// Where the document starts in `given`.
+    start: usize,
     /// What the parser reads, and what positions refer to.
     pub text: Cow<'a, str>,
     /// Where a control character became an escape.
@@ -37,8 +40,8 @@ fn is_about(fault: &JiterError, kind: JsonErrorType) -> bool {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(given: &'a str, allows_controls: bool) -> Source<'a> {
-        let mut source = Source { given, text: given.into(), widened: Vec::new() };
+    pub fn new(given: &'a str, part: Range<usize>, allows_controls: bool) -> Source<'a> {
+        let mut source = Source { given, start: part.start, text: given[part].into(), widened: Vec::new() };
         source.replace_lone_surrogates();
         if allows_controls {
             source.escape_controls();
@@ -47,7 +50,7 @@ impl<'a> Source<'a> {
     }
 
     fn replace_lone_surrogates(&mut self) {
-        let (given, mut second_half) = (self.given, None);
+        let (given, mut second_half) = (&self.given[self.start..][..self.text.len()], None);
         for at in escapes(given) {
             match unit_at(given, at) {
                 Some(0xd800..0xdc00) if matches!(unit_at(given, at + 6), Some(0xdc00..0xe000)) => {
@@ -76,11 +79,14 @@ impl<'a> Source<'a> {
         self.text = out.into();
     }
 
+    pub fn given_position(&self, at: usize) -> usize {
+        self.start + at - WIDENING * self.widened.partition_point(|&escape| escape + WIDENING < at)
+    }
+
     /// `at` counts bytes; the message counts characters.
     #[cold]
     pub fn error(&self, problem: &str, at: usize) -> Error {
-        let at = at - WIDENING * self.widened.partition_point(|&escape| escape + WIDENING < at);
-        let before = &self.given[..self.given.floor_char_boundary(at)];
+        let before = &self.given[..self.given.floor_char_boundary(self.given_position(at))];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
         Error::new(&DECODE_ERROR, format!("{problem}: line {line} column {column} (char {})", before.chars().count()))

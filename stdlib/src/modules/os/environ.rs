@@ -2,9 +2,7 @@
 
 use catnipc_runtime::dict::{self, Dict};
 use catnipc_runtime::operator::BinaryOp;
-use catnipc_runtime::{
-    Builtin, Error, Keywords, Name, Object, Result, Value, arith, attribute, builtins, compare, index, iter, text,
-};
+use catnipc_runtime::{Builtin, Error, Keywords, Object, Result, Value, arith, builtins, compare, index, iter, text};
 
 use crate::filesystem::environment;
 
@@ -39,6 +37,10 @@ impl Object for Environ {
         "_Environ"
     }
 
+    fn base(&self) -> Option<&Value> {
+        Some(&self.0)
+    }
+
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         text::write_items("environ(", [self.0.clone()].into_iter(), ")", out)
     }
@@ -48,11 +50,11 @@ impl Object for Environ {
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {
-        Some(compare::equals(&self.0, plain(other)))
+        Some(compare::equals(&self.0, other.plain()))
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-        arith::try_binary(op, plain(left), plain(right))
+        arith::try_binary(op, left.plain(), right.plain())
     }
 
     fn get_item(&self, key: &Value) -> Option<Result<Value>> {
@@ -75,14 +77,6 @@ impl Object for Environ {
     fn methods(&self) -> &'static [Builtin] {
         METHODS
     }
-
-    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        attribute::get(name, &self.0).ok().map(Ok)
-    }
-}
-
-fn plain(value: &Value) -> &Value {
-    value.downcast::<Environ>().map_or(value, |environ| &environ.0)
 }
 
 fn setdefault(environ: &Environ, key: &Value, value: &Value) -> Result<Value> {
@@ -94,7 +88,7 @@ fn setdefault(environ: &Environ, key: &Value, value: &Value) -> Result<Value> {
 
 fn update(environ: &Environ, other: Option<&Value>, named: Keywords) -> Result<()> {
     let changes = Dict::default();
-    other.map_or(Ok(()), |other| changes.update(plain(other)))?;
+    other.map_or(Ok(()), |other| changes.update(other))?;
     named.iter().for_each(|(name, value)| changes.insert_str(name.text(), value.clone()));
     changes.iter().try_for_each(|(key, value)| environ.store(&key, &value))
 }

@@ -1,11 +1,16 @@
 //! Making, changing and removing files and folders.
 
-use std::{env, fs};
+use std::{env, fs, io};
 
-use catnipc_runtime::{Error, OrNone, Result, Value, number};
+use catnipc_runtime::threads::blocking;
+use catnipc_runtime::{Error, Name, OrNone, Result, Value, attribute, bytes, number};
 use rustix::fs::{Access, AtFlags, CWD, Mode, Timespec, Timestamps, UTIME_NOW};
+use rustix::io::Errno;
 
+use crate::codec::{Codec, Errors};
+use crate::file;
 use crate::filesystem::{self, Concerning, PathText, names, status};
+use crate::type_object::TypeObject;
 
 const NANOSECONDS: i64 = 1_000_000_000;
 
@@ -106,4 +111,39 @@ fn from_seconds(time: &Value) -> Result<Timespec> {
 fn from_nanoseconds(time: &Value) -> Result<Timespec> {
     let time = number::to_i64(time)?;
     Ok(Timespec { tv_sec: time.div_euclid(NANOSECONDS), tv_nsec: time.rem_euclid(NANOSECONDS) })
+}
+
+pub(super) static PATH_LIKE: TypeObject = TypeObject::new(
+    "os.PathLike",
+    |_| Err(Error::type_error("Can't instantiate abstract class PathLike")),
+    |value| attribute::get(Name::of("__fspath__"), value).is_ok(),
+);
+
+/// The system's name for the file that a descriptor is open on.
+fn path_of_descriptor(descriptor: i64) -> Result<String> {
+    let path = format!("/dev/fd/{descriptor}");
+    if fs::exists(&path)? { Ok(path) } else { Err(io::Error::from(Errno::BADF).into()) }
+}
+
+pub(super) fn fstat(descriptor: i64) -> Result<Value> {
+    status::stat(&path_of_descriptor(descriptor)?, None)
+}
+
+pub(super) fn fsync(descriptor: i64) -> Result<()> {
+    let path = path_of_descriptor(descriptor)?;
+    if !fs::metadata(&path)?.is_file() {
+        return Err(io::Error::from(Errno::INVAL).into());
+    }
+    Ok(blocking(|| fs::File::open(path)?.sync_all())?)
+}
+
+pub(super) fn fsencode(name: &Value) -> Result<Value> {
+    if bytes::as_bytes(name).is_some() { Ok(name.clone()) } else { Ok(bytes::from_vec(file::path_of(name)?.into())) }
+}
+
+pub(super) fn fsdecode(name: &Value) -> Result<String> {
+    match bytes::as_bytes(name) {
+        Some(data) => Ok(Codec::Utf8.decode(data, &Errors::Strict)?.into()),
+        None => file::path_of(name),
+    }
 }

@@ -3,6 +3,7 @@
 mod environ;
 mod files;
 pub(super) mod path;
+mod pipe;
 mod process;
 mod scan;
 
@@ -13,6 +14,7 @@ use catnipc_runtime::{Builtin, Value, builtins, exception, library_module};
 use self::environ::{Environ, getenv};
 use self::files::*;
 use self::path::unchanged;
+use self::pipe::popen;
 use self::process::*;
 use self::scan::{listdir, scandir, walk};
 use crate::filesystem::current_folder;
@@ -45,6 +47,10 @@ static FUNCTIONS: &[Builtin] = builtins![
     truncate(; path, length),
     utime(; path, times; ns),
     umask(mask),
+    fstat(; fd),
+    fsync(; fd),
+    fsencode(; filename),
+    fsdecode(; filename),
     getpid(),
     getppid(),
     getuid(),
@@ -59,6 +65,7 @@ static FUNCTIONS: &[Builtin] = builtins![
     strerror(code),
     urandom(size),
     system(; command),
+    popen(; cmd, mode),
 ];
 
 fn values() -> Vec<(&'static str, Value)> {
@@ -68,6 +75,7 @@ fn values() -> Vec<(&'static str, Value)> {
         ("name", "posix".into()),
         ("linesep", "\n".into()),
         ("environ", Environ::value()),
+        ("PathLike", PATH_LIKE.value()),
         ("error", exception::class_value(&OS_ERROR)),
     ];
     let access = [("F_OK", 0), ("X_OK", 1), ("W_OK", 2), ("R_OK", 4)];

@@ -84,10 +84,16 @@ pub(super) fn urandom(size: i64) -> Result<Value> {
     Ok(bytes::from_vec(data))
 }
 
-/// Gives the wait status, in which the exit code is the second byte.
-pub(super) fn system(command: &str) -> Result<i32> {
+/// What the program has printed so far comes before what the command prints.
+pub(super) fn shell(command: &str) -> Result<Command> {
     console::flush()?;
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", command]).env_clear().envs(environ::pairs()?);
+    Ok(shell)
+}
+
+/// Gives the wait status, in which the exit code is the second byte.
+pub(super) fn system(command: &str) -> Result<i32> {
+    let mut shell = shell(command)?;
     Ok(blocking(|| shell.status())?.into_raw())
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata, OpenOptions};
 use std::io::ErrorKind;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
 use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{Args, Error, List, Name, OrNone, Result, Value, attribute, bytes, iter, text};
@@ -75,6 +75,34 @@ pub(super) fn is_dir(path: &Path, follow_symlinks: Option<bool>) -> Result<bool>
 
 pub(super) fn is_symlink(path: &Path) -> Result<bool> {
     test(path, Some(false), Metadata::is_symlink)
+}
+
+pub(super) fn is_fifo(path: &Path) -> Result<bool> {
+    test(path, None, |file| file.file_type().is_fifo())
+}
+
+pub(super) fn is_socket(path: &Path) -> Result<bool> {
+    test(path, None, |file| file.file_type().is_socket())
+}
+
+pub(super) fn is_block_device(path: &Path) -> Result<bool> {
+    test(path, None, |file| file.file_type().is_block_device())
+}
+
+pub(super) fn is_char_device(path: &Path) -> Result<bool> {
+    test(path, None, |file| file.file_type().is_char_device())
+}
+
+pub(super) fn owner(path: &Path, follow_symlinks: Option<bool>) -> Result<String> {
+    let id = status::metadata(&path.text, follow_symlinks)?.uid();
+    environment::account_name(environment::USERS, id)
+        .ok_or_else(|| Error::key(format!("'getpwuid(): uid not found: {id}'")))
+}
+
+pub(super) fn group(path: &Path, follow_symlinks: Option<bool>) -> Result<String> {
+    let id = status::metadata(&path.text, follow_symlinks)?.gid();
+    environment::account_name(environment::GROUPS, id)
+        .ok_or_else(|| Error::key(format!("'getgrgid(): gid not found: {id}'")))
 }
 
 pub(super) fn is_mount(path: &Path) -> bool {

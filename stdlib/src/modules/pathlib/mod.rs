@@ -66,6 +66,12 @@ static METHODS: &[Builtin] = builtins![
     is_dir(path; ; follow_symlinks),
     is_symlink(path),
     is_mount(path),
+    is_fifo(path),
+    is_socket(path),
+    is_block_device(path),
+    is_char_device(path),
+    owner(path; ; follow_symlinks),
+    group(path; ; follow_symlinks),
     samefile(path; other_path),
     open(path; mode, buffering, encoding, errors, newline),
     read_text(path; encoding, errors, newline),
@@ -220,7 +226,8 @@ impl Object for Path {
             "parts" => Tuple::from_vec(self.parts().map(Value::from).collect()),
             "root" | "anchor" => self.root().into(),
             "drive" => "".into(),
-            _ => return None,
+            _ if self.is_pure => return None,
+            _ => return PATH.shared_attribute(name),
         }))
     }
 

@@ -1,5 +1,7 @@
 //! Text encodings, and what becomes of the text or bytes that one cannot convert.
 
+mod pages;
+
 use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
@@ -7,13 +9,9 @@ use std::ops::Range;
 use catnipc_runtime::error::{UNICODE_DECODE_ERROR, UNICODE_ENCODE_ERROR};
 use catnipc_runtime::{Error, Result, bytes, text};
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+use self::pages::Page;
 
-/// What Windows-1252 makes of the bytes from 0x80, where it departs from Latin-1. Five stand for nothing.
-const WINDOWS_1252: [char; 32] = [
-    '€', '\0', '‚', 'ƒ', '„', '…', '†', '‡', 'ˆ', '‰', 'Š', '‹', 'Œ', '\0', 'Ž', '\0', '\0', '‘', '’', '“', '”', '•',
-    '–', '—', '˜', '™', 'š', '›', 'œ', '\0', 'ž', 'Ÿ',
-];
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Codec {
@@ -23,7 +21,7 @@ pub enum Codec {
     Utf8Sig,
     Ascii,
     Latin1,
-    Cp1252,
+    Page(&'static Page),
     /// UTF-16 that starts with a byte order mark. Without one, it is little-endian.
     Utf16,
     Utf16Le,
@@ -73,11 +71,12 @@ impl Codec {
             "latin_1" | "latin1" | "latin" | "l1" | "iso_8859_1" | "iso8859_1" | "iso8859" | "8859" | "cp819" => {
                 Ok(Codec::Latin1)
             }
-            "cp1252" | "windows_1252" | "1252" => Ok(Codec::Cp1252),
             "utf_16" | "utf16" | "u16" => Ok(Codec::Utf16),
             "utf_16_le" | "utf_16le" => Ok(Codec::Utf16Le),
             "utf_16_be" | "utf_16be" => Ok(Codec::Utf16Be),
-            _ => Err(Error::lookup(format!("unknown encoding: {name}"))),
+            other => {
+                Page::named(other).map(Codec::Page).ok_or_else(|| Error::lookup(format!("unknown encoding: {name}")))
+            }
         }
     }
 
@@ -87,7 +86,7 @@ impl Codec {
             Codec::Utf8 | Codec::Utf8Sig => "utf-8",
             Codec::Ascii => "ascii",
             Codec::Latin1 => "latin-1",
-            Codec::Cp1252 => "charmap",
+            Codec::Page(_) => "charmap",
             Codec::Utf16 | Codec::Utf16Le => "utf-16-le",
             Codec::Utf16Be => "utf-16-be",
         }
@@ -125,13 +124,16 @@ impl Codec {
     fn character_of(self, byte: u8) -> Option<char> {
         match (self, byte) {
             (Codec::Ascii, 0x80..) => None,
-            (Codec::Cp1252, 0x80..0xa0) => Some(WINDOWS_1252[usize::from(byte - 0x80)]).filter(|&it| it != '\0'),
+            (Codec::Page(page), 0x80..) => page.character_of(byte),
             _ => Some(byte.into()),
         }
     }
 
     fn byte_of(self, character: char) -> Option<u8> {
-        u8::try_from(character).into_iter().chain(0x80..0xa0).find(|&byte| self.character_of(byte) == Some(character))
+        match self {
+            Codec::Page(page) if !character.is_ascii() => page.byte_of(character),
+            _ => u8::try_from(character).ok().filter(|&byte| self.character_of(byte).is_some()),
+        }
     }
 
     /// Why a codec with one byte to a character cannot convert something.
@@ -146,7 +148,7 @@ impl Codec {
     pub fn encode<'a>(self, text: &'a str, errors: &Errors) -> Result<Cow<'a, [u8]>> {
         match self {
             Codec::Utf8Sig => Ok([BYTE_ORDER_MARK, text.as_bytes()].concat().into()),
-            Codec::Ascii | Codec::Latin1 | Codec::Cp1252 if !text.is_ascii() => {
+            Codec::Ascii | Codec::Latin1 | Codec::Page(_) if !text.is_ascii() => {
                 self.encode_bytewise(text, errors).map(Cow::from)
             }
             Codec::Utf16 => {
@@ -196,7 +198,7 @@ impl Codec {
         let mut decoded = String::new();
         match self {
             Codec::Latin1 => decoded = bytes::latin1(data),
-            Codec::Ascii | Codec::Cp1252 => {
+            Codec::Ascii | Codec::Page(_) => {
                 for (at, &byte) in data.iter().enumerate() {
                     match self.character_of(byte) {
                         Some(character) => decoded.push(character),
@@ -256,7 +258,7 @@ impl Codec {
             Errors::Strict => {
                 let first = data[bad.start];
                 let reason = match self {
-                    Codec::Ascii | Codec::Cp1252 => self.limitation(),
+                    Codec::Ascii | Codec::Page(_) => self.limitation(),
                     _ if self.is_utf16() => self.utf16_fault(&data[bad.start..]).1,
                     _ if !(0xc2..=0xf4).contains(&first) => "invalid start byte",
                     _ if bad.end == data.len() => "unexpected end of data",
