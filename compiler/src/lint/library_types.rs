@@ -36,7 +36,9 @@ pub(super) fn missing_members(
         };
         let origin = match &owner.kind {
             ExprKind::Attribute { object, name } => holdings.given_by(function, object).map(|module| (module, name)),
-            ExprKind::Read(read) if let Some(Variable::Global(global)) = read.single() => selected.get(&global).copied(),
+            ExprKind::Read(read) if let Some(Variable::Global(global)) = read.single() => {
+                selected.get(&global).copied()
+            }
             _ => None,
         };
         if let Some((Held::Library(module), kind)) = origin
