@@ -1,8 +1,8 @@
 //! Errors, warnings and hints as data, and their rendering for a terminal.
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
-use crate::source::{Sources, Span};
+use crate::source::{Position, Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
@@ -25,6 +25,8 @@ pub struct Diagnostic {
 
 /// In bytes.
 const LONGEST_UNDERLINE: usize = 100;
+/// How many bytes of its line are kept on each side of an underline.
+const MARGIN: usize = 500;
 
 impl Diagnostic {
     pub(crate) fn error(code: &'static str, message: impl Into<String>, span: Span, hint: impl Into<String>) -> Self {
@@ -46,7 +48,7 @@ impl Diagnostic {
     /// The code and message, the place, the source line and the hint. Ends with a line break.
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
         let file = &sources[self.span.file];
-        let line = file.position(self.span.start).line;
+        let Position { line, column } = file.position(self.span.start);
         let bytes = file.line_range(line);
         let start = (self.span.start as usize).min(bytes.end);
         let end = file.text.floor_char_boundary((self.span.end as usize).clamp(start, start + LONGEST_UNDERLINE));
@@ -55,15 +57,18 @@ impl Diagnostic {
             Severity::Warning => Level::WARNING,
             Severity::Hint => Level::INFO.with_name("hint"),
         };
-        // The renderer cuts a long line down to what surrounds the underline.
-        let snippet = Snippet::source(file.line(line))
-            .path(&file.path)
-            .line_start(line as usize)
-            .annotation(AnnotationKind::Primary.span(start - bytes.start..end.min(bytes.end) - bytes.start));
-        let group = level
-            .primary_title(format!("{}: {}", self.code, self.message))
-            .element(snippet)
-            .element(Level::HELP.message(&self.hint));
+        // The renderer cuts a line down to what surrounds the underline, but only after measuring all of it.
+        let shown = file.text.floor_char_boundary(start.saturating_sub(MARGIN).max(bytes.start))
+            ..file.text.floor_char_boundary((end + MARGIN).min(bytes.end));
+        let underline = AnnotationKind::Primary.span(start - shown.start..end.min(shown.end) - shown.start);
+        let snippet = Snippet::source(&file.text[shown.clone()]).line_start(line as usize).annotation(underline);
+        let title = level.primary_title(format!("{}: {}", self.code, self.message));
+        let group = if shown.start == bytes.start {
+            title.element(snippet.path(&file.path))
+        } else {
+            title.element(Origin::path(&file.path).line(line as usize).char_column(column as usize)).element(snippet)
+        };
+        let group = group.element(Level::HELP.message(&self.hint));
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         renderer.render(&[group]) + "\n"
     }

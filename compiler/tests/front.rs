@@ -125,6 +125,9 @@ fn limits() {
         "\n".repeat(MAX_SOURCE_BYTES + 1),
         "(\n".repeat(MAX_NESTING + 1),
         format!("a{}", "\n.b".repeat(MAX_CHAIN + 1)),
+        format!("with {}{{ }}", "a = b,\n".repeat(MAX_NESTING + 1)),
+        format!("{}a = b", "@pure\n".repeat(MAX_CHAIN + 1)),
+        format!("[{0}?, {0}]", "'é', ".repeat(10_000)),
     ];
     on_a_large_stack(move || {
         let refusals = programs.map(|program| analyse(&program).unwrap_err()).concat();

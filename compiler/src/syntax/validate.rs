@@ -129,7 +129,18 @@ impl<'ast> Visitor<'ast> for Validator {
                 self.binder(binder);
                 (iterable, body)
             }
-            _ => return visit::walk_stmt(self, stmt),
+            kind => {
+                // Each binding of `with` encloses the next, and each decorator applies to what the next gives.
+                let outer = self.depth;
+                match kind {
+                    StmtKind::With { items, .. } => self.depth.nested += items.len(),
+                    StmtKind::Assign(assign) => self.depth.chained += assign.decorators.len(),
+                    _ => {}
+                }
+                visit::walk_stmt(self, stmt);
+                self.depth = outer;
+                return;
+            }
         };
         self.expr(header);
         self.within(Place { in_loop: true, ..self.place }, |this| this.block(body));
