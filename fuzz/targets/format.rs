@@ -15,7 +15,8 @@ fn values() -> Vec<Value> {
 
 /// Such a width is honoured, which only takes time. A longer one has to be refused.
 fn has_vast_width(text: &str) -> bool {
-    text.split(|letter: char| !letter.is_numeric()).any(|digits| (5..14).contains(&digits.trim_start_matches('0').len()))
+    text.split(|letter: char| !letter.is_numeric())
+        .any(|digits| (5..14).contains(&digits.trim_start_matches('0').len()))
 }
 
 libfuzzer_sys::fuzz_target!(init: program::install_empty(&catnipc_stdlib::LIBRARY), |text: &str| {
