@@ -81,6 +81,11 @@ dist *ARGS:
     @test -x .tools/python/bin/maturin || { python3 -m venv .tools/python && .tools/python/bin/pip install --quiet 'maturin>=1.9,<2'; }
     PATH="$PWD/.tools/python/bin:$PATH" python3 release/dist.py "$@"
 
+# Time a rule called from Python, against the reference interpreter if BENCH_REFERENCE_PYTHON has it
+bench-python *ARGS:
+    cargo build --release
+    "${BENCH_REFERENCE_PYTHON:-python3}" benches/python/measure.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
+
 # Check the formatting and run clippy
 lint:
     cargo fmt --all --check
@@ -107,6 +112,11 @@ setup-aarch64:
     micromamba create --yes --quiet --prefix "$PWD/.tools/rust-src" --channel conda-forge --no-deps "rust-src=$version"
     # Cargo cannot watch a folder that did not exist at the last build.
     touch build.rs
+
+# Install numpy and pandas into .tools, for the goldens that import them
+setup-python:
+    python3 -m venv .tools/python-packages
+    .tools/python-packages/bin/pip install --quiet 'numpy>=2' pandas
 
 # Install Node, LuaJIT and CPython into .tools, for `just bench`
 setup-bench:

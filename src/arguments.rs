@@ -138,6 +138,8 @@ pub enum Emit {
     Clif,
     /// Machine instructions, as text
     Asm,
+    /// A module that Python 3.10 or later can import
+    Python,
 }
 
 #[derive(Args)]

@@ -20,6 +20,7 @@ mod graph;
 mod input;
 mod native;
 mod phases;
+mod python;
 mod report;
 
 pub use catnipc_compiler::diagnostic::Severity;

@@ -17,7 +17,7 @@ pub fn code(program: Resolved, target: &Target, cpu: Option<String>, emit: Emit,
     let emit = match emit {
         Emit::Clif => codegen::Emit::Clif,
         Emit::Asm => codegen::Emit::Asm,
-        Emit::Exe | Emit::Object => codegen::Emit::Object,
+        Emit::Exe | Emit::Object | Emit::Python => codegen::Emit::Object,
     };
     let (phases, debug) = (program.phases.clone(), debug.then(|| program.current_dir.clone()));
     let options = CodegenOptions { cpu, emit, debug, progress: phases.routines.clone() };

@@ -20,6 +20,8 @@ const MODES_VARIABLE: &str = "GOLDEN_MODES";
 const CHECKER_VARIABLE: &str = "GOLDEN_CHECKER";
 /// A mode with no level has that of the case's pragmas, which is 2 by default.
 const DEFAULT_MODES: &str = "vm,vm0,vm3,native,native0,native3";
+/// `just setup-python` makes it.
+const PYTHON_WITH_PACKAGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/.tools/python-packages/bin/python");
 /// Only a case that hangs comes near it.
 const PATIENCE_SECONDS: &str = "300";
 
@@ -31,8 +33,12 @@ fn main() {
     let cases = paths.filter(|path| path.extension() == Some("cat".as_ref()) && path.with_extension("out").exists());
     let trials = cases.map(|path| {
         let name = path.strip_prefix(&root).unwrap().with_extension("").display().to_string();
-        let modes = modes.clone();
-        Trial::test(name, move || Case::load(path)?.check(&modes))
+        let (case, mut modes) = (Case::load(path).unwrap(), modes.clone());
+        // An emulated program cannot load this machine's Python.
+        modes.retain(|mode| case.python.is_none() || mode.target.is_none_or(Target::is_host));
+        let lacks_packages = case.python == Some(Python::Packages) && !Path::new(PYTHON_WITH_PACKAGES).exists();
+        let is_ignored = modes.is_empty() || lacks_packages;
+        Trial::test(name, move || case.check(&modes)).with_ignored_flag(is_ignored)
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit()
 }
@@ -64,6 +70,13 @@ impl fmt::Display for Mode {
     }
 }
 
+/// Which Python a case imports from.
+#[derive(Clone, Copy, PartialEq)]
+enum Python {
+    Plain,
+    Packages,
+}
+
 #[derive(Default)]
 struct Case {
     path: PathBuf,
@@ -74,6 +87,7 @@ struct Case {
     stdin: Option<PathBuf>,
     /// Whether it shows its level, which the command line must then leave alone.
     keeps_level: bool,
+    python: Option<Python>,
 }
 
 impl Case {
@@ -91,6 +105,8 @@ impl Case {
                 }
                 Some(("stdin", name)) => case.stdin = Some(case.folder().join(name)),
                 Some(("level", "own")) => case.keeps_level = true,
+                Some(("python", "plain")) => case.python = Some(Python::Plain),
+                Some(("python", "packages")) => case.python = Some(Python::Packages),
                 _ => {}
             }
         }
@@ -136,6 +152,9 @@ impl Case {
             for inherited in ["CATNIP_OPTIMIZE", "CATNIP_PATH", "CATNIP_QUIET"] {
                 command.env_remove(inherited);
             }
+            if self.python == Some(Python::Packages) {
+                command.env("CATNIP_PYTHON", PYTHON_WITH_PACKAGES);
+            }
             let stdin = self.stdin.as_ref().map(File::open).transpose()?;
             Ok(command.stdin(stdin.map_or_else(Stdio::null, Stdio::from)).output()?)
         };
@@ -152,7 +171,9 @@ impl Case {
                 if !built.status.success() {
                     return Ok(built);
                 }
-                warnings = built.stderr;
+                // Only `build` gives notes.
+                let lines = built.stderr.split_inclusive(|&byte| byte == b'\n');
+                warnings = lines.filter(|line| !line.starts_with(b"note: ")).flatten().copied().collect();
                 let emulator = if target.is_host() { &[] } else { target.emulator };
                 emulator.iter().map(OsString::from).chain([program.into()]).collect()
             }

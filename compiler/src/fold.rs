@@ -17,7 +17,7 @@ pub fn handles(operation: Operation) -> bool {
     use Operation as O;
     matches!(
         operation,
-        O::Binary | O::Unary | O::Compare | O::Same | O::Truth | O::TypeOf | O::RangeBound | O::RangeStep
+        O::Binary | O::Unary | O::Compare | O::Same | O::Truth | O::TryTruth | O::TypeOf | O::RangeBound | O::RangeStep
     )
 }
 

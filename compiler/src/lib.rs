@@ -25,6 +25,7 @@ pub mod native;
 pub mod passes;
 pub mod pipeline;
 mod pragma;
+pub mod python;
 mod resolve;
 mod search;
 pub mod settings;

@@ -51,7 +51,10 @@ pub(crate) fn check_field(check: u32, owner: &StructType, field: Name, value: &V
 
 #[inline]
 fn convert(check: &Check, type_params: &[Name], value: &Value) -> std::result::Result<Value, Mismatch> {
-    Scope { module: check.module, type_params }.test(&check.annotation, value)?;
+    let (scope, mut value) = (Scope { module: check.module, type_params }, value);
+    if let Err(mismatch) = scope.test(&check.annotation, value) {
+        value = crate::foreign::stand_in(value).filter(|it| scope.accepts(&check.annotation, it)).ok_or(mismatch)?;
+    }
     match (&check.annotation, value.as_bool()) {
         (Annotation::Int, Some(truth)) => Ok(i64::from(truth).into()),
         (Annotation::Float, _) => number::to_f64(value).map(Value::from).map_err(|_| Mismatch::TooLargeForFloat),

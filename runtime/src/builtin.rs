@@ -320,11 +320,13 @@ macro_rules! from_value {
 from_value! {
     &'a Value: |value, _| Ok(value);
     Value: |value, _| Ok(value.clone());
-    bool: |value, _| Ok(crate::compare::truth(value));
+    bool: |value, _| crate::compare::try_truth(value);
     i64: |value, _| crate::number::to_i64(value);
     f64: |value, _| crate::number::to_f64(value);
-    &'a str: |value, place| value.as_str().ok_or_else(|| place.mismatch("str", value));
-    &'a Str: |value, place| value.as_string().ok_or_else(|| place.mismatch("str", value));
+    &'a str: |value, place| <&Str>::from_value(value, place).map(Str::as_str);
+    &'a Str: |value, place| {
+        value.as_string().or_else(|| crate::foreign::stand_in(value)?.as_string()).ok_or_else(|| place.mismatch("str", value))
+    };
     &'a List: |value, place| value.as_list().ok_or_else(|| place.mismatch("list", value));
     &'a Tuple: |value, place| value.plain().as_tuple().ok_or_else(|| place.mismatch("tuple", value));
 }

@@ -6,7 +6,7 @@ use crate::context::check_stack;
 use crate::layout::class;
 use crate::number::Real;
 use crate::operator::CompareOp;
-use crate::{Error, Items, List, Result, Value, View, iter, structs, text};
+use crate::{Error, Items, List, Result, Value, View, foreign, iter, structs, text};
 
 #[inline]
 pub fn truth(value: &Value) -> bool {
@@ -23,6 +23,12 @@ pub fn truth(value: &Value) -> bool {
     }
 }
 
+/// As [`truth`], for a value that may be foreign: the truth of an array is an error.
+#[inline]
+pub fn try_truth(value: &Value) -> Result<bool> {
+    foreign::apply("bool", &[value]).map_or_else(|| Ok(truth(value)), |answer| answer.map(|answer| truth(&answer)))
+}
+
 /// `left op right`. What a struct's operator returns is given as it is.
 pub fn compare(op: CompareOp, left: &Value, right: &Value) -> Result<Value> {
     overloaded(op, left, right).unwrap_or_else(|| built_in(op, left, right).map(Value::from))
@@ -32,7 +38,7 @@ pub fn compare(op: CompareOp, left: &Value, right: &Value) -> Result<Value> {
 #[inline]
 pub fn test(op: CompareOp, left: &Value, right: &Value) -> Result<bool> {
     match overloaded(op, left, right) {
-        Some(result) => result.map(|value| truth(&value)),
+        Some(result) => try_truth(&result?),
         None => built_in(op, left, right),
     }
 }
@@ -87,12 +93,12 @@ pub fn mirror(op: CompareOp) -> CompareOp {
 
 #[inline]
 fn overloaded(op: CompareOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-    match op {
+    let instance = match op {
         CompareOp::Is | CompareOp::IsNot => None,
         CompareOp::In | CompareOp::NotIn => right.as_instance(),
         _ => left.as_instance().or(right.as_instance()),
-    }?;
-    structs::compare(op, left, right)
+    };
+    instance.and_then(|_| structs::compare(op, left, right)).or_else(|| foreign::compare(op, left, right))
 }
 
 #[inline]

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Mutex, TryLockError};
+use std::sync::{Mutex, OnceLock, TryLockError};
 
 use crate::error::Cause;
 use crate::threads::lock;
@@ -26,6 +26,22 @@ struct Output {
 static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
 /// A signal that came while the output was in use, or zero.
 static DEFERRED_SIGNAL: AtomicI32 = AtomicI32::new(0);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+/// Writes to a stream, or flushes it if there is no data.
+type Host = fn(Stream, Option<&[u8]>) -> Result<()>;
+
+static HOST: OnceLock<Host> = OnceLock::new();
+
+/// Hands all output to the program that this one is running within.
+pub fn redirect(host: Host) {
+    HOST.get_or_init(|| host);
+}
 
 type Flush = fn() -> Result<()>;
 
@@ -86,6 +102,9 @@ fn failure(error: io::Error) -> Error {
 }
 
 pub fn write(data: &[u8]) -> Result<()> {
+    if let Some(host) = HOST.get() {
+        return host(Stream::Output, Some(data));
+    }
     with_output(|output| match output {
         Some(output) => output.write(data),
         None => output.insert(Output::open()?).write(data),
@@ -93,12 +112,18 @@ pub fn write(data: &[u8]) -> Result<()> {
 }
 
 pub fn flush() -> Result<()> {
+    if let Some(host) = HOST.get() {
+        return host(Stream::Output, None);
+    }
     with_output(|output| output.as_mut().map_or(Ok(()), Output::flush))
 }
 
 /// Writes to standard error.
 pub fn write_error(data: &[u8]) -> Result<()> {
     flush()?;
+    if let Some(host) = HOST.get() {
+        return host(Stream::Error, Some(data));
+    }
     fork::taking_turns(|| io::stderr().write_all(data)).map_err(failure)
 }
 

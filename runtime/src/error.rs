@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::foreign::Origin;
 use crate::portable;
+use crate::transfer::{Packer, Portable, Unpacker};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -26,7 +28,7 @@ impl ExceptionClass {
 #[derive(Clone, Debug)]
 pub enum Cause {
     Builtin(&'static ExceptionClass),
-    /// A struct was raised: its name, then those of its ancestors.
+    /// A struct, or an exception of a class that only Python has: its name, then those of its ancestors.
     Struct(Arc<[&'static str]>),
     /// `sys.exit`, which runs `finally` blocks and which no handler catches.
     Exit(u8),
@@ -43,16 +45,31 @@ struct Raised {
     sites: Vec<u32>,
     /// A name that was not found, and those that it was looked for among.
     search: Option<(&'static str, Vec<Cow<'static, str>>)>,
+    origin: Option<Arc<Origin>>,
 }
 
 portable! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
-portable! { struct Raised { cause, message, sites, search } }
 portable! { struct Error { 0 } }
+
+impl Portable for Raised {
+    /// An exception of Python's stays in its process.
+    fn pack(&self, to: &mut Packer) {
+        let texts = self.origin.as_ref().map(|origin| (origin.frames.clone(), origin.advice.clone()));
+        to.put(&self.cause).put(&self.message).put(&self.sites).put(&self.search).put(&texts);
+    }
+
+    fn unpack(from: &mut Unpacker) -> Raised {
+        let (cause, message, sites, search) = (from.take(), from.take(), from.take(), from.take());
+        let texts: Option<(String, String)> = from.take();
+        let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));
+        Raised { cause, message, sites, search, origin }
+    }
+}
 
 impl Error {
     #[cold]
     pub fn with_cause(cause: Cause, message: String) -> Error {
-        Error(Box::new(Raised { cause, message, sites: Vec::new(), search: None }))
+        Error(Box::new(Raised { cause, message, sites: Vec::new(), search: None, origin: None }))
     }
 
     #[cold]
@@ -79,6 +96,15 @@ impl Error {
     pub(crate) fn suggestion(&self) -> Option<String> {
         let (name, known) = self.0.search.as_ref()?;
         crate::suggest::for_attribute(name, &Vec::from_iter(known.iter().map(AsRef::as_ref)))
+    }
+
+    pub fn with_origin(mut self, origin: Origin) -> Error {
+        self.0.origin = Some(Arc::new(origin));
+        self
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.0.origin.as_deref()
     }
 
     pub fn cause(&self) -> &Cause {

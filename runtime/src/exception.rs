@@ -6,7 +6,8 @@ use crate::cell::RefCell;
 use crate::error::{Cause, ExceptionClass, KEY_ERROR, RUNTIME_ERROR};
 use crate::transfer::{Packer, Rebuild};
 use crate::{
-    Args, Error, Name, Object, Result, Tuple, Value, attribute, call, compare, packs, program_local, run, structs, text,
+    Args, Error, Name, Object, Result, Tuple, Value, attribute, call, compare, foreign, packs, program_local, run,
+    structs, text,
 };
 
 program_local! {
@@ -150,6 +151,7 @@ impl Object for Exception {
 pub fn raise(value: &Value) -> Result<()> {
     Err(match value.as_instance() {
         Some(instance) => structs::raised_as(instance)?,
+        None if let Some(error) = foreign::of(value).and_then(foreign::Foreign::as_error) => error,
         None => Error::new(class_of(value).unwrap_or(&RUNTIME_ERROR), text::str(value)?),
     })
 }
@@ -194,6 +196,9 @@ pub fn message(caught: &Value) -> Value {
 /// Calls `__exit__` for an exception, and tells whether that suppresses it. Nothing suppresses an exit.
 pub fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
     let error = error_in(caught);
+    if let Some(foreign) = foreign::of(manager) {
+        return Ok(compare::try_truth(&foreign.exit(manager, error)?)? && is_caught_by_any(caught));
+    }
     let class = match error.cause() {
         Cause::Builtin(class) => class,
         Cause::Struct(_) | Cause::Exit(_) => &RUNTIME_ERROR,

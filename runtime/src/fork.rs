@@ -6,8 +6,8 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::ptr::{self, NonNull};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use crate::layout::flag;
@@ -43,6 +43,16 @@ pub fn flush_with(hook: Hook) {
 /// Registers a function that each worker runs first.
 pub fn start_with(hook: Hook) {
     lock(&START_HOOKS).push(hook);
+}
+
+/// Calls the function that it is given, which forks and gives what `fork` does.
+type Guard = fn(fn() -> io::Result<i32>) -> io::Result<i32>;
+
+static GUARD: OnceLock<Guard> = OnceLock::new();
+
+/// Has every fork made through `guard`, which keeps the locks of another runtime usable in the worker.
+pub fn guard_with(guard: Guard) {
+    GUARD.get_or_init(|| guard);
 }
 
 fn run_hooks(hooks: &Mutex<Vec<Hook>>) -> Result<()> {
@@ -117,10 +127,12 @@ impl Worker {
         }
         let ((pipe, writer), parent) = (io::pipe()?, std::process::id());
         // Only this thread lives on in the worker, so no other may hold the lock that its errors need.
-        let errors = io::stderr().lock();
-        // SAFETY: the worker never returns to the caller. Allocators keep working after a fork.
-        let child = retrying(|| unsafe { libc::fork() })?;
-        drop(errors);
+        let fork = || {
+            let _errors = io::stderr().lock();
+            // SAFETY: the worker never returns to the caller. Allocators keep working after a fork.
+            retrying(|| unsafe { libc::fork() })
+        };
+        let child = GUARD.get().map_or_else(fork, |guard| guard(fork))?;
         if child == 0 {
             drop(pipe);
             live_as_worker(parent, || work(writer));

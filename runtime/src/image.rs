@@ -23,9 +23,18 @@ pub struct Image {
     pub global_count: u32,
     /// One for each function, if a file is in process mode. `None` for one that changes the state of the program.
     pub conduct: Vec<Option<Conduct>>,
+    /// The modules that come from Python, and the members of library modules that do, as in `os.getlogin`.
+    pub python_imports: Vec<String>,
+    /// The name under which Python imports the program, if it is built for that.
+    pub python_module: Option<String>,
 }
 
 impl Image {
+    /// Whether Python's objects and code can meet the program's.
+    pub fn meets_python(&self) -> bool {
+        !self.python_imports.is_empty() || self.python_module.is_some()
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         postcard::to_allocvec(self).expect("an image holds only sequences of known length")
     }

@@ -25,8 +25,15 @@ pub fn select(key: &Value, len: usize) -> Option<Result<Selection>> {
         View::Int(index) => Ok(Selection::Item(within(index, len))),
         View::Bool(truth) => Ok(Selection::Item(within(truth.into(), len))),
         View::Big(_) => Err(Error::index("cannot fit 'int' into an index-sized integer")),
-        _ => key.downcast::<Slice>()?.span(len).map(Selection::Slice),
+        _ if let Some(slice) = key.downcast::<Slice>() => slice.span(len).map(Selection::Slice),
+        _ => return select_by_stand_in(key, len),
     })
+}
+
+#[cold]
+#[inline(never)]
+fn select_by_stand_in(key: &Value, len: usize) -> Option<Result<Selection>> {
+    select(crate::foreign::stand_in(key)?, len)
 }
 
 /// The error for a key of the wrong type, in a sequence of the given kind.

@@ -108,6 +108,9 @@ pub fn reversed(value: &Value) -> Result<Value> {
     if let Some(iterator) = dict::reversed(value).or_else(|| Some(value.downcast::<Range>()?.iterator(true))) {
         return Ok(iterator);
     }
+    if let Some(iterator) = crate::foreign::apply("reversed", &[value]) {
+        return iterator;
+    }
     let is_indexed = || value.as_object().is_some_and(|object| object.get_item(&0.into()).is_some());
     match index::try_length(value).filter(|_| Sequence::of(value).is_some() || is_indexed()) {
         Some(len) => Ok(Value::object(Reversed { sequence: value.clone(), remaining: Cell::new(len?) })),

@@ -8,8 +8,8 @@ use crate::image::ModuleInfo;
 use crate::namespace::{self, Kind, Namespace};
 use crate::program::program;
 use crate::{
-    Args, Builtin, Closure, Error, Name, Result, Value, call, dict, fork, iter, portable, program_local, run, text,
-    threads,
+    Args, Builtin, Closure, Error, Name, Result, Value, call, dict, foreign, fork, iter, portable, program_local, run,
+    text, threads,
 };
 
 /// A module of the standard library. Each is a static exported as `catnip_module_NAME`, with `_` for
@@ -145,11 +145,22 @@ pub fn import_file(module: u32) -> Result<Value> {
 
 pub fn import_library(name: Name) -> Result<Value> {
     load_once(Key::Library(name), name.text(), || {
-        let module = program().modules.iter().find(|module| module.name == name.text());
+        if let Some(module) = foreign::module(name.text()) {
+            return module;
+        }
+        let module = program().modules.iter().find(|it| it.name == name.text() && it.name != foreign::BRIDGE);
         let module = module.ok_or_else(|| not_found(name.text()))?;
         let members = namespace::functions(module.functions).chain((module.values)());
         Ok(Namespace::value(Kind::Module, module.name, members))
     })
+}
+
+/// A library module, if the program has imported it by now.
+pub fn imported_library(name: &str) -> Option<Value> {
+    match STATES.with_borrow(|states| states.get(&Key::Library(Name::of(name))).cloned())? {
+        State::Loaded(namespace) => Some(namespace),
+        State::Loading => None,
+    }
 }
 
 pub fn not_found(spec: &str) -> Error {
@@ -157,21 +168,30 @@ pub fn not_found(spec: &str) -> Error {
 }
 
 pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
-    let module = namespace.downcast::<Namespace>().expect("code selects names only from what it imported");
-    module.get(name).ok_or_else(|| module.lacks(name, format!("module '{}' has no attribute '{name}'", module.name())))
+    if let Some(module) = foreign::of(namespace) {
+        return module.apply("select", &[namespace.clone(), name.text().into()]);
+    }
+    // A Python module may put any value in its own place.
+    let Some(module) = namespace.downcast::<Namespace>() else { return crate::attribute::get(name, namespace) };
+    let missing = || Err(module.lacks(name, format!("module '{}' has no attribute '{name}'", module.name())));
+    module.get(name).map(Ok).or_else(|| module.borrowed(name)).unwrap_or_else(missing)
 }
 
 pub fn wild_name(name: Name, namespace: &Value) -> Value {
+    if let Some(module) = foreign::of(namespace) {
+        return module.apply("select_wild", &[namespace.clone(), name.text().into()]).unwrap_or(Value::UNSET);
+    }
     namespace.downcast::<Namespace>().and_then(|namespace| namespace.get(name)).unwrap_or(Value::UNSET)
 }
 
 /// A new `META` for a file of the program.
 pub fn meta(module: u32) -> Value {
     let path = info(module).absolute_path.as_str();
+    let is_main = module == 0 && program().image.python_module.is_none();
     let members = [
-        Some(("main", Value::from(module == 0))),
+        Some(("main", Value::from(is_main))),
         (!path.is_empty()).then(|| ("file", path.into())),
-        (module != 0).then(|| ("protocol", "cat".into())),
+        (!is_main).then(|| ("protocol", "cat".into())),
     ];
     Namespace::value(Kind::Open, "CatnipMeta", members.into_iter().flatten())
 }

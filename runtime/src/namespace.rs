@@ -63,16 +63,21 @@ impl Namespace {
 
     #[inline]
     fn require(&self, name: Name) -> Result<Value> {
-        self.get(name).ok_or_else(|| {
-            self.lacks(
+        self.get(name).map(Ok).or_else(|| self.borrowed(name)).unwrap_or_else(|| {
+            Err(self.lacks(
                 name,
                 match self.kind {
                     Kind::Module => format!("Module '{}' has no attribute '{name}'", self.name),
                     Kind::Constants => format!("'{}' has no attribute '{name}'", self.name),
                     Kind::Open | Kind::ReadOnly => format!("'{}' object has no attribute '{name}'", self.name),
                 },
-            )
+            ))
         })
+    }
+
+    /// A member that a library module takes from Python.
+    pub(crate) fn borrowed(&self, name: Name) -> Option<Result<Value>> {
+        (self.kind == Kind::Module).then(|| crate::foreign::member(&self.name, name.text()))?
     }
 }
 

@@ -40,6 +40,10 @@ pub trait Object: Any {
         None
     }
 
+    fn foreign(&self) -> Option<&dyn crate::foreign::Foreign> {
+        None
+    }
+
     /// Visits each value that the object owns, once, for the cycle collector. It may run at any
     /// allocation, so use `try_borrow`. Leaving values out is safe; visiting too many is not.
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {}

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 
 use crate::error::Cause;
 use crate::program::program;
-pub use crate::stack::on_large_stack;
+pub use crate::stack::{on_large_stack, release_unused_stack};
 use crate::threads::lock;
 use crate::{Closure, Result, Value, call, console, fork, heap, program_local, string, traceback};
 
@@ -66,6 +66,8 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
     let main = Closure::new(program().image.modules[0].function, &[]);
     let outcome = call::call(&main, crate::Args::new(&[]));
     drop(main);
+    let finished = crate::foreign::finish();
+    let outcome = outcome.and_then(|value| finished.map(|()| value));
     let status = report(outcome);
     if std::env::var_os(LEAK_CHECK_VARIABLE).is_none() {
         return status;

@@ -53,7 +53,10 @@ pub fn bound(value: &Value) -> Result<Option<i64>> {
         View::Int(n) => Ok(Some(n.max(-i64::MAX))),
         View::Bool(truth) => Ok(Some(truth.into())),
         View::Big(n) => Ok(Some(if *n < IBig::ZERO { -i64::MAX } else { i64::MAX })),
-        _ => Err(bad_bound()),
+        _ => match crate::foreign::stand_in(value).and_then(Value::as_int) {
+            Some(n) => Ok(Some(n.max(-i64::MAX))),
+            None => Err(bad_bound()),
+        },
     }
 }
 

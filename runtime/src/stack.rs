@@ -45,15 +45,34 @@ thread_local! {
     static STACK: Stack = Stack::reserve();
 }
 
+#[inline(always)]
+fn here() -> usize {
+    psm::stack_pointer().addr()
+}
+
+/// Gives back the memory that calls much deeper than this one have used. The caller is on the large stack.
+pub fn release_unused_stack() {
+    let Some(base) = context().stack_limit.get().checked_sub(STACK_MARGIN) else { return };
+    let unused = (here() - base).saturating_sub(STACK_MARGIN) / STACK_MARGIN * STACK_MARGIN;
+    // SAFETY: the range is the part of this thread's stack that lies well beyond every frame.
+    unsafe { libc::madvise(std::ptr::with_exposed_provenance_mut(base), unused, libc::MADV_DONTNEED) };
+}
+
 /// Runs `work` on this thread, on a stack deep enough for a million nested calls, unless it is on it already.
 pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    if context().stack_limit.get() != 0 {
+    let outer_limit = context().stack_limit.get();
+    if outer_limit != 0 && here().wrapping_sub(outer_limit - STACK_MARGIN) < STACK_BYTES {
         return work();
     }
-    let (base, size) = STACK.with(|stack| (stack.base, stack.size));
+    // Within one Python, a program can be called back from the stack of another, while its own is in use.
+    let spare = (outer_limit != 0).then(Stack::reserve);
+    let extent = |stack: &Stack| (stack.base, stack.size);
+    let (base, size) = spare.as_ref().map_or_else(|| STACK.with(extent), extent);
     context().stack_limit.set(base.addr() + STACK_MARGIN);
     // SAFETY: the mapping is page-aligned, unused and outlives the call, and no panic leaves it.
     let result = unsafe { psm::on_stack(base.cast(), size, || panic::catch_unwind(AssertUnwindSafe(work))) };
     context().stack_limit.set(0);
+    drop(spare);
+    context().stack_limit.set(outer_limit);
     result.unwrap_or_else(|panic| panic::resume_unwind(panic))
 }

@@ -38,8 +38,13 @@ pub fn render(error: &Error) -> String {
         }
     };
     let heading = if lines.is_empty() { "" } else { "Traceback (most recent call last):\n" };
+    let (inner_calls, advice) = error.origin().map_or(("", ""), |origin| (&origin.frames, &origin.advice));
     let suggestion = error.suggestion().or_else(|| foreseen(error, frames.last()?, image));
-    format!("{heading}{calls}{}{}\n", summary(error), suggestion.map_or(String::new(), |hint| format!("; {hint}")))
+    format!(
+        "{heading}{calls}{inner_calls}{}{}\n{advice}",
+        summary(error),
+        suggestion.map_or(String::new(), |hint| format!("; {hint}"))
+    )
 }
 
 /// The hint that the compiler left for this error.

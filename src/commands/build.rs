@@ -9,21 +9,25 @@ use catnipc_targets::target::Target;
 use crate::arguments::{Build, Emit};
 use crate::compile::Job;
 use crate::input::STANDARD_STREAM;
-use crate::native;
 use crate::report::{self, Failure, Reporter, Result};
+use crate::{native, python};
 
 pub fn build(arguments: &Build, reporter: Reporter) -> Result<u8> {
     let output = output_path(arguments)?;
     let mut job = Job::of_file(&arguments.file, &arguments.common)?;
     job.quiet = arguments.quiet;
-    let program = job.resolve_to_run(reporter)?;
+    let mut program = job.resolve_to_run(reporter)?;
     job.protect_sources(&output)?;
+    let is_shared = arguments.emit == Emit::Python;
+    program.program.python_module = is_shared.then(|| python::module_name(&output, arguments)).transpose()?;
+    python::announce_imports(&program, arguments.is_static)?;
 
     let (target, cpu) = (arguments.target.map_or_else(Target::host, Ok)?, arguments.cpu.clone());
     let contents = job.phases.with_progress(|| match arguments.emit {
-        Emit::Exe => {
+        Emit::Exe | Emit::Python => {
             let Build { is_static, debug, ref linker, .. } = *arguments;
-            let options = LinkOptions { is_static, debug, linker: linker.as_deref(), ..LinkOptions::default() };
+            let options =
+                LinkOptions { is_static, is_shared, debug, linker: linker.as_deref(), ..LinkOptions::default() };
             native::executable(program, target, cpu, options)
         }
         emit => native::code(program, target, cpu, emit, arguments.debug),
@@ -54,6 +58,7 @@ fn output_path(arguments: &Build) -> Result<PathBuf> {
         Emit::Object => ".o",
         Emit::Clif => ".clif",
         Emit::Asm => ".s",
+        Emit::Python => ".abi3.so",
     });
     Ok(name.into())
 }

@@ -6,7 +6,7 @@ use std::slice;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use catnipc_runtime::image::Image;
-use catnipc_runtime::program::{Executable, Program};
+use catnipc_runtime::program::{Executable, Program, program};
 use catnipc_runtime::{Value, run};
 
 use crate::parts::linked;
@@ -30,33 +30,50 @@ fn global(number: u32) -> Value {
 /// `argc` and `argv` are those of `main`, and the compiler laid out `executable`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn catnip_main(argc: c_int, argv: *const *const c_char, executable: &Executable) -> c_int {
+    // SAFETY: the caller vouches for the arguments and the tables, which only this thread uses at the start and the end.
+    unsafe {
+        let words = slice::from_raw_parts(argv, argc as usize).iter();
+        install(executable, |_| words.map(|&word| CStr::from_ptr(word).to_string_lossy().into_owned()).collect());
+        let status = run::on_large_stack(|| {
+            make_constants(executable);
+            run::run_main(|| {
+                let image = &program().image;
+                slice::from_raw_parts_mut(executable.globals, image.global_count as usize).fill(Value::UNSET);
+                slice::from_raw_parts_mut(executable.constants, image.constants.len()).fill(Value::UNSET);
+            })
+        });
+        status.into()
+    }
+}
+
+/// Makes `executable` the program of this thread.
+///
+/// # Safety
+/// The compiler laid it out.
+pub(crate) unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Image) -> Vec<String>) {
     // SAFETY: the image gives the length of each table, and the tables last as long as the process.
-    // The constants and the globals start as unset values, and only this thread uses them.
     unsafe {
         let image = Image::from_bytes(slice::from_raw_parts(executable.image, executable.image_len));
         let image = image.expect("the compiler embeds the runtime that reads its images");
-        let (constants, globals) = (image.constants.len(), image.global_count as usize);
-        let words = slice::from_raw_parts(argv, argc as usize).iter();
         GLOBALS.store(executable.globals, Ordering::Relaxed);
         Program {
             library: linked::library(slice::from_raw_parts(executable.parts.cast(), executable.part_count)),
             modules: slice::from_raw_parts(executable.modules, executable.module_count).to_vec(),
-            arguments: words.map(|&word| CStr::from_ptr(word).to_string_lossy().into_owned()).collect(),
+            arguments: arguments(&image),
             invoke: executable.invoke,
             global,
             entries: slice::from_raw_parts(executable.entries, image.functions.len()),
             image,
         }
         .install();
-        let status = run::on_large_stack(|| {
-            for (at, constant) in catnipc_runtime::program::program().image.constants.iter().enumerate() {
-                executable.constants.add(at).write(constant.to_value());
-            }
-            run::run_main(|| {
-                slice::from_raw_parts_mut(executable.globals, globals).fill(Value::UNSET);
-                slice::from_raw_parts_mut(executable.constants, constants).fill(Value::UNSET);
-            })
-        });
-        status.into()
+    }
+}
+
+/// # Safety
+/// `executable` is installed, and none of its code has run.
+pub(crate) unsafe fn make_constants(executable: &Executable) {
+    for (at, constant) in program().image.constants.iter().enumerate() {
+        // SAFETY: the table has a place for each constant, which starts unset.
+        unsafe { executable.constants.add(at).write(constant.to_value()) };
     }
 }

@@ -171,9 +171,9 @@ impl Adapter for Filter {
     fn advance(&self) -> Result<Option<Value>> {
         while let Some(item) = self.items.next()? {
             let is_kept = if self.test.is_none() {
-                compare::truth(&item)
+                compare::try_truth(&item)?
             } else {
-                compare::truth(&call::callback(&self.test, std::slice::from_ref(&item))?)
+                compare::try_truth(&call::callback(&self.test, std::slice::from_ref(&item))?)?
             };
             if is_kept {
                 return Ok(Some(item));

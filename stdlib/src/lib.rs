@@ -15,6 +15,7 @@ pub mod methods;
 pub mod modules;
 mod named_tuple;
 pub mod parts;
+pub mod python;
 mod sorting;
 pub mod type_object;
 

@@ -15,6 +15,8 @@ use crate::target::Target;
 pub struct LinkOptions<'a> {
     /// Link the C library statically too.
     pub is_static: bool,
+    /// Make a shared library, which exports nothing of the runtime's.
+    pub is_shared: bool,
     /// Keep symbols and debugging information.
     pub debug: bool,
     /// The C compiler that links, in place of the target's usual one. It is left its own choice of linker.
@@ -61,6 +63,7 @@ pub fn link(object: &[u8], runtime: &[u8], target: &Target, options: &LinkOption
 fn flags(target: &Target, options: &LinkOptions) -> Vec<&'static str> {
     let mut flags = vec!["-Wl,--gc-sections,--as-needed,-z,noexecstack", "-static-libgcc", "-lm", "-lpthread", "-ldl"];
     flags.extend(options.is_static.then_some(target.static_flag));
+    flags.extend(["-shared", "-Wl,--exclude-libs,ALL,-z,nodelete"].into_iter().filter(|_| options.is_shared));
     flags.extend((!options.debug).then_some("-s"));
     flags
 }

@@ -4,6 +4,7 @@ mod examples;
 mod files;
 mod http;
 mod manual;
+mod python;
 mod workers;
 
 use std::process::{Command, Output};

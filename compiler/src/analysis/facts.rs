@@ -45,6 +45,8 @@ pub struct Facts {
     stored_names: HashSet<Name>,
     /// Whether the program can reach `setattr` or the like.
     stores_any_name: bool,
+    /// Whether Python may get hold of an instance, and store to any of its fields.
+    meets_python: bool,
 }
 
 /// A number for each file that is above those of the files that it imports, unless they form a cycle.
@@ -76,6 +78,7 @@ impl Facts {
             .declarations
             .iter()
             .for_each(|declaration| *facts.declared_names.entry(declaration.name).or_default() += 1);
+        facts.meets_python = tables.image.meets_python();
         facts.stored_names = program.stored_names.clone();
         // A function is numbered after its parent.
         let ranks = import_ranks(tables);
@@ -233,7 +236,7 @@ impl Facts {
 
     pub fn field(&self, class: u16, name: Name) -> Option<Slot> {
         let index = self.shape(Owner::Class(class))?.field_index(name)?.try_into().ok()?;
-        Some(Slot::Field { index, name, fixed: self.is_never_stored(name) })
+        Some(Slot::Field { index, name, fixed: !self.meets_python && self.is_never_stored(name) })
     }
 
     pub fn default_of(&self, field: &catnipc_runtime::structs::Field) -> Option<Const> {

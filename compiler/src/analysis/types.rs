@@ -277,7 +277,11 @@ impl Types {
         use BinaryOp::{Add, BitAnd, BitOr, BitXor, Mul, Sub};
         let all = |kinds: Type| inst.args.iter().all(|&arg| self.get(arg).is(kinds));
         let Op::Runtime(
-            operation @ (Operation::Binary | Operation::Compare | Operation::Unary | Operation::Truth),
+            operation @ (Operation::Binary
+            | Operation::Compare
+            | Operation::Unary
+            | Operation::Truth
+            | Operation::TryTruth),
             immediate,
         ) = inst.op
         else {

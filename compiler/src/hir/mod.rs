@@ -44,6 +44,8 @@ pub struct Program {
     pub functions: PrimaryMap<FunctionId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub declarations: PrimaryMap<DeclarationId, Declaration>,
+    /// The name under which Python is to import the main file, which then gives its namespace.
+    pub python_module: Option<String>,
 }
 
 impl Program {

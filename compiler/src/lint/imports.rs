@@ -1,14 +1,17 @@
 //! Imports that will fail. A program may mean to catch the error, so these are warnings.
+//! Those that are left to Python get a hint.
 
 use catnipc_runtime::error::MODULE_NOT_FOUND_ERROR;
 use catnipc_runtime::image::Hint;
+use catnipc_runtime::import::Protocol;
 use catnipc_runtime::module::not_found;
 use catnipc_stdlib::modules;
 
 use super::holdings::imported;
-use super::walk;
+use super::{from_python, walk};
 use crate::diagnostic::Diagnostic;
 use crate::hir::*;
+use crate::python;
 use crate::source::Span;
 use crate::suggest::did_you_mean;
 
@@ -18,7 +21,12 @@ pub(super) fn failing(program: &Program) -> Vec<Diagnostic> {
         let Function { module, parent, .. } = program.functions[function];
         match &expr.kind {
             ExprKind::Import(import) if imported(import).is_none() => {
-                found.push(missing_module(&program.modules[module], &import.spec, expr.span));
+                let (importer, spec) = (&program.modules[module], &import.spec);
+                let is_meant = import.target == ImportTarget::External(Protocol::Python) || !is_slip(importer, spec);
+                found.push(match python::is_module(spec, import.target) && is_meant {
+                    true => from_python(spec, expr.span),
+                    false => missing_module(importer, spec, expr.span),
+                });
             }
             // A function may import its own module once that has loaded, which the main file never has.
             ExprKind::Import(import)
@@ -59,6 +67,13 @@ pub(super) fn hints(program: &Program) -> Vec<Hint> {
 fn nearest_module(importer: &Module, spec: &str) -> Option<String> {
     let files = importer.similar_files.get(spec).map(String::as_str);
     did_you_mean(spec, modules::ALL.iter().map(|module| module.name).chain(files))
+}
+
+/// Whether a spec is one slip away from a module. Packages such as `httpx` are named after one on purpose.
+fn is_slip(importer: &Module, spec: &str) -> bool {
+    let is_near = |name: &str| strsim::osa_distance(spec, name) == 1 && !spec.contains(name) && !name.contains(spec);
+    let files = importer.similar_files.get(spec).map(String::as_str);
+    spec.len() > 3 && modules::ALL.iter().map(|module| module.name).chain(files).any(is_near)
 }
 
 fn missing_module(importer: &Module, spec: &str, span: Span) -> Diagnostic {

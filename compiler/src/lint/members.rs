@@ -7,11 +7,11 @@ use catnipc_stdlib::{methods, modules};
 use foldhash::{HashMap, HashSet};
 
 use super::holdings::{Held, Holdings, imported};
-use super::{MAX_HINTS, library_types, walk};
+use super::{MAX_HINTS, from_python, library_types, walk};
 use crate::diagnostic::Diagnostic;
 use crate::hir::*;
 use crate::source::{Sources, Span};
-use crate::vm;
+use crate::{python, vm};
 
 /// How many members a hint may list.
 const MAX_LISTED: usize = 8;
@@ -59,6 +59,21 @@ impl<'a> Finder<'a> {
     pub fn in_library(&mut self) -> Vec<Diagnostic> {
         let mut found = self.find(None, |owner| matches!(owner, Held::Library(_)));
         found.extend(library_types::missing_members(self.program, self.sources, self.holdings, &self.added));
+        found
+    }
+
+    pub fn borrowed(&mut self) -> Vec<String> {
+        let mut found = Vec::new();
+        walk(self.program, None, |function, expr| {
+            for (owner, name, _) in self.uses(function, expr) {
+                if let Held::Library(module) = owner
+                    && python::has_member(module, name)
+                    && self.lacks(owner, name)
+                {
+                    found.push(format!("{module}.{name}"));
+                }
+            }
+        });
         found
     }
 
@@ -139,6 +154,11 @@ impl<'a> Finder<'a> {
     }
 
     fn diagnostic(&self, (owner, name, within): Use) -> Option<Diagnostic> {
+        if let Held::Library(module) = owner
+            && python::has_member(module, name)
+        {
+            return Some(from_python(&format!("{module}.{name}"), self.sources[within.file].find_word(within, name)));
+        }
         let gives_hint = self.seen.len() <= MAX_HINTS;
         let inherited = self.inheritable.iter().take_while(|_| self.may_inherit(owner));
         let mut known: Vec<_> =

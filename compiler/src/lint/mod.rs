@@ -14,13 +14,13 @@ use catnipc_runtime::image::Hint;
 use foldhash::{HashMap, HashSet};
 
 use self::holdings::Holdings;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::frontend::Analysis;
 use crate::hir::{Expr, ExprKind, Function, FunctionId, Program, Type, TypeKind};
-use crate::source::Span;
+use crate::source::{Sources, Span};
 
 /// What `pragma("warning", False, name=...)` can switch off.
-pub const CODES: [&str; 18] = [
+pub const CODES: [&str; 19] = [
     "I103",
     "boolean-or",
     "dropped-argument",
@@ -32,6 +32,7 @@ pub const CODES: [&str; 18] = [
     "missing-module",
     "missing-return",
     "mutable-default",
+    "python-import",
     "self-import",
     "undefined",
     "unknown-exception",
@@ -74,7 +75,18 @@ pub fn run_for_build(Analysis { sources, diagnostics, program, .. }: &mut Analys
     diagnostics.retain(Diagnostic::is_error);
     if let Some(program) = program {
         finish(program, members::Finder::new(program, sources, &Holdings::of(program)), diagnostics);
+        diagnostics.retain(|found| found.severity != Severity::Hint);
     }
+}
+
+/// The members of library modules that the program takes from Python, as in `os.getlogin`.
+pub(crate) fn borrowed_members(program: &Program, sources: &Sources) -> Vec<String> {
+    members::Finder::new(program, sources, &Holdings::of(program)).borrowed()
+}
+
+fn from_python(spec: &str, span: Span) -> Diagnostic {
+    let (message, hint) = (format!("`{spec}` needs Python when the program runs"), "CATNIP_PYTHON chooses which");
+    Diagnostic { severity: Severity::Hint, ..Diagnostic::warning("python-import", message, span, hint) }
 }
 
 /// What to suggest if the program ends on a name or a module that does not exist.

@@ -84,7 +84,8 @@ impl Lowering<'_, '_> {
             }
             _ => {
                 let value = self.value(expr);
-                self.run(Operation::Truth, 0, &[value])
+                let may_fail = self.shared.tables.image.meets_python();
+                self.run(if may_fail { Operation::TryTruth } else { Operation::Truth }, 0, &[value])
             }
         }
     }

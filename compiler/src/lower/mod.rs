@@ -79,6 +79,8 @@ impl Shared<'_> {
     fn describe_program(&mut self) {
         let hir = self.hir;
         self.tables.image.global_count = hir.globals.len() as u32;
+        self.tables.image.python_imports = crate::python::imports(hir, self.sources);
+        self.tables.image.python_module = hir.python_module.clone();
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);
             let info = FunctionInfo {
@@ -113,7 +115,9 @@ impl Shared<'_> {
             let files =
                 module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?.as_u32())));
             // An executable depends on the folder in which it was built only if it can tell.
-            let visible_path = module.path.clone().filter(|_| self.sources[module.file].text.contains("META"));
+            let seeks_python_files = !self.tables.image.python_imports.is_empty();
+            let visible_path =
+                module.path.clone().filter(|_| seeks_python_files || self.sources[module.file].text.contains("META"));
             self.tables.image.modules.push(ModuleInfo {
                 name: module.name.clone(),
                 shown_path: self.sources[module.file].path.clone(),
@@ -218,7 +222,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             last = self.value(statement);
         }
         self.statement = usize::MAX;
-        if self.source.module != hir::Program::MAIN {
+        if self.source.module != hir::Program::MAIN || self.shared.hir.python_module.is_some() {
             return self.namespace();
         }
         if !self.shared.quiet && self.b.func.as_constant(last) != Some(Const::NONE) {

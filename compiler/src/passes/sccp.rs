@@ -40,7 +40,9 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
                     unboxed[result] = Some(raw);
                     None
                 }
-                (_, Op::Runtime(Operation::Truth, _), &[boxed]) => unboxed[replacements.get(boxed)],
+                (_, Op::Runtime(Operation::Truth | Operation::TryTruth, _), &[boxed]) => {
+                    unboxed[replacements.get(boxed)]
+                }
                 _ => copied_by(inst, &types, context.tables),
             };
             replacement.into_iter().for_each(|replacement| replacements.insert(result, replacement));
@@ -233,7 +235,7 @@ impl<'a> Solver<'a> {
                 let differ = !left.may_be(right) && (is_singleton(left) || is_singleton(right));
                 differ.then_some(Const::Bool(false))
             }
-            (Operation::Truth, &[operand]) => {
+            (Operation::Truth | Operation::TryTruth, &[operand]) => {
                 self.type_of(operand).is(Type::CLOSURE | Type::INSTANCE | Type::VARIANT).then_some(Const::Bool(true))
             }
             (Operation::TypeOf, &[operand]) => {

@@ -61,6 +61,7 @@ impl Program {
             .iter()
             .copied()
             .filter(|module| self.tables.names.find(module.name).is_some_and(is_imported))
+            .chain((!self.tables.image.python_imports.is_empty()).then_some(&catnipc_stdlib::python::MODULE))
             .collect()
     }
 }

@@ -61,7 +61,7 @@ impl Tables {
     /// The symbols of the builtins and the tables of methods that the program can reach.
     pub fn library_parts(&self) -> Vec<String> {
         let is_named = |text: &str| self.names.find(text).is_some_and(|name| self.named.contains(&name));
-        catnipc_stdlib::parts::needed(is_named, !self.imports.is_empty())
+        catnipc_stdlib::parts::needed(is_named, !self.imports.is_empty() || self.image.meets_python())
     }
 
     pub fn constant(&mut self, constant: Constant) -> Const {

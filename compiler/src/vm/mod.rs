@@ -58,7 +58,7 @@ fn install(image: Image, arguments: Vec<String>) {
     Program {
         image,
         library: &catnipc_stdlib::LIBRARY,
-        modules: catnipc_stdlib::modules::ALL.to_vec(),
+        modules: [catnipc_stdlib::modules::ALL, &[&catnipc_stdlib::python::MODULE]].concat(),
         arguments,
         invoke: frames::invoke,
         global: frames::global,

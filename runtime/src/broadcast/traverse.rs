@@ -70,7 +70,7 @@ pub fn map_leaves(target: &Value, step: Step) -> Result<Value> {
 pub(super) fn filter(target: &Value, test: Step) -> Result<Value> {
     let mut kept = Gathered::like(target);
     let mut visit = |item: Value| {
-        if compare::truth(&test(&item)?) {
+        if compare::try_truth(&test(&item)?)? {
             kept.push(item);
         }
         Ok(())

@@ -366,7 +366,10 @@ pub(crate) fn reversed(value: &Value) -> Option<Value> {
 /// Whether `value` is a dict of any type, or another object that has `keys` to be indexed by.
 pub fn is_mapping(value: &Value) -> bool {
     let has_keys = |object: &dyn Object| object.methods().iter().any(|method| method.name == "keys");
-    value.plain().class() == class::DICT || value.as_object().is_some_and(has_keys)
+    let is_foreign_mapping = || {
+        crate::foreign::apply("is_mapping", &[value]).is_some_and(|answer| answer.is_ok_and(|it| it.is(&Value::TRUE)))
+    };
+    value.plain().class() == class::DICT || value.as_object().is_some_and(has_keys) || is_foreign_mapping()
 }
 
 fn known_dict(value: &Value) -> &Dict {

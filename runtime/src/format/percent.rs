@@ -142,7 +142,7 @@ impl<'a> Formatter<'a> {
 
     fn real(&self, value: &Value) -> Result<f64> {
         let wanted = if self.makes_bytes { "float argument required" } else { "must be real number" };
-        if is_real(value) {
+        if is_real(crate::foreign::stand_in(value).unwrap_or(value)) {
             number::to_f64(value)
         } else {
             Err(Error::type_error(format!("{wanted}, not {}", text::type_name(value))))
@@ -166,6 +166,7 @@ fn is_real(value: &Value) -> bool {
 
 /// The integer to show. Only the decimal kinds truncate other numbers.
 fn integer(value: &Value, kind: char) -> Result<Value> {
+    let value = crate::foreign::stand_in(value).unwrap_or(value);
     let wanted = match kind {
         _ if is_integer(value) => return Ok(value.clone()),
         'o' | 'x' | 'X' => "an integer",

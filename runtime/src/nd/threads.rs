@@ -1,6 +1,7 @@
 //! The pool of `ND.thread`: the caller and some of rayon's threads take batches until none is left.
 #![allow(unsafe_code)]
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,8 @@ program_local! {
     /// The largest that has been needed. A broadcast gives work to only as many of its threads as it wants.
     static POOL: Mutex<Option<Arc<ThreadPool>>> = Mutex::default();
 }
+
+static POOL_PROCESS: AtomicU32 = AtomicU32::new(0);
 
 /// What the workers of one broadcast have in common.
 struct Work<'a> {
@@ -65,6 +68,10 @@ impl Work<'_> {
 /// A pool of at least `threads`, unless the system will not start them.
 fn pool_of(threads: usize) -> Option<Arc<ThreadPool>> {
     let mut pool = lock(&POOL);
+    // A Python host may fork, which leaves the pool without its threads.
+    if POOL_PROCESS.swap(std::process::id(), Ordering::Relaxed) != std::process::id() {
+        std::mem::forget(pool.take());
+    }
     if pool.as_ref().is_none_or(|pool| pool.current_num_threads() < threads) {
         let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "nd-worker".into());
         *pool = builder.build().ok().map(Arc::new).or(pool.take());

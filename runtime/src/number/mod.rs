@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 use dashu_base::Sign;
 use dashu_int::IBig;
 
-use crate::{Error, Result, Value, View, decimal, text};
+use crate::{Error, Result, Value, View, decimal, foreign, text};
 
 /// An integer or a bool, borrowed from its value.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl<'a> Integer<'a> {
         fn refusal(value: &Value) -> Error {
             Error::type_error(format!("'{}' object cannot be interpreted as an integer", text::type_name(value)))
         }
-        Integer::of(value).ok_or_else(|| refusal(value))
+        Integer::of(value).or_else(|| Integer::of(foreign::stand_in(value)?)).ok_or_else(|| refusal(value))
     }
 
     /// The integer as a big one, which allocates nothing.
@@ -146,7 +146,7 @@ pub fn to_f64(value: &Value) -> Result<f64> {
     fn refusal(value: &Value) -> Error {
         Error::type_error(format!("must be real number, not {}", text::type_name(value)))
     }
-    match Real::of(value) {
+    match Real::of(value).or_else(|| Real::of(foreign::stand_in(value)?)) {
         Some(real) => real.to_f64(),
         None => decimal::to_f64(value).unwrap_or_else(|| Err(refusal(value))),
     }
@@ -154,8 +154,10 @@ pub fn to_f64(value: &Value) -> Result<f64> {
 
 /// An integer of any size as it is, or a bool as 0 or 1.
 pub fn to_integer(value: &Value) -> Result<Value> {
-    Integer::expected(value)?;
-    Ok(value.as_bool().map_or_else(|| value.clone(), |truth| i64::from(truth).into()))
+    Ok(match Integer::expected(value)? {
+        Integer::Small(n) => n.into(),
+        Integer::Big(_) => foreign::stand_in(value).unwrap_or(value).clone(),
+    })
 }
 
 /// A copy of an integer or a bool.

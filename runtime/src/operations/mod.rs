@@ -120,6 +120,8 @@ operations! {
     /// `is`.
     Same(left: &Value, right: &Value) -> bool = Value::is, Pure;
     Truth(value: &Value) -> bool = compare::truth, Reads;
+    /// `Truth`, in a program that may hold Python's objects.
+    TryTruth(value: &Value) -> Result<bool> = compare::try_truth, RunsUserCode;
     TypeOf(value: &Value) -> Value = text::type_of, Pure;
 
     GetItem(container: &Value, key: &Value) -> Result<Value> = index::get_item, RunsUserCode;

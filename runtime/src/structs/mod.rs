@@ -15,8 +15,8 @@ pub use declare::declare;
 pub use operators::{binary, compare, hash, unary};
 pub use registry::type_of_class;
 pub use shape::{Field, Method, Shape};
-pub(crate) use struct_type::{Member, type_of};
-pub use struct_type::{StructType, with_type};
+pub(crate) use struct_type::Member;
+pub use struct_type::{StructType, type_of, with_type};
 pub use sum_type::SumType;
 pub use super_proxy::{SUPER_ITSELF, super_function, super_method};
 

@@ -56,7 +56,7 @@ pub(super) struct Parts {
 }
 
 #[inline(always)]
-pub(crate) fn type_of(instance: &Instance) -> Value {
+pub fn type_of(instance: &Instance) -> Value {
     match instance.typed() {
         Typed::ByClass(class) => registry::type_of_class(class.into()),
         Typed::ByValue(value) => value.clone(),
@@ -129,6 +129,11 @@ impl StructType {
     #[inline]
     pub(crate) fn function(&self, at: u32) -> &Value {
         &self.functions[at as usize]
+    }
+
+    /// The names by which a handler catches an instance, the type's own first.
+    pub fn lineage(&self) -> &[&'static str] {
+        &self.caught_as
     }
 
     pub fn member_names(&self) -> impl Iterator<Item = Name> + '_ {

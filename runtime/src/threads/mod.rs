@@ -28,7 +28,7 @@ pub use self::local::ProgramLocal;
 pub use self::section::release_after_work;
 pub(crate) use self::section::{Section, Worker, is_in_section};
 pub(crate) use self::turn::{Reading, after_fork, wait_for_others};
-pub use self::turn::{blocking, exclusive, hold, let_go, lock};
+pub use self::turn::{before_waiting, blocking, exclusive, hold, let_go, lock};
 use crate::layout::PRIVATE;
 use crate::namespace::{Kind, Namespace};
 use crate::{Builtin, Value};

@@ -126,8 +126,21 @@ pub(super) fn is_forked() -> bool {
     THREAD.with(|thread| thread.is_forked.get())
 }
 
+static BEFORE_WAITING: OnceLock<fn()> = OnceLock::new();
+
+/// Has `release` called whenever a thread is about to wait or to give up its turn, for a lock of the host's.
+pub fn before_waiting(release: fn()) {
+    BEFORE_WAITING.get_or_init(|| release);
+}
+
+#[inline]
+fn release_host() {
+    BEFORE_WAITING.get().inspect(|release| release());
+}
+
 /// Gives up the turn. A reader keeps its private objects.
 pub(super) fn park() {
+    release_host();
     let (world, turn) = (world(), THREAD.with(|thread| thread.turn.take()));
     // The writer may free a string, and another may take its address.
     string::forget_all_positions();
@@ -233,6 +246,7 @@ pub fn blocking<T>(wait: impl FnOnce() -> T) -> T {
         }
     }
 
+    release_host();
     let _parked = park_if_useful().then(|| Parked);
     wait()
 }

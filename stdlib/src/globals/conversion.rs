@@ -2,7 +2,7 @@
 
 use catnipc_runtime::complex::{self, Complex};
 use catnipc_runtime::number::{self, Integer, Real};
-use catnipc_runtime::{Builtin, Error, Result, Value, View, builtins, bytes, decimal, format, text};
+use catnipc_runtime::{Builtin, Error, Result, Value, View, builtins, bytes, decimal, foreign, format, text};
 
 use super::Maker;
 use crate::methods::number::{FLOAT_METHODS, FLOAT_STATICS, INT_METHODS, INT_STATICS};
@@ -55,12 +55,15 @@ fn new_int(x: Option<&Value>, base: Option<Integer>) -> Result<Value> {
     match (base, x.view()) {
         (None, View::Bool(_) | View::Int(_) | View::Big(_)) => number::to_integer(x),
         (None, View::Float(x)) => number::truncate(x),
-        (None, _) => read_int(x, 10).or_else(|| decimal::truncate(x)).unwrap_or_else(|| {
-            Err(Error::type_error(format!(
-                "int() argument must be a string, a bytes-like object or a real number, not '{}'",
-                text::type_name(x)
-            )))
-        }),
+        (None, _) => read_int(x, 10)
+            .or_else(|| decimal::truncate(x))
+            .or_else(|| foreign::apply("int", &[x]))
+            .unwrap_or_else(|| {
+                Err(Error::type_error(format!(
+                    "int() argument must be a string, a bytes-like object or a real number, not '{}'",
+                    text::type_name(x)
+                )))
+            }),
         (Some(Integer::Small(base @ (0 | 2..=36))), _) => read_int(x, base as u32)
             .unwrap_or_else(|| Err(Error::type_error("int() can't convert non-string with explicit base"))),
         (Some(_), _) => Err(Error::value("int() base must be >= 2 and <= 36, or 0")),
@@ -80,7 +83,8 @@ fn read_int(source: &Value, base: u32) -> Option<Result<Value>> {
 
 /// A real number or a decimal as a float, or `None` for any other value.
 fn real_number(value: &Value) -> Option<Result<f64>> {
-    Real::of(value).map(Real::to_f64).or_else(|| decimal::to_f64(value))
+    let of_python = || Some(foreign::apply("float", &[value])?.and_then(|x| number::to_f64(&x)));
+    Real::of(value).map(Real::to_f64).or_else(|| decimal::to_f64(value)).or_else(of_python)
 }
 
 fn new_float(x: Option<&Value>) -> Result<f64> {

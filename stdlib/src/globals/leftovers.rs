@@ -26,8 +26,9 @@ static MEMORY_VIEW: TypeObject =
     TypeObject::new("memoryview", CONSTRUCTORS[4].call, |it| it.downcast::<MemoryView>().is_some());
 
 /// No value of Catnip has a `__dict__`.
-fn vars(_: &Value) -> Result<Value> {
-    Err(Error::type_error("vars() argument must have __dict__ attribute"))
+fn vars(object: &Value) -> Result<Value> {
+    catnipc_runtime::foreign::apply("vars", &[object])
+        .unwrap_or_else(|| Err(Error::type_error("vars() argument must have __dict__ attribute")))
 }
 
 /// A bare `object()`, which serves as a sentinel, or a function wrapped for a class to find.

@@ -6,7 +6,7 @@ use catnipc_runtime::context::check_stack;
 use catnipc_runtime::error::{self, ExceptionClass};
 use catnipc_runtime::namespace::Namespace;
 use catnipc_runtime::{Builtin, Error, Keywords, List, Name, Rest, Result, Value};
-use catnipc_runtime::{attribute, builtins, call, exception, text};
+use catnipc_runtime::{attribute, builtins, call, exception, foreign, text};
 
 use super::leftovers::OBJECT;
 use crate::named_tuple::{self, NamedTupleType};
@@ -92,12 +92,25 @@ fn any_class(classes: &Value, test: &dyn Fn(Class) -> bool, refusal: &str) -> Re
     tuple.iter().try_fold(false, |found, item| Ok(found || any_class(item, test, refusal)?))
 }
 
+/// Python answers if the subject or one of the classes is its own.
+fn ask_python(question: &str, subject: &Value, classes: &Value) -> Option<Result<bool>> {
+    let listed = classes.as_tuple().map_or(&[][..], |classes| classes);
+    let python = [subject, classes].into_iter().chain(listed).find_map(foreign::of)?;
+    Some(python.apply(question, &[subject.clone(), classes.clone()]).map(|answer| answer.is(&Value::TRUE)))
+}
+
 fn isinstance(object: &Value, classes: &Value) -> Result<bool> {
+    if let Some(answer) = ask_python("isinstance", object, classes) {
+        return answer;
+    }
     let refusal = "isinstance() arg 2 must be a type, a tuple of types, or a union";
     any_class(classes, &|class| class.has_instance(object), refusal)
 }
 
 fn issubclass(class: &Value, classes: &Value) -> Result<bool> {
+    if let Some(answer) = ask_python("issubclass", class, classes) {
+        return answer;
+    }
     let class = Class::from_value(class).ok_or_else(|| Error::type_error("issubclass() arg 1 must be a class"))?;
     let refusal = "issubclass() arg 2 must be a class, a tuple of classes, or a union";
     any_class(classes, &|other| class.extends(other), refusal)
@@ -136,6 +149,9 @@ fn setattr(object: &Value, name: &Value, value: &Value) -> Result<()> {
 
 /// No value has an attribute that can be removed.
 fn delattr(object: &Value, name: &Value) -> Result<()> {
+    if let Some(outcome) = foreign::apply("delattr", &[object, name]) {
+        return outcome.map(drop);
+    }
     let name = attribute_name(name)?;
     if object.downcast::<Namespace>().and_then(|namespace| namespace.remove(name)).is_some() {
         return Ok(());

@@ -45,7 +45,7 @@ impl Body<'_, '_> {
                 self.binary(inst, operation, BinaryOp::ALL[immediate as usize], inst.expects, args)
             }
             Operation::Compare => self.comparison(inst, operation, CompareOp::ALL[immediate as usize], args),
-            Operation::Truth => {
+            Operation::Truth | Operation::TryTruth => {
                 self.first_of(I8, &[(expects(Type::ANY), &|this, next| this.e.plain_truth(args[0], next))], runtime)
             }
             Operation::Call => self.first_of(

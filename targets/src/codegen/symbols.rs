@@ -175,9 +175,13 @@ impl<'a> Symbols<'a> {
             Routine::Runtime(operation) => operation.signature().symbol.into(),
             Routine::Quiet(operation) => format!("catnip.quiet.{operation:?}"),
             Routine::Free | Routine::Release | Routine::CountShared | Routine::Invoke => format!("catnip.{routine:?}"),
-            Routine::Main => "main".into(),
-            Routine::Start => "catnip_main".into(),
+            Routine::Main => self.python_module().map_or("main".into(), |name| format!("PyInit_{name}")),
+            Routine::Start => self.python_module().map_or("catnip_main", |_| "catnip_python_init").into(),
         }
+    }
+
+    fn python_module(&self) -> Option<&str> {
+        self.program.tables.image.python_module.as_deref()
     }
 
     pub(super) fn signature(&self, routine: Routine) -> Signature {
@@ -204,6 +208,9 @@ impl<'a> Symbols<'a> {
             Routine::Free | Routine::Release => signature(CallConv::PreserveAll, [I64], &[]),
             Routine::CountShared => signature(CallConv::PreserveAll, [I64; 2], &[]),
             Routine::Invoke => signature(CallConv::SystemV, [I64; 3], &[I64]),
+            // That of a module gives a pointer, and its first two parameters mean nothing.
+            Routine::Main if self.python_module().is_some() => signature(CallConv::SystemV, [I32, I64], &[I64]),
+            Routine::Start if self.python_module().is_some() => signature(CallConv::SystemV, [I32, I64, I64], &[I64]),
             Routine::Main => signature(CallConv::SystemV, [I32, I64], &[I32]),
             Routine::Start => signature(CallConv::SystemV, [I32, I64, I64], &[I32]),
         }

@@ -70,9 +70,9 @@ impl Specializer<'_> {
 
     fn is_only_tested(&self, inst: &Inst, result: Val) -> bool {
         self.uses[result] == 1
-            && self
-                .next_after(inst)
-                .is_some_and(|user| user.op == Op::runtime(Operation::Truth) && user.args[0] == result)
+            && self.next_after(inst).is_some_and(|user| {
+                matches!(user.op, Op::Runtime(Operation::Truth | Operation::TryTruth, _)) && user.args[0] == result
+            })
     }
 
     pub(super) fn truth(&mut self, value: Val) -> Option<Val> {

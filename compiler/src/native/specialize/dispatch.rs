@@ -53,7 +53,7 @@ impl<'a> Specializer<'a> {
             O::Binary => self.binary(inst, BinaryOp::ALL[at]),
             O::Unary => self.unary(UnaryOp::ALL[at], args[0]),
             O::Compare => self.comparison(inst, CompareOp::ALL[at]),
-            O::Truth => self.truth(args[0]),
+            O::Truth | O::TryTruth => self.truth(args[0]),
             O::Same => self.same(args[0], args[1]),
             O::TupleItem => {
                 let operands = [self.boxed(args[0]), self.int(immediate.into())];
@@ -214,7 +214,7 @@ impl<'a> Specializer<'a> {
                 kinds(0) & kinds(1) & Type::INT | (kinds(0) | kinds(1)) & Type::FLOAT
             }
             Operation::RangeBound => Type::INT,
-            Operation::Truth | Operation::Call => kinds(0),
+            Operation::Truth | Operation::TryTruth | Operation::Call => kinds(0),
             Operation::GetItem | Operation::SetItem if !kinds(1).may_be(Type::INT) => Type::NOTHING,
             Operation::GetItem | Operation::SetItem | Operation::LoopItem => self.possible_storages(inst.args[0]),
             _ => Type::NOTHING,
@@ -239,7 +239,7 @@ impl<'a> Specializer<'a> {
             Operation::Binary => (BinaryOp::ALL[at].to_string(), 2),
             Operation::Compare => (CompareOp::ALL[at].to_string(), 2),
             Operation::Unary => (format!("unary {}", UnaryOp::ALL[at]), 1),
-            Operation::Truth => ("truth".into(), 1),
+            Operation::Truth | Operation::TryTruth => ("truth".into(), 1),
             Operation::GetItem => ("index".into(), 2),
             Operation::SetItem => ("index assignment".into(), 2),
             Operation::GetAttr => (format!(".{}", names.text(Name(immediate))), 1),

@@ -7,7 +7,7 @@ use catnipc_runtime::complex::Complex;
 use catnipc_runtime::decimal::{self, Context};
 use catnipc_runtime::number::{Integer, Real};
 use catnipc_runtime::operator::{BinaryOp, UnaryOp};
-use catnipc_runtime::{Builtin, Error, OrNone, Result, Tuple, Value, arith, builtins, text};
+use catnipc_runtime::{Builtin, Error, OrNone, Result, Tuple, Value, arith, builtins, foreign, text};
 use dashu_base::{Sign, UnsignedAbs};
 use dashu_int::IBig;
 use dashu_int::fast_div::ConstDivisor;
@@ -25,6 +25,7 @@ fn abs(x: &Value) -> Result<Value> {
 fn divmod(x: &Value, y: &Value) -> Result<Value> {
     let (quotient, remainder) = match arith::divmod(x, y) {
         Some(pair) => pair?,
+        None if let Some(pair) = foreign::apply("divmod", &[x, y]) => return pair,
         None => {
             // Decimals and durations have both operators; a struct's overloads do not count.
             let apply = |op| x.as_object().or(y.as_object())?.binary(op, x, y);
@@ -45,6 +46,9 @@ fn pow(base: &Value, exponent: &Value, OrNone(modulus): OrNone<&Value>) -> Resul
     }
     if let [Some(base), Some(exponent), Some(modulus)] = operands.map(decimal::operand) {
         return Context::current().power_modulo(&base, &exponent, &modulus).map(Value::from);
+    }
+    if let Some(result) = foreign::apply("pow", &operands) {
+        return result;
     }
     Err(match operands.into_iter().find(|operand| Integer::of(operand).is_none()) {
         Some(other) if Real::of(other).is_some() => {

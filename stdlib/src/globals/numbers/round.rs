@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use catnipc_runtime::number::{self, Integer, Real};
-use catnipc_runtime::{Error, OrNone, Result, Value, decimal, text};
+use catnipc_runtime::{Error, OrNone, Result, Value, decimal, foreign, text};
 use dashu_base::{BitTest, DivRemEuclid};
 use dashu_int::IBig;
 
@@ -19,6 +19,7 @@ pub(super) fn round(number: &Value, OrNone(digits): OrNone<Integer>) -> Result<V
         (Some(Real::Float(x)), Some(digits)) => round_float(x, digits).map(Value::from),
         (Some(Real::Integer(n)), Some(digits @ ..0)) => Ok(round_to_tens(&n.widened(), false, digits).into()),
         (Some(Real::Integer(_)), _) => number::to_integer(number),
+        (None, _) if let Some(rounded) = foreign::apply("round", &[number, &digits.into()]) => rounded,
         (None, _) => decimal::round(number, digits).unwrap_or_else(|| {
             Err(Error::type_error(format!("type {} doesn't define __round__ method", text::type_name(number))))
         }),

@@ -1,0 +1,344 @@
+//! [`Py`], an owned reference, and what can be done with one under the GIL.
+
+use std::ffi::{CStr, c_int};
+use std::mem::ManuallyDrop;
+use std::ptr::{self, NonNull};
+use std::slice;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use super::api::{Header, Object, api};
+use super::gil::{Gil, is_held};
+
+/// Owns one count of a Python object.
+#[repr(transparent)]
+pub struct Py(NonNull<Header>);
+
+// SAFETY: the object and its count are touched only under the GIL.
+unsafe impl Send for Py {}
+// SAFETY: as above.
+unsafe impl Sync for Py {}
+
+/// An exception that Python raised.
+pub struct Raised(pub Py);
+
+type Result<T> = std::result::Result<T, Raised>;
+
+/// The types that convert at once. Their subclasses are `Other`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exact {
+    None,
+    Bool(bool),
+    Int,
+    Float,
+    Str,
+    Bytes,
+    List,
+    Tuple,
+    Dict,
+    Other,
+}
+
+const LIST_SUBCLASS: u64 = 1 << 25;
+const TUPLE_SUBCLASS: u64 = 1 << 26;
+const DICT_SUBCLASS: u64 = 1 << 29;
+
+/// The references that wait for [`Gil::release_pending`].
+static PENDING: Mutex<Vec<Py>> = Mutex::new(Vec::new());
+static HAS_PENDING: AtomicBool = AtomicBool::new(false);
+
+impl Py {
+    #[inline(always)]
+    pub(super) fn raw(&self) -> Object {
+        self.0.as_ptr()
+    }
+
+    pub(super) fn into_raw(self) -> Object {
+        ManuallyDrop::new(self).raw()
+    }
+
+    /// Python's `id`.
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        self.0.addr().get()
+    }
+
+    /// Drops the reference at a point where its finaliser can do no harm.
+    pub fn release_later(self) {
+        PENDING.lock().unwrap_or_else(PoisonError::into_inner).push(self);
+        HAS_PENDING.store(true, Ordering::Release);
+    }
+}
+
+impl Drop for Py {
+    #[inline]
+    fn drop(&mut self) {
+        if is_held() {
+            // SAFETY: the GIL is held, and the count is ours.
+            unsafe { (api().Py_DecRef)(self.raw()) }
+        } else {
+            Py(self.0).release_later();
+        }
+    }
+}
+
+impl Gil<'_> {
+    #[inline]
+    pub fn release_pending(self) {
+        if HAS_PENDING.load(Ordering::Acquire) {
+            HAS_PENDING.store(false, Ordering::Relaxed);
+            let pending = std::mem::take(&mut *PENDING.lock().unwrap_or_else(PoisonError::into_inner));
+            drop(pending);
+        }
+    }
+
+    /// Takes the exception that the last call left.
+    #[cold]
+    pub(super) fn raised(self) -> Raised {
+        let [mut class, mut exception, mut traceback] = [ptr::null_mut(); 3];
+        // SAFETY: the three references are ours, and each is null or live.
+        unsafe {
+            (self.api.PyErr_Fetch)(&mut class, &mut exception, &mut traceback);
+            (self.api.PyErr_NormalizeException)(&mut class, &mut exception, &mut traceback);
+            if !traceback.is_null() {
+                (self.api.PyException_SetTraceback)(exception, traceback);
+            }
+            [class, traceback].into_iter().for_each(|object| (self.api.Py_DecRef)(object));
+        }
+        Raised(Py(NonNull::new(exception).expect("a call of Python that fails leaves an exception")))
+    }
+
+    /// # Safety
+    /// `object` is a new reference, or null with an exception set.
+    #[inline]
+    pub(super) unsafe fn own(self, object: Object) -> Result<Py> {
+        NonNull::new(object).map(Py).ok_or_else(|| self.raised())
+    }
+
+    /// # Safety
+    /// `object` is live.
+    #[inline]
+    pub(super) unsafe fn retain(self, object: Object) -> Py {
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            (self.api.Py_IncRef)(object);
+            Py(NonNull::new_unchecked(object))
+        }
+    }
+
+    pub fn import_error(self, message: &str) -> Raised {
+        // SAFETY: the symbol is that of a variable which holds the class, for as long as Python lasts.
+        let class = unsafe { self.retain(self.api.PyExc_ImportError.cast::<Object>().read()) };
+        self.str(message).and_then(|message| self.call(&class, [&message], None)).map_or_else(|failure| failure, Raised)
+    }
+
+    #[inline]
+    fn status(self, status: c_int) -> Result<()> {
+        if status < 0 { Err(self.raised()) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub fn share(self, object: &Py) -> Py {
+        // SAFETY: a `Py` is live.
+        unsafe { self.retain(object.raw()) }
+    }
+
+    /// Whether anything else refers to the object.
+    pub fn is_shared(self, object: &Py) -> bool {
+        // SAFETY: the stable ABI fixes the header. Later versions keep flags in the count's upper half.
+        unsafe { (*object.raw()).count as u32 != 1 }
+    }
+
+    #[inline]
+    fn raw_type(self, object: &Py) -> Object {
+        // SAFETY: the stable ABI fixes the header.
+        unsafe { (*object.raw()).kind }
+    }
+
+    pub fn type_of(self, object: &Py) -> Py {
+        // SAFETY: an object keeps its type alive.
+        unsafe { self.retain(self.raw_type(object)) }
+    }
+
+    /// Whether the type of `object` derives from `class`. It runs no Python code.
+    pub fn is_instance(self, object: &Py, class: &Py) -> bool {
+        // SAFETY: the first is a type, and of the second only the address is read.
+        unsafe { (self.api.PyType_IsSubtype)(self.raw_type(object), class.raw()) != 0 }
+    }
+
+    fn has_flag(self, object: &Py, flag: u64) -> bool {
+        // SAFETY: it is a type.
+        unsafe { (self.api.PyType_GetFlags)(self.raw_type(object)) & flag != 0 }
+    }
+
+    #[inline]
+    pub fn exact(self, object: &Py) -> Exact {
+        let (api, kind) = (self.api, self.raw_type(object));
+        match kind {
+            _ if kind == api.PyLong_Type => Exact::Int,
+            _ if kind == api.PyUnicode_Type => Exact::Str,
+            _ if kind == api.PyFloat_Type => Exact::Float,
+            _ if kind == api.PyBool_Type => Exact::Bool(object.raw() == api._Py_TrueStruct),
+            _ if object.raw() == api._Py_NoneStruct => Exact::None,
+            _ if kind == api.PyDict_Type => Exact::Dict,
+            _ if kind == api.PyList_Type => Exact::List,
+            _ if kind == api.PyTuple_Type => Exact::Tuple,
+            _ if kind == api.PyBytes_Type => Exact::Bytes,
+            _ => Exact::Other,
+        }
+    }
+
+    pub fn none(self) -> Py {
+        // SAFETY: it lasts as long as Python.
+        unsafe { self.retain(self.api._Py_NoneStruct) }
+    }
+
+    pub fn bool(self, truth: bool) -> Py {
+        // SAFETY: both last as long as Python.
+        unsafe { self.retain(if truth { self.api._Py_TrueStruct } else { self.api._Py_FalseStruct }) }
+    }
+
+    #[inline]
+    pub fn int(self, n: i64) -> Result<Py> {
+        // SAFETY: it gives a new reference.
+        unsafe { self.own((self.api.PyLong_FromLongLong)(n)) }
+    }
+
+    #[inline]
+    pub fn float(self, x: f64) -> Result<Py> {
+        // SAFETY: it gives a new reference.
+        unsafe { self.own((self.api.PyFloat_FromDouble)(x)) }
+    }
+
+    #[inline]
+    pub fn str(self, text: &str) -> Result<Py> {
+        // SAFETY: it copies that many bytes, and gives a new reference.
+        unsafe { self.own((self.api.PyUnicode_FromStringAndSize)(text.as_ptr(), text.len())) }
+    }
+
+    pub fn bytes(self, data: &[u8]) -> Result<Py> {
+        // SAFETY: it copies that many bytes, and gives a new reference.
+        unsafe { self.own((self.api.PyBytes_FromStringAndSize)(data.as_ptr(), data.len())) }
+    }
+
+    pub fn list(self) -> Result<Py> {
+        // SAFETY: it gives a new reference.
+        unsafe { self.own((self.api.PyList_New)(0)) }
+    }
+
+    pub fn dict(self) -> Result<Py> {
+        // SAFETY: it gives a new reference.
+        unsafe { self.own((self.api.PyDict_New)()) }
+    }
+
+    pub fn tuple<'a>(self, items: impl IntoIterator<Item = &'a Py, IntoIter: ExactSizeIterator>) -> Result<Py> {
+        let items = items.into_iter();
+        // SAFETY: nothing sees the new tuple before each place has taken over a count.
+        unsafe {
+            let tuple = self.own((self.api.PyTuple_New)(items.len() as isize))?;
+            for (at, item) in (0..).zip(items) {
+                (self.api.PyTuple_SetItem)(tuple.raw(), at, self.share(item).into_raw());
+            }
+            Ok(tuple)
+        }
+    }
+
+    /// An `int` that fits 64 bits.
+    #[inline]
+    pub fn as_int(self, object: &Py) -> Option<i64> {
+        let mut overflow = 0;
+        // SAFETY: on an `int`, it cannot fail.
+        let read = || unsafe { (self.api.PyLong_AsLongLongAndOverflow)(object.raw(), &mut overflow) };
+        (self.raw_type(object) == self.api.PyLong_Type).then(read).filter(|_| overflow == 0)
+    }
+
+    #[inline]
+    pub fn as_float(self, object: &Py) -> Option<f64> {
+        // SAFETY: on a `float`, it cannot fail.
+        (self.raw_type(object) == self.api.PyFloat_Type).then(|| unsafe { (self.api.PyFloat_AsDouble)(object.raw()) })
+    }
+
+    /// It fails on a lone surrogate.
+    #[inline]
+    pub fn as_str(self, object: &Py) -> Result<&str> {
+        let mut length = 0;
+        // SAFETY: a string keeps its UTF-8 form, unchanged, for as long as it lives.
+        unsafe {
+            let start = (self.api.PyUnicode_AsUTF8AndSize)(object.raw(), &mut length);
+            if start.is_null() {
+                return Err(self.raised());
+            }
+            Ok(str::from_utf8_unchecked(slice::from_raw_parts(start, length)))
+        }
+    }
+
+    pub fn as_bytes(self, object: &Py) -> Result<&[u8]> {
+        let (mut start, mut length) = (ptr::null(), 0);
+        // SAFETY: the contents of a `bytes` never change or move.
+        unsafe {
+            self.status((self.api.PyBytes_AsStringAndSize)(object.raw(), &mut start, &mut length))?;
+            Ok(slice::from_raw_parts(start, length))
+        }
+    }
+
+    /// The items of a list or a tuple, or each key of a dict and then its value. Anything else has none.
+    pub fn items(self, object: &Py) -> Vec<Py> {
+        let (api, raw) = (self.api, object.raw());
+        // SAFETY: each function gets its own type, and no Python code runs that could change the container.
+        unsafe {
+            if self.has_flag(object, DICT_SUBCLASS) {
+                let mut items = Vec::with_capacity(2 * (api.PyDict_Size)(raw) as usize);
+                let (mut position, mut key, mut value) = (0, ptr::null_mut(), ptr::null_mut());
+                while (api.PyDict_Next)(raw, &mut position, &mut key, &mut value) != 0 {
+                    items.extend([self.retain(key), self.retain(value)]);
+                }
+                items
+            } else if self.has_flag(object, LIST_SUBCLASS) {
+                (0..(api.PyList_Size)(raw)).map(|at| self.retain((api.PyList_GetItem)(raw, at))).collect()
+            } else if self.has_flag(object, TUPLE_SUBCLASS) {
+                (0..(api.PyTuple_Size)(raw)).map(|at| self.retain((api.PyTuple_GetItem)(raw, at))).collect()
+            } else {
+                Vec::new()
+            }
+        }
+    }
+
+    pub fn append(self, list: &Py, item: &Py) -> Result<()> {
+        // SAFETY: both are live, and it checks the type.
+        self.status(unsafe { (self.api.PyList_Append)(list.raw(), item.raw()) })
+    }
+
+    pub fn set_item(self, container: &Py, key: &Py, item: &Py) -> Result<()> {
+        // SAFETY: all are live.
+        self.status(unsafe { (self.api.PyObject_SetItem)(container.raw(), key.raw(), item.raw()) })
+    }
+
+    pub fn attribute(self, object: &Py, name: &str) -> Result<Py> {
+        // SAFETY: both are live, and it gives a new reference.
+        unsafe { self.own((self.api.PyObject_GetAttr)(object.raw(), self.str(name)?.raw())) }
+    }
+
+    /// `function(*positional, **keywords)`.
+    pub fn call<'a>(
+        self,
+        function: &Py,
+        positional: impl IntoIterator<Item = &'a Py, IntoIter: ExactSizeIterator>,
+        keywords: Option<&Py>,
+    ) -> Result<Py> {
+        assert!(keywords.is_none_or(|keywords| self.exact(keywords) == Exact::Dict));
+        let (positional, keywords) = (self.tuple(positional)?, keywords.map_or(ptr::null_mut(), Py::raw));
+        // SAFETY: it gets a tuple, and a dict or null, and gives a new reference.
+        unsafe { self.own((self.api.PyObject_Call)(function.raw(), positional.raw(), keywords)) }
+    }
+
+    /// Runs the statements of `source`, with the dict `globals`.
+    pub fn execute(self, source: &CStr, file_name: &CStr, globals: &Py) -> Result<()> {
+        const FILE_INPUT: c_int = 257;
+        assert!(self.exact(globals) == Exact::Dict);
+        // SAFETY: the second call gets code and a dict, and both give new references.
+        unsafe {
+            let code = self.own((self.api.Py_CompileString)(source.as_ptr(), file_name.as_ptr(), FILE_INPUT))?;
+            self.own((self.api.PyEval_EvalCode)(code.raw(), globals.raw(), globals.raw())).map(drop)
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The half of the bridge that is written in Python. Its functions are called by name.
+
+use std::ffi::CStr;
+use std::sync::OnceLock;
+
+use catnipc_runtime::{Result, Value};
+use foldhash::HashMap;
+
+use super::ffi::{Gil, Py, Raised};
+use super::{callback, handles};
+
+macro_rules! sources {
+    ($($file:literal),*) => {
+        [$((concat!(include_str!($file), "\0"), concat!("<catnip ", $file, ">\0"))),*]
+    };
+}
+
+/// They share their globals, and each adds to the dict `EXPORTS`.
+const SOURCES: [(&str, &str); 3] = sources!["operations.py", "exceptions.py", "proxies.py"];
+
+pub struct Glue {
+    exports: HashMap<String, Py>,
+    /// Stands for no value, as [`Value::UNSET`] does.
+    pub absent: Py,
+    /// The `__module__` of Catnip's functions and classes.
+    pub module_name: Py,
+}
+
+static GLUE: OnceLock<Glue> = OnceLock::new();
+
+#[inline]
+pub fn glue() -> &'static Glue {
+    GLUE.get().expect("the glue is loaded as soon as Python is")
+}
+
+pub fn is_loaded() -> bool {
+    GLUE.get().is_some()
+}
+
+pub fn load(gil: Gil, module_name: Py) -> Result<()> {
+    let (globals, exports, natives) = (gil.dict()?, gil.dict()?, gil.dict()?);
+    for native in callback::NATIVES {
+        let function = gil.function(native.name, None, &module_name, handles::add(Value::object(native)))?;
+        gil.set_item(&natives, &gil.str(native.name)?, &function)?;
+    }
+    for (name, object) in [("__name__", &module_name), ("EXPORTS", &exports), ("NATIVES", &natives)] {
+        gil.set_item(&globals, &gil.str(name)?, object)?;
+    }
+    for source in SOURCES {
+        let [text, name] = <[&str; 2]>::from(source).map(|text| CStr::from_bytes_until_nul(text.as_bytes()));
+        gil.execute(text.unwrap_or_default(), name.unwrap_or_default(), &globals)?;
+    }
+    let mut by_name = HashMap::default();
+    for pair in gil.items(&exports).chunks_exact(2) {
+        by_name.insert(gil.as_str(&pair[0])?.to_owned(), gil.share(&pair[1]));
+    }
+    GLUE.get_or_init(|| Glue { absent: gil.share(&by_name["ABSENT"]), exports: by_name, module_name });
+    Ok(())
+}
+
+impl Glue {
+    pub fn get(&self, name: &str) -> &Py {
+        &self.exports[name]
+    }
+}
+
+/// Calls a function of the glue that runs none of the user's code, so that the turn can be kept.
+pub fn ask<const N: usize>(gil: Gil, function: &str, arguments: [&Py; N]) -> std::result::Result<Py, Raised> {
+    gil.call(glue().get(function), arguments, None)
+}
+
+pub fn texts<'a>(gil: Gil, texts: impl IntoIterator<Item = &'a str>) -> std::result::Result<Py, Raised> {
+    gil.tuple(&texts.into_iter().map(|text| gil.str(text)).collect::<std::result::Result<Vec<_>, _>>()?)
+}

@@ -1,0 +1,259 @@
+"""What Catnip code asks of Python's objects, and how they convert. `glue.rs` runs this file."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import io
+import operator
+import os
+import sys
+from types import ModuleType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+EXPORTS: dict[str, Any]
+NATIVES: dict[str, Any]
+
+# An extension module that imports another looks for it in the globals of its caller.
+__builtins__ = builtins
+
+ABSENT = object()
+"""No value: what an iterator gives at its end, and the answer of an operation that declines."""
+
+SHOWN_MEMBERS = 10
+own_folders: list[str] = []
+
+
+def start(folders: tuple[str, ...], arguments: tuple[str, ...]) -> None:
+    own_folders.extend(dict.fromkeys(folders))
+    sys.path[:0] = own_folders
+    sys.argv = list(arguments)
+    # Unbuffered, as under `python -u`, so that the output of both sides stays in order.
+    for name, descriptor, errors in ("stdout", 1, "surrogateescape"), ("stderr", 2, "backslashreplace"):
+        if getattr(sys, name) is not None:
+            raw = io.FileIO(descriptor, "w", closefd=False)
+            setattr(sys, name, io.TextIOWrapper(raw, "utf-8", errors, write_through=True))
+
+
+def finish() -> None:
+    """Does the part of Python's exit that may call back, while the program's values are still there."""
+    import atexit
+
+    if "threading" in sys.modules:
+        threading = sys.modules["threading"]
+        # An ND worker may be what Python takes for its main thread. Before 3.13, it would be waited for.
+        getattr(threading, "_shutdown_locks", set()).discard(getattr(threading.main_thread(), "_tstate_lock", None))
+        threading._shutdown()
+    atexit._run_exitfuncs()
+
+
+def start_as_guest(folders: tuple[str, ...]) -> None:
+    """For a program that Python imports. The host's own modules come first."""
+    import atexit
+
+    own_folders.extend(folder for folder in dict.fromkeys(folders) if folder not in sys.path)
+    sys.path.extend(own_folders)
+    atexit.register(NATIVES["finish"])  # noqa: F821
+
+
+def export(module: ModuleType, exports: dict[str, object]) -> None:
+    vars(module).update(exports, __all__=list(exports))
+
+
+def write(name: str, data: bytes) -> None:
+    stream = getattr(sys, name)
+    if stream is not None:
+        stream.write(data.decode(errors="replace"))
+
+
+def flush(name: str) -> None:
+    stream = getattr(sys, name)
+    if stream is not None and not getattr(stream, "closed", False):
+        stream.flush()
+
+
+def import_module(spec: str) -> ModuleType:
+    module = importlib.import_module(spec)
+    # Python takes any folder for a package, and Catnip does not.
+    places = list(getattr(module, "__path__", ())) if getattr(module, "__file__", None) is None else []
+    if places and all(os.path.dirname(place) in own_folders for place in places):
+        raise ModuleNotFoundError(f"No module named '{spec}'", name=spec)
+    return module
+
+
+def select(module: ModuleType, name: str) -> object:
+    """`from module import name`."""
+    try:
+        return getattr(module, name)
+    except AttributeError:
+        from importlib.util import find_spec
+
+        spec = f"{module.__name__}.{name}"
+        if not hasattr(module, "__path__") or find_spec(spec) is None:
+            raise
+    return importlib.import_module(spec)
+
+
+def public_names(module: ModuleType) -> list[str]:
+    return sorted(name for name in getattr(module, "__all__", None) or dir(module) if not name.startswith("_"))
+
+
+def select_wild(module: ModuleType, name: str) -> object:
+    is_listed = name in getattr(module, "__all__", (name,)) and not name.startswith("_")
+    return getattr(module, name, ABSENT) if is_listed else ABSENT
+
+
+def module_attribute(module: ModuleType, name: str) -> object:
+    try:
+        return getattr(module, name)
+    except AttributeError:
+        raise AttributeError(f"Module '{module.__name__}' has no attribute '{name}'") from None
+
+
+def module_repr(module: ModuleType) -> str:
+    names = public_names(module)
+    if len(names) > SHOWN_MEMBERS:
+        names[SHOWN_MEMBERS:] = [f"... ({len(names)} total)"]
+    return f"<ModuleNamespace '{module.__name__}' [{', '.join(names)}]>"
+
+
+def iterate(subject: Any) -> object:
+    try:
+        return iter(subject)
+    except TypeError:
+        return ABSENT
+
+
+TREATMENTS = {
+    "builtins.set": "set",
+    "builtins.frozenset": "frozenset",
+    "builtins.bytearray": "bytearray",
+    "decimal.Decimal": "decimal",
+    "numpy.str_": "plain",
+    **dict.fromkeys(["builtins.complex", "builtins.range", "builtins.slice"], "rebuilt"),
+    **{f"datetime.{name}": "rebuilt" for name in ["date", "datetime", "time", "timedelta", "timezone"]},
+    **{f"pathlib{part}.{name}": "rebuilt" for part in ["", "._local"] for name in ["PosixPath", "PurePosixPath"]},
+}
+
+
+def classify(kind: type) -> tuple[str, str, str, str]:
+    """How objects of a type convert, its name, their `typeof`, and what they can do."""
+
+    def has(method: str) -> bool:
+        return any(vars(ancestor).get(method) is not None for ancestor in kind.__mro__)
+
+    abilities = {
+        "callable": has("__call__"),
+        "iterator": has("__next__"),
+        "iterable": has("__iter__") or has("__getitem__"),
+        "sized": has("__len__"),
+        "module": issubclass(kind, ModuleType),
+        "exception": issubclass(kind, BaseException),
+    }
+    name = "ModuleNamespace" if abilities["module"] else kind.__name__
+    bases = {str: "string", list: "list", tuple: "tuple", dict: "dict", set: "set"}
+    inherited = (word for base, word in bases.items() if issubclass(kind, base))
+    type_of = next(inherited, "function" if abilities["callable"] else name.lower())
+    usual = "plain" if issubclass(kind, (int, float)) else "tuple" if issubclass(kind, tuple) else "kept"
+    treatment = TREATMENTS.get(f"{kind.__module__}.{kind.__qualname__}", usual)
+    return treatment, name, type_of, " ".join(ability for ability, is_had in abilities.items() if is_had)
+
+
+def plain(subject: float | str) -> float | str:
+    """The value of a subclass of `int`, `float` or `str`, as that very type."""
+    if isinstance(subject, str):
+        return str.__str__(subject)
+    return int.__int__(subject) if isinstance(subject, int) else float.__float__(subject)
+
+
+def stand_in(subject: Any) -> object:
+    kind = type(subject)
+    if isinstance(subject, str):
+        return plain(subject)
+    if kind.__module__ == "numpy" and kind.__name__ in ("bool", "bool_"):
+        return bool(subject)
+    if hasattr(kind, "__len__"):
+        return None
+    if hasattr(kind, "__index__"):
+        return operator.index(subject)
+    return float(subject) if hasattr(kind, "__float__") else None
+
+
+def recipe(subject: Any) -> tuple[object, ...]:
+    """The module, the name and the arguments of the call that makes an equal Catnip value, or nothing."""
+    kind = type(subject)
+    module, name = kind.__module__.partition(".")[0], kind.__name__
+    zone = getattr(subject, "tzinfo", None)
+    if getattr(subject, "fold", 0) or (zone is not None and type(zone) is not sys.modules["datetime"].timezone):
+        return ()
+    if module == "pathlib":
+        return module, name, (str(subject),)
+    if name == "timezone":
+        return module, name, subject.__getinitargs__()
+    return module, name, tuple(getattr(subject, part) for part in PARTS[name].split())
+
+
+PARTS = {
+    "complex": "real imag",
+    "range": "start stop step",
+    "slice": "start stop step",
+    "date": "year month day",
+    "datetime": "year month day hour minute second microsecond tzinfo",
+    "time": "hour minute second microsecond tzinfo",
+    "timedelta": "days seconds microseconds",
+}
+"""The attributes that are also the arguments of each constructor, on both sides."""
+
+
+def contents(container: Any) -> tuple[object, ...]:
+    return (bytes(container),) if isinstance(container, bytearray) else tuple(container)
+
+
+def fill(container: Any, items: tuple[Any, ...]) -> None:
+    if isinstance(container, bytearray):
+        container.extend(*items)
+    else:
+        container.update(items)
+
+
+def empty(name: str, factory: Any) -> object:
+    """An empty container of the type that has this name in Catnip."""
+    import collections
+
+    name = name.rpartition(".")[2]
+    if name == "defaultdict":
+        return collections.defaultdict(factory)
+    return {"set": set, "bytearray": bytearray}.get(name, getattr(collections, name, dict))()
+
+
+def without_surrogates(text: str) -> str:
+    return "".join("\ufffd" if "\ud800" <= letter <= "\udfff" else letter for letter in text)
+
+
+EXPORTS.update(  # noqa: F821
+    {name: getattr(builtins, name) for name in ["abs", "bool", "delattr", "dir", "divmod", "float", "frozenset"]},
+    **{name: getattr(builtins, name) for name in ["getattr", "hash", "int", "isinstance", "issubclass", "len"]},
+    **{name: getattr(builtins, name) for name in ["next", "pow", "reversed", "round", "setattr", "vars"]},
+    **{name: getattr(operator, name) for name in ["contains", "getitem", "invert", "neg", "pos", "setitem"]},
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv},
+    **{"%": operator.mod, "**": operator.pow, "&": operator.and_, "|": operator.or_, "^": operator.xor},
+    **{"<<": operator.lshift, ">>": operator.rshift, "==": operator.eq, "!=": operator.ne},
+    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+    **{"ABSENT": ABSENT, "import": import_module, "iter": iterate},
+    **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
+    **{each.__name__: each for each in [public_names, start_as_guest, export, write, flush]},
+    **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty, without_surrogates]},
+    str=lambda subject: plain(str(subject)),
+    repr=lambda subject: plain(repr(subject)),
+    format=lambda subject, spec: plain(format(subject, spec)),
+    member=lambda module, name: select(importlib.import_module(module), name),
+    is_mapping=lambda subject: hasattr(subject, "keys"),
+    decimal=lambda text: importlib.import_module("decimal").Decimal(text),
+    pickle=lambda subject: importlib.import_module("pickle").dumps(subject),
+    unpickle=lambda data: importlib.import_module("pickle").loads(data),
+    int_from_bytes=lambda data: int.from_bytes(data, "little", signed=True),
+    int_to_bytes=lambda number: number.to_bytes(number.bit_length() // 8 + 1, "little", signed=True),
+)

@@ -1,0 +1,208 @@
+"""The Python objects that stand for Catnip values. `glue.rs` runs this file, and `callback.rs` has the natives."""
+
+from __future__ import annotations
+
+import importlib
+from collections import namedtuple
+from functools import lru_cache
+from types import SimpleNamespace
+from weakref import WeakValueDictionary
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+EXPORTS: dict[str, Any]
+NATIVES: dict[str, Any]
+ABSENT: object
+PARTS: dict[str, str]
+
+# ruff: noqa: F821
+native = SimpleNamespace(**NATIVES)
+
+
+class Proxy:
+    """A Catnip value, whose capsule is `_catnip`."""
+
+    __slots__ = ("__weakref__", "_catnip")
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_catnip":
+            raise AttributeError(name)
+        return native.getattr(self, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        native.setattr(self, name, value)
+
+    def __dir__(self) -> Any:
+        return native.dir(self)
+
+    def __repr__(self) -> Any:
+        return native.repr(self)
+
+    def __str__(self) -> Any:
+        return native.str(self)
+
+    def __format__(self, spec: str) -> Any:
+        return native.format(self, spec)
+
+    def __hash__(self) -> Any:
+        return native.hash(self)
+
+    def __bool__(self) -> Any:
+        return native.truth(self)
+
+    def __contains__(self, item: object) -> Any:
+        return native.contains(self, item)
+
+    def __copy__(self) -> Any:
+        return native.copy(self, False)
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return native.copy(self, True)
+
+    def __reduce__(self) -> Any:
+        raise TypeError(f"cannot pickle '{type(self).__name__}', which is a Catnip value")
+
+    def __enter__(self) -> Any:
+        return native.getattr(self, "__enter__")()
+
+    def __exit__(self, *exception: object) -> Any:
+        return native.getattr(self, "__exit__")(*exception)
+
+
+def operator_method(apply: Callable[..., object], symbol: str, is_reflected: bool = False) -> Callable[..., object]:
+    def method(*operands: object) -> object:
+        result = apply(symbol, *(operands[::-1] if is_reflected else operands))
+        return NotImplemented if result is ABSENT else result
+
+    return method
+
+
+def add_operators() -> None:
+    binary = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
+    for name, symbol in {**binary, "and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}.items():
+        setattr(Proxy, f"__{name}__", operator_method(native.binary, symbol))
+        setattr(Proxy, f"__r{name}__", operator_method(native.binary, symbol, is_reflected=True))
+    for name, symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+        setattr(Proxy, f"__{name}__", operator_method(native.compare, symbol))
+    for name, symbol in {"neg": "-", "pos": "+", "invert": "~", "abs": "abs"}.items():
+        setattr(Proxy, f"__{name}__", operator_method(native.unary, symbol))
+
+
+add_operators()
+
+
+def next_item(iterator: Proxy) -> object:
+    item = native.next(iterator)
+    if item is ABSENT:
+        raise StopIteration
+    return item
+
+
+PROTOCOLS: dict[str, dict[str, Callable[..., object]]] = {
+    "callable": {"__call__": lambda self, /, *arguments, **keywords: native.call(self, *arguments, **keywords)},
+    "sized": {"__len__": lambda self: native.length(self)},
+    "iterator": {"__next__": next_item},
+    "iterable": {"__iter__": lambda self: self if hasattr(type(self), "__next__") else native.iterator(self)},
+    "indexed": {
+        "__getitem__": lambda self, key: native.get_item(self, key),
+        "__setitem__": lambda self, key, item: native.set_item(self, key, item),
+    },
+}
+
+
+@lru_cache(maxsize=256)
+def proxy_class(name: str, abilities: str) -> type[Proxy]:
+    methods = {key: method for ability in abilities.split() for key, method in PROTOCOLS[ability].items()}
+    return type(name, (Proxy,), {"__slots__": (), **methods})
+
+
+store_capsule = vars(Proxy)["_catnip"].__set__
+
+
+def instance(kind: type[Proxy], capsule: object) -> Proxy:
+    made = object.__new__(kind)
+    store_capsule(made, capsule)
+    return made
+
+
+def proxy(name: str, abilities: str, capsule: object) -> object:
+    """A value of the library: an equal one of Python's type, or else a proxy."""
+    value = instance(proxy_class(name, abilities), capsule)
+    module, _, short_name = name.rpartition(".")
+    if short_name in PARTS and module in ("", "datetime"):
+        return library_type(name)(*(getattr(value, part) for part in PARTS[short_name].split()))
+    if name in ("PosixPath", "PurePosixPath"):
+        return library_type(f"pathlib.{name}")(str(value))
+    if name == "datetime.timezone":
+        zone = library_type(name)(value.utcoffset(None))
+        return zone if zone.tzname(None) == value.tzname(None) else type(zone)(zone.utcoffset(None), value.tzname(None))
+    if name == "re.Pattern":
+        return importlib.import_module("re").compile(value.pattern, value.flags)
+    return value
+
+
+def library_type(name: str) -> Any:
+    module, _, name = name.rpartition(".")
+    return getattr(importlib.import_module(module.partition(".")[0] or "builtins"), name)
+
+
+variants: dict[int, Proxy] = {}
+
+
+def variant(number: int, name: str, capsule: object) -> Proxy:
+    """Each has one proxy, so that `is` works."""
+    if number not in variants:
+        variants[number] = instance(proxy_class(name, ""), capsule)
+    return variants[number]
+
+
+@lru_cache(maxsize=256)
+def named_tuple_class(name: str, fields: tuple[str, ...]) -> Any:
+    return namedtuple(name.rpartition(".")[2], fields, rename=True, module=__name__)
+
+
+class StructClass(type):
+    """A struct type, whose capsule is `_catnip_type`."""
+
+    _lineage: tuple[str, ...]
+
+    def __call__(cls, /, *arguments: object, **keywords: object) -> Any:
+        return native.call(cls, *arguments, **keywords)
+
+    def __getattr__(cls, name: str) -> Any:
+        return native.getattr(cls, name)
+
+    def __subclasscheck__(cls, other: type) -> bool:
+        return isinstance(other, StructClass) and cls._lineage[0] in other._lineage
+
+    def __instancecheck__(cls, other: object) -> bool:
+        return cls.__subclasscheck__(type(other))
+
+
+struct_classes: WeakValueDictionary[int, StructClass] = WeakValueDictionary()
+
+
+def new_struct_class(key: int, lineage: tuple[str, ...], fields: tuple[str, ...], capsule: object) -> StructClass:
+    members = {"__slots__": (), "__match_args__": fields, "_lineage": lineage, "_catnip_type": capsule}
+    made = struct_classes[key] = StructClass(lineage[0], (Proxy,), {"__module__": __name__, **members})
+    return made
+
+
+def struct_type(kind: StructClass) -> object:
+    """A struct that extends an exception class is one in Python, so that `except` can name it."""
+    is_exception = any(map(EXPORTS["is_exception_name"], kind._lineage[1:]))
+    return EXPORTS["exception_class"](kind._lineage) if is_exception else kind
+
+
+EXPORTS.update(
+    {each.__name__: each for each in [instance, proxy, library_type, variant]},
+    Proxy=Proxy,
+    StructClass=StructClass,
+    new_struct_class=new_struct_class,
+    struct_type=struct_type,
+    known_struct_class=lambda key: struct_classes.get(key, ABSENT),
+    named_tuple=lambda name, fields, items: named_tuple_class(name, fields)._make(items),
+)

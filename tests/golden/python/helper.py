@@ -1,0 +1,84 @@
+"""The local module of the goldens beside it."""
+
+import atexit
+import dataclasses
+import enum
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+SETTINGS = {"levels": [1]}
+
+
+class Rejected(ValueError):
+    pass
+
+
+class Suit(enum.Enum):
+    HEARTS = 1
+
+
+@dataclasses.dataclass
+class Basket:
+    owner: str
+    items: list = dataclasses.field(default_factory=list)
+
+    def __enter__(self):
+        return self.owner
+
+    def __exit__(self, kind, error, traceback):
+        print("exit", kind and kind.__name__, error)
+        return kind is ZeroDivisionError
+
+
+def greet(name, mark="!"):
+    print(f"hello, {name}{mark}")
+
+
+def same(value):
+    return value
+
+
+def shown(*values):
+    return " ".join(f"{type(value).__name__}:{value}" for value in values)
+
+
+def call(function, *arguments, **keywords):
+    return function(*arguments, **keywords)
+
+
+def push(items):
+    items.append(9)
+    return items
+
+
+def move(point):
+    point.x += 10
+
+
+def reject():
+    raise Rejected("no good")
+
+
+def caught(function):
+    try:
+        function()
+    except (ValueError, ArithmeticError) as error:
+        return repr(error)
+
+
+def countdown(n):
+    yield from range(n, 0, -1)
+
+
+def slow_square(n):
+    time.sleep(0.002)
+    return n * n
+
+
+def on_threads(function, items):
+    with ThreadPoolExecutor(3) as pool:
+        return list(pool.map(function, items))
+
+
+def at_exit(function):
+    atexit.register(function)
