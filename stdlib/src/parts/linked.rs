@@ -41,10 +41,15 @@ static METHOD_NAMES: [u8; 4096] = {
     text
 };
 
-/// Stands for a table of which the program names no method, so that a misspelt one still gets its suggestion.
-fn names_only(line: &'static str) -> &'static [Builtin] {
+/// Stand for the tables of which the program names no method, so that a misspelt one still gets its suggestion.
+fn names_only() -> impl Iterator<Item = &'static [Builtin]> {
+    let text = str::from_utf8(&METHOD_NAMES).unwrap_or_default().trim_end_matches('\n');
     let absent = |name| Builtin { name, call: |_| Err(Error::attribute("this method was not linked")) };
-    Vec::leak(line.split_terminator(' ').map(absent).collect())
+    // One allocation, since each size of block costs page faults at the start of every program.
+    let mut all = Vec::with_capacity(text.matches(' ').count());
+    all.extend(text.split_ascii_whitespace().map(absent));
+    let mut rest: &[Builtin] = all.leak();
+    text.lines().map_while(move |line| rest.split_off(..line.matches(' ').count()))
 }
 
 #[derive(Default)]
@@ -70,8 +75,8 @@ pub(crate) fn library(parts: &[&'static Option<Part>]) -> &'static Library {
                 Part::Global(global) => linked.globals.push(global),
             }
         }
-        let tables = linked.tables.iter_mut().zip(str::from_utf8(&METHOD_NAMES).unwrap_or_default().lines());
-        tables.filter(|(table, _)| table.is_empty()).for_each(|(table, line)| *table = names_only(line));
+        let tables = linked.tables.iter_mut().zip(names_only());
+        tables.filter(|(table, _)| table.is_empty()).for_each(|(table, names)| *table = names);
         linked
     });
     &LIBRARY
