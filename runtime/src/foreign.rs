@@ -32,7 +32,7 @@ pub struct Origin {
     pub exception: Option<Box<dyn Any + Send + Sync>>,
     /// Python's lines of the traceback.
     pub frames: String,
-    /// What to do about it, shown if it ends the program.
+    /// What to do about it, shown above the traceback if it ends the program.
     pub advice: String,
 }
 

@@ -41,7 +41,7 @@ pub fn render(error: &Error) -> String {
     let (inner_calls, advice) = error.origin().map_or(("", ""), |origin| (&origin.frames, &origin.advice));
     let suggestion = error.suggestion().or_else(|| foreseen(error, frames.last()?, image));
     format!(
-        "{heading}{calls}{inner_calls}{}{}\n{advice}",
+        "{advice}{heading}{calls}{inner_calls}{}{}\n",
         summary(error),
         suggestion.map_or(String::new(), |hint| format!("; {hint}"))
     )

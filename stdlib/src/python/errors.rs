@@ -83,7 +83,7 @@ pub fn with_advice(error: Error, spec: &str) -> Error {
 
 pub fn not_installed(package: &str, python: &str) -> Error {
     let advice = format!(
-        "It is not a Catnip file, not in the library, and not installed for {python}.\n\
+        "note: `{package}` is not a Catnip file, not in the library, and not installed for {python}.\n\
          Check the name, install its package with `{python} -m pip install`, or set {} to a Python that has it.\n",
         interpreter::VARIABLE
     );

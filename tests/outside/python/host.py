@@ -141,8 +141,9 @@ class Module(unittest.TestCase):
         calls(20_000)
         before = resident_bytes(), sys.getrefcount(self)
         calls(1_000_000)
-        self.assertLess(resident_bytes() - before[0], 2 << 20)
-        self.assertEqual(sys.getrefcount(self), before[1])
+        after = resident_bytes(), sys.getrefcount(self)
+        self.assertLess(after[0] - before[0], 2 << 20)
+        self.assertEqual(after[1], before[1])
 
 
 unittest.main()
