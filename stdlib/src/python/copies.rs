@@ -28,11 +28,13 @@ struct Pair {
     objects: Vec<Py>,
 }
 
+/// The places of the pairs after the first few, by the word of the value and by the address of the object.
+type Places = (HashMap<u64, usize>, HashMap<usize, usize>);
+
 #[derive(Default)]
 pub struct Copies {
     pairs: Vec<Pair>,
-    /// The places of the pairs after the first few, by the word of the value and by the address of the object.
-    places: Option<Box<(HashMap<u64, usize>, HashMap<usize, usize>)>>,
+    places: Option<Box<Places>>,
     /// Whether new pairs keep their contents.
     is_watching: bool,
 }

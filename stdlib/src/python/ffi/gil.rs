@@ -1,11 +1,12 @@
 //! [`Gil`]: the proof that this thread may touch Python's objects.
 
-use std::cell::Cell;
 use std::ffi::c_void;
 use std::io;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use catnipc_runtime::cell::PerThread;
 
 use super::api::{Api, api};
 
@@ -20,7 +21,7 @@ enum State {
 }
 
 thread_local! {
-    static STATE: Cell<State> = const { Cell::new(State::Free) };
+    static STATE: PerThread<State> = const { PerThread::new(State::Free) };
 }
 
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
