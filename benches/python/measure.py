@@ -13,6 +13,7 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+from time import process_time
 
 SOURCE = Path(__file__).with_name("rule.cat")
 ORDER = {
@@ -26,12 +27,12 @@ RUNS = 7
 
 
 def nanoseconds(function: Callable[..., object], argument: str, expected: object) -> float:
-    """The median time of one call, which is given the order or nothing."""
+    """The median CPU time of one call, which is given the order or nothing."""
     names = {"function": function, "order": ORDER}
     result = function(*[ORDER][: bool(argument)])
     if result != expected:
         sys.exit(f"wrong result: {result!r}, not {expected!r}")
-    timer = timeit.Timer(f"function({argument})", globals=names)
+    timer = timeit.Timer(f"function({argument})", timer=process_time, globals=names)
     calls, _ = timer.autorange()
     return median(timer.repeat(RUNS, calls)) / calls * 1e9
 
