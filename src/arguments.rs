@@ -12,6 +12,7 @@ const ENVIRONMENT: &str = "\
 Environment:
   CATNIP_OPTIMIZE  Settings, as for -O, which outranks it
   CATNIP_PATH      Folders to search for modules, separated by `:`
+  CATNIP_PYTHON    The Python that other modules come from [default: python3]
   CATNIP_QUIET     As -q, for `run`
   NO_COLOR         As --no-color";
 

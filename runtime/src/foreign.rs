@@ -13,7 +13,7 @@ pub const BRIDGE: &str = "_python";
 
 /// An object of Python, for which more can fail, or give any value, than [`Object`] allows.
 pub trait Foreign {
-    /// What the Python function of that name, such as `round`, gives.
+    /// What the Python function of that name, such as `round` or `pickle.dumps`, gives.
     fn apply(&self, function: &str, arguments: &[Value]) -> Result<Value>;
 
     /// The built-in value that takes its place where only such a value will do, as for numpy's integers.

@@ -14,7 +14,7 @@ use catnipc_runtime::{arith, attribute, compare, foreign, hash, iter, run, struc
 
 use super::copies::Copies;
 use super::ffi::{Gil, Py, Raised};
-use super::{errors, hand_over, handles, turn};
+use super::{errors, hand_over, handles, links, turn};
 
 /// Calls the function of a handle. The last of `arguments` are the values of the keywords `names`.
 #[inline]
@@ -33,6 +33,7 @@ fn fail(gil: Gil, error: &Error) -> Raised {
 
 #[inline]
 fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> Result<Py> {
+    links::update_catnip(gil)?;
     let (function, mut copies) = (handles::get(handle)?, Copies::watched());
     let (mut values, mut keywords) = (Arguments::new(), Vec::new());
     for argument in arguments {
@@ -45,9 +46,25 @@ fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> 
     drop(values);
     copies.update_python(gil)?;
     hand_over(gil)?;
-    let result = copies.result_to_python(gil, &outcome?);
+    let result = result_to_python(gil, copies, outcome?);
     gil.release_pending();
     result
+}
+
+/// A container that the program still holds, such as a field's, stays linked. An argument never does, since a table
+/// that was passed once would then slow every call, and so neither does a result that may hold one.
+#[inline]
+fn result_to_python(gil: Gil, mut copies: Copies, result: Value) -> Result<Py> {
+    if copies.first().is_some() {
+        return copies.unwatched().to_python(gil, &result);
+    }
+    let object = copies.to_python(gil, &result)?;
+    if copies.first().is_some() {
+        drop(result);
+        copies.retain(|pair| !pair.value.is_unique());
+        links::keep(gil, copies);
+    }
+    Ok(object)
 }
 
 /// What the proxies call. An unset result declines.

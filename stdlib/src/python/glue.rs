@@ -64,6 +64,14 @@ impl Glue {
     }
 }
 
+/// A function of the glue, or one of Python's library, such as `pickle.dumps`.
+pub fn function(gil: Gil, name: &str) -> std::result::Result<Py, Raised> {
+    match glue().exports.get(name) {
+        Some(function) => Ok(gil.share(function)),
+        None => ask(gil, "library_member", [&gil.str(name)?]),
+    }
+}
+
 /// Calls a function of the glue that runs none of the user's code, so that the turn can be kept.
 pub fn ask<const N: usize>(gil: Gil, function: &str, arguments: [&Py; N]) -> std::result::Result<Py, Raised> {
     gil.call(glue().get(function), arguments, None)

@@ -12,7 +12,7 @@ use catnipc_runtime::program::program;
 use catnipc_runtime::{Error, Result, threads};
 
 use super::glue::{ask, texts};
-use super::{apply, copies, errors, ffi, glue, turn, wrappers};
+use super::{apply, errors, ffi, glue, links, turn, wrappers};
 
 pub const VARIABLE: &str = "CATNIP_PYTHON";
 
@@ -112,7 +112,7 @@ pub fn finish() -> Result<()> {
     }
     let outcome = apply("finish", &[]);
     turn::with_both(|gil| {
-        copies::forget_recent();
+        links::forget();
         gil.release_pending();
         turn::run_python(gil, wrappers::release_all)
     })?;

@@ -3,6 +3,7 @@
 //! Two locks guard the two sides: the program's *turn* and Python's GIL. See [`turn`] for their order.
 
 mod callback;
+mod contents;
 mod copies;
 mod errors;
 #[cfg(feature = "executable")]
@@ -11,6 +12,7 @@ mod ffi;
 mod glue;
 mod handles;
 mod interpreter;
+mod links;
 mod object;
 mod to_catnip;
 mod to_python;
@@ -21,9 +23,11 @@ use catnipc_runtime::{Args, Result, Value, builtins, console, library_module};
 
 use self::copies::Copies;
 use self::ffi::{Gil, Py};
-use self::glue::glue;
 
 library_module!(_python, functions: builtins![import(spec), member(module, name), finish()], values: Vec::new);
+
+/// The functions of the glue behind operations that, for the optimiser, leave the program's containers alone.
+const CHANGING_NOTHING: [&str; 4] = ["iter", "stand_in", "select", "select_wild"];
 
 fn import(spec: &str) -> Result<Value> {
     interpreter::start(spec)?;
@@ -39,19 +43,18 @@ fn finish() -> Result<()> {
     interpreter::finish()
 }
 
-/// Calls the function of that name in the glue.
 fn apply(function: &str, arguments: &[Value]) -> Result<Value> {
-    call_with(|gil| Ok((gil.share(glue().get(function)), None)), Args::new(arguments))
+    call(function, |_| Ok(None), Args::new(arguments))
 }
 
-/// Calls Python code, which may take any time and call back from any thread. `callee` gives the function,
-/// and maybe an argument that goes before `args`.
-fn call_with(callee: impl FnOnce(Gil) -> Result<(Py, Option<Py>)>, args: Args) -> Result<Value> {
+/// Calls the [`glue::function`] of that name, which may take any time and call back from any thread.
+/// `first` may give an argument that goes before `args`.
+fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Args) -> Result<Value> {
     turn::with_both(|gil| {
         hand_over(gil)?;
-        let ((function, first), mut copies) = (callee(gil)?, Copies::watched());
+        let (callee, mut copies) = (glue::function(gil, function)?, Copies::watched());
         let mut positional = Vec::with_capacity(1 + args.positional.len());
-        positional.extend(first);
+        positional.extend(first(gil)?);
         for value in args.positional {
             positional.push(copies.to_python(gil, value)?);
         }
@@ -59,10 +62,15 @@ fn call_with(callee: impl FnOnce(Gil) -> Result<(Py, Option<Py>)>, args: Args) -
         for ((name, value), keywords) in args.keywords.iter().zip(keywords.iter().cycle()) {
             gil.set_item(keywords, &gil.str(name.text())?, &copies.to_python(gil, value)?)?;
         }
-        let outcome = turn::run_python(gil, |gil| gil.call(&function, &positional, keywords.as_ref()))?;
-        drop((function, positional, keywords));
+        let outcome = turn::run_python(gil, |gil| gil.call(&callee, &positional, keywords.as_ref()))?;
+        drop((positional, keywords));
         copies.update_catnip(gil)?;
-        copies.result_to_catnip(gil, outcome?)
+        let result = outcome.map_err(Into::into).and_then(|object| copies.to_catnip(gil, &object));
+        links::keep(gil, copies);
+        if !CHANGING_NOTHING.contains(&function) {
+            links::update_catnip(gil)?;
+        }
+        result
     })
 }
 
@@ -72,7 +80,7 @@ fn hand_over(gil: Gil) -> Result<()> {
     if interpreter::is_embedded() {
         console::flush()?;
     }
-    copies::update_originals(gil)?;
+    links::update_python(gil)?;
     handles::release_dead();
     gil.release_pending();
     Ok(())

@@ -9,7 +9,6 @@ use catnipc_runtime::transfer::{Packer, Rebuild};
 use catnipc_runtime::{Args, Error, Name, Object, Result, Value, bytes, iter, number};
 
 use super::ffi::{Gil, Py, Raised};
-use super::glue::glue;
 use super::to_catnip::Kind;
 use super::wrappers::{self, Entry};
 use super::{apply, errors, interpreter, turn};
@@ -33,7 +32,7 @@ impl PythonObject {
 
     /// Calls a function of the glue, with this object before `arguments`.
     fn ask(&self, function: &str, arguments: &[Value]) -> Result<Value> {
-        super::call_with(|gil| Ok((gil.share(glue().get(function)), Some(self.object(gil)?))), Args::new(arguments))
+        super::call(function, |gil| self.object(gil).map(Some), Args::new(arguments))
     }
 
     fn write(&self, function: &str, arguments: &[Value], out: &mut String) -> Result<()> {
@@ -63,8 +62,7 @@ impl Foreign for PythonObject {
     }
 
     fn exit(&self, this: &Value, error: &Error) -> Result<Value> {
-        let function = |gil: Gil| Ok((gil.share(glue().get("exit")), Some(errors::to_python(gil, error).0)));
-        super::call_with(function, Args::new(std::slice::from_ref(this)))
+        super::call("exit", |gil| Ok(Some(errors::to_python(gil, error).0)), Args::new(std::slice::from_ref(this)))
     }
 }
 
@@ -157,7 +155,7 @@ impl Object for PythonObject {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        Some(super::call_with(|gil| Ok((self.object(gil)?, None)), args))
+        Some(super::call("call", |gil| self.object(gil).map(Some), args))
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
@@ -169,11 +167,11 @@ impl Object for PythonObject {
     }
 
     fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
-        to.put_bytes(bytes::as_bytes(&self.ask("pickle", &[]).ok()?)?);
+        to.put_bytes(bytes::as_bytes(&self.ask("pickle.dumps", &[]).ok()?)?);
         Some(|from| {
             // Only the worker may have needed Python so far.
             interpreter::start("pickle")?;
-            apply("unpickle", &[bytes::from_slice(from.take_bytes())])
+            apply("pickle.loads", &[bytes::from_slice(from.take_bytes())])
         })
     }
 

@@ -120,6 +120,11 @@ def module_repr(module: ModuleType) -> str:
     return f"<ModuleNamespace '{module.__name__}' [{', '.join(names)}]>"
 
 
+# A function gets a caller, whose frame `DataFrame.query`, `eval` and `warn` all look at. Its globals are not these.
+CALLER = "lambda function, /, *arguments, **keywords: function(*arguments, **keywords)"
+call = eval(compile(CALLER, "<catnip program>", "eval"), {"__name__": __name__})
+
+
 def iterate(subject: Any) -> object:
     try:
         return iter(subject)
@@ -242,7 +247,7 @@ EXPORTS.update(  # noqa: F821
     **{"%": operator.mod, "**": operator.pow, "&": operator.and_, "|": operator.or_, "^": operator.xor},
     **{"<<": operator.lshift, ">>": operator.rshift, "==": operator.eq, "!=": operator.ne},
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"ABSENT": ABSENT, "import": import_module, "iter": iterate},
+    **{"ABSENT": ABSENT, "call": call, "import": import_module, "iter": iterate},
     **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
     **{each.__name__: each for each in [public_names, start_as_guest, export, write, flush]},
     **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty, without_surrogates]},
@@ -250,10 +255,8 @@ EXPORTS.update(  # noqa: F821
     repr=lambda subject: plain(repr(subject)),
     format=lambda subject, spec: plain(format(subject, spec)),
     member=lambda module, name: select(importlib.import_module(module), name),
-    is_mapping=lambda subject: hasattr(subject, "keys"),
+    is_mapping=lambda subject: isinstance(subject, importlib.import_module("collections.abc").Mapping),
     decimal=lambda text: importlib.import_module("decimal").Decimal(text),
-    pickle=lambda subject: importlib.import_module("pickle").dumps(subject),
-    unpickle=lambda data: importlib.import_module("pickle").loads(data),
     int_from_bytes=lambda data: int.from_bytes(data, "little", signed=True),
     int_to_bytes=lambda number: number.to_bytes(number.bit_length() // 8 + 1, "little", signed=True),
 )

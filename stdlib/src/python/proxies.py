@@ -133,18 +133,18 @@ def proxy(name: str, abilities: str, capsule: object) -> object:
     value = instance(proxy_class(name, abilities), capsule)
     module, _, short_name = name.rpartition(".")
     if short_name in PARTS and module in ("", "datetime"):
-        return library_type(name)(*(getattr(value, part) for part in PARTS[short_name].split()))
+        return library_member(name)(*(getattr(value, part) for part in PARTS[short_name].split()))
     if name in ("PosixPath", "PurePosixPath"):
-        return library_type(f"pathlib.{name}")(str(value))
+        return library_member(f"pathlib.{name}")(str(value))
     if name == "datetime.timezone":
-        zone = library_type(name)(value.utcoffset(None))
+        zone = library_member(name)(value.utcoffset(None))
         return zone if zone.tzname(None) == value.tzname(None) else type(zone)(zone.utcoffset(None), value.tzname(None))
     if name == "re.Pattern":
         return importlib.import_module("re").compile(value.pattern, value.flags)
     return value
 
 
-def library_type(name: str) -> Any:
+def library_member(name: str) -> Any:
     module, _, name = name.rpartition(".")
     return getattr(importlib.import_module(module.partition(".")[0] or "builtins"), name)
 
@@ -182,13 +182,9 @@ class StructClass(type):
         return cls.__subclasscheck__(type(other))
 
 
-struct_classes: WeakValueDictionary[int, StructClass] = WeakValueDictionary()
-
-
-def new_struct_class(key: int, lineage: tuple[str, ...], fields: tuple[str, ...], capsule: object) -> StructClass:
+def struct_class(lineage: tuple[str, ...], fields: tuple[str, ...], capsule: object) -> StructClass:
     members = {"__slots__": (), "__match_args__": fields, "_lineage": lineage, "_catnip_type": capsule}
-    made = struct_classes[key] = StructClass(lineage[0], (Proxy,), {"__module__": __name__, **members})
-    return made
+    return StructClass(lineage[0], (Proxy,), {"__module__": __name__, **members})
 
 
 def struct_type(kind: StructClass) -> object:
@@ -197,12 +193,14 @@ def struct_type(kind: StructClass) -> object:
     return EXPORTS["exception_class"](kind._lineage) if is_exception else kind
 
 
+known: WeakValueDictionary[int, object] = WeakValueDictionary()
+"""The functions and the struct types that Python holds, by the address of their value."""
+
 EXPORTS.update(
-    {each.__name__: each for each in [instance, proxy, library_type, variant]},
+    {each.__name__: each for each in [instance, proxy, library_member, variant, struct_class, struct_type]},
     Proxy=Proxy,
     StructClass=StructClass,
-    new_struct_class=new_struct_class,
-    struct_type=struct_type,
-    known_struct_class=lambda key: struct_classes.get(key, ABSENT),
+    recall=known.get,
+    remember=known.setdefault,
     named_tuple=lambda name, fields, items: named_tuple_class(name, fields)._make(items),
 )

@@ -15,7 +15,7 @@ use super::copies::Copies;
 use super::ffi::{Exact, Gil, Py};
 use super::glue::{ask, glue};
 use super::object::PythonObject;
-use super::{handles, wrappers};
+use super::{handles, links, wrappers};
 
 /// A program may make classes without end, and each one that is remembered stays alive.
 const MOST_KINDS: usize = 1024;
@@ -120,8 +120,8 @@ impl Copies {
     }
 
     fn compound_to_catnip(&mut self, gil: Gil, object: &Py, exact: Exact) -> Result<Value> {
-        if let Some(value) = self.value_of(object) {
-            return Ok(value.clone());
+        if let Some(value) = self.value_of(object).cloned().or_else(|| links::value_of(object)) {
+            return Ok(value);
         }
         check_stack()?;
         Ok(match exact {

@@ -13,8 +13,8 @@ use catnipc_runtime::{Builtin, Name, Result, Value, View, attribute, decimal, ex
 use super::copies::Copies;
 use super::ffi::{Gil, Py};
 use super::glue::{ask, glue, texts};
-use super::handles;
 use super::object::PythonObject;
+use super::{handles, links};
 use crate::type_object::TypeObject;
 
 impl Copies {
@@ -44,8 +44,10 @@ impl Copies {
         if let Some(object) = value.downcast::<PythonObject>() {
             return object.object(gil);
         }
-        if let Some(object) = self.object_of(value) {
-            return Ok(gil.share(object));
+        if let Some(object) =
+            self.object_of(value).map(|object| gil.share(object)).or_else(|| links::object_of(gil, value))
+        {
+            return Ok(object);
         }
         check_stack()?;
         Ok(match value.view() {
@@ -94,7 +96,7 @@ impl Copies {
             let arguments = self.to_python(gil, &attribute::get(Name::of("args"), value)?)?;
             ask(gil, "exception", [&texts(gil, class.lineage().map(|class| class.name))?, &arguments])?
         } else if let Some(kind) = TypeObject::from_value(value) {
-            ask(gil, "library_type", [&gil.str(kind.name)?])?
+            ask(gil, "library_member", [&gil.str(kind.name)?])?
         } else {
             ask(gil, "proxy", [&name, &gil.str(&abilities(value))?, &capsule(gil, value)?])?
         })
@@ -117,16 +119,21 @@ fn abilities(value: &Value) -> String {
     abilities.into_iter().filter(|&(_, has)| has).map(|(name, _)| name).collect::<Vec<_>>().join(" ")
 }
 
+/// The one object that stands for `value` for as long as Python holds it. What `make` gives keeps `value` alive.
+fn only_object(gil: Gil, value: &Value, make: impl FnOnce() -> Result<Py>) -> Result<Py> {
+    let key = gil.int((value.word() >> TAG_BITS) as i64)?;
+    let known = ask(gil, "recall", [&key, &glue().absent])?;
+    Ok(if known.address() == glue().absent.address() { ask(gil, "remember", [&key, &make()?])? } else { known })
+}
+
 /// The class of a struct type's instances.
 fn struct_class(gil: Gil, struct_type: &Value) -> Result<Py> {
-    let key = gil.int((struct_type.word() >> TAG_BITS) as i64)?;
-    let known = ask(gil, "known_struct_class", [&key])?;
-    let Some(kind) = struct_type.downcast::<StructType>().filter(|_| known.address() == glue().absent.address()) else {
-        return Ok(known);
-    };
-    let lineage = texts(gil, kind.lineage().iter().copied())?;
-    let fields = texts(gil, kind.shape.fields.iter().map(|field| field.name.text()))?;
-    Ok(ask(gil, "new_struct_class", [&key, &lineage, &fields, &capsule(gil, struct_type)?])?)
+    only_object(gil, struct_type, || {
+        let kind = struct_type.downcast::<StructType>().expect("each caller has a struct type");
+        let lineage = texts(gil, kind.lineage().iter().copied())?;
+        let fields = texts(gil, kind.shape.fields.iter().map(|field| field.name.text()))?;
+        Ok(ask(gil, "struct_class", [&lineage, &fields, &capsule(gil, struct_type)?])?)
+    })
 }
 
 /// A closure, a builtin or a bound method, as one of Python's built-in functions, which are the quickest to call.
@@ -137,8 +144,9 @@ fn function(gil: Gil, value: &Value) -> Option<Result<Py>> {
         Some(info) => (info.name.as_str(), Some(parameters(info, bound.is_some()))),
         None => (function.downcast::<&Builtin>()?.name, None),
     };
-    let made = gil.function(name, parameters.as_deref(), &glue().module_name, handles::add(value.clone()));
-    Some(made.map_err(Into::into))
+    let make = || Ok(gil.function(name, parameters.as_deref(), &glue().module_name, handles::add(value.clone()))?);
+    // A method is bound anew at each read, so its identity means nothing.
+    Some(if bound.is_some() { make() } else { only_object(gil, value, make) })
 }
 
 fn parameters(info: &FunctionInfo, is_bound: bool) -> String {

@@ -30,6 +30,27 @@ class Basket:
         return kind is ZeroDivisionError
 
 
+class Log:
+    def __init__(self, lines):
+        self.lines = lines
+        self.seen = set()
+        self.raw = bytearray()
+        self.listeners = []
+
+    def add(self, line):
+        self.lines.append(line)
+        self.seen.add(line)
+        self.raw.append(line % 256)
+        for listener in self.listeners:
+            listener()
+
+    def parts(self):
+        return self.lines, len(self.lines)
+
+    def __repr__(self):
+        return f"{len(self.lines)} lines, from {self.lines[0]} to {self.lines[-1]}; {sorted(self.seen)} {self.raw}"
+
+
 def greet(name, mark="!"):
     print(f"hello, {name}{mark}")
 
@@ -53,6 +74,10 @@ def push(items):
 
 def move(point):
     point.x += 10
+
+
+def shelve(shelf, book):
+    shelf.books.append(book)
 
 
 def reject():

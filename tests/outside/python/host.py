@@ -73,6 +73,15 @@ class Module(unittest.TestCase):
         self.assertRaises(AttributeError, getattr, point, "z")
         self.assertIs(first.same(first.Colour.red), first.Colour.red)
 
+    def test_a_container_in_a_field_can_be_changed(self):
+        point = first.Point([1], {})
+        point.x.append(2)
+        held = point.y
+        held["lines"] = []
+        first.mark(held)
+        self.assertEqual(repr(point), "Point(x=[1, 2], y={'lines': ['new'], 'seen': True})")
+        self.assertIs(point.y, held)
+
     def test_errors(self):
         classes = {"stale": first.Stale, "key": KeyError, "file": FileNotFoundError, "text": UnicodeDecodeError}
         for kind, expected in {**classes, "exit": SystemExit, "other": ZeroDivisionError}.items():

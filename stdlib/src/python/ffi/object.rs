@@ -166,11 +166,6 @@ impl Gil<'_> {
         unsafe { (self.api.PyType_IsSubtype)(self.raw_type(object), class.raw()) != 0 }
     }
 
-    fn has_flag(self, object: &Py, flag: u64) -> bool {
-        // SAFETY: it is a type.
-        unsafe { (self.api.PyType_GetFlags)(self.raw_type(object)) & flag != 0 }
-    }
-
     #[inline]
     pub fn exact(self, object: &Py) -> Exact {
         let (api, kind) = (self.api, self.raw_type(object));
@@ -283,23 +278,51 @@ impl Gil<'_> {
 
     /// The items of a list or a tuple, or each key of a dict and then its value. Anything else has none.
     pub fn items(self, object: &Py) -> Vec<Py> {
-        let (api, raw) = (self.api, object.raw());
-        // SAFETY: each function gets its own type, and no Python code runs that could change the container.
+        // SAFETY: the item is live, and taking a count runs no Python code.
+        unsafe { self.fold_items(object, Vec::with_capacity, |items, item| items.push(self.retain(item))) }
+    }
+
+    /// Whether [`Gil::items`] would give these very objects.
+    pub fn has_items(self, object: &Py, expected: &[Py]) -> bool {
+        let mut rest = expected.iter().map(Py::raw);
+        // SAFETY: only addresses are compared.
         unsafe {
-            if self.has_flag(object, DICT_SUBCLASS) {
-                let mut items = Vec::with_capacity(2 * (api.PyDict_Size)(raw) as usize);
+            self.fold_items(object, |count| count == expected.len(), |same, item| *same &= rest.next() == Some(item))
+        }
+    }
+
+    /// `start` gets the number of items, and `step` is lent each one.
+    ///
+    /// # Safety
+    /// Neither runs Python code, which could change the container.
+    #[inline]
+    unsafe fn fold_items<T>(
+        self,
+        object: &Py,
+        start: impl FnOnce(usize) -> T,
+        mut step: impl FnMut(&mut T, Object),
+    ) -> T {
+        let (api, raw) = (self.api, object.raw());
+        // SAFETY: each function gets its own type, and the container stays as it is.
+        unsafe {
+            let flags = (api.PyType_GetFlags)(self.raw_type(object));
+            if flags & DICT_SUBCLASS != 0 {
+                let mut result = start(2 * (api.PyDict_Size)(raw) as usize);
                 let (mut position, mut key, mut value) = (0, ptr::null_mut(), ptr::null_mut());
                 while (api.PyDict_Next)(raw, &mut position, &mut key, &mut value) != 0 {
-                    items.extend([self.retain(key), self.retain(value)]);
+                    step(&mut result, key);
+                    step(&mut result, value);
                 }
-                items
-            } else if self.has_flag(object, LIST_SUBCLASS) {
-                (0..(api.PyList_Size)(raw)).map(|at| self.retain((api.PyList_GetItem)(raw, at))).collect()
-            } else if self.has_flag(object, TUPLE_SUBCLASS) {
-                (0..(api.PyTuple_Size)(raw)).map(|at| self.retain((api.PyTuple_GetItem)(raw, at))).collect()
-            } else {
-                Vec::new()
+                return result;
             }
+            let (count, item) = match flags & (LIST_SUBCLASS | TUPLE_SUBCLASS) {
+                LIST_SUBCLASS => ((api.PyList_Size)(raw), api.PyList_GetItem),
+                TUPLE_SUBCLASS => ((api.PyTuple_Size)(raw), api.PyTuple_GetItem),
+                _ => return start(0),
+            };
+            let mut result = start(count as usize);
+            (0..count).for_each(|at| step(&mut result, item(raw, at)));
+            result
         }
     }
 
