@@ -3,7 +3,7 @@
 //! As a static library, with the runtime, it is what executables are linked against.
 
 mod calendar;
-pub mod codec;
+mod codec;
 mod entropy;
 #[cfg(feature = "executable")]
 mod executable;

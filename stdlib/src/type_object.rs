@@ -8,9 +8,9 @@ use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, excepti
 /// The constructor of a type, from one row of `builtins!`.
 macro_rules! constructor {
     ($($row:tt)*) => {
-        |args| {
-            static ROW: &[catnipc_runtime::Builtin] = catnipc_runtime::builtins![$($row)*];
-            (ROW[0].call)(args)
+        const {
+            let row: &[catnipc_runtime::Builtin] = catnipc_runtime::builtins![$($row)*];
+            row[0].call
         }
     };
 }
@@ -141,7 +141,7 @@ impl Object for &'static TypeObject {
 }
 
 /// `int | str`, as `isinstance` takes it. Its members are types, exception classes or `None`.
-pub struct TypeUnion(pub Vec<Value>);
+pub(crate) struct TypeUnion(pub Vec<Value>);
 
 impl TypeUnion {
     fn join(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {

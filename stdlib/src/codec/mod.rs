@@ -14,7 +14,7 @@ use self::pages::Page;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Codec {
+pub(crate) enum Codec {
     #[default]
     Utf8,
     /// UTF-8 that starts with a byte order mark.
@@ -30,7 +30,7 @@ pub enum Codec {
 
 /// Python's `errors` argument. An unknown name is refused only when it is needed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Errors {
+pub(crate) enum Errors {
     #[default]
     Strict,
     Ignore,
@@ -58,7 +58,7 @@ fn unknown_handler(name: &str) -> Error {
 }
 
 /// The codec and the handler that the optional `encoding` and `errors` arguments name.
-pub fn chosen(encoding: Option<&str>, errors: Option<&str>) -> Result<(Codec, Errors)> {
+pub(crate) fn chosen(encoding: Option<&str>, errors: Option<&str>) -> Result<(Codec, Errors)> {
     Ok((encoding.map(Codec::named).transpose()?.unwrap_or_default(), errors.map(Errors::named).unwrap_or_default()))
 }
 

@@ -2,7 +2,7 @@
 
 /// The characters of the bytes from 0x80. A NUL marks a byte that stands for nothing.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Page([u16; 128]);
+pub(crate) struct Page([u16; 128]);
 
 impl Page {
     /// `name` is in lower case, with underscores.

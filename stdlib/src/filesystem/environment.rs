@@ -10,15 +10,20 @@ program_local! {
     static VARIABLES: RefCell<Option<Value>> = RefCell::new(None);
 }
 
+/// The variables that the process started with.
+pub(crate) fn at_start() -> Dict {
+    let variables = Dict::default();
+    for (name, value) in env::vars_os() {
+        variables.insert_str(&name.to_string_lossy(), Value::from(&*value.to_string_lossy()));
+    }
+    variables
+}
+
 /// The one dict of the variables.
 pub(crate) fn variables() -> Value {
     let read = || {
         run::release_at_exit(|| drop(VARIABLES.take()));
-        let variables = Dict::default();
-        for (name, value) in env::vars_os() {
-            variables.insert_str(&name.to_string_lossy(), Value::from(&*value.to_string_lossy()));
-        }
-        variables.into()
+        at_start().into()
     };
     VARIABLES.get_or_make(read)
 }

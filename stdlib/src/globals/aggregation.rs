@@ -10,7 +10,7 @@ const MONOIDS: [&str; 7] = ["sum", "len", "min", "max", "any", "all", "concat"];
 
 /// Combines the items from the left, starting from `first` or else from the first of them.
 #[inline]
-fn accumulate(
+pub(crate) fn accumulate(
     iterable: &Value,
     first: Option<Value>,
     combine: impl Fn(Value, Value) -> Result<Value>,

@@ -3,7 +3,7 @@
 use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value, packs};
 use catnipc_runtime::{builtins, bytes, call, compare, index, iter, text};
 
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![vars(object)];
 
@@ -15,15 +15,14 @@ pub(super) static VALUES: &[(&str, super::Maker)] = &[
     ("memoryview", |_| MEMORY_VIEW.value()),
 ];
 
-const CONSTRUCTORS: &[Builtin] =
-    builtins![object(), staticmethod(function), classmethod(function), property(; fget), memoryview(; object)];
-
-pub(super) static OBJECT: TypeObject = TypeObject::new("object", CONSTRUCTORS[0].call, |_| true);
-static STATIC_METHOD: TypeObject = TypeObject::new("staticmethod", CONSTRUCTORS[1].call, |it| is(it, &STATIC_METHOD));
-static CLASS_METHOD: TypeObject = TypeObject::new("classmethod", CONSTRUCTORS[2].call, |it| is(it, &CLASS_METHOD));
-static PROPERTY: TypeObject = TypeObject::new("property", CONSTRUCTORS[3].call, |it| is(it, &PROPERTY));
+pub(super) static OBJECT: TypeObject = TypeObject::new("object", constructor!(object()), |_| true);
+static STATIC_METHOD: TypeObject =
+    TypeObject::new("staticmethod", constructor!(staticmethod(function)), |it| is(it, &STATIC_METHOD));
+static CLASS_METHOD: TypeObject =
+    TypeObject::new("classmethod", constructor!(classmethod(function)), |it| is(it, &CLASS_METHOD));
+static PROPERTY: TypeObject = TypeObject::new("property", constructor!(property(; fget)), |it| is(it, &PROPERTY));
 static MEMORY_VIEW: TypeObject =
-    TypeObject::new("memoryview", CONSTRUCTORS[4].call, |it| it.downcast::<MemoryView>().is_some());
+    TypeObject::new("memoryview", constructor!(memoryview(; object)), |it| it.downcast::<MemoryView>().is_some());
 
 /// No value of Catnip has a `__dict__`.
 fn vars(object: &Value) -> Result<Value> {

@@ -17,7 +17,9 @@ use std::sync::LazyLock;
 
 use catnipc_runtime::{Builtin, Value};
 
+pub(crate) use aggregation::accumulate;
 pub(crate) use numbers::sum;
+pub(crate) use objects::issubclass;
 
 /// Makes a global that is not a plain function, for the module with the given number.
 type Maker = fn(u32) -> Value;

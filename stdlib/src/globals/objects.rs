@@ -107,7 +107,7 @@ fn isinstance(object: &Value, classes: &Value) -> Result<bool> {
     any_class(classes, &|class| class.has_instance(object), refusal)
 }
 
-fn issubclass(class: &Value, classes: &Value) -> Result<bool> {
+pub(crate) fn issubclass(class: &Value, classes: &Value) -> Result<bool> {
     if let Some(answer) = ask_python("issubclass", class, classes) {
         return answer;
     }

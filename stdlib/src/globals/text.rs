@@ -6,31 +6,32 @@ use catnipc_runtime::{Builtin, Error, Result, Value, builtins, format, heap, ite
 
 use super::Maker;
 use crate::methods;
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![repr(obj), ascii(obj), format(value, format_spec), chr(i), ord(c)];
 
 pub(super) static VALUES: &[(&str, Maker)] =
     &[("str", |_| STR.value()), ("bytes", |_| BYTES.value()), ("bytearray", |_| BYTEARRAY.value())];
 
-const CONSTRUCTORS: &[Builtin; 3] = builtins![
-    new_str as "str"(; object, encoding, errors),
-    new_bytes as "bytes"(; source, encoding, errors),
-    new_bytearray as "bytearray"(; source, encoding, errors),
-];
+static STR: TypeObject = TypeObject::new("str", constructor!(new_str as "str"(; object, encoding, errors)), |value| {
+    value.as_string().is_some()
+})
+.with_statics(methods::string::STATICS)
+.with_methods(methods::string::METHODS);
 
-static STR: TypeObject = TypeObject::new("str", CONSTRUCTORS[0].call, |value| value.as_string().is_some())
-    .with_statics(methods::string::STATICS)
-    .with_methods(methods::string::METHODS);
-
-static BYTES: TypeObject = TypeObject::new("bytes", CONSTRUCTORS[1].call, |value| bytes::as_bytes(value).is_some())
+static BYTES: TypeObject =
+    TypeObject::new("bytes", constructor!(new_bytes as "bytes"(; source, encoding, errors)), |value| {
+        bytes::as_bytes(value).is_some()
+    })
     .with_statics(methods::bytes::STATICS)
     .with_methods(methods::bytes::METHODS);
 
 static BYTEARRAY: TypeObject =
-    TypeObject::new("bytearray", CONSTRUCTORS[2].call, |value| value.downcast::<ByteArray>().is_some())
-        .with_statics(methods::bytes::ARRAY_STATICS)
-        .with_methods(methods::bytes::ARRAY_METHODS);
+    TypeObject::new("bytearray", constructor!(new_bytearray as "bytearray"(; source, encoding, errors)), |value| {
+        value.downcast::<ByteArray>().is_some()
+    })
+    .with_statics(methods::bytes::ARRAY_STATICS)
+    .with_methods(methods::bytes::ARRAY_METHODS);
 
 fn new_str(object: Option<&Value>, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
     let Some(object) = object else { return Ok("".into()) };

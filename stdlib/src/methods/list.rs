@@ -48,7 +48,7 @@ fn copy(list: &List) -> Items {
 }
 
 /// How many items of any iterable equal `value`.
-pub(super) fn count(items: &Value, value: &Value) -> Result<usize> {
+pub(crate) fn count(items: &Value, value: &Value) -> Result<usize> {
     let mut found = 0;
     iter::for_each(items, |item| compare::same_or_equal(&item, value).map(|equal| found += usize::from(equal)))?;
     Ok(found)

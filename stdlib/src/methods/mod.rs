@@ -4,7 +4,7 @@ pub(crate) mod bytes;
 pub(crate) mod collections;
 pub(crate) mod container;
 pub(crate) mod decimal;
-mod list;
+pub(crate) mod list;
 pub(crate) mod number;
 pub(crate) mod string;
 mod text;

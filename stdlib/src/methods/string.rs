@@ -17,7 +17,7 @@ const OWN: &[Builtin] = builtins![
     encode(string; encoding, errors),
     format_map(template, mapping),
     isdecimal(text),
-    isidentifier(string),
+    is_identifier as "isidentifier"(string),
     isnumeric(text),
     isprintable(string),
     instance_maketrans as "maketrans"(string, x, y, z),
@@ -73,7 +73,7 @@ fn isnumeric(text: Text) -> bool {
     text.consists_of(is_numeric)
 }
 
-fn isidentifier(string: &str) -> bool {
+pub(crate) fn is_identifier(string: &str) -> bool {
     let mut characters = string.chars();
     characters.next().is_some_and(|first| first == '_' || unicode_ident::is_xid_start(first))
         && characters.all(unicode_ident::is_xid_continue)

@@ -1,9 +1,9 @@
 //! `contextlib`: small context managers.
 
-use std::ptr;
+use catnipc_runtime::{Args, Builtin, Name, Object, Rest, Result, Tuple, Value, packs, portable};
+use catnipc_runtime::{attribute, builtins, library_module};
 
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Value, packs, portable};
-use catnipc_runtime::{attribute, builtins, exception, library_module};
+use crate::globals::issubclass;
 
 library_module! {
     contextlib,
@@ -42,16 +42,12 @@ fn enter(this: &Manager) -> Value {
 }
 
 fn exit(this: &Manager, raised: &Value, _: Rest) -> Result<bool> {
-    match (&this.ending, exception::as_class(raised)) {
-        (Ending::Close, _) => {
+    match &this.ending {
+        Ending::Close => {
             attribute::call_method(Name::of("close"), Args::new(std::slice::from_ref(&this.entered))).map(|_| false)
         }
-        (Ending::Suppress(classes), Some(raised)) => classes.iter().try_fold(false, |found, class| {
-            let refuse = || Error::type_error("issubclass() arg 2 must be a class, a tuple of classes, or a union");
-            let class = exception::as_class(class).ok_or_else(refuse)?;
-            Ok(found || raised.lineage().any(|ancestor| ptr::eq(ancestor, class)))
-        }),
-        _ => Ok(false),
+        Ending::Suppress(classes) if !raised.is_none() => issubclass(raised, &Tuple::from_slice(classes)),
+        Ending::Suppress(_) | Ending::Nothing => Ok(false),
     }
 }
 

@@ -9,13 +9,15 @@ use compare::contains;
 use index::{get_item, set_item};
 use number::to_integer;
 
+use crate::methods::list::count;
+
 library_module! {
     operator,
     functions: builtins![
         add(a, b), sub(a, b), mul(a, b), truediv(a, b), floordiv(a, b), modulo as "mod"(a, b), pow(a, b), and_(a, b),
         or_(a, b), xor(a, b), lshift(a, b), rshift(a, b), eq(a, b), ne(a, b), lt(a, b), le(a, b), gt(a, b), ge(a, b),
         is_(a, b), is_not(a, b), neg(a), pos(a), invert(a), invert as "inv"(a), abs(a), not_(a), truth(a),
-        to_integer as "index"(a), concat(a, b), iadd(a, b), iconcat(a, b), contains(a, b), count_of as "countOf"(a, b),
+        to_integer as "index"(a), concat(a, b), iadd(a, b), iconcat(a, b), contains(a, b), count as "countOf"(a, b),
         index_of as "indexOf"(a, b), get_item as "getitem"(a, b), set_item as "setitem"(a, b, c),
         invoke as "call"(obj, args, keywords), itemgetter(items), attrgetter(attrs), methodcaller(name, args, keywords),
     ],
@@ -61,12 +63,6 @@ fn iadd(a: &Value, b: &Value) -> Result<Value> {
 
 fn iconcat(a: &Value, b: &Value) -> Result<Value> {
     if a.as_list().is_some() { iter::extend_list(a, b).map(|()| a.clone()) } else { concat(a, b) }
-}
-
-fn count_of(items: &Value, wanted: &Value) -> Result<usize> {
-    let mut count = 0;
-    iter::for_each(items, |item| compare::same_or_equal(&item, wanted).map(|equal| count += usize::from(equal)))?;
-    Ok(count)
 }
 
 fn index_of(items: &Value, wanted: &Value) -> Result<usize> {

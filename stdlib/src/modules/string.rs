@@ -5,7 +5,7 @@ use catnipc_runtime::{
     library_module, packs, text,
 };
 
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 library_module!(string, functions: builtins![capwords(; s, sep)], values: values);
 
@@ -38,14 +38,11 @@ fn capwords(text: Value, separator: Option<Value>) -> Result<Value> {
 
 struct Template(String);
 
-static TEMPLATE: TypeObject = TypeObject::new(
-    "string.Template",
-    |args| (CONSTRUCTOR[0].call)(args),
-    |value| value.downcast::<Template>().is_some(),
-)
-.with_methods(METHODS);
-
-static CONSTRUCTOR: &[Builtin] = builtins![new_template as "Template"(; template)];
+static TEMPLATE: TypeObject =
+    TypeObject::new("string.Template", constructor!(new_template as "Template"(; template)), |value| {
+        value.downcast::<Template>().is_some()
+    })
+    .with_methods(METHODS);
 
 static METHODS: &[Builtin] = builtins![
     substitute(template, mapping; ; keywords),

@@ -2,25 +2,21 @@
 
 use std::{env, thread};
 
-use catnipc_runtime::dict::Dict;
 use catnipc_runtime::error::Cause;
 use catnipc_runtime::{Error, OrNone, Result, Value, builtins, library_module, number, text};
 use dashu_int::IBig;
 
 use crate::file::{self, Standard};
+use crate::filesystem::environment;
 use crate::globals::console;
 
 library_module!(sys, functions: builtins![exit(; code)], values: values);
 
 fn values() -> Vec<(&'static str, Value)> {
-    let environ = Dict::default();
-    for (name, value) in env::vars_os() {
-        environ.insert_str(&name.to_string_lossy(), Value::from(&*value.to_string_lossy()));
-    }
     vec![
         ("PROTOCOL", "rust".into()),
         ("argv", console::arguments()),
-        ("environ", environ.into()),
+        ("environ", environment::at_start().into()),
         ("executable", Value::from(&*env::current_exe().unwrap_or_default().to_string_lossy())),
         ("version", crate::LANGUAGE_VERSION.into()),
         ("platform", env::consts::OS.into()),

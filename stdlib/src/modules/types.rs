@@ -4,6 +4,7 @@ use catnipc_runtime::dict::Dict;
 use catnipc_runtime::{Builtin, Error, Keywords, Name, Object, Result, Value, packs};
 use catnipc_runtime::{builtins, compare, library_module, text};
 
+use crate::methods::collections::dict::filled;
 use crate::type_object::{TypeObject, constructor};
 
 library_module!(types, functions: &[], values: || vec![("SimpleNamespace", TYPE.value())]);
@@ -25,12 +26,11 @@ impl SimpleNamespace {
 }
 
 fn new(source: Option<&Value>, named: Keywords) -> Result<Value> {
-    let members = Dict::default();
-    source.map_or(Ok(()), |source| members.update(source))?;
+    let members = filled(source, named)?;
     if members.iter().any(|(name, _)| name.as_str().is_none()) {
         return Err(Error::type_error("keywords must be strings"));
     }
-    named.iter().for_each(|(name, value)| members.insert_str(name.text(), value.clone()));
+
     Ok(Value::object(SimpleNamespace { members: members.into() }))
 }
 

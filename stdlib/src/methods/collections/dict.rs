@@ -71,3 +71,9 @@ fn update(dict: &Dict, other: Option<&Value>, named: Keywords) -> Result<()> {
     other.map_or(Ok(()), |other| dict.update(other))?;
     named.iter().try_for_each(|(name, value)| dict.insert(&name.text().into(), value.clone()))
 }
+
+/// `dict(source, **named)`.
+pub(crate) fn filled(source: Option<&Value>, named: Keywords) -> Result<Dict> {
+    let dict = Dict::default();
+    update(&dict, source, named).map(|()| dict)
+}

@@ -1,6 +1,6 @@
 //! The methods of dicts, sets, ranges, slices and iterators.
 
-pub(super) mod dict;
+pub(crate) mod dict;
 pub(crate) mod range;
 pub(crate) mod set;
 

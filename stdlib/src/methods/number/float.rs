@@ -18,11 +18,16 @@ pub(crate) static STATICS: &[Builtin] = builtins![fromhex(string)];
 const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 
 /// `mantissa * 2 ** exponent`, as a numerator and a denominator.
-fn ratio(mantissa: IBig, exponent: i64) -> [Value; 2] {
-    [(mantissa << exponent.max(0) as usize).into(), (IBig::ONE << (-exponent).max(0) as usize).into()]
+fn ratio(mantissa: IBig, exponent: i64) -> (IBig, IBig) {
+    (mantissa << exponent.max(0) as usize, IBig::ONE << (-exponent).max(0) as usize)
 }
 
 fn as_integer_ratio(x: f64) -> Result<Value> {
+    exact_ratio(x).map(|(numerator, denominator)| Tuple::of([numerator.into(), denominator.into()]))
+}
+
+/// `x` as a fraction in lowest terms.
+pub(crate) fn exact_ratio(x: f64) -> Result<(IBig, IBig)> {
     if x.is_nan() {
         return Err(Error::value("cannot convert NaN to integer ratio"));
     }
@@ -31,7 +36,7 @@ fn as_integer_ratio(x: f64) -> Result<Value> {
     }
     let (mantissa, exponent) = number::decompose(x);
     let zeros = mantissa.trailing_zeros().min(63);
-    Ok(Tuple::of(ratio((mantissa >> zeros).into(), i64::from(exponent) + i64::from(zeros))))
+    Ok(ratio((mantissa >> zeros).into(), i64::from(exponent) + i64::from(zeros)))
 }
 
 fn conjugate(x: f64) -> f64 {
@@ -80,8 +85,8 @@ fn fromhex(string: &str) -> Result<f64> {
                 read_hex(unsigned).ok_or_else(|| Error::value("invalid hexadecimal floating-point string"))?;
             // Beyond this reach, every exponent overflows or underflows alike.
             let reach = mantissa.bit_len() as i64 + 2 * i64::from(f64::MAX_EXP);
-            let [numerator, denominator] = ratio(mantissa.into(), exponent.clamp(-reach, reach));
-            let quotient = arith::binary(BinaryOp::Div, &numerator, &denominator);
+            let (numerator, denominator) = ratio(mantissa.into(), exponent.clamp(-reach, reach));
+            let quotient = arith::binary(BinaryOp::Div, &numerator.into(), &denominator.into());
             number::to_f64(
                 &quotient.map_err(|_| Error::overflow("hexadecimal value too large to represent as a float"))?,
             )?

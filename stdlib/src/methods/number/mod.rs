@@ -6,7 +6,7 @@ mod int;
 use catnipc_runtime::number::{self, Real};
 use catnipc_runtime::{Name, Result, Value};
 
-pub(crate) use float::{METHODS as FLOAT_METHODS, STATICS as FLOAT_STATICS};
+pub(crate) use float::{METHODS as FLOAT_METHODS, STATICS as FLOAT_STATICS, exact_ratio};
 pub(crate) use int::{METHODS as INT_METHODS, STATICS as INT_STATICS};
 
 pub(super) fn attribute(value: &Value, name: Name) -> Option<Result<Value>> {

@@ -6,7 +6,7 @@ use catnipc_runtime::operator::BinaryOp;
 use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Value, packs};
 use catnipc_runtime::{attribute, builtins, compare, error, index, iter, text};
 
-use super::subtype::filled;
+use crate::methods::collections::dict::filled;
 use crate::methods::container::container_methods;
 use crate::type_object::{TypeObject, constructor};
 

@@ -7,8 +7,9 @@ use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Tuple, Value, portable};
 use catnipc_runtime::{arith, builtins, compare, error, iter, number, text};
 
-use super::subtype::{Subtype, Variety, copy, filled, union};
+use super::subtype::{Subtype, Variety, copy, union};
 use crate::iterators::Adapter;
+use crate::methods::collections::dict::filled;
 use crate::sorting;
 use crate::type_object::{TypeObject, constructor};
 

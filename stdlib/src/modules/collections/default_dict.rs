@@ -3,7 +3,8 @@
 use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{Builtin, Error, Keywords, Result, Value, builtins, call, dict, portable, text};
 
-use super::subtype::{Subtype, Variety, copy, filled};
+use super::subtype::{Subtype, Variety, copy};
+use crate::methods::collections::dict::filled;
 use crate::type_object::{TypeObject, constructor};
 
 pub(super) static TYPE: TypeObject = TypeObject::new(

@@ -9,6 +9,7 @@ mod subtype;
 
 use catnipc_runtime::{Error, Name, OrNone, Result, Value, builtins, iter, library_module, text};
 
+use crate::methods::string::is_identifier;
 use crate::named_tuple::NamedTupleType;
 
 library_module! {
@@ -28,9 +29,7 @@ const PYTHON_KEYWORDS: &str = "False None True and as assert async await break c
 
 /// Why a type or a field cannot have this name.
 fn name_fault(name: &str) -> Option<&'static str> {
-    let mut characters = name.chars();
-    let starts_well = characters.next().is_some_and(|first| first == '_' || unicode_ident::is_xid_start(first));
-    if !starts_well || !characters.all(unicode_ident::is_xid_continue) {
+    if !is_identifier(name) {
         return Some("Type names and field names must be valid identifiers");
     }
     PYTHON_KEYWORDS.split(' ').any(|word| word == name).then_some("Type names and field names cannot be a keyword")

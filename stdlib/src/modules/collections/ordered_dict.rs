@@ -3,7 +3,8 @@
 use catnipc_runtime::dict::{self, Dict, DictView, Part};
 use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, builtins, compare, portable, text};
 
-use super::subtype::{Subtype, Variety, copy, filled};
+use super::subtype::{Subtype, Variety, copy};
+use crate::methods::collections::dict::filled;
 use crate::type_object::{TypeObject, constructor};
 
 pub(super) static TYPE: TypeObject = TypeObject::new(

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use catnipc_runtime::dict::{self, Dict};
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_runtime::transfer::Portable;
-use catnipc_runtime::{Builtin, Error, Keywords, Name, Object, Result, Value, compare, iter, packs, text};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, compare, iter, packs, text};
 
 /// How one subtype differs from `dict`.
 pub(super) trait Variety: Clone + Portable + 'static {
@@ -49,14 +49,6 @@ pub(super) fn union(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<
     right.plain().downcast::<Dict>().filter(|_| op == BinaryOp::BitOr)?;
     let merged = left.plain().downcast::<Dict>()?.clone();
     Some(merged.update(right).map(|()| merged))
-}
-
-/// `dict(source, **named)`.
-pub(super) fn filled(source: Option<&Value>, named: Keywords) -> Result<Dict> {
-    let dict = Dict::default();
-    source.map_or(Ok(()), |source| dict.update(source))?;
-    named.iter().for_each(|(name, value)| dict.insert_str(name.text(), value.clone()));
-    Ok(dict)
 }
 
 pub(super) struct Subtype<V> {

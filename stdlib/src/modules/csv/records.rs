@@ -8,24 +8,19 @@ use catnipc_runtime::{
 
 use super::reader::{Reader, reader};
 use super::writer::{Writer, writer};
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static DICT_READER: TypeObject = TypeObject::new(
     "csv.DictReader",
-    |args| (CONSTRUCTORS[0].call)(args),
+    constructor!(dict_reader as "DictReader"(; f, fieldnames, restkey, restval, dialect; keywords)),
     |value| value.downcast::<DictReader>().is_some(),
 );
 
 pub(super) static DICT_WRITER: TypeObject = TypeObject::new(
     "csv.DictWriter",
-    |args| (CONSTRUCTORS[1].call)(args),
+    constructor!(dict_writer as "DictWriter"(; f, fieldnames, restval, extrasaction, dialect; keywords)),
     |value| value.downcast::<DictWriter>().is_some(),
 );
-
-static CONSTRUCTORS: &[Builtin] = builtins![
-    dict_reader as "DictReader"(; f, fieldnames, restkey, restval, dialect; keywords),
-    dict_writer as "DictWriter"(; f, fieldnames, restval, extrasaction, dialect; keywords),
-];
 
 /// Calls `open` with the keywords that are left for the dialect.
 fn with_dialect(keywords: Keywords, own: [&str; 4], open: impl FnOnce(Keywords) -> Result<Value>) -> Result<Value> {

@@ -6,12 +6,13 @@ use catnipc_runtime::{Builtin, Keywords, Object, OrNone, Result, Value, builtins
 use super::dialect::Dialect;
 use super::error;
 use super::reader::{Reader, reader};
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static SNIFFER: TypeObject =
-    TypeObject::new("csv.Sniffer", |args| (CONSTRUCTOR[0].call)(args), |value| value.downcast::<Sniffer>().is_some());
+    TypeObject::new("csv.Sniffer", constructor!(new_sniffer as "Sniffer"()), |value| {
+        value.downcast::<Sniffer>().is_some()
+    });
 
-static CONSTRUCTOR: &[Builtin] = builtins![new_sniffer as "Sniffer"()];
 static METHODS: &[Builtin] = builtins![sniff(sniffer; sample, delimiters), has_header(sniffer; sample)];
 
 struct Sniffer;

@@ -8,13 +8,13 @@ use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Va
 use jiff::civil::Date;
 
 use super::delta::Delta;
+use super::iso;
 use super::moment::Moment;
 use super::time::Clock;
 use super::zone::Zone;
-use super::{constructor, iso};
 use crate::calendar::{self, DAY};
 use crate::named_tuple::Layout;
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) const FIRST: Date = Date::constant(1, 1, 1);
 

@@ -8,9 +8,9 @@ use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, arith, builti
 use dashu_base::DivRemEuclid;
 use dashu_int::IBig;
 
-use super::constructor;
 use crate::calendar::{DAY, HOUR, MINUTE, SECOND};
-use crate::type_object::TypeObject;
+use crate::methods::number::exact_ratio;
+use crate::type_object::{TypeObject, constructor};
 
 const MOST_DAYS: i64 = 999_999_999;
 
@@ -111,16 +111,7 @@ fn from_integer(microseconds: Value) -> Result<Value> {
 
 /// An integer or a float as an exact fraction.
 fn ratio(number: &Value) -> Option<Result<(IBig, IBig)>> {
-    let Some(float) = number.as_float() else { return Some(Ok((number::as_ibig(number)?, IBig::ONE))) };
-    if !float.is_finite() {
-        let refuse = if float.is_nan() { Error::value } else { Error::overflow };
-        return Some(Err(refuse(format!(
-            "cannot convert {} to integer ratio",
-            if float.is_nan() { "NaN" } else { "Infinity" }
-        ))));
-    }
-    let (mantissa, exponent) = number::decompose(float);
-    Some(Ok((IBig::from(mantissa) << exponent.max(0) as usize, IBig::ONE << (-exponent).max(0) as usize)))
+    number.as_float().map(exact_ratio).or_else(|| Some(Ok((number::as_ibig(number)?, IBig::ONE))))
 }
 
 type Amount<'a> = Option<&'a Value>;

@@ -3,7 +3,7 @@
 use catnipc_runtime::{Error, Result, Value};
 use jiff::civil::Date;
 
-use super::time::Clock;
+use super::time::{Changes, Clock};
 use super::zone::Zone;
 use crate::calendar::parse::{digits, fraction};
 use crate::calendar::{self, HOUR, MINUTE, SECOND};
@@ -53,8 +53,8 @@ fn whole_clock(text: &str) -> Option<Result<Clock>> {
         }
     };
     let time = time.strip_suffix(' ').filter(|_| offset.is_some()).unwrap_or(time);
-    let fields = fields(time)?.map(Some);
-    Some(Zone::parsed(offset, None).and_then(|zone| Clock::default().with(fields, Some(zone), None)))
+    let fields = fields(time)?;
+    Some(Zone::parsed(offset, None).and_then(|zone| Clock::default().with(Changes::of(fields, zone))))
 }
 
 fn string(text: &Value) -> Result<&str> {

@@ -24,14 +24,3 @@ fn values() -> Vec<(&'static str, Value)> {
         ("MAXYEAR", 9999.into()),
     ]
 }
-
-/// The `construct` of a type, from one row of `builtins!`.
-macro_rules! constructor {
-    ($($row:tt)*) => {
-        |args| {
-            const ROW: &[catnipc_runtime::Builtin] = catnipc_runtime::builtins![$($row)*];
-            (ROW[0].call)(args)
-        }
-    };
-}
-use constructor;

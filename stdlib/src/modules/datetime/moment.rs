@@ -7,12 +7,12 @@ use jiff::civil::{Date, DateTime};
 
 use super::date::{self, DATE, Day, isocalendar, isoweekday, out_of_range, toordinal, weekday};
 use super::delta::Delta;
-use super::time::{Clock, Part, dst, tzname, utcoffset};
+use super::iso;
+use super::time::{Changes, Clock, Part, dst, taking_changes, tzname, utcoffset};
 use super::zone::Zone;
-use super::{constructor, iso};
 use crate::calendar::format::Fields;
 use crate::calendar::{self, SECOND, local, parse};
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static DATETIME: TypeObject = TypeObject::new(
     "datetime.datetime",
@@ -131,37 +131,17 @@ impl Moment {
     }
 }
 
-#[expect(clippy::too_many_arguments, reason = "they are the parameters that programs see")]
-fn new(
-    year: i64,
-    month: i64,
-    day: i64,
-    hour: Part,
-    minute: Part,
-    second: Part,
-    microsecond: Part,
-    zone: Option<Zone>,
-    fold: Part,
-) -> Result<Moment> {
-    let date = calendar::date(year, month, day)?;
-    Ok(Moment { date, clock: Clock::default().with([hour, minute, second, microsecond], zone, fold)? })
+taking_changes! {
+    fn new(year: i64, month: i64, day: i64, ..changes) -> Result<Moment> {
+        Ok(Moment { date: calendar::date(year, month, day)?, clock: Clock::default().with(changes)? })
+    }
 }
 
-#[expect(clippy::too_many_arguments, reason = "they are the parameters that programs see")]
-fn replace(
-    moment: &Moment,
-    year: Part,
-    month: Part,
-    day: Part,
-    hour: Part,
-    minute: Part,
-    second: Part,
-    microsecond: Part,
-    zone: Option<Zone>,
-    fold: Part,
-) -> Result<Moment> {
-    let Day(date) = date::replace(Day(moment.date), year, month, day)?;
-    Ok(Moment { date, clock: moment.clock.with([hour, minute, second, microsecond], zone, fold)? })
+taking_changes! {
+    fn replace(moment: &Moment, year: Part, month: Part, day: Part, ..changes) -> Result<Moment> {
+        let Day(date) = date::replace(Day(moment.date), year, month, day)?;
+        Ok(Moment { date, clock: moment.clock.with(changes)? })
+    }
 }
 
 fn now(zone: Option<Zone>) -> Result<Moment> {
@@ -200,13 +180,13 @@ fn combine(Day(date): Day, time: &Value, zone: Option<Zone>) -> Result<Moment> {
     let clock = time.downcast::<Clock>().ok_or_else(|| {
         Error::type_error(format!("combine() argument 2 must be datetime.time, not {}", text::argument_type_name(time)))
     })?;
-    Ok(Moment { date, clock: clock.with([None; 4], zone, None)? })
+    Ok(Moment { date, clock: clock.with(Changes { zone, ..Changes::default() })? })
 }
 
 fn strptime(text: &str, format: &str) -> Result<Moment> {
     let parse::Parsed { date, hour, minute, second, microsecond, offset, zone, .. } = parse::parse(text, format)?;
     let zone = Zone::parsed(offset, zone.map(|(name, _)| name))?;
-    Ok(Moment { date, clock: Clock::default().with([hour, minute, second, microsecond].map(Some), Some(zone), None)? })
+    Ok(Moment { date, clock: Clock::default().with(Changes::of([hour, minute, second, microsecond], zone))? })
 }
 
 fn day_of(day: Day) -> Day {

@@ -8,11 +8,11 @@ use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Va
 use jiff::civil::{Date, Time};
 
 use super::delta::Delta;
+use super::iso;
 use super::moment::{self, Moment};
 use super::zone::Zone;
-use super::{constructor, iso};
 use crate::calendar::format::write_offset;
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static TIME: TypeObject = TypeObject::new(
     "datetime.time",
@@ -39,6 +39,36 @@ static METHODS: &[Builtin] = builtins![
 
 /// A field that may be left as it is.
 pub(super) type Part = Option<i64>;
+
+/// What [`Clock::with`] replaces.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// The hour, the minute, the second and the microsecond.
+    pub parts: [Part; 4],
+    pub zone: Option<Zone>,
+    pub fold: Part,
+}
+
+impl Changes {
+    pub fn of(parts: [i64; 4], zone: Zone) -> Changes {
+        Changes { parts: parts.map(Some), zone: Some(zone), fold: None }
+    }
+}
+
+/// Defines a function whose last parameters are the fields of a time. Its body has them as [`Changes`].
+macro_rules! taking_changes {
+    (fn $name:ident($($parameter:ident: $kind:ty,)* ..$changes:ident) -> $result:ty $body:block) => {
+        #[allow(clippy::too_many_arguments, reason = "they are the parameters that programs see")]
+        fn $name(
+            $($parameter: $kind,)*
+            hour: Part, minute: Part, second: Part, microsecond: Part, zone: Option<Zone>, fold: Part,
+        ) -> $result {
+            let $changes = Changes { parts: [hour, minute, second, microsecond], zone, fold };
+            $body
+        }
+    };
+}
+pub(super) use taking_changes;
 
 #[derive(Clone, Default)]
 pub(super) struct Clock {
@@ -74,8 +104,7 @@ impl Clock {
         [time.hour().into(), time.minute().into(), time.second().into(), (time.subsec_nanosecond() / 1000).into()]
     }
 
-    /// A copy with the given hour, minute, second, microsecond, zone and fold.
-    pub fn with(&self, changes: [Part; 4], zone: Option<Zone>, fold: Part) -> Result<Clock> {
+    pub fn with(&self, Changes { parts: changes, zone, fold }: Changes) -> Result<Clock> {
         let mut parts = self.parts();
         let limits = [("hour", 23), ("minute", 59), ("second", 59), ("microsecond", 999_999)];
         for ((part, change), (name, highest)) in parts.iter_mut().zip(changes).zip(limits) {
@@ -143,24 +172,20 @@ impl Clock {
     }
 }
 
-fn new(hour: Part, minute: Part, second: Part, microsecond: Part, zone: Option<Zone>, fold: Part) -> Result<Clock> {
-    Clock::default().with([hour, minute, second, microsecond], zone, fold)
+taking_changes! {
+    fn new(..changes) -> Result<Clock> {
+        Clock::default().with(changes)
+    }
 }
 
 fn fromisoformat(text: &Value) -> Result<Clock> {
     iso::clock(text)
 }
 
-fn replace(
-    clock: &Clock,
-    hour: Part,
-    minute: Part,
-    second: Part,
-    microsecond: Part,
-    zone: Option<Zone>,
-    fold: Part,
-) -> Result<Clock> {
-    clock.with([hour, minute, second, microsecond], zone, fold)
+taking_changes! {
+    fn replace(clock: &Clock, ..changes) -> Result<Clock> {
+        clock.with(changes)
+    }
 }
 
 fn isoformat(clock: &Clock, timespec: Option<&str>) -> Result<Value> {

@@ -6,12 +6,11 @@ use catnipc_runtime::{
     Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, hash, portable, program_local, run, text,
 };
 
-use super::constructor;
 use super::delta::Delta;
 use super::moment::Moment;
 use crate::calendar::format::write_offset;
 use crate::calendar::{DAY, MINUTE};
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 pub(super) static TZINFO: TypeObject = TypeObject::new(
     "datetime.tzinfo",

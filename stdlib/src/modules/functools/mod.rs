@@ -8,6 +8,8 @@ use catnipc_runtime::{Args, Builtin, Error, Result, Value, builtins, call, iter,
 use cache::{cache, lru_cache};
 use wrappers::{PARTIAL, cmp_to_key, update_wrapper, wraps};
 
+use crate::globals::accumulate;
+
 library_module! {
     functools,
     functions: builtins![
@@ -17,18 +19,12 @@ library_module! {
     values: || vec![("partial", PARTIAL.value())],
 }
 
-fn reduce(function: &Value, iterable: &Value, mut total: Option<Value>) -> Result<Value> {
+fn reduce(function: &Value, iterable: &Value, initial: Option<Value>) -> Result<Value> {
     if !iter::is_iterable(iterable) {
         return Err(Error::type_error("reduce() arg 2 must support iteration"));
     }
-    iter::for_each(iterable, |item| {
-        total = Some(match total.take() {
-            Some(total) => call::callback(function, &[total, item])?,
-            None => item,
-        });
-        Ok(())
-    })?;
-    total.ok_or_else(|| Error::type_error("reduce() of empty iterable with no initial value"))
+    accumulate(iterable, initial, |total, item| call::callback(function, &[total, item]))?
+        .ok_or_else(|| Error::type_error("reduce() of empty iterable with no initial value"))
 }
 
 /// Passes a call on to the function that is wrapped.

@@ -1,10 +1,11 @@
 //! `os.environ`: a dict that takes only strings.
 
-use catnipc_runtime::dict::{self, Dict};
+use catnipc_runtime::dict;
 use catnipc_runtime::operator::BinaryOp;
 use catnipc_runtime::{Builtin, Error, Keywords, Object, Result, Value, arith, builtins, compare, index, iter, text};
 
 use crate::filesystem::environment;
+use crate::methods::collections::dict::filled;
 
 pub(super) struct Environ(Value);
 
@@ -87,10 +88,7 @@ fn setdefault(environ: &Environ, key: &Value, value: &Value) -> Result<Value> {
 }
 
 fn update(environ: &Environ, other: Option<&Value>, named: Keywords) -> Result<()> {
-    let changes = Dict::default();
-    other.map_or(Ok(()), |other| changes.update(other))?;
-    named.iter().for_each(|(name, value)| changes.insert_str(name.text(), value.clone()));
-    changes.iter().try_for_each(|(key, value)| environ.store(&key, &value))
+    filled(other, named)?.iter().try_for_each(|(key, value)| environ.store(&key, &value))
 }
 
 pub(super) fn getenv(key: &Value, default: Option<Value>) -> Result<Value> {

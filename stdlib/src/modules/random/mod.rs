@@ -21,7 +21,7 @@ use self::integers::{getrandbits, randbytes, randint, randrange};
 use self::sequences::{choice, choices, sample, shuffle};
 use self::twister::{Twister, WORDS};
 use crate::entropy;
-use crate::type_object::TypeObject;
+use crate::type_object::{TypeObject, constructor};
 
 library_module!(random, functions: &[], values: values);
 
@@ -55,18 +55,16 @@ static METHODS: &[Builtin] = builtins![
     binomialvariate(generator; n, p),
 ];
 
-static CONSTRUCTORS: &[Builtin] = builtins![seeded as "Random"(; x), unpredictable as "SystemRandom"(; x)];
+static RANDOM: TypeObject = TypeObject::new("random.Random", constructor!(seeded as "Random"(; x)), |value| {
+    value.downcast::<Random>().is_some()
+})
+.with_methods(METHODS);
 
-static RANDOM: TypeObject =
-    TypeObject::new("random.Random", |args| (CONSTRUCTORS[0].call)(args), |value| value.downcast::<Random>().is_some())
-        .with_methods(METHODS);
-
-static SYSTEM_RANDOM: TypeObject = TypeObject::new(
-    "random.SystemRandom",
-    |args| (CONSTRUCTORS[1].call)(args),
-    |value| value.downcast::<Random>().is_some_and(|generator| generator.is_system),
-)
-.with_parent(&RANDOM);
+static SYSTEM_RANDOM: TypeObject =
+    TypeObject::new("random.SystemRandom", constructor!(unpredictable as "SystemRandom"(; x)), |value| {
+        value.downcast::<Random>().is_some_and(|generator| generator.is_system)
+    })
+    .with_parent(&RANDOM);
 
 /// As in Python, the module's functions are the methods of one hidden generator.
 fn values() -> Vec<(&'static str, Value)> {

@@ -7,6 +7,7 @@ use super::classes::{self, Class};
 use super::flags::{self, ALPHABETS, ASCII, DOTALL, IGNORECASE, LOCALE, MULTILINE, UNICODE, VERBOSE};
 use super::scanner::{self, Numbered, Scanner};
 use super::syntax::{Assertion, Node, Syntax, Width};
+use crate::methods::string::is_identifier;
 
 /// The engines recurse over the tree.
 const DEEPEST: usize = 200;
@@ -308,7 +309,7 @@ impl Parser {
 
     fn named_group(&mut self, start: usize) -> Result<Node> {
         let (at, name, group) = (self.scanner.at, self.scanner.name('>')?, self.widths.len() + 1);
-        if !scanner::is_identifier(&name) {
+        if !is_identifier(&name) {
             return Err(self.scanner.bad_name(&name, at));
         } else if let Ok(earlier) = self.group_named(&name, at) {
             let problem = format!("redefinition of group name '{name}' as group {group}; was group {earlier}");
@@ -321,7 +322,7 @@ impl Parser {
     fn group_named(&self, name: &str, at: usize) -> Result<usize> {
         match self.names.iter().find(|(known, _)| known == name) {
             Some(&(_, group)) => Ok(group),
-            None if !scanner::is_identifier(name) => Err(self.scanner.bad_name(name, at)),
+            None if !is_identifier(name) => Err(self.scanner.bad_name(name, at)),
             None => Err(self.scanner.error(format!("unknown group name {:?}", Value::from(name)), at)),
         }
     }

@@ -14,11 +14,6 @@ pub(super) fn control(letter: char) -> Option<char> {
     "abfnrtv".chars().zip("\x07\x08\x0c\n\r\t\x0b".chars()).find(|pair| pair.0 == letter).map(|pair| pair.1)
 }
 
-pub(super) fn is_identifier(name: &str) -> bool {
-    name.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first))
-        && name.chars().all(unicode_ident::is_xid_continue)
-}
-
 /// The number that a name of ASCII digits is.
 pub(super) fn as_number(name: &str) -> Option<usize> {
     name.bytes().all(|byte| byte.is_ascii_digit()).then(|| name.parse().unwrap_or(usize::MAX))

@@ -7,6 +7,7 @@ use super::scanner::{self, Numbered, Scanner};
 use super::search::span;
 use super::subject;
 use super::syntax::Syntax;
+use crate::methods::string::is_identifier;
 
 pub(super) struct Template {
     /// Each group, after the text that precedes it.
@@ -80,7 +81,7 @@ fn bracketed_group(scanner: &mut Scanner, syntax: &Syntax) -> Result<usize> {
     let (at, name) = (scanner.at, scanner.name('>')?);
     match scanner::as_number(&name).or_else(|| syntax.group_named(&name)) {
         Some(group) => Ok(group),
-        None if scanner::is_identifier(&name) => Err(Error::index(format!("unknown group name '{name}'"))),
+        None if is_identifier(&name) => Err(Error::index(format!("unknown group name '{name}'"))),
         None => Err(scanner.bad_name(&name, at)),
     }
 }

@@ -7,6 +7,7 @@ use dashu_base::{BitTest, Gcd, SquareRoot, UnsignedAbs};
 use dashu_int::IBig;
 
 use super::refusal;
+use crate::methods::number::exact_ratio;
 
 /// The type of a result. Integers give way to either of the others.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,11 +37,7 @@ fn as_fraction(x: &Value) -> Result<(Domain, Option<Fraction>)> {
     if let Some(n) = number::as_ibig(x) {
         Ok((Domain::Int, Some((n, IBig::ONE))))
     } else if let Some(x) = x.as_float() {
-        let fraction = x.is_finite().then(|| number::decompose(x)).map(|(mantissa, exponent)| match mantissa {
-            0 => (IBig::ZERO, IBig::ONE),
-            _ => (IBig::from(mantissa) << exponent.max(0) as usize, IBig::ONE << (-exponent).max(0) as usize),
-        });
-        Ok((Domain::Float, fraction))
+        Ok((Domain::Float, x.is_finite().then(|| exact_ratio(x)).transpose()?))
     } else if let Some(x) = x.downcast::<Decimal>() {
         Ok((Domain::Decimal, x.is_finite().then(|| x.to_ratio()).transpose()?))
     } else {

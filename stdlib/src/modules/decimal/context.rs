@@ -1,4 +1,4 @@
-//! `decimal`: the constructor of the language's decimals, and the contexts that they compute in.
+//! `Context` as an object, with its operations, and the functions that choose the current one.
 
 use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::decimal::{self, Context, Decimal, Rounding};
@@ -6,70 +6,13 @@ use catnipc_runtime::operator::{BinaryOp, UnaryOp};
 use catnipc_runtime::{
     Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value, packs, program_local,
 };
-use catnipc_runtime::{arith, attribute, builtins, iter, library_module, number, run, text};
+use catnipc_runtime::{arith, attribute, builtins, number, run};
 
-use crate::methods::decimal::{METHODS as DECIMAL_METHODS, exactly, rounding_named};
+use super::{MAX_PRECISION, new_decimal};
+use crate::methods::decimal::{METHODS as DECIMAL_METHODS, rounding_named};
 use crate::type_object::{TypeObject, constructor};
 
-library_module! {
-    decimal,
-    functions: builtins![getcontext(), setcontext(context), localcontext(; ctx; settings)],
-    values: || {
-        let roundings = Rounding::NAMES.map(|(name, _)| (name, name.into()));
-        let signals = decimal::SIGNAL_CLASSES.map(|class| (class.name, catnipc_runtime::exception::class_value(class)));
-        let others = [
-            ("Decimal", DECIMAL.value()),
-            ("Context", CONTEXT.value()),
-            ("MAX_PREC", MAX_PRECISION.into()),
-            ("MAX_EMAX", MAX_PRECISION.into()),
-            ("MIN_EMIN", (-MAX_PRECISION).into()),
-        ];
-        roundings.into_iter().chain(signals).chain(others).collect()
-    },
-}
-
-const MAX_PRECISION: i64 = 999_999_999_999_999_999;
-
-static DECIMAL: TypeObject =
-    TypeObject::new("decimal.Decimal", constructor!(new_decimal as "Decimal"(; value)), decimal::is_decimal)
-        .with_statics(builtins![exactly as "from_float"(f)])
-        .with_methods(DECIMAL_METHODS);
-
-fn new_decimal(value: Option<&Value>) -> Result<Decimal> {
-    let Some(value) = value else { return Ok(0.into()) };
-    if let Some(text) = value.as_str() {
-        Decimal::parse(text)
-    } else if value.as_list().is_some() || value.plain().as_tuple().is_some() {
-        from_parts(&iter::collect(value)?)
-    } else {
-        let exact = value.downcast().cloned().or_else(|| exactly(value).ok());
-        exact.ok_or_else(|| {
-            Error::type_error(format!("conversion from {} to Decimal is not supported", text::type_name(value)))
-        })
-    }
-}
-
-/// The inverse of `as_tuple`.
-fn from_parts(parts: &[Value]) -> Result<Decimal> {
-    let [sign, digits, exponent] = parts else { return Err(Error::value("argument must be a sequence of length 3")) };
-    let sign = match sign.as_int() {
-        Some(0) => "",
-        Some(1) => "-",
-        _ => return Err(Error::value("sign must be an integer with the value 0 or 1")),
-    };
-    let digit = |digit: &Value| char::from_digit(u32::try_from(digit.as_int()?).ok()?, 10);
-    let digits: Option<String> = iter::collect(digits)?.iter().map(digit).collect();
-    let digits = digits.ok_or_else(|| Error::value("coefficient must be a tuple of digits"))?;
-    Decimal::parse(&match (exponent.as_int(), exponent.as_str()) {
-        (Some(exponent), _) => format!("{sign}0{digits}E{exponent}"),
-        (_, Some("F")) => format!("{sign}Infinity"),
-        (_, Some("n")) => format!("{sign}NaN{digits}"),
-        (_, Some("N")) => format!("{sign}sNaN{digits}"),
-        _ => return Err(Error::value("exponent must be an integer")),
-    })
-}
-
-static CONTEXT: TypeObject =
+pub(super) static CONTEXT: TypeObject =
     TypeObject::new("decimal.Context", constructor!(new_context as "Context"(; prec, rounding; settings)), |value| {
         value.downcast::<ContextObject>().is_some()
     });
@@ -84,7 +27,7 @@ program_local! {
     };
 }
 
-fn getcontext() -> Value {
+pub(super) fn getcontext() -> Value {
     CURRENT.get_or_make(|| Value::object(ContextObject(Context::current().into())))
 }
 
@@ -93,7 +36,7 @@ fn settings_of(context: &Value) -> Result<Context> {
     object.map(|object| object.0.peek()).ok_or_else(|| Error::type_error("argument must be a context"))
 }
 
-fn setcontext(context: &Value) -> Result<()> {
+pub(super) fn setcontext(context: &Value) -> Result<()> {
     settings_of(context)?.make_current();
     CURRENT.set(Some(context.clone()));
     Ok(())
@@ -252,7 +195,7 @@ struct Local {
     outer: Value,
 }
 
-fn localcontext(OrNone(base): OrNone<&Value>, settings: Keywords) -> Result<Value> {
+pub(super) fn localcontext(OrNone(base): OrNone<&Value>, settings: Keywords) -> Result<Value> {
     let settings = settings.iter().map(|(name, value)| (name.text(), value)).filter(|(name, _)| *name != "ctx");
     let inner = derived(base.map_or(Ok(Context::current()), settings_of)?, settings)?;
     Ok(Value::object(Local { inner, outer: getcontext() }))
