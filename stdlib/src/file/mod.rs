@@ -7,6 +7,7 @@ mod text;
 
 use std::io::{self, SeekFrom};
 
+use catnipc_runtime::bytes::ByteArray;
 use catnipc_runtime::cell::RefMut;
 use catnipc_runtime::error::{ExceptionClass, OS_ERROR};
 use catnipc_runtime::text::{repr, type_name};
@@ -17,6 +18,8 @@ pub(crate) use self::open::{next_input_line, open, over_pipe, path_of, standard}
 pub(crate) use self::stream::Standard;
 use self::stream::{Shared, Stream};
 use self::text::{Extent, Text};
+use crate::iterators::next;
+use crate::methods::joined;
 
 /// It is both a `ValueError` and an `OSError`. Handlers compare names, so one chain serves for the two.
 static UNSUPPORTED_OPERATION: ExceptionClass = ExceptionClass {
@@ -55,7 +58,14 @@ static METHODS: &[Builtin] = builtins![
     isatty(file),
     enter as "__enter__"(file),
     exit as "__exit__"(file, details),
+    enter as "__iter__"(file),
+    next as "__next__"(file),
 ];
+
+static BINARY_METHODS: &[Builtin] = {
+    const OWN: &[Builtin] = builtins![peek(file, size), read1(file, size), readinto(file, buffer)];
+    &joined::<{ METHODS.len() + OWN.len() }>(METHODS, OWN)
+};
 
 fn unsupported(message: &str) -> Error {
     Error::new(&UNSUPPORTED_OPERATION, message)
@@ -88,10 +98,7 @@ impl File {
     }
 
     fn read(&self, extent: Extent, limit: Option<usize>) -> Result<Value> {
-        if !self.mode.reads() {
-            return Err(self.refusal("not readable", "read"));
-        }
-        let mut stream = self.stream_for(if extent == Extent::Line { "readline of" } else { "read of" })?;
+        let mut stream = self.reader(if extent == Extent::Line { "readline of" } else { "read of" })?;
         if let Some(text) = &self.text {
             return text.read(&mut stream, extent, limit);
         }
@@ -106,6 +113,11 @@ impl File {
     fn console_of_reader(&self) -> Option<stream::Console> {
         let is_standard = self.stream.is_shared() && matches!(self.name.as_str(), Some("<stdout>" | "<stderr>"));
         is_standard.then(|| self.stream.borrow().as_ref()?.console()).flatten()
+    }
+
+    #[inline]
+    fn reader(&self, action: &str) -> Result<RefMut<'_, Stream>> {
+        if self.mode.reads() { self.stream_for(action) } else { Err(self.refusal("not readable", "read")) }
     }
 
     fn writer(&self) -> Result<RefMut<'_, Stream>> {
@@ -132,6 +144,25 @@ fn read(file: &File, OrNone(size): OrNone<i64>) -> Result<Value> {
 
 fn readline(file: &File, OrNone(size): OrNone<i64>) -> Result<Value> {
     file.read(Extent::Line, limit(size))
+}
+
+/// As in Python, it gives what one read of the system brings, whatever the size.
+fn peek(file: &File, _size: Option<i64>) -> Result<Value> {
+    file.reader("peek of")?.peek().map(bytes::from_slice)
+}
+
+/// It waits only for the first bytes, which suits a pipe.
+fn read1(file: &File, size: Option<i64>) -> Result<Value> {
+    let available = if size == Some(0) { 0 } else { file.reader("read of")?.peek()?.len() };
+    file.read(Extent::All, Some(limit(size).map_or(available, |size| size.min(available))))
+}
+
+fn readinto(file: &File, buffer: &ByteArray) -> Result<usize> {
+    let room = buffer.data().len();
+    let read = file.read(Extent::All, Some(room))?;
+    let read = bytes::require(&read)?;
+    buffer.edit(|data| drop(data.splice(..read.len().min(data.len()), read.iter().copied())));
+    Ok(read.len())
 }
 
 fn readlines(file: &File, OrNone(hint): OrNone<i64>) -> Result<Vec<Value>> {
@@ -260,7 +291,7 @@ impl Object for File {
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        METHODS
+        if self.text.is_some() { METHODS } else { BINARY_METHODS }
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {

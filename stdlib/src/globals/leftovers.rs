@@ -24,10 +24,15 @@ static PROPERTY: TypeObject = TypeObject::new("property", constructor!(property(
 static MEMORY_VIEW: TypeObject =
     TypeObject::new("memoryview", constructor!(memoryview(; object)), |it| it.downcast::<MemoryView>().is_some());
 
-/// No value of Catnip has a `__dict__`.
+/// The dict in which a value keeps its attributes, as a `SimpleNamespace` does.
+pub(super) fn own_dict(object: &Value) -> Option<Value> {
+    object.as_object()?.attribute(object, Name::of("__dict__"))?.ok()
+}
+
 fn vars(object: &Value) -> Result<Value> {
-    catnipc_runtime::foreign::apply("vars", &[object])
-        .unwrap_or_else(|| Err(Error::type_error("vars() argument must have __dict__ attribute")))
+    catnipc_runtime::foreign::apply("vars", &[object]).unwrap_or_else(|| {
+        own_dict(object).ok_or_else(|| Error::type_error("vars() argument must have __dict__ attribute"))
+    })
 }
 
 /// A bare `object()`, which serves as a sentinel, or a function wrapped for a class to find.
@@ -63,6 +68,14 @@ impl Object for Marker {
 
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
         visit(&self.function);
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        fn duplicate(this: &Marker) -> Value {
+            Value::object(Marker { kind: this.kind, function: this.function.clone() })
+        }
+        static METHODS: &[Builtin] = builtins![duplicate as "__copy__"(this)];
+        METHODS
     }
 
     fn is_callable(&self) -> bool {

@@ -3,12 +3,13 @@
 use std::ptr;
 
 use catnipc_runtime::context::check_stack;
+use catnipc_runtime::dict::Dict;
 use catnipc_runtime::error::{self, ExceptionClass};
 use catnipc_runtime::namespace::Namespace;
 use catnipc_runtime::{Builtin, Error, Keywords, List, Name, Rest, Result, Value};
 use catnipc_runtime::{attribute, builtins, call, exception, foreign, text};
 
-use super::leftovers::OBJECT;
+use super::leftovers::{OBJECT, own_dict};
 use crate::named_tuple::{self, NamedTupleType};
 use crate::type_object::{TypeObject, TypeUnion};
 
@@ -73,7 +74,8 @@ impl Class {
         match (self, other) {
             (_, Class::Type(other)) if ptr::eq(other, &OBJECT) => true,
             (Class::Type(own), Class::Type(other)) => own.lineage().any(|kind| ptr::eq(kind, other)),
-            (Class::Exception(own), Class::Exception(other)) => own.lineage().any(|class| ptr::eq(class, other)),
+            // By name, as in a handler: a class with two parents repeats one of them in its chain.
+            (Class::Exception(own), Class::Exception(other)) => own.lineage().any(|class| class.name == other.name),
             (Class::NamedTuple(own), Class::NamedTuple(other)) => own == other,
             _ => false,
         }
@@ -147,7 +149,7 @@ fn setattr(object: &Value, name: &Value, value: &Value) -> Result<()> {
     attribute::set(attribute_name(name)?, object, value)
 }
 
-/// No value has an attribute that can be removed.
+/// Only namespaces have attributes that can be removed.
 fn delattr(object: &Value, name: &Value) -> Result<()> {
     if let Some(outcome) = foreign::apply("delattr", &[object, name]) {
         return outcome.map(drop);
@@ -155,6 +157,9 @@ fn delattr(object: &Value, name: &Value) -> Result<()> {
     let name = attribute_name(name)?;
     if object.downcast::<Namespace>().and_then(|namespace| namespace.remove(name)).is_some() {
         return Ok(());
+    }
+    if let Some(members) = own_dict(object).as_ref().and_then(Value::downcast::<Dict>) {
+        return members.remove(&name.text().into())?.map(drop).ok_or_else(|| attribute::missing(name, object));
     }
     Err(match object.as_instance() {
         Some(_) => Error::attribute("can't delete attribute"),

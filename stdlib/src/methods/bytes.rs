@@ -3,9 +3,9 @@
 use catnipc_runtime::bytes::{self, ByteArray, Data};
 use catnipc_runtime::{Builtin, Error, OrNone, Result, Value, builtins, heap, iter, text};
 
-use super::Table;
 use super::container::set_item;
-use super::text::{SHARED, items_to_join, joined};
+use super::text::{SHARED, items_to_join};
+use super::{Table, joined};
 use crate::codec;
 
 const OWN: &[Builtin] = builtins![

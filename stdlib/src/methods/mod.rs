@@ -72,3 +72,14 @@ fn table_of_object(value: &Value) -> Option<Table> {
 pub(crate) fn attribute(value: &Value, name: Name) -> Option<Result<Value>> {
     number::attribute(value, name)
 }
+
+/// The rows of two tables, which have `N` in all.
+pub(crate) const fn joined<const N: usize>(first: &[Builtin], second: &[Builtin]) -> [Builtin; N] {
+    let mut table = [const { Builtin { name: "", call: |_| unreachable!("every row is overwritten") } }; N];
+    let mut at = 0;
+    while at < N {
+        table[at] = if at < first.len() { first[at] } else { second[at - first.len()] };
+        at += 1;
+    }
+    table
+}

@@ -7,7 +7,8 @@ use catnipc_runtime::{
 };
 use unicase::UniCase;
 
-use super::text::{SHARED, Text, is_decimal, is_numeric, joined};
+use super::joined;
+use super::text::{SHARED, Text, is_decimal, is_numeric};
 use crate::codec;
 
 const OWN: &[Builtin] = builtins![

@@ -3,6 +3,7 @@
 //! An object with no way to copy itself is shared if nothing can change it, and is refused otherwise.
 
 use std::collections::HashMap;
+use std::slice;
 
 use catnipc_runtime::context::check_stack;
 use catnipc_runtime::dict::Dict;
@@ -10,19 +11,28 @@ use catnipc_runtime::set::Set;
 use catnipc_runtime::{Args, Error, Keywords, Name, Result, Tuple, Value, View};
 use catnipc_runtime::{builtins, index, library_module, structs, text};
 
+use super::delegation::to_python;
 use crate::named_tuple;
 
 library_module!(copy, functions: builtins![copy(; x), deepcopy(; x), replace(obj, changes)], values: Vec::new);
 
+/// The `__copy__` of an object that nothing can change.
+pub(super) fn itself(object: Value) -> Value {
+    object
+}
+
 /// Calls the library's method `name` of `value`, if it has one.
 fn try_method(value: &Value, name: &str, keywords: Keywords) -> Option<Result<Value>> {
     let method = crate::methods::of(value).iter().find(|method| method.name == name)?;
-    Some((method.call)(Args { positional: std::slice::from_ref(value), keywords }))
+    Some((method.call)(Args { positional: slice::from_ref(value), keywords }))
 }
 
 fn copy(x: &Value) -> Result<Value> {
     if let Some(instance) = x.as_instance() {
         return Ok(structs::shallow_copy(instance));
+    }
+    if let Some(copied) = to_python("copy", "copy", Args::new(slice::from_ref(x))) {
+        return copied;
     }
     let copied = ["__copy__", "copy"].into_iter().find_map(|name| try_method(x, name, Keywords::default()));
     let is_shared = |object: &dyn catnipc_runtime::Object| {
@@ -37,7 +47,8 @@ fn copy(x: &Value) -> Result<Value> {
 }
 
 fn replace(object: &Value, changes: Keywords) -> Result<Value> {
-    try_method(object, "__replace__", changes).unwrap_or_else(|| {
+    let in_python = || to_python("copy", "replace", Args { positional: slice::from_ref(object), keywords: changes });
+    try_method(object, "__replace__", changes).or_else(in_python).unwrap_or_else(|| {
         Err(Error::type_error(format!("replace() does not support {} objects", text::type_name(object))))
     })
 }
@@ -77,8 +88,11 @@ impl Copier {
         items.map(|item| self.deep(&item)).collect()
     }
 
-    /// The copy of a tuple or a set, which is made from the copies of its items.
+    /// The copy of what is not filled afterwards: a tuple, a set, or an object of Python's.
     fn rebuilt(&mut self, x: &Value) -> Result<Option<Value>> {
+        if let Some(copied) = to_python("copy", "deepcopy", Args::new(slice::from_ref(x))) {
+            return copied.map(Some);
+        }
         if let Some(set) = x.downcast::<Set>() {
             return Ok(Some(Set::of(&self.all(set.iter())?.into(), set.is_frozen())?.into()));
         }

@@ -5,6 +5,7 @@ use catnipc_runtime::{
     library_module, packs, text,
 };
 
+use super::copy::itself;
 use crate::type_object::{TypeObject, constructor};
 
 library_module!(string, functions: builtins![capwords(; s, sep)], values: values);
@@ -49,6 +50,7 @@ static METHODS: &[Builtin] = builtins![
     safe_substitute(template, mapping; ; keywords),
     get_identifiers(template),
     is_valid(template),
+ itself as "__copy__"(template),
 ];
 
 fn new_template(template: &str) -> Value {

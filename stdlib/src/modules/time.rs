@@ -23,8 +23,8 @@ static FUNCTIONS: &[Builtin] = builtins![
     monotonic_ns as "perf_counter_ns"(),
     process_time(),
     process_time_ns(),
-    process_time as "thread_time"(),
-    process_time_ns as "thread_time_ns"(),
+    thread_time(),
+    thread_time_ns(),
     sleep(seconds),
     gmtime(seconds),
     localtime(seconds),
@@ -76,6 +76,7 @@ clocks! {
     time, time_ns: Realtime;
     monotonic, monotonic_ns: Monotonic;
     process_time, process_time_ns: ProcessCPUTime;
+    thread_time, thread_time_ns: ThreadCPUTime;
 }
 
 fn sleep(seconds: &Value) -> Result<()> {

@@ -56,17 +56,6 @@ pub(super) const SHARED: &[Builtin] = super::container::container_methods![index
     zfill(text, width),
 ];
 
-/// The rows of two tables, which have `N` in all.
-pub(super) const fn joined<const N: usize>(first: &[Builtin], second: &[Builtin]) -> [Builtin; N] {
-    let mut table = [const { Builtin { name: "", call: |_| unreachable!("every row is overwritten") } }; N];
-    let mut at = 0;
-    while at < N {
-        table[at] = if at < first.len() { first[at] } else { second[at - first.len()] };
-        at += 1;
-    }
-    table
-}
-
 /// The items of the argument of `join`.
 pub(super) fn items_to_join(iterable: &Value) -> Result<Vec<Value>> {
     if iter::is_iterable(iterable) {

@@ -11,7 +11,8 @@ pub(super) static TYPE: TypeObject = TypeObject::new(
     "collections.defaultdict",
     constructor!(new as "defaultdict"(factory, source, named)),
     Subtype::<Factory>::is_instance,
-);
+)
+.with_statics(builtins![fromkeys(iterable, value)]);
 
 #[derive(Clone)]
 struct Factory(RefCell<Value>);
@@ -24,6 +25,10 @@ fn new(factory: Option<Value>, source: Option<&Value>, named: Keywords) -> Resul
         return Err(Error::type_error("first argument must be callable or None"));
     }
     Ok(Subtype::of(Factory(factory.into()), filled(source, named)?))
+}
+
+fn fromkeys(iterable: &Value, value: Option<Value>) -> Result<Value> {
+    Ok(Subtype::of(Factory(RefCell::default()), dict::Dict::with_keys(iterable, value)?))
 }
 
 impl Variety for Factory {

@@ -2,7 +2,7 @@
 
 use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{
-    Error, Keywords, Name, Object, Result, Value, attribute, compare, packs, portable, program_local, text,
+    Args, Error, Keywords, Name, Object, Result, Value, attribute, compare, packs, portable, program_local, text,
 };
 
 use super::error;
@@ -218,5 +218,55 @@ impl Object for Dialect {
         SETTINGS.map(String::from).into()
     }
 
-    packs!(delimiter, quote, escape, doubles_quotes, skips_initial_space, terminator, quoting, is_strict);
+    packs!(self);
+}
+
+portable! {
+    struct Dialect { delimiter, quote, escape, doubles_quotes, skips_initial_space, terminator, quoting, is_strict }
+}
+
+/// What stands for a class of dialect, such as `excel` or a sniffer's guess. Programs may change its settings, and
+/// calling it gives a copy.
+pub(super) struct Draft(RefCell<Dialect>);
+
+impl Draft {
+    pub fn of(dialect: Dialect) -> Value {
+        Value::object(Draft(dialect.into()))
+    }
+}
+
+impl Object for Draft {
+    fn type_name(&self) -> &str {
+        "Dialect"
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        let is_bare = args.positional.is_empty() && args.keywords.is_empty();
+        Some(
+            is_bare
+                .then(|| Draft::of(self.0.borrow().clone()))
+                .ok_or_else(|| Error::type_error("Dialect() takes no arguments")),
+        )
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
+        self.0.borrow().attribute(this, name)
+    }
+
+    fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
+        SETTINGS.contains(&name.text()).then(|| {
+            let mut changed = self.0.borrow().clone();
+            changed.set(name.text(), value).map(|()| drop(self.0.replace(changed)))
+        })
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        self.0.borrow().attribute_names()
+    }
+
+    packs!(0);
 }

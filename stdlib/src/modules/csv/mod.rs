@@ -10,7 +10,7 @@ mod writer;
 use catnipc_runtime::error::{EXCEPTION, ExceptionClass};
 use catnipc_runtime::{Error, Value, builtins, exception, library_module};
 
-use self::dialect::{Dialect, Quoting, get_dialect, list_dialects, register_dialect, unregister_dialect};
+use self::dialect::{Dialect, Draft, Quoting, get_dialect, list_dialects, register_dialect, unregister_dialect};
 use self::reader::{field_size_limit, reader};
 use self::writer::writer;
 
@@ -41,9 +41,9 @@ fn values() -> Vec<(&'static str, Value)> {
         ("DictReader", records::DICT_READER.value()),
         ("DictWriter", records::DICT_WRITER.value()),
         ("Sniffer", sniffer::SNIFFER.value()),
-        ("excel", Value::object(Dialect::excel())),
-        ("excel_tab", Value::object(Dialect::excel_tab())),
-        ("unix_dialect", Value::object(Dialect::unix())),
+        ("excel", Draft::of(Dialect::excel())),
+        ("excel_tab", Draft::of(Dialect::excel_tab())),
+        ("unix_dialect", Draft::of(Dialect::unix())),
     ];
     values.extend(Quoting::ALL.map(|(name, quoting)| (name, Value::from(quoting as i64))));
     values

@@ -38,6 +38,10 @@ fn lasting(names: &Value) -> Result<Value> {
     }
 }
 
+fn set_names(names: &RefCell<Value>, attribute: Name, value: &Value) -> Option<Result<()>> {
+    (attribute.text() == "fieldnames").then(|| names.replace(value.clone())).map(|_| Ok(()))
+}
+
 struct DictReader {
     reader: Value,
     /// `None` until the header is read.
@@ -91,10 +95,10 @@ impl Object for DictReader {
     }
 
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        [&self.reader, &self.rest_key, &self.rest_value].into_iter().for_each(&mut *visit);
-        if let Ok(names) = self.names.try_borrow() {
-            visit(&names);
-        }
+        [&self.reader, &self.rest_key, &self.rest_value]
+            .into_iter()
+            .chain(self.names.try_borrow().as_deref())
+            .for_each(visit);
     }
 
     fn clear(&self) {
@@ -127,13 +131,13 @@ impl Object for DictReader {
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
-        (name.text() == "fieldnames").then(|| self.names.replace(value.clone())).map(|_| Ok(()))
+        set_names(&self.names, name, value)
     }
 }
 
 struct DictWriter {
     writer: Value,
-    names: Value,
+    names: RefCell<Value>,
     rest_value: Value,
     refuses_extras: bool,
 }
@@ -157,7 +161,7 @@ fn dict_writer(
     let own = ["f", "fieldnames", "restval", "extrasaction"];
     Ok(Value::object(DictWriter {
         writer: with_dialect(keywords, own, |keywords| writer(file, dialect, keywords))?,
-        names: lasting(names)?,
+        names: RefCell::new(lasting(names)?),
         rest_value: rest_value.unwrap_or_else(|| "".into()),
         refuses_extras,
     }))
@@ -166,6 +170,10 @@ fn dict_writer(
 impl DictWriter {
     fn rows(&self) -> &Writer {
         self.writer.downcast().expect("`writer` made it")
+    }
+
+    fn names(&self) -> Value {
+        self.names.borrow().clone()
     }
 
     fn refuse_extras(&self, record: &Value, names: &[Value]) -> Result<()> {
@@ -177,7 +185,7 @@ impl DictWriter {
         iter::for_each(&keys, |key| {
             // Keys mostly come in the order of the columns, which spares the search.
             let is_next = in_order.next().map_or(Ok(false), |name| compare::same_or_equal(name, &key))?;
-            if !is_next && !compare::contains(&self.names, &key)? {
+            if !is_next && !compare::contains(&self.names(), &key)? {
                 extras.push(text::repr(&key)?);
             }
             Ok(())
@@ -190,11 +198,11 @@ impl DictWriter {
 }
 
 fn writeheader(writer: &DictWriter) -> Result<Value> {
-    writer.rows().write_row(&iter::collect(&writer.names)?)
+    writer.rows().write_row(&iter::collect(&writer.names())?)
 }
 
 fn writerow(writer: &DictWriter, record: &Value) -> Result<Value> {
-    let mut fields = iter::collect(&writer.names)?;
+    let mut fields = iter::collect(&writer.names())?;
     if writer.refuses_extras {
         writer.refuse_extras(record, &fields)?;
     }
@@ -218,7 +226,11 @@ impl Object for DictWriter {
     }
 
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        [&self.writer, &self.names, &self.rest_value].into_iter().for_each(visit);
+        [&self.writer, &self.rest_value].into_iter().chain(self.names.try_borrow().as_deref()).for_each(visit);
+    }
+
+    fn clear(&self) {
+        self.names.take();
     }
 
     fn methods(&self) -> &'static [Builtin] {
@@ -227,11 +239,15 @@ impl Object for DictWriter {
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         Some(Ok(match name.text() {
-            "fieldnames" => self.names.clone(),
+            "fieldnames" => self.names(),
             "writer" => self.writer.clone(),
             "restval" => self.rest_value.clone(),
             "extrasaction" => (if self.refuses_extras { "raise" } else { "ignore" }).into(),
             _ => return None,
         }))
+    }
+
+    fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
+        set_names(&self.names, name, value)
     }
 }

@@ -3,7 +3,7 @@
 use catnipc_runtime::complex::Complex;
 use catnipc_runtime::{Builtin, Keywords, Object, OrNone, Result, Value, builtins, compare};
 
-use super::dialect::Dialect;
+use super::dialect::{Dialect, Draft};
 use super::error;
 use super::reader::{Reader, reader};
 use crate::type_object::{TypeObject, constructor};
@@ -55,7 +55,7 @@ fn sniff(_: &Sniffer, sample: &str, OrNone(allowed): OrNone<&Value>) -> Result<V
         dialect.skips_initial_space =
             lines[0].matches(delimiter).count() == lines[0].matches(&format!("{delimiter} ")).count();
     }
-    Ok(Value::object(dialect))
+    Ok(Draft::of(dialect))
 }
 
 /// The item that occurs most, the earliest of equals, and how often.

@@ -37,6 +37,7 @@ pub(super) static DATE: TypeObject =
 
 static METHODS: &[Builtin] = builtins![
     replace(date; year, month, day),
+ replace as "__replace__"(date; ; year, month, day),
     toordinal(date),
     weekday(date),
     isoweekday(date),

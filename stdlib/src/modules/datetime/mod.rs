@@ -2,6 +2,7 @@
 
 mod date;
 mod delta;
+mod foreign;
 mod iso;
 mod moment;
 mod time;

@@ -2,11 +2,12 @@
 
 use catnipc_runtime::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::transfer::{Packer, Rebuild};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, builtins, compare, hash, text};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, builtins, compare, hash, text};
 use jiff::civil::{Date, DateTime};
 
 use super::date::{self, DATE, Day, isocalendar, isoweekday, out_of_range, toordinal, weekday};
 use super::delta::Delta;
+use super::foreign::{CALL, retried, retried_builtins};
 use super::iso;
 use super::time::{Changes, Clock, Part, dst, taking_changes, tzname, utcoffset};
 use super::zone::Zone;
@@ -14,13 +15,16 @@ use crate::calendar::format::Fields;
 use crate::calendar::{self, SECOND, local, parse};
 use crate::type_object::{TypeObject, constructor};
 
+const NEW: fn(Args) -> Result<Value> =
+    constructor!(new as "datetime"(; year, month, day, hour, minute, second, microsecond, tzinfo; fold));
+
 pub(super) static DATETIME: TypeObject = TypeObject::new(
     "datetime.datetime",
-    constructor!(new as "datetime"(; year, month, day, hour, minute, second, microsecond, tzinfo; fold)),
+    |args| retried(&DATETIME, CALL, NEW, args),
     |value| value.downcast::<Moment>().is_some(),
 )
 .with_parent(&DATE)
-.with_statics(builtins![
+.with_statics(retried_builtins![DATETIME:
     now(; tz),
     today(),
     utcnow(),
@@ -40,11 +44,12 @@ pub(super) static DATETIME: TypeObject = TypeObject::new(
     _ => None,
 });
 
-static METHODS: &[Builtin] = builtins![
+static METHODS: &[Builtin] = retried_builtins![DATETIME:
     day_of as "date"(datetime),
     time(datetime),
     timetz(datetime),
     replace(datetime; year, month, day, hour, minute, second, microsecond, tzinfo; fold),
+    replace as "__replace__"(datetime; ; year, month, day, hour, minute, second, microsecond, tzinfo, fold),
     astimezone(datetime; tz),
     utcoffset(datetime),
     tzname(datetime),

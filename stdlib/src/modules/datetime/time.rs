@@ -8,6 +8,7 @@ use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Va
 use jiff::civil::{Date, Time};
 
 use super::delta::Delta;
+use super::foreign::{CALL, retried, retried_builtins};
 use super::iso;
 use super::moment::{self, Moment};
 use super::zone::Zone;
@@ -16,7 +17,7 @@ use crate::type_object::{TypeObject, constructor};
 
 pub(super) static TIME: TypeObject = TypeObject::new(
     "datetime.time",
-    constructor!(new as "time"(; hour, minute, second, microsecond, tzinfo; fold)),
+    |args| retried(&TIME, CALL, constructor!(new as "time"(; hour, minute, second, microsecond, tzinfo; fold)), args),
     |value| value.downcast::<Clock>().is_some(),
 )
 .with_statics(builtins![fromisoformat(text)])
@@ -28,8 +29,9 @@ pub(super) static TIME: TypeObject = TypeObject::new(
     _ => None,
 });
 
-static METHODS: &[Builtin] = builtins![
+static METHODS: &[Builtin] = retried_builtins![TIME:
     replace(time; hour, minute, second, microsecond, tzinfo; fold),
+    replace as "__replace__"(time; ; hour, minute, second, microsecond, tzinfo, fold),
     isoformat(time; timespec),
     strftime(time; format),
     utcoffset(time),

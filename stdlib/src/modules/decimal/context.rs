@@ -1,5 +1,6 @@
 //! `Context` as an object, with its operations, and the functions that choose the current one.
 
+use catnipc_runtime::builtin::{Parameter, Passing, Place, Reader};
 use catnipc_runtime::cell::{Cell, RefCell};
 use catnipc_runtime::decimal::{self, Context, Decimal, Rounding};
 use catnipc_runtime::operator::{BinaryOp, UnaryOp};
@@ -34,6 +35,18 @@ pub(super) fn getcontext() -> Value {
 fn settings_of(context: &Value) -> Result<Context> {
     let object = context.downcast::<ContextObject>();
     object.map(|object| object.0.peek()).ok_or_else(|| Error::type_error("argument must be a context"))
+}
+
+/// A parameter that takes a context. Without one, it is the current one.
+pub(crate) struct Chosen(pub Context);
+
+impl<'a> Parameter<'a> for Chosen {
+    #[inline]
+    fn read(reader: &mut Reader<'a>, place: Place, passing: Passing) -> Result<Chosen> {
+        let OrNone(given) = OrNone::<&Value>::read(reader, place, passing)?;
+        let context = given.map_or_else(|| Ok(Context::current()), settings_of);
+        context.map(Chosen).map_err(|_| Error::type_error("optional argument must be a context"))
+    }
 }
 
 pub(super) fn setcontext(context: &Value) -> Result<()> {
@@ -195,9 +208,9 @@ struct Local {
     outer: Value,
 }
 
-pub(super) fn localcontext(OrNone(base): OrNone<&Value>, settings: Keywords) -> Result<Value> {
+pub(super) fn localcontext(Chosen(base): Chosen, settings: Keywords) -> Result<Value> {
     let settings = settings.iter().map(|(name, value)| (name.text(), value)).filter(|(name, _)| *name != "ctx");
-    let inner = derived(base.map_or(Ok(Context::current()), settings_of)?, settings)?;
+    let inner = derived(base, settings)?;
     Ok(Value::object(Local { inner, outer: getcontext() }))
 }
 

@@ -57,7 +57,14 @@ fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
         let kind = text::type_name(document);
         return Err(Error::type_error(format!("the JSON object must be str, bytes or bytearray, not {kind}")));
     };
-    decode::document(&Codec::Utf8Sig.decode(&data, &Errors::Strict)?, keywords)
+    // A document starts with ASCII, so a zero byte tells the order of UTF-16 that has no mark.
+    let codec = match data[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Codec::Utf16,
+        [0, _, ..] => Codec::Utf16Be,
+        [_, 0, ..] => Codec::Utf16Le,
+        _ => Codec::Utf8Sig,
+    };
+    decode::document(&codec.decode(&data, &Errors::Strict)?, keywords)
 }
 
 fn load(file: Value, keywords: Keywords) -> Result<Value> {

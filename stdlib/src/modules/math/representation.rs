@@ -2,34 +2,37 @@
 
 use catnipc_runtime::decimal::{Decimal, Rounding};
 use catnipc_runtime::number::{self, Integer, Real};
-use catnipc_runtime::{Error, OrNone, Result, Tuple, Value, text};
+use catnipc_runtime::{Args, Error, OrNone, Result, Tuple, Value, foreign, text};
 
 use super::{checked, domain_error, range_error};
+use crate::modules::delegation::to_python;
 
 #[inline]
-fn to_whole(x: &Value, of_float: fn(f64) -> f64, of_decimal: Rounding) -> Result<Value> {
+fn to_whole(function: &str, x: &Value, of_float: fn(f64) -> f64, of_decimal: Rounding) -> Result<Value> {
     if Integer::of(x).is_some() {
         number::to_integer(x)
     } else if let Some(decimal) = x.downcast::<Decimal>() {
         decimal.to_integer(of_decimal).map(Value::from)
+    } else if let Some(whole) = to_python("math", function, Args::new(std::slice::from_ref(x))) {
+        whole
     } else {
         number::truncate(of_float(number::to_f64(x)?))
     }
 }
 
 pub(super) fn ceil(x: &Value) -> Result<Value> {
-    to_whole(x, f64::ceil, Rounding::Ceiling)
+    to_whole("ceil", x, f64::ceil, Rounding::Ceiling)
 }
 
 pub(super) fn floor(x: &Value) -> Result<Value> {
-    to_whole(x, f64::floor, Rounding::Floor)
+    to_whole("floor", x, f64::floor, Rounding::Floor)
 }
 
 pub(super) fn trunc(x: &Value) -> Result<Value> {
-    if Real::of(x).is_none() && x.downcast::<Decimal>().is_none() {
+    if Real::of(x).is_none() && x.downcast::<Decimal>().is_none() && foreign::of(x).is_none() {
         return Err(Error::type_error(format!("type {} doesn't define __trunc__ method", text::type_name(x))));
     }
-    to_whole(x, f64::trunc, Rounding::Down)
+    to_whole("trunc", x, f64::trunc, Rounding::Down)
 }
 
 pub(super) fn copysign(x: f64, y: f64) -> f64 {

@@ -9,8 +9,8 @@ use crate::methods::collections::dict::filled;
 
 pub(super) struct Environ(Value);
 
-/// The methods that store. The dict's own serve for the rest.
-static METHODS: &[Builtin] = builtins![setdefault(environ; key, value), update(environ, other, named)];
+/// The methods that store, or that take keywords. The dict's own serve for the rest.
+static METHODS: &[Builtin] = builtins![get(environ; key, default), pop(environ; key, default), setdefault(environ; key, value), update(environ, other, named)];
 
 fn string(value: &Value) -> Result<&str> {
     value.as_str().ok_or_else(|| Error::type_error(format!("str expected, not {}", text::type_name(value))))
@@ -78,6 +78,16 @@ impl Object for Environ {
     fn methods(&self) -> &'static [Builtin] {
         METHODS
     }
+}
+
+fn get(_: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
+    getenv(key, default)
+}
+
+fn pop(environ: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
+    string(key)?;
+    let variables: &dict::Dict = environ.0.downcast().expect("the variables are a dict");
+    variables.remove(key)?.or(default).ok_or_else(|| dict::missing_key(key))
 }
 
 fn setdefault(environ: &Environ, key: &Value, value: &Value) -> Result<Value> {

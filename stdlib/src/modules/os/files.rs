@@ -33,11 +33,15 @@ pub(super) fn rmdir(path: PathText) -> Result<()> {
 /// Removes a folder, and then those of its parents that this leaves empty.
 pub(super) fn removedirs(path: PathText) -> Result<()> {
     fs::remove_dir(&*path).concerning(&path)?;
-    let mut parent = names::split(path.trim_end_matches('/')).0;
-    while fs::remove_dir(parent).is_ok() {
-        parent = names::split(parent).0;
-    }
+    remove_empty(names::split(path.trim_end_matches('/')).0);
     Ok(())
+}
+
+/// Removes `folder` and then its parents, up to the first that cannot be.
+fn remove_empty(mut folder: &str) {
+    while fs::remove_dir(folder).is_ok() {
+        folder = names::split(folder).0;
+    }
 }
 
 pub(super) fn remove(path: PathText) -> Result<()> {
@@ -46,6 +50,17 @@ pub(super) fn remove(path: PathText) -> Result<()> {
 
 pub(super) fn rename(from: PathText, to: PathText) -> Result<()> {
     filesystem::rename(&from, &to)
+}
+
+/// Renames, after making the new folders, and then removes the old ones that this leaves empty.
+pub(super) fn renames(from: PathText, to: PathText) -> Result<()> {
+    let [old_folder, new_folder] = [&from, &to].map(|path| names::split(path).0);
+    if !new_folder.is_empty() {
+        filesystem::make_folder(new_folder, None, true, true)?;
+    }
+    filesystem::rename(&from, &to)?;
+    remove_empty(old_folder);
+    Ok(())
 }
 
 pub(super) fn link(target: PathText, link: PathText) -> Result<()> {

@@ -37,6 +37,7 @@ static FUNCTIONS: &[Builtin] = builtins![
     remove as "unlink"(; path),
     rename(; src, dst),
     rename as "replace"(; src, dst),
+    renames(; old, new),
     link(; src, dst),
     symlink(; src, dst, target_is_directory),
     readlink(; path),
@@ -66,7 +67,12 @@ static FUNCTIONS: &[Builtin] = builtins![
     urandom(size),
     system(; command),
     popen(; cmd, mode),
+    waitstatus_to_exitcode(; status),
 ];
+
+/// Those of `sysexits.h`, which count from 64.
+const EXIT_CODES: &str = "EX_USAGE EX_DATAERR EX_NOINPUT EX_NOUSER EX_NOHOST EX_UNAVAILABLE EX_SOFTWARE EX_OSERR \
+    EX_OSFILE EX_CANTCREAT EX_IOERR EX_TEMPFAIL EX_PROTOCOL EX_NOPERM EX_CONFIG";
 
 fn values() -> Vec<(&'static str, Value)> {
     let path_members = namespace::functions(path::MODULE.functions).chain(path::values());
@@ -79,8 +85,9 @@ fn values() -> Vec<(&'static str, Value)> {
         ("error", exception::class_value(&OS_ERROR)),
     ];
     let access = [("F_OK", 0), ("X_OK", 1), ("W_OK", 2), ("R_OK", 4)];
-    let others = [("SEEK_SET", 0), ("SEEK_CUR", 1), ("SEEK_END", 2), ("EX_OK", 0), ("EX_USAGE", 64)];
+    let others = [("SEEK_SET", 0), ("SEEK_CUR", 1), ("SEEK_END", 2), ("EX_OK", 0)];
     values.extend(access.into_iter().chain(others).map(|(name, number)| (name, Value::from(number))));
+    values.extend(EXIT_CODES.split(' ').zip(64_i64..).map(|(name, number)| (name, number.into())));
     values.extend(path::values());
     values
 }

@@ -1,14 +1,14 @@
 //! `popen`: a text file from or to a shell command.
 
 use std::os::fd::OwnedFd;
-use std::os::unix::process::ExitStatusExt;
+
 use std::process::{Child, Stdio};
 
 use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Value, attribute, builtins, iter};
 
-use super::process::shell;
+use super::process::{exit_code, shell};
 use crate::file;
 
 struct Pipe {
@@ -32,8 +32,7 @@ pub(super) fn popen(command: &str, mode: Option<&str>) -> Result<Value> {
 fn close(pipe: &Pipe) -> Result<Option<i64>> {
     attribute::call_method(Name::of("close"), Args::new(std::slice::from_ref(&pipe.file)))?;
     let child = &mut *pipe.child.borrow_mut();
-    let status = blocking(|| child.wait())?;
-    let code = status.code().or(status.signal().map(|signal| -signal));
+    let code = exit_code(blocking(|| child.wait())?);
     Ok(code.filter(|&code| code != 0).map(|code| i64::from(code) << 8))
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{Error, Result, Str, Value, bytes, console, os_error};
@@ -96,4 +96,14 @@ pub(super) fn shell(command: &str) -> Result<Command> {
 pub(super) fn system(command: &str) -> Result<i32> {
     let mut shell = shell(command)?;
     Ok(blocking(|| shell.status())?.into_raw())
+}
+
+/// The exit code of a process that has ended, or minus the signal that killed it.
+pub(super) fn exit_code(status: ExitStatus) -> Option<i32> {
+    status.code().or(status.signal().map(|signal| -signal))
+}
+
+pub(super) fn waitstatus_to_exitcode(status: i64) -> Result<i32> {
+    let code = i32::try_from(status).ok().map(ExitStatus::from_raw).and_then(exit_code);
+    code.ok_or_else(|| Error::value(format!("unknown wait status: {status}")))
 }

@@ -39,7 +39,7 @@ static POSIX: TypeObject =
     TypeObject::new("pathlib._local.PosixPath", |args| construct(args, false), is_concrete).with_parent(&PATH);
 
 /// The methods that do not look at the disk come first, and end with `full_match`.
-static PURE_METHODS: &[Builtin] = METHODS.split_at(13).0;
+static PURE_METHODS: &[Builtin] = METHODS.split_at(14).0;
 
 static METHODS: &[Builtin] = builtins![
     as_posix as "__fspath__"(path),
@@ -50,6 +50,7 @@ static METHODS: &[Builtin] = builtins![
     is_relative_to(path; other),
     relative_to(path, other; ; walk_up),
     joinpath(path, segments),
+    with_segments(path, segments),
     with_name(path; name),
     with_stem(path; stem),
     with_suffix(path; suffix),

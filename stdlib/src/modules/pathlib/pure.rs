@@ -34,6 +34,10 @@ pub(super) fn joinpath(path: &Path, segments: Rest) -> Result<Value> {
     path.extended(segments.0)
 }
 
+pub(super) fn with_segments(path: &Path, segments: Rest) -> Result<Value> {
+    Path::new("", path.is_pure).extended(segments.0)
+}
+
 fn is_within(path: &Path, base: &Path) -> bool {
     path.root() == base.root() && names::shared_parts(&path.text, &base.text) == names::parts(&base.text).count()
 }

@@ -53,6 +53,7 @@ static METHODS: &[Builtin] = builtins![
     paretovariate(generator; alpha),
     weibullvariate(generator; alpha, beta),
     binomialvariate(generator; n, p),
+ duplicate as "__copy__"(generator),
 ];
 
 static RANDOM: TypeObject = TypeObject::new("random.Random", constructor!(seeded as "Random"(; x)), |value| {
@@ -73,7 +74,8 @@ fn values() -> Vec<(&'static str, Value)> {
     let bind = |method: &'static Builtin| {
         (method.name, Value::object(BoundMethod { receiver: shared.clone(), function: Value::object(method) }))
     };
-    METHODS.iter().map(bind).chain([("Random", RANDOM.value()), ("SystemRandom", SYSTEM_RANDOM.value())]).collect()
+    let functions = METHODS.iter().filter(|method| !method.name.starts_with('_')).map(bind);
+    functions.chain([("Random", RANDOM.value()), ("SystemRandom", SYSTEM_RANDOM.value())]).collect()
 }
 
 /// As in Python, each process worker seeds the hidden generator anew, or all would draw the same numbers.
@@ -174,6 +176,11 @@ fn key_of(number: &UBig) -> Vec<u32> {
     let mut bytes = number.to_le_bytes().into_vec();
     bytes.resize(bytes.len().max(1).next_multiple_of(4), 0);
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+fn duplicate(generator: &Random) -> Result<Value> {
+    let copy = Random::new(false);
+    setstate(&copy, &getstate(generator)?).map(|()| Value::object(copy))
 }
 
 fn getstate(generator: &Random) -> Result<Value> {

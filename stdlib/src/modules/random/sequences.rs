@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use catnipc_runtime::dict::Dict;
-use catnipc_runtime::{Error, OrNone, Result, Value, heap, index, iter, number, text};
+use catnipc_runtime::{Error, OrNone, Result, Value, dict, heap, index, iter, number, text};
 
 use super::{Random, random};
 
@@ -81,7 +80,7 @@ fn running_totals(mut weights: Vec<f64>) -> Vec<f64> {
 }
 
 pub(super) fn sample(generator: &Random, population: &Value, k: i64, OrNone(counts): OrNone<&Value>) -> Result<Value> {
-    let is_unordered = population.downcast::<Dict>().is_some()
+    let is_unordered = dict::is_mapping(population)
         || matches!(text::type_name(population), "set" | "frozenset" | "dict_keys" | "dict_values" | "dict_items");
     let length = index::try_length(population).filter(|_| !is_unordered);
     let length = length

@@ -14,6 +14,8 @@ use super::pattern::Pattern;
 use super::subject::{self, Subject};
 use super::template::Template;
 use super::{search, truncated_repr};
+use crate::methods::container::get_item;
+use crate::modules::copy::itself;
 
 pub(super) struct Match {
     pub pattern: Value,
@@ -29,6 +31,8 @@ pub(super) static METHODS: &[Builtin] = builtins![
     end(found, group),
     span(found, group),
     expand(found; template),
+ get_item as "__getitem__"(found, key),
+ itself as "__copy__"(found),
 ];
 
 impl Match {

@@ -2,20 +2,22 @@
 
 use catnipc_runtime::decimal::{Context, Decimal};
 use catnipc_runtime::operator::BinaryOp;
-use catnipc_runtime::{Error, OrNone, Result, Value, arith, iter, number, text};
+use catnipc_runtime::{Error, Name, OrNone, Result, Value, arith, attribute, foreign, iter, number, text};
 use dashu_base::{BitTest, Gcd, SquareRoot, UnsignedAbs};
 use dashu_int::IBig;
 
 use super::refusal;
 use crate::methods::number::exact_ratio;
 
-/// The type of a result. Integers give way to either of the others.
+/// The type of a result. Integers give way to any other, and fractions to floats.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Domain {
     #[default]
     Int,
     Float,
     Decimal,
+    /// Python's `Fraction`.
+    Fraction,
 }
 
 /// A numerator and a positive denominator.
@@ -30,6 +32,8 @@ pub(super) struct Sums {
     denominator: IBig,
     /// The sum of the infinities and NaNs, which is then the result.
     non_finite: Option<Value>,
+    /// One of the data that is a `Fraction`, from which another can be computed.
+    fraction: Value,
 }
 
 /// The type of a number, and its value if it is finite.
@@ -40,6 +44,11 @@ fn as_fraction(x: &Value) -> Result<(Domain, Option<Fraction>)> {
         Ok((Domain::Float, x.is_finite().then(|| exact_ratio(x)).transpose()?))
     } else if let Some(x) = x.downcast::<Decimal>() {
         Ok((Domain::Decimal, x.is_finite().then(|| x.to_ratio()).transpose()?))
+    } else if foreign::of(x).is_some() && text::type_name(x) == "Fraction" {
+        let part = |name| attribute::get(Name::of(name), x).map(|part| number::as_ibig(&part));
+        Ok((Domain::Fraction, part("numerator")?.zip(part("denominator")?)))
+    } else if let Some(number) = foreign::stand_in(x) {
+        as_fraction(number)
     } else {
         Err(Error::type_error(format!("can't convert type '{}' to numerator/denominator", text::type_name(x))))
     }
@@ -53,8 +62,8 @@ fn reduced((numerator, denominator): Fraction) -> Fraction {
 impl Sums {
     /// The sums of what `term` makes of each item.
     pub(super) fn of(data: &Value, term: impl Fn(Value) -> Result<Value>) -> Result<Sums> {
-        let (domain, count, total, squares, non_finite) = Default::default();
-        let mut sums = Sums { domain, count, total, squares, denominator: IBig::ONE, non_finite };
+        let (domain, count, total, squares, non_finite, fraction) = Default::default();
+        let mut sums = Sums { domain, count, total, squares, denominator: IBig::ONE, non_finite, fraction };
         iter::for_each(data, |item| sums.add(term(item)?))?;
         Ok(sums)
     }
@@ -64,8 +73,15 @@ impl Sums {
         self.domain = match (self.domain, domain) {
             (Domain::Int, either) | (either, Domain::Int) => either,
             _ if self.domain == domain => domain,
-            _ => return Err(Error::type_error("don't know how to coerce float and Decimal")),
+            (Domain::Float, Domain::Fraction) | (Domain::Fraction, Domain::Float) => Domain::Float,
+            (Domain::Float, _) | (_, Domain::Float) => {
+                return Err(Error::type_error("don't know how to coerce float and Decimal"));
+            }
+            _ => return Err(Error::type_error("don't know how to coerce Fraction and Decimal")),
         };
+        if domain == Domain::Fraction {
+            self.fraction = x.clone();
+        }
         self.count += 1;
         let Some((mut numerator, denominator)) = fraction else {
             let earlier = self.non_finite.take().unwrap_or(0.into());
@@ -93,6 +109,14 @@ impl Sums {
             _ if let Some(result) = &self.non_finite => Ok(result.clone()),
             Domain::Int if denominator.is_one() => Ok(numerator.into()),
             Domain::Decimal => Context::current().divide(&numerator.into(), &denominator.into()).map(Value::from),
+            Domain::Fraction => {
+                let zero = arith::binary(BinaryOp::Mul, &self.fraction, &0.into())?;
+                arith::binary(
+                    BinaryOp::Div,
+                    &arith::binary(BinaryOp::Add, &zero, &numerator.into())?,
+                    &denominator.into(),
+                )
+            }
             Domain::Int | Domain::Float => arith::binary(BinaryOp::Div, &numerator.into(), &denominator.into()),
         }
     }
@@ -152,7 +176,7 @@ fn square_root((sums, fraction): (Sums, Fraction)) -> Result<Value> {
     match sums.domain {
         _ if sums.non_finite.is_some() => Err(Error::value("inf or nan encountered in data")),
         Domain::Decimal => decimal_root(reduced(fraction)).map(Value::from),
-        Domain::Int | Domain::Float => float_root(fraction),
+        Domain::Int | Domain::Float | Domain::Fraction => float_root(fraction),
     }
 }
 
