@@ -78,7 +78,8 @@ fn replace_settled_params(func: &mut Function, order: &[Block]) -> bool {
             && others.all(|other| other == only)
         {
             replacements.insert(param, only);
-            let affected = std::mem::take(&mut receivers[param]);
+            let mut affected = std::mem::take(&mut receivers[param]);
+            affected.retain(|&receiver| replacements.get(receiver) == receiver);
             pending.extend(&affected);
             receivers[only].extend(affected);
         }

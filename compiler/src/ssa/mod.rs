@@ -15,6 +15,7 @@ use catnipc_runtime::layout::{self, word};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
 use smallvec::SmallVec;
+use std::cell::Cell;
 
 pub use self::builder::{Builder, Var};
 pub use self::editor::{Editor, Rewriter};
@@ -435,19 +436,22 @@ impl Function {
 
 /// Values that a pass has found to be other values.
 #[derive(Default)]
-pub struct Replacements(SecondaryMap<Val, Option<Val>>);
+pub struct Replacements(SecondaryMap<Val, Cell<Option<Val>>>);
 
 impl Replacements {
     pub fn insert(&mut self, old: Val, new: Val) {
         let new = self.get(new);
         if new != old {
-            self.0[old] = Some(new);
+            self.0[old] = Cell::new(Some(new));
         }
     }
 
+    /// Halves the chain that it follows: nested loops make long ones.
     pub fn get(&self, mut value: Val) -> Val {
-        while let Some(next) = self.0[value] {
-            value = next;
+        while let Some(next) = self.0[value].get() {
+            let further = self.0[next].get().unwrap_or(next);
+            self.0[value].set(Some(further));
+            value = further;
         }
         value
     }

@@ -8,20 +8,27 @@ use catnipc_runtime::layout::word;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, StackSlot, TrapCode, Value};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use cranelift_frontend::Variable;
 
 use super::debug::{Place, Places};
 use super::emitter::{Emitter, WORD, block_args};
 use super::exits::Exits;
+use super::far_values;
 use super::symbols::{Table, machine_type};
 
 /// The size, in instructions, from which a function is compiled with less effort. The time that Cranelift takes grows
 /// faster than the number of blocks, and such a function is mostly calls into the runtime.
 const HUGE_FUNCTION: usize = 20_000;
+/// Loops nested this deep cost as much, since the state of each lives through all those within it.
+const HUGE_NESTING: usize = 50;
 
 pub(super) fn is_huge(func: &Function) -> bool {
-    func.size() >= HUGE_FUNCTION
+    let is_deeply_nested = || {
+        let loops = Loops::of(&Flow::of(func));
+        loops.all.iter().any(|found| loops.around(found.header).nth(HUGE_NESTING).is_some())
+    };
+    func.size() >= HUGE_FUNCTION || is_deeply_nested()
 }
 
 /// Where a value is. A twin can be entered in the middle, so its values have several definitions.
@@ -29,6 +36,7 @@ pub(super) fn is_huge(func: &Function) -> bool {
 enum Home {
     Value(Value),
     Variable(Variable),
+    Memory(StackSlot),
 }
 
 pub(super) struct Body<'a, 'e> {
@@ -39,6 +47,7 @@ pub(super) struct Body<'a, 'e> {
     pub(super) func: &'a Function,
     pub(super) is_twin: bool,
     is_huge: bool,
+    far_values: EntitySet<Val>,
     /// Whether the current block releases values by a call, and not inline.
     pub(super) is_compact: bool,
     /// There are none without debugging information.
@@ -57,18 +66,20 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool, places: 
     let optimised = &e.symbols.program.functions[id];
     let func = optimised.twin.as_deref().filter(|_| is_twin).unwrap_or(optimised);
     let (homes, blocks, flow) = (SecondaryMap::new(), SecondaryMap::new(), Flow::of(func));
+    let (is_huge, loops) = (is_huge(func), Loops::of(&flow));
     let mut body = Body {
         e,
         id,
         optimised,
         func,
         is_twin,
-        is_huge: is_huge(func),
+        is_huge,
+        far_values: if is_huge { far_values::of(func, &flow, &loops) } else { EntitySet::new() },
         is_compact: is_twin,
         places,
         homes,
         blocks,
-        loops: Loops::of(&flow),
+        loops,
         handler: None,
         argument_array: None,
         exits: Exits::default(),
@@ -131,6 +142,9 @@ impl<'a> Body<'a, '_> {
             }
             (None, Some(Home::Value(value))) => value,
             (None, Some(Home::Variable(variable))) => self.e.use_var(variable),
+            (None, Some(Home::Memory(slot))) => {
+                self.e.ins().stack_load(I64, machine_type(self.func.repr(value)), slot, 0)
+            }
             (None, None) => unreachable!("{value} is used before its definition"),
         }
     }
@@ -141,14 +155,18 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn set(&mut self, value: Val, to: Value) {
         let fresh = || {
-            if self.is_twin {
+            if self.far_values.contains(value) {
+                Home::Memory(self.e.stack_word())
+            } else if self.is_twin {
                 Home::Variable(self.e.declare_var(machine_type(self.func.repr(value))))
             } else {
                 Home::Value(to)
             }
         };
-        if let Home::Variable(variable) = *self.homes[value].get_or_insert_with(fresh) {
-            self.e.def_var(variable, to);
+        match *self.homes[value].get_or_insert_with(fresh) {
+            Home::Value(_) => {}
+            Home::Variable(variable) => self.e.def_var(variable, to),
+            Home::Memory(slot) => _ = self.e.ins().stack_store(I64, to, slot, 0),
         }
     }
 

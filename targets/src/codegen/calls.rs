@@ -5,7 +5,7 @@ use catnipc_runtime::layout::{class, offset, word};
 use catnipc_runtime::operations::{Operation, Passed};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, SigRef, StackSlotData, StackSlotKind, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, SigRef, Value};
 
 use super::body::Body;
 use super::emitter::WORD;
@@ -36,8 +36,7 @@ impl<'a> Body<'a, '_> {
     }
 
     fn array_of(&mut self, values: &[Value]) -> Value {
-        let empty = StackSlotData::new(StackSlotKind::ExplicitSlot, WORD as u32, WORD.ilog2() as u8);
-        let slot = *self.argument_array.get_or_insert_with(|| self.e.create_sized_stack_slot(empty));
+        let slot = *self.argument_array.get_or_insert_with(|| self.e.stack_word());
         let size = &mut self.e.func.sized_stack_slots[slot].size;
         *size = (*size).max(values.len() as u32 * WORD as u32);
         values

@@ -184,6 +184,11 @@ impl<'a> Emitter<'a> {
         self.ins().store(MemFlagsData::trusted(), value, address, offset);
     }
 
+    pub(super) fn stack_word(&mut self) -> ir::StackSlot {
+        let word = ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, WORD as u32, WORD.ilog2() as u8);
+        self.create_sized_stack_slot(word)
+    }
+
     pub(super) fn context(&mut self) -> Value {
         self.ins().get_pinned_reg(I64)
     }

@@ -7,6 +7,7 @@ mod debug;
 mod dynamic;
 mod emitter;
 mod exits;
+mod far_values;
 mod heap;
 mod machine;
 mod stubs;
