@@ -53,6 +53,18 @@ pub fn stand_in(value: &Value) -> Option<&Value> {
     of(value)?.stand_in()
 }
 
+/// A copy of an object whose type derives from `dict`, `list` or `str`, as that very type.
+#[cold]
+pub fn as_built_in(value: &Value) -> Option<Result<Value>> {
+    let function = match &*value.as_object()?.type_of() {
+        "dict" => "builtins.dict",
+        "list" => "builtins.list",
+        "string" => "plain",
+        _ => return None,
+    };
+    apply(function, &[value])
+}
+
 /// Leaves a function to Python, if one of its arguments is foreign.
 #[inline]
 pub fn apply(function: &str, arguments: &[&Value]) -> Option<Result<Value>> {

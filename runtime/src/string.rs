@@ -33,6 +33,14 @@ pub struct Str {
     hash: AtomicU32,
 }
 
+/// That of `std` ends with a loop over single bytes, which on a line of text costs more than all the rest.
+#[inline(always)]
+fn is_ascii(data: &[u8]) -> bool {
+    let Some(last) = data.last_chunk() else { return data.is_ascii() };
+    let bits = data.as_chunks().0.iter().fold(u64::from_ne_bytes(*last), |bits, word| bits | u64::from_ne_bytes(*word));
+    bits & u64::from_ne_bytes([0x80; 8]) == 0
+}
+
 impl Str {
     /// Raises `MemoryError` if no string can have this many bytes.
     pub fn check_size(bytes: usize) -> Result<()> {
@@ -59,7 +67,7 @@ impl Str {
     #[inline]
     pub fn from_ascii(data: &[u8]) -> Option<Value> {
         // SAFETY: ASCII is UTF-8.
-        let text = data.is_ascii().then(|| unsafe { str::from_utf8_unchecked(data) })?;
+        let text = is_ascii(data).then(|| unsafe { str::from_utf8_unchecked(data) })?;
         Some(if text.len() == 1 { text.into() } else { Str::build([text], text.len(), text.len()) })
     }
 
@@ -275,6 +283,16 @@ mod tests {
             let string = text.as_string().unwrap();
             for index in (0..=expected.len()).rev().step_by(7) {
                 assert_eq!(string.char_at(index), expected.get(index).copied());
+            }
+        }
+    }
+
+    #[test]
+    fn a_high_byte_is_seen_in_every_place() {
+        for length in 0..40 {
+            assert!(is_ascii(&vec![0x7f; length]));
+            for place in 0..length {
+                assert!(!is_ascii(&Vec::from_iter((0..length).map(|at| if at == place { 0x80 } else { b'a' }))));
             }
         }
     }

@@ -225,6 +225,9 @@ impl Dict {
     }
 
     fn insert_pairs(&self, pairs: &Value) -> Result<()> {
+        if let Some(dict) = crate::foreign::apply("builtins.dict", &[pairs]) {
+            return self.update(&dict?);
+        }
         if is_mapping(pairs) {
             return iter::for_each(pairs, |key| self.insert(&key, crate::index::get_item(pairs, &key)?));
         }

@@ -46,7 +46,7 @@ pub(super) struct Body<'a, 'e> {
     pub(super) optimised: &'a Function,
     pub(super) func: &'a Function,
     pub(super) is_twin: bool,
-    is_huge: bool,
+    pub(super) is_huge: bool,
     far_values: EntitySet<Val>,
     /// Whether the current block releases values by a call, and not inline.
     pub(super) is_compact: bool,

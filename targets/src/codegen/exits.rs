@@ -13,6 +13,9 @@ use super::body::Body;
 use super::emitter::WORD;
 use super::symbols::{Routine, machine_type};
 
+/// Cranelift finds the dominator of a block in a time that grows with the square of its predecessors.
+const MOST_SHARING_RAISES: usize = 1000;
+
 #[derive(Default)]
 pub(super) struct Exits<'a> {
     unwritten: Vec<(Block, Path<'a>)>,
@@ -54,6 +57,10 @@ impl<'a> Body<'a, '_> {
 
     /// Where an exception goes, from a site at which the function holds `held`.
     pub(super) fn raise_from(&mut self, site: Option<u32>, held: &[Val]) -> Block {
+        if self.is_huge && self.exits.raises.len() >= MOST_SHARING_RAISES {
+            self.exits.raises.clear();
+            self.exits.cleanups.clear();
+        }
         let next = match self.handler {
             Some(edge) => self.later(Path::Handle(edge)),
             None => {

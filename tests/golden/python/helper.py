@@ -107,3 +107,7 @@ def on_threads(function, items):
 
 def at_exit(function):
     atexit.register(function)
+
+
+def derived_containers():
+    return [type("Derived", (base,), {})(contents) for base, contents in [(dict, {"a": 1}), (list, [2]), (str, "c")]]

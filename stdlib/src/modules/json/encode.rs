@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::TryReserveError;
 
 use catnipc_runtime::dict::Dict;
+use catnipc_runtime::foreign;
 use catnipc_runtime::operator::BinaryOp;
 use catnipc_runtime::{
     Error, Items, Keywords, Result, Str, Tuple, Value, View, arith, call, compare, context, iter, number, text,
@@ -142,6 +143,8 @@ impl Encoder<'_> {
             self.array(tuple.iter().cloned())
         } else if let Some(dict) = value.plain().downcast::<Dict>() {
             if self.options.sorts_keys { self.object(sorted_pairs(dict)?) } else { self.object(dict.iter()) }
+        } else if let Some(plain) = foreign::as_built_in(value) {
+            self.value(&plain?)
         } else if let Some(default) = self.options.default {
             self.value(&call::callback(default, std::slice::from_ref(value))?)
         } else {
