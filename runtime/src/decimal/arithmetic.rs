@@ -3,7 +3,7 @@
 use dashu_base::{DivRem, SquareRootRem};
 use dashu_int::UBig;
 
-use super::{Context, Decimal, Rounding, Signal, digit_count, shifted};
+use super::{Context, Decimal, Rounding, Signal, check_digits, digit_count, shifted};
 use crate::Result;
 
 impl Context {
@@ -34,12 +34,12 @@ impl Context {
             (true, true) if x.negative != y.negative => Signal::InvalidOperation.raise(),
             (true, _) => Ok(x.clone()),
             (_, true) => Ok(y.clone()),
-            _ => self.fit(self.finite_sum(x, y)),
+            _ => self.fit(self.finite_sum(x, y)?),
         }
     }
 
     /// A number that rounds as the sum does.
-    fn finite_sum(self, x: &Decimal, y: &Decimal) -> Decimal {
+    fn finite_sum(self, x: &Decimal, y: &Decimal) -> Result<Decimal> {
         let (coarse, mut fine) = if x.exponent < y.exponent { (y, x) } else { (x, y) };
         // A term far below the other's last digit only decides the rounding, as any other so small would.
         let negligible = coarse.exponent - 1 + (coarse.digits() - self.precision - 1).min(0);
@@ -48,11 +48,12 @@ impl Context {
             stand_in = Decimal::new(fine.negative, u8::from(!fine.is_zero()).into(), negligible);
             fine = &stand_in;
         }
+        check_digits(if coarse.is_zero() { 0 } else { coarse.exponent - fine.exponent })?;
         let mut sum = Decimal::scaled(coarse.units(fine.exponent) + fine.units(fine.exponent), fine.exponent);
         if sum.is_zero() {
             sum.negative = if x.negative == y.negative { x.negative } else { self.rounding == Rounding::Floor };
         }
-        sum
+        Ok(sum)
     }
 
     pub fn subtract(self, x: &Decimal, y: &Decimal) -> Result<Decimal> {
@@ -77,6 +78,7 @@ impl Context {
             return self.fit(Decimal::zero(negative, ideal));
         }
         let places = (y.digits() - x.digits() + self.precision + 1).max(0);
+        check_digits(places)?;
         let (quotient, remainder) = shifted(&x.coefficient, places).div_rem(&y.coefficient);
         self.fit_truncated(Decimal::new(negative, quotient, ideal - places), remainder.is_zero(), ideal)
     }
@@ -135,6 +137,7 @@ impl Context {
             return Ok((UBig::ZERO, x.rescaled(exponent, self.rounding)));
         }
         if gap <= self.precision {
+            check_digits(gap)?;
             let aligned = |n: &Decimal| shifted(&n.coefficient, n.exponent - exponent);
             let (quotient, remainder) = aligned(x).div_rem(aligned(y));
             if digit_count(&quotient) <= self.precision {
@@ -151,6 +154,7 @@ impl Context {
             _ if x.negative => Signal::InvalidOperation.raise(),
             _ if x.is_infinite() => Ok(x.clone()),
             _ => {
+                check_digits(self.precision)?;
                 let exponent = ideal - self.precision - 1;
                 let (root, rest) = shifted(&x.coefficient, x.exponent - 2 * exponent).sqrt_rem();
                 let root = Decimal::new(false, root, exponent);

@@ -3,7 +3,7 @@
 use dashu_base::{FloatEncoding, Gcd, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use super::{Decimal, Kind, Rounding, power_of_ten};
+use super::{Decimal, Kind, Rounding, check_digits, power_of_ten};
 use crate::{Error, Result, hash};
 
 impl From<f64> for Decimal {
@@ -42,6 +42,7 @@ impl Decimal {
 
     pub fn to_integer(&self, rounding: Rounding) -> Result<IBig> {
         self.require_finite("integer")?;
+        check_digits(if self.is_zero() { 0 } else { self.exponent })?;
         Ok(self.rescaled(0, rounding).units(0))
     }
 
@@ -53,6 +54,10 @@ impl Decimal {
     /// The numerator and the denominator, in lowest terms.
     pub fn to_ratio(&self) -> Result<(IBig, IBig)> {
         self.require_finite("integer ratio")?;
+        if self.is_zero() {
+            return Ok((IBig::ZERO, IBig::ONE));
+        }
+        check_digits(self.exponent.abs())?;
         let exponent = self.exponent.min(0);
         let (numerator, denominator) = (self.units(exponent), power_of_ten(-exponent));
         let common = (&numerator).unsigned_abs().gcd(&denominator);

@@ -2,7 +2,7 @@
 
 use dashu_int::UBig;
 
-use super::{Context, Decimal, Rounding, Signal, power_of_ten, shifted};
+use super::{Context, Decimal, Rounding, Signal, check_digits, power_of_ten, shifted};
 use crate::Result;
 
 impl Context {
@@ -19,6 +19,9 @@ impl Context {
         };
         let in_range = (self.tiny_exponent()..=self.max_exponent).contains(&model.exponent);
         let possible = x.is_finite() && model.is_finite() && in_range && fits(x);
+        if possible && !x.is_zero() {
+            check_digits(x.exponent - model.exponent)?;
+        }
         let rescaled = possible.then(|| x.rescaled(model.exponent, self.rounding)).filter(fits);
         rescaled.map_or_else(|| Signal::InvalidOperation.raise(), Ok)
     }
@@ -56,6 +59,7 @@ impl Context {
     /// Moves the digits to the left within the precision. With `rotate`, those that leave come back.
     pub fn shift(self, x: &Decimal, places: &Decimal, rotate: bool) -> Result<Decimal> {
         self.moved(x, places, self.precision, |places| {
+            check_digits(self.precision)?;
             let window = power_of_ten(self.precision);
             let digits = &x.coefficient % &window;
             let mut moved = shifted(&digits, places);
@@ -90,11 +94,13 @@ impl Context {
             UBig::from_str_radix(&x.coefficient.to_string(), 2).ok().filter(|_| plain)
         };
         let Some((x, y)) = bits(x).zip(bits(y)) else { return Signal::InvalidOperation.raise() };
+        check_digits(self.precision)?;
         let result = combine(x, y) & UBig::ones(self.precision as usize);
         Decimal::parse(&format!("{result:b}"))
     }
 
     pub fn logical_invert(self, x: &Decimal) -> Result<Decimal> {
+        check_digits(self.precision)?;
         let ones = Decimal::new(false, power_of_ten(self.precision) / 9u8, 0);
         self.logical(x, &ones, |x, ones| x ^ ones)
     }

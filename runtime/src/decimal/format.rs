@@ -41,6 +41,9 @@ fn finite_text(x: &Decimal, spec: &Spec) -> Result<(bool, String)> {
     let (scientific, fixed) = (matches!(kind, 'e' | 'E'), matches!(kind, 'f' | 'F' | '%'));
     let x = Decimal { exponent: x.exponent + if kind == '%' { 2 } else { 0 }, ..x.clone() };
     let precision = spec.precision.map(|precision| precision as i64);
+    if fixed && !x.is_zero() {
+        Str::check_size(x.adjusted().max(0) as usize)?;
+    }
     let x = match precision {
         Some(places) if fixed => x.rescaled(-places, rounding),
         None if fixed && x.is_zero() => Decimal::zero(x.negative, x.exponent.min(0)),
@@ -53,6 +56,7 @@ fn finite_text(x: &Decimal, spec: &Spec) -> Result<(bool, String)> {
         _ if scientific => 1 - precision.filter(|_| x.is_zero()).unwrap_or(0),
         _ => x.usual_point(),
     };
+    Str::check_size(point.unsigned_abs() as usize)?;
     let (mut text, fraction, exponent) = x.split(point);
     if spec.alternate || !fraction.is_empty() {
         text.extend([".", &fraction]);

@@ -12,7 +12,7 @@ mod order;
 mod power;
 mod text;
 
-use crate::portable;
+use crate::{Result, arith, portable};
 pub use context::{Context, Rounding, SIGNAL_CLASSES, Signal};
 use dashu_int::{IBig, UBig};
 pub use object::{from_literal, is_decimal, operand, round, to_f64, truncate};
@@ -136,6 +136,12 @@ impl From<i64> for Decimal {
 /// The number of decimal digits. Zero has one.
 fn digit_count(n: &UBig) -> i64 {
     1 + u128::try_from(n).map_or_else(|_| n.ilog(&UBig::from(10u8)) as i64, |n| n.checked_ilog10().unwrap_or(0).into())
+}
+
+/// Raises `MemoryError` if a number of so many digits could not be computed. An exponent or a precision may ask for it.
+fn check_digits(count: i64) -> Result<()> {
+    const BITS_PER_DIGIT: usize = 4;
+    arith::check_bits((count.max(0) as usize).saturating_mul(BITS_PER_DIGIT))
 }
 
 fn power_of_ten(exponent: i64) -> UBig {

@@ -7,7 +7,7 @@ use dashu_base::{BitTest, DivRemEuclid, SquareRoot, UnsignedAbs};
 use dashu_int::fast_div::ConstDivisor;
 use dashu_int::{IBig, UBig};
 
-use super::{Context, Decimal, Rounding, Signal, digit_count, power_of_ten, shifted};
+use super::{Context, Decimal, Rounding, Signal, check_digits, digit_count, power_of_ten, shifted};
 use crate::Result;
 
 /// Places that absorb the rounding errors of a series and of the halvings before it.
@@ -33,7 +33,7 @@ impl Context {
         let against_one = base.compare_magnitude(&1.into());
         let grows = against_one.is_gt() != exponent.negative;
         if against_one.is_eq() {
-            Ok(self.power_of_one(base, exponent).with_sign(negative))
+            Ok(self.power_of_one(base, exponent)?.with_sign(negative))
         } else if base.is_zero() || base.is_infinite() || exponent.is_infinite() {
             Ok(if grows { Decimal::infinity(negative) } else { Decimal::zero(negative, 0) })
         } else if self.is_surely_out_of_range(base, exponent) {
@@ -46,14 +46,15 @@ impl Context {
     }
 
     /// One, with as many zeros as multiplying it out would give.
-    fn power_of_one(self, base: &Decimal, exponent: &Decimal) -> Decimal {
+    fn power_of_one(self, base: &Decimal, exponent: &Decimal) -> Result<Decimal> {
         let most = self.precision - 1;
         let zeros = match exponent.is_integer() {
             true if exponent.negative || base.exponent == 0 => 0,
             true => exponent.to_i64().map_or(most, |count| count.saturating_mul(-base.exponent).min(most)),
             false => most,
         };
-        Decimal::new(false, power_of_ten(zeros), -zeros)
+        check_digits(zeros)?;
+        Ok(Decimal::new(false, power_of_ten(zeros), -zeros))
     }
 
     /// Judges by a lower bound on the size of `exponent * log10(base)`.
@@ -91,6 +92,7 @@ impl Context {
     }
 
     fn fractional_power(self, base: &Decimal, exponent: &Decimal) -> Result<Decimal> {
+        check_digits(self.precision)?;
         let wide = self.widened(POWER_GUARD_DIGITS);
         let places = wide.precision + 3;
         let log_places = places + exponent.adjusted().max(0) + 2;
@@ -110,6 +112,7 @@ impl Context {
         {
             return Signal::InvalidOperation.raise();
         }
+        [base, exponent, modulus].iter().filter(|x| !x.is_zero()).try_for_each(|x| check_digits(x.exponent))?;
         let [magnitude, count, modulus] = [base, exponent, modulus].map(|x| x.units(0).unsigned_abs());
         let residue = ConstDivisor::new(modulus).reduce(magnitude).pow(&count).residue();
         Ok(Decimal::new(base.negative && count.bit(0), residue, 0))
@@ -154,6 +157,7 @@ impl Context {
         let nearest = self.with_rounding(Rounding::HalfEven);
         let mut places = self.precision + 8;
         loop {
+            check_digits(places)?;
             let x = approximate(places);
             let bound = |error: i8| nearest.fit(Decimal::scaled(x.units(x.exponent) + error, x.exponent));
             let (low, high) = (bound(-2)?, bound(2)?);
