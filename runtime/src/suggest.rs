@@ -22,6 +22,7 @@ const OTHER_NAMES: &[(&str, &str)] = &[
     ("add", "append"),
     ("append", "add"),
     ("indexOf", "index"),
+    ("iteritems", "items"),
     ("push", "append"),
     ("toLowerCase", "lower"),
     ("toUpperCase", "upper"),
@@ -33,6 +34,10 @@ pub fn for_attribute(name: &str, known: &[&str]) -> Option<String> {
     let renamed = OTHER_NAMES.iter().find(|(theirs, ours)| *theirs == name && known.contains(ours));
     match name {
         "len" | "length" | "size" if known.contains(&"__len__") => Some("write `len(value)`".to_owned()),
+        "contains" | "includes" | "has" | "has_key" if known.contains(&"__len__") => {
+            Some("write `item in value`".to_owned())
+        }
+        "join" if known.contains(&"append") => Some("write `separator.join(items)`".to_owned()),
         _ if let Some((_, ours)) = renamed => Some(format!("did you mean `{ours}`?")),
         _ => did_you_mean(name, known.iter().copied()),
     }

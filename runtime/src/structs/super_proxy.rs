@@ -1,6 +1,6 @@
 //! `super`: the methods that come after those of one declaration in an instance's resolution order.
 
-use super::with_type;
+use super::{StructType, with_type};
 use crate::call::BoundMethod;
 use crate::{Error, Name, Object, Result, Value, packs};
 
@@ -19,7 +19,16 @@ pub fn super_method(name: Name, instance: &Value, declaration: i64) -> Result<Va
 /// The function of `super.name`, which takes `instance` first.
 pub fn super_function(name: Name, instance: &Value, declaration: i64) -> Result<Value> {
     let find = |instance| with_type(instance, |kind| kind.super_method(declaration as u32, name));
-    instance.as_instance().and_then(find).ok_or_else(|| Error::attribute(format!("super has no method '{name}'")))
+    instance.as_instance().and_then(find).ok_or_else(|| missing(name, instance, declaration as u32))
+}
+
+#[cold]
+fn missing(name: Name, instance: &Value, declaration: u32) -> Error {
+    let inherited = |kind: &StructType| -> Vec<_> {
+        kind.member_names().filter(|&name| kind.shape.super_method(declaration, name).is_some()).collect()
+    };
+    let known = instance.as_instance().into_iter().flat_map(|instance| with_type(instance, inherited));
+    Error::attribute(format!("super has no method '{name}'")).among(name.text(), known.map(Name::text))
 }
 
 /// `super` as a value.
