@@ -35,7 +35,7 @@ struct Scope<'a> {
 }
 
 /// Tests a parameter, or the result of a callback, and converts it.
-pub fn check_parameter(check: u32, value: &Value) -> Result<Value> {
+pub(crate) fn check_parameter(check: u32, value: &Value) -> Result<Value> {
     let check = &program().image.checks[check as usize];
     convert(check, &[], value).map_err(|mismatch| parameter_error(check, value, mismatch))
 }

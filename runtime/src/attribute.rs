@@ -165,7 +165,7 @@ fn method_call(shape: u32, arguments: &[Value]) -> (Name, Args<'_>) {
     )
 }
 
-pub fn call_method_shaped(shape: u32, arguments: &[Value]) -> Result<Value> {
+pub(crate) fn call_method_shaped(shape: u32, arguments: &[Value]) -> Result<Value> {
     let (name, args) = method_call(shape, arguments);
     call_method(name, args)
 }

@@ -41,7 +41,7 @@ pub fn raise(error: Error) -> u64 {
 }
 
 /// Takes the exception that [`raise`] left.
-pub fn take_exception() -> Error {
+pub(crate) fn take_exception() -> Error {
     match take_pending() {
         Pending::Exception(error) => error,
         Pending::TailCall(..) => unreachable!("a caller runs the trampoline before it handles an exception"),
@@ -173,7 +173,7 @@ pub fn call(callee: &Value, args: Args) -> Result<Value> {
 }
 
 #[cold]
-pub fn not_callable(callee: &Value) -> Error {
+fn not_callable(callee: &Value) -> Error {
     Error::type_error(format!("'{}' object is not callable", text::type_name(callee)))
 }
 
@@ -182,7 +182,7 @@ pub fn is_callable(value: &Value) -> bool {
 }
 
 /// `callee(first, args...)`.
-pub fn call_with_receiver(callee: &Value, first: &Value, args: Args) -> Result<Value> {
+fn call_with_receiver(callee: &Value, first: &Value, args: Args) -> Result<Value> {
     let positional: Arguments = std::iter::once(first).chain(args.positional).cloned().collect();
     call(callee, Args { positional: &positional, keywords: args.keywords })
 }

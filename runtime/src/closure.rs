@@ -59,7 +59,7 @@ impl Closure {
     }
 
     #[inline(always)]
-    pub fn cell_count(&self) -> usize {
+    pub(crate) fn cell_count(&self) -> usize {
         self.header.words() - FIXED_WORDS
     }
 

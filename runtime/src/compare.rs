@@ -81,7 +81,7 @@ pub fn holds(op: CompareOp, order: Option<Ordering>) -> bool {
 }
 
 /// The operator that gives the same answer with its operands exchanged.
-pub fn mirror(op: CompareOp) -> CompareOp {
+pub(crate) fn mirror(op: CompareOp) -> CompareOp {
     match op {
         CompareOp::Lt => CompareOp::Gt,
         CompareOp::Le => CompareOp::Ge,

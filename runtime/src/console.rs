@@ -127,7 +127,7 @@ pub fn write_error(data: &[u8]) -> Result<()> {
     fork::taking_turns(|| io::stderr().write_all(data)).map_err(failure)
 }
 
-pub fn print_result(value: &Value) -> Result<()> {
+pub(crate) fn print_result(value: &Value) -> Result<()> {
     if value.is_none() {
         return Ok(());
     }

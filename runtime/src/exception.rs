@@ -108,12 +108,7 @@ impl Object for Exception {
 
     fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
         out.extend([self.class.name, "("]);
-        text::write_container(this, "...", out, |out| {
-            self.args.iter().enumerate().try_for_each(|(at, argument)| {
-                out.push_str(if at == 0 { "" } else { ", " });
-                text::write_repr(argument, out)
-            })
-        })?;
+        text::write_container(this, "...", out, |out| text::write_items("", self.args.iter().cloned(), "", out))?;
         out.push(')');
         Ok(())
     }
@@ -181,7 +176,7 @@ pub fn reraise(caught: &Value) -> Result<()> {
     })
 }
 
-pub fn is_caught_by_any(caught: &Value) -> bool {
+pub(crate) fn is_caught_by_any(caught: &Value) -> bool {
     !matches!(error_in(caught).cause(), Cause::Exit(_))
 }
 
@@ -194,7 +189,7 @@ pub fn message(caught: &Value) -> Value {
 }
 
 /// Calls `__exit__` for an exception, and tells whether that suppresses it. Nothing suppresses an exit.
-pub fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
+pub(crate) fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
     let error = error_in(caught);
     if let Some(foreign) = foreign::of(manager) {
         return Ok(compare::try_truth(&foreign.exit(manager, error)?)? && is_caught_by_any(caught));

@@ -18,7 +18,7 @@ use crate::{Result, Value, console, program_local};
 pub(crate) const MAX_WORKERS: usize = 256;
 /// How long a worker that is told to stop may take to write out what it printed.
 const GRACE_MILLISECONDS: u32 = 500;
-const PANIC_STATUS: i32 = 101;
+pub(crate) const PANIC_STATUS: u8 = 101;
 const NO_WORKER: i32 = 0;
 
 /// How many forks lie between the program's first process and this one.
@@ -100,7 +100,7 @@ pub(crate) fn taking_turns<T>(write: impl FnOnce() -> T) -> T {
 }
 
 /// The outcome of a system call, which is made again if a signal interrupts it.
-fn retrying(mut call: impl FnMut() -> i32) -> io::Result<i32> {
+pub(crate) fn retrying(mut call: impl FnMut() -> i32) -> io::Result<i32> {
     loop {
         match (call(), io::Error::last_os_error()) {
             (result @ 0.., _) => return Ok(result),
@@ -159,7 +159,7 @@ fn live_as_worker(parent: u32, work: impl FnOnce()) -> ! {
     let is_orphan = std::os::unix::process::parent_id() != parent;
     let panicked = !is_orphan && std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err();
     // SAFETY: it may be called anywhere.
-    unsafe { libc::_exit(if panicked { PANIC_STATUS } else { 0 }) }
+    unsafe { libc::_exit(if panicked { PANIC_STATUS.into() } else { 0 }) }
 }
 
 /// Ends the workers that are left, and waits for them. A signal handler may call it.

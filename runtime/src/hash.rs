@@ -4,11 +4,11 @@ use dashu_base::Sign;
 use dashu_int::IBig;
 
 use crate::context::check_stack;
-use crate::{Error, Result, Value, View, number, structs, text};
+use crate::{Error, Result, Value, View, number, structs};
 
 const MODULUS_BITS: u32 = 61;
 /// The prime `2 ** 61 - 1`.
-pub const MODULUS: u64 = (1 << MODULUS_BITS) - 1;
+const MODULUS: u64 = (1 << MODULUS_BITS) - 1;
 const INFINITY: i64 = 314_159;
 const NONE: i64 = 0xfca8_6420;
 
@@ -31,7 +31,7 @@ fn of_any(value: &Value) -> Result<i64> {
         View::Big(n) => of_decimal(n, 0),
         View::Float(x) => of_float(x),
         View::Str(string) => string.hash().into(),
-        View::List(_) => return Err(unhashable(value)),
+        View::List(_) => return Err(unhashable("list")),
         View::Tuple(tuple) => return of_items(tuple),
         View::Instance(instance) => return structs::hash(instance),
         View::Object(object) if let Some(hash) = object.hash() => return hash,
@@ -40,8 +40,8 @@ fn of_any(value: &Value) -> Result<i64> {
 }
 
 #[cold]
-pub fn unhashable(value: &Value) -> Error {
-    Error::type_error(format!("unhashable type: '{}'", text::type_name(value)))
+pub fn unhashable(type_name: &str) -> Error {
+    Error::type_error(format!("unhashable type: '{type_name}'"))
 }
 
 /// The hash of a tuple of these items: one lane of xxHash.
@@ -79,7 +79,7 @@ pub fn of_decimal(coefficient: &IBig, exponent: i64) -> i64 {
     signed(coefficient.sign() == Sign::Negative, product(residue, scale))
 }
 
-pub fn of_complex(real: f64, imag: f64) -> i64 {
+pub(crate) fn of_complex(real: f64, imag: f64) -> i64 {
     never_minus_one(of_float(real).wrapping_add(of_float(imag).wrapping_mul(1_000_003)))
 }
 

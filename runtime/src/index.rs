@@ -38,7 +38,7 @@ fn select_by_stand_in(key: &Value, len: usize) -> Option<Result<Selection>> {
 
 /// The error for a key of the wrong type, in a sequence of the given kind.
 #[cold]
-pub fn bad_index(kind: &str, key: &Value) -> Error {
+pub(crate) fn bad_index(kind: &str, key: &Value) -> Error {
     let found = text::type_name(key);
     Error::type_error(match kind {
         "string" => format!("string indices must be integers, not '{found}'"),
@@ -195,7 +195,7 @@ fn set_slice(list: &List, slice: &Slice, source: &Value) -> Result<()> {
 }
 
 /// `container[start:stop:step]`, which makes no slice object for a list, a tuple or a string.
-pub fn get_slice(container: &Value, start: &Value, stop: &Value, step: &Value) -> Result<Value> {
+pub(crate) fn get_slice(container: &Value, start: &Value, stop: &Value, step: &Value) -> Result<Value> {
     match Sequence::of(container) {
         Some(sequence) => Ok(sequence.slice(Span::new(start, stop, step, sequence.len())?)),
         None => get_item(container, &make_slice(start, stop, step)),

@@ -135,7 +135,7 @@ fn try_source(iterable: &Value) -> Option<Result<Value>> {
 
 /// What a `for` loop takes its items from: a list, a tuple or a string, or else an iterator.
 #[inline]
-pub fn loop_source(iterable: &Value) -> Result<Value> {
+pub(crate) fn loop_source(iterable: &Value) -> Result<Value> {
     try_source(iterable).unwrap_or_else(|| Err(not_iterable(iterable)))
 }
 
@@ -243,7 +243,7 @@ pub fn to_tuple(items: &Value) -> Result<Value> {
 }
 
 /// The step of a range, as an integer that is not zero.
-pub fn range_step(step: &Value) -> Result<Value> {
+pub(crate) fn range_step(step: &Value) -> Result<Value> {
     let step = number::to_integer(step)?;
     if step.as_int() == Some(0) { Err(Error::value("range() arg 3 must not be zero")) } else { Ok(step) }
 }

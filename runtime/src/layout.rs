@@ -96,7 +96,6 @@ pub mod offset {
     pub const WIDE_INT: i32 = 8;
     pub const STR_BYTES: i32 = 8;
     pub const STR_CHARS: i32 = 12;
-    pub const STR_HASH: i32 = 16;
     pub const STR_TEXT: i32 = 20;
     pub const LIST_LEN: i32 = 8;
     pub const LIST_DATA: i32 = 16;

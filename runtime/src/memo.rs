@@ -53,7 +53,7 @@ impl Key {
     }
 
     /// The key of a value that holds no list, dict or set.
-    pub fn of_hashable(value: &Value) -> Option<Key> {
+    pub(crate) fn of_hashable(value: &Value) -> Option<Key> {
         let mut key = Key { refuses_mutable: true, ..Key::default() };
         key.add(value, 0).map(|()| key)
     }

@@ -177,7 +177,7 @@ pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
     module.get(name).map(Ok).or_else(|| module.borrowed(name)).unwrap_or_else(missing)
 }
 
-pub fn wild_name(name: Name, namespace: &Value) -> Value {
+pub(crate) fn wild_name(name: Name, namespace: &Value) -> Value {
     if let Some(module) = foreign::of(namespace) {
         return module.apply("select_wild", &[namespace.clone(), name.text().into()]).unwrap_or(Value::UNSET);
     }

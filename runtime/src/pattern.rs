@@ -15,7 +15,7 @@ fn is_named_as(subject: &Value, wanted: &StructType) -> bool {
 }
 
 /// `union` may also be the name of one.
-pub fn is_payload_variant(variant: Name, subject: &Value, union: &Value) -> bool {
+pub(crate) fn is_payload_variant(variant: Name, subject: &Value, union: &Value) -> bool {
     if let Some((instance, union)) = subject.as_instance().zip(union.as_str()) {
         return structs::type_name(instance).split_once('.') == Some((union, variant.text()));
     }
@@ -23,7 +23,7 @@ pub fn is_payload_variant(variant: Name, subject: &Value, union: &Value) -> bool
     constructor.and_then(Value::downcast).is_some_and(|wanted| is_named_as(subject, wanted))
 }
 
-pub fn is_variant(variant: Name, subject: &Value, owner: &Value) -> Result<bool> {
+pub(crate) fn is_variant(variant: Name, subject: &Value, owner: &Value) -> Result<bool> {
     match owner.downcast::<SumType>().and_then(|owner| owner.variant(variant)) {
         Some(wanted) => Ok(subject.is(wanted) && wanted.as_object().is_none()),
         None => compare::equals(subject, &attribute::get(variant, owner)?),
@@ -38,6 +38,6 @@ pub fn field(name: Name, subject: &Value) -> Value {
     }
 }
 
-pub fn raise_no_match() -> Result<()> {
+pub(crate) fn raise_no_match() -> Result<()> {
     Err(Error::runtime("No matching pattern"))
 }

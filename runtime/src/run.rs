@@ -15,7 +15,7 @@ use crate::threads::lock;
 use crate::{Closure, Result, Value, call, console, fork, heap, program_local, string, traceback};
 
 /// When it is set, a program that ends with objects still allocated fails.
-pub const LEAK_CHECK_VARIABLE: &str = "CATNIP_LEAK_CHECK";
+const LEAK_CHECK_VARIABLE: &str = "CATNIP_LEAK_CHECK";
 const LEAK_STATUS: u8 = 70;
 
 program_local! {
@@ -30,11 +30,10 @@ pub fn release_at_exit(release: fn()) {
 
 /// Runs `work` in a copy of this process that has these standard streams, and gives how that ended.
 pub fn in_child_process(streams: [File; 3], work: impl FnOnce() -> u8) -> io::Result<ExitStatus> {
-    const PANIC_STATUS: u8 = 101;
     // Only this thread lives on in the child, so no other may hold the lock that its errors need.
     let errors = io::stderr().lock();
     // SAFETY: the child never returns to the caller, and shares no state with it. Allocators keep working after a fork.
-    let child = unsafe { libc::fork() };
+    let child = fork::retrying(|| unsafe { libc::fork() })?;
     drop(errors);
     if child == 0 {
         // SAFETY: the owners of the descriptors that are replaced or closed never run again in this process.
@@ -42,18 +41,13 @@ pub fn in_child_process(streams: [File; 3], work: impl FnOnce() -> u8) -> io::Re
             (0..).zip(&streams).for_each(|(standard, file)| _ = libc::dup2(file.as_raw_fd(), standard));
             libc::syscall(libc::SYS_close_range, streams.len(), u32::MAX, 0);
         }
-        let status = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(PANIC_STATUS);
+        let status = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(fork::PANIC_STATUS);
         // SAFETY: it may be called anywhere.
         unsafe { libc::_exit(status.into()) }
     }
     let mut status = 0;
     // SAFETY: `status` is ours to write.
-    while child < 0 || unsafe { libc::waitpid(child, &mut status, 0) } < 0 {
-        let error = io::Error::last_os_error();
-        if child < 0 || error.kind() != io::ErrorKind::Interrupted {
-            return Err(error);
-        }
-    }
+    fork::retrying(|| unsafe { libc::waitpid(child, &mut status, 0) })?;
     Ok(ExitStatus::from_raw(status))
 }
 

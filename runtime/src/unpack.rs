@@ -71,11 +71,11 @@ pub fn starred(count: u32, value: &Value, star: i64) -> Result<Value> {
 
 /// As [`exactly`], but unset if the subject does not fit.
 #[inline]
-pub fn match_exactly(count: u32, subject: &Value) -> Result<Value> {
+pub(crate) fn match_exactly(count: u32, subject: &Value) -> Result<Value> {
     Ok(fit_exactly(count as usize, subject)?.unwrap_or(Value::UNSET))
 }
 
 /// As [`starred`], but unset if the subject does not fit.
-pub fn match_starred(count: u32, subject: &Value, star: i64) -> Result<Value> {
+pub(crate) fn match_starred(count: u32, subject: &Value, star: i64) -> Result<Value> {
     Ok(fit_starred(count as usize, subject, star as usize)?.unwrap_or(Value::UNSET))
 }

@@ -8,6 +8,7 @@ mod sequence;
 
 pub use float::{floor_div as float_floor_div, modulo as float_mod};
 pub use integer::check_bits;
+pub(crate) use sequence::repetitions;
 
 use dashu_base::Abs;
 

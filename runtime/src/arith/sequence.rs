@@ -28,11 +28,21 @@ fn join(left: &Value, right: &Value) -> Option<Result<Value>> {
     })
 }
 
-fn repeat(sequence: &Value, times: &Value) -> Option<Result<Value>> {
-    let count = match Integer::of(times)? {
+/// How many times `sequence * times` repeats a sequence.
+pub(crate) fn repetitions(times: &Value) -> Result<usize> {
+    match Integer::of(times).ok_or_else(|| not_a_count(times))? {
         Integer::Small(count) => Ok(count.max(0) as usize),
         Integer::Big(_) => Err(Error::overflow("cannot fit 'int' into an index-sized integer")),
-    };
+    }
+}
+
+#[cold]
+fn not_a_count(times: &Value) -> Error {
+    Error::type_error(format!("can't multiply sequence by non-int of type '{}'", text::type_name(times)))
+}
+
+fn repeat(sequence: &Value, times: &Value) -> Option<Result<Value>> {
+    let count = Integer::of(times).map(|_| repetitions(times))?;
     Some(match sequence.view() {
         View::Str(string) => count.and_then(|count| {
             Str::check_size(string.as_str().len().saturating_mul(count))?;
@@ -52,14 +62,12 @@ fn repeat(sequence: &Value, times: &Value) -> Option<Result<Value>> {
 pub(super) fn refusal(op: BinaryOp, left: &Value, right: &Value) -> Option<Error> {
     let is_sequence = |value: &Value| matches!(value.view(), View::Str(_) | View::List(_) | View::Tuple(_));
     let (left_type, right_type) = (text::type_name(left), text::type_name(right));
-    Some(Error::type_error(match op {
+    match op {
         BinaryOp::Add if is_sequence(left) => {
-            format!("can only concatenate {left_type} (not \"{right_type}\") to {left_type}")
+            Some(Error::type_error(format!("can only concatenate {left_type} (not \"{right_type}\") to {left_type}")))
         }
-        BinaryOp::Mul if is_sequence(left) || is_sequence(right) => {
-            let other = if is_sequence(left) { right_type } else { left_type };
-            format!("can't multiply sequence by non-int of type '{other}'")
-        }
-        _ => return None,
-    }))
+        BinaryOp::Mul if is_sequence(left) => Some(not_a_count(right)),
+        BinaryOp::Mul if is_sequence(right) => Some(not_a_count(left)),
+        _ => None,
+    }
 }

@@ -23,7 +23,7 @@ pub fn with_stage(operators: u32, at: usize, op: BinaryOp) -> u32 {
 }
 
 /// `target.[op operand]` for each of `operands` in turn.
-pub fn map_chain(operators: u32, target: &Value, operands: &[Value]) -> Result<Value> {
+pub(crate) fn map_chain(operators: u32, target: &Value, operands: &[Value]) -> Result<Value> {
     let op = |at: usize| BinaryOp::ALL[(operators >> (at as u32 * OPERATOR_BITS)) as usize % (1 << OPERATOR_BITS)];
     let stages = || operands.iter().enumerate().map(|(at, operand)| (op(at), operand));
     match fused(target, stages()) {

@@ -7,10 +7,12 @@ mod chain;
 mod flat;
 mod traverse;
 
-pub use chain::{LONGEST_CHAIN, map_chain, with_stage};
+pub(crate) use chain::map_chain;
+pub use chain::{LONGEST_CHAIN, with_stage};
 
+pub use traverse::is_leaf;
 use traverse::{Descent, Gathered, filter};
-pub use traverse::{is_leaf, map_items, map_leaves};
+pub(crate) use traverse::{map_items, map_leaves};
 
 use crate::compare::{self, truth};
 use crate::operator::{BinaryOp, CompareOp, UnaryOp};
@@ -86,24 +88,24 @@ fn logical(is_and: u32, item: &Value, operand: &Value) -> bool {
     if is_and == 1 { truth(item) && truth(operand) } else { truth(item) || truth(operand) }
 }
 
-pub fn map_binary(op: BinaryOp, target: &Value, operand: &Value) -> Result<Value> {
+pub(crate) fn map_binary(op: BinaryOp, target: &Value, operand: &Value) -> Result<Value> {
     Infix::Binary(op).map(target, operand)
 }
 
-pub fn map_compare(op: CompareOp, target: &Value, operand: &Value) -> Result<Value> {
+pub(crate) fn map_compare(op: CompareOp, target: &Value, operand: &Value) -> Result<Value> {
     Infix::Compare(op).map(target, operand)
 }
 
-pub fn map_logical(is_and: u32, target: &Value, operand: &Value) -> Result<Value> {
+pub(crate) fn map_logical(is_and: u32, target: &Value, operand: &Value) -> Result<Value> {
     map_leaves(target, &mut |leaf| Ok(logical(is_and, leaf, operand).into()))
 }
 
-pub fn map_unary(op: UnaryOp, target: &Value) -> Result<Value> {
+pub(crate) fn map_unary(op: UnaryOp, target: &Value) -> Result<Value> {
     Descent::START.map(target, &|row| flat::unary(op, row), &mut |leaf| arith::unary(op, &private_copy(leaf)))
 }
 
 /// `target.[operand]`, for a function or a mask.
-pub fn map_with(target: &Value, operand: &Value) -> Result<Value> {
+pub(crate) fn map_with(target: &Value, operand: &Value) -> Result<Value> {
     if call::is_callable(operand) {
         map_leaves(target, &mut |leaf| call::callback(operand, std::slice::from_ref(leaf)))
     } else if sequence_length(operand).is_some() {
@@ -137,24 +139,24 @@ fn apply_mask(target: &Value, mask: &Value) -> Result<Value> {
     Ok(kept.finish())
 }
 
-pub fn filter_binary(op: BinaryOp, target: &Value, operand: &Value) -> Result<Value> {
+pub(crate) fn filter_binary(op: BinaryOp, target: &Value, operand: &Value) -> Result<Value> {
     filter(target, &mut |item| Infix::Binary(op).apply(item, operand))
 }
 
-pub fn filter_compare(op: CompareOp, target: &Value, operand: &Value) -> Result<Value> {
+pub(crate) fn filter_compare(op: CompareOp, target: &Value, operand: &Value) -> Result<Value> {
     flat::filter(op, target, operand)
         .map_or_else(|| filter(target, &mut |it| Infix::Compare(op).apply(it, operand)), Ok)
 }
 
-pub fn filter_logical(is_and: u32, target: &Value, operand: &Value) -> Result<Value> {
+pub(crate) fn filter_logical(is_and: u32, target: &Value, operand: &Value) -> Result<Value> {
     filter(target, &mut |item| Ok(logical(is_and, item, operand).into()))
 }
 
-pub fn filter_unary(op: UnaryOp, target: &Value) -> Result<Value> {
+pub(crate) fn filter_unary(op: UnaryOp, target: &Value) -> Result<Value> {
     filter(target, &mut |item| arith::unary(op, &private_copy(item)))
 }
 
-pub fn filter_with(target: &Value, test: &Value) -> Result<Value> {
+pub(crate) fn filter_with(target: &Value, test: &Value) -> Result<Value> {
     if !call::is_callable(test) {
         return Err(Error::type_error(format!("Invalid filter condition: {}", text::repr(test)?)));
     }

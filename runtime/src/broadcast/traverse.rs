@@ -47,7 +47,7 @@ impl Gathered {
 }
 
 /// The results of `step` on the top-level items of `target`, or on `target` itself if it is a leaf.
-pub fn map_items(target: &Value, step: Step) -> Result<Value> {
+pub(crate) fn map_items(target: &Value, step: Step) -> Result<Value> {
     if is_leaf(target) { step(target) } else { map_container(target, step) }
 }
 
@@ -62,7 +62,7 @@ fn map_container(target: &Value, mut step: impl FnMut(&Value) -> Result<Value>) 
 }
 
 /// The results of `step` on the leaves of `target`, in containers of the same nesting.
-pub fn map_leaves(target: &Value, step: Step) -> Result<Value> {
+pub(crate) fn map_leaves(target: &Value, step: Step) -> Result<Value> {
     Descent::START.map(target, &|_| None, step)
 }
 

@@ -5,7 +5,7 @@ use crate::cell::RefCell;
 use crate::index::{self, Selection};
 use crate::slice::Slice;
 use crate::transfer::{Packer, Rebuild};
-use crate::{Error, Object, Result, Value, iter, number, text};
+use crate::{Error, Object, Result, Value, hash, iter, number, text};
 
 const OUT_OF_RANGE: &str = "bytearray index out of range";
 
@@ -96,7 +96,7 @@ impl Object for ByteArray {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Err(Error::type_error("unhashable type: 'bytearray'")))
+        Some(Err(hash::unhashable(self.type_name())))
     }
 
     fn pack(&self, to: &mut Packer) -> Option<Rebuild> {

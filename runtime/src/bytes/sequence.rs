@@ -3,9 +3,8 @@
 use super::{data, like, needle, require};
 use crate::cell::Cell;
 use crate::index::{self, Selection};
-use crate::number::Integer;
 use crate::operator::BinaryOp;
-use crate::{Error, Object, Result, Value, format, heap, number, text};
+use crate::{Error, Object, Result, Value, arith, format, heap, text};
 
 /// The part of [`Object`] that is the same for both types, which have a `data` method.
 macro_rules! shared_methods {
@@ -57,12 +56,7 @@ fn concatenate(left: &Value, start: &[u8], right: &Value) -> Result<Value> {
 }
 
 fn repeat(sequence: &Value, count: &Value) -> Result<Value> {
-    if Integer::of(count).is_none() {
-        let got = text::type_name(count);
-        return Err(Error::type_error(format!("can't multiply sequence by non-int of type '{got}'")));
-    }
-    let too_big = |_| Error::overflow("cannot fit 'int' into an index-sized integer");
-    let (contents, count) = (require(sequence)?, number::to_i64(count).map_err(too_big)?.max(0) as usize);
+    let (count, contents) = (arith::repetitions(count)?, require(sequence)?);
     heap::check_size(contents.len(), count)?;
     Ok(like(sequence, contents.repeat(count)))
 }

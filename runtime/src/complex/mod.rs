@@ -25,7 +25,7 @@ pub fn from_parts(real: f64, imag: f64) -> Value {
 }
 
 /// `base ** exponent`, where the result is not a real number.
-pub fn power_of_negative(base: f64, exponent: f64) -> Result<Value> {
+pub(crate) fn power_of_negative(base: f64, exponent: f64) -> Result<Value> {
     Complex::from(base).power(exponent.into()).map(Value::from)
 }
 

@@ -10,7 +10,7 @@ use crate::cell::RefCell;
 use crate::layout::class;
 use crate::operator::BinaryOp;
 use crate::transfer::{self, Packer, Rebuild};
-use crate::{Error, Object, Result, Value, call, compare, context, iter, key, text};
+use crate::{Error, Object, Result, Value, call, compare, context, hash, iter, key, text};
 
 #[derive(Clone, Default)]
 pub struct Dict {
@@ -307,7 +307,7 @@ impl Object for Dict {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Err(unhashable(self)))
+        Some(Err(hash::unhashable(self.type_name())))
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {
@@ -346,11 +346,6 @@ impl Object for Dict {
     }
 }
 
-#[cold]
-pub(crate) fn unhashable(object: &dyn Object) -> Error {
-    Error::type_error(format!("unhashable type: '{}'", object.type_name()))
-}
-
 /// The `KeyError` for a key that a dict or a set does not have.
 #[cold]
 pub fn missing_key(key: &Value) -> Error {
@@ -383,17 +378,13 @@ pub fn new() -> Value {
     Dict::default().into()
 }
 
-/// `**other` in a display, which takes whatever `dict(other)` does.
-pub fn merge(dict: &Value, other: &Value) -> Result<()> {
-    update(dict, other)
-}
-
+/// `dict(source)`, or `**source` in a display.
 pub fn update(dict: &Value, source: &Value) -> Result<()> {
     known_dict(dict).update(source)
 }
 
 /// A dict from the keywords of a call shape to those of `values` that are set.
-pub fn of_variables(shape: u32, values: &[Value]) -> Value {
+pub(crate) fn of_variables(shape: u32, values: &[Value]) -> Value {
     let dict = Dict::default();
     for (name, value) in call::shape(shape).keywords.iter().zip(values).filter(|(_, value)| !value.is_unset()) {
         dict.insert_str(name.text(), value.clone());

@@ -1,10 +1,10 @@
 //! The live views of a dict, and the iterators over it.
 
-use super::{Dict, known_dict, unhashable};
+use super::{Dict, known_dict};
 use crate::cell::Cell;
 use crate::operator::{BinaryOp, CompareOp};
 use crate::set::{self, Set};
-use crate::{Error, Object, Result, Tuple, Value, compare, context, index, iter, packs, portable, text};
+use crate::{Error, Object, Result, Tuple, Value, compare, context, hash, index, iter, packs, portable, text};
 
 /// What a view shows of each pair.
 #[derive(Clone, Copy, PartialEq)]
@@ -129,7 +129,7 @@ impl Object for DictView {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        self.is_set_like().then(|| Err(unhashable(self)))
+        self.is_set_like().then(|| Err(hash::unhashable(self.type_name())))
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {

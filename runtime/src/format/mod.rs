@@ -5,7 +5,7 @@ mod percent;
 mod spec;
 mod template;
 
-pub use numbers::{float_text, write_float};
+pub use numbers::write_float;
 pub use percent::{percent, percent_bytes};
 pub use spec::{Align, Sign, Spec};
 pub use template::fill_template;
@@ -33,7 +33,7 @@ pub fn format_field(value: &Value, spec: &Value) -> Result<Value> {
 }
 
 /// The `str` of each part, end to end.
-pub fn interpolate(parts: &[Value]) -> Result<Value> {
+pub(crate) fn interpolate(parts: &[Value]) -> Result<Value> {
     match parts {
         [only] => text::to_string(only),
         _ => text::build(|out| parts.iter().try_for_each(|part| text::write_str(part, out))),

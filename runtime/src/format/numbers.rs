@@ -83,7 +83,7 @@ pub fn write_float(x: f64, spec: &Spec, out: &mut String) -> Result<()> {
 
 /// Whether `x` is shown as negative, and the text of its magnitude, before grouping and padding.
 /// The kind is one that floats have.
-pub fn float_text(x: f64, spec: &Spec) -> Result<(bool, String)> {
+fn float_text(x: f64, spec: &Spec) -> Result<(bool, String)> {
     let precision = spec.precision.unwrap_or(DEFAULT_PRECISION);
     if i32::try_from(precision).is_err() {
         return Err(Error::value("precision too big"));

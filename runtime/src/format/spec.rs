@@ -116,7 +116,7 @@ impl Spec {
 
     /// The error for a kind that the type does not have.
     #[cold]
-    pub fn unknown_kind(&self, type_name: &str) -> Error {
+    pub(crate) fn unknown_kind(&self, type_name: &str) -> Error {
         let kind = shown_code(self.kind.unwrap_or_default());
         Error::value(format!("Unknown format code '{kind}' for object of type '{type_name}'"))
     }
@@ -127,7 +127,7 @@ impl Spec {
     }
 
     /// What stands before a number.
-    pub fn sign_of(&self, negative: bool) -> &'static str {
+    fn sign_of(&self, negative: bool) -> &'static str {
         match self.sign {
             _ if negative => "-",
             Some(Sign::Plus) => "+",
@@ -157,7 +157,7 @@ impl Spec {
     /// Writes a number with its sign, grouping and padding.
     ///
     /// `magnitude` is ASCII, and its leading digits are those to group. `prefix` is empty, or like `0x`.
-    pub fn write_number(&self, negative: bool, prefix: &str, magnitude: &str, out: &mut String) {
+    pub(crate) fn write_number(&self, negative: bool, prefix: &str, magnitude: &str, out: &mut String) {
         let (sign, padding) = (self.sign_of(negative), self.padding());
         let align = self.align.unwrap_or(if self.zero_padded { Align::AfterSign } else { Align::Right });
         let lead = sign.len() + prefix.len();

@@ -157,7 +157,7 @@ operations! {
     CollectSet(items: &Value) -> Result<Value> = set::from_iterable, RunsUserCode;
     MakeDict() -> Value = dict::new, Allocates;
     /// `**other` in a display.
-    DictMerge(dict: &Value, other: &Value) -> Result<()> = dict::merge, RunsUserCode;
+    DictMerge(dict: &Value, other: &Value) -> Result<()> = dict::update, RunsUserCode;
     /// The first argument of `dict(...)`: a dict or an iterable of pairs.
     DictUpdate(dict: &Value, source: &Value) -> Result<()> = dict::update, RunsUserCode;
     /// A dict from the keywords of a call shape to those of `values` that are set.

@@ -12,7 +12,7 @@ use crate::cell::{Cell, RefCell};
 use crate::layout::class;
 use crate::operator::{BinaryOp, CompareOp};
 use crate::transfer::{self, Packer, Rebuild};
-use crate::{Error, Object, Result, Value, compare, context, dict, heap, key, text};
+use crate::{Error, Object, Result, Value, compare, context, hash, heap, key, text};
 
 pub struct Set {
     table: RefCell<Table>,
@@ -217,15 +217,7 @@ impl Object for Set {
             (true, true) => ("frozenset(", ")", ""),
             (true, false) => ("frozenset({", "})", "frozenset(...)"),
         };
-        text::write_container(this, cycle, out, |out| {
-            out.push_str(open);
-            for (position, item) in self.iter().enumerate() {
-                out.push_str(if position == 0 { "" } else { ", " });
-                text::write_repr(&item, out)?;
-            }
-            out.push_str(close);
-            Ok(())
-        })
+        text::write_container(this, cycle, out, |out| text::write_items(open, self.iter(), close, out))
     }
 
     fn length(&self) -> Option<Result<usize>> {
@@ -233,7 +225,7 @@ impl Object for Set {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(if self.frozen { Ok(self.hash_of_items()) } else { Err(dict::unhashable(self)) })
+        Some(if self.frozen { Ok(self.hash_of_items()) } else { Err(hash::unhashable(self.type_name())) })
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {

@@ -24,7 +24,7 @@ use crate::error::Cause;
 use crate::{Error, Instance, Result, Value, text};
 
 /// Tests and converts a value for a field of the instances of a class.
-pub fn check_field_of_class(class: u32, field: i64, value: &Value) -> Result<Value> {
+pub(crate) fn check_field_of_class(class: u32, field: i64, value: &Value) -> Result<Value> {
     StructType::of(&type_of_class(class)).check_field(field as usize, value)
 }
 
@@ -32,11 +32,11 @@ pub fn type_name(instance: &Instance) -> &'static str {
     with_type(instance, |kind| kind.name.text())
 }
 
-pub fn variant_type_name(variant: u32) -> &'static str {
+pub(crate) fn variant_type_name(variant: u32) -> &'static str {
     registry::variant(variant).type_name.text()
 }
 
-pub fn write_instance(instance: &Instance, out: &mut String) -> Result<()> {
+pub(crate) fn write_instance(instance: &Instance, out: &mut String) -> Result<()> {
     with_type(instance, |kind| {
         out.extend([kind.name.text(), "("]);
         text::write_container(&instance.to_value(), "...", out, |out| {
@@ -50,13 +50,13 @@ pub fn write_instance(instance: &Instance, out: &mut String) -> Result<()> {
     })
 }
 
-pub fn write_variant(variant: u32, out: &mut String) {
+pub(crate) fn write_variant(variant: u32, out: &mut String) {
     let variant = registry::variant(variant);
     out.extend([variant.type_name.text(), ".", variant.name.text()]);
 }
 
 /// The exception that `raise instance` raises.
-pub fn raised_as(instance: &Instance) -> Result<Error> {
+pub(crate) fn raised_as(instance: &Instance) -> Result<Error> {
     with_type(instance, |kind| {
         let message = if kind.shape.fields.is_empty() { String::new() } else { text::str(&instance.field(0))? };
         Ok(Error::with_cause(Cause::Struct(kind.caught_as.clone()), message))
