@@ -1,6 +1,6 @@
 //! Errors, warnings and hints as data, and their rendering for a terminal.
 
-use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use crate::source::{Position, Sources, Span};
 
@@ -63,13 +63,11 @@ impl Diagnostic {
         let underline = AnnotationKind::Primary.span(start - shown.start..end.min(shown.end) - shown.start);
         let snippet = Snippet::source(&file.text[shown.clone()]).line_start(line as usize).annotation(underline);
         let title = level.primary_title(format!("{}: {}", self.code, self.message));
-        let group = if shown.start == bytes.start {
-            title.element(snippet.path(&file.path))
-        } else {
-            title.element(Origin::path(&file.path).line(line as usize).char_column(column as usize)).element(snippet)
-        };
-        let group = group.element(Level::HELP.message(&self.hint));
+        let group = title.element(snippet.path(&file.path)).element(Level::HELP.message(&self.hint));
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-        renderer.render(&[group]) + "\n"
+        // It counts columns from the start of what it was given.
+        let place = |column| format!("{}:{line}:{column}", file.path);
+        let counted = column - file.position(shown.start as u32).column + 1;
+        renderer.render(&[group]).replacen(&place(counted), &place(column), 1) + "\n"
     }
 }

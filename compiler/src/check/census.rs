@@ -135,12 +135,8 @@ impl<'ast> Visitor<'ast> for Counter<'ast> {
     fn stmt(&mut self, stmt: &'ast Stmt) {
         visit::walk_stmt(self, stmt);
         match &stmt.kind {
-            StmtKind::Assign(Assign { decorators, targets, value }) => {
-                if let ([], [Target::Binder(Binder::Name(name))], ExprKind::Lambda(lambda)) =
-                    (&decorators[..], &targets[..], &value.kind)
-                {
-                    self.uses(&name.text).definition = Some(lambda);
-                }
+            StmtKind::Assign(assign) if let Some((name, lambda)) = assign.as_definition() => {
+                self.uses(&name.text).definition = Some(lambda);
             }
             StmtKind::Try(Try { handlers, .. }) => {
                 handlers.iter().flat_map(|handler| &handler.binding).for_each(|name| self.assign(name));

@@ -16,17 +16,14 @@ impl Function {
 impl Program {
     /// Visits the globals that are set once `statement` has ended.
     pub(crate) fn surely_stored(&self, statement: &Expr, visit: &mut impl FnMut(GlobalId)) {
-        fn targets(target: &Target, visit: &mut impl FnMut(GlobalId)) {
-            match target {
-                Target::Variable(Variable::Global(global)) => visit(*global),
-                Target::Variable(_) => {}
-                Target::Unpack { slots, .. } => slots.iter().for_each(|slot| targets(slot, visit)),
-            }
-        }
         match &statement.kind {
             ExprKind::Assign { value, target } => {
                 self.surely_stored(value, visit);
-                targets(target, visit);
+                target.for_each_variable(&mut |variable| {
+                    if let Variable::Global(global) = variable {
+                        visit(global);
+                    }
+                });
             }
             ExprKind::Sequence(parts) => parts.iter().for_each(|part| self.surely_stored(part, visit)),
             ExprKind::Declare(declare) => visit(self.declarations[declare.declaration].global),

@@ -19,6 +19,7 @@ pub type Item = parts::Item<Expr>;
 #[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
+    /// In a chain such as `a.b().[c]`, it may leave out the lines before its own link.
     pub span: Span,
 }
 
@@ -29,6 +30,16 @@ impl Expr {
 
     pub fn none(span: Span) -> Self {
         Self::new(ExprKind::Literal(Literal::None), span)
+    }
+
+    /// The span from the very start of its chain.
+    pub(crate) fn whole_span(&self) -> Span {
+        let links = std::iter::successors(Some(self), |link| match &link.kind {
+            ExprKind::Attribute { object, .. } | ExprKind::Broadcast { target: object, .. } => Some(object),
+            ExprKind::MethodCall(call) => Some(&call.receiver),
+            _ => None,
+        });
+        Span { start: links.fold(self.span.start, |start, link| start.min(link.span.start)), ..self.span }
     }
 
     /// Moves the expression out, and leaves `None` in its place.

@@ -19,7 +19,7 @@ pub(super) fn dropped(program: &Program, sources: &Sources, holdings: &Holdings)
             && params.last().is_none_or(|last| !last.is_variadic)
         {
             let message = format!("`{name}` takes {} argument(s), so this one is dropped", params.len());
-            found.push(Diagnostic::warning(CODE, message, surplus.span, "remove it, or add a parameter"));
+            found.push(Diagnostic::warning(CODE, message, surplus.whole_span(), "remove it, or add a parameter"));
         }
         let names = || params.iter().map(|param| locals[param.local].name.as_str());
         for (keyword, _) in call.args.keywords.iter().filter(|(keyword, _)| names().all(|name| name != keyword)) {

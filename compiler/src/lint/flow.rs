@@ -109,7 +109,7 @@ impl Builder<'_> {
             return self.gives_nothing(span, fate);
         }
         if self.current.is_none() && !std::mem::replace(&mut self.is_dead_code_reported, true) {
-            self.graph.unreachable.push(span);
+            self.graph.unreachable.push(expr.whole_span());
         }
         // A loop's value is that of an iteration, but there may be none.
         let in_loop = if fate == Fate::Dropped { Fate::Dropped } else { Fate::Used };

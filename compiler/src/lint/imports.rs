@@ -69,9 +69,13 @@ fn nearest_module(importer: &Module, spec: &str) -> Option<String> {
     did_you_mean(spec, modules::ALL.iter().map(|module| module.name).chain(files))
 }
 
-/// Whether a spec is one slip away from a module. Packages such as `httpx` are named after one on purpose.
+/// Whether a spec is one slip away from a module. Packages such as `httpx` are named after one on purpose, but not by
+/// adding or dropping the `s` of a plural.
 fn is_slip(importer: &Module, spec: &str) -> bool {
-    let is_near = |name: &str| strsim::osa_distance(spec, name) == 1 && !spec.contains(name) && !name.contains(spec);
+    let is_near = |name: &str| match spec.strip_prefix(name).or(name.strip_prefix(spec)) {
+        Some(ending) => ending == "s",
+        None => strsim::osa_distance(spec, name) == 1 && !spec.contains(name) && !name.contains(spec),
+    };
     let files = importer.similar_files.get(spec).map(String::as_str);
     spec.len() > 3 && modules::ALL.iter().map(|module| module.name).chain(files).any(is_near)
 }

@@ -7,6 +7,7 @@ mod imports;
 mod library_types;
 mod members;
 mod traps;
+mod type_names;
 mod undefined;
 mod unused;
 
@@ -20,12 +21,14 @@ use crate::hir::{Expr, ExprKind, Function, FunctionId, Program, Type, TypeKind};
 use crate::source::{Sources, Span};
 
 /// What `pragma("warning", False, name=...)` can switch off.
-pub const CODES: [&str; 19] = [
+pub const CODES: [&str; 24] = [
     "I103",
     "boolean-or",
     "dropped-argument",
     "empty-block",
     "f-string",
+    "ignored-decorator",
+    "increment",
     "leading-operator",
     "missing-attribute",
     "missing-member",
@@ -33,10 +36,13 @@ pub const CODES: [&str; 19] = [
     "missing-return",
     "mutable-default",
     "python-import",
+    "python-method",
+    "raised-class",
     "self-import",
     "undefined",
     "unknown-exception",
     "unknown-setting",
+    "unknown-type",
     "unreachable",
     "unused",
     "wrapped-iterable",
@@ -61,8 +67,11 @@ pub fn run(analysis: &mut Analysis) {
         }));
     }
     let types = program.declarations.values().map(|declaration| declaration.name.as_str()).collect();
-    diagnostics.extend(trees.iter().flat_map(|(_, tree)| traps::in_file(tree, &sources[tree.body.span.file], &types)));
-    diagnostics.extend(undefined::names(program));
+    for (_, tree) in trees.iter() {
+        diagnostics.extend(traps::in_file(tree, &sources[tree.body.span.file]));
+        diagnostics.extend(type_names::in_file(tree, &types));
+    }
+    diagnostics.extend(undefined::names(program, sources));
     let holdings = Holdings::of(program);
     let mut members = members::Finder::new(program, sources, &holdings);
     diagnostics.extend(members.elsewhere());

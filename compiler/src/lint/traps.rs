@@ -1,12 +1,8 @@
 //! Code that is valid, and silently means something else than it does in Python.
 
-use catnipc_runtime::error::ALL_CLASSES;
-use foldhash::HashSet;
-
-use super::MAX_HINTS;
 use crate::diagnostic::Diagnostic;
 use crate::source::{SourceFile, Span};
-use crate::suggest::nearest;
+use crate::suggest::did_you_mean;
 use crate::syntax::ast::*;
 use crate::syntax::visit::{self, Visitor};
 
@@ -14,16 +10,20 @@ use crate::syntax::visit::{self, Visitor};
 const ITERABLE_MAKERS: [&str; 12] =
     ["enumerate", "filter", "iter", "map", "range", "reversed", "sorted", "zip", "items", "keys", "split", "values"];
 
-/// `types` are the names that the whole program declares.
-pub(super) fn in_file(file: &File, source: &SourceFile, types: &HashSet<&str>) -> Vec<Diagnostic> {
-    let mut finder = Finder { source, types, found: Vec::new() };
+/// The calls that make a container which can change.
+const CONTAINER_MAKERS: [&str; 5] = ["Counter", "OrderedDict", "bytearray", "defaultdict", "deque"];
+
+/// The longest default that a hint repeats.
+const LONGEST_QUOTE: usize = 40;
+
+pub(super) fn in_file(file: &File, source: &SourceFile) -> Vec<Diagnostic> {
+    let mut finder = Finder { source, found: Vec::new() };
     finder.block(&file.body);
     finder.found
 }
 
 struct Finder<'a> {
     source: &'a SourceFile,
-    types: &'a HashSet<&'a str>,
     found: Vec<Diagnostic>,
 }
 
@@ -45,7 +45,11 @@ impl Finder<'_> {
         let [first, end, own] =
             [previous.span.start, previous.span.end, stmt.span.start].map(|at| self.source.position(at));
         let is_meant = is_last && sign == '-' && !text[1..].starts_with(' ') && own.column <= first.column;
-        if could_go_on && end.line < own.line && !is_meant {
+        if !is_last && text[1..].starts_with(sign) {
+            let message = format!("`{sign}{sign}` changes no variable");
+            let span = Span { end: stmt.span.start + 2, ..stmt.span };
+            self.warn("increment", message, span, format!("write `n = n {sign} 1`"));
+        } else if could_go_on && end.line < own.line && !is_meant {
             let message = format!("this line starts with `{sign}`, so it is a statement of its own");
             let hint = format!("to continue the line before, end that one with `{sign}`, or put both in parentheses");
             self.warn("leading-operator", message, Span { end: stmt.span.start + 1, ..stmt.span }, hint);
@@ -54,14 +58,11 @@ impl Finder<'_> {
 
     fn field_default(&mut self, Param { name, default, .. }: &Param) {
         let Some(default) = default else { return };
-        let what = match default.kind {
-            ExprKind::Collection { kind: CollectionKind::List, .. } => "list",
-            ExprKind::Collection { kind: CollectionKind::Set, .. } => "set",
-            ExprKind::Dict(_) => "dict",
-            _ => return,
-        };
+        let Some(what) = container_made_by(default) else { return };
         let message = format!("every instance that takes the default of `{name}` shares this one {what}");
-        let hint = format!("make the default `None`, and write in `init`: `self.{name} = self.{name} ?? {what}()`");
+        let code = Some(self.source.slice(default.span)).filter(|it| it.len() <= LONGEST_QUOTE && !it.contains('\n'));
+        let code = code.unwrap_or("...");
+        let hint = format!("make the default `None`, and write in `init`: `self.{name} = self.{name} ?? {code}`");
         self.warn("mutable-default", message, default.span, hint);
     }
 
@@ -76,40 +77,37 @@ impl Finder<'_> {
         }
     }
 
-    fn handler(&mut self, Name { text, span }: &Name) {
-        fn stem(name: &str) -> &str {
-            name.strip_suffix("Error").unwrap_or(name)
+    /// `n++` at the end of a line adds the next line, with a sign.
+    fn increment(&mut self, left: &Expr) {
+        let Some((signs, rest)) = self.source.text[left.span.end as usize..].split_at_checked(2) else { return };
+        if matches!(signs, "++" | "--") && rest.trim_start_matches([' ', '\t']).starts_with(['\n', '#']) {
+            let between = Span { start: left.span.end, end: left.span.end + 2, ..left.span };
+            let message = format!("`{signs}` changes no variable: it joins this line to the next in one sum");
+            self.warn("increment", message, between, format!("write `n = n {} 1`", &signs[1..]));
         }
-        let classes = || ALL_CLASSES.iter().map(|class| class.name).chain(self.types.iter().copied());
-        if self.types.contains(text.as_str()) || ALL_CLASSES.iter().any(|class| class.name == text) {
-            return;
+    }
+
+    fn method(&mut self, Method { name, ignored_decorators, .. }: &Method) {
+        // These two are only promises about speed.
+        for Name { text, span } in ignored_decorators.iter().filter(|it| !matches!(&*it.text, "pure" | "jit")) {
+            let meant = match text.as_str() {
+                "staticmethod" | "classmethod" => Some("did you mean `static`?".to_owned()),
+                "abstractmethod" => Some("did you mean `abstract`?".to_owned()),
+                _ => did_you_mean(text, ["static", "abstract"]),
+            };
+            let hint = meant.as_deref().unwrap_or("remove it: a method takes only `@static` and `@abstract`");
+            self.warn("ignored-decorator", format!("`@{text}` does nothing to a method"), *span, hint);
         }
-        // The library and Python have many more classes, so a name is wrong only if it is close to a known one.
-        let gives_hint = self.found.len() < MAX_HINTS;
-        let closest = gives_hint.then(|| nearest(text, classes())).flatten();
-        let is_slip = |known: &&str| stem(known) == stem(text) || nearest(stem(text), [stem(known)]).is_some();
-        let hint = match closest.filter(is_slip) {
-            Some(known) => format!("did you mean `{known}`?"),
-            None if ["e", "ex", "exc", "err"].contains(&text.as_str()) => {
-                format!("write `{text}: Exception => {{ ... }}`")
-            }
-            None => return,
-        };
-        self.warn(
-            "unknown-exception",
-            format!("no exception is called `{text}`, so this catches nothing"),
-            *span,
-            hint,
-        );
+        if let Some(hint) = instead_of_method(&name.text) {
+            self.warn("python-method", format!("Catnip never calls `{}` by itself", name.text), name.span, hint);
+        }
     }
 
     fn wrapped_iterable(&mut self, items: &[Item], span: Span) {
-        let [Item { spread: false, value: Expr { kind: ExprKind::Call { callee, .. }, .. } }] = items else { return };
-        let (ExprKind::Name(maker) | ExprKind::Attribute { name: Name { text: maker, .. }, .. }) = &callee.kind else {
-            return;
-        };
+        let [Item { spread: false, value }] = items else { return };
+        let Some(maker) = called_name(value) else { return };
         let keyword = ["list", "tuple", "set"].into_iter().find(|keyword| self.source.slice(span).starts_with(keyword));
-        if let Some(keyword) = keyword.filter(|_| ITERABLE_MAKERS.contains(&maker.as_str())) {
+        if let Some(keyword) = keyword.filter(|_| ITERABLE_MAKERS.contains(&maker)) {
             let message = format!("`{keyword}(...)` does not convert: this {keyword} has one item");
             self.warn("wrapped-iterable", message, span, format!("spread the items with a star: `{keyword}(*items)`"));
         }
@@ -140,6 +138,39 @@ impl Finder<'_> {
     }
 }
 
+/// The name of the function or the method, if `expr` is a call.
+fn called_name(expr: &Expr) -> Option<&str> {
+    let ExprKind::Call { callee, .. } = &expr.kind else { return None };
+    match &callee.kind {
+        ExprKind::Name(name) | ExprKind::Attribute { name: Name { text: name, .. }, .. } => Some(name),
+        _ => None,
+    }
+}
+
+/// The type of the new container that `expr` gives, if that is plain to see and it can change.
+fn container_made_by(expr: &Expr) -> Option<&str> {
+    match &expr.kind {
+        ExprKind::Collection { kind: CollectionKind::List, .. } => Some("list"),
+        ExprKind::Collection { kind: CollectionKind::Set, .. } => Some("set"),
+        ExprKind::Dict(_) => Some("dict"),
+        ExprKind::Binary { op: BinaryOp::Add | BinaryOp::Mul, left, .. } => container_made_by(left),
+        _ => called_name(expr).filter(|name| CONTAINER_MAKERS.contains(name)),
+    }
+}
+
+/// What takes the place of one of Python's special methods.
+fn instead_of_method(name: &str) -> Option<&'static str> {
+    Some(match name.strip_prefix("__")?.strip_suffix("__")? {
+        "add" | "sub" | "mul" | "truediv" | "floordiv" | "mod" | "pow" | "neg" | "eq" | "ne" | "lt" | "le" | "gt"
+        | "ge" | "contains" => "an operator is declared by its symbol: `op +(self, other) => { ... }`",
+        "hash" => "name it `op_hash`",
+        "str" | "repr" | "len" | "bool" | "iter" | "next" | "call" | "getitem" | "setitem" => {
+            "give it an ordinary name, and call it where it is needed"
+        }
+        _ => return None,
+    })
+}
+
 impl<'ast> Visitor<'ast> for Finder<'_> {
     fn block(&mut self, Block { stmts, .. }: &'ast Block) {
         for (at, pair) in stmts.windows(2).enumerate() {
@@ -151,10 +182,13 @@ impl<'ast> Visitor<'ast> for Finder<'_> {
     fn stmt(&mut self, stmt: &'ast Stmt) {
         match &stmt.kind {
             StmtKind::Assign(Assign { value, .. }) | StmtKind::Return(Some(value)) => self.empty_block(value),
-            StmtKind::Try(attempt) => attempt.handlers.iter().flat_map(|it| &it.types).for_each(|it| self.handler(it)),
-            StmtKind::Struct(Struct { fields, .. }) => {
+            StmtKind::Struct(Struct { fields, methods, .. }) => {
                 fields.iter().for_each(|field| self.field_default(field));
                 fields.iter().flat_map(|field| &field.default).for_each(|default| self.empty_block(default));
+                methods.iter().for_each(|method| self.method(method));
+            }
+            StmtKind::Trait(Trait { methods, .. }) | StmtKind::Union(Union { methods, .. }) => {
+                methods.iter().for_each(|method| self.method(method));
             }
             _ => {}
         }
@@ -164,6 +198,7 @@ impl<'ast> Visitor<'ast> for Finder<'_> {
     fn expr(&mut self, expr: &'ast Expr) {
         match &expr.kind {
             ExprKind::Collection { items, .. } => self.wrapped_iterable(items, expr.span),
+            ExprKind::Binary { op: BinaryOp::Add | BinaryOp::Sub, left, .. } => self.increment(left),
             ExprKind::Logical { op: LogicalOp::Or, right, .. } => self.fallback(right),
             ExprKind::Logical { right, .. } => self.empty_block(right),
             ExprKind::Call { args, .. } => {

@@ -7,13 +7,20 @@ use foldhash::HashSet;
 use super::{MAX_HINTS, walk};
 use crate::diagnostic::Diagnostic;
 use crate::hir::*;
-use crate::source::Span;
+use crate::source::{Sources, Span};
 use crate::suggest::did_you_mean;
 
-pub(super) fn names(program: &Program) -> Vec<Diagnostic> {
+pub(super) fn names(program: &Program, sources: &Sources) -> Vec<Diagnostic> {
     let uses = first_uses(program, Some("NameError")).into_iter().enumerate();
     let warnings = uses.map(|(count, (function, global, span))| {
-        let kind = if global.namespace == Namespace::Trait { "trait" } else { "name" };
+        let file = &sources[span.file];
+        let (kind, span) = match global.namespace {
+            Namespace::Value => ("name", span),
+            // It is written after the name of what it is given to.
+            Namespace::Trait => {
+                ("trait", file.find_word(Span::new(span.file, span.end, file.text.len() as u32), &global.name))
+            }
+        };
         let hint = (count < MAX_HINTS).then(|| hint(program, function, global)).flatten();
         let hint = hint.as_deref().unwrap_or("define it, or import it, before this runs");
         Diagnostic::warning("undefined", format!("{kind} `{}` is not defined", global.name), span, hint)
@@ -32,15 +39,12 @@ pub(super) fn hints(program: &Program) -> impl Iterator<Item = Hint> {
 fn first_uses<'a>(program: &'a Program, unless_caught: Option<&str>) -> Vec<(FunctionId, &'a Global, Span)> {
     let builtins: HashSet<_> = globals::names().collect();
     let (mut uses, mut seen) = (Vec::new(), HashSet::default());
-    // A call of `import` that is not followed at compile time may bind any name.
-    let mut open_modules = HashSet::default();
     walk(program, unless_caught, |function, expr| {
         let mut mention = |id: GlobalId, span| {
             let global = &program.globals[id];
             if global.assignment_sites > 0 {
                 return;
             }
-            open_modules.extend((global.name == "import").then_some(global.module));
             let is_builtin = global.namespace == Namespace::Value && builtins.contains(global.name.as_str());
             uses.extend((!is_builtin && seen.insert((function, id))).then_some((function, global, span)));
         };
@@ -55,7 +59,6 @@ fn first_uses<'a>(program: &'a Program, unless_caught: Option<&str>) -> Vec<(Fun
             _ => {}
         }
     });
-    uses.retain(|(_, global, _)| !open_modules.contains(&global.module));
     uses
 }
 
@@ -80,7 +83,13 @@ fn hint(program: &Program, function: FunctionId, missing: &Global) -> Option<Str
         return Some(format!("import it first: `import(\"{name}\")`"));
     }
     let builtins = globals::names().chain(["True", "False", "None", "typeof"]).map(|name| -> &str { name });
-    foreign_name(name).map(str::to_owned).or_else(|| did_you_mean(name, locals.chain(globals).chain(builtins)))
+    let nearest = || did_you_mean(name, locals.chain(globals).chain(builtins));
+    foreign_name(name).map(str::to_owned).or_else(nearest).or_else(|| library_function(name))
+}
+
+fn library_function(name: &str) -> Option<String> {
+    let mut owners = modules::ALL.iter().filter(|module| module.functions.iter().any(|it| it.name == name));
+    Some(format!("import it first: `import(\"{}\", \"{name}\")`", owners.next()?.name))
 }
 
 /// What stands for a builtin or a keyword of another language.
@@ -92,6 +101,8 @@ fn foreign_name(name: &str) -> Option<&'static str> {
         "exit" | "quit" => "write `import(\"sys\").exit(status)`",
         "assert" => "write `if not condition { raise ValueError(\"...\") }`",
         "self" | "this" => "a method takes its instance as its first parameter: `name(self) => { ... }`",
+        "super" => "`super` is not called, and works only directly in a method: `super.name(arguments)`",
+        "typeof" => "`typeof` is called with one argument; to pass it, write `(value) => { typeof(value) }`",
         "__name__" => "`META.main` is true in the main file",
         "__file__" => "write `META.file`",
         "Decimal" => "a decimal is written `1.50d`",

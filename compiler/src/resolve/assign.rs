@@ -1,7 +1,6 @@
 //! Assignment statements: definitions, decorators, unpacking and chains.
 
 use super::function::Role;
-use super::group::as_definition;
 use super::*;
 
 /// A target whose object and key have been resolved. Names wait until the value has been.
@@ -13,7 +12,7 @@ enum Place<'a> {
 
 impl<'a> Resolver<'a, '_> {
     pub(super) fn assignment(&mut self, statement: &'a ast::Assign, span: Span) -> Expr {
-        if let Some((name, lambda)) = as_definition(statement) {
+        if let Some((name, lambda)) = statement.as_definition() {
             let function = self.function(lambda, name.text.clone(), Role::Definition(&name.text));
             let closure = Expr::new(ExprKind::Lambda(function), statement.value.span);
             return Expr { span, ..assign(self.store(&name.text, name.span), closure) };

@@ -51,7 +51,25 @@ impl<'a> Resolver<'a, '_> {
             ast::ExprKind::If { branches, otherwise } => self.conditional(branches, otherwise.as_ref(), span),
             ast::ExprKind::Match { subject, arms } => self.match_expr(subject, arms),
         };
-        Expr::new(kind, span)
+        Expr::new(kind, self.own_span(expr))
+    }
+
+    /// A link of a chain that goes over several lines starts on its own line, which a traceback then names.
+    fn own_span(&self, expr: &ast::Expr) -> Span {
+        let link = match &expr.kind {
+            ast::ExprKind::Attribute { name, .. } => Some(name.span),
+            ast::ExprKind::Call { callee, .. } if let ast::ExprKind::Attribute { name, .. } = &callee.kind => {
+                Some(name.span)
+            }
+            ast::ExprKind::Broadcast { broadcast, .. } => match &**broadcast {
+                // Arithmetic stages are fused only if they report one line.
+                ast::Broadcast::Map(ast::BroadcastOp::Binary(..)) => None,
+                other => other.operand().map(|operand| operand.span),
+            },
+            _ => None,
+        };
+        let line = |span| self.loader.sources.position(span).line;
+        link.filter(|&link| line(link) > line(expr.span)).map_or(expr.span, |link| link.to(expr.span))
     }
 
     pub(super) fn boxed(&mut self, expr: &'a ast::Expr) -> Box<Expr> {

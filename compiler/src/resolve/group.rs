@@ -41,14 +41,6 @@ pub(super) struct Links {
     patches: Vec<SetCell>,
 }
 
-/// The name and the lambda, if `assign` is a definition.
-pub(super) fn as_definition(assign: &ast::Assign) -> Option<(&ast::Name, &ast::Lambda)> {
-    match (&assign.decorators[..], &assign.targets[..], &assign.value.kind) {
-        ([], [ast::Target::Binder(ast::Binder::Name(name))], ast::ExprKind::Lambda(lambda)) => Some((name, lambda)),
-        _ => None,
-    }
-}
-
 impl Group<'_> {
     pub fn defines(&self, name: &str) -> bool {
         self.names.contains(name)
@@ -170,7 +162,7 @@ impl<'a> Visitor<'a> for Defined<'a> {
     fn stmt(&mut self, stmt: &'a ast::Stmt) {
         match &stmt.kind {
             ast::StmtKind::Try(_) | ast::StmtKind::With { .. } => return,
-            ast::StmtKind::Assign(assign) => self.names.extend(as_definition(assign).map(|(name, _)| &*name.text)),
+            ast::StmtKind::Assign(assign) => self.names.extend(assign.as_definition().map(|(name, _)| &*name.text)),
             _ => {}
         }
         visit::walk_stmt(self, stmt);

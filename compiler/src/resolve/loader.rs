@@ -23,7 +23,7 @@ pub(super) struct Loader<'r> {
     pub wild_imports: Vec<WildImport>,
     /// The functions with an import that computes which names it binds.
     pub open_imports: Vec<FunctionId>,
-    sources: Sources,
+    pub sources: Sources,
     trees: Vec<(ModuleId, ast::File)>,
     by_path: HashMap<PathBuf, ModuleId>,
     states: SecondaryMap<ModuleId, ModuleState>,
@@ -40,6 +40,7 @@ struct ModuleState {
     mentioned: Vec<GlobalId>,
 }
 
+/// The program is there even if it has errors, and is then incomplete.
 pub(crate) fn program(request: Request) -> Analysis {
     let mut loader = Loader {
         request,
@@ -68,8 +69,7 @@ pub(crate) fn program(request: Request) -> Analysis {
     }
     loader.fill_wild_imports(wild_imports);
     let Loader { program, sources, diagnostics, trees, .. } = loader;
-    let is_valid = !diagnostics.iter().any(Diagnostic::is_error);
-    Analysis { sources, diagnostics, trees, program: is_valid.then_some(program) }
+    Analysis { sources, diagnostics, trees, program: Some(program) }
 }
 
 impl Loader<'_> {

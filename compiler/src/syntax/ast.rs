@@ -170,13 +170,14 @@ pub struct Variant {
     pub fields: Vec<Param>,
 }
 
-/// A method. Decorators other than `@static` and `@abstract` mean nothing and are dropped.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Method {
     /// For `op +`, the operator's method name: `op_add`.
     pub name: Name,
     pub is_static: bool,
     pub is_abstract: bool,
+    /// Those other than `@static` and `@abstract`, which mean nothing.
+    pub ignored_decorators: Vec<Name>,
     /// The body of an abstract method is to be ignored; it is empty if none was written.
     pub function: Lambda,
 }
@@ -352,6 +353,16 @@ pub enum PatternKind {
     Sequence(Vec<Pattern>),
     /// `*rest`: only as an item of a `Sequence`, and at most once there.
     Star(Name),
+}
+
+impl Assign {
+    /// The name and the lambda, if it is a definition: `name = (...) => { ... }`.
+    pub(crate) fn as_definition(&self) -> Option<(&Name, &Lambda)> {
+        match (&self.decorators[..], &self.targets[..], &self.value.kind) {
+            ([], [Target::Binder(Binder::Name(name))], ExprKind::Lambda(lambda)) => Some((name, lambda)),
+            _ => None,
+        }
+    }
 }
 
 impl Expr {

@@ -102,14 +102,15 @@ fn method(WrittenMethod { decorators, name, signature, body, span }: WrittenMeth
         MethodName::Word(name) => name,
         MethodName::Operator(symbol, span) => operator_name(symbol, &signature, span)?,
     };
-    let marked = |marker: &str| decorators.iter().any(|decorator| decorator.text == marker);
-    let is_abstract = marked("abstract");
+    let (markers, ignored_decorators): (Vec<_>, _) =
+        decorators.into_iter().partition(|decorator| matches!(&*decorator.text, "static" | "abstract"));
+    let [is_static, is_abstract] = ["static", "abstract"].map(|marker| markers.iter().any(|it| it.text == marker));
     if body.is_none() && !is_abstract {
         let hint = "add `=> { ... }`, or mark it `@abstract`";
         return refuse(format!("method `{}` has no body", name.text), name.span, hint);
     }
     let body = body.unwrap_or(Block { stmts: Vec::new(), span });
-    Ok(Method { name, is_static: marked("static"), is_abstract, function: signature.with_body(body, span) })
+    Ok(Method { name, is_static, is_abstract, ignored_decorators, function: signature.with_body(body, span) })
 }
 
 /// The name under which `op SYMBOL` declares its method, which depends on the number of parameters.

@@ -16,8 +16,22 @@ pub fn lex(source: &SourceFile) -> Result<Vec<RawLexeme>> {
     match lexer.run() {
         Ok(()) => Ok(lexer.tokens),
         Err(_) if let Some(quote) = runaway_string(source, &lexer.tokens) => unclosed_string(quote),
+        // Its words may be anything, such as an apostrophe.
+        Err(error) if let Some(opening) = foreign_comment(source, error.span) => refuse(
+            format!("`{}` does not start a comment", source.slice(opening)),
+            opening,
+            "a comment starts with `#`",
+        ),
         Err(error) => Err(error),
     }
+}
+
+/// The `//` or `/*` that starts the line of `span`.
+fn foreign_comment(source: &SourceFile, span: Span) -> Option<Span> {
+    let line = source.line_range(source.position(span.start).line);
+    let code = source.text[line.clone()].trim_start_matches([' ', '\t']);
+    let start = (line.end - code.len()) as u32;
+    (code.starts_with("//") || code.starts_with("/*")).then(|| Span::new(source.id, start, start + 2))
 }
 
 fn unclosed_string<T>(quote: Span) -> Result<T> {

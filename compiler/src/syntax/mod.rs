@@ -45,7 +45,7 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 pub fn parse(source: &SourceFile) -> Result<ast::File> {
     let tokens = tagger::tag(source, &lexer::lex(source)?);
     let stream = tokens.iter().map(|lexeme| Ok((lexeme.start, lexeme.token, lexeme.end)));
-    let file = grammar::FileParser::new().parse(&build::Builder { source }, stream).map_err(|error| match error {
+    let parsed = grammar::FileParser::new().parse(&build::Builder { source }, stream).map_err(|error| match error {
         ParseError::User { error } => error,
         ParseError::UnrecognizedToken { token: (start, token, _), expected } => {
             let at = tokens.iter().position(|lexeme| lexeme.start == start && lexeme.token == token);
@@ -55,7 +55,8 @@ pub fn parse(source: &SourceFile) -> Result<ast::File> {
         ParseError::ExtraToken { .. } | ParseError::InvalidToken { .. } => {
             unreachable!("the lexer is ours, and the grammar has no error recovery")
         }
-    })?;
+    });
+    let file = parsed.map_err(|error| explain::run_on_line(source, &tokens, error.span).unwrap_or(error))?;
     validate::validate(&file)?;
     Ok(file)
 }

@@ -231,7 +231,7 @@ fn check_struct(Struct { fields, methods, .. }: &Struct) -> Result<()> {
     methods.iter().try_for_each(check_method)
 }
 
-fn check_method(Method { name, is_static, is_abstract, function }: &Method) -> Result<()> {
+fn check_method(Method { name, is_static, is_abstract, function, .. }: &Method) -> Result<()> {
     match function.params.first() {
         _ if name.text == "init" && *is_abstract => {
             refuse("`init` cannot be abstract", name.span, "remove `@abstract`")

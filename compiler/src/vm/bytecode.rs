@@ -19,7 +19,7 @@ impl Operand {
     }
 
     /// The static at that place in [`Bytecode::statics`].
-    pub fn of_static(index: usize) -> Operand {
+    fn of_static(index: usize) -> Operand {
         Operand(!(index as i32) << 1)
     }
 

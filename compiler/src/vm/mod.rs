@@ -18,7 +18,8 @@ mod translate;
 use catnipc_runtime::image::Image;
 use catnipc_runtime::module::LibraryModule;
 use catnipc_runtime::program::Program;
-use catnipc_runtime::run;
+use catnipc_runtime::{Name, attribute, run};
+use catnipc_stdlib::type_object::TypeObject;
 
 use self::frames::Loaded;
 use crate::ssa;
@@ -30,28 +31,31 @@ pub fn run(program: &ssa::Program, arguments: Vec<String>) -> u8 {
     run::run_main(Loaded::release)
 }
 
-/// The names of a library module's members. Learning them makes the members, which needs a running
-/// program and leaves state behind, so it is done in an empty program on a thread of its own.
-pub fn library_members(module: &'static LibraryModule) -> Vec<&'static str> {
-    let names = move || {
+/// Making a library module's members needs a running program and leaves state behind, so it is done in an empty
+/// program on a thread of its own.
+fn in_empty_program<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let installed = || {
         install(Image::default(), Vec::new());
+        work()
+    };
+    std::thread::scope(|scope| scope.spawn(installed).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// The names of a library module's members.
+pub(crate) fn library_members(module: &'static LibraryModule) -> Vec<&'static str> {
+    in_empty_program(|| {
         let values = (module.values)().into_iter().map(|(name, _)| name);
         module.functions.iter().map(|function| function.name).chain(values).collect()
-    };
-    std::thread::spawn(names).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// The members of the type `kind` of a library module, if it is a type and `member` is not among them.
 pub(crate) fn members_of_type_lacking(module: &'static LibraryModule, kind: &str, member: &str) -> Option<Vec<String>> {
-    let (kind, member) = (kind.to_owned(), member.to_owned());
-    let names = move || {
-        install(Image::default(), Vec::new());
-        let (_, value) = (module.values)().into_iter().find(|(name, _)| *name == kind)?;
-        catnipc_stdlib::type_object::TypeObject::from_value(&value)?;
-        let is_missing = catnipc_runtime::attribute::get(catnipc_runtime::Name::of(&member), &value).is_err();
-        is_missing.then(|| catnipc_runtime::attribute::names(&value))
-    };
-    std::thread::spawn(names).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    in_empty_program(|| {
+        let (_, value) = (module.values)().into_iter().find(|&(name, _)| name == kind)?;
+        TypeObject::from_value(&value)?;
+        attribute::get(Name::of(member), &value).is_err().then(|| attribute::names(&value))
+    })
 }
 
 fn install(image: Image, arguments: Vec<String>) {

@@ -37,6 +37,7 @@ impl<'a> Mistake<'a> {
         let at = self.before.len();
         self.tokens.get(at)?;
         (self.augmented_assignment(at))
+            .or_else(|| self.foreign_method())
             .or_else(|| self.foreign_keyword(at))
             .or_else(|| self.comprehension(at))
             .or_else(|| self.conditional(at))
@@ -133,15 +134,16 @@ impl<'a> Mistake<'a> {
         Some(lacks(&format!("`{symbol}=`"), at - 1..at + 1, hint))
     }
 
-    /// A keyword of other languages is a plain name here, so the parser stops just after it.
-    fn foreign_keyword(&self, at: usize) -> Option<Habit> {
-        if self.found.token == Token::LeftBrace && self.previous(1) == ")" {
-            return self.foreign_method(at);
-        }
-        let keyword = at.checked_sub(1).filter(|&last| self.tokens[last].token == Token::Name)?;
-        if self.previous(2) == "." || !self.follows_like_an_operand() {
-            return None;
-        }
+    /// A keyword of other languages is a plain name here, so the parser mostly stops just after it.
+    fn foreign_keyword(&self, stop: usize) -> Option<Habit> {
+        let first = self.start_of_expression(stop);
+        let keyword = match (self.word(first), self.previous(1), self.word(stop)) {
+            // `lambda *rest` passes for a product, and `from .module` for an attribute.
+            ("lambda", _, ":") | ("from", "import", _) | ("from", _, "import") if first < stop => first,
+            _ if self.previous(2) == "." || !self.follows_like_an_operand() => return None,
+            _ => stop.checked_sub(1).filter(|&last| self.tokens[last].token == Token::Name)?,
+        };
+        let at = keyword + 1;
         let (word, rest) =
             (self.word(keyword), self.quote(at..self.end_of(at, |at| ends_statement(self.tokens[at].token))));
         let hint = match word {
@@ -181,13 +183,15 @@ impl<'a> Mistake<'a> {
             && !self.found.token.closes_bracket()
     }
 
-    /// In a struct, `def` passes for a field, and the parser stops at the body.
-    fn foreign_method(&self, at: usize) -> Option<Habit> {
+    /// In a struct, `def` passes for a field, and the parser stops at the body or within it.
+    fn foreign_method(&self) -> Option<Habit> {
         let params = self.before.iter().rposition(|lexeme| lexeme.token == Token::ParamsParen)?;
         let keyword = params.checked_sub(2).filter(|&keyword| matches!(self.word(keyword), "def" | "fn"))?;
-        let method = self.quote(params - 1..at).map(|heading| format!("{heading} => {{ ... }}"));
+        let is_in_that_struct = self.enclosing().1.iter().any(|it| it.start == self.tokens[keyword].start);
+        let method = self.quote(params - 1..self.past(params)).map(|heading| format!("{heading} => {{ ... }}"));
         let hint = write(method, "name(self) => { ... }");
-        (self.past(params) == at).then(|| lacks(&format!("`{}`", self.word(keyword)), keyword..keyword + 1, hint))
+        (is_in_that_struct && self.quote(keyword..params).is_some())
+            .then(|| lacks(&format!("`{}`", self.word(keyword)), keyword..keyword + 1, hint))
     }
 
     fn definition(&self, name: usize) -> Option<String> {
@@ -205,7 +209,9 @@ impl<'a> Mistake<'a> {
         let end = self.end_of(start, |at| bounds_expression(self.tokens[at].token) || self.word(at) == "as");
         let spec = self.quote(start..end)?.trim_matches(['"', '\'']);
         let name = if self.word(end) == "as" { self.quote(end + 1..end + 2)? } else { spec.rsplit('.').next()? };
-        Some(format!("{name} = import(\"{spec}\")"))
+        let is_name = spec.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '.'));
+        let others = if self.word(end) == "," { "; ..." } else { "" };
+        is_name.then(|| format!("{name} = import(\"{spec}\"){others}"))
     }
 
     fn selective_import(&self, start: usize) -> Option<String> {
@@ -216,7 +222,10 @@ impl<'a> Mistake<'a> {
             name => format!("\"{}\"", name.replace(" as ", ":")),
         };
         let names: Vec<_> = names.trim_matches(['(', ')']).split(',').map(selected).collect();
-        Some(format!("import(\"{}\", {})", self.quote(start..keyword)?, names.join(", ")))
+        Some(match self.quote(start..keyword)? {
+            dots if dots.ends_with('.') => format!("import(\"{dots}{})", names[0].strip_prefix('"')?),
+            spec => format!("import(\"{spec}\", {})", names.join(", ")),
+        })
     }
 
     fn comprehension(&self, at: usize) -> Option<Habit> {
@@ -272,6 +281,10 @@ impl<'a> Mistake<'a> {
         let end = self.end_of(start, |at| ends_statement(self.tokens[at].token) || self.word(at) == "=").max(at + 1);
         let lead = start.checked_sub(1).map(|at| self.tokens[at].token);
         if self.word(end) == "=" && self.expects("newline") {
+            if lead == Some(Token::Equals) {
+                // As in `a = 1, b = 2`.
+                return None;
+            }
             let message = "only names can be unpacked into".to_owned();
             let hint = "unpack into variables, then store each: `a, b = tuple(v[1], v[0]); v[0] = a; v[1] = b`";
             return Some(Habit { place: start..end, message, hint: hint.to_owned() });

@@ -146,7 +146,9 @@ impl Mistake<'_> {
             (Token::LeftParen, _) if self.before[..opener].iter().rev().take(3).any(|it| it.token == Token::At) => {
                 DECORATOR
             }
+            (Token::DictBrace, _) if self.expects(":") => "each entry of a dict is `key: value`; a set is `set(1, 2)`",
             (Token::ParamsParen, "**") => "there is no `**` parameter; take a dict instead",
+            (Token::LeftParen, ")") if is_empty && lead == Some(Token::Pragma) => "write `pragma(\"optimize\", 3)`",
             (Token::LeftParen, ")") if is_empty && self.expects_expression() => "the empty tuple is written `tuple()`",
             (Token::FieldStart, "}") if is_empty => {
                 r#"a field holds an expression; a literal brace is written `{"{"}`"#
@@ -159,14 +161,23 @@ impl Mistake<'_> {
         let found = self.found.text(self.text);
         let previous = self.previous_token();
         let touches_previous = self.touches_previous();
+        let rest = &self.text[self.found.start as usize..];
         Some(match (self.previous(1), found) {
             ("&", "&") => "write `and`",
             ("|", "|") => "write `or`",
             (_, "//") | ("/", "*") if self.expects_expression() => "a comment starts with `#`",
+            _ if rest.starts_with("/*") => "a comment starts with `#`",
             _ if self.previous(2) == "//" && self.found.token == Token::Name => "a comment starts with `#`",
             ("+" | "-", _) if self.previous(1) == self.previous(2) => "there is no `++` or `--`; write `n = n + 1`",
             ("r" | "R", _) if touches_previous && self.found.token == Token::Literal(LiteralKind::Str) => {
                 "there are no raw strings; write each backslash as `\\\\`"
+            }
+            (".", _) if touches_previous && found.starts_with('.') => "there is no `..`; write `range(start, stop)`",
+            _ if rest.starts_with("..") && self.expects("=>") => {
+                "a pattern has no range; use a guard: `n if 1 <= n < 9 => { ... }`"
+            }
+            (_, "not") if self.follows_operand() && self.expects("comparison") && self.previous(1) != "}" => {
+                "between two values, write `!=`, `is not` or `not in`"
             }
             (".", _) if self.previous(2).bytes().all(|byte| byte.is_ascii_digit()) && self.before.len() > 1 => {
                 "a float needs a digit after its point: `3.0`"

@@ -29,6 +29,27 @@ pub fn unexpected(source: &SourceFile, tokens: &[Lexeme], at: usize, expected: &
     Diagnostic::syntax_error(message, Span::new(source.id, found.start, found.end), mistake.hint())
 }
 
+/// A line that ends in `n++` or `3.` runs on into the next. An error in either is then only the consequence.
+pub fn run_on_line(source: &SourceFile, tokens: &[Lexeme], error: Span) -> Option<Diagnostic> {
+    let line = source.line_range(source.position(error.start).line);
+    [line.start, line.end].into_iter().find_map(|boundary| {
+        let before = &tokens[..tokens.partition_point(|lexeme| (lexeme.start as usize) < boundary)];
+        let [first, last] = before.last_chunk().filter(|[first, last]| first.end == last.start)?;
+        let (span, sign) = (Span::new(source.id, first.start, last.end), last.text(&source.text));
+        match (first.token, last.token) {
+            (Token::Plus, Token::Plus) | (Token::Minus, Token::Minus) => Some(Diagnostic::syntax_error(
+                format!("Catnip has no `{sign}{sign}`"),
+                span,
+                format!("write `n = n {sign} 1`"),
+            )),
+            (Token::Literal(LiteralKind::Int), Token::Dot) => {
+                Some(Diagnostic::syntax_error("a float needs a digit after its point", span, "add a `0`"))
+            }
+            _ => None,
+        }
+    })
+}
+
 /// The longest name or number that a message quotes.
 const LONGEST_QUOTE: usize = 40;
 
