@@ -53,6 +53,12 @@ pub fn stand_in(value: &Value) -> Option<&Value> {
     of(value)?.stand_in()
 }
 
+/// The value itself, or the plain string of an object whose type derives from `str`, such as a member of a `StrEnum`.
+#[inline]
+pub fn plain_text(value: &Value) -> &Value {
+    of(value).and_then(Foreign::stand_in).filter(|plain| plain.as_string().is_some()).unwrap_or(value)
+}
+
 /// A copy of an object whose type derives from `dict`, `list` or `str`, as that very type.
 #[cold]
 pub fn as_built_in(value: &Value) -> Option<Result<Value>> {
@@ -103,6 +109,11 @@ pub(crate) fn module(name: &str) -> Option<Result<Value>> {
 #[cold]
 pub(crate) fn member(module: &str, name: &str) -> Option<Result<Value>> {
     is_imported(&format!("{module}.{name}")).then(|| ask_bridge("member", &[module.into(), name.into()]))?
+}
+
+/// Calls the Python function of that name if Python is running, so that it learns of a change to shared state.
+pub fn tell(function: &str, arguments: &[Value]) -> Result<()> {
+    ask_bridge("tell", &[&[function.into()], arguments].concat()).transpose().map(drop)
 }
 
 /// Lets Python end, if the program started it.

@@ -2,6 +2,7 @@
 //!
 //! As a static library, with the runtime, it is what executables are linked against.
 
+mod buffer;
 mod calendar;
 mod codec;
 mod entropy;

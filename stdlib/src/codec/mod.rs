@@ -1,5 +1,6 @@
 //! Text encodings, and what becomes of the text or bytes that one cannot convert.
 
+mod escapes;
 mod pages;
 
 use std::borrow::Cow;
@@ -51,20 +52,60 @@ impl Errors {
             _ => Errors::Unknown(name.to_owned()),
         }
     }
+
+    /// Deals with the bytes in `bad`, which `codec` cannot decode.
+    fn recover(&self, codec: &str, reason: &str, data: &[u8], bad: Range<usize>, out: &mut String) -> Result<()> {
+        match self {
+            Errors::Ignore => {}
+            Errors::Replace => out.push(char::REPLACEMENT_CHARACTER),
+            Errors::BackslashReplace => data[bad].iter().for_each(|&byte| text::write_escape(byte.into(), out)),
+            Errors::XmlCharRefReplace => {
+                return Err(Error::type_error("don't know how to handle UnicodeDecodeError in error callback"));
+            }
+            Errors::Unknown(name) => return Err(unknown_handler(name)),
+            Errors::Strict => {
+                let what = culprit("byte", &format!("{:#04x}", data[bad.start]), bad);
+                return Err(Error::new(
+                    &UNICODE_DECODE_ERROR,
+                    format!("'{codec}' codec can't decode {what}: {reason}"),
+                ));
+            }
+        }
+        Ok(())
+    }
 }
 
 fn unknown_handler(name: &str) -> Error {
     Error::lookup(format!("unknown error handler name '{name}'"))
 }
 
+fn normalised(name: &str) -> String {
+    name.trim().to_ascii_lowercase().replace(['-', ' '], "_")
+}
+
 /// The codec and the handler that the optional `encoding` and `errors` arguments name.
-pub(crate) fn chosen(encoding: Option<&str>, errors: Option<&str>) -> Result<(Codec, Errors)> {
-    Ok((encoding.map(Codec::named).transpose()?.unwrap_or_default(), errors.map(Errors::named).unwrap_or_default()))
+/// `unicode_escape` has no [`Codec`], since files do not take it.
+fn chosen(encoding: Option<&str>, errors: Option<&str>) -> Result<(Option<Codec>, Errors)> {
+    let codec = match encoding.map_or(Ok(Codec::default()), Codec::named) {
+        Err(_) if encoding.is_some_and(|name| normalised(name) == "unicode_escape") => None,
+        codec => Some(codec?),
+    };
+    Ok((codec, errors.map(Errors::named).unwrap_or_default()))
+}
+
+pub(crate) fn encode<'a>(text: &'a str, encoding: Option<&str>, errors: Option<&str>) -> Result<Cow<'a, [u8]>> {
+    let (codec, errors) = chosen(encoding, errors)?;
+    codec.map_or_else(|| Ok(escapes::encode(text).into()), |codec| codec.encode(text, &errors))
+}
+
+pub(crate) fn decode<'a>(data: &'a [u8], encoding: Option<&str>, errors: Option<&str>) -> Result<Cow<'a, str>> {
+    let (codec, errors) = chosen(encoding, errors)?;
+    codec.map_or_else(|| escapes::decode(data, &errors).map(Cow::from), |codec| codec.decode(data, &errors))
 }
 
 impl Codec {
     pub fn named(name: &str) -> Result<Codec> {
-        match &*name.trim().to_ascii_lowercase().replace(['-', ' '], "_") {
+        match &*normalised(name) {
             "utf_8" | "utf8" | "utf" | "u8" | "cp65001" => Ok(Codec::Utf8),
             "utf_8_sig" => Ok(Codec::Utf8Sig),
             "ascii" | "us_ascii" | "us" | "646" | "ansi_x3.4_1968" | "cp367" | "iso646_us" => Ok(Codec::Ascii),
@@ -247,31 +288,14 @@ impl Codec {
 
     /// Deals with the bytes in `bad`, which stand for no character.
     fn recover(self, data: &[u8], bad: Range<usize>, errors: &Errors, out: &mut String) -> Result<()> {
-        match errors {
-            Errors::Ignore => {}
-            Errors::Replace => out.push(char::REPLACEMENT_CHARACTER),
-            Errors::BackslashReplace => data[bad].iter().for_each(|&byte| text::write_escape(byte.into(), out)),
-            Errors::XmlCharRefReplace => {
-                return Err(Error::type_error("don't know how to handle UnicodeDecodeError in error callback"));
-            }
-            Errors::Unknown(name) => return Err(unknown_handler(name)),
-            Errors::Strict => {
-                let first = data[bad.start];
-                let reason = match self {
-                    Codec::Ascii | Codec::Page(_) => self.limitation(),
-                    _ if self.is_utf16() => self.utf16_fault(&data[bad.start..]).1,
-                    _ if !(0xc2..=0xf4).contains(&first) => "invalid start byte",
-                    _ if bad.end == data.len() => "unexpected end of data",
-                    _ => "invalid continuation byte",
-                };
-                let (what, codec) = (culprit("byte", &format!("{first:#04x}"), bad), self.name());
-                return Err(Error::new(
-                    &UNICODE_DECODE_ERROR,
-                    format!("'{codec}' codec can't decode {what}: {reason}"),
-                ));
-            }
-        }
-        Ok(())
+        let reason = match self {
+            Codec::Ascii | Codec::Page(_) => self.limitation(),
+            _ if self.is_utf16() => self.utf16_fault(&data[bad.start..]).1,
+            _ if !(0xc2..=0xf4).contains(&data[bad.start]) => "invalid start byte",
+            _ if bad.end == data.len() => "unexpected end of data",
+            _ => "invalid continuation byte",
+        };
+        errors.recover(self.name(), reason, data, bad, out)
     }
 }
 

@@ -11,13 +11,14 @@ use catnipc_runtime::bytes::ByteArray;
 use catnipc_runtime::cell::RefMut;
 use catnipc_runtime::error::{ExceptionClass, OS_ERROR};
 use catnipc_runtime::text::{repr, type_name};
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, Value, builtins, bytes, iter};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, Value, builtins, bytes, foreign, iter};
 
 use self::open::Mode;
 pub(crate) use self::open::{next_input_line, open, over_pipe, path_of, standard};
 pub(crate) use self::stream::Standard;
 use self::stream::{Shared, Stream};
 use self::text::{Extent, Text};
+use crate::buffer::Buffer;
 use crate::iterators::next;
 use crate::methods::joined;
 
@@ -179,11 +180,13 @@ fn readlines(file: &File, OrNone(hint): OrNone<i64>) -> Result<Vec<Value>> {
 
 fn write(file: &File, data: &Value) -> Result<usize> {
     let Some(text) = &file.text else {
-        let (mut stream, data) = (file.writer()?, bytes::require(data)?);
+        // Python may be asked for the data, and the stream must not be borrowed meanwhile.
+        let data = Buffer::require(data);
+        let (mut stream, data) = (file.writer()?, data?);
         return stream.write(&data).map(|()| data.len());
     };
     let refuse = || Error::type_error(format!("write() argument must be str, not {}", type_name(data)));
-    let string = data.as_string().ok_or_else(refuse)?;
+    let string = foreign::plain_text(data).as_string().ok_or_else(refuse)?;
     if let Some(console) = file.console_of_reader() {
         return console(string.as_str().as_bytes()).map(|()| string.char_count());
     }

@@ -5,7 +5,9 @@ use std::io::{self, Seek, SeekFrom};
 use std::os::fd::{AsRawFd, OwnedFd};
 
 use catnipc_runtime::cell::RefCell;
-use catnipc_runtime::{Args, Error, Name, Object, OrNone, Result, Value, attribute, program_local, run, text, threads};
+use catnipc_runtime::{
+    Args, Error, Name, Object, OrNone, Result, Value, attribute, foreign, program_local, run, text, threads,
+};
 
 use super::File;
 use super::source::Source;
@@ -81,8 +83,8 @@ impl Mode {
 pub(crate) fn path_of(value: &Value) -> Result<String> {
     let refuse =
         || Error::type_error(format!("expected str, bytes or os.PathLike object, not {}", text::type_name(value)));
-    let path = match value.as_str() {
-        Some(_) => value.clone(),
+    let path = match foreign::plain_text(value).as_str() {
+        Some(path) => path.into(),
         None => attribute::call_method(Name::of("__fspath__"), Args::new(std::slice::from_ref(value)))
             .map_err(|_| refuse())?,
     };

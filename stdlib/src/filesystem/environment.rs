@@ -1,35 +1,85 @@
-//! The environment as the program has changed it. The process's own is left as it started.
+//! The environment, as a dict. Until Python starts, the process's own is left as it was. From then on, Python's
+//! `os.environ` keeps that up to date, and each side tells the other of its writes, so that reading costs nothing.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs};
 
 use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::dict::Dict;
-use catnipc_runtime::{Value, program_local, run};
+use catnipc_runtime::{Result, Value, foreign, program_local, run};
 
 program_local! {
     static VARIABLES: RefCell<Option<Value>> = RefCell::new(None);
 }
 
-/// The variables that the process started with.
-pub(crate) fn at_start() -> Dict {
-    let variables = Dict::default();
+static IS_SHARED: AtomicBool = AtomicBool::new(false);
+
+/// The name of the type of `os.environ`.
+pub(crate) const TYPE_NAME: &str = "_Environ";
+
+fn read_process(variables: &Dict) {
     for (name, value) in env::vars_os() {
         variables.insert_str(&name.to_string_lossy(), Value::from(&*value.to_string_lossy()));
     }
-    variables
 }
 
-/// The one dict of the variables.
+/// The one dict of the variables. Only this file changes it.
 pub(crate) fn variables() -> Value {
     let read = || {
         run::release_at_exit(|| drop(VARIABLES.take()));
-        at_start().into()
+        let variables = Dict::default();
+        read_process(&variables);
+        variables.into()
     };
     VARIABLES.get_or_make(read)
 }
 
+pub(crate) fn with_variables<T>(work: impl FnOnce(&Dict) -> T) -> T {
+    work(variables().downcast().expect("the variables are a dict"))
+}
+
 pub(crate) fn get(name: &str) -> Option<String> {
-    Some(variables().downcast::<Dict>()?.get(&name.into()).ok()??.as_str()?.to_owned())
+    with_variables(|variables| Some(variables.get(&name.into()).ok()??.as_str()?.to_owned()))
+}
+
+/// Sets a variable, or removes it, on both sides.
+pub(crate) fn set(name: &str, value: Option<&str>) -> Result<()> {
+    record(name, value)?;
+    foreign::tell("set_variable", &[name.into(), value.map(Value::from).into()])
+}
+
+/// As [`set`], on this side only.
+pub(crate) fn record(name: &str, value: Option<&str>) -> Result<()> {
+    with_variables(|variables| match value {
+        Some(value) => variables.insert(&name.into(), value.into()),
+        None => variables.remove(&name.into()).map(drop),
+    })
+}
+
+/// The changes that the process's own environment lacks. A variable that was removed has no value.
+pub(crate) fn pending() -> Vec<(String, Option<String>)> {
+    if IS_SHARED.load(Ordering::Relaxed) {
+        return Vec::new();
+    }
+    let own = Dict::default();
+    read_process(&own);
+    let text = |value: Value| value.as_str().map(str::to_owned);
+    let names = with_variables(|variables| own.iter().chain(variables.iter()).collect::<Vec<_>>());
+    let changes = names.into_iter().filter_map(|(key, _)| {
+        let name = key.as_str()?;
+        let value = get(name);
+        (value != own.get(&key).ok()?.and_then(text)).then(|| (name.to_owned(), value))
+    });
+    changes.collect()
+}
+
+/// Notes that Python has made the [`pending`] changes, and takes those that it made as it started.
+pub(crate) fn follow_process() {
+    IS_SHARED.store(true, Ordering::Relaxed);
+    with_variables(|variables| {
+        variables.remove_all();
+        read_process(variables);
+    });
 }
 
 /// The path with a leading `~` or `~user` replaced, or `None` if that home is unknown.

@@ -1,7 +1,7 @@
 //! The builtins that Catnip inherits from Python, and that do little without Python's classes.
 
 use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value, packs};
-use catnipc_runtime::{builtins, bytes, call, compare, index, iter, text};
+use catnipc_runtime::{builtins, bytes, call, compare, foreign, index, iter, text};
 
 use crate::type_object::{TypeObject, constructor};
 
@@ -30,7 +30,7 @@ pub(super) fn own_dict(object: &Value) -> Option<Value> {
 }
 
 fn vars(object: &Value) -> Result<Value> {
-    catnipc_runtime::foreign::apply("vars", &[object]).unwrap_or_else(|| {
+    foreign::apply("vars", &[object]).unwrap_or_else(|| {
         own_dict(object).ok_or_else(|| Error::type_error("vars() argument must have __dict__ attribute"))
     })
 }
@@ -97,8 +97,16 @@ impl Object for Marker {
 /// A view of all of a bytes or bytearray. A slice of it is a copy.
 struct MemoryView(Value);
 
+/// What a memoryview shows, or else the value itself.
+pub(crate) fn viewed(value: &Value) -> &Value {
+    value.downcast::<MemoryView>().map_or(value, |view| &view.0)
+}
+
 fn memoryview(object: &Value) -> Result<Value> {
-    let viewed = object.downcast::<MemoryView>().map_or(object, |view| &view.0);
+    if let Some(view) = foreign::apply("builtins.memoryview", &[object]) {
+        return view;
+    }
+    let viewed = viewed(object);
     if bytes::data(viewed).is_none() {
         let kind = text::type_name(object);
         return Err(Error::type_error(format!("memoryview: a bytes-like object is required, not '{kind}'")));

@@ -6,7 +6,7 @@ pub(crate) mod console;
 mod conversion;
 mod import;
 mod iteration;
-mod leftovers;
+pub(crate) mod leftovers;
 mod numbers;
 mod objects;
 mod serialisation;

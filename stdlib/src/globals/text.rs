@@ -2,9 +2,10 @@
 
 use catnipc_runtime::bytes::{self, ByteArray};
 use catnipc_runtime::number::Integer;
-use catnipc_runtime::{Builtin, Error, Result, Value, builtins, format, heap, iter, number, text};
+use catnipc_runtime::{Builtin, Error, Result, Value, builtins, foreign, format, heap, iter, number, text};
 
 use super::Maker;
+use crate::buffer::Buffer;
 use crate::methods;
 use crate::type_object::{TypeObject, constructor};
 
@@ -38,7 +39,7 @@ fn new_str(object: Option<&Value>, encoding: Option<&str>, errors: Option<&str>)
     if encoding.is_none() && errors.is_none() {
         return text::to_string(object);
     }
-    match (bytes::data(object), text::type_name(object)) {
+    match (Buffer::of(object)?, text::type_name(object)) {
         (Some(data), _) => methods::bytes::decode(data, encoding, errors),
         (None, "str") => Err(Error::type_error("decoding str is not supported")),
         (None, got) => Err(Error::type_error(format!("decoding to str: need a bytes-like object, {got} found"))),
@@ -55,6 +56,12 @@ fn new_bytearray(source: Option<&Value>, encoding: Option<&str>, errors: Option<
 
 /// The bytes that the constructor of the type `kind` makes of its arguments.
 fn contents(kind: &str, source: Option<&Value>, encoding: Option<&str>, errors: Option<&str>) -> Result<Vec<u8>> {
+    let source = source.map(foreign::plain_text);
+    if let (Some(source), None, None) = (source, encoding, errors)
+        && let Some(made) = foreign::apply(&format!("builtins.{kind}"), &[source])
+    {
+        return Ok(bytes::require(&made?)?.to_vec());
+    }
     let refusal = match (source, source.and_then(Value::as_str)) {
         (_, Some(string)) if encoding.is_some() => return methods::string::encoded(string, encoding, errors),
         (_, Some(_)) => "string argument without an encoding".to_owned(),

@@ -6,6 +6,7 @@ use catnipc_runtime::{Builtin, Error, OrNone, Result, Value, builtins, heap, ite
 use super::container::set_item;
 use super::text::{SHARED, items_to_join};
 use super::{Table, joined};
+use crate::buffer::{self, Buffer};
 use crate::codec;
 
 const OWN: &[Builtin] = builtins![
@@ -38,17 +39,16 @@ pub(super) fn of(value: &Value) -> Option<Table> {
     bytes::as_bytes(value).map(|_| Table::Bytes).or_else(|| value.downcast::<ByteArray>().map(|_| Table::ByteArray))
 }
 
-pub(crate) fn decode(data: Data, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
-    let (codec, errors) = codec::chosen(encoding, errors)?;
-    Ok(Value::from(&*codec.decode(&data, &errors)?))
+pub(crate) fn decode(data: Buffer, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
+    Ok(Value::from(&*codec::decode(&data, encoding, errors)?))
 }
 
 fn join(separator: &Value, iterable: &Value) -> Result<Value> {
     let items = items_to_join(iterable)?;
-    let (between, mut out) = (bytes::require(separator)?, Vec::new());
+    let (between, mut out) = (bytes::require(separator)?.to_vec(), Vec::new());
     for (at, item) in items.iter().enumerate() {
         let refuse = || format!("sequence item {at}: expected a bytes-like object, {} found", text::type_name(item));
-        let data = bytes::data(item).ok_or_else(|| Error::type_error(refuse()))?;
+        let data = Buffer::of(item)?.ok_or_else(|| Error::type_error(refuse()))?;
         heap::check_size(out.len() + between.len() + data.len(), 1)?;
         out.extend_from_slice(if at > 0 { &between } else { &[] });
         out.extend_from_slice(&data);
@@ -151,7 +151,7 @@ fn extend(array: &ByteArray, items: &Value) -> Result<()> {
     if !iter::is_iterable(items) {
         return Err(Error::type_error(format!("can't extend bytearray with {}", text::type_name(items))));
     }
-    bytes::collect(items, "byte").map(|new| array.edit(|data| data.extend_from_slice(&new)))
+    buffer::collect(items, "byte").map(|new| array.edit(|data| data.extend_from_slice(&new)))
 }
 
 /// `index`, counted from the end of `array` if it is negative.

@@ -1,9 +1,11 @@
 //! The methods of strings, beyond those that they share with bytes.
 
+use std::borrow::Cow;
+
 use catnipc_runtime::error::LOOKUP_ERROR;
 use catnipc_runtime::number::Integer;
 use catnipc_runtime::{
-    Builtin, Error, Keywords, Rest, Result, Str, Value, builtins, bytes, dict, format, index, number, text,
+    Builtin, Error, Keywords, Rest, Result, Str, Value, builtins, bytes, dict, foreign, format, index, number, text,
 };
 use unicase::UniCase;
 
@@ -29,10 +31,13 @@ pub(crate) static METHODS: &[Builtin] = &joined::<{ OWN.len() + SHARED.len() }>(
 pub(crate) static STATICS: &[Builtin] = builtins![maketrans(x, y, z)];
 
 fn join(separator: &Str, iterable: &Value) -> Result<Value> {
-    let items = super::text::items_to_join(iterable)?;
-    if let Some(at) = items.iter().position(|item| item.as_string().is_none()) {
-        let got = text::type_name(&items[at]);
-        return Err(Error::type_error(format!("sequence item {at}: expected str instance, {got} found")));
+    let mut items = super::text::items_to_join(iterable)?;
+    for (at, item) in items.iter_mut().enumerate().filter(|(_, item)| item.as_string().is_none()) {
+        *item = foreign::plain_text(item).clone();
+        if item.as_string().is_none() {
+            let got = text::type_name(item);
+            return Err(Error::type_error(format!("sequence item {at}: expected str instance, {got} found")));
+        }
     }
     let strings = items.iter().filter_map(Value::as_string);
     match &*items {
@@ -58,8 +63,7 @@ fn casefold(string: &str) -> String {
 }
 
 pub(crate) fn encoded(string: &str, encoding: Option<&str>, errors: Option<&str>) -> Result<Vec<u8>> {
-    let (codec, errors) = codec::chosen(encoding, errors)?;
-    Ok(codec.encode(string, &errors)?.into_owned())
+    codec::encode(string, encoding, errors).map(Cow::into_owned)
 }
 
 fn encode(string: &str, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {

@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
-use catnipc_runtime::bytes::{self, Data};
 use catnipc_runtime::error::{ExceptionClass, VALUE_ERROR};
-use catnipc_runtime::{Error, FromValue, OrNone, Place, Result, Value, builtins, library_module, text};
+use catnipc_runtime::{Error, FromValue, OrNone, Place, Result, Value, builtins, bytes, foreign, library_module, text};
 use data_encoding::{BASE32, BASE32HEX, BASE64, BASE64_NOPAD, BASE64URL, Encoding, HEXUPPER};
+
+use crate::buffer::Buffer;
 
 library_module!(
     base64,
@@ -40,7 +41,7 @@ struct Encoded(Vec<u8>);
 
 impl FromValue<'_> for Encoded {
     fn from_value(value: &Value, _: Place) -> Result<Encoded> {
-        match (value.as_str(), bytes::data(value)) {
+        match (foreign::plain_text(value).as_str(), Buffer::of(value)?) {
             (Some(text), _) if text.is_ascii() => Ok(Encoded(text.into())),
             (Some(_), _) => Err(Error::value("string argument should contain only ASCII characters")),
             (_, Some(data)) => Ok(Encoded(data.to_vec())),
@@ -73,7 +74,7 @@ fn translate(data: &mut [u8], from: &[u8], to: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn b64encode(data: Data, OrNone(alternatives): OrNone<Data>) -> Result<Value> {
+fn b64encode(data: Buffer, OrNone(alternatives): OrNone<Buffer>) -> Result<Value> {
     let mut encoded = BASE64.encode(&data).into_bytes();
     if let Some(alternatives) = alternatives {
         translate(&mut encoded, b"+/", &alternatives)?;
@@ -130,7 +131,7 @@ fn base64_digits(data: &[u8], is_strict: bool) -> Result<Vec<u8>> {
     }
 }
 
-fn standard_b64encode(data: Data) -> Value {
+fn standard_b64encode(data: Buffer) -> Value {
     encode(&BASE64, &data)
 }
 
@@ -138,7 +139,7 @@ fn standard_b64decode(data: Encoded) -> Result<Value> {
     b64decode(data, OrNone(None), None)
 }
 
-fn urlsafe_b64encode(data: Data) -> Value {
+fn urlsafe_b64encode(data: Buffer) -> Value {
     encode(&BASE64URL, &data)
 }
 
@@ -146,20 +147,20 @@ fn urlsafe_b64decode(data: Encoded) -> Result<Value> {
     b64decode(data, OrNone(Some(Encoded(b"-_".into()))), None)
 }
 
-fn encodebytes(data: Data) -> Value {
+fn encodebytes(data: Buffer) -> Value {
     const BYTES_PER_LINE: usize = 57;
     bytes::from_vec(data.chunks(BYTES_PER_LINE).flat_map(|line| (BASE64.encode(line) + "\n").into_bytes()).collect())
 }
 
-fn decodebytes(data: Data) -> Result<Value> {
+fn decodebytes(data: Buffer) -> Result<Value> {
     standard_b64decode(Encoded(data.to_vec()))
 }
 
-fn b32encode(data: Data) -> Value {
+fn b32encode(data: Buffer) -> Value {
     encode(&BASE32, &data)
 }
 
-fn b32hexencode(data: Data) -> Value {
+fn b32hexencode(data: Buffer) -> Value {
     encode(&BASE32HEX, &data)
 }
 
@@ -192,7 +193,7 @@ fn decode_base32(encoding: &Encoding, mut data: Vec<u8>, casefold: Option<bool>)
     encoding.decode(digits).ok().filter(|_| pads < 8).map(bytes::from_vec).ok_or_else(bad_padding)
 }
 
-fn b16encode(data: Data) -> Value {
+fn b16encode(data: Buffer) -> Value {
     encode(&HEXUPPER, &data)
 }
 
@@ -206,7 +207,7 @@ fn b16decode(Encoded(mut data): Encoded, casefold: Option<bool>) -> Result<Value
     })
 }
 
-fn b85encode(data: Data, pad: Option<bool>) -> Value {
+fn b85encode(data: Buffer, pad: Option<bool>) -> Value {
     let mut encoded = Vec::new();
     for group in data.chunks(4) {
         let word = u32::from_be_bytes(std::array::from_fn(|at| group.get(at).copied().unwrap_or(0)));

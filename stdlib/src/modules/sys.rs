@@ -2,6 +2,7 @@
 
 use std::{env, thread};
 
+use catnipc_runtime::dict::Dict;
 use catnipc_runtime::error::Cause;
 use catnipc_runtime::{Error, OrNone, Result, Value, builtins, library_module, number, text};
 use dashu_int::IBig;
@@ -16,7 +17,7 @@ fn values() -> Vec<(&'static str, Value)> {
     vec![
         ("PROTOCOL", "rust".into()),
         ("argv", console::arguments()),
-        ("environ", environment::at_start().into()),
+        ("environ", environment::with_variables(Dict::clone).into()),
         ("executable", Value::from(&*env::current_exe().unwrap_or_default().to_string_lossy())),
         ("version", crate::LANGUAGE_VERSION.into()),
         ("platform", env::consts::OS.into()),

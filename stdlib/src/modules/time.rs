@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{
-    Args, Builtin, Error, Name, OrNone, Result, Value, attribute, builtins, iter, library_module, module, number,
+    Args, Builtin, Error, Name, OrNone, Result, Value, attribute, builtins, foreign, iter, library_module, module,
+    number,
 };
 use rustix::time::{ClockId, clock_gettime};
 
@@ -55,6 +56,7 @@ fn zone_values() -> [(&'static str, Value); 4] {
 
 fn tzset() -> Result<()> {
     local::forget();
+    foreign::tell("time.tzset", &[])?;
     let module = module::import_library(Name::of(MODULE.name))?;
     zone_values().iter().try_for_each(|(name, value)| attribute::set(Name::of(name), &module, value))
 }

@@ -15,6 +15,7 @@ use catnipc_runtime::{arith, attribute, compare, foreign, hash, iter, run, struc
 use super::copies::Copies;
 use super::ffi::{Gil, Py, Raised};
 use super::{errors, hand_over, handles, links, turn};
+use crate::filesystem::environment;
 
 /// Calls the function of a handle. The last of `arguments` are the values of the keywords `names`.
 #[inline]
@@ -88,6 +89,7 @@ pub static NATIVES: &[Builtin] = builtins![
     iterator(iterable),
     next(iterator),
     copy(object, is_deep),
+    record_variable(name, value),
     finish(),
 ];
 
@@ -105,6 +107,10 @@ fn setattr(object: &Value, name: &str, value: &Value) -> Result<()> {
 
 fn dir(object: &Value) -> Value {
     List::of(attribute::names(object).into_iter().map(Value::from))
+}
+
+fn record_variable(name: &str, value: &Value) -> Result<()> {
+    environment::record(name, value.as_str())
 }
 
 fn hash_of(object: &Value) -> Result<i64> {

@@ -56,6 +56,7 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
         glue::load(gil, gil.attribute(module, "__name__")?)?;
         let folders: Vec<_> = interpreter::source_folders().map(|folder| folder.display().to_string()).collect();
         ask(gil, "start_as_guest", [&texts(gil, folders.iter().map(String::as_str))?])?;
+        interpreter::share_environment(gil, &[])?;
     }
     // SAFETY: the program was installed from these tables, and none of its code has run.
     CONSTANTS.call_once(|| TABLES.get().into_iter().for_each(|tables| unsafe { executable::make_constants(tables.0) }));

@@ -11,8 +11,10 @@ use catnipc_runtime::os_error::reason;
 use catnipc_runtime::program::program;
 use catnipc_runtime::{Error, Result, threads};
 
+use super::ffi::Gil;
 use super::glue::{ask, texts};
 use super::{apply, errors, ffi, glue, links, turn, wrappers};
+use crate::filesystem::environment;
 
 pub const VARIABLE: &str = "CATNIP_PYTHON";
 
@@ -34,7 +36,7 @@ pub fn start(spec: &str) -> Result<()> {
     if glue::is_loaded() {
         return Ok(());
     }
-    let folders = folders();
+    let (folders, changes) = (folders(), environment::pending());
     if !is_embedded() {
         let executable = load(spec, &folders)?;
         EXECUTABLE.get_or_init(|| executable);
@@ -44,8 +46,19 @@ pub fn start(spec: &str) -> Result<()> {
         glue::load(gil, gil.str("catnip")?)?;
         let folders = texts(gil, folders.iter().filter_map(|folder| folder.to_str()))?;
         ask(gil, "start", [&folders, &texts(gil, program().arguments.iter().map(String::as_str))?])?;
-        Ok(())
+        share_environment(gil, &changes)
     })
+}
+
+/// Gives Python the changes that the program has made so far, and has it report its own.
+pub fn share_environment(gil: Gil, changes: &[(String, Option<String>)]) -> Result<()> {
+    for (name, value) in changes {
+        let value = value.as_deref().map_or_else(|| Ok(gil.none()), |value| gil.str(value))?;
+        ask(gil, "set_variable", [&gil.str(name)?, &value])?;
+    }
+    ask(gil, "watch_environment", [])?;
+    environment::follow_process();
+    Ok(())
 }
 
 /// The folders that the program's files had when it was compiled.

@@ -19,12 +19,12 @@ mod to_python;
 mod turn;
 mod wrappers;
 
-use catnipc_runtime::{Args, Result, Value, builtins, console, library_module};
+use catnipc_runtime::{Args, Rest, Result, Value, builtins, console, library_module};
 
 use self::copies::Copies;
 use self::ffi::{Gil, Py};
 
-library_module!(_python, functions: builtins![import(spec), member(module, name), finish()], values: Vec::new);
+library_module!(_python, functions: builtins![import(spec), member(module, name), tell(function, arguments), finish()], values: Vec::new);
 
 /// The functions of the glue behind operations that, for the optimiser, leave the program's containers alone.
 const CHANGING_NOTHING: [&str; 4] = ["iter", "stand_in", "select", "select_wild"];
@@ -37,6 +37,10 @@ fn import(spec: &str) -> Result<Value> {
 fn member(module: &str, name: &str) -> Result<Value> {
     interpreter::start(&format!("{module}.{name}"))?;
     apply("member", &[module.into(), name.into()])
+}
+
+fn tell(function: &str, Rest(arguments): Rest) -> Result<()> {
+    if glue::is_loaded() { apply(function, arguments).map(drop) } else { Ok(()) }
 }
 
 fn finish() -> Result<()> {

@@ -59,6 +59,29 @@ def start_as_guest(folders: tuple[str, ...]) -> None:
     atexit.register(NATIVES["finish"])  # noqa: F821
 
 
+def set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
+
+
+def watch_environment() -> None:
+    """Every change to `os.environ` or `os.environb` goes through one of two methods of their class."""
+
+    def reporting(change: Any) -> Any:
+        def method(self: object, key: str | bytes, *value: object) -> None:
+            change(self, key, *value)
+            name = os.fsdecode(key)
+            NATIVES["record_variable"](name, os.environ.get(name))  # noqa: F821
+
+        return method
+
+    kind = type(os.environb)
+    for name in "__setitem__", "__delitem__":
+        setattr(kind, name, reporting(getattr(kind, name)))
+
+
 def export(module: ModuleType, exports: dict[str, object]) -> None:
     vars(module).update(exports, __all__=list(exports))
 
@@ -187,6 +210,15 @@ def stand_in(subject: Any) -> object:
     return float(subject) if hasattr(kind, "__float__") else None
 
 
+def buffer(subject: Any) -> bytes | None:
+    try:
+        view = memoryview(subject)
+    except TypeError:
+        return None
+    with view:
+        return view.tobytes()
+
+
 def recipe(subject: Any) -> tuple[object, ...]:
     """The module, the name and the arguments of the call that makes an equal Catnip value, or nothing."""
     kind = type(subject)
@@ -250,6 +282,7 @@ EXPORTS.update(  # noqa: F821
     **{"ABSENT": ABSENT, "call": call, "import": import_module, "iter": iterate},
     **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
     **{each.__name__: each for each in [public_names, start_as_guest, export, write, flush]},
+    **{each.__name__: each for each in [set_variable, watch_environment, buffer]},
     **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty, without_surrogates]},
     str=lambda subject: plain(str(subject)),
     repr=lambda subject: plain(repr(subject)),

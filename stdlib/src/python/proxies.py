@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections import namedtuple
+from collections import ChainMap, deque, namedtuple
 from functools import lru_cache
 from types import SimpleNamespace
 from weakref import WeakValueDictionary
@@ -113,9 +113,33 @@ PROTOCOLS: dict[str, dict[str, Callable[..., object]]] = {
 }
 
 
+TWINS: dict[str, Callable[[Any], Any]] = {
+    "collections.deque": lambda value: deque(value, value.maxlen),
+    "types.SimpleNamespace": lambda value: SimpleNamespace(**value.__dict__),
+    "ChainMap": lambda value: ChainMap(*value.maps),
+}
+"""For the containers that are not copied across, what makes an equal one of Python's type."""
+
+
+def twin_methods(twin: Callable[[Any], Any]) -> dict[str, Callable[..., object]]:
+    """Such a container is pickled as its twin, and so must compare with Python's own."""
+
+    def comparison(name: str) -> Callable[..., object]:
+        def method(self: Proxy, other: object) -> object:
+            result = getattr(Proxy, name)(self, other)
+            return getattr(twin(self), name)(other) if result is NotImplemented else result
+
+        return method
+
+    comparisons = {name: comparison(name) for name in ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"]}
+    return {"__reduce__": lambda self: twin(self).__reduce__(), **comparisons}
+
+
 @lru_cache(maxsize=256)
 def proxy_class(name: str, abilities: str) -> type[Proxy]:
     methods = {key: method for ability in abilities.split() for key, method in PROTOCOLS[ability].items()}
+    if name in TWINS:
+        methods.update(twin_methods(TWINS[name]))
     return type(name, (Proxy,), {"__slots__": (), **methods})
 
 
@@ -128,12 +152,13 @@ def instance(kind: type[Proxy], capsule: object) -> Proxy:
     return made
 
 
-def proxy(name: str, abilities: str, capsule: object) -> object:
+def proxy(name: str, abilities: str, capsule: object, address: int) -> object:
     """A value of the library: an equal one of Python's type, or else a proxy."""
     value = instance(proxy_class(name, abilities), capsule)
     module, _, short_name = name.rpartition(".")
     if short_name in PARTS and module in ("", "datetime"):
-        return library_member(name)(*(getattr(value, part) for part in PARTS[short_name].split()))
+        keywords = {"fold": value.fold} if short_name in ("datetime", "time") else {}
+        return library_member(name)(*(getattr(value, part) for part in PARTS[short_name].split()), **keywords)
     if name in ("PosixPath", "PurePosixPath"):
         return library_member(f"pathlib.{name}")(str(value))
     if name == "datetime.timezone":
@@ -141,7 +166,8 @@ def proxy(name: str, abilities: str, capsule: object) -> object:
         return zone if zone.tzname(None) == value.tzname(None) else type(zone)(zone.utcoffset(None), value.tzname(None))
     if name == "re.Pattern":
         return importlib.import_module("re").compile(value.pattern, value.flags)
-    return value
+    # `pickle` finds sharing and cycles by identity.
+    return known.setdefault(address, value) if name in TWINS else value
 
 
 def library_member(name: str) -> Any:
@@ -194,7 +220,7 @@ def struct_type(kind: StructClass) -> object:
 
 
 known: WeakValueDictionary[int, object] = WeakValueDictionary()
-"""The functions and the struct types that Python holds, by the address of their value."""
+"""The functions, the struct types and the containers with twins that Python holds, by the address of their value."""
 
 EXPORTS.update(
     {each.__name__: each for each in [instance, proxy, library_member, variant, struct_class, struct_type]},

@@ -15,6 +15,7 @@ use super::ffi::{Gil, Py};
 use super::glue::{ask, glue, texts};
 use super::object::PythonObject;
 use super::{handles, links};
+use crate::filesystem::environment;
 use crate::type_object::TypeObject;
 
 impl Copies {
@@ -72,6 +73,8 @@ impl Copies {
         let name = gil.str(text::type_name(value))?;
         Ok(if let Some(data) = bytes::as_bytes(value) {
             gil.bytes(data)?
+        } else if value.as_object().is_some_and(|object| object.type_name() == environment::TYPE_NAME) {
+            ask(gil, "library_member", [&gil.str("os.environ")?])?
         } else if decimal::is_decimal(value) {
             ask(gil, "decimal", [&gil.str(&text::str(value)?)?])?
         } else if let Some(set) = value.downcast::<Set>().filter(|set| set.is_frozen()) {
@@ -98,13 +101,17 @@ impl Copies {
         } else if let Some(kind) = TypeObject::from_value(value) {
             ask(gil, "library_member", [&gil.str(kind.name)?])?
         } else {
-            ask(gil, "proxy", [&name, &gil.str(&abilities(value))?, &capsule(gil, value)?])?
+            ask(gil, "proxy", [&name, &gil.str(&abilities(value))?, &capsule(gil, value)?, &address(gil, value)?])?
         })
     }
 }
 
 fn capsule(gil: Gil, value: &Value) -> Result<Py> {
     Ok(gil.capsule(handles::add(value.clone()))?)
+}
+
+fn address(gil: Gil, value: &Value) -> Result<Py> {
+    Ok(gil.int((value.word() >> TAG_BITS) as i64)?)
 }
 
 /// The protocols that the proxy of a value must have, and no others, since Python's code looks for them.
@@ -121,7 +128,7 @@ fn abilities(value: &Value) -> String {
 
 /// The one object that stands for `value` for as long as Python holds it. What `make` gives keeps `value` alive.
 fn only_object(gil: Gil, value: &Value, make: impl FnOnce() -> Result<Py>) -> Result<Py> {
-    let key = gil.int((value.word() >> TAG_BITS) as i64)?;
+    let key = address(gil, value)?;
     let known = ask(gil, "recall", [&key, &glue().absent])?;
     Ok(if known.address() == glue().absent.address() { ask(gil, "remember", [&key, &make()?])? } else { known })
 }

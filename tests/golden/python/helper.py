@@ -3,6 +3,8 @@
 import atexit
 import dataclasses
 import enum
+import os
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -111,3 +113,37 @@ def at_exit(function):
 
 def derived_containers():
     return [type("Derived", (base,), {})(contents) for base, contents in [(dict, {"a": 1}), (list, [2]), (str, "c")]]
+
+
+def load_variables(**variables):
+    os.environ.update(variables)
+
+
+def variable(name):
+    return os.environ.get(name)
+
+
+def drop_variable(name):
+    del os.environb[name.encode()]
+
+
+def store(mapping, key, value):
+    mapping[key] = value
+
+
+def store_on_threads(names):
+    on_threads(lambda name: store(os.environ, name, name.lower()), names)
+
+
+def python_pattern(source, flags=0):
+    return re.compile(source, flags)
+
+
+class Colour(str, enum.Enum):
+    RED = "red"
+    GREEN = "green"
+
+
+class Packet:
+    def __bytes__(self):
+        return b"packet"

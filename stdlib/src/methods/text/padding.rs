@@ -3,7 +3,7 @@
 use std::iter::repeat_n;
 
 use catnipc_runtime::bytes::{self, Data};
-use catnipc_runtime::{Error, OrNone, Result, Value, text};
+use catnipc_runtime::{Error, OrNone, Result, Value, foreign, text};
 
 use super::Text;
 
@@ -24,7 +24,9 @@ fn strip_while(text: &Text, ends: Ends, test: impl Fn(char) -> bool) -> Value {
 fn stripped(text: &Text, ends: Ends, chars: OrNone<&Value>, method: &str) -> Result<Value> {
     let Some(chars) = chars.0 else { return Ok(strip_while(text, ends, |unit| text.is_space(unit))) };
     if text.is_string() {
-        let chars = chars.as_str().ok_or_else(|| Error::type_error(format!("{method} arg must be None or str")))?;
+        let chars = foreign::plain_text(chars)
+            .as_str()
+            .ok_or_else(|| Error::type_error(format!("{method} arg must be None or str")))?;
         return Ok(strip_while(text, ends, |unit| chars.chars().any(|listed| listed == unit)));
     }
     let chars = bytes::require(chars)?;
@@ -51,7 +53,7 @@ fn fill_unit<'a>(text: &Text, fill: Option<&'a Value>, method: &str) -> Result<D
             || Error::type_error(format!("{method}() argument 2 must be a byte string of length 1, not {got}"));
         return bytes::data(fill).filter(|unit| unit.len() == 1).ok_or_else(refuse);
     }
-    match fill.as_string() {
+    match foreign::plain_text(fill).as_string() {
         Some(unit) if unit.char_count() == 1 => Ok(Data::Fixed(unit.as_str().as_bytes())),
         Some(_) => Err(Error::type_error("The fill character must be exactly one character long")),
         None => Err(Error::type_error(format!(

@@ -3,7 +3,7 @@
 use std::ops::{Deref, Range};
 
 use catnipc_runtime::bytes::{self, Data};
-use catnipc_runtime::{Error, FromValue, Place, Result, Str, Value, heap, text};
+use catnipc_runtime::{Error, FromValue, Place, Result, Str, Value, foreign, heap, text};
 
 /// A unit is a character of a string, or a byte. Ranges and offsets count bytes, and never cut a unit.
 pub(crate) struct Text<'a> {
@@ -143,6 +143,7 @@ impl<'a> Text<'a> {
         if !self.is_string() {
             return bytes::require(value);
         }
-        value.as_str().map(|text| Data::Fixed(text.as_bytes())).ok_or_else(|| refuse(value, subject))
+        let string = value.as_str().or_else(|| foreign::plain_text(value).as_str());
+        string.map(|text| Data::Fixed(text.as_bytes())).ok_or_else(|| refuse(value, subject))
     }
 }

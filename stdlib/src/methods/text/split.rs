@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use catnipc_runtime::bytes::Data;
-use catnipc_runtime::{Error, Items, OrNone, Result, Tuple, Value, text};
+use catnipc_runtime::{Error, Items, OrNone, Result, Tuple, Value, foreign, text};
 use memchr::memmem;
 
 use super::Text;
@@ -13,7 +13,7 @@ use super::search::{first_in, limit, occurrences};
 const USUAL_PIECES: usize = 8;
 
 fn separator<'a>(text: &Text, sep: &'a Value, wanted: &str) -> Result<Data<'a>> {
-    if text.is_string() && sep.as_str().is_none() {
+    if text.is_string() && foreign::plain_text(sep).as_str().is_none() {
         return Err(Error::type_error(format!("must be {wanted}, not {}", text::type_name(sep))));
     }
     Some(text.operand(sep, "")?).filter(|sep| !sep.is_empty()).ok_or_else(|| Error::value("empty separator"))

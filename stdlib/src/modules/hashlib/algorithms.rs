@@ -1,9 +1,10 @@
 //! The hash functions, behind one interface.
 
-use catnipc_runtime::bytes::Data;
 use catnipc_runtime::{Error, Result};
 use digest::core_api::BlockSizeUser;
 use digest::{Digest, ExtendableOutput, Update};
+
+use crate::buffer::Buffer;
 
 /// A hash of the data so far.
 pub(super) trait State {
@@ -109,7 +110,7 @@ impl<H: Update + ExtendableOutput + Clone + 'static> State for Extendable<H> {
 /// The two BLAKE2 crates have the same interface, and no trait for it.
 macro_rules! blake2 {
     ($function:ident, $library:ident) => {
-        pub(super) fn $function(size: Option<i64>, [key, salt, person]: [Option<Data>; 3]) -> Result<Box<dyn State>> {
+        pub(super) fn $function(size: Option<i64>, [key, salt, person]: [Option<Buffer>; 3]) -> Result<Box<dyn State>> {
             use $library::{KEYBYTES, OUTBYTES, PERSONALBYTES, SALTBYTES};
             let size = size.unwrap_or(OUTBYTES as i64);
             if !(1..=OUTBYTES as i64).contains(&size) {
@@ -151,7 +152,7 @@ macro_rules! blake2 {
 blake2!(blake2b, blake2b_simd);
 blake2!(blake2s, blake2s_simd);
 
-fn at_most<'a>(limit: usize, what: &str, data: &'a Option<Data>) -> Result<&'a [u8]> {
+fn at_most<'a>(limit: usize, what: &str, data: &'a Option<Buffer>) -> Result<&'a [u8]> {
     match data.as_deref().unwrap_or_default() {
         data if data.len() <= limit => Ok(data),
         _ => Err(Error::value(format!("maximum {what} length is {limit} bytes"))),

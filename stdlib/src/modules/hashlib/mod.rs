@@ -1,15 +1,17 @@
 //! `hashlib`: hash objects, key derivation and the digests of files.
 
 mod algorithms;
+mod scrypt;
 
-use catnipc_runtime::bytes::{self, Data};
 use catnipc_runtime::cell::RefCell;
 use catnipc_runtime::{
-    Args, Builtin, Error, Name, Object, OrNone, Result, Value, attribute, builtins, call, heap, library_module, set,
-    text,
+    Args, Builtin, Error, Name, Object, OrNone, Result, Value, attribute, builtins, bytes, call, foreign, heap,
+    library_module, set, text,
 };
 
 use self::algorithms::State;
+use self::scrypt::scrypt;
+use crate::buffer::Buffer;
 
 /// Declares the module, with a constructor for each algorithm that has no parameters.
 macro_rules! module_with {
@@ -26,6 +28,7 @@ macro_rules! module_with {
                 blake2s(; data; digest_size, key, salt, person, usedforsecurity),
                 new(; name, data; usedforsecurity),
                 pbkdf2_hmac(; hash_name, password, salt, iterations, dklen),
+                scrypt(; password; salt, n, r, p, maxmem, dklen),
                 file_digest(fileobj, digest),
             ],
             values: values,
@@ -66,9 +69,9 @@ macro_rules! blake2 {
         fn $name(
             data: Option<&Value>,
             size: Option<i64>,
-            key: Option<Data>,
-            salt: Option<Data>,
-            person: Option<Data>,
+            key: Option<Buffer>,
+            salt: Option<Buffer>,
+            person: Option<Buffer>,
             _is_secure: Option<bool>,
         ) -> Result<Value> {
             start(stringify!($name), algorithms::$name(size, [key, salt, person])?, data)
@@ -80,8 +83,8 @@ blake2!(blake2b);
 blake2!(blake2s);
 
 fn update(hash: &Hash, data: &Value) -> Result<()> {
-    let data = bytes::data(data).ok_or_else(|| {
-        Error::type_error(match data.as_str() {
+    let data = Buffer::of(data)?.ok_or_else(|| {
+        Error::type_error(match foreign::plain_text(data).as_str() {
             Some(_) => "Strings must be encoded before hashing",
             None => "object supporting the buffer API required",
         })
@@ -122,7 +125,7 @@ fn copy(hash: &Hash) -> Result<Value> {
     start(hash.name, hash.state.borrow().copy(), None)
 }
 
-fn pbkdf2_hmac(name: &str, password: Data, salt: Data, rounds: i64, OrNone(length): OrNone<i64>) -> Result<Value> {
+fn pbkdf2_hmac(name: &str, password: Buffer, salt: Buffer, rounds: i64, OrNone(length): OrNone<i64>) -> Result<Value> {
     let positive = |what: &str, number: i64| match i32::try_from(number) {
         _ if number < 1 => Err(Error::value(format!("{what} must be greater than 0."))),
         Ok(number) => Ok(number.unsigned_abs()),

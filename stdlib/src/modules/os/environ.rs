@@ -2,18 +2,31 @@
 
 use catnipc_runtime::dict;
 use catnipc_runtime::operator::BinaryOp;
-use catnipc_runtime::{Builtin, Error, Keywords, Object, Result, Value, arith, builtins, compare, index, iter, text};
+use catnipc_runtime::{
+    Builtin, Error, Keywords, Object, Result, Tuple, Value, arith, builtins, compare, foreign, index, iter, text,
+};
 
 use crate::filesystem::environment;
 use crate::methods::collections::dict::filled;
+use crate::methods::container::set_item;
 
 pub(super) struct Environ(Value);
 
-/// The methods that store, or that take keywords. The dict's own serve for the rest.
-static METHODS: &[Builtin] = builtins![get(environ; key, default), pop(environ; key, default), setdefault(environ; key, value), update(environ, other, named)];
+/// The methods that change it, or that take keywords. The dict's own serve for the rest.
+static METHODS: &[Builtin] = builtins![
+    get(environ; key, default),
+    pop(environ; key, default),
+    popitem(environ),
+    clear(environ),
+    setdefault(environ; key, value),
+    update(environ, other, named),
+    set_item as "__setitem__"(environ, key, value),
+];
 
 fn string(value: &Value) -> Result<&str> {
-    value.as_str().ok_or_else(|| Error::type_error(format!("str expected, not {}", text::type_name(value))))
+    foreign::plain_text(value)
+        .as_str()
+        .ok_or_else(|| Error::type_error(format!("str expected, not {}", text::type_name(value))))
 }
 
 impl Environ {
@@ -29,13 +42,13 @@ impl Environ {
         if name.is_empty() || name.contains('=') {
             return Err(Error::value("illegal environment variable name"));
         }
-        index::set_item(&self.0, key, value)
+        environment::set(name, Some(text))
     }
 }
 
 impl Object for Environ {
     fn type_name(&self) -> &str {
-        "_Environ"
+        environment::TYPE_NAME
     }
 
     fn base(&self) -> Option<&Value> {
@@ -84,10 +97,23 @@ fn get(_: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
     getenv(key, default)
 }
 
-fn pop(environ: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
-    string(key)?;
-    let variables: &dict::Dict = environ.0.downcast().expect("the variables are a dict");
-    variables.remove(key)?.or(default).ok_or_else(|| dict::missing_key(key))
+fn pop(_: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
+    let name = string(key)?;
+    match environment::get(name) {
+        Some(value) => environment::set(name, None).map(|()| value.into()),
+        None => default.ok_or_else(|| dict::missing_key(key)),
+    }
+}
+
+/// Takes the first variable, where a dict takes its last item.
+fn popitem(environ: &Environ) -> Result<Value> {
+    let (key, _) = environment::with_variables(|variables| variables.iter().next()).ok_or_else(|| Error::key(""))?;
+    let value = pop(environ, &key, None)?;
+    Ok(Tuple::from_vec(vec![key, value]))
+}
+
+fn clear(environ: &Environ) -> Result<()> {
+    iter::collect(&environ.0)?.iter().try_for_each(|key| environment::set(string(key)?, None))
 }
 
 fn setdefault(environ: &Environ, key: &Value, value: &Value) -> Result<Value> {
@@ -103,10 +129,4 @@ fn update(environ: &Environ, other: Option<&Value>, named: Keywords) -> Result<(
 
 pub(super) fn getenv(key: &Value, default: Option<Value>) -> Result<Value> {
     Ok(environment::get(string(key)?).map(Value::from).or(default).into())
-}
-
-/// The variables, for a child process.
-pub(super) fn pairs() -> Result<Vec<(String, String)>> {
-    let pairs = dict::pairs(&environment::variables()).unwrap_or_default();
-    pairs.iter().map(|(name, value)| Ok((text::str(name)?, text::str(value)?))).collect()
 }

@@ -8,8 +8,8 @@ use catnipc_runtime::threads::blocking;
 use catnipc_runtime::{Error, Result, Str, Value, bytes, console, os_error};
 use rustix::{process, stdio, termios};
 
-use super::environ;
 use crate::entropy;
+use crate::filesystem::environment;
 use crate::named_tuple::Layout;
 
 static UNAME_RESULT: Layout = Layout {
@@ -88,7 +88,13 @@ pub(super) fn urandom(size: i64) -> Result<Value> {
 pub(super) fn shell(command: &str) -> Result<Command> {
     console::flush()?;
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", command]).env_clear().envs(environ::pairs()?);
+    shell.args(["-c", command]);
+    for (name, value) in environment::pending() {
+        match value {
+            Some(value) => shell.env(name, value),
+            None => shell.env_remove(name),
+        };
+    }
     Ok(shell)
 }
 

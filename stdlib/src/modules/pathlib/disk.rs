@@ -10,6 +10,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
 
 use super::{Path, as_posix, concrete};
+use crate::buffer::Buffer;
 use crate::file;
 use crate::filesystem::walk::{Options, Walk, entries};
 use crate::filesystem::{self, Concerning, PathText, environment, status};
@@ -151,7 +152,7 @@ pub(super) fn read_bytes(path: &Path) -> Result<Value> {
     blocking(|| fs::read(&path.text)).concerning(&path.text).map(bytes::from_vec)
 }
 
-pub(super) fn write_bytes(path: &Path, data: bytes::Data) -> Result<usize> {
+pub(super) fn write_bytes(path: &Path, data: Buffer) -> Result<usize> {
     let content: &[u8] = &data;
     blocking(|| fs::write(&path.text, content)).concerning(&path.text).map(|()| data.len())
 }

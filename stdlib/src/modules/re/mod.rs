@@ -18,7 +18,8 @@ use catnipc_runtime::cell::{PerThread, RefCell};
 use catnipc_runtime::error::{EXCEPTION, ExceptionClass};
 use catnipc_runtime::threads::release_after_work;
 use catnipc_runtime::{
-    Error, Result, Value, builtins, compare, exception, hash, library_module, program_local, run, text,
+    Args, Error, Name, Result, Value, attribute, builtins, compare, exception, foreign, hash, library_module,
+    program_local, run, text,
 };
 use foldhash::HashMap;
 
@@ -110,7 +111,10 @@ fn with_own_cache<T>(work: impl FnOnce(&mut Cache) -> T) -> T {
 }
 
 fn compile(source: &Value, flags: Option<i64>) -> Result<Value> {
-    let flags = flags.unwrap_or_default();
+    let (source, flags) = (foreign::plain_text(source), flags.unwrap_or_default());
+    if foreign::of(source).is_some() {
+        return foreign::apply("re.compile", &[source, &flags.into()]).expect("the source is foreign");
+    }
     if source.downcast::<Pattern>().is_some() {
         let refuse = || Error::value("cannot process flags argument with a compiled pattern");
         return (flags == 0).then(|| source.clone()).ok_or_else(refuse);
@@ -132,28 +136,49 @@ fn compile(source: &Value, flags: Option<i64>) -> Result<Value> {
     Ok(pattern)
 }
 
+/// Calls the method of a pattern that is Python's.
+#[cold]
+fn in_python(pattern: &Value, method: &str, arguments: &[&Value]) -> Result<Value> {
+    let arguments: Vec<_> = [pattern].iter().chain(arguments).copied().cloned().collect();
+    attribute::call_method(Name::of(method), Args::new(&arguments))
+}
+
 /// Functions that compile their first argument, and call its method on a whole string.
 macro_rules! searches {
-    ($($name:ident),*) => {$(
+    ($($name:ident: $method:literal),*) => {$(
         fn $name(source: &Value, string: &Value, flags: Option<i64>) -> Result<Value> {
-            pattern::$name(&compile(source, flags)?, string, None, None)
+            match &compile(source, flags)? {
+                pattern if foreign::of(pattern).is_some() => in_python(pattern, $method, &[string]),
+                pattern => pattern::$name(pattern, string, None, None),
+            }
         }
     )*};
 }
 
-searches!(search, match_start, fullmatch, findall, finditer);
+searches!(search: "search", match_start: "match", fullmatch: "fullmatch", findall: "findall", finditer: "finditer");
 
-fn split(source: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Vec<Value>> {
-    pattern::split(&compile(source, flags)?, string, most)
+fn split(source: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
+    match &compile(source, flags)? {
+        pattern if foreign::of(pattern).is_some() => in_python(pattern, "split", &[string, &most.unwrap_or(0).into()]),
+        pattern => pattern::split(pattern, string, most).map(Value::from),
+    }
 }
 
-fn sub(source: &Value, replacement: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
-    pattern::sub(&compile(source, flags)?, replacement, string, most)
+/// The same, for those that replace.
+macro_rules! substitutions {
+    ($($name:ident),*) => {$(
+        fn $name(source: &Value, new: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
+            match &compile(source, flags)? {
+                pattern if foreign::of(pattern).is_some() => {
+                    in_python(pattern, stringify!($name), &[new, string, &most.unwrap_or(0).into()])
+                }
+                pattern => pattern::$name(pattern, new, string, most),
+            }
+        }
+    )*};
 }
 
-fn subn(source: &Value, replacement: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
-    pattern::subn(&compile(source, flags)?, replacement, string, most)
-}
+substitutions!(sub, subn);
 
 fn escape(literal: &Value) -> Result<Value> {
     let refuse =

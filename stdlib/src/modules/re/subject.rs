@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use catnipc_runtime::{Error, Result, Str, Value, bytes, text};
+use catnipc_runtime::{Error, Result, Str, Value, bytes, foreign, text};
 
 #[derive(Clone)]
 pub(super) struct Subject {
@@ -18,6 +18,7 @@ catnipc_runtime::portable! { struct Subject { given, string, window } }
 /// A string or bytes as a string, and whether it was bytes.
 #[inline]
 pub(super) fn as_string(value: &Value) -> Option<(Value, bool)> {
+    let value = foreign::plain_text(value);
     match value.as_string() {
         Some(_) => Some((value.clone(), false)),
         None => bytes::data(value).map(|data| (bytes::latin1(&data).into(), true)),
@@ -33,6 +34,7 @@ impl Subject {
     /// `start` and `end` count characters.
     #[inline]
     pub fn new(given: &Value, wants_bytes: bool, start: Option<i64>, end: Option<i64>) -> Result<Subject> {
+        let given = foreign::plain_text(given);
         let string = match as_string(given) {
             Some((string, is_bytes)) if is_bytes == wants_bytes => string,
             Some((_, true)) => return Err(Error::type_error("cannot use a string pattern on a bytes-like object")),

@@ -1,0 +1,52 @@
+//! What Python calls a bytes-like object: bytes, a bytearray, a memoryview, or an object of Python's with a buffer.
+
+use std::ops::Deref;
+
+use catnipc_runtime::bytes::{self, Data};
+use catnipc_runtime::{FromValue, Place, Result, Value, foreign};
+
+use crate::globals::leftovers::viewed;
+
+pub(crate) enum Buffer<'a> {
+    Own(Data<'a>),
+    /// The `bytes` that Python made of its object.
+    Copied(Value),
+}
+
+impl<'a> Buffer<'a> {
+    #[inline]
+    pub fn of(value: &'a Value) -> Result<Option<Buffer<'a>>> {
+        if let Some(data) = bytes::data(value).or_else(|| bytes::data(viewed(value))) {
+            return Ok(Some(Buffer::Own(data)));
+        }
+        Ok(foreign::apply("buffer", &[value]).transpose()?.filter(|copy| !copy.is_none()).map(Buffer::Copied))
+    }
+
+    #[inline]
+    pub fn require(value: &'a Value) -> Result<Buffer<'a>> {
+        Buffer::of(value)?.map_or_else(|| bytes::require(value).map(Buffer::Own), Ok)
+    }
+}
+
+/// As [`bytes::collect`], but the items of an array may be wider than a byte, so a buffer is not iterated.
+pub(crate) fn collect(items: &Value, subject: &str) -> Result<Vec<u8>> {
+    Buffer::of(items)?.map_or_else(|| bytes::collect(items, subject), |data| Ok(data.to_vec()))
+}
+
+impl Deref for Buffer<'_> {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Buffer::Own(data) => data,
+            Buffer::Copied(copy) => bytes::as_bytes(copy).expect("the glue gives bytes"),
+        }
+    }
+}
+
+impl<'a> FromValue<'a> for Buffer<'a> {
+    fn from_value(value: &'a Value, _: Place) -> Result<Buffer<'a>> {
+        Buffer::require(value)
+    }
+}
