@@ -30,7 +30,7 @@ fn of_function(func: &Function, tables: &Tables) -> Option<Conduct> {
             Op::NewInstance(class) => conduct.classes.push(class.into()),
             Op::Runtime(O::ClassType, class) => conduct.classes.push(class),
             Op::Runtime(O::SetCell, _) => conduct.writes_cells = true,
-            Op::Runtime(O::SetItem | O::SetAttr | O::ListExtend | O::DictMerge | O::DictUpdate, _) => {
+            Op::Runtime(O::SetItem | O::SetAttr | O::ListExtend | O::DictUpdate, _) => {
                 conduct.writes_containers = true;
             }
             Op::Runtime(O::GetAttr, name) => conduct.writes_containers |= changes(Name(name)),

@@ -200,8 +200,9 @@ impl Lowering<'_, '_> {
         for entry in entries {
             let (operation, operands) = match entry {
                 Entry::Pair { key, value } => (Operation::SetItem, vec![dict, self.value(key), self.value(value)]),
-                Entry::Spread(other) => (Operation::DictMerge, vec![dict, self.value(other)]),
-                Entry::Source(source) => (Operation::DictUpdate, vec![dict, self.value(source)]),
+                Entry::Spread(source) | Entry::Source(source) => {
+                    (Operation::DictUpdate, vec![dict, self.value(source)])
+                }
             };
             self.run(operation, 0, &operands);
         }

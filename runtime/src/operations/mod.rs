@@ -156,9 +156,7 @@ operations! {
     CollectTuple(items: &Value) -> Result<Value> = iter::to_tuple, RunsUserCode;
     CollectSet(items: &Value) -> Result<Value> = set::from_iterable, RunsUserCode;
     MakeDict() -> Value = dict::new, Allocates;
-    /// `**other` in a display.
-    DictMerge(dict: &Value, other: &Value) -> Result<()> = dict::update, RunsUserCode;
-    /// The first argument of `dict(...)`: a dict or an iterable of pairs.
+    /// `**source` in a display, or the first argument of `dict(...)`: a dict or an iterable of pairs.
     DictUpdate(dict: &Value, source: &Value) -> Result<()> = dict::update, RunsUserCode;
     /// A dict from the keywords of a call shape to those of `values` that are set.
     VariablesDict[shape: u32](values: &[Value]) -> Value = dict::of_variables, Allocates;

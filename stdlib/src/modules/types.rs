@@ -2,7 +2,7 @@
 
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::{Builtin, Error, Keywords, Name, Object, Result, Value, packs};
-use catnipc_runtime::{builtins, compare, library_module, text};
+use catnipc_runtime::{builtins, compare, hash, library_module, text};
 
 use crate::methods::collections::dict::filled;
 use crate::type_object::{TypeObject, constructor};
@@ -60,7 +60,7 @@ impl Object for SimpleNamespace {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Err(Error::type_error("unhashable type: 'types.SimpleNamespace'")))
+        Some(Err(hash::unhashable("types.SimpleNamespace")))
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {

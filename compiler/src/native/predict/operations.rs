@@ -130,7 +130,7 @@ impl Predictor<'_> {
                 self.add_items(&args[0], &added);
                 return None;
             }
-            O::DictMerge | O::DictUpdate => return self.update(&args[0], &args[1]),
+            O::DictUpdate => return self.update(&args[0], &args[1]),
             O::CollectTuple => self.collected(Type::TUPLE, &args[0]),
             O::CollectSet => self.collected(Type::SET, &args[0]),
             O::LoopSource => args[0].clone(),

@@ -4,7 +4,7 @@ use catnipc_runtime::context::check_stack;
 use catnipc_runtime::dict::{self, Dict, DictView, Part};
 use catnipc_runtime::operator::BinaryOp;
 use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Value, packs};
-use catnipc_runtime::{attribute, builtins, compare, error, index, iter, text};
+use catnipc_runtime::{attribute, builtins, compare, error, hash, index, iter, text};
 
 use crate::methods::collections::dict::filled;
 use crate::methods::container::container_methods;
@@ -178,7 +178,7 @@ impl Object for ChainMap {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Err(Error::type_error("unhashable type: 'ChainMap'")))
+        Some(Err(hash::unhashable("ChainMap")))
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {

@@ -7,7 +7,7 @@ use catnipc_runtime::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::slice::Span;
 use catnipc_runtime::transfer::{self, Packer, Rebuild};
 use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, Value};
-use catnipc_runtime::{arith, compare, heap, index, iter, number, text};
+use catnipc_runtime::{arith, compare, hash, heap, index, iter, number, text};
 
 use crate::iterators::Adapter;
 use crate::methods::container::container_methods;
@@ -223,7 +223,7 @@ impl Object for Deque {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Err(Error::type_error("unhashable type: 'collections.deque'")))
+        Some(Err(hash::unhashable("collections.deque")))
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use catnipc_runtime::dict::{self, Dict};
 use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_runtime::transfer::Portable;
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, compare, iter, packs, text};
+use catnipc_runtime::{Builtin, Name, Object, Result, Value, compare, hash, iter, packs, text};
 
 /// How one subtype differs from `dict`.
 pub(super) trait Variety: Clone + Portable + 'static {
@@ -109,7 +109,7 @@ impl<V: Variety> Object for Subtype<V> {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Err(Error::type_error(format!("unhashable type: '{}'", V::NAME))))
+        Some(Err(hash::unhashable(V::NAME)))
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {

@@ -4,7 +4,7 @@ use catnipc_runtime::call::{self, Arguments};
 use catnipc_runtime::dict::Dict;
 use catnipc_runtime::operator::CompareOp;
 use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, packs};
-use catnipc_runtime::{attribute, builtins, compare, text};
+use catnipc_runtime::{attribute, builtins, compare, hash, text};
 
 use super::{decorator, forward};
 use crate::type_object::{TypeObject, constructor};
@@ -173,7 +173,7 @@ impl Object for SortKey {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Err(Error::type_error("unhashable type: 'functools.KeyWrapper'")))
+        Some(Err(hash::unhashable("functools.KeyWrapper")))
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {
