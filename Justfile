@@ -18,8 +18,8 @@ golden-aarch64 *ARGS:
 
 # Run the goldens natively under valgrind, with each object an allocation of its own
 memcheck *ARGS:
-    GOLDEN_MODES="${GOLDEN_MODES:-native}" GOLDEN_CHECKER="valgrind --quiet --error-exitcode=99" \
-        cargo test --features visible-objects --test golden -- "$@"
+    GOLDEN_MODES="${GOLDEN_MODES:-native}" GOLDEN_CHECKER="valgrind --quiet --error-exitcode=99 --suppressions=$PWD/tests/valgrind.supp" \
+        cargo test --workspace --features visible-objects --test golden -- "$@"
 
 # Run the goldens of thread mode on the VM under ThreadSanitizer; needs the source of Rust's standard library
 racecheck:

@@ -37,7 +37,8 @@ fn main() {
         // An emulated program cannot load this machine's Python.
         modes.retain(|mode| case.python.is_none() || mode.target.is_none_or(Target::is_host));
         let lacks_packages = case.python == Some(Python::Packages) && !Path::new(PYTHON_WITH_PACKAGES).exists();
-        let is_ignored = modes.is_empty() || lacks_packages;
+        let is_ignored =
+            modes.is_empty() || lacks_packages || case.shuns_checker && env::var_os(CHECKER_VARIABLE).is_some();
         Trial::test(name, move || case.check(&modes)).with_ignored_flag(is_ignored)
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit()
@@ -87,6 +88,8 @@ struct Case {
     stdin: Option<PathBuf>,
     /// Whether it shows its level, which the command line must then leave alone.
     keeps_level: bool,
+    /// Whether it counts on a speed or a use of memory that a checker takes away.
+    shuns_checker: bool,
     python: Option<Python>,
 }
 
@@ -105,6 +108,7 @@ impl Case {
                 }
                 Some(("stdin", name)) => case.stdin = Some(case.folder().join(name)),
                 Some(("level", "own")) => case.keeps_level = true,
+                Some(("unchecked", _)) => case.shuns_checker = true,
                 Some(("python", "plain")) => case.python = Some(Python::Plain),
                 Some(("python", "packages")) => case.python = Some(Python::Packages),
                 _ => {}

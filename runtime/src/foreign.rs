@@ -71,6 +71,12 @@ pub fn as_built_in(value: &Value) -> Option<Result<Value>> {
     apply(function, &[value])
 }
 
+/// The contents of an object that has a buffer, as `bytes`.
+#[inline]
+pub fn buffer(value: &Value) -> Result<Option<Value>> {
+    Ok(apply("buffer", &[value]).transpose()?.filter(|copy| !copy.is_none()))
+}
+
 /// Leaves a function to Python, if one of its arguments is foreign.
 #[inline]
 pub fn apply(function: &str, arguments: &[&Value]) -> Option<Result<Value>> {

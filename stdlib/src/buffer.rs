@@ -19,18 +19,13 @@ impl<'a> Buffer<'a> {
         if let Some(data) = bytes::data(value).or_else(|| bytes::data(viewed(value))) {
             return Ok(Some(Buffer::Own(data)));
         }
-        Ok(foreign::apply("buffer", &[value]).transpose()?.filter(|copy| !copy.is_none()).map(Buffer::Copied))
+        Ok(foreign::buffer(value)?.map(Buffer::Copied))
     }
 
     #[inline]
     pub fn require(value: &'a Value) -> Result<Buffer<'a>> {
         Buffer::of(value)?.map_or_else(|| bytes::require(value).map(Buffer::Own), Ok)
     }
-}
-
-/// As [`bytes::collect`], but the items of an array may be wider than a byte, so a buffer is not iterated.
-pub(crate) fn collect(items: &Value, subject: &str) -> Result<Vec<u8>> {
-    Buffer::of(items)?.map_or_else(|| bytes::collect(items, subject), |data| Ok(data.to_vec()))
 }
 
 impl Deref for Buffer<'_> {

@@ -73,7 +73,9 @@ fn checked_byte(value: &Value, subject: &str) -> Result<u8> {
 
 /// The bytes of an iterable of integers. `subject` begins the message for one that is out of range.
 pub fn collect(items: &Value, subject: &str) -> Result<Vec<u8>> {
-    if let Some(data) = data(items) {
+    // The items of an array may be wider than a byte, so a buffer is not iterated.
+    let buffer = crate::foreign::buffer(items)?;
+    if let Some(data) = data(buffer.as_ref().unwrap_or(items)) {
         return Ok(data.to_vec());
     }
     let mut collected = Vec::new();

@@ -6,7 +6,7 @@ use catnipc_runtime::{Builtin, Error, OrNone, Result, Value, builtins, heap, ite
 use super::container::set_item;
 use super::text::{SHARED, items_to_join};
 use super::{Table, joined};
-use crate::buffer::{self, Buffer};
+use crate::buffer::Buffer;
 use crate::codec;
 
 const OWN: &[Builtin] = builtins![
@@ -151,7 +151,7 @@ fn extend(array: &ByteArray, items: &Value) -> Result<()> {
     if !iter::is_iterable(items) {
         return Err(Error::type_error(format!("can't extend bytearray with {}", text::type_name(items))));
     }
-    buffer::collect(items, "byte").map(|new| array.edit(|data| data.extend_from_slice(&new)))
+    bytes::collect(items, "byte").map(|new| array.edit(|data| data.extend_from_slice(&new)))
 }
 
 /// `index`, counted from the end of `array` if it is negative.

@@ -5,8 +5,6 @@ use catnipc_runtime::{Builtin, Error, FromValue, Place, Result, Tuple, Value, bu
 use dashu_base::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
-use crate::buffer;
-
 pub(crate) static METHODS: &[Builtin] = builtins![
     as_integer_ratio(n),
     bit_count(n),
@@ -89,7 +87,7 @@ fn from_bytes(source: &Value, order: Option<ByteOrder>, signed: Option<bool>) ->
     if source.as_str().is_some() || !iter::is_iterable(source) {
         return Err(Error::type_error(format!("cannot convert '{}' object to bytes", text::type_name(source))));
     }
-    let mut data = buffer::collect(source, "bytes")?;
+    let mut data = bytes::collect(source, "bytes")?;
     if order != Some(ByteOrder::Little) {
         data.reverse();
     }
