@@ -110,6 +110,30 @@ pub(crate) fn retrying(mut call: impl FnMut() -> i32) -> io::Result<i32> {
     }
 }
 
+/// Keeps the signals that stop a program from this thread, until it is dropped.
+struct HeldSignals {
+    mask_before: libc::sigset_t,
+}
+
+impl HeldSignals {
+    fn new() -> HeldSignals {
+        // SAFETY: all zeros is a valid, empty set, and both sets are ours to write.
+        unsafe {
+            let (mut held, mut mask_before) = std::mem::zeroed();
+            crate::run::STOPPING_SIGNALS.into_iter().for_each(|signal| _ = libc::sigaddset(&mut held, signal));
+            libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut mask_before);
+            HeldSignals { mask_before }
+        }
+    }
+}
+
+impl Drop for HeldSignals {
+    fn drop(&mut self) {
+        // SAFETY: the set is one that the system gave, and the last argument may be null.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.mask_before, ptr::null_mut()) };
+    }
+}
+
 /// A running worker. Dropping it does not end it: [`Worker::wait`] or [`stop_workers`] must.
 pub(crate) struct Worker {
     /// Its place in [`WORKERS`].
@@ -132,10 +156,15 @@ impl Worker {
             // SAFETY: the worker never returns to the caller. Allocators keep working after a fork.
             retrying(|| unsafe { libc::fork() })
         };
+        // A handler that ran before the table is right would miss this worker, or stop its siblings.
+        let held = HeldSignals::new();
         let child = GUARD.get().map_or_else(fork, |guard| guard(fork))?;
         if child == 0 {
             drop(pipe);
-            live_as_worker(parent, || work(writer));
+            live_as_worker(parent, || {
+                drop(held);
+                work(writer);
+            });
         }
         WORKERS[number].store(child, Ordering::SeqCst);
         Ok(Worker { number, pipe })

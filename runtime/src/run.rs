@@ -80,12 +80,14 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
     }
 }
 
+pub(crate) const STOPPING_SIGNALS: [i32; 2] = [libc::SIGINT, libc::SIGTERM];
+
 /// Makes Ctrl-C and `kill` keep what was printed, and a closed pipe an error of the write.
 fn handle_signals() {
     // SAFETY: all zeros is a valid `sigaction`, and the handler does only what a handler may.
     unsafe {
         libc::signal(libc::SIGPIPE, libc::SIG_IGN);
-        for signal in [libc::SIGINT, libc::SIGTERM] {
+        for signal in STOPPING_SIGNALS {
             let mut action: libc::sigaction = std::mem::zeroed();
             libc::sigaction(signal, std::ptr::null(), &mut action);
             // A job that was started in the background is meant to ignore it.
