@@ -29,7 +29,7 @@ racecheck:
     if [ -d "$source" ]; then export __CARGO_TESTS_ONLY_SRC_ROOT="$source"; fi
     host=$(rustc --print host-tuple)
     RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=thread cargo build -Zbuild-std --target "$host" --target-dir target/racecheck \
-        --config 'profile.dev.package."*".opt-level=0' --package catnipc-compiler --example interpret
+        --config 'profile.dev.package."*".opt-level=0' --package catnipc-vm --example interpret
     for case in $(grep -l 'ND\.thread' tests/golden/nd/*.cat); do
         echo "$case"
         CATNIP_LEAK_CHECK=1 "target/racecheck/$host/debug/examples/interpret" "$case" | diff - "${case%.cat}.out"
@@ -49,7 +49,7 @@ fuzz-input TARGET SECONDS="300":
     set -euo pipefail
     case "$1" in
         source) seeds=tests/golden ;;
-        thaw) seeds=stdlib/fixtures ;;
+        thaw) seeds=stdlib/builtins/fixtures ;;
         *) seeds="fuzz/seeds/$1" ;;
     esac
     mkdir -p "fuzz/corpus/$1"

@@ -7,12 +7,11 @@ use std::process::{Command, Output};
 use std::time::Duration;
 use std::{fmt, thread};
 
-use catnipc_compiler::diagnostic::{self, Severity};
-use catnipc_compiler::settings::Overrides;
-use catnipc_compiler::source::Sources;
-use catnipc_compiler::vm;
-use catnipc_runtime::os_error::reason;
-use catnipc_runtime::run::{in_child_process, on_large_stack};
+use catnipc_frontend::settings::Overrides;
+use catnipc_runtime::host::run::{in_child_process, on_large_stack};
+use catnipc_runtime::types::os_error::reason;
+use catnipc_syntax::diagnostic::{self, Severity};
+use catnipc_syntax::source::Sources;
 use catnipc_targets::link::{LinkOptions, write_atomically};
 use catnipc_targets::target::Target;
 
@@ -120,7 +119,7 @@ impl Script {
                 let argv = std::iter::once(name.as_str()).chain(arguments.iter().copied()).map(str::to_owned).collect();
                 on_large_stack(|| {
                     let program = resolve(&job)?.lower();
-                    Ok(captured(folder.path(), || vm::run(&program, argv)))
+                    Ok(captured(folder.path(), || catnipc_vm::run(&program, argv)))
                 })?
             }
         }

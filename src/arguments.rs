@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use catnipc_compiler::frontend::Prelude;
-use catnipc_compiler::settings::Overrides;
+use catnipc_frontend::Prelude;
+use catnipc_frontend::settings::Overrides;
 use catnipc_targets::target::Target;
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 

@@ -4,12 +4,12 @@ use std::env;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::diagnostic::Diagnostic;
-use catnipc_compiler::frontend::{self, Analysis, Prelude, Request};
-use catnipc_compiler::settings::Overrides;
-use catnipc_compiler::source::Sources;
-use catnipc_compiler::{hir, lint, pipeline, ssa};
-use catnipc_runtime::os_error::reason;
+use catnipc_compiler::{pipeline, ssa};
+use catnipc_frontend::settings::Overrides;
+use catnipc_frontend::{Analysis, Prelude, Request, hir, lint};
+use catnipc_runtime::types::os_error::reason;
+use catnipc_syntax::diagnostic::Diagnostic;
+use catnipc_syntax::source::Sources;
 
 use crate::arguments::Common;
 use crate::input::{Access, Disk, Input};
@@ -75,7 +75,7 @@ impl Job {
             overrides: self.overrides,
             files: &self.disk,
         };
-        self.phases.time("parse and check", || frontend::analyze(request))
+        self.phases.time("parse and check", || catnipc_frontend::analyze(request))
     }
 
     /// The analysis with its warnings.

@@ -5,9 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::frontend::FileSystem;
-use catnipc_compiler::syntax::MAX_SOURCE_BYTES;
-use catnipc_runtime::os_error::reason;
+use catnipc_frontend::FileSystem;
+use catnipc_runtime::types::os_error::reason;
+use catnipc_syntax::MAX_SOURCE_BYTES;
 
 use crate::report::Result;
 

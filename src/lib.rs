@@ -23,7 +23,7 @@ mod phases;
 mod python;
 mod report;
 
-pub use catnipc_compiler::diagnostic::Severity;
+pub use catnipc_syntax::diagnostic::Severity;
 
 pub use crate::api::{Backend, Diagnostic, Error, Script};
 /// The command itself, for `main.rs`. It is no part of the API.

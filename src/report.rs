@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
-use catnipc_compiler::diagnostic::Diagnostic;
-use catnipc_compiler::source::Sources;
-use catnipc_runtime::os_error::reason;
+use catnipc_runtime::types::os_error::reason;
+use catnipc_syntax::diagnostic::Diagnostic;
+use catnipc_syntax::source::Sources;
 use catnipc_targets::link::write_atomically;
 
 use crate::input::STANDARD_STREAM;

@@ -1,11 +1,12 @@
 //! The road from the resolved tree to each back end. Counting and verifying happen here, once.
 
+use catnipc_frontend::hir;
+use catnipc_syntax::source::Sources;
 use indexmap::IndexMap;
 
 use crate::analysis::facts::Facts;
-use crate::passes::{self, Context, Pass, Run};
-use crate::source::Sources;
-use crate::{hir, local, lower, native, ssa};
+use crate::opt::{self, Context, Pass, Run, native, tree};
+use crate::{lower, ssa};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -20,17 +21,17 @@ pub type Rewrites = IndexMap<&'static str, usize>;
 
 /// The name and description of every pass, in the order in which they run.
 pub fn all_passes() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let local = local::PASSES.iter().map(|pass| (pass.name, pass.description));
-    let on_ssa = passes::SHARED.iter().chain(native::PASSES).map(|pass| (pass.name, pass.description));
+    let local = tree::PASSES.iter().map(|pass| (pass.name, pass.description));
+    let on_ssa = opt::SHARED.iter().chain(native::PASSES).map(|pass| (pass.name, pass.description));
     local.chain(on_ssa).collect::<IndexMap<_, _>>().into_iter()
 }
 
 /// Gives the SSA that the VM runs and that [`specialize`] starts from.
 pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> ssa::Program {
-    let rewrites = local::run(&mut hir);
+    let rewrites = tree::run(&mut hir);
     let mut program = ssa::Program { rewrites, ..lower_without_passes(&hir, sources, options) };
-    passes::SHARED.iter().for_each(|pass| run(pass, &mut program));
-    program.tables.image.conduct = crate::analysis::conduct::of(&program);
+    opt::SHARED.iter().for_each(|pass| run(pass, &mut program));
+    program.tables.image.conduct = crate::analysis::footprint::of(&program);
     program
 }
 
@@ -38,7 +39,7 @@ pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> ssa
 pub fn lower_without_passes(hir: &hir::Program, sources: &Sources, options: &Options) -> ssa::Program {
     let mut program = lower::program(hir, sources, options.quiet);
     program.verifies = options.verify;
-    program.functions.values_mut().for_each(passes::tidy::run);
+    program.functions.values_mut().for_each(opt::scalar::simplify_cfg::run);
     program.record("lowering", 0);
     program
 }
@@ -73,7 +74,7 @@ impl ssa::Program {
         }
         let rewrites = run(func, &mut Context { id, tables: &mut self.tables, facts: &self.facts });
         if rewrites > 0 {
-            passes::tidy::run(func);
+            opt::scalar::simplify_cfg::run(func);
         }
         rewrites
     }
@@ -96,5 +97,5 @@ pub fn specialize(program: &mut ssa::Program) {
 
 /// Gives proved types their own operations, such as `AddInt`, and assumes nothing. It is for reading.
 pub fn show_proved_types(program: &mut ssa::Program) {
-    native::specialize::proved_only(program);
+    opt::specialize::proved_only(program);
 }

@@ -8,10 +8,9 @@ use std::fs;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::frontend::{self, FileSystem, Request};
-use catnipc_compiler::source::Sources;
-use catnipc_compiler::syntax::{MAX_CHAIN, MAX_NESTING, MAX_SOURCE_BYTES};
-use catnipc_compiler::{check, lint, syntax};
+use catnipc_frontend::{FileSystem, Request, check, lint};
+use catnipc_syntax::source::Sources;
+use catnipc_syntax::{MAX_CHAIN, MAX_NESTING, MAX_SOURCE_BYTES};
 use proc_macro2::{TokenStream, TokenTree};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/front");
@@ -25,7 +24,7 @@ fn cases(name: &str) -> Vec<String> {
 fn analyse(text: &str) -> Result<(String, String), String> {
     let mut sources = Sources::default();
     let id = sources.add("case.cat", text);
-    let file = syntax::parse(&sources[id]).map_err(|error| error.render(&sources, false))?;
+    let file = catnipc_syntax::parse(&sources[id]).map_err(|error| error.render(&sources, false))?;
     Ok((file.to_string(), check::types(&file).iter().map(|found| found.render(&sources, false)).collect()))
 }
 
@@ -59,7 +58,7 @@ fn report(case: &str) -> String {
     let case = format!("case.cat\n{case}");
     let files = case.split("\n==== ").map(|file| file.split_once('\n').unwrap());
     let files = Files(files.map(|(name, text)| (Path::new("/").join(name), text)).collect());
-    let mut analysis = frontend::analyze(Request {
+    let mut analysis = catnipc_frontend::analyze(Request {
         name: "case.cat",
         text: files.0[0].1,
         path: Some(Path::new("case.cat")),

@@ -8,11 +8,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::frontend::{self, FileSystem, Request};
-use catnipc_compiler::passes::{self, Pass};
+use catnipc_compiler::opt::{self, Pass, native, tree};
 use catnipc_compiler::pipeline::{self, Options, Rewrites};
-use catnipc_compiler::source::Sources;
-use catnipc_compiler::{hir, local, native, ssa};
+use catnipc_compiler::ssa;
+use catnipc_frontend::{FileSystem, Request, hir};
+use catnipc_syntax::source::Sources;
 
 const OPTIONS: Options = Options { quiet: true, verify: true };
 
@@ -29,7 +29,7 @@ impl FileSystem for NoFiles {
 }
 
 fn resolve(text: &str, level: u8) -> (hir::Program, Sources) {
-    let analysis = frontend::analyze(Request {
+    let analysis = catnipc_frontend::analyze(Request {
         name: "main.cat",
         text,
         path: None,
@@ -64,7 +64,7 @@ fn tree_text(program: &hir::Program) -> String {
 fn local_outcome(name: &str, text: &str) -> Outcome {
     let (mut program, _) = resolve(text, 1);
     let before = tree_text(&program);
-    let rewrites = local::run(&mut program);
+    let rewrites = tree::run(&mut program);
     let after = tree_text(&program);
     assert!(before == after || !rewrites.is_empty(), "a rewrite was not counted in\n{text}");
     Outcome { before, after, has_acted: rewrites.contains_key(name), rewrites }
@@ -115,7 +115,7 @@ fn check(name: &str, outcome_of: impl Fn(&str) -> Outcome) {
 
 #[test]
 fn local_passes() {
-    local::PASSES.iter().for_each(|pass| check(pass.name, |text| local_outcome(pass.name, text)));
+    tree::PASSES.iter().for_each(|pass| check(pass.name, |text| local_outcome(pass.name, text)));
 }
 
 /// These are shown on code as it is lowered. The others work on what the passes before them leave.
@@ -123,7 +123,7 @@ const STANDING_ALONE: [&str; 6] = ["sccp", "gvn", "induction-variables", "licm",
 
 #[test]
 fn ssa_passes() {
-    let all: Vec<&Pass> = passes::SHARED.iter().chain(native::PASSES).collect();
+    let all: Vec<&Pass> = opt::SHARED.iter().chain(native::PASSES).collect();
     // A thread for each pass, so that one that fails does not hide the next.
     std::thread::scope(|scope| {
         for (at, &pass) in all.iter().enumerate() {

@@ -5,9 +5,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::frontend::{Analysis, FileSystem, Request, analyze};
-use catnipc_compiler::hir::{Expr, Program};
-use catnipc_compiler::settings::{Inline, NdMode, Overrides, Settings};
+use catnipc_frontend::hir::{Expr, Program};
+use catnipc_frontend::settings::{Inline, NdMode, Overrides, Settings};
+use catnipc_frontend::{Analysis, FileSystem, Request, analyze};
 
 struct Disk;
 

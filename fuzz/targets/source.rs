@@ -4,9 +4,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::frontend::{self, FileSystem, Request};
-use catnipc_compiler::{lint, pipeline, vm};
-use catnipc_runtime::run::on_large_stack;
+use catnipc_frontend::{FileSystem, Request, lint};
+use catnipc_compiler::pipeline;
+use catnipc_runtime::host::run::on_large_stack;
 
 /// The input is both `main.cat` and `other.cat`, so that it has something to import.
 struct TwoCopies<'a>(&'a str);
@@ -22,7 +22,7 @@ impl FileSystem for TwoCopies<'_> {
 }
 
 fn compile(text: &str) {
-    let mut analysis = frontend::analyze(Request {
+    let mut analysis = catnipc_frontend::analyze(Request {
         name: "main.cat",
         text,
         path: Some(Path::new("main.cat")),
@@ -40,7 +40,7 @@ fn compile(text: &str) {
     if let Some(resolved) = analysis.program {
         let options = pipeline::Options { quiet: false, verify: true };
         let mut program = pipeline::lower(resolved, &analysis.sources, &options);
-        vm::disassemble(&program);
+        catnipc_vm::disassemble(&program);
         pipeline::specialize(&mut program);
     }
 }

@@ -1,8 +1,11 @@
 //! Any bytes thaw to a value that can be printed and frozen again, or raise `RuntimeError`.
 #![no_main]
 
-use catnipc_runtime::error::RUNTIME_ERROR;
-use catnipc_runtime::{Args, Result, Value, bytes, call, program, text};
+use catnipc_runtime::core::error::RUNTIME_ERROR;
+use catnipc_runtime::{Args, Result, Value};
+use catnipc_runtime::types::bytes;
+use catnipc_runtime::protocol::{call, text};
+use catnipc_runtime::core::program;
 use catnipc_stdlib::LIBRARY;
 
 fn builtin(name: &str, argument: Value) -> Result<Value> {

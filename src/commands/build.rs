@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::settings::Overrides;
+use catnipc_frontend::settings::Overrides;
 use catnipc_targets::link::LinkOptions;
 use catnipc_targets::target::Target;
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use catnipc_abi::suggest::did_you_mean;
 use catnipc_compiler::ssa::{FunctionId, Program};
-use catnipc_compiler::suggest::did_you_mean;
 
 use crate::arguments::{Cfg, Picture};
 use crate::compile::Job;

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use catnipc_compiler::diagnostic::{Diagnostic, Severity};
-use catnipc_compiler::source::Sources;
+use catnipc_syntax::diagnostic::{Diagnostic, Severity};
+use catnipc_syntax::source::Sources;
 use serde_json::{Value, json};
 
 use crate::arguments::{Check, Format};

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use catnipc_compiler::native::Dispatch;
+use catnipc_compiler::opt::specialize::Dispatch;
 use catnipc_compiler::ssa;
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use catnipc_runtime::os_error::reason;
+use catnipc_runtime::types::os_error::reason;
 use catnipc_targets::target::Target;
 use clap::CommandFactory;
 

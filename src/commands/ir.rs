@@ -1,6 +1,7 @@
 //! `catnipc ir`.
 
-use catnipc_compiler::{hir, pipeline, vm};
+use catnipc_compiler::pipeline;
+use catnipc_frontend::hir;
 
 use crate::arguments::{Ir, Phase};
 use crate::compile::Job;
@@ -19,7 +20,7 @@ pub fn ir(arguments: &Ir, reporter: Reporter) -> Result<u8> {
         }
         Phase::Ssa => resolve()?.lower().to_string(),
         Phase::Specialized => resolve()?.specialize().to_string(),
-        Phase::Bytecode => vm::disassemble(&resolve()?.lower()),
+        Phase::Bytecode => catnipc_vm::disassemble(&resolve()?.lower()),
     })?;
     Ok(0)
 }

@@ -21,7 +21,7 @@ pub fn main() -> ExitCode {
     let command = line.command.unwrap_or(Command::Run(line.run));
     let reporter = Reporter::new(command.refuses_colour());
     // The compiler recurses on the shape of the source.
-    let outcome = catnipc_runtime::run::on_large_stack(|| match command {
+    let outcome = catnipc_runtime::host::run::on_large_stack(|| match command {
         Command::Build(arguments) => build::build(&arguments, reporter),
         Command::Run(arguments) => run::run(&arguments, reporter),
         Command::Check(arguments) => check::check(&arguments, reporter),

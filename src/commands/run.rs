@@ -9,9 +9,9 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use catnipc_compiler::suggest::did_you_mean;
-use catnipc_compiler::{hir, vm};
-use catnipc_runtime::os_error::reason;
+use catnipc_abi::suggest::did_you_mean;
+use catnipc_frontend::hir;
+use catnipc_runtime::types::os_error::reason;
 use catnipc_targets::link::{LinkOptions, write_atomically};
 use catnipc_targets::target::Target;
 use clap::CommandFactory;
@@ -46,7 +46,7 @@ pub fn run(arguments: &Run, reporter: Reporter) -> Result<u8> {
     if arguments.interpret {
         let program = job.resolve_to_run(reporter)?.lower();
         show_timings();
-        return Ok(vm::run(&program, invocation.words()));
+        return Ok(catnipc_vm::run(&program, invocation.words()));
     }
 
     // The cache only saves time, so none of its failures stops the run.

@@ -5,8 +5,7 @@ pub mod svg;
 
 use std::collections::HashMap;
 
-use catnipc_compiler::analysis::flow;
-use catnipc_compiler::ssa::{FunctionId, Program, Terminator};
+use catnipc_compiler::ssa::{FunctionId, Program, Terminator, flow};
 
 /// In characters. One long string would otherwise set the width of the whole picture.
 const LONGEST_LINE: usize = 100;

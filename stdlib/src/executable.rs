@@ -1,25 +1,28 @@
 //! The entry point and the allocator of a compiled program.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use catnipc_runtime::image::Image;
-use catnipc_runtime::program::{Executable, Program, program};
-use catnipc_runtime::{Value, run};
+use catnipc_abi::metadata::Image;
+use catnipc_python::extension;
+use catnipc_runtime::Value;
+use catnipc_runtime::core::program::{Executable, Program, program};
+use catnipc_runtime::host::run;
+use catnipc_runtime::protocol::constant;
 
-use crate::parts::linked;
+use crate::link_units::linked;
 
 #[cfg(not(feature = "visible-objects"))]
 #[global_allocator]
-static ALLOCATOR: catnipc_runtime::heap::Allocator<mimalloc::MiMalloc> =
-    catnipc_runtime::heap::Allocator(mimalloc::MiMalloc);
+static ALLOCATOR: catnipc_runtime::core::heap::Allocator<mimalloc::MiMalloc> =
+    catnipc_runtime::core::heap::Allocator(mimalloc::MiMalloc);
 
 static GLOBALS: AtomicPtr<Value> = AtomicPtr::new(std::ptr::null_mut());
 
 fn global(number: u32) -> Value {
-    assert!(number < catnipc_runtime::program::program().image.global_count);
+    assert!(number < catnipc_runtime::core::program::program().image.global_count);
     // SAFETY: `catnip_main` stored the table, which has that many values, before it installed the program.
     unsafe { (*GLOBALS.load(Ordering::Relaxed).add(number as usize)).clone() }
 }
@@ -46,11 +49,35 @@ unsafe extern "C" fn catnip_main(argc: c_int, argv: *const *const c_char, execut
     }
 }
 
+#[derive(Clone, Copy)]
+struct Tables(&'static Executable);
+
+// SAFETY: the tables are written only by a thread that holds the program lock exclusively.
+unsafe impl Sync for Tables {}
+// SAFETY: the tables are statics, which belong to no thread.
+unsafe impl Send for Tables {}
+
+/// What the generated `PyInit_NAME` calls. It passes on two registers that mean nothing, as `main` does its arguments.
+///
+/// # Safety
+/// The compiler laid out `executable`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn catnip_python_init(_: c_int, _: usize, executable: &'static Executable) -> *mut c_void {
+    let tables = Tables(executable);
+    // SAFETY: the caller vouches for the tables, and `define` runs each closure once, in this order.
+    unsafe {
+        extension::define(
+            || install(executable, |image| Vec::from_iter(image.python_module.clone())),
+            move || make_constants({ tables }.0),
+        )
+    }
+}
+
 /// Makes `executable` the program of this thread.
 ///
 /// # Safety
 /// The compiler laid it out.
-pub(crate) unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Image) -> Vec<String>) {
+unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Image) -> Vec<String>) {
     // SAFETY: the image gives the length of each table, and the tables last as long as the process.
     unsafe {
         let image = Image::from_bytes(slice::from_raw_parts(executable.image, executable.image_len));
@@ -71,9 +98,9 @@ pub(crate) unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Im
 
 /// # Safety
 /// `executable` is installed, and none of its code has run.
-pub(crate) unsafe fn make_constants(executable: &Executable) {
+unsafe fn make_constants(executable: &Executable) {
     for (at, constant) in program().image.constants.iter().enumerate() {
         // SAFETY: the table has a place for each constant, which starts unset.
-        unsafe { executable.constants.add(at).write(constant.to_value()) };
+        unsafe { executable.constants.add(at).write(constant::to_value(constant)) };
     }
 }

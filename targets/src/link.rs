@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use catnipc_runtime::os_error::reason;
+use catnipc_runtime::types::os_error::reason;
 
 use crate::target::Target;
 

@@ -3,7 +3,7 @@
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
-use super::flow::{Flow, Loops};
+use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{FunctionId, Op, Program, Terminator, Val};
 
 /// A function that is called from more places than this counts as hot, wherever they are.

@@ -1,14 +1,14 @@
 //! What is certain about the whole program: which globals are constants, how structs are laid out,
 //! and which attributes are never assigned.
 
+use catnipc_abi::metadata::{Constant, Declaration, DeclarationKind, Payload};
+use catnipc_abi::shape::Shape;
 use catnipc_runtime::Name;
-use catnipc_runtime::image::{Constant, Declaration, DeclarationKind, Payload};
 use catnipc_runtime::operations::Operation;
-use catnipc_runtime::structs::Shape;
 use cranelift_entity::SecondaryMap;
 use foldhash::{HashMap, HashSet};
 
-use super::flow::{Flow, Loops};
+use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{Const, Function, FunctionId, GlobalId, Inst, Op, Program, Slot, Tables, Val};
 
 /// What a value surely is.
@@ -130,7 +130,7 @@ impl Facts {
             (Op::FixedGlobal(global), _) => self.globals[global],
             (Op::Runtime(Operation::ImportFile, module), _) => Some(Known::Namespace(module)),
             (Op::Runtime(Operation::ImportLibrary, name), _) => {
-                catnipc_stdlib::modules::find(tables.names.text(Name(name))).map(|_| Known::Library(Name(name)))
+                catnipc_modules::find(tables.names.text(Name(name))).map(|_| Known::Library(Name(name)))
             }
             (Op::Runtime(Operation::GetAttr | Operation::ImportName, name), Some(Known::Namespace(module))) => {
                 self.exports.get(&(module, Name(name))).copied().filter(|_| self.is_never_stored(Name(name)))
@@ -219,7 +219,7 @@ impl Facts {
     }
 
     /// The function of a method of a shape, and its closure if that is a constant.
-    pub fn function(&self, method: catnipc_runtime::structs::Method) -> Option<(FunctionId, Option<Const>)> {
+    pub fn function(&self, method: catnipc_abi::shape::Method) -> Option<(FunctionId, Option<Const>)> {
         self.methods.get(&(method.declaration, method.index)).copied()
     }
 
@@ -239,7 +239,7 @@ impl Facts {
         Some(Slot::Field { index, name, fixed: !self.meets_python && self.is_never_stored(name) })
     }
 
-    pub fn default_of(&self, field: &catnipc_runtime::structs::Field) -> Option<Const> {
+    pub fn default_of(&self, field: &catnipc_abi::shape::Field) -> Option<Const> {
         self.defaults.get(&(field.declaration, field.index)).copied()
     }
 

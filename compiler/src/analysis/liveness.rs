@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cranelift_entity::SecondaryMap;
 
-use super::flow::Flow;
+use crate::ssa::flow::Flow;
 use crate::ssa::{Block, Edge, Function, Val};
 
 pub type LiveSet = BTreeSet<Val>;

@@ -1,8 +1,8 @@
 //! Facts about SSA, kept in side tables. Nothing here changes a function.
 
 pub mod calls;
-pub mod conduct;
 pub mod facts;
-pub mod flow;
+pub mod footprint;
 pub mod liveness;
+pub(crate) mod speculate;
 pub mod types;

@@ -2,15 +2,14 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
-use catnipc_runtime::image::{Annotation, Constant};
-use catnipc_runtime::layout::word;
+use catnipc_abi::layout::word;
+use catnipc_abi::metadata::{Annotation, Constant};
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_runtime::operations::Operation;
-use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_runtime::{Value, View};
 use cranelift_entity::SecondaryMap;
 
-use super::flow;
-use crate::ssa::{Const, Effects, Function, FunctionId, Inst, Machine, Op, Repr, Slot, Tables, Val};
+use crate::ssa::{Const, Effects, Function, FunctionId, Inst, Machine, Op, Repr, Slot, Tables, Val, flow};
 
 /// A set of kinds of value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

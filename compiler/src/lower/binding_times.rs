@@ -3,11 +3,11 @@
 //! Time is counted in top-level statements. A definition or a declaration only puts its functions
 //! in a global: they cannot run until something that runs has read that global.
 
+use catnipc_frontend::hir::{self, DeclarationKind, Expr, ExprKind, FunctionId, GlobalId, Target, Variable};
 use cranelift_entity::SecondaryMap;
 
 use super::variable::builtin_read_by;
-use crate::hir::{self, DeclarationKind, Expr, ExprKind, FunctionId, GlobalId, Target, Variable};
-use crate::passes::static_calls::is_marker;
+use crate::opt::calls::static_calls::is_marker;
 
 pub(super) struct BindingTimes {
     /// For a global that is stored to exactly once, by a whole statement: that statement.

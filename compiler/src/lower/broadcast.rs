@@ -1,11 +1,11 @@
 //! Broadcasts and the ND operators: each form is one operation of the runtime.
 
-use catnipc_runtime::image::{FunctionInfo, Site};
+use catnipc_abi::metadata::{FunctionInfo, Site};
+use catnipc_frontend::hir::{Args, Broadcast, BroadcastOp, Expr, LogicalOp, NdOp};
+use catnipc_frontend::settings::NdMode;
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
-use crate::hir::{Args, Broadcast, BroadcastOp, Expr, LogicalOp, NdOp};
-use crate::settings::NdMode;
 use crate::ssa::{Builder, Function, Op, Repr, Terminator, Val};
 
 /// An operation on a target, with its other operand if it has one.

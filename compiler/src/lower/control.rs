@@ -1,9 +1,9 @@
 //! Branches, `while`, exceptions, and the ways out through `finally` and `with`.
 
+use catnipc_frontend::hir::{self, CompareOp, Expr, ExprKind, LogicalOp, UnaryOp, Variable};
 use catnipc_runtime::operations::Operation;
 
 use super::{Join, Lowering};
-use crate::hir::{self, CompareOp, Expr, ExprKind, LogicalOp, UnaryOp, Variable};
 use crate::ssa::{Block, Const, Op, Repr, Terminator, Val, Var};
 
 pub(super) enum Enclosing {

@@ -1,13 +1,13 @@
 //! What the image says of types and annotations, and the statements that declare and import.
 
+use catnipc_abi::layout::class;
+use catnipc_abi::metadata::{self, Annotation, Check, FieldInfo, MethodInfo, Payload, VariantInfo};
+use catnipc_frontend::hir::{self, DeclarationKind, GlobalId, ImportForm, ImportTarget, Type, TypeKind, Variable};
 use catnipc_runtime::Name;
-use catnipc_runtime::image::{self, Annotation, Check, FieldInfo, MethodInfo, Payload, VariantInfo};
-use catnipc_runtime::layout::class;
 use catnipc_runtime::operations::Operation;
 use foldhash::HashMap;
 
 use super::{Lowering, Shared};
-use crate::hir::{self, DeclarationKind, GlobalId, ImportForm, ImportTarget, Type, TypeKind, Variable};
 use crate::ssa::{Tables, Val};
 
 fn annotation(tables: &mut Tables, written: &Type) -> Annotation {
@@ -60,8 +60,8 @@ impl Shared<'_> {
                 is_static: method.is_static,
                 is_abstract: method.is_abstract,
             };
-            let mut declaration = image::Declaration {
-                kind: image::DeclarationKind::Struct,
+            let mut declaration = metadata::Declaration {
+                kind: metadata::DeclarationKind::Struct,
                 name,
                 module,
                 class: None,
@@ -87,15 +87,15 @@ impl Shared<'_> {
                     declaration.traits = self.names_of(traits);
                 }
                 DeclarationKind::Trait { parents } => {
-                    declaration.kind = image::DeclarationKind::Trait;
+                    declaration.kind = metadata::DeclarationKind::Trait;
                     declaration.parents = self.names_of(parents);
                 }
                 DeclarationKind::Enum { variants } => {
-                    declaration.kind = image::DeclarationKind::Enum;
+                    declaration.kind = metadata::DeclarationKind::Enum;
                     declaration.variants = variants.iter().map(|name| variant(self, name, &[])).collect();
                 }
                 DeclarationKind::Union { type_params, variants } => {
-                    declaration.kind = image::DeclarationKind::Union;
+                    declaration.kind = metadata::DeclarationKind::Union;
                     declaration.type_params = type_params.iter().map(|name| self.tables.name(name)).collect();
                     declaration.variants =
                         variants.iter().map(|each| variant(self, &each.name, &each.fields)).collect();
@@ -146,7 +146,7 @@ impl Lowering<'_, '_> {
         let namespace = match import.target {
             ImportTarget::File(module) => self.run(Operation::ImportFile, module.as_u32(), &[]),
             ImportTarget::External(protocol) if !protocol.admits(&import.spec) => {
-                let error = catnipc_runtime::module::not_found(&import.spec);
+                let error = catnipc_runtime::protocol::module::not_found(&import.spec);
                 self.fail_with(error.class_name(), error.message())
             }
             ImportTarget::External(_) => {
@@ -172,7 +172,7 @@ impl Lowering<'_, '_> {
     pub(super) fn computed_import(&mut self, call: &hir::Expr, globals: &[GlobalId]) -> Val {
         let bindings = self.value(call);
         self.bind_members(bindings, globals);
-        self.run_named(Operation::ImportName, catnipc_runtime::import::RESULT_MEMBER, &[bindings])
+        self.run_named(Operation::ImportName, catnipc_abi::import::RESULT_MEMBER, &[bindings])
     }
 
     /// Stores in each global the member of its name, if there is one.

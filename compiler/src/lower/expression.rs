@@ -1,16 +1,16 @@
 //! Expressions that run straight through: literals, displays, operators and calls.
 
-use catnipc_runtime::image::Constant;
-use catnipc_runtime::layout::word;
-use catnipc_runtime::operations::Operation;
-use catnipc_runtime::structs::SUPER_ITSELF;
-
-use super::Lowering;
-use super::variable::builtin_read_by;
-use crate::hir::{
+use catnipc_abi::layout::word;
+use catnipc_abi::metadata::Constant;
+use catnipc_frontend::hir::{
     self, Args, CollectionKind, CompareOp, Conversion, Entry, Expr, ExprKind, FStringPart, Item, Literal, LogicalOp,
     UnaryOp,
 };
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::types::structs::SUPER_ITSELF;
+
+use super::Lowering;
+use super::variable::builtin_read_by;
 use crate::ssa::{Const, Op, Terminator, Val};
 
 /// A display longer than this is built item by item, so that its items are not all live at once.

@@ -1,10 +1,10 @@
 //! `for` loops. `range`, `enumerate` and `zip` in a header make no object: they become counters.
 
+use catnipc_frontend::hir::{self, BinaryOp, CompareOp, Expr, ExprKind};
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
 use super::variable::builtin_read_by;
-use crate::hir::{self, BinaryOp, CompareOp, Expr, ExprKind};
 use crate::ssa::{Block, Const, Op, Repr, Val, Var};
 
 /// Where a loop has got to.

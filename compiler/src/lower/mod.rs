@@ -3,25 +3,25 @@
 
 mod binding_times;
 mod broadcast;
-mod claims;
 mod control;
 mod declaration;
 mod expression;
 mod iteration;
 mod pattern;
 mod variable;
+mod write_barriers;
 
-use catnipc_runtime::image::{CallShape, FunctionInfo, ModuleInfo, RunSettings, Site};
+use catnipc_abi::metadata::{CallShape, FunctionInfo, ModuleInfo, RunSettings, Site};
+use catnipc_frontend::hir::{self, FunctionId, GlobalId, LocalId};
+use catnipc_frontend::settings::NdMode;
 use catnipc_runtime::operations::Operation;
+use catnipc_syntax::source::{Sources, Span};
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
 
 use self::binding_times::BindingTimes;
-use self::claims::Changes;
 use self::control::Enclosing;
-use crate::hir::{self, FunctionId, GlobalId, LocalId};
-use crate::settings::NdMode;
-use crate::source::{Sources, Span};
+use self::write_barriers::Changes;
 use crate::ssa::{self, Block, Builder, Const, Function, Op, Repr, Tables, Terminator, Val, Var};
 
 /// Lowers every function. With `quiet`, the main file does not print its last value.
@@ -79,7 +79,7 @@ impl Shared<'_> {
     fn describe_program(&mut self) {
         let hir = self.hir;
         self.tables.image.global_count = hir.globals.len() as u32;
-        self.tables.image.python_imports = crate::python::imports(hir, self.sources);
+        self.tables.image.python_imports = catnipc_frontend::python::imports(hir, self.sources);
         self.tables.image.python_module = hir.python_module.clone();
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);
@@ -97,7 +97,7 @@ impl Shared<'_> {
             self.tables.image.functions.push(info);
         }
         for module in hir.modules.values() {
-            let crate::settings::Settings {
+            let catnipc_frontend::settings::Settings {
                 optimize,
                 tco,
                 jit,
@@ -128,7 +128,7 @@ impl Shared<'_> {
                 settings: RunSettings { optimize, tco, jit, cache, debug, nd_workers, nd_batch_size, nd_memoize },
             });
         }
-        self.tables.image.hints = crate::lint::run_time_hints(hir);
+        self.tables.image.hints = catnipc_frontend::lint::run_time_hints(hir);
         self.describe_declarations();
     }
 }

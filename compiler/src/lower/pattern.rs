@@ -1,9 +1,9 @@
 //! `match`: each pattern becomes a run of tests that leave for the next alternative.
 
+use catnipc_frontend::hir::{Arm, CompareOp, Expr, ExprKind, Global, Literal, Pattern, Variable};
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
-use crate::hir::{Arm, CompareOp, Expr, ExprKind, Global, Literal, Pattern, Variable};
 use crate::ssa::{Block, Const, Op, Val};
 
 impl Lowering<'_, '_> {

@@ -1,10 +1,10 @@
 //! Variables: where each lives, the fallbacks of an unset one, unpacking, and the making of closures.
 
-use catnipc_runtime::image::Constant;
+use catnipc_abi::metadata::Constant;
+use catnipc_frontend::hir::{self, CellSource, FunctionId, GlobalId, LocalId, Read, Target, Variable};
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
-use crate::hir::{self, CellSource, FunctionId, GlobalId, LocalId, Read, Target, Variable};
 use crate::ssa::{Const, Op, Repr, Terminator, Val, Var};
 
 /// Beyond this many globals, those that are assigned once stay in memory: thousands of values that

@@ -1,6 +1,6 @@
 //! Builds SSA from variables, after Braun and others: a read looks back through the blocks, and
 //! makes a block parameter where paths meet. Parameters that turn out to have one value are left
-//! for [`crate::passes::tidy`].
+//! for [`crate::opt::scalar::simplify_cfg`].
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use foldhash::HashMap;

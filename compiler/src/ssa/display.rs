@@ -2,15 +2,16 @@
 
 use std::fmt::{self, Write};
 
-use catnipc_runtime::image::Constant;
-use catnipc_runtime::layout::word;
+use catnipc_abi::layout::word;
+use catnipc_abi::metadata::Constant;
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_runtime::Name;
 use catnipc_runtime::operations::{ImmediateKind, Operation};
-use catnipc_runtime::operator::{BinaryOp, CompareOp, UnaryOp};
-use catnipc_runtime::{Name, text};
+use catnipc_runtime::protocol::text;
 use cranelift_entity::EntityRef;
 
 use super::{Block, Const, Edge, Function, FunctionId, Inst, Machine, Op, Program, Repr, Slot, Terminator, Val};
-use crate::analysis::flow;
+use crate::ssa::flow;
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -96,7 +97,7 @@ impl Program {
         match (constant, self.tables.heap_constant(constant)) {
             (Const::Word(word::UNSET), _) => "unset".into(),
             (Const::Word(word::TOPOS), _) => "~[]".into(),
-            (Const::Word(variant), _) => format!("variant{}", variant >> catnipc_runtime::layout::TAG_BITS),
+            (Const::Word(variant), _) => format!("variant{}", variant >> catnipc_abi::layout::TAG_BITS),
             (_, Some(&Constant::Builtin { name, .. })) => format!("builtin:{}", self.tables.names.text(name)),
             (_, Some(&Constant::Function(function))) => self.function_label(FunctionId::from_u32(function)),
             (_, Some(&Constant::Member { module, name })) => {

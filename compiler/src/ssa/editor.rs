@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::{Block, Const, Edge, Function, Inst, Op, Replacements, Repr, Terminator, Val, Vals};
-use crate::analysis::flow;
+use crate::ssa::flow;
 
 pub trait Rewriter {
     /// Emits what is to stand for `inst`, and gives its result; `None` keeps it.

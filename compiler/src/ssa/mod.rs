@@ -7,25 +7,27 @@
 mod builder;
 mod display;
 mod editor;
+pub mod flow;
 mod op;
 pub mod tables;
 pub mod verify;
 
-use catnipc_runtime::layout::{self, word};
+use std::cell::Cell;
+
+use catnipc_abi::layout::{self, word};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use std::cell::Cell;
 
 pub use self::builder::{Builder, Var};
 pub use self::editor::{Editor, Rewriter};
 pub use self::op::*;
 pub use self::tables::Tables;
 use crate::analysis::types::Type;
-pub use crate::hir::{FunctionId, GlobalId};
-use crate::settings::Settings;
+pub use catnipc_frontend::hir::{FunctionId, GlobalId};
+use catnipc_frontend::settings::Settings;
 
-ids! {
+catnipc_frontend::ids! {
     Block "b";
     /// A block parameter, the result of an instruction, or a constant.
     Val "v";
@@ -49,20 +51,20 @@ pub struct Program {
     pub exported_names: foldhash::HashSet<(u32, catnipc_runtime::Name)>,
     pub rewrites: crate::pipeline::Rewrites,
     /// What specialisation has left to dynamic dispatch.
-    pub dispatches: Vec<crate::native::Dispatch>,
+    pub dispatches: Vec<crate::opt::specialize::Dispatch>,
     /// Whether the verifier runs after each pass.
     pub verifies: bool,
 }
 
 impl Program {
     /// The library modules that the program imports, or takes a member of.
-    pub fn library_modules(&self) -> Vec<&'static catnipc_runtime::module::LibraryModule> {
+    pub fn library_modules(&self) -> Vec<&'static catnipc_runtime::protocol::module::LibraryModule> {
         let is_imported = |name| self.tables.imports.contains(&name);
-        catnipc_stdlib::modules::ALL
+        catnipc_modules::ALL
             .iter()
             .copied()
             .filter(|module| self.tables.names.find(module.name).is_some_and(is_imported))
-            .chain((!self.tables.image.python_imports.is_empty()).then_some(&catnipc_stdlib::python::MODULE))
+            .chain((!self.tables.image.python_imports.is_empty()).then_some(&catnipc_python::MODULE))
             .collect()
     }
 }
@@ -71,7 +73,7 @@ impl Program {
     /// Whether the file of a function asks for inference, inlining and specialisation.
     /// Whether any file selects `ND.thread`.
     pub fn has_threads(&self) -> bool {
-        self.settings.iter().any(|settings| settings.nd_mode == crate::settings::NdMode::Thread)
+        self.settings.iter().any(|settings| settings.nd_mode == catnipc_frontend::settings::NdMode::Thread)
     }
 
     pub fn is_optimised(&self, id: FunctionId) -> bool {

@@ -1,9 +1,9 @@
 //! What instructions do. Passes learn an operation's effects here, and keep no list of their own.
 
+use catnipc_abi::layout::class;
+use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::Name;
-use catnipc_runtime::layout::class;
 use catnipc_runtime::operations::{Effect, Operation, Passed};
-use catnipc_runtime::operator::{BinaryOp, CompareOp};
 
 use super::{FunctionId, GlobalId, Repr};
 

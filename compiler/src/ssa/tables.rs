@@ -2,8 +2,8 @@
 
 use std::hash::Hash;
 
-use catnipc_runtime::image::{CallShape, Check, Constant, Image, Site};
-use catnipc_runtime::layout::{self, word};
+use catnipc_abi::layout::{self, word};
+use catnipc_abi::metadata::{CallShape, Check, Constant, Image, Site};
 use catnipc_runtime::{Name, Names, Value, View};
 use foldhash::HashMap;
 
@@ -61,7 +61,7 @@ impl Tables {
     /// The symbols of the builtins and the tables of methods that the program can reach.
     pub fn library_parts(&self) -> Vec<String> {
         let is_named = |text: &str| self.names.find(text).is_some_and(|name| self.named.contains(&name));
-        catnipc_stdlib::parts::needed(is_named, !self.imports.is_empty() || self.image.meets_python())
+        catnipc_stdlib::link_units::needed(is_named, !self.imports.is_empty() || self.image.meets_python())
     }
 
     pub fn constant(&mut self, constant: Constant) -> Const {
@@ -91,8 +91,8 @@ impl Tables {
 
     /// The builtin of that name as `module` sees it, if there is one.
     pub fn builtin(&mut self, name: &str, module: u32) -> Option<Const> {
-        catnipc_stdlib::globals::names().any(|known| known == name).then(|| {
-            let module = if catnipc_stdlib::globals::is_per_module(name) { module } else { 0 };
+        catnipc_builtins::globals::names().any(|known| known == name).then(|| {
+            let module = if catnipc_builtins::globals::is_per_module(name) { module } else { 0 };
             let name = self.name(name);
             self.constant(Constant::Builtin { name, module })
         })
@@ -137,7 +137,7 @@ impl Tables {
             Const::Heap(_) => self
                 .heap_constant(constant)
                 .filter(|c| matches!(c, Constant::Int(_) | Constant::Str(_)))
-                .map(Constant::to_value),
+                .map(catnipc_runtime::protocol::constant::to_value),
             Const::Int(n) => Some(n.into()),
             Const::Float(bits) => Some(f64::from_bits(bits).into()),
             Const::Bool(truth) => Some(truth.into()),

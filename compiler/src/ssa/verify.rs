@@ -4,7 +4,7 @@ use catnipc_runtime::operations::Passed;
 use cranelift_entity::SecondaryMap;
 
 use super::{Block, Function, Inst, IntOp, Machine, Op, Program, Repr, Terminator, Val, repr_of};
-use crate::analysis::flow::Flow;
+use crate::ssa::flow::Flow;
 
 /// The first fault in any function, with its place.
 pub fn program(program: &Program) -> Result<(), String> {

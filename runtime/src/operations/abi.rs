@@ -2,9 +2,10 @@
 
 use std::mem::ManuallyDrop;
 
-use crate::call::{self, Tail};
-use crate::layout::word;
-use crate::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::layout::word;
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+
+use crate::protocol::call::{self, Tail};
 use crate::{Name, Result, Value};
 
 /// How one argument or result is passed.

@@ -11,12 +11,15 @@ use abi::{Argument, Carried, Immediate, Outcome};
 pub use abi::{ImmediateKind, Passed};
 pub use shortcuts::C_FUNCTIONS;
 
-use crate::call::Tail;
-use crate::operator::{BinaryOp, CompareOp, UnaryOp};
-use crate::{
-    Closure, Name, Result, Tuple, Value, annotation, arith, attribute, broadcast, call, compare, console, dict,
-    exception, format, index, iter, module, nd, number, pattern, set, structs, text, threads, unpack,
-};
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+
+use crate::core::sync;
+use crate::host::console;
+use crate::parallel::{broadcast, nd};
+use crate::protocol::call::{self, Tail};
+use crate::protocol::{annotation, arith, attribute, compare, format, index, iter, module, pattern, text, unpack};
+use crate::types::{dict, exception, number, set, structs};
+use crate::{Closure, Name, Result, Tuple, Value};
 
 /// The most that an operation does besides giving a result or raising. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +46,7 @@ pub struct Signature {
     pub immediate: Option<ImmediateKind>,
     pub params: &'static [Passed],
     pub result: Passed,
-    /// If so, it may give [`crate::layout::word::RAISED`] instead of its result.
+    /// If so, it may give [`catnipc_abi::layout::word::RAISED`] instead of its result.
     pub raises: bool,
     pub effect: Effect,
 }
@@ -265,17 +268,17 @@ operations! {
     /// Prints the value of a script's last statement.
     PrintResult(value: &Value) -> Result<()> = console::print_result, RunsUserCode;
 
-    // Only a program that uses threads has these: see `crate::threads`.
+    // Only a program that uses threads has these: see `crate::core::sync`.
     /// Makes a value the thread's own, ahead of reading what it will then change.
-    Claim(value: &Value) -> () = threads::claim_ahead, RunsUserCode;
+    Claim(value: &Value) -> () = sync::claim_ahead, RunsUserCode;
     /// As `Claim`, but an instance is left as it is.
-    ClaimContainer(value: &Value) -> () = threads::claim_container, RunsUserCode;
+    ClaimContainer(value: &Value) -> () = sync::claim_container, RunsUserCode;
     /// Makes everything the thread's own.
-    ClaimAll() -> () = threads::exclusive, RunsUserCode;
+    ClaimAll() -> () = sync::exclusive, RunsUserCode;
     /// Loads a library module here, where waiting to do so is allowed for. `ImportLibrary` reports a failure.
     ClaimLibrary[name: Name]() -> () = |name| drop(module::import_library(name)), RunsUserCode;
-    Hold() -> () = threads::hold, Acts;
-    LetGo() -> () = threads::let_go, Acts;
+    Hold() -> () = sync::hold, Acts;
+    LetGo() -> () = sync::let_go, Acts;
 
     // Only machine code needs the rest.
     /// Changes the count of an object that is not the thread's own.

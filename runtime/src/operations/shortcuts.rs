@@ -3,9 +3,10 @@
 
 use std::slice;
 
-use crate::dict::Dict;
-use crate::set::Set;
-use crate::{Args, List, Name, Result, Str, Value, attribute, compare};
+use crate::protocol::{attribute, compare};
+use crate::types::dict::Dict;
+use crate::types::set::Set;
+use crate::{Args, List, Name, Result, Str, Value};
 
 /// `receiver.get(key)` or `receiver.get(key, default)`.
 pub(super) fn get(arguments: &[Value]) -> Result<Value> {

@@ -1,6 +1,8 @@
 //! The operations that are too small, or too close to generated code, to have a module of their own.
 
-use crate::{Closure, Error, Items, List, Name, Result, Value, call, heap, threads};
+use crate::core::{heap, sync};
+use crate::protocol::call;
+use crate::{Closure, Error, Items, List, Name, Result, Value};
 
 pub(super) fn make_list(items: &[Value]) -> Value {
     List::of(items.iter().cloned())
@@ -39,8 +41,7 @@ pub(super) fn raise_unknown_name(name: Name) -> Result<()> {
 }
 
 pub(super) fn raise_class(name: Name, message: &Value) -> Result<()> {
-    let class = crate::error::ALL_CLASSES.iter().find(|class| class.name == name.text());
-    Err(Error::new(class.expect("the compiler names a builtin class"), message.as_str().unwrap_or_default()))
+    Err(Error::new(crate::core::error::builtin_class(name.text()), message.as_str().unwrap_or_default()))
 }
 
 pub(super) fn raise_stack_exhausted() -> Result<()> {
@@ -52,7 +53,7 @@ pub(super) fn pass_through(site: i64) {
 }
 
 pub(super) fn prepare_transfer(start: i64, raw: i64, borrowed: i64) {
-    let slots = &crate::context::context().transfer[start as usize..];
+    let slots = &crate::core::context::context().transfer[start as usize..];
     let used = 64 - (raw | borrowed).leading_zeros() as usize;
     for (at, slot) in slots[..used].iter().enumerate() {
         if raw >> at & 1 != 0 {
@@ -96,12 +97,12 @@ pub(super) fn refill(words: i64) {
 }
 
 pub(super) fn count_shared(value: &Value, change: i64) {
-    value.header().into_iter().for_each(|header| threads::count_shared(header, change));
+    value.header().into_iter().for_each(|header| sync::count_shared(header, change));
 }
 
 /// Frees an object whose last count generated code has just taken off.
 pub(super) fn destroy(dead: &Value) {
-    if let Some(header) = dead.header().filter(|header| header.count.get() == threads::floor()) {
+    if let Some(header) = dead.header().filter(|header| header.count.get() == sync::floor()) {
         // SAFETY: no count is left, and the caller does not use the value again.
         unsafe { heap::destroy(header.at(0)) };
     }

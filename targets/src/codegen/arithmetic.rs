@@ -1,9 +1,9 @@
 //! Arithmetic and comparison on raw integers and floats.
 
+use catnipc_abi::layout::TAG_BITS;
+use catnipc_abi::operator::CompareOp;
 use catnipc_compiler::ssa::{FloatOp, IntOp, Repr};
-use catnipc_runtime::layout::TAG_BITS;
 use catnipc_runtime::operations::Operation;
-use catnipc_runtime::operator::CompareOp;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};

@@ -1,10 +1,10 @@
 //! Translates the blocks of one function.
 
-use catnipc_compiler::analysis::flow::{Flow, Loops};
+use catnipc_abi::layout::word;
+use catnipc_compiler::ssa::flow::{Flow, Loops};
 use catnipc_compiler::ssa::{
     self, Const, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Repr, Terminator, Val,
 };
-use catnipc_runtime::layout::word;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, StackSlot, TrapCode, Value};
@@ -12,8 +12,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use cranelift_frontend::Variable;
 
 use super::debug::{Place, Places};
+use super::deopt::Exits;
 use super::emitter::{Emitter, WORD, block_args};
-use super::exits::Exits;
 use super::far_values;
 use super::symbols::{Table, machine_type};
 

@@ -1,7 +1,7 @@
 //! Calls between Catnip functions, and into the runtime.
 
+use catnipc_abi::layout::{class, offset, word};
 use catnipc_compiler::ssa::{FunctionId, Inst, Passing, Repr, Val};
-use catnipc_runtime::layout::{class, offset, word};
 use catnipc_runtime::operations::{Operation, Passed};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};

@@ -1,10 +1,10 @@
 //! Operations on values of unproved type: the expected cases inline, then the runtime.
 
+use catnipc_abi::layout::{class, offset, word};
+use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_compiler::analysis::types::Type;
 use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Repr, Storage};
-use catnipc_runtime::layout::{class, offset, word};
 use catnipc_runtime::operations::Operation;
-use catnipc_runtime::operator::{BinaryOp, CompareOp};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{self, Block, InstBuilder, Value};

@@ -1,11 +1,11 @@
 //! Writes Cranelift IR for what all generated code does: testing tags, boxing and calling the
-//! runtime. Only this file and [`catnipc_runtime::layout`] know the encoding.
+//! runtime. Only this file and [`catnipc_abi::layout`] know the encoding.
 
 use std::ops::{Deref, DerefMut};
 
+use catnipc_abi::layout::{TAG_BITS, class, offset, tag, word};
 use catnipc_compiler::ssa::Repr;
-use catnipc_runtime::context::Context;
-use catnipc_runtime::layout::{TAG_BITS, class, offset, tag, word};
+use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{F64, I16, I32, I64};

@@ -1,7 +1,7 @@
 //! Finds the values of a huge function that are better kept in memory. The time that Cranelift takes to allocate
 //! registers grows with the length of each value's life, and a register would not hold such a value for long anyway.
 
-use catnipc_compiler::analysis::flow::{Flow, Loops};
+use catnipc_compiler::ssa::flow::{Flow, Loops};
 use catnipc_compiler::ssa::{Block, Function, Val};
 use cranelift_entity::{EntitySet, SecondaryMap};
 

@@ -1,10 +1,10 @@
 //! Counting and allocating. Only in a program that uses threads do they ask whose an object is: see
-//! [`catnipc_runtime::threads`].
+//! [`catnipc_runtime::core::sync`].
 
-use catnipc_runtime::context::Context;
-use catnipc_runtime::layout::{self, MIN_CELL_WORDS, offset, tag, word};
+use catnipc_abi::layout::{self, MIN_CELL_WORDS, offset, tag, word};
+use catnipc_runtime::core::context::Context;
+use catnipc_runtime::core::sync::Pending;
 use catnipc_runtime::operations::Operation;
-use catnipc_runtime::threads::Pending;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};

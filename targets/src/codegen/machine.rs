@@ -1,17 +1,17 @@
 //! The code of each [`Machine`] operation.
 
+use catnipc_abi::layout::{class, flag, offset};
 use catnipc_compiler::analysis::types::Type;
 use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage};
-use catnipc_runtime::context::Context;
-use catnipc_runtime::layout::{class, flag, offset};
+use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::body::Body;
+use super::deopt::transfer_slot;
 use super::emitter::{Emitter, WORD};
-use super::exits::transfer_slot;
 use super::symbols::{Routine, machine_type};
 
 fn slot_offset(slot: Slot) -> i32 {

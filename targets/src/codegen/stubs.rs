@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use catnipc_abi::layout::{class, offset, word};
+use catnipc_abi::metadata::FunctionInfo;
 use catnipc_compiler::ssa::{FunctionId, Passing, Repr, Storage};
-use catnipc_runtime::context::Context;
-use catnipc_runtime::image::FunctionInfo;
-use catnipc_runtime::layout::{class, offset, word};
+use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, TrapCode, Value};
 
+use super::deopt::transfer_slot;
 use super::emitter::{Emitter, WORD};
-use super::exits::transfer_slot;
 use super::symbols::{Routine, Table, entry_signature};
 
 pub(super) fn write(e: &mut Emitter, routine: Routine) {

@@ -27,7 +27,7 @@ pub(super) enum Routine {
     Release,
     /// Changes the count of an object that is not the thread's own, and preserves every register.
     CountShared,
-    /// See [`catnipc_runtime::program::Invoke`].
+    /// See [`catnipc_runtime::core::program::Invoke`].
     Invoke,
     Main,
     /// The runtime's own start.
@@ -55,7 +55,7 @@ pub(super) enum Table {
     Entries,
     Modules,
     Parts,
-    /// See [`catnipc_runtime::program::Executable`].
+    /// See [`catnipc_runtime::core::program::Executable`].
     Executable,
 }
 

@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use catnipc_runtime::layout::word;
-use catnipc_runtime::program::Executable;
+use catnipc_abi::layout::word;
+use catnipc_runtime::core::program::Executable;
 use cranelift_module::{DataDescription, DataId, Linkage, Module, ModuleError};
 
 use super::symbols::{Routine, Symbols, Table};

@@ -1,6 +1,6 @@
 //! The verifier on SSA that is broken on purpose, one rule at a time.
 
-use catnipc_runtime::image::FunctionInfo;
+use catnipc_abi::metadata::FunctionInfo;
 use catnipc_runtime::operations::Operation;
 
 use crate::ssa::{Block, Const, Edge, Function, Inst, Op, Program, Repr, Tables, Terminator, Val};

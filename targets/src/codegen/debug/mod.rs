@@ -7,8 +7,8 @@ mod sections;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use catnipc_abi::metadata::{Image, Site};
 use catnipc_compiler::ssa::FunctionId;
-use catnipc_runtime::image::{Image, Site};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInfo;
 use cranelift_object::ObjectProduct;

@@ -1,0 +1,58 @@
+//! Members that a type of the library lacks, such as `datetime.date.strptime`.
+
+use catnipc_abi::suggest;
+use catnipc_syntax::diagnostic::Diagnostic;
+use catnipc_syntax::source::Sources;
+use foldhash::{HashMap, HashSet};
+
+use super::inferred_kinds::{Held, Holdings, imported};
+use super::walk;
+use crate::hir::*;
+
+/// `added` has the attributes that the program sets on anything, which may be a module.
+pub(super) fn missing_members(
+    program: &Program,
+    sources: &Sources,
+    holdings: &Holdings,
+    added: &HashSet<&str>,
+) -> Vec<Diagnostic> {
+    let mut selected = HashMap::default();
+    walk(program, None, |_, expr| {
+        if let ExprKind::Import(import) = &expr.kind
+            && let (ImportForm::Names(names), Some(module)) = (&import.form, imported(import))
+        {
+            let stored_once = names.iter().filter(|&&(_, global)| program.globals[global].assignment_sites == 1);
+            selected.extend(stored_once.map(|(name, global)| (*global, (module, name))));
+        }
+    });
+    let (mut found, mut seen) = (Vec::new(), HashSet::default());
+    walk(program, None, |function, expr| {
+        let (owner, member) = match &expr.kind {
+            ExprKind::Attribute { object, name } => (&**object, name),
+            ExprKind::MethodCall(call) => (&call.receiver, &call.name),
+            _ => return,
+        };
+        let origin = match &owner.kind {
+            ExprKind::Attribute { object, name } => holdings.given_by(function, object).map(|module| (module, name)),
+            ExprKind::Read(read) if let Some(Variable::Global(global)) = read.single() => {
+                selected.get(&global).copied()
+            }
+            _ => None,
+        };
+        if let Some((Held::Library(module), kind)) = origin
+            && !added.contains(&**kind)
+            && seen.insert((module, kind, member))
+            && let Some(known) =
+                catnipc_modules::find(module).and_then(|it| super::probe::members_of_type_lacking(it, kind, member))
+        {
+            let known: Vec<&str> = known.iter().map(String::as_str).collect();
+            found.push(Diagnostic::warning(
+                "missing-member",
+                format!("the library type `{module}.{kind}` has no member `{member}`"),
+                sources[expr.span.file].find_word(expr.span, member),
+                suggest::for_attribute(member, &known).unwrap_or_else(|| format!("`dir({kind})` lists what it has")),
+            ));
+        }
+    });
+    found
+}

@@ -1,0 +1,108 @@
+//! Follows values through calls of functions, methods and constructors.
+
+use catnipc_abi::binding::{Source, binding_plan};
+use catnipc_abi::metadata::Payload;
+use catnipc_runtime::Name;
+
+use super::speculated::Object;
+use super::{Guess, Place, Predictor};
+use crate::analysis::facts::Owner;
+use crate::analysis::types::Type;
+use crate::ssa::FunctionId;
+
+impl Predictor<'_> {
+    fn call_function(&mut self, function: FunctionId, args: &[Guess], shape: u32) -> Guess {
+        let image = &self.program.tables.image;
+        let keywords = &image.call_shapes[shape as usize].keywords;
+        let positional = args.len() - keywords.len();
+        let params =
+            binding_plan(&image.functions[function.as_u32() as usize], positional, keywords).map(
+                |source| match source {
+                    Source::Argument(at) => args[at].clone(),
+                    Source::Surplus(from) => {
+                        self.container(Type::LIST, 4, &args[from..positional].iter().fold(Guess::default(), Guess::or))
+                    }
+                    Source::Default => Guess::of(Type::UNSET),
+                    Source::Missing => Guess::of(Type::NONE),
+                },
+            );
+        let params: Vec<Guess> = params.collect();
+        self.enter(function, &params)
+    }
+
+    pub(super) fn call(&mut self, callee: &Guess, args: &[Guess], shape: u32) -> Guess {
+        let mut result = if callee.is_open() { self.unknown_call(args) } else { Guess::default() };
+        for &object in &callee.objects {
+            result.absorb(&match object {
+                Object::Closure(function) => self.call_function(function, args, shape),
+                Object::Bound(function) => self.call_function(function, &[&[Guess::default()], args].concat(), shape),
+                Object::Type(declaration) => {
+                    self.construct(self.program.tables.image.declarations[declaration as usize].class, args, shape)
+                }
+                Object::Library(constant) => self.library_call(constant, args, shape),
+                Object::Owned(_) | Object::Container(..) => continue,
+            });
+        }
+        result
+    }
+
+    fn construct(&mut self, class: Option<u16>, args: &[Guess], shape: u32) -> Guess {
+        let program = self.program;
+        let Some((class, layout)) = class.and_then(|class| Some((class, program.facts.shape(Owner::Class(class))?)))
+        else {
+            return self.unknown_call(args);
+        };
+        let keywords = &program.tables.image.call_shapes[shape as usize].keywords;
+        let (positional, named) = args.split_at(args.len() - keywords.len());
+        for (at, field) in layout.fields.iter().enumerate() {
+            let given =
+                positional.get(at).or_else(|| named.get(keywords.iter().position(|&keyword| keyword == field.name)?));
+            let value = given.cloned().unwrap_or_else(|| self.read(Place::Default(field.declaration, field.name)));
+            self.set_field(class, field.name, &value);
+        }
+        let instance = Guess::object(Object::Owned(Owner::Class(class)));
+        self.methods(Name::INIT, std::slice::from_ref(&instance), 0);
+        instance
+    }
+
+    /// Calls the method `name` of each struct or variant that the first argument may be.
+    pub(super) fn methods(&mut self, name: Name, args: &[Guess], shape: u32) -> Guess {
+        let facts = &self.program.facts;
+        let mut result = Guess::default();
+        for (owner, (function, _)) in args[0].owners().filter_map(|owner| Some((owner, facts.method(owner, name)?))) {
+            result.absorb(&self.call_function(
+                function,
+                &[&[Guess::object(Object::Owned(owner))], &args[1..]].concat(),
+                shape,
+            ));
+        }
+        for &function in facts.methods_named(name).iter().filter(|_| args[0].is_open()) {
+            result.absorb(&self.call_function(function, args, shape));
+        }
+        result
+    }
+
+    pub(super) fn call_method(&mut self, name: Name, args: &[Guess], shape: u32) -> Guess {
+        let (program, receiver) = (self.program, &args[0]);
+        let mut result = self.methods(name, args, shape);
+        if receiver.classes().any(|class| program.facts.field(class, name).is_some()) {
+            let held = self.field(receiver, name);
+            result.absorb(&self.call(&held, &args[1..], shape));
+        }
+        for &object in &receiver.objects {
+            let Object::Type(declaration) = object else { continue };
+            let variant = program.tables.image.declarations[declaration as usize]
+                .variants
+                .iter()
+                .find(|variant| variant.name == name);
+            result.absorb(&match variant.map(|variant| &variant.payload) {
+                Some(&Payload::Fields { class, .. }) => self.construct(class, &args[1..], shape),
+                _ => self.unknown_call(args),
+            });
+        }
+        if receiver.is_open() || receiver.objects.iter().any(|object| matches!(object, Object::Library(_))) {
+            return result.or(&self.unknown_call(args));
+        }
+        result.or(&self.library_method(program.tables.names.text(name), args, shape))
+    }
+}

@@ -1,0 +1,341 @@
+//! Predicts the type of every value in the program, by following values through calls, fields,
+//! captures, globals and containers.
+//!
+//! It is optimistic: what it cannot see, it ignores. That is safe because nothing relies on a
+//! prediction without a guard.
+
+mod calls;
+mod library;
+mod members;
+mod operations;
+mod operators;
+mod speculated;
+
+use std::collections::VecDeque;
+
+use catnipc_abi::metadata::Constant;
+use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::{Name, Value, View};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use foldhash::HashMap;
+use indexmap::IndexSet;
+
+pub(crate) use self::speculated::Guess;
+use self::speculated::{BIG_BITS, Object};
+use crate::analysis::calls::CallGraph;
+use crate::analysis::facts::Owner;
+use crate::analysis::types::Type;
+use crate::ssa::{Const, FunctionId, GlobalId, Program, Terminator, Val, flow};
+
+pub(crate) type Guesses = SecondaryMap<Val, Guess>;
+
+/// Where values are kept, outside a function's own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    /// The closure is number zero.
+    Param(FunctionId, usize),
+    Result(FunctionId),
+    Global(GlobalId),
+    Cell(FunctionId, u16),
+    Field(u16, Name),
+    /// The default of a field of a declaration.
+    Default(u32, Name),
+    /// What is stored to that attribute of objects of unknown class.
+    AnyField(Name),
+    /// The items of a container; for a dict, its values.
+    Items(u32),
+    Keys(u32),
+    /// An item of a tuple that is made with a known length.
+    Item(u32, usize),
+    /// What is stored in a container of that kind at unknown positions.
+    Unplaced(u32),
+}
+
+#[derive(Default)]
+pub(crate) struct Predictions {
+    values: SecondaryMap<FunctionId, Guesses>,
+    /// With the functions that have read each.
+    places: HashMap<Place, (Guess, IndexSet<FunctionId>)>,
+    reached: EntitySet<FunctionId>,
+}
+
+impl Predictions {
+    pub(crate) fn of(program: &Program, graph: &CallGraph) -> Predictions {
+        let mut predictor = Predictor {
+            program,
+            found: Predictions::default(),
+            containers: HashMap::default(),
+            pending: VecDeque::new(),
+            is_pending: EntitySet::new(),
+            is_called: EntitySet::new(),
+            current: graph.live[0],
+            maker: None,
+            settled_containers: None,
+        };
+        program.tables.image.modules.iter().for_each(|module| predictor.escape(FunctionId::from_u32(module.function)));
+        predictor.settle();
+        // No call is seen to reach the rest: most are unused, or inlined everywhere. So what they
+        // would do with arguments of any type is kept from spoiling the other predictions.
+        predictor.found.reached = predictor.is_called.clone();
+        predictor.settled_containers = Some(predictor.containers.len() as u32);
+        graph
+            .live
+            .iter()
+            .filter(|&&id| !predictor.found.reached.contains(id))
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|id| predictor.escape(id));
+        predictor.settle();
+        predictor.found
+    }
+
+    pub(crate) fn of_function(&self, id: FunctionId) -> &Guesses {
+        &self.values[id]
+    }
+
+    /// Whether some call, or the start of the program, is seen to lead to a function.
+    pub(crate) fn is_reached(&self, id: FunctionId) -> bool {
+        self.reached.contains(id)
+    }
+
+    fn at(&self, place: Place) -> Guess {
+        self.places.get(&place).map(|(guess, _)| guess.clone()).unwrap_or_default()
+    }
+
+    pub(crate) fn result_of(&self, id: FunctionId) -> Guess {
+        self.at(Place::Result(id))
+    }
+
+    /// What any list that `guess` may be holds.
+    pub(crate) fn all_items(&self, guess: &Guess) -> Guess {
+        self.items_of(guess, Type::LIST).fold(Guess::default(), |all, items| all.or(&items))
+    }
+
+    /// The items of each container among `kinds` that `guess` may be.
+    pub(crate) fn items_of<'a>(&'a self, guess: &'a Guess, kinds: Type) -> impl Iterator<Item = Guess> + 'a {
+        guess.containers(kinds).map(|(_, number)| self.at(Place::Items(number)))
+    }
+}
+
+struct Predictor<'a> {
+    program: &'a Program,
+    found: Predictions,
+    /// The number of what each instruction makes; one instruction may make several things.
+    containers: HashMap<(FunctionId, Option<Val>, Type, u8), u32>,
+    pending: VecDeque<FunctionId>,
+    is_pending: EntitySet<FunctionId>,
+    is_called: EntitySet<FunctionId>,
+    current: FunctionId,
+    /// The result of the instruction that is being followed.
+    maker: Option<Val>,
+    /// How many containers the functions that are reached make, once all that they do is known.
+    settled_containers: Option<u32>,
+}
+
+impl Predictor<'_> {
+    fn enqueue(&mut self, id: FunctionId) {
+        if self.is_pending.insert(id) {
+            self.pending.push_back(id);
+        }
+    }
+
+    fn settle(&mut self) {
+        while let Some(id) = self.pending.pop_front() {
+            self.is_pending.remove(id);
+            self.follow(id);
+        }
+    }
+
+    fn read(&mut self, place: Place) -> Guess {
+        let (guess, readers) = self.found.places.entry(place).or_default();
+        readers.insert(self.current);
+        guess.clone()
+    }
+
+    fn write(&mut self, place: Place, guess: &Guess) {
+        let is_final = match place {
+            Place::Param(id, _) | Place::Result(id) => self.found.reached.contains(id),
+            Place::Items(number) | Place::Keys(number) | Place::Item(number, _) | Place::Unplaced(number) => {
+                Some(number) < self.settled_containers
+            }
+            _ => self.settled_containers.is_some(),
+        };
+        let (known, readers) = self.found.places.entry(place).or_default();
+        let is_in_object = matches!(place, Place::Items(_) | Place::Item(..) | Place::Unplaced(_) | Place::Field(..));
+        if !is_final && if is_in_object { known.absorb(&guess.stored()) } else { known.absorb(guess) } {
+            std::mem::take(readers).into_iter().for_each(|reader| self.enqueue(reader));
+        }
+    }
+
+    /// Passes exactly its parameters to a function, and gives its result.
+    fn enter(&mut self, id: FunctionId, params: &[Guess]) -> Guess {
+        if self.is_called.insert(id) {
+            self.enqueue(id);
+        }
+        self.write(Place::Param(id, 0), &Guess::object(Object::Closure(id)));
+        params.iter().enumerate().for_each(|(at, param)| self.write(Place::Param(id, at + 1), param));
+        self.read(Place::Result(id))
+    }
+
+    fn escape(&mut self, id: FunctionId) {
+        let defaults = &self.program.tables.image.functions[id.as_u32() as usize].has_default;
+        let params: Vec<_> = defaults
+            .iter()
+            .map(|&has_default| Guess::of(if has_default { Type::ANY | Type::UNSET } else { Type::ANY }))
+            .collect();
+        self.enter(id, &params);
+    }
+
+    fn constant(&mut self, value: Val, constant: Const) -> Guess {
+        let tables = &self.program.tables;
+        match (constant, tables.heap_constant(constant)) {
+            (Const::Heap(number), Some(Constant::Builtin { .. } | Constant::Member { .. })) => {
+                Guess::object(Object::Library(number))
+            }
+            (_, Some(&Constant::Function(function))) => Guess::object(Object::Closure(FunctionId::from_u32(function))),
+            (_, Some(Constant::Ints(_))) => {
+                self.maker = Some(value);
+                self.container(Type::LIST, 0, &Guess::of(Type::INT))
+            }
+            (Const::Word(word), _)
+                if let Some(View::Variant(number)) = Value::immediate(word).as_ref().map(Value::view) =>
+            {
+                Guess::object(Object::Owned(Owner::Variant(number)))
+            }
+            _ => match Type::of_constant(constant, tables) {
+                Type::INT => {
+                    let bits = tables
+                        .scalar(constant)
+                        .and_then(|n| n.as_int())
+                        .map_or(BIG_BITS, |n| (64 - n.unsigned_abs().leading_zeros()) as u8);
+                    Guess { sure_bits: bits, ..Guess::int(bits) }
+                }
+                kind => Guess::of(kind),
+            },
+        }
+    }
+
+    /// Follows the values of a function until none of its own changes.
+    fn follow(&mut self, id: FunctionId) {
+        self.current = id;
+        let func = &self.program.functions[id];
+        let mut values = std::mem::take(&mut self.found.values[id]);
+        for (value, constant) in func.values().filter_map(|value| Some((value, func.as_constant(value)?))) {
+            values[value] = self.constant(value, constant);
+        }
+        for (at, &param) in func.params().iter().enumerate() {
+            values[param] = self.read(Place::Param(id, at));
+        }
+        let order = flow::reverse_postorder(func);
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            let mut is_reached = EntitySet::new();
+            is_reached.insert(order[0]);
+            for (block, data) in order.iter().map(|&block| (block, &func.blocks[block])) {
+                if !is_reached.contains(block) || data.is_unexpected() {
+                    continue;
+                }
+                for inst in &data.insts {
+                    self.maker = inst.result;
+                    let guess = self.inst(func, inst, &values);
+                    inst.result.into_iter().for_each(|result| _ = values[result].absorb(&guess));
+                }
+                for edge in data.terminator.edges() {
+                    let is_backward = !is_reached.insert(edge.to);
+                    for (&param, &arg) in func.blocks[edge.to].params.iter().zip(&edge.args) {
+                        let arg = values[arg].clone();
+                        changed |= values[param].absorb(&arg) && is_backward;
+                    }
+                }
+                self.maker = None;
+                let operands: Vec<Guess> =
+                    data.terminator.operands().iter().map(|&operand| values[operand].clone()).collect();
+                let result = match data.terminator {
+                    Terminator::Return(_) => operands[0].clone(),
+                    Terminator::TailCall { callee, .. } => self.enter(callee, &operands[1..]),
+                    Terminator::TailCallValue { shape, .. } => self.call(&operands[0], &operands[1..], shape),
+                    _ => continue,
+                };
+                self.write(Place::Result(id), &result);
+            }
+        }
+        self.found.values[id] = values;
+    }
+
+    // Containers.
+
+    fn container_number(&mut self, kind: Type, part: u8) -> u32 {
+        let next = self.containers.len() as u32;
+        *self.containers.entry((self.current, self.maker, kind, part)).or_insert(next)
+    }
+
+    /// What the current instruction makes, holding `items`. `part` tells apart several of one kind.
+    fn container(&mut self, kind: Type, part: u8, items: &Guess) -> Guess {
+        let number = self.container_number(kind, part);
+        self.write(Place::Items(number), items);
+        self.write(Place::Unplaced(number), items);
+        Guess::object(Object::Container(kind, number))
+    }
+
+    fn tuple(&mut self, part: u8, items: &[Guess]) -> Guess {
+        let number = self.container_number(Type::TUPLE, part);
+        for (at, item) in items.iter().enumerate() {
+            self.write(Place::Item(number, at), item);
+            self.write(Place::Items(number), item);
+        }
+        Guess::object(Object::Container(Type::TUPLE, number))
+    }
+
+    /// What is at `place` in each container that `guess` may be.
+    fn gather(&mut self, guess: &Guess, place: impl Fn(Type, u32) -> Place) -> Guess {
+        let start = if guess.is_open() { Guess::unknown() } else { Guess::of(guess.kinds & Type::STR) };
+        guess.containers(Type::ANY).fold(start, |all, (kind, number)| all.or(&self.read(place(kind, number))))
+    }
+
+    /// What indexing gives.
+    fn items(&mut self, guess: &Guess) -> Guess {
+        self.gather(guess, |_, number| Place::Items(number))
+    }
+
+    /// What iteration gives.
+    fn elements(&mut self, guess: &Guess) -> Guess {
+        self.gather(guess, |kind, number| if kind == Type::DICT { Place::Keys(number) } else { Place::Items(number) })
+    }
+
+    /// The element at a known position.
+    fn element(&mut self, guess: &Guess, at: usize) -> Guess {
+        let placed = self.gather(
+            guess,
+            |kind, number| if kind == Type::DICT { Place::Keys(number) } else { Place::Item(number, at) },
+        );
+        placed.or(&self.gather(guess, |_, number| Place::Unplaced(number)))
+    }
+
+    fn add_items(&mut self, container: &Guess, items: &Guess) {
+        for (_, number) in container.containers(Type::ANY - Type::TUPLE) {
+            self.write(Place::Items(number), items);
+            self.write(Place::Unplaced(number), items);
+        }
+    }
+
+    fn add_keys(&mut self, dict: &Guess, keys: &Guess) {
+        dict.containers(Type::DICT).for_each(|(_, number)| self.write(Place::Keys(number), keys));
+        if dict.kinds.may_be(Type::DICT | Type::SET) && keys.classes().next().is_some() {
+            self.methods(Name::OP_HASH, std::slice::from_ref(keys), 0);
+            self.comparison(CompareOp::Eq, keys, keys);
+        }
+    }
+
+    /// New containers of the same kinds as `source`, with the same contents.
+    fn copy_of(&mut self, source: &Guess) -> Guess {
+        let mut copy = if source.is_open() { Guess::unknown() } else { Guess::of(source.kinds & Type::STR) };
+        for (kind, number) in source.containers(Type::ANY) {
+            let (items, keys) = (self.read(Place::Items(number)), self.read(Place::Keys(number)));
+            let made = self.container(kind, 0, &items);
+            self.add_keys(&made, &keys);
+            copy.absorb(&made);
+        }
+        copy
+    }
+}

@@ -1,0 +1,86 @@
+//! What operators are expected to give, and how large their integers.
+
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+
+use super::speculated::{BIG_BITS, USUAL_BITS};
+use super::{Guess, Predictor};
+use crate::analysis::types::Type;
+
+/// A constant factor of at most this many bits is not taken to make a number grow out of a word.
+const SMALL_FACTOR_BITS: u8 = 4;
+
+/// The size of `left op right` on integers; `known` is the right operand, if that is a constant.
+fn result_bits(op: BinaryOp, left: u8, right: u8, known: Option<i64>) -> u8 {
+    let count = known.map(|count| count.clamp(0, BIG_BITS.into()) as u8);
+    match op {
+        BinaryOp::Mul if left.min(right) <= SMALL_FACTOR_BITS => left.max(right),
+        BinaryOp::Mul => left + right,
+        BinaryOp::Mod => right,
+        BinaryOp::BitAnd => left.min(right),
+
+        BinaryOp::FloorDiv => left,
+        BinaryOp::Shr if left >= BIG_BITS => left,
+        BinaryOp::Shr => left.saturating_sub(count.unwrap_or(0)).max(left.min(USUAL_BITS)),
+        BinaryOp::Shl => left + count.map_or(USUAL_BITS, |count| if count <= SMALL_FACTOR_BITS { 0 } else { count }),
+        BinaryOp::Pow => count.map_or(if left <= SMALL_FACTOR_BITS { 2 * USUAL_BITS } else { BIG_BITS }, |count| {
+            left.saturating_mul(count)
+        }),
+        _ => left.max(right),
+    }
+}
+
+impl Predictor<'_> {
+    /// The result of the method `name` of each class of `receiver`, on it and `others`.
+    fn overloads(&mut self, name: Option<&str>, receiver: &Guess, others: &[Guess]) -> Guess {
+        let Some(name) = name.and_then(|name| self.program.tables.names.find(name)) else { return Guess::default() };
+        self.methods(name, &[std::slice::from_ref(receiver), others].concat(), 0)
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, left: &Guess, right: &Guess, known: Option<i64>) -> Guess {
+        let mut result = self.overloads(Some(op.method_name()), left, std::slice::from_ref(right));
+        if left.kinds - Type::INSTANCE != Type::NOTHING {
+            result.absorb(&self.overloads(Some(op.method_name()), right, &[left.without(Type::INSTANCE)]));
+        }
+        if left.is_open() || right.is_open() {
+            // Whatever is combined with a float is probably a number.
+            return result.or(&if left.kinds == Type::FLOAT || right.kinds == Type::FLOAT {
+                Guess::of(Type::FLOAT)
+            } else {
+                Guess::unknown()
+            });
+        }
+        let kinds = Type::of_arithmetic(if op == BinaryOp::Pow { BinaryOp::Mul } else { op }, left.kinds, right.kinds);
+        let kinds = if op == BinaryOp::Pow && known.is_some_and(|exponent| exponent < 0) { Type::FLOAT } else { kinds };
+        let bits = if kinds.may_be(Type::INT) {
+            result_bits(op, left.bits.max(1), right.bits.max(1), known).min(BIG_BITS)
+        } else {
+            0
+        };
+        result.absorb(&Guess { bits, sure_bits: bits.min(left.sure_bits.max(right.sure_bits)), ..Guess::of(kinds) });
+        let joinable = Type::STR | Type::CONTAINER;
+        let sequences = match op {
+            BinaryOp::Mod => Guess::of(left.kinds & Type::STR),
+            BinaryOp::Mul => left.clone().or(right),
+            _ if (left.kinds & right.kinds).may_be(joinable) => left.clone().or(right),
+            _ => return result,
+        };
+        result.or(&self.copy_of(&sequences))
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp, operand: &Guess) -> Guess {
+        match op {
+            UnaryOp::Not => Guess::of(Type::BOOL),
+            _ => self.overloads(op.method_name(), operand, &[]).or(&self.binary(
+                BinaryOp::Sub,
+                &Guess::int(0),
+                &Guess { objects: Default::default(), ..operand.clone() },
+                None,
+            )),
+        }
+    }
+
+    pub(super) fn comparison(&mut self, op: CompareOp, left: &Guess, right: &Guess) -> Guess {
+        let (receiver, other) = if op >= CompareOp::In { (right, left) } else { (left, right) };
+        self.overloads(op.method_name(), receiver, std::slice::from_ref(other)).or(&Guess::of(Type::BOOL))
+    }
+}

@@ -1,0 +1,203 @@
+//! Writes `fold`, broadcasts of a function, and `map` and `filter` in a display as the loops that they
+//! are, so that their callbacks can be inlined. The runtime's operation stays for any callback that
+//! is not a closure, and for any target that does not give a list.
+
+use catnipc_abi::layout::class;
+use catnipc_runtime::operations::Operation;
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::calls::CallGraph;
+use crate::analysis::speculate::{Guess, Guesses, Predictions};
+use crate::analysis::types::Type;
+use crate::ssa::{Block, Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Tables, Val};
+
+/// Each loop is much more code than the call that it replaces.
+const MOST_LOOPS: usize = 12;
+
+pub fn run(program: &mut Program) -> usize {
+    let graph = CallGraph::of(program);
+    let has_candidate = |&id: &FunctionId| {
+        let func = &program.functions[id];
+        func.insts().any(|inst| Form::of(inst, func, &program.tables).is_some())
+    };
+    let candidates: Vec<FunctionId> = graph.live.iter().copied().filter(has_candidate).collect();
+    if candidates.is_empty() {
+        return 0;
+    }
+    let predictions = Predictions::of(program, &graph);
+    let expand = |id| {
+        program.run_on(id, 2, |func, context| {
+            let (guesses, spread) = (predictions.of_function(id), spread_at_once(func));
+            Editor::rewrite(
+                func,
+                &mut Expander { tables: context.tables, predictions: &predictions, guesses, spread, loops: 0 },
+            )
+        })
+    };
+    candidates.into_iter().map(expand).sum()
+}
+
+/// For each value whose only use is a `*` in a display that follows it at once: that list.
+fn spread_at_once(func: &crate::ssa::Function) -> SecondaryMap<Val, Option<Val>> {
+    let (uses, mut lists) = (func.use_counts(), SecondaryMap::new());
+    for [made, used] in func.blocks.values().flat_map(|data| data.insts.array_windows()) {
+        if used.op == Op::runtime(Operation::ListExtend) && made.result == Some(used.args[1]) && uses[used.args[1]] == 1
+        {
+            lists[used.args[1]] = Some(used.args[0]);
+        }
+    }
+    lists
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Fold,
+    /// `map` or `filter`.
+    Lazy {
+        filters: bool,
+    },
+    Broadcast {
+        filters: bool,
+    },
+}
+
+impl Form {
+    /// The form, with the iterable and the callback.
+    fn of(inst: &Inst, func: &crate::ssa::Function, tables: &Tables) -> Option<(Form, Val, Val)> {
+        match (inst.op, &inst.args[..]) {
+            (Op::Runtime(Operation::MapWith, _), &[items, callback]) => {
+                Some((Form::Broadcast { filters: false }, items, callback))
+            }
+            (Op::Runtime(Operation::FilterWith, _), &[items, callback]) => {
+                Some((Form::Broadcast { filters: true }, items, callback))
+            }
+            (Op::Runtime(Operation::Call, 0), &[callee, ref args @ ..]) => {
+                match (tables.builtin_name(func.as_constant(callee)?)?, args) {
+                    ("fold", &[items, _, callback]) => Some((Form::Fold, items, callback)),
+                    (name @ ("map" | "filter"), &[callback, items]) => {
+                        Some((Form::Lazy { filters: name == "filter" }, items, callback))
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+}
+
+struct Expander<'a> {
+    tables: &'a Tables,
+    predictions: &'a Predictions,
+    guesses: &'a Guesses,
+    spread: SecondaryMap<Val, Option<Val>>,
+    loops: usize,
+}
+
+impl Expander<'_> {
+    /// Whether a broadcast is expected to meet no container within its target.
+    fn is_flat(&self, target: &Guess) -> bool {
+        let is_leaf = |items: Guess| !items.kinds.may_be(Type::CONTAINER | Type::OTHER);
+        target.kinds.is(Type::LIST | Type::ITERATOR) && self.predictions.items_of(target, Type::CONTAINER).all(is_leaf)
+    }
+}
+
+impl Rewriter for Expander<'_> {
+    fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
+        let (form, items, callback) = Form::of(inst, editor.func, self.tables)?;
+        let into = self.spread[inst.result?];
+        let applies = match form {
+            Form::Fold => true,
+            Form::Lazy { .. } => into.is_some(),
+            Form::Broadcast { .. } => self.is_flat(&self.guesses[editor.original(items)]),
+        };
+        (applies && self.guesses[editor.original(callback)].kinds == Type::CLOSURE && self.loops < MOST_LOOPS)
+            .then(|| self.loops += 1)?;
+
+        let done = editor.join(Repr::Boxed);
+        let is_closure = editor.emit(Op::HasClass(class::CLOSURE), &[callback]);
+        let mut others = vec![editor.split(is_closure, true)];
+        let result = match form {
+            Form::Fold => each_item(editor, items, inst.args[2], |editor, total, item| {
+                call_back(editor, callback, &[total, item])
+            }),
+            Form::Lazy { filters } => {
+                gather(editor, into?, items, filters, |editor, item| call_back(editor, callback, &[item]));
+                editor.emit(Op::runtime(Operation::MakeTuple), &[])
+            }
+            Form::Broadcast { filters } => {
+                let gives_list = editor.emit(Op::runtime(Operation::BroadcastsToList), &[items]);
+                others.push(editor.split(gives_list, true));
+                let list = if filters {
+                    editor.emit(Op::runtime(Operation::MakeList), &[])
+                } else {
+                    editor.emit(Op::runtime(Operation::MakeListFor), &[items])
+                };
+                gather(editor, list, items, filters, |editor, item| {
+                    if filters { call_back(editor, callback, &[item]) } else { map_item(editor, callback, item) }
+                });
+                list
+            }
+        };
+        editor.jump(done, &[result]);
+        others.into_iter().for_each(|other| unexpectedly(editor, other, inst.op, &inst.args, done));
+        Some(editor.switch_to(done)[0])
+    }
+}
+
+/// Fills `block` with the general operation.
+fn unexpectedly(editor: &mut Editor, block: Block, op: Op, args: &[Val], done: Block) {
+    editor.switch_to(block);
+    editor.emit(Machine::Unexpected, &[]);
+    let result = editor.emit(op, args);
+    editor.jump(done, &[result]);
+}
+
+fn call_back(editor: &mut Editor, callback: Val, args: &[Val]) -> Val {
+    let copies = args.iter().map(|&arg| editor.emit(Op::runtime(Operation::PrivateCopy), &[arg]));
+    let operands: Vec<Val> = [callback].into_iter().chain(copies).collect();
+    editor.emit(Op::runtime(Operation::Call), &operands)
+}
+
+/// What a broadcast makes of one item, into which it descends if that is a container.
+fn map_item(editor: &mut Editor, callback: Val, item: Val) -> Val {
+    let (done, is_leaf) = (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::IsLeaf), &[item]));
+    let nested = editor.split(is_leaf, true);
+    let result = call_back(editor, callback, &[item]);
+    editor.jump(done, &[result]);
+    unexpectedly(editor, nested, Op::runtime(Operation::MapWith), &[item, callback], done);
+    editor.switch_to(done)[0]
+}
+
+/// Appends what `step` gives for each item, or with `filters` each item for which that is true.
+fn gather(editor: &mut Editor, list: Val, items: Val, filters: bool, step: impl FnOnce(&mut Editor, Val) -> Val) {
+    let nothing = editor.constant(Const::NONE);
+    each_item(editor, items, nothing, |editor, _, item| {
+        let result = step(editor, item);
+        if !filters {
+            return editor.emit(Op::runtime(Operation::ListPush), &[list, result]);
+        }
+        let is_kept = editor.emit(Op::runtime(Operation::Truth), &[result]);
+        let next = editor.split(is_kept, true);
+        editor.emit(Op::runtime(Operation::ListPush), &[list, item]);
+        editor.jump(next, &[]);
+        editor.switch_to(next);
+        nothing
+    });
+}
+
+/// A loop over `items`, in which `step` takes the value so far and an item to the next value.
+fn each_item(editor: &mut Editor, items: Val, start: Val, step: impl FnOnce(&mut Editor, Val, Val) -> Val) -> Val {
+    let (source, header) = (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.join(Repr::Boxed));
+    let (turn, zero, unset) =
+        (editor.func.add_param(header, Repr::Int), editor.constant(Const::Int(0)), editor.constant(Const::UNSET));
+    editor.jump(header, &[start, zero]);
+    let so_far = editor.switch_to(header)[0];
+    let item = editor.emit(Op::runtime(Operation::LoopItem), &[source, turn]);
+    let has_ended = editor.emit(Op::runtime(Operation::Same), &[item, unset]);
+    let after = editor.split(has_ended, false);
+    let item = editor.emit(Op::Present, &[item]);
+    let next = [step(editor, so_far, item), editor.emit(Op::NextTurn, &[turn])];
+    editor.jump(header, &next);
+    editor.switch_to(after);
+    so_far
+}

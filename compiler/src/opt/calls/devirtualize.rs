@@ -1,0 +1,196 @@
+//! Turns a dynamic call in hot code into tests for what is predicted, each with a direct call.
+//! The general call stays for the rest, marked as unexpected if the prediction leaves no rest.
+
+use catnipc_abi::layout;
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_runtime::Name;
+use catnipc_runtime::operations::Operation;
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::calls::CallGraph;
+use crate::analysis::facts::Owner;
+use crate::analysis::speculate::{Guess, Guesses, Predictions};
+use crate::analysis::types::Type;
+use crate::opt::Context;
+use crate::opt::calls::static_calls;
+use crate::ssa::flow::{Flow, Loops};
+use crate::ssa::{Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Terminator, Val};
+
+/// A longer chain of tests would be slower than the runtime's lookup.
+const MOST_RECEIVERS: usize = 12;
+const MOST_CLOSURES: usize = 3;
+
+pub fn run(program: &mut Program) -> usize {
+    let graph = CallGraph::of(program);
+    let (predictions, cold) = (Predictions::of(program, &graph), graph.cold_functions());
+    let mut has_tail_call = SecondaryMap::new();
+    for (id, node) in graph.nodes.iter() {
+        has_tail_call[id] = node.has_open_tail_call || node.calls.iter().any(|call| call.is_tail);
+    }
+    let rewrite = |&id: &FunctionId| {
+        program.run_on(id, 2, |func, context| {
+            let loops = cold[id].then(|| Loops::of(&Flow::of(func)));
+            Editor::rewrite(
+                func,
+                &mut Devirtualizer {
+                    context,
+                    guesses: predictions.of_function(id),
+                    loops,
+                    has_tail_call: &has_tail_call,
+                },
+            )
+        })
+    };
+    graph.live.iter().map(rewrite).sum()
+}
+
+struct Devirtualizer<'a, 'c> {
+    context: &'a mut Context<'c>,
+    guesses: &'a Guesses,
+    /// In a cold function, the only hot places.
+    loops: Option<Loops>,
+    has_tail_call: &'a SecondaryMap<FunctionId, bool>,
+}
+
+/// What a test shows, and what is then done in place of the instruction.
+type Case<'a> = (Test, Box<dyn Fn(&mut Editor) -> Val + 'a>);
+
+enum Test {
+    Is(Owner),
+    ClosureOf(FunctionId),
+}
+
+/// Writes the tests of `subject`, with `inst` itself as the last resort.
+fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is_complete: bool) -> Option<Val> {
+    if cases.is_empty() || cases.len() > MOST_RECEIVERS {
+        return None;
+    }
+    let done = editor.join(Repr::Boxed);
+    for (test, action) in cases {
+        let applies = match test {
+            Test::Is(Owner::Class(class)) => editor.emit(Op::HasClass(class), &[subject]),
+            Test::Is(Owner::Variant(number)) => {
+                let variant = editor.constant(Const::Word(layout::variant(number)));
+                editor.emit(Op::runtime(Operation::Same), &[subject, variant])
+            }
+            Test::ClosureOf(function) => editor.emit(Op::IsClosureOf(function), &[subject]),
+        };
+        let other = editor.split(applies, true);
+        let result = action(editor);
+        editor.jump(done, &[result]);
+        editor.switch_to(other);
+    }
+    if is_complete {
+        editor.emit(Machine::Unexpected, &[]);
+    }
+    let result = editor.emit(inst.op, &inst.args);
+    editor.jump(done, &[result]);
+    Some(editor.switch_to(done)[0])
+}
+
+impl Devirtualizer<'_, '_> {
+    /// A call of the method `name` of the first argument, on all of them.
+    fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: u32) -> Option<Val> {
+        let (guess, tables) = (&self.guesses[editor.original(inst.args[0])], &*self.context.tables);
+        let case = |owner| -> Option<Case> {
+            let (function, closure) = self.context.facts.method(owner, name)?;
+            let callee = (function, closure?);
+            Some((
+                Test::Is(owner),
+                Box::new(move |editor| static_calls::call_constant(editor, tables, callee, &inst.args, shape)),
+            ))
+        };
+        let is_operator = !matches!(inst.op, Op::Runtime(Operation::CallMethod, _));
+        let cases: Vec<Case> =
+            guess.owners().filter(|owner| !is_operator || matches!(owner, Owner::Class(_))).filter_map(case).collect();
+        let others = if is_operator { guess.kinds } else { guess.kinds - Type::NONE - Type::VARIANT };
+        let is_complete = cases.len() == guess.owners().count() && others - Type::INSTANCE == Type::NOTHING;
+        dispatch(editor, inst, inst.args[0], cases, is_complete)
+    }
+
+    fn operator(&self, editor: &mut Editor, inst: &Inst, method: Option<&str>) -> Option<Val> {
+        self.method(editor, inst, self.context.tables.names.find(method?)?, 0)
+    }
+
+    /// The functions that a callee is predicted to be, and whether it can be nothing else.
+    fn closures(guess: &Guess) -> Option<(Vec<FunctionId>, bool)> {
+        let functions: Vec<_> = guess.functions().collect();
+        (1..=MOST_CLOSURES)
+            .contains(&functions.len())
+            .then(|| (functions, (guess.kinds - Type::NONE).is(Type::CLOSURE)))
+    }
+
+    fn is_hot(&self, editor: &Editor) -> bool {
+        self.loops.as_ref().is_none_or(|loops| loops.innermost[editor.origin].is_some())
+    }
+}
+
+impl Rewriter for Devirtualizer<'_, '_> {
+    fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
+        let Op::Runtime(operation, immediate) = inst.op else { return None };
+        let subject = *inst.args.first().filter(|_| self.is_hot(editor))?;
+        let (guess, tables, at) = (&self.guesses[editor.original(subject)], &*self.context.tables, immediate as usize);
+        match operation {
+            Operation::CallMethod => self.method(editor, inst, tables.image.call_shapes[at].method?, immediate),
+            Operation::Binary => self.operator(editor, inst, Some(BinaryOp::ALL[at].method_name())),
+            Operation::Unary => self.operator(editor, inst, UnaryOp::ALL[at].method_name()),
+            Operation::Compare if (CompareOp::Lt..=CompareOp::Ge).contains(&CompareOp::ALL[at]) => {
+                self.operator(editor, inst, CompareOp::ALL[at].method_name())
+            }
+            Operation::Call => {
+                let (functions, is_complete) = Self::closures(guess)?;
+                let case = |function| -> Case {
+                    let call = move |editor: &mut Editor| {
+                        let operands =
+                            static_calls::bound(editor, tables, (function, subject), &inst.args[1..], immediate);
+                        editor.emit(Op::CallKnown(function), &operands)
+                    };
+                    (Test::ClosureOf(function), Box::new(call))
+                };
+                dispatch(editor, inst, subject, functions.into_iter().map(case).collect(), is_complete)
+            }
+            Operation::SuperFunction => {
+                let Some(Const::Int(declaration)) = editor.func.as_constant(inst.args[1]) else { return None };
+                let case = |class| -> Option<Case> {
+                    let closure = self.context.facts.super_method(class, declaration, Name(immediate))?.1?;
+                    Some((Test::Is(Owner::Class(class)), Box::new(move |editor| editor.constant(closure))))
+                };
+                dispatch(editor, inst, subject, guess.classes().filter_map(case).collect(), false)
+            }
+            // If the field is in one place, specialisation guards for all the classes at once.
+            Operation::GetAttr if guess.common_field(Name(immediate), self.context.facts).is_none() => {
+                let case = |class| -> Option<Case> {
+                    let field = self.context.facts.field(class, Name(immediate))?;
+                    Some((
+                        Test::Is(Owner::Class(class)),
+                        Box::new(move |editor| editor.emit(Machine::Load(field), &[subject])),
+                    ))
+                };
+                dispatch(editor, inst, subject, guess.classes().filter_map(case).collect(), !guess.is_open())
+            }
+            _ => None,
+        }
+    }
+
+    /// A tail call to a closure that makes none itself can be a plain call.
+    fn terminator(&mut self, editor: &mut Editor, terminator: &Terminator) -> Option<Terminator> {
+        let Terminator::TailCallValue { shape, args, .. } = terminator else { return None };
+        let (functions, is_complete) =
+            Self::closures(&self.guesses[editor.original(args[0])]).filter(|_| self.is_hot(editor))?;
+        let (plain, chained): (Vec<_>, Vec<_>) =
+            functions.into_iter().partition(|&function| !self.has_tail_call[function]);
+        editor.site = None;
+        for &function in &plain {
+            let applies = editor.emit(Op::IsClosureOf(function), &args[..1]);
+            let other = editor.split(applies, true);
+            let operands = static_calls::bound(editor, self.context.tables, (function, args[0]), &args[1..], *shape);
+            let result = editor.emit(Op::CallKnown(function), &operands);
+            editor.terminate(Terminator::Return(result));
+            editor.switch_to(other);
+        }
+        if is_complete && chained.is_empty() {
+            editor.emit(Machine::Unexpected, &[]);
+        }
+        (!plain.is_empty()).then(|| terminator.clone())
+    }
+}

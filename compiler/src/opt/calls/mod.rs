@@ -1,0 +1,9 @@
+//! Passes that find out what a call reaches, and then call it directly, copy it or drop it.
+
+pub mod callback_loops;
+pub mod devirtualize;
+pub mod inline;
+pub mod known_layouts;
+pub mod prune;
+pub mod static_calls;
+pub mod tail_calls;

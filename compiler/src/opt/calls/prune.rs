@@ -1,0 +1,76 @@
+//! Drops what the program cannot observe: stores of constants to globals that nothing reads,
+//! functions that nothing reaches, and the results of functions whose callers all ignore them.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::analysis::calls::CallGraph;
+use crate::opt::scalar::simplify_cfg;
+use crate::ssa::{BlockData, Const, Function, FunctionId, Inst, Op, Program, Terminator};
+
+pub fn run(program: &mut Program) -> usize {
+    let stores = drop_unread_stores(program);
+    let graph = CallGraph::of(program);
+    stores + drop_unreached_functions(program, &graph) + drop_ignored_results(program, &graph)
+}
+
+fn drop_unread_stores(program: &mut Program) -> usize {
+    let mut read = EntitySet::new();
+    for inst in program.functions.values().flat_map(Function::insts) {
+        if let Op::LoadGlobal(global) | Op::FixedGlobal(global) = inst.op {
+            read.insert(global);
+        }
+    }
+    let mut dropped = 0;
+    for func in program.functions.values_mut() {
+        for block in func.blocks.keys() {
+            let mut insts = std::mem::take(&mut func.blocks[block].insts);
+            let is_unread = |inst: &mut Inst| matches!(inst.op, Op::StoreGlobal(global) if !read.contains(global) && func.as_constant(inst.args[0]).is_some());
+            dropped += insts.extract_if(.., is_unread).count();
+            func.blocks[block].insts = insts;
+        }
+    }
+    dropped
+}
+
+fn drop_unreached_functions(program: &mut Program, graph: &CallGraph) -> usize {
+    let mut live = EntitySet::new();
+    live.extend(graph.live.iter().copied());
+    let unreached = program.functions.iter_mut().filter(|(id, func)| !live.contains(*id) && !func.is_dead);
+    let drop_body = |(_, func): (_, &mut Function)| {
+        func.is_dead = true;
+        func.blocks
+            .values_mut()
+            .for_each(|data| *data = BlockData { params: std::mem::take(&mut data.params), ..BlockData::default() });
+    };
+    unreached.map(drop_body).count()
+}
+
+/// The value of a loop is often a function's result by accident, and keeping it costs every turn.
+fn drop_ignored_results(program: &mut Program, graph: &CallGraph) -> usize {
+    let mut is_used = graph.escapes.clone();
+    program.tables.image.modules.iter().for_each(|module| is_used[FunctionId::from_u32(module.function)] = true);
+    let mut is_seen = SecondaryMap::<FunctionId, bool>::new();
+    let mut callers = SecondaryMap::<FunctionId, Vec<FunctionId>>::new();
+    graph.live.iter().for_each(|&id| graph.nodes[id].calls.iter().for_each(|call| callers[call.callee].push(id)));
+    let mut dropped = 0;
+    for id in graph.callees_first(|_| true).into_iter().rev() {
+        let is_ignored = !is_used[id] && callers[id].iter().all(|&caller| is_seen[caller]) && program.is_optimised(id);
+        let func = &mut program.functions[id];
+        if is_ignored {
+            let none = Terminator::Return(func.constant(Const::NONE));
+            let returns = func
+                .blocks
+                .values_mut()
+                .filter(|data| matches!(data.terminator, Terminator::Return(_)) && data.terminator != none);
+            dropped += returns.map(|data| data.terminator = none.clone()).count();
+            simplify_cfg::run(func);
+        }
+        let uses = func.use_counts();
+        graph.nodes[id]
+            .calls
+            .iter()
+            .for_each(|call| is_used[call.callee] |= call.result.is_none_or(|result| uses[result] > 0));
+        is_seen[id] = true;
+    }
+    dropped
+}

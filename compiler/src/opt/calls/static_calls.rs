@@ -1,0 +1,255 @@
+//! Resolves what the whole program makes certain: constant globals, calls of known functions,
+//! constructors, variants, members of modules, and patterns on known types.
+
+use catnipc_abi::binding::{Source, binding_plan};
+use catnipc_abi::layout::{self, MAX_CELL_WORDS};
+use catnipc_abi::metadata::{Constant, Declaration, Payload};
+use catnipc_runtime::Name;
+use catnipc_runtime::operations::Operation;
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::facts::{Facts, Known, Owner};
+use crate::opt::Context;
+use crate::ssa::flow::{Flow, Loops};
+use crate::ssa::{Const, Editor, Function, FunctionId, Inst, Op, Rewriter, Tables, Terminator, Val, Vals};
+
+pub fn run(func: &mut Function, context: &mut Context) -> usize {
+    let is_top_level = context.tables.image.modules[func.module as usize].function == context.id.as_u32();
+    let loops = is_top_level.then(|| Loops::of(&Flow::of(func)));
+    let own_closure = (func.params()[0], context.id);
+    Editor::rewrite(
+        func,
+        &mut Resolver { facts: context.facts, tables: context.tables, own_closure, loops, known: SecondaryMap::new() },
+    )
+}
+
+/// The operands of [`Op::CallKnown`], for a call of `closure` on `args`, keywords last.
+pub(crate) fn bound(
+    editor: &mut Editor,
+    tables: &Tables,
+    (function, closure): (FunctionId, Val),
+    args: &[Val],
+    shape: u32,
+) -> Vals {
+    let keywords = &tables.image.call_shapes[shape as usize].keywords;
+    let positional = args.len() - keywords.len();
+    let plan = binding_plan(&tables.image.functions[function.as_u32() as usize], positional, keywords);
+    let params = plan.map(|source| match source {
+        Source::Argument(at) => args[at],
+        Source::Surplus(from) => editor.emit(Op::runtime(Operation::MakeList), &args[from..positional]),
+        Source::Default => editor.constant(Const::UNSET),
+        Source::Missing => editor.constant(Const::NONE),
+    });
+    [closure].into_iter().chain(params).collect()
+}
+
+/// Calls a function whose closure is a constant.
+pub(crate) fn call_constant(
+    editor: &mut Editor,
+    tables: &Tables,
+    (function, closure): (FunctionId, Const),
+    args: &[Val],
+    shape: u32,
+) -> Val {
+    let closure = editor.constant(closure);
+    let operands = bound(editor, tables, (function, closure), args, shape);
+    editor.emit(Op::CallKnown(function), &operands)
+}
+
+struct Resolver<'a> {
+    facts: &'a Facts,
+    tables: &'a mut Tables,
+    own_closure: (Val, FunctionId),
+    /// Those of a top level, the only place where a declaration can be known to run once.
+    loops: Option<Loops>,
+    known: SecondaryMap<Val, Option<Known>>,
+}
+
+impl Rewriter for Resolver<'_> {
+    fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
+        use Operation as O;
+        let known = |at: usize| inst.args.get(at).and_then(|&arg| self.known(editor, arg));
+        let (first, second) = (known(0), known(1));
+        match self.facts.result_of(inst.op, first, self.tables) {
+            Some(Known::Constant(constant)) => return Some(editor.constant(constant)),
+            other => inst.result.into_iter().for_each(|result| self.known[result] = other),
+        }
+        let Op::Runtime(operation, immediate) = inst.op else { return None };
+        let name = Name(immediate);
+        match (operation, first, second) {
+            (O::Declare, ..) if self.loops.as_ref().is_some_and(|loops| loops.innermost[editor.origin].is_none()) => {
+                self.known[inst.result?] = Some(Known::Type(immediate));
+                None
+            }
+            (O::Call, ..) => self.call(editor, inst.args[0], &inst.args[1..], immediate),
+            (O::CallMethod, Some(owner), _) => self.call_member(editor, owner, &inst.args[1..], immediate),
+            (O::GetAttr | O::ImportName, Some(owner), _) => {
+                self.member(owner, name).map(|member| editor.constant(member))
+            }
+            (O::MatchStruct, _, Some(Known::Type(declaration))) => {
+                let class = self.uniquely_named(declaration)?.class?;
+                Some(editor.emit(Op::HasClass(class), &inst.args[..1]))
+            }
+            (O::MatchPayload, _, Some(Known::Type(declaration))) => {
+                let class = payload_class(self.uniquely_named(declaration)?, name)?;
+                Some(editor.emit(Op::HasClass(class), &inst.args[..1]))
+            }
+            (O::MatchVariant, _, Some(owner @ Known::Type(_))) => {
+                let variant =
+                    editor.constant(self.member(owner, name).filter(|member| matches!(member, Const::Word(_)))?);
+                Some(editor.emit(Op::runtime(O::Same), &[inst.args[0], variant]))
+            }
+            _ => None,
+        }
+    }
+
+    fn terminator(&mut self, editor: &mut Editor, terminator: &Terminator) -> Option<Terminator> {
+        let Terminator::TailCallValue { shape, args, site } = terminator else { return None };
+        editor.site = *site;
+        if let Some(callee) = self.function_of(editor, args[0]) {
+            return Some(Terminator::TailCall {
+                callee,
+                args: bound(editor, self.tables, (callee, args[0]), &args[1..], *shape),
+            });
+        }
+        // Any other callee that is known is no closure, and needs no trampoline.
+        self.known(editor, args[0])?;
+        let result = self.call(editor, args[0], &args[1..], *shape);
+        Some(Terminator::Return(result.unwrap_or_else(|| editor.emit(Op::Runtime(Operation::Call, *shape), args))))
+    }
+}
+
+/// Whether the builtin of that name is a decorator that gives a function back as it is.
+pub(crate) fn is_marker(builtin: &str) -> bool {
+    matches!(builtin, "jit" | "pure")
+}
+
+fn payload_class(union: &Declaration, name: Name) -> Option<u16> {
+    match union.variants.iter().find(|variant| variant.name == name)?.payload {
+        Payload::Fields { class, .. } => class,
+        Payload::Bare(_) => None,
+    }
+}
+
+impl Resolver<'_> {
+    fn known(&self, editor: &Editor, value: Val) -> Option<Known> {
+        editor.func.as_constant(value).map(Known::Constant).or(self.known[value])
+    }
+
+    fn declaration(&self, id: u32) -> &Declaration {
+        &self.tables.image.declarations[id as usize]
+    }
+
+    fn uniquely_named(&self, id: u32) -> Option<&Declaration> {
+        Some(self.declaration(id)).filter(|declaration| self.facts.has_unique_name(declaration))
+    }
+
+    fn function_of(&self, editor: &Editor, closure: Val) -> Option<FunctionId> {
+        match editor.definition(closure) {
+            Some((Op::Runtime(Operation::MakeClosure, function), _)) => Some(FunctionId::from_u32(function)),
+            _ if closure == self.own_closure.0 => Some(self.own_closure.1),
+            _ => self.tables.function_of(editor.func.as_constant(closure)?),
+        }
+    }
+
+    /// An attribute that is a constant.
+    fn member(&mut self, owner: Known, name: Name) -> Option<Const> {
+        match owner {
+            Known::Type(id) => match self.declaration(id).variants.iter().find(|variant| variant.name == name) {
+                Some(variant) => {
+                    if let Payload::Bare(number) = variant.payload {
+                        Some(Const::Word(layout::variant(number)))
+                    } else {
+                        None
+                    }
+                }
+                None => {
+                    self.facts
+                        .function(self.facts.shape(Owner::Class(self.declaration(id).class?))?.static_method(name)?)?
+                        .1
+                }
+            },
+            Known::Library(module) if self.facts.is_never_stored(name) => {
+                let (library, text) =
+                    (catnipc_modules::find(self.tables.names.text(module))?, self.tables.names.text(name));
+                if library.functions.iter().any(|function| function.name == text) {
+                    return Some(self.tables.constant(Constant::Member { module, name }));
+                }
+                // The values of other modules depend on the process that runs.
+                let values = if library.name == "math" { (library.values)() } else { return None };
+                self.tables.of_scalar(&values.into_iter().find(|&(own, _)| own == text)?.1)
+            }
+            _ => None,
+        }
+    }
+
+    fn call(&mut self, editor: &mut Editor, callee: Val, args: &[Val], shape: u32) -> Option<Val> {
+        if let Some(function) = self.function_of(editor, callee) {
+            let operands = bound(editor, self.tables, (function, callee), args, shape);
+            return Some(editor.emit(Op::CallKnown(function), &operands));
+        }
+        match (self.known(editor, callee)?, args) {
+            (Known::Type(declaration), _) => self.construct(editor, self.declaration(declaration).class?, args, shape),
+            (Known::Constant(builtin), &[function]) if shape == 0 && self.function_of(editor, function).is_some() => {
+                self.tables.builtin_name(builtin).filter(|&name| is_marker(name)).map(|_| function)
+            }
+            (Known::Constant(builtin), &[object, name])
+                if shape == 0 && self.tables.builtin_name(builtin) == Some("getattr") =>
+            {
+                let name = self.tables.scalar(editor.func.as_constant(name)?)?;
+                Some(editor.emit(Op::Runtime(Operation::GetAttr, self.tables.name(name.as_str()?).0), &[object]))
+            }
+            _ => None,
+        }
+    }
+
+    fn call_member(&mut self, editor: &mut Editor, owner: Known, args: &[Val], shape: u32) -> Option<Val> {
+        let mut plain = self.tables.image.call_shapes[shape as usize].clone();
+        let name = plain.method.take()?;
+        let member = match self.facts.result_of(Op::Runtime(Operation::GetAttr, name.0), Some(owner), self.tables) {
+            Some(Known::Type(declaration)) => {
+                return self.construct(editor, self.declaration(declaration).class?, args, shape);
+            }
+            Some(Known::Constant(constant)) => constant,
+            _ => match owner {
+                Known::Type(union) if let Some(class) = payload_class(self.declaration(union), name) => {
+                    return self.construct(editor, class, args, shape);
+                }
+                _ => self.member(owner, name)?,
+            },
+        };
+        let (callee, shape) = (editor.constant(member), self.tables.call_shape(plain));
+        let result = self.call(editor, callee, args, shape);
+        Some(result.unwrap_or_else(|| editor.emit(Op::Runtime(Operation::Call, shape), &[&[callee], args].concat())))
+    }
+
+    /// A constructor call whose arguments fit; the runtime refuses the others.
+    fn construct(&mut self, editor: &mut Editor, class: u16, args: &[Val], shape: u32) -> Option<Val> {
+        let layout = self
+            .facts
+            .shape(Owner::Class(class))
+            .filter(|layout| !layout.is_abstract() && layout.fields.len() < MAX_CELL_WORDS)?;
+        let init = match layout.method(Name::INIT).map(|init| self.facts.function(init)) {
+            Some(init) => Some(init.and_then(|(function, closure)| Some((function, closure?)))?),
+            None => None,
+        };
+        let keywords = &self.tables.image.call_shapes[shape as usize].keywords;
+        let (positional, named) = args.split_at(args.len() - keywords.len());
+        let mut given: Vec<Option<Val>> = (0..layout.fields.len()).map(|at| positional.get(at).copied()).collect();
+        for (&keyword, &value) in keywords.iter().zip(named) {
+            given[layout.field_index(keyword)?].replace(value).is_none().then_some(())?;
+        }
+        let filled = given
+            .into_iter()
+            .zip(&layout.fields)
+            .map(|(value, field)| value.or_else(|| Some(editor.constant(self.facts.default_of(field)?))));
+        let mut fields = filled.collect::<Option<Vec<Val>>>().filter(|fields| positional.len() <= fields.len())?;
+        for (at, value) in fields.iter_mut().enumerate().filter(|&(at, _)| layout.fields[at].check.is_some()) {
+            let index = editor.constant(Const::Int(at as i64));
+            *value = editor.emit(Op::Runtime(Operation::CheckField, class.into()), &[index, *value]);
+        }
+        let instance = editor.emit(Op::NewInstance(class), &fields);
+        init.into_iter().for_each(|init| _ = call_constant(editor, self.tables, init, &[instance], 0));
+        Some(instance)
+    }
+}

@@ -1,0 +1,76 @@
+//! Makes the cheapest thing of each tail call to a known function. One to the function itself
+//! becomes a loop, and one that cannot lead back to its caller a plain call, since its frames are bounded.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::calls::CallGraph;
+use crate::opt::scalar::simplify_cfg;
+use crate::ssa::{Edge, Function, FunctionId, Inst, Op, Program, Repr, Terminator};
+
+pub fn run(program: &mut Program) -> usize {
+    let optimised: Vec<FunctionId> = program.functions.keys().filter(|&id| program.is_optimised(id)).collect();
+    let mut rewrites: usize = optimised.iter().map(|&id| make_loop(&mut program.functions[id], id)).sum();
+
+    let graph = CallGraph::of(program);
+    let (component, is_open) = tail_components(&graph);
+    for id in optimised {
+        let func = &mut program.functions[id];
+        for block in func.blocks.keys() {
+            let Terminator::TailCall { callee, args } = func.blocks[block].terminator.clone() else { continue };
+            if component[callee] != component[id] && !is_open[callee] {
+                // It has no site: the frame that a tail call replaces is in no traceback.
+                let result = func.new_value(Repr::Boxed);
+                func.blocks[block].insts.push(Inst::new(Op::CallKnown(callee), &args, Some(result)));
+                func.blocks[block].terminator = Terminator::Return(result);
+                rewrites += 1;
+            }
+        }
+    }
+    rewrites
+}
+
+fn make_loop(func: &mut Function, id: FunctionId) -> usize {
+    let is_own = |terminator: &Terminator| matches!(terminator, Terminator::TailCall { callee, .. } if *callee == id);
+    let calls = func.blocks.values().filter(|data| is_own(&data.terminator)).count();
+    if calls == 0 {
+        return 0;
+    }
+    let old_entry = std::mem::take(&mut func.blocks[Function::ENTRY]);
+    let args = old_entry.params.iter().map(|_| func.add_param(Function::ENTRY, Repr::Boxed)).collect();
+    let header = func.blocks.push(old_entry);
+    func.blocks[Function::ENTRY].terminator = Terminator::Jump(Edge { to: header, args });
+    for data in func.blocks.values_mut().filter(|data| is_own(&data.terminator)) {
+        data.terminator = Terminator::Jump(Edge { to: header, args: data.terminator.operands().into() });
+    }
+    simplify_cfg::run(func);
+    calls
+}
+
+/// For each function: a member of its cycle of tail calls, and whether its tail calls can lead to one
+/// whose callee is not known. After Kosaraju.
+fn tail_components(
+    graph: &CallGraph,
+) -> (SecondaryMap<FunctionId, Option<FunctionId>>, SecondaryMap<FunctionId, bool>) {
+    let callees = |id: FunctionId| graph.nodes[id].calls.iter().filter(|call| call.is_tail).map(|call| call.callee);
+    let mut callers = SecondaryMap::<FunctionId, Vec<FunctionId>>::new();
+    graph.live.iter().for_each(|&id| callees(id).for_each(|callee| callers[callee].push(id)));
+
+    let mut component = SecondaryMap::<_, Option<_>>::new();
+    for root in graph.callees_first(|call| call.is_tail).into_iter().rev() {
+        let mut pending = vec![root];
+        while let Some(id) = pending.pop() {
+            if component[id].is_none() {
+                component[id] = Some(root);
+                pending.extend(&callers[id]);
+            }
+        }
+    }
+    let mut is_open = SecondaryMap::new();
+    let mut pending: Vec<_> = graph.live.iter().copied().filter(|&id| graph.nodes[id].has_open_tail_call).collect();
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut is_open[id], true) {
+            pending.extend(&callers[id]);
+        }
+    }
+    (component, is_open)
+}

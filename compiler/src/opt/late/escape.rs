@@ -1,0 +1,60 @@
+//! Does not make a struct, a tuple or a boxed number whose parts have all been read without it. If an exit
+//! still needs the object, it is built on the way to the twin.
+
+use catnipc_runtime::operations::Operation;
+use cranelift_entity::SecondaryMap;
+
+use crate::opt::Context;
+use crate::ssa::{Built, Function, Inst, Machine, Op, Val};
+
+pub fn run(func: &mut Function, _: &mut Context) -> usize {
+    let mut real_uses = SecondaryMap::<Val, u32>::new();
+    let by_terminators = func.blocks.values().flat_map(|data| data.terminator.uses());
+    func.insts()
+        .flat_map(|inst| inst.args.iter().copied())
+        .chain(by_terminators)
+        .for_each(|value| real_uses[value] += 1);
+    let definitions = func.definitions();
+    let allocation = |value: Val| {
+        definitions[value].filter(|inst| {
+            matches!(
+                inst.op,
+                Op::NewInstance(_)
+                    | Op::Machine(Machine::NewTuple | Machine::BoxMixed)
+                    | Op::Box
+                    | Op::Runtime(Operation::BoxUnsigned, _)
+            )
+        })
+    };
+    // A part is boxed only when the object is built.
+    let unboxed = |&part: &Val| definitions[part].filter(|inst| inst.op == Op::Box).map_or(part, |inst| inst.args[0]);
+
+    let mut unneeded: Vec<&Inst> =
+        func.values().filter(|&value| real_uses[value] == 0).filter_map(allocation).collect();
+    let mut recipes: Vec<Built> = Vec::new();
+    while let Some(inst) = unneeded.pop() {
+        for &part in &inst.args {
+            real_uses[part] -= 1;
+            unneeded.extend(allocation(part).filter(|_| real_uses[part] == 0));
+        }
+        recipes.extend(inst.result.map(|value| Built {
+            value,
+            op: inst.op,
+            parts: inst.args.iter().map(unboxed).collect(),
+        }));
+    }
+    // An object is found before its parts, and must be built after them.
+    for exit in func.exits.values_mut() {
+        for recipe in &recipes {
+            if exit
+                .values
+                .iter()
+                .chain(exit.built.iter().flat_map(|built| &built.parts))
+                .any(|&value| value == recipe.value)
+            {
+                exit.built.insert(0, recipe.clone());
+            }
+        }
+    }
+    recipes.len()
+}

@@ -1,0 +1,41 @@
+//! Hands consecutive arithmetic stages of a broadcast to the runtime as one chain, which it runs in
+//! one pass if no stage can raise.
+
+use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::parallel::broadcast::{LONGEST_CHAIN, with_stage};
+
+use crate::opt::Context;
+use crate::ssa::{Function, Inst, Op};
+
+pub fn run(func: &mut Function, _: &mut Context) -> usize {
+    let (uses, mut fused) = (func.use_counts(), 0);
+    for data in func.blocks.values_mut() {
+        let mut kept: Vec<Inst> = Vec::new();
+        for mut inst in std::mem::take(&mut data.insts) {
+            // The earlier stages move down to this one, so nothing between may be observable.
+            if let Op::Runtime(Operation::MapBinary, op) = inst.op
+                && let Some(at) = kept
+                    .iter()
+                    .rposition(|earlier| earlier.op.effects() != crate::ssa::Effects::PURE || earlier.exit.is_some())
+                && let Op::Runtime(Operation::MapBinary | Operation::MapChain, operators) = kept[at].op
+                && kept[at].result == Some(inst.args[0])
+                && uses[inst.args[0]] == 1
+                && kept[at].site == inst.site
+                && kept[at].args.len() <= LONGEST_CHAIN
+            {
+                let mut earlier = kept.remove(at);
+                inst.op = Op::Runtime(
+                    Operation::MapChain,
+                    with_stage(operators, earlier.args.len() - 1, BinaryOp::ALL[op as usize]),
+                );
+                earlier.args.push(inst.args[1]);
+                inst.args = earlier.args;
+                fused += 1;
+            }
+            kept.push(inst);
+        }
+        data.insts = kept;
+    }
+    fused
+}

@@ -1,0 +1,82 @@
+//! Folds the bounds checks on a loop's counter into the loop's own test.
+//!
+//! `while i < n` with checks of `i` against two lengths becomes `while i < min(n, len, len)`. Nothing
+//! is assumed: if the loop stops before `n`, a check was about to fail, and the twin takes that turn.
+
+use catnipc_abi::operator::CompareOp;
+use cranelift_entity::SecondaryMap;
+
+use crate::opt::Context;
+use crate::ssa::flow::{Flow, Loops};
+use crate::ssa::{Block, Function, Inst, IntOp, Machine, Op, Repr, Terminator, Val};
+
+pub fn run(func: &mut Function, _: &mut Context) -> usize {
+    let flow = Flow::of(func);
+    let (loops, homes) = (Loops::of(&flow), func.homes());
+    let innermost = (0..loops.all.len()).filter(|&index| loops.all[index].is_innermost);
+    innermost.filter_map(|index| fold_checks(func, &flow, &loops, index, &homes)).sum()
+}
+
+fn fold_checks(
+    func: &mut Function,
+    flow: &Flow,
+    loops: &Loops,
+    index: usize,
+    homes: &SecondaryMap<Val, Option<Block>>,
+) -> Option<usize> {
+    let (header, blocks) = (loops.all[index].header, &loops.all[index].blocks);
+    let is_invariant = |value: Val| homes[value].is_none_or(|home| !loops.contains(index, home));
+    let (latches, entries): (Vec<Block>, Vec<Block>) =
+        flow.predecessors[header].iter().partition(|&&from| loops.contains(index, from));
+    let (&[before], [test]) = (&entries[..], &func.blocks[header].insts[..]) else { return None };
+    let Terminator::Branch { condition, then, otherwise } = &func.blocks[header].terminator else { return None };
+    let (stays_if, body, after) = match test.op {
+        Op::Machine(Machine::Compare(CompareOp::Lt)) => (true, then.to, otherwise.to),
+        Op::Machine(Machine::Compare(CompareOp::Ge)) => (false, otherwise.to, then.to),
+        _ => return None,
+    };
+    let (test_op, counter, bound) = (test.op, test.args[0], test.args[1]);
+    let is_counted = test.result == Some(*condition) && func.repr(counter) == Repr::Int && is_invariant(bound);
+    let is_plain = matches!(func.blocks[before].terminator, Terminator::Jump(_)) && flow.predecessors[body].len() == 1;
+    (is_counted && is_plain && loops.contains(index, body) && !loops.contains(index, after)).then_some(())?;
+
+    // The first guard of a turn, if nothing has been done before it, leaves as from the loop's test.
+    let exit = func.blocks[body]
+        .insts
+        .iter()
+        .take_while(|inst| !inst.op.effects().is_observable())
+        .find_map(|inst| inst.exit)?;
+    func.exits[exit]
+        .values
+        .iter()
+        .all(|&value| is_invariant(value) || func.blocks[header].params.contains(&value))
+        .then_some(())?;
+    let is_foldable = |inst: &mut Inst| {
+        inst.op == Machine::CheckBelow.into() && inst.args[0] == counter && is_invariant(inst.args[1])
+    };
+    let every_turn = blocks.iter().filter(|&&block| latches.iter().all(|&latch| flow.dominates(block, latch)));
+    let checks: Vec<Inst> = every_turn
+        .flat_map(|&block| func.blocks[block].insts.extract_if(.., is_foldable).collect::<Vec<_>>())
+        .collect();
+    checks.first()?;
+
+    let least = checks.iter().fold(bound, |least, check| {
+        let lesser = func.new_value(Repr::Int);
+        func.blocks[before].insts.push(Inst::new(
+            Machine::Int(IntOp::Min).into(),
+            &[least, check.args[1]],
+            Some(lesser),
+        ));
+        lesser
+    });
+    // The old test moves to the way out, under a new name, since the body may still use its result.
+    let (at_least, at_bound, way_out) = (func.new_value(Repr::Bool), func.new_value(Repr::Bool), func.new_block());
+    func.blocks[header].insts.push(Inst::new(test_op, &[counter, least], Some(at_least)));
+    let Terminator::Branch { condition, then, otherwise } = &mut func.blocks[header].terminator else { return None };
+    *condition = at_least;
+    let onward = std::mem::replace(if stays_if { otherwise } else { then }, way_out.into());
+    let guard = Inst { exit: Some(exit), ..Inst::new(Machine::Guard(!stays_if).into(), &[at_bound], None) };
+    func.blocks[way_out].insts = vec![Inst::new(test_op, &[counter, bound], Some(at_bound)), guard];
+    func.blocks[way_out].terminator = Terminator::Jump(onward);
+    Some(checks.len())
+}

@@ -1,0 +1,8 @@
+//! Passes on specialised code, which only the native back end runs.
+
+pub mod escape;
+pub mod fuse;
+pub mod late_boxing;
+pub mod loop_bounds;
+pub mod ranges;
+pub mod refcount;

@@ -1,0 +1,91 @@
+//! Takes apart what has just been put together, and drops checks that types have proved.
+
+use catnipc_abi::layout::class;
+use catnipc_runtime::operations::Operation;
+
+use crate::analysis::facts::Owner;
+use crate::analysis::types::{Type, Types};
+use crate::opt::Context;
+use crate::ssa::{Const, Editor, Function, Inst, Machine, Op, Rewriter, Slot, Terminator, Val};
+
+pub fn run(func: &mut Function, context: &mut Context) -> usize {
+    Editor::rewrite(func, &mut Simplifier { types: context.types(func), context })
+}
+
+struct Simplifier<'a, 'c> {
+    context: &'a Context<'c>,
+    types: Types,
+}
+
+impl Simplifier<'_, '_> {
+    fn passing(&self, value: Val, check: u32) -> Option<Val> {
+        self.types
+            .get(value)
+            .is(Type::accepted_by(&self.context.tables.image.checks[check as usize].annotation))
+            .then_some(value)
+    }
+}
+
+impl Rewriter for Simplifier<'_, '_> {
+    fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
+        use Operation as O;
+        let first = *inst.args.first()?;
+        let kind = self.types.get(first);
+        let index = |at: usize| {
+            usize::try_from(self.context.tables.scalar(editor.func.as_constant(inst.args[at])?)?.as_int()?).ok()
+        };
+        match (inst.op, editor.definition(first)) {
+            (Op::Not, Some((Op::Not, &[raw]))) => Some(raw),
+
+            (Op::Runtime(O::CheckField, class), _) => self
+                .passing(inst.args[1], self.context.facts.shape(Owner::Class(class as u16))?.fields[index(0)?].check?),
+
+            (Op::Runtime(O::PrivateCopy, _), _) => (!kind.may_be(Type::INSTANCE)).then_some(first),
+            (Op::Runtime(O::Unpack | O::MatchItems, count), Some((Op::Runtime(O::MakeTuple, _), items))) => {
+                (items.len() == count as usize).then_some(first)
+            }
+            (Op::Runtime(O::Unpack | O::MatchItems, count), Some((Op::Runtime(O::MakeList, _), items)))
+                if items.len() == count as usize && editor.is_latest(first) =>
+            {
+                let items = items.to_vec();
+                Some(editor.emit(Op::runtime(O::MakeTuple), &items))
+            }
+            (Op::Runtime(O::TupleItem, at), Some((Op::Runtime(O::MakeTuple, _), items))) => {
+                items.get(at as usize).copied()
+            }
+            (Op::Runtime(O::GetItem, _), Some((Op::Runtime(O::MakeTuple, _), items))) => items.get(index(1)?).copied(),
+            (
+                Op::Machine(Machine::Load(Slot::Cell { index, fixed: true })),
+                Some((Op::Runtime(O::MakeClosure, _), parts)),
+            )
+            | (Op::Machine(Machine::Load(Slot::Field { index, fixed: true, .. })), Some((Op::NewInstance(_), parts))) => {
+                parts.get(usize::from(index)).copied()
+            }
+            (Op::HasClass(class::CLOSURE), _) if kind == Type::CLOSURE || !kind.may_be(Type::CLOSURE) => {
+                Some(editor.constant(Const::Bool(kind == Type::CLOSURE)))
+            }
+            (Op::Runtime(O::ListExtend, _), _)
+                if editor.definition(inst.args[1]) == Some((Op::runtime(O::MakeTuple), &[])) =>
+            {
+                Some(first)
+            }
+            (Op::HasClass(wanted), Some((Op::NewInstance(class), _))) => {
+                Some(editor.constant(Const::Bool(class == wanted)))
+            }
+            (Op::IsClosureOf(wanted), Some((Op::Runtime(O::MakeClosure, function), _))) => {
+                Some(editor.constant(Const::Bool(function == wanted.as_u32())))
+            }
+            (Op::IsClosureOf(wanted), _) => {
+                let function = self.context.tables.function_of(editor.func.as_constant(first)?)?;
+                Some(editor.constant(Const::Bool(function == wanted)))
+            }
+            _ => None,
+        }
+    }
+
+    fn terminator(&mut self, editor: &mut Editor, terminator: &Terminator) -> Option<Terminator> {
+        let Terminator::Branch { condition, then, otherwise } = terminator else { return None };
+        let (Op::Not, &[condition]) = editor.definition(*condition)? else { return None };
+        Some(Terminator::Branch { condition, then: otherwise.clone(), otherwise: then.clone() })
+    }
+}

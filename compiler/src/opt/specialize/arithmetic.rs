@@ -1,0 +1,221 @@
+//! Arithmetic operators and numeric builtins on raw integers and floats.
+
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_runtime::operations::{C_FUNCTIONS, Operation};
+
+use super::Specializer;
+use crate::analysis::types::Type;
+use crate::ssa::{Const, FloatOp, Inst, IntOp, Machine, Op, Repr, Terminator, Val};
+
+impl<'a> Specializer<'a> {
+    pub(super) fn binary(&mut self, inst: &'a Inst, op: BinaryOp) -> Option<Val> {
+        let ([left, right], kinds) = ([inst.args[0], inst.args[1]], self.operand_kinds(inst));
+        if op == BinaryOp::Add && self.is_guarded() && kinds == [Type::STR; 2] {
+            return Some(self.concatenate(inst));
+        }
+        let are_whole = kinds.iter().all(|each| each.is(Type::WHOLE));
+        if are_whole && self.is_guarded() {
+            if let Some(result) = self.reduced(inst, op) {
+                return Some(result);
+            }
+            let fits =
+                !self.guesses[inst.result?].is_big() && self.is_word(left, kinds[0]) && self.is_word(right, kinds[1]);
+            if fits && let Some(result) = self.on_words(op, left, right, kinds) {
+                return Some(result);
+            }
+        }
+        if kinds == [Type::INT; 2] && IntOp::of(op).is_some() {
+            return Some(self.exact(inst, op));
+        }
+        (self.can_be_float(left, kinds[0]) && self.can_be_float(right, kinds[1])).then_some(())?;
+        if kinds.contains(&Type::FLOAT) || op == BinaryOp::Div && self.is_guarded() {
+            return self.on_floats(inst, op, kinds);
+        }
+        let op = FloatOp::of(op).filter(|_| kinds.iter().any(|&each| self.is_mixed(each)))?;
+        let [left, right] = [0, 1].map(|at| self.mixed(inst.args[at], kinds[at]));
+        Some(self.on_mixed(op, left, right))
+    }
+
+    /// Arithmetic on integers of any size.
+    fn exact(&mut self, inst: &Inst, op: BinaryOp) -> Val {
+        let operands = [inst.args[0], inst.args[1]].map(|operand| self.integer(operand));
+        let expects =
+            if self.wants_inline_paths() || self.source.params().len() > 1 { Type::INT } else { Type::NOTHING };
+        self.emit_expecting(Machine::ExactInt(op).into(), &operands, expects)
+    }
+
+    fn on_words(&mut self, op: BinaryOp, left: Val, right: Val, kinds: [Type; 2]) -> Option<Val> {
+        let known = self.constant_int(right);
+        if op == BinaryOp::Pow {
+            return self.power(left, right);
+        }
+        let int_op = IntOp::of(op)
+            .filter(|int_op| kinds != [Type::BOOL; 2] || !matches!(int_op, IntOp::And | IntOp::Or | IntOp::Xor))?;
+        let (a, b) = (self.whole(left), self.whole(right));
+        Some(match (int_op, known.filter(|&n| n > 0 && n.count_ones() == 1)) {
+            (IntOp::FloorDiv, Some(power)) => {
+                let count = self.int(power.trailing_zeros().into());
+                self.int_op(IntOp::Shr, a, count)
+            }
+            (IntOp::Mod, Some(power)) => {
+                let mask = self.int(power - 1);
+                self.int_op(IntOp::And, a, mask)
+            }
+            (IntOp::FloorDiv | IntOp::Mod, _) => {
+                [0, -1].into_iter().for_each(|unfit| self.guard_int(b, CompareOp::Ne, unfit));
+                self.int_op(int_op, a, b)
+            }
+            (IntOp::Shr, _) => {
+                self.guard_int(b, CompareOp::Ge, 0);
+                let most = self.int(63);
+                let count = self.int_op(IntOp::Min, b, most);
+                self.int_op(int_op, a, count)
+            }
+            (IntOp::Shl, _) => {
+                self.guard_within(b, 0, 63);
+                self.int_op(int_op, a, b)
+            }
+            _ => self.int_op(int_op, a, b),
+        })
+    }
+
+    /// Small powers of anything, and any power of two.
+    fn power(&mut self, base: Val, exponent: Val) -> Option<Val> {
+        match (self.constant_int(base), self.constant_int(exponent)) {
+            (_, Some(count @ 1..=4)) => {
+                let base = self.whole(base);
+                Some((1..count).fold(base, |power, _| self.int_op(IntOp::Mul, power, base)))
+            }
+            (Some(2), _) => {
+                let (one, count) = (self.int(1), self.whole(exponent));
+                self.guard_within(count, 0, 62);
+                Some(self.emit(Machine::Int(IntOp::Shl), &[one, count]))
+            }
+            _ => None,
+        }
+    }
+
+    fn on_floats(&mut self, inst: &Inst, op: BinaryOp, kinds: [Type; 2]) -> Option<Val> {
+        let operation = match (FloatOp::of(op), op) {
+            (Some(float_op), _) => Machine::Float(float_op).into(),
+            (None, BinaryOp::FloorDiv) => Op::runtime(Operation::FloatFloorDiv),
+            (None, BinaryOp::Mod) => Op::runtime(Operation::FloatMod),
+            (None, BinaryOp::Pow) if self.is_guarded() => Op::runtime(Operation::FloatPow),
+            _ => return None,
+        };
+        // The quotient of two integers is rounded once.
+        let is_exact = !kinds.contains(&Type::FLOAT);
+        let operands = [0, 1].map(|at| self.floating(inst.args[at], kinds[at], is_exact));
+        let is_safe_divisor = matches!(self.b.func.as_constant(operands[1]), Some(Const::Float(bits)) if f64::from_bits(bits) != 0.0)
+            && self.source.as_constant(inst.args[1]).is_some();
+        if matches!(op, BinaryOp::Div | BinaryOp::FloorDiv | BinaryOp::Mod) && !is_safe_divisor {
+            // An integer is cheaper to test, and its range may decide the test.
+            let compared = if kinds[1] == Type::INT {
+                [self.whole(inst.args[1]), self.int(0)]
+            } else {
+                [operands[1], self.float(0.0)]
+            };
+            let is_divisor = self.emit(Machine::Compare(CompareOp::Ne), &compared);
+            self.unless_it_raises(inst, is_divisor);
+        }
+        let result = self.emit(operation, &operands);
+        Some(if op == BinaryOp::Pow { self.if_finite(result) } else { result })
+    }
+
+    /// Leaves on an infinity or NaN, which may stand for an exception.
+    fn if_finite(&mut self, x: Val) -> Val {
+        let (size, infinity) = (self.emit(Machine::Float(FloatOp::Abs), &[x]), self.float(f64::INFINITY));
+        let is_finite = self.emit(Machine::Compare(CompareOp::Lt), &[size, infinity]);
+        self.guard(is_finite, true);
+        x
+    }
+
+    /// Goes on if `holds`; otherwise `inst` is sure to raise.
+    fn unless_it_raises(&mut self, inst: &Inst, holds: Val) {
+        if self.is_guarded() {
+            return self.guard(holds, true);
+        }
+        let (raises, next) = (self.b.block(), self.b.block());
+        self.b.branch(holds, next, raises);
+        self.b.switch_to(raises);
+        let operands: Vec<Val> = inst.args.iter().map(|&arg| self.boxed(arg)).collect();
+        self.b.emit(inst.op, &operands);
+        self.b.terminate(Terminator::Unreachable);
+        self.b.switch_to(next);
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp, operand: Val) -> Option<Val> {
+        let kinds = self.numeric_kinds(operand, false);
+        if kinds == Type::FLOAT && op != UnaryOp::Invert {
+            let x = self.raw(operand, Repr::Float);
+            return match op {
+                UnaryOp::Neg => Some(self.emit(Machine::Float(FloatOp::Neg), &[x])),
+                UnaryOp::Abs => Some(self.emit(Machine::Float(FloatOp::Abs), &[x])),
+                _ => Some(x).filter(|_| op == UnaryOp::Pos),
+            };
+        }
+        if self.is_mixed(kinds) && matches!(op, UnaryOp::Neg | UnaryOp::Abs) {
+            let ([x, is_int], one) = (self.mixed(operand, kinds), self.float(1.0));
+            let result = self.emit(Machine::Float(if op == UnaryOp::Neg { FloatOp::Neg } else { FloatOp::Abs }), &[x]);
+            return Some(self.on_mixed(FloatOp::Mul, [result, is_int], [one, is_int]));
+        }
+        (self.is_guarded() && self.is_word(operand, kinds) && op != UnaryOp::Not).then_some(())?;
+        let (n, zero, ones) = (self.whole(operand), self.int(0), self.int(-1));
+        Some(match op {
+            UnaryOp::Neg => self.int_op(IntOp::Sub, zero, n),
+            UnaryOp::Invert => self.int_op(IntOp::Xor, n, ones),
+            UnaryOp::Abs => {
+                let negated = self.int_op(IntOp::Sub, zero, n);
+                self.int_op(IntOp::Max, n, negated)
+            }
+            _ => n,
+        })
+    }
+
+    /// A call of a library function on numbers.
+    pub(super) fn numeric_call(&mut self, function: (&str, &str), args: &[Val]) -> Option<Val> {
+        let (first, kinds) = (*args.first()?, self.kinds(*args.first()?) - Type::NONE);
+        let is_real = kinds == Type::FLOAT || self.is_mixed(kinds);
+        let to_int = |this: &mut Self, op: Option<FloatOp>| {
+            let x = this.floating(first, kinds, false);
+            let whole = op.map_or(x, |op| this.emit(Machine::Float(op), &[x]));
+            this.checked(Machine::FloatToInt, &[whole])
+        };
+        Some(match (function, args) {
+            (("", "abs"), [_]) => self.unary(UnaryOp::Abs, first)?,
+            (("", "int") | ("math", "floor" | "ceil"), [_]) if self.is_word(first, kinds) => self.whole(first),
+            (("", "int"), [_]) if is_real => to_int(self, None),
+            (("math", "floor"), [_]) if is_real => to_int(self, Some(FloatOp::Floor)),
+            (("math", "ceil"), [_]) if is_real => to_int(self, Some(FloatOp::Ceil)),
+            (("", "float"), [_]) if self.can_be_float(first, kinds) => self.floating(first, kinds, false),
+            (("", name @ ("min" | "max")), &[a, b]) if (kinds | self.kinds(b)).may_be(Type::FLOAT) => {
+                let kinds = [kinds, self.kinds(b) - Type::NONE];
+                (self.can_be_float(a, kinds[0]) && self.can_be_float(b, kinds[1]) && !kinds.contains(&Type::BOOL))
+                    .then_some(())?;
+                self.extreme(if name == "min" { CompareOp::Lt } else { CompareOp::Gt }, [a, b], kinds)
+            }
+            (("math", name), [_]) if let Some(which) = C_FUNCTIONS.iter().position(|&(own, _)| own == name) => {
+                let x = self.can_be_float(first, kinds).then(|| self.floating(first, kinds, false))?;
+                let result = self.emit(Op::Runtime(Operation::FloatFunction, which as u32), &[x]);
+                self.if_finite(result)
+            }
+            (("math", "sqrt"), [_]) if self.can_be_float(first, kinds) => {
+                let operands = [self.floating(first, kinds, false), self.float(0.0)];
+                let is_negative = self.emit(Machine::Compare(CompareOp::Lt), &operands);
+                self.guard(is_negative, false);
+                self.emit(Machine::Float(FloatOp::Sqrt), &operands[..1])
+            }
+            (("", name @ ("min" | "max")), [_, rest @ ..])
+                if !rest.is_empty()
+                    && args.iter().all(|&arg| self.kinds(arg) - Type::NONE == Type::INT && self.fits_a_word(arg)) =>
+            {
+                let (op, words): (_, Vec<Val>) = (
+                    if name == "min" { IntOp::Min } else { IntOp::Max },
+                    args.iter().map(|&arg| self.whole(arg)).collect(),
+                );
+                words.into_iter().reduce(|best, next| self.int_op(op, best, next))?
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! The ways between optimised code and its twin: exits to checkpoints, and re-entry at loops.
+
+use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::core::context::TRANSFER_WORDS;
+use indexmap::IndexMap;
+
+use super::{Guarding, Specializer};
+use crate::analysis::liveness::{LiveSet, Liveness};
+use crate::ssa::flow::Flow;
+use crate::ssa::{Block, Convention, Exit, ExitId, Function, Inst, Machine, Passing, Repr, Terminator, Val};
+
+/// A place in the source: before the instruction of that number in a block.
+pub(super) type Point = (Block, usize);
+
+/// A loop at which the twin tries to go back to the optimised code.
+pub(super) struct Reentry {
+    header: Block,
+    live: Vec<Val>,
+    pub(super) reprs: Vec<Repr>,
+}
+
+/// Gives the edge after each covered instruction a block of its own, where a checkpoint can be.
+pub(super) fn prepare(func: &mut Function) {
+    for block in func.blocks.keys() {
+        if let Terminator::Try { ok, raised } = func.blocks[block].terminator.clone() {
+            let after = func.new_block();
+            func.blocks[after].terminator = Terminator::Jump(ok);
+            func.blocks[block].terminator = Terminator::Try { ok: after.into(), raised };
+        }
+    }
+}
+
+/// Whether the live values fit the runtime's buffer, everywhere.
+pub(super) fn can_hand_over(func: &Function, flow: &Flow, liveness: &Liveness) -> bool {
+    let fits = |&block: &Block| {
+        let mut live = liveness.before_terminator(func, block);
+        live.len() <= TRANSFER_WORDS
+            && func.blocks[block].insts.iter().rev().all(|inst| {
+                step_back(func, inst, &mut live);
+                live.len() <= TRANSFER_WORDS
+            })
+    };
+    func.params().len() <= TRANSFER_WORDS && flow.order.iter().all(fits)
+}
+
+fn step_back(func: &Function, inst: &Inst, live: &mut LiveSet) {
+    inst.result.into_iter().for_each(|result| _ = live.remove(&result));
+    live.extend(inst.args.iter().filter(|&&arg| func.as_constant(arg).is_none()));
+}
+
+/// Makes a function that may call Catnip code test the stack first.
+pub(super) fn check_stack(func: &mut Function) {
+    // The twin, coming back, has handed over values that an exception here would lose.
+    let resumes = func.blocks[Function::ENTRY].insts.iter().any(|inst| inst.op == Machine::TakeResume.into());
+    let start = func.blocks[Function::ENTRY].terminator.edges().next().filter(|_| resumes).cloned();
+    if func.insts().any(|inst| inst.op.effects().runs_user_code())
+        || func.blocks.values().any(|data| matches!(data.terminator, Terminator::TailCallValue { .. }))
+    {
+        let block = start.map_or(Function::ENTRY, |edge| {
+            let between = func.new_block();
+            func.blocks[between].terminator = Terminator::Jump(edge);
+            func.blocks[Function::ENTRY].terminator.edges_mut().take(1).for_each(|first| *first = between.into());
+            between
+        });
+        prepend(func, block, Inst::new(Machine::CheckStack.into(), &[], None));
+    }
+}
+
+/// Puts `inst` at the start of `block`, where no handler covers it.
+fn prepend(func: &mut Function, block: Block, inst: Inst) {
+    if matches!(func.blocks[block].terminator, Terminator::Try { .. }) {
+        let rest = func.new_block();
+        func.blocks[rest].insts = std::mem::take(&mut func.blocks[block].insts);
+        func.blocks[rest].terminator =
+            std::mem::replace(&mut func.blocks[block].terminator, Terminator::Jump(rest.into()));
+    }
+    func.blocks[block].insts.insert(0, inst);
+}
+
+/// Marks the source with its resume points. Number zero is for a call whose arguments do not fit.
+pub(super) fn of(
+    mut twin: Function,
+    points: &IndexMap<Point, Vec<Val>>,
+    reentries: &[Reentry],
+    convention: Convention,
+) -> Function {
+    let mut marks: Vec<_> = points.iter().zip(1..).collect();
+    marks.sort_by_key(|&((&point, _), _)| std::cmp::Reverse(point));
+    for ((&(block, at), live), number) in marks {
+        twin.blocks[block].insts.insert(at, Inst::new(Machine::ResumePoint(number).into(), live, None));
+    }
+    // The attempt comes before a resume point in the same place, so that each turn gets somewhere.
+    for (reentry, number) in reentries.iter().zip(1..) {
+        twin.blocks[reentry.header]
+            .insts
+            .insert(0, Inst::new(Machine::TryOptimised(number).into(), &reentry.live, None));
+    }
+    check_stack(&mut twin);
+    let start = Inst::new(Machine::ResumePoint(0).into(), twin.params(), None);
+    twin.blocks[Function::ENTRY].insts.insert(0, start);
+    twin.convention = Convention { params: vec![Passing::Owned; convention.params.len()], ..convention };
+    twin
+}
+
+impl Specializer<'_> {
+    fn live_at(&self, (block, at): Point) -> Vec<Val> {
+        let mut live =
+            self.liveness.as_ref().expect("guarded code has its liveness").before_terminator(self.source, block);
+        self.source.blocks[block].insts[at..].iter().rev().for_each(|inst| step_back(self.source, inst, &mut live));
+        live.into_iter().collect()
+    }
+
+    /// An exit to `point`. `pending` pairs a value of the source with a new one that is yet to be defined.
+    pub(super) fn exit_at(&mut self, point: Point, pending: Option<(Val, Val)>) -> ExitId {
+        if !self.points.contains_key(&point) {
+            self.points.insert(point, self.live_at(point));
+        }
+        let (index, _, live) = self.points.get_full(&point).expect("it was just inserted");
+        let live = live.clone();
+        let handed = |value| pending.filter(|&(own, _)| own == value).map_or_else(|| self.held(value), |(_, new)| new);
+        let values = live.into_iter().map(handed).collect();
+        self.b.func.exits.push(Exit { point: index as u32 + 1, values, built: Vec::new() })
+    }
+
+    /// A loop that is not in another can be entered again if the function may spend long in it.
+    fn can_reenter(&self, index: usize) -> bool {
+        let found = &self.loops.all[index];
+        found.parent.is_none() && self.guarding != Guarding::Nothing && (self.is_cold || !found.is_innermost)
+    }
+
+    pub(super) fn begin_resumes(&mut self) {
+        if (0..self.loops.all.len()).any(|index| self.can_reenter(index)) {
+            let (number, zero, search) = (self.b.emit(Machine::TakeResume, &[]), self.int(0), self.b.block());
+            let is_call = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, zero]);
+            self.b.leave_if(is_call, false, search);
+            self.resumes = Some((search, number));
+        }
+    }
+
+    /// Adds the way from the function's entry to a loop, for the twin to come back by.
+    pub(super) fn offer_reentry(&mut self, index: usize, is_peeled: bool) {
+        let header = self.loops.all[index].header;
+        let target = self.new_block_for(header, is_peeled);
+        let Some((search, number)) = self.resumes.filter(|_| self.can_reenter(index) && self.b.is_reached(target))
+        else {
+            return;
+        };
+        let (live, further) = (self.live_at((header, 0)), self.b.block());
+        let reprs: Vec<Repr> =
+            live.iter().map(|&value| self.homes[value].expect("it is defined before the loop").repr).collect();
+        self.b.switch_to(search);
+        let own_number = self.int(self.reentries.len() as i64 + 1);
+        let is_this_loop = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, own_number]);
+        self.b.leave_if(is_this_loop, false, further);
+        for (at, (&value, &repr)) in live.iter().zip(&reprs).enumerate() {
+            let taken = self.b.emit(Machine::TakeTransfer(at as u16, repr), &[]);
+            self.define(value, taken);
+        }
+        self.b.jump(target);
+        self.resumes = Some((further, number));
+        self.reentries.push(Reentry { header, live, reprs });
+    }
+}

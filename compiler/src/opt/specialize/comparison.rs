@@ -1,0 +1,91 @@
+//! Comparisons and truth, as raw bools.
+
+use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::operations::Operation;
+
+use super::Specializer;
+use super::numbers::EXACT_FLOAT_LIMIT;
+use crate::analysis::types::Type;
+use crate::ssa::{Inst, Machine, Op, Repr, Val};
+
+impl Specializer<'_> {
+    pub(super) fn comparison(&mut self, inst: &Inst, op: CompareOp) -> Option<Val> {
+        let operands = [inst.args[0], inst.args[1]];
+        let is_equality = op <= CompareOp::Ne;
+        let kinds = if is_equality { operands.map(|operand| self.kinds(operand)) } else { self.operand_kinds(inst) };
+        let both = |test: fn(&Self, Val, Type) -> bool| {
+            op <= CompareOp::Ge && test(self, operands[0], kinds[0]) && test(self, operands[1], kinds[1])
+        };
+        if both(Self::is_word) {
+            let words = operands.map(|operand| self.whole(operand));
+            return Some(self.emit(Machine::Compare(op), &words));
+        }
+        let is_exact = |at: usize| {
+            kinds[at] == Type::FLOAT
+                || self.constant_int(operands[at]).is_some_and(|n| n.unsigned_abs() <= EXACT_FLOAT_LIMIT as u64)
+        };
+        if both(Self::can_be_float)
+            && kinds.iter().any(|each| each.may_be(Type::FLOAT))
+            && (self.is_guarded() || is_exact(0) && is_exact(1))
+        {
+            let floats = [0, 1].map(|at| self.floating(operands[at], kinds[at], true));
+            return Some(self.emit(Machine::Compare(op), &floats));
+        }
+        if op <= CompareOp::Ge && self.is_guarded() && kinds == [Type::STR; 2] {
+            return Some(self.compare_texts(inst, op));
+        }
+        if is_equality && let Some(equal) = self.identity(operands) {
+            return Some(if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) });
+        }
+        // An overload may give anything, and then it matters unless only its truth is used.
+        let result = inst.result?;
+        let is_overloaded = CompareOp::ALL.iter().any(|op| self.facts.is_declared(op.method_name(), self.tables));
+        if self.types.get(result) != Type::BOOL
+            && (is_overloaded || !self.is_guarded())
+            && !self.is_only_tested(inst, result)
+        {
+            return None;
+        }
+        self.note_dispatch(inst);
+        let (boxed, expects) = (operands.map(|operand| self.boxed(operand)), self.expected_of(inst));
+        if op == CompareOp::In || op == CompareOp::NotIn && !self.facts.is_declared(op.method_name(), self.tables) {
+            let contains = self.emit(Op::runtime(Operation::Contains), &boxed);
+            return Some(if op == CompareOp::In { contains } else { self.emit(Op::Not, &[contains]) });
+        }
+        Some(self.emit_expecting(Machine::Test(op).into(), &boxed, expects))
+    }
+
+    /// `==` as `is`: `None` and a variant equal only themselves, unless a struct says otherwise.
+    fn identity(&mut self, operands: [Val; 2]) -> Option<Val> {
+        let is_unique = |operand| self.types.get(operand).is(Type::NONE | Type::VARIANT);
+        let is_overloaded = |op: CompareOp| self.facts.is_declared(op.method_name(), self.tables);
+        (self.is_guarded()
+            && operands.into_iter().any(is_unique)
+            && !is_overloaded(CompareOp::Eq)
+            && !is_overloaded(CompareOp::Ne))
+        .then_some(())?;
+        let boxed = operands.map(|operand| self.boxed(operand));
+        Some(self.emit(Op::runtime(Operation::Same), &boxed))
+    }
+
+    fn is_only_tested(&self, inst: &Inst, result: Val) -> bool {
+        self.uses[result] == 1
+            && self.next_after(inst).is_some_and(|user| {
+                matches!(user.op, Op::Runtime(Operation::Truth | Operation::TryTruth, _)) && user.args[0] == result
+            })
+    }
+
+    pub(super) fn truth(&mut self, value: Val) -> Option<Val> {
+        match self.kinds(value) {
+            Type::BOOL => Some(self.raw(value, Repr::Bool)),
+            Type::FLOAT => {
+                let operands = [self.raw(value, Repr::Float), self.float(0.0)];
+                Some(self.emit(Machine::Compare(CompareOp::Ne), &operands))
+            }
+            kinds => {
+                let n = if self.is_word(value, kinds) { self.whole(value) } else { self.length(value, kinds)? };
+                Some(self.compare_int(CompareOp::Ne, n, 0))
+            }
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Lists, tuples, strings and fields, by their layout. All of it is for guarded code.
+
+use catnipc_abi::layout::{MAX_CELL_WORDS, class};
+use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::Name;
+use catnipc_runtime::operations::Operation;
+
+use super::Specializer;
+use crate::analysis::facts::Owner;
+use crate::analysis::speculate::Guess;
+use crate::analysis::types::Type;
+use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
+
+#[derive(PartialEq)]
+pub(super) struct FieldCheck {
+    pub(super) check: u32,
+    /// The class and the field's place in it, which the message of a failed check needs.
+    only_class: Option<(u16, usize)>,
+}
+
+/// How a list of such items is stored. One of mixed kinds may be stored in any way.
+fn storage_for(items: &Guess) -> Option<Storage> {
+    Some(Storage(items.repr())).filter(|storage| storage.0 != Repr::Boxed || !items.kinds.may_be(Type::NUMBER))
+}
+
+impl Specializer<'_> {
+    /// The kind of a value that is being indexed, measured or iterated.
+    pub(super) fn container_kind(&self, value: Val) -> Type {
+        self.kinds(value) - Type::NONE - Type::NUMBER - Type::INSTANCE - Type::VARIANT - Type::CLOSURE
+    }
+
+    pub(super) fn storage(&self, list: Val) -> Option<Storage> {
+        let mut storages = self
+            .predictions
+            .items_of(&self.guesses[list], Type::LIST)
+            .filter(|items| items.kinds != Type::NOTHING)
+            .map(|items| storage_for(&items));
+        let first = storages.next()??;
+        (storages.all(|other| other == Some(first)) && !self.guesses[list].is_open()).then_some(first)
+    }
+
+    /// The storages that a list may have, as the kinds for which to write inline paths.
+    pub(super) fn possible_storages(&self, list: Val) -> Type {
+        let items = self
+            .predictions
+            .items_of(&self.guesses[list], Type::LIST)
+            .fold(Type::NOTHING, |all, items| all | items.kinds);
+        let raw = if self.guesses[list].is_open() || !self.is_guarded() {
+            Type::INT | Type::FLOAT
+        } else {
+            items & (Type::INT | Type::FLOAT)
+        };
+        if self.kinds(list).may_be(Type::LIST) { raw | Type::LIST } else { Type::NOTHING }
+    }
+
+    /// The length of a list, tuple or string.
+    pub(super) fn length(&mut self, value: Val, kind: Type) -> Option<Val> {
+        let (fact, slot) = match kind {
+            _ if !self.is_guarded() => return None,
+            Type::LIST => (Fact::List, Slot::ListLength),
+            Type::TUPLE => (Fact::Class(class::TUPLE), Slot::TupleLength),
+            Type::STR => (Fact::Class(class::STR), Slot::StrLength),
+            _ => return None,
+        };
+        let object = self.having(value, fact);
+        Some(self.emit(Machine::Load(slot), &[object]))
+    }
+
+    /// Whether [`Self::item`] can read a value.
+    fn has_known_items(&self, value: Val) -> bool {
+        let kind = self.container_kind(value);
+        kind == Type::TUPLE || kind == Type::STR || kind == Type::LIST && self.storage(value).is_some()
+    }
+
+    /// The list, once its storage has been tested, and the address of its items.
+    fn list_data(&mut self, list: Val, storage: Storage) -> [Val; 2] {
+        let list = self.having(list, Fact::Class(storage.class()));
+        [list, self.emit(Machine::Load(Slot::ListData), &[list])]
+    }
+
+    /// The item at a raw index that is known to be within the container.
+    fn item(&mut self, container: Val, index: Val) -> Val {
+        let kind = self.container_kind(container);
+        if let Some(storage) = self.storage(container).filter(|_| kind == Type::LIST) {
+            let [list, data] = self.list_data(container, storage);
+            return self.emit(Machine::LoadItem(storage), &[list, data, index]);
+        }
+        let object = self.boxed(container);
+        self.emit(if kind == Type::STR { Machine::LoadCharacter } else { Machine::LoadTupleItem }, &[object, index])
+    }
+
+    /// A key as a raw index within the container.
+    fn index(&mut self, container: Val, key: Val) -> Option<Val> {
+        let kind = self.container_kind(container);
+        if let Some(storage) = self.storage(container).filter(|_| kind == Type::LIST) {
+            // The stronger test first, so that the one for any list repeats it.
+            self.having(container, Fact::Class(storage.class()));
+        }
+        let operands = [self.whole(key), self.length(container, kind)?];
+        Some(self.checked(Machine::CheckIndex, &operands))
+    }
+
+    pub(super) fn get_item(&mut self, inst: &Inst) -> Option<Val> {
+        let [container, key] = [inst.args[0], inst.args[1]];
+        let index = (self.has_known_items(container) && self.is_whole(key)).then(|| self.index(container, key))??;
+        let item = self.item(container, index);
+        Some(self.unboxed_if_expected(inst, item))
+    }
+
+    /// Leaves a change to an object that other threads can see to the twin, where the runtime waits for them.
+    fn require_own(&mut self, object: Val) {
+        if self.has_threads {
+            self.checked(Machine::Require(Fact::Own), &[object]);
+        }
+    }
+
+    pub(super) fn set_item(&mut self, list: Val, key: Val, item: Val) -> Option<Val> {
+        let storage = self.storage(list).filter(|_| self.container_kind(list) == Type::LIST && self.is_whole(key))?;
+        let (item, index, [list, data]) =
+            (self.raw(item, storage.0), self.index(list, key)?, self.list_data(list, storage));
+        self.require_own(list);
+        Some(self.emit(Machine::StoreItem(storage), &[list, data, index, item]))
+    }
+
+    pub(super) fn append(&mut self, list: Val, item: Val) -> Option<Val> {
+        let (storage, expects) = (self.storage(list), self.possible_storages(list));
+        let object = (self.container_kind(list) == Type::LIST).then(|| self.having(list, Fact::List))?;
+        self.require_own(object);
+        let operands = [object, self.raw(item, storage.map_or(Repr::Boxed, |storage| storage.0))];
+        let op = storage.map_or(Op::runtime(Operation::ListPush), |storage| Machine::Append(storage).into());
+        Some(self.emit_expecting(op, &operands, expects))
+    }
+
+    pub(super) fn pop(&mut self, list: Val) -> Option<Val> {
+        let storage = self.storage(list).filter(|_| self.container_kind(list) == Type::LIST)?;
+        let object = self.having(list, Fact::Class(storage.class()));
+        self.require_own(object);
+        let operands = [self.emit(Machine::Load(Slot::ListLength), &[object]), self.int(1)];
+        self.guard_int(operands[0], CompareOp::Gt, 0);
+        let last = self.emit(Machine::Int(IntOp::Sub), &operands);
+        Some(self.emit(Machine::Pop(storage), &[object, last]))
+    }
+
+    /// `ord` of a string of one character.
+    pub(super) fn code_of(&mut self, text: Val) -> Option<Val> {
+        let length = self.length(text, Some(self.container_kind(text)).filter(|&kind| kind == Type::STR)?)?;
+        self.guard_int(length, CompareOp::Eq, 1);
+        let operands = [self.boxed(text), self.int(0)];
+        Some(self.emit(Machine::LoadCode, &operands))
+    }
+
+    pub(super) fn unpack(&mut self, value: Val, count: u32) -> Option<Val> {
+        let kind = Some(self.container_kind(value))
+            .filter(|_| self.has_known_items(value) && (count as usize) < MAX_CELL_WORDS - 2)?;
+        let length = self.length(value, kind)?;
+        self.guard_int(length, CompareOp::Eq, count.into());
+        if kind == Type::TUPLE {
+            return Some(self.boxed(value));
+        }
+        let item = |at: u32| {
+            let index = self.int(at.into());
+            let item = self.item(value, index);
+            self.box_new(item)
+        };
+        let items: Vec<Val> = (0..count).map(item).collect();
+        Some(self.emit(Machine::NewTuple, &items))
+    }
+
+    // A loop over a list, tuple or string asks for an item, tests whether that is unset, and takes it
+    // as present. Here the test compares the turn with the length, and the item is loaded last.
+
+    /// The source and the turn of the loop item `value`, if it is read in that way.
+    pub(super) fn direct_loop_item(&self, value: Val) -> Option<[Val; 2]> {
+        let inst = self.definitions[value]
+            .filter(|inst| inst.op == Op::runtime(Operation::LoopItem) && self.homes[value].is_none())?;
+        Some([inst.args[0], inst.args[1]])
+    }
+
+    pub(super) fn is_indexed_in_loops(&self, source: Val) -> bool {
+        [Type::LIST, Type::TUPLE, Type::STR].contains(&self.container_kind(source))
+    }
+
+    pub(super) fn is_past_the_end(&mut self, [source, turn]: [Val; 2]) -> Val {
+        let length = self.length(source, self.container_kind(source)).expect("the loop's source has a length");
+        let operands = [self.raw(turn, Repr::Int), length];
+        self.emit(Machine::Compare(CompareOp::Ge), &operands)
+    }
+
+    pub(super) fn loop_item(&mut self, inst: &Inst, [source, turn]: [Val; 2]) -> Val {
+        let turn = self.raw(turn, Repr::Int);
+        if self.has_known_items(source) {
+            let item = self.item(source, turn);
+            return self.unboxed_if_expected(inst, item);
+        }
+        let (list, expects) = (self.boxed(source), self.possible_storages(source));
+        self.emit_expecting(Op::runtime(Operation::LoopItem), &[list, turn], expects)
+    }
+
+    pub(super) fn get_field(&mut self, inst: &Inst, name: Name) -> Option<Val> {
+        let field = self.guesses[inst.args[0]].common_field(name, self.facts)?;
+        let instance = self.having(inst.args[0], field.test);
+        let value = self.emit(Machine::Load(field.slot), &[instance]);
+        Some(self.unboxed_if_expected(inst, value))
+    }
+
+    /// The instance, once it is known to take a store, with the field and its annotation.
+    pub(super) fn writable_field(&mut self, object: Val, name: Name) -> Option<(Val, Slot, Option<FieldCheck>)> {
+        let field = self.guesses[object].common_field(name, self.facts)?;
+        let check_in = |&class: &u16| {
+            let shape = self.facts.shape(Owner::Class(class))?;
+            let index = shape.field_index(name)?;
+            Some(FieldCheck {
+                check: shape.fields[index].check?,
+                only_class: Some((class, index)).filter(|_| field.classes.len() == 1),
+            })
+        };
+        let mut checks = field.classes.iter().map(check_in);
+        let check = checks.next().filter(|first| checks.all(|other| other == *first))?;
+        let instance = self.having(object, field.test);
+        self.require_own(instance);
+        self.checked(Machine::Require(Fact::Unfrozen), &[instance]);
+        Some((instance, field.slot, check))
+    }
+
+    pub(super) fn set_field(&mut self, object: Val, name: Name, value: Val) -> Option<Val> {
+        let (instance, slot, check) = self.writable_field(object, name)?;
+        let value = match check {
+            None => self.held(value),
+            Some(FieldCheck { check, only_class }) => self.check(value, check).or_else(|| {
+                let (class, index) = only_class?;
+                let operands = [self.int(index as i64), self.boxed(value)];
+                Some(self.emit(Op::Runtime(Operation::CheckField, class.into()), &operands))
+            })?,
+        };
+        let value = self.box_new(value);
+        Some(self.emit(Machine::Store(slot), &[instance, value]))
+    }
+}

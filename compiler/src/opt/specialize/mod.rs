@@ -1,0 +1,407 @@
+//! Rewrites each function into operations on raw values.
+//!
+//! Proved types need no test. In hot code, a predicted type gets a guard, whose exit names a
+//! *checkpoint*: the last point at which the function did something observable. The twin, which is the
+//! function as it was, goes on from there. The first turn of a small loop is written out, so that the
+//! guards and loads of later turns repeat earlier ones and can be removed.
+
+mod arithmetic;
+mod baseline;
+mod comparison;
+mod containers;
+pub mod conventions;
+mod dispatch;
+mod mixed;
+mod numbers;
+mod operands;
+mod text;
+mod wide;
+
+use catnipc_runtime::operations::Operation;
+use cranelift_entity::SecondaryMap;
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use self::baseline::Point;
+use self::conventions::Conventions;
+pub use self::dispatch::Dispatch;
+use self::operands::Home;
+use crate::analysis::calls::CallGraph;
+use crate::analysis::facts::Facts;
+use crate::analysis::liveness::Liveness;
+use crate::analysis::speculate::{Guesses, Predictions};
+use crate::analysis::types::Types;
+use crate::opt::scalar::simplify_cfg;
+use crate::ssa::flow::{Flow, Loops};
+use crate::ssa::{
+    Block, Builder, Const, Edge, ExitId, Function, FunctionId, Inst, Machine, Op, Passing, Program, Repr, Tables,
+    Terminator, Val,
+};
+
+/// The largest loop, in instructions, whose first turn is written out.
+const LARGEST_PEELED_LOOP: usize = 150;
+/// Each guard hands over every live value, so the cost of guards grows faster than the code.
+const LARGEST_GUARDED_CODE: usize = 4000;
+
+/// How much of a function runs on predictions.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Guarding {
+    #[default]
+    Nothing,
+    Loops,
+    Everything,
+}
+
+pub(super) fn run(program: &mut Program) -> usize {
+    let graph = CallGraph::of(program);
+    graph.live.iter().for_each(|&id| baseline::prepare(&mut program.functions[id]));
+    let optimised: Vec<FunctionId> = graph.live.iter().copied().filter(|&id| program.is_optimised(id)).collect();
+    let predictions = if optimised.is_empty() { Predictions::default() } else { Predictions::of(program, &graph) };
+    let (mut cold, mut guarding) = (graph.cold_functions(), SecondaryMap::new());
+    for id in optimised {
+        // Every call of a method is seen, so one that is not reached is left only to twins.
+        cold[id] |= !predictions.is_reached(id) && program.facts.is_method(id);
+        guarding[id] = choose_guarding(&program.functions[id], cold[id]);
+    }
+    let conventions = conventions::choose(program, &graph, &predictions, |id| guarding[id] == Guarding::Everything);
+    let mut is_live = SecondaryMap::<FunctionId, bool>::new();
+    graph.live.iter().for_each(|&id| is_live[id] = true);
+    program.functions.iter_mut().for_each(|(id, func)| func.is_dead = !is_live[id]);
+    graph.live.iter().map(|&id| specialize(program, id, guarding[id], cold[id], &predictions, &conventions)).sum()
+}
+
+/// As [`run`], with no prediction, for every function.
+pub(crate) fn proved_only(program: &mut Program) {
+    let conventions: Conventions =
+        program.functions.values().map(|func| conventions::generic(func.params().len(), true)).collect();
+    for id in program.functions.keys() {
+        specialize(program, id, Guarding::Nothing, false, &Predictions::default(), &conventions);
+    }
+}
+
+fn choose_guarding(func: &Function, is_cold: bool) -> Guarding {
+    let flow = Flow::of(func);
+    let (loops, liveness) = (Loops::of(&flow), Liveness::of(func, &flow));
+    let hot = flow.order.iter().filter(|&&block| !is_cold || loops.innermost[block].is_some());
+    let size: usize = hot.map(|&block| 1 + func.blocks[block].insts.len()).sum();
+    if size == 0 || size > LARGEST_GUARDED_CODE || !baseline::can_hand_over(func, &flow, &liveness) {
+        Guarding::Nothing
+    } else if is_cold {
+        Guarding::Loops
+    } else {
+        Guarding::Everything
+    }
+}
+
+/// Gives the number of operations that now run on predictions.
+fn specialize(
+    program: &mut Program,
+    id: FunctionId,
+    guarding: Guarding,
+    is_cold: bool,
+    predictions: &Predictions,
+    conventions: &Conventions,
+) -> usize {
+    let source = std::mem::replace(&mut program.functions[id], Function::new(0));
+    let flow = Flow::of(&source);
+    let mut specializer = Specializer {
+        id,
+        source: &source,
+        definitions: source.definitions(),
+        uses: source.use_counts(),
+        types: Types::of(&source, id, &program.tables),
+        loops: Loops::of(&flow),
+        liveness: (guarding != Guarding::Nothing).then(|| Liveness::of(&source, &flow)),
+        flow: &flow,
+        has_threads: program.has_threads(),
+        tables: &mut program.tables,
+        facts: &program.facts,
+        dispatches: &mut program.dispatches,
+        predictions,
+        guesses: predictions.of_function(id),
+        conventions,
+        guarding,
+        is_cold,
+        b: Builder::new(source.module),
+        homes: SecondaryMap::new(),
+        blocks: HashMap::default(),
+        peeled: None,
+        block: Function::ENTRY,
+        checkpoint: Checkpoint { point: (Function::ENTRY, 0), exit: None },
+        inherited: SecondaryMap::new(),
+        has_acted: false,
+        deferred: IndexMap::new(),
+        points: IndexMap::new(),
+        resumes: None,
+        reentries: Vec::new(),
+        rewrites: 0,
+    };
+    specializer.function();
+    let Specializer { b, points, reentries, rewrites, .. } = specializer;
+    let mut func = b.finish();
+    simplify_cfg::run(&mut func);
+    baseline::check_stack(&mut func);
+    func.convention = conventions[id].clone();
+    if !points.is_empty() || func.convention.params.iter().any(|passing| matches!(passing, Passing::Raw(_))) {
+        func.twin = Some(Box::new(baseline::of(source, &points, &reentries, func.convention.clone())));
+    }
+    func.reentries = reentries.into_iter().map(|reentry| reentry.reprs).collect();
+    program.functions[id] = func;
+    rewrites
+}
+
+#[derive(Clone, Copy)]
+struct Checkpoint {
+    point: Point,
+    /// Made when a guard first needs it.
+    exit: Option<ExitId>,
+}
+
+/// The state of the rewriting of one function. Its `Val`s are those of `source`, but for those that
+/// the builder gives.
+struct Specializer<'a> {
+    id: FunctionId,
+    source: &'a Function,
+    definitions: SecondaryMap<Val, Option<&'a Inst>>,
+    uses: SecondaryMap<Val, u32>,
+    types: Types,
+    flow: &'a Flow,
+    loops: Loops,
+    liveness: Option<Liveness>,
+    tables: &'a mut Tables,
+    facts: &'a Facts,
+    dispatches: &'a mut Vec<Dispatch>,
+    predictions: &'a Predictions,
+    guesses: &'a Guesses,
+    conventions: &'a Conventions,
+    guarding: Guarding,
+    is_cold: bool,
+    has_threads: bool,
+
+    b: Builder,
+    homes: SecondaryMap<Val, Option<Home>>,
+    /// The new block for each, and for its copy in a loop's first turn.
+    blocks: HashMap<(Block, bool), Block>,
+    /// The loop whose first turn is being written.
+    peeled: Option<usize>,
+    block: Block,
+    checkpoint: Checkpoint,
+    /// The checkpoint of a block that goes on from its only predecessor.
+    inherited: SecondaryMap<Block, Option<Checkpoint>>,
+    /// Whether the current instruction has done something that must not be done twice.
+    has_acted: bool,
+    /// Arithmetic that would outgrow a word, and that its one user may be able to do without.
+    deferred: IndexMap<Val, &'a Inst>,
+    /// The values that are live at each checkpoint that has an exit.
+    points: IndexMap<Point, Vec<Val>>,
+    /// The block in which the search for the loop to resume goes on, and that loop's number.
+    resumes: Option<(Block, Val)>,
+    reentries: Vec<baseline::Reentry>,
+    rewrites: usize,
+}
+
+impl<'a> Specializer<'a> {
+    fn is_in_loop(&self, block: Block) -> bool {
+        self.loops.innermost[block].is_some()
+    }
+
+    fn is_guarded_at(&self, block: Block) -> bool {
+        // A block that only a loop leads to may still have to load the item of its last turn.
+        let follows_loop = || {
+            matches!(self.flow.predecessors[block][..], [only] if self.is_in_loop(only))
+                && self.source.blocks[block].insts.first().is_some_and(|first| first.op == Op::Present)
+        };
+        self.guarding == Guarding::Everything
+            || self.guarding == Guarding::Loops && (self.is_in_loop(block) || follows_loop())
+    }
+
+    /// Whether the current block may rely on predictions.
+    fn is_guarded(&self) -> bool {
+        self.is_guarded_at(self.block)
+    }
+
+    fn function(&mut self) {
+        for (&param, passing) in self.source.params().iter().zip(&self.conventions[self.id].params) {
+            let given = self.b.func.add_param(Function::ENTRY, passing.repr());
+            self.define(param, given);
+        }
+        self.begin_resumes();
+        let mut is_written = SecondaryMap::<Block, bool>::new();
+        for &block in &self.flow.order {
+            let headed = self.loops.headed_by(block);
+            let peeled = headed.filter(|&index| self.is_worth_peeling(index));
+            if let Some(index) = headed {
+                self.offer_reentry(index, peeled.is_some());
+            }
+            let blocks = peeled.map_or_else(|| vec![block], |index| self.loops.all[index].blocks.clone());
+            self.peeled = peeled;
+            blocks.iter().filter(|_| peeled.is_some()).for_each(|&each| self.write_block(each));
+            self.peeled = None;
+            blocks
+                .into_iter()
+                .filter(|&each| !std::mem::replace(&mut is_written[each], true))
+                .for_each(|each| self.write_block(each));
+        }
+    }
+
+    fn is_worth_peeling(&self, index: usize) -> bool {
+        let found = &self.loops.all[index];
+        let insts = || found.blocks.iter().flat_map(|&block| &self.source.blocks[block].insts);
+        let calls = |inst: &Inst| matches!(inst.op, Op::CallKnown(_));
+        found.is_innermost
+            && self.is_guarded_at(found.header)
+            && insts().count() <= LARGEST_PEELED_LOOP
+            && !insts().any(calls)
+    }
+
+    fn new_block_for(&mut self, block: Block, is_first_turn: bool) -> Block {
+        let is_header = self.loops.headed_by(block).is_some() && !is_first_turn;
+        *self
+            .blocks
+            .entry((block, is_first_turn))
+            .or_insert_with(|| if is_header { self.b.loop_header() } else { self.b.block() })
+    }
+
+    /// The new block that an edge from the current block leads to.
+    fn target(&mut self, to: Block) -> Block {
+        let is_first_turn = match self.loops.headed_by(to) {
+            Some(index) => !self.loops.contains(index, self.block) && self.is_worth_peeling(index),
+            None => self.peeled.is_some() && self.peeled == self.loops.innermost[to],
+        };
+        self.new_block_for(to, is_first_turn)
+    }
+
+    fn write_block(&mut self, block: Block) {
+        if block != Function::ENTRY {
+            let new = self.new_block_for(block, self.peeled.is_some());
+            self.b.switch_to(new);
+        }
+        if !self.b.is_live() {
+            return;
+        }
+        self.block = block;
+        self.checkpoint = self.inherited[block].unwrap_or(Checkpoint { point: (block, 0), exit: None });
+        let data = &self.source.blocks[block];
+        for (at, inst) in data.insts.iter().enumerate() {
+            if inst.op == Machine::Unexpected.into() && self.is_guarded() {
+                let never = self.b.constant(Const::Bool(false));
+                self.guard(never, true);
+                self.deferred.clear();
+                return self.b.terminate(Terminator::Unreachable);
+            }
+            let (next, raised) = match &data.terminator {
+                Terminator::Try { ok, raised } if at + 1 == data.insts.len() => ((ok.to, 0), Some(raised)),
+                _ => ((block, at + 1), None),
+            };
+            self.b.handler = raised.map(|_| self.b.block());
+            self.b.site = inst.site;
+            self.inst(inst, next);
+            if std::mem::take(&mut self.has_acted) {
+                self.checkpoint = Checkpoint { point: next, exit: None };
+            }
+            if let Some((landing, raised)) = self.b.handler.take().zip(raised) {
+                let ok = self.b.current();
+                self.b.switch_to(landing);
+                self.follow(raised, false);
+                self.b.switch_to(ok);
+            }
+        }
+        self.force_deferred();
+        self.terminator(&data.terminator);
+    }
+
+    fn terminator(&mut self, terminator: &Terminator) {
+        match terminator {
+            Terminator::Jump(edge) | Terminator::Try { ok: edge, .. } => self.follow(edge, true),
+            Terminator::Branch { condition, then, otherwise } => {
+                let (condition, sides) =
+                    (self.raw(*condition, Repr::Bool), [then, otherwise].map(|edge| (edge, self.b.block())));
+                self.b.branch(condition, sides[0].1, sides[1].1);
+                let checkpoint = self.checkpoint;
+                for (edge, side) in sides {
+                    self.checkpoint = checkpoint;
+                    self.b.switch_to(side);
+                    self.follow(edge, true);
+                }
+            }
+            Terminator::Return(result) => {
+                let result = self.raw(*result, self.conventions[self.id].result);
+                self.b.terminate(Terminator::Return(result));
+            }
+            Terminator::TailCall { callee, args } => {
+                let args = self.passed(*callee, args).into();
+                self.b.terminate(Terminator::TailCall { callee: *callee, args });
+            }
+            Terminator::TailCallValue { shape, args, site } => {
+                self.note_open_call(args[0], *site);
+                let args = args.iter().map(|&arg| self.boxed(arg)).collect();
+                self.b.terminate(Terminator::TailCallValue { shape: *shape, args, site: *site });
+            }
+            Terminator::Unreachable => self.b.terminate(Terminator::Unreachable),
+        }
+    }
+
+    /// Jumps along an edge. With an exception pending, there is no going back to a checkpoint.
+    fn follow(&mut self, edge: &Edge, may_go_back: bool) {
+        let params = &self.source.blocks[edge.to].params;
+        let values: Vec<Val> = params
+            .iter()
+            .zip(&edge.args)
+            .map(|(&param, &arg)| self.raw(arg, self.param_repr(edge.to, param)))
+            .collect();
+        params.iter().zip(values).for_each(|(&param, value)| self.define(param, value));
+        let goes_on = may_go_back && self.flow.predecessors[edge.to].len() == 1 && params.is_empty();
+        // Both copies of a loop lead to the block after it, so an exit made in one does not serve there.
+        let exit = self.checkpoint.exit.filter(|_| self.loops.innermost[edge.to] == self.loops.innermost[self.block]);
+        let is_kept = goes_on && (self.is_guarded() || !self.is_guarded_at(edge.to));
+        self.inherited[edge.to] = is_kept.then_some(Checkpoint { point: self.checkpoint.point, exit });
+        let target = self.target(edge.to);
+        self.b.jump(target);
+    }
+
+    /// The instruction that follows `inst` in the current block.
+    fn next_after(&self, inst: &Inst) -> Option<&'a Inst> {
+        let insts = &self.source.blocks[self.block].insts;
+        insts.get(insts.element_offset(inst)? + 1)
+    }
+
+    /// The arguments of a direct call.
+    fn passed(&mut self, callee: FunctionId, args: &[Val]) -> Vec<Val> {
+        let params = &self.conventions[callee].params;
+        let pass = |(&arg, &passing)| {
+            if passing == Passing::Unused {
+                self.b.constant(Const::NONE)
+            } else {
+                self.raw(arg, Passing::repr(passing))
+            }
+        };
+        args.iter().zip(params).map(pass).collect()
+    }
+
+    /// `next` is the point just after the instruction.
+    fn inst(&mut self, inst: &'a Inst, next: Point) {
+        let result = match inst.op {
+            Op::CallKnown(callee) if self.is_guarded() => return self.call_direct(inst, callee, next),
+            Op::Machine(Machine::Unexpected) => return,
+            Op::Runtime(Operation::LoopItem, _) if self.is_guarded() && self.is_indexed_in_loops(inst.args[0]) => {
+                return;
+            }
+            _ if self.defers(inst) => return,
+            _ => self
+                .specific(inst)
+                .inspect(|_| self.rewrites += usize::from(self.is_guarded()))
+                .unwrap_or_else(|| self.generic(inst)),
+        };
+        inst.result.into_iter().for_each(|own| self.define(own, result));
+    }
+
+    fn call_direct(&mut self, inst: &Inst, callee: FunctionId, next: Point) {
+        let (args, repr) = (self.passed(callee, &inst.args), self.conventions[callee].result);
+        self.force_deferred();
+        let (own, result) = (inst.result.expect("a call has a result"), self.b.func.new_value(repr));
+        let exit = (repr != Repr::Boxed).then(|| self.exit_at(next, Some((own, result))));
+        self.b.append(Inst { exit, ..Inst::new(Machine::CallDirect(callee).into(), &args, Some(result)) });
+        self.define(own, result);
+        self.has_acted = true;
+    }
+}

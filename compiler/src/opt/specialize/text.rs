@@ -1,0 +1,67 @@
+//! Operators on what are expected to be strings.
+
+use catnipc_abi::layout::class;
+use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::{Args, Name};
+
+use super::Specializer;
+use crate::analysis::types::Type;
+use crate::ssa::{Const, Fact, Inst, Machine, Op, Val};
+
+impl Specializer<'_> {
+    fn texts(&mut self, inst: &Inst) -> [Val; 2] {
+        [inst.args[0], inst.args[1]].map(|operand| self.having(operand, Fact::Class(class::STR)))
+    }
+
+    pub(super) fn compare_texts(&mut self, inst: &Inst, op: CompareOp) -> Val {
+        let texts = self.texts(inst);
+        if op > CompareOp::Ne {
+            let operands = [self.emit(Op::runtime(Operation::OrderTexts), &texts), self.int(0)];
+            return self.emit(Machine::Compare(op), &operands);
+        }
+        let equal = self.emit(Machine::SameText, &texts);
+        if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) }
+    }
+
+    /// A method such as `isdigit`, with its answers for the ASCII characters worked out beforehand.
+    pub(super) fn test_character(&mut self, inst: &Inst, name: Name) -> Option<Val> {
+        let text = Some(self.tables.names.text(name))
+            .filter(|text| text.starts_with("is") && self.container_kind(inst.args[0]) == Type::STR)?;
+        let method = catnipc_builtins::methods::of(&"".into()).iter().find(|method| method.name == text)?;
+        let answer =
+            |code: u8| Some(u128::from((method.call)(Args::new(&[char::from(code).into()])).ok()?.as_bool()?) << code);
+        let answers: u128 = (0..128).map(answer).sum::<Option<_>>()?;
+        let operands = [
+            self.having(inst.args[0], Fact::Class(class::STR)),
+            self.int(answers as i64),
+            self.int((answers >> 64) as i64),
+        ];
+        Some(self.emit(Op::Runtime(Operation::TestText, name.0), &operands))
+    }
+
+    /// In `place = place + text`, the place gives up its string first, so that it can grow where it is.
+    pub(super) fn concatenate(&mut self, inst: &Inst) -> Val {
+        let (texts, none) = (self.texts(inst), self.b.constant(Const::NONE));
+        let next =
+            self.next_after(inst).filter(|next| next.args.last().copied() == inst.result && self.b.handler.is_none());
+        match next.map(|next| (next.op, next.args[0])) {
+            Some((op @ Op::StoreGlobal(_), _)) => _ = self.emit(op, &[none]),
+            Some((op @ Op::Machine(Machine::Store(_)), closure)) => {
+                let closure = self.boxed(closure);
+                self.emit(op, &[closure, none]);
+            }
+            Some((Op::Runtime(Operation::SetAttr, name), object)) if Some(object) != inst.result => {
+                if let Some((instance, field, check)) = self.writable_field(object, Name(name))
+                    && check.is_none_or(|field| {
+                        Type::STR.is(Type::accepted_by(&self.tables.image.checks[field.check as usize].annotation))
+                    })
+                {
+                    self.emit(Machine::Store(field), &[instance, none]);
+                }
+            }
+            _ => {}
+        }
+        self.emit(Op::runtime(Operation::Concatenate), &texts)
+    }
+}

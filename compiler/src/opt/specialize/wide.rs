@@ -1,0 +1,106 @@
+//! Products that outgrow a word only to be reduced again, as in `(a * b + c) % m` and `(h * p) & mask`.
+//!
+//! Such a product is put off until its one use, which may then do without it.
+
+use catnipc_abi::operator::{BinaryOp, CompareOp};
+use catnipc_runtime::operations::Operation;
+
+use super::Specializer;
+use super::numbers::binary_op;
+use crate::analysis::types::Type;
+use crate::ssa::{Inst, IntOp, Machine, Op, Repr, Val};
+
+impl<'a> Specializer<'a> {
+    /// Puts off `inst` if its result would be big, and its one use may need only a part of it.
+    pub(super) fn defers(&mut self, inst: &'a Inst) -> bool {
+        let can_wrap = binary_op(inst).and_then(IntOp::of).is_some_and(|op| match op {
+            IntOp::Shl => self.constant_int(inst.args[1]).is_some_and(|count| (0..64).contains(&count)),
+            _ => op.can_overflow() || matches!(op, IntOp::Or | IntOp::Xor),
+        });
+        let Some(result) =
+            inst.result.filter(|&result| can_wrap && self.guesses[result].is_big() && self.uses[result] == 1)
+        else {
+            return false;
+        };
+        let is_deferred = self.is_guarded() && self.b.handler.is_none() && self.operand_kinds(inst) == [Type::INT; 2];
+        if is_deferred {
+            self.deferred.insert(result, inst);
+        }
+        is_deferred
+    }
+
+    /// Computes a value that was put off.
+    pub(super) fn force(&mut self, value: Val) {
+        let Some((inst, op)) = self.deferred.shift_remove(&value).and_then(|inst| Some((inst, binary_op(inst)?)))
+        else {
+            return;
+        };
+        let operands = [inst.args[0], inst.args[1]].map(|operand| self.integer(operand));
+        let result = self.b.func.new_value(Repr::Boxed);
+        self.b.append(Inst { expects: Type::INT, ..Inst::new(Machine::ExactInt(op).into(), &operands, Some(result)) });
+        self.define(value, result);
+    }
+
+    pub(super) fn force_deferred(&mut self) {
+        while let Some((&value, _)) = self.deferred.last() {
+            self.force(value);
+        }
+    }
+
+    /// `x % m` or `x & m`, without the big `x`.
+    pub(super) fn reduced(&mut self, inst: &Inst, op: BinaryOp) -> Option<Val> {
+        let [big, limit] = [inst.args[0], inst.args[1]];
+        if !self.guesses[big].is_big() || self.operand_kinds(inst) != [Type::INT; 2] {
+            return None;
+        }
+        let known = self.source.as_constant(limit).and_then(|constant| {
+            u128::try_from(catnipc_runtime::types::number::as_ibig(&self.tables.scalar(constant)?)?).ok()
+        });
+        let mask = match op {
+            BinaryOp::BitAnd => known,
+            BinaryOp::Mod => known.filter(|modulus| modulus.is_power_of_two()).map(|modulus| modulus - 1),
+            _ => return None,
+        };
+        if let Some(mask) = mask.and_then(|mask| u64::try_from(mask).ok()) {
+            let (bits, mask_bits) = (self.low_bits(big), self.int(mask as i64));
+            let masked = self.int_op(IntOp::And, bits, mask_bits);
+            return Some(if mask as i64 >= 0 {
+                masked
+            } else {
+                self.emit(Op::runtime(Operation::BoxUnsigned), &[masked])
+            });
+        }
+        let (product, addend) = match self
+            .deferred
+            .get(&big)
+            .filter(|_| op == BinaryOp::Mod)
+            .map(|&sum| (binary_op(sum), &sum.args[..]))?
+        {
+            (Some(BinaryOp::Add), &[a, b]) if self.deferred.contains_key(&a) => (a, Some(b)),
+            (Some(BinaryOp::Add), &[a, b]) => (b, Some(a)),
+            _ => (big, None),
+        };
+        let factors = &self.deferred.get(&product).filter(|product| binary_op(product) == Some(BinaryOp::Mul))?.args;
+        let parts = [Some(factors[0]), Some(factors[1]), addend, Some(limit)];
+        parts.iter().flatten().all(|&part| self.fits_a_word(part)).then_some(())?;
+        self.deferred.retain(|&value, _| value != big && value != product);
+        let parts = parts.map(|part| part.map(|part| self.whole(part)).unwrap_or_else(|| self.int(0)));
+        self.guard_int(parts[3], CompareOp::Gt, 0);
+        Some(self.emit(Machine::Int(IntOp::MulAddMod), &parts))
+    }
+
+    /// The low 64 bits of an integer, which wrapping arithmetic keeps.
+    fn low_bits(&mut self, value: Val) -> Val {
+        if let Some((inst, op)) =
+            self.deferred.shift_remove(&value).and_then(|inst| Some((inst, IntOp::of(binary_op(inst)?)?)))
+        {
+            let operands = [inst.args[0], inst.args[1]].map(|operand| self.low_bits(operand));
+            return self.emit(Machine::Int(op), &operands);
+        }
+        if self.fits_a_word(value) {
+            return self.whole(value);
+        }
+        let integer = self.integer(value);
+        self.emit(Machine::LowBits, &[integer])
+    }
+}

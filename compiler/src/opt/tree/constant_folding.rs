@@ -1,0 +1,38 @@
+//! Computes an operator whose operands are all literals. [`fold`] refuses what raises or is huge.
+//!
+//! There are no identities such as `x * 0` or `x + 0`: without types, none of them holds.
+
+use catnipc_frontend::hir::{CompareOp, Expr, ExprKind, LogicalOp};
+use catnipc_runtime::Value;
+use catnipc_runtime::operations::Operation;
+
+use super::{Facts, literal, replace};
+use crate::opt::scalar::fold;
+
+pub(super) fn rewrite(expr: &mut Expr, _: Facts) -> usize {
+    let folded = value_of(expr).and_then(|value| literal::of_value(&value, expr.span));
+    replace(expr, folded)
+}
+
+fn value_of(expr: &Expr) -> Option<Value> {
+    let both = |left, right| Some([literal::value(left)?, literal::value(right)?]);
+    match &expr.kind {
+        ExprKind::Unary { op, operand } => fold::operation(Operation::Unary, *op as u32, &[literal::value(operand)?]),
+        ExprKind::TypeOf(operand) => fold::operation(Operation::TypeOf, 0, &[literal::value(operand)?]),
+        ExprKind::Binary { op, left, right } => fold::operation(Operation::Binary, *op as u32, &both(left, right)?),
+        ExprKind::Compare { op: op @ (CompareOp::Is | CompareOp::IsNot), left, right } => {
+            let same = fold::operation(Operation::Same, 0, &both(left, right)?)?.as_bool()?;
+            Some((same == (*op == CompareOp::Is)).into())
+        }
+        ExprKind::Compare { op, left, right } => fold::operation(Operation::Compare, *op as u32, &both(left, right)?),
+        ExprKind::Logical { op: LogicalOp::Coalesce, left, right } => {
+            both(left, right).map(|[left, right]| if left.is_none() { right } else { left })
+        }
+        // Two bools are the business of strength reduction.
+        ExprKind::Logical { op, left, right } if literal::as_bool(left).and(literal::as_bool(right)).is_none() => {
+            let (left, right) = (literal::truth(left)?, literal::truth(right)?);
+            Some(if *op == LogicalOp::And { left && right } else { left || right }.into())
+        }
+        _ => None,
+    }
+}

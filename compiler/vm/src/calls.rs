@@ -1,0 +1,102 @@
+//! Calls, and the way out of them for an exception.
+
+use catnipc_compiler::ssa::FunctionId;
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::protocol::attribute::{self, Started};
+use catnipc_runtime::protocol::call;
+use catnipc_runtime::{Error, Result, Value};
+
+use super::bytecode::{Address, Bytecode, Operand, Operands, Routine, Unwinding};
+use super::frames::Frames;
+
+/// The place that a call is made from.
+#[derive(Clone, Copy)]
+pub(super) struct Caller {
+    pub at: Address,
+    pub result: Operand,
+    pub is_tail: bool,
+}
+
+#[inline(always)]
+pub(super) fn routine_of<'a>(code: &'a Bytecode, closure: &Value) -> &'a Routine {
+    &code.routines[FunctionId::from_u32(closure.as_closure().expect("only a closure is entered").function())]
+}
+
+/// Starts a function on what is staged, and gives the address to go on at.
+#[inline(always)]
+pub(super) fn enter(frames: &mut Frames, routine: &Routine, caller: Caller) -> Result<Address> {
+    if caller.is_tail { frames.replace(routine) } else { frames.push(routine, caller.at, caller.result) }?;
+    Ok(routine.entry)
+}
+
+#[inline(always)]
+pub(super) fn call(
+    code: &Bytecode,
+    frames: &mut Frames,
+    shape: u32,
+    operands: Operands,
+    caller: Caller,
+) -> Result<Address> {
+    let staged = frames.stage(code.list(operands));
+    if shape == 0 && staged[0].as_closure().is_some_and(|closure| closure.takes_exactly(staged.len() - 1)) {
+        let routine = routine_of(code, &staged[0]);
+        return enter(frames, routine, caller);
+    }
+    // The runtime runs any other callee, except that it leaves a closure, with its arguments bound.
+    let outcome = Operation::TailCall.function()(shape, staged);
+    staged.fill_with(Value::default);
+    go_on(code, frames, outcome?, caller)
+}
+
+#[inline(never)]
+pub(super) fn call_method(
+    code: &Bytecode,
+    frames: &mut Frames,
+    shape: u32,
+    operands: Operands,
+    caller: Caller,
+) -> Result<Address> {
+    let staged = frames.stage(code.list(operands));
+    let outcome = match attribute::start_method_call(shape, &staged[1..]) {
+        Ok(Started::Closure(method)) => {
+            let routine = routine_of(code, &method);
+            staged[0] = method;
+            return enter(frames, routine, caller);
+        }
+        Ok(Started::Done(result)) => Ok(result),
+        Err(error) => Err(error),
+    };
+    staged.fill_with(Value::default);
+    frames.deliver(caller.result, outcome?);
+    Ok(caller.at + 1)
+}
+
+/// Goes on after a call that gave `result`, which is unset if it left a closure to run.
+#[inline(never)]
+fn go_on(code: &Bytecode, frames: &mut Frames, result: Value, caller: Caller) -> Result<Address> {
+    if !result.is_unset() {
+        frames.deliver(caller.result, result);
+        return Ok(caller.at + 1);
+    }
+    let (closure, arguments) = call::take_tail_call();
+    let routine = routine_of(code, &closure);
+    frames.reserve(routine)?;
+    frames.stage_values(closure, arguments.into_iter());
+    enter(frames, routine, caller)
+}
+
+/// Leaves frames until one has a handler for what the instruction `at` raised, and gives its address.
+#[cold]
+pub(super) fn unwind(code: &Bytecode, frames: &mut Frames, mut at: Address, mut error: Error) -> Result<Address> {
+    loop {
+        let Unwinding { site, handler } = code.unwinding[at as usize];
+        site.into_iter().for_each(|site| error.pass_through(site));
+        if let Some(handler) = handler {
+            call::raise(error);
+            return Ok(handler);
+        }
+        frames.clear();
+        let Some(link) = frames.pop() else { return Err(error) };
+        at = link.from;
+    }
+}

@@ -1,0 +1,149 @@
+//! How values and objects lie in memory: the facts that generated code and the runtime share.
+//!
+//! A value is one NaN-boxed word, rotated so that its tag is in the low 16 bits. Every test and
+//! conversion then needs only small immediates, and small integers add and compare as they are.
+
+/// The width of the tag. The payload of everything but a float lies above it.
+pub const TAG_BITS: u32 = 16;
+
+/// The low 16 bits of a value.
+pub mod tag {
+    /// A 48-bit signed integer.
+    pub const INT: u16 = 0;
+    /// The address of a counted object.
+    pub const HEAP: u16 = 1;
+    pub const BOOL: u16 = 2;
+    /// One of the words of [`catnipc_runtime::word`].
+    pub const SPECIAL: u16 = 3;
+    /// An enum variant, or a union variant without payload.
+    pub const VARIANT: u16 = 4;
+    /// The least tag of a float, whose word is its bits rotated left by 16, plus this.
+    pub const FLOAT: u16 = 7;
+}
+
+/// Values that are one fixed word.
+pub mod word {
+    use super::{TAG_BITS, tag};
+
+    const fn special(payload: i64) -> u64 {
+        (payload << TAG_BITS) as u64 | tag::SPECIAL as u64
+    }
+
+    pub const FALSE: u64 = tag::BOOL as u64;
+    pub const TRUE: u64 = 1 << TAG_BITS | FALSE;
+    pub const NONE: u64 = special(0);
+    /// An unset variable, a missing argument or the end of a loop. No program can hold it.
+    pub const UNSET: u64 = special(1);
+    /// `~[]`.
+    pub const TOPOS: u64 = special(2);
+    /// Returned instead of a result when an exception or a tail call is pending.
+    pub const RAISED: u64 = special(-1);
+}
+
+/// What an object is. One comparison with this field guards a list's storage or a struct's layout.
+pub mod class {
+    /// A cell on a free list.
+    pub const FREE: u16 = 0;
+    pub const STR: u16 = 1;
+    /// An integer that fits 64 bits but not 48.
+    pub const WIDE_INT: u16 = 2;
+    /// An integer that does not fit 64 bits.
+    pub const BIG_INT: u16 = 3;
+    pub const LIST_INT: u16 = 4;
+    pub const LIST_FLOAT: u16 = 5;
+    pub const LIST_BOOL: u16 = 6;
+    pub const LIST_ANY: u16 = 7;
+    /// This class and those up to [`TUPLE`] hold a Rust `Object`.
+    pub const OBJECT: u16 = 8;
+    pub const DICT: u16 = 9;
+    pub const SET: u16 = 10;
+    pub const RANGE: u16 = 11;
+    pub const BYTES: u16 = 12;
+    pub const BUILTIN: u16 = 13;
+    pub const STRUCT_TYPE: u16 = 14;
+    pub const BOUND_METHOD: u16 = 15;
+    pub const TUPLE: u16 = 16;
+    pub const CLOSURE: u16 = 17;
+    /// An instance that holds its type in its first slot, because the type has no class of its own.
+    pub const INSTANCE: u16 = 18;
+    /// The compiler numbers struct declarations from here. The first run of each takes its number.
+    pub const FIRST_STRUCT: u16 = 19;
+}
+
+/// Bits of an object's flags.
+pub mod flag {
+    /// An instance that has been hashed.
+    pub const FROZEN: u8 = 1;
+    /// A string with an entry in the table of character positions.
+    pub const INDEXED: u8 = 2;
+    /// Set only while the cycle collector runs.
+    pub const REACHABLE: u8 = 4;
+    /// How many forks deep the process was that made an `Object`, as far as these bits can count.
+    pub const GENERATION: u8 = 0b1110_0000;
+    /// A closure, which has no generation, that is a constant of the program.
+    pub const CONSTANT: u8 = 0b0010_0000;
+}
+
+/// Byte offsets within objects.
+pub mod offset {
+    pub const COUNT: i32 = 0;
+    pub const CLASS: i32 = 4;
+    /// The size of the object's cell; zero for one that is too large for a free list.
+    pub const WORDS: i32 = 6;
+    pub const FLAGS: i32 = 7;
+    /// The link of a cell on a free list.
+    pub const NEXT_FREE: i32 = 8;
+    pub const WIDE_INT: i32 = 8;
+    pub const STR_BYTES: i32 = 8;
+    pub const STR_CHARS: i32 = 12;
+    pub const STR_TEXT: i32 = 20;
+    pub const LIST_LEN: i32 = 8;
+    pub const LIST_DATA: i32 = 16;
+    pub const LIST_CAPACITY: i32 = 24;
+    /// A tuple's length is stored as a value, so that all of its slots are values.
+    pub const TUPLE_LEN: i32 = 8;
+    pub const TUPLE_ITEMS: i32 = 16;
+    pub const CLOSURE_ENTRY: i32 = 8;
+    pub const CLOSURE_FUNCTION: i32 = 16;
+    pub const CLOSURE_ARITY: i32 = 20;
+    pub const CLOSURE_CELLS: i32 = 24;
+    pub const FIELDS: i32 = 8;
+}
+
+/// The largest object, in words, that comes from a free list.
+pub const MAX_CELL_WORDS: usize = 32;
+
+/// The least size of a cell, in words: a free one holds a header and a link.
+pub const MIN_CELL_WORDS: usize = 2;
+
+/// What is added to the count of an object that is private to one thread.
+pub const PRIVATE: u32 = 1 << 31;
+
+/// Readers do not count their references to a shared object whose count is at least this, which never dies.
+pub const LASTING: u32 = 1 << 30;
+
+/// Whether each object is an allocation of its own, as a large one is, so that a memory checker can follow it.
+pub const VISIBLE_OBJECTS: bool = cfg!(feature = "visible-objects");
+
+/// The first word of a new object of `words` words, which has a count of one.
+pub const fn header(class: u16, words: usize) -> u64 {
+    let words = if VISIBLE_OBJECTS { 0 } else { words };
+    1 | (class as u64) << 32 | (words as u64) << 48
+}
+
+/// The word of `n`, if it fits 48 bits.
+pub const fn small_int(n: i64) -> Option<u64> {
+    let word = n << TAG_BITS;
+    if word >> TAG_BITS == n { Some(word as u64) } else { None }
+}
+
+/// The word of `x`. A NaN keeps only its sign: with a payload, it or its negation could read as another tag.
+pub const fn float(x: f64) -> u64 {
+    let plain = if x.is_nan() { f64::NAN.copysign(x) } else { x };
+    plain.to_bits().rotate_left(TAG_BITS) + tag::FLOAT as u64
+}
+
+/// The word of the variant numbered `id`.
+pub const fn variant(id: u32) -> u64 {
+    (id as u64) << TAG_BITS | tag::VARIANT as u64
+}

@@ -1,0 +1,12 @@
+//! Plain data on which the compiler, generated code and the runtime agree. Nothing here handles a running value.
+
+pub mod binding;
+pub mod import;
+pub mod layout;
+pub mod metadata;
+mod name;
+pub mod operator;
+pub mod shape;
+pub mod suggest;
+
+pub use name::{Name, Names, RunningNames};

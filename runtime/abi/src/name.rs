@@ -1,0 +1,154 @@
+//! Interned names of attributes, keywords and types, so that looking one up compares integers.
+
+use std::cell::Cell;
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct Name(pub u32);
+
+macro_rules! known_names {
+    ($($constant:ident = $text:literal,)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Known { $($constant),* }
+
+        impl Name {
+            $(pub const $constant: Name = Name(Known::$constant as u32);)*
+        }
+
+        const KNOWN: &[&str] = &[$($text),*];
+    };
+}
+
+// The names that the runtime or the compiler looks for. They have the same number in every program.
+known_names! {
+    INIT = "init",
+    ENTER = "__enter__",
+    EXIT = "__exit__",
+    OP_HASH = "op_hash",
+    APPEND = "append",
+    POP = "pop",
+    GET = "get",
+    ADD = "add",
+    EXPORTS = "exports",
+}
+
+/// The names of one program.
+pub struct Names {
+    texts: Vec<String>,
+    numbers: HashMap<String, Name>,
+}
+
+impl Default for Names {
+    fn default() -> Names {
+        let mut names = Names { texts: Vec::new(), numbers: HashMap::default() };
+        KNOWN.iter().for_each(|text| _ = names.intern(text));
+        names
+    }
+}
+
+impl Names {
+    pub fn intern(&mut self, text: &str) -> Name {
+        self.find(text).unwrap_or_else(|| {
+            let name = Name(self.texts.len() as u32);
+            self.texts.push(text.to_owned());
+            self.numbers.insert(text.to_owned(), name);
+            name
+        })
+    }
+
+    pub fn find(&self, text: &str) -> Option<Name> {
+        self.numbers.get(text).copied()
+    }
+
+    pub fn text(&self, name: Name) -> &str {
+        &self.texts[name.0 as usize]
+    }
+
+    pub fn count(&self) -> usize {
+        self.texts.len()
+    }
+
+    /// The names to store in an image.
+    pub fn added(&self) -> &[String] {
+        &self.texts[KNOWN.len()..]
+    }
+}
+
+/// The names of a running program: those that were compiled in, then those first met at run time, as by `getattr`.
+pub struct RunningNames {
+    compiled: Names,
+    late: Mutex<LateNames>,
+}
+
+#[derive(Default)]
+struct LateNames {
+    texts: Vec<&'static str>,
+    numbers: HashMap<&'static str, Name>,
+}
+
+thread_local! {
+    static RUNNING: Cell<Option<&'static RunningNames>> = const { Cell::new(None) };
+}
+
+impl RunningNames {
+    /// `added` is what [`Names::added`] returned to the compiler.
+    pub fn new(added: &[String]) -> RunningNames {
+        let mut compiled = Names::default();
+        for text in added {
+            compiled.intern(text);
+        }
+        RunningNames { compiled, late: Mutex::default() }
+    }
+
+    /// Makes these the names that [`Name::of`] and [`Name::text`] use on the current thread.
+    pub fn install(&'static self) {
+        RUNNING.set(Some(self));
+    }
+
+    #[inline(always)]
+    fn current() -> &'static RunningNames {
+        RUNNING.get().expect("a program is running")
+    }
+
+    fn late(&self) -> MutexGuard<'_, LateNames> {
+        self.late.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Name {
+    /// The name of `text` in the running program.
+    pub fn of(text: &str) -> Name {
+        let names = RunningNames::current();
+        names.compiled.find(text).unwrap_or_else(|| {
+            let LateNames { texts, numbers } = &mut *names.late();
+            numbers.get(text).copied().unwrap_or_else(|| {
+                let name = Name((names.compiled.count() + texts.len()) as u32);
+                let text = &*String::from(text).leak();
+                texts.push(text);
+                numbers.insert(text, name);
+                name
+            })
+        })
+    }
+
+    /// Its text in the running program.
+    #[inline]
+    pub fn text(self) -> &'static str {
+        let names = RunningNames::current();
+        match (self.0 as usize).checked_sub(names.compiled.count()) {
+            None => names.compiled.text(self),
+            Some(late) => names.late().texts[late],
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.text())
+    }
+}

@@ -1,0 +1,209 @@
+//! An exception in flight: a class, a message, and the sites that it has passed through.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use catnipc_abi::import::Refusal;
+
+use crate::core::serialize::{Packer, Portable, Unpacker};
+use crate::portable;
+use crate::protocol::foreign::Origin;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A class of exception that the runtime or the library defines.
+#[derive(Debug)]
+pub struct ExceptionClass {
+    pub name: &'static str,
+    pub parent: Option<&'static ExceptionClass>,
+}
+
+impl ExceptionClass {
+    /// The class, then its ancestors.
+    pub fn lineage(&'static self) -> impl Iterator<Item = &'static ExceptionClass> {
+        std::iter::successors(Some(self), |class| class.parent)
+    }
+}
+
+/// Why control is leaving.
+#[derive(Clone, Debug)]
+pub enum Cause {
+    Builtin(&'static ExceptionClass),
+    /// A struct, or an exception of a class that only Python has: its name, then those of its ancestors.
+    Struct(Arc<[&'static str]>),
+    /// `sys.exit`, which runs `finally` blocks and which no handler catches.
+    Exit(u8),
+}
+
+#[derive(Clone, Debug)]
+pub struct Error(Box<Raised>);
+
+#[derive(Clone, Debug)]
+struct Raised {
+    cause: Cause,
+    message: String,
+    /// Innermost first.
+    sites: Vec<u32>,
+    /// A name that was not found, and those that it was looked for among.
+    search: Option<(&'static str, Vec<Cow<'static, str>>)>,
+    origin: Option<Arc<Origin>>,
+}
+
+portable! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
+portable! { struct Error { 0 } }
+
+impl Portable for Raised {
+    /// An exception of Python's stays in its process.
+    fn pack(&self, to: &mut Packer) {
+        let texts = self.origin.as_ref().map(|origin| (origin.frames.clone(), origin.advice.clone()));
+        to.put(&self.cause).put(&self.message).put(&self.sites).put(&self.search).put(&texts);
+    }
+
+    fn unpack(from: &mut Unpacker) -> Raised {
+        let (cause, message, sites, search) = (from.take(), from.take(), from.take(), from.take());
+        let texts: Option<(String, String)> = from.take();
+        let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));
+        Raised { cause, message, sites, search, origin }
+    }
+}
+
+impl Error {
+    #[cold]
+    pub fn with_cause(cause: Cause, message: String) -> Error {
+        Error(Box::new(Raised { cause, message, sites: Vec::new(), search: None, origin: None }))
+    }
+
+    #[cold]
+    pub fn new(class: &'static ExceptionClass, message: impl Into<String>) -> Error {
+        Error::with_cause(Cause::Builtin(class), message.into())
+    }
+
+    #[cold]
+    pub fn stack_exhausted() -> Error {
+        Error::recursion("maximum recursion depth exceeded")
+    }
+
+    /// Notes the names that `name` is not among. Only the report of an uncaught error compares them.
+    #[cold]
+    pub fn among<T: Into<Cow<'static, str>>>(
+        mut self,
+        name: &'static str,
+        known: impl IntoIterator<Item = T>,
+    ) -> Error {
+        self.0.search = Some((name, known.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    pub(crate) fn suggestion(&self) -> Option<String> {
+        let (name, known) = self.0.search.as_ref()?;
+        catnipc_abi::suggest::for_attribute(name, &Vec::from_iter(known.iter().map(AsRef::as_ref)))
+    }
+
+    pub fn with_origin(mut self, origin: Origin) -> Error {
+        self.0.origin = Some(Arc::new(origin));
+        self
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.0.origin.as_deref()
+    }
+
+    pub fn cause(&self) -> &Cause {
+        &self.0.cause
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn class_name(&self) -> &'static str {
+        match &self.0.cause {
+            Cause::Builtin(class) => class.name,
+            Cause::Struct(names) => names[0],
+            Cause::Exit(_) => "SystemExit",
+        }
+    }
+
+    /// Whether a handler that names `class` catches it. Handlers compare names as text.
+    pub fn is_caught_by(&self, class: &str) -> bool {
+        match &self.0.cause {
+            Cause::Builtin(own) => own.lineage().any(|ancestor| ancestor.name == class),
+            Cause::Struct(names) => class == EXCEPTION.name || names.contains(&class),
+            Cause::Exit(_) => false,
+        }
+    }
+
+    pub fn is(&self, class: &ExceptionClass) -> bool {
+        self.is_caught_by(class.name)
+    }
+
+    /// Records that the exception is passing through a site of the image.
+    pub fn pass_through(&mut self, site: u32) {
+        self.0.sites.push(site);
+    }
+
+    pub fn sites(&self) -> &[u32] {
+        &self.0.sites
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(Refusal { class, message }: Refusal) -> Error {
+        Error::new(builtin_class(class), message)
+    }
+}
+
+/// The class of a name that the compiler or the runtime has written.
+pub(crate) fn builtin_class(name: &str) -> &'static ExceptionClass {
+    ALL_CLASSES.iter().find(|class| class.name == name).expect("the name is that of a builtin class")
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.message() {
+            "" => f.write_str(self.class_name()),
+            message => write!(f, "{}: {message}", self.class_name()),
+        }
+    }
+}
+
+pub static EXCEPTION: ExceptionClass = ExceptionClass { name: "Exception", parent: None };
+
+macro_rules! classes {
+    ($($class:ident = $name:literal($parent:ident) $(, $constructor:ident)?;)*) => {pub static ALL_CLASSES: &[&ExceptionClass] = &[&EXCEPTION, $(&$class),*]; $(
+        pub static $class: ExceptionClass = ExceptionClass { name: $name, parent: Some(&$parent) };
+        $(impl Error {
+            #[cold]
+            pub fn $constructor(message: impl Into<String>) -> Error {
+                Error::new(&$class, message)
+            }
+        })?
+    )*};
+}
+
+classes! {
+    ARITHMETIC_ERROR = "ArithmeticError"(EXCEPTION), arithmetic;
+    ZERO_DIVISION_ERROR = "ZeroDivisionError"(ARITHMETIC_ERROR), zero_division;
+    OVERFLOW_ERROR = "OverflowError"(ARITHMETIC_ERROR), overflow;
+    LOOKUP_ERROR = "LookupError"(EXCEPTION), lookup;
+    INDEX_ERROR = "IndexError"(LOOKUP_ERROR), index;
+    KEY_ERROR = "KeyError"(LOOKUP_ERROR), key;
+    RUNTIME_ERROR = "RuntimeError"(EXCEPTION), runtime;
+    RECURSION_ERROR = "RecursionError"(RUNTIME_ERROR), recursion;
+    NOT_IMPLEMENTED_ERROR = "NotImplementedError"(RUNTIME_ERROR), not_implemented;
+    VALUE_ERROR = "ValueError"(EXCEPTION), value;
+    UNICODE_ERROR = "UnicodeError"(VALUE_ERROR);
+    UNICODE_DECODE_ERROR = "UnicodeDecodeError"(UNICODE_ERROR);
+    UNICODE_ENCODE_ERROR = "UnicodeEncodeError"(UNICODE_ERROR);
+    IMPORT_ERROR = "ImportError"(EXCEPTION), import;
+    MODULE_NOT_FOUND_ERROR = "ModuleNotFoundError"(IMPORT_ERROR);
+    OS_ERROR = "OSError"(EXCEPTION);
+    FILE_NOT_FOUND_ERROR = "FileNotFoundError"(OS_ERROR);
+    EOF_ERROR = "EOFError"(EXCEPTION);
+    TYPE_ERROR = "TypeError"(EXCEPTION), type_error;
+    NAME_ERROR = "NameError"(EXCEPTION), name;
+    ATTRIBUTE_ERROR = "AttributeError"(EXCEPTION), attribute;
+    MEMORY_ERROR = "MemoryError"(EXCEPTION), memory;
+    STOP_ITERATION = "StopIteration"(EXCEPTION);
+}

@@ -1,0 +1,158 @@
+//! Finds and frees garbage cycles by walking the pages, so that a decrement does no bookkeeping.
+//!
+//! Taking the references between objects off the counts leaves a count only on what is held from
+//! outside the heap. What cannot be reached from those objects is garbage.
+
+use catnipc_abi::layout::{PRIVATE, class, flag};
+
+use super::release::slots;
+use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, PAGE, WORD};
+use crate::core::context::context;
+use crate::core::object;
+use crate::core::sync::floor;
+use crate::{List, Value};
+
+/// A reader looks only at its private objects, and the writer only at those that are not private.
+#[inline(always)]
+fn can_hold_values(object: &Header) -> bool {
+    object.class.get() >= class::LIST_ANY && object.count.get() & PRIVATE == floor()
+}
+
+/// Calls `visit` on each object held by `object` that may itself be part of a cycle.
+#[inline(always)]
+fn for_each_child(object: &Header, mut visit: impl FnMut(&Header)) {
+    let mut visit = |value: &Value| {
+        if let Some(child) = value.header().filter(|child| can_hold_values(child)) {
+            visit(child);
+        }
+    };
+    // SAFETY: the class says what the object holds, and visiting stores into no object's slots.
+    unsafe {
+        match object.class.get() {
+            class::LIST_ANY => (*object.at::<List>(0)).boxed_items().iter().for_each(visit),
+            class::OBJECT..class::TUPLE => (*object::payload(object)).trace(&mut visit),
+            _ => slots(object).iter().for_each(visit),
+        }
+    }
+}
+
+fn for_each_container(heap: &Heap, visit: impl FnMut(&Header)) {
+    // SAFETY: the heap lists only objects that are allocated.
+    heap.objects().map(|object| unsafe { &*object }).filter(|object| can_hold_values(object)).for_each(visit);
+}
+
+/// The objects that only cycles keep alive, and how many references the search followed.
+fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
+    let mut references = 0;
+    for_each_container(heap, |object| for_each_child(object, |child| child.count.set(child.count.get() - 1)));
+
+    let mut pending: Vec<*const Header> = Vec::new();
+    for_each_container(heap, |root| {
+        if root.count.get() == floor() || root.has_flag(flag::REACHABLE) {
+            return;
+        }
+        root.flip_flag(flag::REACHABLE);
+        pending.push(root);
+        while let Some(object) = pending.pop() {
+            // SAFETY: nothing is freed during the search.
+            let object = unsafe { &*object };
+            if object.class.get() == class::LIST_ANY {
+                // SAFETY: a header of this class starts a list.
+                references += unsafe { (*object.at::<List>(0)).len() };
+            }
+            for_each_child(object, |child| {
+                references += 1;
+                child.count.set(child.count.get() + 1);
+                if !child.has_flag(flag::REACHABLE) {
+                    child.flip_flag(flag::REACHABLE);
+                    pending.push(child);
+                }
+            });
+        }
+    });
+
+    let mut garbage = Vec::new();
+    for_each_container(heap, |object| {
+        if object.has_flag(flag::REACHABLE) {
+            object.flip_flag(flag::REACHABLE);
+        } else {
+            for_each_child(object, |child| child.count.set(child.count.get() + 1));
+            garbage.push(Value::retaining(object));
+        }
+    });
+    (garbage, references)
+}
+
+/// Breaks the cycles through `value`, each of which passes through something mutable.
+fn clear(value: &Value) {
+    if let Some(list) = value.as_list() {
+        list.clear();
+    } else if let Some(object) = value.as_object() {
+        object.clear();
+    } else if let Some(closure) = value.as_closure() {
+        (0..closure.cell_count()).for_each(|cell| closure.set_cell(cell, Value::NONE));
+    } else if let Some(instance) = value.as_instance() {
+        (0..instance.capacity()).for_each(|field| instance.store(field, Value::NONE));
+    }
+}
+
+/// Returns empty pages to the library allocator, and puts the free lists back in address order.
+fn sweep(heap: &mut Heap) {
+    if heap.may_have_lent {
+        return;
+    }
+    context().free.iter().for_each(|list| list.set(std::ptr::null_mut()));
+    heap.pages = std::mem::take(&mut heap.pages).into_iter().filter_map(super::Page::unless_empty).collect();
+    heap.lent.iter().for_each(|&(cell, words)| super::link_free_cells(std::iter::once(cell), words));
+    heap.pages.iter().rev().for_each(super::Page::link_free_cells);
+}
+
+/// Frees every garbage cycle.
+pub(crate) fn collect() {
+    ALLOWANCE.set(isize::MAX);
+    let (garbage, references) = HEAP.with(|heap| find_garbage(&heap.borrow()));
+    let found_any = !garbage.is_empty();
+    garbage.iter().for_each(clear);
+    drop(garbage);
+    let pages = HEAP.with(|heap| {
+        sweep(&mut heap.borrow_mut());
+        heap.borrow().pages.len() + heap.borrow().lent.len() / (PAGE.size() / (4 * WORD))
+    });
+    // Growth in proportion to the work keeps the cost linear; more so while no cycle is being made.
+    let work = (pages * PAGE.size()).max(references * WORD);
+    let allowance = if found_any { work } else { 3 * work };
+    ALLOWANCE.set(allowance.max(FIRST_COLLECTION_BYTES) as isize);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Tuple;
+    use crate::core::heap::live_objects;
+
+    fn list_holding_itself() -> Value {
+        let value = List::new();
+        value.as_list().unwrap().push(Tuple::of([value.clone(), Value::from("some text")]));
+        value
+    }
+
+    #[test]
+    fn frees_cycles_and_keeps_what_is_held() {
+        let kept = list_holding_itself();
+        drop(list_holding_itself());
+        assert_eq!(live_objects(), 6);
+        collect();
+        assert_eq!(live_objects(), 3);
+        assert_eq!(kept.as_list().unwrap().len(), 1);
+        drop(kept);
+        collect();
+        assert_eq!(live_objects(), 0);
+    }
+
+    #[test]
+    fn frees_a_long_chain_in_bounded_stack() {
+        let chain = (0..1_000_000).fold(Value::NONE, |rest, _| Tuple::of([rest]));
+        drop(chain);
+        assert_eq!(live_objects(), 0);
+    }
+}

@@ -1,0 +1,297 @@
+//! The allocator. Small objects are cells on per-size free lists, which generated code pops inline.
+#![allow(unsafe_code)]
+
+mod common;
+mod cycles;
+mod limits;
+mod refcount;
+mod release;
+
+use std::alloc::{self, Layout};
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+pub(crate) use common::{Common, allow_sweeping};
+pub(crate) use cycles::collect;
+pub(crate) use limits::out_of_memory;
+pub use limits::{Allocator, check_size, reserve};
+pub(crate) use release::{destroy, release_last};
+
+use catnipc_abi::layout::{self, MAX_CELL_WORDS, MIN_CELL_WORDS, class};
+
+use crate::core::context::context;
+use crate::core::sync;
+
+const WORD: usize = size_of::<u64>();
+const PAGE_WORDS: usize = 2048;
+const PAGE: Layout = Layout::new::<[u64; PAGE_WORDS]>();
+/// The heap may grow by this much before the first search for cycles.
+const FIRST_COLLECTION_BYTES: usize = 8 << 20;
+
+/// The first word of every object.
+#[repr(C, align(8))]
+pub(crate) struct Header {
+    pub(crate) count: refcount::Count,
+    pub(crate) class: Cell<u16>,
+    /// The size of the cell; zero for an object that has a [`Large`] before it.
+    words: Cell<u8>,
+    /// Readers may set one on a shared object.
+    flags: AtomicU8,
+}
+
+/// What precedes an object that is too large for a cell.
+#[repr(C)]
+struct Large {
+    words: usize,
+    /// Its place in [`Heap::large`].
+    index: usize,
+}
+
+struct Page {
+    start: *mut u64,
+    cell_words: usize,
+}
+
+impl Page {
+    fn cells(&self) -> impl DoubleEndedIterator<Item = *mut Header> + use<> {
+        let (start, words) = (self.start, self.cell_words);
+        (0..PAGE_WORDS / words).map(move |n| start.wrapping_add(n * words).cast())
+    }
+
+    /// Puts the page's free cells at the head of their list, lowest address first.
+    fn link_free_cells(&self) {
+        link_free_cells(self.cells().rev(), self.cell_words);
+    }
+
+    /// Frees a page that holds no object, and into which no free list leads.
+    fn unless_empty(self) -> Option<Page> {
+        if self.cells().any(|cell| !is_free(cell)) {
+            return Some(self);
+        }
+        // SAFETY: `refill` allocated it so, and nothing refers to it.
+        unsafe { alloc::dealloc(self.start.cast(), PAGE) };
+        None
+    }
+}
+
+/// `cell` is one of a page.
+#[inline(always)]
+fn is_free(cell: *mut Header) -> bool {
+    // SAFETY: every cell of a page starts with a header.
+    unsafe { (*cell).class.get() == class::FREE }
+}
+
+#[inline]
+fn link_free_cells(cells: impl Iterator<Item = *mut Header>, words: usize) {
+    let list = &context().free[words];
+    list.set(cells.filter(|&cell| is_free(cell)).fold(list.get(), |head, cell| {
+        // SAFETY: a free cell is ours to link, and has room for the link.
+        unsafe { cell.add(1).cast::<*mut Header>().write(head) };
+        cell
+    }));
+}
+
+struct Heap {
+    pages: Vec<Page>,
+    large: Vec<*mut Header>,
+    /// The cells of the common heap that a reader has been lent, with their sizes.
+    lent: Vec<(*mut Header, usize)>,
+    /// Whether readers may have some of the cells of its pages.
+    may_have_lent: bool,
+}
+
+impl Heap {
+    const EMPTY: Heap = Heap { pages: Vec::new(), large: Vec::new(), lent: Vec::new(), may_have_lent: false };
+
+    fn objects(&self) -> impl Iterator<Item = *mut Header> {
+        let cells = self.pages.iter().flat_map(Page::cells).chain(self.lent.iter().map(|&(cell, _)| cell));
+        cells.filter(|&cell| !is_free(cell)).chain(self.large.iter().copied())
+    }
+}
+
+thread_local! {
+    // No destructor: other thread-locals may still release values when the thread ends.
+    static HEAP: ManuallyDrop<RefCell<Heap>> =
+        const { ManuallyDrop::new(RefCell::new(Heap::EMPTY)) };
+    /// By how many bytes the heap may still grow before cycles are looked for.
+    static ALLOWANCE: Cell<isize> = const { Cell::new(FIRST_COLLECTION_BYTES as isize) };
+}
+
+impl Header {
+    /// The size of the object, header included.
+    #[inline]
+    pub(crate) fn words(&self) -> usize {
+        match self.words.get() {
+            // SAFETY: only `allocate_large` writes a size of zero, and it puts a `Large` first.
+            0 => unsafe { (*ptr::from_ref(self).cast::<Large>().sub(1)).words },
+            words => words.into(),
+        }
+    }
+
+    /// The address `offset` bytes into the object.
+    #[inline(always)]
+    pub(crate) fn at<T>(&self, offset: i32) -> *mut T {
+        ptr::with_exposed_provenance_mut(ptr::from_ref(self).addr() + offset as usize)
+    }
+
+    #[inline]
+    pub(crate) fn flags(&self) -> u8 {
+        self.flags.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn has_flag(&self, flag: u8) -> bool {
+        self.flags() & flag != 0
+    }
+
+    #[inline]
+    pub(crate) fn set_flag(&self, flag: u8) {
+        if !self.has_flag(flag) {
+            self.flags.fetch_or(flag, Ordering::Relaxed);
+        }
+    }
+
+    /// For an own object, where it is cheaper than [`Header::set_flag`].
+    #[inline]
+    pub(crate) fn flip_flag(&self, flag: u8) {
+        self.flags.store(self.flags.load(Ordering::Relaxed) ^ flag, Ordering::Relaxed);
+    }
+}
+
+/// A new object with a count of one. The caller fills it in before it allocates again, since
+/// allocating may run the cycle collector.
+#[inline(always)]
+pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
+    if words > MAX_CELL_WORDS {
+        return allocate_large(class, words);
+    }
+    let words = words.max(MIN_CELL_WORDS);
+    let list = &context().free[words];
+    if list.get().is_null() {
+        refill(words);
+    }
+    let cell = list.get();
+    // SAFETY: the list is not empty, and each of its cells holds a header and a link.
+    unsafe {
+        list.set(cell.add(1).cast::<*mut Header>().read());
+        cell.cast::<u64>().write(layout::header(class, words) | u64::from(sync::floor()));
+    }
+    cell
+}
+
+/// Makes sure that the free list for `words` is not empty.
+#[cold]
+pub(crate) fn refill(words: usize) {
+    if layout::VISIBLE_OBJECTS {
+        let cell = allocate_large(class::FREE, words);
+        // SAFETY: a cell has room for a link. Whoever asked takes it at once.
+        unsafe { cell.add(1).cast::<*mut Header>().write(ptr::null_mut()) };
+        return context().free[words].set(cell);
+    }
+    collect_if_due();
+    if sync::is_reader() {
+        sync::common_heap().lend(words);
+    }
+    if !context().free[words].get().is_null() {
+        return;
+    }
+    note_growth(PAGE.size());
+    // SAFETY: a page is not empty. Zeroes make every header read as a free cell.
+    let start = unsafe { alloc::alloc_zeroed(PAGE) };
+    if start.is_null() {
+        out_of_memory();
+    }
+    start.expose_provenance();
+    let page = Page { start: start.cast(), cell_words: words };
+    page.link_free_cells();
+    HEAP.with(|heap| heap.borrow_mut().pages.push(page));
+}
+
+fn large_layout(words: usize) -> Layout {
+    Layout::array::<u64>(words + size_of::<Large>() / WORD).unwrap_or_else(|_| out_of_memory())
+}
+
+fn allocate_large(class: u16, words: usize) -> *mut Header {
+    collect_if_due();
+    note_growth(words * WORD);
+    // SAFETY: the layout has room for the prefix and the object, and both are written here.
+    unsafe {
+        let prefix = alloc::alloc(large_layout(words)).cast::<Large>();
+        if prefix.is_null() {
+            out_of_memory();
+        }
+        prefix.expose_provenance();
+        let object = prefix.add(1).cast::<Header>();
+        object.cast::<u64>().write(layout::header(class, 0) | u64::from(sync::floor()));
+        HEAP.with(|heap| {
+            let large = &mut heap.borrow_mut().large;
+            prefix.write(Large { words, index: large.len() });
+            large.push(object);
+        });
+        object
+    }
+}
+
+/// Gives back the memory of an object.
+///
+/// # Safety
+/// Nothing refers to the object, and what it held has been released.
+#[inline(always)]
+unsafe fn deallocate(object: *mut Header) {
+    // SAFETY: the caller hands the object over, and a cell has room for the link.
+    unsafe {
+        let words = usize::from((*object).words.get());
+        if words == 0 {
+            return deallocate_large(object);
+        }
+        let list = context().free.get_unchecked(words);
+        (*object).class.set(class::FREE);
+        object.add(1).cast::<*mut Header>().write(list.replace(object));
+    }
+}
+
+/// # Safety
+/// As [`deallocate`], for an object from [`allocate_large`].
+#[inline(never)]
+unsafe fn deallocate_large(object: *mut Header) {
+    // SAFETY: every object in `large` has a prefix, which records its layout and its place.
+    unsafe {
+        let prefix = object.cast::<Large>().sub(1);
+        let Large { words, index } = prefix.read();
+        HEAP.with(|heap| {
+            let large = &mut heap.borrow_mut().large;
+            large.swap_remove(index);
+            if let Some(moved) = large.get(index) {
+                (*moved.cast::<Large>().sub(1)).index = index;
+            }
+        });
+        note_shrinkage(words * WORD);
+        alloc::dealloc(prefix.cast(), large_layout(words));
+    }
+}
+
+/// Counts memory that an object holds outside its cell, so that cycles of large objects go in time.
+#[inline]
+pub fn note_growth(bytes: usize) {
+    ALLOWANCE.set(ALLOWANCE.get().saturating_sub_unsigned(bytes));
+}
+
+/// Undoes [`note_growth`].
+#[inline]
+pub fn note_shrinkage(bytes: usize) {
+    ALLOWANCE.set(ALLOWANCE.get().saturating_add_unsigned(bytes));
+}
+
+#[inline]
+pub fn collect_if_due() {
+    if ALLOWANCE.get() < 0 && context().free_depth.get() == 0 {
+        collect();
+    }
+}
+
+/// How many objects are allocated on this thread.
+pub fn live_objects() -> usize {
+    HEAP.with(|heap| heap.borrow().objects().count())
+}

@@ -1,0 +1,127 @@
+//! Frees objects whose count has reached zero, in bounded stack however long the chain.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::{ptr, slice};
+
+use catnipc_abi::layout::{class, flag, offset};
+use dashu_int::IBig;
+
+use super::{Header, deallocate};
+use crate::core::context::context;
+use crate::core::object;
+use crate::core::repr::string;
+use crate::{List, Value};
+
+/// Objects nested deeper than this wait in [`DEFERRED`].
+const MAX_DEPTH: u32 = 64;
+
+thread_local! {
+    static DEFERRED: ManuallyDrop<RefCell<Vec<*mut Header>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+/// The values that a tuple, a closure or an instance holds in its own cell.
+///
+/// # Safety
+/// `object` is one of those, and the slice is not kept across a store to it.
+#[inline(always)]
+pub(super) unsafe fn slots(object: &Header) -> &[Value] {
+    let start = if object.class.get() == class::CLOSURE { offset::CLOSURE_CELLS } else { offset::FIELDS };
+    // SAFETY: the constructors of these three fill every word from `start` on with a value.
+    unsafe { slice::from_raw_parts(object.at(start), object.words() - start as usize / super::WORD) }
+}
+
+/// # Safety
+/// A count of `object` is being given up, which [`Header::release_spare`] has refused.
+#[inline(never)]
+pub(crate) unsafe fn release_last(object: *mut Header) {
+    // SAFETY: the caller's count keeps the object alive, and is the last if it is then dead.
+    unsafe {
+        if (*object).release_last() {
+            destroy(object);
+        }
+    }
+}
+
+/// # Safety
+/// The last count of `object` has just been taken off.
+#[inline(always)]
+pub(crate) unsafe fn destroy(object: *mut Header) {
+    let context = context();
+    let depth = context.free_depth.get();
+    // SAFETY: the caller hands the object over.
+    unsafe { destroy_nested(object, depth) };
+    if context.has_deferred.get() && depth == 0 {
+        destroy_deferred();
+    }
+}
+
+#[cold]
+fn destroy_deferred() {
+    while let Some(object) = DEFERRED.with(|deferred| deferred.borrow_mut().pop()) {
+        // SAFETY: only objects that nothing refers to are deferred, each once.
+        unsafe { destroy_nested(object, 0) };
+    }
+    context().has_deferred.set(false);
+}
+
+#[cold]
+fn defer(object: *mut Header) {
+    DEFERRED.with(|deferred| deferred.borrow_mut().push(object));
+    context().has_deferred.set(true);
+}
+
+/// # Safety
+/// The counts that `values` hold are being given up, and the values are not read again.
+#[inline(always)]
+unsafe fn release_all(values: &[Value], depth: u32) {
+    for header in values.iter().filter_map(Value::header) {
+        if !header.release_spare() && header.release_last() {
+            // SAFETY: that was the last count.
+            unsafe { destroy_nested(header.at(0), depth + 1) };
+        }
+    }
+}
+
+/// # Safety
+/// As [`destroy`].
+unsafe fn destroy_nested(object: *mut Header, depth: u32) {
+    if depth > MAX_DEPTH {
+        return defer(object);
+    }
+    // SAFETY: the class says what the object holds, and nothing else refers to it.
+    unsafe {
+        let header = &*object;
+        if header.class.get() >= class::TUPLE {
+            release_all(slots(header), depth);
+        } else if header.class.get() != class::STR || header.has_flag(flag::INDEXED) {
+            destroy_contents(header, depth);
+        }
+        deallocate(object);
+    }
+}
+
+/// # Safety
+/// As [`destroy`].
+#[inline(never)]
+unsafe fn destroy_contents(header: &Header, depth: u32) {
+    // SAFETY: the class says what the object holds, and nothing else refers to it.
+    unsafe {
+        match header.class.get() {
+            class::STR => string::forget_positions(header),
+            class::WIDE_INT => {}
+            class::BIG_INT => ptr::drop_in_place(header.at::<IBig>(offset::FIELDS)),
+            class::LIST_INT..=class::LIST_ANY => {
+                let list = &*header.at::<List>(0);
+                release_all(list.boxed_items(), depth);
+                list.free_storage();
+            }
+            _ => {
+                // What the object holds is dropped by Rust, which comes back through `destroy`.
+                let outer = context().free_depth.replace(depth + 1);
+                ptr::drop_in_place(object::payload(header));
+                context().free_depth.set(outer);
+            }
+        }
+    }
+}

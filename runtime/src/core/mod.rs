@@ -1,0 +1,13 @@
+//! What every other part of the runtime builds on: values, the heap, errors and the rules for threads.
+
+pub mod arity;
+pub mod builtin;
+pub mod context;
+pub mod error;
+pub mod heap;
+pub(crate) mod object;
+pub mod program;
+pub(crate) mod repr;
+pub mod serialize;
+pub mod sync;
+pub(crate) mod value;

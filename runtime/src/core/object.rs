@@ -1,0 +1,213 @@
+//! [`Object`]: how a Rust type becomes a kind of Catnip value.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use catnipc_abi::layout::{class, offset};
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+
+use crate::core::heap::{self, Header};
+use crate::core::serialize::{Packer, Rebuild};
+use crate::sys::fork;
+use crate::{Args, Builtin, Name, Result, Value};
+
+/// A kind of value that generated code reaches only through the runtime.
+///
+/// `this` is the value that holds `self`. A method that gives `None` declines, and the caller raises
+/// the usual error or asks the other operand. No `RefCell` borrow may be held while user code runs.
+#[allow(unused_variables)]
+pub trait Object: Any {
+    /// A [`class`] that belongs to this type alone, which makes its downcast one comparison.
+    fn class() -> u16
+    where
+        Self: Sized,
+    {
+        class::OBJECT
+    }
+
+    /// The name in error messages.
+    fn type_name(&self) -> &str;
+
+    /// The result of `typeof`: by default the name in lower case, without its module.
+    fn type_of(&self) -> Cow<'_, str> {
+        let name =
+            if self.is_callable() { "function" } else { self.type_name().rsplit('.').next().unwrap_or_default() };
+        if name.contains(char::is_uppercase) { name.to_lowercase().into() } else { name.into() }
+    }
+
+    /// The dict or the tuple inside a value whose type derives from one, such as a `Counter`.
+    fn base(&self) -> Option<&Value> {
+        None
+    }
+
+    fn foreign(&self) -> Option<&dyn crate::protocol::foreign::Foreign> {
+        None
+    }
+
+    /// Visits each value that the object owns, once, for the cycle collector. It may run at any
+    /// allocation, so use `try_borrow`. Leaving values out is safe; visiting too many is not.
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {}
+
+    /// Drops the values that were stored after creation. Only garbage is cleared.
+    fn clear(&self) {}
+
+    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+        let _ = write!(out, "<{} object>", self.type_name());
+        Ok(())
+    }
+
+    fn write_str(&self, this: &Value, out: &mut String) -> Result<()> {
+        self.write_repr(this, out)
+    }
+
+    /// `format(this, spec)`, for a spec that is not empty.
+    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+        None
+    }
+
+    fn truth(&self) -> bool {
+        !matches!(self.length(), Some(Ok(0)))
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        None
+    }
+
+    /// `None` hashes by identity.
+    fn hash(&self) -> Option<Result<i64>> {
+        None
+    }
+
+    /// `this == other`. When both operands decline, identity decides.
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        None
+    }
+
+    /// `this op other`, for `<`, `<=`, `>` and `>=`. A right operand is asked with the mirror of `op`.
+    fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
+        None
+    }
+
+    /// `left op right`, where one of the two holds `self`. The left operand is asked first.
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        None
+    }
+
+    fn unary(&self, op: UnaryOp) -> Option<Result<Value>> {
+        None
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        None
+    }
+
+    fn set_item(&self, key: &Value, item: &Value) -> Option<Result<()>> {
+        None
+    }
+
+    /// `None` falls back on iteration.
+    fn contains(&self, item: &Value) -> Option<Result<bool>> {
+        None
+    }
+
+    /// An iterator over the items. An iterator gives itself.
+    fn iterate(&self, this: &Value) -> Option<Result<Value>> {
+        self.is_iterator().then(|| Ok(this.clone()))
+    }
+
+    fn is_iterator(&self) -> bool {
+        false
+    }
+
+    /// The next item of an iterator.
+    fn next_item(&self) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
+    fn is_callable(&self) -> bool {
+        false
+    }
+
+    fn call(&self, this: &Value, args: Args) -> Option<Result<Value>> {
+        None
+    }
+
+    /// The methods, if the library does not list them for this type. Each takes `this` first.
+    fn methods(&self) -> &'static [Builtin] {
+        &[]
+    }
+
+    /// An attribute that is not one of [`Object::methods`].
+    fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
+        None
+    }
+
+    fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
+        None
+    }
+
+    /// The names that [`Object::attribute`] knows, for `dir`.
+    fn attribute_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Puts what the object is made of, for a process worker to return it. If it declines, one that the worker's
+    /// parent has too comes back as itself, and an iterator as its items; any other is a `TypeError`.
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        None
+    }
+}
+
+/// The cell holds a pointer to its own payload, which carries the payload's methods.
+const PAYLOAD: i32 = offset::FIELDS + size_of::<*mut dyn Object>() as i32;
+
+/// # Safety
+/// `header` starts an object made by [`Value::object`].
+#[inline(always)]
+pub(crate) unsafe fn payload(header: &Header) -> *mut dyn Object {
+    // SAFETY: `Value::object` wrote the pointer there.
+    unsafe { header.at::<*mut dyn Object>(offset::FIELDS).read() }
+}
+
+impl Value {
+    pub fn object<T: Object>(contents: T) -> Value {
+        const { assert!(align_of::<T>() <= align_of::<u64>(), "box a field that needs more alignment") };
+        assert!((class::OBJECT..class::TUPLE).contains(&T::class()));
+        let object = heap::allocate(T::class(), (PAYLOAD as usize + size_of::<T>()).div_ceil(size_of::<u64>()));
+        // SAFETY: the cell has room for the pointer and the payload, which complete the object.
+        unsafe {
+            (*object).flip_flag(fork::generation());
+            let payload = (*object).at::<T>(PAYLOAD);
+            payload.write(contents);
+            (*object).at::<*mut dyn Object>(offset::FIELDS).write(payload);
+            Value::adopting(object)
+        }
+    }
+
+    #[inline(always)]
+    pub fn as_object(&self) -> Option<&dyn Object> {
+        let header = self.header().filter(|header| (class::OBJECT..class::TUPLE).contains(&header.class.get()))?;
+        // SAFETY: only `Value::object` writes these classes, and `self` keeps the object alive.
+        Some(unsafe { &*payload(header) })
+    }
+
+    /// The value's [`Object::base`] if it has one, else itself. Whatever takes any dict or any tuple
+    /// asks for this first.
+    #[inline(always)]
+    pub fn plain(&self) -> &Value {
+        if self.class() == class::OBJECT { self.as_object().and_then(Object::base).unwrap_or(self) } else { self }
+    }
+
+    #[inline(always)]
+    pub fn downcast<T: Object>(&self) -> Option<&T> {
+        let header = self.header().filter(|header| header.class.get() == T::class())?;
+        if T::class() == class::OBJECT {
+            return (self.as_object()? as &dyn Any).downcast_ref();
+        }
+        debug_assert!((self.as_object()? as &dyn Any).is::<T>());
+        // SAFETY: a class other than `OBJECT` is claimed by one type of this crate alone.
+        Some(unsafe { &*header.at(PAYLOAD) })
+    }
+}

@@ -1,0 +1,121 @@
+//! The program that this thread is running: its image, its names and the way into its code.
+
+use std::cell::Cell;
+
+use catnipc_abi::RunningNames;
+use catnipc_abi::metadata::Image;
+
+use crate::protocol::module::LibraryModule;
+use crate::{Builtin, Name, Result, Value};
+
+/// Runs a closure on exactly its parameters, of which the missing ones are unset. It consumes the
+/// closure and the values, and gives [`catnipc_abi::layout::word::RAISED`] or the word of the result.
+pub type Invoke =
+    unsafe extern "C" fn(context: *const crate::core::context::Context, closure: u64, args: *const u64) -> u64;
+
+/// What the runtime needs from the standard library, which depends on it.
+pub struct Library {
+    /// The builtin of a name, as the module with the given number sees it.
+    pub global: fn(&str, u32) -> Option<Value>,
+    /// The methods of a value that is not a struct instance.
+    pub methods: fn(&Value) -> &'static [Builtin],
+    /// An attribute that is not a method, such as `real`, of a number.
+    pub attribute: fn(&Value, Name) -> Option<Result<Value>>,
+}
+
+pub struct Program {
+    pub image: Image,
+    pub library: &'static Library,
+    /// The library modules that were linked in.
+    pub modules: Vec<&'static LibraryModule>,
+    /// `sys.argv`.
+    pub arguments: Vec<String>,
+    pub invoke: Invoke,
+    /// The value of a global, which may be unset.
+    pub global: fn(u32) -> Value,
+    /// The address of each function's machine code; none on the VM.
+    pub entries: &'static [usize],
+}
+
+/// The tables of a compiled program, as its `main` hands them to the runtime.
+#[repr(C)]
+pub struct Executable {
+    pub image: *const u8,
+    pub image_len: usize,
+    pub constants: *mut Value,
+    pub globals: *mut Value,
+    pub entries: *const usize,
+    pub modules: *const &'static LibraryModule,
+    pub module_count: usize,
+    /// The builtins and the tables of methods that were linked in. Only the library knows their type.
+    pub parts: *const *const (),
+    pub part_count: usize,
+    pub invoke: Invoke,
+}
+
+/// A [`Program`] that has been started.
+pub struct Running {
+    program: Program,
+    names: RunningNames,
+}
+
+thread_local! {
+    static RUNNING: Cell<Option<&'static Running>> = const { Cell::new(None) };
+}
+
+#[inline(always)]
+pub fn program() -> &'static Running {
+    try_program().expect("a program is running")
+}
+
+#[inline(always)]
+pub(crate) fn try_program() -> Option<&'static Running> {
+    RUNNING.get()
+}
+
+impl Program {
+    /// Makes this the program of the current thread, for as long as the thread lasts.
+    pub fn install(self) {
+        let names = RunningNames::new(&self.image.names);
+        Box::leak(Box::new(Running { program: self, names })).adopt();
+    }
+}
+
+impl std::ops::Deref for Running {
+    type Target = Program;
+
+    #[inline(always)]
+    fn deref(&self) -> &Program {
+        &self.program
+    }
+}
+
+impl Running {
+    /// Makes this the program of another thread too.
+    pub(crate) fn adopt(&'static self) {
+        RUNNING.set(Some(self));
+        self.names.install();
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, function: u32) -> usize {
+        self.entries.get(function as usize).copied().unwrap_or(0)
+    }
+}
+
+/// Installs a program with no code, for the unit tests of what needs names or a library.
+pub fn install_empty(library: &'static Library) {
+    extern "C" fn no_code(_: *const crate::core::context::Context, _: u64, _: *const u64) -> u64 {
+        unreachable!("an empty program has no closure")
+    }
+    Program {
+        image: Image::default(),
+        library,
+        modules: vec![],
+        arguments: vec![],
+        invoke: no_code,
+        global: |_| Value::UNSET,
+        entries: &[],
+    }
+    .install();
+}

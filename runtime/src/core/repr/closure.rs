@@ -1,0 +1,85 @@
+//! Closures: a function of the program, with one cell for each variable that it captures.
+#![allow(unsafe_code)]
+
+use catnipc_abi::layout::{class, flag, offset};
+use catnipc_abi::metadata::FunctionInfo;
+
+use crate::Value;
+use crate::core::heap::{self, Header};
+use crate::core::program::program;
+
+#[repr(C)]
+pub struct Closure {
+    header: Header,
+    /// The function's machine code; zero on the VM.
+    entry: usize,
+    function: u32,
+    /// See [`FunctionInfo::direct_arity`].
+    arity: u32,
+}
+
+const FIXED_WORDS: usize = size_of::<Closure>() / size_of::<u64>();
+
+#[allow(clippy::new_ret_no_self)]
+impl Closure {
+    pub fn new(function: u32, cells: &[Value]) -> Value {
+        let program = program();
+        let (entry, arity) = (program.entry(function), program.image.functions[function as usize].direct_arity());
+        let object = heap::allocate(class::CLOSURE, FIXED_WORDS + cells.len());
+        // SAFETY: the cell has room for the fields and the cells, which complete the object.
+        unsafe {
+            (*object).at::<usize>(offset::CLOSURE_ENTRY).write(entry);
+            (*object).at::<[u32; 2]>(offset::CLOSURE_FUNCTION).write([function, arity]);
+            let slots = (*object).at::<Value>(offset::CLOSURE_CELLS);
+            cells.iter().enumerate().for_each(|(at, cell)| slots.add(at).write(cell.clone()));
+            Value::adopting(object)
+        }
+    }
+
+    /// The one closure of a function that captures nothing, which lasts as long as the program.
+    pub(crate) fn constant(function: u32) -> Value {
+        let closure = Closure::new(function, &[]);
+        closure.header().into_iter().for_each(|header| header.set_flag(flag::CONSTANT));
+        closure
+    }
+
+    /// The function's number in the program.
+    #[inline(always)]
+    pub fn function(&self) -> u32 {
+        self.function
+    }
+
+    pub fn info(&self) -> &'static FunctionInfo {
+        &program().image.functions[self.function as usize]
+    }
+
+    /// Whether `count` positional arguments are the parameters, as they stand.
+    #[inline(always)]
+    pub fn takes_exactly(&self, count: usize) -> bool {
+        self.arity as usize == count
+    }
+
+    #[inline(always)]
+    pub(crate) fn cell_count(&self) -> usize {
+        self.header.words() - FIXED_WORDS
+    }
+
+    #[inline(always)]
+    fn slot(&self, index: usize) -> *mut Value {
+        assert!(index < self.cell_count());
+        self.header.at::<Value>(offset::CLOSURE_CELLS).wrapping_add(index)
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, index: usize) -> Value {
+        // SAFETY: the slot is within the object, and holds a value.
+        unsafe { (*self.slot(index)).clone() }
+    }
+
+    #[inline(always)]
+    pub fn set_cell(&self, index: usize, value: Value) {
+        self.header.claim();
+        // SAFETY: the slot is within the object, and no reference to it is ever lent.
+        drop(unsafe { self.slot(index).replace(value) });
+    }
+}

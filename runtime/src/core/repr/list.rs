@@ -1,0 +1,479 @@
+//! Lists. One whose items are all integers, all floats or all bools stores them raw, and moves to
+//! boxed storage when another kind of item arrives. No program can tell the difference.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::{ptr, slice};
+
+use catnipc_abi::layout::class;
+
+use crate::core::heap::{self, Header};
+use crate::core::sync;
+use crate::{Result, Value};
+
+/// The fields are those of a `Vec` whose item type the class gives.
+#[repr(C)]
+pub struct List {
+    header: Header,
+    len: Cell<usize>,
+    data: Cell<*mut u8>,
+    capacity: Cell<usize>,
+}
+
+/// The items of a list, as they are stored.
+#[derive(Clone)]
+pub enum Items {
+    Ints(Vec<i64>),
+    Floats(Vec<f64>),
+    Bools(Vec<bool>),
+    Any(Vec<Value>),
+}
+
+/// Evaluates `$body` with `$vec` bound to whichever vector `$items` holds.
+macro_rules! each_kind {
+    ($items:expr, $vec:pat => $body:expr) => {
+        match $items {
+            Items::Ints($vec) => $body,
+            Items::Floats($vec) => $body,
+            Items::Bools($vec) => $body,
+            Items::Any($vec) => $body,
+        }
+    };
+}
+
+/// What one kind of storage holds.
+trait Item: Clone + Into<Value> {
+    fn wrap(items: Vec<Self>) -> Items;
+    fn accept(value: Value) -> std::result::Result<Self, Value>;
+
+    #[inline(always)]
+    fn into_value(self) -> Value {
+        self.into()
+    }
+}
+
+macro_rules! raw_items {
+    ($($raw:ty: $kind:ident, $test:ident;)*) => {$(
+        impl Item for $raw {
+            fn wrap(items: Vec<Self>) -> Items {
+                Items::$kind(items)
+            }
+
+            #[inline(always)]
+            fn accept(value: Value) -> std::result::Result<Self, Value> {
+                value.$test().ok_or(value)
+            }
+        }
+    )*};
+}
+raw_items! { i64: Ints, as_int; f64: Floats, as_float; bool: Bools, as_bool; }
+
+impl Item for Value {
+    fn wrap(items: Vec<Self>) -> Items {
+        Items::Any(items)
+    }
+
+    #[inline(always)]
+    fn accept(value: Value) -> std::result::Result<Self, Value> {
+        Ok(value)
+    }
+}
+
+impl Default for Items {
+    fn default() -> Items {
+        Items::Any(Vec::new())
+    }
+}
+
+impl Items {
+    /// Empty storage of the kind that suits `first`.
+    fn suited_to(first: &Value, capacity: usize) -> Items {
+        if first.as_int().is_some() {
+            Items::Ints(Vec::with_capacity(capacity))
+        } else if first.as_float().is_some() {
+            Items::Floats(Vec::with_capacity(capacity))
+        } else if first.as_bool().is_some() {
+            Items::Bools(Vec::with_capacity(capacity))
+        } else {
+            Items::Any(Vec::with_capacity(capacity))
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        each_kind!(self, vec => vec.len())
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn push(&mut self, item: Value) {
+        let capacity = each_kind!(&*self, vec => vec.capacity());
+        if self.is_empty() {
+            *self = Items::suited_to(&item, capacity.max(4));
+        }
+        if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|raw| vec.push(raw))) {
+            let mut boxed = std::mem::take(self).into_values();
+            boxed.push(other);
+            *self = Items::Any(boxed);
+        }
+    }
+
+    pub fn into_values(self) -> Vec<Value> {
+        fn boxed<T: Item>(items: Vec<T>) -> Vec<Value> {
+            items.into_iter().map(T::into).collect()
+        }
+        each_kind!(self, vec => boxed(vec))
+    }
+
+    /// The same items, raw if they can be.
+    fn narrowed(self) -> Items {
+        fn all<T: Item>(values: &[Value], raw: fn(&Value) -> Option<T>) -> Option<Items> {
+            raw(values.first()?)?;
+            values.iter().map(raw).collect::<Option<_>>().map(T::wrap)
+        }
+        let Items::Any(values) = &self else { return self };
+        let raw = all(values, Value::as_int).or_else(|| all(values, Value::as_float));
+        raw.or_else(|| all(values, Value::as_bool)).unwrap_or(self)
+    }
+
+    fn bytes(&self) -> usize {
+        fn bytes<T>(items: &Vec<T>) -> usize {
+            items.capacity() * size_of::<T>()
+        }
+        each_kind!(self, vec => bytes(vec))
+    }
+}
+
+impl FromIterator<Value> for Items {
+    fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Items {
+        let mut values = values.into_iter();
+        let Some(first) = values.next() else { return Items::default() };
+        let mut items = Items::suited_to(&first, values.size_hint().0 + 1);
+        let _ = each_kind!(&mut items, vec => Item::accept(first).map(|raw| vec.push(raw)));
+        values.for_each(|value| items.push(value));
+        items
+    }
+}
+
+impl From<Items> for Value {
+    #[inline]
+    fn from(items: Items) -> Value {
+        heap::collect_if_due();
+        let object = heap::allocate(class::LIST_ANY, size_of::<List>() / size_of::<u64>());
+        // SAFETY: the cell is as large as a list, and `install` writes every other field.
+        unsafe {
+            object.add(1).cast::<[usize; 3]>().write([0; 3]);
+            (*object.cast::<List>()).install(items);
+            Value::adopting(object)
+        }
+    }
+}
+
+impl From<Vec<Value>> for Value {
+    fn from(values: Vec<Value>) -> Value {
+        Items::Any(values).narrowed().into()
+    }
+}
+
+#[allow(clippy::new_ret_no_self)]
+impl List {
+    pub fn new() -> Value {
+        Items::default().into()
+    }
+
+    pub fn of(values: impl IntoIterator<Item = Value>) -> Value {
+        Items::from_iter(values).into()
+    }
+
+    /// Overwrites the storage, without freeing what was there.
+    #[inline(always)]
+    fn install(&self, items: Items) {
+        heap::note_growth(items.bytes());
+        self.header.class.set(match items {
+            Items::Ints(_) => class::LIST_INT,
+            Items::Floats(_) => class::LIST_FLOAT,
+            Items::Bools(_) => class::LIST_BOOL,
+            Items::Any(_) => class::LIST_ANY,
+        });
+        each_kind!(items, vec => {
+            let mut vec = ManuallyDrop::new(vec);
+            self.len.set(vec.len());
+            self.capacity.set(vec.capacity());
+            self.data.set(vec.as_mut_ptr().cast());
+        });
+    }
+
+    /// The storage, which the list still owns. It must not be kept across a change to the list.
+    #[inline(always)]
+    fn storage(&self) -> ManuallyDrop<Items> {
+        let (data, len, capacity) = (self.data.get(), self.len.get(), self.capacity.get());
+        // SAFETY: `install` took these parts from a vector of the type that the class names.
+        ManuallyDrop::new(unsafe {
+            match self.header.class.get() {
+                class::LIST_INT => Items::Ints(Vec::from_raw_parts(data.cast(), len, capacity)),
+                class::LIST_FLOAT => Items::Floats(Vec::from_raw_parts(data.cast(), len, capacity)),
+                class::LIST_BOOL => Items::Bools(Vec::from_raw_parts(data.cast(), len, capacity)),
+                _ => Items::Any(Vec::from_raw_parts(data.cast(), len, capacity)),
+            }
+        })
+    }
+
+    /// See [`Value::claim`].
+    #[inline(always)]
+    pub fn claim(&self) {
+        self.header.claim();
+    }
+
+    /// The storage, for a change in place.
+    #[inline(always)]
+    fn own_storage(&self) -> ManuallyDrop<Items> {
+        self.claim();
+        self.storage()
+    }
+
+    /// Moves the items out, and leaves the list empty.
+    #[inline(always)]
+    pub fn take(&self) -> Items {
+        let items = ManuallyDrop::into_inner(self.own_storage());
+        heap::note_shrinkage(items.bytes());
+        self.install(Items::default());
+        items
+    }
+
+    /// Gives the list new items, and returns those that it had.
+    #[inline(always)]
+    pub fn replace(&self, items: Items) -> Items {
+        let old = self.take();
+        self.install(items);
+        old
+    }
+
+    /// Lends the storage to `work`, for a loop on raw items. The list looks empty meanwhile, so
+    /// `work` runs no user code, and does not read the list by another reference.
+    #[inline(always)]
+    pub fn with_items<T>(&self, work: impl FnOnce(&Items) -> T) -> T {
+        // Other threads may be reading a shared list, which nothing changes while this one is a reader.
+        let is_own = self.header.is_own();
+        let items = if is_own { ManuallyDrop::new(self.take()) } else { self.storage() };
+        let _reading = (!is_own).then(sync::Reading::begin);
+        let result = work(&items);
+        if is_own {
+            self.replace(ManuallyDrop::into_inner(items));
+        }
+        result
+    }
+
+    /// As [`List::with_items`], to change them.
+    #[inline(always)]
+    fn edit_items<T>(&self, work: impl FnOnce(&mut Items) -> T) -> T {
+        let mut items = self.take();
+        let result = work(&mut items);
+        self.replace(items);
+        result
+    }
+
+    /// # Safety
+    /// The slice is not kept across a change to the list.
+    #[inline]
+    pub(crate) unsafe fn boxed_items(&self) -> &[Value] {
+        match self.header.class.get() {
+            // SAFETY: this class stores values.
+            class::LIST_ANY => unsafe { slice::from_raw_parts(self.data.get().cast(), self.len.get()) },
+            _ => &[],
+        }
+    }
+
+    /// Frees the storage of a dying list whose items have been released.
+    #[inline]
+    pub(crate) fn free_storage(&self) {
+        self.len.set(0);
+        self.take();
+    }
+
+    pub fn to_value(&self) -> Value {
+        Value::retaining(&self.header)
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len.get()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<Value> {
+        each_kind!(&*self.storage(), vec => vec.get(index).cloned().map(Item::into_value))
+    }
+
+    /// The items by position, against the list's length at each step.
+    pub fn iter(&self) -> impl Iterator<Item = Value> + '_ {
+        (0..).map_while(|index| self.get(index))
+    }
+
+    /// A copy of the items.
+    pub fn items(&self) -> Items {
+        Items::clone(&self.storage())
+    }
+
+    pub fn to_vec(&self) -> Vec<Value> {
+        self.items().into_values()
+    }
+
+    fn make_boxed(&self) {
+        self.replace(Items::Any(self.take().into_values()));
+    }
+
+    /// Replaces the item at `index`, which is within the list.
+    #[inline]
+    pub fn set(&self, index: usize, item: Value) {
+        // The old item is dropped after the store, when the storage is no longer in use.
+        let stored = each_kind!(&mut *self.own_storage(), vec => {
+            Item::accept(item).map(|raw| std::mem::replace(&mut vec[index], raw).into_value())
+        });
+        if let Err(other) = stored {
+            self.make_boxed();
+            self.set(index, other);
+        }
+    }
+
+    #[inline]
+    pub fn push(&self, item: Value) {
+        self.claim();
+        let len = self.len();
+        let mut item = item;
+        if len != 0 && len < self.capacity.get() {
+            match each_kind!(&mut *self.storage(), vec => Item::accept(item).map(|raw| vec.push(raw))) {
+                Ok(()) => return self.len.set(len + 1),
+                Err(other) => item = other,
+            }
+        }
+        self.edit_items(|items| items.push(item));
+    }
+
+    #[inline]
+    pub fn pop(&self) -> Option<Value> {
+        let last = each_kind!(&mut *self.own_storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into_value())));
+        last.map(|((), item)| item)
+    }
+
+    /// Inserts before `index`, which is at most the length.
+    pub fn insert(&self, index: usize, item: Value) {
+        self.push(item);
+        each_kind!(&mut *self.storage(), vec => vec[index..].rotate_right(1));
+    }
+
+    /// Removes the item at `index`, which is within the list.
+    pub fn remove(&self, index: usize) -> Value {
+        self.edit_items(|items| each_kind!(items, vec => vec.remove(index).into_value()))
+    }
+
+    pub fn clear(&self) {
+        self.take();
+    }
+
+    pub fn reverse(&self) {
+        each_kind!(&mut *self.own_storage(), vec => vec.reverse());
+    }
+
+    /// A copy of the items in `range`, which lies within the list.
+    pub fn slice(&self, range: Range<usize>) -> Items {
+        each_kind!(&*self.storage(), vec => Item::wrap(vec[range].to_vec())).narrowed()
+    }
+
+    /// Puts `new` in place of the items in `range`, which lies within the list.
+    pub fn splice(&self, range: Range<usize>, new: Items) {
+        fn splice<T>(items: &mut Vec<T>, range: Range<usize>, new: Vec<T>) {
+            items.splice(range, new);
+        }
+        let edited = match (self.take(), new) {
+            (old, new) if range.len() == old.len() => new,
+            (mut old, new) if new.is_empty() => {
+                each_kind!(&mut old, vec => drop(vec.drain(range)));
+                old
+            }
+            (mut old, new) => {
+                match (&mut old, new) {
+                    (Items::Ints(old), Items::Ints(new)) => splice(old, range, new),
+                    (Items::Floats(old), Items::Floats(new)) => splice(old, range, new),
+                    (Items::Bools(old), Items::Bools(new)) => splice(old, range, new),
+                    (old, new) => {
+                        let mut boxed = std::mem::take(old).into_values();
+                        splice(&mut boxed, range, new.into_values());
+                        *old = Items::Any(boxed);
+                    }
+                }
+                old
+            }
+        };
+        self.replace(edited);
+    }
+
+    pub fn extend(&self, new: Items) {
+        self.claim();
+        self.splice(self.len()..self.len(), new);
+    }
+
+    /// The items, `count` times over.
+    pub fn repeat(&self, count: usize) -> Result<Items> {
+        fn repeat<T: Item>(items: &[T], count: usize) -> Result<Items> {
+            let total = items.len().saturating_mul(count);
+            heap::check_size(total, size_of::<T>())?;
+            Ok(T::wrap(match items {
+                [only] => vec![only.clone(); count],
+                _ => {
+                    let mut repeated = Vec::with_capacity(total);
+                    (0..count.min(total)).for_each(|_| repeated.extend_from_slice(items));
+                    repeated
+                }
+            }))
+        }
+        each_kind!(&*self.storage(), vec => repeat(vec, count))
+    }
+
+    pub fn is(&self, other: &List) -> bool {
+        ptr::eq(self, other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_storage_behaves_as_a_vector_of_values() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let samples = [Value::from(3), Value::from(1_i64 << 60), Value::from(0.5), Value::TRUE, Value::from("text")];
+        for _ in 0..500 {
+            let (value, mut model) = (List::new(), Vec::new());
+            let list = value.as_list().unwrap();
+            let usual = random.usize(..samples.len());
+            for _ in 0..12 {
+                let item = samples[if random.u8(..8) == 0 { random.usize(..samples.len()) } else { usual }].clone();
+                let at = random.usize(..=model.len());
+                match random.u8(..5) {
+                    0 if at < model.len() => (list.set(at, item.clone()), model[at] = item).0,
+                    1 if at < model.len() => drop((list.remove(at), model.remove(at))),
+                    2 => drop((list.pop(), model.pop())),
+                    3 => (list.splice(at..at, [item.clone()].into_iter().collect()), model.insert(at, item)).0,
+                    _ => (list.insert(at, item.clone()), model.insert(at, item)).0,
+                }
+                assert_eq!(list.len(), model.len());
+                assert!(
+                    list.iter().zip(&model).all(|(a, b)| a.is(b) || a.as_int().is_some_and(|n| b.as_int() == Some(n)))
+                );
+            }
+        }
+        drop(samples);
+        assert_eq!(heap::live_objects(), 0);
+    }
+}

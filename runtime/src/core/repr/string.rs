@@ -1,0 +1,306 @@
+//! Strings: immutable UTF-8 held in the object itself, indexed by character in constant time.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{ptr, slice};
+
+use catnipc_abi::layout::{LASTING, class, flag, offset, word};
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+
+use crate::core::context::context;
+use crate::core::heap::{self, Header};
+use crate::{Error, Result, Value};
+
+/// A long string that is not ASCII records the position of one character in this many.
+const STRIDE: usize = 32;
+
+thread_local! {
+    /// The recorded positions, by the string's address. They are made when first needed.
+    static POSITIONS: ManuallyDrop<RefCell<HashMap<usize, Vec<u32>>>> = ManuallyDrop::default();
+}
+
+#[repr(C)]
+pub struct Str {
+    header: Header,
+    bytes: Cell<u32>,
+    chars: Cell<u32>,
+    /// Zero until it is computed, which readers may all do at once.
+    hash: AtomicU32,
+}
+
+/// That of `std` ends with a loop over single bytes, which on a line of text costs more than all the rest.
+#[inline(always)]
+fn is_ascii(data: &[u8]) -> bool {
+    let Some(last) = data.last_chunk() else { return data.is_ascii() };
+    let bits = data.as_chunks().0.iter().fold(u64::from_ne_bytes(*last), |bits, word| bits | u64::from_ne_bytes(*word));
+    bits & u64::from_ne_bytes([0x80; 8]) == 0
+}
+
+impl Str {
+    /// Raises `MemoryError` if no string can have this many bytes.
+    pub fn check_size(bytes: usize) -> Result<()> {
+        if u32::try_from(bytes).is_err() { Err(Error::memory("string too long")) } else { heap::check_size(bytes, 1) }
+    }
+
+    /// A new string of `parts`, which have `chars` characters in all, with room for `capacity` bytes.
+    #[inline(always)]
+    fn build<'a>(parts: impl IntoIterator<Item = &'a str>, chars: usize, capacity: usize) -> Value {
+        if u32::try_from(capacity).is_err() {
+            heap::out_of_memory();
+        }
+        let object = heap::allocate(class::STR, (offset::STR_TEXT as usize + capacity).div_ceil(size_of::<u64>()));
+        // SAFETY: the cell has room for the three fields, which make it an empty string.
+        unsafe {
+            (*object).at::<[u32; 3]>(offset::STR_BYTES).write([0, chars as u32, 0]);
+            let string = &*object.cast::<Str>();
+            parts.into_iter().for_each(|part| string.write_at_end(part));
+            Value::adopting(object)
+        }
+    }
+
+    /// The string of `data`, if all of it is ASCII.
+    #[inline]
+    pub fn from_ascii(data: &[u8]) -> Option<Value> {
+        // SAFETY: ASCII is UTF-8.
+        let text = is_ascii(data).then(|| unsafe { str::from_utf8_unchecked(data) })?;
+        Some(if text.len() == 1 { text.into() } else { Str::build([text], text.len(), text.len()) })
+    }
+
+    #[inline(always)]
+    fn spare_bytes(&self) -> usize {
+        self.header.words() * size_of::<u64>() - offset::STR_TEXT as usize - self.bytes.get() as usize
+    }
+
+    /// Adds bytes, leaving the count of characters and the hash to the caller.
+    #[inline(always)]
+    fn write_at_end(&self, text: &str) {
+        assert!(text.len() <= self.spare_bytes());
+        let bytes = self.bytes.get();
+        // SAFETY: the bytes fit, and lie past the end of any text that is borrowed.
+        unsafe {
+            ptr::copy_nonoverlapping(
+                text.as_ptr(),
+                self.header.at::<u8>(offset::STR_TEXT).add(bytes as usize),
+                text.len(),
+            )
+        };
+        self.bytes.set(bytes + text.len() as u32);
+    }
+
+    #[inline(always)]
+    pub fn as_str(&self) -> &str {
+        // SAFETY: only whole `str`s are written to the first `bytes` bytes, and none is overwritten.
+        unsafe {
+            str::from_utf8_unchecked(slice::from_raw_parts(self.header.at(offset::STR_TEXT), self.bytes.get() as usize))
+        }
+    }
+
+    #[inline]
+    pub fn to_value(&self) -> Value {
+        Value::retaining(&self.header)
+    }
+
+    /// The length in code points.
+    #[inline(always)]
+    pub fn char_count(&self) -> usize {
+        self.chars.get() as usize
+    }
+
+    #[inline(always)]
+    pub fn is_ascii(&self) -> bool {
+        self.bytes.get() == self.chars.get()
+    }
+
+    #[inline]
+    pub fn hash(&self) -> u32 {
+        let mut hash = self.hash.load(Ordering::Relaxed);
+        if hash == 0 {
+            hash = (FixedState::default().hash_one(self.as_str()) as u32).max(1);
+            self.hash.store(hash, Ordering::Relaxed);
+        }
+        hash
+    }
+
+    /// Where the character at `index` starts; the length in bytes for any index past the last.
+    #[inline]
+    pub fn byte_offset(&self, index: usize) -> usize {
+        if index >= self.char_count() {
+            self.as_str().len()
+        } else if self.is_ascii() {
+            index
+        } else {
+            let start = if index < STRIDE { 0 } else { self.recorded_position(index / STRIDE) };
+            start + self.as_str()[start..].char_indices().nth(index % STRIDE).map_or(0, |(at, _)| at)
+        }
+    }
+
+    fn recorded_position(&self, stride: usize) -> usize {
+        self.header.set_flag(flag::INDEXED);
+        POSITIONS.with(|table| {
+            let mut table = table.borrow_mut();
+            let positions = table.entry(ptr::from_ref(self).addr()).or_insert_with(|| vec![0]);
+            // Appending leaves earlier positions true, so they are only ever extended.
+            let (known, last) = (positions.len(), positions[positions.len() - 1] as usize);
+            if stride >= known {
+                let further = self.as_str()[last..].char_indices().step_by(STRIDE).skip(1);
+                positions.extend(further.take(stride + 1 - known).map(|(at, _)| (last + at) as u32));
+            }
+            positions[stride] as usize
+        })
+    }
+
+    #[inline]
+    pub fn char_at(&self, index: usize) -> Option<char> {
+        self.as_str()[self.byte_offset(index)..].chars().next()
+    }
+
+    /// The characters in `range`, which lies within the string.
+    pub fn slice(&self, range: Range<usize>) -> Value {
+        self.part(&self.as_str()[self.byte_offset(range.start)..self.byte_offset(range.end.max(range.start))])
+    }
+
+    /// A string of `text`, which is a part of this one, so that ASCII need not be scanned again.
+    #[inline]
+    pub fn part(&self, text: &str) -> Value {
+        let whole = self.as_str();
+        if ptr::eq(text, whole) {
+            self.to_value()
+        } else if text.len() > 1 && self.is_ascii() && whole.as_bytes().as_ptr_range().contains(&text.as_ptr()) {
+            Str::build([text], text.len(), text.len())
+        } else {
+            text.into()
+        }
+    }
+
+    /// The strings of `parts`, end to end.
+    #[inline]
+    pub fn concat<'a>(parts: impl Iterator<Item = &'a Str> + Clone) -> Result<Value> {
+        let (bytes, chars) =
+            parts.clone().fold((0, 0), |(bytes, chars), part| (bytes + part.as_str().len(), chars + part.char_count()));
+        Str::check_size(bytes)?;
+        Ok(Str::build(parts.map(Str::as_str), chars, bytes))
+    }
+
+    /// `left + right`, in place if nothing else refers to the string `left`.
+    #[inline]
+    pub fn append(left: Value, right: &Str) -> Result<Value> {
+        let Some(string) = left.as_string() else {
+            return Err(Error::type_error("only a string can be appended to"));
+        };
+        let (bytes, chars) = (string.as_str().len() + right.as_str().len(), string.char_count() + right.char_count());
+        Str::check_size(bytes)?;
+        if left.is_unique() && right.as_str().len() <= string.spare_bytes() {
+            string.write_at_end(right.as_str());
+            string.chars.set(chars as u32);
+            string.hash.store(0, Ordering::Relaxed);
+            return Ok(left);
+        }
+        // A string that is being built up gets room to grow, which keeps a loop of appends linear.
+        let spare = if left.is_unique() && bytes > 64 { bytes / 2 } else { 0 };
+        Ok(Str::build([string.as_str(), right.as_str()], chars, (bytes + spare).min(u32::MAX as usize)))
+    }
+}
+
+pub(crate) fn forget_positions(string: &Header) {
+    POSITIONS.with(|table| table.borrow_mut().remove(&ptr::from_ref(string).addr()));
+}
+
+pub(crate) fn forget_all_positions() {
+    POSITIONS.with(|table| table.borrow_mut().clear());
+}
+
+#[inline]
+fn ascii_character(code: u8) -> Value {
+    let slot = &context().characters[usize::from(code)];
+    if slot.get() == word::UNSET {
+        slot.set(Str::build([&*char::from(code).encode_utf8(&mut [0; 4])], 1, 1).into_word());
+    }
+    // SAFETY: the table owns a count on each of its strings, which stays with it.
+    Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(slot.get()) }))
+}
+
+/// Fills the table of one-character strings, which generated code reads without a test.
+pub(crate) fn make_characters() {
+    (0..128).for_each(|code| drop(ascii_character(code)));
+}
+
+/// Spares readers the counting of what every loop over a string gives. For the writer.
+pub(crate) fn make_characters_last() {
+    for code in 0..128 {
+        ascii_character(code).header().into_iter().for_each(|header| header.count.set(LASTING + LASTING / 2));
+    }
+}
+
+pub(crate) fn release_characters() {
+    for slot in &context().characters {
+        // SAFETY: the table gives up its count.
+        let character = unsafe { Value::from_word(slot.replace(word::UNSET)) };
+        if let Some(header) = character.header().filter(|header| header.count.get() >= LASTING / 2) {
+            header.count.set(1);
+        }
+    }
+}
+
+impl From<&str> for Value {
+    #[inline]
+    fn from(text: &str) -> Value {
+        match text.as_bytes() {
+            &[code] => ascii_character(code),
+            _ => Str::build([text], if text.is_ascii() { text.len() } else { text.chars().count() }, text.len()),
+        }
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Value {
+        text.as_str().into()
+    }
+}
+
+impl From<char> for Value {
+    #[inline]
+    fn from(character: char) -> Value {
+        Value::from(&*character.encode_utf8(&mut [0; 4]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_stay_right_as_a_string_grows_in_place() {
+        let (mut text, mut expected) = (Value::from("é"), vec!['é']);
+        let piece = Value::from("aé€🐈");
+        for _ in 0..100 {
+            text = Str::append(text, piece.as_string().unwrap()).unwrap();
+            expected.extend("aé€🐈".chars());
+            let string = text.as_string().unwrap();
+            for index in (0..=expected.len()).rev().step_by(7) {
+                assert_eq!(string.char_at(index), expected.get(index).copied());
+            }
+        }
+    }
+
+    #[test]
+    fn a_high_byte_is_seen_in_every_place() {
+        for length in 0..40 {
+            assert!(is_ascii(&vec![0x7f; length]));
+            for place in 0..length {
+                assert!(!is_ascii(&Vec::from_iter((0..length).map(|at| if at == place { 0x80 } else { b'a' }))));
+            }
+        }
+    }
+
+    #[test]
+    fn appending_leaves_a_shared_string_alone() {
+        let shared = Value::from("ab");
+        let longer = Str::append(shared.clone(), Value::from("c").as_string().unwrap()).unwrap();
+        assert_eq!((shared.as_str(), longer.as_str()), (Some("ab"), Some("abc")));
+    }
+}

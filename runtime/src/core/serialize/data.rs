@@ -1,0 +1,177 @@
+//! [`Portable`]: the Rust data that objects are made of, and macros for the types that combine them.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::ptr;
+use std::sync::Arc;
+
+use dashu_int::{IBig, UBig};
+
+use super::{Fill, Packer, Rebuild, Unpacker};
+use crate::core::sync::cell::{Cell, RefCell};
+use crate::protocol::call::Arguments;
+use crate::{Name, Value};
+
+/// `unpack` takes exactly what `pack` put, as the same types.
+pub trait Portable: Sized {
+    fn pack(&self, to: &mut Packer);
+    fn unpack(from: &mut Unpacker) -> Self;
+}
+
+/// Implements [`Portable`] for a struct from its fields, or for an enum from its variants.
+#[macro_export]
+macro_rules! portable {
+    (struct $type:ty { $($field:tt),* }) => {
+        #[allow(unused_variables, clippy::init_numbered_fields)]
+        impl $crate::core::serialize::Portable for $type {
+            fn pack(&self, to: &mut $crate::core::serialize::Packer) {
+                $(to.put(&self.$field);)*
+            }
+
+            fn unpack(from: &mut $crate::core::serialize::Unpacker) -> Self {
+                Self { $($field: from.take()),* }
+            }
+        }
+    };
+    (enum $type:ty { $($variant:ident $(($($field:ident),*))?),* }) => {
+        impl $crate::core::serialize::Portable for $type {
+            #[inline]
+            fn pack(&self, to: &mut $crate::core::serialize::Packer) {
+                enum Tag { $($variant),* }
+                match self {
+                    $(Self::$variant $(($($field),*))? => _ = to.put(&(Tag::$variant as u8)) $($(.put($field))*)?,)*
+                }
+            }
+
+            #[inline]
+            fn unpack(from: &mut $crate::core::serialize::Unpacker) -> Self {
+                enum Tag { $($variant),* }
+                match from.take::<u8>() {
+                    $(tag if tag == Tag::$variant as u8 => {
+                        $($(let $field = from.take();)*)?
+                        Self::$variant $(($($field),*))?
+                    })*
+                    _ => unreachable!("only a variant's tag is put"),
+                }
+            }
+        }
+    };
+}
+
+/// Writes [`Object::pack`](crate::Object::pack) for a struct from its fields, or, given `self`, for a type that
+/// is [`Portable`].
+#[macro_export]
+macro_rules! packs {
+    (self) => {
+        fn pack(&self, to: &mut $crate::core::serialize::Packer) -> Option<$crate::core::serialize::Rebuild> {
+            to.put(self);
+            Some(|from| Ok($crate::Value::object(from.take::<Self>())))
+        }
+    };
+    ($($field:tt),*) => {
+        #[allow(unused_variables, clippy::init_numbered_fields)]
+        fn pack(&self, to: &mut $crate::core::serialize::Packer) -> Option<$crate::core::serialize::Rebuild> {
+            $(to.put(&self.$field);)*
+            Some(|from| Ok($crate::Value::object(Self { $($field: from.take()),* })))
+        }
+    };
+}
+
+macro_rules! numbers {
+    ($($type:ty),*) => {$(
+        impl Portable for $type {
+            #[inline]
+            fn pack(&self, to: &mut Packer) {
+                to.bytes.extend_from_slice(&self.to_ne_bytes());
+            }
+
+            #[inline]
+            fn unpack(from: &mut Unpacker) -> Self {
+                Self::from_ne_bytes(from.next_bytes(size_of::<Self>()).try_into().expect("that many were taken"))
+            }
+        }
+    )*};
+}
+numbers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, f64);
+
+/// Types that travel as another: the conversion there, and the one back.
+macro_rules! converted {
+    ($([$($generics:tt)*] $type:ty: |$this:ident, $to:ident| $pack:expr, |$from:ident| $unpack:expr;)*) => {$(
+        impl<$($generics)*> Portable for $type {
+            #[inline]
+            fn pack(&self, $to: &mut Packer) {
+                let $this = self;
+                $pack;
+            }
+
+            #[inline]
+            fn unpack($from: &mut Unpacker) -> Self {
+                $unpack
+            }
+        }
+    )*};
+}
+
+fn put_all<T: Portable>(items: &[T], to: &mut Packer) {
+    to.put(&items.len());
+    items.iter().for_each(|item| item.pack(to));
+}
+
+pub fn take_str<'a>(from: &mut Unpacker<'a>) -> &'a str {
+    str::from_utf8(from.take_bytes()).expect("a string was put")
+}
+
+converted! {
+    [] Value: |value, to| to.values.push(value.clone()), |from| from.values.next().expect("a value was put");
+    [] bool: |truth, to| to.put(&u8::from(*truth)), |from| from.take::<u8>() != 0;
+    [] char: |letter, to| to.put(&u32::from(*letter)), |from| char::from_u32(from.take()).unwrap_or_default();
+    [] String: |text, to| to.put_bytes(text.as_bytes()), |from| take_str(from).to_owned();
+    [] Cow<'static, str>: |text, to| to.put_bytes(text.as_bytes()), |from| from.take::<String>().into();
+    // A name that was first met in the worker has another number here, or none yet.
+    [] Name: |name, to| to.put(&name.text()), |from| Name::of(take_str(from));
+    [] &'static str: |text, to| to.put_bytes(text.as_bytes()), |from| from.take::<Name>().text();
+    [] IBig: |n, to| to.put_bytes(&n.to_le_bytes()), |from| IBig::from_le_bytes(from.take_bytes());
+    [] UBig: |n, to| to.put_bytes(&n.to_le_bytes()), |from| UBig::from_le_bytes(from.take_bytes());
+    [] Range<usize>: |range, to| to.put(&range.start).put(&range.end), |from| from.take()..from.take();
+    [] Arguments: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
+    [T: Portable] Vec<T>: |items, to| put_all(items, to), |from| (0..from.take::<usize>()).map(|_| from.take()).collect();
+    [T: Portable, const N: usize] [T; N]: |items, to| items.iter().for_each(|item| item.pack(to)), |from| std::array::from_fn(|_| from.take());
+    [T: Portable] Arc<[T]>: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
+    [T: Portable] Box<[T]>: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
+    [T: Portable] Box<T>: |boxed, to| to.put::<T>(boxed), |from| Box::new(from.take());
+    [T: Portable + Copy] Cell<T>: |cell, to| to.put(&cell.peek()), |from| Cell::new(from.take());
+    [T: Portable] RefCell<T>: |cell, to| to.put::<T>(&cell.borrow()), |from| RefCell::new(from.take());
+    [A: Portable, B: Portable] (A, B): |pair, to| to.put(&pair.0).put(&pair.1), |from| (from.take(), from.take());
+    [T: Portable] Option<T>: |option, to| {
+        to.put(&option.is_some());
+        option.iter().for_each(|part| part.pack(to))
+    }, |from| from.take::<bool>().then(|| from.take());
+}
+
+/// For a static, or a part of the program's image; never for what is leaked as the program runs.
+impl<T> Portable for &'static T {
+    fn pack(&self, to: &mut Packer) {
+        to.put(&ptr::from_ref(*self).expose_provenance());
+    }
+
+    fn unpack(from: &mut Unpacker) -> Self {
+        // SAFETY: `pack` put the address of a `T` that was there before the fork, and that lasts.
+        unsafe { &*ptr::with_exposed_provenance(from.take()) }
+    }
+}
+
+macro_rules! functions {
+    ($($type:ty),*) => {$(
+        impl Portable for $type {
+            fn pack(&self, to: &mut Packer) {
+                to.put(&(*self as usize));
+            }
+
+            fn unpack(from: &mut Unpacker) -> Self {
+                // SAFETY: `pack` put the address of a function of this type, and a fork moves no code.
+                unsafe { std::mem::transmute::<*const (), Self>(ptr::with_exposed_provenance(from.take())) }
+            }
+        }
+    )*};
+}
+functions!(Rebuild, Fill);

@@ -1,0 +1,85 @@
+//! How an object describes its parts, so that a forked worker can send it to its parent.
+#![allow(unsafe_code)]
+
+pub(crate) mod data;
+
+pub use data::Portable;
+
+use crate::{Object, Result, Value};
+
+/// Makes an object from what its `pack` put, taken in the same order. The values may still be empty.
+pub type Rebuild = fn(&mut Unpacker) -> Result<Value>;
+
+/// Gives an object its contents, once every list, instance and closure has its own.
+pub type Fill = fn(&Value, &mut Unpacker) -> Result<()>;
+
+/// The object that a [`Fill`] is given.
+pub fn rebuilt<T: Object>(this: &Value) -> &T {
+    this.downcast().expect("an object is rebuilt as its own type")
+}
+
+/// The parts of one object.
+#[derive(Default)]
+pub struct Packer {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) values: Vec<Value>,
+    pub(crate) contents: Option<(Fill, Box<Packer>)>,
+}
+
+pub struct Unpacker<'a> {
+    pub(crate) bytes: &'a [u8],
+    values: std::vec::IntoIter<Value>,
+}
+
+impl Packer {
+    pub fn put<T: Portable>(&mut self, part: &T) -> &mut Packer {
+        part.pack(self);
+        self
+    }
+
+    /// As a `Vec<u8>`, but at once.
+    pub fn put_bytes(&mut self, data: &[u8]) -> &mut Packer {
+        self.put(&data.len()).bytes.extend_from_slice(data);
+        self
+    }
+
+    /// Where to put the contents of a container, which may lead back to it. They are for `fill`, and then the
+    /// container itself must be rebuilt without any value.
+    pub fn contents(&mut self, fill: Fill) -> &mut Packer {
+        &mut self.contents.insert((fill, Box::default())).1
+    }
+
+    pub(crate) fn into_parts(self) -> (Vec<u8>, Vec<Value>) {
+        (self.bytes, self.values)
+    }
+}
+
+impl<'a> Unpacker<'a> {
+    pub(crate) fn new(bytes: &'a [u8], values: Vec<Value>) -> Unpacker<'a> {
+        Unpacker { bytes, values: values.into_iter() }
+    }
+
+    pub fn take<T: Portable>(&mut self) -> T {
+        T::unpack(self)
+    }
+
+    pub fn take_bytes(&mut self) -> &'a [u8] {
+        let len = self.take();
+        self.next_bytes(len)
+    }
+
+    /// The values that have not been taken.
+    pub fn rest(&mut self) -> impl Iterator<Item = Value> {
+        self.values.by_ref()
+    }
+
+    /// The bytes that have not been taken.
+    pub(crate) fn into_bytes(self) -> &'a [u8] {
+        self.bytes
+    }
+
+    #[inline]
+    fn next_bytes(&mut self, len: usize) -> &'a [u8] {
+        self.bytes.split_off(..len).expect("no more is taken than was put")
+    }
+}

@@ -1,0 +1,94 @@
+//! State that belongs to a program, and so to all of its threads.
+
+use std::any::TypeId;
+use std::ops::Deref;
+use std::ptr;
+
+use super::program_lock::{lock, world};
+use crate::core::sync::cell::{RefCell, unstamped};
+
+/// Declares state of the running program, as `thread_local!` does that of a thread. It is made when it is first
+/// used, and never dropped. It holds no value at first, and changes only through a [`crate::core::sync::cell`] or a lock.
+#[macro_export]
+macro_rules! program_local {
+    ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $initial:expr;)*) => {$(
+        $(#[$attribute])*
+        $visibility static $name: $crate::core::sync::ProgramLocal<$type> = $crate::core::sync::ProgramLocal::new(|| {
+            ::std::thread_local! {
+                static FOUND: $crate::core::sync::cell::PerThread<Option<&'static $type>> = const { $crate::core::sync::cell::PerThread::new(None) };
+            }
+            FOUND.get().unwrap_or_else(|| $crate::core::sync::ProgramLocal::find(&FOUND, || $initial))
+        });
+    )*};
+}
+
+pub struct ProgramLocal<T: 'static>(fn() -> &'static T);
+
+impl<T> ProgramLocal<T> {
+    #[doc(hidden)]
+    pub const fn new(get: fn() -> &'static T) -> Self {
+        ProgramLocal(get)
+    }
+
+    /// The type of `initial` names the state.
+    #[doc(hidden)]
+    #[cold]
+    #[inline(never)]
+    pub fn find<F: FnOnce() -> T + 'static>(
+        found: &'static std::thread::LocalKey<std::cell::Cell<Option<&'static T>>>,
+        initial: F,
+    ) -> &'static T {
+        let key = TypeId::of::<F>();
+        let address = address_of(key, None).unwrap_or_else(|| {
+            let made = Box::into_raw(Box::new(unstamped(initial))).expose_provenance();
+            address_of(key, Some(made)).unwrap_or(made)
+        });
+        // SAFETY: what is listed under the type of `initial` was made by it, and is never freed.
+        let state = unsafe { &*ptr::with_exposed_provenance(address) };
+        found.set(Some(state));
+        state
+    }
+
+    #[inline(always)]
+    pub fn get_static(&self) -> &'static T {
+        (self.0)()
+    }
+
+    #[inline(always)]
+    pub fn with<R>(&self, work: impl FnOnce(&T) -> R) -> R {
+        work(self)
+    }
+}
+
+/// The address that is listed under `key`. If there is none, `offered` is listed.
+fn address_of(key: TypeId, offered: Option<usize>) -> Option<usize> {
+    let mut locals = lock(&world().locals);
+    let listed = locals.iter().find(|&&(own, _)| own == key).map(|&(_, address)| address);
+    locals.extend(offered.filter(|_| listed.is_none()).map(|address| (key, address)));
+    listed
+}
+
+impl<T> Deref for ProgramLocal<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        (self.0)()
+    }
+}
+
+impl<T> ProgramLocal<RefCell<T>> {
+    #[inline(always)]
+    pub fn with_borrow<R>(&self, work: impl FnOnce(&T) -> R) -> R {
+        work(&self.borrow())
+    }
+
+    #[inline(always)]
+    pub fn with_borrow_mut<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        work(&mut self.borrow_mut())
+    }
+
+    pub fn set(&self, contents: T) {
+        self.replace(contents);
+    }
+}

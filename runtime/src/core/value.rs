@@ -1,0 +1,401 @@
+//! [`Value`], the one word that every Catnip value is, and [`View`], its safe face.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::{fmt, ptr};
+
+use catnipc_abi::layout::{self, TAG_BITS, class, offset, tag, word};
+use dashu_int::IBig;
+
+use crate::core::heap::{self, Header};
+use crate::core::{object, sync};
+use crate::{Closure, Instance, List, Object, Str, Tuple};
+
+/// A value that owns one count of its object, if it has one.
+#[repr(transparent)]
+pub struct Value(u64, PhantomData<*const ()>);
+
+/// What a value is, with its contents borrowed.
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    None,
+    Bool(bool),
+    /// Any integer that fits 64 bits.
+    Int(i64),
+    /// An integer that does not fit 64 bits.
+    Big(&'a IBig),
+    Float(f64),
+    Str(&'a Str),
+    List(&'a List),
+    Tuple(&'a Tuple),
+    Closure(&'a Closure),
+    Instance(&'a Instance),
+    /// An enum variant or a union variant without payload, by its number in the program.
+    Variant(u32),
+    /// `~[]`.
+    Topos,
+    /// Everything else: dicts, sets, ranges, bytes, decimals, iterators, types, modules.
+    Object(&'a dyn Object),
+}
+
+impl Value {
+    pub const NONE: Value = Value(word::NONE, PhantomData);
+    pub const TRUE: Value = Value(word::TRUE, PhantomData);
+    pub const FALSE: Value = Value(word::FALSE, PhantomData);
+    pub const TOPOS: Value = Value(word::TOPOS, PhantomData);
+    /// See [`word::UNSET`].
+    pub const UNSET: Value = Value(word::UNSET, PhantomData);
+
+    /// # Safety
+    /// `word` encodes a value, and a count of its object passes to the result.
+    #[inline(always)]
+    pub unsafe fn from_word(word: u64) -> Value {
+        Value(word, PhantomData)
+    }
+
+    /// The encoding, with the count that the value owned.
+    #[inline(always)]
+    pub fn into_word(self) -> u64 {
+        ManuallyDrop::new(self).0
+    }
+
+    /// The encoding. Two values are the same object exactly when their words are equal.
+    #[inline(always)]
+    pub fn word(&self) -> u64 {
+        self.0
+    }
+
+    /// # Safety
+    /// `object` is fully built, and one of its counts passes to the result.
+    #[inline(always)]
+    pub(crate) unsafe fn adopting(object: *mut Header) -> Value {
+        Value((object.addr() as u64) << TAG_BITS | u64::from(tag::HEAP), PhantomData)
+    }
+
+    #[inline(always)]
+    pub(crate) fn retaining(object: &Header) -> Value {
+        object.retain();
+        // SAFETY: a reference to a header is only ever made from a live object; the count is new.
+        unsafe { Value::adopting(object.at(0)) }
+    }
+
+    /// The value of a word that refers to no object.
+    pub fn immediate(word: u64) -> Option<Value> {
+        (word as u16 != tag::HEAP).then(|| Value(word, PhantomData))
+    }
+
+    pub fn variant(id: u32) -> Value {
+        Value(layout::variant(id), PhantomData)
+    }
+
+    #[inline(always)]
+    fn tag(&self) -> u16 {
+        self.0 as u16
+    }
+
+    #[inline(always)]
+    pub(crate) fn header(&self) -> Option<&Header> {
+        // SAFETY: a word with this tag holds the address of an object, on which `self` has a count.
+        (self.tag() == tag::HEAP).then(|| unsafe { &*ptr::with_exposed_provenance((self.0 >> TAG_BITS) as usize) })
+    }
+
+    /// The object's [`class`], or [`class::FREE`] for a value that is not on the heap.
+    #[inline(always)]
+    pub fn class(&self) -> u16 {
+        self.header().map_or(class::FREE, |header| header.class.get())
+    }
+
+    /// Whether this is the only reference to its object, which may then be changed unseen.
+    #[inline]
+    pub fn is_unique(&self) -> bool {
+        self.header().is_some_and(|header| header.count.get() == sync::floor() + 1)
+    }
+
+    /// Whether the running thread may change the value without [`Value::claim`].
+    #[inline(always)]
+    pub fn is_own(&self) -> bool {
+        self.header().is_none_or(Header::is_own)
+    }
+
+    /// For a change that first reads: what it reads after this is still true when it writes. If other threads
+    /// can see the value, this one waits to be the writer, and they may change anything meanwhile.
+    #[inline(always)]
+    pub fn claim(&self) {
+        self.header().into_iter().for_each(Header::claim);
+    }
+
+    /// Whether at most one reference besides this one leads to its object. Only the writer can tell.
+    #[inline]
+    pub(crate) fn has_one_other_holder(&self) -> bool {
+        self.header().is_some_and(|header| header.count.get() <= 2)
+    }
+
+    /// # Safety
+    /// Every class in `classes` is that of objects laid out as `T` from `offset` on.
+    #[inline(always)]
+    unsafe fn part<T>(&self, classes: impl std::ops::RangeBounds<u16>, offset: i32) -> Option<&T> {
+        let header = self.header().filter(|header| classes.contains(&header.class.get()))?;
+        // SAFETY: the caller vouches for the layout, and `self` keeps the object alive.
+        Some(unsafe { &*header.at(offset) })
+    }
+
+    #[inline(always)]
+    pub fn view(&self) -> View<'_> {
+        let Some(header) = self.header() else {
+            return match self.tag() {
+                tag::INT => View::Int(self.0 as i64 >> TAG_BITS),
+                tag::BOOL => View::Bool(self.0 == word::TRUE),
+                tag::SPECIAL if self.0 == word::TOPOS => View::Topos,
+                tag::SPECIAL => View::None,
+                tag::VARIANT => View::Variant((self.0 >> TAG_BITS) as u32),
+                _ => View::Float(self.float_bits()),
+            };
+        };
+        // SAFETY: each class is written only by the constructor of the type that it is read as.
+        unsafe {
+            match header.class.get() {
+                class::STR => View::Str(&*header.at(0)),
+                class::WIDE_INT => View::Int(*header.at(offset::WIDE_INT)),
+                class::BIG_INT => View::Big(&*header.at(offset::FIELDS)),
+                class::LIST_INT..=class::LIST_ANY => View::List(&*header.at(0)),
+                class::TUPLE => View::Tuple(&*header.at(0)),
+                class::CLOSURE => View::Closure(&*header.at(0)),
+                class::INSTANCE.. => View::Instance(&*header.at(0)),
+                _ => View::Object(&*object::payload(header)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn float_bits(&self) -> f64 {
+        f64::from_bits(self.0.wrapping_sub(tag::FLOAT.into()).rotate_right(TAG_BITS))
+    }
+
+    #[inline(always)]
+    pub fn is_none(&self) -> bool {
+        self.0 == word::NONE
+    }
+
+    #[inline(always)]
+    pub fn is_unset(&self) -> bool {
+        self.0 == word::UNSET
+    }
+
+    /// Identity, as containers try it before `==`.
+    #[inline(always)]
+    pub fn is(&self, other: &Value) -> bool {
+        self.0 == other.0
+    }
+
+    #[inline(always)]
+    pub fn as_bool(&self) -> Option<bool> {
+        (self.tag() == tag::BOOL).then_some(self.0 == word::TRUE)
+    }
+
+    /// An integer of at most 48 bits: the cheapest test, for fast paths.
+    #[inline(always)]
+    pub fn as_small_int(&self) -> Option<i64> {
+        (self.tag() == tag::INT).then_some(self.0 as i64 >> TAG_BITS)
+    }
+
+    /// An integer that fits 64 bits. A bool is not one.
+    #[inline(always)]
+    pub fn as_int(&self) -> Option<i64> {
+        // SAFETY: `From<i64>` lays this class out.
+        self.as_small_int()
+            .or_else(|| unsafe { self.part(class::WIDE_INT..=class::WIDE_INT, offset::WIDE_INT) }.copied())
+    }
+
+    /// An integer that does not fit 64 bits.
+    #[inline]
+    pub fn as_big(&self) -> Option<&IBig> {
+        // SAFETY: `From<IBig>` lays this class out.
+        unsafe { self.part(class::BIG_INT..=class::BIG_INT, offset::FIELDS) }
+    }
+
+    /// The digits of a big integer that nothing else refers to, for arithmetic in place.
+    #[inline]
+    pub fn try_into_big(self) -> Result<IBig, Value> {
+        match self.header() {
+            Some(header) if self.as_big().is_some() && self.is_unique() => {
+                // SAFETY: the class holds an `IBig`, and no other reference can see it go.
+                Ok(std::mem::take(unsafe { &mut *header.at(offset::FIELDS) }))
+            }
+            _ => Err(self),
+        }
+    }
+
+    /// A float. An integer is not one.
+    #[inline(always)]
+    pub fn as_float(&self) -> Option<f64> {
+        (self.tag() >= tag::FLOAT).then(|| self.float_bits())
+    }
+
+    #[inline(always)]
+    pub fn as_string(&self) -> Option<&Str> {
+        // SAFETY: only `Str` writes this class.
+        unsafe { self.part(class::STR..=class::STR, 0) }
+    }
+
+    #[inline(always)]
+    pub fn as_str(&self) -> Option<&str> {
+        self.as_string().map(Str::as_str)
+    }
+
+    #[inline(always)]
+    pub fn as_list(&self) -> Option<&List> {
+        // SAFETY: only `List` writes these classes.
+        unsafe { self.part(class::LIST_INT..=class::LIST_ANY, 0) }
+    }
+
+    #[inline(always)]
+    pub fn as_tuple(&self) -> Option<&Tuple> {
+        // SAFETY: only `Tuple` writes this class.
+        unsafe { self.part(class::TUPLE..=class::TUPLE, 0) }
+    }
+
+    #[inline(always)]
+    pub fn as_closure(&self) -> Option<&Closure> {
+        // SAFETY: only `Closure` writes this class.
+        unsafe { self.part(class::CLOSURE..=class::CLOSURE, 0) }
+    }
+
+    #[inline(always)]
+    pub fn as_instance(&self) -> Option<&Instance> {
+        // SAFETY: only `Instance`, and generated code that follows its layout, write these classes.
+        unsafe { self.part(class::INSTANCE.., 0) }
+    }
+}
+
+impl Clone for Value {
+    #[inline(always)]
+    fn clone(&self) -> Value {
+        if let Some(header) = self.header() {
+            header.retain();
+        }
+        Value(self.0, PhantomData)
+    }
+}
+
+impl Drop for Value {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(header) = self.header().filter(|header| !header.release_spare()) {
+            // SAFETY: the value's count is given up.
+            unsafe { heap::release_last(header.at(0)) };
+        }
+    }
+}
+
+impl Default for Value {
+    fn default() -> Value {
+        Value::NONE
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::protocol::text::repr(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+/// A new object of `class` that holds `contents` after its header.
+#[inline]
+fn boxed<T>(class: u16, contents: T) -> Value {
+    let object = heap::allocate(class, 1 + size_of::<T>().div_ceil(size_of::<u64>()));
+    // SAFETY: the cell has room for `T`, which completes the object.
+    unsafe {
+        object.add(1).cast::<T>().write(contents);
+        Value::adopting(object)
+    }
+}
+
+impl From<i64> for Value {
+    #[inline(always)]
+    fn from(n: i64) -> Value {
+        #[inline(never)]
+        fn wide(n: i64) -> Value {
+            boxed(class::WIDE_INT, n)
+        }
+        layout::small_int(n).map_or_else(|| wide(n), |word| Value(word, PhantomData))
+    }
+}
+
+impl From<IBig> for Value {
+    /// Each integer has one form, the smallest that holds it.
+    #[inline]
+    fn from(n: IBig) -> Value {
+        i64::try_from(&n).map_or_else(|_| boxed(class::BIG_INT, n), Value::from)
+    }
+}
+
+macro_rules! from_integers {
+    ($($integer:ty),*) => {$(
+        impl From<$integer> for Value {
+            #[inline]
+            fn from(n: $integer) -> Value {
+                i64::try_from(i128::from(n)).map_or_else(|_| IBig::from(n).into(), Value::from)
+            }
+        }
+    )*};
+}
+from_integers!(u8, i32, u32, u64, i128);
+
+impl From<usize> for Value {
+    #[inline]
+    fn from(n: usize) -> Value {
+        Value::from(n as u64)
+    }
+}
+
+impl From<f64> for Value {
+    #[inline(always)]
+    fn from(x: f64) -> Value {
+        Value(layout::float(x), PhantomData)
+    }
+}
+
+impl From<bool> for Value {
+    #[inline(always)]
+    fn from(truth: bool) -> Value {
+        if truth { Value::TRUE } else { Value::FALSE }
+    }
+}
+
+impl From<()> for Value {
+    fn from((): ()) -> Value {
+        Value::NONE
+    }
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Value {
+        value.map_or(Value::NONE, T::into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_take_their_smallest_form() {
+        for n in [0, -1, (1 << 47) - 1, 1 << 47, -(1 << 47), -(1 << 47) - 1, i64::MAX, i64::MIN] {
+            let value = Value::from(IBig::from(n));
+            assert_eq!(value.as_int(), Some(n));
+            assert_eq!(value.as_small_int().is_some(), (-(1 << 47)..1 << 47).contains(&n));
+        }
+        assert_eq!(Value::from(u64::MAX).as_big(), Some(&IBig::from(u64::MAX)));
+    }
+
+    #[test]
+    fn floats_keep_their_bits_and_no_nan_reads_as_a_pointer() {
+        for x in [0.0, -0.0, 1.5, f64::MIN_POSITIVE / 2.0, f64::NEG_INFINITY, f64::NAN, -f64::NAN] {
+            assert_eq!(Value::from(x).as_float().map(f64::to_bits), Some(x.to_bits()));
+        }
+        for top in 0xfff8..=0xffff_u64 {
+            assert!(Value::from(f64::from_bits(top << 48 | 8)).as_float().is_some_and(f64::is_nan));
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Running items in the caller, where no one could tell that from running them in a worker.
+//!
+//! That holds if nothing that the items can reach is able to change anything that exists already, and if the results
+//! are copied as a worker's are. The compiler says what the code of each function does ([`Conduct`]); the rest is a
+//! walk over the values, which gives up on whatever it does not know.
+
+use std::time::{Duration, Instant};
+
+use catnipc_abi::layout::class;
+use catnipc_abi::metadata::Conduct;
+use foldhash::HashSet;
+
+use crate::core::program::program;
+use crate::core::serialize::{Packer, Unpacker};
+use crate::parallel::nd::{Job, Recursion, pace};
+use crate::parallel::transfer;
+use crate::protocol::compare;
+use crate::types::complex::Complex;
+use crate::types::namespace::Namespace;
+use crate::types::structs::{self, SumType, registry};
+use crate::types::{decimal, exception};
+use crate::{Builtin, Instance, Name, Object, Result, Value, View};
+
+/// Looking at more values would cost as much as a fork.
+const MOST_VALUES: usize = 10_000;
+
+/// The builtins that change none of their arguments, but for iterators, and no state of the program.
+const HARMLESS_BUILTINS: &str = "abs all any ascii bin bool bytes callable chr complex divmod enumerate filter float \
+    fold format frozenset hash hex int isinstance iter len map max min next oct ord pow print range reduce repr \
+    reversed round slice sorted str sum zip";
+
+/// Runs the items, if that is harmless, until `limit` has passed. It gives the results so far.
+pub(super) fn run(job: Job, items: &[Value], limit: Duration) -> Result<Vec<Value>> {
+    let mut walk = Walk::default();
+    if walk.from(job.function, items).is_none() {
+        return Ok(Vec::new());
+    }
+    let (start, mut results) = (Instant::now(), Vec::with_capacity(items.len()));
+    let ran = items.iter().take_while(|_| start.elapsed() < limit).try_for_each(|item| {
+        results.push(job.run(item)?);
+        Ok(())
+    });
+    pace::record(job, results.len(), start.elapsed());
+    let results = ran.and_then(|()| copied(results));
+    // Hashing an instance freezes it.
+    walk.unfrozen.iter().filter_map(Value::as_instance).for_each(Instance::thaw);
+    results
+}
+
+fn is_scalar(value: &Value) -> bool {
+    value.class() < class::LIST_INT
+}
+
+fn is_type_or_module(value: &Value) -> bool {
+    value.class() == class::STRUCT_TYPE
+        || value.downcast::<SumType>().is_some()
+        || value.downcast::<Namespace>().is_some()
+}
+
+fn copied(results: Vec<Value>) -> Result<Vec<Value>> {
+    if results.iter().all(is_scalar) {
+        return Ok(results);
+    }
+    let mut message = Packer::default();
+    transfer::encode(&results, is_type_or_module, &mut message)?;
+    let (bytes, inherited) = message.into_parts();
+    transfer::decode(&mut Unpacker::new(&bytes, inherited))
+}
+
+/// Each step gives `None` once the items may not run in the caller.
+#[derive(Default)]
+struct Walk {
+    pending: Vec<Value>,
+    pending_functions: Vec<u32>,
+    /// The words of the values that have been met. They are held, so that no other takes their address.
+    met: HashSet<u64>,
+    held: Vec<Value>,
+    met_functions: HashSet<u32>,
+    values: usize,
+    unfrozen: Vec<Value>,
+    has_containers: bool,
+    writes_containers: bool,
+    has_cells: bool,
+    writes_cells: bool,
+}
+
+impl Walk {
+    fn from(&mut self, function: &Value, items: &[Value]) -> Option<()> {
+        items.iter().chain([function]).for_each(|value| self.meet(value));
+        while !(self.has_containers && self.writes_containers || self.has_cells && self.writes_cells) {
+            if let Some(function) = self.pending_functions.pop() {
+                self.function(program().image.conduct.get(function as usize)?.as_ref()?)?;
+            } else if let Some(value) = self.pending.pop() {
+                self.value(&value)?;
+                self.held.push(value);
+            } else {
+                return Some(());
+            }
+        }
+        None
+    }
+
+    fn meet(&mut self, value: &Value) {
+        if (!is_scalar(value) || matches!(value.view(), View::Variant(_))) && self.met.insert(value.word()) {
+            self.pending.push(value.clone());
+        }
+    }
+
+    fn meet_function(&mut self, function: u32) {
+        if self.met_functions.insert(function) {
+            self.pending_functions.push(function);
+        }
+    }
+
+    fn spend(&mut self, values: usize) -> Option<()> {
+        self.values += values;
+        (self.values <= MOST_VALUES).then_some(())
+    }
+
+    fn function(&mut self, conduct: &Conduct) -> Option<()> {
+        self.spend(1)?;
+        self.writes_containers |= conduct.writes_containers;
+        self.writes_cells |= conduct.writes_cells;
+        conduct.functions.iter().for_each(|&function| self.meet_function(function));
+        conduct.classes.iter().for_each(|&class| self.meet(&structs::type_of_class(class)));
+        conduct.variants.iter().for_each(|&variant| self.meet(&Value::variant(variant)));
+        conduct
+            .constants
+            .iter()
+            .for_each(|&at| self.meet(&crate::protocol::constant::to_value(&program().image.constants[at as usize])));
+        // The code may hold as a constant what an unset global would have held.
+        conduct.globals.iter().try_for_each(|&global| {
+            Some((program().global)(global)).filter(|value| !value.is_unset()).map(|value| self.meet(&value))
+        })
+    }
+
+    fn value(&mut self, value: &Value) -> Option<()> {
+        self.spend(1)?;
+        match value.view() {
+            View::Variant(id) if registry::has_variant(id) => self.meet(&registry::variant(id).owner),
+            View::List(list) => {
+                self.has_containers = true;
+                if value.class() == class::LIST_ANY {
+                    self.spend(list.len())?;
+                    list.iter().for_each(|item| self.meet(&item));
+                }
+            }
+            View::Tuple(items) => {
+                self.spend(items.len())?;
+                items.iter().for_each(|item| self.meet(item));
+            }
+            View::Closure(closure) => {
+                self.has_cells |= closure.cell_count() > 0;
+                self.meet_function(closure.function());
+                (0..closure.cell_count()).for_each(|at| self.meet(&closure.cell(at)));
+            }
+            View::Instance(instance) => {
+                self.has_containers = true;
+                self.unfrozen.extend((!instance.is_frozen()).then(|| value.clone()));
+                self.meet(&structs::type_of(instance));
+                (0..instance.capacity()).for_each(|at| self.meet(&instance.field(at)));
+            }
+            View::Object(object) => return self.object(value, object),
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn object(&mut self, value: &Value, object: &dyn Object) -> Option<()> {
+        if matches!(value.class(), class::DICT | class::SET) || value.downcast::<Namespace>().is_some() {
+            self.has_containers = true;
+            self.spend(object.length().and_then(Result::ok).unwrap_or(0))?;
+        } else if !is_type_or_module(value) && value.downcast::<Recursion>().is_none() {
+            let is_data = matches!(value.class(), class::RANGE | class::BYTES)
+                || decimal::is_decimal(value)
+                || value.downcast::<Complex>().is_some();
+            return (is_data || exception::as_class(value).is_some() || is_harmless_builtin(value, object))
+                .then_some(());
+        }
+        // Each of these traces all that it holds.
+        object.trace(&mut |part| self.meet(part));
+        Some(())
+    }
+}
+
+/// Whether it is a function of `math`, or one of [`HARMLESS_BUILTINS`] and not a namesake.
+fn is_harmless_builtin(value: &Value, object: &dyn Object) -> bool {
+    let is_of_math = |builtin: &&Builtin| {
+        let math = program().modules.iter().find(|module| module.name == "math");
+        math.is_some_and(|math| math.functions.as_ptr_range().contains(&std::ptr::from_ref(*builtin)))
+    };
+    let is_listed = |name: &str| {
+        HARMLESS_BUILTINS.split(' ').any(|listed| listed == name)
+            && (program().library.global)(name, 0)
+                .is_some_and(|global| compare::equals(&global, value).unwrap_or(false))
+    };
+    match value.downcast::<&'static Builtin>() {
+        Some(builtin) => is_of_math(builtin) || is_listed(builtin.name),
+        None if object.type_name() == "type" => {
+            let name = object.attribute(value, Name::of("__name__")).and_then(Result::ok);
+            name.as_ref().and_then(Value::as_str).is_some_and(is_listed)
+        }
+        None => false,
+    }
+}

@@ -1,0 +1,149 @@
+//! The parent's side: it starts workers, reads their reports, and sees that none outlives the broadcast.
+#![allow(unsafe_code)]
+
+use std::io::{self, Read};
+use std::mem::ManuallyDrop;
+use std::process::ExitStatus;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use super::allowed_workers;
+use super::worker::{Board, Length, Outcome, Summary, Work};
+use crate::core::serialize::Unpacker;
+use crate::parallel::nd::batches::{Batches, Progress};
+use crate::parallel::nd::{Job, pace};
+use crate::parallel::transfer;
+use crate::protocol::module;
+use crate::sys::fork::{self, SharedMemory, Worker};
+use crate::{Error, Result, Value};
+
+/// How long an item whose result is no longer needed may go on, after an earlier one has raised.
+const GRACE: Duration = Duration::from_secs(1);
+/// How long the first worker has to itself, if it is expected to manage alone.
+const HEAD_START: Duration = Duration::from_millis(2);
+/// How many broadcasts may be nested, each in a worker of the last.
+const MAX_DEPTH: u32 = 300;
+
+/// Has workers run the items that `results` lacks, and completes it.
+pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<Value>) -> Result<()> {
+    if fork::depth() == MAX_DEPTH {
+        return Err(Error::recursion("maximum depth of nested process workers exceeded"));
+    }
+    let (mut batches, allowed) = (Batches::new(job.settings(), items.len()), allowed_workers(job));
+    batches.workers = batches.workers.min(allowed).min(items.len() - results.len());
+    let (first, positions) = (results.len(), [const { AtomicUsize::new(0) }; _]);
+    let board = SharedMemory::new(Board { progress: Progress::starting_at(first), positions }).map_err(cannot_start)?;
+    fork::flush_buffers()?;
+    let work = Work { job, items, batches, board: &board, share: allowed / batches.workers };
+    let mut supervisor = Supervisor { work, running: Vec::new(), started: 0, reports: Vec::new(), failure: None };
+    let supervised = supervisor.supervise(is_brief);
+    fork::stop_workers();
+    if let Some((_, error)) = supervisor.failure {
+        return Err(error);
+    }
+    supervised?;
+
+    results.resize(items.len(), Value::NONE);
+    let mut spent = Duration::ZERO;
+    // All are opened first, since what follows may run code.
+    let reports: Vec<_> = supervisor.reports.iter().map(|report| open(report)).collect();
+    for (summary, mut message) in reports {
+        summary.files.into_iter().try_for_each(|file| module::import_file(file).map(drop))?;
+        let values = transfer::decode(&mut message)?;
+        summary.batches.into_iter().flatten().zip(values).for_each(|(item, value)| results[item] = value);
+        spent += Duration::from_nanos(summary.nanoseconds);
+    }
+    pace::record(job, items.len() - first, spent);
+    Ok(())
+}
+
+/// Takes hold of the objects of this process that a complete report refers to.
+fn open(report: &[u8]) -> (Summary, Unpacker<'_>) {
+    let mut message = Unpacker::new(report, Vec::new());
+    let Outcome::Done(summary) = message.take() else { unreachable!("only complete reports are kept") };
+    // SAFETY: the worker reached these objects, and found them to be older than itself, and this thread has kept
+    // its turn as the writer and run no Catnip code since the fork. The count that is given out is a new one.
+    let hold = |&word: &u64| Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(word) }));
+    let message = Unpacker::new(message.into_bytes(), summary.inherited.iter().map(hold).collect());
+    (summary, message)
+}
+
+struct Supervisor<'a> {
+    work: Work<'a>,
+    running: Vec<Worker>,
+    started: usize,
+    reports: Vec<Vec<u8>>,
+    /// The exception of the lowest item so far.
+    failure: Option<(usize, Error)>,
+}
+
+fn cannot_start(error: io::Error) -> Error {
+    Error::runtime(format!("cannot start a process worker: {error}"))
+}
+
+fn lost(status: Option<ExitStatus>) -> Error {
+    let how = status.map(|status| format!(" ({status})")).unwrap_or_default();
+    Error::runtime(format!("a process worker ended before it gave its results{how}"))
+}
+
+impl Supervisor<'_> {
+    fn supervise(&mut self, is_brief: bool) -> Result<()> {
+        self.start_worker().map_err(cannot_start)?;
+        if !is_brief || fork::first_ready(self.running.iter(), Some(HEAD_START))?.is_none() {
+            // Where the system allows no more, those that have started do all the work.
+            while self.started < self.work.batches.workers && self.start_worker().is_ok() {}
+        }
+        let mut failed_at = None;
+        while !self.running.is_empty() {
+            match fork::first_ready(self.running.iter(), failed_at.map(|_| GRACE / 4))? {
+                Some(ready) => self.receive(ready)?,
+                None if failed_at.is_some_and(|at: Instant| at.elapsed() >= GRACE) && !self.needs_any_worker() => break,
+                None => {}
+            }
+            failed_at = failed_at.or_else(|| self.failure.as_ref().map(|_| Instant::now()));
+        }
+        Ok(())
+    }
+
+    fn start_worker(&mut self) -> io::Result<()> {
+        let number = self.started;
+        self.running.push(Worker::start(number, |pipe| self.work.serve(number, pipe))?);
+        self.started += 1;
+        Ok(())
+    }
+
+    /// Whether one may still be at an item before the one that has failed.
+    fn needs_any_worker(&self) -> bool {
+        let Board { progress, positions } = self.work.board;
+        self.running.iter().any(|worker| progress.needs(positions[worker.number].load(Ordering::Relaxed)))
+            || self.failure.as_ref().is_some_and(|&(item, _)| item > 0 && !progress.needs(item - 1))
+    }
+
+    /// A worker writes only when its report is ready, so reading the whole of it does not wait for an item.
+    fn receive(&mut self, ready: usize) -> Result<()> {
+        let mut worker = self.running.swap_remove(ready);
+        let report = read_report(&mut worker.pipe);
+        let status = worker.wait();
+        let report = report.map_err(|_| lost(status))?;
+        let (item, error) = match Unpacker::new(&report, Vec::new()).take() {
+            Outcome::Raised(item, error) => (item, error),
+            Outcome::Unsent(error) => (self.work.items.len(), error),
+            Outcome::Abandoned => return Ok(()),
+            Outcome::Done(_) => {
+                self.reports.push(report);
+                return Ok(());
+            }
+        };
+        if self.failure.as_ref().is_none_or(|&(lowest, _)| item < lowest) {
+            self.failure = Some((item, error));
+        }
+        Ok(())
+    }
+}
+
+fn read_report(pipe: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut length = [0; size_of::<Length>()];
+    pipe.read_exact(&mut length)?;
+    let mut report = vec![0; Length::from_ne_bytes(length) as usize];
+    pipe.read_exact(&mut report).map(|()| report)
+}

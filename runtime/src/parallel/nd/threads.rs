@@ -1,0 +1,132 @@
+//! The pool of `ND.thread`: the caller and some of rayon's threads take batches until none is left.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
+use super::batches::{Batches, Progress};
+use super::{Job, pace};
+use crate::core::sync::{Section, Worker, is_in_section, lock};
+use crate::host::run;
+use crate::{Error, Result, Value, program_local};
+
+/// Waking a worker takes about half of this, so items that end sooner stay in the caller.
+const WORTH_SHARING: Duration = Duration::from_micros(100);
+/// How many cheap items the caller runs between two looks at the clock, once it has run as many.
+const UNTIMED_RUN: usize = 16;
+
+program_local! {
+    /// The largest that has been needed. A broadcast gives work to only as many of its threads as it wants.
+    static POOL: Mutex<Option<Arc<ThreadPool>>> = Mutex::default();
+}
+
+static POOL_PROCESS: AtomicU32 = AtomicU32::new(0);
+
+/// What the workers of one broadcast have in common.
+struct Work<'a> {
+    job: Job<'a>,
+    items: &'a [Value],
+    batches: Batches,
+    progress: Progress,
+    outcome: Mutex<Outcome>,
+}
+
+// SAFETY: the workers are readers, for which the job and the items are shared. A result is private to its
+// worker, and is only moved until the section has ended and shared it.
+unsafe impl Sync for Work<'_> {}
+
+#[derive(Default)]
+struct Outcome {
+    /// The results of each batch, after the position of its first item.
+    batches: Vec<(usize, Vec<Value>)>,
+    failures: Vec<(usize, Error)>,
+    spent: Duration,
+}
+
+impl Work<'_> {
+    fn take_batches(&self, worker: &mut Worker) {
+        let start = Instant::now();
+        while let Some(batch) = self.batches.take(&self.progress) {
+            let mut results = Vec::with_capacity(batch.len());
+            for at in batch.clone().take_while(|&at| self.progress.needs(at)) {
+                match worker.item(|| self.job.run(&self.items[at])) {
+                    Ok(result) => results.push(result),
+                    Err(error) => {
+                        self.progress.record_failure(at);
+                        lock(&self.outcome).failures.push((at, error));
+                    }
+                }
+            }
+            lock(&self.outcome).batches.push((batch.start, results));
+        }
+        lock(&self.outcome).spent += start.elapsed();
+    }
+}
+
+/// A pool of at least `threads`, unless the system will not start them.
+fn pool_of(threads: usize) -> Option<Arc<ThreadPool>> {
+    let mut pool = lock(&POOL);
+    // A Python host may fork, which leaves the pool without its threads.
+    if POOL_PROCESS.swap(std::process::id(), Ordering::Relaxed) != std::process::id() {
+        std::mem::forget(pool.take());
+    }
+    if pool.as_ref().is_none_or(|pool| pool.current_num_threads() < threads) {
+        let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "nd-worker".into());
+        *pool = builder.build().ok().map(Arc::new).or(pool.take());
+    }
+    pool.clone()
+}
+
+/// Runs items in the caller for as long as they prove as cheap as they were the last time.
+fn run_while_cheap(job: Job, items: &[Value], results: &mut Vec<Value>) -> Result<()> {
+    let start = Instant::now();
+    for (at, item) in items.iter().enumerate() {
+        let is_timed = at != 0 && (at < UNTIMED_RUN || at % UNTIMED_RUN == 0);
+        if is_timed && start.elapsed() > WORTH_SHARING {
+            break;
+        }
+        results.push(job.run(item)?);
+    }
+    pace::record(job, results.len(), start.elapsed());
+    Ok(())
+}
+
+pub(super) fn run(job: Job, items: &[Value]) -> Result<Vec<Value>> {
+    let batches = Batches::new(job.settings(), items.len());
+    let mut results = Vec::with_capacity(items.len());
+    let may_share = batches.workers > 1 && !is_in_section();
+    if may_share && pace::expected(job, items.len()).is_some_and(|time| time < WORTH_SHARING) {
+        run_while_cheap(job, items, &mut results)?;
+    }
+    let left = items.len() - results.len();
+    let Some(section) = (may_share && left > 1).then(|| Section::begin(left)).flatten() else {
+        for item in &items[results.len()..] {
+            results.push(job.run(item)?);
+        }
+        return Ok(results);
+    };
+
+    let progress = Progress::starting_at(results.len());
+    let work = Work { job, items, batches, progress, outcome: Mutex::default() };
+    let take_part = || run::on_large_stack(|| section.work(|worker| work.take_batches(worker)));
+    match pool_of(batches.workers - 1) {
+        Some(pool) => pool.in_place_scope(|scope| {
+            (1..batches.workers).for_each(|_| scope.spawn(|_| take_part()));
+            take_part();
+        }),
+        None => take_part(),
+    }
+    drop(section);
+
+    let Outcome { mut batches, failures, spent } = std::mem::take(&mut *lock(&work.outcome));
+    if let Some((_, error)) = failures.into_iter().min_by_key(|&(at, _)| at) {
+        return Err(error);
+    }
+    pace::record(job, left, spent);
+    batches.sort_unstable_by_key(|&(first, _)| first);
+    results.extend(batches.into_iter().flat_map(|(_, batch)| batch));
+    Ok(results)
+}

@@ -1,0 +1,52 @@
+//! Sends values from a forked worker to the process that it was forked from.
+//!
+//! The two have the same code at the same addresses, so a message may point at a function or a static. It is
+//! good for nothing else: bytes that are to be stored are the business of `freeze`.
+//!
+//! A message is a program for a stack machine, so neither end recurses. Whatever can change is made empty and
+//! filled afterwards, which lets its contents refer back to it. An [`Object`] takes part through
+//! [`Object::pack`], most often by [`packs!`](crate::packs).
+
+mod decode;
+mod drained;
+mod encode;
+
+pub(crate) use decode::decode;
+pub(crate) use encode::encode;
+
+/// An instruction of a message. Its operands follow it.
+#[derive(Clone, Copy)]
+enum Code {
+    /// Each of these pushes a value.
+    Word,
+    Int,
+    Big,
+    Str,
+    Ints,
+    Floats,
+    Bools,
+    EmptyList,
+    EmptyClosure,
+    /// The next of the objects that the receiver has too.
+    Inherited,
+    /// The value that a `Keep` numbered.
+    Kept,
+    /// Numbers the value on top.
+    Keep,
+    /// Replaces the struct type on top.
+    EmptyInstance,
+    /// Each of these pops a number of values.
+    Tuple,
+    Object,
+    Discard,
+    /// These two put them into the value below.
+    Fill,
+    FillObject,
+}
+
+crate::portable! {
+    enum Code {
+        Word, Int, Big, Str, Ints, Floats, Bools, EmptyList, EmptyClosure, Inherited, Kept, Keep,
+        EmptyInstance, Tuple, Object, Discard, Fill, FillObject
+    }
+}

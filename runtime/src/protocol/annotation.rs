@@ -1,0 +1,203 @@
+//! Run-time checks of annotations.
+
+use std::ops::RangeInclusive;
+
+use catnipc_abi::layout::class;
+use catnipc_abi::metadata::{Annotation, Check, DeclarationKind};
+
+use crate::core::program::program;
+use crate::protocol::{call, iter, text};
+use crate::types::dict::Dict;
+use crate::types::structs::{StructType, registry, with_type};
+use crate::types::{number, set};
+use crate::{Error, Instance, Name, Result, Value, View};
+
+/// Why a value does not satisfy an annotation.
+enum Mismatch {
+    Type,
+    /// Which part of the contents, as messages name it.
+    Part(&'static str),
+    TupleLength(usize),
+    /// The kind of callable, and the number of arguments that it requires.
+    Arity(&'static str, usize),
+    TooLargeForFloat,
+}
+
+type Verdict = std::result::Result<(), Mismatch>;
+
+fn require(condition: bool, mismatch: Mismatch) -> Verdict {
+    if condition { Ok(()) } else { Err(mismatch) }
+}
+
+/// Where the names in an annotation are looked up.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    module: u32,
+    /// These hide the module's types, and accept everything.
+    type_params: &'a [Name],
+}
+
+/// Tests a parameter, or the result of a callback, and converts it.
+pub(crate) fn check_parameter(check: u32, value: &Value) -> Result<Value> {
+    let check = &program().image.checks[check as usize];
+    convert(check, &[], value).map_err(|mismatch| parameter_error(check, value, mismatch))
+}
+
+/// Tests a value for a field of `owner`, and converts it.
+pub(crate) fn check_field(check: u32, owner: &StructType, field: Name, value: &Value) -> Result<Value> {
+    let check = &program().image.checks[check as usize];
+    convert(check, &owner.declaration.type_params, value).map_err(|_| {
+        let (owner, expected, got) = (owner.name, expectation(check), text::type_name(value));
+        Error::type_error(format!("field '{field}' of '{owner}' expects '{expected}' but got '{got}'"))
+    })
+}
+
+#[inline]
+fn convert(check: &Check, type_params: &[Name], value: &Value) -> std::result::Result<Value, Mismatch> {
+    let (scope, mut value) = (Scope { module: check.module, type_params }, value);
+    if let Err(mismatch) = scope.test(&check.annotation, value) {
+        value = crate::protocol::foreign::stand_in(value)
+            .filter(|it| scope.accepts(&check.annotation, it))
+            .ok_or(mismatch)?;
+    }
+    match (&check.annotation, value.as_bool()) {
+        (Annotation::Int, Some(truth)) => Ok(i64::from(truth).into()),
+        (Annotation::Float, _) => number::to_f64(value).map(Value::from).map_err(|_| Mismatch::TooLargeForFloat),
+        _ => Ok(value.clone()),
+    }
+}
+
+fn expectation(check: &Check) -> String {
+    match check.annotation {
+        Annotation::Function { arity } => format!("a callable taking {arity} argument(s)"),
+        _ => check.text.clone(),
+    }
+}
+
+#[cold]
+fn parameter_error(check: &Check, value: &Value, mismatch: Mismatch) -> Error {
+    use Annotation::{Bool, Float, Function, Int, Str};
+    let is_function = matches!(check.annotation, Function { .. });
+    let fault = match mismatch {
+        Mismatch::TooLargeForFloat => return Error::type_error("int too large to convert to float"),
+        Mismatch::Type if is_function => "got a non-callable value".into(),
+        Mismatch::Type if value.is_none() && matches!(check.annotation, Int | Float | Str | Bool) => {
+            "got 'None'".into()
+        }
+        Mismatch::Type => format!("got '{}'", text::type_name(value)),
+        Mismatch::Part(part) => format!("{part} has the wrong type"),
+        Mismatch::TupleLength(length) => format!("got a tuple of length {length}"),
+        Mismatch::Arity(callable, required) => format!("the {callable} requires {required}"),
+    };
+    let quote = if is_function { "" } else { "'" };
+    Error::type_error(format!("typed parameter expects {quote}{}{quote} but {fault}", expectation(check)))
+}
+
+const ELEMENT: Mismatch = Mismatch::Part("an element");
+
+impl Scope<'_> {
+    fn accepts(self, annotation: &Annotation, value: &Value) -> bool {
+        self.test(annotation, value).is_ok()
+    }
+
+    fn test(self, annotation: &Annotation, value: &Value) -> Verdict {
+        let is_integer = || value.as_int().is_some() || value.as_bool().is_some() || value.as_big().is_some();
+        let fits = match annotation {
+            Annotation::Int => is_integer(),
+            Annotation::Float => value.as_float().is_some() || is_integer(),
+            Annotation::Str => value.as_string().is_some(),
+            Annotation::Bool => value.as_bool().is_some(),
+            Annotation::None => value.is_none(),
+            Annotation::Either(members) => members.iter().any(|member| self.accepts(member, value)),
+            Annotation::List(arguments) => return self.test_list(arguments.first(), value),
+            Annotation::Set(arguments) => return self.test_set(arguments.first(), value),
+            Annotation::Dict(arguments) => return self.test_dict(arguments, value),
+            Annotation::Tuple(arguments) => return self.test_tuple(arguments, value),
+            Annotation::Function { arity } => return test_function(*arity as usize, value),
+            Annotation::Named { name, arguments } => return self.test_named(*name, arguments, value),
+        };
+        require(fits, Mismatch::Type)
+    }
+
+    fn test_list(self, item: Option<&Annotation>, value: &Value) -> Verdict {
+        let list = value.as_list().ok_or(Mismatch::Type)?;
+        let Some(item) = item.filter(|item| !self.accepts_everything(item)) else { return Ok(()) };
+        // Raw storage holds items of one type, so the first speaks for all.
+        let to_test = if value.class() == class::LIST_ANY { list.len() } else { 1 };
+        require(list.iter().take(to_test).all(|value| self.accepts(item, &value)), ELEMENT)
+    }
+
+    fn test_set(self, item: Option<&Annotation>, value: &Value) -> Verdict {
+        require(set::is_mutable_set(value), Mismatch::Type)?;
+        let Some(item) = item.filter(|item| !self.accepts_everything(item)) else { return Ok(()) };
+        require(iter::collect(value).is_ok_and(|items| items.iter().all(|value| self.accepts(item, value))), ELEMENT)
+    }
+
+    fn test_dict(self, arguments: &[Annotation], value: &Value) -> Verdict {
+        let dict = value.plain().downcast::<Dict>().ok_or(Mismatch::Type)?;
+        let [key_type, value_type] = arguments else { return Ok(()) };
+        dict.iter().try_for_each(|(key, value)| {
+            require(self.accepts(key_type, &key), Mismatch::Part("a key"))?;
+            require(self.accepts(value_type, &value), Mismatch::Part("a value"))
+        })
+    }
+
+    fn test_tuple(self, arguments: &[Annotation], value: &Value) -> Verdict {
+        let items = value.plain().as_tuple().ok_or(Mismatch::Type)?;
+        require(arguments.is_empty() || arguments.len() == items.len(), Mismatch::TupleLength(items.len()))?;
+        require(arguments.iter().zip(items.iter()).all(|(annotation, item)| self.accepts(annotation, item)), ELEMENT)
+    }
+
+    fn kind_of(self, name: Name) -> Option<DeclarationKind> {
+        let declaration = registry::named(self.module, name).filter(|_| !self.type_params.contains(&name))?;
+        Some(program().image.declarations[declaration as usize].kind)
+    }
+
+    fn accepts_everything(self, annotation: &Annotation) -> bool {
+        matches!(annotation, Annotation::Named { name, .. } if self.kind_of(*name).is_none())
+    }
+
+    fn test_named(self, name: Name, arguments: &[Annotation], value: &Value) -> Verdict {
+        let Some(kind) = self.kind_of(name) else { return Ok(()) };
+        let is_sum = matches!(kind, DeclarationKind::Enum | DeclarationKind::Union);
+        match value.view() {
+            View::Variant(variant) => require(is_sum && registry::variant(variant).type_name == name, Mismatch::Type),
+            View::Instance(instance) => with_type(instance, |own| match kind {
+                DeclarationKind::Struct => require(own.descends_from(name), Mismatch::Type),
+                DeclarationKind::Trait => require(own.declaration.traits.contains(&name), Mismatch::Type),
+                DeclarationKind::Enum | DeclarationKind::Union => {
+                    require(own.declaration.kind == kind && own.declaration.name == name, Mismatch::Type)?;
+                    require(self.accepts_payload(arguments, own, instance), Mismatch::Part("a payload field"))
+                }
+            }),
+            _ => Err(Mismatch::Type),
+        }
+    }
+
+    /// Whether each field declared with a type parameter satisfies the argument given for it.
+    fn accepts_payload(self, arguments: &[Annotation], variant: &StructType, instance: &Instance) -> bool {
+        let argument_for = |check: u32| match &program().image.checks[check as usize].annotation {
+            Annotation::Named { name, .. } => {
+                arguments.get(variant.declaration.type_params.iter().position(|param| param == name)?)
+            }
+            _ => None,
+        };
+        arguments.is_empty()
+            || variant.shape.fields.iter().enumerate().all(|(at, field)| {
+                field.check.and_then(argument_for).is_none_or(|argument| self.accepts(argument, &instance.field(at)))
+            })
+    }
+}
+
+fn test_function(arity: usize, value: &Value) -> Verdict {
+    let takes = |callable, counts: RangeInclusive<usize>| {
+        require(counts.contains(&arity), Mismatch::Arity(callable, *counts.start()))
+    };
+    if let Some(info) = value.as_closure().map(|closure| closure.info()) {
+        takes("function", info.required as usize..=if info.variadic { usize::MAX } else { info.params.len() })
+    } else if let Some(fields) = value.downcast::<StructType>().map(|kind| &kind.shape.fields) {
+        takes("constructor", fields.iter().filter(|field| !field.has_default).count()..=fields.len())
+    } else {
+        require(call::is_callable(value), Mismatch::Type)
+    }
+}

@@ -1,0 +1,25 @@
+//! The values of a program's constants.
+
+use catnipc_abi::metadata::Constant;
+use dashu_int::IBig;
+
+use crate::core::program::program;
+use crate::types::{bytes, complex, decimal};
+use crate::{Closure, Items, Value};
+
+/// Makes the value of a constant. Only a function or a builtin needs a running program.
+pub fn to_value(constant: &Constant) -> Value {
+    match constant {
+        Constant::Int(bytes) => IBig::from_le_bytes(bytes).into(),
+        Constant::Str(text) => text.as_str().into(),
+        Constant::Bytes(data) => bytes::from_slice(data),
+        Constant::Decimal(digits) => decimal::from_literal(digits),
+        Constant::Imaginary(bits) => complex::imaginary(f64::from_bits(*bits)),
+        Constant::Function(function) => Closure::constant(*function),
+        Constant::Builtin { name, module } => (program().library.global)(name.text(), *module).unwrap_or_default(),
+        &Constant::Member { module, name } => crate::protocol::module::import_library(module)
+            .and_then(|namespace| crate::protocol::module::import_name(name, &namespace))
+            .expect("the compiler found the member, and linked its module"),
+        Constant::Ints(items) => Items::Ints(items.clone()).into(),
+    }
+}

@@ -1,0 +1,129 @@
+//! What the runtime knows of Python: one more kind of object, and a bridge that few programs link.
+
+use std::any::Any;
+use std::fmt;
+
+use catnipc_abi::operator::CompareOp;
+
+use crate::core::program::program;
+use crate::protocol::module::LibraryModule;
+use crate::{Args, Error, Object, Result, Value};
+
+/// The name of the library module that leads to Python. No import reaches it.
+pub const BRIDGE: &str = "_python";
+
+/// An object of Python, for which more can fail, or give any value, than [`Object`] allows.
+pub trait Foreign {
+    /// What the Python function of that name, such as `round` or `pickle.dumps`, gives.
+    fn apply(&self, function: &str, arguments: &[Value]) -> Result<Value>;
+
+    /// The built-in value that takes its place where only such a value will do, as for numpy's integers.
+    fn stand_in(&self) -> Option<&Value>;
+
+    /// What `raise` makes of it, if it is an exception.
+    fn as_error(&self) -> Option<Error>;
+
+    /// Calls `__exit__` for an exception.
+    fn exit(&self, this: &Value, error: &Error) -> Result<Value>;
+}
+
+/// What an error that comes from Python has besides a class and a message.
+pub struct Origin {
+    /// The exception itself, which Python gets back if no handler takes the error.
+    pub exception: Option<Box<dyn Any + Send + Sync>>,
+    /// Python's lines of the traceback.
+    pub frames: String,
+    /// What to do about it, shown above the traceback if it ends the program.
+    pub advice: String,
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.frames)
+    }
+}
+
+#[inline]
+pub fn of(value: &Value) -> Option<&dyn Foreign> {
+    if value.class() == catnipc_abi::layout::class::OBJECT { value.as_object().and_then(Object::foreign) } else { None }
+}
+
+/// See [`Foreign::stand_in`].
+#[cold]
+pub fn stand_in(value: &Value) -> Option<&Value> {
+    of(value)?.stand_in()
+}
+
+/// The value itself, or the plain string of an object whose type derives from `str`, such as a member of a `StrEnum`.
+#[inline]
+pub fn plain_text(value: &Value) -> &Value {
+    of(value).and_then(Foreign::stand_in).filter(|plain| plain.as_string().is_some()).unwrap_or(value)
+}
+
+/// A copy of an object whose type derives from `dict`, `list` or `str`, as that very type.
+#[cold]
+pub fn as_built_in(value: &Value) -> Option<Result<Value>> {
+    let function = match &*value.as_object()?.type_of() {
+        "dict" => "builtins.dict",
+        "list" => "builtins.list",
+        "string" => "plain",
+        _ => return None,
+    };
+    apply(function, &[value])
+}
+
+/// The contents of an object that has a buffer, as `bytes`.
+#[inline]
+pub fn buffer(value: &Value) -> Result<Option<Value>> {
+    Ok(apply("buffer", &[value]).transpose()?.filter(|copy| !copy.is_none()))
+}
+
+/// Leaves a function to Python, if one of its arguments is foreign.
+#[inline]
+pub fn apply(function: &str, arguments: &[&Value]) -> Option<Result<Value>> {
+    #[inline(never)]
+    fn call(foreign: &dyn Foreign, function: &str, arguments: &[&Value]) -> Result<Value> {
+        foreign.apply(function, &arguments.iter().copied().cloned().collect::<Vec<_>>())
+    }
+    Some(call(arguments.iter().find_map(|argument| of(argument))?, function, arguments))
+}
+
+/// `left op right`, which need not be a bool, if Python is the one to say.
+#[inline]
+pub(crate) fn compare(op: CompareOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+    if op <= CompareOp::Ge { apply(op.symbol(), &[left, right]) } else { None }
+}
+
+fn bridge() -> Option<&'static LibraryModule> {
+    program().modules.iter().copied().find(|module| module.name == BRIDGE)
+}
+
+fn ask_bridge(function: &str, arguments: &[Value]) -> Option<Result<Value>> {
+    let function = bridge()?.functions.iter().find(|each| each.name == function)?;
+    Some((function.call)(Args::new(arguments)))
+}
+
+fn is_imported(spec: &str) -> bool {
+    program().image.python_imports.iter().any(|each| each == spec)
+}
+
+/// The Python module of that name, if the program imports it.
+pub(crate) fn module(name: &str) -> Option<Result<Value>> {
+    is_imported(name).then(|| ask_bridge("import", &[name.into()]))?
+}
+
+/// A member that a library module lacks, if the program takes it from Python's module of that name.
+#[cold]
+pub(crate) fn member(module: &str, name: &str) -> Option<Result<Value>> {
+    is_imported(&format!("{module}.{name}")).then(|| ask_bridge("member", &[module.into(), name.into()]))?
+}
+
+/// Calls the Python function of that name if Python is running, so that it learns of a change to shared state.
+pub fn tell(function: &str, arguments: &[Value]) -> Result<()> {
+    ask_bridge("tell", &[&[function.into()], arguments].concat()).transpose().map(drop)
+}
+
+/// Lets Python end, if the program started it.
+pub(crate) fn finish() -> Result<()> {
+    ask_bridge("finish", &[]).transpose().map(drop)
+}

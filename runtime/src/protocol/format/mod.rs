@@ -1,0 +1,84 @@
+//! Formatting: f-strings, `format`, `str.format` and `%`.
+
+mod numbers;
+mod percent;
+mod spec;
+mod template;
+
+pub use numbers::write_float;
+pub use percent::{percent, percent_bytes};
+pub use spec::{Align, Sign, Spec};
+pub use template::fill_template;
+
+use crate::protocol::text;
+use crate::{Error, Result, Value, View};
+
+/// `!r`, `!s` or `!a`, by its letter.
+pub fn convert(letter: u32, value: &Value) -> Result<Value> {
+    match char::from_u32(letter).unwrap_or_default() {
+        's' => text::to_string(value),
+        'r' => text::build(|out| text::write_repr(value, out)),
+        'a' => text::ascii(value).map(Value::from),
+        other => Err(Error::value(format!("Unknown conversion specifier {}", shown_code(other)))),
+    }
+}
+
+/// `format(value, spec)`.
+pub fn format_field(value: &Value, spec: &Value) -> Result<Value> {
+    match spec.as_str() {
+        Some(spec) => text::build(|out| write_field(value, spec, out)),
+        None => {
+            Err(Error::type_error(format!("format() argument 2 must be str, not {}", text::argument_type_name(spec))))
+        }
+    }
+}
+
+/// The `str` of each part, end to end.
+pub(crate) fn interpolate(parts: &[Value]) -> Result<Value> {
+    match parts {
+        [only] => text::to_string(only),
+        _ => text::build(|out| parts.iter().try_for_each(|part| text::write_str(part, out))),
+    }
+}
+
+/// Writes `format(value, spec)`.
+pub fn write_field(value: &Value, spec: &str, out: &mut String) -> Result<()> {
+    if spec.is_empty() {
+        return text::write_str(value, out);
+    }
+    let type_name = text::type_name(value);
+    let unsupported = || Error::type_error(format!("unsupported format string passed to {type_name}.__format__"));
+    match value.view() {
+        View::Str(string) => write_string(string.as_str(), &Spec::parse(spec, type_name)?, out),
+        View::Float(x) => write_float(x, &Spec::parse(spec, type_name)?, out),
+        View::Bool(_) | View::Int(_) | View::Big(_) => numbers::write_int(value, &Spec::parse(spec, type_name)?, out),
+        View::Object(object) => object.write_formatted(spec, out).unwrap_or_else(|| Err(unsupported())),
+        _ => Err(unsupported()),
+    }
+}
+
+fn write_string(string: &str, spec: &Spec, out: &mut String) -> Result<()> {
+    spec.check_grouping('s')?;
+    let refused = match spec {
+        Spec { kind: Some(kind), .. } if *kind != 's' => return Err(spec.unknown_kind("str")),
+        Spec { sign: Some(Sign::Space), .. } => "Space",
+        Spec { sign: Some(_), .. } => "Sign",
+        Spec { no_negative_zero: true, .. } => "Negative zero coercion (z)",
+        Spec { alternate: true, .. } => "Alternate form (#)",
+        Spec { align: Some(Align::AfterSign), .. } => "'=' alignment",
+        _ => {
+            spec.pad(truncated(string, spec.precision), Align::Left, out);
+            return Ok(());
+        }
+    };
+    Err(Error::value(format!("{refused} not allowed in string format specifier")))
+}
+
+fn truncated(string: &str, most_characters: Option<usize>) -> &str {
+    most_characters.and_then(|most| string.char_indices().nth(most)).map_or(string, |(end, _)| &string[..end])
+}
+
+/// A letter of a spec, as messages show it.
+fn shown_code(code: char) -> String {
+    if code.is_ascii_graphic() { code.into() } else { format!("\\x{:x}", u32::from(code)) }
+}

@@ -1,0 +1,86 @@
+//! Hashing and comparing the keys of dicts and sets. The common kinds of key need no user code, so
+//! a table can be searched for them while it is borrowed.
+
+use crate::protocol::hash;
+use crate::{Result, Value};
+
+/// [`hash::hash`], with the common keys inline.
+#[inline(always)]
+pub(crate) fn hash(key: &Value) -> Result<i64> {
+    match (key.as_small_int(), key.as_string()) {
+        (Some(n @ 0..), _) => Ok(n),
+        (_, Some(string)) => Ok(string.hash().into()),
+        _ => hash::hash(key),
+    }
+}
+
+/// Whether two keys are equal, if that can be told without the general comparison.
+#[inline(always)]
+pub(crate) fn plainly_equal(stored: &Value, key: &Value) -> Option<bool> {
+    if stored.is(key) {
+        return Some(true);
+    }
+    match (stored.as_str(), key.as_str()) {
+        (Some(stored), Some(key)) => Some(same_bytes(stored.as_bytes(), key.as_bytes())),
+        _ => equal_contents(stored, key),
+    }
+}
+
+/// `left == right`. Most keys are short, and for them two loads from each cost less than a call.
+#[inline(always)]
+fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        (left.first_chunk::<N>() == right.first_chunk()) & (left.last_chunk::<N>() == right.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            2..4 => same_ends::<2>(left, right),
+            4..8 => same_ends::<4>(left, right),
+            8..=16 => same_ends::<8>(left, right),
+            _ => left == right,
+        }
+}
+
+fn equal_contents(stored: &Value, key: &Value) -> Option<bool> {
+    let (Some(stored), Some(key)) = (stored.as_tuple(), key.as_tuple()) else { return equal_scalars(stored, key) };
+    for (left, right) in stored.iter().zip(key.iter()) {
+        if !left.is(right) && !equal_scalars(left, right)? {
+            return Some(false);
+        }
+    }
+    Some(stored.len() == key.len())
+}
+
+#[inline(always)]
+fn equal_scalars(left: &Value, right: &Value) -> Option<bool> {
+    match (left.as_str(), right.as_str()) {
+        (Some(left), Some(right)) => Some(left == right),
+        _ => Some(left.as_int()? == right.as_int()?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_that_differ_anywhere_are_told_apart() {
+        for len in 0..20 {
+            let text = vec![1; len];
+            assert!(same_bytes(&text, &text.clone()) && !same_bytes(&text, &vec![1; len + 1]));
+            for at in 0..len {
+                let mut other = text.clone();
+                other[at] = 2;
+                assert!(!same_bytes(&text, &other));
+            }
+        }
+    }
+
+    #[test]
+    fn the_inline_hashes_are_the_general_ones() {
+        for key in [Value::from(0), Value::from(-1), Value::from((1_i64 << 47) - 1), Value::from("text")] {
+            assert_eq!(hash(&key).unwrap(), hash::hash(&key).unwrap());
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Modules: loading each one once, and building its namespace from what it exports.
+
+use catnipc_abi::import::Refusal;
+use catnipc_abi::metadata::ModuleInfo;
+use foldhash::HashMap;
+
+use crate::core::program::program;
+use crate::core::sync;
+use crate::core::sync::cell::RefCell;
+use crate::host::run;
+use crate::protocol::{call, foreign, iter, text};
+use crate::sys::fork;
+use crate::types::dict;
+use crate::types::namespace::{self, Kind, Namespace};
+use crate::{Args, Builtin, Closure, Error, Name, Result, Value, portable, program_local};
+
+/// A module of the standard library. Each is a static exported as `catnip_module_NAME`, with `_` for
+/// `.`, so that an executable links only those that it imports. [`library_module!`] declares one.
+pub struct LibraryModule {
+    pub name: &'static str,
+    pub functions: &'static [Builtin],
+    /// Its other members.
+    pub values: fn() -> Vec<(&'static str, Value)>,
+}
+
+impl LibraryModule {
+    /// The symbol of its static.
+    pub fn symbol(&self) -> String {
+        format!("catnip_module_{}", self.name.replace('.', "_"))
+    }
+}
+
+/// Declares `pub static MODULE`, a [`LibraryModule`], and exports its symbol. The name is written
+/// without quotes, and may have dots.
+///
+/// ```
+/// use catnipc_runtime::{builtins, library_module};
+///
+/// fn double(n: i64) -> i64 {
+///     n * 2
+/// }
+///
+/// library_module!(demo.twice, functions: builtins![double(n)], values: || vec![("two", 2.into())]);
+/// assert_eq!((MODULE.name, MODULE.symbol().as_str()), ("demo.twice", "catnip_module_demo_twice"));
+/// ```
+#[macro_export]
+macro_rules! library_module {
+    ($first:ident $(. $rest:ident)*, functions: $functions:expr, values: $values:expr $(,)?) => {
+        // The symbol is unique because module names are.
+        #[allow(unsafe_code)]
+        #[unsafe(export_name = concat!("catnip_module_", stringify!($first) $(, "_", stringify!($rest))*))]
+        pub static MODULE: $crate::protocol::module::LibraryModule = $crate::protocol::module::LibraryModule {
+            name: concat!(stringify!($first) $(, ".", stringify!($rest))*),
+            functions: $functions,
+            values: $values,
+        };
+    };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    File(u32),
+    Library(Name),
+}
+
+portable! { enum Key { File(module), Library(name) } }
+
+impl Key {
+    pub(crate) fn import(self) -> Result<Value> {
+        match self {
+            Key::File(module) => import_file(module),
+            Key::Library(name) => import_library(name),
+        }
+    }
+}
+
+#[derive(Clone)]
+enum State {
+    Loading,
+    Loaded(Value),
+}
+
+program_local! {
+    static STATES: RefCell<HashMap<Key, State>> = {
+        run::release_at_exit(|| drop(STATES.take()));
+        RefCell::default()
+    };
+}
+
+/// The namespace under `key`, which `load` makes the first time. A failure is not remembered.
+fn load_once(key: Key, name: &str, load: impl FnOnce() -> Result<Value>) -> Result<Value> {
+    let state = || STATES.with_borrow(|states| states.get(&key).cloned());
+    if let Some(State::Loaded(namespace)) = state() {
+        return Ok(namespace);
+    }
+    STATES.claim();
+    match state() {
+        Some(State::Loaded(namespace)) => return Ok(namespace),
+        Some(State::Loading) => {
+            return Err(Error::import(format!("cannot import '{name}' while it is loading (circular import)")));
+        }
+        None => STATES.with_borrow_mut(|states| states.insert(key, State::Loading)),
+    };
+    // To another thread, a module that is loading would look like a cycle.
+    sync::hold();
+    let loaded = load();
+    sync::let_go();
+    STATES.with_borrow_mut(|states| match &loaded {
+        Ok(namespace) => states.insert(key, State::Loaded(namespace.clone())),
+        Err(_) => states.remove(&key),
+    });
+    loaded
+}
+
+/// The modules whose namespaces pass `test`.
+fn loaded(test: impl Fn(&Value) -> bool) -> Vec<Key> {
+    let passes = |state: &State| matches!(state, State::Loaded(namespace) if test(namespace));
+    STATES.with_borrow(|states| states.iter().filter(|(_, state)| passes(state)).map(|(&key, _)| key).collect())
+}
+
+/// How to import the module whose namespace this is.
+pub(crate) fn key_of(namespace: &Namespace) -> Option<Key> {
+    loaded(|value| value.downcast().is_some_and(|own| std::ptr::eq(own, namespace))).pop()
+}
+
+/// The files that have run in this process worker, and not in its parent.
+pub(crate) fn files_imported_since_fork() -> Vec<u32> {
+    let keys = loaded(|namespace| fork::depth() > 0 && !fork::is_inherited(namespace)).into_iter();
+    let mut files: Vec<_> =
+        keys.filter_map(|key| if let Key::File(module) = key { Some(module) } else { None }).collect();
+    files.sort_unstable();
+    files
+}
+
+fn info(module: u32) -> &'static ModuleInfo {
+    &program().image.modules[module as usize]
+}
+
+pub fn import_file(module: u32) -> Result<Value> {
+    if module == 0 {
+        return Err(Error::import("cannot import the main file, which is still running (circular import)"));
+    }
+    load_once(Key::File(module), &info(module).name, || {
+        call::call(&Closure::new(info(module).function, &[]), Args::new(&[]))
+    })
+}
+
+pub fn import_library(name: Name) -> Result<Value> {
+    load_once(Key::Library(name), name.text(), || {
+        if let Some(module) = foreign::module(name.text()) {
+            return module;
+        }
+        let module = program().modules.iter().find(|it| it.name == name.text() && it.name != foreign::BRIDGE);
+        let module = module.ok_or_else(|| not_found(name.text()))?;
+        let members = namespace::functions(module.functions).chain((module.values)());
+        Ok(Namespace::value(Kind::Module, module.name, members))
+    })
+}
+
+/// A library module, if the program has imported it by now.
+pub fn imported_library(name: &str) -> Option<Value> {
+    match STATES.with_borrow(|states| states.get(&Key::Library(Name::of(name))).cloned())? {
+        State::Loaded(namespace) => Some(namespace),
+        State::Loading => None,
+    }
+}
+
+pub fn not_found(spec: &str) -> Error {
+    Refusal::module_not_found(spec).into()
+}
+
+pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
+    if let Some(module) = foreign::of(namespace) {
+        return module.apply("select", &[namespace.clone(), name.text().into()]);
+    }
+    // A Python module may put any value in its own place.
+    let Some(module) = namespace.downcast::<Namespace>() else {
+        return crate::protocol::attribute::get(name, namespace);
+    };
+    let missing = || Err(module.lacks(name, format!("module '{}' has no attribute '{name}'", module.name())));
+    module.get(name).map(Ok).or_else(|| module.borrowed(name)).unwrap_or_else(missing)
+}
+
+pub(crate) fn wild_name(name: Name, namespace: &Value) -> Value {
+    if let Some(module) = foreign::of(namespace) {
+        return module.apply("select_wild", &[namespace.clone(), name.text().into()]).unwrap_or(Value::UNSET);
+    }
+    namespace.downcast::<Namespace>().and_then(|namespace| namespace.get(name)).unwrap_or(Value::UNSET)
+}
+
+/// A new `META` for a file of the program.
+pub fn meta(module: u32) -> Value {
+    let path = info(module).absolute_path.as_str();
+    let is_main = module == 0 && program().image.python_module.is_none();
+    let members = [
+        Some(("main", Value::from(is_main))),
+        (!path.is_empty()).then(|| ("file", path.into())),
+        (!is_main).then(|| ("protocol", "cat".into())),
+    ];
+    Namespace::value(Kind::Open, "CatnipMeta", members.into_iter().flatten())
+}
+
+/// `meta` may be any value if the module never mentions `META`.
+pub fn export(module: u32, meta: &Value, globals: &Value) -> Result<Value> {
+    let pairs = dict::pairs(globals).unwrap_or_default();
+    let bound: HashMap<&str, &Value> = pairs.iter().filter_map(|(name, value)| Some((name.as_str()?, value))).collect();
+    let listed = match meta.downcast::<Namespace>().and_then(|meta| meta.get(Name::EXPORTS)) {
+        Some(names) => Some(("META.exports", names)),
+        None => bound.get("__all__").map(|&names| ("__all__", names.clone())),
+    };
+    let mut exports: Vec<(&str, &Value)> = match listed {
+        Some((source, names)) => listed_exports(source, &names, &bound)?,
+        None => bound.into_iter().filter(|(name, _)| !name.starts_with('_') && *name != "META").collect(),
+    };
+    if let Some(include) = &info(module).include {
+        exports.retain(|(name, _)| include.iter().any(|included| included == name));
+    }
+    Ok(Namespace::value(
+        Kind::Module,
+        &info(module).name,
+        exports.into_iter().map(|(name, value)| (name, value.clone())),
+    ))
+}
+
+/// The globals that `names`, the value of `source`, selects.
+fn listed_exports<'a>(
+    source: &str,
+    names: &Value,
+    bound: &HashMap<&'a str, &'a Value>,
+) -> Result<Vec<(&'a str, &'a Value)>> {
+    let wrong =
+        |what: &str, got: &Value| Error::type_error(format!("{source} must {what}, got {}", text::type_name(got)));
+    if !matches!(text::type_name(names), "list" | "tuple" | "set" | "frozenset") {
+        return Err(wrong("be a list, tuple, or set", names));
+    }
+    let select = |name: Value| {
+        let name = name.as_str().ok_or_else(|| wrong("hold only strings", &name))?;
+        let found = bound.get_key_value(name).map(|(&name, &value)| (name, value));
+        found.ok_or_else(|| Error::attribute(format!("{source} references unknown symbol: '{name}'")))
+    };
+    iter::collect(names)?.into_iter().map(select).collect()
+}

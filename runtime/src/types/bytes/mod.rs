@@ -1,0 +1,156 @@
+//! Bytes and byte arrays, and the reading of other values as bytes.
+
+mod array;
+mod sequence;
+
+use std::hash::BuildHasher;
+use std::ops::Deref;
+
+use foldhash::fast::FixedState;
+
+pub use array::ByteArray;
+
+use catnipc_abi::layout::class;
+
+use crate::core::serialize::{Packer, Rebuild};
+use crate::core::sync::cell::Ref;
+use crate::protocol::{iter, text};
+use crate::types::number::{self, Integer};
+use crate::{Error, FromValue, Object, Place, Result, Value};
+
+pub struct Bytes(Box<[u8]>);
+
+/// The contents of bytes or of a byte array, which cannot change while this lasts.
+/// It is never kept while user code runs.
+pub enum Data<'a> {
+    Fixed(&'a [u8]),
+    Borrowed(Ref<'a, Vec<u8>>),
+}
+
+pub fn from_slice(data: &[u8]) -> Value {
+    Value::object(Bytes(data.into()))
+}
+
+pub fn from_vec(data: Vec<u8>) -> Value {
+    Value::object(Bytes(data.into()))
+}
+
+/// A value of `data`: a byte array if `model` is one, else bytes.
+pub fn like(model: &Value, data: Vec<u8>) -> Value {
+    if model.class() == class::BYTES { from_vec(data) } else { ByteArray::of(data) }
+}
+
+/// The contents of `bytes`. A byte array is not one; [`data`] takes both.
+#[inline]
+pub fn as_bytes(value: &Value) -> Option<&[u8]> {
+    value.downcast::<Bytes>().map(|bytes| &*bytes.0)
+}
+
+#[inline]
+pub fn data(value: &Value) -> Option<Data<'_>> {
+    as_bytes(value).map(Data::Fixed).or_else(|| value.downcast::<ByteArray>().map(ByteArray::data))
+}
+
+/// [`data`], for what takes nothing else.
+#[inline]
+pub fn require(value: &Value) -> Result<Data<'_>> {
+    let refuse = || Error::type_error(format!("a bytes-like object is required, not '{}'", text::type_name(value)));
+    data(value).ok_or_else(refuse)
+}
+
+/// The text whose code points are the bytes.
+pub fn latin1(data: &[u8]) -> String {
+    data.iter().map(|&byte| char::from(byte)).collect()
+}
+
+/// An integer from 0 to 255.
+pub fn to_byte(value: &Value) -> Result<u8> {
+    checked_byte(value, "byte")
+}
+
+fn checked_byte(value: &Value, subject: &str) -> Result<u8> {
+    let n = if value.as_big().is_some() { -1 } else { number::to_i64(value)? };
+    u8::try_from(n).map_err(|_| Error::value(format!("{subject} must be in range(0, 256)")))
+}
+
+/// The bytes of an iterable of integers. `subject` begins the message for one that is out of range.
+pub fn collect(items: &Value, subject: &str) -> Result<Vec<u8>> {
+    // The items of an array may be wider than a byte, so a buffer is not iterated.
+    let buffer = crate::protocol::foreign::buffer(items)?;
+    if let Some(data) = data(buffer.as_ref().unwrap_or(items)) {
+        return Ok(data.to_vec());
+    }
+    let mut collected = Vec::new();
+    iter::for_each(items, |item| checked_byte(&item, subject).map(|byte| collected.push(byte)))?;
+    Ok(collected)
+}
+
+/// What a search looks for: bytes, or the one byte that an integer stands for.
+pub fn needle(value: &Value) -> Option<Result<Data<'_>>> {
+    static EVERY_BYTE: [u8; 256] = {
+        let (mut table, mut at) = ([0; 256], 0);
+        while at < table.len() {
+            table[at] = at as u8;
+            at += 1;
+        }
+        table
+    };
+    if Integer::of(value).is_none() {
+        return data(value).map(Ok);
+    }
+    Some(to_byte(value).map(|byte| Data::Fixed(std::slice::from_ref(&EVERY_BYTE[usize::from(byte)]))))
+}
+
+impl Deref for Data<'_> {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Data::Fixed(data) => data,
+            Data::Borrowed(data) => data,
+        }
+    }
+}
+
+impl<'a> FromValue<'a> for Data<'a> {
+    fn from_value(value: &'a Value, _: Place) -> Result<Data<'a>> {
+        require(value)
+    }
+}
+
+impl Bytes {
+    fn data(&self) -> Data<'_> {
+        Data::Fixed(&self.0)
+    }
+}
+
+impl Object for Bytes {
+    sequence::shared_methods!("bytes_iterator");
+
+    fn class() -> u16 {
+        class::BYTES
+    }
+
+    fn type_name(&self) -> &str {
+        "bytes"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        text::write_quoted_bytes(&self.0, out);
+        Ok(())
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        Some(sequence::get_item(&self.0, key, "byte", "index out of range", from_vec))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(Ok((FixedState::default().hash_one(&self.0) >> 1) as i64))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put_bytes(&self.0);
+        Some(|from| Ok(from_slice(from.take_bytes())))
+    }
+}

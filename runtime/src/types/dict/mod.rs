@@ -1,0 +1,442 @@
+//! Dicts, which keep their keys in the order of insertion.
+
+mod table;
+mod view;
+
+use table::{Entry, Probe, Table};
+pub use view::{DictView, Part};
+
+use catnipc_abi::layout::class;
+use catnipc_abi::operator::BinaryOp;
+
+use crate::core::context;
+use crate::core::serialize::{self, Packer, Rebuild};
+use crate::core::sync::cell::RefCell;
+use crate::protocol::{call, compare, hash, iter, key, text};
+use crate::{Error, Object, Result, Value};
+
+#[derive(Clone, Default)]
+pub struct Dict {
+    table: RefCell<Table>,
+}
+
+impl From<Dict> for Value {
+    #[inline]
+    fn from(dict: Dict) -> Value {
+        crate::core::heap::collect_if_due();
+        Value::object(dict)
+    }
+}
+
+#[inline(always)]
+fn hash_of(key: &Value) -> Result<u32> {
+    key::hash(key).map(table::mix)
+}
+
+impl Dict {
+    pub fn from_pairs(pairs: impl IntoIterator<Item = (Value, Value)>) -> Result<Dict> {
+        let dict = Dict::default();
+        pairs.into_iter().try_for_each(|(key, value)| dict.insert(&key, value))?;
+        Ok(dict)
+    }
+
+    /// `fromkeys`.
+    pub fn with_keys(keys: &Value, value: Option<Value>) -> Result<Dict> {
+        let (dict, value) = (Dict::default(), value.unwrap_or_default());
+        iter::check_fits(keys)?;
+        iter::for_each(keys, |key| dict.insert(&key, value.clone())).map(|()| dict)
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.table.borrow().len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of the entry for `key`, which holds until the dict changes.
+    #[inline(always)]
+    fn find(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
+        let probe = self.table.borrow().probe(hash, key, 0);
+        match probe {
+            Probe::Found(entry) => Ok(Some(entry)),
+            Probe::Absent => Ok(None),
+            Probe::Unsure { .. } => self.find_by_comparing(hash, key),
+        }
+    }
+
+    /// As `find`, for comparisons that may run user code, which may change the dict.
+    #[inline(never)]
+    fn find_by_comparing(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
+        let mut skipped = 0;
+        loop {
+            let table = self.table.borrow();
+            let (entry, resume) = match table.probe(hash, key, skipped) {
+                Probe::Found(entry) => return Ok(Some(entry)),
+                Probe::Absent => return Ok(None),
+                Probe::Unsure { entry, resume } => (entry, resume),
+            };
+            let stored = table.entry(entry).map(|entry| entry.key.clone()).unwrap_or_default();
+            drop(table);
+            let equal = compare::equals(&stored, key)?;
+            let in_place = self.table.borrow().entry(entry).is_some_and(|entry| entry.key.is(&stored));
+            if equal && in_place {
+                return Ok(Some(entry));
+            }
+            skipped = if in_place { resume } else { 0 };
+        }
+    }
+
+    /// As `find`, ahead of a change.
+    #[inline(always)]
+    fn find_to_change(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
+        self.table.claim();
+        self.find(hash, key)
+    }
+
+    #[inline(always)]
+    fn get_hashed(&self, hash: u32, key: &Value) -> Result<Option<Value>> {
+        let table = self.table.borrow();
+        match table.probe(hash, key, 0) {
+            Probe::Found(entry) => return Ok(Some(table.value(entry).clone())),
+            Probe::Absent => return Ok(None),
+            Probe::Unsure { .. } => drop(table),
+        }
+        Ok(self.find_by_comparing(hash, key)?.map(|entry| self.table.borrow().value(entry).clone()))
+    }
+
+    #[inline]
+    pub fn get(&self, key: &Value) -> Result<Option<Value>> {
+        self.get_hashed(hash_of(key)?, key)
+    }
+
+    /// `dict[key]`.
+    #[inline]
+    pub fn item(&self, key: &Value) -> Result<Value> {
+        self.get(key)?.ok_or_else(|| missing_key(key))
+    }
+
+    #[inline]
+    pub fn has(&self, key: &Value) -> Result<bool> {
+        Ok(self.find(hash_of(key)?, key)?.is_some())
+    }
+
+    #[inline(always)]
+    fn insert_hashed(&self, hash: u32, key: &Value, value: Value) -> Result<()> {
+        match self.find_to_change(hash, key)? {
+            Some(entry) => drop(self.table.borrow_mut().replace_value(entry, value)),
+            None => self.table.borrow_mut().push(Entry { key: key.clone(), value, hash }),
+        }
+        Ok(())
+    }
+
+    /// `dict[key] = value`. A key that is already there keeps its place.
+    #[inline]
+    pub fn insert(&self, key: &Value, value: Value) -> Result<()> {
+        self.insert_hashed(hash_of(key)?, key, value)
+    }
+
+    /// As [`Dict::insert`], for a key that is a string.
+    pub fn insert_str(&self, key: &str, value: Value) {
+        // Only a struct with the hash of the string can make a comparison fail.
+        let _ = self.insert(&key.into(), value);
+    }
+
+    /// The value of `key`, which is given `default` if it has none.
+    pub fn get_or_insert(&self, key: &Value, default: Value) -> Result<Value> {
+        let hash = hash_of(key)?;
+        self.table.claim();
+        Ok(self.get_hashed(hash, key)?.unwrap_or_else(|| {
+            self.table.borrow_mut().push(Entry { key: key.clone(), value: default.clone(), hash });
+            default
+        }))
+    }
+
+    pub fn remove(&self, key: &Value) -> Result<Option<Value>> {
+        Ok(self.find_to_change(hash_of(key)?, key)?.map(|entry| self.table.borrow_mut().remove(entry).1))
+    }
+
+    /// Removes the pair that was inserted last.
+    pub fn pop_last(&self) -> Option<(Value, Value)> {
+        self.table.borrow_mut().pop()
+    }
+
+    /// Removes the pair that was inserted first.
+    pub fn pop_first(&self) -> Option<(Value, Value)> {
+        let mut table = self.table.borrow_mut();
+        table.next_from(0).map(|entry| table.remove(entry))
+    }
+
+    /// Makes `key` the last, and gives its value; `None` if it is absent.
+    pub fn move_to_end(&self, key: &Value) -> Result<Option<Value>> {
+        let hash = hash_of(key)?;
+        Ok(self.find_to_change(hash, key)?.map(|entry| {
+            let mut table = self.table.borrow_mut();
+            let (key, value) = table.remove(entry);
+            table.push(Entry { key, value: value.clone(), hash });
+            value
+        }))
+    }
+
+    /// Adds `step` to the count under `key`, which starts from zero, in one search. It gives `false`
+    /// and changes nothing if what is there is not a small integer.
+    #[inline]
+    pub fn add_to_count(&self, key: &Value, step: i32) -> Result<bool> {
+        let hash = hash_of(key)?;
+        let found = self.find_to_change(hash, key)?;
+        let mut table = self.table.borrow_mut();
+        match found.map(|entry| (entry, table.value(entry).as_small_int())) {
+            None => table.push(Entry { key: key.clone(), value: step.into(), hash }),
+            Some((entry, Some(count))) => drop(table.replace_value(entry, (count + i64::from(step)).into())),
+            Some((_, None)) => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub fn remove_all(&self) {
+        self.table.take();
+    }
+
+    /// The entries by position, against the dict as it is at each step.
+    fn entries(&self) -> impl Iterator<Item = Entry> + '_ {
+        let mut position = 0;
+        std::iter::from_fn(move || {
+            let table = self.table.borrow();
+            position = table.next_from(position)? + 1;
+            table.entry(position - 1).cloned()
+        })
+    }
+
+    /// The keys and their values, in order. The dict may change meanwhile, and that is no error.
+    pub fn iter(&self) -> impl Iterator<Item = (Value, Value)> + '_ {
+        self.entries().map(|entry| (entry.key, entry.value))
+    }
+
+    /// Adds the pairs of a dict, or of an iterable of pairs.
+    pub fn update(&self, source: &Value) -> Result<()> {
+        let Some(other) = source.plain().downcast::<Dict>() else { return self.insert_pairs(source) };
+        self.table.claim();
+        if self.is_empty() {
+            let copy = other.table.borrow().clone();
+            self.table.replace(copy);
+            return Ok(());
+        }
+        other.entries().try_for_each(|entry| self.insert_hashed(entry.hash, &entry.key, entry.value))
+    }
+
+    fn insert_pairs(&self, pairs: &Value) -> Result<()> {
+        if let Some(dict) = crate::protocol::foreign::apply("builtins.dict", &[pairs]) {
+            return self.update(&dict?);
+        }
+        if is_mapping(pairs) {
+            return iter::for_each(pairs, |key| self.insert(&key, crate::protocol::index::get_item(pairs, &key)?));
+        }
+        let mut number = 0;
+        iter::for_each(pairs, |pair| {
+            if !iter::is_iterable(&pair) {
+                let message = format!("cannot convert dictionary update sequence element #{number} to a sequence");
+                return Err(Error::type_error(message));
+            }
+            let pair = iter::to_tuple(&pair)?;
+            match pair.as_tuple().map_or(&[][..], |items| items) {
+                [key, value] => self.insert(key, value.clone())?,
+                items => {
+                    return Err(Error::value(format!(
+                        "dictionary update sequence element #{number} has length {}; 2 is required",
+                        items.len()
+                    )));
+                }
+            }
+            number += 1;
+            Ok(())
+        })
+    }
+
+    fn has_same_pairs(&self, other: &Dict) -> Result<bool> {
+        context::check_stack()?;
+        if self.len() != other.len() {
+            return Ok(false);
+        }
+        for entry in self.entries() {
+            match other.get_hashed(entry.hash, &entry.key)? {
+                Some(value) if compare::same_or_equal(&entry.value, &value)? => {}
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Object for Dict {
+    #[inline(always)]
+    fn class() -> u16 {
+        class::DICT
+    }
+
+    fn type_name(&self) -> &str {
+        "dict"
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        for entry in self.table.try_borrow().iter().flat_map(|table| table.entries()) {
+            visit(&entry.key);
+            visit(&entry.value);
+        }
+    }
+
+    fn clear(&self) {
+        self.remove_all();
+    }
+
+    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+        text::write_container(this, "{...}", out, |out| {
+            out.push('{');
+            for (position, (key, value)) in self.iter().enumerate() {
+                out.push_str(if position == 0 { "" } else { ", " });
+                text::write_repr(&key, out)?;
+                out.push_str(": ");
+                text::write_repr(&value, out)?;
+            }
+            out.push('}');
+            Ok(())
+        })
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        Some(Ok(self.len()))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(Err(hash::unhashable(self.type_name())))
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        Some(self.has_same_pairs(other.downcast()?))
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        let first = left.downcast::<Dict>().filter(|_| op == BinaryOp::BitOr && right.class() == class::DICT)?;
+        let merged = first.clone();
+        Some(merged.update(right).map(|()| merged.into()))
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        Some(self.item(key))
+    }
+
+    fn set_item(&self, key: &Value, item: &Value) -> Option<Result<()>> {
+        Some(self.insert(key, item.clone()))
+    }
+
+    fn contains(&self, item: &Value) -> Option<Result<bool>> {
+        Some(self.has(item))
+    }
+
+    fn iterate(&self, this: &Value) -> Option<Result<Value>> {
+        Some(Ok(view::iterator(this, Part::Keys, false)))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        let contents = to.contents(|this, from| {
+            let (dict, mut parts) = (serialize::rebuilt::<Dict>(this), from.rest());
+            std::iter::from_fn(|| parts.next().zip(parts.next())).try_for_each(|(key, value)| dict.insert(&key, value))
+        });
+        self.iter().for_each(|pair| _ = contents.put(&pair));
+        Some(|_| Ok(new()))
+    }
+}
+
+/// The `KeyError` for a key that a dict or a set does not have.
+#[cold]
+pub fn missing_key(key: &Value) -> Error {
+    text::repr(key).map_or_else(|error| error, Error::key)
+}
+
+/// `reversed(value)`, for a dict or a view of one.
+pub(crate) fn reversed(value: &Value) -> Option<Value> {
+    let value = value.plain();
+    match value.downcast::<DictView>() {
+        Some(view) => Some(view::iterator(&view.dict, view.part, true)),
+        None => (value.class() == class::DICT).then(|| view::iterator(value, Part::Keys, true)),
+    }
+}
+
+/// Whether `value` is a dict of any type, or another object that has `keys` to be indexed by.
+pub fn is_mapping(value: &Value) -> bool {
+    let has_keys = |object: &dyn Object| object.methods().iter().any(|method| method.name == "keys");
+    let is_foreign_mapping = || {
+        crate::protocol::foreign::apply("is_mapping", &[value])
+            .is_some_and(|answer| answer.is_ok_and(|it| it.is(&Value::TRUE)))
+    };
+    value.plain().class() == class::DICT || value.as_object().is_some_and(has_keys) || is_foreign_mapping()
+}
+
+fn known_dict(value: &Value) -> &Dict {
+    value.downcast().expect("the value was made as a dict")
+}
+
+pub fn new() -> Value {
+    Dict::default().into()
+}
+
+/// `dict(source)`, or `**source` in a display.
+pub fn update(dict: &Value, source: &Value) -> Result<()> {
+    known_dict(dict).update(source)
+}
+
+/// A dict from the keywords of a call shape to those of `values` that are set.
+pub(crate) fn of_variables(shape: u32, values: &[Value]) -> Value {
+    let dict = Dict::default();
+    for (name, value) in call::shape(shape).keywords.iter().zip(values).filter(|(_, value)| !value.is_unset()) {
+        dict.insert_str(name.text(), value.clone());
+    }
+    dict.into()
+}
+
+/// A copy of the pairs of a dict; `None` for any other value.
+pub fn pairs(dict: &Value) -> Option<Vec<(Value, Value)>> {
+    Some(dict.plain().downcast::<Dict>()?.iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Tuple;
+
+    #[test]
+    fn behaves_as_a_list_of_pairs() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for span in [3, 12, 40, 300] {
+            let keys: Vec<Value> = (0..span)
+                .map(|n: i64| match n % 4 {
+                    0 => Value::from(n << 20),
+                    1 => format!("key {n}").into(),
+                    2 => Tuple::of([n.into(), "x".into()]),
+                    _ => Value::from(n as f64 + 0.5),
+                })
+                .collect();
+            let (mut dict, mut model) = (Dict::default(), Vec::<(usize, i64)>::new());
+            for turn in 0..4000_i64 {
+                let key = random.usize(..keys.len());
+                let place = model.iter().position(|&(known, _)| known == key);
+                let stored = dict.get(&keys[key]).unwrap();
+                assert_eq!(stored.and_then(|value| value.as_int()), place.map(|at| model[at].1));
+                match (random.u8(..16), place) {
+                    (0, _) => assert_eq!(dict.pop_last().is_some(), model.pop().is_some()),
+                    (1, _) => dict = dict.clone(),
+                    (2..8, _) => {
+                        let removed = dict.remove(&keys[key]).unwrap();
+                        assert_eq!(removed.is_some(), place.map(|at| model.remove(at)).is_some());
+                    }
+                    (_, Some(at)) => (dict.insert(&keys[key], turn.into()).unwrap(), model[at].1 = turn).0,
+                    (_, None) => (dict.insert(&keys[key], turn.into()).unwrap(), model.push((key, turn))).0,
+                }
+                assert_eq!(dict.len(), model.len());
+                assert!(dict.iter().map(|(key, _)| key.word()).eq(model.iter().map(|&(key, _)| keys[key].word())));
+            }
+        }
+    }
+}

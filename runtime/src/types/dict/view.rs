@@ -1,0 +1,239 @@
+//! The live views of a dict, and the iterators over it.
+
+use catnipc_abi::operator::{BinaryOp, CompareOp};
+
+use super::{Dict, known_dict};
+use crate::core::context;
+use crate::core::sync::cell::Cell;
+use crate::protocol::{compare, hash, index, iter, text};
+use crate::types::set::{self, Set};
+use crate::{Error, Object, Result, Tuple, Value, packs, portable};
+
+/// What a view shows of each pair.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Keys,
+    Values,
+    Items,
+}
+
+portable! { enum Part { Keys, Values, Items } }
+
+pub struct DictView {
+    pub(super) dict: Value,
+    pub(super) part: Part,
+    /// Whether it prints as the view of an `OrderedDict`.
+    is_ordered: bool,
+}
+
+impl DictView {
+    /// `None` if `dict` is not a dict.
+    pub fn of(dict: &Value, part: Part) -> Option<Value> {
+        let dict = dict.plain();
+        dict.downcast::<Dict>().map(|_| Value::object(DictView { dict: dict.clone(), part, is_ordered: false }))
+    }
+
+    /// A view of the dict inside an `OrderedDict`.
+    pub fn of_ordered(dict: &Value, part: Part) -> Value {
+        Value::object(DictView { dict: dict.clone(), part, is_ordered: true })
+    }
+
+    /// Whether it compares and combines as a set does.
+    pub fn is_set_like(&self) -> bool {
+        self.part != Part::Values
+    }
+
+    fn len(&self) -> usize {
+        known_dict(&self.dict).len()
+    }
+
+    fn items(&self) -> Value {
+        iterator(&self.dict, self.part, false)
+    }
+
+    fn has_pair(&self, pair: &Value) -> Result<bool> {
+        let Some([key, value]) = pair.as_tuple().map(|items| &items[..]) else { return Ok(false) };
+        known_dict(&self.dict).get(key)?.map_or(Ok(false), |stored| compare::same_or_equal(&stored, value))
+    }
+
+    /// `self op other` as inclusion, if both are like sets.
+    fn inclusion(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
+        let other_is_set_like =
+            other.downcast::<Set>().is_some() || other.downcast::<DictView>().is_some_and(DictView::is_set_like);
+        let test = || {
+            context::check_stack()?;
+            let this = Value::object(DictView { dict: self.dict.clone(), ..*self });
+            set::compare_by_inclusion(op, (&this, self.len()), (other, index::length(other)?), |part, whole| {
+                iter::find(part, |item| Ok(!compare::contains(whole, item)?)).map(|stray| stray.is_none())
+            })
+        };
+        (self.is_set_like() && other_is_set_like).then(test)
+    }
+
+    /// The items of `other` that the view has. Those that it lacks need not be hashable.
+    fn intersection(&self, this: &Value, other: &Value) -> Result<Set> {
+        let (searched, listed) = match (other.downcast::<Set>(), other.downcast::<DictView>()) {
+            (Some(set), _) if self.len() <= set.len() => (other, this),
+            (_, Some(view)) if view.is_set_like() && view.len() > self.len() => (other, this),
+            _ => (this, other),
+        };
+        let common = Set::new(false);
+        iter::for_each(listed, |item| if compare::contains(searched, &item)? { common.add(&item) } else { Ok(()) })?;
+        Ok(common)
+    }
+}
+
+/// `left op right`, where `left` is any iterable and `update` does `op` in place.
+fn combine(left: &Value, right: &Value, update: fn(&Set, &Value) -> Result<()>) -> Result<Set> {
+    let keys = left.downcast::<DictView>().filter(|view| view.part == Part::Keys);
+    let result = Set::of(keys.map_or(left, |view| &view.dict), false)?;
+    update(&result, right)?;
+    Ok(result)
+}
+
+fn shows_items(value: &Value) -> bool {
+    value.downcast::<DictView>().is_some_and(|view| view.part == Part::Items)
+}
+
+/// The pairs that only one of two views has. Those that both have need not be hashable.
+fn unshared_pairs(left: &Value, right: &Value) -> Result<Set> {
+    let unshared = Set::new(false);
+    for (listed, searched) in [(right, left), (left, right)] {
+        iter::for_each(listed, |pair| if compare::contains(searched, &pair)? { Ok(()) } else { unshared.add(&pair) })?;
+    }
+    Ok(unshared)
+}
+
+impl Object for DictView {
+    fn type_name(&self) -> &str {
+        let name = match self.part {
+            Part::Keys => "odict_keys",
+            Part::Values => "odict_values",
+            Part::Items => "odict_items",
+        };
+        if self.is_ordered { name } else { &name[1..] }
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.dict);
+    }
+
+    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+        text::write_container(this, "...", out, |out| {
+            out.extend([self.type_name(), "("]);
+            text::write_repr(&iter::collect_items(&self.items())?.into(), out)?;
+            out.push(')');
+            Ok(())
+        })
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        Some(Ok(self.len()))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        self.is_set_like().then(|| Err(hash::unhashable(self.type_name())))
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        self.inclusion(CompareOp::Eq, other)
+    }
+
+    fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
+        self.inclusion(op, other)
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        let is_left = left.downcast::<DictView>().is_some_and(|view| std::ptr::eq(view, self));
+        let result = match op {
+            _ if !self.is_set_like() => return None,
+            BinaryOp::BitAnd if is_left => self.intersection(left, right),
+            BinaryOp::BitAnd => self.intersection(right, left),
+            BinaryOp::BitOr => combine(left, right, Set::update),
+            BinaryOp::Sub => combine(left, right, Set::difference_update),
+            BinaryOp::BitXor if shows_items(left) && shows_items(right) => unshared_pairs(left, right),
+            BinaryOp::BitXor => combine(left, right, Set::symmetric_difference_update),
+            _ => return None,
+        };
+        Some(result.map(Value::from))
+    }
+
+    fn contains(&self, item: &Value) -> Option<Result<bool>> {
+        match self.part {
+            Part::Keys => Some(known_dict(&self.dict).has(item)),
+            Part::Values => None,
+            Part::Items => Some(self.has_pair(item)),
+        }
+    }
+
+    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
+        Some(Ok(self.items()))
+    }
+
+    packs!(dict, part, is_ordered);
+}
+
+struct DictIterator {
+    dict: Value,
+    part: Part,
+    backwards: bool,
+    /// The size that the dict must keep; `None` once the iterator has ended.
+    size: Cell<Option<usize>>,
+    remaining: Cell<usize>,
+    /// Where the search for the next entry starts.
+    position: Cell<usize>,
+}
+
+pub(super) fn iterator(dict: &Value, part: Part, backwards: bool) -> Value {
+    let size = known_dict(dict).len();
+    let position = Cell::new(if backwards { usize::MAX } else { 0 });
+    let (size, remaining) = (Cell::new(Some(size)), Cell::new(size));
+    Value::object(DictIterator { dict: dict.clone(), part, backwards, size, remaining, position })
+}
+
+impl Object for DictIterator {
+    fn type_name(&self) -> &str {
+        match (self.part, self.backwards) {
+            (Part::Keys, false) => "dict_keyiterator",
+            (Part::Values, false) => "dict_valueiterator",
+            (Part::Items, false) => "dict_itemiterator",
+            (Part::Keys, true) => "dict_reversekeyiterator",
+            (Part::Values, true) => "dict_reversevalueiterator",
+            (Part::Items, true) => "dict_reverseitemiterator",
+        }
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.dict);
+    }
+
+    fn is_iterator(&self) -> bool {
+        true
+    }
+
+    fn next_item(&self) -> Result<Option<Value>> {
+        let Some(size) = self.size.get() else { return Ok(None) };
+        let table = known_dict(&self.dict).table.borrow();
+        if table.len() != size {
+            self.size.set(Some(usize::MAX));
+            return Err(Error::runtime("dictionary changed size during iteration"));
+        }
+        let position = self.position.get();
+        let number = if self.backwards { table.last_before(position) } else { table.next_from(position) };
+        let Some((number, entry)) = number.and_then(|number| Some((number, table.entry(number)?))) else {
+            self.size.set(None);
+            return Ok(None);
+        };
+        let Some(remaining) = self.remaining.get().checked_sub(1) else {
+            self.size.set(None);
+            return Err(Error::runtime("dictionary keys changed during iteration"));
+        };
+        self.remaining.set(remaining);
+        self.position.set(number + usize::from(!self.backwards));
+        Ok(Some(match self.part {
+            Part::Keys => entry.key.clone(),
+            Part::Values => entry.value.clone(),
+            Part::Items => Tuple::of([entry.key.clone(), entry.value.clone()]),
+        }))
+    }
+}

@@ -1,0 +1,157 @@
+//! [`Namespace`]: a bag of attributes, which is what a module, `META` and `ND` are.
+
+use foldhash::HashMap;
+
+use crate::core::serialize::{self, Packer, Rebuild};
+use crate::core::sync::cell::RefCell;
+use crate::protocol::module;
+use crate::{Builtin, Error, Name, Object, Result, Value, portable};
+
+/// How many names the printed form of a module lists.
+const SHOWN_MEMBERS: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Module,
+    /// An object that takes any new attribute.
+    Open,
+    ReadOnly,
+    /// Read-only too, and shown with the names of its members.
+    Constants,
+}
+
+portable! { enum Kind { Module, Open, ReadOnly, Constants } }
+
+pub struct Namespace {
+    kind: Kind,
+    name: String,
+    members: RefCell<HashMap<Name, Value>>,
+}
+
+impl Namespace {
+    /// `name` is that of the module, or else that of the object's type.
+    pub fn value<'a>(kind: Kind, name: &str, members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+        let members = members.into_iter().map(|(name, value)| (Name::of(name), value)).collect();
+        Value::object(Namespace { kind, name: name.to_owned(), members: RefCell::new(members) })
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    #[inline]
+    pub fn get(&self, name: Name) -> Option<Value> {
+        self.members.borrow().get(&name).cloned()
+    }
+
+    /// Takes a member out of a namespace that can be changed.
+    pub fn remove(&self, name: Name) -> Option<Value> {
+        self.is_writable().then(|| self.members.borrow_mut().remove(&name)).flatten()
+    }
+
+    fn is_writable(&self) -> bool {
+        matches!(self.kind, Kind::Module | Kind::Open)
+    }
+
+    #[cold]
+    pub(crate) fn lacks(&self, name: Name, message: String) -> Error {
+        Error::attribute(message).among(name.text(), self.members.borrow().keys().map(|member| member.text()))
+    }
+
+    #[inline]
+    fn require(&self, name: Name) -> Result<Value> {
+        self.get(name).map(Ok).or_else(|| self.borrowed(name)).unwrap_or_else(|| {
+            Err(self.lacks(
+                name,
+                match self.kind {
+                    Kind::Module => format!("Module '{}' has no attribute '{name}'", self.name),
+                    Kind::Constants => format!("'{}' has no attribute '{name}'", self.name),
+                    Kind::Open | Kind::ReadOnly => format!("'{}' object has no attribute '{name}'", self.name),
+                },
+            ))
+        })
+    }
+
+    /// A member that a library module takes from Python.
+    pub(crate) fn borrowed(&self, name: Name) -> Option<Result<Value>> {
+        (self.kind == Kind::Module).then(|| crate::protocol::foreign::member(&self.name, name.text()))?
+    }
+}
+
+/// A table of functions, as members of a namespace.
+pub fn functions(table: &'static [Builtin]) -> impl Iterator<Item = (&'static str, Value)> {
+    table.iter().map(|function| (function.name, Value::object(function)))
+}
+
+impl Object for Namespace {
+    fn type_name(&self) -> &str {
+        match self.kind {
+            Kind::Module => "ModuleNamespace",
+            Kind::Constants => "FrozenNamespace",
+            Kind::Open | Kind::ReadOnly => &self.name,
+        }
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        if let Ok(members) = self.members.try_borrow() {
+            members.values().for_each(visit);
+        }
+    }
+
+    fn clear(&self) {
+        drop(self.members.take());
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        let (name, mut members) = (&self.name, self.attribute_names());
+        out.push_str(&match self.kind {
+            Kind::Module => {
+                let total = members.len();
+                if total > SHOWN_MEMBERS {
+                    members.splice(SHOWN_MEMBERS.., [format!("... ({total} total)")]);
+                }
+                format!("<ModuleNamespace '{name}' [{}]>", members.join(", "))
+            }
+            Kind::Constants => format!("{name}({name}.{})", members.join(&format!(", {name}."))),
+            Kind::Open | Kind::ReadOnly => format!("<{name}>"),
+        });
+        Ok(())
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(self.require(name))
+    }
+
+    fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
+        if !self.is_writable() {
+            let refusal = || Error::attribute(format!("attribute '{name}' of '{}' objects is not writable", self.name));
+            return Some(self.require(name).and_then(|_| Err(refusal())));
+        }
+        let replaced = self.members.borrow_mut().insert(name, value.clone());
+        drop(replaced);
+        Some(Ok(()))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.members.borrow().keys().map(|name| name.text().to_owned()).collect();
+        names.sort_unstable();
+        names
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        if let Some(key) = module::key_of(self) {
+            to.put(&key);
+            return Some(|from| from.take::<module::Key>().import());
+        }
+        let contents = to.put(&self.kind).put(&self.name).contents(|this, from| {
+            serialize::rebuilt::<Namespace>(this).members.borrow_mut().extend(from.take::<Vec<(Name, Value)>>());
+            Ok(())
+        });
+        contents.put(&Vec::from_iter(self.members.borrow().clone()));
+        Some(|from| Ok(Namespace::value(from.take(), &from.take::<String>(), [])))
+    }
+}

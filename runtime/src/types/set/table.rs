@@ -1,0 +1,214 @@
+//! The storage of a set. It probes and grows as CPython's does, so that a set of numbers is printed
+//! in the order that programs written for the reference show. Nothing here runs user code.
+
+use crate::core::heap;
+use crate::protocol::key;
+use crate::{Value, portable};
+
+const MIN_SLOTS: usize = 8;
+/// How many neighbours of a slot are tried before the search jumps.
+const LINEAR_PROBES: usize = 9;
+const PERTURB_SHIFT: u32 = 5;
+
+#[derive(Clone)]
+pub(super) struct Slot {
+    /// Unset if the slot holds nothing; the hash then says whether it ever did.
+    pub(super) key: Value,
+    pub(super) hash: i64,
+}
+
+portable! { struct Slot { key, hash } }
+
+const EMPTY: Slot = Slot { key: Value::UNSET, hash: 0 };
+const VACATED: Slot = Slot { key: Value::UNSET, hash: -1 };
+
+#[derive(Default)]
+pub(super) struct Table {
+    /// None at all, or a power of two of which some are empty.
+    slots: Vec<Slot>,
+    len: usize,
+    /// How many slots are not empty.
+    filled: usize,
+    /// Where `pop` looks first.
+    finger: usize,
+}
+
+/// A place in the sequence of slots that is searched for a hash.
+#[derive(Clone, Copy)]
+pub(super) struct Search {
+    start: usize,
+    offset: usize,
+    perturb: u64,
+}
+
+impl Search {
+    #[inline(always)]
+    pub(super) fn new(hash: i64) -> Search {
+        Search { start: hash as usize, offset: 0, perturb: hash as u64 }
+    }
+
+    #[inline(always)]
+    fn next(&mut self, mask: usize) -> usize {
+        let start = self.start & mask;
+        let at = (start + self.offset) & mask;
+        if self.offset < LINEAR_PROBES && start + LINEAR_PROBES <= mask {
+            self.offset += 1;
+        } else {
+            self.perturb >>= PERTURB_SHIFT;
+            (self.start, self.offset) = ((start * 5 + 1).wrapping_add(self.perturb as usize), 0);
+        }
+        at
+    }
+}
+
+pub(super) enum Probe {
+    Found(usize),
+    Absent,
+    /// Only the general comparison can tell whether this slot has the key.
+    Unsure(usize),
+}
+
+impl Table {
+    /// The table that had these slots.
+    pub(super) fn of_slots(slots: Vec<Slot>) -> Table {
+        let len = slots.iter().filter(|slot| !slot.key.is_unset()).count();
+        let vacated = slots.iter().filter(|slot| slot.key.is_unset() && slot.hash == VACATED.hash).count();
+        heap::note_growth(size_of_val(&*slots));
+        Table { slots, len, filled: len + vacated, finger: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    fn mask(&self) -> usize {
+        self.slots.len().max(MIN_SLOTS) - 1
+    }
+
+    #[inline(always)]
+    pub(super) fn probe(&self, hash: i64, key: &Value, search: &mut Search) -> Probe {
+        let Some(mask) = self.slots.len().checked_sub(1) else { return Probe::Absent };
+        loop {
+            let at = search.next(mask);
+            let slot = &self.slots[at];
+            if slot.key.is_unset() {
+                if slot.hash == EMPTY.hash {
+                    return Probe::Absent;
+                }
+            } else if slot.hash == hash {
+                match key::plainly_equal(&slot.key, key) {
+                    Some(true) => return Probe::Found(at),
+                    Some(false) => {}
+                    None => return Probe::Unsure(at),
+                }
+            }
+        }
+    }
+
+    /// The first slot from `start` on that holds a key.
+    #[inline]
+    pub(super) fn next_from(&self, start: usize) -> Option<usize> {
+        (start..self.slots.len()).find(|&at| !self.slots[at].key.is_unset())
+    }
+
+    /// Stores an absent key, in the last vacated slot of its search or else in the empty one.
+    #[inline]
+    fn place(&mut self, new: Slot) {
+        let (mask, mut search, mut vacated) = (self.mask(), Search::new(new.hash), None);
+        let empty = loop {
+            let at = search.next(mask);
+            match &self.slots[at] {
+                slot if !slot.key.is_unset() => {}
+                slot if slot.hash == EMPTY.hash => break at,
+                _ => vacated = Some(at),
+            }
+        };
+        self.slots[vacated.unwrap_or(empty)] = new;
+        self.filled += usize::from(vacated.is_none());
+        self.len += 1;
+    }
+
+    /// Adds a key that is absent.
+    #[inline]
+    pub(super) fn insert(&mut self, new: Slot) {
+        if self.slots.is_empty() {
+            self.resize(0);
+        }
+        self.place(new);
+        if self.is_crowded_by(0) {
+            self.make_roomy();
+        }
+    }
+
+    pub(super) fn remove(&mut self, at: usize) -> Value {
+        self.len -= 1;
+        std::mem::replace(&mut self.slots[at], VACATED).key
+    }
+
+    pub(super) fn pop(&mut self) -> Option<Value> {
+        let at = self.next_from(self.finger & self.mask()).or_else(|| self.next_from(0))?;
+        self.finger = at + 1;
+        Some(self.remove(at))
+    }
+
+    fn is_crowded_by(&self, extra: usize) -> bool {
+        (self.filled + extra) * 5 >= self.mask() * 3
+    }
+
+    fn make_roomy(&mut self) {
+        self.resize(self.len * if self.len > 50_000 { 2 } else { 4 });
+    }
+
+    /// Grows once, ahead of `extra` insertions.
+    pub(super) fn reserve(&mut self, extra: usize) {
+        if self.is_crowded_by(extra) {
+            self.resize((self.len + extra) * 2);
+        }
+    }
+
+    /// Rebuilds a table of which much has been vacated.
+    pub(super) fn tidy(&mut self) {
+        if self.filled - self.len > self.mask() / 4 {
+            self.make_roomy();
+        }
+    }
+
+    /// Takes the keys of `other`, if it has never held any itself.
+    pub(super) fn try_fill_from(&mut self, other: &Table) -> bool {
+        if self.filled != 0 {
+            return false;
+        }
+        if self.slots.is_empty() {
+            self.resize(0);
+        }
+        if self.slots.len() == other.slots.len() && other.filled == other.len {
+            self.slots.clone_from_slice(&other.slots);
+            (self.len, self.filled) = (other.len, other.len);
+        } else {
+            other.slots.iter().filter(|slot| !slot.key.is_unset()).for_each(|slot| self.place(slot.clone()));
+        }
+        true
+    }
+
+    /// Moves the keys to a table of more than `least` slots.
+    #[inline(never)]
+    fn resize(&mut self, least: usize) {
+        let slots = vec![EMPTY; (least + 1).next_power_of_two().max(MIN_SLOTS)];
+        let old = std::mem::replace(&mut self.slots, slots);
+        heap::note_shrinkage(size_of_val(&*old));
+        heap::note_growth(size_of_val(&*self.slots));
+        (self.len, self.filled) = (0, 0);
+        old.into_iter().filter(|slot| !slot.key.is_unset()).for_each(|slot| self.place(slot));
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        heap::note_shrinkage(size_of_val(&*self.slots));
+    }
+}

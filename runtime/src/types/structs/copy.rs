@@ -1,0 +1,48 @@
+//! The private copy of a struct that a callback receives.
+
+use foldhash::HashMap;
+
+use crate::protocol::call::Arguments;
+use crate::{Instance, Value};
+
+/// A copy of an instance and of the instances that its fields reach; any other value itself.
+#[inline]
+pub fn private_copy(value: &Value) -> Value {
+    match value.as_instance() {
+        Some(instance) => deep_copy(value, instance),
+        None => value.clone(),
+    }
+}
+
+pub fn shallow_copy(instance: &Instance) -> Value {
+    let fields: Arguments = (0..instance.capacity()).map(|at| instance.field(at)).collect();
+    let copy = Instance::new(instance.typed(), &fields);
+    if let Some(copy) = copy.as_instance().filter(|_| instance.is_frozen()) {
+        copy.freeze();
+    }
+    copy
+}
+
+/// A work list, and no recursion, so that a long chain needs no stack.
+fn deep_copy(value: &Value, instance: &Instance) -> Value {
+    let root = shallow_copy(instance);
+    if (0..instance.capacity()).all(|at| instance.field(at).as_instance().is_none()) {
+        return root;
+    }
+    let mut copies = HashMap::from_iter([(value.word(), root.clone())]);
+    let mut unfinished = Arguments::from_iter([root.clone()]);
+    while let Some(next) = unfinished.pop() {
+        let holder = next.as_instance().expect("only instances are copied");
+        for at in 0..holder.capacity() {
+            let field = holder.field(at);
+            let Some(original) = field.as_instance() else { continue };
+            let copy = copies.entry(field.word()).or_insert_with(|| {
+                let copy = shallow_copy(original);
+                unfinished.push(copy.clone());
+                copy
+            });
+            holder.store(at, copy.clone());
+        }
+    }
+    root
+}

@@ -1,0 +1,111 @@
+//! What the declarations that have run so far have left for the whole program to find.
+
+use catnipc_abi::layout::class;
+use catnipc_abi::metadata::Declaration;
+use foldhash::HashMap;
+
+use crate::core::program::program;
+use crate::core::sync::cell::RefCell;
+use crate::host::run;
+use crate::{Name, Value, program_local};
+
+/// The latest run of a trait's declaration.
+#[derive(Clone)]
+pub(super) struct Trait {
+    pub declaration: u32,
+    /// One for each method of the declaration; unset for an abstract one.
+    pub functions: Vec<Value>,
+}
+
+/// A variant without payload.
+#[derive(Clone, Default)]
+pub(crate) struct Variant {
+    pub type_name: Name,
+    pub name: Name,
+    /// The latest enum or union that has it.
+    pub owner: Value,
+}
+
+#[derive(Default)]
+struct Registry {
+    /// From [`class::FIRST_STRUCT`] on; `None` until the class is taken.
+    classes: Vec<Value>,
+    variants: Vec<Variant>,
+    traits: HashMap<Name, Trait>,
+    /// The declaration that each name of each module's annotations means.
+    named: HashMap<(u32, Name), u32>,
+}
+
+program_local! {
+    static REGISTRY: RefCell<Registry> = {
+        run::release_at_exit(|| drop(REGISTRY.take()));
+        RefCell::default()
+    };
+}
+
+#[inline(always)]
+fn read<T>(find: impl FnOnce(&Registry) -> Option<T>) -> Option<T> {
+    REGISTRY.with_borrow(find)
+}
+
+fn write<T>(change: impl FnOnce(&mut Registry) -> T) -> T {
+    REGISTRY.with_borrow_mut(change)
+}
+
+fn store<T: Default>(table: &mut Vec<T>, at: usize, entry: T) -> T {
+    table.resize_with(table.len().max(at + 1), T::default);
+    std::mem::replace(&mut table[at], entry)
+}
+
+#[inline(always)]
+fn class_index(class: u32) -> usize {
+    (class - u32::from(class::FIRST_STRUCT)) as usize
+}
+
+/// The type whose instances have a class; `None` while its declaration has not run.
+#[inline]
+pub fn type_of_class(class: u32) -> Value {
+    read(|registry| registry.classes.get(class_index(class)).cloned()).unwrap_or_default()
+}
+
+pub(super) fn take_class(class: u16, struct_type: Value) {
+    write(|registry| store(&mut registry.classes, class_index(class.into()), struct_type));
+}
+
+pub(crate) fn variant(id: u32) -> Variant {
+    read(|registry| registry.variants.get(id as usize).cloned()).expect("a variant exists once it is declared")
+}
+
+pub(super) fn add_variant(id: u32, variant: Variant) {
+    write(|registry| store(&mut registry.variants, id as usize, variant));
+}
+
+pub(super) fn find_trait(name: Name) -> Option<Trait> {
+    read(|registry| registry.traits.get(&name).cloned())
+}
+
+pub(super) fn add_trait(name: Name, run: Trait) {
+    write(|registry| registry.traits.insert(name, run));
+}
+
+/// The declaration of `name` that has run last in `module`.
+#[inline]
+pub(crate) fn named(module: u32, name: Name) -> Option<u32> {
+    read(|registry| registry.named.get(&(module, name)).copied())
+}
+
+pub(super) fn add_name(module: u32, name: Name, declaration: u32) {
+    write(|registry| registry.named.insert((module, name), declaration));
+}
+
+/// Lets annotations find a declaration that has run only in a process worker.
+pub(super) fn adopt_name(declaration: &Declaration) {
+    let id = program().image.declarations.iter().position(|each| std::ptr::eq(each, declaration));
+    if let (Some(id), None) = (id, named(declaration.module, declaration.name)) {
+        add_name(declaration.module, declaration.name, id as u32);
+    }
+}
+
+pub(crate) fn has_variant(id: u32) -> bool {
+    read(|registry| registry.variants.get(id as usize).map(|variant| !variant.owner.is_none())).unwrap_or(false)
+}

@@ -1,0 +1,122 @@
+//! An enum or a union as a value, whose attributes are its variants.
+
+use std::borrow::Cow;
+
+use catnipc_abi::metadata::{Declaration, DeclarationKind, Payload};
+use catnipc_abi::shape::Shape;
+
+use super::StructType;
+use super::registry::{self, Variant};
+use super::struct_type::Parts;
+use crate::core::program::program;
+use crate::core::serialize::{Packer, Rebuild};
+use crate::{Error, Name, Object, Result, Value};
+
+pub struct SumType {
+    declaration: &'static Declaration,
+    /// One for each variant: the variant itself if it is bare, else its constructor.
+    variants: Vec<Value>,
+    /// One for each method.
+    functions: Vec<Value>,
+}
+
+impl SumType {
+    pub(super) fn declare(id: u32, functions: &[Value]) -> Value {
+        let declarations = &program().image.declarations;
+        let declaration = &declarations[id as usize];
+        let variants = declaration.variants.iter().enumerate().map(|(at, variant)| match &variant.payload {
+            Payload::Bare(number) => Value::variant(*number),
+            Payload::Fields { class, fields } => {
+                let name = Name::of(&format!("{}.{}", declaration.name, variant.name));
+                let shape = Shape::of_variant(declarations, id, at);
+                StructType::create(Parts {
+                    own_functions: shape.own_methods().iter().map(|method| functions[method.index].clone()).collect(),
+                    class: *class,
+                    ancestors: Vec::new(),
+                    defaults: vec![Value::UNSET; fields.len()],
+                    caught_as: [name.text()].into(),
+                    name,
+                    declaration,
+                    shape,
+                })
+            }
+        });
+        SumType { declaration, variants: variants.collect(), functions: functions.to_vec() }.register(|_| true)
+    }
+
+    /// The type as a value, which becomes the owner of those of its bare variants that it `claims`.
+    fn register(self, claims: fn(u32) -> bool) -> Value {
+        let (declaration, owner) = (self.declaration, Value::object(self));
+        for variant in &declaration.variants {
+            if let Payload::Bare(number) = variant.payload
+                && claims(number)
+            {
+                let (type_name, name, owner) = (declaration.name, variant.name, owner.clone());
+                registry::add_variant(number, Variant { type_name, name, owner });
+            }
+        }
+        owner
+    }
+
+    /// A bare variant, or the constructor of one with a payload.
+    pub(crate) fn variant(&self, name: Name) -> Option<&Value> {
+        self.declaration.variants.iter().position(|variant| variant.name == name).map(|at| &self.variants[at])
+    }
+
+    /// The method `name` of the bare variant numbered `variant`.
+    pub(crate) fn method_of(variant: u32, name: Name) -> Option<Value> {
+        let owner = registry::variant(variant).owner;
+        let owner = owner.downcast::<SumType>()?;
+        owner.declaration.methods.iter().position(|method| method.name == name).map(|at| owner.functions[at].clone())
+    }
+
+    /// The names of the methods of the bare variant numbered `variant`.
+    pub(crate) fn method_names_of(variant: u32) -> impl Iterator<Item = Name> {
+        let declaration = registry::variant(variant).owner.downcast::<SumType>().map(|owner| owner.declaration);
+        declaration.into_iter().flat_map(|declaration| &declaration.methods).map(|method| method.name)
+    }
+}
+
+impl Object for SumType {
+    fn type_name(&self) -> &str {
+        if self.declaration.kind == DeclarationKind::Enum { "enum" } else { "union" }
+    }
+
+    fn type_of(&self) -> Cow<'_, str> {
+        format!("catnip{}type", self.type_name()).into()
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        self.variants.iter().chain(&self.functions).for_each(visit);
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.extend(["<", self.type_name(), " '", self.declaration.name.text()]);
+        if !self.declaration.type_params.is_empty() {
+            let params: Vec<_> = self.declaration.type_params.iter().map(|param| param.text()).collect();
+            out.extend(["[", &params.join(", "), "]"]);
+        }
+        out.push_str("'>");
+        Ok(())
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(self.variant(name).cloned().ok_or_else(|| {
+            Error::attribute(format!("{} '{}' has no variant '{name}'", self.type_name(), self.declaration.name))
+                .among(name.text(), self.attribute_names())
+        }))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        self.declaration.variants.iter().map(|variant| variant.name.to_string()).collect()
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.declaration).put(&self.variants).put(&self.functions);
+        Some(|from| {
+            let copy = SumType { declaration: from.take(), variants: from.take(), functions: from.take() };
+            registry::adopt_name(copy.declaration);
+            Ok(copy.register(|variant| !registry::has_variant(variant)))
+        })
+    }
+}

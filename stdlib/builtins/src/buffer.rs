@@ -1,0 +1,48 @@
+//! What Python calls a bytes-like object: bytes, a bytearray, a memoryview, or an object of Python's with a buffer.
+
+use std::ops::Deref;
+
+use catnipc_runtime::protocol::foreign;
+use catnipc_runtime::types::bytes::{self, Data};
+use catnipc_runtime::{FromValue, Place, Result, Value};
+
+use crate::globals::compatibility::viewed;
+
+pub enum Buffer<'a> {
+    Own(Data<'a>),
+    /// The `bytes` that Python made of its object.
+    Copied(Value),
+}
+
+impl<'a> Buffer<'a> {
+    #[inline]
+    pub fn of(value: &'a Value) -> Result<Option<Buffer<'a>>> {
+        if let Some(data) = bytes::data(value).or_else(|| bytes::data(viewed(value))) {
+            return Ok(Some(Buffer::Own(data)));
+        }
+        Ok(foreign::buffer(value)?.map(Buffer::Copied))
+    }
+
+    #[inline]
+    pub fn require(value: &'a Value) -> Result<Buffer<'a>> {
+        Buffer::of(value)?.map_or_else(|| bytes::require(value).map(Buffer::Own), Ok)
+    }
+}
+
+impl Deref for Buffer<'_> {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Buffer::Own(data) => data,
+            Buffer::Copied(copy) => bytes::as_bytes(copy).expect("the glue gives bytes"),
+        }
+    }
+}
+
+impl<'a> FromValue<'a> for Buffer<'a> {
+    fn from_value(value: &'a Value, _: Place) -> Result<Buffer<'a>> {
+        Buffer::require(value)
+    }
+}

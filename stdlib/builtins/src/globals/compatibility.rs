@@ -1,0 +1,162 @@
+//! The builtins that Catnip inherits from Python, and that do little without Python's classes.
+
+use catnipc_runtime::protocol::{call, compare, foreign, index, iter, text};
+use catnipc_runtime::types::bytes;
+use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value, builtins, packs};
+
+use crate::type_object::{TypeObject, constructor};
+
+pub(super) static FUNCTIONS: &[Builtin] = builtins![vars(object)];
+
+pub(super) static VALUES: &[(&str, super::Maker)] = &[
+    ("object", |_| OBJECT.value()),
+    ("staticmethod", |_| STATIC_METHOD.value()),
+    ("classmethod", |_| CLASS_METHOD.value()),
+    ("property", |_| PROPERTY.value()),
+    ("memoryview", |_| MEMORY_VIEW.value()),
+];
+
+pub(super) static OBJECT: TypeObject = TypeObject::new("object", constructor!(object()), |_| true);
+static STATIC_METHOD: TypeObject =
+    TypeObject::new("staticmethod", constructor!(staticmethod(function)), |it| is(it, &STATIC_METHOD));
+static CLASS_METHOD: TypeObject =
+    TypeObject::new("classmethod", constructor!(classmethod(function)), |it| is(it, &CLASS_METHOD));
+static PROPERTY: TypeObject = TypeObject::new("property", constructor!(property(; fget)), |it| is(it, &PROPERTY));
+static MEMORY_VIEW: TypeObject =
+    TypeObject::new("memoryview", constructor!(memoryview(; object)), |it| it.downcast::<MemoryView>().is_some());
+
+/// The dict in which a value keeps its attributes, as a `SimpleNamespace` does.
+pub(super) fn own_dict(object: &Value) -> Option<Value> {
+    object.as_object()?.attribute(object, Name::of("__dict__"))?.ok()
+}
+
+fn vars(object: &Value) -> Result<Value> {
+    foreign::apply("vars", &[object]).unwrap_or_else(|| {
+        own_dict(object).ok_or_else(|| Error::type_error("vars() argument must have __dict__ attribute"))
+    })
+}
+
+/// A bare `object()`, which serves as a sentinel, or a function wrapped for a class to find.
+struct Marker {
+    kind: &'static TypeObject,
+    function: Value,
+}
+
+fn is(value: &Value, kind: &TypeObject) -> bool {
+    value.downcast::<Marker>().is_some_and(|marker| std::ptr::eq(marker.kind, kind))
+}
+
+fn object() -> Value {
+    Value::object(Marker { kind: &OBJECT, function: Value::NONE })
+}
+
+fn staticmethod(function: Value) -> Value {
+    Value::object(Marker { kind: &STATIC_METHOD, function })
+}
+
+fn classmethod(function: Value) -> Value {
+    Value::object(Marker { kind: &CLASS_METHOD, function })
+}
+
+fn property(fget: Option<Value>) -> Value {
+    Value::object(Marker { kind: &PROPERTY, function: fget.unwrap_or_default() })
+}
+
+impl Object for Marker {
+    fn type_name(&self) -> &str {
+        self.kind.name
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.function);
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        fn duplicate(this: &Marker) -> Value {
+            Value::object(Marker { kind: this.kind, function: this.function.clone() })
+        }
+        static METHODS: &[Builtin] = builtins![duplicate as "__copy__"(this)];
+        METHODS
+    }
+
+    fn is_callable(&self) -> bool {
+        std::ptr::eq(self.kind, &STATIC_METHOD)
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        self.is_callable()
+            .then(|| catnipc_runtime::core::context::check_stack().and_then(|()| call::call(&self.function, args)))
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        (std::ptr::eq(self.kind, &PROPERTY) && name.text() == "fget").then(|| Ok(self.function.clone()))
+    }
+
+    packs!(kind, function);
+}
+
+/// A view of all of a bytes or bytearray. A slice of it is a copy.
+struct MemoryView(Value);
+
+/// What a memoryview shows, or else the value itself.
+pub(crate) fn viewed(value: &Value) -> &Value {
+    value.downcast::<MemoryView>().map_or(value, |view| &view.0)
+}
+
+fn memoryview(object: &Value) -> Result<Value> {
+    if let Some(view) = foreign::apply("builtins.memoryview", &[object]) {
+        return view;
+    }
+    let viewed = viewed(object);
+    if bytes::data(viewed).is_none() {
+        let kind = text::type_name(object);
+        return Err(Error::type_error(format!("memoryview: a bytes-like object is required, not '{kind}'")));
+    }
+    Ok(Value::object(MemoryView(viewed.clone())))
+}
+
+fn tobytes(view: &MemoryView) -> Result<Value> {
+    bytes::require(&view.0).map(|data| bytes::from_slice(&data))
+}
+
+fn tolist(view: &MemoryView) -> Result<Value> {
+    iter::collect(&view.0).map(List::of)
+}
+
+impl Object for MemoryView {
+    fn type_name(&self) -> &str {
+        "memoryview"
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        Some(index::length(&self.0))
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        Some(compare::equals(&self.0, other))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(catnipc_runtime::protocol::hash::hash(&self.0))
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        let part = index::get_item(&self.0, key);
+        Some(part.and_then(|part| if part.as_int().is_some() { Ok(part) } else { memoryview(&part) }))
+    }
+
+    fn set_item(&self, key: &Value, item: &Value) -> Option<Result<()>> {
+        Some(index::set_item(&self.0, key, item))
+    }
+
+    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
+        Some(iter::iterator(&self.0))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        static METHODS: &[Builtin] = builtins![tobytes(view), tolist(view)];
+        METHODS
+    }
+
+    packs!(0);
+}

@@ -1,0 +1,98 @@
+//! `sum`, which is exact on integers and compensates the rounding of floats.
+
+use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::protocol::{arith, iter, text};
+use catnipc_runtime::types::bytes;
+use catnipc_runtime::types::number::Integer;
+use catnipc_runtime::{Error, Items, Result, Value};
+
+/// A running total. It only ever moves down this list.
+enum Total {
+    Int(i64),
+    Float(Compensated),
+    Any(Value),
+}
+
+/// Neumaier's sum: what each addition rounds away is kept apart, and added at the end.
+#[derive(Clone, Copy)]
+struct Compensated {
+    sum: f64,
+    lost: f64,
+}
+
+impl Compensated {
+    fn starting_at(sum: f64) -> Compensated {
+        Compensated { sum, lost: 0.0 }
+    }
+
+    #[inline]
+    fn plus(self, x: f64) -> Compensated {
+        let sum = self.sum + x;
+        let lost = if self.sum.abs() >= x.abs() { (self.sum - sum) + x } else { (x - sum) + self.sum };
+        Compensated { sum, lost: self.lost + lost }
+    }
+
+    fn result(self) -> f64 {
+        // Adding zero would lose the sign of a zero, and adding NaN would lose an infinity.
+        if self.lost != 0.0 && self.lost.is_finite() { self.sum + self.lost } else { self.sum }
+    }
+}
+
+impl Total {
+    fn past_integers(value: Value) -> Total {
+        value.as_float().map_or_else(|| Total::Any(value), |x| Total::Float(Compensated::starting_at(x)))
+    }
+
+    #[inline]
+    fn add(&mut self, item: &Value) -> Result<()> {
+        match (&mut *self, Integer::of(item)) {
+            (Total::Int(total), Some(Integer::Small(n))) if let Some(next) = total.checked_add(n) => *total = next,
+            (Total::Int(total), _) => {
+                *self = Total::past_integers(arith::binary(BinaryOp::Add, &(*total).into(), item)?)
+            }
+            (Total::Float(total), Some(Integer::Small(n))) => total.sum += n as f64,
+            (Total::Float(total), _) if let Some(x) = item.as_float() => *total = total.plus(x),
+            (Total::Float(total), _) => *self = Total::Any(arith::binary(BinaryOp::Add, &total.result().into(), item)?),
+            (Total::Any(total), _) => *total = arith::binary_in_place(BinaryOp::Add, std::mem::take(total), item)?,
+        }
+        Ok(())
+    }
+
+    /// The sum with a list's raw items, if they are raw and suit this total.
+    fn with_raw(&self, items: &Items) -> Option<Value> {
+        let floats =
+            |start, rest: &[f64]| rest.iter().copied().fold(Compensated::starting_at(start), Compensated::plus);
+        Some(match (self, items) {
+            (&Total::Int(start), Items::Ints(all)) => {
+                all.iter().fold(i128::from(start), |total, &n| total + i128::from(n)).into()
+            }
+            (&Total::Int(start), Items::Floats(all)) => floats(start as f64 + all.first()?, &all[1..]).result().into(),
+            (Total::Float(start), Items::Floats(all)) => floats(start.sum, all).result().into(),
+            _ => return None,
+        })
+    }
+}
+
+pub fn sum(iterable: &Value, start: Option<&Value>) -> Result<Value> {
+    let mut total = match start {
+        None => Total::Int(0),
+        Some(start) if let Some(n) = start.as_int() => Total::Int(n),
+        Some(start) if start.as_str().is_some() => {
+            return Err(Error::type_error("sum() can't sum strings [use ''.join(seq) instead]"));
+        }
+        Some(start) if bytes::data(start).is_some() => {
+            let kind = text::type_name(start);
+            return Err(Error::type_error(format!("sum() can't sum {kind} [use b''.join(seq) instead]")));
+        }
+        Some(start) => Total::past_integers(start.clone()),
+    };
+    if let Some(sum) = iterable.as_list().and_then(|list| list.with_items(|items| total.with_raw(items))) {
+        return Ok(sum);
+    }
+    iter::for_each(iterable, |item| total.add(&item))?;
+    Ok(match total {
+        Total::Int(n) => n.into(),
+        Total::Float(total) => total.result().into(),
+        Total::Any(value) => value,
+    })
+}

@@ -1,0 +1,176 @@
+//! The builtins that look at any object, and the classes of exceptions.
+
+use std::ptr;
+
+use catnipc_runtime::core::context::check_stack;
+use catnipc_runtime::core::error::{self, ExceptionClass};
+use catnipc_runtime::protocol::{attribute, call, foreign, text};
+use catnipc_runtime::types::dict::Dict;
+use catnipc_runtime::types::exception;
+use catnipc_runtime::types::namespace::Namespace;
+use catnipc_runtime::{Builtin, Error, Keywords, List, Name, Rest, Result, Value, builtins};
+
+use super::compatibility::{OBJECT, own_dict};
+use crate::named_tuple::{self, NamedTupleType};
+use crate::type_object::{TypeObject, TypeUnion};
+
+pub(super) static FUNCTIONS: &[Builtin] = builtins![
+    isinstance(object, classes),
+    issubclass(class, classes),
+    callable(object),
+    hash(object),
+    id(object),
+    getattr(object, name, default),
+    setattr(object, name, value),
+    hasattr(object, name),
+    delattr(object, name),
+    dir(object),
+    breakpoint(arguments; ; keywords),
+];
+
+pub(super) static VALUES: &[(&str, super::Maker)] = &[
+    ("Exception", |_| exception::class_value(&error::EXCEPTION)),
+    ("ArithmeticError", |_| exception::class_value(&error::ARITHMETIC_ERROR)),
+    ("AttributeError", |_| exception::class_value(&error::ATTRIBUTE_ERROR)),
+    ("IndexError", |_| exception::class_value(&error::INDEX_ERROR)),
+    ("KeyError", |_| exception::class_value(&error::KEY_ERROR)),
+    ("LookupError", |_| exception::class_value(&error::LOOKUP_ERROR)),
+    ("MemoryError", |_| exception::class_value(&error::MEMORY_ERROR)),
+    ("NameError", |_| exception::class_value(&error::NAME_ERROR)),
+    ("RecursionError", |_| exception::class_value(&error::RECURSION_ERROR)),
+    ("RuntimeError", |_| exception::class_value(&error::RUNTIME_ERROR)),
+    ("TypeError", |_| exception::class_value(&error::TYPE_ERROR)),
+    ("ValueError", |_| exception::class_value(&error::VALUE_ERROR)),
+    ("ZeroDivisionError", |_| exception::class_value(&error::ZERO_DIVISION_ERROR)),
+];
+
+/// What `isinstance` and `issubclass` understand.
+#[derive(Clone, Copy)]
+enum Class {
+    Type(&'static TypeObject),
+    Exception(&'static ExceptionClass),
+    /// A type of named tuple, by its identity.
+    NamedTuple(u64),
+    /// Written `None`, in a union.
+    NoneType,
+}
+
+impl Class {
+    fn from_value(value: &Value) -> Option<Class> {
+        let named = || value.downcast::<NamedTupleType>().map(|_| Class::NamedTuple(value.word()));
+        let exception = || exception::as_class(value).map(Class::Exception);
+        TypeObject::from_value(value).map(Class::Type).or_else(exception).or_else(named)
+    }
+
+    fn has_instance(self, object: &Value) -> bool {
+        match self {
+            Class::Type(kind) => (kind.is_instance)(object),
+            Class::NamedTuple(kind) => named_tuple::type_of(object).is_some_and(|own| own.word() == kind),
+            Class::Exception(_) => exception::class_of(object).is_some_and(|own| Class::Exception(own).extends(self)),
+            Class::NoneType => object.is_none(),
+        }
+    }
+
+    fn extends(self, other: Class) -> bool {
+        match (self, other) {
+            (_, Class::Type(other)) if ptr::eq(other, &OBJECT) => true,
+            (Class::Type(own), Class::Type(other)) => own.lineage().any(|kind| ptr::eq(kind, other)),
+            // By name, as in a handler: a class with two parents repeats one of them in its chain.
+            (Class::Exception(own), Class::Exception(other)) => own.lineage().any(|class| class.name == other.name),
+            (Class::NamedTuple(own), Class::NamedTuple(other)) => own == other,
+            _ => false,
+        }
+    }
+}
+
+/// Whether `test` holds for a class, or for one in a union or in nested tuples.
+fn any_class(classes: &Value, test: &dyn Fn(Class) -> bool, refusal: &str) -> Result<bool> {
+    if let Some(TypeUnion(members)) = classes.downcast() {
+        return Ok(members.iter().any(|member| test(Class::from_value(member).unwrap_or(Class::NoneType))));
+    }
+    let Some(tuple) = classes.as_tuple() else {
+        return Class::from_value(classes).map(test).ok_or_else(|| Error::type_error(refusal));
+    };
+    check_stack()?;
+    tuple.iter().try_fold(false, |found, item| Ok(found || any_class(item, test, refusal)?))
+}
+
+/// Python answers if the subject or one of the classes is its own.
+fn ask_python(question: &str, subject: &Value, classes: &Value) -> Option<Result<bool>> {
+    let listed = classes.as_tuple().map_or(&[][..], |classes| classes);
+    let python = [subject, classes].into_iter().chain(listed).find_map(foreign::of)?;
+    Some(python.apply(question, &[subject.clone(), classes.clone()]).map(|answer| answer.is(&Value::TRUE)))
+}
+
+fn isinstance(object: &Value, classes: &Value) -> Result<bool> {
+    if let Some(answer) = ask_python("isinstance", object, classes) {
+        return answer;
+    }
+    let refusal = "isinstance() arg 2 must be a type, a tuple of types, or a union";
+    any_class(classes, &|class| class.has_instance(object), refusal)
+}
+
+pub fn issubclass(class: &Value, classes: &Value) -> Result<bool> {
+    if let Some(answer) = ask_python("issubclass", class, classes) {
+        return answer;
+    }
+    let class = Class::from_value(class).ok_or_else(|| Error::type_error("issubclass() arg 1 must be a class"))?;
+    let refusal = "issubclass() arg 2 must be a class, a tuple of classes, or a union";
+    any_class(classes, &|other| class.extends(other), refusal)
+}
+
+fn callable(object: &Value) -> bool {
+    call::is_callable(object)
+}
+
+fn hash(object: &Value) -> Result<i64> {
+    catnipc_runtime::protocol::hash::hash(object)
+}
+
+/// The word of the value, turned so that an address or a small integer gives a small number.
+fn id(object: &Value) -> u64 {
+    object.word().rotate_right(catnipc_abi::layout::TAG_BITS)
+}
+
+fn attribute_name(name: &Value) -> Result<Name> {
+    let refuse = || Error::type_error(format!("attribute name must be string, not '{}'", text::type_name(name)));
+    name.as_str().map(Name::of).ok_or_else(refuse)
+}
+
+fn getattr(object: &Value, name: &Value, default: Option<Value>) -> Result<Value> {
+    attribute::get(attribute_name(name)?, object)
+        .or_else(|failure| default.filter(|_| failure.is(&error::ATTRIBUTE_ERROR)).ok_or(failure))
+}
+
+fn hasattr(object: &Value, name: &Value) -> Result<bool> {
+    getattr(object, name, Some(Value::UNSET)).map(|found| !found.is_unset())
+}
+
+fn setattr(object: &Value, name: &Value, value: &Value) -> Result<()> {
+    attribute::set(attribute_name(name)?, object, value)
+}
+
+/// Only namespaces have attributes that can be removed.
+fn delattr(object: &Value, name: &Value) -> Result<()> {
+    if let Some(outcome) = foreign::apply("delattr", &[object, name]) {
+        return outcome.map(drop);
+    }
+    let name = attribute_name(name)?;
+    if object.downcast::<Namespace>().and_then(|namespace| namespace.remove(name)).is_some() {
+        return Ok(());
+    }
+    if let Some(members) = own_dict(object).as_ref().and_then(Value::downcast::<Dict>) {
+        return members.remove(&name.text().into())?.map(drop).ok_or_else(|| attribute::missing(name, object));
+    }
+    Err(match object.as_instance() {
+        Some(_) => Error::attribute("can't delete attribute"),
+        None => attribute::read_only(name, object),
+    })
+}
+
+fn dir(object: &Value) -> Value {
+    List::of(attribute::names(object).into_iter().map(Value::from))
+}
+
+/// A compiled program has no debugger to stop in.
+fn breakpoint(_: Rest, _: Keywords) {}

@@ -1,0 +1,43 @@
+//! The globals that describe the program itself: `catnip`, `ND`, `RUNTIME`, `META` and `import`.
+
+use catnipc_runtime::core::program::program;
+use catnipc_runtime::protocol::module;
+use catnipc_runtime::types::namespace::{Kind, Namespace};
+use catnipc_runtime::{List, Value};
+
+use super::import::Importer;
+
+/// The range of the reference interpreter's small integers. Integers behave the same beyond it.
+const SMALL_INT_MAX: i64 = (1 << 46) - 1;
+
+pub(super) static VALUES: &[(&str, super::Maker)] = &[
+    ("catnip", catnip),
+    ("ND", nd),
+    ("RUNTIME", runtime),
+    ("META", module::meta),
+    ("import", |module| Value::object(Importer { module })),
+];
+
+fn catnip(module: u32) -> Value {
+    let settings = &program().image.modules[module as usize].settings;
+    let members = [
+        ("optimize", settings.optimize.into()),
+        ("tco", settings.tco.into()),
+        ("jit", settings.jit.into()),
+        ("cache", settings.cache.into()),
+        ("debug", settings.debug.into()),
+        ("version", crate::LANGUAGE_VERSION.into()),
+        ("modules", List::new()),
+        ("extensions", List::new()),
+    ];
+    Namespace::value(Kind::ReadOnly, "CatnipRuntime", members)
+}
+
+fn nd(_: u32) -> Value {
+    Namespace::value(Kind::Constants, "ND", ["sequential", "thread", "process"].map(|mode| (mode, mode.into())))
+}
+
+fn runtime(_: u32) -> Value {
+    let members = [("smallint_max", SMALL_INT_MAX.into()), ("smallint_min", (-SMALL_INT_MAX - 1).into())];
+    Namespace::value(Kind::Constants, "RUNTIME", members)
+}

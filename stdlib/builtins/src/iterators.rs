@@ -1,0 +1,211 @@
+//! The lazy iterators that `enumerate`, `zip`, `map`, `filter` and `iter` give.
+
+use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::core::context::check_stack;
+use catnipc_runtime::core::error::STOP_ITERATION;
+use catnipc_runtime::core::sync::cell::Cell;
+use catnipc_runtime::protocol::call::{self, Arguments};
+use catnipc_runtime::protocol::iter::{self, Cursor};
+use catnipc_runtime::protocol::{arith, compare};
+use catnipc_runtime::{Error, Object, Result, Tuple, Value};
+
+/// The next item of an iterator, or `StopIteration`.
+pub fn next(iterator: &Value) -> Result<Value> {
+    iter::next(iterator)?.ok_or_else(|| Error::new(&STOP_ITERATION, ""))
+}
+
+/// An iterator that draws on other values, which may be iterators nested to any depth.
+pub trait Adapter: Sized + 'static {
+    const NAME: &'static str;
+
+    /// As [`Object::trace`].
+    fn sources(&self, visit: &mut dyn FnMut(&Value));
+
+    fn advance(&self) -> Result<Option<Value>>;
+
+    fn into_value(self) -> Value {
+        Value::object(Lazy(self))
+    }
+}
+
+struct Lazy<T>(T);
+
+impl<T: Adapter> Object for Lazy<T> {
+    fn type_name(&self) -> &str {
+        T::NAME
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        self.0.sources(visit);
+    }
+
+    fn is_iterator(&self) -> bool {
+        true
+    }
+
+    fn next_item(&self) -> Result<Option<Value>> {
+        check_stack()?;
+        // As in Python, a function that raises `StopIteration` ends the iterator that called it.
+        self.0.advance().or_else(|error| if error.is(&STOP_ITERATION) { Ok(None) } else { Err(error) })
+    }
+}
+
+pub(crate) struct Enumerate {
+    pub items: Cursor,
+    pub start: Value,
+    pub taken: Cell<i64>,
+}
+
+impl Adapter for Enumerate {
+    const NAME: &'static str = "enumerate";
+
+    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(self.items.source());
+    }
+
+    fn advance(&self) -> Result<Option<Value>> {
+        let Some(item) = self.items.next()? else { return Ok(None) };
+        let taken = self.taken.replace(self.taken.get() + 1);
+        Ok(Some(Tuple::of([arith::binary(BinaryOp::Add, &self.start, &taken.into())?, item])))
+    }
+}
+
+/// Several iterables that are read in step.
+pub(crate) struct Columns(Box<[Cursor]>);
+
+impl Columns {
+    pub fn new(iterables: &[Value]) -> Result<Columns> {
+        iterables.iter().map(Cursor::new).collect::<Result<_>>().map(Columns)
+    }
+
+    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
+        self.0.iter().map(Cursor::source).for_each(visit);
+    }
+
+    /// Takes an item from each into `row`, up to the first that has none. Tells whether all had one.
+    #[inline]
+    fn read(&self, row: &mut Arguments) -> Result<bool> {
+        for column in &self.0 {
+            let Some(item) = column.next()? else { return Ok(false) };
+            row.push(item);
+        }
+        Ok(!row.is_empty())
+    }
+}
+
+pub(crate) struct Zip {
+    pub columns: Columns,
+    pub strict: bool,
+}
+
+impl Zip {
+    /// Raises unless every column ends where the one numbered `ended` has.
+    fn check_lengths(&self, ended: usize) -> Result<()> {
+        let uneven = |column: usize, comparison: &str| {
+            let earlier = if column == 1 { "argument 1".into() } else { format!("arguments 1-{column}") };
+            Err(Error::value(format!("zip() argument {} is {comparison} than {earlier}", column + 1)))
+        };
+        if ended > 0 {
+            return uneven(ended, "shorter");
+        }
+        for (number, column) in self.columns.0.iter().enumerate().skip(1) {
+            if column.next()?.is_some() {
+                return uneven(number, "longer");
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Adapter for Zip {
+    const NAME: &'static str = "zip";
+
+    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
+        self.columns.sources(visit);
+    }
+
+    fn advance(&self) -> Result<Option<Value>> {
+        let mut row = Arguments::new();
+        if self.columns.read(&mut row)? {
+            return Ok(Some(Tuple::from_slice(&row)));
+        }
+        if self.strict {
+            self.check_lengths(row.len())?;
+        }
+        Ok(None)
+    }
+}
+
+pub(crate) struct Map {
+    pub function: Value,
+    pub columns: Columns,
+}
+
+impl Adapter for Map {
+    const NAME: &'static str = "map";
+
+    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.function);
+        self.columns.sources(visit);
+    }
+
+    fn advance(&self) -> Result<Option<Value>> {
+        let mut row = Arguments::new();
+        self.columns.read(&mut row)?.then(|| call::callback(&self.function, &row)).transpose()
+    }
+}
+
+pub(crate) struct Filter {
+    /// `None` keeps the items that are true.
+    pub test: Value,
+    pub items: Cursor,
+}
+
+impl Adapter for Filter {
+    const NAME: &'static str = "filter";
+
+    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.test);
+        visit(self.items.source());
+    }
+
+    fn advance(&self) -> Result<Option<Value>> {
+        while let Some(item) = self.items.next()? {
+            let is_kept = if self.test.is_none() {
+                compare::try_truth(&item)?
+            } else {
+                compare::try_truth(&call::callback(&self.test, std::slice::from_ref(&item))?)?
+            };
+            if is_kept {
+                return Ok(Some(item));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// `iter(function, sentinel)`.
+pub(crate) struct Calls {
+    pub function: Value,
+    pub(crate) sentinel: Value,
+    pub has_ended: Cell<bool>,
+}
+
+impl Adapter for Calls {
+    const NAME: &'static str = "callable_iterator";
+
+    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.function);
+        visit(&self.sentinel);
+    }
+
+    fn advance(&self) -> Result<Option<Value>> {
+        if self.has_ended.get() {
+            return Ok(None);
+        }
+        let item =
+            call::callback(&self.function, &[]).inspect_err(|error| self.has_ended.set(error.is(&STOP_ITERATION)))?;
+        self.has_ended.set(compare::same_or_equal(&self.sentinel, &item)?);
+        Ok((!self.has_ended.get()).then_some(item))
+    }
+}

@@ -1,0 +1,160 @@
+//! The methods of strings, beyond those that they share with bytes.
+
+use std::borrow::Cow;
+
+use catnipc_runtime::core::error::LOOKUP_ERROR;
+use catnipc_runtime::protocol::{foreign, format, index, text};
+use catnipc_runtime::types::number::{self, Integer};
+use catnipc_runtime::types::{bytes, dict};
+use catnipc_runtime::{Builtin, Error, Keywords, Rest, Result, Str, Value, builtins};
+use unicase::UniCase;
+
+use super::joined;
+use super::text::{SHARED, Text, is_decimal, is_numeric};
+use crate::codec;
+
+const OWN: &[Builtin] = builtins![
+    join(separator, iterable),
+    format(template, args; ; kwargs),
+    casefold(string),
+    encode(string; encoding, errors),
+    format_map(template, mapping),
+    isdecimal(text),
+    is_identifier as "isidentifier"(string),
+    isnumeric(text),
+    isprintable(string),
+    instance_maketrans as "maketrans"(string, x, y, z),
+    translate(string, table),
+];
+
+pub static METHODS: &[Builtin] = &joined::<{ OWN.len() + SHARED.len() }>(OWN, SHARED);
+pub(crate) static STATICS: &[Builtin] = builtins![maketrans(x, y, z)];
+
+fn join(separator: &Str, iterable: &Value) -> Result<Value> {
+    let mut items = super::text::items_to_join(iterable)?;
+    for (at, item) in items.iter_mut().enumerate().filter(|(_, item)| item.as_string().is_none()) {
+        *item = foreign::plain_text(item).clone();
+        if item.as_string().is_none() {
+            let got = text::type_name(item);
+            return Err(Error::type_error(format!("sequence item {at}: expected str instance, {got} found")));
+        }
+    }
+    let strings = items.iter().filter_map(Value::as_string);
+    match &*items {
+        [only] => Ok(only.clone()),
+        _ if separator.as_str().is_empty() => Str::concat(strings),
+        _ => Str::concat(strings.flat_map(|string| [separator, string]).skip(1)),
+    }
+}
+
+fn format(template: &str, args: Rest, kwargs: Keywords) -> Result<Value> {
+    format::fill_template(template, Some(args.0), &|name| match kwargs.get(name) {
+        Some(value) => Ok(value.clone()),
+        None => Err(Error::key(text::repr(&name.into())?)),
+    })
+}
+
+fn format_map(template: &str, mapping: &Value) -> Result<Value> {
+    format::fill_template(template, None, &|name| index::get_item(mapping, &name.into()))
+}
+
+fn casefold(string: &str) -> String {
+    UniCase::new(string).to_folded_case()
+}
+
+pub fn encoded(string: &str, encoding: Option<&str>, errors: Option<&str>) -> Result<Vec<u8>> {
+    codec::encode(string, encoding, errors).map(Cow::into_owned)
+}
+
+fn encode(string: &str, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
+    encoded(string, encoding, errors).map(bytes::from_vec)
+}
+
+fn isdecimal(text: Text) -> bool {
+    text.consists_of(is_decimal)
+}
+
+fn isnumeric(text: Text) -> bool {
+    text.consists_of(is_numeric)
+}
+
+pub fn is_identifier(string: &str) -> bool {
+    let mut characters = string.chars();
+    characters.next().is_some_and(|first| first == '_' || unicode_ident::is_xid_start(first))
+        && characters.all(unicode_ident::is_xid_continue)
+}
+
+fn isprintable(string: &str) -> bool {
+    string.chars().all(text::is_printable)
+}
+
+fn code(character: char) -> Value {
+    u32::from(character).into()
+}
+
+fn instance_maketrans(_: &Value, x: &Value, y: Option<&Str>, z: Option<&str>) -> Result<Value> {
+    maketrans(x, y, z)
+}
+
+/// `str.maketrans(mapping)` and `str.maketrans(from, to, deleted="")`.
+fn maketrans(from: &Value, to: Option<&Str>, deleted: Option<&str>) -> Result<Value> {
+    let table = dict::new();
+    let Some(to) = to else {
+        let refuse = || Error::type_error("if you give only one argument to maketrans it must be a dict");
+        for (key, replacement) in dict::pairs(from).ok_or_else(refuse)? {
+            index::set_item(&table, &table_key(key)?, &replacement)?;
+        }
+        return Ok(table);
+    };
+    let refuse = || Error::type_error("first maketrans argument must be a string if there is a second argument");
+    let from = from.as_string().ok_or_else(refuse)?;
+    if from.char_count() != to.char_count() {
+        return Err(Error::value("the first two maketrans arguments must have equal length"));
+    }
+    let deletions = deleted.unwrap_or_default().chars().map(|character| (character, Value::NONE));
+    for (character, replacement) in from.as_str().chars().zip(to.as_str().chars().map(code)).chain(deletions) {
+        index::set_item(&table, &code(character), &replacement)?;
+    }
+    Ok(table)
+}
+
+fn table_key(key: Value) -> Result<Value> {
+    match key.as_str().map(str::parse) {
+        Some(Ok(character)) => Ok(code(character)),
+        Some(Err(_)) => Err(Error::value("string keys in translate table must be of length 1")),
+        None if Integer::of(&key).is_some() => Ok(key),
+        None => Err(Error::type_error("keys in translate table must be strings or integers")),
+    }
+}
+
+fn translate(string: &str, table: &Value) -> Result<Value> {
+    // A miss raises, which is slow, so each ASCII character is looked up once.
+    let mut known = [const { None }; 128];
+    text::build(|out| {
+        for character in string.chars() {
+            let mut unremembered = None;
+            let replacement = match known.get_mut(character as usize).unwrap_or(&mut unremembered) {
+                Some(replacement) => replacement,
+                slot => slot.insert(translation(character, table)?),
+            };
+            out.push_str(replacement.as_str().unwrap_or_default());
+        }
+        Ok(())
+    })
+}
+
+/// The string that replaces `character`, or `None`.
+fn translation(character: char, table: &Value) -> Result<Value> {
+    match index::get_item(table, &code(character)) {
+        Err(error) if error.is(&LOOKUP_ERROR) => Ok(character.into()),
+        Ok(found) if Integer::of(&found).is_some() => {
+            let code = number::to_i64(&found).ok().and_then(|code| u32::try_from(code).ok());
+            let refuse = || Error::value("character mapping must be in range(0x110000)");
+            code.and_then(text::character).map(Value::from).ok_or_else(refuse)
+        }
+        Ok(found) if !found.is_none() && found.as_str().is_none() => {
+            Err(Error::type_error("character mapping must return integer, None or str"))
+        }
+        other => other,
+    }
+}

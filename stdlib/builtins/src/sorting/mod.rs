@@ -1,0 +1,170 @@
+//! Stable sorting, for `sorted` and `list.sort`.
+//!
+//! Keys of one plain kind are turned into integer ranks and sorted unboxed. Whatever the ranks leave
+//! undecided is compared with `<`, by a sort that tolerates any answer.
+
+mod merge;
+
+use std::cmp::Ordering;
+
+use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::protocol::{call, compare};
+use catnipc_runtime::{Error, Items, Result, Value};
+
+/// Sorts `items`. If that fails, they are left as they were.
+pub fn sort(items: &mut Items, key: Option<&Value>, reverse: bool) -> Result<()> {
+    if key.is_none() && sort_raw(items, reverse) {
+        return Ok(());
+    }
+    if u32::try_from(items.len()).is_err() {
+        return Err(Error::memory("too many items to sort"));
+    }
+    let mut values = std::mem::take(items).into_values();
+    let order = sorted_order(&values, key, reverse);
+    *items = match &order {
+        Ok(order) => order.iter().map(|&at| std::mem::take(&mut values[at as usize])).collect(),
+        Err(_) => values.into_iter().collect(),
+    };
+    order.map(drop)
+}
+
+/// Sorts raw items of which equal ones cannot be told apart; `false` if they are not such.
+fn sort_raw(items: &mut Items, reverse: bool) -> bool {
+    fn sort_ints(ints: &mut [i64], reverse: bool) {
+        ints.sort_unstable();
+        if reverse {
+            ints.reverse();
+        }
+    }
+    match items {
+        Items::Ints(ints) => sort_ints(ints, reverse),
+        Items::Floats(floats) if floats.iter().all(|x| !x.is_nan() && x.to_bits() != (-0.0_f64).to_bits()) => {
+            let mut ranks: Vec<i64> = floats.iter().map(|x| flip_negative(x.to_bits() as i64)).collect();
+            sort_ints(&mut ranks, reverse);
+            *floats = ranks.into_iter().map(|rank| f64::from_bits(flip_negative(rank) as u64)).collect();
+        }
+        _ => return false,
+    }
+    true
+}
+
+/// Makes the bits of floats compare as the floats do, and back again.
+fn flip_negative(bits: i64) -> i64 {
+    if bits < 0 { bits ^ i64::MAX } else { bits }
+}
+
+/// The positions of `values`, in sorted order.
+pub fn sorted_order(values: &[Value], key: Option<&Value>, reverse: bool) -> Result<Vec<u32>> {
+    let apply = |key| values.chunks(1).map(|value| call::callback(key, value)).collect::<Result<Vec<_>>>();
+    let computed = key.map(apply).transpose()?;
+    let keys = computed.as_deref().unwrap_or(values);
+    // Reversing before and after keeps equal items in their first order.
+    let mut order: Vec<u32> = (0..values.len() as u32).collect();
+    if reverse {
+        order.reverse();
+    }
+    let is_less = |left: u32, right: u32| less(&keys[left as usize], &keys[right as usize]);
+    match ranked(keys, &order) {
+        Some(mut ranked) => {
+            ranked.sort_unstable();
+            order = ranked.iter().map(|&entry| order[entry as u32 as usize]).collect();
+            let mut start = 0;
+            for tied in ranked.chunk_by(|left, right| left >> u32::BITS == right >> u32::BITS) {
+                merge::sort(&mut order[start..start + tied.len()], &is_less)?;
+                start += tied.len();
+            }
+        }
+        None => merge::sort(&mut order, &is_less)?,
+    }
+    if reverse {
+        order.reverse();
+    }
+    Ok(order)
+}
+
+/// Maps the keys of one kind to 96 bits, so that a lower rank means a lower key.
+type Rank = fn(&Value) -> Option<u128>;
+
+const RANKS: [Rank; 3] = [
+    |key| key.as_int().map(rank_of_int),
+    // Adding zero makes the two zeros one.
+    |key| key.as_float().filter(|x| !x.is_nan()).map(|x| rank_of_int(flip_negative((x + 0.0).to_bits() as i64))),
+    |key| {
+        let mut prefix = [0; 16];
+        prefix[4..].iter_mut().zip(key.as_str()?.bytes()).for_each(|(slot, byte)| *slot = byte);
+        Some(u128::from_be_bytes(prefix))
+    },
+];
+
+fn rank_of_int(n: i64) -> u128 {
+    n.abs_diff(i64::MIN).into()
+}
+
+/// The rank of each key of `order` above its place there, if the keys are many and all have one.
+/// Tuples are ranked by their first items.
+fn ranked(keys: &[Value], order: &[u32]) -> Option<Vec<u128>> {
+    if keys.len() < merge::SHORT {
+        return None;
+    }
+    let are_tuples = keys[0].as_tuple().is_some();
+    let leader = |at: u32| {
+        let key = &keys[at as usize];
+        if are_tuples { key.as_tuple()?.first() } else { Some(key) }
+    };
+    RANKS.iter().find_map(|rank| {
+        order.iter().zip(0..).map(|(&at, place)| Some(rank(leader(at)?)? << u32::BITS | place)).collect()
+    })
+}
+
+/// `left < right`, with tuples of plain items compared in one pass.
+#[inline]
+pub fn less(left: &Value, right: &Value) -> Result<bool> {
+    let order = match (left.as_tuple(), right.as_tuple()) {
+        (Some(left), Some(right)) => {
+            let mut orders = left.iter().zip(right.iter()).map(|(left, right)| plain_order(left, right));
+            orders.find(|order| *order != Some(Ordering::Equal)).unwrap_or(Some(left.len().cmp(&right.len())))
+        }
+        _ => plain_order(left, right),
+    };
+    order.map_or_else(|| compare::test(CompareOp::Lt, left, right), |order| Ok(order.is_lt()))
+}
+
+/// The order of two integers, two floats or two strings.
+#[inline]
+fn plain_order(left: &Value, right: &Value) -> Option<Ordering> {
+    if let (Some(left), Some(right)) = (left.as_small_int(), right.as_small_int()) {
+        Some(left.cmp(&right))
+    } else if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
+        Some(left.cmp(right))
+    } else {
+        left.as_float()?.partial_cmp(&right.as_float()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use catnipc_runtime::Tuple;
+
+    use super::*;
+
+    #[test]
+    fn ranks_agree_with_a_stable_sort_by_comparison() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let makers: [fn(i64) -> Value; 5] = [
+            |n| (n << 58).into(),
+            |n| (if n == 1 { -0.0 } else { n as f64 / 2.0 }).into(),
+            |n| format!("{}{n}", "é".repeat(n.unsigned_abs() as usize)).into(),
+            |n| Tuple::of([(n / 4).into(), (-n).to_string().into()]),
+            |n| if n % 2 == 0 { n.into() } else { (n as f64).into() },
+        ];
+        for (make, reverse) in makers.into_iter().flat_map(|make| [(make, false), (make, true)]) {
+            let values: Vec<Value> = (0..300).map(|_| make(random.i64(-20..20))).collect();
+            let mut expected: Vec<u32> = (0..300).collect();
+            let below =
+                |a: u32, b: u32| compare::test(CompareOp::Lt, &values[a as usize], &values[b as usize]).unwrap();
+            expected
+                .sort_by(|&a, &b| if reverse { below(a, b).cmp(&below(b, a)) } else { below(b, a).cmp(&below(a, b)) });
+            assert_eq!(sorted_order(&values, None, reverse).unwrap(), expected);
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Named built-in types, such as `str` and `range`, as values.
+
+use std::ptr;
+
+use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::protocol::text;
+use catnipc_runtime::types::exception;
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, packs};
+
+/// The constructor of a type, from one row of `builtins!`.
+#[macro_export]
+macro_rules! constructor {
+    ($($row:tt)*) => {
+        const {
+            let row: &[catnipc_runtime::Builtin] = catnipc_runtime::builtins![$($row)*];
+            row[0].call
+        }
+    };
+}
+pub use crate::constructor;
+
+/// A built-in type. `Value::object(&STR)` is the value that a program sees.
+pub struct TypeObject {
+    /// As `<class '...'>` shows it; `__name__` is the part after the last dot.
+    pub name: &'static str,
+    pub construct: fn(Args) -> Result<Value>,
+    /// Whether a value is of this type or of one derived from it, as `True` is an `int`.
+    pub is_instance: fn(&Value) -> bool,
+    pub parent: Option<&'static TypeObject>,
+    /// Functions that take no receiver, such as `dict.fromkeys`.
+    pub statics: &'static [Builtin],
+    /// The methods of its instances, which `str.lower` reads unbound.
+    pub methods: &'static [Builtin],
+    /// Its other attributes, such as `date.min`, by name.
+    pub constants: fn(&str) -> Option<Value>,
+}
+
+impl TypeObject {
+    /// A type with no parent and no functions; `with_*` adds them.
+    pub const fn new(
+        name: &'static str,
+        construct: fn(Args) -> Result<Value>,
+        is_instance: fn(&Value) -> bool,
+    ) -> TypeObject {
+        TypeObject { name, construct, is_instance, parent: None, statics: &[], methods: &[], constants: |_| None }
+    }
+
+    pub const fn with_parent(self, parent: &'static TypeObject) -> TypeObject {
+        TypeObject { parent: Some(parent), ..self }
+    }
+
+    pub const fn with_statics(self, statics: &'static [Builtin]) -> TypeObject {
+        TypeObject { statics, ..self }
+    }
+
+    pub const fn with_methods(self, methods: &'static [Builtin]) -> TypeObject {
+        TypeObject { methods, ..self }
+    }
+
+    pub const fn with_constants(self, constants: fn(&str) -> Option<Value>) -> TypeObject {
+        TypeObject { constants, ..self }
+    }
+
+    pub fn value(&'static self) -> Value {
+        Value::object(self)
+    }
+
+    /// The type that `value` is, if it is one.
+    pub fn from_value(value: &Value) -> Option<&'static TypeObject> {
+        value.downcast::<&'static TypeObject>().copied()
+    }
+
+    /// The type, then its ancestors.
+    pub fn lineage(&'static self) -> impl Iterator<Item = &'static TypeObject> {
+        std::iter::successors(Some(self), |kind| kind.parent)
+    }
+
+    /// A class method or a constant, which an instance has too.
+    pub fn shared_attribute(&'static self, name: Name) -> Option<Result<Value>> {
+        let own = |owner: &TypeObject| owner.statics.iter().find(|function| function.name == name.text());
+        self.lineage()
+            .find_map(|owner| own(owner).map(Value::object).or_else(|| (owner.constants)(name.text())))
+            .map(Ok)
+    }
+
+    fn short_name(&self) -> &'static str {
+        self.name.rsplit('.').next().unwrap_or(self.name)
+    }
+}
+
+impl Object for &'static TypeObject {
+    fn type_name(&self) -> &str {
+        "type"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.extend(["<class '", self.name, "'>"]);
+        Ok(())
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        TypeObject::from_value(other).map(|other| Ok(ptr::eq(*self, other)))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(Ok(ptr::from_ref::<TypeObject>(self).addr() as i64))
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        TypeUnion::join(op, left, right)
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        Some((self.construct)(args))
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        let name = name.text();
+        if matches!(name, "__name__" | "__qualname__") {
+            return Some(Ok(self.short_name().into()));
+        }
+        let find = |table: &'static [Builtin]| table.iter().find(|function| function.name == name);
+        let found = self.lineage().find_map(|owner| {
+            let unbound = || find(owner.methods).map(|method| Value::object(UnboundMethod { owner, method }));
+            find(owner.statics).map(Value::object).or_else(unbound).or_else(|| (owner.constants)(name))
+        });
+        let missing = || {
+            Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name))
+                .among(name, self.attribute_names())
+        };
+        Some(found.ok_or_else(missing))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        let functions = self.lineage().flat_map(|owner| owner.statics.iter().chain(owner.methods));
+        functions.map(|function| function.name.to_owned()).collect()
+    }
+
+    packs!(self);
+}
+
+/// `int | str`, as `isinstance` takes it. Its members are types, exception classes or `None`.
+pub(crate) struct TypeUnion(pub Vec<Value>);
+
+impl TypeUnion {
+    fn join(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        if op != BinaryOp::BitOr {
+            return None;
+        }
+        let mut members: Vec<Value> = Vec::new();
+        for side in [left, right] {
+            for member in side.downcast::<TypeUnion>().map_or(std::slice::from_ref(side), |union| &union.0) {
+                TypeUnion::name_of(member)?;
+                if !members.iter().any(|known| known.is(member)) {
+                    members.push(member.clone());
+                }
+            }
+        }
+        Some(Ok(if let [only] = &members[..] { only.clone() } else { Value::object(TypeUnion(members)) }))
+    }
+
+    fn name_of(member: &Value) -> Option<&'static str> {
+        let class = || exception::as_class(member).map(|class| class.name);
+        TypeObject::from_value(member).map(|kind| kind.name).or_else(class).or(member.is_none().then_some("None"))
+    }
+}
+
+impl Object for TypeUnion {
+    fn type_name(&self) -> &str {
+        "UnionType"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.push_str(&self.0.iter().filter_map(TypeUnion::name_of).collect::<Vec<_>>().join(" | "));
+        Ok(())
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        TypeUnion::join(op, left, right)
+    }
+
+    packs!(0);
+}
+
+/// A method read from its type, which takes its receiver as an argument.
+struct UnboundMethod {
+    owner: &'static TypeObject,
+    method: &'static Builtin,
+}
+
+impl Object for UnboundMethod {
+    fn type_name(&self) -> &str {
+        "method_descriptor"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.extend(["<method '", self.method.name, "' of '", self.owner.name, "' objects>"]);
+        Ok(())
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        let (owner, method) = (self.owner.name, self.method.name);
+        Some(match args.positional.first() {
+            Some(receiver) if (self.owner.is_instance)(receiver) => (self.method.call)(args),
+            Some(receiver) => Err(Error::type_error(format!(
+                "descriptor '{method}' for '{owner}' objects doesn't apply to a '{}' object",
+                text::type_name(receiver)
+            ))),
+            None => Err(Error::type_error(format!("unbound method {owner}.{method}() needs an argument"))),
+        })
+    }
+
+    packs!(owner, method);
+}

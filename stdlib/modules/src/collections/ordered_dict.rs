@@ -1,0 +1,92 @@
+//! `OrderedDict`: a dict whose order can be changed, and counts in comparisons.
+
+use catnipc_builtins::methods::collections::dict::filled;
+use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::protocol::{compare, text};
+use catnipc_runtime::types::dict::{self, Dict, DictView, Part};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, builtins, portable};
+
+use super::subtype::{Subtype, Variety, copy};
+
+pub(super) static TYPE: TypeObject = TypeObject::new(
+    "collections.OrderedDict",
+    constructor!(new as "OrderedDict"(source, named)),
+    OrderedDict::is_instance,
+)
+.with_statics(builtins![fromkeys(; iterable, value)])
+.with_methods(METHODS);
+
+static METHODS: &[Builtin] = builtins![
+    move_to_end(this; key, last),
+    popitem(this; last),
+    keys(this),
+    values(this),
+    items(this),
+    duplicate as "copy"(this),
+    duplicate as "__copy__"(this),
+];
+
+#[derive(Clone)]
+struct Ordered;
+
+portable! { struct Ordered {} }
+
+type OrderedDict = Subtype<Ordered>;
+
+fn new(source: Option<&Value>, named: Keywords) -> Result<Value> {
+    Ok(Subtype::of(Ordered, filled(source, named)?))
+}
+
+fn fromkeys(iterable: &Value, value: Option<Value>) -> Result<Value> {
+    Ok(Subtype::of(Ordered, Dict::with_keys(iterable, value)?))
+}
+
+fn duplicate(this: &OrderedDict) -> Value {
+    copy(this)
+}
+
+fn move_to_end(this: &OrderedDict, key: &Value, last: Option<bool>) -> Result<()> {
+    let dict = this.dict();
+    dict.move_to_end(key)?.ok_or_else(|| dict::missing_key(key))?;
+    if last == Some(false) {
+        let reordered = Dict::from_pairs(dict.pop_last().into_iter().chain(dict.iter()))?;
+        dict.remove_all();
+        dict.update(&reordered.into())?;
+    }
+    Ok(())
+}
+
+fn popitem(this: &OrderedDict, last: Option<bool>) -> Result<Value> {
+    let pair = if last == Some(false) { this.dict().pop_first() } else { this.dict().pop_last() };
+    pair.map(|pair| Tuple::of(pair.into())).ok_or_else(|| Error::key("'dictionary is empty'"))
+}
+
+fn keys(this: &OrderedDict) -> Value {
+    DictView::of_ordered(&this.base, Part::Keys)
+}
+
+fn values(this: &OrderedDict) -> Value {
+    DictView::of_ordered(&this.base, Part::Values)
+}
+
+fn items(this: &OrderedDict) -> Value {
+    DictView::of_ordered(&this.base, Part::Items)
+}
+
+impl Variety for Ordered {
+    const NAME: &'static str = "collections.OrderedDict";
+
+    fn methods() -> &'static [Builtin] {
+        METHODS
+    }
+
+    fn write_contents(this: &OrderedDict, out: &mut String) -> Result<()> {
+        if this.dict().is_empty() { Ok(()) } else { text::write_repr(&this.base, out) }
+    }
+
+    fn equals(left: &OrderedDict, right: &OrderedDict) -> Result<bool> {
+        let mut pairs = left.dict().iter().zip(right.dict().iter());
+        let same_pairs = compare::equals(&left.base, &right.base)?;
+        pairs.try_fold(same_pairs, |same, ((a, _), (b, _))| Ok(same && compare::same_or_equal(&a, &b)?))
+    }
+}

@@ -1,0 +1,74 @@
+//! `contextlib`: small context managers.
+
+use catnipc_builtins::globals::issubclass;
+use catnipc_runtime::protocol::attribute;
+use catnipc_runtime::{
+    Args, Builtin, Name, Object, Rest, Result, Tuple, Value, builtins, library_module, packs, portable,
+};
+
+library_module! {
+    contextlib,
+    functions: builtins![suppress(exceptions), nullcontext(; enter_result), closing(; thing)],
+    values: Vec::new,
+}
+
+/// What a manager does when its block ends.
+enum Ending {
+    Nothing,
+    Close,
+    Suppress(Vec<Value>),
+}
+
+portable! { enum Ending { Nothing, Close, Suppress(classes) } }
+
+struct Manager {
+    entered: Value,
+    ending: Ending,
+}
+
+fn suppress(Rest(classes): Rest) -> Value {
+    Value::object(Manager { entered: Value::NONE, ending: Ending::Suppress(classes.to_vec()) })
+}
+
+fn nullcontext(entered: Option<Value>) -> Value {
+    Value::object(Manager { entered: entered.unwrap_or_default(), ending: Ending::Nothing })
+}
+
+fn closing(entered: Value) -> Value {
+    Value::object(Manager { entered, ending: Ending::Close })
+}
+
+fn enter(this: &Manager) -> Value {
+    this.entered.clone()
+}
+
+fn exit(this: &Manager, raised: &Value, _: Rest) -> Result<bool> {
+    match &this.ending {
+        Ending::Close => {
+            attribute::call_method(Name::of("close"), Args::new(std::slice::from_ref(&this.entered))).map(|_| false)
+        }
+        Ending::Suppress(classes) if !raised.is_none() => issubclass(raised, &Tuple::from_slice(classes)),
+        Ending::Suppress(_) | Ending::Nothing => Ok(false),
+    }
+}
+
+impl Object for Manager {
+    fn type_name(&self) -> &str {
+        match self.ending {
+            Ending::Nothing => "nullcontext",
+            Ending::Close => "closing",
+            Ending::Suppress(_) => "suppress",
+        }
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        visit(&self.entered);
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        static METHODS: &[Builtin] = builtins![enter as "__enter__"(this), exit as "__exit__"(this, class, rest)];
+        METHODS
+    }
+
+    packs!(entered, ending);
+}

@@ -1,0 +1,185 @@
+//! `timezone`: a fixed offset from UTC, and the only kind of `tzinfo`.
+
+use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::host::run;
+use catnipc_runtime::protocol::{hash, text};
+use catnipc_runtime::{
+    Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, portable, program_local,
+};
+
+use super::delta::Delta;
+use super::moment::Moment;
+use crate::calendar::format::write_offset;
+use crate::calendar::{DAY, MINUTE};
+
+pub(super) static TZINFO: TypeObject = TypeObject::new(
+    "datetime.tzinfo",
+    |_| Err(Error::not_implemented("tzinfo is abstract: use timezone")),
+    |value| value.downcast::<Timezone>().is_some(),
+);
+
+pub(super) static TIMEZONE: TypeObject =
+    TypeObject::new("datetime.timezone", constructor!(new as "timezone"(; offset, name)), TZINFO.is_instance)
+        .with_parent(&TZINFO)
+        .with_methods(METHODS)
+        .with_constants(|name| match name {
+            "utc" => Some(Zone::utc().into()),
+            "min" => Zone::fixed(MINUTE - DAY, None).ok().map(Value::from),
+            "max" => Zone::fixed(DAY - MINUTE, None).ok().map(Value::from),
+            _ => None,
+        });
+
+static METHODS: &[Builtin] = builtins![utcoffset(zone, dt), tzname(zone, dt), dst(zone, dt), fromutc(zone, dt)];
+
+struct Timezone {
+    offset: i64,
+    name: Option<String>,
+}
+
+/// The `tzinfo` of a time: a `timezone`, or `None` for a naive one.
+#[derive(Clone, Default)]
+pub(super) struct Zone(Option<Value>);
+
+portable! { struct Zone { 0 } }
+
+program_local! {
+    static UTC: RefCell<Option<Value>> = RefCell::new(None);
+}
+
+impl Zone {
+    pub const NAIVE: Zone = Zone(None);
+
+    pub fn utc() -> Zone {
+        let make = || {
+            run::release_at_exit(|| drop(UTC.take()));
+            Value::object(Timezone { offset: 0, name: None })
+        };
+        Zone(Some(UTC.get_or_make(make)))
+    }
+
+    pub fn fixed(offset: i64, name: Option<&str>) -> Result<Zone> {
+        match (offset, name) {
+            (0, None) => Ok(Zone::utc()),
+            _ if offset.unsigned_abs() >= DAY as u64 => Err(out_of_range(&Delta::of(offset))),
+            _ => Ok(Zone(Some(Value::object(Timezone { offset, name: name.map(str::to_owned) })))),
+        }
+    }
+
+    /// The zone of a text that may have no offset.
+    pub fn parsed(offset: Option<i64>, name: Option<&str>) -> Result<Zone> {
+        offset.map_or(Ok(Zone::NAIVE), |offset| Zone::fixed(offset, name))
+    }
+
+    fn timezone(&self) -> Option<&Timezone> {
+        self.0.as_ref()?.downcast()
+    }
+
+    pub fn offset(&self) -> Option<i64> {
+        self.timezone().map(|zone| zone.offset)
+    }
+
+    pub fn name(&self) -> Option<String> {
+        self.timezone().map(Timezone::name)
+    }
+}
+
+impl From<Zone> for Value {
+    fn from(zone: Zone) -> Value {
+        zone.0.into()
+    }
+}
+
+impl FromValue<'_> for Zone {
+    fn from_value(value: &Value, _: Place) -> Result<Zone> {
+        if !value.is_none() && value.downcast::<Timezone>().is_none() {
+            let kind = text::type_name(value);
+            return Err(Error::type_error(format!(
+                "tzinfo argument must be None or of a tzinfo subclass, not type '{kind}'"
+            )));
+        }
+        Ok(Zone(Some(value.clone()).filter(|value| !value.is_none())))
+    }
+}
+
+fn out_of_range(offset: &Value) -> Error {
+    Error::value(format!(
+        "offset must be a timedelta strictly between -timedelta(hours=24) and timedelta(hours=24), not {offset:?}."
+    ))
+}
+
+fn new(offset: &Value, name: Option<&str>) -> Result<Zone> {
+    let delta = offset.downcast::<Delta>().ok_or_else(|| {
+        let kind = text::argument_type_name(offset);
+        Error::type_error(format!("timezone() argument 1 must be datetime.timedelta, not {kind}"))
+    })?;
+    Zone::fixed(delta.total().try_into().map_err(|_| out_of_range(offset))?, name)
+}
+
+impl Timezone {
+    fn name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| {
+            let mut name = String::from("UTC");
+            if self.offset != 0 {
+                write_offset(self.offset, ":", &mut name);
+            }
+            name
+        })
+    }
+}
+
+fn utcoffset(zone: &Timezone, _: OrNone<&Moment>) -> Value {
+    Delta::of(zone.offset)
+}
+
+fn tzname(zone: &Timezone, _: OrNone<&Moment>) -> String {
+    zone.name()
+}
+
+fn dst(_: &Timezone, _: OrNone<&Moment>) {}
+
+fn fromutc(zone: &Value, moment: &Moment) -> Result<Value> {
+    let own = &moment.clock.zone;
+    if !own.0.as_ref().is_some_and(|own| own.is(zone)) {
+        return Err(Error::value("fromutc: dt.tzinfo is not self"));
+    }
+    moment.shifted(own.offset().unwrap_or(0).into())
+}
+
+impl Object for Timezone {
+    fn type_name(&self) -> &str {
+        "datetime.timezone"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        if self.offset == 0 && self.name.is_none() {
+            out.push_str("datetime.timezone.utc");
+            return Ok(());
+        }
+        let arguments = [Delta::of(self.offset)].into_iter().chain(self.name.as_deref().map(Value::from));
+        text::write_items("datetime.timezone(", arguments, ")", out)
+    }
+
+    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.push_str(&self.name());
+        Ok(())
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(hash::hash(&Delta::of(self.offset)))
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        Some(Ok(self.offset == other.downcast::<Timezone>()?.offset))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        METHODS
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.offset).put(&self.name);
+        Some(|from| Zone::fixed(from.take(), from.take::<Option<String>>().as_deref()).map(Value::from))
+    }
+}

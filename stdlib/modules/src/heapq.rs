@@ -1,0 +1,205 @@
+//! `heapq`: binary heaps kept in lists. Items move exactly as in Python, so that ties fall the same way.
+
+use catnipc_builtins::iterators::Adapter;
+use catnipc_builtins::sorting::{self, less};
+use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::protocol::iter::{self, Cursor};
+use catnipc_runtime::protocol::{call, compare};
+use catnipc_runtime::{Error, Items, List, OrNone, Rest, Result, Value, builtins, library_module};
+
+library_module! {
+    heapq,
+    functions: builtins![
+        heappush(heap, item), heappop(heap), heapify(heap), heapreplace(heap, item), heappushpop(heap, item),
+        nlargest(; n, iterable, key), nsmallest(; n, iterable, key), merge(iterables; ; key, reverse),
+    ],
+    values: Vec::new,
+}
+
+/// What has put a heap out of order.
+#[derive(Clone, Copy)]
+enum Disorder {
+    Last,
+    First,
+    All,
+}
+
+/// Moves the item at `at` up, no higher than `top`.
+#[inline(always)]
+fn rise<T>(heap: &mut [T], top: usize, mut at: usize, less: &impl Fn(&T, &T) -> Result<bool>) -> Result<()> {
+    while at > top && less(&heap[at], &heap[(at - 1) / 2])? {
+        heap.swap(at, (at - 1) / 2);
+        at = (at - 1) / 2;
+    }
+    Ok(())
+}
+
+/// Moves the item at `top` down to a leaf and then back up, which takes the fewest comparisons.
+#[inline(always)]
+fn sink<T>(heap: &mut [T], top: usize, less: &impl Fn(&T, &T) -> Result<bool>) -> Result<()> {
+    let mut at = top;
+    while 2 * at + 1 < heap.len() {
+        let mut child = 2 * at + 1;
+        if child + 1 < heap.len() {
+            child += usize::from(!less(&heap[child], &heap[child + 1])?);
+        }
+        heap.swap(at, child);
+        at = child;
+    }
+    rise(heap, top, at, less)
+}
+
+#[inline(always)]
+fn repair<T>(heap: &mut [T], disorder: Disorder, less: impl Fn(&T, &T) -> Result<bool>) -> Result<()> {
+    match disorder {
+        Disorder::Last => rise(heap, 0, heap.len().saturating_sub(1), &less),
+        Disorder::First => sink(heap, 0, &less),
+        Disorder::All => (0..heap.len() / 2).rev().try_for_each(|top| sink(heap, top, &less)),
+    }
+}
+
+/// The list looks empty to a struct's operator meanwhile, as it does during a sort.
+#[inline(always)]
+fn repair_list(heap: &List, disorder: Disorder) -> Result<()> {
+    let mut items = heap.take();
+    let repaired = match &mut items {
+        Items::Ints(items) => repair(items, disorder, |a, b| Ok(a < b)),
+        Items::Floats(items) => repair(items, disorder, |a, b| Ok(a < b)),
+        Items::Bools(items) => repair(items, disorder, |a, b| Ok(a < b)),
+        Items::Any(items) => repair(items, disorder, less),
+    };
+    if heap.replace(items).is_empty() { repaired } else { Err(Error::runtime("list changed size during iteration")) }
+}
+
+fn heappush(heap: &List, item: Value) -> Result<()> {
+    heap.push(item);
+    repair_list(heap, Disorder::Last)
+}
+
+fn heappop(heap: &List) -> Result<Value> {
+    match heap.pop() {
+        Some(last) if heap.is_empty() => Ok(last),
+        last => heapreplace(heap, last.unwrap_or_default()),
+    }
+}
+
+fn heapify(heap: &List) -> Result<()> {
+    repair_list(heap, Disorder::All)
+}
+
+fn heapreplace(heap: &List, item: Value) -> Result<Value> {
+    heap.claim();
+    let least = heap.get(0).ok_or_else(|| Error::index("index out of range"))?;
+    heap.set(0, item);
+    repair_list(heap, Disorder::First).map(|()| least)
+}
+
+fn heappushpop(heap: &List, item: Value) -> Result<Value> {
+    heap.claim();
+    match heap.get(0) {
+        Some(least) if less(&least, &item)? => heapreplace(heap, item),
+        _ => Ok(item),
+    }
+}
+
+/// An item of a heap that the library keeps. Of two with equal keys, the one with the lower `turn` is taken first.
+struct Ranked {
+    key: Value,
+    turn: usize,
+    item: Value,
+}
+
+impl Ranked {
+    fn new(item: Value, key: Option<&Value>, turn: usize) -> Result<Ranked> {
+        let key = key.map_or_else(|| Ok(item.clone()), |key| call::callback(key, std::slice::from_ref(&item)))?;
+        Ok(Ranked { key, turn, item })
+    }
+
+    fn precedes(&self, other: &Ranked, reverse: bool) -> Result<bool> {
+        if compare::same_or_equal(&self.key, &other.key)? {
+            Ok(self.turn < other.turn)
+        } else if reverse {
+            less(&other.key, &self.key)
+        } else {
+            less(&self.key, &other.key)
+        }
+    }
+}
+
+/// The first `n` items of the sorted order, found with a heap whose root is the worst one kept.
+fn leading(n: i64, iterable: &Value, key: Option<&Value>, reverse: bool) -> Result<Items> {
+    let Ok(n @ 1..) = usize::try_from(n) else { return Ok(Items::default()) };
+    let is_worse = |a: &Ranked, b: &Ranked| b.precedes(a, reverse);
+    let (mut kept, mut turn) = (Vec::<Ranked>::new(), 0);
+    iter::for_each(iterable, |item| {
+        turn += 1;
+        let next = Ranked::new(item, key, turn)?;
+        if kept.len() < n {
+            kept.push(next);
+            return if kept.len() == n { repair(&mut kept, Disorder::All, is_worse) } else { Ok(()) };
+        }
+        if if reverse { less(&kept[0].key, &next.key) } else { less(&next.key, &kept[0].key) }? {
+            kept[0] = next;
+            repair(&mut kept, Disorder::First, is_worse)?;
+        }
+        Ok(())
+    })?;
+    kept.sort_unstable_by_key(|ranked| ranked.turn);
+    let (keys, items): (Vec<Value>, Vec<Value>) = kept.into_iter().map(|ranked| (ranked.key, ranked.item)).unzip();
+    Ok(sorting::sorted_order(&keys, None, reverse)?.into_iter().map(|at| items[at as usize].clone()).collect())
+}
+
+fn nlargest(n: i64, iterable: &Value, OrNone(key): OrNone<&Value>) -> Result<Items> {
+    leading(n, iterable, key, true)
+}
+
+fn nsmallest(n: i64, iterable: &Value, OrNone(key): OrNone<&Value>) -> Result<Items> {
+    leading(n, iterable, key, false)
+}
+
+fn merge(Rest(iterables): Rest, OrNone(key): OrNone<Value>, reverse: Option<bool>) -> Result<Value> {
+    let inputs = iterables.iter().map(Cursor::new).collect::<Result<_>>()?;
+    Ok(Merge { inputs, key, reverse: reverse == Some(true), heads: RefCell::new(None) }.into_value())
+}
+
+struct Merge {
+    inputs: Vec<Cursor>,
+    key: Option<Value>,
+    reverse: bool,
+    /// A heap of one item from each input, whose root has been given out; `None` before the first.
+    heads: RefCell<Option<Vec<Ranked>>>,
+}
+
+impl Merge {
+    fn read(&self, input: usize) -> Result<Option<Ranked>> {
+        self.inputs[input].next()?.map(|item| Ranked::new(item, self.key.as_ref(), input)).transpose()
+    }
+}
+
+impl Adapter for Merge {
+    const NAME: &'static str = "generator";
+
+    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
+        self.inputs.iter().map(Cursor::source).chain(&self.key).for_each(visit);
+    }
+
+    fn advance(&self) -> Result<Option<Value>> {
+        // A failure leaves no heads, which ends the iterator as it does a generator.
+        let (mut heads, disorder) = match self.heads.replace(Some(Vec::new())) {
+            None => {
+                let firsts = (0..self.inputs.len()).filter_map(|input| self.read(input).transpose());
+                (firsts.collect::<Result<_>>()?, Disorder::All)
+            }
+            Some(mut heads) => {
+                let Some(given) = heads.first() else { return Ok(None) };
+                heads.extend(self.read(given.turn)?);
+                heads.swap_remove(0);
+                (heads, Disorder::First)
+            }
+        };
+        repair(&mut heads, disorder, |a: &Ranked, b| a.precedes(b, self.reverse))?;
+        let item = heads.first().map(|head| head.item.clone());
+        self.heads.replace(Some(heads));
+        Ok(item)
+    }
+}

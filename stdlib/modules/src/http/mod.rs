@@ -1,0 +1,77 @@
+//! `http`: a blocking HTTP/1.1 client, with TLS, and a server.
+
+mod client;
+mod listener;
+mod multipart;
+mod receive;
+mod reply;
+mod request;
+mod response;
+mod server;
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use catnipc_runtime::core::sync::lock;
+use catnipc_runtime::types::dict::Dict;
+use catnipc_runtime::{Error, Result, Value, builtins, library_module};
+use ureq::http::{HeaderMap, HeaderValue};
+
+use self::client::{basic_auth, bearer, delete, get, post, put, request};
+use self::server::{bind, serve};
+
+library_module!(
+    http,
+    functions: builtins![
+        get(url),
+        delete(url),
+        post(url, body),
+        put(url, body),
+        request(method, url, opts),
+        basic_auth(user, password),
+        bearer(token),
+        bind as "Server"(address),
+        serve(body, port, content_type, open_browser),
+    ],
+    values: || vec![
+        ("PROTOCOL", "rust".into()),
+        ("VERSION", "0.2.0".into()),
+        ("Request", "http.Request".into()),
+        ("Response", "http.Response".into()),
+        ("Chunked", "http.Chunked".into()),
+    ],
+);
+
+/// Whatever goes wrong in this module is a `RuntimeError`.
+fn failure(action: &str, cause: impl Display) -> Error {
+    Error::runtime(format!("{action}: {cause}"))
+}
+
+fn lossy(data: &[u8]) -> Value {
+    Value::from(&*String::from_utf8_lossy(data))
+}
+
+fn timeout(seconds: f64) -> Result<Duration> {
+    // Adding a longer one to the clock could overflow.
+    const LONGEST: Duration = Duration::from_secs(u32::MAX as u64);
+    let duration = Duration::try_from_secs_f64(seconds).map_err(|cause| failure("invalid timeout", cause))?;
+    Ok(duration.min(LONGEST))
+}
+
+/// Refuses control characters, so that no text can end its header and start another.
+fn header_value(name: &str, text: &str) -> Result<HeaderValue> {
+    HeaderValue::from_bytes(text.as_bytes()).map_err(|_| {
+        Error::runtime(format!("the value of the header '{name}' has a line break or a control character"))
+    })
+}
+
+/// The values of a repeated header are joined.
+fn header_dict(headers: &HeaderMap) -> Value {
+    let dict = Dict::default();
+    for name in headers.keys() {
+        let values: Vec<_> = headers.get_all(name).iter().map(HeaderValue::as_bytes).collect();
+        let separator = if name == "cookie" { b"; " } else { b", " };
+        dict.insert_str(name.as_str(), lossy(&values.join(&separator[..])));
+    }
+    dict.into()
+}

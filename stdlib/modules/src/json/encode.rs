@@ -1,0 +1,193 @@
+//! Writing JSON: this walks a value with the options of Python's encoder, and `jiter` lays out the text.
+
+use std::borrow::Cow;
+use std::collections::TryReserveError;
+
+use catnipc_abi::operator::BinaryOp;
+use catnipc_builtins::sorting;
+use catnipc_runtime::core::context;
+use catnipc_runtime::protocol::{arith, call, compare, foreign, iter, text};
+use catnipc_runtime::types::dict::Dict;
+use catnipc_runtime::types::number;
+use catnipc_runtime::{Error, Items, Keywords, Result, Str, Tuple, Value, View};
+use jiter::{CustomFormat, JsonWriter};
+
+use super::{DEEPEST, refuse_keyword};
+
+struct Options<'a> {
+    skips_keys: bool,
+    checks_cycles: bool,
+    allows_nan: bool,
+    sorts_keys: bool,
+    default: Option<&'a Value>,
+}
+
+struct Encoder<'a> {
+    writer: JsonWriter<'a, CustomFormat<'a>>,
+    options: Options<'a>,
+    /// The values that are being written, outermost first.
+    open: Vec<u64>,
+    /// The text of the last value that was not a string or a container.
+    word: String,
+}
+
+pub(super) fn document(value: &Value, keywords: Keywords) -> Result<Value> {
+    let mut options =
+        Options { skips_keys: false, checks_cycles: true, allows_nan: true, sorts_keys: false, default: None };
+    let (mut ensures_ascii, mut indent, mut separators) = (true, None, None);
+    for (name, value) in keywords.iter() {
+        let given = Some(value).filter(|value| !value.is_none());
+        match name.text() {
+            "skipkeys" => options.skips_keys = compare::truth(value),
+            "ensure_ascii" => ensures_ascii = compare::truth(value),
+            "check_circular" => options.checks_cycles = compare::truth(value),
+            "allow_nan" => options.allows_nan = compare::truth(value),
+            "sort_keys" => options.sorts_keys = compare::truth(value),
+            "indent" => indent = given.map(indentation).transpose()?,
+            "separators" => separators = given.map(two_strings).transpose()?,
+            "default" => options.default = given,
+            other => refuse_keyword("JSONEncoder", other, value)?,
+        }
+    }
+    let [item, key] = separators.unwrap_or([if indent.is_some() { "," } else { ", " }.into(), ": ".into()]);
+    let format = CustomFormat::new().separators(&item, &key).ensure_ascii(ensures_ascii).escape_delete(true);
+    let format = indent.as_deref().map_or(format, |indent| format.indent(indent));
+
+    let mut out = Vec::new();
+    let writer = JsonWriter::with_format(&mut out, format);
+    let mut encoder = Encoder { writer, options, open: Vec::new(), word: String::new() };
+    encoder.value(value)?;
+    encoder.writer.finish();
+    Str::check_size(out.len())?;
+    Ok(Str::from_ascii(&out).unwrap_or_else(|| str::from_utf8(&out).expect("it was written from strings").into()))
+}
+
+fn no_room(_: TryReserveError) -> Error {
+    Error::memory("")
+}
+
+/// A string, or a number of spaces.
+fn indentation(indent: &Value) -> Result<String> {
+    if indent.as_str().is_some() {
+        text::str(indent)
+    } else {
+        text::str(&arith::binary(BinaryOp::Mul, &" ".into(), indent)?)
+    }
+}
+
+fn two_strings(separators: &Value) -> Result<[Cow<'static, str>; 2]> {
+    let string = |value: &Value| match value.as_str() {
+        Some(text) => Ok(text.to_owned().into()),
+        None => Err(Error::type_error(format!("a separator must be str, not {}", text::type_name(value)))),
+    };
+    match &iter::collect(separators)?[..] {
+        [item, key] => Ok([string(item)?, string(key)?]),
+        [_, _, ..] => Err(Error::value("too many values to unpack (expected 2)")),
+        few => Err(Error::value(format!("not enough values to unpack (expected 2, got {})", few.len()))),
+    }
+}
+
+impl Encoder<'_> {
+    fn value(&mut self, value: &Value) -> Result<()> {
+        let written = match value.view() {
+            View::Str(string) => self.writer.write_str(string.as_str()),
+            View::Int(n) => self.writer.write_i64(n),
+            _ if self.spell(value)? => self.writer.write_raw(&self.word),
+            _ => {
+                self.enter(value)?;
+                self.compound(value)?;
+                self.open.pop();
+                Ok(())
+            }
+        };
+        written.map_err(no_room)
+    }
+
+    /// Sets `word` to Python's text for `None`, a bool or a number, and tells whether `value` is one.
+    #[inline]
+    fn spell(&mut self, value: &Value) -> Result<bool> {
+        self.word.clear();
+        match value.view() {
+            View::None => self.word.push_str("null"),
+            View::Bool(truth) => self.word.push_str(if truth { "true" } else { "false" }),
+            View::Int(_) | View::Big(_) => number::write_int(value, &mut self.word)?,
+            View::Float(x) if x.is_finite() => text::write_float(x, &mut self.word),
+            View::Float(_) if !self.options.allows_nan => {
+                let shown = text::repr(value)?;
+                return Err(Error::value(format!("Out of range float values are not JSON compliant: {shown}")));
+            }
+            View::Float(f64::INFINITY) => self.word.push_str("Infinity"),
+            View::Float(f64::NEG_INFINITY) => self.word.push_str("-Infinity"),
+            View::Float(_) => self.word.push_str("NaN"),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn enter(&mut self, value: &Value) -> Result<()> {
+        if self.options.checks_cycles && self.open.contains(&value.word()) {
+            return Err(Error::value("Circular reference detected"));
+        }
+        if self.open.len() == DEEPEST || context::check_stack().is_err() {
+            return Err(Error::recursion("maximum recursion depth exceeded while encoding a JSON object"));
+        }
+        self.open.push(value.word());
+        // A small value that shares its parts can have a text of any size.
+        Str::check_size(self.writer.position())
+    }
+
+    fn compound(&mut self, value: &Value) -> Result<()> {
+        if let Some(list) = value.as_list() {
+            self.array(list.iter())
+        } else if let Some(tuple) = value.plain().as_tuple() {
+            self.array(tuple.iter().cloned())
+        } else if let Some(dict) = value.plain().downcast::<Dict>() {
+            if self.options.sorts_keys { self.object(sorted_pairs(dict)?) } else { self.object(dict.iter()) }
+        } else if let Some(plain) = foreign::as_built_in(value) {
+            self.value(&plain?)
+        } else if let Some(default) = self.options.default {
+            self.value(&call::callback(default, std::slice::from_ref(value))?)
+        } else {
+            let kind = text::type_name(value).rsplit('.').next().unwrap_or_default();
+            Err(Error::type_error(format!("Object of type {kind} is not JSON serializable")))
+        }
+    }
+
+    fn array(&mut self, mut items: impl Iterator<Item = Value>) -> Result<()> {
+        self.writer.start_array().map_err(no_room)?;
+        let start = self.writer.position();
+        items.try_for_each(|item| self.value(&item))?;
+        self.writer.end_array_of(self.writer.position() == start).map_err(no_room)
+    }
+
+    fn object(&mut self, pairs: impl IntoIterator<Item = (Value, Value)>) -> Result<()> {
+        self.writer.start_object().map_err(no_room)?;
+        let start = self.writer.position();
+        for (key, value) in pairs {
+            let text = match key.as_str() {
+                Some(text) => text,
+                None if self.spell(&key)? => &self.word,
+                None if self.options.skips_keys => continue,
+                None => {
+                    let kind = text::type_name(&key);
+                    return Err(Error::type_error(format!("keys must be str, int, float, bool or None, not {kind}")));
+                }
+            };
+            self.writer.write_key(text).map_err(no_room)?;
+            self.value(&value)?;
+        }
+        self.writer.end_object_of(self.writer.position() == start).map_err(no_room)
+    }
+}
+
+fn sorted_pairs(dict: &Dict) -> Result<Vec<(Value, Value)>> {
+    let mut pairs: Vec<_> = dict.iter().collect();
+    if pairs.iter().all(|(key, _)| key.as_str().is_some()) {
+        pairs.sort_unstable_by(|(left, _), (right, _)| left.as_str().cmp(&right.as_str()));
+        return Ok(pairs);
+    }
+    let mut items: Items = pairs.into_iter().map(|(key, value)| Tuple::of([key, value])).collect();
+    sorting::sort(&mut items, None, false)?;
+    let items = items.into_values();
+    Ok(items.iter().filter_map(Value::as_tuple).map(|pair| (pair[0].clone(), pair[1].clone())).collect())
+}

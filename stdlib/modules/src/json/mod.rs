@@ -1,0 +1,80 @@
+//! `json`, on the parser and the writer of `jiter`.
+
+mod decode;
+mod encode;
+mod objects;
+mod source;
+
+use catnipc_builtins::codec::{Codec, Errors};
+use catnipc_runtime::core::error::{ExceptionClass, VALUE_ERROR};
+use catnipc_runtime::protocol::{attribute, text};
+use catnipc_runtime::types::{bytes, exception};
+use catnipc_runtime::{Args, Error, Keywords, Name, Result, Value, builtins, library_module};
+
+use self::source::Source;
+
+library_module!(
+    json,
+    functions: builtins![
+        loads(; s; keywords),
+        load(; fp; keywords),
+        dumps(; obj; keywords),
+        dump(; obj, fp; keywords),
+    ],
+    values: values,
+);
+
+fn values() -> Vec<(&'static str, Value)> {
+    vec![
+        ("JSONDecodeError", exception::class_value(&DECODE_ERROR)),
+        ("JSONDecoder", objects::DECODER.value()),
+        ("JSONEncoder", objects::ENCODER.value()),
+    ]
+}
+
+/// As deep as Python's decoder and encoder go.
+const DEEPEST: usize = 10_000;
+
+static DECODE_ERROR: ExceptionClass = ExceptionClass { name: "JSONDecodeError", parent: Some(&VALUE_ERROR) };
+
+/// Refuses a keyword that `class`, which Python would pass it to, does not know.
+fn refuse_keyword(class: &str, name: &str, value: &Value) -> Result<()> {
+    match name {
+        "cls" if value.is_none() => Ok(()),
+        "cls" => Err(Error::type_error("the 'cls' argument is not supported: pass a function as a hook")),
+        _ => Err(Error::type_error(format!("{class}.__init__() got an unexpected keyword argument '{name}'"))),
+    }
+}
+
+fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
+    if let Some(text) = document.as_str() {
+        if text.starts_with('\u{feff}') {
+            return Err(Source::new(text, 0..0, false).error("Unexpected UTF-8 BOM (decode using utf-8-sig)", 0));
+        }
+        return decode::document(text, keywords);
+    }
+    let Some(data) = bytes::data(document).map(|data| data.to_vec()) else {
+        let kind = text::type_name(document);
+        return Err(Error::type_error(format!("the JSON object must be str, bytes or bytearray, not {kind}")));
+    };
+    // A document starts with ASCII, so a zero byte tells the order of UTF-16 that has no mark.
+    let codec = match data[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Codec::Utf16,
+        [0, _, ..] => Codec::Utf16Be,
+        [_, 0, ..] => Codec::Utf16Le,
+        _ => Codec::Utf8Sig,
+    };
+    decode::document(&codec.decode(&data, &Errors::Strict)?, keywords)
+}
+
+fn load(file: Value, keywords: Keywords) -> Result<Value> {
+    loads(&attribute::call_method(Name::of("read"), Args::new(&[file]))?, keywords)
+}
+
+fn dumps(value: &Value, keywords: Keywords) -> Result<Value> {
+    encode::document(value, keywords)
+}
+
+fn dump(value: &Value, file: Value, keywords: Keywords) -> Result<()> {
+    attribute::call_method(Name::of("write"), Args::new(&[file, dumps(value, keywords)?])).map(drop)
+}

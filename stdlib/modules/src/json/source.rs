@@ -1,0 +1,169 @@
+//! The text of a document, between Python and the parser: what only Python accepts is written as JSON has it,
+//! and the parser's faults get Python's words and positions.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::ops::Range;
+
+use catnipc_runtime::Error;
+use catnipc_runtime::types::number;
+use jiter::{JiterError, JiterErrorType, JsonErrorType};
+
+use super::DECODE_ERROR;
+
+/// How many bytes longer the escape of a control character is than the character.
+const WIDENING: usize = r"\u0000".len() - 1;
+
+pub(super) struct Source<'a> {
+    given: &'a str,
+    /// Where the document starts in `given`.
+    start: usize,
+    /// What the parser reads, and what positions refer to.
+    pub text: Cow<'a, str>,
+    /// Where a control character became an escape.
+    widened: Vec<usize>,
+}
+
+/// The UTF-16 unit of the `\uXXXX` at `at`.
+fn unit_at(text: &str, at: usize) -> Option<u32> {
+    let digits = text.get(at..at + 6)?.strip_prefix(r"\u")?;
+    digits.chars().try_fold(0, |unit, digit| Some(unit << 4 | digit.to_digit(16)?))
+}
+
+/// The positions of the backslashes that start an escape.
+fn escapes(text: &str) -> impl Iterator<Item = usize> {
+    let mut free = 0;
+    memchr::memchr_iter(b'\\', text.as_bytes()).filter(move |&at| (at >= free).then(|| free = at + 2).is_some())
+}
+
+fn is_about(fault: &JiterError, kind: JsonErrorType) -> bool {
+    fault.error_type == JiterErrorType::JsonError(kind)
+}
+
+impl<'a> Source<'a> {
+    pub fn new(given: &'a str, part: Range<usize>, allows_controls: bool) -> Source<'a> {
+        let mut source = Source { given, start: part.start, text: given[part].into(), widened: Vec::new() };
+        source.replace_lone_surrogates();
+        if allows_controls {
+            source.escape_controls();
+        }
+        source
+    }
+
+    fn replace_lone_surrogates(&mut self) {
+        let (given, mut second_half) = (&self.given[self.start..][..self.text.len()], None);
+        for at in escapes(given) {
+            match unit_at(given, at) {
+                Some(0xd800..0xdc00) if matches!(unit_at(given, at + 6), Some(0xdc00..0xe000)) => {
+                    second_half = Some(at + 6);
+                }
+                Some(0xd800..0xe000) if second_half != Some(at) => {
+                    self.text.to_mut().replace_range(at..at + 6, r"\ufffd")
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn escape_controls(&mut self) {
+        let (mut out, mut is_in_string, mut is_escaped) = (String::with_capacity(self.text.len()), false, false);
+        for character in self.text.chars() {
+            if is_in_string && !is_escaped && character < ' ' {
+                self.widened.push(out.len());
+                let _ = write!(out, r"\u{:04x}", u32::from(character));
+            } else {
+                out.push(character);
+            }
+            is_in_string ^= character == '"' && !is_escaped;
+            is_escaped = character == '\\' && !is_escaped;
+        }
+        self.text = out.into();
+    }
+
+    pub fn given_position(&self, at: usize) -> usize {
+        self.start + at - WIDENING * self.widened.partition_point(|&escape| escape + WIDENING < at)
+    }
+
+    /// `at` counts bytes; the message counts characters.
+    #[cold]
+    pub fn error(&self, problem: &str, at: usize) -> Error {
+        let before = &self.given[..self.given.floor_char_boundary(self.given_position(at))];
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
+        Error::new(&DECODE_ERROR, format!("{problem}: line {line} column {column} (char {})", before.chars().count()))
+    }
+
+    #[cold]
+    pub fn no_value(&self, at: usize) -> Error {
+        self.error("Expecting value", at)
+    }
+
+    #[cold]
+    pub fn unexpected_after_value(&self, depth: usize, at: usize) -> Error {
+        self.error(if depth == 0 { "Extra data" } else { "Expecting ',' delimiter" }, at)
+    }
+
+    /// What the parser got through between `from` and its fault.
+    fn passed(&self, from: usize, fault: &JiterError) -> &str {
+        &self.text[from..self.text.floor_char_boundary(fault.index)]
+    }
+
+    /// Python reads the longest numeral that there is, and finds fault with what follows it.
+    #[cold]
+    pub fn bad_number(&self, start: usize, depth: usize, fault: &JiterError) -> Error {
+        if is_about(fault, JsonErrorType::NumberOutOfRange) {
+            let rest = &self.text[start + 1..];
+            let length = rest.bytes().take_while(u8::is_ascii_digit).count();
+            if let Err(too_long) = number::parse_int(&self.text[start..=start + length], 10) {
+                return too_long;
+            }
+        }
+        match self.passed(start, fault).trim_end_matches(|last: char| !last.is_ascii_digit()) {
+            "" => self.no_value(start),
+            numeral => self.unexpected_after_value(depth, start + numeral.len()),
+        }
+    }
+
+    #[cold]
+    pub fn bad_string(&self, quote: usize, fault: &JiterError) -> Error {
+        for at in escapes(self.passed(quote, fault)).map(|at| quote + at) {
+            match self.text.as_bytes().get(at + 1) {
+                None | Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => {}
+                Some(b'u') if unit_at(&self.text, at).is_some() => {}
+                Some(b'u') => return self.error(r"Invalid \uXXXX escape", at + 1),
+                Some(_) => return self.error(r"Invalid \escape", at),
+            }
+        }
+        if is_about(fault, JsonErrorType::ControlCharacterWhileParsingString) {
+            self.error("Invalid control character at", fault.index)
+        } else {
+            self.error("Unterminated string starting at", quote)
+        }
+    }
+
+    /// A fault on the way from `from`, which is the opening bracket or the end of an item, to the next item.
+    #[cold]
+    pub fn bad_array(&self, from: usize, fault: &JiterError) -> Error {
+        self.bad_separator("array", from, fault).unwrap_or_else(|| self.no_value(fault.index))
+    }
+
+    /// The same, on the way to the next colon.
+    #[cold]
+    pub fn bad_object(&self, from: usize, fault: &JiterError) -> Error {
+        let lacks_colon =
+            is_about(fault, JsonErrorType::ExpectedColon) || is_about(fault, JsonErrorType::EofWhileParsingObject);
+        self.bad_separator("object", from, fault).unwrap_or_else(|| match self.passed(from, fault).find('"') {
+            None => self.error("Expecting property name enclosed in double quotes", fault.index),
+            Some(_) if lacks_colon => self.error("Expecting ':' delimiter", fault.index),
+            Some(quote) => self.bad_string(from + quote, fault),
+        })
+    }
+
+    fn bad_separator(&self, kind: &str, from: usize, fault: &JiterError) -> Option<Error> {
+        match self.passed(from, fault).find([',', '[', '{']) {
+            None => Some(self.unexpected_after_value(1, fault.index)),
+            Some(comma) => is_about(fault, JsonErrorType::TrailingComma)
+                .then(|| self.error(&format!("Illegal trailing comma before end of {kind}"), from + comma)),
+        }
+    }
+}

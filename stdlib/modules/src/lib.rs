@@ -1,0 +1,69 @@
+//! The modules of the standard library.
+
+mod base64;
+mod bisect;
+mod calendar;
+mod collections;
+mod contextlib;
+mod copy;
+mod csv;
+mod datetime;
+mod decimal;
+mod delegation;
+mod entropy;
+mod functools;
+mod hashlib;
+mod heapq;
+mod http;
+mod io;
+mod itertools;
+mod json;
+mod math;
+mod operator;
+mod os;
+mod pathlib;
+mod random;
+mod re;
+mod statistics;
+mod string;
+mod sys;
+mod time;
+mod types;
+mod walk;
+
+use catnipc_runtime::protocol::module::LibraryModule;
+
+/// Only the compiler and the VM read this list, so that an executable links just what it imports.
+pub static ALL: &[&LibraryModule] = &[
+    &base64::MODULE,
+    &bisect::MODULE,
+    &collections::MODULE,
+    &contextlib::MODULE,
+    &copy::MODULE,
+    &csv::MODULE,
+    &datetime::MODULE,
+    &decimal::MODULE,
+    &functools::MODULE,
+    &hashlib::MODULE,
+    &heapq::MODULE,
+    &http::MODULE,
+    &io::MODULE,
+    &itertools::MODULE,
+    &json::MODULE,
+    &math::MODULE,
+    &operator::MODULE,
+    &os::MODULE,
+    &os::path::MODULE,
+    &pathlib::MODULE,
+    &random::MODULE,
+    &re::MODULE,
+    &statistics::MODULE,
+    &string::MODULE,
+    &sys::MODULE,
+    &time::MODULE,
+    &types::MODULE,
+];
+
+pub fn find(name: &str) -> Option<&'static LibraryModule> {
+    ALL.iter().copied().find(|module| module.name == name)
+}

@@ -1,0 +1,176 @@
+//! `operator`: the operators as functions, and the getters that serve as sort keys.
+
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_builtins::methods::list::count;
+use catnipc_runtime::protocol::call::{self, Arguments};
+use catnipc_runtime::protocol::{arith, attribute, compare, index, iter, text};
+use catnipc_runtime::types::number;
+use catnipc_runtime::{
+    Args, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, builtins, library_module, packs, portable,
+};
+use compare::contains;
+use index::{get_item, set_item};
+use number::to_integer;
+
+library_module! {
+    operator,
+    functions: builtins![
+        add(a, b), sub(a, b), mul(a, b), truediv(a, b), floordiv(a, b), modulo as "mod"(a, b), pow(a, b), and_(a, b),
+        or_(a, b), xor(a, b), lshift(a, b), rshift(a, b), eq(a, b), ne(a, b), lt(a, b), le(a, b), gt(a, b), ge(a, b),
+        is_(a, b), is_not(a, b), neg(a), pos(a), invert(a), invert as "inv"(a), abs(a), not_(a), truth(a),
+        to_integer as "index"(a), concat(a, b), iadd(a, b), iconcat(a, b), contains(a, b), count as "countOf"(a, b),
+        index_of as "indexOf"(a, b), get_item as "getitem"(a, b), set_item as "setitem"(a, b, c),
+        invoke as "call"(obj, args, keywords), itemgetter(items), attrgetter(attrs), methodcaller(name, args, keywords),
+    ],
+    values: Vec::new,
+}
+
+macro_rules! operators {
+    ($apply:path, $operands:tt: $($name:ident = $op:expr),*) => {$(operators!(@one $apply, $name, $op, $operands);)*};
+    (@one $apply:path, $name:ident, $op:expr, ($($operand:ident),*)) => {
+        fn $name($($operand: &Value),*) -> Result<Value> {
+            $apply($op, $($operand),*)
+        }
+    };
+}
+
+operators!(arith::binary, (a, b):
+    add = BinaryOp::Add, sub = BinaryOp::Sub, mul = BinaryOp::Mul, truediv = BinaryOp::Div,
+    floordiv = BinaryOp::FloorDiv, modulo = BinaryOp::Mod, pow = BinaryOp::Pow, and_ = BinaryOp::BitAnd,
+    or_ = BinaryOp::BitOr, xor = BinaryOp::BitXor, lshift = BinaryOp::Shl, rshift = BinaryOp::Shr
+);
+operators!(compare::compare, (a, b):
+    eq = CompareOp::Eq, ne = CompareOp::Ne, lt = CompareOp::Lt, le = CompareOp::Le, gt = CompareOp::Gt,
+    ge = CompareOp::Ge, is_ = CompareOp::Is, is_not = CompareOp::IsNot
+);
+operators!(arith::unary, (a):
+    neg = UnaryOp::Neg, pos = UnaryOp::Pos, invert = UnaryOp::Invert, abs = UnaryOp::Abs, not_ = UnaryOp::Not
+);
+
+fn truth(is_true: bool) -> bool {
+    is_true
+}
+
+fn concat(a: &Value, b: &Value) -> Result<Value> {
+    match index::try_length(a) {
+        Some(_) => add(a, b),
+        None => Err(Error::type_error(format!("'{}' object can't be concatenated", text::type_name(a)))),
+    }
+}
+
+fn iadd(a: &Value, b: &Value) -> Result<Value> {
+    if a.as_list().is_some() { iconcat(a, b) } else { add(a, b) }
+}
+
+fn iconcat(a: &Value, b: &Value) -> Result<Value> {
+    if a.as_list().is_some() { iter::extend_list(a, b).map(|()| a.clone()) } else { concat(a, b) }
+}
+
+fn index_of(items: &Value, wanted: &Value) -> Result<usize> {
+    let mut position = 0;
+    let test = |item: &Value| compare::same_or_equal(item, wanted).inspect(|equal| position += usize::from(!equal));
+    iter::find(items, test)?.ok_or_else(|| Error::value("sequence.index(x): x not in sequence"))?;
+    Ok(position)
+}
+
+fn invoke(function: &Value, Rest(positional): Rest, keywords: Keywords) -> Result<Value> {
+    catnipc_runtime::core::context::check_stack()?;
+    call::call(function, Args { positional, keywords })
+}
+
+/// What a getter takes from its argument.
+enum Target {
+    Items,
+    /// For each result, the attributes that lead to it.
+    Attributes(Vec<Vec<Name>>),
+    Method(Name, Vec<Name>),
+}
+
+portable! { enum Target { Items, Attributes(paths), Method(name, keywords) } }
+
+struct Getter {
+    target: Target,
+    /// The arguments that it was made with, keywords last.
+    given: Vec<Value>,
+}
+
+fn getter(function: &str, target: Target, given: &[Value]) -> Result<Value> {
+    if given.is_empty() {
+        return Err(Error::type_error(format!("{function} expected 1 argument, got 0")));
+    }
+    Ok(Value::object(Getter { target, given: given.to_vec() }))
+}
+
+fn itemgetter(Rest(items): Rest) -> Result<Value> {
+    getter("itemgetter", Target::Items, items)
+}
+
+fn attrgetter(Rest(paths): Rest) -> Result<Value> {
+    let names = paths.iter().map(|path| Some(path.as_str()?.split('.').map(Name::of).collect()));
+    let names = names.collect::<Option<_>>().ok_or_else(|| Error::type_error("attribute name must be a string"))?;
+    getter("attrgetter", Target::Attributes(names), paths)
+}
+
+fn methodcaller(name: &Value, Rest(positional): Rest, keywords: Keywords) -> Result<Value> {
+    let method = name.as_str().map(Name::of).ok_or_else(|| Error::type_error("method name must be a string"))?;
+    let given = [std::slice::from_ref(name), positional, keywords.values].concat();
+    getter("methodcaller", Target::Method(method, keywords.names.to_vec()), &given)
+}
+
+/// A lone result, or a tuple of several.
+#[inline]
+fn gather<T>(parts: &[T], get: impl Fn(&T) -> Result<Value>) -> Result<Value> {
+    match parts {
+        [only] => get(only),
+        _ => parts.iter().map(get).collect::<Result<Arguments>>().map(|results| Tuple::from_slice(&results)),
+    }
+}
+
+impl Object for Getter {
+    fn type_name(&self) -> &str {
+        match self.target {
+            Target::Items => "operator.itemgetter",
+            Target::Attributes(_) => "operator.attrgetter",
+            Target::Method(..) => "operator.methodcaller",
+        }
+    }
+
+    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
+        self.given.iter().for_each(visit);
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        let args =
+            Args::with_keywords(&self.given, if let Target::Method(_, names) = &self.target { names } else { &[] });
+        out.push_str(self.type_name());
+        text::write_items("(", args.positional.iter().cloned(), "", out)?;
+        for (name, value) in args.keywords.iter() {
+            out.extend([", ", name.text(), "=", &text::repr(value)?]);
+        }
+        out.push(')');
+        Ok(())
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        let ([subject], true) = (args.positional, args.keywords.is_empty()) else {
+            let (name, count) = (self.type_name().trim_start_matches("operator."), args.positional.len());
+            return Some(Err(Error::type_error(format!("{name} expected 1 argument, got {count}"))));
+        };
+        Some(match &self.target {
+            Target::Items => gather(&self.given, |key| get_item(subject, key)),
+            Target::Attributes(paths) => gather(paths, |path| {
+                path.iter().try_fold(subject.clone(), |holder, &name| attribute::get(name, &holder))
+            }),
+            Target::Method(method, keywords) => {
+                let all: Arguments = [subject].into_iter().chain(&self.given[1..]).cloned().collect();
+                attribute::call_method(*method, Args::with_keywords(&all, keywords))
+            }
+        })
+    }
+
+    packs!(target, given);
+}

@@ -1,0 +1,65 @@
+//! `popen`: a text file from or to a shell command.
+
+use std::os::fd::OwnedFd;
+use std::process::{Child, Stdio};
+
+use catnipc_builtins::file;
+use catnipc_runtime::core::sync::blocking;
+use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::protocol::{attribute, iter};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Value, builtins};
+
+use super::process::{exit_code, shell};
+
+struct Pipe {
+    file: Value,
+    child: RefCell<Child>,
+}
+
+pub(super) fn popen(command: &str, mode: Option<&str>) -> Result<Value> {
+    let (mut command, mode) = (shell(command)?, mode.unwrap_or("r"));
+    let mut child = match mode {
+        "r" => command.stdout(Stdio::piped()).spawn()?,
+        "w" => command.stdin(Stdio::piped()).spawn()?,
+        other => return Err(Error::value(format!("invalid mode '{other}'"))),
+    };
+    let end = child.stdout.take().map(OwnedFd::from).or(child.stdin.take().map(OwnedFd::from));
+    let file = file::over_pipe(end.expect("one end was asked for"), mode)?;
+    Ok(Value::object(Pipe { file, child: child.into() }))
+}
+
+/// Gives `None` for success, and else the exit code times 256.
+fn close(pipe: &Pipe) -> Result<Option<i64>> {
+    attribute::call_method(Name::of("close"), Args::new(std::slice::from_ref(&pipe.file)))?;
+    let child = &mut *pipe.child.borrow_mut();
+    let code = exit_code(blocking(|| child.wait())?);
+    Ok(code.filter(|&code| code != 0).map(|code| i64::from(code) << 8))
+}
+
+fn enter(pipe: Value) -> Value {
+    pipe
+}
+
+fn exit(pipe: &Pipe, _details: Rest) -> Result<()> {
+    close(pipe).map(drop)
+}
+
+impl Object for Pipe {
+    fn type_name(&self) -> &str {
+        "_wrap_close"
+    }
+
+    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
+        Some(iter::iterator(&self.file))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        static METHODS: &[Builtin] =
+            builtins![close(pipe), enter as "__enter__"(pipe), exit as "__exit__"(pipe, details)];
+        METHODS
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(attribute::get(name, &self.file))
+    }
+}

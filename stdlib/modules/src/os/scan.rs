@@ -1,0 +1,117 @@
+//! `listdir`, `scandir` and `walk`.
+
+use std::os::unix::fs::MetadataExt;
+
+use catnipc_builtins::filesystem::{PathText, status};
+use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::protocol::text;
+use catnipc_runtime::{Builtin, List, Name, Object, OrNone, Rest, Result, Value, builtins};
+
+use crate::walk::{Entry, Options, Walk, entries};
+
+pub(super) fn listdir(OrNone(path): OrNone<PathText>) -> Result<Value> {
+    Ok(List::of(entries(path.as_deref().unwrap_or("."))?.into_iter().map(|entry| entry.name.into())))
+}
+
+pub(super) fn scandir(OrNone(path): OrNone<PathText>) -> Result<Value> {
+    Ok(Value::object(Scan(entries(path.as_deref().unwrap_or("."))?.into_iter().into())))
+}
+
+pub(super) fn walk(top: PathText, topdown: Option<bool>, onerror: OrNone<Value>, followlinks: Option<bool>) -> Value {
+    let options = Options {
+        is_top_down: topdown != Some(false),
+        follows_links: followlinks == Some(true),
+        lists_links_as_folders: true,
+        on_error: onerror.0,
+        present: |folder| folder.into(),
+    };
+    Walk::start(&top, options)
+}
+
+struct Scan(RefCell<std::vec::IntoIter<Entry>>);
+
+static SCAN_METHODS: &[Builtin] =
+    builtins![enter as "__enter__"(scan), close as "__exit__"(scan, exception), close(scan, ignored)];
+
+impl Object for Scan {
+    fn type_name(&self) -> &str {
+        "ScandirIterator"
+    }
+
+    fn is_iterator(&self) -> bool {
+        true
+    }
+
+    fn next_item(&self) -> Result<Option<Value>> {
+        let entry = self.0.borrow_mut().next();
+        Ok(entry.map(Value::object))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        SCAN_METHODS
+    }
+}
+
+fn enter(scan: Value) -> Value {
+    scan
+}
+
+fn close(scan: &Scan, _: Rest) {
+    scan.0.take();
+}
+
+static ENTRY_METHODS: &[Builtin] = builtins![
+    is_dir(entry; ; follow_symlinks),
+    is_file(entry; ; follow_symlinks),
+    is_symlink(entry),
+    stat(entry; ; follow_symlinks),
+    inode(entry),
+    path as "__fspath__"(entry),
+];
+
+impl Object for Entry {
+    fn type_name(&self) -> &str {
+        "DirEntry"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        text::write_items("<DirEntry ", [self.name.as_str().into()].into_iter(), ">", out)
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        ENTRY_METHODS
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        match name.text() {
+            "name" => Some(Ok(self.name.as_str().into())),
+            "path" => Some(Ok(path(self))),
+            _ => None,
+        }
+    }
+}
+
+fn path(entry: &Entry) -> Value {
+    entry.path.as_str().into()
+}
+
+fn is_dir(entry: &Entry, follow_symlinks: Option<bool>) -> bool {
+    entry.is_folder(follow_symlinks != Some(false))
+}
+
+fn is_file(entry: &Entry, follow_symlinks: Option<bool>) -> bool {
+    entry.kind.is_file()
+        || (entry.kind.is_symlink() && status::metadata(&entry.path, follow_symlinks).is_ok_and(|file| file.is_file()))
+}
+
+fn is_symlink(entry: &Entry) -> bool {
+    entry.kind.is_symlink()
+}
+
+fn stat(entry: &Entry, follow_symlinks: Option<bool>) -> Result<Value> {
+    status::stat(&entry.path, follow_symlinks)
+}
+
+fn inode(entry: &Entry) -> Result<u64> {
+    Ok(status::metadata(&entry.path, Some(false))?.ino())
+}

@@ -1,0 +1,243 @@
+//! `pathlib`: paths as objects.
+
+mod disk;
+mod glob;
+mod pure;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use catnipc_abi::operator::{BinaryOp, CompareOp};
+use catnipc_builtins::filesystem::{PathText, names};
+use catnipc_builtins::type_object::TypeObject;
+use catnipc_runtime::protocol::{compare, text};
+use catnipc_runtime::{
+    Args, Builtin, Error, List, Name, Object, Result, Tuple, Value, builtins, library_module, packs,
+};
+
+use self::disk::*;
+use self::glob::{full_match, glob, matches, rglob};
+use self::pure::*;
+
+library_module!(pathlib, functions: &[], values: values);
+
+fn values() -> Vec<(&'static str, Value)> {
+    let types = [("PurePath", &PURE_PATH), ("PurePosixPath", &PURE_POSIX_PATH), ("Path", &PATH), ("PosixPath", &POSIX)];
+    types.map(|(name, kind)| (name, kind.value())).into()
+}
+
+static PURE_PATH: TypeObject =
+    TypeObject::new("pathlib._local.PurePath", |args| construct(args, true), is_path).with_methods(PURE_METHODS);
+
+static PURE_POSIX_PATH: TypeObject =
+    TypeObject::new("pathlib._local.PurePosixPath", |args| construct(args, true), is_path).with_parent(&PURE_PATH);
+
+static PATH: TypeObject = TypeObject::new("pathlib._local.Path", |args| construct(args, false), is_concrete)
+    .with_parent(&PURE_PATH)
+    .with_statics(builtins![cwd(), home()])
+    .with_methods(METHODS);
+
+static POSIX: TypeObject =
+    TypeObject::new("pathlib._local.PosixPath", |args| construct(args, false), is_concrete).with_parent(&PATH);
+
+/// The methods that do not look at the disk come first, and end with `full_match`.
+static PURE_METHODS: &[Builtin] = METHODS.split_at(14).0;
+
+static METHODS: &[Builtin] = builtins![
+    as_posix as "__fspath__"(path),
+    as_posix as "__str__"(path),
+    as_posix(path),
+    as_uri(path),
+    is_absolute(path),
+    is_relative_to(path; other),
+    relative_to(path, other; ; walk_up),
+    joinpath(path, segments),
+    with_segments(path, segments),
+    with_name(path; name),
+    with_stem(path; stem),
+    with_suffix(path; suffix),
+    matches as "match"(path; path_pattern; case_sensitive),
+    full_match(path; pattern; case_sensitive),
+    absolute(path),
+    resolve(path; strict),
+    expanduser(path),
+    readlink(path),
+    stat(path; ; follow_symlinks),
+    lstat(path),
+    exists(path; ; follow_symlinks),
+    is_file(path; ; follow_symlinks),
+    is_dir(path; ; follow_symlinks),
+    is_symlink(path),
+    is_mount(path),
+    is_fifo(path),
+    is_socket(path),
+    is_block_device(path),
+    is_char_device(path),
+    owner(path; ; follow_symlinks),
+    group(path; ; follow_symlinks),
+    samefile(path; other_path),
+    open(path; mode, buffering, encoding, errors, newline),
+    read_text(path; encoding, errors, newline),
+    read_bytes(path),
+    write_text(path; data, encoding, errors, newline),
+    write_bytes(path; data),
+    iterdir(path),
+    glob(path; pattern; case_sensitive, recurse_symlinks),
+    rglob(path; pattern; case_sensitive, recurse_symlinks),
+    walk(path; top_down, on_error, follow_symlinks),
+    touch(path; mode, exist_ok),
+    mkdir(path; mode, parents, exist_ok),
+    chmod(path; mode),
+    symlink_to(path; target, target_is_directory),
+    hardlink_to(path; target),
+    rename(path; target),
+    rename as "replace"(path; target),
+    unlink(path; missing_ok),
+    rmdir(path),
+];
+
+struct Path {
+    /// With no empty or `.` names, but for the empty path, which is `.`.
+    text: String,
+    is_pure: bool,
+}
+
+fn is_path(value: &Value) -> bool {
+    value.downcast::<Path>().is_some()
+}
+
+fn is_concrete(value: &Value) -> bool {
+    value.downcast::<Path>().is_some_and(|path| !path.is_pure)
+}
+
+fn construct(args: Args, is_pure: bool) -> Result<Value> {
+    if !args.keywords.is_empty() {
+        return Err(Error::type_error("Path() takes no keyword arguments"));
+    }
+    Path::new("", is_pure).extended(args.positional)
+}
+
+fn concrete(text: &str) -> Value {
+    Value::object(Path::new(text, false))
+}
+
+fn segment(value: &Value) -> Result<PathText<'_>> {
+    if let Some(path) = value.downcast::<Path>() {
+        return Ok(PathText(path.text.as_str().into()));
+    }
+    PathText::of(value).map_err(|_| {
+        Error::type_error(format!(
+            "argument should be a str or an os.PathLike object where __fspath__ returns a str, not '{}'",
+            text::type_name(value)
+        ))
+    })
+}
+
+impl Path {
+    fn new(text: &str, is_pure: bool) -> Path {
+        Path { text: names::assemble(names::split_root(text).0, names::parts(text)), is_pure }
+    }
+
+    /// Another path of the same class.
+    fn derive(&self, text: &str) -> Value {
+        Value::object(Path::new(text, self.is_pure))
+    }
+
+    fn extended(&self, segments: &[Value]) -> Result<Value> {
+        let mut text = self.text.clone();
+        for value in segments {
+            names::push(&mut text, &segment(value)?);
+        }
+        Ok(self.derive(&text))
+    }
+
+    fn root(&self) -> &str {
+        names::split_root(&self.text).0
+    }
+
+    fn parts(&self) -> impl DoubleEndedIterator<Item = &str> {
+        Some(self.root()).filter(|root| !root.is_empty()).into_iter().chain(names::parts(&self.text))
+    }
+
+    fn name(&self) -> &str {
+        names::parts(&self.text).next_back().unwrap_or_default()
+    }
+
+    fn stem_and_suffix(&self) -> (&str, &str) {
+        let name = self.name();
+        name.split_at(name.rfind('.').filter(|&dot| dot > 0 && dot + 1 < name.len()).unwrap_or(name.len()))
+    }
+
+    fn suffixes(&self) -> Value {
+        let name = if self.name().ends_with('.') { "" } else { self.name().trim_start_matches('.') };
+        List::of(name.split('.').skip(1).map(|suffix| [".", suffix].concat().into()))
+    }
+
+    fn parents(&self) -> Value {
+        let ancestors = std::iter::successors(Some(self.text.as_str()), |path| Some(names::split(path).0));
+        let count = names::parts(&self.text).count();
+        Tuple::from_vec(ancestors.skip(1).take(count).map(|path| self.derive(path)).collect())
+    }
+}
+
+impl Object for Path {
+    fn type_name(&self) -> &str {
+        if self.is_pure { "PurePosixPath" } else { "PosixPath" }
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.push_str(self.type_name());
+        text::write_items("(", [as_posix(self)].into_iter(), ")", out)
+    }
+
+    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
+        out.push_str(&self.text);
+        Ok(())
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        Some(Ok((BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.text) >> 1) as i64))
+    }
+
+    fn equals(&self, other: &Value) -> Option<Result<bool>> {
+        Some(Ok(self.text == other.downcast::<Path>()?.text))
+    }
+
+    fn order(&self, op: CompareOp, other: &Value) -> Option<Result<bool>> {
+        Some(Ok(compare::holds(op, Some(self.text.split('/').cmp(other.downcast::<Path>()?.text.split('/'))))))
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        if op != BinaryOp::Div {
+            return None;
+        }
+        Some(Ok(self.derive(&names::joined(&segment(left).ok()?, &segment(right).ok()?))))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        if self.is_pure { PURE_METHODS } else { METHODS }
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(Ok(match name.text() {
+            "name" => self.name().into(),
+            "stem" => self.stem_and_suffix().0.into(),
+            "suffix" => self.stem_and_suffix().1.into(),
+            "suffixes" => self.suffixes(),
+            "parent" => self.derive(names::split(&self.text).0),
+            "parents" => self.parents(),
+            "parts" => Tuple::from_vec(self.parts().map(Value::from).collect()),
+            "root" | "anchor" => self.root().into(),
+            "drive" => "".into(),
+            _ if self.is_pure => return None,
+            _ => return PATH.shared_attribute(name),
+        }))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        ["name", "stem", "suffix", "suffixes", "parent", "parents", "parts", "root", "anchor", "drive"]
+            .map(String::from)
+            .into()
+    }
+
+    packs!(text, is_pure);
+}

@@ -1,0 +1,213 @@
+//! `random`: pseudo-random numbers. Every function draws as CPython's does, so that a seed gives
+//! the same sequence.
+
+mod distributions;
+mod integers;
+mod sequences;
+mod twister;
+
+use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::sync::cell::{Cell, RefCell};
+use catnipc_runtime::protocol::call::BoundMethod;
+use catnipc_runtime::protocol::{hash, module};
+use catnipc_runtime::sys::fork;
+use catnipc_runtime::types::{bytes, number};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Tuple, Value, builtins, library_module, packs};
+use dashu_base::UnsignedAbs;
+use dashu_int::UBig;
+use sha2::{Digest, Sha512};
+
+use self::distributions::*;
+use self::integers::{getrandbits, randbytes, randint, randrange};
+use self::sequences::{choice, choices, sample, shuffle};
+use self::twister::{Twister, WORDS};
+use crate::entropy;
+
+library_module!(random, functions: &[], values: values);
+
+/// The format of `getstate`.
+const STATE_VERSION: i64 = 3;
+
+static METHODS: &[Builtin] = builtins![
+    random(generator),
+    seed(generator; a, version),
+    getstate(generator),
+    setstate(generator; state),
+    getrandbits(generator, k),
+    randbytes(generator; n),
+    randrange(generator; start, stop, step),
+    randint(generator; a, b),
+    choice(generator; seq),
+    choices(generator; population, weights; cum_weights, k),
+    sample(generator; population, k; counts),
+    shuffle(generator; x),
+    uniform(generator; a, b),
+    triangular(generator; low, high, mode),
+    gauss(generator; mu, sigma),
+    normalvariate(generator; mu, sigma),
+    lognormvariate(generator; mu, sigma),
+    expovariate(generator; lambd),
+    vonmisesvariate(generator; mu, kappa),
+    gammavariate(generator; alpha, beta),
+    betavariate(generator; alpha, beta),
+    paretovariate(generator; alpha),
+    weibullvariate(generator; alpha, beta),
+    binomialvariate(generator; n, p),
+ duplicate as "__copy__"(generator),
+];
+
+static RANDOM: TypeObject = TypeObject::new("random.Random", constructor!(seeded as "Random"(; x)), |value| {
+    value.downcast::<Random>().is_some()
+})
+.with_methods(METHODS);
+
+static SYSTEM_RANDOM: TypeObject =
+    TypeObject::new("random.SystemRandom", constructor!(unpredictable as "SystemRandom"(; x)), |value| {
+        value.downcast::<Random>().is_some_and(|generator| generator.is_system)
+    })
+    .with_parent(&RANDOM);
+
+/// As in Python, the module's functions are the methods of one hidden generator.
+fn values() -> Vec<(&'static str, Value)> {
+    fork::start_with(reseed);
+    let shared = Value::object(Random::new(false));
+    let bind = |method: &'static Builtin| {
+        (method.name, Value::object(BoundMethod { receiver: shared.clone(), function: Value::object(method) }))
+    };
+    let functions = METHODS.iter().filter(|method| !method.name.starts_with('_')).map(bind);
+    functions.chain([("Random", RANDOM.value()), ("SystemRandom", SYSTEM_RANDOM.value())]).collect()
+}
+
+/// As in Python, each process worker seeds the hidden generator anew, or all would draw the same numbers.
+fn reseed() -> Result<()> {
+    let function = module::import_name(Name::of("seed"), &module::import_library(Name::of(MODULE.name))?)?;
+    let generator = function.downcast::<BoundMethod>().and_then(|bound| bound.receiver.downcast());
+    generator.map_or(Ok(()), |generator| seed(generator, OrNone(None), None))
+}
+
+struct Random {
+    twister: Box<RefCell<Twister>>,
+    /// `gauss` makes its numbers in pairs.
+    spare_gauss: Cell<Option<f64>>,
+    /// It draws from the operating system and not from `twister`.
+    is_system: bool,
+}
+
+fn system_words<const N: usize>() -> [u32; N] {
+    let mut words = [[0; 4]; N];
+    entropy::fill(words.as_flattened_mut()).expect("Linux has had getrandom since 3.17");
+    words.map(u32::from_le_bytes)
+}
+
+impl Random {
+    fn new(is_system: bool) -> Random {
+        let twister = Box::new(Twister::with_key(&system_words::<16>()).into());
+        Random { twister, spare_gauss: Cell::new(None), is_system }
+    }
+
+    #[inline]
+    fn word(&self) -> u32 {
+        if self.is_system { system_words::<1>()[0] } else { self.twister.borrow_mut().next() }
+    }
+
+    fn require_state(&self) -> Result<()> {
+        if self.is_system { Err(Error::not_implemented("System entropy source does not have state.")) } else { Ok(()) }
+    }
+}
+
+impl Object for Random {
+    fn type_name(&self) -> &str {
+        if self.is_system { "SystemRandom" } else { "Random" }
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        METHODS
+    }
+
+    packs!(twister, spare_gauss, is_system);
+}
+
+fn seeded(OrNone(x): OrNone<&Value>) -> Result<Value> {
+    let generator = Random::new(false);
+    seed(&generator, OrNone(x), None)?;
+    Ok(Value::object(generator))
+}
+
+fn unpredictable(_: Option<&Value>) -> Value {
+    Value::object(Random::new(true))
+}
+
+/// A float in `[0, 1)` with 53 random bits.
+#[inline]
+fn random(generator: &Random) -> f64 {
+    let (high, low) = (u64::from(generator.word() >> 5), u64::from(generator.word() >> 6));
+    (high << 26 | low) as f64 / (1u64 << 53) as f64
+}
+
+fn seed(generator: &Random, OrNone(a): OrNone<&Value>, version: Option<i64>) -> Result<()> {
+    let key = match a {
+        Some(a) => key_of(&seed_number(a, version.unwrap_or(2))?),
+        None => system_words::<16>().to_vec(),
+    };
+    generator.twister.replace(Twister::with_key(&key));
+    generator.spare_gauss.set(None);
+    Ok(())
+}
+
+fn seed_number(seed: &Value, version: i64) -> Result<UBig> {
+    if let Some(number) = number::as_ibig(seed) {
+        return Ok(number.unsigned_abs());
+    }
+    if let Some(number) = seed.as_float() {
+        return Ok((hash::of_float(number) as u64).into());
+    }
+    let data = bytes::data(seed);
+    let data = data.as_deref().or(seed.as_str().map(str::as_bytes)).ok_or_else(|| {
+        Error::type_error("The only supported seed types are:\nNone, int, float, str, bytes, and bytearray.")
+    })?;
+    if version != 2 {
+        return Err(Error::not_implemented("seeding from text supports only version 2"));
+    }
+    Ok(UBig::from_be_bytes(&[data, &Sha512::digest(data)].concat()))
+}
+
+/// The 32-bit digits of a number, lowest first.
+fn key_of(number: &UBig) -> Vec<u32> {
+    let mut bytes = number.to_le_bytes().into_vec();
+    bytes.resize(bytes.len().max(1).next_multiple_of(4), 0);
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+fn duplicate(generator: &Random) -> Result<Value> {
+    let copy = Random::new(false);
+    setstate(&copy, &getstate(generator)?).map(|()| Value::object(copy))
+}
+
+fn getstate(generator: &Random) -> Result<Value> {
+    generator.require_state()?;
+    let twister = generator.twister.borrow();
+    let words = twister.words.iter().map(|&word| word.into()).chain([twister.position.into()]).collect();
+    Ok(Tuple::of([STATE_VERSION.into(), Tuple::from_vec(words), generator.spare_gauss.get().into()]))
+}
+
+fn setstate(generator: &Random, state: &Value) -> Result<()> {
+    generator.require_state()?;
+    let [version, vector, spare] = &catnipc_runtime::protocol::iter::collect(state)?[..] else {
+        return Err(Error::value("a state has three items, as getstate() gives it"));
+    };
+    if version.as_int() != Some(STATE_VERSION) {
+        return Err(Error::value(format!("state with version {version:?} passed to Random.setstate() of version 3")));
+    }
+    let vector = vector.as_tuple().ok_or_else(|| Error::type_error("state vector must be a tuple"))?;
+    if vector.len() != WORDS + 1 {
+        return Err(Error::value("state vector is the wrong size"));
+    }
+    let position = usize::try_from(number::to_i64(&vector[WORDS])?).ok().filter(|&position| position <= WORDS);
+    let mut twister = Twister { words: [0; WORDS], position: position.ok_or_else(|| Error::value("invalid state"))? };
+    for (word, item) in twister.words.iter_mut().zip(vector.iter()) {
+        *word = number::to_i64(item)? as u32;
+    }
+    generator.spare_gauss.set(if spare.is_none() { None } else { Some(number::to_f64(spare)?) });
+    generator.twister.replace(twister);
+    Ok(())
+}

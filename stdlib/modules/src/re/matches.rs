@@ -1,0 +1,170 @@
+//! `re.Match`: the groups of one match.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use catnipc_builtins::methods::container::get_item;
+use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::protocol::text;
+use catnipc_runtime::types::dict::Dict;
+use catnipc_runtime::types::number::Integer;
+use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, Tuple, Value, builtins};
+use regex_automata::util::primitives::NonMaxUsize;
+
+use super::engine::Slots;
+use super::pattern::Pattern;
+use super::subject::{self, Subject};
+use super::template::Template;
+use super::{search, truncated_repr};
+use crate::copy::itself;
+
+pub(super) struct Match {
+    pub pattern: Value,
+    pub subject: Subject,
+    pub slots: Slots,
+}
+
+pub(super) static METHODS: &[Builtin] = builtins![
+    group(found, groups),
+    groups(found; default),
+    groupdict(found; default),
+    start(found, group),
+    end(found, group),
+    span(found, group),
+    expand(found; template),
+ get_item as "__getitem__"(found, key),
+ itself as "__copy__"(found),
+];
+
+impl Match {
+    fn pattern(&self) -> &Pattern {
+        Pattern::known(&self.pattern)
+    }
+
+    /// The number of the group that `key` numbers or names.
+    #[inline]
+    fn number(&self, key: &Value) -> Result<usize> {
+        let number = match key.as_str() {
+            Some(name) => self.pattern().matcher.syntax.group_named(name),
+            None => Integer::of(key).and_then(|number| usize::try_from(number.saturated()).ok()),
+        };
+        number.filter(|&number| number < self.slots.len() / 2).ok_or_else(|| Error::index("no such group"))
+    }
+
+    #[inline]
+    fn text_or(&self, group: usize, default: Option<&Value>) -> Value {
+        search::span(&self.slots, group).map_or_else(|| default.cloned().into(), |span| self.subject.part(span))
+    }
+
+    /// In characters; -1 for a group that took no part.
+    fn indices(&self, group: usize) -> [i64; 2] {
+        let indices = |Range { start, end }| [start, end].map(|offset| self.subject.index(offset) as i64);
+        search::span(&self.slots, group).map_or([-1; 2], indices)
+    }
+
+    fn indices_of(&self, key: Option<&Value>) -> Result<[i64; 2]> {
+        Ok(self.indices(key.map_or(Ok(0), |key| self.number(key))?))
+    }
+
+    /// The group that was closed last. The engines do not record it, so it is the one that ends furthest.
+    fn last_group(&self) -> Option<usize> {
+        let groups = self.pattern().matcher.syntax.closing_order.iter().copied();
+        groups.filter(|&group| self.slots[2 * group + 1].is_some()).max_by_key(|&group| self.slots[2 * group + 1])
+    }
+}
+
+fn group(found: &Match, Rest(keys): Rest) -> Result<Value> {
+    let text = |key| Ok(found.text_or(found.number(key)?, None));
+    match keys {
+        [] => Ok(found.text_or(0, None)),
+        [key] => text(key),
+        _ => keys.iter().map(text).collect::<Result<_>>().map(Tuple::from_vec),
+    }
+}
+
+fn groups(found: &Match, default: Option<&Value>) -> Value {
+    Tuple::from_fn(found.slots.len() / 2 - 1, |at| found.text_or(at + 1, default))
+}
+
+fn groupdict(found: &Match, default: Option<&Value>) -> Result<Dict> {
+    Dict::from_pairs(found.pattern().names.iter().map(|(name, group)| (name.clone(), found.text_or(*group, default))))
+}
+
+fn start(found: &Match, group: Option<&Value>) -> Result<i64> {
+    Ok(found.indices_of(group)?[0])
+}
+
+fn end(found: &Match, group: Option<&Value>) -> Result<i64> {
+    Ok(found.indices_of(group)?[1])
+}
+
+fn span(found: &Match, group: Option<&Value>) -> Result<Value> {
+    Ok(Tuple::of(found.indices_of(group)?.map(Value::from)))
+}
+
+fn expand(found: &Match, template: &Value) -> Result<Value> {
+    let (pattern, mut out) = (found.pattern(), String::new());
+    Template::parse(template, &pattern.matcher.syntax, pattern.is_bytes)?.expand(
+        found.subject.text(),
+        &found.slots,
+        &mut out,
+    );
+    Ok(subject::restored(&out, pattern.is_bytes))
+}
+
+impl Object for Match {
+    fn type_name(&self) -> &str {
+        "re.Match"
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        let ([start, end], shown) = (self.indices(0), text::repr(&self.text_or(0, None))?);
+        let _ = write!(out, "<re.Match object; span=({start}, {end}), match={}>", truncated_repr(&shown, 50));
+        Ok(())
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        Some(self.number(key).map(|group| self.text_or(group, None)))
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        METHODS
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(Ok(match name.text() {
+            "re" => self.pattern.clone(),
+            "string" => self.subject.given.clone(),
+            "pos" => self.subject.index(self.subject.window.start).into(),
+            "endpos" => self.subject.index(self.subject.window.end).into(),
+            "lastindex" => self.last_group().into(),
+            "lastgroup" => {
+                let last = self.last_group();
+                self.pattern().names.iter().find(|(_, group)| Some(*group) == last).map(|(name, _)| name.clone()).into()
+            }
+            "regs" => {
+                let spans = (0..self.slots.len() / 2).map(|group| Tuple::of(self.indices(group).map(Value::from)));
+                Tuple::from_vec(spans.collect())
+            }
+            _ => return None,
+        }))
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        ["endpos", "lastgroup", "lastindex", "pos", "re", "regs", "string"].map(String::from).into()
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put(&self.pattern)
+            .put(&self.subject)
+            .put(&Vec::from_iter(self.slots.iter().map(|slot| slot.map(|at| at.get()))));
+        Some(|from| {
+            let (pattern, subject, slots): (_, _, Vec<Option<usize>>) = (from.take(), from.take(), from.take());
+            Ok(Value::object(Match {
+                pattern,
+                subject,
+                slots: slots.into_iter().map(|at| NonMaxUsize::new(at?)).collect(),
+            }))
+        })
+    }
+}

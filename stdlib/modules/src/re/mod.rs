@@ -1,0 +1,197 @@
+//! `re`: Python's regular expressions, translated for the `regex-automata` and `fancy-regex` engines.
+
+mod classes;
+mod direct;
+mod engine;
+mod flags;
+mod matches;
+mod parse;
+mod pattern;
+mod scanner;
+mod search;
+mod subject;
+mod syntax;
+mod template;
+mod translate;
+
+use catnipc_builtins::type_object::TypeObject;
+use catnipc_runtime::core::error::{EXCEPTION, ExceptionClass};
+use catnipc_runtime::core::sync::cell::{PerThread, RefCell};
+use catnipc_runtime::core::sync::release_after_work;
+use catnipc_runtime::host::run;
+use catnipc_runtime::protocol::{attribute, compare, foreign, hash, text};
+use catnipc_runtime::types::exception;
+use catnipc_runtime::{Args, Error, Name, Result, Value, builtins, library_module, program_local};
+use foldhash::HashMap;
+
+use self::matches::Match;
+use self::pattern::Pattern;
+
+library_module!(
+    re,
+    functions: builtins![
+        compile(; pattern, flags),
+        search(; pattern, string, flags),
+        match_start as "match"(; pattern, string, flags),
+        fullmatch(; pattern, string, flags),
+        findall(; pattern, string, flags),
+        finditer(; pattern, string, flags),
+        split(; pattern, string, maxsplit, flags),
+        sub(; pattern, repl, string, count, flags),
+        subn(; pattern, repl, string, count, flags),
+        escape(; pattern),
+        purge(),
+    ],
+    values: values,
+);
+
+static ERROR: ExceptionClass = ExceptionClass { name: "PatternError", parent: Some(&EXCEPTION) };
+
+static PATTERN: TypeObject = TypeObject::new(
+    "re.Pattern",
+    |_| Err(Error::type_error("cannot create 're.Pattern' instances")),
+    |value| value.downcast::<Pattern>().is_some(),
+)
+.with_methods(pattern::METHODS);
+
+static MATCH: TypeObject = TypeObject::new(
+    "re.Match",
+    |_| Err(Error::type_error("cannot create 're.Match' instances")),
+    |value| value.downcast::<Match>().is_some(),
+)
+.with_methods(matches::METHODS);
+
+fn values() -> Vec<(&'static str, Value)> {
+    let mut values = vec![
+        ("error", exception::class_value(&ERROR)),
+        ("PatternError", exception::class_value(&ERROR)),
+        ("Pattern", PATTERN.value()),
+        ("Match", MATCH.value()),
+        ("NOFLAG", 0.into()),
+    ];
+    for (bits, name, short_name, _) in flags::ALL {
+        values.extend([(name, bits.into()), (short_name, bits.into())]);
+    }
+    values
+}
+
+const CACHED_PATTERNS: usize = 512;
+
+/// Sources and their patterns, by the hash of the source and the flags.
+type Cache = HashMap<(i64, i64), (Value, Value)>;
+
+thread_local! {
+    /// What an ND worker has compiled, since adding that to [`CACHE`] would make it wait for the others.
+    static OF_WORKER: PerThread<Option<Cache>> = const { PerThread::new(None) };
+}
+
+program_local! {
+    static CACHE: RefCell<Cache> = {
+        run::release_at_exit(purge);
+        RefCell::default()
+    };
+}
+
+fn purge() {
+    CACHE.take();
+}
+
+/// Lends the cache that this thread can change without waiting.
+fn with_own_cache<T>(work: impl FnOnce(&mut Cache) -> T) -> T {
+    if !CACHE.is_shared() {
+        return CACHE.with_borrow_mut(work);
+    }
+    let mut cache = OF_WORKER.take().unwrap_or_else(|| {
+        release_after_work(|| OF_WORKER.set(None));
+        Cache::default()
+    });
+    let result = work(&mut cache);
+    OF_WORKER.set(Some(cache));
+    result
+}
+
+fn compile(source: &Value, flags: Option<i64>) -> Result<Value> {
+    let (source, flags) = (foreign::plain_text(source), flags.unwrap_or_default());
+    if foreign::of(source).is_some() {
+        return foreign::apply("re.compile", &[source, &flags.into()]).expect("the source is foreign");
+    }
+    if source.downcast::<Pattern>().is_some() {
+        let refuse = || Error::value("cannot process flags argument with a compiled pattern");
+        return (flags == 0).then(|| source.clone()).ok_or_else(refuse);
+    }
+    let key = (hash::hash(source)?, flags);
+    let cached = CACHE.with_borrow(|cache| cache.get(&key).cloned());
+    if let Some((known, pattern)) = cached.or_else(|| with_own_cache(|cache| cache.get(&key).cloned()))
+        && compare::same_or_equal(&known, source)?
+    {
+        return Ok(pattern);
+    }
+    let pattern = Value::object(Pattern::new(source, flags)?);
+    with_own_cache(|cache| {
+        if cache.len() == CACHED_PATTERNS {
+            cache.clear();
+        }
+        cache.insert(key, (source.clone(), pattern.clone()))
+    });
+    Ok(pattern)
+}
+
+/// Calls the method of a pattern that is Python's.
+#[cold]
+fn in_python(pattern: &Value, method: &str, arguments: &[&Value]) -> Result<Value> {
+    let arguments: Vec<_> = [pattern].iter().chain(arguments).copied().cloned().collect();
+    attribute::call_method(Name::of(method), Args::new(&arguments))
+}
+
+/// Functions that compile their first argument, and call its method on a whole string.
+macro_rules! searches {
+    ($($name:ident: $method:literal),*) => {$(
+        fn $name(source: &Value, string: &Value, flags: Option<i64>) -> Result<Value> {
+            match &compile(source, flags)? {
+                pattern if foreign::of(pattern).is_some() => in_python(pattern, $method, &[string]),
+                pattern => pattern::$name(pattern, string, None, None),
+            }
+        }
+    )*};
+}
+
+searches!(search: "search", match_start: "match", fullmatch: "fullmatch", findall: "findall", finditer: "finditer");
+
+fn split(source: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
+    match &compile(source, flags)? {
+        pattern if foreign::of(pattern).is_some() => in_python(pattern, "split", &[string, &most.unwrap_or(0).into()]),
+        pattern => pattern::split(pattern, string, most).map(Value::from),
+    }
+}
+
+/// The same, for those that replace.
+macro_rules! substitutions {
+    ($($name:ident),*) => {$(
+        fn $name(source: &Value, new: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
+            match &compile(source, flags)? {
+                pattern if foreign::of(pattern).is_some() => {
+                    in_python(pattern, stringify!($name), &[new, string, &most.unwrap_or(0).into()])
+                }
+                pattern => pattern::$name(pattern, new, string, most),
+            }
+        }
+    )*};
+}
+
+substitutions!(sub, subn);
+
+fn escape(literal: &Value) -> Result<Value> {
+    let refuse =
+        || Error::type_error(format!("decoding to str: need a bytes-like object, {} found", text::type_name(literal)));
+    let ((string, is_bytes), mut escaped) = (subject::as_string(literal).ok_or_else(refuse)?, String::new());
+    for character in string.as_str().unwrap_or_default().chars() {
+        escaped.extend("()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(character).then_some('\\'));
+        escaped.push(character);
+    }
+    Ok(subject::restored(&escaped, is_bytes))
+}
+
+/// Python cuts a long `repr` short within that of a pattern or a match, even losing its closing quote.
+fn truncated_repr(shown: &str, characters: usize) -> &str {
+    shown.char_indices().nth(characters).map_or(shown, |(end, _)| &shown[..end])
+}

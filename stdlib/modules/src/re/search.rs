@@ -1,0 +1,170 @@
+//! Finding matches: choosing the engine for a text, and going from one match to the next as Python does.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::{Result, Value};
+
+use super::classes;
+use super::direct::{Direct, Outcome};
+use super::engine::{Engine, Mode, Slot, Slots};
+use super::subject::Subject;
+use super::syntax::{Assertion, Node, Syntax};
+use super::translate::{Ending, TextKind, Words};
+
+/// A parsed pattern, and the engines that were built for it so far.
+pub(super) struct Matcher {
+    pub syntax: Syntax,
+    direct: Option<Direct>,
+    has_dollar: bool,
+    has_boundary: bool,
+    /// Whether an empty match may hide a longer one at the same place.
+    may_prefer_empty: bool,
+    engines: RefCell<Vec<(TextKind, Mode, Arc<Engine>)>>,
+    /// The last long string that was scanned for [`Words`], since a tokenizer comes back to it at each token.
+    scanned: RefCell<(Value, Words)>,
+}
+
+#[inline]
+pub(super) fn span(slots: &[Slot], group: usize) -> Option<Range<usize>> {
+    Some(slots[2 * group]?.get()..slots[2 * group + 1]?.get())
+}
+
+impl Matcher {
+    pub fn new(syntax: Syntax) -> Matcher {
+        let root = &syntax.root;
+        let has_choice = root.has(|node| matches!(node, Node::Alternatives(_) | Node::Repeat { is_lazy: true, .. }));
+        Matcher {
+            direct: Direct::new(root),
+            has_dollar: root.has(|node| matches!(node, Node::Assertion(Assertion::LastLineEnd))),
+            has_boundary: root.has(|node| matches!(node, Node::Assertion(Assertion::Boundary { .. }))),
+            may_prefer_empty: has_choice && root.width().max > 0,
+            engines: RefCell::default(),
+            scanned: RefCell::default(),
+            syntax,
+        }
+    }
+
+    #[inline]
+    fn new_slots(&self) -> Slots {
+        Slots::from_elem(None, 2 * (self.syntax.group_count() + 1))
+    }
+
+    /// Only what matters to this pattern is looked at.
+    #[inline]
+    fn kind_of(&self, subject: &Subject) -> TextKind {
+        let mut kind = TextKind { is_ascii: subject.string().is_ascii(), ..TextKind::default() };
+        if let Some(body) = subject.text().strip_suffix('\n').filter(|_| self.has_dollar) {
+            let has_another = memchr::memrchr(b'\n', body.as_bytes()).is_some();
+            kind.ending = if has_another { Ending::LastOfSeveralNewlines } else { Ending::OnlyNewline };
+        }
+        if self.has_boundary && subject.text().is_empty() {
+            kind.words = Words::Absent;
+        } else if self.has_boundary && !kind.is_ascii {
+            kind.words = self.words_of(subject);
+        }
+        kind
+    }
+
+    fn words_of(&self, subject: &Subject) -> Words {
+        const LONG: usize = 256;
+        let string = subject.string();
+        if let (scanned, words) = &*self.scanned.borrow()
+            && scanned.is(&string.to_value())
+        {
+            return *words;
+        }
+        let is_disputed =
+            |c: char| !c.is_ascii() && regex_syntax::is_word_character(c) != classes::contains(&classes::WORD, c);
+        let words = if string.as_str().chars().any(is_disputed) { Words::Disputed } else { Words::Agreed };
+        if string.as_str().len() > LONG && !self.scanned.is_shared() {
+            self.scanned.replace((string.to_value(), words));
+        }
+        words
+    }
+
+    #[inline]
+    fn engine(&self, kind: TextKind, mode: Mode) -> Result<Arc<Engine>> {
+        let mode = if mode == Mode::Prefix { Mode::Search } else { mode };
+        if let Some((.., engine)) = self.engines.borrow().iter().find(|known| (known.0, known.1) == (kind, mode)) {
+            return Ok(engine.clone());
+        }
+        let engine = Arc::new(Engine::new(&self.syntax.root, kind, mode)?);
+        self.engines.borrow_mut().push((kind, mode, engine.clone()));
+        Ok(engine)
+    }
+
+    /// Fills `slots` with the first match from `start` on, and tells whether there is one. `kind` keeps what
+    /// was learnt of the text for the next call.
+    #[inline]
+    fn find(
+        &self,
+        subject: &Subject,
+        kind: &mut Option<TextKind>,
+        start: usize,
+        mode: Mode,
+        slots: &mut [Slot],
+    ) -> Result<bool> {
+        let text = subject.text();
+        let start = match self.direct.as_ref().map(|direct| direct.find(text, start, mode, slots)) {
+            Some(Outcome::Found) => return Ok(true),
+            Some(Outcome::Absent) => return Ok(false),
+            Some(Outcome::UnknownFrom(later)) => later,
+            None => start,
+        };
+        let engine = self.engine(*kind.get_or_insert_with(|| self.kind_of(subject)), mode)?;
+        let Some(direct) = self.direct.as_ref().filter(|_| mode == Mode::Search && slots.len() > 2) else {
+            return engine.find(text, start, mode, slots);
+        };
+        // An engine is quick to find where a match lies, and slow to find its groups.
+        let is_found = engine.find(text, start, mode, &mut slots[..2])?;
+        let Some(Range { start, .. }) = span(slots, 0).filter(|_| is_found) else { return Ok(false) };
+        match direct.find(text, start, Mode::Prefix, slots) {
+            Outcome::Found => Ok(true),
+            _ => engine.find(text, start, Mode::Prefix, slots),
+        }
+    }
+
+    #[inline]
+    pub fn first(&self, subject: &Subject, mode: Mode) -> Result<Option<Slots>> {
+        let (Range { start, end }, mut slots) = (subject.window.clone(), self.new_slots());
+        Ok((start <= end && self.find(subject, &mut None, start, mode, &mut slots)?).then_some(slots))
+    }
+
+    pub fn scan(&self, subject: &Subject) -> Scan {
+        Scan { kind: None, position: subject.window.start, follows_empty: false, slots: self.new_slots() }
+    }
+}
+
+/// A walk over the matches of a text.
+pub(super) struct Scan {
+    kind: Option<TextKind>,
+    position: usize,
+    /// After an empty match, the next may start at the same place but not end there.
+    follows_empty: bool,
+    /// Those of the last match.
+    pub slots: Slots,
+}
+
+impl Scan {
+    /// The span of the next match.
+    #[inline]
+    pub fn advance(&mut self, matcher: &Matcher, subject: &Subject) -> Result<Option<Range<usize>>> {
+        let (text, mut is_found) = (subject.text(), false);
+        if self.follows_empty {
+            if matcher.may_prefer_empty && self.position < text.len() {
+                is_found =
+                    matcher.find(subject, &mut self.kind, self.position, Mode::NonEmptyPrefix, &mut self.slots)?;
+            }
+            self.position += text[self.position..].chars().next().map_or(1, char::len_utf8);
+        }
+        if !is_found && self.position <= text.len() {
+            is_found = matcher.find(subject, &mut self.kind, self.position, Mode::Search, &mut self.slots)?;
+        }
+        let found = span(&self.slots, 0).filter(|_| is_found);
+        (self.position, self.follows_empty) =
+            found.as_ref().map_or((usize::MAX, false), |span| (span.end, span.is_empty()));
+        Ok(found)
+    }
+}

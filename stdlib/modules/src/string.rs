@@ -1,0 +1,169 @@
+//! `string`: the ASCII alphabets, `capwords` and `Template`.
+
+use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::protocol::{attribute, compare, index, iter, text};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Value, builtins, library_module, packs};
+
+use super::copy::itself;
+
+library_module!(string, functions: builtins![capwords(; s, sep)], values: values);
+
+fn values() -> Vec<(&'static str, Value)> {
+    let ascii = |test: fn(&char) -> bool| ('\0'..='\x7f').filter(test).collect::<String>();
+    let (lower, upper) = (ascii(char::is_ascii_lowercase), ascii(char::is_ascii_uppercase));
+    let (digits, punctuation) = (ascii(char::is_ascii_digit), ascii(char::is_ascii_punctuation));
+    let whitespace = " \t\n\r\x0b\x0c";
+    vec![
+        ("printable", format!("{digits}{lower}{upper}{punctuation}{whitespace}").into()),
+        ("ascii_letters", format!("{lower}{upper}").into()),
+        ("ascii_lowercase", lower.into()),
+        ("ascii_uppercase", upper.into()),
+        ("hexdigits", format!("{digits}abcdefABCDEF").into()),
+        ("octdigits", digits[..8].into()),
+        ("digits", digits.into()),
+        ("punctuation", punctuation.into()),
+        ("whitespace", whitespace.into()),
+        ("Template", TEMPLATE.value()),
+    ]
+}
+
+fn capwords(text: Value, separator: Option<Value>) -> Result<Value> {
+    let method = |name, arguments: &[Value]| attribute::call_method(Name::of(name), Args::new(arguments));
+    let separator = separator.unwrap_or_default();
+    let words = iter::collect(&method("split", &[text, separator.clone()])?)?;
+    let words: Vec<Value> = words.into_iter().map(|word| method("capitalize", &[word])).collect::<Result<_>>()?;
+    method("join", &[if compare::truth(&separator) { separator } else { " ".into() }, words.into()])
+}
+
+struct Template(String);
+
+static TEMPLATE: TypeObject =
+    TypeObject::new("string.Template", constructor!(new_template as "Template"(; template)), |value| {
+        value.downcast::<Template>().is_some()
+    })
+    .with_methods(METHODS);
+
+static METHODS: &[Builtin] = builtins![
+    substitute(template, mapping; ; keywords),
+    safe_substitute(template, mapping; ; keywords),
+    get_identifiers(template),
+    is_valid(template),
+ itself as "__copy__"(template),
+];
+
+fn new_template(template: &str) -> Value {
+    Value::object(Template(template.to_owned()))
+}
+
+#[derive(PartialEq)]
+enum Piece<'a> {
+    Text(&'a str),
+    Placeholder {
+        name: &'a str,
+        written: &'a str,
+    },
+    /// A `$` that starts nothing, and the offset of what follows it.
+    Invalid(usize),
+}
+
+/// The identifier that `text` starts with, or nothing.
+fn identifier(text: &str) -> &str {
+    let length = text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    if text.starts_with(|first: char| first.is_ascii_digit()) { "" } else { &text[..length] }
+}
+
+impl Template {
+    fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        let mut rest = self.0.as_str();
+        std::iter::from_fn(move || {
+            let placeholder = |name, length| (Piece::Placeholder { name, written: &rest[..length] }, length);
+            let (piece, length) = match rest.strip_prefix('$') {
+                None if rest.is_empty() => return None,
+                None => {
+                    let length = rest.find('$').unwrap_or(rest.len());
+                    (Piece::Text(&rest[..length]), length)
+                }
+                Some(after) if after.starts_with('$') => (Piece::Text("$"), 2),
+                Some(after) => match (identifier(after), after.strip_prefix('{').map_or("", identifier)) {
+                    (name, _) if !name.is_empty() => placeholder(name, name.len() + 1),
+                    (_, name) if !name.is_empty() && after[name.len() + 1..].starts_with('}') => {
+                        placeholder(name, name.len() + 3)
+                    }
+                    _ => (Piece::Invalid(self.0.len() - after.len()), 1),
+                },
+            };
+            rest = &rest[length..];
+            Some(piece)
+        })
+    }
+
+    /// With `is_safe`, what cannot be filled stays as it is written.
+    fn fill(&self, mapping: Option<&Value>, keywords: Keywords, is_safe: bool) -> Result<String> {
+        let find = |name: &str| match (keywords.get(name), mapping) {
+            (Some(value), _) => Ok(value.clone()),
+            (None, Some(mapping)) => index::get_item(mapping, &name.into()),
+            (None, None) => Err(catnipc_runtime::types::dict::missing_key(&name.into())),
+        };
+        let mut out = String::new();
+        for piece in self.pieces() {
+            match piece {
+                Piece::Text(text) => out.push_str(text),
+                Piece::Placeholder { name, written } => match find(name) {
+                    Err(error) if is_safe && error.is_caught_by("KeyError") => out.push_str(written),
+                    found => text::write_str(&found?, &mut out)?,
+                },
+                Piece::Invalid(_) if is_safe => out.push('$'),
+                Piece::Invalid(end) => {
+                    let lines = self.0[..end].lines();
+                    let (line, column) = (lines.clone().count(), lines.last().unwrap_or_default().chars().count());
+                    return Err(Error::value(format!("Invalid placeholder in string: line {line}, col {column}")));
+                }
+            }
+        }
+        Ok(out)
+    }
+}
+
+fn substitute(template: &Template, mapping: Option<&Value>, keywords: Keywords) -> Result<String> {
+    template.fill(mapping, keywords, false)
+}
+
+fn safe_substitute(template: &Template, mapping: Option<&Value>, keywords: Keywords) -> Result<String> {
+    template.fill(mapping, keywords, true)
+}
+
+fn get_identifiers(template: &Template) -> Vec<Value> {
+    let mut names = Vec::new();
+    for piece in template.pieces() {
+        if let Piece::Placeholder { name, .. } = piece
+            && !names.contains(&name)
+        {
+            names.push(name);
+        }
+    }
+    names.into_iter().map(Value::from).collect()
+}
+
+fn is_valid(template: &Template) -> bool {
+    !template.pieces().any(|piece| matches!(piece, Piece::Invalid(_)))
+}
+
+impl Object for Template {
+    fn type_name(&self) -> &str {
+        "Template"
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        METHODS
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        match name.text() {
+            "template" => Some(Ok(self.0.as_str().into())),
+            "delimiter" => Some(Ok("$".into())),
+            _ => None,
+        }
+    }
+
+    packs!(0);
+}

@@ -1,0 +1,40 @@
+//! `sys`: the program's arguments, environment and standard streams, and its exit.
+
+use std::{env, thread};
+
+use catnipc_builtins::file::{self, Standard};
+use catnipc_builtins::filesystem::environment;
+use catnipc_builtins::globals::console;
+use catnipc_runtime::core::error::Cause;
+use catnipc_runtime::protocol::text;
+use catnipc_runtime::types::dict::Dict;
+use catnipc_runtime::types::number;
+use catnipc_runtime::{Error, OrNone, Result, Value, builtins, library_module};
+use dashu_int::IBig;
+
+library_module!(sys, functions: builtins![exit(; code)], values: values);
+
+fn values() -> Vec<(&'static str, Value)> {
+    vec![
+        ("PROTOCOL", "rust".into()),
+        ("argv", console::arguments()),
+        ("environ", environment::with_variables(Dict::clone).into()),
+        ("executable", Value::from(&*env::current_exe().unwrap_or_default().to_string_lossy())),
+        ("version", catnipc_builtins::LANGUAGE_VERSION.into()),
+        ("platform", env::consts::OS.into()),
+        ("cpu_count", thread::available_parallelism().map_or(1, usize::from).into()),
+        ("stdin", file::standard(Standard::Input)),
+        ("stdout", file::standard(Standard::Output)),
+        ("stderr", file::standard(Standard::Error)),
+    ]
+}
+
+/// A code that is not an integer is a message, shown once the program has ended.
+fn exit(OrNone(code): OrNone<&Value>) -> Result<()> {
+    let (status, message) = match code.map(|code| (code, number::as_ibig(code))) {
+        None => (0, String::new()),
+        Some((_, Some(number))) => (u8::try_from(number & IBig::from(u8::MAX)).unwrap_or_default(), String::new()),
+        Some((message, None)) => (1, text::str(message)?),
+    };
+    Err(Error::with_cause(Cause::Exit(status), message))
+}

@@ -1,0 +1,218 @@
+//! `time`: clocks, sleeping, and times as tuples.
+
+use std::time::Duration;
+
+use catnipc_builtins::type_object::TypeObject;
+use catnipc_runtime::core::sync::blocking;
+use catnipc_runtime::protocol::{attribute, foreign, iter, module};
+use catnipc_runtime::types::number;
+use catnipc_runtime::{Args, Builtin, Error, Name, OrNone, Result, Value, builtins, library_module};
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::calendar::format::Fields;
+use crate::calendar::{self, SECOND, STRUCT_TIME, local, parse, struct_time};
+
+library_module!(time, functions: FUNCTIONS, values: values);
+
+static FUNCTIONS: &[Builtin] = builtins![
+    time(),
+    time_ns(),
+    monotonic(),
+    monotonic_ns(),
+    monotonic as "perf_counter"(),
+    monotonic_ns as "perf_counter_ns"(),
+    process_time(),
+    process_time_ns(),
+    thread_time(),
+    thread_time_ns(),
+    sleep(seconds),
+    gmtime(seconds),
+    localtime(seconds),
+    mktime(tuple),
+    asctime(tuple),
+    ctime(seconds),
+    strftime(format, tuple),
+    strptime(string, format),
+    tzset(),
+];
+
+static STRUCT_TIME_TYPE: TypeObject =
+    TypeObject::new(STRUCT_TIME.name, construct, |value| STRUCT_TIME.extras_of(value).is_some());
+
+fn values() -> Vec<(&'static str, Value)> {
+    zone_values().into_iter().chain([("struct_time", STRUCT_TIME_TYPE.value())]).collect()
+}
+
+fn zone_values() -> [(&'static str, Value); 4] {
+    let [standard, summer] = local::seasons();
+    [
+        ("timezone", (-standard.offset / SECOND).into()),
+        ("altzone", (-summer.offset / SECOND).into()),
+        ("daylight", i64::from(standard.offset != summer.offset).into()),
+        ("tzname", catnipc_runtime::Tuple::of([standard.name.into(), summer.name.into()])),
+    ]
+}
+
+fn tzset() -> Result<()> {
+    local::forget();
+    foreign::tell("time.tzset", &[])?;
+    let module = module::import_library(Name::of(MODULE.name))?;
+    zone_values().iter().try_for_each(|(name, value)| attribute::set(Name::of(name), &module, value))
+}
+
+macro_rules! clocks {
+    ($($seconds:ident, $nanoseconds:ident: $clock:ident;)*) => {$(
+        fn $nanoseconds() -> i64 {
+            let now = clock_gettime(ClockId::$clock);
+            now.tv_sec * 1_000_000_000 + now.tv_nsec
+        }
+
+        fn $seconds() -> f64 {
+            $nanoseconds() as f64 / 1e9
+        }
+    )*};
+}
+
+clocks! {
+    time, time_ns: Realtime;
+    monotonic, monotonic_ns: Monotonic;
+    process_time, process_time_ns: ProcessCPUTime;
+    thread_time, thread_time_ns: ThreadCPUTime;
+}
+
+fn sleep(seconds: &Value) -> Result<()> {
+    let seconds = match seconds.as_float() {
+        Some(seconds) => seconds,
+        None => number::Integer::expected(seconds)?.saturated() as f64,
+    };
+    match (seconds * 1e9).ceil() {
+        nanoseconds if nanoseconds.is_nan() => Err(Error::value("Invalid value NaN (not a number)")),
+        nanoseconds if nanoseconds.abs() >= i64::MAX as f64 => {
+            Err(Error::overflow("timestamp out of range for platform time_t"))
+        }
+        _ if seconds < 0.0 => Err(Error::value("sleep length must be non-negative")),
+        nanoseconds => {
+            blocking(|| std::thread::sleep(Duration::from_nanos(nanoseconds as u64)));
+            Ok(())
+        }
+    }
+}
+
+fn construct(args: Args) -> Result<Value> {
+    let ([sequence], true) = (args.positional, args.keywords.is_empty()) else {
+        return Err(Error::type_error("time.struct_time() takes one sequence"));
+    };
+    let mut items = iter::collect(sequence)?;
+    let (given, least) = (items.len(), STRUCT_TIME.fields.len());
+    let most = least + STRUCT_TIME.extras.len();
+    if !(least..=most).contains(&given) {
+        let bound = if given < least { format!("least {least}") } else { format!("most {most}") };
+        return Err(Error::type_error(format!(
+            "time.struct_time() takes an at {bound}-sequence ({given}-sequence given)"
+        )));
+    }
+    if items.iter().any(|item| !(item.is_none() || item.as_int().is_some() || item.as_str().is_some())) {
+        return Err(Error::type_error("time.struct_time() holds only integers and the name of a zone"));
+    }
+    items.resize(most, Value::NONE);
+    let extras = items.split_off(least);
+    Ok(STRUCT_TIME.make(items, extras))
+}
+
+fn instant(OrNone(seconds): OrNone<&Value>) -> Result<i64> {
+    seconds.map_or_else(|| Ok(calendar::now()), |seconds| calendar::from_timestamp(seconds, f64::floor))
+}
+
+fn as_tuple(instant: i64, rule: local::Rule) -> Result<Value> {
+    let fields = Fields::of(calendar::require_wall_at(instant + rule.offset)?);
+    Ok(struct_time(&Fields { offset: Some(rule.offset), zone: &rule.name, ..fields }, rule.is_summer.into()))
+}
+
+fn gmtime(seconds: OrNone<&Value>) -> Result<Value> {
+    as_tuple(instant(seconds)?, local::Rule { offset: 0, name: "GMT".into(), is_summer: false })
+}
+
+fn localtime(seconds: OrNone<&Value>) -> Result<Value> {
+    let instant = instant(seconds)?;
+    as_tuple(instant, local::rule_at(instant))
+}
+
+/// The fields of a time tuple, unchecked, and its `tm_isdst`.
+fn unpack<'a>(tuple: &'a Value, function: &str) -> Result<(Fields<'a>, i64)> {
+    let items = tuple.plain().as_tuple();
+    let items = items.ok_or_else(|| Error::type_error("Tuple or struct_time argument required"))?;
+    let numbers = items.iter().map(number::to_i64).collect::<Result<Vec<_>>>()?;
+    let [year, month, day, hour, minute, second, weekday, day_of_year, is_summer] = numbers[..] else {
+        return Err(Error::type_error(format!("{function}(): illegal time tuple argument")));
+    };
+    if numbers.iter().any(|&number| i32::try_from(number).is_err()) {
+        return Err(Error::overflow("signed integer is greater than maximum"));
+    }
+    let (zone, offset) = match STRUCT_TIME.extras_of(tuple) {
+        Some([zone, offset]) => (zone.as_str().unwrap_or(""), offset.as_int().unwrap_or(0) as i32),
+        _ => ("", 0),
+    };
+    let offset = (is_summer >= 0).then_some(i64::from(offset) * SECOND);
+    let microsecond = None;
+    Ok((Fields { year, month, day, hour, minute, second, weekday, day_of_year, microsecond, offset, zone }, is_summer))
+}
+
+fn mktime(tuple: &Value) -> Result<f64> {
+    let (fields, is_summer) = unpack(tuple, "mktime")?;
+    let wall = fields.carried().and_then(calendar::wall_at);
+    let wall = wall.ok_or_else(|| Error::overflow("mktime argument out of range"))?;
+    let candidates = [false, true].map(|fold| local::instant(wall, fold));
+    let fits = |instant: &i64| is_summer < 0 || local::rule_at(*instant).is_summer == (is_summer > 0);
+    // A `tm_isdst` that is out of season is believed all the same.
+    let forced = || {
+        let [standard, summer] = local::seasons().map(|rule| rule.offset);
+        let shift = if summer == standard { calendar::HOUR } else { summer - standard };
+        candidates[0] + if is_summer > 0 { -shift } else { shift }
+    };
+    Ok((candidates.into_iter().find(fits).unwrap_or_else(forced) / SECOND) as f64)
+}
+
+/// Writes a time tuple, or the time now. A month or a day of 0 counts as the first.
+fn write_tuple(format: &str, tuple: Option<Value>, function: &str) -> Result<String> {
+    let tuple = tuple.map_or_else(|| localtime(OrNone(None)), Ok)?;
+    let (mut fields, is_summer) = unpack(&tuple, function)?;
+    let limits = [
+        ("month", fields.month, 12),
+        ("day of month", fields.day, 31),
+        ("hour", fields.hour, 23),
+        ("minute", fields.minute, 59),
+        ("seconds", fields.second, 61),
+        ("day of week", fields.weekday + 1, i64::MAX),
+        ("day of year", fields.day_of_year, 366),
+    ];
+    if let Some((name, ..)) = limits.iter().find(|&&(_, value, highest)| !(0..=highest).contains(&value)) {
+        return Err(Error::value(format!("{name} out of range")));
+    }
+    for field in [&mut fields.month, &mut fields.day, &mut fields.day_of_year] {
+        *field = (*field).max(1);
+    }
+    fields.weekday = fields.weekday.rem_euclid(7);
+    let seasons = (fields.zone.is_empty() && is_summer >= 0).then(local::seasons);
+    fields.zone = seasons.as_ref().map_or(fields.zone, |rules| &rules[usize::from(is_summer > 0)].name);
+    let mut text = String::new();
+    fields.write(format, &mut text).map(|()| text)
+}
+
+fn strftime(format: &str, tuple: Option<Value>) -> Result<String> {
+    write_tuple(format, tuple, "strftime")
+}
+
+fn asctime(tuple: Option<Value>) -> Result<String> {
+    write_tuple("%c", tuple, "asctime")
+}
+
+fn ctime(seconds: OrNone<&Value>) -> Result<String> {
+    asctime(Some(localtime(seconds)?))
+}
+
+fn strptime(text: &str, format: Option<&str>) -> Result<Value> {
+    let parse::Parsed { date, hour, minute, second, weekday, offset, zone, .. } =
+        parse::parse(text, format.unwrap_or("%a %b %d %H:%M:%S %Y"))?;
+    let (zone, is_summer) = zone.map_or(("", -1), |(name, is_summer)| (name, is_summer.into()));
+    Ok(struct_time(&Fields { hour, minute, second, weekday, offset, zone, ..Fields::of(date.into()) }, is_summer))
+}

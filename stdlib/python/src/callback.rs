@@ -1,0 +1,151 @@
+//! Python calls Catnip: functions, and the operations behind the proxies of other values.
+
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_builtins::filesystem::environment;
+use catnipc_runtime::core::error::RECURSION_ERROR;
+use catnipc_runtime::host::console::finish;
+use catnipc_runtime::host::run;
+use catnipc_runtime::protocol::call::{self, Arguments};
+use catnipc_runtime::protocol::compare::{self, contains, truth};
+use catnipc_runtime::protocol::format::format_field;
+use catnipc_runtime::protocol::index::{get_item, length, set_item};
+use catnipc_runtime::protocol::iter::{self, iterator};
+use catnipc_runtime::protocol::text::{repr, to_string};
+use catnipc_runtime::protocol::{arith, attribute, foreign, hash};
+use catnipc_runtime::types::structs;
+use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, Value, builtins};
+
+use super::copies::Copies;
+use super::ffi::{Gil, Py, Raised};
+use super::{errors, hand_over, handles, links};
+use crate::lock_order;
+
+/// Calls the function of a handle. The last of `arguments` are the values of the keywords `names`.
+#[inline]
+pub fn call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> std::result::Result<Py, Raised> {
+    lock_order::enter(gil, |gil| convert_and_call(gil, handle, arguments, names).map_err(|error| fail(gil, &error)))
+}
+
+#[cold]
+fn fail(gil: Gil, error: &Error) -> Raised {
+    if error.is(&RECURSION_ERROR) {
+        // Python goes on, and would keep the memory that the recursion took.
+        run::release_unused_stack();
+    }
+    errors::to_python(gil, error)
+}
+
+#[inline]
+fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> Result<Py> {
+    links::update_catnip(gil)?;
+    let (function, mut copies) = (handles::get(handle)?, Copies::watched());
+    let (mut values, mut keywords) = (Arguments::new(), Vec::new());
+    for argument in arguments {
+        values.push(copies.to_catnip(gil, argument)?);
+    }
+    for name in names {
+        keywords.push(Name::of(gil.as_str(name)?));
+    }
+    let outcome = gil.lent(|| call::call(&function, Args::with_keywords(&values, &keywords)));
+    drop(values);
+    copies.update_python(gil)?;
+    hand_over(gil)?;
+    let result = result_to_python(gil, copies, outcome?);
+    gil.release_pending();
+    result
+}
+
+/// A container that the program still holds, such as a field's, stays linked. An argument never does, since a table
+/// that was passed once would then slow every call, and so neither does a result that may hold one.
+#[inline]
+fn result_to_python(gil: Gil, mut copies: Copies, result: Value) -> Result<Py> {
+    if copies.first().is_some() {
+        return copies.unwatched().to_python(gil, &result);
+    }
+    let object = copies.to_python(gil, &result)?;
+    if copies.first().is_some() {
+        drop(result);
+        copies.retain(|pair| !pair.value.is_unique());
+        links::keep(gil, copies);
+    }
+    Ok(object)
+}
+
+/// What the proxies call. An unset result declines.
+pub static NATIVES: &[Builtin] = builtins![
+    invoke as "call"(callee, arguments; ; keywords),
+    getattr(object, name),
+    setattr(object, name, value),
+    dir(object),
+    repr(object),
+    to_string as "str"(object),
+    format_field as "format"(object, spec),
+    hash_of as "hash"(object),
+    truth(object),
+    binary(symbol, left, right),
+    comparison as "compare"(symbol, left, right),
+    unary(symbol, operand),
+    contains(container, item),
+    length(object),
+    get_item(container, key),
+    set_item(container, key, item),
+    iterator(iterable),
+    next(iterator),
+    copy(object, is_deep),
+    record_variable(name, value),
+    finish(),
+];
+
+fn invoke(callee: &Value, Rest(positional): Rest, keywords: Keywords) -> Result<Value> {
+    call::call(callee, Args { positional, keywords })
+}
+
+fn getattr(object: &Value, name: &str) -> Result<Value> {
+    attribute::get(Name::of(name), object)
+}
+
+fn setattr(object: &Value, name: &str, value: &Value) -> Result<()> {
+    attribute::set(Name::of(name), object, value)
+}
+
+fn dir(object: &Value) -> Value {
+    List::of(attribute::names(object).into_iter().map(Value::from))
+}
+
+fn record_variable(name: &str, value: &Value) -> Result<()> {
+    environment::record(name, value.as_str())
+}
+
+fn hash_of(object: &Value) -> Result<i64> {
+    hash::hash(object)
+}
+
+/// A Python operand is not asked, since Python is already doing that.
+fn binary(symbol: &str, left: &Value, right: &Value) -> Result<Value> {
+    let op = BinaryOp::ALL.into_iter().find(|op| op.symbol() == symbol);
+    let ask = |op, own: &Value| own.as_object().filter(|object| object.foreign().is_none())?.binary(op, left, right);
+    let result =
+        op.and_then(|op| structs::binary(op, left, right).or_else(|| ask(op, left)).or_else(|| ask(op, right)));
+    result.unwrap_or(Ok(Value::UNSET))
+}
+
+fn comparison(symbol: &str, left: &Value, right: &Value) -> Result<Value> {
+    let op = CompareOp::ALL.into_iter().find(|op| op.symbol() == symbol);
+    let result = op.and_then(|op| match foreign::of(right) {
+        Some(_) => structs::compare(op, left, right),
+        None => Some(compare::compare(op, left, right)),
+    });
+    result.unwrap_or(Ok(Value::UNSET))
+}
+
+fn unary(symbol: &str, operand: &Value) -> Result<Value> {
+    UnaryOp::ALL.into_iter().find(|op| op.symbol() == symbol).map_or(Ok(Value::UNSET), |op| arith::unary(op, operand))
+}
+
+fn next(iterator: &Value) -> Result<Value> {
+    Ok(iter::next(iterator)?.unwrap_or(Value::UNSET))
+}
+
+fn copy(object: &Value, is_deep: bool) -> Value {
+    object.as_instance().filter(|_| !is_deep).map_or_else(|| structs::private_copy(object), structs::shallow_copy)
+}

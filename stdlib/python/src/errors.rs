@@ -1,0 +1,96 @@
+//! Exceptions, in both directions.
+
+use catnipc_runtime::core::error::{ALL_CLASSES, Cause, MODULE_NOT_FOUND_ERROR};
+use catnipc_runtime::host::traceback;
+use catnipc_runtime::protocol::foreign::Origin;
+use catnipc_runtime::{Error, Name};
+
+use super::ffi::{self, Gil, Py, Raised};
+use super::glue::{self, ask, texts};
+use super::interpreter;
+
+/// An exception within an [`Error`], which may be dropped anywhere.
+struct Original(Option<Py>);
+
+impl Drop for Original {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Py::release_later);
+    }
+}
+
+impl From<Raised> for Error {
+    #[cold]
+    fn from(Raised(exception): Raised) -> Error {
+        let described = ffi::with_gil(|gil| match glue::is_loaded() {
+            true => describe(gil, &exception).ok(),
+            false => {
+                let text = gil.call(&gil.attribute(&exception, "__repr__").ok()?, [], None).ok()?;
+                Some(Error::import(format!("cannot set Python up: {}", gil.as_str(&text).ok()?)))
+            }
+        });
+        // Describing an exception fails only when Python's stack or memory has run out.
+        described.flatten().unwrap_or_else(Error::stack_exhausted)
+    }
+}
+
+fn describe(gil: Gil, exception: &Py) -> Result<Error, Raised> {
+    let answer = gil.items(&ask(gil, "describe", [exception])?);
+    let [names, message, frames] = [0, 1, 2].map(|at| gil.as_str(&answer[at]));
+    let cause = match gil.as_int(&answer[3]) {
+        Some(status) => Cause::Exit(status as u8),
+        None => cause(names?.split('\n')),
+    };
+    let (exception, frames) = (Box::new(Original(Some(gil.share(exception)))), frames?.into());
+    let origin = Origin { exception: Some(exception), frames, advice: String::new() };
+    Ok(Error::with_cause(cause, message?.into()).with_origin(origin))
+}
+
+/// `names` are that of a class, then those of its ancestors.
+fn cause<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Cause {
+    match ALL_CLASSES.iter().find(|class| class.lineage().map(|class| class.name).eq(names.clone())) {
+        Some(class) => Cause::Builtin(class),
+        None => Cause::Struct(names.map(|name| Name::of(name).text()).collect()),
+    }
+}
+
+#[cold]
+pub fn to_python(gil: Gil, error: &Error) -> Raised {
+    if !glue::is_loaded() {
+        return gil.import_error(error.message());
+    }
+    let original = error.origin().and_then(|origin| origin.exception.as_ref()?.downcast_ref::<Original>()?.0.as_ref());
+    let made = || {
+        let (message, names) = (gil.str(error.message())?, |names: Vec<&str>| texts(gil, names));
+        let names = match error.cause() {
+            Cause::Builtin(class) => names(class.lineage().map(|class| class.name).collect())?,
+            Cause::Struct(lineage) => names(lineage.to_vec())?,
+            &Cause::Exit(status) => return ask(gil, "exit_exception", [&gil.int(status.into())?, &message]),
+        };
+        let trace = if error.sites().is_empty() { String::new() } else { traceback::render(error) };
+        ask(gil, "raised", [&names, &message, &gil.str(&trace)?])
+    };
+    original.map_or_else(|| made().map_or_else(|failure| failure, Raised), |exception| Raised(gil.share(exception)))
+}
+
+/// Adds what to do, if the error says that `spec` is not installed. The language fixes the message itself.
+pub fn with_advice(error: Error, spec: &str) -> Error {
+    let package = spec.split('.').next().unwrap_or(spec);
+    let is_missing = error.is(&MODULE_NOT_FOUND_ERROR) && error.message() == format!("No module named '{package}'");
+    match interpreter::executable().filter(|_| is_missing) {
+        Some(python) => not_installed(package, python),
+        None => error,
+    }
+}
+
+pub fn not_installed(package: &str, python: &str) -> Error {
+    let advice = format!(
+        "note: `{package}` is not a Catnip file, not in the library, and not installed for {python}.\n\
+         Check the name, install its package with `{python} -m pip install`, or set {} to a Python that has it.\n",
+        interpreter::VARIABLE
+    );
+    catnipc_runtime::protocol::module::not_found(package).with_origin(Origin {
+        exception: None,
+        frames: String::new(),
+        advice,
+    })
+}

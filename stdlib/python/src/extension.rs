@@ -1,0 +1,83 @@
+//! A program as a module of Python, which `--emit python` builds.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::sync::{Once, OnceLock};
+
+use catnipc_runtime::core::program::program;
+use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::host::console::{self, Stream};
+use catnipc_runtime::protocol::{attribute, call};
+use catnipc_runtime::{Args, Closure, Name, Result, Value, program_local};
+
+use super::copies::Copies;
+use super::ffi::{self, Gil, Py, Raised};
+use super::glue::{self, ask, texts};
+use super::{errors, hand_over, interpreter};
+use crate::lock_order;
+
+/// Fills the table of the program's constants.
+static MAKE_CONSTANTS: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
+
+program_local! {
+    /// The main file runs once, though Python may import it again.
+    static NAMESPACE: RefCell<Option<Value>> = RefCell::default();
+}
+
+/// Returns the module's definition. The first call runs `install`, which makes the program that of this thread.
+/// `make_constants` runs once, before any of the program's code.
+///
+/// # Safety
+/// Only the generated `PyInit_NAME` leads here.
+pub unsafe fn define(install: impl FnOnce(), make_constants: impl Fn() + Send + Sync + 'static) -> *mut c_void {
+    MAKE_CONSTANTS.get_or_init(|| {
+        install();
+        console::redirect(write);
+        lock_order::admit_python().leave();
+        Box::new(make_constants)
+    });
+    // SAFETY: the caller vouches that Python is importing the module.
+    unsafe { ffi::define_module("catnip", fill) }
+}
+
+fn fill(gil: Gil, module: &Py) -> std::result::Result<(), Raised> {
+    lock_order::enter(gil, |gil| export(gil, module).map_err(|error| errors::to_python(gil, &error)))
+}
+
+fn export(gil: Gil, module: &Py) -> Result<()> {
+    static CONSTANTS: Once = Once::new();
+    if !glue::is_loaded() {
+        glue::load(gil, gil.attribute(module, "__name__")?)?;
+        let folders: Vec<_> = interpreter::source_folders().map(|folder| folder.display().to_string()).collect();
+        ask(gil, "start_as_guest", [&texts(gil, folders.iter().map(String::as_str))?])?;
+        interpreter::share_environment(gil, &[])?;
+    }
+    CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));
+    let known = NAMESPACE.borrow().clone();
+    let main = || call::call(&Closure::new(program().image.modules[0].function, &[]), Args::new(&[]));
+    let outcome = known.map_or_else(|| gil.lent(main), Ok);
+    hand_over(gil)?;
+    let namespace = outcome?;
+    NAMESPACE.set(Some(namespace.clone()));
+
+    let (exports, mut copies) = (gil.dict()?, Copies::default());
+    for name in attribute::names(&namespace) {
+        let value = attribute::get(Name::of(&name), &namespace)?;
+        gil.set_item(&exports, &gil.str(&name)?, &copies.to_python(gil, &value)?)?;
+    }
+    ask(gil, "export", [module, &exports])?;
+    Ok(())
+}
+
+/// Output goes to `sys.stdout` and `sys.stderr`, wherever the host has pointed them. No data asks for a flush.
+fn write(stream: Stream, data: Option<&[u8]>) -> Result<()> {
+    let written = ffi::with_gil(|gil| {
+        let name = gil.str(if stream == Stream::Output { "stdout" } else { "stderr" })?;
+        match data {
+            Some(data) => ask(gil, "write", [&name, &gil.bytes(data)?]),
+            None => ask(gil, "flush", [&name]),
+        }
+        .map(drop)
+    });
+    Ok(written.unwrap_or(Ok(()))?)
+}

@@ -1,0 +1,135 @@
+//! [`Gil`]: the proof that this thread may touch Python's objects.
+
+use std::ffi::c_void;
+use std::io;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use catnipc_runtime::core::sync::cell::PerThread;
+
+use super::api::{Api, api};
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Free,
+    Held,
+    /// Held on behalf of Catnip code, which has no proof and may give it up.
+    Lent,
+    /// It did, and this is Python's state of the thread.
+    Returned(NonNull<c_void>),
+}
+
+thread_local! {
+    static STATE: PerThread<State> = const { PerThread::new(State::Free) };
+}
+
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy)]
+pub struct Gil<'a> {
+    pub(super) api: &'static Api,
+    scope: PhantomData<(&'a (), *const ())>,
+}
+
+#[inline]
+pub(super) fn is_held() -> bool {
+    STATE.get() == State::Held
+}
+
+/// Runs `work` with the GIL, which it takes unless the thread has it. Gives `None` once Python has ended.
+pub fn with_gil<T>(work: impl FnOnce(Gil) -> T) -> Option<T> {
+    if HAS_ENDED.load(Ordering::Relaxed) {
+        return None;
+    }
+    let (api, is_taken) = (api(), !matches!(STATE.get(), State::Held | State::Lent));
+    // SAFETY: Python is running, and the GIL is held from the first call to the last.
+    unsafe {
+        if is_taken {
+            // The state that Python makes for an ND worker is kept, since making one is slow.
+            match NonNull::new((api.PyGILState_GetThisThreadState)()) {
+                Some(thread) => (api.PyEval_RestoreThread)(thread),
+                None => _ = (api.PyGILState_Ensure)(),
+            }
+        }
+        let result = assuming_gil(work);
+        if is_taken {
+            (api.PyEval_SaveThread)();
+        }
+        Some(result)
+    }
+}
+
+/// # Safety
+/// This thread holds the GIL.
+#[inline(always)]
+pub(super) unsafe fn assuming_gil<T>(work: impl FnOnce(Gil) -> T) -> T {
+    STATE.with(|state| {
+        let outer = state.replace(State::Held);
+        let result = work(Gil { api: api(), scope: PhantomData });
+        state.set(outer);
+        result
+    })
+}
+
+/// Gives up the GIL if it is only lent: see [`Gil::lent`].
+pub fn return_lent_gil() {
+    if STATE.get() == State::Lent {
+        // SAFETY: the GIL is held, and `lent` takes it again before any proof is used.
+        STATE.set(State::Returned(unsafe { (api().PyEval_SaveThread)() }));
+    }
+}
+
+impl Gil<'_> {
+    /// Runs `work`, which must not use this proof, and keeps the GIL until `work` is about to wait.
+    /// Giving it up for every call would cost a short one a whole time slice of any busy thread.
+    #[inline]
+    pub fn lent<T>(self, work: impl FnOnce() -> T) -> T {
+        STATE.with(|state| {
+            state.set(State::Lent);
+            let result = work();
+            if let State::Returned(thread) = state.replace(State::Held) {
+                // SAFETY: the state is this thread's, which does not hold the GIL.
+                unsafe { (self.api.PyEval_RestoreThread)(thread) };
+            }
+            result
+        })
+    }
+
+    /// Lets Python's other threads run during `work`, which must not use this proof.
+    pub fn released<T>(self, work: impl FnOnce() -> T) -> T {
+        self.lent(|| {
+            return_lent_gil();
+            work()
+        })
+    }
+}
+
+/// Forks as Python's `os.fork` does, so that the child has the GIL and none of the other threads.
+pub fn guard_fork(fork: fn() -> io::Result<i32>) -> io::Result<i32> {
+    // SAFETY: the GIL is held, and each process makes the call that is meant for it.
+    let forked = with_gil(|Gil { api, .. }| unsafe {
+        (api.PyOS_BeforeFork)();
+        let child = fork();
+        if matches!(child, Ok(0)) {
+            (api.PyOS_AfterFork_Child)()
+        } else {
+            (api.PyOS_AfterFork_Parent)()
+        }
+        child
+    });
+    // The parent is about to wait for its workers.
+    return_lent_gil();
+    forked.unwrap_or_else(fork)
+}
+
+/// Ends the Python that [`super::load`] started. This thread does not hold the GIL.
+pub fn finalize() {
+    if !HAS_ENDED.swap(true, Ordering::Relaxed) {
+        // SAFETY: Python is running. From here on `with_gil` refuses, and no object is released.
+        unsafe {
+            (api().PyGILState_Ensure)();
+            (api().Py_FinalizeEx)();
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The bridge to CPython. Only a program that imports from Python, or that Python imports, links it.
+//!
+//! Two locks guard the two sides: the program's *turn* and Python's GIL. See `lock_order` for their order.
+
+mod callback;
+mod contents;
+mod copies;
+mod errors;
+pub mod extension;
+mod ffi;
+mod glue;
+mod handles;
+mod interpreter;
+mod links;
+mod lock_order;
+mod object;
+mod to_catnip;
+mod to_python;
+mod wrappers;
+
+use catnipc_runtime::host::console;
+use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
+
+use self::copies::Copies;
+use self::ffi::{Gil, Py};
+
+library_module!(_python, functions: builtins![import(spec), member(module, name), tell(function, arguments), finish()], values: Vec::new);
+
+/// The functions of the glue behind operations that, for the optimiser, leave the program's containers alone.
+const CHANGING_NOTHING: [&str; 4] = ["iter", "stand_in", "select", "select_wild"];
+
+fn import(spec: &str) -> Result<Value> {
+    interpreter::start(spec)?;
+    apply("import", &[spec.into()]).map_err(|error| errors::with_advice(error, spec))
+}
+
+fn member(module: &str, name: &str) -> Result<Value> {
+    interpreter::start(&format!("{module}.{name}"))?;
+    apply("member", &[module.into(), name.into()])
+}
+
+fn tell(function: &str, Rest(arguments): Rest) -> Result<()> {
+    if glue::is_loaded() { apply(function, arguments).map(drop) } else { Ok(()) }
+}
+
+fn finish() -> Result<()> {
+    interpreter::finish()
+}
+
+fn apply(function: &str, arguments: &[Value]) -> Result<Value> {
+    call(function, |_| Ok(None), Args::new(arguments))
+}
+
+/// Calls the [`glue::function`] of that name, which may take any time and call back from any thread.
+/// `first` may give an argument that goes before `args`.
+fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Args) -> Result<Value> {
+    lock_order::with_both(|gil| {
+        hand_over(gil)?;
+        let (callee, mut copies) = (glue::function(gil, function)?, Copies::watched());
+        let mut positional = Vec::with_capacity(1 + args.positional.len());
+        positional.extend(first(gil)?);
+        for value in args.positional {
+            positional.push(copies.to_python(gil, value)?);
+        }
+        let keywords = (!args.keywords.is_empty()).then(|| gil.dict()).transpose()?;
+        for ((name, value), keywords) in args.keywords.iter().zip(keywords.iter().cycle()) {
+            gil.set_item(keywords, &gil.str(name.text())?, &copies.to_python(gil, value)?)?;
+        }
+        let outcome = lock_order::run_python(gil, |gil| gil.call(&callee, &positional, keywords.as_ref()))?;
+        drop((positional, keywords));
+        copies.update_catnip(gil)?;
+        let result = outcome.map_err(Into::into).and_then(|object| copies.to_catnip(gil, &object));
+        links::keep(gil, copies);
+        if !CHANGING_NOTHING.contains(&function) {
+            links::update_catnip(gil)?;
+        }
+        result
+    })
+}
+
+/// Brings Python up to date with what Catnip code has done, before Python code goes on.
+#[inline]
+fn hand_over(gil: Gil) -> Result<()> {
+    if interpreter::is_embedded() {
+        console::flush()?;
+    }
+    links::update_python(gil)?;
+    handles::release_dead();
+    gil.release_pending();
+    Ok(())
+}

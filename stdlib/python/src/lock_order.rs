@@ -1,0 +1,52 @@
+//! The order of the two locks. A thread may wait for the GIL while it has the program's turn, and never
+//! waits for the turn while it has the GIL.
+
+use std::sync::OnceLock;
+
+use catnipc_runtime::core::sync::{self, Handle};
+use catnipc_runtime::sys::fork;
+use catnipc_runtime::{Error, Result};
+
+use super::ffi::{self, Gil};
+
+static PROGRAM: OnceLock<Handle> = OnceLock::new();
+
+/// Lets Python's threads enter the program that this thread is running.
+pub fn admit_python() -> Handle {
+    *PROGRAM.get_or_init(|| {
+        sync::before_waiting(ffi::return_lent_gil);
+        fork::guard_with(ffi::guard_fork);
+        Handle::current()
+    })
+}
+
+pub fn ended() -> Error {
+    Error::runtime("Python has ended")
+}
+
+/// Runs `work` with both locks, for Catnip code.
+pub fn with_both<T>(work: impl FnOnce(Gil) -> Result<T>) -> Result<T> {
+    sync::exclusive();
+    ffi::with_gil(work).unwrap_or_else(|| Err(ended()))
+}
+
+/// Runs `work` with both locks, for Python code.
+#[inline]
+pub fn enter<T>(gil: Gil, mut work: impl FnMut(Gil) -> T) -> T {
+    let program = *PROGRAM.get().expect("Python has no way in before it is admitted");
+    program.try_enter(|| work(gil)).unwrap_or_else(|| {
+        gil.released(|| {
+            program.enter(|| ffi::with_gil(work)).unwrap_or_else(|| {
+                // A daemon thread that outlives Python waits for the end of the process.
+                loop {
+                    std::thread::park();
+                }
+            })
+        })
+    })
+}
+
+/// Runs Python code without the turn, so that ND workers go on and Python's threads can call back.
+pub fn run_python<T>(gil: Gil, work: impl FnOnce(Gil) -> T) -> Result<T> {
+    gil.released(|| sync::blocking(|| ffi::with_gil(work))).ok_or_else(ended)
+}

@@ -1,0 +1,190 @@
+//! [`PythonObject`]: a Python object that does not convert, as a kind of Catnip value.
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use catnipc_abi::operator::{BinaryOp, UnaryOp};
+use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::protocol::foreign::Foreign;
+use catnipc_runtime::protocol::iter;
+use catnipc_runtime::types::{bytes, number};
+use catnipc_runtime::{Args, Error, Name, Object, Result, Value};
+
+use super::ffi::{Gil, Py, Raised};
+use super::to_catnip::Kind;
+use super::wrappers::{self, Entry};
+use super::{apply, errors, interpreter};
+use crate::lock_order;
+
+pub struct PythonObject {
+    entry: Entry,
+    kind: Arc<Kind>,
+    /// The items, if its type derives from `tuple`.
+    base: Option<Value>,
+    stand_in: OnceLock<Option<Value>>,
+}
+
+impl PythonObject {
+    pub fn value(object: Py, kind: Arc<Kind>, base: Option<Value>) -> Value {
+        wrappers::find_or_add(object, |entry| PythonObject { entry, kind, base, stand_in: OnceLock::new() })
+    }
+
+    pub fn object(&self, gil: Gil) -> Result<Py> {
+        self.entry.object(gil)
+    }
+
+    /// Calls a function of the glue, with this object before `arguments`.
+    fn ask(&self, function: &str, arguments: &[Value]) -> Result<Value> {
+        super::call(function, |gil| self.object(gil).map(Some), Args::new(arguments))
+    }
+
+    fn write(&self, function: &str, arguments: &[Value], out: &mut String) -> Result<()> {
+        self.ask(function, arguments).map(|text| out.push_str(text.as_str().unwrap_or_default()))
+    }
+}
+
+/// `None` for the answer with which the glue declines.
+fn unless_absent(answer: Result<Value>) -> Option<Result<Value>> {
+    Some(answer).filter(|answer| !answer.as_ref().is_ok_and(Value::is_unset))
+}
+
+impl Foreign for PythonObject {
+    fn apply(&self, function: &str, arguments: &[Value]) -> Result<Value> {
+        apply(function, arguments)
+    }
+
+    fn stand_in(&self) -> Option<&Value> {
+        if self.stand_in.get().is_none() {
+            let _ = self.stand_in.set(self.ask("stand_in", &[]).ok().filter(|value| !value.is_none()));
+        }
+        self.stand_in.get()?.as_ref()
+    }
+
+    fn as_error(&self) -> Option<Error> {
+        self.kind
+            .is_exception
+            .then(|| lock_order::with_both::<()>(|gil| Err(Raised(self.object(gil)?).into())).err())?
+    }
+
+    fn exit(&self, this: &Value, error: &Error) -> Result<Value> {
+        super::call("exit", |gil| Ok(Some(errors::to_python(gil, error).0)), Args::new(std::slice::from_ref(this)))
+    }
+}
+
+impl Object for PythonObject {
+    fn type_name(&self) -> &str {
+        &self.kind.name
+    }
+
+    fn type_of(&self) -> Cow<'_, str> {
+        Cow::Borrowed(&self.kind.type_of)
+    }
+
+    fn base(&self) -> Option<&Value> {
+        self.base.as_ref()
+    }
+
+    fn foreign(&self) -> Option<&dyn Foreign> {
+        Some(self)
+    }
+
+    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+        self.write(if self.kind.is_module { "module_repr" } else { "repr" }, &[], out)
+    }
+
+    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
+        self.write(if self.kind.is_module { "module_repr" } else { "str" }, &[], out)
+    }
+
+    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+        Some(self.write("format", &[spec.into()], out))
+    }
+
+    fn truth(&self) -> bool {
+        !self.ask("bool", &[]).is_ok_and(|truth| truth.is(&Value::FALSE))
+    }
+
+    fn length(&self) -> Option<Result<usize>> {
+        self.kind.is_sized.then(|| Ok(number::to_i64(&self.ask("len", &[])?)? as usize))
+    }
+
+    fn hash(&self) -> Option<Result<i64>> {
+        // Only numbers hash alike on both sides.
+        match self.base.as_ref().or_else(|| self.stand_in().filter(|_| self.kind.type_of == "string")) {
+            Some(equal) => Some(catnipc_runtime::protocol::hash::hash(equal)),
+            None => Some(self.ask("hash", &[]).and_then(|hash| number::to_i64(&hash))),
+        }
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
+        Some(apply(op.symbol(), &[left.clone(), right.clone()]))
+    }
+
+    fn unary(&self, op: UnaryOp) -> Option<Result<Value>> {
+        let function = match op {
+            UnaryOp::Neg => "neg",
+            UnaryOp::Pos => "pos",
+            UnaryOp::Invert => "invert",
+            UnaryOp::Abs => "abs",
+            UnaryOp::Not => return None,
+        };
+        Some(self.ask(function, &[]))
+    }
+
+    fn get_item(&self, key: &Value) -> Option<Result<Value>> {
+        Some(self.ask("getitem", std::slice::from_ref(key)))
+    }
+
+    fn set_item(&self, key: &Value, item: &Value) -> Option<Result<()>> {
+        Some(self.ask("setitem", &[key.clone(), item.clone()]).map(drop))
+    }
+
+    fn contains(&self, item: &Value) -> Option<Result<bool>> {
+        Some(self.ask("contains", std::slice::from_ref(item)).map(|found| found.is(&Value::TRUE)))
+    }
+
+    fn iterate(&self, _: &Value) -> Option<Result<Value>> {
+        self.kind.is_iterable.then(|| unless_absent(self.ask("iter", &[])))?
+    }
+
+    fn is_iterator(&self) -> bool {
+        self.kind.is_iterator
+    }
+
+    fn next_item(&self) -> Result<Option<Value>> {
+        unless_absent(self.ask("next", &[Value::UNSET])).transpose()
+    }
+
+    fn is_callable(&self) -> bool {
+        self.kind.is_callable
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        Some(super::call("call", |gil| self.object(gil).map(Some), args))
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(self.ask(if self.kind.is_module { "module_attribute" } else { "getattr" }, &[name.text().into()]))
+    }
+
+    fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
+        Some(self.ask("setattr", &[name.text().into(), value.clone()]).map(drop))
+    }
+
+    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+        to.put_bytes(bytes::as_bytes(&self.ask("pickle.dumps", &[]).ok()?)?);
+        Some(|from| {
+            // Only the worker may have needed Python so far.
+            interpreter::start("pickle")?;
+            apply("pickle.loads", &[bytes::from_slice(from.take_bytes())])
+        })
+    }
+
+    fn attribute_names(&self) -> Vec<String> {
+        let names = self
+            .ask(if self.kind.is_module { "public_names" } else { "dir" }, &[])
+            .and_then(|names| iter::collect(&names))
+            .unwrap_or_default();
+        names.iter().filter_map(|name| name.as_str().map(str::to_owned)).collect()
+    }
+}

@@ -1,0 +1,58 @@
+//! The one value of each Python object that the program holds, so that `is` keeps its meaning.
+#![allow(unsafe_code)]
+
+use std::mem::ManuallyDrop;
+use std::sync::{Mutex, PoisonError};
+
+use catnipc_runtime::{Result, Value};
+use foldhash::HashMap;
+
+use super::ffi::{Gil, Py};
+
+/// By the object's address: the object, and the word of its value, on which there is no count.
+type Table = HashMap<usize, (Py, u64)>;
+
+static TABLE: Mutex<Option<Table>> = Mutex::new(None);
+
+fn with_table<T>(work: impl FnOnce(&mut Table) -> T) -> T {
+    work(TABLE.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default())
+}
+
+/// An object's place in the table, which its value owns.
+pub struct Entry(usize);
+
+pub fn find(object: &Py) -> Option<Value> {
+    let word = with_table(|table| table.get(&object.address()).map(|&(_, word)| word))?;
+    // SAFETY: a value drops its entry as it dies, so this one is live, and its own count is left alone.
+    Some(Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(word) })))
+}
+
+/// The value of `object`, which `make` builds around the entry if there is none.
+pub fn find_or_add<T: catnipc_runtime::Object>(object: Py, make: impl FnOnce(Entry) -> T) -> Value {
+    find(&object).unwrap_or_else(|| {
+        let value = Value::object(make(Entry(object.address())));
+        with_table(|table| table.insert(object.address(), (object, value.word())));
+        value
+    })
+}
+
+/// Gives up every object, so that Python can finalise them as it ends.
+pub fn release_all(_: Gil) {
+    drop(with_table(std::mem::take));
+}
+
+impl Entry {
+    pub fn object(&self, gil: Gil) -> Result<Py> {
+        let object = with_table(|table| table.get(&self.0).map(|(object, _)| gil.share(object)));
+        object.ok_or_else(crate::lock_order::ended)
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        // A value may die anywhere, even within the collector, where no finaliser must call back.
+        if let Some((object, _)) = with_table(|table| table.remove(&self.0)) {
+            object.release_later();
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! The rare ways out of a function: exceptions, and the crossings between optimised code and its twin.
+//! Their blocks are written last, and shared where they do the same.
+
+use catnipc_abi::layout::word;
+use catnipc_compiler::ssa::{Built, Const, Edge, ExitId, Inst, Machine, Op, Passing, Repr, Val};
+use catnipc_runtime::core::context::Context;
+use catnipc_runtime::operations::Operation;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData, Value};
+use foldhash::HashMap;
+
+use super::body::Body;
+use super::emitter::WORD;
+use super::symbols::{Routine, machine_type};
+
+/// Cranelift finds the dominator of a block in a time that grows with the square of its predecessors.
+const MOST_SHARING_RAISES: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct Exits<'a> {
+    unwritten: Vec<(Block, Path<'a>)>,
+    /// The block that releases a value and then goes to another; with none, the one that returns.
+    cleanups: HashMap<Option<(Val, Block)>, Block>,
+    raises: HashMap<(u32, Block), Block>,
+    leaves: HashMap<(ExitId, &'a [Val]), Block>,
+    /// In a twin, the block at which each resume point is entered.
+    resumes: Vec<Block>,
+}
+
+enum Path<'a> {
+    ReturnRaised,
+    Release(Val, Block),
+    PassThrough(u32, Block),
+    Handle(&'a Edge),
+    /// If the instruction is a call, the block's parameter is its boxed result.
+    ToTwin(&'a Inst),
+}
+
+pub(super) fn transfer_slot(at: usize) -> i32 {
+    Context::TRANSFER + at as i32 * WORD
+}
+
+impl<'a> Body<'a, '_> {
+    fn later(&mut self, path: Path<'a>) -> Block {
+        let block = self.e.cold_block();
+        self.exits.unwritten.push((block, path));
+        block
+    }
+
+    fn cleanup(&mut self, step: Option<(Val, Block)>) -> Block {
+        let block = self.exits.cleanups.get(&step).copied();
+        let block = block
+            .unwrap_or_else(|| self.later(step.map_or(Path::ReturnRaised, |(value, next)| Path::Release(value, next))));
+        self.exits.cleanups.insert(step, block);
+        block
+    }
+
+    /// Where an exception goes, from a site at which the function holds `held`.
+    pub(super) fn raise_from(&mut self, site: Option<u32>, held: &[Val]) -> Block {
+        if self.is_huge && self.exits.raises.len() >= MOST_SHARING_RAISES {
+            self.exits.raises.clear();
+            self.exits.cleanups.clear();
+        }
+        let next = match self.handler {
+            Some(edge) => self.later(Path::Handle(edge)),
+            None => {
+                let end = self.cleanup(None);
+                held.iter().fold(end, |next, &value| self.cleanup(Some((value, next))))
+            }
+        };
+        let Some(site) = site else { return next };
+        let block =
+            self.exits.raises.get(&(site, next)).copied().unwrap_or_else(|| self.later(Path::PassThrough(site, next)));
+        self.exits.raises.insert((site, next), block);
+        block
+    }
+
+    pub(super) fn check_raised(&mut self, inst: &Inst, word: Value) {
+        let (has_raised, raised) = (self.e.is_word(word, word::RAISED), self.raise_from(inst.site, &inst.held));
+        self.e.leave_if(has_raised, raised);
+    }
+
+    /// Where a guard goes when it fails.
+    pub(super) fn exit(&mut self, inst: &'a Inst) -> Block {
+        let key = (inst.exit.expect("a guard has an exit"), &inst.held[..]);
+        let block = self.exits.leaves.get(&key).copied().unwrap_or_else(|| self.later(Path::ToTwin(inst)));
+        self.exits.leaves.insert(key, block);
+        block
+    }
+
+    /// Where a direct call goes with a result that should have been raw.
+    pub(super) fn exit_after_call(&mut self, inst: &'a Inst) -> Block {
+        let block = self.later(Path::ToTwin(inst));
+        self.e.append_block_param(block, I64);
+        block
+    }
+
+    pub(super) fn write_exits(&mut self) {
+        let Some(twin) = self.optimised.twin.as_deref() else { return self.write_paths(&HashMap::default()) };
+        let points = twin.insts().filter_map(|inst| match inst.op {
+            Op::Machine(Machine::ResumePoint(point)) => {
+                Some((point, inst.args.iter().map(|&arg| twin.repr(arg)).collect()))
+            }
+            _ => None,
+        });
+        self.write_paths(&points.collect());
+    }
+
+    /// `points` gives the representations in which the twin takes the values of each resume point.
+    fn write_paths(&mut self, points: &HashMap<u32, Vec<Repr>>) {
+        for (block, path) in std::mem::take(&mut self.exits.unwritten) {
+            self.e.switch_to_block(block);
+            match path {
+                Path::ReturnRaised => {
+                    let raised = self.e.word(word::RAISED);
+                    self.return_word(raised);
+                }
+                Path::Release(value, next) => {
+                    self.release_compactly(value);
+                    self.e.jump(next, &[]);
+                }
+                Path::PassThrough(site, next) => {
+                    let site = self.e.word(site.into());
+                    self.e.call(Routine::Quiet(Operation::PassThrough), &[site]);
+                    self.e.jump(next, &[]);
+                }
+                Path::Handle(edge) => self.follow(edge),
+                Path::ToTwin(inst) => self.cross_to_twin(inst, points),
+            }
+        }
+    }
+
+    pub(super) fn release_compactly(&mut self, value: Val) {
+        let value = self.get(value);
+        self.e.call(Routine::Release, &[value]);
+    }
+
+    fn build(&mut self, built: &Built) -> Value {
+        let holds_values = matches!(built.op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple) | Op::Box);
+        let parts: Vec<Value> =
+            built.parts.iter().map(|&part| if holds_values { self.owned_copy(part) } else { self.get(part) }).collect();
+        match built.op {
+            Op::NewInstance(class) => self.e.allocate(class, &parts),
+            Op::Machine(Machine::NewTuple) => self.e.new_tuple(&parts),
+            Op::Machine(Machine::BoxMixed) => self.e.box_mixed(parts[0], parts[1]),
+            Op::Runtime(operation, _) => self.e.quietly(operation, &parts),
+            _ => parts[0],
+        }
+    }
+
+    /// The value, boxed, with a count of its own.
+    fn owned_copy(&mut self, value: Val) -> Value {
+        let (own, repr) = (self.get(value), self.func.repr(value));
+        if repr == Repr::Boxed {
+            self.e.retain(own);
+        }
+        self.e.boxed(repr, own)
+    }
+
+    fn cross_to_twin(&mut self, inst: &Inst, points: &HashMap<u32, Vec<Repr>>) {
+        let exit = &self.func.exits[inst.exit.expect("a guard has an exit")];
+        let call_result = self.e.params().pop();
+        let mut held = inst.held.clone();
+        for built in &exit.built {
+            let object = self.build(built);
+            self.redefine(built.value, object);
+            held.push(built.value);
+        }
+        let mut masks = vec![[0_u64; 2]; exit.values.len().div_ceil(64)];
+        for (at, (&value, &wanted)) in exit.values.iter().zip(&points[&exit.point]).enumerate() {
+            let [raw_ints, borrowed] = &mut masks[at / 64];
+            let handed = call_result.filter(|_| inst.result == Some(value)).unwrap_or_else(|| {
+                let (own, repr) = (self.get(value), self.func.repr(value));
+                match repr {
+                    Repr::Boxed => match held.iter().position(|&owned| owned == value) {
+                        Some(place) => _ = held.remove(place),
+                        None if matches!(self.func.as_constant(value), Some(Const::Word(_))) => {}
+                        None => *borrowed |= 1 << (at % 64),
+                    },
+                    _ if repr == wanted => {}
+                    Repr::Int => *raw_ints |= 1 << (at % 64),
+                    Repr::Float | Repr::Bool => return self.e.boxed(repr, own),
+                }
+                own
+            });
+            self.e.store_context(handed, transfer_slot(at));
+        }
+        for (chunk, [raw_ints, borrowed]) in masks.into_iter().enumerate().filter(|(_, masks)| *masks != [0, 0]) {
+            let args = [chunk as u64 * 64, raw_ints, borrowed].map(|word| self.e.word(word));
+            self.e.call(Routine::Quiet(Operation::PrepareTransfer), &args);
+        }
+        held.into_iter().for_each(|value| self.release_compactly(value));
+        if let Some(unused) = call_result.filter(|_| inst.result.is_none_or(|result| !exit.values.contains(&result))) {
+            self.e.call(Routine::Release, &[unused]);
+        }
+        let point = self.e.ins().iconst(I32, i64::from(exit.point));
+        self.e.tail_call(Routine::Twin(self.id), &[point]);
+    }
+
+    /// The start of a twin. Its resume points are numbered from zero, without gaps.
+    pub(super) fn dispatch_resumes(&mut self) {
+        let count = self.func.insts().filter(|inst| matches!(inst.op, Op::Machine(Machine::ResumePoint(_)))).count();
+        self.exits.resumes = (0..count).map(|_| self.e.create_block()).collect();
+        let targets: Vec<_> = self.exits.resumes.iter().map(|&block| self.e.func.dfg.block_call(block, &[])).collect();
+        let table = self.e.create_jump_table(JumpTableData::new(targets[0], &targets));
+        let point = self.e.params()[0];
+        self.e.ins().br_table(point, table);
+    }
+
+    pub(super) fn resume_point(&mut self, point: u32, live: &[Val]) {
+        let next = self.e.next_block();
+        self.e.jump(next, &[]);
+        self.e.switch_to_block(self.exits.resumes[point as usize]);
+        for (at, &value) in live.iter().enumerate() {
+            let handed = self.e.load_context(machine_type(self.func.repr(value)), transfer_slot(at));
+            self.set(value, handed);
+        }
+        self.e.jump(next, &[]);
+        self.e.switch_to_block(next);
+    }
+
+    /// Every count that the twin holds is on one of `live`, and moves with it.
+    pub(super) fn try_optimised(&mut self, number: u32, live: &[Val], values: &[Value]) {
+        let stay = self.e.next_block();
+        let wanted = &self.optimised.reentries[number as usize - 1];
+        for (at, ((&value, &repr), &own)) in live.iter().zip(wanted).zip(values).enumerate() {
+            let handed = if self.func.repr(value) == repr { own } else { self.e.unbox_immediate(repr, own, stay) };
+            self.e.store_context(handed, transfer_slot(at));
+        }
+        let number = self.e.word(number.into());
+        self.e.store_context(number, Context::RESUME);
+        let passed = self.optimised.convention.params.iter().filter(|&&passing| passing != Passing::Unused);
+        let args: Vec<Value> = passed.map(|passing| self.placeholder(passing.repr())).collect();
+        self.e.tail_call(Routine::Body(self.id), &args);
+        self.e.switch_to_block(stay);
+    }
+}
