@@ -31,7 +31,7 @@ pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> ssa
     let rewrites = tree::run(&mut hir);
     let mut program = ssa::Program { rewrites, ..lower_without_passes(&hir, sources, options) };
     opt::SHARED.iter().for_each(|pass| run(pass, &mut program));
-    program.tables.image.conduct = crate::analysis::footprint::of(&program);
+    program.tables.metadata.footprint = crate::analysis::footprint::of(&program);
     program
 }
 

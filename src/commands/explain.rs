@@ -44,10 +44,10 @@ impl Finding<'_> {
 
 /// In the order of the source. Of the copies that inlining makes of a line, the hottest speaks for all.
 fn findings(program: &ssa::Program) -> Vec<Finding<'_>> {
-    let image = &program.tables.image;
+    let metadata = &program.tables.metadata;
     let mut copies = BTreeMap::<_, BTreeMap<u32, Vec<&Dispatch>>>::new();
     for dispatch in &program.dispatches {
-        let site = image.sites[dispatch.site as usize];
+        let site = metadata.sites[dispatch.site as usize];
         let place = (site.module, site.line, site.function, &dispatch.operation);
         let copy = copies.entry(place).or_default().entry(dispatch.site).or_default();
         // Two calls on one line give their copies the same site.
@@ -57,7 +57,8 @@ fn findings(program: &ssa::Program) -> Vec<Finding<'_>> {
     }
     let heat = |copy: &Vec<&Dispatch>| (copy.iter().map(|it| (it.is_in_loop, !it.is_rare)).max(), copy.len());
     let of_place = |((module, line, function, _), copies): ((u32, u32, u32, _), BTreeMap<_, _>)| {
-        let (file, function) = (&image.modules[module as usize].shown_path, &image.functions[function as usize].name);
+        let (file, function) =
+            (&metadata.modules[module as usize].shown_path, &metadata.functions[function as usize].name);
         let hottest = copies.into_values().max_by_key(heat);
         hottest.into_iter().flatten().map(move |dispatch| Finding { file, line, function, dispatch })
     };

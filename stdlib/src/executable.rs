@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use catnipc_abi::metadata::Image;
+use catnipc_abi::metadata::Metadata;
 use catnipc_python::extension;
 use catnipc_runtime::Value;
 use catnipc_runtime::core::program::{Executable, Program, program};
@@ -22,7 +22,7 @@ static ALLOCATOR: catnipc_runtime::core::heap::Allocator<mimalloc::MiMalloc> =
 static GLOBALS: AtomicPtr<Value> = AtomicPtr::new(std::ptr::null_mut());
 
 fn global(number: u32) -> Value {
-    assert!(number < catnipc_runtime::core::program::program().image.global_count);
+    assert!(number < catnipc_runtime::core::program::program().metadata.global_count);
     // SAFETY: `catnip_main` stored the table, which has that many values, before it installed the program.
     unsafe { (*GLOBALS.load(Ordering::Relaxed).add(number as usize)).clone() }
 }
@@ -40,9 +40,9 @@ unsafe extern "C" fn catnip_main(argc: c_int, argv: *const *const c_char, execut
         let status = run::on_large_stack(|| {
             make_constants(executable);
             run::run_main(|| {
-                let image = &program().image;
-                slice::from_raw_parts_mut(executable.globals, image.global_count as usize).fill(Value::UNSET);
-                slice::from_raw_parts_mut(executable.constants, image.constants.len()).fill(Value::UNSET);
+                let metadata = &program().metadata;
+                slice::from_raw_parts_mut(executable.globals, metadata.global_count as usize).fill(Value::UNSET);
+                slice::from_raw_parts_mut(executable.constants, metadata.constants.len()).fill(Value::UNSET);
             })
         });
         status.into()
@@ -67,7 +67,7 @@ unsafe extern "C" fn catnip_python_init(_: c_int, _: usize, executable: &'static
     // SAFETY: the caller vouches for the tables, and `define` runs each closure once, in this order.
     unsafe {
         extension::define(
-            || install(executable, |image| Vec::from_iter(image.python_module.clone())),
+            || install(executable, |metadata| Vec::from_iter(metadata.python_module.clone())),
             move || make_constants({ tables }.0),
         )
     }
@@ -77,20 +77,20 @@ unsafe extern "C" fn catnip_python_init(_: c_int, _: usize, executable: &'static
 ///
 /// # Safety
 /// The compiler laid it out.
-unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Image) -> Vec<String>) {
+unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Metadata) -> Vec<String>) {
     // SAFETY: the image gives the length of each table, and the tables last as long as the process.
     unsafe {
-        let image = Image::from_bytes(slice::from_raw_parts(executable.image, executable.image_len));
-        let image = image.expect("the compiler embeds the runtime that reads its images");
+        let metadata = Metadata::from_bytes(slice::from_raw_parts(executable.metadata, executable.metadata_len));
+        let metadata = metadata.expect("the compiler embeds the runtime that reads its images");
         GLOBALS.store(executable.globals, Ordering::Relaxed);
         Program {
             library: linked::library(slice::from_raw_parts(executable.parts.cast(), executable.part_count)),
             modules: slice::from_raw_parts(executable.modules, executable.module_count).to_vec(),
-            arguments: arguments(&image),
+            arguments: arguments(&metadata),
             invoke: executable.invoke,
             global,
-            entries: slice::from_raw_parts(executable.entries, image.functions.len()),
-            image,
+            entries: slice::from_raw_parts(executable.entries, metadata.functions.len()),
+            metadata,
         }
         .install();
     }
@@ -99,7 +99,7 @@ unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Image) -> Vec
 /// # Safety
 /// `executable` is installed, and none of its code has run.
 unsafe fn make_constants(executable: &Executable) {
-    for (at, constant) in program().image.constants.iter().enumerate() {
+    for (at, constant) in program().metadata.constants.iter().enumerate() {
         // SAFETY: the table has a place for each constant, which starts unset.
         unsafe { executable.constants.add(at).write(constant::to_value(constant)) };
     }

@@ -38,7 +38,7 @@ pub struct CallGraph {
 impl CallGraph {
     pub fn of(program: &Program) -> CallGraph {
         let live: Vec<_> =
-            program.tables.image.modules.iter().map(|module| FunctionId::from_u32(module.function)).collect();
+            program.tables.metadata.modules.iter().map(|module| FunctionId::from_u32(module.function)).collect();
         let mut graph = CallGraph { nodes: SecondaryMap::new(), live, escapes: SecondaryMap::new() };
         let mut seen = SecondaryMap::<FunctionId, bool>::new();
         graph.live.iter().for_each(|&root| seen[root] = true);

@@ -51,7 +51,7 @@ pub struct Facts {
 
 /// A number for each file that is above those of the files that it imports, unless they form a cycle.
 fn import_ranks(tables: &Tables) -> Vec<usize> {
-    let modules = &tables.image.modules;
+    let modules = &tables.metadata.modules;
     let (mut ranks, mut is_seen, mut next) = (vec![0; modules.len()], vec![false; modules.len()], 0);
     let mut pending = Vec::from_iter(modules.first().map(|main| (0, main.imports.iter())));
     while let Some((module, imports)) = pending.last_mut() {
@@ -70,22 +70,22 @@ fn import_ranks(tables: &Tables) -> Vec<usize> {
 impl Facts {
     pub fn of(program: &Program) -> Facts {
         let (mut facts, tables) = (Facts::default(), &program.tables);
-        facts.stores_any_name = tables.image.constants.iter().any(|constant| {
+        facts.stores_any_name = tables.metadata.constants.iter().any(|constant| {
             matches!(constant, &Constant::Builtin { name, .. } if matches!(tables.names.text(name), "setattr" | "delattr" | "vars"))
         });
         tables
-            .image
+            .metadata
             .declarations
             .iter()
             .for_each(|declaration| *facts.declared_names.entry(declaration.name).or_default() += 1);
-        facts.meets_python = tables.image.meets_python();
+        facts.meets_python = tables.metadata.meets_python();
         facts.stored_names = program.stored_names.clone();
         // A function is numbered after its parent.
         let ranks = import_ranks(tables);
         let mut order: Vec<_> = program.functions.iter().collect();
         order.sort_by_key(|(_, func)| ranks[func.module as usize]);
         for (id, func) in order {
-            facts.scan(func, tables.image.modules[func.module as usize].function == id.as_u32(), program);
+            facts.scan(func, tables.metadata.modules[func.module as usize].function == id.as_u32(), program);
         }
         facts
     }
@@ -142,7 +142,7 @@ impl Facts {
     /// Notes what is known of the exports of a module.
     fn export(&mut self, module: u32, globals: &Inst, program: &Program, of: impl Fn(Val) -> Option<Known>) {
         let Op::Runtime(Operation::VariablesDict, shape) = globals.op else { return };
-        let names = &program.tables.image.call_shapes[shape as usize].keywords;
+        let names = &program.tables.metadata.call_shapes[shape as usize].keywords;
         for (&name, &value) in names.iter().zip(&globals.args) {
             if let Some(known) = of(value).filter(|&known| known != Known::Constant(Const::UNSET))
                 && program.exported_names.contains(&(module, name))
@@ -160,7 +160,7 @@ impl Facts {
         of: impl Fn(Val) -> Option<Known>,
         closure: impl Fn(Val) -> Option<FunctionId>,
     ) {
-        let declarations = &tables.image.declarations;
+        let declarations = &tables.metadata.declarations;
         let declaration = &declarations[id as usize];
         let (parents, rest) =
             values.split_at(if declaration.kind == DeclarationKind::Struct { declaration.parents.len() } else { 0 });

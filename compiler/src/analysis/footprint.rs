@@ -1,7 +1,7 @@
 //! What the code of each function can reach and change, by which the runtime tells whether items of a process-mode
 //! broadcast can run in the caller unseen. What the code does through other values, the runtime finds in the values.
 
-use catnipc_abi::metadata::{Conduct, Constant};
+use catnipc_abi::metadata::{Constant, Footprint};
 use catnipc_frontend::settings::NdMode;
 use catnipc_runtime::core::sync;
 use catnipc_runtime::operations::{Effect, Operation};
@@ -10,60 +10,60 @@ use catnipc_runtime::{Name, Value, View};
 use crate::ssa::{Const, Function, Op, Program, Tables, Terminator};
 
 /// One for each function, or none if no file is in process mode. The program has not been specialised.
-pub fn of(program: &Program) -> Vec<Option<Conduct>> {
+pub fn of(program: &Program) -> Vec<Option<Footprint>> {
     let is_needed = program.settings.iter().any(|settings| settings.nd_mode == NdMode::Process);
     program.functions.values().filter(|_| is_needed).map(|func| of_function(func, &program.tables)).collect()
 }
 
 /// `None` if the function changes the state of the whole program.
-fn of_function(func: &Function, tables: &Tables) -> Option<Conduct> {
+fn of_function(func: &Function, tables: &Tables) -> Option<Footprint> {
     use Operation as O;
     let changes = |name: Name| sync::is_changing_method(tables.names.text(name));
-    let shape_changes = |shape: u32| tables.image.call_shapes[shape as usize].method.is_some_and(changes);
-    let mut conduct = Conduct::default();
+    let shape_changes = |shape: u32| tables.metadata.call_shapes[shape as usize].method.is_some_and(changes);
+    let mut footprint = Footprint::default();
     for inst in func.insts() {
         match inst.op {
             Op::StoreGlobal(_) | Op::Machine(_) => return None,
             Op::Runtime(O::Declare | O::ImportFile | O::ImportLibrary | O::Export, _) => return None,
-            Op::LoadGlobal(global) | Op::FixedGlobal(global) => conduct.globals.push(global.as_u32()),
-            Op::CallKnown(function) => conduct.functions.push(function.as_u32()),
-            Op::Runtime(O::MakeClosure, function) => conduct.functions.push(function),
-            Op::NewInstance(class) => conduct.classes.push(class.into()),
-            Op::Runtime(O::ClassType, class) => conduct.classes.push(class),
-            Op::Runtime(O::SetCell, _) => conduct.writes_cells = true,
+            Op::LoadGlobal(global) | Op::FixedGlobal(global) => footprint.globals.push(global.as_u32()),
+            Op::CallKnown(function) => footprint.functions.push(function.as_u32()),
+            Op::Runtime(O::MakeClosure, function) => footprint.functions.push(function),
+            Op::NewInstance(class) => footprint.classes.push(class.into()),
+            Op::Runtime(O::ClassType, class) => footprint.classes.push(class),
+            Op::Runtime(O::SetCapture, _) => footprint.writes_captures = true,
             Op::Runtime(O::SetItem | O::SetAttr | O::ListExtend | O::DictUpdate, _) => {
-                conduct.writes_containers = true;
+                footprint.writes_containers = true;
             }
-            Op::Runtime(O::GetAttr, name) => conduct.writes_containers |= changes(Name(name)),
-            Op::Runtime(O::CallMethod, shape) => conduct.writes_containers |= shape_changes(shape),
-            Op::Runtime(operation, _) => conduct.writes_containers |= operation.signature().effect == Effect::Writes,
-            Op::Present | Op::Box | Op::Not | Op::NextTurn | Op::HasClass(_) | Op::IsClosureOf(_) => {}
+            Op::Runtime(O::GetAttr, name) => footprint.writes_containers |= changes(Name(name)),
+            Op::Runtime(O::CallMethod, shape) => footprint.writes_containers |= shape_changes(shape),
+            Op::Runtime(operation, _) => footprint.writes_containers |= operation.signature().effect == Effect::Writes,
+            Op::Present | Op::Box | Op::Not | Op::NextIteration | Op::HasClass(_) | Op::IsClosureOf(_) => {}
         }
     }
     let terminators = || func.blocks.values().map(|block| &block.terminator);
     for terminator in terminators() {
         if let Terminator::TailCall { callee, .. } = terminator {
-            conduct.functions.push(callee.as_u32());
+            footprint.functions.push(callee.as_u32());
         }
     }
     let used = func.insts().flat_map(|inst| inst.args.iter().copied()).chain(terminators().flat_map(Terminator::uses));
     for constant in used.filter_map(|value| func.as_constant(value)) {
         match constant {
             Const::Word(word) if let Some(View::Variant(id)) = Value::immediate(word).as_ref().map(Value::view) => {
-                conduct.variants.push(id);
+                footprint.variants.push(id);
             }
-            Const::Heap(at) => match tables.image.constants[at as usize] {
-                Constant::Function(function) => conduct.functions.push(function),
-                Constant::Builtin { .. } | Constant::Member { .. } => conduct.constants.push(at),
+            Const::Heap(at) => match tables.metadata.constants[at as usize] {
+                Constant::Function(function) => footprint.functions.push(function),
+                Constant::Builtin { .. } | Constant::Member { .. } => footprint.constants.push(at),
                 _ => {}
             },
             _ => {}
         }
     }
-    let Conduct { globals, functions, classes, variants, constants, .. } = &mut conduct;
+    let Footprint { globals, functions, classes, variants, constants, .. } = &mut footprint;
     for numbers in [globals, functions, classes, variants, constants] {
         numbers.sort_unstable();
         numbers.dedup();
     }
-    Some(conduct)
+    Some(footprint)
 }

@@ -1,6 +1,6 @@
 //! Broadcasts and the ND operators: each form is one operation of the runtime.
 
-use catnipc_abi::metadata::{FunctionInfo, Site};
+use catnipc_abi::metadata::{FunctionInfo, SourceLocation};
 use catnipc_frontend::hir::{Args, Broadcast, BroadcastOp, Expr, LogicalOp, NdOp};
 use catnipc_frontend::settings::NdMode;
 use catnipc_runtime::operations::Operation;
@@ -51,9 +51,9 @@ impl Lowering<'_, '_> {
     /// A closure that applies `stage` to its argument.
     fn closure_of(&mut self, stage: Stage) -> Val {
         let tables = &mut self.shared.tables;
-        let function = tables.image.functions.len() as u32;
+        let function = tables.metadata.functions.len() as u32;
         let params = vec![tables.name("leaf")];
-        tables.image.functions.push(FunctionInfo {
+        tables.metadata.functions.push(FunctionInfo {
             name: "<broadcast>".into(),
             params,
             has_default: vec![false],
@@ -62,9 +62,10 @@ impl Lowering<'_, '_> {
         });
 
         let mut b = Builder::new(self.b.func.module);
-        b.site = self.b.site.map(|site| tables.site(Site { function, ..tables.image.sites[site as usize] }));
+        b.site =
+            self.b.site.map(|site| tables.site(SourceLocation { function, ..tables.metadata.sites[site as usize] }));
         let [closure, leaf] = [(); 2].map(|()| b.func.add_param(Function::ENTRY, Repr::Boxed));
-        let operand = stage.operand.map(|_| b.emit(Op::runtime(Operation::GetCell), &[closure]));
+        let operand = stage.operand.map(|_| b.emit(Op::runtime(Operation::GetCapture), &[closure]));
         let result = b.emit(stage.op, &[leaf].into_iter().chain(operand).collect::<Vec<_>>());
         b.terminate(Terminator::Return(result));
         self.shared.made_up.push(b.finish());

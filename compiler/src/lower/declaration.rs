@@ -101,7 +101,7 @@ impl Shared<'_> {
                         variants.iter().map(|each| variant(self, &each.name, &each.fields)).collect();
                 }
             }
-            self.tables.image.declarations.push(declaration);
+            self.tables.metadata.declarations.push(declaration);
         }
     }
 }
@@ -125,7 +125,7 @@ impl Lowering<'_, '_> {
         let mut values = Vec::new();
         for parent in &declare.parents {
             let name = self.shared.tables.name(self.shared.sources[parent.span.file].slice(parent.span));
-            self.shared.tables.image.declarations[number as usize].parents.push(name);
+            self.shared.tables.metadata.declarations[number as usize].parents.push(name);
             values.push(self.read_or_unset(parent));
         }
         values.extend(defaults.into_iter().chain(methods));
@@ -151,7 +151,7 @@ impl Lowering<'_, '_> {
             }
             ImportTarget::External(_) => {
                 if self.changes.is_some() {
-                    self.run_named(Operation::ClaimLibrary, &import.spec, &[]);
+                    self.run_named(Operation::LoadLibraryLocked, &import.spec, &[]);
                 }
                 self.run_named(Operation::ImportLibrary, &import.spec, &[])
             }

@@ -14,14 +14,14 @@ use super::variable::builtin_read_by;
 use crate::ssa::{Const, Op, Terminator, Val};
 
 /// A display longer than this is built item by item, so that its items are not all live at once.
-const LONG_DISPLAY: usize = 32;
+const LONG_LITERAL: usize = 32;
 
 impl Lowering<'_, '_> {
     /// Evaluates `expr`, and then restores the site, so that an operation reports its own line.
     pub(super) fn value(&mut self, expr: &Expr) -> Val {
         let outer = self.b.site;
         self.locate(expr.span);
-        let value = if self.changes.is_some() { self.claimed_value(expr) } else { self.value_here(expr) };
+        let value = if self.changes.is_some() { self.value_behind_barrier(expr) } else { self.value_here(expr) };
         self.b.site = outer;
         value
     }
@@ -50,8 +50,8 @@ impl Lowering<'_, '_> {
                 self.assign(target, value);
                 value
             }
-            ExprKind::SetCell(set) => {
-                self.set_cell(set);
+            ExprKind::SetCapture(set) => {
+                self.set_capture(set);
                 self.none()
             }
             ExprKind::Variables { globals, named } => self.variables(*globals, named),
@@ -162,7 +162,7 @@ impl Lowering<'_, '_> {
     }
 
     fn collection(&mut self, kind: CollectionKind, items: &[Item]) -> Val {
-        let plain = items.iter().take(LONG_DISPLAY).take_while(|item| !item.spread).count();
+        let plain = items.iter().take(LONG_LITERAL).take_while(|item| !item.spread).count();
         if kind == CollectionKind::Tuple && plain == items.len() {
             let values = self.values(items.iter().map(|item| &item.value));
             return self.run(Operation::MakeTuple, 0, &values);
@@ -189,7 +189,7 @@ impl Lowering<'_, '_> {
             ExprKind::Literal(Literal::Int(n)) if !item.spread => i64::try_from(n).ok(),
             _ => None,
         };
-        let integers = items.iter().map(integer).collect::<Option<Vec<_>>>().filter(|_| items.len() > LONG_DISPLAY)?;
+        let integers = items.iter().map(integer).collect::<Option<Vec<_>>>().filter(|_| items.len() > LONG_LITERAL)?;
         let table = self.shared.tables.constant(Constant::Ints(integers));
         let table = self.b.constant(table);
         Some(self.run(Operation::CopyList, 0, &[table]))

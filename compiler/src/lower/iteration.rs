@@ -121,7 +121,7 @@ impl Lowering<'_, '_> {
             Cursor::Items { source, turn } => {
                 let turn = self.b.read(turn);
                 let item = self.run(Operation::LoopItem, 0, &[source, turn]);
-                self.present_or_leave(item, done)
+                self.present_or_deopt(item, done)
             }
             Cursor::Counter { next, bound, rises, .. } => {
                 let item = self.b.read(next);
@@ -147,7 +147,7 @@ impl Lowering<'_, '_> {
     fn advance(&mut self, cursor: &Cursor) {
         let (variable, op, step) = match *cursor {
             Cursor::Unopened(_) => unreachable!("a loop opens its cursor first"),
-            Cursor::Items { turn, .. } => (turn, Op::NextTurn, None),
+            Cursor::Items { turn, .. } => (turn, Op::NextIteration, None),
             Cursor::Counter { next, step, .. } => {
                 (next, Op::Runtime(Operation::Binary, BinaryOp::Add as u32), Some(step))
             }

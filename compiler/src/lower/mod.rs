@@ -11,7 +11,7 @@ mod pattern;
 mod variable;
 mod write_barriers;
 
-use catnipc_abi::metadata::{CallShape, FunctionInfo, ModuleInfo, RunSettings, Site};
+use catnipc_abi::metadata::{CallShape, FunctionInfo, ModuleInfo, RunSettings, SourceLocation};
 use catnipc_frontend::hir::{self, FunctionId, GlobalId, LocalId};
 use catnipc_frontend::settings::NdMode;
 use catnipc_runtime::operations::Operation;
@@ -78,9 +78,9 @@ struct Shared<'a> {
 impl Shared<'_> {
     fn describe_program(&mut self) {
         let hir = self.hir;
-        self.tables.image.global_count = hir.globals.len() as u32;
-        self.tables.image.python_imports = catnipc_frontend::python::imports(hir, self.sources);
-        self.tables.image.python_module = hir.python_module.clone();
+        self.tables.metadata.global_count = hir.globals.len() as u32;
+        self.tables.metadata.python_imports = catnipc_frontend::python::imports(hir, self.sources);
+        self.tables.metadata.python_module = hir.python_module.clone();
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);
             let info = FunctionInfo {
@@ -94,7 +94,7 @@ impl Shared<'_> {
                 required: fixed.filter(|param| param.default.is_none()).count() as u32,
                 variadic: function.params.last().is_some_and(|param| param.is_variadic),
             };
-            self.tables.image.functions.push(info);
+            self.tables.metadata.functions.push(info);
         }
         for module in hir.modules.values() {
             let catnipc_frontend::settings::Settings {
@@ -115,10 +115,10 @@ impl Shared<'_> {
             let files =
                 module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?.as_u32())));
             // An executable depends on the folder in which it was built only if it can tell.
-            let seeks_python_files = !self.tables.image.python_imports.is_empty();
+            let seeks_python_files = !self.tables.metadata.python_imports.is_empty();
             let visible_path =
                 module.path.clone().filter(|_| seeks_python_files || self.sources[module.file].text.contains("META"));
-            self.tables.image.modules.push(ModuleInfo {
+            self.tables.metadata.modules.push(ModuleInfo {
                 name: module.name.clone(),
                 shown_path: self.sources[module.file].path.clone(),
                 absolute_path: visible_path.unwrap_or_default(),
@@ -128,7 +128,7 @@ impl Shared<'_> {
                 settings: RunSettings { optimize, tco, jit, cache, debug, nd_workers, nd_batch_size, nd_memoize },
             });
         }
-        self.tables.image.hints = catnipc_frontend::lint::run_time_hints(hir);
+        self.tables.metadata.hints = catnipc_frontend::lint::run_time_hints(hir);
         self.describe_declarations();
     }
 }
@@ -195,8 +195,12 @@ impl<'a, 'b> Lowering<'a, 'b> {
             self.value(&self.source.body)
         };
         self.leave_function(Terminator::Return(result));
-        self.b.func.fixed_cells =
-            self.source.cells.values().map(|cell| !cell.is_stored && cell.source != hir::CellSource::Itself).collect();
+        self.b.func.fixed_captures = self
+            .source
+            .cells
+            .values()
+            .map(|cell| !cell.is_stored && cell.source != hir::CaptureSource::Itself)
+            .collect();
         self.b.finish()
     }
 
@@ -234,7 +238,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
     /// Sets the line that the next instructions report.
     fn locate(&mut self, span: Span) {
         let line = self.shared.sources.position(span).line;
-        let site = Site { module: self.module_number(), function: self.id.as_u32(), line, caller: None };
+        let site = SourceLocation { module: self.module_number(), function: self.id.as_u32(), line, caller: None };
         self.b.site = Some(self.shared.tables.site(site));
     }
 
@@ -283,10 +287,10 @@ impl<'a, 'b> Lowering<'a, 'b> {
     }
 
     /// Goes to `elsewhere` if `value` is `constant`.
-    fn leave_if_same(&mut self, value: Val, constant: Const, elsewhere: Block) {
+    fn deopt_if_same(&mut self, value: Val, constant: Const, elsewhere: Block) {
         let constant = self.b.constant(constant);
         let same = self.run(Operation::Same, 0, &[value, constant]);
-        self.b.leave_if(same, true, elsewhere);
+        self.b.deopt_if(same, true, elsewhere);
     }
 
     fn join(&mut self) -> Join {

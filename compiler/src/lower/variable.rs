@@ -1,7 +1,7 @@
 //! Variables: where each lives, the fallbacks of an unset one, unpacking, and the making of closures.
 
 use catnipc_abi::metadata::Constant;
-use catnipc_frontend::hir::{self, CellSource, FunctionId, GlobalId, LocalId, Read, Target, Variable};
+use catnipc_frontend::hir::{self, CaptureSource, FunctionId, GlobalId, LocalId, Read, Target, Variable};
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
@@ -48,7 +48,7 @@ impl Lowering<'_, '_> {
                 let variable = self.local(local);
                 self.b.read(variable)
             }
-            Variable::Cell(cell) => self.run(Operation::GetCell, cell.as_u32(), &[self.closure]),
+            Variable::Cell(cell) => self.run(Operation::GetCapture, cell.as_u32(), &[self.closure]),
             Variable::SelfClosure if self.shared.constant_functions.contains(self.id) => self.constant_closure(self.id),
             Variable::SelfClosure => self.closure,
             Variable::Global(global) if self.shared.hir.globals[global].assignment_sites == 0 => {
@@ -98,15 +98,15 @@ impl Lowering<'_, '_> {
                 self.b.write(variable, value);
             }
             Variable::Cell(cell) => {
-                self.claim_variable(variable);
-                self.run(Operation::SetCell, cell.as_u32(), &[self.closure, value]);
+                self.variable_barrier(variable);
+                self.run(Operation::SetCapture, cell.as_u32(), &[self.closure, value]);
             }
             Variable::SelfClosure => unreachable!("the resolver gives a cell to a function that assigns its own name"),
             Variable::Global(global) => {
                 let own = self.own_global(global);
                 own.into_iter().for_each(|variable| self.b.write(variable, value));
                 if own.is_none() || self.shared.hir.globals[global].read_by_function {
-                    self.claim_variable(variable);
+                    self.variable_barrier(variable);
                     self.b.emit(Op::StoreGlobal(global), &[value]);
                 }
             }
@@ -121,7 +121,7 @@ impl Lowering<'_, '_> {
             None => {}
         }
         let (join, unset) = (self.join(), self.b.block());
-        let present = self.present_or_leave(value, unset);
+        let present = self.present_or_deopt(value, unset);
         self.arrive(join, present);
         self.b.switch_to(unset);
         let fallback = otherwise(self);
@@ -131,7 +131,7 @@ impl Lowering<'_, '_> {
     /// Runs `action` on `value` if that is set.
     pub(super) fn if_set(&mut self, value: Val, action: impl FnOnce(&mut Self, Val)) {
         let done = self.b.block();
-        let present = self.present_or_leave(value, done);
+        let present = self.present_or_deopt(value, done);
         action(self, present);
         self.b.continue_at(done);
     }
@@ -219,23 +219,23 @@ impl Lowering<'_, '_> {
             return self.constant_closure(function);
         }
         let contents = cells.values().map(|cell| match cell.source {
-            CellSource::Copy(variable) => self.load(variable),
-            CellSource::Itself | CellSource::Unset => self.b.constant(Const::UNSET),
+            CaptureSource::Copy(variable) => self.load(variable),
+            CaptureSource::Itself | CaptureSource::Unset => self.b.constant(Const::UNSET),
         });
         let contents: Vec<Val> = contents.collect();
         let closure = self.run(Operation::MakeClosure, function.as_u32(), &contents);
-        for (cell, _) in cells.iter().filter(|(_, cell)| cell.source == CellSource::Itself) {
-            self.run(Operation::SetCell, cell.as_u32(), &[closure, closure]);
+        for (cell, _) in cells.iter().filter(|(_, cell)| cell.source == CaptureSource::Itself) {
+            self.run(Operation::SetCapture, cell.as_u32(), &[closure, closure]);
         }
         closure
     }
 
-    pub(super) fn set_cell(&mut self, set: &hir::SetCell) {
+    pub(super) fn set_capture(&mut self, set: &hir::SetCapture) {
         let closure = self.load(Variable::Local(set.closure));
         self.if_set(closure, |this, closure| {
             let value = this.load(Variable::Local(set.value));
-            this.claim(closure);
-            this.run(Operation::SetCell, set.cell.as_u32(), &[closure, value]);
+            this.write_barrier(closure);
+            this.run(Operation::SetCapture, set.cell.as_u32(), &[closure, value]);
         });
     }
 

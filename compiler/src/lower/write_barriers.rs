@@ -116,7 +116,7 @@ impl<'h> Changes<'h> {
                 let is_read =
                     |part: &Expr| matches!(&part.kind, ExprKind::Read(read) if read.chain.contains(&variable));
                 if !matches!(variable, Variable::Local(_)) && contains(value, &is_read) {
-                    self.hold_calls(value, &is_read, program);
+                    self.pin_calls(value, &is_read, program);
                 }
             }),
             ExprKind::SetIndex { object, value, .. } => {
@@ -128,10 +128,14 @@ impl<'h> Changes<'h> {
             }
             // A struct's method of such a name claims what it does change.
             ExprKind::MethodCall(call) if is_changing_method(&call.name) => {
-                self.note_change(&call.receiver, Operation::ClaimContainer);
+                self.note_change(&call.receiver, Operation::ContainerWriteBarrier);
             }
             ExprKind::MethodCall(call) if CHANGING_FUNCTIONS.contains(&&*call.name) => {
-                call.args.positional.iter().take(1).for_each(|list| self.note_change(list, Operation::ClaimContainer));
+                call.args
+                    .positional
+                    .iter()
+                    .take(1)
+                    .for_each(|list| self.note_change(list, Operation::ContainerWriteBarrier));
             }
             _ => {}
         }
@@ -139,25 +143,25 @@ impl<'h> Changes<'h> {
     }
 
     fn note_store(&mut self, object: &'h Expr, value: &Expr, is_read: &dyn Fn(&Expr) -> bool, program: &hir::Program) {
-        self.note_change(object, Operation::Claim);
+        self.note_change(object, Operation::WriteBarrier);
         if contains(value, is_read) {
             self.updated.insert(object);
-            self.hold_calls(value, is_read, program);
+            self.pin_calls(value, is_read, program);
         }
     }
 
-    fn note_change(&mut self, object: &'h Expr, claim: Operation) {
+    fn note_change(&mut self, object: &'h Expr, write_barrier: Operation) {
         if let Some((lead, place)) = holder_of(object) {
-            let known = self.objects.entry(place).or_insert(claim);
-            if claim == Operation::Claim {
-                *known = claim;
+            let known = self.objects.entry(place).or_insert(write_barrier);
+            if write_barrier == Operation::WriteBarrier {
+                *known = write_barrier;
             }
             self.leads.insert(lead);
         }
     }
 
     /// A call that takes the old value, as in `rows[i] = fetch(rows[i])`, is a conversion, whose waits may overlap.
-    fn hold_calls(&mut self, expr: &Expr, is_read: &dyn Fn(&Expr) -> bool, program: &hir::Program) {
+    fn pin_calls(&mut self, expr: &Expr, is_read: &dyn Fn(&Expr) -> bool, program: &hir::Program) {
         let may_wait = match &expr.kind {
             ExprKind::Call(call) => builtin_read_by(program, &call.callee).is_none(),
             ExprKind::MethodCall(_) | ExprKind::Broadcast { .. } => true,
@@ -166,14 +170,14 @@ impl<'h> Changes<'h> {
         if may_wait && !contains(expr, is_read) {
             self.held.insert(expr);
         } else {
-            expr.for_each_child(|child| self.hold_calls(child, is_read, program));
+            expr.for_each_child(|child| self.pin_calls(child, is_read, program));
         }
     }
 
     /// How to claim the value of `expr`, if that must be done.
-    fn claim_of(&self, expr: &Expr) -> Option<Operation> {
+    fn barrier_of(&self, expr: &Expr) -> Option<Operation> {
         if self.updated.contains(&ptr::from_ref(expr)) {
-            return Some(Operation::Claim);
+            return Some(Operation::WriteBarrier);
         }
         self.objects.get(&Place::read_by(expr)?).copied().filter(|_| !self.leads.contains(&ptr::from_ref(expr)))
     }
@@ -189,22 +193,22 @@ fn starts_by_reading(expr: &Expr, variable: Variable) -> bool {
 
 impl Lowering<'_, '_> {
     /// The value of `expr`, with the claims that it needs.
-    pub(super) fn claimed_value(&mut self, expr: &Expr) -> Val {
+    pub(super) fn value_behind_barrier(&mut self, expr: &Expr) -> Val {
         let Some(changes) = &self.changes else { return self.value_here(expr) };
-        let claim = changes.claim_of(expr);
+        let write_barrier = changes.barrier_of(expr);
         let value = match &expr.kind {
             _ if changes.held.contains(&ptr::from_ref(expr)) => {
-                self.run(Operation::Hold, 0, &[]);
-                self.protected(|this| this.value_here(expr), |this| _ = this.run(Operation::LetGo, 0, &[]), None)
+                self.run(Operation::PinLock, 0, &[]);
+                self.protected(|this| this.value_here(expr), |this| _ = this.run(Operation::UnpinLock, 0, &[]), None)
             }
             ExprKind::Read(read) => {
                 let assigned = read.chain.iter().filter(|variable| changes.assignments.contains_key(variable));
-                Vec::from_iter(assigned).into_iter().for_each(|&variable| self.claim_variable(variable));
+                Vec::from_iter(assigned).into_iter().for_each(|&variable| self.variable_barrier(variable));
                 self.value_here(expr)
             }
             // It adds to the program's tables of types.
             ExprKind::Declare(_) => {
-                self.run(Operation::ClaimAll, 0, &[]);
+                self.run(Operation::UpgradeLock, 0, &[]);
                 self.value_here(expr)
             }
             // The read has claimed the variable. With nothing before the store, `text = text + more` appends in place.
@@ -217,20 +221,20 @@ impl Lowering<'_, '_> {
             }
             _ => self.value_here(expr),
         };
-        claim.into_iter().for_each(|claim| _ = self.run(claim, 0, &[value]));
+        write_barrier.into_iter().for_each(|write_barrier| _ = self.run(write_barrier, 0, &[value]));
         value
     }
 
-    pub(super) fn claim(&mut self, object: Val) {
+    pub(super) fn write_barrier(&mut self, object: Val) {
         if self.changes.is_some() {
-            self.run(Operation::Claim, 0, &[object]);
+            self.run(Operation::WriteBarrier, 0, &[object]);
         }
     }
 
-    pub(super) fn claim_variable(&mut self, variable: Variable) {
+    pub(super) fn variable_barrier(&mut self, variable: Variable) {
         match variable {
-            Variable::Cell(_) => self.claim(self.closure),
-            Variable::Global(_) if self.changes.is_some() => _ = self.run(Operation::ClaimAll, 0, &[]),
+            Variable::Cell(_) => self.write_barrier(self.closure),
+            Variable::Global(_) if self.changes.is_some() => _ = self.run(Operation::UpgradeLock, 0, &[]),
             _ => {}
         }
     }

@@ -16,7 +16,7 @@ use crate::ssa::flow;
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (id, func) in self.functions.iter().filter(|(_, func)| !func.is_dead) {
-            let bodies = [("function", Some(func)), ("twin of", func.twin.as_deref())];
+            let bodies = [("function", Some(func)), ("twin of", func.baseline.as_deref())];
             for (kind, body) in bodies.into_iter().filter_map(|(kind, body)| Some((kind, body?))) {
                 writeln!(f, "{kind} {}", self.function_label(id))?;
                 flow::reverse_postorder(body)
@@ -35,7 +35,7 @@ fn joined(parts: impl IntoIterator<Item = String>) -> String {
 
 impl Program {
     pub fn function_name(&self, id: FunctionId) -> &str {
-        &self.tables.image.functions[id.index()].name
+        &self.tables.metadata.functions[id.index()].name
     }
 
     fn function_label(&self, id: FunctionId) -> String {
@@ -113,7 +113,7 @@ impl Program {
     }
 
     fn shape_text(&self, shape: u32) -> String {
-        let shape = &self.tables.image.call_shapes[shape as usize];
+        let shape = &self.tables.metadata.call_shapes[shape as usize];
         let method = shape.method.map(|name| format!(".{}", self.tables.names.text(name)));
         let parts = joined(
             method.into_iter().chain(shape.keywords.iter().map(|&name| format!("{}=", self.tables.names.text(name)))),
@@ -136,7 +136,7 @@ impl Program {
                 format!("MakeClosure[{}]", self.function_label(FunctionId::from_u32(id)))
             }
             Op::Runtime(Operation::CheckValue, check) => {
-                format!("CheckValue[{}]", self.tables.image.checks[check as usize].text)
+                format!("CheckValue[{}]", self.tables.metadata.checks[check as usize].text)
             }
             Op::Runtime(operation, immediate) => match operation.signature().immediate {
                 None => format!("{operation:?}"),

@@ -23,7 +23,7 @@ pub use self::builder::{Builder, Var};
 pub use self::editor::{Editor, Rewriter};
 pub use self::op::*;
 pub use self::tables::Tables;
-use crate::analysis::types::Type;
+use catnipc_abi::value_type::Type;
 pub use catnipc_frontend::hir::{FunctionId, GlobalId};
 use catnipc_frontend::settings::Settings;
 
@@ -31,7 +31,7 @@ catnipc_frontend::ids! {
     Block "b";
     /// A block parameter, the result of an instruction, or a constant.
     Val "v";
-    ExitId "x";
+    SideExitId "x";
 }
 
 pub type Vals = SmallVec<[Val; 4]>;
@@ -64,7 +64,7 @@ impl Program {
             .iter()
             .copied()
             .filter(|module| self.tables.names.find(module.name).is_some_and(is_imported))
-            .chain((!self.tables.image.python_imports.is_empty()).then_some(&catnipc_python::MODULE))
+            .chain((!self.tables.metadata.python_imports.is_empty()).then_some(&catnipc_python::MODULE))
             .collect()
     }
 }
@@ -89,6 +89,18 @@ pub enum Repr {
     Int,
     Float,
     Bool,
+}
+
+impl Repr {
+    /// The values that can be held this way.
+    pub fn value_type(self) -> Type {
+        match self {
+            Repr::Boxed => Type::ANY,
+            Repr::Int => Type::INT,
+            Repr::Float => Type::FLOAT,
+            Repr::Bool => Type::BOOL,
+        }
+    }
 }
 
 /// A constant is defined nowhere, and can be used anywhere.
@@ -142,16 +154,16 @@ pub struct Function {
     values: PrimaryMap<Val, ValData>,
     constants: HashMap<Const, Val>,
     /// Whether each of its closure's cells keeps the value that it starts with.
-    pub fixed_cells: Vec<bool>,
+    pub fixed_captures: Vec<bool>,
     /// Whether nothing can call it, so that it needs no code.
     pub is_dead: bool,
     /// The rest is set by specialisation.
-    pub exits: PrimaryMap<ExitId, Exit>,
+    pub exits: PrimaryMap<SideExitId, SideExit>,
     pub convention: Convention,
     /// The same function with nothing assumed, where this one goes on when a guard fails.
-    pub twin: Option<Box<Function>>,
-    /// How the optimised code takes each operand of each [`Machine::TryOptimised`], from number one.
-    pub reentries: Vec<Vec<Repr>>,
+    pub baseline: Option<Box<Function>>,
+    /// How the optimised code takes each operand of each [`Machine::TryOsr`], from number one.
+    pub osr_entries: Vec<Vec<Repr>>,
 }
 
 /// How [`Op::CallDirect`] calls a function.
@@ -161,7 +173,7 @@ pub struct Convention {
     pub params: Vec<Passing>,
     pub result: Repr,
     /// Whether it may leave a tail call for its caller's trampoline.
-    pub may_bounce: bool,
+    pub may_trampoline: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -181,7 +193,7 @@ impl Passing {
 
 /// The way from optimised code to a [`Op::ResumePoint`] of its twin.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Exit {
+pub struct SideExit {
     pub point: u32,
     /// What stands for each operand of that instruction.
     pub values: Vec<Val>,
@@ -197,7 +209,7 @@ pub struct Built {
     pub parts: Vals,
 }
 
-impl Exit {
+impl SideExit {
     fn uses(&self) -> impl Iterator<Item = &Val> {
         let parts = self.built.iter().flat_map(|built| &built.parts);
         self.values.iter().chain(parts).filter(|&&value| self.built.iter().all(|built| built.value != value))
@@ -225,7 +237,7 @@ pub struct Inst {
     /// The site of the image that an exception from here passes through.
     pub site: Option<u32>,
     /// Where a guard goes when it fails.
-    pub exit: Option<ExitId>,
+    pub exit: Option<SideExitId>,
     /// The kinds of operand for which a dynamic operation gets an inline path.
     pub expects: Type,
     /// The counts that the function must give up if it is left here, by an exception or by `exit`.
@@ -331,10 +343,10 @@ impl Function {
             values: PrimaryMap::new(),
             constants: HashMap::default(),
             exits: PrimaryMap::new(),
-            convention: Convention { params: Vec::new(), result: Repr::Boxed, may_bounce: true },
-            twin: None,
-            reentries: Vec::new(),
-            fixed_cells: Vec::new(),
+            convention: Convention { params: Vec::new(), result: Repr::Boxed, may_trampoline: true },
+            baseline: None,
+            osr_entries: Vec::new(),
+            fixed_captures: Vec::new(),
             is_dead: false,
         }
     }
@@ -383,13 +395,13 @@ impl Function {
     }
 
     /// The block that defines each value. A constant has none.
-    pub fn homes(&self) -> SecondaryMap<Val, Option<Block>> {
-        let mut homes = SecondaryMap::new();
+    pub fn defining_blocks(&self) -> SecondaryMap<Val, Option<Block>> {
+        let mut defining_blocks = SecondaryMap::new();
         for (block, data) in &self.blocks {
             let results = data.insts.iter().filter_map(|inst| inst.result);
-            data.params.iter().copied().chain(results).for_each(|value| homes[value] = Some(block));
+            data.params.iter().copied().chain(results).for_each(|value| defining_blocks[value] = Some(block));
         }
-        homes
+        defining_blocks
     }
 
     /// How many instructions it has, on the paths that are expected to run.
@@ -429,7 +441,7 @@ impl Function {
             block.insts.iter_mut().flat_map(|inst| &mut inst.args).for_each(|value| *value = replacements.get(*value));
             block.terminator.map_uses(|value| replacements.get(value));
         }
-        for Exit { values, built, .. } in self.exits.values_mut() {
+        for SideExit { values, built, .. } in self.exits.values_mut() {
             let parts = built.iter_mut().flat_map(|built| &mut built.parts);
             values.iter_mut().chain(parts).for_each(|value| *value = replacements.get(*value));
         }

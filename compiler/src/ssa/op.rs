@@ -25,7 +25,7 @@ pub enum Op {
     /// The negation of a raw bool.
     Not,
     /// A raw integer plus one: the number of a loop's next turn.
-    NextTurn,
+    NextIteration,
     /// A new instance of a class, from its fields, with no check and no `init`.
     NewInstance(u16),
     /// Whether a value is an object of a class.
@@ -69,11 +69,11 @@ pub enum Fact {
     /// It is an integer, of any size.
     Integer,
     /// The thread may change it. That stays true for as long as a function runs.
-    Own,
-    /// It is an instance, or else as `Own`.
-    OwnOrInstance,
+    Writable,
+    /// It is an instance, or else as `Writable`.
+    WritableOrInstance,
     /// The thread may change anything; the value means nothing.
-    AllOwn,
+    AllWritable,
 }
 
 /// A word within an object.
@@ -247,11 +247,11 @@ pub enum Machine {
     ResumePoint(u32),
     /// In a twin: goes back to the optimised code, at the loop of that number, if the live values,
     /// its arguments, fit the representations which that code takes them in.
-    TryOptimised(u32),
+    TryOsr(u32),
     /// The number of the loop at which the twin asks to resume, or zero for an ordinary call.
     TakeResume,
     /// One of the values that the twin hands back.
-    TakeTransfer(u16, Repr),
+    TakeFrameState(u16, Repr),
 
     Retain,
     Release,
@@ -342,8 +342,8 @@ impl Op {
 
     pub fn effects(self) -> Effects {
         match self {
-            Op::Runtime(Operation::GetCell, cell) => Effects::reading(Region::Cell(cell as u16)),
-            Op::Runtime(Operation::SetCell, cell) => Effects::writing(Region::Cell(cell as u16)),
+            Op::Runtime(Operation::GetCapture, cell) => Effects::reading(Region::Cell(cell as u16)),
+            Op::Runtime(Operation::SetCapture, cell) => Effects::writing(Region::Cell(cell as u16)),
             Op::Runtime(operation, _) => {
                 let signature = operation.signature();
                 let effects = match signature.effect {
@@ -367,7 +367,7 @@ impl Op {
             | Op::Present
             | Op::Box
             | Op::Not
-            | Op::NextTurn
+            | Op::NextIteration
             | Op::HasClass(_)
             | Op::IsClosureOf(_) => Effects::PURE,
             Op::Machine(machine) => machine.effects(),
@@ -381,7 +381,7 @@ impl Op {
             Op::Runtime(operation, _) => return repr_of(operation.signature().result),
             Op::StoreGlobal(_) => return None,
             Op::Not | Op::HasClass(_) | Op::IsClosureOf(_) => Repr::Bool,
-            Op::NextTurn => Repr::Int,
+            Op::NextIteration => Repr::Int,
             Op::CallKnown(_) | Op::LoadGlobal(_) | Op::FixedGlobal(_) | Op::Present | Op::Box | Op::NewInstance(_) => {
                 Repr::Boxed
             }
@@ -395,7 +395,9 @@ impl Op {
                 M::BoxMixed => Repr::Boxed,
                 M::Select(repr) => repr,
                 M::Compare(_) | M::Test(_) | M::SameText => Repr::Bool,
-                M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::Pop(Storage(repr)) | M::TakeTransfer(_, repr) => repr,
+                M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::Pop(Storage(repr)) | M::TakeFrameState(_, repr) => {
+                    repr
+                }
                 M::CallDirect(callee) => direct_result(callee),
                 M::ExactInt(_) | M::BoxSmall | M::Load(_) | M::LoadTupleItem | M::LoadCharacter => Repr::Boxed,
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
@@ -408,7 +410,7 @@ impl Op {
                 | M::Append(_)
                 | M::CheckStack
                 | M::Unexpected => return None,
-                M::ResumePoint(_) | M::TryOptimised(_) | M::Retain | M::Release => return None,
+                M::ResumePoint(_) | M::TryOsr(_) | M::Retain | M::Release => return None,
             },
         })
     }
@@ -453,7 +455,7 @@ impl Machine {
             M::Unexpected => Effects::ACTS,
             M::NewTuple | M::NewClosure(_) => Effects::ALLOCATES,
             M::IsSmallInt | M::Mixed(_) | M::BoxMixed | M::Both | M::Select(_) => Effects::PURE,
-            M::ResumePoint(_) | M::TryOptimised(_) | M::TakeResume | M::TakeTransfer(..) | M::Retain | M::Release => {
+            M::ResumePoint(_) | M::TryOsr(_) | M::TakeResume | M::TakeFrameState(..) | M::Retain | M::Release => {
                 Effects::ACTS
             }
             M::Int(_) | M::Float(_) | M::Compare(_) | M::CheckBelow | M::IntToFloat | M::FloatToInt | M::BoolToInt => {

@@ -3,22 +3,23 @@
 use std::hash::Hash;
 
 use catnipc_abi::layout::{self, word};
-use catnipc_abi::metadata::{CallShape, Check, Constant, Image, Site};
+use catnipc_abi::metadata::{CallShape, Check, Constant, Metadata, SourceLocation};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::{Name, Names, Value, View};
 use foldhash::HashMap;
 
 use super::Const;
 
 pub struct Tables {
-    /// Its `names` are filled in by [`Tables::finished_image`].
-    pub image: Image,
+    /// Its `names` are filled in by [`Tables::finished_metadata`].
+    pub metadata: Metadata,
     pub names: Names,
     /// The specs of the imports that name no file.
     pub imports: foldhash::HashSet<Name>,
     /// The names that the program has, which leaves out some of those that every program starts with.
     named: foldhash::HashSet<Name>,
     constants: HashMap<Constant, u32>,
-    sites: HashMap<Site, u32>,
+    sites: HashMap<SourceLocation, u32>,
     call_shapes: HashMap<CallShape, u32>,
     checks: HashMap<Check, u32>,
 }
@@ -33,7 +34,7 @@ fn intern<T: Clone + Eq + Hash>(numbers: &mut HashMap<T, u32>, entries: &mut Vec
 impl Default for Tables {
     fn default() -> Tables {
         let mut tables = Tables {
-            image: Image::default(),
+            metadata: Metadata::default(),
             names: Names::default(),
             imports: Default::default(),
             named: Default::default(),
@@ -48,8 +49,8 @@ impl Default for Tables {
 }
 
 impl Tables {
-    pub fn finished_image(&self) -> Image {
-        Image { names: self.names.added().to_vec(), ..self.image.clone() }
+    pub fn finished_metadata(&self) -> Metadata {
+        Metadata { names: self.names.added().to_vec(), ..self.metadata.clone() }
     }
 
     pub fn name(&mut self, text: &str) -> Name {
@@ -59,25 +60,25 @@ impl Tables {
     }
 
     /// The symbols of the builtins and the tables of methods that the program can reach.
-    pub fn library_parts(&self) -> Vec<String> {
+    pub fn link_units(&self) -> Vec<String> {
         let is_named = |text: &str| self.names.find(text).is_some_and(|name| self.named.contains(&name));
-        catnipc_stdlib::link_units::needed(is_named, !self.imports.is_empty() || self.image.meets_python())
+        catnipc_stdlib::link_units::needed(is_named, !self.imports.is_empty() || self.metadata.meets_python())
     }
 
     pub fn constant(&mut self, constant: Constant) -> Const {
-        Const::Heap(intern(&mut self.constants, &mut self.image.constants, constant))
+        Const::Heap(intern(&mut self.constants, &mut self.metadata.constants, constant))
     }
 
-    pub fn site(&mut self, site: Site) -> u32 {
-        intern(&mut self.sites, &mut self.image.sites, site)
+    pub fn site(&mut self, site: SourceLocation) -> u32 {
+        intern(&mut self.sites, &mut self.metadata.sites, site)
     }
 
     pub fn call_shape(&mut self, shape: CallShape) -> u32 {
-        intern(&mut self.call_shapes, &mut self.image.call_shapes, shape)
+        intern(&mut self.call_shapes, &mut self.metadata.call_shapes, shape)
     }
 
     pub fn check(&mut self, check: Check) -> u32 {
-        intern(&mut self.checks, &mut self.image.checks, check)
+        intern(&mut self.checks, &mut self.metadata.checks, check)
     }
 
     pub fn string(&mut self, text: &str) -> Const {
@@ -99,7 +100,27 @@ impl Tables {
     }
 
     pub fn heap_constant(&self, constant: Const) -> Option<&Constant> {
-        if let Const::Heap(index) = constant { Some(&self.image.constants[index as usize]) } else { None }
+        if let Const::Heap(index) = constant { Some(&self.metadata.constants[index as usize]) } else { None }
+    }
+
+    pub fn type_of(&self, constant: Const) -> Type {
+        match (constant, self.heap_constant(constant)) {
+            (Const::Word(word::UNSET), _) => Type::UNSET,
+            (Const::Word(word), _) => match Value::immediate(word).as_ref().map(Value::view) {
+                Some(View::None) => Type::NONE,
+                Some(View::Bool(_)) => Type::BOOL,
+                Some(View::Int(_)) => Type::INT,
+                Some(View::Float(_)) => Type::FLOAT,
+                Some(View::Variant(_)) => Type::VARIANT,
+                _ => Type::OTHER,
+            },
+            (_, Some(Constant::Int(_))) => Type::INT,
+            (_, Some(Constant::Str(_))) => Type::STR,
+            (_, Some(Constant::Function(_))) => Type::CLOSURE,
+            (_, Some(Constant::Ints(_))) => Type::LIST,
+            (_, Some(_)) => Type::OTHER,
+            (raw, None) => raw.repr().value_type(),
+        }
     }
 
     /// The function whose closure a constant is.

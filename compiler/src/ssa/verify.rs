@@ -9,7 +9,7 @@ use crate::ssa::flow::Flow;
 /// The first fault in any function, with its place.
 pub fn program(program: &Program) -> Result<(), String> {
     for (id, func) in &program.functions {
-        for body in [Some(func), func.twin.as_deref()].into_iter().flatten() {
+        for body in [Some(func), func.baseline.as_deref()].into_iter().flatten() {
             function(program, body).map_err(|fault| format!("in {id}:{}: {fault}", program.function_name(id)))?;
         }
     }
@@ -89,13 +89,13 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             params => params.iter().map(|&passed| repr_of(passed)).eq(args.iter().map(|&arg| Some(arg))),
         },
         Op::CallKnown(callee) => {
-            all(Boxed) && args.len() == 1 + program.tables.image.functions[callee.as_u32() as usize].params.len()
+            all(Boxed) && args.len() == 1 + program.tables.metadata.functions[callee.as_u32() as usize].params.len()
         }
         Op::LoadGlobal(_) | Op::FixedGlobal(_) => args.is_empty(),
         Op::StoreGlobal(_) | Op::Present | Op::HasClass(_) | Op::IsClosureOf(_) => args == [Boxed],
         Op::Box => args.len() == 1 && args != [Boxed],
         Op::Not => args == [Bool],
-        Op::NextTurn => args == [Int],
+        Op::NextIteration => args == [Int],
         Op::NewInstance(_) => all(Boxed),
         Op::Machine(machine) => match machine {
             M::Int(IntOp::MulAddMod) => args == [Int; 4],
@@ -121,8 +121,8 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::CallDirect(callee) => {
                 program.functions[callee].convention.params.iter().map(|passing| passing.repr()).eq(args)
             }
-            M::TakeResume | M::TakeTransfer(..) | M::CheckStack | M::Unexpected => args.is_empty(),
-            M::ResumePoint(_) | M::TryOptimised(_) => true,
+            M::TakeResume | M::TakeFrameState(..) | M::CheckStack | M::Unexpected => args.is_empty(),
+            M::ResumePoint(_) | M::TryOsr(_) => true,
         },
     };
     arguments_fit && result == inst.result.map(|result| func.repr(result))

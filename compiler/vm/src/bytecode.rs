@@ -135,12 +135,12 @@ pub(super) enum Instruction {
         result: Operand,
         operands: Pair,
     },
-    GetCell {
+    GetCapture {
         cell: u32,
         result: Operand,
         closure: Operand,
     },
-    SetCell {
+    SetCapture {
         cell: u32,
         operands: Pair,
     },

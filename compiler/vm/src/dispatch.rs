@@ -69,11 +69,11 @@ fn step(code: &Bytecode, frames: &mut Frames, instruction: &Instruction, at: Add
         I::GetItem { result, operands } => frames.item(Operation::GetItem, result, operands)?,
         I::SetItem { operands, item } => frames.set_item(operands, item)?,
         I::LoopItem { result, operands } => frames.item(Operation::LoopItem, result, operands)?,
-        I::GetCell { cell, result, closure } => {
+        I::GetCapture { cell, result, closure } => {
             set!(result = frames.with_one(closure, |owner| cells(owner).cell(cell as usize)))
         }
-        I::SetCell { cell, operands } => {
-            frames.with_pair(operands, |owner, value| cells(owner).set_cell(cell as usize, value.clone()))
+        I::SetCapture { cell, operands } => {
+            frames.with_pair(operands, |owner, value| cells(owner).set_capture(cell as usize, value.clone()))
         }
 
         I::NewInstance { class, result, fields } => {

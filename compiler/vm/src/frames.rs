@@ -55,7 +55,7 @@ impl Loaded {
         let initial = |value: &Static| match *value {
             Static::Global(_) => Value::UNSET,
             Static::Constant(Const::Word(word)) => Value::immediate(word).expect("a word is not on the heap"),
-            Static::Constant(Const::Heap(index)) => constant::to_value(&program().image.constants[index as usize]),
+            Static::Constant(Const::Heap(index)) => constant::to_value(&program().metadata.constants[index as usize]),
             Static::Constant(Const::Int(n)) => n.into(),
             Static::Constant(Const::Float(bits)) => f64::from_bits(bits).into(),
             Static::Constant(Const::Bool(truth)) => truth.into(),

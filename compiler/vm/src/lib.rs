@@ -15,7 +15,7 @@ mod registers;
 mod shortcuts;
 mod translate;
 
-use catnipc_abi::metadata::Image;
+use catnipc_abi::metadata::Metadata;
 use catnipc_compiler::ssa;
 use catnipc_runtime::core::program::Program;
 use catnipc_runtime::host::run;
@@ -24,14 +24,14 @@ use self::frames::Loaded;
 
 /// Runs a program and gives its exit status. The caller is within [`run::on_large_stack`].
 pub fn run(program: &ssa::Program, arguments: Vec<String>) -> u8 {
-    install(program.tables.finished_image(), arguments);
+    install(program.tables.finished_metadata(), arguments);
     Loaded::install(translate::program(program));
     run::run_main(Loaded::release)
 }
 
-fn install(image: Image, arguments: Vec<String>) {
+fn install(metadata: Metadata, arguments: Vec<String>) {
     Program {
-        image,
+        metadata,
         library: &catnipc_stdlib::LIBRARY,
         modules: [catnipc_modules::ALL, &[&catnipc_python::MODULE]].concat(),
         arguments,

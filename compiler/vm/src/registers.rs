@@ -12,7 +12,7 @@ use super::bytecode::Operand;
 const HINT_STEPS: usize = 6;
 
 pub(super) struct Registers {
-    homes: SecondaryMap<Val, Option<Operand>>,
+    defining_blocks: SecondaryMap<Val, Option<Operand>>,
     flows_to: SecondaryMap<Val, Option<Val>>,
     in_use: RegisterSet,
     /// How many have been given out.
@@ -25,18 +25,21 @@ impl Registers {
         for edge in order.iter().flat_map(|&block| func.blocks[block].terminator.edges()) {
             edge.args.iter().zip(&func.blocks[edge.to].params).for_each(|(&arg, &param)| flows_to[arg] = Some(param));
         }
-        let mut homes = SecondaryMap::new();
-        func.params().iter().zip(0..).for_each(|(&param, index)| homes[param] = Some(Operand::register(index)));
-        Registers { homes, flows_to, in_use: RegisterSet::default(), count: func.params().len() as u32 }
+        let mut defining_blocks = SecondaryMap::new();
+        func.params()
+            .iter()
+            .zip(0..)
+            .for_each(|(&param, index)| defining_blocks[param] = Some(Operand::register(index)));
+        Registers { defining_blocks, flows_to, in_use: RegisterSet::default(), count: func.params().len() as u32 }
     }
 
     pub fn home(&self, value: Val) -> Option<Operand> {
-        self.homes[value]
+        self.defining_blocks[value]
     }
 
     /// Makes `value` stand for a static.
     pub fn alias(&mut self, value: Val, home: Operand) {
-        self.homes[value] = Some(home);
+        self.defining_blocks[value] = Some(home);
     }
 
     /// Starts from a point where only `live` hold registers.
@@ -58,11 +61,11 @@ impl Registers {
         let index = wishes.find(|&index| !self.in_use.contains(index)).unwrap_or_else(|| self.in_use.first_absent());
         self.in_use.set(index, true);
         self.count = self.count.max(index + 1);
-        *self.homes[value].insert(Operand::register(index))
+        *self.defining_blocks[value].insert(Operand::register(index))
     }
 
     fn register_of(&self, value: Val) -> Option<u32> {
-        self.homes[value].and_then(|home| home.offset().try_into().ok())
+        self.defining_blocks[value].and_then(|home| home.offset().try_into().ok())
     }
 }
 

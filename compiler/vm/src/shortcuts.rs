@@ -113,7 +113,7 @@ impl Frames {
 
     #[inline(always)]
     pub(super) fn set_item(&mut self, operands: Pair, item: Operand) -> Result<()> {
-        self.get(operands.left).claim();
+        self.get(operands.left).write_barrier();
         let Some((list, at)) = self.list_position(operands).filter(|&(list, at)| at < list.len()) else {
             return self.operate(Operation::SetItem, 0, &[operands.left, operands.right, item]).map(drop);
         };

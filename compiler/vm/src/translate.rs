@@ -174,7 +174,7 @@ impl Translator<'_> {
                 I::StoreGlobal { global: self.code.add_static(Static::Global(global)), from: operands[0] }
             }
             Op::Not => I::Truth { negated: true, result, operand: operands[0] },
-            Op::NextTurn => {
+            Op::NextIteration => {
                 let right = self.code.add_static(Static::Constant(Const::Int(1)));
                 I::Add { result, operands: Pair { left: operands[0], right } }
             }
@@ -198,7 +198,7 @@ impl Translator<'_> {
                 I::CallMethod { shape: immediate, result, operands: self.stage(&[&[place], all].concat()) }
             }
             (O::SetItem, _) => I::SetItem { operands: pair(), item: all[2] },
-            (O::SetCell, _) => I::SetCell { cell: immediate, operands: pair() },
+            (O::SetCapture, _) => I::SetCapture { cell: immediate, operands: pair() },
             (O::Binary | O::BinaryInPlace, true) => match BinaryOp::ALL[immediate as usize] {
                 BinaryOp::Add => I::Add { result, operands: pair() },
                 BinaryOp::Sub => I::Subtract { result, operands: pair() },
@@ -211,7 +211,7 @@ impl Translator<'_> {
             (O::Unary, true) if immediate == UnaryOp::Not as u32 => I::Truth { negated: true, result, operand: all[0] },
             (O::GetItem, true) => I::GetItem { result, operands: pair() },
             (O::LoopItem, true) => I::LoopItem { result, operands: pair() },
-            (O::GetCell, true) => I::GetCell { cell: immediate, result, closure: all[0] },
+            (O::GetCapture, true) => I::GetCapture { cell: immediate, result, closure: all[0] },
             _ if let &[operand] = all => I::Apply { operation, immediate, result, operand },
             _ => I::Operate { operation, immediate, result, operands: self.stage(all) },
         }

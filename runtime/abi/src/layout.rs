@@ -106,21 +106,21 @@ pub mod offset {
     pub const CLOSURE_ENTRY: i32 = 8;
     pub const CLOSURE_FUNCTION: i32 = 16;
     pub const CLOSURE_ARITY: i32 = 20;
-    pub const CLOSURE_CELLS: i32 = 24;
+    pub const CLOSURE_CAPTURES: i32 = 24;
     pub const FIELDS: i32 = 8;
 }
 
 /// The largest object, in words, that comes from a free list.
-pub const MAX_CELL_WORDS: usize = 32;
+pub const MAX_BLOCK_WORDS: usize = 32;
 
 /// The least size of a cell, in words: a free one holds a header and a link.
-pub const MIN_CELL_WORDS: usize = 2;
+pub const MIN_BLOCK_WORDS: usize = 2;
 
 /// What is added to the count of an object that is private to one thread.
-pub const PRIVATE: u32 = 1 << 31;
+pub const THREAD_LOCAL: u32 = 1 << 31;
 
 /// Readers do not count their references to a shared object whose count is at least this, which never dies.
-pub const LASTING: u32 = 1 << 30;
+pub const IMMORTAL: u32 = 1 << 30;
 
 /// Whether each object is an allocation of its own, as a large one is, so that a memory checker can follow it.
 pub const VISIBLE_OBJECTS: bool = cfg!(feature = "visible-objects");

@@ -8,5 +8,6 @@ mod name;
 pub mod operator;
 pub mod shape;
 pub mod suggest;
+pub mod value_type;
 
 pub use name::{Name, Names, RunningNames};

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::Name;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Image {
+pub struct Metadata {
     /// The text of each [`Name`], after those that every program has.
     pub names: Vec<String>,
     pub constants: Vec<Constant>,
     pub functions: Vec<FunctionInfo>,
     /// The first is the main file.
     pub modules: Vec<ModuleInfo>,
-    pub sites: Vec<Site>,
+    pub sites: Vec<SourceLocation>,
     /// The first is that of a call with no keyword.
     pub call_shapes: Vec<CallShape>,
     pub checks: Vec<Check>,
@@ -22,14 +22,14 @@ pub struct Image {
     pub hints: Vec<Hint>,
     pub global_count: u32,
     /// One for each function, if a file is in process mode. `None` for one that changes the state of the program.
-    pub conduct: Vec<Option<Conduct>>,
+    pub footprint: Vec<Option<Footprint>>,
     /// The modules that come from Python, and the members of library modules that do, as in `os.getlogin`.
     pub python_imports: Vec<String>,
     /// The name under which Python imports the program, if it is built for that.
     pub python_module: Option<String>,
 }
 
-impl Image {
+impl Metadata {
     /// Whether Python's objects and code can meet the program's.
     pub fn meets_python(&self) -> bool {
         !self.python_imports.is_empty() || self.python_module.is_some()
@@ -39,7 +39,7 @@ impl Image {
         postcard::to_allocvec(self).expect("an image holds only sequences of known length")
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Option<Image> {
+    pub fn from_bytes(bytes: &[u8]) -> Option<Metadata> {
         postcard::from_bytes(bytes).ok()
     }
 }
@@ -101,7 +101,7 @@ impl FunctionInfo {
 
 /// What the code of a function names, and what it may change of the values that it comes by.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Conduct {
+pub struct Footprint {
     pub globals: Vec<u32>,
     pub functions: Vec<u32>,
     pub classes: Vec<u32>,
@@ -110,7 +110,7 @@ pub struct Conduct {
     pub constants: Vec<u32>,
     /// Lists, dicts, sets, instances and modules.
     pub writes_containers: bool,
-    pub writes_cells: bool,
+    pub writes_captures: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -147,7 +147,7 @@ pub struct RunSettings {
 
 /// A place where an exception can pass through a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Site {
+pub struct SourceLocation {
     pub module: u32,
     pub function: u32,
     pub line: u32,

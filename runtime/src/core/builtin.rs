@@ -6,7 +6,7 @@ use catnipc_abi::layout::class;
 
 use crate::core::arity::{Arity, Takes};
 use crate::protocol::text;
-use crate::{Error, List, Name, Object, Result, Str, Tuple, Value, packs};
+use crate::{Error, List, Name, Object, Result, Str, Tuple, Value, serialize_fields};
 
 /// The arguments of a call, borrowed from the caller. A method's receiver is the first.
 #[derive(Clone, Copy)]
@@ -95,7 +95,7 @@ impl Object for &'static Builtin {
         Some((self.call)(args))
     }
 
-    packs!(self);
+    serialize_fields!(self);
 }
 
 /// A table of [`Builtin`]s made of ordinary typed functions.

@@ -6,14 +6,14 @@ use std::mem::offset_of;
 use std::ptr;
 use std::sync::atomic::AtomicI32;
 
-use catnipc_abi::layout::{MAX_CELL_WORDS, word};
+use catnipc_abi::layout::{MAX_BLOCK_WORDS, word};
 
 use crate::core::heap::Header;
 use crate::core::sync::Pending;
 use crate::{Error, Result};
 
 /// The most values that optimised code can hand over to its generic twin.
-pub const TRANSFER_WORDS: usize = 256;
+pub const FRAME_STATE_WORDS: usize = 256;
 
 #[repr(C)]
 pub struct Context {
@@ -34,11 +34,11 @@ pub struct Context {
     /// The flag of the shared cell that a reader has borrowed last, or null.
     pub(crate) last_borrow: Cell<*const AtomicI32>,
     /// The free cells of each size, in words.
-    pub(crate) free: [Cell<*mut Header>; MAX_CELL_WORDS + 1],
+    pub(crate) free: [Cell<*mut Header>; MAX_BLOCK_WORDS + 1],
     /// The strings of one ASCII character, which indexing and iteration give out.
     pub(crate) characters: [Cell<u64>; 128],
     /// Values on their way between a function's optimised code and its generic twin.
-    pub(crate) transfer: [Cell<u64>; TRANSFER_WORDS],
+    pub(crate) transfer: [Cell<u64>; FRAME_STATE_WORDS],
     /// How many objects are being freed, one within the other.
     pub(crate) free_depth: Cell<u32>,
     /// Whether objects too deep to be freed at once are waiting.
@@ -53,7 +53,7 @@ impl Context {
     pub const PENDING: i32 = offset_of!(Context, pending) as i32;
     pub const FREE: i32 = offset_of!(Context, free) as i32;
     pub const CHARACTERS: i32 = offset_of!(Context, characters) as i32;
-    pub const TRANSFER: i32 = offset_of!(Context, transfer) as i32;
+    pub const FRAME_STATE: i32 = offset_of!(Context, transfer) as i32;
 }
 
 thread_local! {
@@ -67,9 +67,9 @@ thread_local! {
             pending: Cell::new(ptr::null()),
             stamp: Cell::new(0),
             last_borrow: Cell::new(ptr::null()),
-            free: [const { Cell::new(ptr::null_mut()) }; MAX_CELL_WORDS + 1],
+            free: [const { Cell::new(ptr::null_mut()) }; MAX_BLOCK_WORDS + 1],
             characters: [const { Cell::new(word::UNSET) }; 128],
-            transfer: [const { Cell::new(0) }; TRANSFER_WORDS],
+            transfer: [const { Cell::new(0) }; FRAME_STATE_WORDS],
             free_depth: Cell::new(0),
             has_deferred: Cell::new(false),
         }

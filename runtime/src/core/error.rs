@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use catnipc_abi::import::Refusal;
 
-use crate::core::serialize::{Packer, Portable, Unpacker};
-use crate::portable;
+use crate::core::serialize::{Deserializer, Serialize, Serializer};
 use crate::protocol::foreign::Origin;
+use crate::serialize_data;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -50,17 +50,17 @@ struct Raised {
     origin: Option<Arc<Origin>>,
 }
 
-portable! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
-portable! { struct Error { 0 } }
+serialize_data! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
+serialize_data! { struct Error { 0 } }
 
-impl Portable for Raised {
+impl Serialize for Raised {
     /// An exception of Python's stays in its process.
-    fn pack(&self, to: &mut Packer) {
+    fn pack(&self, to: &mut Serializer) {
         let texts = self.origin.as_ref().map(|origin| (origin.frames.clone(), origin.advice.clone()));
         to.put(&self.cause).put(&self.message).put(&self.sites).put(&self.search).put(&texts);
     }
 
-    fn unpack(from: &mut Unpacker) -> Raised {
+    fn unpack(from: &mut Deserializer) -> Raised {
         let (cause, message, sites, search) = (from.take(), from.take(), from.take(), from.take());
         let texts: Option<(String, String)> = from.take();
         let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));

@@ -10,4 +10,5 @@ pub mod program;
 pub(crate) mod repr;
 pub mod serialize;
 pub mod sync;
+pub mod user_code;
 pub(crate) mod value;

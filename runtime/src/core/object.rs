@@ -9,7 +9,7 @@ use catnipc_abi::layout::{class, offset};
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use crate::core::heap::{self, Header};
-use crate::core::serialize::{Packer, Rebuild};
+use crate::core::serialize::{Rebuild, Serializer};
 use crate::sys::fork;
 use crate::{Args, Builtin, Name, Result, Value};
 
@@ -155,7 +155,7 @@ pub trait Object: Any {
 
     /// Puts what the object is made of, for a process worker to return it. If it declines, one that the worker's
     /// parent has too comes back as itself, and an iterator as its items; any other is a `TypeError`.
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         None
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use catnipc_abi::RunningNames;
-use catnipc_abi::metadata::Image;
+use catnipc_abi::metadata::Metadata;
 
 use crate::protocol::module::LibraryModule;
 use crate::{Builtin, Name, Result, Value};
@@ -24,7 +24,7 @@ pub struct Library {
 }
 
 pub struct Program {
-    pub image: Image,
+    pub metadata: Metadata,
     pub library: &'static Library,
     /// The library modules that were linked in.
     pub modules: Vec<&'static LibraryModule>,
@@ -40,8 +40,8 @@ pub struct Program {
 /// The tables of a compiled program, as its `main` hands them to the runtime.
 #[repr(C)]
 pub struct Executable {
-    pub image: *const u8,
-    pub image_len: usize,
+    pub metadata: *const u8,
+    pub metadata_len: usize,
     pub constants: *mut Value,
     pub globals: *mut Value,
     pub entries: *const usize,
@@ -76,7 +76,7 @@ pub(crate) fn try_program() -> Option<&'static Running> {
 impl Program {
     /// Makes this the program of the current thread, for as long as the thread lasts.
     pub fn install(self) {
-        let names = RunningNames::new(&self.image.names);
+        let names = RunningNames::new(&self.metadata.names);
         Box::leak(Box::new(Running { program: self, names })).adopt();
     }
 }
@@ -109,7 +109,7 @@ pub fn install_empty(library: &'static Library) {
         unreachable!("an empty program has no closure")
     }
     Program {
-        image: Image::default(),
+        metadata: Metadata::default(),
         library,
         modules: vec![],
         arguments: vec![],

@@ -112,7 +112,7 @@ impl Value {
         self.header().is_some_and(|header| header.count.get() == sync::floor() + 1)
     }
 
-    /// Whether the running thread may change the value without [`Value::claim`].
+    /// Whether the running thread may change the value without [`Value::write_barrier`].
     #[inline(always)]
     pub fn is_own(&self) -> bool {
         self.header().is_none_or(Header::is_own)
@@ -121,8 +121,8 @@ impl Value {
     /// For a change that first reads: what it reads after this is still true when it writes. If other threads
     /// can see the value, this one waits to be the writer, and they may change anything meanwhile.
     #[inline(always)]
-    pub fn claim(&self) {
-        self.header().into_iter().for_each(Header::claim);
+    pub fn write_barrier(&self) {
+        self.header().into_iter().for_each(Header::write_barrier);
     }
 
     /// Whether at most one reference besides this one leads to its object. Only the writer can tell.

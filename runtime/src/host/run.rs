@@ -62,7 +62,7 @@ pub fn in_child_process(streams: [File; 3], work: impl FnOnce() -> u8) -> io::Re
 pub fn run_main(release: impl FnOnce()) -> u8 {
     handle_signals();
     string::make_characters();
-    let main = Closure::new(program().image.modules[0].function, &[]);
+    let main = Closure::new(program().metadata.modules[0].function, &[]);
     let outcome = call::call(&main, crate::Args::new(&[]));
     drop(main);
     let finished = crate::protocol::foreign::finish();

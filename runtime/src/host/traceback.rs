@@ -1,6 +1,6 @@
 //! The report of an uncaught exception: the calls that it passed through, innermost last.
 
-use catnipc_abi::metadata::Image;
+use catnipc_abi::metadata::Metadata;
 
 use crate::Error;
 use crate::core::error::{MODULE_NOT_FOUND_ERROR, NAME_ERROR};
@@ -27,10 +27,10 @@ enum Line<F> {
 }
 
 pub fn render(error: &Error) -> String {
-    let image = &program().image;
-    let frames = frames(error, image);
+    let metadata = &program().metadata;
+    let frames = frames(error, metadata);
     let lines = fold(&frames);
-    let show = |lines: &[Line<Frame>]| lines.iter().map(|line| describe(line, image)).collect::<String>();
+    let show = |lines: &[Line<Frame>]| lines.iter().map(|line| describe(line, metadata)).collect::<String>();
     let calls = match lines.len().checked_sub(2 * END_LINES) {
         None | Some(0 | 1) => show(&lines),
         Some(left_out) => {
@@ -40,7 +40,7 @@ pub fn render(error: &Error) -> String {
     };
     let heading = if lines.is_empty() { "" } else { "Traceback (most recent call last):\n" };
     let (inner_calls, advice) = error.origin().map_or(("", ""), |origin| (&origin.frames, &origin.advice));
-    let suggestion = error.suggestion().or_else(|| foreseen(error, frames.last()?, image));
+    let suggestion = error.suggestion().or_else(|| foreseen(error, frames.last()?, metadata));
     format!(
         "{advice}{heading}{calls}{inner_calls}{}{}\n",
         summary(error),
@@ -49,14 +49,15 @@ pub fn render(error: &Error) -> String {
 }
 
 /// The hint that the compiler left for this error.
-fn foreseen(error: &Error, innermost: &Frame, image: &Image) -> Option<String> {
-    let hint = image.hints.iter().find(|hint| hint.function == innermost.function && hint.message == error.message());
+fn foreseen(error: &Error, innermost: &Frame, metadata: &Metadata) -> Option<String> {
+    let hint =
+        metadata.hints.iter().find(|hint| hint.function == innermost.function && hint.message == error.message());
     hint.filter(|_| error.is(&NAME_ERROR) || error.is(&MODULE_NOT_FOUND_ERROR)).map(|hint| hint.text.clone())
 }
 
 /// Outermost first, with the calls that were inlined.
-fn frames(error: &Error, image: &Image) -> Vec<Frame> {
-    let site = |id: u32| &image.sites[id as usize];
+fn frames(error: &Error, metadata: &Metadata) -> Vec<Frame> {
+    let site = |id: u32| &metadata.sites[id as usize];
     let with_callers = |&id: &u32| std::iter::successors(Some(site(id)), |inner| inner.caller.map(site));
     let sites = error.sites().iter().flat_map(with_callers);
     let mut frames: Vec<_> =
@@ -81,11 +82,11 @@ fn fold<F: Copy + PartialEq>(mut frames: &[F]) -> Vec<Line<F>> {
     lines
 }
 
-fn describe(line: &Line<Frame>, image: &Image) -> String {
+fn describe(line: &Line<Frame>, metadata: &Metadata) -> String {
     match *line {
         Line::Frame(Frame { module, function, line }) => {
             let (file, function) =
-                (&image.modules[module as usize].shown_path, &image.functions[function as usize].name);
+                (&metadata.modules[module as usize].shown_path, &metadata.functions[function as usize].name);
             format!("  File \"{file}\", line {line}, in {function}\n")
         }
         Line::Repeated { lines: 1, times } => format!("  [Previous line repeated {times} more times]\n"),

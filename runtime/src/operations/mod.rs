@@ -145,8 +145,8 @@ operations! {
     /// As `SuperMethod`, but not bound.
     SuperFunction[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_function, Pure;
     MakeClosure[function: u32](cells: &[Value]) -> Value = Closure::new, Allocates;
-    GetCell[cell: u32](closure: &Value) -> Value = support::get_cell, Reads;
-    SetCell[cell: u32](closure: &Value, value: Value) -> () = support::set_cell, Writes;
+    GetCapture[cell: u32](closure: &Value) -> Value = support::get_capture, Reads;
+    SetCapture[cell: u32](closure: &Value, value: Value) -> () = support::set_capture, Writes;
     /// Tests a parameter or a callback's result against a check of the image, and converts it.
     CheckValue[check: u32](value: &Value) -> Result<Value> = annotation::check_parameter, Reads;
 
@@ -270,27 +270,27 @@ operations! {
 
     // Only a program that uses threads has these: see `crate::core::sync`.
     /// Makes a value the thread's own, ahead of reading what it will then change.
-    Claim(value: &Value) -> () = sync::claim_ahead, RunsUserCode;
-    /// As `Claim`, but an instance is left as it is.
-    ClaimContainer(value: &Value) -> () = sync::claim_container, RunsUserCode;
+    WriteBarrier(value: &Value) -> () = sync::early_write_barrier, RunsUserCode;
+    /// As `WriteBarrier`, but an instance is left as it is.
+    ContainerWriteBarrier(value: &Value) -> () = sync::container_write_barrier, RunsUserCode;
     /// Makes everything the thread's own.
-    ClaimAll() -> () = sync::exclusive, RunsUserCode;
+    UpgradeLock() -> () = sync::exclusive, RunsUserCode;
     /// Loads a library module here, where waiting to do so is allowed for. `ImportLibrary` reports a failure.
-    ClaimLibrary[name: Name]() -> () = |name| drop(module::import_library(name)), RunsUserCode;
-    Hold() -> () = sync::hold, Acts;
-    LetGo() -> () = sync::let_go, Acts;
+    LoadLibraryLocked[name: Name]() -> () = |name| drop(module::import_library(name)), RunsUserCode;
+    PinLock() -> () = sync::pin_lock, Acts;
+    UnpinLock() -> () = sync::unpin_lock, Acts;
 
     // Only machine code needs the rest.
     /// Changes the count of an object that is not the thread's own.
-    CountShared(value: &Value, change: i64) -> () = support::count_shared, Acts;
+    AdjustSharedRefcount(value: &Value, change: i64) -> () = support::adjust_shared_refcount, Acts;
     Trampoline() -> Result<Value> = call::trampoline, RunsUserCode;
     /// As `TailCall`, on a closure and exactly its parameters.
-    Bounce(closure: &Value, parameters: &[Value]) -> Result<Tail> = call::bounce, Acts;
+    TrampolineCall(closure: &Value, parameters: &[Value]) -> Result<Tail> = call::trampoline_call, Acts;
     /// The truth of `Compare`.
     Test[op: CompareOp](left: &Value, right: &Value) -> Result<bool> = compare::test, RunsUserCode;
     /// Makes owned values of up to 64 words that are on their way to a twin, from the one at `start`:
     /// a bit of `raw` marks an integer to box, and one of `borrowed` a value that needs a count.
-    PrepareTransfer(start: i64, raw: i64, borrowed: i64) -> () = support::prepare_transfer, Acts;
+    PrepareFrameState(start: i64, raw: i64, borrowed: i64) -> () = support::prepare_frame_state, Acts;
     /// `.get(...)` with one or two arguments, on a receiver that is expected to be a dict.
     DictGet(arguments: &[Value]) -> Result<Value> = shortcuts::get, RunsUserCode;
     /// `.add(item)`, on a receiver that is expected to be a set.

@@ -28,12 +28,12 @@ fn closure(value: &Value) -> &Closure {
     value.as_closure().expect("code reaches cells only through their closure")
 }
 
-pub(super) fn get_cell(cell: u32, owner: &Value) -> Value {
+pub(super) fn get_capture(cell: u32, owner: &Value) -> Value {
     closure(owner).cell(cell as usize)
 }
 
-pub(super) fn set_cell(cell: u32, owner: &Value, value: Value) {
-    closure(owner).set_cell(cell as usize, value);
+pub(super) fn set_capture(cell: u32, owner: &Value, value: Value) {
+    closure(owner).set_capture(cell as usize, value);
 }
 
 pub(super) fn raise_unknown_name(name: Name) -> Result<()> {
@@ -52,7 +52,7 @@ pub(super) fn pass_through(site: i64) {
     call::pass_through(site as u32);
 }
 
-pub(super) fn prepare_transfer(start: i64, raw: i64, borrowed: i64) {
+pub(super) fn prepare_frame_state(start: i64, raw: i64, borrowed: i64) {
     let slots = &crate::core::context::context().transfer[start as usize..];
     let used = 64 - (raw | borrowed).leading_zeros() as usize;
     for (at, slot) in slots[..used].iter().enumerate() {
@@ -96,8 +96,8 @@ pub(super) fn refill(words: i64) {
     heap::refill(words as usize);
 }
 
-pub(super) fn count_shared(value: &Value, change: i64) {
-    value.header().into_iter().for_each(|header| sync::count_shared(header, change));
+pub(super) fn adjust_shared_refcount(value: &Value, change: i64) {
+    value.header().into_iter().for_each(|header| sync::adjust_shared_refcount(header, change));
 }
 
 /// Frees an object whose last count generated code has just taken off.

@@ -39,13 +39,13 @@ struct Scope<'a> {
 
 /// Tests a parameter, or the result of a callback, and converts it.
 pub(crate) fn check_parameter(check: u32, value: &Value) -> Result<Value> {
-    let check = &program().image.checks[check as usize];
+    let check = &program().metadata.checks[check as usize];
     convert(check, &[], value).map_err(|mismatch| parameter_error(check, value, mismatch))
 }
 
 /// Tests a value for a field of `owner`, and converts it.
 pub(crate) fn check_field(check: u32, owner: &StructType, field: Name, value: &Value) -> Result<Value> {
-    let check = &program().image.checks[check as usize];
+    let check = &program().metadata.checks[check as usize];
     convert(check, &owner.declaration.type_params, value).map_err(|_| {
         let (owner, expected, got) = (owner.name, expectation(check), text::type_name(value));
         Error::type_error(format!("field '{field}' of '{owner}' expects '{expected}' but got '{got}'"))
@@ -150,7 +150,7 @@ impl Scope<'_> {
 
     fn kind_of(self, name: Name) -> Option<DeclarationKind> {
         let declaration = registry::named(self.module, name).filter(|_| !self.type_params.contains(&name))?;
-        Some(program().image.declarations[declaration as usize].kind)
+        Some(program().metadata.declarations[declaration as usize].kind)
     }
 
     fn accepts_everything(self, annotation: &Annotation) -> bool {
@@ -176,7 +176,7 @@ impl Scope<'_> {
 
     /// Whether each field declared with a type parameter satisfies the argument given for it.
     fn accepts_payload(self, arguments: &[Annotation], variant: &StructType, instance: &Instance) -> bool {
-        let argument_for = |check: u32| match &program().image.checks[check as usize].annotation {
+        let argument_for = |check: u32| match &program().metadata.checks[check as usize].annotation {
             Annotation::Named { name, .. } => {
                 arguments.get(variant.declaration.type_params.iter().position(|param| param == name)?)
             }

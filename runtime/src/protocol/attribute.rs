@@ -107,7 +107,7 @@ pub fn get(name: Name, object: &Value) -> Result<Value> {
 
 /// `object.name = value`.
 pub fn set(name: Name, object: &Value, value: &Value) -> Result<()> {
-    object.claim();
+    object.write_barrier();
     if let Some(instance) = object.as_instance() {
         return set_field(name, instance, value);
     }

@@ -13,7 +13,7 @@ use crate::core::context::context;
 use crate::core::program::program;
 use crate::protocol::text;
 use crate::types::structs;
-use crate::{Args, Closure, Error, List, Object, Result, Value, packs};
+use crate::{Args, Closure, Error, List, Object, Result, Value, serialize_fields};
 
 pub type Arguments = SmallVec<[Value; 6]>;
 
@@ -89,6 +89,7 @@ pub fn trampoline() -> Result<Value> {
 /// `arguments` has one value for each parameter of `closure`, and their counts pass to the callee.
 #[inline(always)]
 unsafe fn enter(closure: Value, arguments: *const Value) -> Option<Value> {
+    crate::core::user_code::assert_allowed();
     // SAFETY: this is the contract of `Invoke`, which gives `RAISED` or a value with its count.
     unsafe {
         let result = (program().invoke)(context(), closure.into_word(), arguments.cast());
@@ -178,7 +179,7 @@ fn callback_on_copies(callee: &Value, arguments: &[Value]) -> Result<Value> {
 }
 
 pub(crate) fn shape(id: u32) -> &'static CallShape {
-    &program().image.call_shapes[id as usize]
+    &program().metadata.call_shapes[id as usize]
 }
 
 #[inline]
@@ -213,7 +214,7 @@ pub(crate) fn tail_call(id: u32, callee: &Value, arguments: &[Value]) -> Result<
 }
 
 /// Leaves a closure for the trampoline, with exactly its parameters.
-pub(crate) fn bounce(closure: &Value, parameters: &[Value]) -> Result<Tail> {
+pub(crate) fn trampoline_call(closure: &Value, parameters: &[Value]) -> Result<Tail> {
     assert!(closure.as_closure().is_some_and(|closure| closure.info().params.len() == parameters.len()));
     set_pending(Pending::TailCall(closure.clone(), parameters.iter().cloned().collect()));
     Ok(Tail::Pending)
@@ -250,5 +251,5 @@ impl Object for BoundMethod {
         Some(call_with_receiver(&self.function, &self.receiver, args))
     }
 
-    packs!(receiver, function);
+    serialize_fields!(receiver, function);
 }

@@ -104,7 +104,7 @@ fn ask_bridge(function: &str, arguments: &[Value]) -> Option<Result<Value>> {
 }
 
 fn is_imported(spec: &str) -> bool {
-    program().image.python_imports.iter().any(|each| each == spec)
+    program().metadata.python_imports.iter().any(|each| each == spec)
 }
 
 /// The Python module of that name, if the program imports it.

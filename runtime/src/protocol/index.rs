@@ -161,7 +161,7 @@ pub fn set_item(container: &Value, key: &Value, item: &Value) -> Result<()> {
     if let Some(dict) = container.downcast::<Dict>() {
         return dict.insert(key, item.clone());
     }
-    container.claim();
+    container.write_barrier();
     let Some(list) = container.as_list() else {
         let stored = container.as_object().and_then(|object| object.set_item(key, item));
         return stored.unwrap_or_else(|| Err(refusal(container, "does not support item assignment")));

@@ -9,7 +9,7 @@ use crate::types::dict::{self, Dict};
 use crate::types::number;
 use crate::types::range::Range;
 use crate::types::set::Set;
-use crate::{Error, Items, Object, Result, Tuple, Value, packs};
+use crate::{Error, Items, Object, Result, Tuple, Value, serialize_fields};
 
 /// The position of a cursor that has ended, and stays so even if its list grows.
 const ENDED: usize = usize::MAX;
@@ -71,7 +71,7 @@ impl Object for Cursor {
         self.next()
     }
 
-    packs!(source, position);
+    serialize_fields!(source, position);
 }
 
 /// Reads a sequence from its end.

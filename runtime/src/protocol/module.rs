@@ -12,7 +12,7 @@ use crate::protocol::{call, foreign, iter, text};
 use crate::sys::fork;
 use crate::types::dict;
 use crate::types::namespace::{self, Kind, Namespace};
-use crate::{Args, Builtin, Closure, Error, Name, Result, Value, portable, program_local};
+use crate::{Args, Builtin, Closure, Error, Name, Result, Value, program_local, serialize_data};
 
 /// A module of the standard library. Each is a static exported as `catnip_module_NAME`, with `_` for
 /// `.`, so that an executable links only those that it imports. [`library_module!`] declares one.
@@ -63,7 +63,7 @@ pub(crate) enum Key {
     Library(Name),
 }
 
-portable! { enum Key { File(module), Library(name) } }
+serialize_data! { enum Key { File(module), Library(name) } }
 
 impl Key {
     pub(crate) fn import(self) -> Result<Value> {
@@ -93,7 +93,7 @@ fn load_once(key: Key, name: &str, load: impl FnOnce() -> Result<Value>) -> Resu
     if let Some(State::Loaded(namespace)) = state() {
         return Ok(namespace);
     }
-    STATES.claim();
+    STATES.write_barrier();
     match state() {
         Some(State::Loaded(namespace)) => return Ok(namespace),
         Some(State::Loading) => {
@@ -102,9 +102,9 @@ fn load_once(key: Key, name: &str, load: impl FnOnce() -> Result<Value>) -> Resu
         None => STATES.with_borrow_mut(|states| states.insert(key, State::Loading)),
     };
     // To another thread, a module that is loading would look like a cycle.
-    sync::hold();
+    sync::pin_lock();
     let loaded = load();
-    sync::let_go();
+    sync::unpin_lock();
     STATES.with_borrow_mut(|states| match &loaded {
         Ok(namespace) => states.insert(key, State::Loaded(namespace.clone())),
         Err(_) => states.remove(&key),
@@ -133,7 +133,7 @@ pub(crate) fn files_imported_since_fork() -> Vec<u32> {
 }
 
 fn info(module: u32) -> &'static ModuleInfo {
-    &program().image.modules[module as usize]
+    &program().metadata.modules[module as usize]
 }
 
 pub fn import_file(module: u32) -> Result<Value> {
@@ -191,7 +191,7 @@ pub(crate) fn wild_name(name: Name, namespace: &Value) -> Value {
 /// A new `META` for a file of the program.
 pub fn meta(module: u32) -> Value {
     let path = info(module).absolute_path.as_str();
-    let is_main = module == 0 && program().image.python_module.is_none();
+    let is_main = module == 0 && program().metadata.python_module.is_none();
     let members = [
         Some(("main", Value::from(is_main))),
         (!path.is_empty()).then(|| ("file", path.into())),

@@ -3,12 +3,12 @@
 use std::ptr;
 
 use crate::core::error::{Cause, ExceptionClass, KEY_ERROR, RUNTIME_ERROR};
-use crate::core::serialize::{Packer, Rebuild};
+use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::RefCell;
 use crate::host::run;
 use crate::protocol::{attribute, call, compare, foreign, text};
 use crate::types::structs;
-use crate::{Args, Error, Name, Object, Result, Tuple, Value, packs, program_local};
+use crate::{Args, Error, Name, Object, Result, Tuple, Value, program_local, serialize_fields};
 
 program_local! {
     /// One value for each class, so that `is` recognises it.
@@ -22,7 +22,7 @@ pub fn class_value(class: &'static ExceptionClass) -> Value {
     let is_it = |known: &&Value| as_class(known).is_some_and(|known| ptr::eq(known, class));
     let known = || CLASSES.borrow().iter().find(is_it).cloned();
     if known().is_none() {
-        CLASSES.claim();
+        CLASSES.write_barrier();
     }
     known().unwrap_or_else(|| {
         let value = Value::object(class);
@@ -69,7 +69,7 @@ impl Object for &'static ExceptionClass {
         })
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(self);
         Some(|from| Ok(class_value(from.take())))
     }
@@ -139,7 +139,7 @@ impl Object for Exception {
         self.assigned.borrow().iter().map(|(name, _)| name.to_string()).chain(["args".into()]).collect()
     }
 
-    packs!(class, args, quotes_argument, assigned);
+    serialize_fields!(class, args, quotes_argument, assigned);
 }
 
 /// `raise value`.

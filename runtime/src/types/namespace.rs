@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use crate::core::serialize::{self, Packer, Rebuild};
+use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::RefCell;
 use crate::protocol::module;
-use crate::{Builtin, Error, Name, Object, Result, Value, portable};
+use crate::{Builtin, Error, Name, Object, Result, Value, serialize_data};
 
 /// How many names the printed form of a module lists.
 const SHOWN_MEMBERS: usize = 10;
@@ -20,7 +20,7 @@ pub enum Kind {
     Constants,
 }
 
-portable! { enum Kind { Module, Open, ReadOnly, Constants } }
+serialize_data! { enum Kind { Module, Open, ReadOnly, Constants } }
 
 pub struct Namespace {
     kind: Kind,
@@ -142,7 +142,7 @@ impl Object for Namespace {
         names
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         if let Some(key) = module::key_of(self) {
             to.put(&key);
             return Some(|from| from.take::<module::Key>().import());

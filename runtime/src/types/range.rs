@@ -7,7 +7,7 @@ use crate::core::sync::cell::{Cell, RefCell};
 use crate::protocol::{hash, index, iter, text};
 use crate::types::number;
 use crate::types::slice::{self, Slice};
-use crate::{Error, Name, Object, Result, Tuple, Value, packs, portable};
+use crate::{Error, Name, Object, Result, Tuple, Value, serialize_data, serialize_fields};
 
 pub struct Range {
     /// The start, the stop and the step: three integers, of which the last is not zero.
@@ -22,7 +22,7 @@ pub struct Steps {
     remaining: u64,
 }
 
-portable! { struct Steps { next, step, remaining } }
+serialize_data! { struct Steps { next, step, remaining } }
 
 impl Steps {
     pub fn remaining(&self) -> u64 {
@@ -179,7 +179,7 @@ impl Object for Range {
         slice::BOUND_NAMES.map(String::from).into()
     }
 
-    packs!(bounds);
+    serialize_fields!(bounds);
 }
 
 struct RangeIterator(Cell<Steps>);
@@ -200,7 +200,7 @@ impl Object for RangeIterator {
         Ok(item.map(Value::from))
     }
 
-    packs!(0);
+    serialize_fields!(0);
 }
 
 struct LongRangeIterator {

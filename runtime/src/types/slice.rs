@@ -7,7 +7,7 @@ use dashu_int::IBig;
 
 use crate::protocol::{compare, hash, text};
 use crate::types::number;
-use crate::{Error, Name, Object, Result, Tuple, Value, View, packs};
+use crate::{Error, Name, Object, Result, Tuple, Value, View, serialize_fields};
 
 pub struct Slice {
     /// The start, the stop and the step, which may be any values until the slice is used.
@@ -155,7 +155,7 @@ impl Object for Slice {
         BOUND_NAMES.map(String::from).into()
     }
 
-    packs!(bounds);
+    serialize_fields!(bounds);
 }
 
 #[cfg(test)]

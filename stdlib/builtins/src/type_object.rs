@@ -5,7 +5,7 @@ use std::ptr;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::exception;
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, packs};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, serialize_fields};
 
 /// The constructor of a type, from one row of `builtins!`.
 #[macro_export]
@@ -140,7 +140,7 @@ impl Object for &'static TypeObject {
         functions.map(|function| function.name.to_owned()).collect()
     }
 
-    packs!(self);
+    serialize_fields!(self);
 }
 
 /// `int | str`, as `isinstance` takes it. Its members are types, exception classes or `None`.
@@ -183,7 +183,7 @@ impl Object for TypeUnion {
         TypeUnion::join(op, left, right)
     }
 
-    packs!(0);
+    serialize_fields!(0);
 }
 
 /// A method read from its type, which takes its receiver as an argument.
@@ -218,5 +218,5 @@ impl Object for UnboundMethod {
         })
     }
 
-    packs!(owner, method);
+    serialize_fields!(owner, method);
 }

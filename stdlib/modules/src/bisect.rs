@@ -70,7 +70,7 @@ fn keyed(key: Option<&Value>, item: Value) -> Result<Value> {
 }
 
 fn insert(side: Side, a: &Value, x: Value, lo: Option<i64>, hi: Option<i64>, key: Option<&Value>) -> Result<()> {
-    a.claim();
+    a.write_barrier();
     let at = search(side, a, &keyed(key, x.clone())?, lo, hi, key)?;
     match a.as_list() {
         Some(list) => list.insert(at.min(list.len()), x),

@@ -3,7 +3,7 @@
 use catnipc_builtins::globals::issubclass;
 use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::{
-    Args, Builtin, Name, Object, Rest, Result, Tuple, Value, builtins, library_module, packs, portable,
+    Args, Builtin, Name, Object, Rest, Result, Tuple, Value, builtins, library_module, serialize_data, serialize_fields,
 };
 
 library_module! {
@@ -19,7 +19,7 @@ enum Ending {
     Suppress(Vec<Value>),
 }
 
-portable! { enum Ending { Nothing, Close, Suppress(classes) } }
+serialize_data! { enum Ending { Nothing, Close, Suppress(classes) } }
 
 struct Manager {
     entered: Value,
@@ -70,5 +70,5 @@ impl Object for Manager {
         METHODS
     }
 
-    packs!(entered, ending);
+    serialize_fields!(entered, ending);
 }

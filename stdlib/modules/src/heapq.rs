@@ -88,14 +88,14 @@ fn heapify(heap: &List) -> Result<()> {
 }
 
 fn heapreplace(heap: &List, item: Value) -> Result<Value> {
-    heap.claim();
+    heap.write_barrier();
     let least = heap.get(0).ok_or_else(|| Error::index("index out of range"))?;
     heap.set(0, item);
     repair_list(heap, Disorder::First).map(|()| least)
 }
 
 fn heappushpop(heap: &List, item: Value) -> Result<Value> {
-    heap.claim();
+    heap.write_barrier();
     match heap.get(0) {
         Some(least) if less(&least, &item)? => heapreplace(heap, item),
         _ => Ok(item),

@@ -6,7 +6,8 @@ use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::{arith, attribute, compare, index, iter, text};
 use catnipc_runtime::types::number;
 use catnipc_runtime::{
-    Args, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, builtins, library_module, packs, portable,
+    Args, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, builtins, library_module, serialize_data,
+    serialize_fields,
 };
 use compare::contains;
 use index::{get_item, set_item};
@@ -86,7 +87,7 @@ enum Target {
     Method(Name, Vec<Name>),
 }
 
-portable! { enum Target { Items, Attributes(paths), Method(name, keywords) } }
+serialize_data! { enum Target { Items, Attributes(paths), Method(name, keywords) } }
 
 struct Getter {
     target: Target,
@@ -172,5 +173,5 @@ impl Object for Getter {
         })
     }
 
-    packs!(target, given);
+    serialize_fields!(target, given);
 }

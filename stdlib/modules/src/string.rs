@@ -2,7 +2,9 @@
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{attribute, compare, index, iter, text};
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Value, builtins, library_module, packs};
+use catnipc_runtime::{
+    Args, Builtin, Error, Keywords, Name, Object, Result, Value, builtins, library_module, serialize_fields,
+};
 
 use super::copy::itself;
 
@@ -165,5 +167,5 @@ impl Object for Template {
         }
     }
 
-    packs!(0);
+    serialize_fields!(0);
 }

@@ -4,7 +4,9 @@ use catnipc_builtins::methods::collections::dict::filled;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Builtin, Error, Keywords, Name, Object, Result, Value, builtins, library_module, packs};
+use catnipc_runtime::{
+    Builtin, Error, Keywords, Name, Object, Result, Value, builtins, library_module, serialize_fields,
+};
 
 library_module!(types, functions: &[], values: || vec![("SimpleNamespace", TYPE.value())]);
 
@@ -87,5 +89,5 @@ impl Object for SimpleNamespace {
         self.members().iter().filter_map(|(name, _)| name.as_str().map(String::from)).collect()
     }
 
-    packs!(members);
+    serialize_fields!(members);
 }

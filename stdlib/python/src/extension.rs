@@ -54,7 +54,7 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));
     let known = NAMESPACE.borrow().clone();
-    let main = || call::call(&Closure::new(program().image.modules[0].function, &[]), Args::new(&[]));
+    let main = || call::call(&Closure::new(program().metadata.modules[0].function, &[]), Args::new(&[]));
     let outcome = known.map_or_else(|| gil.lent(main), Ok);
     hand_over(gil)?;
     let namespace = outcome?;

@@ -65,7 +65,7 @@ pub fn share_environment(gil: Gil, changes: &[(String, Option<String>)]) -> Resu
 
 /// The folders that the program's files had when it was compiled.
 pub fn source_folders() -> impl Iterator<Item = PathBuf> {
-    program().image.modules.iter().filter_map(|module| Path::new(&module.absolute_path).parent().map(Path::to_owned))
+    program().metadata.modules.iter().filter_map(|module| Path::new(&module.absolute_path).parent().map(Path::to_owned))
 }
 
 /// Where to look for `.py` files, ahead of Python's own places.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
-use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::foreign::Foreign;
 use catnipc_runtime::protocol::iter;
 use catnipc_runtime::types::{bytes, number};
@@ -171,7 +171,7 @@ impl Object for PythonObject {
         Some(self.ask("setattr", &[name.text().into(), value.clone()]).map(drop))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put_bytes(bytes::as_bytes(&self.ask("pickle.dumps", &[]).ok()?)?);
         Some(|from| {
             // Only the worker may have needed Python so far.

@@ -10,8 +10,8 @@ use catnipc_runtime::{Builtin, Error};
 use super::{Part, numbered};
 
 /// Exports the ten parts whose numbers start with each of `$tens`.
-macro_rules! export_parts {
-    ($($tens:literal)*) => { $(export_parts!(@ten $tens: 0 1 2 3 4 5 6 7 8 9);)* };
+macro_rules! export_units {
+    ($($tens:literal)*) => { $(export_units!(@ten $tens: 0 1 2 3 4 5 6 7 8 9);)* };
     (@ten $tens:literal: $($unit:literal)*) => {$(
         const _: () = {
             // The symbol is unique because the number is.
@@ -22,7 +22,7 @@ macro_rules! export_parts {
     )*};
 }
 
-export_parts!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
+export_units!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
 const _: () = assert!(numbered(200).is_none(), "export more parts");
 
 /// The names in [`TABLES`], without their code: a line for each table, and a space after each name.

@@ -12,7 +12,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use cranelift_frontend::Variable;
 
 use super::debug::{Place, Places};
-use super::deopt::Exits;
+use super::deopt::SideExits;
 use super::emitter::{Emitter, WORD, block_args};
 use super::far_values;
 use super::symbols::{Table, machine_type};
@@ -33,7 +33,7 @@ pub(super) fn is_huge(func: &Function) -> bool {
 
 /// Where a value is. A twin can be entered in the middle, so its values have several definitions.
 #[derive(Clone, Copy)]
-enum Home {
+enum Location {
     Value(Value),
     Variable(Variable),
     Memory(StackSlot),
@@ -45,48 +45,48 @@ pub(super) struct Body<'a, 'e> {
     /// The optimised function, whose convention a twin shares.
     pub(super) optimised: &'a Function,
     pub(super) func: &'a Function,
-    pub(super) is_twin: bool,
+    pub(super) is_baseline: bool,
     pub(super) is_huge: bool,
     far_values: EntitySet<Val>,
     /// Whether the current block releases values by a call, and not inline.
     pub(super) is_compact: bool,
     /// There are none without debugging information.
     places: Option<&'e mut Places>,
-    homes: SecondaryMap<Val, Option<Home>>,
+    defining_blocks: SecondaryMap<Val, Option<Location>>,
     blocks: SecondaryMap<ssa::Block, Option<Block>>,
     loops: Loops,
     /// The edge that an exception from the current instruction takes.
     pub(super) handler: Option<&'a Edge>,
     /// Room for the arguments that the runtime takes as an array.
     pub(super) argument_array: Option<StackSlot>,
-    pub(super) exits: Exits<'a>,
+    pub(super) exits: SideExits<'a>,
 }
 
-pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_twin: bool, places: Option<&mut Places>) {
+pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, places: Option<&mut Places>) {
     let optimised = &e.symbols.program.functions[id];
-    let func = optimised.twin.as_deref().filter(|_| is_twin).unwrap_or(optimised);
-    let (homes, blocks, flow) = (SecondaryMap::new(), SecondaryMap::new(), Flow::of(func));
+    let func = optimised.baseline.as_deref().filter(|_| is_baseline).unwrap_or(optimised);
+    let (defining_blocks, blocks, flow) = (SecondaryMap::new(), SecondaryMap::new(), Flow::of(func));
     let (is_huge, loops) = (is_huge(func), Loops::of(&flow));
     let mut body = Body {
         e,
         id,
         optimised,
         func,
-        is_twin,
+        is_baseline,
         is_huge,
         far_values: if is_huge { far_values::of(func, &flow, &loops) } else { EntitySet::new() },
-        is_compact: is_twin,
+        is_compact: is_baseline,
         places,
-        homes,
+        defining_blocks,
         blocks,
         loops,
         handler: None,
         argument_array: None,
-        exits: Exits::default(),
+        exits: SideExits::default(),
     };
     let order = flow.order;
     body.create_blocks(&order);
-    if is_twin {
+    if is_baseline {
         body.dispatch_resumes();
     } else {
         body.enter();
@@ -131,7 +131,7 @@ impl<'a> Body<'a, '_> {
     }
 
     pub(super) fn get(&mut self, value: Val) -> Value {
-        match (self.func.as_constant(value), self.homes[value]) {
+        match (self.func.as_constant(value), self.defining_blocks[value]) {
             (Some(Const::Word(word)), _) => self.e.word(word),
             (Some(Const::Int(n)), _) => self.e.ins().iconst(I64, n),
             (Some(Const::Float(bits)), _) => self.e.ins().f64const(f64::from_bits(bits)),
@@ -140,9 +140,9 @@ impl<'a> Body<'a, '_> {
                 let constants = self.e.table(Table::Constants);
                 self.e.load(I64, constants, index as i32 * WORD)
             }
-            (None, Some(Home::Value(value))) => value,
-            (None, Some(Home::Variable(variable))) => self.e.use_var(variable),
-            (None, Some(Home::Memory(slot))) => {
+            (None, Some(Location::Value(value))) => value,
+            (None, Some(Location::Variable(variable))) => self.e.use_var(variable),
+            (None, Some(Location::Memory(slot))) => {
                 self.e.ins().stack_load(I64, machine_type(self.func.repr(value)), slot, 0)
             }
             (None, None) => unreachable!("{value} is used before its definition"),
@@ -156,23 +156,23 @@ impl<'a> Body<'a, '_> {
     pub(super) fn set(&mut self, value: Val, to: Value) {
         let fresh = || {
             if self.far_values.contains(value) {
-                Home::Memory(self.e.stack_word())
-            } else if self.is_twin {
-                Home::Variable(self.e.declare_var(machine_type(self.func.repr(value))))
+                Location::Memory(self.e.stack_word())
+            } else if self.is_baseline {
+                Location::Variable(self.e.declare_var(machine_type(self.func.repr(value))))
             } else {
-                Home::Value(to)
+                Location::Value(to)
             }
         };
-        match *self.homes[value].get_or_insert_with(fresh) {
-            Home::Value(_) => {}
-            Home::Variable(variable) => self.e.def_var(variable, to),
-            Home::Memory(slot) => _ = self.e.ins().stack_store(I64, to, slot, 0),
+        match *self.defining_blocks[value].get_or_insert_with(fresh) {
+            Location::Value(_) => {}
+            Location::Variable(variable) => self.e.def_var(variable, to),
+            Location::Memory(slot) => _ = self.e.ins().stack_store(I64, to, slot, 0),
         }
     }
 
     /// Gives a value that each exit builds for itself its latest definition.
     pub(super) fn redefine(&mut self, value: Val, to: Value) {
-        self.homes[value] = Some(Home::Value(to));
+        self.defining_blocks[value] = Some(Location::Value(to));
     }
 
     fn block(&mut self, block: ssa::Block) {
@@ -180,8 +180,8 @@ impl<'a> Body<'a, '_> {
         self.e.switch_to_block(own);
         let innermost_loop = self.loops.innermost[block];
         let place = |site| Some(Place { site, innermost_loop });
-        let is_guarded_loop = innermost_loop.is_some() && self.func.twin.is_some();
-        self.is_compact = self.is_twin || self.is_huge && !is_guarded_loop;
+        let is_guarded_loop = innermost_loop.is_some() && self.func.baseline.is_some();
+        self.is_compact = self.is_baseline || self.is_huge && !is_guarded_loop;
         // Code of no known line is taken for more of the code before it.
         self.e.set_srcloc(SourceLoc::default());
         data.params.iter().zip(self.e.params()).for_each(|(&param, value)| self.set(param, value));
@@ -282,7 +282,7 @@ impl<'a> Body<'a, '_> {
             Op::Present => args[0],
             Op::Box => e.boxed(self.func.repr(inst.args[0]), args[0]),
             Op::Not => e.negation(args[0]),
-            Op::NextTurn => e.ins().iadd_imm_u(args[0], 1),
+            Op::NextIteration => e.ins().iadd_imm_u(args[0], 1),
             Op::NewInstance(class) => e.allocate(class, &args),
             Op::HasClass(class) => {
                 let address = e.address_or_zeroes(args[0]);

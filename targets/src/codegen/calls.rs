@@ -47,8 +47,8 @@ impl<'a> Body<'a, '_> {
     }
 
     /// The value for a word that a function has returned, once pending tail calls have run.
-    fn settled(&mut self, inst: &Inst, word: Value, may_bounce: bool) -> Value {
-        if !may_bounce {
+    fn settled(&mut self, inst: &Inst, word: Value, may_trampoline: bool) -> Value {
+        if !may_trampoline {
             self.check_raised(inst, word);
             return word;
         }
@@ -61,7 +61,7 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn call_known(&mut self, inst: &Inst, callee: FunctionId, args: &[Value]) -> Value {
         let word = self.e.call(Routine::Entry(callee), args)[0];
-        self.settled(inst, word, self.e.symbols.program.functions[callee].convention.may_bounce)
+        self.settled(inst, word, self.e.symbols.program.functions[callee].convention.may_trampoline)
     }
 
     fn passed(&self, callee: FunctionId, args: &[Value]) -> Vec<Value> {
@@ -73,7 +73,7 @@ impl<'a> Body<'a, '_> {
         let convention = &self.e.symbols.program.functions[callee].convention;
         let results = self.e.call(Routine::Body(callee), &self.passed(callee, args));
         if convention.result == Repr::Boxed {
-            return self.settled(inst, results[0], convention.may_bounce);
+            return self.settled(inst, results[0], convention.may_trampoline);
         }
         let (is_raw, join, other) = (
             self.e.is_word(results[1], word::UNSET),
@@ -83,7 +83,7 @@ impl<'a> Body<'a, '_> {
         let is_other = self.e.negation(is_raw);
         self.e.ins().brif(is_other, other, &[], join, &[results[0].into()]);
         self.e.switch_to_block(other);
-        let (boxed, unfit) = (self.settled(inst, results[1], convention.may_bounce), self.e.cold_block());
+        let (boxed, unfit) = (self.settled(inst, results[1], convention.may_trampoline), self.e.cold_block());
         let raw = self.e.unbox_immediate(convention.result, boxed, unfit);
         self.e.jump(join, &[raw]);
         self.e.switch_to_block(unfit);
@@ -112,17 +112,17 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn tail_call(&mut self, callee: FunctionId, args: &[Val]) {
         let values = self.get_all(args);
-        if !self.is_twin {
+        if !self.is_baseline {
             return self.e.tail_call(Routine::Body(callee), &self.passed(callee, &values));
         }
-        let word = self.runtime_word(Operation::Bounce, 0, &values);
+        let word = self.runtime_word(Operation::TrampolineCall, 0, &values);
         args.iter().for_each(|&arg| self.release_compactly(arg));
         self.return_word(word);
     }
 
     pub(super) fn tail_call_value(&mut self, shape: u32, args: &[Val], site: Option<u32>) {
         let values = self.get_all(args);
-        if shape == 0 && !self.is_twin {
+        if shape == 0 && !self.is_baseline {
             let other = self.e.create_block();
             let (signature, entry) = self.entry_for(&values, other);
             self.e.ins().return_call_indirect(signature, entry, &values);
@@ -131,7 +131,7 @@ impl<'a> Body<'a, '_> {
         let word = self.runtime_word(Operation::TailCall, shape, &values);
         args.iter().for_each(|&arg| self.release_compactly(arg));
         let (is_pending, pending) = (self.e.is_word(word, word::RAISED), self.raise_from(site, &[]));
-        self.e.leave_if(is_pending, pending);
+        self.e.deopt_if(is_pending, pending);
         self.return_word(word);
     }
 

@@ -2,7 +2,7 @@
 //! Their blocks are written last, and shared where they do the same.
 
 use catnipc_abi::layout::word;
-use catnipc_compiler::ssa::{Built, Const, Edge, ExitId, Inst, Machine, Op, Passing, Repr, Val};
+use catnipc_compiler::ssa::{Built, Const, Edge, Inst, Machine, Op, Passing, Repr, SideExitId, Val};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -17,12 +17,12 @@ use super::symbols::{Routine, machine_type};
 const MOST_SHARING_RAISES: usize = 1000;
 
 #[derive(Default)]
-pub(super) struct Exits<'a> {
+pub(super) struct SideExits<'a> {
     unwritten: Vec<(Block, Path<'a>)>,
     /// The block that releases a value and then goes to another; with none, the one that returns.
     cleanups: HashMap<Option<(Val, Block)>, Block>,
     raises: HashMap<(u32, Block), Block>,
-    leaves: HashMap<(ExitId, &'a [Val]), Block>,
+    leaves: HashMap<(SideExitId, &'a [Val]), Block>,
     /// In a twin, the block at which each resume point is entered.
     resumes: Vec<Block>,
 }
@@ -33,11 +33,11 @@ enum Path<'a> {
     PassThrough(u32, Block),
     Handle(&'a Edge),
     /// If the instruction is a call, the block's parameter is its boxed result.
-    ToTwin(&'a Inst),
+    ToBaseline(&'a Inst),
 }
 
-pub(super) fn transfer_slot(at: usize) -> i32 {
-    Context::TRANSFER + at as i32 * WORD
+pub(super) fn frame_state_slot(at: usize) -> i32 {
+    Context::FRAME_STATE + at as i32 * WORD
 }
 
 impl<'a> Body<'a, '_> {
@@ -77,29 +77,29 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn check_raised(&mut self, inst: &Inst, word: Value) {
         let (has_raised, raised) = (self.e.is_word(word, word::RAISED), self.raise_from(inst.site, &inst.held));
-        self.e.leave_if(has_raised, raised);
+        self.e.deopt_if(has_raised, raised);
     }
 
     /// Where a guard goes when it fails.
     pub(super) fn exit(&mut self, inst: &'a Inst) -> Block {
         let key = (inst.exit.expect("a guard has an exit"), &inst.held[..]);
-        let block = self.exits.leaves.get(&key).copied().unwrap_or_else(|| self.later(Path::ToTwin(inst)));
+        let block = self.exits.leaves.get(&key).copied().unwrap_or_else(|| self.later(Path::ToBaseline(inst)));
         self.exits.leaves.insert(key, block);
         block
     }
 
     /// Where a direct call goes with a result that should have been raw.
     pub(super) fn exit_after_call(&mut self, inst: &'a Inst) -> Block {
-        let block = self.later(Path::ToTwin(inst));
+        let block = self.later(Path::ToBaseline(inst));
         self.e.append_block_param(block, I64);
         block
     }
 
     pub(super) fn write_exits(&mut self) {
-        let Some(twin) = self.optimised.twin.as_deref() else { return self.write_paths(&HashMap::default()) };
-        let points = twin.insts().filter_map(|inst| match inst.op {
+        let Some(baseline) = self.optimised.baseline.as_deref() else { return self.write_paths(&HashMap::default()) };
+        let points = baseline.insts().filter_map(|inst| match inst.op {
             Op::Machine(Machine::ResumePoint(point)) => {
-                Some((point, inst.args.iter().map(|&arg| twin.repr(arg)).collect()))
+                Some((point, inst.args.iter().map(|&arg| baseline.repr(arg)).collect()))
             }
             _ => None,
         });
@@ -121,11 +121,11 @@ impl<'a> Body<'a, '_> {
                 }
                 Path::PassThrough(site, next) => {
                     let site = self.e.word(site.into());
-                    self.e.call(Routine::Quiet(Operation::PassThrough), &[site]);
+                    self.e.call(Routine::PreserveAll(Operation::PassThrough), &[site]);
                     self.e.jump(next, &[]);
                 }
                 Path::Handle(edge) => self.follow(edge),
-                Path::ToTwin(inst) => self.cross_to_twin(inst, points),
+                Path::ToBaseline(inst) => self.cross_to_baseline(inst, points),
             }
         }
     }
@@ -157,7 +157,7 @@ impl<'a> Body<'a, '_> {
         self.e.boxed(repr, own)
     }
 
-    fn cross_to_twin(&mut self, inst: &Inst, points: &HashMap<u32, Vec<Repr>>) {
+    fn cross_to_baseline(&mut self, inst: &Inst, points: &HashMap<u32, Vec<Repr>>) {
         let exit = &self.func.exits[inst.exit.expect("a guard has an exit")];
         let call_result = self.e.params().pop();
         let mut held = inst.held.clone();
@@ -183,18 +183,18 @@ impl<'a> Body<'a, '_> {
                 }
                 own
             });
-            self.e.store_context(handed, transfer_slot(at));
+            self.e.store_context(handed, frame_state_slot(at));
         }
         for (chunk, [raw_ints, borrowed]) in masks.into_iter().enumerate().filter(|(_, masks)| *masks != [0, 0]) {
             let args = [chunk as u64 * 64, raw_ints, borrowed].map(|word| self.e.word(word));
-            self.e.call(Routine::Quiet(Operation::PrepareTransfer), &args);
+            self.e.call(Routine::PreserveAll(Operation::PrepareFrameState), &args);
         }
         held.into_iter().for_each(|value| self.release_compactly(value));
         if let Some(unused) = call_result.filter(|_| inst.result.is_none_or(|result| !exit.values.contains(&result))) {
             self.e.call(Routine::Release, &[unused]);
         }
         let point = self.e.ins().iconst(I32, i64::from(exit.point));
-        self.e.tail_call(Routine::Twin(self.id), &[point]);
+        self.e.tail_call(Routine::Baseline(self.id), &[point]);
     }
 
     /// The start of a twin. Its resume points are numbered from zero, without gaps.
@@ -212,7 +212,7 @@ impl<'a> Body<'a, '_> {
         self.e.jump(next, &[]);
         self.e.switch_to_block(self.exits.resumes[point as usize]);
         for (at, &value) in live.iter().enumerate() {
-            let handed = self.e.load_context(machine_type(self.func.repr(value)), transfer_slot(at));
+            let handed = self.e.load_context(machine_type(self.func.repr(value)), frame_state_slot(at));
             self.set(value, handed);
         }
         self.e.jump(next, &[]);
@@ -222,10 +222,10 @@ impl<'a> Body<'a, '_> {
     /// Every count that the twin holds is on one of `live`, and moves with it.
     pub(super) fn try_optimised(&mut self, number: u32, live: &[Val], values: &[Value]) {
         let stay = self.e.next_block();
-        let wanted = &self.optimised.reentries[number as usize - 1];
+        let wanted = &self.optimised.osr_entries[number as usize - 1];
         for (at, ((&value, &repr), &own)) in live.iter().zip(wanted).zip(values).enumerate() {
             let handed = if self.func.repr(value) == repr { own } else { self.e.unbox_immediate(repr, own, stay) };
-            self.e.store_context(handed, transfer_slot(at));
+            self.e.store_context(handed, frame_state_slot(at));
         }
         let number = self.e.word(number.into());
         self.e.store_context(number, Context::RESUME);

@@ -2,7 +2,7 @@
 
 use catnipc_abi::layout::{class, offset, word};
 use catnipc_abi::operator::{BinaryOp, CompareOp};
-use catnipc_compiler::analysis::types::Type;
+use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Repr, Storage};
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -126,7 +126,7 @@ impl Emitter<'_> {
     fn require_small_ints(&mut self, args: &[Value], elsewhere: Block) {
         let both = self.ins().bor(args[0], args[1]);
         let are_small = self.is_small_int(both);
-        self.leave_unless(are_small, elsewhere);
+        self.deopt_unless(are_small, elsewhere);
     }
 
     /// A small integer is its number times 2^16, so most operations work on the words as they are.
@@ -157,13 +157,13 @@ impl Emitter<'_> {
         if op != FloatOp::Div {
             let both = self.ins().bor(args[0], args[1]);
             let are_ints = self.is_small_int(both);
-            self.leave_if(are_ints, elsewhere);
+            self.deopt_if(are_ints, elsewhere);
         }
         let floats = [args[0], args[1]].map(|arg| self.number_to_float(arg, elsewhere));
         if op == FloatOp::Div {
             let zero = self.ins().f64const(0.0);
             let is_zero = self.compare(CompareOp::Eq, floats[1], zero);
-            self.leave_if(is_zero, elsewhere);
+            self.deopt_if(is_zero, elsewhere);
         }
         let result = self.float_op(op, &floats);
         self.boxed(Repr::Float, result)
@@ -174,10 +174,10 @@ impl Emitter<'_> {
         // Zero, `False` and `None` are the three lowest words.
         let (truth, done) =
             (self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, value, word::NONE as i64), self.next_block());
-        self.leave_unless(truth, done);
+        self.deopt_unless(truth, done);
         let (is_true, is_int) = (self.is_word(value, word::TRUE), self.is_small_int(value));
-        self.leave_if(is_true, done);
-        self.leave_if(is_int, done);
+        self.deopt_if(is_true, done);
+        self.deopt_if(is_int, done);
         self.require_class(value, class::CLOSURE, u16::MAX, elsewhere);
         self.jump(done, &[]);
         self.switch_to_block(done);
@@ -201,9 +201,9 @@ impl Emitter<'_> {
             }
             _ => {
                 let list = self.require_class(args[0], storage.class(), storage.class(), elsewhere);
-                self.require_own(args[0], elsewhere);
+                self.require_writable(args[0], elsewhere);
                 let length = self.load(I64, list, offset::LIST_LEN);
-                self.leave_unless(length, elsewhere);
+                self.deopt_unless(length, elsewhere);
                 let last = self.ins().iadd_imm_s(length, -1);
                 let item = self.pop(storage, args[0], last);
                 self.boxed(storage.0, item)
@@ -231,7 +231,7 @@ impl Emitter<'_> {
     fn set_list_item(&mut self, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
         let index = self.unbox_immediate(Repr::Int, args[1], elsewhere);
         let data = self.list_data(storage, args[0], index, elsewhere);
-        self.require_own(args[0], elsewhere);
+        self.require_writable(args[0], elsewhere);
         let (item, address) =
             (self.unbox_immediate(storage.0, args[2], elsewhere), self.item_address(storage, data, index));
         if storage.0 == Repr::Boxed {

@@ -1,7 +1,7 @@
 //! Counting and allocating. Only in a program that uses threads do they ask whose an object is: see
 //! [`catnipc_runtime::core::sync`].
 
-use catnipc_abi::layout::{self, MIN_CELL_WORDS, offset, tag, word};
+use catnipc_abi::layout::{self, MIN_BLOCK_WORDS, offset, tag, word};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::core::sync::Pending;
 use catnipc_runtime::operations::Operation;
@@ -25,13 +25,13 @@ impl Emitter<'_> {
         if let Some(elsewhere) = elsewhere {
             let floor = self.floor();
             let is_shared = self.ins().icmp(IntCC::UnsignedLessThan, count, floor);
-            self.leave_if(is_shared, elsewhere);
+            self.deopt_if(is_shared, elsewhere);
         }
         count
     }
 
     /// Leaves unless the thread may change the object of a value that has one.
-    pub(super) fn require_own(&mut self, value: Value, elsewhere: Block) {
+    pub(super) fn require_writable(&mut self, value: Value, elsewhere: Block) {
         if self.symbols.has_threads {
             self.own_count(value, Some(elsewhere));
         }
@@ -40,16 +40,16 @@ impl Emitter<'_> {
     /// Adds `change` to the count of a value's object, and gives the new count of an own one. Any other value leaves.
     fn adjust_count(&mut self, value: Value, change: i64, elsewhere: Block) -> Value {
         let is_heap = self.is_heap(value);
-        self.leave_unless(is_heap, elsewhere);
+        self.deopt_unless(is_heap, elsewhere);
         let shared = self.symbols.has_threads.then(|| self.cold_block());
         let count = self.own_count(value, shared);
         if let Some(shared) = shared {
             let own = self.next_block();
             self.jump(own, &[]);
             self.switch_to_block(shared);
-            self.require(count, IntCC::UnsignedLessThan, layout::LASTING.into(), elsewhere);
+            self.require(count, IntCC::UnsignedLessThan, layout::IMMORTAL.into(), elsewhere);
             let change = self.ins().iconst(I64, change);
-            self.call(Routine::CountShared, &[value, change]);
+            self.call(Routine::AdjustSharedRefcount, &[value, change]);
             self.jump(elsewhere, &[]);
             self.switch_to_block(own);
         }
@@ -58,8 +58,8 @@ impl Emitter<'_> {
         count
     }
 
-    /// The body of [`Routine::CountShared`]. The runtime is needed only if another object has the slot.
-    pub(super) fn count_shared(&mut self, value: Value, change: Value) {
+    /// The body of [`Routine::AdjustSharedRefcount`]. The runtime is needed only if another object has the slot.
+    pub(super) fn adjust_shared_refcount(&mut self, value: Value, change: Value) {
         let (taken, done) = (self.cold_block(), self.next_block());
         let (address, table) = (self.address(value), self.load_context(I64, Context::PENDING));
         let distance = self.ins().band_imm_u(address, Pending::MASK as i64);
@@ -67,13 +67,13 @@ impl Emitter<'_> {
         let (holder, pending) = (self.load(I64, slot, Pending::OBJECT), self.load(I64, slot, Pending::CHANGE));
         let (is_holder, none) = (self.ins().icmp(IntCC::Equal, holder, address), self.word(0));
         let of_another = self.ins().select(is_holder, none, pending);
-        self.leave_if(of_another, taken);
+        self.deopt_if(of_another, taken);
         let pending = self.ins().iadd(pending, change);
         self.store(address, slot, Pending::OBJECT);
         self.store(pending, slot, Pending::CHANGE);
         self.jump(done, &[]);
         self.switch_to_block(taken);
-        self.call(Routine::Quiet(Operation::CountShared), &[value, change]);
+        self.call(Routine::PreserveAll(Operation::AdjustSharedRefcount), &[value, change]);
         self.jump(done, &[]);
         self.switch_to_block(done);
     }
@@ -105,11 +105,11 @@ impl Emitter<'_> {
 
     /// A new object of `class`, with `contents` after its header. It must fit a cell.
     pub(super) fn allocate(&mut self, class: u16, contents: &[Value]) -> Value {
-        let words = (1 + contents.len()).max(MIN_CELL_WORDS);
+        let words = (1 + contents.len()).max(MIN_BLOCK_WORDS);
         let list = Context::FREE + words as i32 * WORD;
         let first_free = |this: &mut Self, empty| {
             let cell = this.load_context(I64, list);
-            this.leave_unless(cell, empty);
+            this.deopt_unless(cell, empty);
             cell
         };
         let cell = self.usually(I64, first_free, |this| {

@@ -1,7 +1,7 @@
 //! The code of each [`Machine`] operation.
 
 use catnipc_abi::layout::{class, flag, offset};
-use catnipc_compiler::analysis::types::Type;
+use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
@@ -10,14 +10,14 @@ use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::body::Body;
-use super::deopt::transfer_slot;
+use super::deopt::frame_state_slot;
 use super::emitter::{Emitter, WORD};
 use super::symbols::{Routine, machine_type};
 
 fn slot_offset(slot: Slot) -> i32 {
     match slot {
         Slot::Field { index, .. } => offset::FIELDS + i32::from(index) * WORD,
-        Slot::Cell { index, .. } => offset::CLOSURE_CELLS + i32::from(index) * WORD,
+        Slot::Cell { index, .. } => offset::CLOSURE_CAPTURES + i32::from(index) * WORD,
         Slot::ListLength => offset::LIST_LEN,
         Slot::ListData => offset::LIST_DATA,
         Slot::TupleLength => offset::TUPLE_LEN,
@@ -32,7 +32,7 @@ impl<'a> Body<'a, '_> {
             M::ExactInt(op) => return Some(self.binary(inst, Operation::Binary, op, inst.expects & Type::INT, args)),
             M::Test(op) => return Some(self.comparison(inst, Operation::Test, op, args)),
             M::CallDirect(callee) => return Some(self.call_direct(inst, callee, args)),
-            M::TryOptimised(number) => self.try_optimised(number, &inst.args, args),
+            M::TryOsr(number) => self.try_optimised(number, &inst.args, args),
             M::CheckStack => self.check_stack(inst),
             M::Release if self.is_compact => self.release_compactly(inst.args[0]),
             _ => {
@@ -50,7 +50,7 @@ impl<'a> Body<'a, '_> {
         let is_exhausted = self.e.ins().icmp(IntCC::UnsignedLessThan, here, limit);
         self.e.ins().brif(is_exhausted, exhausted, &[], next, &[]);
         self.e.switch_to_block(exhausted);
-        self.e.call(Routine::Quiet(Operation::RaiseStackExhausted), &[]);
+        self.e.call(Routine::PreserveAll(Operation::RaiseStackExhausted), &[]);
         self.e.jump(raised, &[]);
         self.e.switch_to_block(next);
     }
@@ -102,7 +102,7 @@ impl Emitter<'_> {
             M::NewTuple => self.new_tuple(args),
             M::NewClosure(function) => {
                 let entry = self.routine(Routine::Entry(function));
-                let arity = self.symbols.program.tables.image.functions[function.as_u32() as usize].direct_arity();
+                let arity = self.symbols.program.tables.metadata.functions[function.as_u32() as usize].direct_arity();
                 let fixed = [
                     self.ins().func_addr(I64, entry),
                     self.word(u64::from(arity) << 32 | u64::from(function.as_u32())),
@@ -114,7 +114,7 @@ impl Emitter<'_> {
                 self.store_context(zero, Context::RESUME);
                 number
             }
-            M::TakeTransfer(at, repr) => self.load_context(machine_type(repr), transfer_slot(at.into())),
+            M::TakeFrameState(at, repr) => self.load_context(machine_type(repr), frame_state_slot(at.into())),
 
             _ => {
                 self.statement(machine, args, exit);
@@ -126,8 +126,8 @@ impl Emitter<'_> {
     /// The operations that give nothing.
     fn statement(&mut self, machine: Machine, args: &[Value], exit: Option<Block>) {
         match (machine, exit) {
-            (Machine::Guard(true), Some(exit)) => self.leave_unless(args[0], exit),
-            (Machine::Guard(false), Some(exit)) => self.leave_if(args[0], exit),
+            (Machine::Guard(true), Some(exit)) => self.deopt_unless(args[0], exit),
+            (Machine::Guard(false), Some(exit)) => self.deopt_if(args[0], exit),
             (Machine::Require(fact), Some(exit)) => self.require_fact(fact, args[0], exit),
             (Machine::CheckBelow, Some(exit)) => _ = self.require_below(args[0], args[1], exit),
             (Machine::Store(slot), _) => {
@@ -171,7 +171,7 @@ impl Emitter<'_> {
                     let place = self.ins().iadd_imm_s(own, -i64::from(first));
                     let shifted = self.ins().ushr(mask, place);
                     let is_among = self.ins().band_imm_u(shifted, 1);
-                    self.leave_unless(is_among, exit);
+                    self.deopt_unless(is_among, exit);
                 }
             }
             Fact::List => _ = self.require_class(value, class::LIST_INT, class::LIST_ANY, exit),
@@ -197,27 +197,27 @@ impl Emitter<'_> {
                 let instance = self.address(value);
                 let flags = self.load(I8, instance, offset::FLAGS);
                 let is_frozen = self.ins().band_imm_u(flags, i64::from(flag::FROZEN));
-                self.leave_if(is_frozen, exit);
+                self.deopt_if(is_frozen, exit);
             }
-            Fact::Own | Fact::OwnOrInstance => {
+            Fact::Writable | Fact::WritableOrInstance => {
                 let (is_heap, done) = (self.is_heap(value), self.next_block());
-                self.leave_unless(is_heap, done);
-                if fact == Fact::OwnOrInstance {
+                self.deopt_unless(is_heap, done);
+                if fact == Fact::WritableOrInstance {
                     let object = self.address(value);
                     let own = self.class_at(object);
                     self.require(own, IntCC::UnsignedLessThan, class::INSTANCE.into(), done);
                 }
-                self.require_own(value, exit);
+                self.require_writable(value, exit);
                 self.jump(done, &[]);
                 self.switch_to_block(done);
             }
-            Fact::AllOwn => {
+            Fact::AllWritable => {
                 let floor = self.floor();
-                self.leave_if(floor, exit);
+                self.deopt_if(floor, exit);
             }
             Fact::Integer => {
                 let (is_small, done) = (self.is_small_int(value), self.next_block());
-                self.leave_if(is_small, done);
+                self.deopt_if(is_small, done);
                 self.require_class(value, class::WIDE_INT, class::BIG_INT, exit);
                 self.jump(done, &[]);
                 self.switch_to_block(done);
@@ -227,7 +227,7 @@ impl Emitter<'_> {
 
     pub(super) fn require_below(&mut self, index: Value, length: Value, elsewhere: Block) -> Value {
         let is_within = self.ins().icmp(IntCC::UnsignedLessThan, index, length);
-        self.leave_unless(is_within, elsewhere);
+        self.deopt_unless(is_within, elsewhere);
         index
     }
 
@@ -289,7 +289,7 @@ impl Emitter<'_> {
 
         self.switch_to_block(other);
         let item = self.boxed(storage.0, item);
-        self.call(Routine::Quiet(Operation::ListPush), &[value, item]);
+        self.call(Routine::PreserveAll(Operation::ListPush), &[value, item]);
         self.jump(done, &[]);
         self.switch_to_block(done);
     }
@@ -299,7 +299,7 @@ impl Emitter<'_> {
         let text = self.address(value);
         let (bytes, chars) = (self.load(I32, text, offset::STR_BYTES), self.load(I32, text, offset::STR_CHARS));
         let is_ascii = self.ins().icmp(IntCC::Equal, bytes, chars);
-        self.leave_unless(is_ascii, elsewhere);
+        self.deopt_unless(is_ascii, elsewhere);
         let address = self.ins().iadd(text, index);
         self.load_unsigned(I8, address, offset::STR_TEXT)
     }
@@ -318,17 +318,17 @@ impl Emitter<'_> {
     fn same_text(&mut self, left: Value, right: Value) -> Value {
         let (done, [no, yes]) = (self.join(I8), [0, 1].map(|truth| self.ins().iconst(I8, truth)));
         let is_same = self.ins().icmp(IntCC::Equal, left, right);
-        self.leave_if_with(is_same, done, &[yes]);
+        self.deopt_if_with(is_same, done, &[yes]);
         let texts = [left, right].map(|value| self.address(value));
         let [length, other_length] = texts.map(|text| self.load(I32, text, offset::STR_BYTES));
         let differs = self.ins().icmp(IntCC::NotEqual, length, other_length);
-        self.leave_if_with(differs, done, &[no]);
+        self.deopt_if_with(differs, done, &[no]);
         // Even an empty string has room for one byte.
         let (is_empty, [first, other_first]) =
             (self.ins().icmp_imm_u(IntCC::Equal, length, 0), texts.map(|text| self.load(I8, text, offset::STR_TEXT)));
-        self.leave_if_with(is_empty, done, &[yes]);
+        self.deopt_if_with(is_empty, done, &[yes]);
         let differs = self.ins().icmp(IntCC::NotEqual, first, other_first);
-        self.leave_if_with(differs, done, &[no]);
+        self.deopt_if_with(differs, done, &[no]);
         let word = self.runtime(Operation::SameText, &[left, right]);
         let is_equal = self.ins().ireduce(I8, word);
         self.conclude(done, is_equal)

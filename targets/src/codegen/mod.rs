@@ -116,7 +116,7 @@ fn compile(
     let mut emitter = Emitter::new(FunctionBuilder::new(&mut func, &mut builder_context), symbols);
     match routine {
         Routine::Body(function) => body::translate(&mut emitter, function, false, places.as_mut()),
-        Routine::Twin(function) => body::translate(&mut emitter, function, true, places.as_mut()),
+        Routine::Baseline(function) => body::translate(&mut emitter, function, true, places.as_mut()),
         stub => stubs::write(&mut emitter, stub),
     }
     emitter.finish(isa);
@@ -163,7 +163,7 @@ pub fn emit(program: &Program, target: &Target, options: &CodegenOptions) -> Res
     let compile = |&routine: &Routine| {
         let isa = match routine {
             // A twin is only calls into the runtime, on which Cranelift's optimiser would gain nothing.
-            Routine::Twin(_) => &plain,
+            Routine::Baseline(_) => &plain,
             Routine::Body(function) if body::is_huge(&program.functions[function]) => &plain,
             _ => &optimising,
         };

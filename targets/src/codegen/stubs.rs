@@ -11,7 +11,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, TrapCode, Value};
 
-use super::deopt::transfer_slot;
+use super::deopt::frame_state_slot;
 use super::emitter::{Emitter, WORD};
 use super::symbols::{Routine, Table, entry_signature};
 
@@ -26,13 +26,13 @@ pub(super) fn write(e: &mut Emitter, routine: Routine) {
             e.ins().return_(&status);
             return;
         }
-        Routine::Quiet(operation) => {
+        Routine::PreserveAll(operation) => {
             let result = e.runtime(operation, &params);
             e.store_context(result, Context::RESULT);
         }
         Routine::Free => free(e, params[0]),
         Routine::Release => e.release(params[0]),
-        Routine::CountShared => e.count_shared(params[0], params[1]),
+        Routine::AdjustSharedRefcount => e.adjust_shared_refcount(params[0], params[1]),
         _ => unreachable!("{routine:?} is not a stub"),
     }
     e.ins().return_(&[]);
@@ -52,9 +52,9 @@ fn entry(e: &mut Emitter, function: FunctionId, params: &[Value]) {
 
     if convention.params.iter().any(|passing| matches!(passing, Passing::Raw(_))) {
         e.switch_to_block(unfit);
-        params.iter().enumerate().for_each(|(at, &param)| e.store_context(param, transfer_slot(at)));
+        params.iter().enumerate().for_each(|(at, &param)| e.store_context(param, frame_state_slot(at)));
         let start = e.ins().iconst(I32, 0);
-        finish_with(e, Routine::Twin(function), &[start], convention.result, &[]);
+        finish_with(e, Routine::Baseline(function), &[start], convention.result, &[]);
     }
 }
 
@@ -109,7 +109,7 @@ fn free(e: &mut Emitter, value: Value) {
     let [general, recycle, done] = [(); 3].map(|()| e.create_block());
     let object = e.address(value);
     let (words, own_class) = (e.load_unsigned(I8, object, offset::WORDS), e.class_at(object));
-    e.leave_unless(words, general);
+    e.deopt_unless(words, general);
     let is_leaf = e.create_block();
     e.require(own_class, IntCC::UnsignedGreaterThan, class::WIDE_INT.into(), is_leaf);
     e.require(own_class, IntCC::UnsignedGreaterThanOrEqual, class::TUPLE.into(), general);
@@ -118,7 +118,7 @@ fn free(e: &mut Emitter, value: Value) {
     let (slots, first_slot) = (e.ins().iadd_imm_s(words, -1), e.ins().iadd_imm_u(object, i64::from(offset::FIELDS)));
     e.count_down(slots, |e, index| {
         let held = e.load_item(Storage(Repr::Boxed), first_slot, index);
-        e.release_with(held, Routine::Quiet(Operation::Destroy));
+        e.release_with(held, Routine::PreserveAll(Operation::Destroy));
     });
     e.jump(recycle, &[]);
 
@@ -136,7 +136,7 @@ fn free(e: &mut Emitter, value: Value) {
     e.jump(done, &[]);
 
     e.switch_to_block(general);
-    e.call(Routine::Quiet(Operation::Destroy), &[value]);
+    e.call(Routine::PreserveAll(Operation::Destroy), &[value]);
     e.jump(done, &[]);
     e.switch_to_block(done);
 }

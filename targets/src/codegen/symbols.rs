@@ -14,19 +14,19 @@ pub(super) enum Routine {
     /// first is valid, and otherwise the boxed result, or `RAISED`.
     Body(FunctionId),
     /// Takes the number of a resume point, and returns as the body does.
-    Twin(FunctionId),
+    Baseline(FunctionId),
     /// What a closure points to: it owns boxed arguments, and gives a boxed result or `RAISED`.
     Entry(FunctionId),
     Runtime(Operation),
     /// Calls the runtime and preserves every register, so that a rare path costs the usual one no
     /// spills. The result is left in the context.
-    Quiet(Operation),
+    PreserveAll(Operation),
     /// Frees an object whose count is zero, and preserves every register.
     Free,
     /// Releases any value, and preserves every register.
     Release,
     /// Changes the count of an object that is not the thread's own, and preserves every register.
-    CountShared,
+    AdjustSharedRefcount,
     /// See [`catnipc_runtime::core::program::Invoke`].
     Invoke,
     Main,
@@ -41,7 +41,7 @@ const QUIET: [Operation; 10] = [
     Operation::BoxUnsigned,
     Operation::ListPush,
     Operation::PassThrough,
-    Operation::PrepareTransfer,
+    Operation::PrepareFrameState,
     Operation::RaiseStackExhausted,
     Operation::CodeAt,
     Operation::CharacterAt,
@@ -49,7 +49,7 @@ const QUIET: [Operation; 10] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Table {
-    Image,
+    Metadata,
     Constants,
     Globals,
     Entries,
@@ -61,7 +61,7 @@ pub(super) enum Table {
 
 impl Table {
     const ALL: [Table; 7] = [
-        Table::Image,
+        Table::Metadata,
         Table::Constants,
         Table::Globals,
         Table::Entries,
@@ -126,11 +126,13 @@ impl<'a> Symbols<'a> {
             .defined
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
-        symbols.defined.extend(QUIET.map(Routine::Quiet));
+        symbols.defined.extend(QUIET.map(Routine::PreserveAll));
         if symbols.has_threads {
-            symbols.defined.extend([Routine::CountShared, Routine::Quiet(Operation::CountShared)]);
+            symbols
+                .defined
+                .extend([Routine::AdjustSharedRefcount, Routine::PreserveAll(Operation::AdjustSharedRefcount)]);
         }
-        symbols.defined.extend(live().filter(|(_, func)| func.twin.is_some()).map(|(id, _)| Routine::Twin(id)));
+        symbols.defined.extend(live().filter(|(_, func)| func.baseline.is_some()).map(|(id, _)| Routine::Baseline(id)));
 
         let imported = Operation::ALL.iter().copied().map(Routine::Runtime).chain([Routine::Start]);
         for routine in symbols.defined.clone().into_iter().chain(imported) {
@@ -160,7 +162,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub(super) fn param_count(&self, function: FunctionId) -> usize {
-        self.program.tables.image.functions[function.as_u32() as usize].params.len()
+        self.program.tables.metadata.functions[function.as_u32() as usize].params.len()
     }
 
     pub(super) fn name(&self, routine: Routine) -> String {
@@ -170,18 +172,20 @@ impl<'a> Symbols<'a> {
         };
         match routine {
             Routine::Body(function) => of(function, ""),
-            Routine::Twin(function) => of(function, ".twin"),
+            Routine::Baseline(function) => of(function, ".twin"),
             Routine::Entry(function) => of(function, ".entry"),
             Routine::Runtime(operation) => operation.signature().symbol.into(),
-            Routine::Quiet(operation) => format!("catnip.quiet.{operation:?}"),
-            Routine::Free | Routine::Release | Routine::CountShared | Routine::Invoke => format!("catnip.{routine:?}"),
+            Routine::PreserveAll(operation) => format!("catnip.quiet.{operation:?}"),
+            Routine::Free | Routine::Release | Routine::AdjustSharedRefcount | Routine::Invoke => {
+                format!("catnip.{routine:?}")
+            }
             Routine::Main => self.python_module().map_or("main".into(), |name| format!("PyInit_{name}")),
             Routine::Start => self.python_module().map_or("catnip_main", |_| "catnip_python_init").into(),
         }
     }
 
     fn python_module(&self) -> Option<&str> {
-        self.program.tables.image.python_module.as_deref()
+        self.program.tables.metadata.python_module.as_deref()
     }
 
     pub(super) fn signature(&self, routine: Routine) -> Signature {
@@ -198,15 +202,15 @@ impl<'a> Symbols<'a> {
                     .filter(|&&passing| passing != Passing::Unused);
                 signature(CallConv::Tail, passed.map(|passing| machine_type(passing.repr())), &returns(function))
             }
-            Routine::Twin(function) => signature(CallConv::Tail, [I32], &returns(function)),
+            Routine::Baseline(function) => signature(CallConv::Tail, [I32], &returns(function)),
             Routine::Entry(function) => entry_signature(self.param_count(function)),
             Routine::Runtime(operation) => {
                 let result = if repr_of(operation.signature().result) == Some(Repr::Float) { F64 } else { I64 };
                 signature(CallConv::SystemV, runtime_params(operation), &[result])
             }
-            Routine::Quiet(operation) => signature(CallConv::PreserveAll, runtime_params(operation), &[]),
+            Routine::PreserveAll(operation) => signature(CallConv::PreserveAll, runtime_params(operation), &[]),
             Routine::Free | Routine::Release => signature(CallConv::PreserveAll, [I64], &[]),
-            Routine::CountShared => signature(CallConv::PreserveAll, [I64; 2], &[]),
+            Routine::AdjustSharedRefcount => signature(CallConv::PreserveAll, [I64; 2], &[]),
             Routine::Invoke => signature(CallConv::SystemV, [I64; 3], &[I64]),
             // That of a module gives a pointer, and its first two parameters mean nothing.
             Routine::Main if self.python_module().is_some() => signature(CallConv::SystemV, [I32, I64], &[I64]),

@@ -39,8 +39,8 @@ fn imports(module: &mut impl Module, symbols: &[String]) -> Result<DataDescripti
 
 pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), Box<ModuleError>> {
     let program = symbols.program;
-    let image = program.tables.finished_image();
-    let (image_bytes, parts) = (image.to_bytes(), program.tables.library_parts());
+    let metadata = program.tables.finished_metadata();
+    let (metadata_bytes, parts) = (metadata.to_bytes(), program.tables.link_units());
     let libraries: Vec<String> = program.library_modules().iter().map(|library| library.symbol()).collect();
 
     let mut entries = words(program.functions.len(), 0);
@@ -51,7 +51,7 @@ pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), 
 
     let mut fields = vec![0; size_of::<Executable>()];
     for (offset, length) in [
-        (offset_of!(Executable, image_len), image_bytes.len()),
+        (offset_of!(Executable, metadata_len), metadata_bytes.len()),
         (offset_of!(Executable, module_count), libraries.len()),
         (offset_of!(Executable, part_count), parts.len()),
     ] {
@@ -62,9 +62,9 @@ pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), 
     executable.write_function_addr(offset_of!(Executable, invoke) as u32, invoke);
 
     let tables = [
-        (Table::Image, offset_of!(Executable, image), data(image_bytes)),
-        (Table::Constants, offset_of!(Executable, constants), words(image.constants.len(), word::UNSET)),
-        (Table::Globals, offset_of!(Executable, globals), words(image.global_count as usize, word::UNSET)),
+        (Table::Metadata, offset_of!(Executable, metadata), data(metadata_bytes)),
+        (Table::Constants, offset_of!(Executable, constants), words(metadata.constants.len(), word::UNSET)),
+        (Table::Globals, offset_of!(Executable, globals), words(metadata.global_count as usize, word::UNSET)),
         (Table::Entries, offset_of!(Executable, entries), entries),
         (Table::Modules, offset_of!(Executable, modules), imports(module, &libraries)?),
         (Table::Parts, offset_of!(Executable, parts), imports(module, &parts)?),

@@ -9,19 +9,19 @@ use foldhash::HashMap;
 use super::declared::{Declared, Slot};
 use super::exhaustive;
 use super::infer::{self, Knowledge};
-use super::name_usage::Census;
+use super::name_usage::NameUsage;
 use super::ty::{Sharing, Ty};
 use super::variables::Variables;
 
-pub fn check<'ast>(file: &'ast File, census: &'ast Census<'ast>) -> Vec<Diagnostic> {
-    let known = Knowledge { declared: Declared::default(), variables: Variables::new(census, file.body.span) };
-    let mut checker = Checker { census, known, demands: HashMap::default(), diagnostics: Vec::new() };
+pub fn check<'ast>(file: &'ast File, name_usage: &'ast NameUsage<'ast>) -> Vec<Diagnostic> {
+    let known = Knowledge { declared: Declared::default(), variables: Variables::new(name_usage, file.body.span) };
+    let mut checker = Checker { name_usage, known, demands: HashMap::default(), diagnostics: Vec::new() };
     checker.block(&file.body);
     checker.diagnostics
 }
 
 struct Checker<'ast> {
-    census: &'ast Census<'ast>,
+    name_usage: &'ast NameUsage<'ast>,
     known: Knowledge<'ast>,
     /// By the span of an expression that the walk has yet to reach, and where it will know its type.
     demands: HashMap<Span, Demand<'ast>>,
@@ -83,11 +83,11 @@ impl<'ast> Checker<'ast> {
             ExprKind::Name(name) => {
                 if let Some(callback @ Ty::Function(..)) = self.known.variables.constant_parameter(name) {
                     return self.demand_callback_arguments(name, callback.clone(), args, call);
-                } else if let Some(function) = self.census.unique_function(name) {
+                } else if let Some(function) = self.name_usage.unique_function(name) {
                     // It may be called before any type is declared, so it knows none.
                     (name.clone(), Declared::default().slots(&function.params), true)
                 } else if let Some(declared) = self.known.declared.structure(name)
-                    && self.census.is_only_called(name)
+                    && self.name_usage.is_only_called(name)
                 {
                     (name.clone(), declared.fields.clone(), declared.positions_are_known)
                 } else {

@@ -17,7 +17,7 @@ use catnipc_syntax::diagnostic::Diagnostic;
 
 /// The errors and hints of a file, in the order of its text.
 pub fn types(file: &ast::File) -> Vec<Diagnostic> {
-    let mut diagnostics = checker::check(file, &name_usage::Census::of(file));
+    let mut diagnostics = checker::check(file, &name_usage::NameUsage::of(file));
     diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
     diagnostics
 }

@@ -6,7 +6,7 @@ use catnipc_syntax::visit::{self, Visitor};
 use foldhash::{HashMap, HashSet};
 
 #[derive(Default)]
-pub struct Census<'ast> {
+pub struct NameUsage<'ast> {
     names: HashMap<&'ast str, Uses<'ast>>,
     /// By the span of their function; `None` is the top level.
     assignments: HashMap<Option<Span>, Assignments<'ast>>,
@@ -45,13 +45,13 @@ impl<'ast> Assignments<'ast> {
     }
 }
 
-impl<'ast> Census<'ast> {
+impl<'ast> NameUsage<'ast> {
     pub fn of(file: &'ast File) -> Self {
         let mut counter = Counter::default();
         counter.block(&file.body);
         counter.finish_function(None, Function::default());
-        counter.census.names.values_mut().for_each(|uses| uses.outer_writes.sort_unstable());
-        counter.census
+        counter.name_usage.names.values_mut().for_each(|uses| uses.outer_writes.sort_unstable());
+        counter.name_usage
     }
 
     /// The lambda that every call of `name` reaches.
@@ -80,7 +80,7 @@ impl<'ast> Census<'ast> {
 
 #[derive(Default)]
 struct Counter<'ast> {
-    census: Census<'ast>,
+    name_usage: NameUsage<'ast>,
     function: Function<'ast>,
 }
 
@@ -96,7 +96,7 @@ struct Function<'ast> {
 
 impl<'ast> Counter<'ast> {
     fn uses(&mut self, name: &'ast str) -> &mut Uses<'ast> {
-        self.census.names.entry(name).or_default()
+        self.name_usage.names.entry(name).or_default()
     }
 
     fn read(&mut self, name: &'ast str) {
@@ -120,7 +120,7 @@ impl<'ast> Counter<'ast> {
     fn finish_function(&mut self, span: Option<Span>, outer: Function<'ast>) {
         let mut assignments = std::mem::replace(&mut self.function, outer).assignments;
         assignments.sites.sort_by_key(|name| name.span.start);
-        self.census.assignments.insert(span, assignments);
+        self.name_usage.assignments.insert(span, assignments);
     }
 }
 

@@ -4,14 +4,14 @@ use catnipc_syntax::ast::Lambda;
 use catnipc_syntax::source::Span;
 use foldhash::HashMap;
 
-use super::name_usage::{Assignments, Census};
+use super::name_usage::{Assignments, NameUsage};
 use super::ty::Ty;
 
 /// A variable of a larger type is unknown: `a = tuple(a, a)` would double it on each line.
 const LARGEST_TYPE: usize = 1_000;
 
 pub struct Variables<'ast> {
-    census: &'ast Census<'ast>,
+    name_usage: &'ast NameUsage<'ast>,
     /// The top level, then the functions being walked.
     functions: Vec<Function<'ast>>,
     bindings: HashMap<&'ast str, Binding<'ast>>,
@@ -36,9 +36,9 @@ struct Binding<'ast> {
 pub struct Mark(usize);
 
 impl<'ast> Variables<'ast> {
-    pub fn new(census: &'ast Census<'ast>, file: Span) -> Self {
-        let functions = vec![Function { span: file, assignments: census.assignments(None) }];
-        Self { census, functions, bindings: HashMap::default(), trail: Vec::new() }
+    pub fn new(name_usage: &'ast NameUsage<'ast>, file: Span) -> Self {
+        let functions = vec![Function { span: file, assignments: name_usage.assignments(None) }];
+        Self { name_usage, functions, bindings: HashMap::default(), trail: Vec::new() }
     }
 
     pub fn exists(&self, name: &str) -> bool {
@@ -52,7 +52,7 @@ impl<'ast> Variables<'ast> {
         let around = &self.functions[binding.owner..self.functions.len() - 1];
         let assignments: usize = around.iter().map(|function| function.assignments.count(name)).sum();
         let is_stable = assignments <= usize::from(!binding.is_parameter)
-            && !self.census.has_outer_write(name, self.functions[binding.owner].span);
+            && !self.name_usage.has_outer_write(name, self.functions[binding.owner].span);
         is_stable.then_some(&binding.ty)
     }
 
@@ -119,7 +119,7 @@ impl<'ast> Variables<'ast> {
     }
 
     pub fn enter_function(&mut self, lambda: &Lambda) -> Mark {
-        self.functions.push(Function { span: lambda.span, assignments: self.census.assignments(Some(lambda)) });
+        self.functions.push(Function { span: lambda.span, assignments: self.name_usage.assignments(Some(lambda)) });
         self.mark()
     }
 

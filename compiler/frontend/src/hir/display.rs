@@ -117,8 +117,8 @@ impl Printer<'_, '_> {
         for (cell, Cell { source, is_stored, .. }) in function.cells.iter() {
             show!(self: "\n  cell ", Variable::Cell(cell), " = ")?;
             match (source, function.parent) {
-                (CellSource::Copy(variable), Some(parent)) => self.variable_of(parent, *variable)?,
-                (CellSource::Itself, _) => show!(self: Variable::SelfClosure)?,
+                (CaptureSource::Copy(variable), Some(parent)) => self.variable_of(parent, *variable)?,
+                (CaptureSource::Itself, _) => show!(self: Variable::SelfClosure)?,
                 _ => show!(self: "unset")?,
             }
             show!(self: is_stored.then_some(", stored"))?;
@@ -338,7 +338,7 @@ fn show_expr(p: &mut Printer, expr: &Expr) -> Result {
         ExprKind::Lambda(function) => show!(p: "closure ", Text(function)),
         ExprKind::Read(read) => Joined(&read.chain, "|").show(p),
         ExprKind::Assign { value, target } => show!(p: target, " = ", value),
-        ExprKind::SetCell(SetCell { closure, function, cell, value }) => {
+        ExprKind::SetCapture(SetCapture { closure, function, cell, value }) => {
             show!(p: "patch ", closure, ".")?;
             p.variable_of(*function, Variable::Cell(*cell))?;
             show!(p: " = ", value)

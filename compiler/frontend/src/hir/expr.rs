@@ -6,7 +6,7 @@ use catnipc_syntax::source::Span;
 use smallvec::SmallVec;
 
 use super::{
-    BinaryOp, CellId, CollectionKind, CompareOp, DeclarationId, FunctionId, GlobalId, Literal, LocalId, LogicalOp,
+    BinaryOp, CaptureId, CollectionKind, CompareOp, DeclarationId, FunctionId, GlobalId, Literal, LocalId, LogicalOp,
     ModuleId, NdOp, Type, UnaryOp,
 };
 
@@ -75,7 +75,7 @@ pub enum ExprKind {
         target: Target,
     },
     /// Gives `None`.
-    SetCell(SetCell),
+    SetCapture(SetCapture),
     /// `globals()` or `locals()`: a new dict of those variables that are set, with no fallback on
     /// builtins. With `globals`, it starts with [`Module::bound`](super::Module::bound).
     Variables {
@@ -199,7 +199,7 @@ pub enum ExprKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Variable {
     Local(LocalId),
-    Cell(CellId),
+    Cell(CaptureId),
     /// The closure that is running. It is always set, and never a target.
     SelfClosure,
     Global(GlobalId),
@@ -242,11 +242,11 @@ pub enum Target {
 /// Tells one member of a group of definitions about another: if `closure` is set, stores `value` in
 /// its `cell`.
 #[derive(Clone, Copy, Debug)]
-pub struct SetCell {
+pub struct SetCapture {
     /// Holds a closure of `function`, or is unset.
     pub closure: LocalId,
     pub function: FunctionId,
-    pub cell: CellId,
+    pub cell: CaptureId,
     /// Is set.
     pub value: LocalId,
 }

@@ -34,7 +34,7 @@ ids! {
     /// Indexes [`Function::locals`].
     LocalId "l";
     /// Indexes [`Function::cells`].
-    CellId "c";
+    CaptureId "c";
 }
 
 #[derive(Clone, Debug, Default)]
@@ -117,7 +117,7 @@ pub struct Function {
     /// Promises nothing at run time.
     pub result: Option<Type>,
     pub locals: PrimaryMap<LocalId, Local>,
-    pub cells: PrimaryMap<CellId, Cell>,
+    pub cells: PrimaryMap<CaptureId, Cell>,
     pub body: Expr,
 }
 
@@ -144,14 +144,14 @@ pub struct Local {
 #[derive(Clone, Debug)]
 pub struct Cell {
     pub name: String,
-    pub source: CellSource,
-    /// Whether an assignment or a [`SetCell`] can change it after the closure is made.
+    pub source: CaptureSource,
+    /// Whether an assignment or a [`SetCapture`] can change it after the closure is made.
     pub is_stored: bool,
 }
 
 /// What a cell holds when its closure is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CellSource {
+pub enum CaptureSource {
     /// A variable of the parent, copied raw: if it is unset, so is the cell, and there is no fallback.
     Copy(Variable),
     /// The new closure itself: for a definition that assigns its own name.

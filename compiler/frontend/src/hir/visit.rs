@@ -13,7 +13,7 @@ macro_rules! visitors {
                     ExprKind::Literal(_)
                     | ExprKind::Lambda(_)
                     | ExprKind::Read(_)
-                    | ExprKind::SetCell(_)
+                    | ExprKind::SetCapture(_)
                     | ExprKind::Variables { .. }
                     | ExprKind::Meta
                     | ExprKind::Break

@@ -4,17 +4,17 @@ use catnipc_abi::suggest::did_you_mean;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::{Sources, Span};
 
-use super::inferred_kinds::{Held, Holdings};
+use super::inferred_kinds::{Held, InferredKinds};
 use super::{MAX_HINTS, walk};
 use crate::hir::*;
 
 const CODE: &str = "dropped-argument";
 
-pub(super) fn dropped(program: &Program, sources: &Sources, holdings: &Holdings) -> Vec<Diagnostic> {
+pub(super) fn dropped(program: &Program, sources: &Sources, inferred_kinds: &InferredKinds) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     walk(program, None, |function, expr| {
         let ExprKind::Call(call) = &expr.kind else { return };
-        let Some(Held::Function(callee)) = holdings.given_by(function, &call.callee) else { return };
+        let Some(Held::Function(callee)) = inferred_kinds.given_by(function, &call.callee) else { return };
         let Function { name, params, locals, .. } = &program.functions[callee];
         if let Some(surplus) = call.args.positional.get(params.len())
             && params.last().is_none_or(|last| !last.is_variadic)

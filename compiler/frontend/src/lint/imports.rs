@@ -3,10 +3,9 @@
 
 use catnipc_abi::import::Protocol;
 use catnipc_abi::metadata::Hint;
+use catnipc_abi::suggest::did_you_mean;
 use catnipc_runtime::core::error::MODULE_NOT_FOUND_ERROR;
 use catnipc_runtime::protocol::module::not_found;
-
-use catnipc_abi::suggest::did_you_mean;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::Span;
 

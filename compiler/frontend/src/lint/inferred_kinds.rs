@@ -24,16 +24,16 @@ pub(super) enum Held {
 /// A variable, with the function that owns it unless it is a global.
 type Place = (Option<FunctionId>, Variable);
 
-pub(super) struct Holdings<'a> {
+pub(super) struct InferredKinds<'a> {
     program: &'a Program,
     /// How many places store to each variable, and what all of them store.
     stores: HashMap<Place, (u32, Option<Held>)>,
 }
 
-impl<'a> Holdings<'a> {
+impl<'a> InferredKinds<'a> {
     pub fn of(program: &'a Program) -> Self {
         // The first survey finds the structs, and the second the variables that hold their instances.
-        Holdings { program, stores: HashMap::default() }.survey().survey()
+        InferredKinds { program, stores: HashMap::default() }.survey().survey()
     }
 
     fn survey(&self) -> Self {
@@ -70,7 +70,7 @@ impl<'a> Holdings<'a> {
                 _ => {}
             }
         });
-        Holdings { program, stores }
+        InferredKinds { program, stores }
     }
 
     pub fn given_by(&self, function: FunctionId, expr: &Expr) -> Option<Held> {
@@ -105,7 +105,9 @@ impl<'a> Holdings<'a> {
                 stores().filter(|&(count, _)| count >= self.program.globals[global].assignment_sites)?.1
             }
             Variable::Cell(cell) => match function.cells[cell] {
-                Cell { source: CellSource::Copy(outer), is_stored: false, .. } => self.held_by(function.parent?, outer),
+                Cell { source: CaptureSource::Copy(outer), is_stored: false, .. } => {
+                    self.held_by(function.parent?, outer)
+                }
                 _ => None,
             },
             Variable::SelfClosure => Some(Held::Function(id)),

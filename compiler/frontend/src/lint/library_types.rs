@@ -5,7 +5,7 @@ use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::Sources;
 use foldhash::{HashMap, HashSet};
 
-use super::inferred_kinds::{Held, Holdings, imported};
+use super::inferred_kinds::{Held, InferredKinds, imported};
 use super::walk;
 use crate::hir::*;
 
@@ -13,7 +13,7 @@ use crate::hir::*;
 pub(super) fn missing_members(
     program: &Program,
     sources: &Sources,
-    holdings: &Holdings,
+    inferred_kinds: &InferredKinds,
     added: &HashSet<&str>,
 ) -> Vec<Diagnostic> {
     let mut selected = HashMap::default();
@@ -33,7 +33,9 @@ pub(super) fn missing_members(
             _ => return,
         };
         let origin = match &owner.kind {
-            ExprKind::Attribute { object, name } => holdings.given_by(function, object).map(|module| (module, name)),
+            ExprKind::Attribute { object, name } => {
+                inferred_kinds.given_by(function, object).map(|module| (module, name))
+            }
             ExprKind::Read(read) if let Some(Variable::Global(global)) = read.single() => {
                 selected.get(&global).copied()
             }

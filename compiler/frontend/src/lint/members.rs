@@ -10,7 +10,7 @@ use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::{Sources, Span};
 use foldhash::{HashMap, HashSet};
 
-use super::inferred_kinds::{Held, Holdings, imported};
+use super::inferred_kinds::{Held, InferredKinds, imported};
 use super::{MAX_HINTS, from_python, library_types, walk};
 use crate::hir::*;
 use crate::python;
@@ -21,7 +21,7 @@ const MAX_LISTED: usize = 8;
 pub(super) struct Finder<'a> {
     program: &'a Program,
     sources: &'a Sources,
-    holdings: &'a Holdings<'a>,
+    inferred_kinds: &'a InferredKinds<'a>,
     /// The attributes that the program sets on anything, which may be a module.
     added: HashSet<&'a str>,
     /// The attributes that the program asks `hasattr` about.
@@ -38,7 +38,7 @@ pub(super) struct Finder<'a> {
 type Use<'a> = (Held, &'a str, Span);
 
 impl<'a> Finder<'a> {
-    pub fn new(program: &'a Program, sources: &'a Sources, holdings: &'a Holdings<'a>) -> Self {
+    pub fn new(program: &'a Program, sources: &'a Sources, inferred_kinds: &'a InferredKinds<'a>) -> Self {
         let (mut added, mut tested, mut heirs) = (HashSet::default(), HashSet::default(), HashSet::default());
         walk(program, None, |_, expr| match &expr.kind {
             ExprKind::SetAttribute { name, .. } => _ = added.insert(name.as_str()),
@@ -55,12 +55,12 @@ impl<'a> Finder<'a> {
         });
         let inheritable = program.declarations.values().flat_map(own_members).collect();
         let (members, seen) = Default::default();
-        Finder { program, sources, holdings, added, tested, heirs, inheritable, members, seen }
+        Finder { program, sources, inferred_kinds, added, tested, heirs, inheritable, members, seen }
     }
 
     pub fn in_library(&mut self) -> Vec<Diagnostic> {
         let mut found = self.find(None, |owner| matches!(owner, Held::Library(_)));
-        found.extend(library_types::missing_members(self.program, self.sources, self.holdings, &self.added));
+        found.extend(library_types::missing_members(self.program, self.sources, self.inferred_kinds, &self.added));
         found
     }
 
@@ -99,14 +99,14 @@ impl<'a> Finder<'a> {
     fn uses(&self, function: FunctionId, expr: &'a Expr) -> Vec<Use<'a>> {
         let of = |object: &Expr, name: &'a str| {
             let span = Span { start: object.span.end.clamp(expr.span.start, expr.span.end), ..expr.span };
-            Some((self.holdings.given_by(function, object)?, name, span))
+            Some((self.inferred_kinds.given_by(function, object)?, name, span))
         };
         match &expr.kind {
             ExprKind::Attribute { object, name } | ExprKind::SetAttribute { object, name, .. } => {
                 Vec::from_iter(of(object, name))
             }
             ExprKind::MethodCall(call) => Vec::from_iter(of(&call.receiver, &call.name)),
-            ExprKind::Call(call) if let Some(owner) = self.holdings.given_by(function, expr) => {
+            ExprKind::Call(call) if let Some(owner) = self.inferred_kinds.given_by(function, expr) => {
                 let span = Span { start: call.callee.span.end.clamp(expr.span.start, expr.span.end), ..expr.span };
                 call.args.keywords.iter().map(|(field, _)| (owner, field.as_str(), span)).collect()
             }

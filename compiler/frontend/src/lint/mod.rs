@@ -17,7 +17,7 @@ use catnipc_syntax::diagnostic::{Diagnostic, Severity};
 use catnipc_syntax::source::{Sources, Span};
 use foldhash::{HashMap, HashSet};
 
-use self::inferred_kinds::Holdings;
+use self::inferred_kinds::InferredKinds;
 use crate::Analysis;
 use crate::hir::{Expr, ExprKind, Function, FunctionId, Program, Type, TypeKind};
 
@@ -73,10 +73,10 @@ pub fn run(analysis: &mut Analysis) {
         diagnostics.extend(type_names::in_file(tree, &types));
     }
     diagnostics.extend(undefined::names(program, sources));
-    let holdings = Holdings::of(program);
-    let mut members = members::Finder::new(program, sources, &holdings);
+    let inferred_kinds = InferredKinds::of(program);
+    let mut members = members::Finder::new(program, sources, &inferred_kinds);
     diagnostics.extend(members.elsewhere());
-    diagnostics.extend(arguments::dropped(program, sources, &holdings));
+    diagnostics.extend(arguments::dropped(program, sources, &inferred_kinds));
     finish(program, members, diagnostics);
 }
 
@@ -84,14 +84,14 @@ pub fn run(analysis: &mut Analysis) {
 pub fn run_for_build(Analysis { sources, diagnostics, program, .. }: &mut Analysis) {
     diagnostics.retain(Diagnostic::is_error);
     if let Some(program) = program {
-        finish(program, members::Finder::new(program, sources, &Holdings::of(program)), diagnostics);
+        finish(program, members::Finder::new(program, sources, &InferredKinds::of(program)), diagnostics);
         diagnostics.retain(|found| found.severity != Severity::Hint);
     }
 }
 
 /// The members of library modules that the program takes from Python, as in `os.getlogin`.
 pub(crate) fn borrowed_members(program: &Program, sources: &Sources) -> Vec<String> {
-    members::Finder::new(program, sources, &Holdings::of(program)).borrowed()
+    members::Finder::new(program, sources, &InferredKinds::of(program)).borrowed()
 }
 
 fn from_python(spec: &str, span: Span) -> Diagnostic {

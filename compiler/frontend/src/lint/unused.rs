@@ -46,7 +46,7 @@ impl<'a> Finder<'a> {
     pub fn new(program: &'a Program, trees: &[(ModuleId, ast::File)], sources: &'a Sources) -> Self {
         let captured = program.functions.values().flat_map(|function| {
             function.cells.values().filter_map(|cell| match cell.source {
-                CellSource::Copy(variable) => Some((function.parent?, variable)),
+                CaptureSource::Copy(variable) => Some((function.parent?, variable)),
                 _ => None,
             })
         });

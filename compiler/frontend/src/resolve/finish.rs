@@ -74,7 +74,7 @@ struct Finisher<'a> {
     facts: SecondaryMap<LocalId, Facts>,
     /// The locals of the top level that live in globals.
     in_globals: HashMap<LocalId, GlobalId>,
-    self_cells: HashMap<FunctionId, CellId>,
+    self_cells: HashMap<FunctionId, CaptureId>,
     links: HashMap<FunctionId, Links>,
     /// By the span of the call.
     result_checks: HashMap<Span, &'a Type>,
@@ -86,7 +86,7 @@ impl Finisher<'_> {
         function.for_each_root_mut(|root| self.expr(root));
         if let Some(parent) = function.parent {
             for cell in function.cells.values_mut() {
-                if let CellSource::Copy(variable) = &mut cell.source {
+                if let CaptureSource::Copy(variable) = &mut cell.source {
                     self.relocate(parent, variable);
                 }
             }

@@ -13,7 +13,7 @@ pub(super) struct Frame<'a> {
     pub function: FunctionId,
     pub locals: PrimaryMap<LocalId, Local>,
     pub facts: SecondaryMap<LocalId, Facts>,
-    pub cells: PrimaryMap<CellId, Cell>,
+    pub cells: PrimaryMap<CaptureId, Cell>,
     pub flow: Flow,
     pub scopes: Vec<OpenScope<'a>>,
     /// The locals of each name, the innermost last.
@@ -27,7 +27,7 @@ pub(super) struct Frame<'a> {
     /// For the lambda of a definition, its group, as an index into `Resolver::groups`.
     pub group: Option<usize>,
     /// The cells that stand for other members of that group.
-    pub member_cells: Vec<(&'a str, CellId)>,
+    pub member_cells: Vec<(&'a str, CaptureId)>,
     /// For an instance method of a struct, the struct and the first parameter.
     pub receiver: Option<(DeclarationId, LocalId)>,
 }
@@ -146,7 +146,7 @@ impl<'a> Frame<'a> {
         listed
     }
 
-    pub fn add_cell(&mut self, name: &str, source: CellSource) -> CellId {
+    pub fn add_cell(&mut self, name: &str, source: CaptureSource) -> CaptureId {
         self.cells.push(Cell { name: name.to_owned(), source, is_stored: false })
     }
 }

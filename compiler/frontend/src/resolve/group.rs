@@ -29,7 +29,7 @@ struct Member<'a> {
     in_loop: Option<Span>,
     /// It is in no branch or loop of the group's scope.
     always_runs: bool,
-    cells: Vec<(&'a str, CellId)>,
+    cells: Vec<(&'a str, CaptureId)>,
 }
 
 /// What a definition does besides assigning its name.
@@ -39,7 +39,7 @@ pub(super) struct Links {
     latest: Option<LocalId>,
     /// The latest closures of other definitions of its name, which it supersedes.
     superseded: Vec<LocalId>,
-    patches: Vec<SetCell>,
+    patches: Vec<SetCapture>,
 }
 
 impl Group<'_> {
@@ -76,7 +76,7 @@ impl<'a> Resolver<'a, '_> {
             for &(name, cell) in &member.cells {
                 for definition in order.while_latest(position, name) {
                     let (closure, value) = (self.latest(member.function), self.latest(definition));
-                    let patch = SetCell { closure, function: member.function, cell, value };
+                    let patch = SetCapture { closure, function: member.function, cell, value };
                     self.links.entry(definition).or_default().patches.push(patch);
                     self.loader.program.functions[member.function].cells[cell].is_stored = true;
                     patched = Some(closure);
@@ -143,7 +143,7 @@ impl Links {
         let body = match self.latest.map(Variable::Local) {
             Some(latest) => {
                 let mut steps = vec![assign(latest, definition)];
-                steps.extend(self.patches.into_iter().map(|patch| Expr::new(ExprKind::SetCell(patch), span)));
+                steps.extend(self.patches.into_iter().map(|patch| Expr::new(ExprKind::SetCapture(patch), span)));
                 steps.push(load(latest, span));
                 sequence(steps, span)
             }

@@ -48,7 +48,7 @@ struct Resolver<'a, 'r> {
     /// What each definition must do for the other members of its group.
     links: HashMap<FunctionId, Links>,
     /// The cell of each definition that assigns its own name.
-    self_cells: HashMap<FunctionId, CellId>,
+    self_cells: HashMap<FunctionId, CaptureId>,
     callbacks: Vec<Callback<'a>>,
     /// The calls of function-typed parameters, with an index into `callbacks`.
     callback_calls: HashMap<Span, usize>,

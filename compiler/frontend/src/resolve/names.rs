@@ -56,13 +56,13 @@ impl<'a> Resolver<'a, '_> {
         let frame = &mut self.frames[depth];
         let chain = &mut binding.read.chain;
         for variable in chain.iter_mut().filter(|variable| !matches!(variable, Variable::Global(_))) {
-            *variable = Variable::Cell(frame.add_cell(name, CellSource::Copy(*variable)));
+            *variable = Variable::Cell(frame.add_cell(name, CaptureSource::Copy(*variable)));
         }
         if frame.group.is_some_and(|group| self.groups[group].defines(name)) {
             let cell = match chain[0] {
                 Variable::Cell(cell) => cell,
                 _ => {
-                    let cell = frame.add_cell(name, CellSource::Unset);
+                    let cell = frame.add_cell(name, CaptureSource::Unset);
                     chain.insert(0, Variable::Cell(cell));
                     cell
                 }
@@ -130,9 +130,9 @@ impl<'a> Resolver<'a, '_> {
     }
 
     /// The cell of a definition that assigns its own name. `finish` points its reads there too.
-    fn self_cell(&mut self, name: &str) -> CellId {
+    fn self_cell(&mut self, name: &str) -> CaptureId {
         let frame = self.frames.last_mut().expect("a definition is being walked");
-        *self.self_cells.entry(frame.function).or_insert_with(|| frame.add_cell(name, CellSource::Itself))
+        *self.self_cells.entry(frame.function).or_insert_with(|| frame.add_cell(name, CaptureSource::Itself))
     }
 
     fn note_assigned(&mut self, callback: Option<usize>) {

@@ -2,42 +2,46 @@
 
 use catnipc_abi::binding::{Source, binding_plan};
 use catnipc_abi::metadata::Payload;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 
 use super::speculated::Object;
-use super::{Guess, Place, Predictor};
+use super::{Place, Speculated, Speculator};
 use crate::analysis::facts::Owner;
-use crate::analysis::types::Type;
 use crate::ssa::FunctionId;
 
-impl Predictor<'_> {
-    fn call_function(&mut self, function: FunctionId, args: &[Guess], shape: u32) -> Guess {
-        let image = &self.program.tables.image;
-        let keywords = &image.call_shapes[shape as usize].keywords;
+impl Speculator<'_> {
+    fn call_function(&mut self, function: FunctionId, args: &[Speculated], shape: u32) -> Speculated {
+        let metadata = &self.program.tables.metadata;
+        let keywords = &metadata.call_shapes[shape as usize].keywords;
         let positional = args.len() - keywords.len();
         let params =
-            binding_plan(&image.functions[function.as_u32() as usize], positional, keywords).map(
-                |source| match source {
+            binding_plan(&metadata.functions[function.as_u32() as usize], positional, keywords).map(|source| {
+                match source {
                     Source::Argument(at) => args[at].clone(),
-                    Source::Surplus(from) => {
-                        self.container(Type::LIST, 4, &args[from..positional].iter().fold(Guess::default(), Guess::or))
-                    }
-                    Source::Default => Guess::of(Type::UNSET),
-                    Source::Missing => Guess::of(Type::NONE),
-                },
-            );
-        let params: Vec<Guess> = params.collect();
+                    Source::Surplus(from) => self.container(
+                        Type::LIST,
+                        4,
+                        &args[from..positional].iter().fold(Speculated::default(), Speculated::or),
+                    ),
+                    Source::Default => Speculated::of(Type::UNSET),
+                    Source::Missing => Speculated::of(Type::NONE),
+                }
+            });
+        let params: Vec<Speculated> = params.collect();
         self.enter(function, &params)
     }
 
-    pub(super) fn call(&mut self, callee: &Guess, args: &[Guess], shape: u32) -> Guess {
-        let mut result = if callee.is_open() { self.unknown_call(args) } else { Guess::default() };
+    pub(super) fn call(&mut self, callee: &Speculated, args: &[Speculated], shape: u32) -> Speculated {
+        let mut result = if callee.is_open() { self.unknown_call(args) } else { Speculated::default() };
         for &object in &callee.objects {
             result.absorb(&match object {
                 Object::Closure(function) => self.call_function(function, args, shape),
-                Object::Bound(function) => self.call_function(function, &[&[Guess::default()], args].concat(), shape),
+                Object::Bound(function) => {
+                    self.call_function(function, &[&[Speculated::default()], args].concat(), shape)
+                }
                 Object::Type(declaration) => {
-                    self.construct(self.program.tables.image.declarations[declaration as usize].class, args, shape)
+                    self.construct(self.program.tables.metadata.declarations[declaration as usize].class, args, shape)
                 }
                 Object::Library(constant) => self.library_call(constant, args, shape),
                 Object::Owned(_) | Object::Container(..) => continue,
@@ -46,13 +50,13 @@ impl Predictor<'_> {
         result
     }
 
-    fn construct(&mut self, class: Option<u16>, args: &[Guess], shape: u32) -> Guess {
+    fn construct(&mut self, class: Option<u16>, args: &[Speculated], shape: u32) -> Speculated {
         let program = self.program;
         let Some((class, layout)) = class.and_then(|class| Some((class, program.facts.shape(Owner::Class(class))?)))
         else {
             return self.unknown_call(args);
         };
-        let keywords = &program.tables.image.call_shapes[shape as usize].keywords;
+        let keywords = &program.tables.metadata.call_shapes[shape as usize].keywords;
         let (positional, named) = args.split_at(args.len() - keywords.len());
         for (at, field) in layout.fields.iter().enumerate() {
             let given =
@@ -60,19 +64,19 @@ impl Predictor<'_> {
             let value = given.cloned().unwrap_or_else(|| self.read(Place::Default(field.declaration, field.name)));
             self.set_field(class, field.name, &value);
         }
-        let instance = Guess::object(Object::Owned(Owner::Class(class)));
+        let instance = Speculated::object(Object::Owned(Owner::Class(class)));
         self.methods(Name::INIT, std::slice::from_ref(&instance), 0);
         instance
     }
 
     /// Calls the method `name` of each struct or variant that the first argument may be.
-    pub(super) fn methods(&mut self, name: Name, args: &[Guess], shape: u32) -> Guess {
+    pub(super) fn methods(&mut self, name: Name, args: &[Speculated], shape: u32) -> Speculated {
         let facts = &self.program.facts;
-        let mut result = Guess::default();
+        let mut result = Speculated::default();
         for (owner, (function, _)) in args[0].owners().filter_map(|owner| Some((owner, facts.method(owner, name)?))) {
             result.absorb(&self.call_function(
                 function,
-                &[&[Guess::object(Object::Owned(owner))], &args[1..]].concat(),
+                &[&[Speculated::object(Object::Owned(owner))], &args[1..]].concat(),
                 shape,
             ));
         }
@@ -82,7 +86,7 @@ impl Predictor<'_> {
         result
     }
 
-    pub(super) fn call_method(&mut self, name: Name, args: &[Guess], shape: u32) -> Guess {
+    pub(super) fn call_method(&mut self, name: Name, args: &[Speculated], shape: u32) -> Speculated {
         let (program, receiver) = (self.program, &args[0]);
         let mut result = self.methods(name, args, shape);
         if receiver.classes().any(|class| program.facts.field(class, name).is_some()) {
@@ -91,7 +95,7 @@ impl Predictor<'_> {
         }
         for &object in &receiver.objects {
             let Object::Type(declaration) = object else { continue };
-            let variant = program.tables.image.declarations[declaration as usize]
+            let variant = program.tables.metadata.declarations[declaration as usize]
                 .variants
                 .iter()
                 .find(|variant| variant.name == name);

@@ -2,87 +2,89 @@
 //! to give and to store. One that is missing here only gives a value of unknown type.
 
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::value_type::Type;
 
 use super::speculated::{BIG_BITS, USUAL_BITS};
-use super::{Guess, Predictor};
-use crate::analysis::types::Type;
+use super::{Speculated, Speculator};
 use crate::ssa::Const;
 
 /// The positional arguments of a call, and its keywords.
 struct Arguments<'a> {
-    positional: &'a [Guess],
-    named: Vec<(&'a str, &'a Guess)>,
+    positional: &'a [Speculated],
+    named: Vec<(&'a str, &'a Speculated)>,
 }
 
 impl Arguments<'_> {
-    fn at(&self, place: usize) -> Guess {
+    fn at(&self, place: usize) -> Speculated {
         self.positional.get(place).cloned().unwrap_or_default()
     }
 
-    fn named(&self, name: &str) -> Guess {
-        self.named.iter().find(|(own, _)| *own == name).map(|&(_, guess)| guess.clone()).unwrap_or_default()
+    fn named(&self, name: &str) -> Speculated {
+        self.named.iter().find(|(own, _)| *own == name).map(|&(_, speculated)| speculated.clone()).unwrap_or_default()
     }
 }
 
-impl<'p> Predictor<'p> {
-    fn arguments<'a>(&self, args: &'a [Guess], shape: u32) -> Arguments<'a>
+impl<'p> Speculator<'p> {
+    fn arguments<'a>(&self, args: &'a [Speculated], shape: u32) -> Arguments<'a>
     where
         'p: 'a,
     {
         let tables = &self.program.tables;
-        let keywords = &tables.image.call_shapes[shape as usize].keywords;
+        let keywords = &tables.metadata.call_shapes[shape as usize].keywords;
         let (positional, named) = args.split_at(args.len() - keywords.len());
         Arguments { positional, named: keywords.iter().map(|&name| tables.names.text(name)).zip(named).collect() }
     }
 
     /// Code that cannot be seen may call the functions that it is given, and fill the containers.
-    pub(super) fn unknown_call(&mut self, args: &[Guess]) -> Guess {
+    pub(super) fn unknown_call(&mut self, args: &[Speculated]) -> Speculated {
         for (at, arg) in args.iter().enumerate() {
             arg.functions().for_each(|function| self.escape(function));
             args[at + 1..].iter().for_each(|later| self.add_items(arg, later));
         }
-        Guess::unknown()
+        Speculated::unknown()
     }
 
     /// Calls the `key` function, if there is one, on `items`.
-    fn order(&mut self, items: &Guess, args: &Arguments) {
+    fn order(&mut self, items: &Speculated, args: &Arguments) {
         let key = args.named("key");
         let keys =
             if key.kinds == Type::NOTHING { items.clone() } else { self.call(&key, std::slice::from_ref(items), 0) };
         self.comparison(CompareOp::Lt, &keys, &keys);
     }
 
-    pub(super) fn library_call(&mut self, constant: u32, all: &[Guess], shape: u32) -> Guess {
+    pub(super) fn library_call(&mut self, constant: u32, all: &[Speculated], shape: u32) -> Speculated {
         let (args, program) = (self.arguments(all, shape), self.program);
         let Some((module, name)) = program.tables.library_function(Const::Heap(constant)) else {
-            return Guess::unknown();
+            return Speculated::unknown();
         };
         let first = args.at(0);
-        let (each, every) = (self.elements(&first), args.positional.iter().fold(Guess::default(), Guess::or));
+        let (each, every) = (self.elements(&first), args.positional.iter().fold(Speculated::default(), Speculated::or));
         match (module, name) {
             ("", "len" | "ord") | ("math", "floor" | "ceil" | "trunc") | ("random", "randint" | "randrange") => {
-                Guess::of(Type::INT)
+                Speculated::of(Type::INT)
             }
-            ("bisect", "bisect" | "bisect_left" | "bisect_right") => Guess::of(Type::INT),
-            ("", "int") | ("math", "gcd" | "isqrt") => Guess::int(every.bits.max(USUAL_BITS)),
-            ("", "hash" | "id") => Guess::int(BIG_BITS - 1),
-            ("math", "factorial" | "comb" | "perm" | "lcm") => Guess::int(BIG_BITS),
+            ("bisect", "bisect" | "bisect_left" | "bisect_right") => Speculated::of(Type::INT),
+            ("", "int") | ("math", "gcd" | "isqrt") => Speculated::int(every.bits.max(USUAL_BITS)),
+            ("", "hash" | "id") => Speculated::int(BIG_BITS - 1),
+            ("math", "factorial" | "comb" | "perm" | "lcm") => Speculated::int(BIG_BITS),
             ("", "bool" | "isinstance" | "issubclass" | "callable" | "hasattr" | "any" | "all") => {
-                Guess::of(Type::BOOL)
+                Speculated::of(Type::BOOL)
             }
-            ("math", "isnan" | "isinf" | "isfinite" | "isclose") => Guess::of(Type::BOOL),
-            ("math", "prod" | "sumprod" | "frexp" | "modf") => Guess::unknown(),
+            ("math", "isnan" | "isinf" | "isfinite" | "isclose") => Speculated::of(Type::BOOL),
+            ("math", "prod" | "sumprod" | "frexp" | "modf") => Speculated::unknown(),
             ("", "float")
             | ("math", _)
             | ("random", "random" | "uniform" | "gauss")
-            | ("time", "time" | "perf_counter" | "monotonic") => Guess::of(Type::FLOAT),
-            ("", "str" | "repr" | "ascii" | "chr" | "format" | "hex" | "oct" | "bin" | "input") => Guess::of(Type::STR),
+            | ("time", "time" | "perf_counter" | "monotonic") => Speculated::of(Type::FLOAT),
+            ("", "str" | "repr" | "ascii" | "chr" | "format" | "hex" | "oct" | "bin" | "input") => {
+                Speculated::of(Type::STR)
+            }
             ("", "print" | "write" | "writeln" | "eprint") | ("random", "seed" | "shuffle") | ("heapq", "heapify") => {
-                Guess::of(Type::NONE)
+                Speculated::of(Type::NONE)
             }
             ("", "pure" | "jit") => first,
             ("", "abs") => self.unary(UnaryOp::Abs, &first),
-            ("", "round") if args.positional.len() == 1 => Guess::int(first.bits.max(USUAL_BITS)),
+            ("", "round") if args.positional.len() == 1 => Speculated::int(first.bits.max(USUAL_BITS)),
             ("", "round") => first,
             ("", "pow") if args.positional.len() == 3 => args.at(2),
             ("", "pow") => self.binary(BinaryOp::Pow, &first, &args.at(1), None),
@@ -91,7 +93,7 @@ impl<'p> Predictor<'p> {
                 self.tuple(0, &parts)
             }
             ("", "sum") => {
-                let start = if args.positional.len() > 1 { args.at(1) } else { Guess::int(0) };
+                let start = if args.positional.len() > 1 { args.at(1) } else { Speculated::int(0) };
                 self.binary(BinaryOp::Add, &start, &each, None)
             }
             ("", "min" | "max") => {
@@ -99,7 +101,7 @@ impl<'p> Predictor<'p> {
                 self.order(&candidates, &args);
                 candidates.or(&args.named("default"))
             }
-            ("", "range") => self.container(Type::ITERATOR, 0, &Guess::int(every.bits.max(USUAL_BITS))),
+            ("", "range") => self.container(Type::ITERATOR, 0, &Speculated::int(every.bits.max(USUAL_BITS))),
             ("", "iter" | "reversed") | ("collections", "deque") => self.container(Type::ITERATOR, 0, &each),
             ("", "frozenset") => self.container(Type::SET, 0, &each),
             ("", "next") => each.or(&args.at(1)),
@@ -108,16 +110,16 @@ impl<'p> Predictor<'p> {
                 self.container(Type::LIST, 0, &each)
             }
             ("", "enumerate") => {
-                let pair = self.tuple(0, &[Guess::of(Type::INT), each]);
+                let pair = self.tuple(0, &[Speculated::of(Type::INT), each]);
                 self.container(Type::ITERATOR, 0, &pair)
             }
             ("", "zip") => {
-                let parts: Vec<Guess> = args.positional.iter().map(|part| self.elements(part)).collect();
+                let parts: Vec<Speculated> = args.positional.iter().map(|part| self.elements(part)).collect();
                 let row = self.tuple(0, &parts);
                 self.container(Type::ITERATOR, 0, &row)
             }
             ("", "map" | "filter") if !args.positional.is_empty() => {
-                let parts: Vec<Guess> = args.positional[1..].iter().map(|part| self.elements(part)).collect();
+                let parts: Vec<Speculated> = args.positional[1..].iter().map(|part| self.elements(part)).collect();
                 let mapped = self.call(&first, &parts, 0);
                 self.container(Type::ITERATOR, 0, parts.first().filter(|_| name == "filter").unwrap_or(&mapped))
             }
@@ -128,17 +130,17 @@ impl<'p> Predictor<'p> {
             | ("bisect", "insort" | "insort_left" | "insort_right") => {
                 self.add_items(&first, &args.at(1));
                 self.order(&each, &args);
-                each.or(&Guess::of(Type::NONE))
+                each.or(&Speculated::of(Type::NONE))
             }
             ("json", "load" | "loads") if args.named.is_empty() => {
-                let scalars = Guess::of(Type::SCALAR);
+                let scalars = Speculated::of(Type::SCALAR);
                 let document = self.container(Type::LIST, 0, &scalars).or(&self.container(Type::DICT, 0, &scalars));
                 self.add_items(&document, &document);
-                self.add_keys(&document, &Guess::of(Type::STR));
+                self.add_keys(&document, &Speculated::of(Type::STR));
                 document.or(&scalars)
             }
             ("collections", "Counter") => {
-                let counter = self.container(Type::DICT, 0, &Guess::of(Type::INT));
+                let counter = self.container(Type::DICT, 0, &Speculated::of(Type::INT));
                 self.add_keys(&counter, &each);
                 counter
             }
@@ -149,13 +151,13 @@ impl<'p> Predictor<'p> {
             // No other builtin stores into its arguments.
             ("", _) => {
                 every.functions().for_each(|function| self.escape(function));
-                Guess::unknown()
+                Speculated::unknown()
             }
             _ => self.unknown_call(all),
         }
     }
 
-    fn folded(&mut self, function: &Guess, start: &Guess, item: Guess) -> Guess {
+    fn folded(&mut self, function: &Speculated, start: &Speculated, item: Speculated) -> Speculated {
         let so_far = self.container(Type::ITERATOR, 1, start);
         let accumulator = self.items(&so_far);
         let next = self.call(function, &[accumulator.clone(), item], 0);
@@ -164,19 +166,19 @@ impl<'p> Predictor<'p> {
     }
 
     /// The first argument is the receiver.
-    pub(super) fn library_method(&mut self, name: &str, all: &[Guess], shape: u32) -> Guess {
+    pub(super) fn library_method(&mut self, name: &str, all: &[Speculated], shape: u32) -> Speculated {
         let (args, receiver) = (self.arguments(all, shape), &all[0]);
-        let mut result = Guess::default();
+        let mut result = Speculated::default();
         if receiver.kinds.may_be(Type::STR) {
             result.absorb(&self.text_method(name));
         }
         if receiver.kinds.may_be(Type::NUMBER) {
             result.absorb(&if matches!(name, "bit_length" | "bit_count") {
-                Guess::of(Type::INT)
+                Speculated::of(Type::INT)
             } else if receiver.kinds.is(Type::NUMBER) {
-                Guess::unknown()
+                Speculated::unknown()
             } else {
-                Guess::default()
+                Speculated::default()
             });
         }
         if receiver.containers(Type::ANY).next().is_some() {
@@ -185,22 +187,22 @@ impl<'p> Predictor<'p> {
         result
     }
 
-    fn text_method(&mut self, name: &str) -> Guess {
-        let text = Guess::of(Type::STR);
+    fn text_method(&mut self, name: &str) -> Speculated {
+        let text = Speculated::of(Type::STR);
         match name {
             "split" | "rsplit" | "splitlines" => self.container(Type::LIST, 1, &text),
             "partition" | "rpartition" => self.container(Type::TUPLE, 1, &text),
-            "find" | "rfind" | "index" | "rindex" | "count" => Guess::of(Type::INT),
-            "startswith" | "endswith" => Guess::of(Type::BOOL),
-            "encode" | "maketrans" => Guess::unknown(),
-            _ if name.starts_with("is") => Guess::of(Type::BOOL),
+            "find" | "rfind" | "index" | "rindex" | "count" => Speculated::of(Type::INT),
+            "startswith" | "endswith" => Speculated::of(Type::BOOL),
+            "encode" | "maketrans" => Speculated::unknown(),
+            _ if name.starts_with("is") => Speculated::of(Type::BOOL),
             _ if catnipc_builtins::methods::of(&"".into()).iter().any(|method| method.name == name) => text,
-            _ => Guess::default(),
+            _ => Speculated::default(),
         }
     }
 
-    fn container_method(&mut self, name: &str, receiver: &Guess, args: &Arguments) -> Guess {
-        let (items, none) = (self.items(receiver), Guess::of(Type::NONE));
+    fn container_method(&mut self, name: &str, receiver: &Speculated, args: &Arguments) -> Speculated {
+        let (items, none) = (self.items(receiver), Speculated::of(Type::NONE));
         let is_dict = receiver.kinds.may_be(Type::DICT);
         match name {
             "append" | "appendleft" | "add" => {
@@ -222,8 +224,8 @@ impl<'p> Predictor<'p> {
                 self.add_items(receiver, &args.at(2));
                 return items.or(&args.at(2));
             }
-            "count" | "index" => return Guess::of(Type::INT),
-            "isdisjoint" | "issubset" | "issuperset" => return Guess::of(Type::BOOL),
+            "count" | "index" => return Speculated::of(Type::INT),
+            "isdisjoint" | "issubset" | "issuperset" => return Speculated::of(Type::BOOL),
             "copy" | "difference" | "intersection" => return self.copy_of(receiver),
             "union" | "symmetric_difference" => return self.collected(Type::SET, &receiver.clone().or(&args.at(1))),
             "keys" => return self.collected(Type::ITERATOR, receiver),
@@ -237,7 +239,7 @@ impl<'p> Predictor<'p> {
                     self.container(if name == "items" { Type::ITERATOR } else { Type::LIST }, 0, &pair)
                 };
             }
-            _ => return if receiver.kinds.is(Type::CONTAINER) { Guess::unknown() } else { Guess::default() },
+            _ => return if receiver.kinds.is(Type::CONTAINER) { Speculated::unknown() } else { Speculated::default() },
         }
         none
     }

@@ -20,14 +20,15 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-pub(crate) use self::speculated::Guess;
+pub(crate) use self::speculated::Speculated;
+use catnipc_abi::value_type::Type;
+
 use self::speculated::{BIG_BITS, Object};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Owner;
-use crate::analysis::types::Type;
 use crate::ssa::{Const, FunctionId, GlobalId, Program, Terminator, Val, flow};
 
-pub(crate) type Guesses = SecondaryMap<Val, Guess>;
+pub(crate) type SpeculatedTypes = SecondaryMap<Val, Speculated>;
 
 /// Where values are kept, outside a function's own.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,18 +53,18 @@ enum Place {
 }
 
 #[derive(Default)]
-pub(crate) struct Predictions {
-    values: SecondaryMap<FunctionId, Guesses>,
+pub(crate) struct Speculation {
+    values: SecondaryMap<FunctionId, SpeculatedTypes>,
     /// With the functions that have read each.
-    places: HashMap<Place, (Guess, IndexSet<FunctionId>)>,
+    places: HashMap<Place, (Speculated, IndexSet<FunctionId>)>,
     reached: EntitySet<FunctionId>,
 }
 
-impl Predictions {
-    pub(crate) fn of(program: &Program, graph: &CallGraph) -> Predictions {
-        let mut predictor = Predictor {
+impl Speculation {
+    pub(crate) fn of(program: &Program, graph: &CallGraph) -> Speculation {
+        let mut speculator = Speculator {
             program,
-            found: Predictions::default(),
+            found: Speculation::default(),
             containers: HashMap::default(),
             pending: VecDeque::new(),
             is_pending: EntitySet::new(),
@@ -72,25 +73,30 @@ impl Predictions {
             maker: None,
             settled_containers: None,
         };
-        program.tables.image.modules.iter().for_each(|module| predictor.escape(FunctionId::from_u32(module.function)));
-        predictor.settle();
+        program
+            .tables
+            .metadata
+            .modules
+            .iter()
+            .for_each(|module| speculator.escape(FunctionId::from_u32(module.function)));
+        speculator.settle();
         // No call is seen to reach the rest: most are unused, or inlined everywhere. So what they
         // would do with arguments of any type is kept from spoiling the other predictions.
-        predictor.found.reached = predictor.is_called.clone();
-        predictor.settled_containers = Some(predictor.containers.len() as u32);
+        speculator.found.reached = speculator.is_called.clone();
+        speculator.settled_containers = Some(speculator.containers.len() as u32);
         graph
             .live
             .iter()
-            .filter(|&&id| !predictor.found.reached.contains(id))
+            .filter(|&&id| !speculator.found.reached.contains(id))
             .copied()
             .collect::<Vec<_>>()
             .into_iter()
-            .for_each(|id| predictor.escape(id));
-        predictor.settle();
-        predictor.found
+            .for_each(|id| speculator.escape(id));
+        speculator.settle();
+        speculator.found
     }
 
-    pub(crate) fn of_function(&self, id: FunctionId) -> &Guesses {
+    pub(crate) fn of_function(&self, id: FunctionId) -> &SpeculatedTypes {
         &self.values[id]
     }
 
@@ -99,28 +105,32 @@ impl Predictions {
         self.reached.contains(id)
     }
 
-    fn at(&self, place: Place) -> Guess {
-        self.places.get(&place).map(|(guess, _)| guess.clone()).unwrap_or_default()
+    fn at(&self, place: Place) -> Speculated {
+        self.places.get(&place).map(|(speculated, _)| speculated.clone()).unwrap_or_default()
     }
 
-    pub(crate) fn result_of(&self, id: FunctionId) -> Guess {
+    pub(crate) fn result_of(&self, id: FunctionId) -> Speculated {
         self.at(Place::Result(id))
     }
 
-    /// What any list that `guess` may be holds.
-    pub(crate) fn all_items(&self, guess: &Guess) -> Guess {
-        self.items_of(guess, Type::LIST).fold(Guess::default(), |all, items| all.or(&items))
+    /// What any list that `speculated` may be holds.
+    pub(crate) fn all_items(&self, speculated: &Speculated) -> Speculated {
+        self.items_of(speculated, Type::LIST).fold(Speculated::default(), |all, items| all.or(&items))
     }
 
-    /// The items of each container among `kinds` that `guess` may be.
-    pub(crate) fn items_of<'a>(&'a self, guess: &'a Guess, kinds: Type) -> impl Iterator<Item = Guess> + 'a {
-        guess.containers(kinds).map(|(_, number)| self.at(Place::Items(number)))
+    /// The items of each container among `kinds` that `speculated` may be.
+    pub(crate) fn items_of<'a>(
+        &'a self,
+        speculated: &'a Speculated,
+        kinds: Type,
+    ) -> impl Iterator<Item = Speculated> + 'a {
+        speculated.containers(kinds).map(|(_, number)| self.at(Place::Items(number)))
     }
 }
 
-struct Predictor<'a> {
+struct Speculator<'a> {
     program: &'a Program,
-    found: Predictions,
+    found: Speculation,
     /// The number of what each instruction makes; one instruction may make several things.
     containers: HashMap<(FunctionId, Option<Val>, Type, u8), u32>,
     pending: VecDeque<FunctionId>,
@@ -133,7 +143,7 @@ struct Predictor<'a> {
     settled_containers: Option<u32>,
 }
 
-impl Predictor<'_> {
+impl Speculator<'_> {
     fn enqueue(&mut self, id: FunctionId) {
         if self.is_pending.insert(id) {
             self.pending.push_back(id);
@@ -147,13 +157,13 @@ impl Predictor<'_> {
         }
     }
 
-    fn read(&mut self, place: Place) -> Guess {
-        let (guess, readers) = self.found.places.entry(place).or_default();
+    fn read(&mut self, place: Place) -> Speculated {
+        let (speculated, readers) = self.found.places.entry(place).or_default();
         readers.insert(self.current);
-        guess.clone()
+        speculated.clone()
     }
 
-    fn write(&mut self, place: Place, guess: &Guess) {
+    fn write(&mut self, place: Place, speculated: &Speculated) {
         let is_final = match place {
             Place::Param(id, _) | Place::Result(id) => self.found.reached.contains(id),
             Place::Items(number) | Place::Keys(number) | Place::Item(number, _) | Place::Unplaced(number) => {
@@ -163,55 +173,57 @@ impl Predictor<'_> {
         };
         let (known, readers) = self.found.places.entry(place).or_default();
         let is_in_object = matches!(place, Place::Items(_) | Place::Item(..) | Place::Unplaced(_) | Place::Field(..));
-        if !is_final && if is_in_object { known.absorb(&guess.stored()) } else { known.absorb(guess) } {
+        if !is_final && if is_in_object { known.absorb(&speculated.stored()) } else { known.absorb(speculated) } {
             std::mem::take(readers).into_iter().for_each(|reader| self.enqueue(reader));
         }
     }
 
     /// Passes exactly its parameters to a function, and gives its result.
-    fn enter(&mut self, id: FunctionId, params: &[Guess]) -> Guess {
+    fn enter(&mut self, id: FunctionId, params: &[Speculated]) -> Speculated {
         if self.is_called.insert(id) {
             self.enqueue(id);
         }
-        self.write(Place::Param(id, 0), &Guess::object(Object::Closure(id)));
+        self.write(Place::Param(id, 0), &Speculated::object(Object::Closure(id)));
         params.iter().enumerate().for_each(|(at, param)| self.write(Place::Param(id, at + 1), param));
         self.read(Place::Result(id))
     }
 
     fn escape(&mut self, id: FunctionId) {
-        let defaults = &self.program.tables.image.functions[id.as_u32() as usize].has_default;
+        let defaults = &self.program.tables.metadata.functions[id.as_u32() as usize].has_default;
         let params: Vec<_> = defaults
             .iter()
-            .map(|&has_default| Guess::of(if has_default { Type::ANY | Type::UNSET } else { Type::ANY }))
+            .map(|&has_default| Speculated::of(if has_default { Type::ANY | Type::UNSET } else { Type::ANY }))
             .collect();
         self.enter(id, &params);
     }
 
-    fn constant(&mut self, value: Val, constant: Const) -> Guess {
+    fn constant(&mut self, value: Val, constant: Const) -> Speculated {
         let tables = &self.program.tables;
         match (constant, tables.heap_constant(constant)) {
             (Const::Heap(number), Some(Constant::Builtin { .. } | Constant::Member { .. })) => {
-                Guess::object(Object::Library(number))
+                Speculated::object(Object::Library(number))
             }
-            (_, Some(&Constant::Function(function))) => Guess::object(Object::Closure(FunctionId::from_u32(function))),
+            (_, Some(&Constant::Function(function))) => {
+                Speculated::object(Object::Closure(FunctionId::from_u32(function)))
+            }
             (_, Some(Constant::Ints(_))) => {
                 self.maker = Some(value);
-                self.container(Type::LIST, 0, &Guess::of(Type::INT))
+                self.container(Type::LIST, 0, &Speculated::of(Type::INT))
             }
             (Const::Word(word), _)
                 if let Some(View::Variant(number)) = Value::immediate(word).as_ref().map(Value::view) =>
             {
-                Guess::object(Object::Owned(Owner::Variant(number)))
+                Speculated::object(Object::Owned(Owner::Variant(number)))
             }
-            _ => match Type::of_constant(constant, tables) {
+            _ => match tables.type_of(constant) {
                 Type::INT => {
                     let bits = tables
                         .scalar(constant)
                         .and_then(|n| n.as_int())
                         .map_or(BIG_BITS, |n| (64 - n.unsigned_abs().leading_zeros()) as u8);
-                    Guess { sure_bits: bits, ..Guess::int(bits) }
+                    Speculated { sure_bits: bits, ..Speculated::int(bits) }
                 }
-                kind => Guess::of(kind),
+                kind => Speculated::of(kind),
             },
         }
     }
@@ -238,8 +250,8 @@ impl Predictor<'_> {
                 }
                 for inst in &data.insts {
                     self.maker = inst.result;
-                    let guess = self.inst(func, inst, &values);
-                    inst.result.into_iter().for_each(|result| _ = values[result].absorb(&guess));
+                    let speculated = self.inst(func, inst, &values);
+                    inst.result.into_iter().for_each(|result| _ = values[result].absorb(&speculated));
                 }
                 for edge in data.terminator.edges() {
                     let is_backward = !is_reached.insert(edge.to);
@@ -249,7 +261,7 @@ impl Predictor<'_> {
                     }
                 }
                 self.maker = None;
-                let operands: Vec<Guess> =
+                let operands: Vec<Speculated> =
                     data.terminator.operands().iter().map(|&operand| values[operand].clone()).collect();
                 let result = match data.terminator {
                     Terminator::Return(_) => operands[0].clone(),
@@ -271,55 +283,60 @@ impl Predictor<'_> {
     }
 
     /// What the current instruction makes, holding `items`. `part` tells apart several of one kind.
-    fn container(&mut self, kind: Type, part: u8, items: &Guess) -> Guess {
+    fn container(&mut self, kind: Type, part: u8, items: &Speculated) -> Speculated {
         let number = self.container_number(kind, part);
         self.write(Place::Items(number), items);
         self.write(Place::Unplaced(number), items);
-        Guess::object(Object::Container(kind, number))
+        Speculated::object(Object::Container(kind, number))
     }
 
-    fn tuple(&mut self, part: u8, items: &[Guess]) -> Guess {
+    fn tuple(&mut self, part: u8, items: &[Speculated]) -> Speculated {
         let number = self.container_number(Type::TUPLE, part);
         for (at, item) in items.iter().enumerate() {
             self.write(Place::Item(number, at), item);
             self.write(Place::Items(number), item);
         }
-        Guess::object(Object::Container(Type::TUPLE, number))
+        Speculated::object(Object::Container(Type::TUPLE, number))
     }
 
-    /// What is at `place` in each container that `guess` may be.
-    fn gather(&mut self, guess: &Guess, place: impl Fn(Type, u32) -> Place) -> Guess {
-        let start = if guess.is_open() { Guess::unknown() } else { Guess::of(guess.kinds & Type::STR) };
-        guess.containers(Type::ANY).fold(start, |all, (kind, number)| all.or(&self.read(place(kind, number))))
+    /// What is at `place` in each container that `speculated` may be.
+    fn gather(&mut self, speculated: &Speculated, place: impl Fn(Type, u32) -> Place) -> Speculated {
+        let start =
+            if speculated.is_open() { Speculated::unknown() } else { Speculated::of(speculated.kinds & Type::STR) };
+        speculated.containers(Type::ANY).fold(start, |all, (kind, number)| all.or(&self.read(place(kind, number))))
     }
 
     /// What indexing gives.
-    fn items(&mut self, guess: &Guess) -> Guess {
-        self.gather(guess, |_, number| Place::Items(number))
+    fn items(&mut self, speculated: &Speculated) -> Speculated {
+        self.gather(speculated, |_, number| Place::Items(number))
     }
 
     /// What iteration gives.
-    fn elements(&mut self, guess: &Guess) -> Guess {
-        self.gather(guess, |kind, number| if kind == Type::DICT { Place::Keys(number) } else { Place::Items(number) })
+    fn elements(&mut self, speculated: &Speculated) -> Speculated {
+        self.gather(
+            speculated,
+            |kind, number| if kind == Type::DICT { Place::Keys(number) } else { Place::Items(number) },
+        )
     }
 
     /// The element at a known position.
-    fn element(&mut self, guess: &Guess, at: usize) -> Guess {
-        let placed = self.gather(
-            guess,
-            |kind, number| if kind == Type::DICT { Place::Keys(number) } else { Place::Item(number, at) },
-        );
-        placed.or(&self.gather(guess, |_, number| Place::Unplaced(number)))
+    fn element(&mut self, speculated: &Speculated, at: usize) -> Speculated {
+        let placed =
+            self.gather(
+                speculated,
+                |kind, number| if kind == Type::DICT { Place::Keys(number) } else { Place::Item(number, at) },
+            );
+        placed.or(&self.gather(speculated, |_, number| Place::Unplaced(number)))
     }
 
-    fn add_items(&mut self, container: &Guess, items: &Guess) {
+    fn add_items(&mut self, container: &Speculated, items: &Speculated) {
         for (_, number) in container.containers(Type::ANY - Type::TUPLE) {
             self.write(Place::Items(number), items);
             self.write(Place::Unplaced(number), items);
         }
     }
 
-    fn add_keys(&mut self, dict: &Guess, keys: &Guess) {
+    fn add_keys(&mut self, dict: &Speculated, keys: &Speculated) {
         dict.containers(Type::DICT).for_each(|(_, number)| self.write(Place::Keys(number), keys));
         if dict.kinds.may_be(Type::DICT | Type::SET) && keys.classes().next().is_some() {
             self.methods(Name::OP_HASH, std::slice::from_ref(keys), 0);
@@ -328,8 +345,8 @@ impl Predictor<'_> {
     }
 
     /// New containers of the same kinds as `source`, with the same contents.
-    fn copy_of(&mut self, source: &Guess) -> Guess {
-        let mut copy = if source.is_open() { Guess::unknown() } else { Guess::of(source.kinds & Type::STR) };
+    fn copy_of(&mut self, source: &Speculated) -> Speculated {
+        let mut copy = if source.is_open() { Speculated::unknown() } else { Speculated::of(source.kinds & Type::STR) };
         for (kind, number) in source.containers(Type::ANY) {
             let (items, keys) = (self.read(Place::Items(number)), self.read(Place::Keys(number)));
             let made = self.container(kind, 0, &items);

@@ -2,20 +2,20 @@
 
 use catnipc_abi::metadata::Annotation;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::speculated::{Object, USUAL_BITS};
-use super::{Guess, Guesses, Place, Predictor};
+use super::{Place, Speculated, SpeculatedTypes, Speculator};
 use crate::analysis::facts::Owner;
-use crate::analysis::types::Type;
 use crate::ssa::{Function, FunctionId, Inst, Machine, Op, Slot, Val};
 
-impl Predictor<'_> {
-    pub(super) fn inst(&mut self, func: &Function, inst: &Inst, values: &Guesses) -> Guess {
-        let args: Vec<Guess> = inst.args.iter().map(|&arg| values[arg].clone()).collect();
+impl Speculator<'_> {
+    pub(super) fn inst(&mut self, func: &Function, inst: &Inst, values: &SpeculatedTypes) -> Speculated {
+        let args: Vec<Speculated> = inst.args.iter().map(|&arg| values[arg].clone()).collect();
         let known_int = |value: &Val| self.program.tables.scalar(func.as_constant(*value)?)?.as_int();
-        let declared = inst.result.map(|result| Guess::of(Type::of_repr(func.repr(result)))).unwrap_or_default();
+        let declared = inst.result.map(|result| Speculated::of(func.repr(result).value_type())).unwrap_or_default();
         match inst.op {
             Op::Runtime(operation, immediate) => self
                 .runtime(
@@ -26,7 +26,7 @@ impl Predictor<'_> {
                 )
                 .unwrap_or(declared),
             Op::CallKnown(callee) => self.enter(callee, &args[1..]),
-            Op::LoadGlobal(global) => self.read(Place::Global(global)).or(&Guess::of(Type::UNSET)),
+            Op::LoadGlobal(global) => self.read(Place::Global(global)).or(&Speculated::of(Type::UNSET)),
             Op::FixedGlobal(global) => self.read(Place::Global(global)),
             Op::StoreGlobal(global) => {
                 self.write(Place::Global(global), &args[0]);
@@ -37,30 +37,36 @@ impl Predictor<'_> {
             Op::NewInstance(class) => {
                 let fields = self.program.facts.shape(Owner::Class(class)).map_or(&[][..], |shape| &shape.fields);
                 fields.iter().zip(&args).for_each(|(field, value)| self.write(Place::Field(class, field.name), value));
-                Guess::object(Object::Owned(Owner::Class(class)))
+                Speculated::object(Object::Owned(Owner::Class(class)))
             }
             Op::Machine(Machine::Load(Slot::Field { name, .. })) => self.field(&args[0], name),
             Op::Machine(Machine::Load(Slot::Cell { index, .. })) => self.cell(&args[0], index),
-            Op::Machine(Machine::Store(Slot::Cell { index, .. })) => self.set_cell(&args[0], index, &args[1]),
+            Op::Machine(Machine::Store(Slot::Cell { index, .. })) => self.set_capture(&args[0], index, &args[1]),
             _ => declared,
         }
     }
 
     /// `known` is the right operand, the key or the position, if that is a constant integer.
-    fn runtime(&mut self, operation: Operation, immediate: u32, args: &[Guess], known: Option<i64>) -> Option<Guess> {
+    fn runtime(
+        &mut self,
+        operation: Operation,
+        immediate: u32,
+        args: &[Speculated],
+        known: Option<i64>,
+    ) -> Option<Speculated> {
         use Operation as O;
-        let (image, at, name) = (&self.program.tables.image, immediate as usize, Name(immediate));
-        let all = || args.iter().fold(Guess::default(), Guess::or);
+        let (metadata, at, name) = (&self.program.tables.metadata, immediate as usize, Name(immediate));
+        let all = || args.iter().fold(Speculated::default(), Speculated::or);
         Some(match operation {
             O::Binary => self.binary(BinaryOp::ALL[at], &args[0], &args[1], known),
             O::Unary => self.unary(UnaryOp::ALL[at], &args[0]),
             O::Compare => self.comparison(CompareOp::ALL[at], &args[0], &args[1]),
-            O::TypeOf | O::Convert | O::Format | O::Interpolate | O::CaughtMessage => Guess::of(Type::STR),
-            O::RangeBound | O::RangeStep => Guess::int(args[0].bits.max(USUAL_BITS)),
-            O::CheckValue => self.checked(&args[0], &image.checks[at].annotation),
+            O::TypeOf | O::Convert | O::Format | O::Interpolate | O::CaughtMessage => Speculated::of(Type::STR),
+            O::RangeBound | O::RangeStep => Speculated::int(args[0].bits.max(USUAL_BITS)),
+            O::CheckValue => self.checked(&args[0], &metadata.checks[at].annotation),
             O::CheckField => {
                 let field = &self.program.facts.shape(Owner::Class(immediate as u16))?.fields[known? as usize];
-                self.checked(&args[1], &image.checks[field.check? as usize].annotation)
+                self.checked(&args[1], &metadata.checks[field.check? as usize].annotation)
             }
             O::PrivateCopy => args[0].clone(),
 
@@ -78,10 +84,10 @@ impl Predictor<'_> {
                 self.add_keys(&args[0], &args[1]);
                 return None;
             }
-            O::MakeSlice => Guess::of(Type::OTHER),
+            O::MakeSlice => Speculated::of(Type::OTHER),
             O::GetSlice | O::CopyList => self.copy_of(&args[0]),
             O::GetAttr => self.attribute(&args[0], name),
-            O::MatchField => self.field(&args[0], name).or(&Guess::of(Type::UNSET)),
+            O::MatchField => self.field(&args[0], name).or(&Speculated::of(Type::UNSET)),
             O::SetAttr => {
                 args[0].classes().for_each(|class| self.set_field(class, name, &args[1]));
                 if args[0].is_open() {
@@ -91,13 +97,13 @@ impl Predictor<'_> {
             }
 
             O::Call => self.call(&args[0], &args[1..], immediate),
-            O::CallMethod => self.call_method(image.call_shapes[at].method?, args, immediate),
+            O::CallMethod => self.call_method(metadata.call_shapes[at].method?, args, immediate),
             O::SuperMethod | O::SuperFunction => {
                 let facts = &self.program.facts;
                 let method = |class| facts.super_method(class, known?, name);
-                args[0].classes().filter_map(method).fold(Guess::default(), |all, (function, _)| {
+                args[0].classes().filter_map(method).fold(Speculated::default(), |all, (function, _)| {
                     self.write(Place::Param(function, 1), &args[0]);
-                    all.or(&Guess::object(if operation == O::SuperMethod {
+                    all.or(&Speculated::object(if operation == O::SuperMethod {
                         Object::Bound(function)
                     } else {
                         Object::Closure(function)
@@ -107,24 +113,24 @@ impl Predictor<'_> {
             O::MakeClosure => {
                 let function = FunctionId::from_u32(immediate);
                 args.iter().enumerate().for_each(|(at, cell)| self.write(Place::Cell(function, at as u16), cell));
-                Guess::object(Object::Closure(function))
+                Speculated::object(Object::Closure(function))
             }
-            O::GetCell => self.cell(&args[0], immediate as u16),
-            O::SetCell => self.set_cell(&args[0], immediate as u16, &args[1]),
+            O::GetCapture => self.cell(&args[0], immediate as u16),
+            O::SetCapture => self.set_capture(&args[0], immediate as u16, &args[1]),
             O::Declare => {
-                let declaration = &image.declarations[at];
+                let declaration = &metadata.declarations[at];
                 let parents = if declaration.class.is_some() { declaration.parents.len() } else { 0 };
                 let defaulted = declaration.fields.iter().filter(|field| field.has_default);
                 defaulted
                     .zip(&args[parents..])
                     .for_each(|(field, value)| self.write(Place::Default(immediate, field.name), value));
-                Guess::object(Object::Type(immediate))
+                Speculated::object(Object::Type(immediate))
             }
 
-            O::MakeList => self.list_display(args),
-            O::MakeListFor => self.list_display(&[]),
+            O::MakeList => self.list_literal(args),
+            O::MakeListFor => self.list_literal(&[]),
             O::MakeTuple => self.tuple(0, args),
-            O::MakeDict => self.container(Type::DICT, 0, &Guess::default()),
+            O::MakeDict => self.container(Type::DICT, 0, &Speculated::default()),
             O::ListPush | O::ListExtend => {
                 let added = if operation == O::ListPush { args[1].clone() } else { self.elements(&args[1]) };
                 self.add_items(&args[0], &added);
@@ -134,17 +140,21 @@ impl Predictor<'_> {
             O::CollectTuple => self.collected(Type::TUPLE, &args[0]),
             O::CollectSet => self.collected(Type::SET, &args[0]),
             O::LoopSource => args[0].clone(),
-            O::LoopItem => self.elements(&args[0]).or(&Guess::of(Type::UNSET)),
+            O::LoopItem => self.elements(&args[0]).or(&Speculated::of(Type::UNSET)),
             O::Unpack | O::MatchItems => {
-                let items: Vec<Guess> = (0..at).map(|index| self.element(&args[0], index)).collect();
-                self.tuple(0, &items).or(&Guess::of(if operation == O::Unpack { Type::NOTHING } else { Type::UNSET }))
+                let items: Vec<Speculated> = (0..at).map(|index| self.element(&args[0], index)).collect();
+                self.tuple(0, &items).or(&Speculated::of(if operation == O::Unpack {
+                    Type::NOTHING
+                } else {
+                    Type::UNSET
+                }))
             }
             O::UnpackStarred | O::MatchStarred => {
                 let (rest, each) = (self.collected(Type::LIST, &args[0]), self.elements(&args[0]));
-                let items: Vec<Guess> = (0..at as i64)
+                let items: Vec<Speculated> = (0..at as i64)
                     .map(|index| if known == Some(index) { rest.clone() } else { each.clone() })
                     .collect();
-                self.tuple(0, &items).or(&Guess::of(if operation == O::UnpackStarred {
+                self.tuple(0, &items).or(&Speculated::of(if operation == O::UnpackStarred {
                     Type::NOTHING
                 } else {
                     Type::UNSET
@@ -157,7 +167,7 @@ impl Predictor<'_> {
                 self.broadcast(&args[0], |this, leaf| this.binary(BinaryOp::ALL[at], leaf, &operand, None))
             }
             O::MapUnary => self.broadcast(&args[0], |this, leaf| this.unary(UnaryOp::ALL[at], leaf)),
-            O::MapCompare | O::MapLogical => self.broadcast(&args[0], |_, _| Guess::of(Type::BOOL)),
+            O::MapCompare | O::MapLogical => self.broadcast(&args[0], |_, _| Speculated::of(Type::BOOL)),
             O::MapWith if args[1].kinds.is(Type::LIST | Type::TUPLE) => self.selection(&args[0]),
             O::MapWith | O::NdMap | O::NdMapInThreads | O::NdMapInProcesses => {
                 self.broadcast(&args[0], |this, leaf| this.call(&args[1], std::slice::from_ref(leaf), 0))
@@ -182,21 +192,21 @@ impl Predictor<'_> {
     }
 
     /// A short display, such as a pair, is remembered by position too.
-    fn list_display(&mut self, items: &[Guess]) -> Guess {
+    fn list_literal(&mut self, items: &[Speculated]) -> Speculated {
         let number = self.container_number(Type::LIST, 0);
         items.iter().for_each(|item| self.write(Place::Items(number), item));
         items.iter().enumerate().for_each(|(at, item)| self.write(Place::Item(number, at), item));
-        Guess::object(Object::Container(Type::LIST, number))
+        Speculated::object(Object::Container(Type::LIST, number))
     }
 
-    pub(super) fn collected(&mut self, kind: Type, source: &Guess) -> Guess {
+    pub(super) fn collected(&mut self, kind: Type, source: &Speculated) -> Speculated {
         let elements = self.elements(source);
         self.container(kind, 0, &elements)
     }
 
     /// What a filter or a mask keeps.
-    fn selection(&mut self, target: &Guess) -> Guess {
-        let kept = self.elements(target).or(&Guess {
+    fn selection(&mut self, target: &Speculated) -> Speculated {
+        let kept = self.elements(target).or(&Speculated {
             objects: target.owners().map(Object::Owned).collect(),
             ..target.without(Type::ANY - Type::NUMBER - Type::INSTANCE)
         });
@@ -205,7 +215,7 @@ impl Predictor<'_> {
     }
 
     /// What a broadcast reaches in `target`.
-    fn leaves(&mut self, target: &Guess) -> Guess {
+    fn leaves(&mut self, target: &Speculated) -> Speculated {
         let mut all = target.clone();
         while let inner = self.elements(&all.without(Type::STR))
             && all.absorb(&inner)
@@ -214,15 +224,19 @@ impl Predictor<'_> {
         if all.is_open() { all } else { all.without(Type::CONTAINER) }
     }
 
-    fn broadcast(&mut self, target: &Guess, apply: impl FnOnce(&mut Self, &Guess) -> Guess) -> Guess {
+    fn broadcast(
+        &mut self,
+        target: &Speculated,
+        apply: impl FnOnce(&mut Self, &Speculated) -> Speculated,
+    ) -> Speculated {
         let (leaves, items) = (self.leaves(target), self.elements(target));
         let mapped = apply(self, &leaves);
-        let list = self.container(Type::LIST, 2, &Guess::default());
+        let list = self.container(Type::LIST, 2, &Speculated::default());
         let inner =
             if items.kinds.may_be(Type::CONTAINER) { self.container(Type::LIST, 3, &mapped) } else { mapped.clone() };
         self.add_items(&list, &inner);
         match target.kinds {
-            Type::NOTHING => Guess::default(),
+            Type::NOTHING => Speculated::default(),
             kinds
                 if kinds.is(Type::CONTAINER - Type::TUPLE)
                     && (!items.kinds.may_be(Type::CONTAINER) || items.kinds == Type::LIST) =>
@@ -230,11 +244,11 @@ impl Predictor<'_> {
                 list
             }
             kinds if !kinds.may_be(Type::CONTAINER) => mapped,
-            _ => Guess::unknown(),
+            _ => Speculated::unknown(),
         }
     }
 
-    pub(super) fn update(&mut self, dict: &Guess, source: &Guess) -> Option<Guess> {
+    pub(super) fn update(&mut self, dict: &Speculated, source: &Speculated) -> Option<Speculated> {
         let (keys, values) = if source.kinds.is(Type::DICT) {
             (self.elements(source), self.items(source))
         } else {
@@ -246,15 +260,15 @@ impl Predictor<'_> {
         None
     }
 
-    pub(super) fn checked(&mut self, value: &Guess, annotation: &Annotation) -> Guess {
+    pub(super) fn checked(&mut self, value: &Speculated, annotation: &Annotation) -> Speculated {
         match (Type::of_annotation(annotation), annotation) {
-            (Type::INT, _) => Guess::int(value.bits),
+            (Type::INT, _) => Speculated::int(value.bits),
             (Type::ANY, _) => value.clone(),
-            (kind, _) if !kind.may_be(Type::CONTAINER) => Guess::of(kind),
+            (kind, _) if !kind.may_be(Type::CONTAINER) => Speculated::of(kind),
             (kind, Annotation::List(parts)) if value.is_open() && parts.len() == 1 => {
-                self.container(kind, 0, &Guess::of(Type::of_annotation(&parts[0])))
+                self.container(kind, 0, &Speculated::of(Type::of_annotation(&parts[0])))
             }
-            (kind, _) if value.is_open() => self.container(kind, 0, &Guess::unknown()),
+            (kind, _) if value.is_open() => self.container(kind, 0, &Speculated::unknown()),
             (kind, _) => value.without(Type::ANY - kind),
         }
     }

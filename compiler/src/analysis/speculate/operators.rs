@@ -1,10 +1,10 @@
 //! What operators are expected to give, and how large their integers.
 
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::value_type::Type;
 
 use super::speculated::{BIG_BITS, USUAL_BITS};
-use super::{Guess, Predictor};
-use crate::analysis::types::Type;
+use super::{Speculated, Speculator};
 
 /// A constant factor of at most this many bits is not taken to make a number grow out of a word.
 const SMALL_FACTOR_BITS: u8 = 4;
@@ -29,14 +29,22 @@ fn result_bits(op: BinaryOp, left: u8, right: u8, known: Option<i64>) -> u8 {
     }
 }
 
-impl Predictor<'_> {
+impl Speculator<'_> {
     /// The result of the method `name` of each class of `receiver`, on it and `others`.
-    fn overloads(&mut self, name: Option<&str>, receiver: &Guess, others: &[Guess]) -> Guess {
-        let Some(name) = name.and_then(|name| self.program.tables.names.find(name)) else { return Guess::default() };
+    fn overloads(&mut self, name: Option<&str>, receiver: &Speculated, others: &[Speculated]) -> Speculated {
+        let Some(name) = name.and_then(|name| self.program.tables.names.find(name)) else {
+            return Speculated::default();
+        };
         self.methods(name, &[std::slice::from_ref(receiver), others].concat(), 0)
     }
 
-    pub(super) fn binary(&mut self, op: BinaryOp, left: &Guess, right: &Guess, known: Option<i64>) -> Guess {
+    pub(super) fn binary(
+        &mut self,
+        op: BinaryOp,
+        left: &Speculated,
+        right: &Speculated,
+        known: Option<i64>,
+    ) -> Speculated {
         let mut result = self.overloads(Some(op.method_name()), left, std::slice::from_ref(right));
         if left.kinds - Type::INSTANCE != Type::NOTHING {
             result.absorb(&self.overloads(Some(op.method_name()), right, &[left.without(Type::INSTANCE)]));
@@ -44,9 +52,9 @@ impl Predictor<'_> {
         if left.is_open() || right.is_open() {
             // Whatever is combined with a float is probably a number.
             return result.or(&if left.kinds == Type::FLOAT || right.kinds == Type::FLOAT {
-                Guess::of(Type::FLOAT)
+                Speculated::of(Type::FLOAT)
             } else {
-                Guess::unknown()
+                Speculated::unknown()
             });
         }
         let kinds = Type::of_arithmetic(if op == BinaryOp::Pow { BinaryOp::Mul } else { op }, left.kinds, right.kinds);
@@ -56,10 +64,14 @@ impl Predictor<'_> {
         } else {
             0
         };
-        result.absorb(&Guess { bits, sure_bits: bits.min(left.sure_bits.max(right.sure_bits)), ..Guess::of(kinds) });
+        result.absorb(&Speculated {
+            bits,
+            sure_bits: bits.min(left.sure_bits.max(right.sure_bits)),
+            ..Speculated::of(kinds)
+        });
         let joinable = Type::STR | Type::CONTAINER;
         let sequences = match op {
-            BinaryOp::Mod => Guess::of(left.kinds & Type::STR),
+            BinaryOp::Mod => Speculated::of(left.kinds & Type::STR),
             BinaryOp::Mul => left.clone().or(right),
             _ if (left.kinds & right.kinds).may_be(joinable) => left.clone().or(right),
             _ => return result,
@@ -67,20 +79,20 @@ impl Predictor<'_> {
         result.or(&self.copy_of(&sequences))
     }
 
-    pub(super) fn unary(&mut self, op: UnaryOp, operand: &Guess) -> Guess {
+    pub(super) fn unary(&mut self, op: UnaryOp, operand: &Speculated) -> Speculated {
         match op {
-            UnaryOp::Not => Guess::of(Type::BOOL),
+            UnaryOp::Not => Speculated::of(Type::BOOL),
             _ => self.overloads(op.method_name(), operand, &[]).or(&self.binary(
                 BinaryOp::Sub,
-                &Guess::int(0),
-                &Guess { objects: Default::default(), ..operand.clone() },
+                &Speculated::int(0),
+                &Speculated { objects: Default::default(), ..operand.clone() },
                 None,
             )),
         }
     }
 
-    pub(super) fn comparison(&mut self, op: CompareOp, left: &Guess, right: &Guess) -> Guess {
+    pub(super) fn comparison(&mut self, op: CompareOp, left: &Speculated, right: &Speculated) -> Speculated {
         let (receiver, other) = if op >= CompareOp::In { (right, left) } else { (left, right) };
-        self.overloads(op.method_name(), receiver, std::slice::from_ref(other)).or(&Guess::of(Type::BOOL))
+        self.overloads(op.method_name(), receiver, std::slice::from_ref(other)).or(&Speculated::of(Type::BOOL))
     }
 }

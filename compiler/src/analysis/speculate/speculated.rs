@@ -1,10 +1,10 @@
 //! What a value is expected to be.
 
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use smallvec::SmallVec;
 
 use crate::analysis::facts::{Facts, Owner};
-use crate::analysis::types::Type;
 use crate::ssa::{Fact, FunctionId, Repr, Slot};
 
 /// A set of values that the program makes.
@@ -23,7 +23,7 @@ pub(crate) enum Object {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Guess {
+pub(crate) struct Speculated {
     /// With [`Type::OTHER`], it may be anything.
     pub(crate) kinds: Type,
     /// About how many bits its integers have.
@@ -46,9 +46,9 @@ pub(super) const BIG_BITS: u8 = 64;
 const STORED_BITS: u8 = 20;
 const MOST_OBJECTS: usize = 48;
 
-impl Guess {
-    pub(crate) fn of(kinds: Type) -> Guess {
-        Guess {
+impl Speculated {
+    pub(crate) fn of(kinds: Type) -> Speculated {
+        Speculated {
             kinds,
             bits: if kinds.may_be(Type::INT) { USUAL_BITS } else { 0 },
             sure_bits: 0,
@@ -56,15 +56,15 @@ impl Guess {
         }
     }
 
-    pub(crate) fn unknown() -> Guess {
-        Guess::of(Type::ANY)
+    pub(crate) fn unknown() -> Speculated {
+        Speculated::of(Type::ANY)
     }
 
-    pub(super) fn int(bits: u8) -> Guess {
-        Guess { bits: bits.min(BIG_BITS), ..Guess::of(Type::INT) }
+    pub(super) fn int(bits: u8) -> Speculated {
+        Speculated { bits: bits.min(BIG_BITS), ..Speculated::of(Type::INT) }
     }
 
-    pub(super) fn object(object: Object) -> Guess {
+    pub(super) fn object(object: Object) -> Speculated {
         let kinds = match object {
             Object::Owned(Owner::Class(_)) => Type::INSTANCE,
             Object::Owned(Owner::Variant(_)) => Type::VARIANT,
@@ -73,11 +73,11 @@ impl Guess {
             // No operation has a case for this kind, and it is not `OTHER`, which would lose them.
             Object::Bound(_) | Object::Type(_) | Object::Library(_) => Type::ITERATOR,
         };
-        Guess { objects: [object].into_iter().collect(), ..Guess::of(kinds) }
+        Speculated { objects: [object].into_iter().collect(), ..Speculated::of(kinds) }
     }
 
     /// Adds what `other` may be, and tells whether that was news.
-    pub(super) fn absorb(&mut self, other: &Guess) -> bool {
+    pub(super) fn absorb(&mut self, other: &Speculated) -> bool {
         let before = (self.kinds, self.bits, self.sure_bits, self.objects.len());
         self.sure_bits = self.sure_bits.max(other.sure_bits);
         (self.kinds, self.bits) = (self.kinds | other.kinds, self.bits.max(other.bits));
@@ -91,22 +91,22 @@ impl Guess {
         before != (self.kinds, self.bits, self.sure_bits, self.objects.len())
     }
 
-    pub(super) fn or(mut self, other: &Guess) -> Guess {
+    pub(super) fn or(mut self, other: &Speculated) -> Speculated {
         self.absorb(other);
         self
     }
 
     /// The same, once it is stored in an object. A product that comes back from a list or a field to be
     /// multiplied again, as on the stack of an interpreter, is seldom one that keeps growing.
-    pub(super) fn stored(&self) -> Guess {
-        Guess {
+    pub(super) fn stored(&self) -> Speculated {
+        Speculated {
             bits: if self.is_big() { self.bits } else { self.bits.min(self.sure_bits.max(STORED_BITS)) },
             ..self.clone()
         }
     }
 
-    pub(super) fn without(&self, kinds: Type) -> Guess {
-        Guess { kinds: self.kinds - kinds, ..self.clone() }
+    pub(super) fn without(&self, kinds: Type) -> Speculated {
+        Speculated { kinds: self.kinds - kinds, ..self.clone() }
     }
 
     pub(crate) fn is_open(&self) -> bool {

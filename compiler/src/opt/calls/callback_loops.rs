@@ -3,12 +3,12 @@
 //! is not a closure, and for any target that does not give a list.
 
 use catnipc_abi::layout::class;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::calls::CallGraph;
-use crate::analysis::speculate::{Guess, Guesses, Predictions};
-use crate::analysis::types::Type;
+use crate::analysis::speculate::{Speculated, SpeculatedTypes, Speculation};
 use crate::ssa::{Block, Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Tables, Val};
 
 /// Each loop is much more code than the call that it replaces.
@@ -24,13 +24,13 @@ pub fn run(program: &mut Program) -> usize {
     if candidates.is_empty() {
         return 0;
     }
-    let predictions = Predictions::of(program, &graph);
+    let speculation = Speculation::of(program, &graph);
     let expand = |id| {
         program.run_on(id, 2, |func, context| {
-            let (guesses, spread) = (predictions.of_function(id), spread_at_once(func));
+            let (speculated_types, spread) = (speculation.of_function(id), spread_at_once(func));
             Editor::rewrite(
                 func,
-                &mut Expander { tables: context.tables, predictions: &predictions, guesses, spread, loops: 0 },
+                &mut Expander { tables: context.tables, speculation: &speculation, speculated_types, spread, loops: 0 },
             )
         })
     };
@@ -87,17 +87,17 @@ impl Form {
 
 struct Expander<'a> {
     tables: &'a Tables,
-    predictions: &'a Predictions,
-    guesses: &'a Guesses,
+    speculation: &'a Speculation,
+    speculated_types: &'a SpeculatedTypes,
     spread: SecondaryMap<Val, Option<Val>>,
     loops: usize,
 }
 
 impl Expander<'_> {
     /// Whether a broadcast is expected to meet no container within its target.
-    fn is_flat(&self, target: &Guess) -> bool {
-        let is_leaf = |items: Guess| !items.kinds.may_be(Type::CONTAINER | Type::OTHER);
-        target.kinds.is(Type::LIST | Type::ITERATOR) && self.predictions.items_of(target, Type::CONTAINER).all(is_leaf)
+    fn is_flat(&self, target: &Speculated) -> bool {
+        let is_leaf = |items: Speculated| !items.kinds.may_be(Type::CONTAINER | Type::OTHER);
+        target.kinds.is(Type::LIST | Type::ITERATOR) && self.speculation.items_of(target, Type::CONTAINER).all(is_leaf)
     }
 }
 
@@ -108,9 +108,9 @@ impl Rewriter for Expander<'_> {
         let applies = match form {
             Form::Fold => true,
             Form::Lazy { .. } => into.is_some(),
-            Form::Broadcast { .. } => self.is_flat(&self.guesses[editor.original(items)]),
+            Form::Broadcast { .. } => self.is_flat(&self.speculated_types[editor.original(items)]),
         };
-        (applies && self.guesses[editor.original(callback)].kinds == Type::CLOSURE && self.loops < MOST_LOOPS)
+        (applies && self.speculated_types[editor.original(callback)].kinds == Type::CLOSURE && self.loops < MOST_LOOPS)
             .then(|| self.loops += 1)?;
 
         let done = editor.join(Repr::Boxed);
@@ -196,7 +196,7 @@ fn each_item(editor: &mut Editor, items: Val, start: Val, step: impl FnOnce(&mut
     let has_ended = editor.emit(Op::runtime(Operation::Same), &[item, unset]);
     let after = editor.split(has_ended, false);
     let item = editor.emit(Op::Present, &[item]);
-    let next = [step(editor, so_far, item), editor.emit(Op::NextTurn, &[turn])];
+    let next = [step(editor, so_far, item), editor.emit(Op::NextIteration, &[turn])];
     editor.jump(header, &next);
     editor.switch_to(after);
     so_far

@@ -3,14 +3,14 @@
 
 use catnipc_abi::layout;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Owner;
-use crate::analysis::speculate::{Guess, Guesses, Predictions};
-use crate::analysis::types::Type;
+use crate::analysis::speculate::{Speculated, SpeculatedTypes, Speculation};
 use crate::opt::Context;
 use crate::opt::calls::static_calls;
 use crate::ssa::flow::{Flow, Loops};
@@ -22,7 +22,7 @@ const MOST_CLOSURES: usize = 3;
 
 pub fn run(program: &mut Program) -> usize {
     let graph = CallGraph::of(program);
-    let (predictions, cold) = (Predictions::of(program, &graph), graph.cold_functions());
+    let (speculation, cold) = (Speculation::of(program, &graph), graph.cold_functions());
     let mut has_tail_call = SecondaryMap::new();
     for (id, node) in graph.nodes.iter() {
         has_tail_call[id] = node.has_open_tail_call || node.calls.iter().any(|call| call.is_tail);
@@ -34,7 +34,7 @@ pub fn run(program: &mut Program) -> usize {
                 func,
                 &mut Devirtualizer {
                     context,
-                    guesses: predictions.of_function(id),
+                    speculated_types: speculation.of_function(id),
                     loops,
                     has_tail_call: &has_tail_call,
                 },
@@ -46,7 +46,7 @@ pub fn run(program: &mut Program) -> usize {
 
 struct Devirtualizer<'a, 'c> {
     context: &'a mut Context<'c>,
-    guesses: &'a Guesses,
+    speculated_types: &'a SpeculatedTypes,
     /// In a cold function, the only hot places.
     loops: Option<Loops>,
     has_tail_call: &'a SecondaryMap<FunctionId, bool>,
@@ -91,7 +91,7 @@ fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is
 impl Devirtualizer<'_, '_> {
     /// A call of the method `name` of the first argument, on all of them.
     fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: u32) -> Option<Val> {
-        let (guess, tables) = (&self.guesses[editor.original(inst.args[0])], &*self.context.tables);
+        let (speculated, tables) = (&self.speculated_types[editor.original(inst.args[0])], &*self.context.tables);
         let case = |owner| -> Option<Case> {
             let (function, closure) = self.context.facts.method(owner, name)?;
             let callee = (function, closure?);
@@ -101,10 +101,13 @@ impl Devirtualizer<'_, '_> {
             ))
         };
         let is_operator = !matches!(inst.op, Op::Runtime(Operation::CallMethod, _));
-        let cases: Vec<Case> =
-            guess.owners().filter(|owner| !is_operator || matches!(owner, Owner::Class(_))).filter_map(case).collect();
-        let others = if is_operator { guess.kinds } else { guess.kinds - Type::NONE - Type::VARIANT };
-        let is_complete = cases.len() == guess.owners().count() && others - Type::INSTANCE == Type::NOTHING;
+        let cases: Vec<Case> = speculated
+            .owners()
+            .filter(|owner| !is_operator || matches!(owner, Owner::Class(_)))
+            .filter_map(case)
+            .collect();
+        let others = if is_operator { speculated.kinds } else { speculated.kinds - Type::NONE - Type::VARIANT };
+        let is_complete = cases.len() == speculated.owners().count() && others - Type::INSTANCE == Type::NOTHING;
         dispatch(editor, inst, inst.args[0], cases, is_complete)
     }
 
@@ -113,11 +116,11 @@ impl Devirtualizer<'_, '_> {
     }
 
     /// The functions that a callee is predicted to be, and whether it can be nothing else.
-    fn closures(guess: &Guess) -> Option<(Vec<FunctionId>, bool)> {
-        let functions: Vec<_> = guess.functions().collect();
+    fn closures(speculated: &Speculated) -> Option<(Vec<FunctionId>, bool)> {
+        let functions: Vec<_> = speculated.functions().collect();
         (1..=MOST_CLOSURES)
             .contains(&functions.len())
-            .then(|| (functions, (guess.kinds - Type::NONE).is(Type::CLOSURE)))
+            .then(|| (functions, (speculated.kinds - Type::NONE).is(Type::CLOSURE)))
     }
 
     fn is_hot(&self, editor: &Editor) -> bool {
@@ -129,16 +132,17 @@ impl Rewriter for Devirtualizer<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let Op::Runtime(operation, immediate) = inst.op else { return None };
         let subject = *inst.args.first().filter(|_| self.is_hot(editor))?;
-        let (guess, tables, at) = (&self.guesses[editor.original(subject)], &*self.context.tables, immediate as usize);
+        let (speculated, tables, at) =
+            (&self.speculated_types[editor.original(subject)], &*self.context.tables, immediate as usize);
         match operation {
-            Operation::CallMethod => self.method(editor, inst, tables.image.call_shapes[at].method?, immediate),
+            Operation::CallMethod => self.method(editor, inst, tables.metadata.call_shapes[at].method?, immediate),
             Operation::Binary => self.operator(editor, inst, Some(BinaryOp::ALL[at].method_name())),
             Operation::Unary => self.operator(editor, inst, UnaryOp::ALL[at].method_name()),
             Operation::Compare if (CompareOp::Lt..=CompareOp::Ge).contains(&CompareOp::ALL[at]) => {
                 self.operator(editor, inst, CompareOp::ALL[at].method_name())
             }
             Operation::Call => {
-                let (functions, is_complete) = Self::closures(guess)?;
+                let (functions, is_complete) = Self::closures(speculated)?;
                 let case = |function| -> Case {
                     let call = move |editor: &mut Editor| {
                         let operands =
@@ -155,10 +159,10 @@ impl Rewriter for Devirtualizer<'_, '_> {
                     let closure = self.context.facts.super_method(class, declaration, Name(immediate))?.1?;
                     Some((Test::Is(Owner::Class(class)), Box::new(move |editor| editor.constant(closure))))
                 };
-                dispatch(editor, inst, subject, guess.classes().filter_map(case).collect(), false)
+                dispatch(editor, inst, subject, speculated.classes().filter_map(case).collect(), false)
             }
             // If the field is in one place, specialisation guards for all the classes at once.
-            Operation::GetAttr if guess.common_field(Name(immediate), self.context.facts).is_none() => {
+            Operation::GetAttr if speculated.common_field(Name(immediate), self.context.facts).is_none() => {
                 let case = |class| -> Option<Case> {
                     let field = self.context.facts.field(class, Name(immediate))?;
                     Some((
@@ -166,7 +170,7 @@ impl Rewriter for Devirtualizer<'_, '_> {
                         Box::new(move |editor| editor.emit(Machine::Load(field), &[subject])),
                     ))
                 };
-                dispatch(editor, inst, subject, guess.classes().filter_map(case).collect(), !guess.is_open())
+                dispatch(editor, inst, subject, speculated.classes().filter_map(case).collect(), !speculated.is_open())
             }
             _ => None,
         }
@@ -176,7 +180,7 @@ impl Rewriter for Devirtualizer<'_, '_> {
     fn terminator(&mut self, editor: &mut Editor, terminator: &Terminator) -> Option<Terminator> {
         let Terminator::TailCallValue { shape, args, .. } = terminator else { return None };
         let (functions, is_complete) =
-            Self::closures(&self.guesses[editor.original(args[0])]).filter(|_| self.is_hot(editor))?;
+            Self::closures(&self.speculated_types[editor.original(args[0])]).filter(|_| self.is_hot(editor))?;
         let (plain, chained): (Vec<_>, Vec<_>) =
             functions.into_iter().partition(|&function| !self.has_tail_call[function]);
         editor.site = None;

@@ -4,7 +4,7 @@
 //! may grow only by so much, which keeps the time to compile linear.
 
 use catnipc_abi::layout::class;
-use catnipc_abi::metadata::Site;
+use catnipc_abi::metadata::SourceLocation;
 use catnipc_frontend::settings::{Inline, Settings};
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -61,7 +61,7 @@ impl Rewriter for Inliner<'_> {
         let Op::CallKnown(id) = inst.op else { return None };
         let callee = &self.functions[id];
         let (size, settings) = (callee.size(), &self.settings[callee.module as usize]);
-        let name = &self.tables.image.functions[id.as_u32() as usize].name;
+        let name = &self.tables.metadata.functions[id.as_u32() as usize].name;
         let limit = match settings.inline.get(name) {
             _ if settings.optimize < 2 => return None,
             Inline::Never => return None,
@@ -106,9 +106,9 @@ impl Copier<'_, '_> {
     /// A site of the callee, as seen through the call.
     fn site(&mut self, site: Option<u32>) -> Option<u32> {
         let Some(site) = site else { return self.call_site };
-        let own = self.tables.image.sites[site as usize];
+        let own = self.tables.metadata.sites[site as usize];
         let caller = self.site(own.caller);
-        Some(self.tables.site(Site { caller, ..own }))
+        Some(self.tables.site(SourceLocation { caller, ..own }))
     }
 
     fn copy(mut self, args: &[Val]) -> Val {

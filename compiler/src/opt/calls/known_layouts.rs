@@ -46,11 +46,11 @@ impl Rewriter for Layouts<'_, '_> {
         let (&object, facts) = (inst.args.first()?, self.context.facts);
         match inst.op {
             // Only its own function reads a cell. Once that is inlined, it is too late to ask it.
-            Op::Runtime(Operation::GetCell, cell) => {
-                let fixed = editor.func.fixed_cells.get(cell as usize).is_some_and(|&fixed| fixed);
+            Op::Runtime(Operation::GetCapture, cell) => {
+                let fixed = editor.func.fixed_captures.get(cell as usize).is_some_and(|&fixed| fixed);
                 Some(editor.emit(Machine::Load(Slot::Cell { index: cell.try_into().ok()?, fixed }), &inst.args))
             }
-            Op::Runtime(Operation::SetCell, cell) => {
+            Op::Runtime(Operation::SetCapture, cell) => {
                 Some(editor.emit(Machine::Store(Slot::Cell { index: cell.try_into().ok()?, fixed: false }), &inst.args))
             }
             Op::Runtime(Operation::GetAttr | Operation::MatchField, name) => {
@@ -65,7 +65,7 @@ impl Rewriter for Layouts<'_, '_> {
                 self.class_of(editor, object).map(|class| editor.constant(Const::Bool(class == wanted)))
             }
             Op::Runtime(Operation::CallMethod, shape) => {
-                let name = self.context.tables.image.call_shapes[shape as usize].method?;
+                let name = self.context.tables.metadata.call_shapes[shape as usize].method?;
                 let (function, closure) = facts.method(Owner::Class(self.class_of(editor, object)?), name)?;
                 Some(static_calls::call_constant(editor, self.context.tables, (function, closure?), &inst.args, shape))
             }

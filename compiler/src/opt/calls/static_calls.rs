@@ -2,7 +2,7 @@
 //! constructors, variants, members of modules, and patterns on known types.
 
 use catnipc_abi::binding::{Source, binding_plan};
-use catnipc_abi::layout::{self, MAX_CELL_WORDS};
+use catnipc_abi::layout::{self, MAX_BLOCK_WORDS};
 use catnipc_abi::metadata::{Constant, Declaration, Payload};
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
@@ -14,7 +14,7 @@ use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{Const, Editor, Function, FunctionId, Inst, Op, Rewriter, Tables, Terminator, Val, Vals};
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
-    let is_top_level = context.tables.image.modules[func.module as usize].function == context.id.as_u32();
+    let is_top_level = context.tables.metadata.modules[func.module as usize].function == context.id.as_u32();
     let loops = is_top_level.then(|| Loops::of(&Flow::of(func)));
     let own_closure = (func.params()[0], context.id);
     Editor::rewrite(
@@ -31,9 +31,9 @@ pub(crate) fn bound(
     args: &[Val],
     shape: u32,
 ) -> Vals {
-    let keywords = &tables.image.call_shapes[shape as usize].keywords;
+    let keywords = &tables.metadata.call_shapes[shape as usize].keywords;
     let positional = args.len() - keywords.len();
-    let plan = binding_plan(&tables.image.functions[function.as_u32() as usize], positional, keywords);
+    let plan = binding_plan(&tables.metadata.functions[function.as_u32() as usize], positional, keywords);
     let params = plan.map(|source| match source {
         Source::Argument(at) => args[at],
         Source::Surplus(from) => editor.emit(Op::runtime(Operation::MakeList), &args[from..positional]),
@@ -137,7 +137,7 @@ impl Resolver<'_> {
     }
 
     fn declaration(&self, id: u32) -> &Declaration {
-        &self.tables.image.declarations[id as usize]
+        &self.tables.metadata.declarations[id as usize]
     }
 
     fn uniquely_named(&self, id: u32) -> Option<&Declaration> {
@@ -204,7 +204,7 @@ impl Resolver<'_> {
     }
 
     fn call_member(&mut self, editor: &mut Editor, owner: Known, args: &[Val], shape: u32) -> Option<Val> {
-        let mut plain = self.tables.image.call_shapes[shape as usize].clone();
+        let mut plain = self.tables.metadata.call_shapes[shape as usize].clone();
         let name = plain.method.take()?;
         let member = match self.facts.result_of(Op::Runtime(Operation::GetAttr, name.0), Some(owner), self.tables) {
             Some(Known::Type(declaration)) => {
@@ -228,12 +228,12 @@ impl Resolver<'_> {
         let layout = self
             .facts
             .shape(Owner::Class(class))
-            .filter(|layout| !layout.is_abstract() && layout.fields.len() < MAX_CELL_WORDS)?;
+            .filter(|layout| !layout.is_abstract() && layout.fields.len() < MAX_BLOCK_WORDS)?;
         let init = match layout.method(Name::INIT).map(|init| self.facts.function(init)) {
             Some(init) => Some(init.and_then(|(function, closure)| Some((function, closure?)))?),
             None => None,
         };
-        let keywords = &self.tables.image.call_shapes[shape as usize].keywords;
+        let keywords = &self.tables.metadata.call_shapes[shape as usize].keywords;
         let (positional, named) = args.split_at(args.len() - keywords.len());
         let mut given: Vec<Option<Val>> = (0..layout.fields.len()).map(|at| positional.get(at).copied()).collect();
         for (&keyword, &value) in keywords.iter().zip(named) {

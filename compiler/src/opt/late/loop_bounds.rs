@@ -12,9 +12,9 @@ use crate::ssa::{Block, Function, Inst, IntOp, Machine, Op, Repr, Terminator, Va
 
 pub fn run(func: &mut Function, _: &mut Context) -> usize {
     let flow = Flow::of(func);
-    let (loops, homes) = (Loops::of(&flow), func.homes());
+    let (loops, defining_blocks) = (Loops::of(&flow), func.defining_blocks());
     let innermost = (0..loops.all.len()).filter(|&index| loops.all[index].is_innermost);
-    innermost.filter_map(|index| fold_checks(func, &flow, &loops, index, &homes)).sum()
+    innermost.filter_map(|index| fold_checks(func, &flow, &loops, index, &defining_blocks)).sum()
 }
 
 fn fold_checks(
@@ -22,10 +22,10 @@ fn fold_checks(
     flow: &Flow,
     loops: &Loops,
     index: usize,
-    homes: &SecondaryMap<Val, Option<Block>>,
+    defining_blocks: &SecondaryMap<Val, Option<Block>>,
 ) -> Option<usize> {
     let (header, blocks) = (loops.all[index].header, &loops.all[index].blocks);
-    let is_invariant = |value: Val| homes[value].is_none_or(|home| !loops.contains(index, home));
+    let is_invariant = |value: Val| defining_blocks[value].is_none_or(|home| !loops.contains(index, home));
     let (latches, entries): (Vec<Block>, Vec<Block>) =
         flow.predecessors[header].iter().partition(|&&from| loops.contains(index, from));
     let (&[before], [test]) = (&entries[..], &func.blocks[header].insts[..]) else { return None };
@@ -54,8 +54,8 @@ fn fold_checks(
     let is_foldable = |inst: &mut Inst| {
         inst.op == Machine::CheckBelow.into() && inst.args[0] == counter && is_invariant(inst.args[1])
     };
-    let every_turn = blocks.iter().filter(|&&block| latches.iter().all(|&latch| flow.dominates(block, latch)));
-    let checks: Vec<Inst> = every_turn
+    let every_iteration = blocks.iter().filter(|&&block| latches.iter().all(|&latch| flow.dominates(block, latch)));
+    let checks: Vec<Inst> = every_iteration
         .flat_map(|&block| func.blocks[block].insts.extract_if(.., is_foldable).collect::<Vec<_>>())
         .collect();
     checks.first()?;

@@ -140,7 +140,7 @@ enum Undo {
 }
 
 pub fn run(func: &mut Function, _: &mut Context) -> usize {
-    if func.twin.is_none() {
+    if func.baseline.is_none() {
         return 0;
     }
     let flow = Flow::of(func);

@@ -28,7 +28,7 @@ enum Ownership {
     },
 }
 
-const LASTING: Ownership = Ownership::Borrowed { owner: None, place: Region::Nothing };
+const IMMORTAL: Ownership = Ownership::Borrowed { owner: None, place: Region::Nothing };
 
 /// How the result of `inst` could be borrowed, if it is a plain load.
 fn as_load(inst: &Inst) -> Option<Ownership> {
@@ -67,16 +67,16 @@ pub fn run(program: &mut Program) -> usize {
     let conventions: Conventions = program.functions.values().map(|func| func.convention.clone()).collect();
     for func in program.functions.values_mut().filter(|func| !func.is_dead) {
         count(func, false, &conventions);
-        func.twin.iter_mut().for_each(|twin| count(twin, true, &conventions));
+        func.baseline.iter_mut().for_each(|baseline| count(baseline, true, &conventions));
     }
     0
 }
 
 /// A twin borrows nothing, because what arrives at its resume points is owned.
-fn count(func: &mut Function, is_twin: bool, conventions: &Conventions) {
+fn count(func: &mut Function, is_baseline: bool, conventions: &Conventions) {
     let flow = Flow::of(func);
     let mut counter = Counter { conventions, ownership: SecondaryMap::new() };
-    counter.classify(func, &flow, is_twin);
+    counter.classify(func, &flow, is_baseline);
     counter.own_what_may_be_overwritten(func, &flow);
     let liveness = counter.liveness(func, &flow);
     flow.order.iter().for_each(|&block| counter.count_block(func, &liveness, block));
@@ -87,14 +87,14 @@ fn count_inst(op: Machine, value: Val) -> Inst {
 }
 
 impl Counter<'_> {
-    fn classify(&mut self, func: &Function, flow: &Flow, is_twin: bool) {
+    fn classify(&mut self, func: &Function, flow: &Flow, is_baseline: bool) {
         for value in func.values().filter(|&value| matches!(func.as_constant(value), Some(Const::Heap(_)))) {
-            self.ownership[value] = LASTING;
+            self.ownership[value] = IMMORTAL;
         }
         for (&param, &passing) in func.params().iter().zip(&func.convention.params) {
             self.ownership[param] = match passing {
                 Passing::Owned => Ownership::Owned,
-                Passing::Borrowed => LASTING,
+                Passing::Borrowed => IMMORTAL,
                 Passing::Raw(_) | Passing::Unused => Ownership::Uncounted,
             };
         }
@@ -103,7 +103,7 @@ impl Counter<'_> {
             self.ownership[result] = match inst.op {
                 Op::Machine(Machine::BoxSmall | Machine::BoxMixed) => Ownership::Uncounted,
                 Op::Box if func.repr(inst.args[0]) != Repr::Int => Ownership::Uncounted,
-                _ => as_load(inst).filter(|_| !is_twin).unwrap_or(Ownership::Owned),
+                _ => as_load(inst).filter(|_| !is_baseline).unwrap_or(Ownership::Owned),
             };
         }
         let mut changed = true;
@@ -131,7 +131,7 @@ impl Counter<'_> {
         let owner =
             |&value: &Val| if let Ownership::Borrowed { owner, .. } = self.ownership[value] { owner } else { None };
         std::iter::successors(Some(value), owner)
-            .filter(|&value| self.is_counted(value) && self.ownership[value] != LASTING)
+            .filter(|&value| self.is_counted(value) && self.ownership[value] != IMMORTAL)
     }
 
     fn liveness(&self, func: &Function, flow: &Flow) -> Liveness {

@@ -21,7 +21,7 @@ struct Place {
 fn stored_by(inst: &Inst) -> Option<Place> {
     let closure = match inst.op {
         Op::StoreGlobal(_) => None,
-        Op::Runtime(Operation::SetCell, _) => Some(inst.args[0]),
+        Op::Runtime(Operation::SetCapture, _) => Some(inst.args[0]),
         _ => return None,
     };
     Some(Place { region: inst.op.effects().writes, closure })

@@ -234,8 +234,8 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             Op::NewInstance(class) => {
                 note(M::Require(Fact::Class(class)).into(), result, result[0]);
                 note(M::Require(Fact::Unfrozen).into(), result, result[0]);
-                note(M::Require(Fact::Own).into(), result, result[0]);
-                note(M::Require(Fact::OwnOrInstance).into(), result, result[0]);
+                note(M::Require(Fact::Writable).into(), result, result[0]);
+                note(M::Require(Fact::WritableOrInstance).into(), result, result[0]);
                 note(Op::HasClass(class), result, func.constant(Const::Bool(true)));
                 self.made.insert(result[0], (args.into(), memory.clone()));
             }

@@ -6,11 +6,12 @@
 //! arithmetic is exact at any size; that of floats would round differently.
 
 use catnipc_abi::operator::BinaryOp;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashMap;
 
-use crate::analysis::types::{Type, Types};
+use crate::analysis::types::Types;
 use crate::opt::Context;
 use crate::opt::scalar::fold;
 use crate::ssa::flow::{Flow, Loops};
@@ -52,9 +53,17 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
             sums[result] = Some((inst.op, left, right));
         }
     }
-    let (types, homes, replacements) = (context.types(func), func.homes(), Replacements::default());
-    let mut pass =
-        Counters { func, tables: context.tables, flow: &flow, loops: &loops, types, homes, sums, replacements };
+    let (types, defining_blocks, replacements) = (context.types(func), func.defining_blocks(), Replacements::default());
+    let mut pass = Counters {
+        func,
+        tables: context.tables,
+        flow: &flow,
+        loops: &loops,
+        types,
+        defining_blocks,
+        sums,
+        replacements,
+    };
     let rewrites = (0..loops.all.len()).map(|index| pass.simplify(index)).sum();
     pass.func.replace_uses(&pass.replacements);
     rewrites
@@ -66,7 +75,7 @@ struct Counters<'a> {
     flow: &'a Flow,
     loops: &'a Loops,
     types: Types,
-    homes: SecondaryMap<Val, Option<Block>>,
+    defining_blocks: SecondaryMap<Val, Option<Block>>,
     /// The operator and operands of each sum and difference.
     sums: SecondaryMap<Val, Option<(Op, Val, Val)>>,
     replacements: Replacements,
@@ -90,7 +99,8 @@ impl Counters<'_> {
     }
 
     fn is_invariant_integer(&self, value: Val, index: usize) -> bool {
-        self.types.get(value) == Type::INT && self.homes[value].is_none_or(|home| !self.loops.contains(index, home))
+        self.types.get(value) == Type::INT
+            && self.defining_blocks[value].is_none_or(|home| !self.loops.contains(index, home))
     }
 
     fn counter(&self, the_loop: SimpleLoop, at: usize, param: Val) -> Option<Counter> {

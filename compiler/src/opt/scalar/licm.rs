@@ -16,7 +16,7 @@
 use cranelift_entity::SecondaryMap;
 use foldhash::HashMap;
 
-use crate::analysis::types::Types;
+use crate::analysis::types::{self, Types};
 use crate::opt::Context;
 use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{Block, Const, Edge, Effects, Function, Inst, Op, Repr, Tables, Terminator, Val, Vals};
@@ -27,8 +27,8 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
     if loops.all.is_empty() {
         return 0;
     }
-    let (types, homes) = (context.types(func), func.homes());
-    let mut motion = Motion { func, tables: context.tables, flow: &flow, loops: &loops, types, homes };
+    let (types, defining_blocks) = (context.types(func), func.defining_blocks());
+    let mut motion = Motion { func, tables: context.tables, flow: &flow, loops: &loops, types, defining_blocks };
     (0..loops.all.len()).map(|index| motion.hoist_from(index)).sum()
 }
 
@@ -39,7 +39,7 @@ struct Motion<'a> {
     loops: &'a Loops,
     types: Types,
     /// What has been hoisted has no home. Outer loops come first, so it is never judged by one.
-    homes: SecondaryMap<Val, Option<Block>>,
+    defining_blocks: SecondaryMap<Val, Option<Block>>,
 }
 
 /// The branch that ends a test, of which one edge leaves the loop.
@@ -64,7 +64,7 @@ impl Motion<'_> {
         if is_first || guard.is_none() {
             let straight = guard.filter(|guard| self.flow.predecessors[guard.body].len() == 1);
             let straight = straight.map_or(Vec::new(), |guard| self.straight_from(guard.body, index));
-            for (at, block) in self.on_every_turn(index, guard).into_iter().skip(test.len()).enumerate() {
+            for (at, block) in self.on_every_iteration(index, guard).into_iter().skip(test.len()).enumerate() {
                 is_first &= straight.get(at) == Some(&block);
                 from_body.extend(self.take(block, index, &mut is_first, guard.is_some()));
             }
@@ -105,12 +105,12 @@ impl Motion<'_> {
     }
 
     /// The loop's own blocks that a turn passes, once past `guard`, before it can end or branch out.
-    fn on_every_turn(&self, index: usize, guard: Option<Guard>) -> Vec<Block> {
+    fn on_every_iteration(&self, index: usize, guard: Option<Guard>) -> Vec<Block> {
         let the_loop = &self.loops.all[index];
         let ends_turn = |&block: &Block| {
             let terminator = &self.func.blocks[block].terminator;
-            let may_leave = matches!(terminator, Terminator::Branch { .. }) && guard.is_none_or(|it| it.block != block);
-            terminator.edges().any(|edge| edge.to == the_loop.header || may_leave && !self.stays(edge, index))
+            let may_deopt = matches!(terminator, Terminator::Branch { .. }) && guard.is_none_or(|it| it.block != block);
+            terminator.edges().any(|edge| edge.to == the_loop.header || may_deopt && !self.stays(edge, index))
         };
         let last = the_loop.blocks.iter().copied().filter(ends_turn).reduce(|a, b| self.flow.common_dominator(a, b));
         let is_passed = |block| last.is_some_and(|last| self.flow.dominates(block, last));
@@ -123,7 +123,8 @@ impl Motion<'_> {
         let mut insts = std::mem::take(&mut self.func.blocks[block].insts);
         let hoisted = insts.extract_if(.., |inst| {
             let effects = self.types.effects(inst);
-            let is_outside = |&arg: &Val| self.homes[arg].is_none_or(|home| !self.loops.contains(index, home));
+            let is_outside =
+                |&arg: &Val| self.defining_blocks[arg].is_none_or(|home| !self.loops.contains(index, home));
             // These rely on a test above them, of which their operands say nothing.
             let is_pinned = matches!(inst.op, Op::Present | Op::Machine(_));
             let moves = effects == Effects { raises: effects.raises && *is_first && !has_handler, ..Effects::PURE }
@@ -131,7 +132,7 @@ impl Motion<'_> {
                 && inst.args.iter().all(is_outside);
             let result = inst.result.filter(|&result| moves && (!needs_stand_in || self.stand_in(result).is_some()));
             match result {
-                Some(result) => self.homes[result] = None,
+                Some(result) => self.defining_blocks[result] = None,
                 None => *is_first &= !effects.is_observable() && inst.exit.is_none(),
             }
             result.is_some()
@@ -143,7 +144,7 @@ impl Motion<'_> {
 
     fn stand_in(&mut self, value: Val) -> Option<Const> {
         match self.func.repr(value) {
-            Repr::Boxed => self.tables.of_scalar(&self.types.get(value).sample()?),
+            Repr::Boxed => self.tables.of_scalar(&types::sample(self.types.get(value))?),
             Repr::Bool => Some(Const::Bool(false)),
             Repr::Int | Repr::Float => None,
         }

@@ -5,12 +5,13 @@
 //! A value falls at most twice, which makes the pass linear. Proved types settle some tests whose
 //! operands vary.
 
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Value;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
-use crate::analysis::types::{Type, Types};
+use crate::analysis::types::{self, Types};
 use crate::opt::Context;
 use crate::opt::scalar::fold;
 use crate::ssa::{Block, Const, Function, Inst, Op, Replacements, Repr, Tables, Terminator, Val};
@@ -60,7 +61,9 @@ fn copied_by(inst: &Inst, types: &Types, tables: &Tables) -> Option<Val> {
     let passes = match inst.op {
         Op::Present => Type::ANY,
         Op::Runtime(Operation::RangeBound, _) => Type::INT,
-        Op::Runtime(Operation::CheckValue, check) => Type::accepted_by(&tables.image.checks[check as usize].annotation),
+        Op::Runtime(Operation::CheckValue, check) => {
+            Type::accepted_by(&tables.metadata.checks[check as usize].annotation)
+        }
         _ => return None,
     };
     Some(inst.args[0]).filter(|&operand| types.get(operand).is(passes))
@@ -206,7 +209,7 @@ impl<'a> Solver<'a> {
     }
 
     fn type_of(&self, value: Val) -> Type {
-        self.constant(value).map_or(self.types.get(value), |constant| Type::of_constant(constant, self.tables))
+        self.constant(value).map_or(self.types.get(value), |constant| self.tables.type_of(constant))
     }
 
     fn folded(&mut self, inst: &Inst, repr: Repr) -> Option<Const> {
@@ -239,7 +242,7 @@ impl<'a> Solver<'a> {
                 self.type_of(operand).is(Type::CLOSURE | Type::INSTANCE | Type::VARIANT).then_some(Const::Bool(true))
             }
             (Operation::TypeOf, &[operand]) => {
-                let sample = self.type_of(operand).sample()?;
+                let sample = types::sample(self.type_of(operand))?;
                 self.tables.of_scalar(&fold::operation(operation, 0, &[sample])?)
             }
             (Operation::CheckValue, _) => self.constant(copied_by(inst, self.types, self.tables)?),

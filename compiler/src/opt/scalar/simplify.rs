@@ -1,10 +1,11 @@
 //! Takes apart what has just been put together, and drops checks that types have proved.
 
 use catnipc_abi::layout::class;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
 use crate::analysis::facts::Owner;
-use crate::analysis::types::{Type, Types};
+use crate::analysis::types::Types;
 use crate::opt::Context;
 use crate::ssa::{Const, Editor, Function, Inst, Machine, Op, Rewriter, Slot, Terminator, Val};
 
@@ -21,7 +22,7 @@ impl Simplifier<'_, '_> {
     fn passing(&self, value: Val, check: u32) -> Option<Val> {
         self.types
             .get(value)
-            .is(Type::accepted_by(&self.context.tables.image.checks[check as usize].annotation))
+            .is(Type::accepted_by(&self.context.tables.metadata.checks[check as usize].annotation))
             .then_some(value)
     }
 }

@@ -1,10 +1,10 @@
 //! Arithmetic operators and numeric builtins on raw integers and floats.
 
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::{C_FUNCTIONS, Operation};
 
 use super::Specializer;
-use crate::analysis::types::Type;
 use crate::ssa::{Const, FloatOp, Inst, IntOp, Machine, Op, Repr, Terminator, Val};
 
 impl<'a> Specializer<'a> {
@@ -13,13 +13,14 @@ impl<'a> Specializer<'a> {
         if op == BinaryOp::Add && self.is_guarded() && kinds == [Type::STR; 2] {
             return Some(self.concatenate(inst));
         }
-        let are_whole = kinds.iter().all(|each| each.is(Type::WHOLE));
-        if are_whole && self.is_guarded() {
+        let are_int_or_bool = kinds.iter().all(|each| each.is(Type::INT_OR_BOOL));
+        if are_int_or_bool && self.is_guarded() {
             if let Some(result) = self.reduced(inst, op) {
                 return Some(result);
             }
-            let fits =
-                !self.guesses[inst.result?].is_big() && self.is_word(left, kinds[0]) && self.is_word(right, kinds[1]);
+            let fits = !self.speculated_types[inst.result?].is_big()
+                && self.is_word(left, kinds[0])
+                && self.is_word(right, kinds[1]);
             if fits && let Some(result) = self.on_words(op, left, right, kinds) {
                 return Some(result);
             }

@@ -1,19 +1,19 @@
 //! The ways between optimised code and its twin: exits to checkpoints, and re-entry at loops.
 
 use catnipc_abi::operator::CompareOp;
-use catnipc_runtime::core::context::TRANSFER_WORDS;
+use catnipc_runtime::core::context::FRAME_STATE_WORDS;
 use indexmap::IndexMap;
 
 use super::{Guarding, Specializer};
 use crate::analysis::liveness::{LiveSet, Liveness};
 use crate::ssa::flow::Flow;
-use crate::ssa::{Block, Convention, Exit, ExitId, Function, Inst, Machine, Passing, Repr, Terminator, Val};
+use crate::ssa::{Block, Convention, Function, Inst, Machine, Passing, Repr, SideExit, SideExitId, Terminator, Val};
 
 /// A place in the source: before the instruction of that number in a block.
 pub(super) type Point = (Block, usize);
 
 /// A loop at which the twin tries to go back to the optimised code.
-pub(super) struct Reentry {
+pub(super) struct OsrEntry {
     header: Block,
     live: Vec<Val>,
     pub(super) reprs: Vec<Repr>,
@@ -31,16 +31,16 @@ pub(super) fn prepare(func: &mut Function) {
 }
 
 /// Whether the live values fit the runtime's buffer, everywhere.
-pub(super) fn can_hand_over(func: &Function, flow: &Flow, liveness: &Liveness) -> bool {
+pub(super) fn fits_frame_state(func: &Function, flow: &Flow, liveness: &Liveness) -> bool {
     let fits = |&block: &Block| {
         let mut live = liveness.before_terminator(func, block);
-        live.len() <= TRANSFER_WORDS
+        live.len() <= FRAME_STATE_WORDS
             && func.blocks[block].insts.iter().rev().all(|inst| {
                 step_back(func, inst, &mut live);
-                live.len() <= TRANSFER_WORDS
+                live.len() <= FRAME_STATE_WORDS
             })
     };
-    func.params().len() <= TRANSFER_WORDS && flow.order.iter().all(fits)
+    func.params().len() <= FRAME_STATE_WORDS && flow.order.iter().all(fits)
 }
 
 fn step_back(func: &Function, inst: &Inst, live: &mut LiveSet) {
@@ -79,27 +79,27 @@ fn prepend(func: &mut Function, block: Block, inst: Inst) {
 
 /// Marks the source with its resume points. Number zero is for a call whose arguments do not fit.
 pub(super) fn of(
-    mut twin: Function,
+    mut baseline: Function,
     points: &IndexMap<Point, Vec<Val>>,
-    reentries: &[Reentry],
+    osr_entries: &[OsrEntry],
     convention: Convention,
 ) -> Function {
     let mut marks: Vec<_> = points.iter().zip(1..).collect();
     marks.sort_by_key(|&((&point, _), _)| std::cmp::Reverse(point));
     for ((&(block, at), live), number) in marks {
-        twin.blocks[block].insts.insert(at, Inst::new(Machine::ResumePoint(number).into(), live, None));
+        baseline.blocks[block].insts.insert(at, Inst::new(Machine::ResumePoint(number).into(), live, None));
     }
     // The attempt comes before a resume point in the same place, so that each turn gets somewhere.
-    for (reentry, number) in reentries.iter().zip(1..) {
-        twin.blocks[reentry.header]
+    for (osr_entry, number) in osr_entries.iter().zip(1..) {
+        baseline.blocks[osr_entry.header]
             .insts
-            .insert(0, Inst::new(Machine::TryOptimised(number).into(), &reentry.live, None));
+            .insert(0, Inst::new(Machine::TryOsr(number).into(), &osr_entry.live, None));
     }
-    check_stack(&mut twin);
-    let start = Inst::new(Machine::ResumePoint(0).into(), twin.params(), None);
-    twin.blocks[Function::ENTRY].insts.insert(0, start);
-    twin.convention = Convention { params: vec![Passing::Owned; convention.params.len()], ..convention };
-    twin
+    check_stack(&mut baseline);
+    let start = Inst::new(Machine::ResumePoint(0).into(), baseline.params(), None);
+    baseline.blocks[Function::ENTRY].insts.insert(0, start);
+    baseline.convention = Convention { params: vec![Passing::Owned; convention.params.len()], ..convention };
+    baseline
 }
 
 impl Specializer<'_> {
@@ -111,7 +111,7 @@ impl Specializer<'_> {
     }
 
     /// An exit to `point`. `pending` pairs a value of the source with a new one that is yet to be defined.
-    pub(super) fn exit_at(&mut self, point: Point, pending: Option<(Val, Val)>) -> ExitId {
+    pub(super) fn exit_at(&mut self, point: Point, pending: Option<(Val, Val)>) -> SideExitId {
         if !self.points.contains_key(&point) {
             self.points.insert(point, self.live_at(point));
         }
@@ -119,7 +119,7 @@ impl Specializer<'_> {
         let live = live.clone();
         let handed = |value| pending.filter(|&(own, _)| own == value).map_or_else(|| self.held(value), |(_, new)| new);
         let values = live.into_iter().map(handed).collect();
-        self.b.func.exits.push(Exit { point: index as u32 + 1, values, built: Vec::new() })
+        self.b.func.exits.push(SideExit { point: index as u32 + 1, values, built: Vec::new() })
     }
 
     /// A loop that is not in another can be entered again if the function may spend long in it.
@@ -132,13 +132,13 @@ impl Specializer<'_> {
         if (0..self.loops.all.len()).any(|index| self.can_reenter(index)) {
             let (number, zero, search) = (self.b.emit(Machine::TakeResume, &[]), self.int(0), self.b.block());
             let is_call = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, zero]);
-            self.b.leave_if(is_call, false, search);
+            self.b.deopt_if(is_call, false, search);
             self.resumes = Some((search, number));
         }
     }
 
     /// Adds the way from the function's entry to a loop, for the twin to come back by.
-    pub(super) fn offer_reentry(&mut self, index: usize, is_peeled: bool) {
+    pub(super) fn offer_osr(&mut self, index: usize, is_peeled: bool) {
         let header = self.loops.all[index].header;
         let target = self.new_block_for(header, is_peeled);
         let Some((search, number)) = self.resumes.filter(|_| self.can_reenter(index) && self.b.is_reached(target))
@@ -146,18 +146,20 @@ impl Specializer<'_> {
             return;
         };
         let (live, further) = (self.live_at((header, 0)), self.b.block());
-        let reprs: Vec<Repr> =
-            live.iter().map(|&value| self.homes[value].expect("it is defined before the loop").repr).collect();
+        let reprs: Vec<Repr> = live
+            .iter()
+            .map(|&value| self.defining_blocks[value].expect("it is defined before the loop").repr)
+            .collect();
         self.b.switch_to(search);
-        let own_number = self.int(self.reentries.len() as i64 + 1);
+        let own_number = self.int(self.osr_entries.len() as i64 + 1);
         let is_this_loop = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, own_number]);
-        self.b.leave_if(is_this_loop, false, further);
+        self.b.deopt_if(is_this_loop, false, further);
         for (at, (&value, &repr)) in live.iter().zip(&reprs).enumerate() {
-            let taken = self.b.emit(Machine::TakeTransfer(at as u16, repr), &[]);
+            let taken = self.b.emit(Machine::TakeFrameState(at as u16, repr), &[]);
             self.define(value, taken);
         }
         self.b.jump(target);
         self.resumes = Some((further, number));
-        self.reentries.push(Reentry { header, live, reprs });
+        self.osr_entries.push(OsrEntry { header, live, reprs });
     }
 }

@@ -1,11 +1,11 @@
 //! Comparisons and truth, as raw bools.
 
 use catnipc_abi::operator::CompareOp;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use super::numbers::EXACT_FLOAT_LIMIT;
-use crate::analysis::types::Type;
 use crate::ssa::{Inst, Machine, Op, Repr, Val};
 
 impl Specializer<'_> {

@@ -1,14 +1,14 @@
 //! Lists, tuples, strings and fields, by their layout. All of it is for guarded code.
 
-use catnipc_abi::layout::{MAX_CELL_WORDS, class};
+use catnipc_abi::layout::{MAX_BLOCK_WORDS, class};
 use catnipc_abi::operator::CompareOp;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use crate::analysis::facts::Owner;
-use crate::analysis::speculate::Guess;
-use crate::analysis::types::Type;
+use crate::analysis::speculate::Speculated;
 use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
 
 #[derive(PartialEq)]
@@ -19,7 +19,7 @@ pub(super) struct FieldCheck {
 }
 
 /// How a list of such items is stored. One of mixed kinds may be stored in any way.
-fn storage_for(items: &Guess) -> Option<Storage> {
+fn storage_for(items: &Speculated) -> Option<Storage> {
     Some(Storage(items.repr())).filter(|storage| storage.0 != Repr::Boxed || !items.kinds.may_be(Type::NUMBER))
 }
 
@@ -31,21 +31,21 @@ impl Specializer<'_> {
 
     pub(super) fn storage(&self, list: Val) -> Option<Storage> {
         let mut storages = self
-            .predictions
-            .items_of(&self.guesses[list], Type::LIST)
+            .speculation
+            .items_of(&self.speculated_types[list], Type::LIST)
             .filter(|items| items.kinds != Type::NOTHING)
             .map(|items| storage_for(&items));
         let first = storages.next()??;
-        (storages.all(|other| other == Some(first)) && !self.guesses[list].is_open()).then_some(first)
+        (storages.all(|other| other == Some(first)) && !self.speculated_types[list].is_open()).then_some(first)
     }
 
     /// The storages that a list may have, as the kinds for which to write inline paths.
     pub(super) fn possible_storages(&self, list: Val) -> Type {
         let items = self
-            .predictions
-            .items_of(&self.guesses[list], Type::LIST)
+            .speculation
+            .items_of(&self.speculated_types[list], Type::LIST)
             .fold(Type::NOTHING, |all, items| all | items.kinds);
-        let raw = if self.guesses[list].is_open() || !self.is_guarded() {
+        let raw = if self.speculated_types[list].is_open() || !self.is_guarded() {
             Type::INT | Type::FLOAT
         } else {
             items & (Type::INT | Type::FLOAT)
@@ -108,9 +108,9 @@ impl Specializer<'_> {
     }
 
     /// Leaves a change to an object that other threads can see to the twin, where the runtime waits for them.
-    fn require_own(&mut self, object: Val) {
+    fn require_writable(&mut self, object: Val) {
         if self.has_threads {
-            self.checked(Machine::Require(Fact::Own), &[object]);
+            self.checked(Machine::Require(Fact::Writable), &[object]);
         }
     }
 
@@ -118,14 +118,14 @@ impl Specializer<'_> {
         let storage = self.storage(list).filter(|_| self.container_kind(list) == Type::LIST && self.is_whole(key))?;
         let (item, index, [list, data]) =
             (self.raw(item, storage.0), self.index(list, key)?, self.list_data(list, storage));
-        self.require_own(list);
+        self.require_writable(list);
         Some(self.emit(Machine::StoreItem(storage), &[list, data, index, item]))
     }
 
     pub(super) fn append(&mut self, list: Val, item: Val) -> Option<Val> {
         let (storage, expects) = (self.storage(list), self.possible_storages(list));
         let object = (self.container_kind(list) == Type::LIST).then(|| self.having(list, Fact::List))?;
-        self.require_own(object);
+        self.require_writable(object);
         let operands = [object, self.raw(item, storage.map_or(Repr::Boxed, |storage| storage.0))];
         let op = storage.map_or(Op::runtime(Operation::ListPush), |storage| Machine::Append(storage).into());
         Some(self.emit_expecting(op, &operands, expects))
@@ -134,7 +134,7 @@ impl Specializer<'_> {
     pub(super) fn pop(&mut self, list: Val) -> Option<Val> {
         let storage = self.storage(list).filter(|_| self.container_kind(list) == Type::LIST)?;
         let object = self.having(list, Fact::Class(storage.class()));
-        self.require_own(object);
+        self.require_writable(object);
         let operands = [self.emit(Machine::Load(Slot::ListLength), &[object]), self.int(1)];
         self.guard_int(operands[0], CompareOp::Gt, 0);
         let last = self.emit(Machine::Int(IntOp::Sub), &operands);
@@ -151,7 +151,7 @@ impl Specializer<'_> {
 
     pub(super) fn unpack(&mut self, value: Val, count: u32) -> Option<Val> {
         let kind = Some(self.container_kind(value))
-            .filter(|_| self.has_known_items(value) && (count as usize) < MAX_CELL_WORDS - 2)?;
+            .filter(|_| self.has_known_items(value) && (count as usize) < MAX_BLOCK_WORDS - 2)?;
         let length = self.length(value, kind)?;
         self.guard_int(length, CompareOp::Eq, count.into());
         if kind == Type::TUPLE {
@@ -172,7 +172,7 @@ impl Specializer<'_> {
     /// The source and the turn of the loop item `value`, if it is read in that way.
     pub(super) fn direct_loop_item(&self, value: Val) -> Option<[Val; 2]> {
         let inst = self.definitions[value]
-            .filter(|inst| inst.op == Op::runtime(Operation::LoopItem) && self.homes[value].is_none())?;
+            .filter(|inst| inst.op == Op::runtime(Operation::LoopItem) && self.defining_blocks[value].is_none())?;
         Some([inst.args[0], inst.args[1]])
     }
 
@@ -197,7 +197,7 @@ impl Specializer<'_> {
     }
 
     pub(super) fn get_field(&mut self, inst: &Inst, name: Name) -> Option<Val> {
-        let field = self.guesses[inst.args[0]].common_field(name, self.facts)?;
+        let field = self.speculated_types[inst.args[0]].common_field(name, self.facts)?;
         let instance = self.having(inst.args[0], field.test);
         let value = self.emit(Machine::Load(field.slot), &[instance]);
         Some(self.unboxed_if_expected(inst, value))
@@ -205,7 +205,7 @@ impl Specializer<'_> {
 
     /// The instance, once it is known to take a store, with the field and its annotation.
     pub(super) fn writable_field(&mut self, object: Val, name: Name) -> Option<(Val, Slot, Option<FieldCheck>)> {
-        let field = self.guesses[object].common_field(name, self.facts)?;
+        let field = self.speculated_types[object].common_field(name, self.facts)?;
         let check_in = |&class: &u16| {
             let shape = self.facts.shape(Owner::Class(class))?;
             let index = shape.field_index(name)?;
@@ -217,7 +217,7 @@ impl Specializer<'_> {
         let mut checks = field.classes.iter().map(check_in);
         let check = checks.next().filter(|first| checks.all(|other| other == *first))?;
         let instance = self.having(object, field.test);
-        self.require_own(instance);
+        self.require_writable(instance);
         self.checked(Machine::Require(Fact::Unfrozen), &[instance]);
         Some((instance, field.slot, check))
     }

@@ -6,21 +6,21 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use crate::analysis::calls::CallGraph;
-use crate::analysis::speculate::Predictions;
+use crate::analysis::speculate::Speculation;
 use crate::ssa::{Convention, FunctionId, Passing, Program, Repr};
 
 pub type Conventions = PrimaryMap<FunctionId, Convention>;
 
 /// Every argument is boxed and owned, as a closure's entry takes them.
-pub(super) fn generic(params: usize, may_bounce: bool) -> Convention {
-    Convention { params: vec![Passing::Owned; params], result: Repr::Boxed, may_bounce }
+pub(super) fn generic(params: usize, may_trampoline: bool) -> Convention {
+    Convention { params: vec![Passing::Owned; params], result: Repr::Boxed, may_trampoline }
 }
 
 /// `is_guarded` tells whether all of a function's code runs on predictions.
 pub(super) fn choose(
     program: &Program,
     graph: &CallGraph,
-    predictions: &Predictions,
+    speculation: &Speculation,
     is_guarded: impl Fn(FunctionId) -> bool,
 ) -> Conventions {
     let mut partners = SecondaryMap::<FunctionId, Vec<FunctionId>>::new();
@@ -30,10 +30,10 @@ pub(super) fn choose(
             partners[call.callee].push(id);
         }
     }
-    let may_bounce =
+    let may_trampoline =
         |id: FunctionId| graph.nodes[id].has_open_tail_call || graph.nodes[id].calls.iter().any(|call| call.is_tail);
     let mut conventions: Conventions =
-        program.functions.iter().map(|(id, func)| generic(func.params().len(), may_bounce(id))).collect();
+        program.functions.iter().map(|(id, func)| generic(func.params().len(), may_trampoline(id))).collect();
     let mut is_placed = SecondaryMap::<FunctionId, bool>::new();
     for &first in &graph.live {
         let (mut group, mut pending) = (Vec::new(), vec![first]);
@@ -47,20 +47,23 @@ pub(super) fn choose(
             continue;
         }
         let is_open = group.iter().any(|&id| graph.nodes[id].has_open_tail_call);
-        let results = group.iter().map(|&id| predictions.result_of(id).repr());
+        let results = group.iter().map(|&id| speculation.result_of(id).repr());
         let result =
             results.reduce(|a, b| if a == b { a } else { Repr::Boxed }).filter(|_| !is_open).unwrap_or(Repr::Boxed);
         for &id in &group {
-            let (func, guesses) = (&program.functions[id], predictions.of_function(id));
+            let (func, speculated_types) = (&program.functions[id], speculation.of_function(id));
             let (uses, owns) = (func.use_counts(), is_open || !partners[id].is_empty());
-            let passing = |&param| match guesses[param].repr() {
+            let passing = |&param| match speculated_types[param].repr() {
                 _ if uses[param] == 0 => Passing::Unused,
                 Repr::Boxed if owns => Passing::Owned,
                 Repr::Boxed => Passing::Borrowed,
                 raw => Passing::Raw(raw),
             };
-            conventions[id] =
-                Convention { params: func.params().iter().map(passing).collect(), result, may_bounce: may_bounce(id) };
+            conventions[id] = Convention {
+                params: func.params().iter().map(passing).collect(),
+                result,
+                may_trampoline: may_trampoline(id),
+            };
         }
     }
     conventions

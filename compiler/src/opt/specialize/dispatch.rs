@@ -1,15 +1,15 @@
 //! Chooses the form of each instruction, and records those that stay dynamic.
 
-use catnipc_abi::layout::MAX_CELL_WORDS;
+use catnipc_abi::layout::MAX_BLOCK_WORDS;
 use catnipc_abi::metadata::Annotation;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::{Guarding, Specializer};
 use crate::analysis::facts::Owner;
-use crate::analysis::speculate::Guess;
-use crate::analysis::types::Type;
+use crate::analysis::speculate::Speculated;
 use crate::ssa::{Const, Fact, FunctionId, Inst, Machine, Op, Repr, Storage, Val};
 
 /// An operation that looks at the types of its operands each time it runs.
@@ -38,7 +38,7 @@ impl<'a> Specializer<'a> {
                 );
             }
             Op::Box => return Some(self.held(args[0])),
-            Op::NextTurn => {
+            Op::NextIteration => {
                 let operands = [self.raw(args[0], Repr::Int), self.int(1)];
                 return Some(self.emit(Machine::Int(crate::ssa::IntOp::Add), &operands));
             }
@@ -70,21 +70,23 @@ impl<'a> Specializer<'a> {
                 }
                 Some(n)
             }
-            O::Claim => Some(self.having(args[0], Fact::Own)),
-            O::ClaimContainer => Some(self.having(args[0], Fact::OwnOrInstance)),
-            O::ClaimAll => {
+            O::WriteBarrier => Some(self.having(args[0], Fact::Writable)),
+            O::ContainerWriteBarrier => Some(self.having(args[0], Fact::WritableOrInstance)),
+            O::UpgradeLock => {
                 let none = self.b.constant(Const::NONE);
-                Some(self.checked(Machine::Require(Fact::AllOwn), &[none]))
+                Some(self.checked(Machine::Require(Fact::AllWritable), &[none]))
             }
             O::CheckValue => self.check(args[0], immediate),
             O::CheckField => self.check(
                 args[1],
                 self.facts.shape(Owner::Class(immediate as u16))?.fields[self.constant_int(args[0])? as usize].check?,
             ),
-            O::PrivateCopy if self.kinds(args[0]).is(Type::NUMBER) && self.guesses[args[0]].repr() != Repr::Boxed => {
-                Some(self.raw(args[0], self.guesses[args[0]].repr()))
+            O::PrivateCopy
+                if self.kinds(args[0]).is(Type::NUMBER) && self.speculated_types[args[0]].repr() != Repr::Boxed =>
+            {
+                Some(self.raw(args[0], self.speculated_types[args[0]].repr()))
             }
-            O::IsLeaf if self.homes[args[0]].is_some_and(|home| home.repr != Repr::Boxed) => {
+            O::IsLeaf if self.defining_blocks[args[0]].is_some_and(|home| home.repr != Repr::Boxed) => {
                 Some(self.b.constant(Const::Bool(true)))
             }
             O::GetItem => self.get_item(inst),
@@ -98,8 +100,12 @@ impl<'a> Specializer<'a> {
                 Some(self.boxed(args[0]))
             }
             O::Call if immediate == 0 => self.library_call(args[0], &args[1..]),
-            O::CallMethod => match (&self.tables.image.call_shapes[at], args) {
-                (shape, _) if !shape.keywords.is_empty() || self.guesses[args[0]].owners().next().is_some() => None,
+            O::CallMethod => match (&self.tables.metadata.call_shapes[at], args) {
+                (shape, _)
+                    if !shape.keywords.is_empty() || self.speculated_types[args[0]].owners().next().is_some() =>
+                {
+                    None
+                }
                 (shape, &[list, item]) if shape.method == Some(Name::APPEND) => self.append(list, item),
                 (shape, [_, _] | [_, _, _]) if shape.method == Some(Name::GET) => Some(self.shortcut(inst, O::DictGet)),
                 (shape, [_, _]) if shape.method == Some(Name::ADD) => Some(self.shortcut(inst, O::SetAdd)),
@@ -125,7 +131,7 @@ impl<'a> Specializer<'a> {
     }
 
     fn allocation(&mut self, op: Machine, parts: &[Val]) -> Option<Val> {
-        let parts: Vec<Val> = (self.wants_inline_paths() && parts.len() + 3 <= MAX_CELL_WORDS)
+        let parts: Vec<Val> = (self.wants_inline_paths() && parts.len() + 3 <= MAX_BLOCK_WORDS)
             .then(|| parts.iter().map(|&part| self.boxed(part)).collect())?;
         Some(self.emit(op, &parts))
     }
@@ -134,7 +140,7 @@ impl<'a> Specializer<'a> {
         if let Some(item) = self.direct_loop_item(left) {
             return Some(self.is_past_the_end(item));
         }
-        let raw_kind = Type::of_repr(Some(self.homes[left]?.repr).filter(|&repr| repr != Repr::Boxed)?);
+        let raw_kind = Some(self.defining_blocks[left]?.repr).filter(|&repr| repr != Repr::Boxed)?.value_type();
         (!self.types.get(right).may_be(raw_kind)).then(|| self.b.constant(Const::Bool(false)))
     }
 
@@ -152,7 +158,7 @@ impl<'a> Specializer<'a> {
 
     /// A value that a guard shows to pass an annotation.
     pub(super) fn check(&mut self, value: Val, check: u32) -> Option<Val> {
-        let (kinds, annotation) = (self.kinds(value), &self.tables.image.checks[check as usize].annotation);
+        let (kinds, annotation) = (self.kinds(value), &self.tables.metadata.checks[check as usize].annotation);
         // What is not expected to be anything is probably what it is annotated as.
         let is = |kind| kinds == kind || kinds.may_be(Type::OTHER);
         match annotation {
@@ -171,26 +177,25 @@ impl<'a> Specializer<'a> {
             Annotation::List(parts) if let [part] = &parts[..] => {
                 let fact = match self.storage(value)? {
                     Storage(Repr::Boxed) => Fact::ListOfClass(
-                        self.class_that_passes(&self.predictions.all_items(&self.guesses[value]), part)?,
+                        self.class_that_passes(&self.speculation.all_items(&self.speculated_types[value]), part)?,
                     ),
-                    raw => Some(Fact::ListOf(raw)).filter(|_| {
-                        Type::accepted_by(part).may_be(Type::of_repr(raw.0)) || *part == Annotation::Float
-                    })?,
+                    raw => Some(Fact::ListOf(raw))
+                        .filter(|_| Type::accepted_by(part).may_be(raw.0.value_type()) || *part == Annotation::Float)?,
                 };
                 Some(self.having(value, fact))
             }
             _ => self
-                .class_that_passes(&self.guesses[value], annotation)
+                .class_that_passes(&self.speculated_types[value], annotation)
                 .map(|class| self.having(value, Fact::Class(class))),
         }
     }
 
-    /// The class that `guess` has, if an annotation names it or one of its ancestors.
-    fn class_that_passes(&self, guess: &Guess, annotation: &Annotation) -> Option<u16> {
+    /// The class that `speculated` has, if an annotation names it or one of its ancestors.
+    fn class_that_passes(&self, speculated: &Speculated, annotation: &Annotation) -> Option<u16> {
         let Annotation::Named { name, arguments } = annotation else { return None };
-        let class = guess.only_class().filter(|_| guess.kinds == Type::INSTANCE && arguments.is_empty())?;
+        let class = speculated.only_class().filter(|_| speculated.kinds == Type::INSTANCE && arguments.is_empty())?;
         let is_named = |id: u32| {
-            let declaration = &self.tables.image.declarations[id as usize];
+            let declaration = &self.tables.metadata.declarations[id as usize];
             declaration.name == *name && self.facts.has_unique_name(declaration)
         };
         self.facts.shape(Owner::Class(class))?.mro().any(is_named).then_some(class)
@@ -206,7 +211,7 @@ impl<'a> Specializer<'a> {
         let Op::Runtime(operation, immediate) = inst.op else { return Type::NOTHING };
         let kinds = |at: usize| self.kinds(inst.args[at]);
         match operation {
-            Operation::CheckValue => Type::accepted_by(&self.tables.image.checks[immediate as usize].annotation),
+            Operation::CheckValue => Type::accepted_by(&self.tables.metadata.checks[immediate as usize].annotation),
             _ if !self.wants_inline_paths() => Type::NOTHING,
             Operation::Binary | Operation::Compare
                 if kinds(0).may_be(Type::NUMBER) && kinds(1).may_be(Type::NUMBER) =>
@@ -246,7 +251,7 @@ impl<'a> Specializer<'a> {
             Operation::SetAttr => (format!(".{} assignment", names.text(Name(immediate))), 1),
             Operation::Call if self.source.as_constant(inst.args[0]).is_none() => ("call".into(), 1),
             Operation::CallMethod => {
-                (format!(".{}()", self.tables.image.call_shapes[at].method.map_or("", |name| names.text(name))), 1)
+                (format!(".{}()", self.tables.metadata.call_shapes[at].method.map_or("", |name| names.text(name))), 1)
             }
             Operation::LoopItem => ("iteration".into(), 1),
             Operation::Unpack => ("unpacking".into(), 1),
@@ -269,7 +274,7 @@ impl<'a> Specializer<'a> {
             format!("the operands are {listed}; types are predicted only from level 2, and not in very large functions")
         } else if kinds.iter().any(|each| each.may_be(Type::OTHER) || *each == Type::NOTHING) {
             format!("the operands are {listed}: a value comes from where types cannot be followed")
-        } else if operands.iter().any(|&operand| self.guesses[operand].is_big()) {
+        } else if operands.iter().any(|&operand| self.speculated_types[operand].is_big()) {
             "an integer is expected to outgrow 64 bits".into()
         } else if kinds.iter().any(|each| each.is_mixed()) {
             format!("the operands are {listed}: more than one type reaches it")

@@ -2,9 +2,9 @@
 //! a float, with a bool that tells which it is.
 
 use catnipc_abi::operator::CompareOp;
+use catnipc_abi::value_type::Type;
 
 use super::Specializer;
-use crate::analysis::types::Type;
 use crate::ssa::{Const, FloatOp, Machine, Repr, Val};
 
 impl Specializer<'_> {

@@ -25,16 +25,16 @@ use indexmap::IndexMap;
 use self::baseline::Point;
 use self::conventions::Conventions;
 pub use self::dispatch::Dispatch;
-use self::operands::Home;
+use self::operands::Location;
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
 use crate::analysis::liveness::Liveness;
-use crate::analysis::speculate::{Guesses, Predictions};
+use crate::analysis::speculate::{SpeculatedTypes, Speculation};
 use crate::analysis::types::Types;
 use crate::opt::scalar::simplify_cfg;
 use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{
-    Block, Builder, Const, Edge, ExitId, Function, FunctionId, Inst, Machine, Op, Passing, Program, Repr, Tables,
+    Block, Builder, Const, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Program, Repr, SideExitId, Tables,
     Terminator, Val,
 };
 
@@ -56,18 +56,18 @@ pub(super) fn run(program: &mut Program) -> usize {
     let graph = CallGraph::of(program);
     graph.live.iter().for_each(|&id| baseline::prepare(&mut program.functions[id]));
     let optimised: Vec<FunctionId> = graph.live.iter().copied().filter(|&id| program.is_optimised(id)).collect();
-    let predictions = if optimised.is_empty() { Predictions::default() } else { Predictions::of(program, &graph) };
+    let speculation = if optimised.is_empty() { Speculation::default() } else { Speculation::of(program, &graph) };
     let (mut cold, mut guarding) = (graph.cold_functions(), SecondaryMap::new());
     for id in optimised {
         // Every call of a method is seen, so one that is not reached is left only to twins.
-        cold[id] |= !predictions.is_reached(id) && program.facts.is_method(id);
+        cold[id] |= !speculation.is_reached(id) && program.facts.is_method(id);
         guarding[id] = choose_guarding(&program.functions[id], cold[id]);
     }
-    let conventions = conventions::choose(program, &graph, &predictions, |id| guarding[id] == Guarding::Everything);
+    let conventions = conventions::choose(program, &graph, &speculation, |id| guarding[id] == Guarding::Everything);
     let mut is_live = SecondaryMap::<FunctionId, bool>::new();
     graph.live.iter().for_each(|&id| is_live[id] = true);
     program.functions.iter_mut().for_each(|(id, func)| func.is_dead = !is_live[id]);
-    graph.live.iter().map(|&id| specialize(program, id, guarding[id], cold[id], &predictions, &conventions)).sum()
+    graph.live.iter().map(|&id| specialize(program, id, guarding[id], cold[id], &speculation, &conventions)).sum()
 }
 
 /// As [`run`], with no prediction, for every function.
@@ -75,7 +75,7 @@ pub(crate) fn proved_only(program: &mut Program) {
     let conventions: Conventions =
         program.functions.values().map(|func| conventions::generic(func.params().len(), true)).collect();
     for id in program.functions.keys() {
-        specialize(program, id, Guarding::Nothing, false, &Predictions::default(), &conventions);
+        specialize(program, id, Guarding::Nothing, false, &Speculation::default(), &conventions);
     }
 }
 
@@ -84,7 +84,7 @@ fn choose_guarding(func: &Function, is_cold: bool) -> Guarding {
     let (loops, liveness) = (Loops::of(&flow), Liveness::of(func, &flow));
     let hot = flow.order.iter().filter(|&&block| !is_cold || loops.innermost[block].is_some());
     let size: usize = hot.map(|&block| 1 + func.blocks[block].insts.len()).sum();
-    if size == 0 || size > LARGEST_GUARDED_CODE || !baseline::can_hand_over(func, &flow, &liveness) {
+    if size == 0 || size > LARGEST_GUARDED_CODE || !baseline::fits_frame_state(func, &flow, &liveness) {
         Guarding::Nothing
     } else if is_cold {
         Guarding::Loops
@@ -99,7 +99,7 @@ fn specialize(
     id: FunctionId,
     guarding: Guarding,
     is_cold: bool,
-    predictions: &Predictions,
+    speculation: &Speculation,
     conventions: &Conventions,
 ) -> usize {
     let source = std::mem::replace(&mut program.functions[id], Function::new(0));
@@ -117,44 +117,44 @@ fn specialize(
         tables: &mut program.tables,
         facts: &program.facts,
         dispatches: &mut program.dispatches,
-        predictions,
-        guesses: predictions.of_function(id),
+        speculation,
+        speculated_types: speculation.of_function(id),
         conventions,
         guarding,
         is_cold,
         b: Builder::new(source.module),
-        homes: SecondaryMap::new(),
+        defining_blocks: SecondaryMap::new(),
         blocks: HashMap::default(),
         peeled: None,
         block: Function::ENTRY,
-        checkpoint: Checkpoint { point: (Function::ENTRY, 0), exit: None },
+        deopt_point: DeoptPoint { point: (Function::ENTRY, 0), exit: None },
         inherited: SecondaryMap::new(),
         has_acted: false,
         deferred: IndexMap::new(),
         points: IndexMap::new(),
         resumes: None,
-        reentries: Vec::new(),
+        osr_entries: Vec::new(),
         rewrites: 0,
     };
     specializer.function();
-    let Specializer { b, points, reentries, rewrites, .. } = specializer;
+    let Specializer { b, points, osr_entries, rewrites, .. } = specializer;
     let mut func = b.finish();
     simplify_cfg::run(&mut func);
     baseline::check_stack(&mut func);
     func.convention = conventions[id].clone();
     if !points.is_empty() || func.convention.params.iter().any(|passing| matches!(passing, Passing::Raw(_))) {
-        func.twin = Some(Box::new(baseline::of(source, &points, &reentries, func.convention.clone())));
+        func.baseline = Some(Box::new(baseline::of(source, &points, &osr_entries, func.convention.clone())));
     }
-    func.reentries = reentries.into_iter().map(|reentry| reentry.reprs).collect();
+    func.osr_entries = osr_entries.into_iter().map(|osr_entry| osr_entry.reprs).collect();
     program.functions[id] = func;
     rewrites
 }
 
 #[derive(Clone, Copy)]
-struct Checkpoint {
+struct DeoptPoint {
     point: Point,
     /// Made when a guard first needs it.
-    exit: Option<ExitId>,
+    exit: Option<SideExitId>,
 }
 
 /// The state of the rewriting of one function. Its `Val`s are those of `source`, but for those that
@@ -171,23 +171,23 @@ struct Specializer<'a> {
     tables: &'a mut Tables,
     facts: &'a Facts,
     dispatches: &'a mut Vec<Dispatch>,
-    predictions: &'a Predictions,
-    guesses: &'a Guesses,
+    speculation: &'a Speculation,
+    speculated_types: &'a SpeculatedTypes,
     conventions: &'a Conventions,
     guarding: Guarding,
     is_cold: bool,
     has_threads: bool,
 
     b: Builder,
-    homes: SecondaryMap<Val, Option<Home>>,
+    defining_blocks: SecondaryMap<Val, Option<Location>>,
     /// The new block for each, and for its copy in a loop's first turn.
     blocks: HashMap<(Block, bool), Block>,
     /// The loop whose first turn is being written.
     peeled: Option<usize>,
     block: Block,
-    checkpoint: Checkpoint,
+    deopt_point: DeoptPoint,
     /// The checkpoint of a block that goes on from its only predecessor.
-    inherited: SecondaryMap<Block, Option<Checkpoint>>,
+    inherited: SecondaryMap<Block, Option<DeoptPoint>>,
     /// Whether the current instruction has done something that must not be done twice.
     has_acted: bool,
     /// Arithmetic that would outgrow a word, and that its one user may be able to do without.
@@ -196,7 +196,7 @@ struct Specializer<'a> {
     points: IndexMap<Point, Vec<Val>>,
     /// The block in which the search for the loop to resume goes on, and that loop's number.
     resumes: Option<(Block, Val)>,
-    reentries: Vec<baseline::Reentry>,
+    osr_entries: Vec<baseline::OsrEntry>,
     rewrites: usize,
 }
 
@@ -231,7 +231,7 @@ impl<'a> Specializer<'a> {
             let headed = self.loops.headed_by(block);
             let peeled = headed.filter(|&index| self.is_worth_peeling(index));
             if let Some(index) = headed {
-                self.offer_reentry(index, peeled.is_some());
+                self.offer_osr(index, peeled.is_some());
             }
             let blocks = peeled.map_or_else(|| vec![block], |index| self.loops.all[index].blocks.clone());
             self.peeled = peeled;
@@ -254,21 +254,21 @@ impl<'a> Specializer<'a> {
             && !insts().any(calls)
     }
 
-    fn new_block_for(&mut self, block: Block, is_first_turn: bool) -> Block {
-        let is_header = self.loops.headed_by(block).is_some() && !is_first_turn;
+    fn new_block_for(&mut self, block: Block, is_first_iteration: bool) -> Block {
+        let is_header = self.loops.headed_by(block).is_some() && !is_first_iteration;
         *self
             .blocks
-            .entry((block, is_first_turn))
+            .entry((block, is_first_iteration))
             .or_insert_with(|| if is_header { self.b.loop_header() } else { self.b.block() })
     }
 
     /// The new block that an edge from the current block leads to.
     fn target(&mut self, to: Block) -> Block {
-        let is_first_turn = match self.loops.headed_by(to) {
+        let is_first_iteration = match self.loops.headed_by(to) {
             Some(index) => !self.loops.contains(index, self.block) && self.is_worth_peeling(index),
             None => self.peeled.is_some() && self.peeled == self.loops.innermost[to],
         };
-        self.new_block_for(to, is_first_turn)
+        self.new_block_for(to, is_first_iteration)
     }
 
     fn write_block(&mut self, block: Block) {
@@ -280,7 +280,7 @@ impl<'a> Specializer<'a> {
             return;
         }
         self.block = block;
-        self.checkpoint = self.inherited[block].unwrap_or(Checkpoint { point: (block, 0), exit: None });
+        self.deopt_point = self.inherited[block].unwrap_or(DeoptPoint { point: (block, 0), exit: None });
         let data = &self.source.blocks[block];
         for (at, inst) in data.insts.iter().enumerate() {
             if inst.op == Machine::Unexpected.into() && self.is_guarded() {
@@ -297,7 +297,7 @@ impl<'a> Specializer<'a> {
             self.b.site = inst.site;
             self.inst(inst, next);
             if std::mem::take(&mut self.has_acted) {
-                self.checkpoint = Checkpoint { point: next, exit: None };
+                self.deopt_point = DeoptPoint { point: next, exit: None };
             }
             if let Some((landing, raised)) = self.b.handler.take().zip(raised) {
                 let ok = self.b.current();
@@ -317,9 +317,9 @@ impl<'a> Specializer<'a> {
                 let (condition, sides) =
                     (self.raw(*condition, Repr::Bool), [then, otherwise].map(|edge| (edge, self.b.block())));
                 self.b.branch(condition, sides[0].1, sides[1].1);
-                let checkpoint = self.checkpoint;
+                let deopt_point = self.deopt_point;
                 for (edge, side) in sides {
-                    self.checkpoint = checkpoint;
+                    self.deopt_point = deopt_point;
                     self.b.switch_to(side);
                     self.follow(edge, true);
                 }
@@ -352,9 +352,9 @@ impl<'a> Specializer<'a> {
         params.iter().zip(values).for_each(|(&param, value)| self.define(param, value));
         let goes_on = may_go_back && self.flow.predecessors[edge.to].len() == 1 && params.is_empty();
         // Both copies of a loop lead to the block after it, so an exit made in one does not serve there.
-        let exit = self.checkpoint.exit.filter(|_| self.loops.innermost[edge.to] == self.loops.innermost[self.block]);
+        let exit = self.deopt_point.exit.filter(|_| self.loops.innermost[edge.to] == self.loops.innermost[self.block]);
         let is_kept = goes_on && (self.is_guarded() || !self.is_guarded_at(edge.to));
-        self.inherited[edge.to] = is_kept.then_some(Checkpoint { point: self.checkpoint.point, exit });
+        self.inherited[edge.to] = is_kept.then_some(DeoptPoint { point: self.deopt_point.point, exit });
         let target = self.target(edge.to);
         self.b.jump(target);
     }

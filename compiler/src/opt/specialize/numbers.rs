@@ -1,10 +1,10 @@
 //! What a numeric operand is taken to be, and how it is had as a raw integer or float.
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
-use crate::analysis::types::Type;
 use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Val};
 
 /// Every integer of at most this size is a float too.
@@ -83,7 +83,7 @@ impl Specializer<'_> {
 
     /// An integer of any size, boxed.
     pub(super) fn integer(&mut self, value: Val) -> Val {
-        let is_raw = self.homes[value].is_some_and(|home| home.repr == Repr::Int);
+        let is_raw = self.defining_blocks[value].is_some_and(|home| home.repr == Repr::Int);
         if is_raw || self.types.get(value) == Type::INT || self.deferred.contains_key(&value) {
             self.boxed(value)
         } else {

@@ -1,13 +1,13 @@
 //! Where each value of the source is now, what it is taken to be, and its conversion to what a use needs.
 
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::View;
 
 use super::Specializer;
-use crate::analysis::types::Type;
 use crate::ssa::{Block, Const, Fact, Inst, Machine, Op, Repr, Val, Var};
 
 #[derive(Clone, Copy)]
-pub(super) struct Home {
+pub(super) struct Location {
     variable: Var,
     pub(super) repr: Repr,
 }
@@ -16,7 +16,7 @@ impl Specializer<'_> {
     /// Gives a value of the source its new one. Both copies of a loop give it the same representation.
     pub(super) fn define(&mut self, own: Val, new: Val) {
         let repr = self.b.func.repr(new);
-        let home = *self.homes[own].get_or_insert_with(|| Home { variable: self.b.variable(repr), repr });
+        let home = *self.defining_blocks[own].get_or_insert_with(|| Location { variable: self.b.variable(repr), repr });
         self.b.write(home.variable, new);
     }
 
@@ -26,18 +26,18 @@ impl Specializer<'_> {
             return self.b.constant(constant);
         }
         self.force(value);
-        self.b.read(self.homes[value].expect("a definition is written before its uses").variable)
+        self.b.read(self.defining_blocks[value].expect("a definition is written before its uses").variable)
     }
 
     /// The kinds that a value is taken to have here.
     pub(super) fn kinds(&self, value: Val) -> Type {
         let proved = self.types.get(value);
-        match self.homes[value].map(|home| home.repr) {
-            Some(Repr::Boxed) | None if self.is_guarded() && self.guesses[value].kinds.may_be(proved) => {
-                self.guesses[value].kinds & proved
+        match self.defining_blocks[value].map(|home| home.repr) {
+            Some(Repr::Boxed) | None if self.is_guarded() && self.speculated_types[value].kinds.may_be(proved) => {
+                self.speculated_types[value].kinds & proved
             }
             Some(Repr::Boxed) | None => proved,
-            Some(raw) => Type::of_repr(raw),
+            Some(raw) => raw.value_type(),
         }
     }
 
@@ -47,13 +47,13 @@ impl Specializer<'_> {
 
     /// Whether, if it is an integer, it can be had as a raw one.
     pub(super) fn fits_a_word(&self, value: Val) -> bool {
-        let is_raw = self.homes[value].is_some_and(|home| home.repr != Repr::Boxed);
-        is_raw || self.constant_int(value).is_some() || self.is_guarded() && !self.guesses[value].is_big()
+        let is_raw = self.defining_blocks[value].is_some_and(|home| home.repr != Repr::Boxed);
+        is_raw || self.constant_int(value).is_some() || self.is_guarded() && !self.speculated_types[value].is_big()
     }
 
     /// How a block holds a parameter.
     pub(super) fn param_repr(&self, block: Block, param: Val) -> Repr {
-        let (own, guess) = (self.source.repr(param), &self.guesses[param]);
+        let (own, speculated) = (self.source.repr(param), &self.speculated_types[param]);
         let is_landing = self.source.blocks[block]
             .insts
             .first()
@@ -62,7 +62,7 @@ impl Specializer<'_> {
             _ if own != Repr::Boxed => own,
             Type::FLOAT => Repr::Float,
             Type::BOOL => Repr::Bool,
-            proved if self.is_guarded_at(block) && !is_landing && guess.kinds.is(proved) => guess.repr(),
+            proved if self.is_guarded_at(block) && !is_landing && speculated.kinds.is(proved) => speculated.repr(),
             _ => Repr::Boxed,
         }
     }
@@ -94,7 +94,7 @@ impl Specializer<'_> {
         match repr {
             Repr::Boxed => boxed,
             Repr::Float | Repr::Bool
-                if !self.types.get(value).may_be((Type::ANY | Type::UNSET) - Type::of_repr(repr)) =>
+                if !self.types.get(value).may_be((Type::ANY | Type::UNSET) - repr.value_type()) =>
             {
                 self.emit(Machine::Unbox(repr), &[boxed])
             }
@@ -104,7 +104,7 @@ impl Specializer<'_> {
 
     /// A value that has just been loaded for `inst`, raw if it is expected to have a raw form.
     pub(super) fn unboxed_if_expected(&mut self, inst: &Inst, loaded: Val) -> Val {
-        match inst.result.map(|result| self.guesses[result].repr()) {
+        match inst.result.map(|result| self.speculated_types[result].repr()) {
             Some(repr @ (Repr::Int | Repr::Float)) if self.is_guarded() && self.b.func.repr(loaded) == Repr::Boxed => {
                 self.checked(Machine::Unbox(repr), &[loaded])
             }
@@ -138,8 +138,8 @@ impl Specializer<'_> {
     /// Adds an instruction that leaves for the twin if it fails.
     pub(super) fn checked(&mut self, op: Machine, args: &[Val]) -> Val {
         assert!(!self.has_acted, "a guard would repeat what has been done");
-        let exit = self.checkpoint.exit.unwrap_or_else(|| self.exit_at(self.checkpoint.point, None));
-        self.checkpoint.exit = Some(exit);
+        let exit = self.deopt_point.exit.unwrap_or_else(|| self.exit_at(self.deopt_point.point, None));
+        self.deopt_point.exit = Some(exit);
         let result = Op::from(op).result(|_| Repr::Boxed).map(|repr| self.b.func.new_value(repr));
         self.b.append(Inst { exit: Some(exit), ..Inst::new(op.into(), args, result) });
         result.unwrap_or_else(|| self.b.constant(Const::NONE))

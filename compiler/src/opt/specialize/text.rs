@@ -2,11 +2,11 @@
 
 use catnipc_abi::layout::class;
 use catnipc_abi::operator::CompareOp;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::{Args, Name};
 
 use super::Specializer;
-use crate::analysis::types::Type;
 use crate::ssa::{Const, Fact, Inst, Machine, Op, Val};
 
 impl Specializer<'_> {
@@ -54,7 +54,7 @@ impl Specializer<'_> {
             Some((Op::Runtime(Operation::SetAttr, name), object)) if Some(object) != inst.result => {
                 if let Some((instance, field, check)) = self.writable_field(object, Name(name))
                     && check.is_none_or(|field| {
-                        Type::STR.is(Type::accepted_by(&self.tables.image.checks[field.check as usize].annotation))
+                        Type::STR.is(Type::accepted_by(&self.tables.metadata.checks[field.check as usize].annotation))
                     })
                 {
                     self.emit(Machine::Store(field), &[instance, none]);

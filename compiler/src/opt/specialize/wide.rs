@@ -3,11 +3,11 @@
 //! Such a product is put off until its one use, which may then do without it.
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use super::numbers::binary_op;
-use crate::analysis::types::Type;
 use crate::ssa::{Inst, IntOp, Machine, Op, Repr, Val};
 
 impl<'a> Specializer<'a> {
@@ -18,7 +18,7 @@ impl<'a> Specializer<'a> {
             _ => op.can_overflow() || matches!(op, IntOp::Or | IntOp::Xor),
         });
         let Some(result) =
-            inst.result.filter(|&result| can_wrap && self.guesses[result].is_big() && self.uses[result] == 1)
+            inst.result.filter(|&result| can_wrap && self.speculated_types[result].is_big() && self.uses[result] == 1)
         else {
             return false;
         };
@@ -50,7 +50,7 @@ impl<'a> Specializer<'a> {
     /// `x % m` or `x & m`, without the big `x`.
     pub(super) fn reduced(&mut self, inst: &Inst, op: BinaryOp) -> Option<Val> {
         let [big, limit] = [inst.args[0], inst.args[1]];
-        if !self.guesses[big].is_big() || self.operand_kinds(inst) != [Type::INT; 2] {
+        if !self.speculated_types[big].is_big() || self.operand_kinds(inst) != [Type::INT; 2] {
             return None;
         }
         let known = self.source.as_constant(limit).and_then(|constant| {

@@ -51,7 +51,13 @@ fn verify(change: impl FnOnce(&mut Diamond)) -> Result<(), String> {
     change(&mut diamond);
     let mut tables = Tables::default();
     let (params, has_default) = (vec![tables.name("x")], vec![false]);
-    tables.image.functions.push(FunctionInfo { name: "f".into(), params, has_default, required: 1, variadic: false });
+    tables.metadata.functions.push(FunctionInfo {
+        name: "f".into(),
+        params,
+        has_default,
+        required: 1,
+        variadic: false,
+    });
     super::program(&Program { functions: [diamond.func].into_iter().collect(), tables, ..Program::default() })
 }
 
@@ -120,10 +126,10 @@ fn a_handler_covers_one_instruction_and_gets_no_result() {
 }
 
 #[test]
-fn a_twin_is_verified_too() {
+fn a_baseline_version_is_verified_too() {
     assert_refused("does not dominate", |d| {
-        let mut twin = d.func.clone();
-        twin.blocks[d.join].terminator = Terminator::Return(d.sum);
-        d.func.twin = Some(Box::new(twin));
+        let mut baseline = d.func.clone();
+        baseline.blocks[d.join].terminator = Terminator::Return(d.sum);
+        d.func.baseline = Some(Box::new(baseline));
     });
 }

@@ -8,15 +8,15 @@ use crate::token::Token;
 /// The longest code that a hint repeats. Beyond it, the hint gives an example.
 const LONGEST_REWRITE: usize = 60;
 
-pub(super) struct Habit {
+pub(super) struct ForeignSyntax {
     /// The tokens to underline.
     pub place: Range<usize>,
     pub message: String,
     pub hint: String,
 }
 
-fn lacks(what: &str, place: Range<usize>, hint: impl Into<String>) -> Habit {
-    Habit { place, message: format!("Catnip has no {what}"), hint: hint.into() }
+fn lacks(what: &str, place: Range<usize>, hint: impl Into<String>) -> ForeignSyntax {
+    ForeignSyntax { place, message: format!("Catnip has no {what}"), hint: hint.into() }
 }
 
 fn write(code: Option<String>, example: &str) -> String {
@@ -33,7 +33,7 @@ fn bounds_expression(token: Token) -> bool {
 }
 
 impl<'a> Mistake<'a> {
-    pub(super) fn habit(&self) -> Option<Habit> {
+    pub(super) fn foreign_syntax(&self) -> Option<ForeignSyntax> {
         let at = self.before.len();
         self.tokens.get(at)?;
         (self.augmented_assignment(at))
@@ -118,7 +118,7 @@ impl<'a> Mistake<'a> {
         Some(if has_operator { format!("({code})") } else { code.to_owned() })
     }
 
-    fn augmented_assignment(&self, at: usize) -> Option<Habit> {
+    fn augmented_assignment(&self, at: usize) -> Option<ForeignSyntax> {
         let operator = self.previous_token()?;
         let is_arithmetic = operator.is_binary_symbol() && !matches!(operator, Token::Compare(_));
         if self.found.token != Token::Equals
@@ -135,7 +135,7 @@ impl<'a> Mistake<'a> {
     }
 
     /// A keyword of other languages is a plain name here, so the parser mostly stops just after it.
-    fn foreign_keyword(&self, stop: usize) -> Option<Habit> {
+    fn foreign_keyword(&self, stop: usize) -> Option<ForeignSyntax> {
         let first = self.start_of_expression(stop);
         let keyword = match (self.word(first), self.previous(1), self.word(stop)) {
             // `lambda *rest` passes for a product, and `from .module` for an attribute.
@@ -168,7 +168,7 @@ impl<'a> Mistake<'a> {
             _ => return None,
         };
         if matches!(word, "import" | "print") {
-            return Some(Habit {
+            return Some(ForeignSyntax {
                 place: keyword..at,
                 message: format!("`{word}` is a function, not a statement"),
                 hint,
@@ -184,7 +184,7 @@ impl<'a> Mistake<'a> {
     }
 
     /// In a struct, `def` passes for a field, and the parser stops at the body or within it.
-    fn foreign_method(&self) -> Option<Habit> {
+    fn foreign_method(&self) -> Option<ForeignSyntax> {
         let params = self.before.iter().rposition(|lexeme| lexeme.token == Token::ParamsParen)?;
         let keyword = params.checked_sub(2).filter(|&keyword| matches!(self.word(keyword), "def" | "fn"))?;
         let is_in_that_struct = self.enclosing().1.iter().any(|it| it.start == self.tokens[keyword].start);
@@ -228,7 +228,7 @@ impl<'a> Mistake<'a> {
         })
     }
 
-    fn comprehension(&self, at: usize) -> Option<Habit> {
+    fn comprehension(&self, at: usize) -> Option<ForeignSyntax> {
         let opener = self.enclosing().0.filter(|_| self.word(at) == "for" && self.follows_operand())?;
         // In a block, this is more likely a statement that lacks its separator.
         let is_body = opener > 0 && (self.word(opener - 1) == "=>" || self.tokens[opener - 1].token.ends_operand());
@@ -258,7 +258,7 @@ impl<'a> Mistake<'a> {
         self.tokens.get(end)?.token.closes_bracket().then_some(code)
     }
 
-    fn conditional(&self, at: usize) -> Option<Habit> {
+    fn conditional(&self, at: usize) -> Option<ForeignSyntax> {
         if self.word(at) != "if" || !self.follows_operand() {
             return None;
         }
@@ -273,7 +273,7 @@ impl<'a> Mistake<'a> {
             .then(|| lacks("`a if condition else b`", at..at + 1, write(rewritten(), "if condition { a } else { b }")))
     }
 
-    fn tuple(&self, at: usize) -> Option<Habit> {
+    fn tuple(&self, at: usize) -> Option<ForeignSyntax> {
         if self.found.token != Token::Comma || !self.follows_operand() {
             return None;
         }
@@ -287,7 +287,7 @@ impl<'a> Mistake<'a> {
             }
             let message = "only names can be unpacked into".to_owned();
             let hint = "unpack into variables, then store each: `a, b = tuple(v[1], v[0]); v[0] = a; v[1] = b`";
-            return Some(Habit { place: start..end, message, hint: hint.to_owned() });
+            return Some(ForeignSyntax { place: start..end, message, hint: hint.to_owned() });
         }
         let is_tuple = match lead {
             Some(Token::LeftParen) => self.expects(")"),

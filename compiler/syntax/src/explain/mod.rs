@@ -3,7 +3,7 @@
 mod foreign_syntax;
 mod hints;
 
-use self::foreign_syntax::Habit;
+use self::foreign_syntax::ForeignSyntax;
 use super::token::{Lexeme, LiteralKind, Token};
 use crate::diagnostic::Diagnostic;
 use crate::source::{SourceFile, Span};
@@ -20,7 +20,7 @@ pub fn unexpected(source: &SourceFile, tokens: &[Lexeme], at: usize, expected: &
         after: tokens.get(at + 1..).unwrap_or_default(),
         expected: expected.iter().map(|terminal| terminal.trim_matches('"')).collect(),
     };
-    if let Some(Habit { place, message, hint }) = mistake.habit() {
+    if let Some(ForeignSyntax { place, message, hint }) = mistake.foreign_syntax() {
         let span = Span::new(source.id, tokens[place.start].start, tokens[place.end - 1].end);
         return Diagnostic::syntax_error(message, span, hint);
     }

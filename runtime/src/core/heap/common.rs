@@ -5,7 +5,7 @@
 
 use std::ptr;
 
-use catnipc_abi::layout::{MAX_CELL_WORDS, PRIVATE, class};
+use catnipc_abi::layout::{MAX_BLOCK_WORDS, THREAD_LOCAL, class};
 
 use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, Large, PAGE, PAGE_WORDS, Page, WORD};
 use crate::Value;
@@ -20,9 +20,9 @@ const MOST_LENT: usize = 512;
 /// The heap, while no writer has it.
 pub(crate) struct Common {
     heap: Heap,
-    free: [*mut Header; MAX_CELL_WORDS + 1],
+    free: [*mut Header; MAX_BLOCK_WORDS + 1],
     /// How many free cells of each size readers have handed in, and not been lent again.
-    spare: [usize; MAX_CELL_WORDS + 1],
+    spare: [usize; MAX_BLOCK_WORDS + 1],
     allowance: isize,
     /// Objects whose last reference a reader has dropped.
     orphans: Vec<*mut Header>,
@@ -68,14 +68,14 @@ impl Common {
         let Heap { pages, large, lent, .. } = take_own();
         lent.into_iter().rev().for_each(|(cell, words)| self.receive_cell(cell, words));
         for page in pages.into_iter().filter_map(Page::unless_empty) {
-            page.cells().rev().for_each(|cell| self.receive_cell(cell, page.cell_words));
+            page.cells().rev().for_each(|cell| self.receive_cell(cell, page.block_words));
             self.allowance = self.allowance.saturating_sub_unsigned(PAGE.size());
             self.heap.pages.push(page);
         }
         for object in large {
             // SAFETY: a large object has a prefix, and this one is the thread's own.
             let prefix = unsafe {
-                (*object).count.set((*object).count.get() - PRIVATE);
+                (*object).count.set((*object).count.get() - THREAD_LOCAL);
                 &mut *object.cast::<Large>().sub(1)
             };
             prefix.index = self.heap.large.len();
@@ -91,7 +91,7 @@ impl Common {
                 cell.add(1).cast::<*mut Header>().write(std::mem::replace(&mut self.free[words], cell));
                 self.spare[words] += 1;
             } else {
-                (*cell).count.set((*cell).count.get() - PRIVATE);
+                (*cell).count.set((*cell).count.get() - THREAD_LOCAL);
             }
         }
     }

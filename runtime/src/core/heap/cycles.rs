@@ -3,7 +3,7 @@
 //! Taking the references between objects off the counts leaves a count only on what is held from
 //! outside the heap. What cannot be reached from those objects is garbage.
 
-use catnipc_abi::layout::{PRIVATE, class, flag};
+use catnipc_abi::layout::{THREAD_LOCAL, class, flag};
 
 use super::release::slots;
 use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, PAGE, WORD};
@@ -15,7 +15,7 @@ use crate::{List, Value};
 /// A reader looks only at its private objects, and the writer only at those that are not private.
 #[inline(always)]
 fn can_hold_values(object: &Header) -> bool {
-    object.class.get() >= class::LIST_ANY && object.count.get() & PRIVATE == floor()
+    object.class.get() >= class::LIST_ANY && object.count.get() & THREAD_LOCAL == floor()
 }
 
 /// Calls `visit` on each object held by `object` that may itself be part of a cycle.
@@ -90,7 +90,7 @@ fn clear(value: &Value) {
     } else if let Some(object) = value.as_object() {
         object.clear();
     } else if let Some(closure) = value.as_closure() {
-        (0..closure.cell_count()).for_each(|cell| closure.set_cell(cell, Value::NONE));
+        (0..closure.capture_count()).for_each(|cell| closure.set_capture(cell, Value::NONE));
     } else if let Some(instance) = value.as_instance() {
         (0..instance.capacity()).for_each(|field| instance.store(field, Value::NONE));
     }
@@ -103,8 +103,8 @@ fn sweep(heap: &mut Heap) {
     }
     context().free.iter().for_each(|list| list.set(std::ptr::null_mut()));
     heap.pages = std::mem::take(&mut heap.pages).into_iter().filter_map(super::Page::unless_empty).collect();
-    heap.lent.iter().for_each(|&(cell, words)| super::link_free_cells(std::iter::once(cell), words));
-    heap.pages.iter().rev().for_each(super::Page::link_free_cells);
+    heap.lent.iter().for_each(|&(cell, words)| super::link_free_blocks(std::iter::once(cell), words));
+    heap.pages.iter().rev().for_each(super::Page::link_free_blocks);
 }
 
 /// Frees every garbage cycle.

@@ -19,7 +19,7 @@ pub(crate) use limits::out_of_memory;
 pub use limits::{Allocator, check_size, reserve};
 pub(crate) use release::{destroy, release_last};
 
-use catnipc_abi::layout::{self, MAX_CELL_WORDS, MIN_CELL_WORDS, class};
+use catnipc_abi::layout::{self, MAX_BLOCK_WORDS, MIN_BLOCK_WORDS, class};
 
 use crate::core::context::context;
 use crate::core::sync;
@@ -51,18 +51,18 @@ struct Large {
 
 struct Page {
     start: *mut u64,
-    cell_words: usize,
+    block_words: usize,
 }
 
 impl Page {
     fn cells(&self) -> impl DoubleEndedIterator<Item = *mut Header> + use<> {
-        let (start, words) = (self.start, self.cell_words);
+        let (start, words) = (self.start, self.block_words);
         (0..PAGE_WORDS / words).map(move |n| start.wrapping_add(n * words).cast())
     }
 
     /// Puts the page's free cells at the head of their list, lowest address first.
-    fn link_free_cells(&self) {
-        link_free_cells(self.cells().rev(), self.cell_words);
+    fn link_free_blocks(&self) {
+        link_free_blocks(self.cells().rev(), self.block_words);
     }
 
     /// Frees a page that holds no object, and into which no free list leads.
@@ -84,7 +84,7 @@ fn is_free(cell: *mut Header) -> bool {
 }
 
 #[inline]
-fn link_free_cells(cells: impl Iterator<Item = *mut Header>, words: usize) {
+fn link_free_blocks(cells: impl Iterator<Item = *mut Header>, words: usize) {
     let list = &context().free[words];
     list.set(cells.filter(|&cell| is_free(cell)).fold(list.get(), |head, cell| {
         // SAFETY: a free cell is ours to link, and has room for the link.
@@ -164,10 +164,10 @@ impl Header {
 /// allocating may run the cycle collector.
 #[inline(always)]
 pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
-    if words > MAX_CELL_WORDS {
+    if words > MAX_BLOCK_WORDS {
         return allocate_large(class, words);
     }
-    let words = words.max(MIN_CELL_WORDS);
+    let words = words.max(MIN_BLOCK_WORDS);
     let list = &context().free[words];
     if list.get().is_null() {
         refill(words);
@@ -191,7 +191,7 @@ pub(crate) fn refill(words: usize) {
         return context().free[words].set(cell);
     }
     collect_if_due();
-    if sync::is_reader() {
+    if sync::has_shared_lock() {
         sync::common_heap().lend(words);
     }
     if !context().free[words].get().is_null() {
@@ -204,8 +204,8 @@ pub(crate) fn refill(words: usize) {
         out_of_memory();
     }
     start.expose_provenance();
-    let page = Page { start: start.cast(), cell_words: words };
-    page.link_free_cells();
+    let page = Page { start: start.cast(), block_words: words };
+    page.link_free_blocks();
     HEAP.with(|heap| heap.borrow_mut().pages.push(page));
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use catnipc_abi::layout::LASTING;
+use catnipc_abi::layout::IMMORTAL;
 
 use super::Header;
 use crate::core::sync::{self, floor};
@@ -38,7 +38,7 @@ impl Header {
 
     /// Makes the object the thread's own. Other threads may change anything that is shared meanwhile.
     #[inline(always)]
-    pub(crate) fn claim(&self) {
+    pub(crate) fn write_barrier(&self) {
         if !self.is_own() {
             sync::exclusive();
         }
@@ -48,10 +48,10 @@ impl Header {
     pub(crate) fn retain(&self) {
         match self.count.get() {
             count if count >= floor() => self.count.set(count + 1),
-            LASTING.. => std::hint::cold_path(),
+            IMMORTAL.. => std::hint::cold_path(),
             _ => {
                 std::hint::cold_path();
-                sync::count_shared(self, 1);
+                sync::adjust_shared_refcount(self, 1);
             }
         }
     }
@@ -73,8 +73,8 @@ impl Header {
         let is_own = self.is_own();
         if is_own {
             self.count.set(floor());
-        } else if self.count.get() < LASTING {
-            sync::count_shared(self, -1);
+        } else if self.count.get() < IMMORTAL {
+            sync::adjust_shared_refcount(self, -1);
         }
         is_own
     }

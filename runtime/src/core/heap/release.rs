@@ -26,7 +26,7 @@ thread_local! {
 /// `object` is one of those, and the slice is not kept across a store to it.
 #[inline(always)]
 pub(super) unsafe fn slots(object: &Header) -> &[Value] {
-    let start = if object.class.get() == class::CLOSURE { offset::CLOSURE_CELLS } else { offset::FIELDS };
+    let start = if object.class.get() == class::CLOSURE { offset::CLOSURE_CAPTURES } else { offset::FIELDS };
     // SAFETY: the constructors of these three fill every word from `start` on with a value.
     unsafe { slice::from_raw_parts(object.at(start), object.words() - start as usize / super::WORD) }
 }

@@ -24,13 +24,13 @@ const FIXED_WORDS: usize = size_of::<Closure>() / size_of::<u64>();
 impl Closure {
     pub fn new(function: u32, cells: &[Value]) -> Value {
         let program = program();
-        let (entry, arity) = (program.entry(function), program.image.functions[function as usize].direct_arity());
+        let (entry, arity) = (program.entry(function), program.metadata.functions[function as usize].direct_arity());
         let object = heap::allocate(class::CLOSURE, FIXED_WORDS + cells.len());
         // SAFETY: the cell has room for the fields and the cells, which complete the object.
         unsafe {
             (*object).at::<usize>(offset::CLOSURE_ENTRY).write(entry);
             (*object).at::<[u32; 2]>(offset::CLOSURE_FUNCTION).write([function, arity]);
-            let slots = (*object).at::<Value>(offset::CLOSURE_CELLS);
+            let slots = (*object).at::<Value>(offset::CLOSURE_CAPTURES);
             cells.iter().enumerate().for_each(|(at, cell)| slots.add(at).write(cell.clone()));
             Value::adopting(object)
         }
@@ -50,7 +50,7 @@ impl Closure {
     }
 
     pub fn info(&self) -> &'static FunctionInfo {
-        &program().image.functions[self.function as usize]
+        &program().metadata.functions[self.function as usize]
     }
 
     /// Whether `count` positional arguments are the parameters, as they stand.
@@ -60,14 +60,14 @@ impl Closure {
     }
 
     #[inline(always)]
-    pub(crate) fn cell_count(&self) -> usize {
+    pub(crate) fn capture_count(&self) -> usize {
         self.header.words() - FIXED_WORDS
     }
 
     #[inline(always)]
     fn slot(&self, index: usize) -> *mut Value {
-        assert!(index < self.cell_count());
-        self.header.at::<Value>(offset::CLOSURE_CELLS).wrapping_add(index)
+        assert!(index < self.capture_count());
+        self.header.at::<Value>(offset::CLOSURE_CAPTURES).wrapping_add(index)
     }
 
     #[inline(always)]
@@ -77,8 +77,8 @@ impl Closure {
     }
 
     #[inline(always)]
-    pub fn set_cell(&self, index: usize, value: Value) {
-        self.header.claim();
+    pub fn set_capture(&self, index: usize, value: Value) {
+        self.header.write_barrier();
         // SAFETY: the slot is within the object, and no reference to it is ever lent.
         drop(unsafe { self.slot(index).replace(value) });
     }

@@ -74,7 +74,7 @@ impl Instance {
     /// Writes a field, with no test of its annotation or of frozenness.
     #[inline(always)]
     pub fn store(&self, index: usize, value: Value) {
-        self.header.claim();
+        self.header.write_barrier();
         // SAFETY: the slot is within the object, and no reference to it is ever lent.
         drop(unsafe { self.slot(index).replace(value) });
     }

@@ -224,16 +224,16 @@ impl List {
         })
     }
 
-    /// See [`Value::claim`].
+    /// See [`Value::write_barrier`].
     #[inline(always)]
-    pub fn claim(&self) {
-        self.header.claim();
+    pub fn write_barrier(&self) {
+        self.header.write_barrier();
     }
 
     /// The storage, for a change in place.
     #[inline(always)]
     fn own_storage(&self) -> ManuallyDrop<Items> {
-        self.claim();
+        self.write_barrier();
         self.storage()
     }
 
@@ -348,7 +348,7 @@ impl List {
 
     #[inline]
     pub fn push(&self, item: Value) {
-        self.claim();
+        self.write_barrier();
         let len = self.len();
         let mut item = item;
         if len != 0 && len < self.capacity.get() {
@@ -419,7 +419,7 @@ impl List {
     }
 
     pub fn extend(&self, new: Items) {
-        self.claim();
+        self.write_barrier();
         self.splice(self.len()..self.len(), new);
     }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{ptr, slice};
 
-use catnipc_abi::layout::{LASTING, class, flag, offset, word};
+use catnipc_abi::layout::{IMMORTAL, class, flag, offset, word};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
@@ -232,7 +232,7 @@ pub(crate) fn make_characters() {
 /// Spares readers the counting of what every loop over a string gives. For the writer.
 pub(crate) fn make_characters_last() {
     for code in 0..128 {
-        ascii_character(code).header().into_iter().for_each(|header| header.count.set(LASTING + LASTING / 2));
+        ascii_character(code).header().into_iter().for_each(|header| header.count.set(IMMORTAL + IMMORTAL / 2));
     }
 }
 
@@ -240,7 +240,7 @@ pub(crate) fn release_characters() {
     for slot in &context().characters {
         // SAFETY: the table gives up its count.
         let character = unsafe { Value::from_word(slot.replace(word::UNSET)) };
-        if let Some(header) = character.header().filter(|header| header.count.get() >= LASTING / 2) {
+        if let Some(header) = character.header().filter(|header| header.count.get() >= IMMORTAL / 2) {
             header.count.set(1);
         }
     }

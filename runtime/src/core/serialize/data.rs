@@ -1,4 +1,4 @@
-//! [`Portable`]: the Rust data that objects are made of, and macros for the types that combine them.
+//! [`Serialize`]: the Rust data that objects are made of, and macros for the types that combine them.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,36 +7,36 @@ use std::sync::Arc;
 
 use dashu_int::{IBig, UBig};
 
-use super::{Fill, Packer, Rebuild, Unpacker};
+use super::{Deserializer, Fill, Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, RefCell};
 use crate::protocol::call::Arguments;
 use crate::{Name, Value};
 
 /// `unpack` takes exactly what `pack` put, as the same types.
-pub trait Portable: Sized {
-    fn pack(&self, to: &mut Packer);
-    fn unpack(from: &mut Unpacker) -> Self;
+pub trait Serialize: Sized {
+    fn pack(&self, to: &mut Serializer);
+    fn unpack(from: &mut Deserializer) -> Self;
 }
 
-/// Implements [`Portable`] for a struct from its fields, or for an enum from its variants.
+/// Implements [`Serialize`] for a struct from its fields, or for an enum from its variants.
 #[macro_export]
-macro_rules! portable {
+macro_rules! serialize_data {
     (struct $type:ty { $($field:tt),* }) => {
         #[allow(unused_variables, clippy::init_numbered_fields)]
-        impl $crate::core::serialize::Portable for $type {
-            fn pack(&self, to: &mut $crate::core::serialize::Packer) {
+        impl $crate::core::serialize::Serialize for $type {
+            fn pack(&self, to: &mut $crate::core::serialize::Serializer) {
                 $(to.put(&self.$field);)*
             }
 
-            fn unpack(from: &mut $crate::core::serialize::Unpacker) -> Self {
+            fn unpack(from: &mut $crate::core::serialize::Deserializer) -> Self {
                 Self { $($field: from.take()),* }
             }
         }
     };
     (enum $type:ty { $($variant:ident $(($($field:ident),*))?),* }) => {
-        impl $crate::core::serialize::Portable for $type {
+        impl $crate::core::serialize::Serialize for $type {
             #[inline]
-            fn pack(&self, to: &mut $crate::core::serialize::Packer) {
+            fn pack(&self, to: &mut $crate::core::serialize::Serializer) {
                 enum Tag { $($variant),* }
                 match self {
                     $(Self::$variant $(($($field),*))? => _ = to.put(&(Tag::$variant as u8)) $($(.put($field))*)?,)*
@@ -44,7 +44,7 @@ macro_rules! portable {
             }
 
             #[inline]
-            fn unpack(from: &mut $crate::core::serialize::Unpacker) -> Self {
+            fn unpack(from: &mut $crate::core::serialize::Deserializer) -> Self {
                 enum Tag { $($variant),* }
                 match from.take::<u8>() {
                     $(tag if tag == Tag::$variant as u8 => {
@@ -59,18 +59,18 @@ macro_rules! portable {
 }
 
 /// Writes [`Object::pack`](crate::Object::pack) for a struct from its fields, or, given `self`, for a type that
-/// is [`Portable`].
+/// is [`Serialize`].
 #[macro_export]
-macro_rules! packs {
+macro_rules! serialize_fields {
     (self) => {
-        fn pack(&self, to: &mut $crate::core::serialize::Packer) -> Option<$crate::core::serialize::Rebuild> {
+        fn pack(&self, to: &mut $crate::core::serialize::Serializer) -> Option<$crate::core::serialize::Rebuild> {
             to.put(self);
             Some(|from| Ok($crate::Value::object(from.take::<Self>())))
         }
     };
     ($($field:tt),*) => {
         #[allow(unused_variables, clippy::init_numbered_fields)]
-        fn pack(&self, to: &mut $crate::core::serialize::Packer) -> Option<$crate::core::serialize::Rebuild> {
+        fn pack(&self, to: &mut $crate::core::serialize::Serializer) -> Option<$crate::core::serialize::Rebuild> {
             $(to.put(&self.$field);)*
             Some(|from| Ok($crate::Value::object(Self { $($field: from.take()),* })))
         }
@@ -79,14 +79,14 @@ macro_rules! packs {
 
 macro_rules! numbers {
     ($($type:ty),*) => {$(
-        impl Portable for $type {
+        impl Serialize for $type {
             #[inline]
-            fn pack(&self, to: &mut Packer) {
+            fn pack(&self, to: &mut Serializer) {
                 to.bytes.extend_from_slice(&self.to_ne_bytes());
             }
 
             #[inline]
-            fn unpack(from: &mut Unpacker) -> Self {
+            fn unpack(from: &mut Deserializer) -> Self {
                 Self::from_ne_bytes(from.next_bytes(size_of::<Self>()).try_into().expect("that many were taken"))
             }
         }
@@ -97,27 +97,27 @@ numbers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, f64);
 /// Types that travel as another: the conversion there, and the one back.
 macro_rules! converted {
     ($([$($generics:tt)*] $type:ty: |$this:ident, $to:ident| $pack:expr, |$from:ident| $unpack:expr;)*) => {$(
-        impl<$($generics)*> Portable for $type {
+        impl<$($generics)*> Serialize for $type {
             #[inline]
-            fn pack(&self, $to: &mut Packer) {
+            fn pack(&self, $to: &mut Serializer) {
                 let $this = self;
                 $pack;
             }
 
             #[inline]
-            fn unpack($from: &mut Unpacker) -> Self {
+            fn unpack($from: &mut Deserializer) -> Self {
                 $unpack
             }
         }
     )*};
 }
 
-fn put_all<T: Portable>(items: &[T], to: &mut Packer) {
+fn put_all<T: Serialize>(items: &[T], to: &mut Serializer) {
     to.put(&items.len());
     items.iter().for_each(|item| item.pack(to));
 }
 
-pub fn take_str<'a>(from: &mut Unpacker<'a>) -> &'a str {
+pub fn take_str<'a>(from: &mut Deserializer<'a>) -> &'a str {
     str::from_utf8(from.take_bytes()).expect("a string was put")
 }
 
@@ -134,27 +134,27 @@ converted! {
     [] UBig: |n, to| to.put_bytes(&n.to_le_bytes()), |from| UBig::from_le_bytes(from.take_bytes());
     [] Range<usize>: |range, to| to.put(&range.start).put(&range.end), |from| from.take()..from.take();
     [] Arguments: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
-    [T: Portable] Vec<T>: |items, to| put_all(items, to), |from| (0..from.take::<usize>()).map(|_| from.take()).collect();
-    [T: Portable, const N: usize] [T; N]: |items, to| items.iter().for_each(|item| item.pack(to)), |from| std::array::from_fn(|_| from.take());
-    [T: Portable] Arc<[T]>: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
-    [T: Portable] Box<[T]>: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
-    [T: Portable] Box<T>: |boxed, to| to.put::<T>(boxed), |from| Box::new(from.take());
-    [T: Portable + Copy] Cell<T>: |cell, to| to.put(&cell.peek()), |from| Cell::new(from.take());
-    [T: Portable] RefCell<T>: |cell, to| to.put::<T>(&cell.borrow()), |from| RefCell::new(from.take());
-    [A: Portable, B: Portable] (A, B): |pair, to| to.put(&pair.0).put(&pair.1), |from| (from.take(), from.take());
-    [T: Portable] Option<T>: |option, to| {
+    [T: Serialize] Vec<T>: |items, to| put_all(items, to), |from| (0..from.take::<usize>()).map(|_| from.take()).collect();
+    [T: Serialize, const N: usize] [T; N]: |items, to| items.iter().for_each(|item| item.pack(to)), |from| std::array::from_fn(|_| from.take());
+    [T: Serialize] Arc<[T]>: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
+    [T: Serialize] Box<[T]>: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
+    [T: Serialize] Box<T>: |boxed, to| to.put::<T>(boxed), |from| Box::new(from.take());
+    [T: Serialize + Copy] Cell<T>: |cell, to| to.put(&cell.peek()), |from| Cell::new(from.take());
+    [T: Serialize] RefCell<T>: |cell, to| to.put::<T>(&cell.borrow()), |from| RefCell::new(from.take());
+    [A: Serialize, B: Serialize] (A, B): |pair, to| to.put(&pair.0).put(&pair.1), |from| (from.take(), from.take());
+    [T: Serialize] Option<T>: |option, to| {
         to.put(&option.is_some());
         option.iter().for_each(|part| part.pack(to))
     }, |from| from.take::<bool>().then(|| from.take());
 }
 
 /// For a static, or a part of the program's image; never for what is leaked as the program runs.
-impl<T> Portable for &'static T {
-    fn pack(&self, to: &mut Packer) {
+impl<T> Serialize for &'static T {
+    fn pack(&self, to: &mut Serializer) {
         to.put(&ptr::from_ref(*self).expose_provenance());
     }
 
-    fn unpack(from: &mut Unpacker) -> Self {
+    fn unpack(from: &mut Deserializer) -> Self {
         // SAFETY: `pack` put the address of a `T` that was there before the fork, and that lasts.
         unsafe { &*ptr::with_exposed_provenance(from.take()) }
     }
@@ -162,12 +162,12 @@ impl<T> Portable for &'static T {
 
 macro_rules! functions {
     ($($type:ty),*) => {$(
-        impl Portable for $type {
-            fn pack(&self, to: &mut Packer) {
+        impl Serialize for $type {
+            fn pack(&self, to: &mut Serializer) {
                 to.put(&(*self as usize));
             }
 
-            fn unpack(from: &mut Unpacker) -> Self {
+            fn unpack(from: &mut Deserializer) -> Self {
                 // SAFETY: `pack` put the address of a function of this type, and a fork moves no code.
                 unsafe { std::mem::transmute::<*const (), Self>(ptr::with_exposed_provenance(from.take())) }
             }

@@ -3,15 +3,15 @@
 
 pub(crate) mod data;
 
-pub use data::Portable;
+pub use data::Serialize;
 
 use crate::{Object, Result, Value};
 
 /// Makes an object from what its `pack` put, taken in the same order. The values may still be empty.
-pub type Rebuild = fn(&mut Unpacker) -> Result<Value>;
+pub type Rebuild = fn(&mut Deserializer) -> Result<Value>;
 
 /// Gives an object its contents, once every list, instance and closure has its own.
-pub type Fill = fn(&Value, &mut Unpacker) -> Result<()>;
+pub type Fill = fn(&Value, &mut Deserializer) -> Result<()>;
 
 /// The object that a [`Fill`] is given.
 pub fn rebuilt<T: Object>(this: &Value) -> &T {
@@ -20,32 +20,32 @@ pub fn rebuilt<T: Object>(this: &Value) -> &T {
 
 /// The parts of one object.
 #[derive(Default)]
-pub struct Packer {
+pub struct Serializer {
     pub(crate) bytes: Vec<u8>,
     pub(crate) values: Vec<Value>,
-    pub(crate) contents: Option<(Fill, Box<Packer>)>,
+    pub(crate) contents: Option<(Fill, Box<Serializer>)>,
 }
 
-pub struct Unpacker<'a> {
+pub struct Deserializer<'a> {
     pub(crate) bytes: &'a [u8],
     values: std::vec::IntoIter<Value>,
 }
 
-impl Packer {
-    pub fn put<T: Portable>(&mut self, part: &T) -> &mut Packer {
+impl Serializer {
+    pub fn put<T: Serialize>(&mut self, part: &T) -> &mut Serializer {
         part.pack(self);
         self
     }
 
     /// As a `Vec<u8>`, but at once.
-    pub fn put_bytes(&mut self, data: &[u8]) -> &mut Packer {
+    pub fn put_bytes(&mut self, data: &[u8]) -> &mut Serializer {
         self.put(&data.len()).bytes.extend_from_slice(data);
         self
     }
 
     /// Where to put the contents of a container, which may lead back to it. They are for `fill`, and then the
     /// container itself must be rebuilt without any value.
-    pub fn contents(&mut self, fill: Fill) -> &mut Packer {
+    pub fn contents(&mut self, fill: Fill) -> &mut Serializer {
         &mut self.contents.insert((fill, Box::default())).1
     }
 
@@ -54,12 +54,12 @@ impl Packer {
     }
 }
 
-impl<'a> Unpacker<'a> {
-    pub(crate) fn new(bytes: &'a [u8], values: Vec<Value>) -> Unpacker<'a> {
-        Unpacker { bytes, values: values.into_iter() }
+impl<'a> Deserializer<'a> {
+    pub(crate) fn new(bytes: &'a [u8], values: Vec<Value>) -> Deserializer<'a> {
+        Deserializer { bytes, values: values.into_iter() }
     }
 
-    pub fn take<T: Portable>(&mut self) -> T {
+    pub fn take<T: Serialize>(&mut self) -> T {
         T::unpack(self)
     }
 

@@ -25,16 +25,16 @@ impl Stamp {
         fn of_reader() -> u32 {
             context().stamp.get()
         }
-        Stamp(if sync::is_reader() { of_reader() } else { 0 })
+        Stamp(if sync::has_shared_lock() { of_reader() } else { 0 })
     }
 
     #[inline(always)]
     fn is_own(self) -> bool {
-        !sync::is_reader() || self.0 == context().stamp.get()
+        !sync::has_shared_lock() || self.0 == context().stamp.get()
     }
 
     #[inline(always)]
-    fn claim(self) {
+    fn write_barrier(self) {
         #[cold]
         #[inline(never)]
         fn as_reader(stamp: Stamp) {
@@ -42,7 +42,7 @@ impl Stamp {
                 sync::exclusive();
             }
         }
-        if sync::is_reader() {
+        if sync::has_shared_lock() {
             as_reader(self);
         }
     }
@@ -69,7 +69,7 @@ impl<T> Cell<T> {
 
     #[inline(always)]
     pub fn replace(&self, contents: T) -> T {
-        self.stamp.claim();
+        self.stamp.write_barrier();
         self.contents.replace(contents)
     }
 
@@ -91,7 +91,7 @@ impl<T: Copy> Cell<T> {
     /// Claims the cell too, since what is read from one is usually about to be replaced.
     #[inline(always)]
     pub fn get(&self) -> T {
-        self.stamp.claim();
+        self.stamp.write_barrier();
         self.contents.get()
     }
 
@@ -147,8 +147,8 @@ impl<T> RefCell<T> {
 
     /// For a change that first reads: what it reads is then still true when it writes.
     #[inline(always)]
-    pub fn claim(&self) {
-        self.stamp.claim();
+    pub fn write_barrier(&self) {
+        self.stamp.write_barrier();
     }
 
     /// Whether changing it would make the thread wait.
@@ -170,7 +170,7 @@ impl<T> RefCell<T> {
     #[inline(always)]
     pub fn borrow(&self) -> Ref<'_, T> {
         let borrows = self.wait_until(|borrows| borrows != WRITING);
-        let is_lent = sync::is_reader() && lend_if_shared(&self.flag, self.stamp);
+        let is_lent = sync::has_shared_lock() && lend_if_shared(&self.flag, self.stamp);
         if !is_lent {
             self.flag.store(borrows + 1, Ordering::Relaxed);
         }
@@ -184,7 +184,7 @@ impl<T> RefCell<T> {
 
     #[inline(always)]
     pub fn borrow_mut(&self) -> RefMut<'_, T> {
-        self.claim();
+        self.write_barrier();
         self.wait_until(|borrows| borrows == 0);
         self.flag.store(WRITING, Ordering::Relaxed);
         RefMut { contents: self.contents.get(), flag: &self.flag, variance: std::marker::PhantomData }
@@ -192,7 +192,7 @@ impl<T> RefCell<T> {
 
     #[inline(always)]
     pub fn try_borrow_mut(&self) -> Result<RefMut<'_, T>, Busy> {
-        self.claim();
+        self.write_barrier();
         if self.flag.load(Ordering::Relaxed) == 0 { Ok(self.borrow_mut()) } else { Err(Busy) }
     }
 
@@ -230,7 +230,7 @@ impl<T: Clone> RefCell<Option<T>> {
     /// What the cell holds, which `make` gives the first time. Only that time is a write.
     pub fn get_or_make(&self, make: impl FnOnce() -> T) -> T {
         if self.borrow().is_none() {
-            self.claim();
+            self.write_barrier();
         }
         let known = self.borrow().clone();
         known.unwrap_or_else(|| {

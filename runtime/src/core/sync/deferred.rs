@@ -63,7 +63,7 @@ fn table() -> &'static [Pending; Pending::SLOTS] {
 
 /// Changes the count of a shared object, for a reader.
 #[inline(never)]
-pub(crate) fn count_shared(object: &Header, change: i64) {
+pub(crate) fn adjust_shared_refcount(object: &Header, change: i64) {
     let slot = &table()[(ptr::from_ref(object).addr() & Pending::MASK) / size_of::<Pending>()];
     if !ptr::eq(slot.object.get(), object) && slot.change.get() != 0 {
         return slot.evict(object, change);

@@ -47,7 +47,7 @@ impl Handle {
     pub fn try_enter<T>(self, work: impl FnOnce() -> T) -> Option<T> {
         self.0.join();
         if program_lock::has_turn() {
-            return (!super::is_reader()).then(|| run::on_large_stack(work));
+            return (!super::has_shared_lock()).then(|| run::on_large_stack(work));
         }
         program_lock::try_write_turn().then(|| {
             let _visit = Visit;

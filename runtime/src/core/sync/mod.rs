@@ -7,7 +7,7 @@
 //! thread of a sequential program does. It stays the writer to the end of its item, so a private object
 //! is never reachable from a shared one.
 //!
-//! The count of a private object has [`PRIVATE`] added to it, so one comparison with [`floor`] tells
+//! The count of a private object has [`THREAD_LOCAL`] added to it, so one comparison with [`floor`] tells
 //! whether an object is the running thread's own, and entering a parallel broadcast marks nothing.
 //!
 //! A thread may lose sight of the heap only where user code could run: in [`exclusive`] and [`blocking`].
@@ -23,14 +23,14 @@ mod section;
 use std::cell::UnsafeCell;
 
 pub use self::deferred::Pending;
-pub(crate) use self::deferred::{count_shared, lend_borrow, return_borrow};
+pub(crate) use self::deferred::{adjust_shared_refcount, lend_borrow, return_borrow};
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
 pub(crate) use self::program_lock::{Reading, after_fork, wait_for_others};
-pub use self::program_lock::{before_waiting, blocking, exclusive, hold, let_go, lock};
+pub use self::program_lock::{before_waiting, blocking, exclusive, lock, pin_lock, unpin_lock};
 pub use self::section::release_after_work;
 pub(crate) use self::section::{Section, Worker, is_in_section};
-use catnipc_abi::layout::PRIVATE;
+use catnipc_abi::layout::THREAD_LOCAL;
 
 use crate::types::namespace::{Kind, Namespace};
 use crate::{Builtin, Value};
@@ -42,7 +42,7 @@ unsafe impl Sync for Floor {}
 
 static FLOOR: Floor = Floor(UnsafeCell::new(0));
 
-/// What the count of an own object is when nothing refers to it: [`PRIVATE`] for a reader, else zero.
+/// What the count of an own object is when nothing refers to it: [`THREAD_LOCAL`] for a reader, else zero.
 #[inline(always)]
 pub(crate) fn floor() -> u32 {
     // SAFETY: see `Floor`.
@@ -51,7 +51,7 @@ pub(crate) fn floor() -> u32 {
 
 /// For the writer, as it starts or ends its turn.
 fn set_floor(for_readers: bool) {
-    let wanted = if for_readers { PRIVATE } else { 0 };
+    let wanted = if for_readers { THREAD_LOCAL } else { 0 };
     if floor() != wanted {
         // SAFETY: see `Floor`.
         unsafe { *FLOOR.0.get() = wanted };
@@ -65,7 +65,7 @@ pub(crate) fn common_heap() -> std::sync::MutexGuard<'static, crate::core::heap:
 
 /// Whether other threads may be running, so that a shared cache is better left unfilled.
 #[inline(always)]
-pub fn is_reader() -> bool {
+pub fn has_shared_lock() -> bool {
     floor() != 0
 }
 
@@ -104,25 +104,25 @@ pub fn is_changing_method(name: &str) -> bool {
 #[inline(always)]
 pub(crate) fn before_method(method: &Builtin, receiver: &Value) {
     #[cold]
-    fn claim_if_changed(method: &Builtin, receiver: &Value) {
+    fn barrier_if_changed(method: &Builtin, receiver: &Value) {
         if is_changing_method(method.name) {
-            receiver.claim();
+            receiver.write_barrier();
         }
     }
-    if is_reader() {
-        claim_if_changed(method, receiver);
+    if has_shared_lock() {
+        barrier_if_changed(method, receiver);
     }
 }
 
-pub(crate) fn claim_container(value: &Value) {
+pub(crate) fn container_write_barrier(value: &Value) {
     if value.as_instance().is_none() {
-        claim_ahead(value);
+        early_write_barrier(value);
     }
 }
 
 /// Claims a value that code reads and may then change. `module.add(...)` changes no module.
-pub(crate) fn claim_ahead(value: &Value) {
-    if is_reader() && value.downcast::<Namespace>().is_none_or(|namespace| namespace.kind() != Kind::Module) {
-        value.claim();
+pub(crate) fn early_write_barrier(value: &Value) {
+    if has_shared_lock() && value.downcast::<Namespace>().is_none_or(|namespace| namespace.kind() != Kind::Module) {
+        value.write_barrier();
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Duration;
 
-use super::{deferred, floor, is_reader, set_floor};
+use super::{deferred, floor, has_shared_lock, set_floor};
 use crate::core::context::context;
 use crate::core::heap::Common;
 use crate::core::program::{self, Running};
@@ -214,7 +214,7 @@ fn start_writing(guard: RwLockWriteGuard<'static, ()>) {
 
 /// Shares the private objects of a reader that has no more to do, and gives up its turn.
 pub(super) fn stop() {
-    if has_turn() && is_reader() {
+    if has_turn() && has_shared_lock() {
         world().heap().receive_private();
     }
     park();
@@ -231,7 +231,7 @@ pub fn exclusive() {
         park();
         take_write_turn();
     }
-    if is_reader() {
+    if has_shared_lock() {
         become_writer();
     }
 }
@@ -282,12 +282,12 @@ pub(crate) fn wait_for_others() -> bool {
     has_parked
 }
 
-/// Until [`let_go`], the writer keeps its turn while it waits, so that `total = total + fetch()` loses nothing.
-pub fn hold() {
+/// Until [`unpin_lock`], the writer keeps its turn while it waits, so that `total = total + fetch()` loses nothing.
+pub fn pin_lock() {
     THREAD.with(|thread| thread.holds.set(thread.holds.get().saturating_add(1)));
 }
 
-pub fn let_go() {
+pub fn unpin_lock() {
     THREAD.with(|thread| thread.holds.set(thread.holds.get().saturating_sub(1)));
 }
 

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::is_reader;
+use super::has_shared_lock;
 use super::program_lock::{self, World};
 
 /// Handing the turn over costs about this, so the writer keeps it while its items take less.
@@ -77,7 +77,7 @@ impl Worker {
     pub fn item<T>(&mut self, run: impl FnOnce() -> T) -> T {
         let start = self.has_written.then(Instant::now);
         let result = run();
-        if is_reader() {
+        if has_shared_lock() {
             program_lock::yield_to_writers(self.world);
         } else {
             self.after_writing(start);

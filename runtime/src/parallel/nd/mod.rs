@@ -13,12 +13,12 @@ use catnipc_abi::metadata::RunSettings;
 
 use self::common_results::CommonResults;
 use crate::core::program::program;
-use crate::core::serialize::{Packer, Rebuild};
+use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::Cell;
 use crate::parallel::broadcast;
 use crate::protocol::memo::{Key, Table};
 use crate::protocol::{call, iter};
-use crate::{Args, Error, Items, Object, Result, Tuple, Value, packs};
+use crate::{Args, Error, Items, Object, Result, Tuple, Value, serialize_fields};
 
 /// How many calls of `again` may be nested in one recursion.
 const MAX_DEPTH: u32 = 300;
@@ -79,7 +79,7 @@ fn schedule(pool: Pool, job: Job, target: &Value) -> Result<Value> {
 }
 
 fn settings(module: u32) -> &'static RunSettings {
-    &program().image.modules[module as usize].settings
+    &program().metadata.modules[module as usize].settings
 }
 
 /// `~>(target, function)` and `target.[~> function]`.
@@ -174,7 +174,7 @@ impl Object for Recursion {
         )
     }
 
-    packs!(module, function);
+    serialize_fields!(module, function);
 }
 
 /// The second argument of the function of one recursion.
@@ -237,7 +237,7 @@ impl Object for Again {
         Some(only_argument("the recursion of ~~", args).and_then(|value| self.remember_or_step(this, value)))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.function).put(&self.depth).put(&self.memo.is_some());
         Some(|from| {
             let (function, depth, memoizes) = (from.take(), from.take(), from.take::<bool>());

@@ -2,13 +2,13 @@
 
 use super::Code;
 use crate::core::serialize::data::take_str;
-use crate::core::serialize::{Fill, Rebuild, Unpacker};
+use crate::core::serialize::{Deserializer, Fill, Rebuild};
 use crate::protocol::call::Arguments;
 use crate::types::structs::StructType;
 use crate::{Closure, Items, List, Result, Tuple, Value, View};
 
 /// The values that [`super::encode`] put in the rest of a message.
-pub(crate) fn decode(message: &mut Unpacker) -> Result<Vec<Value>> {
+pub(crate) fn decode(message: &mut Deserializer) -> Result<Vec<Value>> {
     let (mut stack, mut kept) = (Vec::<Value>::new(), Vec::new());
     // Keys cannot be hashed while they are empty.
     let mut unfilled = Vec::new();
@@ -38,7 +38,7 @@ pub(crate) fn decode(message: &mut Unpacker) -> Result<Vec<Value>> {
             }
             Code::Object => {
                 let parts = stack.split_off(stack.len() - message.take::<usize>());
-                message.take::<Rebuild>()(&mut Unpacker::new(message.take_bytes(), parts))?
+                message.take::<Rebuild>()(&mut Deserializer::new(message.take_bytes(), parts))?
             }
             Code::Discard => {
                 stack.truncate(stack.len() - message.take::<usize>());
@@ -58,7 +58,7 @@ pub(crate) fn decode(message: &mut Unpacker) -> Result<Vec<Value>> {
         stack.push(value);
     }
     for (object, fill, bytes, parts) in unfilled {
-        fill(&object, &mut Unpacker::new(bytes, parts))?;
+        fill(&object, &mut Deserializer::new(bytes, parts))?;
     }
     Ok(stack)
 }
@@ -67,7 +67,7 @@ fn top(stack: &[Value]) -> &Value {
     stack.last().expect("the message has pushed a value")
 }
 
-fn flat<T, const N: usize>(message: &mut Unpacker, item: impl Fn([u8; N]) -> T) -> Vec<T> {
+fn flat<T, const N: usize>(message: &mut Deserializer, item: impl Fn([u8; N]) -> T) -> Vec<T> {
     message.take_bytes().as_chunks().0.iter().copied().map(item).collect()
 }
 
@@ -75,7 +75,7 @@ fn fill(container: &Value, parts: impl Iterator<Item = Value>) {
     match container.view() {
         View::List(list) => _ = list.replace(parts.collect()),
         View::Instance(instance) => parts.enumerate().for_each(|(at, part)| instance.store(at, part)),
-        View::Closure(closure) => parts.enumerate().for_each(|(at, part)| closure.set_cell(at, part)),
+        View::Closure(closure) => parts.enumerate().for_each(|(at, part)| closure.set_capture(at, part)),
         _ => unreachable!("nothing else is made empty"),
     }
 }

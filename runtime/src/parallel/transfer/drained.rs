@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::core::serialize::{Packer, Rebuild, rebuilt};
+use crate::core::serialize::{Rebuild, Serializer, rebuilt};
 use crate::core::sync::cell::RefCell;
 use crate::{Object, Result, Value};
 
@@ -16,7 +16,7 @@ struct Drained {
 }
 
 /// Uses up `object`, if it is an iterator that ends and that has nothing but its items to offer.
-pub(super) fn pack(object: &dyn Object, to: &mut Packer) -> Result<Option<Rebuild>> {
+pub(super) fn pack(object: &dyn Object, to: &mut Serializer) -> Result<Option<Rebuild>> {
     if !object.is_iterator() || !object.methods().is_empty() {
         return Ok(None);
     }

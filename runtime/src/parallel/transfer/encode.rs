@@ -4,7 +4,7 @@ use catnipc_abi::layout::{class, flag};
 use foldhash::{HashMap, HashSet};
 
 use super::{Code, drained};
-use crate::core::serialize::{Fill, Packer, Rebuild};
+use crate::core::serialize::{Fill, Rebuild, Serializer};
 use crate::protocol::text;
 use crate::types::namespace::Namespace;
 use crate::types::structs::{self, SumType, registry};
@@ -15,7 +15,7 @@ type IsInherited = fn(&Value) -> bool;
 
 /// Appends `values` to a message, whose own values are then the objects that the receiver has too. Tells whether
 /// there was any function of the program, or any type that is not inherited.
-pub(crate) fn encode(values: &[Value], is_inherited: IsInherited, out: &mut Packer) -> Result<bool> {
+pub(crate) fn encode(values: &[Value], is_inherited: IsInherited, out: &mut Serializer) -> Result<bool> {
     let mut encoder = Encoder {
         out,
         is_inherited,
@@ -35,7 +35,7 @@ pub(crate) fn encode(values: &[Value], is_inherited: IsInherited, out: &mut Pack
 }
 
 struct Encoder<'a> {
-    out: &'a mut Packer,
+    out: &'a mut Serializer,
     is_inherited: IsInherited,
     frames: Vec<Frame>,
     /// By the word of the value.
@@ -71,9 +71,9 @@ struct Frame {
 enum End {
     /// The items, fields or cells of what has been made empty.
     Fill,
-    FillObject(Fill, Box<Packer>),
+    FillObject(Fill, Box<Serializer>),
     Tuple,
-    Object(Rebuild, Box<Packer>),
+    Object(Rebuild, Box<Serializer>),
     /// The type, which must be there before an instance can be made.
     Instance,
     /// The enum or union of a bare variant, which the receiver has not heard of.
@@ -91,7 +91,7 @@ fn refusal(value: &Value, trouble: &str) -> Error {
 }
 
 impl Encoder<'_> {
-    fn code(&mut self, code: Code) -> &mut Packer {
+    fn code(&mut self, code: Code) -> &mut Serializer {
         self.out.put(&code)
     }
 
@@ -166,7 +166,7 @@ impl Encoder<'_> {
     }
 
     fn flat_list(&mut self, list: &List) {
-        fn append<const N: usize>(out: &mut Packer, items: impl ExactSizeIterator<Item = [u8; N]>) {
+        fn append<const N: usize>(out: &mut Serializer, items: impl ExactSizeIterator<Item = [u8; N]>) {
             out.put(&(items.len() * N)).bytes.extend(items.flatten());
         }
         list.with_items(|items| match items {
@@ -182,7 +182,7 @@ impl Encoder<'_> {
         if let Some(len) = value.as_list().map(List::len) {
             self.code(Code::EmptyList);
             self.open_container(value, is_shared, len, End::Fill);
-        } else if let Some((function, cells)) = value.as_closure().map(|it| (it.function(), it.cell_count())) {
+        } else if let Some((function, cells)) = value.as_closure().map(|it| (it.function(), it.capture_count())) {
             self.has_code = true;
             self.code(Code::EmptyClosure).put(&function).put(&cells);
             self.open_container(value, is_shared, cells, End::Fill);
@@ -195,7 +195,7 @@ impl Encoder<'_> {
 
     fn object(&mut self, value: &Value, object: &dyn Object) -> Result<()> {
         let is_inherited = (self.is_inherited)(value);
-        let mut parts = Packer::default();
+        let mut parts = Serializer::default();
         let rebuild = if is_inherited && keeps_identity(value, object) { None } else { object.pack(&mut parts) };
         let rebuild = match rebuild {
             Some(rebuild) => rebuild,

@@ -5,7 +5,7 @@
 //!
 //! A message is a program for a stack machine, so neither end recurses. Whatever can change is made empty and
 //! filled afterwards, which lets its contents refer back to it. An [`Object`] takes part through
-//! [`Object::pack`], most often by [`packs!`](crate::packs).
+//! [`Object::pack`], most often by [`serialize_fields!`](crate::packs).
 
 mod decode;
 mod drained;
@@ -44,7 +44,7 @@ enum Code {
     FillObject,
 }
 
-crate::portable! {
+crate::serialize_data! {
     enum Code {
         Word, Int, Big, Str, Ints, Floats, Bools, EmptyList, EmptyClosure, Inherited, Kept, Keep,
         EmptyInstance, Tuple, Object, Discard, Fill, FillObject

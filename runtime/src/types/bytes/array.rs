@@ -1,7 +1,7 @@
 //! `bytearray`: bytes that can change.
 
 use super::{Data, collect, sequence, to_byte};
-use crate::core::serialize::{Packer, Rebuild};
+use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::RefCell;
 use crate::protocol::index::{self, Selection};
 use crate::protocol::{hash, iter, text};
@@ -101,7 +101,7 @@ impl Object for ByteArray {
         Some(Err(hash::unhashable(self.type_name())))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put_bytes(&self.0.borrow());
         Some(|from| Ok(ByteArray::of(from.take_bytes().to_vec())))
     }

@@ -12,7 +12,7 @@ pub use array::ByteArray;
 
 use catnipc_abi::layout::class;
 
-use crate::core::serialize::{Packer, Rebuild};
+use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::Ref;
 use crate::protocol::{iter, text};
 use crate::types::number::{self, Integer};
@@ -149,7 +149,7 @@ impl Object for Bytes {
         Some(Ok((FixedState::default().hash_one(&self.0) >> 1) as i64))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put_bytes(&self.0);
         Some(|from| Ok(from_slice(from.take_bytes())))
     }

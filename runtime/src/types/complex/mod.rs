@@ -7,7 +7,7 @@ use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use crate::protocol::format::Spec;
 use crate::protocol::{arith, compare, hash};
 use crate::types::number::Real;
-use crate::{Builtin, Error, Name, Object, Result, Value, builtins, packs};
+use crate::{Builtin, Error, Name, Object, Result, Value, builtins, serialize_fields};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Complex {
@@ -199,5 +199,5 @@ impl Object for Complex {
         vec!["imag".into(), "real".into()]
     }
 
-    packs!(real, imag);
+    serialize_fields!(real, imag);
 }

@@ -8,7 +8,7 @@ use dashu_int::UBig;
 use super::{Decimal, Kind, power_of_ten, shifted};
 use crate::core::error::{ARITHMETIC_ERROR, ExceptionClass, ZERO_DIVISION_ERROR};
 use crate::core::sync::cell::RefCell;
-use crate::{Error, Result, portable, program_local};
+use crate::{Error, Result, program_local, serialize_data};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
@@ -22,7 +22,7 @@ pub enum Rounding {
     ZeroFiveUp,
 }
 
-portable! { enum Rounding { Ceiling, Floor, Up, Down, HalfUp, HalfDown, HalfEven, ZeroFiveUp } }
+serialize_data! { enum Rounding { Ceiling, Floor, Up, Down, HalfUp, HalfDown, HalfEven, ZeroFiveUp } }
 
 impl Rounding {
     pub const NAMES: [(&str, Rounding); 8] = [
@@ -104,7 +104,7 @@ pub struct Context {
     pub max_exponent: i64,
 }
 
-portable! { struct Context { precision, rounding, max_exponent } }
+serialize_data! { struct Context { precision, rounding, max_exponent } }
 
 program_local! {
     static CURRENT: RefCell<Context> = RefCell::new(Context::DEFAULT);

@@ -13,7 +13,7 @@ mod power;
 mod text;
 
 use crate::protocol::arith;
-use crate::{Result, portable};
+use crate::{Result, serialize_data};
 pub use context::{Context, Rounding, SIGNAL_CLASSES, Signal};
 use dashu_int::{IBig, UBig};
 pub use object::{from_literal, is_decimal, operand, round, to_f64, truncate};
@@ -26,7 +26,7 @@ pub enum Kind {
     QuietNan,
 }
 
-portable! { enum Kind { Finite, Infinite, SignalingNan, QuietNan } }
+serialize_data! { enum Kind { Finite, Infinite, SignalingNan, QuietNan } }
 
 /// `coefficient * 10 ** exponent`, with a sign. The coefficient of a NaN is its payload.
 ///

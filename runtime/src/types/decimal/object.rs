@@ -8,7 +8,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use super::{Context, Decimal, Kind, Rounding, Signal};
 use crate::types::complex::Complex;
 use crate::types::number;
-use crate::{Error, Name, Object, Result, Value, packs};
+use crate::{Error, Name, Object, Result, Value, serialize_fields};
 
 impl From<Decimal> for Value {
     fn from(x: Decimal) -> Value {
@@ -139,5 +139,5 @@ impl Object for Decimal {
         vec!["imag".into(), "real".into()]
     }
 
-    packs!(kind, negative, coefficient, exponent);
+    serialize_fields!(kind, negative, coefficient, exponent);
 }

@@ -10,7 +10,7 @@ use catnipc_abi::layout::class;
 use catnipc_abi::operator::BinaryOp;
 
 use crate::core::context;
-use crate::core::serialize::{self, Packer, Rebuild};
+use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::RefCell;
 use crate::protocol::{call, compare, hash, iter, key, text};
 use crate::{Error, Object, Result, Value};
@@ -93,7 +93,7 @@ impl Dict {
     /// As `find`, ahead of a change.
     #[inline(always)]
     fn find_to_change(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
-        self.table.claim();
+        self.table.write_barrier();
         self.find(hash, key)
     }
 
@@ -148,7 +148,7 @@ impl Dict {
     /// The value of `key`, which is given `default` if it has none.
     pub fn get_or_insert(&self, key: &Value, default: Value) -> Result<Value> {
         let hash = hash_of(key)?;
-        self.table.claim();
+        self.table.write_barrier();
         Ok(self.get_hashed(hash, key)?.unwrap_or_else(|| {
             self.table.borrow_mut().push(Entry { key: key.clone(), value: default.clone(), hash });
             default
@@ -218,7 +218,7 @@ impl Dict {
     /// Adds the pairs of a dict, or of an iterable of pairs.
     pub fn update(&self, source: &Value) -> Result<()> {
         let Some(other) = source.plain().downcast::<Dict>() else { return self.insert_pairs(source) };
-        self.table.claim();
+        self.table.write_barrier();
         if self.is_empty() {
             let copy = other.table.borrow().clone();
             self.table.replace(copy);
@@ -339,7 +339,7 @@ impl Object for Dict {
         Some(Ok(view::iterator(this, Part::Keys, false)))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         let contents = to.contents(|this, from| {
             let (dict, mut parts) = (serialize::rebuilt::<Dict>(this), from.rest());
             std::iter::from_fn(|| parts.next().zip(parts.next())).try_for_each(|(key, value)| dict.insert(&key, value))

@@ -7,7 +7,7 @@ use crate::core::context;
 use crate::core::sync::cell::Cell;
 use crate::protocol::{compare, hash, index, iter, text};
 use crate::types::set::{self, Set};
-use crate::{Error, Object, Result, Tuple, Value, packs, portable};
+use crate::{Error, Object, Result, Tuple, Value, serialize_data, serialize_fields};
 
 /// What a view shows of each pair.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +17,7 @@ pub enum Part {
     Items,
 }
 
-portable! { enum Part { Keys, Values, Items } }
+serialize_data! { enum Part { Keys, Values, Items } }
 
 pub struct DictView {
     pub(super) dict: Value,
@@ -170,7 +170,7 @@ impl Object for DictView {
         Some(Ok(self.items()))
     }
 
-    packs!(dict, part, is_ordered);
+    serialize_fields!(dict, part, is_ordered);
 }
 
 struct DictIterator {

@@ -10,7 +10,7 @@ use catnipc_abi::layout::class;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use table::{Probe, Search, Slot, Table};
 
-use crate::core::serialize::{self, Packer, Rebuild};
+use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, RefCell};
 use crate::core::{context, heap};
 use crate::protocol::{compare, hash, key, text};
@@ -108,7 +108,7 @@ impl Set {
 
     #[inline]
     fn add_hashed(&self, hash: i64, key: &Value) -> Result<()> {
-        self.table.claim();
+        self.table.write_barrier();
         if self.find(hash, key)?.is_none() {
             self.table.borrow_mut().insert(Slot { key: key.clone(), hash });
         }
@@ -121,7 +121,7 @@ impl Set {
     }
 
     fn discard_hashed(&self, hash: i64, key: &Value) -> Result<bool> {
-        self.table.claim();
+        self.table.write_barrier();
         Ok(self.find(hash, key)?.map(|at| self.table.borrow_mut().remove(at)).is_some())
     }
 
@@ -259,7 +259,7 @@ impl Object for Set {
         Some(Ok(Value::object(SetIterator { set: this.clone(), size, position: Cell::new(0) })))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         let contents = to.put(&self.frozen).contents(|this, from| serialize::rebuilt::<Set>(this).fill(from.take()));
         contents.put(&self.table.borrow().slots().to_vec());
         Some(|from| Ok(Set::new(from.take()).into()))

@@ -3,7 +3,7 @@
 
 use crate::core::heap;
 use crate::protocol::key;
-use crate::{Value, portable};
+use crate::{Value, serialize_data};
 
 const MIN_SLOTS: usize = 8;
 /// How many neighbours of a slot are tried before the search jumps.
@@ -17,7 +17,7 @@ pub(super) struct Slot {
     pub(super) hash: i64,
 }
 
-portable! { struct Slot { key, hash } }
+serialize_data! { struct Slot { key, hash } }
 
 const EMPTY: Slot = Slot { key: Value::UNSET, hash: 0 };
 const VACATED: Slot = Slot { key: Value::UNSET, hash: -1 };

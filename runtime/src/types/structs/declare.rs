@@ -12,7 +12,7 @@ use crate::{Error, Name, Result, Value};
 
 /// Runs a declaration of the image on its values, and gives the type; `None` for a trait.
 pub fn declare(id: u32, values: &[Value]) -> Result<Value> {
-    let declaration = &program().image.declarations[id as usize];
+    let declaration = &program().metadata.declarations[id as usize];
     let parent_count = if declaration.kind == DeclarationKind::Struct { declaration.parents.len() } else { 0 };
     let (parents, values) = values.split_at(parent_count);
     let mut values = values.iter();
@@ -39,7 +39,7 @@ fn declare_struct(
     own_defaults: &[Value],
     functions: &[Value],
 ) -> Result<Value> {
-    let declarations = &program().image.declarations;
+    let declarations = &program().metadata.declarations;
     let mut caught_as = vec![declaration.name.text()];
     let mut parents = Vec::new();
     for (name, value) in declaration.parents.iter().zip(extended) {

@@ -100,7 +100,7 @@ pub(super) fn add_name(module: u32, name: Name, declaration: u32) {
 
 /// Lets annotations find a declaration that has run only in a process worker.
 pub(super) fn adopt_name(declaration: &Declaration) {
-    let id = program().image.declarations.iter().position(|each| std::ptr::eq(each, declaration));
+    let id = program().metadata.declarations.iter().position(|each| std::ptr::eq(each, declaration));
     if let (Some(id), None) = (id, named(declaration.module, declaration.name)) {
         add_name(declaration.module, declaration.name, id as u32);
     }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::operators::Overloads;
 use super::registry;
-use crate::core::serialize::{Packer, Rebuild};
+use crate::core::serialize::{Rebuild, Serializer};
 use crate::protocol::call::Arguments;
 use crate::protocol::{annotation, module};
 use crate::{Args, Error, Instance, Name, Object, Result, Typed, Value};
@@ -161,8 +161,8 @@ impl StructType {
     }
 }
 
-crate::portable! { struct Field { name, check, has_default, declaration, index } }
-crate::portable! { struct Method { name, declaration, index, is_static, is_abstract, depth } }
+crate::serialize_data! { struct Field { name, check, has_default, declaration, index } }
+crate::serialize_data! { struct Method { name, declaration, index, is_static, is_abstract, depth } }
 
 impl Object for StructType {
     fn class() -> u16 {
@@ -203,7 +203,7 @@ impl Object for StructType {
         statics.map(|method| method.name.to_string()).collect()
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         // The receiver runs such a file too, and its own run of the declaration is the one that counts.
         let is_imported = module::files_imported_since_fork().contains(&self.declaration.module);
         to.put(&self.class).put(&is_imported).put(&self.ancestors);

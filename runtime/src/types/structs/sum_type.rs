@@ -9,7 +9,7 @@ use super::StructType;
 use super::registry::{self, Variant};
 use super::struct_type::Parts;
 use crate::core::program::program;
-use crate::core::serialize::{Packer, Rebuild};
+use crate::core::serialize::{Rebuild, Serializer};
 use crate::{Error, Name, Object, Result, Value};
 
 pub struct SumType {
@@ -22,7 +22,7 @@ pub struct SumType {
 
 impl SumType {
     pub(super) fn declare(id: u32, functions: &[Value]) -> Value {
-        let declarations = &program().image.declarations;
+        let declarations = &program().metadata.declarations;
         let declaration = &declarations[id as usize];
         let variants = declaration.variants.iter().enumerate().map(|(at, variant)| match &variant.payload {
             Payload::Bare(number) => Value::variant(*number),
@@ -44,12 +44,12 @@ impl SumType {
         SumType { declaration, variants: variants.collect(), functions: functions.to_vec() }.register(|_| true)
     }
 
-    /// The type as a value, which becomes the owner of those of its bare variants that it `claims`.
-    fn register(self, claims: fn(u32) -> bool) -> Value {
+    /// The type as a value, which becomes the owner of those of its bare variants that it `barriers`.
+    fn register(self, barriers: fn(u32) -> bool) -> Value {
         let (declaration, owner) = (self.declaration, Value::object(self));
         for variant in &declaration.variants {
             if let Payload::Bare(number) = variant.payload
-                && claims(number)
+                && barriers(number)
             {
                 let (type_name, name, owner) = (declaration.name, variant.name, owner.clone());
                 registry::add_variant(number, Variant { type_name, name, owner });
@@ -111,7 +111,7 @@ impl Object for SumType {
         self.declaration.variants.iter().map(|variant| variant.name.to_string()).collect()
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.declaration).put(&self.variants).put(&self.functions);
         Some(|from| {
             let copy = SumType { declaration: from.take(), variants: from.take(), functions: from.take() };

@@ -2,7 +2,7 @@
 
 use super::{StructType, with_type};
 use crate::protocol::call::BoundMethod;
-use crate::{Error, Name, Object, Result, Value, packs};
+use crate::{Error, Name, Object, Result, Value, serialize_fields};
 
 /// The name under which [`super_method`] gives `super` itself. No method can have it.
 pub const SUPER_ITSELF: &str = "<super>";
@@ -50,5 +50,5 @@ impl Object for Proxy {
         Some(super_method(name, &self.instance, self.declaration))
     }
 
-    packs!(instance, declaration);
+    serialize_fields!(instance, declaration);
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use catnipc_runtime::core::context::check_stack;
-use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::{Cell, RefCell};
 use catnipc_runtime::host::run;
 use catnipc_runtime::protocol::call::{self, Arguments};
@@ -126,7 +126,7 @@ impl Object for Cached {
         Some(self.recall_or_compute(args))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.function).put(&self.cache.name).put(&self.key_func).put(&self.validator);
         Some(|from| {
             cached(from.take(), OrNone(Some(&from.take::<String>().into())), OrNone(from.take()), OrNone(from.take()))

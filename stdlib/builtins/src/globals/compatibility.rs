@@ -2,7 +2,7 @@
 
 use catnipc_runtime::protocol::{call, compare, foreign, index, iter, text};
 use catnipc_runtime::types::bytes;
-use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value, builtins, packs};
+use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value, builtins, serialize_fields};
 
 use crate::type_object::{TypeObject, constructor};
 
@@ -92,7 +92,7 @@ impl Object for Marker {
         (std::ptr::eq(self.kind, &PROPERTY) && name.text() == "fget").then(|| Ok(self.function.clone()))
     }
 
-    packs!(kind, function);
+    serialize_fields!(kind, function);
 }
 
 /// A view of all of a bytes or bytearray. A slice of it is a copy.
@@ -158,5 +158,5 @@ impl Object for MemoryView {
         METHODS
     }
 
-    packs!(0);
+    serialize_fields!(0);
 }

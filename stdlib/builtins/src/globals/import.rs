@@ -6,7 +6,7 @@ use catnipc_runtime::core::builtin::{Passing, Reader};
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::protocol::{attribute, module};
 use catnipc_runtime::types::namespace::{Kind, Namespace};
-use catnipc_runtime::{Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Value, packs};
+use catnipc_runtime::{Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Value, serialize_fields};
 
 /// The `import` of one module.
 pub(super) struct Importer {
@@ -55,7 +55,7 @@ impl Importer {
 
     /// What the spec led to in this module, or else, if it is absolute, in any other.
     fn find_file(&self, spec: Spec) -> Option<u32> {
-        let modules = &program().image.modules;
+        let modules = &program().metadata.modules;
         let others = modules.iter().filter(|_| !spec.is_relative());
         let mut imports = [&modules[self.module as usize]].into_iter().chain(others).flat_map(|module| &module.imports);
         imports.find(|(text, _)| text == spec.text).map(|&(_, file)| file)
@@ -80,5 +80,5 @@ impl Object for Importer {
         Some(self.import(args))
     }
 
-    packs!(module);
+    serialize_fields!(module);
 }

@@ -19,7 +19,7 @@ pub(super) static VALUES: &[(&str, super::Maker)] = &[
 ];
 
 fn catnip(module: u32) -> Value {
-    let settings = &program().image.modules[module as usize].settings;
+    let settings = &program().metadata.modules[module as usize].settings;
     let members = [
         ("optimize", settings.optimize.into()),
         ("tco", settings.tco.into()),

@@ -3,7 +3,7 @@
 use catnipc_runtime::protocol::call::BoundMethod;
 use catnipc_runtime::protocol::{index, iter};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Tuple, Value, builtins, packs};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Tuple, Value, builtins, serialize_fields};
 
 use super::{Kind, NamedTuple};
 
@@ -118,7 +118,7 @@ impl Object for NamedTupleType {
         if name.text() == "__name__" { Some(Ok(self.name.as_str().into())) } else { self.shared_attribute(this, name) }
     }
 
-    packs!(name, fields, defaults);
+    serialize_fields!(name, fields, defaults);
 }
 
 pub(super) static METHODS: &[Builtin] = builtins![

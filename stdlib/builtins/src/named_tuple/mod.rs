@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Tuple, Value, packs, portable};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Tuple, Value, serialize_data, serialize_fields};
 
 use self::declared::as_type;
 pub use self::declared::{NamedTupleType, make, record};
@@ -29,7 +29,7 @@ enum Kind {
     System(&'static Layout, Box<[Value]>),
 }
 
-portable! { enum Kind { Declared(kind), System(layout, extras) } }
+serialize_data! { enum Kind { Declared(kind), System(layout, extras) } }
 
 struct NamedTuple {
     kind: Kind,
@@ -171,5 +171,5 @@ impl Object for NamedTuple {
         self.attributes().map(|(name, _)| name.to_owned()).collect()
     }
 
-    packs!(kind, items);
+    serialize_fields!(kind, items);
 }

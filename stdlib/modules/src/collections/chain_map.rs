@@ -9,7 +9,7 @@ use catnipc_runtime::core::error;
 use catnipc_runtime::protocol::{attribute, compare, hash, index, iter, text};
 use catnipc_runtime::types::dict::{self, Dict, DictView, Part};
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Value, builtins, packs,
+    Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Value, builtins, serialize_fields,
 };
 
 pub(super) static TYPE: TypeObject =
@@ -219,5 +219,5 @@ impl Object for ChainMap {
         }
     }
 
-    packs!(maps);
+    serialize_fields!(maps);
 }

@@ -11,7 +11,7 @@ use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{arith, compare, text};
 use catnipc_runtime::types::dict::{self, Dict};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Tuple, Value, builtins, portable};
+use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Tuple, Value, builtins, serialize_data};
 
 use super::subtype::{Subtype, Variety, copy, union};
 
@@ -32,7 +32,7 @@ static METHODS: &[Builtin] = builtins![
 #[derive(Clone)]
 struct Counts;
 
-portable! { struct Counts {} }
+serialize_data! { struct Counts {} }
 
 type Counter = Subtype<Counts>;
 

@@ -5,7 +5,7 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{call, text};
 use catnipc_runtime::types::dict;
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Value, builtins, portable};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, Value, builtins, serialize_data};
 
 use super::subtype::{Subtype, Variety, copy};
 
@@ -19,7 +19,7 @@ pub(super) static TYPE: TypeObject = TypeObject::new(
 #[derive(Clone)]
 struct Factory(RefCell<Value>);
 
-portable! { struct Factory { 0 } }
+serialize_data! { struct Factory { 0 } }
 
 fn new(factory: Option<Value>, source: Option<&Value>, named: Keywords) -> Result<Value> {
     let factory = factory.unwrap_or_default();
@@ -55,7 +55,7 @@ impl Variety for Factory {
             return Err(dict::missing_key(key));
         }
         // Another thread may have been first to miss the key.
-        this.variety.0.claim();
+        this.variety.0.write_barrier();
         if let Some(value) = this.dict().get(key)? {
             return Ok(value);
         }

@@ -7,7 +7,7 @@ use catnipc_builtins::container_methods;
 use catnipc_builtins::iterators::Adapter;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::heap;
-use catnipc_runtime::core::serialize::{self, Packer, Rebuild};
+use catnipc_runtime::core::serialize::{self, Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::{Cell, RefCell};
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
 use catnipc_runtime::types::number;
@@ -273,7 +273,7 @@ impl Object for Deque {
         (name.text() == "maxlen").then(|| Ok((self.limit != usize::MAX).then_some(self.limit).into()))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         let contents = to.put(&self.limit).contents(|this, from| {
             serialize::rebuilt::<Deque>(this).items.replace(from.rest().collect());
             Ok(())

@@ -4,7 +4,7 @@ use catnipc_builtins::methods::collections::dict::filled;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::types::dict::{self, Dict, DictView, Part};
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, builtins, portable};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, builtins, serialize_data};
 
 use super::subtype::{Subtype, Variety, copy};
 
@@ -29,7 +29,7 @@ static METHODS: &[Builtin] = builtins![
 #[derive(Clone)]
 struct Ordered;
 
-portable! { struct Ordered {} }
+serialize_data! { struct Ordered {} }
 
 type OrderedDict = Subtype<Ordered>;
 

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
-use catnipc_runtime::core::serialize::Portable;
+use catnipc_runtime::core::serialize::Serialize;
 use catnipc_runtime::protocol::{compare, hash, iter, text};
 use catnipc_runtime::types::dict::{self, Dict};
-use catnipc_runtime::{Builtin, Name, Object, Result, Value, packs};
+use catnipc_runtime::{Builtin, Name, Object, Result, Value, serialize_fields};
 
 /// How one subtype differs from `dict`.
-pub(super) trait Variety: Clone + Portable + 'static {
+pub(super) trait Variety: Clone + Serialize + 'static {
     const NAME: &'static str;
 
     fn methods() -> &'static [Builtin];
@@ -162,5 +162,5 @@ impl<V: Variety> Object for Subtype<V> {
         Some(Ok(()))
     }
 
-    packs!(variety, base);
+    serialize_fields!(variety, base);
 }

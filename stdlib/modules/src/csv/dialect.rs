@@ -2,7 +2,9 @@
 
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{attribute, compare, text};
-use catnipc_runtime::{Args, Error, Keywords, Name, Object, Result, Value, packs, portable, program_local};
+use catnipc_runtime::{
+    Args, Error, Keywords, Name, Object, Result, Value, program_local, serialize_data, serialize_fields,
+};
 
 use super::error;
 
@@ -16,7 +18,7 @@ pub(super) enum Quoting {
     NotNull,
 }
 
-portable! { enum Quoting { Minimal, All, NonNumeric, None, Strings, NotNull } }
+serialize_data! { enum Quoting { Minimal, All, NonNumeric, None, Strings, NotNull } }
 
 impl Quoting {
     pub const ALL: [(&str, Quoting); 6] = [
@@ -217,10 +219,10 @@ impl Object for Dialect {
         SETTINGS.map(String::from).into()
     }
 
-    packs!(self);
+    serialize_fields!(self);
 }
 
-portable! {
+serialize_data! {
     struct Dialect { delimiter, quote, escape, doubles_quotes, skips_initial_space, terminator, quoting, is_strict }
 }
 
@@ -267,5 +269,5 @@ impl Object for Draft {
         self.0.borrow().attribute_names()
     }
 
-    packs!(0);
+    serialize_fields!(0);
 }

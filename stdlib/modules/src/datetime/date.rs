@@ -5,7 +5,7 @@ use std::fmt::Write;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::named_tuple::Layout;
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::serialize::{Packer, Rebuild, Unpacker};
+use catnipc_runtime::core::serialize::{Deserializer, Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins};
 use jiff::civil::Date;
@@ -58,11 +58,11 @@ pub(super) struct Day(pub Date);
 
 struct DateObject(Date);
 
-pub(super) fn put(date: Date, to: &mut Packer) {
+pub(super) fn put(date: Date, to: &mut Serializer) {
     to.put(&date.year()).put(&date.month()).put(&date.day());
 }
 
-pub(super) fn take(from: &mut Unpacker) -> Date {
+pub(super) fn take(from: &mut Deserializer) -> Date {
     jiff::civil::date(from.take(), from.take(), from.take())
 }
 
@@ -231,7 +231,7 @@ impl Object for DateObject {
         Day(self.0).attribute(name.text()).map(Ok).or_else(|| DATE.shared_attribute(name))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         put(self.0, to);
         Some(|from| Ok(Value::object(DateObject(take(from)))))
     }

@@ -7,7 +7,7 @@ use catnipc_builtins::methods::number::exact_ratio;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{arith, compare, hash, text};
 use catnipc_runtime::types::number::{self, Integer};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, builtins, packs};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, builtins, serialize_fields};
 use dashu_base::DivRemEuclid;
 use dashu_int::IBig;
 
@@ -230,5 +230,5 @@ impl Object for Delta {
         })))
     }
 
-    packs!(days, rest);
+    serialize_fields!(days, rest);
 }

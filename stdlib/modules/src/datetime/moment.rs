@@ -2,7 +2,7 @@
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, builtins};
 use jiff::civil::{Date, DateTime};
@@ -304,7 +304,7 @@ impl Object for Moment {
         field.map(Ok).or_else(|| DATETIME.shared_attribute(name))
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         date::put(self.date, to);
         to.put(&self.clock);
         Some(|from| Ok(Value::object(Moment { date: date::take(from), clock: from.take() })))

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use catnipc_abi::operator::CompareOp;
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::serialize::{Packer, Portable, Unpacker};
+use catnipc_runtime::core::serialize::{Deserializer, Serialize, Serializer};
 use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins, packs};
+use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins, serialize_fields};
 use jiff::civil::{Date, Time};
 
 use super::delta::Delta;
@@ -81,13 +81,13 @@ pub(super) struct Clock {
     pub fold: bool,
 }
 
-impl Portable for Clock {
-    fn pack(&self, to: &mut Packer) {
+impl Serialize for Clock {
+    fn pack(&self, to: &mut Serializer) {
         to.put(&self.time.hour()).put(&self.time.minute()).put(&self.time.second()).put(&self.time.subsec_nanosecond());
         to.put(&self.zone).put(&self.fold);
     }
 
-    fn unpack(from: &mut Unpacker) -> Clock {
+    fn unpack(from: &mut Deserializer) -> Clock {
         let time = jiff::civil::time(from.take(), from.take(), from.take(), from.take());
         Clock { time, zone: from.take(), fold: from.take() }
     }
@@ -259,5 +259,5 @@ impl Object for Clock {
         self.field(name.text()).map(Ok).or_else(|| TIME.shared_attribute(name))
     }
 
-    packs!(self);
+    serialize_fields!(self);
 }

@@ -1,12 +1,12 @@
 //! `timezone`: a fixed offset from UTC, and the only kind of `tzinfo`.
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::host::run;
 use catnipc_runtime::protocol::{hash, text};
 use catnipc_runtime::{
-    Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, portable, program_local,
+    Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, program_local, serialize_data,
 };
 
 use super::delta::Delta;
@@ -42,7 +42,7 @@ struct Timezone {
 #[derive(Clone, Default)]
 pub(super) struct Zone(Option<Value>);
 
-portable! { struct Zone { 0 } }
+serialize_data! { struct Zone { 0 } }
 
 program_local! {
     static UTC: RefCell<Option<Value>> = RefCell::new(None);
@@ -178,7 +178,7 @@ impl Object for Timezone {
         METHODS
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.offset).put(&self.name);
         Some(|from| Zone::fixed(from.take(), from.take::<Option<String>>().as_deref()).map(Value::from))
     }

@@ -1,13 +1,15 @@
 //! `lru_cache` and `cache`.
 
 use catnipc_builtins::named_tuple;
-use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::Cell;
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number::Integer;
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Tuple, Value, builtins, packs, portable};
+use catnipc_runtime::{
+    Args, Builtin, Error, Name, Object, Result, Tuple, Value, builtins, serialize_data, serialize_fields,
+};
 
 use super::wrappers::wrapped_attribute;
 use super::{decorator, forward};
@@ -20,14 +22,14 @@ struct Settings {
     typed: bool,
 }
 
-portable! { struct Settings { limit, typed } }
+serialize_data! { struct Settings { limit, typed } }
 
 impl Object for Settings {
     fn type_name(&self) -> &str {
         "object"
     }
 
-    packs!(self);
+    serialize_fields!(self);
 }
 
 struct Cached {
@@ -158,7 +160,7 @@ impl Object for Cached {
         wrapped_attribute(&self.function, name)
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.function).put(&self.settings).put(&self.separator);
         Some(|from| {
             let (function, settings, separator) = (from.take(), from.take(), from.take());

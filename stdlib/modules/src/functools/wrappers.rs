@@ -5,7 +5,9 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::{attribute, compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, builtins, packs};
+use catnipc_runtime::{
+    Args, Builtin, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, builtins, serialize_fields,
+};
 
 use super::{decorator, forward};
 
@@ -89,7 +91,7 @@ impl Object for Partial {
         }
     }
 
-    packs!(function, positional, names, values);
+    serialize_fields!(function, positional, names, values);
 }
 
 /// The attributes that a wrapper takes from the function that it stands for.
@@ -145,7 +147,7 @@ impl Object for Wrapper {
         wrapped_attribute(&self.wrapped, name).or_else(|| Some(attribute::get(name, &self.wrapper)))
     }
 
-    packs!(wrapper, wrapped);
+    serialize_fields!(wrapper, wrapped);
 }
 
 /// An item that is ordered by a function of two.
@@ -190,5 +192,5 @@ impl Object for SortKey {
         (name.text() == "obj").then(|| Ok(self.item.clone()))
     }
 
-    packs!(comparison, item);
+    serialize_fields!(comparison, item);
 }

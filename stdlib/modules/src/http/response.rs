@@ -1,6 +1,6 @@
 //! What the client gets back.
 
-use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{Builtin, Name, Object, Result, Value, builtins};
 use dashu_int::IBig;
@@ -69,7 +69,7 @@ impl Object for Response {
         ["body", "headers", "status"].map(String::from).into()
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         let headers = self.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().to_vec()));
         to.put(&self.status).put(&Vec::from_iter(headers)).put(&self.body);
         Some(|from| {

@@ -8,7 +8,7 @@ use catnipc_runtime::protocol::{arith, text};
 use catnipc_runtime::types::complex::Complex;
 use catnipc_runtime::types::decimal;
 use catnipc_runtime::types::number::Real;
-use catnipc_runtime::{Error, List, Object, Result, Value, packs};
+use catnipc_runtime::{Error, List, Object, Result, Value, serialize_fields};
 
 struct Count {
     next: RefCell<Value>,
@@ -43,7 +43,7 @@ impl Object for Count {
         Ok(Some(self.next.replace(following)))
     }
 
-    packs!(next, step);
+    serialize_fields!(next, step);
 }
 
 struct Repeat {
@@ -79,7 +79,7 @@ impl Object for Repeat {
         Ok((remaining != Some(0)).then(|| self.item.clone()))
     }
 
-    packs!(item, remaining);
+    serialize_fields!(item, remaining);
 }
 
 struct Cycle {

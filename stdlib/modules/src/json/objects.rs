@@ -1,7 +1,7 @@
 //! `JSONDecoder` and `JSONEncoder`: the keywords of `loads` or `dumps`, kept for later.
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::{Builtin, Keywords, Name, Object, Result, Str, Tuple, Value, builtins, packs};
+use catnipc_runtime::{Builtin, Keywords, Name, Object, Result, Str, Tuple, Value, builtins, serialize_fields};
 
 use super::{decode, encode};
 
@@ -70,5 +70,5 @@ impl Object for Coder {
         if self.decodes { DECODING } else { ENCODING }
     }
 
-    packs!(decodes, names, values);
+    serialize_fields!(decodes, names, values);
 }

@@ -11,7 +11,7 @@ use catnipc_builtins::filesystem::{PathText, names};
 use catnipc_builtins::type_object::TypeObject;
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::{
-    Args, Builtin, Error, List, Name, Object, Result, Tuple, Value, builtins, library_module, packs,
+    Args, Builtin, Error, List, Name, Object, Result, Tuple, Value, builtins, library_module, serialize_fields,
 };
 
 use self::disk::*;
@@ -239,5 +239,5 @@ impl Object for Path {
             .into()
     }
 
-    packs!(text, is_pure);
+    serialize_fields!(text, is_pure);
 }

@@ -12,7 +12,9 @@ use catnipc_runtime::protocol::call::BoundMethod;
 use catnipc_runtime::protocol::{hash, module};
 use catnipc_runtime::sys::fork;
 use catnipc_runtime::types::{bytes, number};
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Tuple, Value, builtins, library_module, packs};
+use catnipc_runtime::{
+    Builtin, Error, Name, Object, OrNone, Result, Tuple, Value, builtins, library_module, serialize_fields,
+};
 use dashu_base::UnsignedAbs;
 use dashu_int::UBig;
 use sha2::{Digest, Sha512};
@@ -124,7 +126,7 @@ impl Object for Random {
         METHODS
     }
 
-    packs!(twister, spare_gauss, is_system);
+    serialize_fields!(twister, spare_gauss, is_system);
 }
 
 fn seeded(OrNone(x): OrNone<&Value>) -> Result<Value> {

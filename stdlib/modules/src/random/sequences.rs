@@ -31,7 +31,7 @@ pub(super) fn choice(generator: &Random, sequence: &Value) -> Result<Value> {
 }
 
 pub(super) fn shuffle(generator: &Random, sequence: &Value) -> Result<()> {
-    sequence.claim();
+    sequence.write_barrier();
     for last in (1..index::length(sequence)?).rev() {
         let other = generator.below(last as u64 + 1) as usize;
         let (chosen, displaced) = (item(sequence, other)?, item(sequence, last)?);

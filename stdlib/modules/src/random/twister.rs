@@ -10,7 +10,7 @@ pub(super) struct Twister {
     pub position: usize,
 }
 
-catnipc_runtime::portable! { struct Twister { words, position } }
+catnipc_runtime::serialize_data! { struct Twister { words, position } }
 
 impl Twister {
     /// The reference implementation's `init_by_array`. `key` is not empty.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use catnipc_builtins::methods::container::get_item;
-use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number::Integer;
@@ -154,7 +154,7 @@ impl Object for Match {
         ["endpos", "lastgroup", "lastindex", "pos", "re", "regs", "string"].map(String::from).into()
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.pattern)
             .put(&self.subject)
             .put(&Vec::from_iter(self.slots.iter().map(|slot| slot.map(|at| at.get()))));

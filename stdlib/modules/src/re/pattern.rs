@@ -1,6 +1,6 @@
 //! `re.Pattern` and its methods.
 
-use catnipc_runtime::core::serialize::{Packer, Rebuild};
+use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{call, compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
@@ -197,7 +197,7 @@ impl Object for Pattern {
         ["flags", "groupindex", "groups", "pattern"].map(String::from).into()
     }
 
-    fn pack(&self, to: &mut Packer) -> Option<Rebuild> {
+    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.source).put(&self.matcher.syntax.flags);
         Some(|from| super::compile(&from.take(), Some(from.take())))
     }

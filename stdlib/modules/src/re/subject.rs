@@ -15,7 +15,7 @@ pub(super) struct Subject {
     pub window: Range<usize>,
 }
 
-catnipc_runtime::portable! { struct Subject { given, string, window } }
+catnipc_runtime::serialize_data! { struct Subject { given, string, window } }
 
 /// A string or bytes as a string, and whether it was bytes.
 #[inline]

@@ -111,9 +111,9 @@ impl Translation {
         } else {
             // Python takes one empty turn of a loop, and then leaves. So does the backtracking engine, which a
             // look-ahead keeps from handing the loop to the automata.
-            let may_turn_idly = width.min == 0 && max.is_none();
-            self.backtracks |= may_turn_idly;
-            self.enclose(&format!("(?:{}", if may_turn_idly { SUCCESS } else { "" }), body);
+            let may_iterate_idly = width.min == 0 && max.is_none();
+            self.backtracks |= may_iterate_idly;
+            self.enclose(&format!("(?:{}", if may_iterate_idly { SUCCESS } else { "" }), body);
             let max = max.map(|max| max.to_string()).unwrap_or_default();
             self.push(&format!("{{{min},{max}}}{}", if is_lazy { "?" } else { "" }));
         }

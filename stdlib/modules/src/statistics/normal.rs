@@ -6,7 +6,7 @@ use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{hash, iter, text};
 use catnipc_runtime::types::number::{self, Real};
-use catnipc_runtime::{Builtin, Error, Items, Name, Object, OrNone, Result, Value, builtins, packs};
+use catnipc_runtime::{Builtin, Error, Items, Name, Object, OrNone, Result, Value, builtins, serialize_fields};
 
 use super::{averages, exact, refusal};
 
@@ -159,5 +159,5 @@ impl Object for NormalDist {
         }
     }
 
-    packs!(mu, sigma);
+    serialize_fields!(mu, sigma);
 }

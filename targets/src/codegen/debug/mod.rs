@@ -7,7 +7,7 @@ mod sections;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use catnipc_abi::metadata::{Image, Site};
+use catnipc_abi::metadata::{Metadata, SourceLocation};
 use catnipc_compiler::ssa::FunctionId;
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::isa::unwind::UnwindInfo;
@@ -38,13 +38,13 @@ pub(super) fn add(
     isa: &dyn TargetIsa,
     folder: &Path,
 ) -> Result<(), String> {
-    let mut unit = Unit::new(&symbols.program.tables.image, folder);
+    let mut unit = Unit::new(&symbols.program.tables.metadata, folder);
     let mut frames = FrameTable::default();
     let common = isa.create_systemv_cie().map(|common| frames.add_cie(common));
     let mut ranges = Vec::new();
     for (symbol, (&routine, code)) in symbols.defined.iter().zip(compiled).enumerate() {
         let length = code.bytes.len() as u32;
-        if let Routine::Body(function) | Routine::Twin(function) = routine {
+        if let Routine::Body(function) | Routine::Baseline(function) = routine {
             unit.function(function, symbol, length, &code.description.rows);
             ranges.push(range(symbol, 0, length));
         }
@@ -78,19 +78,19 @@ enum Scope {
 /// The one compilation unit of a program.
 struct Unit<'a> {
     dwarf: DwarfUnit,
-    image: &'a Image,
+    metadata: &'a Metadata,
     /// That of each module.
     files: Vec<FileId>,
     /// The first site of each function, which is that of its definition.
-    definitions: HashMap<u32, Site>,
+    definitions: HashMap<u32, SourceLocation>,
 }
 
 impl<'a> Unit<'a> {
-    fn new(image: &'a Image, folder: &Path) -> Unit<'a> {
-        let (folder, main) = (folder.as_os_str().as_bytes(), image.modules[0].shown_path.as_bytes());
+    fn new(metadata: &'a Metadata, folder: &Path) -> Unit<'a> {
+        let (folder, main) = (folder.as_os_str().as_bytes(), metadata.modules[0].shown_path.as_bytes());
         let text = |bytes: &[u8]| LineString::String(bytes.into());
         let mut lines = LineProgram::new(ENCODING, Default::default(), text(folder), None, text(main), None);
-        let paths = image.modules.iter().map(|module| text(module.shown_path.as_bytes()));
+        let paths = metadata.modules.iter().map(|module| text(module.shown_path.as_bytes()));
         let files = paths.map(|path| lines.add_file(path, lines.default_directory(), None)).collect();
 
         let mut dwarf = DwarfUnit::new(ENCODING);
@@ -102,8 +102,8 @@ impl<'a> Unit<'a> {
         root.set(gimli::DW_AT_name, AttributeValue::String(main.into()));
         root.set(gimli::DW_AT_comp_dir, AttributeValue::String(folder.into()));
         root.set(gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
-        let definitions = image.sites.iter().rev().map(|&site| (site.function, site)).collect();
-        Unit { dwarf, image, files, definitions }
+        let definitions = metadata.sites.iter().rev().map(|&site| (site.function, site)).collect();
+        Unit { dwarf, metadata, files, definitions }
     }
 
     fn function(&mut self, function: FunctionId, symbol: usize, length: u32, rows: &[Row]) {
@@ -117,7 +117,7 @@ impl<'a> Unit<'a> {
         let lines = &mut self.dwarf.unit.line_program;
         lines.begin_sequence(Some(address(symbol, 0)));
         for row in rows {
-            let site = row.place.map_or(definition, |place| self.image.sites[place.site as usize]);
+            let site = row.place.map_or(definition, |place| self.metadata.sites[place.site as usize]);
             lines.row().address_offset = row.offset.into();
             lines.row().file = self.files[site.module as usize];
             lines.row().line = site.line.into();
@@ -153,7 +153,7 @@ impl<'a> Unit<'a> {
 
     /// The outermost comes first.
     fn scopes_around(&self, place: Place) -> Vec<Scope> {
-        let site = |number: u32| self.image.sites[number as usize];
+        let site = |number: u32| self.metadata.sites[number as usize];
         let sites = std::iter::successors(Some(site(place.site)), |inner| inner.caller.map(site));
         let inlined = sites.filter_map(|site| Some(Scope::Inlined { function: site.function, call: site.caller? }));
         let mut scopes: Vec<Scope> = place.innermost_loop.map(Scope::Loop).into_iter().chain(inlined).collect();
@@ -168,7 +168,7 @@ impl<'a> Unit<'a> {
                 self.set_source(
                     entry,
                     [gimli::DW_AT_call_file, gimli::DW_AT_call_line],
-                    self.image.sites[call as usize],
+                    self.metadata.sites[call as usize],
                 );
                 entry
             }
@@ -185,13 +185,13 @@ impl<'a> Unit<'a> {
     }
 
     fn named_entry(&mut self, parent: UnitEntryId, tag: gimli::DwTag, function: u32) -> UnitEntryId {
-        let name = self.dwarf.strings.add(self.image.functions[function as usize].name.as_bytes());
+        let name = self.dwarf.strings.add(self.metadata.functions[function as usize].name.as_bytes());
         let entry = self.dwarf.unit.add(parent, tag);
         self.dwarf.unit.get_mut(entry).set(gimli::DW_AT_name, AttributeValue::StringRef(name));
         entry
     }
 
-    fn set_source(&mut self, entry: UnitEntryId, [file, line]: [gimli::DwAt; 2], site: Site) {
+    fn set_source(&mut self, entry: UnitEntryId, [file, line]: [gimli::DwAt; 2], site: SourceLocation) {
         let attributes = self.dwarf.unit.get_mut(entry);
         attributes.set(file, AttributeValue::FileIndex(Some(self.files[site.module as usize])));
         attributes.set(line, AttributeValue::Udata(site.line.into()));

@@ -1,17 +1,17 @@
 //! Running items in the caller, where no one could tell that from running them in a worker.
 //!
 //! That holds if nothing that the items can reach is able to change anything that exists already, and if the results
-//! are copied as a worker's are. The compiler says what the code of each function does ([`Conduct`]); the rest is a
+//! are copied as a worker's are. The compiler says what the code of each function does ([`Footprint`]); the rest is a
 //! walk over the values, which gives up on whatever it does not know.
 
 use std::time::{Duration, Instant};
 
 use catnipc_abi::layout::class;
-use catnipc_abi::metadata::Conduct;
+use catnipc_abi::metadata::Footprint;
 use foldhash::HashSet;
 
 use crate::core::program::program;
-use crate::core::serialize::{Packer, Unpacker};
+use crate::core::serialize::{Deserializer, Serializer};
 use crate::parallel::nd::{Job, Recursion, pace};
 use crate::parallel::transfer;
 use crate::protocol::compare;
@@ -25,7 +25,7 @@ use crate::{Builtin, Instance, Name, Object, Result, Value, View};
 const MOST_VALUES: usize = 10_000;
 
 /// The builtins that change none of their arguments, but for iterators, and no state of the program.
-const HARMLESS_BUILTINS: &str = "abs all any ascii bin bool bytes callable chr complex divmod enumerate filter float \
+const SIDE_EFFECT_FREE_BUILTINS: &str = "abs all any ascii bin bool bytes callable chr complex divmod enumerate filter float \
     fold format frozenset hash hex int isinstance iter len map max min next oct ord pow print range reduce repr \
     reversed round slice sorted str sum zip";
 
@@ -61,10 +61,10 @@ fn copied(results: Vec<Value>) -> Result<Vec<Value>> {
     if results.iter().all(is_scalar) {
         return Ok(results);
     }
-    let mut message = Packer::default();
+    let mut message = Serializer::default();
     transfer::encode(&results, is_type_or_module, &mut message)?;
     let (bytes, inherited) = message.into_parts();
-    transfer::decode(&mut Unpacker::new(&bytes, inherited))
+    transfer::decode(&mut Deserializer::new(&bytes, inherited))
 }
 
 /// Each step gives `None` once the items may not run in the caller.
@@ -80,16 +80,16 @@ struct Walk {
     unfrozen: Vec<Value>,
     has_containers: bool,
     writes_containers: bool,
-    has_cells: bool,
-    writes_cells: bool,
+    has_captures: bool,
+    writes_captures: bool,
 }
 
 impl Walk {
     fn from(&mut self, function: &Value, items: &[Value]) -> Option<()> {
         items.iter().chain([function]).for_each(|value| self.meet(value));
-        while !(self.has_containers && self.writes_containers || self.has_cells && self.writes_cells) {
+        while !(self.has_containers && self.writes_containers || self.has_captures && self.writes_captures) {
             if let Some(function) = self.pending_functions.pop() {
-                self.function(program().image.conduct.get(function as usize)?.as_ref()?)?;
+                self.function(program().metadata.footprint.get(function as usize)?.as_ref()?)?;
             } else if let Some(value) = self.pending.pop() {
                 self.value(&value)?;
                 self.held.push(value);
@@ -117,19 +117,18 @@ impl Walk {
         (self.values <= MOST_VALUES).then_some(())
     }
 
-    fn function(&mut self, conduct: &Conduct) -> Option<()> {
+    fn function(&mut self, footprint: &Footprint) -> Option<()> {
         self.spend(1)?;
-        self.writes_containers |= conduct.writes_containers;
-        self.writes_cells |= conduct.writes_cells;
-        conduct.functions.iter().for_each(|&function| self.meet_function(function));
-        conduct.classes.iter().for_each(|&class| self.meet(&structs::type_of_class(class)));
-        conduct.variants.iter().for_each(|&variant| self.meet(&Value::variant(variant)));
-        conduct
-            .constants
-            .iter()
-            .for_each(|&at| self.meet(&crate::protocol::constant::to_value(&program().image.constants[at as usize])));
+        self.writes_containers |= footprint.writes_containers;
+        self.writes_captures |= footprint.writes_captures;
+        footprint.functions.iter().for_each(|&function| self.meet_function(function));
+        footprint.classes.iter().for_each(|&class| self.meet(&structs::type_of_class(class)));
+        footprint.variants.iter().for_each(|&variant| self.meet(&Value::variant(variant)));
+        footprint.constants.iter().for_each(|&at| {
+            self.meet(&crate::protocol::constant::to_value(&program().metadata.constants[at as usize]))
+        });
         // The code may hold as a constant what an unset global would have held.
-        conduct.globals.iter().try_for_each(|&global| {
+        footprint.globals.iter().try_for_each(|&global| {
             Some((program().global)(global)).filter(|value| !value.is_unset()).map(|value| self.meet(&value))
         })
     }
@@ -150,9 +149,9 @@ impl Walk {
                 items.iter().for_each(|item| self.meet(item));
             }
             View::Closure(closure) => {
-                self.has_cells |= closure.cell_count() > 0;
+                self.has_captures |= closure.capture_count() > 0;
                 self.meet_function(closure.function());
-                (0..closure.cell_count()).for_each(|at| self.meet(&closure.cell(at)));
+                (0..closure.capture_count()).for_each(|at| self.meet(&closure.cell(at)));
             }
             View::Instance(instance) => {
                 self.has_containers = true;
@@ -174,7 +173,7 @@ impl Walk {
             let is_data = matches!(value.class(), class::RANGE | class::BYTES)
                 || decimal::is_decimal(value)
                 || value.downcast::<Complex>().is_some();
-            return (is_data || exception::as_class(value).is_some() || is_harmless_builtin(value, object))
+            return (is_data || exception::as_class(value).is_some() || is_side_effect_free(value, object))
                 .then_some(());
         }
         // Each of these traces all that it holds.
@@ -183,14 +182,14 @@ impl Walk {
     }
 }
 
-/// Whether it is a function of `math`, or one of [`HARMLESS_BUILTINS`] and not a namesake.
-fn is_harmless_builtin(value: &Value, object: &dyn Object) -> bool {
+/// Whether it is a function of `math`, or one of [`SIDE_EFFECT_FREE_BUILTINS`] and not a namesake.
+fn is_side_effect_free(value: &Value, object: &dyn Object) -> bool {
     let is_of_math = |builtin: &&Builtin| {
         let math = program().modules.iter().find(|module| module.name == "math");
         math.is_some_and(|math| math.functions.as_ptr_range().contains(&std::ptr::from_ref(*builtin)))
     };
     let is_listed = |name: &str| {
-        HARMLESS_BUILTINS.split(' ').any(|listed| listed == name)
+        SIDE_EFFECT_FREE_BUILTINS.split(' ').any(|listed| listed == name)
             && (program().library.global)(name, 0)
                 .is_some_and(|global| compare::equals(&global, value).unwrap_or(false))
     };

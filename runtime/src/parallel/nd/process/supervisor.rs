@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::allowed_workers;
 use super::worker::{Board, Length, Outcome, Summary, Work};
-use crate::core::serialize::Unpacker;
+use crate::core::serialize::Deserializer;
 use crate::parallel::nd::batches::{Batches, Progress};
 use crate::parallel::nd::{Job, pace};
 use crate::parallel::transfer;
@@ -58,13 +58,13 @@ pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<V
 }
 
 /// Takes hold of the objects of this process that a complete report refers to.
-fn open(report: &[u8]) -> (Summary, Unpacker<'_>) {
-    let mut message = Unpacker::new(report, Vec::new());
+fn open(report: &[u8]) -> (Summary, Deserializer<'_>) {
+    let mut message = Deserializer::new(report, Vec::new());
     let Outcome::Done(summary) = message.take() else { unreachable!("only complete reports are kept") };
     // SAFETY: the worker reached these objects, and found them to be older than itself, and this thread has kept
     // its turn as the writer and run no Catnip code since the fork. The count that is given out is a new one.
     let hold = |&word: &u64| Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(word) }));
-    let message = Unpacker::new(message.into_bytes(), summary.inherited.iter().map(hold).collect());
+    let message = Deserializer::new(message.into_bytes(), summary.inherited.iter().map(hold).collect());
     (summary, message)
 }
 
@@ -125,7 +125,7 @@ impl Supervisor<'_> {
         let report = read_report(&mut worker.pipe);
         let status = worker.wait();
         let report = report.map_err(|_| lost(status))?;
-        let (item, error) = match Unpacker::new(&report, Vec::new()).take() {
+        let (item, error) = match Deserializer::new(&report, Vec::new()).take() {
             Outcome::Raised(item, error) => (item, error),
             Outcome::Unsent(error) => (self.work.items.len(), error),
             Outcome::Abandoned => return Ok(()),

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use super::SHARE;
-use crate::core::serialize::Packer;
+use crate::core::serialize::Serializer;
 use crate::parallel::nd::Job;
 use crate::parallel::nd::batches::{Batches, Progress};
 use crate::parallel::transfer;
 use crate::protocol::module;
 use crate::sys::fork::{self, MAX_WORKERS};
-use crate::{Error, Result, Value, portable};
+use crate::{Error, Result, Value, serialize_data};
 
 /// What the workers of one broadcast share with each other and with their parent.
 pub(super) struct Board {
@@ -41,8 +41,8 @@ pub(super) struct Summary {
     pub inherited: Vec<u64>,
 }
 
-portable! { enum Outcome { Done(summary), Raised(item, error), Unsent(error), Abandoned } }
-portable! { struct Summary { batches, nanoseconds, files, inherited } }
+serialize_data! { enum Outcome { Done(summary), Raised(item, error), Unsent(error), Abandoned } }
+serialize_data! { struct Summary { batches, nanoseconds, files, inherited } }
 
 /// A report is preceded by its length.
 pub(super) type Length = u64;
@@ -59,7 +59,7 @@ pub(super) struct Work<'a> {
 impl Summary {
     /// Encodes all the results together, so that what they share is still shared, and notes what they need.
     fn describe(&mut self, results: &[Value]) -> Result<Vec<u8>> {
-        let mut message = Packer::default();
+        let mut message = Serializer::default();
         if transfer::encode(results, fork::is_inherited, &mut message)? {
             self.files = module::files_imported_since_fork();
         }
@@ -72,7 +72,7 @@ impl Summary {
 impl Work<'_> {
     pub fn serve(&self, number: usize, mut pipe: PipeWriter) {
         SHARE.store(self.share, Ordering::Relaxed);
-        let (mut results, mut head, mut body) = (Vec::new(), Packer::default(), Vec::new());
+        let (mut results, mut head, mut body) = (Vec::new(), Serializer::default(), Vec::new());
         let mut outcome = self.run_batches(number, &mut results);
         if let Outcome::Done(summary) = &mut outcome {
             match summary.describe(&results) {

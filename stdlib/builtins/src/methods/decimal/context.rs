@@ -8,7 +8,8 @@ use catnipc_runtime::protocol::{arith, attribute};
 use catnipc_runtime::types::decimal::{self, Context, Decimal, Rounding};
 use catnipc_runtime::types::number;
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value, builtins, packs, program_local,
+    Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value, builtins, program_local,
+    serialize_fields,
 };
 
 use super::construct::new_decimal;
@@ -135,7 +136,7 @@ impl Object for ContextObject {
         Some(changed.and_then(|()| setcontext(&getcontext())))
     }
 
-    packs!(0);
+    serialize_fields!(0);
 }
 
 fn rounding_name(rounding: Rounding) -> &'static str {
@@ -221,12 +222,12 @@ pub fn localcontext(Chosen(base): Chosen, settings: Keywords) -> Result<Value> {
 fn enter(this: &Local) -> Result<Value> {
     setcontext(&this.inner)?;
     // The program has one context, so other threads stay out until the outer one is back.
-    catnipc_runtime::core::sync::hold();
+    catnipc_runtime::core::sync::pin_lock();
     Ok(this.inner.clone())
 }
 
 fn exit(this: &Local, _: catnipc_runtime::Rest) -> Result<()> {
-    catnipc_runtime::core::sync::let_go();
+    catnipc_runtime::core::sync::unpin_lock();
     setcontext(&this.outer)
 }
 

@@ -166,7 +166,7 @@ fn literals(code: TokenStream, found: &mut Vec<String>) {
 fn every_message_has_a_golden() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut messages = Vec::new();
-    for part in ["syntax", "check", "lint", "resolve", "pragma.rs"] {
+    for part in ["../../syntax/src", "check", "lint", "resolve", "pragma.rs"] {
         let files = texts(&source.join(part), "rs");
         files.iter().for_each(|code| literals(code.parse().unwrap(), &mut messages));
     }
