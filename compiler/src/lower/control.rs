@@ -76,7 +76,7 @@ impl Lowering<'_, '_> {
                 let decisive = *op == LogicalOp::Or;
                 let (left, constant) = (self.truth(left), self.b.constant(Const::Bool(decisive)));
                 self.b.write(result, constant);
-                self.b.deopt_if(left, decisive, done);
+                self.b.branch_if(left, decisive, done);
                 let right = self.truth(right);
                 self.b.write(result, right);
                 self.b.continue_at(done);
@@ -92,7 +92,7 @@ impl Lowering<'_, '_> {
 
     pub(super) fn coalesce(&mut self, left: &Expr, right: &Expr) -> Val {
         let (left, join, is_none) = (self.value(left), self.join(), self.b.block());
-        self.deopt_if_same(left, Const::NONE, is_none);
+        self.branch_if_same(left, Const::NONE, is_none);
         self.arrive(join, left);
         self.b.switch_to(is_none);
         let right = self.value(right);
@@ -145,7 +145,7 @@ impl Lowering<'_, '_> {
         self.repetition += 1;
         let again = self.value(operand);
         self.repetition -= 1;
-        self.deopt_if_same(again, Const::boxed_bool(true), header);
+        self.branch_if_same(again, Const::boxed_bool(true), header);
         self.none()
     }
 
@@ -219,7 +219,7 @@ impl Lowering<'_, '_> {
         if let Some(on_exception) = on_exception {
             let (suppressed, none) = (on_exception(self, caught), self.none());
             self.b.write(done.value, none);
-            self.b.deopt_if(suppressed, true, done.block);
+            self.b.branch_if(suppressed, true, done.block);
             self.reraise(caught);
         } else {
             self.enter_cleanup(at, Way::Raise, caught);
@@ -235,7 +235,7 @@ impl Lowering<'_, '_> {
             if at + 1 < ways.len() {
                 let expected = self.int(way as i64);
                 let is_this_way = self.run(Operation::Same, 0, &[number, expected]);
-                self.b.deopt_if(is_this_way, false, other);
+                self.b.branch_if(is_this_way, false, other);
             }
             match way {
                 Way::Normal => self.arrive(done, value),
@@ -294,11 +294,11 @@ impl Lowering<'_, '_> {
             let (body, next) = (self.b.block(), self.b.block());
             if handler.classes.is_empty() {
                 let matches = self.run(Operation::CaughtByAny, 0, &[caught]);
-                self.b.deopt_if(matches, true, body);
+                self.b.branch_if(matches, true, body);
             }
             for class in &handler.classes {
                 let matches = self.run_named(Operation::CaughtBy, class, &[caught]);
-                self.b.deopt_if(matches, true, body);
+                self.b.branch_if(matches, true, body);
             }
             self.b.jump(next);
             self.b.switch_to(body);

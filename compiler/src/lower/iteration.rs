@@ -121,7 +121,7 @@ impl Lowering<'_, '_> {
             Cursor::Items { source, turn } => {
                 let turn = self.b.read(turn);
                 let item = self.run(Operation::LoopItem, 0, &[source, turn]);
-                self.present_or_deopt(item, done)
+                self.present_or_branch(item, done)
             }
             Cursor::Counter { next, bound, rises, .. } => {
                 let item = self.b.read(next);

@@ -287,10 +287,10 @@ impl<'a, 'b> Lowering<'a, 'b> {
     }
 
     /// Goes to `elsewhere` if `value` is `constant`.
-    fn deopt_if_same(&mut self, value: Val, constant: Const, elsewhere: Block) {
+    fn branch_if_same(&mut self, value: Val, constant: Const, elsewhere: Block) {
         let constant = self.b.constant(constant);
         let same = self.run(Operation::Same, 0, &[value, constant]);
-        self.b.deopt_if(same, true, elsewhere);
+        self.b.branch_if(same, true, elsewhere);
     }
 
     fn join(&mut self) -> Join {

@@ -54,12 +54,12 @@ impl Lowering<'_, '_> {
             Pattern::Literal(literal) => {
                 let literal = self.value(literal);
                 let equal = self.holds(CompareOp::Eq, subject, literal);
-                self.b.deopt_if(equal, false, failed);
+                self.b.branch_if(equal, false, failed);
             }
             Pattern::Variant { owner, variant } => {
                 let owner = self.value(owner);
                 let fits = self.run_named(Operation::MatchVariant, variant, &[subject, owner]);
-                self.b.deopt_if(fits, false, failed);
+                self.b.branch_if(fits, false, failed);
             }
             Pattern::Struct { owner, owner_name, variant, fields } => {
                 let fits = if let Some(variant) = variant {
@@ -69,17 +69,17 @@ impl Lowering<'_, '_> {
                     let owner = self.value(owner);
                     self.run_named(Operation::MatchStruct, owner_name, &[subject, owner])
                 };
-                self.b.deopt_if(fits, false, failed);
+                self.b.branch_if(fits, false, failed);
                 for (name, local) in fields {
                     let field = self.run_named(Operation::MatchField, name, &[subject]);
-                    let field = self.present_or_deopt(field, failed);
+                    let field = self.present_or_branch(field, failed);
                     self.store(Variable::Local(*local), field);
                 }
             }
             Pattern::Sequence { items, rest } => {
                 let tuple =
                     self.items_of(subject, items.len(), *rest, [Operation::MatchItems, Operation::MatchStarred]);
-                let tuple = self.present_or_deopt(tuple, failed);
+                let tuple = self.present_or_branch(tuple, failed);
                 for (at, item) in items.iter().enumerate() {
                     let value = self.run(Operation::TupleItem, at as u32, &[tuple]);
                     self.pattern(item, value, failed);
@@ -100,8 +100,8 @@ impl Lowering<'_, '_> {
     }
 
     /// `value` if it is set; otherwise control goes to `elsewhere`.
-    pub(super) fn present_or_deopt(&mut self, value: Val, elsewhere: Block) -> Val {
-        self.deopt_if_same(value, Const::UNSET, elsewhere);
+    pub(super) fn present_or_branch(&mut self, value: Val, elsewhere: Block) -> Val {
+        self.branch_if_same(value, Const::UNSET, elsewhere);
         self.b.emit(Op::Present, &[value])
     }
 }

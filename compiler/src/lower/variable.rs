@@ -121,7 +121,7 @@ impl Lowering<'_, '_> {
             None => {}
         }
         let (join, unset) = (self.join(), self.b.block());
-        let present = self.present_or_deopt(value, unset);
+        let present = self.present_or_branch(value, unset);
         self.arrive(join, present);
         self.b.switch_to(unset);
         let fallback = otherwise(self);
@@ -131,7 +131,7 @@ impl Lowering<'_, '_> {
     /// Runs `action` on `value` if that is set.
     pub(super) fn if_set(&mut self, value: Val, action: impl FnOnce(&mut Self, Val)) {
         let done = self.b.block();
-        let present = self.present_or_deopt(value, done);
+        let present = self.present_or_branch(value, done);
         action(self, present);
         self.b.continue_at(done);
     }

@@ -175,7 +175,7 @@ impl Builder {
     }
 
     /// Goes to `elsewhere` if `condition` is `when`, and otherwise on in a new block.
-    pub fn deopt_if(&mut self, condition: Val, when: bool, elsewhere: Block) {
+    pub fn branch_if(&mut self, condition: Val, when: bool, elsewhere: Block) {
         let next = self.block();
         let (then, otherwise) = if when { (elsewhere, next) } else { (next, elsewhere) };
         self.branch(condition, then, otherwise);

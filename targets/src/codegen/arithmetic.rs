@@ -26,7 +26,7 @@ impl Emitter<'_> {
                 }
                 _ => unreachable!("{op:?} cannot overflow"),
             };
-            self.deopt_if(has_overflowed, overflow);
+            self.branch_if(has_overflowed, overflow);
             return result;
         }
         match op {
@@ -96,13 +96,13 @@ impl Emitter<'_> {
     pub(super) fn mixed(&mut self, op: FloatOp, args: &[Value], exit: Block) -> Value {
         let result = self.float_op(op, args);
         let as_float = |this: &mut Self, whole| {
-            this.deopt_if(args[2], whole);
+            this.branch_if(args[2], whole);
             result
         };
         self.usually(F64, as_float, |this| {
             let (size, limit) = (this.ins().fabs(result), this.ins().f64const((i64::MAX >> TAG_BITS) as f64));
             let is_small = this.compare(CompareOp::Le, size, limit);
-            this.deopt_unless(is_small, exit);
+            this.branch_unless(is_small, exit);
             // Integers have no negative zero.
             let zero = this.ins().f64const(0.0);
             this.ins().fadd(result, zero)
@@ -111,7 +111,7 @@ impl Emitter<'_> {
 
     pub(super) fn box_mixed(&mut self, x: Value, is_int: Value) -> Value {
         let as_float = |this: &mut Self, whole| {
-            this.deopt_if(is_int, whole);
+            this.branch_if(is_int, whole);
             this.boxed(Repr::Float, x)
         };
         self.usually(I64, as_float, |this| {
@@ -138,7 +138,7 @@ impl Emitter<'_> {
     pub(super) fn float_to_int(&mut self, x: Value, elsewhere: Block) -> Value {
         let (size, limit) = (self.ins().fabs(x), self.ins().f64const(i64::MAX as f64));
         let fits = self.compare(CompareOp::Lt, size, limit);
-        self.deopt_unless(fits, elsewhere);
+        self.branch_unless(fits, elsewhere);
         self.ins().fcvt_to_sint(I64, x)
     }
 }

@@ -131,7 +131,7 @@ impl<'a> Body<'a, '_> {
         let word = self.runtime_word(Operation::TailCall, shape, &values);
         args.iter().for_each(|&arg| self.release_compactly(arg));
         let (is_pending, pending) = (self.e.is_word(word, word::RAISED), self.raise_from(site, &[]));
-        self.e.deopt_if(is_pending, pending);
+        self.e.branch_if(is_pending, pending);
         self.return_word(word);
     }
 

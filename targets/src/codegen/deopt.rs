@@ -77,7 +77,7 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn check_raised(&mut self, inst: &Inst, word: Value) {
         let (has_raised, raised) = (self.e.is_word(word, word::RAISED), self.raise_from(inst.site, &inst.held));
-        self.e.deopt_if(has_raised, raised);
+        self.e.branch_if(has_raised, raised);
     }
 
     /// Where a guard goes when it fails.

@@ -126,7 +126,7 @@ impl Emitter<'_> {
     fn require_small_ints(&mut self, args: &[Value], elsewhere: Block) {
         let both = self.ins().bor(args[0], args[1]);
         let are_small = self.is_small_int(both);
-        self.deopt_unless(are_small, elsewhere);
+        self.branch_unless(are_small, elsewhere);
     }
 
     /// A small integer is its number times 2^16, so most operations work on the words as they are.
@@ -157,13 +157,13 @@ impl Emitter<'_> {
         if op != FloatOp::Div {
             let both = self.ins().bor(args[0], args[1]);
             let are_ints = self.is_small_int(both);
-            self.deopt_if(are_ints, elsewhere);
+            self.branch_if(are_ints, elsewhere);
         }
         let floats = [args[0], args[1]].map(|arg| self.number_to_float(arg, elsewhere));
         if op == FloatOp::Div {
             let zero = self.ins().f64const(0.0);
             let is_zero = self.compare(CompareOp::Eq, floats[1], zero);
-            self.deopt_if(is_zero, elsewhere);
+            self.branch_if(is_zero, elsewhere);
         }
         let result = self.float_op(op, &floats);
         self.boxed(Repr::Float, result)
@@ -174,10 +174,10 @@ impl Emitter<'_> {
         // Zero, `False` and `None` are the three lowest words.
         let (truth, done) =
             (self.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, value, word::NONE as i64), self.next_block());
-        self.deopt_unless(truth, done);
+        self.branch_unless(truth, done);
         let (is_true, is_int) = (self.is_word(value, word::TRUE), self.is_small_int(value));
-        self.deopt_if(is_true, done);
-        self.deopt_if(is_int, done);
+        self.branch_if(is_true, done);
+        self.branch_if(is_int, done);
         self.require_class(value, class::CLOSURE, u16::MAX, elsewhere);
         self.jump(done, &[]);
         self.switch_to_block(done);
@@ -203,7 +203,7 @@ impl Emitter<'_> {
                 let list = self.require_class(args[0], storage.class(), storage.class(), elsewhere);
                 self.require_writable(args[0], elsewhere);
                 let length = self.load(I64, list, offset::LIST_LEN);
-                self.deopt_unless(length, elsewhere);
+                self.branch_unless(length, elsewhere);
                 let last = self.ins().iadd_imm_s(length, -1);
                 let item = self.pop(storage, args[0], last);
                 self.boxed(storage.0, item)

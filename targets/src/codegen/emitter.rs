@@ -96,19 +96,19 @@ impl<'a> Emitter<'a> {
         self.block_params(join)[0]
     }
 
-    pub(super) fn deopt_if_with(&mut self, condition: Value, elsewhere: Block, args: &[Value]) {
+    pub(super) fn branch_if_with(&mut self, condition: Value, elsewhere: Block, args: &[Value]) {
         let next = self.next_block();
         self.ins().brif(condition, elsewhere, &block_args(args), next, &[]);
         self.switch_to_block(next);
     }
 
-    pub(super) fn deopt_if(&mut self, condition: Value, elsewhere: Block) {
-        self.deopt_if_with(condition, elsewhere, &[]);
+    pub(super) fn branch_if(&mut self, condition: Value, elsewhere: Block) {
+        self.branch_if_with(condition, elsewhere, &[]);
     }
 
-    pub(super) fn deopt_unless(&mut self, condition: Value, elsewhere: Block) {
+    pub(super) fn branch_unless(&mut self, condition: Value, elsewhere: Block) {
         let fails = self.negation(condition);
-        self.deopt_if(fails, elsewhere);
+        self.branch_if(fails, elsewhere);
     }
 
     /// Cranelift orders a branch's second target before its first, and its register allocator takes
@@ -126,7 +126,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn count_down(&mut self, count: Value, body: impl FnOnce(&mut Self, Value)) {
         let (header, done) = (self.join(I64), self.next_block());
         let remaining = self.conclude(header, count);
-        self.deopt_unless(remaining, done);
+        self.branch_unless(remaining, done);
         let index = self.ins().iadd_imm_s(remaining, -1);
         body(self, index);
         self.jump(header, &[index]);
@@ -136,7 +136,7 @@ impl<'a> Emitter<'a> {
     /// Goes on if `value cc constant`, and otherwise to `elsewhere`.
     pub(super) fn require(&mut self, value: Value, cc: IntCC, constant: i64, elsewhere: Block) {
         let holds = self.ins().icmp_imm_s(cc, value, constant);
-        self.deopt_unless(holds, elsewhere);
+        self.branch_unless(holds, elsewhere);
     }
 
     /// The value of `usual`, or, if that leaves for the block that it is given, that of `rare`.
@@ -304,11 +304,11 @@ impl<'a> Emitter<'a> {
     /// The address of an object whose class is from `first` to `last`; any other value leaves.
     pub(super) fn require_class(&mut self, value: Value, first: u16, last: u16, elsewhere: Block) -> Value {
         let is_heap = self.is_heap(value);
-        self.deopt_unless(is_heap, elsewhere);
+        self.branch_unless(is_heap, elsewhere);
         let address = self.address(value);
         let class = self.class_at(address);
         let fits = self.is_between(class, first, last);
-        self.deopt_unless(fits, elsewhere);
+        self.branch_unless(fits, elsewhere);
         address
     }
 
@@ -324,7 +324,7 @@ impl<'a> Emitter<'a> {
                     let small = this.box_small(raw);
                     let back = this.unbox_known(Repr::Int, small);
                     let fits = this.ins().icmp(IntCC::Equal, back, raw);
-                    this.deopt_unless(fits, wide);
+                    this.branch_unless(fits, wide);
                     small
                 };
                 self.usually(I64, if_small, |this| this.quietly(Operation::BoxInt, &[raw]))
@@ -365,7 +365,7 @@ impl<'a> Emitter<'a> {
             Repr::Float => self.is_float(value),
             Repr::Bool => self.compare_tag(IntCC::Equal, value, tag::BOOL),
         };
-        self.deopt_unless(fits, elsewhere);
+        self.branch_unless(fits, elsewhere);
         self.unbox_known(repr, value)
     }
 

@@ -25,7 +25,7 @@ impl Emitter<'_> {
         if let Some(elsewhere) = elsewhere {
             let floor = self.floor();
             let is_shared = self.ins().icmp(IntCC::UnsignedLessThan, count, floor);
-            self.deopt_if(is_shared, elsewhere);
+            self.branch_if(is_shared, elsewhere);
         }
         count
     }
@@ -40,7 +40,7 @@ impl Emitter<'_> {
     /// Adds `change` to the count of a value's object, and gives the new count of an own one. Any other value leaves.
     fn adjust_count(&mut self, value: Value, change: i64, elsewhere: Block) -> Value {
         let is_heap = self.is_heap(value);
-        self.deopt_unless(is_heap, elsewhere);
+        self.branch_unless(is_heap, elsewhere);
         let shared = self.symbols.has_threads.then(|| self.cold_block());
         let count = self.own_count(value, shared);
         if let Some(shared) = shared {
@@ -67,7 +67,7 @@ impl Emitter<'_> {
         let (holder, pending) = (self.load(I64, slot, Pending::OBJECT), self.load(I64, slot, Pending::CHANGE));
         let (is_holder, none) = (self.ins().icmp(IntCC::Equal, holder, address), self.word(0));
         let of_another = self.ins().select(is_holder, none, pending);
-        self.deopt_if(of_another, taken);
+        self.branch_if(of_another, taken);
         let pending = self.ins().iadd(pending, change);
         self.store(address, slot, Pending::OBJECT);
         self.store(pending, slot, Pending::CHANGE);
@@ -109,7 +109,7 @@ impl Emitter<'_> {
         let list = Context::FREE + words as i32 * WORD;
         let first_free = |this: &mut Self, empty| {
             let cell = this.load_context(I64, list);
-            this.deopt_unless(cell, empty);
+            this.branch_unless(cell, empty);
             cell
         };
         let cell = self.usually(I64, first_free, |this| {

@@ -126,8 +126,8 @@ impl Emitter<'_> {
     /// The operations that give nothing.
     fn statement(&mut self, machine: Machine, args: &[Value], exit: Option<Block>) {
         match (machine, exit) {
-            (Machine::Guard(true), Some(exit)) => self.deopt_unless(args[0], exit),
-            (Machine::Guard(false), Some(exit)) => self.deopt_if(args[0], exit),
+            (Machine::Guard(true), Some(exit)) => self.branch_unless(args[0], exit),
+            (Machine::Guard(false), Some(exit)) => self.branch_if(args[0], exit),
             (Machine::Require(fact), Some(exit)) => self.require_fact(fact, args[0], exit),
             (Machine::CheckBelow, Some(exit)) => _ = self.require_below(args[0], args[1], exit),
             (Machine::Store(slot), _) => {
@@ -171,7 +171,7 @@ impl Emitter<'_> {
                     let place = self.ins().iadd_imm_s(own, -i64::from(first));
                     let shifted = self.ins().ushr(mask, place);
                     let is_among = self.ins().band_imm_u(shifted, 1);
-                    self.deopt_unless(is_among, exit);
+                    self.branch_unless(is_among, exit);
                 }
             }
             Fact::List => _ = self.require_class(value, class::LIST_INT, class::LIST_ANY, exit),
@@ -197,11 +197,11 @@ impl Emitter<'_> {
                 let instance = self.address(value);
                 let flags = self.load(I8, instance, offset::FLAGS);
                 let is_frozen = self.ins().band_imm_u(flags, i64::from(flag::FROZEN));
-                self.deopt_if(is_frozen, exit);
+                self.branch_if(is_frozen, exit);
             }
             Fact::Writable | Fact::WritableOrInstance => {
                 let (is_heap, done) = (self.is_heap(value), self.next_block());
-                self.deopt_unless(is_heap, done);
+                self.branch_unless(is_heap, done);
                 if fact == Fact::WritableOrInstance {
                     let object = self.address(value);
                     let own = self.class_at(object);
@@ -213,11 +213,11 @@ impl Emitter<'_> {
             }
             Fact::AllWritable => {
                 let floor = self.floor();
-                self.deopt_if(floor, exit);
+                self.branch_if(floor, exit);
             }
             Fact::Integer => {
                 let (is_small, done) = (self.is_small_int(value), self.next_block());
-                self.deopt_if(is_small, done);
+                self.branch_if(is_small, done);
                 self.require_class(value, class::WIDE_INT, class::BIG_INT, exit);
                 self.jump(done, &[]);
                 self.switch_to_block(done);
@@ -227,7 +227,7 @@ impl Emitter<'_> {
 
     pub(super) fn require_below(&mut self, index: Value, length: Value, elsewhere: Block) -> Value {
         let is_within = self.ins().icmp(IntCC::UnsignedLessThan, index, length);
-        self.deopt_unless(is_within, elsewhere);
+        self.branch_unless(is_within, elsewhere);
         index
     }
 
@@ -299,7 +299,7 @@ impl Emitter<'_> {
         let text = self.address(value);
         let (bytes, chars) = (self.load(I32, text, offset::STR_BYTES), self.load(I32, text, offset::STR_CHARS));
         let is_ascii = self.ins().icmp(IntCC::Equal, bytes, chars);
-        self.deopt_unless(is_ascii, elsewhere);
+        self.branch_unless(is_ascii, elsewhere);
         let address = self.ins().iadd(text, index);
         self.load_unsigned(I8, address, offset::STR_TEXT)
     }
@@ -318,17 +318,17 @@ impl Emitter<'_> {
     fn same_text(&mut self, left: Value, right: Value) -> Value {
         let (done, [no, yes]) = (self.join(I8), [0, 1].map(|truth| self.ins().iconst(I8, truth)));
         let is_same = self.ins().icmp(IntCC::Equal, left, right);
-        self.deopt_if_with(is_same, done, &[yes]);
+        self.branch_if_with(is_same, done, &[yes]);
         let texts = [left, right].map(|value| self.address(value));
         let [length, other_length] = texts.map(|text| self.load(I32, text, offset::STR_BYTES));
         let differs = self.ins().icmp(IntCC::NotEqual, length, other_length);
-        self.deopt_if_with(differs, done, &[no]);
+        self.branch_if_with(differs, done, &[no]);
         // Even an empty string has room for one byte.
         let (is_empty, [first, other_first]) =
             (self.ins().icmp_imm_u(IntCC::Equal, length, 0), texts.map(|text| self.load(I8, text, offset::STR_TEXT)));
-        self.deopt_if_with(is_empty, done, &[yes]);
+        self.branch_if_with(is_empty, done, &[yes]);
         let differs = self.ins().icmp(IntCC::NotEqual, first, other_first);
-        self.deopt_if_with(differs, done, &[no]);
+        self.branch_if_with(differs, done, &[no]);
         let word = self.runtime(Operation::SameText, &[left, right]);
         let is_equal = self.ins().ireduce(I8, word);
         self.conclude(done, is_equal)

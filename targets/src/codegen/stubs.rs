@@ -109,7 +109,7 @@ fn free(e: &mut Emitter, value: Value) {
     let [general, recycle, done] = [(); 3].map(|()| e.create_block());
     let object = e.address(value);
     let (words, own_class) = (e.load_unsigned(I8, object, offset::WORDS), e.class_at(object));
-    e.deopt_unless(words, general);
+    e.branch_unless(words, general);
     let is_leaf = e.create_block();
     e.require(own_class, IntCC::UnsignedGreaterThan, class::WIDE_INT.into(), is_leaf);
     e.require(own_class, IntCC::UnsignedGreaterThanOrEqual, class::TUPLE.into(), general);

@@ -109,8 +109,9 @@ impl Motion<'_> {
         let the_loop = &self.loops.all[index];
         let ends_turn = |&block: &Block| {
             let terminator = &self.func.blocks[block].terminator;
-            let may_deopt = matches!(terminator, Terminator::Branch { .. }) && guard.is_none_or(|it| it.block != block);
-            terminator.edges().any(|edge| edge.to == the_loop.header || may_deopt && !self.stays(edge, index))
+            let may_end_loop =
+                matches!(terminator, Terminator::Branch { .. }) && guard.is_none_or(|it| it.block != block);
+            terminator.edges().any(|edge| edge.to == the_loop.header || may_end_loop && !self.stays(edge, index))
         };
         let last = the_loop.blocks.iter().copied().filter(ends_turn).reduce(|a, b| self.flow.common_dominator(a, b));
         let is_passed = |block| last.is_some_and(|last| self.flow.dominates(block, last));

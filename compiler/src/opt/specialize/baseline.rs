@@ -132,7 +132,7 @@ impl Specializer<'_> {
         if (0..self.loops.all.len()).any(|index| self.can_reenter(index)) {
             let (number, zero, search) = (self.b.emit(Machine::TakeResume, &[]), self.int(0), self.b.block());
             let is_call = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, zero]);
-            self.b.deopt_if(is_call, false, search);
+            self.b.branch_if(is_call, false, search);
             self.resumes = Some((search, number));
         }
     }
@@ -146,14 +146,12 @@ impl Specializer<'_> {
             return;
         };
         let (live, further) = (self.live_at((header, 0)), self.b.block());
-        let reprs: Vec<Repr> = live
-            .iter()
-            .map(|&value| self.defining_blocks[value].expect("it is defined before the loop").repr)
-            .collect();
+        let reprs: Vec<Repr> =
+            live.iter().map(|&value| self.locations[value].expect("it is defined before the loop").repr).collect();
         self.b.switch_to(search);
         let own_number = self.int(self.osr_entries.len() as i64 + 1);
         let is_this_loop = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, own_number]);
-        self.b.deopt_if(is_this_loop, false, further);
+        self.b.branch_if(is_this_loop, false, further);
         for (at, (&value, &repr)) in live.iter().zip(&reprs).enumerate() {
             let taken = self.b.emit(Machine::TakeFrameState(at as u16, repr), &[]);
             self.define(value, taken);

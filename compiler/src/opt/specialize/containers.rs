@@ -172,7 +172,7 @@ impl Specializer<'_> {
     /// The source and the turn of the loop item `value`, if it is read in that way.
     pub(super) fn direct_loop_item(&self, value: Val) -> Option<[Val; 2]> {
         let inst = self.definitions[value]
-            .filter(|inst| inst.op == Op::runtime(Operation::LoopItem) && self.defining_blocks[value].is_none())?;
+            .filter(|inst| inst.op == Op::runtime(Operation::LoopItem) && self.locations[value].is_none())?;
         Some([inst.args[0], inst.args[1]])
     }
 

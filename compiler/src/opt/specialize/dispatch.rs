@@ -86,7 +86,7 @@ impl<'a> Specializer<'a> {
             {
                 Some(self.raw(args[0], self.speculated_types[args[0]].repr()))
             }
-            O::IsLeaf if self.defining_blocks[args[0]].is_some_and(|home| home.repr != Repr::Boxed) => {
+            O::IsLeaf if self.locations[args[0]].is_some_and(|home| home.repr != Repr::Boxed) => {
                 Some(self.b.constant(Const::Bool(true)))
             }
             O::GetItem => self.get_item(inst),
@@ -140,7 +140,7 @@ impl<'a> Specializer<'a> {
         if let Some(item) = self.direct_loop_item(left) {
             return Some(self.is_past_the_end(item));
         }
-        let raw_kind = Some(self.defining_blocks[left]?.repr).filter(|&repr| repr != Repr::Boxed)?.value_type();
+        let raw_kind = Some(self.locations[left]?.repr).filter(|&repr| repr != Repr::Boxed)?.value_type();
         (!self.types.get(right).may_be(raw_kind)).then(|| self.b.constant(Const::Bool(false)))
     }
 

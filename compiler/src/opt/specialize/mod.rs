@@ -123,7 +123,7 @@ fn specialize(
         guarding,
         is_cold,
         b: Builder::new(source.module),
-        defining_blocks: SecondaryMap::new(),
+        locations: SecondaryMap::new(),
         blocks: HashMap::default(),
         peeled: None,
         block: Function::ENTRY,
@@ -179,7 +179,7 @@ struct Specializer<'a> {
     has_threads: bool,
 
     b: Builder,
-    defining_blocks: SecondaryMap<Val, Option<Location>>,
+    locations: SecondaryMap<Val, Option<Location>>,
     /// The new block for each, and for its copy in a loop's first turn.
     blocks: HashMap<(Block, bool), Block>,
     /// The loop whose first turn is being written.

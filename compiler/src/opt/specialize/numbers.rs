@@ -83,7 +83,7 @@ impl Specializer<'_> {
 
     /// An integer of any size, boxed.
     pub(super) fn integer(&mut self, value: Val) -> Val {
-        let is_raw = self.defining_blocks[value].is_some_and(|home| home.repr == Repr::Int);
+        let is_raw = self.locations[value].is_some_and(|home| home.repr == Repr::Int);
         if is_raw || self.types.get(value) == Type::INT || self.deferred.contains_key(&value) {
             self.boxed(value)
         } else {

@@ -16,7 +16,7 @@ impl Specializer<'_> {
     /// Gives a value of the source its new one. Both copies of a loop give it the same representation.
     pub(super) fn define(&mut self, own: Val, new: Val) {
         let repr = self.b.func.repr(new);
-        let home = *self.defining_blocks[own].get_or_insert_with(|| Location { variable: self.b.variable(repr), repr });
+        let home = *self.locations[own].get_or_insert_with(|| Location { variable: self.b.variable(repr), repr });
         self.b.write(home.variable, new);
     }
 
@@ -26,13 +26,13 @@ impl Specializer<'_> {
             return self.b.constant(constant);
         }
         self.force(value);
-        self.b.read(self.defining_blocks[value].expect("a definition is written before its uses").variable)
+        self.b.read(self.locations[value].expect("a definition is written before its uses").variable)
     }
 
     /// The kinds that a value is taken to have here.
     pub(super) fn kinds(&self, value: Val) -> Type {
         let proved = self.types.get(value);
-        match self.defining_blocks[value].map(|home| home.repr) {
+        match self.locations[value].map(|home| home.repr) {
             Some(Repr::Boxed) | None if self.is_guarded() && self.speculated_types[value].kinds.may_be(proved) => {
                 self.speculated_types[value].kinds & proved
             }
@@ -47,7 +47,7 @@ impl Specializer<'_> {
 
     /// Whether, if it is an integer, it can be had as a raw one.
     pub(super) fn fits_a_word(&self, value: Val) -> bool {
-        let is_raw = self.defining_blocks[value].is_some_and(|home| home.repr != Repr::Boxed);
+        let is_raw = self.locations[value].is_some_and(|home| home.repr != Repr::Boxed);
         is_raw || self.constant_int(value).is_some() || self.is_guarded() && !self.speculated_types[value].is_big()
     }
 
