@@ -45,7 +45,7 @@ pub fn lower_without_passes(hir: &hir::Program, sources: &Sources, options: &Opt
 }
 
 pub fn run(pass: &Pass, program: &mut ssa::Program) {
-    if program.settings.iter().all(|settings| settings.optimize < pass.level) {
+    if program.settings.values().all(|settings| settings.optimize < pass.level) {
         return;
     }
     if let Run::WithFacts(_) = pass.run {
@@ -69,7 +69,7 @@ impl ssa::Program {
         run: impl FnOnce(&mut ssa::Function, &mut Context) -> usize,
     ) -> usize {
         let func = &mut self.functions[id];
-        if func.is_dead || self.settings[func.module as usize].optimize < level {
+        if func.is_dead || self.settings[func.module].optimize < level {
             return 0;
         }
         let rewrites = run(func, &mut Context { id, tables: &mut self.tables, facts: &self.facts });

@@ -75,7 +75,7 @@ fn ssa_outcome(earlier: &[&Pass], pass: &Pass, text: &str) -> Outcome {
     // At level 0, lowering takes no global for a constant.
     let (hir, sources) = resolve(text, if earlier.is_empty() { 0 } else { 3 });
     let mut program = pipeline::lower_without_passes(&hir, &sources, &OPTIONS);
-    program.settings.iter_mut().for_each(|settings| settings.optimize = 3);
+    program.settings.values_mut().for_each(|settings| settings.optimize = 3);
     earlier.iter().for_each(|pass| pipeline::run(pass, &mut program));
     let named = program.functions.keys().find(|&id| program.function_name(id) == "f");
     let heading = format!("function {}:", named.or(program.functions.keys().next_back()).unwrap());

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use catnipc_abi::ids::{FunctionId, LocationId, ModuleId};
 use catnipc_compiler::opt::specialize::Dispatch;
 use catnipc_compiler::ssa;
 use serde_json::{Value, json};
@@ -45,20 +46,19 @@ impl Finding<'_> {
 /// In the order of the source. Of the copies that inlining makes of a line, the hottest speaks for all.
 fn findings(program: &ssa::Program) -> Vec<Finding<'_>> {
     let metadata = &program.tables.metadata;
-    let mut copies = BTreeMap::<_, BTreeMap<u32, Vec<&Dispatch>>>::new();
+    let mut copies = BTreeMap::<_, BTreeMap<LocationId, Vec<&Dispatch>>>::new();
     for dispatch in &program.dispatches {
-        let site = metadata.sites[dispatch.site as usize];
-        let place = (site.module, site.line, site.function, &dispatch.operation);
-        let copy = copies.entry(place).or_default().entry(dispatch.site).or_default();
+        let location = metadata.locations[dispatch.location];
+        let place = (location.module, location.line, location.function, &dispatch.operation);
+        let copy = copies.entry(place).or_default().entry(dispatch.location).or_default();
         // Two calls on one line give their copies the same site.
-        if site.caller.is_none() || !copy.contains(&dispatch) {
+        if location.caller.is_none() || !copy.contains(&dispatch) {
             copy.push(dispatch);
         }
     }
     let heat = |copy: &Vec<&Dispatch>| (copy.iter().map(|it| (it.is_in_loop, !it.is_rare)).max(), copy.len());
-    let of_place = |((module, line, function, _), copies): ((u32, u32, u32, _), BTreeMap<_, _>)| {
-        let (file, function) =
-            (&metadata.modules[module as usize].shown_path, &metadata.functions[function as usize].name);
+    let of_place = |((module, line, function, _), copies): ((ModuleId, u32, FunctionId, _), BTreeMap<_, _>)| {
+        let (file, function) = (&metadata.modules[module].shown_path, &metadata.functions[function].name);
         let hottest = copies.into_values().max_by_key(heat);
         hottest.into_iter().flatten().map(move |dispatch| Finding { file, line, function, dispatch })
     };

@@ -1,5 +1,6 @@
 //! Who calls whom, and which code runs often enough to be worth optimising.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
@@ -37,8 +38,7 @@ pub struct CallGraph {
 
 impl CallGraph {
     pub fn of(program: &Program) -> CallGraph {
-        let live: Vec<_> =
-            program.tables.metadata.modules.iter().map(|module| FunctionId::from_u32(module.function)).collect();
+        let live: Vec<_> = program.tables.metadata.modules.iter().map(|module| module.function).collect();
         let mut graph = CallGraph { nodes: SecondaryMap::new(), live, escapes: SecondaryMap::new() };
         let mut seen = SecondaryMap::<FunctionId, bool>::new();
         graph.live.iter().for_each(|&root| seen[root] = true);
@@ -103,7 +103,7 @@ impl Node {
                     Op::CallKnown(callee) => {
                         node.calls.push(Call { callee, is_in_loop, is_tail: false, result: inst.result })
                     }
-                    Op::Runtime(Operation::MakeClosure, function) => node.mentions.push(FunctionId::from_u32(function)),
+                    Op::Runtime(Operation::MakeClosure, Immediate::Function(function)) => node.mentions.push(function),
                     _ => {}
                 }
                 let as_callee = usize::from(matches!(inst.op, Op::CallKnown(_)));

@@ -1,6 +1,9 @@
 //! What is certain about the whole program: which globals are constants, how structs are laid out,
 //! and which attributes are never assigned.
 
+use catnipc_abi::ids::{DeclarationId, ModuleId};
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::{Constant, Declaration, DeclarationKind, Payload};
 use catnipc_abi::shape::Shape;
 use catnipc_runtime::Name;
@@ -16,27 +19,27 @@ use crate::ssa::{Const, Function, FunctionId, GlobalId, Inst, Op, Program, Slot,
 pub enum Known {
     Constant(Const),
     /// The type of a declaration that runs once.
-    Type(u32),
+    Type(DeclarationId),
     Library(Name),
     /// The namespace of a file.
-    Namespace(u32),
+    Namespace(ModuleId),
 }
 
 /// What an instance of a class, or a bare variant, has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Owner {
-    Class(u16),
+    TypeId(TypeId),
     Variant(u32),
 }
 
 #[derive(Default)]
 pub struct Facts {
     globals: SecondaryMap<GlobalId, Option<Known>>,
-    exports: HashMap<(u32, Name), Known>,
+    exports: HashMap<(ModuleId, Name), Known>,
     shapes: HashMap<Owner, Shape>,
     /// For each declaration, what its run is given for each method, and for each field's default.
-    methods: HashMap<(u32, usize), (FunctionId, Option<Const>)>,
-    defaults: HashMap<(u32, usize), Const>,
+    methods: HashMap<(DeclarationId, usize), (FunctionId, Option<Const>)>,
+    defaults: HashMap<(DeclarationId, usize), Const>,
     /// How many declarations have each name.
     declared_names: HashMap<Name, u32>,
     /// Every method name, with the functions that have it.
@@ -56,7 +59,7 @@ fn import_ranks(tables: &Tables) -> Vec<usize> {
     let mut pending = Vec::from_iter(modules.first().map(|main| (0, main.imports.iter())));
     while let Some((module, imports)) = pending.last_mut() {
         is_seen[*module] = true;
-        match imports.map(|&(_, file)| file as usize).find(|&file| !is_seen[file]) {
+        match imports.map(|&(_, file)| file.as_u32() as usize).find(|&file| !is_seen[file]) {
             Some(file) => pending.push((file, modules[file].imports.iter())),
             None => {
                 (ranks[*module], next) = (next, next + 1);
@@ -83,9 +86,9 @@ impl Facts {
         // A function is numbered after its parent.
         let ranks = import_ranks(tables);
         let mut order: Vec<_> = program.functions.iter().collect();
-        order.sort_by_key(|(_, func)| ranks[func.module as usize]);
+        order.sort_by_key(|(_, func)| ranks[func.module.as_u32() as usize]);
         for (id, func) in order {
-            facts.scan(func, tables.metadata.modules[func.module as usize].function == id.as_u32(), program);
+            facts.scan(func, tables.metadata.modules[func.module].function == id, program);
         }
         facts
     }
@@ -104,14 +107,14 @@ impl Facts {
                         self.globals[global] = of(inst.args[0]);
                         None
                     }
-                    Op::Runtime(Operation::Declare, declaration) => {
+                    Op::Runtime(Operation::Declare, Immediate::Declaration(declaration)) => {
                         self.declare(declaration, &inst.args, tables, of, |value| match definitions[value]?.op {
-                            Op::Runtime(Operation::MakeClosure, function) => Some(FunctionId::from_u32(function)),
+                            Op::Runtime(Operation::MakeClosure, Immediate::Function(function)) => Some(function),
                             _ => None,
                         });
                         runs_once.then_some(Known::Type(declaration))
                     }
-                    Op::Runtime(Operation::Export, module) => {
+                    Op::Runtime(Operation::Export, Immediate::Module(module)) => {
                         definitions[inst.args[1]]
                             .into_iter()
                             .for_each(|globals| self.export(module, globals, program, of));
@@ -128,21 +131,22 @@ impl Facts {
     pub fn result_of(&self, op: Op, first: Option<Known>, tables: &Tables) -> Option<Known> {
         match (op, first) {
             (Op::FixedGlobal(global), _) => self.globals[global],
-            (Op::Runtime(Operation::ImportFile, module), _) => Some(Known::Namespace(module)),
-            (Op::Runtime(Operation::ImportLibrary, name), _) => {
-                catnipc_modules::find(tables.names.text(Name(name))).map(|_| Known::Library(Name(name)))
+            (Op::Runtime(Operation::ImportFile, Immediate::Module(module)), _) => Some(Known::Namespace(module)),
+            (Op::Runtime(Operation::ImportLibrary, Immediate::Name(name)), _) => {
+                catnipc_modules::find(tables.names.text(name)).map(|_| Known::Library(name))
             }
-            (Op::Runtime(Operation::GetAttr | Operation::ImportName, name), Some(Known::Namespace(module))) => {
-                self.exports.get(&(module, Name(name))).copied().filter(|_| self.is_never_stored(Name(name)))
-            }
+            (
+                Op::Runtime(Operation::GetAttr | Operation::ImportName, Immediate::Name(name)),
+                Some(Known::Namespace(module)),
+            ) => self.exports.get(&(module, name)).copied().filter(|_| self.is_never_stored(name)),
             _ => None,
         }
     }
 
     /// Notes what is known of the exports of a module.
-    fn export(&mut self, module: u32, globals: &Inst, program: &Program, of: impl Fn(Val) -> Option<Known>) {
-        let Op::Runtime(Operation::VariablesDict, shape) = globals.op else { return };
-        let names = &program.tables.metadata.call_shapes[shape as usize].keywords;
+    fn export(&mut self, module: ModuleId, globals: &Inst, program: &Program, of: impl Fn(Val) -> Option<Known>) {
+        let Op::Runtime(Operation::VariablesDict, Immediate::Shape(shape)) = globals.op else { return };
+        let names = &program.tables.metadata.call_shapes[shape].keywords;
         for (&name, &value) in names.iter().zip(&globals.args) {
             if let Some(known) = of(value).filter(|&known| known != Known::Constant(Const::UNSET))
                 && program.exported_names.contains(&(module, name))
@@ -154,14 +158,14 @@ impl Facts {
 
     fn declare(
         &mut self,
-        id: u32,
+        id: DeclarationId,
         values: &[Val],
         tables: &Tables,
         of: impl Fn(Val) -> Option<Known>,
         closure: impl Fn(Val) -> Option<FunctionId>,
     ) {
         let declarations = &tables.metadata.declarations;
-        let declaration = &declarations[id as usize];
+        let declaration = &declarations[id];
         let (parents, rest) =
             values.split_at(if declaration.kind == DeclarationKind::Struct { declaration.parents.len() } else { 0 });
         let mut rest = rest
@@ -182,15 +186,15 @@ impl Facts {
         for (at, variant) in declaration.variants.iter().enumerate() {
             let owner = match variant.payload {
                 Payload::Bare(number) => self.has_unique_name(declaration).then_some(Owner::Variant(number)),
-                Payload::Fields { class, .. } => class.map(Owner::Class),
+                Payload::Fields { type_id, .. } => type_id.map(Owner::TypeId),
             };
             self.shapes.extend(owner.map(|owner| (owner, Shape::of_variant(declarations, id, at))));
         }
-        let Some(class) = declaration.class else { return };
+        let Some(type_id) = declaration.type_id else { return };
         let is_exception_class =
             |parent| matches!(parent, Some(Known::Constant(constant)) if tables.builtin_name(constant).is_some());
         let parent_shape = |parent| match parent {
-            Some(Known::Type(parent)) => self.shape(Owner::Class(declarations[parent as usize].class?)),
+            Some(Known::Type(parent)) => self.shape(Owner::TypeId(declarations[parent].type_id?)),
             _ => None,
         };
         let parents: Option<Vec<&Shape>> = parents
@@ -203,10 +207,10 @@ impl Facts {
             let found = declarations.iter().position(|each| {
                 each.name == name && each.kind == DeclarationKind::Trait && self.has_unique_name(each)
             });
-            found.map(|at| at as u32)
+            found.map(|at| DeclarationId::from_u32(at as u32))
         };
         let shape = parents.and_then(|parents| Shape::of(declarations, id, &parents, find_trait).ok());
-        self.shapes.extend(shape.map(|shape| (Owner::Class(class), shape)));
+        self.shapes.extend(shape.map(|shape| (Owner::TypeId(type_id), shape)));
     }
 
     /// Patterns and variants go by the name of a type, so only then does its class stand for it.
@@ -230,12 +234,14 @@ impl Facts {
     }
 
     /// As [`Facts::function`], for `super.name` in a method of `declaration`.
-    pub fn super_method(&self, class: u16, declaration: i64, name: Name) -> Option<(FunctionId, Option<Const>)> {
-        self.function(self.shape(Owner::Class(class))?.super_method(declaration as u32, name)?)
+    pub fn super_method(&self, type_id: TypeId, declaration: i64, name: Name) -> Option<(FunctionId, Option<Const>)> {
+        self.function(
+            self.shape(Owner::TypeId(type_id))?.super_method(DeclarationId::from_u32(declaration as u32), name)?,
+        )
     }
 
-    pub fn field(&self, class: u16, name: Name) -> Option<Slot> {
-        let index = self.shape(Owner::Class(class))?.field_index(name)?.try_into().ok()?;
+    pub fn field(&self, type_id: TypeId, name: Name) -> Option<Slot> {
+        let index = self.shape(Owner::TypeId(type_id))?.field_index(name)?.try_into().ok()?;
         Some(Slot::Field { index, name, fixed: !self.meets_python && self.is_never_stored(name) })
     }
 

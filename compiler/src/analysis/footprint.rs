@@ -1,6 +1,8 @@
 //! What the code of each function can reach and change, by which the runtime tells whether items of a process-mode
 //! broadcast can run in the caller unseen. What the code does through other values, the runtime finds in the values.
 
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{Constant, Footprint};
 use catnipc_frontend::settings::NdMode;
 use catnipc_runtime::core::sync;
@@ -11,7 +13,7 @@ use crate::ssa::{Const, Function, Op, Program, Tables, Terminator};
 
 /// One for each function, or none if no file is in process mode. The program has not been specialised.
 pub fn of(program: &Program) -> Vec<Option<Footprint>> {
-    let is_needed = program.settings.iter().any(|settings| settings.nd_mode == NdMode::Process);
+    let is_needed = program.settings.values().any(|settings| settings.nd_mode == NdMode::Process);
     program.functions.values().filter(|_| is_needed).map(|func| of_function(func, &program.tables)).collect()
 }
 
@@ -19,31 +21,31 @@ pub fn of(program: &Program) -> Vec<Option<Footprint>> {
 fn of_function(func: &Function, tables: &Tables) -> Option<Footprint> {
     use Operation as O;
     let changes = |name: Name| sync::is_changing_method(tables.names.text(name));
-    let shape_changes = |shape: u32| tables.metadata.call_shapes[shape as usize].method.is_some_and(changes);
+    let shape_changes = |shape: CallShapeId| tables.metadata.call_shapes[shape].method.is_some_and(changes);
     let mut footprint = Footprint::default();
     for inst in func.insts() {
         match inst.op {
             Op::StoreGlobal(_) | Op::Machine(_) => return None,
             Op::Runtime(O::Declare | O::ImportFile | O::ImportLibrary | O::Export, _) => return None,
             Op::LoadGlobal(global) | Op::FixedGlobal(global) => footprint.globals.push(global.as_u32()),
-            Op::CallKnown(function) => footprint.functions.push(function.as_u32()),
-            Op::Runtime(O::MakeClosure, function) => footprint.functions.push(function),
-            Op::NewInstance(class) => footprint.classes.push(class.into()),
-            Op::Runtime(O::ClassType, class) => footprint.classes.push(class),
+            Op::CallKnown(function) => footprint.functions.push(function),
+            Op::Runtime(O::MakeClosure, Immediate::Function(function)) => footprint.functions.push(function),
+            Op::NewInstance(type_id) => footprint.type_ids.push(type_id),
+            Op::Runtime(O::TypeOfId, Immediate::TypeId(type_id)) => footprint.type_ids.push(type_id),
             Op::Runtime(O::SetCapture, _) => footprint.writes_captures = true,
             Op::Runtime(O::SetItem | O::SetAttr | O::ListExtend | O::DictUpdate, _) => {
                 footprint.writes_containers = true;
             }
-            Op::Runtime(O::GetAttr, name) => footprint.writes_containers |= changes(Name(name)),
-            Op::Runtime(O::CallMethod, shape) => footprint.writes_containers |= shape_changes(shape),
+            Op::Runtime(O::GetAttr, Immediate::Name(name)) => footprint.writes_containers |= changes(name),
+            Op::Runtime(O::CallMethod, Immediate::Shape(shape)) => footprint.writes_containers |= shape_changes(shape),
             Op::Runtime(operation, _) => footprint.writes_containers |= operation.signature().effect == Effect::Writes,
-            Op::Present | Op::Box | Op::Not | Op::NextIteration | Op::HasClass(_) | Op::IsClosureOf(_) => {}
+            Op::Present | Op::Box | Op::Not | Op::NextIteration | Op::HasTypeId(_) | Op::IsClosureOf(_) => {}
         }
     }
     let terminators = || func.blocks.values().map(|block| &block.terminator);
     for terminator in terminators() {
         if let Terminator::TailCall { callee, .. } = terminator {
-            footprint.functions.push(callee.as_u32());
+            footprint.functions.push(*callee);
         }
     }
     let used = func.insts().flat_map(|inst| inst.args.iter().copied()).chain(terminators().flat_map(Terminator::uses));
@@ -60,10 +62,14 @@ fn of_function(func: &Function, tables: &Tables) -> Option<Footprint> {
             _ => {}
         }
     }
-    let Footprint { globals, functions, classes, variants, constants, .. } = &mut footprint;
-    for numbers in [globals, functions, classes, variants, constants] {
-        numbers.sort_unstable();
-        numbers.dedup();
-    }
+    let Footprint { globals, functions, type_ids, variants, constants, .. } = &mut footprint;
+    [globals, variants, constants].into_iter().for_each(make_set);
+    make_set(functions);
+    make_set(type_ids);
     Some(footprint)
+}
+
+fn make_set<T: Ord>(items: &mut Vec<T>) {
+    items.sort_unstable();
+    items.dedup();
 }

@@ -25,7 +25,7 @@ impl Liveness {
         flow: &Flow,
         counted_as: impl Fn(Val) -> I,
     ) -> Liveness {
-        let mut home = SecondaryMap::<Val, Option<Block>>::new();
+        let mut defining_block = SecondaryMap::<Val, Option<Block>>::new();
         let mut uses = Vec::new();
         for &block in &flow.order {
             let data = &func.blocks[block];
@@ -33,11 +33,12 @@ impl Liveness {
                 .iter()
                 .copied()
                 .chain(data.insts.iter().filter_map(|inst| inst.result))
-                .for_each(|value| home[value] = Some(block));
+                .for_each(|value| defining_block[value] = Some(block));
             let used =
                 data.insts.iter().flat_map(|inst| func.uses(inst)).chain(data.terminator.uses()).flat_map(&counted_as);
             uses.extend(
-                used.filter(|&value| home[value].is_some_and(|home| home != block)).map(|value| (value, block)),
+                used.filter(|&value| defining_block[value].is_some_and(|defining_block| defining_block != block))
+                    .map(|value| (value, block)),
             );
         }
         // One value at a time, from each use back to the definition: the cost is the size of the result.
@@ -47,7 +48,7 @@ impl Liveness {
         for (value, user) in uses {
             pending.push(user);
             while let Some(block) = pending.pop() {
-                if home[value] != Some(block) && live_in[block].last() != Some(&value) {
+                if defining_block[value] != Some(block) && live_in[block].last() != Some(&value) {
                     live_in[block].push(value);
                     pending.extend(&flow.predecessors[block]);
                 }

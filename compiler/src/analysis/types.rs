@@ -1,5 +1,6 @@
 //! The types that are proved within one function, from literals, annotations and operators.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Value;
@@ -28,7 +29,7 @@ impl Types {
         for value in func.values() {
             types.0[value] = Some(func.as_constant(value).map_or(Type::NOTHING, |constant| tables.type_of(constant)));
         }
-        let has_default = &tables.metadata.functions[id.as_u32() as usize].has_default;
+        let has_default = &tables.metadata.functions[id].has_default;
         types.0[func.params()[0]] = Some(Type::CLOSURE);
         for (&param, &has_default) in func.params()[1..].iter().zip(has_default) {
             types.0[param] = Some(if has_default { Type::ANY | Type::UNSET } else { Type::ANY });
@@ -63,24 +64,31 @@ impl Types {
         let arg = |at: usize| self.get(inst.args[at]);
         let declared = inst.result.map_or(Type::NOTHING, |result| func.repr(result).value_type());
         let (operation, immediate) = match inst.op {
-            Op::Runtime(operation, immediate) => (operation, immediate as usize),
+            Op::Runtime(operation, immediate) => (operation, immediate),
             Op::Present => return arg(0) - Type::UNSET,
             Op::Box => return arg(0),
             Op::NewInstance(_) => return Type::INSTANCE,
             Op::Machine(Machine::ExactInt(_)) => return Type::INT,
-            Op::LoadGlobal(_) | Op::Machine(Machine::Load(Slot::Cell { .. })) => return Type::ANY | Type::UNSET,
+            Op::LoadGlobal(_) | Op::Machine(Machine::Load(Slot::Capture { .. })) => return Type::ANY | Type::UNSET,
             _ => return declared,
         };
         // Operands of which nothing is known yet give nothing, so that loops start from the best case.
         let operands = inst.args.iter().fold(Type::NOTHING, |all, &arg| all | self.get(arg));
         let only = |kinds: Type| operands - kinds == Type::NOTHING;
         match operation {
-            O::Binary if only(Type::NUMBER) => Type::of_arithmetic(BinaryOp::ALL[immediate], arg(0), arg(1)),
+            O::Binary
+                if let Immediate::Binary(op) = immediate
+                    && only(Type::NUMBER) =>
+            {
+                Type::of_arithmetic(op, arg(0), arg(1))
+            }
             O::Binary if only(Type::STR) => Type::STR,
-            O::Unary if UnaryOp::ALL[immediate] == UnaryOp::Not => Type::BOOL,
+            O::Unary if immediate == Immediate::Unary(UnaryOp::Not) => Type::BOOL,
             O::Unary if only(Type::NUMBER) => Type::of_arithmetic(BinaryOp::Sub, arg(0), arg(0)),
             O::Compare if !operands.may_be(Type::INSTANCE | Type::OTHER) => Type::BOOL,
-            O::CheckValue => Type::of_annotation(&tables.metadata.checks[immediate].annotation),
+            O::CheckValue if let Immediate::Check(check) = immediate => {
+                Type::of_annotation(&tables.metadata.checks[check].annotation)
+            }
             O::Call => match func.as_constant(inst.args[0]).and_then(|callee| tables.builtin_name(callee)) {
                 Some("len" | "int" | "ord") => Type::INT,
                 Some("float") => Type::FLOAT,
@@ -107,11 +115,7 @@ impl Types {
         use BinaryOp::{Add, BitAnd, BitOr, BitXor, Mul, Sub};
         let all = |kinds: Type| inst.args.iter().all(|&arg| self.get(arg).is(kinds));
         let Op::Runtime(
-            operation @ (Operation::Binary
-            | Operation::Compare
-            | Operation::Unary
-            | Operation::Truth
-            | Operation::TryTruth),
+            Operation::Binary | Operation::Compare | Operation::Unary | Operation::Truth | Operation::TryTruth,
             immediate,
         ) = inst.op
         else {
@@ -120,19 +124,14 @@ impl Types {
         if !all(Type::SCALAR) {
             return inst.op.effects();
         }
-        let is_total = match operation {
-            Operation::Binary => match BinaryOp::ALL[immediate as usize] {
+        let is_total = match immediate {
+            Immediate::Binary(op) => match op {
                 Add | Sub | Mul => all(Type::INT_OR_BOOL) || all(Type::FLOAT),
                 BitAnd | BitOr | BitXor => all(Type::INT_OR_BOOL),
                 _ => false,
             },
-            Operation::Compare => {
-                let op = CompareOp::ALL[immediate as usize];
-                op <= CompareOp::Ne || all(Type::STR) || op <= CompareOp::Ge && all(Type::NUMBER)
-            }
-            Operation::Unary => {
-                all(Type::INT_OR_BOOL) || all(Type::NUMBER) && UnaryOp::ALL[immediate as usize] != UnaryOp::Invert
-            }
+            Immediate::Compare(op) => op <= CompareOp::Ne || all(Type::STR) || op <= CompareOp::Ge && all(Type::NUMBER),
+            Immediate::Unary(op) => all(Type::INT_OR_BOOL) || all(Type::NUMBER) && op != UnaryOp::Invert,
             _ => true,
         };
         Effects { raises: !is_total, ..Effects::PURE }

@@ -1,5 +1,7 @@
 //! Broadcasts and the ND operators: each form is one operation of the runtime.
 
+use catnipc_abi::ids::FunctionId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{FunctionInfo, SourceLocation};
 use catnipc_frontend::hir::{Args, Broadcast, BroadcastOp, Expr, LogicalOp, NdOp};
 use catnipc_frontend::settings::NdMode;
@@ -31,7 +33,10 @@ impl Lowering<'_, '_> {
             }
             Broadcast::Nd { op, function } => {
                 let operation = self.nd_broadcast(*op);
-                return Stage { op: Op::Runtime(operation, self.module_number()), operand: Some(self.value(function)) };
+                return Stage {
+                    op: Op::Runtime(operation, self.source.module.into()),
+                    operand: Some(self.value(function)),
+                };
             }
             Broadcast::Nested(inner) => {
                 let inner = self.stage(inner);
@@ -39,11 +44,13 @@ impl Lowering<'_, '_> {
             }
         };
         let (operation, immediate, operand) = match op {
-            BroadcastOp::Binary(op, operand) => (binary, *op as u32, Some(operand)),
-            BroadcastOp::Compare(op, operand) => (compare, *op as u32, Some(operand)),
-            BroadcastOp::Logical(op, operand) => (logical, u32::from(*op == LogicalOp::And), Some(operand)),
-            BroadcastOp::Unary(op) => (unary, *op as u32, None),
-            BroadcastOp::Expr(operand) => (with, 0, Some(operand)),
+            BroadcastOp::Binary(op, operand) => (binary, Immediate::Binary(*op), Some(operand)),
+            BroadcastOp::Compare(op, operand) => (compare, Immediate::Compare(*op), Some(operand)),
+            BroadcastOp::Logical(op, operand) => {
+                (logical, Immediate::Number(u32::from(*op == LogicalOp::And)), Some(operand))
+            }
+            BroadcastOp::Unary(op) => (unary, Immediate::Unary(*op), None),
+            BroadcastOp::Expr(operand) => (with, Immediate::None, Some(operand)),
         };
         Stage { op: Op::Runtime(operation, immediate), operand: operand.map(|operand| self.value(operand)) }
     }
@@ -51,7 +58,7 @@ impl Lowering<'_, '_> {
     /// A closure that applies `stage` to its argument.
     fn closure_of(&mut self, stage: Stage) -> Val {
         let tables = &mut self.shared.tables;
-        let function = tables.metadata.functions.len() as u32;
+        let function = FunctionId::from_u32(tables.metadata.functions.len() as u32);
         let params = vec![tables.name("leaf")];
         tables.metadata.functions.push(FunctionInfo {
             name: "<broadcast>".into(),
@@ -62,14 +69,17 @@ impl Lowering<'_, '_> {
         });
 
         let mut b = Builder::new(self.b.func.module);
-        b.site =
-            self.b.site.map(|site| tables.site(SourceLocation { function, ..tables.metadata.sites[site as usize] }));
+        b.location = self
+            .b
+            .location
+            .map(|location| tables.location(SourceLocation { function, ..tables.metadata.locations[location] }));
         let [closure, leaf] = [(); 2].map(|()| b.func.add_param(Function::ENTRY, Repr::Boxed));
-        let operand = stage.operand.map(|_| b.emit(Op::runtime(Operation::GetCapture), &[closure]));
+        let operand =
+            stage.operand.map(|_| b.emit(Op::Runtime(Operation::GetCapture, Immediate::Number(0)), &[closure]));
         let result = b.emit(stage.op, &[leaf].into_iter().chain(operand).collect::<Vec<_>>());
         b.terminate(Terminator::Return(result));
         self.shared.made_up.push(b.finish());
-        self.run(Operation::MakeClosure, function, stage.operand.as_slice())
+        self.run_with(Operation::MakeClosure, function, stage.operand.as_slice())
     }
 
     /// The operation that runs a broadcast of `op` in the mode of this file.
@@ -89,9 +99,9 @@ impl Lowering<'_, '_> {
         let values: Vec<Val> = all.map(|arg| self.value(arg)).collect();
         match (op, &values[..]) {
             (NdOp::Map, &[function]) => function,
-            (NdOp::Map, [_, _]) => self.run(self.nd_broadcast(op), self.module_number(), &values),
-            (NdOp::Recurse, [_]) => self.run(Operation::NdFunction, self.module_number(), &values),
-            (NdOp::Recurse, [_, _]) => self.run(Operation::NdRecurse, self.module_number(), &values),
+            (NdOp::Map, [_, _]) => self.run_with(self.nd_broadcast(op), self.source.module, &values),
+            (NdOp::Recurse, [_]) => self.run_with(Operation::NdFunction, self.source.module, &values),
+            (NdOp::Recurse, [_, _]) => self.run_with(Operation::NdRecurse, self.source.module, &values),
             _ => {
                 let symbol = if op == NdOp::Map { "~>" } else { "~~" };
                 self.fail_with("TypeError", &format!("{symbol} takes 1 or 2 arguments ({} given)", values.len()))

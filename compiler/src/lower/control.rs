@@ -68,7 +68,7 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Compare { op: op @ (CompareOp::Is | CompareOp::IsNot), left, right } => {
                 let operands = [self.value(left), self.value(right)];
-                let same = self.run(Operation::Same, 0, &operands);
+                let same = self.run(Operation::Same, &operands);
                 if *op == CompareOp::Is { same } else { self.b.emit(Op::Not, &[same]) }
             }
             ExprKind::Logical { op: op @ (LogicalOp::And | LogicalOp::Or), left, right } => {
@@ -85,7 +85,7 @@ impl Lowering<'_, '_> {
             _ => {
                 let value = self.value(expr);
                 let may_fail = self.shared.tables.metadata.meets_python();
-                self.run(if may_fail { Operation::TryTruth } else { Operation::Truth }, 0, &[value])
+                self.run(if may_fail { Operation::TryTruth } else { Operation::Truth }, &[value])
             }
         }
     }
@@ -112,25 +112,25 @@ impl Lowering<'_, '_> {
         self.conclude(join, value)
     }
 
-    /// A loop. `begin_turn` is given the block after the loop; `end_turn` also runs after `continue`.
+    /// A loop. `begin_iteration` is given the block after the loop; `end_iteration` also runs after `continue`.
     pub(super) fn repeatedly(
         &mut self,
         body: &Expr,
-        begin_turn: impl FnOnce(&mut Self, Block),
-        end_turn: impl FnOnce(&mut Self),
+        begin_iteration: impl FnOnce(&mut Self, Block),
+        end_iteration: impl FnOnce(&mut Self),
     ) -> Val {
         let (done, header, on_continue, none) = (self.join(), self.b.loop_header(), self.b.block(), self.none());
         self.b.write(done.value, none);
         self.b.continue_at(header);
         self.repetition += 1;
-        begin_turn(self, done.block);
+        begin_iteration(self, done.block);
         self.enclosing.push(Enclosing::Loop { on_break: done.block, on_continue });
         let value = self.value(body);
         self.enclosing.pop();
         self.repetition -= 1;
         self.b.write(done.value, value);
         self.b.continue_at(on_continue);
-        end_turn(self);
+        end_iteration(self);
         self.b.jump(header);
         self.resume_at(done)
     }
@@ -215,7 +215,7 @@ impl Lowering<'_, '_> {
         self.enter_cleanup(at, Way::Normal, value);
 
         self.b.switch_to(handler);
-        let caught = self.run(Operation::Catch, 0, &[]);
+        let caught = self.run(Operation::Catch, &[]);
         if let Some(on_exception) = on_exception {
             let (suppressed, none) = (on_exception(self, caught), self.none());
             self.b.write(done.value, none);
@@ -234,7 +234,7 @@ impl Lowering<'_, '_> {
             let other = self.b.block();
             if at + 1 < ways.len() {
                 let expected = self.int(way as i64);
-                let is_this_way = self.run(Operation::Same, 0, &[number, expected]);
+                let is_this_way = self.run(Operation::Same, &[number, expected]);
                 self.b.branch_if(is_this_way, false, other);
             }
             match way {
@@ -249,28 +249,28 @@ impl Lowering<'_, '_> {
 
     /// The exception already has this function in its traceback.
     fn reraise(&mut self, caught: Val) {
-        let site = self.b.site.take();
-        self.fail(Operation::Reraise, 0, &[caught]);
-        self.b.site = site;
+        let location = self.b.location.take();
+        self.fail(Op::runtime(Operation::Reraise), &[caught]);
+        self.b.location = location;
     }
 
     pub(super) fn raise(&mut self, value: Option<&Expr>) -> Val {
         match (value.map(|value| self.value(value)), self.caught) {
-            (Some(value), _) => self.fail(Operation::Raise, 0, &[value]),
+            (Some(value), _) => self.fail(Op::runtime(Operation::Raise), &[value]),
             (None, Some(caught)) => {
                 self.reraise(caught);
                 self.none()
             }
             (None, None) => {
                 let nothing = self.b.constant(Const::UNSET);
-                self.fail(Operation::Reraise, 0, &[nothing])
+                self.fail(Op::runtime(Operation::Reraise), &[nothing])
             }
         }
     }
 
     pub(super) fn fail_with(&mut self, class: &str, message: &str) -> Val {
         let (class, message) = (self.shared.tables.name(class), self.string(message));
-        self.fail(Operation::RaiseClass, class.0, &[message])
+        self.fail(Op::Runtime(Operation::RaiseClass, class.into()), &[message])
     }
 
     pub(super) fn attempt(&mut self, attempt: &hir::Try) -> Val {
@@ -288,12 +288,12 @@ impl Lowering<'_, '_> {
         let (value, landing) = self.guarded(|this| this.value(&attempt.body));
         self.arrive(join, value);
         self.b.switch_to(landing);
-        let caught = self.run(Operation::Catch, 0, &[]);
+        let caught = self.run(Operation::Catch, &[]);
         let outer = self.caught.replace(caught);
         for handler in &attempt.handlers {
             let (body, next) = (self.b.block(), self.b.block());
             if handler.classes.is_empty() {
-                let matches = self.run(Operation::CaughtByAny, 0, &[caught]);
+                let matches = self.run(Operation::CaughtByAny, &[caught]);
                 self.b.branch_if(matches, true, body);
             }
             for class in &handler.classes {
@@ -303,7 +303,7 @@ impl Lowering<'_, '_> {
             self.b.jump(next);
             self.b.switch_to(body);
             if let Some(binding) = handler.binding {
-                let message = self.run(Operation::CaughtMessage, 0, &[caught]);
+                let message = self.run(Operation::CaughtMessage, &[caught]);
                 self.store(binding, message);
             }
             let value = self.value(&handler.body);
@@ -318,13 +318,13 @@ impl Lowering<'_, '_> {
     pub(super) fn with(&mut self, with: &hir::With) -> Val {
         let manager = self.value(&with.manager);
         let (enter, exit) = (self.shape(Some("__enter__"), []), self.shape(Some("__exit__"), []));
-        let entered = self.run(Operation::CallMethod, enter, &[manager]);
+        let entered = self.run_with(Operation::CallMethod, enter, &[manager]);
         self.store(with.variable, entered);
         let none = self.none();
         self.protected(
             |this| this.value(&with.body),
-            |this| _ = this.run(Operation::CallMethod, exit, &[manager, none, none, none]),
-            Some(&|this, caught| this.run(Operation::ExitContext, 0, &[manager, caught])),
+            |this| _ = this.run_with(Operation::CallMethod, exit, &[manager, none, none, none]),
+            Some(&|this, caught| this.run(Operation::ExitContext, &[manager, caught])),
         )
     }
 

@@ -1,6 +1,7 @@
 //! What the image says of types and annotations, and the statements that declare and import.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::{CheckId, ModuleId};
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::{self, Annotation, Check, FieldInfo, MethodInfo, Payload, VariantInfo};
 use catnipc_frontend::hir::{self, DeclarationKind, GlobalId, ImportForm, ImportTarget, Type, TypeKind, Variable};
 use catnipc_runtime::Name;
@@ -31,12 +32,12 @@ fn annotation(tables: &mut Tables, written: &Type) -> Annotation {
 }
 
 impl Shared<'_> {
-    fn check(&mut self, written: &Type, module: u32) -> u32 {
+    fn check(&mut self, written: &Type, module: ModuleId) -> CheckId {
         let annotation = annotation(&mut self.tables, written);
         self.tables.check(Check { annotation, text: written.to_string(), module })
     }
 
-    fn fields(&mut self, fields: &[hir::Field], module: u32) -> Vec<FieldInfo> {
+    fn fields(&mut self, fields: &[hir::Field], module: ModuleId) -> Vec<FieldInfo> {
         let describe = |field: &hir::Field| FieldInfo {
             name: self.tables.name(&field.name),
             check: field.annotation.as_ref().map(|written| self.check(written, module)),
@@ -51,10 +52,10 @@ impl Shared<'_> {
 
     /// Describes each declaration, but for a struct's parents, which are added where it is lowered.
     pub(super) fn describe_declarations(&mut self) {
-        let mut classes = class::FIRST_STRUCT..u16::MAX;
+        let mut type_ids = (TypeId::FIRST_STRUCT.as_u16()..TypeId::LAST.as_u16()).map(TypeId::from_u16);
         let mut variant_numbers = HashMap::default();
         for source in self.hir.declarations.values() {
-            let (name, module) = (self.tables.name(&source.name), source.module.as_u32());
+            let (name, module) = (self.tables.name(&source.name), source.module);
             let method = |method: &hir::Method| MethodInfo {
                 name: self.tables.name(&method.name),
                 is_static: method.is_static,
@@ -64,7 +65,7 @@ impl Shared<'_> {
                 kind: metadata::DeclarationKind::Struct,
                 name,
                 module,
-                class: None,
+                type_id: None,
                 parents: Vec::new(),
                 traits: Vec::new(),
                 type_params: Vec::new(),
@@ -76,13 +77,13 @@ impl Shared<'_> {
                 let (own_name, next) = (this.tables.name(own_name), variant_numbers.len() as u32);
                 let payload = match fields {
                     [] => Payload::Bare(*variant_numbers.entry((name, own_name)).or_insert(next)),
-                    _ => Payload::Fields { class: classes.next(), fields: this.fields(fields, module) },
+                    _ => Payload::Fields { type_id: type_ids.next(), fields: this.fields(fields, module) },
                 };
                 VariantInfo { name: own_name, payload }
             };
             match &source.kind {
                 DeclarationKind::Struct { fields, traits } => {
-                    declaration.class = classes.next();
+                    declaration.type_id = type_ids.next();
                     declaration.fields = self.fields(fields, module);
                     declaration.traits = self.names_of(traits);
                 }
@@ -109,12 +110,12 @@ impl Shared<'_> {
 impl Lowering<'_, '_> {
     /// `value`, tested against an annotation and converted.
     pub(super) fn checked(&mut self, value: Val, written: &Type) -> Val {
-        let check = self.shared.check(written, self.module_number());
-        self.run(Operation::CheckValue, check, &[value])
+        let check = self.shared.check(written, self.source.module);
+        self.run_with(Operation::CheckValue, check, &[value])
     }
 
     pub(super) fn declare(&mut self, declare: &hir::Declare) -> Val {
-        let (source, number) = (&self.shared.hir.declarations[declare.declaration], declare.declaration.as_u32());
+        let (source, number) = (&self.shared.hir.declarations[declare.declaration], declare.declaration);
         let defaults: Vec<Val> = declare.defaults.iter().map(|default| self.value(default)).collect();
         let methods: Vec<Val> = source
             .methods
@@ -125,11 +126,11 @@ impl Lowering<'_, '_> {
         let mut values = Vec::new();
         for parent in &declare.parents {
             let name = self.shared.tables.name(self.shared.sources[parent.span.file].slice(parent.span));
-            self.shared.tables.metadata.declarations[number as usize].parents.push(name);
+            self.shared.tables.metadata.declarations[number].parents.push(name);
             values.push(self.read_or_unset(parent));
         }
         values.extend(defaults.into_iter().chain(methods));
-        let declared = self.run(Operation::Declare, number, &values);
+        let declared = self.run_with(Operation::Declare, number, &values);
         if !matches!(source.kind, DeclarationKind::Trait { .. }) {
             self.store(Variable::Global(source.global), declared);
         }
@@ -138,13 +139,13 @@ impl Lowering<'_, '_> {
 
     /// A builtin of which each module has its own.
     pub(super) fn module_builtin(&mut self, name: &str) -> Val {
-        let builtin = self.shared.tables.builtin(name, self.source.module.as_u32());
+        let builtin = self.shared.tables.builtin(name, self.source.module);
         self.b.constant(builtin.expect("the library defines what the language needs"))
     }
 
     pub(super) fn import(&mut self, import: &hir::Import) -> Val {
         let namespace = match import.target {
-            ImportTarget::File(module) => self.run(Operation::ImportFile, module.as_u32(), &[]),
+            ImportTarget::File(module) => self.run_with(Operation::ImportFile, module, &[]),
             ImportTarget::External(protocol) if !protocol.admits(&import.spec) => {
                 let error = catnipc_runtime::protocol::module::not_found(&import.spec);
                 self.fail_with(error.class_name(), error.message())
@@ -190,6 +191,6 @@ impl Lowering<'_, '_> {
             None => self.module_builtin("META"),
         };
         let globals = self.variables(true, &[]);
-        self.run(Operation::Export, self.module_number(), &[meta, globals])
+        self.run_with(Operation::Export, self.source.module, &[meta, globals])
     }
 }

@@ -1,5 +1,7 @@
 //! Expressions that run straight through: literals, displays, operators and calls.
 
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::word;
 use catnipc_abi::metadata::Constant;
 use catnipc_frontend::hir::{
@@ -19,10 +21,10 @@ const LONG_LITERAL: usize = 32;
 impl Lowering<'_, '_> {
     /// Evaluates `expr`, and then restores the site, so that an operation reports its own line.
     pub(super) fn value(&mut self, expr: &Expr) -> Val {
-        let outer = self.b.site;
+        let outer = self.b.location;
         self.locate(expr.span);
         let value = if self.changes.is_some() { self.value_behind_barrier(expr) } else { self.value_here(expr) };
-        self.b.site = outer;
+        self.b.location = outer;
         value
     }
 
@@ -30,9 +32,9 @@ impl Lowering<'_, '_> {
         exprs.into_iter().map(|expr| self.value(expr)).collect()
     }
 
-    fn apply<const N: usize>(&mut self, operation: Operation, immediate: u32, operands: [&Expr; N]) -> Val {
+    fn apply<const N: usize>(&mut self, op: Op, operands: [&Expr; N]) -> Val {
         let operands = operands.map(|operand| self.value(operand));
-        self.run(operation, immediate, &operands)
+        self.b.emit(op, &operands)
     }
 
     pub(super) fn value_here(&mut self, expr: &Expr) -> Val {
@@ -41,7 +43,7 @@ impl Lowering<'_, '_> {
             ExprKind::FString(parts) => self.f_string(parts),
             ExprKind::Collection { kind, items } => self.collection(*kind, items),
             ExprKind::Dict(entries) => self.dict(entries),
-            ExprKind::Slice { start, stop, step } => self.apply(Operation::MakeSlice, 0, [start, stop, step]),
+            ExprKind::Slice { start, stop, step } => self.apply(Op::runtime(Operation::MakeSlice), [start, stop, step]),
             ExprKind::Lambda(function) => self.lambda(*function),
             ExprKind::Read(read) => self.read(read),
             ExprKind::Assign { value, target } => {
@@ -62,11 +64,17 @@ impl Lowering<'_, '_> {
                 let truth = self.truth(expr);
                 self.b.emit(Op::Box, &[truth])
             }
-            ExprKind::Unary { op, operand } => self.apply(Operation::Unary, *op as u32, [operand]),
-            ExprKind::Binary { op, left, right } => self.apply(Operation::Binary, *op as u32, [left, right]),
-            ExprKind::Compare { op, left, right } => self.apply(Operation::Compare, *op as u32, [left, right]),
+            ExprKind::Unary { op, operand } => {
+                self.apply(Op::Runtime(Operation::Unary, Immediate::Unary(*op)), [operand])
+            }
+            ExprKind::Binary { op, left, right } => {
+                self.apply(Op::Runtime(Operation::Binary, Immediate::Binary(*op)), [left, right])
+            }
+            ExprKind::Compare { op, left, right } => {
+                self.apply(Op::Runtime(Operation::Compare, Immediate::Compare(*op)), [left, right])
+            }
             ExprKind::Logical { op: LogicalOp::Coalesce, left, right } => self.coalesce(left, right),
-            ExprKind::TypeOf(operand) => self.apply(Operation::TypeOf, 0, [operand]),
+            ExprKind::TypeOf(operand) => self.apply(Op::runtime(Operation::TypeOf), [operand]),
             ExprKind::Attribute { object, name } => {
                 let object = self.value(object);
                 self.run_named(Operation::GetAttr, name, &[object])
@@ -77,15 +85,17 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Index { object, key } => match &key.kind {
                 ExprKind::Slice { start, stop, step } => {
-                    self.apply(Operation::GetSlice, 0, [object, start, stop, step])
+                    self.apply(Op::runtime(Operation::GetSlice), [object, start, stop, step])
                 }
-                _ => self.apply(Operation::GetItem, 0, [object, key]),
+                _ => self.apply(Op::runtime(Operation::GetItem), [object, key]),
             },
-            ExprKind::SetIndex { object, key, value } => self.apply(Operation::SetItem, 0, [object, key, value]),
+            ExprKind::SetIndex { object, key, value } => {
+                self.apply(Op::runtime(Operation::SetItem), [object, key, value])
+            }
             ExprKind::Call(call) => self.call(call),
             ExprKind::MethodCall(call) => {
                 let (shape, operands) = self.arguments(&call.receiver, Some(&call.name), &call.args);
-                self.run(Operation::CallMethod, shape, &operands)
+                self.run_with(Operation::CallMethod, shape, &operands)
             }
             ExprKind::Super { declaration, instance, name } => {
                 self.super_member(Operation::SuperMethod, *declaration, instance, name)
@@ -149,37 +159,37 @@ impl Lowering<'_, '_> {
                             Conversion::Str => 's',
                             Conversion::Ascii => 'a',
                         };
-                        value = self.run(Operation::Convert, letter.into(), &[value]);
+                        value = self.run_with(Operation::Convert, u32::from(letter), &[value]);
                     }
                     match spec.as_ref().map(|spec| self.string(spec)) {
-                        Some(spec) => self.run(Operation::Format, 0, &[value, spec]),
+                        Some(spec) => self.run(Operation::Format, &[value, spec]),
                         None => value,
                     }
                 }
             });
         }
-        self.run(Operation::Interpolate, 0, &texts)
+        self.run(Operation::Interpolate, &texts)
     }
 
     fn collection(&mut self, kind: CollectionKind, items: &[Item]) -> Val {
         let plain = items.iter().take(LONG_LITERAL).take_while(|item| !item.spread).count();
         if kind == CollectionKind::Tuple && plain == items.len() {
             let values = self.values(items.iter().map(|item| &item.value));
-            return self.run(Operation::MakeTuple, 0, &values);
+            return self.run(Operation::MakeTuple, &values);
         }
         let list = self.table_of_integers(items).unwrap_or_else(|| {
             let first = self.values(items[..plain].iter().map(|item| &item.value));
-            let list = self.run(Operation::MakeList, 0, &first);
+            let list = self.run(Operation::MakeList, &first);
             for item in &items[plain..] {
                 let value = self.value(&item.value);
-                self.run(if item.spread { Operation::ListExtend } else { Operation::ListPush }, 0, &[list, value]);
+                self.run(if item.spread { Operation::ListExtend } else { Operation::ListPush }, &[list, value]);
             }
             list
         });
         match kind {
             CollectionKind::List => list,
-            CollectionKind::Tuple => self.run(Operation::CollectTuple, 0, &[list]),
-            CollectionKind::Set => self.run(Operation::CollectSet, 0, &[list]),
+            CollectionKind::Tuple => self.run(Operation::CollectTuple, &[list]),
+            CollectionKind::Set => self.run(Operation::CollectSet, &[list]),
         }
     }
 
@@ -192,11 +202,11 @@ impl Lowering<'_, '_> {
         let integers = items.iter().map(integer).collect::<Option<Vec<_>>>().filter(|_| items.len() > LONG_LITERAL)?;
         let table = self.shared.tables.constant(Constant::Ints(integers));
         let table = self.b.constant(table);
-        Some(self.run(Operation::CopyList, 0, &[table]))
+        Some(self.run(Operation::CopyList, &[table]))
     }
 
     fn dict(&mut self, entries: &[Entry]) -> Val {
-        let dict = self.run(Operation::MakeDict, 0, &[]);
+        let dict = self.run(Operation::MakeDict, &[]);
         for entry in entries {
             let (operation, operands) = match entry {
                 Entry::Pair { key, value } => (Operation::SetItem, vec![dict, self.value(key), self.value(value)]),
@@ -204,13 +214,13 @@ impl Lowering<'_, '_> {
                     (Operation::DictUpdate, vec![dict, self.value(source)])
                 }
             };
-            self.run(operation, 0, &operands);
+            self.run(operation, &operands);
         }
         dict
     }
 
     /// Evaluates the callee or receiver, then the arguments, and gives the shape of the call.
-    fn arguments(&mut self, first: &Expr, method: Option<&str>, args: &Args) -> (u32, Vec<Val>) {
+    fn arguments(&mut self, first: &Expr, method: Option<&str>, args: &Args) -> (CallShapeId, Vec<Val>) {
         let operands = self
             .values([first].into_iter().chain(&args.positional).chain(args.keywords.iter().map(|(_, value)| value)));
         (self.shape(method, args.keywords.iter().map(|(name, _)| name.as_str())), operands)
@@ -233,14 +243,14 @@ impl Lowering<'_, '_> {
         {
             let function = self.super_member(Operation::SuperFunction, *declaration, instance, name);
             let (shape, operands) = self.arguments(instance, None, &call.args);
-            return self.run(Operation::Call, shape, &[&[function], &operands[..]].concat());
+            return self.run_with(Operation::Call, shape, &[&[function], &operands[..]].concat());
         }
         let (shape, operands) = self.arguments(&call.callee, None, &call.args);
         if call.is_tail && self.module.settings.tco && builtin_read_by(self.shared.hir, &call.callee).is_none() {
-            self.leave_function(Terminator::TailCallValue { shape, args: operands.into(), site: self.b.site });
+            self.leave_function(Terminator::TailCallValue { shape, args: operands.into(), location: self.b.location });
             return self.none();
         }
-        let result = self.run(Operation::Call, shape, &operands);
+        let result = self.run_with(Operation::Call, shape, &operands);
         call.result_check.iter().fold(result, |result, annotation| self.checked(result, annotation))
     }
 }

@@ -1,5 +1,6 @@
 //! `for` loops. `range`, `enumerate` and `zip` in a header make no object: they become counters.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_frontend::hir::{self, BinaryOp, CompareOp, Expr, ExprKind};
 use catnipc_runtime::operations::Operation;
 
@@ -13,7 +14,7 @@ enum Cursor {
     Unopened(Val),
     Items {
         source: Val,
-        turn: Var,
+        iteration: Var,
     },
     /// Counts for ever if there is no bound; `rises` is a raw bool.
     Counter {
@@ -30,11 +31,11 @@ impl Lowering<'_, '_> {
     pub(super) fn for_loop(&mut self, for_loop: &hir::For) -> Val {
         let cursor = self.cursor(&for_loop.iterable);
         let cursor = self.open(cursor);
-        let begin_turn = |this: &mut Self, done| {
+        let begin_iteration = |this: &mut Self, done| {
             let item = this.item(&cursor, done);
             this.assign(&for_loop.target, item);
         };
-        self.repeatedly(&for_loop.body, begin_turn, |this| this.advance(&cursor))
+        self.repeatedly(&for_loop.body, begin_iteration, |this| this.advance(&cursor))
     }
 
     /// The builtin that `expr` calls, and its arguments, if they are all positional.
@@ -51,14 +52,14 @@ impl Lowering<'_, '_> {
             Some(("reversed", [inner])) if let Some(("range", args @ ([_] | [_, _]))) = self.builtin_call(inner) => {
                 let [start, stop, step] = self.range_arguments(args);
                 let [first, bound] =
-                    [stop, start].map(|end| self.run(Operation::Binary, BinaryOp::Sub as u32, &[end, step]));
+                    [stop, start].map(|end| self.run_with(Operation::Binary, BinaryOp::Sub, &[end, step]));
                 let down = self.int(-1);
                 self.counter(first, down, Some(bound))
             }
             Some(("enumerate", [items, start @ ..])) if start.len() <= 1 => {
                 let items = self.cursor(items);
                 let start = start.first().map(|start| self.value(start)).unwrap_or_else(|| self.int(0));
-                let (start, one) = (self.run(Operation::RangeBound, 0, &[start]), self.int(1));
+                let (start, one) = (self.run(Operation::RangeBound, &[start]), self.int(1));
                 Cursor::Together(vec![self.counter(start, one, None), self.open(items)])
             }
             Some(("zip", parts @ [_, ..])) => {
@@ -71,17 +72,17 @@ impl Lowering<'_, '_> {
 
     fn open(&mut self, cursor: Cursor) -> Cursor {
         let Cursor::Unopened(iterable) = cursor else { return cursor };
-        let (turn, zero) = (self.b.variable(Repr::Int), self.b.constant(Const::Int(0)));
-        let source = self.run(Operation::LoopSource, 0, &[iterable]);
-        self.b.write(turn, zero);
-        Cursor::Items { source, turn }
+        let (iteration, zero) = (self.b.variable(Repr::Int), self.b.constant(Const::Int(0)));
+        let source = self.run(Operation::LoopSource, &[iterable]);
+        self.b.write(iteration, zero);
+        Cursor::Items { source, iteration }
     }
 
     fn range_arguments(&mut self, args: &[Expr]) -> [Val; 3] {
         let values: Vec<Val> = args.iter().map(|arg| self.value(arg)).collect();
         let checks = [Operation::RangeBound, Operation::RangeBound, Operation::RangeStep];
         let checked: Vec<Val> =
-            values.into_iter().zip(checks).map(|(value, check)| self.run(check, 0, &[value])).collect();
+            values.into_iter().zip(checks).map(|(value, check)| self.run(check, &[value])).collect();
         match checked[..] {
             [stop] => [self.int(0), stop, self.int(1)],
             [start, stop] => [start, stop, self.int(1)],
@@ -110,17 +111,17 @@ impl Lowering<'_, '_> {
 
     /// The truth of a comparison, as a raw bool.
     pub(super) fn holds(&mut self, op: CompareOp, left: Val, right: Val) -> Val {
-        let result = self.run(Operation::Compare, op as u32, &[left, right]);
-        self.run(Operation::Truth, 0, &[result])
+        let result = self.run_with(Operation::Compare, op, &[left, right]);
+        self.run(Operation::Truth, &[result])
     }
 
     /// This turn's item; at the end, control goes to `done`.
     fn item(&mut self, cursor: &Cursor, done: Block) -> Val {
         match *cursor {
             Cursor::Unopened(_) => unreachable!("a loop opens its cursor first"),
-            Cursor::Items { source, turn } => {
-                let turn = self.b.read(turn);
-                let item = self.run(Operation::LoopItem, 0, &[source, turn]);
+            Cursor::Items { source, iteration } => {
+                let iteration = self.b.read(iteration);
+                let item = self.run(Operation::LoopItem, &[source, iteration]);
                 self.present_or_branch(item, done)
             }
             Cursor::Counter { next, bound, rises, .. } => {
@@ -139,7 +140,7 @@ impl Lowering<'_, '_> {
             }
             Cursor::Together(ref parts) => {
                 let items: Vec<Val> = parts.iter().map(|part| self.item(part, done)).collect();
-                self.run(Operation::MakeTuple, 0, &items)
+                self.run(Operation::MakeTuple, &items)
             }
         }
     }
@@ -147,9 +148,9 @@ impl Lowering<'_, '_> {
     fn advance(&mut self, cursor: &Cursor) {
         let (variable, op, step) = match *cursor {
             Cursor::Unopened(_) => unreachable!("a loop opens its cursor first"),
-            Cursor::Items { turn, .. } => (turn, Op::NextIteration, None),
+            Cursor::Items { iteration, .. } => (iteration, Op::NextIteration, None),
             Cursor::Counter { next, step, .. } => {
-                (next, Op::Runtime(Operation::Binary, BinaryOp::Add as u32), Some(step))
+                (next, Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Add)), Some(step))
             }
             Cursor::Together(ref parts) => return parts.iter().for_each(|part| self.advance(part)),
         };

@@ -11,12 +11,14 @@ mod pattern;
 mod variable;
 mod write_barriers;
 
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{CallShape, FunctionInfo, ModuleInfo, RunSettings, SourceLocation};
 use catnipc_frontend::hir::{self, FunctionId, GlobalId, LocalId};
 use catnipc_frontend::settings::NdMode;
 use catnipc_runtime::operations::Operation;
 use catnipc_syntax::source::{Sources, Span};
-use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
 
 use self::binding_times::BindingTimes;
@@ -42,12 +44,11 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
         hir.functions.keys().map(|id| Lowering::new(&mut shared, id).function()).collect();
     shared.made_up.into_iter().for_each(|function| _ = functions.push(function));
     let stored = functions.values().flat_map(Function::insts).filter_map(|inst| match inst.op {
-        Op::Runtime(Operation::SetAttr, name) => Some(catnipc_runtime::Name(name)),
+        Op::Runtime(Operation::SetAttr, Immediate::Name(name)) => Some(name),
         _ => None,
     });
     let exports = hir.modules.iter().flat_map(|(id, module)| module.exports.iter().map(move |&global| (id, global)));
-    let exports =
-        exports.filter_map(|(id, global)| Some((id.as_u32(), shared.tables.names.find(&hir.globals[global].name)?)));
+    let exports = exports.filter_map(|(id, global)| Some((id, shared.tables.names.find(&hir.globals[global].name)?)));
     ssa::Program {
         stored_names: stored.collect(),
         exported_names: exports.collect(),
@@ -112,8 +113,7 @@ impl Shared<'_> {
                 let spec = self.tables.name(spec);
                 self.tables.imports.insert(spec);
             }
-            let files =
-                module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?.as_u32())));
+            let files = module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?)));
             // An executable depends on the folder in which it was built only if it can tell.
             let seeks_python_files = !self.tables.metadata.python_imports.is_empty();
             let visible_path =
@@ -124,7 +124,7 @@ impl Shared<'_> {
                 absolute_path: visible_path.unwrap_or_default(),
                 imports: files.collect(),
                 include: module.include.clone(),
-                function: module.top_level.as_u32(),
+                function: module.top_level,
                 settings: RunSettings { optimize, tco, jit, cache, debug, nd_workers, nd_batch_size, nd_memoize },
             });
         }
@@ -161,7 +161,7 @@ struct Lowering<'a, 'b> {
 impl<'a, 'b> Lowering<'a, 'b> {
     fn new(shared: &'b mut Shared<'a>, id: FunctionId) -> Self {
         let source = &shared.hir.functions[id];
-        let mut b = Builder::new(source.module.as_u32());
+        let mut b = Builder::new(source.module);
         let closure = b.func.add_param(Function::ENTRY, Repr::Boxed);
         Lowering {
             module: &shared.hir.modules[source.module],
@@ -199,7 +199,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             .source
             .cells
             .values()
-            .map(|cell| !cell.is_stored && cell.source != hir::CaptureSource::Itself)
+            .map(|capture| !capture.is_stored && capture.source != hir::CaptureSource::Itself)
             .collect();
         self.b.finish()
     }
@@ -230,7 +230,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             return self.namespace();
         }
         if !self.shared.quiet && self.b.func.as_constant(last) != Some(Const::NONE) {
-            self.run(Operation::PrintResult, 0, &[last]);
+            self.run(Operation::PrintResult, &[last]);
         }
         self.none()
     }
@@ -238,27 +238,27 @@ impl<'a, 'b> Lowering<'a, 'b> {
     /// Sets the line that the next instructions report.
     fn locate(&mut self, span: Span) {
         let line = self.shared.sources.position(span).line;
-        let site = SourceLocation { module: self.module_number(), function: self.id.as_u32(), line, caller: None };
-        self.b.site = Some(self.shared.tables.site(site));
+        let location = SourceLocation { module: self.source.module, function: self.id, line, caller: None };
+        self.b.location = Some(self.shared.tables.location(location));
     }
 
-    fn module_number(&self) -> u32 {
-        self.source.module.index() as u32
+    fn run(&mut self, operation: Operation, args: &[Val]) -> Val {
+        self.b.emit(Op::runtime(operation), args)
     }
 
-    fn run(&mut self, operation: Operation, immediate: u32, args: &[Val]) -> Val {
-        self.b.emit(Op::Runtime(operation, immediate), args)
+    fn run_with(&mut self, operation: Operation, immediate: impl Into<Immediate>, args: &[Val]) -> Val {
+        self.b.emit(Op::Runtime(operation, immediate.into()), args)
     }
 
     /// Runs an operation whose immediate is a name.
     fn run_named(&mut self, operation: Operation, name: &str, args: &[Val]) -> Val {
         let name = self.shared.tables.name(name);
-        self.run(operation, name.0, args)
+        self.run_with(operation, name, args)
     }
 
     /// Runs an operation that always raises.
-    fn fail(&mut self, operation: Operation, immediate: u32, args: &[Val]) -> Val {
-        self.run(operation, immediate, args);
+    fn fail(&mut self, op: Op, args: &[Val]) -> Val {
+        self.b.emit(op, args);
         self.b.terminate(Terminator::Unreachable);
         self.none()
     }
@@ -277,7 +277,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         self.b.constant(constant)
     }
 
-    fn shape<'n>(&mut self, method: Option<&str>, keywords: impl IntoIterator<Item = &'n str>) -> u32 {
+    fn shape<'n>(&mut self, method: Option<&str>, keywords: impl IntoIterator<Item = &'n str>) -> CallShapeId {
         let tables = &mut self.shared.tables;
         let shape = CallShape {
             method: method.map(|name| tables.name(name)),
@@ -289,7 +289,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
     /// Goes to `elsewhere` if `value` is `constant`.
     fn branch_if_same(&mut self, value: Val, constant: Const, elsewhere: Block) {
         let constant = self.b.constant(constant);
-        let same = self.run(Operation::Same, 0, &[value, constant]);
+        let same = self.run(Operation::Same, &[value, constant]);
         self.b.branch_if(same, true, elsewhere);
     }
 

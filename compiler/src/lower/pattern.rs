@@ -27,7 +27,7 @@ impl Lowering<'_, '_> {
             self.arrive(join, value);
             self.b.switch_to(next_arm);
         }
-        self.fail(Operation::RaiseNoMatch, 0, &[]);
+        self.fail(Op::runtime(Operation::RaiseNoMatch), &[]);
         self.resume_at(join)
     }
 
@@ -81,7 +81,7 @@ impl Lowering<'_, '_> {
                     self.items_of(subject, items.len(), *rest, [Operation::MatchItems, Operation::MatchStarred]);
                 let tuple = self.present_or_branch(tuple, failed);
                 for (at, item) in items.iter().enumerate() {
-                    let value = self.run(Operation::TupleItem, at as u32, &[tuple]);
+                    let value = self.run_with(Operation::TupleItem, at as u32, &[tuple]);
                     self.pattern(item, value, failed);
                 }
             }

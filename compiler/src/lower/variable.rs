@@ -48,7 +48,7 @@ impl Lowering<'_, '_> {
                 let variable = self.local(local);
                 self.b.read(variable)
             }
-            Variable::Cell(cell) => self.run(Operation::GetCapture, cell.as_u32(), &[self.closure]),
+            Variable::Cell(capture) => self.run_with(Operation::GetCapture, capture.as_u32(), &[self.closure]),
             Variable::SelfClosure if self.shared.constant_functions.contains(self.id) => self.constant_closure(self.id),
             Variable::SelfClosure => self.closure,
             Variable::Global(global) if self.shared.hir.globals[global].assignment_sites == 0 => {
@@ -80,7 +80,7 @@ impl Lowering<'_, '_> {
 
     fn keep(&mut self, variable: Variable) {
         let value = self.load(variable);
-        self.run(Operation::Keep, 0, &[value]);
+        self.run(Operation::Keep, &[value]);
     }
 
     pub(super) fn leave_function(&mut self, terminator: Terminator) {
@@ -97,9 +97,9 @@ impl Lowering<'_, '_> {
                 let variable = self.local(local);
                 self.b.write(variable, value);
             }
-            Variable::Cell(cell) => {
+            Variable::Cell(capture) => {
                 self.variable_barrier(variable);
-                self.run(Operation::SetCapture, cell.as_u32(), &[self.closure, value]);
+                self.run_with(Operation::SetCapture, capture.as_u32(), &[self.closure, value]);
             }
             Variable::SelfClosure => unreachable!("the resolver gives a cell to a function that assigns its own name"),
             Variable::Global(global) => {
@@ -160,7 +160,7 @@ impl Lowering<'_, '_> {
 
     fn builtin(&mut self, id: GlobalId) -> Option<Const> {
         let (global, tables) = (&self.shared.hir.globals[id], &mut self.shared.tables);
-        *self.shared.builtins.entry(id).or_insert_with(|| tables.builtin(&global.name, global.module.as_u32()))
+        *self.shared.builtins.entry(id).or_insert_with(|| tables.builtin(&global.name, global.module))
     }
 
     fn builtin_or_unknown(&mut self, global: GlobalId, raises: bool) -> Val {
@@ -168,7 +168,7 @@ impl Lowering<'_, '_> {
             Some(builtin) => self.b.constant(builtin),
             None if raises => {
                 let name = self.shared.tables.name(&self.shared.hir.globals[global].name);
-                self.fail(Operation::RaiseUnknownName, name.0, &[])
+                self.fail(Op::Runtime(Operation::RaiseUnknownName, name.into()), &[])
             }
             None => self.b.constant(Const::UNSET),
         }
@@ -186,7 +186,7 @@ impl Lowering<'_, '_> {
             Target::Unpack { slots, rest } => {
                 let items = self.items_of(value, slots.len(), *rest, [Operation::Unpack, Operation::UnpackStarred]);
                 for (at, slot) in slots.iter().enumerate() {
-                    let item = self.run(Operation::TupleItem, at as u32, &[items]);
+                    let item = self.run_with(Operation::TupleItem, at as u32, &[items]);
                     self.unpack(slot, item, stores);
                 }
             }
@@ -202,13 +202,13 @@ impl Lowering<'_, '_> {
         [exact, starred]: [Operation; 2],
     ) -> Val {
         match rest.map(|star| self.b.constant(Const::Int(star as i64))) {
-            Some(star) => self.run(starred, count as u32, &[value, star]),
-            None => self.run(exact, count as u32, &[value]),
+            Some(star) => self.run_with(starred, count as u32, &[value, star]),
+            None => self.run_with(exact, count as u32, &[value]),
         }
     }
 
     fn constant_closure(&mut self, function: FunctionId) -> Val {
-        let constant = self.shared.tables.constant(Constant::Function(function.as_u32()));
+        let constant = self.shared.tables.constant(Constant::Function(function));
         self.b.constant(constant)
     }
 
@@ -218,14 +218,14 @@ impl Lowering<'_, '_> {
             self.shared.constant_functions.insert(function);
             return self.constant_closure(function);
         }
-        let contents = cells.values().map(|cell| match cell.source {
+        let contents = cells.values().map(|capture| match capture.source {
             CaptureSource::Copy(variable) => self.load(variable),
             CaptureSource::Itself | CaptureSource::Unset => self.b.constant(Const::UNSET),
         });
         let contents: Vec<Val> = contents.collect();
-        let closure = self.run(Operation::MakeClosure, function.as_u32(), &contents);
-        for (cell, _) in cells.iter().filter(|(_, cell)| cell.source == CaptureSource::Itself) {
-            self.run(Operation::SetCapture, cell.as_u32(), &[closure, closure]);
+        let closure = self.run_with(Operation::MakeClosure, function, &contents);
+        for (capture, _) in cells.iter().filter(|(_, capture)| capture.source == CaptureSource::Itself) {
+            self.run_with(Operation::SetCapture, capture.as_u32(), &[closure, closure]);
         }
         closure
     }
@@ -235,7 +235,7 @@ impl Lowering<'_, '_> {
         self.if_set(closure, |this, closure| {
             let value = this.load(Variable::Local(set.value));
             this.write_barrier(closure);
-            this.run(Operation::SetCapture, set.cell.as_u32(), &[closure, value]);
+            this.run_with(Operation::SetCapture, set.cell.as_u32(), &[closure, value]);
         });
     }
 
@@ -251,6 +251,6 @@ impl Lowering<'_, '_> {
         let all: Vec<_> = globals.chain(named.iter().map(|(name, variable)| (name.as_str(), *variable))).collect();
         let values: Vec<Val> = all.iter().map(|&(_, variable)| self.load(variable)).collect();
         let shape = self.shape(None, all.iter().map(|&(name, _)| name));
-        self.run(Operation::VariablesDict, shape, &values)
+        self.run_with(Operation::VariablesDict, shape, &values)
     }
 }

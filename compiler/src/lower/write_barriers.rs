@@ -198,8 +198,8 @@ impl Lowering<'_, '_> {
         let write_barrier = changes.barrier_of(expr);
         let value = match &expr.kind {
             _ if changes.held.contains(&ptr::from_ref(expr)) => {
-                self.run(Operation::PinLock, 0, &[]);
-                self.protected(|this| this.value_here(expr), |this| _ = this.run(Operation::UnpinLock, 0, &[]), None)
+                self.run(Operation::PinLock, &[]);
+                self.protected(|this| this.value_here(expr), |this| _ = this.run(Operation::UnpinLock, &[]), None)
             }
             ExprKind::Read(read) => {
                 let assigned = read.chain.iter().filter(|variable| changes.assignments.contains_key(variable));
@@ -208,7 +208,7 @@ impl Lowering<'_, '_> {
             }
             // It adds to the program's tables of types.
             ExprKind::Declare(_) => {
-                self.run(Operation::UpgradeLock, 0, &[]);
+                self.run(Operation::UpgradeLock, &[]);
                 self.value_here(expr)
             }
             // The read has claimed the variable. With nothing before the store, `text = text + more` appends in place.
@@ -221,20 +221,20 @@ impl Lowering<'_, '_> {
             }
             _ => self.value_here(expr),
         };
-        write_barrier.into_iter().for_each(|write_barrier| _ = self.run(write_barrier, 0, &[value]));
+        write_barrier.into_iter().for_each(|write_barrier| _ = self.run(write_barrier, &[value]));
         value
     }
 
     pub(super) fn write_barrier(&mut self, object: Val) {
         if self.changes.is_some() {
-            self.run(Operation::WriteBarrier, 0, &[object]);
+            self.run(Operation::WriteBarrier, &[object]);
         }
     }
 
     pub(super) fn variable_barrier(&mut self, variable: Variable) {
         match variable {
             Variable::Cell(_) => self.write_barrier(self.closure),
-            Variable::Global(_) if self.changes.is_some() => _ = self.run(Operation::UpgradeLock, 0, &[]),
+            Variable::Global(_) if self.changes.is_some() => _ = self.run(Operation::UpgradeLock, &[]),
             _ => {}
         }
     }

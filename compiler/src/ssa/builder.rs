@@ -2,6 +2,7 @@
 //! makes a block parameter where paths meet. Parameters that turn out to have one value are left
 //! for [`crate::opt::scalar::simplify_cfg`].
 
+use catnipc_abi::ids::{LocationId, ModuleId};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -20,7 +21,7 @@ pub struct Builder {
     /// Where an exception goes; `None` to leave the function.
     pub handler: Option<Block>,
     /// The site given to new instructions.
-    pub site: Option<u32>,
+    pub location: Option<LocationId>,
     reprs: PrimaryMap<Var, Repr>,
     definitions: HashMap<(Block, Var), Val>,
     predecessors: SecondaryMap<Block, SmallVec<[Block; 2]>>,
@@ -32,12 +33,12 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new(module: u32) -> Builder {
+    pub fn new(module: ModuleId) -> Builder {
         Builder {
             func: Function::new(module),
             current: Function::ENTRY,
             handler: None,
-            site: None,
+            location: None,
             reprs: PrimaryMap::new(),
             definitions: HashMap::default(),
             predecessors: SecondaryMap::new(),
@@ -135,7 +136,7 @@ impl Builder {
             let next = self.block();
             self.continue_at(next);
         }
-        self.func.blocks[self.current].insts.push(Inst { site: self.site, ..inst });
+        self.func.blocks[self.current].insts.push(Inst { location: self.location, ..inst });
         if let Some(handler) = handler {
             let ok = self.block();
             self.terminate(Terminator::Try { ok: ok.into(), raised: handler.into() });

@@ -2,13 +2,11 @@
 
 use std::fmt::{self, Write};
 
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::word;
 use catnipc_abi::metadata::Constant;
-use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
-use catnipc_runtime::Name;
-use catnipc_runtime::operations::{ImmediateKind, Operation};
 use catnipc_runtime::protocol::text;
-use cranelift_entity::EntityRef;
 
 use super::{Block, Const, Edge, Function, FunctionId, Inst, Machine, Op, Program, Repr, Slot, Terminator, Val};
 use crate::ssa::flow;
@@ -16,7 +14,7 @@ use crate::ssa::flow;
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (id, func) in self.functions.iter().filter(|(_, func)| !func.is_dead) {
-            let bodies = [("function", Some(func)), ("twin of", func.baseline.as_deref())];
+            let bodies = [("function", Some(func)), ("baseline of", func.baseline.as_deref())];
             for (kind, body) in bodies.into_iter().filter_map(|(kind, body)| Some((kind, body?))) {
                 writeln!(f, "{kind} {}", self.function_label(id))?;
                 flow::reverse_postorder(body)
@@ -35,7 +33,7 @@ fn joined(parts: impl IntoIterator<Item = String>) -> String {
 
 impl Program {
     pub fn function_name(&self, id: FunctionId) -> &str {
-        &self.tables.metadata.functions[id.index()].name
+        &self.tables.metadata.functions[id].name
     }
 
     fn function_label(&self, id: FunctionId) -> String {
@@ -59,11 +57,11 @@ impl Program {
 
     pub fn inst_text(&self, func: &Function, inst: &Inst) -> String {
         let result = inst.result.map(|result| format!("{} = ", definition(func, result))).unwrap_or_default();
-        let exit = inst.exit.map(|exit| &func.exits[exit]);
-        let exit = exit
-            .map(|exit| format!("  else resume {}({})", exit.point, self.list(func, &exit.values)))
+        let side_exit = inst.side_exit.map(|side_exit| &func.side_exits[side_exit]);
+        let side_exit = side_exit
+            .map(|side_exit| format!("  else resume {}({})", side_exit.point, self.list(func, &side_exit.values)))
             .unwrap_or_default();
-        format!("{result}{} {}{exit}", self.op_text(inst.op), self.list(func, &inst.args))
+        format!("{result}{} {}{side_exit}", self.op_text(inst.op), self.list(func, &inst.args))
     }
 
     fn terminator_text(&self, func: &Function, terminator: &Terminator) -> String {
@@ -99,7 +97,7 @@ impl Program {
             (Const::Word(word::TOPOS), _) => "~[]".into(),
             (Const::Word(variant), _) => format!("variant{}", variant >> catnipc_abi::layout::TAG_BITS),
             (_, Some(&Constant::Builtin { name, .. })) => format!("builtin:{}", self.tables.names.text(name)),
-            (_, Some(&Constant::Function(function))) => self.function_label(FunctionId::from_u32(function)),
+            (_, Some(&Constant::Function(function))) => self.function_label(function),
             (_, Some(&Constant::Member { module, name })) => {
                 format!("{}.{}", self.tables.names.text(module), self.tables.names.text(name))
             }
@@ -112,8 +110,8 @@ impl Program {
         }
     }
 
-    fn shape_text(&self, shape: u32) -> String {
-        let shape = &self.tables.metadata.call_shapes[shape as usize];
+    fn shape_text(&self, shape: CallShapeId) -> String {
+        let shape = &self.tables.metadata.call_shapes[shape];
         let method = shape.method.map(|name| format!(".{}", self.tables.names.text(name)));
         let parts = joined(
             method.into_iter().chain(shape.keywords.iter().map(|&name| format!("{}=", self.tables.names.text(name)))),
@@ -125,27 +123,26 @@ impl Program {
         let names = &self.tables.names;
         let slot_text = |slot| match slot {
             Slot::Field { name, .. } => format!("Field[{}]", names.text(name)),
-            Slot::Cell { index, .. } => format!("Cell[{index}]"),
+            Slot::Capture { index, .. } => format!("Capture[{index}]"),
             _ => format!("{slot:?}"),
         };
         match op {
-            Op::Runtime(operation @ (Operation::Call | Operation::CallMethod | Operation::VariablesDict), shape) => {
-                format!("{operation:?}{}", self.shape_text(shape))
+            Op::Runtime(operation, immediate) => {
+                let text = match immediate {
+                    Immediate::None => return format!("{operation:?}"),
+                    Immediate::Shape(shape) => return format!("{operation:?}{}", self.shape_text(shape)),
+                    Immediate::Binary(op) => op.to_string(),
+                    Immediate::Compare(op) => op.to_string(),
+                    Immediate::Unary(op) => op.to_string(),
+                    Immediate::Name(name) => names.text(name).to_owned(),
+                    Immediate::Function(function) => self.function_label(function),
+                    Immediate::Check(check) => self.tables.metadata.checks[check].text.clone(),
+                    Immediate::Module(_) | Immediate::Declaration(_) | Immediate::TypeId(_) | Immediate::Number(_) => {
+                        immediate.encode().to_string()
+                    }
+                };
+                format!("{operation:?}[{text}]")
             }
-            Op::Runtime(Operation::MakeClosure, id) => {
-                format!("MakeClosure[{}]", self.function_label(FunctionId::from_u32(id)))
-            }
-            Op::Runtime(Operation::CheckValue, check) => {
-                format!("CheckValue[{}]", self.tables.metadata.checks[check as usize].text)
-            }
-            Op::Runtime(operation, immediate) => match operation.signature().immediate {
-                None => format!("{operation:?}"),
-                Some(ImmediateKind::Number) => format!("{operation:?}[{immediate}]"),
-                Some(ImmediateKind::Name) => format!("{operation:?}[{}]", names.text(Name(immediate))),
-                Some(ImmediateKind::Binary) => format!("{operation:?}[{}]", BinaryOp::ALL[immediate as usize]),
-                Some(ImmediateKind::Compare) => format!("{operation:?}[{}]", CompareOp::ALL[immediate as usize]),
-                Some(ImmediateKind::Unary) => format!("{operation:?}[{}]", UnaryOp::ALL[immediate as usize]),
-            },
             Op::CallKnown(callee) => format!("CallKnown[{}]", self.function_label(callee)),
             Op::LoadGlobal(global) => format!("LoadGlobal[{}]", self.global_names[global]),
             Op::FixedGlobal(global) => format!("FixedGlobal[{}]", self.global_names[global]),

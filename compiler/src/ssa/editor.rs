@@ -1,5 +1,6 @@
 //! Rewrites a function instruction by instruction, where one may become many, or several blocks.
 
+use catnipc_abi::ids::LocationId;
 use cranelift_entity::SecondaryMap;
 
 use super::{Block, Const, Edge, Function, Inst, Op, Replacements, Repr, Terminator, Val, Vals};
@@ -21,7 +22,7 @@ pub struct Editor<'f> {
     /// The edge that an exception from a new instruction takes.
     pub handler: Option<Edge>,
     /// The site given to new instructions.
-    pub site: Option<u32>,
+    pub location: Option<LocationId>,
     current: Block,
     definitions: SecondaryMap<Val, Option<(Op, Vals)>>,
     originals: SecondaryMap<Val, Option<Val>>,
@@ -36,7 +37,7 @@ impl Editor<'_> {
             func,
             origin,
             handler: None,
-            site: None,
+            location: None,
             current: origin,
             definitions,
             originals: SecondaryMap::new(),
@@ -49,7 +50,7 @@ impl Editor<'_> {
             let count = insts.len();
             for (at, mut inst) in insts.into_iter().enumerate() {
                 inst.args.iter_mut().for_each(|arg| *arg = replacements.get(*arg));
-                editor.site = inst.site;
+                editor.location = inst.location;
                 editor.handler = match &terminator {
                     Terminator::Try { raised, .. } if at + 1 == count => Some(raised.clone()),
                     _ => None,
@@ -121,7 +122,7 @@ impl Editor<'_> {
     pub fn emit(&mut self, op: impl Into<Op>, args: &[Val]) -> Val {
         let op = op.into();
         let result = op.result(|_| Repr::Boxed).map(|repr| self.func.new_value(repr));
-        self.push(Inst { site: self.site, ..Inst::new(op, args, result) });
+        self.push(Inst { location: self.location, ..Inst::new(op, args, result) });
         result.unwrap_or_else(|| self.constant(Const::NONE))
     }
 

@@ -14,6 +14,7 @@ pub mod verify;
 
 use std::cell::Cell;
 
+use catnipc_abi::ids::{CallShapeId, LocationId, ModuleId};
 use catnipc_abi::layout::{self, word};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
@@ -42,13 +43,13 @@ pub struct Program {
     pub functions: PrimaryMap<FunctionId, Function>,
     pub tables: Tables,
     /// The effective settings of each module.
-    pub settings: Vec<Settings>,
+    pub settings: PrimaryMap<ModuleId, Settings>,
     pub global_names: PrimaryMap<GlobalId, String>,
     pub facts: crate::analysis::facts::Facts,
     /// The attributes that some statement assigns.
     pub stored_names: foldhash::HashSet<catnipc_runtime::Name>,
     /// The names that each module evidently exports, if they are set.
-    pub exported_names: foldhash::HashSet<(u32, catnipc_runtime::Name)>,
+    pub exported_names: foldhash::HashSet<(ModuleId, catnipc_runtime::Name)>,
     pub rewrites: crate::pipeline::Rewrites,
     /// What specialisation has left to dynamic dispatch.
     pub dispatches: Vec<crate::opt::specialize::Dispatch>,
@@ -73,11 +74,11 @@ impl Program {
     /// Whether the file of a function asks for inference, inlining and specialisation.
     /// Whether any file selects `ND.thread`.
     pub fn has_threads(&self) -> bool {
-        self.settings.iter().any(|settings| settings.nd_mode == catnipc_frontend::settings::NdMode::Thread)
+        self.settings.values().any(|settings| settings.nd_mode == catnipc_frontend::settings::NdMode::Thread)
     }
 
     pub fn is_optimised(&self, id: FunctionId) -> bool {
-        self.settings[self.functions[id].module as usize].optimize >= 2
+        self.settings[self.functions[id].module].optimize >= 2
     }
 }
 
@@ -146,7 +147,7 @@ struct ValData {
 
 #[derive(Clone, Debug)]
 pub struct Function {
-    pub module: u32,
+    pub module: ModuleId,
     /// The parameters of [`Function::ENTRY`] are the running closure, then the function's own. One
     /// that has a default is unset if the call left it out. No edge leads to that block.
     /// Blocks that it does not reach are ignored.
@@ -158,7 +159,7 @@ pub struct Function {
     /// Whether nothing can call it, so that it needs no code.
     pub is_dead: bool,
     /// The rest is set by specialisation.
-    pub exits: PrimaryMap<SideExitId, SideExit>,
+    pub side_exits: PrimaryMap<SideExitId, SideExit>,
     pub convention: Convention,
     /// The same function with nothing assumed, where this one goes on when a guard fails.
     pub baseline: Option<Box<Function>>,
@@ -180,14 +181,14 @@ pub struct Convention {
 pub enum Passing {
     Owned,
     Borrowed,
-    Raw(Repr),
+    Unboxed(Repr),
     /// Not passed at all.
     Unused,
 }
 
 impl Passing {
     pub fn repr(self) -> Repr {
-        if let Passing::Raw(repr) = self { repr } else { Repr::Boxed }
+        if let Passing::Unboxed(repr) = self { repr } else { Repr::Boxed }
     }
 }
 
@@ -235,18 +236,26 @@ pub struct Inst {
     pub args: Vals,
     pub result: Option<Val>,
     /// The site of the image that an exception from here passes through.
-    pub site: Option<u32>,
+    pub location: Option<LocationId>,
     /// Where a guard goes when it fails.
-    pub exit: Option<SideExitId>,
+    pub side_exit: Option<SideExitId>,
     /// The kinds of operand for which a dynamic operation gets an inline path.
     pub expects: Type,
-    /// The counts that the function must give up if it is left here, by an exception or by `exit`.
+    /// The counts that the function must give up if it is left here, by an exception or by `side_exit`.
     pub held: Vec<Val>,
 }
 
 impl Inst {
     pub fn new(op: Op, args: &[Val], result: Option<Val>) -> Inst {
-        Inst { op, args: args.into(), result, site: None, exit: None, expects: Type::NOTHING, held: Vec::new() }
+        Inst {
+            op,
+            args: args.into(),
+            result,
+            location: None,
+            side_exit: None,
+            expects: Type::NOTHING,
+            held: Vec::new(),
+        }
     }
 }
 
@@ -286,9 +295,9 @@ pub enum Terminator {
     /// As the operation `TailCall` on the callee and its arguments. A closure runs in place of this
     /// function; the site is that of an exception from any other callee.
     TailCallValue {
-        shape: u32,
+        shape: CallShapeId,
         args: Vals,
-        site: Option<u32>,
+        location: Option<LocationId>,
     },
     /// The last instruction always raises.
     #[default]
@@ -336,13 +345,13 @@ impl Terminator {
 impl Function {
     pub const ENTRY: Block = Block(0);
 
-    pub fn new(module: u32) -> Function {
+    pub fn new(module: ModuleId) -> Function {
         Function {
             module,
             blocks: [BlockData::default()].into_iter().collect(),
             values: PrimaryMap::new(),
             constants: HashMap::default(),
-            exits: PrimaryMap::new(),
+            side_exits: PrimaryMap::new(),
             convention: Convention { params: Vec::new(), result: Repr::Boxed, may_trampoline: true },
             baseline: None,
             osr_entries: Vec::new(),
@@ -428,8 +437,8 @@ impl Function {
 
     /// What `inst` uses: its arguments, and what its exit hands over, apart from its own result.
     pub fn uses<'a>(&'a self, inst: &'a Inst) -> impl Iterator<Item = Val> + 'a {
-        let handed_over = inst.exit.into_iter().flat_map(|exit| self.exits[exit].uses());
-        inst.args.iter().chain(handed_over.filter(|&&value| Some(value) != inst.result)).copied()
+        let frame_state = inst.side_exit.into_iter().flat_map(|side_exit| self.side_exits[side_exit].uses());
+        inst.args.iter().chain(frame_state.filter(|&&value| Some(value) != inst.result)).copied()
     }
 
     /// Applies `replacements` to every use.
@@ -441,7 +450,7 @@ impl Function {
             block.insts.iter_mut().flat_map(|inst| &mut inst.args).for_each(|value| *value = replacements.get(*value));
             block.terminator.map_uses(|value| replacements.get(value));
         }
-        for SideExit { values, built, .. } in self.exits.values_mut() {
+        for SideExit { values, built, .. } in self.side_exits.values_mut() {
             let parts = built.iter_mut().flat_map(|built| &mut built.parts);
             values.iter_mut().chain(parts).for_each(|value| *value = replacements.get(*value));
         }

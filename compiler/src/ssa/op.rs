@@ -1,6 +1,7 @@
 //! What instructions do. Passes learn an operation's effects here, and keep no list of their own.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::{Effect, Operation, Passed};
@@ -9,8 +10,8 @@ use super::{FunctionId, GlobalId, Repr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// A row of the runtime's table, with its immediate, or zero.
-    Runtime(Operation, u32),
+    /// A row of the runtime's table, with the kind of immediate that the row declares.
+    Runtime(Operation, Immediate),
     /// Calls a closure of the function. The arguments are the closure, then one for each parameter.
     CallKnown(FunctionId),
     /// The global's value, which may be unset.
@@ -27,9 +28,9 @@ pub enum Op {
     /// A raw integer plus one: the number of a loop's next turn.
     NextIteration,
     /// A new instance of a class, from its fields, with no check and no `init`.
-    NewInstance(u16),
+    NewInstance(TypeId),
     /// Whether a value is an object of a class.
-    HasClass(u16),
+    HasTypeId(TypeId),
     /// Whether a value is a closure of the function.
     IsClosureOf(FunctionId),
     /// What only specialisation and later passes write. The VM never meets it.
@@ -41,12 +42,12 @@ pub enum Op {
 pub struct Storage(pub Repr);
 
 impl Storage {
-    pub fn class(self) -> u16 {
+    pub fn type_id(self) -> TypeId {
         match self.0 {
-            Repr::Boxed => class::LIST_ANY,
-            Repr::Int => class::LIST_INT,
-            Repr::Float => class::LIST_FLOAT,
-            Repr::Bool => class::LIST_BOOL,
+            Repr::Boxed => TypeId::LIST_ANY,
+            Repr::Int => TypeId::LIST_INT,
+            Repr::Float => TypeId::LIST_FLOAT,
+            Repr::Bool => TypeId::LIST_BOOL,
         }
     }
 }
@@ -55,15 +56,15 @@ impl Storage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fact {
     /// It is an object of this class, which for a list gives its storage.
-    Class(u16),
+    TypeId(TypeId),
     /// It is an instance of one of the classes from `first` on that have a bit in `mask`.
-    ClassAmong { first: u16, mask: u32 },
+    TypeIdAmong { first: TypeId, mask: u32 },
     /// It is a list, of any storage.
     List,
     /// It is a list that has this storage, or is empty.
     ListOf(Storage),
     /// It is a list whose items all have this class.
-    ListOfClass(u16),
+    ListOfTypeId(TypeId),
     /// It is an instance, known to be one, that has not been hashed.
     Unfrozen,
     /// It is an integer, of any size.
@@ -85,7 +86,7 @@ pub enum Slot {
         name: Name,
         fixed: bool,
     },
-    Cell {
+    Capture {
         index: u16,
         fixed: bool,
     },
@@ -267,7 +268,7 @@ pub enum Region {
     /// Both of those.
     Lists,
     Field(Name),
-    Cell(u16),
+    Capture(u16),
     Global(GlobalId),
     /// Whether instances are frozen.
     Frozenness,
@@ -328,7 +329,7 @@ impl Slot {
     pub fn region(self) -> Region {
         match self {
             Slot::Field { name, fixed: false, .. } => Region::Field(name),
-            Slot::Cell { index, fixed: false } => Region::Cell(index),
+            Slot::Capture { index, fixed: false } => Region::Capture(index),
             Slot::ListLength | Slot::ListData => Region::ListShapes,
             _ => Region::Nothing,
         }
@@ -337,13 +338,17 @@ impl Slot {
 
 impl Op {
     pub fn runtime(operation: Operation) -> Op {
-        Op::Runtime(operation, 0)
+        Op::Runtime(operation, Immediate::None)
     }
 
     pub fn effects(self) -> Effects {
         match self {
-            Op::Runtime(Operation::GetCapture, cell) => Effects::reading(Region::Cell(cell as u16)),
-            Op::Runtime(Operation::SetCapture, cell) => Effects::writing(Region::Cell(cell as u16)),
+            Op::Runtime(Operation::GetCapture, Immediate::Number(capture)) => {
+                Effects::reading(Region::Capture(capture as u16))
+            }
+            Op::Runtime(Operation::SetCapture, Immediate::Number(capture)) => {
+                Effects::writing(Region::Capture(capture as u16))
+            }
             Op::Runtime(operation, _) => {
                 let signature = operation.signature();
                 let effects = match signature.effect {
@@ -362,13 +367,13 @@ impl Op {
             Op::LoadGlobal(global) => Effects::reading(Region::Global(global)),
             Op::StoreGlobal(global) => Effects::writing(Region::Global(global)),
             Op::NewInstance(_) => Effects::ALLOCATES,
-            Op::HasClass(class::LIST_INT..=class::LIST_ANY) => Effects::reading(Region::ListShapes),
+            Op::HasTypeId(type_id) if type_id.is_list() => Effects::reading(Region::ListShapes),
             Op::FixedGlobal(_)
             | Op::Present
             | Op::Box
             | Op::Not
             | Op::NextIteration
-            | Op::HasClass(_)
+            | Op::HasTypeId(_)
             | Op::IsClosureOf(_) => Effects::PURE,
             Op::Machine(machine) => machine.effects(),
         }
@@ -380,7 +385,7 @@ impl Op {
         Some(match self {
             Op::Runtime(operation, _) => return repr_of(operation.signature().result),
             Op::StoreGlobal(_) => return None,
-            Op::Not | Op::HasClass(_) | Op::IsClosureOf(_) => Repr::Bool,
+            Op::Not | Op::HasTypeId(_) | Op::IsClosureOf(_) => Repr::Bool,
             Op::NextIteration => Repr::Int,
             Op::CallKnown(_) | Op::LoadGlobal(_) | Op::FixedGlobal(_) | Op::Present | Op::Box | Op::NewInstance(_) => {
                 Repr::Boxed
@@ -442,9 +447,9 @@ impl Machine {
             }
             M::ExactInt(_) => Effects { raises: true, ..Effects::PURE },
             M::Test(_) | M::CallDirect(_) => Effects::ANYTHING,
-            M::Require(Fact::Class(class::LIST_INT..=class::LIST_ANY)) => Effects::reading(Region::ListShapes),
+            M::Require(Fact::TypeId(type_id)) if type_id.is_list() => Effects::reading(Region::ListShapes),
             M::Require(Fact::ListOf(_)) => Effects::reading(Region::ListShapes),
-            M::Require(Fact::ListOfClass(_)) => Effects::reading(Region::Lists),
+            M::Require(Fact::ListOfTypeId(_)) => Effects::reading(Region::Lists),
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
             M::Store(slot) | M::Overwrite(slot) => Effects::writing(slot.region()),

@@ -2,6 +2,7 @@
 
 use std::hash::Hash;
 
+use catnipc_abi::ids::{CallShapeId, CheckId, LocationId, ModuleId};
 use catnipc_abi::layout::{self, word};
 use catnipc_abi::metadata::{CallShape, Check, Constant, Metadata, SourceLocation};
 use catnipc_abi::value_type::Type;
@@ -19,15 +20,20 @@ pub struct Tables {
     /// The names that the program has, which leaves out some of those that every program starts with.
     named: foldhash::HashSet<Name>,
     constants: HashMap<Constant, u32>,
-    sites: HashMap<SourceLocation, u32>,
-    call_shapes: HashMap<CallShape, u32>,
-    checks: HashMap<Check, u32>,
+    locations: HashMap<SourceLocation, LocationId>,
+    call_shapes: HashMap<CallShape, CallShapeId>,
+    checks: HashMap<Check, CheckId>,
 }
 
-fn intern<T: Clone + Eq + Hash>(numbers: &mut HashMap<T, u32>, entries: &mut Vec<T>, entry: T) -> u32 {
-    *numbers.entry(entry).or_insert_with_key(|entry| {
+fn intern<T: Clone + Eq + Hash, Id: Copy>(
+    ids: &mut HashMap<T, Id>,
+    entries: &mut Vec<T>,
+    entry: T,
+    id: fn(u32) -> Id,
+) -> Id {
+    *ids.entry(entry).or_insert_with_key(|entry| {
         entries.push(entry.clone());
-        entries.len() as u32 - 1
+        id(entries.len() as u32 - 1)
     })
 }
 
@@ -39,7 +45,7 @@ impl Default for Tables {
             imports: Default::default(),
             named: Default::default(),
             constants: HashMap::default(),
-            sites: HashMap::default(),
+            locations: HashMap::default(),
             call_shapes: HashMap::default(),
             checks: HashMap::default(),
         };
@@ -66,19 +72,19 @@ impl Tables {
     }
 
     pub fn constant(&mut self, constant: Constant) -> Const {
-        Const::Heap(intern(&mut self.constants, &mut self.metadata.constants, constant))
+        Const::Heap(intern(&mut self.constants, &mut self.metadata.constants, constant, |number| number))
     }
 
-    pub fn site(&mut self, site: SourceLocation) -> u32 {
-        intern(&mut self.sites, &mut self.metadata.sites, site)
+    pub fn location(&mut self, location: SourceLocation) -> LocationId {
+        intern(&mut self.locations, &mut self.metadata.locations, location, LocationId::from_u32)
     }
 
-    pub fn call_shape(&mut self, shape: CallShape) -> u32 {
-        intern(&mut self.call_shapes, &mut self.metadata.call_shapes, shape)
+    pub fn call_shape(&mut self, shape: CallShape) -> CallShapeId {
+        intern(&mut self.call_shapes, &mut self.metadata.call_shapes, shape, CallShapeId::from_u32)
     }
 
-    pub fn check(&mut self, check: Check) -> u32 {
-        intern(&mut self.checks, &mut self.metadata.checks, check)
+    pub fn check(&mut self, check: Check) -> CheckId {
+        intern(&mut self.checks, &mut self.metadata.checks, check, CheckId::from_u32)
     }
 
     pub fn string(&mut self, text: &str) -> Const {
@@ -91,9 +97,9 @@ impl Tables {
     }
 
     /// The builtin of that name as `module` sees it, if there is one.
-    pub fn builtin(&mut self, name: &str, module: u32) -> Option<Const> {
+    pub fn builtin(&mut self, name: &str, module: ModuleId) -> Option<Const> {
         catnipc_builtins::globals::names().any(|known| known == name).then(|| {
-            let module = if catnipc_builtins::globals::is_per_module(name) { module } else { 0 };
+            let module = if catnipc_builtins::globals::is_per_module(name) { module } else { ModuleId::MAIN };
             let name = self.name(name);
             self.constant(Constant::Builtin { name, module })
         })
@@ -119,14 +125,14 @@ impl Tables {
             (_, Some(Constant::Function(_))) => Type::CLOSURE,
             (_, Some(Constant::Ints(_))) => Type::LIST,
             (_, Some(_)) => Type::OTHER,
-            (raw, None) => raw.repr().value_type(),
+            (unboxed, None) => unboxed.repr().value_type(),
         }
     }
 
     /// The function whose closure a constant is.
     pub fn function_of(&self, constant: Const) -> Option<super::FunctionId> {
         match self.heap_constant(constant)? {
-            &Constant::Function(function) => Some(super::FunctionId::from_u32(function)),
+            &Constant::Function(function) => Some(function),
             _ => None,
         }
     }

@@ -30,7 +30,9 @@ pub fn function(program: &Program, func: &Function) -> Result<(), String> {
         }
     }
     let check_use = |value: Val, block: Block, at: usize| {
-        let reaches = |(home, place)| if home == block { place <= at } else { flow.dominates(home, block) };
+        let reaches = |(defining_block, place)| {
+            if defining_block == block { place <= at } else { flow.dominates(defining_block, block) }
+        };
         let is_defined = func.as_constant(value).is_some() || defined[value].is_some_and(reaches);
         if is_defined {
             Ok(())
@@ -62,7 +64,7 @@ fn check_terminator(func: &Function, block: Block) -> Result<(), &'static str> {
     }
     match &data.terminator {
         Terminator::Branch { condition, .. } if func.repr(*condition) != Repr::Bool => {
-            Err("a condition is not a raw bool")
+            Err("a condition is not an unboxed bool")
         }
         Terminator::Try { raised, .. } => match data.insts.split_last() {
             Some((_, earlier)) if earlier.iter().any(|inst| inst.op.effects().raises) => {
@@ -84,15 +86,14 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
     let all = |repr| args.iter().all(|&arg| arg == repr);
     let result = inst.op.result(|callee| program.functions[callee].convention.result);
     let arguments_fit = match inst.op {
+        Op::Runtime(operation, immediate) if immediate.kind() != operation.signature().immediate => false,
         Op::Runtime(operation, _) => match operation.signature().params {
             [fixed @ .., Passed::Rest] => args.len() >= fixed.len() && all(Boxed),
             params => params.iter().map(|&passed| repr_of(passed)).eq(args.iter().map(|&arg| Some(arg))),
         },
-        Op::CallKnown(callee) => {
-            all(Boxed) && args.len() == 1 + program.tables.metadata.functions[callee.as_u32() as usize].params.len()
-        }
+        Op::CallKnown(callee) => all(Boxed) && args.len() == 1 + program.tables.metadata.functions[callee].params.len(),
         Op::LoadGlobal(_) | Op::FixedGlobal(_) => args.is_empty(),
-        Op::StoreGlobal(_) | Op::Present | Op::HasClass(_) | Op::IsClosureOf(_) => args == [Boxed],
+        Op::StoreGlobal(_) | Op::Present | Op::HasTypeId(_) | Op::IsClosureOf(_) => args == [Boxed],
         Op::Box => args.len() == 1 && args != [Boxed],
         Op::Not => args == [Bool],
         Op::NextIteration => args == [Int],

@@ -1,5 +1,7 @@
 //! The instructions of the VM, and the tables beside them.
 
+use catnipc_abi::ids::{CallShapeId, LocationId};
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_compiler::ssa::{Const, FunctionId, GlobalId};
 use catnipc_runtime::operations::Operation;
@@ -136,22 +138,22 @@ pub(super) enum Instruction {
         operands: Pair,
     },
     GetCapture {
-        cell: u32,
+        capture: u32,
         result: Operand,
         closure: Operand,
     },
     SetCapture {
-        cell: u32,
+        capture: u32,
         operands: Pair,
     },
 
     NewInstance {
-        class: u16,
+        type_id: TypeId,
         result: Operand,
         fields: Operands,
     },
-    HasClass {
-        class: u16,
+    HasTypeId {
+        type_id: TypeId,
         result: Operand,
         operand: Operand,
     },
@@ -180,7 +182,7 @@ pub(super) enum Instruction {
     /// the place of the running function; any other callee's result goes on to the next instruction.
     Call {
         is_tail: bool,
-        shape: u32,
+        shape: CallShapeId,
         result: Operand,
         operands: Operands,
     },
@@ -192,7 +194,7 @@ pub(super) enum Instruction {
     },
     /// The first operand keeps a place for the method; the receiver and the arguments follow.
     CallMethod {
-        shape: u32,
+        shape: CallShapeId,
         result: Operand,
         operands: Operands,
     },
@@ -216,7 +218,7 @@ impl Instruction {
 /// What an exception from an instruction does.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Unwinding {
-    pub site: Option<u32>,
+    pub location: Option<LocationId>,
     /// `None` leaves the function.
     pub handler: Option<Address>,
 }
@@ -271,14 +273,14 @@ impl Bytecode {
         self.instructions.len() as Address
     }
 
-    pub fn push(&mut self, instruction: Instruction, site: Option<u32>) {
+    pub fn push(&mut self, instruction: Instruction, location: Option<LocationId>) {
         self.instructions.push(instruction);
-        self.unwinding.push(Unwinding { site, handler: None });
+        self.unwinding.push(Unwinding { location, handler: None });
     }
 
     /// Takes back the last instruction, and gives its site.
-    pub fn pop(&mut self) -> Option<u32> {
+    pub fn pop(&mut self) -> Option<LocationId> {
         self.instructions.pop();
-        self.unwinding.pop()?.site
+        self.unwinding.pop()?.location
     }
 }

@@ -1,6 +1,7 @@
 //! Calls, and the way out of them for an exception.
 
-use catnipc_compiler::ssa::FunctionId;
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::protocol::attribute::{self, Started};
 use catnipc_runtime::protocol::call;
@@ -19,7 +20,7 @@ pub(super) struct Caller {
 
 #[inline(always)]
 pub(super) fn routine_of<'a>(code: &'a Bytecode, closure: &Value) -> &'a Routine {
-    &code.routines[FunctionId::from_u32(closure.as_closure().expect("only a closure is entered").function())]
+    &code.routines[closure.as_closure().expect("only a closure is entered").function()]
 }
 
 /// Starts a function on what is staged, and gives the address to go on at.
@@ -33,17 +34,19 @@ pub(super) fn enter(frames: &mut Frames, routine: &Routine, caller: Caller) -> R
 pub(super) fn call(
     code: &Bytecode,
     frames: &mut Frames,
-    shape: u32,
+    shape: CallShapeId,
     operands: Operands,
     caller: Caller,
 ) -> Result<Address> {
     let staged = frames.stage(code.list(operands));
-    if shape == 0 && staged[0].as_closure().is_some_and(|closure| closure.takes_exactly(staged.len() - 1)) {
+    if shape == CallShapeId::POSITIONAL
+        && staged[0].as_closure().is_some_and(|closure| closure.takes_exactly(staged.len() - 1))
+    {
         let routine = routine_of(code, &staged[0]);
         return enter(frames, routine, caller);
     }
     // The runtime runs any other callee, except that it leaves a closure, with its arguments bound.
-    let outcome = Operation::TailCall.function()(shape, staged);
+    let outcome = Operation::TailCall.function()(Immediate::Shape(shape).encode(), staged);
     staged.fill_with(Value::default);
     go_on(code, frames, outcome?, caller)
 }
@@ -52,7 +55,7 @@ pub(super) fn call(
 pub(super) fn call_method(
     code: &Bytecode,
     frames: &mut Frames,
-    shape: u32,
+    shape: CallShapeId,
     operands: Operands,
     caller: Caller,
 ) -> Result<Address> {
@@ -89,8 +92,8 @@ fn go_on(code: &Bytecode, frames: &mut Frames, result: Value, caller: Caller) ->
 #[cold]
 pub(super) fn unwind(code: &Bytecode, frames: &mut Frames, mut at: Address, mut error: Error) -> Result<Address> {
     loop {
-        let Unwinding { site, handler } = code.unwinding[at as usize];
-        site.into_iter().for_each(|site| error.pass_through(site));
+        let Unwinding { location, handler } = code.unwinding[at as usize];
+        location.into_iter().for_each(|location| error.pass_through(location));
         if let Some(handler) = handler {
             call::raise(error);
             return Ok(handler);

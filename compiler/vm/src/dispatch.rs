@@ -9,7 +9,7 @@ use catnipc_runtime::{Closure, Instance, Result, Typed, Value};
 use super::bytecode::{Address, Bytecode, Instruction, Targets};
 use super::calls::{self, Caller};
 use super::frames::Frames;
-use super::shortcuts::cells;
+use super::shortcuts::closure_of;
 
 /// Runs the function whose frame is open, from `at`, until it returns or raises.
 pub(super) fn run(code: &Bytecode, frames: &mut Frames, mut at: Address) -> Result<Value> {
@@ -69,21 +69,20 @@ fn step(code: &Bytecode, frames: &mut Frames, instruction: &Instruction, at: Add
         I::GetItem { result, operands } => frames.item(Operation::GetItem, result, operands)?,
         I::SetItem { operands, item } => frames.set_item(operands, item)?,
         I::LoopItem { result, operands } => frames.item(Operation::LoopItem, result, operands)?,
-        I::GetCapture { cell, result, closure } => {
-            set!(result = frames.with_one(closure, |owner| cells(owner).cell(cell as usize)))
+        I::GetCapture { capture, result, closure } => {
+            set!(result = frames.with_one(closure, |owner| closure_of(owner).cell(capture as usize)))
         }
-        I::SetCapture { cell, operands } => {
-            frames.with_pair(operands, |owner, value| cells(owner).set_capture(cell as usize, value.clone()))
+        I::SetCapture { capture, operands } => {
+            frames.with_pair(operands, |owner, value| closure_of(owner).set_capture(capture as usize, value.clone()))
         }
 
-        I::NewInstance { class, result, fields } => {
-            set!(result = frames.with_staged(code.list(fields), |fields| Instance::new(Typed::ByClass(class), fields)));
+        I::NewInstance { type_id, result, fields } => {
+            set!(result = frames.with_staged(code.list(fields), |fields| Instance::new(Typed::ById(type_id), fields)));
         }
-        I::HasClass { class, result, operand } => set!(result = frames.with_one(operand, Value::class) == class),
+        I::HasTypeId { type_id, result, operand } => set!(result = frames.with_one(operand, Value::type_id) == type_id),
         I::IsClosureOf { function, result, operand } => {
             set!(
-                result = frames.with_one(operand, |value| value.as_closure().map(Closure::function))
-                    == Some(function.as_u32())
+                result = frames.with_one(operand, |value| value.as_closure().map(Closure::function)) == Some(function)
             );
         }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_compiler::ssa::{Op, Program};
 use catnipc_runtime::operations::Operation;
@@ -40,7 +41,7 @@ impl Listing<'_> {
         let pair = |Pair { left, right }| [left, right];
         let text = |op: Op, operands: &[Operand]| format!("{} {}", self.program.op_text(op), self.operands(operands));
         let row = |operation, immediate, operands: &[Operand]| text(Op::Runtime(operation, immediate), operands);
-        let binary = |op: BinaryOp, operands| row(O::Binary, op as u32, &pair(operands));
+        let binary = |op: BinaryOp, operands| row(O::Binary, op.into(), &pair(operands));
         let assign = |result: Operand, value: String| match result.is_last() {
             true => value,
             false => format!("{} = {value}", self.operand(result)),
@@ -50,36 +51,46 @@ impl Listing<'_> {
         match instruction {
             I::Move { result, from } | I::StoreGlobal { global: result, from } => assign(result, self.operand(from)),
             I::Release(operands) => format!("release {}", self.operands(list(operands))),
-            I::Operate { operation, immediate, result, operands } => {
-                assign(result, row(operation, immediate, list(operands)))
-            }
-            I::Apply { operation, immediate, result, operand } => assign(result, row(operation, immediate, &[operand])),
+            I::Operate { operation, immediate, result, operands } => assign(
+                result,
+                row(operation, Immediate::decode(operation.signature().immediate, immediate), list(operands)),
+            ),
+            I::Apply { operation, immediate, result, operand } => assign(
+                result,
+                row(operation, Immediate::decode(operation.signature().immediate, immediate), &[operand]),
+            ),
             I::Add { result, operands } => assign(result, binary(BinaryOp::Add, operands)),
             I::Subtract { result, operands } => assign(result, binary(BinaryOp::Sub, operands)),
             I::Multiply { result, operands } => assign(result, binary(BinaryOp::Mul, operands)),
             I::Binary { op, result, operands } => assign(result, binary(op, operands)),
-            I::Compare { op, result, operands } => assign(result, row(O::Compare, op as u32, &pair(operands))),
-            I::Same { result, operands } => assign(result, row(O::Same, 0, &pair(operands))),
-            I::Truth { negated: false, result, operand } => assign(result, row(O::Truth, 0, &[operand])),
+            I::Compare { op, result, operands } => assign(result, row(O::Compare, op.into(), &pair(operands))),
+            I::Same { result, operands } => assign(result, row(O::Same, Immediate::None, &pair(operands))),
+            I::Truth { negated: false, result, operand } => assign(result, row(O::Truth, Immediate::None, &[operand])),
             I::Truth { negated: true, result, operand } => assign(result, text(Op::Not, &[operand])),
-            I::GetItem { result, operands } => assign(result, row(O::GetItem, 0, &pair(operands))),
-            I::SetItem { operands: Pair { left, right }, item } => row(O::SetItem, 0, &[left, right, item]),
-            I::LoopItem { result, operands } => assign(result, row(O::LoopItem, 0, &pair(operands))),
-            I::GetCapture { cell, result, closure } => assign(result, row(O::GetCapture, cell, &[closure])),
-            I::SetCapture { cell, operands } => row(O::SetCapture, cell, &pair(operands)),
-            I::NewInstance { class, result, fields } => assign(result, text(Op::NewInstance(class), list(fields))),
-            I::HasClass { class, result, operand } => assign(result, text(Op::HasClass(class), &[operand])),
+            I::GetItem { result, operands } => assign(result, row(O::GetItem, Immediate::None, &pair(operands))),
+            I::SetItem { operands: Pair { left, right }, item } => {
+                row(O::SetItem, Immediate::None, &[left, right, item])
+            }
+            I::LoopItem { result, operands } => assign(result, row(O::LoopItem, Immediate::None, &pair(operands))),
+            I::GetCapture { capture, result, closure } => {
+                assign(result, row(O::GetCapture, capture.into(), &[closure]))
+            }
+            I::SetCapture { capture, operands } => row(O::SetCapture, capture.into(), &pair(operands)),
+            I::NewInstance { type_id, result, fields } => assign(result, text(Op::NewInstance(type_id), list(fields))),
+            I::HasTypeId { type_id, result, operand } => assign(result, text(Op::HasTypeId(type_id), &[operand])),
             I::IsClosureOf { function, result, operand } => assign(result, text(Op::IsClosureOf(function), &[operand])),
             I::Jump(to) => format!("jump @{to}"),
             I::BranchTruth { operand, targets } => branch(self.operand(operand), targets),
-            I::BranchSame { operands, targets } => branch(row(O::Same, 0, &pair(operands)), targets),
-            I::BranchCompare { op, operands, targets } => branch(row(O::Compare, op as u32, &pair(operands)), targets),
-            I::Call { is_tail, shape, result, operands } => call(is_tail, result, row(O::Call, shape, list(operands))),
+            I::BranchSame { operands, targets } => branch(row(O::Same, Immediate::None, &pair(operands)), targets),
+            I::BranchCompare { op, operands, targets } => branch(row(O::Compare, op.into(), &pair(operands)), targets),
+            I::Call { is_tail, shape, result, operands } => {
+                call(is_tail, result, row(O::Call, shape.into(), list(operands)))
+            }
             I::CallKnown { is_tail, function, result, operands } => {
                 call(is_tail, result, text(Op::CallKnown(function), list(operands)))
             }
             I::CallMethod { shape, result, operands } => {
-                assign(result, row(O::CallMethod, shape, &list(operands)[1..]))
+                assign(result, row(O::CallMethod, shape.into(), &list(operands)[1..]))
             }
             I::Return(operand) => format!("return {}", self.operand(operand)),
             I::Unreachable => "unreachable".into(),

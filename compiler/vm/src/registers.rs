@@ -12,7 +12,7 @@ use super::bytecode::Operand;
 const HINT_STEPS: usize = 6;
 
 pub(super) struct Registers {
-    defining_blocks: SecondaryMap<Val, Option<Operand>>,
+    locations: SecondaryMap<Val, Option<Operand>>,
     flows_to: SecondaryMap<Val, Option<Val>>,
     in_use: RegisterSet,
     /// How many have been given out.
@@ -25,21 +25,18 @@ impl Registers {
         for edge in order.iter().flat_map(|&block| func.blocks[block].terminator.edges()) {
             edge.args.iter().zip(&func.blocks[edge.to].params).for_each(|(&arg, &param)| flows_to[arg] = Some(param));
         }
-        let mut defining_blocks = SecondaryMap::new();
-        func.params()
-            .iter()
-            .zip(0..)
-            .for_each(|(&param, index)| defining_blocks[param] = Some(Operand::register(index)));
-        Registers { defining_blocks, flows_to, in_use: RegisterSet::default(), count: func.params().len() as u32 }
+        let mut locations = SecondaryMap::new();
+        func.params().iter().zip(0..).for_each(|(&param, index)| locations[param] = Some(Operand::register(index)));
+        Registers { locations, flows_to, in_use: RegisterSet::default(), count: func.params().len() as u32 }
     }
 
-    pub fn home(&self, value: Val) -> Option<Operand> {
-        self.defining_blocks[value]
+    pub fn location(&self, value: Val) -> Option<Operand> {
+        self.locations[value]
     }
 
     /// Makes `value` stand for a static.
-    pub fn alias(&mut self, value: Val, home: Operand) {
-        self.defining_blocks[value] = Some(home);
+    pub fn alias(&mut self, value: Val, location: Operand) {
+        self.locations[value] = Some(location);
     }
 
     /// Starts from a point where only `live` hold registers.
@@ -61,11 +58,11 @@ impl Registers {
         let index = wishes.find(|&index| !self.in_use.contains(index)).unwrap_or_else(|| self.in_use.first_absent());
         self.in_use.set(index, true);
         self.count = self.count.max(index + 1);
-        *self.defining_blocks[value].insert(Operand::register(index))
+        *self.locations[value].insert(Operand::register(index))
     }
 
     fn register_of(&self, value: Val) -> Option<u32> {
-        self.defining_blocks[value].and_then(|home| home.offset().try_into().ok())
+        self.locations[value].and_then(|location| location.offset().try_into().ok())
     }
 }
 

@@ -131,7 +131,7 @@ impl Frames {
 }
 
 #[inline(always)]
-pub(super) fn cells(closure: &Value) -> &Closure {
+pub(super) fn closure_of(closure: &Value) -> &Closure {
     closure.as_closure().expect("code reaches cells only through their closure")
 }
 

@@ -1,6 +1,7 @@
 //! From SSA to bytecode: one pass over each function, which also gives out the registers.
 
-use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use catnipc_compiler::analysis::liveness::{LiveSet, Liveness};
 use catnipc_compiler::ssa::flow::Flow;
 use catnipc_compiler::ssa::{Block, Const, Edge, Function, Inst, Op, Program, Replacements, Repr, Terminator, Val};
@@ -118,7 +119,7 @@ impl Translator<'_> {
     fn operand(&mut self, value: Val) -> Operand {
         match self.func.as_constant(value) {
             Some(constant) => self.code.add_static(Static::Constant(constant)),
-            None => self.registers.home(value).expect("a definition comes before its uses"),
+            None => self.registers.location(value).expect("a definition comes before its uses"),
         }
     }
 
@@ -142,7 +143,8 @@ impl Translator<'_> {
     /// Releases those of `values` that may hold an object.
     fn release(&mut self, values: impl Iterator<Item = Val>) -> Option<Instruction> {
         let boxed = values.filter(|&value| self.func.repr(value) == Repr::Boxed);
-        let operands: Vec<Operand> = boxed.filter_map(|value| self.registers.home(value)).map(Operand::last).collect();
+        let operands: Vec<Operand> =
+            boxed.filter_map(|value| self.registers.location(value)).map(Operand::last).collect();
         self.release_operands(&operands)
     }
 
@@ -178,42 +180,54 @@ impl Translator<'_> {
                 let right = self.code.add_static(Static::Constant(Const::Int(1)));
                 I::Add { result, operands: Pair { left: operands[0], right } }
             }
-            Op::NewInstance(class) => I::NewInstance { class, result, fields: self.stage(&operands) },
-            Op::HasClass(class) => I::HasClass { class, result, operand: operands[0] },
+            Op::NewInstance(type_id) => I::NewInstance { type_id, result, fields: self.stage(&operands) },
+            Op::HasTypeId(type_id) => I::HasTypeId { type_id, result, operand: operands[0] },
             Op::IsClosureOf(function) => I::IsClosureOf { function, result, operand: operands[0] },
             Op::FixedGlobal(_) | Op::Present | Op::Box => unreachable!("an alias needs no instruction"),
             Op::Machine(_) => unreachable!("the VM runs before specialisation"),
         };
-        self.code.push(instruction, inst.site);
+        self.code.push(instruction, inst.location);
     }
 
-    fn operation(&mut self, operation: Operation, immediate: u32, result: Operand, all: &[Operand]) -> Instruction {
+    fn operation(
+        &mut self,
+        operation: Operation,
+        immediate: Immediate,
+        result: Operand,
+        all: &[Operand],
+    ) -> Instruction {
         use {Instruction as I, Operation as O};
         let pair = || Pair { left: all[0], right: all[1] };
         // Only the general instructions can discard a result.
         match (operation, !result.is_last()) {
-            (O::Call, _) => I::Call { is_tail: false, shape: immediate, result, operands: self.stage(all) },
-            (O::CallMethod, _) => {
+            (O::Call, _) if let Immediate::Shape(shape) = immediate => {
+                I::Call { is_tail: false, shape, result, operands: self.stage(all) }
+            }
+            (O::CallMethod, _) if let Immediate::Shape(shape) = immediate => {
                 let place = self.code.add_static(Static::Constant(Const::NONE));
-                I::CallMethod { shape: immediate, result, operands: self.stage(&[&[place], all].concat()) }
+                I::CallMethod { shape, result, operands: self.stage(&[&[place], all].concat()) }
             }
             (O::SetItem, _) => I::SetItem { operands: pair(), item: all[2] },
-            (O::SetCapture, _) => I::SetCapture { cell: immediate, operands: pair() },
-            (O::Binary | O::BinaryInPlace, true) => match BinaryOp::ALL[immediate as usize] {
+            (O::SetCapture, _) if let Immediate::Number(capture) = immediate => {
+                I::SetCapture { capture, operands: pair() }
+            }
+            (O::Binary | O::BinaryInPlace, true) if let Immediate::Binary(op) = immediate => match op {
                 BinaryOp::Add => I::Add { result, operands: pair() },
                 BinaryOp::Sub => I::Subtract { result, operands: pair() },
                 BinaryOp::Mul => I::Multiply { result, operands: pair() },
                 op => I::Binary { op, result, operands: pair() },
             },
-            (O::Compare, true) => I::Compare { op: CompareOp::ALL[immediate as usize], result, operands: pair() },
+            (O::Compare, true) if let Immediate::Compare(op) = immediate => I::Compare { op, result, operands: pair() },
             (O::Same, true) => I::Same { result, operands: pair() },
             (O::Truth, true) => I::Truth { negated: false, result, operand: all[0] },
-            (O::Unary, true) if immediate == UnaryOp::Not as u32 => I::Truth { negated: true, result, operand: all[0] },
+            (O::Unary, true) if immediate == UnaryOp::Not.into() => I::Truth { negated: true, result, operand: all[0] },
             (O::GetItem, true) => I::GetItem { result, operands: pair() },
             (O::LoopItem, true) => I::LoopItem { result, operands: pair() },
-            (O::GetCapture, true) => I::GetCapture { cell: immediate, result, closure: all[0] },
-            _ if let &[operand] = all => I::Apply { operation, immediate, result, operand },
-            _ => I::Operate { operation, immediate, result, operands: self.stage(all) },
+            (O::GetCapture, true) if let Immediate::Number(capture) = immediate => {
+                I::GetCapture { capture, result, closure: all[0] }
+            }
+            _ if let &[operand] = all => I::Apply { operation, immediate: immediate.encode(), result, operand },
+            _ => I::Operate { operation, immediate: immediate.encode(), result, operands: self.stage(all) },
         }
     }
 
@@ -242,9 +256,9 @@ impl Translator<'_> {
                 let operands = self.stage(&operands);
                 self.code.push(Instruction::CallKnown { is_tail: true, function, result, operands }, None);
             }
-            &Terminator::TailCallValue { shape, site, .. } => {
+            &Terminator::TailCallValue { shape, location, .. } => {
                 let operands = self.stage(&operands);
-                self.code.push(Instruction::Call { is_tail: true, shape, result, operands }, site);
+                self.code.push(Instruction::Call { is_tail: true, shape, result, operands }, location);
                 self.code.push(Instruction::Return(result.last()), None);
             }
             Terminator::Unreachable => self.code.push(Instruction::Unreachable, None),
@@ -253,7 +267,7 @@ impl Translator<'_> {
 
     /// Adds a branch on `condition`, which absorbs the tests since `floor` that serve it alone.
     fn branch(&mut self, mut condition: Operand, mut targets: Targets, floor: Address) {
-        let (branch, site) = loop {
+        let (branch, location) = loop {
             let serves = |result: Operand| result.last() == condition;
             match self.code.instructions[floor as usize..].last().copied() {
                 Some(Instruction::Truth { negated, result, operand }) if serves(result) => {
@@ -272,7 +286,7 @@ impl Translator<'_> {
                 _ => break (Instruction::BranchTruth { operand: condition, targets }, None),
             }
         };
-        self.code.push(branch, site);
+        self.code.push(branch, location);
     }
 
     fn jump(&mut self, edge: &Edge, live: &LiveSet) {
@@ -297,14 +311,14 @@ impl Translator<'_> {
         let args: HashSet<Val> = passed.iter().map(|&(_, arg)| arg).collect();
         let release = self.release(held.filter(|value| !stays(value) && !args.contains(value)));
 
-        if passed.first().is_some_and(|&(param, _)| self.registers.home(param).is_none()) {
+        if passed.first().is_some_and(|&(param, _)| self.registers.location(param).is_none()) {
             self.registers.reset(live_in.iter().copied());
             passed.iter().for_each(|&(param, arg)| _ = self.registers.define(param, Some(arg)));
         }
         let moves: Vec<Move> =
             passed.iter().map(|&(param, arg)| Move { to: self.operand(param), from: self.operand(arg) }).collect();
         let survivors: HashSet<Operand> =
-            args.into_iter().filter(stays).filter_map(|arg| self.registers.home(arg)).collect();
+            args.into_iter().filter(stays).filter_map(|arg| self.registers.location(arg)).collect();
         let spare = Operand::register(self.registers.count);
         let moves = moves::in_order(&moves, spare, |source| survivors.contains(&source));
         release

@@ -3,6 +3,8 @@
 //! A value is one NaN-boxed word, rotated so that its tag is in the low 16 bits. Every test and
 //! conversion then needs only small immediates, and small integers add and compare as they are.
 
+use serde::{Deserialize, Serialize};
+
 /// The width of the tag. The payload of everything but a float lies above it.
 pub const TAG_BITS: u32 = 16;
 
@@ -40,34 +42,78 @@ pub mod word {
     pub const RAISED: u64 = special(-1);
 }
 
-/// What an object is. One comparison with this field guards a list's storage or a struct's layout.
-pub mod class {
-    /// A cell on a free list.
-    pub const FREE: u16 = 0;
-    pub const STR: u16 = 1;
+/// What an object is: a field of its header. One comparison with it guards a list's storage or a struct's layout.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct TypeId(u16);
+
+impl TypeId {
+    /// A block on a free list.
+    pub const FREE: TypeId = TypeId(0);
+    pub const STR: TypeId = TypeId(1);
     /// An integer that fits 64 bits but not 48.
-    pub const WIDE_INT: u16 = 2;
+    pub const WIDE_INT: TypeId = TypeId(2);
     /// An integer that does not fit 64 bits.
-    pub const BIG_INT: u16 = 3;
-    pub const LIST_INT: u16 = 4;
-    pub const LIST_FLOAT: u16 = 5;
-    pub const LIST_BOOL: u16 = 6;
-    pub const LIST_ANY: u16 = 7;
-    /// This class and those up to [`TUPLE`] hold a Rust `Object`.
-    pub const OBJECT: u16 = 8;
-    pub const DICT: u16 = 9;
-    pub const SET: u16 = 10;
-    pub const RANGE: u16 = 11;
-    pub const BYTES: u16 = 12;
-    pub const BUILTIN: u16 = 13;
-    pub const STRUCT_TYPE: u16 = 14;
-    pub const BOUND_METHOD: u16 = 15;
-    pub const TUPLE: u16 = 16;
-    pub const CLOSURE: u16 = 17;
-    /// An instance that holds its type in its first slot, because the type has no class of its own.
-    pub const INSTANCE: u16 = 18;
+    pub const BIG_INT: TypeId = TypeId(3);
+    pub const LIST_INT: TypeId = TypeId(4);
+    pub const LIST_FLOAT: TypeId = TypeId(5);
+    pub const LIST_BOOL: TypeId = TypeId(6);
+    pub const LIST_ANY: TypeId = TypeId(7);
+    /// This id and those below [`TypeId::TUPLE`] hold a Rust `Object`.
+    pub const OBJECT: TypeId = TypeId(8);
+    pub const DICT: TypeId = TypeId(9);
+    pub const SET: TypeId = TypeId(10);
+    pub const RANGE: TypeId = TypeId(11);
+    pub const BYTES: TypeId = TypeId(12);
+    pub const BUILTIN: TypeId = TypeId(13);
+    pub const STRUCT_TYPE: TypeId = TypeId(14);
+    pub const BOUND_METHOD: TypeId = TypeId(15);
+    pub const TUPLE: TypeId = TypeId(16);
+    pub const CLOSURE: TypeId = TypeId(17);
+    /// An instance that holds its type in its first slot, because the type has no id of its own.
+    pub const INSTANCE: TypeId = TypeId(18);
     /// The compiler numbers struct declarations from here. The first run of each takes its number.
-    pub const FIRST_STRUCT: u16 = 19;
+    pub const FIRST_STRUCT: TypeId = TypeId(19);
+    pub const LAST: TypeId = TypeId(u16::MAX);
+
+    #[inline(always)]
+    pub const fn from_u16(number: u16) -> TypeId {
+        TypeId(number)
+    }
+
+    #[inline(always)]
+    pub const fn as_u16(self) -> u16 {
+        self.0
+    }
+
+    /// The id that comes `count` places after this one.
+    pub const fn plus(self, count: u16) -> TypeId {
+        TypeId(self.0 + count)
+    }
+
+    /// How many places this id comes after `first`.
+    #[inline(always)]
+    pub const fn distance_from(self, first: TypeId) -> u16 {
+        self.0 - first.0
+    }
+
+    /// Whether it is the id of a list, of any storage.
+    #[inline(always)]
+    pub const fn is_list(self) -> bool {
+        self.0 >= TypeId::LIST_INT.0 && self.0 <= TypeId::LIST_ANY.0
+    }
+
+    /// Whether objects with this id hold a Rust `Object`.
+    #[inline(always)]
+    pub const fn is_rust_object(self) -> bool {
+        self.0 >= TypeId::OBJECT.0 && self.0 < TypeId::TUPLE.0
+    }
+}
+
+impl std::fmt::Debug for TypeId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
 }
 
 /// Bits of an object's flags.
@@ -87,7 +133,7 @@ pub mod flag {
 /// Byte offsets within objects.
 pub mod offset {
     pub const COUNT: i32 = 0;
-    pub const CLASS: i32 = 4;
+    pub const TYPE_ID: i32 = 4;
     /// The size of the object's cell; zero for one that is too large for a free list.
     pub const WORDS: i32 = 6;
     pub const FLAGS: i32 = 7;
@@ -126,9 +172,9 @@ pub const IMMORTAL: u32 = 1 << 30;
 pub const VISIBLE_OBJECTS: bool = cfg!(feature = "visible-objects");
 
 /// The first word of a new object of `words` words, which has a count of one.
-pub const fn header(class: u16, words: usize) -> u64 {
+pub const fn header(type_id: TypeId, words: usize) -> u64 {
     let words = if VISIBLE_OBJECTS { 0 } else { words };
-    1 | (class as u64) << 32 | (words as u64) << 48
+    1 | (type_id.0 as u64) << 32 | (words as u64) << 48
 }
 
 /// The word of `n`, if it fits 48 bits.

@@ -1,6 +1,8 @@
 //! Plain data on which the compiler, generated code and the runtime agree. Nothing here handles a running value.
 
 pub mod binding;
+pub mod ids;
+pub mod immediate;
 pub mod import;
 pub mod layout;
 pub mod metadata;

@@ -1,6 +1,8 @@
 //! What the runtime knows of a program besides its code. The compiler builds it, the VM reads it as
 //! it is, and an executable holds it serialised. Its tables refer to one another by position.
 
+use crate::ids::{CheckId, FunctionId, LocationId, ModuleId};
+use crate::layout::TypeId;
 use dashu_int::IBig;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +16,7 @@ pub struct Metadata {
     pub functions: Vec<FunctionInfo>,
     /// The first is the main file.
     pub modules: Vec<ModuleInfo>,
-    pub sites: Vec<SourceLocation>,
+    pub locations: Vec<SourceLocation>,
     /// The first is that of a call with no keyword.
     pub call_shapes: Vec<CallShape>,
     pub checks: Vec<Check>,
@@ -56,11 +58,11 @@ pub enum Constant {
     /// The bits of the imaginary part.
     Imaginary(u64),
     /// The closure of a function that captures nothing and is created at most once.
-    Function(u32),
+    Function(FunctionId),
     /// The builtin of that name, as the given module sees it.
     Builtin {
         name: Name,
-        module: u32,
+        module: ModuleId,
     },
     /// A member of a library module.
     Member {
@@ -103,8 +105,8 @@ impl FunctionInfo {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Footprint {
     pub globals: Vec<u32>,
-    pub functions: Vec<u32>,
-    pub classes: Vec<u32>,
+    pub functions: Vec<FunctionId>,
+    pub type_ids: Vec<TypeId>,
     pub variants: Vec<u32>,
     /// Those that are builtins, or members of the library.
     pub constants: Vec<u32>,
@@ -113,7 +115,7 @@ pub struct Footprint {
     pub writes_captures: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ModuleInfo {
     /// Its name in messages.
     pub name: String,
@@ -122,11 +124,11 @@ pub struct ModuleInfo {
     /// `META.file`; empty for source that came from no file, or that never names `META`.
     pub absolute_path: String,
     /// The literal specs of its imports that led to files, with their modules.
-    pub imports: Vec<(String, u32)>,
+    pub imports: Vec<(String, ModuleId)>,
     /// For the entry of a package, the names to which its manifest narrows the exports.
     pub include: Option<Vec<String>>,
     /// The function that runs the file. For an imported one, it gives the namespace.
-    pub function: u32,
+    pub function: FunctionId,
     pub settings: RunSettings,
 }
 
@@ -148,17 +150,17 @@ pub struct RunSettings {
 /// A place where an exception can pass through a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SourceLocation {
-    pub module: u32,
-    pub function: u32,
+    pub module: ModuleId,
+    pub function: FunctionId,
     pub line: u32,
     /// The site of the call that this code was inlined into.
-    pub caller: Option<u32>,
+    pub caller: Option<LocationId>,
 }
 
 /// What the report suggests if an exception with this message is raised in this function, and not caught.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hint {
-    pub function: u32,
+    pub function: FunctionId,
     pub message: String,
     pub text: String,
 }
@@ -178,7 +180,7 @@ pub struct Check {
     /// As messages show it.
     pub text: String,
     /// The module among whose types names are looked up.
-    pub module: u32,
+    pub module: ModuleId,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -221,9 +223,9 @@ pub enum DeclarationKind {
 pub struct Declaration {
     pub kind: DeclarationKind,
     pub name: Name,
-    pub module: u32,
+    pub module: ModuleId,
     /// The class that the instances of a struct's first run take.
-    pub class: Option<u16>,
+    pub type_id: Option<TypeId>,
     /// What it `extends`.
     pub parents: Vec<Name>,
     /// What it `implements`.
@@ -237,7 +239,7 @@ pub struct Declaration {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FieldInfo {
     pub name: Name,
-    pub check: Option<u32>,
+    pub check: Option<CheckId>,
     pub has_default: bool,
 }
 
@@ -259,6 +261,6 @@ pub enum Payload {
     /// The variant is [`crate::layout::variant`] of this number. The compiler gives one number to
     /// all the variants of a program that are equal: those of the same type name and own name.
     Bare(u32),
-    /// The variant constructs a struct, whose first run takes `class`.
-    Fields { class: Option<u16>, fields: Vec<FieldInfo> },
+    /// The variant constructs a struct, whose first run takes `type_id`.
+    Fields { type_id: Option<TypeId>, fields: Vec<FieldInfo> },
 }

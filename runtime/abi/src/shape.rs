@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use crate::ids::{CheckId, DeclarationId};
+
 use crate::Name;
 use crate::metadata::{Declaration, FieldInfo, Payload};
 
@@ -22,9 +24,9 @@ pub struct Shape {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Field {
     pub name: Name,
-    pub check: Option<u32>,
+    pub check: Option<CheckId>,
     pub has_default: bool,
-    pub declaration: u32,
+    pub declaration: DeclarationId,
     /// Its place among the fields of that declaration.
     pub index: usize,
 }
@@ -33,7 +35,7 @@ pub struct Field {
 pub struct Method {
     pub name: Name,
     /// The struct, trait or union that has its text.
-    pub declaration: u32,
+    pub declaration: DeclarationId,
     /// Its place among the methods of that declaration.
     pub index: usize,
     pub is_static: bool,
@@ -45,7 +47,7 @@ pub struct Method {
 /// What one struct adds to its ancestors: its own methods, and those that its traits give it.
 #[derive(Debug)]
 struct Layer {
-    declaration: u32,
+    declaration: DeclarationId,
     methods: Vec<Method>,
 }
 
@@ -65,11 +67,11 @@ impl Shape {
     /// and `find_trait` gives the declaration that a trait's name stands for.
     pub fn of(
         declarations: &[Declaration],
-        id: u32,
+        id: DeclarationId,
         parents: &[&Shape],
-        find_trait: impl Fn(Name) -> Option<u32>,
+        find_trait: impl Fn(Name) -> Option<DeclarationId>,
     ) -> Result<Shape, Mistake> {
-        let declaration = &declarations[id as usize];
+        let declaration = &declarations[id];
         let fields = merge_fields(id, &declaration.fields, parents)?;
         let mut layers = linearise(parents).ok_or(Mistake::NoResolutionOrder)?;
         let mut methods = Vec::new();
@@ -94,8 +96,8 @@ impl Shape {
     }
 
     /// The shape of a variant of the union or enum `declarations[id]`. A bare one has only methods.
-    pub fn of_variant(declarations: &[Declaration], id: u32, variant: usize) -> Shape {
-        let fields = match &declarations[id as usize].variants[variant].payload {
+    pub fn of_variant(declarations: &[Declaration], id: DeclarationId, variant: usize) -> Shape {
+        let fields = match &declarations[id].variants[variant].payload {
             Payload::Fields { fields, .. } => declared_fields(id, fields).collect(),
             Payload::Bare(_) => Vec::new(),
         };
@@ -104,13 +106,13 @@ impl Shape {
     }
 
     /// The declaration whose run this shape stands for.
-    pub fn declaration(&self) -> u32 {
+    pub fn declaration(&self) -> DeclarationId {
         self.layers[0].declaration
     }
 
     /// Rebuilds a shape from what its accessors returned. `ancestors` are the rest of the resolution order.
     pub fn from_members<'a>(
-        declaration: u32,
+        declaration: DeclarationId,
         fields: Vec<Field>,
         [own_methods, methods]: [Vec<Method>; 2],
         ancestors: impl Iterator<Item = &'a Shape>,
@@ -140,12 +142,12 @@ impl Shape {
     }
 
     /// The declarations of the struct and its ancestors, in method resolution order.
-    pub fn mro(&self) -> impl ExactSizeIterator<Item = u32> + '_ {
+    pub fn mro(&self) -> impl ExactSizeIterator<Item = DeclarationId> + '_ {
         self.layers.iter().map(|layer| layer.declaration)
     }
 
     /// The method that `super.name` means, for an instance of this shape, in a method of `declaration`.
-    pub fn super_method(&self, declaration: u32, name: Name) -> Option<Method> {
+    pub fn super_method(&self, declaration: DeclarationId, name: Name) -> Option<Method> {
         // A declaration that extends a run of itself goes on above all its runs, so `super` ends.
         let from = self.layers.iter().rposition(|layer| layer.declaration == declaration)?;
         self.layers.iter().enumerate().skip(from + 1).find_map(|(depth, layer)| {
@@ -189,7 +191,7 @@ fn offer(methods: &mut Vec<Method>, method: Method) {
     }
 }
 
-fn declared_fields(declaration: u32, fields: &[FieldInfo]) -> impl Iterator<Item = Field> + '_ {
+fn declared_fields(declaration: DeclarationId, fields: &[FieldInfo]) -> impl Iterator<Item = Field> + '_ {
     let field = move |(index, info): (usize, &FieldInfo)| Field {
         name: info.name,
         check: info.check,
@@ -201,9 +203,9 @@ fn declared_fields(declaration: u32, fields: &[FieldInfo]) -> impl Iterator<Item
 }
 
 /// Of two methods with one name, the later wins.
-fn declared_methods(declarations: &[Declaration], declaration: u32) -> Vec<Method> {
+fn declared_methods(declarations: &[Declaration], declaration: DeclarationId) -> Vec<Method> {
     let mut methods = Vec::new();
-    for (index, info) in declarations[declaration as usize].methods.iter().enumerate().rev() {
+    for (index, info) in declarations[declaration].methods.iter().enumerate().rev() {
         let (name, is_static, is_abstract) = (info.name, info.is_static, info.is_abstract);
         offer(&mut methods, Method { name, declaration, index, is_static, is_abstract, depth: 0 });
     }
@@ -211,7 +213,7 @@ fn declared_methods(declarations: &[Declaration], declaration: u32) -> Vec<Metho
     methods
 }
 
-fn merge_fields(id: u32, own: &[FieldInfo], parents: &[&Shape]) -> Result<Vec<Field>, Mistake> {
+fn merge_fields(id: DeclarationId, own: &[FieldInfo], parents: &[&Shape]) -> Result<Vec<Field>, Mistake> {
     let mut fields: Vec<Field> = Vec::new();
     for field in parents.iter().flat_map(|parent| &parent.fields) {
         if fields.iter().all(|known| known.name != field.name) {
@@ -247,19 +249,19 @@ fn linearise(parents: &[&Shape]) -> Option<Vec<Arc<Layer>>> {
 
 /// A trait that a struct implements, directly or not.
 struct Reached {
-    id: u32,
-    ancestors: Vec<u32>,
+    id: DeclarationId,
+    ancestors: Vec<DeclarationId>,
 }
 
 /// The traits named and their ancestors, once each, every trait after those that it extends.
 fn reach_traits(
     declarations: &[Declaration],
     names: &[Name],
-    find_trait: impl Fn(Name) -> Option<u32>,
+    find_trait: impl Fn(Name) -> Option<DeclarationId>,
 ) -> Result<Vec<Reached>, Mistake> {
     let mut reached: Vec<Reached> = Vec::new();
     // The traits being visited, each with the names that it has yet to visit.
-    let mut path = vec![(Reached { id: u32::MAX, ancestors: Vec::new() }, names)];
+    let mut path = vec![(Reached { id: DeclarationId::from_u32(u32::MAX), ancestors: Vec::new() }, names)];
     while let Some((mut current, remaining)) = path.pop() {
         let Some((&name, rest)) = remaining.split_first() else {
             reached.extend((!path.is_empty()).then_some(current));
@@ -277,7 +279,7 @@ fn reach_traits(
         if path.iter().any(|(open, _)| open.id == id) {
             return Err(Mistake::CyclicTrait(name));
         }
-        path.push((Reached { id, ancestors: Vec::new() }, &declarations[id as usize].parents));
+        path.push((Reached { id, ancestors: Vec::new() }, &declarations[id].parents));
     }
     Ok(reached)
 }
@@ -286,7 +288,7 @@ fn reach_traits(
 fn trait_methods(
     declarations: &[Declaration],
     names: &[Name],
-    find_trait: impl Fn(Name) -> Option<u32>,
+    find_trait: impl Fn(Name) -> Option<DeclarationId>,
     is_settled: impl Fn(Name) -> bool,
 ) -> Result<Vec<Method>, Mistake> {
     let traits = reach_traits(declarations, names, find_trait)?;
@@ -301,7 +303,7 @@ fn trait_methods(
             match concrete.iter().find(|(known, _)| known.hides(&method)) {
                 Some((_, winner)) if winner.ancestors.contains(&owner.id) => {}
                 Some((_, winner)) => {
-                    let traits = [owner.id, winner.id].map(|id| declarations[id as usize].name);
+                    let traits = [owner.id, winner.id].map(|id| declarations[id].name);
                     return Err(Mistake::TraitConflict { method: method.name, traits });
                 }
                 None => concrete.push((method, owner)),
@@ -314,6 +316,7 @@ fn trait_methods(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ids::ModuleId;
     use crate::metadata::{DeclarationKind, MethodInfo};
 
     const RUN: Name = Name(100);
@@ -327,8 +330,8 @@ mod tests {
         let declare = |(id, &(parents, traits, run)): (u32, &Row)| Declaration {
             kind: DeclarationKind::Struct,
             name: Name(id),
-            module: 0,
-            class: None,
+            module: ModuleId::MAIN,
+            type_id: None,
             parents: names(parents),
             traits: names(traits),
             type_params: vec![],
@@ -340,7 +343,7 @@ mod tests {
     }
 
     fn shape(declarations: &[Declaration], id: u32, parents: &[&Shape]) -> Result<Shape, Mistake> {
-        Shape::of(declarations, id, parents, |name| Some(name.0))
+        Shape::of(declarations, DeclarationId::from_u32(id), parents, |name| Some(DeclarationId::from_u32(name.0)))
     }
 
     #[test]
@@ -349,10 +352,13 @@ mod tests {
         let top = shape(&all, 0, &[]).unwrap();
         let (left, right) = (shape(&all, 1, &[&top]).unwrap(), shape(&all, 2, &[&top]).unwrap());
         let bottom = shape(&all, 3, &[&left, &right]).unwrap();
-        assert_eq!(Vec::from_iter(bottom.mro()), [3, 1, 2, 0]);
-        assert_eq!(bottom.method(RUN).map(|method| (method.declaration, method.depth)), Some((2, 2)));
-        assert_eq!(bottom.super_method(2, RUN).map(|method| method.declaration), Some(0));
-        assert_eq!(bottom.super_method(0, RUN), None);
+        assert_eq!(Vec::from_iter(bottom.mro().map(DeclarationId::as_u32)), [3, 1, 2, 0]);
+        assert_eq!(bottom.method(RUN).map(|method| (method.declaration.as_u32(), method.depth)), Some((2, 2)));
+        assert_eq!(
+            bottom.super_method(DeclarationId::from_u32(2), RUN).map(|method| method.declaration.as_u32()),
+            Some(0)
+        );
+        assert_eq!(bottom.super_method(DeclarationId::from_u32(0), RUN), None);
         assert_eq!(shape(&all, 3, &[&top, &left]).unwrap_err(), Mistake::NoResolutionOrder);
     }
 
@@ -369,7 +375,7 @@ mod tests {
                 (&[5], &[], None),
                 (&[], listed, None),
             ]);
-            shape(&all, 6, &[]).map(|shape| shape.method(RUN).unwrap().declaration)
+            shape(&all, 6, &[]).map(|shape| shape.method(RUN).unwrap().declaration.as_u32())
         };
         assert_eq!(resolve(&[0, 1]), Ok(1));
         assert_eq!(resolve(&[1, 0, 4]), Ok(1));

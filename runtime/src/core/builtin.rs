@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 
 use crate::core::arity::{Arity, Takes};
 use crate::protocol::text;
@@ -62,8 +62,8 @@ pub struct Builtin {
 }
 
 impl Object for &'static Builtin {
-    fn class() -> u16 {
-        class::BUILTIN
+    fn header_type_id() -> TypeId {
+        TypeId::BUILTIN
     }
 
     fn type_name(&self) -> &str {

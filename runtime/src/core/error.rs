@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use catnipc_abi::ids::LocationId;
 use catnipc_abi::import::Refusal;
 
 use crate::core::serialize::{Deserializer, Serialize, Serializer};
@@ -44,7 +45,7 @@ struct Raised {
     cause: Cause,
     message: String,
     /// Innermost first.
-    sites: Vec<u32>,
+    locations: Vec<LocationId>,
     /// A name that was not found, and those that it was looked for among.
     search: Option<(&'static str, Vec<Cow<'static, str>>)>,
     origin: Option<Arc<Origin>>,
@@ -57,21 +58,21 @@ impl Serialize for Raised {
     /// An exception of Python's stays in its process.
     fn pack(&self, to: &mut Serializer) {
         let texts = self.origin.as_ref().map(|origin| (origin.frames.clone(), origin.advice.clone()));
-        to.put(&self.cause).put(&self.message).put(&self.sites).put(&self.search).put(&texts);
+        to.put(&self.cause).put(&self.message).put(&self.locations).put(&self.search).put(&texts);
     }
 
     fn unpack(from: &mut Deserializer) -> Raised {
-        let (cause, message, sites, search) = (from.take(), from.take(), from.take(), from.take());
+        let (cause, message, locations, search) = (from.take(), from.take(), from.take(), from.take());
         let texts: Option<(String, String)> = from.take();
         let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));
-        Raised { cause, message, sites, search, origin }
+        Raised { cause, message, locations, search, origin }
     }
 }
 
 impl Error {
     #[cold]
     pub fn with_cause(cause: Cause, message: String) -> Error {
-        Error(Box::new(Raised { cause, message, sites: Vec::new(), search: None, origin: None }))
+        Error(Box::new(Raised { cause, message, locations: Vec::new(), search: None, origin: None }))
     }
 
     #[cold]
@@ -139,12 +140,12 @@ impl Error {
     }
 
     /// Records that the exception is passing through a site of the image.
-    pub fn pass_through(&mut self, site: u32) {
-        self.0.sites.push(site);
+    pub fn pass_through(&mut self, location: LocationId) {
+        self.0.locations.push(location);
     }
 
-    pub fn sites(&self) -> &[u32] {
-        &self.0.sites
+    pub fn locations(&self) -> &[LocationId] {
+        &self.0.locations
     }
 }
 

@@ -5,7 +5,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use catnipc_abi::layout::{class, offset};
+use catnipc_abi::layout::{TypeId, offset};
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use crate::core::heap::{self, Header};
@@ -20,11 +20,11 @@ use crate::{Args, Builtin, Name, Result, Value};
 #[allow(unused_variables)]
 pub trait Object: Any {
     /// A [`class`] that belongs to this type alone, which makes its downcast one comparison.
-    fn class() -> u16
+    fn header_type_id() -> TypeId
     where
         Self: Sized,
     {
-        class::OBJECT
+        TypeId::OBJECT
     }
 
     /// The name in error messages.
@@ -174,8 +174,9 @@ pub(crate) unsafe fn payload(header: &Header) -> *mut dyn Object {
 impl Value {
     pub fn object<T: Object>(contents: T) -> Value {
         const { assert!(align_of::<T>() <= align_of::<u64>(), "box a field that needs more alignment") };
-        assert!((class::OBJECT..class::TUPLE).contains(&T::class()));
-        let object = heap::allocate(T::class(), (PAYLOAD as usize + size_of::<T>()).div_ceil(size_of::<u64>()));
+        assert!(T::header_type_id().is_rust_object());
+        let object =
+            heap::allocate(T::header_type_id(), (PAYLOAD as usize + size_of::<T>()).div_ceil(size_of::<u64>()));
         // SAFETY: the cell has room for the pointer and the payload, which complete the object.
         unsafe {
             (*object).flip_flag(fork::generation());
@@ -188,7 +189,7 @@ impl Value {
 
     #[inline(always)]
     pub fn as_object(&self) -> Option<&dyn Object> {
-        let header = self.header().filter(|header| (class::OBJECT..class::TUPLE).contains(&header.class.get()))?;
+        let header = self.header().filter(|header| header.type_id.get().is_rust_object())?;
         // SAFETY: only `Value::object` writes these classes, and `self` keeps the object alive.
         Some(unsafe { &*payload(header) })
     }
@@ -197,13 +198,13 @@ impl Value {
     /// asks for this first.
     #[inline(always)]
     pub fn plain(&self) -> &Value {
-        if self.class() == class::OBJECT { self.as_object().and_then(Object::base).unwrap_or(self) } else { self }
+        if self.type_id() == TypeId::OBJECT { self.as_object().and_then(Object::base).unwrap_or(self) } else { self }
     }
 
     #[inline(always)]
     pub fn downcast<T: Object>(&self) -> Option<&T> {
-        let header = self.header().filter(|header| header.class.get() == T::class())?;
-        if T::class() == class::OBJECT {
+        let header = self.header().filter(|header| header.type_id.get() == T::header_type_id())?;
+        if T::header_type_id() == TypeId::OBJECT {
             return (self.as_object()? as &dyn Any).downcast_ref();
         }
         debug_assert!((self.as_object()? as &dyn Any).is::<T>());

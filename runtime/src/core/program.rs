@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use catnipc_abi::RunningNames;
+use catnipc_abi::ids::{FunctionId, ModuleId};
 use catnipc_abi::metadata::Metadata;
 
 use crate::protocol::module::LibraryModule;
@@ -16,7 +17,7 @@ pub type Invoke =
 /// What the runtime needs from the standard library, which depends on it.
 pub struct Library {
     /// The builtin of a name, as the module with the given number sees it.
-    pub global: fn(&str, u32) -> Option<Value>,
+    pub global: fn(&str, ModuleId) -> Option<Value>,
     /// The methods of a value that is not a struct instance.
     pub methods: fn(&Value) -> &'static [Builtin],
     /// An attribute that is not a method, such as `real`, of a number.
@@ -98,8 +99,8 @@ impl Running {
     }
 
     #[inline]
-    pub(crate) fn entry(&self, function: u32) -> usize {
-        self.entries.get(function as usize).copied().unwrap_or(0)
+    pub(crate) fn entry(&self, function: FunctionId) -> usize {
+        self.entries.get(function.as_u32() as usize).copied().unwrap_or(0)
     }
 }
 

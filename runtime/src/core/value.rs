@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::{fmt, ptr};
 
-use catnipc_abi::layout::{self, TAG_BITS, class, offset, tag, word};
+use catnipc_abi::layout::{self, TAG_BITS, TypeId, offset, tag, word};
 use dashu_int::IBig;
 
 use crate::core::heap::{self, Header};
@@ -100,10 +100,10 @@ impl Value {
         (self.tag() == tag::HEAP).then(|| unsafe { &*ptr::with_exposed_provenance((self.0 >> TAG_BITS) as usize) })
     }
 
-    /// The object's [`class`], or [`class::FREE`] for a value that is not on the heap.
+    /// The object's [`type_id`], or [`TypeId::FREE`] for a value that is not on the heap.
     #[inline(always)]
-    pub fn class(&self) -> u16 {
-        self.header().map_or(class::FREE, |header| header.class.get())
+    pub fn type_id(&self) -> TypeId {
+        self.header().map_or(TypeId::FREE, |header| header.type_id.get())
     }
 
     /// Whether this is the only reference to its object, which may then be changed unseen.
@@ -132,10 +132,10 @@ impl Value {
     }
 
     /// # Safety
-    /// Every class in `classes` is that of objects laid out as `T` from `offset` on.
+    /// Every class in `type_ids` is that of objects laid out as `T` from `offset` on.
     #[inline(always)]
-    unsafe fn part<T>(&self, classes: impl std::ops::RangeBounds<u16>, offset: i32) -> Option<&T> {
-        let header = self.header().filter(|header| classes.contains(&header.class.get()))?;
+    unsafe fn part<T>(&self, type_ids: impl std::ops::RangeBounds<TypeId>, offset: i32) -> Option<&T> {
+        let header = self.header().filter(|header| type_ids.contains(&header.type_id.get()))?;
         // SAFETY: the caller vouches for the layout, and `self` keeps the object alive.
         Some(unsafe { &*header.at(offset) })
     }
@@ -154,14 +154,16 @@ impl Value {
         };
         // SAFETY: each class is written only by the constructor of the type that it is read as.
         unsafe {
-            match header.class.get() {
-                class::STR => View::Str(&*header.at(0)),
-                class::WIDE_INT => View::Int(*header.at(offset::WIDE_INT)),
-                class::BIG_INT => View::Big(&*header.at(offset::FIELDS)),
-                class::LIST_INT..=class::LIST_ANY => View::List(&*header.at(0)),
-                class::TUPLE => View::Tuple(&*header.at(0)),
-                class::CLOSURE => View::Closure(&*header.at(0)),
-                class::INSTANCE.. => View::Instance(&*header.at(0)),
+            match header.type_id.get() {
+                TypeId::STR => View::Str(&*header.at(0)),
+                TypeId::WIDE_INT => View::Int(*header.at(offset::WIDE_INT)),
+                TypeId::BIG_INT => View::Big(&*header.at(offset::FIELDS)),
+                TypeId::LIST_INT | TypeId::LIST_FLOAT | TypeId::LIST_BOOL | TypeId::LIST_ANY => {
+                    View::List(&*header.at(0))
+                }
+                TypeId::TUPLE => View::Tuple(&*header.at(0)),
+                TypeId::CLOSURE => View::Closure(&*header.at(0)),
+                type_id if type_id >= TypeId::INSTANCE => View::Instance(&*header.at(0)),
                 _ => View::Object(&*object::payload(header)),
             }
         }
@@ -204,14 +206,14 @@ impl Value {
     pub fn as_int(&self) -> Option<i64> {
         // SAFETY: `From<i64>` lays this class out.
         self.as_small_int()
-            .or_else(|| unsafe { self.part(class::WIDE_INT..=class::WIDE_INT, offset::WIDE_INT) }.copied())
+            .or_else(|| unsafe { self.part(TypeId::WIDE_INT..=TypeId::WIDE_INT, offset::WIDE_INT) }.copied())
     }
 
     /// An integer that does not fit 64 bits.
     #[inline]
     pub fn as_big(&self) -> Option<&IBig> {
         // SAFETY: `From<IBig>` lays this class out.
-        unsafe { self.part(class::BIG_INT..=class::BIG_INT, offset::FIELDS) }
+        unsafe { self.part(TypeId::BIG_INT..=TypeId::BIG_INT, offset::FIELDS) }
     }
 
     /// The digits of a big integer that nothing else refers to, for arithmetic in place.
@@ -235,7 +237,7 @@ impl Value {
     #[inline(always)]
     pub fn as_string(&self) -> Option<&Str> {
         // SAFETY: only `Str` writes this class.
-        unsafe { self.part(class::STR..=class::STR, 0) }
+        unsafe { self.part(TypeId::STR..=TypeId::STR, 0) }
     }
 
     #[inline(always)]
@@ -246,25 +248,25 @@ impl Value {
     #[inline(always)]
     pub fn as_list(&self) -> Option<&List> {
         // SAFETY: only `List` writes these classes.
-        unsafe { self.part(class::LIST_INT..=class::LIST_ANY, 0) }
+        unsafe { self.part(TypeId::LIST_INT..=TypeId::LIST_ANY, 0) }
     }
 
     #[inline(always)]
     pub fn as_tuple(&self) -> Option<&Tuple> {
         // SAFETY: only `Tuple` writes this class.
-        unsafe { self.part(class::TUPLE..=class::TUPLE, 0) }
+        unsafe { self.part(TypeId::TUPLE..=TypeId::TUPLE, 0) }
     }
 
     #[inline(always)]
     pub fn as_closure(&self) -> Option<&Closure> {
         // SAFETY: only `Closure` writes this class.
-        unsafe { self.part(class::CLOSURE..=class::CLOSURE, 0) }
+        unsafe { self.part(TypeId::CLOSURE..=TypeId::CLOSURE, 0) }
     }
 
     #[inline(always)]
     pub fn as_instance(&self) -> Option<&Instance> {
         // SAFETY: only `Instance`, and generated code that follows its layout, write these classes.
-        unsafe { self.part(class::INSTANCE.., 0) }
+        unsafe { self.part(TypeId::INSTANCE.., 0) }
     }
 }
 
@@ -300,10 +302,10 @@ impl fmt::Debug for Value {
     }
 }
 
-/// A new object of `class` that holds `contents` after its header.
+/// A new object of `type_id` that holds `contents` after its header.
 #[inline]
-fn boxed<T>(class: u16, contents: T) -> Value {
-    let object = heap::allocate(class, 1 + size_of::<T>().div_ceil(size_of::<u64>()));
+fn boxed<T>(type_id: TypeId, contents: T) -> Value {
+    let object = heap::allocate(type_id, 1 + size_of::<T>().div_ceil(size_of::<u64>()));
     // SAFETY: the cell has room for `T`, which completes the object.
     unsafe {
         object.add(1).cast::<T>().write(contents);
@@ -316,7 +318,7 @@ impl From<i64> for Value {
     fn from(n: i64) -> Value {
         #[inline(never)]
         fn wide(n: i64) -> Value {
-            boxed(class::WIDE_INT, n)
+            boxed(TypeId::WIDE_INT, n)
         }
         layout::small_int(n).map_or_else(|| wide(n), |word| Value(word, PhantomData))
     }
@@ -326,7 +328,7 @@ impl From<IBig> for Value {
     /// Each integer has one form, the smallest that holds it.
     #[inline]
     fn from(n: IBig) -> Value {
-        i64::try_from(&n).map_or_else(|_| boxed(class::BIG_INT, n), Value::from)
+        i64::try_from(&n).map_or_else(|_| boxed(TypeId::BIG_INT, n), Value::from)
     }
 }
 

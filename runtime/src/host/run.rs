@@ -8,6 +8,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Mutex;
 
+use catnipc_abi::ids::ModuleId;
+
 use crate::core::error::Cause;
 use crate::core::heap;
 use crate::core::program::program;
@@ -62,7 +64,7 @@ pub fn in_child_process(streams: [File; 3], work: impl FnOnce() -> u8) -> io::Re
 pub fn run_main(release: impl FnOnce()) -> u8 {
     handle_signals();
     string::make_characters();
-    let main = Closure::new(program().metadata.modules[0].function, &[]);
+    let main = Closure::new(program().metadata.modules[ModuleId::MAIN].function, &[]);
     let outcome = call::call(&main, crate::Args::new(&[]));
     drop(main);
     let finished = crate::protocol::foreign::finish();

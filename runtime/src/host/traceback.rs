@@ -1,5 +1,6 @@
 //! The report of an uncaught exception: the calls that it passed through, innermost last.
 
+use catnipc_abi::ids::{FunctionId, LocationId, ModuleId};
 use catnipc_abi::metadata::Metadata;
 
 use crate::Error;
@@ -15,8 +16,8 @@ const END_LINES: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Frame {
-    module: u32,
-    function: u32,
+    module: ModuleId,
+    function: FunctionId,
     line: u32,
 }
 
@@ -57,11 +58,12 @@ fn foreseen(error: &Error, innermost: &Frame, metadata: &Metadata) -> Option<Str
 
 /// Outermost first, with the calls that were inlined.
 fn frames(error: &Error, metadata: &Metadata) -> Vec<Frame> {
-    let site = |id: u32| &metadata.sites[id as usize];
-    let with_callers = |&id: &u32| std::iter::successors(Some(site(id)), |inner| inner.caller.map(site));
-    let sites = error.sites().iter().flat_map(with_callers);
-    let mut frames: Vec<_> =
-        sites.map(|site| Frame { module: site.module, function: site.function, line: site.line }).collect();
+    let location = |id: LocationId| &metadata.locations[id];
+    let with_callers = |&id: &LocationId| std::iter::successors(Some(location(id)), |inner| inner.caller.map(location));
+    let locations = error.locations().iter().flat_map(with_callers);
+    let mut frames: Vec<_> = locations
+        .map(|location| Frame { module: location.module, function: location.function, line: location.line })
+        .collect();
     frames.reverse();
     frames
 }
@@ -85,8 +87,7 @@ fn fold<F: Copy + PartialEq>(mut frames: &[F]) -> Vec<Line<F>> {
 fn describe(line: &Line<Frame>, metadata: &Metadata) -> String {
     match *line {
         Line::Frame(Frame { module, function, line }) => {
-            let (file, function) =
-                (&metadata.modules[module as usize].shown_path, &metadata.functions[function as usize].name);
+            let (file, function) = (&metadata.modules[module].shown_path, &metadata.functions[function].name);
             format!("  File \"{file}\", line {line}, in {function}\n")
         }
         Line::Repeated { lines: 1, times } => format!("  [Previous line repeated {times} more times]\n"),

@@ -3,10 +3,9 @@
 use std::mem::ManuallyDrop;
 
 use catnipc_abi::layout::word;
-use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use crate::protocol::call::{self, Tail};
-use crate::{Name, Result, Value};
+use crate::{Result, Value};
 
 /// How one argument or result is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,43 +21,6 @@ pub enum Passed {
     Bool,
     /// No result.
     Nothing,
-}
-
-/// What the number in an operation's brackets stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ImmediateKind {
-    Number,
-    Name,
-    Binary,
-    Compare,
-    Unary,
-}
-
-/// The part of an operation that is fixed when the program is compiled.
-pub trait Immediate {
-    const KIND: ImmediateKind;
-    fn decode(number: u32) -> Self;
-}
-
-macro_rules! immediates {
-    ($($type:ty: $kind:ident, |$number:ident| $decode:expr;)*) => {$(
-        impl Immediate for $type {
-            const KIND: ImmediateKind = ImmediateKind::$kind;
-
-            #[inline(always)]
-            fn decode($number: u32) -> Self {
-                $decode
-            }
-        }
-    )*};
-}
-
-immediates! {
-    u32: Number, |number| number;
-    Name: Name, |number| Name(number);
-    BinaryOp: Binary, |number| BinaryOp::ALL[number as usize];
-    CompareOp: Compare, |number| CompareOp::ALL[number as usize];
-    UnaryOp: Unary, |number| UnaryOp::ALL[number as usize];
 }
 
 pub trait Carried {

@@ -7,10 +7,13 @@ mod abi;
 mod shortcuts;
 mod support;
 
-use abi::{Argument, Carried, Immediate, Outcome};
-pub use abi::{ImmediateKind, Passed};
+pub use abi::Passed;
+use abi::{Argument, Carried, Outcome};
 pub use shortcuts::C_FUNCTIONS;
 
+use catnipc_abi::ids::{CallShapeId, CheckId, DeclarationId, FunctionId, ModuleId};
+use catnipc_abi::immediate::{Decode, ImmediateKind};
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use crate::core::sync;
@@ -78,7 +81,7 @@ macro_rules! operations {
         impl Operation {
             pub const ALL: &[Operation] = &[$(Operation::$name),*];
 
-            /// The operation as a function of its immediate and of borrowed operands, where
+            /// The operation as a function of its encoded immediate and of borrowed operands, where
             /// everything is a value.
             #[allow(unused_variables, unused_mut)]
             pub fn function(self) -> fn(u32, &[Value]) -> Result<Value> {
@@ -135,20 +138,20 @@ operations! {
     SetAttr[name: Name](object: &Value, value: &Value) -> Result<()> = attribute::set, RunsUserCode;
 
     /// The immediate is a call shape.
-    Call[shape: u32](callee: &Value, arguments: &[Value]) -> Result<Value> = call::call_shaped, RunsUserCode;
+    Call[shape: CallShapeId](callee: &Value, arguments: &[Value]) -> Result<Value> = call::call_shaped, RunsUserCode;
     /// As `Call`; the function must return what this gives, at once.
-    TailCall[shape: u32](callee: &Value, arguments: &[Value]) -> Result<Tail> = call::tail_call, RunsUserCode;
+    TailCall[shape: CallShapeId](callee: &Value, arguments: &[Value]) -> Result<Tail> = call::tail_call, RunsUserCode;
     /// The receiver is the first argument, and the shape names the method.
-    CallMethod[shape: u32](arguments: &[Value]) -> Result<Value> = attribute::call_method_shaped, RunsUserCode;
+    CallMethod[shape: CallShapeId](arguments: &[Value]) -> Result<Value> = attribute::call_method_shaped, RunsUserCode;
     /// `super.name` in a method of a declaration, as a bound method.
     SuperMethod[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_method, Reads;
     /// As `SuperMethod`, but not bound.
     SuperFunction[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_function, Pure;
-    MakeClosure[function: u32](cells: &[Value]) -> Value = Closure::new, Allocates;
+    MakeClosure[function: FunctionId](cells: &[Value]) -> Value = Closure::new, Allocates;
     GetCapture[cell: u32](closure: &Value) -> Value = support::get_capture, Reads;
     SetCapture[cell: u32](closure: &Value, value: Value) -> () = support::set_capture, Writes;
     /// Tests a parameter or a callback's result against a check of the image, and converts it.
-    CheckValue[check: u32](value: &Value) -> Result<Value> = annotation::check_parameter, Reads;
+    CheckValue[check: CheckId](value: &Value) -> Result<Value> = annotation::check_parameter, Reads;
 
     MakeList(items: &[Value]) -> Value = support::make_list, Allocates;
     CopyList(list: &Value) -> Value = support::copy_list, Reads;
@@ -162,7 +165,7 @@ operations! {
     /// `**source` in a display, or the first argument of `dict(...)`: a dict or an iterable of pairs.
     DictUpdate(dict: &Value, source: &Value) -> Result<()> = dict::update, RunsUserCode;
     /// A dict from the keywords of a call shape to those of `values` that are set.
-    VariablesDict[shape: u32](values: &[Value]) -> Value = dict::of_variables, Allocates;
+    VariablesDict[shape: CallShapeId](values: &[Value]) -> Value = dict::of_variables, Allocates;
     /// `!r`, `!s` or `!a` in an f-string; the immediate is that letter.
     Convert[letter: u32](value: &Value) -> Result<Value> = format::convert, RunsUserCode;
     Format(value: &Value, spec: &Value) -> Result<Value> = format::format_field, RunsUserCode;
@@ -197,11 +200,11 @@ operations! {
     MatchField[name: Name](subject: &Value) -> Value = pattern::field, Reads;
 
     /// Runs a declaration of the image on its values, and gives the type.
-    Declare[declaration: u32](values: &[Value]) -> Result<Value> = structs::declare, Acts;
+    Declare[declaration: DeclarationId](values: &[Value]) -> Result<Value> = structs::declare, Acts;
     /// The type whose instances have a class. Its declaration has run.
-    ClassType[class: u32]() -> Value = structs::type_of_class, Reads;
+    TypeOfId[type_id: TypeId]() -> Value = structs::type_of_id, Reads;
     /// Tests and converts a value for a field of the instances of a class.
-    CheckField[class: u32](field: i64, value: &Value) -> Result<Value> = structs::check_field_of_class, Reads;
+    CheckField[type_id: TypeId](field: i64, value: &Value) -> Result<Value> = structs::check_field_of_type, Reads;
     /// What a callback gets for an argument: a deep copy of a struct, else the value itself.
     PrivateCopy(value: &Value) -> Value = structs::private_copy, Reads;
 
@@ -240,21 +243,21 @@ operations! {
     /// An empty list with room for as many items as a list has.
     MakeListFor(model: &Value) -> Value = support::make_list_for, Allocates;
     /// `~~(seed, f)`. The immediate of each ND operation is the module whose settings apply.
-    NdRecurse[module: u32](seed: &Value, function: &Value) -> Result<Value> = nd::recurse, RunsUserCode;
+    NdRecurse[module: ModuleId](seed: &Value, function: &Value) -> Result<Value> = nd::recurse, RunsUserCode;
     /// `~~(f)`.
-    NdFunction[module: u32](function: &Value) -> Result<Value> = nd::function, Allocates;
+    NdFunction[module: ModuleId](function: &Value) -> Result<Value> = nd::function, Allocates;
     /// `t.[~~ f]`.
-    NdRecurseEach[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_order), RunsUserCode;
+    NdRecurseEach[module: ModuleId](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_order), RunsUserCode;
     /// `~>(t, f)` and `t.[~> f]`.
-    NdMap[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_order), RunsUserCode;
+    NdMap[module: ModuleId](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_order), RunsUserCode;
     /// The last two again, in each parallel mode.
-    NdRecurseInThreads[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_threads), RunsUserCode;
-    NdMapInThreads[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_threads), RunsUserCode;
-    NdRecurseInProcesses[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_processes), RunsUserCode;
-    NdMapInProcesses[module: u32](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_processes), RunsUserCode;
+    NdRecurseInThreads[module: ModuleId](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_threads), RunsUserCode;
+    NdMapInThreads[module: ModuleId](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_threads), RunsUserCode;
+    NdRecurseInProcesses[module: ModuleId](target: &Value, function: &Value) -> Result<Value> = nd::recurse_each(nd::in_processes), RunsUserCode;
+    NdMapInProcesses[module: ModuleId](target: &Value, function: &Value) -> Result<Value> = nd::map(nd::in_processes), RunsUserCode;
 
     /// The namespace of a file of the program, which runs the first time.
-    ImportFile[module: u32]() -> Result<Value> = module::import_file, RunsUserCode;
+    ImportFile[module: ModuleId]() -> Result<Value> = module::import_file, RunsUserCode;
     /// The namespace of the library module of that name.
     ImportLibrary[name: Name]() -> Result<Value> = module::import_library, Acts;
     /// A name selected by an import.
@@ -262,7 +265,7 @@ operations! {
     /// What a wild import binds to a name; unset if nothing.
     WildName[name: Name](namespace: &Value) -> Value = module::wild_name, Reads;
     /// The namespace of a module that has run, from its `META` and a dict of the globals that it bound.
-    Export[module: u32](meta: &Value, globals: &Value) -> Result<Value> = module::export, RunsUserCode;
+    Export[module: ModuleId](meta: &Value, globals: &Value) -> Result<Value> = module::export, RunsUserCode;
     /// Does nothing, but is a use, up to which a value stays alive.
     Keep(value: &Value) -> () = |_| (), Acts;
     /// Prints the value of a script's last statement.
@@ -318,7 +321,7 @@ operations! {
     MulAddMod(a: i64, b: i64, c: i64, modulus: i64) -> i64 = support::mul_add_mod, Pure;
     RaiseStackExhausted() -> Result<()> = support::raise_stack_exhausted, Acts;
     /// Adds a site to the traceback of the pending exception.
-    PassThrough(site: i64) -> () = support::pass_through, Acts;
+    PassThrough(location: i64) -> () = support::pass_through, Acts;
     /// Fills the free list of cells of that many words.
     Refill(words: i64) -> () = support::refill, Acts;
     Destroy(dead: &Value) -> () = support::destroy, Acts;

@@ -1,5 +1,7 @@
 //! The operations that are too small, or too close to generated code, to have a module of their own.
 
+use catnipc_abi::ids::LocationId;
+
 use crate::core::{heap, sync};
 use crate::protocol::call;
 use crate::{Closure, Error, Items, List, Name, Result, Value};
@@ -48,8 +50,8 @@ pub(super) fn raise_stack_exhausted() -> Result<()> {
     Err(Error::stack_exhausted())
 }
 
-pub(super) fn pass_through(site: i64) {
-    call::pass_through(site as u32);
+pub(super) fn pass_through(location: i64) {
+    call::pass_through(LocationId::from_u32(location as u32));
 }
 
 pub(super) fn prepare_frame_state(start: i64, raw: i64, borrowed: i64) {

@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::{CheckId, ModuleId};
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::{Annotation, Check, DeclarationKind};
 
 use crate::core::program::program;
@@ -32,20 +33,20 @@ fn require(condition: bool, mismatch: Mismatch) -> Verdict {
 /// Where the names in an annotation are looked up.
 #[derive(Clone, Copy)]
 struct Scope<'a> {
-    module: u32,
+    module: ModuleId,
     /// These hide the module's types, and accept everything.
     type_params: &'a [Name],
 }
 
 /// Tests a parameter, or the result of a callback, and converts it.
-pub(crate) fn check_parameter(check: u32, value: &Value) -> Result<Value> {
-    let check = &program().metadata.checks[check as usize];
+pub(crate) fn check_parameter(check: CheckId, value: &Value) -> Result<Value> {
+    let check = &program().metadata.checks[check];
     convert(check, &[], value).map_err(|mismatch| parameter_error(check, value, mismatch))
 }
 
 /// Tests a value for a field of `owner`, and converts it.
-pub(crate) fn check_field(check: u32, owner: &StructType, field: Name, value: &Value) -> Result<Value> {
-    let check = &program().metadata.checks[check as usize];
+pub(crate) fn check_field(check: CheckId, owner: &StructType, field: Name, value: &Value) -> Result<Value> {
+    let check = &program().metadata.checks[check];
     convert(check, &owner.declaration.type_params, value).map_err(|_| {
         let (owner, expected, got) = (owner.name, expectation(check), text::type_name(value));
         Error::type_error(format!("field '{field}' of '{owner}' expects '{expected}' but got '{got}'"))
@@ -123,7 +124,7 @@ impl Scope<'_> {
         let list = value.as_list().ok_or(Mismatch::Type)?;
         let Some(item) = item.filter(|item| !self.accepts_everything(item)) else { return Ok(()) };
         // Raw storage holds items of one type, so the first speaks for all.
-        let to_test = if value.class() == class::LIST_ANY { list.len() } else { 1 };
+        let to_test = if value.type_id() == TypeId::LIST_ANY { list.len() } else { 1 };
         require(list.iter().take(to_test).all(|value| self.accepts(item, &value)), ELEMENT)
     }
 
@@ -150,7 +151,7 @@ impl Scope<'_> {
 
     fn kind_of(self, name: Name) -> Option<DeclarationKind> {
         let declaration = registry::named(self.module, name).filter(|_| !self.type_params.contains(&name))?;
-        Some(program().metadata.declarations[declaration as usize].kind)
+        Some(program().metadata.declarations[declaration].kind)
     }
 
     fn accepts_everything(self, annotation: &Annotation) -> bool {
@@ -176,7 +177,7 @@ impl Scope<'_> {
 
     /// Whether each field declared with a type parameter satisfies the argument given for it.
     fn accepts_payload(self, arguments: &[Annotation], variant: &StructType, instance: &Instance) -> bool {
-        let argument_for = |check: u32| match &program().metadata.checks[check as usize].annotation {
+        let argument_for = |check: CheckId| match &program().metadata.checks[check].annotation {
             Annotation::Named { name, .. } => {
                 arguments.get(variant.declaration.type_params.iter().position(|param| param == name)?)
             }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::ptr;
 
+use catnipc_abi::ids::CallShapeId;
+
 use crate::core::program::program;
 use crate::core::sync;
 use crate::protocol::call::{self, BoundMethod};
@@ -159,7 +161,7 @@ fn call_found(found: Found, args: Args) -> Result<Value> {
 }
 
 #[inline]
-fn method_call(shape: u32, arguments: &[Value]) -> (Name, Args<'_>) {
+fn method_call(shape: CallShapeId, arguments: &[Value]) -> (Name, Args<'_>) {
     let shape = call::shape(shape);
     (
         shape.method.expect("the shape of a method call names the method"),
@@ -167,7 +169,7 @@ fn method_call(shape: u32, arguments: &[Value]) -> (Name, Args<'_>) {
     )
 }
 
-pub(crate) fn call_method_shaped(shape: u32, arguments: &[Value]) -> Result<Value> {
+pub(crate) fn call_method_shaped(shape: CallShapeId, arguments: &[Value]) -> Result<Value> {
     let (name, args) = method_call(shape, arguments);
     call_method(name, args)
 }
@@ -181,7 +183,7 @@ pub enum Started {
 
 /// As [`call_method_shaped`], for a back end that enters closures itself.
 #[inline]
-pub fn start_method_call(shape: u32, arguments: &[Value]) -> Result<Started> {
+pub fn start_method_call(shape: CallShapeId, arguments: &[Value]) -> Result<Started> {
     let (name, args) = method_call(shape, arguments);
     let fits = |closure: &Closure| args.keywords.is_empty() && closure.takes_exactly(arguments.len());
     match find(name, &arguments[0])? {

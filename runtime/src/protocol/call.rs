@@ -5,7 +5,8 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
 use catnipc_abi::binding::{Source, binding_plan};
-use catnipc_abi::layout::{class, word};
+use catnipc_abi::ids::{CallShapeId, LocationId};
+use catnipc_abi::layout::{TypeId, word};
 use catnipc_abi::metadata::CallShape;
 use smallvec::SmallVec;
 
@@ -60,10 +61,10 @@ pub fn take_tail_call() -> (Value, Arguments) {
 }
 
 /// Adds a site to the traceback, if what is pending is an exception.
-pub(crate) fn pass_through(site: u32) {
+pub(crate) fn pass_through(location: LocationId) {
     let mut pending = take_pending();
     if let Pending::Exception(error) = &mut pending {
-        error.pass_through(site);
+        error.pass_through(location);
     }
     set_pending(pending);
 }
@@ -178,13 +179,20 @@ fn callback_on_copies(callee: &Value, arguments: &[Value]) -> Result<Value> {
     call(callee, Args::new(&copies))
 }
 
-pub(crate) fn shape(id: u32) -> &'static CallShape {
-    &program().metadata.call_shapes[id as usize]
+pub(crate) fn shape(id: CallShapeId) -> &'static CallShape {
+    &program().metadata.call_shapes[id]
 }
 
 #[inline]
-pub(crate) fn call_shaped(id: u32, callee: &Value, arguments: &[Value]) -> Result<Value> {
-    call(callee, if id == 0 { Args::new(arguments) } else { Args::with_keywords(arguments, &shape(id).keywords) })
+pub(crate) fn call_shaped(id: CallShapeId, callee: &Value, arguments: &[Value]) -> Result<Value> {
+    call(
+        callee,
+        if id == CallShapeId::POSITIONAL {
+            Args::new(arguments)
+        } else {
+            Args::with_keywords(arguments, &shape(id).keywords)
+        },
+    )
 }
 
 /// What a tail call gives: a result, or the news that the caller's caller must run the trampoline.
@@ -194,7 +202,7 @@ pub enum Tail {
 }
 
 /// A call in tail position. A closure is not run, but left for the trampoline.
-pub(crate) fn tail_call(id: u32, callee: &Value, arguments: &[Value]) -> Result<Tail> {
+pub(crate) fn tail_call(id: CallShapeId, callee: &Value, arguments: &[Value]) -> Result<Tail> {
     let args = Args::with_keywords(arguments, &shape(id).keywords);
     let pending = if let Some(closure) = callee.as_closure() {
         Pending::TailCall(callee.clone(), bind(closure, args))
@@ -227,8 +235,8 @@ pub struct BoundMethod {
 }
 
 impl Object for BoundMethod {
-    fn class() -> u16 {
-        class::BOUND_METHOD
+    fn header_type_id() -> TypeId {
+        TypeId::BOUND_METHOD
     }
 
     fn type_name(&self) -> &str {

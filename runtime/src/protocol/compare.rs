@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 
 use crate::core::context::check_stack;
@@ -179,7 +179,7 @@ fn list_difference(left: &Value, a: &List, right: &Value, b: &List) -> Result<Op
         return Ok(None);
     }
     let mut start = 0;
-    if left.class() == right.class() && left.class() != class::LIST_ANY {
+    if left.type_id() == right.type_id() && left.type_id() != TypeId::LIST_ANY {
         start = a.with_items(|a| {
             b.with_items(|b| match (a, b) {
                 (Items::Ints(a), Items::Ints(b)) => equal_prefix(a, b),
@@ -199,8 +199,8 @@ fn search(container: &Value, item: &Value) -> Result<bool> {
             let found = text::type_name(item);
             Error::type_error(format!("'in <string>' requires string as left operand, not {found}"))
         }),
-        View::List(list) => match (container.class(), item.as_int()) {
-            (class::LIST_INT, Some(n)) => {
+        View::List(list) => match (container.type_id(), item.as_int()) {
+            (TypeId::LIST_INT, Some(n)) => {
                 Ok(list.with_items(|items| matches!(items, Items::Ints(all) if all.contains(&n))))
             }
             _ => find(item, list.iter().map(Ok)),

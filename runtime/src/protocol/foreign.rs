@@ -45,7 +45,11 @@ impl fmt::Debug for Origin {
 
 #[inline]
 pub fn of(value: &Value) -> Option<&dyn Foreign> {
-    if value.class() == catnipc_abi::layout::class::OBJECT { value.as_object().and_then(Object::foreign) } else { None }
+    if value.type_id() == catnipc_abi::layout::TypeId::OBJECT {
+        value.as_object().and_then(Object::foreign)
+    } else {
+        None
+    }
 }
 
 /// See [`Foreign::stand_in`].

@@ -3,7 +3,7 @@
 //! A key is a snapshot: making one runs no user code and freezes nothing, and changing an argument
 //! afterwards does not change it.
 
-use catnipc_abi::layout::{TAG_BITS, class, tag};
+use catnipc_abi::layout::{TAG_BITS, TypeId, tag};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -85,7 +85,7 @@ impl Key {
 
     fn add(&mut self, value: &Value, depth: usize) -> Option<()> {
         match value.view() {
-            _ if value.class() == class::FREE => self.words.push(value.word()),
+            _ if value.type_id() == TypeId::FREE => self.words.push(value.word()),
             View::Int(n) => self.add_bytes(Kind::Integer, &n.to_le_bytes()),
             View::Big(n) => self.add_bytes(Kind::Integer, &n.to_le_bytes()),
             View::Str(text) => self.add_bytes(Kind::Str, text.as_str().as_bytes()),
@@ -102,13 +102,13 @@ impl Key {
     }
 
     fn add_object(&mut self, value: &Value, depth: usize) -> Option<()> {
-        match (value.class(), text::type_name(value)) {
-            (class::DICT, _) => {
+        match (value.type_id(), text::type_name(value)) {
+            (TypeId::DICT, _) => {
                 let parts: Vec<_> = dict::pairs(value)?.into_iter().flat_map(<[Value; 2]>::from).collect();
                 self.add_items(Kind::Dict, &parts, depth)?;
             }
-            (class::SET, "set") => self.add_items(Kind::Set, &iter::collect(value).ok()?, depth)?,
-            (class::SET, _) => self.add_items(Kind::FrozenSet, &iter::collect(value).ok()?, depth)?,
+            (TypeId::SET, "set") => self.add_items(Kind::Set, &iter::collect(value).ok()?, depth)?,
+            (TypeId::SET, _) => self.add_items(Kind::FrozenSet, &iter::collect(value).ok()?, depth)?,
             (_, "bytearray") if self.refuses_mutable => return None,
             // Their printed form tells their type and all of their content.
             (_, "bytes" | "bytearray" | "range" | "complex" | "decimal.Decimal") => {

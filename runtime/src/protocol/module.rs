@@ -1,5 +1,6 @@
 //! Modules: loading each one once, and building its namespace from what it exports.
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_abi::import::Refusal;
 use catnipc_abi::metadata::ModuleInfo;
 use foldhash::HashMap;
@@ -59,7 +60,7 @@ macro_rules! library_module {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
-    File(u32),
+    File(ModuleId),
     Library(Name),
 }
 
@@ -124,7 +125,7 @@ pub(crate) fn key_of(namespace: &Namespace) -> Option<Key> {
 }
 
 /// The files that have run in this process worker, and not in its parent.
-pub(crate) fn files_imported_since_fork() -> Vec<u32> {
+pub(crate) fn files_imported_since_fork() -> Vec<ModuleId> {
     let keys = loaded(|namespace| fork::depth() > 0 && !fork::is_inherited(namespace)).into_iter();
     let mut files: Vec<_> =
         keys.filter_map(|key| if let Key::File(module) = key { Some(module) } else { None }).collect();
@@ -132,12 +133,12 @@ pub(crate) fn files_imported_since_fork() -> Vec<u32> {
     files
 }
 
-fn info(module: u32) -> &'static ModuleInfo {
-    &program().metadata.modules[module as usize]
+fn info(module: ModuleId) -> &'static ModuleInfo {
+    &program().metadata.modules[module]
 }
 
-pub fn import_file(module: u32) -> Result<Value> {
-    if module == 0 {
+pub fn import_file(module: ModuleId) -> Result<Value> {
+    if module == ModuleId::MAIN {
         return Err(Error::import("cannot import the main file, which is still running (circular import)"));
     }
     load_once(Key::File(module), &info(module).name, || {
@@ -189,9 +190,9 @@ pub(crate) fn wild_name(name: Name, namespace: &Value) -> Value {
 }
 
 /// A new `META` for a file of the program.
-pub fn meta(module: u32) -> Value {
+pub fn meta(module: ModuleId) -> Value {
     let path = info(module).absolute_path.as_str();
-    let is_main = module == 0 && program().metadata.python_module.is_none();
+    let is_main = module == ModuleId::MAIN && program().metadata.python_module.is_none();
     let members = [
         Some(("main", Value::from(is_main))),
         (!path.is_empty()).then(|| ("file", path.into())),
@@ -201,7 +202,7 @@ pub fn meta(module: u32) -> Value {
 }
 
 /// `meta` may be any value if the module never mentions `META`.
-pub fn export(module: u32, meta: &Value, globals: &Value) -> Result<Value> {
+pub fn export(module: ModuleId, meta: &Value, globals: &Value) -> Result<Value> {
     let pairs = dict::pairs(globals).unwrap_or_default();
     let bound: HashMap<&str, &Value> = pairs.iter().filter_map(|(name, value)| Some((name.as_str()?, value))).collect();
     let listed = match meta.downcast::<Namespace>().and_then(|meta| meta.get(Name::EXPORTS)) {

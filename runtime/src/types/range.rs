@@ -1,6 +1,6 @@
 //! Ranges. Their bounds may be of any size; those that fit 64 bits are walked as machine integers.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use dashu_int::IBig;
 
 use crate::core::sync::cell::{Cell, RefCell};
@@ -120,8 +120,8 @@ impl Range {
 
 impl Object for Range {
     #[inline(always)]
-    fn class() -> u16 {
-        class::RANGE
+    fn header_type_id() -> TypeId {
+        TypeId::RANGE
     }
 
     fn type_name(&self) -> &str {

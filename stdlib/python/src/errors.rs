@@ -66,7 +66,7 @@ pub fn to_python(gil: Gil, error: &Error) -> Raised {
             Cause::Struct(lineage) => names(lineage.to_vec())?,
             &Cause::Exit(status) => return ask(gil, "exit_exception", [&gil.int(status.into())?, &message]),
         };
-        let trace = if error.sites().is_empty() { String::new() } else { traceback::render(error) };
+        let trace = if error.locations().is_empty() { String::new() } else { traceback::render(error) };
         ask(gil, "raised", [&names, &message, &gil.str(&trace)?])
     };
     original.map_or_else(|| made().map_or_else(|failure| failure, Raised), |exception| Raised(gil.share(exception)))

@@ -4,6 +4,7 @@
 use std::ffi::c_void;
 use std::sync::{Once, OnceLock};
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::host::console::{self, Stream};
@@ -54,7 +55,7 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));
     let known = NAMESPACE.borrow().clone();
-    let main = || call::call(&Closure::new(program().metadata.modules[0].function, &[]), Args::new(&[]));
+    let main = || call::call(&Closure::new(program().metadata.modules[ModuleId::MAIN].function, &[]), Args::new(&[]));
     let outcome = known.map_or_else(|| gil.lent(main), Ok);
     hand_over(gil)?;
     let namespace = outcome?;

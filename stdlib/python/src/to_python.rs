@@ -1,6 +1,6 @@
 //! Catnip values as Python objects.
 
-use catnipc_abi::layout::{TAG_BITS, class};
+use catnipc_abi::layout::{TAG_BITS, TypeId};
 use catnipc_abi::metadata::FunctionInfo;
 use catnipc_builtins::filesystem::environment;
 use catnipc_builtins::type_object::TypeObject;
@@ -65,7 +65,7 @@ impl Copies {
                 "variant",
                 [&gil.int(number.into())?, &gil.str(text::type_name(value))?, &capsule(gil, value)?],
             )?,
-            _ if value.class() == class::DICT => self.copy_to_python(gil, value, gil.dict()?)?,
+            _ if value.type_id() == TypeId::DICT => self.copy_to_python(gil, value, gil.dict()?)?,
             _ if let Some(function) = function(gil, value) => function?,
             _ => self.object_to_python(gil, value)?,
         })

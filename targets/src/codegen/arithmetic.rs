@@ -93,16 +93,16 @@ impl Emitter<'_> {
     }
 
     /// See [`catnipc_compiler::ssa::Machine::Mixed`].
-    pub(super) fn mixed(&mut self, op: FloatOp, args: &[Value], exit: Block) -> Value {
+    pub(super) fn mixed(&mut self, op: FloatOp, args: &[Value], side_exit: Block) -> Value {
         let result = self.float_op(op, args);
-        let as_float = |this: &mut Self, whole| {
-            this.branch_if(args[2], whole);
+        let as_float = |this: &mut Self, as_int| {
+            this.branch_if(args[2], as_int);
             result
         };
         self.usually(F64, as_float, |this| {
             let (size, limit) = (this.ins().fabs(result), this.ins().f64const((i64::MAX >> TAG_BITS) as f64));
             let is_small = this.compare(CompareOp::Le, size, limit);
-            this.branch_unless(is_small, exit);
+            this.branch_unless(is_small, side_exit);
             // Integers have no negative zero.
             let zero = this.ins().f64const(0.0);
             this.ins().fadd(result, zero)
@@ -110,8 +110,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn box_mixed(&mut self, x: Value, is_int: Value) -> Value {
-        let as_float = |this: &mut Self, whole| {
-            this.branch_if(is_int, whole);
+        let as_float = |this: &mut Self, as_int| {
+            this.branch_if(is_int, as_int);
             this.boxed(Repr::Float, x)
         };
         self.usually(I64, as_float, |this| {

@@ -52,20 +52,20 @@ pub(super) struct Body<'a, 'e> {
     pub(super) is_compact: bool,
     /// There are none without debugging information.
     places: Option<&'e mut Places>,
-    defining_blocks: SecondaryMap<Val, Option<Location>>,
+    locations: SecondaryMap<Val, Option<Location>>,
     blocks: SecondaryMap<ssa::Block, Option<Block>>,
     loops: Loops,
     /// The edge that an exception from the current instruction takes.
     pub(super) handler: Option<&'a Edge>,
     /// Room for the arguments that the runtime takes as an array.
     pub(super) argument_array: Option<StackSlot>,
-    pub(super) exits: SideExits<'a>,
+    pub(super) side_exits: SideExits<'a>,
 }
 
 pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, places: Option<&mut Places>) {
     let optimised = &e.symbols.program.functions[id];
     let func = optimised.baseline.as_deref().filter(|_| is_baseline).unwrap_or(optimised);
-    let (defining_blocks, blocks, flow) = (SecondaryMap::new(), SecondaryMap::new(), Flow::of(func));
+    let (locations, blocks, flow) = (SecondaryMap::new(), SecondaryMap::new(), Flow::of(func));
     let (is_huge, loops) = (is_huge(func), Loops::of(&flow));
     let mut body = Body {
         e,
@@ -77,12 +77,12 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, plac
         far_values: if is_huge { far_values::of(func, &flow, &loops) } else { EntitySet::new() },
         is_compact: is_baseline,
         places,
-        defining_blocks,
+        locations,
         blocks,
         loops,
         handler: None,
         argument_array: None,
-        exits: SideExits::default(),
+        side_exits: SideExits::default(),
     };
     let order = flow.order;
     body.create_blocks(&order);
@@ -93,7 +93,7 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, plac
     }
     order.iter().for_each(|&block| body.block(block));
     body.locate(None);
-    body.write_exits();
+    body.write_side_exits();
 }
 
 impl<'a> Body<'a, '_> {
@@ -131,7 +131,7 @@ impl<'a> Body<'a, '_> {
     }
 
     pub(super) fn get(&mut self, value: Val) -> Value {
-        match (self.func.as_constant(value), self.defining_blocks[value]) {
+        match (self.func.as_constant(value), self.locations[value]) {
             (Some(Const::Word(word)), _) => self.e.word(word),
             (Some(Const::Int(n)), _) => self.e.ins().iconst(I64, n),
             (Some(Const::Float(bits)), _) => self.e.ins().f64const(f64::from_bits(bits)),
@@ -163,7 +163,7 @@ impl<'a> Body<'a, '_> {
                 Location::Value(to)
             }
         };
-        match *self.defining_blocks[value].get_or_insert_with(fresh) {
+        match *self.locations[value].get_or_insert_with(fresh) {
             Location::Value(_) => {}
             Location::Variable(variable) => self.e.def_var(variable, to),
             Location::Memory(slot) => _ = self.e.ins().stack_store(I64, to, slot, 0),
@@ -172,14 +172,14 @@ impl<'a> Body<'a, '_> {
 
     /// Gives a value that each exit builds for itself its latest definition.
     pub(super) fn redefine(&mut self, value: Val, to: Value) {
-        self.defining_blocks[value] = Some(Location::Value(to));
+        self.locations[value] = Some(Location::Value(to));
     }
 
     fn block(&mut self, block: ssa::Block) {
         let (data, own) = (&self.func.blocks[block], self.target(block));
         self.e.switch_to_block(own);
         let innermost_loop = self.loops.innermost[block];
-        let place = |site| Some(Place { site, innermost_loop });
+        let place = |location| Some(Place { location, innermost_loop });
         let is_guarded_loop = innermost_loop.is_some() && self.func.baseline.is_some();
         self.is_compact = self.is_baseline || self.is_huge && !is_guarded_loop;
         // Code of no known line is taken for more of the code before it.
@@ -190,14 +190,14 @@ impl<'a> Body<'a, '_> {
                 Terminator::Try { raised, .. } if at + 1 == data.insts.len() => Some(raised),
                 _ => None,
             };
-            inst.site.into_iter().for_each(|site| self.locate(place(site)));
+            inst.location.into_iter().for_each(|location| self.locate(place(location)));
             if let (Some(value), Some(result)) = (self.inst(inst), inst.result) {
                 self.set(result, value);
             }
         }
         self.handler = None;
-        if let Terminator::TailCallValue { site: Some(site), .. } = data.terminator {
-            self.locate(place(site));
+        if let Terminator::TailCallValue { location: Some(location), .. } = data.terminator {
+            self.locate(place(location));
         }
         self.terminator(&data.terminator);
     }
@@ -236,21 +236,21 @@ impl<'a> Body<'a, '_> {
                 if self.func.repr(result) == Repr::Boxed {
                     return self.return_word(value);
                 }
-                let is_raw = self.e.word(word::UNSET);
-                self.e.ins().return_(&[value, is_raw]);
+                let is_unboxed = self.e.word(word::UNSET);
+                self.e.ins().return_(&[value, is_unboxed]);
             }
             Terminator::TailCall { callee, args } => self.tail_call(*callee, args),
-            Terminator::TailCallValue { shape, args, site } => self.tail_call_value(*shape, args, *site),
+            Terminator::TailCallValue { shape, args, location } => self.tail_call_value(*shape, args, *location),
             Terminator::Unreachable => _ = self.e.ins().trap(TrapCode::unwrap_user(1)),
         }
     }
 
     /// Returns a boxed value or `RAISED`, whatever the convention.
     pub(super) fn return_word(&mut self, word: Value) {
-        let raw = Some(self.optimised.convention.result)
+        let unboxed = Some(self.optimised.convention.result)
             .filter(|&repr| repr != Repr::Boxed)
             .map(|repr| self.placeholder(repr));
-        self.e.ins().return_(&raw.into_iter().chain([word]).collect::<Vec<_>>());
+        self.e.ins().return_(&unboxed.into_iter().chain([word]).collect::<Vec<_>>());
     }
 
     /// A value that nothing will look at, and that is safe to release.
@@ -283,11 +283,11 @@ impl<'a> Body<'a, '_> {
             Op::Box => e.boxed(self.func.repr(inst.args[0]), args[0]),
             Op::Not => e.negation(args[0]),
             Op::NextIteration => e.ins().iadd_imm_u(args[0], 1),
-            Op::NewInstance(class) => e.allocate(class, &args),
-            Op::HasClass(class) => {
+            Op::NewInstance(type_id) => e.allocate(type_id, &args),
+            Op::HasTypeId(type_id) => {
                 let address = e.address_or_zeroes(args[0]);
-                let own = e.class_at(address);
-                e.is_between(own, class, class)
+                let own = e.type_id_at(address);
+                e.is_between(own, type_id, type_id)
             }
             Op::IsClosureOf(function) => self.is_closure_of(args[0], function),
             Op::Machine(machine) => return self.machine(inst, machine, &args),

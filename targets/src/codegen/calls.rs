@@ -1,6 +1,8 @@
 //! Calls between Catnip functions, and into the runtime.
 
-use catnipc_abi::layout::{class, offset, word};
+use catnipc_abi::ids::{CallShapeId, LocationId};
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::{TypeId, offset, word};
 use catnipc_compiler::ssa::{FunctionId, Inst, Passing, Repr, Val};
 use catnipc_runtime::operations::{Operation, Passed};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -13,10 +15,10 @@ use super::symbols::{Routine, entry_signature, machine_type};
 
 impl<'a> Body<'a, '_> {
     /// Calls a row of the operation table, and gives its word.
-    pub(super) fn runtime_word(&mut self, operation: Operation, immediate: u32, args: &[Value]) -> Value {
+    pub(super) fn runtime_word(&mut self, operation: Operation, immediate: Immediate, args: &[Value]) -> Value {
         let row = operation.signature();
         let mut passed: Vec<Value> =
-            row.immediate.map(|_| self.e.ins().iconst(I32, i64::from(immediate))).into_iter().collect();
+            row.immediate.map(|_| self.e.ins().iconst(I32, i64::from(immediate.encode()))).into_iter().collect();
         if let [fixed @ .., Passed::Rest] = row.params {
             let (first, rest) = args.split_at(fixed.len());
             passed.extend(first.iter().copied().chain([self.array_of(rest), self.e.word(rest.len() as u64)]));
@@ -27,7 +29,7 @@ impl<'a> Body<'a, '_> {
     }
 
     /// Calls a row of the operation table, and leaves if it raises.
-    pub(super) fn runtime(&mut self, inst: &Inst, operation: Operation, immediate: u32, args: &[Value]) -> Value {
+    pub(super) fn runtime(&mut self, inst: &Inst, operation: Operation, immediate: Immediate, args: &[Value]) -> Value {
         let (row, word) = (operation.signature(), self.runtime_word(operation, immediate, args));
         if row.raises {
             self.check_raised(inst, word);
@@ -55,7 +57,7 @@ impl<'a> Body<'a, '_> {
         let (is_pending, join, pending) = (self.e.is_word(word, word::RAISED), self.e.join(I64), self.e.cold_block());
         self.e.ins().brif(is_pending, pending, &[], join, &[word.into()]);
         self.e.switch_to_block(pending);
-        let result = self.runtime(inst, Operation::Trampoline, 0, &[]);
+        let result = self.runtime(inst, Operation::Trampoline, Immediate::None, &[]);
         self.e.conclude(join, result)
     }
 
@@ -75,27 +77,27 @@ impl<'a> Body<'a, '_> {
         if convention.result == Repr::Boxed {
             return self.settled(inst, results[0], convention.may_trampoline);
         }
-        let (is_raw, join, other) = (
+        let (is_unboxed, join, other) = (
             self.e.is_word(results[1], word::UNSET),
             self.e.join(machine_type(convention.result)),
             self.e.cold_block(),
         );
-        let is_other = self.e.negation(is_raw);
+        let is_other = self.e.negation(is_unboxed);
         self.e.ins().brif(is_other, other, &[], join, &[results[0].into()]);
         self.e.switch_to_block(other);
         let (boxed, unfit) = (self.settled(inst, results[1], convention.may_trampoline), self.e.cold_block());
-        let raw = self.e.unbox_immediate(convention.result, boxed, unfit);
-        self.e.jump(join, &[raw]);
+        let unboxed = self.e.unbox_immediate(convention.result, boxed, unfit);
+        self.e.jump(join, &[unboxed]);
         self.e.switch_to_block(unfit);
-        let exit = self.exit_after_call(inst);
-        self.e.jump(exit, &[boxed]);
+        let side_exit = self.side_exit_after_call(inst);
+        self.e.jump(side_exit, &[boxed]);
         self.e.switch_to_block(join);
         self.e.block_params(join)[0]
     }
 
     /// The code of `args[0]`, if that is a closure which takes the other arguments as they are.
     fn entry_for(&mut self, args: &[Value], elsewhere: Block) -> (SigRef, Value) {
-        let closure = self.e.require_class(args[0], class::CLOSURE, class::CLOSURE, elsewhere);
+        let closure = self.e.require_type_id(args[0], TypeId::CLOSURE, TypeId::CLOSURE, elsewhere);
         let arity = self.e.load(I32, closure, offset::CLOSURE_ARITY);
         self.e.require(arity, IntCC::Equal, args.len() as i64 - 1, elsewhere);
         (self.e.import_signature(entry_signature(args.len() - 1)), self.e.load(I64, closure, offset::CLOSURE_ENTRY))
@@ -115,22 +117,22 @@ impl<'a> Body<'a, '_> {
         if !self.is_baseline {
             return self.e.tail_call(Routine::Body(callee), &self.passed(callee, &values));
         }
-        let word = self.runtime_word(Operation::TrampolineCall, 0, &values);
+        let word = self.runtime_word(Operation::TrampolineCall, Immediate::None, &values);
         args.iter().for_each(|&arg| self.release_compactly(arg));
         self.return_word(word);
     }
 
-    pub(super) fn tail_call_value(&mut self, shape: u32, args: &[Val], site: Option<u32>) {
+    pub(super) fn tail_call_value(&mut self, shape: CallShapeId, args: &[Val], location: Option<LocationId>) {
         let values = self.get_all(args);
-        if shape == 0 && !self.is_baseline {
+        if shape == CallShapeId::POSITIONAL && !self.is_baseline {
             let other = self.e.create_block();
             let (signature, entry) = self.entry_for(&values, other);
             self.e.ins().return_call_indirect(signature, entry, &values);
             self.e.switch_to_block(other);
         }
-        let word = self.runtime_word(Operation::TailCall, shape, &values);
+        let word = self.runtime_word(Operation::TailCall, shape.into(), &values);
         args.iter().for_each(|&arg| self.release_compactly(arg));
-        let (is_pending, pending) = (self.e.is_word(word, word::RAISED), self.raise_from(site, &[]));
+        let (is_pending, pending) = (self.e.is_word(word, word::RAISED), self.raise_from(location, &[]));
         self.e.branch_if(is_pending, pending);
         self.return_word(word);
     }
@@ -138,8 +140,8 @@ impl<'a> Body<'a, '_> {
     pub(super) fn is_closure_of(&mut self, value: Value, function: FunctionId) -> Value {
         let e = &mut *self.e;
         let address = e.address_or_zeroes(value);
-        let own_class = e.class_at(address);
-        let (is_closure, zeroes) = (e.is_between(own_class, class::CLOSURE, class::CLOSURE), e.context());
+        let own_type_id = e.type_id_at(address);
+        let (is_closure, zeroes) = (e.is_between(own_type_id, TypeId::CLOSURE, TypeId::CLOSURE), e.context());
         let closure = e.ins().select(is_closure, address, zeroes);
         // Zero is the number of the main file's top level, which is never a value.
         let own = e.load(I32, closure, offset::CLOSURE_FUNCTION);

@@ -1,6 +1,7 @@
 //! The rare ways out of a function: exceptions, and the crossings between optimised code and its twin.
 //! Their blocks are written last, and shared where they do the same.
 
+use catnipc_abi::ids::LocationId;
 use catnipc_abi::layout::word;
 use catnipc_compiler::ssa::{Built, Const, Edge, Inst, Machine, Op, Passing, Repr, SideExitId, Val};
 use catnipc_runtime::core::context::Context;
@@ -21,7 +22,7 @@ pub(super) struct SideExits<'a> {
     unwritten: Vec<(Block, Path<'a>)>,
     /// The block that releases a value and then goes to another; with none, the one that returns.
     cleanups: HashMap<Option<(Val, Block)>, Block>,
-    raises: HashMap<(u32, Block), Block>,
+    raises: HashMap<(LocationId, Block), Block>,
     leaves: HashMap<(SideExitId, &'a [Val]), Block>,
     /// In a twin, the block at which each resume point is entered.
     resumes: Vec<Block>,
@@ -30,7 +31,7 @@ pub(super) struct SideExits<'a> {
 enum Path<'a> {
     ReturnRaised,
     Release(Val, Block),
-    PassThrough(u32, Block),
+    PassThrough(LocationId, Block),
     Handle(&'a Edge),
     /// If the instruction is a call, the block's parameter is its boxed result.
     ToBaseline(&'a Inst),
@@ -43,23 +44,23 @@ pub(super) fn frame_state_slot(at: usize) -> i32 {
 impl<'a> Body<'a, '_> {
     fn later(&mut self, path: Path<'a>) -> Block {
         let block = self.e.cold_block();
-        self.exits.unwritten.push((block, path));
+        self.side_exits.unwritten.push((block, path));
         block
     }
 
     fn cleanup(&mut self, step: Option<(Val, Block)>) -> Block {
-        let block = self.exits.cleanups.get(&step).copied();
+        let block = self.side_exits.cleanups.get(&step).copied();
         let block = block
             .unwrap_or_else(|| self.later(step.map_or(Path::ReturnRaised, |(value, next)| Path::Release(value, next))));
-        self.exits.cleanups.insert(step, block);
+        self.side_exits.cleanups.insert(step, block);
         block
     }
 
     /// Where an exception goes, from a site at which the function holds `held`.
-    pub(super) fn raise_from(&mut self, site: Option<u32>, held: &[Val]) -> Block {
-        if self.is_huge && self.exits.raises.len() >= MOST_SHARING_RAISES {
-            self.exits.raises.clear();
-            self.exits.cleanups.clear();
+    pub(super) fn raise_from(&mut self, location: Option<LocationId>, held: &[Val]) -> Block {
+        if self.is_huge && self.side_exits.raises.len() >= MOST_SHARING_RAISES {
+            self.side_exits.raises.clear();
+            self.side_exits.cleanups.clear();
         }
         let next = match self.handler {
             Some(edge) => self.later(Path::Handle(edge)),
@@ -68,34 +69,38 @@ impl<'a> Body<'a, '_> {
                 held.iter().fold(end, |next, &value| self.cleanup(Some((value, next))))
             }
         };
-        let Some(site) = site else { return next };
-        let block =
-            self.exits.raises.get(&(site, next)).copied().unwrap_or_else(|| self.later(Path::PassThrough(site, next)));
-        self.exits.raises.insert((site, next), block);
+        let Some(location) = location else { return next };
+        let block = self
+            .side_exits
+            .raises
+            .get(&(location, next))
+            .copied()
+            .unwrap_or_else(|| self.later(Path::PassThrough(location, next)));
+        self.side_exits.raises.insert((location, next), block);
         block
     }
 
     pub(super) fn check_raised(&mut self, inst: &Inst, word: Value) {
-        let (has_raised, raised) = (self.e.is_word(word, word::RAISED), self.raise_from(inst.site, &inst.held));
+        let (has_raised, raised) = (self.e.is_word(word, word::RAISED), self.raise_from(inst.location, &inst.held));
         self.e.branch_if(has_raised, raised);
     }
 
     /// Where a guard goes when it fails.
-    pub(super) fn exit(&mut self, inst: &'a Inst) -> Block {
-        let key = (inst.exit.expect("a guard has an exit"), &inst.held[..]);
-        let block = self.exits.leaves.get(&key).copied().unwrap_or_else(|| self.later(Path::ToBaseline(inst)));
-        self.exits.leaves.insert(key, block);
+    pub(super) fn side_exit(&mut self, inst: &'a Inst) -> Block {
+        let key = (inst.side_exit.expect("a guard has an exit"), &inst.held[..]);
+        let block = self.side_exits.leaves.get(&key).copied().unwrap_or_else(|| self.later(Path::ToBaseline(inst)));
+        self.side_exits.leaves.insert(key, block);
         block
     }
 
     /// Where a direct call goes with a result that should have been raw.
-    pub(super) fn exit_after_call(&mut self, inst: &'a Inst) -> Block {
+    pub(super) fn side_exit_after_call(&mut self, inst: &'a Inst) -> Block {
         let block = self.later(Path::ToBaseline(inst));
         self.e.append_block_param(block, I64);
         block
     }
 
-    pub(super) fn write_exits(&mut self) {
+    pub(super) fn write_side_exits(&mut self) {
         let Some(baseline) = self.optimised.baseline.as_deref() else { return self.write_paths(&HashMap::default()) };
         let points = baseline.insts().filter_map(|inst| match inst.op {
             Op::Machine(Machine::ResumePoint(point)) => {
@@ -108,7 +113,7 @@ impl<'a> Body<'a, '_> {
 
     /// `points` gives the representations in which the twin takes the values of each resume point.
     fn write_paths(&mut self, points: &HashMap<u32, Vec<Repr>>) {
-        for (block, path) in std::mem::take(&mut self.exits.unwritten) {
+        for (block, path) in std::mem::take(&mut self.side_exits.unwritten) {
             self.e.switch_to_block(block);
             match path {
                 Path::ReturnRaised => {
@@ -119,9 +124,9 @@ impl<'a> Body<'a, '_> {
                     self.release_compactly(value);
                     self.e.jump(next, &[]);
                 }
-                Path::PassThrough(site, next) => {
-                    let site = self.e.word(site.into());
-                    self.e.call(Routine::PreserveAll(Operation::PassThrough), &[site]);
+                Path::PassThrough(location, next) => {
+                    let location = self.e.word(location.as_u32().into());
+                    self.e.call(Routine::PreserveAll(Operation::PassThrough), &[location]);
                     self.e.jump(next, &[]);
                 }
                 Path::Handle(edge) => self.follow(edge),
@@ -140,10 +145,10 @@ impl<'a> Body<'a, '_> {
         let parts: Vec<Value> =
             built.parts.iter().map(|&part| if holds_values { self.owned_copy(part) } else { self.get(part) }).collect();
         match built.op {
-            Op::NewInstance(class) => self.e.allocate(class, &parts),
+            Op::NewInstance(type_id) => self.e.allocate(type_id, &parts),
             Op::Machine(Machine::NewTuple) => self.e.new_tuple(&parts),
             Op::Machine(Machine::BoxMixed) => self.e.box_mixed(parts[0], parts[1]),
-            Op::Runtime(operation, _) => self.e.quietly(operation, &parts),
+            Op::Runtime(operation, _) => self.e.call_preserving(operation, &parts),
             _ => parts[0],
         }
     }
@@ -158,17 +163,17 @@ impl<'a> Body<'a, '_> {
     }
 
     fn cross_to_baseline(&mut self, inst: &Inst, points: &HashMap<u32, Vec<Repr>>) {
-        let exit = &self.func.exits[inst.exit.expect("a guard has an exit")];
+        let side_exit = &self.func.side_exits[inst.side_exit.expect("a guard has an exit")];
         let call_result = self.e.params().pop();
         let mut held = inst.held.clone();
-        for built in &exit.built {
+        for built in &side_exit.built {
             let object = self.build(built);
             self.redefine(built.value, object);
             held.push(built.value);
         }
-        let mut masks = vec![[0_u64; 2]; exit.values.len().div_ceil(64)];
-        for (at, (&value, &wanted)) in exit.values.iter().zip(&points[&exit.point]).enumerate() {
-            let [raw_ints, borrowed] = &mut masks[at / 64];
+        let mut masks = vec![[0_u64; 2]; side_exit.values.len().div_ceil(64)];
+        for (at, (&value, &wanted)) in side_exit.values.iter().zip(&points[&side_exit.point]).enumerate() {
+            let [unboxed_ints, borrowed] = &mut masks[at / 64];
             let handed = call_result.filter(|_| inst.result == Some(value)).unwrap_or_else(|| {
                 let (own, repr) = (self.get(value), self.func.repr(value));
                 match repr {
@@ -178,30 +183,33 @@ impl<'a> Body<'a, '_> {
                         None => *borrowed |= 1 << (at % 64),
                     },
                     _ if repr == wanted => {}
-                    Repr::Int => *raw_ints |= 1 << (at % 64),
+                    Repr::Int => *unboxed_ints |= 1 << (at % 64),
                     Repr::Float | Repr::Bool => return self.e.boxed(repr, own),
                 }
                 own
             });
             self.e.store_context(handed, frame_state_slot(at));
         }
-        for (chunk, [raw_ints, borrowed]) in masks.into_iter().enumerate().filter(|(_, masks)| *masks != [0, 0]) {
-            let args = [chunk as u64 * 64, raw_ints, borrowed].map(|word| self.e.word(word));
+        for (chunk, [unboxed_ints, borrowed]) in masks.into_iter().enumerate().filter(|(_, masks)| *masks != [0, 0]) {
+            let args = [chunk as u64 * 64, unboxed_ints, borrowed].map(|word| self.e.word(word));
             self.e.call(Routine::PreserveAll(Operation::PrepareFrameState), &args);
         }
         held.into_iter().for_each(|value| self.release_compactly(value));
-        if let Some(unused) = call_result.filter(|_| inst.result.is_none_or(|result| !exit.values.contains(&result))) {
+        if let Some(unused) =
+            call_result.filter(|_| inst.result.is_none_or(|result| !side_exit.values.contains(&result)))
+        {
             self.e.call(Routine::Release, &[unused]);
         }
-        let point = self.e.ins().iconst(I32, i64::from(exit.point));
+        let point = self.e.ins().iconst(I32, i64::from(side_exit.point));
         self.e.tail_call(Routine::Baseline(self.id), &[point]);
     }
 
     /// The start of a twin. Its resume points are numbered from zero, without gaps.
     pub(super) fn dispatch_resumes(&mut self) {
         let count = self.func.insts().filter(|inst| matches!(inst.op, Op::Machine(Machine::ResumePoint(_)))).count();
-        self.exits.resumes = (0..count).map(|_| self.e.create_block()).collect();
-        let targets: Vec<_> = self.exits.resumes.iter().map(|&block| self.e.func.dfg.block_call(block, &[])).collect();
+        self.side_exits.resumes = (0..count).map(|_| self.e.create_block()).collect();
+        let targets: Vec<_> =
+            self.side_exits.resumes.iter().map(|&block| self.e.func.dfg.block_call(block, &[])).collect();
         let table = self.e.create_jump_table(JumpTableData::new(targets[0], &targets));
         let point = self.e.params()[0];
         self.e.ins().br_table(point, table);
@@ -210,7 +218,7 @@ impl<'a> Body<'a, '_> {
     pub(super) fn resume_point(&mut self, point: u32, live: &[Val]) {
         let next = self.e.next_block();
         self.e.jump(next, &[]);
-        self.e.switch_to_block(self.exits.resumes[point as usize]);
+        self.e.switch_to_block(self.side_exits.resumes[point as usize]);
         for (at, &value) in live.iter().enumerate() {
             let handed = self.e.load_context(machine_type(self.func.repr(value)), frame_state_slot(at));
             self.set(value, handed);
@@ -220,7 +228,7 @@ impl<'a> Body<'a, '_> {
     }
 
     /// Every count that the twin holds is on one of `live`, and moves with it.
-    pub(super) fn try_optimised(&mut self, number: u32, live: &[Val], values: &[Value]) {
+    pub(super) fn try_osr(&mut self, number: u32, live: &[Val], values: &[Value]) {
         let stay = self.e.next_block();
         let wanted = &self.optimised.osr_entries[number as usize - 1];
         for (at, ((&value, &repr), &own)) in live.iter().zip(wanted).zip(values).enumerate() {

@@ -1,6 +1,8 @@
 //! Operations on values of unproved type: the expected cases inline, then the runtime.
 
-use catnipc_abi::layout::{class, offset, word};
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::{TypeId, offset, word};
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Repr, Storage};
@@ -37,20 +39,22 @@ impl Body<'_, '_> {
         self.e.conclude(done, result)
     }
 
-    pub(super) fn dynamic(&mut self, inst: &Inst, operation: Operation, immediate: u32, args: &[Value]) -> Value {
+    pub(super) fn dynamic(&mut self, inst: &Inst, operation: Operation, immediate: Immediate, args: &[Value]) -> Value {
         let expects = |kinds| inst.expects.may_be(kinds);
         let runtime = |this: &mut Self| this.runtime(inst, operation, immediate, args);
         match operation {
-            Operation::Binary | Operation::BinaryInPlace => {
-                self.binary(inst, operation, BinaryOp::ALL[immediate as usize], inst.expects, args)
+            Operation::Binary | Operation::BinaryInPlace if let Immediate::Binary(op) = immediate => {
+                self.binary(inst, operation, op, inst.expects, args)
             }
-            Operation::Compare => self.comparison(inst, operation, CompareOp::ALL[immediate as usize], args),
+            Operation::Compare if let Immediate::Compare(op) = immediate => self.comparison(inst, operation, op, args),
             Operation::Truth | Operation::TryTruth => {
                 self.first_of(I8, &[(expects(Type::ANY), &|this, next| this.e.plain_truth(args[0], next))], runtime)
             }
             Operation::Call => self.first_of(
                 I64,
-                &[(immediate == 0 && expects(Type::CLOSURE), &|this, next| this.call_closure(inst, args, next))],
+                &[(immediate == CallShapeId::POSITIONAL.into() && expects(Type::CLOSURE), &|this, next| {
+                    this.call_closure(inst, args, next)
+                })],
                 runtime,
             ),
             Operation::GetItem | Operation::LoopItem | Operation::SetItem | Operation::ListPush | Operation::Pop => {
@@ -97,7 +101,7 @@ impl Body<'_, '_> {
                 &|this, next| this.e.on_floats(on_floats.unwrap_or(FloatOp::Add), args, next),
             ),
         ];
-        self.first_of(I64, &cases, |this| this.runtime(inst, operation, op as u32, args))
+        self.first_of(I64, &cases, |this| this.runtime(inst, operation, op.into(), args))
     }
 
     /// `Compare`, which gives a value, or `Test`, which gives a raw bool.
@@ -118,7 +122,7 @@ impl Body<'_, '_> {
                 compared(this, floats)
             }),
         ];
-        self.first_of(ty, &cases, |this| this.runtime(inst, operation, op as u32, args))
+        self.first_of(ty, &cases, |this| this.runtime(inst, operation, op.into(), args))
     }
 }
 
@@ -178,7 +182,7 @@ impl Emitter<'_> {
         let (is_true, is_int) = (self.is_word(value, word::TRUE), self.is_small_int(value));
         self.branch_if(is_true, done);
         self.branch_if(is_int, done);
-        self.require_class(value, class::CLOSURE, u16::MAX, elsewhere);
+        self.require_type_id(value, TypeId::CLOSURE, TypeId::LAST, elsewhere);
         self.jump(done, &[]);
         self.switch_to_block(done);
         truth
@@ -200,7 +204,7 @@ impl Emitter<'_> {
                 args[0]
             }
             _ => {
-                let list = self.require_class(args[0], storage.class(), storage.class(), elsewhere);
+                let list = self.require_type_id(args[0], storage.type_id(), storage.type_id(), elsewhere);
                 self.require_writable(args[0], elsewhere);
                 let length = self.load(I64, list, offset::LIST_LEN);
                 self.branch_unless(length, elsewhere);
@@ -213,7 +217,7 @@ impl Emitter<'_> {
 
     /// The address of the items of a list that has this storage and an item at `index`.
     fn list_data(&mut self, storage: Storage, value: Value, index: Value, elsewhere: Block) -> Value {
-        let list = self.require_class(value, storage.class(), storage.class(), elsewhere);
+        let list = self.require_type_id(value, storage.type_id(), storage.type_id(), elsewhere);
         let length = self.load(I64, list, offset::LIST_LEN);
         self.require_below(index, length, elsewhere);
         self.load(I64, list, offset::LIST_DATA)

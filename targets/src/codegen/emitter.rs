@@ -3,7 +3,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use catnipc_abi::layout::{TAG_BITS, class, offset, tag, word};
+use catnipc_abi::layout::{TAG_BITS, TypeId, offset, tag, word};
 use catnipc_compiler::ssa::Repr;
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
@@ -248,7 +248,7 @@ impl<'a> Emitter<'a> {
         self.call(Routine::Runtime(operation), args)[0]
     }
 
-    pub(super) fn quietly(&mut self, operation: Operation, args: &[Value]) -> Value {
+    pub(super) fn call_preserving(&mut self, operation: Operation, args: &[Value]) -> Value {
         self.call(Routine::PreserveAll(operation), args);
         self.load_context(I64, Context::RESULT)
     }
@@ -287,27 +287,27 @@ impl<'a> Emitter<'a> {
         self.ins().select(is_heap, address, zeroes)
     }
 
-    pub(super) fn class_at(&mut self, address: Value) -> Value {
-        let class = self.load(I16, address, offset::CLASS);
-        self.ins().uextend(I32, class)
+    pub(super) fn type_id_at(&mut self, address: Value) -> Value {
+        let type_id = self.load(I16, address, offset::TYPE_ID);
+        self.ins().uextend(I32, type_id)
     }
 
-    /// Whether `class` is from `first` to `last`.
-    pub(super) fn is_between(&mut self, class: Value, first: u16, last: u16) -> Value {
+    /// Whether `type_id` is from `first` to `last`.
+    pub(super) fn is_between(&mut self, type_id: Value, first: TypeId, last: TypeId) -> Value {
         if first == last {
-            return self.ins().icmp_imm_u(IntCC::Equal, class, i64::from(first));
+            return self.ins().icmp_imm_u(IntCC::Equal, type_id, i64::from(first.as_u16()));
         }
-        let distance = self.ins().iadd_imm_s(class, -i64::from(first));
-        self.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, distance, i64::from(last - first))
+        let distance = self.ins().iadd_imm_s(type_id, -i64::from(first.as_u16()));
+        self.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, distance, i64::from(last.distance_from(first)))
     }
 
     /// The address of an object whose class is from `first` to `last`; any other value leaves.
-    pub(super) fn require_class(&mut self, value: Value, first: u16, last: u16, elsewhere: Block) -> Value {
+    pub(super) fn require_type_id(&mut self, value: Value, first: TypeId, last: TypeId, elsewhere: Block) -> Value {
         let is_heap = self.is_heap(value);
         self.branch_unless(is_heap, elsewhere);
         let address = self.address(value);
-        let class = self.class_at(address);
-        let fits = self.is_between(class, first, last);
+        let type_id = self.type_id_at(address);
+        let fits = self.is_between(type_id, first, last);
         self.branch_unless(fits, elsewhere);
         address
     }
@@ -316,27 +316,27 @@ impl<'a> Emitter<'a> {
         self.ins().ishl_imm_u(n, SHIFT)
     }
 
-    pub(super) fn boxed(&mut self, repr: Repr, raw: Value) -> Value {
+    pub(super) fn boxed(&mut self, repr: Repr, unboxed: Value) -> Value {
         match repr {
-            Repr::Boxed => raw,
+            Repr::Boxed => unboxed,
             Repr::Int => {
                 let if_small = |this: &mut Self, wide| {
-                    let small = this.box_small(raw);
+                    let small = this.box_small(unboxed);
                     let back = this.unbox_known(Repr::Int, small);
-                    let fits = this.ins().icmp(IntCC::Equal, back, raw);
+                    let fits = this.ins().icmp(IntCC::Equal, back, unboxed);
                     this.branch_unless(fits, wide);
                     small
                 };
-                self.usually(I64, if_small, |this| this.quietly(Operation::BoxInt, &[raw]))
+                self.usually(I64, if_small, |this| this.call_preserving(Operation::BoxInt, &[unboxed]))
             }
             // Arithmetic makes only the processor's own NaN, which needs no special care.
             Repr::Float => {
-                let bits = self.ins().bitcast(I64, MemFlagsData::new(), raw);
+                let bits = self.ins().bitcast(I64, MemFlagsData::new(), unboxed);
                 let rotated = self.ins().rotl_imm_u(bits, SHIFT);
                 self.ins().iadd_imm_u(rotated, i64::from(tag::FLOAT))
             }
             Repr::Bool => {
-                let wide = self.ins().uextend(I64, raw);
+                let wide = self.ins().uextend(I64, unboxed);
                 let payload = self.box_small(wide);
                 self.ins().bor_imm_u(payload, word::FALSE as i64)
             }
@@ -375,7 +375,7 @@ impl<'a> Emitter<'a> {
             return self.unbox_immediate(repr, value, elsewhere);
         }
         let if_wide = |this: &mut Self| {
-            let address = this.require_class(value, class::WIDE_INT, class::WIDE_INT, elsewhere);
+            let address = this.require_type_id(value, TypeId::WIDE_INT, TypeId::WIDE_INT, elsewhere);
             this.load(I64, address, offset::WIDE_INT)
         };
         self.usually(I64, |this, wide| this.unbox_immediate(repr, value, wide), if_wide)

@@ -1,7 +1,7 @@
 //! Counting and allocating. Only in a program that uses threads do they ask whose an object is: see
 //! [`catnipc_runtime::core::sync`].
 
-use catnipc_abi::layout::{self, MIN_BLOCK_WORDS, offset, tag, word};
+use catnipc_abi::layout::{self, MIN_BLOCK_WORDS, TypeId, offset, tag, word};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::core::sync::Pending;
 use catnipc_runtime::operations::Operation;
@@ -103,31 +103,31 @@ impl Emitter<'_> {
         self.release(old);
     }
 
-    /// A new object of `class`, with `contents` after its header. It must fit a cell.
-    pub(super) fn allocate(&mut self, class: u16, contents: &[Value]) -> Value {
+    /// A new object of `type_id`, with `contents` after its header. It must fit a block.
+    pub(super) fn allocate(&mut self, type_id: TypeId, contents: &[Value]) -> Value {
         let words = (1 + contents.len()).max(MIN_BLOCK_WORDS);
         let list = Context::FREE + words as i32 * WORD;
         let first_free = |this: &mut Self, empty| {
-            let cell = this.load_context(I64, list);
-            this.branch_unless(cell, empty);
-            cell
+            let block = this.load_context(I64, list);
+            this.branch_unless(block, empty);
+            block
         };
-        let cell = self.usually(I64, first_free, |this| {
+        let block = self.usually(I64, first_free, |this| {
             let words = this.word(words as u64);
-            this.quietly(Operation::Refill, &[words]);
+            this.call_preserving(Operation::Refill, &[words]);
             this.load_context(I64, list)
         });
-        let next = self.load(I64, cell, offset::NEXT_FREE);
+        let next = self.load(I64, block, offset::NEXT_FREE);
         self.store_context(next, list);
-        let (mut header, filler) = (self.word(layout::header(class, words)), self.word(word::NONE));
+        let (mut header, filler) = (self.word(layout::header(type_id, words)), self.word(word::NONE));
         if self.symbols.has_threads {
             let floor = self.load_context(I64, Context::FLOOR);
             header = self.ins().bor(header, floor);
         }
         for (at, &value) in [header].iter().chain(contents).chain(&[filler]).take(words).enumerate() {
-            self.store(value, cell, at as i32 * WORD);
+            self.store(value, block, at as i32 * WORD);
         }
-        let shifted = self.box_small(cell);
+        let shifted = self.box_small(block);
         self.ins().bor_imm_u(shifted, i64::from(tag::HEAP))
     }
 }

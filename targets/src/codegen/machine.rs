@@ -1,6 +1,6 @@
 //! The code of each [`Machine`] operation.
 
-use catnipc_abi::layout::{class, flag, offset};
+use catnipc_abi::layout::{TypeId, flag, offset};
 use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage};
 use catnipc_runtime::core::context::Context;
@@ -17,7 +17,7 @@ use super::symbols::{Routine, machine_type};
 fn slot_offset(slot: Slot) -> i32 {
     match slot {
         Slot::Field { index, .. } => offset::FIELDS + i32::from(index) * WORD,
-        Slot::Cell { index, .. } => offset::CLOSURE_CAPTURES + i32::from(index) * WORD,
+        Slot::Capture { index, .. } => offset::CLOSURE_CAPTURES + i32::from(index) * WORD,
         Slot::ListLength => offset::LIST_LEN,
         Slot::ListData => offset::LIST_DATA,
         Slot::TupleLength => offset::TUPLE_LEN,
@@ -32,12 +32,12 @@ impl<'a> Body<'a, '_> {
             M::ExactInt(op) => return Some(self.binary(inst, Operation::Binary, op, inst.expects & Type::INT, args)),
             M::Test(op) => return Some(self.comparison(inst, Operation::Test, op, args)),
             M::CallDirect(callee) => return Some(self.call_direct(inst, callee, args)),
-            M::TryOsr(number) => self.try_optimised(number, &inst.args, args),
+            M::TryOsr(number) => self.try_osr(number, &inst.args, args),
             M::CheckStack => self.check_stack(inst),
             M::Release if self.is_compact => self.release_compactly(inst.args[0]),
             _ => {
-                let exit = inst.exit.map(|_| self.exit(inst));
-                return self.e.machine(machine, args, exit);
+                let side_exit = inst.side_exit.map(|_| self.side_exit(inst));
+                return self.e.machine(machine, args, side_exit);
             }
         }
         None
@@ -45,7 +45,7 @@ impl<'a> Body<'a, '_> {
 
     fn check_stack(&mut self, inst: &Inst) {
         let (raised, exhausted, next) =
-            (self.raise_from(inst.site, &inst.held), self.e.cold_block(), self.e.next_block());
+            (self.raise_from(inst.location, &inst.held), self.e.cold_block(), self.e.next_block());
         let (here, limit) = (self.e.ins().get_stack_pointer(I64), self.e.load_context(I64, Context::STACK_LIMIT));
         let is_exhausted = self.e.ins().icmp(IntCC::UnsignedLessThan, here, limit);
         self.e.ins().brif(is_exhausted, exhausted, &[], next, &[]);
@@ -58,18 +58,18 @@ impl<'a> Body<'a, '_> {
 
 impl Emitter<'_> {
     /// The operations that cannot raise.
-    fn machine(&mut self, machine: Machine, args: &[Value], exit: Option<Block>) -> Option<Value> {
+    fn machine(&mut self, machine: Machine, args: &[Value], side_exit: Option<Block>) -> Option<Value> {
         use Machine as M;
-        let guard = || exit.expect("a guard has an exit");
+        let guard = || side_exit.expect("a guard has an exit");
         Some(match machine {
-            M::Int(op) => self.int_op(op, args, exit),
+            M::Int(op) => self.int_op(op, args, side_exit),
             M::Float(op) => self.float_op(op, args),
             M::Compare(op) => self.compare(op, args[0], args[1]),
 
             M::IntToFloat => self.ins().fcvt_from_sint(F64, args[0]),
             M::FloatToInt => self.float_to_int(args[0], guard()),
             M::BoolToInt => self.ins().uextend(I64, args[0]),
-            M::Unbox(repr) if exit.is_none() => self.unbox_known(repr, args[0]),
+            M::Unbox(repr) if side_exit.is_none() => self.unbox_known(repr, args[0]),
             M::Unbox(repr) => self.unbox(repr, args[0], guard()),
             M::NumberToFloat => self.number_to_float(args[0], guard()),
             M::IsSmallInt => self.is_small_int(args[0]),
@@ -94,7 +94,7 @@ impl Emitter<'_> {
             M::LoadCode => self.usually(
                 I64,
                 |e, other| e.ascii_code(args[0], args[1], other),
-                |e| e.quietly(Operation::CodeAt, args),
+                |e| e.call_preserving(Operation::CodeAt, args),
             ),
             M::LoadCharacter => self.character(args[0], args[1]),
             M::SameText => self.same_text(args[0], args[1]),
@@ -102,12 +102,12 @@ impl Emitter<'_> {
             M::NewTuple => self.new_tuple(args),
             M::NewClosure(function) => {
                 let entry = self.routine(Routine::Entry(function));
-                let arity = self.symbols.program.tables.metadata.functions[function.as_u32() as usize].direct_arity();
+                let arity = self.symbols.program.tables.metadata.functions[function].direct_arity();
                 let fixed = [
                     self.ins().func_addr(I64, entry),
                     self.word(u64::from(arity) << 32 | u64::from(function.as_u32())),
                 ];
-                self.allocate(class::CLOSURE, &[&fixed, args].concat())
+                self.allocate(TypeId::CLOSURE, &[&fixed, args].concat())
             }
             M::TakeResume => {
                 let (number, zero) = (self.load_context(I64, Context::RESUME), self.word(0));
@@ -117,19 +117,19 @@ impl Emitter<'_> {
             M::TakeFrameState(at, repr) => self.load_context(machine_type(repr), frame_state_slot(at.into())),
 
             _ => {
-                self.statement(machine, args, exit);
+                self.statement(machine, args, side_exit);
                 return None;
             }
         })
     }
 
     /// The operations that give nothing.
-    fn statement(&mut self, machine: Machine, args: &[Value], exit: Option<Block>) {
-        match (machine, exit) {
-            (Machine::Guard(true), Some(exit)) => self.branch_unless(args[0], exit),
-            (Machine::Guard(false), Some(exit)) => self.branch_if(args[0], exit),
-            (Machine::Require(fact), Some(exit)) => self.require_fact(fact, args[0], exit),
-            (Machine::CheckBelow, Some(exit)) => _ = self.require_below(args[0], args[1], exit),
+    fn statement(&mut self, machine: Machine, args: &[Value], side_exit: Option<Block>) {
+        match (machine, side_exit) {
+            (Machine::Guard(true), Some(side_exit)) => self.branch_unless(args[0], side_exit),
+            (Machine::Guard(false), Some(side_exit)) => self.branch_if(args[0], side_exit),
+            (Machine::Require(fact), Some(side_exit)) => self.require_fact(fact, args[0], side_exit),
+            (Machine::CheckBelow, Some(side_exit)) => _ = self.require_below(args[0], args[1], side_exit),
             (Machine::Store(slot), _) => {
                 let object = self.address(args[0]);
                 self.replace(args[1], object, slot_offset(slot));
@@ -157,68 +157,68 @@ impl Emitter<'_> {
     pub(super) fn new_tuple(&mut self, items: &[Value]) -> Value {
         let length = self.word(items.len() as u64);
         let length = self.box_small(length);
-        self.allocate(class::TUPLE, &[&[length], items].concat())
+        self.allocate(TypeId::TUPLE, &[&[length], items].concat())
     }
 
-    fn require_fact(&mut self, fact: Fact, value: Value, exit: Block) {
+    fn require_fact(&mut self, fact: Fact, value: Value, side_exit: Block) {
         match fact {
-            Fact::Class(class) => _ = self.require_class(value, class, class, exit),
-            Fact::ClassAmong { first, mask } => {
+            Fact::TypeId(type_id) => _ = self.require_type_id(value, type_id, type_id, side_exit),
+            Fact::TypeIdAmong { first, mask } => {
                 let span = (u32::BITS - mask.leading_zeros()) as u16;
-                let instance = self.require_class(value, first, first + span - 1, exit);
+                let instance = self.require_type_id(value, first, first.plus(span - 1), side_exit);
                 if mask.count_ones() != u32::from(span) {
-                    let (own, mask) = (self.class_at(instance), self.word(mask.into()));
-                    let place = self.ins().iadd_imm_s(own, -i64::from(first));
+                    let (own, mask) = (self.type_id_at(instance), self.word(mask.into()));
+                    let place = self.ins().iadd_imm_s(own, -i64::from(first.as_u16()));
                     let shifted = self.ins().ushr(mask, place);
                     let is_among = self.ins().band_imm_u(shifted, 1);
-                    self.branch_unless(is_among, exit);
+                    self.branch_unless(is_among, side_exit);
                 }
             }
-            Fact::List => _ = self.require_class(value, class::LIST_INT, class::LIST_ANY, exit),
+            Fact::List => _ = self.require_type_id(value, TypeId::LIST_INT, TypeId::LIST_ANY, side_exit),
             Fact::ListOf(storage) => {
                 let (other, done) = (self.cold_block(), self.next_block());
-                self.require_class(value, storage.class(), storage.class(), other);
+                self.require_type_id(value, storage.type_id(), storage.type_id(), other);
                 self.jump(done, &[]);
                 self.switch_to_block(other);
-                let list = self.require_class(value, class::LIST_INT, class::LIST_ANY, exit);
+                let list = self.require_type_id(value, TypeId::LIST_INT, TypeId::LIST_ANY, side_exit);
                 let length = self.load(I64, list, offset::LIST_LEN);
-                self.ins().brif(length, exit, &[], done, &[]);
+                self.ins().brif(length, side_exit, &[], done, &[]);
                 self.switch_to_block(done);
             }
-            Fact::ListOfClass(item_class) => {
-                let list = self.require_class(value, class::LIST_ANY, class::LIST_ANY, exit);
+            Fact::ListOfTypeId(item_type_id) => {
+                let list = self.require_type_id(value, TypeId::LIST_ANY, TypeId::LIST_ANY, side_exit);
                 let (length, data) = (self.load(I64, list, offset::LIST_LEN), self.load(I64, list, offset::LIST_DATA));
                 self.count_down(length, |e, index| {
                     let item = e.load_item(Storage(Repr::Boxed), data, index);
-                    e.require_class(item, item_class, item_class, exit);
+                    e.require_type_id(item, item_type_id, item_type_id, side_exit);
                 });
             }
             Fact::Unfrozen => {
                 let instance = self.address(value);
                 let flags = self.load(I8, instance, offset::FLAGS);
                 let is_frozen = self.ins().band_imm_u(flags, i64::from(flag::FROZEN));
-                self.branch_if(is_frozen, exit);
+                self.branch_if(is_frozen, side_exit);
             }
             Fact::Writable | Fact::WritableOrInstance => {
                 let (is_heap, done) = (self.is_heap(value), self.next_block());
                 self.branch_unless(is_heap, done);
                 if fact == Fact::WritableOrInstance {
                     let object = self.address(value);
-                    let own = self.class_at(object);
-                    self.require(own, IntCC::UnsignedLessThan, class::INSTANCE.into(), done);
+                    let own = self.type_id_at(object);
+                    self.require(own, IntCC::UnsignedLessThan, TypeId::INSTANCE.as_u16().into(), done);
                 }
-                self.require_writable(value, exit);
+                self.require_writable(value, side_exit);
                 self.jump(done, &[]);
                 self.switch_to_block(done);
             }
             Fact::AllWritable => {
                 let floor = self.floor();
-                self.branch_if(floor, exit);
+                self.branch_if(floor, side_exit);
             }
             Fact::Integer => {
                 let (is_small, done) = (self.is_small_int(value), self.next_block());
                 self.branch_if(is_small, done);
-                self.require_class(value, class::WIDE_INT, class::BIG_INT, exit);
+                self.require_type_id(value, TypeId::WIDE_INT, TypeId::BIG_INT, side_exit);
                 self.jump(done, &[]);
                 self.switch_to_block(done);
             }
@@ -231,11 +231,11 @@ impl Emitter<'_> {
         index
     }
 
-    fn check_index(&mut self, index: Value, length: Value, exit: Block) -> Value {
+    fn check_index(&mut self, index: Value, length: Value, side_exit: Block) -> Value {
         let from_the_end = |e: &mut Self| {
             // A positive index that is out of range stays so: a length is far below 2^63.
             let index = e.ins().iadd(index, length);
-            e.require_below(index, length, exit)
+            e.require_below(index, length, side_exit)
         };
         self.usually(I64, |e, other| e.require_below(index, length, other), from_the_end)
     }
@@ -272,8 +272,8 @@ impl Emitter<'_> {
     /// Appends to a list; one that has another storage, or no room, leaves.
     pub(super) fn append_in_place(&mut self, storage: Storage, value: Value, item: Value, other: Block) {
         let list = self.address(value);
-        let own = self.class_at(list);
-        self.require(own, IntCC::Equal, storage.class().into(), other);
+        let own = self.type_id_at(list);
+        self.require(own, IntCC::Equal, storage.type_id().as_u16().into(), other);
         let (length, capacity) = (self.load(I64, list, offset::LIST_LEN), self.load(I64, list, offset::LIST_CAPACITY));
         self.require_below(length, capacity, other);
         let data = self.load(I64, list, offset::LIST_DATA);
@@ -312,7 +312,7 @@ impl Emitter<'_> {
             e.retain(character);
             character
         };
-        self.usually(I64, if_ascii, |e| e.quietly(Operation::CharacterAt, &[text, index]))
+        self.usually(I64, if_ascii, |e| e.call_preserving(Operation::CharacterAt, &[text, index]))
     }
 
     fn same_text(&mut self, left: Value, right: Value) -> Value {

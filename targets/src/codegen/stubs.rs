@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use catnipc_abi::layout::{class, offset, word};
+use catnipc_abi::layout::{TypeId, offset, word};
 use catnipc_abi::metadata::FunctionInfo;
 use catnipc_compiler::ssa::{FunctionId, Passing, Repr, Storage};
 use catnipc_runtime::core::context::Context;
@@ -47,10 +47,10 @@ fn entry(e: &mut Emitter, function: FunctionId, params: &[Value]) {
     let unfit = e.cold_block();
     let passed = params.iter().zip(&convention.params).filter(|&(_, &passing)| passing != Passing::Unused);
     let args: Vec<Value> = passed.map(|(&param, passing)| e.unbox(passing.repr(), param, unfit)).collect();
-    with(Passing::Unused).chain(with(Passing::Raw(Repr::Int))).for_each(|param| e.release(param));
+    with(Passing::Unused).chain(with(Passing::Unboxed(Repr::Int))).for_each(|param| e.release(param));
     finish_with(e, Routine::Body(function), &args, convention.result, &with(Passing::Borrowed).collect::<Vec<_>>());
 
-    if convention.params.iter().any(|passing| matches!(passing, Passing::Raw(_))) {
+    if convention.params.iter().any(|passing| matches!(passing, Passing::Unboxed(_))) {
         e.switch_to_block(unfit);
         params.iter().enumerate().for_each(|(at, &param)| e.store_context(param, frame_state_slot(at)));
         let start = e.ins().iconst(I32, 0);
@@ -66,12 +66,12 @@ fn finish_with(e: &mut Emitter, callee: Routine, args: &[Value], result: Repr, b
     let results = e.call(callee, args);
     borrowed.iter().for_each(|&value| e.release(value));
     let word = match results[..] {
-        [raw, status] => {
-            let if_raw = |e: &mut Emitter, other| {
+        [unboxed, status] => {
+            let if_unboxed = |e: &mut Emitter, other| {
                 e.require(status, IntCC::Equal, word::UNSET as i64, other);
-                e.boxed(result, raw)
+                e.boxed(result, unboxed)
             };
-            e.usually(I64, if_raw, |_| status)
+            e.usually(I64, if_unboxed, |_| status)
         }
         _ => results[0],
     };
@@ -108,12 +108,12 @@ fn invoke(e: &mut Emitter, context: Value, closure: Value, array: Value) {
 fn free(e: &mut Emitter, value: Value) {
     let [general, recycle, done] = [(); 3].map(|()| e.create_block());
     let object = e.address(value);
-    let (words, own_class) = (e.load_unsigned(I8, object, offset::WORDS), e.class_at(object));
+    let (words, own_type_id) = (e.load_unsigned(I8, object, offset::WORDS), e.type_id_at(object));
     e.branch_unless(words, general);
     let is_leaf = e.create_block();
-    e.require(own_class, IntCC::UnsignedGreaterThan, class::WIDE_INT.into(), is_leaf);
-    e.require(own_class, IntCC::UnsignedGreaterThanOrEqual, class::TUPLE.into(), general);
-    e.require(own_class, IntCC::NotEqual, class::CLOSURE.into(), general);
+    e.require(own_type_id, IntCC::UnsignedGreaterThan, TypeId::WIDE_INT.as_u16().into(), is_leaf);
+    e.require(own_type_id, IntCC::UnsignedGreaterThanOrEqual, TypeId::TUPLE.as_u16().into(), general);
+    e.require(own_type_id, IntCC::NotEqual, TypeId::CLOSURE.as_u16().into(), general);
 
     let (slots, first_slot) = (e.ins().iadd_imm_s(words, -1), e.ins().iadd_imm_u(object, i64::from(offset::FIELDS)));
     e.count_down(slots, |e, index| {
@@ -127,10 +127,10 @@ fn free(e: &mut Emitter, value: Value) {
     e.ins().brif(flags, general, &[], recycle, &[]);
 
     e.switch_to_block(recycle);
-    let (context, is_free) = (e.context(), e.ins().iconst(I16, i64::from(class::FREE)));
+    let (context, is_free) = (e.context(), e.ins().iconst(I16, i64::from(TypeId::FREE.as_u16())));
     let list = e.item_address(Storage(Repr::Boxed), context, words);
     let next = e.load(I64, list, Context::FREE);
-    e.store(is_free, object, offset::CLASS);
+    e.store(is_free, object, offset::TYPE_ID);
     e.store(next, object, offset::NEXT_FREE);
     e.store(object, list, Context::FREE);
     e.jump(done, &[]);

@@ -162,7 +162,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub(super) fn param_count(&self, function: FunctionId) -> usize {
-        self.program.tables.metadata.functions[function.as_u32() as usize].params.len()
+        self.program.tables.metadata.functions[function].params.len()
     }
 
     pub(super) fn name(&self, routine: Routine) -> String {
@@ -191,7 +191,7 @@ impl<'a> Symbols<'a> {
     pub(super) fn signature(&self, routine: Routine) -> Signature {
         let returns = |function: FunctionId| match self.program.functions[function].convention.result {
             Repr::Boxed => vec![I64],
-            raw => vec![machine_type(raw), I64],
+            unboxed => vec![machine_type(unboxed), I64],
         };
         match routine {
             Routine::Body(function) => {

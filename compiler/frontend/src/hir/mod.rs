@@ -15,6 +15,7 @@ mod visit;
 use cranelift_entity::PrimaryMap;
 
 pub use self::expr::*;
+pub use catnipc_abi::ids::{DeclarationId, FunctionId, ModuleId};
 use catnipc_syntax::source::{FileId, Span};
 
 use crate::settings::Settings;
@@ -23,14 +24,8 @@ pub use catnipc_syntax::ast::{
 };
 
 ids! {
-    /// Indexes [`Program::modules`].
-    ModuleId "m";
-    /// Indexes [`Program::functions`].
-    FunctionId "f";
     /// Indexes [`Program::globals`].
     GlobalId "g";
-    /// Indexes [`Program::declarations`].
-    DeclarationId "d";
     /// Indexes [`Function::locals`].
     LocalId "l";
     /// Indexes [`Function::cells`].
@@ -50,7 +45,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub const MAIN: ModuleId = ModuleId(0);
+    pub const MAIN: ModuleId = ModuleId::MAIN;
 }
 
 /// One source file.

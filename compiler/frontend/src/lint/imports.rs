@@ -53,11 +53,7 @@ pub(super) fn hints(program: &Program) -> Vec<Hint> {
             && imported(import).is_none()
             && let Some(text) = nearest_module(&program.modules[program.functions[function].module], &import.spec)
         {
-            hints.push(Hint {
-                function: function.as_u32(),
-                message: not_found(&import.spec).message().to_owned(),
-                text,
-            });
+            hints.push(Hint { function: function, message: not_found(&import.spec).message().to_owned(), text });
         }
     });
     hints

@@ -1,6 +1,7 @@
 //! What the builtins, the methods of built-in types and the commonest library functions are expected
 //! to give and to store. One that is missing here only gives a value of unknown type.
 
+use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 
@@ -25,12 +26,12 @@ impl Arguments<'_> {
 }
 
 impl<'p> Speculator<'p> {
-    fn arguments<'a>(&self, args: &'a [Speculated], shape: u32) -> Arguments<'a>
+    fn arguments<'a>(&self, args: &'a [Speculated], shape: CallShapeId) -> Arguments<'a>
     where
         'p: 'a,
     {
         let tables = &self.program.tables;
-        let keywords = &tables.metadata.call_shapes[shape as usize].keywords;
+        let keywords = &tables.metadata.call_shapes[shape].keywords;
         let (positional, named) = args.split_at(args.len() - keywords.len());
         Arguments { positional, named: keywords.iter().map(|&name| tables.names.text(name)).zip(named).collect() }
     }
@@ -47,12 +48,15 @@ impl<'p> Speculator<'p> {
     /// Calls the `key` function, if there is one, on `items`.
     fn order(&mut self, items: &Speculated, args: &Arguments) {
         let key = args.named("key");
-        let keys =
-            if key.kinds == Type::NOTHING { items.clone() } else { self.call(&key, std::slice::from_ref(items), 0) };
+        let keys = if key.kinds == Type::NOTHING {
+            items.clone()
+        } else {
+            self.call(&key, std::slice::from_ref(items), CallShapeId::POSITIONAL)
+        };
         self.comparison(CompareOp::Lt, &keys, &keys);
     }
 
-    pub(super) fn library_call(&mut self, constant: u32, all: &[Speculated], shape: u32) -> Speculated {
+    pub(super) fn library_call(&mut self, constant: u32, all: &[Speculated], shape: CallShapeId) -> Speculated {
         let (args, program) = (self.arguments(all, shape), self.program);
         let Some((module, name)) = program.tables.library_function(Const::Heap(constant)) else {
             return Speculated::unknown();
@@ -120,7 +124,7 @@ impl<'p> Speculator<'p> {
             }
             ("", "map" | "filter") if !args.positional.is_empty() => {
                 let parts: Vec<Speculated> = args.positional[1..].iter().map(|part| self.elements(part)).collect();
-                let mapped = self.call(&first, &parts, 0);
+                let mapped = self.call(&first, &parts, CallShapeId::POSITIONAL);
                 self.container(Type::ITERATOR, 0, parts.first().filter(|_| name == "filter").unwrap_or(&mapped))
             }
             ("", "fold") => self.folded(&args.at(2), &args.at(1), each),
@@ -145,7 +149,7 @@ impl<'p> Speculator<'p> {
                 counter
             }
             ("collections", "defaultdict") => {
-                let made = self.call(&first, &[], 0);
+                let made = self.call(&first, &[], CallShapeId::POSITIONAL);
                 self.container(Type::DICT, 0, &made)
             }
             // No other builtin stores into its arguments.
@@ -160,13 +164,13 @@ impl<'p> Speculator<'p> {
     fn folded(&mut self, function: &Speculated, start: &Speculated, item: Speculated) -> Speculated {
         let so_far = self.container(Type::ITERATOR, 1, start);
         let accumulator = self.items(&so_far);
-        let next = self.call(function, &[accumulator.clone(), item], 0);
+        let next = self.call(function, &[accumulator.clone(), item], CallShapeId::POSITIONAL);
         self.add_items(&so_far, &next);
         accumulator.or(&next)
     }
 
     /// The first argument is the receiver.
-    pub(super) fn library_method(&mut self, name: &str, all: &[Speculated], shape: u32) -> Speculated {
+    pub(super) fn library_method(&mut self, name: &str, all: &[Speculated], shape: CallShapeId) -> Speculated {
         let (args, receiver) = (self.arguments(all, shape), &all[0]);
         let mut result = Speculated::default();
         if receiver.kinds.may_be(Type::STR) {

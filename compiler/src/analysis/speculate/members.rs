@@ -1,5 +1,6 @@
 //! Follows values into and out of fields and cells.
 
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 
@@ -10,21 +11,21 @@ use crate::analysis::facts::Owner;
 impl Speculator<'_> {
     pub(super) fn field(&mut self, object: &Speculated, name: Name) -> Speculated {
         let start = if object.is_open() { Speculated::unknown() } else { self.read(Place::AnyField(name)) };
-        object.classes().fold(start, |all, class| all.or(&self.read(Place::Field(class, name))))
+        object.type_ids().fold(start, |all, type_id| all.or(&self.read(Place::Field(type_id, name))))
     }
 
-    pub(super) fn set_field(&mut self, class: u16, name: Name, value: &Speculated) {
+    pub(super) fn set_field(&mut self, type_id: TypeId, name: Name, value: &Speculated) {
         let program = self.program;
         let Some(field) =
-            program.facts.shape(Owner::Class(class)).and_then(|shape| shape.fields.get(shape.field_index(name)?))
+            program.facts.shape(Owner::TypeId(type_id)).and_then(|shape| shape.fields.get(shape.field_index(name)?))
         else {
             return;
         };
         let value = field.check.map_or_else(
             || value.clone(),
-            |check| self.checked(value, &program.tables.metadata.checks[check as usize].annotation),
+            |check| self.checked(value, &program.tables.metadata.checks[check].annotation),
         );
-        self.write(Place::Field(class, name), &value);
+        self.write(Place::Field(type_id, name), &value);
     }
 
     pub(super) fn attribute(&mut self, object: &Speculated, name: Name) -> Speculated {
@@ -42,17 +43,17 @@ impl Speculator<'_> {
         found
     }
 
-    pub(super) fn cell(&mut self, closure: &Speculated, index: u16) -> Speculated {
+    pub(super) fn capture(&mut self, closure: &Speculated, index: u16) -> Speculated {
         let start = if closure.is_open() && closure.functions().next().is_none() {
             Speculated::of(Type::ANY | Type::UNSET)
         } else {
             Speculated::default()
         };
-        closure.functions().fold(start, |all, function| all.or(&self.read(Place::Cell(function, index))))
+        closure.functions().fold(start, |all, function| all.or(&self.read(Place::Capture(function, index))))
     }
 
     pub(super) fn set_capture(&mut self, closure: &Speculated, index: u16, value: &Speculated) -> Speculated {
-        closure.functions().for_each(|function| self.write(Place::Cell(function, index), value));
+        closure.functions().for_each(|function| self.write(Place::Capture(function, index), value));
         Speculated::default()
     }
 }

@@ -13,6 +13,8 @@ mod speculated;
 
 use std::collections::VecDeque;
 
+use catnipc_abi::ids::{CallShapeId, DeclarationId};
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Constant;
 use catnipc_abi::operator::CompareOp;
 use catnipc_runtime::{Name, Value, View};
@@ -37,10 +39,10 @@ enum Place {
     Param(FunctionId, usize),
     Result(FunctionId),
     Global(GlobalId),
-    Cell(FunctionId, u16),
-    Field(u16, Name),
+    Capture(FunctionId, u16),
+    Field(TypeId, Name),
     /// The default of a field of a declaration.
-    Default(u32, Name),
+    Default(DeclarationId, Name),
     /// What is stored to that attribute of objects of unknown class.
     AnyField(Name),
     /// The items of a container; for a dict, its values.
@@ -73,12 +75,7 @@ impl Speculation {
             maker: None,
             settled_containers: None,
         };
-        program
-            .tables
-            .metadata
-            .modules
-            .iter()
-            .for_each(|module| speculator.escape(FunctionId::from_u32(module.function)));
+        program.tables.metadata.modules.iter().for_each(|module| speculator.escape(module.function));
         speculator.settle();
         // No call is seen to reach the rest: most are unused, or inlined everywhere. So what they
         // would do with arguments of any type is kept from spoiling the other predictions.
@@ -189,7 +186,7 @@ impl Speculator<'_> {
     }
 
     fn escape(&mut self, id: FunctionId) {
-        let defaults = &self.program.tables.metadata.functions[id.as_u32() as usize].has_default;
+        let defaults = &self.program.tables.metadata.functions[id].has_default;
         let params: Vec<_> = defaults
             .iter()
             .map(|&has_default| Speculated::of(if has_default { Type::ANY | Type::UNSET } else { Type::ANY }))
@@ -203,9 +200,7 @@ impl Speculator<'_> {
             (Const::Heap(number), Some(Constant::Builtin { .. } | Constant::Member { .. })) => {
                 Speculated::object(Object::Library(number))
             }
-            (_, Some(&Constant::Function(function))) => {
-                Speculated::object(Object::Closure(FunctionId::from_u32(function)))
-            }
+            (_, Some(&Constant::Function(function))) => Speculated::object(Object::Closure(function)),
             (_, Some(Constant::Ints(_))) => {
                 self.maker = Some(value);
                 self.container(Type::LIST, 0, &Speculated::of(Type::INT))
@@ -338,8 +333,8 @@ impl Speculator<'_> {
 
     fn add_keys(&mut self, dict: &Speculated, keys: &Speculated) {
         dict.containers(Type::DICT).for_each(|(_, number)| self.write(Place::Keys(number), keys));
-        if dict.kinds.may_be(Type::DICT | Type::SET) && keys.classes().next().is_some() {
-            self.methods(Name::OP_HASH, std::slice::from_ref(keys), 0);
+        if dict.kinds.may_be(Type::DICT | Type::SET) && keys.type_ids().next().is_some() {
+            self.methods(Name::OP_HASH, std::slice::from_ref(keys), CallShapeId::POSITIONAL);
             self.comparison(CompareOp::Eq, keys, keys);
         }
     }

@@ -1,15 +1,15 @@
 //! What each operation is expected to give, and where it puts its operands.
 
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::Annotation;
-use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
-use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::speculated::{Object, USUAL_BITS};
 use super::{Place, Speculated, SpeculatedTypes, Speculator};
 use crate::analysis::facts::Owner;
-use crate::ssa::{Function, FunctionId, Inst, Machine, Op, Slot, Val};
+use crate::ssa::{Function, Inst, Machine, Op, Slot, Val};
 
 impl Speculator<'_> {
     pub(super) fn inst(&mut self, func: &Function, inst: &Inst, values: &SpeculatedTypes) -> Speculated {
@@ -34,14 +34,17 @@ impl Speculator<'_> {
             }
             Op::Present => args[0].without(Type::UNSET),
             Op::Box => args[0].clone(),
-            Op::NewInstance(class) => {
-                let fields = self.program.facts.shape(Owner::Class(class)).map_or(&[][..], |shape| &shape.fields);
-                fields.iter().zip(&args).for_each(|(field, value)| self.write(Place::Field(class, field.name), value));
-                Speculated::object(Object::Owned(Owner::Class(class)))
+            Op::NewInstance(type_id) => {
+                let fields = self.program.facts.shape(Owner::TypeId(type_id)).map_or(&[][..], |shape| &shape.fields);
+                fields
+                    .iter()
+                    .zip(&args)
+                    .for_each(|(field, value)| self.write(Place::Field(type_id, field.name), value));
+                Speculated::object(Object::Owned(Owner::TypeId(type_id)))
             }
             Op::Machine(Machine::Load(Slot::Field { name, .. })) => self.field(&args[0], name),
-            Op::Machine(Machine::Load(Slot::Cell { index, .. })) => self.cell(&args[0], index),
-            Op::Machine(Machine::Store(Slot::Cell { index, .. })) => self.set_capture(&args[0], index, &args[1]),
+            Op::Machine(Machine::Load(Slot::Capture { index, .. })) => self.capture(&args[0], index),
+            Op::Machine(Machine::Store(Slot::Capture { index, .. })) => self.set_capture(&args[0], index, &args[1]),
             _ => declared,
         }
     }
@@ -50,23 +53,25 @@ impl Speculator<'_> {
     fn runtime(
         &mut self,
         operation: Operation,
-        immediate: u32,
+        immediate: Immediate,
         args: &[Speculated],
         known: Option<i64>,
     ) -> Option<Speculated> {
         use Operation as O;
-        let (metadata, at, name) = (&self.program.tables.metadata, immediate as usize, Name(immediate));
+        let metadata = &self.program.tables.metadata;
         let all = || args.iter().fold(Speculated::default(), Speculated::or);
         Some(match operation {
-            O::Binary => self.binary(BinaryOp::ALL[at], &args[0], &args[1], known),
-            O::Unary => self.unary(UnaryOp::ALL[at], &args[0]),
-            O::Compare => self.comparison(CompareOp::ALL[at], &args[0], &args[1]),
+            O::Binary if let Immediate::Binary(op) = immediate => self.binary(op, &args[0], &args[1], known),
+            O::Unary if let Immediate::Unary(op) = immediate => self.unary(op, &args[0]),
+            O::Compare if let Immediate::Compare(op) = immediate => self.comparison(op, &args[0], &args[1]),
             O::TypeOf | O::Convert | O::Format | O::Interpolate | O::CaughtMessage => Speculated::of(Type::STR),
             O::RangeBound | O::RangeStep => Speculated::int(args[0].bits.max(USUAL_BITS)),
-            O::CheckValue => self.checked(&args[0], &metadata.checks[at].annotation),
-            O::CheckField => {
-                let field = &self.program.facts.shape(Owner::Class(immediate as u16))?.fields[known? as usize];
-                self.checked(&args[1], &metadata.checks[field.check? as usize].annotation)
+            O::CheckValue if let Immediate::Check(check) = immediate => {
+                self.checked(&args[0], &metadata.checks[check].annotation)
+            }
+            O::CheckField if let Immediate::TypeId(type_id) = immediate => {
+                let field = &self.program.facts.shape(Owner::TypeId(type_id))?.fields[known? as usize];
+                self.checked(&args[1], &metadata.checks[field.check?].annotation)
             }
             O::PrivateCopy => args[0].clone(),
 
@@ -86,22 +91,26 @@ impl Speculator<'_> {
             }
             O::MakeSlice => Speculated::of(Type::OTHER),
             O::GetSlice | O::CopyList => self.copy_of(&args[0]),
-            O::GetAttr => self.attribute(&args[0], name),
-            O::MatchField => self.field(&args[0], name).or(&Speculated::of(Type::UNSET)),
-            O::SetAttr => {
-                args[0].classes().for_each(|class| self.set_field(class, name, &args[1]));
+            O::GetAttr if let Immediate::Name(name) = immediate => self.attribute(&args[0], name),
+            O::MatchField if let Immediate::Name(name) = immediate => {
+                self.field(&args[0], name).or(&Speculated::of(Type::UNSET))
+            }
+            O::SetAttr if let Immediate::Name(name) = immediate => {
+                args[0].type_ids().for_each(|type_id| self.set_field(type_id, name, &args[1]));
                 if args[0].is_open() {
                     self.write(Place::AnyField(name), &args[1]);
                 }
                 return None;
             }
 
-            O::Call => self.call(&args[0], &args[1..], immediate),
-            O::CallMethod => self.call_method(metadata.call_shapes[at].method?, args, immediate),
-            O::SuperMethod | O::SuperFunction => {
+            O::Call if let Immediate::Shape(shape) = immediate => self.call(&args[0], &args[1..], shape),
+            O::CallMethod if let Immediate::Shape(shape) = immediate => {
+                self.call_method(metadata.call_shapes[shape].method?, args, shape)
+            }
+            O::SuperMethod | O::SuperFunction if let Immediate::Name(name) = immediate => {
                 let facts = &self.program.facts;
-                let method = |class| facts.super_method(class, known?, name);
-                args[0].classes().filter_map(method).fold(Speculated::default(), |all, (function, _)| {
+                let method = |type_id| facts.super_method(type_id, known?, name);
+                args[0].type_ids().filter_map(method).fold(Speculated::default(), |all, (function, _)| {
                     self.write(Place::Param(function, 1), &args[0]);
                     all.or(&Speculated::object(if operation == O::SuperMethod {
                         Object::Bound(function)
@@ -110,21 +119,24 @@ impl Speculator<'_> {
                     }))
                 })
             }
-            O::MakeClosure => {
-                let function = FunctionId::from_u32(immediate);
-                args.iter().enumerate().for_each(|(at, cell)| self.write(Place::Cell(function, at as u16), cell));
+            O::MakeClosure if let Immediate::Function(function) = immediate => {
+                args.iter()
+                    .enumerate()
+                    .for_each(|(at, capture)| self.write(Place::Capture(function, at as u16), capture));
                 Speculated::object(Object::Closure(function))
             }
-            O::GetCapture => self.cell(&args[0], immediate as u16),
-            O::SetCapture => self.set_capture(&args[0], immediate as u16, &args[1]),
-            O::Declare => {
-                let declaration = &metadata.declarations[at];
-                let parents = if declaration.class.is_some() { declaration.parents.len() } else { 0 };
+            O::GetCapture if let Immediate::Number(index) = immediate => self.capture(&args[0], index as u16),
+            O::SetCapture if let Immediate::Number(index) = immediate => {
+                self.set_capture(&args[0], index as u16, &args[1])
+            }
+            O::Declare if let Immediate::Declaration(id) = immediate => {
+                let declaration = &metadata.declarations[id];
+                let parents = if declaration.type_id.is_some() { declaration.parents.len() } else { 0 };
                 let defaulted = declaration.fields.iter().filter(|field| field.has_default);
                 defaulted
                     .zip(&args[parents..])
-                    .for_each(|(field, value)| self.write(Place::Default(immediate, field.name), value));
-                Speculated::object(Object::Type(immediate))
+                    .for_each(|(field, value)| self.write(Place::Default(id, field.name), value));
+                Speculated::object(Object::Type(id))
             }
 
             O::MakeList => self.list_literal(args),
@@ -141,17 +153,17 @@ impl Speculator<'_> {
             O::CollectSet => self.collected(Type::SET, &args[0]),
             O::LoopSource => args[0].clone(),
             O::LoopItem => self.elements(&args[0]).or(&Speculated::of(Type::UNSET)),
-            O::Unpack | O::MatchItems => {
-                let items: Vec<Speculated> = (0..at).map(|index| self.element(&args[0], index)).collect();
+            O::Unpack | O::MatchItems if let Immediate::Number(count) = immediate => {
+                let items: Vec<Speculated> = (0..count as usize).map(|index| self.element(&args[0], index)).collect();
                 self.tuple(0, &items).or(&Speculated::of(if operation == O::Unpack {
                     Type::NOTHING
                 } else {
                     Type::UNSET
                 }))
             }
-            O::UnpackStarred | O::MatchStarred => {
+            O::UnpackStarred | O::MatchStarred if let Immediate::Number(count) = immediate => {
                 let (rest, each) = (self.collected(Type::LIST, &args[0]), self.elements(&args[0]));
-                let items: Vec<Speculated> = (0..at as i64)
+                let items: Vec<Speculated> = (0..i64::from(count))
                     .map(|index| if known == Some(index) { rest.clone() } else { each.clone() })
                     .collect();
                 self.tuple(0, &items).or(&Speculated::of(if operation == O::UnpackStarred {
@@ -160,21 +172,24 @@ impl Speculator<'_> {
                     Type::UNSET
                 }))
             }
-            O::TupleItem => self.element(&args[0], at),
+            O::TupleItem if let Immediate::Number(index) = immediate => self.element(&args[0], index as usize),
 
-            O::MapBinary => {
+            O::MapBinary if let Immediate::Binary(op) = immediate => {
                 let operand = self.leaves(&args[1]);
-                self.broadcast(&args[0], |this, leaf| this.binary(BinaryOp::ALL[at], leaf, &operand, None))
+                self.broadcast(&args[0], |this, leaf| this.binary(op, leaf, &operand, None))
             }
-            O::MapUnary => self.broadcast(&args[0], |this, leaf| this.unary(UnaryOp::ALL[at], leaf)),
+            O::MapUnary if let Immediate::Unary(op) = immediate => {
+                self.broadcast(&args[0], |this, leaf| this.unary(op, leaf))
+            }
             O::MapCompare | O::MapLogical => self.broadcast(&args[0], |_, _| Speculated::of(Type::BOOL)),
             O::MapWith if args[1].kinds.is(Type::LIST | Type::TUPLE) => self.selection(&args[0]),
-            O::MapWith | O::NdMap | O::NdMapInThreads | O::NdMapInProcesses => {
-                self.broadcast(&args[0], |this, leaf| this.call(&args[1], std::slice::from_ref(leaf), 0))
-            }
+            O::MapWith | O::NdMap | O::NdMapInThreads | O::NdMapInProcesses => self
+                .broadcast(&args[0], |this, leaf| {
+                    this.call(&args[1], std::slice::from_ref(leaf), CallShapeId::POSITIONAL)
+                }),
             O::FilterWith => {
                 let each = self.elements(&args[0]);
-                self.call(&args[1], &[each], 0);
+                self.call(&args[1], &[each], CallShapeId::POSITIONAL);
                 self.selection(&args[0])
             }
             O::FilterBinary | O::FilterCompare | O::FilterLogical | O::FilterUnary => self.selection(&args[0]),

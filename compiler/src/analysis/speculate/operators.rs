@@ -1,5 +1,6 @@
 //! What operators are expected to give, and how large their integers.
 
+use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 
@@ -35,7 +36,7 @@ impl Speculator<'_> {
         let Some(name) = name.and_then(|name| self.program.tables.names.find(name)) else {
             return Speculated::default();
         };
-        self.methods(name, &[std::slice::from_ref(receiver), others].concat(), 0)
+        self.methods(name, &[std::slice::from_ref(receiver), others].concat(), CallShapeId::POSITIONAL)
     }
 
     pub(super) fn binary(

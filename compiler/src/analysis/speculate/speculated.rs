@@ -1,5 +1,7 @@
 //! What a value is expected to be.
 
+use catnipc_abi::ids::DeclarationId;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use smallvec::SmallVec;
@@ -17,7 +19,7 @@ pub(crate) enum Object {
     /// A method that has been read from its receiver.
     Bound(FunctionId),
     /// The type of a declaration.
-    Type(u32),
+    Type(DeclarationId),
     /// A constant that is a function of the library.
     Library(u32),
 }
@@ -35,7 +37,7 @@ pub(crate) struct Speculated {
 }
 
 pub(crate) struct CommonField {
-    pub(crate) classes: Vec<u16>,
+    pub(crate) type_ids: Vec<TypeId>,
     pub(crate) test: Fact,
     pub(crate) slot: Slot,
 }
@@ -66,7 +68,7 @@ impl Speculated {
 
     pub(super) fn object(object: Object) -> Speculated {
         let kinds = match object {
-            Object::Owned(Owner::Class(_)) => Type::INSTANCE,
+            Object::Owned(Owner::TypeId(_)) => Type::INSTANCE,
             Object::Owned(Owner::Variant(_)) => Type::VARIANT,
             Object::Container(kind, _) => kind,
             Object::Closure(_) => Type::CLOSURE,
@@ -132,24 +134,27 @@ impl Speculated {
         self.objects.iter().filter_map(|&object| if let Object::Owned(owner) = object { Some(owner) } else { None })
     }
 
-    pub(crate) fn classes(&self) -> impl Iterator<Item = u16> {
-        self.owners().filter_map(|owner| if let Owner::Class(class) = owner { Some(class) } else { None })
+    pub(crate) fn type_ids(&self) -> impl Iterator<Item = TypeId> {
+        self.owners().filter_map(|owner| if let Owner::TypeId(type_id) = owner { Some(type_id) } else { None })
     }
 
     /// The class that it has whenever it has attributes at all.
-    pub(crate) fn only_class(&self) -> Option<u16> {
-        let mut classes = self.classes();
-        classes.next().filter(|_| classes.next().is_none() && !self.is_open())
+    pub(crate) fn only_type_id(&self) -> Option<TypeId> {
+        let mut type_ids = self.type_ids();
+        type_ids.next().filter(|_| type_ids.next().is_none() && !self.is_open())
     }
 
     /// Those of its classes that have a field, if they all have it in the same place.
     pub(crate) fn common_field(&self, name: Name, facts: &Facts) -> Option<CommonField> {
-        let (classes, slots): (Vec<u16>, Vec<Slot>) =
-            self.classes().filter_map(|class| Some((class, facts.field(class, name)?))).unzip();
-        let first = *classes.first().filter(|_| !self.is_open() && slots.iter().all(|&slot| slot == slots[0]))?;
-        let mask = classes.iter().map(|class| 1_u32.checked_shl((class - first).into())).sum::<Option<u32>>()?;
-        let test = if mask == 1 { Fact::Class(first) } else { Fact::ClassAmong { first, mask } };
-        Some(CommonField { classes, test, slot: slots[0] })
+        let (type_ids, slots): (Vec<TypeId>, Vec<Slot>) =
+            self.type_ids().filter_map(|type_id| Some((type_id, facts.field(type_id, name)?))).unzip();
+        let first = *type_ids.first().filter(|_| !self.is_open() && slots.iter().all(|&slot| slot == slots[0]))?;
+        let mask = type_ids
+            .iter()
+            .map(|type_id| 1_u32.checked_shl(type_id.distance_from(first).into()))
+            .sum::<Option<u32>>()?;
+        let test = if mask == 1 { Fact::TypeId(first) } else { Fact::TypeIdAmong { first, mask } };
+        Some(CommonField { type_ids, test, slot: slots[0] })
     }
 
     pub(crate) fn functions(&self) -> impl Iterator<Item = FunctionId> {

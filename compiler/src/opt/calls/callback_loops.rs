@@ -2,7 +2,9 @@
 //! are, so that their callbacks can be inlined. The runtime's operation stays for any callback that
 //! is not a closure, and for any target that does not give a list.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
@@ -71,7 +73,7 @@ impl Form {
             (Op::Runtime(Operation::FilterWith, _), &[items, callback]) => {
                 Some((Form::Broadcast { filters: true }, items, callback))
             }
-            (Op::Runtime(Operation::Call, 0), &[callee, ref args @ ..]) => {
+            (Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), &[callee, ref args @ ..]) => {
                 match (tables.builtin_name(func.as_constant(callee)?)?, args) {
                     ("fold", &[items, _, callback]) => Some((Form::Fold, items, callback)),
                     (name @ ("map" | "filter"), &[callback, items]) => {
@@ -114,7 +116,7 @@ impl Rewriter for Expander<'_> {
             .then(|| self.loops += 1)?;
 
         let done = editor.join(Repr::Boxed);
-        let is_closure = editor.emit(Op::HasClass(class::CLOSURE), &[callback]);
+        let is_closure = editor.emit(Op::HasTypeId(TypeId::CLOSURE), &[callback]);
         let mut others = vec![editor.split(is_closure, true)];
         let result = match form {
             Form::Fold => each_item(editor, items, inst.args[2], |editor, total, item| {
@@ -155,7 +157,7 @@ fn unexpectedly(editor: &mut Editor, block: Block, op: Op, args: &[Val], done: B
 fn call_back(editor: &mut Editor, callback: Val, args: &[Val]) -> Val {
     let copies = args.iter().map(|&arg| editor.emit(Op::runtime(Operation::PrivateCopy), &[arg]));
     let operands: Vec<Val> = [callback].into_iter().chain(copies).collect();
-    editor.emit(Op::runtime(Operation::Call), &operands)
+    editor.emit(Op::Runtime(Operation::Call, CallShapeId::POSITIONAL.into()), &operands)
 }
 
 /// What a broadcast makes of one item, into which it descends if that is a container.
@@ -188,15 +190,15 @@ fn gather(editor: &mut Editor, list: Val, items: Val, filters: bool, step: impl 
 /// A loop over `items`, in which `step` takes the value so far and an item to the next value.
 fn each_item(editor: &mut Editor, items: Val, start: Val, step: impl FnOnce(&mut Editor, Val, Val) -> Val) -> Val {
     let (source, header) = (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.join(Repr::Boxed));
-    let (turn, zero, unset) =
+    let (iteration, zero, unset) =
         (editor.func.add_param(header, Repr::Int), editor.constant(Const::Int(0)), editor.constant(Const::UNSET));
     editor.jump(header, &[start, zero]);
     let so_far = editor.switch_to(header)[0];
-    let item = editor.emit(Op::runtime(Operation::LoopItem), &[source, turn]);
+    let item = editor.emit(Op::runtime(Operation::LoopItem), &[source, iteration]);
     let has_ended = editor.emit(Op::runtime(Operation::Same), &[item, unset]);
     let after = editor.split(has_ended, false);
     let item = editor.emit(Op::Present, &[item]);
-    let next = [step(editor, so_far, item), editor.emit(Op::NextIteration, &[turn])];
+    let next = [step(editor, so_far, item), editor.emit(Op::NextIteration, &[iteration])];
     editor.jump(header, &next);
     editor.switch_to(after);
     so_far

@@ -1,8 +1,10 @@
 //! Turns a dynamic call in hot code into tests for what is predicted, each with a direct call.
 //! The general call stays for the rest, marked as unexpected if the prediction leaves no rest.
 
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout;
-use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
@@ -68,7 +70,7 @@ fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is
     let done = editor.join(Repr::Boxed);
     for (test, action) in cases {
         let applies = match test {
-            Test::Is(Owner::Class(class)) => editor.emit(Op::HasClass(class), &[subject]),
+            Test::Is(Owner::TypeId(type_id)) => editor.emit(Op::HasTypeId(type_id), &[subject]),
             Test::Is(Owner::Variant(number)) => {
                 let variant = editor.constant(Const::Word(layout::variant(number)));
                 editor.emit(Op::runtime(Operation::Same), &[subject, variant])
@@ -90,7 +92,7 @@ fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is
 
 impl Devirtualizer<'_, '_> {
     /// A call of the method `name` of the first argument, on all of them.
-    fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: u32) -> Option<Val> {
+    fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: CallShapeId) -> Option<Val> {
         let (speculated, tables) = (&self.speculated_types[editor.original(inst.args[0])], &*self.context.tables);
         let case = |owner| -> Option<Case> {
             let (function, closure) = self.context.facts.method(owner, name)?;
@@ -103,7 +105,7 @@ impl Devirtualizer<'_, '_> {
         let is_operator = !matches!(inst.op, Op::Runtime(Operation::CallMethod, _));
         let cases: Vec<Case> = speculated
             .owners()
-            .filter(|owner| !is_operator || matches!(owner, Owner::Class(_)))
+            .filter(|owner| !is_operator || matches!(owner, Owner::TypeId(_)))
             .filter_map(case)
             .collect();
         let others = if is_operator { speculated.kinds } else { speculated.kinds - Type::NONE - Type::VARIANT };
@@ -112,7 +114,7 @@ impl Devirtualizer<'_, '_> {
     }
 
     fn operator(&self, editor: &mut Editor, inst: &Inst, method: Option<&str>) -> Option<Val> {
-        self.method(editor, inst, self.context.tables.names.find(method?)?, 0)
+        self.method(editor, inst, self.context.tables.names.find(method?)?, CallShapeId::POSITIONAL)
     }
 
     /// The functions that a callee is predicted to be, and whether it can be nothing else.
@@ -132,45 +134,53 @@ impl Rewriter for Devirtualizer<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let Op::Runtime(operation, immediate) = inst.op else { return None };
         let subject = *inst.args.first().filter(|_| self.is_hot(editor))?;
-        let (speculated, tables, at) =
-            (&self.speculated_types[editor.original(subject)], &*self.context.tables, immediate as usize);
+        let (speculated, tables) = (&self.speculated_types[editor.original(subject)], &*self.context.tables);
         match operation {
-            Operation::CallMethod => self.method(editor, inst, tables.metadata.call_shapes[at].method?, immediate),
-            Operation::Binary => self.operator(editor, inst, Some(BinaryOp::ALL[at].method_name())),
-            Operation::Unary => self.operator(editor, inst, UnaryOp::ALL[at].method_name()),
-            Operation::Compare if (CompareOp::Lt..=CompareOp::Ge).contains(&CompareOp::ALL[at]) => {
-                self.operator(editor, inst, CompareOp::ALL[at].method_name())
+            Operation::CallMethod if let Immediate::Shape(shape) = immediate => {
+                self.method(editor, inst, tables.metadata.call_shapes[shape].method?, shape)
             }
-            Operation::Call => {
+            Operation::Binary if let Immediate::Binary(op) = immediate => {
+                self.operator(editor, inst, Some(op.method_name()))
+            }
+            Operation::Unary if let Immediate::Unary(op) = immediate => self.operator(editor, inst, op.method_name()),
+            Operation::Compare
+                if let Immediate::Compare(op) = immediate
+                    && (CompareOp::Lt..=CompareOp::Ge).contains(&op) =>
+            {
+                self.operator(editor, inst, op.method_name())
+            }
+            Operation::Call if let Immediate::Shape(shape) = immediate => {
                 let (functions, is_complete) = Self::closures(speculated)?;
                 let case = |function| -> Case {
                     let call = move |editor: &mut Editor| {
-                        let operands =
-                            static_calls::bound(editor, tables, (function, subject), &inst.args[1..], immediate);
+                        let operands = static_calls::bound(editor, tables, (function, subject), &inst.args[1..], shape);
                         editor.emit(Op::CallKnown(function), &operands)
                     };
                     (Test::ClosureOf(function), Box::new(call))
                 };
                 dispatch(editor, inst, subject, functions.into_iter().map(case).collect(), is_complete)
             }
-            Operation::SuperFunction => {
+            Operation::SuperFunction if let Immediate::Name(name) = immediate => {
                 let Some(Const::Int(declaration)) = editor.func.as_constant(inst.args[1]) else { return None };
-                let case = |class| -> Option<Case> {
-                    let closure = self.context.facts.super_method(class, declaration, Name(immediate))?.1?;
-                    Some((Test::Is(Owner::Class(class)), Box::new(move |editor| editor.constant(closure))))
+                let case = |type_id| -> Option<Case> {
+                    let closure = self.context.facts.super_method(type_id, declaration, name)?.1?;
+                    Some((Test::Is(Owner::TypeId(type_id)), Box::new(move |editor| editor.constant(closure))))
                 };
-                dispatch(editor, inst, subject, speculated.classes().filter_map(case).collect(), false)
+                dispatch(editor, inst, subject, speculated.type_ids().filter_map(case).collect(), false)
             }
             // If the field is in one place, specialisation guards for all the classes at once.
-            Operation::GetAttr if speculated.common_field(Name(immediate), self.context.facts).is_none() => {
-                let case = |class| -> Option<Case> {
-                    let field = self.context.facts.field(class, Name(immediate))?;
+            Operation::GetAttr
+                if let Immediate::Name(name) = immediate
+                    && speculated.common_field(name, self.context.facts).is_none() =>
+            {
+                let case = |type_id| -> Option<Case> {
+                    let field = self.context.facts.field(type_id, name)?;
                     Some((
-                        Test::Is(Owner::Class(class)),
+                        Test::Is(Owner::TypeId(type_id)),
                         Box::new(move |editor| editor.emit(Machine::Load(field), &[subject])),
                     ))
                 };
-                dispatch(editor, inst, subject, speculated.classes().filter_map(case).collect(), !speculated.is_open())
+                dispatch(editor, inst, subject, speculated.type_ids().filter_map(case).collect(), !speculated.is_open())
             }
             _ => None,
         }
@@ -183,7 +193,7 @@ impl Rewriter for Devirtualizer<'_, '_> {
             Self::closures(&self.speculated_types[editor.original(args[0])]).filter(|_| self.is_hot(editor))?;
         let (plain, chained): (Vec<_>, Vec<_>) =
             functions.into_iter().partition(|&function| !self.has_tail_call[function]);
-        editor.site = None;
+        editor.location = None;
         for &function in &plain {
             let applies = editor.emit(Op::IsClosureOf(function), &args[..1]);
             let other = editor.split(applies, true);

@@ -3,7 +3,9 @@
 //! Each copied site remembers the call that it stands in for, so tracebacks do not change. A caller
 //! may grow only by so much, which keeps the time to compile linear.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::{LocationId, ModuleId};
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::SourceLocation;
 use catnipc_frontend::settings::{Inline, Settings};
 use catnipc_runtime::operations::Operation;
@@ -49,7 +51,7 @@ pub fn run(program: &mut Program) -> usize {
 struct Inliner<'a> {
     functions: &'a PrimaryMap<FunctionId, Function>,
     tables: &'a mut Tables,
-    settings: &'a [Settings],
+    settings: &'a PrimaryMap<ModuleId, Settings>,
     id: FunctionId,
     is_cold: bool,
     loops: Loops,
@@ -60,8 +62,8 @@ impl Rewriter for Inliner<'_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let Op::CallKnown(id) = inst.op else { return None };
         let callee = &self.functions[id];
-        let (size, settings) = (callee.size(), &self.settings[callee.module as usize]);
-        let name = &self.tables.metadata.functions[id.as_u32() as usize].name;
+        let (size, settings) = (callee.size(), &self.settings[callee.module]);
+        let name = &self.tables.metadata.functions[id].name;
         let limit = match settings.inline.get(name) {
             _ if settings.optimize < 2 => return None,
             Inline::Never => return None,
@@ -80,7 +82,7 @@ impl Rewriter for Inliner<'_> {
         }
         self.size += size;
         Some(
-            Copier { editor, callee, tables: self.tables, call_site: inst.site, values: SecondaryMap::new() }
+            Copier { editor, callee, tables: self.tables, call_location: inst.location, values: SecondaryMap::new() }
                 .copy(&inst.args),
         )
     }
@@ -90,7 +92,7 @@ struct Copier<'a, 'f> {
     editor: &'a mut Editor<'f>,
     callee: &'a Function,
     tables: &'a mut Tables,
-    call_site: Option<u32>,
+    call_location: Option<LocationId>,
     values: SecondaryMap<Val, Option<Val>>,
 }
 
@@ -104,11 +106,11 @@ impl Copier<'_, '_> {
     }
 
     /// A site of the callee, as seen through the call.
-    fn site(&mut self, site: Option<u32>) -> Option<u32> {
-        let Some(site) = site else { return self.call_site };
-        let own = self.tables.metadata.sites[site as usize];
-        let caller = self.site(own.caller);
-        Some(self.tables.site(SourceLocation { caller, ..own }))
+    fn location(&mut self, location: Option<LocationId>) -> Option<LocationId> {
+        let Some(location) = location else { return self.call_location };
+        let own = self.tables.metadata.locations[location];
+        let caller = self.location(own.caller);
+        Some(self.tables.location(SourceLocation { caller, ..own }))
     }
 
     fn copy(mut self, args: &[Val]) -> Val {
@@ -138,24 +140,26 @@ impl Copier<'_, '_> {
                 let args: Vec<Val> = inst.args.iter().map(|&arg| self.value(arg)).collect();
                 let result = inst.result.map(|result| self.value(result));
                 // What is raised again has already been recorded, with the calls that lead to it.
-                let is_recorded = inst.site.is_none() && inst.op == Op::runtime(Operation::Reraise);
-                let site = if is_recorded || !inst.op.effects().raises { None } else { self.site(inst.site) };
-                self.editor.push(Inst { site, ..Inst::new(inst.op, &args, result) });
+                let is_recorded = inst.location.is_none() && inst.op == Op::runtime(Operation::Reraise);
+                let location =
+                    if is_recorded || !inst.op.effects().raises { None } else { self.location(inst.location) };
+                self.editor.push(Inst { location, ..Inst::new(inst.op, &args, result) });
             }
-            (self.editor.handler, self.editor.site) = (outer_handler.clone(), self.call_site);
+            (self.editor.handler, self.editor.location) = (outer_handler.clone(), self.call_location);
             let returning = |result| Terminator::Jump(Edge { to: done, args: [result].into_iter().collect() });
             let terminator = match terminator {
                 Terminator::Return(result) => returning(result),
                 Terminator::Try { ok, .. } => Terminator::Jump(ok),
                 Terminator::TailCall { callee, args } => returning(self.editor.emit(Op::CallKnown(callee), &args)),
                 // A closure takes the place of the callee's frame, and anything else is called from it.
-                Terminator::TailCallValue { shape, args, site } => {
-                    let is_closure = self.editor.emit(Op::HasClass(class::CLOSURE), &args[..1]);
-                    let (other, call) = (self.editor.split(is_closure, true), Op::Runtime(Operation::Call, shape));
+                Terminator::TailCallValue { shape, args, location } => {
+                    let is_closure = self.editor.emit(Op::HasTypeId(TypeId::CLOSURE), &args[..1]);
+                    let (other, call) =
+                        (self.editor.split(is_closure, true), Op::Runtime(Operation::Call, Immediate::Shape(shape)));
                     let result = self.editor.emit(call, &args);
                     self.editor.terminate(returning(result));
                     self.editor.switch_to(other);
-                    self.editor.site = self.site(site);
+                    self.editor.location = self.location(location);
                     returning(self.editor.emit(call, &args))
                 }
                 other => other,

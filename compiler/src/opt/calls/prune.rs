@@ -48,7 +48,7 @@ fn drop_unreached_functions(program: &mut Program, graph: &CallGraph) -> usize {
 /// The value of a loop is often a function's result by accident, and keeping it costs every turn.
 fn drop_ignored_results(program: &mut Program, graph: &CallGraph) -> usize {
     let mut is_used = graph.escapes.clone();
-    program.tables.metadata.modules.iter().for_each(|module| is_used[FunctionId::from_u32(module.function)] = true);
+    program.tables.metadata.modules.iter().for_each(|module| is_used[module.function] = true);
     let mut is_seen = SecondaryMap::<FunctionId, bool>::new();
     let mut callers = SecondaryMap::<FunctionId, Vec<FunctionId>>::new();
     graph.live.iter().for_each(|&id| graph.nodes[id].calls.iter().for_each(|call| callers[call.callee].push(id)));

@@ -2,7 +2,9 @@
 //! constructors, variants, members of modules, and patterns on known types.
 
 use catnipc_abi::binding::{Source, binding_plan};
-use catnipc_abi::layout::{self, MAX_BLOCK_WORDS};
+use catnipc_abi::ids::{CallShapeId, DeclarationId};
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::{self, MAX_BLOCK_WORDS, TypeId};
 use catnipc_abi::metadata::{Constant, Declaration, Payload};
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
@@ -14,7 +16,7 @@ use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{Const, Editor, Function, FunctionId, Inst, Op, Rewriter, Tables, Terminator, Val, Vals};
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
-    let is_top_level = context.tables.metadata.modules[func.module as usize].function == context.id.as_u32();
+    let is_top_level = context.tables.metadata.modules[func.module].function == context.id;
     let loops = is_top_level.then(|| Loops::of(&Flow::of(func)));
     let own_closure = (func.params()[0], context.id);
     Editor::rewrite(
@@ -29,11 +31,11 @@ pub(crate) fn bound(
     tables: &Tables,
     (function, closure): (FunctionId, Val),
     args: &[Val],
-    shape: u32,
+    shape: CallShapeId,
 ) -> Vals {
-    let keywords = &tables.metadata.call_shapes[shape as usize].keywords;
+    let keywords = &tables.metadata.call_shapes[shape].keywords;
     let positional = args.len() - keywords.len();
-    let plan = binding_plan(&tables.metadata.functions[function.as_u32() as usize], positional, keywords);
+    let plan = binding_plan(&tables.metadata.functions[function], positional, keywords);
     let params = plan.map(|source| match source {
         Source::Argument(at) => args[at],
         Source::Surplus(from) => editor.emit(Op::runtime(Operation::MakeList), &args[from..positional]),
@@ -49,7 +51,7 @@ pub(crate) fn call_constant(
     tables: &Tables,
     (function, closure): (FunctionId, Const),
     args: &[Val],
-    shape: u32,
+    shape: CallShapeId,
 ) -> Val {
     let closure = editor.constant(closure);
     let operands = bound(editor, tables, (function, closure), args, shape);
@@ -75,26 +77,30 @@ impl Rewriter for Resolver<'_> {
             other => inst.result.into_iter().for_each(|result| self.known[result] = other),
         }
         let Op::Runtime(operation, immediate) = inst.op else { return None };
-        let name = Name(immediate);
-        match (operation, first, second) {
-            (O::Declare, ..) if self.loops.as_ref().is_some_and(|loops| loops.innermost[editor.origin].is_none()) => {
-                self.known[inst.result?] = Some(Known::Type(immediate));
+
+        match (operation, immediate, first, second) {
+            (O::Declare, Immediate::Declaration(id), ..)
+                if self.loops.as_ref().is_some_and(|loops| loops.innermost[editor.origin].is_none()) =>
+            {
+                self.known[inst.result?] = Some(Known::Type(id));
                 None
             }
-            (O::Call, ..) => self.call(editor, inst.args[0], &inst.args[1..], immediate),
-            (O::CallMethod, Some(owner), _) => self.call_member(editor, owner, &inst.args[1..], immediate),
-            (O::GetAttr | O::ImportName, Some(owner), _) => {
+            (O::Call, Immediate::Shape(shape), ..) => self.call(editor, inst.args[0], &inst.args[1..], shape),
+            (O::CallMethod, Immediate::Shape(shape), Some(owner), _) => {
+                self.call_member(editor, owner, &inst.args[1..], shape)
+            }
+            (O::GetAttr | O::ImportName, Immediate::Name(name), Some(owner), _) => {
                 self.member(owner, name).map(|member| editor.constant(member))
             }
-            (O::MatchStruct, _, Some(Known::Type(declaration))) => {
-                let class = self.uniquely_named(declaration)?.class?;
-                Some(editor.emit(Op::HasClass(class), &inst.args[..1]))
+            (O::MatchStruct, _, _, Some(Known::Type(declaration))) => {
+                let type_id = self.uniquely_named(declaration)?.type_id?;
+                Some(editor.emit(Op::HasTypeId(type_id), &inst.args[..1]))
             }
-            (O::MatchPayload, _, Some(Known::Type(declaration))) => {
-                let class = payload_class(self.uniquely_named(declaration)?, name)?;
-                Some(editor.emit(Op::HasClass(class), &inst.args[..1]))
+            (O::MatchPayload, Immediate::Name(name), _, Some(Known::Type(declaration))) => {
+                let type_id = payload_type_id(self.uniquely_named(declaration)?, name)?;
+                Some(editor.emit(Op::HasTypeId(type_id), &inst.args[..1]))
             }
-            (O::MatchVariant, _, Some(owner @ Known::Type(_))) => {
+            (O::MatchVariant, Immediate::Name(name), _, Some(owner @ Known::Type(_))) => {
                 let variant =
                     editor.constant(self.member(owner, name).filter(|member| matches!(member, Const::Word(_)))?);
                 Some(editor.emit(Op::runtime(O::Same), &[inst.args[0], variant]))
@@ -104,8 +110,8 @@ impl Rewriter for Resolver<'_> {
     }
 
     fn terminator(&mut self, editor: &mut Editor, terminator: &Terminator) -> Option<Terminator> {
-        let Terminator::TailCallValue { shape, args, site } = terminator else { return None };
-        editor.site = *site;
+        let Terminator::TailCallValue { shape, args, location } = terminator else { return None };
+        editor.location = *location;
         if let Some(callee) = self.function_of(editor, args[0]) {
             return Some(Terminator::TailCall {
                 callee,
@@ -115,7 +121,9 @@ impl Rewriter for Resolver<'_> {
         // Any other callee that is known is no closure, and needs no trampoline.
         self.known(editor, args[0])?;
         let result = self.call(editor, args[0], &args[1..], *shape);
-        Some(Terminator::Return(result.unwrap_or_else(|| editor.emit(Op::Runtime(Operation::Call, *shape), args))))
+        Some(Terminator::Return(
+            result.unwrap_or_else(|| editor.emit(Op::Runtime(Operation::Call, Immediate::Shape(*shape)), args)),
+        ))
     }
 }
 
@@ -124,9 +132,9 @@ pub(crate) fn is_marker(builtin: &str) -> bool {
     matches!(builtin, "jit" | "pure")
 }
 
-fn payload_class(union: &Declaration, name: Name) -> Option<u16> {
+fn payload_type_id(union: &Declaration, name: Name) -> Option<TypeId> {
     match union.variants.iter().find(|variant| variant.name == name)?.payload {
-        Payload::Fields { class, .. } => class,
+        Payload::Fields { type_id, .. } => type_id,
         Payload::Bare(_) => None,
     }
 }
@@ -136,17 +144,17 @@ impl Resolver<'_> {
         editor.func.as_constant(value).map(Known::Constant).or(self.known[value])
     }
 
-    fn declaration(&self, id: u32) -> &Declaration {
-        &self.tables.metadata.declarations[id as usize]
+    fn declaration(&self, id: DeclarationId) -> &Declaration {
+        &self.tables.metadata.declarations[id]
     }
 
-    fn uniquely_named(&self, id: u32) -> Option<&Declaration> {
+    fn uniquely_named(&self, id: DeclarationId) -> Option<&Declaration> {
         Some(self.declaration(id)).filter(|declaration| self.facts.has_unique_name(declaration))
     }
 
     fn function_of(&self, editor: &Editor, closure: Val) -> Option<FunctionId> {
         match editor.definition(closure) {
-            Some((Op::Runtime(Operation::MakeClosure, function), _)) => Some(FunctionId::from_u32(function)),
+            Some((Op::Runtime(Operation::MakeClosure, Immediate::Function(function)), _)) => Some(function),
             _ if closure == self.own_closure.0 => Some(self.own_closure.1),
             _ => self.tables.function_of(editor.func.as_constant(closure)?),
         }
@@ -165,7 +173,7 @@ impl Resolver<'_> {
                 }
                 None => {
                     self.facts
-                        .function(self.facts.shape(Owner::Class(self.declaration(id).class?))?.static_method(name)?)?
+                        .function(self.facts.shape(Owner::TypeId(self.declaration(id).type_id?))?.static_method(name)?)?
                         .1
                 }
             },
@@ -183,57 +191,67 @@ impl Resolver<'_> {
         }
     }
 
-    fn call(&mut self, editor: &mut Editor, callee: Val, args: &[Val], shape: u32) -> Option<Val> {
+    fn call(&mut self, editor: &mut Editor, callee: Val, args: &[Val], shape: CallShapeId) -> Option<Val> {
         if let Some(function) = self.function_of(editor, callee) {
             let operands = bound(editor, self.tables, (function, callee), args, shape);
             return Some(editor.emit(Op::CallKnown(function), &operands));
         }
         match (self.known(editor, callee)?, args) {
-            (Known::Type(declaration), _) => self.construct(editor, self.declaration(declaration).class?, args, shape),
-            (Known::Constant(builtin), &[function]) if shape == 0 && self.function_of(editor, function).is_some() => {
+            (Known::Type(declaration), _) => {
+                self.construct(editor, self.declaration(declaration).type_id?, args, shape)
+            }
+            (Known::Constant(builtin), &[function])
+                if shape == CallShapeId::POSITIONAL && self.function_of(editor, function).is_some() =>
+            {
                 self.tables.builtin_name(builtin).filter(|&name| is_marker(name)).map(|_| function)
             }
             (Known::Constant(builtin), &[object, name])
-                if shape == 0 && self.tables.builtin_name(builtin) == Some("getattr") =>
+                if shape == CallShapeId::POSITIONAL && self.tables.builtin_name(builtin) == Some("getattr") =>
             {
                 let name = self.tables.scalar(editor.func.as_constant(name)?)?;
-                Some(editor.emit(Op::Runtime(Operation::GetAttr, self.tables.name(name.as_str()?).0), &[object]))
+                Some(editor.emit(Op::Runtime(Operation::GetAttr, self.tables.name(name.as_str()?).into()), &[object]))
             }
             _ => None,
         }
     }
 
-    fn call_member(&mut self, editor: &mut Editor, owner: Known, args: &[Val], shape: u32) -> Option<Val> {
-        let mut plain = self.tables.metadata.call_shapes[shape as usize].clone();
+    fn call_member(&mut self, editor: &mut Editor, owner: Known, args: &[Val], shape: CallShapeId) -> Option<Val> {
+        let mut plain = self.tables.metadata.call_shapes[shape].clone();
         let name = plain.method.take()?;
-        let member = match self.facts.result_of(Op::Runtime(Operation::GetAttr, name.0), Some(owner), self.tables) {
+        let member = match self.facts.result_of(
+            Op::Runtime(Operation::GetAttr, Immediate::Name(name)),
+            Some(owner),
+            self.tables,
+        ) {
             Some(Known::Type(declaration)) => {
-                return self.construct(editor, self.declaration(declaration).class?, args, shape);
+                return self.construct(editor, self.declaration(declaration).type_id?, args, shape);
             }
             Some(Known::Constant(constant)) => constant,
             _ => match owner {
-                Known::Type(union) if let Some(class) = payload_class(self.declaration(union), name) => {
-                    return self.construct(editor, class, args, shape);
+                Known::Type(union) if let Some(type_id) = payload_type_id(self.declaration(union), name) => {
+                    return self.construct(editor, type_id, args, shape);
                 }
                 _ => self.member(owner, name)?,
             },
         };
         let (callee, shape) = (editor.constant(member), self.tables.call_shape(plain));
         let result = self.call(editor, callee, args, shape);
-        Some(result.unwrap_or_else(|| editor.emit(Op::Runtime(Operation::Call, shape), &[&[callee], args].concat())))
+        Some(result.unwrap_or_else(|| {
+            editor.emit(Op::Runtime(Operation::Call, Immediate::Shape(shape)), &[&[callee], args].concat())
+        }))
     }
 
     /// A constructor call whose arguments fit; the runtime refuses the others.
-    fn construct(&mut self, editor: &mut Editor, class: u16, args: &[Val], shape: u32) -> Option<Val> {
+    fn construct(&mut self, editor: &mut Editor, type_id: TypeId, args: &[Val], shape: CallShapeId) -> Option<Val> {
         let layout = self
             .facts
-            .shape(Owner::Class(class))
+            .shape(Owner::TypeId(type_id))
             .filter(|layout| !layout.is_abstract() && layout.fields.len() < MAX_BLOCK_WORDS)?;
         let init = match layout.method(Name::INIT).map(|init| self.facts.function(init)) {
             Some(init) => Some(init.and_then(|(function, closure)| Some((function, closure?)))?),
             None => None,
         };
-        let keywords = &self.tables.metadata.call_shapes[shape as usize].keywords;
+        let keywords = &self.tables.metadata.call_shapes[shape].keywords;
         let (positional, named) = args.split_at(args.len() - keywords.len());
         let mut given: Vec<Option<Val>> = (0..layout.fields.len()).map(|at| positional.get(at).copied()).collect();
         for (&keyword, &value) in keywords.iter().zip(named) {
@@ -246,10 +264,11 @@ impl Resolver<'_> {
         let mut fields = filled.collect::<Option<Vec<Val>>>().filter(|fields| positional.len() <= fields.len())?;
         for (at, value) in fields.iter_mut().enumerate().filter(|&(at, _)| layout.fields[at].check.is_some()) {
             let index = editor.constant(Const::Int(at as i64));
-            *value = editor.emit(Op::Runtime(Operation::CheckField, class.into()), &[index, *value]);
+            *value = editor.emit(Op::Runtime(Operation::CheckField, Immediate::TypeId(type_id)), &[index, *value]);
         }
-        let instance = editor.emit(Op::NewInstance(class), &fields);
-        init.into_iter().for_each(|init| _ = call_constant(editor, self.tables, init, &[instance], 0));
+        let instance = editor.emit(Op::NewInstance(type_id), &fields);
+        init.into_iter()
+            .for_each(|init| _ = call_constant(editor, self.tables, init, &[instance], CallShapeId::POSITIONAL));
         Some(instance)
     }
 }

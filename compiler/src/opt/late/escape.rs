@@ -44,15 +44,15 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
         }));
     }
     // An object is found before its parts, and must be built after them.
-    for exit in func.exits.values_mut() {
+    for side_exit in func.side_exits.values_mut() {
         for recipe in &recipes {
-            if exit
+            if side_exit
                 .values
                 .iter()
-                .chain(exit.built.iter().flat_map(|built| &built.parts))
+                .chain(side_exit.built.iter().flat_map(|built| &built.parts))
                 .any(|&value| value == recipe.value)
             {
-                exit.built.insert(0, recipe.clone());
+                side_exit.built.insert(0, recipe.clone());
             }
         }
     }

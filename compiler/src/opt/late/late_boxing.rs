@@ -31,10 +31,10 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
 /// Gives a raw parameter to each block that is only ever passed boxes of one kind.
 fn unbox_params(func: &mut Function) -> usize {
     let flow = Flow::of(func);
-    let mut raw = SecondaryMap::<Val, Option<(Boxing, Val)>>::new();
+    let mut unboxed = SecondaryMap::<Val, Option<(Boxing, Val)>>::new();
     func.insts()
         .filter_map(|inst| Some((inst.result?, boxed_by(func, inst))))
-        .for_each(|(result, found)| raw[result] = found);
+        .for_each(|(result, found)| unboxed[result] = found);
     let mut rewrites = 0;
     for &block in &flow.order[1..] {
         for at in 0..func.blocks[block].params.len() {
@@ -42,17 +42,17 @@ fn unbox_params(func: &mut Function) -> usize {
             let edges = flow.predecessors[block].iter().flat_map(|&from| func.blocks[from].terminator.edges());
             let given = edges
                 .filter(|edge| edge.to == block && edge.args[at] != param)
-                .map(|edge| raw[edge.args[at]].map(|(kind, _)| kind));
+                .map(|edge| unboxed[edge.args[at]].map(|(kind, _)| kind));
             let Some((op, repr)) = given.reduce(|a, b| a.filter(|_| a == b)).flatten() else { continue };
-            let unboxed = func.new_value(repr);
-            raw[param] = Some(((op, repr), unboxed));
+            let new_param = func.new_value(repr);
+            unboxed[param] = Some(((op, repr), new_param));
             for &from in &flow.predecessors[block] {
                 for edge in func.blocks[from].terminator.edges_mut().filter(|edge| edge.to == block) {
-                    edge.args[at] = raw[edge.args[at]].map_or(edge.args[at], |(_, inner)| inner);
+                    edge.args[at] = unboxed[edge.args[at]].map_or(edge.args[at], |(_, inner)| inner);
                 }
             }
-            func.blocks[block].params[at] = unboxed;
-            func.blocks[block].insts.insert(0, Inst::new(op, &[unboxed], Some(param)));
+            func.blocks[block].params[at] = new_param;
+            func.blocks[block].insts.insert(0, Inst::new(op, &[new_param], Some(param)));
             rewrites += 1;
         }
     }
@@ -69,7 +69,7 @@ fn sink(func: &mut Function) -> usize {
             inst.result
                 .zip(boxed_by(func, inst))
                 .into_iter()
-                .for_each(|(result, ((op, _), raw))| movable[result] = Some((index, op, raw)));
+                .for_each(|(result, ((op, _), unboxed))| movable[result] = Some((index, op, unboxed)));
         }
     }
     let mut note_use = |value: Val, block: Block| {
@@ -89,9 +89,9 @@ fn sink(func: &mut Function) -> usize {
     let mut moved = 0;
     let mut box_here = |func: &mut Function, values: &mut [Val], insts: &mut Vec<Inst>| {
         for value in values {
-            let Some((_, op, raw)) = movable[*value] else { continue };
+            let Some((_, op, unboxed)) = movable[*value] else { continue };
             *value = func.new_value(Repr::Boxed);
-            insts.push(Inst::new(op, &[raw], Some(*value)));
+            insts.push(Inst::new(op, &[unboxed], Some(*value)));
             moved += 1;
         }
     };

@@ -25,7 +25,8 @@ fn fold_checks(
     defining_blocks: &SecondaryMap<Val, Option<Block>>,
 ) -> Option<usize> {
     let (header, blocks) = (loops.all[index].header, &loops.all[index].blocks);
-    let is_invariant = |value: Val| defining_blocks[value].is_none_or(|home| !loops.contains(index, home));
+    let is_invariant =
+        |value: Val| defining_blocks[value].is_none_or(|defining_block| !loops.contains(index, defining_block));
     let (latches, entries): (Vec<Block>, Vec<Block>) =
         flow.predecessors[header].iter().partition(|&&from| loops.contains(index, from));
     let (&[before], [test]) = (&entries[..], &func.blocks[header].insts[..]) else { return None };
@@ -41,12 +42,12 @@ fn fold_checks(
     (is_counted && is_plain && loops.contains(index, body) && !loops.contains(index, after)).then_some(())?;
 
     // The first guard of a turn, if nothing has been done before it, leaves as from the loop's test.
-    let exit = func.blocks[body]
+    let side_exit = func.blocks[body]
         .insts
         .iter()
         .take_while(|inst| !inst.op.effects().is_observable())
-        .find_map(|inst| inst.exit)?;
-    func.exits[exit]
+        .find_map(|inst| inst.side_exit)?;
+    func.side_exits[side_exit]
         .values
         .iter()
         .all(|&value| is_invariant(value) || func.blocks[header].params.contains(&value))
@@ -75,7 +76,7 @@ fn fold_checks(
     let Terminator::Branch { condition, then, otherwise } = &mut func.blocks[header].terminator else { return None };
     *condition = at_least;
     let onward = std::mem::replace(if stays_if { otherwise } else { then }, way_out.into());
-    let guard = Inst { exit: Some(exit), ..Inst::new(Machine::Guard(!stays_if).into(), &[at_bound], None) };
+    let guard = Inst { side_exit: Some(side_exit), ..Inst::new(Machine::Guard(!stays_if).into(), &[at_bound], None) };
     func.blocks[way_out].insts = vec![Inst::new(test_op, &[counter, bound], Some(at_bound)), guard];
     func.blocks[way_out].terminator = Terminator::Jump(onward);
     Some(checks.len())

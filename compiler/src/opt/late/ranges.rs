@@ -253,7 +253,7 @@ impl Analysis<'_> {
     /// Tells whether the instruction stays.
     fn inst(&mut self, func: &mut Function, inst: &mut Inst) -> bool {
         let arg = |at: usize| self.range(func, inst.args[at]);
-        let mut better = (inst.op, inst.exit);
+        let mut better = (inst.op, inst.side_exit);
         let mut same_as = None;
         let range = match inst.op {
             Op::Machine(Machine::Int(IntOp::MulAddMod)) => arg(0).apply(IntOp::Mod, arg(3)),
@@ -267,7 +267,7 @@ impl Analysis<'_> {
                     _ if exact.is_within(WORD) => better.1 = None,
                     _ => {}
                 }
-                if inst.exit.is_some() || exact.is_within(WORD) { exact.meet(WORD) } else { WORD }
+                if inst.side_exit.is_some() || exact.is_within(WORD) { exact.meet(WORD) } else { WORD }
             }
             Op::Machine(Machine::Load(Slot::ListLength | Slot::TupleLength | Slot::StrLength)) => LENGTH,
             Op::Machine(Machine::BoolToInt) => Range { least: 0, most: 1 },
@@ -306,8 +306,8 @@ impl Analysis<'_> {
         };
         inst.result.into_iter().for_each(|result| self.ranges[result] = Some(range));
         let Some((count, replacements)) = &mut self.rewrites else { return true };
-        *count += usize::from(better != (inst.op, inst.exit) || same_as.is_some());
-        (inst.op, inst.exit) = better;
+        *count += usize::from(better != (inst.op, inst.side_exit) || same_as.is_some());
+        (inst.op, inst.side_exit) = better;
         if inst.op == Machine::CheckBelow.into() {
             inst.result.take().into_iter().for_each(|result| replacements.insert(result, inst.args[0]));
         }

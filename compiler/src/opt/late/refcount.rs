@@ -4,6 +4,7 @@
 //! live; each of its uses then also keeps that object alive. Any other value owns a count, which it
 //! gives up after its last use, or hands to the operation that is its last use.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_runtime::operations::{Operation, Passed};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -95,7 +96,7 @@ impl Counter<'_> {
             self.ownership[param] = match passing {
                 Passing::Owned => Ownership::Owned,
                 Passing::Borrowed => IMMORTAL,
-                Passing::Raw(_) | Passing::Unused => Ownership::Uncounted,
+                Passing::Unboxed(_) | Passing::Unused => Ownership::Uncounted,
             };
         }
         for inst in flow.order.iter().flat_map(|&block| &func.blocks[block].insts) {
@@ -208,7 +209,7 @@ impl Counter<'_> {
                     out.push(count_inst(Machine::Retain, arg));
                 }
             }
-            if inst.exit.is_some() || inst.op.effects().raises && !is_covered {
+            if inst.side_exit.is_some() || inst.op.effects().raises && !is_covered {
                 inst.held = owned.iter().copied().collect();
             }
             last_result = inst.result;
@@ -262,11 +263,11 @@ impl Counter<'_> {
 /// Lets an operator take a left operand that is not needed again, so that `s = s + t` can append.
 fn reuse_left_operand(inst: &mut Inst, dying: &[Val]) {
     let op = match inst.op {
-        Op::Runtime(Operation::Binary, op) => op,
-        Op::Machine(Machine::ExactInt(op)) => op as u32,
+        Op::Runtime(Operation::Binary, Immediate::Binary(op)) => op,
+        Op::Machine(Machine::ExactInt(op)) => op,
         _ => return,
     };
     if dying.contains(&inst.args[0]) && inst.args[0] != inst.args[1] {
-        inst.op = Op::Runtime(Operation::BinaryInPlace, op);
+        inst.op = Op::Runtime(Operation::BinaryInPlace, Immediate::Binary(op));
     }
 }

@@ -51,7 +51,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
                 }
                 Some(place) if doomed.len() < MAX_PLACES => doomed.push(place),
                 Some(_) => {}
-                None if effects.raises || effects.runs_user_code() || inst.exit.is_some() => doomed.clear(),
+                None if effects.raises || effects.runs_user_code() || inst.side_exit.is_some() => doomed.clear(),
                 // The runtime can reach a cell through a value, but only Catnip code can reach a global.
                 None if effects.reads == Region::Everything => doomed.retain(|place| place.closure.is_none()),
                 None => doomed.retain(|place| !effects.reads.overlaps(place.region)),

@@ -3,6 +3,7 @@
 //! What raises is left for the program to raise on its own line. The size of a result is judged
 //! before it is computed, so `9 ** 9 ** 9` costs nothing here.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::number::Integer;
@@ -23,15 +24,17 @@ pub fn handles(operation: Operation) -> bool {
 
 /// The result of an operation on numbers, strings, bools and `None`, if that is surely what the
 /// program would get, and is cheap to find and to keep.
-pub fn operation(operation: Operation, immediate: u32, operands: &[Value]) -> Option<Value> {
+pub fn operation(operation: Operation, immediate: Immediate, operands: &[Value]) -> Option<Value> {
     let is_allowed = match (operation, operands) {
-        (Operation::Binary, [left, right]) => bits_needed(BinaryOp::ALL[immediate as usize], left, right) <= MAX_BITS,
+        (Operation::Binary, [left, right]) if let Immediate::Binary(op) = immediate => {
+            bits_needed(op, left, right) <= MAX_BITS
+        }
         (Operation::Unary, [operand]) => bits(operand) <= MAX_BITS,
         // The copies made for folding have another identity than the constants will have.
         (Operation::Same, _) => operands.iter().any(|operand| Value::immediate(operand.word()).is_some()),
         _ => handles(operation),
     };
-    is_allowed.then(|| operation.function()(immediate, operands).ok())?
+    is_allowed.then(|| operation.function()(immediate.encode(), operands).ok())?
 }
 
 fn bits(value: &Value) -> u64 {
@@ -65,7 +68,7 @@ mod tests {
     use super::*;
 
     fn binary(left: impl Into<Value>, op: BinaryOp, right: impl Into<Value>) -> Option<Value> {
-        operation(Operation::Binary, op as u32, &[left.into(), right.into()])
+        operation(Operation::Binary, op.into(), &[left.into(), right.into()])
     }
 
     #[test]
@@ -79,7 +82,7 @@ mod tests {
         assert!(binary(1i64, Div, 0i64).is_none());
         assert!(binary(1i64, Shl, -1i64).is_none());
         assert!(binary("a", Add, 1i64).is_none());
-        assert!(operation(Operation::RangeStep, 0, &[0i64.into()]).is_none());
+        assert!(operation(Operation::RangeStep, Immediate::None, &[0i64.into()]).is_none());
     }
 
     #[test]
@@ -95,7 +98,10 @@ mod tests {
 
     #[test]
     fn the_identity_of_strings_is_left_to_the_program() {
-        assert!(operation(Operation::Same, 0, &["ab".into(), "ab".into()]).is_none());
-        assert_eq!(operation(Operation::Same, 0, &["ab".into(), Value::NONE]).unwrap().as_bool(), Some(false));
+        assert!(operation(Operation::Same, Immediate::None, &["ab".into(), "ab".into()]).is_none());
+        assert_eq!(
+            operation(Operation::Same, Immediate::None, &["ab".into(), Value::NONE]).unwrap().as_bool(),
+            Some(false)
+        );
     }
 }

@@ -4,7 +4,7 @@
 //! numbered with the version of its region. An instruction that may raise can go too: had it raised
 //! the first time, control would not be here.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashMap;
@@ -13,8 +13,7 @@ use smallvec::SmallVec;
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::{
-    Block, Const, Effects, Fact, Function, Inst, Machine, Op, Region, Replacements, Repr, Slot, Storage, Terminator,
-    Val, Vals,
+    Block, Const, Effects, Fact, Function, Inst, Machine, Op, Region, Replacements, Repr, Slot, Terminator, Val, Vals,
 };
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
@@ -103,7 +102,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             .iter()
             .rev()
             .take(4)
-            .find(|&&(home, _)| self.flow.dominates(home, block))
+            .find(|&&(defining_block, _)| self.flow.dominates(defining_block, block))
             .map(|&(_, value)| value)
     }
 
@@ -121,7 +120,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             let key = (inst.op, inst.args.clone(), memory.version(effects.reads));
             // Wrapping arithmetic has the same name as the checked kind.
             let is_repeatable =
-                !effects.acts && !effects.allocates && (inst.exit.is_some() || !is_checked_elsewhere(inst.op));
+                !effects.acts && !effects.allocates && (inst.side_exit.is_some() || !is_checked_elsewhere(inst.op));
             let is_idle_guard = matches!(inst.op, Op::Machine(Machine::Guard(wanted)) if func.as_constant(inst.args[0]) == Some(Const::Bool(wanted)));
             if let Some(earlier) = self
                 .find(&key, block)
@@ -144,17 +143,17 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             }
             memory.write(effects.writes, &mut self.clock);
             // A handler is reached without the result of the instruction that it covers.
-            let home = match &terminator {
+            let defining_block = match &terminator {
                 Terminator::Try { ok, .. } if at + 1 == count => {
                     Some(ok.to).filter(|&ok| self.flow.predecessors[ok].len() == 1)
                 }
                 _ => Some(block),
             };
-            if let Some(home) = home {
+            if let Some(defining_block) = defining_block {
                 if is_repeatable && let Some(value) = inst.result.or(inst.args.first().copied()) {
-                    self.record(key, home, value);
+                    self.record(key, defining_block, value);
                 }
-                self.record_consequences(func, &inst, home, memory);
+                self.record_consequences(func, &inst, defining_block, memory);
             }
             func.blocks[block].insts.push(inst);
         }
@@ -168,11 +167,12 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 .filter(|(edge, _)| self.flow.predecessors[edge.to].len() == 1)
             {
                 self.record(Self::key(Machine::Guard(truth), &[*condition], memory), edge.to, *condition);
-                if let Some(&Inst { op: Op::HasClass(class), ref args, result, .. }) = func.blocks[block].insts.last()
+                if let Some(&Inst { op: Op::HasTypeId(type_id), ref args, result, .. }) =
+                    func.blocks[block].insts.last()
                     && truth
                     && result == Some(*condition)
                 {
-                    self.record(Self::key(Machine::Require(Fact::Class(class)), args, memory), edge.to, args[0]);
+                    self.record(Self::key(Machine::Require(Fact::TypeId(type_id)), args, memory), edge.to, args[0]);
                 }
             }
             if let Some(truth) = decided {
@@ -185,9 +185,11 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
 
     /// The operand of a test for several classes, if it has been shown to have one of them.
     fn narrower_test(&mut self, inst: &Inst, block: Block, memory: &Memory) -> Option<Val> {
-        let Op::Machine(Machine::Require(Fact::ClassAmong { first, mask })) = inst.op else { return None };
-        let mut classes = (0..u32::BITS as u16).filter(|bit| mask >> bit & 1 != 0).map(|bit| first + bit);
-        classes.find_map(|class| self.find(&Self::key(Machine::Require(Fact::Class(class)), &inst.args, memory), block))
+        let Op::Machine(Machine::Require(Fact::TypeIdAmong { first, mask })) = inst.op else { return None };
+        let mut type_ids = (0..u32::BITS as u16).filter(|bit| mask >> bit & 1 != 0).map(|bit| first.plus(bit));
+        type_ids.find_map(|type_id| {
+            self.find(&Self::key(Machine::Require(Fact::TypeId(type_id)), &inst.args, memory), block)
+        })
     }
 
     /// What a load gives from an instance whose field has not been written since it was made.
@@ -222,25 +224,25 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 note(M::IsSmallInt.into(), result, args[1]);
             }
             Op::Machine(M::Unbox(_)) => note(Op::Box, result, args[0]),
-            Op::Machine(M::Require(Fact::Class(class))) => {
-                note(Op::HasClass(class), args, func.constant(Const::Bool(true)));
-                if (Storage(Repr::Int).class()..=Storage(Repr::Boxed).class()).contains(&class) {
+            Op::Machine(M::Require(Fact::TypeId(type_id))) => {
+                note(Op::HasTypeId(type_id), args, func.constant(Const::Bool(true)));
+                if type_id.is_list() {
                     note(M::Require(Fact::List).into(), args, args[0]);
                 }
             }
-            Op::Machine(M::Require(Fact::ListOf(_) | Fact::ListOfClass(_))) => {
+            Op::Machine(M::Require(Fact::ListOf(_) | Fact::ListOfTypeId(_))) => {
                 note(M::Require(Fact::List).into(), args, args[0])
             }
-            Op::NewInstance(class) => {
-                note(M::Require(Fact::Class(class)).into(), result, result[0]);
+            Op::NewInstance(type_id) => {
+                note(M::Require(Fact::TypeId(type_id)).into(), result, result[0]);
                 note(M::Require(Fact::Unfrozen).into(), result, result[0]);
                 note(M::Require(Fact::Writable).into(), result, result[0]);
                 note(M::Require(Fact::WritableOrInstance).into(), result, result[0]);
-                note(Op::HasClass(class), result, func.constant(Const::Bool(true)));
+                note(Op::HasTypeId(type_id), result, func.constant(Const::Bool(true)));
                 self.made.insert(result[0], (args.into(), memory.clone()));
             }
             Op::Machine(M::NewTuple) => {
-                note(M::Require(Fact::Class(class::TUPLE)).into(), result, result[0]);
+                note(M::Require(Fact::TypeId(TypeId::TUPLE)).into(), result, result[0]);
                 note(M::Load(Slot::TupleLength).into(), result, func.constant(Const::Int(args.len() as i64)));
                 for (at, &item) in args.iter().enumerate() {
                     note(M::LoadTupleItem.into(), &[result[0], func.constant(Const::Int(at as i64))], item);

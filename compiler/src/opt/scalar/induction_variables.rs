@@ -5,6 +5,7 @@
 //! multiplication, and a loop of no turns pays nothing. Only proved integers qualify, since their
 //! arithmetic is exact at any size; that of floats would round differently.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
@@ -17,9 +18,9 @@ use crate::opt::scalar::fold;
 use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{Block, Function, Inst, Op, Replacements, Repr, Tables, Terminator, Val};
 
-const ADD: Op = Op::Runtime(Operation::Binary, BinaryOp::Add as u32);
-const SUB: Op = Op::Runtime(Operation::Binary, BinaryOp::Sub as u32);
-const MUL: Op = Op::Runtime(Operation::Binary, BinaryOp::Mul as u32);
+const ADD: Op = Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Add));
+const SUB: Op = Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Sub));
+const MUL: Op = Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Mul));
 
 /// Each new counter holds a register for the whole loop.
 const MAX_NEW_COUNTERS: usize = 2;
@@ -100,7 +101,7 @@ impl Counters<'_> {
 
     fn is_invariant_integer(&self, value: Val, index: usize) -> bool {
         self.types.get(value) == Type::INT
-            && self.defining_blocks[value].is_none_or(|home| !self.loops.contains(index, home))
+            && self.defining_blocks[value].is_none_or(|defining_block| !self.loops.contains(index, defining_block))
     }
 
     fn counter(&self, the_loop: SimpleLoop, at: usize, param: Val) -> Option<Counter> {
@@ -132,7 +133,7 @@ impl Counters<'_> {
                 }
                 let param = *by_motion.entry(counter).or_insert_with(|| {
                     let (param, addition) = self.add_counter(the_loop, counter);
-                    additions.push(Inst { site: inst.site, ..addition });
+                    additions.push(Inst { location: inst.location, ..addition });
                     param
                 });
                 self.replacements.insert(result, param);
@@ -162,7 +163,8 @@ impl Counters<'_> {
             Some(0) => Some(value),
             Some(1) => Some(factor),
             _ => {
-                let product = fold::operation(Operation::Binary, BinaryOp::Mul as u32, &[known, scalar(factor)?])?;
+                let product =
+                    fold::operation(Operation::Binary, Immediate::Binary(BinaryOp::Mul), &[known, scalar(factor)?])?;
                 Some(self.func.constant(self.tables.of_scalar(&product)?))
             }
         }

@@ -107,13 +107,14 @@ impl Motion<'_> {
     /// The loop's own blocks that a turn passes, once past `guard`, before it can end or branch out.
     fn on_every_iteration(&self, index: usize, guard: Option<Guard>) -> Vec<Block> {
         let the_loop = &self.loops.all[index];
-        let ends_turn = |&block: &Block| {
+        let ends_iteration = |&block: &Block| {
             let terminator = &self.func.blocks[block].terminator;
             let may_end_loop =
                 matches!(terminator, Terminator::Branch { .. }) && guard.is_none_or(|it| it.block != block);
             terminator.edges().any(|edge| edge.to == the_loop.header || may_end_loop && !self.stays(edge, index))
         };
-        let last = the_loop.blocks.iter().copied().filter(ends_turn).reduce(|a, b| self.flow.common_dominator(a, b));
+        let last =
+            the_loop.blocks.iter().copied().filter(ends_iteration).reduce(|a, b| self.flow.common_dominator(a, b));
         let is_passed = |block| last.is_some_and(|last| self.flow.dominates(block, last));
         the_loop.blocks.iter().copied().filter(|&it| self.loops.innermost[it] == Some(index) && is_passed(it)).collect()
     }
@@ -124,8 +125,9 @@ impl Motion<'_> {
         let mut insts = std::mem::take(&mut self.func.blocks[block].insts);
         let hoisted = insts.extract_if(.., |inst| {
             let effects = self.types.effects(inst);
-            let is_outside =
-                |&arg: &Val| self.defining_blocks[arg].is_none_or(|home| !self.loops.contains(index, home));
+            let is_outside = |&arg: &Val| {
+                self.defining_blocks[arg].is_none_or(|defining_block| !self.loops.contains(index, defining_block))
+            };
             // These rely on a test above them, of which their operands say nothing.
             let is_pinned = matches!(inst.op, Op::Present | Op::Machine(_));
             let moves = effects == Effects { raises: effects.raises && *is_first && !has_handler, ..Effects::PURE }
@@ -134,7 +136,7 @@ impl Motion<'_> {
             let result = inst.result.filter(|&result| moves && (!needs_stand_in || self.stand_in(result).is_some()));
             match result {
                 Some(result) => self.defining_blocks[result] = None,
-                None => *is_first &= !effects.is_observable() && inst.exit.is_none(),
+                None => *is_first &= !effects.is_observable() && inst.side_exit.is_none(),
             }
             result.is_some()
         });

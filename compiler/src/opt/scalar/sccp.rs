@@ -5,6 +5,7 @@
 //! A value falls at most twice, which makes the pass linear. Proved types settle some tests whose
 //! operands vary.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Value;
 use catnipc_runtime::operations::Operation;
@@ -24,7 +25,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
 
     let (mut replacements, mut rewrites) = (Replacements::default(), 0);
     // The raw bool behind each boxed one.
-    let mut unboxed = SecondaryMap::<Val, Option<Val>>::new();
+    let mut behind_box = SecondaryMap::<Val, Option<Val>>::new();
     for block in reached {
         for param in func.blocks[block].params.clone() {
             if let Fact::Constant(constant) = facts[param] {
@@ -37,12 +38,12 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
             let Some(result) = inst.result else { return true };
             let replacement = match (facts[result], inst.op, &inst.args[..]) {
                 (Fact::Constant(constant), ..) => Some(func.constant(constant)),
-                (_, Op::Box, &[raw]) if func.repr(raw) == Repr::Bool => {
-                    unboxed[result] = Some(raw);
+                (_, Op::Box, &[unboxed]) if func.repr(unboxed) == Repr::Bool => {
+                    behind_box[result] = Some(unboxed);
                     None
                 }
                 (_, Op::Runtime(Operation::Truth | Operation::TryTruth, _), &[boxed]) => {
-                    unboxed[replacements.get(boxed)]
+                    behind_box[replacements.get(boxed)]
                 }
                 _ => copied_by(inst, &types, context.tables),
             };
@@ -61,8 +62,8 @@ fn copied_by(inst: &Inst, types: &Types, tables: &Tables) -> Option<Val> {
     let passes = match inst.op {
         Op::Present => Type::ANY,
         Op::Runtime(Operation::RangeBound, _) => Type::INT,
-        Op::Runtime(Operation::CheckValue, check) => {
-            Type::accepted_by(&tables.metadata.checks[check as usize].annotation)
+        Op::Runtime(Operation::CheckValue, Immediate::Check(check)) => {
+            Type::accepted_by(&tables.metadata.checks[check].annotation)
         }
         _ => return None,
     };
@@ -215,8 +216,8 @@ impl<'a> Solver<'a> {
     fn folded(&mut self, inst: &Inst, repr: Repr) -> Option<Const> {
         let result = match (inst.op, &inst.args[..]) {
             (Op::Present, &[operand]) => return self.constant(operand).filter(|&constant| constant != Const::UNSET),
-            (Op::Box, &[raw]) => self.scalar(raw)?,
-            (Op::Not, &[raw]) => (!self.scalar(raw)?.as_bool()?).into(),
+            (Op::Box, &[unboxed]) => self.scalar(unboxed)?,
+            (Op::Not, &[unboxed]) => (!self.scalar(unboxed)?.as_bool()?).into(),
             (Op::Runtime(Operation::Same, _), &[left, right]) if self.constant(left)? == self.constant(right)? => {
                 Value::TRUE
             }
@@ -243,7 +244,7 @@ impl<'a> Solver<'a> {
             }
             (Operation::TypeOf, &[operand]) => {
                 let sample = types::sample(self.type_of(operand))?;
-                self.tables.of_scalar(&fold::operation(operation, 0, &[sample])?)
+                self.tables.of_scalar(&fold::operation(operation, Immediate::None, &[sample])?)
             }
             (Operation::CheckValue, _) => self.constant(copied_by(inst, self.types, self.tables)?),
             _ => None,

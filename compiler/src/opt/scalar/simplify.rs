@@ -1,6 +1,8 @@
 //! Takes apart what has just been put together, and drops checks that types have proved.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::CheckId;
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
@@ -19,10 +21,10 @@ struct Simplifier<'a, 'c> {
 }
 
 impl Simplifier<'_, '_> {
-    fn passing(&self, value: Val, check: u32) -> Option<Val> {
+    fn passing(&self, value: Val, check: CheckId) -> Option<Val> {
         self.types
             .get(value)
-            .is(Type::accepted_by(&self.context.tables.metadata.checks[check as usize].annotation))
+            .is(Type::accepted_by(&self.context.tables.metadata.checks[check].annotation))
             .then_some(value)
     }
 }
@@ -36,33 +38,36 @@ impl Rewriter for Simplifier<'_, '_> {
             usize::try_from(self.context.tables.scalar(editor.func.as_constant(inst.args[at])?)?.as_int()?).ok()
         };
         match (inst.op, editor.definition(first)) {
-            (Op::Not, Some((Op::Not, &[raw]))) => Some(raw),
+            (Op::Not, Some((Op::Not, &[unboxed]))) => Some(unboxed),
 
-            (Op::Runtime(O::CheckField, class), _) => self
-                .passing(inst.args[1], self.context.facts.shape(Owner::Class(class as u16))?.fields[index(0)?].check?),
+            (Op::Runtime(O::CheckField, Immediate::TypeId(type_id)), _) => {
+                self.passing(inst.args[1], self.context.facts.shape(Owner::TypeId(type_id))?.fields[index(0)?].check?)
+            }
 
             (Op::Runtime(O::PrivateCopy, _), _) => (!kind.may_be(Type::INSTANCE)).then_some(first),
-            (Op::Runtime(O::Unpack | O::MatchItems, count), Some((Op::Runtime(O::MakeTuple, _), items))) => {
-                (items.len() == count as usize).then_some(first)
-            }
-            (Op::Runtime(O::Unpack | O::MatchItems, count), Some((Op::Runtime(O::MakeList, _), items)))
-                if items.len() == count as usize && editor.is_latest(first) =>
-            {
+            (
+                Op::Runtime(O::Unpack | O::MatchItems, Immediate::Number(count)),
+                Some((Op::Runtime(O::MakeTuple, _), items)),
+            ) => (items.len() == count as usize).then_some(first),
+            (
+                Op::Runtime(O::Unpack | O::MatchItems, Immediate::Number(count)),
+                Some((Op::Runtime(O::MakeList, _), items)),
+            ) if items.len() == count as usize && editor.is_latest(first) => {
                 let items = items.to_vec();
                 Some(editor.emit(Op::runtime(O::MakeTuple), &items))
             }
-            (Op::Runtime(O::TupleItem, at), Some((Op::Runtime(O::MakeTuple, _), items))) => {
+            (Op::Runtime(O::TupleItem, Immediate::Number(at)), Some((Op::Runtime(O::MakeTuple, _), items))) => {
                 items.get(at as usize).copied()
             }
             (Op::Runtime(O::GetItem, _), Some((Op::Runtime(O::MakeTuple, _), items))) => items.get(index(1)?).copied(),
             (
-                Op::Machine(Machine::Load(Slot::Cell { index, fixed: true })),
+                Op::Machine(Machine::Load(Slot::Capture { index, fixed: true })),
                 Some((Op::Runtime(O::MakeClosure, _), parts)),
             )
             | (Op::Machine(Machine::Load(Slot::Field { index, fixed: true, .. })), Some((Op::NewInstance(_), parts))) => {
                 parts.get(usize::from(index)).copied()
             }
-            (Op::HasClass(class::CLOSURE), _) if kind == Type::CLOSURE || !kind.may_be(Type::CLOSURE) => {
+            (Op::HasTypeId(TypeId::CLOSURE), _) if kind == Type::CLOSURE || !kind.may_be(Type::CLOSURE) => {
                 Some(editor.constant(Const::Bool(kind == Type::CLOSURE)))
             }
             (Op::Runtime(O::ListExtend, _), _)
@@ -70,11 +75,11 @@ impl Rewriter for Simplifier<'_, '_> {
             {
                 Some(first)
             }
-            (Op::HasClass(wanted), Some((Op::NewInstance(class), _))) => {
-                Some(editor.constant(Const::Bool(class == wanted)))
+            (Op::HasTypeId(wanted), Some((Op::NewInstance(type_id), _))) => {
+                Some(editor.constant(Const::Bool(type_id == wanted)))
             }
-            (Op::IsClosureOf(wanted), Some((Op::Runtime(O::MakeClosure, function), _))) => {
-                Some(editor.constant(Const::Bool(function == wanted.as_u32())))
+            (Op::IsClosureOf(wanted), Some((Op::Runtime(O::MakeClosure, Immediate::Function(function)), _))) => {
+                Some(editor.constant(Const::Bool(function == wanted)))
             }
             (Op::IsClosureOf(wanted), _) => {
                 let function = self.context.tables.function_of(editor.func.as_constant(first)?)?;

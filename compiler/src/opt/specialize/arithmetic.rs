@@ -1,5 +1,6 @@
 //! Arithmetic operators and numeric builtins on raw integers and floats.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::{C_FUNCTIONS, Operation};
@@ -52,7 +53,7 @@ impl<'a> Specializer<'a> {
         }
         let int_op = IntOp::of(op)
             .filter(|int_op| kinds != [Type::BOOL; 2] || !matches!(int_op, IntOp::And | IntOp::Or | IntOp::Xor))?;
-        let (a, b) = (self.whole(left), self.whole(right));
+        let (a, b) = (self.unboxed_int(left), self.unboxed_int(right));
         Some(match (int_op, known.filter(|&n| n > 0 && n.count_ones() == 1)) {
             (IntOp::FloorDiv, Some(power)) => {
                 let count = self.int(power.trailing_zeros().into());
@@ -84,11 +85,11 @@ impl<'a> Specializer<'a> {
     fn power(&mut self, base: Val, exponent: Val) -> Option<Val> {
         match (self.constant_int(base), self.constant_int(exponent)) {
             (_, Some(count @ 1..=4)) => {
-                let base = self.whole(base);
+                let base = self.unboxed_int(base);
                 Some((1..count).fold(base, |power, _| self.int_op(IntOp::Mul, power, base)))
             }
             (Some(2), _) => {
-                let (one, count) = (self.int(1), self.whole(exponent));
+                let (one, count) = (self.int(1), self.unboxed_int(exponent));
                 self.guard_within(count, 0, 62);
                 Some(self.emit(Machine::Int(IntOp::Shl), &[one, count]))
             }
@@ -112,7 +113,7 @@ impl<'a> Specializer<'a> {
         if matches!(op, BinaryOp::Div | BinaryOp::FloorDiv | BinaryOp::Mod) && !is_safe_divisor {
             // An integer is cheaper to test, and its range may decide the test.
             let compared = if kinds[1] == Type::INT {
-                [self.whole(inst.args[1]), self.int(0)]
+                [self.unboxed_int(inst.args[1]), self.int(0)]
             } else {
                 [operands[1], self.float(0.0)]
             };
@@ -148,7 +149,7 @@ impl<'a> Specializer<'a> {
     pub(super) fn unary(&mut self, op: UnaryOp, operand: Val) -> Option<Val> {
         let kinds = self.numeric_kinds(operand, false);
         if kinds == Type::FLOAT && op != UnaryOp::Invert {
-            let x = self.raw(operand, Repr::Float);
+            let x = self.convert(operand, Repr::Float);
             return match op {
                 UnaryOp::Neg => Some(self.emit(Machine::Float(FloatOp::Neg), &[x])),
                 UnaryOp::Abs => Some(self.emit(Machine::Float(FloatOp::Abs), &[x])),
@@ -161,7 +162,7 @@ impl<'a> Specializer<'a> {
             return Some(self.on_mixed(FloatOp::Mul, [result, is_int], [one, is_int]));
         }
         (self.is_guarded() && self.is_word(operand, kinds) && op != UnaryOp::Not).then_some(())?;
-        let (n, zero, ones) = (self.whole(operand), self.int(0), self.int(-1));
+        let (n, zero, ones) = (self.unboxed_int(operand), self.int(0), self.int(-1));
         Some(match op {
             UnaryOp::Neg => self.int_op(IntOp::Sub, zero, n),
             UnaryOp::Invert => self.int_op(IntOp::Xor, n, ones),
@@ -179,12 +180,12 @@ impl<'a> Specializer<'a> {
         let is_real = kinds == Type::FLOAT || self.is_mixed(kinds);
         let to_int = |this: &mut Self, op: Option<FloatOp>| {
             let x = this.floating(first, kinds, false);
-            let whole = op.map_or(x, |op| this.emit(Machine::Float(op), &[x]));
-            this.checked(Machine::FloatToInt, &[whole])
+            let rounded = op.map_or(x, |op| this.emit(Machine::Float(op), &[x]));
+            this.checked(Machine::FloatToInt, &[rounded])
         };
         Some(match (function, args) {
             (("", "abs"), [_]) => self.unary(UnaryOp::Abs, first)?,
-            (("", "int") | ("math", "floor" | "ceil"), [_]) if self.is_word(first, kinds) => self.whole(first),
+            (("", "int") | ("math", "floor" | "ceil"), [_]) if self.is_word(first, kinds) => self.unboxed_int(first),
             (("", "int"), [_]) if is_real => to_int(self, None),
             (("math", "floor"), [_]) if is_real => to_int(self, Some(FloatOp::Floor)),
             (("math", "ceil"), [_]) if is_real => to_int(self, Some(FloatOp::Ceil)),
@@ -197,7 +198,7 @@ impl<'a> Specializer<'a> {
             }
             (("math", name), [_]) if let Some(which) = C_FUNCTIONS.iter().position(|&(own, _)| own == name) => {
                 let x = self.can_be_float(first, kinds).then(|| self.floating(first, kinds, false))?;
-                let result = self.emit(Op::Runtime(Operation::FloatFunction, which as u32), &[x]);
+                let result = self.emit(Op::Runtime(Operation::FloatFunction, Immediate::Number(which as u32)), &[x]);
                 self.if_finite(result)
             }
             (("math", "sqrt"), [_]) if self.can_be_float(first, kinds) => {
@@ -212,7 +213,7 @@ impl<'a> Specializer<'a> {
             {
                 let (op, words): (_, Vec<Val>) = (
                     if name == "min" { IntOp::Min } else { IntOp::Max },
-                    args.iter().map(|&arg| self.whole(arg)).collect(),
+                    args.iter().map(|&arg| self.unboxed_int(arg)).collect(),
                 );
                 words.into_iter().reduce(|best, next| self.int_op(op, best, next))?
             }

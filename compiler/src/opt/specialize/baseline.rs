@@ -111,7 +111,7 @@ impl Specializer<'_> {
     }
 
     /// An exit to `point`. `pending` pairs a value of the source with a new one that is yet to be defined.
-    pub(super) fn exit_at(&mut self, point: Point, pending: Option<(Val, Val)>) -> SideExitId {
+    pub(super) fn side_exit_at(&mut self, point: Point, pending: Option<(Val, Val)>) -> SideExitId {
         if !self.points.contains_key(&point) {
             self.points.insert(point, self.live_at(point));
         }
@@ -119,7 +119,7 @@ impl Specializer<'_> {
         let live = live.clone();
         let handed = |value| pending.filter(|&(own, _)| own == value).map_or_else(|| self.held(value), |(_, new)| new);
         let values = live.into_iter().map(handed).collect();
-        self.b.func.exits.push(SideExit { point: index as u32 + 1, values, built: Vec::new() })
+        self.b.func.side_exits.push(SideExit { point: index as u32 + 1, values, built: Vec::new() })
     }
 
     /// A loop that is not in another can be entered again if the function may spend long in it.

@@ -17,7 +17,7 @@ impl Specializer<'_> {
             op <= CompareOp::Ge && test(self, operands[0], kinds[0]) && test(self, operands[1], kinds[1])
         };
         if both(Self::is_word) {
-            let words = operands.map(|operand| self.whole(operand));
+            let words = operands.map(|operand| self.unboxed_int(operand));
             return Some(self.emit(Machine::Compare(op), &words));
         }
         let is_exact = |at: usize| {
@@ -77,13 +77,13 @@ impl Specializer<'_> {
 
     pub(super) fn truth(&mut self, value: Val) -> Option<Val> {
         match self.kinds(value) {
-            Type::BOOL => Some(self.raw(value, Repr::Bool)),
+            Type::BOOL => Some(self.convert(value, Repr::Bool)),
             Type::FLOAT => {
-                let operands = [self.raw(value, Repr::Float), self.float(0.0)];
+                let operands = [self.convert(value, Repr::Float), self.float(0.0)];
                 Some(self.emit(Machine::Compare(CompareOp::Ne), &operands))
             }
             kinds => {
-                let n = if self.is_word(value, kinds) { self.whole(value) } else { self.length(value, kinds)? };
+                let n = if self.is_word(value, kinds) { self.unboxed_int(value) } else { self.length(value, kinds)? };
                 Some(self.compare_int(CompareOp::Ne, n, 0))
             }
         }

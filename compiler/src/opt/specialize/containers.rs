@@ -1,6 +1,8 @@
 //! Lists, tuples, strings and fields, by their layout. All of it is for guarded code.
 
-use catnipc_abi::layout::{MAX_BLOCK_WORDS, class};
+use catnipc_abi::ids::CheckId;
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::{MAX_BLOCK_WORDS, TypeId};
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
@@ -13,9 +15,9 @@ use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
 
 #[derive(PartialEq)]
 pub(super) struct FieldCheck {
-    pub(super) check: u32,
+    pub(super) check: CheckId,
     /// The class and the field's place in it, which the message of a failed check needs.
-    only_class: Option<(u16, usize)>,
+    only_type_id: Option<(TypeId, usize)>,
 }
 
 /// How a list of such items is stored. One of mixed kinds may be stored in any way.
@@ -45,12 +47,12 @@ impl Specializer<'_> {
             .speculation
             .items_of(&self.speculated_types[list], Type::LIST)
             .fold(Type::NOTHING, |all, items| all | items.kinds);
-        let raw = if self.speculated_types[list].is_open() || !self.is_guarded() {
+        let unboxed = if self.speculated_types[list].is_open() || !self.is_guarded() {
             Type::INT | Type::FLOAT
         } else {
             items & (Type::INT | Type::FLOAT)
         };
-        if self.kinds(list).may_be(Type::LIST) { raw | Type::LIST } else { Type::NOTHING }
+        if self.kinds(list).may_be(Type::LIST) { unboxed | Type::LIST } else { Type::NOTHING }
     }
 
     /// The length of a list, tuple or string.
@@ -58,8 +60,8 @@ impl Specializer<'_> {
         let (fact, slot) = match kind {
             _ if !self.is_guarded() => return None,
             Type::LIST => (Fact::List, Slot::ListLength),
-            Type::TUPLE => (Fact::Class(class::TUPLE), Slot::TupleLength),
-            Type::STR => (Fact::Class(class::STR), Slot::StrLength),
+            Type::TUPLE => (Fact::TypeId(TypeId::TUPLE), Slot::TupleLength),
+            Type::STR => (Fact::TypeId(TypeId::STR), Slot::StrLength),
             _ => return None,
         };
         let object = self.having(value, fact);
@@ -74,7 +76,7 @@ impl Specializer<'_> {
 
     /// The list, once its storage has been tested, and the address of its items.
     fn list_data(&mut self, list: Val, storage: Storage) -> [Val; 2] {
-        let list = self.having(list, Fact::Class(storage.class()));
+        let list = self.having(list, Fact::TypeId(storage.type_id()));
         [list, self.emit(Machine::Load(Slot::ListData), &[list])]
     }
 
@@ -94,15 +96,16 @@ impl Specializer<'_> {
         let kind = self.container_kind(container);
         if let Some(storage) = self.storage(container).filter(|_| kind == Type::LIST) {
             // The stronger test first, so that the one for any list repeats it.
-            self.having(container, Fact::Class(storage.class()));
+            self.having(container, Fact::TypeId(storage.type_id()));
         }
-        let operands = [self.whole(key), self.length(container, kind)?];
+        let operands = [self.unboxed_int(key), self.length(container, kind)?];
         Some(self.checked(Machine::CheckIndex, &operands))
     }
 
     pub(super) fn get_item(&mut self, inst: &Inst) -> Option<Val> {
         let [container, key] = [inst.args[0], inst.args[1]];
-        let index = (self.has_known_items(container) && self.is_whole(key)).then(|| self.index(container, key))??;
+        let index =
+            (self.has_known_items(container) && self.fits_unboxed_int(key)).then(|| self.index(container, key))??;
         let item = self.item(container, index);
         Some(self.unboxed_if_expected(inst, item))
     }
@@ -115,9 +118,10 @@ impl Specializer<'_> {
     }
 
     pub(super) fn set_item(&mut self, list: Val, key: Val, item: Val) -> Option<Val> {
-        let storage = self.storage(list).filter(|_| self.container_kind(list) == Type::LIST && self.is_whole(key))?;
+        let storage =
+            self.storage(list).filter(|_| self.container_kind(list) == Type::LIST && self.fits_unboxed_int(key))?;
         let (item, index, [list, data]) =
-            (self.raw(item, storage.0), self.index(list, key)?, self.list_data(list, storage));
+            (self.convert(item, storage.0), self.index(list, key)?, self.list_data(list, storage));
         self.require_writable(list);
         Some(self.emit(Machine::StoreItem(storage), &[list, data, index, item]))
     }
@@ -126,14 +130,14 @@ impl Specializer<'_> {
         let (storage, expects) = (self.storage(list), self.possible_storages(list));
         let object = (self.container_kind(list) == Type::LIST).then(|| self.having(list, Fact::List))?;
         self.require_writable(object);
-        let operands = [object, self.raw(item, storage.map_or(Repr::Boxed, |storage| storage.0))];
+        let operands = [object, self.convert(item, storage.map_or(Repr::Boxed, |storage| storage.0))];
         let op = storage.map_or(Op::runtime(Operation::ListPush), |storage| Machine::Append(storage).into());
         Some(self.emit_expecting(op, &operands, expects))
     }
 
     pub(super) fn pop(&mut self, list: Val) -> Option<Val> {
         let storage = self.storage(list).filter(|_| self.container_kind(list) == Type::LIST)?;
-        let object = self.having(list, Fact::Class(storage.class()));
+        let object = self.having(list, Fact::TypeId(storage.type_id()));
         self.require_writable(object);
         let operands = [self.emit(Machine::Load(Slot::ListLength), &[object]), self.int(1)];
         self.guard_int(operands[0], CompareOp::Gt, 0);
@@ -180,20 +184,20 @@ impl Specializer<'_> {
         [Type::LIST, Type::TUPLE, Type::STR].contains(&self.container_kind(source))
     }
 
-    pub(super) fn is_past_the_end(&mut self, [source, turn]: [Val; 2]) -> Val {
+    pub(super) fn is_past_the_end(&mut self, [source, iteration]: [Val; 2]) -> Val {
         let length = self.length(source, self.container_kind(source)).expect("the loop's source has a length");
-        let operands = [self.raw(turn, Repr::Int), length];
+        let operands = [self.convert(iteration, Repr::Int), length];
         self.emit(Machine::Compare(CompareOp::Ge), &operands)
     }
 
-    pub(super) fn loop_item(&mut self, inst: &Inst, [source, turn]: [Val; 2]) -> Val {
-        let turn = self.raw(turn, Repr::Int);
+    pub(super) fn loop_item(&mut self, inst: &Inst, [source, iteration]: [Val; 2]) -> Val {
+        let iteration = self.convert(iteration, Repr::Int);
         if self.has_known_items(source) {
-            let item = self.item(source, turn);
+            let item = self.item(source, iteration);
             return self.unboxed_if_expected(inst, item);
         }
         let (list, expects) = (self.boxed(source), self.possible_storages(source));
-        self.emit_expecting(Op::runtime(Operation::LoopItem), &[list, turn], expects)
+        self.emit_expecting(Op::runtime(Operation::LoopItem), &[list, iteration], expects)
     }
 
     pub(super) fn get_field(&mut self, inst: &Inst, name: Name) -> Option<Val> {
@@ -206,15 +210,15 @@ impl Specializer<'_> {
     /// The instance, once it is known to take a store, with the field and its annotation.
     pub(super) fn writable_field(&mut self, object: Val, name: Name) -> Option<(Val, Slot, Option<FieldCheck>)> {
         let field = self.speculated_types[object].common_field(name, self.facts)?;
-        let check_in = |&class: &u16| {
-            let shape = self.facts.shape(Owner::Class(class))?;
+        let check_in = |&type_id: &TypeId| {
+            let shape = self.facts.shape(Owner::TypeId(type_id))?;
             let index = shape.field_index(name)?;
             Some(FieldCheck {
                 check: shape.fields[index].check?,
-                only_class: Some((class, index)).filter(|_| field.classes.len() == 1),
+                only_type_id: Some((type_id, index)).filter(|_| field.type_ids.len() == 1),
             })
         };
-        let mut checks = field.classes.iter().map(check_in);
+        let mut checks = field.type_ids.iter().map(check_in);
         let check = checks.next().filter(|first| checks.all(|other| other == *first))?;
         let instance = self.having(object, field.test);
         self.require_writable(instance);
@@ -226,10 +230,10 @@ impl Specializer<'_> {
         let (instance, slot, check) = self.writable_field(object, name)?;
         let value = match check {
             None => self.held(value),
-            Some(FieldCheck { check, only_class }) => self.check(value, check).or_else(|| {
-                let (class, index) = only_class?;
+            Some(FieldCheck { check, only_type_id }) => self.check(value, check).or_else(|| {
+                let (type_id, index) = only_type_id?;
                 let operands = [self.int(index as i64), self.boxed(value)];
-                Some(self.emit(Op::Runtime(Operation::CheckField, class.into()), &operands))
+                Some(self.emit(Op::Runtime(Operation::CheckField, Immediate::TypeId(type_id)), &operands))
             })?,
         };
         let value = self.box_new(value);

@@ -57,7 +57,7 @@ pub(super) fn choose(
                 _ if uses[param] == 0 => Passing::Unused,
                 Repr::Boxed if owns => Passing::Owned,
                 Repr::Boxed => Passing::Borrowed,
-                raw => Passing::Raw(raw),
+                unboxed => Passing::Unboxed(unboxed),
             };
             conventions[id] = Convention {
                 params: func.params().iter().map(passing).collect(),

@@ -1,8 +1,10 @@
 //! Chooses the form of each instruction, and records those that stay dynamic.
 
-use catnipc_abi::layout::MAX_BLOCK_WORDS;
+use catnipc_abi::ids::{CallShapeId, CheckId, DeclarationId, LocationId};
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::{MAX_BLOCK_WORDS, TypeId};
 use catnipc_abi::metadata::Annotation;
-use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
@@ -10,12 +12,12 @@ use catnipc_runtime::operations::Operation;
 use super::{Guarding, Specializer};
 use crate::analysis::facts::Owner;
 use crate::analysis::speculate::Speculated;
-use crate::ssa::{Const, Fact, FunctionId, Inst, Machine, Op, Repr, Storage, Val};
+use crate::ssa::{Const, Fact, Inst, Machine, Op, Repr, Storage, Val};
 
 /// An operation that looks at the types of its operands each time it runs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Dispatch {
-    pub site: u32,
+    pub location: LocationId,
     pub operation: String,
     pub is_in_loop: bool,
     /// Whether it runs only a few times.
@@ -39,7 +41,7 @@ impl<'a> Specializer<'a> {
             }
             Op::Box => return Some(self.held(args[0])),
             Op::NextIteration => {
-                let operands = [self.raw(args[0], Repr::Int), self.int(1)];
+                let operands = [self.convert(args[0], Repr::Int), self.int(1)];
                 return Some(self.emit(Machine::Int(crate::ssa::IntOp::Add), &operands));
             }
             Op::FixedGlobal(_) | Op::Machine(Machine::Load(_)) => {
@@ -48,23 +50,25 @@ impl<'a> Specializer<'a> {
             }
             _ => return None,
         };
-        let at = immediate as usize;
+
         match operation {
-            O::Binary => self.binary(inst, BinaryOp::ALL[at]),
-            O::Unary => self.unary(UnaryOp::ALL[at], args[0]),
-            O::Compare => self.comparison(inst, CompareOp::ALL[at]),
+            O::Binary if let Immediate::Binary(op) = immediate => self.binary(inst, op),
+            O::Unary if let Immediate::Unary(op) = immediate => self.unary(op, args[0]),
+            O::Compare if let Immediate::Compare(op) = immediate => self.comparison(inst, op),
             O::Truth | O::TryTruth => self.truth(args[0]),
             O::Same => self.same(args[0], args[1]),
-            O::TupleItem => {
-                let operands = [self.boxed(args[0]), self.int(immediate.into())];
+            O::TupleItem if let Immediate::Number(index) = immediate => {
+                let operands = [self.boxed(args[0]), self.int(index.into())];
                 let item = self.emit(Machine::LoadTupleItem, &operands);
                 Some(self.unboxed_if_expected(inst, item))
             }
             O::MakeTuple => self.allocation(Machine::NewTuple, args),
-            O::MakeClosure => self.allocation(Machine::NewClosure(FunctionId::from_u32(immediate)), args),
+            O::MakeClosure if let Immediate::Function(function) = immediate => {
+                self.allocation(Machine::NewClosure(function), args)
+            }
             _ if !self.is_guarded() => None,
-            O::RangeBound | O::RangeStep if self.is_whole(args[0]) => {
-                let n = self.whole(args[0]);
+            O::RangeBound | O::RangeStep if self.fits_unboxed_int(args[0]) => {
+                let n = self.unboxed_int(args[0]);
                 if operation == O::RangeStep {
                     self.guard_int(n, CompareOp::Ne, 0);
                 }
@@ -76,45 +80,49 @@ impl<'a> Specializer<'a> {
                 let none = self.b.constant(Const::NONE);
                 Some(self.checked(Machine::Require(Fact::AllWritable), &[none]))
             }
-            O::CheckValue => self.check(args[0], immediate),
-            O::CheckField => self.check(
+            O::CheckValue if let Immediate::Check(check) = immediate => self.check(args[0], check),
+            O::CheckField if let Immediate::TypeId(type_id) = immediate => self.check(
                 args[1],
-                self.facts.shape(Owner::Class(immediate as u16))?.fields[self.constant_int(args[0])? as usize].check?,
+                self.facts.shape(Owner::TypeId(type_id))?.fields[self.constant_int(args[0])? as usize].check?,
             ),
             O::PrivateCopy
                 if self.kinds(args[0]).is(Type::NUMBER) && self.speculated_types[args[0]].repr() != Repr::Boxed =>
             {
-                Some(self.raw(args[0], self.speculated_types[args[0]].repr()))
+                Some(self.convert(args[0], self.speculated_types[args[0]].repr()))
             }
-            O::IsLeaf if self.locations[args[0]].is_some_and(|home| home.repr != Repr::Boxed) => {
+            O::IsLeaf if self.locations[args[0]].is_some_and(|location| location.repr != Repr::Boxed) => {
                 Some(self.b.constant(Const::Bool(true)))
             }
             O::GetItem => self.get_item(inst),
             O::SetItem => self.set_item(args[0], args[1], args[2]),
-            O::GetAttr => self.get_field(inst, Name(immediate)),
-            O::SetAttr => self.set_field(args[0], Name(immediate), args[1]),
-            O::Unpack => self.unpack(args[0], immediate),
+            O::GetAttr if let Immediate::Name(name) = immediate => self.get_field(inst, name),
+            O::SetAttr if let Immediate::Name(name) = immediate => self.set_field(args[0], name, args[1]),
+            O::Unpack if let Immediate::Number(count) = immediate => self.unpack(args[0], count),
             O::ListPush => self.append(args[0], args[1]),
             O::LoopSource if self.is_indexed_in_loops(args[0]) => {
                 self.length(args[0], self.container_kind(args[0]));
                 Some(self.boxed(args[0]))
             }
-            O::Call if immediate == 0 => self.library_call(args[0], &args[1..]),
-            O::CallMethod => match (&self.tables.metadata.call_shapes[at], args) {
-                (shape, _)
-                    if !shape.keywords.is_empty() || self.speculated_types[args[0]].owners().next().is_some() =>
-                {
-                    None
+            O::Call if immediate == CallShapeId::POSITIONAL.into() => self.library_call(args[0], &args[1..]),
+            O::CallMethod if let Immediate::Shape(shape) = immediate => {
+                match (&self.tables.metadata.call_shapes[shape], args) {
+                    (shape, _)
+                        if !shape.keywords.is_empty() || self.speculated_types[args[0]].owners().next().is_some() =>
+                    {
+                        None
+                    }
+                    (shape, &[list, item]) if shape.method == Some(Name::APPEND) => self.append(list, item),
+                    (shape, [_, _] | [_, _, _]) if shape.method == Some(Name::GET) => {
+                        Some(self.shortcut(inst, O::DictGet))
+                    }
+                    (shape, [_, _]) if shape.method == Some(Name::ADD) => Some(self.shortcut(inst, O::SetAdd)),
+                    (shape, &[list]) if shape.method == Some(Name::POP) => {
+                        self.pop(list).or_else(|| Some(self.shortcut(inst, O::Pop)))
+                    }
+                    (shape, &[_]) => self.test_character(inst, shape.method?),
+                    _ => None,
                 }
-                (shape, &[list, item]) if shape.method == Some(Name::APPEND) => self.append(list, item),
-                (shape, [_, _] | [_, _, _]) if shape.method == Some(Name::GET) => Some(self.shortcut(inst, O::DictGet)),
-                (shape, [_, _]) if shape.method == Some(Name::ADD) => Some(self.shortcut(inst, O::SetAdd)),
-                (shape, &[list]) if shape.method == Some(Name::POP) => {
-                    self.pop(list).or_else(|| Some(self.shortcut(inst, O::Pop)))
-                }
-                (shape, &[_]) => self.test_character(inst, shape.method?),
-                _ => None,
-            },
+            }
             _ => None,
         }
     }
@@ -140,8 +148,8 @@ impl<'a> Specializer<'a> {
         if let Some(item) = self.direct_loop_item(left) {
             return Some(self.is_past_the_end(item));
         }
-        let raw_kind = Some(self.locations[left]?.repr).filter(|&repr| repr != Repr::Boxed)?.value_type();
-        (!self.types.get(right).may_be(raw_kind)).then(|| self.b.constant(Const::Bool(false)))
+        let unboxed_kind = Some(self.locations[left]?.repr).filter(|&repr| repr != Repr::Boxed)?.value_type();
+        (!self.types.get(right).may_be(unboxed_kind)).then(|| self.b.constant(Const::Bool(false)))
     }
 
     fn library_call(&mut self, callee: Val, args: &[Val]) -> Option<Val> {
@@ -157,14 +165,14 @@ impl<'a> Specializer<'a> {
     }
 
     /// A value that a guard shows to pass an annotation.
-    pub(super) fn check(&mut self, value: Val, check: u32) -> Option<Val> {
-        let (kinds, annotation) = (self.kinds(value), &self.tables.metadata.checks[check as usize].annotation);
+    pub(super) fn check(&mut self, value: Val, check: CheckId) -> Option<Val> {
+        let (kinds, annotation) = (self.kinds(value), &self.tables.metadata.checks[check].annotation);
         // What is not expected to be anything is probably what it is annotated as.
         let is = |kind| kinds == kind || kinds.may_be(Type::OTHER);
         match annotation {
-            Annotation::Int if is(Type::INT) && self.fits_a_word(value) => Some(self.raw(value, Repr::Int)),
-            Annotation::Bool => Some(self.raw(value, Repr::Bool)),
-            Annotation::Float if kinds == Type::FLOAT => Some(self.raw(value, Repr::Float)),
+            Annotation::Int if is(Type::INT) && self.fits_a_word(value) => Some(self.convert(value, Repr::Int)),
+            Annotation::Bool => Some(self.convert(value, Repr::Bool)),
+            Annotation::Float if kinds == Type::FLOAT => Some(self.convert(value, Repr::Float)),
             Annotation::Float
                 if kinds.may_be(Type::INT | Type::FLOAT)
                     && !kinds.is(Type::BOOL | Type::INT | Type::FLOAT) | !kinds.may_be(Type::BOOL) =>
@@ -172,33 +180,35 @@ impl<'a> Specializer<'a> {
                 let boxed = self.boxed(value);
                 Some(self.checked(Machine::NumberToFloat, &[boxed]))
             }
-            Annotation::Str => Some(self.having(value, Fact::Class(catnipc_abi::layout::class::STR))),
+            Annotation::Str => Some(self.having(value, Fact::TypeId(TypeId::STR))),
             Annotation::List(parts) if parts.is_empty() => Some(self.having(value, Fact::List)),
             Annotation::List(parts) if let [part] = &parts[..] => {
                 let fact = match self.storage(value)? {
-                    Storage(Repr::Boxed) => Fact::ListOfClass(
-                        self.class_that_passes(&self.speculation.all_items(&self.speculated_types[value]), part)?,
+                    Storage(Repr::Boxed) => Fact::ListOfTypeId(
+                        self.type_id_that_passes(&self.speculation.all_items(&self.speculated_types[value]), part)?,
                     ),
-                    raw => Some(Fact::ListOf(raw))
-                        .filter(|_| Type::accepted_by(part).may_be(raw.0.value_type()) || *part == Annotation::Float)?,
+                    unboxed => Some(Fact::ListOf(unboxed)).filter(|_| {
+                        Type::accepted_by(part).may_be(unboxed.0.value_type()) || *part == Annotation::Float
+                    })?,
                 };
                 Some(self.having(value, fact))
             }
             _ => self
-                .class_that_passes(&self.speculated_types[value], annotation)
-                .map(|class| self.having(value, Fact::Class(class))),
+                .type_id_that_passes(&self.speculated_types[value], annotation)
+                .map(|type_id| self.having(value, Fact::TypeId(type_id))),
         }
     }
 
     /// The class that `speculated` has, if an annotation names it or one of its ancestors.
-    fn class_that_passes(&self, speculated: &Speculated, annotation: &Annotation) -> Option<u16> {
+    fn type_id_that_passes(&self, speculated: &Speculated, annotation: &Annotation) -> Option<TypeId> {
         let Annotation::Named { name, arguments } = annotation else { return None };
-        let class = speculated.only_class().filter(|_| speculated.kinds == Type::INSTANCE && arguments.is_empty())?;
-        let is_named = |id: u32| {
-            let declaration = &self.tables.metadata.declarations[id as usize];
+        let type_id =
+            speculated.only_type_id().filter(|_| speculated.kinds == Type::INSTANCE && arguments.is_empty())?;
+        let is_named = |id: DeclarationId| {
+            let declaration = &self.tables.metadata.declarations[id];
             declaration.name == *name && self.facts.has_unique_name(declaration)
         };
-        self.facts.shape(Owner::Class(class))?.mro().any(is_named).then_some(class)
+        self.facts.shape(Owner::TypeId(type_id))?.mro().any(is_named).then_some(type_id)
     }
 
     /// Code that runs once is kept small instead.
@@ -211,7 +221,9 @@ impl<'a> Specializer<'a> {
         let Op::Runtime(operation, immediate) = inst.op else { return Type::NOTHING };
         let kinds = |at: usize| self.kinds(inst.args[at]);
         match operation {
-            Operation::CheckValue => Type::accepted_by(&self.tables.metadata.checks[immediate as usize].annotation),
+            Operation::CheckValue if let Immediate::Check(check) = immediate => {
+                Type::accepted_by(&self.tables.metadata.checks[check].annotation)
+            }
             _ if !self.wants_inline_paths() => Type::NOTHING,
             Operation::Binary | Operation::Compare
                 if kinds(0).may_be(Type::NUMBER) && kinds(1).may_be(Type::NUMBER) =>
@@ -229,39 +241,42 @@ impl<'a> Specializer<'a> {
     /// The instruction as it was.
     pub(super) fn generic(&mut self, inst: &Inst) -> Val {
         self.note_dispatch(inst);
-        let operands: Vec<Val> = inst.args.iter().map(|&arg| self.raw(arg, self.source.repr(arg))).collect();
+        let operands: Vec<Val> = inst.args.iter().map(|&arg| self.convert(arg, self.source.repr(arg))).collect();
         self.emit_expecting(inst.op, &operands, self.expected_of(inst))
     }
 
-    pub(super) fn note_open_call(&mut self, callee: Val, site: Option<u32>) {
-        self.note(site, "call".into(), &[callee]);
+    pub(super) fn note_open_call(&mut self, callee: Val, location: Option<LocationId>) {
+        self.note(location, "call".into(), &[callee]);
     }
 
     pub(super) fn note_dispatch(&mut self, inst: &Inst) {
         let Op::Runtime(operation, immediate) = inst.op else { return };
-        let (at, names) = (immediate as usize, &self.tables.names);
+        let names = &self.tables.names;
         let (text, operands) = match operation {
-            Operation::Binary => (BinaryOp::ALL[at].to_string(), 2),
-            Operation::Compare => (CompareOp::ALL[at].to_string(), 2),
-            Operation::Unary => (format!("unary {}", UnaryOp::ALL[at]), 1),
+            Operation::Binary if let Immediate::Binary(op) = immediate => (op.to_string(), 2),
+            Operation::Compare if let Immediate::Compare(op) = immediate => (op.to_string(), 2),
+            Operation::Unary if let Immediate::Unary(op) = immediate => (format!("unary {}", op), 1),
             Operation::Truth | Operation::TryTruth => ("truth".into(), 1),
             Operation::GetItem => ("index".into(), 2),
             Operation::SetItem => ("index assignment".into(), 2),
-            Operation::GetAttr => (format!(".{}", names.text(Name(immediate))), 1),
-            Operation::SetAttr => (format!(".{} assignment", names.text(Name(immediate))), 1),
-            Operation::Call if self.source.as_constant(inst.args[0]).is_none() => ("call".into(), 1),
-            Operation::CallMethod => {
-                (format!(".{}()", self.tables.metadata.call_shapes[at].method.map_or("", |name| names.text(name))), 1)
+            Operation::GetAttr if let Immediate::Name(name) = immediate => (format!(".{}", names.text(name)), 1),
+            Operation::SetAttr if let Immediate::Name(name) = immediate => {
+                (format!(".{} assignment", names.text(name)), 1)
             }
+            Operation::Call if self.source.as_constant(inst.args[0]).is_none() => ("call".into(), 1),
+            Operation::CallMethod if let Immediate::Shape(shape) = immediate => (
+                format!(".{}()", self.tables.metadata.call_shapes[shape].method.map_or("", |name| names.text(name))),
+                1,
+            ),
             Operation::LoopItem => ("iteration".into(), 1),
             Operation::Unpack => ("unpacking".into(), 1),
             _ => return,
         };
-        self.note(inst.site, text, &inst.args[..operands]);
+        self.note(inst.location, text, &inst.args[..operands]);
     }
 
-    fn note(&mut self, site: Option<u32>, operation: String, operands: &[Val]) {
-        let Some(site) = site.filter(|_| self.peeled.is_none()) else { return };
+    fn note(&mut self, location: Option<LocationId>, operation: String, operands: &[Val]) {
+        let Some(location) = location.filter(|_| self.peeled.is_none()) else { return };
         let kinds: Vec<Type> = operands.iter().map(|&operand| self.kinds(operand) - Type::UNSET).collect();
         let shown = |kind: &Type| match kind.to_string() {
             text if kinds.len() > 1 && text.contains(" or ") => format!("({text})"),
@@ -284,6 +299,6 @@ impl<'a> Specializer<'a> {
             format!("the runtime does this for {listed}")
         };
         let (is_in_loop, is_rare) = (self.is_in_loop(self.block), !self.wants_inline_paths());
-        self.dispatches.push(Dispatch { site, operation, is_in_loop, is_rare, reason });
+        self.dispatches.push(Dispatch { location, operation, is_in_loop, is_rare, reason });
     }
 }

@@ -17,6 +17,7 @@ mod operands;
 mod text;
 mod wide;
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashMap;
@@ -102,7 +103,7 @@ fn specialize(
     speculation: &Speculation,
     conventions: &Conventions,
 ) -> usize {
-    let source = std::mem::replace(&mut program.functions[id], Function::new(0));
+    let source = std::mem::replace(&mut program.functions[id], Function::new(ModuleId::MAIN));
     let flow = Flow::of(&source);
     let mut specializer = Specializer {
         id,
@@ -127,7 +128,7 @@ fn specialize(
         blocks: HashMap::default(),
         peeled: None,
         block: Function::ENTRY,
-        deopt_point: DeoptPoint { point: (Function::ENTRY, 0), exit: None },
+        deopt_point: DeoptPoint { point: (Function::ENTRY, 0), side_exit: None },
         inherited: SecondaryMap::new(),
         has_acted: false,
         deferred: IndexMap::new(),
@@ -142,7 +143,7 @@ fn specialize(
     simplify_cfg::run(&mut func);
     baseline::check_stack(&mut func);
     func.convention = conventions[id].clone();
-    if !points.is_empty() || func.convention.params.iter().any(|passing| matches!(passing, Passing::Raw(_))) {
+    if !points.is_empty() || func.convention.params.iter().any(|passing| matches!(passing, Passing::Unboxed(_))) {
         func.baseline = Some(Box::new(baseline::of(source, &points, &osr_entries, func.convention.clone())));
     }
     func.osr_entries = osr_entries.into_iter().map(|osr_entry| osr_entry.reprs).collect();
@@ -154,7 +155,7 @@ fn specialize(
 struct DeoptPoint {
     point: Point,
     /// Made when a guard first needs it.
-    exit: Option<SideExitId>,
+    side_exit: Option<SideExitId>,
 }
 
 /// The state of the rewriting of one function. Its `Val`s are those of `source`, but for those that
@@ -280,7 +281,7 @@ impl<'a> Specializer<'a> {
             return;
         }
         self.block = block;
-        self.deopt_point = self.inherited[block].unwrap_or(DeoptPoint { point: (block, 0), exit: None });
+        self.deopt_point = self.inherited[block].unwrap_or(DeoptPoint { point: (block, 0), side_exit: None });
         let data = &self.source.blocks[block];
         for (at, inst) in data.insts.iter().enumerate() {
             if inst.op == Machine::Unexpected.into() && self.is_guarded() {
@@ -294,10 +295,10 @@ impl<'a> Specializer<'a> {
                 _ => ((block, at + 1), None),
             };
             self.b.handler = raised.map(|_| self.b.block());
-            self.b.site = inst.site;
+            self.b.location = inst.location;
             self.inst(inst, next);
             if std::mem::take(&mut self.has_acted) {
-                self.deopt_point = DeoptPoint { point: next, exit: None };
+                self.deopt_point = DeoptPoint { point: next, side_exit: None };
             }
             if let Some((landing, raised)) = self.b.handler.take().zip(raised) {
                 let ok = self.b.current();
@@ -315,7 +316,7 @@ impl<'a> Specializer<'a> {
             Terminator::Jump(edge) | Terminator::Try { ok: edge, .. } => self.follow(edge, true),
             Terminator::Branch { condition, then, otherwise } => {
                 let (condition, sides) =
-                    (self.raw(*condition, Repr::Bool), [then, otherwise].map(|edge| (edge, self.b.block())));
+                    (self.convert(*condition, Repr::Bool), [then, otherwise].map(|edge| (edge, self.b.block())));
                 self.b.branch(condition, sides[0].1, sides[1].1);
                 let deopt_point = self.deopt_point;
                 for (edge, side) in sides {
@@ -325,17 +326,17 @@ impl<'a> Specializer<'a> {
                 }
             }
             Terminator::Return(result) => {
-                let result = self.raw(*result, self.conventions[self.id].result);
+                let result = self.convert(*result, self.conventions[self.id].result);
                 self.b.terminate(Terminator::Return(result));
             }
             Terminator::TailCall { callee, args } => {
                 let args = self.passed(*callee, args).into();
                 self.b.terminate(Terminator::TailCall { callee: *callee, args });
             }
-            Terminator::TailCallValue { shape, args, site } => {
-                self.note_open_call(args[0], *site);
+            Terminator::TailCallValue { shape, args, location } => {
+                self.note_open_call(args[0], *location);
                 let args = args.iter().map(|&arg| self.boxed(arg)).collect();
-                self.b.terminate(Terminator::TailCallValue { shape: *shape, args, site: *site });
+                self.b.terminate(Terminator::TailCallValue { shape: *shape, args, location: *location });
             }
             Terminator::Unreachable => self.b.terminate(Terminator::Unreachable),
         }
@@ -347,14 +348,15 @@ impl<'a> Specializer<'a> {
         let values: Vec<Val> = params
             .iter()
             .zip(&edge.args)
-            .map(|(&param, &arg)| self.raw(arg, self.param_repr(edge.to, param)))
+            .map(|(&param, &arg)| self.convert(arg, self.param_repr(edge.to, param)))
             .collect();
         params.iter().zip(values).for_each(|(&param, value)| self.define(param, value));
         let goes_on = may_go_back && self.flow.predecessors[edge.to].len() == 1 && params.is_empty();
         // Both copies of a loop lead to the block after it, so an exit made in one does not serve there.
-        let exit = self.deopt_point.exit.filter(|_| self.loops.innermost[edge.to] == self.loops.innermost[self.block]);
+        let side_exit =
+            self.deopt_point.side_exit.filter(|_| self.loops.innermost[edge.to] == self.loops.innermost[self.block]);
         let is_kept = goes_on && (self.is_guarded() || !self.is_guarded_at(edge.to));
-        self.inherited[edge.to] = is_kept.then_some(DeoptPoint { point: self.deopt_point.point, exit });
+        self.inherited[edge.to] = is_kept.then_some(DeoptPoint { point: self.deopt_point.point, side_exit });
         let target = self.target(edge.to);
         self.b.jump(target);
     }
@@ -372,7 +374,7 @@ impl<'a> Specializer<'a> {
             if passing == Passing::Unused {
                 self.b.constant(Const::NONE)
             } else {
-                self.raw(arg, Passing::repr(passing))
+                self.convert(arg, Passing::repr(passing))
             }
         };
         args.iter().zip(params).map(pass).collect()
@@ -399,8 +401,8 @@ impl<'a> Specializer<'a> {
         let (args, repr) = (self.passed(callee, &inst.args), self.conventions[callee].result);
         self.force_deferred();
         let (own, result) = (inst.result.expect("a call has a result"), self.b.func.new_value(repr));
-        let exit = (repr != Repr::Boxed).then(|| self.exit_at(next, Some((own, result))));
-        self.b.append(Inst { exit, ..Inst::new(Machine::CallDirect(callee).into(), &args, Some(result)) });
+        let side_exit = (repr != Repr::Boxed).then(|| self.side_exit_at(next, Some((own, result))));
+        self.b.append(Inst { side_exit, ..Inst::new(Machine::CallDirect(callee).into(), &args, Some(result)) });
         self.define(own, result);
         self.has_acted = true;
     }

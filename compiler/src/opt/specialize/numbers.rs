@@ -1,5 +1,6 @@
 //! What a numeric operand is taken to be, and how it is had as a raw integer or float.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
@@ -11,7 +12,7 @@ use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Val};
 pub(super) const EXACT_FLOAT_LIMIT: i64 = 1 << f64::MANTISSA_DIGITS;
 
 pub(super) fn binary_op(inst: &Inst) -> Option<BinaryOp> {
-    if let Op::Runtime(Operation::Binary, op) = inst.op { Some(BinaryOp::ALL[op as usize]) } else { None }
+    if let Op::Runtime(Operation::Binary, Immediate::Binary(op)) = inst.op { Some(op) } else { None }
 }
 
 impl Specializer<'_> {
@@ -44,16 +45,16 @@ impl Specializer<'_> {
     }
 
     /// An integer or a bool, as a raw integer.
-    pub(super) fn whole(&mut self, value: Val) -> Val {
+    pub(super) fn unboxed_int(&mut self, value: Val) -> Val {
         if self.numeric_kinds(value, false) != Type::BOOL {
-            return self.raw(value, Repr::Int);
+            return self.convert(value, Repr::Int);
         }
-        let truth = self.raw(value, Repr::Bool);
+        let truth = self.convert(value, Repr::Bool);
         self.emit(Machine::BoolToInt, &[truth])
     }
 
     /// Whether a value can be had as an index.
-    pub(super) fn is_whole(&self, value: Val) -> bool {
+    pub(super) fn fits_unboxed_int(&self, value: Val) -> bool {
         self.is_word(value, self.numeric_kinds(value, false))
     }
 
@@ -64,7 +65,7 @@ impl Specializer<'_> {
     /// A number as a raw float. With `is_exact`, an integer that would be rounded leaves.
     pub(super) fn floating(&mut self, value: Val, kinds: Type, is_exact: bool) -> Val {
         if kinds == Type::FLOAT {
-            return self.raw(value, Repr::Float);
+            return self.convert(value, Repr::Float);
         }
         if kinds.may_be(Type::FLOAT) {
             let boxed = self.boxed(value);
@@ -74,7 +75,7 @@ impl Specializer<'_> {
             Some(n) if !is_exact || n.unsigned_abs() <= EXACT_FLOAT_LIMIT as u64 => return self.float(n as f64),
             _ => {}
         }
-        let n = self.whole(value);
+        let n = self.unboxed_int(value);
         if is_exact && kinds != Type::BOOL {
             self.guard_within(n, -EXACT_FLOAT_LIMIT, EXACT_FLOAT_LIMIT);
         }
@@ -83,8 +84,8 @@ impl Specializer<'_> {
 
     /// An integer of any size, boxed.
     pub(super) fn integer(&mut self, value: Val) -> Val {
-        let is_raw = self.locations[value].is_some_and(|home| home.repr == Repr::Int);
-        if is_raw || self.types.get(value) == Type::INT || self.deferred.contains_key(&value) {
+        let is_unboxed = self.locations[value].is_some_and(|location| location.repr == Repr::Int);
+        if is_unboxed || self.types.get(value) == Type::INT || self.deferred.contains_key(&value) {
             self.boxed(value)
         } else {
             self.having(value, Fact::Integer)

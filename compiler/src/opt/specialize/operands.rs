@@ -16,8 +16,8 @@ impl Specializer<'_> {
     /// Gives a value of the source its new one. Both copies of a loop give it the same representation.
     pub(super) fn define(&mut self, own: Val, new: Val) {
         let repr = self.b.func.repr(new);
-        let home = *self.locations[own].get_or_insert_with(|| Location { variable: self.b.variable(repr), repr });
-        self.b.write(home.variable, new);
+        let location = *self.locations[own].get_or_insert_with(|| Location { variable: self.b.variable(repr), repr });
+        self.b.write(location.variable, new);
     }
 
     /// The value as it is held.
@@ -32,12 +32,12 @@ impl Specializer<'_> {
     /// The kinds that a value is taken to have here.
     pub(super) fn kinds(&self, value: Val) -> Type {
         let proved = self.types.get(value);
-        match self.locations[value].map(|home| home.repr) {
+        match self.locations[value].map(|location| location.repr) {
             Some(Repr::Boxed) | None if self.is_guarded() && self.speculated_types[value].kinds.may_be(proved) => {
                 self.speculated_types[value].kinds & proved
             }
             Some(Repr::Boxed) | None => proved,
-            Some(raw) => raw.value_type(),
+            Some(unboxed) => unboxed.value_type(),
         }
     }
 
@@ -47,8 +47,8 @@ impl Specializer<'_> {
 
     /// Whether, if it is an integer, it can be had as a raw one.
     pub(super) fn fits_a_word(&self, value: Val) -> bool {
-        let is_raw = self.locations[value].is_some_and(|home| home.repr != Repr::Boxed);
-        is_raw || self.constant_int(value).is_some() || self.is_guarded() && !self.speculated_types[value].is_big()
+        let is_unboxed = self.locations[value].is_some_and(|location| location.repr != Repr::Boxed);
+        is_unboxed || self.constant_int(value).is_some() || self.is_guarded() && !self.speculated_types[value].is_big()
     }
 
     /// How a block holds a parameter.
@@ -78,7 +78,7 @@ impl Specializer<'_> {
     }
 
     /// The value in a representation, with a guard unless that is sure to be possible.
-    pub(super) fn raw(&mut self, value: Val, repr: Repr) -> Val {
+    pub(super) fn convert(&mut self, value: Val, repr: Repr) -> Val {
         let constant = self.source.as_constant(value).and_then(|constant| self.tables.scalar(constant));
         match (repr, constant.as_ref().map(catnipc_runtime::Value::view)) {
             (Repr::Int, Some(View::Int(n))) => return self.int(n),
@@ -138,10 +138,10 @@ impl Specializer<'_> {
     /// Adds an instruction that leaves for the twin if it fails.
     pub(super) fn checked(&mut self, op: Machine, args: &[Val]) -> Val {
         assert!(!self.has_acted, "a guard would repeat what has been done");
-        let exit = self.deopt_point.exit.unwrap_or_else(|| self.exit_at(self.deopt_point.point, None));
-        self.deopt_point.exit = Some(exit);
+        let side_exit = self.deopt_point.side_exit.unwrap_or_else(|| self.side_exit_at(self.deopt_point.point, None));
+        self.deopt_point.side_exit = Some(side_exit);
         let result = Op::from(op).result(|_| Repr::Boxed).map(|repr| self.b.func.new_value(repr));
-        self.b.append(Inst { exit: Some(exit), ..Inst::new(op.into(), args, result) });
+        self.b.append(Inst { side_exit: Some(side_exit), ..Inst::new(op.into(), args, result) });
         result.unwrap_or_else(|| self.b.constant(Const::NONE))
     }
 

@@ -1,6 +1,7 @@
 //! Operators on what are expected to be strings.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
@@ -11,7 +12,7 @@ use crate::ssa::{Const, Fact, Inst, Machine, Op, Val};
 
 impl Specializer<'_> {
     fn texts(&mut self, inst: &Inst) -> [Val; 2] {
-        [inst.args[0], inst.args[1]].map(|operand| self.having(operand, Fact::Class(class::STR)))
+        [inst.args[0], inst.args[1]].map(|operand| self.having(operand, Fact::TypeId(TypeId::STR)))
     }
 
     pub(super) fn compare_texts(&mut self, inst: &Inst, op: CompareOp) -> Val {
@@ -33,11 +34,11 @@ impl Specializer<'_> {
             |code: u8| Some(u128::from((method.call)(Args::new(&[char::from(code).into()])).ok()?.as_bool()?) << code);
         let answers: u128 = (0..128).map(answer).sum::<Option<_>>()?;
         let operands = [
-            self.having(inst.args[0], Fact::Class(class::STR)),
+            self.having(inst.args[0], Fact::TypeId(TypeId::STR)),
             self.int(answers as i64),
             self.int((answers >> 64) as i64),
         ];
-        Some(self.emit(Op::Runtime(Operation::TestText, name.0), &operands))
+        Some(self.emit(Op::Runtime(Operation::TestText, Immediate::Name(name)), &operands))
     }
 
     /// In `place = place + text`, the place gives up its string first, so that it can grow where it is.
@@ -51,10 +52,10 @@ impl Specializer<'_> {
                 let closure = self.boxed(closure);
                 self.emit(op, &[closure, none]);
             }
-            Some((Op::Runtime(Operation::SetAttr, name), object)) if Some(object) != inst.result => {
-                if let Some((instance, field, check)) = self.writable_field(object, Name(name))
+            Some((Op::Runtime(Operation::SetAttr, Immediate::Name(name)), object)) if Some(object) != inst.result => {
+                if let Some((instance, field, check)) = self.writable_field(object, name)
                     && check.is_none_or(|field| {
-                        Type::STR.is(Type::accepted_by(&self.tables.metadata.checks[field.check as usize].annotation))
+                        Type::STR.is(Type::accepted_by(&self.tables.metadata.checks[field.check].annotation))
                     })
                 {
                     self.emit(Machine::Store(field), &[instance, none]);

@@ -84,7 +84,7 @@ impl<'a> Specializer<'a> {
         let parts = [Some(factors[0]), Some(factors[1]), addend, Some(limit)];
         parts.iter().flatten().all(|&part| self.fits_a_word(part)).then_some(())?;
         self.deferred.retain(|&value, _| value != big && value != product);
-        let parts = parts.map(|part| part.map(|part| self.whole(part)).unwrap_or_else(|| self.int(0)));
+        let parts = parts.map(|part| part.map(|part| self.unboxed_int(part)).unwrap_or_else(|| self.int(0)));
         self.guard_int(parts[3], CompareOp::Gt, 0);
         Some(self.emit(Machine::Int(IntOp::MulAddMod), &parts))
     }
@@ -98,7 +98,7 @@ impl<'a> Specializer<'a> {
             return self.emit(Machine::Int(op), &operands);
         }
         if self.fits_a_word(value) {
-            return self.whole(value);
+            return self.unboxed_int(value);
         }
         let integer = self.integer(value);
         self.emit(Machine::LowBits, &[integer])

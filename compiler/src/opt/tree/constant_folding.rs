@@ -2,6 +2,7 @@
 //!
 //! There are no identities such as `x * 0` or `x + 0`: without types, none of them holds.
 
+use catnipc_abi::immediate::Immediate;
 use catnipc_frontend::hir::{CompareOp, Expr, ExprKind, LogicalOp};
 use catnipc_runtime::Value;
 use catnipc_runtime::operations::Operation;
@@ -17,14 +18,20 @@ pub(super) fn rewrite(expr: &mut Expr, _: Facts) -> usize {
 fn value_of(expr: &Expr) -> Option<Value> {
     let both = |left, right| Some([literal::value(left)?, literal::value(right)?]);
     match &expr.kind {
-        ExprKind::Unary { op, operand } => fold::operation(Operation::Unary, *op as u32, &[literal::value(operand)?]),
-        ExprKind::TypeOf(operand) => fold::operation(Operation::TypeOf, 0, &[literal::value(operand)?]),
-        ExprKind::Binary { op, left, right } => fold::operation(Operation::Binary, *op as u32, &both(left, right)?),
+        ExprKind::Unary { op, operand } => {
+            fold::operation(Operation::Unary, Immediate::Unary(*op), &[literal::value(operand)?])
+        }
+        ExprKind::TypeOf(operand) => fold::operation(Operation::TypeOf, Immediate::None, &[literal::value(operand)?]),
+        ExprKind::Binary { op, left, right } => {
+            fold::operation(Operation::Binary, Immediate::Binary(*op), &both(left, right)?)
+        }
         ExprKind::Compare { op: op @ (CompareOp::Is | CompareOp::IsNot), left, right } => {
-            let same = fold::operation(Operation::Same, 0, &both(left, right)?)?.as_bool()?;
+            let same = fold::operation(Operation::Same, Immediate::None, &both(left, right)?)?.as_bool()?;
             Some((same == (*op == CompareOp::Is)).into())
         }
-        ExprKind::Compare { op, left, right } => fold::operation(Operation::Compare, *op as u32, &both(left, right)?),
+        ExprKind::Compare { op, left, right } => {
+            fold::operation(Operation::Compare, Immediate::Compare(*op), &both(left, right)?)
+        }
         ExprKind::Logical { op: LogicalOp::Coalesce, left, right } => {
             both(left, right).map(|[left, right]| if left.is_none() { right } else { left })
         }

@@ -1,11 +1,14 @@
 //! The verifier on SSA that is broken on purpose, one rule at a time.
 
+use catnipc_abi::ids::ModuleId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::FunctionInfo;
+use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::operations::Operation;
 
 use crate::ssa::{Block, Const, Edge, Function, Inst, Op, Program, Repr, Tables, Terminator, Val};
 
-const ADD: Op = Op::Runtime(Operation::Binary, 0);
+const ADD: Op = Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Add));
 
 /// A sound function, for each test to break:
 ///
@@ -31,7 +34,7 @@ fn edge(to: Block, args: &[Val]) -> Edge {
 
 impl Diamond {
     fn new() -> Diamond {
-        let mut func = Function::new(0);
+        let mut func = Function::new(ModuleId::MAIN);
         let [left, right, join] = [(); 3].map(|()| func.new_block());
         let [_, x, result] = [Function::ENTRY, Function::ENTRY, join].map(|block| func.add_param(block, Repr::Boxed));
         let (truth, sum) = (func.new_value(Repr::Bool), func.new_value(Repr::Boxed));
@@ -97,6 +100,7 @@ fn an_instruction_fits_its_signature() {
     let fault = "wrong representations";
     assert_refused(fault, |d| d.func.blocks[d.left].insts[0].args[1] = d.truth);
     assert_refused(fault, |d| d.func.blocks[d.left].insts[0].args.truncate(1));
+    assert_refused(fault, |d| d.func.blocks[d.left].insts[0].op = Op::Runtime(Operation::Binary, Immediate::Number(0)));
     assert_refused(fault, |d| d.func.blocks[d.left].insts[0].op = Op::runtime(Operation::Same));
     assert_refused(fault, |d| d.func.blocks[d.right].insts.push(Inst::new(Op::Not, &[d.truth], None)));
 }
@@ -110,8 +114,8 @@ fn an_edge_fits_its_block() {
 }
 
 #[test]
-fn a_condition_is_a_raw_bool() {
-    assert_refused("not a raw bool", |d| d.func.blocks[Function::ENTRY].terminator.operands_mut()[0] = d.x);
+fn a_condition_is_an_unboxed_bool() {
+    assert_refused("not an unboxed bool", |d| d.func.blocks[Function::ENTRY].terminator.operands_mut()[0] = d.x);
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use std::ptr;
 
-use catnipc_abi::layout::{MAX_BLOCK_WORDS, THREAD_LOCAL, class};
+use catnipc_abi::layout::{MAX_BLOCK_WORDS, THREAD_LOCAL, TypeId};
 
 use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, Large, PAGE, PAGE_WORDS, Page, WORD};
 use crate::Value;
@@ -87,7 +87,7 @@ impl Common {
     fn receive_cell(&mut self, cell: *mut Header, words: usize) {
         // SAFETY: the cell is the thread's own. It starts with a header, and has room for a link if it is free.
         unsafe {
-            if (*cell).class.get() == class::FREE {
+            if (*cell).type_id.get() == TypeId::FREE {
                 cell.add(1).cast::<*mut Header>().write(std::mem::replace(&mut self.free[words], cell));
                 self.spare[words] += 1;
             } else {

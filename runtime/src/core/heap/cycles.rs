@@ -3,7 +3,7 @@
 //! Taking the references between objects off the counts leaves a count only on what is held from
 //! outside the heap. What cannot be reached from those objects is garbage.
 
-use catnipc_abi::layout::{THREAD_LOCAL, class, flag};
+use catnipc_abi::layout::{THREAD_LOCAL, TypeId, flag};
 
 use super::release::slots;
 use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, PAGE, WORD};
@@ -15,7 +15,7 @@ use crate::{List, Value};
 /// A reader looks only at its private objects, and the writer only at those that are not private.
 #[inline(always)]
 fn can_hold_values(object: &Header) -> bool {
-    object.class.get() >= class::LIST_ANY && object.count.get() & THREAD_LOCAL == floor()
+    object.type_id.get() >= TypeId::LIST_ANY && object.count.get() & THREAD_LOCAL == floor()
 }
 
 /// Calls `visit` on each object held by `object` that may itself be part of a cycle.
@@ -28,9 +28,9 @@ fn for_each_child(object: &Header, mut visit: impl FnMut(&Header)) {
     };
     // SAFETY: the class says what the object holds, and visiting stores into no object's slots.
     unsafe {
-        match object.class.get() {
-            class::LIST_ANY => (*object.at::<List>(0)).boxed_items().iter().for_each(visit),
-            class::OBJECT..class::TUPLE => (*object::payload(object)).trace(&mut visit),
+        match object.type_id.get() {
+            TypeId::LIST_ANY => (*object.at::<List>(0)).boxed_items().iter().for_each(visit),
+            type_id if type_id.is_rust_object() => (*object::payload(object)).trace(&mut visit),
             _ => slots(object).iter().for_each(visit),
         }
     }
@@ -56,7 +56,7 @@ fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
         while let Some(object) = pending.pop() {
             // SAFETY: nothing is freed during the search.
             let object = unsafe { &*object };
-            if object.class.get() == class::LIST_ANY {
+            if object.type_id.get() == TypeId::LIST_ANY {
                 // SAFETY: a header of this class starts a list.
                 references += unsafe { (*object.at::<List>(0)).len() };
             }

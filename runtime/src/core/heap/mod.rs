@@ -19,7 +19,7 @@ pub(crate) use limits::out_of_memory;
 pub use limits::{Allocator, check_size, reserve};
 pub(crate) use release::{destroy, release_last};
 
-use catnipc_abi::layout::{self, MAX_BLOCK_WORDS, MIN_BLOCK_WORDS, class};
+use catnipc_abi::layout::{self, MAX_BLOCK_WORDS, MIN_BLOCK_WORDS, TypeId};
 
 use crate::core::context::context;
 use crate::core::sync;
@@ -34,7 +34,7 @@ const FIRST_COLLECTION_BYTES: usize = 8 << 20;
 #[repr(C, align(8))]
 pub(crate) struct Header {
     pub(crate) count: refcount::Count,
-    pub(crate) class: Cell<u16>,
+    pub(crate) type_id: Cell<TypeId>,
     /// The size of the cell; zero for an object that has a [`Large`] before it.
     words: Cell<u8>,
     /// Readers may set one on a shared object.
@@ -80,7 +80,7 @@ impl Page {
 #[inline(always)]
 fn is_free(cell: *mut Header) -> bool {
     // SAFETY: every cell of a page starts with a header.
-    unsafe { (*cell).class.get() == class::FREE }
+    unsafe { (*cell).type_id.get() == TypeId::FREE }
 }
 
 #[inline]
@@ -163,9 +163,9 @@ impl Header {
 /// A new object with a count of one. The caller fills it in before it allocates again, since
 /// allocating may run the cycle collector.
 #[inline(always)]
-pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
+pub(crate) fn allocate(type_id: TypeId, words: usize) -> *mut Header {
     if words > MAX_BLOCK_WORDS {
-        return allocate_large(class, words);
+        return allocate_large(type_id, words);
     }
     let words = words.max(MIN_BLOCK_WORDS);
     let list = &context().free[words];
@@ -176,7 +176,7 @@ pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
     // SAFETY: the list is not empty, and each of its cells holds a header and a link.
     unsafe {
         list.set(cell.add(1).cast::<*mut Header>().read());
-        cell.cast::<u64>().write(layout::header(class, words) | u64::from(sync::floor()));
+        cell.cast::<u64>().write(layout::header(type_id, words) | u64::from(sync::floor()));
     }
     cell
 }
@@ -185,7 +185,7 @@ pub(crate) fn allocate(class: u16, words: usize) -> *mut Header {
 #[cold]
 pub(crate) fn refill(words: usize) {
     if layout::VISIBLE_OBJECTS {
-        let cell = allocate_large(class::FREE, words);
+        let cell = allocate_large(TypeId::FREE, words);
         // SAFETY: a cell has room for a link. Whoever asked takes it at once.
         unsafe { cell.add(1).cast::<*mut Header>().write(ptr::null_mut()) };
         return context().free[words].set(cell);
@@ -213,7 +213,7 @@ fn large_layout(words: usize) -> Layout {
     Layout::array::<u64>(words + size_of::<Large>() / WORD).unwrap_or_else(|_| out_of_memory())
 }
 
-fn allocate_large(class: u16, words: usize) -> *mut Header {
+fn allocate_large(type_id: TypeId, words: usize) -> *mut Header {
     collect_if_due();
     note_growth(words * WORD);
     // SAFETY: the layout has room for the prefix and the object, and both are written here.
@@ -224,7 +224,7 @@ fn allocate_large(class: u16, words: usize) -> *mut Header {
         }
         prefix.expose_provenance();
         let object = prefix.add(1).cast::<Header>();
-        object.cast::<u64>().write(layout::header(class, 0) | u64::from(sync::floor()));
+        object.cast::<u64>().write(layout::header(type_id, 0) | u64::from(sync::floor()));
         HEAP.with(|heap| {
             let large = &mut heap.borrow_mut().large;
             prefix.write(Large { words, index: large.len() });
@@ -247,7 +247,7 @@ unsafe fn deallocate(object: *mut Header) {
             return deallocate_large(object);
         }
         let list = context().free.get_unchecked(words);
-        (*object).class.set(class::FREE);
+        (*object).type_id.set(TypeId::FREE);
         object.add(1).cast::<*mut Header>().write(list.replace(object));
     }
 }

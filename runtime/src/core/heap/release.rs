@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::{ptr, slice};
 
-use catnipc_abi::layout::{class, flag, offset};
+use catnipc_abi::layout::{TypeId, flag, offset};
 use dashu_int::IBig;
 
 use super::{Header, deallocate};
@@ -26,7 +26,7 @@ thread_local! {
 /// `object` is one of those, and the slice is not kept across a store to it.
 #[inline(always)]
 pub(super) unsafe fn slots(object: &Header) -> &[Value] {
-    let start = if object.class.get() == class::CLOSURE { offset::CLOSURE_CAPTURES } else { offset::FIELDS };
+    let start = if object.type_id.get() == TypeId::CLOSURE { offset::CLOSURE_CAPTURES } else { offset::FIELDS };
     // SAFETY: the constructors of these three fill every word from `start` on with a value.
     unsafe { slice::from_raw_parts(object.at(start), object.words() - start as usize / super::WORD) }
 }
@@ -92,9 +92,9 @@ unsafe fn destroy_nested(object: *mut Header, depth: u32) {
     // SAFETY: the class says what the object holds, and nothing else refers to it.
     unsafe {
         let header = &*object;
-        if header.class.get() >= class::TUPLE {
+        if header.type_id.get() >= TypeId::TUPLE {
             release_all(slots(header), depth);
-        } else if header.class.get() != class::STR || header.has_flag(flag::INDEXED) {
+        } else if header.type_id.get() != TypeId::STR || header.has_flag(flag::INDEXED) {
             destroy_contents(header, depth);
         }
         deallocate(object);
@@ -107,11 +107,11 @@ unsafe fn destroy_nested(object: *mut Header, depth: u32) {
 unsafe fn destroy_contents(header: &Header, depth: u32) {
     // SAFETY: the class says what the object holds, and nothing else refers to it.
     unsafe {
-        match header.class.get() {
-            class::STR => string::forget_positions(header),
-            class::WIDE_INT => {}
-            class::BIG_INT => ptr::drop_in_place(header.at::<IBig>(offset::FIELDS)),
-            class::LIST_INT..=class::LIST_ANY => {
+        match header.type_id.get() {
+            TypeId::STR => string::forget_positions(header),
+            TypeId::WIDE_INT => {}
+            TypeId::BIG_INT => ptr::drop_in_place(header.at::<IBig>(offset::FIELDS)),
+            TypeId::LIST_INT | TypeId::LIST_FLOAT | TypeId::LIST_BOOL | TypeId::LIST_ANY => {
                 let list = &*header.at::<List>(0);
                 release_all(list.boxed_items(), depth);
                 list.free_storage();

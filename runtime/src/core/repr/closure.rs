@@ -1,7 +1,8 @@
 //! Closures: a function of the program, with one cell for each variable that it captures.
 #![allow(unsafe_code)]
 
-use catnipc_abi::layout::{class, flag, offset};
+use catnipc_abi::ids::FunctionId;
+use catnipc_abi::layout::{TypeId, flag, offset};
 use catnipc_abi::metadata::FunctionInfo;
 
 use crate::Value;
@@ -13,7 +14,7 @@ pub struct Closure {
     header: Header,
     /// The function's machine code; zero on the VM.
     entry: usize,
-    function: u32,
+    function: FunctionId,
     /// See [`FunctionInfo::direct_arity`].
     arity: u32,
 }
@@ -22,14 +23,14 @@ const FIXED_WORDS: usize = size_of::<Closure>() / size_of::<u64>();
 
 #[allow(clippy::new_ret_no_self)]
 impl Closure {
-    pub fn new(function: u32, cells: &[Value]) -> Value {
+    pub fn new(function: FunctionId, cells: &[Value]) -> Value {
         let program = program();
-        let (entry, arity) = (program.entry(function), program.metadata.functions[function as usize].direct_arity());
-        let object = heap::allocate(class::CLOSURE, FIXED_WORDS + cells.len());
+        let (entry, arity) = (program.entry(function), program.metadata.functions[function].direct_arity());
+        let object = heap::allocate(TypeId::CLOSURE, FIXED_WORDS + cells.len());
         // SAFETY: the cell has room for the fields and the cells, which complete the object.
         unsafe {
             (*object).at::<usize>(offset::CLOSURE_ENTRY).write(entry);
-            (*object).at::<[u32; 2]>(offset::CLOSURE_FUNCTION).write([function, arity]);
+            (*object).at::<[u32; 2]>(offset::CLOSURE_FUNCTION).write([function.as_u32(), arity]);
             let slots = (*object).at::<Value>(offset::CLOSURE_CAPTURES);
             cells.iter().enumerate().for_each(|(at, cell)| slots.add(at).write(cell.clone()));
             Value::adopting(object)
@@ -37,7 +38,7 @@ impl Closure {
     }
 
     /// The one closure of a function that captures nothing, which lasts as long as the program.
-    pub(crate) fn constant(function: u32) -> Value {
+    pub(crate) fn constant(function: FunctionId) -> Value {
         let closure = Closure::new(function, &[]);
         closure.header().into_iter().for_each(|header| header.set_flag(flag::CONSTANT));
         closure
@@ -45,12 +46,12 @@ impl Closure {
 
     /// The function's number in the program.
     #[inline(always)]
-    pub fn function(&self) -> u32 {
+    pub fn function(&self) -> FunctionId {
         self.function
     }
 
     pub fn info(&self) -> &'static FunctionInfo {
-        &program().metadata.functions[self.function as usize]
+        &program().metadata.functions[self.function]
     }
 
     /// Whether `count` positional arguments are the parameters, as they stand.

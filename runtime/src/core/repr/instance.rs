@@ -1,7 +1,7 @@
 //! The storage of a struct instance. What its fields mean is in [`crate::types::structs`].
 #![allow(unsafe_code)]
 
-use catnipc_abi::layout::{class, flag, offset};
+use catnipc_abi::layout::{TypeId, flag, offset};
 
 use crate::Value;
 use crate::core::heap::{self, Header};
@@ -14,8 +14,8 @@ pub struct Instance {
 /// How an instance knows its type.
 #[derive(Clone, Copy)]
 pub enum Typed<'a> {
-    /// By a class from [`class::FIRST_STRUCT`] up, whose type lasts as long as the program.
-    ByClass(u16),
+    /// By a class from [`TypeId::FIRST_STRUCT`] up, whose type lasts as long as the program.
+    ById(TypeId),
     /// By a counted reference, for a declaration that has run before.
     ByValue(&'a Value),
 }
@@ -24,12 +24,12 @@ pub enum Typed<'a> {
 impl Instance {
     #[inline]
     pub fn new(typed: Typed, fields: &[Value]) -> Value {
-        let (class, own_type) = match typed {
-            Typed::ByClass(class) => (class, None),
-            Typed::ByValue(value) => (class::INSTANCE, Some(value)),
+        let (type_id, own_type) = match typed {
+            Typed::ById(type_id) => (type_id, None),
+            Typed::ByValue(value) => (TypeId::INSTANCE, Some(value)),
         };
-        assert!(own_type.is_some() || class >= class::FIRST_STRUCT);
-        let object = heap::allocate(class, 1 + usize::from(own_type.is_some()) + fields.len());
+        assert!(own_type.is_some() || type_id >= TypeId::FIRST_STRUCT);
+        let object = heap::allocate(type_id, 1 + usize::from(own_type.is_some()) + fields.len());
         // SAFETY: the cell has a slot for each value, and at least one; all of them are written.
         unsafe {
             let slots = (*object).at::<Value>(offset::FIELDS);
@@ -41,16 +41,16 @@ impl Instance {
 
     #[inline(always)]
     pub fn typed(&self) -> Typed<'_> {
-        match self.header.class.get() {
+        match self.header.type_id.get() {
             // SAFETY: this class holds its type in the first slot, which is never stored to.
-            class::INSTANCE => Typed::ByValue(unsafe { &*self.header.at(offset::FIELDS) }),
-            class => Typed::ByClass(class),
+            TypeId::INSTANCE => Typed::ByValue(unsafe { &*self.header.at(offset::FIELDS) }),
+            type_id => Typed::ById(type_id),
         }
     }
 
     #[inline(always)]
     fn first_field(&self) -> usize {
-        usize::from(self.header.class.get() == class::INSTANCE)
+        usize::from(self.header.type_id.get() == TypeId::INSTANCE)
     }
 
     /// The number of slots for fields. A struct with no field still has one.

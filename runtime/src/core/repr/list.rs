@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 
 use crate::core::heap::{self, Header};
 use crate::core::sync;
@@ -165,7 +165,7 @@ impl From<Items> for Value {
     #[inline]
     fn from(items: Items) -> Value {
         heap::collect_if_due();
-        let object = heap::allocate(class::LIST_ANY, size_of::<List>() / size_of::<u64>());
+        let object = heap::allocate(TypeId::LIST_ANY, size_of::<List>() / size_of::<u64>());
         // SAFETY: the cell is as large as a list, and `install` writes every other field.
         unsafe {
             object.add(1).cast::<[usize; 3]>().write([0; 3]);
@@ -195,11 +195,11 @@ impl List {
     #[inline(always)]
     fn install(&self, items: Items) {
         heap::note_growth(items.bytes());
-        self.header.class.set(match items {
-            Items::Ints(_) => class::LIST_INT,
-            Items::Floats(_) => class::LIST_FLOAT,
-            Items::Bools(_) => class::LIST_BOOL,
-            Items::Any(_) => class::LIST_ANY,
+        self.header.type_id.set(match items {
+            Items::Ints(_) => TypeId::LIST_INT,
+            Items::Floats(_) => TypeId::LIST_FLOAT,
+            Items::Bools(_) => TypeId::LIST_BOOL,
+            Items::Any(_) => TypeId::LIST_ANY,
         });
         each_kind!(items, vec => {
             let mut vec = ManuallyDrop::new(vec);
@@ -215,10 +215,10 @@ impl List {
         let (data, len, capacity) = (self.data.get(), self.len.get(), self.capacity.get());
         // SAFETY: `install` took these parts from a vector of the type that the class names.
         ManuallyDrop::new(unsafe {
-            match self.header.class.get() {
-                class::LIST_INT => Items::Ints(Vec::from_raw_parts(data.cast(), len, capacity)),
-                class::LIST_FLOAT => Items::Floats(Vec::from_raw_parts(data.cast(), len, capacity)),
-                class::LIST_BOOL => Items::Bools(Vec::from_raw_parts(data.cast(), len, capacity)),
+            match self.header.type_id.get() {
+                TypeId::LIST_INT => Items::Ints(Vec::from_raw_parts(data.cast(), len, capacity)),
+                TypeId::LIST_FLOAT => Items::Floats(Vec::from_raw_parts(data.cast(), len, capacity)),
+                TypeId::LIST_BOOL => Items::Bools(Vec::from_raw_parts(data.cast(), len, capacity)),
                 _ => Items::Any(Vec::from_raw_parts(data.cast(), len, capacity)),
             }
         })
@@ -282,9 +282,9 @@ impl List {
     /// The slice is not kept across a change to the list.
     #[inline]
     pub(crate) unsafe fn boxed_items(&self) -> &[Value] {
-        match self.header.class.get() {
+        match self.header.type_id.get() {
             // SAFETY: this class stores values.
-            class::LIST_ANY => unsafe { slice::from_raw_parts(self.data.get().cast(), self.len.get()) },
+            TypeId::LIST_ANY => unsafe { slice::from_raw_parts(self.data.get().cast(), self.len.get()) },
             _ => &[],
         }
     }

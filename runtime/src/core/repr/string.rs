@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{ptr, slice};
 
-use catnipc_abi::layout::{IMMORTAL, class, flag, offset, word};
+use catnipc_abi::layout::{IMMORTAL, TypeId, flag, offset, word};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
@@ -53,7 +53,7 @@ impl Str {
         if u32::try_from(capacity).is_err() {
             heap::out_of_memory();
         }
-        let object = heap::allocate(class::STR, (offset::STR_TEXT as usize + capacity).div_ceil(size_of::<u64>()));
+        let object = heap::allocate(TypeId::STR, (offset::STR_TEXT as usize + capacity).div_ceil(size_of::<u64>()));
         // SAFETY: the cell has room for the three fields, which make it an empty string.
         unsafe {
             (*object).at::<[u32; 3]>(offset::STR_BYTES).write([0, chars as u32, 0]);

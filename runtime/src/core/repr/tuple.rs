@@ -4,7 +4,7 @@
 use std::ops::Deref;
 use std::slice;
 
-use catnipc_abi::layout::{TAG_BITS, class, offset};
+use catnipc_abi::layout::{TAG_BITS, TypeId, offset};
 use smallvec::SmallVec;
 
 use crate::Value;
@@ -20,7 +20,7 @@ impl Tuple {
     /// A tuple whose slots `fill` writes, all of them and without allocating.
     #[inline(always)]
     fn build(len: usize, fill: impl FnOnce(*mut Value)) -> Value {
-        let object = heap::allocate(class::TUPLE, 2 + len);
+        let object = heap::allocate(TypeId::TUPLE, 2 + len);
         // SAFETY: the cell has room for the length and the items, which complete the object.
         unsafe {
             (*object).at::<u64>(offset::TUPLE_LEN).write((len as u64) << TAG_BITS);

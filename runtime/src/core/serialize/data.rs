@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
+use catnipc_abi::ids::{CheckId, DeclarationId, FunctionId, LocationId, ModuleId};
+use catnipc_abi::layout::TypeId;
 use dashu_int::{IBig, UBig};
 
 use super::{Deserializer, Fill, Rebuild, Serializer};
@@ -121,7 +123,15 @@ pub fn take_str<'a>(from: &mut Deserializer<'a>) -> &'a str {
     str::from_utf8(from.take_bytes()).expect("a string was put")
 }
 
+macro_rules! ids {
+    ($($id:ident),*) => {
+        converted! { $([] $id: |id, to| to.put(&id.as_u32()), |from| $id::from_u32(from.take());)* }
+    };
+}
+ids!(CheckId, DeclarationId, FunctionId, LocationId, ModuleId);
+
 converted! {
+    [] TypeId: |id, to| to.put(&id.as_u16()), |from| TypeId::from_u16(from.take());
     [] Value: |value, to| to.values.push(value.clone()), |from| from.values.next().expect("a value was put");
     [] bool: |truth, to| to.put(&u8::from(*truth)), |from| from.take::<u8>() != 0;
     [] char: |letter, to| to.put(&u32::from(*letter)), |from| char::from_u32(from.take()).unwrap_or_default();

@@ -3,7 +3,7 @@
 //! Each stage must finish before the next begins, which only an exception could show. So the stages
 //! are fused only when none can raise, and otherwise run one after the other.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::BinaryOp;
 use smallvec::SmallVec;
 
@@ -34,7 +34,7 @@ pub(crate) fn map_chain(operators: u32, target: &Value, operands: &[Value]) -> R
 }
 
 fn fused<'a>(target: &Value, stages: impl Iterator<Item = (BinaryOp, &'a Value)>) -> Option<Value> {
-    let list = target.as_list().filter(|_| target.class() == class::LIST_FLOAT)?;
+    let list = target.as_list().filter(|_| target.type_id() == TypeId::LIST_FLOAT)?;
     let total = |(op, operand): (BinaryOp, &Value)| {
         let x = operand.as_float().or_else(|| operand.as_int().and_then(|_| number::to_f64(operand).ok()))?;
         (matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul) || op == BinaryOp::Div && x != 0.0)

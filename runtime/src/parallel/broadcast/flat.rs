@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use crate::protocol::arith;
@@ -58,7 +58,7 @@ impl<'a> Numbers<'a> {
 }
 
 fn numeric_list(value: &Value) -> Option<&List> {
-    value.as_list().filter(|_| matches!(value.class(), class::LIST_INT | class::LIST_FLOAT))
+    value.as_list().filter(|_| matches!(value.type_id(), TypeId::LIST_INT | TypeId::LIST_FLOAT))
 }
 
 /// Runs `work` on the storage of `target` and on `operand`: a number, or a list of the same length.

@@ -6,7 +6,7 @@
 use std::hash::BuildHasher;
 use std::sync::Mutex;
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use dashu_int::IBig;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -31,7 +31,7 @@ impl Plain {
     fn of(value: &Value, room: &mut usize) -> Option<Plain> {
         *room = room.checked_sub(1)?;
         Some(match value.view() {
-            _ if value.class() == class::FREE => Plain::Word(value.word()),
+            _ if value.type_id() == TypeId::FREE => Plain::Word(value.word()),
             View::Int(n) => Plain::Integer(n.into()),
             View::Big(n) => Plain::Integer(n.clone()),
             View::Str(text) => Plain::Text(text.as_str().into()),

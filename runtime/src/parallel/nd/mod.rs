@@ -9,6 +9,7 @@ mod threads;
 use std::slice;
 use std::sync::Arc;
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_abi::metadata::RunSettings;
 
 use self::common_results::CommonResults;
@@ -27,7 +28,7 @@ const MAX_DEPTH: u32 = 300;
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     /// The module whose settings apply.
-    module: u32,
+    module: ModuleId,
     function: &'a Value,
     /// Whether the item is the seed of a recursion. If not, the function is mapped over its leaves.
     recurses: bool,
@@ -78,13 +79,13 @@ fn schedule(pool: Pool, job: Job, target: &Value) -> Result<Value> {
     Ok(if target.as_tuple().is_some() { Tuple::from_vec(results) } else { Items::from_iter(results).into() })
 }
 
-fn settings(module: u32) -> &'static RunSettings {
-    &program().metadata.modules[module as usize].settings
+fn settings(module: ModuleId) -> &'static RunSettings {
+    &program().metadata.modules[module].settings
 }
 
 /// `~>(target, function)` and `target.[~> function]`.
 #[inline]
-pub fn map(mode: Mode) -> impl Fn(u32, &Value, &Value) -> Result<Value> {
+pub fn map(mode: Mode) -> impl Fn(ModuleId, &Value, &Value) -> Result<Value> {
     move |module, target, function| {
         require_parameters(function, 1, "~> expects a function with 1 parameters")?;
         mode(Job { module, function, recurses: false, common: None }, target)
@@ -93,26 +94,26 @@ pub fn map(mode: Mode) -> impl Fn(u32, &Value, &Value) -> Result<Value> {
 
 /// `target.[~~ function]`.
 #[inline]
-pub fn recurse_each(mode: Mode) -> impl Fn(u32, &Value, &Value) -> Result<Value> {
+pub fn recurse_each(mode: Mode) -> impl Fn(ModuleId, &Value, &Value) -> Result<Value> {
     move |module, target, function| {
         mode(Job { module, function: checked_step(function)?, recurses: true, common: None }, target)
     }
 }
 
 /// `~~(seed, function)`.
-pub fn recurse(module: u32, seed: &Value, function: &Value) -> Result<Value> {
+pub fn recurse(module: ModuleId, seed: &Value, function: &Value) -> Result<Value> {
     start(module, seed, checked_step(function)?, None)
 }
 
 /// One recursion of a function of two parameters.
-fn start(module: u32, seed: &Value, function: &Value, common: Option<&Arc<CommonResults>>) -> Result<Value> {
+fn start(module: ModuleId, seed: &Value, function: &Value, common: Option<&Arc<CommonResults>>) -> Result<Value> {
     let memo = settings(module).nd_memoize.then(Table::default);
     let again = Value::object(Again { function: function.clone(), depth: Cell::new(0), memo, common: common.cloned() });
     call::callback(function, &[seed.clone(), again])
 }
 
 /// `~~(function)`.
-pub fn function(module: u32, function: &Value) -> Result<Value> {
+pub fn function(module: ModuleId, function: &Value) -> Result<Value> {
     Ok(Value::object(Recursion { module, function: step_of(function).clone() }))
 }
 
@@ -145,7 +146,7 @@ fn only_argument<'a>(callee: &str, args: Args<'a>) -> Result<&'a Value> {
 
 /// What `~~(function)` gives.
 struct Recursion {
-    module: u32,
+    module: ModuleId,
     function: Value,
 }
 

@@ -16,7 +16,7 @@ static LAST: [AtomicU64; SLOTS] = [const { AtomicU64::new(UNKNOWN) }; SLOTS];
 /// Never zero. Closures of one function share a key, and so do all other callables of one type.
 fn key(job: Job) -> u32 {
     match job.function.as_closure() {
-        Some(closure) => closure.function() + 1,
+        Some(closure) => closure.function().as_u32() + 1,
         None => job.function.as_object().map_or(0, |object| object.type_name().len() as u32) | 1 << 31,
     }
 }

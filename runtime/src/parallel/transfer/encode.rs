@@ -1,6 +1,6 @@
 //! Writes a message, by a depth-first walk with a stack of its own.
 
-use catnipc_abi::layout::{class, flag};
+use catnipc_abi::layout::{TypeId, flag};
 use foldhash::{HashMap, HashSet};
 
 use super::{Code, drained};
@@ -131,7 +131,7 @@ impl Encoder<'_> {
             self.immediate(value);
             return Ok(());
         };
-        let is_shared = !(value.has_one_other_holder() && (once || value.class() < class::LIST_INT));
+        let is_shared = !(value.has_one_other_holder() && (once || value.type_id() < TypeId::LIST_INT));
         if is_shared && let Some(number) = self.kept_as(&value) {
             self.code(Code::Kept).put(&number);
             return Ok(());
@@ -140,7 +140,7 @@ impl Encoder<'_> {
             View::Int(n) => _ = self.code(Code::Int).put(&n),
             View::Big(n) => _ = self.code(Code::Big).put(n),
             View::Str(string) => _ = self.code(Code::Str).put_bytes(string.as_str().as_bytes()),
-            View::List(list) if value.class() != class::LIST_ANY => self.flat_list(list),
+            View::List(list) if value.type_id() != TypeId::LIST_ANY => self.flat_list(list),
             View::Closure(_) if header.has_flag(flag::CONSTANT) => {
                 self.has_code = true;
                 self.code(Code::Inherited).put(&value);
@@ -206,7 +206,7 @@ impl Encoder<'_> {
             }
             None => drained::pack(object, &mut parts)?.ok_or_else(|| refusal(value, ""))?,
         };
-        self.has_code |= value.class() == class::STRUCT_TYPE || value.downcast::<SumType>().is_some();
+        self.has_code |= value.type_id() == TypeId::STRUCT_TYPE || value.downcast::<SumType>().is_some();
         if let Some((fill, contents)) = parts.contents.take() {
             self.code(Code::Object).put(&0_usize).put(&rebuild).put_bytes(&parts.bytes);
             self.open_container(value.clone(), true, contents.values.len(), End::FillObject(fill, contents));

@@ -1,6 +1,6 @@
 //! `%` on a string or on bytes. Bytes are formatted as the Latin-1 text of the same codes.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 
 use super::spec::{take, take_number};
 use super::{Align, Sign, Spec, numbers, truncated};
@@ -37,7 +37,7 @@ impl<'a> Formatter<'a> {
     fn new(template: &'a str, arguments: &'a Value, makes_bytes: bool) -> Formatter<'a> {
         let unused = arguments.plain().as_tuple().map_or(std::slice::from_ref(arguments), |tuple| tuple).iter();
         let is_mapping = arguments.as_list().is_some()
-            || arguments.class() == class::RANGE
+            || arguments.type_id() == TypeId::RANGE
             || crate::types::dict::is_mapping(arguments)
             || !makes_bytes && bytes::data(arguments).is_some();
         Formatter {

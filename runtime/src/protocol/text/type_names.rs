@@ -1,6 +1,6 @@
 //! The two names of a value's type: the one in messages, and the one that `typeof` gives.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use foldhash::HashMap;
 
 use crate::core::sync::cell::RefCell;
@@ -71,11 +71,11 @@ pub fn type_of(value: &Value) -> Value {
         View::Closure(_) => (7, "function"),
         View::Topos => (8, "ndtopos"),
         View::Instance(_) | View::Variant(_) => return named(type_name(value)),
-        View::Object(object) => match value.class() {
-            class::DICT => (9, "dict"),
-            class::SET => (10, "set"),
-            class::RANGE => (11, "range"),
-            class::BYTES => (12, "bytes"),
+        View::Object(object) => match value.type_id() {
+            TypeId::DICT => (9, "dict"),
+            TypeId::SET => (10, "set"),
+            TypeId::RANGE => (11, "range"),
+            TypeId::BYTES => (12, "bytes"),
             _ => return named(&object.type_of()),
         },
     };

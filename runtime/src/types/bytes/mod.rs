@@ -10,7 +10,7 @@ use foldhash::fast::FixedState;
 
 pub use array::ByteArray;
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::Ref;
@@ -37,7 +37,7 @@ pub fn from_vec(data: Vec<u8>) -> Value {
 
 /// A value of `data`: a byte array if `model` is one, else bytes.
 pub fn like(model: &Value, data: Vec<u8>) -> Value {
-    if model.class() == class::BYTES { from_vec(data) } else { ByteArray::of(data) }
+    if model.type_id() == TypeId::BYTES { from_vec(data) } else { ByteArray::of(data) }
 }
 
 /// The contents of `bytes`. A byte array is not one; [`data`] takes both.
@@ -128,8 +128,8 @@ impl Bytes {
 impl Object for Bytes {
     sequence::shared_methods!("bytes_iterator");
 
-    fn class() -> u16 {
-        class::BYTES
+    fn header_type_id() -> TypeId {
+        TypeId::BYTES
     }
 
     fn type_name(&self) -> &str {

@@ -6,7 +6,8 @@ mod view;
 use table::{Entry, Probe, Table};
 pub use view::{DictView, Part};
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::BinaryOp;
 
 use crate::core::context;
@@ -272,8 +273,8 @@ impl Dict {
 
 impl Object for Dict {
     #[inline(always)]
-    fn class() -> u16 {
-        class::DICT
+    fn header_type_id() -> TypeId {
+        TypeId::DICT
     }
 
     fn type_name(&self) -> &str {
@@ -318,7 +319,7 @@ impl Object for Dict {
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-        let first = left.downcast::<Dict>().filter(|_| op == BinaryOp::BitOr && right.class() == class::DICT)?;
+        let first = left.downcast::<Dict>().filter(|_| op == BinaryOp::BitOr && right.type_id() == TypeId::DICT)?;
         let merged = first.clone();
         Some(merged.update(right).map(|()| merged.into()))
     }
@@ -360,7 +361,7 @@ pub(crate) fn reversed(value: &Value) -> Option<Value> {
     let value = value.plain();
     match value.downcast::<DictView>() {
         Some(view) => Some(view::iterator(&view.dict, view.part, true)),
-        None => (value.class() == class::DICT).then(|| view::iterator(value, Part::Keys, true)),
+        None => (value.type_id() == TypeId::DICT).then(|| view::iterator(value, Part::Keys, true)),
     }
 }
 
@@ -371,7 +372,7 @@ pub fn is_mapping(value: &Value) -> bool {
         crate::protocol::foreign::apply("is_mapping", &[value])
             .is_some_and(|answer| answer.is_ok_and(|it| it.is(&Value::TRUE)))
     };
-    value.plain().class() == class::DICT || value.as_object().is_some_and(has_keys) || is_foreign_mapping()
+    value.plain().type_id() == TypeId::DICT || value.as_object().is_some_and(has_keys) || is_foreign_mapping()
 }
 
 fn known_dict(value: &Value) -> &Dict {
@@ -388,7 +389,7 @@ pub fn update(dict: &Value, source: &Value) -> Result<()> {
 }
 
 /// A dict from the keywords of a call shape to those of `values` that are set.
-pub(crate) fn of_variables(shape: u32, values: &[Value]) -> Value {
+pub(crate) fn of_variables(shape: CallShapeId, values: &[Value]) -> Value {
     let dict = Dict::default();
     for (name, value) in call::shape(shape).keywords.iter().zip(values).filter(|(_, value)| !value.is_unset()) {
         dict.insert_str(name.text(), value.clone());

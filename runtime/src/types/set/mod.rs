@@ -6,7 +6,7 @@ mod table;
 use std::borrow::Cow;
 
 pub(crate) use algebra::compare_by_inclusion;
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use table::{Probe, Search, Slot, Table};
 
@@ -192,8 +192,8 @@ impl Set {
 
 impl Object for Set {
     #[inline(always)]
-    fn class() -> u16 {
-        class::SET
+    fn header_type_id() -> TypeId {
+        TypeId::SET
     }
 
     fn type_name(&self) -> &str {
@@ -239,7 +239,7 @@ impl Object for Set {
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-        let left = left.downcast::<Set>().filter(|_| right.class() == class::SET)?;
+        let left = left.downcast::<Set>().filter(|_| right.type_id() == TypeId::SET)?;
         let result = match op {
             BinaryOp::BitOr => left.union(right),
             BinaryOp::BitAnd => left.intersection(right),

@@ -18,7 +18,7 @@ impl StructType {
                 "cannot instantiate abstract struct '{name}' (unimplemented: {open})"
             )));
         }
-        let (fields, typed) = (&self.shape.fields, self.class.map_or(Typed::ByValue(this), Typed::ByClass));
+        let (fields, typed) = (&self.shape.fields, self.type_id.map_or(Typed::ByValue(this), Typed::ById));
         let is_in_order = args.keywords.is_empty() && args.positional.len() == fields.len();
         let instance = if is_in_order {
             Instance::new(typed, args.positional)

@@ -1,5 +1,6 @@
 //! Running a `struct`, `trait`, `enum` or `union` statement.
 
+use catnipc_abi::ids::DeclarationId;
 use catnipc_abi::metadata::{Declaration, DeclarationKind};
 use catnipc_abi::shape::{Method, Mistake, Shape};
 
@@ -11,8 +12,8 @@ use crate::types::exception;
 use crate::{Error, Name, Result, Value};
 
 /// Runs a declaration of the image on its values, and gives the type; `None` for a trait.
-pub fn declare(id: u32, values: &[Value]) -> Result<Value> {
-    let declaration = &program().metadata.declarations[id as usize];
+pub fn declare(id: DeclarationId, values: &[Value]) -> Result<Value> {
+    let declaration = &program().metadata.declarations[id];
     let parent_count = if declaration.kind == DeclarationKind::Struct { declaration.parents.len() } else { 0 };
     let (parents, values) = values.split_at(parent_count);
     let mut values = values.iter();
@@ -33,7 +34,7 @@ pub fn declare(id: u32, values: &[Value]) -> Result<Value> {
 }
 
 fn declare_struct(
-    id: u32,
+    id: DeclarationId,
     declaration: &'static Declaration,
     extended: &[Value],
     own_defaults: &[Value],
@@ -74,12 +75,12 @@ fn declare_struct(
         if method.declaration == id {
             return functions[method.index].clone();
         }
-        let source = registry::find_trait(declarations[method.declaration as usize].name);
+        let source = registry::find_trait(declarations[method.declaration].name);
         source.expect("the shape was made from this trait").functions.swap_remove(method.index)
     };
     let own_functions = shape.own_methods().iter().map(function).collect();
-    let (name, class, caught_as) = (declaration.name, declaration.class, caught_as.into());
-    Ok(StructType::create(Parts { name, declaration, class, shape, ancestors, defaults, own_functions, caught_as }))
+    let (name, type_id, caught_as) = (declaration.name, declaration.type_id, caught_as.into());
+    Ok(StructType::create(Parts { name, declaration, type_id, shape, ancestors, defaults, own_functions, caught_as }))
 }
 
 /// `'a', 'b'`, in alphabetical order.

@@ -12,19 +12,21 @@ mod super_proxy;
 pub use copy::{private_copy, shallow_copy};
 pub use declare::declare;
 pub use operators::{binary, compare, hash, unary};
-pub use registry::type_of_class;
+pub use registry::type_of_id;
 pub(crate) use struct_type::Member;
 pub use struct_type::{StructType, type_of, with_type};
 pub use sum_type::SumType;
 pub use super_proxy::{SUPER_ITSELF, super_function, super_method};
+
+use catnipc_abi::layout::TypeId;
 
 use crate::core::error::Cause;
 use crate::protocol::text;
 use crate::{Error, Instance, Result, Value};
 
 /// Tests and converts a value for a field of the instances of a class.
-pub(crate) fn check_field_of_class(class: u32, field: i64, value: &Value) -> Result<Value> {
-    StructType::of(&type_of_class(class)).check_field(field as usize, value)
+pub(crate) fn check_field_of_type(type_id: TypeId, field: i64, value: &Value) -> Result<Value> {
+    StructType::of(&type_of_id(type_id)).check_field(field as usize, value)
 }
 
 pub fn type_name(instance: &Instance) -> &'static str {

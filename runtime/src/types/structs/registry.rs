@@ -1,6 +1,7 @@
 //! What the declarations that have run so far have left for the whole program to find.
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::{DeclarationId, ModuleId};
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Declaration;
 use foldhash::HashMap;
 
@@ -12,7 +13,7 @@ use crate::{Name, Value, program_local};
 /// The latest run of a trait's declaration.
 #[derive(Clone)]
 pub(super) struct Trait {
-    pub declaration: u32,
+    pub declaration: DeclarationId,
     /// One for each method of the declaration; unset for an abstract one.
     pub functions: Vec<Value>,
 }
@@ -28,12 +29,12 @@ pub(crate) struct Variant {
 
 #[derive(Default)]
 struct Registry {
-    /// From [`class::FIRST_STRUCT`] on; `None` until the class is taken.
-    classes: Vec<Value>,
+    /// From [`TypeId::FIRST_STRUCT`] on; `None` until the class is taken.
+    type_ids: Vec<Value>,
     variants: Vec<Variant>,
     traits: HashMap<Name, Trait>,
     /// The declaration that each name of each module's annotations means.
-    named: HashMap<(u32, Name), u32>,
+    named: HashMap<(ModuleId, Name), DeclarationId>,
 }
 
 program_local! {
@@ -58,18 +59,18 @@ fn store<T: Default>(table: &mut Vec<T>, at: usize, entry: T) -> T {
 }
 
 #[inline(always)]
-fn class_index(class: u32) -> usize {
-    (class - u32::from(class::FIRST_STRUCT)) as usize
+fn struct_index(type_id: TypeId) -> usize {
+    type_id.distance_from(TypeId::FIRST_STRUCT).into()
 }
 
 /// The type whose instances have a class; `None` while its declaration has not run.
 #[inline]
-pub fn type_of_class(class: u32) -> Value {
-    read(|registry| registry.classes.get(class_index(class)).cloned()).unwrap_or_default()
+pub fn type_of_id(type_id: TypeId) -> Value {
+    read(|registry| registry.type_ids.get(struct_index(type_id)).cloned()).unwrap_or_default()
 }
 
-pub(super) fn take_class(class: u16, struct_type: Value) {
-    write(|registry| store(&mut registry.classes, class_index(class.into()), struct_type));
+pub(super) fn take_type_id(type_id: TypeId, struct_type: Value) {
+    write(|registry| store(&mut registry.type_ids, struct_index(type_id), struct_type));
 }
 
 pub(crate) fn variant(id: u32) -> Variant {
@@ -90,11 +91,11 @@ pub(super) fn add_trait(name: Name, run: Trait) {
 
 /// The declaration of `name` that has run last in `module`.
 #[inline]
-pub(crate) fn named(module: u32, name: Name) -> Option<u32> {
+pub(crate) fn named(module: ModuleId, name: Name) -> Option<DeclarationId> {
     read(|registry| registry.named.get(&(module, name)).copied())
 }
 
-pub(super) fn add_name(module: u32, name: Name, declaration: u32) {
+pub(super) fn add_name(module: ModuleId, name: Name, declaration: DeclarationId) {
     write(|registry| registry.named.insert((module, name), declaration));
 }
 
@@ -102,7 +103,7 @@ pub(super) fn add_name(module: u32, name: Name, declaration: u32) {
 pub(super) fn adopt_name(declaration: &Declaration) {
     let id = program().metadata.declarations.iter().position(|each| std::ptr::eq(each, declaration));
     if let (Some(id), None) = (id, named(declaration.module, declaration.name)) {
-        add_name(declaration.module, declaration.name, id as u32);
+        add_name(declaration.module, declaration.name, DeclarationId::from_u32(id as u32));
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::DeclarationId;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Declaration;
 use catnipc_abi::shape::{Field, Method, Shape};
 use foldhash::HashMap;
@@ -19,7 +20,7 @@ pub struct StructType {
     /// For a variant, that of its union.
     pub declaration: &'static Declaration,
     pub shape: Shape,
-    pub(super) class: Option<u16>,
+    pub(super) type_id: Option<TypeId>,
     /// The other structs of the resolution order.
     pub(super) ancestors: Vec<Value>,
     /// One for each field; unset for a required one.
@@ -48,7 +49,7 @@ pub(super) struct Parts {
     pub name: Name,
     pub declaration: &'static Declaration,
     /// The class to take, if no earlier run has.
-    pub class: Option<u16>,
+    pub type_id: Option<TypeId>,
     pub shape: Shape,
     pub ancestors: Vec<Value>,
     pub defaults: Vec<Value>,
@@ -59,7 +60,7 @@ pub(super) struct Parts {
 #[inline(always)]
 pub fn type_of(instance: &Instance) -> Value {
     match instance.typed() {
-        Typed::ByClass(class) => registry::type_of_class(class.into()),
+        Typed::ById(type_id) => registry::type_of_id(type_id),
         Typed::ByValue(value) => value.clone(),
     }
 }
@@ -72,8 +73,8 @@ pub fn with_type<T>(instance: &Instance, work: impl FnOnce(&StructType) -> T) ->
 
 impl StructType {
     pub(super) fn create(parts: Parts) -> Value {
-        let Parts { name, declaration, class, shape, ancestors, defaults, own_functions, caught_as } = parts;
-        let class = class.filter(|&class| registry::type_of_class(class.into()).is_none());
+        let Parts { name, declaration, type_id, shape, ancestors, defaults, own_functions, caught_as } = parts;
+        let type_id = type_id.filter(|&type_id| registry::type_of_id(type_id).is_none());
         let mut members = HashMap::default();
         for (at, method) in (0..).zip(shape.methods()).filter(|&(_, &it)| shape.method(it.name) == Some(it)) {
             members.insert(method.name, if method.is_static { Member::Static(at) } else { Member::Method(at) });
@@ -86,7 +87,7 @@ impl StructType {
             name,
             declaration,
             shape,
-            class,
+            type_id,
             ancestors,
             defaults,
             own_functions,
@@ -95,8 +96,8 @@ impl StructType {
         };
         kind.functions = kind.shape.methods().iter().map(|&method| kind.function_of(method).clone()).collect();
         let value = Value::object(kind);
-        if let Some(class) = class {
-            registry::take_class(class, value.clone());
+        if let Some(type_id) = type_id {
+            registry::take_type_id(type_id, value.clone());
         }
         value
     }
@@ -111,7 +112,7 @@ impl StructType {
     pub(crate) fn empty_instance(this: &Value, is_frozen: bool) -> Value {
         let kind = StructType::of(this);
         let fields = Arguments::from_elem(Value::NONE, kind.shape.fields.len());
-        let instance = Instance::new(kind.class.map_or(Typed::ByValue(this), Typed::ByClass), &fields);
+        let instance = Instance::new(kind.type_id.map_or(Typed::ByValue(this), Typed::ById), &fields);
         instance.as_instance().filter(|_| is_frozen).into_iter().for_each(Instance::freeze);
         instance
     }
@@ -141,7 +142,7 @@ impl StructType {
         self.members.keys().copied()
     }
 
-    pub(super) fn super_method(&self, declaration: u32, name: Name) -> Option<Value> {
+    pub(super) fn super_method(&self, declaration: DeclarationId, name: Name) -> Option<Value> {
         self.shape.super_method(declaration, name).map(|method| self.function_of(method).clone())
     }
 
@@ -165,8 +166,8 @@ crate::serialize_data! { struct Field { name, check, has_default, declaration, i
 crate::serialize_data! { struct Method { name, declaration, index, is_static, is_abstract, depth } }
 
 impl Object for StructType {
-    fn class() -> u16 {
-        class::STRUCT_TYPE
+    fn header_type_id() -> TypeId {
+        TypeId::STRUCT_TYPE
     }
 
     fn type_name(&self) -> &str {
@@ -206,15 +207,15 @@ impl Object for StructType {
     fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
         // The receiver runs such a file too, and its own run of the declaration is the one that counts.
         let is_imported = module::files_imported_since_fork().contains(&self.declaration.module);
-        to.put(&self.class).put(&is_imported).put(&self.ancestors);
+        to.put(&self.type_id).put(&is_imported).put(&self.ancestors);
         let Shape { fields, .. } = &self.shape;
         to.put(&self.shape.declaration()).put(fields);
         to.put(&self.shape.own_methods().to_vec()).put(&self.shape.methods().to_vec());
         to.put(&self.name).put(&self.declaration).put(&self.defaults).put(&self.own_functions).put(&self.caught_as);
         Some(|from| {
-            let (class, is_imported, ancestors): (Option<u16>, bool, Vec<Value>) =
+            let (type_id, is_imported, ancestors): (Option<TypeId>, bool, Vec<Value>) =
                 (from.take(), from.take(), from.take());
-            let own = class.filter(|_| is_imported).map(|class| registry::type_of_class(class.into()));
+            let own = type_id.filter(|_| is_imported).map(|type_id| registry::type_of_id(type_id));
             Ok(own.filter(|own| !own.is_none()).unwrap_or_else(|| {
                 let shapes = ancestors.iter().map(|ancestor| &StructType::of(ancestor).shape);
                 let shape = Shape::from_members(from.take(), from.take(), [from.take(), from.take()], shapes);
@@ -224,7 +225,7 @@ impl Object for StructType {
                 StructType::create(Parts {
                     name,
                     declaration,
-                    class,
+                    type_id,
                     shape,
                     ancestors,
                     defaults,

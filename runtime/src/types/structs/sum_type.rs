@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use catnipc_abi::ids::DeclarationId;
 use catnipc_abi::metadata::{Declaration, DeclarationKind, Payload};
 use catnipc_abi::shape::Shape;
 
@@ -21,17 +22,17 @@ pub struct SumType {
 }
 
 impl SumType {
-    pub(super) fn declare(id: u32, functions: &[Value]) -> Value {
+    pub(super) fn declare(id: DeclarationId, functions: &[Value]) -> Value {
         let declarations = &program().metadata.declarations;
-        let declaration = &declarations[id as usize];
+        let declaration = &declarations[id];
         let variants = declaration.variants.iter().enumerate().map(|(at, variant)| match &variant.payload {
             Payload::Bare(number) => Value::variant(*number),
-            Payload::Fields { class, fields } => {
+            Payload::Fields { type_id, fields } => {
                 let name = Name::of(&format!("{}.{}", declaration.name, variant.name));
                 let shape = Shape::of_variant(declarations, id, at);
                 StructType::create(Parts {
                     own_functions: shape.own_methods().iter().map(|method| functions[method.index].clone()).collect(),
-                    class: *class,
+                    type_id: *type_id,
                     ancestors: Vec::new(),
                     defaults: vec![Value::UNSET; fields.len()],
                     caught_as: [name.text()].into(),

@@ -1,5 +1,7 @@
 //! `super`: the methods that come after those of one declaration in an instance's resolution order.
 
+use catnipc_abi::ids::DeclarationId;
+
 use super::{StructType, with_type};
 use crate::protocol::call::BoundMethod;
 use crate::{Error, Name, Object, Result, Value, serialize_fields};
@@ -18,12 +20,16 @@ pub fn super_method(name: Name, instance: &Value, declaration: i64) -> Result<Va
 
 /// The function of `super.name`, which takes `instance` first.
 pub fn super_function(name: Name, instance: &Value, declaration: i64) -> Result<Value> {
-    let find = |instance| with_type(instance, |kind| kind.super_method(declaration as u32, name));
-    instance.as_instance().and_then(find).ok_or_else(|| missing(name, instance, declaration as u32))
+    let find =
+        |instance| with_type(instance, |kind| kind.super_method(DeclarationId::from_u32(declaration as u32), name));
+    instance
+        .as_instance()
+        .and_then(find)
+        .ok_or_else(|| missing(name, instance, DeclarationId::from_u32(declaration as u32)))
 }
 
 #[cold]
-fn missing(name: Name, instance: &Value, declaration: u32) -> Error {
+fn missing(name: Name, instance: &Value, declaration: DeclarationId) -> Error {
     let inherited = |kind: &StructType| -> Vec<_> {
         kind.member_names().filter(|&name| kind.shape.super_method(declaration, name).is_some()).collect()
     };

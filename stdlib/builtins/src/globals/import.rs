@@ -1,6 +1,7 @@
 //! `import` as a function, for the calls that the compiler could not follow. It reaches only the
 //! modules that the program also imports by a literal.
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_abi::import::{BINDINGS_KEYWORD, RESULT_MEMBER, Scope, Spec, selections};
 use catnipc_runtime::core::builtin::{Passing, Reader};
 use catnipc_runtime::core::program::program;
@@ -10,7 +11,7 @@ use catnipc_runtime::{Args, Error, FromValue, Name, Object, OrNone, Place, Rest,
 
 /// The `import` of one module.
 pub(super) struct Importer {
-    pub module: u32,
+    pub module: ModuleId,
 }
 
 impl Importer {
@@ -54,10 +55,10 @@ impl Importer {
     }
 
     /// What the spec led to in this module, or else, if it is absolute, in any other.
-    fn find_file(&self, spec: Spec) -> Option<u32> {
+    fn find_file(&self, spec: Spec) -> Option<ModuleId> {
         let modules = &program().metadata.modules;
         let others = modules.iter().filter(|_| !spec.is_relative());
-        let mut imports = [&modules[self.module as usize]].into_iter().chain(others).flat_map(|module| &module.imports);
+        let mut imports = [&modules[self.module]].into_iter().chain(others).flat_map(|module| &module.imports);
         imports.find(|(text, _)| text == spec.text).map(|&(_, file)| file)
     }
 }

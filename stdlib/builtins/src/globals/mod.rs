@@ -15,6 +15,7 @@ mod text;
 
 use std::sync::LazyLock;
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_runtime::{Builtin, Value};
 
 pub use aggregation::accumulate;
@@ -22,7 +23,7 @@ pub use numbers::sum;
 pub use objects::issubclass;
 
 /// Makes a global that is not a plain function, for the module with the given number.
-type Maker = fn(u32) -> Value;
+type Maker = fn(ModuleId) -> Value;
 
 static FUNCTIONS: &[&[Builtin]] = &[
     aggregation::FUNCTIONS,
@@ -67,7 +68,7 @@ impl Global {
         }
     }
 
-    pub fn value(&'static self, module: u32) -> Value {
+    pub fn value(&'static self, module: ModuleId) -> Value {
         match self {
             Global::Function(function) => Value::object(function),
             Global::Made(_, make) => make(module),
@@ -102,6 +103,6 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     ALL.iter().map(Global::name)
 }
 
-pub fn value(name: &str, module: u32) -> Option<Value> {
+pub fn value(name: &str, module: ModuleId) -> Option<Value> {
     ALL.iter().find(|global| global.name() == name).map(|global| global.value(module))
 }

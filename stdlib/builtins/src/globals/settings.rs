@@ -1,5 +1,6 @@
 //! The globals that describe the program itself: `catnip`, `ND`, `RUNTIME`, `META` and `import`.
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::protocol::module;
 use catnipc_runtime::types::namespace::{Kind, Namespace};
@@ -18,8 +19,8 @@ pub(super) static VALUES: &[(&str, super::Maker)] = &[
     ("import", |module| Value::object(Importer { module })),
 ];
 
-fn catnip(module: u32) -> Value {
-    let settings = &program().metadata.modules[module as usize].settings;
+fn catnip(module: ModuleId) -> Value {
+    let settings = &program().metadata.modules[module].settings;
     let members = [
         ("optimize", settings.optimize.into()),
         ("tco", settings.tco.into()),
@@ -33,11 +34,11 @@ fn catnip(module: u32) -> Value {
     Namespace::value(Kind::ReadOnly, "CatnipRuntime", members)
 }
 
-fn nd(_: u32) -> Value {
+fn nd(_: ModuleId) -> Value {
     Namespace::value(Kind::Constants, "ND", ["sequential", "thread", "process"].map(|mode| (mode, mode.into())))
 }
 
-fn runtime(_: u32) -> Value {
+fn runtime(_: ModuleId) -> Value {
     let members = [("smallint_max", SMALL_INT_MAX.into()), ("smallint_min", (-SMALL_INT_MAX - 1).into())];
     Namespace::value(Kind::Constants, "RUNTIME", members)
 }

@@ -1,5 +1,6 @@
 //! Follows the places of the source through Cranelift, to the offsets of their machine code.
 
+use catnipc_abi::ids::LocationId;
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::{Block, Function, Inst, SourceLoc};
 use cranelift_entity::SecondaryMap;
@@ -7,7 +8,7 @@ use cranelift_entity::SecondaryMap;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::codegen) struct Place {
     /// One of the image's sites.
-    pub site: u32,
+    pub location: LocationId,
     /// One of the routine's loops.
     pub innermost_loop: Option<usize>,
 }

@@ -7,6 +7,7 @@ mod sections;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use catnipc_abi::ids::{LocationId, ModuleId};
 use catnipc_abi::metadata::{Metadata, SourceLocation};
 use catnipc_compiler::ssa::FunctionId;
 use cranelift_codegen::isa::TargetIsa;
@@ -70,7 +71,7 @@ fn range(symbol: usize, start: u32, end: u32) -> Range {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Scope {
     /// A copy of a function, with the site of its call.
-    Inlined { function: u32, call: u32 },
+    Inlined { function: FunctionId, call: LocationId },
     /// gdb breaks once for each scope that has a line. So a loop must be apart from its first turn, if that is written out.
     Loop(usize),
 }
@@ -82,12 +83,12 @@ struct Unit<'a> {
     /// That of each module.
     files: Vec<FileId>,
     /// The first site of each function, which is that of its definition.
-    definitions: HashMap<u32, SourceLocation>,
+    definitions: HashMap<FunctionId, SourceLocation>,
 }
 
 impl<'a> Unit<'a> {
     fn new(metadata: &'a Metadata, folder: &Path) -> Unit<'a> {
-        let (folder, main) = (folder.as_os_str().as_bytes(), metadata.modules[0].shown_path.as_bytes());
+        let (folder, main) = (folder.as_os_str().as_bytes(), metadata.modules[ModuleId::MAIN].shown_path.as_bytes());
         let text = |bytes: &[u8]| LineString::String(bytes.into());
         let mut lines = LineProgram::new(ENCODING, Default::default(), text(folder), None, text(main), None);
         let paths = metadata.modules.iter().map(|module| text(module.shown_path.as_bytes()));
@@ -102,12 +103,12 @@ impl<'a> Unit<'a> {
         root.set(gimli::DW_AT_name, AttributeValue::String(main.into()));
         root.set(gimli::DW_AT_comp_dir, AttributeValue::String(folder.into()));
         root.set(gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
-        let definitions = metadata.sites.iter().rev().map(|&site| (site.function, site)).collect();
+        let definitions = metadata.locations.iter().rev().map(|&location| (location.function, location)).collect();
         Unit { dwarf, metadata, files, definitions }
     }
 
     fn function(&mut self, function: FunctionId, symbol: usize, length: u32, rows: &[Row]) {
-        let Some(&definition) = self.definitions.get(&function.as_u32()) else { return };
+        let Some(&definition) = self.definitions.get(&function) else { return };
         let entry = self.named_entry(self.dwarf.unit.root(), gimli::DW_TAG_subprogram, definition.function);
         self.set_source(entry, [gimli::DW_AT_decl_file, gimli::DW_AT_decl_line], definition);
         let attributes = self.dwarf.unit.get_mut(entry);
@@ -117,10 +118,10 @@ impl<'a> Unit<'a> {
         let lines = &mut self.dwarf.unit.line_program;
         lines.begin_sequence(Some(address(symbol, 0)));
         for row in rows {
-            let site = row.place.map_or(definition, |place| self.metadata.sites[place.site as usize]);
+            let location = row.place.map_or(definition, |place| self.metadata.locations[place.location]);
             lines.row().address_offset = row.offset.into();
-            lines.row().file = self.files[site.module as usize];
-            lines.row().line = site.line.into();
+            lines.row().file = self.files[location.module.as_u32() as usize];
+            lines.row().line = location.line.into();
             lines.generate_row();
         }
         lines.end_sequence(length.into());
@@ -153,9 +154,10 @@ impl<'a> Unit<'a> {
 
     /// The outermost comes first.
     fn scopes_around(&self, place: Place) -> Vec<Scope> {
-        let site = |number: u32| self.metadata.sites[number as usize];
-        let sites = std::iter::successors(Some(site(place.site)), |inner| inner.caller.map(site));
-        let inlined = sites.filter_map(|site| Some(Scope::Inlined { function: site.function, call: site.caller? }));
+        let location = |number: LocationId| self.metadata.locations[number];
+        let locations = std::iter::successors(Some(location(place.location)), |inner| inner.caller.map(location));
+        let inlined = locations
+            .filter_map(|location| Some(Scope::Inlined { function: location.function, call: location.caller? }));
         let mut scopes: Vec<Scope> = place.innermost_loop.map(Scope::Loop).into_iter().chain(inlined).collect();
         scopes.reverse();
         scopes
@@ -165,11 +167,7 @@ impl<'a> Unit<'a> {
         match scope {
             Scope::Inlined { function, call } => {
                 let entry = self.named_entry(parent, gimli::DW_TAG_inlined_subroutine, function);
-                self.set_source(
-                    entry,
-                    [gimli::DW_AT_call_file, gimli::DW_AT_call_line],
-                    self.metadata.sites[call as usize],
-                );
+                self.set_source(entry, [gimli::DW_AT_call_file, gimli::DW_AT_call_line], self.metadata.locations[call]);
                 entry
             }
             Scope::Loop(_) => {
@@ -184,17 +182,17 @@ impl<'a> Unit<'a> {
         }
     }
 
-    fn named_entry(&mut self, parent: UnitEntryId, tag: gimli::DwTag, function: u32) -> UnitEntryId {
-        let name = self.dwarf.strings.add(self.metadata.functions[function as usize].name.as_bytes());
+    fn named_entry(&mut self, parent: UnitEntryId, tag: gimli::DwTag, function: FunctionId) -> UnitEntryId {
+        let name = self.dwarf.strings.add(self.metadata.functions[function].name.as_bytes());
         let entry = self.dwarf.unit.add(parent, tag);
         self.dwarf.unit.get_mut(entry).set(gimli::DW_AT_name, AttributeValue::StringRef(name));
         entry
     }
 
-    fn set_source(&mut self, entry: UnitEntryId, [file, line]: [gimli::DwAt; 2], site: SourceLocation) {
+    fn set_source(&mut self, entry: UnitEntryId, [file, line]: [gimli::DwAt; 2], location: SourceLocation) {
         let attributes = self.dwarf.unit.get_mut(entry);
-        attributes.set(file, AttributeValue::FileIndex(Some(self.files[site.module as usize])));
-        attributes.set(line, AttributeValue::Udata(site.line.into()));
+        attributes.set(file, AttributeValue::FileIndex(Some(self.files[location.module.as_u32() as usize])));
+        attributes.set(line, AttributeValue::Udata(location.line.into()));
     }
 
     fn set_ranges(&mut self, entry: UnitEntryId, ranges: Vec<Range>) {

@@ -6,7 +6,9 @@
 
 use std::time::{Duration, Instant};
 
-use catnipc_abi::layout::class;
+use catnipc_abi::ids::FunctionId;
+use catnipc_abi::ids::ModuleId;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Footprint;
 use foldhash::HashSet;
 
@@ -48,11 +50,11 @@ pub(super) fn run(job: Job, items: &[Value], limit: Duration) -> Result<Vec<Valu
 }
 
 fn is_scalar(value: &Value) -> bool {
-    value.class() < class::LIST_INT
+    value.type_id() < TypeId::LIST_INT
 }
 
 fn is_type_or_module(value: &Value) -> bool {
-    value.class() == class::STRUCT_TYPE
+    value.type_id() == TypeId::STRUCT_TYPE
         || value.downcast::<SumType>().is_some()
         || value.downcast::<Namespace>().is_some()
 }
@@ -71,11 +73,11 @@ fn copied(results: Vec<Value>) -> Result<Vec<Value>> {
 #[derive(Default)]
 struct Walk {
     pending: Vec<Value>,
-    pending_functions: Vec<u32>,
+    pending_functions: Vec<FunctionId>,
     /// The words of the values that have been met. They are held, so that no other takes their address.
     met: HashSet<u64>,
     held: Vec<Value>,
-    met_functions: HashSet<u32>,
+    met_functions: HashSet<FunctionId>,
     values: usize,
     unfrozen: Vec<Value>,
     has_containers: bool,
@@ -89,7 +91,7 @@ impl Walk {
         items.iter().chain([function]).for_each(|value| self.meet(value));
         while !(self.has_containers && self.writes_containers || self.has_captures && self.writes_captures) {
             if let Some(function) = self.pending_functions.pop() {
-                self.function(program().metadata.footprint.get(function as usize)?.as_ref()?)?;
+                self.function(program().metadata.footprint.get(function.as_u32() as usize)?.as_ref()?)?;
             } else if let Some(value) = self.pending.pop() {
                 self.value(&value)?;
                 self.held.push(value);
@@ -106,7 +108,7 @@ impl Walk {
         }
     }
 
-    fn meet_function(&mut self, function: u32) {
+    fn meet_function(&mut self, function: FunctionId) {
         if self.met_functions.insert(function) {
             self.pending_functions.push(function);
         }
@@ -122,7 +124,7 @@ impl Walk {
         self.writes_containers |= footprint.writes_containers;
         self.writes_captures |= footprint.writes_captures;
         footprint.functions.iter().for_each(|&function| self.meet_function(function));
-        footprint.classes.iter().for_each(|&class| self.meet(&structs::type_of_class(class)));
+        footprint.type_ids.iter().for_each(|&type_id| self.meet(&structs::type_of_id(type_id)));
         footprint.variants.iter().for_each(|&variant| self.meet(&Value::variant(variant)));
         footprint.constants.iter().for_each(|&at| {
             self.meet(&crate::protocol::constant::to_value(&program().metadata.constants[at as usize]))
@@ -139,7 +141,7 @@ impl Walk {
             View::Variant(id) if registry::has_variant(id) => self.meet(&registry::variant(id).owner),
             View::List(list) => {
                 self.has_containers = true;
-                if value.class() == class::LIST_ANY {
+                if value.type_id() == TypeId::LIST_ANY {
                     self.spend(list.len())?;
                     list.iter().for_each(|item| self.meet(&item));
                 }
@@ -166,11 +168,11 @@ impl Walk {
     }
 
     fn object(&mut self, value: &Value, object: &dyn Object) -> Option<()> {
-        if matches!(value.class(), class::DICT | class::SET) || value.downcast::<Namespace>().is_some() {
+        if matches!(value.type_id(), TypeId::DICT | TypeId::SET) || value.downcast::<Namespace>().is_some() {
             self.has_containers = true;
             self.spend(object.length().and_then(Result::ok).unwrap_or(0))?;
         } else if !is_type_or_module(value) && value.downcast::<Recursion>().is_none() {
-            let is_data = matches!(value.class(), class::RANGE | class::BYTES)
+            let is_data = matches!(value.type_id(), TypeId::RANGE | TypeId::BYTES)
                 || decimal::is_decimal(value)
                 || value.downcast::<Complex>().is_some();
             return (is_data || exception::as_class(value).is_some() || is_side_effect_free(value, object))
@@ -190,7 +192,7 @@ fn is_side_effect_free(value: &Value, object: &dyn Object) -> bool {
     };
     let is_listed = |name: &str| {
         SIDE_EFFECT_FREE_BUILTINS.split(' ').any(|listed| listed == name)
-            && (program().library.global)(name, 0)
+            && (program().library.global)(name, ModuleId::MAIN)
                 .is_some_and(|global| compare::equals(&global, value).unwrap_or(false))
     };
     match value.downcast::<&'static Builtin>() {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
+use catnipc_abi::ids::ModuleId;
+
 use super::SHARE;
 use crate::core::serialize::Serializer;
 use crate::parallel::nd::Job;
@@ -36,7 +38,7 @@ pub(super) struct Summary {
     pub batches: Vec<Range<usize>>,
     pub nanoseconds: u64,
     /// The files that the parent must import before it can use the results.
-    pub files: Vec<u32>,
+    pub files: Vec<ModuleId>,
     /// The words of the parent's own objects that are among the results.
     pub inherited: Vec<u64>,
 }

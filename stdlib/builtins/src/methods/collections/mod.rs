@@ -4,7 +4,7 @@ pub mod dict;
 pub(crate) mod range;
 pub(crate) mod set;
 
-use catnipc_abi::layout::class;
+use catnipc_abi::layout::TypeId;
 use catnipc_runtime::types::dict::DictView;
 use catnipc_runtime::types::slice::Slice;
 use catnipc_runtime::{Builtin, Value, builtins};
@@ -17,11 +17,11 @@ pub(super) static ITERATOR_METHODS: &[Builtin] = builtins![next as "__next__"(th
 
 #[inline]
 pub(super) fn of(value: &Value) -> Option<Table> {
-    match value.class() {
-        class::DICT => Some(Table::Dict),
-        class::SET if catnipc_runtime::types::set::is_mutable_set(value) => Some(Table::Set),
-        class::SET => Some(Table::FrozenSet),
-        class::RANGE => Some(Table::Range),
+    match value.type_id() {
+        TypeId::DICT => Some(Table::Dict),
+        TypeId::SET if catnipc_runtime::types::set::is_mutable_set(value) => Some(Table::Set),
+        TypeId::SET => Some(Table::FrozenSet),
+        TypeId::RANGE => Some(Table::Range),
         _ => match value.downcast::<DictView>() {
             Some(view) if view.is_set_like() => Some(Table::SetView),
             Some(_) => Some(Table::ValuesView),
