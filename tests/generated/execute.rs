@@ -2,9 +2,12 @@
 
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fmt, thread};
+
+use crate::tree::{MAIN_FILE, files};
 
 /// Far beyond what any script needs, on a busy machine too.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -27,16 +30,25 @@ impl Mode {
         found.unwrap_or_else(|| panic!("unknown mode `{name}`: write `vm` or `native`, then a level"))
     }
 
+    pub fn with_threads(self) -> Mode {
+        Mode { has_threads: true, ..self }
+    }
+
     pub fn run(self, source: &str) -> Outcome {
         let folder = tempfile::tempdir().unwrap();
-        let [script, output, errors] = ["script.cat", "output", "errors"].map(|name| folder.path().join(name));
-        fs::write(script, source).unwrap();
+        let [output, errors] = ["output", "errors"].map(|name| folder.path().join(name));
+        write_files(folder.path(), source);
         let mut child = Command::new(env::var_os("FUZZ_CATNIPC").unwrap_or(env!("CARGO_BIN_EXE_catnipc").into()))
             .args(["run", if self.is_native { "--no-cache" } else { "--interpret" }])
-            .args(self.has_threads.then_some("-Ond_mode:thread,nd_workers:2"))
-            .args([&format!("-O{}", self.level), "script.cat"])
+            .args(self.has_threads.then_some("-Ond_mode:thread,nd_workers:3"))
+            .args([&format!("-O{}", self.level), MAIN_FILE])
             .current_dir(&folder)
-            .envs([("CATNIP_LEAK_CHECK", "1"), ("CATNIPC_VERIFY", "1"), ("RUST_BACKTRACE", "0")])
+            .envs([("CATNIP_LEAK_CHECK", "1"), ("RUST_BACKTRACE", "0")])
+            .env("CATNIPC_VERIFY", env::var_os("CATNIPC_VERIFY").unwrap_or("1".into()))
+            // Every core has a script of its own already, and idle compiler threads would spin.
+            .env("RAYON_NUM_THREADS", "1")
+            // Warnings take time to render, and are not compared.
+            .env("CATNIP_QUIET", "1")
             .env_remove("CATNIP_OPTIMIZE")
             .stdin(Stdio::null())
             .stdout(File::create(&output).unwrap())
@@ -57,6 +69,12 @@ impl Mode {
         };
         let [output, errors] = [output, errors].map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into());
         Outcome { output, errors, status }
+    }
+}
+
+pub fn write_files(folder: &Path, source: &str) {
+    for (name, text) in files(source) {
+        fs::write(folder.join(name), text).unwrap();
     }
 }
 

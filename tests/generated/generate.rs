@@ -13,6 +13,18 @@ const MAX_STATEMENT_DEPTH: usize = 3;
 const MAX_EXPRESSION_DEPTH: usize = 3;
 /// After so many rules, statements no longer nest.
 const MAX_RULES: usize = 500;
+/// The types of variables that a report leaves out: functions, and second declarations of one variable.
+const UNPRINTABLE_TYPES: [Word; 3] = ["probe", "foreign", "tally"];
+/// A script has one theme: its name, which is a trait too, its other traits, and its weight. Few scripts use Python,
+/// which is slow to start.
+pub const THEMES: [(Word, &[Word], usize); 6] = [
+    ("core", &[], 10),
+    ("overloads", &["hooks"], 2),
+    ("containers", &["hooks"], 2),
+    ("python", &["hooks"], 2),
+    ("modules", &[], 2),
+    ("sharing", &[], 2),
+];
 
 /// What the programs of one script have in common. Leaving much of the grammar out of each script makes the rest
 /// frequent, and keeps one dynamic construct from hiding the fast paths from every script.
@@ -29,12 +41,35 @@ impl Style {
         if !traits.contains(&"oddities") {
             traits.push("plain");
         }
+        let (theme, implied, _) = weighted(rng, &THEMES, |&(.., weight)| weight);
+        traits.push(theme);
+        traits.extend(implied);
         Style { seed: rng.u64(..), traits }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.traits.contains(&name)
+    }
+
+    pub fn has_theme(&self, name: &str) -> bool {
+        assert!(THEMES.iter().any(|&(theme, ..)| theme == name), "unknown theme `{name}`");
+        self.has(name)
     }
 
     fn allows(&self, production: &Production) -> bool {
         production.weight >= 4 || Rng::with_seed(self.seed ^ (production.line as u64) << 32).f32() < 0.6
     }
+}
+
+fn weighted<T: Copy>(rng: &mut Rng, choices: &[T], weight: impl Fn(&T) -> usize) -> T {
+    let mut ticket = rng.usize(..choices.iter().map(&weight).sum::<usize>());
+    for choice in choices {
+        match ticket.checked_sub(weight(choice)) {
+            Some(rest) => ticket = rest,
+            None => return *choice,
+        }
+    }
+    unreachable!("the ticket is below the sum of the weights")
 }
 
 /// Its names end in `id`, so that programs can share a script.
@@ -104,8 +139,7 @@ impl Generator<'_> {
         };
         let others = productions[1..].iter().filter(|it| self.style.allows(it) && self.is_possible(it)).filter(fits);
         let possible: Vec<_> = productions[..1].iter().chain(others).collect();
-        let tickets = possible.into_iter().flat_map(|it| std::iter::repeat_n(it, it.weight as usize));
-        self.rng.choice(tickets.collect::<Vec<_>>()).expect("the first production is always possible")
+        weighted(self.rng, &possible, |it| it.weight as usize)
     }
 
     fn is_possible(&self, production: &Production) -> bool {
@@ -114,7 +148,7 @@ impl Generator<'_> {
             Directive::Choose(usage, ty) => self.candidates(usage, ty, repeats).next().is_some(),
             Directive::Has(ty) => self.candidates(Usage::Read, ty, repeats).next().is_some(),
             Directive::Needs("loop") => self.place.in_loop,
-            Directive::Needs(fact) => self.place.returns == fact || self.style.traits.contains(&fact),
+            Directive::Needs(fact) => self.place.returns == fact || self.style.has(fact),
             Directive::Open(Region::Loop(times) | Region::Callback(times)) => {
                 repeats *= times;
                 repeats <= MAX_REPEATS
@@ -136,7 +170,13 @@ impl Generator<'_> {
     }
 
     fn follow(&mut self, directive: &Directive, chosen: &mut Vec<String>) -> Option<Tree> {
-        let named = |word: Word| word.parse().map_or(word.to_owned(), |number: usize| chosen[number - 1].clone());
+        let named = |word: Word| {
+            let suffix = word.trim_start_matches(|c: char| c.is_ascii_digit());
+            match word[..word.len() - suffix.len()].parse::<usize>() {
+                Ok(number) => format!("{}{suffix}", chosen[number - 1]),
+                Err(_) => word.to_owned(),
+            }
+        };
         let own = || self.variables[self.place.first_variable..].iter().filter(|it| it.usage != Usage::Call);
         let mut text = String::new();
         match *directive {
@@ -160,7 +200,15 @@ impl Generator<'_> {
                 let name = format!("{}[{}]", named(list), named(index));
                 self.variables.push(Variable { name, ty, usage: Usage::Assign, cost: 0 });
             }
-            Directive::All => text = own().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", "),
+            Directive::Members(namespace) => {
+                let member = |it: &Variable| Variable { name: format!("{}.{}", named(namespace), it.name), ..*it };
+                let members: Vec<_> = self.variables.iter().map(member).collect();
+                self.variables.extend(members);
+            }
+            Directive::All => {
+                let printable = own().filter(|it| !UNPRINTABLE_TYPES.contains(&it.ty));
+                text = printable.map(|it| it.name.as_str()).collect::<Vec<_>>().join(", ");
+            }
             Directive::Sum(ty) => text.extend(own().filter(|it| it.ty == ty).flat_map(|it| [&it.name, " + "])),
             Directive::Returns(ty) => self.place.returns = ty,
             Directive::Open(region) => self.open(region),

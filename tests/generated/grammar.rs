@@ -5,7 +5,8 @@
 //! expressions, and in `++` if it nests statements. The first production must be possible anywhere.
 //!
 //! In a template, `;` is a line break, `$NAME` is a rule, `$(...)` is a [`Directive`], and `$1` repeats the first name
-//! that `new`, `reserve`, `var`, `set`, `name` or `call` chose. A directive's NAME may be such a number too.
+//! that `new`, `reserve`, `var`, `set`, `name` or `call` chose. A directive's NAME may start with such a number too, as
+//! in `1.text`.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -71,6 +72,8 @@ pub enum Directive {
     Declare(Usage, Word, Word),
     /// `item LIST INDEX TYPE` declares `LIST[INDEX]` as if it were a variable.
     Item(Word, Word, Word),
+    /// `members NAME` declares each variable again, as a member of the namespace NAME.
+    Members(Word),
     /// `has TYPE`: possible only where there is such a variable.
     Has(Word),
     /// `needs FACT`: possible only in a `loop`, under `returns FACT`, or in a style with that trait.
@@ -137,6 +140,7 @@ fn directive(text: Word) -> Directive {
         ["let", name, ty] => Directive::Declare(Usage::Assign, name, ty),
         ["fn", name, ty] => Directive::Declare(Usage::Call, name, ty),
         ["item", list, index, ty] => Directive::Item(list, index, ty),
+        ["members", name] => Directive::Members(name),
         ["has", ty] => Directive::Has(ty),
         ["needs", fact] => Directive::Needs(fact),
         ["returns", ty] => Directive::Returns(ty),

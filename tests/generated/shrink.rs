@@ -1,11 +1,11 @@
 //! Makes a failing script small. Each step swaps a rule's text for a shorter text of the same rule, which keeps the
 //! counters and bounds that make a program end.
 
+use std::time::{Duration, Instant};
+
 use crate::grammar::RULES;
 use crate::tree::Tree;
 
-/// Each attempt compiles the script anew.
-const MAX_ATTEMPTS: usize = 1500;
 /// Rules that are tried as a whole before any expression is, since one success removes so much.
 const LARGE_RULES: [&[&str]; 2] = [
     &["program"],
@@ -22,15 +22,29 @@ const LARGE_RULES: [&[&str]; 2] = [
         "simple",
         "local",
         "variable",
+        "probed",
+        "hooked_step",
+        "module_step",
+        "touch",
     ],
 ];
 
-pub fn shrink(mut script: Tree, mut still_fails: impl FnMut(&Tree) -> bool) -> Tree {
-    let mut attempts = 0;
-    let mut attempt = |script: &Tree| {
-        attempts += 1;
-        attempts <= MAX_ATTEMPTS && still_fails(script)
-    };
+/// Keeps halving the programs of a script while one half still fails.
+pub fn halve(mut programs: &[Tree], mut still_fails: impl FnMut(&[Tree]) -> bool) -> &[Tree] {
+    while programs.len() > 1 {
+        let (first, second) = programs.split_at(programs.len() / 2);
+        match [first, second].into_iter().find(|half| still_fails(half)) {
+            Some(half) => programs = half,
+            None => break,
+        }
+    }
+    programs
+}
+
+/// Each attempt compiles the script anew, so none starts after `patience`.
+pub fn shrink(mut script: Tree, patience: Duration, mut still_fails: impl FnMut(&Tree) -> bool) -> Tree {
+    let start = Instant::now();
+    let mut attempt = |script: &Tree| start.elapsed() < patience && still_fails(script);
     for rules in LARGE_RULES {
         visit(&mut script, &mut Vec::new(), &|rule| rules.contains(&rule), &mut attempt);
     }
