@@ -5,6 +5,8 @@ mod executable;
 pub mod link_units;
 
 use catnipc_builtins::{globals, methods};
+// Programs reach each module by its symbol, so nothing else would bring the crate into the archive.
+use catnipc_modules as _;
 use catnipc_runtime::core::program::Library;
 
 pub static LIBRARY: Library = Library { global: globals::value, methods: methods::of, attribute: methods::attribute };
