@@ -2,6 +2,9 @@
 //!
 //! Generated code and the VM reach all of it through the table in [`operations`].
 
+// The derive of `Trace` names this crate as its other users do.
+extern crate self as catnipc_runtime;
+
 pub mod core;
 pub mod host;
 pub mod operations;
@@ -11,6 +14,7 @@ pub mod sys;
 pub mod types;
 
 pub use catnipc_abi::{Name, Names};
+pub use catnipc_derive::Trace;
 
 pub use self::core::builtin::{Args, Builtin, FromValue, Keywords, OrNone, Place, Rest};
 pub use self::core::error::{Error, Result};
@@ -20,4 +24,5 @@ pub use self::core::repr::instance::{Instance, Typed};
 pub use self::core::repr::list::{Items, List};
 pub use self::core::repr::string::Str;
 pub use self::core::repr::tuple::Tuple;
+pub use self::core::trace::Trace;
 pub use self::core::value::{Value, View};

@@ -13,7 +13,8 @@ use walkdir::WalkDir;
 /// Each crate's folder, with those of the crates that it may use. It may also use what those may use.
 const CRATES: &[(&str, &[&str])] = &[
     ("runtime/abi", &[]),
-    ("runtime", &["runtime/abi"]),
+    ("runtime/derive", &[]),
+    ("runtime", &["runtime/abi", "runtime/derive"]),
     ("stdlib/builtins", &["runtime"]),
     ("stdlib/modules", &["stdlib/builtins"]),
     ("stdlib/python", &["stdlib/builtins"]),
@@ -63,6 +64,7 @@ const UNSAFE: &[&str] = &[
     // The C interface of Python, and the functions that Python calls.
     "stdlib/python/src/ffi/",
     "stdlib/python/src/extension.rs",
+    "stdlib/python/src/lock_order.rs",
     "stdlib/python/src/wrappers.rs",
     "compiler/vm/src/frames.rs",
 ];

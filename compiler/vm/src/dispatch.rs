@@ -72,12 +72,15 @@ fn step(code: &Bytecode, frames: &mut Frames, instruction: &Instruction, at: Add
         I::GetCapture { capture, result, closure } => {
             set!(result = frames.with_one(closure, |owner| closure_of(owner).cell(capture as usize)))
         }
-        I::SetCapture { capture, operands } => {
-            frames.with_pair(operands, |owner, value| closure_of(owner).set_capture(capture as usize, value.clone()))
-        }
+        I::SetCapture { capture, operands } => frames.with_pair(operands, |owner, value| {
+            closure_of(owner).set_capture_interpreted(capture as usize, value.clone())
+        }),
 
         I::NewInstance { type_id, result, fields } => {
-            set!(result = frames.with_staged(code.list(fields), |fields| Instance::new(Typed::ById(type_id), fields)));
+            set!(
+                result = frames
+                    .with_staged(code.list(fields), |fields| Instance::new_interpreted(Typed::ById(type_id), fields))
+            );
         }
         I::HasTypeId { type_id, result, operand } => set!(result = frames.with_one(operand, Value::type_id) == type_id),
         I::IsClosureOf { function, result, operand } => {

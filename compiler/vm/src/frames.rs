@@ -10,7 +10,7 @@ use std::slice;
 use catnipc_compiler::ssa::Const;
 use catnipc_runtime::core::context::{Context, check_stack};
 use catnipc_runtime::core::heap;
-use catnipc_runtime::core::program::program;
+use catnipc_runtime::core::program::{Program, program};
 use catnipc_runtime::protocol::{call, constant};
 use catnipc_runtime::{Error, Result, Value, program_local};
 
@@ -68,6 +68,13 @@ impl Loaded {
     pub fn release() {
         LOADED.get().iter().flat_map(|loaded| &loaded.statics).for_each(|value| value.set(Value::UNSET));
     }
+}
+
+/// Makes `program`, whose way into code is [`invoke`], the program of this thread.
+pub(super) fn install_program(program: Program) {
+    assert!(LOADED.get().is_none(), "a thread runs one program");
+    // SAFETY: `invoke` runs any function of the program, which has no machine code, and no other has run here.
+    unsafe { program.install() };
 }
 
 pub(super) fn global(number: u32) -> Value {

@@ -30,7 +30,7 @@ pub fn run(program: &ssa::Program, arguments: Vec<String>) -> u8 {
 }
 
 fn install(metadata: Metadata, arguments: Vec<String>) {
-    Program {
+    frames::install_program(Program {
         metadata,
         library: &catnipc_stdlib::LIBRARY,
         modules: [catnipc_modules::ALL, &[&catnipc_python::MODULE]].concat(),
@@ -38,8 +38,7 @@ fn install(metadata: Metadata, arguments: Vec<String>) {
         invoke: frames::invoke,
         global: frames::global,
         entries: &[],
-    }
-    .install();
+    });
 }
 
 /// The text form of a program's bytecode.

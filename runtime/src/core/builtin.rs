@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use catnipc_abi::layout::TypeId;
 
 use crate::core::arity::{Arity, Takes};
+use crate::core::object::Sealed;
 use crate::protocol::text;
 use crate::{Error, List, Name, Object, Result, Str, Tuple, Value, serialize_fields};
 
@@ -62,7 +63,7 @@ pub struct Builtin {
 }
 
 impl Object for &'static Builtin {
-    fn header_type_id() -> TypeId {
+    fn header_type_id(_: Sealed) -> TypeId {
         TypeId::BUILTIN
     }
 

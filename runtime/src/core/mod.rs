@@ -10,5 +10,6 @@ pub mod program;
 pub(crate) mod repr;
 pub mod serialize;
 pub mod sync;
+pub mod trace;
 pub mod user_code;
 pub(crate) mod value;

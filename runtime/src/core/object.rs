@@ -11,16 +11,39 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use crate::core::heap::{self, Header};
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::sys::fork;
-use crate::{Args, Builtin, Name, Result, Value};
+use crate::{Args, Builtin, Name, Result, Trace, Value};
+
+/// The parameter of a method that only this crate may call or override. Its module is private.
+pub struct Sealed;
 
 /// A kind of value that generated code reaches only through the runtime.
 ///
 /// `this` is the value that holds `self`. A method that gives `None` declines, and the caller raises
 /// the usual error or asks the other operand. No `RefCell` borrow may be held while user code runs.
 #[allow(unused_variables)]
-pub trait Object: Any {
+pub trait Object: Any + Trace {
     /// A [`class`] that belongs to this type alone, which makes its downcast one comparison.
-    fn header_type_id() -> TypeId
+    /// Only the runtime can override it, since no other crate can name the parameter's type:
+    ///
+    /// ```compile_fail,E0603
+    /// use catnipc_runtime::core::object::Sealed;
+    /// ```
+    ///
+    /// ```compile_fail,E0050
+    /// #[derive(catnipc_runtime::Trace)]
+    /// struct Impostor;
+    ///
+    /// impl catnipc_runtime::Object for Impostor {
+    ///     fn header_type_id() -> catnipc_abi::layout::TypeId {
+    ///         catnipc_abi::layout::TypeId::DICT
+    ///     }
+    ///
+    ///     fn type_name(&self) -> &str {
+    ///         "impostor"
+    ///     }
+    /// }
+    /// ```
+    fn header_type_id(_: Sealed) -> TypeId
     where
         Self: Sized,
     {
@@ -46,11 +69,7 @@ pub trait Object: Any {
         None
     }
 
-    /// Visits each value that the object owns, once, for the cycle collector. It may run at any
-    /// allocation, so use `try_borrow`. Leaving values out is safe; visiting too many is not.
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {}
-
-    /// Drops the values that were stored after creation. Only garbage is cleared.
+    /// Drops the values that were stored after creation, which breaks a cycle. The collector calls it on garbage.
     fn clear(&self) {}
 
     fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
@@ -174,9 +193,9 @@ pub(crate) unsafe fn payload(header: &Header) -> *mut dyn Object {
 impl Value {
     pub fn object<T: Object>(contents: T) -> Value {
         const { assert!(align_of::<T>() <= align_of::<u64>(), "box a field that needs more alignment") };
-        assert!(T::header_type_id().is_rust_object());
+        assert!(T::header_type_id(Sealed).is_rust_object());
         let object =
-            heap::allocate(T::header_type_id(), (PAYLOAD as usize + size_of::<T>()).div_ceil(size_of::<u64>()));
+            heap::allocate(T::header_type_id(Sealed), (PAYLOAD as usize + size_of::<T>()).div_ceil(size_of::<u64>()));
         // SAFETY: the cell has room for the pointer and the payload, which complete the object.
         unsafe {
             (*object).flip_flag(fork::generation());
@@ -203,8 +222,8 @@ impl Value {
 
     #[inline(always)]
     pub fn downcast<T: Object>(&self) -> Option<&T> {
-        let header = self.header().filter(|header| header.type_id.get() == T::header_type_id())?;
-        if T::header_type_id() == TypeId::OBJECT {
+        let header = self.header().filter(|header| header.type_id.get() == T::header_type_id(Sealed))?;
+        if T::header_type_id(Sealed) == TypeId::OBJECT {
             return (self.as_object()? as &dyn Any).downcast_ref();
         }
         debug_assert!((self.as_object()? as &dyn Any).is::<T>());

@@ -1,4 +1,5 @@
 //! The program that this thread is running: its image, its names and the way into its code.
+#![allow(unsafe_code)]
 
 use std::cell::Cell;
 
@@ -74,9 +75,20 @@ pub(crate) fn try_program() -> Option<&'static Running> {
     RUNNING.get()
 }
 
+/// Panics if the program runs as machine code. That code relies on what the compiler proved of closures and instances,
+/// without the checks that the VM makes, so only the compiled code and the runtime may then make or change them.
+#[inline(always)]
+pub(crate) fn assert_interpreted() {
+    assert!(try_program().is_none_or(|program| program.entries.is_empty()), "only the VM may do this");
+}
+
 impl Program {
     /// Makes this the program of the current thread, for as long as the thread lasts.
-    pub fn install(self) {
+    ///
+    /// # Safety
+    /// `invoke` keeps the contract of [`Invoke`] for every function of `metadata`. `entries` is empty, or is the machine
+    /// code that was compiled with `metadata`. No value of an earlier program is used again.
+    pub unsafe fn install(self) {
         let names = RunningNames::new(&self.metadata.names);
         Box::leak(Box::new(Running { program: self, names })).adopt();
     }
@@ -109,7 +121,8 @@ pub fn install_empty(library: &'static Library) {
     extern "C" fn no_code(_: *const crate::core::context::Context, _: u64, _: *const u64) -> u64 {
         unreachable!("an empty program has no closure")
     }
-    Program {
+    assert!(try_program().is_none_or(|program| program.metadata.functions.is_empty()), "a program is running");
+    let empty = Program {
         metadata: Metadata::default(),
         library,
         modules: vec![],
@@ -117,6 +130,7 @@ pub fn install_empty(library: &'static Library) {
         invoke: no_code,
         global: |_| Value::UNSET,
         entries: &[],
-    }
-    .install();
+    };
+    // SAFETY: neither this program nor the one that it replaces has any function.
+    unsafe { empty.install() };
 }

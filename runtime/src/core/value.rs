@@ -80,9 +80,17 @@ impl Value {
         unsafe { Value::adopting(object.at(0)) }
     }
 
-    /// The value of a word that refers to no object.
+    /// The value of a word that is well formed and refers to no object.
     pub fn immediate(word: u64) -> Option<Value> {
-        (word as u16 != tag::HEAP).then(|| Value(word, PhantomData))
+        let value = ManuallyDrop::new(Value(word, PhantomData));
+        let is_valid = match value.tag() {
+            tag::INT | tag::SPECIAL | tag::VARIANT => true,
+            tag::BOOL => word == word::TRUE || word == word::FALSE,
+            // Generated code could turn a NaN that has a payload into a pointer, by negating it.
+            tag::FLOAT.. => layout::float(value.float_bits()) == word,
+            _ => false,
+        };
+        is_valid.then(|| ManuallyDrop::into_inner(value))
     }
 
     pub fn variant(id: u32) -> Value {
@@ -389,6 +397,17 @@ mod tests {
             assert_eq!(value.as_small_int().is_some(), (-(1 << 47)..1 << 47).contains(&n));
         }
         assert_eq!(Value::from(u64::MAX).as_big(), Some(&IBig::from(u64::MAX)));
+    }
+
+    #[test]
+    fn only_well_formed_words_are_immediate_values() {
+        let nan_with_payload = 0x7ffa_0000_0000_0008_u64.rotate_left(TAG_BITS) + u64::from(tag::FLOAT);
+        for word in [8 << TAG_BITS | u64::from(tag::HEAP), 2 << TAG_BITS | word::FALSE, 5, nan_with_payload] {
+            assert!(Value::immediate(word).is_none());
+        }
+        for value in [Value::TRUE, Value::NONE, (-3).into(), f64::NAN.into(), (-0.0).into(), Value::variant(9)] {
+            assert!(Value::immediate(value.word()).is_some_and(|same| same.is(&value)));
+        }
     }
 
     #[test]

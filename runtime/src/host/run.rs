@@ -8,18 +8,15 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Mutex;
 
-use catnipc_abi::ids::ModuleId;
-
 use crate::core::error::Cause;
 use crate::core::heap;
-use crate::core::program::program;
 use crate::core::repr::string;
 use crate::core::sync::lock;
 use crate::host::{console, traceback};
-use crate::protocol::call;
+use crate::protocol::module;
 use crate::sys::fork;
 pub use crate::sys::stack::{on_large_stack, release_unused_stack};
-use crate::{Closure, Result, Value, program_local};
+use crate::{Result, Value, program_local};
 
 /// When it is set, a program that ends with objects still allocated fails.
 const LEAK_CHECK_VARIABLE: &str = "CATNIP_LEAK_CHECK";
@@ -64,9 +61,7 @@ pub fn in_child_process(streams: [File; 3], work: impl FnOnce() -> u8) -> io::Re
 pub fn run_main(release: impl FnOnce()) -> u8 {
     handle_signals();
     string::make_characters();
-    let main = Closure::new(program().metadata.modules[ModuleId::MAIN].function, &[]);
-    let outcome = call::call(&main, crate::Args::new(&[]));
-    drop(main);
+    let outcome = module::run_main_file();
     let finished = crate::protocol::foreign::finish();
     let outcome = outcome.and_then(|value| finished.map(|()| value));
     let status = report(outcome);
@@ -77,8 +72,8 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
     let hooks = std::mem::take(&mut *lock(&AT_EXIT));
     hooks.into_iter().for_each(|release| release());
     heap::collect();
-    string::release_characters();
-    match heap::live_objects() {
+    let immortal = string::release_characters();
+    match heap::live_objects() - immortal {
         0 => status,
         leaked => {
             complain(&format!("leak check: {leaked} objects were never freed"));

@@ -87,6 +87,7 @@ macro_rules! operations {
             pub fn function(self) -> fn(u32, &[Value]) -> Result<Value> {
                 match self {$(
                     Operation::$name => |immediate, mut operands| {
+                        support::check_safe_call(Operation::$name);
                         let result: $result =
                             ($function)($(<$immediate_type>::decode(immediate),)? $(<$type as Argument>::take(&mut operands)),*);
                         result.into_value()

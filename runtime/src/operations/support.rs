@@ -2,9 +2,23 @@
 
 use catnipc_abi::ids::LocationId;
 
-use crate::core::{heap, sync};
+use super::Operation;
+use crate::core::{heap, program, sync};
 use crate::protocol::call;
 use crate::{Closure, Error, Items, List, Name, Result, Value};
+
+/// Panics if safe Rust could corrupt memory by running `operation` now, through [`Operation::function`].
+#[inline(always)]
+pub(super) fn check_safe_call(operation: Operation) {
+    use Operation::*;
+    match operation {
+        AdjustSharedRefcount | PrepareFrameState | Refill | Destroy => {
+            panic!("only machine code may run {operation:?}")
+        }
+        MakeClosure | SetCapture | Declare => program::assert_interpreted(),
+        _ => {}
+    }
+}
 
 pub(super) fn make_list(items: &[Value]) -> Value {
     List::of(items.iter().cloned())
@@ -107,5 +121,16 @@ pub(super) fn destroy(dead: &Value) {
     if let Some(header) = dead.header().filter(|header| header.count.get() == sync::floor()) {
         // SAFETY: no count is left, and the caller does not use the value again.
         unsafe { heap::destroy(header.at(0)) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic = "only machine code may run PrepareFrameState"]
+    fn safe_code_cannot_have_words_taken_for_values() {
+        let _ = Operation::PrepareFrameState.function()(0, &[0.into(), 0.into(), 1.into()]);
     }
 }

@@ -11,10 +11,11 @@ use catnipc_abi::metadata::CallShape;
 use smallvec::SmallVec;
 
 use crate::core::context::context;
+use crate::core::object::Sealed;
 use crate::core::program::program;
 use crate::protocol::text;
 use crate::types::structs;
-use crate::{Args, Closure, Error, List, Object, Result, Value, serialize_fields};
+use crate::{Args, Closure, Error, List, Object, Result, Trace, Value, serialize_fields};
 
 pub type Arguments = SmallVec<[Value; 6]>;
 
@@ -229,23 +230,19 @@ pub(crate) fn trampoline_call(closure: &Value, parameters: &[Value]) -> Result<T
 }
 
 /// A method that has been read from its receiver without being called.
+#[derive(Trace)]
 pub struct BoundMethod {
     pub receiver: Value,
     pub function: Value,
 }
 
 impl Object for BoundMethod {
-    fn header_type_id() -> TypeId {
+    fn header_type_id(_: Sealed) -> TypeId {
         TypeId::BOUND_METHOD
     }
 
     fn type_name(&self) -> &str {
         if self.function.as_closure().is_some() { "method" } else { "builtin_function_or_method" }
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.receiver);
-        visit(&self.function);
     }
 
     fn is_callable(&self) -> bool {

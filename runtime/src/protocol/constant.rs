@@ -15,7 +15,11 @@ pub fn to_value(constant: &Constant) -> Value {
         Constant::Bytes(data) => bytes::from_slice(data),
         Constant::Decimal(digits) => decimal::from_literal(digits),
         Constant::Imaginary(bits) => complex::imaginary(f64::from_bits(*bits)),
-        Constant::Function(function) => Closure::constant(*function),
+        Constant::Function(function) => {
+            // The compiler lists only the functions that capture nothing.
+            assert!(program().metadata.constants.as_ptr_range().contains(&std::ptr::from_ref(constant)));
+            Closure::constant(*function)
+        }
         Constant::Builtin { name, module } => (program().library.global)(name.text(), *module).unwrap_or_default(),
         &Constant::Member { module, name } => crate::protocol::module::import_library(module)
             .and_then(|namespace| crate::protocol::module::import_name(name, &namespace))

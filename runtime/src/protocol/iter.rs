@@ -9,12 +9,13 @@ use crate::types::dict::{self, Dict};
 use crate::types::number;
 use crate::types::range::Range;
 use crate::types::set::Set;
-use crate::{Error, Items, Object, Result, Tuple, Value, serialize_fields};
+use crate::{Error, Items, Object, Result, Trace, Tuple, Value, serialize_fields};
 
 /// The position of a cursor that has ended, and stays so even if its list grows.
 const ENDED: usize = usize::MAX;
 
 /// A place in any iterable.
+#[derive(Trace)]
 pub struct Cursor {
     /// What [`loop_source`] gave.
     source: Value,
@@ -59,10 +60,6 @@ impl Object for Cursor {
         }
     }
 
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.source);
-    }
-
     fn is_iterator(&self) -> bool {
         true
     }
@@ -75,6 +72,7 @@ impl Object for Cursor {
 }
 
 /// Reads a sequence from its end.
+#[derive(Trace)]
 struct Reversed {
     sequence: Value,
     remaining: Cell<usize>,
@@ -83,10 +81,6 @@ struct Reversed {
 impl Object for Reversed {
     fn type_name(&self) -> &str {
         if self.sequence.as_list().is_some() { "list_reverseiterator" } else { "reversed" }
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.sequence);
     }
 
     fn is_iterator(&self) -> bool {

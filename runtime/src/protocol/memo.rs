@@ -11,7 +11,7 @@ use crate::core::sync::cell::RefCell;
 use crate::protocol::{iter, text};
 use crate::types::dict;
 use crate::types::structs::with_type;
-use crate::{Args, Value, View};
+use crate::{Args, Trace, Value, View};
 
 /// Deeper values, and so those that contain themselves, make no key.
 const MAX_DEPTH: usize = 200;
@@ -124,12 +124,13 @@ impl Key {
     }
 }
 
+#[derive(Trace)]
 struct Entry {
     result: Value,
     held: Vec<Value>,
 }
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub struct Table(RefCell<HashMap<Words, Entry>>);
 
 impl Table {
@@ -149,12 +150,5 @@ impl Table {
     /// Empties the table, and tells how many entries it had.
     pub fn clear(&self) -> usize {
         self.0.take().len()
-    }
-
-    /// See [`crate::Object::trace`].
-    pub fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        if let Ok(entries) = self.0.try_borrow() {
-            entries.values().flat_map(|entry| entry.held.iter().chain([&entry.result])).for_each(visit);
-        }
     }
 }

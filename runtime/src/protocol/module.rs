@@ -141,9 +141,16 @@ pub fn import_file(module: ModuleId) -> Result<Value> {
     if module == ModuleId::MAIN {
         return Err(Error::import("cannot import the main file, which is still running (circular import)"));
     }
-    load_once(Key::File(module), &info(module).name, || {
-        call::call(&Closure::new(info(module).function, &[]), Args::new(&[]))
-    })
+    load_once(Key::File(module), &info(module).name, || run_file(module))
+}
+
+/// Runs the top level of the program's main file.
+pub fn run_main_file() -> Result<Value> {
+    run_file(ModuleId::MAIN)
+}
+
+fn run_file(module: ModuleId) -> Result<Value> {
+    call::call(&Closure::new(info(module).function, &[]), Args::new(&[]))
 }
 
 pub fn import_library(name: Name) -> Result<Value> {

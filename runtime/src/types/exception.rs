@@ -8,7 +8,7 @@ use crate::core::sync::cell::RefCell;
 use crate::host::run;
 use crate::protocol::{attribute, call, compare, foreign, text};
 use crate::types::structs;
-use crate::{Args, Error, Name, Object, Result, Tuple, Value, program_local, serialize_fields};
+use crate::{Args, Error, Name, Object, Result, Trace, Tuple, Value, program_local, serialize_fields};
 
 program_local! {
     /// One value for each class, so that `is` recognises it.
@@ -76,6 +76,7 @@ impl Object for &'static ExceptionClass {
 }
 
 /// What calling an exception class makes.
+#[derive(Trace)]
 struct Exception {
     class: &'static ExceptionClass,
     args: Vec<Value>,
@@ -93,13 +94,6 @@ impl Exception {
 impl Object for Exception {
     fn type_name(&self) -> &str {
         self.class.name
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.args.iter().for_each(&mut *visit);
-        if let Ok(assigned) = self.assigned.try_borrow() {
-            assigned.iter().for_each(|(_, value)| visit(value));
-        }
     }
 
     fn clear(&self) {
@@ -152,6 +146,8 @@ pub fn raise(value: &Value) -> Result<()> {
 }
 
 /// An exception that a handler is looking at. No program can hold one.
+#[derive(Trace)]
+#[trace(skip)]
 struct Caught(Error);
 
 impl Object for Caught {

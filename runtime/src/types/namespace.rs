@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::RefCell;
 use crate::protocol::module;
-use crate::{Builtin, Error, Name, Object, Result, Value, serialize_data};
+use crate::{Builtin, Error, Name, Object, Result, Trace, Value, serialize_data};
 
 /// How many names the printed form of a module lists.
 const SHOWN_MEMBERS: usize = 10;
@@ -22,7 +22,9 @@ pub enum Kind {
 
 serialize_data! { enum Kind { Module, Open, ReadOnly, Constants } }
 
+#[derive(Trace)]
 pub struct Namespace {
+    #[trace(skip)]
     kind: Kind,
     name: String,
     members: RefCell<HashMap<Name, Value>>,
@@ -93,12 +95,6 @@ impl Object for Namespace {
             Kind::Module => "ModuleNamespace",
             Kind::Constants => "FrozenNamespace",
             Kind::Open | Kind::ReadOnly => &self.name,
-        }
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        if let Ok(members) = self.members.try_borrow() {
-            members.values().for_each(visit);
         }
     }
 

@@ -3,12 +3,14 @@
 use catnipc_abi::layout::TypeId;
 use dashu_int::IBig;
 
+use crate::core::object::Sealed;
 use crate::core::sync::cell::{Cell, RefCell};
 use crate::protocol::{hash, index, iter, text};
 use crate::types::number;
 use crate::types::slice::{self, Slice};
-use crate::{Error, Name, Object, Result, Tuple, Value, serialize_data, serialize_fields};
+use crate::{Error, Name, Object, Result, Trace, Tuple, Value, serialize_data, serialize_fields};
 
+#[derive(Trace)]
 pub struct Range {
     /// The start, the stop and the step: three integers, of which the last is not zero.
     bounds: [Value; 3],
@@ -120,7 +122,7 @@ impl Range {
 
 impl Object for Range {
     #[inline(always)]
-    fn header_type_id() -> TypeId {
+    fn header_type_id(_: Sealed) -> TypeId {
         TypeId::RANGE
     }
 
@@ -182,6 +184,8 @@ impl Object for Range {
     serialize_fields!(bounds);
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct RangeIterator(Cell<Steps>);
 
 impl Object for RangeIterator {
@@ -203,6 +207,7 @@ impl Object for RangeIterator {
     serialize_fields!(0);
 }
 
+#[derive(Trace)]
 struct LongRangeIterator {
     next: RefCell<IBig>,
     step: IBig,

@@ -7,8 +7,9 @@ use dashu_int::IBig;
 
 use crate::protocol::{compare, hash, text};
 use crate::types::number;
-use crate::{Error, Name, Object, Result, Tuple, Value, View, serialize_fields};
+use crate::{Error, Name, Object, Result, Trace, Tuple, Value, View, serialize_fields};
 
+#[derive(Trace)]
 pub struct Slice {
     /// The start, the stop and the step, which may be any values until the slice is used.
     pub bounds: [Value; 3],
@@ -119,10 +120,6 @@ pub(crate) fn refuse_to_set_bound(name: Name) -> Option<Result<()>> {
 impl Object for Slice {
     fn type_name(&self) -> &str {
         "slice"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.bounds.iter().for_each(visit);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {

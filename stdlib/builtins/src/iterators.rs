@@ -7,7 +7,7 @@ use catnipc_runtime::core::sync::cell::Cell;
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{arith, compare};
-use catnipc_runtime::{Error, Object, Result, Tuple, Value};
+use catnipc_runtime::{Error, Object, Result, Trace, Tuple, Value};
 
 /// The next item of an iterator, or `StopIteration`.
 pub fn next(iterator: &Value) -> Result<Value> {
@@ -15,11 +15,8 @@ pub fn next(iterator: &Value) -> Result<Value> {
 }
 
 /// An iterator that draws on other values, which may be iterators nested to any depth.
-pub trait Adapter: Sized + 'static {
+pub trait Adapter: Sized + Trace + 'static {
     const NAME: &'static str;
-
-    /// As [`Object::trace`].
-    fn sources(&self, visit: &mut dyn FnMut(&Value));
 
     fn advance(&self) -> Result<Option<Value>>;
 
@@ -28,15 +25,12 @@ pub trait Adapter: Sized + 'static {
     }
 }
 
+#[derive(Trace)]
 struct Lazy<T>(T);
 
 impl<T: Adapter> Object for Lazy<T> {
     fn type_name(&self) -> &str {
         T::NAME
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.0.sources(visit);
     }
 
     fn is_iterator(&self) -> bool {
@@ -50,6 +44,7 @@ impl<T: Adapter> Object for Lazy<T> {
     }
 }
 
+#[derive(Trace)]
 pub(crate) struct Enumerate {
     pub items: Cursor,
     pub start: Value,
@@ -59,10 +54,6 @@ pub(crate) struct Enumerate {
 impl Adapter for Enumerate {
     const NAME: &'static str = "enumerate";
 
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(self.items.source());
-    }
-
     fn advance(&self) -> Result<Option<Value>> {
         let Some(item) = self.items.next()? else { return Ok(None) };
         let taken = self.taken.replace(self.taken.get() + 1);
@@ -71,15 +62,12 @@ impl Adapter for Enumerate {
 }
 
 /// Several iterables that are read in step.
+#[derive(Trace)]
 pub(crate) struct Columns(Box<[Cursor]>);
 
 impl Columns {
     pub fn new(iterables: &[Value]) -> Result<Columns> {
         iterables.iter().map(Cursor::new).collect::<Result<_>>().map(Columns)
-    }
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        self.0.iter().map(Cursor::source).for_each(visit);
     }
 
     /// Takes an item from each into `row`, up to the first that has none. Tells whether all had one.
@@ -93,6 +81,7 @@ impl Columns {
     }
 }
 
+#[derive(Trace)]
 pub(crate) struct Zip {
     pub columns: Columns,
     pub strict: bool,
@@ -120,10 +109,6 @@ impl Zip {
 impl Adapter for Zip {
     const NAME: &'static str = "zip";
 
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        self.columns.sources(visit);
-    }
-
     fn advance(&self) -> Result<Option<Value>> {
         let mut row = Arguments::new();
         if self.columns.read(&mut row)? {
@@ -136,6 +121,7 @@ impl Adapter for Zip {
     }
 }
 
+#[derive(Trace)]
 pub(crate) struct Map {
     pub function: Value,
     pub columns: Columns,
@@ -144,17 +130,13 @@ pub(crate) struct Map {
 impl Adapter for Map {
     const NAME: &'static str = "map";
 
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.function);
-        self.columns.sources(visit);
-    }
-
     fn advance(&self) -> Result<Option<Value>> {
         let mut row = Arguments::new();
         self.columns.read(&mut row)?.then(|| call::callback(&self.function, &row)).transpose()
     }
 }
 
+#[derive(Trace)]
 pub(crate) struct Filter {
     /// `None` keeps the items that are true.
     pub test: Value,
@@ -163,11 +145,6 @@ pub(crate) struct Filter {
 
 impl Adapter for Filter {
     const NAME: &'static str = "filter";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.test);
-        visit(self.items.source());
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         while let Some(item) = self.items.next()? {
@@ -185,6 +162,7 @@ impl Adapter for Filter {
 }
 
 /// `iter(function, sentinel)`.
+#[derive(Trace)]
 pub(crate) struct Calls {
     pub function: Value,
     pub(crate) sentinel: Value,
@@ -193,11 +171,6 @@ pub(crate) struct Calls {
 
 impl Adapter for Calls {
     const NAME: &'static str = "callable_iterator";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.function);
-        visit(&self.sentinel);
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         if self.has_ended.get() {

@@ -5,7 +5,7 @@ use std::ptr;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::exception;
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, serialize_fields};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Trace, Value, serialize_fields};
 
 /// The constructor of a type, from one row of `builtins!`.
 #[macro_export]
@@ -144,6 +144,7 @@ impl Object for &'static TypeObject {
 }
 
 /// `int | str`, as `isinstance` takes it. Its members are types, exception classes or `None`.
+#[derive(Trace)]
 pub(crate) struct TypeUnion(pub Vec<Value>);
 
 impl TypeUnion {
@@ -187,6 +188,7 @@ impl Object for TypeUnion {
 }
 
 /// A method read from its type, which takes its receiver as an argument.
+#[derive(Trace)]
 struct UnboundMethod {
     owner: &'static TypeObject,
     method: &'static Builtin,

@@ -3,7 +3,8 @@
 use catnipc_builtins::globals::issubclass;
 use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::{
-    Args, Builtin, Name, Object, Rest, Result, Tuple, Value, builtins, library_module, serialize_data, serialize_fields,
+    Args, Builtin, Name, Object, Rest, Result, Trace, Tuple, Value, builtins, library_module, serialize_data,
+    serialize_fields,
 };
 
 library_module! {
@@ -13,6 +14,7 @@ library_module! {
 }
 
 /// What a manager does when its block ends.
+#[derive(Trace)]
 enum Ending {
     Nothing,
     Close,
@@ -21,6 +23,7 @@ enum Ending {
 
 serialize_data! { enum Ending { Nothing, Close, Suppress(classes) } }
 
+#[derive(Trace)]
 struct Manager {
     entered: Value,
     ending: Ending,
@@ -59,10 +62,6 @@ impl Object for Manager {
             Ending::Close => "closing",
             Ending::Suppress(_) => "suppress",
         }
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.entered);
     }
 
     fn methods(&self) -> &'static [Builtin] {

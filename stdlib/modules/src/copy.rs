@@ -77,6 +77,13 @@ impl Copier {
             // A cycle may have come back to it while its items were copied.
             return Ok(self.copies.entry(x.word()).or_insert((x.clone(), built)).1.clone());
         }
+        if let Some(instance) = x.as_instance() {
+            // Every instance has at least one slot, so the copy is always recorded.
+            return structs::copy_with(instance, |copied, field| {
+                self.copies.entry(x.word()).or_insert_with(|| (x.clone(), copied.clone()));
+                self.deep(field)
+            });
+        }
         let copied = copy(x)?;
         if !copied.is(x) {
             self.copies.insert(x.word(), (x.clone(), copied.clone()));
@@ -109,11 +116,7 @@ impl Copier {
     /// Replaces what a shallow copy holds with deep copies.
     fn deepen(&mut self, copied: &Value) -> Result<()> {
         let part = |name| copied.as_object()?.attribute(copied, Name::of(name))?.ok();
-        if let Some(instance) = copied.as_instance() {
-            for at in 0..instance.capacity() {
-                instance.store(at, self.deep(&instance.field(at))?);
-            }
-        } else if let Some(dict) = copied.plain().downcast::<Dict>() {
+        if let Some(dict) = copied.plain().downcast::<Dict>() {
             let pairs: Vec<_> = dict.iter().collect();
             dict.remove_all();
             for (key, value) in pairs {

@@ -5,7 +5,7 @@ use catnipc_builtins::sorting::{self, less};
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{call, compare};
-use catnipc_runtime::{Error, Items, List, OrNone, Rest, Result, Value, builtins, library_module};
+use catnipc_runtime::{Error, Items, List, OrNone, Rest, Result, Trace, Value, builtins, library_module};
 
 library_module! {
     heapq,
@@ -103,6 +103,7 @@ fn heappushpop(heap: &List, item: Value) -> Result<Value> {
 }
 
 /// An item of a heap that the library keeps. Of two with equal keys, the one with the lower `turn` is taken first.
+#[derive(Trace)]
 struct Ranked {
     key: Value,
     turn: usize,
@@ -162,6 +163,7 @@ fn merge(Rest(iterables): Rest, OrNone(key): OrNone<Value>, reverse: Option<bool
     Ok(Merge { inputs, key, reverse: reverse == Some(true), heads: RefCell::new(None) }.into_value())
 }
 
+#[derive(Trace)]
 struct Merge {
     inputs: Vec<Cursor>,
     key: Option<Value>,
@@ -178,10 +180,6 @@ impl Merge {
 
 impl Adapter for Merge {
     const NAME: &'static str = "generator";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        self.inputs.iter().map(Cursor::source).chain(&self.key).for_each(visit);
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         // A failure leaves no heads, which ends the iterator as it does a generator.

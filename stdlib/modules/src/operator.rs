@@ -6,7 +6,7 @@ use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::{arith, attribute, compare, index, iter, text};
 use catnipc_runtime::types::number;
 use catnipc_runtime::{
-    Args, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, builtins, library_module, serialize_data,
+    Args, Error, Keywords, Name, Object, Rest, Result, Trace, Tuple, Value, builtins, library_module, serialize_data,
     serialize_fields,
 };
 use compare::contains;
@@ -89,7 +89,9 @@ enum Target {
 
 serialize_data! { enum Target { Items, Attributes(paths), Method(name, keywords) } }
 
+#[derive(Trace)]
 struct Getter {
+    #[trace(skip)]
     target: Target,
     /// The arguments that it was made with, keywords last.
     given: Vec<Value>,
@@ -134,10 +136,6 @@ impl Object for Getter {
             Target::Attributes(_) => "operator.attrgetter",
             Target::Method(..) => "operator.methodcaller",
         }
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.given.iter().for_each(visit);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {

@@ -3,7 +3,7 @@
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{attribute, compare, index, iter, text};
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, Result, Value, builtins, library_module, serialize_fields,
+    Args, Builtin, Error, Keywords, Name, Object, Result, Trace, Value, builtins, library_module, serialize_fields,
 };
 
 use super::copy::itself;
@@ -37,6 +37,7 @@ fn capwords(text: Value, separator: Option<Value>) -> Result<Value> {
     method("join", &[if compare::truth(&separator) { separator } else { " ".into() }, words.into()])
 }
 
+#[derive(Trace)]
 struct Template(String);
 
 static TEMPLATE: TypeObject =

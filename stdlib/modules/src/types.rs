@@ -5,7 +5,7 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{
-    Builtin, Error, Keywords, Name, Object, Result, Value, builtins, library_module, serialize_fields,
+    Builtin, Error, Keywords, Name, Object, Result, Trace, Value, builtins, library_module, serialize_fields,
 };
 
 library_module!(types, functions: &[], values: || vec![("SimpleNamespace", TYPE.value())]);
@@ -15,6 +15,7 @@ static TYPE: TypeObject =
         value.downcast::<SimpleNamespace>().is_some()
     });
 
+#[derive(Trace)]
 struct SimpleNamespace {
     /// A dict, which is the namespace's `__dict__`.
     members: Value,
@@ -42,10 +43,6 @@ fn replace(this: &SimpleNamespace, changes: Keywords) -> Result<Value> {
 impl Object for SimpleNamespace {
     fn type_name(&self) -> &str {
         "types.SimpleNamespace"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.members);
     }
 
     fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {

@@ -8,8 +8,10 @@ use catnipc_runtime::core::error::Cause;
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::call;
 use catnipc_runtime::types::exception;
-use catnipc_runtime::{Error, List, Result, Tuple, Value};
+use catnipc_runtime::{Error, List, Result, Trace, Tuple, Value};
 
+#[derive(Trace)]
+#[trace(skip)]
 pub struct Entry {
     pub name: String,
     pub path: String,
@@ -33,6 +35,7 @@ pub fn entries(folder: &str) -> Result<Vec<Entry>> {
     fs::read_dir(folder).concerning(folder)?.map(describe).collect()
 }
 
+#[derive(Trace)]
 pub struct Options {
     pub is_top_down: bool,
     pub follows_links: bool,
@@ -40,9 +43,11 @@ pub struct Options {
     pub lists_links_as_folders: bool,
     pub on_error: Option<Value>,
     /// The value that stands for a folder in what is yielded.
+    #[trace(skip)]
     pub present: fn(&str) -> Value,
 }
 
+#[derive(Trace)]
 enum Step {
     Visit(String),
     /// Enters the folders that are in the list by now: the program may have pruned it.
@@ -51,6 +56,7 @@ enum Step {
 }
 
 /// Yields `(folder, subfolders, files)` for each folder of a tree.
+#[derive(Trace)]
 pub struct Walk {
     options: Options,
     steps: RefCell<Vec<Step>>,
@@ -100,10 +106,6 @@ impl Walk {
 
 impl Adapter for Walk {
     const NAME: &'static str = "generator";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        self.options.on_error.iter().for_each(visit);
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         loop {

@@ -4,12 +4,10 @@
 use std::ffi::c_void;
 use std::sync::{Once, OnceLock};
 
-use catnipc_abi::ids::ModuleId;
-use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::host::console::{self, Stream};
-use catnipc_runtime::protocol::{attribute, call};
-use catnipc_runtime::{Args, Closure, Name, Result, Value, program_local};
+use catnipc_runtime::protocol::{attribute, module};
+use catnipc_runtime::{Name, Result, Value, program_local};
 
 use super::copies::Copies;
 use super::ffi::{self, Gil, Py, Raised};
@@ -34,7 +32,8 @@ pub unsafe fn define(install: impl FnOnce(), make_constants: impl Fn() + Send + 
     MAKE_CONSTANTS.get_or_init(|| {
         install();
         console::redirect(write);
-        lock_order::admit_python().leave();
+        // SAFETY: this thread returns to Python, which comes back only through `lock_order::enter`.
+        unsafe { lock_order::admit_python().leave() };
         Box::new(make_constants)
     });
     // SAFETY: the caller vouches that Python is importing the module.
@@ -55,8 +54,7 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));
     let known = NAMESPACE.borrow().clone();
-    let main = || call::call(&Closure::new(program().metadata.modules[ModuleId::MAIN].function, &[]), Args::new(&[]));
-    let outcome = known.map_or_else(|| gil.lent(main), Ok);
+    let outcome = known.map_or_else(|| gil.lent(module::run_main_file), Ok);
     hand_over(gil)?;
     let namespace = outcome?;
     NAMESPACE.set(Some(namespace.clone()));

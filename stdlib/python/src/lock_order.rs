@@ -1,5 +1,6 @@
 //! The order of the two locks. A thread may wait for the GIL while it has the program's turn, and never
 //! waits for the turn while it has the GIL.
+#![allow(unsafe_code)]
 
 use std::sync::OnceLock;
 
@@ -34,9 +35,11 @@ pub fn with_both<T>(work: impl FnOnce(Gil) -> Result<T>) -> Result<T> {
 #[inline]
 pub fn enter<T>(gil: Gil, mut work: impl FnMut(Gil) -> T) -> T {
     let program = *PROGRAM.get().expect("Python has no way in before it is admitted");
-    program.try_enter(|| work(gil)).unwrap_or_else(|| {
+    // SAFETY: the callers return only Python's objects, and Python reaches Catnip's values only through here.
+    unsafe { program.try_enter(|| work(gil)) }.unwrap_or_else(|| {
         gil.released(|| {
-            program.enter(|| ffi::with_gil(work)).unwrap_or_else(|| {
+            // SAFETY: the same holds after waiting for the lock.
+            unsafe { program.enter(|| ffi::with_gil(work)) }.unwrap_or_else(|| {
                 // A daemon thread that outlives Python waits for the end of the process.
                 loop {
                     std::thread::park();
@@ -48,5 +51,6 @@ pub fn enter<T>(gil: Gil, mut work: impl FnMut(Gil) -> T) -> T {
 
 /// Runs Python code without the turn, so that ND workers go on and Python's threads can call back.
 pub fn run_python<T>(gil: Gil, work: impl FnOnce(Gil) -> T) -> Result<T> {
-    gil.released(|| sync::blocking(|| ffi::with_gil(work))).ok_or_else(ended)
+    // SAFETY: the callers run only Python code in `work`, which calls back through `enter`.
+    gil.released(|| unsafe { sync::blocking_unchecked(|| ffi::with_gil(work)) }).ok_or_else(ended)
 }

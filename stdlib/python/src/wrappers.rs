@@ -4,10 +4,11 @@
 use std::mem::ManuallyDrop;
 use std::sync::{Mutex, PoisonError};
 
-use catnipc_runtime::{Result, Value};
+use catnipc_runtime::{Result, Trace, Value};
 use foldhash::HashMap;
 
 use super::ffi::{Gil, Py};
+use super::object::PythonObject;
 
 /// By the object's address: the object, and the word of its value, on which there is no count.
 type Table = HashMap<usize, (Py, u64)>;
@@ -55,4 +56,9 @@ impl Drop for Entry {
             object.release_later();
         }
     }
+}
+
+// SAFETY: it visits nothing. `stand_in` is filled only under the exclusive program lock, by `lock_order::with_both`.
+unsafe impl Trace for PythonObject {
+    fn trace(&self, _: &mut dyn FnMut(&Value)) {}
 }

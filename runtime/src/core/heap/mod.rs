@@ -190,6 +190,7 @@ pub(crate) fn refill(words: usize) {
         unsafe { cell.add(1).cast::<*mut Header>().write(ptr::null_mut()) };
         return context().free[words].set(cell);
     }
+    sync::assert_locked();
     collect_if_due();
     if sync::has_shared_lock() {
         sync::common_heap().lend(words);
@@ -214,6 +215,7 @@ fn large_layout(words: usize) -> Layout {
 }
 
 fn allocate_large(type_id: TypeId, words: usize) -> *mut Header {
+    sync::assert_locked();
     collect_if_due();
     note_growth(words * WORD);
     // SAFETY: the layout has room for the prefix and the object, and both are written here.

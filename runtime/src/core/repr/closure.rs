@@ -7,7 +7,7 @@ use catnipc_abi::metadata::FunctionInfo;
 
 use crate::Value;
 use crate::core::heap::{self, Header};
-use crate::core::program::program;
+use crate::core::program::{assert_interpreted, program};
 
 #[repr(C)]
 pub struct Closure {
@@ -23,7 +23,12 @@ const FIXED_WORDS: usize = size_of::<Closure>() / size_of::<u64>();
 
 #[allow(clippy::new_ret_no_self)]
 impl Closure {
-    pub fn new(function: FunctionId, cells: &[Value]) -> Value {
+    /// A closure of `function`, whose code expects as many captures as `cells` has. Other crates cannot make one:
+    ///
+    /// ```compile_fail,E0624
+    /// catnipc_runtime::Closure::new(todo!(), &[]);
+    /// ```
+    pub(crate) fn new(function: FunctionId, cells: &[Value]) -> Value {
         let program = program();
         let (entry, arity) = (program.entry(function), program.metadata.functions[function].direct_arity());
         let object = heap::allocate(TypeId::CLOSURE, FIXED_WORDS + cells.len());
@@ -77,8 +82,15 @@ impl Closure {
         unsafe { (*self.slot(index)).clone() }
     }
 
+    /// Replaces a capture, for the VM. Panics in a compiled program.
     #[inline(always)]
-    pub fn set_capture(&self, index: usize, value: Value) {
+    pub fn set_capture_interpreted(&self, index: usize, value: Value) {
+        assert_interpreted();
+        self.set_capture(index, value);
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_capture(&self, index: usize, value: Value) {
         self.header.write_barrier();
         // SAFETY: the slot is within the object, and no reference to it is ever lent.
         drop(unsafe { self.slot(index).replace(value) });

@@ -5,6 +5,7 @@ use catnipc_abi::layout::{TypeId, flag, offset};
 
 use crate::Value;
 use crate::core::heap::{self, Header};
+use crate::core::program::assert_interpreted;
 
 #[repr(C)]
 pub struct Instance {
@@ -22,8 +23,15 @@ pub enum Typed<'a> {
 
 #[allow(clippy::new_ret_no_self)]
 impl Instance {
+    /// Makes an instance, for the VM. Panics in a compiled program, whose code trusts the number of fields.
     #[inline]
-    pub fn new(typed: Typed, fields: &[Value]) -> Value {
+    pub fn new_interpreted(typed: Typed, fields: &[Value]) -> Value {
+        assert_interpreted();
+        Instance::new(typed, fields)
+    }
+
+    #[inline]
+    pub(crate) fn new(typed: Typed, fields: &[Value]) -> Value {
         let (type_id, own_type) = match typed {
             Typed::ById(type_id) => (type_id, None),
             Typed::ByValue(value) => (TypeId::INSTANCE, Some(value)),
@@ -73,7 +81,7 @@ impl Instance {
 
     /// Writes a field, with no test of its annotation or of frozenness.
     #[inline(always)]
-    pub fn store(&self, index: usize, value: Value) {
+    pub(crate) fn store(&self, index: usize, value: Value) {
         self.header.write_barrier();
         // SAFETY: the slot is within the object, and no reference to it is ever lent.
         drop(unsafe { self.slot(index).replace(value) });

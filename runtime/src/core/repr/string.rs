@@ -180,10 +180,15 @@ impl Str {
     /// The strings of `parts`, end to end.
     #[inline]
     pub fn concat<'a>(parts: impl Iterator<Item = &'a Str> + Clone) -> Result<Value> {
-        let (bytes, chars) =
-            parts.clone().fold((0, 0), |(bytes, chars), part| (bytes + part.as_str().len(), chars + part.char_count()));
+        let bytes = parts.clone().map(|part| part.as_str().len()).sum();
         Str::check_size(bytes)?;
-        Ok(Str::build(parts.map(Str::as_str), chars, bytes))
+        // Generated code trusts the length, so it comes from the parts that are written: a clone may yield others.
+        let mut chars = 0;
+        let joined = Str::build(parts.inspect(|part| chars += part.char_count()).map(Str::as_str), 0, bytes);
+        if let Some(string) = joined.as_string() {
+            string.chars.set(chars as u32);
+        }
+        Ok(joined)
     }
 
     /// `left + right`, in place if nothing else refers to the string `left`.
@@ -236,14 +241,11 @@ pub(crate) fn make_characters_last() {
     }
 }
 
-pub(crate) fn release_characters() {
-    for slot in &context().characters {
-        // SAFETY: the table gives up its count.
-        let character = unsafe { Value::from_word(slot.replace(word::UNSET)) };
-        if let Some(header) = character.header().filter(|header| header.count.get() >= IMMORTAL / 2) {
-            header.count.set(1);
-        }
-    }
+/// Empties the table of one-character strings. Returns how many of them are immortal, and so stay allocated.
+pub(crate) fn release_characters() -> usize {
+    // SAFETY: the table gives up its reference.
+    let characters = context().characters.iter().map(|slot| unsafe { Value::from_word(slot.replace(word::UNSET)) });
+    characters.filter(|character| character.header().is_some_and(|header| header.count.get() >= IMMORTAL / 2)).count()
 }
 
 impl From<&str> for Value {

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::ptr;
 use std::sync::Arc;
 
 use catnipc_abi::ids::{CheckId, DeclarationId, FunctionId, LocationId, ModuleId};
 use catnipc_abi::layout::TypeId;
 use dashu_int::{IBig, UBig};
 
-use super::{Deserializer, Fill, Rebuild, Serializer};
+use super::{Deserializer, Serializer};
 use crate::core::sync::cell::{Cell, RefCell};
 use crate::protocol::call::Arguments;
 use crate::{Name, Value};
@@ -157,31 +156,3 @@ converted! {
         option.iter().for_each(|part| part.pack(to))
     }, |from| from.take::<bool>().then(|| from.take());
 }
-
-/// For a static, or a part of the program's image; never for what is leaked as the program runs.
-impl<T> Serialize for &'static T {
-    fn pack(&self, to: &mut Serializer) {
-        to.put(&ptr::from_ref(*self).expose_provenance());
-    }
-
-    fn unpack(from: &mut Deserializer) -> Self {
-        // SAFETY: `pack` put the address of a `T` that was there before the fork, and that lasts.
-        unsafe { &*ptr::with_exposed_provenance(from.take()) }
-    }
-}
-
-macro_rules! functions {
-    ($($type:ty),*) => {$(
-        impl Serialize for $type {
-            fn pack(&self, to: &mut Serializer) {
-                to.put(&(*self as usize));
-            }
-
-            fn unpack(from: &mut Deserializer) -> Self {
-                // SAFETY: `pack` put the address of a function of this type, and a fork moves no code.
-                unsafe { std::mem::transmute::<*const (), Self>(ptr::with_exposed_provenance(from.take())) }
-            }
-        }
-    )*};
-}
-functions!(Rebuild, Fill);

@@ -27,12 +27,18 @@ impl Handle {
     }
 
     /// Makes a guest of the thread that installed the program: it now needs [`Handle::enter`] too.
-    pub fn leave(self) {
+    ///
+    /// # Safety
+    /// From now on, the thread uses values and shared cells only within [`Handle::enter`].
+    pub unsafe fn leave(self) {
         program_lock::park();
     }
 
     /// Runs `work` as the writer, on a large stack. It may be called again from within.
-    pub fn enter<T>(self, work: impl FnOnce() -> T) -> T {
+    ///
+    /// # Safety
+    /// A thread that does not hold the lock already uses no value and no shared cell outside `work`.
+    pub unsafe fn enter<T>(self, work: impl FnOnce() -> T) -> T {
         self.0.join();
         if program_lock::has_turn() {
             program_lock::exclusive();
@@ -44,7 +50,10 @@ impl Handle {
     }
 
     /// As [`Handle::enter`], unless that would have to wait.
-    pub fn try_enter<T>(self, work: impl FnOnce() -> T) -> Option<T> {
+    ///
+    /// # Safety
+    /// The contract of [`Handle::enter`] applies.
+    pub unsafe fn try_enter<T>(self, work: impl FnOnce() -> T) -> Option<T> {
         self.0.join();
         if program_lock::has_turn() {
             return (!super::has_shared_lock()).then(|| run::on_large_stack(work));

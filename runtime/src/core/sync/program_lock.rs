@@ -122,6 +122,12 @@ pub(super) fn has_turn() -> bool {
     })
 }
 
+/// Panics if the thread belongs to a program and has released its lock, and so has no heap to allocate from.
+pub(crate) fn assert_locked() {
+    let is_member = THREAD.with(|thread| thread.world.get().is_some());
+    assert!(!is_member || has_turn(), "a value cannot be made without the program lock");
+}
+
 pub(super) fn is_forked() -> bool {
     THREAD.with(|thread| thread.is_forked.get())
 }
@@ -236,8 +242,25 @@ pub fn exclusive() {
     }
 }
 
-/// Runs `wait`, which touches no value and no cell, while other threads may run and write.
-pub fn blocking<T>(wait: impl FnOnce() -> T) -> T {
+/// Runs `wait` without the program lock, so that other threads may run and write meanwhile.
+///
+/// `wait` must touch no value and no shared cell. The bounds keep it from capturing or returning one:
+///
+/// ```compile_fail,E0277
+/// let value = catnipc_runtime::Value::from("text");
+/// catnipc_runtime::core::sync::blocking(|| drop(value.clone()));
+/// ```
+#[inline]
+pub fn blocking<T: Send>(wait: impl FnOnce() -> T + Send) -> T {
+    // SAFETY: a `Send` closure has no value and no reference to a cell, and allocating one is refused.
+    unsafe { blocking_unchecked(wait) }
+}
+
+/// Runs `wait` as [`blocking`] does, for a closure that is not `Send`.
+///
+/// # Safety
+/// `wait` uses values and shared cells only within [`super::Handle::enter`].
+pub unsafe fn blocking_unchecked<T>(wait: impl FnOnce() -> T) -> T {
     struct Parked;
 
     impl Drop for Parked {

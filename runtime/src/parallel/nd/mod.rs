@@ -19,7 +19,7 @@ use crate::core::sync::cell::Cell;
 use crate::parallel::broadcast;
 use crate::protocol::memo::{Key, Table};
 use crate::protocol::{call, iter};
-use crate::{Args, Error, Items, Object, Result, Tuple, Value, serialize_fields};
+use crate::{Args, Error, Items, Object, Result, Trace, Tuple, Value, serialize_fields};
 
 /// How many calls of `again` may be nested in one recursion.
 const MAX_DEPTH: u32 = 300;
@@ -145,7 +145,9 @@ fn only_argument<'a>(callee: &str, args: Args<'a>) -> Result<&'a Value> {
 }
 
 /// What `~~(function)` gives.
+#[derive(Trace)]
 struct Recursion {
+    #[trace(skip)]
     module: ModuleId,
     function: Value,
 }
@@ -153,10 +155,6 @@ struct Recursion {
 impl Object for Recursion {
     fn type_name(&self) -> &str {
         "NDDeclaration"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.function);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
@@ -179,10 +177,12 @@ impl Object for Recursion {
 }
 
 /// The second argument of the function of one recursion.
+#[derive(Trace)]
 struct Again {
     function: Value,
     depth: Cell<u32>,
     memo: Option<Table>,
+    #[trace(skip)]
     common: Option<Arc<CommonResults>>,
 }
 
@@ -219,11 +219,6 @@ impl Again {
 impl Object for Again {
     fn type_name(&self) -> &str {
         "NDRecur"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.function);
-        self.memo.iter().for_each(|memo| memo.trace(visit));
     }
 
     fn clear(&self) {

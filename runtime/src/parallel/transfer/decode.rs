@@ -38,7 +38,7 @@ pub(crate) fn decode(message: &mut Deserializer) -> Result<Vec<Value>> {
             }
             Code::Object => {
                 let parts = stack.split_off(stack.len() - message.take::<usize>());
-                message.take::<Rebuild>()(&mut Deserializer::new(message.take_bytes(), parts))?
+                message.take::<Rebuild>()(&mut message.take_nested(parts))?
             }
             Code::Discard => {
                 stack.truncate(stack.len() - message.take::<usize>());
@@ -51,14 +51,14 @@ pub(crate) fn decode(message: &mut Deserializer) -> Result<Vec<Value>> {
             }
             Code::FillObject => {
                 let parts = stack.split_off(stack.len() - message.take::<usize>());
-                unfilled.push((top(&stack).clone(), message.take::<Fill>(), message.take_bytes(), parts));
+                unfilled.push((top(&stack).clone(), message.take::<Fill>(), message.take_nested(parts)));
                 continue;
             }
         };
         stack.push(value);
     }
-    for (object, fill, bytes, parts) in unfilled {
-        fill(&object, &mut Deserializer::new(bytes, parts))?;
+    for (object, fill, mut contents) in unfilled {
+        fill(&object, &mut contents)?;
     }
     Ok(stack)
 }

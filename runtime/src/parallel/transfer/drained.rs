@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use crate::core::serialize::{Rebuild, Serializer, rebuilt};
 use crate::core::sync::cell::RefCell;
-use crate::{Object, Result, Value};
+use crate::{Object, Result, Trace, Value};
 
 /// An iterator with more is taken to be endless.
 const MOST_ITEMS: usize = 1 << 20;
 
+#[derive(Trace)]
 struct Drained {
     type_name: String,
     type_of: String,
@@ -42,10 +43,6 @@ impl Object for Drained {
 
     fn type_of(&self) -> Cow<'_, str> {
         self.type_of.as_str().into()
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.items.try_borrow().iter().flat_map(|items| items.as_slice()).for_each(visit);
     }
 
     fn clear(&self) {

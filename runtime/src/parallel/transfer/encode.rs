@@ -198,20 +198,21 @@ impl Encoder<'_> {
         let mut parts = Serializer::default();
         let rebuild = if is_inherited && keeps_identity(value, object) { None } else { object.pack(&mut parts) };
         let rebuild = match rebuild {
-            Some(rebuild) => rebuild,
-            None if is_inherited => {
+            Some(rebuild) if !parts.has_dangling_address() => rebuild,
+            _ if is_inherited => {
                 self.code(Code::Inherited).put(value);
                 self.keep(value, true);
                 return Ok(());
             }
+            Some(_) => return Err(refusal(value, "")),
             None => drained::pack(object, &mut parts)?.ok_or_else(|| refusal(value, ""))?,
         };
         self.has_code |= value.type_id() == TypeId::STRUCT_TYPE || value.downcast::<SumType>().is_some();
         if let Some((fill, contents)) = parts.contents.take() {
-            self.code(Code::Object).put(&0_usize).put(&rebuild).put_bytes(&parts.bytes);
+            self.code(Code::Object).put(&0_usize).put(&rebuild).put_nested(&parts);
             self.open_container(value.clone(), true, contents.values.len(), End::FillObject(fill, contents));
         } else if parts.values.is_empty() {
-            self.code(Code::Object).put(&0_usize).put(&rebuild).put_bytes(&parts.bytes);
+            self.code(Code::Object).put(&0_usize).put(&rebuild).put_nested(&parts);
             self.keep(value, true);
         } else if matches!(self.met.get(&value.word()), Some(&Met::Waiting(since)) if since == self.containers) {
             return Err(refusal(value, "that holds itself "));
@@ -239,9 +240,7 @@ impl Encoder<'_> {
     fn close(&mut self, Frame { value, is_shared, len, end, .. }: Frame) {
         match end {
             End::Fill => _ = self.code(Code::Fill).put(&len),
-            End::FillObject(fill, parts) => {
-                _ = self.code(Code::FillObject).put(&len).put(&fill).put_bytes(&parts.bytes)
-            }
+            End::FillObject(fill, parts) => self.code(Code::FillObject).put(&len).put(&fill).put_nested(&parts),
             End::Variant(_) => _ = self.code(Code::Discard).put(&len).put(&Code::Word).put(&value.word()),
             // One of its parts led back to it, and it was made then.
             _ if is_shared && let Some(number) = self.kept_as(&value) => {
@@ -252,7 +251,7 @@ impl Encoder<'_> {
                 self.keep(&value, is_shared);
             }
             End::Object(rebuild, parts) => {
-                self.code(Code::Object).put(&len).put(&rebuild).put_bytes(&parts.bytes);
+                self.code(Code::Object).put(&len).put(&rebuild).put_nested(&parts);
                 self.keep(&value, is_shared);
             }
             End::Instance => {

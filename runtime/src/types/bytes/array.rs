@@ -7,10 +7,12 @@ use crate::protocol::index::{self, Selection};
 use crate::protocol::{hash, iter, text};
 use crate::types::number;
 use crate::types::slice::Slice;
-use crate::{Error, Object, Result, Value};
+use crate::{Error, Object, Result, Trace, Value};
 
 const OUT_OF_RANGE: &str = "bytearray index out of range";
 
+#[derive(Trace)]
+#[trace(skip)]
 pub struct ByteArray(RefCell<Vec<u8>>);
 
 impl ByteArray {

@@ -12,12 +12,15 @@ pub use array::ByteArray;
 
 use catnipc_abi::layout::TypeId;
 
+use crate::core::object::Sealed;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::Ref;
 use crate::protocol::{iter, text};
 use crate::types::number::{self, Integer};
-use crate::{Error, FromValue, Object, Place, Result, Value};
+use crate::{Error, FromValue, Object, Place, Result, Trace, Value};
 
+#[derive(Trace)]
+#[trace(skip)]
 pub struct Bytes(Box<[u8]>);
 
 /// The contents of bytes or of a byte array, which cannot change while this lasts.
@@ -128,7 +131,7 @@ impl Bytes {
 impl Object for Bytes {
     sequence::shared_methods!("bytes_iterator");
 
-    fn header_type_id() -> TypeId {
+    fn header_type_id(_: Sealed) -> TypeId {
         TypeId::BYTES
     }
 

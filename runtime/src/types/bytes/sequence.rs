@@ -7,7 +7,7 @@ use crate::core::heap;
 use crate::core::sync::cell::Cell;
 use crate::protocol::index::{self, Selection};
 use crate::protocol::{arith, format, text};
-use crate::{Error, Object, Result, Value};
+use crate::{Error, Object, Result, Trace, Value};
 
 /// The part of [`Object`] that is the same for both types, which have a `data` method.
 macro_rules! shared_methods {
@@ -90,6 +90,7 @@ pub(super) fn iterate(source: &Value, name: &'static str) -> Value {
     Value::object(ByteIterator { source: source.clone(), position: Cell::new(0), name })
 }
 
+#[derive(Trace)]
 struct ByteIterator {
     source: Value,
     /// Past any length once the end has been met, so that growth does not revive the iterator.

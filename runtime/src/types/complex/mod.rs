@@ -7,9 +7,10 @@ use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use crate::protocol::format::Spec;
 use crate::protocol::{arith, compare, hash};
 use crate::types::number::Real;
-use crate::{Builtin, Error, Name, Object, Result, Value, builtins, serialize_fields};
+use crate::{Builtin, Error, Name, Object, Result, Trace, Value, builtins, serialize_fields};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Trace)]
+#[trace(skip)]
 pub struct Complex {
     pub real: f64,
     pub imag: f64,

@@ -13,7 +13,7 @@ mod power;
 mod text;
 
 use crate::protocol::arith;
-use crate::{Result, serialize_data};
+use crate::{Result, Trace, serialize_data};
 pub use context::{Context, Rounding, SIGNAL_CLASSES, Signal};
 use dashu_int::{IBig, UBig};
 pub use object::{from_literal, is_decimal, operand, round, to_f64, truncate};
@@ -31,7 +31,8 @@ serialize_data! { enum Kind { Finite, Infinite, SignalingNan, QuietNan } }
 /// `coefficient * 10 ** exponent`, with a sign. The coefficient of a NaN is its payload.
 ///
 /// `==` compares representations, so that `1.0` and `1.00` differ.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Trace)]
+#[trace(skip)]
 pub struct Decimal {
     kind: Kind,
     negative: bool,

@@ -11,12 +11,13 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::BinaryOp;
 
 use crate::core::context;
+use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::RefCell;
 use crate::protocol::{call, compare, hash, iter, key, text};
-use crate::{Error, Object, Result, Value};
+use crate::{Error, Object, Result, Trace, Value};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Trace)]
 pub struct Dict {
     table: RefCell<Table>,
 }
@@ -273,19 +274,12 @@ impl Dict {
 
 impl Object for Dict {
     #[inline(always)]
-    fn header_type_id() -> TypeId {
+    fn header_type_id(_: Sealed) -> TypeId {
         TypeId::DICT
     }
 
     fn type_name(&self) -> &str {
         "dict"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        for entry in self.table.try_borrow().iter().flat_map(|table| table.entries()) {
-            visit(&entry.key);
-            visit(&entry.value);
-        }
     }
 
     fn clear(&self) {

@@ -4,9 +4,9 @@
 //! mask covers and the rest of the entry's hash above them, so a miss seldom touches an entry.
 //! Nothing here runs user code or makes an object.
 
-use crate::Value;
 use crate::core::heap;
 use crate::protocol::key;
+use crate::{Trace, Value};
 
 /// A table with room for no more entries than this has no index, and is scanned.
 const SCANNED: usize = 4;
@@ -16,14 +16,14 @@ const VACATED: u32 = 1;
 const FIRST_ENTRY: u32 = 2;
 
 /// A removed entry has an unset key until the table is rebuilt.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 pub(super) struct Entry {
     pub(super) key: Value,
     pub(super) value: Value,
     pub(super) hash: u32,
 }
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub(super) struct Table {
     entries: Vec<Entry>,
     /// Its length is zero or a power of two, and at least half of it is empty.
@@ -120,10 +120,6 @@ impl Table {
     #[inline(always)]
     pub(super) fn replace_value(&mut self, entry: usize, value: Value) -> Value {
         std::mem::replace(&mut self.entries[entry].value, value)
-    }
-
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.entries[self.first as usize..].iter().filter(|entry| !entry.key.is_unset())
     }
 
     /// The number of the first entry from `start` on.

@@ -7,7 +7,7 @@ use crate::core::context;
 use crate::core::sync::cell::Cell;
 use crate::protocol::{compare, hash, index, iter, text};
 use crate::types::set::{self, Set};
-use crate::{Error, Object, Result, Tuple, Value, serialize_data, serialize_fields};
+use crate::{Error, Object, Result, Trace, Tuple, Value, serialize_data, serialize_fields};
 
 /// What a view shows of each pair.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,8 +19,10 @@ pub enum Part {
 
 serialize_data! { enum Part { Keys, Values, Items } }
 
+#[derive(Trace)]
 pub struct DictView {
     pub(super) dict: Value,
+    #[trace(skip)]
     pub(super) part: Part,
     /// Whether it prints as the view of an `OrderedDict`.
     is_ordered: bool,
@@ -114,10 +116,6 @@ impl Object for DictView {
         if self.is_ordered { name } else { &name[1..] }
     }
 
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.dict);
-    }
-
     fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
         text::write_container(this, "...", out, |out| {
             out.extend([self.type_name(), "("]);
@@ -173,8 +171,10 @@ impl Object for DictView {
     serialize_fields!(dict, part, is_ordered);
 }
 
+#[derive(Trace)]
 struct DictIterator {
     dict: Value,
+    #[trace(skip)]
     part: Part,
     backwards: bool,
     /// The size that the dict must keep; `None` once the iterator has ended.
@@ -201,10 +201,6 @@ impl Object for DictIterator {
             (Part::Values, true) => "dict_reversevalueiterator",
             (Part::Items, true) => "dict_reverseitemiterator",
         }
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.dict);
     }
 
     fn is_iterator(&self) -> bool {

@@ -10,12 +10,14 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use table::{Probe, Search, Slot, Table};
 
+use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, RefCell};
 use crate::core::{context, heap};
 use crate::protocol::{compare, hash, key, text};
-use crate::{Error, Object, Result, Value};
+use crate::{Error, Object, Result, Trace, Value};
 
+#[derive(Trace)]
 pub struct Set {
     table: RefCell<Table>,
     /// A frozen set is changed only while it is being built.
@@ -192,7 +194,7 @@ impl Set {
 
 impl Object for Set {
     #[inline(always)]
-    fn header_type_id() -> TypeId {
+    fn header_type_id(_: Sealed) -> TypeId {
         TypeId::SET
     }
 
@@ -202,10 +204,6 @@ impl Object for Set {
 
     fn type_of(&self) -> Cow<'_, str> {
         "set".into()
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.table.try_borrow().iter().flat_map(|table| table.slots()).for_each(|slot| visit(&slot.key));
     }
 
     fn clear(&self) {
@@ -266,6 +264,7 @@ impl Object for Set {
     }
 }
 
+#[derive(Trace)]
 struct SetIterator {
     set: Value,
     /// The size that the set must keep; `None` once the iterator has ended.
@@ -276,10 +275,6 @@ struct SetIterator {
 impl Object for SetIterator {
     fn type_name(&self) -> &str {
         "set_iterator"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.set);
     }
 
     fn is_iterator(&self) -> bool {

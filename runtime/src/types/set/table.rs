@@ -3,14 +3,14 @@
 
 use crate::core::heap;
 use crate::protocol::key;
-use crate::{Value, serialize_data};
+use crate::{Trace, Value, serialize_data};
 
 const MIN_SLOTS: usize = 8;
 /// How many neighbours of a slot are tried before the search jumps.
 const LINEAR_PROBES: usize = 9;
 const PERTURB_SHIFT: u32 = 5;
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 pub(super) struct Slot {
     /// Unset if the slot holds nothing; the hash then says whether it ever did.
     pub(super) key: Value,
@@ -22,7 +22,7 @@ serialize_data! { struct Slot { key, hash } }
 const EMPTY: Slot = Slot { key: Value::UNSET, hash: 0 };
 const VACATED: Slot = Slot { key: Value::UNSET, hash: -1 };
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub(super) struct Table {
     /// None at all, or a power of two of which some are empty.
     slots: Vec<Slot>,

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::protocol::call::Arguments;
-use crate::{Instance, Value};
+use crate::{Instance, Result, Value};
 
 /// A copy of an instance and of the instances that its fields reach; any other value itself.
 #[inline]
@@ -21,6 +21,18 @@ pub fn shallow_copy(instance: &Instance) -> Value {
         copy.freeze();
     }
     copy
+}
+
+/// A copy of an instance, each of whose fields is what `copy_field` returns for the new instance and the old value.
+///
+/// Other crates cannot store into an existing instance, since generated code borrows a field that no statement assigns.
+pub fn copy_with(instance: &Instance, mut copy_field: impl FnMut(&Value, &Value) -> Result<Value>) -> Result<Value> {
+    let copy = shallow_copy(instance);
+    let fields = copy.as_instance().expect("it has just been made");
+    for at in 0..fields.capacity() {
+        fields.store(at, copy_field(&copy, &fields.field(at))?);
+    }
+    Ok(copy)
 }
 
 /// A work list, and no recursion, so that a long chain needs no stack.

@@ -12,7 +12,7 @@ use crate::types::exception;
 use crate::{Error, Name, Result, Value};
 
 /// Runs a declaration of the image on its values, and gives the type; `None` for a trait.
-pub fn declare(id: DeclarationId, values: &[Value]) -> Result<Value> {
+pub(crate) fn declare(id: DeclarationId, values: &[Value]) -> Result<Value> {
     let declaration = &program().metadata.declarations[id];
     let parent_count = if declaration.kind == DeclarationKind::Struct { declaration.parents.len() } else { 0 };
     let (parents, values) = values.split_at(parent_count);

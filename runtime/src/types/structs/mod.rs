@@ -9,8 +9,8 @@ mod struct_type;
 mod sum_type;
 mod super_proxy;
 
-pub use copy::{private_copy, shallow_copy};
-pub use declare::declare;
+pub use copy::{copy_with, private_copy, shallow_copy};
+pub(crate) use declare::declare;
 pub use operators::{binary, compare, hash, unary};
 pub use registry::type_of_id;
 pub(crate) use struct_type::Member;

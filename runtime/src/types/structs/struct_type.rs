@@ -10,16 +10,20 @@ use foldhash::HashMap;
 
 use super::operators::Overloads;
 use super::registry;
+use crate::core::object::Sealed;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::protocol::call::Arguments;
 use crate::protocol::{annotation, module};
-use crate::{Args, Error, Instance, Name, Object, Result, Typed, Value};
+use crate::{Args, Error, Instance, Name, Object, Result, Trace, Typed, Value};
 
+#[derive(Trace)]
 pub struct StructType {
     pub name: Name,
     /// For a variant, that of its union.
     pub declaration: &'static Declaration,
+    #[trace(skip)]
     pub shape: Shape,
+    #[trace(skip)]
     pub(super) type_id: Option<TypeId>,
     /// The other structs of the resolution order.
     pub(super) ancestors: Vec<Value>,
@@ -29,7 +33,9 @@ pub struct StructType {
     own_functions: Vec<Value>,
     /// One for each of [`Shape::methods`].
     pub(super) functions: Vec<Value>,
+    #[trace(skip)]
     members: HashMap<Name, Member>,
+    #[trace(skip)]
     pub(super) overloads: Overloads,
     pub(super) is_abstract: bool,
     /// The names by which a handler catches an instance, the type's own first.
@@ -166,16 +172,12 @@ crate::serialize_data! { struct Field { name, check, has_default, declaration, i
 crate::serialize_data! { struct Method { name, declaration, index, is_static, is_abstract, depth } }
 
 impl Object for StructType {
-    fn header_type_id() -> TypeId {
+    fn header_type_id(_: Sealed) -> TypeId {
         TypeId::STRUCT_TYPE
     }
 
     fn type_name(&self) -> &str {
         "struct"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        [&self.ancestors, &self.defaults, &self.own_functions, &self.functions].into_iter().flatten().for_each(visit);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {

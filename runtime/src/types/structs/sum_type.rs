@@ -11,8 +11,9 @@ use super::registry::{self, Variant};
 use super::struct_type::Parts;
 use crate::core::program::program;
 use crate::core::serialize::{Rebuild, Serializer};
-use crate::{Error, Name, Object, Result, Value};
+use crate::{Error, Name, Object, Result, Trace, Value};
 
+#[derive(Trace)]
 pub struct SumType {
     declaration: &'static Declaration,
     /// One for each variant: the variant itself if it is bare, else its constructor.
@@ -85,10 +86,6 @@ impl Object for SumType {
 
     fn type_of(&self) -> Cow<'_, str> {
         format!("catnip{}type", self.type_name()).into()
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.variants.iter().chain(&self.functions).for_each(visit);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {

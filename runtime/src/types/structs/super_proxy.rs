@@ -4,7 +4,7 @@ use catnipc_abi::ids::DeclarationId;
 
 use super::{StructType, with_type};
 use crate::protocol::call::BoundMethod;
-use crate::{Error, Name, Object, Result, Value, serialize_fields};
+use crate::{Error, Name, Object, Result, Trace, Value, serialize_fields};
 
 /// The name under which [`super_method`] gives `super` itself. No method can have it.
 pub const SUPER_ITSELF: &str = "<super>";
@@ -38,6 +38,7 @@ fn missing(name: Name, instance: &Value, declaration: DeclarationId) -> Error {
 }
 
 /// `super` as a value.
+#[derive(Trace)]
 struct Proxy {
     instance: Value,
     declaration: i64,
@@ -46,10 +47,6 @@ struct Proxy {
 impl Object for Proxy {
     fn type_name(&self) -> &str {
         "SuperProxy"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.instance);
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {

@@ -12,7 +12,7 @@ use catnipc_runtime::core::sync::cell::RefMut;
 use catnipc_runtime::protocol::text::{repr, type_name};
 use catnipc_runtime::protocol::{foreign, iter};
 use catnipc_runtime::types::bytes::{self, ByteArray};
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, Trace, Value, builtins};
 
 use self::open::Mode;
 pub use self::open::{next_input_line, open, over_pipe, path_of, standard};
@@ -32,10 +32,12 @@ static UNSUPPORTED_OPERATION: ExceptionClass = ExceptionClass {
 /// The number of `EINVAL`.
 const INVALID_ARGUMENT: i32 = 22;
 
+#[derive(Trace)]
 pub struct File {
     stream: Shared,
     /// A string or an integer.
     name: Value,
+    #[trace(skip)]
     mode: Mode,
     mode_name: String,
     /// A binary file has none.

@@ -8,7 +8,7 @@ use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::core::sync::{blocking, lock};
 use catnipc_runtime::host::console;
 use catnipc_runtime::sys::fork;
-use catnipc_runtime::{Error, Result, program_local};
+use catnipc_runtime::{Error, Result, Trace, program_local};
 
 use super::source::Source;
 
@@ -24,6 +24,8 @@ pub enum Standard {
 /// What writes to standard output or to standard error.
 pub(super) type Console = fn(&[u8]) -> Result<()>;
 
+#[derive(Trace)]
+#[trace(skip)]
 pub(super) struct Stream {
     reader: BufReader<Source>,
     /// What has been written but not yet sent. It is empty while the reader holds anything.

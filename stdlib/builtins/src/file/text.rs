@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use catnipc_runtime::core::sync::cell::Cell;
 use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Error, Result, Str, Value};
+use catnipc_runtime::{Error, Result, Str, Trace, Value};
 use memchr::{memchr, memchr2};
 
 use super::stream::Stream;
@@ -41,6 +41,8 @@ pub(super) enum Extent {
     All,
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 pub(super) struct Text {
     /// The name of the codec, as it was given.
     pub encoding: String,

@@ -11,7 +11,7 @@ use catnipc_runtime::protocol::memo::{Key, Table};
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::structs;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Object, OrNone, Result, Value, builtins, program_local};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Object, OrNone, Result, Trace, Value, builtins, program_local};
 
 pub(super) static FUNCTIONS: &[Builtin] =
     builtins![pure(; func), jit(; func), cached(; func, name, key_func, validator)];
@@ -30,6 +30,7 @@ fn jit(function: Value) -> Result<Value> {
 }
 
 /// The results of one function.
+#[derive(Trace)]
 struct Cache {
     name: String,
     table: Table,
@@ -60,6 +61,7 @@ fn release_caches() {
     CACHES.with(|caches| caches.take()).iter().for_each(|cache| _ = cache.table.clear());
 }
 
+#[derive(Trace)]
 struct Cached {
     function: Value,
     key_func: Option<Value>,
@@ -109,10 +111,6 @@ impl Object for Cached {
         "CachedWrapper"
     }
 
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        [&self.function].into_iter().chain(&self.key_func).chain(&self.validator).for_each(visit);
-    }
-
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         out.extend(["<cached ", &self.cache.name, ">"]);
         Ok(())
@@ -135,6 +133,7 @@ impl Object for Cached {
 }
 
 /// `_cache`.
+#[derive(Trace)]
 struct CacheControl;
 
 impl Object for CacheControl {

@@ -2,7 +2,7 @@
 
 use catnipc_runtime::protocol::{call, compare, foreign, index, iter, text};
 use catnipc_runtime::types::bytes;
-use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Value, builtins, serialize_fields};
+use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Trace, Value, builtins, serialize_fields};
 
 use crate::type_object::{TypeObject, constructor};
 
@@ -37,6 +37,7 @@ fn vars(object: &Value) -> Result<Value> {
 }
 
 /// A bare `object()`, which serves as a sentinel, or a function wrapped for a class to find.
+#[derive(Trace)]
 struct Marker {
     kind: &'static TypeObject,
     function: Value,
@@ -67,10 +68,6 @@ impl Object for Marker {
         self.kind.name
     }
 
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.function);
-    }
-
     fn methods(&self) -> &'static [Builtin] {
         fn duplicate(this: &Marker) -> Value {
             Value::object(Marker { kind: this.kind, function: this.function.clone() })
@@ -96,6 +93,7 @@ impl Object for Marker {
 }
 
 /// A view of all of a bytes or bytearray. A slice of it is a copy.
+#[derive(Trace)]
 struct MemoryView(Value);
 
 /// What a memoryview shows, or else the value itself.

@@ -7,10 +7,14 @@ use catnipc_runtime::core::builtin::{Passing, Reader};
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::protocol::{attribute, module};
 use catnipc_runtime::types::namespace::{Kind, Namespace};
-use catnipc_runtime::{Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Value, serialize_fields};
+use catnipc_runtime::{
+    Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Trace, Value, serialize_fields,
+};
 
 /// The `import` of one module.
+#[derive(Trace)]
 pub(super) struct Importer {
+    #[trace(skip)]
     pub module: ModuleId,
 }
 

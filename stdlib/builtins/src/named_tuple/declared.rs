@@ -3,11 +3,14 @@
 use catnipc_runtime::protocol::call::BoundMethod;
 use catnipc_runtime::protocol::{index, iter};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Tuple, Value, builtins, serialize_fields};
+use catnipc_runtime::{
+    Args, Builtin, Error, Keywords, Name, Object, Result, Trace, Tuple, Value, builtins, serialize_fields,
+};
 
 use super::{Kind, NamedTuple};
 
 /// What `namedtuple` gives.
+#[derive(Trace)]
 pub struct NamedTupleType {
     pub name: String,
     pub fields: Vec<Name>,
@@ -95,10 +98,6 @@ pub fn make(kind: &Value, iterable: &Value) -> Result<Value> {
 impl Object for NamedTupleType {
     fn type_name(&self) -> &str {
         "type"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.defaults.iter().for_each(visit);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {

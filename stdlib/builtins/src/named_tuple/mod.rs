@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Tuple, Value, serialize_data, serialize_fields};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Tuple, Value, serialize_data, serialize_fields};
 
 use self::declared::as_type;
 pub use self::declared::{NamedTupleType, make, record};
@@ -21,7 +21,7 @@ pub struct Layout {
     pub extras: &'static [&'static str],
 }
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 enum Kind {
     /// It holds a [`NamedTupleType`].
     Declared(Value),
@@ -31,6 +31,7 @@ enum Kind {
 
 serialize_data! { enum Kind { Declared(kind), System(layout, extras) } }
 
+#[derive(Trace)]
 struct NamedTuple {
     kind: Kind,
     items: Value,
@@ -103,13 +104,6 @@ impl Object for NamedTuple {
 
     fn base(&self) -> Option<&Value> {
         Some(&self.items)
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        if let Kind::Declared(kind) = &self.kind {
-            visit(kind);
-        }
-        visit(&self.items);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {

@@ -9,7 +9,7 @@ use catnipc_runtime::core::error;
 use catnipc_runtime::protocol::{attribute, compare, hash, index, iter, text};
 use catnipc_runtime::types::dict::{self, Dict, DictView, Part};
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Value, builtins, serialize_fields,
+    Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Trace, Value, builtins, serialize_fields,
 };
 
 pub(super) static TYPE: TypeObject =
@@ -33,6 +33,7 @@ static METHODS: &[Builtin] = container_methods![assignable:
     update(this, source, named),
 ];
 
+#[derive(Trace)]
 struct ChainMap {
     /// A list, which programs may change.
     maps: Value,
@@ -165,10 +166,6 @@ fn merge(left: &Value, right: &Value) -> Result<Value> {
 impl Object for ChainMap {
     fn type_name(&self) -> &str {
         "ChainMap"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.maps);
     }
 
     fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {

@@ -11,7 +11,7 @@ use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{arith, compare, text};
 use catnipc_runtime::types::dict::{self, Dict};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Tuple, Value, builtins, serialize_data};
+use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Trace, Tuple, Value, builtins, serialize_data};
 
 use super::subtype::{Subtype, Variety, copy, union};
 
@@ -29,7 +29,7 @@ static METHODS: &[Builtin] = builtins![
     duplicate as "__copy__"(this),
 ];
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 struct Counts;
 
 serialize_data! { struct Counts {} }
@@ -99,6 +99,7 @@ fn elements(this: &Counter) -> Result<Value> {
     Ok(Elements { counts: this.base.clone(), keys, key: RefCell::default(), remaining: Cell::new(0) }.into_value())
 }
 
+#[derive(Trace)]
 struct Elements {
     counts: Value,
     keys: Cursor,
@@ -108,11 +109,6 @@ struct Elements {
 
 impl Adapter for Elements {
     const NAME: &'static str = "itertools.chain";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.counts);
-        visit(self.keys.source());
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         while self.remaining.get() <= 0 {

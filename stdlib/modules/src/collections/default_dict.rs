@@ -5,7 +5,7 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{call, text};
 use catnipc_runtime::types::dict;
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Value, builtins, serialize_data};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, Trace, Value, builtins, serialize_data};
 
 use super::subtype::{Subtype, Variety, copy};
 
@@ -16,7 +16,7 @@ pub(super) static TYPE: TypeObject = TypeObject::new(
 )
 .with_statics(builtins![fromkeys(iterable, value)]);
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 struct Factory(RefCell<Value>);
 
 serialize_data! { struct Factory { 0 } }

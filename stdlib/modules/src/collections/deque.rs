@@ -12,7 +12,7 @@ use catnipc_runtime::core::sync::cell::{Cell, RefCell};
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
 use catnipc_runtime::types::number;
 use catnipc_runtime::types::slice::Span;
-use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, Value};
+use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, Trace, Value};
 
 pub(super) static TYPE: TypeObject =
     TypeObject::new("collections.deque", constructor!(new as "deque"(; iterable, maxlen)), |value| {
@@ -38,6 +38,7 @@ static METHODS: &[Builtin] = container_methods![assignable:
     remove(this, value),
 ];
 
+#[derive(Trace)]
 struct Deque {
     items: RefCell<VecDeque<Value>>,
     /// `usize::MAX` if it has no bound.
@@ -204,10 +205,6 @@ impl Object for Deque {
         "collections.deque"
     }
 
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.items.try_borrow().iter().flat_map(|items| items.iter()).for_each(visit);
-    }
-
     fn clear(&self) {
         self.items.take();
     }
@@ -283,6 +280,7 @@ impl Object for Deque {
     }
 }
 
+#[derive(Trace)]
 struct Walk {
     deque: Value,
     version: u64,
@@ -291,10 +289,6 @@ struct Walk {
 
 impl Adapter for Walk {
     const NAME: &'static str = "collections._deque_iterator";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.deque);
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         let deque: &Deque = self.deque.downcast().expect("only a deque makes this iterator");

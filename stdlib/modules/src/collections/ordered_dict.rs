@@ -4,7 +4,7 @@ use catnipc_builtins::methods::collections::dict::filled;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::types::dict::{self, Dict, DictView, Part};
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Tuple, Value, builtins, serialize_data};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, Trace, Tuple, Value, builtins, serialize_data};
 
 use super::subtype::{Subtype, Variety, copy};
 
@@ -26,7 +26,7 @@ static METHODS: &[Builtin] = builtins![
     duplicate as "__copy__"(this),
 ];
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 struct Ordered;
 
 serialize_data! { struct Ordered {} }

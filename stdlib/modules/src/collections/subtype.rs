@@ -6,10 +6,10 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_runtime::core::serialize::Serialize;
 use catnipc_runtime::protocol::{compare, hash, iter, text};
 use catnipc_runtime::types::dict::{self, Dict};
-use catnipc_runtime::{Builtin, Name, Object, Result, Value, serialize_fields};
+use catnipc_runtime::{Builtin, Name, Object, Result, Trace, Value, serialize_fields};
 
 /// How one subtype differs from `dict`.
-pub(super) trait Variety: Clone + Serialize + 'static {
+pub(super) trait Variety: Clone + Serialize + Trace + 'static {
     const NAME: &'static str;
 
     fn methods() -> &'static [Builtin];
@@ -52,6 +52,7 @@ pub(super) fn union(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<
     Some(merged.update(right).map(|()| merged))
 }
 
+#[derive(Trace)]
 pub(super) struct Subtype<V> {
     pub(super) variety: V,
     pub(super) base: Value,
@@ -87,11 +88,6 @@ impl<V: Variety> Object for Subtype<V> {
 
     fn base(&self) -> Option<&Value> {
         Some(&self.base)
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.base);
-        self.variety.slot().and_then(|(_, slot)| slot.try_borrow().ok()).inspect(|value| visit(value));
     }
 
     fn clear(&self) {

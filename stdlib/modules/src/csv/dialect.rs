@@ -3,7 +3,7 @@
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{attribute, compare, text};
 use catnipc_runtime::{
-    Args, Error, Keywords, Name, Object, Result, Value, program_local, serialize_data, serialize_fields,
+    Args, Error, Keywords, Name, Object, Result, Trace, Value, program_local, serialize_data, serialize_fields,
 };
 
 use super::error;
@@ -42,7 +42,8 @@ impl Quoting {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 pub(super) struct Dialect {
     pub delimiter: char,
     pub quote: Option<char>,
@@ -228,6 +229,8 @@ serialize_data! {
 
 /// What stands for a class of dialect, such as `excel` or a sniffer's guess. Programs may change its settings, and
 /// calling it gives a copy.
+#[derive(Trace)]
+#[trace(skip)]
 pub(super) struct Draft(RefCell<Dialect>);
 
 impl Draft {

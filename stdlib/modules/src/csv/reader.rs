@@ -3,7 +3,7 @@
 use catnipc_runtime::core::sync::cell::Cell;
 use catnipc_runtime::protocol::{iter, text};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, Keywords, Name, Object, Result, Value, program_local};
+use catnipc_runtime::{Error, Keywords, Name, Object, Result, Trace, Value, program_local};
 
 use super::dialect::{Dialect, Quoting};
 use super::error;
@@ -16,6 +16,7 @@ pub(super) fn field_size_limit(limit: Option<i64>) -> i64 {
     FIELD_LIMIT.replace(limit.unwrap_or(FIELD_LIMIT.get()))
 }
 
+#[derive(Trace)]
 pub(super) struct Reader {
     lines: Value,
     dialect: Dialect,
@@ -207,10 +208,6 @@ impl Row<'_> {
 impl Object for Reader {
     fn type_name(&self) -> &str {
         "reader"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.lines);
     }
 
     fn is_iterator(&self) -> bool {

@@ -4,7 +4,7 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{attribute, compare, iter, text};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Value, builtins};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Trace, Value, builtins};
 
 use super::reader::{Reader, reader};
 use super::writer::{Writer, writer};
@@ -41,6 +41,7 @@ fn set_names(names: &RefCell<Value>, attribute: Name, value: &Value) -> Option<R
     (attribute.text() == "fieldnames").then(|| names.replace(value.clone())).map(|_| Ok(()))
 }
 
+#[derive(Trace)]
 struct DictReader {
     reader: Value,
     /// `None` until the header is read.
@@ -93,13 +94,6 @@ impl Object for DictReader {
         "DictReader"
     }
 
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        [&self.reader, &self.rest_key, &self.rest_value]
-            .into_iter()
-            .chain(self.names.try_borrow().as_deref())
-            .for_each(visit);
-    }
-
     fn clear(&self) {
         self.names.take();
     }
@@ -134,6 +128,7 @@ impl Object for DictReader {
     }
 }
 
+#[derive(Trace)]
 struct DictWriter {
     writer: Value,
     names: RefCell<Value>,
@@ -222,10 +217,6 @@ fn writerows(writer: &DictWriter, records: &Value) -> Result<()> {
 impl Object for DictWriter {
     fn type_name(&self) -> &str {
         "DictWriter"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        [&self.writer, &self.rest_value].into_iter().chain(self.names.try_borrow().as_deref()).for_each(visit);
     }
 
     fn clear(&self) {

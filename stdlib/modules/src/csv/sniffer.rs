@@ -3,7 +3,7 @@
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::compare;
 use catnipc_runtime::types::complex::Complex;
-use catnipc_runtime::{Builtin, Keywords, Object, OrNone, Result, Value, builtins};
+use catnipc_runtime::{Builtin, Keywords, Object, OrNone, Result, Trace, Value, builtins};
 
 use super::dialect::{Dialect, Draft};
 use super::error;
@@ -16,6 +16,7 @@ pub(super) static SNIFFER: TypeObject =
 
 static METHODS: &[Builtin] = builtins![sniff(sniffer; sample, delimiters), has_header(sniffer; sample)];
 
+#[derive(Trace)]
 struct Sniffer;
 
 fn new_sniffer() -> Value {

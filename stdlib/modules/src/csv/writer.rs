@@ -1,11 +1,12 @@
 //! `csv.writer`: rows as lines, quoted and escaped as a dialect asks.
 
 use catnipc_runtime::protocol::{attribute, call, iter, text};
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Value, View, builtins};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Trace, Value, View, builtins};
 
 use super::dialect::{Dialect, Quoting};
 use super::error;
 
+#[derive(Trace)]
 pub(super) struct Writer {
     /// The file's `write` method.
     write: Value,
@@ -112,10 +113,6 @@ impl Writer {
 impl Object for Writer {
     fn type_name(&self) -> &str {
         "writer"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.write);
     }
 
     fn methods(&self) -> &'static [Builtin] {

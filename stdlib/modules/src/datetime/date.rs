@@ -7,7 +7,7 @@ use catnipc_builtins::named_tuple::Layout;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Deserializer, Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
-use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins};
+use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Trace, Value, builtins};
 use jiff::civil::Date;
 
 use super::delta::Delta;
@@ -56,6 +56,8 @@ static ISO_CALENDAR_DATE: Layout =
 #[derive(Clone, Copy)]
 pub(super) struct Day(pub Date);
 
+#[derive(Trace)]
+#[trace(skip)]
 struct DateObject(Date);
 
 pub(super) fn put(date: Date, to: &mut Serializer) {

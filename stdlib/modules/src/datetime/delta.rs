@@ -7,7 +7,7 @@ use catnipc_builtins::methods::number::exact_ratio;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{arith, compare, hash, text};
 use catnipc_runtime::types::number::{self, Integer};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Value, builtins, serialize_fields};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Value, builtins, serialize_fields};
 use dashu_base::DivRemEuclid;
 use dashu_int::IBig;
 
@@ -30,7 +30,8 @@ pub(super) static TIMEDELTA: TypeObject = TypeObject::new(
 
 static METHODS: &[Builtin] = builtins![total_seconds(delta)];
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Trace)]
+#[trace(skip)]
 pub(super) struct Delta {
     pub days: i64,
     /// The microseconds beyond the days, which are never negative.

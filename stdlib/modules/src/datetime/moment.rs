@@ -4,7 +4,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Value, builtins};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Trace, Value, builtins};
 use jiff::civil::{Date, DateTime};
 
 use super::date::{self, DATE, Day, isocalendar, isoweekday, out_of_range, toordinal, weekday};
@@ -67,7 +67,9 @@ static METHODS: &[Builtin] = retried_builtins![DATETIME:
     strftime(datetime; format),
 ];
 
+#[derive(Trace)]
 pub(super) struct Moment {
+    #[trace(skip)]
     pub date: Date,
     pub clock: Clock,
 }

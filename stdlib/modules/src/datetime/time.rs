@@ -6,7 +6,9 @@ use catnipc_abi::operator::CompareOp;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Deserializer, Serialize, Serializer};
 use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Value, builtins, serialize_fields};
+use catnipc_runtime::{
+    Builtin, Error, FromValue, Name, Object, Place, Result, Trace, Value, builtins, serialize_fields,
+};
 use jiff::civil::{Date, Time};
 
 use super::delta::Delta;
@@ -73,8 +75,9 @@ macro_rules! taking_changes {
 }
 pub(super) use taking_changes;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Trace)]
 pub(super) struct Clock {
+    #[trace(skip)]
     pub time: Time,
     pub zone: Zone,
     /// It is the second time that the local clocks show this.

@@ -6,7 +6,7 @@ use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::host::run;
 use catnipc_runtime::protocol::{hash, text};
 use catnipc_runtime::{
-    Builtin, Error, FromValue, Object, OrNone, Place, Result, Value, builtins, program_local, serialize_data,
+    Builtin, Error, FromValue, Object, OrNone, Place, Result, Trace, Value, builtins, program_local, serialize_data,
 };
 
 use super::delta::Delta;
@@ -33,13 +33,14 @@ pub(super) static TIMEZONE: TypeObject =
 
 static METHODS: &[Builtin] = builtins![utcoffset(zone, dt), tzname(zone, dt), dst(zone, dt), fromutc(zone, dt)];
 
+#[derive(Trace)]
 struct Timezone {
     offset: i64,
     name: Option<String>,
 }
 
 /// The `tzinfo` of a time: a `timezone`, or `None` for a naive one.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Trace)]
 pub(super) struct Zone(Option<Value>);
 
 serialize_data! { struct Zone { 0 } }

@@ -8,7 +8,7 @@ use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number::Integer;
 use catnipc_runtime::{
-    Args, Builtin, Error, Name, Object, Result, Tuple, Value, builtins, serialize_data, serialize_fields,
+    Args, Builtin, Error, Name, Object, Result, Trace, Tuple, Value, builtins, serialize_data, serialize_fields,
 };
 
 use super::wrappers::wrapped_attribute;
@@ -16,7 +16,8 @@ use super::{decorator, forward};
 
 const DEFAULT_SIZE: usize = 128;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Trace)]
+#[trace(skip)]
 struct Settings {
     limit: Option<usize>,
     typed: bool,
@@ -32,6 +33,7 @@ impl Object for Settings {
     serialize_fields!(self);
 }
 
+#[derive(Trace)]
 struct Cached {
     function: Value,
     settings: Settings,
@@ -132,11 +134,6 @@ fn cache_parameters(Cached { settings, .. }: &Cached) -> Result<Dict> {
 impl Object for Cached {
     fn type_name(&self) -> &str {
         "functools._lru_cache_wrapper"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.function);
-        self.results.trace(visit);
     }
 
     fn clear(&self) {

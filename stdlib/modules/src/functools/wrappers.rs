@@ -6,7 +6,7 @@ use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::{attribute, compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, Rest, Result, Tuple, Value, builtins, serialize_fields,
+    Args, Builtin, Error, Keywords, Name, Object, Rest, Result, Trace, Tuple, Value, builtins, serialize_fields,
 };
 
 use super::{decorator, forward};
@@ -16,6 +16,7 @@ pub(super) static PARTIAL: TypeObject =
         value.downcast::<Partial>().is_some()
     });
 
+#[derive(Trace)]
 struct Partial {
     function: Value,
     positional: Arguments,
@@ -55,10 +56,6 @@ fn partial(function: &Value, Rest(positional): Rest, keywords: Keywords) -> Resu
 impl Object for Partial {
     fn type_name(&self) -> &str {
         "functools.partial"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.positional.iter().chain(&self.values).chain([&self.function]).for_each(visit);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
@@ -104,6 +101,7 @@ pub(super) fn wrapped_attribute(wrapped: &Value, name: Name) -> Option<Result<Va
 }
 
 /// A function cannot be given attributes, so this stands in for one that has been.
+#[derive(Trace)]
 struct Wrapper {
     wrapper: Value,
     wrapped: Value,
@@ -126,11 +124,6 @@ impl Object for Wrapper {
         "function"
     }
 
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.wrapper);
-        visit(&self.wrapped);
-    }
-
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
         text::write_repr(&self.wrapped, out)
     }
@@ -151,6 +144,7 @@ impl Object for Wrapper {
 }
 
 /// An item that is ordered by a function of two.
+#[derive(Trace)]
 struct SortKey {
     comparison: Value,
     item: Value,
@@ -167,11 +161,6 @@ pub(super) fn cmp_to_key(comparison: Value) -> Value {
 impl Object for SortKey {
     fn type_name(&self) -> &str {
         "functools.KeyWrapper"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.comparison);
-        visit(&self.item);
     }
 
     fn hash(&self) -> Option<Result<i64>> {

@@ -6,7 +6,7 @@ use digest::core_api::BlockSizeUser;
 use digest::{Digest, ExtendableOutput, Update};
 
 /// A hash of the data so far.
-pub(super) trait State {
+pub(super) trait State: Send + Sync {
     fn update(&mut self, data: &[u8]);
     fn copy(&self) -> Box<dyn State>;
     /// Zero for a function whose output has any length.
@@ -58,7 +58,7 @@ pub(super) fn named(name: &str) -> Result<&'static Algorithm> {
 #[derive(Clone)]
 struct Fixed<H>(H);
 
-impl<H: Digest + BlockSizeUser + Clone + 'static> State for Fixed<H> {
+impl<H: Digest + BlockSizeUser + Clone + Send + Sync + 'static> State for Fixed<H> {
     fn update(&mut self, data: &[u8]) {
         self.0.update(data);
     }
@@ -84,7 +84,7 @@ impl<H: Digest + BlockSizeUser + Clone + 'static> State for Fixed<H> {
 #[derive(Clone)]
 struct Extendable<H>(H, usize);
 
-impl<H: Update + ExtendableOutput + Clone + 'static> State for Extendable<H> {
+impl<H: Update + ExtendableOutput + Clone + Send + Sync + 'static> State for Extendable<H> {
     fn update(&mut self, data: &[u8]) {
         self.0.update(data);
     }

@@ -8,7 +8,7 @@ use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{attribute, call, foreign, text};
 use catnipc_runtime::types::{bytes, set};
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, OrNone, Result, Value, builtins, library_module};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, OrNone, Result, Trace, Value, builtins, library_module};
 
 use self::algorithms::State;
 use self::scrypt::scrypt;
@@ -46,6 +46,8 @@ fn values() -> Vec<(&'static str, Value)> {
     vec![("algorithms_guaranteed", names()), ("algorithms_available", names())]
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Hash {
     name: &'static str,
     state: RefCell<Box<dyn State>>,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::host::console;
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Value, builtins, program_local};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Trace, Value, builtins, program_local};
 use ureq::http::{HeaderMap, header};
 
 use super::receive::Message;
@@ -16,6 +16,8 @@ use super::{header_dict, lock, lossy};
 const DEFAULT_STATUS: i64 = 200;
 const DEFAULT_TYPE: &str = "text/plain";
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Request {
     method: String,
     url: String,
@@ -24,6 +26,8 @@ struct Request {
     reply: Arc<Mutex<Reply>>,
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Chunked(Arc<Mutex<Reply>>);
 
 static REQUEST_METHODS: &[Builtin] = builtins![

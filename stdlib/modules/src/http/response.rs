@@ -2,15 +2,17 @@
 
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Builtin, Name, Object, Result, Value, builtins};
+use catnipc_runtime::{Builtin, Name, Object, Result, Trace, Value, builtins};
 use dashu_int::IBig;
 use serde_json::Value as Json;
 use ureq::http::{HeaderMap, HeaderName};
 
 use super::{failure, header_dict, lossy};
 
+#[derive(Trace)]
 pub(super) struct Response {
     status: u16,
+    #[trace(skip)]
     headers: HeaderMap,
     /// A string.
     body: Value,

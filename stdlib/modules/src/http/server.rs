@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use catnipc_runtime::host::console;
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Trace, Value, builtins};
 
 use super::listener::Listener;
 use super::{failure, header_value, request, timeout};
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Server {
     listener: Listener,
     /// Requests are queued from the start; this only says whether `recv_async` may be called.

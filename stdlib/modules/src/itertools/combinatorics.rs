@@ -4,7 +4,7 @@ use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::{Cell, RefCell};
 use catnipc_runtime::protocol::call::Arguments;
 use catnipc_runtime::protocol::iter;
-use catnipc_runtime::{Error, Object, OrNone, Rest, Result, Tuple, Value};
+use catnipc_runtime::{Error, Object, OrNone, Rest, Result, Trace, Tuple, Value};
 
 #[derive(Clone, Copy)]
 enum Scheme {
@@ -21,13 +21,16 @@ enum Stage {
     Ended,
 }
 
+#[derive(Trace)]
 struct Choices {
+    #[trace(skip)]
     scheme: Scheme,
     /// The slots of a tuple draw on these in turn, over and over.
     pools: Vec<Vec<Value>>,
     width: usize,
     /// The current choice. A permutation keeps the unused positions after it, in rising order.
     positions: RefCell<Vec<usize>>,
+    #[trace(skip)]
     stage: Cell<Stage>,
 }
 
@@ -87,10 +90,6 @@ impl Object for Choices {
             Scheme::Combinations => "itertools.combinations",
             Scheme::CombinationsWithReplacement => "itertools.combinations_with_replacement",
         }
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.pools.iter().flatten().for_each(visit);
     }
 
     fn is_iterator(&self) -> bool {

@@ -8,8 +8,9 @@ use catnipc_runtime::protocol::{arith, text};
 use catnipc_runtime::types::complex::Complex;
 use catnipc_runtime::types::decimal;
 use catnipc_runtime::types::number::Real;
-use catnipc_runtime::{Error, List, Object, Result, Value, serialize_fields};
+use catnipc_runtime::{Error, List, Object, Result, Trace, Value, serialize_fields};
 
+#[derive(Trace)]
 struct Count {
     next: RefCell<Value>,
     step: Value,
@@ -46,6 +47,7 @@ impl Object for Count {
     serialize_fields!(next, step);
 }
 
+#[derive(Trace)]
 struct Repeat {
     item: Value,
     remaining: Cell<Option<u64>>,
@@ -58,10 +60,6 @@ pub(super) fn repeat(item: Value, times: Option<i64>) -> Value {
 impl Object for Repeat {
     fn type_name(&self) -> &str {
         "itertools.repeat"
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(&self.item);
     }
 
     fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
@@ -82,6 +80,7 @@ impl Object for Repeat {
     serialize_fields!(item, remaining);
 }
 
+#[derive(Trace)]
 struct Cycle {
     items: Cursor,
     /// A list of the items of the first pass.
@@ -96,11 +95,6 @@ pub(super) fn cycle(iterable: &Value) -> Result<Value> {
 
 impl Adapter for Cycle {
     const NAME: &'static str = "itertools.cycle";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        visit(self.items.source());
-        visit(&self.saved);
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         let saved = self.saved.as_list().expect("it was made as a list");

@@ -8,10 +8,11 @@ use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::{Cell, RefCell};
 use catnipc_runtime::protocol::iter::Cursor;
 use catnipc_runtime::protocol::{call, compare};
-use catnipc_runtime::{Error, OrNone, Result, Tuple, Value};
+use catnipc_runtime::{Error, OrNone, Result, Trace, Tuple, Value};
 
 use super::Kept;
 
+#[derive(Trace)]
 struct Runs {
     items: Cursor,
     key: Option<Value>,
@@ -49,14 +50,13 @@ pub(super) fn groupby(iterable: &Value, OrNone(key): OrNone<Value>) -> Result<Va
     Ok(GroupBy(Arc::new(Runs { items: Cursor::new(iterable)?, key, item, item_key, group_key, group })).into_value())
 }
 
+#[derive(Trace)]
 struct GroupBy(Arc<Runs>);
 
 impl Adapter for GroupBy {
     const NAME: &'static str = "itertools.groupby";
 
     /// What is shared has no one owner to report it.
-    fn sources(&self, _: &mut dyn FnMut(&Value)) {}
-
     fn advance(&self) -> Result<Option<Value>> {
         let runs = &self.0;
         runs.group.update(|group| group + 1);
@@ -71,6 +71,7 @@ impl Adapter for GroupBy {
     }
 }
 
+#[derive(Trace)]
 struct Group {
     runs: Arc<Runs>,
     number: u64,
@@ -78,8 +79,6 @@ struct Group {
 
 impl Adapter for Group {
     const NAME: &'static str = "itertools._grouper";
-
-    fn sources(&self, _: &mut dyn FnMut(&Value)) {}
 
     fn advance(&self) -> Result<Option<Value>> {
         let runs = &self.runs;
@@ -91,11 +90,13 @@ impl Adapter for Group {
 /// The items that a branch has yet to give, which another has read from the source.
 type Backlog = RefCell<VecDeque<Value>>;
 
+#[derive(Trace)]
 struct Trunk {
     items: Cursor,
     backlogs: Vec<Weak<Backlog>>,
 }
 
+#[derive(Trace)]
 struct Branch {
     trunk: Arc<Trunk>,
     backlog: Arc<Backlog>,
@@ -113,10 +114,6 @@ pub(super) fn tee(iterable: &Value, n: Option<i64>) -> Result<Value> {
 
 impl Adapter for Branch {
     const NAME: &'static str = "itertools._tee";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        self.backlog.try_borrow().iter().flat_map(|items| items.iter()).for_each(visit);
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         if self.backlog.borrow().is_empty()

@@ -6,7 +6,7 @@ mod grouping;
 mod streams;
 
 use catnipc_runtime::core::sync::cell::RefCell;
-use catnipc_runtime::{Value, builtins, library_module};
+use catnipc_runtime::{Trace, Value, builtins, library_module};
 use combinatorics::*;
 use endless::*;
 use grouping::*;
@@ -26,7 +26,7 @@ library_module! {
 }
 
 /// A value that an iterator remembers from one step to the next.
-#[derive(Default)]
+#[derive(Default, Trace)]
 struct Kept(RefCell<Option<Value>>);
 
 impl Kept {

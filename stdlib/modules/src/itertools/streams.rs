@@ -10,7 +10,7 @@ use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{arith, compare, text};
 use catnipc_runtime::types::number::Integer;
-use catnipc_runtime::{Error, OrNone, Rest, Result, Tuple, Value, builtins};
+use catnipc_runtime::{Error, OrNone, Rest, Result, Trace, Tuple, Value, builtins};
 
 use super::Kept;
 
@@ -18,6 +18,7 @@ use super::Kept;
 /// its other state, and its step.
 macro_rules! stream {
     ($kind:ident = $name:literal ($($held:ident),*; $($field:ident: $state:ty),*) |$this:ident| $step:block) => {
+        #[derive(Trace)]
         struct $kind {
             items: Cursor,
             $($held: Value,)*
@@ -26,11 +27,6 @@ macro_rules! stream {
 
         impl Adapter for $kind {
             const NAME: &'static str = concat!("itertools.", $name);
-
-            fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-                visit(self.items.source());
-                $(visit(&self.$held);)*
-            }
 
             fn advance(&self) -> Result<Option<Value>> {
                 let $this = self;
@@ -218,6 +214,7 @@ stream!(Slice = "islice" (; taken: Cell<i64>, wanted: Cell<i64>, stop: i64, step
     Ok(None)
 });
 
+#[derive(Trace)]
 struct ZipLongest {
     /// Each with whether it has ended.
     columns: Vec<(Cursor, Cell<bool>)>,
@@ -231,10 +228,6 @@ pub(super) fn zip_longest(Rest(iterables): Rest, filler: Option<Value>) -> Resul
 
 impl Adapter for ZipLongest {
     const NAME: &'static str = "itertools.zip_longest";
-
-    fn sources(&self, visit: &mut dyn FnMut(&Value)) {
-        self.columns.iter().map(|(column, _)| column.source()).chain([&self.filler]).for_each(visit);
-    }
 
     fn advance(&self) -> Result<Option<Value>> {
         let mut row = Arguments::new();

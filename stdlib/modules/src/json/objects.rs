@@ -1,7 +1,7 @@
 //! `JSONDecoder` and `JSONEncoder`: the keywords of `loads` or `dumps`, kept for later.
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::{Builtin, Keywords, Name, Object, Result, Str, Tuple, Value, builtins, serialize_fields};
+use catnipc_runtime::{Builtin, Keywords, Name, Object, Result, Str, Trace, Tuple, Value, builtins, serialize_fields};
 
 use super::{decode, encode};
 
@@ -15,6 +15,7 @@ pub(super) static ENCODER: TypeObject =
         value.downcast::<Coder>().is_some_and(|coder| !coder.decodes)
     });
 
+#[derive(Trace)]
 struct Coder {
     decodes: bool,
     names: Vec<Name>,
@@ -58,10 +59,6 @@ fn encode(coder: &Coder, value: &Value) -> Result<Value> {
 impl Object for Coder {
     fn type_name(&self) -> &str {
         if self.decodes { "JSONDecoder" } else { "JSONEncoder" }
-    }
-
-    fn trace(&self, visit: &mut dyn FnMut(&Value)) {
-        self.values.iter().for_each(visit);
     }
 
     fn methods(&self) -> &'static [Builtin] {

@@ -6,8 +6,9 @@ use catnipc_builtins::methods::collections::dict::filled;
 use catnipc_builtins::methods::container::set_item;
 use catnipc_runtime::protocol::{arith, compare, foreign, index, iter, text};
 use catnipc_runtime::types::dict;
-use catnipc_runtime::{Builtin, Error, Keywords, Object, Result, Tuple, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Keywords, Object, Result, Trace, Tuple, Value, builtins};
 
+#[derive(Trace)]
 pub(super) struct Environ(Value);
 
 /// The methods that change it, or that take keywords. The dict's own serve for the rest.

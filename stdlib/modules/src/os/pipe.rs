@@ -7,12 +7,14 @@ use catnipc_builtins::file;
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{attribute, iter};
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Value, builtins};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Trace, Value, builtins};
 
 use super::process::{exit_code, shell};
 
+#[derive(Trace)]
 struct Pipe {
     file: Value,
+    #[trace(skip)]
     child: RefCell<Child>,
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use catnipc_builtins::filesystem::{PathText, status};
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Builtin, List, Name, Object, OrNone, Rest, Result, Value, builtins};
+use catnipc_runtime::{Builtin, List, Name, Object, OrNone, Rest, Result, Trace, Value, builtins};
 
 use crate::walk::{Entry, Options, Walk, entries};
 
@@ -28,6 +28,8 @@ pub(super) fn walk(top: PathText, topdown: Option<bool>, onerror: OrNone<Value>,
     Walk::start(&top, options)
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Scan(RefCell<std::vec::IntoIter<Entry>>);
 
 static SCAN_METHODS: &[Builtin] =

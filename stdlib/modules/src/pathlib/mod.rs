@@ -11,7 +11,7 @@ use catnipc_builtins::filesystem::{PathText, names};
 use catnipc_builtins::type_object::TypeObject;
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::{
-    Args, Builtin, Error, List, Name, Object, Result, Tuple, Value, builtins, library_module, serialize_fields,
+    Args, Builtin, Error, List, Name, Object, Result, Trace, Tuple, Value, builtins, library_module, serialize_fields,
 };
 
 use self::disk::*;
@@ -95,6 +95,7 @@ static METHODS: &[Builtin] = builtins![
     rmdir(path),
 ];
 
+#[derive(Trace)]
 struct Path {
     /// With no empty or `.` names, but for the empty path, which is `.`.
     text: String,

@@ -13,7 +13,7 @@ use catnipc_runtime::protocol::{hash, module};
 use catnipc_runtime::sys::fork;
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{
-    Builtin, Error, Name, Object, OrNone, Result, Tuple, Value, builtins, library_module, serialize_fields,
+    Builtin, Error, Name, Object, OrNone, Result, Trace, Tuple, Value, builtins, library_module, serialize_fields,
 };
 use dashu_base::UnsignedAbs;
 use dashu_int::UBig;
@@ -87,6 +87,7 @@ fn reseed() -> Result<()> {
     generator.map_or(Ok(()), |generator| seed(generator, OrNone(None), None))
 }
 
+#[derive(Trace)]
 struct Random {
     twister: Box<RefCell<Twister>>,
     /// `gauss` makes its numbers in pairs.

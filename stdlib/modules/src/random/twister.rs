@@ -1,9 +1,13 @@
 //! The Mersenne Twister, MT19937. It is written out because `getstate` shows its words, which the
 //! crates that implement it keep private.
 
+use catnipc_runtime::Trace;
+
 pub(super) const WORDS: usize = 624;
 const SHIFT: usize = 397;
 
+#[derive(Trace)]
+#[trace(skip)]
 pub(super) struct Twister {
     pub words: [u32; WORDS],
     /// The next word to give out. At `WORDS`, they are all used.

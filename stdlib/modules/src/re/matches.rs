@@ -8,7 +8,7 @@ use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number::Integer;
-use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, Tuple, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, Trace, Tuple, Value, builtins};
 use regex_automata::util::primitives::NonMaxUsize;
 
 use super::engine::Slots;
@@ -18,9 +18,11 @@ use super::template::Template;
 use super::{search, truncated_repr};
 use crate::copy::itself;
 
+#[derive(Trace)]
 pub(super) struct Match {
     pub pattern: Value,
     pub subject: Subject,
+    #[trace(skip)]
     pub slots: Slots,
 }
 

@@ -4,7 +4,7 @@ use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{call, compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Str, Tuple, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Str, Trace, Tuple, Value, builtins};
 
 use super::engine::{Mode, Slots};
 use super::matches::Match;
@@ -13,6 +13,7 @@ use super::subject::{self, Subject};
 use super::template::{self, Template};
 use super::{flags, parse, truncated_repr};
 
+#[derive(Trace)]
 pub(super) struct Pattern {
     source: Value,
     pub is_bytes: bool,
@@ -204,9 +205,11 @@ impl Object for Pattern {
 }
 
 /// What `finditer` gives.
+#[derive(Trace)]
 struct Matches {
     pattern: Value,
     subject: Subject,
+    #[trace(skip)]
     scan: RefCell<Scan>,
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use catnipc_runtime::core::sync::cell::RefCell;
-use catnipc_runtime::{Result, Value};
+use catnipc_runtime::{Result, Trace, Value};
 
 use super::classes;
 use super::direct::{Direct, Outcome};
@@ -14,13 +14,17 @@ use super::syntax::{Assertion, Node, Syntax};
 use super::translate::{Ending, TextKind, Words};
 
 /// A parsed pattern, and the engines that were built for it so far.
+#[derive(Trace)]
 pub(super) struct Matcher {
+    #[trace(skip)]
     pub syntax: Syntax,
+    #[trace(skip)]
     direct: Option<Direct>,
     has_dollar: bool,
     has_boundary: bool,
     /// Whether an empty match may hide a longer one at the same place.
     may_prefer_empty: bool,
+    #[trace(skip)]
     engines: RefCell<Vec<(TextKind, Mode, Arc<Engine>)>>,
     /// The last long string that was scanned for [`Words`], since a tokenizer comes back to it at each token.
     scanned: RefCell<(Value, Words)>,

@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes;
-use catnipc_runtime::{Error, Result, Str, Value};
+use catnipc_runtime::{Error, Result, Str, Trace, Value};
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 pub(super) struct Subject {
     /// As the program gave it.
     pub given: Value,
     string: Value,
     /// In bytes of the string: where the search starts, and where the text is taken to end.
+    #[trace(skip)]
     pub window: Range<usize>,
 }
 

@@ -7,6 +7,7 @@ use std::fmt::Write;
 
 use super::classes::{self, Class};
 use super::syntax::{Assertion, Node};
+use catnipc_runtime::Trace;
 
 /// What is known about a text.
 #[derive(Clone, Copy, PartialEq, Default)]
@@ -25,7 +26,7 @@ pub(super) enum Ending {
     LastOfSeveralNewlines,
 }
 
-#[derive(Clone, Copy, PartialEq, Default)]
+#[derive(Clone, Copy, PartialEq, Default, Trace)]
 pub(super) enum Words {
     /// Python and the crates agree on which of the characters belong to words.
     #[default]

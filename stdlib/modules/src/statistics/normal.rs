@@ -6,7 +6,7 @@ use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{hash, iter, text};
 use catnipc_runtime::types::number::{self, Real};
-use catnipc_runtime::{Builtin, Error, Items, Name, Object, OrNone, Result, Value, builtins, serialize_fields};
+use catnipc_runtime::{Builtin, Error, Items, Name, Object, OrNone, Result, Trace, Value, builtins, serialize_fields};
 
 use super::{averages, exact, refusal};
 
@@ -16,7 +16,7 @@ pub(super) static TYPE: TypeObject =
     })
     .with_statics(builtins![from_samples(; data)]);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Trace)]
 struct NormalDist {
     mu: f64,
     sigma: f64,

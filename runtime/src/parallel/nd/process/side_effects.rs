@@ -13,7 +13,7 @@ use catnipc_abi::metadata::Footprint;
 use foldhash::HashSet;
 
 use crate::core::program::program;
-use crate::core::serialize::{Deserializer, Serializer};
+use crate::core::serialize::Serializer;
 use crate::parallel::nd::{Job, Recursion, pace};
 use crate::parallel::transfer;
 use crate::protocol::compare;
@@ -65,8 +65,7 @@ fn copied(results: Vec<Value>) -> Result<Vec<Value>> {
     }
     let mut message = Serializer::default();
     transfer::encode(&results, is_type_or_module, &mut message)?;
-    let (bytes, inherited) = message.into_parts();
-    transfer::decode(&mut Deserializer::new(&bytes, inherited))
+    transfer::decode(&mut message.read())
 }
 
 /// Each step gives `None` once the items may not run in the caller.

@@ -1,15 +1,15 @@
 //! The parent's side: it starts workers, reads their reports, and sees that none outlives the broadcast.
 #![allow(unsafe_code)]
 
-use std::io::{self, Read};
+use std::io::{self, BufReader};
 use std::mem::ManuallyDrop;
 use std::process::ExitStatus;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::allowed_workers;
-use super::worker::{Board, Length, Outcome, Summary, Work};
-use crate::core::serialize::Deserializer;
+use super::worker::{Board, Outcome, Summary, Work};
+use crate::core::serialize::Serializer;
 use crate::parallel::nd::batches::{Batches, Progress};
 use crate::parallel::nd::{Job, pace};
 use crate::parallel::transfer;
@@ -45,11 +45,16 @@ pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<V
 
     results.resize(items.len(), Value::NONE);
     let mut spent = Duration::ZERO;
-    // All are opened first, since what follows may run code.
-    let reports: Vec<_> = supervisor.reports.iter().map(|report| open(report)).collect();
-    for (summary, mut message) in reports {
+    // SAFETY: the worker reached these objects and found them to be older than itself. This thread has kept the
+    // exclusive lock and run no Catnip code since the fork, so they are alive. The result is a new reference.
+    let retain = |&word: &u64| Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(word) }));
+    // All are retained first, since what follows may run code.
+    for (summary, message) in &mut supervisor.reports {
+        message.values = summary.inherited.iter().map(retain).collect();
+    }
+    for (summary, mut message) in supervisor.reports {
         summary.files.into_iter().try_for_each(|file| module::import_file(file).map(drop))?;
-        let values = transfer::decode(&mut message)?;
+        let values = transfer::decode(&mut message.read())?;
         summary.batches.into_iter().flatten().zip(values).for_each(|(item, value)| results[item] = value);
         spent += Duration::from_nanos(summary.nanoseconds);
     }
@@ -57,22 +62,12 @@ pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<V
     Ok(())
 }
 
-/// Takes hold of the objects of this process that a complete report refers to.
-fn open(report: &[u8]) -> (Summary, Deserializer<'_>) {
-    let mut message = Deserializer::new(report, Vec::new());
-    let Outcome::Done(summary) = message.take() else { unreachable!("only complete reports are kept") };
-    // SAFETY: the worker reached these objects, and found them to be older than itself, and this thread has kept
-    // its turn as the writer and run no Catnip code since the fork. The count that is given out is a new one.
-    let hold = |&word: &u64| Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(word) }));
-    let message = Deserializer::new(message.into_bytes(), summary.inherited.iter().map(hold).collect());
-    (summary, message)
-}
-
 struct Supervisor<'a> {
     work: Work<'a>,
     running: Vec<Worker>,
     started: usize,
-    reports: Vec<Vec<u8>>,
+    /// What the workers that have completed their batches sent.
+    reports: Vec<(Summary, Serializer)>,
     /// The exception of the lowest item so far.
     failure: Option<(usize, Error)>,
 }
@@ -122,15 +117,18 @@ impl Supervisor<'_> {
     /// A worker writes only when its report is ready, so reading the whole of it does not wait for an item.
     fn receive(&mut self, ready: usize) -> Result<()> {
         let mut worker = self.running.swap_remove(ready);
-        let report = read_report(&mut worker.pipe);
+        let mut pipe = BufReader::new(&mut worker.pipe);
+        // SAFETY: only the worker has the other end of the pipe, and `Work::serve` sends it two messages.
+        let report =
+            unsafe { Serializer::receive(&mut pipe).and_then(|head| Ok((head, Serializer::receive(&mut pipe)?))) };
         let status = worker.wait();
-        let report = report.map_err(|_| lost(status))?;
-        let (item, error) = match Deserializer::new(&report, Vec::new()).take() {
+        let (mut head, body) = report.map_err(|_| lost(status))?;
+        let (item, error) = match head.read().take() {
             Outcome::Raised(item, error) => (item, error),
             Outcome::Unsent(error) => (self.work.items.len(), error),
             Outcome::Abandoned => return Ok(()),
-            Outcome::Done(_) => {
-                self.reports.push(report);
+            Outcome::Done(summary) => {
+                self.reports.push((summary, body));
                 return Ok(());
             }
         };
@@ -139,11 +137,4 @@ impl Supervisor<'_> {
         }
         Ok(())
     }
-}
-
-fn read_report(pipe: &mut impl Read) -> io::Result<Vec<u8>> {
-    let mut length = [0; size_of::<Length>()];
-    pipe.read_exact(&mut length)?;
-    let mut report = vec![0; Length::from_ne_bytes(length) as usize];
-    pipe.read_exact(&mut report).map(|()| report)
 }

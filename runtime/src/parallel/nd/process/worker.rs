@@ -1,6 +1,6 @@
 //! What a forked worker does, and the one report that it sends when there are no more batches.
 
-use std::io::{PipeWriter, Write};
+use std::io::{BufWriter, PipeWriter, Write};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -23,7 +23,7 @@ pub(super) struct Board {
     pub positions: [AtomicUsize; MAX_WORKERS],
 }
 
-/// The start of a report. If it is `Done`, the results follow.
+/// The first of the two messages of a report. If it is `Done`, the second has the results.
 pub(super) enum Outcome {
     Done(Summary),
     Raised(usize, Error),
@@ -46,9 +46,6 @@ pub(super) struct Summary {
 serialize_data! { enum Outcome { Done(summary), Raised(item, error), Unsent(error), Abandoned } }
 serialize_data! { struct Summary { batches, nanoseconds, files, inherited } }
 
-/// A report is preceded by its length.
-pub(super) type Length = u64;
-
 pub(super) struct Work<'a> {
     pub job: Job<'a>,
     pub items: &'a [Value],
@@ -60,21 +57,20 @@ pub(super) struct Work<'a> {
 
 impl Summary {
     /// Encodes all the results together, so that what they share is still shared, and notes what they need.
-    fn describe(&mut self, results: &[Value]) -> Result<Vec<u8>> {
+    fn describe(&mut self, results: &[Value]) -> Result<Serializer> {
         let mut message = Serializer::default();
         if transfer::encode(results, fork::is_inherited, &mut message)? {
             self.files = module::files_imported_since_fork();
         }
-        let (bytes, inherited) = message.into_parts();
-        self.inherited = inherited.iter().map(Value::word).collect();
-        Ok(bytes)
+        self.inherited = message.values.iter().map(Value::word).collect();
+        Ok(message)
     }
 }
 
 impl Work<'_> {
-    pub fn serve(&self, number: usize, mut pipe: PipeWriter) {
+    pub fn serve(&self, number: usize, pipe: PipeWriter) {
         SHARE.store(self.share, Ordering::Relaxed);
-        let (mut results, mut head, mut body) = (Vec::new(), Serializer::default(), Vec::new());
+        let (mut results, mut head, mut body) = (Vec::new(), Serializer::default(), Serializer::default());
         let mut outcome = self.run_batches(number, &mut results);
         if let Outcome::Done(summary) = &mut outcome {
             match summary.describe(&results) {
@@ -86,10 +82,9 @@ impl Work<'_> {
             outcome = Outcome::Unsent(error);
         }
         head.put(&outcome);
-        let (head, _) = head.into_parts();
-        let length = ((head.len() + body.len()) as Length).to_ne_bytes();
+        let mut pipe = BufWriter::new(pipe);
         // It fails only if the parent has gone.
-        let _ = pipe.write_all(&[&length, &head[..]].concat()).and_then(|()| pipe.write_all(&body));
+        let _ = head.send(&mut pipe).and_then(|()| body.send(&mut pipe)).and_then(|()| pipe.flush());
         // The process is about to end, which frees them faster.
         std::mem::forget(results);
     }

@@ -8,7 +8,7 @@ use catnipc_runtime::protocol::{arith, attribute};
 use catnipc_runtime::types::decimal::{self, Context, Decimal, Rounding};
 use catnipc_runtime::types::number;
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Tuple, Value, builtins, program_local,
+    Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Trace, Tuple, Value, builtins, program_local,
     serialize_fields,
 };
 
@@ -24,6 +24,8 @@ pub static CONTEXT: TypeObject =
     });
 
 /// A context that programs can change. The runtime computes with a copy of the current one.
+#[derive(Trace)]
+#[trace(skip)]
 struct ContextObject(Cell<Context>);
 
 program_local! {
@@ -185,8 +187,10 @@ impl Operation {
     }
 }
 
+#[derive(Trace)]
 struct ContextMethod {
     context: Value,
+    #[trace(skip)]
     operation: Operation,
 }
 
@@ -208,6 +212,7 @@ impl Object for ContextMethod {
 }
 
 /// What `localcontext` gives.
+#[derive(Trace)]
 struct Local {
     inner: Value,
     outer: Value,
