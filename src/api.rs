@@ -119,7 +119,7 @@ impl Script {
                 let argv = std::iter::once(name.as_str()).chain(arguments.iter().copied()).map(str::to_owned).collect();
                 on_large_stack(|| {
                     let program = resolve(&job)?.lower();
-                    Ok(captured(folder.path(), || catnipc_vm::run(&program, argv)))
+                    Ok(captured(folder.path(), || catnipc_vm::run(&program, &catnipc_stdlib::LIBRARY, argv)))
                 })?
             }
         }

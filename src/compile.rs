@@ -74,6 +74,7 @@ impl Job {
             preludes: &self.preludes,
             overrides: self.overrides,
             files: &self.disk,
+            catalogue: catnipc_stdlib::catalogue(),
         };
         self.phases.time("parse and check", || catnipc_frontend::analyze(request))
     }

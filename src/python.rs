@@ -26,7 +26,7 @@ pub fn module_name(output: &Path, arguments: &Build) -> Result<String> {
 
 /// Notes what the program will take from Python, which a static executable cannot load.
 pub fn announce_imports(program: &Resolved, is_static: bool) -> Result<()> {
-    let imports = catnipc_frontend::python::imports(&program.program, &program.sources);
+    let imports = &program.program.python_imports;
     if imports.is_empty() {
         return Ok(());
     }

@@ -207,7 +207,7 @@ fn a_picture_is_saved_in_the_format_of_its_name_and_never_over_the_source() {
 
 #[test]
 fn a_missing_member_is_found_in_every_library_module() {
-    let modules = catnipc_modules::ALL;
+    let modules = &catnipc_stdlib::catalogue().modules;
     let source: String = modules.iter().map(|module| format!("import({:?}, \"nope\")\n", module.name)).collect();
     let (status, _, stderr) = catnipc(&["check", "-"], &source);
     assert_eq!((status, stderr.matches("warning: missing-member").count()), (Some(0), modules.len()), "{stderr}");

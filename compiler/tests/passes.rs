@@ -38,6 +38,7 @@ fn resolve(text: &str, level: u8) -> (hir::Program, Sources) {
         preludes: &[],
         overrides: format!("level:{level}").parse().unwrap(),
         files: &NoFiles,
+        catalogue: catnipc_stdlib::catalogue(),
     });
     let errors: String = analysis.diagnostics.iter().map(|it| it.render(&analysis.sources, false)).collect();
     (analysis.program.expect(&errors), analysis.sources)

@@ -32,6 +32,7 @@ fn compile(text: &str) {
         // Level 3 runs every pass; the lower ones leave them more to trip on.
         overrides: ["0", "2", "3", "3"][text.len() % 4].parse().unwrap(),
         files: &TwoCopies(text),
+        catalogue: catnipc_stdlib::catalogue(),
     });
     lint::run(&mut analysis);
     for diagnostic in &analysis.diagnostics {

@@ -18,6 +18,7 @@ pub use catnipc_derive::Trace;
 
 pub use self::core::builtin::{Args, Builtin, FromValue, Keywords, OrNone, Place, Rest};
 pub use self::core::error::{Error, Result};
+pub use self::core::library::{LibraryModule, Member};
 pub use self::core::object::Object;
 pub use self::core::repr::closure::Closure;
 pub use self::core::repr::instance::{Instance, Typed};

@@ -46,7 +46,7 @@ pub fn run(arguments: &Run, reporter: Reporter) -> Result<u8> {
     if arguments.interpret {
         let program = job.resolve_to_run(reporter)?.lower();
         show_timings();
-        return Ok(catnipc_vm::run(&program, invocation.words()));
+        return Ok(catnipc_vm::run(&program, &catnipc_stdlib::LIBRARY, invocation.words()));
     }
 
     // The cache only saves time, so none of its failures stops the run.

@@ -12,7 +12,7 @@ use catnipc_runtime::core::program::{Executable, Program, program};
 use catnipc_runtime::host::run;
 use catnipc_runtime::protocol::constant;
 
-use crate::link_units::linked;
+use crate::linked;
 
 #[cfg(not(feature = "visible-objects"))]
 #[global_allocator]
@@ -84,8 +84,7 @@ unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Metadata) -> 
         let metadata = metadata.expect("the compiler embeds the runtime that reads its images");
         GLOBALS.store(executable.globals, Ordering::Relaxed);
         Program {
-            library: linked::library(slice::from_raw_parts(executable.parts.cast(), executable.part_count)),
-            modules: slice::from_raw_parts(executable.modules, executable.module_count).to_vec(),
+            library: linked::library(slice::from_raw_parts(executable.link_units.cast(), executable.link_unit_count)),
             arguments: arguments(&metadata),
             invoke: executable.invoke,
             global,

@@ -1,12 +1,36 @@
 //! The whole library. As a static library, with the runtime, it is what executables are linked against.
 
+mod catalogue;
 #[cfg(feature = "executable")]
 mod executable;
-pub mod link_units;
+mod link_units;
+#[cfg(feature = "executable")]
+mod linked;
 
-use catnipc_builtins::{globals, methods};
-// Programs reach each module by its symbol, so nothing else would bring the crate into the archive.
-use catnipc_modules as _;
-use catnipc_runtime::core::program::Library;
+use catnipc_builtins::{globals, methods, type_object};
+use catnipc_runtime::core::library::Library;
+use catnipc_runtime::{Builtin, Value};
 
-pub static LIBRARY: Library = Library { global: globals::value, methods: methods::of, attribute: methods::attribute };
+pub use self::catalogue::catalogue;
+
+/// The library with nothing left out, as the VM runs it.
+pub static LIBRARY: Library = Library {
+    global: globals::value,
+    module: |name| link_units::MODULES.iter().copied().find(|module| module.name == name),
+    methods: methods_of,
+    method_table: |at| methods::TABLES[at],
+    attribute: methods::attribute,
+    constructor: type_object::constructor_of,
+};
+
+fn methods_of(value: &Value) -> &'static [Builtin] {
+    if cfg!(debug_assertions)
+        && let Some(object) = value.as_object()
+        && let [first, ..] = object.methods()
+    {
+        // The compiler's proofs about a method of a given name count on seeing every such method.
+        let is_listed = catalogue::object_methods().any(|(_, table)| std::ptr::eq(&table[0], first));
+        assert!(is_listed, "the methods of `{}` are missing from its module's `methods`", object.type_name());
+    }
+    methods::among(|at| methods::TABLES[at], value)
+}

@@ -81,7 +81,15 @@ fn an_object_links_by_hand_with_only_the_builtins_that_it_names() {
     let bytes = fs::read(sandbox.path("a")).unwrap();
     let program = object::File::parse(&bytes[..]).unwrap();
     let count = |text| program.symbols().filter(|symbol| symbol.name().unwrap().contains(text)).count();
-    assert_eq!((count("catnip_part_"), count("catnip_module_")), (1, 0));
+    assert_eq!(count("catnip_unit_"), 1);
+}
+
+#[test]
+fn a_module_adds_only_the_functions_that_are_used() {
+    let program = "import('bisect')\nitems = [1, 3]\nbisect.insort(items, 2)\nprint(bisect.bisect_left(items, 2))";
+    let sandbox = Sandbox::with(&[("hello.cat", "print('hi')"), ("search.cat", program)]);
+    let [hello, search] = ["hello.cat", "search.cat"].map(|source| sandbox.built(&[source]).len());
+    assert!(search <= hello + hello / 20, "{search} bytes, and {hello} without `bisect`");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! From the text of the main file to the resolved tree of the whole program, with its errors and warnings.
 //!
-//! This crate does no I/O: [`analyze`] is handed its files.
+//! This crate does no I/O: [`analyze`] is handed its files, and the catalogue of the library.
 
 /// Declares the `u32` indices of tables, each with the prefix of its text form.
 #[macro_export]
@@ -17,50 +17,15 @@ pub mod check;
 pub mod hir;
 pub mod lint;
 mod pragma;
-pub mod python;
+mod python;
 mod resolve;
 mod search;
 pub mod settings;
 
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
-
 use catnipc_syntax::diagnostic::Diagnostic;
 
-use crate::hir::{ModuleId, Program};
+pub use crate::resolve::{Analysis, Prelude, Request};
 pub use crate::search::FileSystem;
-use catnipc_syntax::ast;
-use catnipc_syntax::source::Sources;
-
-use crate::search::Spec;
-use crate::settings::Overrides;
-
-/// What to compile, and where to look for what it imports.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    /// The name of the main file in messages.
-    pub name: &'a str,
-    pub text: &'a str,
-    /// Where the text was read, if it came from a file.
-    pub path: Option<&'a Path>,
-    /// Absolute.
-    pub current_dir: &'a Path,
-    /// The folders of `CATNIP_PATH`.
-    pub search_path: &'a [PathBuf],
-    pub preludes: &'a [Prelude],
-    pub overrides: Overrides,
-    pub files: &'a dyn FileSystem,
-}
-
-pub struct Analysis {
-    pub sources: Sources,
-    /// In the order of the files, and of the text within each.
-    pub diagnostics: Vec<Diagnostic>,
-    /// The syntax of each module that has no syntax error, the main file first.
-    pub trees: Vec<(ModuleId, ast::File)>,
-    /// There is none if a diagnostic is an error.
-    pub program: Option<Program>,
-}
 
 /// Parses, resolves and checks the main file and every file that it imports.
 pub fn analyze(request: Request) -> Analysis {
@@ -69,29 +34,12 @@ pub fn analyze(request: Request) -> Analysis {
     if analysis.diagnostics.iter().any(Diagnostic::is_error) {
         analysis.program = None;
     }
+    if let Some(program) = &mut analysis.program {
+        program.hints = lint::run_time_hints(program);
+        program.python_imports = python::modules(program);
+        program.python_imports.extend(lint::python_members(program, &analysis.sources));
+    }
     analysis.diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     analysis.trees.sort_by_key(|&(module, _)| module);
     analysis
-}
-
-/// A module imported ahead of the main file. Parses from `MODULE`, `MODULE:ALIAS` or `MODULE:!`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Prelude {
-    pub spec: String,
-    /// The global that gets the namespace. Without one, the import is wild.
-    pub name: Option<String>,
-}
-
-impl FromStr for Prelude {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let last_segment = || text.rsplit_once('.').map_or(text, |(_, last)| last);
-        let (spec, name) = text.split_once(':').unwrap_or_else(|| (text, last_segment()));
-        Spec::parse(spec).map_err(|error| error.message)?;
-        if name.is_empty() {
-            return Err(format!("nothing follows the colon; write `{spec}:ALIAS` or `{spec}:!`"));
-        }
-        Ok(Self { spec: spec.to_owned(), name: (name != "!").then(|| name.to_owned()) })
-    }
 }

@@ -4,10 +4,10 @@
 
 use catnipc_abi::suggest::did_you_mean;
 use catnipc_syntax::ast::{Pragma, Setting, SettingValue};
+use catnipc_syntax::diagnostic::CODES;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::Span;
 
-use crate::lint::CODES;
 use crate::settings::{Inline, NdMode, Settings};
 
 const DIRECTIVES: [&str; 12] = [

@@ -1,29 +1,25 @@
 //! What a program takes from Python when it runs.
 
 use catnipc_abi::import::Protocol;
-use catnipc_syntax::source::Sources;
 use indexmap::IndexSet;
 
 use crate::hir::{ImportTarget, Program};
-use crate::lint;
 
 /// On each line, a library module and then the members that CPython's module of that name has besides.
 const BORROWED_MEMBERS: &str = include_str!("python_members.txt");
 
-/// The modules, then the members of library modules, as in `os.getlogin`.
-pub fn imports(program: &Program, sources: &Sources) -> Vec<String> {
+/// The modules that the program imports from Python.
+pub(crate) fn modules(program: &Program) -> Vec<String> {
     let imports = program.modules.values().flat_map(|module| &module.imports);
-    let mut specs: IndexSet<String> =
-        imports.filter(|(spec, target)| is_module(spec, *target)).map(|(spec, _)| spec.clone()).collect();
-    if program.modules.values().flat_map(|module| &module.imports).any(|(_, target)| target.file().is_none()) {
-        specs.extend(lint::borrowed_members(program, sources));
-    }
-    specs.into_iter().collect()
+    let specs: IndexSet<&String> =
+        imports.filter(|(spec, target)| is_module(program, spec, *target)).map(|(spec, _)| spec).collect();
+    specs.into_iter().cloned().collect()
 }
 
 /// Whether an import is left to Python.
-pub(crate) fn is_module(spec: &str, target: ImportTarget) -> bool {
-    matches!(target, ImportTarget::External(Protocol::Any | Protocol::Python)) && catnipc_modules::find(spec).is_none()
+pub(crate) fn is_module(program: &Program, spec: &str, target: ImportTarget) -> bool {
+    matches!(target, ImportTarget::External(Protocol::Any | Protocol::Python))
+        && program.catalogue.module(spec).is_none()
 }
 
 /// Whether Python can supply a member that the library may lack.

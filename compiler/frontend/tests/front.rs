@@ -67,9 +67,16 @@ fn report(case: &str) -> String {
         preludes: &[],
         overrides: Default::default(),
         files: &files,
+        catalogue: catnipc_stdlib::catalogue(),
     });
     lint::run(&mut analysis);
-    assert!(analysis.diagnostics.iter().all(|found| found.is_error() || lint::CODES.contains(&found.code)), "{case}");
+    assert!(
+        analysis
+            .diagnostics
+            .iter()
+            .all(|found| found.is_error() || catnipc_syntax::diagnostic::CODES.contains(&found.code)),
+        "{case}"
+    );
     analysis.diagnostics.iter().map(|found| found.render(&analysis.sources, false)).collect()
 }
 

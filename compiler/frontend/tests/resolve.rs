@@ -35,6 +35,7 @@ fn request(text: &str) -> Request<'_> {
         preludes: &[],
         overrides: Overrides::default(),
         files: &Disk,
+        catalogue: catnipc_stdlib::catalogue(),
     }
 }
 

@@ -1,10 +1,11 @@
 //! What is certain about the whole program: which globals are constants, how structs are laid out,
 //! and which attributes are never assigned.
 
+use catnipc_abi::descriptor::Reflection;
 use catnipc_abi::ids::{DeclarationId, ModuleId};
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
-use catnipc_abi::metadata::{Constant, Declaration, DeclarationKind, Payload};
+use catnipc_abi::metadata::{Declaration, DeclarationKind, Payload};
 use catnipc_abi::shape::Shape;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
@@ -73,9 +74,11 @@ fn import_ranks(tables: &Tables) -> Vec<usize> {
 impl Facts {
     pub fn of(program: &Program) -> Facts {
         let (mut facts, tables) = (Facts::default(), &program.tables);
-        facts.stores_any_name = tables.metadata.constants.iter().any(|constant| {
-            matches!(constant, &Constant::Builtin { name, .. } if matches!(tables.names.text(name), "setattr" | "delattr" | "vars"))
-        });
+        facts.stores_any_name = tables
+            .metadata
+            .constants
+            .iter()
+            .any(|constant| tables.descriptor_of(constant).is_some_and(|it| it.reflection == Reflection::Stores));
         tables
             .metadata
             .declarations
@@ -133,7 +136,7 @@ impl Facts {
             (Op::FixedGlobal(global), _) => self.globals[global],
             (Op::Runtime(Operation::ImportFile, Immediate::Module(module)), _) => Some(Known::Namespace(module)),
             (Op::Runtime(Operation::ImportLibrary, Immediate::Name(name)), _) => {
-                catnipc_modules::find(tables.names.text(name)).map(|_| Known::Library(name))
+                tables.catalogue.module(tables.names.text(name)).map(|_| Known::Library(name))
             }
             (
                 Op::Runtime(Operation::GetAttr | Operation::ImportName, Immediate::Name(name)),

@@ -5,7 +5,6 @@ use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{Constant, Footprint};
 use catnipc_frontend::settings::NdMode;
-use catnipc_runtime::core::sync;
 use catnipc_runtime::operations::{Effect, Operation};
 use catnipc_runtime::{Name, Value, View};
 
@@ -20,7 +19,7 @@ pub fn of(program: &Program) -> Vec<Option<Footprint>> {
 /// `None` if the function changes the state of the whole program.
 fn of_function(func: &Function, tables: &Tables) -> Option<Footprint> {
     use Operation as O;
-    let changes = |name: Name| sync::is_changing_method(tables.names.text(name));
+    let changes = |name: Name| tables.catalogue.methods_named(tables.names.text(name)).any(|it| it.changes_any());
     let shape_changes = |shape: CallShapeId| tables.metadata.call_shapes[shape].method.is_some_and(changes);
     let mut footprint = Footprint::default();
     for inst in func.insts() {

@@ -89,12 +89,9 @@ impl Types {
             O::CheckValue if let Immediate::Check(check) = immediate => {
                 Type::of_annotation(&tables.metadata.checks[check].annotation)
             }
-            O::Call => match func.as_constant(inst.args[0]).and_then(|callee| tables.builtin_name(callee)) {
-                Some("len" | "int" | "ord") => Type::INT,
-                Some("float") => Type::FLOAT,
-                Some("str" | "repr" | "chr") => Type::STR,
-                Some("bool" | "isinstance") => Type::BOOL,
-                _ => declared,
+            O::Call => match func.as_constant(inst.args[0]).and_then(|callee| tables.descriptor(callee)) {
+                Some(descriptor) => descriptor.result,
+                None => declared,
             },
             O::RangeBound | O::RangeStep => Type::INT,
             O::TypeOf | O::Convert | O::Format | O::Interpolate | O::CaughtMessage => Type::STR,

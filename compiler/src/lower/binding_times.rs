@@ -3,11 +3,11 @@
 //! Time is counted in top-level statements. A definition or a declaration only puts its functions
 //! in a global: they cannot run until something that runs has read that global.
 
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_frontend::hir::{self, DeclarationKind, Expr, ExprKind, FunctionId, GlobalId, Target, Variable};
 use cranelift_entity::SecondaryMap;
 
-use super::variable::builtin_read_by;
-use crate::opt::calls::static_calls::is_marker;
+use super::variable::intrinsic_read_by;
 
 pub(super) struct BindingTimes {
     /// For a global that is stored to exactly once, by a whole statement: that statement.
@@ -92,7 +92,7 @@ fn is_bare_function(hir: &hir::Program, value: &Expr) -> bool {
         ExprKind::Lambda(_) => true,
         ExprKind::Call(call) if let [argument] = &call.args.positional[..] => {
             call.args.keywords.is_empty()
-                && builtin_read_by(hir, &call.callee).is_some_and(is_marker)
+                && intrinsic_read_by(hir, &call.callee) == Some(Intrinsic::Marker)
                 && is_bare_function(hir, argument)
         }
         _ => false,

@@ -144,9 +144,10 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn import(&mut self, import: &hir::Import) -> Val {
+        let library_module = self.shared.hir.catalogue.module(&import.spec);
         let namespace = match import.target {
             ImportTarget::File(module) => self.run_with(Operation::ImportFile, module, &[]),
-            ImportTarget::External(protocol) if !protocol.admits(&import.spec) => {
+            ImportTarget::External(protocol) if !protocol.admits(library_module.is_some_and(|it| it.is_rust)) => {
                 let error = catnipc_runtime::protocol::module::not_found(&import.spec);
                 self.fail_with(error.class_name(), error.message())
             }

@@ -4,12 +4,12 @@ use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::word;
 use catnipc_abi::metadata::Constant;
+use catnipc_abi::metadata::SUPER_ITSELF;
 use catnipc_frontend::hir::{
     self, Args, CollectionKind, CompareOp, Conversion, Entry, Expr, ExprKind, FStringPart, Item, Literal, LogicalOp,
     UnaryOp,
 };
 use catnipc_runtime::operations::Operation;
-use catnipc_runtime::types::structs::SUPER_ITSELF;
 
 use super::Lowering;
 use super::variable::builtin_read_by;

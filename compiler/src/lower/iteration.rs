@@ -1,11 +1,12 @@
 //! `for` loops. `range`, `enumerate` and `zip` in a header make no object: they become counters.
 
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::immediate::Immediate;
 use catnipc_frontend::hir::{self, BinaryOp, CompareOp, Expr, ExprKind};
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
-use super::variable::builtin_read_by;
+use super::variable::intrinsic_read_by;
 use crate::ssa::{Block, Const, Op, Repr, Val, Var};
 
 /// Where a loop has got to.
@@ -38,31 +39,33 @@ impl Lowering<'_, '_> {
         self.repeatedly(&for_loop.body, begin_iteration, |this| this.advance(&cursor))
     }
 
-    /// The builtin that `expr` calls, and its arguments, if they are all positional.
-    fn builtin_call<'e>(&self, expr: &'e Expr) -> Option<(&str, &'e [Expr])> {
+    /// The intrinsic that `expr` calls, and its arguments, if they are all positional.
+    fn builtin_call<'e>(&self, expr: &'e Expr) -> Option<(Intrinsic, &'e [Expr])> {
         let ExprKind::Call(call) = &expr.kind else { return None };
-        builtin_read_by(self.shared.hir, &call.callee)
+        intrinsic_read_by(self.shared.hir, &call.callee)
             .filter(|_| call.args.keywords.is_empty())
-            .map(|name| (name, &call.args.positional[..]))
+            .map(|intrinsic| (intrinsic, &call.args.positional[..]))
     }
 
     fn cursor(&mut self, iterable: &Expr) -> Cursor {
         match self.builtin_call(iterable) {
-            Some(("range", args @ ([_] | [_, _] | [_, _, _]))) => self.range(args),
-            Some(("reversed", [inner])) if let Some(("range", args @ ([_] | [_, _]))) = self.builtin_call(inner) => {
+            Some((Intrinsic::Range, args @ ([_] | [_, _] | [_, _, _]))) => self.range(args),
+            Some((Intrinsic::Reversed, [inner]))
+                if let Some((Intrinsic::Range, args @ ([_] | [_, _]))) = self.builtin_call(inner) =>
+            {
                 let [start, stop, step] = self.range_arguments(args);
                 let [first, bound] =
                     [stop, start].map(|end| self.run_with(Operation::Binary, BinaryOp::Sub, &[end, step]));
                 let down = self.int(-1);
                 self.counter(first, down, Some(bound))
             }
-            Some(("enumerate", [items, start @ ..])) if start.len() <= 1 => {
+            Some((Intrinsic::Enumerate, [items, start @ ..])) if start.len() <= 1 => {
                 let items = self.cursor(items);
                 let start = start.first().map(|start| self.value(start)).unwrap_or_else(|| self.int(0));
                 let (start, one) = (self.run(Operation::RangeBound, &[start]), self.int(1));
                 Cursor::Together(vec![self.counter(start, one, None), self.open(items)])
             }
-            Some(("zip", parts @ [_, ..])) => {
+            Some((Intrinsic::Zip, parts @ [_, ..])) => {
                 let parts: Vec<Cursor> = parts.iter().map(|part| self.cursor(part)).collect();
                 Cursor::Together(parts.into_iter().map(|part| self.open(part)).collect())
             }

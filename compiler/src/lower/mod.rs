@@ -32,7 +32,7 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
         hir,
         sources,
         quiet,
-        tables: Tables::default(),
+        tables: Tables::new(hir.catalogue),
         times: BindingTimes::of(hir),
         constant_functions: EntitySet::new(),
         builtins: HashMap::default(),
@@ -80,7 +80,7 @@ impl Shared<'_> {
     fn describe_program(&mut self) {
         let hir = self.hir;
         self.tables.metadata.global_count = hir.globals.len() as u32;
-        self.tables.metadata.python_imports = catnipc_frontend::python::imports(hir, self.sources);
+        self.tables.metadata.python_imports = hir.python_imports.clone();
         self.tables.metadata.python_module = hir.python_module.clone();
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);
@@ -128,7 +128,7 @@ impl Shared<'_> {
                 settings: RunSettings { optimize, tco, jit, cache, debug, nd_workers, nd_batch_size, nd_memoize },
             });
         }
-        self.tables.metadata.hints = catnipc_frontend::lint::run_time_hints(hir);
+        self.tables.metadata.hints = hir.hints.clone();
         self.describe_declarations();
     }
 }

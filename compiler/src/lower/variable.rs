@@ -1,5 +1,6 @@
 //! Variables: where each lives, the fallbacks of an unset one, unpacking, and the making of closures.
 
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::metadata::Constant;
 use catnipc_frontend::hir::{self, CaptureSource, FunctionId, GlobalId, LocalId, Read, Target, Variable};
 use catnipc_runtime::operations::Operation;
@@ -17,6 +18,11 @@ pub(super) fn builtin_read_by<'h>(hir: &'h hir::Program, expr: &hir::Expr) -> Op
     let Variable::Global(global) = read.single()? else { return None };
     let global = &hir.globals[global];
     (global.assignment_sites == 0).then_some(&global.name)
+}
+
+/// The intrinsic that `expr` is sure to read.
+pub(super) fn intrinsic_read_by(hir: &hir::Program, expr: &hir::Expr) -> Option<Intrinsic> {
+    hir.catalogue.intrinsic(builtin_read_by(hir, expr)?)
 }
 
 impl Lowering<'_, '_> {
@@ -66,8 +72,10 @@ impl Lowering<'_, '_> {
     /// until it is assigned again, or the function ends.
     pub(super) fn note_if_file(&mut self, target: &Target, value: &hir::Expr) {
         let opens = match &value.kind {
-            hir::ExprKind::Call(call) => builtin_read_by(self.shared.hir, &call.callee) == Some("open"),
-            hir::ExprKind::MethodCall(call) => call.name == "open",
+            hir::ExprKind::Call(call) => intrinsic_read_by(self.shared.hir, &call.callee) == Some(Intrinsic::Open),
+            hir::ExprKind::MethodCall(call) => {
+                self.shared.hir.catalogue.all_named(&call.name).any(|it| it.intrinsic == Some(Intrinsic::Open))
+            }
             _ => false,
         };
         if let &Target::Variable(variable) = target

@@ -7,7 +7,6 @@
 use std::ptr;
 
 use catnipc_frontend::hir::{self, Expr, ExprKind, Target, Variable};
-use catnipc_runtime::core::sync::is_changing_method;
 use catnipc_runtime::operations::Operation;
 use foldhash::{HashMap, HashSet};
 
@@ -15,18 +14,10 @@ use super::Lowering;
 use super::variable::builtin_read_by;
 use crate::ssa::Val;
 
-/// The functions of library modules that change their first argument.
-const CHANGING_FUNCTIONS: &[&str] = &[
-    "heappush",
-    "heappop",
-    "heapreplace",
-    "heappushpop",
-    "heapify",
-    "insort",
-    "insort_left",
-    "insort_right",
-    "shuffle",
-];
+/// Whether a library module's function of that name changes its first argument.
+fn changes_argument(call: &hir::MethodCall, program: &hir::Program) -> bool {
+    program.catalogue.members_named(&call.name).any(|function| function.needs_write_barrier())
+}
 
 /// A variable, and the attributes that lead from it to an object.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -127,10 +118,13 @@ impl<'h> Changes<'h> {
                 self.note_store(object, value, &is_read, program);
             }
             // A struct's method of such a name claims what it does change.
-            ExprKind::MethodCall(call) if is_changing_method(&call.name) => {
+            ExprKind::MethodCall(call)
+                if program.catalogue.methods_named(&call.name).any(|it| it.needs_write_barrier())
+                    && !changes_argument(call, program) =>
+            {
                 self.note_change(&call.receiver, Operation::ContainerWriteBarrier);
             }
-            ExprKind::MethodCall(call) if CHANGING_FUNCTIONS.contains(&&*call.name) => {
+            ExprKind::MethodCall(call) if changes_argument(call, program) => {
                 call.args
                     .positional
                     .iter()

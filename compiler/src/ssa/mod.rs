@@ -58,19 +58,6 @@ pub struct Program {
 }
 
 impl Program {
-    /// The library modules that the program imports, or takes a member of.
-    pub fn library_modules(&self) -> Vec<&'static catnipc_runtime::protocol::module::LibraryModule> {
-        let is_imported = |name| self.tables.imports.contains(&name);
-        catnipc_modules::ALL
-            .iter()
-            .copied()
-            .filter(|module| self.tables.names.find(module.name).is_some_and(is_imported))
-            .chain((!self.tables.metadata.python_imports.is_empty()).then_some(&catnipc_python::MODULE))
-            .collect()
-    }
-}
-
-impl Program {
     /// Whether the file of a function asks for inference, inlining and specialisation.
     /// Whether any file selects `ND.thread`.
     pub fn has_threads(&self) -> bool {

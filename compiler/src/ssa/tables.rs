@@ -2,12 +2,13 @@
 
 use std::hash::Hash;
 
+use catnipc_abi::descriptor::{Catalogue, Descriptor, EntryKind, Intrinsic, Usage};
 use catnipc_abi::ids::{CallShapeId, CheckId, LocationId, ModuleId};
 use catnipc_abi::layout::{self, word};
 use catnipc_abi::metadata::{CallShape, Check, Constant, Metadata, SourceLocation};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::{Name, Names, Value, View};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Const;
 
@@ -15,10 +16,12 @@ pub struct Tables {
     /// Its `names` are filled in by [`Tables::finished_metadata`].
     pub metadata: Metadata,
     pub names: Names,
+    /// What the library has.
+    pub catalogue: &'static Catalogue,
     /// The specs of the imports that name no file.
-    pub imports: foldhash::HashSet<Name>,
+    pub imports: HashSet<Name>,
     /// The names that the program has, which leaves out some of those that every program starts with.
-    named: foldhash::HashSet<Name>,
+    named: HashSet<Name>,
     constants: HashMap<Constant, u32>,
     locations: HashMap<SourceLocation, LocationId>,
     call_shapes: HashMap<CallShape, CallShapeId>,
@@ -42,6 +45,7 @@ impl Default for Tables {
         let mut tables = Tables {
             metadata: Metadata::default(),
             names: Names::default(),
+            catalogue: Default::default(),
             imports: Default::default(),
             named: Default::default(),
             constants: HashMap::default(),
@@ -55,6 +59,10 @@ impl Default for Tables {
 }
 
 impl Tables {
+    pub fn new(catalogue: &'static Catalogue) -> Tables {
+        Tables { catalogue, ..Tables::default() }
+    }
+
     pub fn finished_metadata(&self) -> Metadata {
         Metadata { names: self.names.added().to_vec(), ..self.metadata.clone() }
     }
@@ -65,10 +73,16 @@ impl Tables {
         name
     }
 
-    /// The symbols of the builtins and the tables of methods that the program can reach.
+    /// The symbols of the library's link units that the program can reach.
     pub fn link_units(&self) -> Vec<String> {
-        let is_named = |text: &str| self.names.find(text).is_some_and(|name| self.named.contains(&name));
-        catnipc_stdlib::link_units::needed(is_named, !self.imports.is_empty() || self.metadata.meets_python())
+        let is_among =
+            |names: &HashSet<Name>, text: &str| self.names.find(text).is_some_and(|name| names.contains(&name));
+        self.catalogue.link_units(&Usage {
+            is_named: &|text| is_among(&self.named, text),
+            is_imported: &|text| is_among(&self.imports, text),
+            meets_python: self.metadata.meets_python(),
+            imports_python: !self.metadata.python_imports.is_empty(),
+        })
     }
 
     pub fn constant(&mut self, constant: Constant) -> Const {
@@ -98,11 +112,9 @@ impl Tables {
 
     /// The builtin of that name as `module` sees it, if there is one.
     pub fn builtin(&mut self, name: &str, module: ModuleId) -> Option<Const> {
-        catnipc_builtins::globals::names().any(|known| known == name).then(|| {
-            let module = if catnipc_builtins::globals::is_per_module(name) { module } else { ModuleId::MAIN };
-            let name = self.name(name);
-            self.constant(Constant::Builtin { name, module })
-        })
+        let module = if self.catalogue.global(name)?.kind == EntryKind::PerModule { module } else { ModuleId::MAIN };
+        let name = self.name(name);
+        Some(self.constant(Constant::Builtin { name, module }))
     }
 
     pub fn heap_constant(&self, constant: Const) -> Option<&Constant> {
@@ -137,13 +149,29 @@ impl Tables {
         }
     }
 
-    /// The module and the name of the library function that a constant is; a builtin has no module.
-    pub fn library_function(&self, constant: Const) -> Option<(&str, &str)> {
-        match *self.heap_constant(constant)? {
-            Constant::Builtin { name, .. } => Some(("", self.names.text(name))),
-            Constant::Member { module, name } => Some((self.names.text(module), self.names.text(name))),
+    /// The descriptor of the builtin, the library type or the module's function that a constant is.
+    pub fn descriptor(&self, constant: Const) -> Option<&'static Descriptor> {
+        self.descriptor_of(self.heap_constant(constant)?)
+    }
+
+    pub fn descriptor_of(&self, constant: &Constant) -> Option<&'static Descriptor> {
+        match *constant {
+            Constant::Builtin { name, .. } => self.catalogue.builtin(self.names.text(name)),
+            Constant::Member { module, name } => {
+                self.catalogue.module(self.names.text(module))?.member(self.names.text(name))?.descriptor.as_ref()
+            }
             _ => None,
         }
+    }
+
+    /// The intrinsic that a constant is.
+    pub fn intrinsic(&self, constant: Const) -> Option<Intrinsic> {
+        self.descriptor(constant)?.intrinsic
+    }
+
+    /// The intrinsic that the built-in types' method of that name is.
+    pub fn method_intrinsic(&self, name: Name) -> Option<Intrinsic> {
+        self.catalogue.methods_named(self.names.text(name)).find_map(|method| method.intrinsic)
     }
 
     /// The name of the builtin that a constant is.

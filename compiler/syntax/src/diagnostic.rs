@@ -4,6 +4,34 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use crate::source::{Position, Sources, Span};
 
+/// What `pragma("warning", False, name=...)` can switch off.
+pub const CODES: [&str; 24] = [
+    "I103",
+    "boolean-or",
+    "dropped-argument",
+    "empty-block",
+    "f-string",
+    "ignored-decorator",
+    "increment",
+    "leading-operator",
+    "missing-attribute",
+    "missing-member",
+    "missing-module",
+    "missing-return",
+    "mutable-default",
+    "python-import",
+    "python-method",
+    "raised-class",
+    "self-import",
+    "undefined",
+    "unknown-exception",
+    "unknown-setting",
+    "unknown-type",
+    "unreachable",
+    "unused",
+    "wrapped-iterable",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Severity {
     /// Stops the build.

@@ -42,6 +42,7 @@ fn interpret() -> Result<ExitCode, Box<dyn Error>> {
         preludes: &[],
         overrides: env::var("CATNIP_OPTIMIZE").unwrap_or_default().parse()?,
         files: &Disk,
+        catalogue: catnipc_stdlib::catalogue(),
     });
     let Some(hir) = analysis.program else {
         analysis.diagnostics.iter().for_each(|diagnostic| eprintln!("{}", diagnostic.render(&analysis.sources, false)));
@@ -53,5 +54,5 @@ fn interpret() -> Result<ExitCode, Box<dyn Error>> {
         print!("{}", catnipc_vm::disassemble(&program));
         return Ok(ExitCode::SUCCESS);
     }
-    Ok(catnipc_vm::run(&program, arguments).into())
+    Ok(catnipc_vm::run(&program, &catnipc_stdlib::LIBRARY, arguments).into())
 }

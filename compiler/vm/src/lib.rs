@@ -17,23 +17,23 @@ mod translate;
 
 use catnipc_abi::metadata::Metadata;
 use catnipc_compiler::ssa;
+use catnipc_runtime::core::library::Library;
 use catnipc_runtime::core::program::Program;
 use catnipc_runtime::host::run;
 
 use self::frames::Loaded;
 
 /// Runs a program and gives its exit status. The caller is within [`run::on_large_stack`].
-pub fn run(program: &ssa::Program, arguments: Vec<String>) -> u8 {
-    install(program.tables.finished_metadata(), arguments);
+pub fn run(program: &ssa::Program, library: &'static Library, arguments: Vec<String>) -> u8 {
+    install(program.tables.finished_metadata(), library, arguments);
     Loaded::install(translate::program(program));
     run::run_main(Loaded::release)
 }
 
-fn install(metadata: Metadata, arguments: Vec<String>) {
+fn install(metadata: Metadata, library: &'static Library, arguments: Vec<String>) {
     frames::install_program(Program {
         metadata,
-        library: &catnipc_stdlib::LIBRARY,
-        modules: [catnipc_modules::ALL, &[&catnipc_python::MODULE]].concat(),
+        library,
         arguments,
         invoke: frames::invoke,
         global: frames::global,

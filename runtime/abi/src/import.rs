@@ -75,9 +75,9 @@ pub enum Protocol {
 }
 
 impl Protocol {
-    /// Whether it admits the library module of that name.
-    pub fn admits(self, name: &str) -> bool {
-        self != Protocol::Rust || matches!(name, "io" | "sys" | "http")
+    /// Whether it admits a library module, given whether the language defines that module as one in Rust.
+    pub fn admits(self, is_rust: bool) -> bool {
+        self != Protocol::Rust || is_rust
     }
 }
 

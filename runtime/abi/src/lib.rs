@@ -1,6 +1,7 @@
 //! Plain data on which the compiler, generated code and the runtime agree. Nothing here handles a running value.
 
 pub mod binding;
+pub mod descriptor;
 pub mod ids;
 pub mod immediate;
 pub mod import;

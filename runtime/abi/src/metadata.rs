@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Name;
 
+/// The name of the method of `super` that stands for `super` itself. No declared method can have it.
+pub const SUPER_ITSELF: &str = "<super>";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Metadata {
     /// The text of each [`Name`], after those that every program has.

@@ -2,19 +2,11 @@
 
 use std::ptr;
 
-use crate::core::builtin::Passing;
+use catnipc_abi::descriptor::{Passing, Takes};
+
 use crate::core::program::try_program;
 use crate::protocol::text;
 use crate::{Args, Error, Result, Value};
-
-/// How many arguments one parameter takes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Takes {
-    One,
-    AtMostOne,
-    AllPositional,
-    AllKeywords,
-}
 
 /// A summary of a builtin's parameters. It folds to a constant.
 #[derive(Clone, Copy, Default)]

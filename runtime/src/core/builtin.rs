@@ -2,10 +2,14 @@
 
 use std::marker::PhantomData;
 
+use catnipc_abi::descriptor::Descriptor;
+pub use catnipc_abi::descriptor::{Passing, Takes};
 use catnipc_abi::layout::TypeId;
+use catnipc_abi::value_type::Type;
 
-use crate::core::arity::{Arity, Takes};
+use crate::core::arity::Arity;
 use crate::core::object::Sealed;
+use crate::core::row::TypedResult;
 use crate::protocol::text;
 use crate::{Error, List, Name, Object, Result, Str, Tuple, Value, serialize_fields};
 
@@ -60,6 +64,49 @@ impl<'a> Keywords<'a> {
 pub struct Builtin {
     pub name: &'static str,
     pub call: fn(Args) -> Result<Value>,
+    /// Executables leave it out, and keep only the flags below.
+    descriptor: Option<&'static Descriptor>,
+    /// See [`Descriptor::needs_write_barrier`].
+    pub(crate) needs_write_barrier: bool,
+    /// See [`Descriptor::is_side_effect_free`].
+    pub(crate) is_side_effect_free: bool,
+    /// See [`Descriptor::is_monoid`].
+    pub is_monoid: bool,
+}
+
+impl Builtin {
+    pub const fn new(descriptor: &'static Descriptor, call: fn(Args) -> Result<Value>) -> Builtin {
+        Builtin {
+            name: descriptor.name,
+            call,
+            descriptor: if cfg!(feature = "without-descriptors") { None } else { Some(descriptor) },
+            needs_write_barrier: descriptor.needs_write_barrier(),
+            is_side_effect_free: descriptor.is_side_effect_free(),
+            is_monoid: descriptor.is_monoid,
+        }
+    }
+
+    /// Holds the name of a function or a value that the program cannot reach, and that was therefore not linked.
+    pub fn unlinked(name: &'static str) -> Builtin {
+        let call = |_: Args| panic!("a library function was called by a name that no descriptor lists in `needs`");
+        Builtin {
+            name,
+            call,
+            descriptor: None,
+            needs_write_barrier: false,
+            is_side_effect_free: true,
+            is_monoid: false,
+        }
+    }
+
+    /// The same row, run by a function that wraps its own.
+    pub const fn with_call(self, call: fn(Args) -> Result<Value>) -> Builtin {
+        Builtin { call, ..self }
+    }
+
+    pub fn descriptor(&self) -> &'static Descriptor {
+        self.descriptor.expect("only the compiler reads descriptors")
+    }
 }
 
 impl Object for &'static Builtin {
@@ -103,6 +150,7 @@ impl Object for &'static Builtin {
 ///
 /// Each row lists a function's parameters in up to three groups, separated by `;`: positional only,
 /// positional or keyword, and keyword only. `as "name"` gives it another name than its Rust one.
+/// Brackets then declare what it does: see [`catnipc_abi::descriptor`].
 ///
 /// ```
 /// use catnipc_runtime::{Builtin, Rest, Result, builtins};
@@ -111,48 +159,79 @@ impl Object for &'static Builtin {
 ///     Ok(values.0.len() as i64 + extra.unwrap_or(0))
 /// }
 ///
-/// static FUNCTIONS: &[Builtin] = builtins![count(values; ; extra), count as "tally"(values; ; extra)];
+/// static FUNCTIONS: &[Builtin] = builtins![count(values; ; extra) [no_user_code], count as "tally"(values; ; extra)];
+/// assert!(!FUNCTIONS[0].descriptor().changes(0) && FUNCTIONS[1].descriptor().changes(0));
 /// ```
 #[macro_export]
 macro_rules! builtins {
     (@name r#mod) => { "mod" };
     (@name $function:ident) => { stringify!($function) };
     (@name $function:ident $alias:literal) => { $alias };
-    ($($function:ident $(as $alias:literal)? ($($only:ident),* $(; $($either:ident),* $(; $($keyword:ident),*)?)?)),* $(,)?) => {
-        &[$($crate::Builtin {
-            name: $crate::builtins!(@name $function $($alias)?),
-            call: {
-                fn unpack_and_call(args: $crate::Args) -> $crate::Result<$crate::Value> {
-                    let (function, name) = ($function, $crate::builtins!(@name $function $($alias)?));
-                    let arity = $crate::core::arity::Arity::default();
-                    $(let ($only, arity) = $crate::core::builtin::Slot::declare(arity, $crate::core::builtin::Passing::Position);)*
+    (@declare $unknown:expr) => { $unknown };
+    (@declare $unknown:expr, [$($declaration:ident $(($($argument:expr),*))?),*]) => {
+        Declared::new($unknown)$(.$declaration($($($argument),*)?))*.0
+    };
+    (@checked $call:expr) => {
+        if cfg!(debug_assertions) { |args| $crate::core::row::checked_call(&DESCRIPTOR, $call, args) } else { $call }
+    };
+    // A function that takes the arguments as they are, and unpacks them itself.
+    (@unpacked $name:expr, $call:expr, $declarations:tt) => {
+        const {
+            const DESCRIPTOR: $crate::core::row::prelude::Descriptor = {
+                use $crate::core::row::prelude::*;
+                $crate::builtins!(@declare Descriptor::unknown($name, Parameter::VARIADIC, Type::ANY), $declarations)
+            };
+            $crate::Builtin::new(&DESCRIPTOR, $crate::builtins!(@checked $call))
+        }
+    };
+    ($(
+        $function:ident $(as $alias:literal)? ($($only:ident),* $(; $($either:ident),* $(; $($keyword:ident),*)?)?)
+        $([$($declarations:tt)*])?
+    ),* $(,)?) => {
+        &[$(const {
+            #[allow(unused_variables, unused_assignments, unused_mut)]
+            const DESCRIPTOR: $crate::core::row::prelude::Descriptor = {
+                use $crate::core::row::prelude::*;
+                const PARAMETERS: &[Parameter] = &$crate::core::row::parameters(&$function, [
+                    $((stringify!($only), Passing::Position),)*
                     $(
-                        $(let ($either, arity) = $crate::core::builtin::Slot::declare(arity, $crate::core::builtin::Passing::Either);)*
-                        $($(let ($keyword, arity) = $crate::core::builtin::Slot::declare(arity, $crate::core::builtin::Passing::Keyword);)*)?
+                        $(($crate::builtins!(@name $either), Passing::Either),)*
+                        $($((stringify!($keyword), Passing::Keyword),)*)?
                     )?
-                    arity.check(name, unpack_and_call, args)?;
-                    #[allow(unused_mut)]
-                    let mut reader = $crate::core::builtin::Reader::new(name, args);
-                    $(let $only = $only.fill(&mut reader, stringify!($only))?;)*
-                    $(
-                        $(let $either = $either.fill(&mut reader, $crate::builtins!(@name $either))?;)*
-                        $($(let $keyword = $keyword.fill(&mut reader, stringify!($keyword))?;)*)?
-                    )?
-                    reader.finish(&[$($($crate::builtins!(@name $either),)* $($(stringify!($keyword),)*)?)?])?;
-                    $crate::core::builtin::Returned::into_result(function($($only,)* $($($either,)* $($($keyword,)*)?)?))
-                }
-                unpack_and_call
-            },
+                ]);
+                let name = $crate::builtins!(@name $function $($alias)?);
+                let unknown = Descriptor::unknown(name, PARAMETERS, $crate::core::row::result(&$function));
+                let mut index = 0;
+                $(let $only = ParameterIndex(index); index += 1;)*
+                $(
+                    $(let $either = ParameterIndex(index); index += 1;)*
+                    $($(let $keyword = ParameterIndex(index); index += 1;)*)?
+                )?
+                $crate::builtins!(@declare unknown $(, [$($declarations)*])?)
+            };
+            fn unpack_and_call(args: $crate::Args) -> $crate::Result<$crate::Value> {
+                let (function, name) = ($function, $crate::builtins!(@name $function $($alias)?));
+                let arity = $crate::core::arity::Arity::default();
+                $(let ($only, arity) = $crate::core::builtin::Slot::declare(arity, $crate::core::builtin::Passing::Position);)*
+                $(
+                    $(let ($either, arity) = $crate::core::builtin::Slot::declare(arity, $crate::core::builtin::Passing::Either);)*
+                    $($(let ($keyword, arity) = $crate::core::builtin::Slot::declare(arity, $crate::core::builtin::Passing::Keyword);)*)?
+                )?
+                arity.check(name, CALL, args)?;
+                #[allow(unused_mut)]
+                let mut reader = $crate::core::builtin::Reader::new(name, args);
+                $(let $only = $only.fill(&mut reader, stringify!($only))?;)*
+                $(
+                    $(let $either = $either.fill(&mut reader, $crate::builtins!(@name $either))?;)*
+                    $($(let $keyword = $keyword.fill(&mut reader, stringify!($keyword))?;)*)?
+                )?
+                reader.finish(&[$($($crate::builtins!(@name $either),)* $($(stringify!($keyword),)*)?)?])?;
+                $crate::core::builtin::Returned::into_result(function($($only,)* $($($either,)* $($($keyword,)*)?)?))
+            }
+            const CALL: fn($crate::Args) -> $crate::Result<$crate::Value> = $crate::builtins!(@checked unpack_and_call);
+            $crate::Builtin::new(&DESCRIPTOR, CALL)
         }),*]
     };
-}
-
-/// How an argument may be given.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Passing {
-    Position,
-    Either,
-    Keyword,
 }
 
 /// A parameter that is counted before it is read. Its type is inferred from the function that gets it.
@@ -250,17 +329,23 @@ impl<'a> Reader<'a> {
 /// may be omitted), [`Rest`] or [`Keywords`].
 pub trait Parameter<'a>: Sized {
     const TAKES: Takes = Takes::AtMostOne;
+    /// See [`FromValue::IS_COPIED`].
+    const IS_COPIED: bool = false;
 
     fn read(reader: &mut Reader<'a>, place: Place, passing: Passing) -> Result<Self>;
 }
 
 /// A type that one argument can be converted to.
 pub trait FromValue<'a>: Sized {
+    /// Whether it is only a number or a text read from the argument, through which that cannot be changed or kept.
+    const IS_COPIED: bool = false;
+
     fn from_value(value: &'a Value, place: Place) -> Result<Self>;
 }
 
 impl<'a, T: FromValue<'a>> Parameter<'a> for T {
     const TAKES: Takes = Takes::One;
+    const IS_COPIED: bool = <T as FromValue>::IS_COPIED;
 
     #[inline(always)]
     fn read(reader: &mut Reader<'a>, place: Place, passing: Passing) -> Result<T> {
@@ -273,6 +358,8 @@ impl<'a, T: FromValue<'a>> Parameter<'a> for T {
 }
 
 impl<'a, T: FromValue<'a>> Parameter<'a> for Option<T> {
+    const IS_COPIED: bool = <T as FromValue>::IS_COPIED;
+
     #[inline(always)]
     fn read(reader: &mut Reader<'a>, place: Place, passing: Passing) -> Result<Option<T>> {
         reader.next(place, passing)?.map(|value| T::from_value(value, place)).transpose()
@@ -302,6 +389,8 @@ impl<'a> Parameter<'a> for Keywords<'a> {
 pub struct OrNone<T>(pub Option<T>);
 
 impl<'a, T: FromValue<'a>> Parameter<'a> for OrNone<T> {
+    const IS_COPIED: bool = <T as FromValue>::IS_COPIED;
+
     #[inline(always)]
     fn read(reader: &mut Reader<'a>, place: Place, passing: Passing) -> Result<OrNone<T>> {
         let given = reader.next(place, passing)?.filter(|value| !value.is_none());
@@ -310,8 +399,10 @@ impl<'a, T: FromValue<'a>> Parameter<'a> for OrNone<T> {
 }
 
 macro_rules! from_value {
-    ($($target:ty: |$value:ident, $place:tt| $convert:expr;)*) => {$(
+    ($($target:ty $(where $copied:ident)?: |$value:ident, $place:tt| $convert:expr;)*) => {$(
         impl<'a> FromValue<'a> for $target {
+            $(const $copied: bool = true;)?
+
             #[inline(always)]
             fn from_value($value: &'a Value, $place: Place) -> Result<Self> {
                 $convert
@@ -323,10 +414,10 @@ macro_rules! from_value {
 from_value! {
     &'a Value: |value, _| Ok(value);
     Value: |value, _| Ok(value.clone());
-    bool: |value, _| crate::protocol::compare::try_truth(value);
-    i64: |value, _| crate::types::number::to_i64(value);
-    f64: |value, _| crate::types::number::to_f64(value);
-    &'a str: |value, place| <&Str>::from_value(value, place).map(Str::as_str);
+    bool where IS_COPIED: |value, _| crate::protocol::compare::try_truth(value);
+    i64 where IS_COPIED: |value, _| crate::types::number::to_i64(value);
+    f64 where IS_COPIED: |value, _| crate::types::number::to_f64(value);
+    &'a str where IS_COPIED: |value, place| <&Str>::from_value(value, place).map(Str::as_str);
     &'a Str: |value, place| {
         value.as_string().or_else(|| crate::protocol::foreign::stand_in(value)?.as_string()).ok_or_else(|| place.mismatch("str", value))
     };
@@ -344,17 +435,23 @@ impl<'a, T: Object> FromValue<'a> for &'a T {
 
 /// What a builtin can return: anything that makes a value, or a `Result` of one.
 pub trait Returned {
+    const TYPE: Type;
+
     fn into_result(self) -> Result<Value>;
 }
 
-impl<T: Into<Value>> Returned for T {
+impl<T: TypedResult> Returned for T {
+    const TYPE: Type = <T as TypedResult>::TYPE;
+
     #[inline(always)]
     fn into_result(self) -> Result<Value> {
         Ok(self.into())
     }
 }
 
-impl<T: Into<Value>> Returned for Result<T> {
+impl<T: TypedResult> Returned for Result<T> {
+    const TYPE: Type = <T as TypedResult>::TYPE;
+
     #[inline(always)]
     fn into_result(self) -> Result<Value> {
         self.map(T::into)

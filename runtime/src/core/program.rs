@@ -4,32 +4,20 @@
 use std::cell::Cell;
 
 use catnipc_abi::RunningNames;
-use catnipc_abi::ids::{FunctionId, ModuleId};
+use catnipc_abi::ids::FunctionId;
 use catnipc_abi::metadata::Metadata;
 
-use crate::protocol::module::LibraryModule;
-use crate::{Builtin, Name, Result, Value};
+use crate::Value;
+use crate::core::library::Library;
 
 /// Runs a closure on exactly its parameters, of which the missing ones are unset. It consumes the
 /// closure and the values, and gives [`catnipc_abi::layout::word::RAISED`] or the word of the result.
 pub type Invoke =
     unsafe extern "C" fn(context: *const crate::core::context::Context, closure: u64, args: *const u64) -> u64;
 
-/// What the runtime needs from the standard library, which depends on it.
-pub struct Library {
-    /// The builtin of a name, as the module with the given number sees it.
-    pub global: fn(&str, ModuleId) -> Option<Value>,
-    /// The methods of a value that is not a struct instance.
-    pub methods: fn(&Value) -> &'static [Builtin],
-    /// An attribute that is not a method, such as `real`, of a number.
-    pub attribute: fn(&Value, Name) -> Option<Result<Value>>,
-}
-
 pub struct Program {
     pub metadata: Metadata,
     pub library: &'static Library,
-    /// The library modules that were linked in.
-    pub modules: Vec<&'static LibraryModule>,
     /// `sys.argv`.
     pub arguments: Vec<String>,
     pub invoke: Invoke,
@@ -47,11 +35,9 @@ pub struct Executable {
     pub constants: *mut Value,
     pub globals: *mut Value,
     pub entries: *const usize,
-    pub modules: *const &'static LibraryModule,
-    pub module_count: usize,
-    /// The builtins and the tables of methods that were linked in. Only the library knows their type.
-    pub parts: *const *const (),
-    pub part_count: usize,
+    /// The link units of the library that were linked in. Only the library knows their type.
+    pub link_units: *const *const (),
+    pub link_unit_count: usize,
     pub invoke: Invoke,
 }
 
@@ -125,7 +111,6 @@ pub fn install_empty(library: &'static Library) {
     let empty = Program {
         metadata: Metadata::default(),
         library,
-        modules: vec![],
         arguments: vec![],
         invoke: no_code,
         global: |_| Value::UNSET,

@@ -8,6 +8,16 @@ use std::cell::Cell;
 thread_local! {
     /// The name of the running operation or builtin, if it has declared that it runs no user code.
     static FORBIDDEN_BY: Cell<Option<&'static str>> = const { Cell::new(None) };
+    static POSSIBLE_CHANGES: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Counts the start of something that may change any container: user code, or a builtin that declares a change.
+pub(crate) fn note_possible_change() {
+    POSSIBLE_CHANGES.set(POSSIBLE_CHANGES.get() + 1);
+}
+
+pub(crate) fn possible_changes() -> u64 {
+    POSSIBLE_CHANGES.get()
 }
 
 /// Runs `work`, which must enter no user code if `is_forbidden`. `name` is the operation or builtin to blame.
@@ -25,6 +35,9 @@ pub fn forbid_if<T>(is_forbidden: bool, name: &'static str, work: impl FnOnce() 
 /// Panics if the running operation has declared that it runs no user code.
 #[inline(always)]
 pub fn assert_allowed() {
+    if cfg!(debug_assertions) {
+        note_possible_change();
+    }
     if cfg!(debug_assertions)
         && let Some(name) = FORBIDDEN_BY.get()
     {

@@ -5,8 +5,8 @@ use std::fmt;
 
 use catnipc_abi::operator::CompareOp;
 
+use crate::LibraryModule;
 use crate::core::program::program;
-use crate::protocol::module::LibraryModule;
 use crate::{Args, Error, Object, Result, Value};
 
 /// The name of the library module that leads to Python. No import reaches it.
@@ -99,7 +99,7 @@ pub(crate) fn compare(op: CompareOp, left: &Value, right: &Value) -> Option<Resu
 }
 
 fn bridge() -> Option<&'static LibraryModule> {
-    program().modules.iter().copied().find(|module| module.name == BRIDGE)
+    (program().library.module)(BRIDGE)
 }
 
 fn ask_bridge(function: &str, arguments: &[Value]) -> Option<Result<Value>> {

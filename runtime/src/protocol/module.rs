@@ -9,54 +9,12 @@ use crate::core::program::program;
 use crate::core::sync;
 use crate::core::sync::cell::RefCell;
 use crate::host::run;
+use crate::protocol::call::BoundMethod;
 use crate::protocol::{call, foreign, iter, text};
 use crate::sys::fork;
 use crate::types::dict;
 use crate::types::namespace::{self, Kind, Namespace};
-use crate::{Args, Builtin, Closure, Error, Name, Result, Value, program_local, serialize_data};
-
-/// A module of the standard library. Each is a static exported as `catnip_module_NAME`, with `_` for
-/// `.`, so that an executable links only those that it imports. [`library_module!`] declares one.
-pub struct LibraryModule {
-    pub name: &'static str,
-    pub functions: &'static [Builtin],
-    /// Its other members.
-    pub values: fn() -> Vec<(&'static str, Value)>,
-}
-
-impl LibraryModule {
-    /// The symbol of its static.
-    pub fn symbol(&self) -> String {
-        format!("catnip_module_{}", self.name.replace('.', "_"))
-    }
-}
-
-/// Declares `pub static MODULE`, a [`LibraryModule`], and exports its symbol. The name is written
-/// without quotes, and may have dots.
-///
-/// ```
-/// use catnipc_runtime::{builtins, library_module};
-///
-/// fn double(n: i64) -> i64 {
-///     n * 2
-/// }
-///
-/// library_module!(demo.twice, functions: builtins![double(n)], values: || vec![("two", 2.into())]);
-/// assert_eq!((MODULE.name, MODULE.symbol().as_str()), ("demo.twice", "catnip_module_demo_twice"));
-/// ```
-#[macro_export]
-macro_rules! library_module {
-    ($first:ident $(. $rest:ident)*, functions: $functions:expr, values: $values:expr $(,)?) => {
-        // The symbol is unique because module names are.
-        #[allow(unsafe_code)]
-        #[unsafe(export_name = concat!("catnip_module_", stringify!($first) $(, "_", stringify!($rest))*))]
-        pub static MODULE: $crate::protocol::module::LibraryModule = $crate::protocol::module::LibraryModule {
-            name: concat!(stringify!($first) $(, ".", stringify!($rest))*),
-            functions: $functions,
-            values: $values,
-        };
-    };
-}
+use crate::{Args, Closure, Error, LibraryModule, Name, Result, Value, program_local, serialize_data};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
@@ -158,11 +116,24 @@ pub fn import_library(name: Name) -> Result<Value> {
         if let Some(module) = foreign::module(name.text()) {
             return module;
         }
-        let module = program().modules.iter().find(|it| it.name == name.text() && it.name != foreign::BRIDGE);
-        let module = module.ok_or_else(|| not_found(name.text()))?;
-        let members = namespace::functions(module.functions).chain((module.values)());
-        Ok(Namespace::value(Kind::Module, module.name, members))
+        let module = (program().library.module)(name.text()).filter(|module| module.name != foreign::BRIDGE);
+        module.map(namespace_of).ok_or_else(|| not_found(name.text()))
     })
+}
+
+fn namespace_of(module: &'static LibraryModule) -> Value {
+    let receiver = module.receiver.map(|make| make());
+    let functions = namespace::functions(module.functions).map(|(name, function)| match &receiver {
+        Some(receiver) => (name, Value::object(BoundMethod { receiver: receiver.clone(), function })),
+        None => (name, function),
+    });
+    let values = module.values.iter().map(|member| (member.name, (member.make)(ModuleId::MAIN)));
+    Namespace::value(Kind::Module, module.name, functions.chain(values))
+}
+
+/// A new namespace of a library module that is a member of another, as `os.path` is.
+pub fn submodule(name: &str) -> Value {
+    namespace_of((program().library.module)(name).expect("a submodule is linked with the member that holds it"))
 }
 
 /// A library module, if the program has imported it by now.

@@ -2,18 +2,26 @@
 
 use std::ptr;
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::core::program::program;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::exception;
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Trace, Value, serialize_fields};
+use catnipc_runtime::{Args, Builtin, Error, Member, Name, Object, Result, Trace, Value, serialize_fields};
 
-/// The constructor of a type, from one row of `builtins!`.
+use crate::methods::{TABLES, Table};
+
+/// The constructor of a type, from one row of `builtins!`. One that unpacks its own arguments is written
+/// `"name" = function, [declarations]`.
 #[macro_export]
 macro_rules! constructor {
+    ($name:literal = $call:expr, $declarations:tt) => {
+        catnipc_runtime::builtins!(@unpacked $name, $call, $declarations)
+    };
     ($($row:tt)*) => {
         const {
             let row: &[catnipc_runtime::Builtin] = catnipc_runtime::builtins![$($row)*];
-            row[0].call
+            row[0]
         }
     };
 }
@@ -23,26 +31,65 @@ pub use crate::constructor;
 pub struct TypeObject {
     /// As `<class '...'>` shows it; `__name__` is the part after the last dot.
     pub name: &'static str,
-    pub construct: fn(Args) -> Result<Value>,
+    pub construct: Builtin,
     /// Whether a value is of this type or of one derived from it, as `True` is an `int`.
     pub is_instance: fn(&Value) -> bool,
     pub parent: Option<&'static TypeObject>,
     /// Functions that take no receiver, such as `dict.fromkeys`.
     pub statics: &'static [Builtin],
     /// The methods of its instances, which `str.lower` reads unbound.
-    pub methods: &'static [Builtin],
-    /// Its other attributes, such as `date.min`, by name.
-    pub constants: fn(&str) -> Option<Value>,
+    pub methods: Methods,
+    /// Its other attributes, such as `date.min`.
+    pub constants: &'static [Member],
+}
+
+/// Where the methods of a type are.
+#[derive(Clone, Copy)]
+pub enum Methods {
+    /// They are linked with the type.
+    Own(&'static [Builtin]),
+    /// Each is a link unit of its own.
+    BuiltIn(Table),
+}
+
+impl Methods {
+    /// The methods as the running program has them.
+    fn linked(self) -> &'static [Builtin] {
+        match self {
+            Methods::Own(methods) => methods,
+            Methods::BuiltIn(table) => (program().library.method_table)(table as usize),
+        }
+    }
+
+    /// Every method. An executable must not call this, which would link them all.
+    pub fn all(self) -> &'static [Builtin] {
+        match self {
+            Methods::Own(methods) => methods,
+            Methods::BuiltIn(table) => TABLES[table as usize],
+        }
+    }
+}
+
+/// The constructor of the type that `value` is, if it is one.
+pub fn constructor_of(value: &Value) -> Option<&'static Builtin> {
+    TypeObject::from_value(value).map(|kind| &kind.construct)
 }
 
 impl TypeObject {
+    /// The attributes that give the name of any type.
+    pub const NAME_ATTRIBUTES: [&str; 2] = ["__name__", "__qualname__"];
+
     /// A type with no parent and no functions; `with_*` adds them.
-    pub const fn new(
-        name: &'static str,
-        construct: fn(Args) -> Result<Value>,
-        is_instance: fn(&Value) -> bool,
-    ) -> TypeObject {
-        TypeObject { name, construct, is_instance, parent: None, statics: &[], methods: &[], constants: |_| None }
+    pub const fn new(name: &'static str, construct: Builtin, is_instance: fn(&Value) -> bool) -> TypeObject {
+        TypeObject {
+            name,
+            construct,
+            is_instance,
+            parent: None,
+            statics: &[],
+            methods: Methods::Own(&[]),
+            constants: &[],
+        }
     }
 
     pub const fn with_parent(self, parent: &'static TypeObject) -> TypeObject {
@@ -54,10 +101,14 @@ impl TypeObject {
     }
 
     pub const fn with_methods(self, methods: &'static [Builtin]) -> TypeObject {
-        TypeObject { methods, ..self }
+        TypeObject { methods: Methods::Own(methods), ..self }
     }
 
-    pub const fn with_constants(self, constants: fn(&str) -> Option<Value>) -> TypeObject {
+    pub const fn with_method_table(self, table: Table) -> TypeObject {
+        TypeObject { methods: Methods::BuiltIn(table), ..self }
+    }
+
+    pub const fn with_constants(self, constants: &'static [Member]) -> TypeObject {
         TypeObject { constants, ..self }
     }
 
@@ -78,9 +129,11 @@ impl TypeObject {
     /// A class method or a constant, which an instance has too.
     pub fn shared_attribute(&'static self, name: Name) -> Option<Result<Value>> {
         let own = |owner: &TypeObject| owner.statics.iter().find(|function| function.name == name.text());
-        self.lineage()
-            .find_map(|owner| own(owner).map(Value::object).or_else(|| (owner.constants)(name.text())))
-            .map(Ok)
+        self.lineage().find_map(|owner| own(owner).map(Value::object).or_else(|| owner.constant(name.text()))).map(Ok)
+    }
+
+    fn constant(&self, name: &str) -> Option<Value> {
+        self.constants.iter().find(|constant| constant.name == name).map(|constant| (constant.make)(ModuleId::MAIN))
     }
 
     fn short_name(&self) -> &'static str {
@@ -115,18 +168,18 @@ impl Object for &'static TypeObject {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        Some((self.construct)(args))
+        Some((self.construct.call)(args))
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         let name = name.text();
-        if matches!(name, "__name__" | "__qualname__") {
+        if TypeObject::NAME_ATTRIBUTES.contains(&name) {
             return Some(Ok(self.short_name().into()));
         }
         let find = |table: &'static [Builtin]| table.iter().find(|function| function.name == name);
         let found = self.lineage().find_map(|owner| {
-            let unbound = || find(owner.methods).map(|method| Value::object(UnboundMethod { owner, method }));
-            find(owner.statics).map(Value::object).or_else(unbound).or_else(|| (owner.constants)(name))
+            let unbound = || find(owner.methods.linked()).map(|method| Value::object(UnboundMethod { owner, method }));
+            find(owner.statics).map(Value::object).or_else(unbound).or_else(|| owner.constant(name))
         });
         let missing = || {
             Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name))
@@ -136,7 +189,7 @@ impl Object for &'static TypeObject {
     }
 
     fn attribute_names(&self) -> Vec<String> {
-        let functions = self.lineage().flat_map(|owner| owner.statics.iter().chain(owner.methods));
+        let functions = self.lineage().flat_map(|owner| owner.statics.iter().chain(owner.methods.linked()));
         functions.map(|function| function.name.to_owned()).collect()
     }
 

@@ -9,28 +9,27 @@ use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Error, FromValue, OrNone, Place, Result, Value, builtins, library_module};
 use data_encoding::{BASE32, BASE32HEX, BASE64, BASE64_NOPAD, BASE64URL, Encoding, HEXUPPER};
 
-library_module!(
+library_module! {
     base64,
     functions: builtins![
-        b64encode(; s, altchars),
-        b64decode(; s, altchars, validate),
-        standard_b64encode(; s),
-        standard_b64decode(; s),
-        urlsafe_b64encode(; s),
-        urlsafe_b64decode(; s),
-        encodebytes(; s),
-        decodebytes(; s),
-        b32encode(; s),
-        b32decode(; s, casefold, map01),
-        b32hexencode(; s),
-        b32hexdecode(; s, casefold),
-        b16encode(; s),
-        b16decode(; s, casefold),
-        b85encode(; b, pad),
-        b85decode(; b),
+        b64encode(; s, altchars) [pure],
+        b64decode(; s, altchars, validate) [pure],
+        standard_b64encode(; s) [pure],
+        standard_b64decode(; s) [pure],
+        urlsafe_b64encode(; s) [pure],
+        urlsafe_b64decode(; s) [pure],
+        encodebytes(; s) [pure],
+        decodebytes(; s) [pure],
+        b32encode(; s) [pure],
+        b32decode(; s, casefold, map01) [pure],
+        b32hexencode(; s) [pure],
+        b32hexdecode(; s, casefold) [pure],
+        b16encode(; s) [pure],
+        b16decode(; s, casefold) [pure],
+        b85encode(; b, pad) [pure],
+        b85decode(; b) [pure],
     ],
-    values: Vec::new,
-);
+}
 
 /// Python's `binascii.Error`.
 static ERROR: ExceptionClass = ExceptionClass { name: "Error", parent: Some(&VALUE_ERROR) };

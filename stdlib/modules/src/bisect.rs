@@ -8,10 +8,13 @@ use catnipc_runtime::{Args, Error, Items, Name, OrNone, Result, Value, builtins,
 library_module! {
     bisect,
     functions: builtins![
-        bisect_left(; a, x, lo, hi; key), bisect_right(; a, x, lo, hi; key), bisect_right as "bisect"(; a, x, lo, hi; key),
-        insort_left(; a, x, lo, hi; key), insort_right(; a, x, lo, hi; key), insort_right as "insort"(; a, x, lo, hi; key),
+        bisect_left(; a, x, lo, hi; key) [calls(key), usually(Type::INT)],
+        bisect_right(; a, x, lo, hi; key) [calls(key), usually(Type::INT)],
+        bisect_right as "bisect"(; a, x, lo, hi; key) [calls(key), usually(Type::INT)],
+        insort_left(; a, x, lo, hi; key) [changes(a), calls(key), needs(&["insert"]), flow(Flow::InsertsInOrder)],
+        insort_right(; a, x, lo, hi; key) [changes(a), calls(key), needs(&["insert"]), flow(Flow::InsertsInOrder)],
+        insort_right as "insort"(; a, x, lo, hi; key) [changes(a), calls(key), needs(&["insert"]), flow(Flow::InsertsInOrder)],
     ],
-    values: Vec::new,
 }
 
 /// Which side of the items equal to the one sought is wanted.

@@ -9,8 +9,12 @@ use catnipc_runtime::{
 
 library_module! {
     contextlib,
-    functions: builtins![suppress(exceptions), nullcontext(; enter_result), closing(; thing)],
-    values: Vec::new,
+    functions: builtins![
+        suppress(exceptions) [pure],
+        nullcontext(; enter_result) [pure],
+        closing(; thing) [needs(&["close"])],
+    ],
+    methods: &[("ContextManager", METHODS)],
 }
 
 /// What a manager does when its block ends.
@@ -55,6 +59,11 @@ fn exit(this: &Manager, raised: &Value, _: Rest) -> Result<bool> {
     }
 }
 
+static METHODS: &[Builtin] = builtins![
+    enter as "__enter__"(this) [pure],
+    exit as "__exit__"(this, class, rest) [any_user_code],
+];
+
 impl Object for Manager {
     fn type_name(&self) -> &str {
         match self.ending {
@@ -65,7 +74,6 @@ impl Object for Manager {
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] = builtins![enter as "__enter__"(this), exit as "__exit__"(this, class, rest)];
         METHODS
     }
 

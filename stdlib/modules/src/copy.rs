@@ -7,6 +7,7 @@ use std::slice;
 
 use catnipc_builtins::named_tuple;
 use catnipc_runtime::core::context::check_stack;
+use catnipc_runtime::core::program::program;
 use catnipc_runtime::protocol::{index, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::set::Set;
@@ -15,7 +16,14 @@ use catnipc_runtime::{Args, Error, Keywords, Name, Result, Tuple, Value, View, b
 
 use super::delegation::to_python;
 
-library_module!(copy, functions: builtins![copy(; x), deepcopy(; x), replace(obj, changes)], values: Vec::new);
+library_module! {
+    copy,
+    functions: builtins![
+        copy(; x) [needs(&["__copy__", "copy"])],
+        deepcopy(; x) [needs(&["__copy__", "copy"])],
+        replace(obj, changes) [needs(&["__replace__"])],
+    ],
+}
 
 /// The `__copy__` of an object that nothing can change.
 pub(super) fn itself(object: Value) -> Value {
@@ -24,7 +32,7 @@ pub(super) fn itself(object: Value) -> Value {
 
 /// Calls the library's method `name` of `value`, if it has one.
 fn try_method(value: &Value, name: &str, keywords: Keywords) -> Option<Result<Value>> {
-    let method = catnipc_builtins::methods::of(value).iter().find(|method| method.name == name)?;
+    let method = (program().library.methods)(value).iter().find(|method| method.name == name)?;
     Some((method.call)(Args { positional: slice::from_ref(value), keywords }))
 }
 

@@ -10,10 +10,15 @@ use catnipc_runtime::{Error, Items, List, OrNone, Rest, Result, Trace, Value, bu
 library_module! {
     heapq,
     functions: builtins![
-        heappush(heap, item), heappop(heap), heapify(heap), heapreplace(heap, item), heappushpop(heap, item),
-        nlargest(; n, iterable, key), nsmallest(; n, iterable, key), merge(iterables; ; key, reverse),
+        heappush(heap, item) [changes(heap), flow(Flow::InsertsInOrder)],
+        heappop(heap) [changes(heap), flow(Flow::Item)],
+        heapify(heap) [changes(heap)],
+        heapreplace(heap, item) [changes(heap), flow(Flow::InsertsInOrder)],
+        heappushpop(heap, item) [changes(heap), flow(Flow::InsertsInOrder)],
+        nlargest(; n, iterable, key) [calls(key)],
+        nsmallest(; n, iterable, key) [calls(key)],
+        merge(iterables; ; key, reverse) [calls(key)],
     ],
-    values: Vec::new,
 }
 
 /// What has put a heap out of order.

@@ -31,9 +31,9 @@ mod time;
 mod types;
 mod walk;
 
-use catnipc_runtime::protocol::module::LibraryModule;
+use catnipc_runtime::LibraryModule;
 
-/// Only the compiler and the VM read this list, so that an executable links just what it imports.
+/// No code of an executable reads this list, so that it links just what it uses.
 pub static ALL: &[&LibraryModule] = &[
     &base64::MODULE,
     &bisect::MODULE,
@@ -63,7 +63,3 @@ pub static ALL: &[&LibraryModule] = &[
     &time::MODULE,
     &types::MODULE,
 ];
-
-pub fn find(name: &str) -> Option<&'static LibraryModule> {
-    ALL.iter().copied().find(|module| module.name == name)
-}

@@ -3,31 +3,37 @@
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{attribute, compare, index, iter, text};
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, Result, Trace, Value, builtins, library_module, serialize_fields,
+    Args, Builtin, Error, Keywords, Name, Object, Result, Trace, Value, builtins, library_module, members,
+    serialize_fields,
 };
 
 use super::copy::itself;
 
-library_module!(string, functions: builtins![capwords(; s, sep)], values: values);
-
-fn values() -> Vec<(&'static str, Value)> {
-    let ascii = |test: fn(&char) -> bool| ('\0'..='\x7f').filter(test).collect::<String>();
-    let (lower, upper) = (ascii(char::is_ascii_lowercase), ascii(char::is_ascii_uppercase));
-    let (digits, punctuation) = (ascii(char::is_ascii_digit), ascii(char::is_ascii_punctuation));
-    let whitespace = " \t\n\r\x0b\x0c";
-    vec![
-        ("printable", format!("{digits}{lower}{upper}{punctuation}{whitespace}").into()),
-        ("ascii_letters", format!("{lower}{upper}").into()),
-        ("ascii_lowercase", lower.into()),
-        ("ascii_uppercase", upper.into()),
-        ("hexdigits", format!("{digits}abcdefABCDEF").into()),
-        ("octdigits", digits[..8].into()),
-        ("digits", digits.into()),
-        ("punctuation", punctuation.into()),
-        ("whitespace", whitespace.into()),
-        ("Template", TEMPLATE.value()),
-    ]
+library_module! {
+    string,
+    functions: builtins![
+        capwords(; s, sep) [needs(&["capitalize", "join", "split"])],
+    ],
+    values: members![
+        "printable": value [DIGITS, LOWERCASE, UPPERCASE, PUNCTUATION, WHITESPACE].concat(),
+        "ascii_letters": value [LOWERCASE, UPPERCASE].concat(),
+        "ascii_lowercase": value LOWERCASE,
+        "ascii_uppercase": value UPPERCASE,
+        "hexdigits": value "0123456789abcdefABCDEF",
+        "octdigits": value "01234567",
+        "digits": value DIGITS,
+        "punctuation": value PUNCTUATION,
+        "whitespace": value WHITESPACE,
+        "Template": type TEMPLATE,
+    ],
+    methods: &[("Template", METHODS)],
 }
+
+const DIGITS: &str = "0123456789";
+const LOWERCASE: &str = "abcdefghijklmnopqrstuvwxyz";
+const UPPERCASE: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+const PUNCTUATION: &str = r##"!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~"##;
+const WHITESPACE: &str = " \t\n\r\x0b\x0c";
 
 fn capwords(text: Value, separator: Option<Value>) -> Result<Value> {
     let method = |name, arguments: &[Value]| attribute::call_method(Name::of(name), Args::new(arguments));
@@ -41,17 +47,17 @@ fn capwords(text: Value, separator: Option<Value>) -> Result<Value> {
 struct Template(String);
 
 static TEMPLATE: TypeObject =
-    TypeObject::new("string.Template", constructor!(new_template as "Template"(; template)), |value| {
+    TypeObject::new("string.Template", constructor!(new_template as "Template"(; template) [pure]), |value| {
         value.downcast::<Template>().is_some()
     })
     .with_methods(METHODS);
 
 static METHODS: &[Builtin] = builtins![
-    substitute(template, mapping; ; keywords),
-    safe_substitute(template, mapping; ; keywords),
-    get_identifiers(template),
-    is_valid(template),
- itself as "__copy__"(template),
+    substitute(template, mapping; ; keywords) [pure],
+    safe_substitute(template, mapping; ; keywords) [pure],
+    get_identifiers(template) [pure],
+    is_valid(template) [pure],
+    itself as "__copy__"(template) [pure],
 ];
 
 fn new_template(template: &str) -> Value {

@@ -9,24 +9,25 @@ use catnipc_runtime::core::error::Cause;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, OrNone, Result, Value, builtins, library_module};
+use catnipc_runtime::{Error, OrNone, Result, Value, builtins, library_module, members};
 use dashu_int::IBig;
 
-library_module!(sys, functions: builtins![exit(; code)], values: values);
-
-fn values() -> Vec<(&'static str, Value)> {
-    vec![
-        ("PROTOCOL", "rust".into()),
-        ("argv", console::arguments()),
-        ("environ", environment::with_variables(Dict::clone).into()),
-        ("executable", Value::from(&*env::current_exe().unwrap_or_default().to_string_lossy())),
-        ("version", catnipc_builtins::LANGUAGE_VERSION.into()),
-        ("platform", env::consts::OS.into()),
-        ("cpu_count", thread::available_parallelism().map_or(1, usize::from).into()),
-        ("stdin", file::standard(Standard::Input)),
-        ("stdout", file::standard(Standard::Output)),
-        ("stderr", file::standard(Standard::Error)),
-    ]
+library_module! {
+    sys,
+    functions: builtins![exit(; code) [program_state]],
+    values: members![
+        "PROTOCOL": value "rust",
+        "argv": value console::arguments(),
+        "environ": value environment::with_variables(Dict::clone),
+        "executable": value &*env::current_exe().unwrap_or_default().to_string_lossy(),
+        "version": value catnipc_builtins::LANGUAGE_VERSION,
+        "platform": value env::consts::OS,
+        "cpu_count": value thread::available_parallelism().map_or(1, usize::from),
+        "stdin": value file::standard(Standard::Input),
+        "stdout": value file::standard(Standard::Output),
+        "stderr": value file::standard(Standard::Error),
+    ],
+    is_rust: true,
 }
 
 /// A code that is not an integer is a message, shown once the program has ended.

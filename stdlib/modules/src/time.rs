@@ -2,45 +2,57 @@
 
 use std::time::Duration;
 
-use catnipc_builtins::type_object::TypeObject;
+use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::protocol::{attribute, foreign, iter, module};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Args, Builtin, Error, Name, OrNone, Result, Value, builtins, library_module};
+use catnipc_runtime::{Args, Builtin, Error, Name, OrNone, Result, Value, builtins, library_module, members};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::calendar::format::Fields;
 use crate::calendar::{self, SECOND, STRUCT_TIME, local, parse, struct_time};
 
-library_module!(time, functions: FUNCTIONS, values: values);
+library_module! {
+    time,
+    functions: FUNCTIONS,
+    values: members![
+        "timezone": value zone_value("timezone"),
+        "altzone": value zone_value("altzone"),
+        "daylight": value zone_value("daylight"),
+        "tzname": value zone_value("tzname"),
+        "struct_time": type STRUCT_TIME_TYPE,
+    ],
+}
 
 static FUNCTIONS: &[Builtin] = builtins![
-    time(),
-    time_ns(),
-    monotonic(),
-    monotonic_ns(),
-    monotonic as "perf_counter"(),
-    monotonic_ns as "perf_counter_ns"(),
-    process_time(),
-    process_time_ns(),
-    thread_time(),
-    thread_time_ns(),
-    sleep(seconds),
-    gmtime(seconds),
-    localtime(seconds),
-    mktime(tuple),
-    asctime(tuple),
-    ctime(seconds),
-    strftime(format, tuple),
-    strptime(string, format),
-    tzset(),
+    time() [volatile],
+    time_ns() [volatile],
+    monotonic() [volatile],
+    monotonic_ns() [volatile],
+    monotonic as "perf_counter"() [volatile],
+    monotonic_ns as "perf_counter_ns"() [volatile],
+    process_time() [volatile],
+    process_time_ns() [volatile],
+    thread_time() [volatile],
+    thread_time_ns() [volatile],
+    sleep(seconds) [io],
+    gmtime(seconds) [program_state],
+    localtime(seconds) [program_state],
+    mktime(tuple) [program_state],
+    asctime(tuple) [program_state],
+    ctime(seconds) [program_state],
+    strftime(format, tuple) [program_state],
+    strptime(string, format) [program_state],
+    tzset() [program_state],
 ];
 
 static STRUCT_TIME_TYPE: TypeObject =
-    TypeObject::new(STRUCT_TIME.name, construct, |value| STRUCT_TIME.extras_of(value).is_some());
+    TypeObject::new(STRUCT_TIME.name, constructor!("struct_time" = construct, [pure]), |value| {
+        STRUCT_TIME.extras_of(value).is_some()
+    });
 
-fn values() -> Vec<(&'static str, Value)> {
-    zone_values().into_iter().chain([("struct_time", STRUCT_TIME_TYPE.value())]).collect()
+fn zone_value(name: &str) -> Option<Value> {
+    zone_values().into_iter().find(|&(own, _)| own == name).map(|(_, value)| value)
 }
 
 fn zone_values() -> [(&'static str, Value); 4] {

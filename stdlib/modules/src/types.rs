@@ -5,13 +5,19 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{
-    Builtin, Error, Keywords, Name, Object, Result, Trace, Value, builtins, library_module, serialize_fields,
+    Builtin, Error, Keywords, Name, Object, Result, Trace, Value, builtins, library_module, members, serialize_fields,
 };
 
-library_module!(types, functions: &[], values: || vec![("SimpleNamespace", TYPE.value())]);
+library_module! {
+    types,
+    values: members![
+        "SimpleNamespace": type TYPE,
+    ],
+    methods: &[("SimpleNamespace", METHODS)],
+}
 
 static TYPE: TypeObject =
-    TypeObject::new("types.SimpleNamespace", constructor!(new as "SimpleNamespace"(source, named)), |value| {
+    TypeObject::new("types.SimpleNamespace", constructor!(new as "SimpleNamespace"(source, named) [pure]), |value| {
         value.downcast::<SimpleNamespace>().is_some()
     });
 
@@ -40,6 +46,11 @@ fn replace(this: &SimpleNamespace, changes: Keywords) -> Result<Value> {
     new(Some(&this.members), changes)
 }
 
+static METHODS: &[Builtin] = builtins![
+    replace as "__replace__"(this, changes) [pure],
+    replace as "__copy__"(this, changes) [pure],
+];
+
 impl Object for SimpleNamespace {
     fn type_name(&self) -> &str {
         "types.SimpleNamespace"
@@ -66,8 +77,6 @@ impl Object for SimpleNamespace {
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] =
-            builtins![replace as "__replace__"(this, changes), replace as "__copy__"(this, changes)];
         METHODS
     }
 

@@ -24,7 +24,7 @@ use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
 use self::copies::Copies;
 use self::ffi::{Gil, Py};
 
-library_module!(_python, functions: builtins![import(spec), member(module, name), tell(function, arguments), finish()], values: Vec::new);
+library_module!(_python, functions: builtins![import(spec), member(module, name), tell(function, arguments), finish()]);
 
 /// The functions of the glue behind operations that, for the optimiser, leave the program's containers alone.
 const CHANGING_NOTHING: [&str; 4] = ["iter", "stand_in", "select", "select_wild"];

@@ -53,22 +53,14 @@ pub(super) enum Table {
     Constants,
     Globals,
     Entries,
-    Modules,
-    Parts,
+    LinkUnits,
     /// See [`catnipc_runtime::core::program::Executable`].
     Executable,
 }
 
 impl Table {
-    const ALL: [Table; 7] = [
-        Table::Metadata,
-        Table::Constants,
-        Table::Globals,
-        Table::Entries,
-        Table::Modules,
-        Table::Parts,
-        Table::Executable,
-    ];
+    const ALL: [Table; 6] =
+        [Table::Metadata, Table::Constants, Table::Globals, Table::Entries, Table::LinkUnits, Table::Executable];
 }
 
 pub(super) struct Symbols<'a> {

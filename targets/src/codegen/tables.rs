@@ -40,8 +40,7 @@ fn imports(module: &mut impl Module, symbols: &[String]) -> Result<DataDescripti
 pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), Box<ModuleError>> {
     let program = symbols.program;
     let metadata = program.tables.finished_metadata();
-    let (metadata_bytes, parts) = (metadata.to_bytes(), program.tables.link_units());
-    let libraries: Vec<String> = program.library_modules().iter().map(|library| library.symbol()).collect();
+    let (metadata_bytes, link_units) = (metadata.to_bytes(), program.tables.link_units());
 
     let mut entries = words(program.functions.len(), 0);
     for (id, _) in program.functions.iter().filter(|(_, func)| !func.is_dead) {
@@ -52,8 +51,7 @@ pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), 
     let mut fields = vec![0; size_of::<Executable>()];
     for (offset, length) in [
         (offset_of!(Executable, metadata_len), metadata_bytes.len()),
-        (offset_of!(Executable, module_count), libraries.len()),
-        (offset_of!(Executable, part_count), parts.len()),
+        (offset_of!(Executable, link_unit_count), link_units.len()),
     ] {
         fields[offset..][..WORD].copy_from_slice(&(length as u64).to_le_bytes());
     }
@@ -66,8 +64,7 @@ pub(super) fn define(module: &mut impl Module, symbols: &Symbols) -> Result<(), 
         (Table::Constants, offset_of!(Executable, constants), words(metadata.constants.len(), word::UNSET)),
         (Table::Globals, offset_of!(Executable, globals), words(metadata.global_count as usize, word::UNSET)),
         (Table::Entries, offset_of!(Executable, entries), entries),
-        (Table::Modules, offset_of!(Executable, modules), imports(module, &libraries)?),
-        (Table::Parts, offset_of!(Executable, parts), imports(module, &parts)?),
+        (Table::LinkUnits, offset_of!(Executable, link_units), imports(module, &link_units)?),
     ];
     for (table, offset, contents) in tables {
         module.define_data(symbols.table(table), &contents)?;

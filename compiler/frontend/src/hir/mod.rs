@@ -12,6 +12,8 @@ mod exports;
 mod expr;
 mod visit;
 
+use catnipc_abi::descriptor::Catalogue;
+use catnipc_abi::metadata::Hint;
 use cranelift_entity::PrimaryMap;
 
 pub use self::expr::*;
@@ -42,6 +44,11 @@ pub struct Program {
     pub declarations: PrimaryMap<DeclarationId, Declaration>,
     /// The name under which Python is to import the main file, which then gives its namespace.
     pub python_module: Option<String>,
+    /// What it takes from Python when it runs: modules, then members of library modules, as in `os.getlogin`.
+    pub python_imports: Vec<String>,
+    /// What to suggest if it ends on a name or a module that does not exist.
+    pub hints: Vec<Hint>,
+    pub catalogue: &'static Catalogue,
 }
 
 impl Program {

@@ -1,6 +1,5 @@
 //! What an expression is sure to give, as far as the variables that only ever hold one kind of thing tell.
 
-use catnipc_runtime::protocol::module::LibraryModule;
 use foldhash::HashMap;
 
 use super::walk;
@@ -80,11 +79,11 @@ impl<'a> InferredKinds<'a> {
             ExprKind::Collection { kind, .. } => Some(Held::Collection(*kind)),
             ExprKind::Dict(_) => Some(Held::Dict),
             ExprKind::Lambda(lambda) => Some(Held::Function(*lambda)),
-            ExprKind::Import(import) if matches!(import.form, ImportForm::Namespace) => imported(import),
+            ExprKind::Import(import) if matches!(import.form, ImportForm::Namespace) => imported(self.program, import),
             // Only from a variable, or a long chain of suffixes would be followed anew from each link.
             ExprKind::Attribute { object, name } if !matches!(object.kind, ExprKind::Attribute { .. }) => {
                 let Held::Library(parent) = self.given_by(function, object)? else { return None };
-                Some(Held::Library(catnipc_modules::find(&format!("{parent}.{name}"))?.name))
+                Some(Held::Library(self.program.catalogue.module(&format!("{parent}.{name}"))?.name))
             }
             ExprKind::Call(call) if let ExprKind::Read(callee) = &call.callee.kind => {
                 let Held::Type(id) = self.held_by(function, callee.single()?)? else { return None };
@@ -116,12 +115,12 @@ impl<'a> InferredKinds<'a> {
 }
 
 /// The module that an import, of any form, loads.
-pub(super) fn imported(import: &Import) -> Option<Held> {
+pub(super) fn imported(program: &Program, import: &Import) -> Option<Held> {
     match import.target {
         ImportTarget::File(module) => Some(Held::File(module)),
         ImportTarget::External(protocol) => {
-            let module: &LibraryModule = catnipc_modules::find(&import.spec)?;
-            protocol.admits(module.name).then_some(Held::Library(module.name))
+            let module = program.catalogue.module(&import.spec)?;
+            protocol.admits(module.is_rust).then_some(Held::Library(module.name))
         }
     }
 }

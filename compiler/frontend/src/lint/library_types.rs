@@ -1,5 +1,6 @@
 //! Members that a type of the library lacks, such as `datetime.date.strptime`.
 
+use catnipc_abi::descriptor::EntryKind;
 use catnipc_abi::suggest;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::Sources;
@@ -19,7 +20,7 @@ pub(super) fn missing_members(
     let mut selected = HashMap::default();
     walk(program, None, |_, expr| {
         if let ExprKind::Import(import) = &expr.kind
-            && let (ImportForm::Names(names), Some(module)) = (&import.form, imported(import))
+            && let (ImportForm::Names(names), Some(module)) = (&import.form, imported(program, import))
         {
             let stored_once = names.iter().filter(|&&(_, global)| program.globals[global].assignment_sites == 1);
             selected.extend(stored_once.map(|(name, global)| (*global, (module, name))));
@@ -44,15 +45,15 @@ pub(super) fn missing_members(
         if let Some((Held::Library(module), kind)) = origin
             && !added.contains(&**kind)
             && seen.insert((module, kind, member))
-            && let Some(known) =
-                catnipc_modules::find(module).and_then(|it| super::probe::members_of_type_lacking(it, kind, member))
+            && let Some(EntryKind::Type { functions, constants }) =
+                program.catalogue.module(module).and_then(|module| Some(&module.member(kind)?.kind))
+            && !functions.iter().chain(constants).any(|known| known == member)
         {
-            let known: Vec<&str> = known.iter().map(String::as_str).collect();
             found.push(Diagnostic::warning(
                 "missing-member",
                 format!("the library type `{module}.{kind}` has no member `{member}`"),
                 sources[expr.span.file].find_word(expr.span, member),
-                suggest::for_attribute(member, &known).unwrap_or_else(|| format!("`dir({kind})` lists what it has")),
+                suggest::for_attribute(member, functions).unwrap_or_else(|| format!("`dir({kind})` lists what it has")),
             ));
         }
     });

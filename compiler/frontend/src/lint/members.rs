@@ -1,14 +1,12 @@
 //! Members, fields, methods and variants that their owner lacks. Using one raises an error that a
 //! program may mean to catch, so these are warnings.
 
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::suggest;
-use catnipc_builtins::methods;
-use catnipc_runtime::types::dict;
-use catnipc_runtime::types::set::Set;
-use catnipc_runtime::{List, Tuple, Value};
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::{Sources, Span};
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 
 use super::inferred_kinds::{Held, InferredKinds, imported};
 use super::{MAX_HINTS, from_python, library_types, walk};
@@ -43,8 +41,8 @@ impl<'a> Finder<'a> {
         walk(program, None, |_, expr| match &expr.kind {
             ExprKind::SetAttribute { name, .. } => _ = added.insert(name.as_str()),
             ExprKind::Call(call) => {
-                added.extend(attribute_given_to("setattr", call, program));
-                tested.extend(attribute_given_to("hasattr", call, program));
+                added.extend(attribute_given_to(Intrinsic::SetAttr, call, program));
+                tested.extend(attribute_given_to(Intrinsic::HasAttr, call, program));
             }
             ExprKind::Declare(declare) => {
                 let kind = &program.declarations[declare.declaration].kind;
@@ -64,15 +62,15 @@ impl<'a> Finder<'a> {
         found
     }
 
-    pub fn borrowed(&mut self) -> Vec<String> {
-        let mut found = Vec::new();
+    pub fn taken_from_python(&mut self) -> IndexSet<String> {
+        let mut found = IndexSet::new();
         walk(self.program, None, |function, expr| {
             for (owner, name, _) in self.uses(function, expr) {
                 if let Held::Library(module) = owner
                     && python::has_member(module, name)
                     && self.lacks(owner, name)
                 {
-                    found.push(format!("{module}.{name}"));
+                    found.insert(format!("{module}.{name}"));
                 }
             }
         });
@@ -111,7 +109,7 @@ impl<'a> Finder<'a> {
                 call.args.keywords.iter().map(|(field, _)| (owner, field.as_str(), span)).collect()
             }
             ExprKind::Import(import)
-                if let (ImportForm::Names(names), Some(owner)) = (&import.form, imported(import)) =>
+                if let (ImportForm::Names(names), Some(owner)) = (&import.form, imported(self.program, import)) =>
             {
                 names.iter().map(|(name, _)| (owner, name.as_str(), expr.span)).collect()
             }
@@ -136,10 +134,7 @@ impl<'a> Finder<'a> {
 
     fn lacks(&mut self, owner: Held, name: &str) -> bool {
         let may_have = match owner {
-            // Most uses are of functions, whose names cost nothing to learn.
-            Held::Library(module) => {
-                library(module).functions.iter().any(|it| it.name == name) || self.added.contains(name)
-            }
+            Held::Library(_) => self.added.contains(name),
             _ if name.starts_with("__") || self.tested.contains(name) => true,
             Held::File(_) => self.added.contains(name),
             _ => self.may_inherit(owner) && self.inheritable.contains(name),
@@ -178,7 +173,7 @@ impl<'a> Finder<'a> {
                 format!("`{}` has no static method `{name}`", type_name(id))
             }
             Held::Type(id) => format!("`{}` has no variant `{name}`", type_name(id)),
-            _ => format!("a {} has no method `{name}`", catnipc_runtime::protocol::text::type_name(&sample(owner)?)),
+            _ => format!("a {} has no method `{name}`", built_in_type(owner)?),
         };
         known.retain(|name| !name.starts_with("__"));
         let hint = nearest.unwrap_or_else(|| match known.len() {
@@ -191,22 +186,20 @@ impl<'a> Finder<'a> {
 }
 
 /// The literal name of an attribute, if this is a call of that builtin.
-fn attribute_given_to<'a>(builtin: &str, call: &'a Call, program: &Program) -> Option<&'a str> {
+fn attribute_given_to<'a>(builtin: Intrinsic, call: &'a Call, program: &Program) -> Option<&'a str> {
     let ExprKind::Read(read) = &call.callee.kind else { return None };
-    let is_builtin = matches!(read.single()?, Variable::Global(global) if program.globals[global].name == builtin);
+    let is_builtin = matches!(read.single()?, Variable::Global(global) if program.catalogue.intrinsic(&program.globals[global].name) == Some(builtin));
     match &call.args.positional.get(1)?.kind {
         ExprKind::Literal(Literal::Str(name)) if is_builtin => Some(name),
         _ => None,
     }
 }
 
-fn library(name: &str) -> &'static catnipc_runtime::protocol::module::LibraryModule {
-    catnipc_modules::find(name).expect("the name came from the library")
-}
-
 fn members(program: &Program, owner: Held) -> HashSet<&str> {
     match owner {
-        Held::Library(name) => super::probe::library_members(library(name)).into_iter().collect(),
+        Held::Library(name) => {
+            program.catalogue.module(name).iter().flat_map(|module| &module.members).map(|it| it.name).collect()
+        }
         Held::File(id) => program.modules[id].bound.iter().map(|&it| program.globals[it].name.as_str()).collect(),
         Held::Instance(id) | Held::Receiver(id) => own_members(&program.declarations[id]).collect(),
         Held::Type(id) => match &program.declarations[id] {
@@ -220,7 +213,10 @@ fn members(program: &Program, owner: Held) -> HashSet<&str> {
                 methods.iter().filter(|it| it.is_static).map(|it| it.name.as_str()).collect()
             }
         },
-        _ => sample(owner).iter().flat_map(methods::of).map(|method| method.name).collect(),
+        _ => {
+            let table = built_in_type(owner).and_then(|name| program.catalogue.methods_of(name));
+            table.iter().flat_map(|table| &table.methods).map(|method| method.name).collect()
+        }
     }
 }
 
@@ -229,14 +225,13 @@ fn own_members(declaration: &Declaration) -> impl Iterator<Item = &str> {
     fields.iter().map(|field| field.name.as_str()).chain(declaration.methods.iter().map(|method| method.name.as_str()))
 }
 
-/// A value of a built-in type.
-fn sample(held: Held) -> Option<Value> {
+fn built_in_type(held: Held) -> Option<&'static str> {
     Some(match held {
-        Held::Str => "text".into(),
-        Held::Dict => dict::new(),
-        Held::Collection(CollectionKind::List) => List::new(),
-        Held::Collection(CollectionKind::Tuple) => Tuple::of([Value::NONE]),
-        Held::Collection(CollectionKind::Set) => Set::new(false).into(),
+        Held::Str => "str",
+        Held::Dict => "dict",
+        Held::Collection(CollectionKind::List) => "list",
+        Held::Collection(CollectionKind::Tuple) => "tuple",
+        Held::Collection(CollectionKind::Set) => "set",
         _ => return None,
     })
 }

@@ -6,7 +6,6 @@ mod imports;
 mod inferred_kinds;
 mod library_types;
 mod members;
-mod probe;
 mod traps;
 mod type_names;
 mod undefined;
@@ -16,38 +15,11 @@ use catnipc_abi::metadata::Hint;
 use catnipc_syntax::diagnostic::{Diagnostic, Severity};
 use catnipc_syntax::source::{Sources, Span};
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 
 use self::inferred_kinds::InferredKinds;
 use crate::Analysis;
 use crate::hir::{Expr, ExprKind, Function, FunctionId, Program, Type, TypeKind};
-
-/// What `pragma("warning", False, name=...)` can switch off.
-pub const CODES: [&str; 24] = [
-    "I103",
-    "boolean-or",
-    "dropped-argument",
-    "empty-block",
-    "f-string",
-    "ignored-decorator",
-    "increment",
-    "leading-operator",
-    "missing-attribute",
-    "missing-member",
-    "missing-module",
-    "missing-return",
-    "mutable-default",
-    "python-import",
-    "python-method",
-    "raised-class",
-    "self-import",
-    "undefined",
-    "unknown-exception",
-    "unknown-setting",
-    "unknown-type",
-    "unreachable",
-    "unused",
-    "wrapped-iterable",
-];
 
 /// A suggestion costs a look at every name, and no one reads so many.
 const MAX_HINTS: usize = 100;
@@ -69,8 +41,8 @@ pub fn run(analysis: &mut Analysis) {
     }
     let types = program.declarations.values().map(|declaration| declaration.name.as_str()).collect();
     for (_, tree) in trees.iter() {
-        diagnostics.extend(traps::in_file(tree, &sources[tree.body.span.file]));
-        diagnostics.extend(type_names::in_file(tree, &types));
+        diagnostics.extend(traps::in_file(tree, &sources[tree.body.span.file], program.catalogue));
+        diagnostics.extend(type_names::in_file(tree, &types, &program.catalogue.exception_classes));
     }
     diagnostics.extend(undefined::names(program, sources));
     let inferred_kinds = InferredKinds::of(program);
@@ -90,8 +62,11 @@ pub fn run_for_build(Analysis { sources, diagnostics, program, .. }: &mut Analys
 }
 
 /// The members of library modules that the program takes from Python, as in `os.getlogin`.
-pub(crate) fn borrowed_members(program: &Program, sources: &Sources) -> Vec<String> {
-    members::Finder::new(program, sources, &InferredKinds::of(program)).borrowed()
+pub(crate) fn python_members(program: &Program, sources: &Sources) -> IndexSet<String> {
+    if program.modules.values().flat_map(|module| &module.imports).all(|(_, target)| target.file().is_some()) {
+        return IndexSet::new();
+    }
+    members::Finder::new(program, sources, &InferredKinds::of(program)).taken_from_python()
 }
 
 fn from_python(spec: &str, span: Span) -> Diagnostic {
@@ -100,7 +75,7 @@ fn from_python(spec: &str, span: Span) -> Diagnostic {
 }
 
 /// What to suggest if the program ends on a name or a module that does not exist.
-pub fn run_time_hints(program: &Program) -> Vec<Hint> {
+pub(crate) fn run_time_hints(program: &Program) -> Vec<Hint> {
     undefined::hints(program).chain(imports::hints(program)).collect()
 }
 

@@ -1,29 +1,24 @@
 //! Code that is valid, and silently means something else than it does in Python.
 
+use catnipc_abi::descriptor::{Catalogue, Intrinsic};
 use catnipc_abi::suggest::did_you_mean;
 use catnipc_syntax::ast::*;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::{SourceFile, Span};
 use catnipc_syntax::visit::{self, Visitor};
 
-/// The builtins and methods whose result is converted far more often than it is put in a list of one item.
-const ITERABLE_MAKERS: [&str; 12] =
-    ["enumerate", "filter", "iter", "map", "range", "reversed", "sorted", "zip", "items", "keys", "split", "values"];
-
-/// The calls that make a container which can change.
-const CONTAINER_MAKERS: [&str; 5] = ["Counter", "OrderedDict", "bytearray", "defaultdict", "deque"];
-
 /// The longest default that a hint repeats.
 const LONGEST_QUOTE: usize = 40;
 
-pub(super) fn in_file(file: &File, source: &SourceFile) -> Vec<Diagnostic> {
-    let mut finder = Finder { source, found: Vec::new() };
+pub(super) fn in_file(file: &File, source: &SourceFile, catalogue: &Catalogue) -> Vec<Diagnostic> {
+    let mut finder = Finder { source, catalogue, found: Vec::new() };
     finder.block(&file.body);
     finder.found
 }
 
 struct Finder<'a> {
     source: &'a SourceFile,
+    catalogue: &'a Catalogue,
     found: Vec<Diagnostic>,
 }
 
@@ -58,7 +53,7 @@ impl Finder<'_> {
 
     fn field_default(&mut self, Param { name, default, .. }: &Param) {
         let Some(default) = default else { return };
-        let Some(what) = container_made_by(default) else { return };
+        let Some(what) = container_made_by(default, self.catalogue) else { return };
         let message = format!("every instance that takes the default of `{name}` shares this one {what}");
         let code = Some(self.source.slice(default.span)).filter(|it| it.len() <= LONGEST_QUOTE && !it.contains('\n'));
         let code = code.unwrap_or("...");
@@ -88,8 +83,11 @@ impl Finder<'_> {
     }
 
     fn method(&mut self, Method { name, ignored_decorators, .. }: &Method) {
-        // These two are only promises about speed.
-        for Name { text, span } in ignored_decorators.iter().filter(|it| !matches!(&*it.text, "pure" | "jit")) {
+        // A marker is only a promise about speed.
+        let catalogue = self.catalogue;
+        for Name { text, span } in
+            ignored_decorators.iter().filter(|it| catalogue.intrinsic(&it.text) != Some(Intrinsic::Marker))
+        {
             let meant = match text.as_str() {
                 "staticmethod" | "classmethod" => Some("did you mean `static`?".to_owned()),
                 "abstractmethod" => Some("did you mean `abstract`?".to_owned()),
@@ -107,7 +105,7 @@ impl Finder<'_> {
         let [Item { spread: false, value }] = items else { return };
         let Some(maker) = called_name(value) else { return };
         let keyword = ["list", "tuple", "set"].into_iter().find(|keyword| self.source.slice(span).starts_with(keyword));
-        if let Some(keyword) = keyword.filter(|_| ITERABLE_MAKERS.contains(&maker)) {
+        if let Some(keyword) = keyword.filter(|_| self.catalogue.all_named(maker).any(|it| it.makes_iterable)) {
             let message = format!("`{keyword}(...)` does not convert: this {keyword} has one item");
             self.warn("wrapped-iterable", message, span, format!("spread the items with a star: `{keyword}(*items)`"));
         }
@@ -148,13 +146,13 @@ fn called_name(expr: &Expr) -> Option<&str> {
 }
 
 /// The type of the new container that `expr` gives, if that is plain to see and it can change.
-fn container_made_by(expr: &Expr) -> Option<&str> {
+fn container_made_by<'e>(expr: &'e Expr, catalogue: &Catalogue) -> Option<&'e str> {
     match &expr.kind {
         ExprKind::Collection { kind: CollectionKind::List, .. } => Some("list"),
         ExprKind::Collection { kind: CollectionKind::Set, .. } => Some("set"),
         ExprKind::Dict(_) => Some("dict"),
-        ExprKind::Binary { op: BinaryOp::Add | BinaryOp::Mul, left, .. } => container_made_by(left),
-        _ => called_name(expr).filter(|name| CONTAINER_MAKERS.contains(name)),
+        ExprKind::Binary { op: BinaryOp::Add | BinaryOp::Mul, left, .. } => container_made_by(left, catalogue),
+        _ => called_name(expr).filter(|name| catalogue.all_named(name).any(|it| it.makes_container)),
     }
 }
 

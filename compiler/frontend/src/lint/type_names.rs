@@ -3,7 +3,6 @@
 //! The library and Python have many more, so a name is wrong only if it is close to a known one.
 
 use catnipc_abi::suggest::nearest;
-use catnipc_runtime::core::error::ALL_CLASSES;
 use catnipc_syntax::ast::*;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::Span;
@@ -16,21 +15,18 @@ use super::MAX_HINTS;
 const CHECKED_TYPES: [&str; 9] = ["None", "bool", "dict", "float", "int", "list", "set", "str", "tuple"];
 
 /// `types` are the names that the whole program declares.
-pub(super) fn in_file(file: &File, types: &HashSet<&str>) -> Vec<Diagnostic> {
-    let mut finder = Finder { types, type_params: &[], found: Vec::new() };
+pub(super) fn in_file(file: &File, types: &HashSet<&str>, exception_classes: &[&'static str]) -> Vec<Diagnostic> {
+    let mut finder = Finder { types, exception_classes, type_params: &[], found: Vec::new() };
     finder.block(&file.body);
     finder.found
 }
 
 struct Finder<'a> {
     types: &'a HashSet<&'a str>,
+    exception_classes: &'a [&'static str],
     /// Those of the union being walked.
     type_params: &'a [Name],
     found: Vec<Diagnostic>,
-}
-
-fn is_exception_class(name: &str) -> bool {
-    ALL_CLASSES.iter().any(|class| class.name == name)
 }
 
 impl<'a> Finder<'a> {
@@ -47,11 +43,11 @@ impl<'a> Finder<'a> {
         fn stem(name: &str) -> &str {
             name.strip_suffix("Error").unwrap_or(name)
         }
-        if self.types.contains(text.as_str()) || is_exception_class(text) {
+        if self.types.contains(text.as_str()) || self.exception_classes.contains(&text.as_str()) {
             return;
         }
         let is_slip = |known: &&str| stem(known) == stem(text) || nearest(stem(text), [stem(known)]).is_some();
-        let hint = match self.closest(text, ALL_CLASSES.iter().map(|class| class.name)).filter(is_slip) {
+        let hint = match self.closest(text, self.exception_classes.iter().copied()).filter(is_slip) {
             Some(known) => format!("did you mean `{known}`?"),
             None if ["e", "ex", "exc", "err"].contains(&text.as_str()) => {
                 format!("write `{text}: Exception => {{ ... }}`")
@@ -64,7 +60,7 @@ impl<'a> Finder<'a> {
 
     fn raised(&mut self, value: &Expr) {
         if let ExprKind::Name(name) = &value.kind
-            && (is_exception_class(name) || self.types.contains(name.as_str()))
+            && (self.exception_classes.contains(&name.as_str()) || self.types.contains(name.as_str()))
         {
             let message = format!("`{name}` is not called, so this raises a `RuntimeError` that only names it");
             self.warn("raised-class", message, value.span, format!("write `raise {name}(...)`"));

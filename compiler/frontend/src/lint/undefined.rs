@@ -2,7 +2,6 @@
 
 use catnipc_abi::metadata::Hint;
 use catnipc_abi::suggest::did_you_mean;
-use catnipc_builtins::globals;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::{Sources, Span};
 use foldhash::HashSet;
@@ -37,7 +36,7 @@ pub(super) fn hints(program: &Program) -> impl Iterator<Item = Hint> {
 
 /// The first use in each function of each global that nothing assigns.
 fn first_uses<'a>(program: &'a Program, unless_caught: Option<&str>) -> Vec<(FunctionId, &'a Global, Span)> {
-    let builtins: HashSet<_> = globals::names().collect();
+    let builtins: HashSet<_> = program.catalogue.global_names().collect();
     let (mut uses, mut seen) = (Vec::new(), HashSet::default());
     walk(program, unless_caught, |function, expr| {
         let mut mention = |id: GlobalId, span| {
@@ -79,16 +78,18 @@ fn hint(program: &Program, function: FunctionId, missing: &Global) -> Option<Str
             "the variable of that name is assigned later, or within a loop, block or `try` that has ended".into(),
         );
     }
-    if catnipc_modules::find(name).is_some() {
+    if program.catalogue.module(name).is_some() {
         return Some(format!("import it first: `import(\"{name}\")`"));
     }
-    let builtins = globals::names().chain(["True", "False", "None", "typeof"]).map(|name| -> &str { name });
+    let builtins =
+        program.catalogue.global_names().chain(["True", "False", "None", "typeof"]).map(|name| -> &str { name });
     let nearest = || did_you_mean(name, locals.chain(globals).chain(builtins));
-    foreign_name(name).map(str::to_owned).or_else(nearest).or_else(|| library_function(name))
+    foreign_name(name).map(str::to_owned).or_else(nearest).or_else(|| library_function(program, name))
 }
 
-fn library_function(name: &str) -> Option<String> {
-    let mut owners = catnipc_modules::ALL.iter().filter(|module| module.functions.iter().any(|it| it.name == name));
+fn library_function(program: &Program, name: &str) -> Option<String> {
+    let mut owners =
+        program.catalogue.modules.iter().filter(|module| module.functions().any(|function| function == name));
     Some(format!("import it first: `import(\"{}\", \"{name}\")`", owners.next()?.name))
 }
 

@@ -1,6 +1,6 @@
 //! Expressions and calls.
 
-use catnipc_runtime::types::structs::SUPER_ITSELF;
+use catnipc_abi::metadata::SUPER_ITSELF;
 
 use super::function::Role;
 use super::*;

@@ -3,9 +3,9 @@
 
 use catnipc_abi::import::{self, Refusal, selections};
 
+use super::Prelude;
 use super::wild::WildImport;
 use super::*;
-use crate::Prelude;
 use crate::search::Spec;
 
 /// The literal arguments of an import.
@@ -96,7 +96,7 @@ impl<'a> Resolver<'a, '_> {
         };
         if self.imported.insert((text.to_owned(), target)) {
             self.loader.program.modules[self.module].imports.push((text.to_owned(), target));
-            if scope.admits_files && file.is_none() && catnipc_modules::find(text).is_none() {
+            if scope.admits_files && file.is_none() && self.loader.program.catalogue.module(text).is_none() {
                 self.loader.note_similar_file(self.module, text, spec);
             }
         }

@@ -9,9 +9,9 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
 
 use super::wild::WildImport;
+use super::{Analysis, Request};
 use crate::hir::*;
 use crate::search::{Found, Search, SearchError, Spec};
-use crate::{Analysis, Request};
 
 /// How many modules may wait for one another to be resolved. It bounds the use of the stack.
 const MAX_NESTED_MODULES: usize = 32;
@@ -44,7 +44,7 @@ struct ModuleState {
 pub fn program(request: Request) -> Analysis {
     let mut loader = Loader {
         request,
-        program: Program::default(),
+        program: Program { catalogue: request.catalogue, ..Program::default() },
         diagnostics: Vec::new(),
         wild_imports: Vec::new(),
         open_imports: Vec::new(),

@@ -18,6 +18,7 @@ mod import;
 mod loader;
 mod names;
 mod pattern;
+mod request;
 mod tail;
 mod wild;
 
@@ -27,6 +28,7 @@ use self::frame::Frame;
 use self::group::{Group, Links};
 use self::loader::Loader;
 pub(crate) use self::loader::program;
+pub use self::request::{Analysis, Prelude, Request};
 use catnipc_syntax::ast;
 use catnipc_syntax::source::Span;
 
@@ -67,12 +69,13 @@ struct Callback<'a> {
 fn resolve_module(loader: &mut Loader, module: ModuleId, file: &ast::File) {
     let preludes = if module == Program::MAIN { loader.request.preludes } else { &[] };
     let top_level = loader.program.modules[module].top_level;
+    let catalogue = loader.program.catalogue;
     let mut resolver = Resolver {
         loader,
         module,
         frames: vec![Frame::new(top_level)],
         finished: Vec::new(),
-        declared: catnipc_builtins::globals::names().map(str::to_owned).collect(),
+        declared: catalogue.global_names().map(str::to_owned).collect(),
         function_lists_globals: false,
         groups: Vec::new(),
         links: HashMap::default(),

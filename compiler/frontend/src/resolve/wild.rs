@@ -29,7 +29,7 @@ impl Loader<'_> {
                 let names = self.bound(source).map(|global| self.program.globals[global].name.clone());
                 names.filter(|name| include.is_none_or(|include| include.contains(name))).collect()
             }
-            None => library_functions(&import.spec).map(str::to_owned).collect(),
+            None => self.library_functions(&import.spec).map(str::to_owned).collect(),
         };
         self.bind_names(import, names);
     }
@@ -83,7 +83,7 @@ impl Loader<'_> {
 
     fn sure_exports(&self, import: &WildImport) -> HashSet<&str> {
         let Some(source) = import.target.file() else {
-            return library_functions(&import.spec).collect();
+            return self.library_functions(&import.spec).collect();
         };
         let (module, mut stored) = (&self.program.modules[source], HashSet::default());
         for statement in self.program.functions[module.top_level].statements() {
@@ -93,10 +93,15 @@ impl Loader<'_> {
             module.exports.iter().filter(|global| stored.contains(*global)).map(|&it| &self.program.globals[it]);
         globals.filter(|global| !global.is_scoped).map(|global| &*global.name).collect()
     }
-}
 
-fn library_functions<'a>(spec: &str) -> impl Iterator<Item = &'a str> {
-    catnipc_modules::find(spec).into_iter().flat_map(|module| module.functions).map(|function| function.name)
+    fn library_functions<'a>(&self, spec: &str) -> impl Iterator<Item = &'a str> {
+        self.program
+            .catalogue
+            .module(spec)
+            .into_iter()
+            .flat_map(|module| module.functions())
+            .map(|name| -> &str { name })
+    }
 }
 
 /// Replaces each place that is `wild`, and is still to be filled, by one import of each form.

@@ -1,6 +1,6 @@
-//! What the builtins, the methods of built-in types and the commonest library functions are expected
-//! to give and to store. One that is missing here only gives a value of unknown type.
+//! What calls of the library are expected to return and to store, by the [`Flow`] that each descriptor names.
 
+use catnipc_abi::descriptor::{Descriptor, Flow, UserCode};
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
@@ -57,107 +57,184 @@ impl<'p> Speculator<'p> {
     }
 
     pub(super) fn library_call(&mut self, constant: u32, all: &[Speculated], shape: CallShapeId) -> Speculated {
-        let (args, program) = (self.arguments(all, shape), self.program);
-        let Some((module, name)) = program.tables.library_function(Const::Heap(constant)) else {
-            return Speculated::unknown();
+        let args = self.arguments(all, shape);
+        let Some(function) = self.program.tables.descriptor(Const::Heap(constant)) else {
+            return self.unknown_call(all);
         };
-        let first = args.at(0);
-        let (each, every) = (self.elements(&first), args.positional.iter().fold(Speculated::default(), Speculated::or));
-        match (module, name) {
-            ("", "len" | "ord") | ("math", "floor" | "ceil" | "trunc") | ("random", "randint" | "randrange") => {
-                Speculated::of(Type::INT)
+        if function.flow == Flow::Result {
+            self.library_effects(function, &args);
+        }
+        self.library_result(function, &args.at(0), &args)
+    }
+
+    /// The first argument is the receiver.
+    pub(super) fn library_method(&mut self, name: &str, all: &[Speculated], shape: CallShapeId) -> Speculated {
+        let (args, receiver) = (self.arguments(all, shape), &all[0]);
+        let (mut result, mut is_found) = (Speculated::default(), false);
+        let (container, has_containers) =
+            (receiver.without(Type::STR), receiver.containers(Type::ANY).next().is_some());
+        for table in &self.program.tables.catalogue.method_tables {
+            let is_container = table.receiver.is(Type::CONTAINER);
+            if receiver.kinds.may_be(table.receiver)
+                && (has_containers || !is_container)
+                && let Some(method) = table.method(name)
+            {
+                result.absorb(&self.library_result(method, &container, &args));
+                is_found = true;
             }
-            ("bisect", "bisect" | "bisect_left" | "bisect_right") => Speculated::of(Type::INT),
-            ("", "int") | ("math", "gcd" | "isqrt") => Speculated::int(every.bits.max(USUAL_BITS)),
-            ("", "hash" | "id") => Speculated::int(BIG_BITS - 1),
-            ("math", "factorial" | "comb" | "perm" | "lcm") => Speculated::int(BIG_BITS),
-            ("", "bool" | "isinstance" | "issubclass" | "callable" | "hasattr" | "any" | "all") => {
-                Speculated::of(Type::BOOL)
+        }
+        let is_built_in = receiver.kinds.is(Type::NUMBER) || has_containers && container.kinds.is(Type::CONTAINER);
+        if !is_found && is_built_in { Speculated::unknown() } else { result }
+    }
+
+    /// Does to the arguments what a function without a flow of its own may do.
+    fn library_effects(&mut self, function: &Descriptor, args: &Arguments) {
+        let positional = args.positional.iter().enumerate().map(|(at, arg)| (function.keeps(at), arg));
+        let named = args.named.iter().map(|&(name, arg)| (function.keeps(name), arg));
+        let changed: Vec<_> = args.positional.iter().enumerate().filter(|&(at, _)| function.changes(at)).collect();
+        for (at, (is_kept, arg)) in positional.chain(named).enumerate() {
+            if is_kept || function.user_code >= UserCode::CallsArgument {
+                for callback in arg.functions() {
+                    self.escape(callback);
+                }
             }
-            ("math", "isnan" | "isinf" | "isfinite" | "isclose") => Speculated::of(Type::BOOL),
-            ("math", "prod" | "sumprod" | "frexp" | "modf") => Speculated::unknown(),
-            ("", "float")
-            | ("math", _)
-            | ("random", "random" | "uniform" | "gauss")
-            | ("time", "time" | "perf_counter" | "monotonic") => Speculated::of(Type::FLOAT),
-            ("", "str" | "repr" | "ascii" | "chr" | "format" | "hex" | "oct" | "bin" | "input") => {
-                Speculated::of(Type::STR)
+            for &(_, container) in changed.iter().filter(|&&(other, _)| is_kept && other != at) {
+                self.add_items(container, arg);
             }
-            ("", "print" | "write" | "writeln" | "eprint") | ("random", "seed" | "shuffle") | ("heapq", "heapify") => {
-                Speculated::of(Type::NONE)
+        }
+    }
+
+    /// The result of a call, whose first argument is `first`.
+    fn library_result(&mut self, function: &Descriptor, first: &Speculated, args: &Arguments) -> Speculated {
+        let every = || args.positional.iter().fold(Speculated::default(), Speculated::or);
+        let none = Speculated::of(Type::NONE);
+        match function.flow {
+            // An integer of unknown size is left out: a guess that it is small could fail at every call.
+            Flow::Result if function.result.is(Type::SCALAR - Type::INT) => Speculated::of(function.result),
+            Flow::Result => Speculated::unknown(),
+            Flow::Kind(kind) => Speculated::of(kind),
+            Flow::IntLikeArguments => Speculated::int(every().bits.max(USUAL_BITS)),
+            Flow::WordInt => Speculated::int(BIG_BITS - 1),
+            Flow::BigInt => Speculated::int(BIG_BITS),
+            Flow::First => first.clone(),
+            Flow::Text => Speculated::of(Type::STR),
+            Flow::Texts(kind) => self.container(kind, 1, &Speculated::of(Type::STR)),
+            Flow::Item => self.elements(first),
+            Flow::Next => self.elements(first).or(&args.at(1)),
+            Flow::Items(kind) => {
+                let each = self.elements(first);
+                self.container(kind, 0, &each)
             }
-            ("", "pure" | "jit") => first,
-            ("", "abs") => self.unary(UnaryOp::Abs, &first),
-            ("", "round") if args.positional.len() == 1 => Speculated::int(first.bits.max(USUAL_BITS)),
-            ("", "round") => first,
-            ("", "pow") if args.positional.len() == 3 => args.at(2),
-            ("", "pow") => self.binary(BinaryOp::Pow, &first, &args.at(1), None),
-            ("", "divmod") => {
-                let parts = [BinaryOp::FloorDiv, BinaryOp::Mod].map(|op| self.binary(op, &first, &args.at(1), None));
+            Flow::Copy => self.copy_of(first),
+            Flow::Abs => self.unary(UnaryOp::Abs, first),
+            Flow::Round if args.positional.len() == 1 => Speculated::int(first.bits.max(USUAL_BITS)),
+            Flow::Round => first.clone(),
+            Flow::Pow if args.positional.len() == 3 => args.at(2),
+            Flow::Pow => self.binary(BinaryOp::Pow, first, &args.at(1), None),
+            Flow::DivMod => {
+                let parts = [BinaryOp::FloorDiv, BinaryOp::Mod].map(|op| self.binary(op, first, &args.at(1), None));
                 self.tuple(0, &parts)
             }
-            ("", "sum") => {
+            Flow::Sum => {
                 let start = if args.positional.len() > 1 { args.at(1) } else { Speculated::int(0) };
+                let each = self.elements(first);
                 self.binary(BinaryOp::Add, &start, &each, None)
             }
-            ("", "min" | "max") => {
-                let candidates = if args.positional.len() == 1 { each } else { every };
-                self.order(&candidates, &args);
+            Flow::Extreme => {
+                let candidates = if args.positional.len() == 1 { self.elements(first) } else { every() };
+                self.order(&candidates, args);
                 candidates.or(&args.named("default"))
             }
-            ("", "range") => self.container(Type::ITERATOR, 0, &Speculated::int(every.bits.max(USUAL_BITS))),
-            ("", "iter" | "reversed") | ("collections", "deque") => self.container(Type::ITERATOR, 0, &each),
-            ("", "frozenset") => self.container(Type::SET, 0, &each),
-            ("", "next") => each.or(&args.at(1)),
-            ("", "sorted") => {
-                self.order(&each, &args);
+            Flow::Range => self.container(Type::ITERATOR, 0, &Speculated::int(every().bits.max(USUAL_BITS))),
+            Flow::Sorted => {
+                let each = self.elements(first);
+                self.order(&each, args);
                 self.container(Type::LIST, 0, &each)
             }
-            ("", "enumerate") => {
+            Flow::Enumerate => {
+                let each = self.elements(first);
                 let pair = self.tuple(0, &[Speculated::of(Type::INT), each]);
                 self.container(Type::ITERATOR, 0, &pair)
             }
-            ("", "zip") => {
+            Flow::Zip => {
                 let parts: Vec<Speculated> = args.positional.iter().map(|part| self.elements(part)).collect();
                 let row = self.tuple(0, &parts);
                 self.container(Type::ITERATOR, 0, &row)
             }
-            ("", "map" | "filter") if !args.positional.is_empty() => {
+            Flow::Map | Flow::Filter if !args.positional.is_empty() => {
                 let parts: Vec<Speculated> = args.positional[1..].iter().map(|part| self.elements(part)).collect();
-                let mapped = self.call(&first, &parts, CallShapeId::POSITIONAL);
-                self.container(Type::ITERATOR, 0, parts.first().filter(|_| name == "filter").unwrap_or(&mapped))
+                let mapped = self.call(first, &parts, CallShapeId::POSITIONAL);
+                let kept = parts.first().filter(|_| function.flow == Flow::Filter);
+                self.container(Type::ITERATOR, 0, kept.unwrap_or(&mapped))
             }
-            ("", "fold") => self.folded(&args.at(2), &args.at(1), each),
-            ("", "reduce") if args.at(1).kinds == Type::CLOSURE => self.folded(&args.at(1), &each.clone(), each),
-            ("heapq", "heappop") | ("random", "choice") => each,
-            ("heapq", "heappush" | "heappushpop" | "heapreplace")
-            | ("bisect", "insort" | "insort_left" | "insort_right") => {
-                self.add_items(&first, &args.at(1));
-                self.order(&each, &args);
-                each.or(&Speculated::of(Type::NONE))
+            Flow::Fold => {
+                let each = self.elements(first);
+                self.folded(&args.at(2), &args.at(1), each)
             }
-            ("json", "load" | "loads") if args.named.is_empty() => {
+            Flow::Reduce if args.at(1).kinds == Type::CLOSURE => {
+                let each = self.elements(first);
+                self.folded(&args.at(1), &each.clone(), each)
+            }
+            Flow::Json if args.named.is_empty() => {
                 let scalars = Speculated::of(Type::SCALAR);
                 let document = self.container(Type::LIST, 0, &scalars).or(&self.container(Type::DICT, 0, &scalars));
                 self.add_items(&document, &document);
                 self.add_keys(&document, &Speculated::of(Type::STR));
                 document.or(&scalars)
             }
-            ("collections", "Counter") => {
-                let counter = self.container(Type::DICT, 0, &Speculated::of(Type::INT));
-                self.add_keys(&counter, &each);
-                counter
-            }
-            ("collections", "defaultdict") => {
-                let made = self.call(&first, &[], CallShapeId::POSITIONAL);
-                self.container(Type::DICT, 0, &made)
-            }
-            // No other builtin stores into its arguments.
-            ("", _) => {
-                every.functions().for_each(|function| self.escape(function));
+            // The arguments do not have the form that the flow describes.
+            Flow::Map | Flow::Filter | Flow::Reduce | Flow::Json => {
+                self.library_effects(function, args);
                 Speculated::unknown()
             }
-            _ => self.unknown_call(all),
+            Flow::InsertsInOrder => {
+                let each = self.elements(first);
+                self.add_items(first, &args.at(1));
+                self.order(&each, args);
+                each.or(&none)
+            }
+            Flow::Adds => {
+                self.add_items(first, &args.at(1));
+                self.add_keys(first, &args.at(1));
+                none
+            }
+            Flow::Inserts => {
+                self.add_items(first, &args.at(2));
+                none
+            }
+            Flow::Extends => {
+                let added = self.elements(&args.at(1));
+                self.add_items(first, &added);
+                none
+            }
+            Flow::Updates => {
+                self.update(first, &args.at(1));
+                none
+            }
+            Flow::Sorts => {
+                let items = self.items(first);
+                self.order(&items, args);
+                none
+            }
+            Flow::Pop => self.items(first).or(&args.at(2)),
+            Flow::Get => self.items(first).or(&if args.positional.len() > 2 { args.at(2) } else { none }),
+            Flow::SetDefault => {
+                let items = self.items(first);
+                self.add_keys(first, &args.at(1));
+                self.add_items(first, &args.at(2));
+                items.or(&args.at(2))
+            }
+            Flow::Union => self.collected(Type::SET, &first.clone().or(&args.at(1))),
+            Flow::Keys => self.collected(Type::ITERATOR, first),
+            Flow::Values => {
+                let items = self.items(first);
+                self.container(Type::ITERATOR, 0, &items)
+            }
+            Flow::Pair | Flow::Pairs => {
+                let parts = [self.elements(first), self.items(first)];
+                let pair = self.tuple(0, &parts);
+                if function.flow == Flow::Pair { pair } else { self.container(Type::ITERATOR, 0, &pair) }
+            }
         }
     }
 
@@ -167,84 +244,5 @@ impl<'p> Speculator<'p> {
         let next = self.call(function, &[accumulator.clone(), item], CallShapeId::POSITIONAL);
         self.add_items(&so_far, &next);
         accumulator.or(&next)
-    }
-
-    /// The first argument is the receiver.
-    pub(super) fn library_method(&mut self, name: &str, all: &[Speculated], shape: CallShapeId) -> Speculated {
-        let (args, receiver) = (self.arguments(all, shape), &all[0]);
-        let mut result = Speculated::default();
-        if receiver.kinds.may_be(Type::STR) {
-            result.absorb(&self.text_method(name));
-        }
-        if receiver.kinds.may_be(Type::NUMBER) {
-            result.absorb(&if matches!(name, "bit_length" | "bit_count") {
-                Speculated::of(Type::INT)
-            } else if receiver.kinds.is(Type::NUMBER) {
-                Speculated::unknown()
-            } else {
-                Speculated::default()
-            });
-        }
-        if receiver.containers(Type::ANY).next().is_some() {
-            result.absorb(&self.container_method(name, &receiver.without(Type::STR), &args));
-        }
-        result
-    }
-
-    fn text_method(&mut self, name: &str) -> Speculated {
-        let text = Speculated::of(Type::STR);
-        match name {
-            "split" | "rsplit" | "splitlines" => self.container(Type::LIST, 1, &text),
-            "partition" | "rpartition" => self.container(Type::TUPLE, 1, &text),
-            "find" | "rfind" | "index" | "rindex" | "count" => Speculated::of(Type::INT),
-            "startswith" | "endswith" => Speculated::of(Type::BOOL),
-            "encode" | "maketrans" => Speculated::unknown(),
-            _ if name.starts_with("is") => Speculated::of(Type::BOOL),
-            _ if catnipc_builtins::methods::of(&"".into()).iter().any(|method| method.name == name) => text,
-            _ => Speculated::default(),
-        }
-    }
-
-    fn container_method(&mut self, name: &str, receiver: &Speculated, args: &Arguments) -> Speculated {
-        let (items, none) = (self.items(receiver), Speculated::of(Type::NONE));
-        let is_dict = receiver.kinds.may_be(Type::DICT);
-        match name {
-            "append" | "appendleft" | "add" => {
-                self.add_items(receiver, &args.at(1));
-                self.add_keys(receiver, &args.at(1));
-            }
-            "insert" => self.add_items(receiver, &args.at(2)),
-            "update" if is_dict => _ = self.update(receiver, &args.at(1)),
-            "extend" | "extendleft" | "update" | "symmetric_difference_update" => {
-                let added = self.elements(&args.at(1));
-                self.add_items(receiver, &added);
-            }
-            "sort" => self.order(&items, args),
-            "clear" | "reverse" | "remove" | "discard" | "rotate" | "difference_update" | "intersection_update" => {}
-            "pop" | "popleft" => return items.or(&args.at(2)),
-            "get" => return items.or(&if args.positional.len() > 2 { args.at(2) } else { none }),
-            "setdefault" => {
-                self.add_keys(receiver, &args.at(1));
-                self.add_items(receiver, &args.at(2));
-                return items.or(&args.at(2));
-            }
-            "count" | "index" => return Speculated::of(Type::INT),
-            "isdisjoint" | "issubset" | "issuperset" => return Speculated::of(Type::BOOL),
-            "copy" | "difference" | "intersection" => return self.copy_of(receiver),
-            "union" | "symmetric_difference" => return self.collected(Type::SET, &receiver.clone().or(&args.at(1))),
-            "keys" => return self.collected(Type::ITERATOR, receiver),
-            "values" => return self.container(Type::ITERATOR, 0, &items),
-            "items" | "popitem" | "most_common" => {
-                let keys = self.elements(receiver);
-                let pair = self.tuple(0, &[keys, items]);
-                return if name == "popitem" {
-                    pair
-                } else {
-                    self.container(if name == "items" { Type::ITERATOR } else { Type::LIST }, 0, &pair)
-                };
-            }
-            _ => return if receiver.kinds.is(Type::CONTAINER) { Speculated::unknown() } else { Speculated::default() },
-        }
-        none
     }
 }

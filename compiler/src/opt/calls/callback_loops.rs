@@ -2,6 +2,7 @@
 //! are, so that their callbacks can be inlined. The runtime's operation stays for any callback that
 //! is not a closure, and for any target that does not give a list.
 
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
@@ -74,10 +75,10 @@ impl Form {
                 Some((Form::Broadcast { filters: true }, items, callback))
             }
             (Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), &[callee, ref args @ ..]) => {
-                match (tables.builtin_name(func.as_constant(callee)?)?, args) {
-                    ("fold", &[items, _, callback]) => Some((Form::Fold, items, callback)),
-                    (name @ ("map" | "filter"), &[callback, items]) => {
-                        Some((Form::Lazy { filters: name == "filter" }, items, callback))
+                match (tables.intrinsic(func.as_constant(callee)?)?, args) {
+                    (Intrinsic::Fold, &[items, _, callback]) => Some((Form::Fold, items, callback)),
+                    (lazy @ (Intrinsic::Map | Intrinsic::Filter), &[callback, items]) => {
+                        Some((Form::Lazy { filters: lazy == Intrinsic::Filter }, items, callback))
                     }
                     _ => None,
                 }

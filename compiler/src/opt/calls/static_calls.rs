@@ -2,6 +2,7 @@
 //! constructors, variants, members of modules, and patterns on known types.
 
 use catnipc_abi::binding::{Source, binding_plan};
+use catnipc_abi::descriptor::{EntryKind, Intrinsic};
 use catnipc_abi::ids::{CallShapeId, DeclarationId};
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::{self, MAX_BLOCK_WORDS, TypeId};
@@ -127,11 +128,6 @@ impl Rewriter for Resolver<'_> {
     }
 }
 
-/// Whether the builtin of that name is a decorator that gives a function back as it is.
-pub(crate) fn is_marker(builtin: &str) -> bool {
-    matches!(builtin, "jit" | "pure")
-}
-
 fn payload_type_id(union: &Declaration, name: Name) -> Option<TypeId> {
     match union.variants.iter().find(|variant| variant.name == name)?.payload {
         Payload::Fields { type_id, .. } => type_id,
@@ -178,14 +174,12 @@ impl Resolver<'_> {
                 }
             },
             Known::Library(module) if self.facts.is_never_stored(name) => {
-                let (library, text) =
-                    (catnipc_modules::find(self.tables.names.text(module))?, self.tables.names.text(name));
-                if library.functions.iter().any(|function| function.name == text) {
-                    return Some(self.tables.constant(Constant::Member { module, name }));
+                let library = self.tables.catalogue.module(self.tables.names.text(module))?;
+                match library.member(self.tables.names.text(name))?.kind {
+                    EntryKind::Function => Some(self.tables.constant(Constant::Member { module, name })),
+                    EntryKind::Float(x) => self.tables.of_scalar(&x.into()),
+                    _ => None,
                 }
-                // The values of other modules depend on the process that runs.
-                let values = if library.name == "math" { (library.values)() } else { return None };
-                self.tables.of_scalar(&values.into_iter().find(|&(own, _)| own == text)?.1)
             }
             _ => None,
         }
@@ -203,10 +197,10 @@ impl Resolver<'_> {
             (Known::Constant(builtin), &[function])
                 if shape == CallShapeId::POSITIONAL && self.function_of(editor, function).is_some() =>
             {
-                self.tables.builtin_name(builtin).filter(|&name| is_marker(name)).map(|_| function)
+                (self.tables.intrinsic(builtin) == Some(Intrinsic::Marker)).then_some(function)
             }
             (Known::Constant(builtin), &[object, name])
-                if shape == CallShapeId::POSITIONAL && self.tables.builtin_name(builtin) == Some("getattr") =>
+                if shape == CallShapeId::POSITIONAL && self.tables.intrinsic(builtin) == Some(Intrinsic::GetAttr) =>
             {
                 let name = self.tables.scalar(editor.func.as_constant(name)?)?;
                 Some(editor.emit(Op::Runtime(Operation::GetAttr, self.tables.name(name.as_str()?).into()), &[object]))

@@ -1,5 +1,6 @@
 //! Arithmetic operators and numeric builtins on raw integers and floats.
 
+use catnipc_abi::descriptor::{Descriptor, Intrinsic};
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
@@ -175,7 +176,7 @@ impl<'a> Specializer<'a> {
     }
 
     /// A call of a library function on numbers.
-    pub(super) fn numeric_call(&mut self, function: (&str, &str), args: &[Val]) -> Option<Val> {
+    pub(super) fn numeric_call(&mut self, function: &Descriptor, args: &[Val]) -> Option<Val> {
         let (first, kinds) = (*args.first()?, self.kinds(*args.first()?) - Type::NONE);
         let is_real = kinds == Type::FLOAT || self.is_mixed(kinds);
         let to_int = |this: &mut Self, op: Option<FloatOp>| {
@@ -183,36 +184,40 @@ impl<'a> Specializer<'a> {
             let rounded = op.map_or(x, |op| this.emit(Machine::Float(op), &[x]));
             this.checked(Machine::FloatToInt, &[rounded])
         };
-        Some(match (function, args) {
-            (("", "abs"), [_]) => self.unary(UnaryOp::Abs, first)?,
-            (("", "int") | ("math", "floor" | "ceil"), [_]) if self.is_word(first, kinds) => self.unboxed_int(first),
-            (("", "int"), [_]) if is_real => to_int(self, None),
-            (("math", "floor"), [_]) if is_real => to_int(self, Some(FloatOp::Floor)),
-            (("math", "ceil"), [_]) if is_real => to_int(self, Some(FloatOp::Ceil)),
-            (("", "float"), [_]) if self.can_be_float(first, kinds) => self.floating(first, kinds, false),
-            (("", name @ ("min" | "max")), &[a, b]) if (kinds | self.kinds(b)).may_be(Type::FLOAT) => {
+        Some(match (function.intrinsic?, args) {
+            (Intrinsic::Abs, [_]) => self.unary(UnaryOp::Abs, first)?,
+            (Intrinsic::Int | Intrinsic::Floor | Intrinsic::Ceil, [_]) if self.is_word(first, kinds) => {
+                self.unboxed_int(first)
+            }
+            (Intrinsic::Int, [_]) if is_real => to_int(self, None),
+            (Intrinsic::Floor, [_]) if is_real => to_int(self, Some(FloatOp::Floor)),
+            (Intrinsic::Ceil, [_]) if is_real => to_int(self, Some(FloatOp::Ceil)),
+            (Intrinsic::Float, [_]) if self.can_be_float(first, kinds) => self.floating(first, kinds, false),
+            (which @ (Intrinsic::Min | Intrinsic::Max), &[a, b]) if (kinds | self.kinds(b)).may_be(Type::FLOAT) => {
                 let kinds = [kinds, self.kinds(b) - Type::NONE];
                 (self.can_be_float(a, kinds[0]) && self.can_be_float(b, kinds[1]) && !kinds.contains(&Type::BOOL))
                     .then_some(())?;
-                self.extreme(if name == "min" { CompareOp::Lt } else { CompareOp::Gt }, [a, b], kinds)
+                self.extreme(if which == Intrinsic::Min { CompareOp::Lt } else { CompareOp::Gt }, [a, b], kinds)
             }
-            (("math", name), [_]) if let Some(which) = C_FUNCTIONS.iter().position(|&(own, _)| own == name) => {
+            (Intrinsic::CFunction, [_])
+                if let Some(which) = C_FUNCTIONS.iter().position(|&(own, _)| own == function.name) =>
+            {
                 let x = self.can_be_float(first, kinds).then(|| self.floating(first, kinds, false))?;
                 let result = self.emit(Op::Runtime(Operation::FloatFunction, Immediate::Number(which as u32)), &[x]);
                 self.if_finite(result)
             }
-            (("math", "sqrt"), [_]) if self.can_be_float(first, kinds) => {
+            (Intrinsic::Sqrt, [_]) if self.can_be_float(first, kinds) => {
                 let operands = [self.floating(first, kinds, false), self.float(0.0)];
                 let is_negative = self.emit(Machine::Compare(CompareOp::Lt), &operands);
                 self.guard(is_negative, false);
                 self.emit(Machine::Float(FloatOp::Sqrt), &operands[..1])
             }
-            (("", name @ ("min" | "max")), [_, rest @ ..])
+            (which @ (Intrinsic::Min | Intrinsic::Max), [_, rest @ ..])
                 if !rest.is_empty()
                     && args.iter().all(|&arg| self.kinds(arg) - Type::NONE == Type::INT && self.fits_a_word(arg)) =>
             {
                 let (op, words): (_, Vec<Val>) = (
-                    if name == "min" { IntOp::Min } else { IntOp::Max },
+                    if which == Intrinsic::Min { IntOp::Min } else { IntOp::Max },
                     args.iter().map(|&arg| self.unboxed_int(arg)).collect(),
                 );
                 words.into_iter().reduce(|best, next| self.int_op(op, best, next))?

@@ -1,12 +1,12 @@
 //! Chooses the form of each instruction, and records those that stay dynamic.
 
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::ids::{CallShapeId, CheckId, DeclarationId, LocationId};
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::{MAX_BLOCK_WORDS, TypeId};
 use catnipc_abi::metadata::Annotation;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
-use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::{Guarding, Specializer};
@@ -105,21 +105,17 @@ impl<'a> Specializer<'a> {
             }
             O::Call if immediate == CallShapeId::POSITIONAL.into() => self.library_call(args[0], &args[1..]),
             O::CallMethod if let Immediate::Shape(shape) = immediate => {
-                match (&self.tables.metadata.call_shapes[shape], args) {
-                    (shape, _)
-                        if !shape.keywords.is_empty() || self.speculated_types[args[0]].owners().next().is_some() =>
-                    {
-                        None
-                    }
-                    (shape, &[list, item]) if shape.method == Some(Name::APPEND) => self.append(list, item),
-                    (shape, [_, _] | [_, _, _]) if shape.method == Some(Name::GET) => {
-                        Some(self.shortcut(inst, O::DictGet))
-                    }
-                    (shape, [_, _]) if shape.method == Some(Name::ADD) => Some(self.shortcut(inst, O::SetAdd)),
-                    (shape, &[list]) if shape.method == Some(Name::POP) => {
-                        self.pop(list).or_else(|| Some(self.shortcut(inst, O::Pop)))
-                    }
-                    (shape, &[_]) => self.test_character(inst, shape.method?),
+                let shape = &self.tables.metadata.call_shapes[shape];
+                if !shape.keywords.is_empty() || self.speculated_types[args[0]].owners().next().is_some() {
+                    return None;
+                }
+                let method = shape.method?;
+                match (self.tables.method_intrinsic(method)?, args) {
+                    (Intrinsic::ListAppend, &[list, item]) => self.append(list, item),
+                    (Intrinsic::DictGet, [_, _] | [_, _, _]) => Some(self.shortcut(inst, O::DictGet)),
+                    (Intrinsic::SetAdd, [_, _]) => Some(self.shortcut(inst, O::SetAdd)),
+                    (Intrinsic::ListPop, &[list]) => self.pop(list).or_else(|| Some(self.shortcut(inst, O::Pop))),
+                    (Intrinsic::TestCharacter, [_]) => self.test_character(inst, method),
                     _ => None,
                 }
             }
@@ -153,14 +149,11 @@ impl<'a> Specializer<'a> {
     }
 
     fn library_call(&mut self, callee: Val, args: &[Val]) -> Option<Val> {
-        let (module, name) = self
-            .tables
-            .library_function(self.source.as_constant(callee)?)
-            .map(|(module, name)| (module.to_owned(), name.to_owned()))?;
-        match ((&*module, &*name), args) {
-            (("", "len"), &[container]) => self.length(container, self.container_kind(container)),
-            (("", "ord"), &[text]) => self.code_of(text),
-            (function, _) => self.numeric_call(function, args),
+        let function = self.tables.descriptor(self.source.as_constant(callee)?)?;
+        match (function.intrinsic?, args) {
+            (Intrinsic::Len, &[container]) => self.length(container, self.container_kind(container)),
+            (Intrinsic::Ord, &[text]) => self.code_of(text),
+            _ => self.numeric_call(function, args),
         }
     }
 

@@ -4,8 +4,8 @@ use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
+use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
-use catnipc_runtime::{Args, Name};
 
 use super::Specializer;
 use crate::ssa::{Const, Fact, Inst, Machine, Op, Val};
@@ -27,12 +27,10 @@ impl Specializer<'_> {
 
     /// A method such as `isdigit`, with its answers for the ASCII characters worked out beforehand.
     pub(super) fn test_character(&mut self, inst: &Inst, name: Name) -> Option<Val> {
-        let text = Some(self.tables.names.text(name))
-            .filter(|text| text.starts_with("is") && self.container_kind(inst.args[0]) == Type::STR)?;
-        let method = catnipc_builtins::methods::of(&"".into()).iter().find(|method| method.name == text)?;
-        let answer =
-            |code: u8| Some(u128::from((method.call)(Args::new(&[char::from(code).into()])).ok()?.as_bool()?) << code);
-        let answers: u128 = (0..128).map(answer).sum::<Option<_>>()?;
+        if self.container_kind(inst.args[0]) != Type::STR {
+            return None;
+        }
+        let answers = (self.tables.catalogue.ascii_answers)(self.tables.names.text(name))?;
         let operands = [
             self.having(inst.args[0], Fact::TypeId(TypeId::STR)),
             self.int(answers as i64),

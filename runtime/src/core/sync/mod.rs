@@ -69,48 +69,11 @@ pub fn has_shared_lock() -> bool {
     floor() != 0
 }
 
-/// Whether the library's methods of this name change their receiver.
-pub fn is_changing_method(name: &str) -> bool {
-    matches!(
-        name,
-        "append"
-            | "appendleft"
-            | "extend"
-            | "extendleft"
-            | "insert"
-            | "add"
-            | "setdefault"
-            | "subtract"
-            | "pop"
-            | "popleft"
-            | "popitem"
-            | "remove"
-            | "discard"
-            | "clear"
-            | "sort"
-            | "reverse"
-            | "rotate"
-            | "move_to_end"
-            | "__setitem__"
-            | "__delitem__"
-            | "update"
-            | "difference_update"
-            | "intersection_update"
-            | "symmetric_difference_update"
-    )
-}
-
 /// Claims the receiver of a method that changes it, so that the method is one step to other threads.
 #[inline(always)]
 pub(crate) fn before_method(method: &Builtin, receiver: &Value) {
-    #[cold]
-    fn barrier_if_changed(method: &Builtin, receiver: &Value) {
-        if is_changing_method(method.name) {
-            receiver.write_barrier();
-        }
-    }
-    if has_shared_lock() {
-        barrier_if_changed(method, receiver);
+    if has_shared_lock() && method.needs_write_barrier {
+        receiver.write_barrier();
     }
 }
 

@@ -38,6 +38,8 @@ impl From<f64> for Complex {
     }
 }
 
+crate::typed_results! { OTHER: Complex; }
+
 impl From<Complex> for Value {
     fn from(z: Complex) -> Value {
         Value::object(z)
@@ -131,7 +133,7 @@ fn conjugate(z: &Complex) -> Complex {
     Complex { real: z.real, imag: -z.imag }
 }
 
-pub static METHODS: &[Builtin] = builtins![conjugate(z)];
+pub static METHODS: &[Builtin] = builtins![conjugate(z)[pure]];
 
 impl Object for Complex {
     fn type_name(&self) -> &str {

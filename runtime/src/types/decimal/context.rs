@@ -82,18 +82,16 @@ impl Signal {
     }
 }
 
-static DECIMAL_EXCEPTION: ExceptionClass = ExceptionClass { name: "DecimalException", parent: Some(&ARITHMETIC_ERROR) };
-static INVALID_OPERATION: ExceptionClass =
+pub static DECIMAL_EXCEPTION: ExceptionClass =
+    ExceptionClass { name: "DecimalException", parent: Some(&ARITHMETIC_ERROR) };
+pub static INVALID_OPERATION: ExceptionClass =
     ExceptionClass { name: "InvalidOperation", parent: Some(&DECIMAL_EXCEPTION) };
-static OVERFLOW: ExceptionClass = ExceptionClass { name: "Overflow", parent: Some(&DECIMAL_EXCEPTION) };
+pub static OVERFLOW: ExceptionClass = ExceptionClass { name: "Overflow", parent: Some(&DECIMAL_EXCEPTION) };
 /// A class has one parent, so `DecimalException` is repeated beneath `ZeroDivisionError` for this one.
-static DIVISION_BY_ZERO: ExceptionClass = ExceptionClass {
+pub static DIVISION_BY_ZERO: ExceptionClass = ExceptionClass {
     name: "DivisionByZero",
     parent: Some(&ExceptionClass { name: "DecimalException", parent: Some(&ZERO_DIVISION_ERROR) }),
 };
-
-pub static SIGNAL_CLASSES: [&ExceptionClass; 4] =
-    [&DECIMAL_EXCEPTION, &INVALID_OPERATION, &OVERFLOW, &DIVISION_BY_ZERO];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Context {

@@ -14,7 +14,7 @@ mod text;
 
 use crate::protocol::arith;
 use crate::{Result, Trace, serialize_data};
-pub use context::{Context, Rounding, SIGNAL_CLASSES, Signal};
+pub use context::{Context, DECIMAL_EXCEPTION, DIVISION_BY_ZERO, INVALID_OPERATION, OVERFLOW, Rounding, Signal};
 use dashu_int::{IBig, UBig};
 pub use object::{from_literal, is_decimal, operand, round, to_f64, truncate};
 

@@ -10,6 +10,8 @@ use crate::types::complex::Complex;
 use crate::types::number;
 use crate::{Error, Name, Object, Result, Value, serialize_fields};
 
+crate::typed_results! { OTHER: Decimal; }
+
 impl From<Decimal> for Value {
     fn from(x: Decimal) -> Value {
         Value::object(x)

@@ -22,6 +22,8 @@ pub struct Dict {
     table: RefCell<Table>,
 }
 
+crate::typed_results! { DICT: Dict; }
+
 impl From<Dict> for Value {
     #[inline]
     fn from(dict: Dict) -> Value {

@@ -26,6 +26,8 @@ pub struct Set {
     hash: Cell<Option<i64>>,
 }
 
+crate::typed_results! { SET: Set; }
+
 impl From<Set> for Value {
     fn from(set: Set) -> Value {
         heap::collect_if_due();

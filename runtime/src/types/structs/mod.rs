@@ -16,7 +16,7 @@ pub use registry::type_of_id;
 pub(crate) use struct_type::Member;
 pub use struct_type::{StructType, type_of, with_type};
 pub use sum_type::SumType;
-pub use super_proxy::{SUPER_ITSELF, super_function, super_method};
+pub use super_proxy::{super_function, super_method};
 
 use catnipc_abi::layout::TypeId;
 

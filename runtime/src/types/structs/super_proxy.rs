@@ -1,13 +1,11 @@
 //! `super`: the methods that come after those of one declaration in an instance's resolution order.
 
 use catnipc_abi::ids::DeclarationId;
+use catnipc_abi::metadata::SUPER_ITSELF;
 
 use super::{StructType, with_type};
 use crate::protocol::call::BoundMethod;
 use crate::{Error, Name, Object, Result, Trace, Value, serialize_fields};
-
-/// The name under which [`super_method`] gives `super` itself. No method can have it.
-pub const SUPER_ITSELF: &str = "<super>";
 
 /// `super.name` in a method of `declaration`, bound to `instance`.
 pub fn super_method(name: Name, instance: &Value, declaration: i64) -> Result<Value> {

@@ -44,31 +44,35 @@ pub struct File {
     text: Option<Text>,
 }
 
-static METHODS: &[Builtin] = builtins![
-    read(file, size),
-    readline(file, size),
-    readlines(file, hint),
-    write(file, data),
-    writelines(file, lines),
-    seek(file, offset, whence),
-    tell(file),
-    truncate(file, size),
-    flush(file),
-    close(file),
-    readable(file),
-    writable(file),
-    seekable(file),
-    fileno(file),
-    isatty(file),
-    enter as "__enter__"(file),
-    exit as "__exit__"(file, details),
-    enter as "__iter__"(file),
-    next as "__next__"(file),
+pub(crate) static METHODS: &[Builtin] = builtins![
+    read(file, size) [changes(file), io],
+    readline(file, size) [changes(file), io],
+    readlines(file, hint) [changes(file), io],
+    write(file, data) [changes(file), io],
+    writelines(file, lines) [changes(file), io],
+    seek(file, offset, whence) [changes(file), io],
+    tell(file) [io],
+    truncate(file, size) [changes(file), io],
+    flush(file) [changes(file), io],
+    close(file) [changes(file), io],
+    readable(file) [io],
+    writable(file) [io],
+    seekable(file) [io],
+    fileno(file) [io],
+    isatty(file) [io],
+    enter as "__enter__"(file) [io],
+    exit as "__exit__"(file, details) [changes(file), io],
+    enter as "__iter__"(file) [io],
+    next as "__next__"(file) [changes(file), io],
 ];
 
-static BINARY_METHODS: &[Builtin] = {
-    const OWN: &[Builtin] = builtins![peek(file, size), read1(file, size), readinto(file, buffer)];
-    &joined::<{ METHODS.len() + OWN.len() }>(METHODS, OWN)
+pub(crate) static BINARY_METHODS: &[Builtin] = {
+    const OWN: &[Builtin] = builtins![
+        peek(file, size) [changes(file), io],
+        read1(file, size) [changes(file), io],
+        readinto(file, buffer) [changes(file), changes(buffer), io],
+    ];
+    &joined::<_, { METHODS.len() + OWN.len() }>(METHODS, OWN)
 };
 
 fn unsupported(message: &str) -> Error {

@@ -4,10 +4,11 @@ use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::protocol::{arith, call, iter};
 use catnipc_runtime::{Args, Builtin, Error, Rest, Result, Tuple, Value, builtins};
 
-pub(super) static FUNCTIONS: &[Builtin] = builtins![fold(; iterable, init, f), reduce(arguments), concat(; iterable)];
-
-/// The builtins that `reduce` applies to all the items at once.
-const MONOIDS: [&str; 7] = ["sum", "len", "min", "max", "any", "all", "concat"];
+pub(super) static FUNCTIONS: &[Builtin] = builtins![
+    fold(; iterable, init, f) [calls(f), flow(Flow::Fold), intrinsic(Intrinsic::Fold)],
+    reduce(arguments) [calls(arguments), flow(Flow::Reduce)],
+    concat(; iterable) [monoid],
+];
 
 /// Combines the items from the left, starting from `first` or else from the first of them.
 #[inline]
@@ -32,7 +33,7 @@ fn fold(iterable: &Value, init: Value, function: &Value) -> Result<Option<Value>
 }
 
 fn is_monoid(function: &Value) -> bool {
-    function.downcast::<&Builtin>().is_some_and(|builtin| MONOIDS.contains(&builtin.name))
+    function.downcast::<&Builtin>().is_some_and(|builtin| builtin.is_monoid)
 }
 
 fn reduce(arguments: Rest) -> Result<Value> {

@@ -11,12 +11,19 @@ use catnipc_runtime::protocol::memo::{Key, Table};
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::structs;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Object, OrNone, Result, Trace, Value, builtins, program_local};
+use catnipc_runtime::{
+    Args, Builtin, Error, Keywords, Member, Object, OrNone, Result, Trace, Value, builtins, members, program_local,
+};
 
-pub(super) static FUNCTIONS: &[Builtin] =
-    builtins![pure(; func), jit(; func), cached(; func, name, key_func, validator)];
+pub(super) static FUNCTIONS: &[Builtin] = builtins![
+    pure(; func) [flow(Flow::First), intrinsic(Intrinsic::Marker)],
+    jit(; func) [flow(Flow::First), intrinsic(Intrinsic::Marker)],
+    cached(; func, name, key_func, validator) [program_state],
+];
 
-pub(super) static VALUES: &[(&str, super::Maker)] = &[("_cache", |_| Value::object(CacheControl))];
+pub(super) static VALUES: &[Member] = members![
+    "_cache": value Value::object(CacheControl),
+];
 
 fn pure(function: Value) -> Value {
     function
@@ -136,14 +143,20 @@ impl Object for Cached {
 #[derive(Trace)]
 struct CacheControl;
 
+pub(crate) static CONTROL_METHODS: &[Builtin] = builtins![
+    invalidate(this; name) [program_state],
+    enable(this) [program_state],
+    disable(this) [program_state],
+    stats(this) [program_state],
+];
+
 impl Object for CacheControl {
     fn type_name(&self) -> &str {
         "_CacheManager"
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] = builtins![invalidate(this; name), enable(this), disable(this), stats(this)];
-        METHODS
+        CONTROL_METHODS
     }
 }
 

@@ -2,28 +2,32 @@
 
 use catnipc_runtime::protocol::{call, compare, foreign, index, iter, text};
 use catnipc_runtime::types::bytes;
-use catnipc_runtime::{Args, Builtin, Error, List, Name, Object, Result, Trace, Value, builtins, serialize_fields};
+use catnipc_runtime::{
+    Args, Builtin, Error, List, Member, Name, Object, Result, Trace, Value, builtins, members, serialize_fields,
+};
 
 use crate::type_object::{TypeObject, constructor};
 
-pub(super) static FUNCTIONS: &[Builtin] = builtins![vars(object)];
+pub(super) static FUNCTIONS: &[Builtin] = builtins![vars(object)[stores_attributes]];
 
-pub(super) static VALUES: &[(&str, super::Maker)] = &[
-    ("object", |_| OBJECT.value()),
-    ("staticmethod", |_| STATIC_METHOD.value()),
-    ("classmethod", |_| CLASS_METHOD.value()),
-    ("property", |_| PROPERTY.value()),
-    ("memoryview", |_| MEMORY_VIEW.value()),
+pub(super) static VALUES: &[Member] = members![
+    "object": type OBJECT,
+    "staticmethod": type STATIC_METHOD,
+    "classmethod": type CLASS_METHOD,
+    "property": type PROPERTY,
+    "memoryview": type MEMORY_VIEW,
 ];
 
-pub(super) static OBJECT: TypeObject = TypeObject::new("object", constructor!(object()), |_| true);
+pub(super) static OBJECT: TypeObject = TypeObject::new("object", constructor!(object()[pure]), |_| true);
 static STATIC_METHOD: TypeObject =
-    TypeObject::new("staticmethod", constructor!(staticmethod(function)), |it| is(it, &STATIC_METHOD));
+    TypeObject::new("staticmethod", constructor!(staticmethod(function)[pure]), |it| is(it, &STATIC_METHOD));
 static CLASS_METHOD: TypeObject =
-    TypeObject::new("classmethod", constructor!(classmethod(function)), |it| is(it, &CLASS_METHOD));
-static PROPERTY: TypeObject = TypeObject::new("property", constructor!(property(; fget)), |it| is(it, &PROPERTY));
-static MEMORY_VIEW: TypeObject =
-    TypeObject::new("memoryview", constructor!(memoryview(; object)), |it| it.downcast::<MemoryView>().is_some());
+    TypeObject::new("classmethod", constructor!(classmethod(function)[pure]), |it| is(it, &CLASS_METHOD));
+static PROPERTY: TypeObject =
+    TypeObject::new("property", constructor!(property(; fget) [pure]), |it| is(it, &PROPERTY));
+static MEMORY_VIEW: TypeObject = TypeObject::new("memoryview", constructor!(memoryview(; object) [pure]), |it| {
+    it.downcast::<MemoryView>().is_some()
+});
 
 /// The dict in which a value keeps its attributes, as a `SimpleNamespace` does.
 pub(super) fn own_dict(object: &Value) -> Option<Value> {
@@ -63,17 +67,19 @@ fn property(fget: Option<Value>) -> Value {
     Value::object(Marker { kind: &PROPERTY, function: fget.unwrap_or_default() })
 }
 
+fn duplicate(this: &Marker) -> Value {
+    Value::object(Marker { kind: this.kind, function: this.function.clone() })
+}
+
+pub(crate) static MARKER_METHODS: &[Builtin] = builtins![duplicate as "__copy__"(this) [pure]];
+
 impl Object for Marker {
     fn type_name(&self) -> &str {
         self.kind.name
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        fn duplicate(this: &Marker) -> Value {
-            Value::object(Marker { kind: this.kind, function: this.function.clone() })
-        }
-        static METHODS: &[Builtin] = builtins![duplicate as "__copy__"(this)];
-        METHODS
+        MARKER_METHODS
     }
 
     fn is_callable(&self) -> bool {
@@ -121,6 +127,8 @@ fn tolist(view: &MemoryView) -> Result<Value> {
     iter::collect(&view.0).map(List::of)
 }
 
+pub(crate) static VIEW_METHODS: &[Builtin] = builtins![tobytes(view)[pure], tolist(view)[pure],];
+
 impl Object for MemoryView {
     fn type_name(&self) -> &str {
         "memoryview"
@@ -152,8 +160,7 @@ impl Object for MemoryView {
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] = builtins![tobytes(view), tolist(view)];
-        METHODS
+        VIEW_METHODS
     }
 
     serialize_fields!(0);

@@ -9,7 +9,9 @@ use catnipc_runtime::core::sync::cell::PerThread;
 use catnipc_runtime::host::console;
 use catnipc_runtime::protocol::{attribute, text};
 use catnipc_runtime::types::namespace::{self, Kind, Namespace};
-use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, OrNone, Rest, Result, Value, builtins};
+use catnipc_runtime::{
+    Args, Builtin, Error, Keywords, List, Member, Name, OrNone, Rest, Result, Value, builtins, members,
+};
 
 use crate::file::{self, open};
 
@@ -17,26 +19,26 @@ use crate::file::{self, open};
 const KEPT_BYTES: usize = 1 << 16;
 
 pub static FUNCTIONS: &[Builtin] = builtins![
-    print(values; ; sep, end, file, flush),
-    write(values; ; file, flush),
-    writeln(values; ; file, flush),
-    eprint(values; ; sep, end, flush),
-    input(; prompt),
-    open(; file, mode, buffering, encoding, errors, newline),
+    print(values; ; sep, end, file, flush) [output, keeps_nothing, needs(&["write", "flush"])],
+    write(values; ; file, flush) [output, keeps_nothing, needs(&["write", "flush"])],
+    writeln(values; ; file, flush) [output, keeps_nothing, needs(&["write", "flush"])],
+    eprint(values; ; sep, end, flush) [output, keeps_nothing],
+    input(; prompt) [io, usually(Type::STR)],
+    open(; file, mode, buffering, encoding, errors, newline) [io, intrinsic(Intrinsic::Open)],
 ];
 
-pub(super) static VALUES: &[(&str, super::Maker)] = &[
-    ("argv", |_| arguments()),
-    ("logger", |_| Namespace::value(Kind::Open, "MinimalLogger", namespace::functions(LOGGER))),
-    ("debug", |_| Value::object(&LOGGER[0])),
+pub(super) static VALUES: &[Member] = members![
+    "argv": value arguments(),
+    "logger": value Namespace::value(Kind::Open, "MinimalLogger", namespace::functions(LOGGER)),
+    "debug": value Value::object(&LOGGER[0]),
 ];
 
 static LOGGER: &[Builtin] = builtins![
-    ignore as "debug"(values; ; options),
-    ignore as "info"(values; ; options),
-    log as "warning"(values; ; sep),
-    log as "error"(values; ; sep),
-    log as "critical"(values; ; sep),
+    ignore as "debug"(values; ; options) [output, keeps_nothing],
+    ignore as "info"(values; ; options) [output, keeps_nothing],
+    log as "warning"(values; ; sep) [output, keeps_nothing],
+    log as "error"(values; ; sep) [output, keeps_nothing],
+    log as "critical"(values; ; sep) [output, keeps_nothing],
 ];
 
 thread_local! {

@@ -4,36 +4,41 @@ use catnipc_runtime::protocol::{foreign, format, text};
 use catnipc_runtime::types::complex::{self, Complex};
 use catnipc_runtime::types::number::{self, Integer, Real};
 use catnipc_runtime::types::{bytes, decimal};
-use catnipc_runtime::{Builtin, Error, Result, Value, View, builtins};
+use catnipc_runtime::{Builtin, Error, Member, Result, Value, View, builtins, members};
 
-use super::Maker;
-use crate::methods::number::{FLOAT_METHODS, FLOAT_STATICS, INT_METHODS, INT_STATICS};
+use crate::methods::Table;
+use crate::methods::number::{FLOAT_STATICS, INT_STATICS};
 use crate::type_object::{TypeObject, constructor};
 
-pub(super) static FUNCTIONS: &[Builtin] = builtins![bin(number), hex(number), oct(number)];
+pub(super) static FUNCTIONS: &[Builtin] =
+    builtins![bin(number)[usually(Type::STR)], hex(number)[usually(Type::STR)], oct(number)[usually(Type::STR)],];
 
-pub(super) static VALUES: &[(&str, Maker)] = &[
-    ("bool", |_| BOOL.value()),
-    ("complex", |_| COMPLEX.value()),
-    ("float", |_| FLOAT.value()),
-    ("int", |_| INT.value()),
+pub(super) static VALUES: &[Member] = members![
+    "bool": type BOOL,
+    "complex": type COMPLEX,
+    "float": type FLOAT,
+    "int": type INT,
 ];
 
 pub(crate) static INT: TypeObject =
-    TypeObject::new("int", constructor!(new_int as "int"(x; base)), |value| Integer::of(value).is_some())
+    TypeObject::new("int", constructor!(new_int as "int"(x; base) [returns(Type::INT), flow(Flow::IntLikeArguments), intrinsic(Intrinsic::Int)]), |value| Integer::of(value).is_some())
         .with_statics(INT_STATICS)
-        .with_methods(INT_METHODS);
+        .with_method_table(Table::Int);
 
 pub(crate) static BOOL: TypeObject =
-    TypeObject::new("bool", constructor!(new_bool as "bool"(x)), |value| value.as_bool().is_some()).with_parent(&INT);
+    TypeObject::new("bool", constructor!(new_bool as "bool"(x) [shallow]), |value| value.as_bool().is_some())
+        .with_parent(&INT);
 
-pub(crate) static FLOAT: TypeObject =
-    TypeObject::new("float", constructor!(new_float as "float"(x)), |value| value.as_float().is_some())
-        .with_statics(FLOAT_STATICS)
-        .with_methods(FLOAT_METHODS);
+pub(crate) static FLOAT: TypeObject = TypeObject::new(
+    "float",
+    constructor!(new_float as "float"(x) [returns(Type::FLOAT), intrinsic(Intrinsic::Float)]),
+    |value| value.as_float().is_some(),
+)
+.with_statics(FLOAT_STATICS)
+.with_method_table(Table::Float);
 
 pub(crate) static COMPLEX: TypeObject =
-    TypeObject::new("complex", constructor!(new_complex as "complex"(; real, imag)), |value| {
+    TypeObject::new("complex", constructor!(new_complex as "complex"(; real, imag) [pure]), |value| {
         value.downcast::<Complex>().is_some()
     })
     .with_methods(complex::METHODS);

@@ -51,9 +51,10 @@ impl Importer {
     }
 
     fn load(&self, spec: Spec, scope: Scope) -> Result<Value> {
+        let is_rust = || (program().library.module)(spec.name).is_some_and(|module| module.is_rust);
         match self.find_file(spec).filter(|_| scope.admits_files) {
             Some(file) => module::import_file(file),
-            None if spec.external(scope)?.admits(spec.name) => module::import_library(Name::of(spec.name)),
+            None if spec.external(scope)?.admits(is_rust()) => module::import_library(Name::of(spec.name)),
             None => Err(module::not_found(spec.name)),
         }
     }

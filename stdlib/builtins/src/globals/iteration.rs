@@ -8,58 +8,66 @@ use catnipc_runtime::types::number;
 use catnipc_runtime::types::range::Range;
 use catnipc_runtime::types::set::Set;
 use catnipc_runtime::types::slice::Slice;
-use catnipc_runtime::{Args, Builtin, Error, Items, Object, OrNone, Rest, Result, Value, builtins};
+use catnipc_runtime::{Args, Builtin, Error, Items, Member, Object, OrNone, Rest, Result, Value, builtins, members};
 
 use crate::iterators::{self, Adapter, Calls, Columns, Enumerate, Filter, Map, Zip};
-use crate::methods::collections as methods;
+use crate::methods::Table;
 use crate::sorting;
 use crate::type_object::{TypeObject, constructor};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
-    len(obj),
-    iterator as "iter"(object, sentinel),
-    next(iterator, default),
-    any(iterable),
-    all(iterable),
-    sorted(iterable; ; key, reverse),
-    min(arguments; ; key, default),
-    max(arguments; ; key, default),
+    len(obj) [shallow, monoid, usually(Type::INT), intrinsic(Intrinsic::Len)],
+    iterator as "iter"(object, sentinel) [makes_iterable, flow(Flow::Items(Type::ITERATOR))],
+    next(iterator, default) [flow(Flow::Next)],
+    any(iterable) [monoid],
+    all(iterable) [monoid],
+    sorted(iterable; ; key, reverse) [calls(key), makes_iterable, flow(Flow::Sorted)],
+    min(arguments; ; key, default) [calls(key), monoid, flow(Flow::Extreme), intrinsic(Intrinsic::Min)],
+    max(arguments; ; key, default) [calls(key), monoid, flow(Flow::Extreme), intrinsic(Intrinsic::Max)],
 ];
 
-pub(super) static VALUES: &[(&str, super::Maker)] = &[
-    ("range", |_| RANGE.value()),
-    ("slice", |_| SLICE.value()),
-    ("frozenset", |_| FROZENSET.value()),
-    ("reversed", |_| REVERSED.value()),
-    ("enumerate", |_| ENUMERATE.value()),
-    ("zip", |_| ZIP.value()),
-    ("map", |_| MAP.value()),
-    ("filter", |_| FILTER.value()),
+pub(super) static VALUES: &[Member] = members![
+    "range": type RANGE,
+    "slice": type SLICE,
+    "frozenset": type FROZENSET,
+    "reversed": type REVERSED,
+    "enumerate": type ENUMERATE,
+    "zip": type ZIP,
+    "map": type MAP,
+    "filter": type FILTER,
 ];
 
 /// The type of the iterators that the function of the same name gives, from its row of `builtins!`.
 macro_rules! iterator_type {
-    ($name:ident $parameters:tt) => {
-        TypeObject::new(stringify!($name), constructor!($name $parameters), |value| {
+    ($name:ident $parameters:tt $declarations:tt) => {
+        TypeObject::new(stringify!($name), constructor!($name $parameters $declarations), |value| {
             value.as_object().is_some_and(|object| object.is_iterator() && object.type_name() == stringify!($name))
         })
     };
 }
 
-static REVERSED: TypeObject = iterator_type!(reversed(sequence));
-static ENUMERATE: TypeObject = iterator_type!(enumerate(; iterable, start));
-static ZIP: TypeObject = iterator_type!(zip(iterables; ; strict));
-static MAP: TypeObject = iterator_type!(map(arguments));
-static FILTER: TypeObject = iterator_type!(filter(function, iterable));
+static REVERSED: TypeObject = iterator_type!(reversed(sequence) [makes_iterable, flow(Flow::Items(Type::ITERATOR)), intrinsic(Intrinsic::Reversed)]);
+static ENUMERATE: TypeObject = iterator_type!(enumerate(; iterable, start) [makes_iterable, flow(Flow::Enumerate), intrinsic(Intrinsic::Enumerate)]);
+static ZIP: TypeObject =
+    iterator_type!(zip(iterables; ; strict) [makes_iterable, flow(Flow::Zip), intrinsic(Intrinsic::Zip)]);
+static MAP: TypeObject = iterator_type!(map(arguments) [makes_iterable, flow(Flow::Map), intrinsic(Intrinsic::Map)]);
+static FILTER: TypeObject =
+    iterator_type!(filter(function, iterable) [makes_iterable, flow(Flow::Filter), intrinsic(Intrinsic::Filter)]);
 
-static RANGE: TypeObject =
-    TypeObject::new("range", range, |value| value.downcast::<Range>().is_some()).with_methods(methods::range::METHODS);
+static RANGE: TypeObject = TypeObject::new(
+    "range",
+    constructor!("range" = range, [makes_iterable, flow(Flow::Range), intrinsic(Intrinsic::Range)]),
+    |value| value.downcast::<Range>().is_some(),
+)
+.with_method_table(Table::Range);
 
-static SLICE: TypeObject = TypeObject::new("slice", slice, |value| value.downcast::<Slice>().is_some())
-    .with_methods(methods::range::SLICE_METHODS);
+static SLICE: TypeObject =
+    TypeObject::new("slice", constructor!("slice" = slice, [pure]), |value| value.downcast::<Slice>().is_some())
+        .with_method_table(Table::Slice);
 
 static FROZENSET: TypeObject =
-    TypeObject::new("frozenset", frozenset, is_frozen_set).with_methods(methods::set::FROZEN_METHODS);
+    TypeObject::new("frozenset", constructor!("frozenset" = frozenset, [flow(Flow::Items(Type::SET))]), is_frozen_set)
+        .with_method_table(Table::FrozenSet);
 
 /// The arguments of a constructor that takes from `least` to `most`, and no keyword.
 #[inline]

@@ -8,40 +8,40 @@ use catnipc_runtime::protocol::{attribute, call, foreign, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::exception;
 use catnipc_runtime::types::namespace::Namespace;
-use catnipc_runtime::{Builtin, Error, Keywords, List, Name, Rest, Result, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Keywords, List, Member, Name, Rest, Result, Value, builtins, members};
 
 use super::compatibility::{OBJECT, own_dict};
 use crate::named_tuple::{self, NamedTupleType};
 use crate::type_object::{TypeObject, TypeUnion};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
-    isinstance(object, classes),
-    issubclass(class, classes),
-    callable(object),
-    hash(object),
-    id(object),
-    getattr(object, name, default),
-    setattr(object, name, value),
-    hasattr(object, name),
-    delattr(object, name),
-    dir(object),
-    breakpoint(arguments; ; keywords),
+    isinstance(object, classes) [pure],
+    issubclass(class, classes) [pure],
+    callable(object) [pure],
+    hash(object) [flow(Flow::WordInt)],
+    id(object) [volatile, keeps_nothing, flow(Flow::WordInt)],
+    getattr(object, name, default) [reflects, intrinsic(Intrinsic::GetAttr)],
+    setattr(object, name, value) [changes(object), stores_attributes, intrinsic(Intrinsic::SetAttr)],
+    hasattr(object, name) [reflects, intrinsic(Intrinsic::HasAttr)],
+    delattr(object, name) [changes(object), stores_attributes],
+    dir(object) [reflects],
+    breakpoint(arguments; ; keywords) [io],
 ];
 
-pub(super) static VALUES: &[(&str, super::Maker)] = &[
-    ("Exception", |_| exception::class_value(&error::EXCEPTION)),
-    ("ArithmeticError", |_| exception::class_value(&error::ARITHMETIC_ERROR)),
-    ("AttributeError", |_| exception::class_value(&error::ATTRIBUTE_ERROR)),
-    ("IndexError", |_| exception::class_value(&error::INDEX_ERROR)),
-    ("KeyError", |_| exception::class_value(&error::KEY_ERROR)),
-    ("LookupError", |_| exception::class_value(&error::LOOKUP_ERROR)),
-    ("MemoryError", |_| exception::class_value(&error::MEMORY_ERROR)),
-    ("NameError", |_| exception::class_value(&error::NAME_ERROR)),
-    ("RecursionError", |_| exception::class_value(&error::RECURSION_ERROR)),
-    ("RuntimeError", |_| exception::class_value(&error::RUNTIME_ERROR)),
-    ("TypeError", |_| exception::class_value(&error::TYPE_ERROR)),
-    ("ValueError", |_| exception::class_value(&error::VALUE_ERROR)),
-    ("ZeroDivisionError", |_| exception::class_value(&error::ZERO_DIVISION_ERROR)),
+pub(super) static VALUES: &[Member] = members![
+    "Exception": class error::EXCEPTION,
+    "ArithmeticError": class error::ARITHMETIC_ERROR,
+    "AttributeError": class error::ATTRIBUTE_ERROR,
+    "IndexError": class error::INDEX_ERROR,
+    "KeyError": class error::KEY_ERROR,
+    "LookupError": class error::LOOKUP_ERROR,
+    "MemoryError": class error::MEMORY_ERROR,
+    "NameError": class error::NAME_ERROR,
+    "RecursionError": class error::RECURSION_ERROR,
+    "RuntimeError": class error::RUNTIME_ERROR,
+    "TypeError": class error::TYPE_ERROR,
+    "ValueError": class error::VALUE_ERROR,
+    "ZeroDivisionError": class error::ZERO_DIVISION_ERROR,
 ];
 
 /// What `isinstance` and `issubclass` understand.

@@ -9,7 +9,10 @@ use catnipc_runtime::types::set::Set;
 use catnipc_runtime::{Builtin, Error, Result, Tuple, Value, View, builtins};
 use dashu_int::IBig;
 
-pub(super) static FUNCTIONS: &[Builtin] = builtins![freeze(; value), thaw(; data)];
+pub(super) static FUNCTIONS: &[Builtin] = builtins![
+    freeze(; value) [keeps_nothing],
+    thaw(; data) [program_state],
+];
 
 const MAGIC: &[u8] = b"CNFZ";
 const VERSION: u8 = 1;

@@ -4,19 +4,19 @@ use catnipc_abi::ids::ModuleId;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::protocol::module;
 use catnipc_runtime::types::namespace::{Kind, Namespace};
-use catnipc_runtime::{List, Value};
+use catnipc_runtime::{List, Member, Value, members};
 
 use super::import::Importer;
 
 /// The range of the reference interpreter's small integers. Integers behave the same beyond it.
 const SMALL_INT_MAX: i64 = (1 << 46) - 1;
 
-pub(super) static VALUES: &[(&str, super::Maker)] = &[
-    ("catnip", catnip),
-    ("ND", nd),
-    ("RUNTIME", runtime),
-    ("META", module::meta),
-    ("import", |module| Value::object(Importer { module })),
+pub(super) static VALUES: &[Member] = members![
+    "catnip": per_module catnip,
+    "ND": value nd(),
+    "RUNTIME": value runtime(),
+    "META": per_module module::meta,
+    "import": importer |module| Value::object(Importer { module }),
 ];
 
 fn catnip(module: ModuleId) -> Value {
@@ -34,11 +34,11 @@ fn catnip(module: ModuleId) -> Value {
     Namespace::value(Kind::ReadOnly, "CatnipRuntime", members)
 }
 
-fn nd(_: ModuleId) -> Value {
+fn nd() -> Value {
     Namespace::value(Kind::Constants, "ND", ["sequential", "thread", "process"].map(|mode| (mode, mode.into())))
 }
 
-fn runtime(_: ModuleId) -> Value {
+fn runtime() -> Value {
     let members = [("smallint_max", SMALL_INT_MAX.into()), ("smallint_min", (-SMALL_INT_MAX - 1).into())];
     Namespace::value(Kind::Constants, "RUNTIME", members)
 }

@@ -4,37 +4,47 @@ use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{foreign, format, iter, text};
 use catnipc_runtime::types::bytes::{self, ByteArray};
 use catnipc_runtime::types::number::{self, Integer};
-use catnipc_runtime::{Builtin, Error, Result, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Member, Result, Value, builtins, members};
 
-use super::Maker;
 use crate::buffer::Buffer;
-use crate::methods;
+use crate::methods::{self, Table};
 use crate::type_object::{TypeObject, constructor};
 
-pub(super) static FUNCTIONS: &[Builtin] = builtins![repr(obj), ascii(obj), format(value, format_spec), chr(i), ord(c)];
+pub(super) static FUNCTIONS: &[Builtin] = builtins![
+    repr(obj) [returns(Type::STR)],
+    ascii(obj) [pure],
+    format(value, format_spec) [usually(Type::STR)],
+    chr(i) [pure],
+    ord(c) [usually(Type::INT), intrinsic(Intrinsic::Ord)],
+];
 
-pub(super) static VALUES: &[(&str, Maker)] =
-    &[("str", |_| STR.value()), ("bytes", |_| BYTES.value()), ("bytearray", |_| BYTEARRAY.value())];
+pub(super) static VALUES: &[Member] = members![
+    "str": type STR,
+    "bytes": type BYTES,
+    "bytearray": type BYTEARRAY,
+];
 
-static STR: TypeObject = TypeObject::new("str", constructor!(new_str as "str"(; object, encoding, errors)), |value| {
-    value.as_string().is_some()
-})
-.with_statics(methods::string::STATICS)
-.with_methods(methods::string::METHODS);
+static STR: TypeObject =
+    TypeObject::new("str", constructor!(new_str as "str"(; object, encoding, errors) [returns(Type::STR)]), |value| {
+        value.as_string().is_some()
+    })
+    .with_statics(methods::string::STATICS)
+    .with_method_table(Table::Str);
 
 static BYTES: TypeObject =
-    TypeObject::new("bytes", constructor!(new_bytes as "bytes"(; source, encoding, errors)), |value| {
+    TypeObject::new("bytes", constructor!(new_bytes as "bytes"(; source, encoding, errors) [pure]), |value| {
         bytes::as_bytes(value).is_some()
     })
     .with_statics(methods::bytes::STATICS)
-    .with_methods(methods::bytes::METHODS);
+    .with_method_table(Table::Bytes);
 
-static BYTEARRAY: TypeObject =
-    TypeObject::new("bytearray", constructor!(new_bytearray as "bytearray"(; source, encoding, errors)), |value| {
-        value.downcast::<ByteArray>().is_some()
-    })
-    .with_statics(methods::bytes::ARRAY_STATICS)
-    .with_methods(methods::bytes::ARRAY_METHODS);
+static BYTEARRAY: TypeObject = TypeObject::new(
+    "bytearray",
+    constructor!(new_bytearray as "bytearray"(; source, encoding, errors) [makes_container]),
+    |value| value.downcast::<ByteArray>().is_some(),
+)
+.with_statics(methods::bytes::ARRAY_STATICS)
+.with_method_table(Table::ByteArray);
 
 fn new_str(object: Option<&Value>, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
     let Some(object) = object else { return Ok("".into()) };

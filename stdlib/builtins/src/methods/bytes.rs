@@ -12,30 +12,33 @@ use crate::buffer::Buffer;
 use crate::codec;
 
 const OWN: &[Builtin] = builtins![
-    decode(data; encoding, errors),
-    join(separator, iterable),
-    hex(data; sep, bytes_per_sep),
-    instance_fromhex as "fromhex"(model, string),
-    instance_maketrans as "maketrans"(model, frm, to),
-    translate(source, table; delete),
+    decode(data; encoding, errors) [pure],
+    join(separator, iterable) [pure],
+    hex(data; sep, bytes_per_sep) [pure],
+    instance_fromhex as "fromhex"(model, string) [pure],
+    instance_maketrans as "maketrans"(model, frm, to) [pure],
+    translate(source, table; delete) [pure],
 ];
 
 const EDITS: &[Builtin] = builtins![
-    set_item as "__setitem__"(array, key, item),
-    append(array, item),
-    clear(array),
-    copy(array),
-    extend(array, iterable_of_ints),
-    insert(array, index, item),
-    pop(array, index),
-    remove(array, value),
-    reverse(array),
+    set_item as "__setitem__"(array, key, item) [changes(array)],
+    append(array, item) [changes(array)],
+    clear(array) [changes(array)],
+    copy(array) [pure],
+    extend(array, iterable_of_ints) [changes(array)],
+    insert(array, index, item) [changes(array)],
+    pop(array, index) [changes(array)],
+    remove(array, value) [changes(array)],
+    reverse(array) [changes(array)],
 ];
 
-pub static METHODS: &[Builtin] = &joined::<{ OWN.len() + SHARED.len() }>(OWN, SHARED);
-pub(crate) static ARRAY_METHODS: &[Builtin] = &joined::<{ EDITS.len() + METHODS.len() }>(EDITS, METHODS);
-pub(crate) static STATICS: &[Builtin] = builtins![fromhex(string), maketrans(frm, to)];
-pub(crate) static ARRAY_STATICS: &[Builtin] = builtins![array_fromhex as "fromhex"(string), maketrans(frm, to)];
+pub static METHODS: &[Builtin] = &joined::<_, { OWN.len() + SHARED.len() }>(OWN, SHARED);
+pub(crate) static ARRAY_METHODS: &[Builtin] = &joined::<_, { EDITS.len() + METHODS.len() }>(EDITS, METHODS);
+pub(crate) static STATICS: &[Builtin] = builtins![fromhex(string)[pure], maketrans(frm, to)[pure],];
+pub(crate) static ARRAY_STATICS: &[Builtin] = builtins![
+    array_fromhex as "fromhex"(string) [pure],
+    maketrans(frm, to) [pure],
+];
 
 pub(super) fn of(value: &Value) -> Option<Table> {
     bytes::as_bytes(value).map(|_| Table::Bytes).or_else(|| value.downcast::<ByteArray>().map(|_| Table::ByteArray))

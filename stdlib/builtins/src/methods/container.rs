@@ -28,18 +28,18 @@ pub fn item_iterator(container: &Value) -> Result<Value> {
 #[macro_export]
 macro_rules! container_methods {
     (assignable: $($rows:tt)*) => {
-        $crate::container_methods![indexed: $($rows)* set_item as "__setitem__"(this, key, item),]
+        $crate::container_methods![indexed: $($rows)* set_item as "__setitem__"(this, key, item) [changes(this)],]
     };
     (indexed: $($rows:tt)*) => {
-        $crate::container_methods![$($rows)* get_item as "__getitem__"(this, key),]
+        $crate::container_methods![$($rows)* get_item as "__getitem__"(this, key) [pure],]
     };
     ($($rows:tt)*) => {{
         use $crate::methods::container::*;
         catnipc_runtime::builtins![
             $($rows)*
-            has_item as "__contains__"(this, item),
-            item_count as "__len__"(this),
-            item_iterator as "__iter__"(this),
+            has_item as "__contains__"(this, item) [pure],
+            item_count as "__len__"(this) [shallow],
+            item_iterator as "__iter__"(this) [pure],
         ]
     }};
 }

@@ -8,22 +8,22 @@ use catnipc_runtime::{Builtin, Error, Items, List, OrNone, Result, Tuple, Value}
 use crate::{container_methods, sorting};
 
 pub static METHODS: &[Builtin] = container_methods![assignable:
-    append(list, item),
-    pop(list, index),
-    clear(list),
-    copy(list),
-    count(list, value),
-    extend(list, iterable),
-    list_index as "index"(list, value, start, stop),
-    insert(list, index, item),
-    remove(list, value),
-    reverse(list),
-    sort(list; ; key, reverse),
+    append(list, item) [changes(list), no_user_code, flow(Flow::Adds), intrinsic(Intrinsic::ListAppend)],
+    pop(list, index) [changes(list), inert(list), flow(Flow::Pop), intrinsic(Intrinsic::ListPop)],
+    clear(list) [changes(list)],
+    copy(list) [no_user_code, flow(Flow::Copy)],
+    count(list, value) [usually(Type::INT)],
+    extend(list, iterable) [changes(list), flow(Flow::Extends)],
+    list_index as "index"(list, value, start, stop) [usually(Type::INT)],
+    insert(list, index, item) [changes(list), inert(list), inert(item), flow(Flow::Inserts)],
+    remove(list, value) [changes(list)],
+    reverse(list) [changes(list), no_user_code],
+    sort(list; ; key, reverse) [changes(list), calls(key), flow(Flow::Sorts)],
 ];
 
 pub(crate) static TUPLE_METHODS: &[Builtin] = container_methods![indexed:
-    count(tuple, value),
-    tuple_index as "index"(tuple, value, start, stop),
+    count(tuple, value) [usually(Type::INT)],
+    tuple_index as "index"(tuple, value, start, stop) [usually(Type::INT)],
 ];
 
 fn append(list: &List, item: Value) {

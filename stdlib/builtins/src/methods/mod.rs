@@ -9,45 +9,62 @@ pub mod number;
 pub mod string;
 mod text;
 
+use catnipc_abi::value_type::Type;
+use catnipc_runtime::types::complex;
 use catnipc_runtime::{Builtin, Name, Result, Value, View};
 
-/// Declares [`Table`] and [`TABLES`], in the same order.
-macro_rules! tables {
-    ($($table:ident = $methods:expr,)*) => {
-        #[derive(Clone, Copy)]
-        enum Table { $($table),* }
+use crate::globals::{caching, compatibility};
+use crate::{file, named_tuple};
 
-        pub type Tables = [&'static [Builtin]; [$(Table::$table),*].len()];
-        pub static TABLES: Tables = [$($methods),*];
+/// Declares [`Table`], [`TABLES`] and [`TABLE_TYPES`], in the same order.
+macro_rules! tables {
+    ($($table:ident $name:literal $kind:ident = $methods:expr,)*) => {
+        /// A built-in type. Its methods are link units, so the runtime finds them by this number.
+        #[derive(Clone, Copy)]
+        pub enum Table { $($table),* }
+
+        pub static TABLES: [&[Builtin]; TABLE_TYPES.len()] = [$($methods),*];
+
+        /// The name of each type, and the kind that speculation gives to its values.
+        pub const TABLE_TYPES: &[(&str, Type)] = &[$(($name, Type::$kind)),*];
     };
 }
 
 tables! {
-    Str = string::METHODS,
-    List = list::METHODS,
-    Tuple = list::TUPLE_METHODS,
-    Int = number::INT_METHODS,
-    Float = number::FLOAT_METHODS,
-    Dict = collections::dict::METHODS,
-    SetView = collections::dict::SET_VIEW_METHODS,
-    ValuesView = collections::dict::VALUES_METHODS,
-    Set = collections::set::METHODS,
-    FrozenSet = collections::set::FROZEN_METHODS,
-    Range = collections::range::METHODS,
-    Slice = collections::range::SLICE_METHODS,
-    Iterator = collections::ITERATOR_METHODS,
-    Bytes = bytes::METHODS,
-    ByteArray = bytes::ARRAY_METHODS,
-    Decimal = decimal::METHODS,
+    Str "str" STR = string::METHODS,
+    List "list" LIST = list::METHODS,
+    Tuple "tuple" TUPLE = list::TUPLE_METHODS,
+    Int "int" INT_OR_BOOL = number::INT_METHODS,
+    Float "float" FLOAT = number::FLOAT_METHODS,
+    Dict "dict" DICT = collections::dict::METHODS,
+    SetView "dict_keys" ITERATOR = collections::dict::SET_VIEW_METHODS,
+    ValuesView "dict_values" ITERATOR = collections::dict::VALUES_METHODS,
+    Set "set" SET = collections::set::METHODS,
+    FrozenSet "frozenset" SET = collections::set::FROZEN_METHODS,
+    Range "range" ITERATOR = collections::range::METHODS,
+    Slice "slice" OTHER = collections::range::SLICE_METHODS,
+    Iterator "iterator" ITERATOR = collections::ITERATOR_METHODS,
+    Bytes "bytes" OTHER = bytes::METHODS,
+    ByteArray "bytearray" OTHER = bytes::ARRAY_METHODS,
+    Decimal "Decimal" OTHER = decimal::METHODS,
 }
 
-pub fn of(value: &Value) -> &'static [Builtin] {
-    among(&TABLES, value)
-}
+/// The methods that the other types of this crate and of the runtime carry themselves, for the catalogue.
+pub static OBJECT_METHODS: &[(&str, &[Builtin])] = &[
+    ("complex", complex::METHODS),
+    ("TextIOWrapper", file::METHODS),
+    ("BufferedReader", file::BINARY_METHODS),
+    ("namedtuple", named_tuple::METHODS),
+    ("CacheControl", caching::CONTROL_METHODS),
+    ("object", compatibility::MARKER_METHODS),
+    ("memoryview", compatibility::VIEW_METHODS),
+    ("Context", decimal::context::CONTEXT_METHODS),
+    ("ContextManager", decimal::context::MANAGER_METHODS),
+];
 
-/// An executable has only the tables that it needs.
+/// The methods of a value. `tables` gives those of a [`Table`], by its number.
 #[inline(always)]
-pub fn among(tables: &Tables, value: &Value) -> &'static [Builtin] {
+pub fn among(tables: impl FnOnce(usize) -> &'static [Builtin], value: &Value) -> &'static [Builtin] {
     let table = match value.view() {
         View::Str(_) => Table::Str,
         View::List(_) => Table::List,
@@ -61,7 +78,7 @@ pub fn among(tables: &Tables, value: &Value) -> &'static [Builtin] {
         },
         View::None | View::Closure(_) | View::Instance(_) | View::Variant(_) | View::Topos => return &[],
     };
-    tables[table as usize]
+    tables(table as usize)
 }
 
 #[inline]
@@ -74,8 +91,8 @@ pub fn attribute(value: &Value, name: Name) -> Option<Result<Value>> {
 }
 
 /// The rows of two tables, which have `N` in all.
-pub const fn joined<const N: usize>(first: &[Builtin], second: &[Builtin]) -> [Builtin; N] {
-    let mut table = [const { Builtin { name: "", call: |_| unreachable!("every row is overwritten") } }; N];
+pub const fn joined<T: Copy, const N: usize>(first: &[T], second: &[T]) -> [T; N] {
+    let mut table = [first[0]; N];
     let mut at = 0;
     while at < N {
         table[at] = if at < first.len() { first[at] } else { second[at - first.len()] };

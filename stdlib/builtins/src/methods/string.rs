@@ -14,21 +14,21 @@ use super::text::{SHARED, Text, is_decimal, is_numeric};
 use crate::codec;
 
 const OWN: &[Builtin] = builtins![
-    join(separator, iterable),
-    format(template, args; ; kwargs),
-    casefold(string),
-    encode(string; encoding, errors),
-    format_map(template, mapping),
-    isdecimal(text),
-    is_identifier as "isidentifier"(string),
-    isnumeric(text),
-    isprintable(string),
-    instance_maketrans as "maketrans"(string, x, y, z),
-    translate(string, table),
+    join(separator, iterable) [usually(Type::STR)],
+    format(template, args; ; kwargs) [reflects, usually(Type::STR)],
+    casefold(string) [usually(Type::STR)],
+    encode(string; encoding, errors) [pure],
+    format_map(template, mapping) [reflects, usually(Type::STR)],
+    isdecimal(text) [intrinsic(Intrinsic::TestCharacter)],
+    is_identifier as "isidentifier"(string) [intrinsic(Intrinsic::TestCharacter)],
+    isnumeric(text) [intrinsic(Intrinsic::TestCharacter)],
+    isprintable(string) [intrinsic(Intrinsic::TestCharacter)],
+    instance_maketrans as "maketrans"(string, x, y, z) [pure],
+    translate(string, table) [usually(Type::STR)],
 ];
 
-pub static METHODS: &[Builtin] = &joined::<{ OWN.len() + SHARED.len() }>(OWN, SHARED);
-pub(crate) static STATICS: &[Builtin] = builtins![maketrans(x, y, z)];
+pub static METHODS: &[Builtin] = &joined::<_, { OWN.len() + SHARED.len() }>(OWN, SHARED);
+pub(crate) static STATICS: &[Builtin] = builtins![maketrans(x, y, z)[pure]];
 
 fn join(separator: &Str, iterable: &Value) -> Result<Value> {
     let mut items = super::text::items_to_join(iterable)?;

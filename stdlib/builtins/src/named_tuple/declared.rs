@@ -69,7 +69,7 @@ impl NamedTupleType {
 
     /// An attribute that the type shares with its instances.
     pub(super) fn shared_attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
-        static MAKE: &[Builtin] = builtins![make as "_make"(kind; iterable)];
+        static MAKE: &[Builtin] = builtins![make as "_make"(kind; iterable) [pure]];
         let names = self.fields.iter().map(|field| Value::from(field.text()));
         Some(match name.text() {
             "_fields" => Ok(Tuple::from_vec(names.collect())),
@@ -120,10 +120,10 @@ impl Object for NamedTupleType {
     serialize_fields!(name, fields, defaults);
 }
 
-pub(super) static METHODS: &[Builtin] = builtins![
-    as_dict as "_asdict"(tuple),
-    replace as "_replace"(tuple, changes),
-    replace as "__replace__"(tuple, changes),
+pub(crate) static METHODS: &[Builtin] = builtins![
+    as_dict as "_asdict"(tuple) [pure],
+    replace as "_replace"(tuple, changes) [pure],
+    replace as "__replace__"(tuple, changes) [pure],
 ];
 
 fn as_dict(tuple: &NamedTuple) -> Result<Dict> {

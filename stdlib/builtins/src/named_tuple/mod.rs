@@ -2,6 +2,8 @@
 
 mod declared;
 
+pub(crate) use self::declared::METHODS;
+
 use std::borrow::Cow;
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};

@@ -12,25 +12,26 @@ use catnipc_runtime::{
     Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Trace, Value, builtins, serialize_fields,
 };
 
-pub(super) static TYPE: TypeObject =
-    TypeObject::new("collections.ChainMap", constructor!(new as "ChainMap"(maps)), |value| {
-        value.downcast::<ChainMap>().is_some()
-    })
-    .with_statics(builtins![fromkeys(iterable, value)]);
+pub(super) static TYPE: TypeObject = TypeObject::new(
+    "collections.ChainMap",
+    constructor!(new as "ChainMap"(maps) [needs(&["clear", "copy", "pop", "popitem"])]),
+    |value| value.downcast::<ChainMap>().is_some(),
+)
+.with_statics(builtins![fromkeys(iterable, value)[pure]]);
 
-static METHODS: &[Builtin] = container_methods![assignable:
-    get(this; key, default),
-    keys(this),
-    values(this),
-    items(this),
-    new_child(this; m; named),
-    copy(this),
-    copy as "__copy__"(this),
-    pop(this, key, default),
-    popitem(this),
-    clear(this),
-    setdefault(this; key, default),
-    update(this, source, named),
+pub(super) static METHODS: &[Builtin] = container_methods![assignable:
+    get(this; key, default) [pure],
+    keys(this) [pure],
+    values(this) [pure],
+    items(this) [pure],
+    new_child(this; m; named) [pure],
+    copy(this) [pure],
+    copy as "__copy__"(this) [pure],
+    pop(this, key, default) [changes(this)],
+    popitem(this) [changes(this)],
+    clear(this) [changes(this)],
+    setdefault(this; key, default) [changes(this)],
+    update(this, source, named) [changes(this)],
 ];
 
 #[derive(Trace)]

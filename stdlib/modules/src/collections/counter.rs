@@ -15,18 +15,21 @@ use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Trace, Tup
 
 use super::subtype::{Subtype, Variety, copy, union};
 
-pub(super) static TYPE: TypeObject =
-    TypeObject::new("collections.Counter", constructor!(new as "Counter"(source, named)), Counter::is_instance)
-        .with_methods(METHODS);
+pub(super) static TYPE: TypeObject = TypeObject::new(
+    "collections.Counter",
+    constructor!(new as "Counter"(source, named) [makes_container]),
+    Counter::is_instance,
+)
+.with_methods(METHODS);
 
-static METHODS: &[Builtin] = builtins![
-    most_common(this; n),
-    elements(this),
-    total(this),
-    update(this, source, named),
-    subtract(this, source, named),
-    duplicate as "copy"(this),
-    duplicate as "__copy__"(this),
+pub(super) static METHODS: &[Builtin] = builtins![
+    most_common(this; n) [pure],
+    elements(this) [pure],
+    total(this) [pure],
+    update(this, source, named) [changes(this)],
+    subtract(this, source, named) [changes(this)],
+    duplicate as "copy"(this) [pure],
+    duplicate as "__copy__"(this) [pure],
 ];
 
 #[derive(Clone, Trace)]

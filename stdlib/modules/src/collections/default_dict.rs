@@ -11,10 +11,10 @@ use super::subtype::{Subtype, Variety, copy};
 
 pub(super) static TYPE: TypeObject = TypeObject::new(
     "collections.defaultdict",
-    constructor!(new as "defaultdict"(factory, source, named)),
+    constructor!(new as "defaultdict"(factory, source, named) [makes_container]),
     Subtype::<Factory>::is_instance,
 )
-.with_statics(builtins![fromkeys(iterable, value)]);
+.with_statics(builtins![fromkeys(iterable, value)[pure]]);
 
 #[derive(Clone, Trace)]
 struct Factory(RefCell<Value>);
@@ -33,14 +33,19 @@ fn fromkeys(iterable: &Value, value: Option<Value>) -> Result<Value> {
     Ok(Subtype::of(Factory(RefCell::default()), dict::Dict::with_keys(iterable, value)?))
 }
 
+fn duplicate(this: &Subtype<Factory>) -> Value {
+    copy(this)
+}
+
+pub(super) static METHODS: &[Builtin] = builtins![
+    duplicate as "copy"(this) [pure],
+    duplicate as "__copy__"(this) [pure],
+];
+
 impl Variety for Factory {
     const NAME: &'static str = "collections.defaultdict";
 
     fn methods() -> &'static [Builtin] {
-        fn duplicate(this: &Subtype<Factory>) -> Value {
-            copy(this)
-        }
-        static METHODS: &[Builtin] = builtins![duplicate as "copy"(this), duplicate as "__copy__"(this)];
         METHODS
     }
 

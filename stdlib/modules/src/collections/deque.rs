@@ -15,27 +15,27 @@ use catnipc_runtime::types::slice::Span;
 use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, Trace, Value};
 
 pub(super) static TYPE: TypeObject =
-    TypeObject::new("collections.deque", constructor!(new as "deque"(; iterable, maxlen)), |value| {
+    TypeObject::new("collections.deque", constructor!(new as "deque"(; iterable, maxlen) [makes_container]), |value| {
         value.downcast::<Deque>().is_some()
     })
     .with_methods(METHODS);
 
-static METHODS: &[Builtin] = container_methods![assignable:
-    append(this, item),
-    appendleft(this, item),
-    pop(this),
-    popleft(this),
-    extend(this, iterable),
-    extendleft(this, iterable),
-    rotate(this, n),
-    reverse(this),
-    clear(this),
-    copy(this),
-    copy as "__copy__"(this),
-    count(this, value),
-    position as "index"(this, value, start, stop),
-    insert(this, index, item),
-    remove(this, value),
+pub(super) static METHODS: &[Builtin] = container_methods![assignable:
+    append(this, item) [changes(this)],
+    appendleft(this, item) [changes(this)],
+    pop(this) [changes(this)],
+    popleft(this) [changes(this)],
+    extend(this, iterable) [changes(this)],
+    extendleft(this, iterable) [changes(this)],
+    rotate(this, n) [changes(this)],
+    reverse(this) [changes(this)],
+    clear(this) [changes(this)],
+    copy(this) [pure],
+    copy as "__copy__"(this) [pure],
+    count(this, value) [pure],
+    position as "index"(this, value, start, stop) [pure],
+    insert(this, index, item) [changes(this)],
+    remove(this, value) [changes(this)],
 ];
 
 #[derive(Trace)]

@@ -10,17 +10,24 @@ mod subtype;
 use catnipc_builtins::methods::string::is_identifier;
 use catnipc_builtins::named_tuple::NamedTupleType;
 use catnipc_runtime::protocol::{iter, text};
-use catnipc_runtime::{Error, Name, OrNone, Result, Value, builtins, library_module};
+use catnipc_runtime::{Error, Name, OrNone, Result, Value, builtins, library_module, members};
 
 library_module! {
     collections,
-    functions: builtins![namedtuple(; typename, field_names; rename, defaults, module)],
-    values: || vec![
-        ("ChainMap", chain_map::TYPE.value()),
-        ("Counter", counter::TYPE.value()),
-        ("OrderedDict", ordered_dict::TYPE.value()),
-        ("defaultdict", default_dict::TYPE.value()),
-        ("deque", deque::TYPE.value()),
+    functions: builtins![namedtuple(; typename, field_names; rename, defaults, module) [program_state]],
+    values: members![
+        "ChainMap": type chain_map::TYPE,
+        "Counter": type counter::TYPE,
+        "OrderedDict": type ordered_dict::TYPE,
+        "defaultdict": type default_dict::TYPE,
+        "deque": type deque::TYPE,
+    ],
+    methods: &[
+        ("ChainMap", chain_map::METHODS),
+        ("Counter", counter::METHODS),
+        ("OrderedDict", ordered_dict::METHODS),
+        ("defaultdict", default_dict::METHODS),
+        ("deque", deque::METHODS),
     ],
 }
 

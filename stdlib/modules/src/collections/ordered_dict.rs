@@ -10,20 +10,20 @@ use super::subtype::{Subtype, Variety, copy};
 
 pub(super) static TYPE: TypeObject = TypeObject::new(
     "collections.OrderedDict",
-    constructor!(new as "OrderedDict"(source, named)),
+    constructor!(new as "OrderedDict"(source, named) [makes_container]),
     OrderedDict::is_instance,
 )
-.with_statics(builtins![fromkeys(; iterable, value)])
+.with_statics(builtins![fromkeys(; iterable, value) [pure]])
 .with_methods(METHODS);
 
-static METHODS: &[Builtin] = builtins![
-    move_to_end(this; key, last),
-    popitem(this; last),
-    keys(this),
-    values(this),
-    items(this),
-    duplicate as "copy"(this),
-    duplicate as "__copy__"(this),
+pub(super) static METHODS: &[Builtin] = builtins![
+    move_to_end(this; key, last) [changes(this)],
+    popitem(this; last) [changes(this)],
+    keys(this) [pure],
+    values(this) [pure],
+    items(this) [pure],
+    duplicate as "copy"(this) [pure],
+    duplicate as "__copy__"(this) [pure],
 ];
 
 #[derive(Clone, Trace)]

@@ -21,19 +21,13 @@ pub(super) enum Quoting {
 serialize_data! { enum Quoting { Minimal, All, NonNumeric, None, Strings, NotNull } }
 
 impl Quoting {
-    pub const ALL: [(&str, Quoting); 6] = [
-        ("QUOTE_MINIMAL", Quoting::Minimal),
-        ("QUOTE_ALL", Quoting::All),
-        ("QUOTE_NONNUMERIC", Quoting::NonNumeric),
-        ("QUOTE_NONE", Quoting::None),
-        ("QUOTE_STRINGS", Quoting::Strings),
-        ("QUOTE_NOTNULL", Quoting::NotNull),
-    ];
+    const ALL: [Quoting; 6] =
+        [Quoting::Minimal, Quoting::All, Quoting::NonNumeric, Quoting::None, Quoting::Strings, Quoting::NotNull];
 
     fn of(value: &Value) -> Result<Quoting> {
         let number = value.as_int().ok_or_else(|| Error::type_error("\"quoting\" must be an integer"))?;
-        let found = Quoting::ALL.into_iter().find(|&(_, quoting)| quoting as i64 == number);
-        found.map(|(_, quoting)| quoting).ok_or_else(|| Error::type_error("bad \"quoting\" value"))
+        let found = Quoting::ALL.into_iter().find(|&quoting| quoting as i64 == number);
+        found.ok_or_else(|| Error::type_error("bad \"quoting\" value"))
     }
 
     /// Whether an empty field without quotes stands for `None`.

@@ -8,44 +8,48 @@ mod sniffer;
 mod writer;
 
 use catnipc_runtime::core::error::{EXCEPTION, ExceptionClass};
-use catnipc_runtime::types::exception;
-use catnipc_runtime::{Error, Value, builtins, library_module};
+use catnipc_runtime::{Error, builtins, library_module, members};
 
 use self::dialect::{Dialect, Draft, Quoting, get_dialect, list_dialects, register_dialect, unregister_dialect};
 use self::reader::{field_size_limit, reader};
 use self::writer::writer;
 
-library_module!(
+library_module! {
     csv,
     functions: builtins![
-        reader(iterable, dialect; ; keywords),
-        writer(file, dialect; ; keywords),
-        register_dialect(name, dialect; ; keywords),
-        unregister_dialect(; name),
-        get_dialect(; name),
-        list_dialects(),
-        field_size_limit(; new_limit),
+        reader(iterable, dialect; ; keywords) [program_state],
+        writer(file, dialect; ; keywords) [program_state, needs(&["write"])],
+        register_dialect(name, dialect; ; keywords) [program_state],
+        unregister_dialect(; name) [program_state],
+        get_dialect(; name) [program_state],
+        list_dialects() [program_state],
+        field_size_limit(; new_limit) [program_state],
     ],
-    values: values,
-);
+    values: members![
+        "Error": class ERROR,
+        "DictReader": type records::DICT_READER,
+        "DictWriter": type records::DICT_WRITER,
+        "Sniffer": type sniffer::SNIFFER,
+        "excel": value Draft::of(Dialect::excel()),
+        "excel_tab": value Draft::of(Dialect::excel_tab()),
+        "unix_dialect": value Draft::of(Dialect::unix()),
+        "QUOTE_MINIMAL": value Quoting::Minimal as i64,
+        "QUOTE_ALL": value Quoting::All as i64,
+        "QUOTE_NONNUMERIC": value Quoting::NonNumeric as i64,
+        "QUOTE_NONE": value Quoting::None as i64,
+        "QUOTE_STRINGS": value Quoting::Strings as i64,
+        "QUOTE_NOTNULL": value Quoting::NotNull as i64,
+    ],
+    methods: &[
+        ("writer", writer::METHODS),
+        ("DictWriter", records::WRITER_METHODS),
+        ("Sniffer", sniffer::METHODS),
+    ],
+}
 
 static ERROR: ExceptionClass = ExceptionClass { name: "Error", parent: Some(&EXCEPTION) };
 
 #[cold]
 fn error(message: impl Into<String>) -> Error {
     Error::new(&ERROR, message)
-}
-
-fn values() -> Vec<(&'static str, Value)> {
-    let mut values = vec![
-        ("Error", exception::class_value(&ERROR)),
-        ("DictReader", records::DICT_READER.value()),
-        ("DictWriter", records::DICT_WRITER.value()),
-        ("Sniffer", sniffer::SNIFFER.value()),
-        ("excel", Draft::of(Dialect::excel())),
-        ("excel_tab", Draft::of(Dialect::excel_tab())),
-        ("unix_dialect", Draft::of(Dialect::unix())),
-    ];
-    values.extend(Quoting::ALL.map(|(name, quoting)| (name, Value::from(quoting as i64))));
-    values
 }

@@ -11,13 +11,13 @@ use super::writer::{Writer, writer};
 
 pub(super) static DICT_READER: TypeObject = TypeObject::new(
     "csv.DictReader",
-    constructor!(dict_reader as "DictReader"(; f, fieldnames, restkey, restval, dialect; keywords)),
+    constructor!(dict_reader as "DictReader"(; f, fieldnames, restkey, restval, dialect; keywords) [program_state]),
     |value| value.downcast::<DictReader>().is_some(),
 );
 
 pub(super) static DICT_WRITER: TypeObject = TypeObject::new(
     "csv.DictWriter",
-    constructor!(dict_writer as "DictWriter"(; f, fieldnames, restval, extrasaction, dialect; keywords)),
+    constructor!(dict_writer as "DictWriter"(; f, fieldnames, restval, extrasaction, dialect; keywords) [program_state, needs(&["get", "keys", "write"])]),
     |value| value.downcast::<DictWriter>().is_some(),
 );
 
@@ -136,8 +136,11 @@ struct DictWriter {
     refuses_extras: bool,
 }
 
-static WRITER_METHODS: &[Builtin] =
-    builtins![writeheader(writer), writerow(writer; rowdict), writerows(writer; rowdicts)];
+pub(super) static WRITER_METHODS: &[Builtin] = builtins![
+    writeheader(writer) [changes(writer), io],
+    writerow(writer; rowdict) [changes(writer), io],
+    writerows(writer; rowdicts) [changes(writer), io],
+];
 
 fn dict_writer(
     file: &Value,

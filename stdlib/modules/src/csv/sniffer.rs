@@ -10,11 +10,14 @@ use super::error;
 use super::reader::{Reader, reader};
 
 pub(super) static SNIFFER: TypeObject =
-    TypeObject::new("csv.Sniffer", constructor!(new_sniffer as "Sniffer"()), |value| {
+    TypeObject::new("csv.Sniffer", constructor!(new_sniffer as "Sniffer"() [pure]), |value| {
         value.downcast::<Sniffer>().is_some()
     });
 
-static METHODS: &[Builtin] = builtins![sniff(sniffer; sample, delimiters), has_header(sniffer; sample)];
+pub(super) static METHODS: &[Builtin] = builtins![
+    sniff(sniffer; sample, delimiters) [program_state],
+    has_header(sniffer; sample) [program_state],
+];
 
 #[derive(Trace)]
 struct Sniffer;

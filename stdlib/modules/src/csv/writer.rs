@@ -14,7 +14,10 @@ pub(super) struct Writer {
     is_special: Box<[bool; 256]>,
 }
 
-static METHODS: &[Builtin] = builtins![writerow(writer, row), writerows(writer, rows)];
+pub(super) static METHODS: &[Builtin] = builtins![
+    writerow(writer, row) [changes(writer), io],
+    writerows(writer, rows) [changes(writer), io],
+];
 
 pub(super) fn writer(file: &Value, dialect: Option<&Value>, keywords: Keywords) -> Result<Value> {
     let write = attribute::get(Name::of("write"), file).ok().filter(call::is_callable);

@@ -7,7 +7,7 @@ use catnipc_builtins::named_tuple::Layout;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Deserializer, Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
-use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Trace, Value, builtins};
+use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Trace, Value, builtins, members};
 use jiff::civil::Date;
 
 use super::delta::Delta;
@@ -20,33 +20,34 @@ use crate::calendar::{self, DAY};
 pub(super) const FIRST: Date = Date::constant(1, 1, 1);
 
 pub(super) static DATE: TypeObject =
-    TypeObject::new("datetime.date", constructor!(new as "date"(; year, month, day)), |value| Day::of(value).is_some())
-        .with_statics(builtins![
-            today(),
-            fromtimestamp(timestamp),
-            fromordinal(ordinal),
-            fromisoformat(text),
-            fromisocalendar(; year, week, day),
-        ])
-        .with_methods(METHODS)
-        .with_constants(|name| match name {
-            "min" => Some(Day(FIRST).into()),
-            "max" => Some(Day(Date::MAX).into()),
-            "resolution" => Some(Delta::of(DAY)),
-            _ => None,
-        });
+    TypeObject::new("datetime.date", constructor!(new as "date"(; year, month, day) [pure]), |value| {
+        Day::of(value).is_some()
+    })
+    .with_statics(builtins![
+        today() [program_state],
+        fromtimestamp(timestamp) [program_state],
+        fromordinal(ordinal) [pure],
+        fromisoformat(text) [pure],
+        fromisocalendar(; year, week, day) [pure],
+    ])
+    .with_methods(METHODS)
+    .with_constants(members![
+        "min": value Day(FIRST),
+        "max": value Day(Date::MAX),
+        "resolution": value Delta::of(DAY),
+    ]);
 
-static METHODS: &[Builtin] = builtins![
-    replace(date; year, month, day),
- replace as "__replace__"(date; ; year, month, day),
-    toordinal(date),
-    weekday(date),
-    isoweekday(date),
-    isocalendar(date),
-    isoformat(date),
-    ctime(date),
-    strftime(date; format),
-    timetuple(date),
+pub(super) static METHODS: &[Builtin] = builtins![
+    replace(date; year, month, day) [pure],
+    replace as "__replace__"(date; ; year, month, day) [pure],
+    toordinal(date) [pure],
+    weekday(date) [pure],
+    isoweekday(date) [pure],
+    isocalendar(date) [pure],
+    isoformat(date) [pure],
+    ctime(date) [pure],
+    strftime(date; format) [program_state],
+    timetuple(date) [pure],
 ];
 
 static ISO_CALENDAR_DATE: Layout =
@@ -67,6 +68,8 @@ pub(super) fn put(date: Date, to: &mut Serializer) {
 pub(super) fn take(from: &mut Deserializer) -> Date {
     jiff::civil::date(from.take(), from.take(), from.take())
 }
+
+catnipc_runtime::typed_results! { OTHER: Day; }
 
 impl From<Day> for Value {
     fn from(day: Day) -> Value {

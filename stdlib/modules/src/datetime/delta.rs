@@ -7,7 +7,7 @@ use catnipc_builtins::methods::number::exact_ratio;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{arith, compare, hash, text};
 use catnipc_runtime::types::number::{self, Integer};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Value, builtins, serialize_fields};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Value, builtins, members, serialize_fields};
 use dashu_base::DivRemEuclid;
 use dashu_int::IBig;
 
@@ -17,18 +17,17 @@ const MOST_DAYS: i64 = 999_999_999;
 
 pub(super) static TIMEDELTA: TypeObject = TypeObject::new(
     "datetime.timedelta",
-    constructor!(new as "timedelta"(; days, seconds, microseconds, milliseconds, minutes, hours, weeks)),
+    constructor!(new as "timedelta"(; days, seconds, microseconds, milliseconds, minutes, hours, weeks) [pure]),
     |value| value.downcast::<Delta>().is_some(),
 )
 .with_methods(METHODS)
-.with_constants(|name| match name {
-    "min" => Some(Value::object(Delta { days: -MOST_DAYS, rest: 0 })),
-    "max" => Some(Value::object(Delta { days: MOST_DAYS, rest: DAY - 1 })),
-    "resolution" => Some(Delta::of(1)),
-    _ => None,
-});
+.with_constants(members![
+    "min": value Value::object(Delta { days: -MOST_DAYS, rest: 0 }),
+    "max": value Value::object(Delta { days: MOST_DAYS, rest: DAY - 1 }),
+    "resolution": value Delta::of(1),
+]);
 
-static METHODS: &[Builtin] = builtins![total_seconds(delta)];
+pub(super) static METHODS: &[Builtin] = builtins![total_seconds(delta)[pure]];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Trace)]
 #[trace(skip)]

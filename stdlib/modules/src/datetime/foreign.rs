@@ -24,12 +24,13 @@ pub(super) fn retried(
     })
 }
 
-/// A table as `builtins!` makes it, whose rows are [`retried`].
+/// A table as `builtins!` makes it, whose rows are [`retried`]. Python may answer anything.
 macro_rules! retried_builtins {
-    ($class:ident: $($function:ident $(as $alias:literal)? ($($parameters:tt)*),)*) => {
+    ($class:ident: $($function:ident $(as $alias:literal)? ($($parameters:tt)*) [$($declarations:tt)*],)*) => {
         &[$(const {
-            const OWN: &[Builtin] = builtins![$function $(as $alias)? ($($parameters)*)];
-            Builtin { name: OWN[0].name, call: |args| retried(&$class, OWN[0].name, OWN[0].call, args) }
+            const OWN: &[Builtin] =
+                builtins![$function $(as $alias)? ($($parameters)*) [$($declarations)*, returns(Type::ANY)]];
+            OWN[0].with_call(|args| retried(&$class, OWN[0].name, OWN[0].call, args))
         }),*]
     };
 }

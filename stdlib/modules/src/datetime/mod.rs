@@ -8,20 +8,26 @@ mod moment;
 mod time;
 mod zone;
 
-use catnipc_runtime::{Value, library_module};
+use catnipc_runtime::{library_module, members};
 
-library_module!(datetime, functions: &[], values: values);
-
-fn values() -> Vec<(&'static str, Value)> {
-    vec![
-        ("date", date::DATE.value()),
-        ("time", time::TIME.value()),
-        ("datetime", moment::DATETIME.value()),
-        ("timedelta", delta::TIMEDELTA.value()),
-        ("timezone", zone::TIMEZONE.value()),
-        ("tzinfo", zone::TZINFO.value()),
-        ("UTC", zone::Zone::utc().into()),
-        ("MINYEAR", 1.into()),
-        ("MAXYEAR", 9999.into()),
-    ]
+library_module! {
+    datetime,
+    values: members![
+        "date": type date::DATE,
+        "time": type time::TIME,
+        "datetime": type moment::DATETIME,
+        "timedelta": type delta::TIMEDELTA,
+        "timezone": type zone::TIMEZONE,
+        "tzinfo": type zone::TZINFO,
+        "UTC": value zone::Zone::utc(),
+        "MINYEAR": value 1,
+        "MAXYEAR": value 9999,
+    ],
+    methods: &[
+        ("date", date::METHODS),
+        ("time", time::METHODS),
+        ("datetime", moment::METHODS),
+        ("timedelta", delta::METHODS),
+        ("timezone", zone::METHODS),
+    ],
 }

@@ -4,7 +4,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Result, Trace, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Value, builtins, members};
 use jiff::civil::{Date, DateTime};
 
 use super::date::{self, DATE, Day, isocalendar, isoweekday, out_of_range, toordinal, weekday};
@@ -16,55 +16,52 @@ use super::zone::Zone;
 use crate::calendar::format::Fields;
 use crate::calendar::{self, SECOND, local, parse};
 
-const NEW: fn(Args) -> Result<Value> =
-    constructor!(new as "datetime"(; year, month, day, hour, minute, second, microsecond, tzinfo; fold));
+const NEW: Builtin = constructor!(new as "datetime"(; year, month, day, hour, minute, second, microsecond, tzinfo; fold) [returns(Type::ANY)]);
 
-pub(super) static DATETIME: TypeObject = TypeObject::new(
-    "datetime.datetime",
-    |args| retried(&DATETIME, CALL, NEW, args),
-    |value| value.downcast::<Moment>().is_some(),
-)
-.with_parent(&DATE)
-.with_statics(retried_builtins![DATETIME:
-    now(; tz),
-    today(),
-    utcnow(),
-    fromtimestamp(; timestamp, tz),
-    utcfromtimestamp(timestamp),
-    fromordinal(ordinal),
-    fromisoformat(text),
-    fromisocalendar(; year, week, day),
-    combine(; date, time, tzinfo),
-    strptime(text, format),
-])
-.with_methods(METHODS)
-.with_constants(|name| match name {
-    "min" => Some(Day(date::FIRST).midnight().into()),
-    "max" => Some(Moment { date: Date::MAX, clock: Clock::LAST }.into()),
-    "resolution" => Some(Delta::of(1)),
-    _ => None,
-});
+pub(super) static DATETIME: TypeObject =
+    TypeObject::new("datetime.datetime", NEW.with_call(|args| retried(&DATETIME, CALL, NEW.call, args)), |value| {
+        value.downcast::<Moment>().is_some()
+    })
+    .with_parent(&DATE)
+    .with_statics(retried_builtins![DATETIME:
+        now(; tz) [program_state],
+        today() [program_state],
+        utcnow() [program_state],
+        fromtimestamp(; timestamp, tz) [program_state],
+        utcfromtimestamp(timestamp) [pure],
+        fromordinal(ordinal) [pure],
+        fromisoformat(text) [pure],
+        fromisocalendar(; year, week, day) [pure],
+        combine(; date, time, tzinfo) [pure],
+        strptime(text, format) [program_state],
+    ])
+    .with_methods(METHODS)
+    .with_constants(members![
+        "min": value Day(date::FIRST).midnight(),
+        "max": value Moment { date: Date::MAX, clock: Clock::LAST },
+        "resolution": value Delta::of(1),
+    ]);
 
-static METHODS: &[Builtin] = retried_builtins![DATETIME:
-    day_of as "date"(datetime),
-    time(datetime),
-    timetz(datetime),
-    replace(datetime; year, month, day, hour, minute, second, microsecond, tzinfo; fold),
-    replace as "__replace__"(datetime; ; year, month, day, hour, minute, second, microsecond, tzinfo, fold),
-    astimezone(datetime; tz),
-    utcoffset(datetime),
-    tzname(datetime),
-    dst(datetime),
-    timestamp(datetime),
-    timetuple(datetime),
-    utctimetuple(datetime),
-    toordinal(datetime),
-    weekday(datetime),
-    isoweekday(datetime),
-    isocalendar(datetime),
-    isoformat(datetime; sep, timespec),
-    ctime(datetime),
-    strftime(datetime; format),
+pub(super) static METHODS: &[Builtin] = retried_builtins![DATETIME:
+    day_of as "date"(datetime) [pure],
+    time(datetime) [pure],
+    timetz(datetime) [pure],
+    replace(datetime; year, month, day, hour, minute, second, microsecond, tzinfo; fold) [pure],
+    replace as "__replace__"(datetime; ; year, month, day, hour, minute, second, microsecond, tzinfo, fold) [pure],
+    astimezone(datetime; tz) [program_state],
+    utcoffset(datetime) [pure],
+    tzname(datetime) [pure],
+    dst(datetime) [pure],
+    timestamp(datetime) [program_state],
+    timetuple(datetime) [pure],
+    utctimetuple(datetime) [pure],
+    toordinal(datetime) [pure],
+    weekday(datetime) [pure],
+    isoweekday(datetime) [pure],
+    isocalendar(datetime) [pure],
+    isoformat(datetime; sep, timespec) [pure],
+    ctime(datetime) [pure],
+    strftime(datetime; format) [program_state],
 ];
 
 #[derive(Trace)]
@@ -73,6 +70,8 @@ pub(super) struct Moment {
     pub date: Date,
     pub clock: Clock,
 }
+
+catnipc_runtime::typed_results! { ANY: Moment; }
 
 impl From<Moment> for Value {
     fn from(moment: Moment) -> Value {

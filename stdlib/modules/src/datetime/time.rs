@@ -7,7 +7,7 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Deserializer, Serialize, Serializer};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::{
-    Builtin, Error, FromValue, Name, Object, Place, Result, Trace, Value, builtins, serialize_fields,
+    Builtin, Error, FromValue, Name, Object, Place, Result, Trace, Value, builtins, members, serialize_fields,
 };
 use jiff::civil::{Date, Time};
 
@@ -18,28 +18,29 @@ use super::moment::{self, Moment};
 use super::zone::Zone;
 use crate::calendar::format::write_offset;
 
-pub(super) static TIME: TypeObject = TypeObject::new(
-    "datetime.time",
-    |args| retried(&TIME, CALL, constructor!(new as "time"(; hour, minute, second, microsecond, tzinfo; fold)), args),
-    |value| value.downcast::<Clock>().is_some(),
-)
-.with_statics(builtins![fromisoformat(text)])
-.with_methods(METHODS)
-.with_constants(|name| match name {
-    "min" => Some(Clock::default().into()),
-    "max" => Some(Clock::LAST.into()),
-    "resolution" => Some(Delta::of(1)),
-    _ => None,
-});
+const NEW: Builtin =
+    constructor!(new as "time"(; hour, minute, second, microsecond, tzinfo; fold) [returns(Type::ANY)]);
 
-static METHODS: &[Builtin] = retried_builtins![TIME:
-    replace(time; hour, minute, second, microsecond, tzinfo; fold),
-    replace as "__replace__"(time; ; hour, minute, second, microsecond, tzinfo, fold),
-    isoformat(time; timespec),
-    strftime(time; format),
-    utcoffset(time),
-    tzname(time),
-    dst(time),
+pub(super) static TIME: TypeObject =
+    TypeObject::new("datetime.time", NEW.with_call(|args| retried(&TIME, CALL, NEW.call, args)), |value| {
+        value.downcast::<Clock>().is_some()
+    })
+    .with_statics(builtins![fromisoformat(text)[pure]])
+    .with_methods(METHODS)
+    .with_constants(members![
+        "min": value Clock::default(),
+        "max": value Clock::LAST,
+        "resolution": value Delta::of(1),
+    ]);
+
+pub(super) static METHODS: &[Builtin] = retried_builtins![TIME:
+    replace(time; hour, minute, second, microsecond, tzinfo; fold) [pure],
+    replace as "__replace__"(time; ; hour, minute, second, microsecond, tzinfo, fold) [pure],
+    isoformat(time; timespec) [pure],
+    strftime(time; format) [program_state],
+    utcoffset(time) [pure],
+    tzname(time) [pure],
+    dst(time) [pure],
 ];
 
 /// A field that may be left as it is.
@@ -95,6 +96,8 @@ impl Serialize for Clock {
         Clock { time, zone: from.take(), fold: from.take() }
     }
 }
+
+catnipc_runtime::typed_results! { ANY: Clock; }
 
 impl From<Clock> for Value {
     fn from(clock: Clock) -> Value {

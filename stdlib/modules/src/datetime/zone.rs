@@ -6,7 +6,8 @@ use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::host::run;
 use catnipc_runtime::protocol::{hash, text};
 use catnipc_runtime::{
-    Builtin, Error, FromValue, Object, OrNone, Place, Result, Trace, Value, builtins, program_local, serialize_data,
+    Builtin, Error, FromValue, Object, OrNone, Place, Result, Trace, Value, builtins, members, program_local,
+    serialize_data,
 };
 
 use super::delta::Delta;
@@ -16,22 +17,22 @@ use crate::calendar::{DAY, MINUTE};
 
 pub(super) static TZINFO: TypeObject = TypeObject::new(
     "datetime.tzinfo",
-    |_| Err(Error::not_implemented("tzinfo is abstract: use timezone")),
+    constructor!("tzinfo" = |_| Err(Error::not_implemented("tzinfo is abstract: use timezone")), [pure]),
     |value| value.downcast::<Timezone>().is_some(),
 );
 
 pub(super) static TIMEZONE: TypeObject =
-    TypeObject::new("datetime.timezone", constructor!(new as "timezone"(; offset, name)), TZINFO.is_instance)
+    TypeObject::new("datetime.timezone", constructor!(new as "timezone"(; offset, name) [pure]), TZINFO.is_instance)
         .with_parent(&TZINFO)
         .with_methods(METHODS)
-        .with_constants(|name| match name {
-            "utc" => Some(Zone::utc().into()),
-            "min" => Zone::fixed(MINUTE - DAY, None).ok().map(Value::from),
-            "max" => Zone::fixed(DAY - MINUTE, None).ok().map(Value::from),
-            _ => None,
-        });
+        .with_constants(members![
+            "utc": value Zone::utc(),
+            "min": value Zone::fixed(MINUTE - DAY, None).ok(),
+            "max": value Zone::fixed(DAY - MINUTE, None).ok(),
+        ]);
 
-static METHODS: &[Builtin] = builtins![utcoffset(zone, dt), tzname(zone, dt), dst(zone, dt), fromutc(zone, dt)];
+pub(super) static METHODS: &[Builtin] =
+    builtins![utcoffset(zone, dt)[pure], tzname(zone, dt)[pure], dst(zone, dt)[pure], fromutc(zone, dt)[pure],];
 
 #[derive(Trace)]
 struct Timezone {
@@ -85,6 +86,8 @@ impl Zone {
         self.timezone().map(Timezone::name)
     }
 }
+
+catnipc_runtime::typed_results! { ANY: Zone; }
 
 impl From<Zone> for Value {
     fn from(zone: Zone) -> Value {

@@ -59,7 +59,7 @@ pub(super) fn cache(function: &Value) -> Result<Value> {
 }
 
 pub(super) fn lru_cache(maxsize: Option<&Value>, typed: Option<bool>) -> Result<Value> {
-    static WRAP: &[Builtin] = builtins![wrap as "decorating_function"(settings; user_function)];
+    static WRAP: &[Builtin] = builtins![wrap as "decorating_function"(settings; user_function) [pure]];
     let usual = Settings { limit: Some(DEFAULT_SIZE), typed: typed == Some(true) };
     let limit = match maxsize {
         None => usual.limit,
@@ -131,6 +131,9 @@ fn cache_parameters(Cached { settings, .. }: &Cached) -> Result<Dict> {
     Dict::from_pairs([("maxsize".into(), settings.limit.into()), ("typed".into(), settings.typed.into())])
 }
 
+pub(super) static METHODS: &[Builtin] =
+    builtins![cache_info(this)[pure], cache_clear(this)[changes(this)], cache_parameters(this)[pure],];
+
 impl Object for Cached {
     fn type_name(&self) -> &str {
         "functools._lru_cache_wrapper"
@@ -149,7 +152,6 @@ impl Object for Cached {
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] = builtins![cache_info(this), cache_clear(this), cache_parameters(this)];
         METHODS
     }
 

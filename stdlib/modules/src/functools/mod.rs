@@ -6,16 +6,23 @@ mod wrappers;
 use cache::{cache, lru_cache};
 use catnipc_builtins::globals::accumulate;
 use catnipc_runtime::protocol::{call, iter};
-use catnipc_runtime::{Args, Builtin, Error, Result, Value, builtins, library_module};
+use catnipc_runtime::{Args, Builtin, Error, Result, Value, builtins, library_module, members};
 use wrappers::{PARTIAL, cmp_to_key, update_wrapper, wraps};
 
 library_module! {
     functools,
     functions: builtins![
-        cache(user_function), cmp_to_key(; mycmp), lru_cache(; maxsize, typed), reduce(function, iterable, initial),
-        update_wrapper(; wrapper, wrapped), wraps(; wrapped),
+        cache(user_function) [pure],
+        cmp_to_key(; mycmp) [pure],
+        lru_cache(; maxsize, typed) [pure],
+        reduce(function, iterable, initial) [calls(function)],
+        update_wrapper(; wrapper, wrapped) [changes(wrapper)],
+        wraps(; wrapped) [pure],
     ],
-    values: || vec![("partial", PARTIAL.value())],
+    values: members![
+        "partial": type PARTIAL,
+    ],
+    methods: &[("_lru_cache_wrapper", cache::METHODS)],
 }
 
 fn reduce(function: &Value, iterable: &Value, initial: Option<Value>) -> Result<Value> {

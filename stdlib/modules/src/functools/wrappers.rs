@@ -12,7 +12,7 @@ use catnipc_runtime::{
 use super::{decorator, forward};
 
 pub(super) static PARTIAL: TypeObject =
-    TypeObject::new("functools.partial", constructor!(partial(func, args, keywords)), |value| {
+    TypeObject::new("functools.partial", constructor!(partial(func, args, keywords)[pure]), |value| {
         value.downcast::<Partial>().is_some()
     });
 
@@ -115,7 +115,9 @@ pub(super) fn wraps(wrapped: Value) -> Value {
     fn finish(wrapped: Value, wrapper: Value) -> Value {
         update_wrapper(wrapper, wrapped)
     }
-    static FINISH: &[Builtin] = builtins![finish as "update_wrapper"(wrapped; wrapper)];
+    static FINISH: &[Builtin] = builtins![
+        finish as "update_wrapper"(wrapped; wrapper) [changes(wrapper)],
+    ];
     decorator(&FINISH[0], wrapped)
 }
 
@@ -154,7 +156,7 @@ pub(super) fn cmp_to_key(comparison: Value) -> Value {
     fn key(comparison: Value, item: Value) -> Value {
         Value::object(SortKey { comparison, item })
     }
-    static KEY: &[Builtin] = builtins![key as "K"(comparison; obj)];
+    static KEY: &[Builtin] = builtins![key as "K"(comparison; obj) [pure]];
     decorator(&KEY[0], comparison)
 }
 

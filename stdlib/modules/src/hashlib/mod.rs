@@ -8,7 +8,9 @@ use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::RefCell;
 use catnipc_runtime::protocol::{attribute, call, foreign, text};
 use catnipc_runtime::types::{bytes, set};
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, OrNone, Result, Trace, Value, builtins, library_module};
+use catnipc_runtime::{
+    Args, Builtin, Error, Name, Object, OrNone, Result, Trace, Value, builtins, library_module, members,
+};
 
 use self::algorithms::State;
 use self::scrypt::scrypt;
@@ -20,31 +22,27 @@ macro_rules! module_with {
             new(stringify!($name), data.or(string), is_secure)
         })*
 
-        library_module!(
+        library_module! {
             hashlib,
             functions: builtins![
-                $($name(; data; string, usedforsecurity),)*
-                blake2b(; data; digest_size, key, salt, person, usedforsecurity),
-                blake2s(; data; digest_size, key, salt, person, usedforsecurity),
-                new(; name, data; usedforsecurity),
-                pbkdf2_hmac(; hash_name, password, salt, iterations, dklen),
-                scrypt(; password; salt, n, r, p, maxmem, dklen),
-                file_digest(fileobj, digest),
+                $($name(; data; string, usedforsecurity) [pure],)*
+                blake2b(; data; digest_size, key, salt, person, usedforsecurity) [pure],
+                blake2s(; data; digest_size, key, salt, person, usedforsecurity) [pure],
+                new(; name, data; usedforsecurity) [pure],
+                pbkdf2_hmac(; hash_name, password, salt, iterations, dklen) [pure],
+                scrypt(; password; salt, n, r, p, maxmem, dklen) [pure],
+                file_digest(fileobj, digest) [changes(fileobj), io, needs(&["read", "update"])],
             ],
-            values: values,
-        );
+            values: members![
+                "algorithms_guaranteed": value algorithm_names(),
+                "algorithms_available": value algorithm_names(),
+            ],
+            methods: &[("HASH", METHODS)],
+        }
     };
 }
 
 module_with!(md5, sha1, sha224, sha256, sha384, sha512, sha3_224, sha3_256, sha3_384, sha3_512, shake_128, shake_256);
-
-fn values() -> Vec<(&'static str, Value)> {
-    let names = || {
-        let names: Vec<Value> = algorithms::ALL.iter().map(|algorithm| algorithm.name.into()).collect();
-        set::from_iterable(&names.into()).expect("strings are hashable")
-    };
-    vec![("algorithms_guaranteed", names()), ("algorithms_available", names())]
-}
 
 #[derive(Trace)]
 #[trace(skip)]
@@ -53,7 +51,17 @@ struct Hash {
     state: RefCell<Box<dyn State>>,
 }
 
-static METHODS: &[Builtin] = builtins![update(hash, data), digest(hash; length), hexdigest(hash; length), copy(hash)];
+fn algorithm_names() -> Value {
+    let names: Vec<Value> = algorithms::ALL.iter().map(|algorithm| algorithm.name.into()).collect();
+    set::from_iterable(&names.into()).expect("strings are hashable")
+}
+
+static METHODS: &[Builtin] = builtins![
+    update(hash, data) [changes(hash)],
+    digest(hash; length) [pure],
+    hexdigest(hash; length) [pure],
+    copy(hash) [pure],
+];
 
 fn start(name: &'static str, state: Box<dyn State>, data: Option<&Value>) -> Result<Value> {
     let hash = Hash { name, state: RefCell::new(state) };

@@ -14,33 +14,40 @@ use std::time::Duration;
 
 use catnipc_runtime::core::sync::lock;
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Error, Result, Value, builtins, library_module};
+use catnipc_runtime::{Error, Result, Value, builtins, library_module, members};
 use ureq::http::{HeaderMap, HeaderValue};
 
 use self::client::{basic_auth, bearer, delete, get, post, put, request};
 use self::server::{bind, serve};
 
-library_module!(
+library_module! {
     http,
     functions: builtins![
-        get(url),
-        delete(url),
-        post(url, body),
-        put(url, body),
-        request(method, url, opts),
-        basic_auth(user, password),
-        bearer(token),
-        bind as "Server"(address),
-        serve(body, port, content_type, open_browser),
+        get(url) [io],
+        delete(url) [io],
+        post(url, body) [io],
+        put(url, body) [io],
+        request(method, url, opts) [io],
+        basic_auth(user, password) [pure],
+        bearer(token) [pure],
+        bind as "Server"(address) [io],
+        serve(body, port, content_type, open_browser) [io],
     ],
-    values: || vec![
-        ("PROTOCOL", "rust".into()),
-        ("VERSION", "0.2.0".into()),
-        ("Request", "http.Request".into()),
-        ("Response", "http.Response".into()),
-        ("Chunked", "http.Chunked".into()),
+    values: members![
+        "PROTOCOL": value "rust",
+        "VERSION": value "0.2.0",
+        "Request": value "http.Request",
+        "Response": value "http.Response",
+        "Chunked": value "http.Chunked",
     ],
-);
+    methods: &[
+        ("Server", server::METHODS),
+        ("Request", request::REQUEST_METHODS),
+        ("Chunked", request::STREAM_METHODS),
+        ("Response", response::METHODS),
+    ],
+    is_rust: true,
+}
 
 /// Whatever goes wrong in this module is a `RuntimeError`.
 fn failure(action: &str, cause: impl Display) -> Error {

@@ -30,15 +30,19 @@ struct Request {
 #[trace(skip)]
 struct Chunked(Arc<Mutex<Reply>>);
 
-static REQUEST_METHODS: &[Builtin] = builtins![
-    body(request),
-    multipart(request),
-    respond(request, body, status, content_type),
-    start_chunked(request, status, content_type),
-    start_sse(request),
+pub(super) static REQUEST_METHODS: &[Builtin] = builtins![
+    body(request) [changes(request), io],
+    multipart(request) [changes(request), io],
+    respond(request, body, status, content_type) [changes(request), io],
+    start_chunked(request, status, content_type) [changes(request), io],
+    start_sse(request) [changes(request), io],
 ];
 
-static STREAM_METHODS: &[Builtin] = builtins![send_chunk(stream, text), send_event(stream, data, kind), end(stream)];
+pub(super) static STREAM_METHODS: &[Builtin] = builtins![
+    send_chunk(stream, text) [changes(stream), io],
+    send_event(stream, data, kind) [changes(stream), io],
+    end(stream) [changes(stream), io],
+];
 
 program_local! {
     /// A program does not drop its globals when it ends, and their clients still wait.

@@ -18,7 +18,7 @@ pub(super) struct Response {
     body: Value,
 }
 
-static METHODS: &[Builtin] = builtins![json(response)];
+pub(super) static METHODS: &[Builtin] = builtins![json(response)[pure]];
 
 impl Response {
     pub fn new(status: u16, headers: &HeaderMap, body: &[u8]) -> Response {

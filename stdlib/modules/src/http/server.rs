@@ -18,13 +18,13 @@ struct Server {
     is_started: AtomicBool,
 }
 
-static METHODS: &[Builtin] = builtins![
-    recv(server),
-    try_recv(server),
-    recv_timeout(server, seconds),
-    start(server),
-    recv_async(server),
-    close(server),
+pub(super) static METHODS: &[Builtin] = builtins![
+    recv(server) [changes(server), io],
+    try_recv(server) [changes(server), io],
+    recv_timeout(server, seconds) [changes(server), io],
+    start(server) [changes(server), io],
+    recv_async(server) [changes(server), io],
+    close(server) [changes(server), io],
 ];
 
 fn listen(address: &str) -> Result<Listener> {

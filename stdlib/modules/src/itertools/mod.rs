@@ -6,7 +6,7 @@ mod grouping;
 mod streams;
 
 use catnipc_runtime::core::sync::cell::RefCell;
-use catnipc_runtime::{Trace, Value, builtins, library_module};
+use catnipc_runtime::{Trace, Value, builtins, library_module, members};
 use combinatorics::*;
 use endless::*;
 use grouping::*;
@@ -15,14 +15,29 @@ use streams::*;
 library_module! {
     itertools,
     functions: builtins![
-        accumulate(; iterable, func; initial), batched(; iterable, n; strict), combinations(; iterable, r),
-        combinations_with_replacement(; iterable, r), compress(; data, selectors), count(; start, step),
-        cycle(iterable), dropwhile(predicate, iterable), filterfalse(predicate, iterable), groupby(; iterable, key),
-        islice(iterable, bounds), pairwise(iterable), permutations(; iterable, r), product(iterables; ; repeat),
-        repeat(; object, times), starmap(function, iterable), takewhile(predicate, iterable), tee(iterable, n),
-        zip_longest(iterables; ; fillvalue),
+        accumulate(; iterable, func; initial) [pure],
+        batched(; iterable, n; strict) [pure],
+        combinations(; iterable, r) [pure],
+        combinations_with_replacement(; iterable, r) [pure],
+        compress(; data, selectors) [pure],
+        count(; start, step) [pure],
+        cycle(iterable) [pure],
+        dropwhile(predicate, iterable) [pure],
+        filterfalse(predicate, iterable) [pure],
+        groupby(; iterable, key) [pure],
+        islice(iterable, bounds) [pure],
+        pairwise(iterable) [pure],
+        permutations(; iterable, r) [pure],
+        product(iterables; ; repeat) [pure],
+        repeat(; object, times) [pure],
+        starmap(function, iterable) [pure],
+        takewhile(predicate, iterable) [pure],
+        tee(iterable, n) [pure],
+        zip_longest(iterables; ; fillvalue) [pure],
     ],
-    values: || vec![("chain", CHAIN.value())],
+    values: members![
+        "chain": type CHAIN,
+    ],
 }
 
 /// A value that an iterator remembers from one step to the next.

@@ -51,8 +51,10 @@ fn next_where(items: &Cursor, is_wanted: impl Fn(&Value) -> Result<bool>) -> Res
 }
 
 pub(super) static CHAIN: TypeObject =
-    TypeObject::new("itertools.chain", constructor!(chain(iterables)), |value| text::type_name(value) == Chain::NAME)
-        .with_statics(builtins![from_iterable(iterables)]);
+    TypeObject::new("itertools.chain", constructor!(chain(iterables)[pure]), |value| {
+        text::type_name(value) == Chain::NAME
+    })
+    .with_statics(builtins![from_iterable(iterables)[pure]]);
 
 fn chain(Rest(iterables): Rest) -> Result<Value> {
     from_iterable(&Tuple::from_slice(iterables))

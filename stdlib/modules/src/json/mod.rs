@@ -8,28 +8,25 @@ mod source;
 use catnipc_builtins::codec::{Codec, Errors};
 use catnipc_runtime::core::error::{ExceptionClass, VALUE_ERROR};
 use catnipc_runtime::protocol::{attribute, text};
-use catnipc_runtime::types::{bytes, exception};
-use catnipc_runtime::{Args, Error, Keywords, Name, Result, Value, builtins, library_module};
+use catnipc_runtime::types::bytes;
+use catnipc_runtime::{Args, Error, Keywords, Name, Result, Value, builtins, library_module, members};
 
 use self::source::Source;
 
-library_module!(
+library_module! {
     json,
     functions: builtins![
-        loads(; s; keywords),
-        load(; fp; keywords),
-        dumps(; obj; keywords),
-        dump(; obj, fp; keywords),
+        loads(; s; keywords) [calls(keywords), flow(Flow::Json)],
+        load(; fp; keywords) [changes(fp), io, needs(&["read"]), flow(Flow::Json)],
+        dumps(; obj; keywords) [calls(keywords)],
+        dump(; obj, fp; keywords) [changes(fp), io, needs(&["write"])],
     ],
-    values: values,
-);
-
-fn values() -> Vec<(&'static str, Value)> {
-    vec![
-        ("JSONDecodeError", exception::class_value(&DECODE_ERROR)),
-        ("JSONDecoder", objects::DECODER.value()),
-        ("JSONEncoder", objects::ENCODER.value()),
-    ]
+    values: members![
+        "JSONDecodeError": class DECODE_ERROR,
+        "JSONDecoder": type objects::DECODER,
+        "JSONEncoder": type objects::ENCODER,
+    ],
+    methods: &[("JSONDecoder", objects::DECODING), ("JSONEncoder", objects::ENCODING)],
 }
 
 /// As deep as Python's decoder and encoder go.

@@ -6,12 +6,12 @@ use catnipc_runtime::{Builtin, Keywords, Name, Object, Result, Str, Trace, Tuple
 use super::{decode, encode};
 
 pub(super) static DECODER: TypeObject =
-    TypeObject::new("json.decoder.JSONDecoder", constructor!(decoder as "JSONDecoder"(keywords)), |value| {
+    TypeObject::new("json.decoder.JSONDecoder", constructor!(decoder as "JSONDecoder"(keywords) [pure]), |value| {
         value.downcast::<Coder>().is_some_and(|coder| coder.decodes)
     });
 
 pub(super) static ENCODER: TypeObject =
-    TypeObject::new("json.encoder.JSONEncoder", constructor!(encoder as "JSONEncoder"(keywords)), |value| {
+    TypeObject::new("json.encoder.JSONEncoder", constructor!(encoder as "JSONEncoder"(keywords) [pure]), |value| {
         value.downcast::<Coder>().is_some_and(|coder| !coder.decodes)
     });
 
@@ -56,14 +56,18 @@ fn encode(coder: &Coder, value: &Value) -> Result<Value> {
     encode::document(value, coder.keywords())
 }
 
+pub(super) static DECODING: &[Builtin] = builtins![
+    decode(decoder; s) [calls(decoder)],
+    raw_decode(decoder; s, idx) [calls(decoder)],
+];
+pub(super) static ENCODING: &[Builtin] = builtins![encode(encoder; o) [calls(encoder)]];
+
 impl Object for Coder {
     fn type_name(&self) -> &str {
         if self.decodes { "JSONDecoder" } else { "JSONEncoder" }
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static DECODING: &[Builtin] = builtins![decode(decoder; s), raw_decode(decoder; s, idx)];
-        static ENCODING: &[Builtin] = builtins![encode(encoder; o)];
         if self.decodes { DECODING } else { ENCODING }
     }
 

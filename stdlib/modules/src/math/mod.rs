@@ -8,7 +8,7 @@ pub(super) mod sums;
 
 use std::f64::consts::{E, PI, TAU};
 
-use catnipc_runtime::{Error, Result, builtins, library_module};
+use catnipc_runtime::{Error, Result, builtins, library_module, members};
 use elementary::*;
 use gamma::{gamma, lgamma};
 use integers::*;
@@ -18,18 +18,71 @@ use sums::*;
 library_module! {
     math,
     functions: builtins![
-        acos(x), acosh(x), asin(x), asinh(x), atan(x), atan2(y, x), atanh(x), cbrt(x), ceil(x), comb(n, k),
-        copysign(x, y), cos(x), cosh(x), degrees(x), dist(p, q), erf(x), erfc(x), exp(x), exp2(x), expm1(x), fabs(x),
-        factorial(n), floor(x), fma(x, y, z), fmod(x, y), frexp(x), fsum(seq), gamma(x), gcd(integers),
-        hypot(coordinates), isclose(; a, b; rel_tol, abs_tol), isfinite(x), isinf(x), isnan(x), isqrt(n),
-        lcm(integers), ldexp(x, i), lgamma(x), log(x, base), log10(x), log1p(x), log2(x), modf(x),
-        nextafter(x, y; ; steps), perm(n, k), pow(x, y), prod(iterable; ; start), radians(x), remainder(x, y), sin(x),
-        sinh(x), sqrt(x), sumprod(p, q), tan(x), tanh(x), trunc(x), ulp(x),
+        acos(x) [intrinsic(Intrinsic::CFunction)],
+        acosh(x) [pure],
+        asin(x) [intrinsic(Intrinsic::CFunction)],
+        asinh(x) [pure],
+        atan(x) [intrinsic(Intrinsic::CFunction)],
+        atan2(y, x) [pure],
+        atanh(x) [pure],
+        cbrt(x) [pure],
+        ceil(x) [usually(Type::INT), intrinsic(Intrinsic::Ceil)],
+        comb(n, k) [flow(Flow::BigInt)],
+        copysign(x, y) [pure],
+        cos(x) [intrinsic(Intrinsic::CFunction)],
+        cosh(x) [pure],
+        degrees(x) [pure],
+        dist(p, q) [pure],
+        erf(x) [pure],
+        erfc(x) [pure],
+        exp(x) [intrinsic(Intrinsic::CFunction)],
+        exp2(x) [pure],
+        expm1(x) [pure],
+        fabs(x) [intrinsic(Intrinsic::CFunction)],
+        factorial(n) [flow(Flow::BigInt)],
+        floor(x) [usually(Type::INT), intrinsic(Intrinsic::Floor)],
+        fma(x, y, z) [pure],
+        fmod(x, y) [pure],
+        frexp(x) [pure],
+        fsum(seq) [pure],
+        gamma(x) [pure],
+        gcd(integers) [flow(Flow::IntLikeArguments)],
+        hypot(coordinates) [pure],
+        isclose(; a, b; rel_tol, abs_tol) [pure],
+        isfinite(x) [pure],
+        isinf(x) [pure],
+        isnan(x) [pure],
+        isqrt(n) [flow(Flow::IntLikeArguments)],
+        lcm(integers) [flow(Flow::BigInt)],
+        ldexp(x, i) [pure],
+        lgamma(x) [pure],
+        log(x, base) [intrinsic(Intrinsic::CFunction)],
+        log10(x) [intrinsic(Intrinsic::CFunction)],
+        log1p(x) [pure],
+        log2(x) [intrinsic(Intrinsic::CFunction)],
+        modf(x) [pure],
+        nextafter(x, y; ; steps) [pure],
+        perm(n, k) [flow(Flow::BigInt)],
+        pow(x, y) [pure],
+        prod(iterable; ; start) [pure],
+        radians(x) [pure],
+        remainder(x, y) [pure],
+        sin(x) [intrinsic(Intrinsic::CFunction)],
+        sinh(x) [pure],
+        sqrt(x) [intrinsic(Intrinsic::Sqrt)],
+        sumprod(p, q) [pure],
+        tan(x) [intrinsic(Intrinsic::CFunction)],
+        tanh(x) [intrinsic(Intrinsic::CFunction)],
+        trunc(x) [usually(Type::INT)],
+        ulp(x) [pure],
     ],
-    values: || {
-        let constants = [("e", E), ("inf", f64::INFINITY), ("nan", f64::NAN), ("pi", PI), ("tau", TAU)];
-        constants.into_iter().map(|(name, x)| (name, x.into())).collect()
-    },
+    values: members![
+        "e": float E,
+        "inf": float f64::INFINITY,
+        "nan": float f64::NAN,
+        "pi": float PI,
+        "tau": float TAU,
+    ],
 }
 
 #[cold]

@@ -12,14 +12,14 @@ use catnipc_runtime::{Builtin, Error, Keywords, Object, Result, Trace, Tuple, Va
 pub(super) struct Environ(Value);
 
 /// The methods that change it, or that take keywords. The dict's own serve for the rest.
-static METHODS: &[Builtin] = builtins![
-    get(environ; key, default),
-    pop(environ; key, default),
-    popitem(environ),
-    clear(environ),
-    setdefault(environ; key, value),
-    update(environ, other, named),
-    set_item as "__setitem__"(environ, key, value),
+pub(super) static METHODS: &[Builtin] = builtins![
+    get(environ; key, default) [program_state],
+    pop(environ; key, default) [changes(environ), program_state],
+    popitem(environ) [changes(environ), program_state],
+    clear(environ) [changes(environ), program_state],
+    setdefault(environ; key, value) [changes(environ), program_state],
+    update(environ, other, named) [changes(environ), program_state],
+    set_item as "__setitem__"(environ, key, value) [changes(environ), program_state],
 ];
 
 fn string(value: &Value) -> Result<&str> {

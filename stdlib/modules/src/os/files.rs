@@ -5,7 +5,7 @@ use std::{env, fs, io};
 use catnipc_builtins::codec::{Codec, Errors};
 use catnipc_builtins::file;
 use catnipc_builtins::filesystem::{self, Concerning, PathText, names, status};
-use catnipc_builtins::type_object::TypeObject;
+use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::types::{bytes, number};
@@ -131,7 +131,7 @@ fn from_nanoseconds(time: &Value) -> Result<Timespec> {
 
 pub(super) static PATH_LIKE: TypeObject = TypeObject::new(
     "os.PathLike",
-    |_| Err(Error::type_error("Can't instantiate abstract class PathLike")),
+    constructor!("PathLike" = |_| Err(Error::type_error("Can't instantiate abstract class PathLike")), [pure]),
     |value| attribute::get(Name::of("__fspath__"), value).is_ok(),
 );
 

@@ -8,10 +8,9 @@ mod process;
 mod scan;
 
 use catnipc_builtins::filesystem::current_folder;
+use catnipc_builtins::methods::joined;
 use catnipc_runtime::core::error::OS_ERROR;
-use catnipc_runtime::types::exception;
-use catnipc_runtime::types::namespace::{self, Kind, Namespace};
-use catnipc_runtime::{Builtin, Value, builtins, library_module};
+use catnipc_runtime::{Builtin, Member, builtins, library_module, members};
 
 use self::environ::{Environ, getenv};
 use self::files::*;
@@ -20,75 +19,96 @@ use self::pipe::popen;
 use self::process::*;
 use self::scan::{listdir, scandir, walk};
 
-library_module!(os, functions: FUNCTIONS, values: values);
+library_module! {
+    os,
+    functions: FUNCTIONS,
+    values: &joined::<_, { VALUES.len() + path::VALUES.len() }>(VALUES, path::VALUES),
+    methods: &[
+        ("_Environ", environ::METHODS),
+        ("_wrap_close", pipe::METHODS),
+        ("ScandirIterator", scan::SCAN_METHODS),
+        ("DirEntry", scan::ENTRY_METHODS),
+    ],
+}
 
 static FUNCTIONS: &[Builtin] = builtins![
-    getenv(; key, default),
-    unchanged as "fspath"(; path),
-    current_folder as "getcwd"(),
-    chdir(; path),
-    listdir(; path),
-    scandir(; path),
-    walk(; top, topdown, onerror, followlinks),
-    mkdir(; path, mode),
-    makedirs(; name, mode, exist_ok),
-    rmdir(; path),
-    removedirs(; name),
-    remove(; path),
-    remove as "unlink"(; path),
-    rename(; src, dst),
-    rename as "replace"(; src, dst),
-    renames(; old, new),
-    link(; src, dst),
-    symlink(; src, dst, target_is_directory),
-    readlink(; path),
-    stat(; path; follow_symlinks),
-    lstat(; path),
-    access(; path, mode),
-    chmod(; path, mode),
-    truncate(; path, length),
-    utime(; path, times; ns),
-    umask(mask),
-    fstat(; fd),
-    fsync(; fd),
-    fsencode(; filename),
-    fsdecode(; filename),
-    getpid(),
-    getppid(),
-    getuid(),
-    geteuid(),
-    getgid(),
-    getegid(),
-    cpu_count(),
-    cpu_count as "process_cpu_count"(),
-    uname(),
-    isatty(fd),
-    get_terminal_size(fd),
-    strerror(code),
-    urandom(size),
-    system(; command),
-    popen(; cmd, mode),
-    waitstatus_to_exitcode(; status),
+    getenv(; key, default) [program_state],
+    unchanged as "fspath"(; path) [pure],
+    current_folder as "getcwd"() [program_state],
+    chdir(; path) [program_state],
+    listdir(; path) [io],
+    scandir(; path) [io],
+    walk(; top, topdown, onerror, followlinks) [calls(onerror), io],
+    mkdir(; path, mode) [io],
+    makedirs(; name, mode, exist_ok) [io],
+    rmdir(; path) [io],
+    removedirs(; name) [io],
+    remove(; path) [io],
+    remove as "unlink"(; path) [io],
+    rename(; src, dst) [io],
+    rename as "replace"(; src, dst) [io],
+    renames(; old, new) [io],
+    link(; src, dst) [io],
+    symlink(; src, dst, target_is_directory) [io],
+    readlink(; path) [io],
+    stat(; path; follow_symlinks) [io],
+    lstat(; path) [io],
+    access(; path, mode) [io],
+    chmod(; path, mode) [io],
+    truncate(; path, length) [io],
+    utime(; path, times; ns) [io],
+    umask(mask) [program_state],
+    fstat(; fd) [io],
+    fsync(; fd) [io],
+    fsencode(; filename) [pure],
+    fsdecode(; filename) [pure],
+    getpid() [volatile],
+    getppid() [volatile],
+    getuid() [volatile],
+    geteuid() [volatile],
+    getgid() [volatile],
+    getegid() [volatile],
+    cpu_count() [volatile],
+    cpu_count as "process_cpu_count"() [volatile],
+    uname() [volatile],
+    isatty(fd) [io],
+    get_terminal_size(fd) [io],
+    strerror(code) [pure],
+    urandom(size) [volatile],
+    system(; command) [io],
+    popen(; cmd, mode) [io],
+    waitstatus_to_exitcode(; status) [pure],
 ];
 
-/// Those of `sysexits.h`, which count from 64.
-const EXIT_CODES: &str = "EX_USAGE EX_DATAERR EX_NOINPUT EX_NOUSER EX_NOHOST EX_UNAVAILABLE EX_SOFTWARE EX_OSERR \
-    EX_OSFILE EX_CANTCREAT EX_IOERR EX_TEMPFAIL EX_PROTOCOL EX_NOPERM EX_CONFIG";
-
-fn values() -> Vec<(&'static str, Value)> {
-    let path_members = namespace::functions(path::MODULE.functions).chain(path::values());
-    let mut values = vec![
-        ("path", Namespace::value(Kind::Module, path::MODULE.name, path_members)),
-        ("name", "posix".into()),
-        ("linesep", "\n".into()),
-        ("environ", Environ::value()),
-        ("PathLike", PATH_LIKE.value()),
-        ("error", exception::class_value(&OS_ERROR)),
-    ];
-    let access = [("F_OK", 0), ("X_OK", 1), ("W_OK", 2), ("R_OK", 4)];
-    let others = [("SEEK_SET", 0), ("SEEK_CUR", 1), ("SEEK_END", 2), ("EX_OK", 0)];
-    values.extend(access.into_iter().chain(others).map(|(name, number)| (name, Value::from(number))));
-    values.extend(EXIT_CODES.split(' ').zip(64_i64..).map(|(name, number)| (name, number.into())));
-    values.extend(path::values());
-    values
-}
+static VALUES: &[Member] = members![
+    "path": module "os.path",
+    "name": value "posix",
+    "linesep": value "\n",
+    "environ": value Environ::value(),
+    "PathLike": type PATH_LIKE,
+    "error": class OS_ERROR,
+    "F_OK": value 0,
+    "X_OK": value 1,
+    "W_OK": value 2,
+    "R_OK": value 4,
+    "SEEK_SET": value 0,
+    "SEEK_CUR": value 1,
+    "SEEK_END": value 2,
+    "EX_OK": value 0,
+    // The exit codes of `sysexits.h`.
+    "EX_USAGE": value 64,
+    "EX_DATAERR": value 65,
+    "EX_NOINPUT": value 66,
+    "EX_NOUSER": value 67,
+    "EX_NOHOST": value 68,
+    "EX_UNAVAILABLE": value 69,
+    "EX_SOFTWARE": value 70,
+    "EX_OSERR": value 71,
+    "EX_OSFILE": value 72,
+    "EX_CANTCREAT": value 73,
+    "EX_IOERR": value 74,
+    "EX_TEMPFAIL": value 75,
+    "EX_PROTOCOL": value 76,
+    "EX_NOPERM": value 77,
+    "EX_CONFIG": value 78,
+];

@@ -4,46 +4,56 @@ use std::fs;
 
 use catnipc_builtins::filesystem::{self, PathText, environment, names, status};
 use catnipc_runtime::protocol::iter;
-use catnipc_runtime::{Builtin, Error, OrNone, Rest, Result, Tuple, Value, builtins, library_module};
+use catnipc_runtime::{Builtin, Error, Member, OrNone, Rest, Result, Tuple, Value, builtins, library_module, members};
 
-library_module!(os.path, functions: FUNCTIONS, values: values);
+library_module! {
+    os.path,
+    functions: FUNCTIONS,
+    values: VALUES,
+}
 
-static FUNCTIONS: &[Builtin] = builtins![
-    join(a, paths),
-    split(; p),
-    splitext(; p),
-    splitdrive(; p),
-    splitroot(; p),
-    basename(; p),
-    dirname(; p),
-    isabs(; s),
-    unchanged as "normcase"(; s),
-    normpath(; path),
-    abspath(; path),
-    realpath(; filename; strict),
-    relpath(; path, start),
-    commonpath(; paths),
-    commonprefix(; m),
-    expanduser(; path),
-    expandvars(; path),
-    exists(; path),
-    lexists(; path),
-    isfile(; path),
-    isdir(; s),
-    islink(; path),
-    ismount(; path),
-    samefile(; f1, f2),
-    getsize(; filename),
-    getatime(; filename),
-    getmtime(; filename),
-    getctime(; filename),
+/// The constants, which `os` has too.
+pub(super) static VALUES: &[Member] = members![
+    "sep": value "/",
+    "curdir": value ".",
+    "pardir": value "..",
+    "extsep": value ".",
+    "pathsep": value ":",
+    "defpath": value "/bin:/usr/bin",
+    "devnull": value "/dev/null",
+    "altsep": value Value::NONE,
 ];
 
-pub(super) fn values() -> Vec<(&'static str, Value)> {
-    let texts = [("sep", "/"), ("curdir", "."), ("pardir", ".."), ("extsep", "."), ("pathsep", ":")];
-    let texts = texts.into_iter().chain([("defpath", "/bin:/usr/bin"), ("devnull", "/dev/null")]);
-    texts.map(|(name, text)| (name, text.into())).chain([("altsep", Value::NONE)]).collect()
-}
+static FUNCTIONS: &[Builtin] = builtins![
+    join(a, paths) [pure],
+    split(; p) [pure],
+    splitext(; p) [pure],
+    splitdrive(; p) [pure],
+    splitroot(; p) [pure],
+    basename(; p) [pure],
+    dirname(; p) [pure],
+    isabs(; s) [pure],
+    unchanged as "normcase"(; s) [pure],
+    normpath(; path) [pure],
+    abspath(; path) [program_state],
+    realpath(; filename; strict) [io],
+    relpath(; path, start) [program_state],
+    commonpath(; paths) [pure],
+    commonprefix(; m) [pure],
+    expanduser(; path) [program_state],
+    expandvars(; path) [program_state],
+    exists(; path) [io],
+    lexists(; path) [io],
+    isfile(; path) [io],
+    isdir(; s) [io],
+    islink(; path) [io],
+    ismount(; path) [io],
+    samefile(; f1, f2) [io],
+    getsize(; filename) [io],
+    getatime(; filename) [io],
+    getmtime(; filename) [io],
+    getctime(; filename) [io],
+];
 
 fn pair((first, second): (&str, &str)) -> Value {
     Tuple::of([first.into(), second.into()])

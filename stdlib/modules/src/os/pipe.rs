@@ -46,6 +46,12 @@ fn exit(pipe: &Pipe, _details: Rest) -> Result<()> {
     close(pipe).map(drop)
 }
 
+pub(super) static METHODS: &[Builtin] = builtins![
+    close(pipe) [changes(pipe), io],
+    enter as "__enter__"(pipe) [pure],
+    exit as "__exit__"(pipe, details) [changes(pipe), io],
+];
+
 impl Object for Pipe {
     fn type_name(&self) -> &str {
         "_wrap_close"
@@ -56,8 +62,6 @@ impl Object for Pipe {
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] =
-            builtins![close(pipe), enter as "__enter__"(pipe), exit as "__exit__"(pipe, details)];
         METHODS
     }
 

@@ -32,8 +32,11 @@ pub(super) fn walk(top: PathText, topdown: Option<bool>, onerror: OrNone<Value>,
 #[trace(skip)]
 struct Scan(RefCell<std::vec::IntoIter<Entry>>);
 
-static SCAN_METHODS: &[Builtin] =
-    builtins![enter as "__enter__"(scan), close as "__exit__"(scan, exception), close(scan, ignored)];
+pub(super) static SCAN_METHODS: &[Builtin] = builtins![
+    enter as "__enter__"(scan) [pure],
+    close as "__exit__"(scan, exception) [changes(scan), io],
+    close(scan, ignored) [changes(scan), io],
+];
 
 impl Object for Scan {
     fn type_name(&self) -> &str {
@@ -62,13 +65,13 @@ fn close(scan: &Scan, _: Rest) {
     scan.0.take();
 }
 
-static ENTRY_METHODS: &[Builtin] = builtins![
-    is_dir(entry; ; follow_symlinks),
-    is_file(entry; ; follow_symlinks),
-    is_symlink(entry),
-    stat(entry; ; follow_symlinks),
-    inode(entry),
-    path as "__fspath__"(entry),
+pub(super) static ENTRY_METHODS: &[Builtin] = builtins![
+    is_dir(entry; ; follow_symlinks) [io],
+    is_file(entry; ; follow_symlinks) [io],
+    is_symlink(entry) [io],
+    stat(entry; ; follow_symlinks) [io],
+    inode(entry) [io],
+    path as "__fspath__"(entry) [pure],
 ];
 
 impl Object for Entry {

@@ -8,91 +8,98 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::filesystem::{PathText, names};
-use catnipc_builtins::type_object::TypeObject;
+use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::{
-    Args, Builtin, Error, List, Name, Object, Result, Trace, Tuple, Value, builtins, library_module, serialize_fields,
+    Args, Builtin, Error, List, Name, Object, Result, Trace, Tuple, Value, builtins, library_module, members,
+    serialize_fields,
 };
 
 use self::disk::*;
 use self::glob::{full_match, glob, matches, rglob};
 use self::pure::*;
 
-library_module!(pathlib, functions: &[], values: values);
-
-fn values() -> Vec<(&'static str, Value)> {
-    let types = [("PurePath", &PURE_PATH), ("PurePosixPath", &PURE_POSIX_PATH), ("Path", &PATH), ("PosixPath", &POSIX)];
-    types.map(|(name, kind)| (name, kind.value())).into()
+library_module! {
+    pathlib,
+    values: members![
+        "PurePath": type PURE_PATH,
+        "PurePosixPath": type PURE_POSIX_PATH,
+        "Path": type PATH,
+        "PosixPath": type POSIX,
+    ],
+    methods: &[("PosixPath", METHODS)],
 }
 
-static PURE_PATH: TypeObject =
-    TypeObject::new("pathlib._local.PurePath", |args| construct(args, true), is_path).with_methods(PURE_METHODS);
+const NEW_PURE: Builtin = constructor!("PurePath" = |args| construct(args, true), [pure]);
+/// Making a path touches no file, but whoever has one can.
+const NEW_CONCRETE: Builtin = constructor!("Path" = |args| construct(args, false), [io]);
+
+static PURE_PATH: TypeObject = TypeObject::new("pathlib._local.PurePath", NEW_PURE, is_path).with_methods(PURE_METHODS);
 
 static PURE_POSIX_PATH: TypeObject =
-    TypeObject::new("pathlib._local.PurePosixPath", |args| construct(args, true), is_path).with_parent(&PURE_PATH);
+    TypeObject::new("pathlib._local.PurePosixPath", NEW_PURE, is_path).with_parent(&PURE_PATH);
 
-static PATH: TypeObject = TypeObject::new("pathlib._local.Path", |args| construct(args, false), is_concrete)
+static PATH: TypeObject = TypeObject::new("pathlib._local.Path", NEW_CONCRETE, is_concrete)
     .with_parent(&PURE_PATH)
-    .with_statics(builtins![cwd(), home()])
+    .with_statics(builtins![cwd()[program_state], home()[program_state],])
     .with_methods(METHODS);
 
-static POSIX: TypeObject =
-    TypeObject::new("pathlib._local.PosixPath", |args| construct(args, false), is_concrete).with_parent(&PATH);
+static POSIX: TypeObject = TypeObject::new("pathlib._local.PosixPath", NEW_CONCRETE, is_concrete).with_parent(&PATH);
 
 /// The methods that do not look at the disk come first, and end with `full_match`.
 static PURE_METHODS: &[Builtin] = METHODS.split_at(14).0;
 
 static METHODS: &[Builtin] = builtins![
-    as_posix as "__fspath__"(path),
-    as_posix as "__str__"(path),
-    as_posix(path),
-    as_uri(path),
-    is_absolute(path),
-    is_relative_to(path; other),
-    relative_to(path, other; ; walk_up),
-    joinpath(path, segments),
-    with_segments(path, segments),
-    with_name(path; name),
-    with_stem(path; stem),
-    with_suffix(path; suffix),
-    matches as "match"(path; path_pattern; case_sensitive),
-    full_match(path; pattern; case_sensitive),
-    absolute(path),
-    resolve(path; strict),
-    expanduser(path),
-    readlink(path),
-    stat(path; ; follow_symlinks),
-    lstat(path),
-    exists(path; ; follow_symlinks),
-    is_file(path; ; follow_symlinks),
-    is_dir(path; ; follow_symlinks),
-    is_symlink(path),
-    is_mount(path),
-    is_fifo(path),
-    is_socket(path),
-    is_block_device(path),
-    is_char_device(path),
-    owner(path; ; follow_symlinks),
-    group(path; ; follow_symlinks),
-    samefile(path; other_path),
-    open(path; mode, buffering, encoding, errors, newline),
-    read_text(path; encoding, errors, newline),
-    read_bytes(path),
-    write_text(path; data, encoding, errors, newline),
-    write_bytes(path; data),
-    iterdir(path),
-    glob(path; pattern; case_sensitive, recurse_symlinks),
-    rglob(path; pattern; case_sensitive, recurse_symlinks),
-    walk(path; top_down, on_error, follow_symlinks),
-    touch(path; mode, exist_ok),
-    mkdir(path; mode, parents, exist_ok),
-    chmod(path; mode),
-    symlink_to(path; target, target_is_directory),
-    hardlink_to(path; target),
-    rename(path; target),
-    rename as "replace"(path; target),
-    unlink(path; missing_ok),
-    rmdir(path),
+    as_posix as "__fspath__"(path) [pure],
+    as_posix as "__str__"(path) [pure],
+    as_posix(path) [pure],
+    as_uri(path) [pure],
+    is_absolute(path) [pure],
+    is_relative_to(path; other) [pure],
+    relative_to(path, other; ; walk_up) [pure],
+    joinpath(path, segments) [pure],
+    with_segments(path, segments) [pure],
+    with_name(path; name) [pure],
+    with_stem(path; stem) [pure],
+    with_suffix(path; suffix) [pure],
+    matches as "match"(path; path_pattern; case_sensitive) [pure],
+    full_match(path; pattern; case_sensitive) [pure],
+    absolute(path) [program_state],
+    resolve(path; strict) [io],
+    expanduser(path) [program_state],
+    readlink(path) [io],
+    stat(path; ; follow_symlinks) [io],
+    lstat(path) [io],
+    exists(path; ; follow_symlinks) [io],
+    is_file(path; ; follow_symlinks) [io],
+    is_dir(path; ; follow_symlinks) [io],
+    is_symlink(path) [io],
+    is_mount(path) [io],
+    is_fifo(path) [io],
+    is_socket(path) [io],
+    is_block_device(path) [io],
+    is_char_device(path) [io],
+    owner(path; ; follow_symlinks) [io],
+    group(path; ; follow_symlinks) [io],
+    samefile(path; other_path) [io],
+    open(path; mode, buffering, encoding, errors, newline) [io, intrinsic(Intrinsic::Open)],
+    read_text(path; encoding, errors, newline) [io],
+    read_bytes(path) [io],
+    write_text(path; data, encoding, errors, newline) [io],
+    write_bytes(path; data) [io],
+    iterdir(path) [io],
+    glob(path; pattern; case_sensitive, recurse_symlinks) [io],
+    rglob(path; pattern; case_sensitive, recurse_symlinks) [io],
+    walk(path; top_down, on_error, follow_symlinks) [io],
+    touch(path; mode, exist_ok) [io],
+    mkdir(path; mode, parents, exist_ok) [io],
+    chmod(path; mode) [io],
+    symlink_to(path; target, target_is_directory) [io],
+    hardlink_to(path; target) [io],
+    rename(path; target) [io],
+    rename as "replace"(path; target) [io],
+    unlink(path; missing_ok) [io],
+    rmdir(path) [io],
 ];
 
 #[derive(Trace)]

@@ -8,12 +8,13 @@ mod twister;
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::cell::{Cell, RefCell};
-use catnipc_runtime::protocol::call::BoundMethod;
-use catnipc_runtime::protocol::{hash, module};
+use catnipc_runtime::host::run;
+use catnipc_runtime::protocol::hash;
 use catnipc_runtime::sys::fork;
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{
-    Builtin, Error, Name, Object, OrNone, Result, Trace, Tuple, Value, builtins, library_module, serialize_fields,
+    Builtin, Error, Object, OrNone, Result, Trace, Tuple, Value, builtins, library_module, members, program_local,
+    serialize_fields,
 };
 use dashu_base::UnsignedAbs;
 use dashu_int::UBig;
@@ -25,66 +26,80 @@ use self::sequences::{choice, choices, sample, shuffle};
 use self::twister::{Twister, WORDS};
 use crate::entropy;
 
-library_module!(random, functions: &[], values: values);
+library_module! {
+    random,
+    values: members![
+        "Random": type RANDOM,
+        "SystemRandom": type SYSTEM_RANDOM,
+    ],
+    methods: &[("Random", METHODS)],
+    // Every method but the last, which is `__copy__`.
+    functions: METHODS.split_at(METHODS.len() - 1).0,
+    receiver: Some(hidden_generator),
+}
 
 /// The format of `getstate`.
 const STATE_VERSION: i64 = 3;
 
 static METHODS: &[Builtin] = builtins![
-    random(generator),
-    seed(generator; a, version),
-    getstate(generator),
-    setstate(generator; state),
-    getrandbits(generator, k),
-    randbytes(generator; n),
-    randrange(generator; start, stop, step),
-    randint(generator; a, b),
-    choice(generator; seq),
-    choices(generator; population, weights; cum_weights, k),
-    sample(generator; population, k; counts),
-    shuffle(generator; x),
-    uniform(generator; a, b),
-    triangular(generator; low, high, mode),
-    gauss(generator; mu, sigma),
-    normalvariate(generator; mu, sigma),
-    lognormvariate(generator; mu, sigma),
-    expovariate(generator; lambd),
-    vonmisesvariate(generator; mu, kappa),
-    gammavariate(generator; alpha, beta),
-    betavariate(generator; alpha, beta),
-    paretovariate(generator; alpha),
-    weibullvariate(generator; alpha, beta),
-    binomialvariate(generator; n, p),
- duplicate as "__copy__"(generator),
+    random(generator) [changes(generator)],
+    seed(generator; a, version) [changes(generator), volatile],
+    getstate(generator) [pure],
+    setstate(generator; state) [changes(generator)],
+    getrandbits(generator, k) [changes(generator)],
+    randbytes(generator; n) [changes(generator)],
+    randrange(generator; start, stop, step) [changes(generator)],
+    randint(generator; a, b) [changes(generator)],
+    choice(generator; seq) [changes(generator)],
+    choices(generator; population, weights; cum_weights, k) [changes(generator)],
+    sample(generator; population, k; counts) [changes(generator)],
+    shuffle(generator; x) [changes(generator), changes(x)],
+    uniform(generator; a, b) [changes(generator)],
+    triangular(generator; low, high, mode) [changes(generator)],
+    gauss(generator; mu, sigma) [changes(generator)],
+    normalvariate(generator; mu, sigma) [changes(generator)],
+    lognormvariate(generator; mu, sigma) [changes(generator)],
+    expovariate(generator; lambd) [changes(generator)],
+    vonmisesvariate(generator; mu, kappa) [changes(generator)],
+    gammavariate(generator; alpha, beta) [changes(generator)],
+    betavariate(generator; alpha, beta) [changes(generator)],
+    paretovariate(generator; alpha) [changes(generator)],
+    weibullvariate(generator; alpha, beta) [changes(generator)],
+    binomialvariate(generator; n, p) [changes(generator)],
+    duplicate as "__copy__"(generator) [pure],
 ];
 
-static RANDOM: TypeObject = TypeObject::new("random.Random", constructor!(seeded as "Random"(; x)), |value| {
-    value.downcast::<Random>().is_some()
-})
-.with_methods(METHODS);
+static RANDOM: TypeObject =
+    TypeObject::new("random.Random", constructor!(seeded as "Random"(; x) [volatile]), |value| {
+        value.downcast::<Random>().is_some()
+    })
+    .with_methods(METHODS);
 
 static SYSTEM_RANDOM: TypeObject =
-    TypeObject::new("random.SystemRandom", constructor!(unpredictable as "SystemRandom"(; x)), |value| {
+    TypeObject::new("random.SystemRandom", constructor!(unpredictable as "SystemRandom"(; x) [volatile]), |value| {
         value.downcast::<Random>().is_some_and(|generator| generator.is_system)
     })
     .with_parent(&RANDOM);
 
-/// As in Python, the module's functions are the methods of one hidden generator.
-fn values() -> Vec<(&'static str, Value)> {
-    fork::start_with(reseed);
-    let shared = Value::object(Random::new(false));
-    let bind = |method: &'static Builtin| {
-        (method.name, Value::object(BoundMethod { receiver: shared.clone(), function: Value::object(method) }))
+program_local! {
+    /// As in Python, the module's functions are the methods of one hidden generator.
+    static HIDDEN: RefCell<Value> = {
+        run::release_at_exit(|| drop(HIDDEN.take()));
+        RefCell::default()
     };
-    let functions = METHODS.iter().filter(|method| !method.name.starts_with('_')).map(bind);
-    functions.chain([("Random", RANDOM.value()), ("SystemRandom", SYSTEM_RANDOM.value())]).collect()
+}
+
+fn hidden_generator() -> Value {
+    fork::start_with(reseed);
+    let generator = Value::object(Random::new(false));
+    HIDDEN.with_borrow_mut(|hidden| *hidden = generator.clone());
+    generator
 }
 
 /// As in Python, each process worker seeds the hidden generator anew, or all would draw the same numbers.
 fn reseed() -> Result<()> {
-    let function = module::import_name(Name::of("seed"), &module::import_library(Name::of(MODULE.name))?)?;
-    let generator = function.downcast::<BoundMethod>().and_then(|bound| bound.receiver.downcast());
-    generator.map_or(Ok(()), |generator| seed(generator, OrNone(None), None))
+    let hidden = HIDDEN.with_borrow(Value::clone);
+    hidden.downcast().map_or(Ok(()), |generator| seed(generator, OrNone(None), None))
 }
 
 #[derive(Trace)]

@@ -12,25 +12,25 @@ pub(super) const ASCII: i64 = 256;
 /// The flags that say what a letter is, of which a pattern has at most one.
 pub(super) const ALPHABETS: i64 = ASCII | LOCALE | UNICODE;
 
-/// Each flag with its name, its short name and its letter in a pattern.
-pub(super) const ALL: [(i64, &str, &str, char); 7] = [
-    (IGNORECASE, "IGNORECASE", "I", 'i'),
-    (LOCALE, "LOCALE", "L", 'L'),
-    (MULTILINE, "MULTILINE", "M", 'm'),
-    (DOTALL, "DOTALL", "S", 's'),
-    (UNICODE, "UNICODE", "U", 'u'),
-    (VERBOSE, "VERBOSE", "X", 'x'),
-    (ASCII, "ASCII", "A", 'a'),
+/// Each flag with its name and its letter in a pattern.
+const ALL: [(i64, &str, char); 7] = [
+    (IGNORECASE, "IGNORECASE", 'i'),
+    (LOCALE, "LOCALE", 'L'),
+    (MULTILINE, "MULTILINE", 'm'),
+    (DOTALL, "DOTALL", 's'),
+    (UNICODE, "UNICODE", 'u'),
+    (VERBOSE, "VERBOSE", 'x'),
+    (ASCII, "ASCII", 'a'),
 ];
 
 pub(super) fn of_letter(letter: char) -> Option<i64> {
-    ALL.iter().find(|flag| flag.3 == letter).map(|flag| flag.0)
+    ALL.iter().find(|flag| flag.2 == letter).map(|flag| flag.0)
 }
 
 /// Writes `re.IGNORECASE|re.DOTALL`.
 pub(super) fn write(mut bits: i64, out: &mut String) {
     let mut separator = "";
-    for (flag, name, ..) in ALL {
+    for (flag, name, _) in ALL {
         if bits & flag != 0 {
             out.extend([std::mem::replace(&mut separator, "|"), "re.", name]);
             bits ^= flag;

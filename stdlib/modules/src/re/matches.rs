@@ -27,15 +27,15 @@ pub(super) struct Match {
 }
 
 pub(super) static METHODS: &[Builtin] = builtins![
-    group(found, groups),
-    groups(found; default),
-    groupdict(found; default),
-    start(found, group),
-    end(found, group),
-    span(found, group),
-    expand(found; template),
- get_item as "__getitem__"(found, key),
- itself as "__copy__"(found),
+    group(found, groups) [pure],
+    groups(found; default) [pure],
+    groupdict(found; default) [pure],
+    start(found, group) [pure],
+    end(found, group) [pure],
+    span(found, group) [pure],
+    expand(found; template) [pure],
+    get_item as "__getitem__"(found, key) [pure],
+    itself as "__copy__"(found) [pure],
 ];
 
 impl Match {

@@ -14,66 +14,72 @@ mod syntax;
 mod template;
 mod translate;
 
-use catnipc_builtins::type_object::TypeObject;
+use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::error::{EXCEPTION, ExceptionClass};
 use catnipc_runtime::core::sync::cell::{PerThread, RefCell};
 use catnipc_runtime::core::sync::release_after_work;
 use catnipc_runtime::host::run;
 use catnipc_runtime::protocol::{attribute, compare, foreign, hash, text};
-use catnipc_runtime::types::exception;
-use catnipc_runtime::{Args, Error, Name, Result, Value, builtins, library_module, program_local};
+use catnipc_runtime::{Args, Error, Name, Result, Value, builtins, library_module, members, program_local};
 use foldhash::HashMap;
 
 use self::matches::Match;
 use self::pattern::Pattern;
 
-library_module!(
+library_module! {
     re,
     functions: builtins![
-        compile(; pattern, flags),
-        search(; pattern, string, flags),
-        match_start as "match"(; pattern, string, flags),
-        fullmatch(; pattern, string, flags),
-        findall(; pattern, string, flags),
-        finditer(; pattern, string, flags),
-        split(; pattern, string, maxsplit, flags),
-        sub(; pattern, repl, string, count, flags),
-        subn(; pattern, repl, string, count, flags),
-        escape(; pattern),
-        purge(),
+        compile(; pattern, flags) [pure],
+        search(; pattern, string, flags) [pure],
+        match_start as "match"(; pattern, string, flags) [pure],
+        fullmatch(; pattern, string, flags) [pure],
+        findall(; pattern, string, flags) [pure],
+        finditer(; pattern, string, flags) [pure],
+        split(; pattern, string, maxsplit, flags) [pure],
+        sub(; pattern, repl, string, count, flags) [calls(repl)],
+        subn(; pattern, repl, string, count, flags) [calls(repl)],
+        escape(; pattern) [pure],
+        purge() [program_state],
     ],
-    values: values,
-);
+    values: members![
+        "error": class ERROR,
+        "PatternError": class ERROR,
+        "Pattern": type PATTERN,
+        "Match": type MATCH,
+        "NOFLAG": value 0,
+        "IGNORECASE": value flags::IGNORECASE,
+        "I": value flags::IGNORECASE,
+        "LOCALE": value flags::LOCALE,
+        "L": value flags::LOCALE,
+        "MULTILINE": value flags::MULTILINE,
+        "M": value flags::MULTILINE,
+        "DOTALL": value flags::DOTALL,
+        "S": value flags::DOTALL,
+        "UNICODE": value flags::UNICODE,
+        "U": value flags::UNICODE,
+        "VERBOSE": value flags::VERBOSE,
+        "X": value flags::VERBOSE,
+        "ASCII": value flags::ASCII,
+        "A": value flags::ASCII,
+    ],
+    methods: &[("Pattern", pattern::METHODS), ("Match", matches::METHODS)],
+}
 
 static ERROR: ExceptionClass = ExceptionClass { name: "PatternError", parent: Some(&EXCEPTION) };
 
 static PATTERN: TypeObject = TypeObject::new(
     "re.Pattern",
-    |_| Err(Error::type_error("cannot create 're.Pattern' instances")),
+    constructor!("Pattern" = |_| Err(Error::type_error("cannot create 're.Pattern' instances")), [pure]),
     |value| value.downcast::<Pattern>().is_some(),
 )
 .with_methods(pattern::METHODS);
 
 static MATCH: TypeObject = TypeObject::new(
     "re.Match",
-    |_| Err(Error::type_error("cannot create 're.Match' instances")),
+    constructor!("Match" = |_| Err(Error::type_error("cannot create 're.Match' instances")), [pure]),
     |value| value.downcast::<Match>().is_some(),
 )
 .with_methods(matches::METHODS);
-
-fn values() -> Vec<(&'static str, Value)> {
-    let mut values = vec![
-        ("error", exception::class_value(&ERROR)),
-        ("PatternError", exception::class_value(&ERROR)),
-        ("Pattern", PATTERN.value()),
-        ("Match", MATCH.value()),
-        ("NOFLAG", 0.into()),
-    ];
-    for (bits, name, short_name, _) in flags::ALL {
-        values.extend([(name, bits.into()), (short_name, bits.into())]);
-    }
-    values
-}
 
 const CACHED_PATTERNS: usize = 512;
 

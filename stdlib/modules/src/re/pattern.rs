@@ -23,14 +23,14 @@ pub(super) struct Pattern {
 }
 
 pub(super) static METHODS: &[Builtin] = builtins![
-    search(pattern; string, pos, endpos),
-    match_start as "match"(pattern; string, pos, endpos),
-    fullmatch(pattern; string, pos, endpos),
-    findall(pattern; string, pos, endpos),
-    finditer(pattern; string, pos, endpos),
-    split(pattern; string, maxsplit),
-    sub(pattern; repl, string, count),
-    subn(pattern; repl, string, count),
+    search(pattern; string, pos, endpos) [pure],
+    match_start as "match"(pattern; string, pos, endpos) [pure],
+    fullmatch(pattern; string, pos, endpos) [pure],
+    findall(pattern; string, pos, endpos) [pure],
+    finditer(pattern; string, pos, endpos) [pure],
+    split(pattern; string, maxsplit) [pure],
+    sub(pattern; repl, string, count) [calls(repl)],
+    subn(pattern; repl, string, count) [calls(repl)],
 ];
 
 impl Pattern {

@@ -7,20 +7,37 @@ mod relations;
 
 use averages::*;
 use catnipc_runtime::core::error::{ExceptionClass, VALUE_ERROR};
-use catnipc_runtime::types::exception;
-use catnipc_runtime::{Error, builtins, library_module};
+use catnipc_runtime::{Error, builtins, library_module, members};
 use exact::{mean, pstdev, pvariance, stdev, variance};
 use relations::*;
 
 library_module! {
     statistics,
     functions: builtins![
-        mean(; data), fmean(; data, weights), geometric_mean(; data), harmonic_mean(; data, weights), median(; data),
-        median_low(; data), median_high(; data), median_grouped(; data, interval), mode(; data), multimode(; data),
-        quantiles(; data; n, method), pvariance(; data, mu), pstdev(; data, mu), variance(; data, xbar),
-        stdev(; data, xbar), covariance(x, y), correlation(x, y; ; method), linear_regression(x, y; ; proportional),
+        mean(; data) [pure],
+        fmean(; data, weights) [pure],
+        geometric_mean(; data) [pure],
+        harmonic_mean(; data, weights) [pure],
+        median(; data) [pure],
+        median_low(; data) [pure],
+        median_high(; data) [pure],
+        median_grouped(; data, interval) [pure],
+        mode(; data) [pure],
+        multimode(; data) [pure],
+        quantiles(; data; n, method) [pure],
+        pvariance(; data, mu) [pure],
+        pstdev(; data, mu) [pure],
+        variance(; data, xbar) [pure],
+        stdev(; data, xbar) [pure],
+        covariance(x, y) [pure],
+        correlation(x, y; ; method) [pure],
+        linear_regression(x, y; ; proportional) [pure],
     ],
-    values: || vec![("NormalDist", normal::TYPE.value()), ("StatisticsError", exception::class_value(&STATISTICS_ERROR))],
+    values: members![
+        "NormalDist": type normal::TYPE,
+        "StatisticsError": class STATISTICS_ERROR,
+    ],
+    methods: &[("NormalDist", normal::METHODS)],
 }
 
 static STATISTICS_ERROR: ExceptionClass = ExceptionClass { name: "StatisticsError", parent: Some(&VALUE_ERROR) };

@@ -11,10 +11,10 @@ use catnipc_runtime::{Builtin, Error, Items, Name, Object, OrNone, Result, Trace
 use super::{averages, exact, refusal};
 
 pub(super) static TYPE: TypeObject =
-    TypeObject::new("statistics.NormalDist", constructor!(new as "NormalDist"(; mu, sigma)), |value| {
+    TypeObject::new("statistics.NormalDist", constructor!(new as "NormalDist"(; mu, sigma) [pure]), |value| {
         value.downcast::<NormalDist>().is_some()
     })
-    .with_statics(builtins![from_samples(; data)]);
+    .with_statics(builtins![from_samples(; data) [pure]]);
 
 #[derive(Clone, Copy, PartialEq, Trace)]
 struct NormalDist {
@@ -105,6 +105,14 @@ fn operand(value: &Value) -> Option<NormalDist> {
     value.downcast().copied().or_else(|| Some(NormalDist { mu: Real::of(value)?.to_f64().ok()?, sigma: 0.0 }))
 }
 
+pub(super) static METHODS: &[Builtin] = builtins![
+    pdf(this; x) [pure],
+    cdf(this; x) [pure],
+    inv_cdf(this; p) [pure],
+    zscore(this; x) [pure],
+    quantiles(this; n) [pure],
+];
+
 impl Object for NormalDist {
     fn type_name(&self) -> &str {
         "NormalDist"
@@ -145,8 +153,6 @@ impl Object for NormalDist {
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] =
-            builtins![pdf(this; x), cdf(this; x), inv_cdf(this; p), zscore(this; x), quantiles(this; n)];
         METHODS
     }
 

@@ -7,7 +7,6 @@
 use std::time::{Duration, Instant};
 
 use catnipc_abi::ids::FunctionId;
-use catnipc_abi::ids::ModuleId;
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Footprint;
 use foldhash::HashSet;
@@ -16,20 +15,14 @@ use crate::core::program::program;
 use crate::core::serialize::Serializer;
 use crate::parallel::nd::{Job, Recursion, pace};
 use crate::parallel::transfer;
-use crate::protocol::compare;
 use crate::types::complex::Complex;
 use crate::types::namespace::Namespace;
 use crate::types::structs::{self, SumType, registry};
 use crate::types::{decimal, exception};
-use crate::{Builtin, Instance, Name, Object, Result, Value, View};
+use crate::{Builtin, Instance, Object, Result, Value, View};
 
 /// Looking at more values would cost as much as a fork.
 const MOST_VALUES: usize = 10_000;
-
-/// The builtins that change none of their arguments, but for iterators, and no state of the program.
-const SIDE_EFFECT_FREE_BUILTINS: &str = "abs all any ascii bin bool bytes callable chr complex divmod enumerate filter float \
-    fold format frozenset hash hex int isinstance iter len map max min next oct ord pow print range reduce repr \
-    reversed round slice sorted str sum zip";
 
 /// Runs the items, if that is harmless, until `limit` has passed. It gives the results so far.
 pub(super) fn run(job: Job, items: &[Value], limit: Duration) -> Result<Vec<Value>> {
@@ -174,8 +167,7 @@ impl Walk {
             let is_data = matches!(value.type_id(), TypeId::RANGE | TypeId::BYTES)
                 || decimal::is_decimal(value)
                 || value.downcast::<Complex>().is_some();
-            return (is_data || exception::as_class(value).is_some() || is_side_effect_free(value, object))
-                .then_some(());
+            return (is_data || exception::as_class(value).is_some() || is_side_effect_free(value)).then_some(());
         }
         // Each of these traces all that it holds.
         object.trace(&mut |part| self.meet(part));
@@ -183,23 +175,8 @@ impl Walk {
     }
 }
 
-/// Whether it is a function of `math`, or one of [`SIDE_EFFECT_FREE_BUILTINS`] and not a namesake.
-fn is_side_effect_free(value: &Value, object: &dyn Object) -> bool {
-    let is_of_math = |builtin: &&Builtin| {
-        let math = program().modules.iter().find(|module| module.name == "math");
-        math.is_some_and(|math| math.functions.as_ptr_range().contains(&std::ptr::from_ref(*builtin)))
-    };
-    let is_listed = |name: &str| {
-        SIDE_EFFECT_FREE_BUILTINS.split(' ').any(|listed| listed == name)
-            && (program().library.global)(name, ModuleId::MAIN)
-                .is_some_and(|global| compare::equals(&global, value).unwrap_or(false))
-    };
-    match value.downcast::<&'static Builtin>() {
-        Some(builtin) => is_of_math(builtin) || is_listed(builtin.name),
-        None if object.type_name() == "type" => {
-            let name = object.attribute(value, Name::of("__name__")).and_then(Result::ok);
-            name.as_ref().and_then(Value::as_str).is_some_and(is_listed)
-        }
-        None => false,
-    }
+/// Whether it is a function or a type of the library whose descriptor says so.
+fn is_side_effect_free(value: &Value) -> bool {
+    let builtin = value.downcast::<&'static Builtin>().copied().or_else(|| (program().library.constructor)(value));
+    builtin.is_some_and(|builtin| builtin.is_side_effect_free)
 }

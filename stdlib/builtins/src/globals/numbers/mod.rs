@@ -15,8 +15,13 @@ use dashu_int::fast_div::ConstDivisor;
 use round::round;
 pub use sum::sum;
 
-pub(super) static FUNCTIONS: &[Builtin] =
-    builtins![abs(x), divmod(x, y), pow(; base, exp, r#mod), round(; number, ndigits), sum(iterable; start)];
+pub(super) static FUNCTIONS: &[Builtin] = builtins![
+    abs(x) [flow(Flow::Abs), intrinsic(Intrinsic::Abs)],
+    divmod(x, y) [flow(Flow::DivMod)],
+    pow(; base, exp, r#mod) [flow(Flow::Pow)],
+    round(; number, ndigits) [flow(Flow::Round)],
+    sum(iterable; start) [monoid, flow(Flow::Sum)],
+];
 
 fn abs(x: &Value) -> Result<Value> {
     arith::unary(UnaryOp::Abs, x)

@@ -7,20 +7,20 @@ use super::set::isdisjoint;
 use crate::container_methods;
 
 pub static METHODS: &[Builtin] = container_methods![assignable:
-    get(dict, key, default),
-    clear(dict),
-    copy(dict),
-    fromkeys(dict, iterable, value),
-    items(dict),
-    keys(dict),
-    pop(dict, key, default),
-    popitem(dict),
-    setdefault(dict, key, default),
-    update(dict, other, named),
-    values(dict),
+    get(dict, key, default) [flow(Flow::Get), intrinsic(Intrinsic::DictGet)],
+    clear(dict) [changes(dict)],
+    copy(dict) [flow(Flow::Copy)],
+    fromkeys(dict, iterable, value) [pure],
+    items(dict) [makes_iterable, flow(Flow::Pairs)],
+    keys(dict) [makes_iterable, flow(Flow::Keys)],
+    pop(dict, key, default) [changes(dict), flow(Flow::Pop)],
+    popitem(dict) [changes(dict), flow(Flow::Pair)],
+    setdefault(dict, key, default) [changes(dict), flow(Flow::SetDefault)],
+    update(dict, other, named) [changes(dict), flow(Flow::Updates)],
+    values(dict) [makes_iterable, flow(Flow::Values)],
 ];
 
-pub(crate) static SET_VIEW_METHODS: &[Builtin] = container_methods![isdisjoint(view, other),];
+pub(crate) static SET_VIEW_METHODS: &[Builtin] = container_methods![isdisjoint(view, other)[pure],];
 
 pub(crate) static VALUES_METHODS: &[Builtin] = container_methods![];
 

@@ -13,7 +13,10 @@ use super::Table;
 use super::container::item_iterator;
 use crate::iterators::next;
 
-pub(super) static ITERATOR_METHODS: &[Builtin] = builtins![next as "__next__"(this), item_iterator as "__iter__"(this)];
+pub(super) static ITERATOR_METHODS: &[Builtin] = builtins![
+    next as "__next__"(this) [pure],
+    item_iterator as "__iter__"(this) [pure],
+];
 
 #[inline]
 pub(super) fn of(value: &Value) -> Option<Table> {

@@ -9,9 +9,12 @@ use catnipc_runtime::{Builtin, Error, Result, Tuple, Value, builtins};
 use crate::container_methods;
 use crate::methods::list;
 
-pub static METHODS: &[Builtin] = container_methods![indexed: count(range, value), index(range, value),];
+pub static METHODS: &[Builtin] = container_methods![indexed:
+    count(range, value) [usually(Type::INT)],
+    index(range, value) [usually(Type::INT)],
+];
 
-pub(crate) static SLICE_METHODS: &[Builtin] = builtins![indices(slice, length)];
+pub(crate) static SLICE_METHODS: &[Builtin] = builtins![indices(slice, length)[pure]];
 
 fn count(range: &Value, value: &Value) -> Result<usize> {
     if Integer::of(value).is_some() {

@@ -12,14 +12,14 @@ macro_rules! set_methods {
     ($($rows:tt)*) => {
         container_methods![
             $($rows)*
-            copy(set),
-            difference(set, others),
-            intersection(set, others),
-            isdisjoint(set, other),
-            issubset(set, other),
-            issuperset(set, other),
-            symmetric_difference(set, other),
-            union(set, others),
+            copy(set) [flow(Flow::Copy)],
+            difference(set, others) [flow(Flow::Copy)],
+            intersection(set, others) [flow(Flow::Copy)],
+            isdisjoint(set, other) [pure],
+            issubset(set, other) [pure],
+            issuperset(set, other) [pure],
+            symmetric_difference(set, other) [flow(Flow::Union)],
+            union(set, others) [flow(Flow::Union)],
         ]
     };
 }
@@ -27,15 +27,15 @@ macro_rules! set_methods {
 pub(crate) static FROZEN_METHODS: &[Builtin] = set_methods![];
 
 pub static METHODS: &[Builtin] = set_methods![
-    add(set, item),
-    clear(set),
-    difference_update(set, others),
-    discard(set, item),
-    intersection_update(set, others),
-    pop(set),
-    remove(set, item),
-    symmetric_difference_update(set, other),
-    update(set, others),
+    add(set, item) [changes(set), flow(Flow::Adds), intrinsic(Intrinsic::SetAdd)],
+    clear(set) [changes(set)],
+    difference_update(set, others) [changes(set)],
+    discard(set, item) [changes(set)],
+    intersection_update(set, others) [changes(set)],
+    pop(set) [changes(set), flow(Flow::Pop)],
+    remove(set, item) [changes(set)],
+    symmetric_difference_update(set, other) [changes(set), flow(Flow::Extends)],
+    update(set, others) [changes(set), flow(Flow::Extends)],
 ];
 
 fn copy(set: &Set) -> Result<Set> {

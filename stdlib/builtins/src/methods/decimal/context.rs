@@ -18,10 +18,11 @@ use crate::type_object::{TypeObject, constructor};
 
 pub const MAX_PRECISION: i64 = 999_999_999_999_999_999;
 
-pub static CONTEXT: TypeObject =
-    TypeObject::new("decimal.Context", constructor!(new_context as "Context"(; prec, rounding; settings)), |value| {
-        value.downcast::<ContextObject>().is_some()
-    });
+pub static CONTEXT: TypeObject = TypeObject::new(
+    "decimal.Context",
+    constructor!(new_context as "Context"(; prec, rounding; settings) [program_state]),
+    |value| value.downcast::<ContextObject>().is_some(),
+);
 
 /// A context that programs can change. The runtime computes with a copy of the current one.
 #[derive(Trace)]
@@ -99,6 +100,12 @@ fn create_decimal(this: &ContextObject, value: Option<&Value>) -> Result<Decimal
     this.0.peek().fit(new_decimal(value)?)
 }
 
+pub(crate) static CONTEXT_METHODS: &[Builtin] = builtins![
+    copy(this) [pure],
+    create_decimal(this, num) [program_state],
+    create_decimal as "create_decimal_from_float"(this, f) [program_state],
+];
+
 impl Object for ContextObject {
     fn type_name(&self) -> &str {
         "decimal.Context"
@@ -115,9 +122,7 @@ impl Object for ContextObject {
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] =
-            builtins![copy(this), create_decimal(this, num), create_decimal as "create_decimal_from_float"(this, f)];
-        METHODS
+        CONTEXT_METHODS
     }
 
     fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
@@ -236,13 +241,17 @@ fn exit(this: &Local, _: catnipc_runtime::Rest) -> Result<()> {
     setcontext(&this.outer)
 }
 
+pub(crate) static MANAGER_METHODS: &[Builtin] = builtins![
+    enter as "__enter__"(this) [program_state],
+    exit as "__exit__"(this, exception) [program_state],
+];
+
 impl Object for Local {
     fn type_name(&self) -> &str {
         "decimal.ContextManager"
     }
 
     fn methods(&self) -> &'static [Builtin] {
-        static METHODS: &[Builtin] = builtins![enter as "__enter__"(this), exit as "__exit__"(this, exception)];
-        METHODS
+        MANAGER_METHODS
     }
 }

@@ -8,14 +8,14 @@ use dashu_base::BitTest;
 use dashu_int::{IBig, UBig};
 
 pub static METHODS: &[Builtin] = builtins![
-    as_integer_ratio(x),
-    conjugate(x),
-    fromhex_on_instance as "fromhex"(x, string),
-    hex(x),
-    is_integer(x),
+    as_integer_ratio(x) [pure],
+    conjugate(x) [pure],
+    fromhex_on_instance as "fromhex"(x, string) [pure],
+    hex(x) [pure],
+    is_integer(x) [pure],
 ];
 
-pub static STATICS: &[Builtin] = builtins![fromhex(string)];
+pub static STATICS: &[Builtin] = builtins![fromhex(string)[pure]];
 
 const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 

@@ -9,16 +9,16 @@ use dashu_base::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
 pub static METHODS: &[Builtin] = builtins![
-    as_integer_ratio(n),
-    bit_count(n),
-    bit_length(n),
-    conjugate(n),
-    from_bytes_on_instance as "from_bytes"(n; bytes, byteorder; signed),
-    is_integer(n),
-    to_bytes(n; length, byteorder; signed),
+    as_integer_ratio(n) [pure],
+    bit_count(n) [usually(Type::INT)],
+    bit_length(n) [usually(Type::INT)],
+    conjugate(n) [pure],
+    from_bytes_on_instance as "from_bytes"(n; bytes, byteorder; signed) [pure],
+    is_integer(n) [pure],
+    to_bytes(n; length, byteorder; signed) [pure],
 ];
 
-pub static STATICS: &[Builtin] = builtins![from_bytes(; bytes, byteorder; signed)];
+pub static STATICS: &[Builtin] = builtins![from_bytes(; bytes, byteorder; signed) [pure]];
 
 #[derive(Clone, Copy, PartialEq)]
 enum ByteOrder {

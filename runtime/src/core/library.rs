@@ -1,0 +1,124 @@
+//! How the library's globals and modules are declared, and what the runtime needs from the library.
+
+use std::any::Any;
+
+use catnipc_abi::ids::ModuleId;
+
+use crate::{Builtin, Name, Result, Value};
+
+/// What the runtime needs from the standard library, which depends on it.
+pub struct Library {
+    /// The builtin of a name, as the given module sees it.
+    pub global: fn(&str, ModuleId) -> Option<Value>,
+    /// The module of a name, if it was linked in.
+    pub module: fn(&str) -> Option<&'static LibraryModule>,
+    /// The methods of a value that is not a struct instance.
+    pub methods: fn(&Value) -> &'static [Builtin],
+    /// The methods of the built-in type with the given number.
+    pub method_table: fn(usize) -> &'static [Builtin],
+    /// An attribute that is not a method, such as `real`, of a number.
+    pub attribute: fn(&Value, Name) -> Option<Result<Value>>,
+    /// The constructor of a value that is a type of the library.
+    pub constructor: fn(&Value) -> Option<&'static Builtin>,
+}
+
+/// A module of the standard library. [`library_module!`](crate::library_module) declares one.
+#[derive(Clone, Copy)]
+pub struct LibraryModule {
+    pub name: &'static str,
+    pub functions: &'static [Builtin],
+    /// Its other members.
+    pub values: &'static [Member],
+    /// The methods of each type whose values it makes, with the type's name. Only the catalogue reads them.
+    pub methods: &'static [(&'static str, &'static [Builtin])],
+    /// If its functions are methods of one hidden object, what makes that object.
+    pub receiver: Option<fn() -> Value>,
+    /// Whether `protocol="rs"` admits it.
+    pub is_rust: bool,
+}
+
+impl LibraryModule {
+    pub const EMPTY: LibraryModule =
+        LibraryModule { name: "", functions: &[], values: &[], methods: &[], receiver: None, is_rust: false };
+}
+
+/// Declares `pub static MODULE`, a [`LibraryModule`], from its name and those of its fields that are not empty. The
+/// name is written without quotes, and may have dots.
+///
+/// ```
+/// use catnipc_runtime::{builtins, library_module, members};
+///
+/// fn double(n: i64) -> i64 {
+///     n * 2
+/// }
+///
+/// library_module!(demo.twice, functions: builtins![double(n) [pure]], values: members!["two": value 2]);
+/// assert_eq!((MODULE.name, MODULE.values[0].name), ("demo.twice", "two"));
+/// ```
+#[macro_export]
+macro_rules! library_module {
+    ($first:ident $(. $rest:ident)* $(, $field:ident: $value:expr)* $(,)?) => {
+        pub static MODULE: $crate::LibraryModule = $crate::LibraryModule {
+            name: concat!(stringify!($first) $(, ".", stringify!($rest))*),
+            $($field: $value,)*
+            ..$crate::LibraryModule::EMPTY
+        };
+    };
+}
+
+/// A global, a member of a module or a constant of a type that is not a plain function.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub name: &'static str,
+    /// Makes its value, for the given module of the program.
+    pub make: fn(ModuleId) -> Value,
+    pub kind: MemberKind,
+}
+
+/// What the catalogue can say of a member without making it.
+#[derive(Clone, Copy)]
+pub enum MemberKind {
+    Value,
+    Float(f64),
+    /// One of the library's type objects.
+    Type(&'static (dyn Any + Sync)),
+    /// The full name of a module.
+    Submodule(&'static str),
+    PerModule,
+    /// A function of which each module has its own, and which reads any member of any module.
+    Importer,
+}
+
+/// A table of [`Member`]s. Each row is a name, and one of:
+///
+/// | row | member |
+/// | --- | --- |
+/// | `value EXPRESSION` | Anything that converts to a value |
+/// | `float CONSTANT` | A float, which the compiler folds |
+/// | `type STATIC` | A type object |
+/// | `class STATIC` | An exception class |
+/// | `module "NAME"` | Another module of the library |
+/// | `per_module FUNCTION`, `importer FUNCTION` | What the function makes for each module of the program |
+#[macro_export]
+macro_rules! members {
+    (@row $name:literal, $kind:expr, $make:expr) => {
+        const {
+            use $crate::core::library::MemberKind;
+            $crate::Member { name: $name, kind: $kind, make: $make }
+        }
+    };
+    (@$name:literal value $value:expr) => {
+        $crate::members!(@row $name, MemberKind::Value, |_| ::std::convert::Into::into($value))
+    };
+    (@$name:literal float $value:expr) => { $crate::members!(@row $name, MemberKind::Float($value), |_| $value.into()) };
+    (@$name:literal type $kind:expr) => { $crate::members!(@row $name, MemberKind::Type(&$kind), |_| $kind.value()) };
+    (@$name:literal class $class:expr) => {
+        $crate::members!(@row $name, MemberKind::Value, |_| $crate::types::exception::class_value(&$class))
+    };
+    (@$name:literal module $module:expr) => {
+        $crate::members!(@row $name, MemberKind::Submodule($module), |_| $crate::protocol::module::submodule($module))
+    };
+    (@$name:literal per_module $make:expr) => { $crate::members!(@row $name, MemberKind::PerModule, $make) };
+    (@$name:literal importer $make:expr) => { $crate::members!(@row $name, MemberKind::Importer, $make) };
+    ($($name:literal: $form:ident $source:expr),* $(,)?) => { &[$($crate::members!(@$name $form $source)),*] };
+}

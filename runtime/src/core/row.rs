@@ -1,0 +1,146 @@
+//! What `builtins!` derives from a function's Rust signature, and how a call is checked against its descriptor.
+
+use catnipc_abi::descriptor::{Descriptor, Parameter as Described, Passing, Takes, UserCode};
+use catnipc_abi::layout::TypeId;
+use catnipc_abi::value_type::Type;
+use dashu_int::IBig;
+
+use crate::core::builtin::{Parameter, Returned};
+use crate::core::{sync, user_code};
+use crate::{Args, Items, Result, Value, View};
+
+/// The names that the declarations of a row can use without importing them.
+pub mod prelude {
+    pub use catnipc_abi::descriptor::{Declared, Descriptor, Flow, Intrinsic, Parameter, ParameterIndex, Passing};
+    pub use catnipc_abi::value_type::Type;
+}
+
+/// A Rust type that converts to a value of known kinds.
+pub trait TypedResult: Into<Value> {
+    const TYPE: Type;
+}
+
+/// Implements [`TypedResult`], from rows of `KIND: the Rust types that always give it;`.
+#[macro_export]
+macro_rules! typed_results {
+    ($($kind:ident: $($rust:ty),*;)*) => {$($(
+        impl $crate::core::row::TypedResult for $rust {
+            const TYPE: $crate::core::row::prelude::Type = $crate::core::row::prelude::Type::$kind;
+        }
+    )*)*};
+}
+
+typed_results! {
+    ANY: Value;
+    NONE: ();
+    BOOL: bool;
+    INT: u8, i32, u32, i64, u64, i128, usize, IBig;
+    FLOAT: f64;
+    STR: char, &str, String;
+    LIST: Items, Vec<Value>;
+}
+
+impl<T: TypedResult> TypedResult for Option<T> {
+    const TYPE: Type = T::TYPE.or(Type::NONE);
+}
+
+/// A function that can be a builtin. `P` is the tuple of its parameters' types.
+pub trait Signature<P> {
+    /// How many arguments each parameter takes, and whether it is copied.
+    const PARAMETERS: &'static [(Takes, bool)];
+    const RESULT: Type;
+}
+
+macro_rules! signatures {
+    ($($first:ident $($rest:ident)*)?) => {
+        impl<F, R: Returned $(, $first: Parameter<'static> $(, $rest: Parameter<'static>)*)?>
+            Signature<($($first, $($rest,)*)?)> for F
+        where
+            F: Fn($($first, $($rest,)*)?) -> R,
+        {
+            const PARAMETERS: &'static [(Takes, bool)] =
+                &[$(($first::TAKES, $first::IS_COPIED), $(($rest::TAKES, $rest::IS_COPIED),)*)?];
+            const RESULT: Type = R::TYPE;
+        }
+        $(signatures!($($rest)*);)?
+    };
+}
+
+signatures!(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10);
+
+/// The parameters of `function`, to which its row gives these names.
+pub const fn parameters<P, F: Signature<P>, const N: usize>(
+    _function: &F,
+    names: [(&'static str, Passing); N],
+) -> [Described; N] {
+    let mut all = [Described { name: "", passing: Passing::Position, takes: Takes::One, is_copied: false }; N];
+    let mut at = 0;
+    while at < N {
+        let ((name, passing), (takes, is_copied)) = (names[at], F::PARAMETERS[at]);
+        all[at] = Described { name, passing, takes, is_copied };
+        at += 1;
+    }
+    all
+}
+
+pub const fn result<P, F: Signature<P>>(_function: &F) -> Type {
+    F::RESULT
+}
+
+/// Calls a builtin, and panics if it does what its descriptor rules out. Only builds with debug assertions use it.
+pub fn checked_call(descriptor: &Descriptor, call: fn(Args) -> Result<Value>, args: Args) -> Result<Value> {
+    let name = descriptor.name;
+    let may_run_user_code =
+        descriptor.may_run_user_code(args.positional.iter().map(kind_of), args.keywords.values.iter().map(kind_of));
+    // Other threads may change a container whenever this one waits.
+    let is_watched = descriptor.user_code < UserCode::Anything && !sync::has_shared_lock();
+    let sizes: Vec<Option<usize>> = args.positional.iter().filter(|_| is_watched).map(size_of_container).collect();
+    if descriptor.changes_any() {
+        user_code::note_possible_change();
+    }
+    let changes_before = user_code::possible_changes();
+
+    let result = user_code::forbid_if(!may_run_user_code, name, || call(args));
+
+    if user_code::possible_changes() == changes_before {
+        for (at, (argument, size)) in args.positional.iter().zip(sizes).enumerate() {
+            let is_declared = |(other_at, other): (usize, &Value)| other.is(argument) && descriptor.changes(other_at);
+            assert!(
+                size_of_container(argument) == size || args.positional.iter().enumerate().any(is_declared),
+                "`{name}` has changed its argument {at}, and does not declare that it does"
+            );
+        }
+    }
+    if let Ok(value) = &result {
+        let (kind, declared) = (kind_of(value), descriptor.result);
+        assert!(kind.is(declared), "`{name}` declares that it returns {declared}, and has returned {kind}");
+    }
+    result
+}
+
+fn kind_of(value: &Value) -> Type {
+    match value.view() {
+        View::None => Type::NONE,
+        View::Bool(_) => Type::BOOL,
+        View::Int(_) | View::Big(_) => Type::INT,
+        View::Float(_) => Type::FLOAT,
+        View::Str(_) => Type::STR,
+        View::List(_) => Type::LIST,
+        View::Tuple(_) => Type::TUPLE,
+        View::Closure(_) => Type::CLOSURE,
+        View::Instance(_) => Type::INSTANCE,
+        View::Variant(_) => Type::VARIANT,
+        View::Object(_) if value.type_id() == TypeId::DICT => Type::DICT,
+        View::Object(_) if value.type_id() == TypeId::SET => Type::SET,
+        View::Object(_) | View::Topos => Type::OTHER,
+    }
+}
+
+/// The length of a list, a dict or a set.
+fn size_of_container(value: &Value) -> Option<usize> {
+    match value.view() {
+        View::List(list) => Some(list.len()),
+        View::Object(object) if kind_of(value).is(Type::DICT | Type::SET) => object.length()?.ok(),
+        _ => None,
+    }
+}

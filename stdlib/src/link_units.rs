@@ -1,0 +1,72 @@
+//! The library, cut into numbered link units that an executable links one by one.
+//!
+//! Each global, each method of a built-in type and each member of a module is a static with a symbol of its own. The
+//! compiler lists those that a program can reach, and the linker drops the others with all that only they use.
+
+use catnipc_builtins::globals;
+use catnipc_builtins::methods::TABLES;
+use catnipc_runtime::{Builtin, LibraryModule, Member};
+
+/// Where a function or a value belongs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Owner {
+    Globals,
+    /// An index of [`TABLES`].
+    Table(usize),
+    /// An index of [`MODULES`].
+    Module(usize),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum LinkUnit {
+    Function(Owner, Builtin),
+    Value(Owner, Member),
+    /// A module without its members, and its index in [`MODULES`]. Its members follow it.
+    Module(usize, LibraryModule),
+}
+
+const MODULE_COUNT: usize = catnipc_modules::ALL.len() + 1;
+
+/// Every module that a program can import, and then the bridge to Python.
+pub(crate) static MODULES: [&LibraryModule; MODULE_COUNT] = {
+    let mut all = [&catnipc_python::MODULE; MODULE_COUNT];
+    all.split_at_mut(MODULE_COUNT - 1).0.copy_from_slice(catnipc_modules::ALL);
+    all
+};
+
+/// The unit with the given number, if there are so many.
+pub(crate) const fn numbered(mut number: usize) -> Option<LinkUnit> {
+    /// Returns the unit if `$rows` has it, and otherwise counts past them.
+    macro_rules! find_in {
+        ($rows:expr, $unit:ident, $owner:expr) => {
+            if number < $rows.len() {
+                return Some(LinkUnit::$unit($owner, $rows[number]));
+            }
+            number -= $rows.len();
+        };
+    }
+    let mut at = 0;
+    while at < globals::FUNCTIONS.len() {
+        find_in!(globals::FUNCTIONS[at], Function, Owner::Globals);
+        at += 1;
+    }
+    at = 0;
+    while at < globals::VALUES.len() {
+        find_in!(globals::VALUES[at], Value, Owner::Globals);
+        at += 1;
+    }
+    at = 0;
+    while at < TABLES.len() {
+        find_in!(TABLES[at], Function, Owner::Table(at));
+        at += 1;
+    }
+    at = 0;
+    while at < MODULES.len() {
+        let module = MODULES[at];
+        find_in!([LibraryModule { functions: &[], values: &[], methods: &[], ..*module }], Module, at);
+        find_in!(module.functions, Function, Owner::Module(at));
+        find_in!(module.values, Value, Owner::Module(at));
+        at += 1;
+    }
+    None
+}
