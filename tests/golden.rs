@@ -15,6 +15,12 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use walkdir::WalkDir;
 
 const CATNIPC: &str = env!("CARGO_BIN_EXE_catnipc");
+/// The absolute path of another `catnipc` to test, such as a release build.
+const CATNIPC_VARIABLE: &str = "GOLDEN_CATNIPC";
+/// With N, only every Nth case runs.
+const SAMPLE_VARIABLE: &str = "GOLDEN_SAMPLE";
+/// Where an expected output can come from.
+const SOURCES: [&str; 3] = ["reference", "cpython", "language"];
 const MODES_VARIABLE: &str = "GOLDEN_MODES";
 /// A command, such as valgrind's, under which each program runs.
 const CHECKER_VARIABLE: &str = "GOLDEN_CHECKER";
@@ -31,9 +37,14 @@ fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
     let paths = WalkDir::new(&root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let cases = paths.filter(|path| path.extension() == Some("cat".as_ref()) && path.with_extension("out").exists());
-    let trials = cases.map(|path| {
+    let stride = env::var(SAMPLE_VARIABLE).map_or(1, |text| text.parse().expect(SAMPLE_VARIABLE));
+    let trials = cases.step_by(stride).map(|path| {
         let name = path.strip_prefix(&root).unwrap().with_extension("").display().to_string();
-        let (case, mut modes) = (Case::load(path).unwrap(), modes.clone());
+        let case = match Case::load(path) {
+            Ok(case) => case,
+            Err(fault) => return Trial::test(name, || Err(fault)),
+        };
+        let mut modes = modes.clone();
         // An emulated program cannot load this machine's Python.
         modes.retain(|mode| case.python.is_none() || mode.target.is_none_or(Target::is_host));
         let lacks_packages = case.python == Some(Python::Packages) && !Path::new(PYTHON_WITH_PACKAGES).exists();
@@ -97,8 +108,12 @@ impl Case {
     fn load(path: PathBuf) -> Result<Case, Failed> {
         let source = fs::read(&path)?;
         let mut case = Case { path, ..Case::default() };
-        for line in String::from_utf8_lossy(&source).lines() {
+        let text = String::from_utf8_lossy(&source);
+        let (mut origin, mut differs) = (None, false);
+        for line in text.lines() {
             match line.strip_prefix("# ").and_then(|header| header.split_once(": ")) {
+                Some(("source", name)) => origin = Some(name),
+                Some(("differs", _)) => differs = true,
                 Some(("exit", status)) => case.status = status.parse()?,
                 Some(("error", text)) => case.errors.push(text.to_owned()),
                 Some(("args", words)) => {
@@ -113,6 +128,15 @@ impl Case {
                 Some(("python", "packages")) => case.python = Some(Python::Packages),
                 _ => {}
             }
+        }
+        let Some(origin) = origin.filter(|name| SOURCES.contains(name)) else {
+            return Err(format!("say where the output comes from: `# source:` and one of {SOURCES:?}").into());
+        };
+        if differs == (origin == "reference") {
+            return Err("a case has either `# source: reference` or a `# differs:` line that says why not".into());
+        }
+        if case.status != 0 && case.errors.is_empty() && !case.path.with_extension("err").exists() {
+            return Err("any failure would pass: add an `# error:` line or an .err file".into());
         }
         Ok(case)
     }
@@ -164,7 +188,9 @@ impl Case {
         };
         let compiler = |flags: &[&str]| -> Vec<OsString> {
             let level = mode.level.map(|level| format!("-O{level}").into());
-            [CATNIPC].iter().chain(flags).map(OsString::from).chain(level).chain([self.path.clone().into()]).collect()
+            let catnipc = env::var_os(CATNIPC_VARIABLE).unwrap_or(CATNIPC.into());
+            let arguments = flags.iter().map(OsString::from).chain(level).chain([self.path.clone().into()]);
+            std::iter::once(catnipc).chain(arguments).collect()
         };
         let mut warnings = Vec::new();
         let mut words = match mode.target {
