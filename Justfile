@@ -16,6 +16,10 @@ golden *ARGS:
 golden-aarch64 *ARGS:
     GOLDEN_MODES=aarch64 cargo test --workspace --test golden -- "$@"
 
+# Run the goldens natively on the runtime that a release ships, which is optimised with LTO
+golden-shipped *ARGS:
+    CATNIPC_SHIPPED_RUNTIME=1 GOLDEN_MODES="${GOLDEN_MODES:-native}" cargo test --workspace --test golden -- "$@"
+
 # Run the goldens natively under valgrind, with each object an allocation of its own
 memcheck *ARGS:
     GOLDEN_MODES="${GOLDEN_MODES:-native}" GOLDEN_CHECKER="valgrind --quiet --error-exitcode=99 --suppressions=$PWD/tests/valgrind.supp" \
@@ -39,9 +43,11 @@ racecheck:
 bless *ARGS:
     env -u GOLDEN_MODES UPDATE_GOLDENFILES=1 cargo test --workspace --test golden -- "$@"
 
-# Compare COUNT random programs on the VM and natively at each level; what differs is shrunk into target/fuzz
+# Compare COUNT random programs on the VM and natively, with a release build; what differs is shrunk into target/fuzz
 fuzz COUNT="5000" SEED=`date +%s`:
-    FUZZ_COUNT="$1" FUZZ_SEED="$2" cargo test --release --test generated -- --nocapture all_modes_agree
+    test -n "${FUZZ_CATNIPC:-}" || cargo build --release
+    FUZZ_CATNIPC="${FUZZ_CATNIPC:-$(realpath "${CARGO_TARGET_DIR:-target}/release/catnipc")}" FUZZ_COUNT="$1" FUZZ_SEED="$2" \
+        cargo test --workspace --test generated -- --nocapture all_modes_agree
 
 # Fuzz what catnipc parses itself: TARGET is source, format or thaw; needs `cargo install cargo-fuzz`
 fuzz-input TARGET SECONDS="300":
@@ -86,11 +92,16 @@ bench-python *ARGS:
     cargo build --release
     "${BENCH_REFERENCE_PYTHON:-python3}" benches/python/measure.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
 
-# Check the formatting and run clippy
+# Check the formatting and the documentation, run clippy, and compile the targets of `just fuzz-input`
 lint:
     cargo fmt --all --check
-    @# Clippy links nothing, so it need not wait for a runtime.
+    cargo fmt --manifest-path fuzz/Cargo.toml --check
+    @# These link nothing, so they need not wait for a runtime.
     CATNIPC_PREBUILT_RUNTIME=/dev/null cargo clippy --workspace --all-targets -- -D warnings
+    CATNIPC_PREBUILT_RUNTIME=/dev/null RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps
+    @# The fuzzer's workspace starts from the versions that catnipc uses.
+    cp Cargo.lock fuzz/Cargo.lock
+    cargo clippy --manifest-path fuzz/Cargo.toml -- -D warnings
 
 # Install Rust's standard library for aarch64, so that the next build of catnipc can link for it
 setup-aarch64:

@@ -15,6 +15,8 @@ use target::Target;
 
 /// Names an archive to embed for the host, in which case nothing is built.
 const PREBUILT_VARIABLE: &str = "CATNIPC_PREBUILT_RUNTIME";
+/// When it is set, a debug build embeds the host's archive as a release does.
+const SHIPPED_VARIABLE: &str = "CATNIPC_SHIPPED_RUNTIME";
 /// Where `just setup-aarch64` puts the source of Rust's standard library, when rustup cannot help.
 const STD_SOURCE: &str = ".tools/rust-src/lib/rustlib/src/rust/library";
 /// mimalloc's profiler and statistics would add to the size and the start-up time of every program.
@@ -25,6 +27,7 @@ fn main() {
     let sysroot = sysroot();
     println!("cargo::rustc-env=CATNIPC_SYSROOT={}", sysroot.display());
     println!("cargo::rerun-if-env-changed={PREBUILT_VARIABLE}");
+    println!("cargo::rerun-if-env-changed={SHIPPED_VARIABLE}");
 
     let own_name = variable("TARGET");
     let archives = match env::var_os(PREBUILT_VARIABLE) {
@@ -70,7 +73,8 @@ fn build_all(own_name: &str, sysroot: &Path, out_dir: &Path) -> Vec<(&'static st
 
 /// With `std_source`, the standard library is compiled too.
 fn build(target: &Target, std_source: Option<&Path>, out_dir: &Path) -> Option<PathBuf> {
-    let profile = if variable("PROFILE") == "release" { "runtime" } else { "runtime-dev" };
+    let is_shipped = target.name == variable("TARGET") && env::var_os(SHIPPED_VARIABLE).is_some();
+    let profile = if is_shipped || variable("PROFILE") == "release" { "runtime" } else { "runtime-dev" };
     // A folder of its own, since the cargo that runs this script holds the lock on the usual one.
     let folder = out_dir.join(if std_source.is_some() { "runtime-and-std" } else { "runtime" });
     let mut cargo = Command::new(variable("CARGO"));

@@ -1,11 +1,11 @@
 //! Any text, as the spec of `format` or as the template of `str.format` or `%`, gives a string or an exception.
 #![no_main]
 
-use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Tuple, Value};
-use catnipc_runtime::types::{bytes, complex, decimal};
-use catnipc_runtime::protocol::format;
 use catnipc_runtime::core::program;
+use catnipc_runtime::protocol::format;
+use catnipc_runtime::types::dict::Dict;
+use catnipc_runtime::types::{bytes, complex, decimal};
+use catnipc_runtime::{Tuple, Value};
 
 fn values() -> Vec<Value> {
     let numbers = [0, -1_234_567, 0x10_ffff, i64::MIN].map(Value::from).into_iter();

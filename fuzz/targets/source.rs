@@ -4,8 +4,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use catnipc_frontend::{FileSystem, Request, lint};
 use catnipc_compiler::pipeline;
+use catnipc_frontend::{FileSystem, Request, lint};
 use catnipc_runtime::host::run::on_large_stack;
 
 /// The input is both `main.cat` and `other.cat`, so that it has something to import.

@@ -2,10 +2,10 @@
 #![no_main]
 
 use catnipc_runtime::core::error::RUNTIME_ERROR;
-use catnipc_runtime::{Args, Result, Value};
-use catnipc_runtime::types::bytes;
-use catnipc_runtime::protocol::{call, text};
 use catnipc_runtime::core::program;
+use catnipc_runtime::protocol::{call, text};
+use catnipc_runtime::types::bytes;
+use catnipc_runtime::{Args, Result, Value};
 use catnipc_stdlib::LIBRARY;
 
 fn builtin(name: &str, argument: Value) -> Result<Value> {

@@ -26,7 +26,8 @@ const ARITHMETIC: [(&str, &str); 10] = [
 ];
 /// The right operand of these must be one of [`COUNTS`], or a result could fill the memory.
 const GROWING: [(&str, &str); 2] = [("**", "pow"), ("<<", "lshift")];
-const COMPARISONS: [(&str, &str); 6] = [("==", "eq"), ("!=", "ne"), ("<", "lt"), ("<=", "le"), (">", "gt"), (">=", "ge")];
+const COMPARISONS: [(&str, &str); 6] =
+    [("==", "eq"), ("!=", "ne"), ("<", "lt"), ("<=", "le"), (">", "gt"), (">=", "ge")];
 const UNARY: [(&str, &str); 4] = [("-", "neg"), ("+", "pos"), ("~", "invert"), ("not ", "not_")];
 
 /// The limits of 48 bits, of a float's 53, of 64, and of a square that fits 64.
@@ -109,7 +110,12 @@ fn differences(tables: &[Table]) -> Vec<String> {
 #[track_caller]
 fn assert_agree(tables: &[Table]) {
     let differences = differences(tables);
-    assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences[..differences.len().min(20)].join("\n"));
+    assert!(
+        differences.is_empty(),
+        "{} differ:\n{}",
+        differences.len(),
+        differences[..differences.len().min(20)].join("\n")
+    );
 }
 
 #[test]
@@ -183,7 +189,8 @@ fn reduced_products() {
         rows.extend(["1000000007", "9223372036854775807", "(-13)", "b"].map(|by| binary(modulo, wide.clone(), by)));
         rows.extend(["0xFFFFFFFF", "0xFFFFFFFFFFFFFFFF", "(-2)"].map(|mask| binary(and, wide.clone(), mask)));
     }
-    let (words, literals) = (words(INTEGERS), format!("[{}]", INTEGERS.split(' ').take(14).collect::<Vec<_>>().join(", ")));
+    let (words, literals) =
+        (words(INTEGERS), format!("[{}]", INTEGERS.split(' ').take(14).collect::<Vec<_>>().join(", ")));
     assert_agree(&[words, literals].map(|operands| table(&operands, &operands, rows.clone())));
 }
 
@@ -198,7 +205,9 @@ fn builtins_on_numbers() {
     let mut tables =
         Vec::from([integers, FLOATS, BOOLS, MIXED, BIG, UNKNOWN].map(|left| table(left, NOTHING, rows.clone())));
     let rows = [call("min", "a, b"), call("max", "a, b"), call("max", "a, 0, b"), call("divmod", "a, b")];
-    for [left, right] in [[integers; 2], [FLOATS; 2], [integers, FLOATS], [FLOATS, integers], [MIXED; 2], [BOOLS, integers]] {
+    for [left, right] in
+        [[integers; 2], [FLOATS; 2], [integers, FLOATS], [FLOATS, integers], [MIXED; 2], [BOOLS, integers]]
+    {
         tables.push(table(left, right, rows.clone()));
     }
     assert_agree(&tables);
@@ -207,15 +216,18 @@ fn builtins_on_numbers() {
 #[test]
 fn range_loops() {
     let looped = |arguments: String| {
-        let fast = format!("seen = []; for i in range({arguments}) {{ seen.append(i); if len(seen) == 4 {{ break }} }}; seen");
+        let fast =
+            format!("seen = []; for i in range({arguments}) {{ seen.append(i); if len(seen) == 4 {{ break }} }}; seen");
         Row::new(fast, format!("[*apply(itertools.islice, apply(range, {arguments}), 4)]"))
     };
     let steps = ["1", "2", "-1", "-3", "0", "9223372036854775807", "-9223372036854775807 - 1"];
     let others = ["a", "a, b", "0, a, b", "a, 9223372036854775807, b", "a, -9223372036854775807 - 1, b"];
     let rows = steps.map(|step| format!("a, b, {step}")).into_iter().chain(others.map(String::from)).map(looped);
     let rows: Vec<_> = rows.collect();
-    let integers = words("0 1 -1 5 140737488355326 140737488355330 9223372036854775805 9223372036854775807 \
-        9223372036854775809 -9223372036854775806 -9223372036854775808 -9223372036854775810");
+    let integers = words(
+        "0 1 -1 5 140737488355326 140737488355330 9223372036854775805 9223372036854775807 \
+        9223372036854775809 -9223372036854775806 -9223372036854775808 -9223372036854775810",
+    );
     assert_agree(&[&integers, BOOLS, "[2, 2.0, None]"].map(|operands| table(operands, operands, rows.clone())));
 }
 
@@ -256,7 +268,11 @@ fn filters_and_folds() {
     let mut rows = Vec::new();
     for op in COMPARISONS.into_iter().chain([ARITHMETIC[1]]) {
         let Row { fast, general } = binary(op, "x", "b");
-        let forms = [format!("a.[if {} b]", op.0), format!("a.[if (x) => {{ {fast} }}]"), format!("[*filter((x) => {{ {fast} }}, a)]")];
+        let forms = [
+            format!("a.[if {} b]", op.0),
+            format!("a.[if (x) => {{ {fast} }}]"),
+            format!("[*filter((x) => {{ {fast} }}, a)]"),
+        ];
         rows.extend(forms.map(|form| Row::new(form, kept(&general))));
     }
     rows.push(Row::new("a.[a.[< b]]", kept("apply(operator.lt, x, b)")));
@@ -266,7 +282,8 @@ fn filters_and_folds() {
     let lists = [words("0 1 -7 9007199254740992"), words(INTEGERS), FLOATS.into(), MIXED.into()];
     let mut tables: Vec<_> = lists.iter().map(|list| table(&format!("[{list}, []]"), MIXED, rows.clone())).collect();
     tables.push(table(&format!("[{FLOATS}]"), &integers, rows));
-    let truths = r#"[[0, 1, -0.0, 1e999 - 1e999, 2 ** 70, "", "a", None, [], [0], tuple(), dict(), set(), range(0), 0j, b""]]"#;
+    let truths =
+        r#"[[0, 1, -0.0, 1e999 - 1e999, 2 ** 70, "", "a", None, [], [0], tuple(), dict(), set(), range(0), 0j, b""]]"#;
     let forms = ["a.[if (x) => { x }]", "[*filter((x) => { x }, a)]"];
     tables.push(table(truths, NOTHING, forms.map(|form| Row::new(form, "[*apply(filter, None, a)]"))));
     assert_agree(&tables);
@@ -280,7 +297,8 @@ fn membership() -> [Row; 3] {
 #[test]
 fn strings() {
     let pairs = comparisons().chain(membership()).chain([binary(ARITHMETIC[0], "a", "b")]);
-    let classes = "isalpha isalnum isascii isdecimal isdigit isidentifier islower isnumeric isprintable isspace istitle isupper";
+    let classes =
+        "isalpha isalnum isascii isdecimal isdigit isidentifier islower isnumeric isprintable isspace istitle isupper";
     let singles = classes.split(' ').map(|name| method(name, "")).chain([call("ord", "a"), call("len", "a")]);
     let characters = format!("[*range(130).[(code) => {{ chr(code) }}], *{TEXTS}]");
     assert_agree(&[table(TEXTS, TEXTS, pairs), table(&characters, NOTHING, singles.chain([tested("a".into())]))]);
@@ -298,12 +316,18 @@ fn containers() {
         tables.extend([&positions, BOOLS].map(|right| table(lists, right, rows.clone())));
         tables.push(table(lists, keys, membership().into_iter().chain([method("pop", ""), method("append", "1")])));
     }
-    tables.extend([r#"["abc", "aéc", ""]"#, "[tuple(1, 0.5, None), tuple()]"].map(|it| table(it, &positions, [item.clone()])));
+    tables.extend(
+        [r#"["abc", "aéc", ""]"#, "[tuple(1, 0.5, None), tuple()]"].map(|it| table(it, &positions, [item.clone()])),
+    );
     let count = "apply(operator.setitem, a, b, apply(operator.add, method(\"get\", a, b, 0), 1))";
     let rows = [item, method("get", "b"), method("get", "b, 7"), Row::new("a[b] = a.get(b, 0) + 1; None", count)];
     let dicts = r#"[dict(), {0: 1, 1: 9223372036854775807, "a": 0.5, 2 ** 70: None}]"#;
     tables.push(table(dicts, keys, rows.into_iter().chain(membership())));
-    tables.push(table("[set(), set(1, 2.5), frozenset([0])]", keys, membership().into_iter().chain([method("add", "b")])));
+    tables.push(table(
+        "[set(), set(1, 2.5), frozenset([0])]",
+        keys,
+        membership().into_iter().chain([method("add", "b")]),
+    ));
     assert_agree(&tables);
 }
 
@@ -315,7 +339,8 @@ fn the_operands_reach_specialised_code() {
         let source = table::script(&[table(operands, operands, rows)], |row| &row.fast);
         let report: serde_json::Value = serde_json::from_str(&run(&source, &["explain", "--format=json"])).unwrap();
         let lines: Vec<_> = source.lines().collect();
-        let is_row = |record: &&serde_json::Value| lines[record["line"].as_u64().unwrap() as usize - 1].contains(" => { (a ");
+        let is_row =
+            |record: &&serde_json::Value| lines[record["line"].as_u64().unwrap() as usize - 1].contains(" => { (a ");
         report.as_array().unwrap().iter().filter(is_row).count()
     };
     assert_eq!([&words(INTEGERS), FLOATS].map(dispatched), [0, 0]);

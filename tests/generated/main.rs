@@ -24,7 +24,6 @@ use crate::tree::Tree;
 const PROGRAMS_PER_SCRIPT: usize = 40;
 /// The first is the one that the others are held to. Of modes joined by `|`, each script takes one.
 const DEFAULT_MODES: &str = "vm0,vm2t|vm3,native0|native3,native2|native2t";
-const DEFAULT_COUNT: u64 = 100;
 /// One bug tends to show in many scripts, and shrinking is slow. Later failures are only cut down to their program.
 const MAX_SHRUNK_FAILURES: usize = 3;
 const DEFAULT_MAX_FAILURES: u64 = 10;
@@ -38,16 +37,13 @@ fn setting(variable: &str, default: u64) -> u64 {
 
 #[test]
 fn all_modes_agree() {
-    let (count, first_seed) = (setting("FUZZ_COUNT", DEFAULT_COUNT), setting("FUZZ_SEED", 0));
     let max_failures = setting("FUZZ_FAILURES", DEFAULT_MAX_FAILURES) as usize;
     let patience = Duration::from_secs(setting("FUZZ_SHRINK_SECONDS", DEFAULT_SHRINK_SECONDS));
-    let scripts = count.div_ceil(PROGRAMS_PER_SCRIPT as u64);
     let modes = env::var("FUZZ_MODES").unwrap_or_else(|_| DEFAULT_MODES.into());
     let modes: Vec<Vec<_>> = modes.split(',').map(|names| names.split('|').map(Mode::named).collect()).collect();
-    let theme = env::var("FUZZ_THEME").ok();
-    let seeds = (0..).map(|index| first_seed.wrapping_add(index));
-    let seeds = seeds.filter(|&seed| theme.as_ref().is_none_or(|theme| style(seed).has_theme(theme)));
-    let seeds = Mutex::new(seeds.take(scripts as usize));
+    let seeds = seeds();
+    let count = seeds.len() * PROGRAMS_PER_SCRIPT;
+    let seeds = Mutex::new(seeds.into_iter());
 
     let (finished, failures) = (AtomicU64::new(0), Mutex::new(Vec::new()));
     let work = || {
@@ -72,7 +68,22 @@ fn all_modes_agree() {
     });
     let failures = failures.into_inner().unwrap();
     assert!(failures.is_empty(), "{} scripts failed:\n{}", failures.len(), failures.join("\n"));
-    eprintln!("{} programs, no difference", scripts * PROGRAMS_PER_SCRIPT as u64);
+    eprintln!("{count} programs, no difference");
+}
+
+/// The seeds that the variables ask for. Without `FUZZ_COUNT` and `FUZZ_THEME`, the first of each theme.
+fn seeds() -> Vec<u64> {
+    let first = setting("FUZZ_SEED", 0);
+    let scripts = setting("FUZZ_COUNT", 1).div_ceil(PROGRAMS_PER_SCRIPT as u64) as usize;
+    match env::var("FUZZ_THEME") {
+        Ok(theme) => seeds_of(&theme, first).take(scripts).collect(),
+        Err(_) if env::var_os("FUZZ_COUNT").is_some() => (first..).take(scripts).collect(),
+        Err(_) => generate::THEMES.iter().filter_map(|&(theme, ..)| seeds_of(theme, first).next()).collect(),
+    }
+}
+
+fn seeds_of(theme: &str, first: u64) -> impl Iterator<Item = u64> {
+    (first..).filter(move |&seed| style(seed).has_theme(theme))
 }
 
 fn style(seed: u64) -> Style {
@@ -96,13 +107,13 @@ fn script(programs: &[Tree]) -> Tree {
 
 /// Makes every program get to run, and returns whether each did in `mode`, with the outcome. A trial run finds those
 /// that raise. The first of them moves to the end, where its error stays uncaught, and the others catch their errors.
-fn arrange(programs: &mut Vec<Tree>, mode: Mode) -> (bool, Outcome) {
-    let mut catching = programs.clone();
+fn arrange(programs: &mut [Tree], mode: Mode) -> (bool, Outcome) {
+    let mut catching = programs.to_vec();
     catching.iter_mut().for_each(Tree::catch_errors);
     let trial = mode.run(&script(&catching).source());
     let outputs: Vec<_> = trial.output.split(BANNER).skip(1).collect();
     if !trial.succeeded() {
-        *programs = catching;
+        programs.clone_from_slice(&catching);
         return (false, trial);
     }
     let raising: Vec<_> = (0..outputs.len()).filter(|&index| outputs[index].contains(Tree::CAUGHT)).collect();
@@ -196,7 +207,7 @@ fn a_seed_gives_one_script() {
 #[test]
 fn most_programs_of_each_theme_run_to_their_end() {
     for (theme, ..) in generate::THEMES {
-        let mut programs = programs((0..).find(|&seed| style(seed).has_theme(theme)).unwrap());
+        let mut programs = programs(seeds_of(theme, 0).next().unwrap());
         programs.iter_mut().for_each(Tree::catch_errors);
         let outcome = Mode::named("vm0").run(&script(&programs).source());
         assert!(outcome.succeeded(), "{theme}: {}", outcome.errors);
