@@ -16,7 +16,7 @@ pub mod types;
 pub use catnipc_abi::{Name, Names};
 pub use catnipc_derive::Trace;
 
-pub use self::core::builtin::{Args, Builtin, FromValue, Keywords, OrNone, Place, Rest};
+pub use self::core::builtin::{Args, Builtin, Keywords};
 pub use self::core::error::{Error, Result};
 pub use self::core::library::{LibraryModule, Member};
 pub use self::core::object::Object;
@@ -27,3 +27,4 @@ pub use self::core::repr::string::Str;
 pub use self::core::repr::tuple::Tuple;
 pub use self::core::trace::Trace;
 pub use self::core::value::{Value, View};
+pub use self::protocol::builtin::parameters::{FromValue, OrNone, Place, Rest};

@@ -70,7 +70,7 @@ fn step(code: &Bytecode, frames: &mut Frames, instruction: &Instruction, at: Add
         I::SetItem { operands, item } => frames.set_item(operands, item)?,
         I::LoopItem { result, operands } => frames.item(Operation::LoopItem, result, operands)?,
         I::GetCapture { capture, result, closure } => {
-            set!(result = frames.with_one(closure, |owner| closure_of(owner).cell(capture as usize)))
+            set!(result = frames.with_one(closure, |owner| closure_of(owner).capture(capture as usize)))
         }
         I::SetCapture { capture, operands } => frames.with_pair(operands, |owner, value| {
             closure_of(owner).set_capture_interpreted(capture as usize, value.clone())

@@ -12,10 +12,10 @@ pub const TAG_BITS: u32 = 16;
 pub mod tag {
     /// A 48-bit signed integer.
     pub const INT: u16 = 0;
-    /// The address of a counted object.
+    /// The address of a reference-counted object.
     pub const HEAP: u16 = 1;
     pub const BOOL: u16 = 2;
-    /// One of the words of [`catnipc_runtime::word`].
+    /// One of the constants of [`word`](super::word).
     pub const SPECIAL: u16 = 3;
     /// An enum variant, or a union variant without payload.
     pub const VARIANT: u16 = 4;
@@ -86,9 +86,9 @@ impl TypeId {
         self.0
     }
 
-    /// The id that comes `count` places after this one.
-    pub const fn plus(self, count: u16) -> TypeId {
-        TypeId(self.0 + count)
+    /// The id that comes `refcount` places after this one.
+    pub const fn plus(self, refcount: u16) -> TypeId {
+        TypeId(self.0 + refcount)
     }
 
     /// How many places this id comes after `first`.
@@ -124,20 +124,20 @@ pub mod flag {
     pub const INDEXED: u8 = 2;
     /// Set only while the cycle collector runs.
     pub const REACHABLE: u8 = 4;
-    /// How many forks deep the process was that made an `Object`, as far as these bits can count.
+    /// The fork depth of the process that made an `Object`, saturating at what these bits can hold.
     pub const GENERATION: u8 = 0b1110_0000;
-    /// A closure, which has no generation, that is a constant of the program.
+    /// A closure that is a constant of the program. Closures have no generation, so this reuses one of its bits.
     pub const CONSTANT: u8 = 0b0010_0000;
 }
 
 /// Byte offsets within objects.
 pub mod offset {
-    pub const COUNT: i32 = 0;
+    pub const REFCOUNT: i32 = 0;
     pub const TYPE_ID: i32 = 4;
-    /// The size of the object's cell; zero for one that is too large for a free list.
+    /// The size of the object's block; zero for one that is too large for a free list.
     pub const WORDS: i32 = 6;
     pub const FLAGS: i32 = 7;
-    /// The link of a cell on a free list.
+    /// The link of a block on a free list.
     pub const NEXT_FREE: i32 = 8;
     pub const WIDE_INT: i32 = 8;
     pub const STR_BYTES: i32 = 8;
@@ -159,19 +159,20 @@ pub mod offset {
 /// The largest object, in words, that comes from a free list.
 pub const MAX_BLOCK_WORDS: usize = 32;
 
-/// The least size of a cell, in words: a free one holds a header and a link.
+/// The least size of a block, in words: a free one holds a header and a link.
 pub const MIN_BLOCK_WORDS: usize = 2;
 
-/// What is added to the count of an object that is private to one thread.
+/// The refcount bias of an object that is local to one thread.
 pub const THREAD_LOCAL: u32 = 1 << 31;
 
-/// Readers do not count their references to a shared object whose count is at least this, which never dies.
+/// An object whose refcount is at least this is never freed, so threads with the shared lock do not update the
+/// refcount.
 pub const IMMORTAL: u32 = 1 << 30;
 
 /// Whether each object is an allocation of its own, as a large one is, so that a memory checker can follow it.
 pub const VISIBLE_OBJECTS: bool = cfg!(feature = "visible-objects");
 
-/// The first word of a new object of `words` words, which has a count of one.
+/// The first word of a new object of `words` words, which has a refcount of one.
 pub const fn header(type_id: TypeId, words: usize) -> u64 {
     let words = if VISIBLE_OBJECTS { 0 } else { words };
     1 | (type_id.0 as u64) << 32 | (words as u64) << 48

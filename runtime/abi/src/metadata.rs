@@ -20,7 +20,7 @@ pub struct Metadata {
     /// The first is the main file.
     pub modules: Vec<ModuleInfo>,
     pub locations: Vec<SourceLocation>,
-    /// The first is that of a call with no keyword.
+    /// The first is the shape of a call with no keyword.
     pub call_shapes: Vec<CallShape>,
     pub checks: Vec<Check>,
     pub declarations: Vec<Declaration>,
@@ -72,7 +72,7 @@ pub enum Constant {
         module: Name,
         name: Name,
     },
-    /// The items of a long list of small integers, which a display copies.
+    /// The items of a long list of small integers, which a collection literal copies.
     Ints(Vec<i64>),
 }
 
@@ -130,7 +130,7 @@ pub struct ModuleInfo {
     pub imports: Vec<(String, ModuleId)>,
     /// For the entry of a package, the names to which its manifest narrows the exports.
     pub include: Option<Vec<String>>,
-    /// The function that runs the file. For an imported one, it gives the namespace.
+    /// The function that runs the file. For an imported one, it returns the namespace.
     pub function: FunctionId,
     pub settings: RunSettings,
 }
@@ -156,7 +156,7 @@ pub struct SourceLocation {
     pub module: ModuleId,
     pub function: FunctionId,
     pub line: u32,
-    /// The site of the call that this code was inlined into.
+    /// The source location of the call that this code was inlined into.
     pub caller: Option<LocationId>,
 }
 

@@ -73,7 +73,7 @@ impl Names {
         self.texts.len()
     }
 
-    /// The names to store in an image.
+    /// The names to store in the program metadata.
     pub fn added(&self) -> &[String] {
         &self.texts[KNOWN.len()..]
     }

@@ -4,41 +4,41 @@
 use std::cell::Cell;
 use std::mem::offset_of;
 use std::ptr;
-use std::sync::atomic::AtomicI32;
 
 use catnipc_abi::layout::{MAX_BLOCK_WORDS, word};
 
-use crate::core::heap::Header;
-use crate::core::sync::Pending;
+use crate::core::heap::{self, Header};
+use crate::core::sync::DeferredRefcount;
+use crate::sys::stack;
 use crate::{Error, Result};
 
-/// The most values that optimised code can hand over to its generic twin.
+/// The most values in a frame state, which optimised code passes to its baseline version when it deoptimises.
 pub const FRAME_STATE_WORDS: usize = 256;
 
 #[repr(C)]
 pub struct Context {
-    /// Zeroes, which stand in for the object of a value that has none: its class is that of no value.
+    /// Zeroes, which generated code reads as the header of a value that is not on the heap. No object has that type id.
     no_object: [u64; 3],
     /// A function that starts below this address raises `RecursionError`.
     pub(crate) stack_limit: Cell<usize>,
-    /// Where a call that preserves every register leaves its result.
+    /// Where a preserve-all stub leaves its result.
     result: Cell<u64>,
-    /// The loop at which optimised code is to resume; zero at all other times.
+    /// The loop at which on-stack replacement is to enter optimised code; zero at all other times.
     resume: Cell<u64>,
-    /// The thread's copy of [`crate::core::sync::floor`].
-    pub(crate) floor: Cell<u64>,
-    /// The table of what a reader has yet to add to the counts of shared objects.
-    pub(crate) pending: Cell<*const Pending>,
-    /// What marks a reader's own cells. Zero marks those of no reader.
-    pub(crate) stamp: Cell<u32>,
-    /// The flag of the shared cell that a reader has borrowed last, or null.
-    pub(crate) last_borrow: Cell<*const AtomicI32>,
-    /// The free cells of each size, in words.
+    /// The thread's copy of [`crate::core::sync::refcount_bias`].
+    pub(crate) refcount_bias: Cell<u64>,
+    /// The table of the thread's deferred refcount updates to shared objects.
+    pub(crate) deferred_refcounts: Cell<*const DeferredRefcount>,
+    /// The owner id of the cells that the thread makes under the shared lock. Zero marks a shared cell.
+    pub(crate) owner_id: Cell<u32>,
+    /// The address of the shared cell that the thread has borrowed last under the shared lock, or zero.
+    pub(crate) last_borrow: Cell<usize>,
+    /// The free list of blocks of each size, in words.
     pub(crate) free: [Cell<*mut Header>; MAX_BLOCK_WORDS + 1],
     /// The strings of one ASCII character, which indexing and iteration give out.
     pub(crate) characters: [Cell<u64>; 128],
-    /// Values on their way between a function's optimised code and its generic twin.
-    pub(crate) transfer: [Cell<u64>; FRAME_STATE_WORDS],
+    /// The frame state on its way between a function's optimised code and its baseline version.
+    pub(crate) frame_state: [Cell<u64>; FRAME_STATE_WORDS],
     /// How many objects are being freed, one within the other.
     pub(crate) free_depth: Cell<u32>,
     /// Whether objects too deep to be freed at once are waiting.
@@ -49,11 +49,11 @@ impl Context {
     pub const STACK_LIMIT: i32 = offset_of!(Context, stack_limit) as i32;
     pub const RESULT: i32 = offset_of!(Context, result) as i32;
     pub const RESUME: i32 = offset_of!(Context, resume) as i32;
-    pub const FLOOR: i32 = offset_of!(Context, floor) as i32;
-    pub const PENDING: i32 = offset_of!(Context, pending) as i32;
+    pub const REFCOUNT_BIAS: i32 = offset_of!(Context, refcount_bias) as i32;
+    pub const DEFERRED_REFCOUNTS: i32 = offset_of!(Context, deferred_refcounts) as i32;
     pub const FREE: i32 = offset_of!(Context, free) as i32;
     pub const CHARACTERS: i32 = offset_of!(Context, characters) as i32;
-    pub const FRAME_STATE: i32 = offset_of!(Context, transfer) as i32;
+    pub const FRAME_STATE: i32 = offset_of!(Context, frame_state) as i32;
 }
 
 thread_local! {
@@ -63,13 +63,13 @@ thread_local! {
             stack_limit: Cell::new(0),
             result: Cell::new(0),
             resume: Cell::new(0),
-            floor: Cell::new(0),
-            pending: Cell::new(ptr::null()),
-            stamp: Cell::new(0),
-            last_borrow: Cell::new(ptr::null()),
+            refcount_bias: Cell::new(0),
+            deferred_refcounts: Cell::new(ptr::null()),
+            owner_id: Cell::new(0),
+            last_borrow: Cell::new(0),
             free: [const { Cell::new(ptr::null_mut()) }; MAX_BLOCK_WORDS + 1],
             characters: [const { Cell::new(word::UNSET) }; 128],
-            transfer: [const { Cell::new(0) }; FRAME_STATE_WORDS],
+            frame_state: [const { Cell::new(0) }; FRAME_STATE_WORDS],
             free_depth: Cell::new(0),
             has_deferred: Cell::new(false),
         }
@@ -81,6 +81,20 @@ pub(crate) fn context() -> &'static Context {
     // SAFETY: the context has no destructor, so it lasts as long as its thread, and it is not
     // `Sync`, so the reference cannot leave the thread.
     CONTEXT.with(|context| unsafe { &*ptr::from_ref(context) })
+}
+
+/// Runs `work` on this thread, on a stack deep enough for a million nested calls, unless it is on one already.
+pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    if stack::is_on_large_stack() {
+        return work();
+    }
+    let outer_limit = context().stack_limit.get();
+    let result = stack::switch(|limit| {
+        context().stack_limit.set(limit);
+        work()
+    });
+    context().stack_limit.set(outer_limit);
+    result.unwrap_or_else(|| heap::out_of_memory()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Raises `RecursionError` when the stack is nearly full. Whatever recurses on users' data calls it.

@@ -1,4 +1,4 @@
-//! An exception in flight: a class, a message, and the sites that it has passed through.
+//! An exception in flight: a class, a message, and the source locations that it has passed through.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,8 +7,8 @@ use std::sync::Arc;
 use catnipc_abi::ids::LocationId;
 use catnipc_abi::import::Refusal;
 
+use crate::core::foreign::Origin;
 use crate::core::serialize::{Deserializer, Serialize, Serializer};
-use crate::protocol::foreign::Origin;
 use crate::serialize_data;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -27,7 +27,7 @@ impl ExceptionClass {
     }
 }
 
-/// Why control is leaving.
+/// What was raised.
 #[derive(Clone, Debug)]
 pub enum Cause {
     Builtin(&'static ExceptionClass),
@@ -55,13 +55,13 @@ serialize_data! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
 serialize_data! { struct Error { 0 } }
 
 impl Serialize for Raised {
-    /// An exception of Python's stays in its process.
-    fn pack(&self, to: &mut Serializer) {
+    /// Python's own exception object stays in its process; only its texts travel.
+    fn serialize(&self, to: &mut Serializer) {
         let texts = self.origin.as_ref().map(|origin| (origin.frames.clone(), origin.advice.clone()));
         to.put(&self.cause).put(&self.message).put(&self.locations).put(&self.search).put(&texts);
     }
 
-    fn unpack(from: &mut Deserializer) -> Raised {
+    fn deserialize(from: &mut Deserializer) -> Raised {
         let (cause, message, locations, search) = (from.take(), from.take(), from.take(), from.take());
         let texts: Option<(String, String)> = from.take();
         let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));
@@ -85,7 +85,8 @@ impl Error {
         Error::recursion("maximum recursion depth exceeded")
     }
 
-    /// Notes the names that `name` is not among. Only the report of an uncaught error compares them.
+    /// Records the names that `name` was looked for among. Only the report of an uncaught error searches them for a
+    /// suggestion.
     #[cold]
     pub fn among<T: Into<Cow<'static, str>>>(
         mut self,
@@ -139,7 +140,7 @@ impl Error {
         self.is_caught_by(class.name)
     }
 
-    /// Records that the exception is passing through a site of the image.
+    /// Adds a source location to the traceback.
     pub fn pass_through(&mut self, location: LocationId) {
         self.0.locations.push(location);
     }
@@ -155,7 +156,7 @@ impl From<Refusal> for Error {
     }
 }
 
-/// The class of a name that the compiler or the runtime has written.
+/// The builtin exception class called `name`, which must exist.
 pub(crate) fn builtin_class(name: &str) -> &'static ExceptionClass {
     ALL_CLASSES.iter().find(|class| class.name == name).expect("the name is that of a builtin class")
 }

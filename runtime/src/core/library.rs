@@ -88,37 +88,3 @@ pub enum MemberKind {
     /// A function of which each module has its own, and which reads any member of any module.
     Importer,
 }
-
-/// A table of [`Member`]s. Each row is a name, and one of:
-///
-/// | row | member |
-/// | --- | --- |
-/// | `value EXPRESSION` | Anything that converts to a value |
-/// | `float CONSTANT` | A float, which the compiler folds |
-/// | `type STATIC` | A type object |
-/// | `class STATIC` | An exception class |
-/// | `module "NAME"` | Another module of the library |
-/// | `per_module FUNCTION`, `importer FUNCTION` | What the function makes for each module of the program |
-#[macro_export]
-macro_rules! members {
-    (@row $name:literal, $kind:expr, $make:expr) => {
-        const {
-            use $crate::core::library::MemberKind;
-            $crate::Member { name: $name, kind: $kind, make: $make }
-        }
-    };
-    (@$name:literal value $value:expr) => {
-        $crate::members!(@row $name, MemberKind::Value, |_| ::std::convert::Into::into($value))
-    };
-    (@$name:literal float $value:expr) => { $crate::members!(@row $name, MemberKind::Float($value), |_| $value.into()) };
-    (@$name:literal type $kind:expr) => { $crate::members!(@row $name, MemberKind::Type(&$kind), |_| $kind.value()) };
-    (@$name:literal class $class:expr) => {
-        $crate::members!(@row $name, MemberKind::Value, |_| $crate::types::exception::class_value(&$class))
-    };
-    (@$name:literal module $module:expr) => {
-        $crate::members!(@row $name, MemberKind::Submodule($module), |_| $crate::protocol::module::submodule($module))
-    };
-    (@$name:literal per_module $make:expr) => { $crate::members!(@row $name, MemberKind::PerModule, $make) };
-    (@$name:literal importer $make:expr) => { $crate::members!(@row $name, MemberKind::Importer, $make) };
-    ($($name:literal: $form:ident $source:expr),* $(,)?) => { &[$($crate::members!(@$name $form $source)),*] };
-}

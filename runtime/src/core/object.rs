@@ -5,9 +5,10 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use catnipc_abi::layout::{TypeId, offset};
+use catnipc_abi::layout::{TypeId, flag, offset};
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
+use crate::core::foreign::Foreign;
 use crate::core::heap::{self, Header};
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::sys::fork;
@@ -18,8 +19,8 @@ pub struct Sealed;
 
 /// A kind of value that generated code reaches only through the runtime.
 ///
-/// `this` is the value that holds `self`. A method that gives `None` declines, and the caller raises
-/// the usual error or asks the other operand. No `RefCell` borrow may be held while user code runs.
+/// `this` is the value that contains `self`. A method that returns `None` declines, and the caller raises the usual
+/// error or asks the other operand. No borrow of a `SharedRefCell` may be kept while user code runs.
 #[allow(unused_variables)]
 pub trait Object: Any + Trace {
     /// A [`class`] that belongs to this type alone, which makes its downcast one comparison.
@@ -65,7 +66,7 @@ pub trait Object: Any + Trace {
         None
     }
 
-    fn foreign(&self) -> Option<&dyn crate::protocol::foreign::Foreign> {
+    fn foreign(&self) -> Option<&dyn Foreign> {
         None
     }
 
@@ -131,7 +132,7 @@ pub trait Object: Any + Trace {
         None
     }
 
-    /// An iterator over the items. An iterator gives itself.
+    /// An iterator over the items. An iterator returns itself.
     fn iterate(&self, this: &Value) -> Option<Result<Value>> {
         self.is_iterator().then(|| Ok(this.clone()))
     }
@@ -172,14 +173,16 @@ pub trait Object: Any + Trace {
         Vec::new()
     }
 
-    /// Puts what the object is made of, for a process worker to return it. If it declines, one that the worker's
-    /// parent has too comes back as itself, and an iterator as its items; any other is a `TypeError`.
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    /// Writes the object's parts, so that a process worker can return it, and returns the function that rebuilds it.
+    ///
+    /// If this declines, an object that the worker's parent has too comes back as itself, and an iterator as its
+    /// remaining items. Any other is a `TypeError`.
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         None
     }
 }
 
-/// The cell holds a pointer to its own payload, which carries the payload's methods.
+/// The offset of the Rust value. Before it comes a wide pointer to it, which carries its vtable.
 const PAYLOAD: i32 = offset::FIELDS + size_of::<*mut dyn Object>() as i32;
 
 /// # Safety
@@ -190,15 +193,27 @@ pub(crate) unsafe fn payload(header: &Header) -> *mut dyn Object {
     unsafe { header.at::<*mut dyn Object>(offset::FIELDS).read() }
 }
 
+/// The [`flag::GENERATION`] of an object that is made now.
+#[inline(always)]
+fn generation() -> u8 {
+    let shift = flag::GENERATION.trailing_zeros();
+    (fork::depth().min((flag::GENERATION >> shift).into()) << shift) as u8
+}
+
 impl Value {
+    /// Whether this [`Object`] is known to have existed when the running process worker was forked.
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.header().is_some_and(|header| header.flags() & flag::GENERATION < generation())
+    }
+
     pub fn object<T: Object>(contents: T) -> Value {
         const { assert!(align_of::<T>() <= align_of::<u64>(), "box a field that needs more alignment") };
         assert!(T::header_type_id(Sealed).is_rust_object());
         let object =
             heap::allocate(T::header_type_id(Sealed), (PAYLOAD as usize + size_of::<T>()).div_ceil(size_of::<u64>()));
-        // SAFETY: the cell has room for the pointer and the payload, which complete the object.
+        // SAFETY: the block has room for the pointer and the payload, which complete the object.
         unsafe {
-            (*object).flip_flag(fork::generation());
+            (*object).flip_flag(generation());
             let payload = (*object).at::<T>(PAYLOAD);
             payload.write(contents);
             (*object).at::<*mut dyn Object>(offset::FIELDS).write(payload);
@@ -213,8 +228,8 @@ impl Value {
         Some(unsafe { &*payload(header) })
     }
 
-    /// The value's [`Object::base`] if it has one, else itself. Whatever takes any dict or any tuple
-    /// asks for this first.
+    /// The value's [`Object::base`] if it has one, or else the value itself. Code that accepts any dict or any tuple
+    /// calls this first.
     #[inline(always)]
     pub fn plain(&self) -> &Value {
         if self.type_id() == TypeId::OBJECT { self.as_object().and_then(Object::base).unwrap_or(self) } else { self }
@@ -227,7 +242,7 @@ impl Value {
             return (self.as_object()? as &dyn Any).downcast_ref();
         }
         debug_assert!((self.as_object()? as &dyn Any).is::<T>());
-        // SAFETY: a class other than `OBJECT` is claimed by one type of this crate alone.
+        // SAFETY: only this crate can choose a type id other than `OBJECT`, and it gives each to one type.
         Some(unsafe { &*header.at(PAYLOAD) })
     }
 }

@@ -1,4 +1,4 @@
-//! The program that this thread is running: its image, its names and the way into its code.
+//! The program that this thread is running: its metadata, its names and the way into its code.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -10,8 +10,8 @@ use catnipc_abi::metadata::Metadata;
 use crate::Value;
 use crate::core::library::Library;
 
-/// Runs a closure on exactly its parameters, of which the missing ones are unset. It consumes the
-/// closure and the values, and gives [`catnipc_abi::layout::word::RAISED`] or the word of the result.
+/// Runs a closure on exactly its parameters, of which the missing ones are unset. It consumes the closure and the
+/// values, and returns [`catnipc_abi::layout::word::RAISED`] or the word of the result.
 pub type Invoke =
     unsafe extern "C" fn(context: *const crate::core::context::Context, closure: u64, args: *const u64) -> u64;
 
@@ -72,8 +72,8 @@ impl Program {
     /// Makes this the program of the current thread, for as long as the thread lasts.
     ///
     /// # Safety
-    /// `invoke` keeps the contract of [`Invoke`] for every function of `metadata`. `entries` is empty, or is the machine
-    /// code that was compiled with `metadata`. No value of an earlier program is used again.
+    /// `invoke` keeps the contract of [`Invoke`] for every function of `metadata`. `entries` is empty, or is the
+    /// machine code that was compiled with `metadata`. No value of an earlier program is used again.
     pub unsafe fn install(self) {
         let names = RunningNames::new(&self.metadata.names);
         Box::leak(Box::new(Running { program: self, names })).adopt();

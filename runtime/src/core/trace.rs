@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
 
-use crate::core::sync::cell::{Cell, RefCell};
+use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::{Name, Value};
 
 /// A type that can be part of an [`Object`](crate::Object). Derive it.
@@ -88,7 +88,7 @@ unsafe impl<T: Send + Sync> Untraced<IsSync> for T {}
 // SAFETY: a thread that changes the cell has it to itself.
 unsafe impl<T: Send + Sync> Untraced<IsInCell> for Cell<T> {}
 // SAFETY: a thread that changes the cell has it to itself.
-unsafe impl<T: Send + Sync> Untraced<IsInCell> for RefCell<T> {}
+unsafe impl<T: Send + Sync> Untraced<IsInCell> for SharedRefCell<T> {}
 
 /// What the derive calls on a skipped field, for the bound alone.
 #[doc(hidden)]
@@ -170,7 +170,7 @@ unsafe impl<T: Trace + ?Sized> Trace for Arc<T> {
 }
 
 // SAFETY: the cell owns its contents. The collector may run while they are being changed, and then leaves them out.
-unsafe impl<T: Trace> Trace for RefCell<T> {
+unsafe impl<T: Trace> Trace for SharedRefCell<T> {
     #[inline]
     fn trace(&self, visit: &mut dyn FnMut(&Value)) {
         if let Ok(contents) = self.try_borrow() {
@@ -188,7 +188,7 @@ mod tests {
     #[derive(Trace)]
     enum Holder {
         Empty,
-        Owner { first: Value, rest: RefCell<Vec<(Name, Value)>> },
+        Owner { first: Value, rest: SharedRefCell<Vec<(Name, Value)>> },
         Sharer(Arc<Value>),
     }
 
@@ -215,7 +215,7 @@ mod tests {
     #[test]
     fn the_derive_visits_each_owned_value_once() {
         assert_eq!(visits(&Holder::Empty), []);
-        let owner = Holder::Owner { first: 1.into(), rest: RefCell::new(vec![(Name::GET, 2.into())]) };
+        let owner = Holder::Owner { first: 1.into(), rest: SharedRefCell::new(vec![(Name::GET, 2.into())]) };
         assert_eq!(visits(&owner), [1, 2]);
         let Holder::Owner { rest, .. } = &owner else { unreachable!() };
         let _changing = rest.borrow_mut();

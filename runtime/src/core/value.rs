@@ -1,9 +1,9 @@
-//! [`Value`], the one word that every Catnip value is, and [`View`], its safe face.
+//! [`Value`], the one word that represents any Catnip value, and [`View`], which takes it apart safely.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::{fmt, ptr};
+use std::ptr;
 
 use catnipc_abi::layout::{self, TAG_BITS, TypeId, offset, tag, word};
 use dashu_int::IBig;
@@ -12,7 +12,7 @@ use crate::core::heap::{self, Header};
 use crate::core::{object, sync};
 use crate::{Closure, Instance, List, Object, Str, Tuple};
 
-/// A value that owns one count of its object, if it has one.
+/// A Catnip value. If it is on the heap, this owns one reference to it.
 #[repr(transparent)]
 pub struct Value(u64, PhantomData<*const ()>);
 
@@ -48,13 +48,13 @@ impl Value {
     pub const UNSET: Value = Value(word::UNSET, PhantomData);
 
     /// # Safety
-    /// `word` encodes a value, and a count of its object passes to the result.
+    /// `word` encodes a value, and the result takes over a reference to its object.
     #[inline(always)]
     pub unsafe fn from_word(word: u64) -> Value {
         Value(word, PhantomData)
     }
 
-    /// The encoding, with the count that the value owned.
+    /// Returns the encoding. The caller takes over the value's reference.
     #[inline(always)]
     pub fn into_word(self) -> u64 {
         ManuallyDrop::new(self).0
@@ -67,7 +67,7 @@ impl Value {
     }
 
     /// # Safety
-    /// `object` is fully built, and one of its counts passes to the result.
+    /// `object` is fully built, and the result takes over a reference to it.
     #[inline(always)]
     pub(crate) unsafe fn adopting(object: *mut Header) -> Value {
         Value((object.addr() as u64) << TAG_BITS | u64::from(tag::HEAP), PhantomData)
@@ -76,7 +76,7 @@ impl Value {
     #[inline(always)]
     pub(crate) fn retaining(object: &Header) -> Value {
         object.retain();
-        // SAFETY: a reference to a header is only ever made from a live object; the count is new.
+        // SAFETY: a `&Header` is only ever made from a live object, which has just been retained.
         unsafe { Value::adopting(object.at(0)) }
     }
 
@@ -104,7 +104,7 @@ impl Value {
 
     #[inline(always)]
     pub(crate) fn header(&self) -> Option<&Header> {
-        // SAFETY: a word with this tag holds the address of an object, on which `self` has a count.
+        // SAFETY: a word with this tag is the address of an object, which `self` keeps alive.
         (self.tag() == tag::HEAP).then(|| unsafe { &*ptr::with_exposed_provenance((self.0 >> TAG_BITS) as usize) })
     }
 
@@ -117,26 +117,26 @@ impl Value {
     /// Whether this is the only reference to its object, which may then be changed unseen.
     #[inline]
     pub fn is_unique(&self) -> bool {
-        self.header().is_some_and(|header| header.count.get() == sync::floor() + 1)
+        self.header().is_some_and(|header| header.refcount.get() == sync::refcount_bias() + 1)
     }
 
     /// Whether the running thread may change the value without [`Value::write_barrier`].
     #[inline(always)]
-    pub fn is_own(&self) -> bool {
-        self.header().is_none_or(Header::is_own)
+    pub fn is_writable(&self) -> bool {
+        self.header().is_none_or(Header::is_writable)
     }
 
-    /// For a change that first reads: what it reads after this is still true when it writes. If other threads
-    /// can see the value, this one waits to be the writer, and they may change anything meanwhile.
+    /// Upgrades the program lock if the object is shared. Call it before a read that a write depends on. Other threads
+    /// may change any shared object meanwhile.
     #[inline(always)]
     pub fn write_barrier(&self) {
         self.header().into_iter().for_each(Header::write_barrier);
     }
 
-    /// Whether at most one reference besides this one leads to its object. Only the writer can tell.
+    /// Whether its object has at most one reference besides this one. The caller has the exclusive lock.
     #[inline]
     pub(crate) fn has_one_other_holder(&self) -> bool {
-        self.header().is_some_and(|header| header.count.get() <= 2)
+        self.header().is_some_and(|header| header.refcount.get() <= 2)
     }
 
     /// # Safety
@@ -292,7 +292,7 @@ impl Drop for Value {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(header) = self.header().filter(|header| !header.release_spare()) {
-            // SAFETY: the value's count is given up.
+            // SAFETY: the value gives up its reference.
             unsafe { heap::release_last(header.at(0)) };
         }
     }
@@ -304,17 +304,11 @@ impl Default for Value {
     }
 }
 
-impl fmt::Debug for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::protocol::text::repr(self).map_err(|_| fmt::Error)?)
-    }
-}
-
 /// A new object of `type_id` that holds `contents` after its header.
 #[inline]
 fn boxed<T>(type_id: TypeId, contents: T) -> Value {
     let object = heap::allocate(type_id, 1 + size_of::<T>().div_ceil(size_of::<u64>()));
-    // SAFETY: the cell has room for `T`, which completes the object.
+    // SAFETY: the block has room for `T`, which completes the object.
     unsafe {
         object.add(1).cast::<T>().write(contents);
         Value::adopting(object)

@@ -8,16 +8,14 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, OnceLock, TryLockError};
 
 use crate::core::error::Cause;
+use crate::core::exit;
 use crate::core::sync::lock;
-use crate::host::run;
 use crate::protocol::text;
-use crate::sys::fork;
+use crate::sys::{fork, signals};
 use crate::types::decimal;
 use crate::{Error, Result, Value, program_local};
 
 const BUFFER_BYTES: usize = 1 << 15;
-/// What a shell reports for a command whose reader has gone.
-const CLOSED_PIPE_STATUS: u8 = 128 + libc::SIGPIPE as u8;
 
 struct Output {
     /// Standard output, without the line buffer that `io::stdout` always has.
@@ -42,9 +40,15 @@ type Host = fn(Stream, Option<&[u8]>) -> Result<()>;
 
 static HOST: OnceLock<Host> = OnceLock::new();
 
-/// Hands all output to the program that this one is running within.
+/// Sends all output to the host program that this one is running within.
 pub fn redirect(host: Host) {
     HOST.get_or_init(|| host);
+    flush_on_abort();
+}
+
+/// Keeps what was printed if the program runs out of memory.
+pub(crate) fn flush_on_abort() {
+    exit::before_abort(|| _ = finish());
 }
 
 type Flush = fn() -> Result<()>;
@@ -61,7 +65,7 @@ impl Output {
 
     fn write(&mut self, data: &[u8]) -> io::Result<()> {
         if self.buffer.len() + data.len() > BUFFER_BYTES {
-            // A line that is not finished stays if it can, so that another worker's does not come into it.
+            // An unfinished line stays in the buffer if it fits, so that another worker's output cannot split it.
             let lines = memchr::memrchr(b'\n', &self.buffer).map_or(0, |at| at + 1);
             if self.buffer.len() - lines + data.len() > BUFFER_BYTES {
                 return self.send(self.buffer.len(), data);
@@ -80,7 +84,7 @@ impl Output {
     /// reported once.
     fn send(&mut self, count: usize, more: &[u8]) -> io::Result<()> {
         let Output { file, buffer, .. } = self;
-        let written = fork::taking_turns(|| file.write_all(&buffer[..count]).and_then(|()| file.write_all(more)));
+        let written = fork::with_output_lock(|| file.write_all(&buffer[..count]).and_then(|()| file.write_all(more)));
         buffer.drain(..if written.is_ok() { count } else { buffer.len() });
         written
     }
@@ -96,11 +100,11 @@ fn with_output(work: impl FnOnce(&mut Option<Output>) -> io::Result<()>) -> Resu
     outcome.map_err(failure)
 }
 
-/// A reader that has gone is no fault of the program, which ends quietly.
+/// A closed pipe is no fault of the program, which ends quietly.
 #[cold]
 fn failure(error: io::Error) -> Error {
     match error.kind() {
-        ErrorKind::BrokenPipe => Error::with_cause(Cause::Exit(CLOSED_PIPE_STATUS), String::new()),
+        ErrorKind::BrokenPipe => Error::with_cause(Cause::Exit(signals::CLOSED_PIPE_STATUS), String::new()),
         _ => error.into(),
     }
 }
@@ -128,7 +132,7 @@ pub fn write_error(data: &[u8]) -> Result<()> {
     if let Some(host) = HOST.get() {
         return host(Stream::Error, Some(data));
     }
-    fork::taking_turns(|| io::stderr().write_all(data)).map_err(failure)
+    fork::with_output_lock(|| io::stderr().write_all(data)).map_err(failure)
 }
 
 pub(crate) fn print_result(value: &Value) -> Result<()> {
@@ -144,7 +148,7 @@ pub fn flush_at_exit(flush: Flush) {
     lock(&AT_EXIT).push(flush);
 }
 
-/// Flushes everything, and gives the first failure.
+/// Flushes everything, and returns the first failure.
 pub fn finish() -> Result<()> {
     let mut outcome = flush();
     let hooks = std::mem::take(&mut *lock(&AT_EXIT));
@@ -154,16 +158,21 @@ pub fn finish() -> Result<()> {
     outcome
 }
 
-/// Writes out what was printed, then ends the process by `signal`. If the output is in use, its user
-/// does so in a moment instead. As a signal handler must, it neither allocates nor waits for a lock.
+/// Writes out what was printed, then ends the process by `signal`. If the output is locked, the thread that has it does
+/// both in a moment. This is a signal handler, so it neither allocates nor waits for a lock.
 pub(crate) extern "C" fn stop_on_signal(signal: i32) {
     DEFERRED_SIGNAL.store(signal, Ordering::SeqCst);
     match OUTPUT.try_lock() {
         Err(TryLockError::WouldBlock) => {}
-        Err(TryLockError::Poisoned(_)) => run::die_by(signal),
+        Err(TryLockError::Poisoned(_)) => die_by(signal),
         Ok(mut output) => {
             let _ = output.as_mut().map(Output::flush);
-            run::die_by(signal)
+            die_by(signal)
         }
     }
+}
+
+fn die_by(signal: i32) -> ! {
+    fork::stop_workers();
+    signals::die_by(signal)
 }

@@ -1,5 +1,6 @@
 //! A program as a process: its start and end, its standard streams and its tracebacks.
 
 pub mod console;
+pub mod fork_hooks;
 pub mod run;
 pub mod traceback;

@@ -68,7 +68,7 @@ fn frames(error: &Error, metadata: &Metadata) -> Vec<Frame> {
     frames
 }
 
-/// Shows each recursion once, with its count.
+/// Shows each recursion once, with the number of its repetitions.
 fn fold<F: Copy + PartialEq>(mut frames: &[F]) -> Vec<Line<F>> {
     let mut lines = Vec::new();
     while !frames.is_empty() {

@@ -10,9 +10,9 @@ use crate::{Result, Value};
 /// How one argument or result is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passed {
-    /// A value whose count stays with the caller.
+    /// A value that the caller still owns.
     Borrowed,
-    /// A value whose count changes hands.
+    /// A value whose ownership passes to the receiver.
     Owned,
     /// All the remaining arguments, borrowed, as the address and the length of an array.
     Rest,
@@ -75,7 +75,7 @@ impl<'a> Argument<'a> for &'a Value {
 impl Argument<'_> for Value {
     #[inline(always)]
     unsafe fn decode(raw: &u64) -> Self {
-        // SAFETY: the caller gave up a count.
+        // SAFETY: the caller has given up its reference.
         unsafe { Value::from_word(*raw) }
     }
 
@@ -102,7 +102,7 @@ impl<'a> Argument<'a> for &'a [Value] {
     }
 }
 
-macro_rules! raw_arguments {
+macro_rules! unboxed_arguments {
     ($($type:ty: $read:ident;)*) => {$(
         impl Argument<'_> for $type {
             #[inline(always)]
@@ -117,7 +117,7 @@ macro_rules! raw_arguments {
         }
     )*};
 }
-raw_arguments! { i64: as_int; f64: as_float; }
+unboxed_arguments! { i64: as_int; f64: as_float; }
 
 pub trait Outcome {
     const PASSED: Passed;
@@ -171,7 +171,7 @@ impl Outcome for Tail {
         }
     }
 
-    /// Unset stands for a pending call.
+    /// Returns an unset value if the call is pending.
     fn into_value(self) -> Result<Value> {
         Ok(match self {
             Tail::Done(value) => value,

@@ -274,9 +274,9 @@ operations! {
 
     // Only a program that uses threads has these: see `crate::core::sync`.
     /// Makes a value the thread's own, ahead of reading what it will then change.
-    WriteBarrier(value: &Value) -> () = sync::early_write_barrier, RunsUserCode;
+    WriteBarrier(value: &Value) -> () = support::early_write_barrier, RunsUserCode;
     /// As `WriteBarrier`, but an instance is left as it is.
-    ContainerWriteBarrier(value: &Value) -> () = sync::container_write_barrier, RunsUserCode;
+    ContainerWriteBarrier(value: &Value) -> () = support::container_write_barrier, RunsUserCode;
     /// Makes everything the thread's own.
     UpgradeLock() -> () = sync::exclusive, RunsUserCode;
     /// Loads a library module here, where waiting to do so is allowed for. `ImportLibrary` reports a failure.

@@ -5,6 +5,7 @@ use catnipc_abi::ids::LocationId;
 use super::Operation;
 use crate::core::{heap, program, sync};
 use crate::protocol::call;
+use crate::types::namespace::{Kind, Namespace};
 use crate::{Closure, Error, Items, List, Name, Result, Value};
 
 /// Panics if safe Rust could corrupt memory by running `operation` now, through [`Operation::function`].
@@ -41,15 +42,15 @@ pub(super) fn tuple_item(index: u32, tuple: &Value) -> Value {
 }
 
 fn closure(value: &Value) -> &Closure {
-    value.as_closure().expect("code reaches cells only through their closure")
+    value.as_closure().expect("code reaches captures only through their closure")
 }
 
-pub(super) fn get_capture(cell: u32, owner: &Value) -> Value {
-    closure(owner).cell(cell as usize)
+pub(super) fn get_capture(capture: u32, owner: &Value) -> Value {
+    closure(owner).capture(capture as usize)
 }
 
-pub(super) fn set_capture(cell: u32, owner: &Value, value: Value) {
-    closure(owner).set_capture(cell as usize, value);
+pub(super) fn set_capture(capture: u32, owner: &Value, value: Value) {
+    closure(owner).set_capture(capture as usize, value);
 }
 
 pub(super) fn raise_unknown_name(name: Name) -> Result<()> {
@@ -68,14 +69,14 @@ pub(super) fn pass_through(location: i64) {
     call::pass_through(LocationId::from_u32(location as u32));
 }
 
-pub(super) fn prepare_frame_state(start: i64, raw: i64, borrowed: i64) {
-    let slots = &crate::core::context::context().transfer[start as usize..];
-    let used = 64 - (raw | borrowed).leading_zeros() as usize;
+pub(super) fn prepare_frame_state(start: i64, unboxed: i64, borrowed: i64) {
+    let slots = &crate::core::context::context().frame_state[start as usize..];
+    let used = 64 - (unboxed | borrowed).leading_zeros() as usize;
     for (at, slot) in slots[..used].iter().enumerate() {
-        if raw >> at & 1 != 0 {
+        if unboxed >> at & 1 != 0 {
             slot.set(Value::from(slot.get() as i64).into_word());
         } else if borrowed >> at & 1 != 0 {
-            // SAFETY: the slot holds a live value, whose own count is left alone.
+            // SAFETY: the slot borrows a live value. Only the clone is owned here.
             let value = std::mem::ManuallyDrop::new(unsafe { Value::from_word(slot.get()) });
             slot.set(Value::clone(&value).into_word());
         }
@@ -116,11 +117,25 @@ pub(super) fn adjust_shared_refcount(value: &Value, change: i64) {
     value.header().into_iter().for_each(|header| sync::adjust_shared_refcount(header, change));
 }
 
-/// Frees an object whose last count generated code has just taken off.
+/// Frees an object whose refcount generated code has just decremented to zero.
 pub(super) fn destroy(dead: &Value) {
-    if let Some(header) = dead.header().filter(|header| header.count.get() == sync::floor()) {
-        // SAFETY: no count is left, and the caller does not use the value again.
+    if let Some(header) = dead.header().filter(|header| header.refcount.get() == sync::refcount_bias()) {
+        // SAFETY: no reference is left, and the caller does not use the value again.
         unsafe { heap::destroy(header.at(0)) };
+    }
+}
+
+pub(super) fn container_write_barrier(value: &Value) {
+    if value.as_instance().is_none() {
+        early_write_barrier(value);
+    }
+}
+
+/// The write barrier on a value that code reads and may then change. `module.add(...)` changes no module.
+pub(super) fn early_write_barrier(value: &Value) {
+    if sync::has_shared_lock() && value.downcast::<Namespace>().is_none_or(|namespace| namespace.kind() != Kind::Module)
+    {
+        value.write_barrier();
     }
 }
 

@@ -21,7 +21,7 @@ enum Found {
     Builtin(&'static Builtin),
 }
 
-/// The answer to one search of a table of methods.
+/// The cached result of one search of a table of methods.
 #[derive(Clone, Copy)]
 struct Search {
     table: &'static [Builtin],
@@ -181,7 +181,7 @@ pub enum Started {
     Closure(Value),
 }
 
-/// As [`call_method_shaped`], for a back end that enters closures itself.
+/// Like [`call_method_shaped`], for a back end that enters closures itself.
 #[inline]
 pub fn start_method_call(shape: CallShapeId, arguments: &[Value]) -> Result<Started> {
     let (name, args) = method_call(shape, arguments);

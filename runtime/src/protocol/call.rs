@@ -1,145 +1,24 @@
-//! Calls: binding arguments to a closure's parameters, and the trampoline for tail calls.
-#![allow(unsafe_code)]
+//! Calling any value: closures, builtins, types and bound methods.
 
-use std::cell::Cell;
-use std::mem::ManuallyDrop;
-
-use catnipc_abi::binding::{Source, binding_plan};
-use catnipc_abi::ids::{CallShapeId, LocationId};
-use catnipc_abi::layout::{TypeId, word};
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::CallShape;
-use smallvec::SmallVec;
 
-use crate::core::context::context;
+pub use crate::core::call::{Arguments, raise, take_tail_call, trampoline};
+use crate::core::call::{call_binding, call_closure, leave_bound_tail_call, leave_tail_call};
+pub(crate) use crate::core::call::{pass_through, take_exception};
 use crate::core::object::Sealed;
 use crate::core::program::program;
 use crate::protocol::text;
 use crate::types::structs;
-use crate::{Args, Closure, Error, List, Object, Result, Trace, Value, serialize_fields};
-
-pub type Arguments = SmallVec<[Value; 6]>;
-
-/// Why code gave [`word::RAISED`] instead of a result.
-enum Pending {
-    Exception(Error),
-    /// A closure to run, on its bound arguments, in place of the function that has just returned.
-    TailCall(Value, Arguments),
-}
-
-thread_local! {
-    static PENDING: Cell<Option<ManuallyDrop<Pending>>> = const { Cell::new(None) };
-}
-
-fn set_pending(pending: Pending) -> u64 {
-    PENDING.set(Some(ManuallyDrop::new(pending)));
-    word::RAISED
-}
-
-fn take_pending() -> Pending {
-    ManuallyDrop::into_inner(PENDING.take().expect("code that gives no result leaves its reason"))
-}
-
-/// Leaves `error` for whoever sees the word that this gives.
-#[cold]
-pub fn raise(error: Error) -> u64 {
-    set_pending(Pending::Exception(error))
-}
-
-/// Takes the exception that [`raise`] left.
-pub(crate) fn take_exception() -> Error {
-    match take_pending() {
-        Pending::Exception(error) => error,
-        Pending::TailCall(..) => unreachable!("a caller runs the trampoline before it handles an exception"),
-    }
-}
-
-/// Takes the closure and the bound arguments that a tail call left, for a back end that enters closures itself.
-pub fn take_tail_call() -> (Value, Arguments) {
-    match take_pending() {
-        Pending::TailCall(closure, arguments) => (closure, arguments),
-        Pending::Exception(_) => unreachable!("an operation that raises gives its exception"),
-    }
-}
-
-/// Adds a site to the traceback, if what is pending is an exception.
-pub(crate) fn pass_through(location: LocationId) {
-    let mut pending = take_pending();
-    if let Pending::Exception(error) = &mut pending {
-        error.pass_through(location);
-    }
-    set_pending(pending);
-}
-
-/// Runs pending tail calls until one gives a result or raises.
-#[inline(never)]
-pub fn trampoline() -> Result<Value> {
-    loop {
-        match take_pending() {
-            Pending::Exception(error) => return Err(error),
-            Pending::TailCall(closure, arguments) => {
-                if let Some(result) = enter_bound(closure, arguments) {
-                    return Ok(result);
-                }
-            }
-        }
-    }
-}
-
-/// Runs a closure once. `None` means that something is pending.
-///
-/// # Safety
-/// `arguments` has one value for each parameter of `closure`, and their counts pass to the callee.
-#[inline(always)]
-unsafe fn enter(closure: Value, arguments: *const Value) -> Option<Value> {
-    crate::core::user_code::assert_allowed();
-    // SAFETY: this is the contract of `Invoke`, which gives `RAISED` or a value with its count.
-    unsafe {
-        let result = (program().invoke)(context(), closure.into_word(), arguments.cast());
-        (result != word::RAISED).then(|| Value::from_word(result))
-    }
-}
-
-#[inline]
-fn enter_bound(closure: Value, mut arguments: Arguments) -> Option<Value> {
-    // SAFETY: only `bind` makes these arguments, and they are forgotten here as the callee takes them.
-    unsafe {
-        arguments.set_len(0);
-        enter(closure, arguments.as_ptr())
-    }
-}
-
-/// Calls `callee`, which is the closure `closure`, on the positional `arguments`.
-#[inline(always)]
-fn call_closure(callee: &Value, closure: &Closure, arguments: &[Value]) -> Result<Value> {
-    if !closure.takes_exactly(arguments.len()) {
-        return call_binding(callee, closure, Args::new(arguments));
-    }
-    arguments.iter().for_each(|argument| std::mem::forget(argument.clone()));
-    // SAFETY: the number of arguments was tested, and a count was just added to each.
-    unsafe { enter(callee.clone(), arguments.as_ptr()) }.map_or_else(trampoline, Ok)
-}
-
-#[inline(never)]
-fn call_binding(callee: &Value, closure: &Closure, args: Args) -> Result<Value> {
-    enter_bound(callee.clone(), bind(closure, args)).map_or_else(trampoline, Ok)
-}
-
-fn bind(closure: &Closure, Args { positional, keywords }: Args) -> Arguments {
-    let fill = |source| match source {
-        Source::Argument(at) => positional.get(at).unwrap_or_else(|| &keywords.values[at - positional.len()]).clone(),
-        Source::Surplus(from) => List::of(positional[from..].iter().cloned()),
-        Source::Default => Value::UNSET,
-        Source::Missing => Value::NONE,
-    };
-    binding_plan(closure.info(), positional.len(), keywords.names).map(fill).collect()
-}
+use crate::{Args, Error, Object, Result, Trace, Value, serialize_fields};
 
 /// `callee(args)`.
 #[inline]
 pub fn call(callee: &Value, args: Args) -> Result<Value> {
     match callee.as_closure() {
-        Some(closure) if args.keywords.is_empty() => call_closure(callee, closure, args.positional),
-        Some(closure) => call_binding(callee, closure, args),
+        Some(closure) if args.keywords.is_empty() => call_closure(closure, args.positional),
+        Some(closure) => call_binding(closure, args),
         None => {
             callee.as_object().and_then(|object| object.call(callee, args)).unwrap_or_else(|| Err(not_callable(callee)))
         }
@@ -161,7 +40,7 @@ fn call_with_receiver(callee: &Value, first: &Value, args: Args) -> Result<Value
     call(callee, Args { positional: &positional, keywords: args.keywords })
 }
 
-/// Calls a function on behalf of a builtin, which gives Catnip code private copies of its structs.
+/// Calls a function on behalf of a builtin. Catnip code receives private copies of the structs among `arguments`.
 #[inline]
 pub fn callback(callee: &Value, arguments: &[Value]) -> Result<Value> {
     if arguments.iter().any(|argument| argument.as_instance().is_some()) {
@@ -196,7 +75,7 @@ pub(crate) fn call_shaped(id: CallShapeId, callee: &Value, arguments: &[Value]) 
     )
 }
 
-/// What a tail call gives: a result, or the news that the caller's caller must run the trampoline.
+/// The outcome of a tail call: a result, or a pending call that the caller's caller must run through the trampoline.
 pub enum Tail {
     Done(Value),
     Pending,
@@ -205,27 +84,22 @@ pub enum Tail {
 /// A call in tail position. A closure is not run, but left for the trampoline.
 pub(crate) fn tail_call(id: CallShapeId, callee: &Value, arguments: &[Value]) -> Result<Tail> {
     let args = Args::with_keywords(arguments, &shape(id).keywords);
-    let pending = if let Some(closure) = callee.as_closure() {
-        Pending::TailCall(callee.clone(), bind(closure, args))
+    if let Some(closure) = callee.as_closure() {
+        leave_tail_call(closure, args);
     } else if let Some(bound) = callee.downcast::<BoundMethod>()
         && let Some(closure) = bound.function.as_closure()
     {
         let positional: Arguments = std::iter::once(&bound.receiver).chain(args.positional).cloned().collect();
-        Pending::TailCall(
-            bound.function.clone(),
-            bind(closure, Args { positional: &positional, keywords: args.keywords }),
-        )
+        leave_tail_call(closure, Args { positional: &positional, keywords: args.keywords });
     } else {
         return call(callee, args).map(Tail::Done);
-    };
-    set_pending(pending);
+    }
     Ok(Tail::Pending)
 }
 
 /// Leaves a closure for the trampoline, with exactly its parameters.
 pub(crate) fn trampoline_call(closure: &Value, parameters: &[Value]) -> Result<Tail> {
-    assert!(closure.as_closure().is_some_and(|closure| closure.info().params.len() == parameters.len()));
-    set_pending(Pending::TailCall(closure.clone(), parameters.iter().cloned().collect()));
+    leave_bound_tail_call(closure.as_closure().expect("code has checked that it is a closure"), parameters);
     Ok(Tail::Pending)
 }
 

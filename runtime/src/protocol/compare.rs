@@ -26,13 +26,13 @@ pub fn truth(value: &Value) -> bool {
     }
 }
 
-/// As [`truth`], for a value that may be foreign: the truth of an array is an error.
+/// Like [`truth`], for a value that may be foreign: the truth of an array is an error.
 #[inline]
 pub fn try_truth(value: &Value) -> Result<bool> {
     foreign::apply("bool", &[value]).map_or_else(|| Ok(truth(value)), |answer| answer.map(|answer| truth(&answer)))
 }
 
-/// `left op right`. What a struct's operator returns is given as it is.
+/// `left op right`. The result of a struct's overload is returned as it is, bool or not.
 pub fn compare(op: CompareOp, left: &Value, right: &Value) -> Result<Value> {
     overloaded(op, left, right).unwrap_or_else(|| built_in(op, left, right).map(Value::from))
 }
@@ -69,8 +69,8 @@ pub fn contains(container: &Value, item: &Value) -> Result<bool> {
     test(CompareOp::In, item, container)
 }
 
-/// Whether `op`, one of `==`, `!=` and the four orderings, holds between values in this order.
-/// `None` is that of values with no order, such as NaN.
+/// Whether `op`, one of `==`, `!=` and the four orderings, is true of two values in this order. The order is `None` for
+/// values that have none, such as NaN.
 #[inline]
 pub fn holds(op: CompareOp, order: Option<Ordering>) -> bool {
     order.map_or(op == CompareOp::Ne, |order| match op {
@@ -170,7 +170,7 @@ fn first_difference<T: std::borrow::Borrow<Value>>(pairs: impl Iterator<Item = (
     Ok(None)
 }
 
-/// As [`first_difference`], for the lists `a` and `b` that `left` and `right` hold.
+/// Like [`first_difference`], for the lists `a` and `b` that `left` and `right` hold.
 fn list_difference(left: &Value, a: &List, right: &Value, b: &List) -> Result<Option<(Value, Value)>> {
     fn equal_prefix<T: PartialEq>(a: &[T], b: &[T]) -> usize {
         a.iter().zip(b).take_while(|(a, b)| a == b).count()

@@ -1,47 +1,14 @@
 //! What the runtime knows of Python: one more kind of object, and a bridge that few programs link.
 
-use std::any::Any;
-use std::fmt;
-
 use catnipc_abi::operator::CompareOp;
 
 use crate::LibraryModule;
+pub use crate::core::foreign::{Foreign, Origin};
 use crate::core::program::program;
-use crate::{Args, Error, Object, Result, Value};
+use crate::{Args, Object, Result, Value};
 
 /// The name of the library module that leads to Python. No import reaches it.
 pub const BRIDGE: &str = "_python";
-
-/// An object of Python, for which more can fail, or give any value, than [`Object`] allows.
-pub trait Foreign {
-    /// What the Python function of that name, such as `round` or `pickle.dumps`, gives.
-    fn apply(&self, function: &str, arguments: &[Value]) -> Result<Value>;
-
-    /// The built-in value that takes its place where only such a value will do, as for numpy's integers.
-    fn stand_in(&self) -> Option<&Value>;
-
-    /// What `raise` makes of it, if it is an exception.
-    fn as_error(&self) -> Option<Error>;
-
-    /// Calls `__exit__` for an exception.
-    fn exit(&self, this: &Value, error: &Error) -> Result<Value>;
-}
-
-/// What an error that comes from Python has besides a class and a message.
-pub struct Origin {
-    /// The exception itself, which Python gets back if no handler takes the error.
-    pub exception: Option<Box<dyn Any + Send + Sync>>,
-    /// Python's lines of the traceback.
-    pub frames: String,
-    /// What to do about it, shown above the traceback if it ends the program.
-    pub advice: String,
-}
-
-impl fmt::Debug for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.frames)
-    }
-}
 
 #[inline]
 pub fn of(value: &Value) -> Option<&dyn Foreign> {

@@ -17,7 +17,7 @@ const ENDED: usize = usize::MAX;
 /// A place in any iterable.
 #[derive(Trace)]
 pub struct Cursor {
-    /// What [`loop_source`] gave.
+    /// The result of [`loop_source`].
     source: Value,
     /// In a string, it counts bytes.
     position: Cell<usize>,
@@ -120,7 +120,7 @@ fn not_iterable(value: &Value) -> Error {
     Error::type_error(format!("'{}' object is not iterable", text::type_name(value)))
 }
 
-/// As [`loop_source`], but `None` for a value that is not iterable.
+/// Like [`loop_source`], but `None` for a value that is not iterable.
 #[inline]
 fn try_source(iterable: &Value) -> Option<Result<Value>> {
     match Sequence::of(iterable) {
@@ -136,11 +136,11 @@ pub(crate) fn loop_source(iterable: &Value) -> Result<Value> {
     try_source(iterable).unwrap_or_else(|| Err(not_iterable(iterable)))
 }
 
-/// The item for the turn numbered `turn`, from zero; unset at the end.
+/// The item for a loop's iteration, counted from zero; unset at the end.
 #[inline]
-pub fn loop_item(source: &Value, turn: i64) -> Result<Value> {
+pub fn loop_item(source: &Value, iteration: i64) -> Result<Value> {
     let item = match Sequence::of(source) {
-        Some(sequence) => sequence.get(turn as usize),
+        Some(sequence) => sequence.get(iteration as usize),
         None => next(source)?,
     };
     Ok(item.unwrap_or(Value::UNSET))

@@ -7,7 +7,7 @@ use catnipc_abi::layout::{TAG_BITS, TypeId, tag};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::core::sync::cell::RefCell;
+use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::{iter, text};
 use crate::types::dict;
 use crate::types::structs::with_type;
@@ -131,7 +131,7 @@ struct Entry {
 }
 
 #[derive(Default, Trace)]
-pub struct Table(RefCell<HashMap<Words, Entry>>);
+pub struct Table(SharedRefCell<HashMap<Words, Entry>>);
 
 impl Table {
     pub fn get(&self, key: &Key) -> Option<Value> {
@@ -147,7 +147,7 @@ impl Table {
         self.0.borrow().len()
     }
 
-    /// Empties the table, and tells how many entries it had.
+    /// Empties the table, and returns how many entries it had.
     pub fn clear(&self) -> usize {
         self.0.take().len()
     }

@@ -3,6 +3,7 @@
 pub mod annotation;
 pub mod arith;
 pub mod attribute;
+pub mod builtin;
 pub mod call;
 pub mod compare;
 pub mod constant;

@@ -5,10 +5,10 @@ use catnipc_abi::import::Refusal;
 use catnipc_abi::metadata::ModuleInfo;
 use foldhash::HashMap;
 
+use crate::core::exit::release_at_exit;
 use crate::core::program::program;
 use crate::core::sync;
-use crate::core::sync::cell::RefCell;
-use crate::host::run;
+use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::call::BoundMethod;
 use crate::protocol::{call, foreign, iter, text};
 use crate::sys::fork;
@@ -40,9 +40,9 @@ enum State {
 }
 
 program_local! {
-    static STATES: RefCell<HashMap<Key, State>> = {
-        run::release_at_exit(|| drop(STATES.take()));
-        RefCell::default()
+    static STATES: SharedRefCell<HashMap<Key, State>> = {
+        release_at_exit(|| drop(STATES.take()));
+        SharedRefCell::default()
     };
 }
 
@@ -84,7 +84,7 @@ pub(crate) fn key_of(namespace: &Namespace) -> Option<Key> {
 
 /// The files that have run in this process worker, and not in its parent.
 pub(crate) fn files_imported_since_fork() -> Vec<ModuleId> {
-    let keys = loaded(|namespace| fork::depth() > 0 && !fork::is_inherited(namespace)).into_iter();
+    let keys = loaded(|namespace| fork::depth() > 0 && !namespace.is_inherited()).into_iter();
     let mut files: Vec<_> =
         keys.filter_map(|key| if let Key::File(module) = key { Some(module) } else { None }).collect();
     files.sort_unstable();

@@ -4,7 +4,7 @@ use crate::protocol::{attribute, compare};
 use crate::types::structs::{self, Member, StructType, SumType, with_type};
 use crate::{Error, Name, Result, Value};
 
-/// `name` is how the pattern spells `struct_type`.
+/// The test of a pattern `Type{...}`. `name` is how the pattern spells `struct_type`.
 pub fn is_struct(name: Name, subject: &Value, struct_type: &Value) -> Result<bool> {
     let refusal = || Error::type_error(format!("match pattern '{}' is not a struct type", name.text()));
     Ok(is_named_as(subject, struct_type.downcast().ok_or_else(refusal)?))
@@ -15,7 +15,7 @@ fn is_named_as(subject: &Value, wanted: &StructType) -> bool {
     subject.as_instance().is_some_and(|instance| with_type(instance, |kind| kind.name == wanted.name))
 }
 
-/// `union` may also be the name of one.
+/// The test of a pattern `Union.Variant{...}`. `union` is the union, or its name.
 pub(crate) fn is_payload_variant(variant: Name, subject: &Value, union: &Value) -> bool {
     if let Some((instance, union)) = subject.as_instance().zip(union.as_str()) {
         return structs::type_name(instance).split_once('.') == Some((union, variant.text()));

@@ -1,4 +1,4 @@
-//! Unpacking, for binders and for patterns. A binder raises where a pattern just does not match.
+//! Unpacking, for assignments and for patterns. An assignment raises where a pattern just does not match.
 
 use crate::protocol::{index, iter, text};
 use crate::{Error, List, Result, Tuple, Value};
@@ -70,13 +70,13 @@ pub fn starred(count: u32, value: &Value, star: i64) -> Result<Value> {
     fit_starred(count as usize, value, star as usize)?.map_err(|misfit| refuse(misfit, value, wrong_count))
 }
 
-/// As [`exactly`], but unset if the subject does not fit.
+/// Like [`exactly`], but unset if the subject does not fit.
 #[inline]
 pub(crate) fn match_exactly(count: u32, subject: &Value) -> Result<Value> {
     Ok(fit_exactly(count as usize, subject)?.unwrap_or(Value::UNSET))
 }
 
-/// As [`starred`], but unset if the subject does not fit.
+/// Like [`starred`], but unset if the subject does not fit.
 pub(crate) fn match_starred(count: u32, subject: &Value, star: i64) -> Result<Value> {
     Ok(fit_starred(count as usize, subject, star as usize)?.unwrap_or(Value::UNSET))
 }

@@ -1,26 +1,23 @@
 //! Workers that are forks of this process: starting them, knowing that this is one, and leaving none behind.
 #![allow(unsafe_code)]
 
+use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::ptr::{self, NonNull};
+use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
-use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use catnipc_abi::layout::flag;
-
-use crate::core::sync::{self, lock};
-use crate::host::console;
-use crate::{Result, Value, program_local};
+use super::signals::Blocked;
 
 /// The most workers that one process can have at a time.
 pub(crate) const MAX_WORKERS: usize = 256;
 /// How long a worker that is told to stop may take to write out what it printed.
 const GRACE_MILLISECONDS: u32 = 500;
-pub(crate) const PANIC_STATUS: u8 = 101;
+const PANIC_STATUS: u8 = 101;
 const NO_WORKER: i32 = 0;
 
 /// How many forks lie between the program's first process and this one.
@@ -30,66 +27,24 @@ static WORKERS: [AtomicI32; MAX_WORKERS] = [const { AtomicI32::new(NO_WORKER) };
 /// A file that the workers lock while they write to a standard stream; negative until the first fork.
 static OUTPUT_LOCK: AtomicI32 = AtomicI32::new(-1);
 
-type Hook = fn() -> Result<()>;
-
-program_local! {
-    static FLUSH_HOOKS: Mutex<Vec<Hook>> = Mutex::default();
-    static START_HOOKS: Mutex<Vec<Hook>> = Mutex::default();
-}
-
-/// Registers a function that writes out buffers, so that a fork does not repeat them or lose them.
-pub fn flush_with(hook: Hook) {
-    lock(&FLUSH_HOOKS).push(hook);
-}
-
-/// Registers a function that each worker runs first.
-pub fn start_with(hook: Hook) {
-    lock(&START_HOOKS).push(hook);
-}
-
-/// Calls the function that it is given, which forks and gives what `fork` does.
+/// A wrapper around forking. It calls its argument, which forks, and returns that result.
 type Guard = fn(fn() -> io::Result<i32>) -> io::Result<i32>;
 
 static GUARD: OnceLock<Guard> = OnceLock::new();
 
-/// Has every fork made through `guard`, which keeps the locks of another runtime usable in the worker.
+/// Makes every worker's fork go through `guard`, which keeps the locks of another runtime usable in the worker.
 pub fn guard_with(guard: Guard) {
     GUARD.get_or_init(|| guard);
 }
 
-fn run_hooks(hooks: &Mutex<Vec<Hook>>) -> Result<()> {
-    let hooks = lock(hooks).clone();
-    hooks.into_iter().try_for_each(|hook| hook())
-}
-
-pub(crate) fn flush_buffers() -> Result<()> {
-    console::flush().and(run_hooks(&FLUSH_HOOKS))
-}
-
-pub(crate) fn run_start_hooks() -> Result<()> {
-    run_hooks(&START_HOOKS)
-}
-
-/// Zero but in a worker.
+/// How many forks deep this process is. It is zero except in a worker.
 #[inline(always)]
 pub fn depth() -> u32 {
     DEPTH.load(Ordering::Relaxed)
 }
 
-/// The [`flag::GENERATION`] of an object that is made now.
-#[inline(always)]
-pub(crate) fn generation() -> u8 {
-    let shift = flag::GENERATION.trailing_zeros();
-    (depth().min((flag::GENERATION >> shift).into()) << shift) as u8
-}
-
-/// Whether an [`Object`](crate::Object) is known to have been there when this worker was forked.
-pub(crate) fn is_inherited(value: &Value) -> bool {
-    value.header().is_some_and(|header| header.flags() & flag::GENERATION < generation())
-}
-
 /// Runs `write` while no other worker is writing. The system frees the lock of one that is killed.
-pub(crate) fn taking_turns<T>(write: impl FnOnce() -> T) -> T {
+pub(crate) fn with_output_lock<T>(write: impl FnOnce() -> T) -> T {
     if depth() == 0 {
         return write();
     }
@@ -102,37 +57,13 @@ pub(crate) fn taking_turns<T>(write: impl FnOnce() -> T) -> T {
 }
 
 /// The outcome of a system call, which is made again if a signal interrupts it.
-pub(crate) fn retrying(mut call: impl FnMut() -> i32) -> io::Result<i32> {
+fn retrying(mut call: impl FnMut() -> i32) -> io::Result<i32> {
     loop {
         match (call(), io::Error::last_os_error()) {
             (result @ 0.., _) => return Ok(result),
             (_, error) if error.kind() == io::ErrorKind::Interrupted => {}
             (_, error) => return Err(error),
         }
-    }
-}
-
-/// Keeps the signals that stop a program from this thread, until it is dropped.
-struct HeldSignals {
-    mask_before: libc::sigset_t,
-}
-
-impl HeldSignals {
-    fn new() -> HeldSignals {
-        // SAFETY: all zeros is a valid, empty set, and both sets are ours to write.
-        unsafe {
-            let (mut held, mut mask_before) = std::mem::zeroed();
-            crate::host::run::STOPPING_SIGNALS.into_iter().for_each(|signal| _ = libc::sigaddset(&mut held, signal));
-            libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut mask_before);
-            HeldSignals { mask_before }
-        }
-    }
-}
-
-impl Drop for HeldSignals {
-    fn drop(&mut self) {
-        // SAFETY: the set is one that the system gave, and the last argument may be null.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.mask_before, ptr::null_mut()) };
     }
 }
 
@@ -144,7 +75,7 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    /// Runs `work` in a fork, which has the other end of the pipe. The caller is the writer.
+    /// Runs `work` in a fork, which has the other end of the pipe. The caller has the exclusive program lock.
     pub fn start(number: usize, work: impl FnOnce(PipeWriter)) -> io::Result<Worker> {
         if OUTPUT_LOCK.load(Ordering::Relaxed) < 0 {
             // SAFETY: the name is a C string.
@@ -159,12 +90,12 @@ impl Worker {
             retrying(|| unsafe { libc::fork() })
         };
         // A handler that ran before the table is right would miss this worker, or stop its siblings.
-        let held = HeldSignals::new();
+        let blocked = Blocked::new();
         let child = GUARD.get().map_or_else(fork, |guard| guard(fork))?;
         if child == 0 {
             drop(pipe);
             live_as_worker(parent, || {
-                drop(held);
+                drop(blocked);
                 work(writer);
             });
         }
@@ -172,7 +103,7 @@ impl Worker {
         Ok(Worker { number, pipe })
     }
 
-    /// Waits until it has ended, and tells how, if the system has kept that.
+    /// Waits until the worker has ended, and returns its status if the system has kept that.
     pub fn wait(self) -> Option<ExitStatus> {
         let (child, mut status) = (WORKERS[self.number].swap(NO_WORKER, Ordering::SeqCst), 0);
         // SAFETY: `status` is ours to write.
@@ -183,13 +114,12 @@ impl Worker {
 
 fn live_as_worker(parent: u32, work: impl FnOnce()) -> ! {
     WORKERS.iter().for_each(|sibling| sibling.store(NO_WORKER, Ordering::SeqCst));
-    sync::after_fork();
     DEPTH.fetch_add(1, Ordering::Relaxed);
     // SAFETY: it only asks for a signal, which ends this worker even if its parent is killed outright.
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
     let is_orphan = std::os::unix::process::parent_id() != parent;
     let panicked = !is_orphan && std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err();
-    // SAFETY: it may be called anywhere.
+    // SAFETY: `_exit` may be called anywhere.
     unsafe { libc::_exit(if panicked { PANIC_STATUS.into() } else { 0 }) }
 }
 
@@ -226,34 +156,25 @@ pub(crate) fn first_ready<'a>(
     Ok(watched.iter().position(|watched| watched.revents != 0))
 }
 
-/// A `T` that forks share with this process instead of copying it. It must hold no pointer.
-pub(crate) struct SharedMemory<T>(NonNull<T>);
-
-impl<T: Sync> SharedMemory<T> {
-    pub fn new(contents: T) -> io::Result<SharedMemory<T>> {
-        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
-        // SAFETY: an anonymous mapping at an address of the system's choice touches nothing of ours.
-        let start = unsafe { libc::mmap(ptr::null_mut(), size_of::<T>(), access, flags, -1, 0) };
-        let place = NonNull::new(start.cast::<T>()).filter(|_| start != libc::MAP_FAILED);
-        let place = place.ok_or_else(io::Error::last_os_error)?;
-        // SAFETY: the mapping is page-aligned, and as large as a `T`.
-        unsafe { place.write(contents) };
-        Ok(SharedMemory(place))
+/// Runs `work` in a copy of this process that has these standard streams, and returns how that ended.
+pub fn in_child_process(streams: [File; 3], work: impl FnOnce() -> u8) -> io::Result<ExitStatus> {
+    // Only this thread lives on in the child, so no other may hold the lock that its errors need.
+    let errors = io::stderr().lock();
+    // SAFETY: the child never returns to the caller, and shares no state with it. Allocators keep working after a fork.
+    let child = retrying(|| unsafe { libc::fork() })?;
+    drop(errors);
+    if child == 0 {
+        // SAFETY: the owners of the descriptors that are replaced or closed never run again in this process.
+        unsafe {
+            (0..).zip(&streams).for_each(|(standard, file)| _ = libc::dup2(file.as_raw_fd(), standard));
+            libc::syscall(libc::SYS_close_range, streams.len(), u32::MAX, 0);
+        }
+        let status = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or(PANIC_STATUS);
+        // SAFETY: `_exit` may be called anywhere.
+        unsafe { libc::_exit(status.into()) }
     }
-}
-
-impl<T> std::ops::Deref for SharedMemory<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        // SAFETY: `new` wrote a `T`, which stays mapped until the drop, and which being `Sync` others may share.
-        unsafe { self.0.as_ref() }
-    }
-}
-
-impl<T> Drop for SharedMemory<T> {
-    fn drop(&mut self) {
-        // SAFETY: this is the mapping that `new` made, and no reference to it is left.
-        unsafe { libc::munmap(self.0.as_ptr().cast(), size_of::<T>()) };
-    }
+    let mut status = 0;
+    // SAFETY: `status` is ours to write.
+    retrying(|| unsafe { libc::waitpid(child, &mut status, 0) })?;
+    Ok(ExitStatus::from_raw(status))
 }

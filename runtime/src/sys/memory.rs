@@ -1,10 +1,34 @@
-//! What the system says of memory: how much there is, and which of it is constant.
+//! Memory: how much there is, which of it is constant, and mappings that forks share.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
-use std::{ptr, slice};
+use std::{io, slice};
+
+/// Whether the process could use a further block of `bytes`.
+#[cold]
+pub(crate) fn is_available(bytes: usize) -> bool {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: an anonymous mapping at an address of the system's choice touches nothing of ours.
+    let is_granted = || unsafe {
+        let trial = libc::mmap(ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+        trial != libc::MAP_FAILED && libc::munmap(trial, bytes) == 0
+    };
+    bytes <= usable_bytes() && is_granted()
+}
+
+/// The memory of the machine, or of the container if that has less.
+fn usable_bytes() -> usize {
+    static BYTES: OnceLock<usize> = OnceLock::new();
+    *BYTES.get_or_init(|| {
+        // SAFETY: `sysconf` only reads system settings.
+        let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let allowed = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok();
+        allowed.and_then(|text| text.trim().parse().ok()).map_or(physical, |allowed| physical.min(allowed))
+    })
+}
 
 /// Whether `address` is in the constant data of the executable or library that contains the runtime. What lies
 /// there is the same in every fork of the process.
@@ -43,4 +67,36 @@ unsafe extern "C" fn find_constant_segments(object: *mut libc::dl_phdr_info, _: 
     };
     found.extend(headers.iter().filter(is_wanted).map(extent));
     1
+}
+
+/// A `T` that forks share with this process instead of copying it. It must hold no pointer.
+pub(crate) struct SharedMemory<T>(NonNull<T>);
+
+impl<T: Sync> SharedMemory<T> {
+    pub fn new(contents: T) -> io::Result<SharedMemory<T>> {
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+        // SAFETY: an anonymous mapping at an address of the system's choice touches nothing of ours.
+        let start = unsafe { libc::mmap(ptr::null_mut(), size_of::<T>(), access, flags, -1, 0) };
+        let place = NonNull::new(start.cast::<T>()).filter(|_| start != libc::MAP_FAILED);
+        let place = place.ok_or_else(io::Error::last_os_error)?;
+        // SAFETY: the mapping is page-aligned, and as large as a `T`.
+        unsafe { place.write(contents) };
+        Ok(SharedMemory(place))
+    }
+}
+
+impl<T> std::ops::Deref for SharedMemory<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: `new` wrote a `T`, which stays mapped until the drop, and which being `Sync` others may share.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T> Drop for SharedMemory<T> {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `new` made, and no reference to it is left.
+        unsafe { libc::munmap(self.0.as_ptr().cast(), size_of::<T>()) };
+    }
 }

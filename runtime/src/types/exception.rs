@@ -3,18 +3,18 @@
 use std::ptr;
 
 use crate::core::error::{Cause, ExceptionClass, KEY_ERROR, RUNTIME_ERROR};
+use crate::core::exit::release_at_exit;
 use crate::core::serialize::{Rebuild, Serializer};
-use crate::core::sync::cell::RefCell;
-use crate::host::run;
+use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::{attribute, call, compare, foreign, text};
 use crate::types::structs;
 use crate::{Args, Error, Name, Object, Result, Trace, Tuple, Value, program_local, serialize_fields};
 
 program_local! {
     /// One value for each class, so that `is` recognises it.
-    static CLASSES: RefCell<Vec<Value>> = {
-        run::release_at_exit(|| drop(CLASSES.take()));
-        RefCell::default()
+    static CLASSES: SharedRefCell<Vec<Value>> = {
+        release_at_exit(|| drop(CLASSES.take()));
+        SharedRefCell::default()
     };
 }
 
@@ -69,7 +69,7 @@ impl Object for &'static ExceptionClass {
         })
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(self);
         Some(|from| Ok(class_value(from.take())))
     }
@@ -82,12 +82,12 @@ struct Exception {
     args: Vec<Value>,
     /// Whether a lone argument is shown by its `repr`, as the key of a `KeyError` is.
     quotes_argument: bool,
-    assigned: RefCell<Vec<(Name, Value)>>,
+    assigned: SharedRefCell<Vec<(Name, Value)>>,
 }
 
 impl Exception {
     fn create(class: &'static ExceptionClass, args: &[Value], quotes_argument: bool) -> Value {
-        Value::object(Exception { class, args: args.to_vec(), quotes_argument, assigned: RefCell::default() })
+        Value::object(Exception { class, args: args.to_vec(), quotes_argument, assigned: SharedRefCell::default() })
     }
 }
 
@@ -184,7 +184,7 @@ pub fn message(caught: &Value) -> Value {
     error_in(caught).message().into()
 }
 
-/// Calls `__exit__` for an exception, and tells whether that suppresses it. Nothing suppresses an exit.
+/// Calls `__exit__` for an exception, and returns whether that suppresses it. Nothing suppresses an exit.
 pub(crate) fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
     let error = error_in(caught);
     if let Some(foreign) = foreign::of(manager) {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::core::serialize::{self, Rebuild, Serializer};
-use crate::core::sync::cell::RefCell;
+use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::module;
 use crate::{Builtin, Error, Name, Object, Result, Trace, Value, serialize_data};
 
@@ -27,14 +27,14 @@ pub struct Namespace {
     #[trace(skip)]
     kind: Kind,
     name: String,
-    members: RefCell<HashMap<Name, Value>>,
+    members: SharedRefCell<HashMap<Name, Value>>,
 }
 
 impl Namespace {
     /// `name` is that of the module, or else that of the object's type.
     pub fn value<'a>(kind: Kind, name: &str, members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
         let members = members.into_iter().map(|(name, value)| (Name::of(name), value)).collect();
-        Value::object(Namespace { kind, name: name.to_owned(), members: RefCell::new(members) })
+        Value::object(Namespace { kind, name: name.to_owned(), members: SharedRefCell::new(members) })
     }
 
     pub fn kind(&self) -> Kind {
@@ -138,7 +138,7 @@ impl Object for Namespace {
         names
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         if let Some(key) = module::key_of(self) {
             to.put(&key);
             return Some(|from| from.take::<module::Key>().import());

@@ -4,7 +4,7 @@ use catnipc_abi::layout::TypeId;
 use dashu_int::IBig;
 
 use crate::core::object::Sealed;
-use crate::core::sync::cell::{Cell, RefCell};
+use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::protocol::{hash, index, iter, text};
 use crate::types::number;
 use crate::types::slice::{self, Slice};
@@ -209,9 +209,9 @@ impl Object for RangeIterator {
 
 #[derive(Trace)]
 struct LongRangeIterator {
-    next: RefCell<IBig>,
+    next: SharedRefCell<IBig>,
     step: IBig,
-    remaining: RefCell<IBig>,
+    remaining: SharedRefCell<IBig>,
 }
 
 impl Object for LongRangeIterator {

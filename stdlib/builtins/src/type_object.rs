@@ -5,6 +5,7 @@ use std::ptr;
 use catnipc_abi::ids::ModuleId;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::core::program::program;
+use catnipc_runtime::core::serialize::Constant;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::exception;
 use catnipc_runtime::{Args, Builtin, Error, Member, Name, Object, Result, Trace, Value, serialize_fields};
@@ -140,6 +141,8 @@ impl TypeObject {
         self.name.rsplit('.').next().unwrap_or(self.name)
     }
 }
+
+impl Constant for TypeObject {}
 
 impl Object for &'static TypeObject {
     fn type_name(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use catnipc_builtins::iterators::Adapter;
 use catnipc_builtins::sorting::{self, less};
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{call, compare};
 use catnipc_runtime::{Error, Items, List, OrNone, Rest, Result, Trace, Value, builtins, library_module};
@@ -165,7 +165,7 @@ fn nsmallest(n: i64, iterable: &Value, OrNone(key): OrNone<&Value>) -> Result<It
 
 fn merge(Rest(iterables): Rest, OrNone(key): OrNone<Value>, reverse: Option<bool>) -> Result<Value> {
     let inputs = iterables.iter().map(Cursor::new).collect::<Result<_>>()?;
-    Ok(Merge { inputs, key, reverse: reverse == Some(true), heads: RefCell::new(None) }.into_value())
+    Ok(Merge { inputs, key, reverse: reverse == Some(true), heads: SharedRefCell::new(None) }.into_value())
 }
 
 #[derive(Trace)]
@@ -174,7 +174,7 @@ struct Merge {
     key: Option<Value>,
     reverse: bool,
     /// A heap of one item from each input, whose root has been given out; `None` before the first.
-    heads: RefCell<Option<Vec<Ranked>>>,
+    heads: SharedRefCell<Option<Vec<Ranked>>>,
 }
 
 impl Merge {

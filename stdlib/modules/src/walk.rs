@@ -5,7 +5,7 @@ use std::fs::{self, FileType};
 use catnipc_builtins::filesystem::{Concerning, PathText, decode, names, status};
 use catnipc_builtins::iterators::Adapter;
 use catnipc_runtime::core::error::Cause;
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::call;
 use catnipc_runtime::types::exception;
 use catnipc_runtime::{Error, List, Result, Trace, Tuple, Value};
@@ -59,7 +59,7 @@ enum Step {
 #[derive(Trace)]
 pub struct Walk {
     options: Options,
-    steps: RefCell<Vec<Step>>,
+    steps: SharedRefCell<Vec<Step>>,
 }
 
 impl Walk {

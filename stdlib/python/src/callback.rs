@@ -17,7 +17,7 @@ use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, 
 
 use super::copies::Copies;
 use super::ffi::{Gil, Py, Raised};
-use super::{errors, hand_over, handles, links};
+use super::{errors, hand_over, handles, synchronised};
 use crate::lock_order;
 
 /// Calls the function of a handle. The last of `arguments` are the values of the keywords `names`.
@@ -37,7 +37,7 @@ fn fail(gil: Gil, error: &Error) -> Raised {
 
 #[inline]
 fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> Result<Py> {
-    links::update_catnip(gil)?;
+    synchronised::update_catnip(gil)?;
     let (function, mut copies) = (handles::get(handle)?, Copies::watched());
     let (mut values, mut keywords) = (Arguments::new(), Vec::new());
     for argument in arguments {
@@ -55,8 +55,8 @@ fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> 
     result
 }
 
-/// A container that the program still holds, such as a field's, stays linked. An argument never does, since a table
-/// that was passed once would then slow every call, and so neither does a result that may hold one.
+/// Converts a result. A container that the program still refers to, such as a field's, stays synchronised. An argument
+/// never does, since a table that was passed once would then slow every call; nor does a result that may contain one.
 #[inline]
 fn result_to_python(gil: Gil, mut copies: Copies, result: Value) -> Result<Py> {
     if copies.first().is_some() {
@@ -66,12 +66,12 @@ fn result_to_python(gil: Gil, mut copies: Copies, result: Value) -> Result<Py> {
     if copies.first().is_some() {
         drop(result);
         copies.retain(|pair| !pair.value.is_unique());
-        links::keep(gil, copies);
+        synchronised::keep(gil, copies);
     }
     Ok(object)
 }
 
-/// What the proxies call. An unset result declines.
+/// The functions that the proxies call. An unset result stands for `NotImplemented`, or for the end of an iterator.
 pub static NATIVES: &[Builtin] = builtins![
     invoke as "call"(callee, arguments; ; keywords),
     getattr(object, name),

@@ -1,5 +1,5 @@
-//! The contents of a mutable container, on either side, as one flat sequence.
-//! A dict's are its keys and values in turn, and a bytearray's are one `bytes`.
+//! The contents of a mutable container, on either side, as one flat sequence. A dict's keys and values alternate in it,
+//! and a bytearray is one `bytes`.
 
 use catnipc_runtime::types::bytes::{self, ByteArray};
 use catnipc_runtime::types::dict::Dict;
@@ -9,7 +9,7 @@ use catnipc_runtime::{Result, Value};
 use super::ffi::{Gil, Py};
 use super::glue::ask;
 
-/// A list boxes a wide integer anew each time that it is read.
+/// Identity, except that equal integers are the same: a list boxes a wide integer anew each time that it is read.
 pub fn is_same(left: &Value, right: &Value) -> bool {
     left.is(right) || left.as_int().is_some_and(|n| right.as_int() == Some(n))
 }
@@ -65,7 +65,7 @@ pub fn object_has(gil: Gil, object: &Py, like: &Value, contents: &[Py]) -> Resul
     })
 }
 
-/// Replaces what `value` has.
+/// Replaces the contents of `value`.
 pub fn fill_value(value: &Value, contents: &[Value]) -> Result<()> {
     if let Some(list) = value.as_list() {
         list.replace(contents.iter().cloned().collect());
@@ -83,7 +83,7 @@ pub fn fill_value(value: &Value, contents: &[Value]) -> Result<()> {
     Ok(())
 }
 
-/// `object` is empty.
+/// Fills `object`, which is empty.
 pub fn fill_object(gil: Gil, object: &Py, like: &Value, contents: &[Py]) -> Result<()> {
     if like.as_list().is_some() {
         contents.iter().try_for_each(|item| gil.append(object, item))?;

@@ -27,7 +27,7 @@ pub struct Copies {
     /// A container comes before those that were found in it.
     pairs: Vec<Pair>,
     places: Option<Box<Places>>,
-    /// Whether new pairs keep their contents.
+    /// Whether new pairs keep a snapshot of their contents, so that changes can be found.
     is_watching: bool,
 }
 
@@ -47,7 +47,7 @@ impl Copies {
         self.pairs.first()
     }
 
-    /// What looking for changes costs, in items of a list.
+    /// The cost of looking for changes, in items of a list.
     pub fn weight(&self) -> usize {
         const OF_A_PAIR: usize = 4;
         const BYTES_IN_AN_ITEM: usize = 64;
@@ -84,7 +84,8 @@ impl Copies {
         other.pairs.into_iter().for_each(|pair| _ = self.push(pair));
     }
 
-    /// A pair goes before the next is asked about, so what only it held is then seen to be free.
+    /// Drops the pairs that are not needed. Each is dropped before the next is tested, so a container that only it
+    /// referred to is then seen to be unused.
     pub fn retain(&mut self, is_needed: impl FnMut(&Pair) -> bool) {
         let count = self.pairs.len();
         self.pairs.retain(is_needed);
@@ -117,7 +118,7 @@ impl Copies {
         Ok(value)
     }
 
-    /// Does to the values what Python has done to their objects. Items that stayed in place are kept as they are.
+    /// Applies Python's changes to the Catnip side of each pair. Items that stayed in place are not converted again.
     pub fn update_catnip(&mut self, gil: Gil) -> Result<()> {
         (0..self.pairs.len()).try_for_each(|at| self.update_value(gil, at))
     }
@@ -141,7 +142,7 @@ impl Copies {
         Ok(())
     }
 
-    /// Does to the objects what Catnip code has done to their values, unless Python has changed them too.
+    /// Applies Catnip's changes to the Python side of each pair, unless Python has changed that too.
     #[inline]
     pub fn update_python(&mut self, gil: Gil) -> Result<()> {
         (0..self.pairs.len()).try_for_each(|at| self.update_object(gil, at))

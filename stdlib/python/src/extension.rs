@@ -4,7 +4,7 @@
 use std::ffi::c_void;
 use std::sync::{Once, OnceLock};
 
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::host::console::{self, Stream};
 use catnipc_runtime::protocol::{attribute, module};
 use catnipc_runtime::{Name, Result, Value, program_local};
@@ -20,7 +20,7 @@ static MAKE_CONSTANTS: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
 
 program_local! {
     /// The main file runs once, though Python may import it again.
-    static NAMESPACE: RefCell<Option<Value>> = RefCell::default();
+    static NAMESPACE: SharedRefCell<Option<Value>> = SharedRefCell::default();
 }
 
 /// Returns the module's definition. The first call runs `install`, which makes the program that of this thread.
@@ -49,7 +49,7 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
     if !glue::is_loaded() {
         glue::load(gil, gil.attribute(module, "__name__")?)?;
         let folders: Vec<_> = interpreter::source_folders().map(|folder| folder.display().to_string()).collect();
-        ask(gil, "start_as_guest", [&texts(gil, folders.iter().map(String::as_str))?])?;
+        ask(gil, "start_as_extension", [&texts(gil, folders.iter().map(String::as_str))?])?;
         interpreter::share_environment(gil, &[])?;
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));

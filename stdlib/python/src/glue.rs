@@ -15,7 +15,7 @@ macro_rules! sources {
     };
 }
 
-/// They share their globals, and each adds to the dict `EXPORTS`.
+/// The glue's files. They share their globals, and each adds to the dict `EXPORTS`.
 const SOURCES: [(&str, &str); 3] = sources!["operations.py", "exceptions.py", "proxies.py"];
 
 pub struct Glue {
@@ -72,7 +72,7 @@ pub fn function(gil: Gil, name: &str) -> std::result::Result<Py, Raised> {
     }
 }
 
-/// Calls a function of the glue that runs none of the user's code, so that the turn can be kept.
+/// Calls a function of the glue that runs none of the user's code, so that the program lock can be kept.
 pub fn ask<const N: usize>(gil: Gil, function: &str, arguments: [&Py; N]) -> std::result::Result<Py, Raised> {
     gil.call(glue().get(function), arguments, None)
 }

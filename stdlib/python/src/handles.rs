@@ -1,7 +1,7 @@
 //! The Catnip values that Python's objects refer to, by number.
 
-use catnipc_runtime::core::sync::cell::RefCell;
-use catnipc_runtime::host::run;
+use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::{Error, Result, Value, program_local};
 
 use super::ffi;
@@ -13,9 +13,9 @@ struct Handles {
 }
 
 program_local! {
-    static HANDLES: RefCell<Handles> = {
-        run::release_at_exit(|| drop(HANDLES.take()));
-        RefCell::default()
+    static HANDLES: SharedRefCell<Handles> = {
+        release_at_exit(|| drop(HANDLES.take()));
+        SharedRefCell::default()
     };
 }
 

@@ -15,12 +15,12 @@ use catnipc_runtime::{Error, Result};
 
 use super::ffi::{self, Gil};
 use super::glue::{self, ask, texts};
-use super::{apply, errors, links, wrappers};
+use super::{apply, errors, synchronised, wrappers};
 use crate::lock_order;
 
 pub const VARIABLE: &str = "CATNIP_PYTHON";
 
-/// That of the Python which the program started. A program that Python imported has none.
+/// The path of the Python that the program has started. A program that Python imported has none.
 static EXECUTABLE: OnceLock<String> = OnceLock::new();
 
 pub fn executable() -> Option<&'static str> {
@@ -77,7 +77,7 @@ fn folders() -> Vec<PathBuf> {
     source_folders().chain(beside_program).chain(env::current_dir()).chain(listed).collect()
 }
 
-/// Loads the library of the user's Python, and gives the path of its executable.
+/// Loads the library of the user's Python, and returns the path of its executable.
 fn load(spec: &str, folders: &[PathBuf]) -> Result<String> {
     let chosen = env::var_os(VARIABLE).filter(|name| !name.is_empty());
     let command = chosen.clone().unwrap_or_else(|| "python3".into());
@@ -127,7 +127,7 @@ pub fn finish() -> Result<()> {
     }
     let outcome = apply("finish", &[]);
     lock_order::with_both(|gil| {
-        links::forget();
+        synchronised::forget();
         gil.release_pending();
         lock_order::run_python(gil, wrappers::release_all)
     })?;

@@ -1,6 +1,6 @@
 //! The bridge to CPython. Only a program that imports from Python, or that Python imports, links it.
 //!
-//! Two locks guard the two sides: the program's *turn* and Python's GIL. See `lock_order` for their order.
+//! Two locks guard the two sides: the program lock and Python's GIL. See `lock_order` for their order.
 
 mod callback;
 mod contents;
@@ -11,9 +11,9 @@ mod ffi;
 mod glue;
 mod handles;
 mod interpreter;
-mod links;
 mod lock_order;
 mod object;
+mod synchronised;
 mod to_catnip;
 mod to_python;
 mod wrappers;
@@ -70,9 +70,9 @@ fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Arg
         drop((positional, keywords));
         copies.update_catnip(gil)?;
         let result = outcome.map_err(Into::into).and_then(|object| copies.to_catnip(gil, &object));
-        links::keep(gil, copies);
+        synchronised::keep(gil, copies);
         if !CHANGING_NOTHING.contains(&function) {
-            links::update_catnip(gil)?;
+            synchronised::update_catnip(gil)?;
         }
         result
     })
@@ -84,7 +84,7 @@ fn hand_over(gil: Gil) -> Result<()> {
     if interpreter::is_embedded() {
         console::flush()?;
     }
-    links::update_python(gil)?;
+    synchronised::update_python(gil)?;
     handles::release_dead();
     gil.release_pending();
     Ok(())

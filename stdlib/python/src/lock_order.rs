@@ -1,5 +1,5 @@
-//! The order of the two locks. A thread may wait for the GIL while it has the program's turn, and never
-//! waits for the turn while it has the GIL.
+//! The order of the two locks. A thread may wait for the GIL while it has the program lock, and never waits for the
+//! program lock while it has the GIL.
 #![allow(unsafe_code)]
 
 use std::sync::OnceLock;
@@ -49,7 +49,7 @@ pub fn enter<T>(gil: Gil, mut work: impl FnMut(Gil) -> T) -> T {
     })
 }
 
-/// Runs Python code without the turn, so that ND workers go on and Python's threads can call back.
+/// Runs Python code without the program lock, so that ND workers go on and Python's threads can call back.
 pub fn run_python<T>(gil: Gil, work: impl FnOnce(Gil) -> T) -> Result<T> {
     // SAFETY: the callers run only Python code in `work`, which calls back through `enter`.
     gil.released(|| unsafe { sync::blocking_unchecked(|| ffi::with_gil(work)) }).ok_or_else(ended)

@@ -171,7 +171,7 @@ impl Object for PythonObject {
         Some(self.ask("setattr", &[name.text().into(), value.clone()]).map(drop))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put_bytes(bytes::as_bytes(&self.ask("pickle.dumps", &[]).ok()?)?);
         Some(|from| {
             // Only the worker may have needed Python so far.

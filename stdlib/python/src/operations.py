@@ -50,7 +50,7 @@ def finish() -> None:
     atexit._run_exitfuncs()
 
 
-def start_as_guest(folders: tuple[str, ...]) -> None:
+def start_as_extension(folders: tuple[str, ...]) -> None:
     """For a program that Python imports. The host's own modules come first."""
     import atexit
 
@@ -281,7 +281,7 @@ EXPORTS.update(  # noqa: F821
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
     **{"ABSENT": ABSENT, "call": call, "import": import_module, "iter": iterate},
     **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
-    **{each.__name__: each for each in [public_names, start_as_guest, export, write, flush]},
+    **{each.__name__: each for each in [public_names, start_as_extension, export, write, flush]},
     **{each.__name__: each for each in [set_variable, watch_environment, buffer]},
     **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty, without_surrogates]},
     str=lambda subject: plain(str(subject)),

@@ -113,7 +113,7 @@ PROTOCOLS: dict[str, dict[str, Callable[..., object]]] = {
 }
 
 
-TWINS: dict[str, Callable[[Any], Any]] = {
+EQUIVALENTS: dict[str, Callable[[Any], Any]] = {
     "collections.deque": lambda value: deque(value, value.maxlen),
     "types.SimpleNamespace": lambda value: SimpleNamespace(**value.__dict__),
     "ChainMap": lambda value: ChainMap(*value.maps),
@@ -121,25 +121,25 @@ TWINS: dict[str, Callable[[Any], Any]] = {
 """For the containers that are not copied across, what makes an equal one of Python's type."""
 
 
-def twin_methods(twin: Callable[[Any], Any]) -> dict[str, Callable[..., object]]:
-    """Such a container is pickled as its twin, and so must compare with Python's own."""
+def twin_methods(equivalent: Callable[[Any], Any]) -> dict[str, Callable[..., object]]:
+    """Such a container is pickled as its equivalent, and so must compare with Python's own."""
 
     def comparison(name: str) -> Callable[..., object]:
         def method(self: Proxy, other: object) -> object:
             result = getattr(Proxy, name)(self, other)
-            return getattr(twin(self), name)(other) if result is NotImplemented else result
+            return getattr(equivalent(self), name)(other) if result is NotImplemented else result
 
         return method
 
     comparisons = {name: comparison(name) for name in ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"]}
-    return {"__reduce__": lambda self: twin(self).__reduce__(), **comparisons}
+    return {"__reduce__": lambda self: equivalent(self).__reduce__(), **comparisons}
 
 
 @lru_cache(maxsize=256)
 def proxy_class(name: str, abilities: str) -> type[Proxy]:
     methods = {key: method for ability in abilities.split() for key, method in PROTOCOLS[ability].items()}
-    if name in TWINS:
-        methods.update(twin_methods(TWINS[name]))
+    if name in EQUIVALENTS:
+        methods.update(twin_methods(EQUIVALENTS[name]))
     return type(name, (Proxy,), {"__slots__": (), **methods})
 
 
@@ -167,7 +167,7 @@ def proxy(name: str, abilities: str, capsule: object, address: int) -> object:
     if name == "re.Pattern":
         return importlib.import_module("re").compile(value.pattern, value.flags)
     # `pickle` finds sharing and cycles by identity.
-    return known.setdefault(address, value) if name in TWINS else value
+    return known.setdefault(address, value) if name in EQUIVALENTS else value
 
 
 def library_member(name: str) -> Any:
@@ -220,7 +220,7 @@ def struct_type(kind: StructClass) -> object:
 
 
 known: WeakValueDictionary[int, object] = WeakValueDictionary()
-"""The functions, the struct types and the containers with twins that Python holds, by the address of their value."""
+"""The functions, the struct types and the containers with equivalents that Python holds, by the address of their value."""
 
 EXPORTS.update(
     {each.__name__: each for each in [instance, proxy, library_member, variant, struct_class, struct_type]},

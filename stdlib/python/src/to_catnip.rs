@@ -17,7 +17,7 @@ use super::copies::Copies;
 use super::ffi::{Exact, Gil, Py};
 use super::glue::{ask, glue};
 use super::object::PythonObject;
-use super::{handles, links, wrappers};
+use super::{handles, synchronised, wrappers};
 
 /// A program may make classes without end, and each one that is remembered stays alive.
 const MOST_KINDS: usize = 1024;
@@ -122,7 +122,7 @@ impl Copies {
     }
 
     fn compound_to_catnip(&mut self, gil: Gil, object: &Py, exact: Exact) -> Result<Value> {
-        if let Some(value) = self.value_of(object).cloned().or_else(|| links::value_of(object)) {
+        if let Some(value) = self.value_of(object).cloned().or_else(|| synchronised::value_of(object)) {
             return Ok(value);
         }
         check_stack()?;

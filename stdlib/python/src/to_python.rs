@@ -18,7 +18,7 @@ use super::copies::Copies;
 use super::ffi::{Gil, Py};
 use super::glue::{ask, glue, texts};
 use super::object::PythonObject;
-use super::{handles, links};
+use super::{handles, synchronised};
 
 impl Copies {
     #[inline]
@@ -48,7 +48,7 @@ impl Copies {
             return object.object(gil);
         }
         if let Some(object) =
-            self.object_of(value).map(|object| gil.share(object)).or_else(|| links::object_of(gil, value))
+            self.object_of(value).map(|object| gil.share(object)).or_else(|| synchronised::object_of(gil, value))
         {
             return Ok(object);
         }
@@ -128,7 +128,7 @@ fn abilities(value: &Value) -> String {
     abilities.into_iter().filter(|&(_, has)| has).map(|(name, _)| name).collect::<Vec<_>>().join(" ")
 }
 
-/// The one object that stands for `value` for as long as Python holds it. What `make` gives keeps `value` alive.
+/// The one object that stands for `value` for as long as Python holds it. What `make` returns keeps `value` alive.
 fn only_object(gil: Gil, value: &Value, make: impl FnOnce() -> Result<Py>) -> Result<Py> {
     let key = address(gil, value)?;
     let known = ask(gil, "recall", [&key, &glue().absent])?;

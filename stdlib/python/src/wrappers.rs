@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::ffi::{Gil, Py};
 use super::object::PythonObject;
 
-/// By the object's address: the object, and the word of its value, on which there is no count.
+/// By the object's address: the object, and the word of its value. The word is a weak reference.
 type Table = HashMap<usize, (Py, u64)>;
 
 static TABLE: Mutex<Option<Table>> = Mutex::new(None);
@@ -24,7 +24,7 @@ pub struct Entry(usize);
 
 pub fn find(object: &Py) -> Option<Value> {
     let word = with_table(|table| table.get(&object.address()).map(|&(_, word)| word))?;
-    // SAFETY: a value drops its entry as it dies, so this one is live, and its own count is left alone.
+    // SAFETY: a value drops its entry as it dies, so this one is live. Only the clone is owned here.
     Some(Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(word) })))
 }
 

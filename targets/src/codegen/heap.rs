@@ -3,7 +3,7 @@
 
 use catnipc_abi::layout::{self, MIN_BLOCK_WORDS, TypeId, offset, tag, word};
 use catnipc_runtime::core::context::Context;
-use catnipc_runtime::core::sync::Pending;
+use catnipc_runtime::core::sync::DeferredRefcount;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -15,13 +15,17 @@ use super::symbols::Routine;
 impl Emitter<'_> {
     /// The count of an own object to which nothing refers.
     pub(super) fn floor(&mut self) -> Value {
-        if self.symbols.has_threads { self.load_context(I32, Context::FLOOR) } else { self.ins().iconst(I32, 0) }
+        if self.symbols.has_threads {
+            self.load_context(I32, Context::REFCOUNT_BIAS)
+        } else {
+            self.ins().iconst(I32, 0)
+        }
     }
 
     /// The count of a value's object. One that is not the thread's own leaves.
     fn own_count(&mut self, value: Value, elsewhere: Option<Block>) -> Value {
         let address = self.address(value);
-        let count = self.load(I32, address, offset::COUNT);
+        let count = self.load(I32, address, offset::REFCOUNT);
         if let Some(elsewhere) = elsewhere {
             let floor = self.floor();
             let is_shared = self.ins().icmp(IntCC::UnsignedLessThan, count, floor);
@@ -54,23 +58,24 @@ impl Emitter<'_> {
             self.switch_to_block(own);
         }
         let (address, count) = (self.address(value), self.ins().iadd_imm_s(count, change));
-        self.store(count, address, offset::COUNT);
+        self.store(count, address, offset::REFCOUNT);
         count
     }
 
     /// The body of [`Routine::AdjustSharedRefcount`]. The runtime is needed only if another object has the slot.
     pub(super) fn adjust_shared_refcount(&mut self, value: Value, change: Value) {
         let (taken, done) = (self.cold_block(), self.next_block());
-        let (address, table) = (self.address(value), self.load_context(I64, Context::PENDING));
-        let distance = self.ins().band_imm_u(address, Pending::MASK as i64);
+        let (address, table) = (self.address(value), self.load_context(I64, Context::DEFERRED_REFCOUNTS));
+        let distance = self.ins().band_imm_u(address, DeferredRefcount::MASK as i64);
         let slot = self.ins().iadd(table, distance);
-        let (holder, pending) = (self.load(I64, slot, Pending::OBJECT), self.load(I64, slot, Pending::CHANGE));
+        let (holder, pending) =
+            (self.load(I64, slot, DeferredRefcount::OBJECT), self.load(I64, slot, DeferredRefcount::CHANGE));
         let (is_holder, none) = (self.ins().icmp(IntCC::Equal, holder, address), self.word(0));
         let of_another = self.ins().select(is_holder, none, pending);
         self.branch_if(of_another, taken);
         let pending = self.ins().iadd(pending, change);
-        self.store(address, slot, Pending::OBJECT);
-        self.store(pending, slot, Pending::CHANGE);
+        self.store(address, slot, DeferredRefcount::OBJECT);
+        self.store(pending, slot, DeferredRefcount::CHANGE);
         self.jump(done, &[]);
         self.switch_to_block(taken);
         self.call(Routine::PreserveAll(Operation::AdjustSharedRefcount), &[value, change]);
@@ -121,7 +126,7 @@ impl Emitter<'_> {
         self.store_context(next, list);
         let (mut header, filler) = (self.word(layout::header(type_id, words)), self.word(word::NONE));
         if self.symbols.has_threads {
-            let floor = self.load_context(I64, Context::FLOOR);
+            let floor = self.load_context(I64, Context::REFCOUNT_BIAS);
             header = self.ins().bor(header, floor);
         }
         for (at, &value) in [header].iter().chain(contents).chain(&[filler]).take(words).enumerate() {

@@ -1,7 +1,7 @@
 //! How the heap passes between threads: see [`crate::core::sync`].
 //!
-//! The writer has all of it, as its own. A reader starts with none, and allocates from pages that it
-//! hands in when it publishes its objects.
+//! The thread with the exclusive lock has the whole heap. A thread with the shared lock starts with none of it. It
+//! allocates from new pages, which join the common heap when it publishes its objects.
 
 use std::ptr;
 
@@ -11,20 +11,20 @@ use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, Large, PAGE, 
 use crate::Value;
 use crate::core::context::context;
 
-/// Free cells are lent to readers once they have handed in this many pages' worth of one size. Lending sooner
-/// would put cells that one thread keeps writing in the cache lines of objects that the others read.
+/// Free blocks are lent to threads with the shared lock once they have returned this many pages' worth of one size.
+/// Lending sooner would put blocks that one thread keeps writing in the cache lines of objects that the others read.
 const SPARE_PAGES: usize = 8;
 const FEWEST_LENT: usize = 16;
 const MOST_LENT: usize = 512;
 
-/// The heap, while no writer has it.
+/// The heap, while no thread has the exclusive lock.
 pub(crate) struct Common {
     heap: Heap,
     free: [*mut Header; MAX_BLOCK_WORDS + 1],
-    /// How many free cells of each size readers have handed in, and not been lent again.
+    /// How many free blocks of each size threads have returned, and not been lent again.
     spare: [usize; MAX_BLOCK_WORDS + 1],
     allowance: isize,
-    /// Objects whose last reference a reader has dropped.
+    /// Shared objects whose last reference was dropped under the shared lock, where they cannot be freed.
     orphans: Vec<*mut Header>,
 }
 
@@ -35,27 +35,28 @@ impl Default for Common {
 }
 
 /// Takes the thread's heap, and leaves it an empty one.
-fn take_own() -> Heap {
+fn take_thread_heap() -> Heap {
     context().free.iter().for_each(|list| list.set(ptr::null_mut()));
     ALLOWANCE.set(FIRST_COLLECTION_BYTES as isize);
     HEAP.with(|heap| heap.replace(Heap::EMPTY))
 }
 
 impl Common {
-    /// As the writer's turn ends.
+    /// Takes the heap from the running thread, which is releasing the exclusive lock.
     pub fn put_back(&mut self) {
         self.free = context().free.each_ref().map(|list| list.get());
         self.allowance = ALLOWANCE.get();
-        self.heap = take_own();
+        self.heap = take_thread_heap();
     }
 
-    /// As the writer's turn starts. Gives what readers have left for it to drop.
-    pub fn take_over(&mut self, has_readers: bool) -> Vec<Value> {
+    /// Hands the heap to the running thread, which has just taken the exclusive lock. Returns the orphans, for it to
+    /// drop.
+    pub fn take_over(&mut self, has_sections: bool) -> Vec<Value> {
         context().free.iter().zip(self.free).for_each(|(list, head)| list.set(head));
         ALLOWANCE.set(self.allowance);
-        self.heap.may_have_lent = has_readers;
+        self.heap.may_have_lent = has_sections;
         HEAP.with(|heap| heap.replace(std::mem::replace(&mut self.heap, Heap::EMPTY)));
-        // SAFETY: an orphan has not been freed, since only a writer could have done it.
+        // SAFETY: an orphan has not been freed, since no thread has had the exclusive lock since it became one.
         self.orphans.drain(..).map(|orphan| Value::retaining(unsafe { &*orphan })).collect()
     }
 
@@ -63,19 +64,19 @@ impl Common {
         self.orphans.extend(orphans);
     }
 
-    /// Makes shared all that this thread has allocated as a reader.
-    pub fn receive_private(&mut self) {
-        let Heap { pages, large, lent, .. } = take_own();
-        lent.into_iter().rev().for_each(|(cell, words)| self.receive_cell(cell, words));
+    /// Publishes the running thread's thread-local objects, which are shared from then on.
+    pub fn receive_thread_local(&mut self) {
+        let Heap { pages, large, lent, .. } = take_thread_heap();
+        lent.into_iter().rev().for_each(|(block, words)| self.receive_block(block, words));
         for page in pages.into_iter().filter_map(Page::unless_empty) {
-            page.cells().rev().for_each(|cell| self.receive_cell(cell, page.block_words));
+            page.blocks().rev().for_each(|block| self.receive_block(block, page.block_words));
             self.allowance = self.allowance.saturating_sub_unsigned(PAGE.size());
             self.heap.pages.push(page);
         }
         for object in large {
-            // SAFETY: a large object has a prefix, and this one is the thread's own.
+            // SAFETY: a large object has a prefix, and no other thread can reach this one.
             let prefix = unsafe {
-                (*object).count.set((*object).count.get() - THREAD_LOCAL);
+                (*object).refcount.set((*object).refcount.get() - THREAD_LOCAL);
                 &mut *object.cast::<Large>().sub(1)
             };
             prefix.index = self.heap.large.len();
@@ -84,19 +85,19 @@ impl Common {
         }
     }
 
-    fn receive_cell(&mut self, cell: *mut Header, words: usize) {
-        // SAFETY: the cell is the thread's own. It starts with a header, and has room for a link if it is free.
+    fn receive_block(&mut self, block: *mut Header, words: usize) {
+        // SAFETY: no other thread can reach the block. It starts with a header, and has room for a link if it is free.
         unsafe {
-            if (*cell).type_id.get() == TypeId::FREE {
-                cell.add(1).cast::<*mut Header>().write(std::mem::replace(&mut self.free[words], cell));
+            if (*block).type_id.get() == TypeId::FREE {
+                block.add(1).cast::<*mut Header>().write(std::mem::replace(&mut self.free[words], block));
                 self.spare[words] += 1;
             } else {
-                (*cell).count.set((*cell).count.get() - THREAD_LOCAL);
+                (*block).refcount.set((*block).refcount.get() - THREAD_LOCAL);
             }
         }
     }
 
-    /// Puts free cells on a reader's list, if there are many to spare.
+    /// Moves free blocks of the common heap to the running thread's free list, if there are many to spare.
     pub(super) fn lend(&mut self, words: usize) {
         if self.spare[words] < SPARE_PAGES * PAGE_WORDS / words {
             return;
@@ -105,21 +106,21 @@ impl Common {
         HEAP.with(|heap| {
             let lent = &mut heap.borrow_mut().lent;
             for _ in 0..lent.len().clamp(FEWEST_LENT, MOST_LENT) {
-                let cell = self.free[words];
-                if cell.is_null() {
+                let block = self.free[words];
+                if block.is_null() {
                     return self.spare[words] = 0;
                 }
-                // SAFETY: a cell on a free list holds a link.
-                self.free[words] = unsafe { cell.add(1).cast::<*mut Header>().replace(list.replace(cell)) };
+                // SAFETY: a block on a free list holds a link.
+                self.free[words] = unsafe { block.add(1).cast::<*mut Header>().replace(list.replace(block)) };
                 self.spare[words] = self.spare[words].saturating_sub(1);
-                lent.push((cell, words));
+                lent.push((block, words));
                 super::note_growth(words * WORD);
             }
         });
     }
 }
 
-/// For the writer, once no reader is left that could have been lent cells.
+/// Lets the collector free empty pages again. The caller has the exclusive lock, and no thread has lent blocks.
 pub(crate) fn allow_sweeping() {
     HEAP.with(|heap| heap.borrow_mut().may_have_lent = false);
 }

@@ -1,7 +1,7 @@
-//! Finds and frees garbage cycles by walking the pages, so that a decrement does no bookkeeping.
+//! The cycle collector, by trial deletion. It walks the pages to find its candidates, so a decrement records nothing.
 //!
-//! Taking the references between objects off the counts leaves a count only on what is held from
-//! outside the heap. What cannot be reached from those objects is garbage.
+//! Subtracting the references between objects from their refcounts leaves a refcount only on the objects that are
+//! referred to from outside the heap. Whatever cannot be reached from those is garbage.
 
 use catnipc_abi::layout::{THREAD_LOCAL, TypeId, flag};
 
@@ -9,13 +9,14 @@ use super::release::slots;
 use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, PAGE, WORD};
 use crate::core::context::context;
 use crate::core::object;
-use crate::core::sync::floor;
+use crate::core::sync::refcount_bias;
 use crate::{List, Value};
 
-/// A reader looks only at its private objects, and the writer only at those that are not private.
+/// Whether the collector looks at `object`. Under the shared lock it sees only thread-local objects, and under the
+/// exclusive lock only shared ones.
 #[inline(always)]
 fn can_hold_values(object: &Header) -> bool {
-    object.type_id.get() >= TypeId::LIST_ANY && object.count.get() & THREAD_LOCAL == floor()
+    object.type_id.get() >= TypeId::LIST_ANY && object.refcount.get() & THREAD_LOCAL == refcount_bias()
 }
 
 /// Calls `visit` on each object held by `object` that may itself be part of a cycle.
@@ -44,11 +45,11 @@ fn for_each_container(heap: &Heap, visit: impl FnMut(&Header)) {
 /// The objects that only cycles keep alive, and how many references the search followed.
 fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
     let mut references = 0;
-    for_each_container(heap, |object| for_each_child(object, |child| child.count.set(child.count.get() - 1)));
+    for_each_container(heap, |object| for_each_child(object, |child| child.refcount.set(child.refcount.get() - 1)));
 
     let mut pending: Vec<*const Header> = Vec::new();
     for_each_container(heap, |root| {
-        if root.count.get() == floor() || root.has_flag(flag::REACHABLE) {
+        if root.refcount.get() == refcount_bias() || root.has_flag(flag::REACHABLE) {
             return;
         }
         root.flip_flag(flag::REACHABLE);
@@ -62,7 +63,7 @@ fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
             }
             for_each_child(object, |child| {
                 references += 1;
-                child.count.set(child.count.get() + 1);
+                child.refcount.set(child.refcount.get() + 1);
                 if !child.has_flag(flag::REACHABLE) {
                     child.flip_flag(flag::REACHABLE);
                     pending.push(child);
@@ -76,21 +77,21 @@ fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
         if object.has_flag(flag::REACHABLE) {
             object.flip_flag(flag::REACHABLE);
         } else {
-            for_each_child(object, |child| child.count.set(child.count.get() + 1));
+            for_each_child(object, |child| child.refcount.set(child.refcount.get() + 1));
             garbage.push(Value::retaining(object));
         }
     });
     (garbage, references)
 }
 
-/// Breaks the cycles through `value`, each of which passes through something mutable.
+/// Breaks the cycles through `value`. Every cycle passes through something mutable, so emptying those is enough.
 fn clear(value: &Value) {
     if let Some(list) = value.as_list() {
         list.clear();
     } else if let Some(object) = value.as_object() {
         object.clear();
     } else if let Some(closure) = value.as_closure() {
-        (0..closure.capture_count()).for_each(|cell| closure.set_capture(cell, Value::NONE));
+        (0..closure.capture_count()).for_each(|at| closure.set_capture(at, Value::NONE));
     } else if let Some(instance) = value.as_instance() {
         (0..instance.capacity()).for_each(|field| instance.store(field, Value::NONE));
     }
@@ -103,7 +104,7 @@ fn sweep(heap: &mut Heap) {
     }
     context().free.iter().for_each(|list| list.set(std::ptr::null_mut()));
     heap.pages = std::mem::take(&mut heap.pages).into_iter().filter_map(super::Page::unless_empty).collect();
-    heap.lent.iter().for_each(|&(cell, words)| super::link_free_blocks(std::iter::once(cell), words));
+    heap.lent.iter().for_each(|&(block, words)| super::link_free_blocks(std::iter::once(block), words));
     heap.pages.iter().rev().for_each(super::Page::link_free_blocks);
 }
 
@@ -118,7 +119,7 @@ pub(crate) fn collect() {
         sweep(&mut heap.borrow_mut());
         heap.borrow().pages.len() + heap.borrow().lent.len() / (PAGE.size() / (4 * WORD))
     });
-    // Growth in proportion to the work keeps the cost linear; more so while no cycle is being made.
+    // Allowing growth in proportion to the work keeps the total cost linear. More is allowed while no garbage is found.
     let work = (pages * PAGE.size()).max(references * WORD);
     let allowance = if found_any { work } else { 3 * work };
     ALLOWANCE.set(allowance.max(FIRST_COLLECTION_BYTES) as isize);

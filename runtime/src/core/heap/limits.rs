@@ -2,8 +2,9 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
-use std::sync::OnceLock;
 
+use crate::core::exit;
+use crate::sys::memory;
 use crate::{Error, Result};
 
 thread_local! {
@@ -11,37 +12,15 @@ thread_local! {
     static MAY_FAIL: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Raises `MemoryError` if `count` items of `size` bytes could not be held. The system promises
-/// memory that it does not have, so the allocator's own failure would come too late.
+/// Raises `MemoryError` if `count` items of `size` bytes would not fit in memory. The system overcommits, so the
+/// allocator's own failure would come too late.
 #[inline]
 pub fn check_size(count: usize, size: usize) -> Result<()> {
     const SURELY_FITS: usize = 64 << 20;
     match count.checked_mul(size) {
-        Some(bytes) if bytes <= SURELY_FITS || could_hold(bytes) => Ok(()),
+        Some(bytes) if bytes <= SURELY_FITS || memory::is_available(bytes) => Ok(()),
         _ => Err(Error::memory("")),
     }
-}
-
-#[cold]
-fn could_hold(bytes: usize) -> bool {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-    // SAFETY: an anonymous mapping at an address of the system's choice touches nothing of ours.
-    let is_granted = || unsafe {
-        let trial = libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
-        trial != libc::MAP_FAILED && libc::munmap(trial, bytes) == 0
-    };
-    bytes <= usable_memory() && is_granted()
-}
-
-/// That of the machine, or of the container if that has less.
-fn usable_memory() -> usize {
-    static BYTES: OnceLock<usize> = OnceLock::new();
-    *BYTES.get_or_init(|| {
-        // SAFETY: `sysconf` only reads system settings.
-        let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        let allowed = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok();
-        allowed.and_then(|text| text.trim().parse().ok()).map_or(physical, |allowed| physical.min(allowed))
-    })
 }
 
 /// Makes room for `more` items, or raises `MemoryError`.
@@ -60,9 +39,9 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
 /// Ends the program when a request fails where there is no way to raise.
 #[cold]
 pub(crate) fn out_of_memory() -> ! {
-    // Should ending fail for the same reason, Rust's own abort takes over.
+    // If ending the program runs out of memory too, Rust's own abort takes over.
     MAY_FAIL.set(true);
-    crate::host::run::abort("MemoryError: out of memory")
+    exit::abort("MemoryError: out of memory")
 }
 
 /// An allocator whose failure ends the program with a message and its output, where Rust would abort.

@@ -1,4 +1,4 @@
-//! The allocator. Small objects are cells on per-size free lists, which generated code pops inline.
+//! The allocator. Small objects are blocks on per-size free lists, which generated code pops inline.
 #![allow(unsafe_code)]
 
 mod common;
@@ -33,15 +33,15 @@ const FIRST_COLLECTION_BYTES: usize = 8 << 20;
 /// The first word of every object.
 #[repr(C, align(8))]
 pub(crate) struct Header {
-    pub(crate) count: refcount::Count,
+    pub(crate) refcount: refcount::Refcount,
     pub(crate) type_id: Cell<TypeId>,
-    /// The size of the cell; zero for an object that has a [`Large`] before it.
+    /// The size of the block; zero for an object that has a [`Large`] before it.
     words: Cell<u8>,
-    /// Readers may set one on a shared object.
+    /// Atomic, because threads with the shared lock may set a flag on a shared object.
     flags: AtomicU8,
 }
 
-/// What precedes an object that is too large for a cell.
+/// What precedes an object that is too large for a block.
 #[repr(C)]
 struct Large {
     words: usize,
@@ -55,19 +55,19 @@ struct Page {
 }
 
 impl Page {
-    fn cells(&self) -> impl DoubleEndedIterator<Item = *mut Header> + use<> {
+    fn blocks(&self) -> impl DoubleEndedIterator<Item = *mut Header> + use<> {
         let (start, words) = (self.start, self.block_words);
         (0..PAGE_WORDS / words).map(move |n| start.wrapping_add(n * words).cast())
     }
 
-    /// Puts the page's free cells at the head of their list, lowest address first.
+    /// Puts the page's free blocks at the head of their list, lowest address first.
     fn link_free_blocks(&self) {
-        link_free_blocks(self.cells().rev(), self.block_words);
+        link_free_blocks(self.blocks().rev(), self.block_words);
     }
 
     /// Frees a page that holds no object, and into which no free list leads.
     fn unless_empty(self) -> Option<Page> {
-        if self.cells().any(|cell| !is_free(cell)) {
+        if self.blocks().any(|block| !is_free(block)) {
             return Some(self);
         }
         // SAFETY: `refill` allocated it so, and nothing refers to it.
@@ -76,29 +76,29 @@ impl Page {
     }
 }
 
-/// `cell` is one of a page.
+/// `block` must be within a page.
 #[inline(always)]
-fn is_free(cell: *mut Header) -> bool {
-    // SAFETY: every cell of a page starts with a header.
-    unsafe { (*cell).type_id.get() == TypeId::FREE }
+fn is_free(block: *mut Header) -> bool {
+    // SAFETY: every block of a page starts with a header.
+    unsafe { (*block).type_id.get() == TypeId::FREE }
 }
 
 #[inline]
-fn link_free_blocks(cells: impl Iterator<Item = *mut Header>, words: usize) {
+fn link_free_blocks(blocks: impl Iterator<Item = *mut Header>, words: usize) {
     let list = &context().free[words];
-    list.set(cells.filter(|&cell| is_free(cell)).fold(list.get(), |head, cell| {
-        // SAFETY: a free cell is ours to link, and has room for the link.
-        unsafe { cell.add(1).cast::<*mut Header>().write(head) };
-        cell
+    list.set(blocks.filter(|&block| is_free(block)).fold(list.get(), |head, block| {
+        // SAFETY: a free block is ours to link, and has room for the link.
+        unsafe { block.add(1).cast::<*mut Header>().write(head) };
+        block
     }));
 }
 
 struct Heap {
     pages: Vec<Page>,
     large: Vec<*mut Header>,
-    /// The cells of the common heap that a reader has been lent, with their sizes.
+    /// The blocks of the common heap that this thread has been lent under the shared lock, with their sizes.
     lent: Vec<(*mut Header, usize)>,
-    /// Whether readers may have some of the cells of its pages.
+    /// Whether other threads may have been lent blocks of its pages.
     may_have_lent: bool,
 }
 
@@ -106,8 +106,8 @@ impl Heap {
     const EMPTY: Heap = Heap { pages: Vec::new(), large: Vec::new(), lent: Vec::new(), may_have_lent: false };
 
     fn objects(&self) -> impl Iterator<Item = *mut Header> {
-        let cells = self.pages.iter().flat_map(Page::cells).chain(self.lent.iter().map(|&(cell, _)| cell));
-        cells.filter(|&cell| !is_free(cell)).chain(self.large.iter().copied())
+        let blocks = self.pages.iter().flat_map(Page::blocks).chain(self.lent.iter().map(|&(block, _)| block));
+        blocks.filter(|&block| !is_free(block)).chain(self.large.iter().copied())
     }
 }
 
@@ -153,15 +153,15 @@ impl Header {
         }
     }
 
-    /// For an own object, where it is cheaper than [`Header::set_flag`].
+    /// Toggles a flag of a writable object, which is cheaper than [`Header::set_flag`].
     #[inline]
     pub(crate) fn flip_flag(&self, flag: u8) {
         self.flags.store(self.flags.load(Ordering::Relaxed) ^ flag, Ordering::Relaxed);
     }
 }
 
-/// A new object with a count of one. The caller fills it in before it allocates again, since
-/// allocating may run the cycle collector.
+/// Allocates an object with a refcount of one. The caller fills it in before it allocates again, since allocating may
+/// run the cycle collector.
 #[inline(always)]
 pub(crate) fn allocate(type_id: TypeId, words: usize) -> *mut Header {
     if words > MAX_BLOCK_WORDS {
@@ -172,23 +172,23 @@ pub(crate) fn allocate(type_id: TypeId, words: usize) -> *mut Header {
     if list.get().is_null() {
         refill(words);
     }
-    let cell = list.get();
-    // SAFETY: the list is not empty, and each of its cells holds a header and a link.
+    let block = list.get();
+    // SAFETY: the list is not empty, and each of its blocks holds a header and a link.
     unsafe {
-        list.set(cell.add(1).cast::<*mut Header>().read());
-        cell.cast::<u64>().write(layout::header(type_id, words) | u64::from(sync::floor()));
+        list.set(block.add(1).cast::<*mut Header>().read());
+        block.cast::<u64>().write(layout::header(type_id, words) | u64::from(sync::refcount_bias()));
     }
-    cell
+    block
 }
 
 /// Makes sure that the free list for `words` is not empty.
 #[cold]
 pub(crate) fn refill(words: usize) {
     if layout::VISIBLE_OBJECTS {
-        let cell = allocate_large(TypeId::FREE, words);
-        // SAFETY: a cell has room for a link. Whoever asked takes it at once.
-        unsafe { cell.add(1).cast::<*mut Header>().write(ptr::null_mut()) };
-        return context().free[words].set(cell);
+        let block = allocate_large(TypeId::FREE, words);
+        // SAFETY: a block has room for a link. Whoever asked takes it at once.
+        unsafe { block.add(1).cast::<*mut Header>().write(ptr::null_mut()) };
+        return context().free[words].set(block);
     }
     sync::assert_locked();
     collect_if_due();
@@ -199,7 +199,7 @@ pub(crate) fn refill(words: usize) {
         return;
     }
     note_growth(PAGE.size());
-    // SAFETY: a page is not empty. Zeroes make every header read as a free cell.
+    // SAFETY: a page is not empty. Zeroes make every header read as a free block.
     let start = unsafe { alloc::alloc_zeroed(PAGE) };
     if start.is_null() {
         out_of_memory();
@@ -226,7 +226,7 @@ fn allocate_large(type_id: TypeId, words: usize) -> *mut Header {
         }
         prefix.expose_provenance();
         let object = prefix.add(1).cast::<Header>();
-        object.cast::<u64>().write(layout::header(type_id, 0) | u64::from(sync::floor()));
+        object.cast::<u64>().write(layout::header(type_id, 0) | u64::from(sync::refcount_bias()));
         HEAP.with(|heap| {
             let large = &mut heap.borrow_mut().large;
             prefix.write(Large { words, index: large.len() });
@@ -236,13 +236,13 @@ fn allocate_large(type_id: TypeId, words: usize) -> *mut Header {
     }
 }
 
-/// Gives back the memory of an object.
+/// Frees the memory of an object.
 ///
 /// # Safety
-/// Nothing refers to the object, and what it held has been released.
+/// Nothing refers to the object, and its contents have been released.
 #[inline(always)]
 unsafe fn deallocate(object: *mut Header) {
-    // SAFETY: the caller hands the object over, and a cell has room for the link.
+    // SAFETY: the caller hands the object over, and a block has room for the link.
     unsafe {
         let words = usize::from((*object).words.get());
         if words == 0 {
@@ -255,7 +255,7 @@ unsafe fn deallocate(object: *mut Header) {
 }
 
 /// # Safety
-/// As [`deallocate`], for an object from [`allocate_large`].
+/// The contract of [`deallocate`] applies, and the object is from [`allocate_large`].
 #[inline(never)]
 unsafe fn deallocate_large(object: *mut Header) {
     // SAFETY: every object in `large` has a prefix, which records its layout and its place.
@@ -274,7 +274,7 @@ unsafe fn deallocate_large(object: *mut Header) {
     }
 }
 
-/// Counts memory that an object holds outside its cell, so that cycles of large objects go in time.
+/// Accounts for memory that an object has outside its block, so that cycles of large objects are collected in time.
 #[inline]
 pub fn note_growth(bytes: usize) {
     ALLOWANCE.set(ALLOWANCE.get().saturating_sub_unsigned(bytes));

@@ -1,53 +1,54 @@
-//! The count of references to an object.
+//! Reference counts.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use catnipc_abi::layout::IMMORTAL;
 
 use super::Header;
-use crate::core::sync::{self, floor};
+use crate::core::sync::{self, refcount_bias};
 
-/// Its owner changes it by plain loads and stores. It is atomic only because readers look at that of a
-/// shared object while another may be adding to it.
+/// A thread for which the object is writable changes this by plain loads and stores. It is atomic only because one
+/// thread may read the refcount of a shared object while another flushes its deferred updates to it.
 #[repr(transparent)]
-pub(crate) struct Count(AtomicU32);
+pub(crate) struct Refcount(AtomicU32);
 
-impl Count {
+impl Refcount {
     #[inline(always)]
     pub fn get(&self) -> u32 {
         self.0.load(Ordering::Relaxed)
     }
 
     #[inline(always)]
-    pub fn set(&self, count: u32) {
-        self.0.store(count, Ordering::Relaxed);
+    pub fn set(&self, refcount: u32) {
+        self.0.store(refcount, Ordering::Relaxed);
     }
 
-    /// Gives the new count.
+    /// Returns the new refcount.
     pub fn add_atomically(&self, change: i32) -> u32 {
         self.0.fetch_add(change as u32, Ordering::Relaxed).wrapping_add_signed(change)
     }
 }
 
 impl Header {
-    /// Whether the running thread may change the object as it is.
+    /// Whether the running thread may change the object without upgrading its lock.
     #[inline(always)]
-    pub(crate) fn is_own(&self) -> bool {
-        self.count.get() >= floor()
+    pub(crate) fn is_writable(&self) -> bool {
+        self.refcount.get() >= refcount_bias()
     }
 
-    /// Makes the object the thread's own. Other threads may change anything that is shared meanwhile.
+    /// Makes the object writable, by upgrading the lock if it must. Other threads may change any shared object
+    /// meanwhile.
     #[inline(always)]
     pub(crate) fn write_barrier(&self) {
-        if !self.is_own() {
+        if !self.is_writable() {
             sync::exclusive();
         }
     }
 
     #[inline(always)]
     pub(crate) fn retain(&self) {
-        match self.count.get() {
-            count if count >= floor() => self.count.set(count + 1),
+        match self.refcount.get() {
+            refcount if refcount >= refcount_bias() => self.refcount.set(refcount + 1),
             IMMORTAL.. => std::hint::cold_path(),
             _ => {
                 std::hint::cold_path();
@@ -56,26 +57,27 @@ impl Header {
         }
     }
 
-    /// Takes a count off if others remain on an own object. If not, [`Header::release_last`] must follow.
+    /// Decrements the refcount if the object is writable and other references remain. If it returns `false`,
+    /// [`Header::release_last`] must follow.
     #[inline(always)]
     pub(crate) fn release_spare(&self) -> bool {
-        let count = self.count.get() - 1;
-        let is_spare = count > floor();
+        let refcount = self.refcount.get() - 1;
+        let is_spare = refcount > refcount_bias();
         if is_spare {
-            self.count.set(count);
+            self.refcount.set(refcount);
         }
         is_spare
     }
 
-    /// Takes off the count that [`Header::release_spare`] would not, and tells whether the object is dead.
+    /// Makes the decrement that [`Header::release_spare`] has refused, and returns whether the object is dead.
     #[inline(always)]
     pub(crate) fn release_last(&self) -> bool {
-        let is_own = self.is_own();
-        if is_own {
-            self.count.set(floor());
-        } else if self.count.get() < IMMORTAL {
+        let is_writable = self.is_writable();
+        if is_writable {
+            self.refcount.set(refcount_bias());
+        } else if self.refcount.get() < IMMORTAL {
             sync::adjust_shared_refcount(self, -1);
         }
-        is_own
+        is_writable
     }
 }

@@ -1,4 +1,4 @@
-//! Frees objects whose count has reached zero, in bounded stack however long the chain.
+//! Frees objects whose refcount has reached zero, in bounded stack however long the chain.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -20,7 +20,7 @@ thread_local! {
     static DEFERRED: ManuallyDrop<RefCell<Vec<*mut Header>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
-/// The values that a tuple, a closure or an instance holds in its own cell.
+/// The values that a tuple, a closure or an instance holds in its own block.
 ///
 /// # Safety
 /// `object` is one of those, and the slice is not kept across a store to it.
@@ -32,10 +32,10 @@ pub(super) unsafe fn slots(object: &Header) -> &[Value] {
 }
 
 /// # Safety
-/// A count of `object` is being given up, which [`Header::release_spare`] has refused.
+/// The caller gives up a reference to `object`, for which [`Header::release_spare`] has returned `false`.
 #[inline(never)]
 pub(crate) unsafe fn release_last(object: *mut Header) {
-    // SAFETY: the caller's count keeps the object alive, and is the last if it is then dead.
+    // SAFETY: the caller's reference keeps the object alive, and was the last if the object is then dead.
     unsafe {
         if (*object).release_last() {
             destroy(object);
@@ -44,7 +44,7 @@ pub(crate) unsafe fn release_last(object: *mut Header) {
 }
 
 /// # Safety
-/// The last count of `object` has just been taken off.
+/// The refcount of `object` has just reached zero.
 #[inline(always)]
 pub(crate) unsafe fn destroy(object: *mut Header) {
     let context = context();
@@ -72,19 +72,19 @@ fn defer(object: *mut Header) {
 }
 
 /// # Safety
-/// The counts that `values` hold are being given up, and the values are not read again.
+/// The caller gives up the references in `values`, and does not read them again.
 #[inline(always)]
 unsafe fn release_all(values: &[Value], depth: u32) {
     for header in values.iter().filter_map(Value::header) {
         if !header.release_spare() && header.release_last() {
-            // SAFETY: that was the last count.
+            // SAFETY: that was the last reference.
             unsafe { destroy_nested(header.at(0), depth + 1) };
         }
     }
 }
 
 /// # Safety
-/// As [`destroy`].
+/// The contract of [`destroy`] applies.
 unsafe fn destroy_nested(object: *mut Header, depth: u32) {
     if depth > MAX_DEPTH {
         return defer(object);
@@ -102,7 +102,7 @@ unsafe fn destroy_nested(object: *mut Header, depth: u32) {
 }
 
 /// # Safety
-/// As [`destroy`].
+/// The contract of [`destroy`] applies.
 #[inline(never)]
 unsafe fn destroy_contents(header: &Header, depth: u32) {
     // SAFETY: the class says what the object holds, and nothing else refers to it.
@@ -117,7 +117,7 @@ unsafe fn destroy_contents(header: &Header, depth: u32) {
                 list.free_storage();
             }
             _ => {
-                // What the object holds is dropped by Rust, which comes back through `destroy`.
+                // Rust drops the object's fields, whose values come back through `destroy`.
                 let outer = context().free_depth.replace(depth + 1);
                 ptr::drop_in_place(object::payload(header));
                 context().free_depth.set(outer);

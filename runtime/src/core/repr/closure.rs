@@ -1,4 +1,4 @@
-//! Closures: a function of the program, with one cell for each variable that it captures.
+//! Closures: a function of the program, with the values of the variables that it captures.
 #![allow(unsafe_code)]
 
 use catnipc_abi::ids::FunctionId;
@@ -23,30 +23,35 @@ const FIXED_WORDS: usize = size_of::<Closure>() / size_of::<u64>();
 
 #[allow(clippy::new_ret_no_self)]
 impl Closure {
-    /// A closure of `function`, whose code expects as many captures as `cells` has. Other crates cannot make one:
+    /// A closure of `function`, whose code expects as many captures as `captures` has. Other crates cannot make one:
     ///
     /// ```compile_fail,E0624
     /// catnipc_runtime::Closure::new(todo!(), &[]);
     /// ```
-    pub(crate) fn new(function: FunctionId, cells: &[Value]) -> Value {
+    pub(crate) fn new(function: FunctionId, captures: &[Value]) -> Value {
         let program = program();
         let (entry, arity) = (program.entry(function), program.metadata.functions[function].direct_arity());
-        let object = heap::allocate(TypeId::CLOSURE, FIXED_WORDS + cells.len());
-        // SAFETY: the cell has room for the fields and the cells, which complete the object.
+        let object = heap::allocate(TypeId::CLOSURE, FIXED_WORDS + captures.len());
+        // SAFETY: the block has room for the fields and the captures, which complete the object.
         unsafe {
             (*object).at::<usize>(offset::CLOSURE_ENTRY).write(entry);
             (*object).at::<[u32; 2]>(offset::CLOSURE_FUNCTION).write([function.as_u32(), arity]);
             let slots = (*object).at::<Value>(offset::CLOSURE_CAPTURES);
-            cells.iter().enumerate().for_each(|(at, cell)| slots.add(at).write(cell.clone()));
+            captures.iter().enumerate().for_each(|(at, capture)| slots.add(at).write(capture.clone()));
             Value::adopting(object)
         }
     }
 
-    /// The one closure of a function that captures nothing, which lasts as long as the program.
+    /// The one closure of a function that captures nothing. It lives as long as the program.
     pub(crate) fn constant(function: FunctionId) -> Value {
         let closure = Closure::new(function, &[]);
         closure.header().into_iter().for_each(|header| header.set_flag(flag::CONSTANT));
         closure
+    }
+
+    #[inline(always)]
+    pub(crate) fn to_value(&self) -> Value {
+        Value::retaining(&self.header)
     }
 
     /// The function's number in the program.
@@ -59,7 +64,7 @@ impl Closure {
         &program().metadata.functions[self.function]
     }
 
-    /// Whether `count` positional arguments are the parameters, as they stand.
+    /// Whether `count` positional arguments fill the parameters exactly, so that a call needs no binding.
     #[inline(always)]
     pub fn takes_exactly(&self, count: usize) -> bool {
         self.arity as usize == count
@@ -77,7 +82,7 @@ impl Closure {
     }
 
     #[inline(always)]
-    pub fn cell(&self, index: usize) -> Value {
+    pub fn capture(&self, index: usize) -> Value {
         // SAFETY: the slot is within the object, and holds a value.
         unsafe { (*self.slot(index)).clone() }
     }

@@ -17,7 +17,7 @@ pub struct Instance {
 pub enum Typed<'a> {
     /// By a class from [`TypeId::FIRST_STRUCT`] up, whose type lasts as long as the program.
     ById(TypeId),
-    /// By a counted reference, for a declaration that has run before.
+    /// By a reference to the type, for a declaration that runs a second time.
     ByValue(&'a Value),
 }
 
@@ -38,7 +38,7 @@ impl Instance {
         };
         assert!(own_type.is_some() || type_id >= TypeId::FIRST_STRUCT);
         let object = heap::allocate(type_id, 1 + usize::from(own_type.is_some()) + fields.len());
-        // SAFETY: the cell has a slot for each value, and at least one; all of them are written.
+        // SAFETY: the block has a slot for each value, and at least one; all of them are written.
         unsafe {
             let slots = (*object).at::<Value>(offset::FIELDS);
             slots.write(Value::NONE);
@@ -96,7 +96,7 @@ impl Instance {
         self.header.set_flag(flag::FROZEN);
     }
 
-    /// For the writer.
+    /// Undoes [`Instance::freeze`]. The caller has the exclusive lock.
     pub(crate) fn thaw(&self) {
         if self.is_frozen() {
             self.header.flip_flag(flag::FROZEN);

@@ -1,4 +1,4 @@
-//! Lists. One whose items are all integers, all floats or all bools stores them raw, and moves to
+//! Lists. One whose items are all integers, all floats or all bools stores them unboxed, and moves to
 //! boxed storage when another kind of item arrives. No program can tell the difference.
 #![allow(unsafe_code)]
 
@@ -43,7 +43,7 @@ macro_rules! each_kind {
     };
 }
 
-/// What one kind of storage holds.
+/// The item type of one kind of storage.
 trait Item: Clone + Into<Value> {
     fn wrap(items: Vec<Self>) -> Items;
     fn accept(value: Value) -> std::result::Result<Self, Value>;
@@ -54,9 +54,9 @@ trait Item: Clone + Into<Value> {
     }
 }
 
-macro_rules! raw_items {
-    ($($raw:ty: $kind:ident, $test:ident;)*) => {$(
-        impl Item for $raw {
+macro_rules! unboxed_items {
+    ($($unboxed:ty: $kind:ident, $test:ident;)*) => {$(
+        impl Item for $unboxed {
             fn wrap(items: Vec<Self>) -> Items {
                 Items::$kind(items)
             }
@@ -68,7 +68,7 @@ macro_rules! raw_items {
         }
     )*};
 }
-raw_items! { i64: Ints, as_int; f64: Floats, as_float; bool: Bools, as_bool; }
+unboxed_items! { i64: Ints, as_int; f64: Floats, as_float; bool: Bools, as_bool; }
 
 impl Item for Value {
     fn wrap(items: Vec<Self>) -> Items {
@@ -117,7 +117,7 @@ impl Items {
         if self.is_empty() {
             *self = Items::suited_to(&item, capacity.max(4));
         }
-        if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|raw| vec.push(raw))) {
+        if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|unboxed| vec.push(unboxed))) {
             let mut boxed = std::mem::take(self).into_values();
             boxed.push(other);
             *self = Items::Any(boxed);
@@ -131,15 +131,15 @@ impl Items {
         each_kind!(self, vec => boxed(vec))
     }
 
-    /// The same items, raw if they can be.
+    /// The same items, unboxed if they can be.
     fn narrowed(self) -> Items {
-        fn all<T: Item>(values: &[Value], raw: fn(&Value) -> Option<T>) -> Option<Items> {
-            raw(values.first()?)?;
-            values.iter().map(raw).collect::<Option<_>>().map(T::wrap)
+        fn all<T: Item>(values: &[Value], unboxed: fn(&Value) -> Option<T>) -> Option<Items> {
+            unboxed(values.first()?)?;
+            values.iter().map(unboxed).collect::<Option<_>>().map(T::wrap)
         }
         let Items::Any(values) = &self else { return self };
-        let raw = all(values, Value::as_int).or_else(|| all(values, Value::as_float));
-        raw.or_else(|| all(values, Value::as_bool)).unwrap_or(self)
+        let unboxed = all(values, Value::as_int).or_else(|| all(values, Value::as_float));
+        unboxed.or_else(|| all(values, Value::as_bool)).unwrap_or(self)
     }
 
     fn bytes(&self) -> usize {
@@ -155,7 +155,7 @@ impl FromIterator<Value> for Items {
         let mut values = values.into_iter();
         let Some(first) = values.next() else { return Items::default() };
         let mut items = Items::suited_to(&first, values.size_hint().0 + 1);
-        let _ = each_kind!(&mut items, vec => Item::accept(first).map(|raw| vec.push(raw)));
+        let _ = each_kind!(&mut items, vec => Item::accept(first).map(|unboxed| vec.push(unboxed)));
         values.for_each(|value| items.push(value));
         items
     }
@@ -166,7 +166,7 @@ impl From<Items> for Value {
     fn from(items: Items) -> Value {
         heap::collect_if_due();
         let object = heap::allocate(TypeId::LIST_ANY, size_of::<List>() / size_of::<u64>());
-        // SAFETY: the cell is as large as a list, and `install` writes every other field.
+        // SAFETY: the block is as large as a list, and `install` writes every other field.
         unsafe {
             object.add(1).cast::<[usize; 3]>().write([0; 3]);
             (*object.cast::<List>()).install(items);
@@ -232,7 +232,7 @@ impl List {
 
     /// The storage, for a change in place.
     #[inline(always)]
-    fn own_storage(&self) -> ManuallyDrop<Items> {
+    fn writable_storage(&self) -> ManuallyDrop<Items> {
         self.write_barrier();
         self.storage()
     }
@@ -240,7 +240,7 @@ impl List {
     /// Moves the items out, and leaves the list empty.
     #[inline(always)]
     pub fn take(&self) -> Items {
-        let items = ManuallyDrop::into_inner(self.own_storage());
+        let items = ManuallyDrop::into_inner(self.writable_storage());
         heap::note_shrinkage(items.bytes());
         self.install(Items::default());
         items
@@ -254,22 +254,22 @@ impl List {
         old
     }
 
-    /// Lends the storage to `work`, for a loop on raw items. The list looks empty meanwhile, so
-    /// `work` runs no user code, and does not read the list by another reference.
+    /// Lends the storage to `work`, for a loop on unboxed items. The list looks empty meanwhile, so `work` should run
+    /// no user code, and should not read the list by another reference.
     #[inline(always)]
     pub fn with_items<T>(&self, work: impl FnOnce(&Items) -> T) -> T {
-        // Other threads may be reading a shared list, which nothing changes while this one is a reader.
-        let is_own = self.header.is_own();
-        let items = if is_own { ManuallyDrop::new(self.take()) } else { self.storage() };
-        let _reading = (!is_own).then(sync::Reading::begin);
+        // Other threads may be reading a shared list. Nothing changes it while this thread keeps the shared lock.
+        let is_writable = self.header.is_writable();
+        let items = if is_writable { ManuallyDrop::new(self.take()) } else { self.storage() };
+        let _read_only = (!is_writable).then(sync::ReadOnly::begin);
         let result = work(&items);
-        if is_own {
+        if is_writable {
             self.replace(ManuallyDrop::into_inner(items));
         }
         result
     }
 
-    /// As [`List::with_items`], to change them.
+    /// Lends the storage to `work`, which changes it. The list looks empty meanwhile.
     #[inline(always)]
     fn edit_items<T>(&self, work: impl FnOnce(&mut Items) -> T) -> T {
         let mut items = self.take();
@@ -315,7 +315,7 @@ impl List {
         each_kind!(&*self.storage(), vec => vec.get(index).cloned().map(Item::into_value))
     }
 
-    /// The items by position, against the list's length at each step.
+    /// Iterates by position, and reads the length anew at each step, so the list may change meanwhile.
     pub fn iter(&self) -> impl Iterator<Item = Value> + '_ {
         (0..).map_while(|index| self.get(index))
     }
@@ -337,8 +337,8 @@ impl List {
     #[inline]
     pub fn set(&self, index: usize, item: Value) {
         // The old item is dropped after the store, when the storage is no longer in use.
-        let stored = each_kind!(&mut *self.own_storage(), vec => {
-            Item::accept(item).map(|raw| std::mem::replace(&mut vec[index], raw).into_value())
+        let stored = each_kind!(&mut *self.writable_storage(), vec => {
+            Item::accept(item).map(|unboxed| std::mem::replace(&mut vec[index], unboxed).into_value())
         });
         if let Err(other) = stored {
             self.make_boxed();
@@ -352,7 +352,7 @@ impl List {
         let len = self.len();
         let mut item = item;
         if len != 0 && len < self.capacity.get() {
-            match each_kind!(&mut *self.storage(), vec => Item::accept(item).map(|raw| vec.push(raw))) {
+            match each_kind!(&mut *self.storage(), vec => Item::accept(item).map(|unboxed| vec.push(unboxed))) {
                 Ok(()) => return self.len.set(len + 1),
                 Err(other) => item = other,
             }
@@ -362,7 +362,7 @@ impl List {
 
     #[inline]
     pub fn pop(&self) -> Option<Value> {
-        let last = each_kind!(&mut *self.own_storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into_value())));
+        let last = each_kind!(&mut *self.writable_storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into_value())));
         last.map(|((), item)| item)
     }
 
@@ -382,7 +382,7 @@ impl List {
     }
 
     pub fn reverse(&self) {
-        each_kind!(&mut *self.own_storage(), vec => vec.reverse());
+        each_kind!(&mut *self.writable_storage(), vec => vec.reverse());
     }
 
     /// A copy of the items in `range`, which lies within the list.

@@ -29,11 +29,11 @@ pub struct Str {
     header: Header,
     bytes: Cell<u32>,
     chars: Cell<u32>,
-    /// Zero until it is computed, which readers may all do at once.
+    /// Zero until it is computed, which several threads may do at once.
     hash: AtomicU32,
 }
 
-/// That of `std` ends with a loop over single bytes, which on a line of text costs more than all the rest.
+/// Replaces `<[u8]>::is_ascii`, whose final loop over single bytes costs more on a line of text than all the rest.
 #[inline(always)]
 fn is_ascii(data: &[u8]) -> bool {
     let Some(last) = data.last_chunk() else { return data.is_ascii() };
@@ -54,7 +54,7 @@ impl Str {
             heap::out_of_memory();
         }
         let object = heap::allocate(TypeId::STR, (offset::STR_TEXT as usize + capacity).div_ceil(size_of::<u64>()));
-        // SAFETY: the cell has room for the three fields, which make it an empty string.
+        // SAFETY: the block has room for the three fields, which make it an empty string.
         unsafe {
             (*object).at::<[u32; 3]>(offset::STR_BYTES).write([0, chars as u32, 0]);
             let string = &*object.cast::<Str>();
@@ -76,7 +76,7 @@ impl Str {
         self.header.words() * size_of::<u64>() - offset::STR_TEXT as usize - self.bytes.get() as usize
     }
 
-    /// Adds bytes, leaving the count of characters and the hash to the caller.
+    /// Appends bytes. The caller updates the number of characters and the hash.
     #[inline(always)]
     fn write_at_end(&self, text: &str) {
         assert!(text.len() <= self.spare_bytes());
@@ -225,7 +225,7 @@ fn ascii_character(code: u8) -> Value {
     if slot.get() == word::UNSET {
         slot.set(Str::build([&*char::from(code).encode_utf8(&mut [0; 4])], 1, 1).into_word());
     }
-    // SAFETY: the table owns a count on each of its strings, which stays with it.
+    // SAFETY: the table owns a reference to each of its strings, and keeps it.
     Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(slot.get()) }))
 }
 
@@ -234,10 +234,11 @@ pub(crate) fn make_characters() {
     (0..128).for_each(|code| drop(ascii_character(code)));
 }
 
-/// Spares readers the counting of what every loop over a string gives. For the writer.
-pub(crate) fn make_characters_last() {
+/// Makes the one-character strings immortal, which spares parallel loops over strings their refcount updates. The
+/// caller has the exclusive lock.
+pub(crate) fn make_characters_immortal() {
     for code in 0..128 {
-        ascii_character(code).header().into_iter().for_each(|header| header.count.set(IMMORTAL + IMMORTAL / 2));
+        ascii_character(code).header().into_iter().for_each(|header| header.refcount.set(IMMORTAL + IMMORTAL / 2));
     }
 }
 
@@ -245,7 +246,9 @@ pub(crate) fn make_characters_last() {
 pub(crate) fn release_characters() -> usize {
     // SAFETY: the table gives up its reference.
     let characters = context().characters.iter().map(|slot| unsafe { Value::from_word(slot.replace(word::UNSET)) });
-    characters.filter(|character| character.header().is_some_and(|header| header.count.get() >= IMMORTAL / 2)).count()
+    characters
+        .filter(|character| character.header().is_some_and(|header| header.refcount.get() >= IMMORTAL / 2))
+        .count()
 }
 
 impl From<&str> for Value {

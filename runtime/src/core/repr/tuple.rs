@@ -21,7 +21,7 @@ impl Tuple {
     #[inline(always)]
     fn build(len: usize, fill: impl FnOnce(*mut Value)) -> Value {
         let object = heap::allocate(TypeId::TUPLE, 2 + len);
-        // SAFETY: the cell has room for the length and the items, which complete the object.
+        // SAFETY: the block has room for the length and the items, which complete the object.
         unsafe {
             (*object).at::<u64>(offset::TUPLE_LEN).write((len as u64) << TAG_BITS);
             fill((*object).at(offset::TUPLE_ITEMS));

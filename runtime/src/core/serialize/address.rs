@@ -4,9 +4,13 @@
 use std::any::TypeId;
 use std::ptr;
 
+use catnipc_abi::metadata::Declaration;
+
 use super::{Deserializer, Fill, Rebuild, Serialize, Serializer};
+use crate::core::error::ExceptionClass;
 use crate::core::program::try_program;
 use crate::sys::memory;
+use crate::{Args, Result, Value};
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -35,22 +39,29 @@ fn take_address<T: 'static>(from: &mut Deserializer) -> *const () {
     ptr::with_exposed_provenance(address.target)
 }
 
-/// Whether every fork of this process has the same data at `address`. What is leaked as the program runs may be missing.
+/// Whether every fork of this process has the same data at `address`. What is leaked as the program runs may be
+/// missing.
 fn is_in_every_fork(address: *const ()) -> bool {
     memory::is_constant(address.addr())
         || try_program().is_some_and(|program| program.metadata.declarations.as_ptr_range().contains(&address.cast()))
 }
 
-/// For a constant static, or a declaration in the program's metadata.
-impl<T: 'static> Serialize for &'static T {
-    fn pack(&self, to: &mut Serializer) {
+/// A type whose values are constant statics or parts of the program metadata, so that a reference to one can be sent.
+/// Sending any other reference is refused at run time.
+pub trait Constant: Sync + 'static {}
+
+impl Constant for ExceptionClass {}
+impl Constant for Declaration {}
+
+impl<T: Constant> Serialize for &'static T {
+    fn serialize(&self, to: &mut Serializer) {
         let target = ptr::from_ref(*self);
         let is_valid = size_of::<T>() == 0 || is_in_every_fork(target.cast());
         to.addresses.push(Address::of::<Self>(if is_valid { target.expose_provenance() } else { 0 }));
     }
 
-    fn unpack(from: &mut Deserializer) -> Self {
-        // SAFETY: only `pack` records an address under this type, and only that of a `T` which every fork has.
+    fn deserialize(from: &mut Deserializer) -> Self {
+        // SAFETY: only `serialize` records an address under this type, and only that of a `T` which every fork has.
         unsafe { &*take_address::<Self>(from).cast() }
     }
 }
@@ -58,23 +69,26 @@ impl<T: 'static> Serialize for &'static T {
 macro_rules! functions {
     ($($type:ty),*) => {$(
         impl Serialize for $type {
-            fn pack(&self, to: &mut Serializer) {
+            fn serialize(&self, to: &mut Serializer) {
                 to.addresses.push(Address::of::<Self>(*self as usize));
             }
 
-            fn unpack(from: &mut Deserializer) -> Self {
-                // SAFETY: only `pack` records an address under this type, and a fork moves no code.
+            fn deserialize(from: &mut Deserializer) -> Self {
+                // SAFETY: only `serialize` records an address under this type, and a fork moves no code.
                 unsafe { std::mem::transmute::<*const (), Self>(take_address::<Self>(from)) }
             }
         }
     )*};
 }
-functions!(Rebuild, Fill);
+functions!(Rebuild, Fill, fn(Args) -> Result<Value>);
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::error::{ExceptionClass, KEY_ERROR};
+    use crate::core::error::KEY_ERROR;
+
+    impl Constant for String {}
+    impl Constant for u64 {}
 
     fn round_trip<T: Serialize>(sent: &impl Serialize) -> T {
         let mut message = Serializer::default();
@@ -85,6 +99,23 @@ mod tests {
     #[test]
     fn a_static_arrives_as_itself() {
         assert!(ptr::eq(round_trip::<&ExceptionClass>(&&KEY_ERROR), &KEY_ERROR));
+    }
+
+    #[test]
+    fn a_builtin_from_a_table_made_at_run_time_arrives_as_one_copy() {
+        static NO_LIBRARY: crate::core::library::Library = crate::core::library::Library {
+            global: |_, _| None,
+            module: |_| None,
+            methods: |_| &[],
+            method_table: |_| &[],
+            attribute: |_, _| None,
+            constructor: |_| None,
+        };
+        crate::core::program::install_empty(&NO_LIBRARY);
+        let sent = &*Box::leak(Box::new(crate::Builtin::unlinked("seven").with_call(|_| Ok(7.into()))));
+        let received: &crate::Builtin = round_trip(&sent);
+        assert_eq!((received.name, (received.call)(Args::new(&[])).unwrap().as_int()), ("seven", Some(7)));
+        assert!(!ptr::eq(received, sent) && ptr::eq(received, round_trip::<&crate::Builtin>(&sent)));
     }
 
     #[test]

@@ -9,14 +9,14 @@ use catnipc_abi::layout::TypeId;
 use dashu_int::{IBig, UBig};
 
 use super::{Deserializer, Serializer};
-use crate::core::sync::cell::{Cell, RefCell};
-use crate::protocol::call::Arguments;
+use crate::core::call::Arguments;
+use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::{Name, Value};
 
-/// `unpack` takes exactly what `pack` put, as the same types.
+/// Data that a process worker can send. `deserialize` must take exactly what `serialize` put, as the same types.
 pub trait Serialize: Sized {
-    fn pack(&self, to: &mut Serializer);
-    fn unpack(from: &mut Deserializer) -> Self;
+    fn serialize(&self, to: &mut Serializer);
+    fn deserialize(from: &mut Deserializer) -> Self;
 }
 
 /// Implements [`Serialize`] for a struct from its fields, or for an enum from its variants.
@@ -25,11 +25,11 @@ macro_rules! serialize_data {
     (struct $type:ty { $($field:tt),* }) => {
         #[allow(unused_variables, clippy::init_numbered_fields)]
         impl $crate::core::serialize::Serialize for $type {
-            fn pack(&self, to: &mut $crate::core::serialize::Serializer) {
+            fn serialize(&self, to: &mut $crate::core::serialize::Serializer) {
                 $(to.put(&self.$field);)*
             }
 
-            fn unpack(from: &mut $crate::core::serialize::Deserializer) -> Self {
+            fn deserialize(from: &mut $crate::core::serialize::Deserializer) -> Self {
                 Self { $($field: from.take()),* }
             }
         }
@@ -37,7 +37,7 @@ macro_rules! serialize_data {
     (enum $type:ty { $($variant:ident $(($($field:ident),*))?),* }) => {
         impl $crate::core::serialize::Serialize for $type {
             #[inline]
-            fn pack(&self, to: &mut $crate::core::serialize::Serializer) {
+            fn serialize(&self, to: &mut $crate::core::serialize::Serializer) {
                 enum Tag { $($variant),* }
                 match self {
                     $(Self::$variant $(($($field),*))? => _ = to.put(&(Tag::$variant as u8)) $($(.put($field))*)?,)*
@@ -45,7 +45,7 @@ macro_rules! serialize_data {
             }
 
             #[inline]
-            fn unpack(from: &mut $crate::core::serialize::Deserializer) -> Self {
+            fn deserialize(from: &mut $crate::core::serialize::Deserializer) -> Self {
                 enum Tag { $($variant),* }
                 match from.take::<u8>() {
                     $(tag if tag == Tag::$variant as u8 => {
@@ -59,19 +59,19 @@ macro_rules! serialize_data {
     };
 }
 
-/// Writes [`Object::pack`](crate::Object::pack) for a struct from its fields, or, given `self`, for a type that
-/// is [`Serialize`].
+/// Writes [`Object::serialize`](crate::Object::serialize) for a struct from its fields, or, given `self`, for a type
+/// that is [`Serialize`].
 #[macro_export]
 macro_rules! serialize_fields {
     (self) => {
-        fn pack(&self, to: &mut $crate::core::serialize::Serializer) -> Option<$crate::core::serialize::Rebuild> {
+        fn serialize(&self, to: &mut $crate::core::serialize::Serializer) -> Option<$crate::core::serialize::Rebuild> {
             to.put(self);
             Some(|from| Ok($crate::Value::object(from.take::<Self>())))
         }
     };
     ($($field:tt),*) => {
         #[allow(unused_variables, clippy::init_numbered_fields)]
-        fn pack(&self, to: &mut $crate::core::serialize::Serializer) -> Option<$crate::core::serialize::Rebuild> {
+        fn serialize(&self, to: &mut $crate::core::serialize::Serializer) -> Option<$crate::core::serialize::Rebuild> {
             $(to.put(&self.$field);)*
             Some(|from| Ok($crate::Value::object(Self { $($field: from.take()),* })))
         }
@@ -82,12 +82,12 @@ macro_rules! numbers {
     ($($type:ty),*) => {$(
         impl Serialize for $type {
             #[inline]
-            fn pack(&self, to: &mut Serializer) {
+            fn serialize(&self, to: &mut Serializer) {
                 to.bytes.extend_from_slice(&self.to_ne_bytes());
             }
 
             #[inline]
-            fn unpack(from: &mut Deserializer) -> Self {
+            fn deserialize(from: &mut Deserializer) -> Self {
                 Self::from_ne_bytes(from.next_bytes(size_of::<Self>()).try_into().expect("that many were taken"))
             }
         }
@@ -97,17 +97,17 @@ numbers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, f64);
 
 /// Types that travel as another: the conversion there, and the one back.
 macro_rules! converted {
-    ($([$($generics:tt)*] $type:ty: |$this:ident, $to:ident| $pack:expr, |$from:ident| $unpack:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty: |$this:ident, $to:ident| $serialize:expr, |$from:ident| $deserialize:expr;)*) => {$(
         impl<$($generics)*> Serialize for $type {
             #[inline]
-            fn pack(&self, $to: &mut Serializer) {
+            fn serialize(&self, $to: &mut Serializer) {
                 let $this = self;
-                $pack;
+                $serialize;
             }
 
             #[inline]
-            fn unpack($from: &mut Deserializer) -> Self {
-                $unpack
+            fn deserialize($from: &mut Deserializer) -> Self {
+                $deserialize
             }
         }
     )*};
@@ -115,7 +115,7 @@ macro_rules! converted {
 
 fn put_all<T: Serialize>(items: &[T], to: &mut Serializer) {
     to.put(&items.len());
-    items.iter().for_each(|item| item.pack(to));
+    items.iter().for_each(|item| item.serialize(to));
 }
 
 pub fn take_str<'a>(from: &mut Deserializer<'a>) -> &'a str {
@@ -144,15 +144,15 @@ converted! {
     [] Range<usize>: |range, to| to.put(&range.start).put(&range.end), |from| from.take()..from.take();
     [] Arguments: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
     [T: Serialize] Vec<T>: |items, to| put_all(items, to), |from| (0..from.take::<usize>()).map(|_| from.take()).collect();
-    [T: Serialize, const N: usize] [T; N]: |items, to| items.iter().for_each(|item| item.pack(to)), |from| std::array::from_fn(|_| from.take());
+    [T: Serialize, const N: usize] [T; N]: |items, to| items.iter().for_each(|item| item.serialize(to)), |from| std::array::from_fn(|_| from.take());
     [T: Serialize] Arc<[T]>: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
     [T: Serialize] Box<[T]>: |items, to| put_all(items, to), |from| from.take::<Vec<_>>().into();
     [T: Serialize] Box<T>: |boxed, to| to.put::<T>(boxed), |from| Box::new(from.take());
     [T: Serialize + Copy] Cell<T>: |cell, to| to.put(&cell.peek()), |from| Cell::new(from.take());
-    [T: Serialize] RefCell<T>: |cell, to| to.put::<T>(&cell.borrow()), |from| RefCell::new(from.take());
+    [T: Serialize] SharedRefCell<T>: |cell, to| to.put::<T>(&cell.borrow()), |from| SharedRefCell::new(from.take());
     [A: Serialize, B: Serialize] (A, B): |pair, to| to.put(&pair.0).put(&pair.1), |from| (from.take(), from.take());
     [T: Serialize] Option<T>: |option, to| {
         to.put(&option.is_some());
-        option.iter().for_each(|part| part.pack(to))
+        option.iter().for_each(|part| part.serialize(to))
     }, |from| from.take::<bool>().then(|| from.take());
 }

@@ -7,15 +7,17 @@ pub(crate) mod data;
 use std::io::{self, Read, Write};
 use std::slice;
 
+pub use address::Constant;
 pub use data::Serialize;
 
 use self::address::Address;
 use crate::{Object, Result, Value};
 
-/// Makes an object from what its `pack` put, taken in the same order. The values may still be empty.
+/// Makes an object from what its `serialize` put, taken in the same order. Containers among the values may still be
+/// empty.
 pub type Rebuild = fn(&mut Deserializer) -> Result<Value>;
 
-/// Gives an object its contents, once every list, instance and closure has its own.
+/// Fills a rebuilt container, once every list, instance and closure has been filled.
 pub type Fill = fn(&Value, &mut Deserializer) -> Result<()>;
 
 /// The object that a [`Fill`] is given.
@@ -40,18 +42,18 @@ pub struct Deserializer<'a> {
 
 impl Serializer {
     pub fn put<T: Serialize>(&mut self, part: &T) -> &mut Serializer {
-        part.pack(self);
+        part.serialize(self);
         self
     }
 
-    /// As a `Vec<u8>`, but at once.
+    /// Puts bytes in one copy, for [`Deserializer::take_bytes`].
     pub fn put_bytes(&mut self, data: &[u8]) -> &mut Serializer {
         self.put(&data.len()).bytes.extend_from_slice(data);
         self
     }
 
-    /// Where to put the contents of a container, which may lead back to it. They are for `fill`, and then the
-    /// container itself must be rebuilt without any value.
+    /// Returns the serializer for a container's contents, which may refer back to the container. `fill` reads them
+    /// later, and the container itself must be rebuilt without any value.
     pub fn contents(&mut self, fill: Fill) -> &mut Serializer {
         &mut self.contents.insert((fill, Box::default())).1
     }
@@ -105,7 +107,7 @@ impl<'a> Deserializer<'a> {
     }
 
     pub fn take<T: Serialize>(&mut self) -> T {
-        T::unpack(self)
+        T::deserialize(self)
     }
 
     pub fn take_bytes(&mut self) -> &'a [u8] {

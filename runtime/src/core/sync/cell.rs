@@ -1,5 +1,5 @@
-//! `Cell` and `RefCell` for what values hold. They are those of `std`, but a thread that changes one
-//! which is shared first becomes the writer: see [`crate::core::sync`].
+//! Interior mutability for objects. These cells work as those of `std` do, but a thread that changes a shared one first
+//! upgrades to the exclusive lock: see [`crate::core::sync`].
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
@@ -7,69 +7,70 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use crate::core::context::context;
-use crate::core::sync;
+use crate::core::sync::{self, deferred};
 
 /// The cell of `std`, for what never leaves its thread.
 pub type PerThread<T> = std::cell::Cell<T>;
 
-/// Tells the reader that made a cell, for as long as what it made is private.
+/// Identifies the thread that made a cell under the shared lock. The thread takes a new id once it has published its
+/// objects, so a cell with any other id is shared.
 #[derive(Clone, Copy)]
-struct Stamp(u32);
+struct OwnerId(u32);
 
-impl Stamp {
-    /// That of a cell which is made now.
+impl OwnerId {
+    /// The id for a cell that is made now.
     #[inline(always)]
-    fn current() -> Stamp {
+    fn current() -> OwnerId {
         #[cold]
         #[inline(never)]
-        fn of_reader() -> u32 {
-            context().stamp.get()
+        fn of_thread() -> u32 {
+            context().owner_id.get()
         }
-        Stamp(if sync::has_shared_lock() { of_reader() } else { 0 })
+        OwnerId(if sync::has_shared_lock() { of_thread() } else { 0 })
     }
 
     #[inline(always)]
-    fn is_own(self) -> bool {
-        !sync::has_shared_lock() || self.0 == context().stamp.get()
+    fn is_writable(self) -> bool {
+        !sync::has_shared_lock() || self.0 == context().owner_id.get()
     }
 
     #[inline(always)]
     fn write_barrier(self) {
         #[cold]
         #[inline(never)]
-        fn as_reader(stamp: Stamp) {
-            if !stamp.is_own() {
+        fn under_shared_lock(owner_id: OwnerId) {
+            if !owner_id.is_writable() {
                 sync::exclusive();
             }
         }
         if sync::has_shared_lock() {
-            as_reader(self);
+            under_shared_lock(self);
         }
     }
 }
 
 /// Runs `make`, whose cells are shared from the start.
-pub(crate) fn unstamped<T>(make: impl FnOnce() -> T) -> T {
-    let stamp = context().stamp.take();
+pub(crate) fn without_owner<T>(make: impl FnOnce() -> T) -> T {
+    let owner_id = context().owner_id.take();
     let made = make();
-    context().stamp.set(stamp);
+    context().owner_id.set(owner_id);
     made
 }
 
 pub struct Cell<T> {
     contents: std::cell::Cell<T>,
-    stamp: Stamp,
+    owner_id: OwnerId,
 }
 
 impl<T> Cell<T> {
     #[inline(always)]
     pub fn new(contents: T) -> Cell<T> {
-        Cell { contents: contents.into(), stamp: Stamp::current() }
+        Cell { contents: contents.into(), owner_id: OwnerId::current() }
     }
 
     #[inline(always)]
     pub fn replace(&self, contents: T) -> T {
-        self.stamp.write_barrier();
+        self.owner_id.write_barrier();
         self.contents.replace(contents)
     }
 
@@ -78,20 +79,20 @@ impl<T> Cell<T> {
         self.replace(contents);
     }
 
-    /// For a cache, which is not worth waiting for.
+    /// Sets the contents only if that needs no upgrade of the lock. It suits a cache, which is not worth waiting for.
     #[inline]
     pub fn set_unless_shared(&self, contents: T) {
-        if self.stamp.is_own() {
+        if self.owner_id.is_writable() {
             self.contents.set(contents);
         }
     }
 }
 
 impl<T: Copy> Cell<T> {
-    /// Claims the cell too, since what is read from one is usually about to be replaced.
+    /// Runs the write barrier too, since what is read from a cell is usually about to be replaced.
     #[inline(always)]
     pub fn get(&self) -> T {
-        self.stamp.write_barrier();
+        self.owner_id.write_barrier();
         self.contents.get()
     }
 
@@ -100,7 +101,7 @@ impl<T: Copy> Cell<T> {
         self.set(change(self.get()));
     }
 
-    /// As [`Cell::get`], for what will not be replaced.
+    /// Reads the contents without the write barrier, for a caller that will not replace them.
     #[inline(always)]
     pub fn peek(&self) -> T {
         self.contents.get()
@@ -116,11 +117,12 @@ impl<T: Default> Cell<T> {
 
 const WRITING: i32 = -1;
 
-pub struct RefCell<T> {
+pub struct SharedRefCell<T> {
     contents: UnsafeCell<T>,
-    /// How many borrows there are, or [`WRITING`]. Those of running readers are not in it.
+    /// The number of borrows, or [`WRITING`]. Borrows of a shared cell under the shared lock are recorded in `deferred`
+    /// instead.
     flag: AtomicI32,
-    stamp: Stamp,
+    owner_id: OwnerId,
 }
 
 /// The cell is borrowed already.
@@ -135,46 +137,53 @@ fn wait_for_borrower() {
 
 #[cold]
 #[inline(never)]
-fn lend_if_shared(flag: &AtomicI32, stamp: Stamp) -> bool {
-    (!stamp.is_own()).then(|| sync::lend_borrow(flag)).is_some()
+fn defer_if_shared(flag: &AtomicI32, owner_id: OwnerId) -> bool {
+    let is_shared = !owner_id.is_writable();
+    if is_shared {
+        deferred::begin_borrow(flag.as_ptr().addr());
+    }
+    is_shared
 }
 
-impl<T> RefCell<T> {
+/// Runs the write barrier of a cell, and returns whether the cell has a borrow that its flag does not show.
+#[cold]
+#[inline(never)]
+fn barrier_finds_borrow(flag: &AtomicI32, owner_id: OwnerId) -> bool {
+    owner_id.write_barrier();
+    deferred::has_flushed_borrow(flag.as_ptr().addr())
+}
+
+impl<T> SharedRefCell<T> {
     #[inline(always)]
-    pub fn new(contents: T) -> RefCell<T> {
-        RefCell { contents: contents.into(), flag: AtomicI32::new(0), stamp: Stamp::current() }
+    pub fn new(contents: T) -> SharedRefCell<T> {
+        SharedRefCell { contents: contents.into(), flag: AtomicI32::new(0), owner_id: OwnerId::current() }
     }
 
-    /// For a change that first reads: what it reads is then still true when it writes.
+    /// Upgrades the lock if the cell is shared. Call it before a read that a write depends on.
     #[inline(always)]
     pub fn write_barrier(&self) {
-        self.stamp.write_barrier();
+        self.owner_id.write_barrier();
     }
 
-    /// Whether changing it would make the thread wait.
+    /// Whether changing the cell would upgrade the lock.
     #[inline(always)]
     pub fn is_shared(&self) -> bool {
-        !self.stamp.is_own()
-    }
-
-    #[inline(always)]
-    fn wait_until(&self, is_free: impl Fn(i32) -> bool) -> i32 {
-        loop {
-            match self.flag.load(Ordering::Relaxed) {
-                borrows if is_free(borrows) => return borrows,
-                _ => wait_for_borrower(),
-            }
-        }
+        !self.owner_id.is_writable()
     }
 
     #[inline(always)]
     pub fn borrow(&self) -> Ref<'_, T> {
-        let borrows = self.wait_until(|borrows| borrows != WRITING);
-        let is_lent = sync::has_shared_lock() && lend_if_shared(&self.flag, self.stamp);
-        if !is_lent {
+        let borrows = loop {
+            match self.flag.load(Ordering::Relaxed) {
+                WRITING => wait_for_borrower(),
+                borrows => break borrows,
+            }
+        };
+        let is_deferred = sync::has_shared_lock() && defer_if_shared(&self.flag, self.owner_id);
+        if !is_deferred {
             self.flag.store(borrows + 1, Ordering::Relaxed);
         }
-        Ref { contents: self.contents.get(), flag: &self.flag, is_lent }
+        Ref { contents: self.contents.get(), flag: &self.flag, is_deferred }
     }
 
     #[inline(always)]
@@ -184,16 +193,22 @@ impl<T> RefCell<T> {
 
     #[inline(always)]
     pub fn borrow_mut(&self) -> RefMut<'_, T> {
-        self.write_barrier();
-        self.wait_until(|borrows| borrows == 0);
-        self.flag.store(WRITING, Ordering::Relaxed);
-        RefMut { contents: self.contents.get(), flag: &self.flag, variance: std::marker::PhantomData }
+        loop {
+            match self.try_borrow_mut() {
+                Ok(borrow) => return borrow,
+                Err(Busy) => wait_for_borrower(),
+            }
+        }
     }
 
     #[inline(always)]
     pub fn try_borrow_mut(&self) -> Result<RefMut<'_, T>, Busy> {
-        self.write_barrier();
-        if self.flag.load(Ordering::Relaxed) == 0 { Ok(self.borrow_mut()) } else { Err(Busy) }
+        let has_hidden_borrow = deferred::has_write_hazards() && barrier_finds_borrow(&self.flag, self.owner_id);
+        if has_hidden_borrow || self.flag.load(Ordering::Relaxed) != 0 {
+            return Err(Busy);
+        }
+        self.flag.store(WRITING, Ordering::Relaxed);
+        Ok(RefMut { contents: self.contents.get(), flag: &self.flag, variance: std::marker::PhantomData })
     }
 
     #[inline]
@@ -226,8 +241,8 @@ impl<T> RefCell<T> {
     }
 }
 
-impl<T: Clone> RefCell<Option<T>> {
-    /// What the cell holds, which `make` gives the first time. Only that time is a write.
+impl<T: Clone> SharedRefCell<Option<T>> {
+    /// Returns the contents, which `make` provides the first time. Only that first time needs the exclusive lock.
     pub fn get_or_make(&self, make: impl FnOnce() -> T) -> T {
         if self.borrow().is_none() {
             self.write_barrier();
@@ -243,7 +258,7 @@ impl<T: Clone> RefCell<Option<T>> {
 pub struct Ref<'a, T> {
     contents: *const T,
     flag: &'a AtomicI32,
-    is_lent: bool,
+    is_deferred: bool,
 }
 
 impl<T> Deref for Ref<'_, T> {
@@ -251,7 +266,7 @@ impl<T> Deref for Ref<'_, T> {
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        // SAFETY: the flag shows this borrow whenever a thread that may write the cell is running.
+        // SAFETY: `try_borrow_mut` sees this borrow, in the flag or among the flushed ones, whenever it could succeed.
         unsafe { &*self.contents }
     }
 }
@@ -259,7 +274,9 @@ impl<T> Deref for Ref<'_, T> {
 impl<T> Drop for Ref<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        if !(self.is_lent && sync::return_borrow(self.flag)) {
+        if self.is_deferred {
+            deferred::end_borrow(self.flag.as_ptr().addr());
+        } else {
             self.flag.store(self.flag.load(Ordering::Relaxed) - 1, Ordering::Relaxed);
         }
     }
@@ -322,7 +339,7 @@ macro_rules! conversions {
         }
     )*};
 }
-conversions!(Cell, RefCell);
+conversions!(Cell, SharedRefCell);
 
 impl<T: Copy> Clone for Cell<T> {
     fn clone(&self) -> Self {
@@ -330,8 +347,8 @@ impl<T: Copy> Clone for Cell<T> {
     }
 }
 
-impl<T: Clone> Clone for RefCell<T> {
+impl<T: Clone> Clone for SharedRefCell<T> {
     fn clone(&self) -> Self {
-        RefCell::new(self.borrow().clone())
+        SharedRefCell::new(self.borrow().clone())
     }
 }

@@ -1,32 +1,33 @@
-//! The way into a program for threads that it did not start, such as those of a Python host.
+//! The way into a program for external threads: those that it did not start, such as the threads of a Python host.
 
 use std::sync::atomic::Ordering;
 
-use super::program_lock::{self, World};
-use crate::host::run;
+use super::program_lock::{self, SharedState};
+use crate::core::context::on_large_stack;
 
 #[derive(Clone, Copy)]
-pub struct Handle(&'static World);
+pub struct Handle(&'static SharedState);
 
-/// Ends a guest's turn, even by a panic.
-struct Visit;
+/// Releases an external thread's lock when it is dropped, even by a panic.
+struct Entered;
 
-impl Drop for Visit {
+impl Drop for Entered {
     fn drop(&mut self) {
         program_lock::park();
     }
 }
 
 impl Handle {
-    /// That of the program which this thread is running. From now on, [`super::blocking`] lets guests in.
+    /// The handle of the program that this thread is running. From now on, [`super::blocking`] lets external threads
+    /// in.
     pub fn current() -> Handle {
-        let world = program_lock::world();
-        world.open();
-        world.has_guests.store(true, Ordering::Relaxed);
-        Handle(world)
+        let state = program_lock::shared_state();
+        state.open();
+        state.has_external_threads.store(true, Ordering::Relaxed);
+        Handle(state)
     }
 
-    /// Makes a guest of the thread that installed the program: it now needs [`Handle::enter`] too.
+    /// Releases the lock of the thread that installed the program, which becomes an external thread.
     ///
     /// # Safety
     /// From now on, the thread uses values and shared cells only within [`Handle::enter`].
@@ -34,33 +35,33 @@ impl Handle {
         program_lock::park();
     }
 
-    /// Runs `work` as the writer, on a large stack. It may be called again from within.
+    /// Runs `work` with the exclusive lock, on a large stack. It may be called again from within.
     ///
     /// # Safety
-    /// A thread that does not hold the lock already uses no value and no shared cell outside `work`.
+    /// A thread that does not have the lock already uses no value and no shared cell outside `work`.
     pub unsafe fn enter<T>(self, work: impl FnOnce() -> T) -> T {
         self.0.join();
-        if program_lock::has_turn() {
+        if program_lock::has_lock() {
             program_lock::exclusive();
-            return run::on_large_stack(work);
+            return on_large_stack(work);
         }
-        program_lock::take_write_turn();
-        let _visit = Visit;
-        run::on_large_stack(work)
+        program_lock::lock_exclusive();
+        let _entered = Entered;
+        on_large_stack(work)
     }
 
-    /// As [`Handle::enter`], unless that would have to wait.
+    /// Like [`Handle::enter`], unless that would have to wait.
     ///
     /// # Safety
     /// The contract of [`Handle::enter`] applies.
     pub unsafe fn try_enter<T>(self, work: impl FnOnce() -> T) -> Option<T> {
         self.0.join();
-        if program_lock::has_turn() {
-            return (!super::has_shared_lock()).then(|| run::on_large_stack(work));
+        if program_lock::has_lock() {
+            return (!super::has_shared_lock()).then(|| on_large_stack(work));
         }
-        program_lock::try_write_turn().then(|| {
-            let _visit = Visit;
-            run::on_large_stack(work)
+        program_lock::try_lock_exclusive().then(|| {
+            let _entered = Entered;
+            on_large_stack(work)
         })
     }
 }

@@ -4,11 +4,12 @@ use std::any::TypeId;
 use std::ops::Deref;
 use std::ptr;
 
-use super::program_lock::{lock, world};
-use crate::core::sync::cell::{RefCell, unstamped};
+use super::program_lock::{lock, shared_state};
+use crate::core::sync::cell::{SharedRefCell, without_owner};
 
-/// Declares state of the running program, as `thread_local!` does that of a thread. It is made when it is first
-/// used, and never dropped. It holds no value at first, and changes only through a [`crate::core::sync::cell`] or a lock.
+/// Declares state of the running program, as `thread_local!` declares state of a thread. It is made on first use, and
+/// never dropped. It must start with no value in it, and change only through a [`cell`](crate::core::sync::cell) or a
+/// lock.
 #[macro_export]
 macro_rules! program_local {
     ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $initial:expr;)*) => {$(
@@ -30,7 +31,7 @@ impl<T> ProgramLocal<T> {
         ProgramLocal(get)
     }
 
-    /// The type of `initial` names the state.
+    /// Finds or makes the state. The closure type of `initial` is unique to each declaration, and so serves as its key.
     #[doc(hidden)]
     #[cold]
     #[inline(never)]
@@ -40,7 +41,7 @@ impl<T> ProgramLocal<T> {
     ) -> &'static T {
         let key = TypeId::of::<F>();
         let address = address_of(key, None).unwrap_or_else(|| {
-            let made = Box::into_raw(Box::new(unstamped(initial))).expose_provenance();
+            let made = Box::into_raw(Box::new(without_owner(initial))).expose_provenance();
             address_of(key, Some(made)).unwrap_or(made)
         });
         // SAFETY: what is listed under the type of `initial` was made by it, and is never freed.
@@ -60,9 +61,9 @@ impl<T> ProgramLocal<T> {
     }
 }
 
-/// The address that is listed under `key`. If there is none, `offered` is listed.
+/// Returns the address that is recorded under `key`. If there is none, it records `offered`.
 fn address_of(key: TypeId, offered: Option<usize>) -> Option<usize> {
-    let mut locals = lock(&world().locals);
+    let mut locals = lock(&shared_state().locals);
     let listed = locals.iter().find(|&&(own, _)| own == key).map(|&(_, address)| address);
     locals.extend(offered.filter(|_| listed.is_none()).map(|address| (key, address)));
     listed
@@ -77,7 +78,7 @@ impl<T> Deref for ProgramLocal<T> {
     }
 }
 
-impl<T> ProgramLocal<RefCell<T>> {
+impl<T> ProgramLocal<SharedRefCell<T>> {
     #[inline(always)]
     pub fn with_borrow<R>(&self, work: impl FnOnce(&T) -> R) -> R {
         work(&self.borrow())

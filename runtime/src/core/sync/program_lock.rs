@@ -1,4 +1,4 @@
-//! Taking turns: what the threads of a program have in common, and each one's part in it.
+//! Taking, upgrading and releasing the program lock.
 
 use std::any::TypeId;
 use std::cell::Cell;
@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Duration;
 
-use super::{deferred, floor, has_shared_lock, set_floor};
+use super::{deferred, has_shared_lock, refcount_bias, set_refcount_bias};
 use crate::core::context::context;
 use crate::core::heap::Common;
 use crate::core::program::{self, Running};
@@ -15,40 +15,40 @@ use crate::core::repr::string;
 
 /// What the threads of one program have in common.
 #[derive(Default)]
-pub(super) struct World {
-    turns: RwLock<()>,
-    /// How many threads are waiting to be the writer.
-    pub waiting_writers: AtomicUsize,
+pub(super) struct SharedState {
+    program_lock: RwLock<()>,
+    /// How many threads are waiting for the exclusive lock.
+    pub waiting_for_exclusive: AtomicUsize,
     /// How many parallel broadcasts are running.
     pub sections: AtomicUsize,
-    /// Whether threads from outside may ask for a turn.
-    pub has_guests: AtomicBool,
-    pub last_stamp: AtomicU32,
-    /// The heap, while no writer has it.
+    /// Whether external threads may ask for the lock.
+    pub has_external_threads: AtomicBool,
+    pub last_owner_id: AtomicU32,
+    /// The heap, while no thread has the exclusive lock.
     heap: Mutex<Common>,
     /// The address of each [`super::ProgramLocal`].
     pub locals: Mutex<Vec<(TypeId, usize)>>,
-    /// What a thread needs before it can run the program: that, and its one-character strings.
+    /// What a thread needs to join: the program, and its one-character strings.
     start: OnceLock<(&'static Running, [u64; 128])>,
 }
 
-// SAFETY: what the pointers in it lead to is used only by a thread that has a turn, as the rules of turns allow.
-unsafe impl Sync for World {}
+// SAFETY: a thread follows the pointers in it only while it has the program lock, and by that lock's rules.
+unsafe impl Sync for SharedState {}
 
 #[expect(dead_code, reason = "a guard acts by being dropped")]
-enum Turn {
-    Read(RwLockReadGuard<'static, ()>),
-    Write(RwLockWriteGuard<'static, ()>),
+enum Guard {
+    Shared(RwLockReadGuard<'static, ()>),
+    Exclusive(RwLockWriteGuard<'static, ()>),
 }
 
 struct Thread {
-    world: Cell<Option<&'static World>>,
-    turn: Cell<Option<Turn>>,
-    /// Which turn it has, or takes next.
-    is_writer: Cell<bool>,
-    /// How many statements are keeping the writer's turn across waits.
-    holds: Cell<u32>,
-    may_write: Cell<bool>,
+    state: Cell<Option<&'static SharedState>>,
+    guard: Cell<Option<Guard>>,
+    /// Whether the lock that it has, or takes next, is the exclusive one.
+    is_exclusive: Cell<bool>,
+    /// How many statements have pinned the lock: see [`pin_lock`].
+    pins: Cell<u32>,
+    may_upgrade: Cell<bool>,
     /// It is the one thread of a forked process, where the locks of the others will never be released.
     is_forked: Cell<bool>,
 }
@@ -57,34 +57,34 @@ thread_local! {
     // No destructor: other thread-locals may still release values when the thread ends.
     static THREAD: ManuallyDrop<Thread> = const {
         ManuallyDrop::new(Thread {
-            world: Cell::new(None),
-            turn: Cell::new(None),
-            is_writer: Cell::new(true),
-            holds: Cell::new(0),
-            may_write: Cell::new(true),
+            state: Cell::new(None),
+            guard: Cell::new(None),
+            is_exclusive: Cell::new(true),
+            pins: Cell::new(0),
+            may_upgrade: Cell::new(true),
             is_forked: Cell::new(false),
         })
     };
 }
 
-/// Locks what is left whole by a panic, such as a list that only grows.
+/// Locks a mutex and ignores poisoning. It is for data that a panic leaves consistent, such as a list that only grows.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// That of this thread. A thread that has joined none starts its own, as the writer.
-pub(super) fn world() -> &'static World {
+/// The shared state of this thread's program. A thread that has joined none starts its own, with the exclusive lock.
+pub(super) fn shared_state() -> &'static SharedState {
     THREAD.with(|thread| {
-        thread.world.get().unwrap_or_else(|| {
-            let world: &World = Box::leak(Box::default());
-            thread.world.set(Some(world));
-            thread.turn.set(world.turns.write().ok().map(Turn::Write));
-            world
+        thread.state.get().unwrap_or_else(|| {
+            let state: &SharedState = Box::leak(Box::default());
+            thread.state.set(Some(state));
+            thread.guard.set(state.program_lock.write().ok().map(Guard::Exclusive));
+            state
         })
     })
 }
 
-impl World {
+impl SharedState {
     /// Lets other threads join.
     pub(super) fn open(&self) {
         self.start.get_or_init(|| {
@@ -93,13 +93,13 @@ impl World {
         });
     }
 
-    /// Makes this the world of the current thread, which has no turn yet.
+    /// Makes the current thread, which has no lock yet, one of this program's.
     #[inline]
     pub(super) fn join(&'static self) {
-        if let Some(joined) = THREAD.with(|thread| thread.world.replace(Some(self))) {
+        if let Some(joined) = THREAD.with(|thread| thread.state.replace(Some(self))) {
             return assert!(std::ptr::eq(joined, self), "a thread runs one program");
         }
-        let (running, characters) = self.start.get().expect("a world is opened before it is joined");
+        let (running, characters) = self.start.get().expect("a program is opened before it is joined");
         running.adopt();
         context().characters.iter().zip(characters).for_each(|(slot, &word)| slot.set(word));
     }
@@ -113,19 +113,19 @@ impl World {
     }
 }
 
-pub(super) fn has_turn() -> bool {
+pub(super) fn has_lock() -> bool {
     THREAD.with(|thread| {
-        let turn = thread.turn.take();
-        let has_turn = turn.is_some();
-        thread.turn.set(turn);
-        has_turn
+        let guard = thread.guard.take();
+        let has_lock = guard.is_some();
+        thread.guard.set(guard);
+        has_lock
     })
 }
 
 /// Panics if the thread belongs to a program and has released its lock, and so has no heap to allocate from.
 pub(crate) fn assert_locked() {
-    let is_member = THREAD.with(|thread| thread.world.get().is_some());
-    assert!(!is_member || has_turn(), "a value cannot be made without the program lock");
+    let is_member = THREAD.with(|thread| thread.state.get().is_some());
+    assert!(!is_member || has_lock(), "a value cannot be made without the program lock");
 }
 
 pub(super) fn is_forked() -> bool {
@@ -134,7 +134,8 @@ pub(super) fn is_forked() -> bool {
 
 static BEFORE_WAITING: OnceLock<fn()> = OnceLock::new();
 
-/// Has `release` called whenever a thread is about to wait or to give up its turn, for a lock of the host's.
+/// Registers a function that releases a lock of the host's. It runs whenever a thread is about to wait, or to release
+/// the program lock.
 pub fn before_waiting(release: fn()) {
     BEFORE_WAITING.get_or_init(|| release);
 }
@@ -144,101 +145,102 @@ fn release_host() {
     BEFORE_WAITING.get().inspect(|release| release());
 }
 
-/// Gives up the turn. A reader keeps its private objects.
+/// Releases the lock. The thread keeps its thread-local objects.
 pub(super) fn park() {
     release_host();
-    let (world, turn) = (world(), THREAD.with(|thread| thread.turn.take()));
-    // The writer may free a string, and another may take its address.
+    let (state, guard) = (shared_state(), THREAD.with(|thread| thread.guard.take()));
+    // Another thread may now free a string, and a new one may take its address.
     string::forget_all_positions();
-    match turn {
-        Some(Turn::Read(_)) => deferred::settle(world),
-        Some(Turn::Write(_)) => {
-            world.heap().put_back();
-            set_floor(world.has_sections());
+    match guard {
+        Some(Guard::Shared(_)) => deferred::flush(state),
+        Some(Guard::Exclusive(_)) => {
+            state.heap().put_back();
+            set_refcount_bias(state.has_sections());
         }
         None => {}
     }
 }
 
-/// Waits for a turn of the kind that the thread had.
+/// Takes the lock again, of the kind that the thread had.
 fn resume() {
-    if THREAD.with(|thread| thread.is_writer.get()) {
-        return take_write_turn();
+    if THREAD.with(|thread| thread.is_exclusive.get()) {
+        return lock_exclusive();
     }
-    let guard = world().turns.read().unwrap_or_else(PoisonError::into_inner);
-    THREAD.with(|thread| thread.turn.set(Some(Turn::Read(guard))));
-    context().floor.set(floor().into());
-    deferred::resume_reading();
+    let guard = shared_state().program_lock.read().unwrap_or_else(PoisonError::into_inner);
+    THREAD.with(|thread| thread.guard.set(Some(Guard::Shared(guard))));
+    context().refcount_bias.set(refcount_bias().into());
+    deferred::resume_deferring();
 }
 
-/// For a thread that has no turn and no private object.
-pub(super) fn start_reading() {
-    context().stamp.set(world().last_stamp.fetch_add(1, Ordering::Relaxed) + 1);
-    THREAD.with(|thread| (thread.is_writer.set(false), thread.holds.set(0)));
+/// Takes the shared lock, under a new owner id. The thread has no lock and no thread-local object.
+pub(super) fn lock_shared() {
+    context().owner_id.set(shared_state().last_owner_id.fetch_add(1, Ordering::Relaxed) + 1);
+    THREAD.with(|thread| (thread.is_exclusive.set(false), thread.pins.set(0)));
     resume();
 }
 
-/// Lets a thread that is waiting to write go first. For a reader, between items.
+/// Lets a thread that is waiting for the exclusive lock go first. The caller has the shared lock, and is between items.
 #[inline]
-pub(super) fn yield_to_writers(world: &World) {
-    if world.waiting_writers.load(Ordering::Relaxed) != 0 {
+pub(super) fn yield_to_exclusive(state: &SharedState) {
+    if state.waiting_for_exclusive.load(Ordering::Relaxed) != 0 {
         park();
         resume();
     }
 }
 
-/// For a thread that has no turn.
-pub(super) fn take_write_turn() {
-    if !try_write_turn() {
-        let world = world();
-        world.waiting_writers.fetch_add(1, Ordering::Relaxed);
-        let guard = world.turns.write().unwrap_or_else(PoisonError::into_inner);
-        world.waiting_writers.fetch_sub(1, Ordering::Relaxed);
-        start_writing(guard);
+/// Takes the exclusive lock. The thread has no lock.
+pub(super) fn lock_exclusive() {
+    if !try_lock_exclusive() {
+        let state = shared_state();
+        state.waiting_for_exclusive.fetch_add(1, Ordering::Relaxed);
+        let guard = state.program_lock.write().unwrap_or_else(PoisonError::into_inner);
+        state.waiting_for_exclusive.fetch_sub(1, Ordering::Relaxed);
+        begin_exclusive(guard);
     }
 }
 
-pub(super) fn try_write_turn() -> bool {
-    world().turns.try_write().map(start_writing).is_ok()
+pub(super) fn try_lock_exclusive() -> bool {
+    shared_state().program_lock.try_write().map(begin_exclusive).is_ok()
 }
 
-fn start_writing(guard: RwLockWriteGuard<'static, ()>) {
-    let was_reader = THREAD.with(|thread| {
-        thread.turn.set(Some(Turn::Write(guard)));
-        !thread.is_writer.replace(true)
+fn begin_exclusive(guard: RwLockWriteGuard<'static, ()>) {
+    let was_shared = THREAD.with(|thread| {
+        thread.guard.set(Some(Guard::Exclusive(guard)));
+        !thread.is_exclusive.replace(true)
     });
-    set_floor(false);
-    context().floor.set(0);
-    let world = world();
-    if was_reader {
-        deferred::stop_reading();
-        world.heap().receive_private();
+    set_refcount_bias(false);
+    context().refcount_bias.set(0);
+    let state = shared_state();
+    if was_shared {
+        deferred::stop_deferring();
+        state.heap().receive_thread_local();
     }
-    let orphans = world.heap().take_over(world.has_sections());
+    let orphans = state.heap().take_over(state.has_sections());
     drop(orphans);
 }
 
-/// Shares the private objects of a reader that has no more to do, and gives up its turn.
+/// Publishes the thread-local objects of a thread that has no more to do, and releases its lock.
 pub(super) fn stop() {
-    if has_turn() && has_shared_lock() {
-        world().heap().receive_private();
+    if has_lock() && has_shared_lock() {
+        shared_state().heap().receive_thread_local();
     }
     park();
-    THREAD.with(|thread| (thread.is_writer.set(true), thread.holds.set(0)));
+    THREAD.with(|thread| (thread.is_exclusive.set(true), thread.pins.set(0)));
 }
 
-/// Makes this thread the writer, to the end of its item. Other threads may change what is shared meanwhile.
+/// Upgrades to the exclusive lock, until the end of the thread's item. Other threads may change shared objects
+/// meanwhile.
 #[inline(always)]
 pub fn exclusive() {
     #[cold]
     #[inline(never)]
-    fn become_writer() {
-        assert!(THREAD.with(|thread| thread.may_write.get()), "what is lent for reading may not change");
+    fn upgrade() {
+        assert!(THREAD.with(|thread| thread.may_upgrade.get()), "the lock is not upgraded while a shared list is lent");
         park();
-        take_write_turn();
+        lock_exclusive();
     }
     if has_shared_lock() {
-        become_writer();
+        upgrade();
     }
 }
 
@@ -276,16 +278,17 @@ pub unsafe fn blocking_unchecked<T>(wait: impl FnOnce() -> T) -> T {
 
 fn park_if_useful() -> bool {
     let is_useful = THREAD.with(|thread| {
-        let has_company = |world: &World| world.has_sections() || world.has_guests.load(Ordering::Relaxed);
-        let is_held = thread.is_writer.get() && thread.holds.get() != 0 && super::is_in_section();
-        // Generated code counts on nothing else changing while an object is freed.
+        let has_company =
+            |state: &SharedState| state.has_sections() || state.has_external_threads.load(Ordering::Relaxed);
+        let is_pinned = thread.is_exclusive.get() && thread.pins.get() != 0 && super::is_in_section();
+        // Generated code assumes that freeing an object changes no other.
         let is_freeing = context().free_depth.get() != 0;
-        thread.world.get().is_some_and(has_company)
-            && !is_held
+        thread.state.get().is_some_and(has_company)
+            && !is_pinned
             && !is_freeing
-            && thread.may_write.get()
+            && thread.may_upgrade.get()
             && !thread.is_forked.get()
-            && has_turn()
+            && has_lock()
     });
     if is_useful {
         park();
@@ -293,45 +296,47 @@ fn park_if_useful() -> bool {
     is_useful
 }
 
-/// Lets the other threads run for a moment, one of which has a cell borrowed. False if there is none.
+/// Releases the lock for a moment, so that another thread can end its borrow of a cell. Returns `false` if none can
+/// run.
 pub(crate) fn wait_for_others() -> bool {
-    let holds = THREAD.with(|thread| thread.holds.take());
+    let pins = THREAD.with(|thread| thread.pins.take());
     let has_parked = park_if_useful();
     if has_parked {
         std::thread::sleep(Duration::from_micros(100));
         resume();
     }
-    THREAD.with(|thread| thread.holds.set(holds));
+    THREAD.with(|thread| thread.pins.set(pins));
     has_parked
 }
 
-/// Until [`unpin_lock`], the writer keeps its turn while it waits, so that `total = total + fetch()` loses nothing.
+/// Until [`unpin_lock`], a thread keeps the exclusive lock while it blocks, so that `total = total + fetch()` loses no
+/// update.
 pub fn pin_lock() {
-    THREAD.with(|thread| thread.holds.set(thread.holds.get().saturating_add(1)));
+    THREAD.with(|thread| thread.pins.set(thread.pins.get().saturating_add(1)));
 }
 
 pub fn unpin_lock() {
-    THREAD.with(|thread| thread.holds.set(thread.holds.get().saturating_sub(1)));
+    THREAD.with(|thread| thread.pins.set(thread.pins.get().saturating_sub(1)));
 }
 
-/// While it lasts, a reader keeps its turn, so what is shared stays as it is.
-pub(crate) struct Reading(bool);
+/// While this guard lives, the thread keeps the shared lock and may not upgrade it, so no shared object changes.
+pub(crate) struct ReadOnly(bool);
 
-impl Reading {
+impl ReadOnly {
     #[cold]
-    pub fn begin() -> Reading {
-        Reading(THREAD.with(|thread| thread.may_write.replace(false)))
+    pub fn begin() -> ReadOnly {
+        ReadOnly(THREAD.with(|thread| thread.may_upgrade.replace(false)))
     }
 }
 
-impl Drop for Reading {
+impl Drop for ReadOnly {
     #[cold]
     fn drop(&mut self) {
-        THREAD.with(|thread| thread.may_write.set(self.0));
+        THREAD.with(|thread| thread.may_upgrade.set(self.0));
     }
 }
 
-/// For the child of a fork that the writer made.
+/// Records that this is the child of a fork, made under the exclusive lock.
 pub(crate) fn after_fork() {
     THREAD.with(|thread| thread.is_forked.set(true));
 }

@@ -1,13 +1,13 @@
-//! The time for which one parallel broadcast has readers.
+//! A section: the time during which the threads of one parallel broadcast take the shared lock.
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::has_shared_lock;
-use super::program_lock::{self, World};
+use super::program_lock::{self, SharedState};
 
-/// Handing the turn over costs about this, so the writer keeps it while its items take less.
+/// Passing the lock on costs about this much, so a thread keeps the exclusive lock while its items take less.
 const BRIEF_ITEM: Duration = Duration::from_micros(20);
 const LONGEST_STREAK: Duration = Duration::from_millis(2);
 
@@ -16,8 +16,8 @@ thread_local! {
     static AFTER_WORK: RefCell<Vec<fn()>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Registers a function that drops what a reader keeps in a cache of its own. It runs when the thread's part
-/// in the broadcast is over.
+/// Registers a function that drops the values in a per-thread cache. It runs when the thread's part in the broadcast
+/// ends.
 pub fn release_after_work(release: fn()) {
     AFTER_WORK.with_borrow_mut(|hooks| hooks.push(release));
 }
@@ -26,37 +26,37 @@ pub(crate) fn is_in_section() -> bool {
     IS_WORKING.get()
 }
 
-/// While it lasts, the thread that made it has no turn but through [`Section::work`].
-pub(crate) struct Section(&'static World);
+/// While a section lives, the thread that began it has the lock only within [`Section::work`].
+pub(crate) struct Section(&'static SharedState);
 
 impl Section {
     /// `None` if the items must run in the caller, as they do within another parallel broadcast.
     pub fn begin(items: usize) -> Option<Section> {
-        let world = program_lock::world();
-        // An item takes at most one stamp, and a worker one more. None may come round again.
-        let has_stamps =
-            u64::from(world.last_stamp.load(Ordering::Relaxed)) + 2 * items as u64 <= u64::from(u32::MAX / 2);
-        (has_stamps && !is_in_section() && !program_lock::is_forked()).then(|| {
-            world.open();
-            crate::core::repr::string::make_characters_last();
-            world.sections.fetch_add(1, Ordering::Relaxed);
+        let state = program_lock::shared_state();
+        // An item takes at most one owner id, and a worker one more. The ids must not wrap around.
+        let has_owner_ids =
+            u64::from(state.last_owner_id.load(Ordering::Relaxed)) + 2 * items as u64 <= u64::from(u32::MAX / 2);
+        (has_owner_ids && !is_in_section() && !program_lock::is_forked()).then(|| {
+            state.open();
+            crate::core::repr::string::make_characters_immortal();
+            state.sections.fetch_add(1, Ordering::Relaxed);
             program_lock::park();
-            Section(world)
+            Section(state)
         })
     }
 
-    /// Runs `work` on this thread, as a reader. What it has allocated is shared afterwards.
+    /// Runs `work` on this thread, with the shared lock. What it allocates is shared afterwards.
     pub fn work<T>(&self, work: impl FnOnce(&mut Worker) -> T) -> T {
         self.0.join();
-        program_lock::start_reading();
+        program_lock::lock_shared();
         IS_WORKING.set(true);
-        work(&mut Worker { world: self.0, has_written: false, streak: None })
+        work(&mut Worker { state: self.0, has_upgraded: false, streak: None })
     }
 }
 
 impl Drop for Section {
     fn drop(&mut self) {
-        program_lock::take_write_turn();
+        program_lock::lock_exclusive();
         if self.0.sections.fetch_sub(1, Ordering::Relaxed) == 1 {
             crate::core::heap::allow_sweeping();
         }
@@ -64,35 +64,35 @@ impl Drop for Section {
 }
 
 pub(crate) struct Worker {
-    world: &'static World,
-    /// Until it has, its items are not timed.
-    has_written: bool,
-    /// Since when it has been the writer.
+    state: &'static SharedState,
+    /// Whether it has ever upgraded the lock. Until then, its items are not timed.
+    has_upgraded: bool,
+    /// Since when it has had the exclusive lock.
     streak: Option<Instant>,
 }
 
 impl Worker {
-    /// Runs one item. The thread then holds nothing that the item made, but for its result.
+    /// Runs one item. The lock may then pass to another thread, so the caller keeps nothing of the item but its result.
     #[inline]
     pub fn item<T>(&mut self, run: impl FnOnce() -> T) -> T {
-        let start = self.has_written.then(Instant::now);
+        let start = self.has_upgraded.then(Instant::now);
         let result = run();
         if has_shared_lock() {
-            program_lock::yield_to_writers(self.world);
+            program_lock::yield_to_exclusive(self.state);
         } else {
-            self.after_writing(start);
+            self.after_exclusive_item(start);
         }
         result
     }
 
-    fn after_writing(&mut self, start: Option<Instant>) {
-        self.has_written = true;
+    fn after_exclusive_item(&mut self, start: Option<Instant>) {
+        self.has_upgraded = true;
         let now = Instant::now();
         let streak = now - *self.streak.get_or_insert(now);
         if start.is_none_or(|start| now - start > BRIEF_ITEM) || streak > LONGEST_STREAK {
             self.streak = None;
             program_lock::park();
-            program_lock::start_reading();
+            program_lock::lock_shared();
         }
     }
 }

@@ -11,14 +11,14 @@ use super::map_binary;
 use crate::types::number;
 use crate::{Items, Result, Value};
 
-/// So many floats stay in the first-level cache from one stage to the next.
+/// This many floats stay in the first-level cache from one stage to the next.
 const CHUNK: usize = 1024;
 const OPERATOR_BITS: u32 = 4;
 
-/// The most stages that one number can describe.
+/// The most stages whose operators fit in one immediate.
 pub const LONGEST_CHAIN: usize = (u32::BITS / OPERATOR_BITS) as usize;
 
-/// Adds the stage at place `at` to the number that describes a chain.
+/// Adds the operator of stage `at` to the immediate that encodes a chain.
 pub fn with_stage(operators: u32, at: usize, op: BinaryOp) -> u32 {
     operators | (op as u32) << (at as u32 * OPERATOR_BITS)
 }

@@ -1,6 +1,6 @@
-//! Broadcast over lists of raw integers or floats, as loops that vectorise.
+//! Broadcast over lists of unboxed integers or floats, as loops that vectorise.
 //!
-//! A function here gives `None` unless its result is exactly that of the scalar operators: when an
+//! A function here returns `None` unless its result is exactly that of the scalar operators: when an
 //! item would overflow, raise or be rounded, the caller starts again with those.
 
 use std::borrow::Cow;

@@ -8,7 +8,7 @@ use crate::{Error, Items, Result, Tuple, Value, View};
 /// What a broadcast does to one item.
 type Step<'a> = &'a mut dyn FnMut(&Value) -> Result<Value>;
 
-/// Whether a broadcast takes `value` whole.
+/// Whether a broadcast treats `value` as one item, and does not go into it.
 #[inline]
 pub fn is_leaf(value: &Value) -> bool {
     match value.view() {
@@ -18,7 +18,7 @@ pub fn is_leaf(value: &Value) -> bool {
     }
 }
 
-/// The results so far: of a tuple, which gives a tuple, or of anything else, which gives a list.
+/// The results so far. A broadcast on a tuple returns a tuple, and on anything else a list.
 pub(super) enum Gathered {
     Tuple(Vec<Value>),
     List(Items),

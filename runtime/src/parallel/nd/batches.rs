@@ -28,7 +28,7 @@ pub(super) struct Progress {
 }
 
 fn available_cpus() -> usize {
-    // Finding out reads several files.
+    // It is cached, because `available_parallelism` reads several files.
     static CPUS: OnceLock<usize> = OnceLock::new();
     *CPUS.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get))
 }
@@ -38,7 +38,7 @@ fn chosen(setting: u32) -> Option<usize> {
 }
 
 impl Batches {
-    /// However many items there are. Workers that wait on I/O may well outnumber the CPUs.
+    /// The most workers that the settings allow. Workers that wait on I/O may well outnumber the CPUs.
     pub fn allowed_workers(settings: &RunSettings) -> usize {
         chosen(settings.nd_workers).unwrap_or_else(available_cpus).min(MAX_WORKERS)
     }
@@ -58,7 +58,7 @@ impl Batches {
 }
 
 impl Progress {
-    /// For a broadcast whose items before `first` have already run.
+    /// The progress of a broadcast whose items before `first` have already run.
     pub fn starting_at(first: usize) -> Progress {
         Progress { next: first.into(), lowest_failure: usize::MAX.into() }
     }

@@ -1,7 +1,7 @@
-//! The results that the recursions of one parallel broadcast remember together: all of its threads, or all
-//! the items of one of its processes.
+//! The memo table that the recursions of one parallel broadcast share: all of its threads, or all the items of one of
+//! its processes.
 //!
-//! Only immutable data goes in, and by copy, so a thread can add to the table without being the writer.
+//! Only immutable data goes in, and by copy, so a thread can add to the table without the exclusive lock.
 
 use std::hash::BuildHasher;
 use std::sync::Mutex;
@@ -15,9 +15,9 @@ use crate::core::sync::lock;
 use crate::protocol::memo::Key;
 use crate::{Tuple, Value, View};
 
-/// Threads rarely want the same one of this many locks.
+/// The table has this many shards, so that threads rarely wait for the same mutex.
 const PARTS: usize = 32;
-/// Copying more would soon cost more than computing again.
+/// The most values in one result. Copying more would soon cost more than computing them again.
 const MOST_VALUES: usize = 64;
 
 enum Plain {

@@ -49,7 +49,7 @@ impl Job<'_> {
     }
 }
 
-/// Runs a job on each item. It gives the results in order, or the exception of the lowest item that raised.
+/// Runs a job on each item. It returns the results in order, or the exception of the lowest item that raised.
 type Pool = fn(Job, &[Value]) -> Result<Vec<Value>>;
 
 /// Where the items of a broadcast run. Each mode has its own operations, so a program links only the pools it uses.
@@ -67,7 +67,7 @@ pub fn in_processes(job: Job, target: &Value) -> Result<Value> {
     schedule(process::run, job, target)
 }
 
-/// Hands the top-level items of `target` to a pool, and gives its results in a container like `target`.
+/// Hands the top-level items of `target` to a pool, and returns its results in a container like `target`.
 fn schedule(pool: Pool, job: Job, target: &Value) -> Result<Value> {
     let common = (job.recurses && job.settings().nd_memoize).then(Arc::default);
     let job = Job { common: common.as_ref(), ..job };
@@ -233,7 +233,7 @@ impl Object for Again {
         Some(only_argument("the recursion of ~~", args).and_then(|value| self.remember_or_step(this, value)))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.function).put(&self.depth).put(&self.memo.is_some());
         Some(|from| {
             let (function, depth, memoizes) = (from.take(), from.take(), from.take::<bool>());

@@ -1,5 +1,5 @@
-//! How long the items of each function took the last time, so that a pool can tell whether waking
-//! workers would cost more than it saves. It is only ever a guess: items may take longer this time.
+//! How long the items of each function took the last time, so that a pool can tell whether waking workers would cost
+//! more than it saves. It is only an estimate: items may take longer this time.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -13,7 +13,8 @@ const UNKNOWN: u64 = 0;
 /// Functions that share a slot replace each other.
 static LAST: [AtomicU64; SLOTS] = [const { AtomicU64::new(UNKNOWN) }; SLOTS];
 
-/// Never zero. Closures of one function share a key, and so do all other callables of one type.
+/// The function's key, which is never zero. Closures of one function share a key, and so do all other callables of one
+/// type.
 fn key(job: Job) -> u32 {
     match job.function.as_closure() {
         Some(closure) => closure.function().as_u32() + 1,

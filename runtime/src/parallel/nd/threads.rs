@@ -19,7 +19,7 @@ const WORTH_SHARING: Duration = Duration::from_micros(100);
 const UNTIMED_RUN: usize = 16;
 
 program_local! {
-    /// The largest that has been needed. A broadcast gives work to only as many of its threads as it wants.
+    /// The largest pool that has been needed. A broadcast gives work to only as many of its threads as it wants.
     static POOL: Mutex<Option<Arc<ThreadPool>>> = Mutex::default();
 }
 
@@ -34,8 +34,8 @@ struct Work<'a> {
     outcome: Mutex<Outcome>,
 }
 
-// SAFETY: the workers are readers, for which the job and the items are shared. A result is private to its
-// worker, and is only moved until the section has ended and shared it.
+// SAFETY: the workers have the program lock, under which the job and the items are shared objects. A result is
+// thread-local to its worker, and is only moved until the end of the section publishes it.
 unsafe impl Sync for Work<'_> {}
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Runs a message.
+//! Rebuilds the values of a message, by running its instructions.
 
 use super::Code;
 use crate::core::serialize::data::take_str;
@@ -10,7 +10,7 @@ use crate::{Closure, Items, List, Result, Tuple, Value, View};
 /// The values that [`super::encode`] put in the rest of a message.
 pub(crate) fn decode(message: &mut Deserializer) -> Result<Vec<Value>> {
     let (mut stack, mut kept) = (Vec::<Value>::new(), Vec::new());
-    // Keys cannot be hashed while they are empty.
+    // Dicts and sets are filled last, since a key cannot be hashed while it is still empty.
     let mut unfilled = Vec::new();
     while !message.bytes.is_empty() {
         let value = match message.take() {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::core::serialize::{Rebuild, Serializer, rebuilt};
-use crate::core::sync::cell::RefCell;
+use crate::core::sync::cell::SharedRefCell;
 use crate::{Object, Result, Trace, Value};
 
 /// An iterator with more is taken to be endless.
@@ -13,11 +13,11 @@ const MOST_ITEMS: usize = 1 << 20;
 struct Drained {
     type_name: String,
     type_of: String,
-    items: RefCell<std::vec::IntoIter<Value>>,
+    items: SharedRefCell<std::vec::IntoIter<Value>>,
 }
 
 /// Uses up `object`, if it is an iterator that ends and that has nothing but its items to offer.
-pub(super) fn pack(object: &dyn Object, to: &mut Serializer) -> Result<Option<Rebuild>> {
+pub(super) fn serialize(object: &dyn Object, to: &mut Serializer) -> Result<Option<Rebuild>> {
     if !object.is_iterator() || !object.methods().is_empty() {
         return Ok(None);
     }
@@ -28,7 +28,11 @@ pub(super) fn pack(object: &dyn Object, to: &mut Serializer) -> Result<Option<Re
     for _ in 0..=MOST_ITEMS {
         let Some(item) = object.next_item()? else {
             return Ok(Some(|from| {
-                Ok(Value::object(Drained { type_name: from.take(), type_of: from.take(), items: RefCell::default() }))
+                Ok(Value::object(Drained {
+                    type_name: from.take(),
+                    type_of: from.take(),
+                    items: SharedRefCell::default(),
+                }))
             }));
         };
         items.put(&item);

@@ -13,8 +13,8 @@ use crate::{Error, Items, List, Object, Result, Value, View};
 /// Whether the receiver has an object too, at the same address.
 type IsInherited = fn(&Value) -> bool;
 
-/// Appends `values` to a message, whose own values are then the objects that the receiver has too. Tells whether
-/// there was any function of the program, or any type that is not inherited.
+/// Appends `values` to a message, whose own values are then the objects that the receiver has too. Returns whether it
+/// met any function of the program, or any type that is not inherited.
 pub(crate) fn encode(values: &[Value], is_inherited: IsInherited, out: &mut Serializer) -> Result<bool> {
     let mut encoder = Encoder {
         out,
@@ -53,7 +53,7 @@ struct Encoder<'a> {
 #[derive(Clone, Copy)]
 enum Met {
     Kept(usize),
-    /// An object whose parts are being written, since there were so many containers.
+    /// An object whose parts are being written, with the value that [`Encoder::containers`] had when they began.
     Waiting(usize),
 }
 
@@ -69,7 +69,7 @@ struct Frame {
 
 /// What the parts of a frame are for.
 enum End {
-    /// The items, fields or cells of what has been made empty.
+    /// The items, fields or captures of a container that has been made empty.
     Fill,
     FillObject(Fill, Box<Serializer>),
     Tuple,
@@ -124,8 +124,8 @@ impl Encoder<'_> {
         self.open(value, is_shared, len, end);
     }
 
-    /// A cycle through a tuple or an object goes over its parts a second time, up to the containers among them.
-    /// So only a value whose holder is visited `once` may be told by its count that nothing else leads to it.
+    /// Writes one value. `once` says that its container is visited only once, in which case a low refcount proves that
+    /// nothing else leads to the value. A cycle through a tuple or an object visits its parts a second time.
     fn visit(&mut self, value: Value, once: bool) -> Result<()> {
         let Some(header) = value.header() else {
             self.immediate(value);
@@ -182,10 +182,10 @@ impl Encoder<'_> {
         if let Some(len) = value.as_list().map(List::len) {
             self.code(Code::EmptyList);
             self.open_container(value, is_shared, len, End::Fill);
-        } else if let Some((function, cells)) = value.as_closure().map(|it| (it.function(), it.capture_count())) {
+        } else if let Some((function, captures)) = value.as_closure().map(|it| (it.function(), it.capture_count())) {
             self.has_code = true;
-            self.code(Code::EmptyClosure).put(&function).put(&cells);
-            self.open_container(value, is_shared, cells, End::Fill);
+            self.code(Code::EmptyClosure).put(&function).put(&captures);
+            self.open_container(value, is_shared, captures, End::Fill);
         } else if let Some(len) = value.as_tuple().map(|tuple| tuple.len()) {
             self.open(value, is_shared, len, End::Tuple);
         } else {
@@ -196,7 +196,7 @@ impl Encoder<'_> {
     fn object(&mut self, value: &Value, object: &dyn Object) -> Result<()> {
         let is_inherited = (self.is_inherited)(value);
         let mut parts = Serializer::default();
-        let rebuild = if is_inherited && keeps_identity(value, object) { None } else { object.pack(&mut parts) };
+        let rebuild = if is_inherited && keeps_identity(value, object) { None } else { object.serialize(&mut parts) };
         let rebuild = match rebuild {
             Some(rebuild) if !parts.has_dangling_address() => rebuild,
             _ if is_inherited => {
@@ -205,7 +205,7 @@ impl Encoder<'_> {
                 return Ok(());
             }
             Some(_) => return Err(refusal(value, "")),
-            None => drained::pack(object, &mut parts)?.ok_or_else(|| refusal(value, ""))?,
+            None => drained::serialize(object, &mut parts)?.ok_or_else(|| refusal(value, ""))?,
         };
         self.has_code |= value.type_id() == TypeId::STRUCT_TYPE || value.downcast::<SumType>().is_some();
         if let Some((fill, contents)) = parts.contents.take() {
@@ -273,7 +273,7 @@ impl Frame {
             (End::Variant(id), _) => registry::variant(*id).owner,
             (End::Instance, View::Instance(instance)) => structs::type_of(instance),
             (_, View::Instance(instance)) => instance.field(at),
-            (_, View::Closure(closure)) => closure.cell(at),
+            (_, View::Closure(closure)) => closure.capture(at),
             (_, View::Tuple(tuple)) => tuple[at].clone(),
             // Draining an iterator runs code, which may have shortened it.
             _ => self.value.as_list().and_then(|list| list.get(at)).unwrap_or_default(),

@@ -1,11 +1,11 @@
 //! Sends values from a forked worker to the process that it was forked from.
 //!
-//! The two have the same code at the same addresses, so a message may point at a function or a static. It is
-//! good for nothing else: bytes that are to be stored are the business of `freeze`.
+//! The two have the same code at the same addresses, so a message may point at a function or a static. That makes it
+//! useless for storage, which is the job of `freeze`.
 //!
-//! A message is a program for a stack machine, so neither end recurses. Whatever can change is made empty and
-//! filled afterwards, which lets its contents refer back to it. An [`Object`] takes part through
-//! [`Object::pack`], most often by [`serialize_fields!`](crate::packs).
+//! A message is a program for a stack machine, so neither end recurses. Each mutable container is made empty and filled
+//! afterwards, which lets its contents refer back to it. An object takes part through
+//! [`Object::serialize`](crate::Object::serialize), most often by [`serialize_fields!`](crate::serialize_fields).
 
 mod decode;
 mod drained;

@@ -26,7 +26,7 @@ pub fn binary(op: BinaryOp, left: &Value, right: &Value) -> Result<Value> {
     }
 }
 
-/// As [`binary`], but `None` if the operands do not support the operator.
+/// Like [`binary`], but `None` if the operands do not support the operator.
 pub fn try_binary(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
     let (Some(a), Some(b)) = (Real::of(left), Real::of(right)) else {
         return sequence::binary(op, left, right)
@@ -48,7 +48,7 @@ pub fn try_binary(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Va
     })
 }
 
-/// As [`binary`], reusing the storage of `left` if nothing else refers to it.
+/// Like [`binary`], reusing the storage of `left` if nothing else refers to it.
 pub fn binary_in_place(op: BinaryOp, left: Value, right: &Value) -> Result<Value> {
     if !left.is_unique() || left.is(right) {
         return binary(op, &left, right);

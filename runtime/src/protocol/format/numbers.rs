@@ -119,7 +119,7 @@ fn write_fixed(size: f64, decimals: usize, out: &mut String) {
     out.extend(repeat_n('0', decimals.saturating_sub(EXACT_PRECISION)));
 }
 
-/// Writes the part of the scientific form before its `e`, and gives the exponent.
+/// Writes the part of the scientific form before its `e`, and returns the exponent.
 fn write_mantissa(size: f64, decimals: usize, out: &mut String) -> i32 {
     let _ = write!(out, "{size:.*e}", decimals.min(EXACT_PRECISION));
     let end = out.rfind('e').unwrap_or_default();

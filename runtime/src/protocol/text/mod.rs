@@ -45,7 +45,7 @@ pub fn ascii(value: &Value) -> Result<String> {
     Ok(out)
 }
 
-/// `str(value)`, as a value. A string gives itself.
+/// `str(value)`, as a value. A string returns itself.
 pub fn to_string(value: &Value) -> Result<Value> {
     if value.as_string().is_some() { Ok(value.clone()) } else { build(|out| write_str(value, out)) }
 }
@@ -166,6 +166,12 @@ fn open(container: &Value) -> Result<bool> {
 
 fn close(container: &Value) {
     OPEN.with_borrow_mut(|open| open.remove(&container.word()));
+}
+
+impl std::fmt::Debug for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&repr(self).map_err(|_| std::fmt::Error)?)
+    }
 }
 
 #[cfg(test)]

@@ -3,8 +3,8 @@
 use catnipc_abi::layout::TypeId;
 use foldhash::HashMap;
 
-use crate::core::sync::cell::RefCell;
-use crate::host::run;
+use crate::core::exit::release_at_exit;
+use crate::core::sync::cell::SharedRefCell;
 use crate::types::structs;
 use crate::{Value, View, program_local};
 
@@ -41,9 +41,9 @@ struct Given {
 }
 
 program_local! {
-    static GIVEN: RefCell<Given> = {
-        run::release_at_exit(|| drop(GIVEN.take()));
-        RefCell::default()
+    static GIVEN: SharedRefCell<Given> = {
+        release_at_exit(|| drop(GIVEN.take()));
+        SharedRefCell::default()
     };
 }
 

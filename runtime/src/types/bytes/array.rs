@@ -2,7 +2,7 @@
 
 use super::{Data, collect, sequence, to_byte};
 use crate::core::serialize::{Rebuild, Serializer};
-use crate::core::sync::cell::RefCell;
+use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::index::{self, Selection};
 use crate::protocol::{hash, iter, text};
 use crate::types::number;
@@ -13,11 +13,11 @@ const OUT_OF_RANGE: &str = "bytearray index out of range";
 
 #[derive(Trace)]
 #[trace(skip)]
-pub struct ByteArray(RefCell<Vec<u8>>);
+pub struct ByteArray(SharedRefCell<Vec<u8>>);
 
 impl ByteArray {
     pub fn of(data: Vec<u8>) -> Value {
-        Value::object(ByteArray(RefCell::new(data)))
+        Value::object(ByteArray(SharedRefCell::new(data)))
     }
 
     pub fn data(&self) -> Data<'_> {
@@ -57,7 +57,7 @@ impl ByteArray {
             } else if new.len() == span.len {
                 span.positions().zip(new).for_each(|(at, byte)| data[at] = byte);
             } else if new.is_empty() {
-                // Unlike a list, a byte array takes nothing as a request to delete.
+                // Unlike a list, a byte array treats assigning an empty sequence as a deletion.
                 let mut kept = vec![true; data.len()];
                 span.positions().for_each(|at| kept[at] = false);
                 let mut kept = kept.into_iter();
@@ -103,7 +103,7 @@ impl Object for ByteArray {
         Some(Err(hash::unhashable(self.type_name())))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put_bytes(&self.0.borrow());
         Some(|from| Ok(ByteArray::of(from.take_bytes().to_vec())))
     }

@@ -54,7 +54,7 @@ pub fn data(value: &Value) -> Option<Data<'_>> {
     as_bytes(value).map(Data::Fixed).or_else(|| value.downcast::<ByteArray>().map(ByteArray::data))
 }
 
-/// [`data`], for what takes nothing else.
+/// Returns the [`data`] of a value, or raises `TypeError` if it has none.
 #[inline]
 pub fn require(value: &Value) -> Result<Data<'_>> {
     let refuse = || Error::type_error(format!("a bytes-like object is required, not '{}'", text::type_name(value)));
@@ -152,7 +152,7 @@ impl Object for Bytes {
         Some(Ok((FixedState::default().hash_one(&self.0) >> 1) as i64))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put_bytes(&self.0);
         Some(|from| Ok(from_slice(from.take_bytes())))
     }

@@ -27,7 +27,7 @@ impl Complex {
         Some(Complex { real, imag })
     }
 
-    /// Writes the number under a format spec. The empty spec gives its `repr`.
+    /// Writes the number under a format spec. The empty spec returns its `repr`.
     pub(super) fn write(self, spec: &Spec, out: &mut String) -> Result<()> {
         if !matches!(spec.kind, None | Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'n')) {
             return Err(spec.unknown_kind("complex"));

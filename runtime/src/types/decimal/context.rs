@@ -7,7 +7,7 @@ use dashu_int::UBig;
 
 use super::{Decimal, Kind, power_of_ten, shifted};
 use crate::core::error::{ARITHMETIC_ERROR, ExceptionClass, ZERO_DIVISION_ERROR};
-use crate::core::sync::cell::RefCell;
+use crate::core::sync::cell::SharedRefCell;
 use crate::{Error, Result, program_local, serialize_data};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,7 +105,7 @@ pub struct Context {
 serialize_data! { struct Context { precision, rounding, max_exponent } }
 
 program_local! {
-    static CURRENT: RefCell<Context> = RefCell::new(Context::DEFAULT);
+    static CURRENT: SharedRefCell<Context> = SharedRefCell::new(Context::DEFAULT);
 }
 
 impl Context {

@@ -38,7 +38,7 @@ impl Context {
         self.propagate_nan(&[x, y]).unwrap_or_else(|| Ok(x.compare(y).map_or(0, |order| order as i64).into()))
     }
 
-    /// As [`Context::compare`], but every NaN raises.
+    /// Like [`Context::compare`], but every NaN raises.
     pub fn compare_signal(self, x: &Decimal, y: &Decimal) -> Result<Decimal> {
         if x.is_nan() || y.is_nan() { Signal::InvalidOperation.raise() } else { self.compare(x, y) }
     }

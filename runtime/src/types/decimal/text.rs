@@ -20,7 +20,7 @@ impl Decimal {
         signed.map_or_else(|| Signal::ConversionSyntax.raise(), Ok)
     }
 
-    /// As `str`, but an exponent is a multiple of three.
+    /// Like `str`, but an exponent is a multiple of three.
     pub fn to_engineering(&self) -> String {
         let mut point = self.usual_point();
         if self.needs_exponent() {

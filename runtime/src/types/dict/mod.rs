@@ -13,13 +13,13 @@ use catnipc_abi::operator::BinaryOp;
 use crate::core::context;
 use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
-use crate::core::sync::cell::RefCell;
+use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::{call, compare, hash, iter, key, text};
 use crate::{Error, Object, Result, Trace, Value};
 
 #[derive(Clone, Default, Trace)]
 pub struct Dict {
-    table: RefCell<Table>,
+    table: SharedRefCell<Table>,
 }
 
 crate::typed_results! { DICT: Dict; }
@@ -61,7 +61,7 @@ impl Dict {
         self.len() == 0
     }
 
-    /// The number of the entry for `key`, which holds until the dict changes.
+    /// The number of the entry for `key`, which is valid until the dict changes.
     #[inline(always)]
     fn find(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
         let probe = self.table.borrow().probe(hash, key, 0);
@@ -72,7 +72,7 @@ impl Dict {
         }
     }
 
-    /// As `find`, for comparisons that may run user code, which may change the dict.
+    /// Like `find`, for comparisons that may run user code, which may change the dict.
     #[inline(never)]
     fn find_by_comparing(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
         let mut skipped = 0;
@@ -94,7 +94,7 @@ impl Dict {
         }
     }
 
-    /// As `find`, ahead of a change.
+    /// Like `find`, but runs the write barrier first, for a caller that will change the dict.
     #[inline(always)]
     fn find_to_change(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
         self.table.write_barrier();
@@ -143,7 +143,7 @@ impl Dict {
         self.insert_hashed(hash_of(key)?, key, value)
     }
 
-    /// As [`Dict::insert`], for a key that is a string.
+    /// Like [`Dict::insert`], for a key that is a string.
     pub fn insert_str(&self, key: &str, value: Value) {
         // Only a struct with the hash of the string can make a comparison fail.
         let _ = self.insert(&key.into(), value);
@@ -174,7 +174,7 @@ impl Dict {
         table.next_from(0).map(|entry| table.remove(entry))
     }
 
-    /// Makes `key` the last, and gives its value; `None` if it is absent.
+    /// Makes `key` the last, and returns its value; `None` if it is absent.
     pub fn move_to_end(&self, key: &Value) -> Result<Option<Value>> {
         let hash = hash_of(key)?;
         Ok(self.find_to_change(hash, key)?.map(|entry| {
@@ -185,7 +185,7 @@ impl Dict {
         }))
     }
 
-    /// Adds `step` to the count under `key`, which starts from zero, in one search. It gives `false`
+    /// Adds `step` to the count under `key`, which starts from zero, in one search. It returns `false`
     /// and changes nothing if what is there is not a small integer.
     #[inline]
     pub fn add_to_count(&self, key: &Value, step: i32) -> Result<bool> {
@@ -204,7 +204,7 @@ impl Dict {
         self.table.take();
     }
 
-    /// The entries by position, against the dict as it is at each step.
+    /// Iterates by position, and reads the dict anew at each step, so it may change meanwhile.
     fn entries(&self) -> impl Iterator<Item = Entry> + '_ {
         let mut position = 0;
         std::iter::from_fn(move || {
@@ -336,7 +336,7 @@ impl Object for Dict {
         Some(Ok(view::iterator(this, Part::Keys, false)))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         let contents = to.contents(|this, from| {
             let (dict, mut parts) = (serialize::rebuilt::<Dict>(this), from.rest());
             std::iter::from_fn(|| parts.next().zip(parts.next())).try_for_each(|(key, value)| dict.insert(&key, value))
@@ -379,7 +379,7 @@ pub fn new() -> Value {
     Dict::default().into()
 }
 
-/// `dict(source)`, or `**source` in a display.
+/// `dict(source)`, or `**source` in a collection literal.
 pub fn update(dict: &Value, source: &Value) -> Result<()> {
     known_dict(dict).update(source)
 }

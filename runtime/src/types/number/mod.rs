@@ -39,7 +39,7 @@ impl<'a> Integer<'a> {
         }
     }
 
-    /// As [`Integer::of`], with a `TypeError` for any other value.
+    /// Like [`Integer::of`], with a `TypeError` for any other value.
     #[inline]
     pub fn expected(value: &'a Value) -> Result<Integer<'a>> {
         #[cold]

@@ -12,14 +12,14 @@ use table::{Probe, Search, Slot, Table};
 
 use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
-use crate::core::sync::cell::{Cell, RefCell};
+use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::core::{context, heap};
 use crate::protocol::{compare, hash, key, text};
 use crate::{Error, Object, Result, Trace, Value};
 
 #[derive(Trace)]
 pub struct Set {
-    table: RefCell<Table>,
+    table: SharedRefCell<Table>,
     /// A frozen set is changed only while it is being built.
     frozen: bool,
     /// The hash of a frozen set, once it is known.
@@ -43,7 +43,7 @@ fn sought_hash(item: &Value) -> Result<i64> {
 
 impl Set {
     pub fn new(frozen: bool) -> Set {
-        Set { table: RefCell::default(), frozen, hash: Cell::new(None) }
+        Set { table: SharedRefCell::default(), frozen, hash: Cell::new(None) }
     }
 
     /// A set of the items of any iterable.
@@ -66,7 +66,7 @@ impl Set {
         self.len() == 0
     }
 
-    /// The slot that has `key`, which holds until the set changes.
+    /// The slot that has `key`, which is valid until the set changes.
     #[inline(always)]
     fn find(&self, hash: i64, key: &Value) -> Result<Option<usize>> {
         let probe = self.table.borrow().probe(hash, key, &mut Search::new(hash));
@@ -77,7 +77,7 @@ impl Set {
         }
     }
 
-    /// As `find`, for comparisons that may run user code, which may change the set.
+    /// Like `find`, for comparisons that may run user code, which may change the set.
     #[inline(never)]
     fn find_by_comparing(&self, hash: i64, key: &Value) -> Result<Option<usize>> {
         let mut search = Search::new(hash);
@@ -129,7 +129,7 @@ impl Set {
         Ok(self.find(hash, key)?.map(|at| self.table.borrow_mut().remove(at)).is_some())
     }
 
-    /// Removes `item`, and tells whether it was there.
+    /// Removes `item`, and returns whether it was there.
     pub fn discard(&self, item: &Value) -> Result<bool> {
         self.discard_hashed(sought_hash(item)?, item)
     }
@@ -160,7 +160,8 @@ impl Set {
         self.slots().map(|slot| slot.key)
     }
 
-    /// Fills an empty set from the slots of another process. They keep their order, unless a hash is another here.
+    /// Fills an empty set from the slots of another process. They keep their order, unless a key hashes differently
+    /// here.
     fn fill(&self, slots: Vec<Slot>) -> Result<()> {
         let mut used = slots.iter().filter(|slot| !slot.key.is_unset());
         self.hash.set(None);
@@ -259,7 +260,7 @@ impl Object for Set {
         Some(Ok(Value::object(SetIterator { set: this.clone(), size, position: Cell::new(0) })))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         let contents = to.put(&self.frozen).contents(|this, from| serialize::rebuilt::<Set>(this).fill(from.take()));
         contents.put(&self.table.borrow().slots().to_vec());
         Some(|from| Ok(Set::new(from.take()).into()))

@@ -35,7 +35,7 @@ pub fn copy_with(instance: &Instance, mut copy_field: impl FnMut(&Value, &Value)
     Ok(copy)
 }
 
-/// A work list, and no recursion, so that a long chain needs no stack.
+/// Uses a work list instead of recursion, so that a long chain needs no stack.
 fn deep_copy(value: &Value, instance: &Instance) -> Value {
     let root = shallow_copy(instance);
     if (0..instance.capacity()).all(|at| instance.field(at).as_instance().is_none()) {

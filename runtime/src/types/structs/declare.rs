@@ -11,7 +11,7 @@ use crate::core::program::program;
 use crate::types::exception;
 use crate::{Error, Name, Result, Value};
 
-/// Runs a declaration of the image on its values, and gives the type; `None` for a trait.
+/// Runs a declaration of the program metadata on its values, and returns the type; `None` for a trait.
 pub(crate) fn declare(id: DeclarationId, values: &[Value]) -> Result<Value> {
     let declaration = &program().metadata.declarations[id];
     let parent_count = if declaration.kind == DeclarationKind::Struct { declaration.parents.len() } else { 0 };

@@ -5,9 +5,9 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Declaration;
 use foldhash::HashMap;
 
+use crate::core::exit::release_at_exit;
 use crate::core::program::program;
-use crate::core::sync::cell::RefCell;
-use crate::host::run;
+use crate::core::sync::cell::SharedRefCell;
 use crate::{Name, Value, program_local};
 
 /// The latest run of a trait's declaration.
@@ -38,9 +38,9 @@ struct Registry {
 }
 
 program_local! {
-    static REGISTRY: RefCell<Registry> = {
-        run::release_at_exit(|| drop(REGISTRY.take()));
-        RefCell::default()
+    static REGISTRY: SharedRefCell<Registry> = {
+        release_at_exit(|| drop(REGISTRY.take()));
+        SharedRefCell::default()
     };
 }
 

@@ -19,7 +19,7 @@ use crate::{Args, Error, Instance, Name, Object, Result, Trace, Typed, Value};
 #[derive(Trace)]
 pub struct StructType {
     pub name: Name,
-    /// For a variant, that of its union.
+    /// For a variant, this is the declaration of its union.
     pub declaration: &'static Declaration,
     #[trace(skip)]
     pub shape: Shape,
@@ -206,8 +206,8 @@ impl Object for StructType {
         statics.map(|method| method.name.to_string()).collect()
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
-        // The receiver runs such a file too, and its own run of the declaration is the one that counts.
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
+        // The receiver imports such a file too, and must use the type from its own run of the declaration.
         let is_imported = module::files_imported_since_fork().contains(&self.declaration.module);
         to.put(&self.type_id).put(&is_imported).put(&self.ancestors);
         let Shape { fields, .. } = &self.shape;

@@ -46,12 +46,12 @@ impl SumType {
         SumType { declaration, variants: variants.collect(), functions: functions.to_vec() }.register(|_| true)
     }
 
-    /// The type as a value, which becomes the owner of those of its bare variants that it `barriers`.
-    fn register(self, barriers: fn(u32) -> bool) -> Value {
+    /// Makes the type a value, and the owner of each bare variant for which `takes_over` is true.
+    fn register(self, takes_over: fn(u32) -> bool) -> Value {
         let (declaration, owner) = (self.declaration, Value::object(self));
         for variant in &declaration.variants {
             if let Payload::Bare(number) = variant.payload
-                && barriers(number)
+                && takes_over(number)
             {
                 let (type_name, name, owner) = (declaration.name, variant.name, owner.clone());
                 registry::add_variant(number, Variant { type_name, name, owner });
@@ -109,7 +109,7 @@ impl Object for SumType {
         self.declaration.variants.iter().map(|variant| variant.name.to_string()).collect()
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.declaration).put(&self.variants).put(&self.functions);
         Some(|from| {
             let copy = SumType { declaration: from.take(), variants: from.take(), functions: from.take() };

@@ -4,9 +4,9 @@ use std::fs::OpenOptions;
 use std::io::{self, Seek, SeekFrom};
 use std::os::fd::{AsRawFd, OwnedFd};
 
+use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::sync;
-use catnipc_runtime::core::sync::cell::RefCell;
-use catnipc_runtime::host::run;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, foreign, text};
 use catnipc_runtime::{Args, Error, Name, Object, OrNone, Result, Value, program_local};
 
@@ -135,8 +135,8 @@ pub fn open(
 }
 
 program_local! {
-    static STANDARD: [RefCell<Option<Value>>; 3] = {
-        run::release_at_exit(|| STANDARD.iter().for_each(|file| drop(file.take())));
+    static STANDARD: [SharedRefCell<Option<Value>>; 3] = {
+        release_at_exit(|| STANDARD.iter().for_each(|file| drop(file.take())));
         Default::default()
     };
 }

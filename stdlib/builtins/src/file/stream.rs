@@ -4,10 +4,9 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::{Arc, Mutex, Weak};
 
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::core::sync::{blocking, lock};
-use catnipc_runtime::host::console;
-use catnipc_runtime::sys::fork;
+use catnipc_runtime::host::{console, fork_hooks};
 use catnipc_runtime::{Error, Result, Trace, program_local};
 
 use super::source::Source;
@@ -36,13 +35,13 @@ pub(super) struct Stream {
 }
 
 /// A stream that a text file shares with its `buffer`. It is `None` once closed.
-pub(super) type Shared = Arc<RefCell<Option<Stream>>>;
+pub(super) type Shared = Arc<SharedRefCell<Option<Stream>>>;
 
 program_local! {
     /// The streams that may have something pending when the program ends.
-    static WRITERS: Mutex<Vec<Weak<RefCell<Option<Stream>>>>> = {
+    static WRITERS: Mutex<Vec<Weak<SharedRefCell<Option<Stream>>>>> = {
         console::flush_at_exit(flush_all);
-        fork::flush_with(flush_all);
+        fork_hooks::flush_with(flush_all);
         Mutex::default()
     };
     /// The failure to flush a file that was dropped, which no call could report.
@@ -67,7 +66,7 @@ impl Stream {
 
     /// At most `capacity` bytes wait to be written.
     pub fn share(file: Source, capacity: usize) -> Shared {
-        let shared = Arc::new(RefCell::new(Some(Stream::new(file, capacity, None))));
+        let shared = Arc::new(SharedRefCell::new(Some(Stream::new(file, capacity, None))));
         if capacity > 0 {
             let mut writers = lock(&WRITERS);
             if writers.len() == writers.capacity() {
@@ -85,7 +84,7 @@ impl Stream {
             Standard::Output => io::stdout().as_fd().try_clone_to_owned(),
             Standard::Error => io::stderr().as_fd().try_clone_to_owned(),
         };
-        Arc::new(RefCell::new(copy.ok().map(|copy| Stream::new(Source::new(copy.into()), 0, Some(which)))))
+        Arc::new(SharedRefCell::new(copy.ok().map(|copy| Stream::new(Source::new(copy.into()), 0, Some(which)))))
     }
 
     /// The bytes that come next, without taking them; none at the end of the file.

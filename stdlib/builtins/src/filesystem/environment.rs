@@ -4,14 +4,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs};
 
-use catnipc_runtime::core::sync::cell::RefCell;
-use catnipc_runtime::host::run;
+use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::foreign;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{Result, Value, program_local};
 
 program_local! {
-    static VARIABLES: RefCell<Option<Value>> = RefCell::new(None);
+    static VARIABLES: SharedRefCell<Option<Value>> = SharedRefCell::new(None);
 }
 
 static IS_SHARED: AtomicBool = AtomicBool::new(false);
@@ -28,7 +28,7 @@ fn read_process(variables: &Dict) {
 /// The one dict of the variables. Only this file changes it.
 pub fn variables() -> Value {
     let read = || {
-        run::release_at_exit(|| drop(VARIABLES.take()));
+        release_at_exit(|| drop(VARIABLES.take()));
         let variables = Dict::default();
         read_process(&variables);
         variables.into()

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use catnipc_runtime::core::context::check_stack;
+use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
-use catnipc_runtime::core::sync::cell::{Cell, RefCell};
-use catnipc_runtime::host::run;
+use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::memo::{Key, Table};
 use catnipc_runtime::protocol::{compare, text};
@@ -45,7 +45,7 @@ struct Cache {
 
 program_local! {
     /// A cache outlives its function, so that `_cache` does not show when that is freed.
-    static CACHES: RefCell<Vec<Arc<Cache>>> = RefCell::new(Vec::new());
+    static CACHES: SharedRefCell<Vec<Arc<Cache>>> = SharedRefCell::new(Vec::new());
     static IS_ENABLED: Cell<bool> = Cell::new(true);
     static HITS: Cell<u64> = Cell::new(0);
     static MISSES: Cell<u64> = Cell::new(0);
@@ -56,7 +56,7 @@ fn cached(function: Value, name: OrNone<&Value>, key_func: OrNone<Value>, valida
     let cache = Arc::new(Cache { name, table: Table::default() });
     CACHES.with(|caches| {
         if caches.borrow().is_empty() {
-            run::release_at_exit(release_caches);
+            release_at_exit(release_caches);
         }
         caches.borrow_mut().push(cache.clone());
     });
@@ -131,7 +131,7 @@ impl Object for Cached {
         Some(self.recall_or_compute(args))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.function).put(&self.cache.name).put(&self.key_func).put(&self.validator);
         Some(|from| {
             cached(from.take(), OrNone(Some(&from.take::<String>().into())), OrNone(from.take()), OrNone(from.take()))

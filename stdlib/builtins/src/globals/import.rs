@@ -3,8 +3,8 @@
 
 use catnipc_abi::ids::ModuleId;
 use catnipc_abi::import::{BINDINGS_KEYWORD, RESULT_MEMBER, Scope, Spec, selections};
-use catnipc_runtime::core::builtin::{Passing, Reader};
 use catnipc_runtime::core::program::program;
+use catnipc_runtime::protocol::builtin::parameters::{Passing, Reader};
 use catnipc_runtime::protocol::{attribute, module};
 use catnipc_runtime::types::namespace::{Kind, Namespace};
 use catnipc_runtime::{

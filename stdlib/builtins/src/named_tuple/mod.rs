@@ -7,6 +7,7 @@ pub(crate) use self::declared::METHODS;
 use std::borrow::Cow;
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
+use catnipc_runtime::core::serialize::Constant;
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
 use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Tuple, Value, serialize_data, serialize_fields};
 
@@ -30,6 +31,8 @@ enum Kind {
     /// With the values of the extras, which are numbers and strings.
     System(&'static Layout, Box<[Value]>),
 }
+
+impl Constant for Layout {}
 
 serialize_data! { enum Kind { Declared(kind), System(layout, extras) } }
 

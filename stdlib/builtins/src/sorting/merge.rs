@@ -89,7 +89,7 @@ fn merge(items: &mut [u32], middle: usize, less: &impl Fn(u32, u32) -> Result<bo
 
 #[cfg(test)]
 mod tests {
-    use catnipc_runtime::core::sync::cell::RefCell;
+    use catnipc_runtime::core::sync::cell::SharedRefCell;
 
     use super::*;
 
@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn keeps_every_item_whatever_the_comparison_says() {
-        let random = RefCell::new(fastrand::Rng::with_seed(1));
+        let random = SharedRefCell::new(fastrand::Rng::with_seed(1));
         for len in 0..300 {
             let mut items: Vec<u32> = (0..len).collect();
             sort(&mut items, &|_, _| Ok(random.borrow_mut().bool())).unwrap();

@@ -1,7 +1,7 @@
 //! The local time zone, which `TZ` or the system names.
 
 use catnipc_builtins::filesystem::environment;
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::program_local;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -10,7 +10,7 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use super::{SECOND, instant_of};
 
 program_local! {
-    static ZONE: RefCell<Option<TimeZone>> = RefCell::new(None);
+    static ZONE: SharedRefCell<Option<TimeZone>> = SharedRefCell::new(None);
 }
 
 /// As in C, a zone that is unknown is UTC.

@@ -6,7 +6,7 @@ use catnipc_builtins::methods::collections::dict::filled;
 use catnipc_builtins::sorting;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::error;
-use catnipc_runtime::core::sync::cell::{Cell, RefCell};
+use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{arith, compare, text};
 use catnipc_runtime::types::dict::{self, Dict};
@@ -99,14 +99,15 @@ fn total(this: &Counter) -> Result<Value> {
 
 fn elements(this: &Counter) -> Result<Value> {
     let keys = Cursor::new(&this.base)?;
-    Ok(Elements { counts: this.base.clone(), keys, key: RefCell::default(), remaining: Cell::new(0) }.into_value())
+    Ok(Elements { counts: this.base.clone(), keys, key: SharedRefCell::default(), remaining: Cell::new(0) }
+        .into_value())
 }
 
 #[derive(Trace)]
 struct Elements {
     counts: Value,
     keys: Cursor,
-    key: RefCell<Value>,
+    key: SharedRefCell<Value>,
     remaining: Cell<i64>,
 }
 

@@ -2,7 +2,7 @@
 
 use catnipc_builtins::methods::collections::dict::filled;
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{call, text};
 use catnipc_runtime::types::dict;
 use catnipc_runtime::{Builtin, Error, Keywords, Result, Trace, Value, builtins, serialize_data};
@@ -17,7 +17,7 @@ pub(super) static TYPE: TypeObject = TypeObject::new(
 .with_statics(builtins![fromkeys(iterable, value)[pure]]);
 
 #[derive(Clone, Trace)]
-struct Factory(RefCell<Value>);
+struct Factory(SharedRefCell<Value>);
 
 serialize_data! { struct Factory { 0 } }
 
@@ -30,7 +30,7 @@ fn new(factory: Option<Value>, source: Option<&Value>, named: Keywords) -> Resul
 }
 
 fn fromkeys(iterable: &Value, value: Option<Value>) -> Result<Value> {
-    Ok(Subtype::of(Factory(RefCell::default()), dict::Dict::with_keys(iterable, value)?))
+    Ok(Subtype::of(Factory(SharedRefCell::default()), dict::Dict::with_keys(iterable, value)?))
 }
 
 fn duplicate(this: &Subtype<Factory>) -> Value {
@@ -68,7 +68,7 @@ impl Variety for Factory {
         this.dict().insert(key, value.clone()).map(|()| value)
     }
 
-    fn slot(&self) -> Option<(&'static str, &RefCell<Value>)> {
+    fn slot(&self) -> Option<(&'static str, &SharedRefCell<Value>)> {
         Some(("default_factory", &self.0))
     }
 }

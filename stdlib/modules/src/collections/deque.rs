@@ -8,7 +8,7 @@ use catnipc_builtins::iterators::Adapter;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::heap;
 use catnipc_runtime::core::serialize::{self, Rebuild, Serializer};
-use catnipc_runtime::core::sync::cell::{Cell, RefCell};
+use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
 use catnipc_runtime::types::number;
 use catnipc_runtime::types::slice::Span;
@@ -40,7 +40,7 @@ pub(super) static METHODS: &[Builtin] = container_methods![assignable:
 
 #[derive(Trace)]
 struct Deque {
-    items: RefCell<VecDeque<Value>>,
+    items: SharedRefCell<VecDeque<Value>>,
     /// `usize::MAX` if it has no bound.
     limit: usize,
     /// Counts the changes of shape, which iterators refuse.
@@ -50,7 +50,7 @@ struct Deque {
 impl Deque {
     fn holding(items: Option<&Value>, limit: usize) -> Result<Value> {
         heap::collect_if_due();
-        let deque = Deque { items: RefCell::default(), limit, version: Cell::new(0) };
+        let deque = Deque { items: SharedRefCell::default(), limit, version: Cell::new(0) };
         items.map_or(Ok(()), |items| extend(&deque, items))?;
         Ok(Value::object(deque))
     }
@@ -270,13 +270,15 @@ impl Object for Deque {
         (name.text() == "maxlen").then(|| Ok((self.limit != usize::MAX).then_some(self.limit).into()))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         let contents = to.put(&self.limit).contents(|this, from| {
             serialize::rebuilt::<Deque>(this).items.replace(from.rest().collect());
             Ok(())
         });
         self.items.borrow().iter().for_each(|item| _ = contents.put(item));
-        Some(|from| Ok(Value::object(Deque { items: RefCell::default(), limit: from.take(), version: Cell::new(0) })))
+        Some(|from| {
+            Ok(Value::object(Deque { items: SharedRefCell::default(), limit: from.take(), version: Cell::new(0) }))
+        })
     }
 }
 

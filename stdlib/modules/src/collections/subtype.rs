@@ -40,7 +40,7 @@ pub(super) trait Variety: Clone + Serialize + Trace + 'static {
     }
 
     /// The name and the place of the one attribute that it may have.
-    fn slot(&self) -> Option<(&'static str, &catnipc_runtime::core::sync::cell::RefCell<Value>)> {
+    fn slot(&self) -> Option<(&'static str, &catnipc_runtime::core::sync::cell::SharedRefCell<Value>)> {
         None
     }
 }

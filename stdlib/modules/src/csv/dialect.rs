@@ -1,6 +1,6 @@
 //! Dialects: how fields are separated and quoted, and the register of named ones.
 
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, compare, text};
 use catnipc_runtime::{
     Args, Error, Keywords, Name, Object, Result, Trace, Value, program_local, serialize_data, serialize_fields,
@@ -53,7 +53,7 @@ const SETTINGS: [&str; 8] =
     ["delimiter", "doublequote", "escapechar", "lineterminator", "quotechar", "quoting", "skipinitialspace", "strict"];
 
 program_local! {
-    static REGISTER: RefCell<Vec<(String, Dialect)>> = RefCell::new(vec![
+    static REGISTER: SharedRefCell<Vec<(String, Dialect)>> = SharedRefCell::new(vec![
         ("excel".into(), Dialect::excel()),
         ("excel-tab".into(), Dialect::excel_tab()),
         ("unix".into(), Dialect::unix()),
@@ -225,7 +225,7 @@ serialize_data! {
 /// calling it gives a copy.
 #[derive(Trace)]
 #[trace(skip)]
-pub(super) struct Draft(RefCell<Dialect>);
+pub(super) struct Draft(SharedRefCell<Dialect>);
 
 impl Draft {
     pub fn of(dialect: Dialect) -> Value {

@@ -1,7 +1,7 @@
 //! `DictReader` and `DictWriter`: rows as dicts, by the names of their columns.
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, compare, iter, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Trace, Value, builtins};
@@ -37,7 +37,7 @@ fn lasting(names: &Value) -> Result<Value> {
     }
 }
 
-fn set_names(names: &RefCell<Value>, attribute: Name, value: &Value) -> Option<Result<()>> {
+fn set_names(names: &SharedRefCell<Value>, attribute: Name, value: &Value) -> Option<Result<()>> {
     (attribute.text() == "fieldnames").then(|| names.replace(value.clone())).map(|_| Ok(()))
 }
 
@@ -45,7 +45,7 @@ fn set_names(names: &RefCell<Value>, attribute: Name, value: &Value) -> Option<R
 struct DictReader {
     reader: Value,
     /// `None` until the header is read.
-    names: RefCell<Value>,
+    names: SharedRefCell<Value>,
     rest_key: Value,
     rest_value: Value,
 }
@@ -61,7 +61,7 @@ fn dict_reader(
     let own = ["f", "fieldnames", "restkey", "restval"];
     Ok(Value::object(DictReader {
         reader: with_dialect(keywords, own, |keywords| reader(lines, dialect, keywords))?,
-        names: RefCell::new(names.map(lasting).transpose()?.unwrap_or_default()),
+        names: SharedRefCell::new(names.map(lasting).transpose()?.unwrap_or_default()),
         rest_key: rest_key.unwrap_or_default(),
         rest_value: rest_value.unwrap_or_default(),
     }))
@@ -131,7 +131,7 @@ impl Object for DictReader {
 #[derive(Trace)]
 struct DictWriter {
     writer: Value,
-    names: RefCell<Value>,
+    names: SharedRefCell<Value>,
     rest_value: Value,
     refuses_extras: bool,
 }
@@ -158,7 +158,7 @@ fn dict_writer(
     let own = ["f", "fieldnames", "restval", "extrasaction"];
     Ok(Value::object(DictWriter {
         writer: with_dialect(keywords, own, |keywords| writer(file, dialect, keywords))?,
-        names: RefCell::new(lasting(names)?),
+        names: SharedRefCell::new(lasting(names)?),
         rest_value: rest_value.unwrap_or_else(|| "".into()),
         refuses_extras,
     }))

@@ -236,7 +236,7 @@ impl Object for DateObject {
         Day(self.0).attribute(name.text()).map(Ok).or_else(|| DATE.shared_attribute(name))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         put(self.0, to);
         Some(|from| Ok(Value::object(DateObject(take(from)))))
     }

@@ -305,7 +305,7 @@ impl Object for Moment {
         field.map(Ok).or_else(|| DATETIME.shared_attribute(name))
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         date::put(self.date, to);
         to.put(&self.clock);
         Some(|from| Ok(Value::object(Moment { date: date::take(from), clock: from.take() })))

@@ -86,12 +86,12 @@ pub(super) struct Clock {
 }
 
 impl Serialize for Clock {
-    fn pack(&self, to: &mut Serializer) {
+    fn serialize(&self, to: &mut Serializer) {
         to.put(&self.time.hour()).put(&self.time.minute()).put(&self.time.second()).put(&self.time.subsec_nanosecond());
         to.put(&self.zone).put(&self.fold);
     }
 
-    fn unpack(from: &mut Deserializer) -> Clock {
+    fn deserialize(from: &mut Deserializer) -> Clock {
         let time = jiff::civil::time(from.take(), from.take(), from.take(), from.take());
         Clock { time, zone: from.take(), fold: from.take() }
     }

@@ -1,9 +1,9 @@
 //! `timezone`: a fixed offset from UTC, and the only kind of `tzinfo`.
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
-use catnipc_runtime::core::sync::cell::RefCell;
-use catnipc_runtime::host::run;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{hash, text};
 use catnipc_runtime::{
     Builtin, Error, FromValue, Object, OrNone, Place, Result, Trace, Value, builtins, members, program_local,
@@ -47,7 +47,7 @@ pub(super) struct Zone(Option<Value>);
 serialize_data! { struct Zone { 0 } }
 
 program_local! {
-    static UTC: RefCell<Option<Value>> = RefCell::new(None);
+    static UTC: SharedRefCell<Option<Value>> = SharedRefCell::new(None);
 }
 
 impl Zone {
@@ -55,7 +55,7 @@ impl Zone {
 
     pub fn utc() -> Zone {
         let make = || {
-            run::release_at_exit(|| drop(UTC.take()));
+            release_at_exit(|| drop(UTC.take()));
             Value::object(Timezone { offset: 0, name: None })
         };
         Zone(Some(UTC.get_or_make(make)))
@@ -182,7 +182,7 @@ impl Object for Timezone {
         METHODS
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.offset).put(&self.name);
         Some(|from| Zone::fixed(from.take(), from.take::<Option<String>>().as_deref()).map(Value::from))
     }

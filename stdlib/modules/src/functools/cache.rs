@@ -159,7 +159,7 @@ impl Object for Cached {
         wrapped_attribute(&self.function, name)
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.function).put(&self.settings).put(&self.separator);
         Some(|from| {
             let (function, settings, separator) = (from.take(), from.take(), from.take());

@@ -5,7 +5,7 @@ mod scrypt;
 
 use catnipc_builtins::buffer::Buffer;
 use catnipc_runtime::core::heap;
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, call, foreign, text};
 use catnipc_runtime::types::{bytes, set};
 use catnipc_runtime::{
@@ -48,7 +48,7 @@ module_with!(md5, sha1, sha224, sha256, sha384, sha512, sha3_224, sha3_256, sha3
 #[trace(skip)]
 struct Hash {
     name: &'static str,
-    state: RefCell<Box<dyn State>>,
+    state: SharedRefCell<Box<dyn State>>,
 }
 
 fn algorithm_names() -> Value {
@@ -64,7 +64,7 @@ static METHODS: &[Builtin] = builtins![
 ];
 
 fn start(name: &'static str, state: Box<dyn State>, data: Option<&Value>) -> Result<Value> {
-    let hash = Hash { name, state: RefCell::new(state) };
+    let hash = Hash { name, state: SharedRefCell::new(state) };
     data.map(|data| update(&hash, data)).transpose()?;
     Ok(Value::object(hash))
 }

@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{env, fs};
 
-use catnipc_runtime::core::builtin::{FromValue, Place};
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::host::console;
+use catnipc_runtime::protocol::builtin::parameters::{FromValue, Place};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::{dict, number};
 use catnipc_runtime::{Error, OrNone, Result, Value};

@@ -71,7 +71,7 @@ impl Object for Response {
         ["body", "headers", "status"].map(String::from).into()
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         let headers = self.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().to_vec()));
         to.put(&self.status).put(&Vec::from_iter(headers)).put(&self.body);
         Some(|from| {

@@ -1,7 +1,7 @@
 //! Products, permutations and combinations: each walks through choices of positions in lexicographic order.
 
 use catnipc_runtime::core::heap;
-use catnipc_runtime::core::sync::cell::{Cell, RefCell};
+use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::call::Arguments;
 use catnipc_runtime::protocol::iter;
 use catnipc_runtime::{Error, Object, OrNone, Rest, Result, Trace, Tuple, Value};
@@ -29,7 +29,7 @@ struct Choices {
     pools: Vec<Vec<Value>>,
     width: usize,
     /// The current choice. A permutation keeps the unused positions after it, in rising order.
-    positions: RefCell<Vec<usize>>,
+    positions: SharedRefCell<Vec<usize>>,
     #[trace(skip)]
     stage: Cell<Stage>,
 }

@@ -2,7 +2,7 @@
 
 use catnipc_abi::operator::BinaryOp;
 use catnipc_builtins::iterators::Adapter;
-use catnipc_runtime::core::sync::cell::{Cell, RefCell};
+use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::iter::Cursor;
 use catnipc_runtime::protocol::{arith, text};
 use catnipc_runtime::types::complex::Complex;
@@ -12,7 +12,7 @@ use catnipc_runtime::{Error, List, Object, Result, Trace, Value, serialize_field
 
 #[derive(Trace)]
 struct Count {
-    next: RefCell<Value>,
+    next: SharedRefCell<Value>,
     step: Value,
 }
 

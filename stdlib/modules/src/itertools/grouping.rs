@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use catnipc_builtins::iterators::Adapter;
 use catnipc_runtime::core::heap;
-use catnipc_runtime::core::sync::cell::{Cell, RefCell};
+use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::iter::Cursor;
 use catnipc_runtime::protocol::{call, compare};
 use catnipc_runtime::{Error, OrNone, Result, Trace, Tuple, Value};
@@ -88,7 +88,7 @@ impl Adapter for Group {
 }
 
 /// The items that a branch has yet to give, which another has read from the source.
-type Backlog = RefCell<VecDeque<Value>>;
+type Backlog = SharedRefCell<VecDeque<Value>>;
 
 #[derive(Trace)]
 struct Trunk {

@@ -5,7 +5,7 @@ mod endless;
 mod grouping;
 mod streams;
 
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::{Trace, Value, builtins, library_module, members};
 use combinatorics::*;
 use endless::*;
@@ -42,7 +42,7 @@ library_module! {
 
 /// A value that an iterator remembers from one step to the next.
 #[derive(Default, Trace)]
-struct Kept(RefCell<Option<Value>>);
+struct Kept(SharedRefCell<Option<Value>>);
 
 impl Kept {
     fn get(&self) -> Option<Value> {

@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use catnipc_builtins::file;
 use catnipc_runtime::core::sync::blocking;
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, iter};
 use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Trace, Value, builtins};
 
@@ -15,7 +15,7 @@ use super::process::{exit_code, shell};
 struct Pipe {
     file: Value,
     #[trace(skip)]
-    child: RefCell<Child>,
+    child: SharedRefCell<Child>,
 }
 
 pub(super) fn popen(command: &str, mode: Option<&str>) -> Result<Value> {

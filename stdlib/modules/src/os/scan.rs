@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use catnipc_builtins::filesystem::{PathText, status};
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::{Builtin, List, Name, Object, OrNone, Rest, Result, Trace, Value, builtins};
 
@@ -30,7 +30,7 @@ pub(super) fn walk(top: PathText, topdown: Option<bool>, onerror: OrNone<Value>,
 
 #[derive(Trace)]
 #[trace(skip)]
-struct Scan(RefCell<std::vec::IntoIter<Entry>>);
+struct Scan(SharedRefCell<std::vec::IntoIter<Entry>>);
 
 pub(super) static SCAN_METHODS: &[Builtin] = builtins![
     enter as "__enter__"(scan) [pure],

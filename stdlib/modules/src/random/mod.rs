@@ -7,10 +7,10 @@ mod sequences;
 mod twister;
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::sync::cell::{Cell, RefCell};
-use catnipc_runtime::host::run;
+use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
+use catnipc_runtime::host::fork_hooks;
 use catnipc_runtime::protocol::hash;
-use catnipc_runtime::sys::fork;
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{
     Builtin, Error, Object, OrNone, Result, Trace, Tuple, Value, builtins, library_module, members, program_local,
@@ -83,14 +83,14 @@ static SYSTEM_RANDOM: TypeObject =
 
 program_local! {
     /// As in Python, the module's functions are the methods of one hidden generator.
-    static HIDDEN: RefCell<Value> = {
-        run::release_at_exit(|| drop(HIDDEN.take()));
-        RefCell::default()
+    static HIDDEN: SharedRefCell<Value> = {
+        release_at_exit(|| drop(HIDDEN.take()));
+        SharedRefCell::default()
     };
 }
 
 fn hidden_generator() -> Value {
-    fork::start_with(reseed);
+    fork_hooks::start_with(reseed);
     let generator = Value::object(Random::new(false));
     HIDDEN.with_borrow_mut(|hidden| *hidden = generator.clone());
     generator
@@ -104,7 +104,7 @@ fn reseed() -> Result<()> {
 
 #[derive(Trace)]
 struct Random {
-    twister: Box<RefCell<Twister>>,
+    twister: Box<SharedRefCell<Twister>>,
     /// `gauss` makes its numbers in pairs.
     spare_gauss: Cell<Option<f64>>,
     /// It draws from the operating system and not from `twister`.

@@ -156,7 +156,7 @@ impl Object for Match {
         ["endpos", "lastgroup", "lastindex", "pos", "re", "regs", "string"].map(String::from).into()
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.pattern)
             .put(&self.subject)
             .put(&Vec::from_iter(self.slots.iter().map(|slot| slot.map(|at| at.get()))));

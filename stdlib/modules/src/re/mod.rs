@@ -16,9 +16,9 @@ mod translate;
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::error::{EXCEPTION, ExceptionClass};
-use catnipc_runtime::core::sync::cell::{PerThread, RefCell};
+use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::sync::cell::{PerThread, SharedRefCell};
 use catnipc_runtime::core::sync::release_after_work;
-use catnipc_runtime::host::run;
 use catnipc_runtime::protocol::{attribute, compare, foreign, hash, text};
 use catnipc_runtime::{Args, Error, Name, Result, Value, builtins, library_module, members, program_local};
 use foldhash::HashMap;
@@ -92,9 +92,9 @@ thread_local! {
 }
 
 program_local! {
-    static CACHE: RefCell<Cache> = {
-        run::release_at_exit(purge);
-        RefCell::default()
+    static CACHE: SharedRefCell<Cache> = {
+        release_at_exit(purge);
+        SharedRefCell::default()
     };
 }
 

@@ -1,7 +1,7 @@
 //! `re.Pattern` and its methods.
 
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{call, compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{Builtin, Error, Name, Object, Result, Str, Trace, Tuple, Value, builtins};
@@ -198,7 +198,7 @@ impl Object for Pattern {
         ["flags", "groupindex", "groups", "pattern"].map(String::from).into()
     }
 
-    fn pack(&self, to: &mut Serializer) -> Option<Rebuild> {
+    fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.source).put(&self.matcher.syntax.flags);
         Some(|from| super::compile(&from.take(), Some(from.take())))
     }
@@ -210,7 +210,7 @@ struct Matches {
     pattern: Value,
     subject: Subject,
     #[trace(skip)]
-    scan: RefCell<Scan>,
+    scan: SharedRefCell<Scan>,
 }
 
 impl Object for Matches {

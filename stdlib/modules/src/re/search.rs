@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use catnipc_runtime::core::sync::cell::RefCell;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::{Result, Trace, Value};
 
 use super::classes;
@@ -25,9 +25,9 @@ pub(super) struct Matcher {
     /// Whether an empty match may hide a longer one at the same place.
     may_prefer_empty: bool,
     #[trace(skip)]
-    engines: RefCell<Vec<(TextKind, Mode, Arc<Engine>)>>,
+    engines: SharedRefCell<Vec<(TextKind, Mode, Arc<Engine>)>>,
     /// The last long string that was scanned for [`Words`], since a tokenizer comes back to it at each token.
-    scanned: RefCell<(Value, Words)>,
+    scanned: SharedRefCell<(Value, Words)>,
 }
 
 #[inline]
@@ -44,8 +44,8 @@ impl Matcher {
             has_dollar: root.has(|node| matches!(node, Node::Assertion(Assertion::LastLineEnd))),
             has_boundary: root.has(|node| matches!(node, Node::Assertion(Assertion::Boundary { .. }))),
             may_prefer_empty: has_choice && root.width().max > 0,
-            engines: RefCell::default(),
-            scanned: RefCell::default(),
+            engines: SharedRefCell::default(),
+            scanned: SharedRefCell::default(),
             syntax,
         }
     }

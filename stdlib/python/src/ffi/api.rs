@@ -10,7 +10,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 /// The start of every object.
 #[repr(C)]
 pub struct Header {
-    pub count: isize,
+    pub refcount: isize,
     pub kind: Object,
 }
 
@@ -94,7 +94,7 @@ api! {
 
 // SAFETY: the table never changes, and what it points to is touched only under the GIL.
 unsafe impl Send for Api {}
-// SAFETY: as above.
+// SAFETY: the table never changes, so threads may share it.
 unsafe impl Sync for Api {}
 
 static API: OnceLock<Api> = OnceLock::new();

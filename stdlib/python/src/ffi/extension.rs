@@ -21,11 +21,11 @@ static FILL: OnceLock<Fill> = OnceLock::new();
 unsafe extern "C" fn execute(module: Object) -> c_int {
     // SAFETY: Python holds the GIL, and lends the module.
     let filled = |gil: Gil| FILL.get().map_or(Ok(()), |fill| fill(gil, &unsafe { gil.retain(module) }));
-    // SAFETY: as above.
+    // SAFETY: Python holds the GIL while it runs a module's slot.
     unsafe { assuming_gil(|gil| filled(gil).map_err(|raised| gil.raise(raised)).map_or(-1, |()| 0)) }
 }
 
-/// What `PyInit_NAME` gives. It is null if the process lacks a function of the stable ABI.
+/// What `PyInit_NAME` returns. It is null if the process lacks a function of the stable ABI.
 ///
 /// # Safety
 /// Python has called `PyInit_NAME` on this thread.

@@ -39,8 +39,8 @@ pub(super) struct ModuleDefinition {
 impl ModuleDefinition {
     pub(super) fn new(name: *const c_char) -> ModuleDefinition {
         ModuleDefinition {
-            // A count that never reaches zero.
-            header: Header { count: i32::MAX as isize / 2, kind: ptr::null_mut() },
+            // A refcount that never reaches zero.
+            header: Header { refcount: i32::MAX as isize / 2, kind: ptr::null_mut() },
             reserved: [0; 3],
             name,
             documentation: ptr::null(),
@@ -74,7 +74,7 @@ pub(super) fn leaked_text(text: &str) -> *const c_char {
     CString::new(text).unwrap_or_default().into_raw()
 }
 
-/// The address of a definition that lasts, as Python needs.
+/// The address of a method definition that is never freed, as Python requires.
 fn method_definition(name: &str, parameters: Option<&str>) -> usize {
     const FAST_CALL_WITH_KEYWORDS: c_int = 0x80 | 0x02;
     static DEFINITIONS: Mutex<Option<HashMap<String, usize>>> = Mutex::new(None);
@@ -104,7 +104,7 @@ unsafe extern "C" fn call(holder: Object, arguments: *const Py, positional: usiz
 }
 
 impl Gil<'_> {
-    /// Leaves an exception for Python, and gives the null that tells of it.
+    /// Sets Python's current exception, and returns the null pointer that signals it.
     #[cold]
     pub(super) fn raise(self, Raised(exception): Raised) -> Object {
         // SAFETY: both are live.

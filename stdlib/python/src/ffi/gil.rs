@@ -14,9 +14,9 @@ use super::api::{Api, api};
 enum State {
     Free,
     Held,
-    /// Held on behalf of Catnip code, which has no proof and may give it up.
+    /// The GIL is held while Catnip code runs, which has no [`Gil`] token and may release it.
     Lent,
-    /// It did, and this is Python's state of the thread.
+    /// Catnip code has released the GIL. This is Python's thread state, with which to take it again.
     Returned(NonNull<c_void>),
 }
 
@@ -37,7 +37,7 @@ pub(super) fn is_held() -> bool {
     STATE.get() == State::Held
 }
 
-/// Runs `work` with the GIL, which it takes unless the thread has it. Gives `None` once Python has ended.
+/// Runs `work` with the GIL, which it takes unless the thread has it. Returns `None` once Python has ended.
 pub fn with_gil<T>(work: impl FnOnce(Gil) -> T) -> Option<T> {
     if HAS_ENDED.load(Ordering::Relaxed) {
         return None;

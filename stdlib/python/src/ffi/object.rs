@@ -10,13 +10,13 @@ use std::sync::{Mutex, PoisonError};
 use super::api::{Header, Object, api};
 use super::gil::{Gil, is_held};
 
-/// Owns one count of a Python object.
+/// An owned reference to a Python object.
 #[repr(transparent)]
 pub struct Py(NonNull<Header>);
 
-// SAFETY: the object and its count are touched only under the GIL.
+// SAFETY: the object and its refcount are touched only under the GIL.
 unsafe impl Send for Py {}
-// SAFETY: as above.
+// SAFETY: a `&Py` gives access to the object only together with a `Gil`.
 unsafe impl Sync for Py {}
 
 /// An exception that Python raised.
@@ -74,7 +74,7 @@ impl Drop for Py {
     #[inline]
     fn drop(&mut self) {
         if is_held() {
-            // SAFETY: the GIL is held, and the count is ours.
+            // SAFETY: the GIL is held, and the reference is ours.
             unsafe { (api().Py_DecRef)(self.raw()) }
         } else {
             Py(self.0).release_later();
@@ -145,8 +145,8 @@ impl Gil<'_> {
 
     /// Whether anything else refers to the object.
     pub fn is_shared(self, object: &Py) -> bool {
-        // SAFETY: the stable ABI fixes the header. Later versions keep flags in the count's upper half.
-        unsafe { (*object.raw()).count as u32 != 1 }
+        // SAFETY: the stable ABI fixes the header. Later versions keep flags in the refcount's upper half.
+        unsafe { (*object.raw()).refcount as u32 != 1 }
     }
 
     #[inline]
@@ -195,40 +195,40 @@ impl Gil<'_> {
 
     #[inline]
     pub fn int(self, n: i64) -> Result<Py> {
-        // SAFETY: it gives a new reference.
+        // SAFETY: it returns a new reference.
         unsafe { self.own((self.api.PyLong_FromLongLong)(n)) }
     }
 
     #[inline]
     pub fn float(self, x: f64) -> Result<Py> {
-        // SAFETY: it gives a new reference.
+        // SAFETY: it returns a new reference.
         unsafe { self.own((self.api.PyFloat_FromDouble)(x)) }
     }
 
     #[inline]
     pub fn str(self, text: &str) -> Result<Py> {
-        // SAFETY: it copies that many bytes, and gives a new reference.
+        // SAFETY: it copies that many bytes, and returns a new reference.
         unsafe { self.own((self.api.PyUnicode_FromStringAndSize)(text.as_ptr(), text.len())) }
     }
 
     pub fn bytes(self, data: &[u8]) -> Result<Py> {
-        // SAFETY: it copies that many bytes, and gives a new reference.
+        // SAFETY: it copies that many bytes, and returns a new reference.
         unsafe { self.own((self.api.PyBytes_FromStringAndSize)(data.as_ptr(), data.len())) }
     }
 
     pub fn list(self) -> Result<Py> {
-        // SAFETY: it gives a new reference.
+        // SAFETY: it returns a new reference.
         unsafe { self.own((self.api.PyList_New)(0)) }
     }
 
     pub fn dict(self) -> Result<Py> {
-        // SAFETY: it gives a new reference.
+        // SAFETY: it returns a new reference.
         unsafe { self.own((self.api.PyDict_New)()) }
     }
 
     pub fn tuple<'a>(self, items: impl IntoIterator<Item = &'a Py, IntoIter: ExactSizeIterator>) -> Result<Py> {
         let items = items.into_iter();
-        // SAFETY: nothing sees the new tuple before each place has taken over a count.
+        // SAFETY: nothing sees the new tuple before each slot has taken over a reference.
         unsafe {
             let tuple = self.own((self.api.PyTuple_New)(items.len() as isize))?;
             for (at, item) in (0..).zip(items) {
@@ -278,7 +278,7 @@ impl Gil<'_> {
 
     /// The items of a list or a tuple, or each key of a dict and then its value. Anything else has none.
     pub fn items(self, object: &Py) -> Vec<Py> {
-        // SAFETY: the item is live, and taking a count runs no Python code.
+        // SAFETY: the item is live, and retaining it runs no Python code.
         unsafe { self.fold_items(object, Vec::with_capacity, |items, item| items.push(self.retain(item))) }
     }
 
@@ -337,7 +337,7 @@ impl Gil<'_> {
     }
 
     pub fn attribute(self, object: &Py, name: &str) -> Result<Py> {
-        // SAFETY: both are live, and it gives a new reference.
+        // SAFETY: both are live, and it returns a new reference.
         unsafe { self.own((self.api.PyObject_GetAttr)(object.raw(), self.str(name)?.raw())) }
     }
 
@@ -350,7 +350,7 @@ impl Gil<'_> {
     ) -> Result<Py> {
         assert!(keywords.is_none_or(|keywords| self.exact(keywords) == Exact::Dict));
         let (positional, keywords) = (self.tuple(positional)?, keywords.map_or(ptr::null_mut(), Py::raw));
-        // SAFETY: it gets a tuple, and a dict or null, and gives a new reference.
+        // SAFETY: it gets a tuple, and a dict or null, and returns a new reference.
         unsafe { self.own((self.api.PyObject_Call)(function.raw(), positional.raw(), keywords)) }
     }
 
@@ -358,7 +358,7 @@ impl Gil<'_> {
     pub fn execute(self, source: &CStr, file_name: &CStr, globals: &Py) -> Result<()> {
         const FILE_INPUT: c_int = 257;
         assert!(self.exact(globals) == Exact::Dict);
-        // SAFETY: the second call gets code and a dict, and both give new references.
+        // SAFETY: the second call gets code and a dict, and both return new references.
         unsafe {
             let code = self.own((self.api.Py_CompileString)(source.as_ptr(), file_name.as_ptr(), FILE_INPUT))?;
             self.own((self.api.PyEval_EvalCode)(code.raw(), globals.raw(), globals.raw())).map(drop)

@@ -1,4 +1,5 @@
-//! The pool of `ND.process`. Each broadcast forks its workers, which so have a copy of everything as it is then.
+//! The pool of `ND.process`. Each broadcast forks its workers, which therefore start with a copy of the program's
+//! state.
 
 mod side_effects;
 mod supervisor;

@@ -24,7 +24,7 @@ use crate::{Builtin, Instance, Object, Result, Value, View};
 /// Looking at more values would cost as much as a fork.
 const MOST_VALUES: usize = 10_000;
 
-/// Runs the items, if that is harmless, until `limit` has passed. It gives the results so far.
+/// Runs the items, if they are side-effect free, until `limit` has passed. Returns the results so far.
 pub(super) fn run(job: Job, items: &[Value], limit: Duration) -> Result<Vec<Value>> {
     let mut walk = Walk::default();
     if walk.from(job.function, items).is_none() {
@@ -145,7 +145,7 @@ impl Walk {
             View::Closure(closure) => {
                 self.has_captures |= closure.capture_count() > 0;
                 self.meet_function(closure.function());
-                (0..closure.capture_count()).for_each(|at| self.meet(&closure.cell(at)));
+                (0..closure.capture_count()).for_each(|at| self.meet(&closure.capture(at)));
             }
             View::Instance(instance) => {
                 self.has_containers = true;

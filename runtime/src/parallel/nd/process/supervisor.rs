@@ -10,16 +10,18 @@ use std::time::{Duration, Instant};
 use super::allowed_workers;
 use super::worker::{Board, Outcome, Summary, Work};
 use crate::core::serialize::Serializer;
+use crate::host::fork_hooks;
 use crate::parallel::nd::batches::{Batches, Progress};
 use crate::parallel::nd::{Job, pace};
 use crate::parallel::transfer;
 use crate::protocol::module;
-use crate::sys::fork::{self, SharedMemory, Worker};
+use crate::sys::fork::{self, Worker};
+use crate::sys::memory::SharedMemory;
 use crate::{Error, Result, Value};
 
 /// How long an item whose result is no longer needed may go on, after an earlier one has raised.
 const GRACE: Duration = Duration::from_secs(1);
-/// How long the first worker has to itself, if it is expected to manage alone.
+/// How long the first worker runs before the others start, if it is expected to manage alone.
 const HEAD_START: Duration = Duration::from_millis(2);
 /// How many broadcasts may be nested, each in a worker of the last.
 const MAX_DEPTH: u32 = 300;
@@ -33,7 +35,7 @@ pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<V
     batches.workers = batches.workers.min(allowed).min(items.len() - results.len());
     let (first, positions) = (results.len(), [const { AtomicUsize::new(0) }; _]);
     let board = SharedMemory::new(Board { progress: Progress::starting_at(first), positions }).map_err(cannot_start)?;
-    fork::flush_buffers()?;
+    fork_hooks::flush_buffers()?;
     let work = Work { job, items, batches, board: &board, share: allowed / batches.workers };
     let mut supervisor = Supervisor { work, running: Vec::new(), started: 0, reports: Vec::new(), failure: None };
     let supervised = supervisor.supervise(is_brief);
@@ -107,7 +109,7 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    /// Whether one may still be at an item before the one that has failed.
+    /// Whether a worker may still be running an item before the one that has failed.
     fn needs_any_worker(&self) -> bool {
         let Board { progress, positions } = self.work.board;
         self.running.iter().any(|worker| progress.needs(positions[worker.number].load(Ordering::Relaxed)))

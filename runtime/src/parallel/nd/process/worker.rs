@@ -9,11 +9,13 @@ use catnipc_abi::ids::ModuleId;
 
 use super::SHARE;
 use crate::core::serialize::Serializer;
+use crate::core::sync;
+use crate::host::fork_hooks;
 use crate::parallel::nd::Job;
 use crate::parallel::nd::batches::{Batches, Progress};
 use crate::parallel::transfer;
 use crate::protocol::module;
-use crate::sys::fork::{self, MAX_WORKERS};
+use crate::sys::fork::MAX_WORKERS;
 use crate::{Error, Result, Value, serialize_data};
 
 /// What the workers of one broadcast share with each other and with their parent.
@@ -51,7 +53,7 @@ pub(super) struct Work<'a> {
     pub items: &'a [Value],
     pub batches: Batches,
     pub board: &'a Board,
-    /// How many workers each worker may have in its turn.
+    /// How many workers each worker may start for its own broadcasts.
     pub share: usize,
 }
 
@@ -59,7 +61,7 @@ impl Summary {
     /// Encodes all the results together, so that what they share is still shared, and notes what they need.
     fn describe(&mut self, results: &[Value]) -> Result<Serializer> {
         let mut message = Serializer::default();
-        if transfer::encode(results, fork::is_inherited, &mut message)? {
+        if transfer::encode(results, Value::is_inherited, &mut message)? {
             self.files = module::files_imported_since_fork();
         }
         self.inherited = message.values.iter().map(Value::word).collect();
@@ -69,6 +71,7 @@ impl Summary {
 
 impl Work<'_> {
     pub fn serve(&self, number: usize, pipe: PipeWriter) {
+        sync::after_fork();
         SHARE.store(self.share, Ordering::Relaxed);
         let (mut results, mut head, mut body) = (Vec::new(), Serializer::default(), Serializer::default());
         let mut outcome = self.run_batches(number, &mut results);
@@ -78,7 +81,7 @@ impl Work<'_> {
                 Err(error) => outcome = Outcome::Unsent(error),
             }
         }
-        if let (Err(error), Outcome::Done(_)) = (fork::flush_buffers(), &outcome) {
+        if let (Err(error), Outcome::Done(_)) = (fork_hooks::flush_buffers(), &outcome) {
             outcome = Outcome::Unsent(error);
         }
         head.put(&outcome);
@@ -90,7 +93,7 @@ impl Work<'_> {
     }
 
     fn run_batches(&self, number: usize, results: &mut Vec<Value>) -> Outcome {
-        if let Err(error) = fork::run_start_hooks() {
+        if let Err(error) = fork_hooks::run_start_hooks() {
             return Outcome::Unsent(error);
         }
         let (progress, start, mut batches) = (&self.board.progress, Instant::now(), Vec::new());
@@ -107,7 +110,7 @@ impl Work<'_> {
                 }
             }
             // The worker may be stopped during a later batch.
-            if let Err(error) = fork::flush_buffers() {
+            if let Err(error) = fork_hooks::flush_buffers() {
                 return fail(batch.end - 1, error);
             }
             batches.push(batch);

@@ -1,9 +1,9 @@
 //! `Context` as an object, with its operations, and the functions that choose the current one.
 
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
-use catnipc_runtime::core::builtin::{Parameter, Passing, Place, Reader};
-use catnipc_runtime::core::sync::cell::{Cell, RefCell};
-use catnipc_runtime::host::run;
+use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
+use catnipc_runtime::protocol::builtin::parameters::{Parameter, Passing, Place, Reader};
 use catnipc_runtime::protocol::{arith, attribute};
 use catnipc_runtime::types::decimal::{self, Context, Decimal, Rounding};
 use catnipc_runtime::types::number;
@@ -30,9 +30,9 @@ pub static CONTEXT: TypeObject = TypeObject::new(
 struct ContextObject(Cell<Context>);
 
 program_local! {
-    static CURRENT: RefCell<Option<Value>> = {
-        run::release_at_exit(|| drop(CURRENT.take()));
-        RefCell::default()
+    static CURRENT: SharedRefCell<Option<Value>> = {
+        release_at_exit(|| drop(CURRENT.take()));
+        SharedRefCell::default()
     };
 }
 

@@ -22,7 +22,7 @@ pub struct Arity {
 }
 
 impl Arity {
-    /// With one more parameter.
+    /// Returns the summary with one more parameter.
     #[inline(always)]
     pub fn and(mut self, takes: Takes, passing: Passing) -> Arity {
         match (takes, passing) {

@@ -5,8 +5,8 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::value_type::Type;
 use dashu_int::IBig;
 
-use crate::core::builtin::{Parameter, Returned};
 use crate::core::{sync, user_code};
+use crate::protocol::builtin::parameters::{Parameter, Returned};
 use crate::{Args, Items, Result, Value, View};
 
 /// The names that the declarations of a row can use without importing them.
@@ -24,8 +24,8 @@ pub trait TypedResult: Into<Value> {
 #[macro_export]
 macro_rules! typed_results {
     ($($kind:ident: $($rust:ty),*;)*) => {$($(
-        impl $crate::core::row::TypedResult for $rust {
-            const TYPE: $crate::core::row::prelude::Type = $crate::core::row::prelude::Type::$kind;
+        impl $crate::protocol::builtin::row::TypedResult for $rust {
+            const TYPE: $crate::protocol::builtin::row::prelude::Type = $crate::protocol::builtin::row::prelude::Type::$kind;
         }
     )*)*};
 }
