@@ -259,6 +259,12 @@ fn broadcasts() {
         let row = |(symbol, name)| Row::new(format!("a.[{symbol}]"), format!("[*apply(map, operator.{name}, a)]"));
         tables.push(table(&lists, NOTHING, unary.map(row)));
     }
+    // More items than a fused chain takes at a time, and more stages than one chain holds.
+    let stages = ARITHMETIC[..4].iter().cycle().take(9);
+    let long_chain = stages.fold(Row::from("a"), |so_far, &(symbol, function)| {
+        Row::new(format!("{}.[{symbol} b]", so_far.fast), mapped(&so_far.general, function, "b"))
+    });
+    tables.push(table("[range(1100).[(n) => { n * 0.1 }]]", "[0.3, 7, 0.0]", [long_chain]));
     assert_agree(&tables);
 }
 
@@ -285,7 +291,12 @@ fn filters_and_folds() {
     let truths =
         r#"[[0, 1, -0.0, 1e999 - 1e999, 2 ** 70, "", "a", None, [], [0], tuple(), dict(), set(), range(0), 0j, b""]]"#;
     let forms = ["a.[if (x) => { x }]", "[*filter((x) => { x }, a)]"];
-    tables.push(table(truths, NOTHING, forms.map(|form| Row::new(form, "[*apply(filter, None, a)]"))));
+    let rows = forms.map(|form| Row::new(form, "[*apply(filter, None, a)]"));
+    tables.push(table(truths, NOTHING, rows.clone()));
+    // The truth of one of Python's objects can raise.
+    let class = "type('Odd', (), {'__bool__': lambda s: 1 // 0, '__repr__': lambda s: 'odd'})";
+    let odd = format!(r#"[[1, import("builtins").eval("{class}()", {{"__name__": "table"}})]]"#);
+    tables.push(table(&odd, NOTHING, rows));
     assert_agree(&tables);
 }
 
