@@ -150,6 +150,8 @@ impl Program {
             Op::Machine(Machine::CallDirect(callee)) => format!("CallDirect[{}]", self.function_label(callee)),
             Op::Machine(Machine::Int(op)) => format!("{op:?}Int"),
             Op::Machine(Machine::ExactInt(op)) => format!("{op:?}Int[exact]"),
+            Op::Machine(Machine::ExactIntInPlace(op)) => format!("{op:?}Int[exact, in place]"),
+            Op::Machine(Machine::TakeFrameState { entry, slot, .. }) => format!("TakeFrameState[{entry}.{slot}]"),
             Op::Machine(Machine::Float(op)) => format!("{op:?}Float"),
             Op::Machine(Machine::Load(slot)) => format!("Load{}", slot_text(slot)),
             Op::Machine(Machine::Store(slot)) => format!("Store{}", slot_text(slot)),

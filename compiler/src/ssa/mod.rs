@@ -9,6 +9,7 @@ mod display;
 mod editor;
 pub mod flow;
 mod op;
+pub(crate) mod ownership;
 pub mod tables;
 pub mod verify;
 
@@ -152,6 +153,8 @@ pub struct Function {
     pub baseline: Option<Box<Function>>,
     /// How the optimised code takes each operand of each [`Machine::TryOsr`], from number one.
     pub osr_entries: Vec<Vec<Repr>>,
+    /// Whether the `counts` pass has placed each `Retain` and `Release`.
+    pub has_refcounts: bool,
 }
 
 /// How [`Op::CallDirect`] calls a function.
@@ -344,6 +347,7 @@ impl Function {
             osr_entries: Vec::new(),
             fixed_captures: Vec::new(),
             is_dead: false,
+            has_refcounts: false,
         }
     }
 

@@ -177,6 +177,8 @@ pub enum Machine {
     Int(IntOp),
     /// Arithmetic on boxed values that are proved to be integers. It promotes on overflow.
     ExactInt(BinaryOp),
+    /// `ExactInt` that consumes its left operand, so that a big integer can change in place.
+    ExactIntInPlace(BinaryOp),
     Float(FloatOp),
     /// One of the six comparisons, on two raw integers or two raw floats.
     Compare(CompareOp),
@@ -244,6 +246,9 @@ pub enum Machine {
     /// raw and is not, it leaves after the call.
     CallDirect(FunctionId),
 
+    /// In optimised code: marks the place that corresponds to the `ResumePoint` of that number. It generates no code.
+    /// The verifier checks that nothing acts between it and a guard that resumes there.
+    DeoptPoint(u32),
     /// In a twin: where an exit of that number arrives. The arguments are the live values.
     ResumePoint(u32),
     /// In a twin: goes back to the optimised code, at the loop of that number, if the live values,
@@ -252,7 +257,11 @@ pub enum Machine {
     /// The number of the loop at which the twin asks to resume, or zero for an ordinary call.
     TakeResume,
     /// One of the values that the twin hands back.
-    TakeFrameState(u16, Repr),
+    TakeFrameState {
+        entry: u32,
+        slot: u16,
+        repr: Repr,
+    },
 
     Retain,
     Release,
@@ -337,6 +346,10 @@ impl Slot {
 }
 
 impl Op {
+    pub fn is_deopt_point(self) -> bool {
+        matches!(self, Op::Machine(Machine::DeoptPoint(_)))
+    }
+
     pub fn runtime(operation: Operation) -> Op {
         Op::Runtime(operation, Immediate::None)
     }
@@ -400,11 +413,17 @@ impl Op {
                 M::BoxMixed => Repr::Boxed,
                 M::Select(repr) => repr,
                 M::Compare(_) | M::Test(_) | M::SameText => Repr::Bool,
-                M::Unbox(repr) | M::LoadItem(Storage(repr)) | M::Pop(Storage(repr)) | M::TakeFrameState(_, repr) => {
-                    repr
-                }
+                M::Unbox(repr)
+                | M::LoadItem(Storage(repr))
+                | M::Pop(Storage(repr))
+                | M::TakeFrameState { repr, .. } => repr,
                 M::CallDirect(callee) => direct_result(callee),
-                M::ExactInt(_) | M::BoxSmall | M::Load(_) | M::LoadTupleItem | M::LoadCharacter => Repr::Boxed,
+                M::ExactInt(_)
+                | M::ExactIntInPlace(_)
+                | M::BoxSmall
+                | M::Load(_)
+                | M::LoadTupleItem
+                | M::LoadCharacter => Repr::Boxed,
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
                 M::Guard(_)
                 | M::CheckBelow
@@ -415,7 +434,7 @@ impl Op {
                 | M::Append(_)
                 | M::CheckStack
                 | M::Unexpected => return None,
-                M::ResumePoint(_) | M::TryOsr(_) | M::Retain | M::Release => return None,
+                M::DeoptPoint(_) | M::ResumePoint(_) | M::TryOsr(_) | M::Retain | M::Release => return None,
             },
         })
     }
@@ -445,7 +464,7 @@ impl Machine {
             M::ExactInt(BinaryOp::Add | BinaryOp::Sub | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => {
                 Effects::PURE
             }
-            M::ExactInt(_) => Effects { raises: true, ..Effects::PURE },
+            M::ExactInt(_) | M::ExactIntInPlace(_) => Effects { raises: true, ..Effects::PURE },
             M::Test(_) | M::CallDirect(_) => Effects::ANYTHING,
             M::Require(Fact::TypeId(type_id)) if type_id.is_list() => Effects::reading(Region::ListShapes),
             M::Require(Fact::ListOf(_)) => Effects::reading(Region::ListShapes),
@@ -458,9 +477,10 @@ impl Machine {
             M::Append(_) | M::Pop(_) => Effects::writing(Region::Lists),
             M::CheckStack => Effects { raises: true, ..Effects::PURE },
             M::Unexpected => Effects::ACTS,
+            M::DeoptPoint(_) => Effects::PURE,
             M::NewTuple | M::NewClosure(_) => Effects::ALLOCATES,
             M::IsSmallInt | M::Mixed(_) | M::BoxMixed | M::Both | M::Select(_) => Effects::PURE,
-            M::ResumePoint(_) | M::TryOsr(_) | M::TakeResume | M::TakeFrameState(..) | M::Retain | M::Release => {
+            M::ResumePoint(_) | M::TryOsr(_) | M::TakeResume | M::TakeFrameState { .. } | M::Retain | M::Release => {
                 Effects::ACTS
             }
             M::Int(_) | M::Float(_) | M::Compare(_) | M::CheckBelow | M::IntToFloat | M::FloatToInt | M::BoolToInt => {

@@ -30,6 +30,10 @@ impl<'a> Body<'a, '_> {
         use Machine as M;
         match machine {
             M::ExactInt(op) => return Some(self.binary(inst, Operation::Binary, op, inst.expects & Type::INT, args)),
+            M::ExactIntInPlace(op) => {
+                return Some(self.binary(inst, Operation::BinaryInPlace, op, inst.expects & Type::INT, args));
+            }
+            M::DeoptPoint(_) => {}
             M::Test(op) => return Some(self.comparison(inst, Operation::Test, op, args)),
             M::CallDirect(callee) => return Some(self.call_direct(inst, callee, args)),
             M::TryOsr(number) => self.try_osr(number, &inst.args, args),
@@ -114,7 +118,9 @@ impl Emitter<'_> {
                 self.store_context(zero, Context::RESUME);
                 number
             }
-            M::TakeFrameState(at, repr) => self.load_context(machine_type(repr), frame_state_slot(at.into())),
+            M::TakeFrameState { slot, repr, .. } => {
+                self.load_context(machine_type(repr), frame_state_slot(slot.into()))
+            }
 
             _ => {
                 self.statement(machine, args, side_exit);

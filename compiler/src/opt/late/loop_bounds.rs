@@ -29,7 +29,8 @@ fn fold_checks(
         |value: Val| defining_blocks[value].is_none_or(|defining_block| !loops.contains(index, defining_block));
     let (latches, entries): (Vec<Block>, Vec<Block>) =
         flow.predecessors[header].iter().partition(|&&from| loops.contains(index, from));
-    let (&[before], [test]) = (&entries[..], &func.blocks[header].insts[..]) else { return None };
+    let in_header = Vec::from_iter(func.blocks[header].insts.iter().filter(|inst| !inst.op.is_deopt_point()));
+    let (&[before], &[test]) = (&entries[..], &in_header[..]) else { return None };
     let Terminator::Branch { condition, then, otherwise } = &func.blocks[header].terminator else { return None };
     let (stays_if, body, after) = match test.op {
         Op::Machine(Machine::Compare(CompareOp::Lt)) => (true, then.to, otherwise.to),
@@ -52,6 +53,9 @@ fn fold_checks(
         .iter()
         .all(|&value| is_invariant(value) || func.blocks[header].params.contains(&value))
         .then_some(())?;
+    // If the body starts a new deoptimisation point, so does the way out of the loop.
+    let marker = Op::from(Machine::DeoptPoint(func.side_exits[side_exit].point));
+    let marker = func.blocks[body].insts.iter().find(|inst| inst.op == marker).cloned();
     let is_foldable = |inst: &mut Inst| {
         inst.op == Machine::CheckBelow.into() && inst.args[0] == counter && is_invariant(inst.args[1])
     };
@@ -77,7 +81,8 @@ fn fold_checks(
     *condition = at_least;
     let onward = std::mem::replace(if stays_if { otherwise } else { then }, way_out.into());
     let guard = Inst { side_exit: Some(side_exit), ..Inst::new(Machine::Guard(!stays_if).into(), &[at_bound], None) };
-    func.blocks[way_out].insts = vec![Inst::new(test_op, &[counter, bound], Some(at_bound)), guard];
+    func.blocks[way_out].insts =
+        marker.into_iter().chain([Inst::new(test_op, &[counter, bound], Some(at_bound)), guard]).collect();
     func.blocks[way_out].terminator = Terminator::Jump(onward);
     Some(checks.len())
 }

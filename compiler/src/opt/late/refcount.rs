@@ -4,60 +4,15 @@
 //! live; each of its uses then also keeps that object alive. Any other value owns a count, which it
 //! gives up after its last use, or hands to the operation that is its last use.
 
-use catnipc_abi::immediate::Immediate;
-use catnipc_runtime::operations::{Operation, Passed};
+use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use crate::analysis::liveness::{LiveSet, Liveness};
 use crate::opt::specialize::conventions::Conventions;
 use crate::ssa::flow::Flow;
-use crate::ssa::{
-    Block, Const, Edge, Function, Inst, Machine, Op, Passing, Program, Region, Repr, Storage, Terminator, Val,
-};
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Ownership {
-    /// It is raw, or surely not on the heap.
-    #[default]
-    Uncounted,
-    Owned,
-    /// Something else keeps it alive: `owner`, or the program, until `place` is written.
-    Borrowed {
-        owner: Option<Val>,
-        place: Region,
-    },
-}
-
-const IMMORTAL: Ownership = Ownership::Borrowed { owner: None, place: Region::Nothing };
-
-/// How the result of `inst` could be borrowed, if it is a plain load.
-fn as_load(inst: &Inst) -> Option<Ownership> {
-    let is_load = matches!(
-        inst.op,
-        Op::LoadGlobal(_)
-            | Op::FixedGlobal(_)
-            | Op::Machine(Machine::Load(_) | Machine::LoadItem(_) | Machine::LoadTupleItem)
-    );
-    is_load.then(|| Ownership::Borrowed { owner: inst.args.first().copied(), place: inst.op.effects().reads })
-}
-
-/// Whether `op` takes over the count of the argument at `at`.
-fn consumes(op: Op, at: usize, conventions: &Conventions) -> bool {
-    match op {
-        Op::Runtime(operation, _) => operation.signature().params.get(at) == Some(&Passed::Owned),
-        Op::CallKnown(_)
-        | Op::StoreGlobal(_)
-        | Op::NewInstance(_)
-        | Op::Machine(Machine::NewTuple | Machine::NewClosure(_)) => true,
-        Op::Machine(
-            Machine::Store(_) | Machine::Overwrite(_) | Machine::Append(_) | Machine::StoreItem(Storage(Repr::Boxed)),
-        ) => at > 0,
-        Op::Present => true,
-        Op::Machine(Machine::CallDirect(callee)) => conventions[callee].params[at] == Passing::Owned,
-        _ => false,
-    }
-}
+use crate::ssa::ownership::{self, Ownership};
+use crate::ssa::{Block, Edge, Function, Inst, Machine, Op, Program, Region, Terminator, Val};
 
 struct Counter<'a> {
     conventions: &'a Conventions,
@@ -76,11 +31,18 @@ pub fn run(program: &mut Program) -> usize {
 /// A twin borrows nothing, because what arrives at its resume points is owned.
 fn count(func: &mut Function, is_baseline: bool, conventions: &Conventions) {
     let flow = Flow::of(func);
-    let mut counter = Counter { conventions, ownership: SecondaryMap::new() };
-    counter.classify(func, &flow, is_baseline);
+    let mut counter = Counter { conventions, ownership: ownership::classify(func, &flow) };
+    if is_baseline {
+        for inst in func.insts().filter(|inst| ownership::is_load(inst.op)) {
+            if let Some(result) = inst.result.filter(|&result| counter.is_counted(result)) {
+                counter.ownership[result] = Ownership::Owned;
+            }
+        }
+    }
     counter.own_what_may_be_overwritten(func, &flow);
     let liveness = counter.liveness(func, &flow);
     flow.order.iter().for_each(|&block| counter.count_block(func, &liveness, block));
+    func.has_refcounts = true;
 }
 
 fn count_inst(op: Machine, value: Val) -> Inst {
@@ -88,37 +50,6 @@ fn count_inst(op: Machine, value: Val) -> Inst {
 }
 
 impl Counter<'_> {
-    fn classify(&mut self, func: &Function, flow: &Flow, is_baseline: bool) {
-        for value in func.values().filter(|&value| matches!(func.as_constant(value), Some(Const::Heap(_)))) {
-            self.ownership[value] = IMMORTAL;
-        }
-        for (&param, &passing) in func.params().iter().zip(&func.convention.params) {
-            self.ownership[param] = match passing {
-                Passing::Owned => Ownership::Owned,
-                Passing::Borrowed => IMMORTAL,
-                Passing::Unboxed(_) | Passing::Unused => Ownership::Uncounted,
-            };
-        }
-        for inst in flow.order.iter().flat_map(|&block| &func.blocks[block].insts) {
-            let Some(result) = inst.result.filter(|&result| func.repr(result) == Repr::Boxed) else { continue };
-            self.ownership[result] = match inst.op {
-                Op::Machine(Machine::BoxSmall | Machine::BoxMixed) => Ownership::Uncounted,
-                Op::Box if func.repr(inst.args[0]) != Repr::Int => Ownership::Uncounted,
-                _ => as_load(inst).filter(|_| !is_baseline).unwrap_or(Ownership::Owned),
-            };
-        }
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for edge in flow.order.iter().flat_map(|&block| func.blocks[block].terminator.edges()) {
-                for (&param, &arg) in func.blocks[edge.to].params.iter().zip(&edge.args) {
-                    if self.is_counted(arg) && !self.is_counted(param) {
-                        (self.ownership[param], changed) = (Ownership::Owned, true);
-                    }
-                }
-            }
-        }
-    }
-
     fn is_counted(&self, value: Val) -> bool {
         self.ownership[value] != Ownership::Uncounted
     }
@@ -132,7 +63,7 @@ impl Counter<'_> {
         let owner =
             |&value: &Val| if let Ownership::Borrowed { owner, .. } = self.ownership[value] { owner } else { None };
         std::iter::successors(Some(value), owner)
-            .filter(|&value| self.is_counted(value) && self.ownership[value] != IMMORTAL)
+            .filter(|&value| self.is_counted(value) && self.ownership[value] != Ownership::BORROWED_FOR_THE_CALL)
     }
 
     fn liveness(&self, func: &Function, flow: &Flow) -> Liveness {
@@ -152,13 +83,7 @@ impl Counter<'_> {
             for inst in func.blocks[block].insts.iter().rev() {
                 inst.result.into_iter().for_each(|result| _ = live.remove(&result));
                 live.extend(func.uses(inst).flat_map(|value| self.with_owners(value)));
-                // Storing a raw item, or adding one, drops no value.
-                let writes = match inst.op {
-                    Op::Machine(
-                        Machine::StoreItem(Storage(Repr::Int | Repr::Float | Repr::Bool)) | Machine::Append(_),
-                    ) => continue,
-                    op => op.effects().writes,
-                };
+                let writes = ownership::overwritten(inst.op, inst.op.effects());
                 for &value in live.iter().filter(|_| writes != Region::Nothing) {
                     if matches!(self.ownership[value], Ownership::Borrowed { place, .. } if place.overlaps(writes)) {
                         self.ownership[value] = Ownership::Owned;
@@ -197,9 +122,8 @@ impl Counter<'_> {
             if is_covered || !is_try {
                 reuse_left_operand(&mut inst, &dying);
             }
-            for (place, &arg) in
-                inst.args.iter().enumerate().filter(|&(place, _)| consumes(inst.op, place, self.conventions))
-            {
+            let consumes = |place| ownership::consumes(inst.op, place, |callee| &self.conventions[callee]);
+            for (place, &arg) in inst.args.iter().enumerate().filter(|&(place, _)| consumes(place)) {
                 let needs =
                     func.uses(&inst).flat_map(|value| self.with_owners(value)).filter(|&value| value == arg).count();
                 if needs == 1 && dying.contains(&arg) {
@@ -214,7 +138,8 @@ impl Counter<'_> {
             }
             last_result = inst.result;
             let result = inst.result.filter(|&result| self.is_owned(result));
-            let retain = result.filter(|_| as_load(&inst).is_some()).map(|result| count_inst(Machine::Retain, result));
+            let retain =
+                result.filter(|_| ownership::is_load(inst.op)).map(|result| count_inst(Machine::Retain, result));
             out.extend([inst].into_iter().chain(retain));
             owned.extend(result);
             // After a covered instruction, each edge releases what it does not need.
@@ -262,12 +187,12 @@ impl Counter<'_> {
 
 /// Lets an operator take a left operand that is not needed again, so that `s = s + t` can append.
 fn reuse_left_operand(inst: &mut Inst, dying: &[Val]) {
-    let op = match inst.op {
-        Op::Runtime(Operation::Binary, Immediate::Binary(op)) => op,
-        Op::Machine(Machine::ExactInt(op)) => op,
+    let in_place = match inst.op {
+        Op::Runtime(Operation::Binary, op) => Op::Runtime(Operation::BinaryInPlace, op),
+        Op::Machine(Machine::ExactInt(op)) => Machine::ExactIntInPlace(op).into(),
         _ => return,
     };
     if dying.contains(&inst.args[0]) && inst.args[0] != inst.args[1] {
-        inst.op = Op::Runtime(Operation::BinaryInPlace, Immediate::Binary(op));
+        inst.op = in_place;
     }
 }

@@ -90,7 +90,9 @@ fn replace_settled_params(func: &mut Function, order: &[Block]) -> bool {
 pub(super) fn remove_unused(func: &mut Function, order: &[Block], effects: impl Fn(&Inst) -> Effects) {
     // An unused guard may stand for an exception. Overflow alone is no reason to keep one.
     let must_run = |inst: &Inst| {
-        effects(inst).is_observable() || inst.side_exit.is_some() && !matches!(inst.op, Op::Machine(Machine::Int(_)))
+        effects(inst).is_observable()
+            || inst.op.is_deopt_point()
+            || inst.side_exit.is_some() && !matches!(inst.op, Op::Machine(Machine::Int(_)))
     };
     let incoming = incoming(func, order);
     let mut definitions = SecondaryMap::new();

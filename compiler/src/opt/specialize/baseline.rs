@@ -4,10 +4,12 @@ use catnipc_abi::operator::CompareOp;
 use catnipc_runtime::core::context::FRAME_STATE_WORDS;
 use indexmap::IndexMap;
 
-use super::{Guarding, Specializer};
+use super::{DeoptPoint, Guarding, Specializer};
 use crate::analysis::liveness::{LiveSet, Liveness};
 use crate::ssa::flow::Flow;
-use crate::ssa::{Block, Convention, Function, Inst, Machine, Passing, Repr, SideExit, SideExitId, Terminator, Val};
+use crate::ssa::{
+    Block, Convention, Function, Inst, Machine, Op, Passing, Repr, SideExit, SideExitId, Terminator, Val,
+};
 
 /// A place in the source: before the instruction of that number in a block.
 pub(super) type Point = (Block, usize);
@@ -102,7 +104,29 @@ pub(super) fn of(
     baseline
 }
 
+/// Gives each `DeoptPoint` the number of its resume point, and removes those at which no side exit resumes.
+/// Until then, a marker's number is its index in `marked`.
+pub(super) fn number_deopt_points(func: &mut Function, marked: &[Point], points: &IndexMap<Point, Vec<Val>>) {
+    for data in func.blocks.values_mut() {
+        data.insts.retain_mut(|inst| {
+            let Op::Machine(Machine::DeoptPoint(marker)) = inst.op else { return true };
+            let Some(index) = points.get_index_of(&marked[marker as usize]) else { return false };
+            *inst = Inst::new(Machine::DeoptPoint(index as u32 + 1).into(), &[], None);
+            true
+        });
+    }
+}
+
 impl Specializer<'_> {
+    /// Makes `point` the place at which the next guards resume.
+    pub(super) fn pass_deopt_point(&mut self, point: Point) {
+        self.deopt_point = DeoptPoint { point, side_exit: None };
+        if self.guarding != Guarding::Nothing {
+            self.b.emit(Machine::DeoptPoint(self.marked.len() as u32), &[]);
+            self.marked.push(point);
+        }
+    }
+
     fn live_at(&self, (block, at): Point) -> Vec<Val> {
         let mut live =
             self.liveness.as_ref().expect("guarded code has its liveness").before_terminator(self.source, block);
@@ -149,11 +173,12 @@ impl Specializer<'_> {
         let reprs: Vec<Repr> =
             live.iter().map(|&value| self.locations[value].expect("it is defined before the loop").repr).collect();
         self.b.switch_to(search);
-        let own_number = self.int(self.osr_entries.len() as i64 + 1);
+        let entry = self.osr_entries.len() as u32 + 1;
+        let own_number = self.int(entry.into());
         let is_this_loop = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, own_number]);
         self.b.branch_if(is_this_loop, false, further);
         for (at, (&value, &repr)) in live.iter().zip(&reprs).enumerate() {
-            let taken = self.b.emit(Machine::TakeFrameState(at as u16, repr), &[]);
+            let taken = self.b.emit(Machine::TakeFrameState { entry, slot: at as u16, repr }, &[]);
             self.define(value, taken);
         }
         self.b.jump(target);

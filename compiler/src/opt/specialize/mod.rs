@@ -132,14 +132,16 @@ fn specialize(
         inherited: SecondaryMap::new(),
         has_acted: false,
         deferred: IndexMap::new(),
+        marked: Vec::new(),
         points: IndexMap::new(),
         resumes: None,
         osr_entries: Vec::new(),
         rewrites: 0,
     };
     specializer.function();
-    let Specializer { b, points, osr_entries, rewrites, .. } = specializer;
+    let Specializer { b, marked, points, osr_entries, rewrites, .. } = specializer;
     let mut func = b.finish();
+    baseline::number_deopt_points(&mut func, &marked, &points);
     simplify_cfg::run(&mut func);
     baseline::check_stack(&mut func);
     func.convention = conventions[id].clone();
@@ -193,6 +195,8 @@ struct Specializer<'a> {
     has_acted: bool,
     /// Arithmetic that would outgrow a word, and that its one user may be able to do without.
     deferred: IndexMap<Val, &'a Inst>,
+    /// The point of each `DeoptPoint` instruction that has been emitted.
+    marked: Vec<Point>,
     /// The values that are live at each checkpoint that has an exit.
     points: IndexMap<Point, Vec<Val>>,
     /// The block in which the search for the loop to resume goes on, and that loop's number.
@@ -281,7 +285,10 @@ impl<'a> Specializer<'a> {
             return;
         }
         self.block = block;
-        self.deopt_point = self.inherited[block].unwrap_or(DeoptPoint { point: (block, 0), side_exit: None });
+        match self.inherited[block] {
+            Some(inherited) => self.deopt_point = inherited,
+            None => self.pass_deopt_point((block, 0)),
+        }
         let data = &self.source.blocks[block];
         for (at, inst) in data.insts.iter().enumerate() {
             if inst.op == Machine::Unexpected.into() && self.is_guarded() {
@@ -298,7 +305,7 @@ impl<'a> Specializer<'a> {
             self.b.location = inst.location;
             self.inst(inst, next);
             if std::mem::take(&mut self.has_acted) {
-                self.deopt_point = DeoptPoint { point: next, side_exit: None };
+                self.pass_deopt_point(next);
             }
             if let Some((landing, raised)) = self.b.handler.take().zip(raised) {
                 let ok = self.b.current();

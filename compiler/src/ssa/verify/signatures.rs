@@ -1,61 +1,25 @@
-//! Checks the rules of SSA and of representations. Tests run it after every pass.
+//! Checks that each instruction and terminator gets the operands that it takes, in the right representations.
 
 use catnipc_runtime::operations::Passed;
-use cranelift_entity::SecondaryMap;
 
-use super::{Block, Function, Inst, IntOp, Machine, Op, Program, Repr, Terminator, Val, repr_of};
-use crate::ssa::flow::Flow;
+use super::{Verdict, Version};
+use crate::ssa::{Block, Function, Inst, IntOp, Machine, Op, Passing, Program, Repr, Terminator, Val, repr_of};
 
-/// The first fault in any function, with its place.
-pub fn program(program: &Program) -> Result<(), String> {
-    for (id, func) in &program.functions {
-        for body in [Some(func), func.baseline.as_deref()].into_iter().flatten() {
-            function(program, body).map_err(|fault| format!("in {id}:{}: {fault}", program.function_name(id)))?;
+pub(super) fn check(version: &Version) -> Verdict {
+    for (block, data) in version.blocks() {
+        if let Some(inst) = data.insts.iter().find(|inst| !fits_signature(version.program, version.func, inst)) {
+            return Err(format!("wrong representations in {}", version.quote(inst)));
         }
+        check_terminator(version, block).map_err(|fault| format!("{block}: {fault}"))?;
     }
     Ok(())
 }
 
-pub fn function(program: &Program, func: &Function) -> Result<(), String> {
-    let flow = Flow::of(func);
-    // The block of each definition, and the place in it: parameters are at zero.
-    let mut defined: SecondaryMap<Val, Option<(Block, usize)>> = SecondaryMap::new();
-    for &block in &flow.order {
-        let data = &func.blocks[block];
-        let results = data.insts.iter().enumerate().filter_map(|(at, inst)| Some((inst.result?, at + 1)));
-        for (value, at) in data.params.iter().map(|&param| (param, 0)).chain(results) {
-            if func.as_constant(value).is_some() || defined[value].replace((block, at)).is_some() {
-                return Err(format!("{value} is defined twice"));
-            }
-        }
-    }
-    let check_use = |value: Val, block: Block, at: usize| {
-        let reaches = |(defining_block, place)| {
-            if defining_block == block { place <= at } else { flow.dominates(defining_block, block) }
-        };
-        let is_defined = func.as_constant(value).is_some() || defined[value].is_some_and(reaches);
-        if is_defined {
-            Ok(())
-        } else {
-            Err(format!("{value} is used in {block}, which its definition does not dominate"))
-        }
-    };
-    for &block in &flow.order {
-        let data = &func.blocks[block];
-        for (at, inst) in data.insts.iter().enumerate() {
-            func.uses(inst).chain(inst.held.iter().copied()).try_for_each(|value| check_use(value, block, at))?;
-            if !fits_signature(program, func, inst) {
-                return Err(format!("wrong representations in `{}`", program.inst_text(func, inst)));
-            }
-        }
-        data.terminator.uses().try_for_each(|value| check_use(value, block, usize::MAX))?;
-        check_terminator(func, block).map_err(|fault| format!("{block}: {fault}"))?;
-    }
-    Ok(())
-}
-
-fn check_terminator(func: &Function, block: Block) -> Result<(), &'static str> {
-    let data = &func.blocks[block];
+fn check_terminator(version: &Version, block: Block) -> Result<(), &'static str> {
+    let (func, data) = (version.func, &version.func.blocks[block]);
+    // A function has a convention once it is specialised. Its baseline version passes and returns boxed values.
+    let follows_convention = !func.convention.params.is_empty() && !version.is_baseline;
+    let returned = if follows_convention { func.convention.result } else { Repr::Boxed };
     for edge in data.terminator.edges() {
         let reprs = |values: &[Val]| values.iter().map(|&value| func.repr(value)).collect::<Vec<_>>();
         if edge.to == Function::ENTRY || reprs(&edge.args) != reprs(&func.blocks[edge.to].params) {
@@ -66,8 +30,19 @@ fn check_terminator(func: &Function, block: Block) -> Result<(), &'static str> {
         Terminator::Branch { condition, .. } if func.repr(*condition) != Repr::Bool => {
             Err("a condition is not an unboxed bool")
         }
+        Terminator::Return(result) if func.repr(*result) != returned => Err("a result does not fit the convention"),
+        Terminator::TailCall { callee, args } if follows_convention => {
+            let callee = &version.program.functions[*callee].convention;
+            let fits = callee.params.iter().map(|passing| passing.repr()).eq(args.iter().map(|&arg| func.repr(arg)));
+            // The caller's frame is gone, so nothing could keep a borrowed argument alive.
+            if fits && callee.result == returned && !callee.params.contains(&Passing::Borrowed) {
+                Ok(())
+            } else {
+                Err("a tail call does not fit the callee's convention")
+            }
+        }
         Terminator::Try { raised, .. } => match data.insts.split_last() {
-            Some((_, earlier)) if earlier.iter().any(|inst| inst.op.effects().raises) => {
+            Some((_, earlier)) if earlier.iter().any(|inst| version.effects(inst).raises) => {
                 Err("a handler covers two instructions")
             }
             Some((last, _)) if last.result.is_some_and(|result| raised.args.contains(&result)) => {
@@ -105,7 +80,9 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Compare(_) => args == [Int, Int] || args == [Float, Float],
             M::IntToFloat | M::BoxSmall => args == [Int],
             M::BoolToInt | M::Guard(_) => args == [Bool],
-            M::ExactInt(_) | M::Test(_) | M::SameText | M::Store(_) | M::Overwrite(_) => args == [Boxed, Boxed],
+            M::ExactInt(_) | M::ExactIntInPlace(_) | M::Test(_) | M::SameText | M::Store(_) | M::Overwrite(_) => {
+                args == [Boxed, Boxed]
+            }
             M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Require(_) | M::Load(_) | M::Retain | M::Release => {
                 args == [Boxed]
             }
@@ -122,12 +99,11 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::CallDirect(callee) => {
                 program.functions[callee].convention.params.iter().map(|passing| passing.repr()).eq(args)
             }
-            M::TakeResume | M::TakeFrameState(..) | M::CheckStack | M::Unexpected => args.is_empty(),
+            M::TakeResume | M::TakeFrameState { .. } | M::DeoptPoint(_) | M::CheckStack | M::Unexpected => {
+                args.is_empty()
+            }
             M::ResumePoint(_) | M::TryOsr(_) => true,
         },
     };
     arguments_fit && result == inst.result.map(|result| func.repr(result))
 }
-
-#[cfg(test)]
-mod tests;

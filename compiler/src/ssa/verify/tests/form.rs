@@ -1,12 +1,12 @@
-//! The verifier on SSA that is broken on purpose, one rule at a time.
+//! The rules of definitions and signatures.
 
 use catnipc_abi::ids::ModuleId;
 use catnipc_abi::immediate::Immediate;
-use catnipc_abi::metadata::FunctionInfo;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::operations::Operation;
 
-use crate::ssa::{Block, Const, Edge, Function, Inst, Op, Program, Repr, Tables, Terminator, Val};
+use super::{assert_fault, edge, verdict};
+use crate::ssa::{Block, Const, Function, Inst, Op, Repr, Terminator, Val};
 
 const ADD: Op = Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Add));
 
@@ -26,10 +26,6 @@ struct Diamond {
     x: Val,
     truth: Val,
     sum: Val,
-}
-
-fn edge(to: Block, args: &[Val]) -> Edge {
-    Edge { to, args: args.into() }
 }
 
 impl Diamond {
@@ -52,22 +48,12 @@ impl Diamond {
 fn verify(change: impl FnOnce(&mut Diamond)) -> Result<(), String> {
     let mut diamond = Diamond::new();
     change(&mut diamond);
-    let mut tables = Tables::default();
-    let (params, has_default) = (vec![tables.name("x")], vec![false]);
-    tables.metadata.functions.push(FunctionInfo {
-        name: "f".into(),
-        params,
-        has_default,
-        required: 1,
-        variadic: false,
-    });
-    super::program(&Program { functions: [diamond.func].into_iter().collect(), tables, ..Program::default() })
+    verdict(diamond.func)
 }
 
 #[track_caller]
 fn assert_refused(expected: &str, change: impl FnOnce(&mut Diamond)) {
-    let fault = verify(change).unwrap_err();
-    assert!(fault.starts_with("in f0:f: ") && fault.contains(expected), "{fault}");
+    assert_fault(expected, verify(change));
 }
 
 #[test]
