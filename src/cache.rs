@@ -23,7 +23,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// There is none for a user who has no cache folder.
+    /// Returns the entry of a program, or `None` if the user has no cache folder.
     pub fn of(job: &impl Hash) -> Option<Entry> {
         let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
         let folder = named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("catnipc");
@@ -34,7 +34,7 @@ impl Entry {
         Some(Entry { path: folder.join(format!("{:x}", digest.0.finalize())) })
     }
 
-    /// Records a use, and tells whether the program is there. A crash of the system may have left part of it.
+    /// Records a use, and returns whether the program is there. A crash of the system may have left part of it.
     pub fn is_ready(&self) -> bool {
         open_as_used(&self.path).is_ok_and(|file| is_whole_executable(&file))
     }
@@ -54,7 +54,7 @@ pub struct Shortcut {
 }
 
 impl Shortcut {
-    /// `job` has not been analysed yet.
+    /// Finds the record for `job`, which must not have been analysed yet.
     pub fn of(job: &Job) -> Option<Shortcut> {
         Some(Shortcut { path: Entry::of(job)?.path.with_extension("inputs") })
     }

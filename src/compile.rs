@@ -18,7 +18,7 @@ use crate::report::{self, Failure, Reporter, Result};
 
 const OPTIMIZE_VARIABLE: &str = "CATNIP_OPTIMIZE";
 const PATH_VARIABLE: &str = "CATNIP_PATH";
-/// When it is on, the compiler checks its own work after each pass.
+/// The variable that makes the compiler verify its own work after each pass.
 const VERIFY_VARIABLE: &str = "CATNIPC_VERIFY";
 
 /// Whether a variable of the environment is set to anything but a word for no.
@@ -79,7 +79,7 @@ impl Job {
         self.phases.time("parse and check", || catnipc_frontend::analyze(request))
     }
 
-    /// The analysis with its warnings.
+    /// Analyses the program, and adds its warnings.
     pub fn check(&self) -> Analysis {
         let mut analysis = self.analyze();
         lint::run(&mut analysis);
@@ -91,8 +91,8 @@ impl Job {
         self.report(self.analyze(), Diagnostic::is_error, reporter)
     }
 
-    /// As [`Job::resolve`], with the warnings about imports. The main file's `debug` setting shows the
-    /// other warnings and the passes' counts too.
+    /// Resolves the program, and shows the warnings about imports. The main file's `debug` setting also shows the other
+    /// warnings and the number of rewrites of each pass.
     pub fn resolve_to_run(&self, reporter: Reporter) -> Result<Resolved> {
         let mut analysis = self.analyze();
         let debugs = analysis.program.as_ref().is_some_and(|it| it.modules[hir::Program::MAIN].settings.debug);
@@ -117,7 +117,7 @@ impl Job {
         self.accept(analysis).ok_or(Failure::Refused)
     }
 
-    /// There is none for a program that has an error.
+    /// Returns the resolved program, or `None` if it has an error.
     pub fn accept(&self, Analysis { sources, program, .. }: Analysis) -> Option<Resolved> {
         let options = pipeline::Options { quiet: self.quiet, verify: is_switched_on(VERIFY_VARIABLE) };
         let (current_dir, phases) = (self.current_dir.clone(), self.phases.clone());
@@ -169,7 +169,7 @@ pub struct Resolved {
     pub options: pipeline::Options,
     pub current_dir: PathBuf,
     pub phases: Phases,
-    /// Whether the counts of the passes go to standard error.
+    /// Whether the number of rewrites of each pass goes to standard error.
     pub shows_rewrites: bool,
     pub has_warned: bool,
 }

@@ -17,7 +17,7 @@ pub const STANDARD_STREAM: &str = "-";
 /// The text of the main file.
 #[derive(Clone, Debug, Hash)]
 pub struct Input {
-    /// Its name in messages.
+    /// The file's name in messages.
     pub name: String,
     pub text: String,
     pub path: Option<PathBuf>,
@@ -76,7 +76,7 @@ impl Disk {
         self.accesses.borrow().iter().map(question).collect()
     }
 
-    /// Records today's answers.
+    /// Repeats earlier questions, and records the answers that the disk gives now.
     pub fn ask(&self, questions: &[Question]) {
         for (is_read, path) in questions {
             if *is_read { drop(self.read(path)) } else { drop(self.locate(path)) }

@@ -15,11 +15,11 @@ const PATIENCE: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
 const CLEAR_LINE: &str = "\x1b[K";
 
-/// Its clones share one record.
+/// The record of a build's phases, which all clones share.
 #[derive(Clone)]
 pub struct Phases {
     start: Instant,
-    /// The last has no duration while it runs.
+    /// Each phase so far. The last has no duration while it runs.
     begun: Arc<Mutex<Vec<Phase>>>,
     pub routines: Arc<Progress>,
 }

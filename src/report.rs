@@ -43,7 +43,7 @@ impl Reporter {
         complain(&diagnostic.render(sources, self.colour));
     }
 
-    /// Shows the failure, and gives the exit status.
+    /// Shows the failure, and returns the exit status.
     pub fn failure(self, failure: &Failure) -> u8 {
         if let Failure::Failed(message) | Failure::Usage(message) = failure {
             let style = if self.colour { *clap::builder::Styles::styled().get_error() } else { Default::default() };

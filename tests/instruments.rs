@@ -153,7 +153,7 @@ fn the_explanation_goes_from_the_costly_to_the_rare() {
 }
 
 #[test]
-fn predicted_code_has_nothing_to_explain_but_at_level_0() {
+fn speculated_code_has_nothing_to_explain_but_at_level_0() {
     let source = "square = (n) => { n * n }\nfor i in range(9) { print(square(i)) }";
     assert_eq!(json_of(&["explain", "-"], source), json!([]));
     assert_eq!(printed(&["explain", "-"], source), "No hot code is left to dynamic dispatch.\n");

@@ -89,7 +89,7 @@ fn ssa_outcome(earlier: &[&Pass], pass: &Pass, text: &str) -> Outcome {
     pipeline::run(pass, &mut program);
     let after = show(&program);
     assert!(before == after || pass.level == 0 || !program.rewrites.is_empty(), "a rewrite was not counted in\n{text}");
-    // Every function is specialised. What that pass can refuse is to predict.
+    // Every function is specialised. What that pass can refuse is to speculate.
     let has_acted = if pass.name == "specialize" { after.contains("else resume") } else { before != after };
     Outcome { before, after, has_acted, rewrites: program.rewrites }
 }

@@ -43,7 +43,8 @@ impl Finding<'_> {
     }
 }
 
-/// In the order of the source. Of the copies that inlining makes of a line, the hottest speaks for all.
+/// Returns the findings in the order of the source. Of the copies that inlining makes of a line, only the hottest is
+/// reported.
 fn findings(program: &ssa::Program) -> Vec<Finding<'_>> {
     let metadata = &program.tables.metadata;
     let mut copies = BTreeMap::<_, BTreeMap<LocationId, Vec<&Dispatch>>>::new();
@@ -51,7 +52,7 @@ fn findings(program: &ssa::Program) -> Vec<Finding<'_>> {
         let location = metadata.locations[dispatch.location];
         let place = (location.module, location.line, location.function, &dispatch.operation);
         let copy = copies.entry(place).or_default().entry(dispatch.location).or_default();
-        // Two calls on one line give their copies the same site.
+        // Two calls on one line give their copies the same source location.
         if location.caller.is_none() || !copy.contains(&dispatch) {
             copy.push(dispatch);
         }

@@ -25,7 +25,7 @@ pub fn ir(arguments: &Ir, reporter: Reporter) -> Result<u8> {
     Ok(0)
 }
 
-/// That of the main file, which is shown even if a later phase refuses the program.
+/// Returns the syntax tree of the main file, which is shown even if a later phase refuses the program.
 fn syntax_tree(job: &Job, reporter: Reporter) -> Result<String> {
     let analysis = job.analyze();
     match analysis.trees.iter().find(|(module, _)| *module == hir::Program::MAIN) {

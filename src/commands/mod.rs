@@ -1,4 +1,4 @@
-//! One function for each command. Each gives the exit status.
+//! One function for each command. Each returns the exit status.
 
 mod build;
 mod cfg;

@@ -25,7 +25,7 @@ pub struct LinkOptions<'a> {
     pub sysroot: Option<&'a Path>,
 }
 
-/// Gives the bytes of the executable, or a message that says what to do.
+/// Returns the bytes of the executable, or a message that says what to do.
 pub fn link(object: &[u8], runtime: &[u8], target: &Target, options: &LinkOptions) -> Result<Vec<u8>, String> {
     let scratch_failed = |error: io::Error| {
         let folder = std::env::temp_dir();
@@ -53,7 +53,7 @@ pub fn link(object: &[u8], runtime: &[u8], target: &Target, options: &LinkOption
         }
         fs::read(&output).map_err(|_| format!("`{}` wrote no executable\n{}", compiler.display(), advice(target)))
     };
-    // An old C compiler may not know the faster linker; its own then has the last word.
+    // An old C compiler may not know the faster linker, so a failure is retried with its own.
     match faster_linker(target, options) {
         Some(linker_flags) => attempt(&linker_flags).or_else(|_| attempt(&[])),
         None => attempt(&[]),

@@ -8,7 +8,7 @@ use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSymbol};
 
 use crate::{Ran, Sandbox};
 
-/// `triple` is inlined, and the first turn of the loop is written out.
+/// `triple` is inlined, and the loop is peeled.
 const LOOP: &str = "\
 triple = (n) => {
     n * 3

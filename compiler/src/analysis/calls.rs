@@ -20,11 +20,11 @@ pub struct Call {
 
 #[derive(Clone, Default)]
 pub struct Node {
-    /// Its calls of known functions.
+    /// The function's calls of known functions.
     pub calls: Vec<Call>,
     /// The functions whose closures it uses in any other way.
     pub mentions: Vec<FunctionId>,
-    /// Whether it has a tail call to a function that is not known.
+    /// Whether the function has a tail call whose callee is not known.
     pub has_open_tail_call: bool,
 }
 
@@ -54,7 +54,7 @@ impl CallGraph {
         graph
     }
 
-    /// Whether each function runs only a few times: all its callers do, and call it outside loops.
+    /// Finds the cold functions, which run only a few times: every caller is cold, and calls from outside any loop.
     pub fn cold_functions(&self) -> SecondaryMap<FunctionId, bool> {
         let mut callers = SecondaryMap::<FunctionId, usize>::new();
         self.live.iter().flat_map(|&id| &self.nodes[id].calls).for_each(|call| callers[call.callee] += 1);
@@ -73,7 +73,8 @@ impl CallGraph {
         cold
     }
 
-    /// The live functions, each after those that it reaches by the chosen calls, but for recursion.
+    /// Orders the live functions so that, recursion apart, each comes after its callees. Only the calls that `follows`
+    /// accepts are considered.
     pub fn callees_first(&self, follows: impl Fn(&Call) -> bool) -> Vec<FunctionId> {
         let (mut order, mut seen) = (Vec::new(), SecondaryMap::<FunctionId, bool>::new());
         let mut pending: Vec<_> = self.live.iter().map(|&id| (id, false)).collect();

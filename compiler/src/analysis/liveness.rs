@@ -10,7 +10,8 @@ use crate::ssa::{Block, Edge, Function, Val};
 pub type LiveSet = BTreeSet<Val>;
 
 pub struct Liveness {
-    /// In ascending order. A block's own parameters are not among them.
+    /// The values that are live on entry to each block, in ascending order. The block's own parameters are not among
+    /// them.
     pub live_in: SecondaryMap<Block, Vec<Val>>,
 }
 
@@ -19,7 +20,7 @@ impl Liveness {
         Liveness::with_uses(func, flow, |value| [value])
     }
 
-    /// As [`Liveness::of`], where a use of a value counts as a use of each of `counted_as(value)`.
+    /// Computes liveness with a use of a value taken as a use of each of `counted_as(value)`.
     pub fn with_uses<I: IntoIterator<Item = Val>>(
         func: &Function,
         flow: &Flow,
@@ -41,7 +42,7 @@ impl Liveness {
                     .map(|value| (value, block)),
             );
         }
-        // One value at a time, from each use back to the definition: the cost is the size of the result.
+        // Walking from each use back to the definition, one value at a time, costs only the size of the result.
         uses.sort_unstable();
         let mut live_in = SecondaryMap::<Block, Vec<Val>>::new();
         let mut pending = Vec::new();

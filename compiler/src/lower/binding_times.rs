@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use super::variable::intrinsic_read_by;
 
 pub(super) struct BindingTimes {
-    /// For a global that is stored to exactly once, by a whole statement: that statement.
+    /// For a global that is assigned exactly once, by a statement that always does so: the position of that statement.
     bound: SecondaryMap<GlobalId, Option<usize>>,
     /// The first statement during which each function may run.
     exposed: SecondaryMap<FunctionId, usize>,
@@ -32,7 +32,7 @@ impl BindingTimes {
     }
 
     fn add_module(&mut self, hir: &hir::Program, module: &hir::Module) {
-        // What reading each global gives access to.
+        // The functions and globals that a read of each global gives access to.
         let mut holds = SecondaryMap::<GlobalId, Vec<Node>>::new();
         let mut reached = Vec::new();
         for (at, statement) in hir.functions[module.top_level].statements().iter().enumerate() {
@@ -86,7 +86,7 @@ impl BindingTimes {
     }
 }
 
-/// Whether `value` is a lambda, which nothing is given the chance to call.
+/// Whether `value` is a lambda that nothing can call while it is being assigned.
 fn is_bare_function(hir: &hir::Program, value: &Expr) -> bool {
     match &value.kind {
         ExprKind::Lambda(_) => true,

@@ -11,10 +11,10 @@ pub(super) enum Enclosing {
     Cleanup(Cleanup),
 }
 
-/// Code that runs however its region is left. There is one copy of it, after which control goes on
-/// its way according to a number.
+/// A `finally` block, or the end of a `with`. Its code exists once: `number` records how control entered it, and so
+/// where control goes afterwards.
 pub(super) struct Cleanup {
-    /// The value is the result, the value being returned or the exception.
+    /// The start of the cleanup code. Its value is the region's result, the value being returned or the exception.
     entry: Join,
     number: Var,
     ways: Vec<Way>,
@@ -29,7 +29,7 @@ enum Way {
     Raise,
 }
 
-/// Takes the exception, and gives whether it is suppressed.
+/// Takes the exception, and returns whether it is suppressed.
 pub(super) type OnException<'a, L> = &'a dyn Fn(&mut L, Val) -> Val;
 
 impl Lowering<'_, '_> {
@@ -52,14 +52,14 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Goes on if `condition` is true, and otherwise to `elsewhere`.
+    /// Continues if `condition` is true, and otherwise branches to `elsewhere`.
     pub(super) fn require(&mut self, condition: &Expr, elsewhere: Block) {
         let next = self.b.block();
         self.branch_on(condition, next, elsewhere);
         self.b.switch_to(next);
     }
 
-    /// The truth of `expr`, as a raw bool.
+    /// The truth of `expr`, as an unboxed bool.
     pub(super) fn truth(&mut self, expr: &Expr) -> Val {
         match &expr.kind {
             ExprKind::Unary { op: UnaryOp::Not, operand } => {
@@ -112,7 +112,7 @@ impl Lowering<'_, '_> {
         self.conclude(join, value)
     }
 
-    /// A loop. `begin_iteration` is given the block after the loop; `end_iteration` also runs after `continue`.
+    /// Lowers a loop. `begin_iteration` is given the block after the loop; `end_iteration` also runs after `continue`.
     pub(super) fn repeatedly(
         &mut self,
         body: &Expr,
@@ -201,8 +201,8 @@ impl Lowering<'_, '_> {
         (value, handler)
     }
 
-    /// Runs `body`, then `cleanup` however that ends. If there is an `on_exception`, it takes the place
-    /// of `cleanup` for an exception, and tells whether that is suppressed.
+    /// Runs `body`, then `cleanup` however that ends. If there is an `on_exception`, it takes the place of `cleanup`
+    /// for an exception, and returns whether that is suppressed.
     pub(super) fn protected(
         &mut self,
         body: impl FnOnce(&mut Self) -> Val,
@@ -247,7 +247,7 @@ impl Lowering<'_, '_> {
         self.resume_at(done)
     }
 
-    /// The exception already has this function in its traceback.
+    /// Raises `caught` again. It has no location, since the traceback already has this function.
     fn reraise(&mut self, caught: Val) {
         let location = self.b.location.take();
         self.fail(Op::runtime(Operation::Reraise), &[caught]);

@@ -1,4 +1,4 @@
-//! What the image says of types and annotations, and the statements that declare and import.
+//! The metadata of types and annotations, and the statements that declare and import.
 
 use catnipc_abi::ids::{CheckId, ModuleId};
 use catnipc_abi::layout::TypeId;
@@ -50,7 +50,7 @@ impl Shared<'_> {
         globals.iter().map(|&global| self.tables.name(&self.hir.globals[global].name)).collect()
     }
 
-    /// Describes each declaration, but for a struct's parents, which are added where it is lowered.
+    /// Adds each declaration to the metadata. A struct's parents are added later, when its statement is lowered.
     pub(super) fn describe_declarations(&mut self) {
         let mut type_ids = (TypeId::FIRST_STRUCT.as_u16()..TypeId::LAST.as_u16()).map(TypeId::from_u16);
         let mut variant_numbers = HashMap::default();
@@ -108,7 +108,7 @@ impl Shared<'_> {
 }
 
 impl Lowering<'_, '_> {
-    /// `value`, tested against an annotation and converted.
+    /// Checks `value` against an annotation, and returns it converted.
     pub(super) fn checked(&mut self, value: Val, written: &Type) -> Val {
         let check = self.shared.check(written, self.source.module);
         self.run_with(Operation::CheckValue, check, &[value])
@@ -137,7 +137,7 @@ impl Lowering<'_, '_> {
         self.none()
     }
 
-    /// A builtin of which each module has its own.
+    /// Returns a builtin that has a different value in each module, such as `META`.
     pub(super) fn module_builtin(&mut self, name: &str) -> Val {
         let builtin = self.shared.tables.builtin(name, self.source.module);
         self.b.constant(builtin.expect("the library defines what the language needs"))
@@ -185,7 +185,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// What the top level of an imported file gives.
+    /// Builds the module's namespace, which the top level of an imported file returns.
     pub(super) fn namespace(&mut self) -> Val {
         let meta = match self.module.meta {
             Some(global) => self.load(Variable::Global(global)),

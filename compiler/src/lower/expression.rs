@@ -1,4 +1,4 @@
-//! Expressions that run straight through: literals, displays, operators and calls.
+//! Expressions that run straight through: literals, collections, operators and calls.
 
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
@@ -15,11 +15,11 @@ use super::Lowering;
 use super::variable::builtin_read_by;
 use crate::ssa::{Const, Op, Terminator, Val};
 
-/// A display longer than this is built item by item, so that its items are not all live at once.
+/// A collection literal longer than this is built item by item, so that its items are not all live at once.
 const LONG_LITERAL: usize = 32;
 
 impl Lowering<'_, '_> {
-    /// Evaluates `expr`, and then restores the site, so that an operation reports its own line.
+    /// Evaluates `expr`, and then restores the source location, so that an operation reports its own line.
     pub(super) fn value(&mut self, expr: &Expr) -> Val {
         let outer = self.b.location;
         self.locate(expr.span);
@@ -142,7 +142,8 @@ impl Lowering<'_, '_> {
     }
 
     fn f_string(&mut self, parts: &[FStringPart]) -> Val {
-        // A field shows its value as it is then, so only the last ones can wait for the joining.
+        // A later field may change an earlier one's value. So a field is converted at once, unless only plain reads
+        // follow it.
         let last_change = parts.iter().rposition(
             |part| matches!(part, FStringPart::Field { value, .. } if !matches!(value.kind, ExprKind::Read(_))),
         );
@@ -219,7 +220,7 @@ impl Lowering<'_, '_> {
         dict
     }
 
-    /// Evaluates the callee or receiver, then the arguments, and gives the shape of the call.
+    /// Evaluates the callee or receiver, then the arguments, and returns the shape of the call.
     fn arguments(&mut self, first: &Expr, method: Option<&str>, args: &Args) -> (CallShapeId, Vec<Val>) {
         let operands = self
             .values([first].into_iter().chain(&args.positional).chain(args.keywords.iter().map(|(_, value)| value)));

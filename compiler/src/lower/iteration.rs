@@ -9,7 +9,7 @@ use super::Lowering;
 use super::variable::intrinsic_read_by;
 use crate::ssa::{Block, Const, Op, Repr, Val, Var};
 
-/// Where a loop has got to.
+/// The state of a loop's iteration.
 enum Cursor {
     /// An iterable that has been evaluated, and that [`Lowering::open`] turns into `Items`.
     Unopened(Val),
@@ -17,14 +17,14 @@ enum Cursor {
         source: Val,
         iteration: Var,
     },
-    /// Counts for ever if there is no bound; `rises` is a raw bool.
+    /// A counter, which is endless if it has no bound. `rises` is an unboxed bool.
     Counter {
         next: Var,
         step: Val,
         bound: Option<Val>,
         rises: Val,
     },
-    /// Gives a tuple of the items of each part, until one of them ends.
+    /// Yields a tuple of the items of each part, until one of them ends.
     Together(Vec<Cursor>),
 }
 
@@ -112,13 +112,13 @@ impl Lowering<'_, '_> {
         Cursor::Counter { next, step, bound, rises }
     }
 
-    /// The truth of a comparison, as a raw bool.
+    /// The truth of a comparison, as an unboxed bool.
     pub(super) fn holds(&mut self, op: CompareOp, left: Val, right: Val) -> Val {
         let result = self.run_with(Operation::Compare, op, &[left, right]);
         self.run(Operation::Truth, &[result])
     }
 
-    /// This turn's item; at the end, control goes to `done`.
+    /// Returns the item of the current iteration. If there is none left, control goes to `done`.
     fn item(&mut self, cursor: &Cursor, done: Block) -> Val {
         match *cursor {
             Cursor::Unopened(_) => unreachable!("a loop opens its cursor first"),

@@ -42,7 +42,9 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
     shared.describe_program();
     let mut functions: PrimaryMap<FunctionId, Function> =
         hir.functions.keys().map(|id| Lowering::new(&mut shared, id).function()).collect();
-    shared.made_up.into_iter().for_each(|function| _ = functions.push(function));
+    for function in shared.made_up {
+        functions.push(function);
+    }
     let stored = functions.values().flat_map(Function::insts).filter_map(|inst| match inst.op {
         Op::Runtime(Operation::SetAttr, Immediate::Name(name)) => Some(name),
         _ => None,
@@ -68,10 +70,10 @@ struct Shared<'a> {
     quiet: bool,
     tables: Tables,
     times: BindingTimes,
-    /// Those that have one closure, which is a constant. A parent is lowered before its children.
+    /// The functions whose only closure is a constant. A parent is lowered before its children.
     constant_functions: EntitySet<FunctionId>,
     builtins: HashMap<GlobalId, Option<Const>>,
-    /// Functions that have no source, numbered after the others.
+    /// The functions that lowering generates, which are numbered after those of the source.
     made_up: Vec<Function>,
     has_threads: bool,
 }
@@ -114,7 +116,7 @@ impl Shared<'_> {
                 self.tables.imports.insert(spec);
             }
             let files = module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?)));
-            // An executable depends on the folder in which it was built only if it can tell.
+            // An executable records the folder in which it was built only if the program can observe that.
             let seeks_python_files = !self.tables.metadata.python_imports.is_empty();
             let visible_path =
                 module.path.clone().filter(|_| seeks_python_files || self.sources[module.file].text.contains("META"));
@@ -150,9 +152,9 @@ struct Lowering<'a, 'b> {
     statement: usize,
     /// What `break`, `continue` and `return` must pass through, innermost last.
     enclosing: Vec<Enclosing>,
-    /// The exception of the innermost handler around this point.
+    /// The exception that the innermost handler around this point has caught.
     caught: Option<Val>,
-    /// How many loops may run this point again.
+    /// How many loops enclose this point.
     repetition: u32,
     /// What the function changes, if several threads may run it.
     changes: Option<Changes<'a>>,
@@ -165,7 +167,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let closure = b.func.add_param(Function::ENTRY, Repr::Boxed);
         Lowering {
             module: &shared.hir.modules[source.module],
-            // A top level runs before any worker, or in one that has claimed the right to import it.
+            // A top level runs before any worker, or in one that holds the program lock exclusively.
             changes: (shared.has_threads && source.parent.is_some()).then(|| Changes::of(source, shared.hir)),
             shared,
             id,
@@ -286,7 +288,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         tables.call_shape(shape)
     }
 
-    /// Goes to `elsewhere` if `value` is `constant`.
+    /// Branches to `elsewhere` if `value` is `constant`.
     fn branch_if_same(&mut self, value: Val, constant: Const, elsewhere: Block) {
         let constant = self.b.constant(constant);
         let same = self.run(Operation::Same, &[value, constant]);
@@ -307,7 +309,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         self.b.read(join.value)
     }
 
-    /// Arrives with `value`, then goes on from the join.
+    /// Jumps to `join` with `value`, continues there, and returns the joined value.
     fn conclude(&mut self, join: Join, value: Val) -> Val {
         self.arrive(join, value);
         self.resume_at(join)

@@ -1,4 +1,4 @@
-//! `match`: each pattern becomes a run of tests that leave for the next alternative.
+//! `match`: each pattern becomes a run of tests, which branch to the next alternative when one fails.
 
 use catnipc_frontend::hir::{Arm, CompareOp, Expr, ExprKind, Global, Literal, Pattern, Variable};
 use catnipc_runtime::operations::Operation;
@@ -46,7 +46,7 @@ impl Lowering<'_, '_> {
         self.b.switch_to(matched);
     }
 
-    /// Goes on if `subject` fits, and otherwise to `failed`.
+    /// Continues if `subject` matches, and otherwise branches to `failed`.
     fn pattern(&mut self, pattern: &Pattern, subject: Val, failed: Block) {
         match pattern {
             Pattern::Wildcard => {}

@@ -30,7 +30,7 @@ impl Lowering<'_, '_> {
         *self.locals[local].get_or_insert_with(|| self.b.variable(Repr::Boxed))
     }
 
-    /// The variable in which the top level keeps a global that nothing else can change.
+    /// Returns the SSA variable in which the top level keeps a global, if no function assigns that global.
     fn own_global(&mut self, id: GlobalId) -> Option<Var> {
         let global = &self.shared.hir.globals[id];
         let is_worth_it = global.assignment_sites > 1 || self.module.bound.len() <= MANY_GLOBALS;
@@ -68,8 +68,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// A value goes at its last use, but closing a file shows. So a variable that is given one keeps it
-    /// until it is assigned again, or the function ends.
+    /// A value is normally released at its last use, but closing a file is observable. So a variable that is assigned
+    /// an open file keeps it alive until the next assignment, or the end of the function.
     pub(super) fn note_if_file(&mut self, target: &Target, value: &hir::Expr) {
         let opens = match &value.kind {
             hir::ExprKind::Call(call) => intrinsic_read_by(self.shared.hir, &call.callee) == Some(Intrinsic::Open),
@@ -92,7 +92,9 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn leave_function(&mut self, terminator: Terminator) {
-        self.files.clone().into_iter().for_each(|file| self.keep(file));
+        for file in self.files.clone() {
+            self.keep(file);
+        }
         self.b.terminate(terminator);
     }
 
@@ -109,10 +111,14 @@ impl Lowering<'_, '_> {
                 self.variable_barrier(variable);
                 self.run_with(Operation::SetCapture, capture.as_u32(), &[self.closure, value]);
             }
-            Variable::SelfClosure => unreachable!("the resolver gives a cell to a function that assigns its own name"),
+            Variable::SelfClosure => {
+                unreachable!("the resolver gives a capture to a function that assigns its own name")
+            }
             Variable::Global(global) => {
                 let own = self.own_global(global);
-                own.into_iter().for_each(|variable| self.b.write(variable, value));
+                if let Some(variable) = own {
+                    self.b.write(variable, value);
+                }
                 if own.is_none() || self.shared.hir.globals[global].read_by_function {
                     self.variable_barrier(variable);
                     self.b.emit(Op::StoreGlobal(global), &[value]);
@@ -185,7 +191,9 @@ impl Lowering<'_, '_> {
     pub(super) fn assign(&mut self, target: &Target, value: Val) {
         let mut stores = Vec::new();
         self.unpack(target, value, &mut stores);
-        stores.into_iter().for_each(|(variable, value)| self.store(variable, value));
+        for (variable, value) in stores {
+            self.store(variable, value);
+        }
     }
 
     fn unpack(&mut self, target: &Target, value: Val, stores: &mut Vec<(Variable, Val)>) {

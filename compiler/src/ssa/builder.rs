@@ -1,6 +1,6 @@
-//! Builds SSA from variables, after Braun and others: a read looks back through the blocks, and
-//! makes a block parameter where paths meet. Parameters that turn out to have one value are left
-//! for [`crate::opt::scalar::simplify_cfg`].
+//! Builds SSA from variables, by the method of Braun and others: a read looks back through the blocks, and makes a
+//! block parameter where paths meet. [`crate::opt::scalar::simplify_cfg`] later removes the parameters that have only
+//! one value.
 
 use catnipc_abi::ids::{LocationId, ModuleId};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -16,11 +16,11 @@ entity_impl!(Var, "var");
 
 pub struct Builder {
     pub func: Function,
-    /// Where instructions go. After a terminator, it is a block that nothing reaches.
+    /// The block that new instructions go to. After a terminator, it is an unreachable one.
     current: Block,
-    /// Where an exception goes; `None` to leave the function.
+    /// The block that handles an exception; with `None`, the exception propagates out of the function.
     pub handler: Option<Block>,
-    /// The site given to new instructions.
+    /// The source location given to new instructions.
     pub location: Option<LocationId>,
     reprs: PrimaryMap<Var, Repr>,
     definitions: HashMap<(Block, Var), Val>,
@@ -48,7 +48,7 @@ impl Builder {
         }
     }
 
-    /// A block whose predecessors will all be known when it is entered.
+    /// Makes a block, whose predecessors must all be known by the time it is entered.
     pub fn block(&mut self) -> Block {
         self.func.new_block()
     }
@@ -119,7 +119,7 @@ impl Builder {
         value
     }
 
-    /// A value for a path on which none is used.
+    /// Returns a placeholder for a path on which the variable is never used.
     pub fn undefined(&mut self, repr: Repr) -> Val {
         self.constant(match repr {
             Repr::Boxed => Const::UNSET,
@@ -144,7 +144,7 @@ impl Builder {
         }
     }
 
-    /// Adds an instruction that is not a direct call, and gives its result, or `None` as a value.
+    /// Adds an instruction other than a direct call. Returns its result, or the constant `None` if it has none.
     pub fn emit(&mut self, op: impl Into<Op>, args: &[Val]) -> Val {
         let op = op.into();
         let result = op.result(|_| Repr::Boxed).map(|repr| self.func.new_value(repr));
@@ -165,7 +165,7 @@ impl Builder {
         self.terminate(Terminator::Jump(to.into()));
     }
 
-    /// Jumps to `block`, and goes on there.
+    /// Jumps to `block`, and makes it the current block.
     pub fn continue_at(&mut self, block: Block) {
         self.jump(block);
         self.switch_to(block);
@@ -175,7 +175,7 @@ impl Builder {
         self.terminate(Terminator::Branch { condition, then: then.into(), otherwise: otherwise.into() });
     }
 
-    /// Goes to `elsewhere` if `condition` is `when`, and otherwise on in a new block.
+    /// Branches to `elsewhere` if `condition` equals `when`, and otherwise continues in a new block.
     pub fn branch_if(&mut self, condition: Val, when: bool, elsewhere: Block) {
         let next = self.block();
         let (then, otherwise) = if when { (elsewhere, next) } else { (next, elsewhere) };

@@ -7,7 +7,7 @@ use super::{Block, Const, Edge, Function, Inst, Op, Replacements, Repr, Terminat
 use crate::ssa::flow;
 
 pub trait Rewriter {
-    /// Emits what is to stand for `inst`, and gives its result; `None` keeps it.
+    /// Emits a replacement for `inst` and returns its result, or returns `None` to keep the instruction.
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val>;
 
     fn terminator(&mut self, _editor: &mut Editor, _terminator: &Terminator) -> Option<Terminator> {
@@ -21,7 +21,7 @@ pub struct Editor<'f> {
     pub origin: Block,
     /// The edge that an exception from a new instruction takes.
     pub handler: Option<Edge>,
-    /// The site given to new instructions.
+    /// The source location given to new instructions.
     pub location: Option<LocationId>,
     current: Block,
     definitions: SecondaryMap<Val, Option<(Op, Vals)>>,
@@ -29,7 +29,7 @@ pub struct Editor<'f> {
 }
 
 impl Editor<'_> {
-    /// Gives the number of instructions and terminators that `rewriter` has replaced.
+    /// Visits each reachable instruction and terminator, and returns how many of them `rewriter` has replaced.
     pub fn rewrite(func: &mut Function, rewriter: &mut impl Rewriter) -> usize {
         let order = flow::reverse_postorder(func);
         let (origin, definitions) = (Function::ENTRY, SecondaryMap::new());
@@ -60,7 +60,9 @@ impl Editor<'_> {
                     continue;
                 };
                 rewrites += 1;
-                inst.result.into_iter().for_each(|result| replacements.insert(result, value));
+                if let Some(result) = inst.result {
+                    replacements.insert(result, value);
+                }
                 editor.originals[value] = inst.result;
                 if let Terminator::Try { ok, .. } = &terminator
                     && at + 1 == count
@@ -78,12 +80,13 @@ impl Editor<'_> {
         rewrites
     }
 
-    /// The operation that gives `value`, and its arguments.
+    /// The operation that returns `value`, and its arguments.
     pub fn definition(&self, value: Val) -> Option<(Op, &[Val])> {
         self.definitions[value].as_ref().map(|(op, args)| (*op, &args[..]))
     }
 
-    /// The value that `value` has replaced, by which earlier analyses know it; or else itself.
+    /// Returns the value that `value` has replaced, or else `value` itself. Analyses made before the rewrite know only
+    /// the original.
     pub fn original(&self, value: Val) -> Val {
         self.originals[value].unwrap_or(value)
     }
@@ -98,7 +101,9 @@ impl Editor<'_> {
     }
 
     fn append(&mut self, inst: Inst) {
-        inst.result.into_iter().for_each(|result| self.definitions[result] = Some((inst.op, inst.args.clone())));
+        if let Some(result) = inst.result {
+            self.definitions[result] = Some((inst.op, inst.args.clone()));
+        }
         self.func.blocks[self.current].insts.push(inst);
     }
 
@@ -118,7 +123,7 @@ impl Editor<'_> {
         }
     }
 
-    /// Adds an operation, and gives its result, or `None` as a value.
+    /// Adds an operation. Returns its result, or the constant `None` if it has none.
     pub fn emit(&mut self, op: impl Into<Op>, args: &[Val]) -> Val {
         let op = op.into();
         let result = op.result(|_| Repr::Boxed).map(|repr| self.func.new_value(repr));
@@ -133,7 +138,7 @@ impl Editor<'_> {
         block
     }
 
-    /// Goes on in `block`, and gives its parameters.
+    /// Makes `block` the current block, and returns its parameters.
     pub fn switch_to(&mut self, block: Block) -> Vals {
         self.current = block;
         self.func.blocks[block].params[..].into()
@@ -147,7 +152,7 @@ impl Editor<'_> {
         self.terminate(Terminator::Jump(Edge { to, args: args.into() }));
     }
 
-    /// Goes on if `condition` is `when`, and gives the block that is reached if it is not.
+    /// Continues in a new block if `condition` equals `when`, and returns the block that is reached otherwise.
     pub fn split(&mut self, condition: Val, when: bool) -> Block {
         let (next, other) = (self.func.new_block(), self.func.new_block());
         let (then, otherwise) = if when { (next, other) } else { (other, next) };

@@ -26,9 +26,9 @@ pub fn reverse_postorder(func: &Function) -> Vec<Block> {
 }
 
 pub struct Flow {
-    /// See [`reverse_postorder`].
+    /// The reachable blocks, in [`reverse_postorder`].
     pub order: Vec<Block>,
-    /// The reachable ones, once for each edge.
+    /// The reachable predecessors of each block, once for each edge.
     pub predecessors: SecondaryMap<Block, SmallVec<[Block; 2]>>,
     /// Each block's place in `order`.
     pub position: SecondaryMap<Block, usize>,
@@ -59,12 +59,12 @@ impl Flow {
         flow
     }
 
-    /// After Cooper, Harvey and Kennedy.
+    /// Uses the iterative algorithm of Cooper, Harvey and Kennedy.
     fn find_dominators(&mut self) {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &self.order[1..] {
-                // Latest first, which keeps the walks short where a long chain of tests meets.
+                // Taking the latest predecessor first keeps the walks short where a long chain of tests meets.
                 let placed = self.predecessors[block].iter().rev().copied();
                 let placed = placed.filter(|&other| other == Function::ENTRY || self.parent[other].is_some());
                 let parent = placed.reduce(|a, b| self.common_dominator(a, b));
@@ -112,7 +112,7 @@ impl Flow {
 
 pub struct Loop {
     pub header: Block,
-    /// In the order of [`Flow::order`], so the header is first. Those of inner loops are among them.
+    /// The blocks of the loop and of its inner loops, in the order of [`Flow::order`], so the header is first.
     pub blocks: Vec<Block>,
     /// The place in [`Loops::all`] of the loop around it.
     pub parent: Option<usize>,
@@ -121,7 +121,7 @@ pub struct Loop {
 
 /// The natural loops of a function. No pass makes a loop with two entries.
 pub struct Loops {
-    /// Each comes after the loop around it.
+    /// Every loop, each after the loop around it.
     pub all: Vec<Loop>,
     /// The place in `all` of the innermost loop that holds each block.
     pub innermost: SecondaryMap<Block, Option<usize>>,
@@ -146,7 +146,9 @@ impl Loops {
                 }
             }
             blocks.sort_by_key(|&block| flow.position[block]);
-            parent.into_iter().for_each(|parent| loops.all[parent].is_innermost = false);
+            if let Some(parent) = parent {
+                loops.all[parent].is_innermost = false;
+            }
             loops.all.push(Loop { header, blocks, parent, is_innermost: true });
         }
         loops

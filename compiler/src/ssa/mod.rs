@@ -1,8 +1,7 @@
 //! The SSA form that both back ends read: blocks with parameters, values, and operations.
 //!
-//! Scopes, `match`, `try` and `with` are gone here. An exception is an edge ([`Terminator::Try`]),
-//! or else leaves the function. Counts are no concern of this form until [`crate::counts`] runs,
-//! which only native code needs.
+//! Scopes, `match`, `try` and `with` no longer exist here. An exception is an edge ([`Terminator::Try`]); without one,
+//! it propagates out of the function. Reference counts appear only with the last pass of native code, `counts`.
 
 mod builder;
 mod display;
@@ -40,7 +39,7 @@ pub type Vals = SmallVec<[Val; 4]>;
 
 #[derive(Default)]
 pub struct Program {
-    /// Numbered as in the image.
+    /// Numbered as in the program metadata.
     pub functions: PrimaryMap<FunctionId, Function>,
     pub tables: Tables,
     /// The effective settings of each module.
@@ -49,10 +48,10 @@ pub struct Program {
     pub facts: crate::analysis::facts::Facts,
     /// The attributes that some statement assigns.
     pub stored_names: foldhash::HashSet<catnipc_runtime::Name>,
-    /// The names that each module evidently exports, if they are set.
+    /// The names that the source of each module shows it to export, provided that they are bound when it ends.
     pub exported_names: foldhash::HashSet<(ModuleId, catnipc_runtime::Name)>,
     pub rewrites: crate::pipeline::Rewrites,
-    /// What specialisation has left to dynamic dispatch.
+    /// The operations that specialisation has left to dynamic dispatch.
     pub dispatches: Vec<crate::opt::specialize::Dispatch>,
     /// Whether the verifier runs after each pass.
     pub verifies: bool,
@@ -70,7 +69,7 @@ impl Program {
     }
 }
 
-/// How a value is held in native code. The VM holds each as the `Value` that [`Op::Box`] would make.
+/// The representation of a value in native code. The VM boxes everything, as [`Op::Box`] would.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Repr {
     Boxed,
@@ -81,7 +80,7 @@ pub enum Repr {
 }
 
 impl Repr {
-    /// The values that can be held this way.
+    /// The type of the values that have this representation.
     pub fn value_type(self) -> Type {
         match self {
             Repr::Boxed => Type::ANY,
@@ -92,15 +91,15 @@ impl Repr {
     }
 }
 
-/// A constant is defined nowhere, and can be used anywhere.
+/// A constant needs no defining instruction, and can be used anywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Const {
     /// A value that is not on the heap, by its word.
     Word(u64),
-    /// One of the image's constants.
+    /// An index into the constants of the program metadata.
     Heap(u32),
     Int(i64),
-    /// The bits of a raw float.
+    /// The bits of an unboxed float.
     Float(u64),
     Bool(bool),
 }
@@ -136,34 +135,35 @@ struct ValData {
 #[derive(Clone, Debug)]
 pub struct Function {
     pub module: ModuleId,
-    /// The parameters of [`Function::ENTRY`] are the running closure, then the function's own. One
-    /// that has a default is unset if the call left it out. No edge leads to that block.
-    /// Blocks that it does not reach are ignored.
+    /// The parameters of [`Function::ENTRY`] are the running closure, then those of the source. A parameter with a
+    /// default is unset if the call left it out. No edge leads to the entry block, and blocks that it does not reach
+    /// are ignored.
     pub blocks: PrimaryMap<Block, BlockData>,
     values: PrimaryMap<Val, ValData>,
     constants: HashMap<Const, Val>,
-    /// Whether each of its closure's cells keeps the value that it starts with.
+    /// Whether each capture of the function's closure is never assigned after the closure is made.
     pub fixed_captures: Vec<bool>,
-    /// Whether nothing can call it, so that it needs no code.
+    /// Whether nothing can call the function, so that it needs no code.
     pub is_dead: bool,
-    /// The rest is set by specialisation.
+    /// Specialisation sets this field and the next three.
     pub side_exits: PrimaryMap<SideExitId, SideExit>,
     pub convention: Convention,
-    /// The same function with nothing assumed, where this one goes on when a guard fails.
+    /// The baseline version: the same function without speculation, in which execution resumes when a guard fails.
     pub baseline: Option<Box<Function>>,
-    /// How the optimised code takes each operand of each [`Machine::TryOsr`], from number one.
+    /// For each on-stack replacement (OSR) entry, the representations in which it takes the operands of its
+    /// [`Machine::TryOsr`]. Entry 1 comes first.
     pub osr_entries: Vec<Vec<Repr>>,
     /// Whether the `counts` pass has placed each `Retain` and `Release`.
     pub has_refcounts: bool,
 }
 
-/// How [`Op::CallDirect`] calls a function.
+/// How [`Machine::CallDirect`] calls a function.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Convention {
     /// The closure comes first.
     pub params: Vec<Passing>,
     pub result: Repr,
-    /// Whether it may leave a tail call for its caller's trampoline.
+    /// Whether the function may return a pending tail call, which its caller's trampoline must run.
     pub may_trampoline: bool,
 }
 
@@ -172,7 +172,7 @@ pub enum Passing {
     Owned,
     Borrowed,
     Unboxed(Repr),
-    /// Not passed at all.
+    /// The callee never reads the parameter, so it is not passed.
     Unused,
 }
 
@@ -182,17 +182,17 @@ impl Passing {
     }
 }
 
-/// The way from optimised code to a [`Op::ResumePoint`] of its twin.
+/// A deoptimisation: the way from a failed guard to a [`Machine::ResumePoint`] of the baseline version.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SideExit {
     pub point: u32,
-    /// What stands for each operand of that instruction.
+    /// The frame state: one value for each operand of the resume point.
     pub values: Vec<Val>,
-    /// Those of the values, and of their parts, that exist only if the exit is taken; parts first.
+    /// The objects of the frame state whose allocation was optimised away. The side exit builds them, inner ones first.
     pub built: Vec<Built>,
 }
 
-/// An instance, a tuple or a boxed number that `op` makes, from parts that may be raw.
+/// An instance, a tuple or a boxed number, which `op` makes from `parts`. The parts may be unboxed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Built {
     pub value: Val,
@@ -225,13 +225,14 @@ pub struct Inst {
     pub op: Op,
     pub args: Vals,
     pub result: Option<Val>,
-    /// The site of the image that an exception from here passes through.
+    /// The source location that an exception from this instruction adds to its traceback.
     pub location: Option<LocationId>,
-    /// Where a guard goes when it fails.
+    /// The side exit that a guard takes when it fails.
     pub side_exit: Option<SideExitId>,
     /// The kinds of operand for which a dynamic operation gets an inline path.
     pub expects: Type,
-    /// The counts that the function must give up if it is left here, by an exception or by `side_exit`.
+    /// The references that the function owns at this instruction. An unhandled exception releases them, and a side exit
+    /// releases them or passes them to the baseline version.
     pub held: Vec<Val>,
 }
 
@@ -264,26 +265,27 @@ impl From<Block> for Edge {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Terminator {
     Jump(Edge),
-    /// The condition is a raw bool.
+    /// The condition is an unboxed bool.
     Branch {
         condition: Val,
         then: Edge,
         otherwise: Edge,
     },
-    /// Takes `raised`, with the exception pending, if the block's last instruction raised; its result
-    /// is then undefined. No other instruction of the block can raise.
+    /// Takes `raised`, with the exception pending, if the block's last instruction raised; that instruction then has no
+    /// result. No other instruction of the block can raise.
     Try {
         ok: Edge,
         raised: Edge,
     },
     Return(Val),
-    /// As [`Op::CallKnown`], in place of this function. In optimised code, as [`Op::CallDirect`].
+    /// Calls a known function in place of this one. It passes the arguments as [`Op::CallKnown`] does, or in
+    /// specialised code as [`Machine::CallDirect`] does.
     TailCall {
         callee: FunctionId,
         args: Vals,
     },
-    /// As the operation `TailCall` on the callee and its arguments. A closure runs in place of this
-    /// function; the site is that of an exception from any other callee.
+    /// Calls `args[0]` on the other arguments, in tail position. A closure runs in place of this function. Any other
+    /// callee is called from it, and an exception then reports `location`.
     TailCallValue {
         shape: CallShapeId,
         args: Vals,
@@ -294,7 +296,7 @@ pub enum Terminator {
     Unreachable,
 }
 
-/// Writes a method over shared references and its twin over mutable ones.
+/// Defines the accessors of a terminator, once for shared references and once for mutable ones.
 macro_rules! terminator_parts {
     ($edges:ident, $operands:ident, $from_ref:ident $(, $mutable:tt)?) => {
         pub fn $edges(&$($mutable)? self) -> impl DoubleEndedIterator<Item = &$($mutable)? Edge> {
@@ -307,7 +309,7 @@ macro_rules! terminator_parts {
             first.into_iter().chain(second)
         }
 
-        /// What it uses, besides the arguments of its edges.
+        /// The values that the terminator uses, besides the arguments of its edges.
         pub fn $operands(&$($mutable)? self) -> &$($mutable)? [Val] {
             match self {
                 Terminator::Branch { condition: value, .. } | Terminator::Return(value) => std::slice::$from_ref(value),
@@ -404,7 +406,7 @@ impl Function {
         defining_blocks
     }
 
-    /// How many instructions it has, on the paths that are expected to run.
+    /// The number of instructions on the paths that are expected to run.
     pub fn size(&self) -> usize {
         self.blocks.values().filter(|block| !block.is_unexpected()).map(|block| block.insts.len()).sum()
     }
@@ -417,7 +419,7 @@ impl Function {
         counts
     }
 
-    /// The instruction that gives each value.
+    /// The instruction that returns each value.
     pub fn definitions(&self) -> SecondaryMap<Val, Option<&Inst>> {
         let mut definitions = SecondaryMap::new();
         self.insts()
@@ -426,7 +428,7 @@ impl Function {
         definitions
     }
 
-    /// What `inst` uses: its arguments, and what its exit hands over, apart from its own result.
+    /// The values that `inst` uses: its arguments, then the frame state of its side exit, apart from its own result.
     pub fn uses<'a>(&'a self, inst: &'a Inst) -> impl Iterator<Item = Val> + 'a {
         let frame_state = inst.side_exit.into_iter().flat_map(|side_exit| self.side_exits[side_exit].uses());
         inst.args.iter().chain(frame_state.filter(|&&value| Some(value) != inst.result)).copied()
@@ -448,7 +450,7 @@ impl Function {
     }
 }
 
-/// Values that a pass has found to be other values.
+/// Substitutions of one value for another, which a pass collects and then applies with [`Function::replace_uses`].
 #[derive(Default)]
 pub struct Replacements(SecondaryMap<Val, Cell<Option<Val>>>);
 
@@ -460,7 +462,8 @@ impl Replacements {
         }
     }
 
-    /// Halves the chain that it follows: nested loops make long ones.
+    /// Returns the final replacement of `value`. It halves the chain that it follows, since nested loops make long
+    /// ones.
     pub fn get(&self, mut value: Val) -> Val {
         while let Some(next) = self.0[value].get() {
             let further = self.0[next].get().unwrap_or(next);

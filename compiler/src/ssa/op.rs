@@ -19,21 +19,21 @@ pub enum Op {
     /// The value of a global that is set, and is never stored to again.
     FixedGlobal(GlobalId),
     StoreGlobal(GlobalId),
-    /// Its argument, where a test has shown that to be set.
+    /// Returns its argument, which an earlier test has shown to be set.
     Present,
-    /// The value of a raw one.
+    /// Boxes an unboxed value.
     Box,
-    /// The negation of a raw bool.
+    /// The negation of an unboxed bool.
     Not,
-    /// A raw integer plus one: the number of a loop's next turn.
+    /// Adds one to an unboxed integer, the number of a loop's iteration.
     NextIteration,
-    /// A new instance of a class, from its fields, with no check and no `init`.
+    /// Allocates an instance of a struct from its fields, with no check and no `init`.
     NewInstance(TypeId),
-    /// Whether a value is an object of a class.
+    /// Whether a value is an object with this type id.
     HasTypeId(TypeId),
     /// Whether a value is a closure of the function.
     IsClosureOf(FunctionId),
-    /// What only specialisation and later passes write. The VM never meets it.
+    /// A low-level operation, which only the passes of native code emit. The VM never meets one.
     Machine(Machine),
 }
 
@@ -55,25 +55,25 @@ impl Storage {
 /// What [`Machine::Require`] establishes about a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fact {
-    /// It is an object of this class, which for a list gives its storage.
+    /// The value is an object with this type id, which for a list tells its storage.
     TypeId(TypeId),
-    /// It is an instance of one of the classes from `first` on that have a bit in `mask`.
+    /// The value is an instance whose type id is `first` plus the position of a bit of `mask`.
     TypeIdAmong { first: TypeId, mask: u32 },
-    /// It is a list, of any storage.
+    /// The value is a list, of any storage.
     List,
-    /// It is a list that has this storage, or is empty.
+    /// The value is a list that has this storage, or is empty.
     ListOf(Storage),
-    /// It is a list whose items all have this class.
+    /// The value is a list whose items all have this type id.
     ListOfTypeId(TypeId),
-    /// It is an instance, known to be one, that has not been hashed.
+    /// The value, which is known to be an instance, has not been frozen by hashing.
     Unfrozen,
-    /// It is an integer, of any size.
+    /// The value is an integer, of any size.
     Integer,
-    /// The thread may change it. That stays true for as long as a function runs.
+    /// The thread may change the value with no write barrier. That stays true for as long as a function runs.
     Writable,
-    /// It is an instance, or else as `Writable`.
+    /// The value is an instance, or else `Writable`.
     WritableOrInstance,
-    /// The thread may change anything; the value means nothing.
+    /// The thread holds the program lock exclusively, so it may change anything. The operand is ignored.
     AllWritable,
 }
 
@@ -90,7 +90,7 @@ pub enum Slot {
         index: u16,
         fixed: bool,
     },
-    /// Raw, as are the other lengths.
+    /// Loads as an unboxed integer, as do the other lengths.
     ListLength,
     /// The address of a list's items.
     ListData,
@@ -98,7 +98,7 @@ pub enum Slot {
     StrLength,
 }
 
-/// Arithmetic on raw integers. With an exit, it leaves when the result does not fit; without, it wraps.
+/// Arithmetic on unboxed integers. On overflow it deoptimises if it has a side exit, and otherwise wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntOp {
     Add,
@@ -114,7 +114,7 @@ pub enum IntOp {
     And,
     Or,
     Xor,
-    /// The count is from 0 to 63, for both shifts.
+    /// Both shifts need a distance from 0 to 63.
     Shl,
     Shr,
     Min,
@@ -171,7 +171,7 @@ pub enum FloatOp {
     Ceil,
 }
 
-/// An operation of a few machine instructions. One that has an exit is a guard.
+/// An operation of a few machine instructions. One that has a side exit is a guard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Machine {
     Int(IntOp),
@@ -180,83 +180,84 @@ pub enum Machine {
     /// `ExactInt` that consumes its left operand, so that a big integer can change in place.
     ExactIntInPlace(BinaryOp),
     Float(FloatOp),
-    /// One of the six comparisons, on two raw integers or two raw floats.
+    /// One of the six comparisons, on two unboxed integers or two unboxed floats.
     Compare(CompareOp),
 
     /// One of the six comparisons on boxed values, of which only the truth is needed.
     Test(CompareOp),
     IntToFloat,
-    /// Truncates; it leaves if the result does not fit.
+    /// Truncates a float, and deoptimises if the result does not fit.
     FloatToInt,
     BoolToInt,
-    /// The raw form of a boxed value; with an exit, it leaves if the value has none.
+    /// Unboxes a value. With a side exit, it deoptimises if the value has another type.
     Unbox(Repr),
-    /// A boxed float or small integer as a raw float; it leaves on anything else.
+    /// Converts a boxed float or small integer to an unboxed float, and deoptimises on anything else.
     NumberToFloat,
     /// Whether a boxed value is an integer of at most 48 bits.
     IsSmallInt,
-    /// Arithmetic on two raw floats that both stand for integers if a raw bool says so. In that case it
-    /// leaves unless the result is a small integer too.
+    /// Arithmetic on two unboxed floats, with a bool that tells whether both stand for integers. If they do, it
+    /// deoptimises unless the result is a small integer too.
     Mixed(FloatOp),
-    /// Boxes a raw float, as the small integer that it stands for if a raw bool says so.
+    /// Boxes an unboxed float: as an integer if the second argument is true, and otherwise as a float.
     BoxMixed,
-    /// Whether two raw bools are both true.
+    /// Whether two unboxed bools are both true.
     Both,
-    /// The second argument if a raw bool is true, and otherwise the third. They are raw floats, or raw bools.
+    /// Returns the second argument if the first is true, and otherwise the third. They are unboxed floats or bools.
     Select(Repr),
     /// Boxes an integer that is known to fit 48 bits.
     BoxSmall,
-    /// Leaves unless a raw bool has this value.
+    /// Deoptimises unless an unboxed bool has this value.
     Guard(bool),
-    /// Leaves unless the fact holds of its argument. No pass moves what relies on it above it.
+    /// Deoptimises unless the fact holds of its argument. No pass may move code that relies on the fact above it.
     Require(Fact),
-    /// Counts a negative index from the end, and leaves unless it is then below the length.
+    /// Takes an index and a length, and returns the index with a negative one counted from the end. It deoptimises if
+    /// that is out of bounds.
     CheckIndex,
-    /// As `CheckIndex`, for an index that is not negative.
+    /// Deoptimises unless an index that is not negative is below a length.
     CheckBelow,
     Load(Slot),
     Store(Slot),
-    /// As `Store`, where what is replaced is known to need no release.
+    /// Stores to a slot whose old value is known to need no release.
     Overwrite(Slot),
-    /// From the list, its data and an index within it.
+    /// Takes a list, the address of its items and an index within bounds.
     LoadItem(Storage),
-    /// As `LoadItem`, then the item.
+    /// Takes the operands of `LoadItem`, then the new item.
     StoreItem(Storage),
-    /// From a tuple and an index within it.
+    /// Takes a tuple and an index within bounds.
     LoadTupleItem,
     /// Whether two strings are equal.
     SameText,
     /// The string of the character at an index within a string.
     LoadCharacter,
-    /// The code of that character.
+    /// The code point at an index within a string.
     LoadCode,
     /// Appends to a list, inline if it has this storage and room.
     Append(Storage),
-    /// Removes the last item of a list, and gives it. The second argument is that item's index.
+    /// Removes the last item of a list, and returns it. The second argument is that item's index.
     Pop(Storage),
     /// The low 64 bits of an integer of any size.
     LowBits,
     /// Raises `RecursionError` if the stack is nearly full.
     CheckStack,
-    /// Marks a path that is not expected to run, and that optimised code leaves to its twin.
+    /// Marks a path that is not expected to run. Guarded code deoptimises there, and omits the rest of the path.
     Unexpected,
     NewTuple,
     NewClosure(FunctionId),
-    /// Calls the optimised body of a function, by its [`super::Convention`]. If the result should be
-    /// raw and is not, it leaves after the call.
+    /// Calls the optimised version of a function, by its [`super::Convention`]. If the result should be unboxed and has
+    /// another type, it deoptimises after the call.
     CallDirect(FunctionId),
 
     /// In optimised code: marks the place that corresponds to the `ResumePoint` of that number. It generates no code.
     /// The verifier checks that nothing acts between it and a guard that resumes there.
     DeoptPoint(u32),
-    /// In a twin: where an exit of that number arrives. The arguments are the live values.
+    /// In a baseline version: the place where the side exits of that number arrive. The arguments are the frame state.
     ResumePoint(u32),
-    /// In a twin: goes back to the optimised code, at the loop of that number, if the live values,
-    /// its arguments, fit the representations which that code takes them in.
+    /// In a baseline version: on-stack replacement. It goes back to the optimised code at the OSR entry of that number,
+    /// if its arguments, the live values, fit the representations of that entry.
     TryOsr(u32),
-    /// The number of the loop at which the twin asks to resume, or zero for an ordinary call.
+    /// The number of the OSR entry that the baseline version asks for, or zero for an ordinary call.
     TakeResume,
-    /// One of the values that the twin hands back.
+    /// One value of the frame state that the baseline version passes to an OSR entry.
     TakeFrameState {
         entry: u32,
         slot: u16,
@@ -271,10 +272,10 @@ pub enum Machine {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Region {
     Nothing,
-    /// The storage, length and address of every list.
+    /// The storage kind, the length and the address of the items of every list.
     ListShapes,
     ListItems,
-    /// Both of those.
+    /// Both `ListShapes` and `ListItems`.
     Lists,
     Field(Name),
     Capture(u16),
@@ -392,7 +393,8 @@ impl Op {
         }
     }
 
-    /// How the result is held, given that of [`Machine::CallDirect`]; `None` if there is no result.
+    /// Returns the representation of the result, or `None` if there is none. `direct_result` tells it for the callee of
+    /// a [`Machine::CallDirect`].
     pub fn result(self, direct_result: impl FnOnce(FunctionId) -> Repr) -> Option<Repr> {
         use Machine as M;
         Some(match self {
@@ -440,7 +442,7 @@ impl Op {
     }
 }
 
-/// How an argument or a result of a runtime operation is held.
+/// Returns the representation of an argument or a result of a runtime operation.
 pub fn repr_of(passed: Passed) -> Option<Repr> {
     match passed {
         Passed::Borrowed | Passed::Owned | Passed::Rest => Some(Repr::Boxed),

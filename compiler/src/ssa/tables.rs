@@ -1,4 +1,4 @@
-//! The image of a program while it is being built, with each entry stored once.
+//! The program metadata while it is being built, with each entry stored once.
 
 use std::hash::Hash;
 
@@ -13,14 +13,14 @@ use foldhash::{HashMap, HashSet};
 use super::Const;
 
 pub struct Tables {
-    /// Its `names` are filled in by [`Tables::finished_metadata`].
+    /// Lacks its `names`, which [`Tables::finished_metadata`] fills in.
     pub metadata: Metadata,
     pub names: Names,
     /// What the library has.
     pub catalogue: &'static Catalogue,
     /// The specs of the imports that name no file.
     pub imports: HashSet<Name>,
-    /// The names that the program has, which leaves out some of those that every program starts with.
+    /// The names that the program mentions. `names` also holds those that the runtime predefines.
     named: HashSet<Name>,
     constants: HashMap<Constant, u32>,
     locations: HashMap<SourceLocation, LocationId>,

@@ -24,7 +24,8 @@ impl Operand {
         Operand(!(index as i32) << 1)
     }
 
-    /// The same operand, released by the instruction that reads it. As a result, it is discarded.
+    /// Marks the operand as a last use, which the instruction that reads it releases. A result with this mark is
+    /// discarded.
     pub fn last(self) -> Operand {
         Operand(self.0 | i32::from(!self.is_static()))
     }
@@ -178,8 +179,8 @@ pub(super) enum Instruction {
         targets: Targets,
     },
 
-    /// The operands of a call are the callee, then its arguments. In tail position, a closure takes
-    /// the place of the running function; any other callee's result goes on to the next instruction.
+    /// The operands of a call are the callee, then its arguments. In tail position, a closure takes the place of the
+    /// running function; any other callee's result goes to the next instruction.
     Call {
         is_tail: bool,
         shape: CallShapeId,
@@ -215,11 +216,11 @@ impl Instruction {
     }
 }
 
-/// What an exception from an instruction does.
+/// What happens when an instruction raises.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Unwinding {
     pub location: Option<LocationId>,
-    /// `None` leaves the function.
+    /// With `None`, the exception propagates out of the function.
     pub handler: Option<Address>,
 }
 
@@ -227,12 +228,12 @@ pub(super) struct Unwinding {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Routine {
     pub entry: Address,
-    /// The closure counts as one.
+    /// The number of parameters, the closure included.
     pub params: u32,
     pub registers: u32,
     /// The registers, and the room above them for the operands of a call.
     pub reach: u32,
-    /// If not, the closure is released on the way in.
+    /// Whether the code reads its closure. If not, the closure is released on entry.
     pub uses_closure: bool,
 }
 
@@ -278,7 +279,7 @@ impl Bytecode {
         self.unwinding.push(Unwinding { location, handler: None });
     }
 
-    /// Takes back the last instruction, and gives its site.
+    /// Removes the last instruction, and returns its source location.
     pub fn pop(&mut self) -> Option<LocationId> {
         self.instructions.pop();
         self.unwinding.pop()?.location

@@ -1,4 +1,4 @@
-//! Calls, and the way out of them for an exception.
+//! Calls, and the unwinding of frames for an exception.
 
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
@@ -23,7 +23,7 @@ pub(super) fn routine_of<'a>(code: &'a Bytecode, closure: &Value) -> &'a Routine
     &code.routines[closure.as_closure().expect("only a closure is entered").function()]
 }
 
-/// Starts a function on what is staged, and gives the address to go on at.
+/// Starts a function on the staged arguments, and returns the address of its first instruction.
 #[inline(always)]
 pub(super) fn enter(frames: &mut Frames, routine: &Routine, caller: Caller) -> Result<Address> {
     if caller.is_tail { frames.replace(routine) } else { frames.push(routine, caller.at, caller.result) }?;
@@ -45,7 +45,7 @@ pub(super) fn call(
         let routine = routine_of(code, &staged[0]);
         return enter(frames, routine, caller);
     }
-    // The runtime runs any other callee, except that it leaves a closure, with its arguments bound.
+    // The runtime runs any other callee. For a closure it only binds the arguments, and leaves the call pending.
     let outcome = Operation::TailCall.function()(Immediate::Shape(shape).encode(), staged);
     staged.fill_with(Value::default);
     go_on(code, frames, outcome?, caller)
@@ -74,7 +74,7 @@ pub(super) fn call_method(
     Ok(caller.at + 1)
 }
 
-/// Goes on after a call that gave `result`, which is unset if it left a closure to run.
+/// Continues after a call that returned `result`, which is unset if the call of a closure is pending.
 #[inline(never)]
 fn go_on(code: &Bytecode, frames: &mut Frames, result: Value, caller: Caller) -> Result<Address> {
     if !result.is_unset() {
@@ -88,12 +88,14 @@ fn go_on(code: &Bytecode, frames: &mut Frames, result: Value, caller: Caller) ->
     enter(frames, routine, caller)
 }
 
-/// Leaves frames until one has a handler for what the instruction `at` raised, and gives its address.
+/// Pops frames until one has a handler for what the instruction `at` raised, and returns the handler's address.
 #[cold]
 pub(super) fn unwind(code: &Bytecode, frames: &mut Frames, mut at: Address, mut error: Error) -> Result<Address> {
     loop {
         let Unwinding { location, handler } = code.unwinding[at as usize];
-        location.into_iter().for_each(|location| error.pass_through(location));
+        if let Some(location) = location {
+            error.pass_through(location);
+        }
         if let Some(handler) = handler {
             call::raise(error);
             return Ok(handler);

@@ -31,7 +31,7 @@ pub(super) fn run(code: &Bytecode, frames: &mut Frames, mut at: Address) -> Resu
     }
 }
 
-/// Runs the instruction `at`, and gives the address of the next.
+/// Runs the instruction `at`, and returns the address of the next.
 // Unoptimised, its frame is large, and need not be part of the caller's.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn step(code: &Bytecode, frames: &mut Frames, instruction: &Instruction, at: Address) -> Result<Address> {

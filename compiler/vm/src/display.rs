@@ -22,10 +22,9 @@ impl fmt::Display for Listing<'_> {
             writeln!(f, "function {id}:{}, registers: {}", self.program.function_name(id), routine.registers)?;
             for at in routine.entry..end {
                 write!(f, "{at:6}  {}", self.instruction(code.instructions[at as usize]).trim_end())?;
-                code.unwinding[at as usize]
-                    .handler
-                    .into_iter()
-                    .try_for_each(|handler| write!(f, "  raised @{handler}"))?;
+                if let Some(handler) = code.unwinding[at as usize].handler {
+                    write!(f, "  raised @{handler}")?;
+                }
                 writeln!(f)?;
             }
             writeln!(f)?;

@@ -30,8 +30,8 @@ const SPARE_REGISTERS: usize = 1 << 12;
 /// A program that is ready to run.
 pub(super) struct Loaded {
     code: Bytecode,
-    /// Last first, so that the operand of a static is its offset from the end. In a program that uses threads,
-    /// lowering puts a claim before each store.
+    /// The globals and constants, in reverse order, so that the operand of a static is its offset from the end. In a
+    /// program that uses threads, lowering puts a write barrier before each store.
     statics: Box<[Cell<Value>]>,
 }
 
@@ -91,10 +91,10 @@ pub(super) fn global(number: u32) -> Value {
 /// The contract of [`catnipc_runtime::core::program::Invoke`].
 pub(super) unsafe extern "C" fn invoke(_: *const Context, closure: u64, arguments: *const u64) -> u64 {
     let loaded = LOADED.get_static().get().expect("the VM is loaded before the program starts");
-    // SAFETY: the caller passes a count of the closure.
+    // SAFETY: the caller passes a reference to the closure.
     let closure = unsafe { Value::from_word(closure) };
     let routine = calls::routine_of(&loaded.code, &closure);
-    // SAFETY: there is a word for each parameter, with a count that each `map` below takes once.
+    // SAFETY: there is a word for each parameter, with a reference that each `map` below takes once.
     let arguments = (1..routine.params as usize).map(|at| unsafe { Value::from_word(*arguments.add(at - 1)) });
     let mut frames = Frames::new(loaded);
     let outcome = match check_stack().and_then(|()| frames.reserve(routine)) {
@@ -125,7 +125,7 @@ pub(super) struct Link {
 struct Stack {
     values: Vec<Value>,
     links: Vec<Link>,
-    /// Its share of [`Stacks::spent`].
+    /// The stack's share of [`Stacks::spent`].
     cost: usize,
 }
 
@@ -176,7 +176,7 @@ impl Frames {
         unsafe { &*self.slot(operand) }
     }
 
-    /// The value with a count of its own, which is the register's at its last use.
+    /// Returns an owned value: moved out of the register at its last use, and otherwise cloned.
     #[inline(always)]
     pub fn take(&mut self, operand: Operand) -> Value {
         if !operand.is_last() {
@@ -204,7 +204,7 @@ impl Frames {
         unsafe { self.base.offset(register.offset()).write(value) }
     }
 
-    /// As [`Frames::set`], for a result that may be unwanted.
+    /// Writes a dead register, unless the result is marked as discarded.
     #[inline(always)]
     pub fn deliver(&mut self, result: Operand, value: Value) {
         if !result.is_last() {
@@ -289,7 +289,7 @@ impl Frames {
         Ok(())
     }
 
-    /// As [`Frames::push`], in place of the running frame, all of whose registers are dead.
+    /// Makes what is staged the parameters of a frame that replaces the running one, all of whose registers are dead.
     #[inline(always)]
     pub fn replace(&mut self, routine: &Routine) -> Result<()> {
         self.reserve(routine)?;
@@ -301,7 +301,7 @@ impl Frames {
         Ok(())
     }
 
-    /// Leaves the running frame, all of whose registers are dead. `None` if it was the first.
+    /// Pops the running frame, all of whose registers are dead. Returns `None` if it was the first.
     #[inline(always)]
     pub fn pop(&mut self) -> Option<Link> {
         let link = self.stack.links.pop()?;

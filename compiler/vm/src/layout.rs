@@ -26,7 +26,7 @@ impl Layout {
         Layout { entry: code.next_address(), addresses: vec![0; func.blocks.len()], detours: SecondaryMap::new() }
     }
 
-    /// Where to go to run `code` and then `block`.
+    /// Returns a label that runs `code` and then `block`.
     pub fn way_to(&mut self, block: Block, code: Vec<Instruction>) -> Label {
         if code.is_empty() {
             return block.as_u32();
@@ -67,7 +67,7 @@ impl Layout {
         for at in own.rev() {
             let follow = |to: Address| if let Instruction::Jump(next) = instructions[to as usize] { next } else { to };
             instructions[at] = redirected(instructions[at], follow);
-            // An instruction that never goes on to the next can stand in place of a jump to it.
+            // An instruction that never continues to the next can stand in place of a jump to it.
             if let Instruction::Jump(to) = instructions[at]
                 && let mut target = instructions[to as usize]
                 && (target.targets_mut().is_some() || matches!(target, Instruction::Return(_)))

@@ -23,7 +23,7 @@ use catnipc_runtime::host::run;
 
 use self::frames::Loaded;
 
-/// Runs a program and gives its exit status. The caller is within [`run::on_large_stack`].
+/// Runs a program and returns its exit status. The caller is within [`run::on_large_stack`].
 pub fn run(program: &ssa::Program, library: &'static Library, arguments: Vec<String>) -> u8 {
     install(program.tables.finished_metadata(), library, arguments);
     Loaded::install(translate::program(program));

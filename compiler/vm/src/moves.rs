@@ -14,7 +14,7 @@ pub(super) struct Move {
 /// of a source is marked, unless it `survives` the edge.
 pub(super) fn in_order(moves: &[Move], spare: Operand, survives: impl Fn(Operand) -> bool) -> Vec<Move> {
     let mut readers = HashMap::<Operand, usize>::default();
-    // A move to itself is never made, and so counts as a reader to the end.
+    // A move to itself is never made, so its source is taken to have a reader to the end.
     moves.iter().for_each(|step| *readers.entry(step.from).or_default() += 1);
     let wanted = || moves.iter().filter(|step| step.to != step.from);
     let mut waiting: HashMap<Operand, Operand> = wanted().map(|step| (step.to, step.from)).collect();

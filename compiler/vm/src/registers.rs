@@ -15,7 +15,7 @@ pub(super) struct Registers {
     locations: SecondaryMap<Val, Option<Operand>>,
     flows_to: SecondaryMap<Val, Option<Val>>,
     in_use: RegisterSet,
-    /// How many have been given out.
+    /// The number of registers that the function needs so far.
     pub count: u32,
 }
 
@@ -43,15 +43,20 @@ impl Registers {
     pub fn reset(&mut self, live: impl IntoIterator<Item = Val>) {
         self.in_use.0.clear();
         for value in live {
-            self.register_of(value).into_iter().for_each(|index| self.in_use.set(index, true));
+            if let Some(index) = self.register_of(value) {
+                self.in_use.set(index, true);
+            }
         }
     }
 
     pub fn free(&mut self, value: Val) {
-        self.register_of(value).into_iter().for_each(|index| self.in_use.set(index, false));
+        if let Some(index) = self.register_of(value) {
+            self.in_use.set(index, false);
+        }
     }
 
-    /// Gives `value` the free register that saves a copy, from `source` or later, or else the lowest.
+    /// Assigns a free register to `value`: one that saves a copy to a block parameter or from `source`, or else the
+    /// lowest.
     pub fn define(&mut self, value: Val, source: Option<Val>) -> Operand {
         let destinations = std::iter::successors(self.flows_to[value], |&param| self.flows_to[param]).take(HINT_STEPS);
         let mut wishes = destinations.chain(source).filter_map(|other| self.register_of(other));

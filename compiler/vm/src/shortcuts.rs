@@ -38,7 +38,7 @@ impl Frames {
         outcome
     }
 
-    /// Numbers that are not on the heap need no release, here and in a comparison.
+    /// Runs a binary operator. The fast path releases nothing, since its operands are not on the heap.
     #[inline(always)]
     pub(super) fn binary(&mut self, op: BinaryOp, result: Operand, operands: Pair) -> Result<()> {
         let (left, right) = (self.get(operands.left), self.get(operands.right));
@@ -123,7 +123,7 @@ impl Frames {
         Ok(())
     }
 
-    /// A list and a small integer. A negative one becomes a position beyond any list.
+    /// Returns the operands as a list and a position. A negative integer becomes a position beyond any list.
     #[inline(always)]
     fn list_position(&self, Pair { left, right }: Pair) -> Option<(&List, usize)> {
         Some((self.get(left).as_list()?, self.get(right).as_small_int()? as usize))
@@ -132,7 +132,7 @@ impl Frames {
 
 #[inline(always)]
 pub(super) fn closure_of(closure: &Value) -> &Closure {
-    closure.as_closure().expect("code reaches cells only through their closure")
+    closure.as_closure().expect("code reaches captures only through their closure")
 }
 
 /// A float, or a small integer, which a float holds exactly.

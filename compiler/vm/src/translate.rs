@@ -35,7 +35,9 @@ fn without_aliases(mut func: Function) -> Function {
     let mut replacements = Replacements::default();
     for block in func.blocks.values_mut() {
         for alias in block.insts.extract_if(.., |inst| matches!(inst.op, Op::Present | Op::Box)) {
-            alias.result.into_iter().for_each(|result| replacements.insert(result, alias.args[0]));
+            if let Some(result) = alias.result {
+                replacements.insert(result, alias.args[0]);
+            }
         }
     }
     func.replace_uses(&replacements);
@@ -96,7 +98,9 @@ impl Translator<'_> {
             .collect();
         if block == Function::ENTRY {
             let unused = self.release(data.params[1..].iter().copied().filter(|param| !live.contains(param)));
-            unused.into_iter().for_each(|release| self.code.push(release, None));
+            if let Some(release) = unused {
+                self.code.push(release, None);
+            }
         }
         self.registers.reset(live);
         let (start, mut last_address) = (self.code.next_address(), None);
@@ -157,7 +161,10 @@ impl Translator<'_> {
         use Instruction as I;
         let operands = self.operands(&inst.args, last_uses);
         if !is_used && !inst.op.effects().is_observable() {
-            return self.release_operands(&operands).into_iter().for_each(|release| self.code.push(release, None));
+            if let Some(release) = self.release_operands(&operands) {
+                self.code.push(release, None);
+            }
+            return;
         }
         let result = match (inst.op, inst.result.filter(|_| is_used)) {
             (Op::FixedGlobal(global), Some(value)) => {
@@ -198,7 +205,7 @@ impl Translator<'_> {
     ) -> Instruction {
         use {Instruction as I, Operation as O};
         let pair = || Pair { left: all[0], right: all[1] };
-        // Only the general instructions can discard a result.
+        // Only the general instructions can discard a result, so the others need a used one.
         match (operation, !result.is_last()) {
             (O::Call, _) if let Immediate::Shape(shape) = immediate => {
                 I::Call { is_tail: false, shape, result, operands: self.stage(all) }
@@ -249,7 +256,9 @@ impl Translator<'_> {
             Terminator::Try { ok, raised } => {
                 self.jump(ok, live);
                 let handler = self.way(raised, live, data.insts.last().and_then(|inst| inst.result));
-                last_address.into_iter().for_each(|at| self.code.unwinding[at as usize].handler = Some(handler));
+                if let Some(at) = last_address {
+                    self.code.unwinding[at as usize].handler = Some(handler);
+                }
             }
             Terminator::Return(_) => self.code.push(Instruction::Return(operands[0]), None),
             &Terminator::TailCall { callee: function, .. } => {
@@ -265,11 +274,11 @@ impl Translator<'_> {
         }
     }
 
-    /// Adds a branch on `condition`, which absorbs the tests since `floor` that serve it alone.
-    fn branch(&mut self, mut condition: Operand, mut targets: Targets, floor: Address) {
+    /// Adds a branch on `condition`, which absorbs the tests since `start` that serve it alone.
+    fn branch(&mut self, mut condition: Operand, mut targets: Targets, start: Address) {
         let (branch, location) = loop {
             let serves = |result: Operand| result.last() == condition;
-            match self.code.instructions[floor as usize..].last().copied() {
+            match self.code.instructions[start as usize..].last().copied() {
                 Some(Instruction::Truth { negated, result, operand }) if serves(result) => {
                     self.code.pop();
                     condition = operand;

@@ -1,4 +1,4 @@
-//! Arithmetic and comparison on raw integers and floats.
+//! Arithmetic and comparison on unboxed integers and floats.
 
 use catnipc_abi::layout::TAG_BITS;
 use catnipc_abi::operator::CompareOp;
@@ -11,7 +11,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use super::emitter::Emitter;
 
 impl Emitter<'_> {
-    /// With `overflow`, a result that does not fit goes there.
+    /// Emits an integer operation. It branches to `overflow`, if there is one, when the result does not fit.
     pub(super) fn int_op(&mut self, op: IntOp, args: &[Value], overflow: Option<Block>) -> Value {
         let (a, b) = (args[0], args[1]);
         if let Some(overflow) = overflow {
@@ -134,7 +134,7 @@ impl Emitter<'_> {
         if self.func.dfg.value_type(a) == F64 { self.ins().fcmp(float_cc, a, b) } else { self.ins().icmp(int_cc, a, b) }
     }
 
-    /// Truncates a float; one that is not well within 64 bits leaves, as does NaN.
+    /// Truncates a float. It branches to `elsewhere` on NaN, and on a value that is not well within 64 bits.
     pub(super) fn float_to_int(&mut self, x: Value, elsewhere: Block) -> Value {
         let (size, limit) = (self.ins().fabs(x), self.ins().f64const(i64::MAX as f64));
         let fits = self.compare(CompareOp::Lt, size, limit);

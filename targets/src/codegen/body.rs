@@ -31,7 +31,8 @@ pub(super) fn is_huge(func: &Function) -> bool {
     func.size() >= HUGE_FUNCTION || is_deeply_nested()
 }
 
-/// Where a value is. A twin can be entered in the middle, so its values have several definitions.
+/// Where a value is kept. A baseline version can be entered in the middle, so its values are variables with several
+/// definitions.
 #[derive(Clone, Copy)]
 enum Location {
     Value(Value),
@@ -42,7 +43,7 @@ enum Location {
 pub(super) struct Body<'a, 'e> {
     pub(super) e: &'e mut Emitter<'a>,
     pub(super) id: FunctionId,
-    /// The optimised function, whose convention a twin shares.
+    /// The optimised function, whose convention a baseline version shares.
     pub(super) optimised: &'a Function,
     pub(super) func: &'a Function,
     pub(super) is_baseline: bool,
@@ -50,7 +51,7 @@ pub(super) struct Body<'a, 'e> {
     far_values: EntitySet<Val>,
     /// Whether the current block releases values by a call, and not inline.
     pub(super) is_compact: bool,
-    /// There are none without debugging information.
+    /// The source locations of the code, if debugging information is wanted.
     places: Option<&'e mut Places>,
     locations: SecondaryMap<Val, Option<Location>>,
     blocks: SecondaryMap<ssa::Block, Option<Block>>,
@@ -170,7 +171,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// Gives a value that each exit builds for itself its latest definition.
+    /// Sets the latest definition of a value that each side exit builds for itself.
     pub(super) fn redefine(&mut self, value: Val, to: Value) {
         self.locations[value] = Some(Location::Value(to));
     }
@@ -190,7 +191,9 @@ impl<'a> Body<'a, '_> {
                 Terminator::Try { raised, .. } if at + 1 == data.insts.len() => Some(raised),
                 _ => None,
             };
-            inst.location.into_iter().for_each(|location| self.locate(place(location)));
+            if let Some(location) = inst.location {
+                self.locate(place(location));
+            }
             if let (Some(value), Some(result)) = (self.inst(inst), inst.result) {
                 self.set(result, value);
             }
@@ -217,19 +220,19 @@ impl<'a> Body<'a, '_> {
         match terminator {
             Terminator::Jump(edge) | Terminator::Try { ok: edge, .. } => self.follow(edge),
             Terminator::Branch { condition, then, otherwise } => {
-                // The edge that stays in the loop is the one to go on by; else the first.
+                // The fall-through edge is the one that stays in the loop, or else the first.
                 let rank = |edge: &Edge| {
                     (!self.e.func.layout.is_cold(self.target(edge.to)), self.loops.around(edge.to).count())
                 };
                 let (goes_on_if_true, condition) = (rank(then) >= rank(otherwise), self.get(*condition));
-                let (leaves, away, on) = if goes_on_if_true {
+                let (is_away, away, on) = if goes_on_if_true {
                     (self.e.negation(condition), otherwise, then)
                 } else {
                     (condition, then, otherwise)
                 };
                 let [(away, away_args), (on, on_args)] =
                     [away, on].map(|edge| (self.target(edge.to), block_args(&self.get_all(&edge.args))));
-                self.e.ins().brif(leaves, away, &away_args, on, &on_args);
+                self.e.ins().brif(is_away, away, &away_args, on, &on_args);
             }
             &Terminator::Return(result) => {
                 let value = self.get(result);

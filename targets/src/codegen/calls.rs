@@ -14,7 +14,7 @@ use super::emitter::WORD;
 use super::symbols::{Routine, entry_signature, machine_type};
 
 impl<'a> Body<'a, '_> {
-    /// Calls a row of the operation table, and gives its word.
+    /// Calls a row of the operation table, and returns its word.
     pub(super) fn runtime_word(&mut self, operation: Operation, immediate: Immediate, args: &[Value]) -> Value {
         let row = operation.signature();
         let mut passed: Vec<Value> =
@@ -28,7 +28,7 @@ impl<'a> Body<'a, '_> {
         self.e.runtime(operation, &passed)
     }
 
-    /// Calls a row of the operation table, and leaves if it raises.
+    /// Calls a row of the operation table, and branches to the exception path if it raises.
     pub(super) fn runtime(&mut self, inst: &Inst, operation: Operation, immediate: Immediate, args: &[Value]) -> Value {
         let (row, word) = (operation.signature(), self.runtime_word(operation, immediate, args));
         if row.raises {
@@ -48,8 +48,9 @@ impl<'a> Body<'a, '_> {
         self.e.ins().stack_addr(I64, slot, 0)
     }
 
-    /// The value for a word that a function has returned, once pending tail calls have run.
-    fn settled(&mut self, inst: &Inst, word: Value, may_trampoline: bool) -> Value {
+    /// Returns the result of a call from the word that the callee returned. It runs pending tail calls, and checks for
+    /// an exception.
+    fn call_result(&mut self, inst: &Inst, word: Value, may_trampoline: bool) -> Value {
         if !may_trampoline {
             self.check_raised(inst, word);
             return word;
@@ -63,7 +64,7 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn call_known(&mut self, inst: &Inst, callee: FunctionId, args: &[Value]) -> Value {
         let word = self.e.call(Routine::Entry(callee), args)[0];
-        self.settled(inst, word, self.e.symbols.program.functions[callee].convention.may_trampoline)
+        self.call_result(inst, word, self.e.symbols.program.functions[callee].convention.may_trampoline)
     }
 
     fn passed(&self, callee: FunctionId, args: &[Value]) -> Vec<Value> {
@@ -75,7 +76,7 @@ impl<'a> Body<'a, '_> {
         let convention = &self.e.symbols.program.functions[callee].convention;
         let results = self.e.call(Routine::Body(callee), &self.passed(callee, args));
         if convention.result == Repr::Boxed {
-            return self.settled(inst, results[0], convention.may_trampoline);
+            return self.call_result(inst, results[0], convention.may_trampoline);
         }
         let (is_unboxed, join, other) = (
             self.e.is_word(results[1], word::UNSET),
@@ -85,7 +86,7 @@ impl<'a> Body<'a, '_> {
         let is_other = self.e.negation(is_unboxed);
         self.e.ins().brif(is_other, other, &[], join, &[results[0].into()]);
         self.e.switch_to_block(other);
-        let (boxed, unfit) = (self.settled(inst, results[1], convention.may_trampoline), self.e.cold_block());
+        let (boxed, unfit) = (self.call_result(inst, results[1], convention.may_trampoline), self.e.cold_block());
         let unboxed = self.e.unbox_immediate(convention.result, boxed, unfit);
         self.e.jump(join, &[unboxed]);
         self.e.switch_to_block(unfit);
@@ -95,7 +96,8 @@ impl<'a> Body<'a, '_> {
         self.e.block_params(join)[0]
     }
 
-    /// The code of `args[0]`, if that is a closure which takes the other arguments as they are.
+    /// Returns the signature and the entry of `args[0]`. It branches to `elsewhere` unless that is a closure which
+    /// takes the other arguments as they are.
     fn entry_for(&mut self, args: &[Value], elsewhere: Block) -> (SigRef, Value) {
         let closure = self.e.require_type_id(args[0], TypeId::CLOSURE, TypeId::CLOSURE, elsewhere);
         let arity = self.e.load(I32, closure, offset::CLOSURE_ARITY);
@@ -103,13 +105,13 @@ impl<'a> Body<'a, '_> {
         (self.e.import_signature(entry_signature(args.len() - 1)), self.e.load(I64, closure, offset::CLOSURE_ENTRY))
     }
 
-    /// Calls a closure without the runtime; any other callee leaves.
+    /// Calls a closure without the runtime. It branches to `elsewhere` for any other callee.
     pub(super) fn call_closure(&mut self, inst: &Inst, args: &[Value], elsewhere: Block) -> Value {
         let (signature, entry) = self.entry_for(args, elsewhere);
         args.iter().for_each(|&arg| self.e.retain(arg));
         let call = self.e.ins().call_indirect(signature, entry, args);
         let word = self.e.inst_results(call)[0];
-        self.settled(inst, word, true)
+        self.call_result(inst, word, true)
     }
 
     pub(super) fn tail_call(&mut self, callee: FunctionId, args: &[Val]) {

@@ -1,5 +1,5 @@
-//! The rare ways out of a function: exceptions, and the crossings between optimised code and its twin.
-//! Their blocks are written last, and shared where they do the same.
+//! The rare ways out of a function: exceptions, side exits to the baseline version, and on-stack replacement back to
+//! the optimised code. Their blocks are written last, and shared where they do the same.
 
 use catnipc_abi::ids::LocationId;
 use catnipc_abi::layout::word;
@@ -20,11 +20,11 @@ const MOST_SHARING_RAISES: usize = 1000;
 #[derive(Default)]
 pub(super) struct SideExits<'a> {
     unwritten: Vec<(Block, Path<'a>)>,
-    /// The block that releases a value and then goes to another; with none, the one that returns.
+    /// The block that releases a value and then jumps to another. The key `None` has the block that returns `RAISED`.
     cleanups: HashMap<Option<(Val, Block)>, Block>,
     raises: HashMap<(LocationId, Block), Block>,
-    leaves: HashMap<(SideExitId, &'a [Val]), Block>,
-    /// In a twin, the block at which each resume point is entered.
+    to_baseline: HashMap<(SideExitId, &'a [Val]), Block>,
+    /// In a baseline version, the block at which each resume point is entered.
     resumes: Vec<Block>,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Body<'a, '_> {
         block
     }
 
-    /// Where an exception goes, from a site at which the function holds `held`.
+    /// Returns the block that an exception goes to, from a location at which the function owns `held`.
     pub(super) fn raise_from(&mut self, location: Option<LocationId>, held: &[Val]) -> Block {
         if self.is_huge && self.side_exits.raises.len() >= MOST_SHARING_RAISES {
             self.side_exits.raises.clear();
@@ -85,15 +85,16 @@ impl<'a> Body<'a, '_> {
         self.e.branch_if(has_raised, raised);
     }
 
-    /// Where a guard goes when it fails.
+    /// Returns the block that a guard goes to when it fails.
     pub(super) fn side_exit(&mut self, inst: &'a Inst) -> Block {
         let key = (inst.side_exit.expect("a guard has an exit"), &inst.held[..]);
-        let block = self.side_exits.leaves.get(&key).copied().unwrap_or_else(|| self.later(Path::ToBaseline(inst)));
-        self.side_exits.leaves.insert(key, block);
+        let block =
+            self.side_exits.to_baseline.get(&key).copied().unwrap_or_else(|| self.later(Path::ToBaseline(inst)));
+        self.side_exits.to_baseline.insert(key, block);
         block
     }
 
-    /// Where a direct call goes with a result that should have been raw.
+    /// Returns the block that a direct call goes to when its result has no unboxed form.
     pub(super) fn side_exit_after_call(&mut self, inst: &'a Inst) -> Block {
         let block = self.later(Path::ToBaseline(inst));
         self.e.append_block_param(block, I64);
@@ -111,7 +112,7 @@ impl<'a> Body<'a, '_> {
         self.write_paths(&points.collect());
     }
 
-    /// `points` gives the representations in which the twin takes the values of each resume point.
+    /// `points` gives the representations in which the baseline version takes the values of each resume point.
     fn write_paths(&mut self, points: &HashMap<u32, Vec<Repr>>) {
         for (block, path) in std::mem::take(&mut self.side_exits.unwritten) {
             self.e.switch_to_block(block);
@@ -153,7 +154,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// The value, boxed, with a count of its own.
+    /// Returns the value boxed, with a reference of its own.
     fn owned_copy(&mut self, value: Val) -> Value {
         let (own, repr) = (self.get(value), self.func.repr(value));
         if repr == Repr::Boxed {
@@ -174,7 +175,7 @@ impl<'a> Body<'a, '_> {
         let mut masks = vec![[0_u64; 2]; side_exit.values.len().div_ceil(64)];
         for (at, (&value, &wanted)) in side_exit.values.iter().zip(&points[&side_exit.point]).enumerate() {
             let [unboxed_ints, borrowed] = &mut masks[at / 64];
-            let handed = call_result.filter(|_| inst.result == Some(value)).unwrap_or_else(|| {
+            let word = call_result.filter(|_| inst.result == Some(value)).unwrap_or_else(|| {
                 let (own, repr) = (self.get(value), self.func.repr(value));
                 match repr {
                     Repr::Boxed => match held.iter().position(|&owned| owned == value) {
@@ -188,13 +189,15 @@ impl<'a> Body<'a, '_> {
                 }
                 own
             });
-            self.e.store_context(handed, frame_state_slot(at));
+            self.e.store_context(word, frame_state_slot(at));
         }
         for (chunk, [unboxed_ints, borrowed]) in masks.into_iter().enumerate().filter(|(_, masks)| *masks != [0, 0]) {
             let args = [chunk as u64 * 64, unboxed_ints, borrowed].map(|word| self.e.word(word));
             self.e.call(Routine::PreserveAll(Operation::PrepareFrameState), &args);
         }
-        held.into_iter().for_each(|value| self.release_compactly(value));
+        for value in held {
+            self.release_compactly(value);
+        }
         if let Some(unused) =
             call_result.filter(|_| inst.result.is_none_or(|result| !side_exit.values.contains(&result)))
         {
@@ -204,7 +207,8 @@ impl<'a> Body<'a, '_> {
         self.e.tail_call(Routine::Baseline(self.id), &[point]);
     }
 
-    /// The start of a twin. Its resume points are numbered from zero, without gaps.
+    /// Emits the start of a baseline version, which jumps to a resume point by its number. They are numbered from zero,
+    /// without gaps.
     pub(super) fn dispatch_resumes(&mut self) {
         let count = self.func.insts().filter(|inst| matches!(inst.op, Op::Machine(Machine::ResumePoint(_)))).count();
         self.side_exits.resumes = (0..count).map(|_| self.e.create_block()).collect();
@@ -220,20 +224,21 @@ impl<'a> Body<'a, '_> {
         self.e.jump(next, &[]);
         self.e.switch_to_block(self.side_exits.resumes[point as usize]);
         for (at, &value) in live.iter().enumerate() {
-            let handed = self.e.load_context(machine_type(self.func.repr(value)), frame_state_slot(at));
-            self.set(value, handed);
+            let word = self.e.load_context(machine_type(self.func.repr(value)), frame_state_slot(at));
+            self.set(value, word);
         }
         self.e.jump(next, &[]);
         self.e.switch_to_block(next);
     }
 
-    /// Every count that the twin holds is on one of `live`, and moves with it.
+    /// Emits an attempt at on-stack replacement. Every reference that the baseline version owns is to one of `live`,
+    /// and moves with it.
     pub(super) fn try_osr(&mut self, number: u32, live: &[Val], values: &[Value]) {
         let stay = self.e.next_block();
         let wanted = &self.optimised.osr_entries[number as usize - 1];
         for (at, ((&value, &repr), &own)) in live.iter().zip(wanted).zip(values).enumerate() {
-            let handed = if self.func.repr(value) == repr { own } else { self.e.unbox_immediate(repr, own, stay) };
-            self.e.store_context(handed, frame_state_slot(at));
+            let word = if self.func.repr(value) == repr { own } else { self.e.unbox_immediate(repr, own, stay) };
+            self.e.store_context(word, frame_state_slot(at));
         }
         let number = self.e.word(number.into());
         self.e.store_context(number, Context::RESUME);

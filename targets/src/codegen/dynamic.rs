@@ -14,7 +14,7 @@ use cranelift_codegen::ir::{self, Block, InstBuilder, Value};
 use super::body::Body;
 use super::emitter::Emitter;
 
-/// Code for one case. It gives the result, or leaves for the block if the case does not apply.
+/// Emits the fast path for one case. It returns the result, or branches to the block if the case does not apply.
 type Case<'c, B> = &'c dyn Fn(&mut B, Block) -> Value;
 
 impl Body<'_, '_> {
@@ -104,7 +104,7 @@ impl Body<'_, '_> {
         self.first_of(I64, &cases, |this| this.runtime(inst, operation, op.into(), args))
     }
 
-    /// `Compare`, which gives a value, or `Test`, which gives a raw bool.
+    /// `Compare`, which returns a value, or `Test`, which returns an unboxed bool.
     pub(super) fn comparison(&mut self, inst: &Inst, operation: Operation, op: CompareOp, args: &[Value]) -> Value {
         let (ty, repr) = if operation == Operation::Test { (I8, Repr::Boxed) } else { (I64, Repr::Bool) };
         let expects = |kinds| op <= CompareOp::Ge && inst.expects.may_be(kinds);
@@ -156,7 +156,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Two small integers do not apply, but to division, which is exact on them.
+    /// The fast path for floats. It refuses two small integers, except for division, which converts them exactly.
     fn on_floats(&mut self, op: FloatOp, args: &[Value], elsewhere: Block) -> Value {
         if op != FloatOp::Div {
             let both = self.ins().bor(args[0], args[1]);
@@ -173,7 +173,8 @@ impl Emitter<'_> {
         self.boxed(Repr::Float, result)
     }
 
-    /// The truth of `None`, a bool, a small integer or an instance; other values leave.
+    /// Returns the truth of `None`, a bool, a small integer, a closure or an instance. It branches to `elsewhere` for
+    /// other values.
     fn plain_truth(&mut self, value: Value, elsewhere: Block) -> Value {
         // Zero, `False` and `None` are the three lowest words.
         let (truth, done) =
@@ -188,8 +189,8 @@ impl Emitter<'_> {
         truth
     }
 
-    /// An operation on a list that has this storage; any other value leaves. One with no result gives
-    /// a word that means nothing, as the runtime's does.
+    /// The fast path for a list that has this storage. It branches to `elsewhere` for any other value. An operation
+    /// with no result returns a meaningless word, as the runtime's does.
     fn on_list(&mut self, operation: Operation, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
         match operation {
             Operation::LoopItem => self.list_item(storage, args[0], args[1], elsewhere),

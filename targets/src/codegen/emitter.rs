@@ -59,7 +59,7 @@ impl<'a> Emitter<'a> {
         self.builder.finalize(isa.frontend_config());
     }
 
-    /// Those of the current block.
+    /// The parameters of the current block.
     pub(super) fn params(&self) -> Vec<Value> {
         self.current_block().map(|block| self.block_params(block).to_vec()).unwrap_or_default()
     }
@@ -89,7 +89,7 @@ impl<'a> Emitter<'a> {
         self.ins().jump(to, &block_args(args));
     }
 
-    /// Jumps to `join` with `value`, and goes on from there.
+    /// Jumps to `join` with `value`, continues there, and returns the joined value.
     pub(super) fn conclude(&mut self, join: Block, value: Value) -> Value {
         self.jump(join, &[value]);
         self.switch_to_block(join);
@@ -111,8 +111,8 @@ impl<'a> Emitter<'a> {
         self.branch_if(fails, elsewhere);
     }
 
-    /// Cranelift orders a branch's second target before its first, and its register allocator takes
-    /// that order for the extent of loops. So the path that goes on must be the false one.
+    /// Cranelift orders a branch's second target before its first, and its register allocator takes that order for the
+    /// extent of loops. So the path that continues must be the false one.
     pub(super) fn negation(&mut self, condition: Value) -> Value {
         let dfg = &self.func.dfg;
         match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
@@ -133,13 +133,13 @@ impl<'a> Emitter<'a> {
         self.switch_to_block(done);
     }
 
-    /// Goes on if `value cc constant`, and otherwise to `elsewhere`.
+    /// Continues if `value cc constant`, and otherwise branches to `elsewhere`.
     pub(super) fn require(&mut self, value: Value, cc: IntCC, constant: i64, elsewhere: Block) {
         let holds = self.ins().icmp_imm_s(cc, value, constant);
         self.branch_unless(holds, elsewhere);
     }
 
-    /// The value of `usual`, or, if that leaves for the block that it is given, that of `rare`.
+    /// Returns the value of `usual`, or that of `rare` if `usual` branches to the cold block that it is given.
     pub(super) fn usually(
         &mut self,
         ty: Type,
@@ -301,7 +301,8 @@ impl<'a> Emitter<'a> {
         self.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, distance, i64::from(last.distance_from(first)))
     }
 
-    /// The address of an object whose class is from `first` to `last`; any other value leaves.
+    /// Returns the address of an object whose type id is from `first` to `last`. It branches to `elsewhere` for any
+    /// other value.
     pub(super) fn require_type_id(&mut self, value: Value, first: TypeId, last: TypeId, elsewhere: Block) -> Value {
         let is_heap = self.is_heap(value);
         self.branch_unless(is_heap, elsewhere);
@@ -343,7 +344,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// The raw form of a value that is known to be a small integer, a float or a bool.
+    /// The unboxed form of a value that is known to be a small integer, a float or a bool.
     pub(super) fn unbox_known(&mut self, repr: Repr, value: Value) -> Value {
         match repr {
             Repr::Boxed => value,
@@ -357,7 +358,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// The raw form of a value that is not on the heap; one that has none leaves.
+    /// Unboxes a value that is not on the heap. It branches to `elsewhere` if the value has another type.
     pub(super) fn unbox_immediate(&mut self, repr: Repr, value: Value, elsewhere: Block) -> Value {
         let fits = match repr {
             Repr::Boxed => return value,
@@ -369,7 +370,8 @@ impl<'a> Emitter<'a> {
         self.unbox_known(repr, value)
     }
 
-    /// As [`Emitter::unbox_immediate`], but any integer that fits 64 bits passes.
+    /// Unboxes a value, which may be an integer of up to 64 bits on the heap. It branches to `elsewhere` if the value
+    /// has another type.
     pub(super) fn unbox(&mut self, repr: Repr, value: Value, elsewhere: Block) -> Value {
         if repr != Repr::Int {
             return self.unbox_immediate(repr, value, elsewhere);
@@ -381,7 +383,7 @@ impl<'a> Emitter<'a> {
         self.usually(I64, |this, wide| this.unbox_immediate(repr, value, wide), if_wide)
     }
 
-    /// A float or a small integer as a float; any other value leaves.
+    /// Converts a float or a small integer to an unboxed float. It branches to `elsewhere` for any other value.
     pub(super) fn number_to_float(&mut self, value: Value, elsewhere: Block) -> Value {
         let if_int = |this: &mut Self| {
             let n = this.unbox_immediate(Repr::Int, value, elsewhere);

@@ -10,7 +10,8 @@ const FAR: usize = 500;
 
 pub(super) fn of(func: &Function, flow: &Flow, loops: &Loops) -> EntitySet<Val> {
     let size = |&block: &Block| 1 + func.blocks[block].insts.len();
-    // What a loop uses lives through all of it. This is the innermost loop, around each, that is long by itself.
+    // A value that a loop uses lives through all of the loop. For each loop, this holds the innermost long loop that
+    // contains it.
     let mut long_loops: Vec<Option<usize>> = Vec::new();
     for (index, found) in loops.all.iter().enumerate() {
         let is_long = found.blocks.iter().map(size).sum::<usize>() > FAR;
@@ -29,7 +30,9 @@ pub(super) fn of(func: &Function, flow: &Flow, loops: &Loops) -> EntitySet<Val> 
         for inst in &data.insts {
             position += 1;
             far.extend(func.uses(inst).filter(|&value| defined_at[value].is_some_and(|at| is_far(at, position))));
-            inst.result.into_iter().for_each(|result| defined_at[result] = Some(position));
+            if let Some(result) = inst.result {
+                defined_at[result] = Some(position);
+            }
         }
         far.extend(data.terminator.uses().filter(|&value| defined_at[value].is_some_and(|at| is_far(at, position))));
         position += 1;

@@ -1,4 +1,4 @@
-//! Counting and allocating. Only in a program that uses threads do they ask whose an object is: see
+//! Reference counting and allocation. Only in a program that uses threads do they test whether an object is shared: see
 //! [`catnipc_runtime::core::sync`].
 
 use catnipc_abi::layout::{self, MIN_BLOCK_WORDS, TypeId, offset, tag, word};
@@ -13,8 +13,8 @@ use super::emitter::{Emitter, WORD};
 use super::symbols::Routine;
 
 impl Emitter<'_> {
-    /// The count of an own object to which nothing refers.
-    pub(super) fn floor(&mut self) -> Value {
+    /// Returns the refcount bias: the stored count of a writable object that has no reference.
+    pub(super) fn refcount_bias(&mut self) -> Value {
         if self.symbols.has_threads {
             self.load_context(I32, Context::REFCOUNT_BIAS)
         } else {
@@ -22,31 +22,33 @@ impl Emitter<'_> {
         }
     }
 
-    /// The count of a value's object. One that is not the thread's own leaves.
-    fn own_count(&mut self, value: Value, elsewhere: Option<Block>) -> Value {
+    /// Loads the reference count of a value's object. It branches to `elsewhere`, if there is one, for an object that
+    /// is not writable.
+    fn load_refcount(&mut self, value: Value, elsewhere: Option<Block>) -> Value {
         let address = self.address(value);
         let count = self.load(I32, address, offset::REFCOUNT);
         if let Some(elsewhere) = elsewhere {
-            let floor = self.floor();
-            let is_shared = self.ins().icmp(IntCC::UnsignedLessThan, count, floor);
+            let bias = self.refcount_bias();
+            let is_shared = self.ins().icmp(IntCC::UnsignedLessThan, count, bias);
             self.branch_if(is_shared, elsewhere);
         }
         count
     }
 
-    /// Leaves unless the thread may change the object of a value that has one.
+    /// Branches to `elsewhere` unless the thread may change the object of a heap value.
     pub(super) fn require_writable(&mut self, value: Value, elsewhere: Block) {
         if self.symbols.has_threads {
-            self.own_count(value, Some(elsewhere));
+            self.load_refcount(value, Some(elsewhere));
         }
     }
 
-    /// Adds `change` to the count of a value's object, and gives the new count of an own one. Any other value leaves.
-    fn adjust_count(&mut self, value: Value, change: i64, elsewhere: Block) -> Value {
+    /// Adds `change` to the reference count of a value's object, and returns the new count if the object is writable.
+    /// Otherwise, and for a value that is not on the heap, it continues at `elsewhere`.
+    fn adjust_refcount(&mut self, value: Value, change: i64, elsewhere: Block) -> Value {
         let is_heap = self.is_heap(value);
         self.branch_unless(is_heap, elsewhere);
         let shared = self.symbols.has_threads.then(|| self.cold_block());
-        let count = self.own_count(value, shared);
+        let count = self.load_refcount(value, shared);
         if let Some(shared) = shared {
             let own = self.next_block();
             self.jump(own, &[]);
@@ -62,7 +64,8 @@ impl Emitter<'_> {
         count
     }
 
-    /// The body of [`Routine::AdjustSharedRefcount`]. The runtime is needed only if another object has the slot.
+    /// Emits [`Routine::AdjustSharedRefcount`], which records a deferred refcount update. It calls the runtime only if
+    /// another object has the slot of the table.
     pub(super) fn adjust_shared_refcount(&mut self, value: Value, change: Value) {
         let (taken, done) = (self.cold_block(), self.next_block());
         let (address, table) = (self.address(value), self.load_context(I64, Context::DEFERRED_REFCOUNTS));
@@ -85,7 +88,7 @@ impl Emitter<'_> {
 
     pub(super) fn retain(&mut self, value: Value) {
         let done = self.next_block();
-        self.adjust_count(value, 1, done);
+        self.adjust_refcount(value, 1, done);
         self.jump(done, &[]);
         self.switch_to_block(done);
     }
@@ -96,8 +99,8 @@ impl Emitter<'_> {
 
     pub(super) fn release_with(&mut self, value: Value, free: Routine) {
         let done = self.next_block();
-        let (count, floor) = (self.adjust_count(value, -1, done), self.floor());
-        let is_dead = self.ins().icmp(IntCC::Equal, count, floor);
+        let (count, bias) = (self.adjust_refcount(value, -1, done), self.refcount_bias());
+        let is_dead = self.ins().icmp(IntCC::Equal, count, bias);
         self.rarely(is_dead, done, |this| _ = this.call(free, &[value]));
     }
 
@@ -126,8 +129,8 @@ impl Emitter<'_> {
         self.store_context(next, list);
         let (mut header, filler) = (self.word(layout::header(type_id, words)), self.word(word::NONE));
         if self.symbols.has_threads {
-            let floor = self.load_context(I64, Context::REFCOUNT_BIAS);
-            header = self.ins().bor(header, floor);
+            let bias = self.load_context(I64, Context::REFCOUNT_BIAS);
+            header = self.ins().bor(header, bias);
         }
         for (at, &value) in [header].iter().chain(contents).chain(&[filler]).take(words).enumerate() {
             self.store(value, block, at as i32 * WORD);

@@ -61,7 +61,7 @@ impl<'a> Body<'a, '_> {
 }
 
 impl Emitter<'_> {
-    /// The operations that cannot raise.
+    /// Emits an operation that cannot raise.
     fn machine(&mut self, machine: Machine, args: &[Value], side_exit: Option<Block>) -> Option<Value> {
         use Machine as M;
         let guard = || side_exit.expect("a guard has an exit");
@@ -129,7 +129,7 @@ impl Emitter<'_> {
         })
     }
 
-    /// The operations that give nothing.
+    /// Emits an operation that has no result.
     fn statement(&mut self, machine: Machine, args: &[Value], side_exit: Option<Block>) {
         match (machine, side_exit) {
             (Machine::Guard(true), Some(side_exit)) => self.branch_unless(args[0], side_exit),
@@ -218,8 +218,8 @@ impl Emitter<'_> {
                 self.switch_to_block(done);
             }
             Fact::AllWritable => {
-                let floor = self.floor();
-                self.branch_if(floor, side_exit);
+                let bias = self.refcount_bias();
+                self.branch_if(bias, side_exit);
             }
             Fact::Integer => {
                 let (is_small, done) = (self.is_small_int(value), self.next_block());
@@ -275,7 +275,7 @@ impl Emitter<'_> {
         self.load_item(storage, data, last)
     }
 
-    /// Appends to a list; one that has another storage, or no room, leaves.
+    /// Appends to a list. It branches to `other` if the list has another storage, or no room.
     pub(super) fn append_in_place(&mut self, storage: Storage, value: Value, item: Value, other: Block) {
         let list = self.address(value);
         let own = self.type_id_at(list);
@@ -300,7 +300,7 @@ impl Emitter<'_> {
         self.switch_to_block(done);
     }
 
-    /// The byte at `index` of a string; one that is not all ASCII leaves.
+    /// Loads the byte at `index` of a string. It branches to `elsewhere` if the string is not all ASCII.
     fn ascii_code(&mut self, value: Value, index: Value, elsewhere: Block) -> Value {
         let text = self.address(value);
         let (bytes, chars) = (self.load(I32, text, offset::STR_BYTES), self.load(I32, text, offset::STR_CHARS));

@@ -162,7 +162,7 @@ pub fn emit(program: &Program, target: &Target, options: &CodegenOptions) -> Res
 
     let compile = |&routine: &Routine| {
         let isa = match routine {
-            // A twin is only calls into the runtime, on which Cranelift's optimiser would gain nothing.
+            // A baseline version is only calls into the runtime, on which Cranelift's optimiser would gain nothing.
             Routine::Baseline(_) => &plain,
             Routine::Body(function) if body::is_huge(&program.functions[function]) => &plain,
             _ => &optimising,

@@ -38,7 +38,7 @@ pub(super) fn write(e: &mut Emitter, routine: Routine) {
     e.ins().return_(&[]);
 }
 
-/// Calls a function's body by its convention, or its twin if an argument does not fit that.
+/// Calls a function's body by its convention, or its baseline version if an argument does not fit that.
 fn entry(e: &mut Emitter, function: FunctionId, params: &[Value]) {
     let convention = &e.symbols.program.functions[function].convention;
     let with = |wanted: Passing| {

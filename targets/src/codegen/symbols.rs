@@ -10,22 +10,22 @@ use foldhash::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Routine {
-    /// A function's code, by its convention. A raw result comes with a second word: unset if the
-    /// first is valid, and otherwise the boxed result, or `RAISED`.
+    /// A function's code, by its convention. An unboxed result comes with a second word: unset if the first is valid,
+    /// and otherwise the boxed result, or `RAISED`.
     Body(FunctionId),
-    /// Takes the number of a resume point, and returns as the body does.
+    /// A function's baseline version. It takes the number of a resume point, and returns as the body does.
     Baseline(FunctionId),
-    /// What a closure points to: it owns boxed arguments, and gives a boxed result or `RAISED`.
+    /// What a closure points to: it owns boxed arguments, and returns a boxed result or `RAISED`.
     Entry(FunctionId),
     Runtime(Operation),
-    /// Calls the runtime and preserves every register, so that a rare path costs the usual one no
-    /// spills. The result is left in the context.
+    /// A preserve-all stub: it calls the runtime and preserves every register, so that a rare path costs the usual one
+    /// no spills. The result is left in the context.
     PreserveAll(Operation),
-    /// Frees an object whose count is zero, and preserves every register.
+    /// Frees an object that has no reference left, and preserves every register.
     Free,
     /// Releases any value, and preserves every register.
     Release,
-    /// Changes the count of an object that is not the thread's own, and preserves every register.
+    /// Changes the reference count of a shared object, and preserves every register.
     AdjustSharedRefcount,
     /// See [`catnipc_runtime::core::program::Invoke`].
     Invoke,
@@ -34,7 +34,7 @@ pub(super) enum Routine {
     Start,
 }
 
-const QUIET: [Operation; 10] = [
+const PRESERVE_ALL: [Operation; 10] = [
     Operation::Destroy,
     Operation::Refill,
     Operation::BoxInt,
@@ -88,7 +88,7 @@ fn signature(call_conv: CallConv, params: impl IntoIterator<Item = Type>, return
     }
 }
 
-/// That of the entry of a function with `params` parameters.
+/// The signature of the entry of a function with `params` parameters.
 pub(super) fn entry_signature(params: usize) -> Signature {
     signature(CallConv::Tail, vec![I64; 1 + params], &[I64])
 }
@@ -118,7 +118,7 @@ impl<'a> Symbols<'a> {
             .defined
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
-        symbols.defined.extend(QUIET.map(Routine::PreserveAll));
+        symbols.defined.extend(PRESERVE_ALL.map(Routine::PreserveAll));
         if symbols.has_threads {
             symbols
                 .defined
@@ -164,10 +164,10 @@ impl<'a> Symbols<'a> {
         };
         match routine {
             Routine::Body(function) => of(function, ""),
-            Routine::Baseline(function) => of(function, ".twin"),
+            Routine::Baseline(function) => of(function, ".baseline"),
             Routine::Entry(function) => of(function, ".entry"),
             Routine::Runtime(operation) => operation.signature().symbol.into(),
-            Routine::PreserveAll(operation) => format!("catnip.quiet.{operation:?}"),
+            Routine::PreserveAll(operation) => format!("catnip.preserve_all.{operation:?}"),
             Routine::Free | Routine::Release | Routine::AdjustSharedRefcount | Routine::Invoke => {
                 format!("catnip.{routine:?}")
             }
@@ -204,7 +204,7 @@ impl<'a> Symbols<'a> {
             Routine::Free | Routine::Release => signature(CallConv::PreserveAll, [I64], &[]),
             Routine::AdjustSharedRefcount => signature(CallConv::PreserveAll, [I64; 2], &[]),
             Routine::Invoke => signature(CallConv::SystemV, [I64; 3], &[I64]),
-            // That of a module gives a pointer, and its first two parameters mean nothing.
+            // The entry point of a Python module returns a pointer, and ignores its first two parameters.
             Routine::Main if self.python_module().is_some() => signature(CallConv::SystemV, [I32, I64], &[I64]),
             Routine::Start if self.python_module().is_some() => signature(CallConv::SystemV, [I32, I64, I64], &[I64]),
             Routine::Main => signature(CallConv::SystemV, [I32, I64], &[I32]),

@@ -1,4 +1,4 @@
-//! The data of an executable: its image, and the tables that the runtime is handed at the start.
+//! The data of an executable: its metadata, and the tables that the runtime is given at the start.
 
 use std::mem::offset_of;
 

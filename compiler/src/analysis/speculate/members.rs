@@ -1,4 +1,4 @@
-//! Follows values into and out of fields and cells.
+//! Follows values into and out of fields and captures.
 
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::value_type::Type;

@@ -1,8 +1,9 @@
-//! Predicts the type of every value in the program, by following values through calls, fields,
-//! captures, globals and containers.
+//! Speculates on the type of every value in the program, by following values through calls, fields, captures, globals
+//! and containers until nothing changes.
 //!
-//! It is optimistic: what it cannot see, it ignores. That is safe because nothing relies on a
-//! prediction without a guard.
+//! The analysis is optimistic: it ignores what it cannot see. That is safe because no pass relies on a speculated type
+//! without a guard. In `f = (x) => { x + 1 }; f(2)`, `x` is speculated to be an integer, even if Python may also call
+//! `f`.
 
 mod calls;
 mod library;
@@ -32,10 +33,10 @@ use crate::ssa::{Const, FunctionId, GlobalId, Program, Terminator, Val, flow};
 
 pub(crate) type SpeculatedTypes = SecondaryMap<Val, Speculated>;
 
-/// Where values are kept, outside a function's own.
+/// A place outside any function's SSA values, through which values flow.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Place {
-    /// The closure is number zero.
+    /// A parameter, by position. The closure is number zero.
     Param(FunctionId, usize),
     Result(FunctionId),
     Global(GlobalId),
@@ -43,7 +44,7 @@ enum Place {
     Field(TypeId, Name),
     /// The default of a field of a declaration.
     Default(DeclarationId, Name),
-    /// What is stored to that attribute of objects of unknown class.
+    /// What is stored to that attribute of objects of unknown type.
     AnyField(Name),
     /// The items of a container; for a dict, its values.
     Items(u32),
@@ -57,7 +58,7 @@ enum Place {
 #[derive(Default)]
 pub(crate) struct Speculation {
     values: SecondaryMap<FunctionId, SpeculatedTypes>,
-    /// With the functions that have read each.
+    /// The speculated type of each place, with the functions to analyse again when it grows.
     places: HashMap<Place, (Speculated, IndexSet<FunctionId>)>,
     reached: EntitySet<FunctionId>,
 }
@@ -73,14 +74,14 @@ impl Speculation {
             is_called: EntitySet::new(),
             current: graph.live[0],
             maker: None,
-            settled_containers: None,
+            frozen_containers: None,
         };
         program.tables.metadata.modules.iter().for_each(|module| speculator.escape(module.function));
-        speculator.settle();
-        // No call is seen to reach the rest: most are unused, or inlined everywhere. So what they
-        // would do with arguments of any type is kept from spoiling the other predictions.
+        speculator.solve();
+        // No visible call reaches the other functions: most are unused, or inlined everywhere. They are analysed on
+        // arguments of any type, so the types found until now are frozen first.
         speculator.found.reached = speculator.is_called.clone();
-        speculator.settled_containers = Some(speculator.containers.len() as u32);
+        speculator.frozen_containers = Some(speculator.containers.len() as u32);
         graph
             .live
             .iter()
@@ -89,7 +90,7 @@ impl Speculation {
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|id| speculator.escape(id));
-        speculator.settle();
+        speculator.solve();
         speculator.found
     }
 
@@ -110,7 +111,7 @@ impl Speculation {
         self.at(Place::Result(id))
     }
 
-    /// What any list that `speculated` may be holds.
+    /// Returns the speculated type of the items of all the lists that `speculated` may be.
     pub(crate) fn all_items(&self, speculated: &Speculated) -> Speculated {
         self.items_of(speculated, Type::LIST).fold(Speculated::default(), |all, items| all.or(&items))
     }
@@ -128,7 +129,7 @@ impl Speculation {
 struct Speculator<'a> {
     program: &'a Program,
     found: Speculation,
-    /// The number of what each instruction makes; one instruction may make several things.
+    /// The number of each container that an instruction makes. One instruction may make several.
     containers: HashMap<(FunctionId, Option<Val>, Type, u8), u32>,
     pending: VecDeque<FunctionId>,
     is_pending: EntitySet<FunctionId>,
@@ -136,8 +137,8 @@ struct Speculator<'a> {
     current: FunctionId,
     /// The result of the instruction that is being followed.
     maker: Option<Val>,
-    /// How many containers the functions that are reached make, once all that they do is known.
-    settled_containers: Option<u32>,
+    /// How many containers the reached functions make, once their analysis is complete. The types of those are frozen.
+    frozen_containers: Option<u32>,
 }
 
 impl Speculator<'_> {
@@ -147,7 +148,7 @@ impl Speculator<'_> {
         }
     }
 
-    fn settle(&mut self) {
+    fn solve(&mut self) {
         while let Some(id) = self.pending.pop_front() {
             self.is_pending.remove(id);
             self.follow(id);
@@ -164,18 +165,20 @@ impl Speculator<'_> {
         let is_final = match place {
             Place::Param(id, _) | Place::Result(id) => self.found.reached.contains(id),
             Place::Items(number) | Place::Keys(number) | Place::Item(number, _) | Place::Unplaced(number) => {
-                Some(number) < self.settled_containers
+                Some(number) < self.frozen_containers
             }
-            _ => self.settled_containers.is_some(),
+            _ => self.frozen_containers.is_some(),
         };
         let (known, readers) = self.found.places.entry(place).or_default();
         let is_in_object = matches!(place, Place::Items(_) | Place::Item(..) | Place::Unplaced(_) | Place::Field(..));
         if !is_final && if is_in_object { known.absorb(&speculated.stored()) } else { known.absorb(speculated) } {
-            std::mem::take(readers).into_iter().for_each(|reader| self.enqueue(reader));
+            for reader in std::mem::take(readers) {
+                self.enqueue(reader);
+            }
         }
     }
 
-    /// Passes exactly its parameters to a function, and gives its result.
+    /// Passes exactly its parameters to a function, and returns its result.
     fn enter(&mut self, id: FunctionId, params: &[Speculated]) -> Speculated {
         if self.is_called.insert(id) {
             self.enqueue(id);
@@ -246,7 +249,9 @@ impl Speculator<'_> {
                 for inst in &data.insts {
                     self.maker = inst.result;
                     let speculated = self.inst(func, inst, &values);
-                    inst.result.into_iter().for_each(|result| _ = values[result].absorb(&speculated));
+                    if let Some(result) = inst.result {
+                        values[result].absorb(&speculated);
+                    }
                 }
                 for edge in data.terminator.edges() {
                     let is_backward = !is_reached.insert(edge.to);
@@ -277,7 +282,8 @@ impl Speculator<'_> {
         *self.containers.entry((self.current, self.maker, kind, part)).or_insert(next)
     }
 
-    /// What the current instruction makes, holding `items`. `part` tells apart several of one kind.
+    /// Returns the container that the current instruction makes, holding `items`. `part` tells apart several of one
+    /// kind.
     fn container(&mut self, kind: Type, part: u8, items: &Speculated) -> Speculated {
         let number = self.container_number(kind, part);
         self.write(Place::Items(number), items);
@@ -294,19 +300,19 @@ impl Speculator<'_> {
         Speculated::object(Object::Container(Type::TUPLE, number))
     }
 
-    /// What is at `place` in each container that `speculated` may be.
+    /// Joins the types at `place` in each container that `speculated` may be.
     fn gather(&mut self, speculated: &Speculated, place: impl Fn(Type, u32) -> Place) -> Speculated {
         let start =
             if speculated.is_open() { Speculated::unknown() } else { Speculated::of(speculated.kinds & Type::STR) };
         speculated.containers(Type::ANY).fold(start, |all, (kind, number)| all.or(&self.read(place(kind, number))))
     }
 
-    /// What indexing gives.
+    /// The type of the result of indexing.
     fn items(&mut self, speculated: &Speculated) -> Speculated {
         self.gather(speculated, |_, number| Place::Items(number))
     }
 
-    /// What iteration gives.
+    /// The type of the items that iteration yields.
     fn elements(&mut self, speculated: &Speculated) -> Speculated {
         self.gather(
             speculated,

@@ -1,4 +1,4 @@
-//! What each operation is expected to give, and where it puts its operands.
+//! The speculated result of each operation, and the places to which it stores its operands.
 
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
@@ -206,7 +206,7 @@ impl Speculator<'_> {
         })
     }
 
-    /// A short display, such as a pair, is remembered by position too.
+    /// The items of a list literal are recorded by position too, for lists that serve as pairs.
     fn list_literal(&mut self, items: &[Speculated]) -> Speculated {
         let number = self.container_number(Type::LIST, 0);
         items.iter().for_each(|item| self.write(Place::Items(number), item));
@@ -219,7 +219,7 @@ impl Speculator<'_> {
         self.container(kind, 0, &elements)
     }
 
-    /// What a filter or a mask keeps.
+    /// The type of the result of a filter or a mask.
     fn selection(&mut self, target: &Speculated) -> Speculated {
         let kept = self.elements(target).or(&Speculated {
             objects: target.owners().map(Object::Owned).collect(),
@@ -229,7 +229,7 @@ impl Speculator<'_> {
         if target.kinds.may_be(Type::TUPLE) { list.or(&self.container(Type::TUPLE, 0, &kept)) } else { list }
     }
 
-    /// What a broadcast reaches in `target`.
+    /// The type of the leaves that a broadcast reaches in `target`.
     fn leaves(&mut self, target: &Speculated) -> Speculated {
         let mut all = target.clone();
         while let inner = self.elements(&all.without(Type::STR))

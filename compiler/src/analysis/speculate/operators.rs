@@ -1,4 +1,4 @@
-//! What operators are expected to give, and how large their integers.
+//! The speculated results of operators, with an estimate of the size of their integers.
 
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
@@ -7,7 +7,7 @@ use catnipc_abi::value_type::Type;
 use super::speculated::{BIG_BITS, USUAL_BITS};
 use super::{Speculated, Speculator};
 
-/// A constant factor of at most this many bits is not taken to make a number grow out of a word.
+/// A factor of at most this many bits is assumed not to make a product outgrow 64 bits.
 const SMALL_FACTOR_BITS: u8 = 4;
 
 /// The size of `left op right` on integers; `known` is the right operand, if that is a constant.
@@ -31,7 +31,7 @@ fn result_bits(op: BinaryOp, left: u8, right: u8, known: Option<i64>) -> u8 {
 }
 
 impl Speculator<'_> {
-    /// The result of the method `name` of each class of `receiver`, on it and `others`.
+    /// The result of calling the method `name` of each struct that `receiver` may be, with `others` as arguments.
     fn overloads(&mut self, name: Option<&str>, receiver: &Speculated, others: &[Speculated]) -> Speculated {
         let Some(name) = name.and_then(|name| self.program.tables.names.find(name)) else {
             return Speculated::default();

@@ -1,4 +1,4 @@
-//! What a value is expected to be.
+//! The speculated type of a value.
 
 use catnipc_abi::ids::DeclarationId;
 use catnipc_abi::layout::TypeId;
@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::analysis::facts::{Facts, Owner};
 use crate::ssa::{Fact, FunctionId, Repr, Slot};
 
-/// A set of values that the program makes.
+/// An abstract object: it stands for all the values that one part of the program makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Object {
     Owned(Owner),
@@ -26,13 +26,13 @@ pub(crate) enum Object {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Speculated {
-    /// With [`Type::OTHER`], it may be anything.
+    /// The possible kinds. If they include [`Type::OTHER`], the value may be anything.
     pub(crate) kinds: Type,
     /// About how many bits its integers have.
     pub(crate) bits: u8,
-    /// The part of that which constants and moduli account for, and products do not.
+    /// The share of `bits` that comes from constants and moduli, and not from products.
     pub(super) sure_bits: u8,
-    /// In ascending order.
+    /// The abstract objects that the value may be, in ascending order.
     pub(crate) objects: SmallVec<[Object; 2]>,
 }
 
@@ -78,7 +78,7 @@ impl Speculated {
         Speculated { objects: [object].into_iter().collect(), ..Speculated::of(kinds) }
     }
 
-    /// Adds what `other` may be, and tells whether that was news.
+    /// Widens the type to include `other`, and returns whether it changed.
     pub(super) fn absorb(&mut self, other: &Speculated) -> bool {
         let before = (self.kinds, self.bits, self.sure_bits, self.objects.len());
         self.sure_bits = self.sure_bits.max(other.sure_bits);
@@ -98,8 +98,8 @@ impl Speculated {
         self
     }
 
-    /// The same, once it is stored in an object. A product that comes back from a list or a field to be
-    /// multiplied again, as on the stack of an interpreter, is seldom one that keeps growing.
+    /// The type that the value has once it is stored in an object. The size of its integers is capped: a product that
+    /// is reloaded and multiplied again, as on the stack of an interpreter, seldom keeps growing.
     pub(super) fn stored(&self) -> Speculated {
         Speculated {
             bits: if self.is_big() { self.bits } else { self.bits.min(self.sure_bits.max(STORED_BITS)) },
@@ -115,12 +115,12 @@ impl Speculated {
         self.kinds.may_be(Type::OTHER)
     }
 
-    /// Whether its integers are expected not to fit a word.
+    /// Whether the value's integers are expected not to fit 64 bits.
     pub(crate) fn is_big(&self) -> bool {
         self.bits >= BIG_BITS
     }
 
-    /// How to hold it, if it is as expected.
+    /// The best representation for the value, if the speculation holds.
     pub(crate) fn repr(&self) -> Repr {
         match self.kinds {
             Type::INT if !self.is_big() => Repr::Int,
@@ -138,13 +138,14 @@ impl Speculated {
         self.owners().filter_map(|owner| if let Owner::TypeId(type_id) = owner { Some(type_id) } else { None })
     }
 
-    /// The class that it has whenever it has attributes at all.
+    /// Returns the type id, if the value can be an instance of only one struct.
     pub(crate) fn only_type_id(&self) -> Option<TypeId> {
         let mut type_ids = self.type_ids();
         type_ids.next().filter(|_| type_ids.next().is_none() && !self.is_open())
     }
 
-    /// Those of its classes that have a field, if they all have it in the same place.
+    /// Describes the field `name`, if all the structs that the value may be and that have such a field have it at one
+    /// offset.
     pub(crate) fn common_field(&self, name: Name, facts: &Facts) -> Option<CommonField> {
         let (type_ids, slots): (Vec<TypeId>, Vec<Slot>) =
             self.type_ids().filter_map(|type_id| Some((type_id, facts.field(type_id, name)?))).unzip();

@@ -1,6 +1,12 @@
-//! Writes `fold`, broadcasts of a function, and `map` and `filter` in a display as the loops that they
-//! are, so that their callbacks can be inlined. The runtime's operation stays for any callback that
-//! is not a closure, and for any target that does not give a list.
+//! Expands `fold`, broadcasts of a function, and `map` and `filter` spread in a collection literal into loops, so that
+//! later passes can inline their callbacks.
+//!
+//! A test picks the loop. The runtime's operation stays for a callback that is not a closure, and for a broadcast whose
+//! result is not a list.
+//!
+//! ```text
+//! fold(items, 0, f)   becomes   total = 0; for item in items { total = f(total, item) }
+//! ```
 
 use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::ids::CallShapeId;
@@ -40,7 +46,7 @@ pub fn run(program: &mut Program) -> usize {
     candidates.into_iter().map(expand).sum()
 }
 
-/// For each value whose only use is a `*` in a display that follows it at once: that list.
+/// Maps each value whose only use is to be spread, by the very next instruction, to the list that it is spread into.
 fn spread_at_once(func: &crate::ssa::Function) -> SecondaryMap<Val, Option<Val>> {
     let (uses, mut lists) = (func.use_counts(), SecondaryMap::new());
     for [made, used] in func.blocks.values().flat_map(|data| data.insts.array_windows()) {
@@ -55,7 +61,7 @@ fn spread_at_once(func: &crate::ssa::Function) -> SecondaryMap<Val, Option<Val>>
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
     Fold,
-    /// `map` or `filter`.
+    /// A call of `map` or `filter`.
     Lazy {
         filters: bool,
     },
@@ -65,7 +71,7 @@ enum Form {
 }
 
 impl Form {
-    /// The form, with the iterable and the callback.
+    /// Returns the form of `inst`, with its iterable and its callback.
     fn of(inst: &Inst, func: &crate::ssa::Function, tables: &Tables) -> Option<(Form, Val, Val)> {
         match (inst.op, &inst.args[..]) {
             (Op::Runtime(Operation::MapWith, _), &[items, callback]) => {
@@ -113,8 +119,11 @@ impl Rewriter for Expander<'_> {
             Form::Lazy { .. } => into.is_some(),
             Form::Broadcast { .. } => self.is_flat(&self.speculated_types[editor.original(items)]),
         };
-        (applies && self.speculated_types[editor.original(callback)].kinds == Type::CLOSURE && self.loops < MOST_LOOPS)
-            .then(|| self.loops += 1)?;
+        let is_closure = self.speculated_types[editor.original(callback)].kinds == Type::CLOSURE;
+        if !applies || !is_closure || self.loops == MOST_LOOPS {
+            return None;
+        }
+        self.loops += 1;
 
         let done = editor.join(Repr::Boxed);
         let is_closure = editor.emit(Op::HasTypeId(TypeId::CLOSURE), &[callback]);
@@ -142,7 +151,9 @@ impl Rewriter for Expander<'_> {
             }
         };
         editor.jump(done, &[result]);
-        others.into_iter().for_each(|other| unexpectedly(editor, other, inst.op, &inst.args, done));
+        for other in others {
+            unexpectedly(editor, other, inst.op, &inst.args, done);
+        }
         Some(editor.switch_to(done)[0])
     }
 }
@@ -161,7 +172,7 @@ fn call_back(editor: &mut Editor, callback: Val, args: &[Val]) -> Val {
     editor.emit(Op::Runtime(Operation::Call, CallShapeId::POSITIONAL.into()), &operands)
 }
 
-/// What a broadcast makes of one item, into which it descends if that is a container.
+/// Emits the broadcast of `callback` on one item, which descends into the item if that is a container.
 fn map_item(editor: &mut Editor, callback: Val, item: Val) -> Val {
     let (done, is_leaf) = (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::IsLeaf), &[item]));
     let nested = editor.split(is_leaf, true);
@@ -188,7 +199,7 @@ fn gather(editor: &mut Editor, list: Val, items: Val, filters: bool, step: impl 
     });
 }
 
-/// A loop over `items`, in which `step` takes the value so far and an item to the next value.
+/// Emits a loop over `items`. `step` takes the accumulator and an item, and returns the next accumulator.
 fn each_item(editor: &mut Editor, items: Val, start: Val, step: impl FnOnce(&mut Editor, Val, Val) -> Val) -> Val {
     let (source, header) = (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.join(Repr::Boxed));
     let (iteration, zero, unset) =

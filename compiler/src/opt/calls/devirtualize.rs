@@ -1,5 +1,11 @@
-//! Turns a dynamic call in hot code into tests for what is predicted, each with a direct call.
-//! The general call stays for the rest, marked as unexpected if the prediction leaves no rest.
+//! Turns dynamic calls in hot code into direct calls, which can be inlined.
+//!
+//! It tests the receiver or callee against each speculated struct or closure. The dynamic call stays as the last case,
+//! and is marked as unexpected if the tests cover the speculated type.
+//!
+//! ```text
+//! shape.area()   becomes   if shape is a Disc { Disc.area(shape) } else { Unexpected; shape.area() }
+//! ```
 
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
@@ -49,12 +55,12 @@ pub fn run(program: &mut Program) -> usize {
 struct Devirtualizer<'a, 'c> {
     context: &'a mut Context<'c>,
     speculated_types: &'a SpeculatedTypes,
-    /// In a cold function, the only hot places.
+    /// The loops of a cold function, which are its only hot code. `None` if the whole function is hot.
     loops: Option<Loops>,
     has_tail_call: &'a SecondaryMap<FunctionId, bool>,
 }
 
-/// What a test shows, and what is then done in place of the instruction.
+/// A test, and the code that replaces the instruction when the test passes.
 type Case<'a> = (Test, Box<dyn Fn(&mut Editor) -> Val + 'a>);
 
 enum Test {
@@ -91,7 +97,7 @@ fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is
 }
 
 impl Devirtualizer<'_, '_> {
-    /// A call of the method `name` of the first argument, on all of them.
+    /// Devirtualises a call of the method `name`, whose receiver is the first argument of `inst`.
     fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: CallShapeId) -> Option<Val> {
         let (speculated, tables) = (&self.speculated_types[editor.original(inst.args[0])], &*self.context.tables);
         let case = |owner| -> Option<Case> {
@@ -117,7 +123,7 @@ impl Devirtualizer<'_, '_> {
         self.method(editor, inst, self.context.tables.names.find(method?)?, CallShapeId::POSITIONAL)
     }
 
-    /// The functions that a callee is predicted to be, and whether it can be nothing else.
+    /// Returns the functions that a callee is speculated to be, and whether it is speculated to be nothing else.
     fn closures(speculated: &Speculated) -> Option<(Vec<FunctionId>, bool)> {
         let functions: Vec<_> = speculated.functions().collect();
         (1..=MOST_CLOSURES)
@@ -168,7 +174,7 @@ impl Rewriter for Devirtualizer<'_, '_> {
                 };
                 dispatch(editor, inst, subject, speculated.type_ids().filter_map(case).collect(), false)
             }
-            // If the field is in one place, specialisation guards for all the classes at once.
+            // If all the structs have the field at one offset, specialisation covers them with a single guard.
             Operation::GetAttr
                 if let Immediate::Name(name) = immediate
                     && speculated.common_field(name, self.context.facts).is_none() =>

@@ -1,7 +1,12 @@
 //! Copies the bodies of small functions into the hot code that calls them.
 //!
-//! Each copied site remembers the call that it stands in for, so tracebacks do not change. A caller
-//! may grow only by so much, which keeps the time to compile linear.
+//! Callees are processed before their callers. Each copied source location records the call that it was inlined at, so
+//! tracebacks do not change. A caller's growth is limited, which keeps compile time linear.
+//!
+//! ```text
+//! double = (x) => { x + x }
+//! for n in items { total = total + double(n) }   becomes   for n in items { total = total + (n + n) }
+//! ```
 
 use catnipc_abi::ids::{LocationId, ModuleId};
 use catnipc_abi::immediate::Immediate;
@@ -19,7 +24,7 @@ use crate::ssa::{Edge, Editor, Function, FunctionId, Inst, Op, Program, Repr, Re
 /// The largest callees, in instructions, for a call in a loop and for one elsewhere in a hot function.
 const LIMIT_IN_LOOP: usize = 120;
 const LIMIT: usize = 40;
-/// That of a function which is copied into itself.
+/// The size limit for a function that is inlined into itself.
 const RECURSIVE_LIMIT: usize = 16;
 const ALWAYS_LIMIT: usize = 1000;
 /// No function is made larger than this by inlining, unless it asks for that.
@@ -35,7 +40,7 @@ pub fn run(program: &mut Program) -> usize {
         }
         let mut func = program.functions[id].clone();
         let (loops, size) = (Loops::of(&Flow::of(&func)), func.size());
-        // Cold statements, of which a script may have thousands, are no reason to spare its loops.
+        // A script may have thousands of cold statements, which must not use up the budget of its loops.
         let size = if cold[id] { 0 } else { size };
         let Program { functions, tables, settings, .. } = program;
         total += Editor::rewrite(
@@ -105,7 +110,7 @@ impl Copier<'_, '_> {
         })
     }
 
-    /// A site of the callee, as seen through the call.
+    /// Returns a source location of the callee, marked as inlined at the call.
     fn location(&mut self, location: Option<LocationId>) -> Option<LocationId> {
         let Some(location) = location else { return self.call_location };
         let own = self.tables.metadata.locations[location];
@@ -127,7 +132,9 @@ impl Copier<'_, '_> {
             blocks[block] = Some(copy);
         }
         for block in order {
-            blocks[block].into_iter().for_each(|copy| _ = self.editor.switch_to(copy));
+            if let Some(copy) = blocks[block] {
+                self.editor.switch_to(copy);
+            }
             let data = &callee.blocks[block];
             let mut terminator = data.terminator.clone();
             terminator.map_uses(|value| self.value(value));
@@ -139,7 +146,7 @@ impl Copier<'_, '_> {
                 };
                 let args: Vec<Val> = inst.args.iter().map(|&arg| self.value(arg)).collect();
                 let result = inst.result.map(|result| self.value(result));
-                // What is raised again has already been recorded, with the calls that lead to it.
+                // An exception that is raised again already has this frame and its callers in its traceback.
                 let is_recorded = inst.location.is_none() && inst.op == Op::runtime(Operation::Reraise);
                 let location =
                     if is_recorded || !inst.op.effects().raises { None } else { self.location(inst.location) };
@@ -151,7 +158,7 @@ impl Copier<'_, '_> {
                 Terminator::Return(result) => returning(result),
                 Terminator::Try { ok, .. } => Terminator::Jump(ok),
                 Terminator::TailCall { callee, args } => returning(self.editor.emit(Op::CallKnown(callee), &args)),
-                // A closure takes the place of the callee's frame, and anything else is called from it.
+                // A closure replaces the callee's frame in a traceback, and any other value is called from that frame.
                 Terminator::TailCallValue { shape, args, location } => {
                     let is_closure = self.editor.emit(Op::HasTypeId(TypeId::CLOSURE), &args[..1]);
                     let (other, call) =

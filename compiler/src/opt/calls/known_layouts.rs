@@ -1,5 +1,12 @@
-//! Where the class of a value is certain, because it has just been made or tested, its fields are
-//! offsets and its methods are known functions. So are a function's own cells.
+//! Replaces lookups by name with loads at fixed offsets and direct calls, where a value's type id is certain.
+//!
+//! The type id is certain for an instance that has just been allocated, and in code that a passed `HasTypeId` test
+//! dominates. A function's own captures become loads and stores in the same way.
+//!
+//! ```text
+//! v1 = NewInstance(Point) x, y
+//! v2 = GetAttr[x] v1             becomes   v2 = LoadField[x] v1
+//! ```
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
@@ -29,7 +36,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
 struct Layouts<'a, 'c> {
     context: &'a mut Context<'c>,
     flow: Flow,
-    /// The blocks that a value reaches only if it has a class.
+    /// For each value, the blocks that run only if it has a certain type id.
     tests: SecondaryMap<Val, Vec<(Block, TypeId)>>,
 }
 
@@ -49,7 +56,8 @@ impl Rewriter for Layouts<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let (&object, facts) = (inst.args.first()?, self.context.facts);
         match inst.op {
-            // Only its own function reads a capture. Once that is inlined, it is too late to ask it.
+            // `fixed_captures` describes this function's own closure, so this must happen before the code is inlined
+            // elsewhere.
             Op::Runtime(Operation::GetCapture, Immediate::Number(capture)) => {
                 let fixed = editor.func.fixed_captures.get(capture as usize).is_some_and(|&fixed| fixed);
                 Some(editor.emit(Machine::Load(Slot::Capture { index: capture.try_into().ok()?, fixed }), &inst.args))

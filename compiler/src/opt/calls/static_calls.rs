@@ -1,5 +1,12 @@
-//! Resolves what the whole program makes certain: constant globals, calls of known functions,
-//! constructors, variants, members of modules, and patterns on known types.
+//! Resolves what the whole program makes certain: constant globals, calls of known functions, constructors, variants,
+//! members of modules, and patterns on known types.
+//!
+//! It reads the proved [`Facts`], so it needs no guard. Keywords and defaults are bound at compile time.
+//!
+//! ```text
+//! v1 = FixedGlobal[f]
+//! v2 = Call[y=] v1, 1, 2   becomes   v2 = CallKnown[f] f, 1, 2
+//! ```
 
 use catnipc_abi::binding::{Source, binding_plan};
 use catnipc_abi::descriptor::{EntryKind, Intrinsic};
@@ -63,7 +70,7 @@ struct Resolver<'a> {
     facts: &'a Facts,
     tables: &'a mut Tables,
     own_closure: (Val, FunctionId),
-    /// Those of a top level, the only place where a declaration can be known to run once.
+    /// The loops of a top level, the only place where a declaration can be known to run once. `None` in a function.
     loops: Option<Loops>,
     known: SecondaryMap<Val, Option<Known>>,
 }
@@ -75,7 +82,11 @@ impl Rewriter for Resolver<'_> {
         let (first, second) = (known(0), known(1));
         match self.facts.result_of(inst.op, first, self.tables) {
             Some(Known::Constant(constant)) => return Some(editor.constant(constant)),
-            other => inst.result.into_iter().for_each(|result| self.known[result] = other),
+            other => {
+                if let Some(result) = inst.result {
+                    self.known[result] = other;
+                }
+            }
         }
         let Op::Runtime(operation, immediate) = inst.op else { return None };
 
@@ -156,7 +167,7 @@ impl Resolver<'_> {
         }
     }
 
-    /// An attribute that is a constant.
+    /// Returns the attribute `name` of `owner`, if it is a constant.
     fn member(&mut self, owner: Known, name: Name) -> Option<Const> {
         match owner {
             Known::Type(id) => match self.declaration(id).variants.iter().find(|variant| variant.name == name) {
@@ -235,7 +246,7 @@ impl Resolver<'_> {
         }))
     }
 
-    /// A constructor call whose arguments fit; the runtime refuses the others.
+    /// Expands a constructor call. If the arguments do not fit, the call stays for the runtime to refuse.
     fn construct(&mut self, editor: &mut Editor, type_id: TypeId, args: &[Val], shape: CallShapeId) -> Option<Val> {
         let layout = self
             .facts
@@ -249,7 +260,9 @@ impl Resolver<'_> {
         let (positional, named) = args.split_at(args.len() - keywords.len());
         let mut given: Vec<Option<Val>> = (0..layout.fields.len()).map(|at| positional.get(at).copied()).collect();
         for (&keyword, &value) in keywords.iter().zip(named) {
-            given[layout.field_index(keyword)?].replace(value).is_none().then_some(())?;
+            if given[layout.field_index(keyword)?].replace(value).is_some() {
+                return None;
+            }
         }
         let filled = given
             .into_iter()

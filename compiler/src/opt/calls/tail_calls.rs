@@ -1,5 +1,11 @@
-//! Makes the cheapest thing of each tail call to a known function. One to the function itself
-//! becomes a loop, and one that cannot lead back to its caller a plain call, since its frames are bounded.
+//! Makes tail calls to known functions cheaper.
+//!
+//! A tail call to the function itself becomes a loop. One that cannot lead back to its caller becomes a plain call,
+//! which can be inlined: it adds a bounded number of frames. The others stay tail calls.
+//!
+//! ```text
+//! f = (n) => { if n == 0 { 0 } else { f(n - 1) } }   becomes   f = (n) => { while n != 0 { n = n - 1 }; 0 }
+//! ```
 
 use cranelift_entity::SecondaryMap;
 
@@ -18,7 +24,7 @@ pub fn run(program: &mut Program) -> usize {
         for block in func.blocks.keys() {
             let Terminator::TailCall { callee, args } = func.blocks[block].terminator.clone() else { continue };
             if component[callee] != component[id] && !is_open[callee] {
-                // It has no site: the frame that a tail call replaces is in no traceback.
+                // The call has no location, because a frame that a tail call replaces is in no traceback.
                 let result = func.new_value(Repr::Boxed);
                 func.blocks[block].insts.push(Inst::new(Op::CallKnown(callee), &args, Some(result)));
                 func.blocks[block].terminator = Terminator::Return(result);
@@ -46,8 +52,8 @@ fn make_loop(func: &mut Function, id: FunctionId) -> usize {
     calls
 }
 
-/// For each function: a member of its cycle of tail calls, and whether its tail calls can lead to one
-/// whose callee is not known. After Kosaraju.
+/// Returns, for each function, a representative of its strongly connected component in the graph of tail calls (by
+/// Kosaraju's algorithm), and whether its tail calls can lead to one whose callee is not known.
 fn tail_components(
     graph: &CallGraph,
 ) -> (SecondaryMap<FunctionId, Option<FunctionId>>, SecondaryMap<FunctionId, bool>) {

@@ -1,5 +1,12 @@
-//! Does not make a struct, a tuple or a boxed number whose parts have all been read without it. If an exit
-//! still needs the object, it is built on the way to the twin.
+//! Removes the allocation of a struct, a tuple or a boxed number that no instruction uses.
+//!
+//! Earlier passes have forwarded the object's parts to the loads that read them. If only frame states still mention the
+//! object, each of their side exits builds it when it deoptimises, and CFG simplification drops the instruction.
+//!
+//! ```text
+//! v3 = NewTuple v1, v2
+//! Guard(true) v4  else resume 1(v3)   becomes   Guard(true) v4  else resume 1(a new tuple of v1, v2)
+//! ```
 
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;

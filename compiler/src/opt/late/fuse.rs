@@ -1,5 +1,11 @@
-//! Hands consecutive arithmetic stages of a broadcast to the runtime as one chain, which it runs in
-//! one pass if no stage can raise.
+//! Joins consecutive arithmetic stages of a broadcast into one `MapChain`, which saves the lists between them.
+//!
+//! A stage joins the next if that is its only user and nothing observable lies between them. The runtime runs the chain
+//! in one pass if no stage can raise, and otherwise stage by stage.
+//!
+//! ```text
+//! items.[* 2].[+ 1]   becomes   MapChain[*, +] items, 2, 1
+//! ```
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_runtime::operations::Operation;

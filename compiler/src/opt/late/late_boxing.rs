@@ -1,7 +1,12 @@
-//! Keeps a number raw around a loop when every turn would only box it for the next to unbox.
+//! Keeps a number unboxed around a loop, when each iteration would box it only for the next to unbox it.
 //!
-//! That is what a variable comes to, after the first turn, when it starts as something else: `0`
-//! before floats are added, or any integer before it is masked to 64 bits.
+//! That happens, after loop peeling, to a variable that starts as another type: `0` before floats are added, or any
+//! integer before it is masked to 64 bits. A block parameter that only receives boxes of one kind becomes unboxed, and
+//! a box that its loop does not use moves to the uses after the loop.
+//!
+//! ```text
+//! loop(total): x = Unbox total; ...; loop(Box sum)   becomes   loop(x): ...; loop(sum)
+//! ```
 
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
@@ -11,7 +16,7 @@ use crate::opt::scalar::{gvn, simplify_cfg};
 use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{Block, Edge, Function, Inst, Op, Repr, Terminator, Val};
 
-/// How a boxed value is made from a raw one.
+/// How a boxed value is made from an unboxed one.
 type Boxing = (Op, Repr);
 
 fn boxed_by(func: &Function, inst: &Inst) -> Option<(Boxing, Val)> {
@@ -28,7 +33,7 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
     params + sink(func)
 }
 
-/// Gives a raw parameter to each block that is only ever passed boxes of one kind.
+/// Unboxes each block parameter that is only ever passed boxes of one kind.
 fn unbox_params(func: &mut Function) -> usize {
     let flow = Flow::of(func);
     let mut unboxed = SecondaryMap::<Val, Option<(Boxing, Val)>>::new();
@@ -66,10 +71,9 @@ fn sink(func: &mut Function) -> usize {
     let mut movable = SecondaryMap::<Val, Option<(usize, Op, Val)>>::new();
     for (block, index) in flow.order.iter().filter_map(|&block| Some((block, loops.innermost[block]?))) {
         for inst in &func.blocks[block].insts {
-            inst.result
-                .zip(boxed_by(func, inst))
-                .into_iter()
-                .for_each(|(result, ((op, _), unboxed))| movable[result] = Some((index, op, unboxed)));
+            if let Some((result, ((op, _), unboxed))) = inst.result.zip(boxed_by(func, inst)) {
+                movable[result] = Some((index, op, unboxed));
+            }
         }
     }
     let mut note_use = |value: Val, block: Block| {

@@ -1,7 +1,12 @@
 //! Folds the bounds checks on a loop's counter into the loop's own test.
 //!
-//! `while i < n` with checks of `i` against two lengths becomes `while i < min(n, len, len)`. Nothing
-//! is assumed: if the loop stops before `n`, a check was about to fail, and the twin takes that turn.
+//! The bound becomes the least of itself and of the lengths that every iteration checks. Nothing is assumed: if the
+//! loop stops before the original bound, a check was about to fail, so it deoptimises and the baseline version runs
+//! that iteration.
+//!
+//! ```text
+//! while i < n { a[i] + b[i] }   becomes   while i < min(n, len(a), len(b)) { unchecked a[i] + b[i] }; guard i >= n
+//! ```
 
 use catnipc_abi::operator::CompareOp;
 use cranelift_entity::SecondaryMap;
@@ -40,19 +45,24 @@ fn fold_checks(
     let (test_op, counter, bound) = (test.op, test.args[0], test.args[1]);
     let is_counted = test.result == Some(*condition) && func.repr(counter) == Repr::Int && is_invariant(bound);
     let is_plain = matches!(func.blocks[before].terminator, Terminator::Jump(_)) && flow.predecessors[body].len() == 1;
-    (is_counted && is_plain && loops.contains(index, body) && !loops.contains(index, after)).then_some(())?;
+    if !(is_counted && is_plain && loops.contains(index, body) && !loops.contains(index, after)) {
+        return None;
+    }
 
-    // The first guard of a turn, if nothing has been done before it, leaves as from the loop's test.
+    // The side exit of the body's first guard serves for the loop's test too, if nothing observable precedes that
+    // guard.
     let side_exit = func.blocks[body]
         .insts
         .iter()
         .take_while(|inst| !inst.op.effects().is_observable())
         .find_map(|inst| inst.side_exit)?;
-    func.side_exits[side_exit]
+    if !func.side_exits[side_exit]
         .values
         .iter()
         .all(|&value| is_invariant(value) || func.blocks[header].params.contains(&value))
-        .then_some(())?;
+    {
+        return None;
+    }
     // If the body starts a new deoptimisation point, so does the way out of the loop.
     let marker = Op::from(Machine::DeoptPoint(func.side_exits[side_exit].point));
     let marker = func.blocks[body].insts.iter().find(|inst| inst.op == marker).cloned();

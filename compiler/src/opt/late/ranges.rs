@@ -1,7 +1,12 @@
-//! Finds the range of each raw integer, and removes the tests that the ranges decide: overflow, the
-//! sign of a division, bounds, and whether a number fits a small box.
+//! Finds the range of each unboxed integer, and removes the tests that the ranges decide: overflow, the sign of a
+//! division, bounds, and whether a number fits a small box.
 //!
-//! A comparison narrows its operands in the code that it dominates, which is what bounds a counter.
+//! It walks the dominator tree until the ranges are stable, widening those that keep growing. A comparison narrows its
+//! operands in the code that it dominates, which is what bounds a counter.
+//!
+//! ```text
+//! while i < len(items) { items[i]; i = i + 1 }   from i = 0, needs no bounds check and no overflow check
+//! ```
 
 use catnipc_abi::layout::TAG_BITS;
 use catnipc_abi::operator::CompareOp;
@@ -12,7 +17,7 @@ use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::{Block, Const, Function, Inst, IntOp, Machine, Op, Replacements, Repr, Slot, Terminator, Val};
 
-/// Wide enough for the result of any one operation on words.
+/// An inclusive range, wide enough for the exact result of any one operation on 64-bit integers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Range {
     least: i128,
@@ -23,7 +28,7 @@ const WORD: Range = Range { least: i64::MIN as i128, most: i64::MAX as i128 };
 const SMALL: Range = Range { least: WORD.least >> TAG_BITS, most: WORD.most >> TAG_BITS };
 /// No container can be longer, since addresses have 48 bits.
 const LENGTH: Range = Range { least: 0, most: SMALL.most };
-/// The bounds to which a range that keeps growing is widened, in turn.
+/// The successive bounds to which a range that keeps growing is widened.
 const STOPS: [i128; 5] = [0, 1 << 16, 1 << 31, SMALL.most, WORD.most];
 
 impl Range {
@@ -43,7 +48,7 @@ impl Range {
         Range { least: self.least.min(other.least), most: self.most.max(other.most) }
     }
 
-    /// Where they do not meet the code cannot run, and any range will do.
+    /// Returns the intersection. If that is empty the code cannot run, and any range will do.
     fn meet(self, other: Range) -> Range {
         Some(Range { least: self.least.max(other.least), most: self.most.min(other.most) })
             .filter(|met| met.least <= met.most)
@@ -119,15 +124,15 @@ fn negation(op: CompareOp) -> CompareOp {
 
 struct Analysis<'a> {
     flow: &'a Flow,
-    /// What holds at the current point of the walk.
+    /// The range of each value at the current point of the walk.
     ranges: SecondaryMap<Val, Option<Range>>,
-    /// What holds of each block parameter on every edge seen so far.
+    /// The range of each block parameter over all the edges seen so far.
     params: SecondaryMap<Val, Option<Range>>,
-    /// The comparison of integers that gives each bool.
+    /// The comparison of integers that returns each bool.
     comparisons: SecondaryMap<Val, Option<(CompareOp, Val, Val)>>,
     /// Pairs of which the first is less than the second, at the current point.
     less: HashSet<(Val, Val)>,
-    /// What to restore on leaving the blocks that the current one dominates.
+    /// The narrowings to undo when the walk returns from a subtree of the dominator tree.
     undo: Vec<Undo>,
     has_grown: bool,
     /// Set for the last walk, when the ranges are final.
@@ -250,7 +255,7 @@ impl Analysis<'_> {
         self.restore(mark);
     }
 
-    /// Tells whether the instruction stays.
+    /// Finds the range of the result, and in the last walk improves the instruction. Returns whether it stays.
     fn inst(&mut self, func: &mut Function, inst: &mut Inst) -> bool {
         let arg = |at: usize| self.range(func, inst.args[at]);
         let mut better = (inst.op, inst.side_exit);
@@ -285,9 +290,9 @@ impl Analysis<'_> {
             }
             Op::Machine(Machine::Compare(op)) if func.repr(inst.args[0]) == Repr::Int => {
                 same_as = arg(0).decide(op, arg(1)).map(|holds| func.constant(Const::Bool(holds)));
-                inst.result
-                    .into_iter()
-                    .for_each(|result| self.comparisons[result] = Some((op, inst.args[0], inst.args[1])));
+                if let Some(result) = inst.result {
+                    self.comparisons[result] = Some((op, inst.args[0], inst.args[1]));
+                }
                 WORD
             }
             Op::Machine(Machine::Guard(wanted)) => {
@@ -304,14 +309,20 @@ impl Analysis<'_> {
             }
             _ => WORD,
         };
-        inst.result.into_iter().for_each(|result| self.ranges[result] = Some(range));
+        if let Some(result) = inst.result {
+            self.ranges[result] = Some(range);
+        }
         let Some((count, replacements)) = &mut self.rewrites else { return true };
         *count += usize::from(better != (inst.op, inst.side_exit) || same_as.is_some());
         (inst.op, inst.side_exit) = better;
         if inst.op == Machine::CheckBelow.into() {
-            inst.result.take().into_iter().for_each(|result| replacements.insert(result, inst.args[0]));
+            if let Some(result) = inst.result.take() {
+                replacements.insert(result, inst.args[0]);
+            }
         }
-        inst.result.zip(same_as).into_iter().for_each(|(result, value)| replacements.insert(result, value));
+        if let Some((result, value)) = inst.result.zip(same_as) {
+            replacements.insert(result, value);
+        }
         same_as.is_none()
     }
 }

@@ -1,8 +1,14 @@
-//! Places every `Retain` and `Release`, from liveness. Nothing else writes a count.
+//! Places every `Retain` and `Release`, from liveness. No other pass writes a reference count.
 //!
-//! A value loaded from an object is borrowed from it if nothing can overwrite its place while it is
-//! live; each of its uses then also keeps that object alive. Any other value owns a count, which it
-//! gives up after its last use, or hands to the operation that is its last use.
+//! A value loaded from an object is borrowed from it if nothing can overwrite its place while it is live; each of its
+//! uses then also keeps that object alive. Any other value owns a reference. The function releases that after the
+//! value's last use, or passes it on if the last use consumes it.
+//!
+//! ```text
+//! v2 = Binary[+] v1, v1
+//! StoreGlobal[x] v2       becomes   Retain v2; StoreGlobal[x] v2
+//! return v2
+//! ```
 
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
@@ -14,7 +20,7 @@ use crate::ssa::flow::Flow;
 use crate::ssa::ownership::{self, Ownership};
 use crate::ssa::{Block, Edge, Function, Inst, Machine, Op, Program, Region, Terminator, Val};
 
-struct Counter<'a> {
+struct Placer<'a> {
     conventions: &'a Conventions,
     ownership: SecondaryMap<Val, Ownership>,
 }
@@ -22,34 +28,37 @@ struct Counter<'a> {
 pub fn run(program: &mut Program) -> usize {
     let conventions: Conventions = program.functions.values().map(|func| func.convention.clone()).collect();
     for func in program.functions.values_mut().filter(|func| !func.is_dead) {
-        count(func, false, &conventions);
-        func.baseline.iter_mut().for_each(|baseline| count(baseline, true, &conventions));
+        place_refcounts(func, false, &conventions);
+        if let Some(baseline) = &mut func.baseline {
+            place_refcounts(baseline, true, &conventions);
+        }
     }
     0
 }
 
-/// A twin borrows nothing, because what arrives at its resume points is owned.
-fn count(func: &mut Function, is_baseline: bool, conventions: &Conventions) {
+/// Places the reference counts of one version of a function. A baseline version borrows no load, because every value
+/// that arrives at its resume points is owned.
+fn place_refcounts(func: &mut Function, is_baseline: bool, conventions: &Conventions) {
     let flow = Flow::of(func);
-    let mut counter = Counter { conventions, ownership: ownership::classify(func, &flow) };
+    let mut placer = Placer { conventions, ownership: ownership::classify(func, &flow) };
     if is_baseline {
         for inst in func.insts().filter(|inst| ownership::is_load(inst.op)) {
-            if let Some(result) = inst.result.filter(|&result| counter.is_counted(result)) {
-                counter.ownership[result] = Ownership::Owned;
+            if let Some(result) = inst.result.filter(|&result| placer.is_counted(result)) {
+                placer.ownership[result] = Ownership::Owned;
             }
         }
     }
-    counter.own_what_may_be_overwritten(func, &flow);
-    let liveness = counter.liveness(func, &flow);
-    flow.order.iter().for_each(|&block| counter.count_block(func, &liveness, block));
+    placer.own_what_may_be_overwritten(func, &flow);
+    let liveness = placer.liveness(func, &flow);
+    flow.order.iter().for_each(|&block| placer.place_in_block(func, &liveness, block));
     func.has_refcounts = true;
 }
 
-fn count_inst(op: Machine, value: Val) -> Inst {
+fn refcount_inst(op: Machine, value: Val) -> Inst {
     Inst::new(op.into(), &[value], None)
 }
 
-impl Counter<'_> {
+impl Placer<'_> {
     fn is_counted(&self, value: Val) -> bool {
         self.ownership[value] != Ownership::Uncounted
     }
@@ -58,7 +67,8 @@ impl Counter<'_> {
         self.ownership[value] == Ownership::Owned
     }
 
-    /// `value`, then what it is borrowed from, and so on; without what needs no watching.
+    /// Returns `value`, the object that it is borrowed from, and so on up. It omits the values whose lifetime needs no
+    /// tracking.
     fn with_owners(&self, value: Val) -> impl Iterator<Item = Val> {
         let owner =
             |&value: &Val| if let Ownership::Borrowed { owner, .. } = self.ownership[value] { owner } else { None };
@@ -81,7 +91,9 @@ impl Counter<'_> {
         for &block in &flow.order {
             let mut live = self.live_at_end(func, &liveness, block);
             for inst in func.blocks[block].insts.iter().rev() {
-                inst.result.into_iter().for_each(|result| _ = live.remove(&result));
+                if let Some(result) = inst.result {
+                    live.remove(&result);
+                }
                 live.extend(func.uses(inst).flat_map(|value| self.with_owners(value)));
                 let writes = ownership::overwritten(inst.op, inst.op.effects());
                 for &value in live.iter().filter(|_| writes != Region::Nothing) {
@@ -93,7 +105,7 @@ impl Counter<'_> {
         }
     }
 
-    fn count_block(&self, func: &mut Function, liveness: &Liveness, block: Block) {
+    fn place_in_block(&self, func: &mut Function, liveness: &Liveness, block: Block) {
         let insts = std::mem::take(&mut func.blocks[block].insts);
         // The owned values that each instruction is the last to need.
         let mut live = self.live_at_end(func, liveness, block);
@@ -114,7 +126,7 @@ impl Counter<'_> {
             .partition(|param| live.contains(param));
         let mut owned: LiveSet =
             liveness.live_in[block].iter().copied().filter(|&value| self.is_owned(value)).chain(needed).collect();
-        let mut out: Vec<Inst> = unneeded.into_iter().map(|param| count_inst(Machine::Release, param)).collect();
+        let mut out: Vec<Inst> = unneeded.into_iter().map(|param| refcount_inst(Machine::Release, param)).collect();
         let is_try = matches!(func.blocks[block].terminator, Terminator::Try { .. });
         let (count, mut last_result) = (insts.len(), None);
         for (at, (mut inst, mut dying)) in insts.into_iter().zip(dying).enumerate() {
@@ -130,7 +142,7 @@ impl Counter<'_> {
                     dying.retain(|value| *value != arg);
                     owned.remove(&arg);
                 } else if self.is_counted(inst.args[place]) {
-                    out.push(count_inst(Machine::Retain, arg));
+                    out.push(refcount_inst(Machine::Retain, arg));
                 }
             }
             if inst.side_exit.is_some() || inst.op.effects().raises && !is_covered {
@@ -139,44 +151,49 @@ impl Counter<'_> {
             last_result = inst.result;
             let result = inst.result.filter(|&result| self.is_owned(result));
             let retain =
-                result.filter(|_| ownership::is_load(inst.op)).map(|result| count_inst(Machine::Retain, result));
+                result.filter(|_| ownership::is_load(inst.op)).map(|result| refcount_inst(Machine::Retain, result));
             out.extend([inst].into_iter().chain(retain));
             owned.extend(result);
-            // After a covered instruction, each edge releases what it does not need.
+            // After an instruction that has a handler, each edge releases what it does not need.
             for value in dying.into_iter().filter(|_| !is_covered) {
                 owned.remove(&value);
-                out.push(count_inst(Machine::Release, value));
+                out.push(refcount_inst(Machine::Release, value));
             }
         }
 
         let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
         match &mut terminator {
-            Terminator::Jump(edge) => out.extend(self.handover(&owned, &edge.args, &liveness.live_in[edge.to])),
+            Terminator::Jump(edge) => out.extend(self.transfer(&owned, &edge.args, &liveness.live_in[edge.to])),
             Terminator::Branch { then, otherwise, .. } => {
-                [then, otherwise].into_iter().for_each(|edge| self.count_edge(func, liveness, &owned, edge));
+                for edge in [then, otherwise] {
+                    self.place_on_edge(func, liveness, &owned, edge);
+                }
             }
             Terminator::Try { ok, raised } => {
-                self.count_edge(func, liveness, &owned, ok);
-                last_result.into_iter().for_each(|result| _ = owned.remove(&result));
-                self.count_edge(func, liveness, &owned, raised);
+                self.place_on_edge(func, liveness, &owned, ok);
+                if let Some(result) = last_result {
+                    owned.remove(&result);
+                }
+                self.place_on_edge(func, liveness, &owned, raised);
             }
             Terminator::Unreachable => {}
-            leaving => out.extend(self.handover(&owned, leaving.operands(), &[])),
+            leaving => out.extend(self.transfer(&owned, leaving.operands(), &[])),
         }
         (func.blocks[block].insts, func.blocks[block].terminator) = (out, terminator);
     }
 
-    /// What gives one count to each of `given`, keeps one on each of `kept`, and drops the rest of `owned`.
-    fn handover(&self, owned: &LiveSet, given: &[Val], kept: &[Val]) -> Vec<Inst> {
+    /// Returns the instructions that provide one reference for each of `given`, keep one to each of `kept`, and release
+    /// the rest of `owned`.
+    fn transfer(&self, owned: &LiveSet, given: &[Val], kept: &[Val]) -> Vec<Inst> {
         let mut spare: LiveSet = owned.iter().copied().filter(|value| kept.binary_search(value).is_err()).collect();
         let retained = given.iter().filter(|&&value| self.is_counted(value) && !spare.remove(&value));
-        let mut insts: Vec<Inst> = retained.map(|&value| count_inst(Machine::Retain, value)).collect();
-        insts.extend(spare.into_iter().map(|value| count_inst(Machine::Release, value)));
+        let mut insts: Vec<Inst> = retained.map(|&value| refcount_inst(Machine::Retain, value)).collect();
+        insts.extend(spare.into_iter().map(|value| refcount_inst(Machine::Release, value)));
         insts
     }
 
-    fn count_edge(&self, func: &mut Function, liveness: &Liveness, owned: &LiveSet, edge: &mut Edge) {
-        let insts = self.handover(owned, &edge.args, &liveness.live_in[edge.to]);
+    fn place_on_edge(&self, func: &mut Function, liveness: &Liveness, owned: &LiveSet, edge: &mut Edge) {
+        let insts = self.transfer(owned, &edge.args, &liveness.live_in[edge.to]);
         if !insts.is_empty() {
             let between = func.new_block();
             func.blocks[between].insts = insts;

@@ -1,7 +1,11 @@
-//! Dead store elimination, for globals and for the cells of closures. Other variables have no stores in SSA.
+//! Dead store elimination, for globals and for the captures of closures. Other variables have no stores in SSA.
 //!
-//! A store goes only if every path overwrites it before anything that may read it, call, raise or
-//! return. A path that goes round a loop counts as reading, so one backward sweep is enough.
+//! A store is removed only if every path overwrites it before anything that may read it, call, raise or return. A path
+//! that goes round a loop is taken to read it, so one backward sweep is enough.
+//!
+//! ```text
+//! StoreGlobal[x] 1; StoreGlobal[x] 2   becomes   StoreGlobal[x] 2
+//! ```
 
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
@@ -52,7 +56,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
                 Some(place) if doomed.len() < MAX_PLACES => doomed.push(place),
                 Some(_) => {}
                 None if effects.raises || effects.runs_user_code() || inst.side_exit.is_some() => doomed.clear(),
-                // The runtime can reach a cell through a value, but only Catnip code can reach a global.
+                // The runtime can reach a capture through a value, but only Catnip code can reach a global.
                 None if effects.reads == Region::Everything => doomed.retain(|place| place.closure.is_none()),
                 None => doomed.retain(|place| !effects.reads.overlaps(place.region)),
             }

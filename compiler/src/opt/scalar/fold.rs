@@ -13,7 +13,7 @@ use dashu_int::ops::BitTest;
 /// The size of the largest number or string that arithmetic may take or give.
 const MAX_BITS: u64 = 8192;
 
-/// Whether [`operation`] can ever fold it.
+/// Whether [`operation`] can fold this operation on any operands.
 pub fn handles(operation: Operation) -> bool {
     use Operation as O;
     matches!(

@@ -1,8 +1,12 @@
 //! Global value numbering: an instruction that repeats one which dominates it takes that one's result.
 //!
-//! A load or a guard repeats another only if nothing between them writes what it reads, so each is
-//! numbered with the version of its region. An instruction that may raise can go too: had it raised
-//! the first time, control would not be here.
+//! A load or a guard repeats another only if nothing between them writes what it reads, so each is numbered with the
+//! version of its region of memory. An instruction that may raise can be removed too: had it raised the first time,
+//! control would not be here.
+//!
+//! ```text
+//! v2 = LoadGlobal[x]; v3 = LoadGlobal[x]; v4 = Binary[+] v2, v3   becomes   v2 = LoadGlobal[x]; v4 = Binary[+] v2, v2
+//! ```
 
 use catnipc_abi::layout::TypeId;
 use catnipc_runtime::operations::Operation;
@@ -118,7 +122,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             let effects = (self.effects)(&inst);
             inst.args.iter_mut().for_each(|arg| *arg = self.replacements.get(*arg));
             let key = (inst.op, inst.args.clone(), memory.version(effects.reads));
-            // Wrapping arithmetic has the same name as the checked kind.
+            // Wrapping and checked arithmetic are the same `Op`, so only the checked kind is recorded for reuse.
             let is_repeatable =
                 !effects.acts && !effects.allocates && (inst.side_exit.is_some() || !is_checked_elsewhere(inst.op));
             let is_idle_guard = matches!(inst.op, Op::Machine(Machine::Guard(wanted)) if func.as_constant(inst.args[0]) == Some(Const::Bool(wanted)));
@@ -129,7 +133,9 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 .or_else(|| self.initial_field(&inst, memory))
                 .or_else(|| self.narrower_test(&inst, block, memory))
             {
-                inst.result.into_iter().for_each(|result| self.replacements.insert(result, earlier));
+                if let Some(result) = inst.result {
+                    self.replacements.insert(result, earlier);
+                }
                 self.rewrites += 1;
                 continue;
             }
@@ -183,7 +189,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
         func.blocks[block].terminator = terminator;
     }
 
-    /// The operand of a test for several classes, if it has been shown to have one of them.
+    /// Returns the operand of a guard for several type ids, if an earlier guard has shown it to have one of them.
     fn narrower_test(&mut self, inst: &Inst, block: Block, memory: &Memory) -> Option<Val> {
         let Op::Machine(Machine::Require(Fact::TypeIdAmong { first, mask })) = inst.op else { return None };
         let mut type_ids = (0..u32::BITS as u16).filter(|bit| mask >> bit & 1 != 0).map(|bit| first.plus(bit));
@@ -192,7 +198,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
         })
     }
 
-    /// What a load gives from an instance whose field has not been written since it was made.
+    /// Returns the result of a load from a new instance, if the field has not been written since the allocation.
     fn initial_field(&self, inst: &Inst, memory: &Memory) -> Option<Val> {
         let Op::Machine(Machine::Load(slot @ Slot::Field { index, .. })) = inst.op else { return None };
         let (fields, then) = self.made.get(&inst.args[0])?;
@@ -253,8 +259,8 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
     }
 }
 
-/// Whether the same operation with an exit would test for overflow. Its result can stand for this
-/// one's, but not the other way round.
+/// Whether the operation tests for overflow when it has a side exit. The checked result can replace the wrapping one,
+/// but not the other way round.
 fn is_checked_elsewhere(op: Op) -> bool {
     matches!(op, Op::Machine(Machine::Int(op)) if op.can_overflow())
 }

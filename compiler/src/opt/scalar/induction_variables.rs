@@ -1,9 +1,12 @@
-//! Simplifies counters: the parameters of a loop's header that gain the same integer on each turn.
+//! Simplifies counters: the parameters of a loop's header that gain the same integer on each iteration.
 //!
-//! Two with one start and one step are one counter. A product `i * k` that every turn computes becomes
-//! a counter of its own, if its start and step need no instruction: one addition then replaces one
-//! multiplication, and a loop of no turns pays nothing. Only proved integers qualify, since their
-//! arithmetic is exact at any size; that of floats would round differently.
+//! Two counters with the same start and step are merged. A product `i * k` that every iteration computes becomes a
+//! counter of its own, if its start and step need no instruction, so a loop that never runs pays nothing. Only proved
+//! integers qualify, since their arithmetic is exact at any size; floats would round differently.
+//!
+//! ```text
+//! i = 0; while i < n { use(i * 4); i = i + 1 }   becomes   i = 0; j = 0; while i < n { use(j); i = i + 1; j = j + 4 }
+//! ```
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::BinaryOp;
@@ -25,7 +28,7 @@ const MUL: Op = Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Mul))
 /// Each new counter holds a register for the whole loop.
 const MAX_NEW_COUNTERS: usize = 2;
 
-/// On each turn, the counter becomes `op(counter, step)`.
+/// On each iteration, the counter becomes `op(counter, step)`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Counter {
     start: Val,
@@ -33,7 +36,7 @@ struct Counter {
     step: Val,
 }
 
-/// A loop with one way in and one way round.
+/// A loop with one entering edge and one back edge.
 #[derive(Clone, Copy)]
 struct SimpleLoop {
     index: usize,
@@ -147,7 +150,9 @@ impl Counters<'_> {
     }
 
     fn scaled(&mut self, counter: Counter, factor: Val, index: usize) -> Option<Counter> {
-        self.is_invariant_integer(factor, index).then_some(())?;
+        if !self.is_invariant_integer(factor, index) {
+            return None;
+        }
         Some(Counter {
             start: self.product(counter.start, factor)?,
             step: self.product(counter.step, factor)?,
@@ -170,7 +175,7 @@ impl Counters<'_> {
         }
     }
 
-    /// Gives the new parameter, and the instruction that the latch must end with.
+    /// Returns the new parameter, and the instruction that the latch must end with.
     fn add_counter(&mut self, the_loop: SimpleLoop, counter: Counter) -> (Val, Inst) {
         let (param, next) = (self.func.add_param(the_loop.header, Repr::Boxed), self.func.new_value(Repr::Boxed));
         for (from, arg) in [(the_loop.before, counter.start), (the_loop.latch, next)] {

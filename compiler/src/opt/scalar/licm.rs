@@ -1,17 +1,22 @@
-//! Loop-invariant code motion, with no speculation: what is hoisted is what the first turn would have run.
-//!
-//! A turn is a *test*, the straight code from the header to the first branch, and then a *body*. What
-//! leaves the body is guarded by a copy of the test, so a loop of no turns computes nothing:
+//! Loop-invariant code motion, with no speculation: it hoists only what the first iteration would have run.
 //!
 //! ```text
-//! entry:   what left the test; the copy; branch to `guarded`, or to `start` with stand-ins
-//! guarded: what left the body; jump to `start` with the results
+//! while i < n { total = total + k * k; ... }   becomes   if i < n { t = k * k }; while i < n { total = total + t; ...
+//! }
+//! ```
+//!
+//! An iteration is a *test*, the straight code from the header to the first branch, and then a *body*. Code hoisted
+//! from the body runs behind a copy of the test, so a loop that never runs computes nothing:
+//!
+//! ```text
+//! entry:   code hoisted from the test; the copy; branch to `guarded`, or to `start` with stand-ins
+//! guarded: code hoisted from the body; jump to `start` with the results
 //! start:   jump to the header
 //! ```
 //!
-//! No one reads a stand-in, since the real test then fails too. It has the type of the result, so
-//! that the loop keeps its shape and its types. An instruction that may raise moves only if nothing
-//! observable comes before it in the turn, and no handler covers it.
+//! Nothing reads a stand-in, since the real test then fails too. It has the type of the result, so that the loop keeps
+//! its shape and its types. An instruction that may raise moves only if nothing observable comes before it in the
+//! iteration, and no handler covers it.
 
 use cranelift_entity::SecondaryMap;
 use foldhash::HashMap;
@@ -38,7 +43,8 @@ struct Motion<'a> {
     flow: &'a Flow,
     loops: &'a Loops,
     types: Types,
-    /// What has been hoisted has no home. Outer loops come first, so it is never judged by one.
+    /// The block that defines each value. A hoisted value has none, which makes it invariant: outer loops come first,
+    /// so only loops that it is outside of ask afterwards.
     defining_blocks: SecondaryMap<Val, Option<Block>>,
 }
 
@@ -104,7 +110,7 @@ impl Motion<'_> {
         self.loops.contains(index, edge.to)
     }
 
-    /// The loop's own blocks that a turn passes, once past `guard`, before it can end or branch out.
+    /// Returns the blocks, outside inner loops, that every iteration runs through once it has passed `guard`.
     fn on_every_iteration(&self, index: usize, guard: Option<Guard>) -> Vec<Block> {
         let the_loop = &self.loops.all[index];
         let ends_iteration = |&block: &Block| {
@@ -119,7 +125,8 @@ impl Motion<'_> {
         the_loop.blocks.iter().copied().filter(|&it| self.loops.innermost[it] == Some(index) && is_passed(it)).collect()
     }
 
-    /// Removes from `block` what can be hoisted. `is_first` holds while nothing observable has stayed.
+    /// Removes and returns the instructions of `block` that can be hoisted. `is_first` stays true until an observable
+    /// instruction is left in the loop.
     fn take(&mut self, block: Block, index: usize, is_first: &mut bool, needs_stand_in: bool) -> Vec<Inst> {
         let has_handler = matches!(self.func.blocks[block].terminator, Terminator::Try { .. });
         let mut insts = std::mem::take(&mut self.func.blocks[block].insts);

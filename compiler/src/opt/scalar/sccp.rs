@@ -1,9 +1,12 @@
-//! Sparse conditional constant propagation, after Wegman and Zadeck.
+//! Sparse conditional constant propagation, by the method of Wegman and Zadeck.
 //!
-//! Each value starts unreached, and can only fall: to one constant, then to varying. An edge counts
-//! only once control is shown to take it, so a handler that nothing raises to spoils no constant.
-//! A value falls at most twice, which makes the pass linear. Proved types settle some tests whose
-//! operands vary.
+//! Each value starts unreached, and can only fall: to one constant, then to varying. An edge is followed only once
+//! control is shown to take it, so a handler that nothing raises to spoils no constant. A value falls at most twice,
+//! which makes the pass linear. Proved types decide some tests whose operands vary.
+//!
+//! ```text
+//! x = 2; if x > 1 { y = x * 3 } else { y = f() }; y + 1   becomes   7
+//! ```
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::value_type::Type;
@@ -24,7 +27,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
     let Solver { facts, reached, .. } = solver;
 
     let (mut replacements, mut rewrites) = (Replacements::default(), 0);
-    // The raw bool behind each boxed one.
+    // The unboxed bool behind each boxed one.
     let mut behind_box = SecondaryMap::<Val, Option<Val>>::new();
     for block in reached {
         for param in func.blocks[block].params.clone() {
@@ -47,7 +50,9 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
                 }
                 _ => copied_by(inst, &types, context.tables),
             };
-            replacement.into_iter().for_each(|replacement| replacements.insert(result, replacement));
+            if let Some(replacement) = replacement {
+                replacements.insert(result, replacement);
+            }
             rewrites += usize::from(replacement.is_some());
             replacement.is_none()
         });
@@ -91,9 +96,9 @@ struct Solver<'a> {
     types: &'a Types,
     tables: &'a mut Tables,
     facts: SecondaryMap<Val, Fact>,
-    /// Only reached code is listed here.
+    /// The users of each value, in the code that has been reached.
     users: SecondaryMap<Val, SmallVec<[User; 2]>>,
-    /// Each comes after the blocks that dominate it.
+    /// The reached blocks, each after those that dominate it.
     reached: Vec<Block>,
     is_reached: EntitySet<Block>,
     is_taken: SecondaryMap<Block, [bool; 2]>,
@@ -143,7 +148,9 @@ impl<'a> Solver<'a> {
                 inst.args.iter().for_each(|&arg| self.watch(arg, User::Inst(block, at)));
             }
         }
-        self.decider(block).into_iter().for_each(|value| self.watch(value, User::Terminator(block)));
+        if let Some(value) = self.decider(block) {
+            self.watch(value, User::Terminator(block));
+        }
         self.follow(block);
     }
 

@@ -1,4 +1,12 @@
-//! Takes apart what has just been put together, and drops checks that types have proved.
+//! Reads the parts of a tuple, struct or closure from the instruction that built it, and drops checks that types have
+//! proved.
+//!
+//! Each rule looks at one instruction and at the definition of its first operand. An object that is then unused is
+//! removed by CFG simplification.
+//!
+//! ```text
+//! v3 = MakeTuple v1, v2; v4 = TupleItem[0] v3; return v4   becomes   return v1
+//! ```
 
 use catnipc_abi::ids::CheckId;
 use catnipc_abi::immediate::Immediate;

@@ -1,7 +1,11 @@
-//! Removes what building or rewriting a function leaves behind: decided branches, unreachable
-//! blocks, parameters that have one value, unused values and needless jumps. It runs at every level.
+//! CFG simplification, which cleans up after building or rewriting a function. It runs at every level.
 //!
+//! It removes decided branches, unreachable blocks, parameters that have one value, unused values and needless jumps.
 //! An instruction that may raise stays: an unused `1 / 0` must still fail.
+//!
+//! ```text
+//! b0: if True then b1 else b2;  b1: jump b3(v1);  b2: jump b3(v2);  b3(v3): return v3   becomes   b0: return v1
+//! ```
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -88,7 +92,7 @@ fn replace_settled_params(func: &mut Function, order: &[Block]) -> bool {
 }
 
 pub(super) fn remove_unused(func: &mut Function, order: &[Block], effects: impl Fn(&Inst) -> Effects) {
-    // An unused guard may stand for an exception. Overflow alone is no reason to keep one.
+    // A guard whose result is unused may still stand for an exception, so it stays. An overflow check does not.
     let must_run = |inst: &Inst| {
         effects(inst).is_observable()
             || inst.op.is_deopt_point()
@@ -99,7 +103,9 @@ pub(super) fn remove_unused(func: &mut Function, order: &[Block], effects: impl 
     let mut pending = func.params().to_vec();
     for data in order.iter().map(|&block| &func.blocks[block]) {
         for inst in &data.insts {
-            inst.result.into_iter().for_each(|result| definitions[result] = Some(inst));
+            if let Some(result) = inst.result {
+                definitions[result] = Some(inst);
+            }
             if must_run(inst) {
                 pending.extend(func.uses(inst));
             }

@@ -1,5 +1,11 @@
-//! Removes operators whose result is unused, where proved types show that they can neither raise nor
-//! run an overload. Values that only feed each other round a loop go too.
+//! Removes operators whose result is unused, where proved types show that they can neither raise nor run an overload.
+//!
+//! It marks the values that observable instructions need, and sweeps the rest, so values that only feed each other
+//! round a loop are removed too.
+//!
+//! ```text
+//! f = (n: int) => { n * 2; n }   becomes   f = (n: int) => { n }
+//! ```
 
 use super::simplify_cfg;
 use crate::opt::Context;

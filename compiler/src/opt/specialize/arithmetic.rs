@@ -1,4 +1,4 @@
-//! Arithmetic operators and numeric builtins on raw integers and floats.
+//! Arithmetic operators and numeric builtins on unboxed integers and floats.
 
 use catnipc_abi::descriptor::{Descriptor, Intrinsic};
 use catnipc_abi::immediate::Immediate;
@@ -30,7 +30,9 @@ impl<'a> Specializer<'a> {
         if kinds == [Type::INT; 2] && IntOp::of(op).is_some() {
             return Some(self.exact(inst, op));
         }
-        (self.can_be_float(left, kinds[0]) && self.can_be_float(right, kinds[1])).then_some(())?;
+        if !(self.can_be_float(left, kinds[0]) && self.can_be_float(right, kinds[1])) {
+            return None;
+        }
         if kinds.contains(&Type::FLOAT) || op == BinaryOp::Div && self.is_guarded() {
             return self.on_floats(inst, op, kinds);
         }
@@ -65,7 +67,9 @@ impl<'a> Specializer<'a> {
                 self.int_op(IntOp::And, a, mask)
             }
             (IntOp::FloorDiv | IntOp::Mod, _) => {
-                [0, -1].into_iter().for_each(|unfit| self.guard_int(b, CompareOp::Ne, unfit));
+                for unfit in [0, -1] {
+                    self.guard_int(b, CompareOp::Ne, unfit);
+                }
                 self.int_op(int_op, a, b)
             }
             (IntOp::Shr, _) => {
@@ -82,7 +86,7 @@ impl<'a> Specializer<'a> {
         })
     }
 
-    /// Small powers of anything, and any power of two.
+    /// Specialises a power whose exponent is from 1 to 4, or whose base is 2.
     fn power(&mut self, base: Val, exponent: Val) -> Option<Val> {
         match (self.constant_int(base), self.constant_int(exponent)) {
             (_, Some(count @ 1..=4)) => {
@@ -106,7 +110,7 @@ impl<'a> Specializer<'a> {
             (None, BinaryOp::Pow) if self.is_guarded() => Op::runtime(Operation::FloatPow),
             _ => return None,
         };
-        // The quotient of two integers is rounded once.
+        // The quotient of two integers must be rounded only once, so both must convert to floats exactly.
         let is_exact = !kinds.contains(&Type::FLOAT);
         let operands = [0, 1].map(|at| self.floating(inst.args[at], kinds[at], is_exact));
         let is_safe_divisor = matches!(self.b.func.as_constant(operands[1]), Some(Const::Float(bits)) if f64::from_bits(bits) != 0.0)
@@ -125,7 +129,7 @@ impl<'a> Specializer<'a> {
         Some(if op == BinaryOp::Pow { self.if_finite(result) } else { result })
     }
 
-    /// Leaves on an infinity or NaN, which may stand for an exception.
+    /// Deoptimises on an infinity or NaN, where the general operation may raise.
     fn if_finite(&mut self, x: Val) -> Val {
         let (size, infinity) = (self.emit(Machine::Float(FloatOp::Abs), &[x]), self.float(f64::INFINITY));
         let is_finite = self.emit(Machine::Compare(CompareOp::Lt), &[size, infinity]);
@@ -133,7 +137,7 @@ impl<'a> Specializer<'a> {
         x
     }
 
-    /// Goes on if `holds`; otherwise `inst` is sure to raise.
+    /// Continues if `holds` is true. Otherwise it runs the general form of `inst`, which is sure to raise.
     fn unless_it_raises(&mut self, inst: &Inst, holds: Val) {
         if self.is_guarded() {
             return self.guard(holds, true);
@@ -162,7 +166,9 @@ impl<'a> Specializer<'a> {
             let result = self.emit(Machine::Float(if op == UnaryOp::Neg { FloatOp::Neg } else { FloatOp::Abs }), &[x]);
             return Some(self.on_mixed(FloatOp::Mul, [result, is_int], [one, is_int]));
         }
-        (self.is_guarded() && self.is_word(operand, kinds) && op != UnaryOp::Not).then_some(())?;
+        if !(self.is_guarded() && self.is_word(operand, kinds) && op != UnaryOp::Not) {
+            return None;
+        }
         let (n, zero, ones) = (self.unboxed_int(operand), self.int(0), self.int(-1));
         Some(match op {
             UnaryOp::Neg => self.int_op(IntOp::Sub, zero, n),
@@ -195,8 +201,9 @@ impl<'a> Specializer<'a> {
             (Intrinsic::Float, [_]) if self.can_be_float(first, kinds) => self.floating(first, kinds, false),
             (which @ (Intrinsic::Min | Intrinsic::Max), &[a, b]) if (kinds | self.kinds(b)).may_be(Type::FLOAT) => {
                 let kinds = [kinds, self.kinds(b) - Type::NONE];
-                (self.can_be_float(a, kinds[0]) && self.can_be_float(b, kinds[1]) && !kinds.contains(&Type::BOOL))
-                    .then_some(())?;
+                if !(self.can_be_float(a, kinds[0]) && self.can_be_float(b, kinds[1]) && !kinds.contains(&Type::BOOL)) {
+                    return None;
+                }
                 self.extreme(if which == Intrinsic::Min { CompareOp::Lt } else { CompareOp::Gt }, [a, b], kinds)
             }
             (Intrinsic::CFunction, [_])

@@ -1,4 +1,5 @@
-//! The ways between optimised code and its twin: exits to checkpoints, and re-entry at loops.
+//! The transfers between optimised code and its baseline version: side exits one way, and on-stack replacement (OSR) at
+//! the head of a loop the other way.
 
 use catnipc_abi::operator::CompareOp;
 use catnipc_runtime::core::context::FRAME_STATE_WORDS;
@@ -14,14 +15,15 @@ use crate::ssa::{
 /// A place in the source: before the instruction of that number in a block.
 pub(super) type Point = (Block, usize);
 
-/// A loop at which the twin tries to go back to the optimised code.
+/// A loop at which the baseline version tries to go back to the optimised code.
 pub(super) struct OsrEntry {
     header: Block,
     live: Vec<Val>,
     pub(super) reprs: Vec<Repr>,
 }
 
-/// Gives the edge after each covered instruction a block of its own, where a checkpoint can be.
+/// Adds a block on the normal edge of each `Try`, to hold the deoptimisation point after the instruction that it
+/// covers.
 pub(super) fn prepare(func: &mut Function) {
     for block in func.blocks.keys() {
         if let Terminator::Try { ok, raised } = func.blocks[block].terminator.clone() {
@@ -32,7 +34,7 @@ pub(super) fn prepare(func: &mut Function) {
     }
 }
 
-/// Whether the live values fit the runtime's buffer, everywhere.
+/// Whether the live values fit the runtime's buffer for frame states, at every point of the function.
 pub(super) fn fits_frame_state(func: &Function, flow: &Flow, liveness: &Liveness) -> bool {
     let fits = |&block: &Block| {
         let mut live = liveness.before_terminator(func, block);
@@ -46,15 +48,17 @@ pub(super) fn fits_frame_state(func: &Function, flow: &Flow, liveness: &Liveness
 }
 
 fn step_back(func: &Function, inst: &Inst, live: &mut LiveSet) {
-    inst.result.into_iter().for_each(|result| _ = live.remove(&result));
+    if let Some(result) = inst.result {
+        live.remove(&result);
+    }
     live.extend(inst.args.iter().filter(|&&arg| func.as_constant(arg).is_none()));
 }
 
 /// Makes a function that may call Catnip code test the stack first.
 pub(super) fn check_stack(func: &mut Function) {
-    // The twin, coming back, has handed over values that an exception here would lose.
-    let resumes = func.blocks[Function::ENTRY].insts.iter().any(|inst| inst.op == Machine::TakeResume.into());
-    let start = func.blocks[Function::ENTRY].terminator.edges().next().filter(|_| resumes).cloned();
+    // An OSR entry skips the test, because an exception here would leak the frame state that it has been passed.
+    let has_osr = func.blocks[Function::ENTRY].insts.iter().any(|inst| inst.op == Machine::TakeResume.into());
+    let start = func.blocks[Function::ENTRY].terminator.edges().next().filter(|_| has_osr).cloned();
     if func.insts().any(|inst| inst.op.effects().runs_user_code())
         || func.blocks.values().any(|data| matches!(data.terminator, Terminator::TailCallValue { .. }))
     {
@@ -79,7 +83,8 @@ fn prepend(func: &mut Function, block: Block, inst: Inst) {
     func.blocks[block].insts.insert(0, inst);
 }
 
-/// Marks the source with its resume points. Number zero is for a call whose arguments do not fit.
+/// Makes the baseline version, by marking the source with its resume points. Number zero is for a call whose arguments
+/// do not fit the convention.
 pub(super) fn of(
     mut baseline: Function,
     points: &IndexMap<Point, Vec<Val>>,
@@ -91,7 +96,8 @@ pub(super) fn of(
     for ((&(block, at), live), number) in marks {
         baseline.blocks[block].insts.insert(at, Inst::new(Machine::ResumePoint(number).into(), live, None));
     }
-    // The attempt comes before a resume point in the same place, so that each turn gets somewhere.
+    // `TryOsr` precedes a resume point in the same place, so that code which deoptimises there makes progress before it
+    // tries again.
     for (osr_entry, number) in osr_entries.iter().zip(1..) {
         baseline.blocks[osr_entry.header]
             .insts
@@ -122,7 +128,7 @@ impl Specializer<'_> {
     pub(super) fn pass_deopt_point(&mut self, point: Point) {
         self.deopt_point = DeoptPoint { point, side_exit: None };
         if self.guarding != Guarding::Nothing {
-            self.b.emit(Machine::DeoptPoint(self.marked.len() as u32), &[]);
+            self.b.append(Inst::new(Machine::DeoptPoint(self.marked.len() as u32).into(), &[], None));
             self.marked.push(point);
         }
     }
@@ -134,38 +140,40 @@ impl Specializer<'_> {
         live.into_iter().collect()
     }
 
-    /// An exit to `point`. `pending` pairs a value of the source with a new one that is yet to be defined.
+    /// Makes a side exit to `point`. `pending` pairs a value of the source with its new value, which is yet to be
+    /// defined.
     pub(super) fn side_exit_at(&mut self, point: Point, pending: Option<(Val, Val)>) -> SideExitId {
         if !self.points.contains_key(&point) {
             self.points.insert(point, self.live_at(point));
         }
         let (index, _, live) = self.points.get_full(&point).expect("it was just inserted");
         let live = live.clone();
-        let handed = |value| pending.filter(|&(own, _)| own == value).map_or_else(|| self.held(value), |(_, new)| new);
-        let values = live.into_iter().map(handed).collect();
+        let current = |value| pending.filter(|&(own, _)| own == value).map_or_else(|| self.held(value), |(_, new)| new);
+        let values = live.into_iter().map(current).collect();
         self.b.func.side_exits.push(SideExit { point: index as u32 + 1, values, built: Vec::new() })
     }
 
-    /// A loop that is not in another can be entered again if the function may spend long in it.
-    fn can_reenter(&self, index: usize) -> bool {
+    /// Whether a loop gets an OSR entry: it must be outermost, and likely to run for long.
+    fn has_osr_entry(&self, index: usize) -> bool {
         let found = &self.loops.all[index];
         found.parent.is_none() && self.guarding != Guarding::Nothing && (self.is_cold || !found.is_innermost)
     }
 
-    pub(super) fn begin_resumes(&mut self) {
-        if (0..self.loops.all.len()).any(|index| self.can_reenter(index)) {
+    pub(super) fn begin_osr_search(&mut self) {
+        if (0..self.loops.all.len()).any(|index| self.has_osr_entry(index)) {
             let (number, zero, search) = (self.b.emit(Machine::TakeResume, &[]), self.int(0), self.b.block());
             let is_call = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, zero]);
             self.b.branch_if(is_call, false, search);
-            self.resumes = Some((search, number));
+            self.osr_search = Some((search, number));
         }
     }
 
-    /// Adds the way from the function's entry to a loop, for the twin to come back by.
+    /// Adds an OSR entry: a path from the start of the function to a loop, which takes the live values from the frame
+    /// state.
     pub(super) fn offer_osr(&mut self, index: usize, is_peeled: bool) {
         let header = self.loops.all[index].header;
         let target = self.new_block_for(header, is_peeled);
-        let Some((search, number)) = self.resumes.filter(|_| self.can_reenter(index) && self.b.is_reached(target))
+        let Some((search, number)) = self.osr_search.filter(|_| self.has_osr_entry(index) && self.b.is_reached(target))
         else {
             return;
         };
@@ -182,7 +190,7 @@ impl Specializer<'_> {
             self.define(value, taken);
         }
         self.b.jump(target);
-        self.resumes = Some((further, number));
+        self.osr_search = Some((further, number));
         self.osr_entries.push(OsrEntry { header, live, reprs });
     }
 }

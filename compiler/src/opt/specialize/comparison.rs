@@ -1,4 +1,4 @@
-//! Comparisons and truth, as raw bools.
+//! Comparisons and truth, as unboxed bools.
 
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
@@ -37,7 +37,7 @@ impl Specializer<'_> {
         if is_equality && let Some(equal) = self.identity(operands) {
             return Some(if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) });
         }
-        // An overload may give anything, and then it matters unless only its truth is used.
+        // An overload may return any value, so a bool can stand for the result only if nothing but its truth is used.
         let result = inst.result?;
         let is_overloaded = CompareOp::ALL.iter().any(|op| self.facts.is_declared(op.method_name(), self.tables));
         if self.types.get(result) != Type::BOOL
@@ -55,15 +55,18 @@ impl Specializer<'_> {
         Some(self.emit_expecting(Machine::Test(op).into(), &boxed, expects))
     }
 
-    /// `==` as `is`: `None` and a variant equal only themselves, unless a struct says otherwise.
+    /// Turns `==` into `is` if one operand is `None` or a variant, which equal only themselves unless `==` is
+    /// overloaded.
     fn identity(&mut self, operands: [Val; 2]) -> Option<Val> {
         let is_unique = |operand| self.types.get(operand).is(Type::NONE | Type::VARIANT);
         let is_overloaded = |op: CompareOp| self.facts.is_declared(op.method_name(), self.tables);
-        (self.is_guarded()
+        if !(self.is_guarded()
             && operands.into_iter().any(is_unique)
             && !is_overloaded(CompareOp::Eq)
             && !is_overloaded(CompareOp::Ne))
-        .then_some(())?;
+        {
+            return None;
+        }
         let boxed = operands.map(|operand| self.boxed(operand));
         Some(self.emit(Op::runtime(Operation::Same), &boxed))
     }

@@ -1,4 +1,4 @@
-//! Lists, tuples, strings and fields, by their layout. All of it is for guarded code.
+//! Direct access to lists, tuples, strings and fields, through their layout. Only guarded code uses it.
 
 use catnipc_abi::ids::CheckId;
 use catnipc_abi::immediate::Immediate;
@@ -16,11 +16,11 @@ use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Slot, Storage, Val};
 #[derive(PartialEq)]
 pub(super) struct FieldCheck {
     pub(super) check: CheckId,
-    /// The class and the field's place in it, which the message of a failed check needs.
+    /// The struct's type id and the field's position, which the message of a failed check needs.
     only_type_id: Option<(TypeId, usize)>,
 }
 
-/// How a list of such items is stored. One of mixed kinds may be stored in any way.
+/// Returns the storage of a list of such items, or `None` if they are of mixed kinds, which any storage may hold.
 fn storage_for(items: &Speculated) -> Option<Storage> {
     Some(Storage(items.repr())).filter(|storage| storage.0 != Repr::Boxed || !items.kinds.may_be(Type::NUMBER))
 }
@@ -74,13 +74,13 @@ impl Specializer<'_> {
         kind == Type::TUPLE || kind == Type::STR || kind == Type::LIST && self.storage(value).is_some()
     }
 
-    /// The list, once its storage has been tested, and the address of its items.
+    /// Guards on the list's storage, and returns the list and the address of its items.
     fn list_data(&mut self, list: Val, storage: Storage) -> [Val; 2] {
         let list = self.having(list, Fact::TypeId(storage.type_id()));
         [list, self.emit(Machine::Load(Slot::ListData), &[list])]
     }
 
-    /// The item at a raw index that is known to be within the container.
+    /// The item at an unboxed index that is known to be within the container.
     fn item(&mut self, container: Val, index: Val) -> Val {
         let kind = self.container_kind(container);
         if let Some(storage) = self.storage(container).filter(|_| kind == Type::LIST) {
@@ -91,11 +91,12 @@ impl Specializer<'_> {
         self.emit(if kind == Type::STR { Machine::LoadCharacter } else { Machine::LoadTupleItem }, &[object, index])
     }
 
-    /// A key as a raw index within the container.
+    /// Returns `key` as an unboxed index, with a guard that it is within bounds.
     fn index(&mut self, container: Val, key: Val) -> Option<Val> {
         let kind = self.container_kind(container);
         if let Some(storage) = self.storage(container).filter(|_| kind == Type::LIST) {
-            // The stronger test first, so that the one for any list repeats it.
+            // The guard on the storage comes first, so that value numbering can drop the guard for any list that
+            // follows.
             self.having(container, Fact::TypeId(storage.type_id()));
         }
         let operands = [self.unboxed_int(key), self.length(container, kind)?];
@@ -110,7 +111,8 @@ impl Specializer<'_> {
         Some(self.unboxed_if_expected(inst, item))
     }
 
-    /// Leaves a change to an object that other threads can see to the twin, where the runtime waits for them.
+    /// Deoptimises unless the thread may change `object`. The baseline version then runs the write barrier, which may
+    /// wait.
     fn require_writable(&mut self, object: Val) {
         if self.has_threads {
             self.checked(Machine::Require(Fact::Writable), &[object]);
@@ -170,10 +172,10 @@ impl Specializer<'_> {
         Some(self.emit(Machine::NewTuple, &items))
     }
 
-    // A loop over a list, tuple or string asks for an item, tests whether that is unset, and takes it
-    // as present. Here the test compares the turn with the length, and the item is loaded last.
+    // A `for` loop is lowered to `LoopItem`, a test for unset, and `Present`. Over a list, tuple or string, the test
+    // becomes a comparison of the iteration's number with the length, and `Present` loads the item.
 
-    /// The source and the turn of the loop item `value`, if it is read in that way.
+    /// Returns the container and the index of the loop item `value`, if its load has been put off in that way.
     pub(super) fn direct_loop_item(&self, value: Val) -> Option<[Val; 2]> {
         let inst = self.definitions[value]
             .filter(|inst| inst.op == Op::runtime(Operation::LoopItem) && self.locations[value].is_none())?;
@@ -207,7 +209,7 @@ impl Specializer<'_> {
         Some(self.unboxed_if_expected(inst, value))
     }
 
-    /// The instance, once it is known to take a store, with the field and its annotation.
+    /// Guards that a store to the field is allowed, and returns the instance, the field's slot and its annotation.
     pub(super) fn writable_field(&mut self, object: Val, name: Name) -> Option<(Val, Slot, Option<FieldCheck>)> {
         let field = self.speculated_types[object].common_field(name, self.facts)?;
         let check_in = |&type_id: &TypeId| {

@@ -1,4 +1,4 @@
-//! Chooses how each function takes its arguments and gives its result.
+//! Chooses how each function takes its arguments and returns its result.
 //!
 //! Functions that tail-call one another replace each other's frames, so they own their arguments and
 //! share one kind of result.
@@ -11,12 +11,12 @@ use crate::ssa::{Convention, FunctionId, Passing, Program, Repr};
 
 pub type Conventions = PrimaryMap<FunctionId, Convention>;
 
-/// Every argument is boxed and owned, as a closure's entry takes them.
+/// The convention of a closure's entry: every argument is boxed and owned.
 pub(super) fn generic(params: usize, may_trampoline: bool) -> Convention {
     Convention { params: vec![Passing::Owned; params], result: Repr::Boxed, may_trampoline }
 }
 
-/// `is_guarded` tells whether all of a function's code runs on predictions.
+/// Chooses every function's convention. `is_guarded` tells whether all of a function's code runs on speculated types.
 pub(super) fn choose(
     program: &Program,
     graph: &CallGraph,

@@ -20,13 +20,13 @@ pub struct Dispatch {
     pub location: LocationId,
     pub operation: String,
     pub is_in_loop: bool,
-    /// Whether it runs only a few times.
+    /// Whether the operation runs only a few times.
     pub is_rare: bool,
     pub reason: String,
 }
 
 impl<'a> Specializer<'a> {
-    /// The result of `inst` in a form that suits its types, if it has one.
+    /// Emits `inst` in a form that suits its types and returns the result, or returns `None` if there is no such form.
     pub(super) fn specific(&mut self, inst: &'a Inst) -> Option<Val> {
         use Operation as O;
         let args = &inst.args[..];
@@ -123,7 +123,7 @@ impl<'a> Specializer<'a> {
         }
     }
 
-    /// A method call by an operation that is made for it.
+    /// Emits a method call as a dedicated runtime operation, which skips the lookup.
     fn shortcut(&mut self, inst: &Inst, operation: Operation) -> Val {
         let operands: Vec<Val> = inst.args.iter().map(|&arg| self.boxed(arg)).collect();
         self.emit_expecting(Op::runtime(operation), &operands, self.possible_storages(inst.args[0]))
@@ -157,10 +157,10 @@ impl<'a> Specializer<'a> {
         }
     }
 
-    /// A value that a guard shows to pass an annotation.
+    /// Replaces the check of an annotation with a guard, and returns the checked value.
     pub(super) fn check(&mut self, value: Val, check: CheckId) -> Option<Val> {
         let (kinds, annotation) = (self.kinds(value), &self.tables.metadata.checks[check].annotation);
-        // What is not expected to be anything is probably what it is annotated as.
+        // A value of unknown type probably has the type of its annotation.
         let is = |kind| kinds == kind || kinds.may_be(Type::OTHER);
         match annotation {
             Annotation::Int if is(Type::INT) && self.fits_a_word(value) => Some(self.convert(value, Repr::Int)),
@@ -192,7 +192,7 @@ impl<'a> Specializer<'a> {
         }
     }
 
-    /// The class that `speculated` has, if an annotation names it or one of its ancestors.
+    /// Returns the only type id that `speculated` has, if the annotation names that struct or one of its ancestors.
     fn type_id_that_passes(&self, speculated: &Speculated, annotation: &Annotation) -> Option<TypeId> {
         let Annotation::Named { name, arguments } = annotation else { return None };
         let type_id =
@@ -204,7 +204,7 @@ impl<'a> Specializer<'a> {
         self.facts.shape(Owner::TypeId(type_id))?.mro().any(is_named).then_some(type_id)
     }
 
-    /// Code that runs once is kept small instead.
+    /// Whether dynamic operations here get inline fast paths. Code that runs once is kept small instead.
     pub(super) fn wants_inline_paths(&self) -> bool {
         !self.is_cold || self.is_in_loop(self.block)
     }
@@ -231,7 +231,7 @@ impl<'a> Specializer<'a> {
         }
     }
 
-    /// The instruction as it was.
+    /// Emits the instruction unspecialised.
     pub(super) fn generic(&mut self, inst: &Inst) -> Val {
         self.note_dispatch(inst);
         let operands: Vec<Val> = inst.args.iter().map(|&arg| self.convert(arg, self.source.repr(arg))).collect();
@@ -279,7 +279,9 @@ impl<'a> Specializer<'a> {
         let reason = if !self.wants_inline_paths() {
             "it runs only a few times, so it is kept small".into()
         } else if self.guarding == Guarding::Nothing {
-            format!("the operands are {listed}; types are predicted only from level 2, and not in very large functions")
+            format!(
+                "the operands are {listed}; types are speculated only from level 2, and not in very large functions"
+            )
         } else if kinds.iter().any(|each| each.may_be(Type::OTHER) || *each == Type::NOTHING) {
             format!("the operands are {listed}: a value comes from where types cannot be followed")
         } else if operands.iter().any(|&operand| self.speculated_types[operand].is_big()) {

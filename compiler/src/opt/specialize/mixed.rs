@@ -12,7 +12,7 @@ impl Specializer<'_> {
         self.is_guarded() && kinds == Type::INT | Type::FLOAT
     }
 
-    /// The raw float of a number, exactly, and whether the number is an integer.
+    /// The unboxed float of a number, exactly, and whether the number is an integer.
     pub(super) fn mixed(&mut self, value: Val, kinds: Type) -> [Val; 2] {
         let x = self.floating(value, kinds, true);
         if !self.is_mixed(kinds) {

@@ -1,9 +1,14 @@
-//! Rewrites each function into operations on raw values.
+//! Rewrites each function into operations on unboxed values.
 //!
-//! Proved types need no test. In hot code, a predicted type gets a guard, whose exit names a
-//! *checkpoint*: the last point at which the function did something observable. The twin, which is the
-//! function as it was, goes on from there. The first turn of a small loop is written out, so that the
-//! guards and loads of later turns repeat earlier ones and can be removed.
+//! A proved type needs no test. In hot code, a speculated type gets a guard. A guard that fails deoptimises: the
+//! function's baseline version, which is its code before this pass, resumes at the last *deoptimisation point*. There
+//! is one after each effect and where paths meet, so no effect is repeated. The first iteration of a small loop is
+//! peeled, so that value numbering can remove the guards and loads that later iterations repeat.
+//!
+//! ```text
+//! v2 = Binary[+] v1, 1   becomes   v3: i64 = Unbox(Int) v1  else resume 1(v1)
+//!                                  v4: i64 = AddInt v3, 1   else resume 1(v1)
+//! ```
 
 mod arithmetic;
 mod baseline;
@@ -39,12 +44,13 @@ use crate::ssa::{
     Terminator, Val,
 };
 
-/// The largest loop, in instructions, whose first turn is written out.
+/// The largest loop, in instructions, that is peeled.
 const LARGEST_PEELED_LOOP: usize = 150;
-/// Each guard hands over every live value, so the cost of guards grows faster than the code.
+/// The most instructions that are guarded. Each guard's frame state has every live value, so their cost grows faster
+/// than the code.
 const LARGEST_GUARDED_CODE: usize = 4000;
 
-/// How much of a function runs on predictions.
+/// How much of a function runs on speculated types.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Guarding {
     #[default]
@@ -60,7 +66,8 @@ pub(super) fn run(program: &mut Program) -> usize {
     let speculation = if optimised.is_empty() { Speculation::default() } else { Speculation::of(program, &graph) };
     let (mut cold, mut guarding) = (graph.cold_functions(), SecondaryMap::new());
     for id in optimised {
-        // Every call of a method is seen, so one that is not reached is left only to twins.
+        // Speculation sees every call of a method, so a method that it does not reach is called only by baseline
+        // versions.
         cold[id] |= !speculation.is_reached(id) && program.facts.is_method(id);
         guarding[id] = choose_guarding(&program.functions[id], cold[id]);
     }
@@ -71,7 +78,7 @@ pub(super) fn run(program: &mut Program) -> usize {
     graph.live.iter().map(|&id| specialize(program, id, guarding[id], cold[id], &speculation, &conventions)).sum()
 }
 
-/// As [`run`], with no prediction, for every function.
+/// Specialises every function on its proved types alone.
 pub(crate) fn proved_only(program: &mut Program) {
     let conventions: Conventions =
         program.functions.values().map(|func| conventions::generic(func.params().len(), true)).collect();
@@ -94,7 +101,7 @@ fn choose_guarding(func: &Function, is_cold: bool) -> Guarding {
     }
 }
 
-/// Gives the number of operations that now run on predictions.
+/// Specialises one function, and returns the number of its operations that now run on speculated types.
 fn specialize(
     program: &mut Program,
     id: FunctionId,
@@ -134,7 +141,7 @@ fn specialize(
         deferred: IndexMap::new(),
         marked: Vec::new(),
         points: IndexMap::new(),
-        resumes: None,
+        osr_search: None,
         osr_entries: Vec::new(),
         rewrites: 0,
     };
@@ -156,12 +163,11 @@ fn specialize(
 #[derive(Clone, Copy)]
 struct DeoptPoint {
     point: Point,
-    /// Made when a guard first needs it.
+    /// The side exit to `point`, which is made when a guard first needs it.
     side_exit: Option<SideExitId>,
 }
 
-/// The state of the rewriting of one function. Its `Val`s are those of `source`, but for those that
-/// the builder gives.
+/// The state of the rewriting of one function. A `Val` belongs to `source`, unless the builder `b` has returned it.
 struct Specializer<'a> {
     id: FunctionId,
     source: &'a Function,
@@ -183,24 +189,25 @@ struct Specializer<'a> {
 
     b: Builder,
     locations: SecondaryMap<Val, Option<Location>>,
-    /// The new block for each, and for its copy in a loop's first turn.
+    /// The new block for each block of the source. The flag marks its copy in a peeled iteration.
     blocks: HashMap<(Block, bool), Block>,
-    /// The loop whose first turn is being written.
+    /// The loop whose peeled iteration is being written.
     peeled: Option<usize>,
     block: Block,
     deopt_point: DeoptPoint,
-    /// The checkpoint of a block that goes on from its only predecessor.
+    /// The deoptimisation point that a block takes over from its only predecessor.
     inherited: SecondaryMap<Block, Option<DeoptPoint>>,
     /// Whether the current instruction has done something that must not be done twice.
     has_acted: bool,
-    /// Arithmetic that would outgrow a word, and that its one user may be able to do without.
+    /// Arithmetic that would outgrow 64 bits, and is put off in case its only user needs just a part of the result.
     deferred: IndexMap<Val, &'a Inst>,
     /// The point of each `DeoptPoint` instruction that has been emitted.
     marked: Vec<Point>,
-    /// The values that are live at each checkpoint that has an exit.
+    /// The frame state of each deoptimisation point that has a side exit.
     points: IndexMap<Point, Vec<Val>>,
-    /// The block in which the search for the loop to resume goes on, and that loop's number.
-    resumes: Option<(Block, Val)>,
+    /// The block that tests for the next OSR entry, and the number of the entry that the baseline version has asked
+    /// for.
+    osr_search: Option<(Block, Val)>,
     osr_entries: Vec<baseline::OsrEntry>,
     rewrites: usize,
 }
@@ -211,7 +218,7 @@ impl<'a> Specializer<'a> {
     }
 
     fn is_guarded_at(&self, block: Block) -> bool {
-        // A block that only a loop leads to may still have to load the item of its last turn.
+        // A block that only a loop leads to may still have to load the item of the loop's last iteration.
         let follows_loop = || {
             matches!(self.flow.predecessors[block][..], [only] if self.is_in_loop(only))
                 && self.source.blocks[block].insts.first().is_some_and(|first| first.op == Op::Present)
@@ -220,7 +227,7 @@ impl<'a> Specializer<'a> {
             || self.guarding == Guarding::Loops && (self.is_in_loop(block) || follows_loop())
     }
 
-    /// Whether the current block may rely on predictions.
+    /// Whether the current block may rely on speculated types.
     fn is_guarded(&self) -> bool {
         self.is_guarded_at(self.block)
     }
@@ -230,7 +237,7 @@ impl<'a> Specializer<'a> {
             let given = self.b.func.add_param(Function::ENTRY, passing.repr());
             self.define(param, given);
         }
-        self.begin_resumes();
+        self.begin_osr_search();
         let mut is_written = SecondaryMap::<Block, bool>::new();
         for &block in &self.flow.order {
             let headed = self.loops.headed_by(block);
@@ -349,7 +356,8 @@ impl<'a> Specializer<'a> {
         }
     }
 
-    /// Jumps along an edge. With an exception pending, there is no going back to a checkpoint.
+    /// Jumps along an edge. `may_go_back` is false if an exception is pending: the target then cannot deoptimise to an
+    /// earlier point.
     fn follow(&mut self, edge: &Edge, may_go_back: bool) {
         let params = &self.source.blocks[edge.to].params;
         let values: Vec<Val> = params
@@ -359,7 +367,7 @@ impl<'a> Specializer<'a> {
             .collect();
         params.iter().zip(values).for_each(|(&param, value)| self.define(param, value));
         let goes_on = may_go_back && self.flow.predecessors[edge.to].len() == 1 && params.is_empty();
-        // Both copies of a loop lead to the block after it, so an exit made in one does not serve there.
+        // The peeled iteration and the loop both lead to the block after them, so neither one's side exit serves there.
         let side_exit =
             self.deopt_point.side_exit.filter(|_| self.loops.innermost[edge.to] == self.loops.innermost[self.block]);
         let is_kept = goes_on && (self.is_guarded() || !self.is_guarded_at(edge.to));
@@ -387,7 +395,7 @@ impl<'a> Specializer<'a> {
         args.iter().zip(params).map(pass).collect()
     }
 
-    /// `next` is the point just after the instruction.
+    /// Rewrites one instruction. `next` is the point just after it.
     fn inst(&mut self, inst: &'a Inst, next: Point) {
         let result = match inst.op {
             Op::CallKnown(callee) if self.is_guarded() => return self.call_direct(inst, callee, next),
@@ -401,7 +409,9 @@ impl<'a> Specializer<'a> {
                 .inspect(|_| self.rewrites += usize::from(self.is_guarded()))
                 .unwrap_or_else(|| self.generic(inst)),
         };
-        inst.result.into_iter().for_each(|own| self.define(own, result));
+        if let Some(own) = inst.result {
+            self.define(own, result);
+        }
     }
 
     fn call_direct(&mut self, inst: &Inst, callee: FunctionId, next: Point) {

@@ -1,4 +1,4 @@
-//! What a numeric operand is taken to be, and how it is had as a raw integer or float.
+//! The speculated kinds of a numeric operand, and its conversion to an unboxed integer or float.
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
@@ -8,7 +8,7 @@ use catnipc_runtime::operations::Operation;
 use super::Specializer;
 use crate::ssa::{Fact, Inst, IntOp, Machine, Op, Repr, Val};
 
-/// Every integer of at most this size is a float too.
+/// Every integer of at most this size converts to a float exactly.
 pub(super) const EXACT_FLOAT_LIMIT: i64 = 1 << f64::MANTISSA_DIGITS;
 
 pub(super) fn binary_op(inst: &Inst) -> Option<BinaryOp> {
@@ -44,7 +44,7 @@ impl Specializer<'_> {
         kinds == Type::BOOL || kinds == Type::INT && self.fits_a_word(value)
     }
 
-    /// An integer or a bool, as a raw integer.
+    /// An integer or a bool, as an unboxed integer.
     pub(super) fn unboxed_int(&mut self, value: Val) -> Val {
         if self.numeric_kinds(value, false) != Type::BOOL {
             return self.convert(value, Repr::Int);
@@ -53,7 +53,7 @@ impl Specializer<'_> {
         self.emit(Machine::BoolToInt, &[truth])
     }
 
-    /// Whether a value can be had as an index.
+    /// Whether a value can be converted to an unboxed integer, as an index must be.
     pub(super) fn fits_unboxed_int(&self, value: Val) -> bool {
         self.is_word(value, self.numeric_kinds(value, false))
     }
@@ -62,7 +62,7 @@ impl Specializer<'_> {
         kinds == Type::FLOAT || self.is_word(value, kinds) || self.is_mixed(kinds)
     }
 
-    /// A number as a raw float. With `is_exact`, an integer that would be rounded leaves.
+    /// Converts a number to an unboxed float. With `is_exact`, it deoptimises on an integer that would be rounded.
     pub(super) fn floating(&mut self, value: Val, kinds: Type, is_exact: bool) -> Val {
         if kinds == Type::FLOAT {
             return self.convert(value, Repr::Float);

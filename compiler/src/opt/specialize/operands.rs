@@ -1,4 +1,5 @@
-//! Where each value of the source is now, what it is taken to be, and its conversion to what a use needs.
+//! The new value that stands for each value of the source, its speculated kinds, and its conversion to the
+//! representation that a use needs.
 
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::View;
@@ -13,14 +14,15 @@ pub(super) struct Location {
 }
 
 impl Specializer<'_> {
-    /// Gives a value of the source its new one. Both copies of a loop give it the same representation.
+    /// Records that `new` stands for the source's value `own`. A peeled iteration and its loop give it the same
+    /// representation.
     pub(super) fn define(&mut self, own: Val, new: Val) {
         let repr = self.b.func.repr(new);
         let location = *self.locations[own].get_or_insert_with(|| Location { variable: self.b.variable(repr), repr });
         self.b.write(location.variable, new);
     }
 
-    /// The value as it is held.
+    /// Returns the new value that stands for `value`, in whichever representation it has.
     pub(super) fn held(&mut self, value: Val) -> Val {
         if let Some(constant) = self.source.as_constant(value) {
             return self.b.constant(constant);
@@ -29,7 +31,7 @@ impl Specializer<'_> {
         self.b.read(self.locations[value].expect("a definition is written before its uses").variable)
     }
 
-    /// The kinds that a value is taken to have here.
+    /// Returns the kinds of `value`: the proved ones, narrowed by speculation in guarded code.
     pub(super) fn kinds(&self, value: Val) -> Type {
         let proved = self.types.get(value);
         match self.locations[value].map(|location| location.repr) {
@@ -45,13 +47,13 @@ impl Specializer<'_> {
         self.tables.scalar(self.source.as_constant(value)?)?.as_int()
     }
 
-    /// Whether, if it is an integer, it can be had as a raw one.
+    /// Whether `value`, if it is an integer, is expected to fit 64 bits.
     pub(super) fn fits_a_word(&self, value: Val) -> bool {
         let is_unboxed = self.locations[value].is_some_and(|location| location.repr != Repr::Boxed);
         is_unboxed || self.constant_int(value).is_some() || self.is_guarded() && !self.speculated_types[value].is_big()
     }
 
-    /// How a block holds a parameter.
+    /// Chooses the representation of a block parameter.
     pub(super) fn param_repr(&self, block: Block, param: Val) -> Repr {
         let (own, speculated) = (self.source.repr(param), &self.speculated_types[param]);
         let is_landing = self.source.blocks[block]
@@ -77,7 +79,7 @@ impl Specializer<'_> {
         if self.b.func.repr(new) == Repr::Boxed { new } else { self.b.emit(Op::Box, &[new]) }
     }
 
-    /// The value in a representation, with a guard unless that is sure to be possible.
+    /// Converts `value` to a representation, with a guard unless the conversion is sure to succeed.
     pub(super) fn convert(&mut self, value: Val, repr: Repr) -> Val {
         let constant = self.source.as_constant(value).and_then(|constant| self.tables.scalar(constant));
         match (repr, constant.as_ref().map(catnipc_runtime::Value::view)) {
@@ -102,7 +104,7 @@ impl Specializer<'_> {
         }
     }
 
-    /// A value that has just been loaded for `inst`, raw if it is expected to have a raw form.
+    /// Unboxes the value that has just been loaded for `inst`, if it is speculated to be an integer or a float.
     pub(super) fn unboxed_if_expected(&mut self, inst: &Inst, loaded: Val) -> Val {
         match inst.result.map(|result| self.speculated_types[result].repr()) {
             Some(repr @ (Repr::Int | Repr::Float)) if self.is_guarded() && self.b.func.repr(loaded) == Repr::Boxed => {
@@ -135,7 +137,7 @@ impl Specializer<'_> {
         result.unwrap_or_else(|| self.b.constant(Const::NONE))
     }
 
-    /// Adds an instruction that leaves for the twin if it fails.
+    /// Adds a guard: an instruction that deoptimises if it fails.
     pub(super) fn checked(&mut self, op: Machine, args: &[Val]) -> Val {
         assert!(!self.has_acted, "a guard would repeat what has been done");
         let side_exit = self.deopt_point.side_exit.unwrap_or_else(|| self.side_exit_at(self.deopt_point.point, None));
@@ -149,7 +151,7 @@ impl Specializer<'_> {
         self.checked(Machine::Guard(wanted), &[condition]);
     }
 
-    /// The value, boxed, once a fact about it has been tested.
+    /// Guards that `fact` holds of `value`, and returns the value boxed.
     pub(super) fn having(&mut self, value: Val, fact: Fact) -> Val {
         let boxed = self.boxed(value);
         self.checked(Machine::Require(fact), &[boxed]);

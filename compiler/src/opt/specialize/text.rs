@@ -1,4 +1,4 @@
-//! Operators on what are expected to be strings.
+//! Operators on values that are speculated to be strings.
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;

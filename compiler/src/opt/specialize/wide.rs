@@ -1,6 +1,6 @@
-//! Products that outgrow a word only to be reduced again, as in `(a * b + c) % m` and `(h * p) & mask`.
+//! Products that outgrow 64 bits only to be reduced again, as in `(a * b + c) % m` and `(h * p) & mask`.
 //!
-//! Such a product is put off until its one use, which may then do without it.
+//! Such a product is put off until its only use, which can then be computed without a big integer.
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
@@ -47,7 +47,7 @@ impl<'a> Specializer<'a> {
         }
     }
 
-    /// `x % m` or `x & m`, without the big `x`.
+    /// Computes `x % m` or `x & m` without making the big integer `x`.
     pub(super) fn reduced(&mut self, inst: &Inst, op: BinaryOp) -> Option<Val> {
         let [big, limit] = [inst.args[0], inst.args[1]];
         if !self.speculated_types[big].is_big() || self.operand_kinds(inst) != [Type::INT; 2] {
@@ -82,7 +82,9 @@ impl<'a> Specializer<'a> {
         };
         let factors = &self.deferred.get(&product).filter(|product| binary_op(product) == Some(BinaryOp::Mul))?.args;
         let parts = [Some(factors[0]), Some(factors[1]), addend, Some(limit)];
-        parts.iter().flatten().all(|&part| self.fits_a_word(part)).then_some(())?;
+        if !parts.iter().flatten().all(|&part| self.fits_a_word(part)) {
+            return None;
+        }
         self.deferred.retain(|&value, _| value != big && value != product);
         let parts = parts.map(|part| part.map(|part| self.unboxed_int(part)).unwrap_or_else(|| self.int(0)));
         self.guard_int(parts[3], CompareOp::Gt, 0);

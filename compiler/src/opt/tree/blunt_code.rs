@@ -1,7 +1,8 @@
-//! Simplifies roundabout logic: `not (a == b)`, `not not b`, `b and True`, `b or True`.
+//! Simplifies roundabout logic: `not (a == b)` becomes `a != b`, and `not not b`, `b and True` and `b or False` become
+//! `b`.
 //!
-//! An ordering is never inverted, because of NaN, nor is an equality that an overload could see. `and`
-//! and `or` give a bool, so an operand stands for the whole only if it is one too.
+//! An ordering is never inverted, because of NaN, nor is an equality that an overload could see. `and` and `or` return
+//! a bool, so an operand replaces the whole expression only if it is a bool too.
 
 use catnipc_frontend::hir::{CompareOp, Expr, ExprKind, LogicalOp, UnaryOp};
 
@@ -49,7 +50,7 @@ fn connective(decisive: bool, left: &mut Expr, right: &mut Expr, facts: Facts) -
     })
 }
 
-/// Whether it gives a bool, and if it is a comparison, one that no overload takes part in.
+/// Whether `expr` surely has a bool value. A comparison qualifies only if no overload can take part in it.
 fn is_bool(expr: &Expr, facts: Facts) -> bool {
     match &expr.kind {
         ExprKind::Unary { op: UnaryOp::Not, .. }

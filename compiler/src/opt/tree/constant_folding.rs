@@ -1,6 +1,7 @@
-//! Computes an operator whose operands are all literals. [`fold`] refuses what raises or is huge.
+//! Computes an operator whose operands are all literals: `2 + 3 * 4` becomes `14`.
 //!
-//! There are no identities such as `x * 0` or `x + 0`: without types, none of them holds.
+//! It runs the runtime's own arithmetic through [`fold`], which refuses what raises or is huge. There are no identities
+//! such as `x * 0` or `x + 0`: without types, none of them holds.
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_frontend::hir::{CompareOp, Expr, ExprKind, LogicalOp};
@@ -35,7 +36,7 @@ fn value_of(expr: &Expr) -> Option<Value> {
         ExprKind::Logical { op: LogicalOp::Coalesce, left, right } => {
             both(left, right).map(|[left, right]| if left.is_none() { right } else { left })
         }
-        // Two bools are the business of strength reduction.
+        // Strength reduction handles two bools.
         ExprKind::Logical { op, left, right } if literal::as_bool(left).and(literal::as_bool(right)).is_none() => {
             let (left, right) = (literal::truth(left)?, literal::truth(right)?);
             Some(if *op == LogicalOp::And { left && right } else { left || right }.into())

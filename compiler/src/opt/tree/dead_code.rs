@@ -1,5 +1,7 @@
-//! Removes what can never run: decided branches, `while False`, match arms that cannot be taken, and
-//! statements after a jump.
+//! Removes what can never run: decided branches, `while False`, match arms that cannot be taken, and statements after a
+//! jump.
+//!
+//! Only literal conditions decide anything: `if False { a } else { b }` becomes `b`.
 
 use catnipc_frontend::hir::{Arm, Branch, Expr, ExprKind, Pattern};
 
@@ -32,7 +34,7 @@ fn is_jump(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Return(_) | ExprKind::Break | ExprKind::Continue | ExprKind::Raise(_))
 }
 
-/// Drops what follows the first item that is final, and gives the number dropped.
+/// Drops what follows the first item that is final, and returns the number dropped.
 fn truncate_after<T>(items: &mut Vec<T>, is_final: impl Fn(&T) -> bool) -> usize {
     let kept = items.iter().position(is_final).map_or(items.len(), |at| at + 1);
     items.drain(kept..).count()
@@ -56,7 +58,7 @@ fn always_taken(arm: &Arm) -> bool {
     matches!(arm.alternatives[..], [Pattern::Wildcard | Pattern::Capture(_), ..]) && guard_truth(arm) == Some(true)
 }
 
-/// A match with no live arm stays whole, to raise that nothing matched.
+/// Removes the arms that cannot be taken. If that is all of them they stay, so that the `match` raises.
 fn prune_arms(arms: &mut Vec<Arm>, facts: Facts) -> usize {
     // Trying any other pattern may raise, run an overload or use up an iterator.
     let is_inert = |pattern: &Pattern| match pattern {

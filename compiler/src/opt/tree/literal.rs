@@ -5,7 +5,8 @@ use catnipc_runtime::protocol::compare;
 use catnipc_runtime::{Value, View};
 use catnipc_syntax::source::Span;
 
-/// A decimal has none: its arithmetic depends on a context that the program can change.
+/// Returns the value of a literal. A decimal is refused, since its arithmetic depends on a context that the program can
+/// change.
 pub(super) fn value(expr: &Expr) -> Option<Value> {
     let ExprKind::Literal(literal) = &expr.kind else { return None };
     match literal {

@@ -19,7 +19,7 @@ const MAX_ROUNDS: usize = 10;
 pub struct Pass {
     pub name: &'static str,
     pub description: &'static str,
-    /// Rewrites one node, whose children have had their turn, and gives its number of rewrites.
+    /// Rewrites one node, after its children, and returns the number of rewrites.
     rewrite: fn(&mut Expr, Facts) -> usize,
 }
 
@@ -86,12 +86,12 @@ impl Pass {
     }
 }
 
-/// Puts `replacement`, if there is one, in the place of `expr`, and gives the number of rewrites.
+/// Puts `replacement`, if there is one, in the place of `expr`, and returns the number of rewrites.
 fn replace(expr: &mut Expr, replacement: Option<Expr>) -> usize {
     replacement.map(|replacement| *expr = replacement).into_iter().count()
 }
 
-/// `result`, once `unused` has had its chance to act or raise.
+/// Returns an expression that evaluates `unused` for its effects, and then has the value of `result`.
 fn after(unused: Expr, result: Expr) -> Expr {
     if literal::is_literal(&unused) {
         return result;

@@ -1,4 +1,5 @@
-//! Reduces `and` and `or` between two bool literals, whether written so or left by another pass.
+//! Reduces `and` and `or` between two bool literals, whether written so or left by another pass: `True and False`
+//! becomes `False`.
 
 use catnipc_frontend::hir::{Expr, ExprKind, LogicalOp};
 

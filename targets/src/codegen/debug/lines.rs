@@ -7,13 +7,14 @@ use cranelift_entity::SecondaryMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::codegen) struct Place {
-    /// One of the image's sites.
+    /// The source location, which includes the calls that were inlined.
     pub location: LocationId,
-    /// One of the routine's loops.
+    /// An index among the routine's loops.
     pub innermost_loop: Option<usize>,
 }
 
-/// The code from `offset` up to the next row. What has no place is the function's own: its prologue and its exits.
+/// The code from `offset` up to the next row. Code with no place, such as the prologue and the side exits, is
+/// attributed to the function's definition.
 pub(in crate::codegen) struct Row {
     pub offset: u32,
     pub place: Option<Place>,
@@ -24,7 +25,7 @@ pub(in crate::codegen) struct Row {
 pub(in crate::codegen) struct Places(Vec<Option<Place>>);
 
 impl Places {
-    /// What to mark the next instructions with.
+    /// Returns the mark for the next instructions, which come from `place`.
     pub fn mark(&mut self, place: Option<Place>) -> SourceLoc {
         if self.0.last() != Some(&place) {
             self.0.push(place);
@@ -37,7 +38,7 @@ impl Places {
 pub(in crate::codegen) struct Origins(SecondaryMap<Inst, Option<(Option<Place>, Block)>>);
 
 impl Origins {
-    /// Marks each instruction with its own number instead.
+    /// Records the origin of each instruction, and replaces its mark with the instruction's own number.
     pub fn take(func: &mut Function, places: &Places) -> Origins {
         let blocks = func.layout.blocks();
         let insts: Vec<_> =
@@ -52,7 +53,7 @@ impl Origins {
         Origins(origins)
     }
 
-    /// `context` has been compiled.
+    /// Returns the rows of the line table. `context` must have been compiled.
     pub fn rows(&self, context: &Context) -> Vec<Row> {
         let loop_of = |block| context.loop_analysis.innermost_loop(block);
         let mut rows = vec![Row { offset: 0, place: None }];

@@ -70,9 +70,9 @@ fn range(symbol: usize, start: u32, end: u32) -> Range {
 /// A part of a routine that a debugger tells from the rest.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Scope {
-    /// A copy of a function, with the site of its call.
+    /// An inlined copy of a function, with the location of its call.
     Inlined { function: FunctionId, call: LocationId },
-    /// gdb breaks once for each scope that has a line. So a loop must be apart from its first turn, if that is written out.
+    /// A loop. gdb breaks once for each scope that has a line, so a loop needs a scope apart from its peeled iteration.
     Loop(usize),
 }
 
@@ -80,9 +80,9 @@ enum Scope {
 struct Unit<'a> {
     dwarf: DwarfUnit,
     metadata: &'a Metadata,
-    /// That of each module.
+    /// The DWARF file of each module.
     files: Vec<FileId>,
-    /// The first site of each function, which is that of its definition.
+    /// The first source location of each function, which is that of its definition.
     definitions: HashMap<FunctionId, SourceLocation>,
 }
 
@@ -152,7 +152,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// The outermost comes first.
+    /// Returns the scopes that contain `place`, the outermost first.
     fn scopes_around(&self, place: Place) -> Vec<Scope> {
         let location = |number: LocationId| self.metadata.locations[number];
         let locations = std::iter::successors(Some(location(place.location)), |inner| inner.caller.map(location));

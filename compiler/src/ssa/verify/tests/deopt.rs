@@ -63,7 +63,7 @@ impl Pair {
         push(&mut self.func, block, Op::StoreGlobal(GlobalId::from_u32(0)), &[none]);
     }
 
-    /// Ends `from` with a branch to a new block, or else to `otherwise`. The new block goes on to `onward`.
+    /// Ends `from` with a branch to a new block, or else to `otherwise`. The new block continues to `onward`.
     fn detour(&mut self, from: Block, onward: Block, otherwise: Block) -> Block {
         let (detour, condition) = (self.func.new_block(), self.func.constant(Const::Bool(true)));
         self.func.blocks[from].terminator =
