@@ -1,6 +1,7 @@
 //! Any bytes thaw to a value that can be printed and frozen again, or raise `RuntimeError`.
 #![no_main]
 
+use catnipc_abi::ids::ModuleId;
 use catnipc_runtime::core::error::RUNTIME_ERROR;
 use catnipc_runtime::core::program;
 use catnipc_runtime::protocol::{call, text};
@@ -9,7 +10,7 @@ use catnipc_runtime::{Args, Result, Value};
 use catnipc_stdlib::LIBRARY;
 
 fn builtin(name: &str, argument: Value) -> Result<Value> {
-    call::call(&(LIBRARY.global)(name, 0).unwrap(), Args::new(&[argument]))
+    call::call(&(LIBRARY.global)(name, ModuleId::MAIN).unwrap(), Args::new(&[argument]))
 }
 
 libfuzzer_sys::fuzz_target!(init: program::install_empty(&LIBRARY), |data: &[u8]| {
