@@ -23,7 +23,7 @@ pub struct Sealed;
 /// error or asks the other operand. No borrow of a `SharedRefCell` may be kept while user code runs.
 #[allow(unused_variables)]
 pub trait Object: Any + Trace {
-    /// A [`class`] that belongs to this type alone, which makes its downcast one comparison.
+    /// A type id that belongs to this type alone, which makes its downcast one comparison.
     /// Only the runtime can override it, since no other crate can name the parameter's type:
     ///
     /// ```compile_fail,E0603

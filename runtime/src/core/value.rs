@@ -108,7 +108,7 @@ impl Value {
         (self.tag() == tag::HEAP).then(|| unsafe { &*ptr::with_exposed_provenance((self.0 >> TAG_BITS) as usize) })
     }
 
-    /// The object's [`type_id`], or [`TypeId::FREE`] for a value that is not on the heap.
+    /// The object's type id, or [`TypeId::FREE`] for a value that is not on the heap.
     #[inline(always)]
     pub fn type_id(&self) -> TypeId {
         self.header().map_or(TypeId::FREE, |header| header.type_id.get())

@@ -181,7 +181,7 @@ pub enum Started {
     Closure(Value),
 }
 
-/// Like [`call_method_shaped`], for a back end that enters closures itself.
+/// Like `call_method_shaped`, for a back end that enters closures itself.
 #[inline]
 pub fn start_method_call(shape: CallShapeId, arguments: &[Value]) -> Result<Started> {
     let (name, args) = method_call(shape, arguments);

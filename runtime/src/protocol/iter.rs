@@ -29,7 +29,7 @@ impl Cursor {
         Ok(Cursor { source: loop_source(iterable)?, position: Cell::new(0) })
     }
 
-    /// The value that the cursor owns, for [`Object::trace`].
+    /// The value that the cursor owns, for the cycle collector.
     pub fn source(&self) -> &Value {
         &self.source
     }

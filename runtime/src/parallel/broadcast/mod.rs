@@ -1,6 +1,6 @@
 //! Broadcast: maps, zips, filters and masks.
 //!
-//! Flat lists of numbers take the loops of [`flat`]; everything else, and whatever could raise,
+//! Flat lists of numbers take the loops of `flat`; everything else, and whatever could raise,
 //! takes the scalar operators item by item.
 
 mod chain;
