@@ -118,7 +118,7 @@ impl Script {
                 let job = self.job()?;
                 let argv = std::iter::once(name.as_str()).chain(arguments.iter().copied()).map(str::to_owned).collect();
                 on_large_stack(|| {
-                    let program = resolve(&job)?.lower();
+                    let program = resolve(&job)?.lower().program;
                     Ok(captured(folder.path(), || catnipc_vm::run(&program, &catnipc_stdlib::LIBRARY, argv)))
                 })?
             }

@@ -4,7 +4,7 @@ use std::env;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::{pipeline, ssa};
+use catnipc_compiler::pipeline::{self, Compilation};
 use catnipc_frontend::settings::Overrides;
 use catnipc_frontend::{Analysis, Prelude, Request, hir, lint};
 use catnipc_runtime::types::os_error::reason;
@@ -176,27 +176,27 @@ pub struct Resolved {
 
 impl Resolved {
     /// The form that both back ends start from.
-    pub fn lower(self) -> ssa::Program {
+    pub fn lower(self) -> Compilation {
         self.compile(|_, _| ())
     }
 
     /// The form that machine code is made from.
-    pub fn specialize(self) -> ssa::Program {
-        self.compile(|program, phases| phases.time("specialise", || pipeline::specialize(program)))
+    pub fn specialize(self) -> Compilation {
+        self.compile(|compilation, phases| phases.time("specialise", || compilation.specialize()))
     }
 
-    fn compile(self, finish: impl FnOnce(&mut ssa::Program, &Phases)) -> ssa::Program {
-        let mut program =
-            self.phases.time("lower and optimise", || pipeline::lower(self.program, &self.sources, &self.options));
-        finish(&mut program, &self.phases);
+    fn compile(self, finish: impl FnOnce(&mut Compilation, &Phases)) -> Compilation {
+        let mut compilation =
+            self.phases.time("lower and optimise", || Compilation::lower(self.program, &self.sources, &self.options));
+        finish(&mut compilation, &self.phases);
         if self.shows_rewrites {
-            report::complain(&format!("rewrites by pass:\n{}", report::table(&rewrite_counts(&program))));
+            report::complain(&format!("rewrites by pass:\n{}", report::table(&rewrite_counts(&compilation))));
         }
-        program
+        compilation
     }
 }
 
 /// Every pass with its number of rewrites, in the order in which they run.
-pub fn rewrite_counts(program: &ssa::Program) -> Vec<(&'static str, usize)> {
-    pipeline::all_passes().map(|(name, _)| (name, program.rewrites.get(name).copied().unwrap_or(0))).collect()
+pub fn rewrite_counts(compilation: &Compilation) -> Vec<(&'static str, usize)> {
+    pipeline::all_passes().map(|(name, _)| (name, compilation.rewrites.get(name).copied().unwrap_or(0))).collect()
 }

@@ -20,8 +20,9 @@ pub fn code(program: Resolved, target: &Target, cpu: Option<String>, emit: Emit,
         Emit::Exe | Emit::Object | Emit::Python => codegen::Emit::Object,
     };
     let (phases, debug) = (program.phases.clone(), debug.then(|| program.current_dir.clone()));
-    let options = CodegenOptions { cpu, emit, debug, progress: phases.routines.clone() };
-    let program = program.specialize();
+    let options =
+        CodegenOptions { verify: program.options.verify, cpu, emit, debug, progress: phases.routines.clone() };
+    let program = program.specialize().program;
     Ok(phases.time("generate code", || codegen::emit(&program, target, &options))?)
 }
 

@@ -1,12 +1,19 @@
-//! The road from the resolved tree to each back end. Counting and verifying happen here, once.
+//! The pipeline from the resolved tree to each back end: the one list of passes, and the loop that runs, counts and
+//! verifies them.
 
 use catnipc_frontend::hir;
 use catnipc_syntax::source::Sources;
 use indexmap::IndexMap;
 
 use crate::analysis::facts::Facts;
-use crate::opt::{self, Context, Pass, Run, native, tree};
-use crate::{lower, ssa};
+use crate::analysis::footprint;
+use crate::lower;
+use crate::opt::calls::{callback_loops, devirtualize, inline, known_layouts, prune, static_calls, tail_calls};
+use crate::opt::late::{escape, fuse, late_boxing, loop_bounds, ranges, refcount};
+use crate::opt::scalar::{dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, unused_values};
+use crate::opt::specialize::{self, Dispatch};
+use crate::opt::{self, Context, tree};
+use crate::ssa::{Function, Program, verify};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -19,83 +26,332 @@ pub struct Options {
 /// How many rewrites each pass has made, by name.
 pub type Rewrites = IndexMap<&'static str, usize>;
 
-/// The name and description of every pass, in the order in which they run.
-pub fn all_passes() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let local = tree::PASSES.iter().map(|pass| (pass.name, pass.description));
-    let on_ssa = opt::SHARED.iter().chain(native::PASSES).map(|pass| (pass.name, pass.description));
-    local.chain(on_ssa).collect::<IndexMap<_, _>>().into_iter()
+/// A program on its way through the passes, with what they have found.
+pub struct Compilation {
+    pub program: Program,
+    pub rewrites: Rewrites,
+    /// What specialisation has left to dynamic dispatch.
+    pub dispatches: Vec<Dispatch>,
+    facts: Facts,
+    verifies: bool,
 }
 
-/// Gives the SSA that the VM runs and that [`specialize`] starts from.
-pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> ssa::Program {
-    let rewrites = tree::run(&mut hir);
-    let mut program = ssa::Program { rewrites, ..lower_without_passes(&hir, sources, options) };
-    opt::SHARED.iter().for_each(|pass| run(pass, &mut program));
-    program.tables.metadata.footprint = crate::analysis::footprint::of(&program);
-    program
-}
-
-/// Gives the SSA that the first pass starts from.
-pub fn lower_without_passes(hir: &hir::Program, sources: &Sources, options: &Options) -> ssa::Program {
-    let mut program = lower::program(hir, sources, options.quiet);
-    program.verifies = options.verify;
-    program.functions.values_mut().for_each(opt::scalar::simplify_cfg::run);
-    program.record("lowering", 0);
-    program
-}
-
-pub fn run(pass: &Pass, program: &mut ssa::Program) {
-    if program.settings.values().all(|settings| settings.optimize < pass.level) {
-        return;
-    }
-    if let Run::WithFacts(_) = pass.run {
-        program.facts = Facts::of(program);
-    }
-    let total = match pass.run {
-        Run::Program(run) => run(program),
-        Run::EachFunction(run) | Run::WithFacts(run) => {
-            program.functions.keys().map(|id| program.run_on(id, pass.level, run)).sum()
+impl Compilation {
+    /// Returns the SSA that the VM runs, and that [`Compilation::specialize`] starts from.
+    pub fn lower(mut hir: hir::Program, sources: &Sources, options: &Options) -> Compilation {
+        let rewrites = tree::run(&mut hir).into_iter().collect();
+        let mut compilation = Compilation { rewrites, ..Compilation::without_passes(&hir, sources, options) };
+        for pass in SHARED {
+            compilation.run(pass);
         }
-    };
-    program.record(pass.name, total);
-}
-
-impl ssa::Program {
-    /// Runs a pass on one function, if its file asks for `level`, and tidies up after it.
-    pub(crate) fn run_on(
-        &mut self,
-        id: ssa::FunctionId,
-        level: u8,
-        run: impl FnOnce(&mut ssa::Function, &mut Context) -> usize,
-    ) -> usize {
-        let func = &mut self.functions[id];
-        if func.is_dead || self.settings[func.module].optimize < level {
-            return 0;
-        }
-        let rewrites = run(func, &mut Context { id, tables: &mut self.tables, facts: &self.facts });
-        if rewrites > 0 {
-            opt::scalar::simplify_cfg::run(func);
-        }
-        rewrites
+        compilation.program.tables.metadata.footprint = footprint::of(&compilation.program);
+        compilation
     }
 
-    /// Notes that a pass has run.
-    pub(crate) fn record(&mut self, pass: &'static str, rewrites: usize) {
+    /// Returns the SSA that the first pass starts from.
+    pub fn without_passes(hir: &hir::Program, sources: &Sources, options: &Options) -> Compilation {
+        let mut program = lower::program(hir, sources, options.quiet);
+        program.functions.values_mut().for_each(simplify_cfg::run);
+        let (rewrites, dispatches, facts) = Default::default();
+        let mut compilation = Compilation { program, rewrites, dispatches, facts, verifies: options.verify };
+        compilation.record("lowering", 0);
+        compilation
+    }
+
+    /// Makes the SSA ready for native code generation.
+    pub fn specialize(&mut self) {
+        for pass in NATIVE {
+            self.run(pass);
+        }
+    }
+
+    /// Gives proved types their own operations, such as `AddInt`, and assumes nothing. The result is only for reading.
+    pub fn show_proved_types(&mut self) {
+        specialize::proved_only(&mut self.program, &self.facts);
+    }
+
+    pub fn run(&mut self, pass: &Pass) {
+        let Compilation { program, facts, dispatches, .. } = self;
+        if program.settings.values().all(|settings| settings.optimize < pass.level) {
+            return;
+        }
+        if let Run::WithFacts(_) = pass.run {
+            *facts = Facts::of(program);
+        }
+        let rewrites = match pass.run {
+            Run::EachFunction(run) | Run::WithFacts(run) => {
+                program.functions.keys().map(|id| opt::run_on(program, facts, id, pass.level, run)).sum()
+            }
+            Run::Program(run) => run(program),
+            Run::Speculating(run) => run(program, facts),
+            Run::Specialize => specialize::run(program, facts, dispatches),
+        };
+        self.record(pass.name, rewrites);
+    }
+
+    fn record(&mut self, pass: &'static str, rewrites: usize) {
         if rewrites > 0 {
             *self.rewrites.entry(pass).or_default() += rewrites;
         }
         if self.verifies {
-            ssa::verify::program(self).unwrap_or_else(|fault| panic!("after {pass}: {fault}"));
+            verify::program(&self.program).unwrap_or_else(|fault| panic!("after {pass}: {fault}"));
         }
     }
 }
 
-/// Makes the SSA ready for native code generation.
-pub fn specialize(program: &mut ssa::Program) {
-    native::PASSES.iter().for_each(|pass| run(pass, program));
+/// Returns the name and description of every pass, in the order in which they first run.
+pub fn all_passes() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let on_tree = tree::PASSES.iter().map(|pass| (pass.name, pass.description));
+    let on_ssa = SHARED.iter().chain(NATIVE).map(|pass| (pass.name, pass.description));
+    on_tree.chain(on_ssa).collect::<IndexMap<_, _>>().into_iter()
 }
 
-/// Gives proved types their own operations, such as `AddInt`, and assumes nothing. It is for reading.
-pub fn show_proved_types(program: &mut ssa::Program) {
-    opt::specialize::proved_only(program);
+pub struct Pass {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// The least level at which it runs.
+    pub level: u8,
+    run: Run,
+}
+
+#[derive(Clone, Copy)]
+enum Run {
+    /// On each function whose file asks for the pass's level.
+    EachFunction(fn(&mut Function, &mut Context) -> usize),
+    /// On each such function, once the [`Facts`] have been brought up to date.
+    WithFacts(fn(&mut Function, &mut Context) -> usize),
+    /// On the whole program. The pass looks at the level of each file by itself, as the next two kinds do.
+    Program(fn(&mut Program) -> usize),
+    Speculating(fn(&mut Program, &Facts) -> usize),
+    Specialize,
+}
+
+const SCCP: Pass = Pass {
+    name: "sccp",
+    description: "propagates constants along the paths that can run, and drops the other paths",
+    level: 2,
+    run: Run::EachFunction(sccp::run),
+};
+
+const STATIC_CALLS: Pass = Pass {
+    name: "static-calls",
+    description: "resolves constant globals, known functions, constructors, variants and module members",
+    level: 2,
+    run: Run::WithFacts(static_calls::run),
+};
+
+const SIMPLIFY: Pass = Pass {
+    name: "simplify",
+    description: "reads tuples, structs and closures without building them, and drops proved checks",
+    level: 2,
+    run: Run::EachFunction(simplify::run),
+};
+
+const UNUSED_VALUES: Pass = Pass {
+    name: "unused-values",
+    description: "removes operations that cannot fail and whose result is never used",
+    level: 2,
+    run: Run::EachFunction(unused_values::run),
+};
+
+const PRUNE: Pass = Pass {
+    name: "prune",
+    description: "drops functions that nothing calls, exports and globals that nothing reads, and results that nothing uses",
+    level: 2,
+    run: Run::Program(prune::run),
+};
+
+const KNOWN_LAYOUTS: Pass = Pass {
+    name: "known-layouts",
+    description: "reads fields and captures by offset, and calls methods directly, where the type is certain",
+    level: 2,
+    run: Run::EachFunction(known_layouts::run),
+};
+
+const DEVIRTUALIZE: Pass = Pass {
+    name: "devirtualize",
+    description: "tests for the speculated struct or closure, and then calls its code directly",
+    level: 2,
+    run: Run::Speculating(devirtualize::run),
+};
+
+const INLINE: Pass = Pass {
+    name: "inline",
+    description: "copies small functions into the hot code that calls them",
+    level: 2,
+    run: Run::Program(inline::run),
+};
+
+const REDUNDANT_GUARDS: Pass = Pass {
+    name: "redundant-guards",
+    description: "removes guards and loads that repeat earlier ones",
+    level: 2,
+    run: Run::EachFunction(|func, _| gvn::with_effects(func, |inst| inst.op.effects())),
+};
+
+/// The passes whose result both back ends take, in order.
+pub static SHARED: &[Pass] = &[
+    SCCP,
+    STATIC_CALLS,
+    SCCP,
+    STATIC_CALLS,
+    SIMPLIFY,
+    SCCP,
+    Pass {
+        name: "tail-calls",
+        description: "turns tail calls of a function to itself into loops, and bounded ones into plain calls",
+        level: 2,
+        run: Run::Program(tail_calls::run),
+    },
+    Pass {
+        name: "gvn",
+        description: "reuses the result of an operation or a load that has already run",
+        level: 3,
+        run: Run::EachFunction(gvn::run),
+    },
+    Pass {
+        name: "induction-variables",
+        description: "merges loop counters that move in step, and turns their multiples into counters",
+        level: 3,
+        run: Run::EachFunction(induction_variables::run),
+    },
+    Pass {
+        name: "licm",
+        description: "computes once, before a loop that runs, what no iteration of it changes",
+        level: 3,
+        run: Run::EachFunction(licm::run),
+    },
+    Pass {
+        name: "dse",
+        description: "removes stores to globals and captures that are overwritten before anything can see them",
+        level: 3,
+        run: Run::EachFunction(dse::run),
+    },
+    UNUSED_VALUES,
+];
+
+/// The passes that only native code needs, in order.
+pub static NATIVE: &[Pass] = &[
+    PRUNE,
+    KNOWN_LAYOUTS,
+    INLINE,
+    Pass {
+        name: "callback-loops",
+        description: "writes fold, map, filter and broadcasts of a function as loops",
+        level: 2,
+        run: Run::Speculating(callback_loops::run),
+    },
+    SIMPLIFY,
+    STATIC_CALLS,
+    DEVIRTUALIZE,
+    KNOWN_LAYOUTS,
+    INLINE,
+    SIMPLIFY,
+    SCCP,
+    KNOWN_LAYOUTS,
+    SIMPLIFY,
+    SCCP,
+    UNUSED_VALUES,
+    PRUNE,
+    Pass {
+        name: "specialize",
+        description: "runs hot code on unboxed integers and floats, behind guards on its speculated types",
+        level: 0,
+        run: Run::Specialize,
+    },
+    REDUNDANT_GUARDS,
+    REDUNDANT_GUARDS,
+    Pass {
+        name: "late-boxing",
+        description: "keeps numbers unboxed around loops, and boxes them only afterwards",
+        level: 2,
+        run: Run::EachFunction(late_boxing::run),
+    },
+    Pass {
+        name: "ranges",
+        description: "removes the tests of overflow, sign and bounds that the ranges of integers decide",
+        level: 2,
+        run: Run::EachFunction(ranges::run),
+    },
+    Pass {
+        name: "loop-bounds",
+        description: "folds the bounds checks on a loop's counter into the loop's own test",
+        level: 2,
+        run: Run::EachFunction(loop_bounds::run),
+    },
+    Pass {
+        name: "escape",
+        description: "does not allocate the structs and tuples that are only taken apart again",
+        level: 2,
+        run: Run::EachFunction(escape::run),
+    },
+    Pass {
+        name: "fuse",
+        description: "joins consecutive arithmetic stages of a broadcast into one pass",
+        level: 2,
+        run: Run::EachFunction(fuse::run),
+    },
+    Pass {
+        name: "counts",
+        description: "places the reference counts; it always runs, and is not an optimisation",
+        level: 0,
+        run: Run::Program(refcount::run),
+    },
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    enum Order {
+        /// The first run of one pass precedes every run of the other.
+        StartsBefore,
+        /// Every run of one pass precedes every run of the other.
+        EndsBefore,
+        /// Some run of one pass follows the first run of the other.
+        RunsAfter,
+    }
+
+    /// Why the passes are in this order.
+    const CONSTRAINTS: &[(&str, Order, &str, &str)] = &[
+        ("sccp", Order::StartsBefore, "static-calls", "a callee is known only once its constant has reached the call"),
+        (
+            "static-calls",
+            Order::RunsAfter,
+            "static-calls",
+            "a global can be bound to what is resolved, as `sqrt = math.sqrt` is",
+        ),
+        ("static-calls", Order::StartsBefore, "tail-calls", "only a call of a known function can become a loop"),
+        ("prune", Order::StartsBefore, "inline", "code that is dropped must not make its callees look hot"),
+        ("known-layouts", Order::StartsBefore, "inline", "a capture is known to be fixed only within its own function"),
+        ("callback-loops", Order::EndsBefore, "devirtualize", "the loops call their callbacks dynamically"),
+        ("inline", Order::RunsAfter, "devirtualize", "the calls that it makes direct can be copied"),
+        ("inline", Order::EndsBefore, "specialize", "a side exit cannot be copied into another function"),
+        ("static-calls", Order::EndsBefore, "specialize", "facts are found on code that has not been specialised"),
+        (
+            "redundant-guards",
+            Order::RunsAfter,
+            "redundant-guards",
+            "deciding a branch leaves values with one definition",
+        ),
+        ("redundant-guards", Order::EndsBefore, "escape", "an object is unused only once its loads are forwarded"),
+        ("ranges", Order::EndsBefore, "loop-bounds", "it takes only the checks of indices that cannot be negative"),
+        ("escape", Order::EndsBefore, "counts", "no instruction may move or go once the counts are placed"),
+        ("fuse", Order::EndsBefore, "counts", "no instruction may move or go once the counts are placed"),
+    ];
+
+    #[test]
+    fn the_passes_are_in_the_order_that_they_need() {
+        let names: Vec<_> = SHARED.iter().chain(NATIVE).map(|pass| pass.name).collect();
+        let first = |name: &&str| names.iter().position(|each| each == name).expect(name);
+        let last = |name: &&str| names.iter().rposition(|each| each == name).expect(name);
+        for (pass, order, other, reason) in CONSTRAINTS {
+            let holds = match order {
+                Order::StartsBefore => first(pass) < first(other),
+                Order::EndsBefore => last(pass) < first(other),
+                Order::RunsAfter => last(pass) > first(other),
+            };
+            assert!(holds, "{pass} and {other}: {reason}");
+        }
+    }
 }

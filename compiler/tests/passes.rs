@@ -8,8 +8,8 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use catnipc_compiler::opt::{self, Pass, native, tree};
-use catnipc_compiler::pipeline::{self, Options, Rewrites};
+use catnipc_compiler::opt::tree;
+use catnipc_compiler::pipeline::{self, Compilation, Options, Pass, Rewrites};
 use catnipc_compiler::ssa;
 use catnipc_frontend::{FileSystem, Request, hir};
 use catnipc_syntax::source::Sources;
@@ -40,13 +40,13 @@ fn resolve(text: &str, level: u8) -> (hir::Program, Sources) {
         files: &NoFiles,
         catalogue: catnipc_stdlib::catalogue(),
     });
-    let errors: String = analysis.diagnostics.iter().map(|it| it.render(&analysis.sources, false)).collect();
+    let errors: String = analysis.diagnostics.iter().map(|it| it.render(&analysis.sources)).collect();
     (analysis.program.expect(&errors), analysis.sources)
 }
 
-fn lower(text: &str, level: u8) -> ssa::Program {
+fn lower(text: &str, level: u8) -> Compilation {
     let (hir, sources) = resolve(text, level);
-    pipeline::lower(hir, &sources, &OPTIONS)
+    Compilation::lower(hir, &sources, &OPTIONS)
 }
 
 struct Outcome {
@@ -65,7 +65,7 @@ fn tree_text(program: &hir::Program) -> String {
 fn local_outcome(name: &str, text: &str) -> Outcome {
     let (mut program, _) = resolve(text, 1);
     let before = tree_text(&program);
-    let rewrites = tree::run(&mut program);
+    let rewrites = Rewrites::from_iter(tree::run(&mut program, false));
     let after = tree_text(&program);
     assert!(before == after || !rewrites.is_empty(), "a rewrite was not counted in\n{text}");
     Outcome { before, after, has_acted: rewrites.contains_key(name), rewrites }
@@ -75,23 +75,27 @@ fn local_outcome(name: &str, text: &str) -> Outcome {
 fn ssa_outcome(earlier: &[&Pass], pass: &Pass, text: &str) -> Outcome {
     // At level 0, lowering takes no global for a constant.
     let (hir, sources) = resolve(text, if earlier.is_empty() { 0 } else { 3 });
-    let mut program = pipeline::lower_without_passes(&hir, &sources, &OPTIONS);
-    program.settings.values_mut().for_each(|settings| settings.optimize = 3);
-    earlier.iter().for_each(|pass| pipeline::run(pass, &mut program));
+    let mut compilation = Compilation::without_passes(&hir, &sources, &OPTIONS);
+    compilation.program.settings.values_mut().for_each(|settings| settings.optimize = 3);
+    earlier.iter().for_each(|pass| compilation.run(pass));
+    let program = &compilation.program;
     let named = program.functions.keys().find(|&id| program.function_name(id) == "f");
     let heading = format!("function {}:", named.or(program.functions.keys().next_back()).unwrap());
     let show = |program: &ssa::Program| {
         let text = program.to_string();
         format!("{}\n", text.split("\n\n").find(|it| it.starts_with(&heading)).unwrap_or("(dropped)"))
     };
-    let before = show(&program);
-    program.rewrites.clear();
-    pipeline::run(pass, &mut program);
-    let after = show(&program);
-    assert!(before == after || pass.level == 0 || !program.rewrites.is_empty(), "a rewrite was not counted in\n{text}");
+    let before = show(&compilation.program);
+    compilation.rewrites.clear();
+    compilation.run(pass);
+    let after = show(&compilation.program);
+    assert!(
+        before == after || pass.level == 0 || !compilation.rewrites.is_empty(),
+        "a rewrite was not counted in\n{text}"
+    );
     // Every function is specialised. What that pass can refuse is to speculate.
     let has_acted = if pass.name == "specialize" { after.contains("else resume") } else { before != after };
-    Outcome { before, after, has_acted, rewrites: program.rewrites }
+    Outcome { before, after, has_acted, rewrites: compilation.rewrites }
 }
 
 fn check(name: &str, outcome_of: impl Fn(&str) -> Outcome) {
@@ -124,7 +128,7 @@ const STANDING_ALONE: [&str; 6] = ["sccp", "gvn", "induction-variables", "licm",
 
 #[test]
 fn ssa_passes() {
-    let all: Vec<&Pass> = opt::SHARED.iter().chain(native::PASSES).collect();
+    let all: Vec<&Pass> = pipeline::SHARED.iter().chain(pipeline::NATIVE).collect();
     // A thread for each pass, so that one that fails does not hide the next.
     std::thread::scope(|scope| {
         for (at, &pass) in all.iter().enumerate() {

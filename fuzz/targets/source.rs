@@ -40,9 +40,9 @@ fn compile(text: &str) {
     }
     if let Some(resolved) = analysis.program {
         let options = pipeline::Options { quiet: false, verify: true };
-        let mut program = pipeline::lower(resolved, &analysis.sources, &options);
-        catnipc_vm::disassemble(&program);
-        pipeline::specialize(&mut program);
+        let mut compilation = pipeline::Compilation::lower(resolved, &analysis.sources, &options);
+        catnipc_vm::disassemble(&compilation.program);
+        compilation.specialize();
     }
 }
 

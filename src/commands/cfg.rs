@@ -14,7 +14,7 @@ use crate::report::{self, Failure, Reporter, Result};
 pub fn cfg(arguments: &Cfg, reporter: Reporter) -> Result<u8> {
     let output = arguments.output.as_deref().unwrap_or(Path::new(STANDARD_STREAM));
     let job = Job::of_file(&arguments.file, &arguments.common)?;
-    let program = job.resolve(reporter)?.lower();
+    let program = job.resolve(reporter)?.lower().program;
     job.protect_sources(output)?;
     let functions = match &arguments.function {
         Some(name) => named(&program, name)?,

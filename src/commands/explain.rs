@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use catnipc_abi::ids::{FunctionId, LocationId, ModuleId};
 use catnipc_compiler::opt::specialize::Dispatch;
-use catnipc_compiler::ssa;
+use catnipc_compiler::pipeline::Compilation;
 use serde_json::{Value, json};
 
 use crate::arguments::{Explain, Format};
@@ -14,8 +14,8 @@ use crate::compile::Job;
 use crate::report::{self, Reporter, Result};
 
 pub fn explain(arguments: &Explain, reporter: Reporter) -> Result<u8> {
-    let program = Job::of_file(&arguments.file, &arguments.common)?.resolve(reporter)?.specialize();
-    let findings = findings(&program);
+    let compilation = Job::of_file(&arguments.file, &arguments.common)?.resolve(reporter)?.specialize();
+    let findings = findings(&compilation);
     report::print(match arguments.format {
         Format::Text => text(&findings),
         Format::Json => format!("{:#}\n", findings.iter().map(Finding::json).collect::<Value>()),
@@ -45,10 +45,10 @@ impl Finding<'_> {
 
 /// Returns the findings in the order of the source. Of the copies that inlining makes of a line, only the hottest is
 /// reported.
-fn findings(program: &ssa::Program) -> Vec<Finding<'_>> {
+fn findings(Compilation { program, dispatches, .. }: &Compilation) -> Vec<Finding<'_>> {
     let metadata = &program.tables.metadata;
     let mut copies = BTreeMap::<_, BTreeMap<LocationId, Vec<&Dispatch>>>::new();
-    for dispatch in &program.dispatches {
+    for dispatch in dispatches {
         let location = metadata.locations[dispatch.location];
         let place = (location.module, location.line, location.function, &dispatch.operation);
         let copy = copies.entry(place).or_default().entry(dispatch.location).or_default();

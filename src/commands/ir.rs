@@ -1,6 +1,5 @@
 //! `catnipc ir`.
 
-use catnipc_compiler::pipeline;
 use catnipc_frontend::hir;
 
 use crate::arguments::{Ir, Phase};
@@ -14,13 +13,13 @@ pub fn ir(arguments: &Ir, reporter: Reporter) -> Result<u8> {
         Phase::Ast => syntax_tree(&job, reporter)?,
         Phase::Ir => resolve()?.program.to_string(),
         Phase::Optimized => {
-            let mut program = resolve()?.lower();
-            pipeline::show_proved_types(&mut program);
-            program.to_string()
+            let mut compilation = resolve()?.lower();
+            compilation.show_proved_types();
+            compilation.program.to_string()
         }
-        Phase::Ssa => resolve()?.lower().to_string(),
-        Phase::Specialized => resolve()?.specialize().to_string(),
-        Phase::Bytecode => catnipc_vm::disassemble(&resolve()?.lower()),
+        Phase::Ssa => resolve()?.lower().program.to_string(),
+        Phase::Specialized => resolve()?.specialize().program.to_string(),
+        Phase::Bytecode => catnipc_vm::disassemble(&resolve()?.lower().program),
     })?;
     Ok(0)
 }

@@ -10,8 +10,8 @@ use crate::report::{self, Reporter, Result};
 pub fn passes(arguments: &Passes, reporter: Reporter) -> Result<u8> {
     report::print(match &arguments.file {
         Some(file) => {
-            let program = Job::of_file(file, &arguments.common)?.resolve(reporter)?.specialize();
-            render(rewrite_counts(&program), arguments.format)
+            let compilation = Job::of_file(file, &arguments.common)?.resolve(reporter)?.specialize();
+            render(rewrite_counts(&compilation), arguments.format)
         }
         None => render(pipeline::all_passes().collect(), arguments.format),
     })?;

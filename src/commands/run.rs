@@ -44,7 +44,7 @@ pub fn run(arguments: &Run, reporter: Reporter) -> Result<u8> {
     job.quiet = arguments.quiet || is_switched_on(QUIET_VARIABLE);
     let show_timings = || arguments.timings.then(|| job.phases.show_timings());
     if arguments.interpret {
-        let program = job.resolve_to_run(reporter)?.lower();
+        let program = job.resolve_to_run(reporter)?.lower().program;
         show_timings();
         return Ok(catnipc_vm::run(&program, &catnipc_stdlib::LIBRARY, invocation.words()));
     }

@@ -9,10 +9,11 @@ use catnipc_abi::metadata::{Declaration, DeclarationKind, Payload};
 use catnipc_abi::shape::Shape;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use foldhash::{HashMap, HashSet};
 
-use crate::ssa::flow::{Flow, Loops};
+use super::namespaces::{Namespace, NamespaceUses};
+use crate::ssa::flow::Flow;
 use crate::ssa::{Const, Function, FunctionId, GlobalId, Inst, Op, Program, Slot, Tables, Val};
 
 /// What a value surely is.
@@ -46,6 +47,9 @@ pub struct Facts {
     /// Every method name, with the functions that have it.
     methods_by_name: HashMap<Name, Vec<FunctionId>>,
     method_functions: HashSet<FunctionId>,
+    single_declarations: EntitySet<DeclarationId>,
+    /// Found only if a namespace that escapes may be changed.
+    namespaces: NamespaceUses,
     stored_names: HashSet<Name>,
     /// Whether the program can reach `setattr` or the like.
     stores_any_name: bool,
@@ -85,23 +89,26 @@ impl Facts {
             .iter()
             .for_each(|declaration| *facts.declared_names.entry(declaration.name).or_default() += 1);
         facts.meets_python = tables.metadata.meets_python();
+        if facts.meets_python || facts.stores_any_name {
+            facts.namespaces = NamespaceUses::of(program);
+        }
+        facts.single_declarations = program.single_declarations.clone();
         facts.stored_names = program.stored_names.clone();
         // A function is numbered after its parent.
         let ranks = import_ranks(tables);
-        let mut order: Vec<_> = program.functions.iter().collect();
-        order.sort_by_key(|(_, func)| ranks[func.module.as_u32() as usize]);
-        for (id, func) in order {
-            facts.scan(func, tables.metadata.modules[func.module].function == id, program);
+        let mut order: Vec<_> = program.functions.values().collect();
+        order.sort_by_key(|func| ranks[func.module.as_u32() as usize]);
+        for func in order {
+            facts.scan(func, program);
         }
         facts
     }
 
-    fn scan(&mut self, func: &Function, is_top_level: bool, program: &Program) {
+    fn scan(&mut self, func: &Function, program: &Program) {
         let (flow, tables) = (Flow::of(func), &program.tables);
-        let (loops, definitions) = (Loops::of(&flow), func.definitions());
+        let definitions = func.definitions();
         let mut known = SecondaryMap::<Val, Option<Known>>::new();
         for &block in &flow.order {
-            let runs_once = is_top_level && loops.innermost[block].is_none();
             for inst in &func.blocks[block].insts {
                 let of = |value| func.as_constant(value).map(Known::Constant).or(known[value]);
                 let found = match inst.op {
@@ -115,7 +122,7 @@ impl Facts {
                             Op::Runtime(Operation::MakeClosure, Immediate::Function(function)) => Some(function),
                             _ => None,
                         });
-                        runs_once.then_some(Known::Type(declaration))
+                        self.result_of(inst.op, None, tables)
                     }
                     Op::Runtime(Operation::Export, Immediate::Module(module)) => {
                         definitions[inst.args[1]]
@@ -134,6 +141,9 @@ impl Facts {
     pub fn result_of(&self, op: Op, first: Option<Known>, tables: &Tables) -> Option<Known> {
         match (op, first) {
             (Op::FixedGlobal(global), _) => self.globals[global],
+            (Op::Runtime(Operation::Declare, Immediate::Declaration(declaration)), _) => {
+                self.single_declarations.contains(declaration).then_some(Known::Type(declaration))
+            }
             (Op::Runtime(Operation::ImportFile, Immediate::Module(module)), _) => Some(Known::Namespace(module)),
             (Op::Runtime(Operation::ImportLibrary, Immediate::Name(name)), _) => {
                 tables.catalogue.module(tables.names.text(name)).map(|_| Known::Library(name))
@@ -141,7 +151,11 @@ impl Facts {
             (
                 Op::Runtime(Operation::GetAttr | Operation::ImportName, Immediate::Name(name)),
                 Some(Known::Namespace(module)),
-            ) => self.exports.get(&(module, name)).copied().filter(|_| self.is_never_stored(name)),
+            ) => self
+                .exports
+                .get(&(module, name))
+                .copied()
+                .filter(|_| self.is_fixed_member(Namespace::File(module), name)),
             _ => None,
         }
     }
@@ -245,7 +259,8 @@ impl Facts {
 
     pub fn field(&self, type_id: TypeId, name: Name) -> Option<Slot> {
         let index = self.shape(Owner::TypeId(type_id))?.field_index(name)?.try_into().ok()?;
-        Some(Slot::Field { index, name, fixed: !self.meets_python && self.is_never_stored(name) })
+        let fixed = !self.meets_python && !self.stores_any_name && !self.stored_names.contains(&name);
+        Some(Slot::Field { index, name, fixed })
     }
 
     pub fn default_of(&self, field: &catnipc_abi::shape::Field) -> Option<Const> {
@@ -260,12 +275,9 @@ impl Facts {
         self.methods_by_name.get(&name).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether any type has a method of that name, such as `op_eq`.
-    pub fn is_declared(&self, method: Option<&str>, tables: &Tables) -> bool {
-        method.and_then(|method| tables.names.find(method)).is_some_and(|name| self.methods_by_name.contains_key(&name))
-    }
-
-    pub fn is_never_stored(&self, name: Name) -> bool {
-        !self.stores_any_name && !self.stored_names.contains(&name)
+    /// Whether nothing can replace a member of a module: no statement assigns that name, and neither `setattr` nor
+    /// Python can get hold of the namespace.
+    pub fn is_fixed_member(&self, namespace: Namespace, name: Name) -> bool {
+        !self.stored_names.contains(&name) && !self.namespaces.escapes(namespace)
     }
 }

@@ -87,21 +87,16 @@ impl Types {
             O::Unary if only(Type::NUMBER) => Type::of_arithmetic(BinaryOp::Sub, arg(0), arg(0)),
             O::Compare if !operands.may_be(Type::INSTANCE | Type::OTHER) => Type::BOOL,
             O::CheckValue if let Immediate::Check(check) = immediate => {
-                Type::of_annotation(&tables.metadata.checks[check].annotation)
+                // A value of a type that derives from `tuple` or `dict` passes too, and has its own operators.
+                let checked = Type::of_annotation(&tables.metadata.checks[check].annotation);
+                if checked.may_be(Type::TUPLE | Type::DICT) { checked | Type::OTHER } else { checked }
             }
             O::Call => match func.as_constant(inst.args[0]).and_then(|callee| tables.descriptor(callee)) {
                 Some(descriptor) => descriptor.result,
                 None => declared,
             },
-            O::RangeBound | O::RangeStep => Type::INT,
-            O::TypeOf | O::Convert | O::Format | O::Interpolate | O::CaughtMessage => Type::STR,
-            O::MakeList | O::MakeListFor | O::CopyList => Type::LIST,
-            O::MakeTuple | O::CollectTuple | O::Unpack | O::UnpackStarred => Type::TUPLE,
-            O::MatchItems | O::MatchStarred => Type::TUPLE | Type::UNSET,
-            O::MakeDict | O::VariablesDict => Type::DICT,
-            O::MakeClosure => Type::CLOSURE,
             O::PrivateCopy => arg(0),
-            O::GetCapture | O::LoopItem | O::MatchField | O::WildName => Type::ANY | Type::UNSET,
+            _ if declared == Type::ANY => operation.signature().returns,
             _ => declared,
         }
     }
@@ -112,7 +107,13 @@ impl Types {
         use BinaryOp::{Add, BitAnd, BitOr, BitXor, Mul, Sub};
         let all = |kinds: Type| inst.args.iter().all(|&arg| self.get(arg).is(kinds));
         let Op::Runtime(
-            Operation::Binary | Operation::Compare | Operation::Unary | Operation::Truth | Operation::TryTruth,
+            operation @ (Operation::Binary
+            | Operation::Compare
+            | Operation::Unary
+            | Operation::Truth
+            | Operation::TryTruth
+            | Operation::RangeBound
+            | Operation::RangeStep),
             immediate,
         ) = inst.op
         else {
@@ -129,7 +130,7 @@ impl Types {
             },
             Immediate::Compare(op) => op <= CompareOp::Ne || all(Type::STR) || op <= CompareOp::Ge && all(Type::NUMBER),
             Immediate::Unary(op) => all(Type::INT_OR_BOOL) || all(Type::NUMBER) && op != UnaryOp::Invert,
-            _ => true,
+            _ => matches!(operation, Operation::Truth | Operation::TryTruth),
         };
         Effects { raises: !is_total, ..Effects::PURE }
     }

@@ -7,6 +7,7 @@ use catnipc_abi::descriptor::Intrinsic;
 use catnipc_frontend::hir::{self, DeclarationKind, Expr, ExprKind, FunctionId, GlobalId, Target, Variable};
 use cranelift_entity::SecondaryMap;
 
+use super::reruns::Reruns;
 use super::variable::intrinsic_read_by;
 
 pub(super) struct BindingTimes {
@@ -23,15 +24,15 @@ enum Node {
 }
 
 impl BindingTimes {
-    pub(super) fn of(hir: &hir::Program) -> BindingTimes {
+    pub(super) fn of(hir: &hir::Program, reruns: &Reruns) -> BindingTimes {
         let mut times = BindingTimes { bound: SecondaryMap::new(), exposed: SecondaryMap::with_default(usize::MAX) };
-        for module in hir.modules.values().filter(|module| module.settings.optimize >= 2) {
-            times.add_module(hir, module);
+        for (id, module) in hir.modules.iter().filter(|(_, module)| module.settings.optimize >= 2) {
+            times.add_module(hir, module, |statement| reruns.runs_once(id, statement));
         }
         times
     }
 
-    fn add_module(&mut self, hir: &hir::Program, module: &hir::Module) {
+    fn add_module(&mut self, hir: &hir::Program, module: &hir::Module, runs_once: impl Fn(usize) -> bool) {
         // The functions and globals that a read of each global gives access to.
         let mut holds = SecondaryMap::<GlobalId, Vec<Node>>::new();
         let mut reached = Vec::new();
@@ -56,7 +57,7 @@ impl BindingTimes {
             }
             reached.push(now);
             hir.surely_stored(statement, &mut |global| {
-                if hir.globals[global].assignment_sites == 1 && !hir.globals[global].is_scoped {
+                if hir.globals[global].assignment_sites == 1 && !hir.globals[global].is_scoped && runs_once(at) {
                     self.bound[global] = Some(at);
                 }
             });

@@ -84,8 +84,7 @@ impl Lowering<'_, '_> {
             }
             _ => {
                 let value = self.value(expr);
-                let may_fail = self.shared.tables.metadata.meets_python();
-                self.run(if may_fail { Operation::TryTruth } else { Operation::Truth }, &[value])
+                self.b.emit(self.shared.tables.truth(), &[value])
             }
         }
     }

@@ -130,6 +130,12 @@ impl Lowering<'_, '_> {
             values.push(self.read_or_unset(parent));
         }
         values.extend(defaults.into_iter().chain(methods));
+        if self.is_top_level()
+            && self.repetition == 0
+            && self.shared.reruns.runs_once(self.source.module, self.statement)
+        {
+            self.shared.single_declarations.insert(declare.declaration);
+        }
         let declared = self.run_with(Operation::Declare, number, &values);
         if !matches!(source.kind, DeclarationKind::Trait { .. }) {
             self.store(Variable::Global(source.global), declared);
@@ -151,12 +157,7 @@ impl Lowering<'_, '_> {
                 let error = catnipc_runtime::protocol::module::not_found(&import.spec);
                 self.fail_with(error.class_name(), error.message())
             }
-            ImportTarget::External(_) => {
-                if self.changes.is_some() {
-                    self.run_named(Operation::LoadLibraryLocked, &import.spec, &[]);
-                }
-                self.run_named(Operation::ImportLibrary, &import.spec, &[])
-            }
+            ImportTarget::External(_) => self.run_named(Operation::ImportLibrary, &import.spec, &[]),
         };
         match &import.form {
             ImportForm::Namespace => return namespace,

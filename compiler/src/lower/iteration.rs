@@ -112,8 +112,8 @@ impl Lowering<'_, '_> {
         Cursor::Counter { next, step, bound, rises }
     }
 
-    /// The truth of a comparison, as an unboxed bool.
-    pub(super) fn holds(&mut self, op: CompareOp, left: Val, right: Val) -> Val {
+    /// The truth of a comparison of two integers, as an unboxed bool.
+    fn holds(&mut self, op: CompareOp, left: Val, right: Val) -> Val {
         let result = self.run_with(Operation::Compare, op, &[left, right]);
         self.run(Operation::Truth, &[result])
     }

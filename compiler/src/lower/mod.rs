@@ -8,6 +8,7 @@ mod declaration;
 mod expression;
 mod iteration;
 mod pattern;
+mod reruns;
 mod variable;
 mod write_barriers;
 
@@ -23,17 +24,21 @@ use foldhash::HashMap;
 
 use self::binding_times::BindingTimes;
 use self::control::Enclosing;
+use self::reruns::Reruns;
 use self::write_barriers::Changes;
 use crate::ssa::{self, Block, Builder, Const, Function, Op, Repr, Tables, Terminator, Val, Var};
 
 /// Lowers every function. With `quiet`, the main file does not print its last value.
 pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Program {
+    let reruns = Reruns::of(hir);
     let mut shared = Shared {
         hir,
         sources,
         quiet,
         tables: Tables::new(hir.catalogue),
-        times: BindingTimes::of(hir),
+        times: BindingTimes::of(hir, &reruns),
+        reruns,
+        single_declarations: EntitySet::new(),
         constant_functions: EntitySet::new(),
         builtins: HashMap::default(),
         made_up: Vec::new(),
@@ -54,12 +59,12 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
     ssa::Program {
         stored_names: stored.collect(),
         exported_names: exports.collect(),
+        single_declarations: shared.single_declarations,
         functions,
         tables: shared.tables,
 
         settings: hir.modules.values().map(|module| module.settings.clone()).collect(),
         global_names: hir.globals.values().map(|global| global.name.clone()).collect(),
-        ..Default::default()
     }
 }
 
@@ -70,6 +75,8 @@ struct Shared<'a> {
     quiet: bool,
     tables: Tables,
     times: BindingTimes,
+    reruns: Reruns,
+    single_declarations: EntitySet<hir::DeclarationId>,
     /// The functions whose only closure is a constant. A parent is lowered before its children.
     constant_functions: EntitySet<FunctionId>,
     builtins: HashMap<GlobalId, Option<Const>>,
@@ -83,6 +90,7 @@ impl Shared<'_> {
         let hir = self.hir;
         self.tables.metadata.global_count = hir.globals.len() as u32;
         self.tables.metadata.python_imports = hir.python_imports.clone();
+        self.tables.overloaded_comparisons = hir::CompareOp::ALL.into_iter().filter(|&op| hir.declares(op)).collect();
         self.tables.metadata.python_module = hir.python_module.clone();
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);
@@ -223,6 +231,9 @@ impl<'a, 'b> Lowering<'a, 'b> {
 
     fn top_level(&mut self) -> Val {
         let mut last = self.none();
+        if !self.shared.reruns.runs_once(self.source.module, 0) {
+            self.unset_globals();
+        }
         for (at, statement) in self.source.statements().iter().enumerate() {
             self.statement = at;
             last = self.value(statement);

@@ -53,7 +53,8 @@ impl Lowering<'_, '_> {
             Pattern::Capture(local) => self.store(Variable::Local(*local), subject),
             Pattern::Literal(literal) => {
                 let literal = self.value(literal);
-                let equal = self.holds(CompareOp::Eq, subject, literal);
+                let equal = self.b.emit(Op::Runtime(Operation::Compare, CompareOp::Eq.into()), &[subject, literal]);
+                let equal = self.b.emit(self.shared.tables.truth(), &[equal]);
                 self.b.branch_if(equal, false, failed);
             }
             Pattern::Variant { owner, variant } => {

@@ -127,6 +127,16 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// Starts a module afresh, whatever a run that raised has left in its globals.
+    pub(super) fn unset_globals(&mut self) {
+        let unset = self.b.constant(Const::UNSET);
+        for &global in &self.module.bound {
+            if !self.shared.times.is_fixed_at(global, usize::MAX) {
+                self.store(Variable::Global(global), unset);
+            }
+        }
+    }
+
     /// `value` if it is set, else what `otherwise` gives.
     pub(super) fn unless_unset(&mut self, value: Val, otherwise: impl FnOnce(&mut Self) -> Val) -> Val {
         match self.b.func.as_constant(value) {

@@ -45,25 +45,21 @@ pub struct Program {
     /// The effective settings of each module.
     pub settings: PrimaryMap<ModuleId, Settings>,
     pub global_names: PrimaryMap<GlobalId, String>,
-    pub facts: crate::analysis::facts::Facts,
     /// The attributes that some statement assigns.
     pub stored_names: foldhash::HashSet<catnipc_runtime::Name>,
     /// The names that the source of each module shows it to export, provided that they are bound when it ends.
     pub exported_names: foldhash::HashSet<(ModuleId, catnipc_runtime::Name)>,
-    pub rewrites: crate::pipeline::Rewrites,
-    /// The operations that specialisation has left to dynamic dispatch.
-    pub dispatches: Vec<crate::opt::specialize::Dispatch>,
-    /// Whether the verifier runs after each pass.
-    pub verifies: bool,
+    /// The declarations that run at most once.
+    pub single_declarations: cranelift_entity::EntitySet<catnipc_abi::ids::DeclarationId>,
 }
 
 impl Program {
-    /// Whether the file of a function asks for inference, inlining and specialisation.
     /// Whether any file selects `ND.thread`.
     pub fn has_threads(&self) -> bool {
         self.settings.values().any(|settings| settings.nd_mode == catnipc_frontend::settings::NdMode::Thread)
     }
 
+    /// Whether the file of a function asks for inference, inlining and specialisation.
     pub fn is_optimised(&self, id: FunctionId) -> bool {
         self.settings[self.functions[id].module].optimize >= 2
     }

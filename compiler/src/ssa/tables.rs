@@ -3,10 +3,13 @@
 use std::hash::Hash;
 
 use catnipc_abi::descriptor::{Catalogue, Descriptor, EntryKind, Intrinsic, Usage};
+use super::Op;
 use catnipc_abi::ids::{CallShapeId, CheckId, LocationId, ModuleId};
 use catnipc_abi::layout::{self, word};
 use catnipc_abi::metadata::{CallShape, Check, Constant, Metadata, SourceLocation};
+use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
+use catnipc_runtime::operations::Operation;
 use catnipc_runtime::{Name, Names, Value, View};
 use foldhash::{HashMap, HashSet};
 
@@ -20,6 +23,8 @@ pub struct Tables {
     pub catalogue: &'static Catalogue,
     /// The specs of the imports that name no file.
     pub imports: HashSet<Name>,
+    /// The comparisons that some type of the program declares.
+    pub overloaded_comparisons: Vec<CompareOp>,
     /// The names that the program mentions. `names` also holds those that the runtime predefines.
     named: HashSet<Name>,
     constants: HashMap<Constant, u32>,
@@ -47,6 +52,7 @@ impl Default for Tables {
             names: Names::default(),
             catalogue: Default::default(),
             imports: Default::default(),
+            overloaded_comparisons: Vec::new(),
             named: Default::default(),
             constants: HashMap::default(),
             locations: HashMap::default(),
@@ -139,6 +145,17 @@ impl Tables {
             (_, Some(_)) => Type::OTHER,
             (unboxed, None) => unboxed.repr().value_type(),
         }
+    }
+
+    /// Whether user code may decide `op`: a struct declares it, or the program may hold Python's objects.
+    pub fn may_overload(&self, op: CompareOp) -> bool {
+        self.metadata.meets_python() || self.overloaded_comparisons.contains(&op)
+    }
+
+    /// The operation that gives the truth of any value of this program. Python's objects overload that, and a
+    /// container of the library may compare its keys to find its size.
+    pub fn truth(&self) -> Op {
+        Op::runtime(if self.may_overload(CompareOp::Eq) { Operation::TryTruth } else { Operation::Truth })
     }
 
     /// The function whose closure a constant is.

@@ -48,8 +48,12 @@ fn interpret() -> Result<ExitCode, Box<dyn Error>> {
         analysis.diagnostics.iter().for_each(|diagnostic| eprintln!("{}", diagnostic.render(&analysis.sources, false)));
         return Ok(ExitCode::FAILURE);
     };
-    let program =
-        pipeline::lower(hir, &analysis.sources, &pipeline::Options { verify: cfg!(debug_assertions), quiet: false });
+    let program = pipeline::Compilation::lower(
+        hir,
+        &analysis.sources,
+        &pipeline::Options { verify: cfg!(debug_assertions), quiet: false },
+    )
+    .program;
     if shows_bytecode {
         print!("{}", catnipc_vm::disassemble(&program));
         return Ok(ExitCode::SUCCESS);

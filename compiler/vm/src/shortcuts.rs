@@ -94,7 +94,7 @@ impl Frames {
 
     #[inline(always)]
     pub(super) fn truth(&mut self, operand: Operand) -> bool {
-        self.get(operand).as_bool().unwrap_or_else(|| self.with_one(operand, compare::truth))
+        self.get(operand).as_bool().unwrap_or_else(|| self.with_one(operand, compare::plain_truth))
     }
 
     /// `GetItem` or `LoopItem`, which agree on a position within a list.

@@ -24,6 +24,9 @@ impl Refusal {
 
 type Result<T> = std::result::Result<T, Refusal>;
 
+/// The name of the builtin, which a program can also use as a value.
+pub const BUILTIN: &str = "import";
+
 /// No program can write this keyword. Given it, the builtin returns a namespace of what its caller is to bind,
 /// with the value of the call under [`RESULT_MEMBER`].
 pub const BINDINGS_KEYWORD: &str = "<bindings>";

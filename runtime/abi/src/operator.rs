@@ -39,6 +39,11 @@ macro_rules! operators {
     };
 }
 
+/// Whether a struct's method of that name is run by an operator, or by hashing.
+pub fn is_overload(method: &str) -> bool {
+    method.starts_with("op_")
+}
+
 operators! {
     /// An arithmetic or bitwise operator.
     BinaryOp -> &'static str {

@@ -87,6 +87,7 @@ pub trait Object: Any + Trace {
         None
     }
 
+    /// It must run no user code, so a type whose [`Object::length`] can, by comparing keys for example, overrides it.
     fn truth(&self) -> bool {
         !matches!(self.length(), Some(Ok(0)))
     }

@@ -6,6 +6,7 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 
 use catnipc_abi::layout::{self, TAG_BITS, TypeId, offset, tag, word};
+use catnipc_abi::value_type::Type;
 use dashu_int::IBig;
 
 use crate::core::heap::{self, Header};
@@ -40,6 +41,28 @@ pub enum View<'a> {
 }
 
 impl Value {
+    /// Returns the one kind of [`Type`] that the value has.
+    pub fn kind(&self) -> Type {
+        if self.is_unset() {
+            return Type::UNSET;
+        }
+        match self.view() {
+            View::None => Type::NONE,
+            View::Bool(_) => Type::BOOL,
+            View::Int(_) | View::Big(_) => Type::INT,
+            View::Float(_) => Type::FLOAT,
+            View::Str(_) => Type::STR,
+            View::List(_) => Type::LIST,
+            View::Tuple(_) => Type::TUPLE,
+            View::Closure(_) => Type::CLOSURE,
+            View::Instance(_) => Type::INSTANCE,
+            View::Variant(_) => Type::VARIANT,
+            View::Object(_) if self.type_id() == TypeId::DICT => Type::DICT,
+            View::Object(_) if self.type_id() == TypeId::SET => Type::SET,
+            View::Object(_) | View::Topos => Type::OTHER,
+        }
+    }
+
     pub const NONE: Value = Value(word::NONE, PhantomData);
     pub const TRUE: Value = Value(word::TRUE, PhantomData);
     pub const FALSE: Value = Value(word::FALSE, PhantomData);

@@ -127,6 +127,11 @@ pub trait Outcome {
 
     fn encode(self) -> Self::Raw;
 
+    /// The result, if it is a boxed value.
+    fn boxed(&self) -> Option<&Value> {
+        None
+    }
+
     /// The result as the VM holds it.
     fn into_value(self) -> Result<Value>;
 }
@@ -152,11 +157,29 @@ macro_rules! outcomes {
 }
 
 outcomes! {
-    Value: Owned, u64, |value| value.into_word();
     bool: Bool, u64, |truth| truth.into();
     (): Nothing, u64, |()| 0;
     i64: Int, i64, |n| n;
     f64: Float, f64, |x| x;
+}
+
+impl Outcome for Value {
+    const PASSED: Passed = Passed::Owned;
+    type Raw = u64;
+
+    #[inline(always)]
+    fn encode(self) -> u64 {
+        self.into_word()
+    }
+
+    fn boxed(&self) -> Option<&Value> {
+        Some(self)
+    }
+
+    #[inline(always)]
+    fn into_value(self) -> Result<Value> {
+        Ok(self)
+    }
 }
 
 impl Outcome for Tail {
@@ -188,6 +211,10 @@ impl<T: Outcome<Raw = u64>> Outcome for Result<T> {
     #[inline(always)]
     fn encode(self) -> u64 {
         self.map_or_else(call::raise, T::encode)
+    }
+
+    fn boxed(&self) -> Option<&Value> {
+        self.as_ref().ok()?.boxed()
     }
 
     #[inline(always)]

@@ -15,8 +15,9 @@ use catnipc_abi::ids::{CallShapeId, CheckId, DeclarationId, FunctionId, ModuleId
 use catnipc_abi::immediate::{Decode, ImmediateKind};
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::value_type::Type;
 
-use crate::core::sync;
+use crate::core::{sync, user_code};
 use crate::host::console;
 use crate::parallel::{broadcast, nd};
 use crate::protocol::call::{self, Tail};
@@ -37,7 +38,8 @@ pub enum Effect {
     Acts,
     /// It changes the containers, or the cell, that it is given.
     Writes,
-    /// It may run Catnip code, which can do anything.
+    /// It may run Catnip code or Python, which can do anything. Any operation that converts, iterates or tests a
+    /// value of unknown type does: a Python object can overload all of those.
     RunsUserCode,
 }
 
@@ -49,18 +51,22 @@ pub struct Signature {
     pub immediate: Option<ImmediateKind>,
     pub params: &'static [Passed],
     pub result: Passed,
+    /// The kinds that a boxed result may have.
+    pub returns: Type,
     /// If so, it may give [`catnipc_abi::layout::word::RAISED`] instead of its result.
     pub raises: bool,
     pub effect: Effect,
 }
 
 macro_rules! operations {
+    (@returns) => { Type::ANY };
+    (@returns $($kind:ident)+) => { Type::NOTHING$(.or(Type::$kind))+ };
     (@some) => { None };
     (@some $kind:expr) => { Some($kind) };
     ($(
         $(#[$doc:meta])*
         $name:ident $([$immediate:ident: $immediate_type:ty])? ($($param:ident: $type:ty),*) -> $result:ty
-            = $function:expr, $effect:ident;
+            $([$($kind:ident)|+])? = $function:expr, $effect:ident;
     )*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[repr(u8)]
@@ -74,6 +80,7 @@ macro_rules! operations {
             immediate: operations!(@some $(<$immediate_type>::KIND)?),
             params: &[$(<$type as Carried>::PASSED),*],
             result: <$result as Outcome>::PASSED,
+            returns: operations!(@returns $($($kind)+)?),
             raises: <$result as Outcome>::RAISES,
             effect: Effect::$effect,
         }),*];
@@ -88,8 +95,9 @@ macro_rules! operations {
                 match self {$(
                     Operation::$name => |immediate, mut operands| {
                         support::check_safe_call(Operation::$name);
-                        let result: $result =
-                            ($function)($(<$immediate_type>::decode(immediate),)? $(<$type as Argument>::take(&mut operands)),*);
+                        let result: $result = Operation::$name.run_checked(|| {
+                            ($function)($(<$immediate_type>::decode(immediate),)? $(<$type as Argument>::take(&mut operands)),*)
+                        });
                         result.into_value()
                     },
                 )*}
@@ -100,11 +108,11 @@ macro_rules! operations {
             #[unsafe(export_name = concat!("catnip_", stringify!($name)))]
             #[allow(unused_unsafe)]
             unsafe extern "C" fn exported($($immediate: u32,)? $($param: <$type as Carried>::Raw),*) -> <$result as Outcome>::Raw {
-                let result: $result = ($function)(
+                let result: $result = Operation::$name.run_checked(|| ($function)(
                     $(<$immediate_type>::decode($immediate),)?
                     // SAFETY: code generation passes each argument as this row's signature says.
                     $(unsafe { <$type as Argument>::decode(&$param) }),*
-                );
+                ));
                 result.encode()
             }
         };)*
@@ -116,6 +124,25 @@ impl Operation {
     pub fn signature(self) -> &'static Signature {
         &SIGNATURES[self as usize]
     }
+
+    /// Whether it hands the items of its target to the workers of an ND mode.
+    pub fn is_nd_broadcast(self) -> bool {
+        (Operation::NdRecurseEach..=Operation::NdMapInProcesses).contains(&self)
+    }
+
+    /// Runs the operation's function. Builds with debug assertions hold it to its row.
+    #[inline(always)]
+    fn run_checked<T: Outcome>(self, function: impl FnOnce() -> T) -> T {
+        if !cfg!(debug_assertions) {
+            return function();
+        }
+        let Signature { name, effect, returns, .. } = *self.signature();
+        let result = user_code::forbid_if(effect < Effect::RunsUserCode, name, function);
+        if let Some(kind) = result.boxed().map(Value::kind) {
+            assert!(kind.is(returns), "`{name}` declares that it returns {returns}, and has returned {kind}");
+        }
+        result
+    }
 }
 
 operations! {
@@ -126,10 +153,11 @@ operations! {
     Compare[op: CompareOp](left: &Value, right: &Value) -> Result<Value> = compare::compare, RunsUserCode;
     /// `is`.
     Same(left: &Value, right: &Value) -> bool = Value::is, Pure;
-    Truth(value: &Value) -> bool = compare::truth, Reads;
-    /// `Truth`, in a program that may hold Python's objects.
-    TryTruth(value: &Value) -> Result<bool> = compare::try_truth, RunsUserCode;
-    TypeOf(value: &Value) -> Value = text::type_of, Pure;
+    /// The truth of a value in a program where nothing can overload that.
+    Truth(value: &Value) -> bool = compare::plain_truth, Reads;
+    /// The truth of any value.
+    TryTruth(value: &Value) -> Result<bool> = compare::truth, RunsUserCode;
+    TypeOf(value: &Value) -> Value [STR] = text::type_of, Pure;
 
     GetItem(container: &Value, key: &Value) -> Result<Value> = index::get_item, RunsUserCode;
     SetItem(container: &Value, key: &Value, item: &Value) -> Result<()> = index::set_item, RunsUserCode;
@@ -148,49 +176,49 @@ operations! {
     SuperMethod[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_method, Reads;
     /// As `SuperMethod`, but not bound.
     SuperFunction[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_function, Pure;
-    MakeClosure[function: FunctionId](cells: &[Value]) -> Value = Closure::new, Allocates;
-    GetCapture[cell: u32](closure: &Value) -> Value = support::get_capture, Reads;
+    MakeClosure[function: FunctionId](cells: &[Value]) -> Value [CLOSURE] = Closure::new, Allocates;
+    GetCapture[cell: u32](closure: &Value) -> Value [ANY | UNSET] = support::get_capture, Reads;
     SetCapture[cell: u32](closure: &Value, value: Value) -> () = support::set_capture, Writes;
     /// Tests a parameter or a callback's result against a check of the image, and converts it.
-    CheckValue[check: CheckId](value: &Value) -> Result<Value> = annotation::check_parameter, Reads;
+    CheckValue[check: CheckId](value: &Value) -> Result<Value> = annotation::check_parameter, RunsUserCode;
 
-    MakeList(items: &[Value]) -> Value = support::make_list, Allocates;
-    CopyList(list: &Value) -> Value = support::copy_list, Reads;
-    MakeTuple(items: &[Value]) -> Value = Tuple::from_slice, Allocates;
+    MakeList(items: &[Value]) -> Value [LIST] = support::make_list, Allocates;
+    CopyList(list: &Value) -> Value [LIST] = support::copy_list, Reads;
+    MakeTuple(items: &[Value]) -> Value [TUPLE] = Tuple::from_slice, Allocates;
     ListPush(list: &Value, item: Value) -> () = support::list_push, Writes;
     /// `*items` in a display.
     ListExtend(list: &Value, items: &Value) -> Result<()> = iter::extend_list, RunsUserCode;
-    CollectTuple(items: &Value) -> Result<Value> = iter::to_tuple, RunsUserCode;
-    CollectSet(items: &Value) -> Result<Value> = set::from_iterable, RunsUserCode;
-    MakeDict() -> Value = dict::new, Allocates;
+    CollectTuple(items: &Value) -> Result<Value> [TUPLE] = iter::to_tuple, RunsUserCode;
+    CollectSet(items: &Value) -> Result<Value> [SET] = set::from_iterable, RunsUserCode;
+    MakeDict() -> Value [DICT] = dict::new, Allocates;
     /// `**source` in a display, or the first argument of `dict(...)`: a dict or an iterable of pairs.
     DictUpdate(dict: &Value, source: &Value) -> Result<()> = dict::update, RunsUserCode;
     /// A dict from the keywords of a call shape to those of `values` that are set.
-    VariablesDict[shape: CallShapeId](values: &[Value]) -> Value = dict::of_variables, Allocates;
+    VariablesDict[shape: CallShapeId](values: &[Value]) -> Value [DICT] = dict::of_variables, Allocates;
     /// `!r`, `!s` or `!a` in an f-string; the immediate is that letter.
-    Convert[letter: u32](value: &Value) -> Result<Value> = format::convert, RunsUserCode;
-    Format(value: &Value, spec: &Value) -> Result<Value> = format::format_field, RunsUserCode;
+    Convert[letter: u32](value: &Value) -> Result<Value> [STR] = format::convert, RunsUserCode;
+    Format(value: &Value, spec: &Value) -> Result<Value> [STR] = format::format_field, RunsUserCode;
     /// The `str` of each part, end to end.
-    Interpolate(parts: &[Value]) -> Result<Value> = format::interpolate, RunsUserCode;
+    Interpolate(parts: &[Value]) -> Result<Value> [STR] = format::interpolate, RunsUserCode;
 
     /// What a `for` loop takes its items from: a list, tuple or string itself, else an iterator.
     LoopSource(iterable: &Value) -> Result<Value> = iter::loop_source, RunsUserCode;
     /// The item for the turn numbered `turn`, or unset at the end.
-    LoopItem(source: &Value, turn: i64) -> Result<Value> = iter::loop_item, RunsUserCode;
+    LoopItem(source: &Value, turn: i64) -> Result<Value> [ANY | UNSET] = iter::loop_item, RunsUserCode;
     /// An argument of `range`, as an integer.
-    RangeBound(bound: &Value) -> Result<Value> = number::to_integer, Pure;
+    RangeBound(bound: &Value) -> Result<Value> [INT] = number::to_integer, RunsUserCode;
     /// As `RangeBound`, and not zero.
-    RangeStep(step: &Value) -> Result<Value> = iter::range_step, Pure;
+    RangeStep(step: &Value) -> Result<Value> [INT] = iter::range_step, RunsUserCode;
     /// A tuple of exactly `count` items.
-    Unpack[count: u32](value: &Value) -> Result<Value> = unpack::exactly, RunsUserCode;
+    Unpack[count: u32](value: &Value) -> Result<Value> [TUPLE] = unpack::exactly, RunsUserCode;
     /// A tuple of `count` items, of which the one at `star` is a new list of what the others leave.
-    UnpackStarred[count: u32](value: &Value, star: i64) -> Result<Value> = unpack::starred, RunsUserCode;
+    UnpackStarred[count: u32](value: &Value, star: i64) -> Result<Value> [TUPLE] = unpack::starred, RunsUserCode;
     TupleItem[index: u32](tuple: &Value) -> Value = support::tuple_item, Pure;
 
     /// As `Unpack`, but unset if the subject does not fit.
-    MatchItems[count: u32](subject: &Value) -> Result<Value> = unpack::match_exactly, RunsUserCode;
+    MatchItems[count: u32](subject: &Value) -> Result<Value> [TUPLE | UNSET] = unpack::match_exactly, RunsUserCode;
     /// As `UnpackStarred`, but unset if the subject does not fit.
-    MatchStarred[count: u32](subject: &Value, star: i64) -> Result<Value> = unpack::match_starred, RunsUserCode;
+    MatchStarred[count: u32](subject: &Value, star: i64) -> Result<Value> [TUPLE | UNSET] = unpack::match_starred, RunsUserCode;
     /// The test of a pattern `Type{...}`, where `name` is how it spells the type.
     MatchStruct[name: Name](subject: &Value, struct_type: &Value) -> Result<bool> = pattern::is_struct, Pure;
     /// The test of a pattern `Union.Variant{...}`; `union` is unset if there is no such variable.
@@ -198,14 +226,14 @@ operations! {
     /// The test of a pattern `Type.variant`.
     MatchVariant[variant: Name](subject: &Value, owner: &Value) -> Result<bool> = pattern::is_variant, RunsUserCode;
     /// A field of an instance, or unset if it has none of that name.
-    MatchField[name: Name](subject: &Value) -> Value = pattern::field, Reads;
+    MatchField[name: Name](subject: &Value) -> Value [ANY | UNSET] = pattern::field, Reads;
 
     /// Runs a declaration of the image on its values, and gives the type.
     Declare[declaration: DeclarationId](values: &[Value]) -> Result<Value> = structs::declare, Acts;
     /// The type whose instances have a class. Its declaration has run.
     TypeOfId[type_id: TypeId]() -> Value = structs::type_of_id, Reads;
     /// Tests and converts a value for a field of the instances of a class.
-    CheckField[type_id: TypeId](field: i64, value: &Value) -> Result<Value> = structs::check_field_of_type, Reads;
+    CheckField[type_id: TypeId](field: i64, value: &Value) -> Result<Value> = structs::check_field_of_type, RunsUserCode;
     /// What a callback gets for an argument: a deep copy of a struct, else the value itself.
     PrivateCopy(value: &Value) -> Value = structs::private_copy, Reads;
 
@@ -221,7 +249,7 @@ operations! {
     /// Whether `_` catches it, which it does unless it is an exit.
     CaughtByAny(caught: &Value) -> bool = exception::is_caught_by_any, Pure;
     CaughtBy[class: Name](caught: &Value) -> bool = exception::is_caught_by, Pure;
-    CaughtMessage(caught: &Value) -> Value = exception::message, Pure;
+    CaughtMessage(caught: &Value) -> Value [STR] = exception::message, Pure;
     /// Calls `__exit__` for an exception, and tells whether that suppresses it.
     ExitContext(manager: &Value, caught: &Value) -> Result<bool> = exception::exit_context, RunsUserCode;
 
@@ -237,12 +265,12 @@ operations! {
     FilterLogical[is_and: u32](target: &Value, operand: &Value) -> Result<Value> = broadcast::filter_logical, RunsUserCode;
     FilterUnary[op: UnaryOp](target: &Value) -> Result<Value> = broadcast::filter_unary, RunsUserCode;
     FilterWith(target: &Value, test: &Value) -> Result<Value> = broadcast::filter_with, RunsUserCode;
-    /// Whether a broadcast takes a value whole.
-    IsLeaf(value: &Value) -> bool = broadcast::is_leaf, Pure;
+    /// Whether a broadcast surely takes a value as it is. Of an object, only running its code could tell.
+    IsLeaf(value: &Value) -> bool = |value| Value::as_object(value).is_none() && broadcast::is_leaf(value), Pure;
     /// Whether a broadcast on `target` gives a list.
-    BroadcastsToList(target: &Value) -> bool = |target| !broadcast::is_leaf(target) && Value::as_tuple(target).is_none(), Pure;
+    BroadcastsToList(target: &Value) -> bool = |target| !broadcast::is_leaf(target) && Value::as_tuple(target).is_none(), RunsUserCode;
     /// An empty list with room for as many items as a list has.
-    MakeListFor(model: &Value) -> Value = support::make_list_for, Allocates;
+    MakeListFor(model: &Value) -> Value [LIST] = support::make_list_for, Allocates;
     /// `~~(seed, f)`. The immediate of each ND operation is the module whose settings apply.
     NdRecurse[module: ModuleId](seed: &Value, function: &Value) -> Result<Value> = nd::recurse, RunsUserCode;
     /// `~~(f)`.
@@ -260,11 +288,11 @@ operations! {
     /// The namespace of a file of the program, which runs the first time.
     ImportFile[module: ModuleId]() -> Result<Value> = module::import_file, RunsUserCode;
     /// The namespace of the library module of that name.
-    ImportLibrary[name: Name]() -> Result<Value> = module::import_library, Acts;
+    ImportLibrary[name: Name]() -> Result<Value> = module::import_library, RunsUserCode;
     /// A name selected by an import.
-    ImportName[name: Name](namespace: &Value) -> Result<Value> = module::import_name, Reads;
+    ImportName[name: Name](namespace: &Value) -> Result<Value> = module::import_name, RunsUserCode;
     /// What a wild import binds to a name; unset if nothing.
-    WildName[name: Name](namespace: &Value) -> Value = module::wild_name, Reads;
+    WildName[name: Name](namespace: &Value) -> Value [ANY | UNSET] = module::wild_name, RunsUserCode;
     /// The namespace of a module that has run, from its `META` and a dict of the globals that it bound.
     Export[module: ModuleId](meta: &Value, globals: &Value) -> Result<Value> = module::export, RunsUserCode;
     /// Does nothing, but is a use, up to which a value stays alive.
@@ -279,8 +307,6 @@ operations! {
     ContainerWriteBarrier(value: &Value) -> () = support::container_write_barrier, RunsUserCode;
     /// Makes everything the thread's own.
     UpgradeLock() -> () = sync::exclusive, RunsUserCode;
-    /// Loads a library module here, where waiting to do so is allowed for. `ImportLibrary` reports a failure.
-    LoadLibraryLocked[name: Name]() -> () = |name| drop(module::import_library(name)), RunsUserCode;
     PinLock() -> () = sync::pin_lock, Acts;
     UnpinLock() -> () = sync::unpin_lock, Acts;
 
@@ -308,14 +334,14 @@ operations! {
     /// `Test` for `in`.
     Contains(item: &Value, container: &Value) -> Result<bool> = shortcuts::contains, RunsUserCode;
     /// `+` on two strings.
-    Concatenate(left: Value, right: &Value) -> Result<Value> = shortcuts::concatenate, Allocates;
+    Concatenate(left: Value, right: &Value) -> Result<Value> [STR] = shortcuts::concatenate, Allocates;
     /// -1, 0 or 1, by the order of two strings.
     OrderTexts(left: &Value, right: &Value) -> i64 = shortcuts::order_texts, Pure;
     /// Several stages of `MapBinary`; see [`broadcast::with_stage`].
     MapChain[operators: u32](target: &Value, operands: &[Value]) -> Result<Value> = broadcast::map_chain, RunsUserCode;
     /// The code point at an index within a string.
     CodeAt(text: &Value, index: i64) -> i64 = support::code_at, Pure;
-    CharacterAt(text: &Value, index: i64) -> Value = support::character_at, Pure;
+    CharacterAt(text: &Value, index: i64) -> Value [STR] = support::character_at, Pure;
     SameText(left: &Value, right: &Value) -> bool = support::same_text, Pure;
     LowBits(integer: &Value) -> i64 = support::low_bits, Pure;
     /// `(a * b + c) % modulus`, where the modulus is positive.
@@ -326,9 +352,9 @@ operations! {
     /// Fills the free list of cells of that many words.
     Refill(words: i64) -> () = support::refill, Acts;
     Destroy(dead: &Value) -> () = support::destroy, Acts;
-    BoxInt(n: i64) -> Value = Value::from, Pure;
+    BoxInt(n: i64) -> Value [INT] = Value::from, Pure;
     /// The integer that the 64 bits stand for without a sign.
-    BoxUnsigned(bits: i64) -> Value = |bits| Value::from(bits as u64), Pure;
+    BoxUnsigned(bits: i64) -> Value [INT] = |bits| Value::from(bits as u64), Pure;
     /// C's `pow`, which is `**` whenever its result is finite.
     FloatPow(base: f64, exponent: f64) -> f64 = f64::powf, Pure;
     /// `//` on floats; the divisor is not zero.

@@ -35,7 +35,7 @@ pub(super) fn test_text(method: Name, value: &Value, low: i64, high: i64) -> boo
     match *text(value).as_str().as_bytes() {
         [code] => (if code < 64 { low } else { high }) >> (code % 64) & 1 != 0,
         _ => attribute::call_method(method, Args::new(slice::from_ref(value)))
-            .is_ok_and(|answer| compare::truth(&answer)),
+            .is_ok_and(|answer| compare::plain_truth(&answer)),
     }
 }
 

@@ -11,8 +11,9 @@ use crate::types::number::Real;
 use crate::types::structs;
 use crate::{Error, Items, List, Result, Value, View};
 
+/// The truth of a value that is not Python's. It runs no user code: see [`crate::Object::truth`].
 #[inline]
-pub fn truth(value: &Value) -> bool {
+pub fn plain_truth(value: &Value) -> bool {
     match value.view() {
         View::None | View::Topos => false,
         View::Bool(truth) => truth,
@@ -26,10 +27,13 @@ pub fn truth(value: &Value) -> bool {
     }
 }
 
-/// Like [`truth`], for a value that may be foreign: the truth of an array is an error.
+/// The truth of any value. That of a Python object may be an error, as that of an array is.
 #[inline]
-pub fn try_truth(value: &Value) -> Result<bool> {
-    foreign::apply("bool", &[value]).map_or_else(|| Ok(truth(value)), |answer| answer.map(|answer| truth(&answer)))
+pub fn truth(value: &Value) -> Result<bool> {
+    match foreign::apply("bool", &[value]) {
+        Some(answer) => Ok(plain_truth(&answer?)),
+        None => Ok(plain_truth(value)),
+    }
 }
 
 /// `left op right`. The result of a struct's overload is returned as it is, bool or not.
@@ -41,7 +45,7 @@ pub fn compare(op: CompareOp, left: &Value, right: &Value) -> Result<Value> {
 #[inline]
 pub fn test(op: CompareOp, left: &Value, right: &Value) -> Result<bool> {
     match overloaded(op, left, right) {
-        Some(result) => try_truth(&result?),
+        Some(result) => truth(&result?),
         None => built_in(op, left, right),
     }
 }

@@ -188,7 +188,7 @@ pub fn message(caught: &Value) -> Value {
 pub(crate) fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
     let error = error_in(caught);
     if let Some(foreign) = foreign::of(manager) {
-        return Ok(compare::try_truth(&foreign.exit(manager, error)?)? && is_caught_by_any(caught));
+        return Ok(compare::truth(&foreign.exit(manager, error)?)? && is_caught_by_any(caught));
     }
     let class = match error.cause() {
         Cause::Builtin(class) => class,
@@ -197,5 +197,5 @@ pub(crate) fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
     let object = Exception::create(class, &[error.message().into()], false);
     let arguments = [manager.clone(), class_value(class), object, Value::NONE];
     let answer = attribute::call_method(Name::EXIT, Args::new(&arguments))?;
-    Ok(compare::truth(&answer) && is_caught_by_any(caught))
+    Ok(compare::truth(&answer)? && is_caught_by_any(caught))
 }

@@ -149,9 +149,9 @@ impl Adapter for Filter {
     fn advance(&self) -> Result<Option<Value>> {
         while let Some(item) = self.items.next()? {
             let is_kept = if self.test.is_none() {
-                compare::try_truth(&item)?
+                compare::truth(&item)?
             } else {
-                compare::try_truth(&call::callback(&self.test, std::slice::from_ref(&item))?)?
+                compare::truth(&call::callback(&self.test, std::slice::from_ref(&item))?)?
             };
             if is_kept {
                 return Ok(Some(item));

@@ -40,7 +40,7 @@ fn capwords(text: Value, separator: Option<Value>) -> Result<Value> {
     let separator = separator.unwrap_or_default();
     let words = iter::collect(&method("split", &[text, separator.clone()])?)?;
     let words: Vec<Value> = words.into_iter().map(|word| method("capitalize", &[word])).collect::<Result<_>>()?;
-    method("join", &[if compare::truth(&separator) { separator } else { " ".into() }, words.into()])
+    method("join", &[if compare::truth(&separator)? { separator } else { " ".into() }, words.into()])
 }
 
 #[derive(Trace)]

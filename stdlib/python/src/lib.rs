@@ -18,6 +18,7 @@ mod to_catnip;
 mod to_python;
 mod wrappers;
 
+use catnipc_runtime::core::user_code;
 use catnipc_runtime::host::console;
 use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
 
@@ -54,6 +55,7 @@ fn apply(function: &str, arguments: &[Value]) -> Result<Value> {
 /// Calls the [`glue::function`] of that name, which may take any time and call back from any thread.
 /// `first` may give an argument that goes before `args`.
 fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Args) -> Result<Value> {
+    user_code::assert_allowed();
     lock_order::with_both(|gil| {
         hand_over(gil)?;
         let (callee, mut copies) = (glue::function(gil, function)?, Copies::watched());

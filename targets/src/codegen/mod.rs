@@ -45,6 +45,8 @@ pub enum Emit {
 
 #[derive(Clone, Debug, Default)]
 pub struct CodegenOptions {
+    /// Run Cranelift's verifier.
+    pub verify: bool,
     /// A processor that Cranelift knows, or `native`. By default, the code runs on any.
     pub cpu: Option<String>,
     pub emit: Emit,
@@ -152,10 +154,10 @@ fn compile(
     })
 }
 
-/// Compiles a program that has been through [`catnipc_compiler::pipeline::specialize`].
+/// Compiles a program that has been through [`catnipc_compiler::pipeline::Compilation::specialize`].
 pub fn emit(program: &Program, target: &Target, options: &CodegenOptions) -> Result<Vec<u8>, String> {
     let (optimising, plain) =
-        (isa(target, options, true, program.verifies)?, isa(target, options, false, program.verifies)?);
+        (isa(target, options, true, options.verify)?, isa(target, options, false, options.verify)?);
     let builder = ObjectBuilder::new(optimising.clone(), "catnip", cranelift_module::default_libcall_names());
     let mut module = ObjectModule::new(builder.map_err(|error| error.to_string())?);
     let symbols = Symbols::declare(&mut module, program).map_err(|error| error.to_string())?;

@@ -52,6 +52,12 @@ pub struct Program {
 }
 
 impl Program {
+    /// Whether some type declares a method that overloads `op`.
+    pub fn declares(&self, op: CompareOp) -> bool {
+        let mut methods = self.declarations.values().flat_map(|declaration| &declaration.methods);
+        methods.any(|method| Some(method.name.as_str()) == op.method_name())
+    }
+
     pub const MAIN: ModuleId = ModuleId::MAIN;
 }
 

@@ -52,7 +52,7 @@ impl Speculator<'_> {
     fn construct(&mut self, type_id: Option<TypeId>, args: &[Speculated], shape: CallShapeId) -> Speculated {
         let program = self.program;
         let Some((type_id, layout)) =
-            type_id.and_then(|type_id| Some((type_id, program.facts.shape(Owner::TypeId(type_id))?)))
+            type_id.and_then(|type_id| Some((type_id, self.facts.shape(Owner::TypeId(type_id))?)))
         else {
             return self.unknown_call(args);
         };
@@ -71,7 +71,7 @@ impl Speculator<'_> {
 
     /// Calls the method `name` of each struct or variant that the first argument may be.
     pub(super) fn methods(&mut self, name: Name, args: &[Speculated], shape: CallShapeId) -> Speculated {
-        let facts = &self.program.facts;
+        let facts = self.facts;
         let mut result = Speculated::default();
         for (owner, (function, _)) in args[0].owners().filter_map(|owner| Some((owner, facts.method(owner, name)?))) {
             result.absorb(&self.call_function(
@@ -89,7 +89,7 @@ impl Speculator<'_> {
     pub(super) fn call_method(&mut self, name: Name, args: &[Speculated], shape: CallShapeId) -> Speculated {
         let (program, receiver) = (self.program, &args[0]);
         let mut result = self.methods(name, args, shape);
-        if receiver.type_ids().any(|type_id| program.facts.field(type_id, name).is_some()) {
+        if receiver.type_ids().any(|type_id| self.facts.field(type_id, name).is_some()) {
             let held = self.field(receiver, name);
             result.absorb(&self.call(&held, &args[1..], shape));
         }

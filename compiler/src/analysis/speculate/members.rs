@@ -17,7 +17,7 @@ impl Speculator<'_> {
     pub(super) fn set_field(&mut self, type_id: TypeId, name: Name, value: &Speculated) {
         let program = self.program;
         let Some(field) =
-            program.facts.shape(Owner::TypeId(type_id)).and_then(|shape| shape.fields.get(shape.field_index(name)?))
+            self.facts.shape(Owner::TypeId(type_id)).and_then(|shape| shape.fields.get(shape.field_index(name)?))
         else {
             return;
         };
@@ -29,7 +29,7 @@ impl Speculator<'_> {
     }
 
     pub(super) fn attribute(&mut self, object: &Speculated, name: Name) -> Speculated {
-        let facts = &self.program.facts;
+        let facts = self.facts;
         let mut found = self.field(object, name);
         for (function, _) in object.owners().filter_map(|owner| facts.method(owner, name)) {
             self.write(Place::Param(function, 1), object);

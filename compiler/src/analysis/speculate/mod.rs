@@ -28,7 +28,7 @@ use catnipc_abi::value_type::Type;
 
 use self::speculated::{BIG_BITS, Object};
 use crate::analysis::calls::CallGraph;
-use crate::analysis::facts::Owner;
+use crate::analysis::facts::{Facts, Owner};
 use crate::ssa::{Const, FunctionId, GlobalId, Program, Terminator, Val, flow};
 
 pub(crate) type SpeculatedTypes = SecondaryMap<Val, Speculated>;
@@ -64,9 +64,10 @@ pub(crate) struct Speculation {
 }
 
 impl Speculation {
-    pub(crate) fn of(program: &Program, graph: &CallGraph) -> Speculation {
+    pub(crate) fn of(program: &Program, facts: &Facts, graph: &CallGraph) -> Speculation {
         let mut speculator = Speculator {
             program,
+            facts,
             found: Speculation::default(),
             containers: HashMap::default(),
             pending: VecDeque::new(),
@@ -128,6 +129,7 @@ impl Speculation {
 
 struct Speculator<'a> {
     program: &'a Program,
+    facts: &'a Facts,
     found: Speculation,
     /// The number of each container that an instruction makes. One instruction may make several.
     containers: HashMap<(FunctionId, Option<Val>, Type, u8), u32>,

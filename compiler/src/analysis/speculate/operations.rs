@@ -35,7 +35,7 @@ impl Speculator<'_> {
             Op::Present => args[0].without(Type::UNSET),
             Op::Box => args[0].clone(),
             Op::NewInstance(type_id) => {
-                let fields = self.program.facts.shape(Owner::TypeId(type_id)).map_or(&[][..], |shape| &shape.fields);
+                let fields = self.facts.shape(Owner::TypeId(type_id)).map_or(&[][..], |shape| &shape.fields);
                 fields
                     .iter()
                     .zip(&args)
@@ -70,7 +70,7 @@ impl Speculator<'_> {
                 self.checked(&args[0], &metadata.checks[check].annotation)
             }
             O::CheckField if let Immediate::TypeId(type_id) = immediate => {
-                let field = &self.program.facts.shape(Owner::TypeId(type_id))?.fields[known? as usize];
+                let field = self.facts.shape(Owner::TypeId(type_id))?.fields[known? as usize];
                 self.checked(&args[1], &metadata.checks[field.check?].annotation)
             }
             O::PrivateCopy => args[0].clone(),
@@ -108,7 +108,7 @@ impl Speculator<'_> {
                 self.call_method(metadata.call_shapes[shape].method?, args, shape)
             }
             O::SuperMethod | O::SuperFunction if let Immediate::Name(name) = immediate => {
-                let facts = &self.program.facts;
+                let facts = self.facts;
                 let method = |type_id| facts.super_method(type_id, known?, name);
                 args[0].type_ids().filter_map(method).fold(Speculated::default(), |all, (function, _)| {
                     self.write(Place::Param(function, 1), &args[0]);

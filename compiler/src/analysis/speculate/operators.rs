@@ -93,6 +93,10 @@ impl Speculator<'_> {
     }
 
     pub(super) fn comparison(&mut self, op: CompareOp, left: &Speculated, right: &Speculated) -> Speculated {
+        // A comparison of Python's objects may give anything, as that of two arrays does.
+        if op <= CompareOp::Ge && (left.is_open() || right.is_open()) && self.program.tables.metadata.meets_python() {
+            return Speculated::unknown();
+        }
         let (receiver, other) = if op >= CompareOp::In { (right, left) } else { (left, right) };
         self.overloads(op.method_name(), receiver, std::slice::from_ref(other)).or(&Speculated::of(Type::BOOL))
     }

@@ -17,13 +17,15 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::calls::CallGraph;
+use crate::analysis::facts::Facts;
 use crate::analysis::speculate::{Speculated, SpeculatedTypes, Speculation};
+use crate::opt;
 use crate::ssa::{Block, Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Tables, Val};
 
 /// Each loop is much more code than the call that it replaces.
 const MOST_LOOPS: usize = 12;
 
-pub fn run(program: &mut Program) -> usize {
+pub fn run(program: &mut Program, facts: &Facts) -> usize {
     let graph = CallGraph::of(program);
     let has_candidate = |&id: &FunctionId| {
         let func = &program.functions[id];
@@ -33,9 +35,9 @@ pub fn run(program: &mut Program) -> usize {
     if candidates.is_empty() {
         return 0;
     }
-    let speculation = Speculation::of(program, &graph);
+    let speculation = Speculation::of(program, facts, &graph);
     let expand = |id| {
-        program.run_on(id, 2, |func, context| {
+        opt::run_on(program, facts, id, 2, |func, context| {
             let (speculated_types, spread) = (speculation.of_function(id), spread_at_once(func));
             Editor::rewrite(
                 func,
@@ -133,7 +135,9 @@ impl Rewriter for Expander<'_> {
                 call_back(editor, callback, &[total, item])
             }),
             Form::Lazy { filters } => {
-                gather(editor, into?, items, filters, |editor, item| call_back(editor, callback, &[item]));
+                gather(editor, into?, items, filters.then(|| self.tables.truth()), |editor, item| {
+                    call_back(editor, callback, &[item])
+                });
                 editor.emit(Op::runtime(Operation::MakeTuple), &[])
             }
             Form::Broadcast { filters } => {
@@ -144,7 +148,7 @@ impl Rewriter for Expander<'_> {
                 } else {
                     editor.emit(Op::runtime(Operation::MakeListFor), &[items])
                 };
-                gather(editor, list, items, filters, |editor, item| {
+                gather(editor, list, items, filters.then(|| self.tables.truth()), |editor, item| {
                     if filters { call_back(editor, callback, &[item]) } else { map_item(editor, callback, item) }
                 });
                 list
@@ -182,15 +186,14 @@ fn map_item(editor: &mut Editor, callback: Val, item: Val) -> Val {
     editor.switch_to(done)[0]
 }
 
-/// Appends what `step` gives for each item, or with `filters` each item for which that is true.
-fn gather(editor: &mut Editor, list: Val, items: Val, filters: bool, step: impl FnOnce(&mut Editor, Val) -> Val) {
+/// Appends what `step` gives for each item, or each item for which that is true, if `filter` is the operation
+/// that tests it.
+fn gather(editor: &mut Editor, list: Val, items: Val, filter: Option<Op>, step: impl FnOnce(&mut Editor, Val) -> Val) {
     let nothing = editor.constant(Const::NONE);
     each_item(editor, items, nothing, |editor, _, item| {
         let result = step(editor, item);
-        if !filters {
-            return editor.emit(Op::runtime(Operation::ListPush), &[list, result]);
-        }
-        let is_kept = editor.emit(Op::runtime(Operation::Truth), &[result]);
+        let Some(truth) = filter else { return editor.emit(Op::runtime(Operation::ListPush), &[list, result]) };
+        let is_kept = editor.emit(truth, &[result]);
         let next = editor.split(is_kept, true);
         editor.emit(Op::runtime(Operation::ListPush), &[list, item]);
         editor.jump(next, &[]);

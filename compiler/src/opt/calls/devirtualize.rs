@@ -17,8 +17,10 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::calls::CallGraph;
+use crate::analysis::facts::Facts;
 use crate::analysis::facts::Owner;
 use crate::analysis::speculate::{Speculated, SpeculatedTypes, Speculation};
+use crate::opt;
 use crate::opt::Context;
 use crate::opt::calls::static_calls;
 use crate::ssa::flow::{Flow, Loops};
@@ -28,15 +30,15 @@ use crate::ssa::{Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Re
 const MOST_RECEIVERS: usize = 12;
 const MOST_CLOSURES: usize = 3;
 
-pub fn run(program: &mut Program) -> usize {
+pub fn run(program: &mut Program, facts: &Facts) -> usize {
     let graph = CallGraph::of(program);
-    let (speculation, cold) = (Speculation::of(program, &graph), graph.cold_functions());
+    let (speculation, cold) = (Speculation::of(program, facts, &graph), graph.cold_functions());
     let mut has_tail_call = SecondaryMap::new();
     for (id, node) in graph.nodes.iter() {
         has_tail_call[id] = node.has_open_tail_call || node.calls.iter().any(|call| call.is_tail);
     }
     let rewrite = |&id: &FunctionId| {
-        program.run_on(id, 2, |func, context| {
+        opt::run_on(program, facts, id, 2, |func, context| {
             let loops = cold[id].then(|| Loops::of(&Flow::of(func)));
             Editor::rewrite(
                 func,

@@ -1,6 +1,15 @@
-//! Drops what the program cannot observe: stores of constants to globals that nothing reads,
-//! functions that nothing reaches, and the results of functions whose callers all ignore them.
+//! Drops what the program cannot observe, so that no code is made for it: exported functions that no importer reads,
+//! stores of constants to globals that nothing reads, functions that nothing reaches, and the results of functions
+//! whose callers all ignore them.
+//!
+//! ```text
+//! geo = import("geo")    # of the 300 functions that `geo` exports,
+//! print(geo.area(2))     # only `area` and those that it calls are compiled
+//! ```
 
+use crate::analysis::namespaces::{Namespace, NamespaceUses};
+use catnipc_abi::immediate::Immediate;
+use catnipc_runtime::operations::Operation;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::analysis::calls::CallGraph;
@@ -8,9 +17,39 @@ use crate::opt::scalar::simplify_cfg;
 use crate::ssa::{BlockData, Const, Function, FunctionId, Inst, Op, Program, Terminator};
 
 pub fn run(program: &mut Program) -> usize {
-    let stores = drop_unread_stores(program);
+    let stores = drop_unread_exports(program) + drop_unread_stores(program);
     let graph = CallGraph::of(program);
     stores + drop_unreached_functions(program, &graph) + drop_ignored_results(program, &graph)
+}
+
+/// `None` takes the place of each such function, so that the namespace still has the name.
+fn drop_unread_exports(program: &mut Program) -> usize {
+    if program.tables.metadata.modules.len() == 1 {
+        return 0;
+    }
+    let (uses, tables, mut dropped) = (NamespaceUses::of(program), &program.tables, 0);
+    for module in &tables.metadata.modules {
+        let func = &mut program.functions[module.function];
+        let Some(export) = func.insts().find(|inst| matches!(inst.op, Op::Runtime(Operation::Export, _))) else {
+            continue;
+        };
+        let (globals, namespace, none) = (export.args[1], Namespace::File(func.module), func.constant(Const::NONE));
+        let block = func.defining_blocks()[globals].expect("an export takes a new dict");
+        let mut insts = std::mem::take(&mut func.blocks[block].insts);
+        for inst in insts.iter_mut().filter(|inst| inst.result == Some(globals)) {
+            let Op::Runtime(Operation::VariablesDict, Immediate::Shape(shape)) = inst.op else { continue };
+            for (&name, value) in tables.metadata.call_shapes[shape].keywords.iter().zip(&mut inst.args) {
+                let is_function = func.as_constant(*value).and_then(|constant| tables.function_of(constant)).is_some();
+                // The export itself reads `__all__`.
+                if is_function && !uses.may_read(namespace, name) && tables.names.text(name) != "__all__" {
+                    *value = none;
+                    dropped += 1;
+                }
+            }
+        }
+        func.blocks[block].insts = insts;
+    }
+    dropped
 }
 
 fn drop_unread_stores(program: &mut Program) -> usize {

@@ -19,17 +19,15 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::facts::{Facts, Known, Owner};
+use crate::analysis::namespaces::Namespace;
 use crate::opt::Context;
-use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{Const, Editor, Function, FunctionId, Inst, Op, Rewriter, Tables, Terminator, Val, Vals};
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
-    let is_top_level = context.tables.metadata.modules[func.module].function == context.id;
-    let loops = is_top_level.then(|| Loops::of(&Flow::of(func)));
     let own_closure = (func.params()[0], context.id);
     Editor::rewrite(
         func,
-        &mut Resolver { facts: context.facts, tables: context.tables, own_closure, loops, known: SecondaryMap::new() },
+        &mut Resolver { facts: context.facts, tables: context.tables, own_closure, known: SecondaryMap::new() },
     )
 }
 
@@ -70,8 +68,6 @@ struct Resolver<'a> {
     facts: &'a Facts,
     tables: &'a mut Tables,
     own_closure: (Val, FunctionId),
-    /// The loops of a top level, the only place where a declaration can be known to run once. `None` in a function.
-    loops: Option<Loops>,
     known: SecondaryMap<Val, Option<Known>>,
 }
 
@@ -91,12 +87,6 @@ impl Rewriter for Resolver<'_> {
         let Op::Runtime(operation, immediate) = inst.op else { return None };
 
         match (operation, immediate, first, second) {
-            (O::Declare, Immediate::Declaration(id), ..)
-                if self.loops.as_ref().is_some_and(|loops| loops.innermost[editor.origin].is_none()) =>
-            {
-                self.known[inst.result?] = Some(Known::Type(id));
-                None
-            }
             (O::Call, Immediate::Shape(shape), ..) => self.call(editor, inst.args[0], &inst.args[1..], shape),
             (O::CallMethod, Immediate::Shape(shape), Some(owner), _) => {
                 self.call_member(editor, owner, &inst.args[1..], shape)
@@ -184,7 +174,7 @@ impl Resolver<'_> {
                         .1
                 }
             },
-            Known::Library(module) if self.facts.is_never_stored(name) => {
+            Known::Library(module) if self.facts.is_fixed_member(Namespace::Library(module), name) => {
                 let library = self.tables.catalogue.module(self.tables.names.text(module))?;
                 match library.member(self.tables.names.text(name))?.kind {
                     EntryKind::Function => Some(self.tables.constant(Constant::Member { module, name })),

@@ -39,7 +39,7 @@ impl Specializer<'_> {
         }
         // An overload may return any value, so a bool can stand for the result only if nothing but its truth is used.
         let result = inst.result?;
-        let is_overloaded = CompareOp::ALL.iter().any(|op| self.facts.is_declared(op.method_name(), self.tables));
+        let is_overloaded = CompareOp::ALL.iter().any(|op| self.tables.may_overload(*op));
         if self.types.get(result) != Type::BOOL
             && (is_overloaded || !self.is_guarded())
             && !self.is_only_tested(inst, result)
@@ -48,7 +48,7 @@ impl Specializer<'_> {
         }
         self.note_dispatch(inst);
         let (boxed, expects) = (operands.map(|operand| self.boxed(operand)), self.expected_of(inst));
-        if op == CompareOp::In || op == CompareOp::NotIn && !self.facts.is_declared(op.method_name(), self.tables) {
+        if op == CompareOp::In || op == CompareOp::NotIn && !self.tables.overloaded_comparisons.contains(&op) {
             let contains = self.emit(Op::runtime(Operation::Contains), &boxed);
             return Some(if op == CompareOp::In { contains } else { self.emit(Op::Not, &[contains]) });
         }
@@ -59,7 +59,7 @@ impl Specializer<'_> {
     /// overloaded.
     fn identity(&mut self, operands: [Val; 2]) -> Option<Val> {
         let is_unique = |operand| self.types.get(operand).is(Type::NONE | Type::VARIANT);
-        let is_overloaded = |op: CompareOp| self.facts.is_declared(op.method_name(), self.tables);
+        let is_overloaded = |op: CompareOp| self.tables.may_overload(op);
         if !(self.is_guarded()
             && operands.into_iter().any(is_unique)
             && !is_overloaded(CompareOp::Eq)

@@ -59,31 +59,42 @@ enum Guarding {
     Everything,
 }
 
-pub(super) fn run(program: &mut Program) -> usize {
+/// What the specialisation of each function reads of the others.
+#[derive(Clone, Copy)]
+struct WholeProgram<'a> {
+    facts: &'a Facts,
+    speculation: &'a Speculation,
+    conventions: &'a Conventions,
+}
+
+pub(crate) fn run(program: &mut Program, facts: &Facts, dispatches: &mut Vec<Dispatch>) -> usize {
     let graph = CallGraph::of(program);
     graph.live.iter().for_each(|&id| baseline::prepare(&mut program.functions[id]));
     let optimised: Vec<FunctionId> = graph.live.iter().copied().filter(|&id| program.is_optimised(id)).collect();
-    let speculation = if optimised.is_empty() { Speculation::default() } else { Speculation::of(program, &graph) };
+    let speculation =
+        if optimised.is_empty() { Speculation::default() } else { Speculation::of(program, facts, &graph) };
     let (mut cold, mut guarding) = (graph.cold_functions(), SecondaryMap::new());
     for id in optimised {
         // Speculation sees every call of a method, so a method that it does not reach is called only by baseline
         // versions.
-        cold[id] |= !speculation.is_reached(id) && program.facts.is_method(id);
+        cold[id] |= !speculation.is_reached(id) && facts.is_method(id);
         guarding[id] = choose_guarding(&program.functions[id], cold[id]);
     }
     let conventions = conventions::choose(program, &graph, &speculation, |id| guarding[id] == Guarding::Everything);
     let mut is_live = SecondaryMap::<FunctionId, bool>::new();
     graph.live.iter().for_each(|&id| is_live[id] = true);
     program.functions.iter_mut().for_each(|(id, func)| func.is_dead = !is_live[id]);
-    graph.live.iter().map(|&id| specialize(program, id, guarding[id], cold[id], &speculation, &conventions)).sum()
+    let whole = WholeProgram { facts, speculation: &speculation, conventions: &conventions };
+    graph.live.iter().map(|&id| specialize(program, id, guarding[id], cold[id], whole, dispatches)).sum()
 }
 
 /// Specialises every function on its proved types alone.
-pub(crate) fn proved_only(program: &mut Program) {
+pub(crate) fn proved_only(program: &mut Program, facts: &Facts) {
     let conventions: Conventions =
         program.functions.values().map(|func| conventions::generic(func.params().len(), true)).collect();
+    let whole = WholeProgram { facts, speculation: &Speculation::default(), conventions: &conventions };
     for id in program.functions.keys() {
-        specialize(program, id, Guarding::Nothing, false, &Speculation::default(), &conventions);
+        specialize(program, id, Guarding::Nothing, false, whole, &mut Vec::new());
     }
 }
 
@@ -107,8 +118,8 @@ fn specialize(
     id: FunctionId,
     guarding: Guarding,
     is_cold: bool,
-    speculation: &Speculation,
-    conventions: &Conventions,
+    WholeProgram { facts, speculation, conventions }: WholeProgram,
+    dispatches: &mut Vec<Dispatch>,
 ) -> usize {
     let source = std::mem::replace(&mut program.functions[id], Function::new(ModuleId::MAIN));
     let flow = Flow::of(&source);
@@ -123,8 +134,8 @@ fn specialize(
         flow: &flow,
         has_threads: program.has_threads(),
         tables: &mut program.tables,
-        facts: &program.facts,
-        dispatches: &mut program.dispatches,
+        facts,
+        dispatches,
         speculation,
         speculated_types: speculation.of_function(id),
         conventions,

@@ -45,5 +45,5 @@ pub(super) fn as_bool(expr: &Expr) -> Option<bool> {
 }
 
 pub(super) fn truth(expr: &Expr) -> Option<bool> {
-    value(expr).as_ref().map(compare::truth)
+    value(expr).as_ref().map(compare::plain_truth)
 }

@@ -12,8 +12,6 @@ mod strength_reduction;
 
 use catnipc_frontend::hir::{CompareOp, Expr, ExprKind, Program};
 
-use crate::pipeline::Rewrites;
-
 const MAX_ROUNDS: usize = 10;
 
 pub struct Pass {
@@ -54,15 +52,17 @@ pub static PASSES: &[Pass] = &[
 /// What holds for the whole program.
 #[derive(Clone, Copy)]
 struct Facts {
-    /// Whether anything declares `op ==` or `op !=`.
+    /// Whether user code may decide `==` or `!=`: a type declares one, or the program may hold Python's objects.
     overloads_equality: bool,
 }
 
 /// Runs the passes to a fixed point on each function whose file asks for level 1 or more.
-pub fn run(program: &mut Program) -> Rewrites {
-    let equalities = [CompareOp::Eq, CompareOp::Ne].map(CompareOp::method_name);
-    let mut methods = program.declarations.values().flat_map(|declaration| &declaration.methods);
-    let facts = Facts { overloads_equality: methods.any(|method| equalities.contains(&Some(&method.name))) };
+/// Returns how many rewrites each has made.
+pub fn run(program: &mut Program) -> Vec<(&'static str, usize)> {
+    let meets_python = program.python_module.is_some() || !program.python_imports.is_empty();
+    let facts = Facts {
+        overloads_equality: meets_python || program.declares(CompareOp::Eq) || program.declares(CompareOp::Ne),
+    };
     let mut totals = vec![0; PASSES.len()];
     for function in program.functions.values_mut().filter(|it| program.modules[it.module].settings.optimize >= 1) {
         for _ in 0..MAX_ROUNDS {

@@ -86,8 +86,8 @@ fn sequence_item(sequence: &Value, at: usize) -> Option<Value> {
     sequence.as_list().map_or_else(|| sequence.as_tuple()?.get(at).cloned(), |list| list.get(at))
 }
 
-fn logical(is_and: u32, item: &Value, operand: &Value) -> bool {
-    if is_and == 1 { truth(item) && truth(operand) } else { truth(item) || truth(operand) }
+fn logical(is_and: u32, item: &Value, operand: &Value) -> Result<bool> {
+    Ok(if is_and == 1 { truth(item)? && truth(operand)? } else { truth(item)? || truth(operand)? })
 }
 
 pub(crate) fn map_binary(op: BinaryOp, target: &Value, operand: &Value) -> Result<Value> {
@@ -99,7 +99,7 @@ pub(crate) fn map_compare(op: CompareOp, target: &Value, operand: &Value) -> Res
 }
 
 pub(crate) fn map_logical(is_and: u32, target: &Value, operand: &Value) -> Result<Value> {
-    map_leaves(target, &mut |leaf| Ok(logical(is_and, leaf, operand).into()))
+    map_leaves(target, &mut |leaf| Ok(logical(is_and, leaf, operand)?.into()))
 }
 
 pub(crate) fn map_unary(op: UnaryOp, target: &Value) -> Result<Value> {
@@ -151,7 +151,7 @@ pub(crate) fn filter_compare(op: CompareOp, target: &Value, operand: &Value) -> 
 }
 
 pub(crate) fn filter_logical(is_and: u32, target: &Value, operand: &Value) -> Result<Value> {
-    filter(target, &mut |item| Ok(logical(is_and, item, operand).into()))
+    filter(target, &mut |item| Ok(logical(is_and, item, operand)?.into()))
 }
 
 pub(crate) fn filter_unary(op: UnaryOp, target: &Value) -> Result<Value> {

@@ -72,7 +72,7 @@ pub(crate) fn map_leaves(target: &Value, step: Step) -> Result<Value> {
 pub(super) fn filter(target: &Value, test: Step) -> Result<Value> {
     let mut kept = Gathered::like(target);
     let mut visit = |item: Value| {
-        if compare::try_truth(&test(&item)?)? {
+        if compare::truth(&test(&item)?)? {
             kept.push(item);
         }
         Ok(())

@@ -80,7 +80,7 @@ pub fn divmod(left: &Value, right: &Value) -> Option<Result<(Value, Value)>> {
 pub fn unary(op: UnaryOp, operand: &Value) -> Result<Value> {
     use Integer::{Big, Small};
     Ok(match (op, Real::of(operand)) {
-        (UnaryOp::Not, _) => (!compare::try_truth(operand)?).into(),
+        (UnaryOp::Not, _) => (!compare::truth(operand)?).into(),
         (UnaryOp::Neg, Some(Real::Integer(Small(n)))) => (-i128::from(n)).into(),
         (UnaryOp::Pos, Some(Real::Integer(Small(n)))) => n.into(),
         (UnaryOp::Abs, Some(Real::Integer(Small(n)))) => n.unsigned_abs().into(),

@@ -194,7 +194,7 @@ macro_rules! from_value {
 from_value! {
     &'a Value: |value, _| Ok(value);
     Value: |value, _| Ok(value.clone());
-    bool where IS_COPIED: |value, _| compare::try_truth(value);
+    bool where IS_COPIED: |value, _| compare::truth(value);
     i64 where IS_COPIED: |value, _| number::to_i64(value);
     f64 where IS_COPIED: |value, _| number::to_f64(value);
     &'a str where IS_COPIED: |value, place| <&Str>::from_value(value, place).map(Str::as_str);

@@ -68,8 +68,9 @@ pub fn compare(op: CompareOp, left: &Value, right: &Value) -> Option<Result<Valu
         CompareOp::Ne => ask(op, left, right).or_else(|| structural(false)),
         CompareOp::Lt | CompareOp::Le | CompareOp::Gt | CompareOp::Ge => either(),
         CompareOp::In => ask(op, right, left),
-        CompareOp::NotIn => ask(op, right, left)
-            .or_else(|| ask(CompareOp::In, right, left).map(|found| found.map(|found| (!truth(&found)).into()))),
+        CompareOp::NotIn => ask(op, right, left).or_else(|| {
+            ask(CompareOp::In, right, left).map(|found| found.and_then(|found| Ok((!truth(&found)?).into())))
+        }),
         CompareOp::Is | CompareOp::IsNot => None,
     }
 }

@@ -94,7 +94,7 @@ impl Cached {
 
     fn is_valid(&self, result: &Value, args: Args) -> Result<bool> {
         let Some(validator) = &self.validator else { return Ok(true) };
-        call_back(validator, Some(result), args).map(|verdict| compare::truth(&verdict))
+        call_back(validator, Some(result), args).and_then(|verdict| compare::truth(&verdict))
     }
 
     fn recall_or_compute(&self, args: Args) -> Result<Value> {

@@ -141,11 +141,11 @@ fn next(iterator: &Value, default: Option<Value>) -> Result<Value> {
 }
 
 fn any(iterable: &Value) -> Result<bool> {
-    Ok(iter::find(iterable, compare::try_truth)?.is_some())
+    Ok(iter::find(iterable, compare::truth)?.is_some())
 }
 
 fn all(iterable: &Value) -> Result<bool> {
-    Ok(iter::find(iterable, |item| Ok(!compare::try_truth(item)?))?.is_none())
+    Ok(iter::find(iterable, |item| Ok(!compare::truth(item)?))?.is_none())
 }
 
 fn sorted(iterable: &Value, key: OrNone<&Value>, reverse: Option<bool>) -> Result<Items> {

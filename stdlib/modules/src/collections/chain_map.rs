@@ -133,7 +133,7 @@ fn pop(this: &ChainMap, key: &Value, default: Option<Value>) -> Result<Value> {
 }
 
 fn popitem(this: &ChainMap) -> Result<Value> {
-    if compare::truth(&this.first()?) {
+    if compare::truth(&this.first()?)? {
         this.delegate("popitem", &[])
     } else {
         Err(Error::key("'No keys found in the first mapping.'"))
@@ -171,6 +171,10 @@ impl Object for ChainMap {
 
     fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
         text::write_container(this, "...", out, |out| text::write_items("ChainMap(", self.maps().into_iter(), ")", out))
+    }
+
+    fn truth(&self) -> bool {
+        self.maps().iter().any(compare::plain_truth)
     }
 
     fn length(&self) -> Option<Result<usize>> {

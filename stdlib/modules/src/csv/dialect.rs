@@ -107,9 +107,9 @@ impl Dialect {
             "delimiter" => self.delimiter = character(name, "string", value)?,
             "quotechar" => self.quote = optional()?,
             "escapechar" => self.escape = optional()?,
-            "doublequote" => self.doubles_quotes = compare::truth(value),
-            "skipinitialspace" => self.skips_initial_space = compare::truth(value),
-            "strict" => self.is_strict = compare::truth(value),
+            "doublequote" => self.doubles_quotes = compare::truth(value)?,
+            "skipinitialspace" => self.skips_initial_space = compare::truth(value)?,
+            "strict" => self.is_strict = compare::truth(value)?,
             "quoting" => self.quoting = Quoting::of(value)?,
             "lineterminator" => {
                 let refuse = || Error::type_error("\"lineterminator\" must be a string");

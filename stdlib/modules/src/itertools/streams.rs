@@ -37,7 +37,7 @@ macro_rules! stream {
 }
 
 fn passes(predicate: &Value, item: &Value) -> Result<bool> {
-    call::callback(predicate, slice::from_ref(item)).map(|answer| compare::truth(&answer))
+    call::callback(predicate, slice::from_ref(item)).and_then(|answer| compare::truth(&answer))
 }
 
 /// The next of `items` that is wanted.
@@ -101,7 +101,7 @@ stream!(Compress = "compress" (selectors;) |this| {
     while let Some(item) = this.items.next()?
         && let Some(selector) = iter::next(&this.selectors)?
     {
-        if compare::truth(&selector) {
+        if compare::truth(&selector)? {
             return Ok(Some(item));
         }
     }
@@ -139,7 +139,7 @@ pub(super) fn filterfalse(predicate: Value, iterable: &Value) -> Result<Value> {
 
 stream!(FilterFalse = "filterfalse" (predicate;) |this| {
     next_where(&this.items, |item| {
-        Ok(!if this.predicate.is_none() { compare::truth(item) } else { passes(&this.predicate, item)? })
+        Ok(!if this.predicate.is_none() { compare::truth(item)? } else { passes(&this.predicate, item)? })
     })
 });
 

@@ -66,7 +66,7 @@ fn decode<T>(
             "parse_float" => hooks.float = hook,
             "parse_int" => hooks.int = hook,
             "parse_constant" => hooks.constant = hook,
-            "strict" => allows_controls = !compare::truth(value),
+            "strict" => allows_controls = !compare::truth(value)?,
             other => refuse_keyword("JSONDecoder", other, value)?,
         }
     }

@@ -38,11 +38,11 @@ pub(super) fn document(value: &Value, keywords: Keywords) -> Result<Value> {
     for (name, value) in keywords.iter() {
         let given = Some(value).filter(|value| !value.is_none());
         match name.text() {
-            "skipkeys" => options.skips_keys = compare::truth(value),
-            "ensure_ascii" => ensures_ascii = compare::truth(value),
-            "check_circular" => options.checks_cycles = compare::truth(value),
-            "allow_nan" => options.allows_nan = compare::truth(value),
-            "sort_keys" => options.sorts_keys = compare::truth(value),
+            "skipkeys" => options.skips_keys = compare::truth(value)?,
+            "ensure_ascii" => ensures_ascii = compare::truth(value)?,
+            "check_circular" => options.checks_cycles = compare::truth(value)?,
+            "allow_nan" => options.allows_nan = compare::truth(value)?,
+            "sort_keys" => options.sorts_keys = compare::truth(value)?,
             "indent" => indent = given.map(indentation).transpose()?,
             "separators" => separators = given.map(two_strings).transpose()?,
             "default" => options.default = given,

@@ -69,8 +69,11 @@ pub(super) fn harmonic_mean(data: &Value, OrNone(weights): OrNone<&Value>) -> Re
         return Ok(only.clone());
     }
     let mut terms = Vec::new();
-    for (weight, x) in weights.iter().zip(&data).filter(|(weight, _)| compare::truth(weight)) {
-        if !compare::truth(x) {
+    for (weight, x) in weights.iter().zip(&data) {
+        if !compare::truth(weight)? {
+            continue;
+        }
+        if !compare::truth(x)? {
             return Ok(0.into());
         }
         terms.push(arith::binary(Div, weight, x)?);
