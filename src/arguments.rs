@@ -212,6 +212,8 @@ pub enum Phase {
     Optimized,
     /// Blocks and values, after the passes that both back ends share
     Ssa,
+    /// What each function reads, writes and does to its parameters
+    Effects,
     /// What machine code is made from
     Specialized,
     /// What the VM runs

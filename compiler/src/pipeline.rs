@@ -12,7 +12,7 @@ use crate::opt::calls::{callback_loops, devirtualize, inline, known_layouts, pru
 use crate::opt::late::{escape, fuse, late_boxing, loop_bounds, ranges, refcount};
 use crate::opt::scalar::{dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, unused_values};
 use crate::opt::specialize::{self, Dispatch};
-use crate::opt::{self, Context, tree};
+use crate::opt::{self, Context, threads, tree};
 use crate::ssa::{Function, Program, verify};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -191,6 +191,12 @@ const REDUNDANT_GUARDS: Pass = Pass {
 
 /// The passes whose result both back ends take, in order.
 pub static SHARED: &[Pass] = &[
+    Pass {
+        name: "write-barriers",
+        description: "in thread mode, takes the program lock before each read of what the items also write; it is not an optimisation",
+        level: 0,
+        run: Run::Program(threads::run),
+    },
     SCCP,
     STATIC_CALLS,
     SCCP,
@@ -314,6 +320,7 @@ mod tests {
 
     /// Why the passes are in this order.
     const CONSTRAINTS: &[(&str, Order, &str, &str)] = &[
+        ("write-barriers", Order::EndsBefore, "sccp", "no read may move or go before its barrier is placed"),
         ("sccp", Order::StartsBefore, "static-calls", "a callee is known only once its constant has reached the call"),
         (
             "static-calls",

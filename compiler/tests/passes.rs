@@ -5,49 +5,17 @@
 //! give it something, whatever the golden says. A pass over SSA is judged on the function named `f`,
 //! or else on the last one.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+mod common;
+
+use std::io::Write;
+use std::path::Path;
 
 use catnipc_compiler::opt::tree;
-use catnipc_compiler::pipeline::{self, Compilation, Options, Pass, Rewrites};
+use catnipc_compiler::pipeline::{self, Compilation, Pass, Rewrites};
 use catnipc_compiler::ssa;
-use catnipc_frontend::{FileSystem, Request, hir};
-use catnipc_syntax::source::Sources;
+use catnipc_frontend::hir;
 
-const OPTIONS: Options = Options { quiet: true, verify: true };
-
-struct NoFiles;
-
-impl FileSystem for NoFiles {
-    fn locate(&self, _: &Path) -> Option<PathBuf> {
-        None
-    }
-
-    fn read(&self, _: &Path) -> io::Result<String> {
-        Err(io::ErrorKind::NotFound.into())
-    }
-}
-
-fn resolve(text: &str, level: u8) -> (hir::Program, Sources) {
-    let analysis = catnipc_frontend::analyze(Request {
-        name: "main.cat",
-        text,
-        path: None,
-        current_dir: Path::new("/"),
-        search_path: &[],
-        preludes: &[],
-        overrides: format!("level:{level}").parse().unwrap(),
-        files: &NoFiles,
-        catalogue: catnipc_stdlib::catalogue(),
-    });
-    let errors: String = analysis.diagnostics.iter().map(|it| it.render(&analysis.sources)).collect();
-    (analysis.program.expect(&errors), analysis.sources)
-}
-
-fn lower(text: &str, level: u8) -> Compilation {
-    let (hir, sources) = resolve(text, level);
-    Compilation::lower(hir, &sources, &OPTIONS)
-}
+use self::common::{OPTIONS, lower, resolve};
 
 struct Outcome {
     before: String,

@@ -1,5 +1,6 @@
 //! `catnipc ir`.
 
+use catnipc_compiler::analysis::effects::Summaries;
 use catnipc_frontend::hir;
 
 use crate::arguments::{Ir, Phase};
@@ -18,6 +19,7 @@ pub fn ir(arguments: &Ir, reporter: Reporter) -> Result<u8> {
             compilation.program.to_string()
         }
         Phase::Ssa => resolve()?.lower().program.to_string(),
+        Phase::Effects => Summaries::of(&resolve()?.lower().program).to_string(),
         Phase::Specialized => resolve()?.specialize().program.to_string(),
         Phase::Bytecode => catnipc_vm::disassemble(&resolve()?.lower().program),
     })?;

@@ -235,6 +235,11 @@ impl Facts {
         self.declared_names[&declaration.name] == 1
     }
 
+    /// What a file exports under a name, until something replaces it.
+    pub fn original_export(&self, module: ModuleId, name: Name) -> Option<Known> {
+        self.exports.get(&(module, name)).copied()
+    }
+
     pub fn shape(&self, owner: Owner) -> Option<&Shape> {
         self.shapes.get(&owner)
     }

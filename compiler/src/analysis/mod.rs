@@ -1,6 +1,8 @@
 //! Facts about SSA, kept in side tables. Nothing here changes a function.
 
+pub mod aliases;
 pub mod calls;
+pub mod effects;
 pub mod facts;
 pub mod footprint;
 pub mod liveness;

@@ -9,10 +9,10 @@
 //! mock.patch.object(time, "time", f)   # `time` escapes
 //! ```
 
-use catnipc_abi::{Name, import};
 use catnipc_abi::ids::ModuleId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::Constant;
+use catnipc_abi::{Name, import};
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::{HashMap, HashSet};

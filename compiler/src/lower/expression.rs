@@ -23,7 +23,7 @@ impl Lowering<'_, '_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Val {
         let outer = self.b.location;
         self.locate(expr.span);
-        let value = if self.changes.is_some() { self.value_behind_barrier(expr) } else { self.value_here(expr) };
+        let value = self.value_here(expr);
         self.b.location = outer;
         value
     }
@@ -37,7 +37,7 @@ impl Lowering<'_, '_> {
         self.b.emit(op, &operands)
     }
 
-    pub(super) fn value_here(&mut self, expr: &Expr) -> Val {
+    fn value_here(&mut self, expr: &Expr) -> Val {
         match &expr.kind {
             ExprKind::Literal(literal) => self.literal(literal),
             ExprKind::FString(parts) => self.f_string(parts),

@@ -10,13 +10,11 @@ mod iteration;
 mod pattern;
 mod reruns;
 mod variable;
-mod write_barriers;
 
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{CallShape, FunctionInfo, ModuleInfo, RunSettings, SourceLocation};
 use catnipc_frontend::hir::{self, FunctionId, GlobalId, LocalId};
-use catnipc_frontend::settings::NdMode;
 use catnipc_runtime::operations::Operation;
 use catnipc_syntax::source::{Sources, Span};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
@@ -25,7 +23,6 @@ use foldhash::HashMap;
 use self::binding_times::BindingTimes;
 use self::control::Enclosing;
 use self::reruns::Reruns;
-use self::write_barriers::Changes;
 use crate::ssa::{self, Block, Builder, Const, Function, Op, Repr, Tables, Terminator, Val, Var};
 
 /// Lowers every function. With `quiet`, the main file does not print its last value.
@@ -42,7 +39,6 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
         constant_functions: EntitySet::new(),
         builtins: HashMap::default(),
         made_up: Vec::new(),
-        has_threads: hir.modules.values().any(|module| module.settings.nd_mode == NdMode::Thread),
     };
     shared.describe_program();
     let mut functions: PrimaryMap<FunctionId, Function> =
@@ -82,7 +78,6 @@ struct Shared<'a> {
     builtins: HashMap<GlobalId, Option<Const>>,
     /// The functions that lowering generates, which are numbered after those of the source.
     made_up: Vec<Function>,
-    has_threads: bool,
 }
 
 impl Shared<'_> {
@@ -164,8 +159,6 @@ struct Lowering<'a, 'b> {
     caught: Option<Val>,
     /// How many loops enclose this point.
     repetition: u32,
-    /// What the function changes, if several threads may run it.
-    changes: Option<Changes<'a>>,
 }
 
 impl<'a, 'b> Lowering<'a, 'b> {
@@ -175,8 +168,6 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let closure = b.func.add_param(Function::ENTRY, Repr::Boxed);
         Lowering {
             module: &shared.hir.modules[source.module],
-            // A top level runs before any worker, or in one that holds the program lock exclusively.
-            changes: (shared.has_threads && source.parent.is_some()).then(|| Changes::of(source, shared.hir)),
             shared,
             id,
             source,

@@ -108,7 +108,6 @@ impl Lowering<'_, '_> {
                 self.b.write(variable, value);
             }
             Variable::Cell(capture) => {
-                self.variable_barrier(variable);
                 self.run_with(Operation::SetCapture, capture.as_u32(), &[self.closure, value]);
             }
             Variable::SelfClosure => {
@@ -120,7 +119,6 @@ impl Lowering<'_, '_> {
                     self.b.write(variable, value);
                 }
                 if own.is_none() || self.shared.hir.globals[global].read_by_function {
-                    self.variable_barrier(variable);
                     self.b.emit(Op::StoreGlobal(global), &[value]);
                 }
             }
@@ -260,7 +258,6 @@ impl Lowering<'_, '_> {
         let closure = self.load(Variable::Local(set.closure));
         self.if_set(closure, |this, closure| {
             let value = this.load(Variable::Local(set.value));
-            this.write_barrier(closure);
             this.run_with(Operation::SetCapture, set.cell.as_u32(), &[closure, value]);
         });
     }

@@ -4,6 +4,7 @@ pub(crate) mod calls;
 pub(crate) mod late;
 pub(crate) mod scalar;
 pub mod specialize;
+pub(crate) mod threads;
 pub mod tree;
 
 use self::scalar::simplify_cfg;

@@ -71,8 +71,6 @@ pub enum Fact {
     Integer,
     /// The thread may change the value with no write barrier. That stays true for as long as a function runs.
     Writable,
-    /// The value is an instance, or else `Writable`.
-    WritableOrInstance,
     /// The thread holds the program lock exclusively, so it may change anything. The operand is ignored.
     AllWritable,
 }

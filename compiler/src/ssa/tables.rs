@@ -2,8 +2,8 @@
 
 use std::hash::Hash;
 
-use catnipc_abi::descriptor::{Catalogue, Descriptor, EntryKind, Intrinsic, Usage};
 use super::Op;
+use catnipc_abi::descriptor::{Catalogue, Descriptor, EntryKind, Intrinsic, Usage};
 use catnipc_abi::ids::{CallShapeId, CheckId, LocationId, ModuleId};
 use catnipc_abi::layout::{self, word};
 use catnipc_abi::metadata::{CallShape, Check, Constant, Metadata, SourceLocation};

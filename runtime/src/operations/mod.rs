@@ -301,11 +301,9 @@ operations! {
     PrintResult(value: &Value) -> Result<()> = console::print_result, RunsUserCode;
 
     // Only a program that uses threads has these: see `crate::core::sync`.
-    /// Makes a value the thread's own, ahead of reading what it will then change.
-    WriteBarrier(value: &Value) -> () = support::early_write_barrier, RunsUserCode;
-    /// As `WriteBarrier`, but an instance is left as it is.
-    ContainerWriteBarrier(value: &Value) -> () = support::container_write_barrier, RunsUserCode;
-    /// Makes everything the thread's own.
+    /// Upgrades the program lock if a value is shared, ahead of a read of what the thread may then change.
+    WriteBarrier(value: &Value) -> () = Value::write_barrier, RunsUserCode;
+    /// Takes the program lock exclusively, which makes everything writable.
     UpgradeLock() -> () = sync::exclusive, RunsUserCode;
     PinLock() -> () = sync::pin_lock, Acts;
     UnpinLock() -> () = sync::unpin_lock, Acts;

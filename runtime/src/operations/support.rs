@@ -125,20 +125,6 @@ pub(super) fn destroy(dead: &Value) {
     }
 }
 
-pub(super) fn container_write_barrier(value: &Value) {
-    if value.as_instance().is_none() {
-        early_write_barrier(value);
-    }
-}
-
-/// The write barrier on a value that code reads and may then change. `module.add(...)` changes no module.
-pub(super) fn early_write_barrier(value: &Value) {
-    if sync::has_shared_lock() && value.downcast::<Namespace>().is_none_or(|namespace| namespace.kind() != Kind::Module)
-    {
-        value.write_barrier();
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

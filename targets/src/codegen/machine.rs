@@ -205,14 +205,9 @@ impl Emitter<'_> {
                 let is_frozen = self.ins().band_imm_u(flags, i64::from(flag::FROZEN));
                 self.branch_if(is_frozen, side_exit);
             }
-            Fact::Writable | Fact::WritableOrInstance => {
+            Fact::Writable => {
                 let (is_heap, done) = (self.is_heap(value), self.next_block());
                 self.branch_unless(is_heap, done);
-                if fact == Fact::WritableOrInstance {
-                    let object = self.address(value);
-                    let own = self.type_id_at(object);
-                    self.require(own, IntCC::UnsignedLessThan, TypeId::INSTANCE.as_u16().into(), done);
-                }
                 self.require_writable(value, side_exit);
                 self.jump(done, &[]);
                 self.switch_to_block(done);

@@ -17,8 +17,8 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::calls::CallGraph;
-use crate::analysis::facts::Facts;
 use crate::analysis::facts::Owner;
+use crate::analysis::facts::{Facts, Known};
 use crate::analysis::speculate::{Speculated, SpeculatedTypes, Speculation};
 use crate::opt;
 use crate::opt::Context;
@@ -68,6 +68,7 @@ type Case<'a> = (Test, Box<dyn Fn(&mut Editor) -> Val + 'a>);
 enum Test {
     Is(Owner),
     ClosureOf(FunctionId),
+    Constant(Const),
 }
 
 /// Writes the tests of `subject`, with `inst` itself as the last resort.
@@ -82,6 +83,10 @@ fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is
             Test::Is(Owner::Variant(number)) => {
                 let variant = editor.constant(Const::Word(layout::variant(number)));
                 editor.emit(Op::runtime(Operation::Same), &[subject, variant])
+            }
+            Test::Constant(constant) => {
+                let constant = editor.constant(constant);
+                editor.emit(Op::runtime(Operation::Same), &[subject, constant])
             }
             Test::ClosureOf(function) => editor.emit(Op::IsClosureOf(function), &[subject]),
         };
@@ -121,6 +126,31 @@ impl Devirtualizer<'_, '_> {
         dispatch(editor, inst, inst.args[0], cases, is_complete)
     }
 
+    /// A call of a module's function that Python or `setattr` may have replaced.
+    fn module_function(&mut self, editor: &mut Editor, inst: &Inst, shape: CallShapeId) -> Option<Val> {
+        let Context { facts, tables, .. } = &mut *self.context;
+        let mut plain = tables.metadata.call_shapes[shape].clone();
+        let name = plain.method.take()?;
+        let expected = match facts.result_of(editor.definition(inst.args[0])?.0, None, tables)? {
+            Known::Library(module) => static_calls::library_member(tables, module, name)?,
+            Known::Namespace(module) if let Some(Known::Constant(export)) = facts.original_export(module, name) => {
+                export
+            }
+            _ => return None,
+        };
+        let (shape, arguments) = (tables.call_shape(plain), &inst.args[1..]);
+        let member = editor.emit(Op::Runtime(Operation::GetAttr, name.into()), &inst.args[..1]);
+        let general = Inst::new(Op::Runtime(Operation::Call, shape.into()), &[&[member], arguments].concat(), None);
+        let call = |editor: &mut Editor| match tables.function_of(expected) {
+            Some(function) => static_calls::call_constant(editor, tables, (function, expected), arguments, shape),
+            None => {
+                let callee = editor.constant(expected);
+                editor.emit(general.op, &[&[callee], arguments].concat())
+            }
+        };
+        dispatch(editor, &general, member, vec![(Test::Constant(expected), Box::new(call))], true)
+    }
+
     fn operator(&self, editor: &mut Editor, inst: &Inst, method: Option<&str>) -> Option<Val> {
         self.method(editor, inst, self.context.tables.names.find(method?)?, CallShapeId::POSITIONAL)
     }
@@ -142,6 +172,11 @@ impl Rewriter for Devirtualizer<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let Op::Runtime(operation, immediate) = inst.op else { return None };
         let subject = *inst.args.first().filter(|_| self.is_hot(editor))?;
+        if let (Operation::CallMethod, Immediate::Shape(shape)) = (operation, immediate)
+            && let Some(result) = self.module_function(editor, inst, shape)
+        {
+            return Some(result);
+        }
         let (speculated, tables) = (&self.speculated_types[editor.original(subject)], &*self.context.tables);
         match operation {
             Operation::CallMethod if let Immediate::Shape(shape) = immediate => {

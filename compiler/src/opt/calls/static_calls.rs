@@ -64,6 +64,15 @@ pub(crate) fn call_constant(
     editor.emit(Op::CallKnown(function), &operands)
 }
 
+/// Returns the constant that a member of a library module is, until something replaces it.
+pub(crate) fn library_member(tables: &mut Tables, module: Name, name: Name) -> Option<Const> {
+    match tables.catalogue.module(tables.names.text(module))?.member(tables.names.text(name))?.kind {
+        EntryKind::Function => Some(tables.constant(Constant::Member { module, name })),
+        EntryKind::Float(x) => tables.of_scalar(&x.into()),
+        _ => None,
+    }
+}
+
 struct Resolver<'a> {
     facts: &'a Facts,
     tables: &'a mut Tables,
@@ -175,12 +184,7 @@ impl Resolver<'_> {
                 }
             },
             Known::Library(module) if self.facts.is_fixed_member(Namespace::Library(module), name) => {
-                let library = self.tables.catalogue.module(self.tables.names.text(module))?;
-                match library.member(self.tables.names.text(name))?.kind {
-                    EntryKind::Function => Some(self.tables.constant(Constant::Member { module, name })),
-                    EntryKind::Float(x) => self.tables.of_scalar(&x.into()),
-                    _ => None,
-                }
+                library_member(self.tables, module, name)
             }
             _ => None,
         }

@@ -243,7 +243,6 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 note(M::Require(Fact::TypeId(type_id)).into(), result, result[0]);
                 note(M::Require(Fact::Unfrozen).into(), result, result[0]);
                 note(M::Require(Fact::Writable).into(), result, result[0]);
-                note(M::Require(Fact::WritableOrInstance).into(), result, result[0]);
                 note(Op::HasTypeId(type_id), result, func.constant(Const::Bool(true)));
                 self.made.insert(result[0], (args.into(), memory.clone()));
             }

@@ -75,7 +75,6 @@ impl<'a> Specializer<'a> {
                 Some(n)
             }
             O::WriteBarrier => Some(self.having(args[0], Fact::Writable)),
-            O::ContainerWriteBarrier => Some(self.having(args[0], Fact::WritableOrInstance)),
             O::UpgradeLock => {
                 let none = self.b.constant(Const::NONE);
                 Some(self.checked(Machine::Require(Fact::AllWritable), &[none]))

@@ -112,35 +112,17 @@ pub fn checked_call(descriptor: &Descriptor, call: fn(Args) -> Result<Value>, ar
         }
     }
     if let Ok(value) = &result {
-        let (kind, declared) = (kind_of(value), descriptor.result);
+        let (kind, declared) = (value.kind(), descriptor.result);
         assert!(kind.is(declared), "`{name}` declares that it returns {declared}, and has returned {kind}");
     }
     result
-}
-
-fn kind_of(value: &Value) -> Type {
-    match value.view() {
-        View::None => Type::NONE,
-        View::Bool(_) => Type::BOOL,
-        View::Int(_) | View::Big(_) => Type::INT,
-        View::Float(_) => Type::FLOAT,
-        View::Str(_) => Type::STR,
-        View::List(_) => Type::LIST,
-        View::Tuple(_) => Type::TUPLE,
-        View::Closure(_) => Type::CLOSURE,
-        View::Instance(_) => Type::INSTANCE,
-        View::Variant(_) => Type::VARIANT,
-        View::Object(_) if value.type_id() == TypeId::DICT => Type::DICT,
-        View::Object(_) if value.type_id() == TypeId::SET => Type::SET,
-        View::Object(_) | View::Topos => Type::OTHER,
-    }
 }
 
 /// The length of a list, a dict or a set.
 fn size_of_container(value: &Value) -> Option<usize> {
     match value.view() {
         View::List(list) => Some(list.len()),
-        View::Object(object) if kind_of(value).is(Type::DICT | Type::SET) => object.length()?.ok(),
+        View::Object(object) if value.kind().is(Type::DICT | Type::SET) => object.length()?.ok(),
         _ => None,
     }
 }

@@ -1,0 +1,332 @@
+//! What a call of the library does to objects, by its descriptor, and what Python may do.
+
+use std::collections::BTreeSet;
+
+use catnipc_abi::Name;
+use catnipc_abi::descriptor::{
+    Argument, Descriptor, EntryKind, Flow, Intrinsic, Parameter, Reflection, State, UserCode,
+};
+use catnipc_abi::value_type::Type;
+use catnipc_runtime::operations::Operation as O;
+
+use super::{Object, Operand, Part, Set, Solver, union};
+use crate::ssa::Op;
+
+/// Stands for a member of the library that has no descriptor.
+const UNKNOWN: Descriptor = Descriptor::unknown("", Parameter::VARIADIC, Type::ANY);
+
+impl Solver<'_> {
+    pub(super) fn import_library(&mut self, name: Name) -> BTreeSet<Object> {
+        let tables = &self.program.tables;
+        self.step.may_return_old_object = true;
+        match tables.catalogue.module(tables.names.text(name)) {
+            Some(_) => BTreeSet::from([Object::Library(name)]),
+            None => self.run_python(&[]),
+        }
+    }
+
+    pub(super) fn library_member(&self, module: Name, name: Name) -> Object {
+        let tables = &self.program.tables;
+        let member =
+            tables.catalogue.module(tables.names.text(module)).and_then(|it| it.member(tables.names.text(name)));
+        match member.map(|member| &member.kind) {
+            Some(EntryKind::Submodule(path)) if let Some(path) = tables.names.find(path) => Object::Library(path),
+            None if tables.metadata.meets_python() => Object::Python,
+            _ => Object::Builtin(Some(module), name),
+        }
+    }
+
+    pub(super) fn is_library_method(&self, name: Name) -> bool {
+        let tables = &self.program.tables;
+        tables.catalogue.methods_named(tables.names.text(name)).next().is_some()
+    }
+
+    pub(super) fn call_builtin(
+        &mut self,
+        module: Option<Name>,
+        name: Name,
+        arguments: &[Operand],
+        keywords: &[Name],
+    ) -> BTreeSet<Object> {
+        let (catalogue, names) = (self.program.tables.catalogue, &self.program.tables.names);
+        let entry = match module {
+            Some(module) => catalogue.module(names.text(module)).and_then(|module| module.member(names.text(name))),
+            None => catalogue.global(names.text(name)),
+        };
+        self.apply(entry.and_then(|entry| entry.descriptor.as_ref()).unwrap_or(&UNKNOWN), arguments, keywords)
+    }
+
+    /// Calls each method of that name that the receiver, the first of `arguments`, may have.
+    pub(super) fn call_library_method(
+        &mut self,
+        name: Name,
+        arguments: &[Operand],
+        keywords: &[Name],
+    ) -> BTreeSet<Object> {
+        let tables = &self.program.tables;
+        let (text, receivers) = (tables.names.text(name), &arguments[0].objects);
+        let kinds = receivers.iter().fold(Type::SCALAR, |kinds, receiver| kinds | self.kinds_of(receiver));
+        let mut results = BTreeSet::new();
+        for table in &tables.catalogue.method_tables {
+            let may_apply = table.receiver.may_be(kinds) || kinds.may_be(Type::OTHER);
+            if let Some(descriptor) = table.method(text).filter(|_| may_apply) {
+                results.extend(self.apply(descriptor, arguments, keywords));
+            }
+        }
+        // The receiver may be a type or a module, as in `list.append(items, x)` and `os.path.join(a, b)`.
+        let mut functions = Vec::new();
+        if receivers.iter().any(|receiver| matches!(receiver, Object::Builtin(..))) {
+            functions.extend(tables.catalogue.methods_named(text).chain(tables.catalogue.members_named(text)));
+        }
+        for descriptor in &functions {
+            results.extend(self.apply(descriptor, &arguments[1..], keywords));
+        }
+        // An object may make up a method when it is asked.
+        if !receivers.is_empty() && functions.is_empty() && !self.is_library_method(name) {
+            results.extend(self.apply(&UNKNOWN, arguments, keywords));
+        }
+        results
+    }
+
+    /// The kinds that an object may have. Only that of a literal is known.
+    fn kinds_of(&self, object: &Object) -> Type {
+        let &Object::Made(position) = object else { return Type::ANY };
+        let inst = self.program.functions[position.function].blocks[position.block].insts.get(position.index as usize);
+        match inst.map(|inst| inst.op) {
+            Some(Op::Runtime(operation @ (O::MakeList | O::MakeDict | O::MakeTuple | O::CollectSet), _)) => {
+                operation.signature().returns
+            }
+            _ => Type::ANY,
+        }
+    }
+
+    fn apply(&mut self, descriptor: &Descriptor, arguments: &[Operand], keywords: &[Name]) -> BTreeSet<Object> {
+        let (names, positional) = (&self.program.tables.names, arguments.len() - keywords.len());
+        let role = |at: usize| {
+            if at < positional {
+                Argument::Position(at)
+            } else {
+                Argument::Keyword(names.text(keywords[at - positional]))
+            }
+        };
+        let may_wait = descriptor.state == State::Io;
+        self.step.touches_outside |= descriptor.touches_outside_state();
+
+        let reached =
+            if reads_only_items(descriptor) { self.read_items(arguments) } else { self.read_deeply(arguments) };
+        let mut produced = BTreeSet::new();
+        if descriptor.user_code != UserCode::Never {
+            produced = self.run_protocols(arguments, &reached);
+        }
+
+        // What the call may store, return or pass to a callback.
+        let mut kept = BTreeSet::new();
+        for (at, argument) in arguments.iter().enumerate().filter(|&(at, _)| descriptor.keeps(role(at))) {
+            kept.extend(self.contents(&argument.objects));
+            if !keeps_only_items(descriptor.flow, at) {
+                self.keep([argument]);
+                kept.extend(argument.objects.iter());
+            }
+        }
+        let mut callbacks = BTreeSet::new();
+        if descriptor.user_code >= UserCode::CallsArgument {
+            callbacks.extend(union(arguments).into_iter().filter(Object::is_function));
+            produced.extend(self.call_arguments(descriptor, arguments, &callbacks, &kept));
+        }
+        if descriptor.reflection != Reflection::None || !descriptor.needs.is_empty() {
+            // It may call a method of an instance by name, or return one.
+            let instances =
+                arguments.iter().flat_map(|it| it.objects.iter().copied().filter(Object::is_instance)).collect();
+            let needed = descriptor.needs.iter().filter_map(|name| names.find(name));
+            for name in needed {
+                let methods = self.methods(&instances, |of| Set::Methods(of, name));
+                produced.extend(self.call_with_receivers(&methods, &reached));
+            }
+            if descriptor.reflection != Reflection::None && !instances.is_empty() {
+                let methods = self.methods(&instances, Set::AllMethods);
+                produced.extend(self.call_with_receivers(&methods, &reached));
+            }
+        }
+        kept.extend(produced);
+
+        for (at, argument) in arguments.iter().enumerate() {
+            if descriptor.changes(role(at)) {
+                self.write(&argument.only(|object| !object.is_function()), Part::Items, &kept);
+            }
+        }
+        if descriptor.result.is(Type::SCALAR) {
+            return BTreeSet::new();
+        }
+
+        // The result may nest containers of its own, and may be lazy.
+        let own = Object::Made(self.position);
+        callbacks.extend(self.gather(&union(arguments), Set::Callbacks));
+        self.add(Set::Callbacks(own), &callbacks);
+        if descriptor.result.may_be(Type::OTHER | Type::ITERATOR)
+            && (may_wait || !self.get(Set::Outside).is_disjoint(&union(arguments)))
+        {
+            self.add(Set::Outside, &BTreeSet::from([own]));
+        }
+        kept.insert(own);
+        let made = self.make(&kept);
+        if descriptor.makes_container
+            || descriptor.result.is(Type::SCALAR | Type::LIST | Type::TUPLE | Type::DICT | Type::SET)
+        {
+            return made;
+        }
+        self.step.may_return_old_object = true;
+        if is_new_container(descriptor.flow) { made } else { kept }
+    }
+
+    fn call_arguments(
+        &mut self,
+        descriptor: &Descriptor,
+        arguments: &[Operand],
+        callbacks: &BTreeSet<Object>,
+        passed: &BTreeSet<Object>,
+    ) -> BTreeSet<Object> {
+        // What a callback returns may be passed to it again.
+        let mut results = BTreeSet::clone(&self.get(Set::Returned(self.position)));
+        if let (Some(Intrinsic::Fold), [items, start, function]) = (descriptor.intrinsic, arguments) {
+            // Told apart, the items are not charged with the changes that the function makes to its total.
+            results.extend(start.objects.iter());
+            let pair = [Operand::indirect(results), Operand::indirect(self.items(&items.objects))];
+            results = self.call(function, &pair, &[]);
+        } else {
+            results.extend(passed);
+            results = self.call_back(callbacks, &results);
+            self.run_callbacks(&union(arguments), &[Operand::indirect(passed.clone())]);
+        }
+        self.add(Set::Returned(self.position), &results);
+        results
+    }
+
+    /// Reads the operands and their items, and returns both.
+    fn read_items(&mut self, operands: &[Operand]) -> BTreeSet<Object> {
+        for operand in operands {
+            self.read(operand, Some(Part::Items));
+        }
+        let mut reached = union(operands);
+        reached.extend(self.items(&reached.clone()));
+        reached
+    }
+
+    /// Reads the operands and all that they hold, and returns both.
+    pub(super) fn read_deeply(&mut self, operands: &[Operand]) -> BTreeSet<Object> {
+        let mut reached = BTreeSet::new();
+        for operand in operands {
+            let mut objects = self.contents(&operand.objects);
+            objects.extend(operand.objects.iter());
+            reached.extend(&objects);
+            self.read(&Operand { value: operand.value, objects: objects.into() }, None);
+        }
+        reached
+    }
+
+    /// Runs what an operator may run on `operands`, which hold `reached`, and returns what that gives.
+    pub(super) fn run_protocols(&mut self, operands: &[Operand], reached: &BTreeSet<Object>) -> BTreeSet<Object> {
+        self.run_callbacks(&union(operands), &[]);
+        let mut results = self.run_overloads(reached);
+        if reached.contains(&Object::Python) {
+            results.extend(self.run_python(operands));
+        }
+        results
+    }
+
+    /// Runs Python if one of the operands may be its object.
+    pub(super) fn ask_python(&mut self, operands: &[Operand]) -> BTreeSet<Object> {
+        let is_foreign = operands.iter().any(|operand| operand.objects.contains(&Object::Python));
+        if is_foreign { self.run_python(operands) } else { BTreeSet::new() }
+    }
+
+    /// Python keeps what it is given. It may change that, return it, and call the functions among it.
+    pub(super) fn run_python(&mut self, given: &[Operand]) -> BTreeSet<Object> {
+        (self.step.runs_unknown_code, self.step.may_return_old_object) = (true, true);
+        self.keep(given);
+        let reached = self.read_deeply(given);
+        self.store(Object::Python, Part::Items, &reached);
+        let python = BTreeSet::from([Object::Python]);
+        for operand in given {
+            self.write(
+                &operand.only(|object| matches!(object, Object::Made(_) | Object::Instance(..))),
+                Part::Items,
+                &python,
+            );
+        }
+        let mut held = self.items(&python);
+        held.insert(Object::Python);
+        if self.called_back.insert(Object::Python) {
+            let functions = held.iter().copied().filter(Object::is_function).collect();
+            let mut returned = self.call_back(&functions, &held);
+            let methods = self.methods(&held, Set::AllMethods);
+            returned.extend(self.call_with_receivers(&methods, &held));
+            returned.extend(self.contents(&returned.clone()));
+            self.store(Object::Python, Part::Items, &returned);
+        }
+        held
+    }
+}
+
+impl Object {
+    /// Whether calling it runs code, other than the callbacks that it holds.
+    fn is_function(&self) -> bool {
+        matches!(self, Object::Closure(_) | Object::BoundMethod(..) | Object::Type(_) | Object::Builtin(..))
+    }
+}
+
+/// Whether a builtin looks no deeper than the items of its arguments.
+fn reads_only_items(descriptor: &Descriptor) -> bool {
+    use Flow as F;
+    descriptor.user_code == UserCode::Never
+        || descriptor.intrinsic == Some(Intrinsic::Len)
+        || matches!(
+            descriptor.flow,
+            F::Get
+                | F::Pop
+                | F::SetDefault
+                | F::Adds
+                | F::Inserts
+                | F::Extends
+                | F::Keys
+                | F::Values
+                | F::Pairs
+                | F::Enumerate
+                | F::Zip
+        )
+}
+
+/// Whether a builtin takes the items of the argument at `position`, and keeps no reference to the container.
+fn keeps_only_items(flow: Flow, position: usize) -> bool {
+    use Flow as F;
+    match flow {
+        F::Zip | F::Union | F::Extends | F::Updates => true,
+        F::Map | F::Filter => position > 0,
+        F::Item | F::Next | F::Items(_) | F::Sum | F::Sorted | F::Enumerate | F::Fold | F::Get | F::Pop => {
+            position == 0
+        }
+        F::SetDefault | F::Keys | F::Values | F::Pairs | F::Pair | F::Adds | F::Inserts | F::InsertsInOrder => {
+            position == 0
+        }
+        _ => false,
+    }
+}
+
+/// Whether the result is a container or an iterator that the call makes, and none of the things that it holds.
+fn is_new_container(flow: Flow) -> bool {
+    use Flow as F;
+    matches!(
+        flow,
+        F::Texts(_)
+            | F::Items(_)
+            | F::Range
+            | F::Sorted
+            | F::Enumerate
+            | F::Zip
+            | F::Map
+            | F::Filter
+            | F::Keys
+            | F::Values
+            | F::Pairs
+            | F::Union
+    )
+}
