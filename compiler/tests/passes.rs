@@ -33,7 +33,7 @@ fn tree_text(program: &hir::Program) -> String {
 fn local_outcome(name: &str, text: &str) -> Outcome {
     let (mut program, _) = resolve(text, 1);
     let before = tree_text(&program);
-    let rewrites = Rewrites::from_iter(tree::run(&mut program, false));
+    let rewrites = Rewrites::from_iter(tree::run(&mut program));
     let after = tree_text(&program);
     assert!(before == after || !rewrites.is_empty(), "a rewrite was not counted in\n{text}");
     Outcome { before, after, has_acted: rewrites.contains_key(name), rewrites }

@@ -33,7 +33,7 @@ pub fn resolve(text: &str, level: u8) -> (hir::Program, Sources) {
         files: &NoFiles,
         catalogue: catnipc_stdlib::catalogue(),
     });
-    let errors: String = analysis.diagnostics.iter().map(|it| it.render(&analysis.sources)).collect();
+    let errors: String = analysis.diagnostics.iter().map(|it| it.render(&analysis.sources, false)).collect();
     (analysis.program.expect(&errors), analysis.sources)
 }
 

@@ -5,7 +5,6 @@ use catnipc_abi::ids::LocationId;
 use super::Operation;
 use crate::core::{heap, program, sync};
 use crate::protocol::call;
-use crate::types::namespace::{Kind, Namespace};
 use crate::{Closure, Error, Items, List, Name, Result, Value};
 
 /// Panics if safe Rust could corrupt memory by running `operation` now, through [`Operation::function`].

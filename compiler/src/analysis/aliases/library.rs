@@ -161,6 +161,10 @@ impl Solver<'_> {
         // The result may nest containers of its own, and may be lazy.
         let own = Object::Made(self.position);
         callbacks.extend(self.gather(&union(arguments), Set::Callbacks));
+        if descriptor.result.may_be(Type::OTHER | Type::ITERATOR) {
+            callbacks
+                .extend(union(arguments).into_iter().filter(|object| object.is_function() && kept.contains(object)));
+        }
         self.add(Set::Callbacks(own), &callbacks);
         if descriptor.result.may_be(Type::OTHER | Type::ITERATOR)
             && (may_wait || !self.get(Set::Outside).is_disjoint(&union(arguments)))

@@ -1,7 +1,6 @@
 //! What `builtins!` derives from a function's Rust signature, and how a call is checked against its descriptor.
 
 use catnipc_abi::descriptor::{Descriptor, Parameter as Described, Passing, Takes, UserCode};
-use catnipc_abi::layout::TypeId;
 use catnipc_abi::value_type::Type;
 use dashu_int::IBig;
 
@@ -90,8 +89,8 @@ pub const fn result<P, F: Signature<P>>(_function: &F) -> Type {
 /// Calls a builtin, and panics if it does what its descriptor rules out. Only builds with debug assertions use it.
 pub fn checked_call(descriptor: &Descriptor, call: fn(Args) -> Result<Value>, args: Args) -> Result<Value> {
     let name = descriptor.name;
-    let may_run_user_code =
-        descriptor.may_run_user_code(args.positional.iter().map(kind_of), args.keywords.values.iter().map(kind_of));
+    let may_run_user_code = descriptor
+        .may_run_user_code(args.positional.iter().map(Value::kind), args.keywords.values.iter().map(Value::kind));
     // Other threads may change a container whenever this one waits.
     let is_watched = descriptor.user_code < UserCode::Anything && !sync::has_shared_lock();
     let sizes: Vec<Option<usize>> = args.positional.iter().filter(|_| is_watched).map(size_of_container).collect();
