@@ -222,6 +222,7 @@ impl Generator<'_> {
     fn variable(&mut self, usage: Usage, ty: Word) -> String {
         let repeats = self.place.repeats;
         let count = self.candidates(usage, ty, repeats).count();
+        assert!(count > 0, "the grammar asks for a variable of type `{ty}` where there is none");
         let index = self.rng.usize(..count).max(self.rng.usize(..count));
         let variable = self.candidates(usage, ty, repeats).nth(index).expect("the index is below the count");
         let (name, cost) = (variable.name.clone(), variable.cost);
