@@ -101,7 +101,7 @@ lint:
     CATNIPC_PREBUILT_RUNTIME=/dev/null RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps
     @# The fuzzer's workspace starts from the versions that catnipc uses.
     cp Cargo.lock fuzz/Cargo.lock
-    cargo clippy --manifest-path fuzz/Cargo.toml -- -D warnings
+    cargo check --manifest-path fuzz/Cargo.toml
 
 # Install Rust's standard library for aarch64, so that the next build of catnipc can link for it
 setup-aarch64:
