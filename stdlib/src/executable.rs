@@ -78,10 +78,10 @@ unsafe extern "C" fn catnip_python_init(_: c_int, _: usize, executable: &'static
 /// # Safety
 /// The compiler laid it out.
 unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Metadata) -> Vec<String>) {
-    // SAFETY: the image gives the length of each table, and the tables last as long as the process.
+    // SAFETY: the metadata gives the length of each table, and the tables last as long as the process.
     unsafe {
         let metadata = Metadata::from_bytes(slice::from_raw_parts(executable.metadata, executable.metadata_len));
-        let metadata = metadata.expect("the compiler embeds the runtime that reads its images");
+        let metadata = metadata.expect("the compiler embeds the runtime that reads its metadata");
         GLOBALS.store(executable.globals, Ordering::Relaxed);
         Program {
             library: linked::library(slice::from_raw_parts(executable.link_units.cast(), executable.link_unit_count)),

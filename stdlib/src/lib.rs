@@ -26,10 +26,14 @@ pub static LIBRARY: Library = Library {
 fn methods_of(value: &Value) -> &'static [Builtin] {
     if cfg!(debug_assertions)
         && let Some(object) = value.as_object()
-        && let [first, ..] = object.methods()
+        && let own @ [_, ..] = object.methods()
     {
         // The compiler's proofs about a method of a given name count on seeing every such method.
-        let is_listed = catalogue::object_methods().any(|(_, table)| std::ptr::eq(&table[0], first));
+        // Each crate may have its own copy of a table, so its address does not identify it.
+        let starts_with_own = |table: &[Builtin]| {
+            table.len() >= own.len() && table.iter().zip(own).all(|(listed, method)| listed.name == method.name)
+        };
+        let is_listed = catalogue::object_methods().any(|(_, table)| starts_with_own(table));
         assert!(is_listed, "the methods of `{}` are missing from its module's `methods`", object.type_name());
     }
     methods::among(|at| methods::TABLES[at], value)

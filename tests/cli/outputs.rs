@@ -88,8 +88,21 @@ fn an_object_links_by_hand_with_only_the_builtins_that_it_names() {
 fn a_module_adds_only_the_functions_that_are_used() {
     let program = "import('bisect')\nitems = [1, 3]\nbisect.insort(items, 2)\nprint(bisect.bisect_left(items, 2))";
     let sandbox = Sandbox::with(&[("hello.cat", "print('hi')"), ("search.cat", program)]);
+    sandbox.catnipc(&["build", "search.cat", "--emit", "object"]).prints("");
+    let bytes = fs::read(sandbox.path("search.o")).unwrap();
+    let symbols = object::File::parse(&bytes[..]).unwrap();
+    let units = symbols.symbols().filter(|symbol| symbol.name().unwrap().starts_with("catnip_unit_")).count();
+    // `print`, the module, its three functions that are named, and `insert` of lists and of byte arrays.
+    assert_eq!(units, 7);
+
     let [hello, search] = ["hello.cat", "search.cat"].map(|source| sandbox.built(&[source]).len());
-    assert!(search <= hello + hello / 20, "{search} bytes, and {hello} without `bisect`");
+    sandbox.execute("out", &[]).prints(
+        "1
+",
+    );
+    // Only the runtime that ships is optimised as a whole.
+    let allowance = if cfg!(debug_assertions) { hello / 8 } else { hello / 20 };
+    assert!(search <= hello + allowance, "{search} bytes, and {hello} without `bisect`");
 }
 
 #[test]

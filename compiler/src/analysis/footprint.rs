@@ -19,7 +19,8 @@ pub fn of(program: &Program) -> Vec<Option<Footprint>> {
 /// `None` if the function changes the state of the whole program.
 fn of_function(func: &Function, tables: &Tables) -> Option<Footprint> {
     use Operation as O;
-    let changes = |name: Name| tables.catalogue.methods_named(tables.names.text(name)).any(|it| it.changes_any());
+    let changes =
+        |name: Name| tables.catalogue.methods_named(tables.names.text(name)).any(|it| it.needs_write_barrier());
     let shape_changes = |shape: CallShapeId| tables.metadata.call_shapes[shape].method.is_some_and(changes);
     let mut footprint = Footprint::default();
     for inst in func.insts() {

@@ -198,7 +198,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         self.leave_function(Terminator::Return(result));
         self.b.func.fixed_captures = self
             .source
-            .cells
+            .captures
             .values()
             .map(|capture| !capture.is_stored && capture.source != hir::CaptureSource::Itself)
             .collect();

@@ -54,7 +54,7 @@ impl Lowering<'_, '_> {
                 let variable = self.local(local);
                 self.b.read(variable)
             }
-            Variable::Cell(capture) => self.run_with(Operation::GetCapture, capture.as_u32(), &[self.closure]),
+            Variable::Capture(capture) => self.run_with(Operation::GetCapture, capture.as_u32(), &[self.closure]),
             Variable::SelfClosure if self.shared.constant_functions.contains(self.id) => self.constant_closure(self.id),
             Variable::SelfClosure => self.closure,
             Variable::Global(global) if self.shared.hir.globals[global].assignment_sites == 0 => {
@@ -107,7 +107,7 @@ impl Lowering<'_, '_> {
                 let variable = self.local(local);
                 self.b.write(variable, value);
             }
-            Variable::Cell(capture) => {
+            Variable::Capture(capture) => {
                 self.run_with(Operation::SetCapture, capture.as_u32(), &[self.closure, value]);
             }
             Variable::SelfClosure => {
@@ -237,18 +237,18 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn lambda(&mut self, function: FunctionId) -> Val {
-        let cells = &self.shared.hir.functions[function].cells;
-        if cells.is_empty() && self.is_top_level() && self.repetition == 0 {
+        let captures = &self.shared.hir.functions[function].captures;
+        if captures.is_empty() && self.is_top_level() && self.repetition == 0 {
             self.shared.constant_functions.insert(function);
             return self.constant_closure(function);
         }
-        let contents = cells.values().map(|capture| match capture.source {
+        let contents = captures.values().map(|capture| match capture.source {
             CaptureSource::Copy(variable) => self.load(variable),
             CaptureSource::Itself | CaptureSource::Unset => self.b.constant(Const::UNSET),
         });
         let contents: Vec<Val> = contents.collect();
         let closure = self.run_with(Operation::MakeClosure, function, &contents);
-        for (capture, _) in cells.iter().filter(|(_, capture)| capture.source == CaptureSource::Itself) {
+        for (capture, _) in captures.iter().filter(|(_, capture)| capture.source == CaptureSource::Itself) {
             self.run_with(Operation::SetCapture, capture.as_u32(), &[closure, closure]);
         }
         closure
@@ -258,7 +258,7 @@ impl Lowering<'_, '_> {
         let closure = self.load(Variable::Local(set.closure));
         self.if_set(closure, |this, closure| {
             let value = this.load(Variable::Local(set.value));
-            this.run_with(Operation::SetCapture, set.cell.as_u32(), &[closure, value]);
+            this.run_with(Operation::SetCapture, set.capture.as_u32(), &[closure, value]);
         });
     }
 

@@ -176,7 +176,7 @@ pub struct Method {
     pub name: Name,
     pub is_static: bool,
     pub is_abstract: bool,
-    /// Those other than `@static` and `@abstract`, which mean nothing.
+    /// The decorators other than `@static` and `@abstract`. They have no effect on a method.
     pub ignored_decorators: Vec<Name>,
     /// The body of an abstract method is to be ignored; it is empty if none was written.
     pub function: Lambda,
@@ -308,7 +308,7 @@ pub enum ExprKind {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Args {
     pub positional: Vec<Expr>,
-    /// As written; a name may be repeated.
+    /// The keywords in the order written; a name may be repeated.
     pub keywords: Vec<(Name, Expr)>,
 }
 

@@ -164,7 +164,7 @@ pub fn target(expr: Expr) -> Result<Target> {
     }
 }
 
-/// A place starts with a name, a block or parentheses; not with a literal, a display or a call.
+/// A place starts with a name, a block or parentheses; not with a literal, a collection literal or a call.
 fn check_target_head(target: &Expr) -> Result<()> {
     let mut suffixed = target;
     while let Some(inner) = suffixed.before_suffix() {

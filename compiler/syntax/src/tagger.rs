@@ -90,7 +90,7 @@ impl Frame {
 
 struct Tagger<'a> {
     ahead: Lookahead<'a>,
-    /// The index of the raw token being read.
+    /// The index of the untagged token being read.
     at: usize,
     frame: Frame,
     outer: Vec<Frame>,

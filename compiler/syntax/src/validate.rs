@@ -160,7 +160,9 @@ impl<'ast> Visitor<'ast> for Validator {
 
     fn lambda(&mut self, lambda: &'ast Lambda) {
         self.within(Place::default(), |this| visit::walk_params(this, &lambda.params));
-        lambda.result.iter().for_each(|result| self.annotation(result));
+        if let Some(result) = &lambda.result {
+            self.annotation(result);
+        }
         self.within(Place { in_function: true, in_loop: false }, |this| this.block(&lambda.body));
     }
 

@@ -40,7 +40,11 @@ pub fn walk_stmt<'ast>(visitor: &mut impl Visitor<'ast>, stmt: &'ast Stmt) {
     match &stmt.kind {
         StmtKind::Break | StmtKind::Continue | StmtKind::Pragma(_) | StmtKind::Enum(_) => {}
         StmtKind::Expr(expr) => visitor.expr(expr),
-        StmtKind::Return(value) | StmtKind::Raise(value) => value.iter().for_each(|value| visitor.expr(value)),
+        StmtKind::Return(value) | StmtKind::Raise(value) => {
+            if let Some(value) = value {
+                visitor.expr(value);
+            }
+        }
         StmtKind::Assign(assign) => {
             visitor.expr(&assign.value);
             assign.targets.iter().for_each(|target| walk_target(visitor, target));
@@ -91,14 +95,20 @@ fn walk_methods<'ast>(visitor: &mut impl Visitor<'ast>, methods: &'ast [Method])
 
 pub fn walk_params<'ast>(visitor: &mut impl Visitor<'ast>, params: &'ast [Param]) {
     for param in params {
-        param.annotation.iter().for_each(|annotation| visitor.annotation(annotation));
-        param.default.iter().for_each(|default| visitor.expr(default));
+        if let Some(annotation) = &param.annotation {
+            visitor.annotation(annotation);
+        }
+        if let Some(default) = &param.default {
+            visitor.expr(default);
+        }
     }
 }
 
 pub fn walk_lambda<'ast>(visitor: &mut impl Visitor<'ast>, lambda: &'ast Lambda) {
     walk_params(visitor, &lambda.params);
-    lambda.result.iter().for_each(|result| visitor.annotation(result));
+    if let Some(result) = &lambda.result {
+        visitor.annotation(result);
+    }
     visitor.block(&lambda.body);
 }
 
@@ -147,7 +157,9 @@ pub fn walk_expr<'ast>(visitor: &mut impl Visitor<'ast>, expr: &'ast Expr) {
         ExprKind::NdCall { args, .. } => walk_args(visitor, args),
         ExprKind::Broadcast { target, broadcast } => {
             visitor.expr(target);
-            broadcast.operand().into_iter().for_each(|operand| visitor.expr(operand));
+            if let Some(operand) = broadcast.operand() {
+                visitor.expr(operand);
+            }
         }
         ExprKind::Lambda(lambda) => visitor.lambda(lambda),
         ExprKind::Block(block) => visitor.block(block),
@@ -156,13 +168,17 @@ pub fn walk_expr<'ast>(visitor: &mut impl Visitor<'ast>, expr: &'ast Expr) {
                 visitor.expr(&branch.condition);
                 visitor.block(&branch.body);
             }
-            otherwise.iter().for_each(|block| visitor.block(block));
+            if let Some(block) = otherwise {
+                visitor.block(block);
+            }
         }
         ExprKind::Match { subject, arms } => {
             visitor.expr(subject);
             for arm in arms {
                 arm.patterns.iter().for_each(|pattern| visitor.pattern(pattern));
-                arm.guard.iter().for_each(|guard| visitor.expr(guard));
+                if let Some(guard) = &arm.guard {
+                    visitor.expr(guard);
+                }
                 visitor.block(&arm.body);
             }
         }

@@ -1,4 +1,4 @@
-//! The lazy iterators that `enumerate`, `zip`, `map`, `filter` and `iter` give.
+//! The lazy iterators that `enumerate`, `zip`, `map`, `filter` and `iter` return.
 
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::core::context::check_stack;

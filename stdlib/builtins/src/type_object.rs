@@ -30,7 +30,7 @@ pub use crate::constructor;
 
 /// A built-in type. `Value::object(&STR)` is the value that a program sees.
 pub struct TypeObject {
-    /// As `<class '...'>` shows it; `__name__` is the part after the last dot.
+    /// The name that `<class '...'>` shows; `__name__` is the part after the last dot.
     pub name: &'static str,
     pub construct: Builtin,
     /// Whether a value is of this type or of one derived from it, as `True` is an `int`.

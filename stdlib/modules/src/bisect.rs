@@ -47,14 +47,16 @@ fn search(side: Side, a: &Value, x: &Value, lo: Option<i64>, hi: Option<i64>, ke
     if let Some(list) =
         a.as_list().filter(|list| key.is_none() && high <= list.len() && a.type_id() != TypeId::LIST_ANY)
     {
-        let raw = list.with_items(|items| match items {
-            Items::Ints(all) => x.as_int().map(|x| partition(low, high, |at| is_before(side, &all[at], &x, raw_less))),
+        let unboxed = list.with_items(|items| match items {
+            Items::Ints(all) => {
+                x.as_int().map(|x| partition(low, high, |at| is_before(side, &all[at], &x, unboxed_less)))
+            }
             Items::Floats(all) => {
-                x.as_float().map(|x| partition(low, high, |at| is_before(side, &all[at], &x, raw_less)))
+                x.as_float().map(|x| partition(low, high, |at| is_before(side, &all[at], &x, unboxed_less)))
             }
             _ => None,
         });
-        if let Some(found) = raw {
+        if let Some(found) = unboxed {
             return found;
         }
     }
@@ -62,7 +64,7 @@ fn search(side: Side, a: &Value, x: &Value, lo: Option<i64>, hi: Option<i64>, ke
 }
 
 #[inline(always)]
-fn raw_less<T: PartialOrd>(a: &T, b: &T) -> Result<bool> {
+fn unboxed_less<T: PartialOrd>(a: &T, b: &T) -> Result<bool> {
     Ok(a < b)
 }
 

@@ -107,23 +107,23 @@ fn heappushpop(heap: &List, item: Value) -> Result<Value> {
     }
 }
 
-/// An item of a heap that the library keeps. Of two with equal keys, the one with the lower `turn` is taken first.
+/// An item of a heap that the library keeps. Of two with equal keys, the one with the lower `order` is taken first.
 #[derive(Trace)]
 struct Ranked {
     key: Value,
-    turn: usize,
+    order: usize,
     item: Value,
 }
 
 impl Ranked {
-    fn new(item: Value, key: Option<&Value>, turn: usize) -> Result<Ranked> {
+    fn new(item: Value, key: Option<&Value>, order: usize) -> Result<Ranked> {
         let key = key.map_or_else(|| Ok(item.clone()), |key| call::callback(key, std::slice::from_ref(&item)))?;
-        Ok(Ranked { key, turn, item })
+        Ok(Ranked { key, order, item })
     }
 
     fn precedes(&self, other: &Ranked, reverse: bool) -> Result<bool> {
         if compare::same_or_equal(&self.key, &other.key)? {
-            Ok(self.turn < other.turn)
+            Ok(self.order < other.order)
         } else if reverse {
             less(&other.key, &self.key)
         } else {
@@ -136,10 +136,10 @@ impl Ranked {
 fn leading(n: i64, iterable: &Value, key: Option<&Value>, reverse: bool) -> Result<Items> {
     let Ok(n @ 1..) = usize::try_from(n) else { return Ok(Items::default()) };
     let is_worse = |a: &Ranked, b: &Ranked| b.precedes(a, reverse);
-    let (mut kept, mut turn) = (Vec::<Ranked>::new(), 0);
+    let (mut kept, mut order) = (Vec::<Ranked>::new(), 0);
     iter::for_each(iterable, |item| {
-        turn += 1;
-        let next = Ranked::new(item, key, turn)?;
+        order += 1;
+        let next = Ranked::new(item, key, order)?;
         if kept.len() < n {
             kept.push(next);
             return if kept.len() == n { repair(&mut kept, Disorder::All, is_worse) } else { Ok(()) };
@@ -150,7 +150,7 @@ fn leading(n: i64, iterable: &Value, key: Option<&Value>, reverse: bool) -> Resu
         }
         Ok(())
     })?;
-    kept.sort_unstable_by_key(|ranked| ranked.turn);
+    kept.sort_unstable_by_key(|ranked| ranked.order);
     let (keys, items): (Vec<Value>, Vec<Value>) = kept.into_iter().map(|ranked| (ranked.key, ranked.item)).unzip();
     Ok(sorting::sorted_order(&keys, None, reverse)?.into_iter().map(|at| items[at as usize].clone()).collect())
 }
@@ -195,7 +195,7 @@ impl Adapter for Merge {
             }
             Some(mut heads) => {
                 let Some(given) = heads.first() else { return Ok(None) };
-                heads.extend(self.read(given.turn)?);
+                heads.extend(self.read(given.order)?);
                 heads.swap_remove(0);
                 (heads, Disorder::First)
             }

@@ -163,7 +163,9 @@ impl<'ast> Checker<'ast> {
     /// Resolves an annotation, and checks the number of type arguments that it gives to unions.
     fn annotated_type(&mut self, annotation: &'ast Option<Type>, described: impl Fn() -> String) -> Ty<'ast> {
         let mut arity = UnionArity { declared: &self.known.declared, mistakes: Vec::new() };
-        annotation.iter().for_each(|annotation| arity.annotation(annotation));
+        if let Some(annotation) = annotation {
+            arity.annotation(annotation);
+        }
         let hint = "give one for each type parameter of the union, or none";
         let describe = |(mistake, span)| Diagnostic::error(E300, format!("{}: {mistake}", described()), span, hint);
         self.diagnostics.extend(arity.mistakes.into_iter().map(describe));
@@ -201,13 +203,17 @@ impl<'ast> Checker<'ast> {
 
     fn arm(&mut self, Arm { patterns, guard, body }: &'ast Arm) {
         // What a guard assigns stays assigned when the next arm is tried.
-        guard.iter().for_each(|guard| self.known.variables.forget_assigned(guard.span));
+        if let Some(guard) = guard {
+            self.known.variables.forget_assigned(guard.span);
+        }
         self.branch(|this| {
             for pattern in patterns {
                 this.pattern(pattern);
                 this.known.variables.forget_assigned(pattern.span);
             }
-            guard.iter().for_each(|guard| this.expr(guard));
+            if let Some(guard) = guard {
+                this.expr(guard);
+            }
             this.block(body);
         });
     }
@@ -231,12 +237,16 @@ impl<'ast> Visitor<'ast> for Checker<'ast> {
                 self.known.variables.forget_assigned(body.span);
                 for Handler { binding, body, .. } in handlers {
                     self.branch(|this| {
-                        binding.iter().for_each(|name| this.known.variables.assign(&name.text, Ty::Unknown));
+                        if let Some(name) = binding {
+                            this.known.variables.assign(&name.text, Ty::Unknown);
+                        }
                         this.block(body);
                     });
                 }
                 handlers.iter().for_each(|handler| self.known.variables.forget_assigned(handler.span));
-                finally.iter().for_each(|block| self.block(block));
+                if let Some(block) = finally {
+                    self.block(block);
+                }
                 self.known.variables.forget_assigned(stmt.span);
             }
             StmtKind::With { items, body } => {
@@ -293,7 +303,9 @@ impl<'ast> Visitor<'ast> for Checker<'ast> {
                     self.expr(condition);
                     self.branch(|this| this.block(body));
                 }
-                otherwise.iter().for_each(|body| self.branch(|this| this.block(body)));
+                if let Some(body) = otherwise {
+                    self.branch(|this| this.block(body));
+                }
                 self.known.variables.forget_assigned(expr.span);
             }
             ExprKind::Match { subject, arms } => {
@@ -313,7 +325,9 @@ impl<'ast> Visitor<'ast> for Checker<'ast> {
             let ty = self.param(param, false);
             self.known.variables.add_parameter(&param.name.text, ty);
         }
-        lambda.rest.iter().for_each(|name| self.known.variables.add_parameter(&name.text, Ty::Unknown));
+        if let Some(name) = &lambda.rest {
+            self.known.variables.add_parameter(&name.text, Ty::Unknown);
+        }
         let result = self.annotated_type(&lambda.result, || "return type".to_owned());
         self.demand_result(&lambda.body, &result);
         self.block(&lambda.body);

@@ -15,7 +15,7 @@ pub struct NameUsage<'ast> {
 /// What the whole file does with a name, regardless of scopes.
 #[derive(Default)]
 struct Uses<'ast> {
-    /// As a variable or a parameter.
+    /// How many times it is bound as a variable or a parameter.
     bindings: usize,
     declares_type: bool,
     /// The lambda of `name = lambda`.
@@ -30,7 +30,7 @@ struct Uses<'ast> {
 #[derive(Default)]
 pub struct Assignments<'ast> {
     /// In the order of the text.
-    sites: Vec<&'ast Name>,
+    targets: Vec<&'ast Name>,
     counts: HashMap<&'ast str, usize>,
 }
 
@@ -40,8 +40,8 @@ impl<'ast> Assignments<'ast> {
     }
 
     pub fn within(&self, span: Span) -> &[&'ast Name] {
-        let before = |offset| self.sites.partition_point(|name| name.span.start < offset);
-        &self.sites[before(span.start)..before(span.end)]
+        let before = |offset| self.targets.partition_point(|name| name.span.start < offset);
+        &self.targets[before(span.start)..before(span.end)]
     }
 }
 
@@ -108,7 +108,7 @@ impl<'ast> Counter<'ast> {
     fn assign(&mut self, name: &'ast Name) {
         let text = name.text.as_str();
         self.uses(text).bindings += 1;
-        self.function.assignments.sites.push(name);
+        self.function.assignments.targets.push(name);
         *self.function.assignments.counts.entry(text).or_default() += 1;
         if self.function.outer_reads.contains(text) {
             self.uses(text).outer_writes.push(name.span.start);
@@ -119,7 +119,7 @@ impl<'ast> Counter<'ast> {
 
     fn finish_function(&mut self, span: Option<Span>, outer: Function<'ast>) {
         let mut assignments = std::mem::replace(&mut self.function, outer).assignments;
-        assignments.sites.sort_by_key(|name| name.span.start);
+        assignments.targets.sort_by_key(|name| name.span.start);
         self.name_usage.assignments.insert(span, assignments);
     }
 }

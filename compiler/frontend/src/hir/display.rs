@@ -1,6 +1,6 @@
 //! The text form of the resolved tree.
 //!
-//! It looks like Catnip, but a sigil tells where each variable lives: `%local`, `^cell`, `@global`,
+//! It looks like Catnip, but a sigil tells where each variable lives: `%local`, `^capture`, `@global`,
 //! and `<self>` for the running closure. `%a|@a` reads the first of them that is set. Variables of
 //! one function that share a name are numbered: `%a`, `%a.1`.
 
@@ -51,10 +51,10 @@ fn describe_global(out: &mut Formatter<'_>, global: &Global) -> Result {
     writeln!(out)
 }
 
-/// Distinct names for the locals and cells of a function.
+/// Distinct names for the locals and captures of a function.
 struct Names {
     locals: Vec<String>,
-    cells: Vec<String>,
+    captures: Vec<String>,
 }
 
 impl Names {
@@ -69,7 +69,7 @@ impl Names {
         }
         Self {
             locals: number('%', function.locals.values().map(|local| &local.name)),
-            cells: number('^', function.cells.values().map(|cell| &cell.name)),
+            captures: number('^', function.captures.values().map(|capture| &capture.name)),
         }
     }
 }
@@ -114,8 +114,8 @@ impl Printer<'_, '_> {
         let (id, function) = (self.function, &self.program.functions[self.function]);
         let result = function.result.as_ref().map(|result| (": ", Text(result)));
         show!(self: "\nfunction ", Text(id), " ", function.name, "(", commas(&function.params), ")", result)?;
-        for (cell, Cell { source, is_stored, .. }) in function.cells.iter() {
-            show!(self: "\n  cell ", Variable::Cell(cell), " = ")?;
+        for (capture, Capture { source, is_stored, .. }) in function.captures.iter() {
+            show!(self: "\n  capture ", Variable::Capture(capture), " = ")?;
             match (source, function.parent) {
                 (CaptureSource::Copy(variable), Some(parent)) => self.variable_of(parent, *variable)?,
                 (CaptureSource::Itself, _) => show!(self: Variable::SelfClosure)?,
@@ -123,14 +123,14 @@ impl Printer<'_, '_> {
             }
             show!(self: is_stored.then_some(", stored"))?;
         }
-        show!(self: if function.cells.is_empty() { " " } else { "\n" }, Block(&function.body), "\n")
+        show!(self: if function.captures.is_empty() { " " } else { "\n" }, Block(&function.body), "\n")
     }
 
     fn variable_of(&mut self, function: FunctionId, variable: Variable) -> Result {
         let names = &self.names[function.index()];
         match variable {
             Variable::Local(local) => self.out.write_str(&names.locals[local.index()]),
-            Variable::Cell(cell) => self.out.write_str(&names.cells[cell.index()]),
+            Variable::Capture(capture) => self.out.write_str(&names.captures[capture.index()]),
             Variable::SelfClosure => self.out.write_str("<self>"),
             Variable::Global(global) => write!(self.out, "@{}", self.program.globals[global].name),
         }
@@ -255,7 +255,7 @@ forms! {
         let commits = (!captures.is_empty()).then_some((" commit ", commas(captures)));
         show!(p: Joined(alternatives, " | "), guard.as_ref().map(|guard| (" if ", guard)), commits, " => ", Block(body))
     };
-    for Capture => |p, Capture { temporary, variable, is_partial }| {
+    for PatternCapture => |p, PatternCapture { temporary, variable, is_partial }| {
         show!(p: variable, " = ", temporary, is_partial.then_some(" if set"))
     };
     for Pattern => |p, pattern| match pattern {
@@ -338,9 +338,9 @@ fn show_expr(p: &mut Printer, expr: &Expr) -> Result {
         ExprKind::Lambda(function) => show!(p: "closure ", Text(function)),
         ExprKind::Read(read) => Joined(&read.chain, "|").show(p),
         ExprKind::Assign { value, target } => show!(p: target, " = ", value),
-        ExprKind::SetCapture(SetCapture { closure, function, cell, value }) => {
+        ExprKind::SetCapture(SetCapture { closure, function, capture, value }) => {
             show!(p: "patch ", closure, ".")?;
-            p.variable_of(*function, Variable::Cell(*cell))?;
+            p.variable_of(*function, Variable::Capture(*capture))?;
             show!(p: " = ", value)
         }
         ExprKind::Variables { globals, named } => {

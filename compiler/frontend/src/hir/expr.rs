@@ -64,7 +64,7 @@ pub enum ExprKind {
         stop: Box<Expr>,
         step: Box<Expr>,
     },
-    /// A new closure, whose cells are filled as [`Cell::source`](super::Cell::source) says.
+    /// A new closure, whose captures are filled as [`Capture::source`](super::Capture::source) says.
     Lambda(FunctionId),
 
     // Variables.
@@ -100,7 +100,7 @@ pub enum ExprKind {
         left: Box<Expr>,
         right: Box<Expr>,
     },
-    /// `and` and `or` give a bool.
+    /// `and` and `or` return a bool.
     Logical {
         op: LogicalOp,
         left: Box<Expr>,
@@ -155,14 +155,14 @@ pub enum ExprKind {
         branches: Vec<Branch>,
         otherwise: Box<Expr>,
     },
-    /// A loop gives the value of its body in the last iteration that reached its end, or `None`.
+    /// The value of a loop is that of its body in the last iteration that reached its end, or `None`.
     /// A `Break` or `Continue` in its condition or iterable belongs to the loop around it.
     While {
         condition: Box<Expr>,
         body: Box<Expr>,
     },
     For(Box<For>),
-    /// Evaluates its operand again for as long as that gives `True`, and gives `None`. `Break` and
+    /// Evaluates its operand again for as long as that is `True`, and returns `None`. `Break` and
     /// `Continue` pass through it. It lets a comparison chain run a large operand twice from one copy.
     Repeat(Box<Expr>),
     /// Raises `RuntimeError` if no arm is taken.
@@ -199,7 +199,7 @@ pub enum ExprKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Variable {
     Local(LocalId),
-    Cell(CaptureId),
+    Capture(CaptureId),
     /// The closure that is running. It is always set, and never a target.
     SelfClosure,
     Global(GlobalId),
@@ -208,7 +208,7 @@ pub enum Variable {
 /// Gives the value of the first variable that is set.
 ///
 /// If the last one is not a global, it is sure to be set when it is reached. If it is an unset
-/// global, the read gives the builtin of its name, or else raises `NameError`.
+/// global, the read returns the builtin of its name, or else raises `NameError`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Read {
     /// Never empty, and only the last can be a global.
@@ -240,13 +240,13 @@ pub enum Target {
 }
 
 /// Tells one member of a group of definitions about another: if `closure` is set, stores `value` in
-/// its `cell`.
+/// its `capture`.
 #[derive(Clone, Copy, Debug)]
 pub struct SetCapture {
     /// Holds a closure of `function`, or is unset.
     pub closure: LocalId,
     pub function: FunctionId,
-    pub cell: CaptureId,
+    pub capture: CaptureId,
     /// Is set.
     pub value: LocalId,
 }
@@ -254,7 +254,7 @@ pub struct SetCapture {
 #[derive(Clone, Debug, Default)]
 pub struct Args {
     pub positional: Vec<Expr>,
-    /// As written; a name may be repeated.
+    /// The keywords in the order written; a name may be repeated.
     pub keywords: Vec<(String, Expr)>,
 }
 
@@ -303,18 +303,18 @@ pub struct For {
 }
 
 /// Tries the alternatives in turn. Once one fits, tests the guard, and if that is false goes on to
-/// the next arm. Otherwise commits the captures and gives the value of `body`.
+/// the next arm. Otherwise commits the captures and returns the value of `body`.
 #[derive(Clone, Debug)]
 pub struct Arm {
     pub alternatives: Vec<Pattern>,
-    pub captures: Vec<Capture>,
+    pub captures: Vec<PatternCapture>,
     pub guard: Option<Expr>,
     pub body: Expr,
 }
 
 /// Patterns store to `temporary` as they go, and the guard reads it. Committing copies it to `variable`.
 #[derive(Clone, Copy, Debug)]
-pub struct Capture {
+pub struct PatternCapture {
     pub temporary: LocalId,
     pub variable: Variable,
     /// Some alternative does not bind it. Then `temporary` is unset before each alternative is
@@ -325,7 +325,7 @@ pub struct Capture {
 #[derive(Clone, Debug)]
 pub enum Pattern {
     Wildcard,
-    /// Stores to a [`Capture::temporary`].
+    /// Stores to a [`PatternCapture::temporary`].
     Capture(LocalId),
     /// A literal or an f-string, compared by `subject == value`.
     Literal(Expr),
@@ -389,7 +389,7 @@ pub struct Declare {
 /// assignment of one.
 #[derive(Clone, Debug)]
 pub struct Import {
-    /// As written, for messages.
+    /// The text as it was written, for messages.
     pub spec: String,
     pub target: ImportTarget,
     pub form: ImportForm,

@@ -30,7 +30,7 @@ ids! {
     GlobalId "g";
     /// Indexes [`Function::locals`].
     LocalId "l";
-    /// Indexes [`Function::cells`].
+    /// Indexes [`Function::captures`].
     CaptureId "c";
 }
 
@@ -42,7 +42,7 @@ pub struct Program {
     pub functions: PrimaryMap<FunctionId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub declarations: PrimaryMap<DeclarationId, Declaration>,
-    /// The name under which Python is to import the main file, which then gives its namespace.
+    /// The name under which Python is to import the main file, which then returns its namespace.
     pub python_module: Option<String>,
     /// What it takes from Python when it runs: modules, then members of library modules, as in `os.getlogin`.
     pub python_imports: Vec<String>,
@@ -74,7 +74,7 @@ pub struct Module {
     /// The value globals that something assigns, `META` apart. Those that are set make up `globals()`;
     /// without those that start with `_`, they are the default exports. `__all__` is among them.
     pub bound: Vec<GlobalId>,
-    /// Those of `bound` that its text shows to be exported if they are set. Others may be exported too.
+    /// The globals in `bound` that its text shows to be exported if they are set. Others may be exported too.
     pub exports: Vec<GlobalId>,
     /// The global `META`, if the module mentions it. The top level starts by storing [`ExprKind::Meta`] there.
     pub meta: Option<GlobalId>,
@@ -88,7 +88,7 @@ pub struct Module {
 }
 
 /// A variable of a module. A builtin is a global like any other: when it is unset, the builtin of
-/// its name is what a read gives.
+/// its name is what a read returns.
 #[derive(Clone, Debug)]
 pub struct Global {
     pub module: ModuleId,
@@ -125,7 +125,7 @@ pub struct Function {
     /// Promises nothing at run time.
     pub result: Option<Type>,
     pub locals: PrimaryMap<LocalId, Local>,
-    pub cells: PrimaryMap<CaptureId, Cell>,
+    pub captures: PrimaryMap<CaptureId, Capture>,
     pub body: Expr,
 }
 
@@ -150,17 +150,17 @@ pub struct Local {
 
 /// A variable that belongs to one closure.
 #[derive(Clone, Debug)]
-pub struct Cell {
+pub struct Capture {
     pub name: String,
     pub source: CaptureSource,
     /// Whether an assignment or a [`SetCapture`] can change it after the closure is made.
     pub is_stored: bool,
 }
 
-/// What a cell holds when its closure is made.
+/// What a capture holds when its closure is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CaptureSource {
-    /// A variable of the parent, copied raw: if it is unset, so is the cell, and there is no fallback.
+    /// A variable of the parent, copied as it is: if it is unset, so is the capture, and there is no fallback.
     Copy(Variable),
     /// The new closure itself: for a definition that assigns its own name.
     Itself,

@@ -4,7 +4,7 @@ use catnipc_abi::suggest::did_you_mean;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::{Sources, Span};
 
-use super::inferred_kinds::{Held, InferredKinds};
+use super::inferred_kinds::{InferredKind, InferredKinds};
 use super::{MAX_HINTS, walk};
 use crate::hir::*;
 
@@ -14,7 +14,7 @@ pub(super) fn dropped(program: &Program, sources: &Sources, inferred_kinds: &Inf
     let mut found = Vec::new();
     walk(program, None, |function, expr| {
         let ExprKind::Call(call) = &expr.kind else { return };
-        let Some(Held::Function(callee)) = inferred_kinds.given_by(function, &call.callee) else { return };
+        let Some(InferredKind::Function(callee)) = inferred_kinds.of_expression(function, &call.callee) else { return };
         let Function { name, params, locals, .. } = &program.functions[callee];
         if let Some(surplus) = call.args.positional.get(params.len())
             && params.last().is_none_or(|last| !last.is_variadic)

@@ -1,4 +1,4 @@
-//! What an expression is sure to give, as far as the variables that only ever hold one kind of thing tell.
+//! Infers the kind of an expression, from literals and from variables to which only one kind of value is ever assigned.
 
 use foldhash::HashMap;
 
@@ -6,7 +6,7 @@ use super::walk;
 use crate::hir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Held {
+pub(super) enum InferredKind {
     /// A module of the library, by its name.
     Library(&'static str),
     File(ModuleId),
@@ -26,7 +26,7 @@ type Place = (Option<FunctionId>, Variable);
 pub(super) struct InferredKinds<'a> {
     program: &'a Program,
     /// How many places store to each variable, and what all of them store.
-    stores: HashMap<Place, (u32, Option<Held>)>,
+    stores: HashMap<Place, (u32, Option<InferredKind>)>,
 }
 
 impl<'a> InferredKinds<'a> {
@@ -37,27 +37,27 @@ impl<'a> InferredKinds<'a> {
 
     fn survey(&self) -> Self {
         let program = self.program;
-        let mut stores = HashMap::<Place, (u32, Option<Held>)>::default();
-        let mut store = |function, variable, held| {
-            let (count, common) = stores.entry(place(function, variable)).or_insert((0, held));
-            (*count, *common) = (*count + 1, common.filter(|_| *common == held));
+        let mut stores = HashMap::<Place, (u32, Option<InferredKind>)>::default();
+        let mut store = |function, variable, kind| {
+            let (count, common) = stores.entry(place(function, variable)).or_insert((0, kind));
+            (*count, *common) = (*count + 1, common.filter(|_| *common == kind));
         };
         let structs = program.declarations.iter().filter(|(_, it)| matches!(it.kind, DeclarationKind::Struct { .. }));
         let methods = structs.flat_map(|(id, it)| it.methods.iter().map(move |method| (method, id)));
         let owners: HashMap<_, _> = methods.filter(|(it, _)| !it.is_static).map(|(it, id)| (it.function, id)).collect();
         for (id, function) in program.functions.iter() {
-            let mut receiver = owners.get(&id).copied().map(Held::Receiver);
+            let mut receiver = owners.get(&id).copied().map(InferredKind::Receiver);
             function.params.iter().for_each(|param| store(id, Variable::Local(param.local), receiver.take()));
         }
         walk(program, None, |function, expr| {
             let mut unknown = |variable| store(function, variable, None);
             match &expr.kind {
                 ExprKind::Assign { value, target: Target::Variable(variable) } => {
-                    store(function, *variable, self.given_by(function, value));
+                    store(function, *variable, self.of_expression(function, value));
                 }
                 ExprKind::Declare(declare) => {
                     let global = program.declarations[declare.declaration].global;
-                    store(function, Variable::Global(global), Some(Held::Type(declare.declaration)));
+                    store(function, Variable::Global(global), Some(InferredKind::Type(declare.declaration)));
                 }
                 ExprKind::Assign { target, .. } => target.for_each_variable(&mut unknown),
                 ExprKind::For(each) => each.target.for_each_variable(&mut unknown),
@@ -72,29 +72,29 @@ impl<'a> InferredKinds<'a> {
         InferredKinds { program, stores }
     }
 
-    pub fn given_by(&self, function: FunctionId, expr: &Expr) -> Option<Held> {
+    pub fn of_expression(&self, function: FunctionId, expr: &Expr) -> Option<InferredKind> {
         match &expr.kind {
-            ExprKind::Read(read) => self.held_by(function, read.single()?),
-            ExprKind::Literal(Literal::Str(_)) | ExprKind::FString(_) => Some(Held::Str),
-            ExprKind::Collection { kind, .. } => Some(Held::Collection(*kind)),
-            ExprKind::Dict(_) => Some(Held::Dict),
-            ExprKind::Lambda(lambda) => Some(Held::Function(*lambda)),
+            ExprKind::Read(read) => self.of_variable(function, read.single()?),
+            ExprKind::Literal(Literal::Str(_)) | ExprKind::FString(_) => Some(InferredKind::Str),
+            ExprKind::Collection { kind, .. } => Some(InferredKind::Collection(*kind)),
+            ExprKind::Dict(_) => Some(InferredKind::Dict),
+            ExprKind::Lambda(lambda) => Some(InferredKind::Function(*lambda)),
             ExprKind::Import(import) if matches!(import.form, ImportForm::Namespace) => imported(self.program, import),
             // Only from a variable, or a long chain of suffixes would be followed anew from each link.
             ExprKind::Attribute { object, name } if !matches!(object.kind, ExprKind::Attribute { .. }) => {
-                let Held::Library(parent) = self.given_by(function, object)? else { return None };
-                Some(Held::Library(self.program.catalogue.module(&format!("{parent}.{name}"))?.name))
+                let InferredKind::Library(parent) = self.of_expression(function, object)? else { return None };
+                Some(InferredKind::Library(self.program.catalogue.module(&format!("{parent}.{name}"))?.name))
             }
             ExprKind::Call(call) if let ExprKind::Read(callee) = &call.callee.kind => {
-                let Held::Type(id) = self.held_by(function, callee.single()?)? else { return None };
+                let InferredKind::Type(id) = self.of_variable(function, callee.single()?)? else { return None };
                 matches!(self.program.declarations[id].kind, DeclarationKind::Struct { .. })
-                    .then_some(Held::Instance(id))
+                    .then_some(InferredKind::Instance(id))
             }
             _ => None,
         }
     }
 
-    fn held_by(&self, id: FunctionId, variable: Variable) -> Option<Held> {
+    fn of_variable(&self, id: FunctionId, variable: Variable) -> Option<InferredKind> {
         let function = &self.program.functions[id];
         let stores = || self.stores.get(&place(id, variable)).copied();
         match variable {
@@ -103,24 +103,24 @@ impl<'a> InferredKinds<'a> {
             Variable::Global(global) => {
                 stores().filter(|&(count, _)| count >= self.program.globals[global].assignment_sites)?.1
             }
-            Variable::Cell(cell) => match function.cells[cell] {
-                Cell { source: CaptureSource::Copy(outer), is_stored: false, .. } => {
-                    self.held_by(function.parent?, outer)
+            Variable::Capture(capture) => match function.captures[capture] {
+                Capture { source: CaptureSource::Copy(outer), is_stored: false, .. } => {
+                    self.of_variable(function.parent?, outer)
                 }
                 _ => None,
             },
-            Variable::SelfClosure => Some(Held::Function(id)),
+            Variable::SelfClosure => Some(InferredKind::Function(id)),
         }
     }
 }
 
 /// The module that an import, of any form, loads.
-pub(super) fn imported(program: &Program, import: &Import) -> Option<Held> {
+pub(super) fn imported(program: &Program, import: &Import) -> Option<InferredKind> {
     match import.target {
-        ImportTarget::File(module) => Some(Held::File(module)),
+        ImportTarget::File(module) => Some(InferredKind::File(module)),
         ImportTarget::External(protocol) => {
             let module = program.catalogue.module(&import.spec)?;
-            protocol.admits(module.is_rust).then_some(Held::Library(module.name))
+            protocol.admits(module.is_rust).then_some(InferredKind::Library(module.name))
         }
     }
 }

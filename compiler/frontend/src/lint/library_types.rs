@@ -6,7 +6,7 @@ use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::Sources;
 use foldhash::{HashMap, HashSet};
 
-use super::inferred_kinds::{Held, InferredKinds, imported};
+use super::inferred_kinds::{InferredKind, InferredKinds, imported};
 use super::walk;
 use crate::hir::*;
 
@@ -35,14 +35,14 @@ pub(super) fn missing_members(
         };
         let origin = match &owner.kind {
             ExprKind::Attribute { object, name } => {
-                inferred_kinds.given_by(function, object).map(|module| (module, name))
+                inferred_kinds.of_expression(function, object).map(|module| (module, name))
             }
             ExprKind::Read(read) if let Some(Variable::Global(global)) = read.single() => {
                 selected.get(&global).copied()
             }
             _ => None,
         };
-        if let Some((Held::Library(module), kind)) = origin
+        if let Some((InferredKind::Library(module), kind)) = origin
             && !added.contains(&**kind)
             && seen.insert((module, kind, member))
             && let Some(EntryKind::Type { functions, constants }) =

@@ -8,7 +8,7 @@ use catnipc_syntax::source::{Sources, Span};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::inferred_kinds::{Held, InferredKinds, imported};
+use super::inferred_kinds::{InferredKind, InferredKinds, imported};
 use super::{MAX_HINTS, from_python, library_types, walk};
 use crate::hir::*;
 use crate::python;
@@ -28,12 +28,12 @@ pub(super) struct Finder<'a> {
     heirs: HashSet<DeclarationId>,
     /// The fields and methods of every type, any of which an heir may have.
     inheritable: HashSet<&'a str>,
-    members: HashMap<Held, HashSet<&'a str>>,
-    seen: HashSet<(FunctionId, Held, &'a str)>,
+    members: HashMap<InferredKind, HashSet<&'a str>>,
+    seen: HashSet<(FunctionId, InferredKind, &'a str)>,
 }
 
 /// A name that is looked up in something, and is written somewhere within the span.
-type Use<'a> = (Held, &'a str, Span);
+type Use<'a> = (InferredKind, &'a str, Span);
 
 impl<'a> Finder<'a> {
     pub fn new(program: &'a Program, sources: &'a Sources, inferred_kinds: &'a InferredKinds<'a>) -> Self {
@@ -57,7 +57,7 @@ impl<'a> Finder<'a> {
     }
 
     pub fn in_library(&mut self) -> Vec<Diagnostic> {
-        let mut found = self.find(None, |owner| matches!(owner, Held::Library(_)));
+        let mut found = self.find(None, |owner| matches!(owner, InferredKind::Library(_)));
         found.extend(library_types::missing_members(self.program, self.sources, self.inferred_kinds, &self.added));
         found
     }
@@ -66,7 +66,7 @@ impl<'a> Finder<'a> {
         let mut found = IndexSet::new();
         walk(self.program, None, |function, expr| {
             for (owner, name, _) in self.uses(function, expr) {
-                if let Held::Library(module) = owner
+                if let InferredKind::Library(module) = owner
                     && python::has_member(module, name)
                     && self.lacks(owner, name)
                 {
@@ -78,10 +78,12 @@ impl<'a> Finder<'a> {
     }
 
     pub fn elsewhere(&mut self) -> Vec<Diagnostic> {
-        self.find(Some("AttributeError"), |owner| !matches!(owner, Held::Library(_) | Held::Function(_)))
+        self.find(Some("AttributeError"), |owner| {
+            !matches!(owner, InferredKind::Library(_) | InferredKind::Function(_))
+        })
     }
 
-    fn find(&mut self, unless_caught: Option<&str>, is_wanted: impl Fn(Held) -> bool) -> Vec<Diagnostic> {
+    fn find(&mut self, unless_caught: Option<&str>, is_wanted: impl Fn(InferredKind) -> bool) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         walk(self.program, unless_caught, |function, expr| {
             for (owner, name, span) in self.uses(function, expr) {
@@ -97,14 +99,14 @@ impl<'a> Finder<'a> {
     fn uses(&self, function: FunctionId, expr: &'a Expr) -> Vec<Use<'a>> {
         let of = |object: &Expr, name: &'a str| {
             let span = Span { start: object.span.end.clamp(expr.span.start, expr.span.end), ..expr.span };
-            Some((self.inferred_kinds.given_by(function, object)?, name, span))
+            Some((self.inferred_kinds.of_expression(function, object)?, name, span))
         };
         match &expr.kind {
             ExprKind::Attribute { object, name } | ExprKind::SetAttribute { object, name, .. } => {
                 Vec::from_iter(of(object, name))
             }
             ExprKind::MethodCall(call) => Vec::from_iter(of(&call.receiver, &call.name)),
-            ExprKind::Call(call) if let Some(owner) = self.inferred_kinds.given_by(function, expr) => {
+            ExprKind::Call(call) if let Some(owner) = self.inferred_kinds.of_expression(function, expr) => {
                 let span = Span { start: call.callee.span.end.clamp(expr.span.start, expr.span.end), ..expr.span };
                 call.args.keywords.iter().map(|(field, _)| (owner, field.as_str(), span)).collect()
             }
@@ -120,7 +122,7 @@ impl<'a> Finder<'a> {
                     }
                     Pattern::Struct { owner, fields, .. } => (fields.iter().filter_map(|(field, _)| of(owner, field)))
                         .filter_map(|(owner, field, span)| match owner {
-                            Held::Type(id) => Some((Held::Instance(id), field, span)),
+                            InferredKind::Type(id) => Some((InferredKind::Instance(id), field, span)),
                             _ => None,
                         })
                         .collect(),
@@ -132,26 +134,26 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn lacks(&mut self, owner: Held, name: &str) -> bool {
+    fn lacks(&mut self, owner: InferredKind, name: &str) -> bool {
         let may_have = match owner {
-            Held::Library(_) => self.added.contains(name),
+            InferredKind::Library(_) => self.added.contains(name),
             _ if name.starts_with("__") || self.tested.contains(name) => true,
-            Held::File(_) => self.added.contains(name),
+            InferredKind::File(_) => self.added.contains(name),
             _ => self.may_inherit(owner) && self.inheritable.contains(name),
         };
         !may_have && !self.members.entry(owner).or_insert_with(|| members(self.program, owner)).contains(name)
     }
 
-    fn may_inherit(&self, owner: Held) -> bool {
+    fn may_inherit(&self, owner: InferredKind) -> bool {
         match owner {
-            Held::Instance(id) | Held::Type(id) => self.heirs.contains(&id),
-            Held::Receiver(_) => !self.heirs.is_empty(),
+            InferredKind::Instance(id) | InferredKind::Type(id) => self.heirs.contains(&id),
+            InferredKind::Receiver(_) => !self.heirs.is_empty(),
             _ => false,
         }
     }
 
     fn diagnostic(&self, (owner, name, within): Use) -> Option<Diagnostic> {
-        if let Held::Library(module) = owner
+        if let InferredKind::Library(module) = owner
             && python::has_member(module, name)
         {
             return Some(from_python(&format!("{module}.{name}"), self.sources[within.file].find_word(within, name)));
@@ -164,15 +166,19 @@ impl<'a> Finder<'a> {
         let nearest = suggest::for_attribute(name, &known);
         let type_name = |id: DeclarationId| &self.program.declarations[id].name;
         let message = match owner {
-            Held::Library(module) => format!("the library module `{module}` has no member `{name}`"),
-            Held::File(id) => format!("the module `{}` does not define `{name}`", self.program.modules[id].name),
+            InferredKind::Library(module) => format!("the library module `{module}` has no member `{name}`"),
+            InferredKind::File(id) => {
+                format!("the module `{}` does not define `{name}`", self.program.modules[id].name)
+            }
             // A struct of a file that imports this one may supply it.
-            Held::Receiver(_) if nearest.is_none() => return None,
-            Held::Instance(id) | Held::Receiver(id) => format!("`{}` has no field or method `{name}`", type_name(id)),
-            Held::Type(id) if matches!(self.program.declarations[id].kind, DeclarationKind::Struct { .. }) => {
+            InferredKind::Receiver(_) if nearest.is_none() => return None,
+            InferredKind::Instance(id) | InferredKind::Receiver(id) => {
+                format!("`{}` has no field or method `{name}`", type_name(id))
+            }
+            InferredKind::Type(id) if matches!(self.program.declarations[id].kind, DeclarationKind::Struct { .. }) => {
                 format!("`{}` has no static method `{name}`", type_name(id))
             }
-            Held::Type(id) => format!("`{}` has no variant `{name}`", type_name(id)),
+            InferredKind::Type(id) => format!("`{}` has no variant `{name}`", type_name(id)),
             _ => format!("a {} has no method `{name}`", built_in_type(owner)?),
         };
         known.retain(|name| !name.starts_with("__"));
@@ -180,7 +186,7 @@ impl<'a> Finder<'a> {
             1..=MAX_LISTED if !self.may_inherit(owner) => format!("it has `{}`", known.join("`, `")),
             _ => "`dir(value)` lists what it has".to_owned(),
         });
-        let code = if matches!(owner, Held::Library(_)) { "missing-member" } else { "missing-attribute" };
+        let code = if matches!(owner, InferredKind::Library(_)) { "missing-member" } else { "missing-attribute" };
         Some(Diagnostic::warning(code, message, self.sources[within.file].find_word(within, name), hint))
     }
 }
@@ -195,14 +201,16 @@ fn attribute_given_to<'a>(builtin: Intrinsic, call: &'a Call, program: &Program)
     }
 }
 
-fn members(program: &Program, owner: Held) -> HashSet<&str> {
+fn members(program: &Program, owner: InferredKind) -> HashSet<&str> {
     match owner {
-        Held::Library(name) => {
+        InferredKind::Library(name) => {
             program.catalogue.module(name).iter().flat_map(|module| &module.members).map(|it| it.name).collect()
         }
-        Held::File(id) => program.modules[id].bound.iter().map(|&it| program.globals[it].name.as_str()).collect(),
-        Held::Instance(id) | Held::Receiver(id) => own_members(&program.declarations[id]).collect(),
-        Held::Type(id) => match &program.declarations[id] {
+        InferredKind::File(id) => {
+            program.modules[id].bound.iter().map(|&it| program.globals[it].name.as_str()).collect()
+        }
+        InferredKind::Instance(id) | InferredKind::Receiver(id) => own_members(&program.declarations[id]).collect(),
+        InferredKind::Type(id) => match &program.declarations[id] {
             Declaration { kind: DeclarationKind::Enum { variants }, .. } => {
                 variants.iter().map(String::as_str).collect()
             }
@@ -225,13 +233,13 @@ fn own_members(declaration: &Declaration) -> impl Iterator<Item = &str> {
     fields.iter().map(|field| field.name.as_str()).chain(declaration.methods.iter().map(|method| method.name.as_str()))
 }
 
-fn built_in_type(held: Held) -> Option<&'static str> {
-    Some(match held {
-        Held::Str => "str",
-        Held::Dict => "dict",
-        Held::Collection(CollectionKind::List) => "list",
-        Held::Collection(CollectionKind::Tuple) => "tuple",
-        Held::Collection(CollectionKind::Set) => "set",
+fn built_in_type(kind: InferredKind) -> Option<&'static str> {
+    Some(match kind {
+        InferredKind::Str => "str",
+        InferredKind::Dict => "dict",
+        InferredKind::Collection(CollectionKind::List) => "list",
+        InferredKind::Collection(CollectionKind::Tuple) => "tuple",
+        InferredKind::Collection(CollectionKind::Set) => "set",
         _ => return None,
     })
 }

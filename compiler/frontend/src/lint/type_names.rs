@@ -24,7 +24,7 @@ pub(super) fn in_file(file: &File, types: &HashSet<&str>, exception_classes: &[&
 struct Finder<'a> {
     types: &'a HashSet<&'a str>,
     exception_classes: &'a [&'static str],
-    /// Those of the union being walked.
+    /// The type parameters of the union being walked.
     type_params: &'a [Name],
     found: Vec<Diagnostic>,
 }

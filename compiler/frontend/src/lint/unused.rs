@@ -45,7 +45,7 @@ struct Usage<'a> {
 impl<'a> Finder<'a> {
     pub fn new(program: &'a Program, trees: &[(ModuleId, ast::File)], sources: &'a Sources) -> Self {
         let captured = program.functions.values().flat_map(|function| {
-            function.cells.values().filter_map(|cell| match cell.source {
+            function.captures.values().filter_map(|capture| match capture.source {
                 CaptureSource::Copy(variable) => Some((function.parent?, variable)),
                 _ => None,
             })

@@ -1,4 +1,4 @@
-//! Settles what could not be known until the whole file had been walked.
+//! Resolves what could not be known until the whole file had been walked.
 
 use cranelift_entity::SecondaryMap;
 
@@ -27,7 +27,7 @@ impl Resolver<'_, '_> {
             top_level: top_level.function,
             facts: top_level.facts,
             in_globals,
-            self_cells: self.self_cells,
+            self_captures: self.self_captures,
             links: self.links,
             result_checks: result_checks.collect(),
         };
@@ -74,7 +74,7 @@ struct Finisher<'a> {
     facts: SecondaryMap<LocalId, Facts>,
     /// The locals of the top level that live in globals.
     in_globals: HashMap<LocalId, GlobalId>,
-    self_cells: HashMap<FunctionId, CaptureId>,
+    self_captures: HashMap<FunctionId, CaptureId>,
     links: HashMap<FunctionId, Links>,
     /// By the span of the call.
     result_checks: HashMap<Span, &'a Type>,
@@ -85,8 +85,8 @@ impl Finisher<'_> {
         self.function = id;
         function.for_each_root_mut(|root| self.expr(root));
         if let Some(parent) = function.parent {
-            for cell in function.cells.values_mut() {
-                if let CaptureSource::Copy(variable) = &mut cell.source {
+            for capture in function.captures.values_mut() {
+                if let CaptureSource::Copy(variable) = &mut capture.source {
                     self.relocate(parent, variable);
                 }
             }
@@ -100,7 +100,7 @@ impl Finisher<'_> {
             Variable::Local(local) if owner == self.top_level => {
                 self.in_globals.get(&local).copied().map(Variable::Global)
             }
-            Variable::SelfClosure => self.self_cells.get(&owner).copied().map(Variable::Cell),
+            Variable::SelfClosure => self.self_captures.get(&owner).copied().map(Variable::Capture),
             _ => None,
         };
         *variable = home.unwrap_or(*variable);

@@ -1,6 +1,6 @@
 //! Knows which locals are sure to be set at the place being walked.
 //!
-//! A read of such a local needs no fallback, so it makes no cell and keeps no global alive.
+//! A read of such a local needs no fallback, so it makes no capture and keeps no global alive.
 
 use cranelift_entity::EntitySet;
 use foldhash::HashMap;

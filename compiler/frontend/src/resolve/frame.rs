@@ -13,7 +13,7 @@ pub(super) struct Frame<'a> {
     pub function: FunctionId,
     pub locals: PrimaryMap<LocalId, Local>,
     pub facts: SecondaryMap<LocalId, Facts>,
-    pub cells: PrimaryMap<CaptureId, Cell>,
+    pub captures: PrimaryMap<CaptureId, Capture>,
     pub flow: Flow,
     pub scopes: Vec<OpenScope<'a>>,
     /// The locals of each name, the innermost last.
@@ -26,8 +26,8 @@ pub(super) struct Frame<'a> {
     pub own_name: Option<&'a str>,
     /// For the lambda of a definition, its group, as an index into `Resolver::groups`.
     pub group: Option<usize>,
-    /// The cells that stand for other members of that group.
-    pub member_cells: Vec<(&'a str, CaptureId)>,
+    /// The captures that stand for other members of that group.
+    pub member_captures: Vec<(&'a str, CaptureId)>,
     /// For an instance method of a struct, the struct and the first parameter.
     pub receiver: Option<(DeclarationId, LocalId)>,
 }
@@ -64,7 +64,7 @@ impl<'a> Frame<'a> {
             function,
             locals: PrimaryMap::new(),
             facts: SecondaryMap::new(),
-            cells: PrimaryMap::new(),
+            captures: PrimaryMap::new(),
             flow: Flow::default(),
             scopes: Vec::new(),
             visible: HashMap::default(),
@@ -72,7 +72,7 @@ impl<'a> Frame<'a> {
             outer: HashMap::default(),
             own_name: None,
             group: None,
-            member_cells: Vec::new(),
+            member_captures: Vec::new(),
             receiver: None,
         }
     }
@@ -146,7 +146,7 @@ impl<'a> Frame<'a> {
         listed
     }
 
-    pub fn add_cell(&mut self, name: &str, source: CaptureSource) -> CaptureId {
-        self.cells.push(Cell { name: name.to_owned(), source, is_stored: false })
+    pub fn add_capture(&mut self, name: &str, source: CaptureSource) -> CaptureId {
+        self.captures.push(Capture { name: name.to_owned(), source, is_stored: false })
     }
 }

@@ -47,7 +47,7 @@ impl<'a> Resolver<'a, '_> {
         function.params = params;
         function.result = lambda.result.clone();
         function.locals = std::mem::take(&mut frame.locals);
-        function.cells = std::mem::take(&mut frame.cells);
+        function.captures = std::mem::take(&mut frame.captures);
         function.body = body;
         self.finished.push(id);
         if let (Role::Definition(name), Some(membership)) = (role, membership) {

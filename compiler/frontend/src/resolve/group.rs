@@ -1,7 +1,7 @@
 //! Groups of definitions: how local functions find each other whatever their order.
 //!
-//! A member that uses the name of another has a cell for it. When that other is defined, it stores
-//! itself in the cell of the member's latest closure, which a temporary holds.
+//! A member that uses the name of another has a capture for it. When that other is defined, it stores
+//! itself in the capture of the member's latest closure, which a temporary holds.
 
 use catnipc_syntax::visit::{self, Visitor};
 
@@ -29,7 +29,7 @@ struct Member<'a> {
     in_loop: Option<Span>,
     /// It is in no branch or loop of the group's scope.
     always_runs: bool,
-    cells: Vec<(&'a str, CaptureId)>,
+    captures: Vec<(&'a str, CaptureId)>,
 }
 
 /// What a definition does besides assigning its name.
@@ -60,9 +60,9 @@ impl<'a> Resolver<'a, '_> {
     }
 
     pub(super) fn join_group(&mut self, membership: Membership, name: &'a str, lambda: Frame<'a>) {
-        let Frame { function, member_cells: cells, .. } = lambda;
+        let Frame { function, member_captures: captures, .. } = lambda;
         let always_runs = self.frame().flow.depth == self.groups[membership.group].depth;
-        let member = Member { name, function, in_loop: membership.in_loop, always_runs, cells };
+        let member = Member { name, function, in_loop: membership.in_loop, always_runs, captures };
         self.groups[membership.group].members.push(member);
     }
 
@@ -73,12 +73,12 @@ impl<'a> Resolver<'a, '_> {
         let order = Order::of(&members);
         for (position, member) in members.iter().enumerate() {
             let mut patched = None;
-            for &(name, cell) in &member.cells {
+            for &(name, capture) in &member.captures {
                 for definition in order.while_latest(position, name) {
                     let (closure, value) = (self.latest(member.function), self.latest(definition));
-                    let patch = SetCapture { closure, function: member.function, cell, value };
+                    let patch = SetCapture { closure, function: member.function, capture, value };
                     self.links.entry(definition).or_default().patches.push(patch);
-                    self.loader.program.functions[member.function].cells[cell].is_stored = true;
+                    self.loader.program.functions[member.function].captures[capture].is_stored = true;
                     patched = Some(closure);
                 }
             }

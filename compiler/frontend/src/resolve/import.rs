@@ -107,7 +107,7 @@ impl<'a> Resolver<'a, '_> {
     fn wild_form(&mut self, spec: &str, target: ImportTarget) -> ImportForm {
         let mut import =
             WildImport { function: self.frame().function, spec: spec.to_owned(), target, globals: Default::default() };
-        // What it binds counts as declared from here on, so a file is resolved out of turn.
+        // What it binds counts as declared from here on, so a file is resolved out of order.
         if let Some(module) = target.file() {
             self.loader.resolve(module);
         }

@@ -180,7 +180,7 @@ impl Loader<'_> {
             params: Vec::new(),
             result: None,
             locals: PrimaryMap::new(),
-            cells: PrimaryMap::new(),
+            captures: PrimaryMap::new(),
             body: Expr::none(span),
         })
     }

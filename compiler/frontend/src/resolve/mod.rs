@@ -1,6 +1,6 @@
 //! Turns syntax trees into the resolved tree: binds names, removes sugar and follows imports.
 //!
-//! Each file is walked once, in the order of evaluation. What depends on text further on is settled
+//! Each file is walked once, in the order of evaluation. What depends on text further on is resolved
 //! by a second walk, in `finish`.
 
 mod assign;
@@ -49,8 +49,8 @@ struct Resolver<'a, 'r> {
     groups: Vec<Group<'a>>,
     /// What each definition must do for the other members of its group.
     links: HashMap<FunctionId, Links>,
-    /// The cell of each definition that assigns its own name.
-    self_cells: HashMap<FunctionId, CaptureId>,
+    /// The capture of each definition that assigns its own name.
+    self_captures: HashMap<FunctionId, CaptureId>,
     callbacks: Vec<Callback<'a>>,
     /// The calls of function-typed parameters, with an index into `callbacks`.
     callback_calls: HashMap<Span, usize>,
@@ -79,7 +79,7 @@ fn resolve_module(loader: &mut Loader, module: ModuleId, file: &ast::File) {
         function_lists_globals: false,
         groups: Vec::new(),
         links: HashMap::default(),
-        self_cells: HashMap::default(),
+        self_captures: HashMap::default(),
         callbacks: Vec::new(),
         callback_calls: HashMap::default(),
         pragmas: Vec::new(),

@@ -50,24 +50,24 @@ impl<'a> Resolver<'a, '_> {
         binding
     }
 
-    /// Gives the function at `depth` a cell for each variable that its parent would try, globals apart.
+    /// Gives the function at `depth` a capture for each variable that its parent would try, globals apart.
     fn capture(&mut self, depth: usize, name: &'a str) -> Binding {
         let mut binding = self.lookup(depth - 1, name);
         let frame = &mut self.frames[depth];
         let chain = &mut binding.read.chain;
         for variable in chain.iter_mut().filter(|variable| !matches!(variable, Variable::Global(_))) {
-            *variable = Variable::Cell(frame.add_cell(name, CaptureSource::Copy(*variable)));
+            *variable = Variable::Capture(frame.add_capture(name, CaptureSource::Copy(*variable)));
         }
         if frame.group.is_some_and(|group| self.groups[group].defines(name)) {
-            let cell = match chain[0] {
-                Variable::Cell(cell) => cell,
+            let capture = match chain[0] {
+                Variable::Capture(capture) => capture,
                 _ => {
-                    let cell = frame.add_cell(name, CaptureSource::Unset);
-                    chain.insert(0, Variable::Cell(cell));
-                    cell
+                    let capture = frame.add_capture(name, CaptureSource::Unset);
+                    chain.insert(0, Variable::Capture(capture));
+                    capture
                 }
             };
-            frame.member_cells.push((name, cell));
+            frame.member_captures.push((name, capture));
         }
         binding
     }
@@ -116,23 +116,23 @@ impl<'a> Resolver<'a, '_> {
     fn store_to_outer(&mut self, name: &'a str) -> Variable {
         let binding = self.outer(self.frames.len() - 1, name);
         self.note_assigned(binding.callback);
-        let cell = match binding.read.chain[0] {
+        let capture = match binding.read.chain[0] {
             Variable::Global(global) => {
                 self.count_store(global);
                 return Variable::Global(global);
             }
-            Variable::Cell(cell) => cell,
-            Variable::SelfClosure => self.self_cell(name),
+            Variable::Capture(capture) => capture,
+            Variable::SelfClosure => self.self_capture(name),
             Variable::Local(_) => unreachable!("an outer variable is not a local"),
         };
-        self.frame().cells[cell].is_stored = true;
-        Variable::Cell(cell)
+        self.frame().captures[capture].is_stored = true;
+        Variable::Capture(capture)
     }
 
-    /// The cell of a definition that assigns its own name. `finish` points its reads there too.
-    fn self_cell(&mut self, name: &str) -> CaptureId {
+    /// The capture of a definition that assigns its own name. `finish` points its reads there too.
+    fn self_capture(&mut self, name: &str) -> CaptureId {
         let frame = self.frames.last_mut().expect("a definition is being walked");
-        *self.self_cells.entry(frame.function).or_insert_with(|| frame.add_cell(name, CaptureSource::Itself))
+        *self.self_captures.entry(frame.function).or_insert_with(|| frame.add_capture(name, CaptureSource::Itself))
     }
 
     fn note_assigned(&mut self, callback: Option<usize>) {
@@ -173,9 +173,9 @@ impl<'a> Resolver<'a, '_> {
         let enclosing: Vec<_> = scopes.flat_map(|scope| &scope.declared).map(|&(name, _)| name).collect();
         for name in enclosing {
             if named.iter().all(|(listed, _)| listed != name)
-                && let Some(cell @ Variable::Cell(_)) = self.outer(depth, name).read.single()
+                && let Some(capture @ Variable::Capture(_)) = self.outer(depth, name).read.single()
             {
-                named.push((name.to_owned(), cell));
+                named.push((name.to_owned(), capture));
             }
         }
         ExprKind::Variables { globals: !self.in_function(), named }

@@ -55,7 +55,7 @@ impl<'a> Resolver<'a, '_> {
                 true => self.optional(|this| this.store_capture(text, name.span)),
                 false => self.store_capture(text, name.span),
             };
-            captures.push(Capture { temporary: name.temporary, variable, is_partial: is_partial(name) });
+            captures.push(PatternCapture { temporary: name.temporary, variable, is_partial: is_partial(name) });
         }
         Arm { alternatives, captures, guard, body: self.statements(&arm.body) }
     }

@@ -26,7 +26,9 @@ pub(super) fn mark(expr: &mut Expr) {
         ExprKind::Match { subject, arms } => {
             find_returns(subject);
             for arm in arms {
-                arm.guard.iter_mut().for_each(find_returns);
+                if let Some(guard) = &mut arm.guard {
+                    find_returns(guard);
+                }
                 mark(&mut arm.body);
             }
         }

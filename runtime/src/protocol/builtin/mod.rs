@@ -29,9 +29,13 @@ macro_rules! builtins {
     (@declare $unknown:expr, [$($declaration:ident $(($($argument:expr),*))?),*]) => {
         Declared::new($unknown)$(.$declaration($($($argument),*)?))*.0
     };
-    (@checked $call:expr) => {
-        if cfg!(debug_assertions) { |args| $crate::protocol::builtin::row::checked_call(&DESCRIPTOR, $call, args) } else { $call }
-    };
+    (@checked $call:expr) => {{
+        // Not a closure, of which each crate could get its own copy: builtins compare by this address.
+        fn check_and_call(args: $crate::Args) -> $crate::Result<$crate::Value> {
+            $crate::protocol::builtin::row::checked_call(&DESCRIPTOR, $call, args)
+        }
+        if cfg!(debug_assertions) { check_and_call } else { $call }
+    }};
     // A function that takes the arguments as they are, and unpacks them itself.
     (@unpacked $name:expr, $call:expr, $declarations:tt) => {
         const {

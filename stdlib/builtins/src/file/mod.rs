@@ -1,4 +1,4 @@
-//! Files, as `open` gives them: their methods and attributes.
+//! Files, as `open` returns them: their methods and attributes.
 
 mod open;
 mod source;
@@ -141,7 +141,7 @@ impl File {
     }
 }
 
-/// That of a string or of bytes.
+/// The length of a string or of bytes.
 fn length(data: &Value) -> usize {
     data.as_string().map_or_else(|| bytes::as_bytes(data).map_or(0, <[u8]>::len), |text| text.char_count())
 }
@@ -154,7 +154,7 @@ fn readline(file: &File, OrNone(size): OrNone<i64>) -> Result<Value> {
     file.read(Extent::Line, limit(size))
 }
 
-/// As in Python, it gives what one read of the system brings, whatever the size.
+/// As in Python, it returns what one system call reads, whatever the size.
 fn peek(file: &File, _size: Option<i64>) -> Result<Value> {
     file.reader("peek of")?.peek().map(bytes::from_slice)
 }

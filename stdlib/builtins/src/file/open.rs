@@ -80,7 +80,7 @@ impl Mode {
     }
 }
 
-/// A string, or what an object's `__fspath__` gives.
+/// A string, or what an object's `__fspath__` returns.
 pub fn path_of(value: &Value) -> Result<String> {
     let refuse =
         || Error::type_error(format!("expected str, bytes or os.PathLike object, not {}", text::type_name(value)));

@@ -121,7 +121,7 @@ impl Stream {
         Ok(byte)
     }
 
-    /// Appends at most `limit` bytes to `out`. It stops after the byte that `find` finds, and gives that byte.
+    /// Appends at most `limit` bytes to `out`. It stops after the byte that `find` finds, and returns that byte.
     #[inline]
     pub fn read_until(
         &mut self,

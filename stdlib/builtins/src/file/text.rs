@@ -15,7 +15,7 @@ use crate::codec::{Codec, Errors};
 pub(super) enum Newline {
     /// `\n`, `\r` and `\r\n` end lines, and are read as `\n`.
     Translated,
-    /// The same, read as they are.
+    /// `\n`, `\r` and `\r\n` end lines, and are read unchanged.
     Any,
     /// Only this ends a line, and `\n` is written as this.
     Only(&'static str),
@@ -46,7 +46,7 @@ pub(super) enum Extent {
 pub(super) struct Text {
     /// The name of the codec, as it was given.
     pub encoding: String,
-    /// That of the error handler.
+    /// The name of the error handler.
     pub errors: String,
     codec: Codec,
     /// The codec past the start of the file, which a byte order mark can choose.

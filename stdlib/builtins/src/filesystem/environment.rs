@@ -50,7 +50,7 @@ pub fn set(name: &str, value: Option<&str>) -> Result<()> {
     foreign::tell("set_variable", &[name.into(), value.map(Value::from).into()])
 }
 
-/// As [`set`], on this side only.
+/// Sets or removes a variable without telling Python, which [`set`] does.
 pub fn record(name: &str, value: Option<&str>) -> Result<()> {
     with_variables(|variables| match value {
         Some(value) => variables.insert(&name.into(), value.into()),

@@ -37,7 +37,7 @@ pub(super) static VALUES: &[Member] = members![
     "filter": type FILTER,
 ];
 
-/// The type of the iterators that the function of the same name gives, from its row of `builtins!`.
+/// The type of the iterators that the function of the same name returns, from its row of `builtins!`.
 macro_rules! iterator_type {
     ($name:ident $parameters:tt $declarations:tt) => {
         TypeObject::new(stringify!($name), constructor!($name $parameters $declarations), |value| {
@@ -215,7 +215,7 @@ fn extreme(
         [] => return Err(wrong_count(name, "least", 1, 0)),
         [items]
             if key.is_none()
-                && let Some(found) = raw_extreme(items, beats) =>
+                && let Some(found) = unboxed_extreme(items, beats) =>
         {
             return Ok(found);
         }
@@ -229,8 +229,8 @@ fn extreme(
     best.map(|(item, _)| item).or(default).ok_or_else(|| Error::value(format!("{name}() iterable argument is empty")))
 }
 
-/// As [`extreme`], for a list of raw numbers that is not empty.
-fn raw_extreme(list: &Value, beats: CompareOp) -> Option<Value> {
+/// The fast path of [`extreme`], for a list of unboxed numbers that is not empty.
+fn unboxed_extreme(list: &Value, beats: CompareOp) -> Option<Value> {
     fn scan<T: Copy + PartialOrd + Into<Value>>(items: &[T], beats: CompareOp) -> Option<Value> {
         let items = items.iter().copied();
         let best = match beats {

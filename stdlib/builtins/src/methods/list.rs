@@ -69,7 +69,7 @@ pub(super) fn position(items: impl Iterator<Item = Result<Value>>, value: &Value
     Ok(None)
 }
 
-/// As [`position`], between the optional bounds of `index`, in a sequence that is read by `get`.
+/// The position of the first item that equals `value`, between the optional bounds of `index`. `get` reads the items.
 fn position_between(
     len: usize,
     get: impl Fn(usize) -> Option<Value>,

@@ -62,7 +62,7 @@ pub static OBJECT_METHODS: &[(&str, &[Builtin])] = &[
     ("ContextManager", decimal::context::MANAGER_METHODS),
 ];
 
-/// The methods of a value. `tables` gives those of a [`Table`], by its number.
+/// The methods of a value. `tables` returns those of a [`Table`], by its number.
 #[inline(always)]
 pub fn among(tables: impl FnOnce(usize) -> &'static [Builtin], value: &Value) -> &'static [Builtin] {
     let table = match value.view() {

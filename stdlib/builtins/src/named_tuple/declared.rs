@@ -9,12 +9,12 @@ use catnipc_runtime::{
 
 use super::{Kind, NamedTuple};
 
-/// What `namedtuple` gives.
+/// What `namedtuple` returns.
 #[derive(Trace)]
 pub struct NamedTupleType {
     pub name: String,
     pub fields: Vec<Name>,
-    /// Those of the last fields.
+    /// The default values of the last fields.
     pub defaults: Vec<Value>,
 }
 

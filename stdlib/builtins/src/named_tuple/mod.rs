@@ -16,7 +16,7 @@ pub use self::declared::{NamedTupleType, make, record};
 
 /// The names in one of the system's tuples.
 pub struct Layout {
-    /// As the printed form shows it.
+    /// The type's name in the printed form.
     pub name: &'static str,
     /// The names of the items.
     pub fields: &'static [&'static str],
@@ -81,7 +81,7 @@ impl NamedTuple {
         self.items().iter().enumerate().map(move |(at, item)| (name(at), item))
     }
 
-    /// Those that hide others come first.
+    /// The fields and the other attributes. One that hides another of the same name comes first.
     fn attributes(&self) -> impl Iterator<Item = (&'static str, &Value)> {
         let (names, extras) = match &self.kind {
             Kind::Declared(_) => Default::default(),

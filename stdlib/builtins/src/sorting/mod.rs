@@ -13,7 +13,7 @@ use catnipc_runtime::{Error, Items, Result, Value};
 
 /// Sorts `items`. If that fails, they are left as they were.
 pub fn sort(items: &mut Items, key: Option<&Value>, reverse: bool) -> Result<()> {
-    if key.is_none() && sort_raw(items, reverse) {
+    if key.is_none() && sort_unboxed(items, reverse) {
         return Ok(());
     }
     if u32::try_from(items.len()).is_err() {
@@ -28,8 +28,8 @@ pub fn sort(items: &mut Items, key: Option<&Value>, reverse: bool) -> Result<()>
     order.map(drop)
 }
 
-/// Sorts raw items of which equal ones cannot be told apart; `false` if they are not such.
-fn sort_raw(items: &mut Items, reverse: bool) -> bool {
+/// Sorts unboxed items of which equal ones cannot be told apart. Returns `false` for any other items.
+fn sort_unboxed(items: &mut Items, reverse: bool) -> bool {
     fn sort_ints(ints: &mut [i64], reverse: bool) {
         ints.sort_unstable();
         if reverse {

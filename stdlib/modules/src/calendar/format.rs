@@ -165,7 +165,11 @@ impl<'a> Fields<'a> {
                 out.push_str(text);
             }
             Field::Composite(format) => self.write(format, out)?,
-            Field::Offset(separator) => self.offset.into_iter().for_each(|offset| write_offset(offset, separator, out)),
+            Field::Offset(separator) => {
+                if let Some(offset) = self.offset {
+                    write_offset(offset, separator, out);
+                }
+            }
         }
         if swaps_to_lower {
             out[start..].make_ascii_lowercase();

@@ -124,7 +124,7 @@ fn year_out_of_range(seconds: f64) -> Error {
     ))
 }
 
-/// As [`wall_at`], with the error for a timestamp that is too far away.
+/// Returns what [`wall_at`] does, or raises for a timestamp that is too far away.
 pub(crate) fn require_wall_at(instant: i64) -> Result<DateTime> {
     wall_at(instant).ok_or_else(|| year_out_of_range((instant / SECOND) as f64))
 }

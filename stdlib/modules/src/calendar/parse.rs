@@ -131,7 +131,7 @@ fn name<'a, 'b>(text: &'a str, names: impl IntoIterator<Item = &'b str>) -> Opti
 }
 
 impl<'a> Readings<'a> {
-    /// Matches the start of `text`, and gives what is left of it.
+    /// Matches the start of `text`, and returns what is left of it.
     fn read(&mut self, mut format: &str, mut text: &'a str) -> Option<&'a str> {
         loop {
             let mut characters = format.chars();

@@ -222,7 +222,7 @@ serialize_data! {
 }
 
 /// What stands for a class of dialect, such as `excel` or a sniffer's guess. Programs may change its settings, and
-/// calling it gives a copy.
+/// calling it returns a copy.
 #[derive(Trace)]
 #[trace(skip)]
 pub(super) struct Draft(SharedRefCell<Dialect>);

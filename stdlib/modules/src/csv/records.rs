@@ -29,7 +29,7 @@ fn with_dialect(keywords: Keywords, own: [&str; 4], open: impl FnOnce(Keywords) 
 }
 
 /// The names as they were given, unless they can be read only once.
-fn lasting(names: &Value) -> Result<Value> {
+fn rereadable(names: &Value) -> Result<Value> {
     if names.as_object().is_some_and(Object::is_iterator) {
         iter::collect(names).map(Value::from)
     } else {
@@ -61,7 +61,7 @@ fn dict_reader(
     let own = ["f", "fieldnames", "restkey", "restval"];
     Ok(Value::object(DictReader {
         reader: with_dialect(keywords, own, |keywords| reader(lines, dialect, keywords))?,
-        names: SharedRefCell::new(names.map(lasting).transpose()?.unwrap_or_default()),
+        names: SharedRefCell::new(names.map(rereadable).transpose()?.unwrap_or_default()),
         rest_key: rest_key.unwrap_or_default(),
         rest_value: rest_value.unwrap_or_default(),
     }))
@@ -158,7 +158,7 @@ fn dict_writer(
     let own = ["f", "fieldnames", "restval", "extrasaction"];
     Ok(Value::object(DictWriter {
         writer: with_dialect(keywords, own, |keywords| writer(file, dialect, keywords))?,
-        names: SharedRefCell::new(lasting(names)?),
+        names: SharedRefCell::new(rereadable(names)?),
         rest_value: rest_value.unwrap_or_else(|| "".into()),
         refuses_extras,
     }))

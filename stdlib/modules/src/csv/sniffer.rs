@@ -109,7 +109,11 @@ fn quoted_fields(sample: &str, (follows_delimiter, precedes_delimiter): (bool, b
         let quote = text.chars().next().filter(|first| matches!(first, '"' | '\''))?;
         let (mut field, mut rest) = (QuotedField { quote, delimiter, is_spaced }, split_quoted(text, quote)?.1);
         match delimiter {
-            _ if !precedes_delimiter => (rest.is_empty() || rest.starts_with('\n')).then_some(())?,
+            _ if !precedes_delimiter => {
+                if !rest.is_empty() && !rest.starts_with('\n') {
+                    return None;
+                }
+            }
             Some(delimiter) => rest = rest.strip_prefix(delimiter)?,
             None => {
                 let (delimiter, is_spaced, after) = split_delimiter(rest)?;
@@ -134,7 +138,7 @@ fn has_doubled_quote(sample: &str, delimiter: char, quote: char) -> bool {
     is_found
 }
 
-/// Tries `read` at each place, with the character before it. Where it succeeds, it gives the text that is left.
+/// Tries `read` at each place, with the character before it. Where it succeeds, it returns the text that is left.
 fn scan<'a>(sample: &'a str, mut read: impl FnMut(Option<char>, &'a str) -> Option<&'a str>) {
     let mut rest = sample;
     while let Some(first) = rest.chars().next() {

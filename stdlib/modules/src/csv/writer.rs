@@ -44,7 +44,7 @@ fn is_number(value: &Value) -> bool {
 }
 
 impl Writer {
-    /// Gives what the file's `write` gives.
+    /// Returns what the file's `write` returns.
     pub fn write_row(&self, fields: &[Value]) -> Result<Value> {
         let line = text::build(|out| {
             for (at, field) in fields.iter().enumerate() {

@@ -165,7 +165,9 @@ impl Clock {
         let end = out.len() + length.len();
         let _ = write!(out, "{hour:02}:{minute:02}:{second:02}.{microsecond:06}");
         out.truncate(end);
-        self.zone.offset().into_iter().for_each(|offset| write_offset(offset, ":", out));
+        if let Some(offset) = self.zone.offset() {
+            write_offset(offset, ":", out);
+        }
         Ok(())
     }
 

@@ -17,7 +17,7 @@ enum Stage {
 }
 
 pub(super) struct Reply {
-    /// It is let go once the answer is complete.
+    /// It is closed once the answer is complete.
     connection: Option<TcpStream>,
     is_to_head: bool,
     is_http_1_0: bool,

@@ -49,7 +49,7 @@ impl Kept {
         self.0.borrow().clone()
     }
 
-    /// Keeps `value`, and gives what was kept.
+    /// Keeps `value`, and returns what was kept.
     fn replace(&self, value: Option<Value>) -> Option<Value> {
         self.0.replace(value)
     }

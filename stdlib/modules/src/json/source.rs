@@ -147,7 +147,7 @@ impl<'a> Source<'a> {
         self.bad_separator("array", from, fault).unwrap_or_else(|| self.no_value(fault.index))
     }
 
-    /// The same, on the way to the next colon.
+    /// The error for a fault in an object, on the way to the next colon.
     #[cold]
     pub fn bad_object(&self, from: usize, fault: &JiterError) -> Error {
         let lacks_colon =

@@ -13,7 +13,7 @@ fn item(sequence: &Value, at: usize) -> Result<Value> {
     index::get_item(sequence, &at.into())
 }
 
-/// The items that `draw` gives, as a list.
+/// The items that `draw` returns, as a list.
 fn drawn(count: usize, mut draw: impl FnMut() -> Result<Value>) -> Result<Value> {
     let mut items = Vec::new();
     heap::reserve(&mut items, count)?;

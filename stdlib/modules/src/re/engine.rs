@@ -22,7 +22,7 @@ pub(super) type Slots = SmallVec<[Slot; 12]>;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
     Search,
-    /// Those at the starting position.
+    /// Only matches at the starting position.
     Prefix,
     NonEmptyPrefix,
     Whole,

@@ -170,7 +170,7 @@ fn split(source: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) 
     }
 }
 
-/// The same, for those that replace.
+/// Functions that compile their first argument, and replace its matches.
 macro_rules! substitutions {
     ($($name:ident),*) => {$(
         fn $name(source: &Value, new: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {

@@ -17,7 +17,7 @@ const DEEPEST: usize = 200;
 struct Parser {
     scanner: Scanner,
     is_bytes: bool,
-    /// Those in force at the cursor.
+    /// The flags in force at the cursor.
     flags: i64,
     depth: usize,
     /// For each group opened so far, its width once it is closed.
@@ -372,7 +372,7 @@ impl Parser {
         Ok(Some(*body))
     }
 
-    /// Reads letters up to one of `ends`, and gives their flags and that end.
+    /// Reads letters up to one of `ends`, and returns their flags and that end.
     fn flag_letters(&mut self, turns_on: bool, ends: &str, unfinished: &str) -> Result<(i64, char)> {
         let mut all = 0;
         loop {

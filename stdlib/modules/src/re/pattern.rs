@@ -204,7 +204,7 @@ impl Object for Pattern {
     }
 }
 
-/// What `finditer` gives.
+/// What `finditer` returns.
 #[derive(Trace)]
 struct Matches {
     pattern: Value,

@@ -147,7 +147,7 @@ pub(super) struct Scan {
     position: usize,
     /// After an empty match, the next may start at the same place but not end there.
     follows_empty: bool,
-    /// Those of the last match.
+    /// The positions of the last match's groups.
     pub slots: Slots,
 }
 

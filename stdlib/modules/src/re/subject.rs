@@ -8,7 +8,7 @@ use catnipc_runtime::{Error, Result, Str, Trace, Value};
 
 #[derive(Clone, Trace)]
 pub(super) struct Subject {
-    /// As the program gave it.
+    /// The string or the bytes, as the program passed them.
     pub given: Value,
     string: Value,
     /// In bytes of the string: where the search starts, and where the text is taken to end.

@@ -110,7 +110,7 @@ impl Translation {
             self.node(body);
             self.push(if min == 0 && !is_lazy { "|)" } else { ")" });
         } else {
-            // Python takes one empty turn of a loop, and then leaves. So does the backtracking engine, which a
+            // Python takes one empty iteration of a loop, and then ends it. So does the backtracking engine, which a
             // look-ahead keeps from handing the loop to the automata.
             let may_iterate_idly = width.min == 0 && max.is_none();
             self.backtracks |= may_iterate_idly;

@@ -15,7 +15,7 @@ fn series(subject: &str, x: &Value, y: &Value) -> Result<(Vec<f64>, Vec<f64>)> {
     if x.len() < 2 { Err(refusal(format!("{subject} requires at least two data points"))) } else { Ok((x, y)) }
 }
 
-/// Subtracts the mean from each item, and gives it.
+/// Subtracts the mean from each item, and returns it.
 fn centre(series: &mut [f64]) -> Result<f64> {
     let mean = sum_of(series)? / series.len() as f64;
     series.iter_mut().for_each(|x| *x -= mean);

@@ -58,8 +58,8 @@ impl Total {
         Ok(())
     }
 
-    /// The sum with a list's raw items, if they are raw and suit this total.
-    fn with_raw(&self, items: &Items) -> Option<Value> {
+    /// The sum with a list's items, if they are unboxed and suit this total.
+    fn with_unboxed(&self, items: &Items) -> Option<Value> {
         let floats =
             |start, rest: &[f64]| rest.iter().copied().fold(Compensated::starting_at(start), Compensated::plus);
         Some(match (self, items) {
@@ -86,7 +86,7 @@ pub fn sum(iterable: &Value, start: Option<&Value>) -> Result<Value> {
         }
         Some(start) => Total::past_integers(start.clone()),
     };
-    if let Some(sum) = iterable.as_list().and_then(|list| list.with_items(|items| total.with_raw(items))) {
+    if let Some(sum) = iterable.as_list().and_then(|list| list.with_items(|items| total.with_unboxed(items))) {
         return Ok(sum);
     }
     iter::for_each(iterable, |item| total.add(&item))?;

@@ -216,7 +216,7 @@ impl Object for ContextMethod {
     }
 }
 
-/// What `localcontext` gives.
+/// What `localcontext` returns.
 #[derive(Trace)]
 struct Local {
     inner: Value,

@@ -60,7 +60,7 @@ impl Direct {
         program::compile(root).map(|steps| Direct { steps })
     }
 
-    /// As `Engine::find`. `slots` may leave out the groups.
+    /// Finds a match as `Engine::find` does. `slots` may leave out the groups.
     #[inline]
     pub fn find(&self, text: &str, start: usize, mode: Mode, slots: &mut [Slot]) -> Outcome {
         if mode != Mode::Search || matches!(self.steps[0].action, Action::Assert(Assertion::TextStart)) {
@@ -197,7 +197,7 @@ impl Characters {
         }
     }
 
-    /// Takes up to `most` members, and gives their end and their number.
+    /// Takes up to `most` members, and returns their end and their number.
     #[inline(always)]
     fn take(&self, text: &str, mut at: usize, most: usize) -> (usize, usize) {
         let mut count = 0;

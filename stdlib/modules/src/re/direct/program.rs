@@ -112,7 +112,7 @@ fn starts_at(steps: &[Step], at: usize) -> Starts {
 #[derive(Default)]
 struct Compiler {
     steps: Vec<Step>,
-    /// Those of the next step.
+    /// The leads of the next step.
     leads: Vec<Lead>,
     /// How many alternatives and repeats enclose the next step.
     forks: usize,
@@ -206,7 +206,7 @@ impl Compiler {
     }
 
     fn repeat(&mut self, body: &Node, min: u32, max: Option<u32>, is_lazy: bool, groups: &mut usize) -> Option<()> {
-        // Python has rules of its own for a turn that takes nothing.
+        // Python has rules of its own for an iteration that takes nothing.
         if max == Some(0) || (max != Some(1) && body.width().min == 0) {
             return None;
         }
