@@ -88,3 +88,13 @@ pub enum MemberKind {
     /// A function of which each module has its own, and which reads any member of any module.
     Importer,
 }
+
+#[cfg(test)]
+pub(crate) static EMPTY: Library = Library {
+    global: |_, _| None,
+    module: |_| None,
+    methods: |_| &[],
+    method_table: |_| &[],
+    attribute: |_, _| None,
+    constructor: |_| None,
+};

@@ -119,3 +119,36 @@ pub fn install_empty(library: &'static Library) {
     // SAFETY: neither this program nor the one that it replaces has any function.
     unsafe { empty.install() };
 }
+
+#[cfg(test)]
+mod tests {
+    use catnipc_abi::layout::TypeId;
+
+    use super::*;
+    use crate::core::library;
+    use crate::operations::Operation;
+    use crate::{Instance, Typed};
+
+    fn install_compiled() {
+        install_empty(&library::EMPTY);
+        let Program { library, invoke, global, .. } = **program();
+        let compiled =
+            Program { metadata: Metadata::default(), library, arguments: vec![], invoke, global, entries: &[1] };
+        // SAFETY: the program has no function, so its entry is never used.
+        unsafe { compiled.install() };
+    }
+
+    #[test]
+    #[should_panic = "only the VM may do this"]
+    fn safe_code_cannot_hand_machine_code_an_instance_with_too_few_fields() {
+        install_compiled();
+        Instance::new_interpreted(Typed::ById(TypeId::FIRST_STRUCT), &[]);
+    }
+
+    #[test]
+    #[should_panic = "only the VM may do this"]
+    fn safe_code_cannot_hand_machine_code_a_closure_with_too_few_captures() {
+        install_compiled();
+        let _ = Operation::MakeClosure.function()(0, &[]);
+    }
+}

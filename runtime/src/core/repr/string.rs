@@ -303,6 +303,14 @@ mod tests {
     }
 
     #[test]
+    fn the_length_of_a_concatenation_is_that_of_the_parts_that_were_written() {
+        let (ascii, accented, calls) = (Value::from("ab"), Value::from("é"), Cell::new(0));
+        let fickle = std::iter::once(()).map(|()| if calls.replace(1) == 0 { &ascii } else { &accented });
+        let joined = Str::concat(fickle.filter_map(Value::as_string)).unwrap();
+        assert_eq!((joined.as_str(), joined.as_string().unwrap().char_count()), (Some("é"), 1));
+    }
+
+    #[test]
     fn appending_leaves_a_shared_string_alone() {
         let shared = Value::from("ab");
         let longer = Str::append(shared.clone(), Value::from("c").as_string().unwrap()).unwrap();

@@ -103,15 +103,7 @@ mod tests {
 
     #[test]
     fn a_builtin_from_a_table_made_at_run_time_arrives_as_one_copy() {
-        static NO_LIBRARY: crate::core::library::Library = crate::core::library::Library {
-            global: |_, _| None,
-            module: |_| None,
-            methods: |_| &[],
-            method_table: |_| &[],
-            attribute: |_, _| None,
-            constructor: |_| None,
-        };
-        crate::core::program::install_empty(&NO_LIBRARY);
+        crate::core::program::install_empty(&crate::core::library::EMPTY);
         let sent = &*Box::leak(Box::new(crate::Builtin::unlinked("seven").with_call(|_| Ok(7.into()))));
         let received: &crate::Builtin = round_trip(&sent);
         assert_eq!((received.name, (received.call)(Args::new(&[])).unwrap().as_int()), ("seven", Some(7)));

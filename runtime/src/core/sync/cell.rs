@@ -352,3 +352,23 @@ impl<T: Clone> Clone for SharedRefCell<T> {
         SharedRefCell::new(self.borrow().clone())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::sync::program_lock::shared_state;
+
+    #[test]
+    fn a_flushed_borrow_keeps_writes_out_without_touching_the_cell() {
+        let cell = SharedRefCell::new(0);
+        let address = cell.flag.as_ptr().addr();
+        deferred::resume_deferring();
+        deferred::begin_borrow(address);
+        deferred::flush(shared_state());
+        deferred::stop_deferring();
+        assert_eq!(cell.flag.load(Ordering::Relaxed), 0);
+        assert!(cell.try_borrow_mut().is_err());
+        deferred::end_borrow(address);
+        assert!(cell.try_borrow_mut().is_ok());
+    }
+}

@@ -340,3 +340,18 @@ impl Drop for ReadOnly {
 pub(crate) fn after_fork() {
     THREAD.with(|thread| thread.is_forked.set(true));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::library;
+    use crate::core::sync::Handle;
+
+    #[test]
+    #[should_panic = "a value cannot be made without the program lock"]
+    fn a_thread_that_has_released_the_lock_cannot_allocate() {
+        program::install_empty(&library::EMPTY);
+        Handle::current();
+        blocking(|| drop(crate::List::new()));
+    }
+}
