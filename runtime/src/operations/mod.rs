@@ -36,7 +36,7 @@ pub enum Effect {
     Reads,
     /// It changes the state of the runtime, but nothing that generated code reads by itself.
     Acts,
-    /// It changes the containers, or the cell, that it is given.
+    /// It changes the containers, or the capture, that it is given.
     Writes,
     /// It may run Catnip code or Python, which can do anything. Any operation that converts, iterates or tests a
     /// value of unknown type does: a Python object can overload all of those.
@@ -176,22 +176,22 @@ operations! {
     SuperMethod[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_method, Reads;
     /// As `SuperMethod`, but not bound.
     SuperFunction[name: Name](instance: &Value, declaration: i64) -> Result<Value> = structs::super_function, Pure;
-    MakeClosure[function: FunctionId](cells: &[Value]) -> Value [CLOSURE] = Closure::new, Allocates;
-    GetCapture[cell: u32](closure: &Value) -> Value [ANY | UNSET] = support::get_capture, Reads;
-    SetCapture[cell: u32](closure: &Value, value: Value) -> () = support::set_capture, Writes;
-    /// Tests a parameter or a callback's result against a check of the image, and converts it.
+    MakeClosure[function: FunctionId](captures: &[Value]) -> Value [CLOSURE] = Closure::new, Allocates;
+    GetCapture[capture: u32](closure: &Value) -> Value [ANY | UNSET] = support::get_capture, Reads;
+    SetCapture[capture: u32](closure: &Value, value: Value) -> () = support::set_capture, Writes;
+    /// Tests a parameter or a callback's result against a check of the program metadata, and converts it.
     CheckValue[check: CheckId](value: &Value) -> Result<Value> = annotation::check_parameter, RunsUserCode;
 
     MakeList(items: &[Value]) -> Value [LIST] = support::make_list, Allocates;
     CopyList(list: &Value) -> Value [LIST] = support::copy_list, Reads;
     MakeTuple(items: &[Value]) -> Value [TUPLE] = Tuple::from_slice, Allocates;
     ListPush(list: &Value, item: Value) -> () = support::list_push, Writes;
-    /// `*items` in a display.
+    /// `*items` in a collection literal.
     ListExtend(list: &Value, items: &Value) -> Result<()> = iter::extend_list, RunsUserCode;
     CollectTuple(items: &Value) -> Result<Value> [TUPLE] = iter::to_tuple, RunsUserCode;
     CollectSet(items: &Value) -> Result<Value> [SET] = set::from_iterable, RunsUserCode;
     MakeDict() -> Value [DICT] = dict::new, Allocates;
-    /// `**source` in a display, or the first argument of `dict(...)`: a dict or an iterable of pairs.
+    /// `**source` in a collection literal, or the first argument of `dict(...)`: a dict or an iterable of pairs.
     DictUpdate(dict: &Value, source: &Value) -> Result<()> = dict::update, RunsUserCode;
     /// A dict from the keywords of a call shape to those of `values` that are set.
     VariablesDict[shape: CallShapeId](values: &[Value]) -> Value [DICT] = dict::of_variables, Allocates;
@@ -203,8 +203,8 @@ operations! {
 
     /// What a `for` loop takes its items from: a list, tuple or string itself, else an iterator.
     LoopSource(iterable: &Value) -> Result<Value> = iter::loop_source, RunsUserCode;
-    /// The item for the turn numbered `turn`, or unset at the end.
-    LoopItem(source: &Value, turn: i64) -> Result<Value> [ANY | UNSET] = iter::loop_item, RunsUserCode;
+    /// The item for the loop's `iteration`, or unset at the end.
+    LoopItem(source: &Value, iteration: i64) -> Result<Value> [ANY | UNSET] = iter::loop_item, RunsUserCode;
     /// An argument of `range`, as an integer.
     RangeBound(bound: &Value) -> Result<Value> [INT] = number::to_integer, RunsUserCode;
     /// As `RangeBound`, and not zero.
@@ -228,7 +228,7 @@ operations! {
     /// A field of an instance, or unset if it has none of that name.
     MatchField[name: Name](subject: &Value) -> Value [ANY | UNSET] = pattern::field, Reads;
 
-    /// Runs a declaration of the image on its values, and gives the type.
+    /// Runs a declaration of the program metadata on its values, and returns the type.
     Declare[declaration: DeclarationId](values: &[Value]) -> Result<Value> = structs::declare, Acts;
     /// The type whose instances have a class. Its declaration has run.
     TypeOfId[type_id: TypeId]() -> Value = structs::type_of_id, Reads;
@@ -309,16 +309,16 @@ operations! {
     UnpinLock() -> () = sync::unpin_lock, Acts;
 
     // Only machine code needs the rest.
-    /// Changes the count of an object that is not the thread's own.
+    /// Defers a change to the refcount of a shared object.
     AdjustSharedRefcount(value: &Value, change: i64) -> () = support::adjust_shared_refcount, Acts;
     Trampoline() -> Result<Value> = call::trampoline, RunsUserCode;
     /// As `TailCall`, on a closure and exactly its parameters.
     TrampolineCall(closure: &Value, parameters: &[Value]) -> Result<Tail> = call::trampoline_call, Acts;
     /// The truth of `Compare`.
     Test[op: CompareOp](left: &Value, right: &Value) -> Result<bool> = compare::test, RunsUserCode;
-    /// Makes owned values of up to 64 words that are on their way to a twin, from the one at `start`:
-    /// a bit of `raw` marks an integer to box, and one of `borrowed` a value that needs a count.
-    PrepareFrameState(start: i64, raw: i64, borrowed: i64) -> () = support::prepare_frame_state, Acts;
+    /// Makes owned values of up to 64 words of a frame state, from the one at `start`:
+    /// a bit of `unboxed` marks an integer to box, and one of `borrowed` a value to retain.
+    PrepareFrameState(start: i64, unboxed: i64, borrowed: i64) -> () = support::prepare_frame_state, Acts;
     /// `.get(...)` with one or two arguments, on a receiver that is expected to be a dict.
     DictGet(arguments: &[Value]) -> Result<Value> = shortcuts::get, RunsUserCode;
     /// `.add(item)`, on a receiver that is expected to be a set.
@@ -345,9 +345,9 @@ operations! {
     /// `(a * b + c) % modulus`, where the modulus is positive.
     MulAddMod(a: i64, b: i64, c: i64, modulus: i64) -> i64 = support::mul_add_mod, Pure;
     RaiseStackExhausted() -> Result<()> = support::raise_stack_exhausted, Acts;
-    /// Adds a site to the traceback of the pending exception.
+    /// Adds a source location to the traceback of the pending exception.
     PassThrough(location: i64) -> () = support::pass_through, Acts;
-    /// Fills the free list of cells of that many words.
+    /// Fills the free list of blocks of that many words.
     Refill(words: i64) -> () = support::refill, Acts;
     Destroy(dead: &Value) -> () = support::destroy, Acts;
     BoxInt(n: i64) -> Value [INT] = Value::from, Pure;
