@@ -217,7 +217,7 @@ impl Object for StructType {
         Some(|from| {
             let (type_id, is_imported, ancestors): (Option<TypeId>, bool, Vec<Value>) =
                 (from.take(), from.take(), from.take());
-            let own = type_id.filter(|_| is_imported).map(|type_id| registry::type_of_id(type_id));
+            let own = type_id.filter(|_| is_imported).map(registry::type_of_id);
             Ok(own.filter(|own| !own.is_none()).unwrap_or_else(|| {
                 let shapes = ancestors.iter().map(|ancestor| &StructType::of(ancestor).shape);
                 let shape = Shape::from_members(from.take(), from.take(), [from.take(), from.take()], shapes);
