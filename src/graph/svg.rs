@@ -59,8 +59,8 @@ pub fn render(graphs: &[Graph]) -> String {
 fn visual(graph: &Graph) -> VisualGraph {
     let mut visual = VisualGraph::new(TopToBottom);
     let nodes: Vec<_> = graph.blocks.iter().map(|lines| visual.add_node(node(lines))).collect();
-    // Its search for cycles follows every path, of which a run of `if`s has exponentially many. So it is given edges
-    // that all point down, from the top, and the search from the end of a new edge finds nothing to follow.
+    // The search for cycles in `layout` follows every path, of which a run of `if`s has exponentially many. So it is
+    // given edges that all point down, from the top, and the search from the end of a new edge finds nothing to follow.
     visual.dag.set_validate(false);
     let mut edges: Vec<_> = graph.edges.iter().collect();
     edges.sort_by_key(|edge| edge.from.min(edge.to));

@@ -6,9 +6,9 @@ use target_lexicon::{Environment, OperatingSystem, Triple};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Target {
-    /// Its triple, as Rust writes it.
+    /// The target triple, as Rust writes it.
     pub name: &'static str,
-    /// What starts the names of the GNU tools that build for it on another system.
+    /// The prefix of the GNU tools that build for the target on another system.
     pub tool_prefix: &'static str,
     /// The Debian package that holds those tools.
     pub cross_package: &'static str,

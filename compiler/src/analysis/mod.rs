@@ -5,7 +5,6 @@ pub mod calls;
 pub mod effects;
 pub mod facts;
 pub mod footprint;
-pub mod liveness;
 pub mod namespaces;
 pub(crate) mod speculate;
 pub mod types;

@@ -7,6 +7,7 @@ mod builder;
 mod display;
 mod editor;
 pub mod flow;
+pub mod liveness;
 mod op;
 pub(crate) mod ownership;
 pub mod tables;

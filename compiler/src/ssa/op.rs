@@ -299,9 +299,9 @@ impl Region {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Effects {
     pub raises: bool,
-    /// Each run gives a result that can be told from that of another.
+    /// Each execution returns a new object, which can be told from that of another.
     pub allocates: bool,
-    /// It changes something, whether or not that is in `writes`.
+    /// The instruction changes something, whether or not that is in `writes`.
     pub acts: bool,
     pub reads: Region,
     pub writes: Region,

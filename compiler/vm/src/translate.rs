@@ -2,8 +2,8 @@
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
-use catnipc_compiler::analysis::liveness::{LiveSet, Liveness};
 use catnipc_compiler::ssa::flow::Flow;
+use catnipc_compiler::ssa::liveness::{LiveSet, Liveness};
 use catnipc_compiler::ssa::{Block, Const, Edge, Function, Inst, Op, Program, Replacements, Repr, Terminator, Val};
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;

@@ -84,7 +84,7 @@ fn drop_unreached_functions(program: &mut Program, graph: &CallGraph) -> usize {
     unreached.map(drop_body).count()
 }
 
-/// The value of a loop is often a function's result by accident, and keeping it costs every turn.
+/// The value of a loop is often a function's result by accident, and keeping it costs every iteration.
 fn drop_ignored_results(program: &mut Program, graph: &CallGraph) -> usize {
     let mut is_used = graph.escapes.clone();
     program.tables.metadata.modules.iter().for_each(|module| is_used[module.function] = true);

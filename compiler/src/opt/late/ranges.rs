@@ -315,10 +315,10 @@ impl Analysis<'_> {
         let Some((count, replacements)) = &mut self.rewrites else { return true };
         *count += usize::from(better != (inst.op, inst.side_exit) || same_as.is_some());
         (inst.op, inst.side_exit) = better;
-        if inst.op == Machine::CheckBelow.into() {
-            if let Some(result) = inst.result.take() {
-                replacements.insert(result, inst.args[0]);
-            }
+        if inst.op == Machine::CheckBelow.into()
+            && let Some(result) = inst.result.take()
+        {
+            replacements.insert(result, inst.args[0]);
         }
         if let Some((result, value)) = inst.result.zip(same_as) {
             replacements.insert(result, value);

@@ -14,9 +14,9 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::analysis::liveness::{LiveSet, Liveness};
 use crate::opt::specialize::conventions::Conventions;
 use crate::ssa::flow::Flow;
+use crate::ssa::liveness::{LiveSet, Liveness};
 use crate::ssa::ownership::{self, Ownership};
 use crate::ssa::{Block, Edge, Function, Inst, Machine, Op, Program, Region, Terminator, Val};
 

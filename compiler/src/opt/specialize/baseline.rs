@@ -6,8 +6,8 @@ use catnipc_runtime::core::context::FRAME_STATE_WORDS;
 use indexmap::IndexMap;
 
 use super::{DeoptPoint, Guarding, Specializer};
-use crate::analysis::liveness::{LiveSet, Liveness};
 use crate::ssa::flow::Flow;
+use crate::ssa::liveness::{LiveSet, Liveness};
 use crate::ssa::{
     Block, Convention, Function, Inst, Machine, Op, Passing, Repr, SideExit, SideExitId, Terminator, Val,
 };

@@ -60,10 +60,10 @@ impl Specializer<'_> {
     fn identity(&mut self, operands: [Val; 2]) -> Option<Val> {
         let is_unique = |operand| self.types.get(operand).is(Type::NONE | Type::VARIANT);
         let is_overloaded = |op: CompareOp| self.tables.may_overload(op);
-        if !(self.is_guarded()
-            && operands.into_iter().any(is_unique)
-            && !is_overloaded(CompareOp::Eq)
-            && !is_overloaded(CompareOp::Ne))
+        if !self.is_guarded()
+            || !operands.into_iter().any(is_unique)
+            || is_overloaded(CompareOp::Eq)
+            || is_overloaded(CompareOp::Ne)
         {
             return None;
         }

@@ -34,11 +34,11 @@ pub use self::dispatch::Dispatch;
 use self::operands::Location;
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
-use crate::analysis::liveness::Liveness;
 use crate::analysis::speculate::{SpeculatedTypes, Speculation};
 use crate::analysis::types::Types;
 use crate::opt::scalar::simplify_cfg;
 use crate::ssa::flow::{Flow, Loops};
+use crate::ssa::liveness::Liveness;
 use crate::ssa::{
     Block, Builder, Const, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Program, Repr, SideExitId, Tables,
     Terminator, Val,

@@ -13,8 +13,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use super::{Contested, reachable};
 use crate::analysis::aliases::{self, Object, Part, Place, Position};
 use crate::analysis::effects::{Origins, Summaries};
-use crate::analysis::liveness::Liveness;
 use crate::ssa::flow::Flow;
+use crate::ssa::liveness::Liveness;
 use crate::ssa::{Editor, Function, FunctionId, Op, Program, Terminator, Val};
 
 /// An instruction or a terminator, with what it does to the contested places.

@@ -7,7 +7,7 @@ use catnipc_runtime::core::context::FRAME_STATE_WORDS;
 use foldhash::HashMap;
 
 use super::{Verdict, Version};
-use crate::analysis::liveness::Liveness;
+use crate::ssa::liveness::Liveness;
 use crate::ssa::{Inst, Machine, Op, Passing, Repr};
 
 pub(super) fn check(optimised: &Version, baseline: Option<&Version>) -> Verdict {

@@ -9,7 +9,7 @@ use crate::ssa::Machine::{Release, Retain};
 use crate::ssa::{Block, Const, Function, GlobalId, Machine, Op, Passing, Repr, Terminator, Val};
 
 const ENTRY: Block = Function::ENTRY;
-/// It borrows its operands, and may raise.
+/// An operation that borrows its operands, and may raise.
 const ADD: Op = Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Add));
 
 /// Verifies the function of one owned parameter that `write` fills in. A block left open returns `None`.
