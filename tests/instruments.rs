@@ -245,3 +245,29 @@ fn calls_across_modules_are_direct() {
     let calls: Vec<_> = ssa.lines().filter(|line| line.to_lowercase().contains("call")).collect();
     assert!(calls.len() == 5 && calls.iter().all(|call| call.contains("CallKnown")), "{ssa}");
 }
+
+#[test]
+fn only_the_exports_that_are_used_are_compiled() {
+    let folder = tempfile::tempdir().unwrap();
+    let library: String = (0..300).map(|n| format!("f{n} = (x) => {{ x + {n} }}\n")).collect();
+    fs::write(folder.path().join("many.cat"), library).unwrap();
+    let compiled = |main: &str| {
+        let path = folder.path().join("main.cat");
+        fs::write(&path, main).unwrap();
+        let text = printed(&["ir", "--phase", "specialized", &path.display().to_string()], "");
+        text.lines().filter(|line| line.starts_with("function") && !line.ends_with("<module>")).count()
+    };
+    assert_eq!(compiled("import('many'); print(many.f7(1))"), 1);
+    assert_eq!(compiled("import('many', 'f7', 'f8'); print(f7(1), [f8])"), 2);
+    assert_eq!(compiled("import('many', wild=True); print(f7(1))"), 1);
+    assert_eq!(compiled("import('many'); print(getattr(many, argv[1])(1))"), 300);
+}
+
+#[test]
+fn a_member_that_python_may_patch_is_tested_and_still_inlined() {
+    let hot = "import('math'); put = import('builtins').setattr\nfor i in range(9) { print(math.sqrt(i * 1.5)) }\n";
+    let code = |source: &str| printed(&["ir", "--phase", "specialized", "-"], source);
+    let (fixed, escaping) = (code(hot), code(&format!("{hot}put(math, 'tau', 6)")));
+    assert!(!fixed.contains("GetAttr[sqrt]") && escaping.contains("GetAttr[sqrt]"), "{fixed}{escaping}");
+    assert!(fixed.contains("Sqrt") && escaping.contains("Sqrt"), "{fixed}{escaping}");
+}

@@ -2,8 +2,8 @@
 //!
 //! A value is *stale* for a contested place if it comes from a read of that place and goes on to a write of it. A call
 //! that may wait is pinned while such a value is live, as `fetch` is in `total = total + fetch()`. So is one that
-//! takes or gives the value, unless the place is the items of a container: `rows[i] = fetch(rows[i])` converts one
-//! item of many, and the waits of such items overlap.
+//! takes or gives the value, unless the place is a computed key of a container: `rows[i] = fetch(rows[i])` converts
+//! one item of many, and the waits of such items overlap.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,6 +26,8 @@ struct Action<'f> {
     writes: BTreeSet<Place>,
     /// The operands that it may store, which leaves out those that it changes.
     stored: Vec<Val>,
+    /// Whether it stores an item at a key that is the same for every item of the broadcast.
+    has_constant_key: bool,
     may_wait: bool,
 }
 
@@ -60,7 +62,9 @@ pub(super) fn find(
     for (place, [read, written]) in updates.into_iter().filter(|(_, ends)| ends.iter().all(|end| !end.is_empty())) {
         let (derived, feeding) = (closure(read, &links.users), closure(written, &links.sources));
         let is_stale = |value: &Val| derived.contains(*value) && feeding.contains(*value);
-        let is_one_of_many = matches!(place, Place::Part(Object::Made(_) | Object::Python, Part::Items));
+        let has_fixed_key = actions.iter().any(|action| action.has_constant_key && action.writes.contains(&place));
+        let is_one_of_many =
+            matches!(place, Place::Part(Object::Made(_) | Object::Python, Part::Items)) && !has_fixed_key;
         for (action, live) in &waits {
             let converts = action.operands.iter().any(is_stale)
                 || action.reads.contains(&place) && action.result.iter().any(is_stale);
@@ -102,6 +106,8 @@ impl<'f> Action<'f> {
             reads: summary.reads.into_iter().flat_map(|place| contested.overlapping(place)).collect(),
             writes: summary.writes.into_iter().filter(|&place| contested.has(place)).collect(),
             stored: operands.iter().copied().filter(|operand| !changed.contains(operand)).collect(),
+            has_constant_key: inst
+                .is_some_and(|it| it.op == Op::runtime(Operation::SetItem) && func.as_constant(it.args[1]).is_some()),
             may_wait: is_call && (summary.touches_outside || summary.runs_unknown_code),
         }
     }
