@@ -12,7 +12,7 @@ use crate::opt::calls::{callback_loops, devirtualize, inline, known_layouts, pru
 use crate::opt::late::{escape, fuse, late_boxing, loop_bounds, ranges, refcount};
 use crate::opt::scalar::{dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, unused_values};
 use crate::opt::specialize::{self, Dispatch};
-use crate::opt::{self, Context, threads, tree};
+use crate::opt::{Context, each_function, threads, tree};
 use crate::ssa::{Function, Program, verify};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,7 +80,7 @@ impl Compilation {
         }
         let rewrites = match pass.run {
             Run::EachFunction(run) | Run::WithFacts(run) => {
-                program.functions.keys().map(|id| opt::run_on(program, facts, id, pass.level, run)).sum()
+                program.functions.keys().map(|id| each_function::apply(program, facts, id, pass.level, run)).sum()
             }
             Run::Program(run) => run(program),
             Run::Speculating(run) => run(program, facts),

@@ -19,7 +19,7 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
 use crate::analysis::speculate::{Speculated, SpeculatedTypes, Speculation};
-use crate::opt;
+use crate::opt::each_function;
 use crate::ssa::{Block, Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Tables, Val};
 
 /// Each loop is much more code than the call that it replaces.
@@ -37,7 +37,7 @@ pub fn run(program: &mut Program, facts: &Facts) -> usize {
     }
     let speculation = Speculation::of(program, facts, &graph);
     let expand = |id| {
-        opt::run_on(program, facts, id, 2, |func, context| {
+        each_function::apply(program, facts, id, 2, |func, context| {
             let (speculated_types, spread) = (speculation.of_function(id), spread_at_once(func));
             Editor::rewrite(
                 func,

@@ -20,9 +20,9 @@ use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Owner;
 use crate::analysis::facts::{Facts, Known};
 use crate::analysis::speculate::{Speculated, SpeculatedTypes, Speculation};
-use crate::opt;
 use crate::opt::Context;
 use crate::opt::calls::static_calls;
+use crate::opt::each_function;
 use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::{Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Terminator, Val};
 
@@ -38,7 +38,7 @@ pub fn run(program: &mut Program, facts: &Facts) -> usize {
         has_tail_call[id] = node.has_open_tail_call || node.calls.iter().any(|call| call.is_tail);
     }
     let rewrite = |&id: &FunctionId| {
-        opt::run_on(program, facts, id, 2, |func, context| {
+        each_function::apply(program, facts, id, 2, |func, context| {
             let loops = cold[id].then(|| Loops::of(&Flow::of(func)));
             Editor::rewrite(
                 func,
