@@ -17,6 +17,7 @@ pub mod check;
 pub mod hir;
 pub mod lint;
 mod pragma;
+mod prelude;
 mod python;
 mod resolve;
 mod search;
@@ -24,7 +25,8 @@ pub mod settings;
 
 use catnipc_syntax::diagnostic::Diagnostic;
 
-pub use crate::resolve::{Analysis, Prelude, Request};
+pub use crate::prelude::Prelude;
+pub use crate::resolve::{Analysis, Request};
 pub use crate::search::FileSystem;
 
 /// Parses, resolves and checks the main file and every file that it imports.

@@ -174,8 +174,10 @@ fn every_message_has_a_golden() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut messages = Vec::new();
     for part in ["../../syntax/src", "check", "lint", "resolve", "pragma.rs"] {
-        let files = texts(&source.join(part), "rs");
-        files.iter().for_each(|code| literals(code.parse().unwrap(), &mut messages));
+        for code in texts(&source.join(part), "rs") {
+            let without_tests = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            literals(without_tests.parse().unwrap(), &mut messages);
+        }
     }
     assert!(messages.iter().any(|message| message == "this code can never run"), "the search has gone wrong");
     let goldens = texts(Path::new(FOLDER), "out").concat();

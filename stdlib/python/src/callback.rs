@@ -1,6 +1,7 @@
 //! Python calls Catnip: functions, and the operations behind the proxies of other values.
 
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
+use catnipc_abi::value_type::Type;
 use catnipc_builtins::filesystem::environment;
 use catnipc_runtime::core::error::RECURSION_ERROR;
 use catnipc_runtime::host::console::finish;
@@ -71,6 +72,8 @@ fn result_to_python(gil: Gil, mut copies: Copies, result: Value) -> Result<Py> {
     Ok(object)
 }
 
+const ANY_OR_UNSET: Type = Type::ANY.or(Type::UNSET);
+
 /// The functions that the proxies call. An unset result stands for `NotImplemented`, or for the end of an iterator.
 pub static NATIVES: &[Builtin] = builtins![
     invoke as "call"(callee, arguments; ; keywords),
@@ -82,15 +85,15 @@ pub static NATIVES: &[Builtin] = builtins![
     format_field as "format"(object, spec),
     hash_of as "hash"(object),
     truth(object),
-    binary(symbol, left, right),
-    comparison as "compare"(symbol, left, right),
-    unary(symbol, operand),
+    binary(symbol, left, right) [program_state, returns(ANY_OR_UNSET)],
+    comparison as "compare"(symbol, left, right) [program_state, returns(ANY_OR_UNSET)],
+    unary(symbol, operand) [program_state, returns(ANY_OR_UNSET)],
     contains(container, item),
     length(object),
     get_item(container, key),
     set_item(container, key, item),
     iterator(iterable),
-    next(iterator),
+    next(iterator) [changes(iterator), program_state, returns(ANY_OR_UNSET)],
     copy(object, is_deep),
     record_variable(name, value),
     finish(),

@@ -3,9 +3,9 @@
 
 use catnipc_abi::import::{self, Refusal, selections};
 
-use super::Prelude;
 use super::wild::WildImport;
 use super::*;
+use crate::prelude::Prelude;
 use crate::search::Spec;
 
 /// The literal arguments of an import.

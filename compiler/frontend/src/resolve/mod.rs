@@ -28,7 +28,7 @@ use self::frame::Frame;
 use self::group::{Group, Links};
 use self::loader::Loader;
 pub(crate) use self::loader::program;
-pub use self::request::{Analysis, Prelude, Request};
+pub use self::request::{Analysis, Request};
 use catnipc_syntax::ast;
 use catnipc_syntax::source::Span;
 

@@ -1,7 +1,6 @@
 //! What the front end is asked to analyse, and what it returns.
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use catnipc_abi::descriptor::Catalogue;
 use catnipc_syntax::ast;
@@ -9,7 +8,8 @@ use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::Sources;
 
 use crate::hir::{ModuleId, Program};
-use crate::search::{FileSystem, Spec};
+use crate::prelude::Prelude;
+use crate::search::FileSystem;
 use crate::settings::Overrides;
 
 /// What to compile, and where to look for what it imports.
@@ -39,26 +39,4 @@ pub struct Analysis {
     pub trees: Vec<(ModuleId, ast::File)>,
     /// There is none if a diagnostic is an error.
     pub program: Option<Program>,
-}
-
-/// A module imported ahead of the main file. Parses from `MODULE`, `MODULE:ALIAS` or `MODULE:!`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Prelude {
-    pub spec: String,
-    /// The global that gets the namespace. Without one, the import is wild.
-    pub name: Option<String>,
-}
-
-impl FromStr for Prelude {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let last_segment = || text.rsplit_once('.').map_or(text, |(_, last)| last);
-        let (spec, name) = text.split_once(':').unwrap_or_else(|| (text, last_segment()));
-        Spec::parse(spec).map_err(|error| error.message)?;
-        if name.is_empty() {
-            return Err(format!("nothing follows the colon; write `{spec}:ALIAS` or `{spec}:!`"));
-        }
-        Ok(Self { spec: spec.to_owned(), name: (name != "!").then(|| name.to_owned()) })
-    }
 }
