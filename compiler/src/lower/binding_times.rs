@@ -51,6 +51,12 @@ impl BindingTimes {
                     let held = &mut holds[hir.declarations[declare.declaration].global];
                     declared(&hir.declarations[declare.declaration], held);
                     declare.parents.iter().for_each(|parent| mentioned(hir, module, parent, held));
+                    // A trait is found by its name, so it outlives a run that raises.
+                    if !runs_once(at)
+                        && matches!(hir.declarations[declare.declaration].kind, DeclarationKind::Trait { .. })
+                    {
+                        now.append(held);
+                    }
                     declare.defaults.iter().for_each(|default| mentioned(hir, module, default, &mut now));
                 }
                 _ => mentioned(hir, module, statement, &mut now),

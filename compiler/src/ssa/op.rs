@@ -69,6 +69,8 @@ pub enum Fact {
     Unfrozen,
     /// The value is an integer, of any size.
     Integer,
+    /// The value does not have the type id that the objects of Python share with most of the library's.
+    NotObject,
     /// The thread may change the value with no write barrier. That stays true for as long as a function runs.
     Writable,
     /// The thread holds the program lock exclusively, so it may change anything. The operand is ignored.

@@ -41,7 +41,7 @@ impl Metadata {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_allocvec(self).expect("an image holds only sequences of known length")
+        postcard::to_allocvec(self).expect("the metadata holds only sequences of known length")
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Metadata> {

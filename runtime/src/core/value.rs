@@ -163,7 +163,7 @@ impl Value {
     }
 
     /// # Safety
-    /// Every class in `type_ids` is that of objects laid out as `T` from `offset` on.
+    /// Every type id in `type_ids` is that of objects laid out as `T` from `offset` on.
     #[inline(always)]
     unsafe fn part<T>(&self, type_ids: impl std::ops::RangeBounds<TypeId>, offset: i32) -> Option<&T> {
         let header = self.header().filter(|header| type_ids.contains(&header.type_id.get()))?;
@@ -183,7 +183,7 @@ impl Value {
                 _ => View::Float(self.float_bits()),
             };
         };
-        // SAFETY: each class is written only by the constructor of the type that it is read as.
+        // SAFETY: each type id is written only by the constructor of the type that it is read as.
         unsafe {
             match header.type_id.get() {
                 TypeId::STR => View::Str(&*header.at(0)),
@@ -235,7 +235,7 @@ impl Value {
     /// An integer that fits 64 bits. A bool is not one.
     #[inline(always)]
     pub fn as_int(&self) -> Option<i64> {
-        // SAFETY: `From<i64>` lays this class out.
+        // SAFETY: `From<i64>` lays this type id out.
         self.as_small_int()
             .or_else(|| unsafe { self.part(TypeId::WIDE_INT..=TypeId::WIDE_INT, offset::WIDE_INT) }.copied())
     }
@@ -243,7 +243,7 @@ impl Value {
     /// An integer that does not fit 64 bits.
     #[inline]
     pub fn as_big(&self) -> Option<&IBig> {
-        // SAFETY: `From<IBig>` lays this class out.
+        // SAFETY: `From<IBig>` lays this type id out.
         unsafe { self.part(TypeId::BIG_INT..=TypeId::BIG_INT, offset::FIELDS) }
     }
 
@@ -252,7 +252,7 @@ impl Value {
     pub fn try_into_big(self) -> Result<IBig, Value> {
         match self.header() {
             Some(header) if self.as_big().is_some() && self.is_unique() => {
-                // SAFETY: the class holds an `IBig`, and no other reference can see it go.
+                // SAFETY: the type id holds an `IBig`, and no other reference can see it go.
                 Ok(std::mem::take(unsafe { &mut *header.at(offset::FIELDS) }))
             }
             _ => Err(self),
@@ -267,7 +267,7 @@ impl Value {
 
     #[inline(always)]
     pub fn as_string(&self) -> Option<&Str> {
-        // SAFETY: only `Str` writes this class.
+        // SAFETY: only `Str` writes this type id.
         unsafe { self.part(TypeId::STR..=TypeId::STR, 0) }
     }
 
@@ -284,13 +284,13 @@ impl Value {
 
     #[inline(always)]
     pub fn as_tuple(&self) -> Option<&Tuple> {
-        // SAFETY: only `Tuple` writes this class.
+        // SAFETY: only `Tuple` writes this type id.
         unsafe { self.part(TypeId::TUPLE..=TypeId::TUPLE, 0) }
     }
 
     #[inline(always)]
     pub fn as_closure(&self) -> Option<&Closure> {
-        // SAFETY: only `Closure` writes this class.
+        // SAFETY: only `Closure` writes this type id.
         unsafe { self.part(TypeId::CLOSURE..=TypeId::CLOSURE, 0) }
     }
 

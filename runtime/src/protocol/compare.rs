@@ -130,6 +130,8 @@ fn equal_contents(left: &Value, right: &Value) -> Result<bool> {
         (View::Tuple(a), View::Tuple(b)) => {
             Ok(a.len() == b.len() && first_difference(a.iter().zip(b.iter()))?.is_none())
         }
+        // No object of the library is asked about these, so that the optimiser can compare them by identity.
+        (View::None | View::Variant(_), _) | (_, View::None | View::Variant(_)) => Ok(left.is(right)),
         (View::Object(_), _) | (_, View::Object(_)) => {
             check_stack()?;
             let ask = |this: &Value, other| this.as_object()?.equals(other);

@@ -112,7 +112,13 @@ impl Body<'_, '_> {
             let holds = this.e.compare(op, a, b);
             this.e.boxed(repr, holds)
         };
-        let cases: [(bool, Case<Self>); 2] = [
+        let cases: [(bool, Case<Self>); 3] = [
+            // One operand is `None` or a variant, and no struct overloads `==`.
+            (inst.expects == Type::NONE, &|this, next| {
+                this.e.refuse_object(args[0], next);
+                this.e.refuse_object(args[1], next);
+                compared(this, [args[0], args[1]])
+            }),
             (expects(Type::INT), &|this, next| {
                 this.e.require_small_ints(args, next);
                 compared(this, [args[0], args[1]])

@@ -313,6 +313,14 @@ impl<'a> Emitter<'a> {
         address
     }
 
+    /// Branches to `elsewhere` if a value has the type id that the objects of the library and of Python share.
+    pub(super) fn refuse_object(&mut self, value: Value, elsewhere: Block) {
+        let other = self.next_block();
+        self.require_type_id(value, TypeId::OBJECT, TypeId::OBJECT, other);
+        self.jump(elsewhere, &[]);
+        self.switch_to_block(other);
+    }
+
     pub(super) fn box_small(&mut self, n: Value) -> Value {
         self.ins().ishl_imm_u(n, SHIFT)
     }

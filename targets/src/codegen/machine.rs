@@ -216,6 +216,7 @@ impl Emitter<'_> {
                 let bias = self.refcount_bias();
                 self.branch_if(bias, side_exit);
             }
+            Fact::NotObject => self.refuse_object(value, side_exit),
             Fact::Integer => {
                 let (is_small, done) = (self.is_small_int(value), self.next_block());
                 self.branch_if(is_small, done);

@@ -57,7 +57,7 @@ impl<'ast> Checker<'ast> {
         }
     }
 
-    fn settle(&mut self, Demand { ty: wanted, role }: Demand<'ast>, found: &Ty<'ast>, sharing: Sharing, span: Span) {
+    fn satisfy(&mut self, Demand { ty: wanted, role }: Demand<'ast>, found: &Ty<'ast>, sharing: Sharing, span: Span) {
         if found.fits(&wanted, sharing, &self.known.declared) {
             return;
         }
@@ -127,7 +127,7 @@ impl<'ast> Checker<'ast> {
         let value = match &last.kind {
             StmtKind::Expr(value) | StmtKind::Return(Some(value)) => value,
             StmtKind::Return(None) => {
-                return self.settle(
+                return self.satisfy(
                     Demand { ty: ty.clone(), role: Role::Result },
                     &Ty::None,
                     Sharing::Fresh,
@@ -278,7 +278,7 @@ impl<'ast> Visitor<'ast> for Checker<'ast> {
         if let Some(demand) = self.demands.remove(&expr.span) {
             let sharing =
                 if matches!(expr.kind, ExprKind::Collection { .. }) { Sharing::Fresh } else { Sharing::Shared };
-            self.settle(demand, &self.known.type_of(expr), sharing, expr.span);
+            self.satisfy(demand, &self.known.type_of(expr), sharing, expr.span);
         }
         match &expr.kind {
             ExprKind::Call { callee, args } => {

@@ -96,14 +96,14 @@ impl Finisher<'_> {
 
     /// Points a variable of `owner` to where it turned out to live.
     fn relocate(&self, owner: FunctionId, variable: &mut Variable) {
-        let home = match *variable {
+        let resolved = match *variable {
             Variable::Local(local) if owner == self.top_level => {
                 self.in_globals.get(&local).copied().map(Variable::Global)
             }
             Variable::SelfClosure => self.self_captures.get(&owner).copied().map(Variable::Capture),
             _ => None,
         };
-        *variable = home.unwrap_or(*variable);
+        *variable = resolved.unwrap_or(*variable);
     }
 
     fn expr(&mut self, expr: &mut Expr) {

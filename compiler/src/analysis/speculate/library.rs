@@ -109,7 +109,7 @@ impl<'p> Speculator<'p> {
         let every = || args.positional.iter().fold(Speculated::default(), Speculated::or);
         let none = Speculated::of(Type::NONE);
         match function.flow {
-            // An integer of unknown size is left out: a guess that it is small could fail at every call.
+            // An integer of unknown size is left out: a speculation that it is small could fail at every call.
             Flow::Result if function.result.is(Type::SCALAR - Type::INT) => Speculated::of(function.result),
             Flow::Result => Speculated::unknown(),
             Flow::Kind(kind) => Speculated::of(kind),

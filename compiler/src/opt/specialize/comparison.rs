@@ -6,7 +6,7 @@ use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use super::numbers::EXACT_FLOAT_LIMIT;
-use crate::ssa::{Inst, Machine, Op, Repr, Val};
+use crate::ssa::{Fact, Inst, Machine, Op, Repr, Val};
 
 impl Specializer<'_> {
     pub(super) fn comparison(&mut self, inst: &Inst, op: CompareOp) -> Option<Val> {
@@ -52,23 +52,32 @@ impl Specializer<'_> {
             let contains = self.emit(Op::runtime(Operation::Contains), &boxed);
             return Some(if op == CompareOp::In { contains } else { self.emit(Op::Not, &[contains]) });
         }
+        let is_identity = is_equality && self.compared_with_unique(operands).is_some();
+        let expects = if is_identity { Type::NONE } else { expects };
         Some(self.emit_expecting(Machine::Test(op).into(), &boxed, expects))
     }
 
-    /// Turns `==` into `is` if one operand is `None` or a variant, which equal only themselves unless `==` is
-    /// overloaded.
+    /// Turns `==` into `is` if one operand is `None` or a variant. Where the other may be Python's, that takes a guard.
     fn identity(&mut self, operands: [Val; 2]) -> Option<Val> {
-        let is_unique = |operand| self.types.get(operand).is(Type::NONE | Type::VARIANT);
-        let is_overloaded = |op: CompareOp| self.tables.may_overload(op);
-        if !self.is_guarded()
-            || !operands.into_iter().any(is_unique)
-            || is_overloaded(CompareOp::Eq)
-            || is_overloaded(CompareOp::Ne)
-        {
-            return None;
+        let other = self.compared_with_unique(operands)?;
+        let plain = Type::SCALAR | Type::LIST | Type::INSTANCE | Type::VARIANT | Type::CLOSURE;
+        if self.tables.metadata.meets_python() && !self.types.get(other).is(plain) {
+            if !(self.kinds(other) - Type::UNSET).is(plain) {
+                return None;
+            }
+            self.having(other, Fact::NotObject);
         }
         let boxed = operands.map(|operand| self.boxed(operand));
         Some(self.emit(Op::runtime(Operation::Same), &boxed))
+    }
+
+    /// If one operand is `None` or a variant, which no struct of the program can equal, returns the other.
+    fn compared_with_unique(&self, [left, right]: [Val; 2]) -> Option<Val> {
+        let is_unique = |operand| self.types.get(operand).is(Type::NONE | Type::VARIANT);
+        if !self.is_guarded() || self.tables.overloaded_comparisons.iter().any(|&op| op <= CompareOp::Ne) {
+            return None;
+        }
+        if is_unique(right) { Some(left) } else { is_unique(left).then_some(right) }
     }
 
     fn is_only_tested(&self, inst: &Inst, result: Val) -> bool {

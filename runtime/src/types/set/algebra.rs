@@ -99,7 +99,7 @@ impl Set {
             Some(other) => discard_all(other)?,
             None => iter::for_each(items, |item| self.discard_hashed(key::hash(&item)?, &item).map(drop))?,
         }
-        self.table.borrow_mut().tidy();
+        self.table.borrow_mut().compact();
         Ok(())
     }
 

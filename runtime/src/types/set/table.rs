@@ -172,7 +172,7 @@ impl Table {
     }
 
     /// Rebuilds a table of which much has been vacated.
-    pub(super) fn tidy(&mut self) {
+    pub(super) fn compact(&mut self) {
         if self.filled - self.len > self.mask() / 4 {
             self.make_roomy();
         }
