@@ -53,7 +53,7 @@ pub(super) fn hints(program: &Program) -> Vec<Hint> {
             && let Some(text) =
                 nearest_module(program, &program.modules[program.functions[function].module], &import.spec)
         {
-            hints.push(Hint { function: function, message: Refusal::module_not_found(&import.spec).message, text });
+            hints.push(Hint { function, message: Refusal::module_not_found(&import.spec).message, text });
         }
     });
     hints

@@ -30,7 +30,7 @@ pub(super) fn names(program: &Program, sources: &Sources) -> Vec<Diagnostic> {
 /// For the report of an uncaught `NameError`.
 pub(super) fn hints(program: &Program) -> impl Iterator<Item = Hint> {
     first_uses(program, None).into_iter().take(MAX_HINTS).filter_map(|(function, global, _)| {
-        Some(Hint { function: function, message: global.name.clone(), text: hint(program, function, global)? })
+        Some(Hint { function, message: global.name.clone(), text: hint(program, function, global)? })
     })
 }
 
