@@ -67,7 +67,8 @@ impl Solver<'_> {
                 self.run_callbacks(&BTreeSet::from([callee]), arguments);
                 self.items(&BTreeSet::from([callee]))
             }
-            Object::Python => self.run_python(arguments),
+            // It may be a bound method of any object that has escaped.
+            Object::Unknown => self.run_unknown(&[&[Operand::indirect(BTreeSet::from([callee]))], arguments].concat()),
             _ => BTreeSet::new(),
         }
     }
@@ -85,9 +86,13 @@ impl Solver<'_> {
         results
     }
 
+    pub(super) fn may_use_outside(&mut self, objects: &BTreeSet<Object>) -> bool {
+        !self.gather(objects, Set::Outside).is_empty()
+    }
+
     /// Runs the functions that `holders` have kept, on their own items and on `arguments`. The results join the items.
     pub(super) fn run_callbacks(&mut self, holders: &BTreeSet<Object>, arguments: &[Operand]) {
-        self.step.touches_outside |= !self.get(Set::Outside).is_disjoint(holders);
+        self.step.touches_outside |= self.may_use_outside(holders);
         for &holder in holders {
             let callbacks = self.get(Set::Callbacks(holder));
             if !callbacks.is_empty() {
@@ -192,7 +197,10 @@ impl Solver<'_> {
                     let exports = self.items(&own);
                     found.extend(self.gather(&exports, field));
                 }
-                Object::Library(module) => _ = found.insert(self.library_member(module, name)),
+                Object::Library(module) => {
+                    found.extend(self.items(&own));
+                    found.insert(self.library_member(module, name));
+                }
                 _ => {}
             }
         }
@@ -203,7 +211,7 @@ impl Solver<'_> {
         self.read(owner, Some(Part::Field(name)));
         self.step.may_return_old_object = true;
         let mut found = self.member(owner, name);
-        found.extend(self.ask_python(std::slice::from_ref(owner)));
+        found.extend(self.ask_unknown(std::slice::from_ref(owner)));
         let may_be_plain = owner.objects.iter().all(|object| !object.is_instance());
         if self.is_library_method(name) && may_be_plain
             || !self.methods(&owner.objects, |of| Set::Methods(of, name)).is_empty()
@@ -231,8 +239,8 @@ impl Solver<'_> {
         // A receiver that is no object may be a string.
         let of_library = with_receiver(|object| matches!(object, Object::Made(_) | Object::Builtin(..)));
         results.extend(self.call_library_method(name, &of_library, keywords));
-        if receiver.objects.contains(&Object::Python) {
-            results.extend(self.run_python(others));
+        if receiver.objects.contains(&Object::Unknown) {
+            results.extend(self.run_unknown(&with_receiver(|object| *object == Object::Unknown)));
         }
         results
     }

@@ -1,4 +1,4 @@
-//! What a call of the library does to objects, by its descriptor, and what Python may do.
+//! What a call of the library does to objects, by its descriptor.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ impl Solver<'_> {
         self.step.may_return_old_object = true;
         match tables.catalogue.module(tables.names.text(name)) {
             Some(_) => BTreeSet::from([Object::Library(name)]),
-            None => self.run_python(&[]),
+            None => self.use_unknown(),
         }
     }
 
@@ -31,7 +31,7 @@ impl Solver<'_> {
             tables.catalogue.module(tables.names.text(module)).and_then(|it| it.member(tables.names.text(name)));
         match member.map(|member| &member.kind) {
             Some(EntryKind::Submodule(path)) if let Some(path) = tables.names.find(path) => Object::Library(path),
-            None if tables.metadata.meets_python() => Object::Python,
+            None if tables.metadata.meets_python() => Object::Unknown,
             _ => Object::Builtin(Some(module), name),
         }
     }
@@ -130,7 +130,7 @@ impl Solver<'_> {
         }
         let mut callbacks = BTreeSet::new();
         if descriptor.user_code >= UserCode::CallsArgument {
-            callbacks.extend(union(arguments).into_iter().filter(Object::is_function));
+            callbacks.extend(union(arguments).into_iter().filter(|it| it.is_function() || *it == Object::Unknown));
             produced.extend(self.call_arguments(descriptor, arguments, &callbacks, &kept));
         }
         if descriptor.reflection != Reflection::None || !descriptor.needs.is_empty() {
@@ -167,9 +167,9 @@ impl Solver<'_> {
         }
         self.add(Set::Callbacks(own), &callbacks);
         if descriptor.result.may_be(Type::OTHER | Type::ITERATOR)
-            && (may_wait || !self.get(Set::Outside).is_disjoint(&union(arguments)))
+            && (may_wait || self.may_use_outside(&union(arguments)))
         {
-            self.add(Set::Outside, &BTreeSet::from([own]));
+            self.add(Set::Outside(own), &BTreeSet::from([own]));
         }
         kept.insert(own);
         let made = self.make(&kept);
@@ -230,50 +230,18 @@ impl Solver<'_> {
     /// Runs what an operator may run on `operands`, which hold `reached`, and returns what that gives.
     pub(super) fn run_protocols(&mut self, operands: &[Operand], reached: &BTreeSet<Object>) -> BTreeSet<Object> {
         self.run_callbacks(&union(operands), &[]);
+        self.ask_unknown(operands);
         let mut results = self.run_overloads(reached);
-        if reached.contains(&Object::Python) {
-            results.extend(self.run_python(operands));
+        if reached.contains(&Object::Unknown) {
+            results.extend(self.use_unknown());
         }
         results
-    }
-
-    /// Runs Python if one of the operands may be its object.
-    pub(super) fn ask_python(&mut self, operands: &[Operand]) -> BTreeSet<Object> {
-        let is_foreign = operands.iter().any(|operand| operand.objects.contains(&Object::Python));
-        if is_foreign { self.run_python(operands) } else { BTreeSet::new() }
-    }
-
-    /// Python keeps what it is given. It may change that, return it, and call the functions among it.
-    pub(super) fn run_python(&mut self, given: &[Operand]) -> BTreeSet<Object> {
-        (self.step.runs_unknown_code, self.step.may_return_old_object) = (true, true);
-        self.keep(given);
-        let reached = self.read_deeply(given);
-        self.store(Object::Python, Part::Items, &reached);
-        let python = BTreeSet::from([Object::Python]);
-        for operand in given {
-            self.write(
-                &operand.only(|object| matches!(object, Object::Made(_) | Object::Instance(..))),
-                Part::Items,
-                &python,
-            );
-        }
-        let mut held = self.items(&python);
-        held.insert(Object::Python);
-        if self.called_back.insert(Object::Python) {
-            let functions = held.iter().copied().filter(Object::is_function).collect();
-            let mut returned = self.call_back(&functions, &held);
-            let methods = self.methods(&held, Set::AllMethods);
-            returned.extend(self.call_with_receivers(&methods, &held));
-            returned.extend(self.contents(&returned.clone()));
-            self.store(Object::Python, Part::Items, &returned);
-        }
-        held
     }
 }
 
 impl Object {
     /// Whether calling it runs code, other than the callbacks that it holds.
-    fn is_function(&self) -> bool {
+    pub(super) fn is_function(&self) -> bool {
         matches!(self, Object::Closure(_) | Object::BoundMethod(..) | Object::Type(_) | Object::Builtin(..))
     }
 }

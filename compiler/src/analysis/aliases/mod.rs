@@ -3,7 +3,8 @@
 //!
 //! An abstract object stands for everything that one instruction makes. Numbers and strings have none. Sets only
 //! grow, and an instruction is evaluated again when a set that it has read grows. It runs on code that has not
-//! been specialised, and needs no other pass.
+//! been specialised, and needs no other pass. A set that grows too large becomes [`Object::Unknown`], which keeps
+//! the time linear.
 //!
 //! ```text
 //! best = []                  # the object made here
@@ -14,6 +15,7 @@
 mod calls;
 mod library;
 mod operations;
+mod unknown;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -22,7 +24,7 @@ use catnipc_abi::Name;
 use catnipc_abi::ids::{DeclarationId, ModuleId};
 use foldhash::{HashMap, HashSet};
 
-use crate::ssa::{Block, FunctionId, GlobalId, Program, Val, flow};
+use crate::ssa::{Block, Function, FunctionId, GlobalId, Program, Val, flow};
 
 /// An instruction, or with an index past the last one, the terminator of its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,6 +33,15 @@ pub struct Position {
     pub block: Block,
     pub index: u32,
 }
+
+impl Position {
+    /// Stands for all that unknown code does with the objects that have escaped.
+    pub const UNKNOWN_CODE: Position =
+        Position { function: FunctionId::from_u32(0), block: Function::ENTRY, index: u32::MAX };
+}
+
+/// The most objects in one set.
+const LARGEST_SET: usize = 96;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Object {
@@ -47,8 +58,9 @@ pub enum Object {
     Library(Name),
     /// A builtin, or with a module, a member of that.
     Builtin(Option<Name>, Name),
-    /// Every object of Python's. Its items are all that Python has been given.
-    Python,
+    /// Any object of Python's, or any that has *escaped*: it was given to Python, or was in a set that grew too large.
+    /// Its items are the escaped objects.
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -155,6 +167,10 @@ impl Aliases {
         reached
     }
 
+    pub fn escaped(&self) -> Objects {
+        self.sets.get(&ESCAPED).cloned().unwrap_or_default()
+    }
+
     pub fn objects(&self, function: FunctionId, value: Val) -> Objects {
         self.sets.get(&Set::Value(function, value)).cloned().unwrap_or_default()
     }
@@ -188,15 +204,19 @@ enum Set {
     AllMethods(Object),
     /// What the callbacks of a call of the library return.
     Returned(Position),
-    /// The objects that use the outside world, as files do.
-    Outside,
+    /// The object itself, if it uses the outside world, as a file does.
+    Outside(Object),
 }
+
+const ESCAPED: Set = Set::Part(Object::Unknown, Part::Items);
 
 struct Solver<'a> {
     program: &'a Program,
     /// The most parameters that any function or constructor has.
     widest_call: usize,
     sets: HashMap<Set, Objects>,
+    /// The sets that have become [`Object::Unknown`]. What is added to one escapes.
+    widened: HashSet<Set>,
     readers: HashMap<Set, BTreeSet<Position>>,
     pending: VecDeque<Position>,
     is_pending: HashSet<Position>,
@@ -212,13 +232,15 @@ impl<'a> Solver<'a> {
         let metadata = &program.tables.metadata;
         let params = metadata.functions.iter().map(|info| info.params.len());
         let fields = metadata.declarations.iter().map(|declaration| declaration.fields.len());
-        let pending: VecDeque<_> = program.functions.keys().flat_map(|id| positions(program, id)).collect();
+        let pending: VecDeque<_> =
+            program.functions.keys().flat_map(|id| positions(program, id)).chain([Position::UNKNOWN_CODE]).collect();
         let own_closures =
             program.functions.iter().map(|(id, func)| (Set::Value(id, func.params()[0]), one(Object::Closure(id))));
         Solver {
             program,
             widest_call: params.chain(fields).fold(2, usize::max),
             sets: own_closures.collect(),
+            widened: HashSet::default(),
             readers: HashMap::default(),
             is_pending: pending.iter().copied().collect(),
             position: pending[0],
@@ -238,19 +260,31 @@ impl<'a> Solver<'a> {
         if objects.is_empty() {
             return;
         }
+        let set = if self.widened.contains(&set) { ESCAPED } else { set };
         let known = self.sets.entry(set).or_default();
-        if !objects.is_subset(known) {
-            Rc::make_mut(known).extend(objects);
-            let readers = self.readers.get(&set).into_iter().flatten();
-            self.pending.extend(readers.filter(|&&reader| self.is_pending.insert(reader)));
+        if objects.is_subset(known) {
+            return;
         }
+        if set != ESCAPED && known.union(objects).count() > LARGEST_SET {
+            let all = known.union(objects).copied().collect();
+            *known = one(Object::Unknown);
+            self.widened.insert(set);
+            self.add(ESCAPED, &all);
+        } else {
+            Rc::make_mut(known).extend(objects);
+        }
+        let readers = self.readers.get(&set).into_iter().flatten();
+        self.pending.extend(readers.filter(|&&reader| self.is_pending.insert(reader)));
     }
 
     /// Returns the union of one set of each of `owners`.
     fn gather(&mut self, owners: &BTreeSet<Object>, set: impl Fn(Object) -> Set) -> BTreeSet<Object> {
         let mut found = BTreeSet::new();
         for &owner in owners {
-            found.extend(self.get(set(owner)).iter());
+            match owner {
+                Object::Unknown => _ = found.insert(owner),
+                _ => found.extend(self.get(set(owner)).iter()),
+            }
         }
         found
     }
@@ -260,18 +294,27 @@ impl<'a> Solver<'a> {
     }
 
     fn store(&mut self, owner: Object, part: Part, objects: &BTreeSet<Object>) {
+        if owner == Object::Unknown {
+            return self.add(ESCAPED, objects);
+        }
         self.add(Set::Part(owner, part), objects);
         if !matches!(part, Part::Capture(_)) {
             self.add(Set::Contents(owner), objects);
         }
     }
 
-    /// Returns all that `roots` hold, at any depth. Python's objects are not entered.
+    /// Returns all that `roots` hold, at any depth.
     fn contents(&mut self, roots: &BTreeSet<Object>) -> BTreeSet<Object> {
         let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(roots.iter().copied()));
         while let Some(object) = pending.pop() {
-            if object != Object::Python {
+            if object == Object::Unknown {
+                found.insert(object);
+            } else {
                 pending.extend(self.get(Set::Contents(object)).iter().filter(|&&inner| found.insert(inner)));
+            }
+            if found.len() > LARGEST_SET {
+                self.add(ESCAPED, roots);
+                return BTreeSet::from([Object::Unknown]);
             }
         }
         found

@@ -16,6 +16,9 @@ use crate::ssa::{Inst, Op, Terminator, Val};
 
 impl Solver<'_> {
     pub(super) fn evaluate(&mut self) {
+        if self.position == Position::UNKNOWN_CODE {
+            return self.unknown_code();
+        }
         let Position { function, block, index } = self.position;
         let data = &self.program.functions[function].blocks[block];
         let Some(inst) = data.insts.get(index as usize) else { return self.terminator(&data.terminator) };
@@ -111,7 +114,7 @@ impl Solver<'_> {
             (O::SetAttr, Immediate::Name(name)) => {
                 self.keep(&operands[1..]);
                 self.write(&operands[0], Part::Field(name), &operands[1].objects);
-                self.ask_python(operands)
+                self.ask_unknown(operands)
             }
             (O::MakeClosure, Immediate::Function(function)) => {
                 self.keep(operands);
@@ -146,7 +149,7 @@ impl Solver<'_> {
             (O::Export, Immediate::Module(module)) => {
                 self.store(Object::File(module), Part::Items, &operands[1].objects);
                 if metadata.python_module.is_some() {
-                    self.run_python(&operands[1..]);
+                    self.run_unknown(&operands[1..]);
                 }
                 BTreeSet::new()
             }
@@ -211,7 +214,7 @@ impl Solver<'_> {
             O::Truth | O::TryTruth | O::LoopSource | O::CheckValue | O::CheckField => {
                 let operand = &operands[operands.len() - 1];
                 self.read(operand, Some(Part::Items));
-                let mut objects = self.ask_python(operands);
+                let mut objects = self.ask_unknown(operands);
                 if operation.signature().returns.may_be(Type::OTHER) {
                     objects.extend(self.pass_on(operand));
                 }
@@ -237,7 +240,7 @@ impl Solver<'_> {
     fn take_items(&mut self, container: &Operand) -> BTreeSet<Object> {
         self.read(container, Some(Part::Items));
         self.run_callbacks(&container.objects, &[]);
-        let mut items = self.ask_python(std::slice::from_ref(container));
+        let mut items = self.ask_unknown(std::slice::from_ref(container));
         items.extend(self.items(&container.objects));
         items
     }
@@ -247,7 +250,7 @@ impl Solver<'_> {
         let mut keys = self.contents(&operands[1].objects);
         keys.extend(operands[1].objects.iter().chain(items.iter().filter(|item| item.is_instance())));
         self.run_overloads(&keys);
-        self.ask_python(operands);
+        self.ask_unknown(operands);
     }
 
     /// An operator, a conversion to text, or a broadcast of an operator.
@@ -280,7 +283,7 @@ impl Solver<'_> {
         passed.extend(target_objects.iter().filter(|object| object.is_instance() || self.is_recursion()));
         passed.extend(self.is_recursion().then_some(own));
         let mut results = self.call_back(&function.objects, &passed);
-        results.extend(self.ask_python(operands));
+        results.extend(self.ask_unknown(operands));
         self.step.may_return_old_object = true;
         results.insert(own);
         // A filter or a mask keeps the items themselves.

@@ -56,7 +56,7 @@ impl Summaries<'_> {
             Object::Builtin(Some(module), name) => {
                 format!("<{}.{}>", tables.names.text(module), tables.names.text(name))
             }
-            Object::Python => "<Python>".to_owned(),
+            Object::Unknown => "<unknown>".to_owned(),
             _ => return None,
         };
         Some(self.part(&owner, part))

@@ -22,7 +22,7 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use foldhash::HashMap;
 
-use crate::analysis::aliases::{self, Object, Part, Place, Position, Step};
+use crate::analysis::aliases::{self, Aliases, Object, Part, Place, Position, Step};
 use crate::analysis::effects::{self, Origins, Summaries, Summary};
 use crate::opt::scalar::simplify_cfg;
 use crate::ssa::flow::Flow;
@@ -75,10 +75,18 @@ fn contested_places(program: &Program, summaries: &Summaries) -> SecondaryMap<Fu
             if !matches!(op, Some(Op::Runtime(Operation::NdMapInThreads | Operation::NdRecurseInThreads, _))) {
                 continue;
             }
-            let written = Rc::new(shared_writes(func, summaries, position));
+            let mut summary = summaries.of_instruction(position, &summaries.origins(id));
+            let mut callers = vec![position];
+            if summary.runs_unknown_code {
+                let Summary { reads, writes, .. } = summaries.of_instruction(Position::UNKNOWN_CODE, &Origins::new());
+                summary.reads.extend(reads);
+                summary.writes.extend(writes);
+                callers.push(Position::UNKNOWN_CODE);
+            }
+            let written = Rc::new(shared_writes(func, &summaries.aliases, position, summary));
             if !written.is_empty() {
-                let callbacks = summaries.aliases.step(position).calls.iter().map(|call| call.callee);
-                for function in reachable(summaries, callbacks).iter() {
+                let callbacks = callers.into_iter().flat_map(|caller| &summaries.aliases.step(caller).calls);
+                for function in reachable(summaries, callbacks.map(|call| call.callee)).iter() {
                     contested[function].0.push(written.clone());
                 }
             }
@@ -88,13 +96,27 @@ fn contested_places(program: &Program, summaries: &Summaries) -> SecondaryMap<Fu
 }
 
 /// Returns what the items of a broadcast write, without the objects that no other item could reach.
-fn shared_writes(func: &Function, summaries: &Summaries, broadcast: Position) -> BTreeSet<Place> {
-    let Summary { reads, mut writes, .. } = summaries.of_instruction(broadcast, &summaries.origins(broadcast.function));
+fn shared_writes(func: &Function, aliases: &Aliases, broadcast: Position, summary: Summary) -> BTreeSet<Place> {
+    let Summary { reads, mut writes, .. } = summary;
     let globals: Vec<_> =
         reads.iter().filter_map(|&place| if let Place::Global(id) = place { Some(id) } else { None }).collect();
     let operands = &func.blocks[broadcast.block].insts[broadcast.index as usize].args;
-    let shared = summaries.aliases.reachable(broadcast.function, operands, &globals);
+    let shared = aliases.reachable(broadcast.function, operands, &globals);
     writes.retain(|place| !matches!(place, Place::Part(object, _) if !object.is_static() && !shared.contains(object)));
+
+    // An unknown object may be any that has escaped.
+    let escaped = aliases.escaped();
+    for place in writes.clone() {
+        match place {
+            Place::Part(Object::Unknown, part) => {
+                writes.extend(escaped.iter().map(|&object| Place::Part(object, part)))
+            }
+            Place::Part(object, part) if escaped.contains(&object) => {
+                _ = writes.insert(Place::Part(Object::Unknown, part))
+            }
+            _ => {}
+        }
+    }
     writes
 }
 

@@ -64,7 +64,7 @@ pub(super) fn find(
         let is_stale = |value: &Val| derived.contains(*value) && feeding.contains(*value);
         let has_fixed_key = actions.iter().any(|action| action.has_constant_key && action.writes.contains(&place));
         let is_one_of_many =
-            matches!(place, Place::Part(Object::Made(_) | Object::Python, Part::Items)) && !has_fixed_key;
+            matches!(place, Place::Part(Object::Made(_) | Object::Unknown, Part::Items)) && !has_fixed_key;
         for (action, live) in &waits {
             let converts = action.operands.iter().any(is_stale)
                 || action.reads.contains(&place) && action.result.iter().any(is_stale);
