@@ -20,7 +20,7 @@ library_module! {
     copy,
     functions: builtins![
         copy(; x) [needs(&["__copy__", "copy"])],
-        deepcopy(; x) [needs(&["__copy__", "copy"])],
+        deepcopy(; x) [needs(&["__copy__", "copy"]), flow(Flow::DeepCopy)],
         replace(obj, changes) [needs(&["__replace__"])],
     ],
 }

@@ -55,7 +55,7 @@ library_module! {
         invoke as "call"(obj, args, keywords) [calls(obj)],
         itemgetter(items) [pure],
         attrgetter(attrs) [reflects],
-        methodcaller(name, args, keywords) [reflects],
+        methodcaller(name, args, keywords) [reflects, any_user_code],
     ],
 }
 

@@ -23,11 +23,30 @@ impl Solver<'_> {
 
     /// The values of `keywords` are the last of `arguments`.
     pub(super) fn call(&mut self, callee: &Operand, arguments: &[Operand], keywords: &[Name]) -> BTreeSet<Object> {
-        let mut results = BTreeSet::new();
-        for &object in callee.objects.iter() {
+        let (made, others): (BTreeSet<_>, _) = callee.objects.iter().partition(|it| matches!(it, Object::Made(_)));
+        let mut results = if made.is_empty() { BTreeSet::new() } else { self.call_made(&made, arguments) };
+        for object in others {
             results.extend(self.call_object(object, arguments, keywords));
         }
         results
+    }
+
+    /// Calls objects of the library. One may run the functions that it holds, take its arguments apart as
+    /// `itemgetter(0)` does, or wrap them as a named tuple does.
+    fn call_made(&mut self, callees: &BTreeSet<Object>, arguments: &[Operand]) -> BTreeSet<Object> {
+        self.step.may_return_old_object = true;
+        self.run_callbacks(callees, arguments);
+        self.keep(arguments);
+        let reached = self.read_deeply(arguments);
+        let mut results = self.items(callees);
+        results.extend(self.contents(&union(arguments)));
+        results.extend(self.make(&reached));
+        results
+    }
+
+    fn call_bound(&mut self, method: Object, name: Name, arguments: &[Operand], keywords: &[Name]) -> BTreeSet<Object> {
+        let receiver = Operand::indirect(self.items(&BTreeSet::from([method])));
+        self.call_method(name, &[&[receiver], arguments].concat(), keywords)
     }
 
     fn call_object(&mut self, callee: Object, arguments: &[Operand], keywords: &[Name]) -> BTreeSet<Object> {
@@ -52,21 +71,20 @@ impl Solver<'_> {
                 let fields = if declaration.parents.is_empty() { &declaration.fields[..] } else { &[] };
                 let instance = Operand::indirect(self.construct(id, fields, arguments, keywords));
                 let initialisers = self.methods(&instance.objects, |of| Set::Methods(of, Name::INIT));
+                let first_call = self.step.calls.len();
                 self.call(&Operand::indirect(initialisers), std::slice::from_ref(&instance), &[]);
+                // The instance is new, so the caller is not charged with what `init` does to it.
+                for receiver in self.step.calls[first_call..].iter_mut().filter_map(|it| it.arguments.first_mut()) {
+                    *receiver = receiver.only(|object| !instance.objects.contains(object));
+                }
                 BTreeSet::clone(&instance.objects)
             }
-            Object::BoundMethod(_, name) if self.called_back.insert(callee) => {
-                let receiver = Operand::indirect(self.items(&BTreeSet::from([callee])));
-                let results = self.call_method(name, &[&[receiver], arguments].concat(), keywords);
-                self.called_back.remove(&callee);
-                results
+            Object::BoundMethod(_, name) if self.called.insert(callee) => {
+                self.call_bound(callee, name, arguments, keywords)
             }
+            Object::BoundMethod(..) => self.call_back(&BTreeSet::from([callee]), &union(arguments)),
             Object::Builtin(module, name) => self.call_builtin(module, name, arguments, keywords),
-            Object::Made(_) => {
-                self.step.may_return_old_object = true;
-                self.run_callbacks(&BTreeSet::from([callee]), arguments);
-                self.items(&BTreeSet::from([callee]))
-            }
+            Object::Made(_) => self.call_made(&BTreeSet::from([callee]), arguments),
             // It may be a bound method of any object that has escaped.
             Object::Unknown => self.run_unknown(&[&[Operand::indirect(BTreeSet::from([callee]))], arguments].concat()),
             _ => BTreeSet::new(),
@@ -74,14 +92,23 @@ impl Solver<'_> {
     }
 
     /// Calls each of `callees` on behalf of the library, which may pass any of `passed` for any parameter.
+    ///
+    /// Callbacks may call each other in any pattern. Each is evaluated once for the current instruction, on all that
+    /// the instruction passes to it.
     pub(super) fn call_back(&mut self, callees: &BTreeSet<Object>, passed: &BTreeSet<Object>) -> BTreeSet<Object> {
-        let arguments = vec![Operand::indirect(passed.clone()); self.widest_call];
         let mut results = BTreeSet::new();
         for &callee in callees {
-            // A builtin may be passed to itself.
-            if matches!(callee, Object::Closure(_) | Object::BoundMethod(..)) || self.called_back.insert(callee) {
-                results.extend(self.call_object(callee, &arguments, &[]));
+            let (input, output) = (Set::PassedTo(self.position, callee), Set::GivenBy(self.position, callee));
+            self.add(input, passed);
+            if self.called_back.insert(callee) {
+                let arguments = vec![Operand { value: None, objects: self.get(input) }; self.widest_call];
+                let given = match callee {
+                    Object::BoundMethod(_, name) => self.call_bound(callee, name, &arguments, &[]),
+                    _ => self.call_object(callee, &arguments, &[]),
+                };
+                self.add(output, &given);
             }
+            results.extend(self.get(output).iter());
         }
         results
     }
@@ -93,15 +120,20 @@ impl Solver<'_> {
     /// Runs the functions that `holders` have kept, on their own items and on `arguments`. The results join the items.
     pub(super) fn run_callbacks(&mut self, holders: &BTreeSet<Object>, arguments: &[Operand]) {
         self.step.touches_outside |= self.may_use_outside(holders);
-        for &holder in holders {
-            let callbacks = self.get(Set::Callbacks(holder));
-            if !callbacks.is_empty() {
-                let mut passed = self.items(&BTreeSet::from([holder]));
-                passed.extend(union(arguments));
-                let results = self.call_back(&callbacks, &passed);
-                self.store(holder, Part::Items, &results);
-            }
+        let holders = self.with_callbacks(holders);
+        if holders.is_empty() {
+            return;
         }
+        let (callbacks, mut passed) = (self.gather(&holders, Set::Callbacks), self.items(&holders));
+        passed.extend(union(arguments));
+        let results = self.call_back(&callbacks, &passed);
+        for holder in holders {
+            self.store(holder, Part::Items, &results);
+        }
+    }
+
+    pub(super) fn with_callbacks(&mut self, objects: &BTreeSet<Object>) -> BTreeSet<Object> {
+        objects.iter().copied().filter(|&object| !self.get(Set::Callbacks(object)).is_empty()).collect()
     }
 
     /// Returns the instance that the current instruction makes. An argument that fills none of `fields` may fill any.

@@ -53,7 +53,13 @@ impl Solver<'_> {
             Some(module) => catalogue.module(names.text(module)).and_then(|module| module.member(names.text(name))),
             None => catalogue.global(names.text(name)),
         };
-        self.apply(entry.and_then(|entry| entry.descriptor.as_ref()).unwrap_or(&UNKNOWN), arguments, keywords)
+        let descriptor = entry.and_then(|entry| entry.descriptor.as_ref()).unwrap_or(&UNKNOWN);
+        let mut results = self.apply(descriptor, arguments, keywords);
+        // A type returns its argument only if that cannot change, and a copy then stands for it as well.
+        if entry.is_some_and(|entry| matches!(entry.kind, EntryKind::Type { .. })) {
+            results.retain(|&object| object == Object::Made(self.position) || !matches!(object, Object::Made(_)));
+        }
+        results
     }
 
     /// Calls each method of that name that the receiver, the first of `arguments`, may have.
@@ -109,8 +115,10 @@ impl Solver<'_> {
                 Argument::Keyword(names.text(keywords[at - positional]))
             }
         };
-        let may_wait = descriptor.state == State::Io;
         self.step.touches_outside |= descriptor.touches_outside_state();
+        if descriptor.state == State::Program {
+            self.read(&Operand::program_state(), None);
+        }
 
         let reached =
             if reads_only_items(descriptor) { self.read_items(arguments) } else { self.read_deeply(arguments) };
@@ -119,13 +127,22 @@ impl Solver<'_> {
             produced = self.run_protocols(arguments, &reached);
         }
 
+        if descriptor.flow == Flow::DeepCopy {
+            return self.copy_deeply(&reached);
+        }
+
         // What the call may store, return or pass to a callback.
         let mut kept = BTreeSet::new();
         for (at, argument) in arguments.iter().enumerate().filter(|&(at, _)| descriptor.keeps(role(at))) {
-            kept.extend(self.contents(&argument.objects));
-            if !keeps_only_items(descriptor.flow, at) {
+            let takes_items = keeps_only_items(descriptor.flow, at);
+            if !takes_items {
                 self.keep([argument]);
                 kept.extend(argument.objects.iter());
+            }
+            match moves_whole_items(descriptor.flow) {
+                true if takes_items => kept.extend(self.items(&argument.objects)),
+                true => {}
+                false => kept.extend(self.contents(&argument.objects)),
             }
         }
         let mut callbacks = BTreeSet::new();
@@ -157,21 +174,49 @@ impl Solver<'_> {
         if descriptor.result.is(Type::SCALAR) {
             return BTreeSet::new();
         }
+        self.result(descriptor, arguments, kept, callbacks)
+    }
 
-        // The result may nest containers of its own, and may be lazy.
-        let own = Object::Made(self.position);
+    /// Returns what a call gives, which may hold or be any of `kept`, and may run `callbacks` when it is used.
+    fn result(
+        &mut self,
+        descriptor: &Descriptor,
+        arguments: &[Operand],
+        mut kept: BTreeSet<Object>,
+        mut callbacks: BTreeSet<Object>,
+    ) -> BTreeSet<Object> {
+        if matches!(descriptor.flow, Flow::Get | Flow::Pop | Flow::SetDefault) {
+            self.step.may_return_old_object = true;
+            return kept;
+        }
+        let (own, may_wait) = (Object::Made(self.position), descriptor.state == State::Io);
         callbacks.extend(self.gather(&union(arguments), Set::Callbacks));
         if descriptor.result.may_be(Type::OTHER | Type::ITERATOR) {
+            if !descriptor.makes_container && is_lazy(descriptor.flow) {
+                let mut sources = union(arguments);
+                sources.extend(self.gather(&union(arguments), Set::Sources));
+                sources.insert(own);
+                self.add(Set::Sources(own), &sources);
+            }
+            // It may call any method of what it is given later, as the result of `methodcaller` does.
+            if descriptor.reflection != Reflection::None && descriptor.user_code == UserCode::Anything {
+                callbacks.insert(Object::Unknown);
+            }
             callbacks
                 .extend(union(arguments).into_iter().filter(|object| object.is_function() && kept.contains(object)));
         }
-        self.add(Set::Callbacks(own), &callbacks);
+        if !descriptor.result.is(Type::SCALAR | Type::LIST | Type::TUPLE | Type::SET) {
+            self.add(Set::Callbacks(own), &callbacks);
+        }
         if descriptor.result.may_be(Type::OTHER | Type::ITERATOR)
             && (may_wait || self.may_use_outside(&union(arguments)))
         {
             self.add(Set::Outside(own), &BTreeSet::from([own]));
         }
-        kept.insert(own);
+        // Most results may nest containers of their own.
+        if !matches!(descriptor.flow, Flow::Range | Flow::Texts(_) | Flow::Sorted | Flow::Keys | Flow::Values) {
+            kept.insert(own);
+        }
         let made = self.make(&kept);
         if descriptor.makes_container
             || descriptor.result.is(Type::SCALAR | Type::LIST | Type::TUPLE | Type::DICT | Type::SET)
@@ -180,6 +225,27 @@ impl Solver<'_> {
         }
         self.step.may_return_old_object = true;
         if is_new_container(descriptor.flow) { made } else { kept }
+    }
+
+    /// Returns the copies of `originals`, any of which may hold any other. What cannot be copied stands for itself.
+    fn copy_deeply(&mut self, originals: &BTreeSet<Object>) -> BTreeSet<Object> {
+        let own = Object::Made(self.position);
+        let (mut copies, mut shared) = (BTreeSet::from([own]), BTreeSet::new());
+        for &original in originals {
+            match original {
+                Object::Instance(_, id) => _ = copies.insert(Object::Instance(self.position, id)),
+                Object::Made(_) if self.get(Set::Sources(original)).is_empty() => {}
+                _ => _ = shared.insert(original),
+            }
+        }
+        let callbacks = self.gather(originals, Set::Callbacks);
+        self.add(Set::Callbacks(own), &callbacks);
+        self.step.may_return_old_object |= !shared.is_empty();
+        shared.extend(&copies);
+        for copy in copies {
+            self.store(copy, Part::Items, &shared);
+        }
+        shared
     }
 
     fn call_arguments(
@@ -219,10 +285,11 @@ impl Solver<'_> {
     pub(super) fn read_deeply(&mut self, operands: &[Operand]) -> BTreeSet<Object> {
         let mut reached = BTreeSet::new();
         for operand in operands {
-            let mut objects = self.contents(&operand.objects);
-            objects.extend(operand.objects.iter());
-            reached.extend(&objects);
-            self.read(&Operand { value: operand.value, objects: objects.into() }, None);
+            // A thread's own object may hold a shared one, so the two are separate reads.
+            let contents = Operand::indirect(self.contents(&operand.objects));
+            self.read(operand, None);
+            self.read(&contents, None);
+            reached.extend(union([operand, &contents]));
         }
         reached
     }
@@ -283,6 +350,13 @@ fn keeps_only_items(flow: Flow, position: usize) -> bool {
     }
 }
 
+/// Whether a builtin stores or returns items as they are, and nothing from within them.
+fn moves_whole_items(flow: Flow) -> bool {
+    use Flow as F;
+    matches!(flow, F::Adds | F::Inserts | F::InsertsInOrder | F::Extends | F::Get | F::Pop | F::SetDefault)
+        || matches!(flow, F::Keys | F::Values | F::Pairs | F::Enumerate | F::Zip | F::Sorted)
+}
+
 /// Whether the result is a container or an iterator that the call makes, and none of the things that it holds.
 fn is_new_container(flow: Flow) -> bool {
     use Flow as F;
@@ -301,4 +375,10 @@ fn is_new_container(flow: Flow) -> bool {
             | F::Pairs
             | F::Union
     )
+}
+
+/// Whether the result may go on reading the arguments after the call, as a view or an iterator does.
+fn is_lazy(flow: Flow) -> bool {
+    use Flow as F;
+    !matches!(flow, F::Item | F::Next | F::Copy | F::Sum | F::Extreme | F::Fold | F::Reduce | F::Json | F::Range)
 }

@@ -58,6 +58,8 @@ pub enum Object {
     Library(Name),
     /// A builtin, or with a module, a member of that.
     Builtin(Option<Name>, Name),
+    /// What the library keeps for the whole program, such as the environment.
+    ProgramState,
     /// Any object of Python's, or any that has *escaped*: it was given to Python, or was in a set that grew too large.
     /// Its items are the escaped objects.
     Unknown,
@@ -67,6 +69,8 @@ pub enum Object {
 pub enum Part {
     /// The items of a container, or the whole state of an object of the library.
     Items,
+    /// The keys that a lookup adds, as in a `defaultdict`. Another lookup cannot tell that they are there.
+    Keys,
     Field(Name),
     Capture(u32),
 }
@@ -132,6 +136,7 @@ impl Aliases {
         while let Some(position) = solver.pending.pop_front() {
             solver.is_pending.remove(&position);
             solver.position = position;
+            solver.called.clear();
             solver.called_back.clear();
             solver.evaluate();
             steps.insert(position, std::mem::take(&mut solver.step));
@@ -149,7 +154,7 @@ impl Aliases {
     pub fn reachable(&self, function: FunctionId, values: &[Val], globals: &[GlobalId]) -> HashSet<Object> {
         let mut held = HashMap::<Object, Vec<&Objects>>::default();
         for (set, objects) in &self.sets {
-            if let &(Set::Part(owner, _) | Set::Callbacks(owner) | Set::AllMethods(owner)) = set {
+            if let &(Set::Part(owner, _) | Set::Callbacks(owner) | Set::Sources(owner) | Set::AllMethods(owner)) = set {
                 held.entry(owner).or_default().push(objects);
             }
         }
@@ -195,6 +200,8 @@ enum Set {
     Contents(Object),
     /// The functions that a lazy iterator, a `defaultdict` or a wrapper calls when it is used.
     Callbacks(Object),
+    /// The containers that a view or an iterator reads when it is used.
+    Sources(Object),
     /// The ancestors of a type.
     Ancestors(Object),
     /// The methods of a type that have a name.
@@ -204,6 +211,9 @@ enum Set {
     AllMethods(Object),
     /// What the callbacks of a call of the library return.
     Returned(Position),
+    /// What an instruction passes to a callback, and what that gives it.
+    PassedTo(Position, Object),
+    GivenBy(Position, Object),
     /// The object itself, if it uses the outside world, as a file does.
     Outside(Object),
 }
@@ -224,6 +234,7 @@ struct Solver<'a> {
     /// The instruction that is being evaluated, and what has been found of it.
     position: Position,
     step: Step,
+    called: HashSet<Object>,
     called_back: HashSet<Object>,
 }
 
@@ -246,6 +257,7 @@ impl<'a> Solver<'a> {
             position: pending[0],
             pending,
             step: Step::default(),
+            called: HashSet::default(),
             called_back: HashSet::default(),
         }
     }
@@ -322,7 +334,9 @@ impl<'a> Solver<'a> {
 
     fn read(&mut self, operand: &Operand, part: Option<Part>) {
         // An instance has fields, and no items.
-        let operand = operand.only(|object| part != Some(Part::Items) || !object.is_instance());
+        let mut operand = operand.only(|object| part != Some(Part::Items) || !object.is_instance());
+        let sources = self.gather(&operand.objects, Set::Sources);
+        Rc::make_mut(&mut operand.objects).extend(sources);
         if !operand.objects.is_empty() {
             self.step.reads.push(Access { operand, part });
         }
@@ -334,6 +348,10 @@ impl<'a> Solver<'a> {
         }
         if !operand.objects.is_empty() {
             self.step.writes.push(Access { operand: operand.clone(), part: Some(part) });
+        }
+        // Such a member, as `os.environ` is, may be the face of state that functions of the library read.
+        if operand.objects.iter().any(|object| matches!(object, Object::Builtin(Some(_), _))) {
+            self.step.writes.push(Access { operand: Operand::program_state(), part: Some(Part::Items) });
         }
     }
 
@@ -375,6 +393,10 @@ impl Operand {
     /// An argument that the runtime or the library passes.
     fn indirect(objects: BTreeSet<Object>) -> Operand {
         Operand { value: None, objects: Rc::new(objects) }
+    }
+
+    fn program_state() -> Operand {
+        Operand::indirect(BTreeSet::from([Object::ProgramState]))
     }
 
     fn only(&self, is_kept: impl Fn(&Object) -> bool) -> Operand {

@@ -183,6 +183,8 @@ impl Solver<'_> {
                 self.step.may_return_old_object = true;
                 let mut items = self.take_items(&operands[0]);
                 self.look_up(&items, operands);
+                let filled = self.with_callbacks(&operands[0].objects);
+                self.write(&operands[0].only(|object| filled.contains(object)), Part::Keys, &BTreeSet::new());
                 // The key may be a slice.
                 if !operands[1].objects.is_empty() {
                     let copy = self.make(&items);
@@ -278,7 +280,9 @@ impl Solver<'_> {
         self.read_deeply(target);
         self.run_callbacks(&target_objects, &[]);
         // A recursion gets the object made here as its `again`, and a seed is passed as it is.
-        self.add(Set::Callbacks(own), &function.objects);
+        if self.is_recursion() {
+            self.add(Set::Callbacks(own), &function.objects);
+        }
         let mut passed = self.contents(&target_objects);
         passed.extend(target_objects.iter().filter(|object| object.is_instance() || self.is_recursion()));
         passed.extend(self.is_recursion().then_some(own));

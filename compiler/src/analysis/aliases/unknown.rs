@@ -13,6 +13,7 @@ impl Solver<'_> {
         escaped.remove(&Object::Unknown);
         let mut further = self.gather(&escaped, Set::Contents);
         further.extend(self.gather(&escaped, Set::Callbacks));
+        further.extend(self.gather(&escaped, Set::Sources));
         for &object in escaped.iter().filter(|object| !object.is_function()) {
             self.store(object, Part::Items, &unknown);
         }

@@ -56,6 +56,7 @@ impl Summaries<'_> {
             Object::Builtin(Some(module), name) => {
                 format!("<{}.{}>", tables.names.text(module), tables.names.text(name))
             }
+            Object::ProgramState => "<state of the library>".to_owned(),
             Object::Unknown => "<unknown>".to_owned(),
             _ => return None,
         };
@@ -65,6 +66,7 @@ impl Summaries<'_> {
     fn part(&self, owner: &str, part: Part) -> String {
         match part {
             Part::Items => format!("{owner}[]"),
+            Part::Keys => format!("{owner} keys"),
             Part::Field(name) => format!("{owner}.{}", self.program.tables.names.text(name)),
             Part::Capture(index) => format!("{owner} capture {index}"),
         }

@@ -203,11 +203,13 @@ fn needed(func: &Function, inst: Option<&Inst>, step: &Step, watched: &Contested
         _ if step.reads_global.is_some_and(|global| watched.has(Place::Global(global))) => barriers.push(None),
         _ => {}
     }
-    for read in step.reads.iter().filter(|read| read.part.is_none() || !effects::is_new(&read.operand, origins)) {
-        if read.places().any(|place| watched.has(place)) {
-            // The barrier of an object does not cover what a new one holds, nor a module.
+    let is_lookup = inst.is_some_and(|inst| inst.op == Op::runtime(Operation::GetItem));
+    let can_see = |written: Place| !(is_lookup && matches!(written, Place::Part(_, Part::Keys)));
+    for read in step.reads.iter().filter(|read| !effects::is_new(&read.operand, origins)) {
+        if read.places().flat_map(|place| watched.overlapping(place)).any(can_see) {
+            // A module's members may be read without the module.
             let is_module = |object: &Object| matches!(object, Object::File(_) | Object::Library(_));
-            let is_covered = !effects::is_new(&read.operand, origins) && !read.operand.objects.iter().any(is_module);
+            let is_covered = !read.operand.objects.iter().any(is_module);
             barriers.push(read.operand.value.filter(|&value| is_covered && func.as_constant(value).is_none()));
         }
     }

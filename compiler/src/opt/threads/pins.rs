@@ -26,6 +26,7 @@ struct Action<'f> {
     writes: BTreeSet<Place>,
     /// The operands that it may store, which leaves out those that it changes.
     stored: Vec<Val>,
+    changed: Vec<Val>,
     /// Whether it stores an item at a key that is the same for every item of the broadcast.
     has_constant_key: bool,
     may_wait: bool,
@@ -53,7 +54,7 @@ pub(super) fn find(
             updates.entry(place).or_default()[1].extend(&action.stored);
         }
     }
-    let (links, liveness) = (Links::of(func), Liveness::of(func, &Flow::of(func)));
+    let (links, liveness) = (Links::of(func, &actions), Liveness::of(func, &Flow::of(func)));
     let waits: Vec<_> = actions
         .iter()
         .filter(|action| action.may_wait)
@@ -106,6 +107,7 @@ impl<'f> Action<'f> {
             reads: summary.reads.into_iter().flat_map(|place| contested.overlapping(place)).collect(),
             writes: summary.writes.into_iter().filter(|&place| contested.has(place)).collect(),
             stored: operands.iter().copied().filter(|operand| !changed.contains(operand)).collect(),
+            changed,
             has_constant_key: inst
                 .is_some_and(|it| it.op == Op::runtime(Operation::SetItem) && func.as_constant(it.args[1]).is_some()),
             may_wait: is_call && (summary.touches_outside || summary.runs_unknown_code),
@@ -121,12 +123,17 @@ struct Links {
 }
 
 impl Links {
-    fn of(func: &Function) -> Links {
+    fn of(func: &Function, actions: &[Action]) -> Links {
         let mut links = Links::default();
         let computed = func.insts().flat_map(|inst| inst.args.iter().filter_map(|&arg| Some((arg, inst.result?))));
         let edges = func.blocks.values().flat_map(|data| data.terminator.edges());
         let passed = edges.flat_map(|edge| edge.args.iter().copied().zip(func.blocks[edge.to].params.iter().copied()));
-        for (source, user) in computed.chain(passed).filter(|&(source, _)| func.as_constant(source).is_none()) {
+        let stored = actions
+            .iter()
+            .flat_map(|it| it.changed.iter().flat_map(|&holder| it.stored.iter().map(move |&value| (value, holder))));
+        for (source, user) in
+            computed.chain(passed).chain(stored).filter(|&(source, _)| func.as_constant(source).is_none())
+        {
             links.users[source].push(user);
             links.sources[user].push(source);
         }

@@ -29,6 +29,8 @@ pub enum Flow {
     Items(Type),
     /// A copy of the first.
     Copy,
+    /// A copy of the first and of all that it holds.
+    DeepCopy,
     Abs,
     Round,
     Pow,
