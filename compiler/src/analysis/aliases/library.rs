@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use catnipc_abi::Name;
 use catnipc_abi::descriptor::{
-    Argument, Descriptor, EntryKind, Flow, Intrinsic, Parameter, Reflection, State, UserCode,
+    Argument, Descriptor, Entry, EntryKind, Flow, Intrinsic, Parameter, Reflection, State, UserCode,
 };
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation as O;
@@ -41,6 +41,21 @@ impl Solver<'_> {
         tables.catalogue.methods_named(tables.names.text(name)).next().is_some()
     }
 
+    fn entry(&self, module: Option<Name>, name: Name) -> Option<&'static Entry> {
+        let (catalogue, names) = (self.program.tables.catalogue, &self.program.tables.names);
+        match module {
+            Some(module) => catalogue.module(names.text(module)).and_then(|module| module.member(names.text(name))),
+            None => catalogue.global(names.text(name)),
+        }
+    }
+
+    /// Whether a later call of `function` may do more than read its arguments and wrap them.
+    fn has_effects(&self, function: Object) -> bool {
+        let Object::Builtin(module, name) = function else { return true };
+        let descriptor = self.entry(module, name).and_then(|entry| entry.descriptor.as_ref());
+        descriptor.is_some_and(|it| it.changes_any() || it.touches_outside_state() || it.user_code > UserCode::Operands)
+    }
+
     pub(super) fn call_builtin(
         &mut self,
         module: Option<Name>,
@@ -48,11 +63,7 @@ impl Solver<'_> {
         arguments: &[Operand],
         keywords: &[Name],
     ) -> BTreeSet<Object> {
-        let (catalogue, names) = (self.program.tables.catalogue, &self.program.tables.names);
-        let entry = match module {
-            Some(module) => catalogue.module(names.text(module)).and_then(|module| module.member(names.text(name))),
-            None => catalogue.global(names.text(name)),
-        };
+        let entry = self.entry(module, name);
         let descriptor = entry.and_then(|entry| entry.descriptor.as_ref()).unwrap_or(&UNKNOWN);
         let mut results = self.apply(descriptor, arguments, keywords);
         // A type returns its argument only if that cannot change, and a copy then stands for it as well.
@@ -168,7 +179,11 @@ impl Solver<'_> {
 
         for (at, argument) in arguments.iter().enumerate() {
             if descriptor.changes(role(at)) {
-                self.write(&argument.only(|object| !object.is_function()), Part::Items, &kept);
+                let changed = argument.only(|object| !object.is_function());
+                self.write(&changed, Part::Items, &kept);
+                if matches!(descriptor.flow, Flow::Updates | Flow::Pop | Flow::SetDefault) {
+                    self.write_through(&changed, &kept);
+                }
             }
         }
         if descriptor.result.is(Type::SCALAR) {
@@ -189,6 +204,7 @@ impl Solver<'_> {
             self.step.may_return_old_object = true;
             return kept;
         }
+        self.step.makes_range |= descriptor.flow == Flow::Range;
         let (own, may_wait) = (Object::Made(self.position), descriptor.state == State::Io);
         callbacks.extend(self.gather(&union(arguments), Set::Callbacks));
         if descriptor.result.may_be(Type::OTHER | Type::ITERATOR) {
@@ -199,13 +215,14 @@ impl Solver<'_> {
                 self.add(Set::Sources(own), &sources);
             }
             // It may call any method of what it is given later, as the result of `methodcaller` does.
-            if descriptor.reflection != Reflection::None && descriptor.user_code == UserCode::Anything {
+            if descriptor.reflection == Reflection::Reads && descriptor.user_code == UserCode::Anything {
                 callbacks.insert(Object::Unknown);
             }
             callbacks
                 .extend(union(arguments).into_iter().filter(|object| object.is_function() && kept.contains(object)));
         }
         if !descriptor.result.is(Type::SCALAR | Type::LIST | Type::TUPLE | Type::SET) {
+            callbacks.retain(|&function| descriptor.makes_container || self.has_effects(function));
             self.add(Set::Callbacks(own), &callbacks);
         }
         if descriptor.result.may_be(Type::OTHER | Type::ITERATOR)
@@ -214,7 +231,9 @@ impl Solver<'_> {
             self.add(Set::Outside(own), &BTreeSet::from([own]));
         }
         // Most results may nest containers of their own.
-        if !matches!(descriptor.flow, Flow::Range | Flow::Texts(_) | Flow::Sorted | Flow::Keys | Flow::Values) {
+        let is_flat =
+            matches!(descriptor.flow, Flow::Range | Flow::Texts(_) | Flow::Sorted | Flow::Keys | Flow::Values);
+        if !is_flat && !descriptor.makes_container {
             kept.insert(own);
         }
         let made = self.make(&kept);

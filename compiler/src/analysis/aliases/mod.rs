@@ -43,6 +43,11 @@ impl Position {
 /// The most objects in one set.
 const LARGEST_SET: usize = 96;
 
+/// The same, once the analysis has read sets as often as the next two constants allow.
+const LARGEST_SET_IN_HASTE: usize = 6;
+const READS_PER_PROGRAM: usize = 500_000;
+const READS_PER_INSTRUCTION: usize = 200;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Object {
     /// A container, or an object of the library.
@@ -118,6 +123,7 @@ pub struct Step {
     pub keeps: Vec<Val>,
     /// Whether its result may be an object that existed before, other than one that a callee returns.
     pub may_return_old_object: bool,
+    pub makes_range: bool,
     /// Whether it runs Python, or the top level of a module.
     pub runs_unknown_code: bool,
     /// Whether it uses files, the network, the clock or other state outside the program's values.
@@ -137,6 +143,7 @@ impl Aliases {
             solver.is_pending.remove(&position);
             solver.position = position;
             solver.called.clear();
+            solver.known_contents.clear();
             solver.called_back.clear();
             solver.evaluate();
             steps.insert(position, std::mem::take(&mut solver.step));
@@ -224,6 +231,7 @@ struct Solver<'a> {
     program: &'a Program,
     /// The most parameters that any function or constructor has.
     widest_call: usize,
+    reads_left: usize,
     sets: HashMap<Set, Objects>,
     /// The sets that have become [`Object::Unknown`]. What is added to one escapes.
     widened: HashSet<Set>,
@@ -234,6 +242,7 @@ struct Solver<'a> {
     /// The instruction that is being evaluated, and what has been found of it.
     position: Position,
     step: Step,
+    known_contents: HashMap<BTreeSet<Object>, BTreeSet<Object>>,
     called: HashSet<Object>,
     called_back: HashSet<Object>,
 }
@@ -250,6 +259,7 @@ impl<'a> Solver<'a> {
         Solver {
             program,
             widest_call: params.chain(fields).fold(2, usize::max),
+            reads_left: READS_PER_PROGRAM + READS_PER_INSTRUCTION * pending.len(),
             sets: own_closures.collect(),
             widened: HashSet::default(),
             readers: HashMap::default(),
@@ -257,6 +267,7 @@ impl<'a> Solver<'a> {
             position: pending[0],
             pending,
             step: Step::default(),
+            known_contents: HashMap::default(),
             called: HashSet::default(),
             called_back: HashSet::default(),
         }
@@ -264,8 +275,13 @@ impl<'a> Solver<'a> {
 
     /// Returns a set, and has the current instruction evaluated again when that grows.
     fn get(&mut self, set: Set) -> Objects {
+        self.reads_left = self.reads_left.saturating_sub(1);
         self.readers.entry(set).or_default().insert(self.position);
         self.sets.get(&set).cloned().unwrap_or_default()
+    }
+
+    fn largest_set(&self) -> usize {
+        if self.reads_left > 0 { LARGEST_SET } else { LARGEST_SET_IN_HASTE }
     }
 
     fn add(&mut self, set: Set, objects: &BTreeSet<Object>) {
@@ -273,11 +289,12 @@ impl<'a> Solver<'a> {
             return;
         }
         let set = if self.widened.contains(&set) { ESCAPED } else { set };
+        let largest = self.largest_set();
         let known = self.sets.entry(set).or_default();
         if objects.is_subset(known) {
             return;
         }
-        if set != ESCAPED && known.union(objects).count() > LARGEST_SET {
+        if set != ESCAPED && known.union(objects).count() > largest {
             let all = known.union(objects).copied().collect();
             *known = one(Object::Unknown);
             self.widened.insert(set);
@@ -317,14 +334,24 @@ impl<'a> Solver<'a> {
 
     /// Returns all that `roots` hold, at any depth.
     fn contents(&mut self, roots: &BTreeSet<Object>) -> BTreeSet<Object> {
+        if !self.known_contents.contains_key(roots) {
+            let found = self.search_contents(roots);
+            self.known_contents.insert(roots.clone(), found);
+        }
+        self.known_contents[roots].clone()
+    }
+
+    fn search_contents(&mut self, roots: &BTreeSet<Object>) -> BTreeSet<Object> {
         let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(roots.iter().copied()));
         while let Some(object) = pending.pop() {
             if object == Object::Unknown {
                 found.insert(object);
             } else {
-                pending.extend(self.get(Set::Contents(object)).iter().filter(|&&inner| found.insert(inner)));
+                let new = &*self.get(Set::Contents(object)) - &found;
+                pending.extend(new.iter().filter(|inner| !roots.contains(inner)));
+                found.extend(new);
             }
-            if found.len() > LARGEST_SET {
+            if found.len() > self.largest_set() {
                 self.add(ESCAPED, roots);
                 return BTreeSet::from([Object::Unknown]);
             }
@@ -353,6 +380,13 @@ impl<'a> Solver<'a> {
         if operand.objects.iter().any(|object| matches!(object, Object::Builtin(Some(_), _))) {
             self.step.writes.push(Access { operand: Operand::program_state(), part: Some(Part::Items) });
         }
+    }
+
+    /// Writes the containers that `view` stands for, as a `ChainMap` does.
+    fn write_through(&mut self, view: &Operand, stored: &BTreeSet<Object>) {
+        let sources = self.gather(&view.objects, Set::Sources);
+        let sources = Operand::indirect(&sources - &view.objects).only(|it| matches!(it, Object::Made(_)));
+        self.write(&sources, Part::Items, stored);
     }
 
     /// Returns the container that the current instruction makes, with `items` in it.

@@ -201,6 +201,9 @@ impl Solver<'_> {
                 if operation == O::SetItem && !operands[1].objects.is_empty() {
                     stored.extend(self.take_items(&operands[2]));
                 }
+                if operation == O::SetItem {
+                    self.write_through(&operands[0], &stored);
+                }
                 self.write(&operands[0], Part::Items, &stored);
                 BTreeSet::new()
             }

@@ -37,7 +37,9 @@ pub fn run(program: &mut Program) -> usize {
     // A top level runs before any worker, or in one that holds the lock exclusively to import it.
     let in_workers =
         program.functions.iter().filter(|(id, func)| program.tables.metadata.modules[func.module].function != *id);
-    let plans: Vec<_> = in_workers.map(|(id, _)| (id, Plan::of(program, &summaries, id, &contested[id]))).collect();
+    let indexed = pins::with_own_index(program, &summaries, &contested);
+    let plan = |id| Plan::of(program, &summaries, id, &contested[id], indexed.contains(id));
+    let plans: Vec<_> = in_workers.map(|(id, _)| (id, plan(id))).collect();
     let mut rewrites = 0;
     for (id, mut plan) in plans.into_iter().filter(|(_, plan)| !plan.barriers.is_empty() || !plan.pins.is_empty()) {
         rewrites += plan.barriers.len() + plan.pins.len();
@@ -142,7 +144,13 @@ struct Plan {
 }
 
 impl Plan {
-    fn of(program: &Program, summaries: &Summaries, id: FunctionId, contested: &Contested) -> Plan {
+    fn of(
+        program: &Program,
+        summaries: &Summaries,
+        id: FunctionId,
+        contested: &Contested,
+        has_own_index: bool,
+    ) -> Plan {
         let (func, origins) = (&program.functions[id], summaries.origins(id));
         let (flow, positions) = (Flow::of(func), Vec::from_iter(aliases::positions(program, id)));
         // A variable's barrier comes before its read even where no broadcast is in sight: with none between the
@@ -164,7 +172,7 @@ impl Plan {
                 }
             }
         }
-        let pins = pins::find(program, summaries, id, contested, &origins);
+        let pins = pins::find(program, summaries, id, contested, &origins, has_own_index);
         Plan { barriers, pins, next: positions[0] }
     }
 

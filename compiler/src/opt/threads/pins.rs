@@ -2,8 +2,9 @@
 //!
 //! A value is *stale* for a contested place if it comes from a read of that place and goes on to a write of it. A call
 //! that may wait is pinned while such a value is live, as `fetch` is in `total = total + fetch()`. So is one that
-//! takes or gives the value, unless the place is a computed key of a container: `rows[i] = fetch(rows[i])` converts
-//! one item of many, and the waits of such items overlap.
+//! takes or gives the value, unless each item has its own key: in `range(n).[~> (i) => { rows[i] = fetch(rows[i]) }]`
+//! the waits overlap. They also do where the place is in an object of Python's, since every call of Python may read
+//! and write those.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,9 +28,34 @@ struct Action<'f> {
     /// The operands that it may store, which leaves out those that it changes.
     stored: Vec<Val>,
     changed: Vec<Val>,
-    /// Whether it stores an item at a key that is the same for every item of the broadcast.
-    has_constant_key: bool,
+    /// The key at which it stores an item.
+    key: Option<Val>,
     may_wait: bool,
+}
+
+/// Returns the functions whose first argument differs between any two calls that run at the same time: only
+/// broadcasts over a range call them, and those are not in the items of another that writes.
+pub(super) fn with_own_index(
+    program: &Program,
+    summaries: &Summaries,
+    contested: &SecondaryMap<FunctionId, Contested>,
+) -> EntitySet<FunctionId> {
+    let (aliases, mut indexed) = (&summaries.aliases, EntitySet::new());
+    indexed.extend(program.functions.keys());
+    let is_range = |object: &Object| matches!(*object, Object::Made(at) if aliases.step(at).makes_range);
+    let everywhere = program.functions.keys().flat_map(|id| aliases::positions(program, id));
+    for position in everywhere.chain([Position::UNKNOWN_CODE]) {
+        let Position { function, block, index } = position;
+        let inst = program.functions[function].blocks[block].insts.get(index as usize);
+        let broadcast = inst.filter(|inst| matches!(inst.op, Op::Runtime(Operation::NdMapInThreads, _)));
+        let counts = broadcast.is_some_and(|inst| aliases.objects(function, inst.args[0]).iter().all(is_range));
+        if !counts || !contested[function].0.is_empty() {
+            for call in &aliases.step(position).calls {
+                indexed.remove(call.callee);
+            }
+        }
+    }
+    indexed
 }
 
 pub(super) fn find(
@@ -38,6 +64,7 @@ pub(super) fn find(
     id: FunctionId,
     contested: &Contested,
     origins: &Origins,
+    has_own_index: bool,
 ) -> BTreeSet<Position> {
     let (func, summary, mut pins) = (&program.functions[id], &summaries[id], BTreeSet::new());
     if contested.0.is_empty() || !summary.touches_outside && !summary.runs_unknown_code {
@@ -60,12 +87,19 @@ pub(super) fn find(
         .filter(|action| action.may_wait)
         .map(|it| (it, live_across(func, &liveness, it.position)))
         .collect();
+    let (escaped, own_index) = (summaries.aliases.escaped(), func.params().get(1).copied().filter(|_| has_own_index));
     for (place, [read, written]) in updates.into_iter().filter(|(_, ends)| ends.iter().all(|end| !end.is_empty())) {
         let (derived, feeding) = (closure(read, &links.users), closure(written, &links.sources));
         let is_stale = |value: &Val| derived.contains(*value) && feeding.contains(*value);
-        let has_fixed_key = actions.iter().any(|action| action.has_constant_key && action.writes.contains(&place));
-        let is_one_of_many =
-            matches!(place, Place::Part(Object::Made(_) | Object::Unknown, Part::Items)) && !has_fixed_key;
+        let mut keys = actions.iter().filter(|action| action.writes.contains(&place)).map(|action| action.key);
+        let is_one_of_many = match place {
+            Place::Part(object, Part::Items) if object == Object::Unknown || escaped.contains(&object) => {
+                keys.flatten().all(|key| func.as_constant(key).is_none())
+            }
+            Place::Part(Object::Made(_), Part::Items) => own_index.is_some() && keys.all(|key| key == own_index),
+            // A lookup stores no key that it has read.
+            _ => matches!(place, Place::Part(_, Part::Keys)),
+        };
         for (action, live) in &waits {
             let converts = action.operands.iter().any(is_stale)
                 || action.reads.contains(&place) && action.result.iter().any(is_stale);
@@ -108,8 +142,7 @@ impl<'f> Action<'f> {
             writes: summary.writes.into_iter().filter(|&place| contested.has(place)).collect(),
             stored: operands.iter().copied().filter(|operand| !changed.contains(operand)).collect(),
             changed,
-            has_constant_key: inst
-                .is_some_and(|it| it.op == Op::runtime(Operation::SetItem) && func.as_constant(it.args[1]).is_some()),
+            key: inst.filter(|it| it.op == Op::runtime(Operation::SetItem)).map(|it| it.args[1]),
             may_wait: is_call && (summary.touches_outside || summary.runs_unknown_code),
         }
     }
