@@ -31,12 +31,14 @@ impl Solver<'_> {
         results
     }
 
-    /// Calls objects of the library. One may run the functions that it holds, take its arguments apart as
+    /// Calls objects of the library. One may run its functions on the arguments bound to it, take its arguments apart as
     /// `itemgetter(0)` does, or wrap them as a named tuple does.
     fn call_made(&mut self, callees: &BTreeSet<Object>, arguments: &[Operand]) -> BTreeSet<Object> {
         self.step.may_return_old_object = true;
         self.run_callbacks(callees, arguments);
         self.keep(arguments);
+        let bound = Operand::indirect(self.gather(callees, Set::Sources));
+        self.read_deeply(&[bound]);
         let reached = self.read_deeply(arguments);
         let mut results = self.items(callees);
         results.extend(self.contents(&union(arguments)));
