@@ -88,15 +88,22 @@ pub(super) fn find(
         .map(|it| (it, live_across(func, &liveness, it.position)))
         .collect();
     let (escaped, own_index) = (summaries.aliases.escaped(), func.params().get(1).copied().filter(|_| has_own_index));
+    let meets_python = program.tables.metadata.meets_python();
     for (place, [read, written]) in updates.into_iter().filter(|(_, ends)| ends.iter().all(|end| !end.is_empty())) {
         let (derived, feeding) = (closure(read, &links.users), closure(written, &links.sources));
         let is_stale = |value: &Val| derived.contains(*value) && feeding.contains(*value);
         let mut keys = actions.iter().filter(|action| action.writes.contains(&place)).map(|action| action.key);
         let is_one_of_many = match place {
-            Place::Part(object, Part::Items) if object == Object::Unknown || escaped.contains(&object) => {
+            Place::Part(Object::Unknown, Part::Items) if meets_python => {
                 keys.flatten().all(|key| func.as_constant(key).is_none())
             }
-            Place::Part(Object::Made(_), Part::Items) => own_index.is_some() && keys.all(|key| key == own_index),
+            // Python is taken to write whatever it is given, so only the program's own stores count.
+            Place::Part(object, Part::Items) if meets_python && escaped.contains(&object) => {
+                keys.flatten().all(|key| Some(key) == own_index)
+            }
+            Place::Part(Object::Made(_) | Object::Unknown, Part::Items) => {
+                own_index.is_some() && keys.all(|key| key == own_index)
+            }
             // A lookup stores no key that it has read.
             _ => matches!(place, Place::Part(_, Part::Keys)),
         };
