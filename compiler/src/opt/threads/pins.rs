@@ -3,8 +3,7 @@
 //! A value is *stale* for a contested place if it comes from a read of that place and goes on to a write of it. A call
 //! that may wait is pinned while such a value is live, as `fetch` is in `total = total + fetch()`. So is one that
 //! takes or gives the value, unless each item has its own key: in `range(n).[~> (i) => { rows[i] = fetch(rows[i]) }]`
-//! the waits overlap. They also do where the place is in an object of Python's, since every call of Python may read
-//! and write those.
+//! the waits overlap. What a call of Python may write by itself is not counted as the end of an update.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -94,11 +93,10 @@ pub(super) fn find(
         let is_stale = |value: &Val| derived.contains(*value) && feeding.contains(*value);
         let mut keys = actions.iter().filter(|action| action.writes.contains(&place)).map(|action| action.key);
         let is_one_of_many = match place {
-            Place::Part(Object::Unknown, Part::Items) if meets_python => {
-                keys.flatten().all(|key| func.as_constant(key).is_none())
-            }
             // Python is taken to write whatever it is given, so only the program's own stores count.
-            Place::Part(object, Part::Items) if meets_python && escaped.contains(&object) => {
+            Place::Part(object, Part::Items)
+                if meets_python && (object == Object::Unknown || escaped.contains(&object)) =>
+            {
                 keys.flatten().all(|key| Some(key) == own_index)
             }
             Place::Part(Object::Made(_) | Object::Unknown, Part::Items) => {
