@@ -8,6 +8,7 @@ use std::ptr;
 use catnipc_abi::layout::{MAX_BLOCK_WORDS, word};
 
 use crate::core::heap::{self, Header};
+use crate::core::interrupt::Interrupts;
 use crate::core::sync::DeferredRefcount;
 use crate::sys::stack;
 use crate::{Error, Result};
@@ -19,8 +20,8 @@ pub const FRAME_STATE_WORDS: usize = 256;
 pub struct Context {
     /// Zeroes, which generated code reads as the header of a value that is not on the heap. No object has that type id.
     no_object: [u64; 3],
-    /// A function that starts below this address raises `RecursionError`.
-    pub(crate) stack_limit: Cell<usize>,
+    /// The stack limit, which is its first word, and the requests that raise it.
+    pub(crate) interrupts: Interrupts,
     /// Where a preserve-all stub leaves its result.
     result: Cell<u64>,
     /// The loop at which on-stack replacement is to enter optimised code; zero at all other times.
@@ -46,7 +47,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub const STACK_LIMIT: i32 = offset_of!(Context, stack_limit) as i32;
+    pub const STACK_LIMIT: i32 = offset_of!(Context, interrupts) as i32;
     pub const RESULT: i32 = offset_of!(Context, result) as i32;
     pub const RESUME: i32 = offset_of!(Context, resume) as i32;
     pub const REFCOUNT_BIAS: i32 = offset_of!(Context, refcount_bias) as i32;
@@ -60,7 +61,7 @@ thread_local! {
     static CONTEXT: Context = const {
         Context {
             no_object: [0; 3],
-            stack_limit: Cell::new(0),
+            interrupts: Interrupts::new(),
             result: Cell::new(0),
             resume: Cell::new(0),
             refcount_bias: Cell::new(0),
@@ -88,12 +89,12 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
     if stack::is_on_large_stack() {
         return work();
     }
-    let outer_limit = context().stack_limit.get();
+    let outer_limit = context().interrupts.true_stack_limit();
     let result = stack::switch(|limit| {
-        context().stack_limit.set(limit);
+        context().interrupts.set_stack_limit(limit);
         work()
     });
-    context().stack_limit.set(outer_limit);
+    context().interrupts.set_stack_limit(outer_limit);
     result.unwrap_or_else(|| heap::out_of_memory()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
@@ -101,5 +102,6 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
 #[inline]
 pub fn check_stack() -> Result<()> {
     let here = 0u8;
-    if ptr::from_ref(&here).addr() < context().stack_limit.get() { Err(Error::stack_exhausted()) } else { Ok(()) }
+    let limit = context().interrupts.true_stack_limit();
+    if ptr::from_ref(&here).addr() < limit { Err(Error::stack_exhausted()) } else { Ok(()) }
 }

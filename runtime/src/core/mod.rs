@@ -7,6 +7,7 @@ pub mod error;
 pub mod exit;
 pub(crate) mod foreign;
 pub mod heap;
+pub mod interrupt;
 pub mod library;
 pub(crate) mod object;
 pub mod program;

@@ -17,7 +17,7 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 
-use crate::core::{sync, user_code};
+use crate::core::{interrupt, sync, user_code};
 use crate::host::console;
 use crate::parallel::{broadcast, nd};
 use crate::protocol::call::{self, Tail};
@@ -299,6 +299,8 @@ operations! {
     Keep(value: &Value) -> () = |_| (), Acts;
     /// Prints the value of a script's last statement.
     PrintResult(value: &Value) -> Result<()> = console::print_result, RunsUserCode;
+    /// Raises `RecursionError` if the stack is full, and otherwise serves the thread's interrupt requests.
+    Poll() -> Result<()> = interrupt::poll_with_stack, RunsUserCode;
 
     // Only a program that uses threads has these: see `crate::core::sync`.
     /// Upgrades the program lock if a value is shared, ahead of a read of what the thread may then change.
