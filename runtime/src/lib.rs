@@ -13,7 +13,8 @@ pub mod protocol;
 pub mod sys;
 pub mod types;
 
-pub use catnipc_abi::{Name, Names};
+pub use catnipc_abi::text::{CodePoint, Piece, Text, TextBuf};
+pub use catnipc_abi::{Name, Names, concat_text};
 pub use catnipc_derive::Trace;
 
 pub use self::core::builtin::{Args, Builtin, Keywords};

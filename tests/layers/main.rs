@@ -53,6 +53,7 @@ const LIBC: &[&str] = &["runtime/src/sys/"];
 
 /// The paths that may lift the workspace's ban on `unsafe`.
 const UNSAFE: &[&str] = &[
+    "runtime/abi/src/text/",
     "runtime/src/sys/",
     "runtime/src/core/",
     "runtime/src/operations/",

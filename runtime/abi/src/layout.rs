@@ -128,6 +128,8 @@ pub mod flag {
     pub const GENERATION: u8 = 0b1110_0000;
     /// A closure that is a constant of the program. Closures have no generation, so this reuses one of its bits.
     pub const CONSTANT: u8 = 0b0010_0000;
+    /// A string that holds a surrogate, and so is not UTF-8. Strings have no generation either.
+    pub const SURROGATES: u8 = 0b0100_0000;
 }
 
 /// Byte offsets within objects.

@@ -11,6 +11,7 @@ mod name;
 pub mod operator;
 pub mod shape;
 pub mod suggest;
+pub mod text;
 pub mod value_type;
 
 pub use name::{Name, Names, RunningNames};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use catnipc_abi::ids::LocationId;
 use catnipc_abi::import::Refusal;
+use catnipc_abi::text::Unencodable;
 
 use crate::core::foreign::Origin;
 use crate::core::serialize::{Deserializer, Serialize, Serializer};
@@ -153,6 +154,13 @@ impl Error {
 impl From<Refusal> for Error {
     fn from(Refusal { class, message }: Refusal) -> Error {
         Error::new(builtin_class(class), message)
+    }
+}
+
+impl From<Unencodable> for Error {
+    #[cold]
+    fn from(run: Unencodable) -> Error {
+        Error::new(&UNICODE_ENCODE_ERROR, run.to_string())
     }
 }
 

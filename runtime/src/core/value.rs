@@ -11,7 +11,7 @@ use dashu_int::IBig;
 
 use crate::core::heap::{self, Header};
 use crate::core::{object, sync};
-use crate::{Closure, Instance, List, Object, Str, Tuple};
+use crate::{Closure, Instance, List, Object, Str, Text, Tuple};
 
 /// A Catnip value. If it is on the heap, this owns one reference to it.
 #[repr(transparent)]
@@ -271,6 +271,12 @@ impl Value {
         unsafe { self.part(TypeId::STR..=TypeId::STR, 0) }
     }
 
+    #[inline(always)]
+    pub fn as_text(&self) -> Option<&Text> {
+        self.as_string().map(Str::as_text)
+    }
+
+    /// About to be removed: new code uses [`Value::as_text`], or [`Str::to_str`].
     #[inline(always)]
     pub fn as_str(&self) -> Option<&str> {
         self.as_string().map(Str::as_str)

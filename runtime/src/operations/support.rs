@@ -82,7 +82,7 @@ pub(super) fn prepare_frame_state(start: i64, unboxed: i64, borrowed: i64) {
     }
 }
 
-fn char_at(text: &Value, index: i64) -> char {
+fn char_at(text: &Value, index: i64) -> crate::CodePoint {
     text.as_string().and_then(|text| text.char_at(index as usize)).expect("code has checked the index")
 }
 

@@ -1,6 +1,7 @@
-//! Strings: immutable UTF-8 held in the object itself, indexed by character in constant time.
+//! Strings: immutable [`Text`] held in the object itself, indexed by character in constant time.
 #![allow(unsafe_code)]
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::hash::BuildHasher;
 use std::mem::ManuallyDrop;
@@ -14,7 +15,7 @@ use foldhash::fast::FixedState;
 
 use crate::core::context::context;
 use crate::core::heap::{self, Header};
-use crate::{Error, Result, Value};
+use crate::{CodePoint, Error, Result, Text, TextBuf, Value};
 
 /// A long string that is not ASCII records the position of one character in this many.
 const STRIDE: usize = 32;
@@ -47,9 +48,10 @@ impl Str {
         if u32::try_from(bytes).is_err() { Err(Error::memory("string too long")) } else { heap::check_size(bytes, 1) }
     }
 
-    /// A new string of `parts`, which have `chars` characters in all, with room for `capacity` bytes.
+    /// A new string of `parts`, which have `chars` characters in all, with room for `capacity` bytes. If they
+    /// hold a surrogate, the caller sets the flag.
     #[inline(always)]
-    fn build<'a>(parts: impl IntoIterator<Item = &'a str>, chars: usize, capacity: usize) -> Value {
+    fn build<'a>(parts: impl IntoIterator<Item = &'a Text>, chars: usize, capacity: usize) -> Value {
         if u32::try_from(capacity).is_err() {
             heap::out_of_memory();
         }
@@ -67,8 +69,8 @@ impl Str {
     #[inline]
     pub fn from_ascii(data: &[u8]) -> Option<Value> {
         // SAFETY: ASCII is UTF-8.
-        let text = is_ascii(data).then(|| unsafe { str::from_utf8_unchecked(data) })?;
-        Some(if text.len() == 1 { text.into() } else { Str::build([text], text.len(), text.len()) })
+        let text = is_ascii(data).then(|| unsafe { Text::from_bytes_unchecked(data) })?;
+        Some(if let &[code] = data { ascii_character(code) } else { Str::build([text], text.len(), text.len()) })
     }
 
     #[inline(always)]
@@ -78,13 +80,13 @@ impl Str {
 
     /// Appends bytes. The caller updates the number of characters and the hash.
     #[inline(always)]
-    fn write_at_end(&self, text: &str) {
+    fn write_at_end(&self, text: &Text) {
         assert!(text.len() <= self.spare_bytes());
         let bytes = self.bytes.get();
         // SAFETY: the bytes fit, and lie past the end of any text that is borrowed.
         unsafe {
             ptr::copy_nonoverlapping(
-                text.as_ptr(),
+                text.as_bytes().as_ptr(),
                 self.header.at::<u8>(offset::STR_TEXT).add(bytes as usize),
                 text.len(),
             )
@@ -93,11 +95,42 @@ impl Str {
     }
 
     #[inline(always)]
-    pub fn as_str(&self) -> &str {
-        // SAFETY: only whole `str`s are written to the first `bytes` bytes, and none is overwritten.
+    pub fn as_text(&self) -> &Text {
+        // SAFETY: only whole texts are written to the first `bytes` bytes, and none is overwritten.
         unsafe {
-            str::from_utf8_unchecked(slice::from_raw_parts(self.header.at(offset::STR_TEXT), self.bytes.get() as usize))
+            Text::from_bytes_unchecked(slice::from_raw_parts(
+                self.header.at(offset::STR_TEXT),
+                self.bytes.get() as usize,
+            ))
         }
+    }
+
+    #[inline(always)]
+    pub fn has_surrogates(&self) -> bool {
+        self.header.has_flag(flag::SURROGATES)
+    }
+
+    /// The string as UTF-8, in constant time. `None` if it holds a surrogate.
+    #[inline(always)]
+    pub fn as_utf8(&self) -> Option<&str> {
+        // SAFETY: whatever writes a surrogate sets the flag, and a text without one is UTF-8.
+        (!self.has_surrogates()).then(|| unsafe { str::from_utf8_unchecked(self.as_text().as_bytes()) })
+    }
+
+    /// [`Str::as_utf8`], or `UnicodeEncodeError`.
+    #[inline(always)]
+    pub fn to_str(&self) -> Result<&str> {
+        #[cold]
+        fn refuse(text: &Text) -> Result<&str> {
+            Ok(text.to_str()?)
+        }
+        self.as_utf8().map_or_else(|| refuse(self.as_text()), Ok)
+    }
+
+    /// About to be removed: new code uses [`Str::as_text`] or [`Str::to_str`].
+    #[inline(always)]
+    pub fn as_str(&self) -> &str {
+        self.as_utf8().unwrap_or("\u{fffd}")
     }
 
     #[inline]
@@ -120,7 +153,7 @@ impl Str {
     pub fn hash(&self) -> u32 {
         let mut hash = self.hash.load(Ordering::Relaxed);
         if hash == 0 {
-            hash = (FixedState::default().hash_one(self.as_str()) as u32).max(1);
+            hash = (FixedState::default().hash_one(self.as_text()) as u32).max(1);
             self.hash.store(hash, Ordering::Relaxed);
         }
         hash
@@ -130,12 +163,12 @@ impl Str {
     #[inline]
     pub fn byte_offset(&self, index: usize) -> usize {
         if index >= self.char_count() {
-            self.as_str().len()
+            self.as_text().len()
         } else if self.is_ascii() {
             index
         } else {
             let start = if index < STRIDE { 0 } else { self.recorded_position(index / STRIDE) };
-            start + self.as_str()[start..].char_indices().nth(index % STRIDE).map_or(0, |(at, _)| at)
+            start + self.as_text()[start..].offset_after(index % STRIDE)
         }
     }
 
@@ -147,7 +180,7 @@ impl Str {
             // Appending leaves earlier positions true, so they are only ever extended.
             let (known, last) = (positions.len(), positions[positions.len() - 1] as usize);
             if stride >= known {
-                let further = self.as_str()[last..].char_indices().step_by(STRIDE).skip(1);
+                let further = self.as_text()[last..].code_point_indices().step_by(STRIDE).skip(1);
                 positions.extend(further.take(stride + 1 - known).map(|(at, _)| (last + at) as u32));
             }
             positions[stride] as usize
@@ -155,22 +188,26 @@ impl Str {
     }
 
     #[inline]
-    pub fn char_at(&self, index: usize) -> Option<char> {
-        self.as_str()[self.byte_offset(index)..].chars().next()
+    pub fn char_at(&self, index: usize) -> Option<CodePoint> {
+        self.as_text()[self.byte_offset(index)..].code_points().next()
     }
 
     /// The characters in `range`, which lies within the string.
     pub fn slice(&self, range: Range<usize>) -> Value {
-        self.part(&self.as_str()[self.byte_offset(range.start)..self.byte_offset(range.end.max(range.start))])
+        self.part(&self.as_text()[self.byte_offset(range.start)..self.byte_offset(range.end.max(range.start))])
     }
 
     /// A string of `text`, which is a part of this one, so that ASCII need not be scanned again.
     #[inline]
-    pub fn part(&self, text: &str) -> Value {
-        let whole = self.as_str();
+    pub fn part<'a>(&self, text: impl Into<&'a Text>) -> Value {
+        let text = text.into();
+        let whole = self.as_text();
         if ptr::eq(text, whole) {
             self.to_value()
-        } else if text.len() > 1 && self.is_ascii() && whole.as_bytes().as_ptr_range().contains(&text.as_ptr()) {
+        } else if text.len() > 1
+            && self.is_ascii()
+            && whole.as_bytes().as_ptr_range().contains(&text.as_bytes().as_ptr())
+        {
             Str::build([text], text.len(), text.len())
         } else {
             text.into()
@@ -180,15 +217,19 @@ impl Str {
     /// The strings of `parts`, end to end.
     #[inline]
     pub fn concat<'a>(parts: impl Iterator<Item = &'a Str> + Clone) -> Result<Value> {
-        let bytes = parts.clone().map(|part| part.as_str().len()).sum();
+        let bytes = parts.clone().map(|part| part.as_text().len()).sum();
         Str::check_size(bytes)?;
         // Generated code trusts the length, so it comes from the parts that are written: a clone may yield others.
-        let mut chars = 0;
-        let joined = Str::build(parts.inspect(|part| chars += part.char_count()).map(Str::as_str), 0, bytes);
+        let (mut chars, mut has_surrogates) = (0, false);
+        let parts = parts.inspect(|part| {
+            chars += part.char_count();
+            has_surrogates |= part.has_surrogates();
+        });
+        let joined = Str::build(parts.map(Str::as_text), 0, bytes);
         if let Some(string) = joined.as_string() {
             string.chars.set(chars as u32);
         }
-        Ok(joined)
+        Ok(flagged(joined, has_surrogates))
     }
 
     /// `left + right`, in place if nothing else refers to the string `left`.
@@ -197,18 +238,28 @@ impl Str {
         let Some(string) = left.as_string() else {
             return Err(Error::type_error("only a string can be appended to"));
         };
-        let (bytes, chars) = (string.as_str().len() + right.as_str().len(), string.char_count() + right.char_count());
+        let (bytes, chars) = (string.as_text().len() + right.as_text().len(), string.char_count() + right.char_count());
         Str::check_size(bytes)?;
-        if left.is_unique() && right.as_str().len() <= string.spare_bytes() {
-            string.write_at_end(right.as_str());
+        if left.is_unique() && right.as_text().len() <= string.spare_bytes() {
+            string.write_at_end(right.as_text());
             string.chars.set(chars as u32);
             string.hash.store(0, Ordering::Relaxed);
-            return Ok(left);
+            return Ok(flagged(left, right.has_surrogates()));
         }
         // A string that is being built up gets room to grow, which keeps a loop of appends linear.
         let spare = if left.is_unique() && bytes > 64 { bytes / 2 } else { 0 };
-        Ok(Str::build([string.as_str(), right.as_str()], chars, (bytes + spare).min(u32::MAX as usize)))
+        let joined = Str::build([string.as_text(), right.as_text()], chars, (bytes + spare).min(u32::MAX as usize));
+        Ok(flagged(joined, string.has_surrogates() | right.has_surrogates()))
     }
+}
+
+/// Sets the flag of a string that has just been written, if what was written `has_surrogates`.
+#[inline(always)]
+fn flagged(string: Value, has_surrogates: bool) -> Value {
+    if has_surrogates && let Some(header) = string.header() {
+        header.set_flag(flag::SURROGATES);
+    }
+    string
 }
 
 pub(crate) fn forget_positions(string: &Header) {
@@ -223,7 +274,7 @@ pub(crate) fn forget_all_positions() {
 fn ascii_character(code: u8) -> Value {
     let slot = &context().characters[usize::from(code)];
     if slot.get() == word::UNSET {
-        slot.set(Str::build([&*char::from(code).encode_utf8(&mut [0; 4])], 1, 1).into_word());
+        slot.set(Str::build([Text::new(char::from(code).encode_utf8(&mut [0; 4]))], 1, 1).into_word());
     }
     // SAFETY: the table owns a reference to each of its strings, and keeps it.
     Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(slot.get()) }))
@@ -256,8 +307,44 @@ impl From<&str> for Value {
     fn from(text: &str) -> Value {
         match text.as_bytes() {
             &[code] => ascii_character(code),
-            _ => Str::build([text], if text.is_ascii() { text.len() } else { text.chars().count() }, text.len()),
+            _ => Str::build(
+                [Text::new(text)],
+                if text.is_ascii() { text.len() } else { text.chars().count() },
+                text.len(),
+            ),
         }
+    }
+}
+
+impl From<&Text> for Value {
+    #[inline]
+    fn from(text: &Text) -> Value {
+        fn beyond_ascii(text: &Text) -> Value {
+            flagged(Str::build([text], text.code_points().count(), text.len()), text.find_surrogate().is_some())
+        }
+        Str::from_ascii(text.as_bytes()).unwrap_or_else(|| beyond_ascii(text))
+    }
+}
+
+impl From<TextBuf> for Value {
+    fn from(text: TextBuf) -> Value {
+        text.as_text().into()
+    }
+}
+
+impl From<Cow<'_, Text>> for Value {
+    fn from(text: Cow<'_, Text>) -> Value {
+        Value::from(&*text)
+    }
+}
+
+impl From<CodePoint> for Value {
+    #[inline]
+    fn from(point: CodePoint) -> Value {
+        if point.is_ascii() {
+            return ascii_character(u32::from(point) as u8);
+        }
+        flagged(Str::build([point.encode(&mut [0; 4])], 1, point.len_utf8()), point.is_surrogate())
     }
 }
 
@@ -287,7 +374,7 @@ mod tests {
             expected.extend("aé€🐈".chars());
             let string = text.as_string().unwrap();
             for index in (0..=expected.len()).rev().step_by(7) {
-                assert_eq!(string.char_at(index), expected.get(index).copied());
+                assert_eq!(string.char_at(index), expected.get(index).copied().map(CodePoint::from));
             }
         }
     }
@@ -307,13 +394,26 @@ mod tests {
         let (ascii, accented, calls) = (Value::from("ab"), Value::from("é"), Cell::new(0));
         let fickle = std::iter::once(()).map(|()| if calls.replace(1) == 0 { &ascii } else { &accented });
         let joined = Str::concat(fickle.filter_map(Value::as_string)).unwrap();
-        assert_eq!((joined.as_str(), joined.as_string().unwrap().char_count()), (Some("é"), 1));
+        assert_eq!((joined.as_text(), joined.as_string().unwrap().char_count()), (Some("é".into()), 1));
     }
 
     #[test]
     fn appending_leaves_a_shared_string_alone() {
         let shared = Value::from("ab");
         let longer = Str::append(shared.clone(), Value::from("c").as_string().unwrap()).unwrap();
-        assert_eq!((shared.as_str(), longer.as_str()), (Some("ab"), Some("abc")));
+        assert_eq!((shared.as_text(), longer.as_text()), (Some("ab".into()), Some("abc".into())));
+    }
+
+    #[test]
+    fn a_string_is_utf8_exactly_when_it_has_no_surrogate() {
+        let is_utf8 = |value: &Value| value.as_string().unwrap().to_str().is_ok();
+        let (plain, half) = (Value::from("é"), Value::from(CodePoint::from(0xd800)));
+        let [plain_part, half_part] = [&plain, &half].map(|value| value.as_string().unwrap());
+        let mixed = Str::concat([plain_part, half_part, plain_part].into_iter()).unwrap();
+        let in_place = Str::append("a".repeat(5).into(), half_part).unwrap();
+        let copied = Str::append(half.clone(), plain_part).unwrap();
+        let slice = |range| mixed.as_string().unwrap().slice(range);
+        assert!(![&half, &mixed, &in_place, &copied, &slice(1..3)].into_iter().any(is_utf8));
+        assert!([&plain, &slice(0..1), &slice(2..3)].into_iter().all(is_utf8));
     }
 }

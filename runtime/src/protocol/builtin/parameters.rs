@@ -9,7 +9,7 @@ use super::arity::Arity;
 use super::row::TypedResult;
 use crate::protocol::{compare, foreign, text};
 use crate::types::number;
-use crate::{Args, Error, Keywords, List, Object, Result, Str, Tuple, Value};
+use crate::{Args, Error, Keywords, List, Object, Result, Str, Text, Tuple, Value};
 
 /// A parameter that takes the remaining positional arguments.
 pub struct Rest<'a>(pub &'a [Value]);
@@ -197,7 +197,8 @@ from_value! {
     bool where IS_COPIED: |value, _| compare::truth(value);
     i64 where IS_COPIED: |value, _| number::to_i64(value);
     f64 where IS_COPIED: |value, _| number::to_f64(value);
-    &'a str where IS_COPIED: |value, place| <&Str>::from_value(value, place).map(Str::as_str);
+    &'a str where IS_COPIED: |value, place| <&Str>::from_value(value, place)?.to_str();
+    &'a Text where IS_COPIED: |value, place| <&Str>::from_value(value, place).map(Str::as_text);
     &'a Str: |value, place| {
         value.as_string().or_else(|| foreign::stand_in(value)?.as_string()).ok_or_else(|| place.mismatch("str", value))
     };

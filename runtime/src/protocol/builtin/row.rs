@@ -1,12 +1,14 @@
 //! What `builtins!` derives from a function's Rust signature, and how a call is checked against its descriptor.
 
+use std::borrow::Cow;
+
 use catnipc_abi::descriptor::{Descriptor, Parameter as Described, Passing, Takes, UserCode};
 use catnipc_abi::value_type::Type;
 use dashu_int::IBig;
 
 use crate::core::{sync, user_code};
 use crate::protocol::builtin::parameters::{Parameter, Returned};
-use crate::{Args, Items, Result, Value, View};
+use crate::{Args, CodePoint, Items, Result, Text, TextBuf, Value, View};
 
 /// The names that the declarations of a row can use without importing them.
 pub mod prelude {
@@ -35,7 +37,7 @@ typed_results! {
     BOOL: bool;
     INT: u8, i32, u32, i64, u64, i128, usize, IBig;
     FLOAT: f64;
-    STR: char, &str, String;
+    STR: char, &str, String, CodePoint, &Text, TextBuf, Cow<'_, Text>;
     LIST: Items, Vec<Value>;
 }
 

@@ -185,7 +185,8 @@ fn character(value: &Value) -> Result<char> {
     if is_integer(value) {
         return numbers::character(value);
     }
-    let only = value.as_string().filter(|string| string.char_count() == 1).and_then(|string| string.char_at(0));
+    let only =
+        value.as_string().filter(|string| string.char_count() == 1).and_then(|string| string.char_at(0)?.to_char());
     only.ok_or_else(|| Error::type_error("%c requires int or char"))
 }
 

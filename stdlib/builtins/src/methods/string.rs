@@ -10,7 +10,7 @@ use catnipc_runtime::{Builtin, Error, Keywords, Rest, Result, Str, Value, builti
 use unicase::UniCase;
 
 use super::joined;
-use super::text::{SHARED, Text, is_decimal, is_numeric};
+use super::text::{SHARED, Units, is_decimal, is_numeric};
 use crate::codec;
 
 const OWN: &[Builtin] = builtins![
@@ -70,11 +70,11 @@ fn encode(string: &str, encoding: Option<&str>, errors: Option<&str>) -> Result<
     encoded(string, encoding, errors).map(bytes::from_vec)
 }
 
-fn isdecimal(text: Text) -> bool {
+fn isdecimal(text: Units) -> bool {
     text.consists_of(is_decimal)
 }
 
-fn isnumeric(text: Text) -> bool {
+fn isnumeric(text: Units) -> bool {
     text.consists_of(is_numeric)
 }
 

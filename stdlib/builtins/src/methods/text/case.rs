@@ -4,7 +4,7 @@ use catnipc_runtime::protocol::text;
 use catnipc_runtime::{Result, Value};
 use unicode_general_category::{GeneralCategory, get_general_category};
 
-use super::Text;
+use super::Units;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Case {
@@ -48,7 +48,7 @@ fn write_title_case(character: char, out: &mut String) {
 }
 
 /// Puts each unit in the case that `rule` gives for the case that it has. `None` leaves it alone.
-fn recased(text: &Text, mut rule: impl FnMut(Option<Case>) -> Option<Case>) -> Result<Value> {
+fn recased(text: &Units, mut rule: impl FnMut(Option<Case>) -> Option<Case>) -> Result<Value> {
     let Some(wide) = text.wide() else {
         return text.build(|out| {
             out.extend(text.iter().zip(text.characters()).map(|(&byte, unit)| match rule(Case::of(unit)) {
@@ -78,7 +78,7 @@ fn recased(text: &Text, mut rule: impl FnMut(Option<Case>) -> Option<Case>) -> R
 }
 
 #[inline]
-fn mapped(text: &Text, wide: fn(&str) -> String, narrow: impl Fn(&u8) -> u8) -> Result<Value> {
+fn mapped(text: &Units, wide: fn(&str) -> String, narrow: impl Fn(&u8) -> u8) -> Result<Value> {
     match text.wide() {
         Some(string) => Ok(wide(string).into()),
         None if text.iter().all(|byte| narrow(byte) == *byte) => Ok(text.whole()),
@@ -89,25 +89,25 @@ fn mapped(text: &Text, wide: fn(&str) -> String, narrow: impl Fn(&u8) -> u8) -> 
     }
 }
 
-pub(super) fn lower(text: Text) -> Result<Value> {
+pub(super) fn lower(text: Units) -> Result<Value> {
     mapped(&text, str::to_lowercase, u8::to_ascii_lowercase)
 }
 
-pub(super) fn upper(text: Text) -> Result<Value> {
+pub(super) fn upper(text: Units) -> Result<Value> {
     mapped(&text, str::to_uppercase, u8::to_ascii_uppercase)
 }
 
-pub(super) fn capitalize(text: Text) -> Result<Value> {
+pub(super) fn capitalize(text: Units) -> Result<Value> {
     let mut next = Case::Title;
     recased(&text, |_| Some(std::mem::replace(&mut next, Case::Lower)))
 }
 
-pub(super) fn title(text: Text) -> Result<Value> {
+pub(super) fn title(text: Units) -> Result<Value> {
     let mut in_word = false;
     recased(&text, |case| Some(if std::mem::replace(&mut in_word, case.is_some()) { Case::Lower } else { Case::Title }))
 }
 
-pub(super) fn swapcase(text: Text) -> Result<Value> {
+pub(super) fn swapcase(text: Units) -> Result<Value> {
     recased(&text, |case| match case? {
         Case::Lower => Some(Case::Upper),
         Case::Upper => Some(Case::Lower),
@@ -116,20 +116,20 @@ pub(super) fn swapcase(text: Text) -> Result<Value> {
 }
 
 /// Whether some units have a case, and all of those have `wanted`.
-fn is_all_in(text: &Text, wanted: Case) -> bool {
+fn is_all_in(text: &Units, wanted: Case) -> bool {
     let mut cases = text.characters().filter_map(Case::of);
     cases.next() == Some(wanted) && cases.all(|case| case == wanted)
 }
 
-pub(super) fn islower(text: Text) -> bool {
+pub(super) fn islower(text: Units) -> bool {
     is_all_in(&text, Case::Lower)
 }
 
-pub(super) fn isupper(text: Text) -> bool {
+pub(super) fn isupper(text: Units) -> bool {
     is_all_in(&text, Case::Upper)
 }
 
-pub(super) fn istitle(text: Text) -> bool {
+pub(super) fn istitle(text: Units) -> bool {
     let (mut in_word, mut has_word) = (false, false);
     let is_regular = text.characters().map(Case::of).all(|case| {
         let follows_letter = std::mem::replace(&mut in_word, case.is_some());

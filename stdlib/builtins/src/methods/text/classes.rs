@@ -2,7 +2,7 @@
 
 use unicode_general_category::{GeneralCategory, get_general_category};
 
-use super::Text;
+use super::Units;
 
 /// The ideographs to which Unicode gives a numeric value, although they are letters.
 const NUMERIC_IDEOGRAPHS: &str = "㐅㒃㠪㭍一七万三两九二五亖京亿什仟仨伍佰俩倆億兆兩八六十千卄卅卌叁参參叄四壱壹幺廾廿弌弍弎弐\
@@ -49,7 +49,7 @@ pub(crate) fn is_numeric(character: char) -> bool {
     }
 }
 
-impl Text<'_> {
+impl Units<'_> {
     /// Whether there are units, and all of them pass `test`.
     #[inline]
     pub fn consists_of(&self, test: impl Fn(char) -> bool) -> bool {
@@ -57,22 +57,22 @@ impl Text<'_> {
     }
 }
 
-pub(super) fn isalpha(text: Text) -> bool {
+pub(super) fn isalpha(text: Units) -> bool {
     text.consists_of(is_letter)
 }
 
-pub(super) fn isalnum(text: Text) -> bool {
+pub(super) fn isalnum(text: Units) -> bool {
     text.consists_of(|character| is_letter(character) || is_numeric(character))
 }
 
-pub(super) fn isdigit(text: Text) -> bool {
+pub(super) fn isdigit(text: Units) -> bool {
     text.consists_of(is_digit)
 }
 
-pub(super) fn isspace(text: Text) -> bool {
+pub(super) fn isspace(text: Units) -> bool {
     text.consists_of(|character| text.is_space(character))
 }
 
-pub(super) fn isascii(text: Text) -> bool {
+pub(super) fn isascii(text: Units) -> bool {
     if text.is_string() { text.wide().is_none() } else { text.is_ascii() }
 }

@@ -1,4 +1,4 @@
-//! The methods that strings, bytes and byte arrays share. They work on bytes, by way of [`Text`].
+//! The methods that strings, bytes and byte arrays share. They work on bytes, by way of [`Units`].
 
 mod case;
 mod classes;
@@ -13,7 +13,7 @@ use catnipc_runtime::{Builtin, Error, Result, Value};
 pub(super) use classes::{is_decimal, is_numeric};
 use classes::{isalnum, isalpha, isascii, isdigit, isspace};
 use padding::{center, expandtabs, ljust, lstrip, rjust, rstrip, strip, zfill};
-pub(super) use receiver::Text;
+pub(super) use receiver::Units;
 use search::{count, endswith, find, index, removeprefix, removesuffix, replace, rfind, rindex, startswith};
 use split::{partition, rpartition, rsplit, split, splitlines};
 

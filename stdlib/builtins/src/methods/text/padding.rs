@@ -6,7 +6,7 @@ use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes::{self, Data};
 use catnipc_runtime::{Error, OrNone, Result, Value};
 
-use super::Text;
+use super::Units;
 
 /// Which ends of a text are stripped.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,12 +17,12 @@ enum Ends {
 }
 
 #[inline]
-fn strip_while(text: &Text, ends: Ends, test: impl Fn(char) -> bool) -> Value {
+fn strip_while(text: &Units, ends: Ends, test: impl Fn(char) -> bool) -> Value {
     let start = if ends == Ends::Right { 0 } else { text.skip(0..text.len(), &test) };
     text.part(start..if ends == Ends::Left { text.len() } else { text.skip_back(start..text.len(), &test) })
 }
 
-fn stripped(text: &Text, ends: Ends, chars: OrNone<&Value>, method: &str) -> Result<Value> {
+fn stripped(text: &Units, ends: Ends, chars: OrNone<&Value>, method: &str) -> Result<Value> {
     let Some(chars) = chars.0 else { return Ok(strip_while(text, ends, |unit| text.is_space(unit))) };
     if text.is_string() {
         let chars = foreign::plain_text(chars)
@@ -34,19 +34,19 @@ fn stripped(text: &Text, ends: Ends, chars: OrNone<&Value>, method: &str) -> Res
     Ok(strip_while(text, ends, |unit| chars.contains(&(unit as u8))))
 }
 
-pub(super) fn strip(text: Text, chars: OrNone<&Value>) -> Result<Value> {
+pub(super) fn strip(text: Units, chars: OrNone<&Value>) -> Result<Value> {
     stripped(&text, Ends::Both, chars, "strip")
 }
 
-pub(super) fn lstrip(text: Text, chars: OrNone<&Value>) -> Result<Value> {
+pub(super) fn lstrip(text: Units, chars: OrNone<&Value>) -> Result<Value> {
     stripped(&text, Ends::Left, chars, "lstrip")
 }
 
-pub(super) fn rstrip(text: Text, chars: OrNone<&Value>) -> Result<Value> {
+pub(super) fn rstrip(text: Units, chars: OrNone<&Value>) -> Result<Value> {
     stripped(&text, Ends::Right, chars, "rstrip")
 }
 
-fn fill_unit<'a>(text: &Text, fill: Option<&'a Value>, method: &str) -> Result<Data<'a>> {
+fn fill_unit<'a>(text: &Units, fill: Option<&'a Value>, method: &str) -> Result<Data<'a>> {
     let Some(fill) = fill else { return Ok(Data::Fixed(b" ")) };
     if !text.is_string() {
         let got = text::argument_type_name(fill);
@@ -66,7 +66,7 @@ fn fill_unit<'a>(text: &Text, fill: Option<&'a Value>, method: &str) -> Result<D
 
 /// Widens `text` with `fill`. Given how many are needed, `before` says how many go at the offset `at`;
 /// the others go at the end.
-fn padded(text: &Text, width: i64, fill: &[u8], at: usize, before: impl FnOnce(usize) -> usize) -> Result<Value> {
+fn padded(text: &Units, width: i64, fill: &[u8], at: usize, before: impl FnOnce(usize) -> usize) -> Result<Value> {
     let spare = (width.max(0) as usize).saturating_sub(text.unit_count());
     if spare == 0 {
         return Ok(text.whole());
@@ -82,24 +82,24 @@ fn padded(text: &Text, width: i64, fill: &[u8], at: usize, before: impl FnOnce(u
     })
 }
 
-pub(super) fn ljust(text: Text, width: i64, fill: Option<&Value>) -> Result<Value> {
+pub(super) fn ljust(text: Units, width: i64, fill: Option<&Value>) -> Result<Value> {
     padded(&text, width, &fill_unit(&text, fill, "ljust")?, 0, |_| 0)
 }
 
-pub(super) fn rjust(text: Text, width: i64, fill: Option<&Value>) -> Result<Value> {
+pub(super) fn rjust(text: Units, width: i64, fill: Option<&Value>) -> Result<Value> {
     padded(&text, width, &fill_unit(&text, fill, "rjust")?, 0, |spare| spare)
 }
 
-pub(super) fn center(text: Text, width: i64, fill: Option<&Value>) -> Result<Value> {
+pub(super) fn center(text: Units, width: i64, fill: Option<&Value>) -> Result<Value> {
     // An odd unit goes on the left only when the width is odd.
     padded(&text, width, &fill_unit(&text, fill, "center")?, 0, |spare| spare / 2 + (spare & width as usize & 1))
 }
 
-pub(super) fn zfill(text: Text, width: i64) -> Result<Value> {
+pub(super) fn zfill(text: Units, width: i64) -> Result<Value> {
     padded(&text, width, b"0", usize::from(matches!(text.first(), Some(b'+' | b'-'))), |spare| spare)
 }
 
-pub(super) fn expandtabs(text: Text, tabsize: Option<i64>) -> Result<Value> {
+pub(super) fn expandtabs(text: Units, tabsize: Option<i64>) -> Result<Value> {
     let size = tabsize.unwrap_or(8).max(0) as usize;
     text.check_size(memchr::memchr_iter(b'\t', &text).count().saturating_mul(size).saturating_add(text.len()))?;
     text.build(|out| {

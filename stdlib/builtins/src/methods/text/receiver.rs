@@ -1,4 +1,4 @@
-//! [`Text`]: a string, bytes or a byte array, seen as bytes that make up units.
+//! [`Units`]: a string, bytes or a byte array, seen as bytes that make up units.
 
 use std::ops::{Deref, Range};
 
@@ -8,23 +8,23 @@ use catnipc_runtime::types::bytes::{self, Data};
 use catnipc_runtime::{Error, FromValue, Place, Result, Str, Value};
 
 /// A unit is a character of a string, or a byte. Ranges and offsets count bytes, and never cut a unit.
-pub struct Text<'a> {
+pub struct Units<'a> {
     value: &'a Value,
     data: Data<'a>,
     string: Option<&'a Str>,
 }
 
-impl<'a> FromValue<'a> for Text<'a> {
+impl<'a> FromValue<'a> for Units<'a> {
     #[inline]
-    fn from_value(value: &'a Value, _: Place) -> Result<Text<'a>> {
+    fn from_value(value: &'a Value, _: Place) -> Result<Units<'a>> {
         let string = value.as_string();
         let data =
             string.map_or_else(|| bytes::require(value), |string| Ok(Data::Fixed(string.as_str().as_bytes())))?;
-        Ok(Text { value, data, string })
+        Ok(Units { value, data, string })
     }
 }
 
-impl Deref for Text<'_> {
+impl Deref for Units<'_> {
     type Target = [u8];
 
     #[inline]
@@ -33,7 +33,7 @@ impl Deref for Text<'_> {
     }
 }
 
-impl<'a> Text<'a> {
+impl<'a> Units<'a> {
     #[inline]
     pub fn is_string(&self) -> bool {
         self.string.is_some()

@@ -8,7 +8,7 @@ use catnipc_runtime::types::slice;
 use catnipc_runtime::{Error, OrNone, Result, Value};
 use memchr::memmem::{self, Finder};
 
-use super::Text;
+use super::Units;
 
 /// A `start` or `end` argument.
 type Bound<'a> = OrNone<&'a Value>;
@@ -22,7 +22,7 @@ pub(super) fn first_in(haystack: &[u8], needle: &[u8]) -> Option<usize> {
 }
 
 /// The offsets at which `needle` occurs without overlap. An empty one occurs around every unit.
-pub(super) fn occurrences(text: &Text, within: Range<usize>, needle: &[u8]) -> impl Iterator<Item = usize> {
+pub(super) fn occurrences(text: &Units, within: Range<usize>, needle: &[u8]) -> impl Iterator<Item = usize> {
     /// Under this length, preparing a search costs more than it saves.
     const LONG: usize = 64;
     let finder = (needle.len() > 1 && within.len() >= LONG).then(|| Box::new(Finder::new(needle)));
@@ -43,7 +43,7 @@ pub(super) fn limit(count: Option<i64>) -> usize {
 
 /// The offsets between `start` and `end`; none if they cross, where even an empty needle is not found.
 #[inline]
-fn window(text: &Text, start: Bound, end: Bound) -> Result<Option<Range<usize>>> {
+fn window(text: &Units, start: Bound, end: Bound) -> Result<Option<Range<usize>>> {
     if start.0.is_none() && end.0.is_none() {
         return Ok(Some(0..text.len()));
     }
@@ -59,7 +59,7 @@ fn window(text: &Text, start: Bound, end: Bound) -> Result<Option<Range<usize>>>
 }
 
 #[inline]
-fn needle<'a>(text: &Text, sub: &'a Value, subject: &str) -> Result<Data<'a>> {
+fn needle<'a>(text: &Units, sub: &'a Value, subject: &str) -> Result<Data<'a>> {
     if text.is_string() {
         return text.operand(sub, subject);
     }
@@ -70,7 +70,7 @@ fn needle<'a>(text: &Text, sub: &'a Value, subject: &str) -> Result<Data<'a>> {
 /// The index of the unit at which `search` finds `needle`.
 #[inline]
 fn locate(
-    text: &Text,
+    text: &Units,
     needle: Data,
     (start, end): (Bound, Bound),
     search: impl Fn(&[u8], &[u8]) -> Option<usize>,
@@ -86,27 +86,27 @@ fn or_minus_one(index: Option<usize>) -> i64 {
     index.map_or(-1, |index| index as i64)
 }
 
-fn or_raise(text: &Text, index: Option<usize>) -> Result<usize> {
+fn or_raise(text: &Units, index: Option<usize>) -> Result<usize> {
     index.ok_or_else(|| Error::value(if text.is_string() { "substring not found" } else { "subsection not found" }))
 }
 
-pub(super) fn find(text: Text, sub: &Value, start: Bound, end: Bound) -> Result<i64> {
+pub(super) fn find(text: Units, sub: &Value, start: Bound, end: Bound) -> Result<i64> {
     locate(&text, needle(&text, sub, "find() argument 1 ")?, (start, end), first_in).map(or_minus_one)
 }
 
-pub(super) fn rfind(text: Text, sub: &Value, start: Bound, end: Bound) -> Result<i64> {
+pub(super) fn rfind(text: Units, sub: &Value, start: Bound, end: Bound) -> Result<i64> {
     locate(&text, needle(&text, sub, "rfind() argument 1 ")?, (start, end), memmem::rfind).map(or_minus_one)
 }
 
-pub(super) fn index(text: Text, sub: &Value, start: Bound, end: Bound) -> Result<usize> {
+pub(super) fn index(text: Units, sub: &Value, start: Bound, end: Bound) -> Result<usize> {
     or_raise(&text, locate(&text, needle(&text, sub, "index() argument 1 ")?, (start, end), first_in)?)
 }
 
-pub(super) fn rindex(text: Text, sub: &Value, start: Bound, end: Bound) -> Result<usize> {
+pub(super) fn rindex(text: Units, sub: &Value, start: Bound, end: Bound) -> Result<usize> {
     or_raise(&text, locate(&text, needle(&text, sub, "rindex() argument 1 ")?, (start, end), memmem::rfind)?)
 }
 
-pub(super) fn count(text: Text, sub: &Value, start: Bound, end: Bound) -> Result<usize> {
+pub(super) fn count(text: Units, sub: &Value, start: Bound, end: Bound) -> Result<usize> {
     let needle = needle(&text, sub, "count() argument 1 ")?;
     Ok(window(&text, start, end)?.map_or(0, |within| match *needle {
         [byte] => memchr::memchr_iter(byte, &text[within]).count(),
@@ -114,7 +114,7 @@ pub(super) fn count(text: Text, sub: &Value, start: Bound, end: Bound) -> Result
     }))
 }
 
-pub(super) fn replace(text: Text, old: &Value, new: &Value, count: Option<i64>) -> Result<Value> {
+pub(super) fn replace(text: Units, old: &Value, new: &Value, count: Option<i64>) -> Result<Value> {
     let (old, new) = (text.operand(old, "replace() argument 1 ")?, text.operand(new, "replace() argument 2 ")?);
     let places = || occurrences(&text, 0..text.len(), &old).take(limit(count));
     let growth = new.len().saturating_sub(old.len());
@@ -140,7 +140,7 @@ pub(super) fn replace(text: Text, old: &Value, new: &Value, count: Option<i64>) 
 /// Whether `test` holds for `affixes`, or for one of them if they are a tuple.
 #[inline]
 fn has_affix(
-    (text, method): (&Text, &str),
+    (text, method): (&Units, &str),
     affixes: &Value,
     within: Option<Range<usize>>,
     test: impl Fn(&[u8], &[u8]) -> bool,
@@ -162,20 +162,20 @@ fn has_affix(
     Ok(false)
 }
 
-pub(super) fn startswith(text: Text, prefix: &Value, start: Bound, end: Bound) -> Result<bool> {
+pub(super) fn startswith(text: Units, prefix: &Value, start: Bound, end: Bound) -> Result<bool> {
     has_affix((&text, "startswith"), prefix, window(&text, start, end)?, <[u8]>::starts_with)
 }
 
-pub(super) fn endswith(text: Text, suffix: &Value, start: Bound, end: Bound) -> Result<bool> {
+pub(super) fn endswith(text: Units, suffix: &Value, start: Bound, end: Bound) -> Result<bool> {
     has_affix((&text, "endswith"), suffix, window(&text, start, end)?, <[u8]>::ends_with)
 }
 
-pub(super) fn removeprefix(text: Text, prefix: &Value) -> Result<Value> {
+pub(super) fn removeprefix(text: Units, prefix: &Value) -> Result<Value> {
     let prefix = text.operand(prefix, "removeprefix() argument ")?;
     Ok(text.part(if text.starts_with(&prefix) { prefix.len() } else { 0 }..text.len()))
 }
 
-pub(super) fn removesuffix(text: Text, suffix: &Value) -> Result<Value> {
+pub(super) fn removesuffix(text: Units, suffix: &Value) -> Result<Value> {
     let suffix = text.operand(suffix, "removesuffix() argument ")?;
     Ok(text.part(0..text.strip_suffix(&*suffix).map_or(text.len(), <[u8]>::len)))
 }

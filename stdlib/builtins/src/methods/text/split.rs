@@ -7,20 +7,20 @@ use catnipc_runtime::types::bytes::Data;
 use catnipc_runtime::{Error, Items, OrNone, Result, Tuple, Value};
 use memchr::memmem;
 
-use super::Text;
+use super::Units;
 use super::search::{first_in, limit, occurrences};
 
 /// Room for the pieces of a usual line, so that the list need not grow.
 const USUAL_PIECES: usize = 8;
 
-fn separator<'a>(text: &Text, sep: &'a Value, wanted: &str) -> Result<Data<'a>> {
+fn separator<'a>(text: &Units, sep: &'a Value, wanted: &str) -> Result<Data<'a>> {
     if text.is_string() && foreign::plain_text(sep).as_str().is_none() {
         return Err(Error::type_error(format!("must be {wanted}, not {}", text::type_name(sep))));
     }
     Some(text.operand(sep, "")?).filter(|sep| !sep.is_empty()).ok_or_else(|| Error::value("empty separator"))
 }
 
-pub(super) fn split(text: Text, sep: OrNone<&Value>, maxsplit: Option<i64>) -> Result<Items> {
+pub(super) fn split(text: Units, sep: OrNone<&Value>, maxsplit: Option<i64>) -> Result<Items> {
     let (mut pieces, cuts) = (Vec::with_capacity(USUAL_PIECES), limit(maxsplit));
     let (mut start, end) = (0, text.len());
     if let Some(sep) = sep.0 {
@@ -43,7 +43,7 @@ pub(super) fn split(text: Text, sep: OrNone<&Value>, maxsplit: Option<i64>) -> R
     }
 }
 
-pub(super) fn rsplit(text: Text, sep: OrNone<&Value>, maxsplit: Option<i64>) -> Result<Items> {
+pub(super) fn rsplit(text: Units, sep: OrNone<&Value>, maxsplit: Option<i64>) -> Result<Items> {
     let (mut pieces, cuts, mut end) = (Vec::new(), limit(maxsplit), text.len());
     if let Some(sep) = sep.0 {
         let sep = separator(&text, sep, "str or None")?;
@@ -62,7 +62,7 @@ pub(super) fn rsplit(text: Text, sep: OrNone<&Value>, maxsplit: Option<i64>) -> 
     Ok(Items::Any(pieces))
 }
 
-pub(super) fn splitlines(text: Text, keepends: Option<bool>) -> Items {
+pub(super) fn splitlines(text: Units, keepends: Option<bool>) -> Items {
     let is_break = |unit| match unit {
         '\n' | '\r' => true,
         '\x0b' | '\x0c' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}' => text.is_string(),
@@ -83,16 +83,16 @@ pub(super) fn splitlines(text: Text, keepends: Option<bool>) -> Items {
 }
 
 /// What is before `middle`, what is in it, and what is after it.
-fn three_parts(text: &Text, middle: Range<usize>) -> Value {
+fn three_parts(text: &Units, middle: Range<usize>) -> Value {
     Tuple::of([0..middle.start, middle.clone(), middle.end..text.len()].map(|range| text.part(range)))
 }
 
-pub(super) fn partition(text: Text, sep: &Value) -> Result<Value> {
+pub(super) fn partition(text: Units, sep: &Value) -> Result<Value> {
     let sep = separator(&text, sep, "str")?;
     Ok(three_parts(&text, first_in(&text, &sep).map_or(text.len()..text.len(), |place| place..place + sep.len())))
 }
 
-pub(super) fn rpartition(text: Text, sep: &Value) -> Result<Value> {
+pub(super) fn rpartition(text: Units, sep: &Value) -> Result<Value> {
     let sep = separator(&text, sep, "str")?;
     Ok(three_parts(&text, memmem::rfind(&text, &sep).map_or(0..0, |place| place..place + sep.len())))
 }
