@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use catnipc_abi::descriptor::{Catalogue, Declared, Descriptor, Entry, EntryKind, MethodTable, Module};
 use catnipc_abi::value_type::Type;
+use catnipc_builtins::codec::{self, Tables};
 use catnipc_builtins::methods::{self, TABLE_TYPES};
 use catnipc_builtins::type_object::TypeObject;
 use catnipc_runtime::core::error::ALL_CLASSES;
@@ -21,6 +22,7 @@ pub fn catalogue() -> &'static Catalogue {
 
 fn build() -> Catalogue {
     let (mut globals, mut modules) = (Vec::new(), Vec::<Module>::new());
+    let (mut encoding_units, mut handler_units) = (Vec::new(), Vec::new());
     let empty_table = |&(type_name, receiver)| MethodTable { type_name, receiver, methods: Vec::new() };
     let mut method_tables: Vec<MethodTable> = TABLE_TYPES.iter().map(empty_table).collect();
     for (number, unit) in (0..).map_while(numbered).enumerate() {
@@ -28,6 +30,13 @@ fn build() -> Catalogue {
             LinkUnit::Module(at, module) => {
                 debug_assert_eq!(at, modules.len());
                 modules.push(Module { name: module.name, is_rust: module.is_rust, members: vec![], link_unit: number });
+                continue;
+            }
+            LinkUnit::CodecTables(tables) => {
+                match tables {
+                    Tables::Codecs(_) => encoding_units.push(number),
+                    Tables::CharacterNames(_) => handler_units.push(number),
+                }
                 continue;
             }
             LinkUnit::Function(owner @ Owner::Module(at), method) if MODULES[at].receiver.is_some() => {
@@ -54,6 +63,9 @@ fn build() -> Catalogue {
         globals,
         modules,
         bridge: bridge.members.iter().filter_map(|member| member.link_unit).chain([bridge.link_unit]).collect(),
+        encoding_units,
+        handler_units,
+        codec_unit: codec::tables_named,
         method_tables,
         exception_classes: ALL_CLASSES.iter().map(|class| class.name).collect(),
         ascii_answers,
@@ -112,10 +124,17 @@ mod tests {
     /// What is linked for a program with these names, of which some may be modules that it imports.
     fn linked(names: &[&str]) -> Vec<String> {
         let is_named = |name: &str| names.contains(&name);
-        let usage = Usage { is_named: &is_named, is_imported: &is_named, meets_python: false, imports_python: false };
+        let usage = Usage {
+            is_named: &is_named,
+            is_imported: &is_named,
+            encodings: &Default::default(),
+            meets_python: false,
+            imports_python: false,
+        };
         let describe = |symbol: String| {
             let (owner, name) = match numbered(symbol["catnip_unit_".len()..].parse().unwrap()).unwrap() {
                 LinkUnit::Module(_, module) => return module.name.to_owned(),
+                LinkUnit::CodecTables(_) => return "codec tables".to_owned(),
                 LinkUnit::Function(owner, function) => (owner, function.name),
                 LinkUnit::Value(owner, value) => (owner, value.name),
             };

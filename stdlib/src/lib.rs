@@ -7,7 +7,7 @@ mod link_units;
 #[cfg(feature = "executable")]
 mod linked;
 
-use catnipc_builtins::{globals, methods, type_object};
+use catnipc_builtins::{codec, globals, methods, type_object};
 use catnipc_runtime::core::library::Library;
 use catnipc_runtime::{Builtin, Value};
 
@@ -21,6 +21,7 @@ pub static LIBRARY: Library = Library {
     method_table: |at| methods::TABLES[at],
     attribute: methods::attribute,
     constructor: type_object::constructor_of,
+    codec_tables: |at| Some(codec::TABLES.get(at)?),
 };
 
 fn methods_of(value: &Value) -> &'static [Builtin] {

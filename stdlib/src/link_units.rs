@@ -1,10 +1,11 @@
 //! The library, cut into numbered link units that an executable links one by one.
 //!
-//! Each global, each method of a built-in type and each member of a module is a static with a symbol of its own. The
-//! compiler lists those that a program can reach, and the linker drops the others with all that only they use.
+//! Each global, each method of a built-in type, each member of a module and each set of tables of a codec is a static
+//! with a symbol of its own. The compiler lists those that a program can reach, and the linker drops the others with
+//! all that only they use.
 
-use catnipc_builtins::globals;
 use catnipc_builtins::methods::TABLES;
+use catnipc_builtins::{codec, globals};
 use catnipc_runtime::{Builtin, LibraryModule, Member};
 
 /// Where a function or a value belongs.
@@ -23,6 +24,7 @@ pub(crate) enum LinkUnit {
     Value(Owner, Member),
     /// A module without its members, and its index in [`MODULES`]. Its members follow it.
     Module(usize, LibraryModule),
+    CodecTables(codec::Tables),
 }
 
 const MODULE_COUNT: usize = catnipc_modules::ALL.len() + 1;
@@ -34,7 +36,7 @@ pub(crate) static MODULES: [&LibraryModule; MODULE_COUNT] = {
     all
 };
 
-/// The unit with the given number, if there are so many.
+/// The unit with the given number, if there are so many. The first are [`codec::TABLES`], under their indexes.
 pub(crate) const fn numbered(mut number: usize) -> Option<LinkUnit> {
     /// Returns the unit if `$rows` has it, and otherwise counts past them.
     macro_rules! find_in {
@@ -45,6 +47,10 @@ pub(crate) const fn numbered(mut number: usize) -> Option<LinkUnit> {
             number -= $rows.len();
         };
     }
+    if number < codec::TABLES.len() {
+        return Some(LinkUnit::CodecTables(codec::TABLES[number]));
+    }
+    number -= codec::TABLES.len();
     let mut at = 0;
     while at < globals::FUNCTIONS.len() {
         find_in!(globals::FUNCTIONS[at], Function, Owner::Globals);

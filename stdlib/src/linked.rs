@@ -159,6 +159,9 @@ static LIBRARY: Library = Library {
     method_table,
     attribute: methods::attribute,
     constructor: type_object::constructor_of,
+    codec_tables: |at| {
+        Some(units().filter_map(|unit| if let LinkUnit::CodecTables(it) = unit { Some(it) } else { None }).nth(at)?)
+    },
 };
 
 pub(crate) fn library(units: &'static [&'static Exported]) -> &'static Library {

@@ -1,5 +1,6 @@
 //! What goldens cannot show: programs that talk to other processes, what they leave on disk, and the examples.
 
+mod codecs;
 mod examples;
 mod files;
 mod http;

@@ -5,6 +5,7 @@ mod binding_times;
 mod broadcast;
 mod control;
 mod declaration;
+mod encodings;
 mod expression;
 mod iteration;
 mod pattern;
@@ -86,6 +87,7 @@ impl Shared<'_> {
         self.tables.metadata.global_count = hir.globals.len() as u32;
         self.tables.metadata.python_imports = hir.python_imports.clone();
         self.tables.overloaded_comparisons = hir::CompareOp::ALL.into_iter().filter(|&op| hir.declares(op)).collect();
+        self.tables.encodings = encodings::of(hir);
         self.tables.metadata.python_module = hir.python_module.clone();
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);

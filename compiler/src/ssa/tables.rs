@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use super::Op;
-use catnipc_abi::descriptor::{Catalogue, Descriptor, EntryKind, Intrinsic, Usage};
+use catnipc_abi::descriptor::{Catalogue, Descriptor, Encodings, EntryKind, Intrinsic, Usage};
 use catnipc_abi::ids::{CallShapeId, CheckId, LocationId, ModuleId};
 use catnipc_abi::layout::{self, word};
 use catnipc_abi::metadata::{CallShape, Check, Constant, Metadata, SourceLocation};
@@ -25,6 +25,7 @@ pub struct Tables {
     pub imports: HashSet<Name>,
     /// The comparisons that some type of the program declares.
     pub overloaded_comparisons: Vec<CompareOp>,
+    pub encodings: Encodings,
     /// The names that the program mentions. `names` also holds those that the runtime predefines.
     named: HashSet<Name>,
     constants: HashMap<Constant, u32>,
@@ -53,6 +54,7 @@ impl Default for Tables {
             catalogue: Default::default(),
             imports: Default::default(),
             overloaded_comparisons: Vec::new(),
+            encodings: Encodings::default(),
             named: Default::default(),
             constants: HashMap::default(),
             locations: HashMap::default(),
@@ -86,6 +88,7 @@ impl Tables {
         self.catalogue.link_units(&Usage {
             is_named: &|text| is_among(&self.named, text),
             is_imported: &|text| is_among(&self.imports, text),
+            encodings: &self.encodings,
             meets_python: self.metadata.meets_python(),
             imports_python: !self.metadata.python_imports.is_empty(),
         })

@@ -20,6 +20,8 @@ pub struct Library {
     pub attribute: fn(&Value, Name) -> Option<Result<Value>>,
     /// The constructor of a value that is a type of the library.
     pub constructor: fn(&Value) -> Option<&'static Builtin>,
+    /// The tables of codecs that were linked in, by number. Only the library knows their type.
+    pub codec_tables: fn(usize) -> Option<&'static dyn Any>,
 }
 
 /// A module of the standard library. [`library_module!`](crate::library_module) declares one.
@@ -97,4 +99,5 @@ pub(crate) static EMPTY: Library = Library {
     method_table: |_| &[],
     attribute: |_, _| None,
     constructor: |_| None,
+    codec_tables: |_| None,
 };

@@ -76,6 +76,12 @@ pub struct Catalogue {
     pub modules: Vec<Module>,
     /// The link units of the bridge to Python, which no program can import by name.
     pub bridge: Vec<usize>,
+    /// The link units that hold the tables of encodings.
+    pub encoding_units: Vec<usize>,
+    /// The link units that hold the tables of error handlers.
+    pub handler_units: Vec<usize>,
+    /// The one of those that an encoding or an error handler of that name needs.
+    pub codec_unit: fn(name: &str) -> Option<usize>,
     /// The methods of every built-in type and every type of a module.
     pub method_tables: Vec<MethodTable>,
     /// The names of the exception classes that the runtime itself has.
@@ -91,6 +97,9 @@ impl Default for &'static Catalogue {
             globals: Vec::new(),
             modules: Vec::new(),
             bridge: Vec::new(),
+            encoding_units: Vec::new(),
+            handler_units: Vec::new(),
+            codec_unit: |_| None,
             method_tables: Vec::new(),
             exception_classes: Vec::new(),
             ascii_answers: |_| None,
@@ -152,7 +161,8 @@ impl Catalogue {
     /// A global is reached if the program names it. A method, or a member of an imported module, is reached if the
     /// program names it, if something that is reached needs it, or if anything can look up a computed name.
     pub fn link_units(&self, usage: &Usage) -> Vec<String> {
-        let mut reach = Reach { reflects: usage.meets_python, ..Reach::default() };
+        let mut reach =
+            Reach { reflects: usage.meets_python, gets_any_function: usage.meets_python, ..Reach::default() };
         if usage.imports_python {
             reach.units.extend(&self.bridge);
         }
@@ -172,10 +182,35 @@ impl Catalogue {
                 }
             }
             if reach.size() == before {
+                reach.units.extend(self.codec_units(usage.encodings, reach.gets_any_function));
                 return reach.units.iter().map(|number| format!("catnip_unit_{number:04}")).collect();
             }
         }
     }
+
+    /// The tables of the encodings and the error handlers that a program can ask for.
+    fn codec_units(&self, encodings: &Encodings, gets_any_function: bool) -> Vec<usize> {
+        let mut units: Vec<usize> = encodings.literals.iter().filter_map(|name| (self.codec_unit)(name)).collect();
+        let may_ask_for_any = encodings.has_escaped || gets_any_function;
+        if may_ask_for_any || encodings.computes_encoding {
+            units.extend(&self.encoding_units);
+        }
+        if may_ask_for_any || encodings.computes_errors {
+            units.extend(&self.handler_units);
+        }
+        units
+    }
+}
+
+/// What a program passes to the library as `encoding` and `errors`.
+#[derive(Default)]
+pub struct Encodings {
+    /// The names that it writes out, of either kind.
+    pub literals: Vec<String>,
+    pub computes_encoding: bool,
+    pub computes_errors: bool,
+    /// Whether it uses a function that takes them as a value, so that its calls are unknown.
+    pub has_escaped: bool,
 }
 
 /// What a program shows of its use of the library.
@@ -183,6 +218,7 @@ pub struct Usage<'a> {
     /// Whether the program has that name, as a global or an attribute.
     pub is_named: &'a dyn Fn(&str) -> bool,
     pub is_imported: &'a dyn Fn(&str) -> bool,
+    pub encodings: &'a Encodings,
     /// Whether Python can get hold of the program's values, and look up any attribute.
     pub meets_python: bool,
     pub imports_python: bool,
@@ -195,6 +231,8 @@ struct Reach {
     needed: BTreeSet<&'static str>,
     submodules: BTreeSet<&'static str>,
     reflects: bool,
+    /// Whether what a computed name finds can reach the program, as it does from `getattr` but not from `hasattr`.
+    gets_any_function: bool,
 }
 
 impl Reach {
@@ -205,7 +243,9 @@ impl Reach {
         }
         if let Some(descriptor) = &entry.descriptor {
             self.needed.extend(descriptor.needs);
-            self.reflects |= descriptor.reflection != Reflection::None;
+            let reflects = descriptor.reflection != Reflection::None;
+            self.reflects |= reflects;
+            self.gets_any_function |= reflects && !descriptor.result.is(Type::SCALAR);
         }
     }
 

@@ -14,7 +14,7 @@ mod catalogue;
 mod declared;
 mod flow;
 
-pub use self::catalogue::{Catalogue, Entry, EntryKind, MethodTable, Module, Usage};
+pub use self::catalogue::{Catalogue, Encodings, Entry, EntryKind, MethodTable, Module, Usage};
 pub use self::declared::{Declared, ParameterIndex};
 pub use self::flow::Flow;
 use crate::value_type::Type;
@@ -265,6 +265,11 @@ impl Descriptor {
     pub fn bound_to_shared_receiver(&self) -> Descriptor {
         let (parameters, changed, inert) = (&self.parameters[1..], self.changed >> 1, self.inert >> 1);
         Descriptor { parameters, changed, inert, state: State::Program, flow: Flow::Result, ..*self }
+    }
+
+    /// The name of the parameter that takes an argument, if one does.
+    pub fn parameter_for(&self, argument: Argument) -> Option<&'static str> {
+        self.index_of(argument).map(|at| self.parameters[at].name)
     }
 
     /// The parameter that takes an argument, if one does.

@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 
 use catnipc_runtime::core::sync::cell::Cell;
-use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Error, Result, Str, Trace, Value};
+use catnipc_runtime::{Error, Result, Str, TextBuf, Trace, Value, concat_text};
 use memchr::{memchr, memchr2};
 
 use super::stream::Stream;
-use crate::codec::{Codec, Errors};
+use crate::codec::{Chunk, Codec, Decoder, Encoder, Errors};
 
 /// The `newline` argument of `open`.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,57 +76,53 @@ impl Text {
 
     /// The codec for what comes next: only the start of a file has a byte order mark.
     fn codec(&self, stream: &mut Stream) -> Codec {
-        let is_at_start = self.has_moved.take() && stream.position().unwrap_or(0) == 0;
-        if is_at_start { self.codec } else { self.continued.get() }
+        match self.has_moved.take().then(|| stream.position().unwrap_or(0)) {
+            Some(0) => self.codec,
+            Some(_) => self.continued.get().continued(),
+            None => self.continued.get(),
+        }
     }
 
     /// `limit` counts characters.
     pub fn read(&self, stream: &mut Stream, extent: Extent, limit: Option<usize>) -> Result<Value> {
-        let (codec, mut data) = (self.codec(stream), Vec::new());
-        match (limit, extent) {
-            _ if codec.is_utf16() => self.read_utf16(stream, codec, extent, limit.unwrap_or(usize::MAX), &mut data)?,
-            (Some(limit), _) => {
-                let has_mark = codec == Codec::Utf8Sig && stream.peek()?.starts_with("\u{feff}".as_bytes());
-                self.read_characters(stream, extent, limit + usize::from(has_mark), &mut data)?;
-            }
-            (None, Extent::Line) => match self.buffered_line(stream, codec)? {
+        let (mut decoder, mut data) = (Decoder { codec: self.codec(stream), errors: self.handler }, Vec::new());
+        let mut text = TextBuf::new();
+        let outcome = match (limit, extent) {
+            (None, Extent::Line) if decoder.codec.extends_ascii() => match self.buffered_line(stream, decoder.codec) {
                 Some(line) => return Ok(line),
-                None => self.read_line(stream, &mut data)?,
+                None => self.read_line(stream, &mut data),
             },
-            (None, Extent::All) => drop(stream.read_until(usize::MAX, |_| None, &mut data)?),
-        }
-        let text = codec.decode(&data, &self.handler)?;
+            (None, Extent::All) => stream.read_until(usize::MAX, |_| None, &mut data).map(drop),
+            _ => self.read_characters(stream, &mut decoder, extent, limit.unwrap_or(usize::MAX), &mut text),
+        };
+        let outcome = outcome.and_then(|()| decode(stream, &mut decoder, &data, true, &mut text));
+        self.continued.set(decoder.codec);
+        outcome?;
         Ok(if self.newline == Newline::Translated && text.contains('\r') {
             text.replace("\r\n", "\n").replace('\r', "\n").into()
         } else {
-            Value::from(&*text)
+            text.into()
         })
     }
 
     /// The next line, straight from the buffer, if all of it is there and it ends in `\n` or `\r\n`.
     #[inline]
-    fn buffered_line(&self, stream: &mut Stream, codec: Codec) -> Result<Option<Value>> {
+    fn buffered_line(&self, stream: &mut Stream, codec: Codec) -> Option<Value> {
         let ahead = stream.buffered();
-        let Some(end) = memchr2(b'\n', b'\r', ahead) else { return Ok(None) };
+        let end = memchr2(b'\n', b'\r', ahead)?;
         let length = match (&ahead[end..], self.newline) {
-            (_, Newline::Only(ending)) if ending != "\n" => return Ok(None),
+            (_, Newline::Only(ending)) if ending != "\n" => return None,
             ([b'\n', ..], _) => end + 1,
             ([b'\r', b'\n', ..], _) => end + 2,
-            _ => return Ok(None),
+            _ => return None,
         };
         let is_as_read = length == end + 1 || self.newline != Newline::Translated;
-        let line = match is_as_read.then(|| Str::from_ascii(&ahead[..length])).flatten() {
-            Some(line) => Ok(line),
-            None => codec.decode(&ahead[..length], &self.handler).and_then(|line| {
-                let parts = if is_as_read { [&line, ""] } else { [line.trim_end_matches(['\r', '\n']), "\n"] };
-                text::build(|out| {
-                    out.extend(parts);
-                    Ok(())
-                })
-            }),
-        };
+        let line = is_as_read.then(|| Str::from_ascii(&ahead[..length])).flatten().or_else(|| {
+            let line = codec.unchanged(&ahead[..length])?;
+            Some(if is_as_read { line.into() } else { concat_text!(line[..end], "\n").into() })
+        })?;
         stream.skip(length);
-        line.map(Some)
+        Some(line)
     }
 
     fn read_line(&self, stream: &mut Stream, data: &mut Vec<u8>) -> Result<()> {
@@ -140,73 +135,40 @@ impl Text {
         Ok(())
     }
 
-    fn read_characters(&self, stream: &mut Stream, extent: Extent, limit: usize, data: &mut Vec<u8>) -> Result<()> {
-        for _ in 0..limit {
-            let Some(first) = stream.next_if(|_| true)? else { break };
-            data.push(first);
-            if self.codec.continued() == Codec::Utf8 {
-                // The leading ones of a first byte count the bytes of its character.
-                for _ in 1..first.leading_ones() {
-                    data.extend(stream.next_if(|byte| byte.leading_ones() == 1)?);
-                }
-            }
-            if first == b'\r' && self.newline == Newline::Translated {
-                data.extend(stream.next_if(|byte| byte == b'\n')?);
-            }
-            if extent == Extent::Line && self.ends_line(stream, data)? {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Here a byte that looks like a line ending may be half of any character.
-    fn read_utf16(
+    /// Reads a byte at a time, since a byte that looks like a line ending may be part of any character.
+    fn read_characters(
         &self,
         stream: &mut Stream,
-        codec: Codec,
+        decoder: &mut Decoder,
         extent: Extent,
-        limit: usize,
-        data: &mut Vec<u8>,
+        mut limit: usize,
+        text: &mut TextBuf,
     ) -> Result<()> {
-        const CR: u16 = b'\r' as u16;
-        const LF: u16 = b'\n' as u16;
-        let (codec, mark) = codec.byte_order(stream.peek()?);
-        self.continued.set(codec);
-        stream.read_until(mark, |_| None, data)?;
-        let mut previous = None;
-        for _ in 0..limit {
-            let start = data.len();
-            stream.read_until(2, |_| None, data)?;
-            let Some(unit) = codec.first_unit(&data[start..]) else { break };
-            let (is_paired, ends_line) = match (unit, self.newline) {
-                (0xd800..0xdc00, _) => (true, false),
-                (_, Newline::Only("\r\n")) => (false, (previous, unit) == (Some(CR), LF)),
-                (_, Newline::Only(ending)) => (false, ending.encode_utf16().eq([unit])),
-                (CR, newline) => {
-                    let has_line_feed = codec.first_unit(stream.peek()?) == Some(LF);
-                    let is_translated = newline == Newline::Translated;
-                    (has_line_feed && is_translated, !has_line_feed || is_translated)
+        let mut pending = Vec::new();
+        while limit > 0 || !pending.is_empty() {
+            let (byte, before) = (stream.next_if(|_| true)?, text.len());
+            pending.extend(byte);
+            let used = decode(stream, decoder, &pending, byte.is_none(), text)?;
+            pending.drain(..used);
+            limit = limit.saturating_sub(text[before..].code_points().count());
+            let mut has_line_feed = false;
+            if text[before..].ends_with('\r') && !matches!(self.newline, Newline::Only(_)) {
+                let line_feed = decoder.codec.encode("\n".into(), Errors::Strict)?;
+                has_line_feed = stream.peek()?.starts_with(&line_feed);
+                if has_line_feed && self.newline == Newline::Translated {
+                    stream.skip(line_feed.len());
+                    has_line_feed = false;
                 }
-                _ => (false, unit == LF),
-            };
-            if is_paired {
-                stream.read_until(2, |_| None, data)?;
             }
-            if ends_line && extent == Extent::Line {
+            let ends_line = match self.newline {
+                Newline::Only(ending) => text.ends_with(ending),
+                _ => text.ends_with('\n') || text[before..].ends_with('\r') && !has_line_feed,
+            };
+            if byte.is_none() || extent == Extent::Line && ends_line {
                 break;
             }
-            previous = Some(unit);
         }
         Ok(())
-    }
-
-    fn ends_line(&self, stream: &mut Stream, data: &[u8]) -> Result<bool> {
-        Ok(match (self.newline, data.last()) {
-            (Newline::Only(ending), _) => data.ends_with(ending.as_bytes()),
-            (Newline::Any, Some(b'\r')) => stream.peek()?.first() != Some(&b'\n'),
-            (_, last) => matches!(last, Some(b'\n' | b'\r')),
-        })
     }
 
     pub fn write(&self, stream: &mut Stream, text: &str) -> Result<()> {
@@ -214,8 +176,19 @@ impl Text {
             Newline::Only(ending) if ending != "\n" => Cow::Owned(text.replace('\n', ending)),
             _ => Cow::Borrowed(text),
         };
-        let encoded = self.codec(stream).encode(&translated, &self.handler)?;
+        let mut encoder = Encoder { codec: self.codec(stream), errors: self.handler };
+        let encoded = encoder.encode((&*translated).into())?;
+        self.continued.set(encoder.codec);
         stream.write(&encoded)?;
         if self.is_line_buffered && text.contains(['\n', '\r']) { stream.flush() } else { Ok(()) }
     }
+}
+
+/// Decodes the bytes that were last taken from `stream`, and returns how many it used.
+fn decode(stream: &mut Stream, decoder: &mut Decoder, data: &[u8], is_last: bool, out: &mut TextBuf) -> Result<usize> {
+    decoder.decode(Chunk { data, offset: 0, is_last }, usize::MAX, out).or_else(|_| {
+        // Finding the position takes a system call, so only an error pays for it.
+        let offset = stream.position().unwrap_or(0).saturating_sub(data.len() as u64);
+        decoder.decode(Chunk { data, offset, is_last }, usize::MAX, out)
+    })
 }

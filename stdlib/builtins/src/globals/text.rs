@@ -74,7 +74,7 @@ fn contents(kind: &str, source: Option<&Value>, encoding: Option<&str>, errors: 
     {
         return Ok(bytes::require(&made?)?.to_vec());
     }
-    let refusal = match (source, source.and_then(Value::as_str)) {
+    let refusal = match (source, source.and_then(Value::as_string)) {
         (_, Some(string)) if encoding.is_some() => return methods::string::encoded(string, encoding, errors),
         (_, Some(_)) => "string argument without an encoding".to_owned(),
         _ if encoding.is_some() => "encoding without a string argument".to_owned(),

@@ -15,10 +15,10 @@ use crate::codec;
 
 const OWN: &[Builtin] = builtins![
     join(separator, iterable) [usually(Type::STR)],
-    format(template, args; ; kwargs) [reflects, usually(Type::STR)],
+    format(template, args; ; kwargs) [reflects, returns(Type::STR)],
     casefold(string) [usually(Type::STR)],
     encode(string; encoding, errors) [pure],
-    format_map(template, mapping) [reflects, usually(Type::STR)],
+    format_map(template, mapping) [reflects, returns(Type::STR)],
     isdecimal(text) [intrinsic(Intrinsic::TestCharacter)],
     is_identifier as "isidentifier"(string) [intrinsic(Intrinsic::TestCharacter)],
     isnumeric(text) [intrinsic(Intrinsic::TestCharacter)],
@@ -62,11 +62,11 @@ fn casefold(string: &str) -> String {
     UniCase::new(string).to_folded_case()
 }
 
-pub fn encoded(string: &str, encoding: Option<&str>, errors: Option<&str>) -> Result<Vec<u8>> {
+pub fn encoded(string: &Str, encoding: Option<&str>, errors: Option<&str>) -> Result<Vec<u8>> {
     codec::encode(string, encoding, errors).map(Cow::into_owned)
 }
 
-fn encode(string: &str, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
+fn encode(string: &Str, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
     encoded(string, encoding, errors).map(bytes::from_vec)
 }
 

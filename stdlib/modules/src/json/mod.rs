@@ -5,7 +5,7 @@ mod encode;
 mod objects;
 mod source;
 
-use catnipc_builtins::codec::{Codec, Errors};
+use catnipc_builtins::codec::{Codec, Errors, Wide};
 use catnipc_runtime::core::error::{ExceptionClass, VALUE_ERROR};
 use catnipc_runtime::protocol::{attribute, text};
 use catnipc_runtime::types::bytes;
@@ -54,14 +54,17 @@ fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
         let kind = text::type_name(document);
         return Err(Error::type_error(format!("the JSON object must be str, bytes or bytearray, not {kind}")));
     };
-    // A document starts with ASCII, so a zero byte tells the order of UTF-16 that has no mark.
+    // A document starts with ASCII, so its zero bytes tell the width and the order of a text that has no mark.
     let codec = match data[..] {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Codec::Utf32,
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Codec::Utf16,
-        [0, _, ..] => Codec::Utf16Be,
-        [_, 0, ..] => Codec::Utf16Le,
+        [0, 0, _, _, ..] => Codec::Wide(Wide::UTF32_BE),
+        [0, _, _, _, ..] | [0, _] => Codec::Wide(Wide::UTF16_BE),
+        [_, 0, 0, 0, ..] => Codec::Wide(Wide::UTF32_LE),
+        [_, 0, _, _, ..] | [_, 0] => Codec::Wide(Wide::UTF16_LE),
         _ => Codec::Utf8Sig,
     };
-    decode::document(&codec.decode(&data, &Errors::Strict)?, keywords)
+    decode::document(codec.decode(&data, Errors::SurrogatePass)?.to_str()?, keywords)
 }
 
 fn load(file: Value, keywords: Keywords) -> Result<Value> {

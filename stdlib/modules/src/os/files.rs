@@ -159,7 +159,7 @@ pub(super) fn fsencode(name: &Value) -> Result<Value> {
 
 pub(super) fn fsdecode(name: &Value) -> Result<String> {
     match bytes::as_bytes(name) {
-        Some(data) => Ok(Codec::Utf8.decode(data, &Errors::Strict)?.into()),
+        Some(data) => Ok(Codec::Utf8.decode(data, Errors::Strict)?.to_str()?.into()),
         None => file::path_of(name),
     }
 }
