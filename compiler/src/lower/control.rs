@@ -130,6 +130,7 @@ impl Lowering<'_, '_> {
         self.b.write(done.value, value);
         self.b.continue_at(on_continue);
         end_iteration(self);
+        self.run(Operation::Poll, &[]);
         self.b.jump(header);
         self.resume_at(done)
     }
@@ -144,6 +145,7 @@ impl Lowering<'_, '_> {
         self.repetition += 1;
         let again = self.value(operand);
         self.repetition -= 1;
+        self.run(Operation::Poll, &[]);
         self.branch_if_same(again, Const::boxed_bool(true), header);
         self.none()
     }

@@ -237,8 +237,11 @@ pub enum Machine {
     Pop(Storage),
     /// The low 64 bits of an integer of any size.
     LowBits,
-    /// Raises `RecursionError` if the stack is nearly full.
+    /// Raises `RecursionError` if the stack is nearly full, and serves any interrupt. It may run user code, so it comes
+    /// first in its function, where nothing is assumed yet.
     CheckStack,
+    /// Deoptimises if an interrupt is pending. The baseline version then serves it.
+    CheckInterrupt,
     /// Marks a path that is not expected to run. Guarded code deoptimises there, and omits the rest of the path.
     Unexpected,
     NewTuple,
@@ -435,6 +438,7 @@ impl Op {
                 | M::StoreItem(_)
                 | M::Append(_)
                 | M::CheckStack
+                | M::CheckInterrupt
                 | M::Unexpected => return None,
                 M::DeoptPoint(_) | M::ResumePoint(_) | M::TryOsr(_) | M::Retain | M::Release => return None,
             },
@@ -479,7 +483,7 @@ impl Machine {
             M::Append(_) | M::Pop(_) => Effects::writing(Region::Lists),
             M::CheckStack => Effects { raises: true, ..Effects::PURE },
             M::Unexpected => Effects::ACTS,
-            M::DeoptPoint(_) => Effects::PURE,
+            M::DeoptPoint(_) | M::CheckInterrupt => Effects::PURE,
             M::NewTuple | M::NewClosure(_) => Effects::ALLOCATES,
             M::IsSmallInt | M::Mixed(_) | M::BoxMixed | M::Both | M::Select(_) => Effects::PURE,
             M::ResumePoint(_) | M::TryOsr(_) | M::TakeResume | M::TakeFrameState { .. } | M::Retain | M::Release => {

@@ -4,6 +4,7 @@ use catnipc_abi::ids::{CallShapeId, LocationId};
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_compiler::ssa::{Const, FunctionId, GlobalId};
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::PrimaryMap;
 
@@ -74,6 +75,8 @@ pub(super) enum Instruction {
         from: Operand,
     },
     Release(Operands),
+    /// Serves any interrupt.
+    Poll,
     StoreGlobal {
         global: Operand,
         from: Operand,
@@ -227,6 +230,7 @@ pub(super) struct Unwinding {
 /// A function, whose closure and parameters arrive in its first registers.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Routine {
+    /// The address of a [`Instruction::Poll`], which a call skips unless an interrupt is pending.
     pub entry: Address,
     /// The number of parameters, the closure included.
     pub params: u32,
@@ -235,6 +239,14 @@ pub(super) struct Routine {
     pub reach: u32,
     /// Whether the code reads its closure. If not, the closure is released on entry.
     pub uses_closure: bool,
+}
+
+impl Routine {
+    /// The address at which a call starts.
+    #[inline(always)]
+    pub fn start(&self) -> Address {
+        self.entry + Address::from(!interrupt::is_pending())
+    }
 }
 
 /// A value that lasts as long as the program.

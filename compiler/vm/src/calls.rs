@@ -27,7 +27,7 @@ pub(super) fn routine_of<'a>(code: &'a Bytecode, closure: &Value) -> &'a Routine
 #[inline(always)]
 pub(super) fn enter(frames: &mut Frames, routine: &Routine, caller: Caller) -> Result<Address> {
     if caller.is_tail { frames.replace(routine) } else { frames.push(routine, caller.at, caller.result) }?;
-    Ok(routine.entry)
+    Ok(routine.start())
 }
 
 #[inline(always)]

@@ -3,6 +3,7 @@
 use std::slice;
 
 use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::{Closure, Instance, Result, Typed, Value};
 
@@ -46,6 +47,7 @@ fn step(code: &Bytecode, frames: &mut Frames, instruction: &Instruction, at: Add
     match *instruction {
         I::Move { result, from } => set!(result = frames.take(from)),
         I::Release(operands) => code.list(operands).iter().for_each(|&operand| frames.finish(operand)),
+        I::Poll => interrupt::poll()?,
         I::StoreGlobal { global, from } => {
             let value = frames.take(from);
             frames.set_global(global, value);

@@ -50,6 +50,7 @@ impl Listing<'_> {
         match instruction {
             I::Move { result, from } | I::StoreGlobal { global: result, from } => assign(result, self.operand(from)),
             I::Release(operands) => format!("release {}", self.operands(list(operands))),
+            I::Poll => "poll".into(),
             I::Operate { operation, immediate, result, operands } => assign(
                 result,
                 row(operation, Immediate::decode(operation.signature().immediate, immediate), list(operands)),

@@ -101,7 +101,7 @@ pub(super) unsafe extern "C" fn invoke(_: *const Context, closure: u64, argument
         Ok(()) => {
             frames.stage_values(closure, arguments);
             frames.open(routine);
-            dispatch::run(&loaded.code, &mut frames, routine.entry)
+            dispatch::run(&loaded.code, &mut frames, routine.start())
         }
         Err(error) => {
             arguments.for_each(drop);

@@ -48,6 +48,7 @@ fn function(code: &mut Bytecode, func: &Function) -> Routine {
     let flow = Flow::of(func);
     let layout = Layout::new(code, func);
     let entry = layout.entry;
+    code.push(Instruction::Poll, None);
     let mut used = SecondaryMap::new();
     for data in flow.order.iter().map(|&block| &func.blocks[block]) {
         let arguments = data.insts.iter().flat_map(|inst| inst.args.iter().copied());
@@ -214,6 +215,7 @@ impl Translator<'_> {
                 let place = self.code.add_static(Static::Constant(Const::NONE));
                 I::CallMethod { shape, result, operands: self.stage(&[&[place], all].concat()) }
             }
+            (O::Poll, _) => I::Poll,
             (O::SetItem, _) => I::SetItem { operands: pair(), item: all[2] },
             (O::SetCapture, _) if let Immediate::Number(capture) = immediate => {
                 I::SetCapture { capture, operands: pair() }

@@ -346,7 +346,6 @@ operations! {
     LowBits(integer: &Value) -> i64 = support::low_bits, Pure;
     /// `(a * b + c) % modulus`, where the modulus is positive.
     MulAddMod(a: i64, b: i64, c: i64, modulus: i64) -> i64 = support::mul_add_mod, Pure;
-    RaiseStackExhausted() -> Result<()> = support::raise_stack_exhausted, Acts;
     /// Adds a source location to the traceback of the pending exception.
     PassThrough(location: i64) -> () = support::pass_through, Acts;
     /// Fills the free list of blocks of that many words.

@@ -60,10 +60,6 @@ pub(super) fn raise_class(name: Name, message: &Value) -> Result<()> {
     Err(Error::new(crate::core::error::builtin_class(name.text()), message.as_str().unwrap_or_default()))
 }
 
-pub(super) fn raise_stack_exhausted() -> Result<()> {
-    Err(Error::stack_exhausted())
-}
-
 pub(super) fn pass_through(location: i64) {
     call::pass_through(LocationId::from_u32(location as u32));
 }

@@ -267,6 +267,10 @@ impl<'a> Body<'a, '_> {
             self.resume_point(point, &inst.args);
             return None;
         }
+        if inst.op == Op::runtime(Operation::Poll) {
+            self.poll(inst);
+            return None;
+        }
         let args = self.get_all(&inst.args);
         let e = &mut *self.e;
         Some(match inst.op {

@@ -1,6 +1,6 @@
 //! The code of each [`Machine`] operation.
 
-use catnipc_abi::layout::{TypeId, flag, offset};
+use catnipc_abi::layout::{TypeId, flag, offset, word};
 use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage};
 use catnipc_runtime::core::context::Context;
@@ -37,7 +37,11 @@ impl<'a> Body<'a, '_> {
             M::Test(op) => return Some(self.comparison(inst, Operation::Test, op, args)),
             M::CallDirect(callee) => return Some(self.call_direct(inst, callee, args)),
             M::TryOsr(number) => self.try_osr(number, &inst.args, args),
-            M::CheckStack => self.check_stack(inst),
+            M::CheckStack => self.poll(inst),
+            M::CheckInterrupt => {
+                let (limit, side_exit) = (self.e.load_context(I64, Context::STACK_LIMIT), self.side_exit(inst));
+                self.e.require(limit, IntCC::NotEqual, usize::MAX as i64, side_exit);
+            }
             M::Release if self.is_compact => self.release_compactly(inst.args[0]),
             _ => {
                 let side_exit = inst.side_exit.map(|_| self.side_exit(inst));
@@ -47,15 +51,16 @@ impl<'a> Body<'a, '_> {
         None
     }
 
-    fn check_stack(&mut self, inst: &Inst) {
-        let (raised, exhausted, next) =
-            (self.raise_from(inst.location, &inst.held), self.e.cold_block(), self.e.next_block());
+    /// Calls the runtime if the stack pointer is below the limit, which a pending interrupt raises.
+    pub(super) fn poll(&mut self, inst: &Inst) {
         let (here, limit) = (self.e.ins().get_stack_pointer(I64), self.e.load_context(I64, Context::STACK_LIMIT));
-        let is_exhausted = self.e.ins().icmp(IntCC::UnsignedLessThan, here, limit);
-        self.e.ins().brif(is_exhausted, exhausted, &[], next, &[]);
-        self.e.switch_to_block(exhausted);
-        self.e.call(Routine::PreserveAll(Operation::RaiseStackExhausted), &[]);
-        self.e.jump(raised, &[]);
+        let (is_below, below, next) =
+            (self.e.ins().icmp(IntCC::UnsignedLessThan, here, limit), self.e.cold_block(), self.e.next_block());
+        self.e.ins().brif(is_below, below, &[], next, &[]);
+        self.e.switch_to_block(below);
+        let word = self.e.call_preserving(Operation::Poll, &[]);
+        let (has_raised, raised) = (self.e.is_word(word, word::RAISED), self.raise_from(inst.location, &inst.held));
+        self.e.ins().brif(has_raised, raised, &[], next, &[]);
         self.e.switch_to_block(next);
     }
 }

@@ -42,7 +42,7 @@ const PRESERVE_ALL: [Operation; 10] = [
     Operation::ListPush,
     Operation::PassThrough,
     Operation::PrepareFrameState,
-    Operation::RaiseStackExhausted,
+    Operation::Poll,
     Operation::CodeAt,
     Operation::CharacterAt,
 ];

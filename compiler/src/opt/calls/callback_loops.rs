@@ -214,6 +214,7 @@ fn each_item(editor: &mut Editor, items: Val, start: Val, step: impl FnOnce(&mut
     let after = editor.split(has_ended, false);
     let item = editor.emit(Op::Present, &[item]);
     let next = [step(editor, so_far, item), editor.emit(Op::NextIteration, &[iteration])];
+    editor.emit(Op::runtime(Operation::Poll), &[]);
     editor.jump(header, &next);
     editor.switch_to(after);
     so_far

@@ -7,6 +7,7 @@
 //! f = (n) => { if n == 0 { 0 } else { f(n - 1) } }   becomes   f = (n) => { while n != 0 { n = n - 1 }; 0 }
 //! ```
 
+use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::calls::CallGraph;
@@ -46,6 +47,7 @@ fn make_loop(func: &mut Function, id: FunctionId) -> usize {
     let header = func.blocks.push(old_entry);
     func.blocks[Function::ENTRY].terminator = Terminator::Jump(Edge { to: header, args });
     for data in func.blocks.values_mut().filter(|data| is_own(&data.terminator)) {
+        data.insts.push(Inst::new(Op::runtime(Operation::Poll), &[], None));
         data.terminator = Terminator::Jump(Edge { to: header, args: data.terminator.operands().into() });
     }
     simplify_cfg::run(func);

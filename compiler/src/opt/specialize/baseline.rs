@@ -54,13 +54,16 @@ fn step_back(func: &Function, inst: &Inst, live: &mut LiveSet) {
     live.extend(inst.args.iter().filter(|&&arg| func.as_constant(arg).is_none()));
 }
 
-/// Makes a function that may call Catnip code test the stack first.
+/// Makes a function that may call Catnip code test the stack first, and so see an interrupt.
 pub(super) fn check_stack(func: &mut Function) {
     // An OSR entry skips the test, because an exception here would leak the frame state that it has been passed.
     let has_osr = func.blocks[Function::ENTRY].insts.iter().any(|inst| inst.op == Machine::TakeResume.into());
     let start = func.blocks[Function::ENTRY].terminator.edges().next().filter(|_| has_osr).cloned();
     if func.insts().any(|inst| inst.op.effects().runs_user_code())
-        || func.blocks.values().any(|data| matches!(data.terminator, Terminator::TailCallValue { .. }))
+        || func
+            .blocks
+            .values()
+            .any(|data| matches!(data.terminator, Terminator::TailCall { .. } | Terminator::TailCallValue { .. }))
     {
         let block = start.map_or(Function::ENTRY, |edge| {
             let between = func.new_block();

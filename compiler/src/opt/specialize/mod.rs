@@ -321,7 +321,7 @@ impl<'a> Specializer<'a> {
             };
             self.b.handler = raised.map(|_| self.b.block());
             self.b.location = inst.location;
-            self.inst(inst, next);
+            self.inst(inst, (block, at), next);
             if std::mem::take(&mut self.has_acted) {
                 self.pass_deopt_point(next);
             }
@@ -406,11 +406,12 @@ impl<'a> Specializer<'a> {
         args.iter().zip(params).map(pass).collect()
     }
 
-    /// Rewrites one instruction. `next` is the point just after it.
-    fn inst(&mut self, inst: &'a Inst, next: Point) {
+    /// Rewrites one instruction. `here` is the point just before it, and `next` the point just after.
+    fn inst(&mut self, inst: &'a Inst, here: Point, next: Point) {
         let result = match inst.op {
             Op::CallKnown(callee) if self.is_guarded() => return self.call_direct(inst, callee, next),
             Op::Machine(Machine::Unexpected) => return,
+            Op::Runtime(Operation::Poll, _) if self.is_guarded() => return self.check_interrupt(here),
             Op::Runtime(Operation::LoopItem, _) if self.is_guarded() && self.is_indexed_in_loops(inst.args[0]) => {
                 return;
             }
@@ -423,6 +424,14 @@ impl<'a> Specializer<'a> {
         if let Some(own) = inst.result {
             self.define(own, result);
         }
+    }
+
+    /// Makes a poll a guard, so that the loop around it may assume that no signal handler runs.
+    fn check_interrupt(&mut self, here: Point) {
+        self.force_deferred();
+        // A point of its own keeps alive only what the next iteration needs anyway.
+        self.pass_deopt_point(here);
+        self.checked(Machine::CheckInterrupt, &[]);
     }
 
     fn call_direct(&mut self, inst: &Inst, callee: FunctionId, next: Point) {

@@ -99,9 +99,12 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::CallDirect(callee) => {
                 program.functions[callee].convention.params.iter().map(|passing| passing.repr()).eq(args)
             }
-            M::TakeResume | M::TakeFrameState { .. } | M::DeoptPoint(_) | M::CheckStack | M::Unexpected => {
-                args.is_empty()
-            }
+            M::TakeResume
+            | M::TakeFrameState { .. }
+            | M::DeoptPoint(_)
+            | M::CheckStack
+            | M::CheckInterrupt
+            | M::Unexpected => args.is_empty(),
             M::ResumePoint(_) | M::TryOsr(_) => true,
         },
     };
