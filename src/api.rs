@@ -116,7 +116,7 @@ impl Script {
             }
             Backend::Vm => {
                 let job = self.job()?;
-                let argv = std::iter::once(name.as_str()).chain(arguments.iter().copied()).map(str::to_owned).collect();
+                let argv = std::iter::once(name.as_str()).chain(arguments.iter().copied()).map(Into::into).collect();
                 on_large_stack(|| {
                     let program = resolve(&job)?.lower().program;
                     Ok(captured(folder.path(), || catnipc_vm::run(&program, &catnipc_stdlib::LIBRARY, argv)))

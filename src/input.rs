@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use catnipc_abi::text::Text;
 use catnipc_frontend::FileSystem;
 use catnipc_runtime::types::os_error::reason;
 use catnipc_syntax::MAX_SOURCE_BYTES;
@@ -28,7 +29,7 @@ impl Input {
         let (name, text, path) = if path == Path::new(STANDARD_STREAM) {
             ("<stdin>".to_owned(), read_source(io::stdin()), None)
         } else {
-            (path.display().to_string(), File::open(path).and_then(read_source), Some(path.to_owned()))
+            (Text::from_os(path).escaped().into_owned(), File::open(path).and_then(read_source), Some(path.to_owned()))
         };
         let text = text.map_err(|error| format!("cannot read {name}: {}", reason(&error)))?;
         Ok(Input { name, text, path })

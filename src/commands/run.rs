@@ -104,9 +104,9 @@ fn nameless_copy(executable: &[u8]) -> io::Result<File> {
 }
 
 impl Invocation<'_> {
-    fn words(&self) -> Vec<String> {
+    fn words(&self) -> Vec<OsString> {
         let words = std::iter::once(self.name).chain(self.arguments.iter().map(OsString::as_os_str));
-        words.map(|word| word.to_string_lossy().into_owned()).collect()
+        words.map(OsStr::to_owned).collect()
     }
 
     /// Returns only if the program could not be started.

@@ -1,7 +1,8 @@
 //! The entry point and the allocator of a compiled program.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
 use std::slice;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -36,7 +37,7 @@ unsafe extern "C" fn catnip_main(argc: c_int, argv: *const *const c_char, execut
     // SAFETY: the caller vouches for the arguments and the tables, which only this thread uses at the start and the end.
     unsafe {
         let words = slice::from_raw_parts(argv, argc as usize).iter();
-        install(executable, |_| words.map(|&word| CStr::from_ptr(word).to_string_lossy().into_owned()).collect());
+        install(executable, |_| words.map(|&word| OsStr::from_bytes(CStr::from_ptr(word).to_bytes()).into()).collect());
         let status = run::on_large_stack(|| {
             make_constants(executable);
             run::run_main(|| {
@@ -67,7 +68,7 @@ unsafe extern "C" fn catnip_python_init(_: c_int, _: usize, executable: &'static
     // SAFETY: the caller vouches for the tables, and `define` runs each closure once, in this order.
     unsafe {
         extension::define(
-            || install(executable, |metadata| Vec::from_iter(metadata.python_module.clone())),
+            || install(executable, |metadata| Vec::from_iter(metadata.python_module.as_ref().map(OsString::from))),
             move || make_constants({ tables }.0),
         )
     }
@@ -77,7 +78,7 @@ unsafe extern "C" fn catnip_python_init(_: c_int, _: usize, executable: &'static
 ///
 /// # Safety
 /// The compiler laid it out.
-unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Metadata) -> Vec<String>) {
+unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Metadata) -> Vec<OsString>) {
     // SAFETY: the metadata gives the length of each table, and the tables last as long as the process.
     unsafe {
         let metadata = Metadata::from_bytes(slice::from_raw_parts(executable.metadata, executable.metadata_len));

@@ -155,7 +155,7 @@ impl Lowering<'_, '_> {
             ImportTarget::File(module) => self.run_with(Operation::ImportFile, module, &[]),
             ImportTarget::External(protocol) if !protocol.admits(library_module.is_some_and(|it| it.is_rust)) => {
                 let error = catnipc_runtime::protocol::module::not_found(&import.spec);
-                self.fail_with(error.class_name(), error.message())
+                self.fail_with(error.class_name(), &error.message().escaped())
             }
             ImportTarget::External(_) => self.run_named(Operation::ImportLibrary, &import.spec, &[]),
         };

@@ -16,6 +16,7 @@ use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{CallShape, FunctionInfo, ModuleInfo, RunSettings, SourceLocation};
 use catnipc_frontend::hir::{self, FunctionId, GlobalId, LocalId};
+use catnipc_runtime::Text;
 use catnipc_runtime::operations::Operation;
 use catnipc_syntax::source::{Sources, Span};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
@@ -128,7 +129,7 @@ impl Shared<'_> {
             self.tables.metadata.modules.push(ModuleInfo {
                 name: module.name.clone(),
                 shown_path: self.sources[module.file].path.clone(),
-                absolute_path: visible_path.unwrap_or_default(),
+                absolute_path: Text::from_os(&visible_path.unwrap_or_default()).into_owned(),
                 imports: files.collect(),
                 include: module.include.clone(),
                 function: module.top_level,

@@ -219,13 +219,13 @@ impl Tables {
         }
     }
 
-    /// The boxed constant of a value of the kinds that [`Tables::scalar`] gives.
+    /// The boxed constant of a value of the kinds that [`Tables::scalar`] gives. As with literals, none has a surrogate.
     pub fn of_scalar(&mut self, value: &Value) -> Option<Const> {
         match value.view() {
             View::None | View::Bool(_) | View::Float(_) => Some(Const::Word(value.word())),
             View::Int(n) => Some(self.int(n)),
             View::Big(n) => Some(self.constant(Constant::int(n))),
-            View::Str(text) => Some(self.string(text.as_str())),
+            View::Str(text) => Some(self.string(text.as_utf8()?)),
             _ => None,
         }
     }

@@ -58,5 +58,5 @@ fn interpret() -> Result<ExitCode, Box<dyn Error>> {
         print!("{}", catnipc_vm::disassemble(&program));
         return Ok(ExitCode::SUCCESS);
     }
-    Ok(catnipc_vm::run(&program, &catnipc_stdlib::LIBRARY, arguments).into())
+    Ok(catnipc_vm::run(&program, &catnipc_stdlib::LIBRARY, arguments.into_iter().map(Into::into).collect()).into())
 }

@@ -15,6 +15,8 @@ mod registers;
 mod shortcuts;
 mod translate;
 
+use std::ffi::OsString;
+
 use catnipc_abi::metadata::Metadata;
 use catnipc_compiler::ssa;
 use catnipc_runtime::core::library::Library;
@@ -24,13 +26,13 @@ use catnipc_runtime::host::run;
 use self::frames::Loaded;
 
 /// Runs a program and returns its exit status. The caller is within [`run::on_large_stack`].
-pub fn run(program: &ssa::Program, library: &'static Library, arguments: Vec<String>) -> u8 {
+pub fn run(program: &ssa::Program, library: &'static Library, arguments: Vec<OsString>) -> u8 {
     install(program.tables.finished_metadata(), library, arguments);
     Loaded::install(translate::program(program));
     run::run_main(Loaded::release)
 }
 
-fn install(metadata: Metadata, library: &'static Library, arguments: Vec<String>) {
+fn install(metadata: Metadata, library: &'static Library, arguments: Vec<OsString>) {
     frames::install_program(Program {
         metadata,
         library,

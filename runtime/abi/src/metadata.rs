@@ -7,6 +7,7 @@ use dashu_int::IBig;
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
+use crate::text::TextBuf;
 
 /// The name of the method of `super` that stands for `super` itself. No declared method can have it.
 pub const SUPER_ITSELF: &str = "<super>";
@@ -125,7 +126,7 @@ pub struct ModuleInfo {
     /// The path to show in tracebacks.
     pub shown_path: String,
     /// `META.file`; empty for source that came from no file, or that never names `META`.
-    pub absolute_path: String,
+    pub absolute_path: TextBuf,
     /// The literal specs of its imports that led to files, with their modules.
     pub imports: Vec<(String, ModuleId)>,
     /// For the entry of a package, the names to which its manifest narrows the exports.

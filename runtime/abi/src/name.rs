@@ -7,6 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::text::Text;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[repr(transparent)]
 pub struct Name(pub u32);
@@ -87,8 +89,9 @@ pub struct RunningNames {
 
 #[derive(Default)]
 struct LateNames {
-    texts: Vec<&'static str>,
-    numbers: HashMap<&'static str, Name>,
+    /// What [`Name::exact`] and [`Name::text`] give.
+    texts: Vec<(&'static Text, &'static str)>,
+    numbers: HashMap<&'static Text, Name>,
 }
 
 thread_local! {
@@ -123,26 +126,42 @@ impl RunningNames {
 impl Name {
     /// The name of `text` in the running program.
     pub fn of(text: &str) -> Name {
+        RunningNames::current().compiled.find(text).unwrap_or_else(|| Name::late(text.into()))
+    }
+
+    /// [`Name::of`], for any string that a program gives.
+    pub fn of_text(text: &Text) -> Name {
+        text.to_str().map_or_else(|_| Name::late(text), Name::of)
+    }
+
+    fn late(text: &Text) -> Name {
         let names = RunningNames::current();
-        names.compiled.find(text).unwrap_or_else(|| {
-            let LateNames { texts, numbers } = &mut *names.late();
-            numbers.get(text).copied().unwrap_or_else(|| {
-                let name = Name((names.compiled.count() + texts.len()) as u32);
-                let text = &*String::from(text).leak();
-                texts.push(text);
-                numbers.insert(text, name);
-                name
-            })
+        let LateNames { texts, numbers } = &mut *names.late();
+        numbers.get(text).copied().unwrap_or_else(|| {
+            let name = Name((names.compiled.count() + texts.len()) as u32);
+            let text = text.to_owned().leak();
+            texts.push((text, text.to_str().unwrap_or_else(|_| text.escaped().into_owned().leak())));
+            numbers.insert(text, name);
+            name
         })
     }
 
-    /// Its text in the running program.
+    /// Its text in the running program, to show or to compare with an identifier. A surrogate is escaped.
     #[inline]
     pub fn text(self) -> &'static str {
         let names = RunningNames::current();
         match (self.0 as usize).checked_sub(names.compiled.count()) {
             None => names.compiled.text(self),
-            Some(late) => names.late().texts[late],
+            Some(late) => names.late().texts[late].1,
+        }
+    }
+
+    /// The text that it was made of, for where a name becomes a string again.
+    pub fn exact(self) -> &'static Text {
+        let names = RunningNames::current();
+        match (self.0 as usize).checked_sub(names.compiled.count()) {
+            None => names.compiled.text(self).into(),
+            Some(late) => names.late().texts[late].0,
         }
     }
 }

@@ -8,7 +8,7 @@ use catnipc_abi::layout::TypeId;
 use crate::core::object::Sealed;
 use crate::core::serialize::{Deserializer, Serialize, Serializer};
 use crate::core::sync::lock;
-use crate::{Name, Object, Result, Value, serialize_fields};
+use crate::{Name, Object, Result, TextBuf, Value, serialize_fields};
 
 /// The arguments of a call, borrowed from the caller. A method's receiver is the first.
 #[derive(Clone, Copy)]
@@ -112,7 +112,7 @@ impl Object for &'static Builtin {
         "builtin_function_or_method"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<built-in function ", self.name, ">"]);
         Ok(())
     }

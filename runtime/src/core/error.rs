@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use catnipc_abi::ids::LocationId;
 use catnipc_abi::import::Refusal;
-use catnipc_abi::text::Unencodable;
+use catnipc_abi::text::{Text, TextBuf, Unencodable};
 
 use crate::core::foreign::Origin;
 use crate::core::serialize::{Deserializer, Serialize, Serializer};
@@ -44,7 +44,7 @@ pub struct Error(Box<Raised>);
 #[derive(Clone, Debug)]
 struct Raised {
     cause: Cause,
-    message: String,
+    message: TextBuf,
     /// Innermost first.
     locations: Vec<LocationId>,
     /// A name that was not found, and those that it was looked for among.
@@ -72,12 +72,12 @@ impl Serialize for Raised {
 
 impl Error {
     #[cold]
-    pub fn with_cause(cause: Cause, message: String) -> Error {
+    pub fn with_cause(cause: Cause, message: TextBuf) -> Error {
         Error(Box::new(Raised { cause, message, locations: Vec::new(), search: None, origin: None }))
     }
 
     #[cold]
-    pub fn new(class: &'static ExceptionClass, message: impl Into<String>) -> Error {
+    pub fn new(class: &'static ExceptionClass, message: impl Into<TextBuf>) -> Error {
         Error::with_cause(Cause::Builtin(class), message.into())
     }
 
@@ -116,7 +116,7 @@ impl Error {
         &self.0.cause
     }
 
-    pub fn message(&self) -> &str {
+    pub fn message(&self) -> &Text {
         &self.0.message
     }
 
@@ -171,7 +171,7 @@ pub(crate) fn builtin_class(name: &str) -> &'static ExceptionClass {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.message() {
+        match &*self.message().escaped() {
             "" => f.write_str(self.class_name()),
             message => write!(f, "{}: {message}", self.class_name()),
         }
@@ -185,7 +185,7 @@ macro_rules! classes {
         pub static $class: ExceptionClass = ExceptionClass { name: $name, parent: Some(&$parent) };
         $(impl Error {
             #[cold]
-            pub fn $constructor(message: impl Into<String>) -> Error {
+            pub fn $constructor(message: impl Into<TextBuf>) -> Error {
                 Error::new(&$class, message)
             }
         })?

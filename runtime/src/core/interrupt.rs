@@ -42,7 +42,7 @@ impl Request {
 
     fn serve(self) -> Result<()> {
         match self {
-            Request::Stop => Err(Error::with_cause(Cause::Exit(STOPPED_STATUS), String::new())),
+            Request::Stop => Err(Error::with_cause(Cause::Exit(STOPPED_STATUS), Default::default())),
             Request::OutOfMemory => Err(Error::memory("")),
             _ => SERVICES[self as usize].get().map_or(Ok(()), |service| service()),
         }

@@ -12,7 +12,7 @@ use crate::core::foreign::Foreign;
 use crate::core::heap::{self, Header};
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::sys::fork;
-use crate::{Args, Builtin, Name, Result, Trace, Value};
+use crate::{Args, Builtin, Name, Result, Text, TextBuf, Trace, Value};
 
 /// The parameter of a method that only this crate may call or override. Its module is private.
 pub struct Sealed;
@@ -73,17 +73,17 @@ pub trait Object: Any + Trace {
     /// Drops the values that were stored after creation, which breaks a cycle. The collector calls it on garbage.
     fn clear(&self) {}
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         let _ = write!(out, "<{} object>", self.type_name());
         Ok(())
     }
 
-    fn write_str(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_str(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         self.write_repr(this, out)
     }
 
     /// `format(this, spec)`, for a spec that is not empty.
-    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+    fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
         None
     }
 
@@ -170,7 +170,7 @@ pub trait Object: Any + Trace {
     }
 
     /// The names that [`Object::attribute`] knows, for `dir`.
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         Vec::new()
     }
 

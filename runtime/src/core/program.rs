@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::ffi::OsString;
 
 use catnipc_abi::RunningNames;
 use catnipc_abi::ids::FunctionId;
@@ -19,7 +20,7 @@ pub struct Program {
     pub metadata: Metadata,
     pub library: &'static Library,
     /// `sys.argv`.
-    pub arguments: Vec<String>,
+    pub arguments: Vec<OsString>,
     pub invoke: Invoke,
     /// The value of a global, which may be unset.
     pub global: fn(u32) -> Value,

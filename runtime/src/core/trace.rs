@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use smallvec::SmallVec;
 
 use crate::core::sync::cell::{Cell, SharedRefCell};
-use crate::{Name, Value};
+use crate::{CodePoint, Name, TextBuf, Value};
 
 /// A type that can be part of an [`Object`](crate::Object). Derive it.
 ///
@@ -114,6 +114,7 @@ macro_rules! trace_nothing {
 }
 
 trace_nothing!(bool, char, u8, u16, u32, u64, usize, i32, i64, f64, str, String, Name, dashu_int::IBig);
+trace_nothing!(CodePoint, TextBuf);
 // A reference and a `Weak` own nothing. A `Cell` lends no reference to its contents.
 trace_nothing!(&T where [T: Sync + ?Sized], Weak<T> where [T: Trace], Cell<T> where [T: Trace]);
 

@@ -276,12 +276,6 @@ impl Value {
         self.as_string().map(Str::as_text)
     }
 
-    /// About to be removed: new code uses [`Value::as_text`], or [`Str::to_str`].
-    #[inline(always)]
-    pub fn as_str(&self) -> Option<&str> {
-        self.as_string().map(Str::as_str)
-    }
-
     #[inline(always)]
     pub fn as_list(&self) -> Option<&List> {
         // SAFETY: only `List` writes these classes.

@@ -104,7 +104,7 @@ fn with_output(work: impl FnOnce(&mut Option<Output>) -> io::Result<()>) -> Resu
 #[cold]
 fn failure(error: io::Error) -> Error {
     match error.kind() {
-        ErrorKind::BrokenPipe => Error::with_cause(Cause::Exit(signals::CLOSED_PIPE_STATUS), String::new()),
+        ErrorKind::BrokenPipe => Error::with_cause(Cause::Exit(signals::CLOSED_PIPE_STATUS), Default::default()),
         _ => error.into(),
     }
 }
@@ -139,7 +139,8 @@ pub(crate) fn print_result(value: &Value) -> Result<()> {
     if value.is_none() {
         return Ok(());
     }
-    let shown = if decimal::is_decimal(value) { text::str(value)? + "d" } else { text::repr(value)? };
+    let shown =
+        if decimal::is_decimal(value) { text::str(value)?.escaped().into_owned() + "d" } else { text::repr(value)? };
     write((shown + "\n").as_bytes())
 }
 

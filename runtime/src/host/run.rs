@@ -50,7 +50,7 @@ fn report(outcome: Result<Value>) -> u8 {
         let own = match *error.cause() {
             Cause::Exit(status) if error.message().is_empty() => status,
             Cause::Exit(status) => {
-                complain(error.message());
+                complain(&error.message().escaped());
                 status
             }
             _ => {

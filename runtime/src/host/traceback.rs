@@ -52,7 +52,7 @@ pub fn render(error: &Error) -> String {
 /// The hint that the compiler left for this error.
 fn foreseen(error: &Error, innermost: &Frame, metadata: &Metadata) -> Option<String> {
     let hint =
-        metadata.hints.iter().find(|hint| hint.function == innermost.function && hint.message == error.message());
+        metadata.hints.iter().find(|hint| hint.function == innermost.function && *error.message() == *hint.message);
     hint.filter(|_| error.is(&NAME_ERROR) || error.is(&MODULE_NOT_FOUND_ERROR)).map(|hint| hint.text.clone())
 }
 
@@ -97,7 +97,7 @@ fn describe(line: &Line<Frame>, metadata: &Metadata) -> String {
 
 /// Handlers see only the name of an unknown variable, which is too terse for a report.
 fn summary(error: &Error) -> String {
-    let message = error.message();
+    let message = error.message().escaped();
     let is_name = !message.is_empty() && message.chars().all(|letter| letter == '_' || letter.is_alphanumeric());
     if error.class_name() == NAME_ERROR.name && is_name {
         format!("NameError: Name '{message}' is not defined")

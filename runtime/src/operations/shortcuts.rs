@@ -6,7 +6,7 @@ use std::slice;
 use crate::protocol::{attribute, compare};
 use crate::types::dict::Dict;
 use crate::types::set::Set;
-use crate::{Args, List, Name, Result, Str, Value};
+use crate::{Args, List, Name, Result, Str, Text, Value};
 
 /// `receiver.get(key)` or `receiver.get(key, default)`.
 pub(super) fn get(arguments: &[Value]) -> Result<Value> {
@@ -32,7 +32,7 @@ pub(super) fn pop(receiver: &Value) -> Result<Value> {
 }
 
 pub(super) fn test_text(method: Name, value: &Value, low: i64, high: i64) -> bool {
-    match *text(value).as_str().as_bytes() {
+    match *text(value).as_text().as_bytes() {
         [code] => (if code < 64 { low } else { high }) >> (code % 64) & 1 != 0,
         _ => attribute::call_method(method, Args::new(slice::from_ref(value)))
             .is_ok_and(|answer| compare::plain_truth(&answer)),
@@ -61,7 +61,7 @@ pub static C_FUNCTIONS: &[(&str, FloatFunction)] = &[
 pub(super) fn contains(item: &Value, container: &Value) -> Result<bool> {
     if let Some(dict) = container.downcast::<Dict>() {
         dict.has(item)
-    } else if let (Some(text), Some(&[byte])) = (container.as_str(), item.as_str().map(str::as_bytes)) {
+    } else if let (Some(text), Some(&[byte])) = (container.as_text(), item.as_text().map(Text::as_bytes)) {
         Ok(text.as_bytes().contains(&byte))
     } else {
         container
@@ -80,7 +80,7 @@ pub(super) fn concatenate(left: Value, right: &Value) -> Result<Value> {
 }
 
 pub(super) fn order_texts(left: &Value, right: &Value) -> i64 {
-    let (left, right) = (text(left).as_str().as_bytes(), text(right).as_str().as_bytes());
+    let (left, right) = (text(left).as_text().as_bytes(), text(right).as_text().as_bytes());
     // The first byte usually decides, and is far cheaper than a call of `memcmp`.
     left.first()
         .cmp(&right.first())

@@ -5,7 +5,7 @@ use catnipc_abi::ids::LocationId;
 use super::Operation;
 use crate::core::{heap, program, sync};
 use crate::protocol::call;
-use crate::{Closure, Error, Items, List, Name, Result, Value};
+use crate::{Closure, CodePoint, Error, Items, List, Name, Result, Value};
 
 /// Panics if safe Rust could corrupt memory by running `operation` now, through [`Operation::function`].
 #[inline(always)]
@@ -57,7 +57,7 @@ pub(super) fn raise_unknown_name(name: Name) -> Result<()> {
 }
 
 pub(super) fn raise_class(name: Name, message: &Value) -> Result<()> {
-    Err(Error::new(crate::core::error::builtin_class(name.text()), message.as_str().unwrap_or_default()))
+    Err(Error::new(crate::core::error::builtin_class(name.text()), message.as_text().unwrap_or_default()))
 }
 
 pub(super) fn pass_through(location: i64) {
@@ -78,7 +78,7 @@ pub(super) fn prepare_frame_state(start: i64, unboxed: i64, borrowed: i64) {
     }
 }
 
-fn char_at(text: &Value, index: i64) -> crate::CodePoint {
+fn char_at(text: &Value, index: i64) -> CodePoint {
     text.as_string().and_then(|text| text.char_at(index as usize)).expect("code has checked the index")
 }
 
@@ -91,7 +91,7 @@ pub(super) fn character_at(text: &Value, index: i64) -> Value {
 }
 
 pub(super) fn same_text(left: &Value, right: &Value) -> bool {
-    left.as_str() == right.as_str()
+    left.as_text() == right.as_text()
 }
 
 pub(super) fn low_bits(integer: &Value) -> i64 {

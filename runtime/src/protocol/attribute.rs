@@ -11,7 +11,7 @@ use crate::core::sync;
 use crate::protocol::call::{self, BoundMethod};
 use crate::protocol::text;
 use crate::types::structs::{Member, SumType, with_type};
-use crate::{Args, Builtin, Closure, Error, Instance, Name, Result, Value, View};
+use crate::{Args, Builtin, Closure, Error, Instance, Name, Result, Text, TextBuf, Value, View, concat_text};
 
 /// What a name means on a value.
 enum Found {
@@ -89,12 +89,19 @@ fn find_unlisted(name: Name, object: &Value) -> Result<Found> {
 
 #[cold]
 pub fn missing(name: Name, object: &Value) -> Error {
-    let error = Error::attribute(match object.view() {
-        View::Instance(_) => format!("'{}' has no attribute '{name}'", text::type_name(object)),
-        View::Variant(_) => format!("'{object:?}' has no attribute '{name}'"),
-        _ => format!("'{}' object has no attribute '{name}'", text::type_name(object)),
-    });
-    error.among(name.text(), unsorted_names(object))
+    let lack = match object.view() {
+        View::Instance(_) => format!("'{}' has no attribute '", text::type_name(object)),
+        View::Variant(_) => format!("'{object:?}' has no attribute '"),
+        _ => format!("'{}' object has no attribute '", text::type_name(object)),
+    };
+    let error = Error::attribute(concat_text![lack, name.exact(), "'"]);
+    error.among(
+        name.text(),
+        unsorted_names(object).into_iter().map(|known| match known {
+            Cow::Borrowed(known) => known.escaped(),
+            Cow::Owned(known) => known.escaped().into_owned().into(),
+        }),
+    )
 }
 
 /// `object.name`.
@@ -192,8 +199,8 @@ pub fn start_method_call(shape: CallShapeId, arguments: &[Value]) -> Result<Star
     }
 }
 
-fn unsorted_names(object: &Value) -> Vec<Cow<'static, str>> {
-    let text = |name: Name| Cow::from(name.text());
+fn unsorted_names(object: &Value) -> Vec<Cow<'static, Text>> {
+    let text = |name: Name| Cow::from(name.exact());
     let mut names: Vec<_> = match object.view() {
         View::Instance(instance) => with_type(instance, |kind| kind.member_names().map(text).collect()),
         View::Variant(variant) => SumType::method_names_of(variant).map(text).collect(),
@@ -201,12 +208,12 @@ fn unsorted_names(object: &Value) -> Vec<Cow<'static, str>> {
         _ => Vec::new(),
     };
     let tables = [object, object.plain()].map(program().library.methods);
-    names.extend(tables.into_iter().flatten().map(|method| method.name.into()));
+    names.extend(tables.into_iter().flatten().map(|method| Text::new(method.name).into()));
     names
 }
 
 /// The sorted names of the methods of `object`, and of the attributes that it lists.
-pub fn names(object: &Value) -> Vec<String> {
+pub fn names(object: &Value) -> Vec<TextBuf> {
     let mut names: Vec<_> = unsorted_names(object).into_iter().map(Cow::into_owned).collect();
     names.sort_unstable();
     names.dedup();

@@ -62,7 +62,7 @@ pub fn same_or_equal(left: &Value, right: &Value) -> Result<bool> {
         Ok(true)
     } else if left.as_small_int().is_some() && right.as_small_int().is_some() {
         Ok(false)
-    } else if let (Some(a), Some(b)) = (left.as_str(), right.as_str()) {
+    } else if let (Some(a), Some(b)) = (left.as_text(), right.as_text()) {
         Ok(a == b)
     } else {
         equals(left, right)
@@ -125,7 +125,7 @@ fn built_in(op: CompareOp, left: &Value, right: &Value) -> Result<bool> {
 /// `==` on values that are not both real numbers.
 fn equal_contents(left: &Value, right: &Value) -> Result<bool> {
     match (left.view(), right.view()) {
-        (View::Str(a), View::Str(b)) => Ok(a.as_str() == b.as_str()),
+        (View::Str(a), View::Str(b)) => Ok(a.as_text() == b.as_text()),
         (View::List(a), View::List(b)) => Ok(a.len() == b.len() && list_difference(left, a, right, b)?.is_none()),
         (View::Tuple(a), View::Tuple(b)) => {
             Ok(a.len() == b.len() && first_difference(a.iter().zip(b.iter()))?.is_none())
@@ -145,8 +145,8 @@ fn equal_contents(left: &Value, right: &Value) -> Result<bool> {
 fn order(op: CompareOp, left: &Value, right: &Value) -> Result<bool> {
     let by_length = |a: usize, b: usize| Ok(holds(op, Some(a.cmp(&b))));
     match (left.view(), right.view()) {
-        // UTF-8 sorts as its code points do.
-        (View::Str(a), View::Str(b)) => Ok(holds(op, Some(a.as_str().cmp(b.as_str())))),
+        // Generalised UTF-8 sorts as its code points do.
+        (View::Str(a), View::Str(b)) => Ok(holds(op, Some(a.as_text().cmp(b.as_text())))),
         (View::List(a), View::List(b)) => match list_difference(left, a, right, b)? {
             Some((a, b)) => test(op, &a, &b),
             None => by_length(a.len(), b.len()),
@@ -201,7 +201,7 @@ fn list_difference(left: &Value, a: &List, right: &Value, b: &List) -> Result<Op
 /// `item in container`.
 fn search(container: &Value, item: &Value) -> Result<bool> {
     match container.view() {
-        View::Str(string) => item.as_str().map(|part| string.as_str().contains(part)).ok_or_else(|| {
+        View::Str(string) => item.as_string().map(|part| string.contains(part)).ok_or_else(|| {
             let found = text::type_name(item);
             Error::type_error(format!("'in <string>' requires string as left operand, not {found}"))
         }),

@@ -3,7 +3,7 @@
 use crate::protocol::{iter, text};
 use crate::types::dict::Dict;
 use crate::types::slice::{Slice, Span};
-use crate::{Error, Items, List, Result, Str, Tuple, Value, View};
+use crate::{Error, Items, List, Result, Str, TextBuf, Tuple, Value, View};
 
 /// The position that `index` names in a sequence of `len` items, counting a negative one from the end.
 #[inline(always)]
@@ -126,14 +126,14 @@ fn pick(items: &Items, span: Span) -> Items {
     }
 }
 
-fn pick_characters(string: &Str, span: Span) -> String {
-    let (text, stride) = (string.as_str(), span.step.unsigned_abs());
+fn pick_characters(string: &Str, span: Span) -> TextBuf {
+    let (text, stride) = (string.as_text(), span.step.unsigned_abs());
     if string.is_ascii() {
         span.positions().map(|at| char::from(text.as_bytes()[at])).collect()
     } else if span.step > 0 {
-        text[string.byte_offset(span.start)..].chars().step_by(stride).take(span.len).collect()
+        text[string.byte_offset(span.start)..].code_points().step_by(stride).take(span.len).collect()
     } else {
-        text[..string.byte_offset(span.start + 1)].chars().rev().step_by(stride).take(span.len).collect()
+        text[..string.byte_offset(span.start + 1)].code_points().rev().step_by(stride).take(span.len).collect()
     }
 }
 

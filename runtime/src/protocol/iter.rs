@@ -9,7 +9,7 @@ use crate::types::dict::{self, Dict};
 use crate::types::number;
 use crate::types::range::Range;
 use crate::types::set::Set;
-use crate::{Error, Items, Object, Result, Trace, Tuple, Value, serialize_fields};
+use crate::{CodePoint, Error, Items, Object, Result, Trace, Tuple, Value, serialize_fields};
 
 /// The position of a cursor that has ended, and stays so even if its list grows.
 const ENDED: usize = usize::MAX;
@@ -40,8 +40,8 @@ impl Cursor {
         let (item, width) = match Sequence::of(&self.source) {
             None => return next(&self.source),
             Some(Sequence::Str(string)) => {
-                let character = string.as_str().get(position..).and_then(|rest| rest.chars().next());
-                (character.map(Value::from), character.map_or(0, char::len_utf8))
+                let character = string.as_text().get(position..).and_then(|rest| rest.code_points().next());
+                (character.map(Value::from), character.map_or(0, CodePoint::len_utf8))
             }
             Some(sequence) => (sequence.get(position), 1),
         };

@@ -20,7 +20,7 @@ pub(crate) fn plainly_equal(stored: &Value, key: &Value) -> Option<bool> {
     if stored.is(key) {
         return Some(true);
     }
-    match (stored.as_str(), key.as_str()) {
+    match (stored.as_text(), key.as_text()) {
         (Some(stored), Some(key)) => Some(same_bytes(stored.as_bytes(), key.as_bytes())),
         _ => equal_contents(stored, key),
     }
@@ -54,7 +54,7 @@ fn equal_contents(stored: &Value, key: &Value) -> Option<bool> {
 
 #[inline(always)]
 fn equal_scalars(left: &Value, right: &Value) -> Option<bool> {
-    match (left.as_str(), right.as_str()) {
+    match (left.as_text(), right.as_text()) {
         (Some(left), Some(right)) => Some(left == right),
         _ => Some(left.as_int()? == right.as_int()?),
     }

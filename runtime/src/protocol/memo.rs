@@ -88,7 +88,7 @@ impl Key {
             _ if value.type_id() == TypeId::FREE => self.words.push(value.word()),
             View::Int(n) => self.add_bytes(Kind::Integer, &n.to_le_bytes()),
             View::Big(n) => self.add_bytes(Kind::Integer, &n.to_le_bytes()),
-            View::Str(text) => self.add_bytes(Kind::Str, text.as_str().as_bytes()),
+            View::Str(text) => self.add_bytes(Kind::Str, text.as_text().as_bytes()),
             View::List(list) => self.add_items(Kind::List, &list.to_vec(), depth)?,
             View::Tuple(items) => self.add_items(Kind::Tuple, items, depth)?,
             View::Instance(instance) => {

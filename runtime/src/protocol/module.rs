@@ -14,7 +14,7 @@ use crate::protocol::{call, foreign, iter, text};
 use crate::sys::fork;
 use crate::types::dict;
 use crate::types::namespace::{self, Kind, Namespace};
-use crate::{Args, Closure, Error, LibraryModule, Name, Result, Value, program_local, serialize_data};
+use crate::{Args, Closure, Error, LibraryModule, Name, Result, Value, concat_text, program_local, serialize_data};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
@@ -150,7 +150,7 @@ pub fn not_found(spec: &str) -> Error {
 
 pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
     if let Some(module) = foreign::of(namespace) {
-        return module.apply("select", &[namespace.clone(), name.text().into()]);
+        return module.apply("select", &[namespace.clone(), name.into()]);
     }
     // A Python module may put any value in its own place.
     let Some(module) = namespace.downcast::<Namespace>() else {
@@ -162,14 +162,14 @@ pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
 
 pub(crate) fn wild_name(name: Name, namespace: &Value) -> Value {
     if let Some(module) = foreign::of(namespace) {
-        return module.apply("select_wild", &[namespace.clone(), name.text().into()]).unwrap_or(Value::UNSET);
+        return module.apply("select_wild", &[namespace.clone(), name.into()]).unwrap_or(Value::UNSET);
     }
     namespace.downcast::<Namespace>().and_then(|namespace| namespace.get(name)).unwrap_or(Value::UNSET)
 }
 
 /// A new `META` for a file of the program.
 pub fn meta(module: ModuleId) -> Value {
-    let path = info(module).absolute_path.as_str();
+    let path = info(module).absolute_path.as_text();
     let is_main = module == ModuleId::MAIN && program().metadata.python_module.is_none();
     let members = [
         Some(("main", Value::from(is_main))),
@@ -182,7 +182,8 @@ pub fn meta(module: ModuleId) -> Value {
 /// `meta` may be any value if the module never mentions `META`.
 pub fn export(module: ModuleId, meta: &Value, globals: &Value) -> Result<Value> {
     let pairs = dict::pairs(globals).unwrap_or_default();
-    let bound: HashMap<&str, &Value> = pairs.iter().filter_map(|(name, value)| Some((name.as_str()?, value))).collect();
+    let bound: HashMap<&str, &Value> =
+        pairs.iter().filter_map(|(name, value)| Some((name.as_string()?.as_utf8()?, value))).collect();
     let listed = match meta.downcast::<Namespace>().and_then(|meta| meta.get(Name::EXPORTS)) {
         Some(names) => Some(("META.exports", names)),
         None => bound.get("__all__").map(|&names| ("__all__", names.clone())),
@@ -213,9 +214,10 @@ fn listed_exports<'a>(
         return Err(wrong("be a list, tuple, or set", names));
     }
     let select = |name: Value| {
-        let name = name.as_str().ok_or_else(|| wrong("hold only strings", &name))?;
-        let found = bound.get_key_value(name).map(|(&name, &value)| (name, value));
-        found.ok_or_else(|| Error::attribute(format!("{source} references unknown symbol: '{name}'")))
+        let name = name.as_string().ok_or_else(|| wrong("hold only strings", &name))?;
+        let found = name.as_utf8().and_then(|name| bound.get_key_value(name)).map(|(&name, &value)| (name, value));
+        found
+            .ok_or_else(|| Error::attribute(concat_text![source, " references unknown symbol: '", name.as_text(), "'"]))
     };
     iter::collect(names)?.into_iter().map(select).collect()
 }

@@ -2,7 +2,7 @@
 
 use crate::protocol::{attribute, compare};
 use crate::types::structs::{self, Member, StructType, SumType, with_type};
-use crate::{Error, Name, Result, Value};
+use crate::{Error, Name, Result, Str, Value};
 
 /// The test of a pattern `Type{...}`. `name` is how the pattern spells `struct_type`.
 pub fn is_struct(name: Name, subject: &Value, struct_type: &Value) -> Result<bool> {
@@ -17,7 +17,7 @@ fn is_named_as(subject: &Value, wanted: &StructType) -> bool {
 
 /// The test of a pattern `Union.Variant{...}`. `union` is the union, or its name.
 pub(crate) fn is_payload_variant(variant: Name, subject: &Value, union: &Value) -> bool {
-    if let Some((instance, union)) = subject.as_instance().zip(union.as_str()) {
+    if let Some((instance, union)) = subject.as_instance().zip(union.as_string().and_then(Str::as_utf8)) {
         return structs::type_name(instance).split_once('.') == Some((union, variant.text()));
     }
     let constructor = union.downcast::<SumType>().and_then(|union| union.variant(variant));

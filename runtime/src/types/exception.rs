@@ -8,7 +8,7 @@ use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::{attribute, call, compare, foreign, text};
 use crate::types::structs;
-use crate::{Args, Error, Name, Object, Result, Trace, Tuple, Value, program_local, serialize_fields};
+use crate::{Args, Error, Name, Object, Result, TextBuf, Trace, Tuple, Value, program_local, serialize_fields};
 
 program_local! {
     /// One value for each class, so that `is` recognises it.
@@ -45,7 +45,7 @@ impl Object for &'static ExceptionClass {
         "type"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<class '", self.name, "'>"]);
         Ok(())
     }
@@ -100,14 +100,14 @@ impl Object for Exception {
         self.assigned.take();
     }
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend([self.class.name, "("]);
         text::write_container(this, "...", out, |out| text::write_items("", self.args.iter().cloned(), "", out))?;
         out.push(')');
         Ok(())
     }
 
-    fn write_str(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_str(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         text::write_container(this, "...", out, |out| match &self.args[..] {
             [] => Ok(()),
             [only] if self.quotes_argument => text::write_repr(only, out),
@@ -129,8 +129,8 @@ impl Object for Exception {
         Some(Ok(()))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        self.assigned.borrow().iter().map(|(name, _)| name.to_string()).chain(["args".into()]).collect()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        self.assigned.borrow().iter().map(|(name, _)| name.exact().into()).chain(["args".into()]).collect()
     }
 
     serialize_fields!(class, args, quotes_argument, assigned);

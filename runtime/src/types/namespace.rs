@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::module;
-use crate::{Builtin, Error, Name, Object, Result, Trace, Value, serialize_data};
+use crate::{Builtin, Error, Name, Object, Result, Text, TextBuf, Trace, Value, concat_text, serialize_data};
 
 /// How many names the printed form of a module lists.
 const SHOWN_MEMBERS: usize = 10;
@@ -102,18 +102,18 @@ impl Object for Namespace {
         drop(self.members.take());
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let (name, mut members) = (&self.name, self.attribute_names());
-        out.push_str(&match self.kind {
+        out.push(match self.kind {
             Kind::Module => {
                 let total = members.len();
                 if total > SHOWN_MEMBERS {
-                    members.splice(SHOWN_MEMBERS.., [format!("... ({total} total)")]);
+                    members.splice(SHOWN_MEMBERS.., [format!("... ({total} total)").into()]);
                 }
-                format!("<ModuleNamespace '{name}' [{}]>", members.join(", "))
+                concat_text!["<ModuleNamespace '", name, "' [", Text::new(", ").join(members), "]>"]
             }
-            Kind::Constants => format!("{name}({name}.{})", members.join(&format!(", {name}."))),
-            Kind::Open | Kind::ReadOnly => format!("<{name}>"),
+            Kind::Constants => concat_text![name, '(', name, '.', concat_text![", ", name, '.'].join(members), ')'],
+            Kind::Open | Kind::ReadOnly => concat_text!['<', name, '>'],
         });
         Ok(())
     }
@@ -132,8 +132,8 @@ impl Object for Namespace {
         Some(Ok(()))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.members.borrow().keys().map(|name| name.text().to_owned()).collect();
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        let mut names: Vec<_> = self.members.borrow().keys().map(|name| name.exact().to_owned()).collect();
         names.sort_unstable();
         names
     }

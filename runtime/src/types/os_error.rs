@@ -36,14 +36,14 @@ impl From<io::Error> for Error {
 impl Error {
     /// `path` is the file that the failure concerns.
     #[cold]
-    pub fn os(error: &io::Error, path: Option<&str>) -> Error {
+    pub fn os(error: &io::Error, path: Option<&Value>) -> Error {
         let class = match error.kind() {
             ErrorKind::OutOfMemory => return Error::memory(""),
             ErrorKind::NotFound => &FILE_NOT_FOUND_ERROR,
             kind => SUBCLASSES.iter().find(|(known, _)| *known == kind).map_or(&OS_ERROR, |(_, class)| class),
         };
         let number = error.raw_os_error().map(|number| format!("[Errno {number}] ")).unwrap_or_default();
-        let path = path.map(|path| format!(": {:?}", Value::from(path))).unwrap_or_default();
+        let path = path.map(|path| format!(": {path:?}")).unwrap_or_default();
         Error::new(class, format!("{number}{}{path}", reason(error)))
     }
 }

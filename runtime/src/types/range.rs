@@ -8,7 +8,7 @@ use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::protocol::{hash, index, iter, text};
 use crate::types::number;
 use crate::types::slice::{self, Slice};
-use crate::{Error, Name, Object, Result, Trace, Tuple, Value, serialize_data, serialize_fields};
+use crate::{Error, Name, Object, Result, TextBuf, Trace, Tuple, Value, serialize_data, serialize_fields};
 
 #[derive(Trace)]
 pub struct Range {
@@ -130,7 +130,7 @@ impl Object for Range {
         "range"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let shown = if self.bounds[2].as_int() == Some(1) { 2 } else { 3 };
         out.push_str("range");
         text::write_repr(&Tuple::from_slice(&self.bounds[..shown]), out)
@@ -177,8 +177,8 @@ impl Object for Range {
         slice::refuse_to_set_bound(name)
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        slice::BOUND_NAMES.map(String::from).into()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        slice::BOUND_NAMES.map(TextBuf::from).into()
     }
 
     serialize_fields!(bounds);

@@ -7,7 +7,7 @@ use dashu_int::IBig;
 
 use crate::protocol::{compare, hash, text};
 use crate::types::number;
-use crate::{Error, Name, Object, Result, Trace, Tuple, Value, View, serialize_fields};
+use crate::{Error, Name, Object, Result, TextBuf, Trace, Tuple, Value, View, serialize_fields};
 
 #[derive(Trace)]
 pub struct Slice {
@@ -122,7 +122,7 @@ impl Object for Slice {
         "slice"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str("slice");
         text::write_repr(&self.to_tuple(), out)
     }
@@ -148,8 +148,8 @@ impl Object for Slice {
         refuse_to_set_bound(name)
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        BOUND_NAMES.map(String::from).into()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        BOUND_NAMES.map(TextBuf::from).into()
     }
 
     serialize_fields!(bounds);

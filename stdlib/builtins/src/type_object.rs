@@ -8,7 +8,7 @@ use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::serialize::Constant;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::exception;
-use catnipc_runtime::{Args, Builtin, Error, Member, Name, Object, Result, Trace, Value, serialize_fields};
+use catnipc_runtime::{Args, Builtin, Error, Member, Name, Object, Result, TextBuf, Trace, Value, serialize_fields};
 
 use crate::methods::{TABLES, Table};
 
@@ -149,7 +149,7 @@ impl Object for &'static TypeObject {
         "type"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<class '", self.name, "'>"]);
         Ok(())
     }
@@ -186,14 +186,14 @@ impl Object for &'static TypeObject {
         });
         let missing = || {
             Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name))
-                .among(name, self.attribute_names())
+                .among(name, self.attribute_names().iter().map(|known| known.escaped().into_owned()))
         };
         Some(found.ok_or_else(missing))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         let functions = self.lineage().flat_map(|owner| owner.statics.iter().chain(owner.methods.linked()));
-        functions.map(|function| function.name.to_owned()).collect()
+        functions.map(|function| function.name.into()).collect()
     }
 
     serialize_fields!(self);
@@ -231,7 +231,7 @@ impl Object for TypeUnion {
         "UnionType"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str(&self.0.iter().filter_map(TypeUnion::name_of).collect::<Vec<_>>().join(" | "));
         Ok(())
     }
@@ -255,7 +255,7 @@ impl Object for UnboundMethod {
         "method_descriptor"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<method '", self.method.name, "' of '", self.owner.name, "' objects>"]);
         Ok(())
     }

@@ -41,8 +41,8 @@ struct Encoded(Vec<u8>);
 
 impl FromValue<'_> for Encoded {
     fn from_value(value: &Value, _: Place) -> Result<Encoded> {
-        match (foreign::plain_text(value).as_str(), Buffer::of(value)?) {
-            (Some(text), _) if text.is_ascii() => Ok(Encoded(text.into())),
+        match (foreign::plain_text(value).as_text(), Buffer::of(value)?) {
+            (Some(text), _) if text.is_ascii() => Ok(Encoded(text.as_bytes().into())),
             (Some(_), _) => Err(Error::value("string argument should contain only ASCII characters")),
             (_, Some(data)) => Ok(Encoded(data.to_vec())),
             _ => Err(Error::type_error(format!(

@@ -6,8 +6,8 @@ use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::{arith, attribute, compare, index, iter, text};
 use catnipc_runtime::types::number;
 use catnipc_runtime::{
-    Args, Error, Keywords, Name, Object, Rest, Result, Trace, Tuple, Value, builtins, library_module, serialize_data,
-    serialize_fields,
+    Args, Error, Keywords, Name, Object, Rest, Result, TextBuf, Trace, Tuple, Value, builtins, concat_text,
+    library_module, serialize_data, serialize_fields,
 };
 use compare::contains;
 use index::{get_item, set_item};
@@ -142,13 +142,13 @@ fn itemgetter(Rest(items): Rest) -> Result<Value> {
 }
 
 fn attrgetter(Rest(paths): Rest) -> Result<Value> {
-    let names = paths.iter().map(|path| Some(path.as_str()?.split('.').map(Name::of).collect()));
+    let names = paths.iter().map(|path| Some(path.as_text()?.split('.').map(Name::of_text).collect()));
     let names = names.collect::<Option<_>>().ok_or_else(|| Error::type_error("attribute name must be a string"))?;
     getter("attrgetter", Target::Attributes(names), paths)
 }
 
 fn methodcaller(name: &Value, Rest(positional): Rest, keywords: Keywords) -> Result<Value> {
-    let method = name.as_str().map(Name::of).ok_or_else(|| Error::type_error("method name must be a string"))?;
+    let method = name.as_text().map(Name::of_text).ok_or_else(|| Error::type_error("method name must be a string"))?;
     let given = [std::slice::from_ref(name), positional, keywords.values].concat();
     getter("methodcaller", Target::Method(method, keywords.names.to_vec()), &given)
 }
@@ -171,13 +171,13 @@ impl Object for Getter {
         }
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let args =
             Args::with_keywords(&self.given, if let Target::Method(_, names) = &self.target { names } else { &[] });
         out.push_str(self.type_name());
         text::write_items("(", args.positional.iter().cloned(), "", out)?;
         for (name, value) in args.keywords.iter() {
-            out.extend([", ", name.text(), "=", &text::repr(value)?]);
+            out.push(concat_text![", ", name.exact(), "=", text::repr(value)?]);
         }
         out.push(')');
         Ok(())

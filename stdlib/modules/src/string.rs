@@ -3,8 +3,8 @@
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{attribute, compare, index, iter, text};
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, Result, Trace, Value, builtins, library_module, members,
-    serialize_fields,
+    Args, Builtin, Error, Keywords, Name, Object, Result, Text, TextBuf, Trace, Value, builtins, library_module,
+    members, serialize_fields,
 };
 
 use super::copy::itself;
@@ -44,7 +44,7 @@ fn capwords(text: Value, separator: Option<Value>) -> Result<Value> {
 }
 
 #[derive(Trace)]
-struct Template(String);
+struct Template(TextBuf);
 
 static TEMPLATE: TypeObject =
     TypeObject::new("string.Template", constructor!(new_template as "Template"(; template) [pure]), |value| {
@@ -60,30 +60,30 @@ static METHODS: &[Builtin] = builtins![
     itself as "__copy__"(template) [pure],
 ];
 
-fn new_template(template: &str) -> Value {
+fn new_template(template: &Text) -> Value {
     Value::object(Template(template.to_owned()))
 }
 
 #[derive(PartialEq)]
 enum Piece<'a> {
-    Text(&'a str),
+    Text(&'a Text),
     Placeholder {
-        name: &'a str,
-        written: &'a str,
+        name: &'a Text,
+        written: &'a Text,
     },
     /// A `$` that starts nothing, and the offset of what follows it.
     Invalid(usize),
 }
 
 /// The identifier that `text` starts with, or nothing.
-fn identifier(text: &str) -> &str {
+fn identifier(text: &Text) -> &Text {
     let length = text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
-    if text.starts_with(|first: char| first.is_ascii_digit()) { "" } else { &text[..length] }
+    if text.as_bytes().first().is_some_and(u8::is_ascii_digit) { &text[..0] } else { &text[..length] }
 }
 
 impl Template {
     fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
-        let mut rest = self.0.as_str();
+        let mut rest = self.0.as_text();
         std::iter::from_fn(move || {
             let placeholder = |name, length| (Piece::Placeholder { name, written: &rest[..length] }, length);
             let (piece, length) = match rest.strip_prefix('$') {
@@ -92,8 +92,8 @@ impl Template {
                     let length = rest.find('$').unwrap_or(rest.len());
                     (Piece::Text(&rest[..length]), length)
                 }
-                Some(after) if after.starts_with('$') => (Piece::Text("$"), 2),
-                Some(after) => match (identifier(after), after.strip_prefix('{').map_or("", identifier)) {
+                Some(after) if after.starts_with('$') => (Piece::Text(&after[..1]), 2),
+                Some(after) => match (identifier(after), after.strip_prefix('{').map(identifier).unwrap_or_default()) {
                     (name, _) if !name.is_empty() => placeholder(name, name.len() + 1),
                     (_, name) if !name.is_empty() && after[name.len() + 1..].starts_with('}') => {
                         placeholder(name, name.len() + 3)
@@ -107,23 +107,24 @@ impl Template {
     }
 
     /// With `is_safe`, what cannot be filled stays as it is written.
-    fn fill(&self, mapping: Option<&Value>, keywords: Keywords, is_safe: bool) -> Result<String> {
-        let find = |name: &str| match (keywords.get(name), mapping) {
+    fn fill(&self, mapping: Option<&Value>, keywords: Keywords, is_safe: bool) -> Result<TextBuf> {
+        let find = |name: &Text| match (keywords.get(name.to_str()?), mapping) {
             (Some(value), _) => Ok(value.clone()),
             (None, Some(mapping)) => index::get_item(mapping, &name.into()),
             (None, None) => Err(catnipc_runtime::types::dict::missing_key(&name.into())),
         };
-        let mut out = String::new();
+        let mut out = TextBuf::new();
         for piece in self.pieces() {
             match piece {
-                Piece::Text(text) => out.push_str(text),
+                Piece::Text(text) => out.push_text(text),
                 Piece::Placeholder { name, written } => match find(name) {
-                    Err(error) if is_safe && error.is_caught_by("KeyError") => out.push_str(written),
+                    Err(error) if is_safe && error.is_caught_by("KeyError") => out.push_text(written),
                     found => text::write_str(&found?, &mut out)?,
                 },
                 Piece::Invalid(_) if is_safe => out.push('$'),
                 Piece::Invalid(end) => {
-                    let lines = self.0[..end].lines();
+                    let before = self.0[..end].classified();
+                    let lines = before.lines();
                     let (line, column) = (lines.clone().count(), lines.last().unwrap_or_default().chars().count());
                     return Err(Error::value(format!("Invalid placeholder in string: line {line}, col {column}")));
                 }
@@ -133,11 +134,11 @@ impl Template {
     }
 }
 
-fn substitute(template: &Template, mapping: Option<&Value>, keywords: Keywords) -> Result<String> {
+fn substitute(template: &Template, mapping: Option<&Value>, keywords: Keywords) -> Result<TextBuf> {
     template.fill(mapping, keywords, false)
 }
 
-fn safe_substitute(template: &Template, mapping: Option<&Value>, keywords: Keywords) -> Result<String> {
+fn safe_substitute(template: &Template, mapping: Option<&Value>, keywords: Keywords) -> Result<TextBuf> {
     template.fill(mapping, keywords, true)
 }
 
@@ -168,7 +169,7 @@ impl Object for Template {
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         match name.text() {
-            "template" => Some(Ok(self.0.as_str().into())),
+            "template" => Some(Ok(self.0.as_text().into())),
             "delimiter" => Some(Ok("$".into())),
             _ => None,
         }

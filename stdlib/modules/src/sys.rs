@@ -9,7 +9,7 @@ use catnipc_runtime::core::error::Cause;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, OrNone, Result, Value, builtins, library_module, members};
+use catnipc_runtime::{Error, OrNone, Result, Text, TextBuf, Value, builtins, library_module, members};
 use dashu_int::IBig;
 
 library_module! {
@@ -19,7 +19,7 @@ library_module! {
         "PROTOCOL": value "rust",
         "argv": value console::arguments(),
         "environ": value environment::with_variables(Dict::clone),
-        "executable": value &*env::current_exe().unwrap_or_default().to_string_lossy(),
+        "executable": value Value::from(Text::from_os(&env::current_exe().unwrap_or_default())),
         "version": value catnipc_builtins::LANGUAGE_VERSION,
         "platform": value env::consts::OS,
         "cpu_count": value thread::available_parallelism().map_or(1, usize::from),
@@ -33,8 +33,8 @@ library_module! {
 /// A code that is not an integer is a message, shown once the program has ended.
 fn exit(OrNone(code): OrNone<&Value>) -> Result<()> {
     let (status, message) = match code.map(|code| (code, number::as_ibig(code))) {
-        None => (0, String::new()),
-        Some((_, Some(number))) => (u8::try_from(number & IBig::from(u8::MAX)).unwrap_or_default(), String::new()),
+        None => (0, TextBuf::new()),
+        Some((_, Some(number))) => (u8::try_from(number & IBig::from(u8::MAX)).unwrap_or_default(), TextBuf::new()),
         Some((message, None)) => (1, text::str(message)?),
     };
     Err(Error::with_cause(Cause::Exit(status), message))

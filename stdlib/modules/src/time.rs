@@ -6,7 +6,9 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::protocol::{attribute, foreign, iter, module};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Args, Builtin, Error, Name, OrNone, Result, Value, builtins, library_module, members};
+use catnipc_runtime::{
+    Args, Builtin, Error, Name, OrNone, Result, Text, TextBuf, Value, builtins, library_module, members,
+};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::calendar::format::Fields;
@@ -123,7 +125,7 @@ fn construct(args: Args) -> Result<Value> {
             "time.struct_time() takes an at {bound}-sequence ({given}-sequence given)"
         )));
     }
-    if items.iter().any(|item| !(item.is_none() || item.as_int().is_some() || item.as_str().is_some())) {
+    if items.iter().any(|item| !(item.is_none() || item.as_int().is_some() || item.as_text().is_some())) {
         return Err(Error::type_error("time.struct_time() holds only integers and the name of a zone"));
     }
     items.resize(most, Value::NONE);
@@ -137,7 +139,7 @@ fn instant(OrNone(seconds): OrNone<&Value>) -> Result<i64> {
 
 fn as_tuple(instant: i64, rule: local::Rule) -> Result<Value> {
     let fields = Fields::of(calendar::require_wall_at(instant + rule.offset)?);
-    Ok(struct_time(&Fields { offset: Some(rule.offset), zone: &rule.name, ..fields }, rule.is_summer.into()))
+    Ok(struct_time(&Fields { offset: Some(rule.offset), zone: Text::new(&rule.name), ..fields }, rule.is_summer.into()))
 }
 
 fn gmtime(seconds: OrNone<&Value>) -> Result<Value> {
@@ -161,8 +163,8 @@ fn unpack<'a>(tuple: &'a Value, function: &str) -> Result<(Fields<'a>, i64)> {
         return Err(Error::overflow("signed integer is greater than maximum"));
     }
     let (zone, offset) = match STRUCT_TIME.extras_of(tuple) {
-        Some([zone, offset]) => (zone.as_str().unwrap_or(""), offset.as_int().unwrap_or(0) as i32),
-        _ => ("", 0),
+        Some([zone, offset]) => (zone.as_text().unwrap_or_default(), offset.as_int().unwrap_or(0) as i32),
+        _ => ("".into(), 0),
     };
     let offset = (is_summer >= 0).then_some(i64::from(offset) * SECOND);
     let microsecond = None;
@@ -185,7 +187,7 @@ fn mktime(tuple: &Value) -> Result<f64> {
 }
 
 /// Writes a time tuple, or the time now. A month or a day of 0 counts as the first.
-fn write_tuple(format: &str, tuple: Option<Value>, function: &str) -> Result<String> {
+fn write_tuple(format: &Text, tuple: Option<Value>, function: &str) -> Result<TextBuf> {
     let tuple = tuple.map_or_else(|| localtime(OrNone(None)), Ok)?;
     let (mut fields, is_summer) = unpack(&tuple, function)?;
     let limits = [
@@ -205,26 +207,26 @@ fn write_tuple(format: &str, tuple: Option<Value>, function: &str) -> Result<Str
     }
     fields.weekday = fields.weekday.rem_euclid(7);
     let seasons = (fields.zone.is_empty() && is_summer >= 0).then(local::seasons);
-    fields.zone = seasons.as_ref().map_or(fields.zone, |rules| &rules[usize::from(is_summer > 0)].name);
-    let mut text = String::new();
+    fields.zone = seasons.as_ref().map_or(fields.zone, |rules| Text::new(&rules[usize::from(is_summer > 0)].name));
+    let mut text = TextBuf::new();
     fields.write(format, &mut text).map(|()| text)
 }
 
-fn strftime(format: &str, tuple: Option<Value>) -> Result<String> {
+fn strftime(format: &Text, tuple: Option<Value>) -> Result<TextBuf> {
     write_tuple(format, tuple, "strftime")
 }
 
-fn asctime(tuple: Option<Value>) -> Result<String> {
-    write_tuple("%c", tuple, "asctime")
+fn asctime(tuple: Option<Value>) -> Result<TextBuf> {
+    write_tuple("%c".into(), tuple, "asctime")
 }
 
-fn ctime(seconds: OrNone<&Value>) -> Result<String> {
+fn ctime(seconds: OrNone<&Value>) -> Result<TextBuf> {
     asctime(Some(localtime(seconds)?))
 }
 
-fn strptime(text: &str, format: Option<&str>) -> Result<Value> {
+fn strptime(text: &Text, format: Option<&Text>) -> Result<Value> {
     let parse::Parsed { date, hour, minute, second, weekday, offset, zone, .. } =
-        parse::parse(text, format.unwrap_or("%a %b %d %H:%M:%S %Y"))?;
-    let (zone, is_summer) = zone.map_or(("", -1), |(name, is_summer)| (name, is_summer.into()));
+        parse::parse(text, format.unwrap_or("%a %b %d %H:%M:%S %Y".into()))?;
+    let (zone, is_summer) = zone.as_ref().map_or(("".into(), -1), |(name, is_summer)| (&**name, (*is_summer).into()));
     Ok(struct_time(&Fields { hour, minute, second, weekday, offset, zone, ..Fields::of(date.into()) }, is_summer))
 }

@@ -5,7 +5,8 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{
-    Builtin, Error, Keywords, Name, Object, Result, Trace, Value, builtins, library_module, members, serialize_fields,
+    Builtin, Error, Keywords, Name, Object, Result, TextBuf, Trace, Value, builtins, library_module, members,
+    serialize_fields,
 };
 
 library_module! {
@@ -35,7 +36,7 @@ impl SimpleNamespace {
 
 fn new(source: Option<&Value>, named: Keywords) -> Result<Value> {
     let members = filled(source, named)?;
-    if members.iter().any(|(name, _)| name.as_str().is_none()) {
+    if members.iter().any(|(name, _)| name.as_text().is_none()) {
         return Err(Error::type_error("keywords must be strings"));
     }
 
@@ -56,11 +57,13 @@ impl Object for SimpleNamespace {
         "types.SimpleNamespace"
     }
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         text::write_container(this, "namespace(...)", out, |out| {
             out.push_str("namespace(");
             for (at, (name, value)) in self.members().iter().enumerate() {
-                out.extend([if at == 0 { "" } else { ", " }, &text::str(&name)?, "="]);
+                out.push_str(if at == 0 { "" } else { ", " });
+                text::write_str(&name, out)?;
+                out.push('=');
                 text::write_repr(&value, out)?;
             }
             out.push(')');
@@ -83,16 +86,16 @@ impl Object for SimpleNamespace {
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         match name.text() {
             "__dict__" => Some(Ok(self.members.clone())),
-            name => self.members().get(&name.into()).transpose(),
+            _ => self.members().get(&name.into()).transpose(),
         }
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
-        Some(self.members().insert(&name.text().into(), value.clone()))
+        Some(self.members().insert(&name.into(), value.clone()))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        self.members().iter().filter_map(|(name, _)| name.as_str().map(String::from)).collect()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        self.members().iter().filter_map(|(name, _)| name.as_text().map(TextBuf::from)).collect()
     }
 
     serialize_fields!(members);

@@ -1,38 +1,42 @@
 //! Listing a folder, and walking a tree of them.
 
-use std::fs::{self, FileType};
+use std::fs::{self, FileType, Metadata};
 
-use catnipc_builtins::filesystem::{Concerning, PathText, decode, names, status};
+use catnipc_builtins::filesystem::{Concerning, PathText, names, status};
 use catnipc_builtins::iterators::Adapter;
 use catnipc_runtime::core::error::Cause;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::call;
 use catnipc_runtime::types::exception;
-use catnipc_runtime::{Error, List, Result, Trace, Tuple, Value};
+use catnipc_runtime::{Error, List, Result, Text, TextBuf, Trace, Tuple, Value};
 
 #[derive(Trace)]
 #[trace(skip)]
 pub struct Entry {
-    pub name: String,
-    pub path: String,
+    pub name: TextBuf,
+    pub path: PathText<'static>,
     /// Of the entry itself, and not of what it links to.
     pub kind: FileType,
 }
 
 impl Entry {
+    pub fn name_value(&self) -> Value {
+        self.path.like(&self.name)
+    }
+
     pub fn is_folder(&self, follow_links: bool) -> bool {
         self.kind.is_dir() || (follow_links && self.kind.is_symlink() && status::is_folder(&self.path))
     }
 }
 
 /// The entries of a folder, in the system's order.
-pub fn entries(folder: &str) -> Result<Vec<Entry>> {
+pub fn entries(folder: &PathText) -> Result<Vec<Entry>> {
     let describe = |entry: std::io::Result<fs::DirEntry>| {
         let entry = entry.concerning(folder)?;
-        let name = decode(entry.file_name())?;
-        Ok(Entry { path: names::joined(folder, &name), name, kind: entry.file_type().concerning(folder)? })
+        let name = Text::from_os(&entry.file_name()).into_owned();
+        Ok(Entry { path: folder.with(names::joined(folder, &name)), name, kind: entry.file_type().concerning(folder)? })
     };
-    fs::read_dir(folder).concerning(folder)?.map(describe).collect()
+    fs::read_dir(folder.to_system()?).concerning(folder)?.map(describe).collect()
 }
 
 #[derive(Trace)]
@@ -44,14 +48,14 @@ pub struct Options {
     pub on_error: Option<Value>,
     /// The value that stands for a folder in what is yielded.
     #[trace(skip)]
-    pub present: fn(&str) -> Value,
+    pub present: fn(&PathText) -> Value,
 }
 
 #[derive(Trace)]
 enum Step {
-    Visit(String),
+    Visit(PathText<'static>),
     /// Enters the folders that are in the list by now: the program may have pruned it.
-    Descend(String, Value),
+    Descend(PathText<'static>, Value),
     Yield(Value),
 }
 
@@ -63,18 +67,18 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn start(top: &str, options: Options) -> Value {
-        Walk { options, steps: vec![Step::Visit(top.to_owned())].into() }.into_value()
+    pub fn start(top: PathText, options: Options) -> Value {
+        Walk { options, steps: vec![Step::Visit(top.into_owned())].into() }.into_value()
     }
 
-    fn visit(&self, folder: String) -> Result<()> {
+    fn visit(&self, folder: PathText<'static>) -> Result<()> {
         let entries = match entries(&folder) {
             Ok(entries) => entries,
             Err(error) => return self.report(error),
         };
         let (folders, files): (Vec<_>, Vec<_>) =
             entries.iter().partition(|entry| entry.is_folder(self.options.lists_links_as_folders));
-        let [folders, files] = [folders, files].map(|all| List::of(all.iter().map(|entry| entry.name.as_str().into())));
+        let [folders, files] = [folders, files].map(|all| List::of(all.iter().map(|entry| entry.name_value())));
         let item = Step::Yield(Tuple::of([(self.options.present)(&folder), folders.clone(), files]));
         let descend = Step::Descend(folder, folders);
         self.steps.borrow_mut().extend(if self.options.is_top_down { [descend, item] } else { [item, descend] });
@@ -93,10 +97,12 @@ impl Walk {
         }
     }
 
-    fn descend(&self, folder: &str, subfolders: &Value) -> Result<()> {
+    fn descend(&self, folder: &PathText, subfolders: &Value) -> Result<()> {
         for name in catnipc_runtime::protocol::iter::collect(subfolders)?.iter().rev() {
-            let path = names::joined(folder, &PathText::of(name)?);
-            if self.options.follows_links || !std::path::Path::new(&path).is_symlink() {
+            let name = PathText::of(name)?;
+            folder.check_same_type(&name)?;
+            let path = folder.with(names::joined(folder, &name));
+            if self.options.follows_links || !status::passes(&path, false, Metadata::is_symlink) {
                 self.steps.borrow_mut().push(Step::Visit(path));
             }
         }

@@ -14,7 +14,7 @@ use catnipc_runtime::protocol::iter::{self, iterator};
 use catnipc_runtime::protocol::text::{repr, to_string};
 use catnipc_runtime::protocol::{arith, attribute, foreign, hash};
 use catnipc_runtime::types::structs;
-use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, Value, builtins};
+use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, Text, Value, builtins};
 
 use super::copies::Copies;
 use super::ffi::{Gil, Py, Raised};
@@ -45,7 +45,7 @@ fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> 
         values.push(copies.to_catnip(gil, argument)?);
     }
     for name in names {
-        keywords.push(Name::of(gil.as_str(name)?));
+        keywords.push(Name::of_text(&gil.as_text(name)?));
     }
     let outcome = gil.lent(|| call::call(&function, Args::with_keywords(&values, &keywords)));
     drop(values);
@@ -103,20 +103,20 @@ fn invoke(callee: &Value, Rest(positional): Rest, keywords: Keywords) -> Result<
     call::call(callee, Args { positional, keywords })
 }
 
-fn getattr(object: &Value, name: &str) -> Result<Value> {
-    attribute::get(Name::of(name), object)
+fn getattr(object: &Value, name: &Text) -> Result<Value> {
+    attribute::get(Name::of_text(name), object)
 }
 
-fn setattr(object: &Value, name: &str, value: &Value) -> Result<()> {
-    attribute::set(Name::of(name), object, value)
+fn setattr(object: &Value, name: &Text, value: &Value) -> Result<()> {
+    attribute::set(Name::of_text(name), object, value)
 }
 
 fn dir(object: &Value) -> Value {
     List::of(attribute::names(object).into_iter().map(Value::from))
 }
 
-fn record_variable(name: &str, value: &Value) -> Result<()> {
-    environment::record(name, value.as_str())
+fn record_variable(name: &Text, value: &Value) -> Result<()> {
+    environment::record(&name.to_os()?, value.as_text().map(Text::to_os).transpose()?.as_deref())
 }
 
 fn hash_of(object: &Value) -> Result<i64> {

@@ -35,12 +35,12 @@ impl From<Raised> for Error {
 
 fn describe(gil: Gil, exception: &Py) -> Result<Error, Raised> {
     let answer = gil.items(&ask(gil, "describe", [exception])?);
-    let [names, message, frames] = [0, 1, 2].map(|at| gil.as_str(&answer[at]));
+    let (names, message, frames) = (gil.as_str(&answer[0]), gil.as_text(&answer[1]), gil.as_text(&answer[2]));
     let cause = match gil.as_int(&answer[3]) {
         Some(status) => Cause::Exit(status as u8),
         None => cause(names?.split('\n')),
     };
-    let (exception, frames) = (Box::new(Original(Some(gil.share(exception)))), frames?.into());
+    let (exception, frames) = (Box::new(Original(Some(gil.share(exception)))), frames?.escaped().into());
     let origin = Origin { exception: Some(exception), frames, advice: String::new() };
     Ok(Error::with_cause(cause, message?.into()).with_origin(origin))
 }
@@ -56,11 +56,11 @@ fn cause<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Cause {
 #[cold]
 pub fn to_python(gil: Gil, error: &Error) -> Raised {
     if !glue::is_loaded() {
-        return gil.import_error(error.message());
+        return gil.import_error(&error.message().escaped());
     }
     let original = error.origin().and_then(|origin| origin.exception.as_ref()?.downcast_ref::<Original>()?.0.as_ref());
     let made = || {
-        let (message, names) = (gil.str(error.message())?, |names: Vec<&str>| texts(gil, names));
+        let (message, names) = (gil.text(error.message())?, |names: Vec<&str>| texts(gil, names));
         let names = match error.cause() {
             Cause::Builtin(class) => names(class.lineage().map(|class| class.name).collect())?,
             Cause::Struct(lineage) => names(lineage.to_vec())?,
@@ -75,7 +75,7 @@ pub fn to_python(gil: Gil, error: &Error) -> Raised {
 /// Adds what to do, if the error says that `spec` is not installed. The language fixes the message itself.
 pub fn with_advice(error: Error, spec: &str) -> Error {
     let package = spec.split('.').next().unwrap_or(spec);
-    let is_missing = error.is(&MODULE_NOT_FOUND_ERROR) && error.message() == format!("No module named '{package}'");
+    let is_missing = error.is(&MODULE_NOT_FOUND_ERROR) && *error.message() == *format!("No module named '{package}'");
     match interpreter::executable().filter(|_| is_missing) {
         Some(python) => not_installed(package, python),
         None => error,

@@ -48,7 +48,7 @@ def describe(error: BaseException) -> tuple[str, str, str, int | None]:
 
 def shown(subject: object) -> str:
     try:
-        return str(subject).encode(errors="backslashreplace").decode()
+        return str(subject)
     except Exception:  # noqa: BLE001
         return "<exception str() failed>"
 

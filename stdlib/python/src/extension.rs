@@ -11,7 +11,7 @@ use catnipc_runtime::{Name, Result, Value, program_local};
 
 use super::copies::Copies;
 use super::ffi::{self, Gil, Py, Raised};
-use super::glue::{self, ask, texts};
+use super::glue::{self, ask, system_words};
 use super::{errors, hand_over, interpreter};
 use crate::lock_order;
 
@@ -48,8 +48,8 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
     static CONSTANTS: Once = Once::new();
     if !glue::is_loaded() {
         glue::load(gil, gil.attribute(module, "__name__")?)?;
-        let folders: Vec<_> = interpreter::source_folders().map(|folder| folder.display().to_string()).collect();
-        ask(gil, "start_as_extension", [&texts(gil, folders.iter().map(String::as_str))?])?;
+        let folders: Vec<_> = interpreter::source_folders().collect();
+        ask(gil, "start_as_extension", [&system_words(gil, &folders)?])?;
         interpreter::share_environment(gil, &[])?;
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));
@@ -61,8 +61,8 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
 
     let (exports, mut copies) = (gil.dict()?, Copies::default());
     for name in attribute::names(&namespace) {
-        let value = attribute::get(Name::of(&name), &namespace)?;
-        gil.set_item(&exports, &gil.str(&name)?, &copies.to_python(gil, &value)?)?;
+        let value = attribute::get(Name::of_text(&name), &namespace)?;
+        gil.set_item(&exports, &gil.text(&name)?, &copies.to_python(gil, &value)?)?;
     }
     ask(gil, "export", [module, &exports])?;
     Ok(())

@@ -1,9 +1,10 @@
 //! The half of the bridge that is written in Python. Its functions are called by name.
 
 use std::ffi::CStr;
+use std::ffi::OsStr;
 use std::sync::OnceLock;
 
-use catnipc_runtime::{Result, Value};
+use catnipc_runtime::{Result, Text, Value};
 use foldhash::HashMap;
 
 use super::ffi::{Gil, Py, Raised};
@@ -75,6 +76,11 @@ pub fn function(gil: Gil, name: &str) -> std::result::Result<Py, Raised> {
 /// Calls a function of the glue that runs none of the user's code, so that the program lock can be kept.
 pub fn ask<const N: usize>(gil: Gil, function: &str, arguments: [&Py; N]) -> std::result::Result<Py, Raised> {
     gil.call(glue().get(function), arguments, None)
+}
+
+/// A tuple of paths or arguments.
+pub fn system_words(gil: Gil, words: &[impl AsRef<OsStr>]) -> std::result::Result<Py, Raised> {
+    gil.tuple(&words.iter().map(|word| gil.text(&Text::from_os(word))).collect::<std::result::Result<Vec<_>, _>>()?)
 }
 
 pub fn texts<'a>(gil: Gil, texts: impl IntoIterator<Item = &'a str>) -> std::result::Result<Py, Raised> {

@@ -11,10 +11,10 @@ use catnipc_runtime::core::error::MODULE_NOT_FOUND_ERROR;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::sync;
 use catnipc_runtime::types::os_error::reason;
-use catnipc_runtime::{Error, Result};
+use catnipc_runtime::{Error, Result, Text, TextBuf};
 
 use super::ffi::{self, Gil};
-use super::glue::{self, ask, texts};
+use super::glue::{self, ask, system_words};
 use super::{apply, errors, synchronised, wrappers};
 use crate::lock_order;
 
@@ -46,17 +46,16 @@ pub fn start(spec: &str) -> Result<()> {
     lock_order::admit_python();
     lock_order::with_both(|gil| {
         glue::load(gil, gil.str("catnip")?)?;
-        let folders = texts(gil, folders.iter().filter_map(|folder| folder.to_str()))?;
-        ask(gil, "start", [&folders, &texts(gil, program().arguments.iter().map(String::as_str))?])?;
+        ask(gil, "start", [&system_words(gil, &folders)?, &system_words(gil, &program().arguments)?])?;
         share_environment(gil, &changes)
     })
 }
 
 /// Gives Python the changes that the program has made so far, and has it report its own.
-pub fn share_environment(gil: Gil, changes: &[(String, Option<String>)]) -> Result<()> {
+pub fn share_environment(gil: Gil, changes: &[(OsString, Option<OsString>)]) -> Result<()> {
     for (name, value) in changes {
-        let value = value.as_deref().map_or_else(|| Ok(gil.none()), |value| gil.str(value))?;
-        ask(gil, "set_variable", [&gil.str(name)?, &value])?;
+        let value = value.as_deref().map_or_else(|| Ok(gil.none()), |value| gil.text(&Text::from_os(value)))?;
+        ask(gil, "set_variable", [&gil.text(&Text::from_os(name))?, &value])?;
     }
     ask(gil, "watch_environment", [])?;
     environment::follow_process();
@@ -65,7 +64,11 @@ pub fn share_environment(gil: Gil, changes: &[(String, Option<String>)]) -> Resu
 
 /// The folders that the program's files had when it was compiled.
 pub fn source_folders() -> impl Iterator<Item = PathBuf> {
-    program().metadata.modules.iter().filter_map(|module| Path::new(&module.absolute_path).parent().map(Path::to_owned))
+    program()
+        .metadata
+        .modules
+        .iter()
+        .filter_map(|module| Path::new(&module.absolute_path.to_os().ok()?).parent().map(Path::to_owned))
 }
 
 /// Where to look for `.py` files, ahead of Python's own places.
@@ -92,7 +95,9 @@ fn load(spec: &str, folders: &[PathBuf]) -> Result<String> {
         _ => unusable(format!("cannot run `{}`: {}. {remedy}", command.display(), reason(&error))),
     })?;
     // What comes before the first separator was printed by Python's own start-up.
-    match answer.split('\0').skip(1).collect::<Vec<_>>()[..] {
+    let words: Vec<_> = answer.split('\0').skip(1).collect();
+    let shown: Vec<_> = words.iter().map(|word| word.escaped()).collect();
+    match Vec::from_iter(shown.iter().map(|word| &**word))[..] {
         ["missing", python, ..] => Err(errors::not_installed(package, python)),
         ["old", python, version, ..] => Err(unusable(format!("{python} is version {version}. {remedy}"))),
         ["free-threaded", python, ..] => {
@@ -102,7 +107,7 @@ fn load(spec: &str, folders: &[PathBuf]) -> Result<String> {
             "{python} has no shared library. Install it (Debian, Ubuntu: `apt install libpython{version}`; conda: \
              `conda install libpython`; from source: `--enable-shared`), or set {VARIABLE} to another Python"
         ))),
-        ["ready", python, library, ..] => match ffi::load(library.as_ref(), python) {
+        ["ready", python, _, ..] => match ffi::load(Path::new(&words[2].to_os()?), words[1]) {
             Ok(()) => Ok(python.to_owned()),
             Err(error) => Err(unusable(format!("cannot load the library of {python}: {error}. {remedy}"))),
         },
@@ -111,12 +116,12 @@ fn load(spec: &str, folders: &[PathBuf]) -> Result<String> {
 }
 
 /// Asks Python itself, since only it knows what a shim or a virtual environment stands for.
-fn probe(python: &OsString, package: &str, folders: &[PathBuf]) -> io::Result<String> {
+fn probe(python: &OsString, package: &str, folders: &[PathBuf]) -> io::Result<TextBuf> {
     let mut command = Command::new(python);
     let output = command.args(["-c", include_str!("probe.py"), package]).args(folders).stdin(Stdio::null()).output()?;
     match String::from_utf8_lossy(&output.stderr).lines().last() {
         Some(complaint) if !output.status.success() => Err(io::Error::other(complaint)),
-        _ => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        _ => Ok(Text::from_os_bytes(&output.stdout).into_owned()),
     }
 }
 

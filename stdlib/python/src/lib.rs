@@ -66,7 +66,7 @@ fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Arg
         }
         let keywords = (!args.keywords.is_empty()).then(|| gil.dict()).transpose()?;
         for ((name, value), keywords) in args.keywords.iter().zip(keywords.iter().cycle()) {
-            gil.set_item(keywords, &gil.str(name.text())?, &copies.to_python(gil, value)?)?;
+            gil.set_item(keywords, &gil.text(name.exact())?, &copies.to_python(gil, value)?)?;
         }
         let outcome = lock_order::run_python(gil, |gil| gil.call(&callee, &positional, keywords.as_ref()))?;
         drop((positional, keywords));

@@ -8,7 +8,7 @@ use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::foreign::Foreign;
 use catnipc_runtime::protocol::iter;
 use catnipc_runtime::types::{bytes, number};
-use catnipc_runtime::{Args, Error, Name, Object, Result, Value};
+use catnipc_runtime::{Args, Error, Name, Object, Result, Text, TextBuf, Value};
 
 use super::ffi::{Gil, Py, Raised};
 use super::to_catnip::Kind;
@@ -38,8 +38,8 @@ impl PythonObject {
         super::call(function, |gil| self.object(gil).map(Some), Args::new(arguments))
     }
 
-    fn write(&self, function: &str, arguments: &[Value], out: &mut String) -> Result<()> {
-        self.ask(function, arguments).map(|text| out.push_str(text.as_str().unwrap_or_default()))
+    fn write(&self, function: &str, arguments: &[Value], out: &mut TextBuf) -> Result<()> {
+        self.ask(function, arguments).map(|text| out.push_text(text.as_text().unwrap_or_default()))
     }
 }
 
@@ -88,15 +88,15 @@ impl Object for PythonObject {
         Some(self)
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         self.write(if self.kind.is_module { "module_repr" } else { "repr" }, &[], out)
     }
 
-    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         self.write(if self.kind.is_module { "module_repr" } else { "str" }, &[], out)
     }
 
-    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+    fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
         Some(self.write("format", &[spec.into()], out))
     }
 
@@ -164,11 +164,11 @@ impl Object for PythonObject {
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        Some(self.ask(if self.kind.is_module { "module_attribute" } else { "getattr" }, &[name.text().into()]))
+        Some(self.ask(if self.kind.is_module { "module_attribute" } else { "getattr" }, &[name.into()]))
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
-        Some(self.ask("setattr", &[name.text().into(), value.clone()]).map(drop))
+        Some(self.ask("setattr", &[name.into(), value.clone()]).map(drop))
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
@@ -180,11 +180,11 @@ impl Object for PythonObject {
         })
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         let names = self
             .ask(if self.kind.is_module { "public_names" } else { "dir" }, &[])
             .and_then(|names| iter::collect(&names))
             .unwrap_or_default();
-        names.iter().filter_map(|name| name.as_str().map(str::to_owned)).collect()
+        names.iter().filter_map(|name| name.as_text().map(TextBuf::from)).collect()
     }
 }

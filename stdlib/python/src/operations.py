@@ -266,10 +266,6 @@ def empty(name: str, factory: Any) -> object:
     return {"set": set, "bytearray": bytearray}.get(name, getattr(collections, name, dict))()
 
 
-def without_surrogates(text: str) -> str:
-    return "".join("\ufffd" if "\ud800" <= letter <= "\udfff" else letter for letter in text)
-
-
 EXPORTS.update(  # noqa: F821
     {name: getattr(builtins, name) for name in ["abs", "bool", "delattr", "dir", "divmod", "float", "frozenset"]},
     **{name: getattr(builtins, name) for name in ["getattr", "hash", "int", "isinstance", "issubclass", "len"]},
@@ -283,7 +279,7 @@ EXPORTS.update(  # noqa: F821
     **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
     **{each.__name__: each for each in [public_names, start_as_extension, export, write, flush]},
     **{each.__name__: each for each in [set_variable, watch_environment, buffer]},
-    **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty, without_surrogates]},
+    **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty]},
     str=lambda subject: plain(str(subject)),
     repr=lambda subject: plain(repr(subject)),
     format=lambda subject, spec: plain(format(subject, spec)),

@@ -106,7 +106,7 @@ impl Copies {
         Ok(match gil.exact(object) {
             Exact::Int if let Some(n) = gil.as_int(object) => n.into(),
             Exact::Float => gil.as_float(object).into(),
-            Exact::Str if let Ok(text) = gil.as_str(object) => text.into(),
+            Exact::Str => gil.as_text(object)?.into(),
             Exact::Bool(truth) => truth.into(),
             Exact::None => Value::NONE,
             exact => self.compound_to_catnip(gil, object, exact)?,
@@ -128,7 +128,6 @@ impl Copies {
         check_stack()?;
         Ok(match exact {
             Exact::Int => IBig::from_le_bytes(gil.as_bytes(&ask(gil, "int_to_bytes", [object])?)?).into(),
-            Exact::Str => gil.as_str(&ask(gil, "without_surrogates", [object])?)?.into(),
             Exact::Bytes => bytes::from_slice(gil.as_bytes(object)?),
             Exact::List => self.copy_to_catnip(gil, object, List::new())?,
             Exact::Dict => self.copy_to_catnip(gil, object, dict::new())?,

@@ -28,7 +28,7 @@ impl Copies {
             View::Int(n) => gil.int(n)?,
             View::Float(x) => gil.float(x)?,
             View::Bool(truth) => gil.bool(truth),
-            View::Str(text) => gil.str(text.as_str())?,
+            View::Str(text) => gil.text(text.as_text())?,
             View::None if value.is_unset() => gil.share(&glue().absent),
             View::None => gil.none(),
             _ => self.compound_to_python(gil, value)?,
@@ -76,9 +76,10 @@ impl Copies {
         Ok(if let Some(data) = bytes::as_bytes(value) {
             gil.bytes(data)?
         } else if value.as_object().is_some_and(|object| object.type_name() == environment::TYPE_NAME) {
-            ask(gil, "library_member", [&gil.str("os.environ")?])?
+            let name = if value.plain().is(&environment::variables()) { "os.environ" } else { "os.environb" };
+            ask(gil, "library_member", [&gil.str(name)?])?
         } else if decimal::is_decimal(value) {
-            ask(gil, "decimal", [&gil.str(&text::str(value)?)?])?
+            ask(gil, "decimal", [&gil.text(&text::str(value)?)?])?
         } else if let Some(set) = value.downcast::<Set>().filter(|set| set.is_frozen()) {
             ask(gil, "frozenset", [&gil.tuple(&self.all_to_python(gil, &set.iter().collect::<Vec<_>>())?)?])?
         } else if value.downcast::<Set>().is_some()

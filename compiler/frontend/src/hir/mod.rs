@@ -12,6 +12,8 @@ mod exports;
 mod expr;
 mod visit;
 
+use std::path::PathBuf;
+
 use catnipc_abi::descriptor::Catalogue;
 use catnipc_abi::metadata::Hint;
 use cranelift_entity::PrimaryMap;
@@ -68,7 +70,7 @@ pub struct Module {
     pub name: String,
     pub file: FileId,
     /// The absolute path, for `META.file`. Source that came from no file has none.
-    pub path: Option<String>,
+    pub path: Option<PathBuf>,
     pub top_level: FunctionId,
     pub settings: Settings,
     /// The value globals that something assigns, `META` apart. Those that are set make up `globals()`;

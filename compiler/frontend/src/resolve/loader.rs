@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use catnipc_abi::text::Text;
 use catnipc_syntax::ast;
 use catnipc_syntax::diagnostic::Diagnostic;
 use catnipc_syntax::source::{Sources, Span};
@@ -108,7 +109,7 @@ impl Loader<'_> {
     pub fn note_similar_file(&mut self, importer: ModuleId, text: &str, spec: Spec) {
         let Request { files, current_dir, search_path, .. } = self.request;
         let module = &mut self.program.modules[importer];
-        let own = module.path.as_deref().map(Path::new);
+        let own = module.path.as_deref();
         let similar = Search { files, current_dir, search_path }.similar(spec, &self.states[importer].folder, own);
         module.similar_files.extend(similar.map(|similar| (text.to_owned(), similar)));
     }
@@ -139,7 +140,7 @@ impl Loader<'_> {
     }
 
     fn shown(&self, path: &Path) -> String {
-        path.strip_prefix(self.request.current_dir).unwrap_or(path).display().to_string()
+        Text::from_os(path.strip_prefix(self.request.current_dir).unwrap_or(path)).escaped().into_owned()
     }
 
     fn add_module(&mut self, name: &str, shown: &str, path: Option<PathBuf>, text: &str) -> ModuleId {
@@ -149,7 +150,7 @@ impl Loader<'_> {
         self.program.modules.push(Module {
             name: name.to_owned(),
             file,
-            path: path.as_ref().map(|path| path.display().to_string()),
+            path: path.clone(),
             top_level,
             settings: Default::default(),
             bound: Vec::new(),

@@ -208,7 +208,10 @@ impl Resolver<'_> {
                 if shape == CallShapeId::POSITIONAL && self.tables.intrinsic(builtin) == Some(Intrinsic::GetAttr) =>
             {
                 let name = self.tables.scalar(editor.func.as_constant(name)?)?;
-                Some(editor.emit(Op::Runtime(Operation::GetAttr, self.tables.name(name.as_str()?).into()), &[object]))
+                Some(editor.emit(
+                    Op::Runtime(Operation::GetAttr, self.tables.name(name.as_string()?.as_utf8()?).into()),
+                    &[object],
+                ))
             }
             _ => None,
         }

@@ -41,7 +41,7 @@ fn bits(value: &Value) -> u64 {
     match value.view() {
         View::Int(n) => (i64::BITS - n.unsigned_abs().leading_zeros()).into(),
         View::Big(n) => n.bit_len() as u64,
-        View::Str(text) => 8 * text.as_str().len() as u64,
+        View::Str(text) => 8 * text.as_text().len() as u64,
         _ => 1,
     }
 }
@@ -49,7 +49,7 @@ fn bits(value: &Value) -> u64 {
 /// A bound on the sizes of the operands and of the result.
 fn bits_needed(op: BinaryOp, left: &Value, right: &Value) -> u64 {
     let count = |value| Integer::of(value).map_or(0, |count| count.saturated().max(0) as u64);
-    let (is_text, operands) = (|value: &Value| value.as_str().is_some(), bits(left) + bits(right));
+    let (is_text, operands) = (|value: &Value| value.as_text().is_some(), bits(left) + bits(right));
     operands.max(match op {
         BinaryOp::Pow if left.as_float().is_none() => bits(left).saturating_mul(count(right)),
         BinaryOp::Shl => bits(left).saturating_add(count(right)),
@@ -93,7 +93,7 @@ mod tests {
         assert!(binary("a", Mul, trillion).is_none());
         assert!(binary(trillion, Mul, "a").is_none());
         assert!(binary("%999999999d", Mod, 1i64).is_none());
-        assert_eq!(binary("ab", Mul, 2i64).unwrap().as_str(), Some("abab"));
+        assert_eq!(binary("ab", Mul, 2i64).unwrap().as_text(), Some("abab".into()));
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub(super) fn of_value(value: &Value, span: Span) -> Option<Expr> {
         View::Int(n) => Literal::Int(n.into()),
         View::Big(n) => Literal::Int(n.clone()),
         View::Float(x) => Literal::Float(x),
-        View::Str(text) => Literal::Str(text.as_str().to_owned()),
+        View::Str(text) => Literal::Str(text.as_utf8()?.to_owned()),
         _ => return None,
     };
     Some(Expr::new(ExprKind::Literal(literal), span))

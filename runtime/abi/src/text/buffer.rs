@@ -120,6 +120,16 @@ impl TextBuf {
         self.0.clear();
     }
 
+    /// Changes the case of the ASCII letters from the offset `start` on.
+    pub fn make_ascii_uppercase(&mut self, start: usize) {
+        self.0[start..].make_ascii_uppercase();
+    }
+
+    /// See [`TextBuf::make_ascii_uppercase`].
+    pub fn make_ascii_lowercase(&mut self, start: usize) {
+        self.0[start..].make_ascii_lowercase();
+    }
+
     pub fn leak(self) -> &'static Text {
         Box::leak(Box::new(self)).as_text()
     }

@@ -9,6 +9,9 @@ use super::Text;
 pub struct CodePoint(pub(super) u32);
 
 impl CodePoint {
+    /// A noncharacter. Like a surrogate, it takes three bytes and has no class and no case.
+    pub const UNCLASSED: char = '\u{ffff}';
+
     #[inline]
     pub fn new(code: u32) -> Option<CodePoint> {
         (code <= char::MAX.into()).then_some(CodePoint(code))
@@ -20,11 +23,11 @@ impl CodePoint {
         char::from_u32(self.0)
     }
 
-    /// The character to test for a class or to compare with syntax, never to store. A surrogate gives the noncharacter
-    /// U+FFFF, which likewise takes three bytes and has no class and no case.
+    /// The character to test for a class or to compare with syntax, never to store. A surrogate gives
+    /// [`CodePoint::UNCLASSED`].
     #[inline]
     pub fn classified(self) -> char {
-        self.to_char().unwrap_or('\u{ffff}')
+        self.to_char().unwrap_or(CodePoint::UNCLASSED)
     }
 
     #[inline]

@@ -80,6 +80,11 @@ impl Text {
     }
 
     #[inline]
+    pub fn bytes(&self) -> impl DoubleEndedIterator<Item = u8> + Clone {
+        self.0.iter().copied()
+    }
+
+    #[inline]
     pub fn code_points(&self) -> CodePoints<'_> {
         CodePoints(self)
     }

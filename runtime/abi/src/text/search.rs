@@ -124,6 +124,16 @@ impl Text {
         &self[..self.len() - dropped.map(CodePoint::len_utf8).sum::<usize>()]
     }
 
+    #[inline]
+    pub fn trim_start_matches(&self, dropped: char) -> &Text {
+        self.trim_start_while(|character| character == dropped)
+    }
+
+    #[inline]
+    pub fn trim_end_matches(&self, dropped: char) -> &Text {
+        self.trim_end_while(|character| character == dropped)
+    }
+
     /// `old` must not be empty.
     pub fn replace(&self, old: impl Piece, new: impl Piece) -> TextBuf {
         assert!(length(&old) > 0);

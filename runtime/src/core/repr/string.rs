@@ -15,7 +15,7 @@ use foldhash::fast::FixedState;
 
 use crate::core::context::context;
 use crate::core::heap::{self, Header};
-use crate::{CodePoint, Error, Result, Text, TextBuf, Value};
+use crate::{CodePoint, Error, Name, Result, Text, TextBuf, Value};
 
 /// A long string that is not ASCII records the position of one character in this many.
 const STRIDE: usize = 32;
@@ -127,10 +127,10 @@ impl Str {
         self.as_utf8().map_or_else(|| refuse(self.as_text()), Ok)
     }
 
-    /// About to be removed: new code uses [`Str::as_text`] or [`Str::to_str`].
-    #[inline(always)]
-    pub fn as_str(&self) -> &str {
-        self.as_utf8().unwrap_or("\u{fffd}")
+    /// [`Text::classified`], in constant time for a string without surrogates.
+    #[inline]
+    pub fn classified(&self) -> Cow<'_, str> {
+        self.as_utf8().map_or_else(|| self.as_text().classified(), Cow::Borrowed)
     }
 
     #[inline]
@@ -199,8 +199,7 @@ impl Str {
 
     /// A string of `text`, which is a part of this one, so that ASCII need not be scanned again.
     #[inline]
-    pub fn part<'a>(&self, text: impl Into<&'a Text>) -> Value {
-        let text = text.into();
+    pub fn part(&self, text: &Text) -> Value {
         let whole = self.as_text();
         if ptr::eq(text, whole) {
             self.to_value()
@@ -211,6 +210,15 @@ impl Str {
             Str::build([text], text.len(), text.len())
         } else {
             text.into()
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, part: &Str) -> bool {
+        match (self.as_utf8(), part.as_utf8()) {
+            // The search of `str` is the quicker to start.
+            (Some(whole), Some(part)) => whole.contains(part),
+            _ => self.as_text().contains(part.as_text()),
         }
     }
 
@@ -335,6 +343,12 @@ impl From<TextBuf> for Value {
 impl From<Cow<'_, Text>> for Value {
     fn from(text: Cow<'_, Text>) -> Value {
         Value::from(&*text)
+    }
+}
+
+impl From<Name> for Value {
+    fn from(name: Name) -> Value {
+        name.exact().into()
     }
 }
 

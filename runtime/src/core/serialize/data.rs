@@ -11,7 +11,7 @@ use dashu_int::{IBig, UBig};
 use super::{Deserializer, Serializer};
 use crate::core::call::Arguments;
 use crate::core::sync::cell::{Cell, SharedRefCell};
-use crate::{Name, Value};
+use crate::{CodePoint, Name, Text, TextBuf, Value};
 
 /// Data that a process worker can send. `deserialize` must take exactly what `serialize` put, as the same types.
 pub trait Serialize: Sized {
@@ -118,8 +118,12 @@ fn put_all<T: Serialize>(items: &[T], to: &mut Serializer) {
     items.iter().for_each(|item| item.serialize(to));
 }
 
-pub fn take_str<'a>(from: &mut Deserializer<'a>) -> &'a str {
+fn take_str<'a>(from: &mut Deserializer<'a>) -> &'a str {
     str::from_utf8(from.take_bytes()).expect("a string was put")
+}
+
+pub fn take_text<'a>(from: &mut Deserializer<'a>) -> &'a Text {
+    Text::from_bytes(from.take_bytes()).expect("a text was put")
 }
 
 macro_rules! ids {
@@ -135,9 +139,11 @@ converted! {
     [] bool: |truth, to| to.put(&u8::from(*truth)), |from| from.take::<u8>() != 0;
     [] char: |letter, to| to.put(&u32::from(*letter)), |from| char::from_u32(from.take()).unwrap_or_default();
     [] String: |text, to| to.put_bytes(text.as_bytes()), |from| take_str(from).to_owned();
+    [] CodePoint: |point, to| to.put(&u32::from(*point)), |from| CodePoint::new(from.take()).expect("a code point was put");
+    [] TextBuf: |text, to| to.put_bytes(text.as_bytes()), |from| take_text(from).to_owned();
     [] Cow<'static, str>: |text, to| to.put_bytes(text.as_bytes()), |from| from.take::<String>().into();
     // A name that was first met in the worker has another number here, or none yet.
-    [] Name: |name, to| to.put(&name.text()), |from| Name::of(take_str(from));
+    [] Name: |name, to| to.put_bytes(name.exact().as_bytes()), |from| Name::of_text(take_text(from));
     [] &'static str: |text, to| to.put_bytes(text.as_bytes()), |from| from.take::<Name>().text();
     [] IBig: |n, to| to.put_bytes(&n.to_le_bytes()), |from| IBig::from_le_bytes(from.take_bytes());
     [] UBig: |n, to| to.put_bytes(&n.to_le_bytes()), |from| UBig::from_le_bytes(from.take_bytes());

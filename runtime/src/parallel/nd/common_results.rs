@@ -13,7 +13,7 @@ use foldhash::fast::FixedState;
 
 use crate::core::sync::lock;
 use crate::protocol::memo::Key;
-use crate::{Tuple, Value, View};
+use crate::{TextBuf, Tuple, Value, View};
 
 /// The table has this many shards, so that threads rarely wait for the same mutex.
 const PARTS: usize = 32;
@@ -23,7 +23,7 @@ const MOST_VALUES: usize = 64;
 enum Plain {
     Word(u64),
     Integer(IBig),
-    Text(Box<str>),
+    Text(TextBuf),
     Tuple(Box<[Plain]>),
 }
 
@@ -34,7 +34,7 @@ impl Plain {
             _ if value.type_id() == TypeId::FREE => Plain::Word(value.word()),
             View::Int(n) => Plain::Integer(n.into()),
             View::Big(n) => Plain::Integer(n.clone()),
-            View::Str(text) => Plain::Text(text.as_str().into()),
+            View::Str(text) => Plain::Text(text.as_text().into()),
             View::Tuple(items) => Plain::Tuple(items.iter().map(|item| Plain::of(item, room)).collect::<Option<_>>()?),
             _ => return None,
         })

@@ -19,7 +19,7 @@ use crate::core::sync::cell::Cell;
 use crate::parallel::broadcast;
 use crate::protocol::memo::{Key, Table};
 use crate::protocol::{call, iter};
-use crate::{Args, Error, Items, Object, Result, Trace, Tuple, Value, serialize_fields};
+use crate::{Args, Error, Items, Object, Result, TextBuf, Trace, Tuple, Value, serialize_fields};
 
 /// How many calls of `again` may be nested in one recursion.
 const MAX_DEPTH: u32 = 300;
@@ -157,7 +157,7 @@ impl Object for Recursion {
         "NDDeclaration"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str("NDDeclaration(~~)");
         Ok(())
     }

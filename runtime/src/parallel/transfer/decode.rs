@@ -1,7 +1,7 @@
 //! Rebuilds the values of a message, by running its instructions.
 
 use super::Code;
-use crate::core::serialize::data::take_str;
+use crate::core::serialize::data::take_text;
 use crate::core::serialize::{Deserializer, Fill, Rebuild};
 use crate::protocol::call::Arguments;
 use crate::types::structs::StructType;
@@ -17,7 +17,7 @@ pub(crate) fn decode(message: &mut Deserializer) -> Result<Vec<Value>> {
             Code::Word => Value::immediate(message.take()).expect("a word is not on the heap"),
             Code::Int => message.take::<i64>().into(),
             Code::Big => message.take::<dashu_int::IBig>().into(),
-            Code::Str => take_str(message).into(),
+            Code::Str => take_text(message).into(),
             Code::Ints => Items::Ints(flat(message, i64::from_ne_bytes)).into(),
             Code::Floats => Items::Floats(flat(message, f64::from_ne_bytes)).into(),
             Code::Bools => Items::Bools(flat(message, |[byte]| byte != 0)).into(),

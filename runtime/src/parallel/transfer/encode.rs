@@ -139,7 +139,7 @@ impl Encoder<'_> {
         match value.view() {
             View::Int(n) => _ = self.code(Code::Int).put(&n),
             View::Big(n) => _ = self.code(Code::Big).put(n),
-            View::Str(string) => _ = self.code(Code::Str).put_bytes(string.as_str().as_bytes()),
+            View::Str(string) => _ = self.code(Code::Str).put_bytes(string.as_text().as_bytes()),
             View::List(list) if value.type_id() != TypeId::LIST_ANY => self.flat_list(list),
             View::Closure(_) if header.has_flag(flag::CONSTANT) => {
                 self.has_code = true;

@@ -11,7 +11,7 @@ pub(super) fn binary(op: BinaryOp, left: &Value, right: &Value) -> Option<Result
     match op {
         BinaryOp::Add => join(left, right),
         BinaryOp::Mul => repeat(left, right).or_else(|| repeat(right, left)),
-        BinaryOp::Mod => left.as_str().map(|template| format::percent(template, right)),
+        BinaryOp::Mod => left.as_text().map(|template| format::percent(template, right)),
         _ => None,
     }
 }
@@ -48,8 +48,8 @@ fn repeat(sequence: &Value, times: &Value) -> Option<Result<Value>> {
     let count = Integer::of(times).map(|_| repetitions(times))?;
     Some(match sequence.view() {
         View::Str(string) => count.and_then(|count| {
-            Str::check_size(string.as_str().len().saturating_mul(count))?;
-            Ok(string.as_str().repeat(count).into())
+            Str::check_size(string.as_text().len().saturating_mul(count))?;
+            Ok(string.as_text().repeat(count).into())
         }),
         View::List(list) => count.and_then(|count| list.repeat(count)).map(Value::from),
         View::Tuple(tuple) => count.and_then(|count| {

@@ -11,7 +11,7 @@ pub use spec::{Align, Sign, Spec};
 pub use template::fill_template;
 
 use crate::protocol::text;
-use crate::{Error, Result, Value, View};
+use crate::{Error, Result, Text, TextBuf, Value, View};
 
 /// `!r`, `!s` or `!a`, by its letter.
 pub fn convert(letter: u32, value: &Value) -> Result<Value> {
@@ -19,13 +19,13 @@ pub fn convert(letter: u32, value: &Value) -> Result<Value> {
         's' => text::to_string(value),
         'r' => text::build(|out| text::write_repr(value, out)),
         'a' => text::ascii(value).map(Value::from),
-        other => Err(Error::value(format!("Unknown conversion specifier {}", shown_code(other)))),
+        _ => Err(Error::value(format!("Unknown conversion specifier {}", shown_code(letter)))),
     }
 }
 
 /// `format(value, spec)`.
 pub fn format_field(value: &Value, spec: &Value) -> Result<Value> {
-    match spec.as_str() {
+    match spec.as_text() {
         Some(spec) => text::build(|out| write_field(value, spec, out)),
         None => {
             Err(Error::type_error(format!("format() argument 2 must be str, not {}", text::argument_type_name(spec))))
@@ -42,14 +42,14 @@ pub(crate) fn interpolate(parts: &[Value]) -> Result<Value> {
 }
 
 /// Writes `format(value, spec)`.
-pub fn write_field(value: &Value, spec: &str, out: &mut String) -> Result<()> {
+pub fn write_field(value: &Value, spec: &Text, out: &mut TextBuf) -> Result<()> {
     if spec.is_empty() {
         return text::write_str(value, out);
     }
     let type_name = text::type_name(value);
     let unsupported = || Error::type_error(format!("unsupported format string passed to {type_name}.__format__"));
     match value.view() {
-        View::Str(string) => write_string(string.as_str(), &Spec::parse(spec, type_name)?, out),
+        View::Str(string) => write_string(string.as_text(), &Spec::parse(spec, type_name)?, out),
         View::Float(x) => write_float(x, &Spec::parse(spec, type_name)?, out),
         View::Bool(_) | View::Int(_) | View::Big(_) => numbers::write_int(value, &Spec::parse(spec, type_name)?, out),
         View::Object(object) => object.write_formatted(spec, out).unwrap_or_else(|| Err(unsupported())),
@@ -57,7 +57,7 @@ pub fn write_field(value: &Value, spec: &str, out: &mut String) -> Result<()> {
     }
 }
 
-fn write_string(string: &str, spec: &Spec, out: &mut String) -> Result<()> {
+fn write_string(string: &Text, spec: &Spec, out: &mut TextBuf) -> Result<()> {
     spec.check_grouping('s')?;
     let refused = match spec {
         Spec { kind: Some(kind), .. } if *kind != 's' => return Err(spec.unknown_kind("str")),
@@ -74,11 +74,12 @@ fn write_string(string: &str, spec: &Spec, out: &mut String) -> Result<()> {
     Err(Error::value(format!("{refused} not allowed in string format specifier")))
 }
 
-fn truncated(string: &str, most_characters: Option<usize>) -> &str {
-    most_characters.and_then(|most| string.char_indices().nth(most)).map_or(string, |(end, _)| &string[..end])
+fn truncated(string: &Text, most_characters: Option<usize>) -> &Text {
+    most_characters.map_or(string, |most| &string[..string.offset_after(most)])
 }
 
 /// A letter of a spec, as messages show it.
-fn shown_code(code: char) -> String {
-    if code.is_ascii_graphic() { code.into() } else { format!("\\x{:x}", u32::from(code)) }
+fn shown_code(code: impl Into<u32>) -> String {
+    let code = code.into();
+    char::from_u32(code).filter(char::is_ascii_graphic).map_or_else(|| format!("\\x{code:x}"), String::from)
 }

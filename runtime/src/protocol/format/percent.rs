@@ -6,25 +6,25 @@ use super::spec::{take, take_number};
 use super::{Align, Sign, Spec, numbers, truncated};
 use crate::protocol::{index, text};
 use crate::types::{bytes, decimal, number};
-use crate::{Error, Result, Str, Value};
+use crate::{CodePoint, Error, Result, Str, Text, TextBuf, Value, concat_text};
 
-pub fn percent(template: &str, arguments: &Value) -> Result<Value> {
+pub fn percent(template: &Text, arguments: &Value) -> Result<Value> {
     text::build(|out| Formatter::new(template, arguments, false).write(out))
 }
 
 pub fn percent_bytes(template: &[u8], arguments: &Value) -> Result<Vec<u8>> {
-    let mut out = String::new();
-    Formatter::new(&bytes::latin1(template), arguments, true).write(&mut out)?;
+    let mut out = TextBuf::new();
+    Formatter::new(Text::new(&bytes::latin1(template)), arguments, true).write(&mut out)?;
     Ok(narrowed(&out))
 }
 
-fn narrowed(latin1: &str) -> Vec<u8> {
-    latin1.chars().map(|character| character as u8).collect()
+fn narrowed(latin1: &Text) -> Vec<u8> {
+    latin1.code_points().map(|point| u32::from(point) as u8).collect()
 }
 
 struct Formatter<'a> {
-    template: &'a str,
-    rest: &'a str,
+    template: &'a Text,
+    rest: &'a Text,
     unused: std::slice::Iter<'a, Value>,
     /// The right operand, if `%(key)s` can index it.
     mapping: Option<&'a Value>,
@@ -34,7 +34,7 @@ struct Formatter<'a> {
 }
 
 impl<'a> Formatter<'a> {
-    fn new(template: &'a str, arguments: &'a Value, makes_bytes: bool) -> Formatter<'a> {
+    fn new(template: &'a Text, arguments: &'a Value, makes_bytes: bool) -> Formatter<'a> {
         let unused = arguments.plain().as_tuple().map_or(std::slice::from_ref(arguments), |tuple| tuple).iter();
         let is_mapping = arguments.as_list().is_some()
             || arguments.type_id() == TypeId::RANGE
@@ -50,13 +50,13 @@ impl<'a> Formatter<'a> {
         }
     }
 
-    fn write(mut self, out: &mut String) -> Result<()> {
+    fn write(mut self, out: &mut TextBuf) -> Result<()> {
         while let Some((literal, rest)) = self.rest.split_once('%') {
-            out.push_str(literal);
+            out.push_text(literal);
             self.rest = rest;
             if take(&mut self.rest, '%') { out.push('%') } else { self.write_directive(out)? }
         }
-        out.push_str(self.rest);
+        out.push_text(self.rest);
         if self.unused.len() > 0 && self.mapping.is_none() {
             let kind = if self.makes_bytes { "bytes" } else { "string" };
             return Err(Error::type_error(format!("not all arguments converted during {kind} formatting")));
@@ -101,9 +101,9 @@ impl<'a> Formatter<'a> {
             return Err(Error::value("precision too big"));
         }
         Str::check_size(width.unsigned_abs() as usize)?;
-        let mut rest = self.rest.strip_prefix(['h', 'l', 'L']).unwrap_or(self.rest).chars();
-        let kind = Some(rest.next().ok_or_else(|| Error::value("incomplete format"))?);
-        self.rest = rest.as_str();
+        let mut rest = self.rest[usize::from(matches!(self.rest.as_bytes(), [b'h' | b'l' | b'L', ..]))..].code_points();
+        let kind = Some(rest.next().ok_or_else(|| Error::value("incomplete format"))?.classified());
+        self.rest = rest.as_text();
         let is_left = has(b'-') || width < 0;
         Ok(Spec {
             align: is_left.then_some(Align::Left),
@@ -117,7 +117,7 @@ impl<'a> Formatter<'a> {
         })
     }
 
-    fn write_directive(&mut self, out: &mut String) -> Result<()> {
+    fn write_directive(&mut self, out: &mut TextBuf) -> Result<()> {
         if take(&mut self.rest, '(') {
             self.select()?;
         }
@@ -128,16 +128,19 @@ impl<'a> Formatter<'a> {
                 return numbers::write_digits(&integer(value, kind)?, kind, &spec, out);
             }
             'e' | 'E' | 'f' | 'F' | 'g' | 'G' => return numbers::write_float(self.real(value)?, &spec, out),
-            's' | 'b' if self.makes_bytes => bytes::latin1(&bytes::data(value).ok_or_else(|| not_bytes(value))?),
+            's' | 'b' if self.makes_bytes => bytes::latin1(&bytes::data(value).ok_or_else(|| not_bytes(value))?).into(),
             's' if spec.width == 0 && spec.precision.is_none() => return text::write_str(value, out),
             's' => text::str(value)?,
-            'r' if !self.makes_bytes => text::repr(value)?,
+            'r' if !self.makes_bytes => {
+                let mut shown = TextBuf::new();
+                text::write_repr(value, &mut shown).map(|()| shown)?
+            }
             'r' | 'a' => text::ascii(value)?,
             'c' => {
                 spec.precision = None;
-                if self.makes_bytes { byte(value)?.into() } else { character(value)? }.into()
+                concat_text![if self.makes_bytes { char::from(byte(value)?).into() } else { character(value)? }]
             }
-            _ => return Err(self.unsupported(kind)),
+            _ => return Err(self.unsupported()),
         };
         Spec { zero_padded: false, ..spec }.pad(truncated(&shown, spec.precision), Align::Right, out);
         Ok(())
@@ -152,9 +155,11 @@ impl<'a> Formatter<'a> {
         }
     }
 
-    fn unsupported(&self, kind: char) -> Error {
-        let at = self.template.chars().count() - self.rest.chars().count() - 1;
-        let shown = if matches!(kind, ' '..='~') { kind } else { '?' };
+    /// The error for the kind that has just been read.
+    fn unsupported(&self) -> Error {
+        let mut read = self.template[..self.template.len() - self.rest.len()].code_points();
+        let (kind, at) = (read.next_back().expect("a kind was read"), read.count());
+        let shown = kind.to_char().filter(|kind| matches!(kind, ' '..='~')).unwrap_or('?');
         Error::value(format!("unsupported format character '{shown}' ({:#x}) at index {at}", u32::from(kind)))
     }
 }
@@ -181,12 +186,11 @@ fn integer(value: &Value, kind: char) -> Result<Value> {
     Err(Error::type_error(format!("%{kind} format: {wanted} is required, not {}", text::type_name(value))))
 }
 
-fn character(value: &Value) -> Result<char> {
+fn character(value: &Value) -> Result<CodePoint> {
     if is_integer(value) {
         return numbers::character(value);
     }
-    let only =
-        value.as_string().filter(|string| string.char_count() == 1).and_then(|string| string.char_at(0)?.to_char());
+    let only = value.as_text().and_then(Text::only_code_point);
     only.ok_or_else(|| Error::type_error("%c requires int or char"))
 }
 

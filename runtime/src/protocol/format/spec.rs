@@ -3,7 +3,7 @@
 use std::iter::repeat_n;
 
 use super::shown_code;
-use crate::{Error, Result, Str};
+use crate::{CodePoint, Error, Result, Str, Text, TextBuf, concat_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Align {
@@ -24,7 +24,7 @@ pub enum Sign {
 /// `[[fill]align][sign][z][#][0][width][grouping][.precision][kind]`. The default is the empty spec.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Spec {
-    pub fill: Option<char>,
+    pub fill: Option<CodePoint>,
     pub align: Option<Align>,
     pub sign: Option<Sign>,
     /// `z`.
@@ -41,8 +41,8 @@ pub struct Spec {
 }
 
 impl Align {
-    fn of(symbol: char) -> Option<Align> {
-        match symbol {
+    fn of(symbol: CodePoint) -> Option<Align> {
+        match symbol.classified() {
             '<' => Some(Align::Left),
             '>' => Some(Align::Right),
             '^' => Some(Align::Centre),
@@ -53,29 +53,34 @@ impl Align {
 }
 
 /// Removes `symbol` from the start of `rest`, if it is there.
-pub(super) fn take(rest: &mut &str, symbol: char) -> bool {
+#[inline]
+pub(super) fn take(rest: &mut &Text, symbol: char) -> bool {
     rest.strip_prefix(symbol).map(|after| *rest = after).is_some()
 }
 
 /// Removes the decimal number, if any, at the start of `rest`.
-pub(super) fn take_number(rest: &mut &str) -> Result<Option<usize>> {
+pub(super) fn take_number(rest: &mut &Text) -> Result<Option<usize>> {
     let digits;
     (digits, *rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
-    match digits.parse::<isize>() {
-        Ok(number) => Ok(Some(number as usize)),
-        Err(_) if digits.is_empty() => Ok(None),
-        Err(_) => Err(Error::value("Too many decimal digits in format string")),
-    }
+    let add = |number: isize, digit: u8| number.checked_mul(10)?.checked_add((digit - b'0').into());
+    let number =
+        digits.bytes().try_fold(0, add).ok_or_else(|| Error::value("Too many decimal digits in format string"))?;
+    Ok((!digits.is_empty()).then_some(number as usize))
+}
+
+#[cold]
+fn unknown_kind(kind: u32, type_name: &str) -> Error {
+    Error::value(format!("Unknown format code '{}' for object of type '{type_name}'", shown_code(kind)))
 }
 
 impl Spec {
     /// `type_name` is that of the value to format, for the message if `text` is no spec.
-    pub fn parse(text: &str, type_name: &str) -> Result<Spec> {
+    pub fn parse(text: &Text, type_name: &str) -> Result<Spec> {
         let (mut spec, mut rest) = (Spec::default(), text);
-        let mut head = text.chars();
-        let (first, after_first) = (head.next(), head.as_str());
+        let mut head = text.code_points();
+        let (first, after_first) = (head.next(), head.as_text());
         if let Some(align) = head.next().and_then(Align::of) {
-            (spec.fill, spec.align, rest) = (first, Some(align), head.as_str());
+            (spec.fill, spec.align, rest) = (first, Some(align), head.as_text());
         } else if let Some(align) = first.and_then(Align::of) {
             (spec.align, rest) = (Some(align), after_first);
         }
@@ -93,11 +98,18 @@ impl Spec {
             let precision = take_number(&mut rest)?;
             spec.precision = Some(precision.ok_or_else(|| Error::value("Format specifier missing precision"))?);
         }
-        let mut tail = rest.chars();
-        spec.kind = tail.next();
+        let mut tail = rest.code_points();
+        let kind = tail.next();
         if tail.next().is_some() {
-            return Err(Error::value(format!("Invalid format specifier '{text}' for object of type '{type_name}'")));
+            return Err(Error::value(concat_text![
+                "Invalid format specifier '",
+                text,
+                "' for object of type '",
+                type_name,
+                "'"
+            ]));
         }
+        spec.kind = kind.map(|kind| kind.to_char().ok_or_else(|| unknown_kind(kind.into(), type_name))).transpose()?;
         spec.check_grouping('d')?;
         Str::check_size(spec.width)?;
         Ok(spec)
@@ -117,13 +129,12 @@ impl Spec {
     /// The error for a kind that the type does not have.
     #[cold]
     pub(crate) fn unknown_kind(&self, type_name: &str) -> Error {
-        let kind = shown_code(self.kind.unwrap_or_default());
-        Error::value(format!("Unknown format code '{kind}' for object of type '{type_name}'"))
+        unknown_kind(self.kind.unwrap_or_default().into(), type_name)
     }
 
     /// The character that pads.
-    pub fn padding(&self) -> char {
-        self.fill.unwrap_or(if self.zero_padded { '0' } else { ' ' })
+    pub fn padding(&self) -> CodePoint {
+        self.fill.unwrap_or(if self.zero_padded { '0' } else { ' ' }.into())
     }
 
     /// What stands before a number.
@@ -137,11 +148,11 @@ impl Spec {
     }
 
     /// Writes `text`, padded to the width.
-    pub fn pad(&self, text: &str, default: Align, out: &mut String) {
-        let length = if self.width == 0 { 0 } else { text.chars().count() };
+    pub fn pad(&self, text: &Text, default: Align, out: &mut TextBuf) {
+        let length = if self.width == 0 { 0 } else { text.code_points().count() };
         let (before, after) = self.margins(length, self.align.unwrap_or(default));
         out.extend(repeat_n(self.padding(), before));
-        out.push_str(text);
+        out.push_text(text);
         out.extend(repeat_n(self.padding(), after));
     }
 
@@ -157,7 +168,7 @@ impl Spec {
     /// Writes a number with its sign, grouping and padding.
     ///
     /// `magnitude` is ASCII, and its leading digits are those to group. `prefix` is empty, or like `0x`.
-    pub(crate) fn write_number(&self, negative: bool, prefix: &str, magnitude: &str, out: &mut String) {
+    pub(crate) fn write_number(&self, negative: bool, prefix: &str, magnitude: &Text, out: &mut TextBuf) {
         let (sign, padding) = (self.sign_of(negative), self.padding());
         let align = self.align.unwrap_or(if self.zero_padded { Align::AfterSign } else { Align::Right });
         let lead = sign.len() + prefix.len();
@@ -169,23 +180,25 @@ impl Spec {
         out.extend(repeat_n(padding, outside));
         out.extend([sign, prefix]);
         out.extend(repeat_n(padding, inside));
-        out.push_str(magnitude);
+        out.push_text(magnitude);
         out.extend(repeat_n(padding, after));
     }
 
     /// `magnitude` with separators, and with enough grouped zeros to make it `least` characters long.
-    fn grouped(&self, magnitude: &str, separator: char, least: usize) -> String {
+    fn grouped(&self, magnitude: &Text, separator: char, least: usize) -> TextBuf {
         let (size, radix) = if matches!(self.kind, Some('b' | 'o' | 'x' | 'X')) { (4, 16) } else { (3, 10) };
-        let (digits, rest) = magnitude.split_at(magnitude.chars().take_while(|digit| digit.is_digit(radix)).count());
+        let (digits, rest) =
+            magnitude.split_at(magnitude.bytes().take_while(|&digit| char::from(digit).is_digit(radix)).count());
         let room = if digits.is_empty() { 0 } else { least.saturating_sub(rest.len()) };
         let count = digits.len().max(room - room.saturating_sub(1) / (size + 1));
-        let mut grouped = String::with_capacity(count + count / size + rest.len());
-        for (at, digit) in repeat_n('0', count - digits.len()).chain(digits.chars()).enumerate() {
+        let mut grouped = TextBuf::with_capacity(count + count / size + rest.len());
+        for (at, digit) in repeat_n('0', count - digits.len()).chain(digits.bytes().map(char::from)).enumerate() {
             if at > 0 && (count - at).is_multiple_of(size) {
                 grouped.push(separator);
             }
             grouped.push(digit);
         }
-        grouped + rest
+        grouped.push_text(rest);
+        grouped
     }
 }

@@ -2,19 +2,19 @@
 
 use super::spec::{take, take_number};
 use crate::protocol::{attribute, index, text};
-use crate::{Error, Name, Result, Value};
+use crate::{CodePoint, Error, Name, Result, Text, TextBuf, Value};
 
 /// Fills the fields of `template`. `positional` is absent for `format_map`; `named` finds the others.
 pub fn fill_template(
-    template: &str,
+    template: &Text,
     positional: Option<&[Value]>,
-    named: &dyn Fn(&str) -> Result<Value>,
+    named: &dyn Fn(&Text) -> Result<Value>,
 ) -> Result<Value> {
     text::build(|out| Filler { positional, named, numbering: Numbering::Undecided }.write(template, 0, out))
 }
 
 /// Where the bracket closes that was opened just before `text`.
-pub(super) fn closing(text: &str, open: u8, close: u8) -> Option<usize> {
+pub(super) fn closing(text: &Text, open: u8, close: u8) -> Option<usize> {
     let mut depth = 1_isize;
     text.bytes().position(|byte| {
         depth += isize::from(byte == open) - isize::from(byte == close);
@@ -31,27 +31,27 @@ enum Numbering {
 
 struct Filler<'a> {
     positional: Option<&'a [Value]>,
-    named: &'a dyn Fn(&str) -> Result<Value>,
+    named: &'a dyn Fn(&Text) -> Result<Value>,
     numbering: Numbering,
 }
 
 /// `{name!conversion:spec}`.
 struct Field<'a> {
-    name: &'a str,
-    conversion: Option<char>,
-    spec: &'a str,
+    name: &'a Text,
+    conversion: Option<CodePoint>,
+    spec: &'a Text,
 }
 
 impl Filler<'_> {
     /// `depth` counts the specs that the template is within.
-    fn write(&mut self, template: &str, depth: u32, out: &mut String) -> Result<()> {
+    fn write(&mut self, template: &Text, depth: u32, out: &mut TextBuf) -> Result<()> {
         if depth > 1 {
             return Err(Error::value("Max string recursion exceeded"));
         }
         let mut rest = template;
         while let Some(at) = rest.bytes().position(|byte| matches!(byte, b'{' | b'}')) {
             let brace = char::from(rest.as_bytes()[at]);
-            out.push_str(&rest[..at]);
+            out.push_text(&rest[..at]);
             rest = &rest[at + 1..];
             if take(&mut rest, brace) {
                 out.push(brace);
@@ -61,11 +61,11 @@ impl Filler<'_> {
                 self.write_field(Field::take(&mut rest)?, depth, out)?;
             }
         }
-        out.push_str(rest);
+        out.push_text(rest);
         Ok(())
     }
 
-    fn write_field(&mut self, field: Field, depth: u32, out: &mut String) -> Result<()> {
+    fn write_field(&mut self, field: Field, depth: u32, out: &mut TextBuf) -> Result<()> {
         let mut value = self.look_up(field.name)?;
         if let Some(letter) = field.conversion {
             value = super::convert(letter.into(), &value)?;
@@ -73,17 +73,17 @@ impl Filler<'_> {
         if !field.spec.contains('{') {
             return super::write_field(&value, field.spec, out);
         }
-        let mut spec = String::new();
+        let mut spec = TextBuf::new();
         self.write(field.spec, depth + 1, &mut spec)?;
         super::write_field(&value, &spec, out)
     }
 
     /// The value of an argument's name or number, followed by any `.attribute` and `[key]`.
-    fn look_up(&mut self, mut path: &str) -> Result<Value> {
+    fn look_up(&mut self, mut path: &Text) -> Result<Value> {
         let mut value = self.argument(take_name(&mut path))?;
         while !path.is_empty() {
             value = if take(&mut path, '.') {
-                attribute::get(Name::of(nonempty(take_name(&mut path))?), &value)?
+                attribute::get(Name::of_text(nonempty(take_name(&mut path))?), &value)?
             } else if take(&mut path, '[') {
                 let key;
                 (key, path) = path.split_once(']').ok_or_else(|| Error::value("Missing ']' in format string"))?;
@@ -95,7 +95,7 @@ impl Filler<'_> {
         Ok(value)
     }
 
-    fn argument(&mut self, name: &str) -> Result<Value> {
+    fn argument(&mut self, name: &Text) -> Result<Value> {
         let (automatic, manual) = ("automatic field numbering", "manual field specification");
         let switch = |from, to| Err(Error::value(format!("cannot switch from {from} to {to}")));
         let number;
@@ -113,23 +113,23 @@ impl Filler<'_> {
     }
 }
 
-fn take_name<'a>(path: &mut &'a str) -> &'a str {
+fn take_name<'a>(path: &mut &'a Text) -> &'a Text {
     let name;
-    (name, *path) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
+    (name, *path) = path.split_at(path.bytes().position(|byte| matches!(byte, b'.' | b'[')).unwrap_or(path.len()));
     name
 }
 
-fn nonempty(part: &str) -> Result<&str> {
+fn nonempty(part: &Text) -> Result<&Text> {
     if part.is_empty() { Err(Error::value("Empty attribute in format string")) } else { Ok(part) }
 }
 
-fn as_number(mut text: &str) -> Result<Option<usize>> {
+fn as_number(mut text: &Text) -> Result<Option<usize>> {
     Ok(take_number(&mut text)?.filter(|_| text.is_empty()))
 }
 
 impl<'a> Field<'a> {
     /// Removes from `rest` a field whose opening brace has been taken.
-    fn take(rest: &mut &'a str) -> Result<Field<'a>> {
+    fn take(rest: &mut &'a Text) -> Result<Field<'a>> {
         let mut in_key = false;
         let end = rest.bytes().position(|byte| {
             in_key = if in_key { byte != b']' } else { byte == b'[' };
@@ -137,16 +137,16 @@ impl<'a> Field<'a> {
         });
         let name;
         (name, *rest) = rest.split_at(end.ok_or_else(|| Error::value("expected '}' before end of string"))?);
-        let mut field = Field { name, conversion: None, spec: "" };
+        let mut field = Field { name, conversion: None, spec: "".into() };
         if take(rest, '{') {
             return Err(Error::value("unexpected '{' in field name"));
         }
         if take(rest, '!') {
-            let mut after = rest.chars();
+            let mut after = rest.code_points();
             let missing = || Error::value("end of string while looking for conversion specifier");
             field.conversion = Some(after.next().ok_or_else(missing)?);
-            *rest = after.as_str();
-            if !rest.is_empty() && !rest.starts_with([':', '}']) {
+            *rest = after.as_text();
+            if !matches!(rest.as_bytes(), [] | [b':' | b'}', ..]) {
                 return Err(Error::value("expected ':' after conversion specifier"));
             }
         }

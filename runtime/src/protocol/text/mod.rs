@@ -12,33 +12,29 @@ pub use type_names::{argument_type_name, type_name, type_of};
 
 use crate::core::context::check_stack;
 use crate::types::{number, structs};
-use crate::{Result, Value, View};
+use crate::{Result, TextBuf, Value, View};
 
 thread_local! {
     /// The containers whose printing has begun and not ended.
     static OPEN: RefCell<HashSet<u64>> = RefCell::default();
     /// Empty, but with the capacity that [`build`] last needed.
-    static BUFFER: Cell<String> = const { Cell::new(String::new()) };
+    static BUFFER: Cell<TextBuf> = const { Cell::new(TextBuf::new()) };
 }
 
-/// The character of a code point. Strings are UTF-8, so a surrogate gives the replacement character.
-pub fn character(code: u32) -> Option<char> {
-    (code <= char::MAX.into()).then(|| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER))
-}
-
+/// `repr(value)`, for a message. Only an unusual object shows a surrogate as it is, and here that is escaped too.
 pub fn repr(value: &Value) -> Result<String> {
-    let mut out = String::new();
-    write_repr(value, &mut out).map(|()| out)
+    let mut out = TextBuf::new();
+    write_repr(value, &mut out).map(|()| out.escaped().into_owned())
 }
 
-pub fn str(value: &Value) -> Result<String> {
-    let mut out = String::new();
+pub fn str(value: &Value) -> Result<TextBuf> {
+    let mut out = TextBuf::new();
     write_str(value, &mut out).map(|()| out)
 }
 
 /// [`repr`], with every character beyond ASCII escaped.
-pub fn ascii(value: &Value) -> Result<String> {
-    let mut out = String::new();
+pub fn ascii(value: &Value) -> Result<TextBuf> {
+    let mut out = TextBuf::new();
     for character in repr(value)?.chars() {
         if character.is_ascii() { out.push(character) } else { write_escape(character, &mut out) }
     }
@@ -52,31 +48,31 @@ pub fn to_string(value: &Value) -> Result<Value> {
 
 /// The string of what `write` puts in an empty buffer, which is kept from one call to the next.
 #[inline]
-pub fn build(write: impl FnOnce(&mut String) -> Result<()>) -> Result<Value> {
+pub fn build(write: impl FnOnce(&mut TextBuf) -> Result<()>) -> Result<Value> {
     let mut buffer = BUFFER.take();
     write(&mut buffer)?;
     finish_buffer(buffer)
 }
 
-fn finish_buffer(mut buffer: String) -> Result<Value> {
+fn finish_buffer(mut buffer: TextBuf) -> Result<Value> {
     const LARGEST_KEPT: usize = 1 << 20;
     if buffer.capacity() > LARGEST_KEPT {
         return crate::Str::check_size(buffer.len()).map(|()| buffer.into());
     }
-    let string = buffer.as_str().into();
+    let string = buffer.as_text().into();
     buffer.clear();
     BUFFER.set(buffer);
     Ok(string)
 }
 
-pub fn write_repr(value: &Value, out: &mut String) -> Result<()> {
+pub fn write_repr(value: &Value, out: &mut TextBuf) -> Result<()> {
     match value.view() {
         View::None => out.push_str("None"),
         View::Bool(truth) => out.push_str(if truth { "True" } else { "False" }),
         View::Int(n) => out.push_str(itoa::Buffer::new().format(n)),
         View::Big(_) => number::write_int(value, out)?,
         View::Float(x) => write_float(x, out),
-        View::Str(string) => write_quoted(string.as_str(), out),
+        View::Str(string) => write_quoted(string.as_text(), out),
         View::List(list) => write_container(value, "[...]", out, |out| write_items("[", list.iter(), "]", out))?,
         View::Tuple(tuple) => {
             let close = if tuple.len() == 1 { ",)" } else { ")" };
@@ -94,9 +90,9 @@ pub fn write_repr(value: &Value, out: &mut String) -> Result<()> {
 }
 
 #[inline]
-pub fn write_str(value: &Value, out: &mut String) -> Result<()> {
-    if let Some(text) = value.as_str() {
-        out.push_str(text);
+pub fn write_str(value: &Value, out: &mut TextBuf) -> Result<()> {
+    if let Some(text) = value.as_text() {
+        out.push_text(text);
         Ok(())
     } else if let Some(object) = value.as_object() {
         check_stack().and_then(|()| object.write_str(value, out))
@@ -106,7 +102,7 @@ pub fn write_str(value: &Value, out: &mut String) -> Result<()> {
 }
 
 /// The `repr` of each item, separated by commas, between `open` and `close`.
-pub fn write_items(open: &str, items: impl Iterator<Item = Value>, close: &str, out: &mut String) -> Result<()> {
+pub fn write_items(open: &str, items: impl Iterator<Item = Value>, close: &str, out: &mut TextBuf) -> Result<()> {
     out.push_str(open);
     for (at, item) in items.enumerate() {
         if at > 0 {
@@ -119,7 +115,7 @@ pub fn write_items(open: &str, items: impl Iterator<Item = Value>, close: &str, 
 }
 
 /// The fewest digits that read back as `x`: positional from 1e-4 up to 1e16, else with an exponent.
-pub fn write_float(x: f64, out: &mut String) {
+pub fn write_float(x: f64, out: &mut TextBuf) {
     if !x.is_finite() {
         out.push_str(if x == f64::NEG_INFINITY { "-" } else { "" });
         return out.push_str(if x.is_nan() { "nan" } else { "inf" });
@@ -138,7 +134,7 @@ pub fn write_float(x: f64, out: &mut String) {
 }
 
 /// `e`, a sign, and at least two digits.
-pub(crate) fn write_exponent(exponent: i32, out: &mut String) {
+pub(crate) fn write_exponent(exponent: i32, out: &mut TextBuf) {
     out.push_str(if exponent < 0 { "e-" } else { "e+" });
     out.push_str(if exponent.abs() < 10 { "0" } else { "" });
     out.push_str(itoa::Buffer::new().format(exponent.abs()));
@@ -148,8 +144,8 @@ pub(crate) fn write_exponent(exponent: i32, out: &mut String) {
 pub fn write_container(
     container: &Value,
     placeholder: &str,
-    out: &mut String,
-    write: impl FnOnce(&mut String) -> Result<()>,
+    out: &mut TextBuf,
+    write: impl FnOnce(&mut TextBuf) -> Result<()>,
 ) -> Result<()> {
     if !open(container)? {
         out.push_str(placeholder);

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::{CodePoint, Text, TextBuf};
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 /// Whether `repr` shows the character as it is.
@@ -18,41 +19,48 @@ pub fn is_printable(character: char) -> bool {
 }
 
 /// The shortest of the `\x`, `\u` and `\U` escapes that can hold the character.
-pub fn write_escape(character: char, out: &mut String) {
-    let (letter, digits) = match character {
-        ..='\u{ff}' => ('x', 2),
-        '\u{100}'..='\u{ffff}' => ('u', 4),
+pub fn write_escape(character: impl Into<u32>, out: &mut impl Write) {
+    let code = character.into();
+    let (letter, digits) = match code {
+        ..=0xff => ('x', 2),
+        0x100..=0xffff => ('u', 4),
         _ => ('U', 8),
     };
-    let _ = write!(out, "\\{letter}{:0digits$x}", u32::from(character));
+    let _ = write!(out, "\\{letter}{code:0digits$x}");
 }
 
-pub fn write_quoted(text: &str, out: &mut String) {
-    write_literal(text.as_bytes(), text.chars(), is_printable, out);
+pub fn write_quoted(text: &Text, out: &mut TextBuf) {
+    write_literal(text.as_bytes(), text.code_points(), is_printable, out);
 }
 
-pub fn write_quoted_bytes(data: &[u8], out: &mut String) {
+pub fn write_quoted_bytes(data: &[u8], out: &mut TextBuf) {
     out.push('b');
-    write_literal(data, data.iter().map(|&byte| char::from(byte)), |character| matches!(character, ' '..='~'), out);
+    write_literal(
+        data,
+        data.iter().map(|&byte| char::from(byte).into()),
+        |character| matches!(character, ' '..='~'),
+        out,
+    );
 }
 
 fn write_literal(
     raw: &[u8],
-    characters: impl Iterator<Item = char>,
+    characters: impl Iterator<Item = CodePoint>,
     is_shown: impl Fn(char) -> bool,
-    out: &mut String,
+    out: &mut TextBuf,
 ) {
     let quote = if raw.contains(&b'\'') && !raw.contains(&b'"') { '"' } else { '\'' };
     out.reserve(raw.len() + 2);
     out.push(quote);
-    for character in characters {
+    for point in characters {
+        let character = point.classified();
         match character {
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
             _ if character == quote || character == '\\' => out.extend(['\\', character]),
             _ if is_shown(character) => out.push(character),
-            _ => write_escape(character, out),
+            _ => write_escape(point, out),
         }
     }
     out.push(quote);

@@ -7,7 +7,7 @@ use crate::protocol::index::{self, Selection};
 use crate::protocol::{hash, iter, text};
 use crate::types::number;
 use crate::types::slice::Slice;
-use crate::{Error, Object, Result, Trace, Value};
+use crate::{Error, Object, Result, TextBuf, Trace, Value};
 
 const OUT_OF_RANGE: &str = "bytearray index out of range";
 
@@ -42,7 +42,7 @@ impl ByteArray {
     }
 
     fn store_slice(&self, slice: &Slice, source: &Value) -> Result<()> {
-        if source.as_str().is_some() || number::Real::of(source).is_some() {
+        if source.as_text().is_some() || number::Real::of(source).is_some() {
             return Err(Error::type_error("can assign only bytes, buffers, or iterables of ints in range(0, 256)"));
         }
         if !iter::is_iterable(source) {
@@ -80,14 +80,14 @@ impl Object for ByteArray {
         "bytearray"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        let mut literal = String::new();
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        let mut literal = TextBuf::new();
         text::write_quoted_bytes(&self.data(), &mut literal);
         // Unlike bytes, a byte array escapes an apostrophe even between double quotes.
         if literal.ends_with('"') {
             literal = literal.replace('\'', "\\'");
         }
-        out.extend(["bytearray(", &literal, ")"]);
+        out.extend(["bytearray(".into(), &*literal, ")".into()]);
         Ok(())
     }
 

@@ -17,7 +17,7 @@ use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::Ref;
 use crate::protocol::{iter, text};
 use crate::types::number::{self, Integer};
-use crate::{Error, FromValue, Object, Place, Result, Trace, Value};
+use crate::{Error, FromValue, Object, Place, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
 #[trace(skip)]
@@ -139,7 +139,7 @@ impl Object for Bytes {
         "bytes"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         text::write_quoted_bytes(&self.0, out);
         Ok(())
     }

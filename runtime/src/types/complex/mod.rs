@@ -7,7 +7,7 @@ use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use crate::protocol::format::Spec;
 use crate::protocol::{arith, compare, hash};
 use crate::types::number::Real;
-use crate::{Builtin, Error, Name, Object, Result, Trace, Value, builtins, serialize_fields};
+use crate::{Builtin, Error, Name, Object, Result, Text, TextBuf, Trace, Value, builtins, serialize_fields};
 
 #[derive(Clone, Copy, PartialEq, Trace)]
 #[trace(skip)]
@@ -140,11 +140,11 @@ impl Object for Complex {
         "complex"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         self.write(&Spec::default(), out)
     }
 
-    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+    fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
         Some(Spec::parse(spec, self.type_name()).and_then(|spec| self.write(&spec, out)))
     }
 
@@ -198,7 +198,7 @@ impl Object for Complex {
         }
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         vec!["imag".into(), "real".into()]
     }
 

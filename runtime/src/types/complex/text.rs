@@ -3,7 +3,7 @@
 use super::Complex;
 use crate::protocol::format::{self, Align, Sign, Spec};
 use crate::types::number;
-use crate::{Error, Result};
+use crate::{Error, Result, TextBuf};
 
 impl Complex {
     /// `complex(text)`, or `None` if the text is no number.
@@ -28,7 +28,7 @@ impl Complex {
     }
 
     /// Writes the number under a format spec. The empty spec returns its `repr`.
-    pub(super) fn write(self, spec: &Spec, out: &mut String) -> Result<()> {
+    pub(super) fn write(self, spec: &Spec, out: &mut TextBuf) -> Result<()> {
         if !matches!(spec.kind, None | Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'n')) {
             return Err(spec.unknown_kind("complex"));
         }
@@ -38,7 +38,7 @@ impl Complex {
         if spec.align == Some(Align::AfterSign) {
             return Err(Error::value("'=' alignment flag is not allowed in complex format specifier"));
         }
-        let mut text = String::new();
+        let mut text = TextBuf::new();
         if spec.kind.is_none() && self.real == 0.0 && self.real.is_sign_positive() {
             write_part(self.imag, spec, &mut text)?;
             text.push('j');
@@ -55,7 +55,7 @@ impl Complex {
 }
 
 /// Writes one part, without padding. Unlike a float, a whole part has no `.0`.
-fn write_part(x: f64, spec: &Spec, out: &mut String) -> Result<()> {
+fn write_part(x: f64, spec: &Spec, out: &mut TextBuf) -> Result<()> {
     let spec = Spec { width: 0, kind: spec.kind.or(spec.precision.map(|_| 'g')), ..*spec };
     format::write_float(x, &spec, out)?;
     if spec.kind.is_none() && out.ends_with(".0") {

@@ -2,31 +2,32 @@
 
 use super::{Context, Decimal};
 use crate::protocol::format::Spec;
-use crate::{Error, Result, Str};
+use crate::{Error, Result, Str, Text, TextBuf};
 
-fn parse_spec(text: &str) -> Option<Spec> {
+fn parse_spec(text: &Text) -> Option<Spec> {
     let spec = Spec::parse(text, "").ok()?;
     let alignment = usize::from(spec.fill.is_some()) + usize::from(spec.align.is_some());
-    let has_zero_flag = text.chars().skip(alignment).find(|flag| !"+- z#".contains(*flag)) == Some('0');
+    let has_zero_flag = text.classified().chars().skip(alignment).find(|flag| !"+- z#".contains(*flag)) == Some('0');
     let is_aligned_twice = has_zero_flag && spec.align.is_some();
     (!is_aligned_twice && spec.kind.is_none_or(|kind| "eEfFgGn%".contains(kind))).then_some(spec)
 }
 
-pub(super) fn write(x: &Decimal, spec: &str, out: &mut String) -> Result<()> {
+pub(super) fn write(x: &Decimal, spec: &Text, out: &mut TextBuf) -> Result<()> {
     let mut spec = parse_spec(spec).ok_or_else(|| Error::value("invalid format string"))?;
-    let (negative, mut magnitude) = match x.special_name() {
+    let (negative, magnitude) = match x.special_name() {
         Some(name) => {
             spec.zero_padded = false;
             (x.negative, name)
         }
         None => finite_text(x, &spec)?,
     };
+    let mut magnitude = TextBuf::from(magnitude);
     if spec.kind == Some('%') {
         magnitude.push('%');
     }
     // Zeros that are asked for as a fill are not grouped, unlike those of the `0` flag.
     if spec.fill.is_some() && spec.grouping.is_some() {
-        let mut grouped = String::new();
+        let mut grouped = TextBuf::new();
         Spec { grouping: spec.grouping.take(), ..Spec::default() }.write_number(false, "", &magnitude, &mut grouped);
         magnitude = grouped;
     }

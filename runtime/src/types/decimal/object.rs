@@ -8,7 +8,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use super::{Context, Decimal, Kind, Rounding, Signal};
 use crate::types::complex::Complex;
 use crate::types::number;
-use crate::{Error, Name, Object, Result, Value, serialize_fields};
+use crate::{Error, Name, Object, Result, Text, TextBuf, Value, serialize_fields};
 
 crate::typed_results! { OTHER: Decimal; }
 
@@ -60,17 +60,17 @@ impl Object for Decimal {
         "decimal.Decimal"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let _ = write!(out, "Decimal('{self}')");
         Ok(())
     }
 
-    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let _ = write!(out, "{self}");
         Ok(())
     }
 
-    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+    fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
         Some(super::format::write(self, spec, out))
     }
 
@@ -137,7 +137,7 @@ impl Object for Decimal {
         }
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         vec!["imag".into(), "real".into()]
     }
 

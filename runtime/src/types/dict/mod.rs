@@ -15,7 +15,7 @@ use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::{call, compare, hash, iter, key, text};
-use crate::{Error, Object, Result, Trace, Value};
+use crate::{Error, Object, Result, Text, TextBuf, Trace, Value};
 
 #[derive(Clone, Default, Trace)]
 pub struct Dict {
@@ -144,9 +144,9 @@ impl Dict {
     }
 
     /// Like [`Dict::insert`], for a key that is a string.
-    pub fn insert_str(&self, key: &str, value: Value) {
+    pub fn insert_str<'a>(&self, key: impl Into<&'a Text>, value: Value) {
         // Only a struct with the hash of the string can make a comparison fail.
-        let _ = self.insert(&key.into(), value);
+        let _ = self.insert(&key.into().into(), value);
     }
 
     /// The value of `key`, which is given `default` if it has none.
@@ -288,7 +288,7 @@ impl Object for Dict {
         self.remove_all();
     }
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         text::write_container(this, "{...}", out, |out| {
             out.push('{');
             for (position, (key, value)) in self.iter().enumerate() {
@@ -388,7 +388,7 @@ pub fn update(dict: &Value, source: &Value) -> Result<()> {
 pub(crate) fn of_variables(shape: CallShapeId, values: &[Value]) -> Value {
     let dict = Dict::default();
     for (name, value) in call::shape(shape).keywords.iter().zip(values).filter(|(_, value)| !value.is_unset()) {
-        dict.insert_str(name.text(), value.clone());
+        dict.insert_str(name.exact(), value.clone());
     }
     dict.into()
 }

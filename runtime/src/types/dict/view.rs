@@ -7,7 +7,7 @@ use crate::core::context;
 use crate::core::sync::cell::Cell;
 use crate::protocol::{compare, hash, index, iter, text};
 use crate::types::set::{self, Set};
-use crate::{Error, Object, Result, Trace, Tuple, Value, serialize_data, serialize_fields};
+use crate::{Error, Object, Result, TextBuf, Trace, Tuple, Value, serialize_data, serialize_fields};
 
 /// What a view shows of each pair.
 #[derive(Clone, Copy, PartialEq)]
@@ -116,7 +116,7 @@ impl Object for DictView {
         if self.is_ordered { name } else { &name[1..] }
     }
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         text::write_container(this, "...", out, |out| {
             out.extend([self.type_name(), "("]);
             text::write_repr(&iter::collect_items(&self.items())?.into(), out)?;

@@ -7,7 +7,7 @@ use dashu_base::BitTest;
 use dashu_int::IBig;
 
 use super::Integer;
-use crate::{Error, Result, Value};
+use crate::{Error, Result, TextBuf, Value};
 
 /// Converting between binary and decimal is refused past this many digits.
 const DIGIT_LIMIT: usize = 4300;
@@ -31,7 +31,7 @@ pub fn decimal_digit(character: char) -> Option<u32> {
 
 /// Writes an integer in decimal; a bool is written as 0 or 1.
 #[inline]
-pub fn write_int(value: &Value, out: &mut String) -> Result<()> {
+pub fn write_int(value: &Value, out: &mut TextBuf) -> Result<()> {
     match Integer::expected(value)? {
         Integer::Small(n) => out.push_str(itoa::Buffer::new().format(n)),
         Integer::Big(n) => write_big(n, out)?,
@@ -39,7 +39,7 @@ pub fn write_int(value: &Value, out: &mut String) -> Result<()> {
     Ok(())
 }
 
-fn write_big(n: &IBig, out: &mut String) -> Result<()> {
+fn write_big(n: &IBig, out: &mut TextBuf) -> Result<()> {
     let start = out.len();
     // A digit holds less than four bits, so anything longer is refused without the work.
     if n.bit_len() <= 4 * DIGIT_LIMIT {
@@ -142,10 +142,10 @@ mod tests {
     #[test]
     fn the_digit_limit_ignores_the_sign() {
         let longest = format!("-{}", "9".repeat(DIGIT_LIMIT));
-        let (n, mut out) = (parse_int(&longest, 10).unwrap().unwrap(), String::new());
+        let (n, mut out) = (parse_int(&longest, 10).unwrap().unwrap(), TextBuf::new());
         write_int(&n, &mut out).unwrap();
         assert!(write_int(&(n.as_big().unwrap() - IBig::ONE).into(), &mut out).is_err());
-        assert_eq!(out, longest);
+        assert_eq!(out, longest.as_str());
         assert!(parse_int(&format!("{longest}9"), 10).is_err());
     }
 }

@@ -15,7 +15,7 @@ use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::core::{context, heap};
 use crate::protocol::{compare, hash, key, text};
-use crate::{Error, Object, Result, Trace, Value};
+use crate::{Error, Object, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
 pub struct Set {
@@ -213,7 +213,7 @@ impl Object for Set {
         self.remove_all();
     }
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         let (open, close, cycle) = match (self.frozen, self.is_empty()) {
             (false, true) => ("set(", ")", ""),
             (false, false) => ("{", "}", "set(...)"),

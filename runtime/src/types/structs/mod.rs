@@ -22,7 +22,7 @@ use catnipc_abi::layout::TypeId;
 
 use crate::core::error::Cause;
 use crate::protocol::text;
-use crate::{Error, Instance, Result, Value};
+use crate::{Error, Instance, Result, TextBuf, Value};
 
 /// Tests and converts a value for a field of the instances of a class.
 pub(crate) fn check_field_of_type(type_id: TypeId, field: i64, value: &Value) -> Result<Value> {
@@ -37,7 +37,7 @@ pub(crate) fn variant_type_name(variant: u32) -> &'static str {
     registry::variant(variant).type_name.text()
 }
 
-pub(crate) fn write_instance(instance: &Instance, out: &mut String) -> Result<()> {
+pub(crate) fn write_instance(instance: &Instance, out: &mut TextBuf) -> Result<()> {
     with_type(instance, |kind| {
         out.extend([kind.name.text(), "("]);
         text::write_container(&instance.to_value(), "...", out, |out| {
@@ -51,7 +51,7 @@ pub(crate) fn write_instance(instance: &Instance, out: &mut String) -> Result<()
     })
 }
 
-pub(crate) fn write_variant(variant: u32, out: &mut String) {
+pub(crate) fn write_variant(variant: u32, out: &mut TextBuf) {
     let variant = registry::variant(variant);
     out.extend([variant.type_name.text(), ".", variant.name.text()]);
 }
@@ -59,7 +59,7 @@ pub(crate) fn write_variant(variant: u32, out: &mut String) {
 /// The exception that `raise instance` raises.
 pub(crate) fn raised_as(instance: &Instance) -> Result<Error> {
     with_type(instance, |kind| {
-        let message = if kind.shape.fields.is_empty() { String::new() } else { text::str(&instance.field(0))? };
+        let message = if kind.shape.fields.is_empty() { TextBuf::new() } else { text::str(&instance.field(0))? };
         Ok(Error::with_cause(Cause::Struct(kind.caught_as.clone()), message))
     })
 }

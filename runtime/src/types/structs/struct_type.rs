@@ -14,7 +14,7 @@ use crate::core::object::Sealed;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::protocol::call::Arguments;
 use crate::protocol::{annotation, module};
-use crate::{Args, Error, Instance, Name, Object, Result, Trace, Typed, Value};
+use crate::{Args, Error, Instance, Name, Object, Result, TextBuf, Trace, Typed, Value};
 
 #[derive(Trace)]
 pub struct StructType {
@@ -180,7 +180,7 @@ impl Object for StructType {
         "struct"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<struct '", self.name.text(), "'>"]);
         Ok(())
     }
@@ -197,13 +197,13 @@ impl Object for StructType {
         let function = self.shape.static_method(name).map(|method| self.function_of(method).clone());
         Some(function.ok_or_else(|| {
             Error::attribute(format!("'{}' has no attribute '{name}'", self.name))
-                .among(name.text(), self.attribute_names())
+                .among(name.text(), self.attribute_names().iter().map(|known| known.escaped().into_owned()))
         }))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         let statics = self.shape.methods().iter().filter_map(|method| self.shape.static_method(method.name));
-        statics.map(|method| method.name.to_string()).collect()
+        statics.map(|method| method.name.exact().into()).collect()
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {

@@ -11,7 +11,7 @@ use super::registry::{self, Variant};
 use super::struct_type::Parts;
 use crate::core::program::program;
 use crate::core::serialize::{Rebuild, Serializer};
-use crate::{Error, Name, Object, Result, Trace, Value};
+use crate::{Error, Name, Object, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
 pub struct SumType {
@@ -88,7 +88,7 @@ impl Object for SumType {
         format!("catnip{}type", self.type_name()).into()
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<", self.type_name(), " '", self.declaration.name.text()]);
         if !self.declaration.type_params.is_empty() {
             let params: Vec<_> = self.declaration.type_params.iter().map(|param| param.text()).collect();
@@ -101,12 +101,12 @@ impl Object for SumType {
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         Some(self.variant(name).cloned().ok_or_else(|| {
             Error::attribute(format!("{} '{}' has no variant '{name}'", self.type_name(), self.declaration.name))
-                .among(name.text(), self.attribute_names())
+                .among(name.text(), self.declaration.variants.iter().map(|variant| variant.name.text()))
         }))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        self.declaration.variants.iter().map(|variant| variant.name.to_string()).collect()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        self.declaration.variants.iter().map(|variant| variant.name.exact().into()).collect()
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {

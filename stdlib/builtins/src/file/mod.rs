@@ -12,10 +12,10 @@ use catnipc_runtime::core::sync::cell::RefMut;
 use catnipc_runtime::protocol::text::{repr, type_name};
 use catnipc_runtime::protocol::{foreign, iter};
 use catnipc_runtime::types::bytes::{self, ByteArray};
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, Trace, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Rest, Result, TextBuf, Trace, Value, builtins};
 
 use self::open::Mode;
-pub use self::open::{next_input_line, open, over_pipe, path_of, standard};
+pub use self::open::{next_input_line, open, over_pipe, standard};
 pub use self::stream::Standard;
 use self::stream::{Shared, Stream};
 use self::text::{Extent, Text};
@@ -119,7 +119,8 @@ impl File {
     /// For an ND worker, the way to write to `sys.stdout` or `sys.stderr`, which need not wait for the others.
     #[inline]
     fn console_of_reader(&self) -> Option<stream::Console> {
-        let is_standard = self.stream.is_shared() && matches!(self.name.as_str(), Some("<stdout>" | "<stderr>"));
+        let is_standard = self.stream.is_shared()
+            && matches!(self.name.as_text().map(|name| name.as_bytes()), Some(b"<stdout>" | b"<stderr>"));
         is_standard.then(|| self.stream.borrow().as_ref()?.console()).flatten()
     }
 
@@ -195,9 +196,9 @@ fn write(file: &File, data: &Value) -> Result<usize> {
     let refuse = || Error::type_error(format!("write() argument must be str, not {}", type_name(data)));
     let string = foreign::plain_text(data).as_string().ok_or_else(refuse)?;
     if let Some(console) = file.console_of_reader() {
-        return console(string.as_str().as_bytes()).map(|()| string.char_count());
+        return console(string.to_str()?.as_bytes()).map(|()| string.char_count());
     }
-    text.write(&mut *file.writer()?, string.as_str()).map(|()| string.char_count())
+    text.write(&mut *file.writer()?, string.to_str()?).map(|()| string.char_count())
 }
 
 fn writelines(file: &File, lines: &Value) -> Result<()> {
@@ -283,7 +284,7 @@ impl Object for File {
         }
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<_io.", self.type_name(), " name=", &repr(&self.name)?]);
         if let Some(text) = &self.text {
             out.extend([" mode='", &self.mode_name, "' encoding='", &text.encoding, "'"]);
@@ -322,8 +323,8 @@ impl Object for File {
         }))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         let of_text: &[&str] = if self.text.is_some() { &["buffer", "encoding", "errors"] } else { &[] };
-        ["closed", "mode", "name"].iter().chain(of_text).map(|&name| name.to_owned()).collect()
+        ["closed", "mode", "name"].iter().chain(of_text).map(|&name| name.into()).collect()
     }
 }

@@ -7,13 +7,13 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::sync;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
-use catnipc_runtime::protocol::{attribute, foreign, text};
-use catnipc_runtime::{Args, Error, Name, Object, OrNone, Result, Value, program_local};
+use catnipc_runtime::{Error, Object, OrNone, Result, Value, program_local};
 
 use super::File;
 use super::source::Source;
 use super::stream::{BUFFER_BYTES, Standard, Stream};
 use super::text::{Newline, Text};
+use crate::filesystem::{Concerning, PathText};
 
 /// The number of `EISDIR`, which the system does not report when a folder is opened for reading.
 const IS_A_DIRECTORY: i32 = 21;
@@ -60,7 +60,7 @@ impl Mode {
         }
     }
 
-    fn open(self, path: &str) -> io::Result<std::fs::File> {
+    fn open(self, path: &std::ffi::OsStr) -> io::Result<std::fs::File> {
         let mut file = OpenOptions::new()
             .read(self.reads())
             .write(self.writes())
@@ -77,21 +77,6 @@ impl Mode {
             let _ = file.seek(SeekFrom::End(0));
         }
         Ok(file)
-    }
-}
-
-/// A string, or what an object's `__fspath__` returns.
-pub fn path_of(value: &Value) -> Result<String> {
-    let refuse =
-        || Error::type_error(format!("expected str, bytes or os.PathLike object, not {}", text::type_name(value)));
-    let path = match foreign::plain_text(value).as_str() {
-        Some(path) => path.into(),
-        None => attribute::call_method(Name::of("__fspath__"), Args::new(std::slice::from_ref(value)))
-            .map_err(|_| refuse())?,
-    };
-    match path.as_str().ok_or_else(refuse)? {
-        path if path.contains('\0') => Err(Error::value("embedded null byte")),
-        path => Ok(path.to_owned()),
     }
 }
 
@@ -124,11 +109,12 @@ pub fn open(
         Some(1) => (Stream::standard(Standard::Output), file.clone()),
         Some(2) => (Stream::standard(Standard::Error), file.clone()),
         _ => {
-            let path = path_of(file)?;
-            let opened = sync::blocking(|| mode.open(&path)).map_err(|error| Error::os(&error, Some(&path)))?;
+            let path = PathText::of(file)?;
+            let name = path.to_system()?;
+            let opened = sync::blocking(|| mode.open(&name)).concerning(&path)?;
             let capacity = if mode.writes() && buffering != Some(0) { BUFFER_BYTES } else { 0 };
             let source = if mode.writes() { Source::new(opened) } else { Source::read_only(opened) };
-            (Stream::share(source, capacity), path.into())
+            (Stream::share(source, capacity), path.to_value())
         }
     };
     Ok(Value::object(File { stream, name, mode, mode_name, text }))

@@ -1,28 +1,45 @@
 //! The environment, as a dict. Until Python starts, the process's own is left as it was. From then on, Python's
 //! `os.environ` keeps that up to date, and each side tells the other of its writes, so that reading costs nothing.
 
+use std::ffi::{OsStr, OsString};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs};
 
 use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::foreign;
+use catnipc_runtime::types::bytes;
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Result, Value, program_local};
+use catnipc_runtime::{Result, Text, TextBuf, Value, concat_text, program_local};
 
 program_local! {
     static VARIABLES: SharedRefCell<Option<Value>> = SharedRefCell::new(None);
+    /// The same as bytes, once `os.environb` has been made.
+    static ENCODED: SharedRefCell<Option<Value>> = SharedRefCell::new(None);
 }
 
 static IS_SHARED: AtomicBool = AtomicBool::new(false);
 
-/// The name of the type of `os.environ`.
+/// The name of the type of `os.environ` and `os.environb`.
 pub const TYPE_NAME: &str = "_Environ";
 
-fn read_process(variables: &Dict) {
+fn read_process(variables: &Dict, convert: fn(&OsStr) -> Value) {
     for (name, value) in env::vars_os() {
-        variables.insert_str(&name.to_string_lossy(), Value::from(&*value.to_string_lossy()));
+        // Strings and bytes can always be keys.
+        let _ = variables.insert(&convert(&name), convert(&value));
     }
+}
+
+fn decoded(word: &OsStr) -> Value {
+    Text::from_os(word).into()
+}
+
+fn encoded(word: &OsStr) -> Value {
+    bytes::from_slice(word.as_encoded_bytes())
+}
+
+fn as_dict(variables: &Value) -> &Dict {
+    variables.downcast().expect("the variables are a dict")
 }
 
 /// The one dict of the variables. Only this file changes it.
@@ -30,69 +47,90 @@ pub fn variables() -> Value {
     let read = || {
         release_at_exit(|| drop(VARIABLES.take()));
         let variables = Dict::default();
-        read_process(&variables);
+        read_process(&variables, decoded);
         variables.into()
     };
     VARIABLES.get_or_make(read)
 }
 
-pub fn with_variables<T>(work: impl FnOnce(&Dict) -> T) -> T {
-    work(variables().downcast().expect("the variables are a dict"))
+/// The one dict of the variables as bytes, which follows [`variables`].
+pub fn encoded_variables() -> Value {
+    let variables = variables();
+    let copy = || {
+        release_at_exit(|| drop(ENCODED.take()));
+        let pairs = as_dict(&variables).iter().map(|(name, value)| (encoded(&word(&name)), encoded(&word(&value))));
+        Dict::from_pairs(pairs).expect("bytes can be keys").into()
+    };
+    ENCODED.get_or_make(copy)
 }
 
-pub fn get(name: &str) -> Option<String> {
-    with_variables(|variables| Some(variables.get(&name.into()).ok()??.as_str()?.to_owned()))
+/// The system's form of a name or a value in [`variables`].
+fn word(text: &Value) -> OsString {
+    text.as_text().and_then(|text| text.to_os().ok()).expect("it was decoded from bytes").into_owned()
+}
+
+pub fn with_variables<T>(work: impl FnOnce(&Dict) -> T) -> T {
+    work(as_dict(&variables()))
+}
+
+pub fn get(name: &Text) -> Option<TextBuf> {
+    with_variables(|variables| Some(variables.get(&name.into()).ok()??.as_text()?.to_owned()))
 }
 
 /// Sets a variable, or removes it, on both sides.
-pub fn set(name: &str, value: Option<&str>) -> Result<()> {
+pub fn set(name: &OsStr, value: Option<&OsStr>) -> Result<()> {
     record(name, value)?;
-    foreign::tell("set_variable", &[name.into(), value.map(Value::from).into()])
+    foreign::tell("set_variable", &[decoded(name), value.map(decoded).into()])
 }
 
 /// Sets or removes a variable without telling Python, which [`set`] does.
-pub fn record(name: &str, value: Option<&str>) -> Result<()> {
-    with_variables(|variables| match value {
-        Some(value) => variables.insert(&name.into(), value.into()),
-        None => variables.remove(&name.into()).map(drop),
-    })
+pub fn record(name: &OsStr, value: Option<&OsStr>) -> Result<()> {
+    let change = |variables: &Value, convert: fn(&OsStr) -> Value| match value {
+        Some(value) => as_dict(variables).insert(&convert(name), convert(value)),
+        None => as_dict(variables).remove(&convert(name)).map(drop),
+    };
+    change(&variables(), decoded)?;
+    let copy = ENCODED.borrow().clone();
+    copy.map_or(Ok(()), |copy| change(&copy, encoded))
 }
 
 /// The changes that the process's own environment lacks. A variable that was removed has no value.
-pub fn pending() -> Vec<(String, Option<String>)> {
+pub fn pending() -> Vec<(OsString, Option<OsString>)> {
     if IS_SHARED.load(Ordering::Relaxed) {
         return Vec::new();
     }
     let own = Dict::default();
-    read_process(&own);
-    let text = |value: Value| value.as_str().map(str::to_owned);
-    let names = with_variables(|variables| own.iter().chain(variables.iter()).collect::<Vec<_>>());
-    let changes = names.into_iter().filter_map(|(key, _)| {
-        let name = key.as_str()?;
-        let value = get(name);
-        (value != own.get(&key).ok()?.and_then(text)).then(|| (name.to_owned(), value))
-    });
-    changes.collect()
+    read_process(&own, decoded);
+    with_variables(|variables| {
+        let changes = own.iter().chain(variables.iter()).filter_map(|(name, _)| {
+            let [old, new] = [&own, variables].map(|side| Some(word(&side.get(&name).ok()??)));
+            (old != new).then(|| (word(&name), new))
+        });
+        changes.collect()
+    })
 }
 
 /// Notes that Python has made the [`pending`] changes, and takes those that it made as it started.
 pub fn follow_process() {
     IS_SHARED.store(true, Ordering::Relaxed);
-    with_variables(|variables| {
-        variables.remove_all();
-        read_process(variables);
-    });
+    let refill = |variables: &Value, convert| {
+        as_dict(variables).remove_all();
+        read_process(as_dict(variables), convert);
+    };
+    refill(&variables(), decoded);
+    let copy = ENCODED.borrow().clone();
+    copy.iter().for_each(|copy| refill(copy, encoded));
 }
 
 /// The path with a leading `~` or `~user` replaced, or `None` if that home is unknown.
-pub fn expand_user(path: &str) -> Option<String> {
+pub fn expand_user(path: &Text) -> Option<TextBuf> {
     let Some(rest) = path.strip_prefix('~') else { return Some(path.to_owned()) };
     let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let home = match user {
-        "" => get("HOME").or_else(|| look_up(USERS, ID, &rustix::process::getuid().as_raw().to_string(), HOME)),
+    let home = match user.as_bytes() {
+        [] => get("HOME".into()).or_else(|| look_up(USERS, ID, &number(rustix::process::getuid().as_raw()), HOME)),
         _ => look_up(USERS, NAME, user, HOME),
     }?;
-    let expanded = [home.trim_end_matches('/'), rest].concat();
+    let expanded = concat_text![home.trim_end_matches('/'), rest];
     Some(if expanded.is_empty() { "/".into() } else { expanded })
 }
 
@@ -104,13 +142,18 @@ const NAME: usize = 0;
 const ID: usize = 2;
 const HOME: usize = 5;
 
-pub fn account_name(table: &str, id: u32) -> Option<String> {
-    look_up(table, ID, &id.to_string(), NAME)
+pub fn account_name(table: &str, id: u32) -> Option<TextBuf> {
+    look_up(table, ID, &number(id), NAME)
+}
+
+fn number(id: u32) -> TextBuf {
+    id.to_string().into()
 }
 
 /// The column `wanted` of the first account that has `key` in `column`.
-fn look_up(table: &str, column: usize, key: &str, wanted: usize) -> Option<String> {
-    let accounts = fs::read_to_string(table).ok()?;
-    let account = accounts.lines().find(|account| account.split(':').nth(column) == Some(key))?;
-    account.split(':').nth(wanted).map(str::to_owned)
+fn look_up(table: &str, column: usize, key: &Text, wanted: usize) -> Option<TextBuf> {
+    let accounts = fs::read(table).ok()?;
+    let accounts = Text::from_os_bytes(&accounts);
+    let account = accounts.split('\n').find(|account| account.split(':').nth(column) == Some(key))?;
+    account.split(':').nth(wanted).map(Text::to_owned)
 }

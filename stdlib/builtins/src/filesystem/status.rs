@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use catnipc_runtime::{Result, Value};
 
-use super::Concerning;
+use super::{Concerning, PathText, names};
 use crate::named_tuple::Layout;
 
 static STAT_RESULT: Layout = Layout {
@@ -27,8 +27,9 @@ static STAT_RESULT: Layout = Layout {
 };
 
 /// Links are followed unless `follow_symlinks` is false.
-pub fn metadata(path: &str, follow_symlinks: Option<bool>) -> Result<Metadata> {
-    if follow_symlinks == Some(false) { fs::symlink_metadata(path) } else { fs::metadata(path) }.concerning(path)
+pub fn metadata(path: &PathText, follow_symlinks: Option<bool>) -> Result<Metadata> {
+    let name = path.to_system()?;
+    if follow_symlinks == Some(false) { fs::symlink_metadata(name) } else { fs::metadata(name) }.concerning(path)
 }
 
 /// The times of last access, modification and change, each in seconds and nanoseconds.
@@ -40,7 +41,7 @@ pub fn as_seconds((seconds, nanoseconds): (i64, i64)) -> f64 {
     seconds as f64 + nanoseconds as f64 * 1e-9
 }
 
-pub fn stat(path: &str, follow_symlinks: Option<bool>) -> Result<Value> {
+pub fn stat(path: &PathText, follow_symlinks: Option<bool>) -> Result<Value> {
     let file = metadata(path, follow_symlinks)?;
     let times = times(&file);
     let numbers = [file.mode().into(), file.ino(), file.dev(), file.nlink(), file.uid().into(), file.gid().into()];
@@ -51,20 +52,29 @@ pub fn stat(path: &str, follow_symlinks: Option<bool>) -> Result<Value> {
     Ok(STAT_RESULT.make(items.collect(), extras.collect()))
 }
 
-pub fn is_folder(path: &str) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.is_dir())
+/// Whether the file is there and passes `test`.
+pub fn passes(path: &PathText, follows_links: bool, test: fn(&Metadata) -> bool) -> bool {
+    look_up(path, follows_links).is_some_and(|file| test(&file))
+}
+
+fn look_up(path: &PathText, follows_links: bool) -> Option<Metadata> {
+    path.ask(|name| if follows_links { fs::metadata(name) } else { fs::symlink_metadata(name) })
+}
+
+pub fn is_folder(path: &PathText) -> bool {
+    passes(path, true, Metadata::is_dir)
 }
 
 fn identity(file: Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
 }
 
-pub fn is_same_file(one: &str, other: &str) -> Result<bool> {
+pub fn is_same_file(one: &PathText, other: &PathText) -> Result<bool> {
     Ok(identity(metadata(one, None)?) == identity(metadata(other, None)?))
 }
 
-pub fn is_mount(path: &str) -> bool {
-    let own = fs::symlink_metadata(path).ok().filter(|file| !file.is_symlink()).map(identity);
-    let parent = fs::metadata(format!("{path}/..")).ok().map(identity);
+pub fn is_mount(path: &PathText) -> bool {
+    let own = look_up(path, false).filter(|file| !file.is_symlink()).map(identity);
+    let parent = look_up(&path.with(names::joined(path, "..".into())), true).map(identity);
     own.zip(parent).is_some_and(|(own, parent)| own.0 != parent.0 || own == parent)
 }

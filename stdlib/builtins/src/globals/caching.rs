@@ -12,7 +12,8 @@ use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::structs;
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Member, Object, OrNone, Result, Trace, Value, builtins, members, program_local,
+    Args, Builtin, Error, Keywords, Member, Object, OrNone, Result, Text, TextBuf, Trace, Value, builtins, members,
+    program_local,
 };
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
@@ -39,7 +40,7 @@ fn jit(function: Value) -> Result<Value> {
 /// The results of one function.
 #[derive(Trace)]
 struct Cache {
-    name: String,
+    name: TextBuf,
     table: Table,
 }
 
@@ -118,8 +119,8 @@ impl Object for Cached {
         "CachedWrapper"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        out.extend(["<cached ", &self.cache.name, ">"]);
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        out.extend(["<cached ".into(), &*self.cache.name, ">".into()]);
         Ok(())
     }
 
@@ -165,12 +166,12 @@ fn caches() -> Vec<Arc<Cache>> {
 }
 
 /// Empties the tables of that name; with no name, all of them, and the counters too.
-fn invalidate(_: &CacheControl, OrNone(name): OrNone<&str>) -> usize {
+fn invalidate(_: &CacheControl, OrNone(name): OrNone<&Text>) -> usize {
     if name.is_none() {
         HITS.set(0);
         MISSES.set(0);
     }
-    caches().iter().filter(|cache| name.is_none_or(|name| name == cache.name)).map(|cache| cache.table.clear()).sum()
+    caches().iter().filter(|cache| name.is_none_or(|name| *name == *cache.name)).map(|cache| cache.table.clear()).sum()
 }
 
 fn enable(_: &CacheControl) {

@@ -10,7 +10,7 @@ use catnipc_runtime::host::console;
 use catnipc_runtime::protocol::{attribute, text};
 use catnipc_runtime::types::namespace::{self, Kind, Namespace};
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, List, Member, Name, OrNone, Rest, Result, Value, builtins, members,
+    Args, Builtin, Error, Keywords, List, Member, Name, OrNone, Rest, Result, Text, TextBuf, Value, builtins, members,
 };
 
 use crate::file::{self, open};
@@ -42,11 +42,11 @@ static LOGGER: &[Builtin] = builtins![
 ];
 
 thread_local! {
-    static SCRATCH: PerThread<String> = const { PerThread::new(String::new()) };
+    static SCRATCH: PerThread<TextBuf> = const { PerThread::new(TextBuf::new()) };
 }
 
 pub fn arguments() -> Value {
-    List::of(program().arguments.iter().map(|word| word.as_str().into()))
+    List::of(program().arguments.iter().map(|word| Text::from_os(word).into()))
 }
 
 /// Gives `send` the `str` of the values, joined and ended.
@@ -60,7 +60,7 @@ fn compose(values: Rest, sep: &str, end: &str, send: impl FnOnce(&str) -> Result
         text::write_str(value, &mut line)?;
     }
     line.push_str(end);
-    let sent = send(&line);
+    let sent = send(line.to_str()?);
     if line.capacity() <= KEPT_BYTES {
         line.clear();
         SCRATCH.set(line);
@@ -102,7 +102,7 @@ fn eprint(values: Rest, sep: OrNone<&str>, end: OrNone<&str>, _flush: Option<boo
 fn input(prompt: Option<&str>) -> Result<Value> {
     console::write(prompt.unwrap_or_default().as_bytes())?;
     let line = file::next_input_line()?;
-    let line = line.as_ref().and_then(Value::as_str).ok_or_else(|| Error::new(&EOF_ERROR, "end of input"))?;
+    let line = line.as_ref().and_then(Value::as_text).ok_or_else(|| Error::new(&EOF_ERROR, "end of input"))?;
     Ok(line.strip_suffix('\n').map_or(line, |line| line.strip_suffix('\r').unwrap_or(line)).into())
 }
 

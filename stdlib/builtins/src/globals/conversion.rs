@@ -4,7 +4,7 @@ use catnipc_runtime::protocol::{foreign, format, text};
 use catnipc_runtime::types::complex::{self, Complex};
 use catnipc_runtime::types::number::{self, Integer, Real};
 use catnipc_runtime::types::{bytes, decimal};
-use catnipc_runtime::{Builtin, Error, Member, Result, Value, View, builtins, members};
+use catnipc_runtime::{Builtin, Error, Member, Result, TextBuf, Value, View, builtins, members};
 
 use crate::methods::Table;
 use crate::methods::number::{FLOAT_STATICS, INT_STATICS};
@@ -49,8 +49,8 @@ fn new_bool(x: Option<bool>) -> bool {
 
 /// Reads the text of a string, or of bytes, in which only ASCII can be part of a number.
 fn read_text<T>(value: &Value, read: impl FnOnce(&str) -> T) -> Option<T> {
-    Some(match value.as_str() {
-        Some(text) => read(text),
+    Some(match value.as_string() {
+        Some(text) => read(&text.classified()),
         None => read(str::from_utf8(&bytes::data(value)?).ok().filter(|text| text.is_ascii()).unwrap_or_default()),
     })
 }
@@ -116,12 +116,13 @@ fn parts(value: &Value, expectation: &str) -> Result<(f64, Option<f64>)> {
 }
 
 fn new_complex(real: Option<&Value>, imag: Option<&Value>) -> Result<Complex> {
-    match (real.and_then(Value::as_str), imag) {
+    match (real.and_then(Value::as_string), imag) {
         (Some(text), None) => {
-            return Complex::parse(text).ok_or_else(|| Error::value("complex() arg is a malformed string"));
+            return Complex::parse(&text.classified())
+                .ok_or_else(|| Error::value("complex() arg is a malformed string"));
         }
         (Some(_), Some(_)) => return Err(Error::type_error("complex() can't take second arg if first is a string")),
-        (None, Some(imag)) if imag.as_str().is_some() => {
+        (None, Some(imag)) if imag.as_text().is_some() => {
             return Err(Error::type_error("complex() second arg can't be a string"));
         }
         (None, _) => {}
@@ -133,20 +134,20 @@ fn new_complex(real: Option<&Value>, imag: Option<&Value>) -> Result<Complex> {
     Ok(Complex { real: d.map_or(a, |d| a - d), imag: b.map_or(c, |b| c + b) })
 }
 
-fn in_base(number: &Value, spec: &str) -> Result<String> {
-    let mut out = String::new();
-    format::write_field(&number::to_integer(number)?, spec, &mut out)?;
+fn in_base(number: &Value, spec: &str) -> Result<TextBuf> {
+    let mut out = TextBuf::new();
+    format::write_field(&number::to_integer(number)?, spec.into(), &mut out)?;
     Ok(out)
 }
 
-fn bin(number: &Value) -> Result<String> {
+fn bin(number: &Value) -> Result<TextBuf> {
     in_base(number, "#b")
 }
 
-fn hex(number: &Value) -> Result<String> {
+fn hex(number: &Value) -> Result<TextBuf> {
     in_base(number, "#x")
 }
 
-fn oct(number: &Value) -> Result<String> {
+fn oct(number: &Value) -> Result<TextBuf> {
     in_base(number, "#o")
 }

@@ -8,7 +8,7 @@ use catnipc_runtime::protocol::builtin::parameters::{Passing, Reader};
 use catnipc_runtime::protocol::{attribute, module};
 use catnipc_runtime::types::namespace::{Kind, Namespace};
 use catnipc_runtime::{
-    Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, Trace, Value, serialize_fields,
+    Args, Error, FromValue, Name, Object, OrNone, Place, Rest, Result, TextBuf, Trace, Value, serialize_fields,
 };
 
 /// The `import` of one module.
@@ -33,7 +33,9 @@ impl Importer {
         let selected = selections(&names, wild)?;
         let namespace = self.load(Spec::parse(spec)?, Scope::parse(protocol)?)?;
         let exports = if wild { attribute::names(&namespace) } else { Vec::new() };
-        let public = exports.iter().filter(|name| !name.starts_with('_')).map(|name| (&**name, &**name));
+        // A name with a surrogate is no identifier, so no code could use it.
+        let exports = exports.iter().filter_map(|name| name.to_str().ok());
+        let public = exports.filter(|name| !name.starts_with('_')).map(|name| (name, name));
         let member = |(name, alias)| Ok((alias, module::import_name(Name::of(name), &namespace)?));
         let mut bindings = selected.iter().copied().chain(public).map(member).collect::<Result<Vec<_>>>()?;
         let binds = wild || !selected.is_empty();
@@ -73,7 +75,7 @@ impl Object for Importer {
         "builtin_function_or_method"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str("<built-in function import>");
         Ok(())
     }

@@ -134,7 +134,7 @@ fn id(object: &Value) -> u64 {
 
 fn attribute_name(name: &Value) -> Result<Name> {
     let refuse = || Error::type_error(format!("attribute name must be string, not '{}'", text::type_name(name)));
-    name.as_str().map(Name::of).ok_or_else(refuse)
+    name.as_text().map(Name::of_text).ok_or_else(refuse)
 }
 
 fn getattr(object: &Value, name: &Value, default: Option<Value>) -> Result<Value> {
@@ -160,7 +160,7 @@ fn delattr(object: &Value, name: &Value) -> Result<()> {
         return Ok(());
     }
     if let Some(members) = own_dict(object).as_ref().and_then(Value::downcast::<Dict>) {
-        return members.remove(&name.text().into())?.map(drop).ok_or_else(|| attribute::missing(name, object));
+        return members.remove(&name.into())?.map(drop).ok_or_else(|| attribute::missing(name, object));
     }
     Err(match object.as_instance() {
         Some(_) => Error::attribute("can't delete attribute"),

@@ -6,7 +6,7 @@ use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::set::Set;
-use catnipc_runtime::{Builtin, Error, Result, Tuple, Value, View, builtins};
+use catnipc_runtime::{Builtin, Error, Result, Text, Tuple, Value, View, builtins};
 use dashu_int::IBig;
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
@@ -70,7 +70,7 @@ fn write_value(value: &Value, depth: usize, out: &mut Vec<u8>) -> Result<()> {
         View::Int(n) => write_head(tag::INT, (n << 1 ^ n >> 63) as u64, out),
         View::Big(n) => write_bytes(tag::BIG_INT, &n.to_le_bytes(), out),
         View::Float(x) => out.extend([tag::FLOAT].into_iter().chain(x.to_le_bytes())),
-        View::Str(string) => write_bytes(tag::STRING, string.as_str().as_bytes(), out),
+        View::Str(string) => write_bytes(tag::STRING, string.as_text().as_bytes(), out),
         View::List(list) => {
             write_head(tag::LIST, list.len() as u64, out);
             list.iter().try_for_each(|item| write_value(&item, depth + 1, out))?;
@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
             tag::INT => self.number().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))?.into(),
             tag::BIG_INT => IBig::from_le_bytes(self.bytes()?).into(),
             tag::FLOAT => f64::from_le_bytes(self.take_array()?).into(),
-            tag::STRING => str::from_utf8(self.bytes()?).map_err(|_| malformed("a string is not UTF-8"))?.into(),
+            tag::STRING => Text::from_bytes(self.bytes()?).ok_or_else(|| malformed("a string is not UTF-8"))?.into(),
             tag::BYTES => bytes::from_slice(self.bytes()?),
             _ => return Err(malformed(&format!("the tag {tag} is unknown"))),
         })
@@ -197,7 +197,7 @@ fn container(tag: u8, items: Vec<Value>) -> Result<Value> {
         tag::DICT => Dict::from_pairs(items.as_chunks().0.iter().cloned().map(<(Value, Value)>::from)).map(Value::from),
         _ => Set::of(&items.into(), tag == tag::FROZEN_SET).map(Value::from),
     };
-    keyed.map_err(|error| malformed(error.message()))
+    keyed.map_err(|error| malformed(&error.message().escaped()))
 }
 
 #[cfg(test)]

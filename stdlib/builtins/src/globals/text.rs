@@ -4,7 +4,7 @@ use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{foreign, format, iter, text};
 use catnipc_runtime::types::bytes::{self, ByteArray};
 use catnipc_runtime::types::number::{self, Integer};
-use catnipc_runtime::{Builtin, Error, Member, Result, Value, builtins, members};
+use catnipc_runtime::{Builtin, CodePoint, Error, Member, Result, TextBuf, Value, builtins, members};
 
 use crate::buffer::Buffer;
 use crate::methods::{self, Table};
@@ -96,7 +96,7 @@ fn repr(value: &Value) -> Result<Value> {
     text::build(|out| text::write_repr(value, out))
 }
 
-fn ascii(value: &Value) -> Result<String> {
+fn ascii(value: &Value) -> Result<TextBuf> {
     text::ascii(value)
 }
 
@@ -104,14 +104,14 @@ fn format(value: &Value, spec: Option<&Value>) -> Result<Value> {
     spec.map_or_else(|| text::to_string(value), |spec| format::format_field(value, spec))
 }
 
-fn chr(code: &Value) -> Result<char> {
+fn chr(code: &Value) -> Result<CodePoint> {
     let code = if code.as_big().is_some() { -1 } else { number::to_i64(code)? };
-    u32::try_from(code).ok().and_then(text::character).ok_or_else(|| Error::value("chr() arg not in range(0x110000)"))
+    u32::try_from(code).ok().and_then(CodePoint::new).ok_or_else(|| Error::value("chr() arg not in range(0x110000)"))
 }
 
 fn ord(character: &Value) -> Result<u32> {
     let (length, first) = if let Some(string) = character.as_string() {
-        (string.char_count(), string.as_str().chars().next().map(u32::from))
+        (string.char_count(), string.as_text().code_points().next().map(u32::from))
     } else if let Some(data) = bytes::data(character) {
         (data.len(), data.first().copied().map(u32::from))
     } else {

@@ -3,7 +3,7 @@
 use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{iter, text};
 use catnipc_runtime::types::bytes::{self, ByteArray, Data};
-use catnipc_runtime::{Builtin, Error, OrNone, Result, Value, builtins};
+use catnipc_runtime::{Builtin, Error, OrNone, Result, Text, Value, builtins};
 
 use super::container::set_item;
 use super::text::{SHARED, items_to_join};
@@ -79,14 +79,14 @@ fn hex_separator(sep: &Value) -> Result<char> {
     if catnipc_runtime::protocol::index::length(sep)? != 1 {
         return Err(Error::value("sep must be length 1."));
     }
-    let first = sep.as_str().map(|text| text.as_bytes()[0]).or_else(|| bytes::data(sep).map(|data| data[0]));
+    let first = sep.as_text().map(|text| text.as_bytes()[0]).or_else(|| bytes::data(sep).map(|data| data[0]));
     let first = first.ok_or_else(|| Error::type_error("sep must be str or bytes."))?;
     if first.is_ascii() { Ok(first.into()) } else { Err(Error::value("sep must be ASCII.")) }
 }
 
-fn parse_hex(string: &str) -> Result<Vec<u8>> {
+fn parse_hex(string: &Text) -> Result<Vec<u8>> {
     let refuse = |at| Error::value(format!("non-hexadecimal number found in fromhex() arg at position {at}"));
-    if let Some(at) = string.chars().position(|character| !character.is_ascii()) {
+    if let Some(at) = string.code_points().position(|character| !character.is_ascii()) {
         return Err(refuse(at));
     }
     let digit =
@@ -103,15 +103,15 @@ fn parse_hex(string: &str) -> Result<Vec<u8>> {
     Ok(data)
 }
 
-fn fromhex(string: &str) -> Result<Value> {
+fn fromhex(string: &Text) -> Result<Value> {
     parse_hex(string).map(bytes::from_vec)
 }
 
-fn array_fromhex(string: &str) -> Result<Value> {
+fn array_fromhex(string: &Text) -> Result<Value> {
     parse_hex(string).map(ByteArray::of)
 }
 
-fn instance_fromhex(model: &Value, string: &str) -> Result<Value> {
+fn instance_fromhex(model: &Value, string: &Text) -> Result<Value> {
     parse_hex(string).map(|data| bytes::like(model, data))
 }
 
@@ -150,7 +150,7 @@ fn copy(array: &ByteArray) -> Value {
 }
 
 fn extend(array: &ByteArray, items: &Value) -> Result<()> {
-    if items.as_str().is_some_and(|text| !text.is_empty()) {
+    if items.as_text().is_some_and(|text| !text.is_empty()) {
         return Err(Error::type_error("expected iterable of integers; got: 'str'"));
     }
     if !iter::is_iterable(items) {

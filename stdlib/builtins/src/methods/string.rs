@@ -6,7 +6,7 @@ use catnipc_runtime::core::error::LOOKUP_ERROR;
 use catnipc_runtime::protocol::{foreign, format, index, text};
 use catnipc_runtime::types::number::{self, Integer};
 use catnipc_runtime::types::{bytes, dict};
-use catnipc_runtime::{Builtin, Error, Keywords, Rest, Result, Str, Value, builtins};
+use catnipc_runtime::{Builtin, CodePoint, Error, Keywords, Rest, Result, Str, Text, TextBuf, Value, builtins};
 use unicase::UniCase;
 
 use super::joined;
@@ -20,7 +20,7 @@ const OWN: &[Builtin] = builtins![
     encode(string; encoding, errors) [pure],
     format_map(template, mapping) [reflects, returns(Type::STR)],
     isdecimal(text) [intrinsic(Intrinsic::TestCharacter)],
-    is_identifier as "isidentifier"(string) [intrinsic(Intrinsic::TestCharacter)],
+    isidentifier(string) [intrinsic(Intrinsic::TestCharacter)],
     isnumeric(text) [intrinsic(Intrinsic::TestCharacter)],
     isprintable(string) [intrinsic(Intrinsic::TestCharacter)],
     instance_maketrans as "maketrans"(string, x, y, z) [pure],
@@ -42,24 +42,28 @@ fn join(separator: &Str, iterable: &Value) -> Result<Value> {
     let strings = items.iter().filter_map(Value::as_string);
     match &*items {
         [only] => Ok(only.clone()),
-        _ if separator.as_str().is_empty() => Str::concat(strings),
+        _ if separator.as_text().is_empty() => Str::concat(strings),
         _ => Str::concat(strings.flat_map(|string| [separator, string]).skip(1)),
     }
 }
 
-fn format(template: &str, args: Rest, kwargs: Keywords) -> Result<Value> {
-    format::fill_template(template, Some(args.0), &|name| match kwargs.get(name) {
-        Some(value) => Ok(value.clone()),
+fn format(template: &Text, args: Rest, kwargs: Keywords) -> Result<Value> {
+    format::fill_template(template, Some(args.0), &|name| match kwargs
+        .iter()
+        .rev()
+        .find(|(keyword, _)| keyword.exact() == name)
+    {
+        Some((_, value)) => Ok(value.clone()),
         None => Err(Error::key(text::repr(&name.into())?)),
     })
 }
 
-fn format_map(template: &str, mapping: &Value) -> Result<Value> {
+fn format_map(template: &Text, mapping: &Value) -> Result<Value> {
     format::fill_template(template, None, &|name| index::get_item(mapping, &name.into()))
 }
 
-fn casefold(string: &str) -> String {
-    UniCase::new(string).to_folded_case()
+fn casefold(string: &Text) -> TextBuf {
+    string.map_utf8(|part| UniCase::new(part).to_folded_case())
 }
 
 pub fn encoded(string: &Str, encoding: Option<&str>, errors: Option<&str>) -> Result<Vec<u8>> {
@@ -84,20 +88,24 @@ pub fn is_identifier(string: &str) -> bool {
         && characters.all(unicode_ident::is_xid_continue)
 }
 
-fn isprintable(string: &str) -> bool {
-    string.chars().all(text::is_printable)
+fn isidentifier(string: &Text) -> bool {
+    is_identifier(&string.classified())
 }
 
-fn code(character: char) -> Value {
+fn isprintable(string: &Text) -> bool {
+    string.code_points().map(CodePoint::classified).all(text::is_printable)
+}
+
+fn code(character: CodePoint) -> Value {
     u32::from(character).into()
 }
 
-fn instance_maketrans(_: &Value, x: &Value, y: Option<&Str>, z: Option<&str>) -> Result<Value> {
+fn instance_maketrans(_: &Value, x: &Value, y: Option<&Str>, z: Option<&Text>) -> Result<Value> {
     maketrans(x, y, z)
 }
 
 /// `str.maketrans(mapping)` and `str.maketrans(from, to, deleted="")`.
-fn maketrans(from: &Value, to: Option<&Str>, deleted: Option<&str>) -> Result<Value> {
+fn maketrans(from: &Value, to: Option<&Str>, deleted: Option<&Text>) -> Result<Value> {
     let table = dict::new();
     let Some(to) = to else {
         let refuse = || Error::type_error("if you give only one argument to maketrans it must be a dict");
@@ -111,48 +119,50 @@ fn maketrans(from: &Value, to: Option<&Str>, deleted: Option<&str>) -> Result<Va
     if from.char_count() != to.char_count() {
         return Err(Error::value("the first two maketrans arguments must have equal length"));
     }
-    let deletions = deleted.unwrap_or_default().chars().map(|character| (character, Value::NONE));
-    for (character, replacement) in from.as_str().chars().zip(to.as_str().chars().map(code)).chain(deletions) {
+    let deletions = deleted.unwrap_or_default().code_points().map(|character| (character, Value::NONE));
+    for (character, replacement) in
+        from.as_text().code_points().zip(to.as_text().code_points().map(code)).chain(deletions)
+    {
         index::set_item(&table, &code(character), &replacement)?;
     }
     Ok(table)
 }
 
 fn table_key(key: Value) -> Result<Value> {
-    match key.as_str().map(str::parse) {
-        Some(Ok(character)) => Ok(code(character)),
-        Some(Err(_)) => Err(Error::value("string keys in translate table must be of length 1")),
+    match key.as_text().map(Text::only_code_point) {
+        Some(Some(character)) => Ok(code(character)),
+        Some(None) => Err(Error::value("string keys in translate table must be of length 1")),
         None if Integer::of(&key).is_some() => Ok(key),
         None => Err(Error::type_error("keys in translate table must be strings or integers")),
     }
 }
 
-fn translate(string: &str, table: &Value) -> Result<Value> {
+fn translate(string: &Text, table: &Value) -> Result<Value> {
     // A miss raises, which is slow, so each ASCII character is looked up once.
     let mut known = [const { None }; 128];
     text::build(|out| {
-        for character in string.chars() {
+        for character in string.code_points() {
             let mut unremembered = None;
-            let replacement = match known.get_mut(character as usize).unwrap_or(&mut unremembered) {
+            let replacement = match known.get_mut(u32::from(character) as usize).unwrap_or(&mut unremembered) {
                 Some(replacement) => replacement,
                 slot => slot.insert(translation(character, table)?),
             };
-            out.push_str(replacement.as_str().unwrap_or_default());
+            out.push_text(replacement.as_text().unwrap_or_default());
         }
         Ok(())
     })
 }
 
 /// The string that replaces `character`, or `None`.
-fn translation(character: char, table: &Value) -> Result<Value> {
+fn translation(character: CodePoint, table: &Value) -> Result<Value> {
     match index::get_item(table, &code(character)) {
         Err(error) if error.is(&LOOKUP_ERROR) => Ok(character.into()),
         Ok(found) if Integer::of(&found).is_some() => {
             let code = number::to_i64(&found).ok().and_then(|code| u32::try_from(code).ok());
             let refuse = || Error::value("character mapping must be in range(0x110000)");
-            code.and_then(text::character).map(Value::from).ok_or_else(refuse)
+            code.and_then(CodePoint::new).map(Value::from).ok_or_else(refuse)
         }
-        Ok(found) if !found.is_none() && found.as_str().is_none() => {
+        Ok(found) if !found.is_none() && found.as_text().is_none() => {
             Err(Error::type_error("character mapping must return integer, None or str"))
         }
         other => other,

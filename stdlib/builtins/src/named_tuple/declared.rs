@@ -4,7 +4,7 @@ use catnipc_runtime::protocol::call::BoundMethod;
 use catnipc_runtime::protocol::{index, iter};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, Result, Trace, Tuple, Value, builtins, serialize_fields,
+    Args, Builtin, Error, Keywords, Name, Object, Result, TextBuf, Trace, Tuple, Value, builtins, serialize_fields,
 };
 
 use super::{Kind, NamedTuple};
@@ -100,7 +100,7 @@ impl Object for NamedTupleType {
         "type"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<class '__main__.", &self.name, "'>"]);
         Ok(())
     }

@@ -9,7 +9,9 @@ use std::borrow::Cow;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::core::serialize::Constant;
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Tuple, Value, serialize_data, serialize_fields};
+use catnipc_runtime::{
+    Builtin, Error, Name, Object, Result, TextBuf, Trace, Tuple, Value, serialize_data, serialize_fields,
+};
 
 use self::declared::as_type;
 pub use self::declared::{NamedTupleType, make, record};
@@ -111,7 +113,7 @@ impl Object for NamedTuple {
         Some(&self.items)
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend([self.full_name(), "("]);
         for (at, (name, item)) in self.fields().enumerate() {
             out.extend([if at == 0 { "" } else { ", " }, name, "="]);
@@ -166,8 +168,8 @@ impl Object for NamedTuple {
         self.attributes().any(|(known, _)| known == name.text()).then(|| Err(Error::attribute("can't set attribute")))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        self.attributes().map(|(name, _)| name.to_owned()).collect()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        self.attributes().map(|(name, _)| name.into()).collect()
     }
 
     serialize_fields!(kind, items);

@@ -91,7 +91,7 @@ const RANKS: [Rank; 3] = [
     |key| key.as_float().filter(|x| !x.is_nan()).map(|x| rank_of_int(flip_negative((x + 0.0).to_bits() as i64))),
     |key| {
         let mut prefix = [0; 16];
-        prefix[4..].iter_mut().zip(key.as_str()?.bytes()).for_each(|(slot, byte)| *slot = byte);
+        prefix[4..].iter_mut().zip(key.as_text()?.bytes()).for_each(|(slot, byte)| *slot = byte);
         Some(u128::from_be_bytes(prefix))
     },
 ];
@@ -134,7 +134,7 @@ pub fn less(left: &Value, right: &Value) -> Result<bool> {
 fn plain_order(left: &Value, right: &Value) -> Option<Ordering> {
     if let (Some(left), Some(right)) = (left.as_small_int(), right.as_small_int()) {
         Some(left.cmp(&right))
-    } else if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
+    } else if let (Some(left), Some(right)) = (left.as_text(), right.as_text()) {
         Some(left.cmp(right))
     } else {
         left.as_float()?.partial_cmp(&right.as_float()?)

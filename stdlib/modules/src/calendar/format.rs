@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use catnipc_runtime::{Error, Result};
+use catnipc_runtime::{Error, Result, Text, TextBuf};
 use jiff::civil::DateTime;
 
 use super::{HOUR, MINUTE, MONTHS, SECOND, WEEKDAYS, instant_of, local};
@@ -24,13 +24,14 @@ pub(crate) struct Fields<'a> {
     /// `None` in the `time` module, which knows neither `%f` nor `%:z`.
     pub microsecond: Option<i64>,
     pub offset: Option<i64>,
-    pub zone: &'a str,
+    pub zone: &'a Text,
 }
 
 enum Field<'a> {
     /// With its usual width and padding.
     Number(i64, usize, char),
     Text(&'a str),
+    Zone,
     Composite(&'static str),
     Offset(&'static str),
 }
@@ -48,7 +49,7 @@ impl<'a> Fields<'a> {
             day_of_year: wall.day_of_year().into(),
             microsecond: Some(i64::from(wall.subsec_nanosecond()) / 1000),
             offset: None,
-            zone: "",
+            zone: "".into(),
         }
     }
 
@@ -115,14 +116,18 @@ impl<'a> Fields<'a> {
             'y' => two(self.year.rem_euclid(100)),
             'Y' => year(self.year),
             'z' => Field::Offset(""),
-            'Z' => Field::Text(self.zone),
+            'Z' => Field::Zone,
             '%' => Field::Text("%"),
             _ => return None,
         })
     }
 
-    /// A directive that is unknown is copied.
-    pub fn write(&self, format: &str, out: &mut String) -> Result<()> {
+    /// A directive that is unknown is copied. So is a surrogate, which no directive holds.
+    pub fn write(&self, format: &Text, out: &mut TextBuf) -> Result<()> {
+        format.chunks().try_for_each(|(part, surrogate)| self.write_part(part, out).map(|()| out.extend(surrogate)))
+    }
+
+    fn write_part(&self, format: &str, out: &mut TextBuf) -> Result<()> {
         let mut rest = format;
         while let Some((before, after)) = rest.split_once('%') {
             out.push_str(before);
@@ -148,9 +153,13 @@ impl<'a> Fields<'a> {
         Ok(())
     }
 
-    fn write_field(&self, field: Field, flags: &str, width: usize, out: &mut String) -> Result<()> {
+    fn write_field(&self, field: Field, flags: &str, width: usize, out: &mut TextBuf) -> Result<()> {
         let (start, padding) = (out.len(), flags.chars().rfind(|flag| "-_0".contains(*flag)));
         let mut swaps_to_lower = false;
+        let mut write_name = |name: &Text| {
+            swaps_to_lower = flags.contains('#') && name.position(char::is_lowercase).is_none();
+            out.push_text(name);
+        };
         match field {
             Field::Number(number, usual_width, usual_padding) => {
                 let width = if padding == Some('-') { width } else { width.max(usual_width) };
@@ -160,11 +169,9 @@ impl<'a> Fields<'a> {
                 };
                 return Ok(());
             }
-            Field::Text(text) => {
-                swaps_to_lower = flags.contains('#') && !text.contains(char::is_lowercase);
-                out.push_str(text);
-            }
-            Field::Composite(format) => self.write(format, out)?,
+            Field::Text(text) => write_name(text.into()),
+            Field::Zone => write_name(self.zone),
+            Field::Composite(format) => self.write_part(format, out)?,
             Field::Offset(separator) => {
                 if let Some(offset) = self.offset {
                     write_offset(offset, separator, out);
@@ -172,12 +179,12 @@ impl<'a> Fields<'a> {
             }
         }
         if swaps_to_lower {
-            out[start..].make_ascii_lowercase();
+            out.make_ascii_lowercase(start);
         } else if flags.contains(['^', '#']) {
-            out[start..].make_ascii_uppercase();
+            out.make_ascii_uppercase(start);
         }
         let fill = if padding == Some('0') { "0" } else { " " };
-        out.insert_str(start, &fill.repeat(width.saturating_sub(out.len() - start)));
+        out.insert(start, fill.repeat(width.saturating_sub(out.len() - start)));
         Ok(())
     }
 }
@@ -187,7 +194,7 @@ pub(crate) fn split_while(text: &str, keeps: impl Fn(char) -> bool) -> (&str, &s
 }
 
 /// `+HH:MM`, with seconds and microseconds if there are any.
-pub(crate) fn write_offset(offset: i64, separator: &str, out: &mut String) {
+pub(crate) fn write_offset(offset: i64, separator: &str, out: &mut TextBuf) {
     let (sign, size) = (if offset < 0 { '-' } else { '+' }, offset.abs());
     let _ = write!(out, "{sign}{:02}{separator}{:02}", size / HOUR, size % HOUR / MINUTE);
     if size % MINUTE != 0 {

@@ -16,7 +16,9 @@ program_local! {
 /// As in C, a zone that is unknown is UTC.
 fn with_zone<T>(work: impl FnOnce(&TimeZone) -> T) -> T {
     let find = || {
-        TimeZone::try_system_with_tz_env(environment::get("TZ").as_deref().map(str::as_bytes)).unwrap_or(TimeZone::UTC)
+        let name = environment::get("TZ".into());
+        let name = name.as_ref().and_then(|name| name.to_os().ok());
+        TimeZone::try_system_with_tz_env(name.as_ref().map(|name| name.as_encoded_bytes())).unwrap_or(TimeZone::UTC)
     };
     work(&ZONE.get_or_make(find))
 }

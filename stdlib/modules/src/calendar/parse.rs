@@ -1,13 +1,13 @@
 //! `strptime`. Python turns the format into a regular expression, so a field gives digits back when
 //! the rest would not match otherwise: `%m%d` reads `131` as January 31.
 
-use catnipc_runtime::{Error, Result, Value};
+use catnipc_runtime::{CodePoint, Error, Result, Text, TextBuf, Value, concat_text};
 use jiff::civil::Date;
 
 use super::format::split_while;
 use super::{HOUR, MINUTE, MONTHS, SECOND, WEEKDAYS, add_days, local, weekday};
 
-pub(crate) struct Parsed<'a> {
+pub(crate) struct Parsed {
     pub date: Date,
     pub hour: i64,
     pub minute: i64,
@@ -18,7 +18,7 @@ pub(crate) struct Parsed<'a> {
     pub weekday: i64,
     pub offset: Option<i64>,
     /// Its name, and whether that means summer time.
-    pub zone: Option<(&'a str, bool)>,
+    pub zone: Option<(TextBuf, bool)>,
 }
 
 /// What was read for each directive, by its letter.
@@ -58,7 +58,8 @@ fn numeric(directive: u8) -> Option<(usize, usize, i64, i64)> {
 }
 
 /// The format with its shorthands spelled out. Each field is in it at most once.
-fn expand(format: &str) -> Result<String> {
+fn expand(format: &Text) -> Result<String> {
+    let (format, shown) = (format.classified(), format.escaped());
     let (mut expanded, mut characters) = (String::with_capacity(format.len()), format.chars());
     while let Some(character) = characters.next() {
         if character != '%' {
@@ -75,15 +76,15 @@ fn expand(format: &str) -> Result<String> {
             Some('h') => expanded.push_str("%b"),
             Some('P') => expanded.push_str("%p"),
             Some(letter) if "aAbBdefGHIjklmMpSuUVwWyYzZ%".contains(letter) => expanded.extend(['%', letter]),
-            None | Some(' ') => return Err(Error::value(format!("stray % in format '{format}'"))),
-            Some(letter) => return Err(Error::value(format!("'{letter}' is a bad directive in format '{format}'"))),
+            None | Some(' ') => return Err(Error::value(format!("stray % in format '{shown}'"))),
+            Some(letter) => return Err(Error::value(format!("'{letter}' is a bad directive in format '{shown}'"))),
         }
     }
     let (mut seen, mut bytes) = (0u64, expanded.bytes());
     while let Some(letter) = bytes.find(|&byte| byte == b'%').and_then(|_| bytes.next()) {
         let bit = if letter == b'%' { 0 } else { 1 << Readings::slot(letter) };
         if seen & bit != 0 {
-            return Err(Error::value(format!("'%{}' is repeated in format '{format}'", char::from(letter))));
+            return Err(Error::value(format!("'%{}' is repeated in format '{shown}'", char::from(letter))));
         }
         seen |= bit;
     }
@@ -225,13 +226,21 @@ impl<'a> Readings<'a> {
     }
 }
 
-pub(crate) fn parse<'a>(text: &'a str, format: &str) -> Result<Parsed<'a>> {
+/// The code points that [`Text::classified`] makes alike. Only the literal parts of a format can match them.
+fn unclassed(text: &Text) -> impl Iterator<Item = CodePoint> {
+    text.code_points().filter(|point| point.classified() == CodePoint::UNCLASSED)
+}
+
+pub(crate) fn parse(text: &Text, format: &Text) -> Result<Parsed> {
+    let classified = text.classified();
     let mut readings = Readings { numbers: [None; 64], zone: "" };
-    let rest = readings.read(&expand(format)?, text).ok_or_else(|| {
-        Error::value(format!("time data {:?} does not match format {:?}", Value::from(text), Value::from(format)))
-    })?;
+    let rest = readings.read(&expand(format)?, &classified).map(|rest| text.split_at(text.len() - rest.len()));
+    let (_, rest) =
+        rest.filter(|(read, _)| text.is_ascii() || unclassed(read).eq(unclassed(format))).ok_or_else(|| {
+            Error::value(format!("time data {:?} does not match format {:?}", Value::from(text), Value::from(format)))
+        })?;
     if !rest.is_empty() {
-        return Err(Error::value(format!("unconverted data remains: {rest}")));
+        return Err(Error::value(concat_text!["unconverted data remains: ", rest]));
     }
     let (date, get) = (readings.date()?, |directive| readings.get(directive));
     let from_clock_face = get(b'I').or(get(b'l')).map(|hour| hour % 12 + 12 * get(b'p').unwrap_or(0));
@@ -243,6 +252,6 @@ pub(crate) fn parse<'a>(text: &'a str, format: &str) -> Result<Parsed<'a>> {
         microsecond: get(b'f').unwrap_or(0),
         weekday: readings.weekday().unwrap_or(weekday(date)),
         offset: get(b'z'),
-        zone: get(b'Z').map(|is_summer| (readings.zone, is_summer == 1)),
+        zone: get(b'Z').map(|is_summer| (readings.zone.into(), is_summer == 1)),
     })
 }

@@ -9,7 +9,8 @@ use catnipc_runtime::core::error;
 use catnipc_runtime::protocol::{attribute, compare, hash, index, iter, text};
 use catnipc_runtime::types::dict::{self, Dict, DictView, Part};
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, Trace, Value, builtins, serialize_fields,
+    Args, Builtin, Error, Keywords, List, Name, Object, OrNone, Rest, Result, TextBuf, Trace, Value, builtins,
+    serialize_fields,
 };
 
 pub(super) static TYPE: TypeObject = TypeObject::new(
@@ -116,7 +117,7 @@ fn items(this: &ChainMap) -> Result<Option<Value>> {
 fn new_child(this: &ChainMap, OrNone(map): OrNone<Value>, named: Keywords) -> Result<Value> {
     let map = map.unwrap_or_else(dict::new);
     let mut named = named.iter().filter(|(name, _)| name.text() != "m");
-    named.try_for_each(|(name, value)| index::set_item(&map, &name.text().into(), value))?;
+    named.try_for_each(|(name, value)| index::set_item(&map, &name.into(), value))?;
     Ok(chain([map].into_iter().chain(this.maps())))
 }
 
@@ -169,7 +170,7 @@ impl Object for ChainMap {
         "ChainMap"
     }
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         text::write_container(this, "...", out, |out| text::write_items("ChainMap(", self.maps().into_iter(), ")", out))
     }
 

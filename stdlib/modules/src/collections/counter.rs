@@ -11,7 +11,9 @@ use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{arith, compare, text};
 use catnipc_runtime::types::dict::{self, Dict};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Builtin, Items, Keywords, List, OrNone, Result, Trace, Tuple, Value, builtins, serialize_data};
+use catnipc_runtime::{
+    Builtin, Items, Keywords, List, OrNone, Result, TextBuf, Trace, Tuple, Value, builtins, serialize_data,
+};
 
 use super::subtype::{Subtype, Variety, copy, union};
 
@@ -167,7 +169,7 @@ impl Variety for Counts {
         METHODS
     }
 
-    fn write_contents(this: &Counter, out: &mut String) -> Result<()> {
+    fn write_contents(this: &Counter, out: &mut TextBuf) -> Result<()> {
         match ranking(this.dict(), usize::MAX) {
             _ if this.dict().is_empty() => Ok(()),
             Ok(pairs) => text::write_repr(&Dict::from_pairs(pairs)?.into(), out),

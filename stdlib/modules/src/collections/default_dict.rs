@@ -5,7 +5,7 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{call, text};
 use catnipc_runtime::types::dict;
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Trace, Value, builtins, serialize_data};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, TextBuf, Trace, Value, builtins, serialize_data};
 
 use super::subtype::{Subtype, Variety, copy};
 
@@ -49,7 +49,7 @@ impl Variety for Factory {
         METHODS
     }
 
-    fn write_contents(this: &Subtype<Self>, out: &mut String) -> Result<()> {
+    fn write_contents(this: &Subtype<Self>, out: &mut TextBuf) -> Result<()> {
         let factory = this.variety.0.borrow().clone();
         text::write_items("", [factory, this.base.clone()].into_iter(), "", out)
     }

@@ -12,7 +12,7 @@ use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
 use catnipc_runtime::types::number;
 use catnipc_runtime::types::slice::Span;
-use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, Trace, Value};
+use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, TextBuf, Trace, Value};
 
 pub(super) static TYPE: TypeObject =
     TypeObject::new("collections.deque", constructor!(new as "deque"(; iterable, maxlen) [makes_container]), |value| {
@@ -209,7 +209,7 @@ impl Object for Deque {
         self.items.take();
     }
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         let close = if self.limit == usize::MAX { ")".into() } else { format!(", maxlen={})", self.limit) };
         text::write_container(this, "[...]", out, |out| {
             text::write_items("deque(", [self.to_list()].into_iter(), &close, out)

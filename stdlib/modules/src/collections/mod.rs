@@ -10,7 +10,7 @@ mod subtype;
 use catnipc_builtins::methods::string::is_identifier;
 use catnipc_builtins::named_tuple::NamedTupleType;
 use catnipc_runtime::protocol::{iter, text};
-use catnipc_runtime::{Error, Name, OrNone, Result, Value, builtins, library_module, members};
+use catnipc_runtime::{Error, Name, OrNone, Result, Text, TextBuf, Value, builtins, library_module, members};
 
 library_module! {
     collections,
@@ -43,6 +43,18 @@ fn name_fault(name: &str) -> Option<&'static str> {
 }
 
 /// Why a field cannot have this name after `earlier` ones.
+/// The names in `listed`, which commas and spaces separate.
+fn words(mut listed: &Text) -> Vec<TextBuf> {
+    let separates = |character: char| character == ',' || character.is_whitespace();
+    let next = || {
+        let word;
+        listed = listed.trim_start_while(separates);
+        (word, listed) = listed.split_at(listed.position(separates).unwrap_or(listed.len()));
+        (!word.is_empty()).then(|| word.to_owned())
+    };
+    std::iter::from_fn(next).collect()
+}
+
 fn field_fault(name: &str, earlier: &[Name]) -> Option<&'static str> {
     let repeated = || earlier.iter().any(|field| field.text() == name).then_some("Encountered duplicate field name");
     let private = || name.starts_with('_').then_some("Field names cannot start with an underscore");
@@ -56,19 +68,19 @@ fn namedtuple(
     OrNone(defaults): OrNone<&Value>,
     _module: Option<&Value>,
 ) -> Result<Value> {
-    let refuse = |fault: &str, name: &str| Err(Error::value(format!("{fault}: {}", text::repr(&name.into())?)));
+    let refuse = |fault: &str, name: &Text| Err(Error::value(format!("{fault}: {}", text::repr(&name.into())?)));
     let name = text::str(typename)?;
-    if let Some(fault) = name_fault(&name) {
+    if let Some(fault) = name_fault(&name.classified()) {
         return refuse(fault, &name);
     }
-    let names: Vec<String> = match field_names.as_str() {
-        Some(listed) => listed.replace(',', " ").split_whitespace().map(String::from).collect(),
+    let names: Vec<TextBuf> = match field_names.as_text() {
+        Some(listed) => words(listed),
         None => iter::collect(field_names)?.iter().map(text::str).collect::<Result<_>>()?,
     };
     let mut fields = Vec::new();
     for field in names {
-        fields.push(match field_fault(&field, &fields) {
-            None => Name::of(&field),
+        fields.push(match field_fault(&field.classified(), &fields) {
+            None => Name::of_text(&field),
             Some(_) if rename == Some(true) => Name::of(&format!("_{}", fields.len())),
             Some(fault) => return refuse(fault, &field),
         });
@@ -77,5 +89,5 @@ fn namedtuple(
     if defaults.len() > fields.len() {
         return Err(Error::type_error("Got more default values than field names"));
     }
-    Ok(Value::object(NamedTupleType { name, fields, defaults }))
+    Ok(Value::object(NamedTupleType { name: name.to_str()?.into(), fields, defaults }))
 }

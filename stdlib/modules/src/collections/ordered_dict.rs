@@ -4,7 +4,7 @@ use catnipc_builtins::methods::collections::dict::filled;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::types::dict::{self, Dict, DictView, Part};
-use catnipc_runtime::{Builtin, Error, Keywords, Result, Trace, Tuple, Value, builtins, serialize_data};
+use catnipc_runtime::{Builtin, Error, Keywords, Result, TextBuf, Trace, Tuple, Value, builtins, serialize_data};
 
 use super::subtype::{Subtype, Variety, copy};
 
@@ -80,7 +80,7 @@ impl Variety for Ordered {
         METHODS
     }
 
-    fn write_contents(this: &OrderedDict, out: &mut String) -> Result<()> {
+    fn write_contents(this: &OrderedDict, out: &mut TextBuf) -> Result<()> {
         if this.dict().is_empty() { Ok(()) } else { text::write_repr(&this.base, out) }
     }
 

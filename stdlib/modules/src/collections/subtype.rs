@@ -6,7 +6,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_runtime::core::serialize::Serialize;
 use catnipc_runtime::protocol::{compare, hash, iter, text};
 use catnipc_runtime::types::dict::{self, Dict};
-use catnipc_runtime::{Builtin, Name, Object, Result, Trace, Value, serialize_fields};
+use catnipc_runtime::{Builtin, Name, Object, Result, TextBuf, Trace, Value, serialize_fields};
 
 /// How one subtype differs from `dict`.
 pub(super) trait Variety: Clone + Serialize + Trace + 'static {
@@ -15,7 +15,7 @@ pub(super) trait Variety: Clone + Serialize + Trace + 'static {
     fn methods() -> &'static [Builtin];
 
     /// What its printed form has between the parentheses.
-    fn write_contents(this: &Subtype<Self>, out: &mut String) -> Result<()>;
+    fn write_contents(this: &Subtype<Self>, out: &mut TextBuf) -> Result<()>;
 
     /// The result of reading a key that it does not have.
     fn missing(_: &Subtype<Self>, key: &Value) -> Result<Value> {
@@ -94,7 +94,7 @@ impl<V: Variety> Object for Subtype<V> {
         self.variety.slot().map(|(_, slot)| slot.take());
     }
 
-    fn write_repr(&self, this: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
         text::write_container(this, "...", out, |out| {
             out.extend([V::NAME.trim_start_matches("collections."), "("]);
             V::write_contents(self, out).map(|()| out.push(')'))

@@ -3,7 +3,8 @@
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, compare, text};
 use catnipc_runtime::{
-    Args, Error, Keywords, Name, Object, Result, Trace, Value, program_local, serialize_data, serialize_fields,
+    Args, CodePoint, Error, Keywords, Name, Object, Result, Text, TextBuf, Trace, Value, program_local, serialize_data,
+    serialize_fields,
 };
 
 use super::error;
@@ -39,12 +40,12 @@ impl Quoting {
 #[derive(Clone, Trace)]
 #[trace(skip)]
 pub(super) struct Dialect {
-    pub delimiter: char,
-    pub quote: Option<char>,
-    pub escape: Option<char>,
+    pub delimiter: CodePoint,
+    pub quote: Option<CodePoint>,
+    pub escape: Option<CodePoint>,
     pub doubles_quotes: bool,
     pub skips_initial_space: bool,
-    pub terminator: String,
+    pub terminator: TextBuf,
     pub quoting: Quoting,
     pub is_strict: bool,
 }
@@ -53,7 +54,7 @@ const SETTINGS: [&str; 8] =
     ["delimiter", "doublequote", "escapechar", "lineterminator", "quotechar", "quoting", "skipinitialspace", "strict"];
 
 program_local! {
-    static REGISTER: SharedRefCell<Vec<(String, Dialect)>> = SharedRefCell::new(vec![
+    static REGISTER: SharedRefCell<Vec<(TextBuf, Dialect)>> = SharedRefCell::new(vec![
         ("excel".into(), Dialect::excel()),
         ("excel-tab".into(), Dialect::excel_tab()),
         ("unix".into(), Dialect::unix()),
@@ -63,8 +64,8 @@ program_local! {
 impl Dialect {
     pub fn excel() -> Dialect {
         Dialect {
-            delimiter: ',',
-            quote: Some('"'),
+            delimiter: ','.into(),
+            quote: Some('"'.into()),
             escape: None,
             doubles_quotes: true,
             skips_initial_space: false,
@@ -75,7 +76,7 @@ impl Dialect {
     }
 
     pub fn excel_tab() -> Dialect {
-        Dialect { delimiter: '\t', ..Dialect::excel() }
+        Dialect { delimiter: '\t'.into(), ..Dialect::excel() }
     }
 
     pub fn unix() -> Dialect {
@@ -86,7 +87,7 @@ impl Dialect {
     pub fn chosen(base: Option<&Value>, keywords: Keywords) -> Result<Dialect> {
         let (mut dialect, base) = (Dialect::excel(), base.or(keywords.get("dialect")));
         match base {
-            Some(name) if name.as_str().is_some() => dialect = registered(name)?,
+            Some(name) if name.as_text().is_some() => dialect = registered(name)?,
             Some(base) => SETTINGS.iter().try_for_each(|name| {
                 attribute::get(Name::of(name), base).map_or(Ok(()), |value| dialect.set(name, &value))
             })?,
@@ -113,7 +114,7 @@ impl Dialect {
             "quoting" => self.quoting = Quoting::of(value)?,
             "lineterminator" => {
                 let refuse = || Error::type_error("\"lineterminator\" must be a string");
-                self.terminator = value.as_str().ok_or_else(refuse)?.into();
+                self.terminator = value.as_text().ok_or_else(refuse)?.into();
             }
             _ => return Err(Error::type_error(format!("this function got an unexpected keyword argument '{name}'"))),
         }
@@ -128,7 +129,7 @@ impl Dialect {
         for (name, character) in roles {
             let Some(character) = character else { continue };
             let is_skipped = character == ' ' && self.skips_initial_space && name != "delimiter";
-            if is_skipped || matches!(character, '\r' | '\n') {
+            if is_skipped || matches!(character.classified(), '\r' | '\n') {
                 return Err(Error::value(format!("bad {name} value")));
             } else if self.terminator.contains(character) {
                 return Err(Error::value(format!("bad {name} or lineterminator value")));
@@ -143,25 +144,29 @@ impl Dialect {
     }
 
     /// Which bytes may start a character that has a meaning, given `others` that have one too.
-    pub fn special_bytes(&self, others: &str) -> Box<[bool; 256]> {
+    pub fn special_bytes(&self, others: &Text) -> Box<[bool; 256]> {
         let mut table = Box::new([false; 256]);
-        for character in
-            [self.delimiter, '\r', '\n'].into_iter().chain(self.quote).chain(self.escape).chain(others.chars())
+        for character in [self.delimiter, '\r'.into(), '\n'.into()]
+            .into_iter()
+            .chain(self.quote)
+            .chain(self.escape)
+            .chain(others.code_points())
         {
-            table[usize::from(character.encode_utf8(&mut [0; 4]).as_bytes()[0])] = true;
+            table[usize::from(character.encode(&mut [0; 4]).as_bytes()[0])] = true;
         }
         table
     }
 }
 
-fn character(name: &str, expected: &str, value: &Value) -> Result<char> {
+fn character(name: &str, expected: &str, value: &Value) -> Result<CodePoint> {
     let refuse = || Error::type_error(format!("\"{name}\" must be {expected}, not {}", text::type_name(value)));
-    let text = value.as_str().ok_or_else(refuse)?;
-    text.parse().map_err(|_| Error::type_error(format!("\"{name}\" must be a 1-character string")))
+    let text = value.as_text().ok_or_else(refuse)?;
+    text.only_code_point().ok_or_else(|| Error::type_error(format!("\"{name}\" must be a 1-character string")))
 }
 
 fn position(name: &Value) -> Result<usize> {
-    let found = REGISTER.with_borrow(|register| register.iter().position(|(known, _)| Some(&**known) == name.as_str()));
+    let found =
+        REGISTER.with_borrow(|register| register.iter().position(|(known, _)| Some(&**known) == name.as_text()));
     found.ok_or_else(|| error("unknown dialect"))
 }
 
@@ -174,7 +179,7 @@ pub(super) fn get_dialect(name: &Value) -> Result<Value> {
 }
 
 pub(super) fn register_dialect(name: &Value, base: Option<&Value>, keywords: Keywords) -> Result<()> {
-    let text = name.as_str().ok_or_else(|| Error::type_error("dialect name must be a string"))?;
+    let text = name.as_text().ok_or_else(|| Error::type_error("dialect name must be a string"))?;
     let dialect = Dialect::chosen(base, keywords)?;
     match position(name) {
         Ok(at) => REGISTER.with_borrow_mut(|register| register[at].1 = dialect),
@@ -188,7 +193,7 @@ pub(super) fn unregister_dialect(name: &Value) -> Result<()> {
 }
 
 pub(super) fn list_dialects() -> Vec<Value> {
-    REGISTER.with_borrow(|register| register.iter().map(|(name, _)| name.as_str().into()).collect())
+    REGISTER.with_borrow(|register| register.iter().map(|(name, _)| name.as_text().into()).collect())
 }
 
 impl Object for Dialect {
@@ -205,13 +210,13 @@ impl Object for Dialect {
             "skipinitialspace" => self.skips_initial_space.into(),
             "strict" => self.is_strict.into(),
             "quoting" => (self.quoting as i64).into(),
-            "lineterminator" => self.terminator.as_str().into(),
+            "lineterminator" => self.terminator.as_text().into(),
             _ => return None,
         }))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        SETTINGS.map(String::from).into()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        SETTINGS.map(TextBuf::from).into()
     }
 
     serialize_fields!(self);
@@ -262,7 +267,7 @@ impl Object for Draft {
         })
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         self.0.borrow().attribute_names()
     }
 

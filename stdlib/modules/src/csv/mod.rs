@@ -8,7 +8,7 @@ mod sniffer;
 mod writer;
 
 use catnipc_runtime::core::error::{EXCEPTION, ExceptionClass};
-use catnipc_runtime::{Error, builtins, library_module, members};
+use catnipc_runtime::{Error, TextBuf, builtins, library_module, members};
 
 use self::dialect::{Dialect, Draft, Quoting, get_dialect, list_dialects, register_dialect, unregister_dialect};
 use self::reader::{field_size_limit, reader};
@@ -50,6 +50,6 @@ library_module! {
 static ERROR: ExceptionClass = ExceptionClass { name: "Error", parent: Some(&EXCEPTION) };
 
 #[cold]
-fn error(message: impl Into<String>) -> Error {
+fn error(message: impl Into<TextBuf>) -> Error {
     Error::new(&ERROR, message)
 }

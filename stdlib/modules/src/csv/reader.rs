@@ -3,7 +3,9 @@
 use catnipc_runtime::core::sync::cell::Cell;
 use catnipc_runtime::protocol::{iter, text};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, Keywords, Name, Object, Result, Trace, Value, program_local};
+use catnipc_runtime::{
+    CodePoint, Error, Keywords, Name, Object, Result, Text, TextBuf, Trace, Value, concat_text, program_local,
+};
 
 use super::dialect::{Dialect, Quoting};
 use super::error;
@@ -25,12 +27,12 @@ pub(super) struct Reader {
     /// The number of fields in the last row, which the next probably has too.
     width: Cell<usize>,
     /// Lent to each row in turn, to save allocating it.
-    buffer: Cell<String>,
+    buffer: Cell<TextBuf>,
 }
 
 pub(super) fn reader(lines: &Value, dialect: Option<&Value>, keywords: Keywords) -> Result<Value> {
     let (lines, dialect) = (iter::iterator(lines)?, Dialect::chosen(dialect, keywords)?);
-    let is_special = dialect.special_bytes(if dialect.skips_initial_space { " " } else { "" });
+    let is_special = dialect.special_bytes(if dialect.skips_initial_space { " " } else { "" }.into());
     Ok(Value::object(Reader {
         lines,
         dialect,
@@ -59,7 +61,7 @@ struct Row<'a> {
     dialect: &'a Dialect,
     state: State,
     fields: Vec<Value>,
-    field: String,
+    field: TextBuf,
     was_quoted: bool,
     limit: i64,
 }
@@ -76,7 +78,7 @@ impl Reader {
         };
         loop {
             let Some(line) = iter::next(&self.lines)? else { return row.end_input() };
-            let Some(line) = line.as_str() else {
+            let Some(line) = line.as_text() else {
                 return Err(error(format!(
                     "iterator should return strings, not {} (the file should be opened in text mode)",
                     text::type_name(&line)
@@ -94,42 +96,42 @@ impl Reader {
 }
 
 impl Row<'_> {
-    fn read_line(&mut self, mut line: &str, is_special: &[bool; 256]) -> Result<()> {
+    fn read_line(&mut self, mut line: &Text, is_special: &[bool; 256]) -> Result<()> {
         loop {
             // In these states, ordinary characters only join the field.
             if matches!(self.state, State::RowStart | State::FieldStart | State::Bare | State::Quoted) {
                 let length = line.bytes().position(|byte| is_special[usize::from(byte)]).unwrap_or(line.len());
                 if length > 0 {
-                    self.field.push_str(&line[..length]);
+                    self.field.push_text(&line[..length]);
                     line = &line[length..];
                     self.state = if self.state == State::Quoted { State::Quoted } else { State::Bare };
                 }
             }
-            let mut rest = line.chars();
+            let mut rest = line.code_points();
             let next = rest.next();
             self.state = self.step(next)?;
             if next.is_none() {
                 return self.check_size();
             }
-            line = rest.as_str();
+            line = rest.as_text();
         }
     }
 
     /// The state after `next`, which is `None` at the end of a line.
     #[inline(always)]
-    fn step(&mut self, next: Option<char>) -> Result<State> {
+    fn step(&mut self, next: Option<CodePoint>) -> Result<State> {
         use State::*;
         let dialect = self.dialect;
         let Some(character) = next else {
             return Ok(match self.state {
                 RowStart | LineEnd => RowStart,
                 FieldStart | Bare | AfterQuote => self.end_field(RowStart)?,
-                Escaped => self.add('\n', Bare),
-                EscapedInQuotes => self.add('\n', Quoted),
+                Escaped => self.add('\n'.into(), Bare),
+                EscapedInQuotes => self.add('\n'.into(), Quoted),
                 AfterEscapedNewline | Quoted => self.state,
             });
         };
-        let is_newline = matches!(character, '\r' | '\n');
+        let is_newline = character == '\r' || character == '\n';
         let is_quote = next == dialect.quote && dialect.quoting != Quoting::None;
         Ok(match self.state {
             RowStart | LineEnd if is_newline => LineEnd,
@@ -153,8 +155,8 @@ impl Row<'_> {
             _ if character == dialect.delimiter => self.end_field(FieldStart)?,
             _ if is_newline => self.end_field(LineEnd)?,
             AfterQuote if dialect.is_strict => {
-                let quote = dialect.quote.unwrap_or_default();
-                return Err(error(format!("'{}' expected after '{quote}'", dialect.delimiter)));
+                let quote = TextBuf::from_iter(dialect.quote);
+                return Err(error(concat_text!["'", dialect.delimiter, "' expected after '", quote, "'"]));
             }
             AfterQuote => self.add(character, Bare),
             _ if next == dialect.escape => Escaped,
@@ -164,7 +166,7 @@ impl Row<'_> {
     }
 
     #[inline(always)]
-    fn add(&mut self, character: char, next: State) -> State {
+    fn add(&mut self, character: CodePoint, next: State) -> State {
         self.field.push(character);
         next
     }
@@ -172,7 +174,7 @@ impl Row<'_> {
     #[inline(always)]
     fn check_size(&self) -> Result<()> {
         let limit = self.limit.max(0);
-        if self.field.len() as i64 > limit && self.field.chars().count() as i64 > limit {
+        if self.field.len() as i64 > limit && self.field.code_points().count() as i64 > limit {
             return Err(error(format!("field larger than field limit ({})", self.limit)));
         }
         Ok(())
@@ -181,12 +183,12 @@ impl Row<'_> {
     #[inline]
     fn end_field(&mut self, next: State) -> Result<State> {
         self.check_size()?;
-        let (text, quoting) = (self.field.as_str(), self.dialect.quoting);
+        let (text, quoting) = (self.field.as_text(), self.dialect.quoting);
         self.fields.push(match (std::mem::take(&mut self.was_quoted), text) {
-            (false, "") if quoting.has_nulls() => Value::NONE,
+            (false, _) if text.is_empty() && quoting.has_nulls() => Value::NONE,
             (false, _) if matches!(quoting, Quoting::NonNumeric | Quoting::Strings) && !text.is_empty() => {
                 let refuse = || Error::value(format!("could not convert string to float: {:?}", Value::from(text)));
-                number::parse_float(text).ok_or_else(refuse)?.into()
+                number::parse_float(&text.classified()).ok_or_else(refuse)?.into()
             }
             _ => text.into(),
         });

@@ -3,7 +3,9 @@
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::compare;
 use catnipc_runtime::types::complex::Complex;
-use catnipc_runtime::{Builtin, Keywords, Object, OrNone, Result, Trace, Value, builtins};
+use catnipc_runtime::{
+    Builtin, CodePoint, Keywords, Object, OrNone, Piece, Result, Text, Trace, Value, builtins, concat_text,
+};
 
 use super::dialect::{Dialect, Draft};
 use super::error;
@@ -36,10 +38,10 @@ impl Object for Sniffer {
     }
 }
 
-fn sniff(_: &Sniffer, sample: &str, OrNone(allowed): OrNone<&Value>) -> Result<Value> {
+fn sniff(_: &Sniffer, sample: &Text, OrNone(allowed): OrNone<&Value>) -> Result<Value> {
     let sample = sample.replace("\r\n", "\n").replace('\r', "\n");
     let is_allowed =
-        |delimiter: char| allowed.map_or(Ok(true), |allowed| compare::contains(allowed, &delimiter.into()));
+        |delimiter: CodePoint| allowed.map_or(Ok(true), |allowed| compare::contains(allowed, &delimiter.into()));
     let mut dialect = Dialect { doubles_quotes: false, ..Dialect::excel() };
     let shapes = [(true, true), (false, true), (true, false), (false, false)];
     let fields = shapes.into_iter().map(|shape| quoted_fields(&sample, shape)).find(|fields| !fields.is_empty());
@@ -47,20 +49,24 @@ fn sniff(_: &Sniffer, sample: &str, OrNone(allowed): OrNone<&Value>) -> Result<V
     for delimiter in fields.iter().filter_map(|field| field.delimiter) {
         delimiters.extend(is_allowed(delimiter)?.then_some(delimiter));
     }
-    let quote = commonest(fields.iter().map(|field| field.quote)).map_or('"', |(quote, _)| quote);
+    let quote = commonest(fields.iter().map(|field| field.quote)).map_or('"'.into(), |(quote, _)| quote);
     dialect.quote = Some(quote);
     if let Some((delimiter, count)) = commonest(delimiters) {
         dialect.delimiter = delimiter;
         dialect.skips_initial_space = count == fields.iter().filter(|field| field.is_spaced).count();
         dialect.doubles_quotes = has_doubled_quote(&sample, delimiter, quote);
     } else {
-        let lines: Vec<&str> = sample.split('\n').filter(|line| !line.is_empty()).collect();
+        let lines: Vec<&Text> = sample.split('\n').filter(|line| !line.is_empty()).collect();
         let delimiter = steadiest(&lines, is_allowed)?.ok_or_else(|| error("Could not determine delimiter"))?;
         dialect.delimiter = delimiter;
         dialect.skips_initial_space =
-            lines[0].matches(delimiter).count() == lines[0].matches(&format!("{delimiter} ")).count();
+            occurrences(lines[0], delimiter) == occurrences(lines[0], concat_text![delimiter, ' ']);
     }
     Ok(Draft::of(dialect))
+}
+
+fn occurrences(text: &Text, piece: impl Piece) -> usize {
+    std::iter::successors(Some(text), |rest| Some(rest.split_once(&piece)?.1)).count() - 1
 }
 
 /// The item that occurs most, the earliest of equals, and how often.
@@ -76,37 +82,40 @@ fn commonest<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Option<(T, usi
 }
 
 /// The body of the quoted field that `text` starts with, and what follows the field.
-fn split_quoted(text: &str, quote: char) -> Option<(&str, &str)> {
+fn split_quoted(text: &Text, quote: CodePoint) -> Option<(&Text, &Text)> {
     let inside = text.strip_prefix(quote)?;
     let mut rest = inside.split_once(quote)?.1;
     while let Some(after_pair) = rest.strip_prefix(quote) {
         rest = after_pair.split_once(quote)?.1;
     }
-    Some((&inside[..inside.len() - rest.len() - 1], rest))
+    Some((&inside[..inside.len() - rest.len() - quote.len_utf8()], rest))
 }
 
 /// The character that `text` starts with if it could be a delimiter, whether a space follows, and the rest.
-fn split_delimiter(text: &str) -> Option<(char, bool, &str)> {
-    let first = text.chars().next().filter(|&first| !first.is_alphanumeric() && !"_\n\"'".contains(first))?;
+fn split_delimiter(text: &Text) -> Option<(CodePoint, bool, &Text)> {
+    let first = text
+        .code_points()
+        .next()
+        .filter(|&first| !first.classified().is_alphanumeric() && !Text::new("_\n\"'").contains(first))?;
     let rest = &text[first.len_utf8()..];
     Some((first, rest.starts_with(' '), rest.strip_prefix(' ').unwrap_or(rest)))
 }
 
 struct QuotedField {
-    quote: char,
-    delimiter: Option<char>,
+    quote: CodePoint,
+    delimiter: Option<CodePoint>,
     is_spaced: bool,
 }
 
 /// The quoted fields that have a delimiter on the sides that `shape` gives, and the edge of a line on the others.
-fn quoted_fields(sample: &str, (follows_delimiter, precedes_delimiter): (bool, bool)) -> Vec<QuotedField> {
+fn quoted_fields(sample: &Text, (follows_delimiter, precedes_delimiter): (bool, bool)) -> Vec<QuotedField> {
     let mut fields = Vec::new();
     scan(sample, |before, text| {
         let (delimiter, is_spaced, text) = match follows_delimiter {
             true => split_delimiter(text).map(|(delimiter, is_spaced, rest)| (Some(delimiter), is_spaced, rest))?,
-            false => matches!(before, None | Some('\n')).then_some((None, false, text))?,
+            false => before.is_none_or(|before| before == '\n').then_some((None, false, text))?,
         };
-        let quote = text.chars().next().filter(|first| matches!(first, '"' | '\''))?;
+        let quote = text.code_points().next().filter(|first| matches!(first.classified(), '"' | '\''))?;
         let (mut field, mut rest) = (QuotedField { quote, delimiter, is_spaced }, split_quoted(text, quote)?.1);
         match delimiter {
             _ if !precedes_delimiter => {
@@ -126,7 +135,7 @@ fn quoted_fields(sample: &str, (follows_delimiter, precedes_delimiter): (bool, b
     fields
 }
 
-fn has_doubled_quote(sample: &str, delimiter: char, quote: char) -> bool {
+fn has_doubled_quote(sample: &Text, delimiter: CodePoint, quote: CodePoint) -> bool {
     let mut is_found = false;
     scan(sample, |before, text| {
         let text = before.is_none_or(|before| before == '\n' || before == delimiter).then_some(text)?;
@@ -139,16 +148,16 @@ fn has_doubled_quote(sample: &str, delimiter: char, quote: char) -> bool {
 }
 
 /// Tries `read` at each place, with the character before it. Where it succeeds, it returns the text that is left.
-fn scan<'a>(sample: &'a str, mut read: impl FnMut(Option<char>, &'a str) -> Option<&'a str>) {
+fn scan<'a>(sample: &'a Text, mut read: impl FnMut(Option<CodePoint>, &'a Text) -> Option<&'a Text>) {
     let mut rest = sample;
-    while let Some(first) = rest.chars().next() {
-        let before = sample[..sample.len() - rest.len()].chars().next_back();
+    while let Some(first) = rest.code_points().next() {
+        let before = sample[..sample.len() - rest.len()].code_points().next_back();
         rest = read(before, rest).unwrap_or(&rest[first.len_utf8()..]);
     }
 }
 
 /// The ASCII character that most steadily occurs the same number of times in a line, judged ten lines at a time.
-fn steadiest(lines: &[&str], is_allowed: impl Fn(char) -> Result<bool>) -> Result<Option<char>> {
+fn steadiest(lines: &[&Text], is_allowed: impl Fn(CodePoint) -> Result<bool>) -> Result<Option<CodePoint>> {
     const CHUNK: usize = 10;
     // For each character: its count in each line, with the number of lines that have that count.
     let mut tallies: Vec<Vec<(usize, usize)>> = vec![Vec::new(); 127];
@@ -156,8 +165,8 @@ fn steadiest(lines: &[&str], is_allowed: impl Fn(char) -> Result<bool>) -> Resul
     for chunk in lines.chunks(CHUNK) {
         seen += chunk.len();
         let mut candidates = Vec::new();
-        for (character, tally) in ('\0'..).zip(&mut tallies) {
-            for count in chunk.iter().map(|line| line.matches(character).count()) {
+        for (character, tally) in ('\0'..).map(CodePoint::from).zip(&mut tallies) {
+            for count in chunk.iter().map(|line| occurrences(line, character)) {
                 match tally.iter_mut().find(|(known, _)| *known == count) {
                     Some((_, lines)) => *lines += 1,
                     None => tally.push((count, 1)),
@@ -171,7 +180,8 @@ fn steadiest(lines: &[&str], is_allowed: impl Fn(char) -> Result<bool>) -> Resul
         for demand in std::iter::successors(Some(1.0), |demand| Some(demand - 0.01)).take_while(|&demand| demand >= 0.9)
         {
             let steady = || candidates.iter().filter(|&&(_, margin, _)| margin as f64 / seen as f64 >= demand);
-            let preferred = ",\t; :".chars().find(|&preferred| steady().any(|found| found.2 == preferred));
+            let preferred =
+                Text::new(",\t; :").code_points().find(|&preferred| steady().any(|found| found.2 == preferred));
             if let Some(delimiter) = preferred.or(steady().max().map(|found| found.2)) {
                 return Ok(Some(delimiter));
             }
@@ -181,16 +191,19 @@ fn steadiest(lines: &[&str], is_allowed: impl Fn(char) -> Result<bool>) -> Resul
 }
 
 /// Each column whose cells are all numbers, or all of one length, votes for a header if its first cell differs.
-fn has_header(sniffer: &Sniffer, sample: &str) -> Result<bool> {
+fn has_header(sniffer: &Sniffer, sample: &Text) -> Result<bool> {
     const ROWS_CHECKED: usize = 21;
-    let lines: Vec<Value> = sample.split_inclusive('\n').map(Value::from).collect();
+    let lines = sample.as_bytes().split_inclusive(|&byte| byte == b'\n').filter_map(Text::from_bytes);
+    let lines: Vec<Value> = lines.map(Value::from).collect();
     let rows = reader(&lines.into(), Some(&sniff(sniffer, sample, OrNone(None))?), Keywords::default())?;
     let rows: &Reader = rows.downcast().expect("`reader` made it");
     let header = rows.next_row()?.unwrap_or_default();
     let mut body = std::iter::from_fn(|| rows.next_row().transpose()).take(ROWS_CHECKED).collect::<Result<Vec<_>>>()?;
     body.retain(|row| row.len() == header.len());
-    let length = |cell: &Value| cell.as_str().unwrap_or_default().chars().count();
-    let length_of_text = |cell: &Value| cell.as_str().and_then(Complex::parse).is_none().then(|| length(cell));
+    let length = |cell: &Value| cell.as_text().unwrap_or_default().code_points().count();
+    let length_of_text = |cell: &Value| {
+        cell.as_text().and_then(|text| Complex::parse(&text.classified())).is_none().then(|| length(cell))
+    };
     let vote = |(column, title): (usize, &Value)| {
         let mut kinds = body.iter().map(|row| length_of_text(&row[column]));
         match kinds.next() {

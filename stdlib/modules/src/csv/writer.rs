@@ -1,7 +1,9 @@
 //! `csv.writer`: rows as lines, quoted and escaped as a dialect asks.
 
 use catnipc_runtime::protocol::{attribute, call, iter, text};
-use catnipc_runtime::{Args, Builtin, Error, Keywords, Name, Object, Result, Trace, Value, View, builtins};
+use catnipc_runtime::{
+    Args, Builtin, Error, Keywords, Name, Object, Result, Text, TextBuf, Trace, Value, View, builtins,
+};
 
 use super::dialect::{Dialect, Quoting};
 use super::error;
@@ -53,18 +55,18 @@ impl Writer {
                 }
                 self.write_field(field, fields.len() == 1, out)?;
             }
-            out.push_str(&self.dialect.terminator);
+            out.push_text(&self.dialect.terminator);
             Ok(())
         })?;
         call::call(&self.write, Args::new(&[line]))
     }
 
-    fn write_field(&self, field: &Value, is_alone: bool, out: &mut String) -> Result<()> {
+    fn write_field(&self, field: &Value, is_alone: bool, out: &mut TextBuf) -> Result<()> {
         let (dialect, start) = (&self.dialect, out.len());
         let mut is_quoted = match dialect.quoting {
             Quoting::All => true,
             Quoting::NonNumeric => !is_number(field),
-            Quoting::Strings => field.as_str().is_some(),
+            Quoting::Strings => field.as_text().is_some(),
             Quoting::NotNull => !field.is_none(),
             Quoting::Minimal | Quoting::None => false,
         };
@@ -93,12 +95,12 @@ impl Writer {
     }
 
     /// Tells whether the text needs quotes.
-    fn write_escaped(&self, text: &str, out: &mut String) -> Result<bool> {
+    fn write_escaped(&self, text: &Text, out: &mut TextBuf) -> Result<bool> {
         let (dialect, mut needs_quotes) = (&self.dialect, false);
-        for character in text.chars() {
+        for character in text.code_points() {
             let (is_quote, is_escape) = (Some(character) == dialect.quote, Some(character) == dialect.escape);
-            let separates =
-                [dialect.delimiter, '\r', '\n'].contains(&character) || dialect.terminator.contains(character);
+            let separates = [dialect.delimiter, '\r'.into(), '\n'.into()].contains(&character)
+                || dialect.terminator.contains(character);
             if is_quote || is_escape || separates {
                 if dialect.quoting == Quoting::None || is_escape || is_quote && !dialect.doubles_quotes {
                     out.push(dialect.escape.ok_or_else(|| error("need to escape, but no escapechar set"))?);

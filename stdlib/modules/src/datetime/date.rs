@@ -7,7 +7,9 @@ use catnipc_builtins::named_tuple::Layout;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Deserializer, Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
-use catnipc_runtime::{Builtin, Error, FromValue, Name, Object, Place, Result, Trace, Value, builtins, members};
+use catnipc_runtime::{
+    Builtin, Error, FromValue, Name, Object, Place, Result, Text, TextBuf, Trace, Value, builtins, members,
+};
 use jiff::civil::Date;
 
 use super::delta::Delta;
@@ -101,11 +103,11 @@ impl Day {
         }))
     }
 
-    pub fn write_iso(self, out: &mut String) {
+    pub fn write_iso(self, out: &mut TextBuf) {
         let _ = write!(out, "{}", self.0);
     }
 
-    pub fn write_arguments(self, out: &mut String) {
+    pub fn write_arguments(self, out: &mut TextBuf) {
         let _ = write!(out, "{}, {}, {}", self.0.year(), self.0.month(), self.0.day());
     }
 }
@@ -175,7 +177,7 @@ fn ctime(day: Day) -> Result<Value> {
     super::moment::ctime(&day.midnight())
 }
 
-fn strftime(day: Day, format: &str) -> Result<Value> {
+fn strftime(day: Day, format: &Text) -> Result<Value> {
     super::moment::strftime(&day.midnight(), format)
 }
 
@@ -188,19 +190,19 @@ impl Object for DateObject {
         "datetime.date"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str("datetime.date(");
         Day(self.0).write_arguments(out);
         out.push(')');
         Ok(())
     }
 
-    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         Day(self.0).write_iso(out);
         Ok(())
     }
 
-    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+    fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
         Day(self.0).midnight().write_formatted(spec, out)
     }
 

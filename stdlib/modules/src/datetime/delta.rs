@@ -7,7 +7,9 @@ use catnipc_builtins::methods::number::exact_ratio;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{arith, compare, hash, text};
 use catnipc_runtime::types::number::{self, Integer};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Value, builtins, members, serialize_fields};
+use catnipc_runtime::{
+    Builtin, Error, Name, Object, Result, TextBuf, Trace, Value, builtins, members, serialize_fields,
+};
 use dashu_base::DivRemEuclid;
 use dashu_int::IBig;
 
@@ -163,7 +165,7 @@ impl Object for Delta {
         "datetime.timedelta"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let parts = [("days", self.days), ("seconds", self.rest / SECOND), ("microseconds", self.rest % SECOND)];
         let parts: Vec<_> =
             parts.iter().filter(|part| part.1 != 0).map(|(name, count)| format!("{name}={count}")).collect();
@@ -171,7 +173,7 @@ impl Object for Delta {
         Ok(())
     }
 
-    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let Delta { days, rest } = *self;
         if days != 0 {
             let _ = write!(out, "{days} day{}, ", if days.abs() == 1 { "" } else { "s" });

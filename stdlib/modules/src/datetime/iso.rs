@@ -1,6 +1,8 @@
 //! Reading the forms of ISO 8601 that `fromisoformat` takes.
 
-use catnipc_runtime::{Error, Result, Value};
+use std::borrow::Cow;
+
+use catnipc_runtime::{Error, Result, Str, Value};
 use jiff::civil::Date;
 
 use super::time::{Changes, Clock};
@@ -8,8 +10,8 @@ use super::zone::Zone;
 use crate::calendar::parse::{digits, fraction};
 use crate::calendar::{self, HOUR, MINUTE, SECOND};
 
-fn invalid(text: &str) -> Error {
-    Error::value(format!("Invalid isoformat string: {:?}", Value::from(text)))
+fn invalid(text: &Value) -> Error {
+    Error::value(format!("Invalid isoformat string: {text:?}"))
 }
 
 /// The date that `text` begins with, and what follows it.
@@ -57,25 +59,25 @@ fn whole_clock(text: &str) -> Option<Result<Clock>> {
     Some(Zone::parsed(offset, None).and_then(|zone| Clock::default().with(Changes::of(fields, zone))))
 }
 
-fn string(text: &Value) -> Result<&str> {
-    text.as_str().ok_or_else(|| Error::type_error("fromisoformat: argument must be str"))
+fn string(text: &Value) -> Result<Cow<'_, str>> {
+    text.as_string().map(Str::classified).ok_or_else(|| Error::type_error("fromisoformat: argument must be str"))
 }
 
-pub(super) fn date(text: &Value) -> Result<Date> {
-    let text = string(text)?;
-    leading_date(text).filter(|(_, rest)| rest.is_empty()).ok_or_else(|| invalid(text))?.0
+pub(super) fn date(given: &Value) -> Result<Date> {
+    let text = &*string(given)?;
+    leading_date(text).filter(|(_, rest)| rest.is_empty()).ok_or_else(|| invalid(given))?.0
 }
 
-pub(super) fn clock(text: &Value) -> Result<Clock> {
-    let text = string(text)?;
-    whole_clock(text.strip_prefix('T').unwrap_or(text)).ok_or_else(|| invalid(text))?
+pub(super) fn clock(given: &Value) -> Result<Clock> {
+    let text = &*string(given)?;
+    whole_clock(text.strip_prefix('T').unwrap_or(text)).ok_or_else(|| invalid(given))?
 }
 
 /// Any one character may stand between the date and the time.
-pub(super) fn date_and_clock(text: &Value) -> Result<(Date, Clock)> {
-    let text = string(text)?;
-    let (date, rest) = leading_date(text).ok_or_else(|| invalid(text))?;
+pub(super) fn date_and_clock(given: &Value) -> Result<(Date, Clock)> {
+    let text = &*string(given)?;
+    let (date, rest) = leading_date(text).ok_or_else(|| invalid(given))?;
     let clock =
-        rest.strip_prefix(|_| true).map_or(Some(Ok(Clock::default())), whole_clock).ok_or_else(|| invalid(text))?;
+        rest.strip_prefix(|_| true).map_or(Some(Ok(Clock::default())), whole_clock).ok_or_else(|| invalid(given))?;
     Ok((date?, clock?))
 }

@@ -4,7 +4,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Trace, Value, builtins, members};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Text, TextBuf, Trace, Value, builtins, members};
 use jiff::civil::{Date, DateTime};
 
 use super::date::{self, DATE, Day, isocalendar, isoweekday, out_of_range, toordinal, weekday};
@@ -125,13 +125,13 @@ impl Moment {
         Ok(Moment::showing(wall.ok_or_else(out_of_range)?, self.clock.zone.clone()).into())
     }
 
-    fn write_iso(&self, separator: &str, timespec: &str, out: &mut String) -> Result<()> {
+    fn write_iso(&self, separator: &Text, timespec: &str, out: &mut TextBuf) -> Result<()> {
         Day(self.date).write_iso(out);
-        out.push_str(separator);
+        out.push_text(separator);
         self.clock.write_iso(timespec, out)
     }
 
-    fn write_directives(&self, format: &str, out: &mut String) -> Result<()> {
+    fn write_directives(&self, format: &Text, out: &mut TextBuf) -> Result<()> {
         let zone = &self.clock.zone;
         Fields { offset: zone.offset(), zone: &zone.name().unwrap_or_default(), ..Fields::of(self.wall()) }
             .write(format, out)
@@ -190,9 +190,9 @@ fn combine(Day(date): Day, time: &Value, zone: Option<Zone>) -> Result<Moment> {
     Ok(Moment { date, clock: clock.with(Changes { zone, ..Changes::default() })? })
 }
 
-fn strptime(text: &str, format: &str) -> Result<Moment> {
+fn strptime(text: &Text, format: &Text) -> Result<Moment> {
     let parse::Parsed { date, hour, minute, second, microsecond, offset, zone, .. } = parse::parse(text, format)?;
-    let zone = Zone::parsed(offset, zone.map(|(name, _)| name))?;
+    let zone = Zone::parsed(offset, zone.as_ref().map(|(name, _)| &**name))?;
     Ok(Moment { date, clock: Clock::default().with(Changes::of([hour, minute, second, microsecond], zone))? })
 }
 
@@ -214,7 +214,7 @@ fn astimezone(moment: &Moment, zone: Option<Zone>) -> Result<Moment> {
         Some(zone) => zone,
         None => {
             let rule = local::rule_at(instant);
-            Zone::fixed(rule.offset, Some(&rule.name))?
+            Zone::fixed(rule.offset, Some(Text::new(&rule.name)))?
         }
     };
     Moment::at(instant, zone).map_err(|_| out_of_range())
@@ -236,18 +236,18 @@ fn utctimetuple(moment: &Moment) -> Result<Value> {
     Ok(calendar::struct_time(&Fields::of(calendar::wall_at(moment.position()).ok_or_else(out_of_range)?), 0))
 }
 
-fn isoformat(moment: &Moment, sep: Option<&str>, timespec: Option<&str>) -> Result<Value> {
-    if sep.is_some_and(|sep| sep.chars().count() != 1) {
+fn isoformat(moment: &Moment, sep: Option<&Text>, timespec: Option<&str>) -> Result<Value> {
+    if sep.is_some_and(|sep| sep.only_code_point().is_none()) {
         return Err(Error::type_error("isoformat() argument 1 must be a unicode character, not str"));
     }
-    text::build(|out| moment.write_iso(sep.unwrap_or("T"), timespec.unwrap_or("auto"), out))
+    text::build(|out| moment.write_iso(sep.unwrap_or("T".into()), timespec.unwrap_or("auto"), out))
 }
 
 pub(super) fn ctime(moment: &Moment) -> Result<Value> {
-    strftime(moment, "%a %b %e %H:%M:%S %4Y")
+    strftime(moment, "%a %b %e %H:%M:%S %4Y".into())
 }
 
-pub(super) fn strftime(moment: &Moment, format: &str) -> Result<Value> {
+pub(super) fn strftime(moment: &Moment, format: &Text) -> Result<Value> {
     text::build(|out| moment.write_directives(format, out))
 }
 
@@ -256,7 +256,7 @@ impl Object for Moment {
         "datetime.datetime"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str("datetime.datetime(");
         Day(self.date).write_arguments(out);
         out.push_str(", ");
@@ -264,11 +264,11 @@ impl Object for Moment {
         Ok(())
     }
 
-    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
-        self.write_iso(" ", "auto", out)
+    fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        self.write_iso(" ".into(), "auto", out)
     }
 
-    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+    fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
         Some(self.write_directives(spec, out))
     }
 

@@ -7,7 +7,8 @@ use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::serialize::{Deserializer, Serialize, Serializer};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::{
-    Builtin, Error, FromValue, Name, Object, Place, Result, Trace, Value, builtins, members, serialize_fields,
+    Builtin, Error, FromValue, Name, Object, Place, Result, Text, TextBuf, Trace, Value, builtins, members,
+    serialize_fields,
 };
 use jiff::civil::{Date, Time};
 
@@ -151,7 +152,7 @@ impl Clock {
         Moment { date: Date::constant(1900, 1, 1), clock: self.clone() }
     }
 
-    pub fn write_iso(&self, timespec: &str, out: &mut String) -> Result<()> {
+    pub fn write_iso(&self, timespec: &str, out: &mut TextBuf) -> Result<()> {
         let [hour, minute, second, microsecond] = self.parts();
         let length = match timespec {
             "hours" => "HH",
@@ -172,7 +173,7 @@ impl Clock {
     }
 
     /// The end of a printed call. `datetime` puts the fold before the zone, and `time` after it.
-    pub fn write_arguments(&self, is_fold_first: bool, out: &mut String) {
+    pub fn write_arguments(&self, is_fold_first: bool, out: &mut TextBuf) {
         let parts = self.parts();
         let shown = parts.iter().rposition(|&part| part != 0).unwrap_or(0).max(1);
         let mut arguments: Vec<_> = parts[..=shown].iter().map(i64::to_string).collect();
@@ -203,7 +204,7 @@ fn isoformat(clock: &Clock, timespec: Option<&str>) -> Result<Value> {
     text::build(|out| clock.write_iso(timespec.unwrap_or("auto"), out))
 }
 
-fn strftime(clock: &Clock, format: &str) -> Result<Value> {
+fn strftime(clock: &Clock, format: &Text) -> Result<Value> {
     moment::strftime(&clock.on_any_day(), format)
 }
 
@@ -221,7 +222,7 @@ pub(super) fn utcoffset(Zoned(zone): Zoned) -> Option<Value> {
     zone.offset().map(Delta::of)
 }
 
-pub(super) fn tzname(Zoned(zone): Zoned) -> Option<String> {
+pub(super) fn tzname(Zoned(zone): Zoned) -> Option<TextBuf> {
     zone.name()
 }
 
@@ -233,17 +234,17 @@ impl Object for Clock {
         "datetime.time"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str("datetime.time(");
         self.write_arguments(false, out);
         Ok(())
     }
 
-    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         self.write_iso("auto", out)
     }
 
-    fn write_formatted(&self, spec: &str, out: &mut String) -> Option<Result<()>> {
+    fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
         self.on_any_day().write_formatted(spec, out)
     }
 

@@ -6,8 +6,8 @@ use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{hash, text};
 use catnipc_runtime::{
-    Builtin, Error, FromValue, Object, OrNone, Place, Result, Trace, Value, builtins, members, program_local,
-    serialize_data,
+    Builtin, Error, FromValue, Object, OrNone, Place, Result, Text, TextBuf, Trace, Value, builtins, members,
+    program_local, serialize_data,
 };
 
 use super::delta::Delta;
@@ -37,7 +37,7 @@ pub(super) static METHODS: &[Builtin] =
 #[derive(Trace)]
 struct Timezone {
     offset: i64,
-    name: Option<String>,
+    name: Option<TextBuf>,
 }
 
 /// The `tzinfo` of a time: a `timezone`, or `None` for a naive one.
@@ -61,16 +61,16 @@ impl Zone {
         Zone(Some(UTC.get_or_make(make)))
     }
 
-    pub fn fixed(offset: i64, name: Option<&str>) -> Result<Zone> {
+    pub fn fixed(offset: i64, name: Option<&Text>) -> Result<Zone> {
         match (offset, name) {
             (0, None) => Ok(Zone::utc()),
             _ if offset.unsigned_abs() >= DAY as u64 => Err(out_of_range(&Delta::of(offset))),
-            _ => Ok(Zone(Some(Value::object(Timezone { offset, name: name.map(str::to_owned) })))),
+            _ => Ok(Zone(Some(Value::object(Timezone { offset, name: name.map(Text::to_owned) })))),
         }
     }
 
     /// The zone of a text that may have no offset.
-    pub fn parsed(offset: Option<i64>, name: Option<&str>) -> Result<Zone> {
+    pub fn parsed(offset: Option<i64>, name: Option<&Text>) -> Result<Zone> {
         offset.map_or(Ok(Zone::NAIVE), |offset| Zone::fixed(offset, name))
     }
 
@@ -82,7 +82,7 @@ impl Zone {
         self.timezone().map(|zone| zone.offset)
     }
 
-    pub fn name(&self) -> Option<String> {
+    pub fn name(&self) -> Option<TextBuf> {
         self.timezone().map(Timezone::name)
     }
 }
@@ -113,7 +113,7 @@ fn out_of_range(offset: &Value) -> Error {
     ))
 }
 
-fn new(offset: &Value, name: Option<&str>) -> Result<Zone> {
+fn new(offset: &Value, name: Option<&Text>) -> Result<Zone> {
     let delta = offset.downcast::<Delta>().ok_or_else(|| {
         let kind = text::argument_type_name(offset);
         Error::type_error(format!("timezone() argument 1 must be datetime.timedelta, not {kind}"))
@@ -122,9 +122,9 @@ fn new(offset: &Value, name: Option<&str>) -> Result<Zone> {
 }
 
 impl Timezone {
-    fn name(&self) -> String {
+    fn name(&self) -> TextBuf {
         self.name.clone().unwrap_or_else(|| {
-            let mut name = String::from("UTC");
+            let mut name = TextBuf::from("UTC");
             if self.offset != 0 {
                 write_offset(self.offset, ":", &mut name);
             }
@@ -137,7 +137,7 @@ fn utcoffset(zone: &Timezone, _: OrNone<&Moment>) -> Value {
     Delta::of(zone.offset)
 }
 
-fn tzname(zone: &Timezone, _: OrNone<&Moment>) -> String {
+fn tzname(zone: &Timezone, _: OrNone<&Moment>) -> TextBuf {
     zone.name()
 }
 
@@ -156,7 +156,7 @@ impl Object for Timezone {
         "datetime.timezone"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         if self.offset == 0 && self.name.is_none() {
             out.push_str("datetime.timezone.utc");
             return Ok(());
@@ -165,8 +165,8 @@ impl Object for Timezone {
         text::write_items("datetime.timezone(", arguments, ")", out)
     }
 
-    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
-        out.push_str(&self.name());
+    fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        out.push_text(&self.name());
         Ok(())
     }
 
@@ -184,6 +184,6 @@ impl Object for Timezone {
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         to.put(&self.offset).put(&self.name);
-        Some(|from| Zone::fixed(from.take(), from.take::<Option<String>>().as_deref()).map(Value::from))
+        Some(|from| Zone::fixed(from.take(), from.take::<Option<TextBuf>>().as_deref()).map(Value::from))
     }
 }

@@ -76,7 +76,7 @@ impl Cached {
     fn key(&self, Args { positional, keywords }: Args) -> Value {
         if keywords.is_empty() && !self.settings.typed {
             return match positional {
-                [only] if only.as_int().is_some() || only.as_str().is_some() => only.clone(),
+                [only] if only.as_int().is_some() || only.as_text().is_some() => only.clone(),
                 _ => Tuple::from_slice(positional),
             };
         }

@@ -6,7 +6,8 @@ use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::{attribute, compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, Rest, Result, Trace, Tuple, Value, builtins, serialize_fields,
+    Args, Builtin, Error, Keywords, Name, Object, Rest, Result, TextBuf, Trace, Tuple, Value, builtins,
+    serialize_fields,
 };
 
 use super::{decorator, forward};
@@ -58,11 +59,11 @@ impl Object for Partial {
         "functools.partial"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let leading = [&self.function].into_iter().chain(&self.positional).cloned();
         text::write_items("functools.partial(", leading, "", out)?;
         for (name, value) in self.keywords().iter() {
-            out.extend([", ", name.text(), "="]);
+            out.extend([", ".into(), name.exact(), "=".into()]);
             text::write_repr(value, out)?;
         }
         out.push(')');
@@ -79,7 +80,7 @@ impl Object for Partial {
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        let pairs = self.keywords().iter().map(|(name, value)| (name.text().into(), value.clone()));
+        let pairs = self.keywords().iter().map(|(name, value)| (name.into(), value.clone()));
         match name.text() {
             "func" => Some(Ok(self.function.clone())),
             "args" => Some(Ok(Tuple::from_slice(&self.positional))),
@@ -126,7 +127,7 @@ impl Object for Wrapper {
         "function"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         text::write_repr(&self.wrapped, out)
     }
 

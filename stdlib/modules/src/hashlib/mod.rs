@@ -9,7 +9,7 @@ use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, call, foreign, text};
 use catnipc_runtime::types::{bytes, set};
 use catnipc_runtime::{
-    Args, Builtin, Error, Name, Object, OrNone, Result, Trace, Value, builtins, library_module, members,
+    Args, Builtin, Error, Name, Object, OrNone, Result, TextBuf, Trace, Value, builtins, library_module, members,
 };
 
 use self::algorithms::State;
@@ -94,7 +94,7 @@ blake2!(blake2s);
 
 fn update(hash: &Hash, data: &Value) -> Result<()> {
     let data = Buffer::of(data)?.ok_or_else(|| {
-        Error::type_error(match foreign::plain_text(data).as_str() {
+        Error::type_error(match foreign::plain_text(data).as_text() {
             Some(_) => "Strings must be encoded before hashing",
             None => "object supporting the buffer API required",
         })
@@ -153,7 +153,8 @@ fn pbkdf2_hmac(name: &str, password: Buffer, salt: Buffer, rounds: i64, OrNone(l
 /// `digest` is a name, or a function that makes a hash object.
 fn file_digest(file: &Value, digest: &Value) -> Result<Value> {
     const CHUNK: usize = 1 << 18;
-    let hash = digest.as_str().map_or_else(|| call::callback(digest, &[]), |name| new(name, None, None))?;
+    let hash =
+        digest.as_string().map_or_else(|| call::callback(digest, &[]), |name| new(name.to_str()?, None, None))?;
     loop {
         let chunk = attribute::call_method(Name::of("read"), Args::new(&[file.clone(), CHUNK.into()]))?;
         match bytes::as_bytes(&chunk) {
@@ -172,7 +173,7 @@ impl Object for Hash {
         if self.name.starts_with("blake2") { self.name } else { "HASH" }
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["<", self.name, " _hashlib.HASH object>"]);
         Ok(())
     }

@@ -10,7 +10,7 @@ use catnipc_runtime::host::console;
 use catnipc_runtime::protocol::builtin::parameters::{FromValue, Place};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::{dict, number};
-use catnipc_runtime::{Error, OrNone, Result, Value};
+use catnipc_runtime::{Error, OrNone, Result, Str, Value};
 use ureq::http::{self, HeaderMap, HeaderName};
 use ureq::tls::{self, PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, AsSendBody};
@@ -41,7 +41,7 @@ impl Options {
         let mut options = Options::default();
         let given = pairs(given, "opts")?;
         for (key, value) in given.iter().filter(|(_, value)| !value.is_none()) {
-            match key.as_str() {
+            match key.as_string().map(Str::to_str).transpose()? {
                 Some("headers") => {
                     for (name, text) in pairs(value, "headers")? {
                         let name = <&str>::from_value(&name, place("headers"))?;

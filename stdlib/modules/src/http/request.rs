@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::host::console;
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Trace, Value, builtins, program_local};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, TextBuf, Trace, Value, builtins, program_local};
 use ureq::http::{HeaderMap, header};
 
 use super::receive::Message;
@@ -137,8 +137,8 @@ impl Object for Request {
         }))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        ["cookies", "headers", "method", "url"].map(String::from).into()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        ["cookies", "headers", "method", "url"].map(TextBuf::from).into()
     }
 }
 

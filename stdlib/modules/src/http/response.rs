@@ -2,7 +2,7 @@
 
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Builtin, Name, Object, Result, Trace, Value, builtins};
+use catnipc_runtime::{Builtin, Name, Object, Result, TextBuf, Trace, Value, builtins};
 use dashu_int::IBig;
 use serde_json::Value as Json;
 use ureq::http::{HeaderMap, HeaderName};
@@ -28,7 +28,7 @@ impl Response {
 
 /// Unlike the `json` module, it sorts keys, refuses `NaN`, and reads a huge integer as a float.
 fn json(response: &Response) -> Result<Value> {
-    let document = serde_json::from_str(response.body.as_str().unwrap_or_default());
+    let document = serde_json::from_slice(response.body.as_text().unwrap_or_default().as_bytes());
     document.map(convert).map_err(|cause| failure("invalid JSON", cause))
 }
 
@@ -43,7 +43,7 @@ fn convert(json: Json) -> Value {
         Json::Object(mut members) => {
             members.sort_keys();
             let dict = Dict::default();
-            members.into_iter().for_each(|(key, member)| dict.insert_str(&key, convert(member)));
+            members.into_iter().for_each(|(key, member)| dict.insert_str(&*key, convert(member)));
             dict.into()
         }
     }
@@ -67,8 +67,8 @@ impl Object for Response {
         }))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        ["body", "headers", "status"].map(String::from).into()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        ["body", "headers", "status"].map(TextBuf::from).into()
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {

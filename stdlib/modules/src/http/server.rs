@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use catnipc_runtime::host::console;
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, Trace, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, TextBuf, Trace, Value, builtins};
 
 use super::listener::Listener;
 use super::{failure, header_value, request, timeout};
@@ -110,7 +110,7 @@ impl Object for Server {
         (name.text() == "addr").then(|| Ok(self.listener.address.to_string().into()))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         vec!["addr".into()]
     }
 }

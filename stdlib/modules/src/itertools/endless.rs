@@ -8,7 +8,7 @@ use catnipc_runtime::protocol::{arith, text};
 use catnipc_runtime::types::complex::Complex;
 use catnipc_runtime::types::decimal;
 use catnipc_runtime::types::number::Real;
-use catnipc_runtime::{Error, List, Object, Result, Trace, Value, serialize_fields};
+use catnipc_runtime::{Error, List, Object, Result, TextBuf, Trace, Value, serialize_fields};
 
 #[derive(Trace)]
 struct Count {
@@ -30,7 +30,7 @@ impl Object for Count {
         "itertools.count"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let step = Some(self.step.clone()).filter(|step| step.as_int() != Some(1));
         text::write_items("count(", [self.next.borrow().clone()].into_iter().chain(step), ")", out)
     }
@@ -62,7 +62,7 @@ impl Object for Repeat {
         "itertools.repeat"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let arguments = [self.item.clone()].into_iter().chain(self.remaining.get().map(Value::from));
         text::write_items("repeat(", arguments, ")", out)
     }

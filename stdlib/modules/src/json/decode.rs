@@ -6,7 +6,7 @@ use catnipc_runtime::core::context;
 use catnipc_runtime::protocol::{call, compare};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, Items, Keywords, Result, Tuple, Value};
+use catnipc_runtime::{Error, Items, Keywords, Result, Text, Tuple, Value};
 use jiter::{Jiter, JiterResult, NumberAny, NumberInt, Peek};
 
 use super::source::Source;
@@ -32,7 +32,7 @@ struct Decoder<'a> {
     keys: Vec<Value>,
 }
 
-pub(super) fn document(text: &str, keywords: Keywords) -> Result<Value> {
+pub(super) fn document(text: &Text, keywords: Keywords) -> Result<Value> {
     decode(text, 0..text.len(), keywords, |decoder| {
         let value = decoder.next_value()?;
         decoder.parser.finish().map(|()| value).map_err(|fault| decoder.source.unexpected_after_value(0, fault.index))
@@ -40,7 +40,7 @@ pub(super) fn document(text: &str, keywords: Keywords) -> Result<Value> {
 }
 
 /// The value that starts exactly at `start`, and where it ends.
-pub(super) fn prefix(text: &str, start: usize, keywords: Keywords) -> Result<(Value, usize)> {
+pub(super) fn prefix(text: &Text, start: usize, keywords: Keywords) -> Result<(Value, usize)> {
     // Preparing only this value's text keeps a loop over a stream of values linear.
     let mut scout = Jiter::new(&text.as_bytes()[start..]).with_allow_inf_nan();
     let end = scout.next_skip().map_or(text.len(), |()| start + scout.current_index());
@@ -52,7 +52,7 @@ pub(super) fn prefix(text: &str, start: usize, keywords: Keywords) -> Result<(Va
 }
 
 fn decode<T>(
-    text: &str,
+    text: &Text,
     part: Range<usize>,
     keywords: Keywords,
     read: impl FnOnce(&mut Decoder) -> Result<T>,
@@ -87,7 +87,10 @@ impl Decoder<'_> {
         let (source, start) = (self.source, self.parser.current_index());
         let no_value = |_| source.no_value(start);
         match first {
-            Peek::String => self.parser.known_str().map(Value::from).map_err(|fault| source.bad_string(start, &fault)),
+            Peek::String => {
+                let read = self.parser.known_str().map_err(|fault| source.bad_string(start, &fault))?;
+                Ok(if source.has_surrogates { source.string_from(start) } else { read.into() })
+            }
             Peek::Object => self.nested("object", Decoder::object),
             Peek::Array => self.nested("array", Decoder::array),
             Peek::Null => self.parser.known_null().map(Value::from).map_err(no_value),
@@ -164,6 +167,7 @@ impl Decoder<'_> {
         let mut from = self.parser.current_index();
         let mut step = shared_key(&mut self.keys, self.parser.known_object());
         while let Some(key) = step.map_err(|fault| self.source.bad_object(from, &fault))? {
+            let key = if self.source.has_surrogates { self.source.string_from(from) } else { key };
             add(key, self.next_value()?)?;
             from = self.parser.current_index();
             step = shared_key(&mut self.keys, self.parser.next_key());
@@ -177,7 +181,7 @@ fn shared_key(recent: &mut [Value], step: JiterResult<Option<&str>>) -> JiterRes
     Ok(step?.map(|text| {
         let slot = text.bytes().fold(0, |hash: usize, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
         let Some(known) = recent.get_mut(slot % REMEMBERED_KEYS) else { return text.into() };
-        if known.as_str() != Some(text) {
+        if known.as_text() != Some(text.into()) {
             *known = text.into();
         }
         known.clone()

@@ -9,7 +9,7 @@ use catnipc_runtime::core::context;
 use catnipc_runtime::protocol::{arith, call, compare, foreign, iter, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, Items, Keywords, Result, Str, Tuple, Value, View};
+use catnipc_runtime::{Error, Items, Keywords, Result, Str, TextBuf, Tuple, Value, View};
 use jiter::{CustomFormat, JsonWriter};
 
 use super::{DEEPEST, refuse_keyword};
@@ -28,7 +28,9 @@ struct Encoder<'a> {
     /// The values that are being written, outermost first.
     open: Vec<u64>,
     /// The text of the last value that was not a string or a container.
-    word: String,
+    word: TextBuf,
+    /// The strings with surrogates, which the writer cannot take. It has written `""` for each, at that position.
+    deferred: Vec<(usize, Value)>,
 }
 
 pub(super) fn document(value: &Value, keywords: Keywords) -> Result<Value> {
@@ -55,11 +57,43 @@ pub(super) fn document(value: &Value, keywords: Keywords) -> Result<Value> {
 
     let mut out = Vec::new();
     let writer = JsonWriter::with_format(&mut out, format);
-    let mut encoder = Encoder { writer, options, open: Vec::new(), word: String::new() };
+    let mut encoder = Encoder { writer, options, open: Vec::new(), word: TextBuf::new(), deferred: Vec::new() };
     encoder.value(value)?;
-    encoder.writer.finish();
+    let Encoder { writer, deferred, .. } = encoder;
+    writer.finish();
+    if !deferred.is_empty() {
+        return filled_in(as_str(&out), &deferred, format, ensures_ascii);
+    }
     Str::check_size(out.len())?;
-    Ok(Str::from_ascii(&out).unwrap_or_else(|| str::from_utf8(&out).expect("it was written from strings").into()))
+    Ok(Str::from_ascii(&out).unwrap_or_else(|| as_str(&out).into()))
+}
+
+fn as_str(written: &[u8]) -> &str {
+    str::from_utf8(written).expect("it was written from strings")
+}
+
+/// `written`, with the [`Encoder::deferred`] strings between their quotes.
+#[cold]
+fn filled_in(written: &str, deferred: &[(usize, Value)], format: CustomFormat, ensures_ascii: bool) -> Result<Value> {
+    let (mut copied, mut whole) = (0, TextBuf::new());
+    for (quote, string) in deferred {
+        whole.push_str(&written[copied..=*quote]);
+        copied = quote + 1;
+        for (part, surrogate) in string.as_text().unwrap_or_default().chunks() {
+            let mut quoted = Vec::new();
+            let mut writer = JsonWriter::with_format(&mut quoted, format);
+            writer.write_str(part).map_err(no_room)?;
+            writer.finish();
+            whole.push(as_str(&quoted[1..quoted.len() - 1]));
+            match surrogate {
+                Some(surrogate) if ensures_ascii => text::write_escape(surrogate, &mut whole),
+                _ => whole.extend(surrogate),
+            }
+        }
+        Str::check_size(whole.len() + written.len() - copied)?;
+    }
+    whole.push_str(&written[copied..]);
+    Ok(whole.into())
 }
 
 fn no_room(_: TryReserveError) -> Error {
@@ -68,16 +102,14 @@ fn no_room(_: TryReserveError) -> Error {
 
 /// A string, or a number of spaces.
 fn indentation(indent: &Value) -> Result<String> {
-    if indent.as_str().is_some() {
-        text::str(indent)
-    } else {
-        text::str(&arith::binary(BinaryOp::Mul, &" ".into(), indent)?)
-    }
+    let spaces = || arith::binary(BinaryOp::Mul, &" ".into(), indent);
+    let indent = if indent.as_text().is_some() { text::str(indent) } else { text::str(&spaces()?) }?;
+    Ok(indent.to_str()?.to_owned())
 }
 
 fn two_strings(separators: &Value) -> Result<[Cow<'static, str>; 2]> {
-    let string = |value: &Value| match value.as_str() {
-        Some(text) => Ok(text.to_owned().into()),
+    let string = |value: &Value| match value.as_text() {
+        Some(text) => Ok(text.to_str()?.to_owned().into()),
         None => Err(Error::type_error(format!("a separator must be str, not {}", text::type_name(value)))),
     };
     match &iter::collect(separators)?[..] {
@@ -90,9 +122,12 @@ fn two_strings(separators: &Value) -> Result<[Cow<'static, str>; 2]> {
 impl Encoder<'_> {
     fn value(&mut self, value: &Value) -> Result<()> {
         let written = match value.view() {
-            View::Str(string) => self.writer.write_str(string.as_str()),
+            View::Str(string) => {
+                let text = self.writable(string);
+                self.writer.write_str(text)
+            }
             View::Int(n) => self.writer.write_i64(n),
-            _ if self.spell(value)? => self.writer.write_raw(&self.word),
+            _ if self.spell(value)? => self.writer.write_raw_ascii(self.word.as_bytes()),
             _ => {
                 self.enter(value)?;
                 self.compound(value)?;
@@ -101,6 +136,15 @@ impl Encoder<'_> {
             }
         };
         written.map_err(no_room)
+    }
+
+    /// What to give the writer next for `string`.
+    #[inline]
+    fn writable<'s>(&mut self, string: &'s Str) -> &'s str {
+        string.as_utf8().unwrap_or_else(|| {
+            self.deferred.push((self.writer.position(), string.to_value()));
+            ""
+        })
     }
 
     /// Sets `word` to Python's text for `None`, a bool or a number, and tells whether `value` is one.
@@ -164,9 +208,9 @@ impl Encoder<'_> {
         self.writer.start_object().map_err(no_room)?;
         let start = self.writer.position();
         for (key, value) in pairs {
-            let text = match key.as_str() {
-                Some(text) => text,
-                None if self.spell(&key)? => &self.word,
+            let text = match key.as_string() {
+                Some(string) => self.writable(string),
+                None if self.spell(&key)? => self.word.to_str()?,
                 None if self.options.skips_keys => continue,
                 None => {
                     let kind = text::type_name(&key);
@@ -182,8 +226,8 @@ impl Encoder<'_> {
 
 fn sorted_pairs(dict: &Dict) -> Result<Vec<(Value, Value)>> {
     let mut pairs: Vec<_> = dict.iter().collect();
-    if pairs.iter().all(|(key, _)| key.as_str().is_some()) {
-        pairs.sort_unstable_by(|(left, _), (right, _)| left.as_str().cmp(&right.as_str()));
+    if pairs.iter().all(|(key, _)| key.as_text().is_some()) {
+        pairs.sort_unstable_by(|(left, _), (right, _)| left.as_text().cmp(&right.as_text()));
         return Ok(pairs);
     }
     let mut items: Items = pairs.into_iter().map(|(key, value)| Tuple::of([key, value])).collect();

@@ -44,7 +44,7 @@ fn refuse_keyword(class: &str, name: &str, value: &Value) -> Result<()> {
 }
 
 fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
-    if let Some(text) = document.as_str() {
+    if let Some(text) = document.as_text() {
         if text.starts_with('\u{feff}') {
             return Err(Source::new(text, 0..0, false).error("Unexpected UTF-8 BOM (decode using utf-8-sig)", 0));
         }
@@ -64,7 +64,7 @@ fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
         [_, 0, _, _, ..] | [_, 0] => Codec::Wide(Wide::UTF16_LE),
         _ => Codec::Utf8Sig,
     };
-    decode::document(codec.decode(&data, Errors::SurrogatePass)?.to_str()?, keywords)
+    decode::document(&codec.decode(&data, Errors::SurrogatePass)?, keywords)
 }
 
 fn load(file: Value, keywords: Keywords) -> Result<Value> {

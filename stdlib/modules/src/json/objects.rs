@@ -1,7 +1,9 @@
 //! `JSONDecoder` and `JSONEncoder`: the keywords of `loads` or `dumps`, kept for later.
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::{Builtin, Keywords, Name, Object, Result, Str, Trace, Tuple, Value, builtins, serialize_fields};
+use catnipc_runtime::{
+    Builtin, Keywords, Name, Object, Result, Str, Text, Trace, Tuple, Value, builtins, serialize_fields,
+};
 
 use super::{decode, encode};
 
@@ -34,22 +36,22 @@ impl Coder {
 
 fn decoder(keywords: Keywords) -> Result<Value> {
     // Using the keywords once has the bad ones refused now.
-    decode::document("null", keywords).map(|_| Coder::of(true, keywords))
+    decode::document("null".into(), keywords).map(|_| Coder::of(true, keywords))
 }
 
 fn encoder(keywords: Keywords) -> Result<Value> {
     encode::document(&Value::NONE, keywords).map(|_| Coder::of(false, keywords))
 }
 
-fn decode(coder: &Coder, text: &str) -> Result<Value> {
+fn decode(coder: &Coder, text: &Text) -> Result<Value> {
     decode::document(text, coder.keywords())
 }
 
 fn raw_decode(coder: &Coder, text: &Str, start: Option<i64>) -> Result<Value> {
     let start = start.unwrap_or(0).max(0) as usize;
     let from = text.byte_offset(start);
-    let (value, end) = decode::prefix(text.as_str(), from, coder.keywords())?;
-    Ok(Tuple::of([value, (start + text.as_str()[from..end].chars().count()).into()]))
+    let (value, end) = decode::prefix(text.as_text(), from, coder.keywords())?;
+    Ok(Tuple::of([value, (start + text.as_text()[from..end].code_points().count()).into()]))
 }
 
 fn encode(coder: &Coder, value: &Value) -> Result<Value> {

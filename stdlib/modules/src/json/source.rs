@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
-use catnipc_runtime::Error;
 use catnipc_runtime::types::number;
+use catnipc_runtime::{CodePoint, Error, Text, TextBuf, Value};
 use jiter::{JiterError, JiterErrorType, JsonErrorType};
 
 use super::DECODE_ERROR;
@@ -15,25 +15,51 @@ use super::DECODE_ERROR;
 const WIDENING: usize = r"\u0000".len() - 1;
 
 pub(super) struct Source<'a> {
-    given: &'a str,
+    given: &'a Text,
     /// Where the document starts in `given`.
     start: usize,
     /// What the parser reads, and what positions refer to.
     pub text: Cow<'a, str>,
     /// Where a control character became an escape.
     widened: Vec<usize>,
+    /// Whether it holds lone surrogates, as they are or as escapes. The parser refuses those, so `text` has other
+    /// characters of the same length in their place, and the strings must come from [`Source::string_from`].
+    pub has_surrogates: bool,
 }
 
 /// The UTF-16 unit of the `\uXXXX` at `at`.
-fn unit_at(text: &str, at: usize) -> Option<u32> {
-    let digits = text.get(at..at + 6)?.strip_prefix(r"\u")?;
-    digits.chars().try_fold(0, |unit, digit| Some(unit << 4 | digit.to_digit(16)?))
+fn unit_at(text: &[u8], at: usize) -> Option<u32> {
+    let digits = text.get(at..at + 6)?.strip_prefix(br"\u")?;
+    digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+}
+
+/// The code point of the `\uXXXX` at `at`, or of the surrogate pair that it starts, and the length of its escapes.
+fn code_point_at(text: &[u8], at: usize) -> Option<(CodePoint, usize)> {
+    let (code, length) = match unit_at(text, at)? {
+        high @ 0xd800..0xdc00 if let Some(low @ 0xdc00..0xe000) = unit_at(text, at + 6) => {
+            (0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff), 12)
+        }
+        unit => (unit, 6),
+    };
+    Some((CodePoint::new(code)?, length))
 }
 
 /// The positions of the backslashes that start an escape.
-fn escapes(text: &str) -> impl Iterator<Item = usize> {
+fn escapes(text: &[u8]) -> impl Iterator<Item = usize> {
     let mut free = 0;
-    memchr::memchr_iter(b'\\', text.as_bytes()).filter(move |&at| (at >= free).then(|| free = at + 2).is_some())
+    memchr::memchr_iter(b'\\', text).filter(move |&at| (at >= free).then(|| free = at + 2).is_some())
+}
+
+/// The character of `\n` and its like.
+fn unescaped(letter: u8) -> char {
+    match letter {
+        b'b' => '\x08',
+        b'f' => '\x0c',
+        b'n' => '\n',
+        b'r' => '\r',
+        b't' => '\t',
+        _ => letter.into(),
+    }
 }
 
 fn is_about(fault: &JiterError, kind: JsonErrorType) -> bool {
@@ -41,28 +67,46 @@ fn is_about(fault: &JiterError, kind: JsonErrorType) -> bool {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(given: &'a str, part: Range<usize>, allows_controls: bool) -> Source<'a> {
-        let mut source = Source { given, start: part.start, text: given[part].into(), widened: Vec::new() };
-        source.replace_lone_surrogates();
+    pub fn new(given: &'a Text, part: Range<usize>, allows_controls: bool) -> Source<'a> {
+        let (start, part) = (part.start, &given[part]);
+        let (text, has_surrogates) =
+            part.to_str().map_or_else(|_| (part.classified(), true), |text| (text.into(), false));
+        let mut source = Source { given, start, text, widened: Vec::new(), has_surrogates };
+        source.hide_escaped_surrogates(part.as_bytes());
         if allows_controls {
             source.escape_controls();
         }
         source
     }
 
-    fn replace_lone_surrogates(&mut self) {
-        let (given, mut second_half) = (&self.given[self.start..][..self.text.len()], None);
-        for at in escapes(given) {
-            match unit_at(given, at) {
-                Some(0xd800..0xdc00) if matches!(unit_at(given, at + 6), Some(0xdc00..0xe000)) => {
-                    second_half = Some(at + 6);
-                }
-                Some(0xd800..0xe000) if second_half != Some(at) => {
-                    self.text.to_mut().replace_range(at..at + 6, r"\ufffd")
-                }
-                _ => {}
+    fn hide_escaped_surrogates(&mut self, document: &[u8]) {
+        let mut read = 0;
+        for at in escapes(document) {
+            let Some((point, length)) = code_point_at(document, at).filter(|_| at >= read) else { continue };
+            read = at + length;
+            if point.is_surrogate() {
+                self.text.to_mut().replace_range(at..read, r"\uffff");
+                self.has_surrogates = true;
             }
         }
+    }
+
+    /// The first string from `at` on, which the parser has found to be well formed.
+    #[cold]
+    pub fn string_from(&self, at: usize) -> Value {
+        let (_, mut rest) = self.given[self.given_position(at)..].split_once('"').unwrap_or_default();
+        let mut string = TextBuf::new();
+        while let Some(end) = memchr::memchr2(b'"', b'\\', rest.as_bytes()) {
+            string.push_text(&rest[..end]);
+            let (point, length) = match rest.as_bytes()[end..] {
+                [b'\\', b'u', ..] => code_point_at(rest.as_bytes(), end).expect("the parser has checked it"),
+                [b'\\', letter, ..] => (unescaped(letter).into(), 2),
+                _ => break,
+            };
+            string.push(point);
+            rest = &rest[end + length..];
+        }
+        string.into()
     }
 
     fn escape_controls(&mut self) {
@@ -87,7 +131,8 @@ impl<'a> Source<'a> {
     /// `at` counts bytes; the message counts characters.
     #[cold]
     pub fn error(&self, problem: &str, at: usize) -> Error {
-        let before = &self.given[..self.given.floor_char_boundary(self.given_position(at))];
+        let given = self.given.classified();
+        let before = &given[..given.floor_char_boundary(self.given_position(at))];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
         Error::new(&DECODE_ERROR, format!("{problem}: line {line} column {column} (char {})", before.chars().count()))
@@ -126,10 +171,10 @@ impl<'a> Source<'a> {
 
     #[cold]
     pub fn bad_string(&self, quote: usize, fault: &JiterError) -> Error {
-        for at in escapes(self.passed(quote, fault)).map(|at| quote + at) {
+        for at in escapes(self.passed(quote, fault).as_bytes()).map(|at| quote + at) {
             match self.text.as_bytes().get(at + 1) {
                 None | Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => {}
-                Some(b'u') if unit_at(&self.text, at).is_some() => {}
+                Some(b'u') if unit_at(self.text.as_bytes(), at).is_some() => {}
                 Some(b'u') => return self.error(r"Invalid \uXXXX escape", at + 1),
                 Some(_) => return self.error(r"Invalid \escape", at),
             }

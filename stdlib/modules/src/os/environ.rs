@@ -1,15 +1,20 @@
-//! `os.environ`: a dict that takes only strings.
+//! `os.environ` and `os.environb`: dicts that take only strings, or only bytes.
+
+use std::ffi::OsString;
 
 use catnipc_abi::operator::BinaryOp;
-use catnipc_builtins::filesystem::environment;
+use catnipc_builtins::filesystem::{PathText, environment};
 use catnipc_builtins::methods::collections::dict::filled;
 use catnipc_builtins::methods::container::set_item;
-use catnipc_runtime::protocol::{arith, compare, foreign, index, iter, text};
-use catnipc_runtime::types::dict;
-use catnipc_runtime::{Builtin, Error, Keywords, Object, Result, Trace, Tuple, Value, builtins};
+use catnipc_runtime::protocol::{arith, compare, index, iter, text};
+use catnipc_runtime::types::dict::{self, Dict};
+use catnipc_runtime::{Builtin, Error, Keywords, Object, Result, Text, TextBuf, Trace, Tuple, Value, builtins};
 
 #[derive(Trace)]
-pub(super) struct Environ(Value);
+pub(super) struct Environ {
+    variables: Value,
+    is_bytes: bool,
+}
 
 /// The methods that change it, or that take keywords. The dict's own serve for the rest.
 pub(super) static METHODS: &[Builtin] = builtins![
@@ -22,26 +27,47 @@ pub(super) static METHODS: &[Builtin] = builtins![
     set_item as "__setitem__"(environ, key, value) [changes(environ), program_state],
 ];
 
-fn string(value: &Value) -> Result<&str> {
-    foreign::plain_text(value)
-        .as_str()
-        .ok_or_else(|| Error::type_error(format!("str expected, not {}", text::type_name(value))))
-}
-
 impl Environ {
+    fn new(is_bytes: bool) -> Environ {
+        Environ {
+            variables: if is_bytes { environment::encoded_variables() } else { environment::variables() },
+            is_bytes,
+        }
+    }
+
     pub fn value() -> Value {
-        Value::object(Environ(environment::variables()))
+        Value::object(Environ::new(false))
+    }
+
+    pub fn of_bytes() -> Value {
+        Value::object(Environ::new(true))
+    }
+
+    /// The system's form of a name or a value.
+    fn word(&self, value: &Value) -> Result<OsString> {
+        let word = PathText::of_plain(value).filter(|word| word.is_bytes == self.is_bytes).ok_or_else(|| {
+            let expected = if self.is_bytes { "bytes" } else { "str" };
+            Error::type_error(format!("{expected} expected, not {}", text::type_name(value)))
+        })?;
+        Ok(word.to_os()?.into_owned())
+    }
+
+    fn find(&self, key: &Value) -> Result<Option<Value>> {
+        // Escaped bytes that make up a character name the same variable as that character.
+        let name = self.word(key)?;
+        let key = PathText { text: Text::from_os(&name), is_bytes: self.is_bytes }.to_value();
+        self.variables.downcast::<Dict>().expect("the variables are a dict").get(&key)
     }
 
     fn store(&self, key: &Value, value: &Value) -> Result<()> {
-        let (name, text) = (string(key)?, string(value)?);
-        if name.contains('\0') || text.contains('\0') {
+        let (name, value) = (self.word(key)?, self.word(value)?);
+        if [&name, &value].iter().any(|word| word.as_encoded_bytes().contains(&0)) {
             return Err(Error::value("embedded null byte"));
         }
-        if name.is_empty() || name.contains('=') {
+        if name.is_empty() || name.as_encoded_bytes().contains(&b'=') {
             return Err(Error::value("illegal environment variable name"));
         }
-        environment::set(name, Some(text))
+        environment::set(&name, Some(&value))
     }
 }
 
@@ -51,19 +77,19 @@ impl Object for Environ {
     }
 
     fn base(&self) -> Option<&Value> {
-        Some(&self.0)
+        Some(&self.variables)
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        text::write_items("environ(", [self.0.clone()].into_iter(), ")", out)
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        text::write_items("environ(", [self.variables.clone()].into_iter(), ")", out)
     }
 
     fn length(&self) -> Option<Result<usize>> {
-        index::try_length(&self.0)
+        index::try_length(&self.variables)
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {
-        Some(compare::equals(&self.0, other.plain()))
+        Some(compare::equals(&self.variables, other.plain()))
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
@@ -71,7 +97,7 @@ impl Object for Environ {
     }
 
     fn get_item(&self, key: &Value) -> Option<Result<Value>> {
-        Some(string(key).and_then(|_| index::get_item(&self.0, key)))
+        Some(self.find(key).and_then(|found| found.ok_or_else(|| dict::missing_key(key))))
     }
 
     fn set_item(&self, key: &Value, item: &Value) -> Option<Result<()>> {
@@ -79,12 +105,12 @@ impl Object for Environ {
     }
 
     fn contains(&self, key: &Value) -> Option<Result<bool>> {
-        Some(string(key).and_then(|_| compare::contains(&self.0, key)))
+        Some(self.find(key).map(|found| found.is_some()))
     }
 
     /// Over a copy of the names, so that the loop may change the variables.
     fn iterate(&self, _: &Value) -> Option<Result<Value>> {
-        Some(iter::to_tuple(&self.0).and_then(|names| iter::iterator(&names)))
+        Some(iter::to_tuple(&self.variables).and_then(|names| iter::iterator(&names)))
     }
 
     fn methods(&self) -> &'static [Builtin] {
@@ -92,34 +118,33 @@ impl Object for Environ {
     }
 }
 
-fn get(_: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
-    getenv(key, default)
+fn get(environ: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
+    Ok(environ.find(key)?.or(default).into())
 }
 
-fn pop(_: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
-    let name = string(key)?;
-    match environment::get(name) {
-        Some(value) => environment::set(name, None).map(|()| value.into()),
+fn pop(environ: &Environ, key: &Value, default: Option<Value>) -> Result<Value> {
+    match environ.find(key)? {
+        Some(value) => environment::set(&environ.word(key)?, None).map(|()| value),
         None => default.ok_or_else(|| dict::missing_key(key)),
     }
 }
 
 /// Takes the first variable, where a dict takes its last item.
 fn popitem(environ: &Environ) -> Result<Value> {
-    let (key, _) = environment::with_variables(|variables| variables.iter().next()).ok_or_else(|| Error::key(""))?;
+    let key = iter::next(&iter::iterator(&environ.variables)?)?.ok_or_else(|| Error::key(""))?;
     let value = pop(environ, &key, None)?;
     Ok(Tuple::from_vec(vec![key, value]))
 }
 
 fn clear(environ: &Environ) -> Result<()> {
-    iter::collect(&environ.0)?.iter().try_for_each(|key| environment::set(string(key)?, None))
+    iter::collect(&environ.variables)?.iter().try_for_each(|key| environment::set(&environ.word(key)?, None))
 }
 
 fn setdefault(environ: &Environ, key: &Value, value: &Value) -> Result<Value> {
-    if !compare::contains(&environ.0, key)? {
+    if environ.find(key)?.is_none() {
         environ.store(key, value)?;
     }
-    index::get_item(&environ.0, key)
+    get(environ, key, None)
 }
 
 fn update(environ: &Environ, other: Option<&Value>, named: Keywords) -> Result<()> {
@@ -127,5 +152,9 @@ fn update(environ: &Environ, other: Option<&Value>, named: Keywords) -> Result<(
 }
 
 pub(super) fn getenv(key: &Value, default: Option<Value>) -> Result<Value> {
-    Ok(environment::get(string(key)?).map(Value::from).or(default).into())
+    get(&Environ::new(false), key, default)
+}
+
+pub(super) fn getenvb(key: &Value, default: Option<Value>) -> Result<Value> {
+    get(&Environ::new(true), key, default)
 }

@@ -2,21 +2,19 @@
 
 use std::{env, fs, io};
 
-use catnipc_builtins::codec::{Codec, Errors};
-use catnipc_builtins::file;
 use catnipc_builtins::filesystem::{self, Concerning, PathText, names, status};
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::types::{bytes, number};
-use catnipc_runtime::{Error, Name, OrNone, Result, Value};
+use catnipc_runtime::{Error, Name, OrNone, Result, Text, TextBuf, Value};
 use rustix::fs::{Access, AtFlags, CWD, Mode, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
 
 const NANOSECONDS: i64 = 1_000_000_000;
 
 pub(super) fn chdir(path: PathText) -> Result<()> {
-    env::set_current_dir(&*path).concerning(&path)
+    env::set_current_dir(path.to_system()?).concerning(&path)
 }
 
 pub(super) fn mkdir(path: PathText, mode: Option<i64>) -> Result<()> {
@@ -28,25 +26,25 @@ pub(super) fn makedirs(path: PathText, mode: Option<i64>, exist_ok: Option<bool>
 }
 
 pub(super) fn rmdir(path: PathText) -> Result<()> {
-    fs::remove_dir(&*path).concerning(&path)
+    fs::remove_dir(path.to_system()?).concerning(&path)
 }
 
 /// Removes a folder, and then those of its parents that this leaves empty.
 pub(super) fn removedirs(path: PathText) -> Result<()> {
-    fs::remove_dir(&*path).concerning(&path)?;
-    remove_empty(names::split(path.trim_end_matches('/')).0);
+    fs::remove_dir(path.to_system()?).concerning(&path)?;
+    remove_empty(path.with(names::split(path.trim_end_matches('/')).0));
     Ok(())
 }
 
 /// Removes `folder` and then its parents, up to the first that cannot be.
-fn remove_empty(mut folder: &str) {
-    while fs::remove_dir(folder).is_ok() {
-        folder = names::split(folder).0;
+fn remove_empty(mut folder: PathText) {
+    while folder.ask(|name| fs::remove_dir(name)).is_some() {
+        folder.text = names::split(&folder).0.to_owned().into();
     }
 }
 
 pub(super) fn remove(path: PathText) -> Result<()> {
-    fs::remove_file(&*path).concerning(&path)
+    fs::remove_file(path.to_system()?).concerning(&path)
 }
 
 pub(super) fn rename(from: PathText, to: PathText) -> Result<()> {
@@ -55,9 +53,9 @@ pub(super) fn rename(from: PathText, to: PathText) -> Result<()> {
 
 /// Renames, after making the new folders, and then removes the old ones that this leaves empty.
 pub(super) fn renames(from: PathText, to: PathText) -> Result<()> {
-    let [old_folder, new_folder] = [&from, &to].map(|path| names::split(path).0);
+    let [old_folder, new_folder] = [&from, &to].map(|path| path.with(names::split(path).0));
     if !new_folder.is_empty() {
-        filesystem::make_folder(new_folder, None, true, true)?;
+        filesystem::make_folder(&new_folder, None, true, true)?;
     }
     filesystem::rename(&from, &to)?;
     remove_empty(old_folder);
@@ -73,8 +71,8 @@ pub(super) fn symlink(target: PathText, link: PathText, _is_folder: Option<bool>
     filesystem::symbolic_link(&target, &link)
 }
 
-pub(super) fn readlink(path: PathText) -> Result<String> {
-    filesystem::read_link(&path)
+pub(super) fn readlink(path: PathText) -> Result<Value> {
+    Ok(path.like(&filesystem::read_link(&path)?))
 }
 
 pub(super) fn stat(path: PathText, follow_symlinks: Option<bool>) -> Result<Value> {
@@ -85,8 +83,8 @@ pub(super) fn lstat(path: PathText) -> Result<Value> {
     status::stat(&path, Some(false))
 }
 
-pub(super) fn access(path: PathText, mode: i64) -> bool {
-    rustix::fs::access(&*path, Access::from_bits_retain(mode as _)).is_ok()
+pub(super) fn access(path: PathText, mode: i64) -> Result<bool> {
+    Ok(rustix::fs::access(path.to_system()?, Access::from_bits_retain(mode as _)).is_ok())
 }
 
 pub(super) fn chmod(path: PathText, mode: i64) -> Result<()> {
@@ -94,7 +92,7 @@ pub(super) fn chmod(path: PathText, mode: i64) -> Result<()> {
 }
 
 pub(super) fn truncate(path: PathText, length: i64) -> Result<()> {
-    let file = fs::OpenOptions::new().write(true).open(&*path).concerning(&path)?;
+    let file = fs::OpenOptions::new().write(true).open(path.to_system()?).concerning(&path)?;
     rustix::fs::ftruncate(file, length as u64).concerning(&path)
 }
 
@@ -115,7 +113,7 @@ pub(super) fn utime(path: PathText, OrNone(times): OrNone<&Value>, ns: Option<&V
         _ => return Err(Error::value("utime: you may specify either 'times' or 'ns' but not both")),
     };
     let times = Timestamps { last_access, last_modification };
-    rustix::fs::utimensat(CWD, &*path, &times, AtFlags::empty()).concerning(&path)
+    rustix::fs::utimensat(CWD, path.to_system()?, &times, AtFlags::empty()).concerning(&path)
 }
 
 fn from_seconds(time: &Value) -> Result<Timespec> {
@@ -142,7 +140,7 @@ fn path_of_descriptor(descriptor: i64) -> Result<String> {
 }
 
 pub(super) fn fstat(descriptor: i64) -> Result<Value> {
-    status::stat(&path_of_descriptor(descriptor)?, None)
+    status::stat(&PathText::string(Text::new(&path_of_descriptor(descriptor)?)), None)
 }
 
 pub(super) fn fsync(descriptor: i64) -> Result<()> {
@@ -153,13 +151,14 @@ pub(super) fn fsync(descriptor: i64) -> Result<()> {
     Ok(blocking(|| fs::File::open(path)?.sync_all())?)
 }
 
-pub(super) fn fsencode(name: &Value) -> Result<Value> {
-    if bytes::as_bytes(name).is_some() { Ok(name.clone()) } else { Ok(bytes::from_vec(file::path_of(name)?.into())) }
+pub(super) fn fsencode(name: PathText) -> Result<Value> {
+    Ok(bytes::from_slice(name.to_os()?.as_encoded_bytes()))
 }
 
-pub(super) fn fsdecode(name: &Value) -> Result<String> {
-    match bytes::as_bytes(name) {
-        Some(data) => Ok(Codec::Utf8.decode(data, Errors::Strict)?.to_str()?.into()),
-        None => file::path_of(name),
-    }
+pub(super) fn fsdecode(name: PathText) -> TextBuf {
+    name.text.into()
+}
+
+pub(super) fn getcwdb() -> Result<Value> {
+    fsencode(PathText::string(filesystem::current_folder()?))
 }

@@ -12,7 +12,7 @@ use catnipc_builtins::methods::joined;
 use catnipc_runtime::core::error::OS_ERROR;
 use catnipc_runtime::{Builtin, Member, builtins, library_module, members};
 
-use self::environ::{Environ, getenv};
+use self::environ::{Environ, getenv, getenvb};
 use self::files::*;
 use self::path::unchanged;
 use self::pipe::popen;
@@ -33,8 +33,10 @@ library_module! {
 
 static FUNCTIONS: &[Builtin] = builtins![
     getenv(; key, default) [program_state],
+    getenvb(; key, default) [program_state],
     unchanged as "fspath"(; path) [pure],
     current_folder as "getcwd"() [program_state],
+    getcwdb() [program_state],
     chdir(; path) [program_state],
     listdir(; path) [io],
     scandir(; path) [io],
@@ -50,7 +52,7 @@ static FUNCTIONS: &[Builtin] = builtins![
     renames(; old, new) [io],
     link(; src, dst) [io],
     symlink(; src, dst, target_is_directory) [io],
-    readlink(; path) [io],
+    readlink(; path) [io, usually(Type::STR)],
     stat(; path; follow_symlinks) [io],
     lstat(; path) [io],
     access(; path, mode) [io],
@@ -85,6 +87,8 @@ static VALUES: &[Member] = members![
     "name": value "posix",
     "linesep": value "\n",
     "environ": value Environ::value(),
+    "environb": value Environ::of_bytes(),
+    "supports_bytes_environ": value true,
     "PathLike": type PATH_LIKE,
     "error": class OS_ERROR,
     "F_OK": value 0,

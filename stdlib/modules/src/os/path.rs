@@ -1,10 +1,14 @@
-//! `os.path`: paths as strings.
+//! `os.path`: paths as strings or bytes.
 
-use std::fs;
+use std::fs::Metadata;
 
 use catnipc_builtins::filesystem::{self, PathText, environment, names, status};
 use catnipc_runtime::protocol::iter;
-use catnipc_runtime::{Builtin, Error, Member, OrNone, Rest, Result, Tuple, Value, builtins, library_module, members};
+use catnipc_runtime::types::bytes;
+use catnipc_runtime::{
+    Builtin, Error, Member, OrNone, Rest, Result, Text, TextBuf, Tuple, Value, builtins, concat_text, library_module,
+    members,
+};
 
 library_module! {
     os.path,
@@ -25,7 +29,7 @@ pub(super) static VALUES: &[Member] = members![
 ];
 
 static FUNCTIONS: &[Builtin] = builtins![
-    join(a, paths) [pure],
+    join(a, paths) [pure, usually(Type::STR)],
     split(; p) [pure],
     splitext(; p) [pure],
     splitdrive(; p) [pure],
@@ -34,14 +38,14 @@ static FUNCTIONS: &[Builtin] = builtins![
     dirname(; p) [pure],
     isabs(; s) [pure],
     unchanged as "normcase"(; s) [pure],
-    normpath(; path) [pure],
-    abspath(; path) [program_state],
-    realpath(; filename; strict) [io],
-    relpath(; path, start) [program_state],
-    commonpath(; paths) [pure],
-    commonprefix(; m) [pure],
-    expanduser(; path) [program_state],
-    expandvars(; path) [program_state],
+    normpath(; path) [pure, usually(Type::STR)],
+    abspath(; path) [program_state, usually(Type::STR)],
+    realpath(; filename; strict) [io, usually(Type::STR)],
+    relpath(; path, start) [program_state, usually(Type::STR)],
+    commonpath(; paths) [pure, usually(Type::STR)],
+    commonprefix(; m) [pure, usually(Type::STR)],
+    expanduser(; path) [program_state, usually(Type::STR)],
+    expandvars(; path) [program_state, usually(Type::STR)],
     exists(; path) [io],
     lexists(; path) [io],
     isfile(; path) [io],
@@ -55,43 +59,45 @@ static FUNCTIONS: &[Builtin] = builtins![
     getctime(; filename) [io],
 ];
 
-fn pair((first, second): (&str, &str)) -> Value {
-    Tuple::of([first.into(), second.into()])
+fn tuple<const N: usize>(path: &PathText, parts: [&Text; N]) -> Value {
+    Tuple::of(parts.map(|part| path.like(part)))
 }
 
-fn join(first: PathText, rest: Rest) -> Result<String> {
-    let mut path = first.0.into_owned();
+fn join(first: PathText, rest: Rest) -> Result<Value> {
+    let mut path = first.text.clone().into_owned();
     for part in rest.0 {
-        names::push(&mut path, &PathText::of(part)?);
+        let part = PathText::of(part)?;
+        first.check_same_type(&part)?;
+        names::push(&mut path, &part);
     }
-    Ok(path)
+    Ok(first.like(&path))
 }
 
 fn split(path: PathText) -> Value {
-    pair(names::split(&path))
+    tuple(&path, names::split(&path).into())
 }
 
 /// The dots that begin a name do not start an extension.
 fn splitext(path: PathText) -> Value {
     let name = names::split(&path).1.trim_start_matches('.');
-    pair(path.split_at(path.len() - name.rfind('.').map_or(0, |dot| name.len() - dot)))
+    tuple(&path, path.split_at(path.len() - name.rfind('.').map_or(0, |dot| name.len() - dot)).into())
 }
 
 fn splitdrive(path: PathText) -> Value {
-    pair(("", &path))
+    tuple(&path, ["".into(), &path])
 }
 
 fn splitroot(path: PathText) -> Value {
     let (root, rest) = names::split_root(&path);
-    Tuple::of(["".into(), root.into(), rest.into()])
+    tuple(&path, ["".into(), root, rest])
 }
 
 fn basename(path: PathText) -> Value {
-    names::split(&path).1.into()
+    path.like(names::split(&path).1)
 }
 
 fn dirname(path: PathText) -> Value {
-    names::split(&path).0.into()
+    path.like(names::split(&path).0)
 }
 
 fn isabs(path: PathText) -> bool {
@@ -99,83 +105,101 @@ fn isabs(path: PathText) -> bool {
 }
 
 pub(super) fn unchanged(path: PathText) -> Value {
-    (*path).into()
+    path.to_value()
 }
 
-fn normpath(path: PathText) -> String {
-    names::normalise(&path)
+fn normpath(path: PathText) -> Value {
+    path.like(&names::normalise(&path))
 }
 
-fn abspath(path: PathText) -> Result<String> {
-    Ok(names::normalise(&filesystem::absolute(&path)?))
+fn normal_and_absolute(path: &Text) -> Result<TextBuf> {
+    Ok(names::normalise(&filesystem::absolute(path)?))
 }
 
-fn realpath(path: PathText, strict: Option<bool>) -> Result<String> {
-    filesystem::resolve(&path, strict == Some(true))
+fn abspath(path: PathText) -> Result<Value> {
+    Ok(path.like(&normal_and_absolute(&path)?))
 }
 
-fn relpath(path: PathText, OrNone(start): OrNone<PathText>) -> Result<String> {
+fn realpath(path: PathText, strict: Option<bool>) -> Result<Value> {
+    Ok(path.like(&filesystem::resolve(&path, strict == Some(true))?))
+}
+
+fn relpath(path: PathText, OrNone(start): OrNone<PathText>) -> Result<Value> {
     if path.is_empty() {
         return Err(Error::value("no path specified"));
     }
-    Ok(names::relative(&abspath(path)?, &abspath(start.unwrap_or(PathText(".".into())))?))
+    let start = start.unwrap_or(path.with(Text::new(".")));
+    path.check_same_type(&start)?;
+    Ok(path.like(&names::relative(&normal_and_absolute(&path)?, &normal_and_absolute(&start)?)))
 }
 
-fn texts(paths: &Value) -> Result<Vec<String>> {
-    iter::collect(paths)?.iter().map(|path| Ok(PathText::of(path)?.0.into_owned())).collect()
+/// Paths that are all of one type.
+fn all_alike(paths: &Value) -> Result<Vec<PathText<'static>>> {
+    let paths = iter::collect(paths)?;
+    let paths = paths.iter().map(|path| PathText::of(path).map(PathText::into_owned)).collect::<Result<Vec<_>>>()?;
+    paths.iter().try_for_each(|path| paths[0].check_same_type(path))?;
+    Ok(paths)
 }
 
-fn commonpath(paths: &Value) -> Result<String> {
-    let paths = texts(paths)?;
+fn commonpath(paths: &Value) -> Result<Value> {
+    let paths = all_alike(paths)?;
     let first = paths.first().ok_or_else(|| Error::value("commonpath() arg is an empty sequence"))?;
     let is_absolute = first.starts_with('/');
     if paths.iter().any(|path| path.starts_with('/') != is_absolute) {
         return Err(Error::value("Can't mix absolute and relative paths"));
     }
     let shared = paths.iter().map(|path| names::shared_parts(first, path)).min().unwrap_or(0);
-    let parts: Vec<_> = names::parts(first).take(shared).collect();
-    Ok([if is_absolute { "/" } else { "" }, &parts.join("/")].concat())
+    let parts = Text::new("/").join(names::parts(first).take(shared));
+    Ok(first.like(&concat_text![if is_absolute { "/" } else { "" }, parts]))
 }
 
-fn commonprefix(paths: &Value) -> Result<String> {
-    let common = |one: String, other: String| {
-        one.chars().zip(other.chars()).map_while(|(one, other)| (one == other).then_some(one)).collect()
-    };
-    Ok(texts(paths)?.into_iter().reduce(common).unwrap_or_default())
+fn commonprefix(paths: &Value) -> Result<Value> {
+    fn common<T: PartialEq>(all: impl Iterator<Item = Vec<T>>) -> Vec<T> {
+        let both = |one: Vec<T>, other| one.into_iter().zip(other).map_while(|(a, b)| (a == b).then_some(a)).collect();
+        all.reduce(both).unwrap_or_default()
+    }
+    let paths = all_alike(paths)?;
+    if paths.first().is_some_and(|first| first.is_bytes) {
+        // Bytes may share a part of a character.
+        let names = paths.iter().map(|path| path.to_os()).collect::<std::result::Result<Vec<_>, _>>()?;
+        return Ok(bytes::from_vec(common(names.iter().map(|name| name.as_encoded_bytes().to_vec()))));
+    }
+    Ok(TextBuf::from_iter(common(paths.iter().map(|path| path.code_points().collect()))).into())
 }
 
-fn expanduser(path: PathText) -> String {
-    environment::expand_user(&path).unwrap_or_else(|| path.0.into_owned())
+fn expanduser(path: PathText) -> Value {
+    path.like(environment::expand_user(&path).as_deref().unwrap_or(&path))
 }
 
 /// Replaces `$name` and `${name}`. An unknown variable is left as it is written.
-fn expandvars(path: PathText) -> String {
-    let (mut expanded, mut rest) = (String::new(), &*path);
+fn expandvars(path: PathText) -> Value {
+    let (mut expanded, mut rest) = (TextBuf::new(), &*path);
     while let Some((before, after)) = rest.split_once('$') {
         let (name, length) = match after.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
             Some((name, _)) => (name, name.len() + 2),
             None => {
-                let length = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
+                let length = after.position(|c| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
                 (&after[..length], length)
             }
         };
-        expanded.push_str(before);
-        expanded.push_str(&environment::get(name).unwrap_or_else(|| ["$", &after[..length]].concat()));
+        expanded.push_text(before);
+        expanded.push(environment::get(name).unwrap_or_else(|| concat_text!['$', after[..length]]));
         rest = &after[length..];
     }
-    expanded + rest
+    expanded.push_text(rest);
+    path.like(&expanded)
 }
 
 fn exists(path: PathText) -> bool {
-    fs::metadata(&*path).is_ok()
+    status::passes(&path, true, |_| true)
 }
 
 fn lexists(path: PathText) -> bool {
-    fs::symlink_metadata(&*path).is_ok()
+    status::passes(&path, false, |_| true)
 }
 
 fn isfile(path: PathText) -> bool {
-    fs::metadata(&*path).is_ok_and(|file| file.is_file())
+    status::passes(&path, true, Metadata::is_file)
 }
 
 fn isdir(path: PathText) -> bool {
@@ -183,7 +207,7 @@ fn isdir(path: PathText) -> bool {
 }
 
 fn islink(path: PathText) -> bool {
-    fs::symlink_metadata(&*path).is_ok_and(|file| file.is_symlink())
+    status::passes(&path, false, Metadata::is_symlink)
 }
 
 fn ismount(path: PathText) -> bool {
@@ -198,7 +222,7 @@ fn getsize(path: PathText) -> Result<u64> {
     Ok(status::metadata(&path, None)?.len())
 }
 
-fn times(path: &str) -> Result<[f64; 3]> {
+fn times(path: &PathText) -> Result<[f64; 3]> {
     Ok(status::times(&status::metadata(path, None)?).map(status::as_seconds))
 }
 

@@ -4,10 +4,11 @@ use std::os::fd::OwnedFd;
 use std::process::{Child, Stdio};
 
 use catnipc_builtins::file;
+use catnipc_builtins::filesystem::PathText;
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, iter};
-use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Trace, Value, builtins};
+use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Text, Trace, Value, builtins};
 
 use super::process::{exit_code, shell};
 
@@ -18,8 +19,8 @@ struct Pipe {
     child: SharedRefCell<Child>,
 }
 
-pub(super) fn popen(command: &str, mode: Option<&str>) -> Result<Value> {
-    let (mut command, mode) = (shell(command)?, mode.unwrap_or("r"));
+pub(super) fn popen(command: &Text, mode: Option<&str>) -> Result<Value> {
+    let (mut command, mode) = (shell(&PathText::string(command))?, mode.unwrap_or("r"));
     let mut child = match mode {
         "r" => command.stdout(Stdio::piped()).spawn()?,
         "w" => command.stdin(Stdio::piped()).spawn()?,

@@ -4,12 +4,12 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
-use catnipc_builtins::filesystem::environment;
+use catnipc_builtins::filesystem::{PathText, environment};
 use catnipc_builtins::named_tuple::Layout;
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::host::console;
 use catnipc_runtime::types::{bytes, os_error};
-use catnipc_runtime::{Error, Result, Str, Value};
+use catnipc_runtime::{Error, Result, Str, Text, Value};
 use rustix::{process, stdio, termios};
 
 use crate::entropy;
@@ -53,7 +53,8 @@ pub(super) fn cpu_count() -> Option<usize> {
 pub(super) fn uname() -> Value {
     let system = rustix::system::uname();
     let fields = [system.sysname(), system.nodename(), system.release(), system.version(), system.machine()];
-    UNAME_RESULT.make(fields.iter().map(|field| Value::from(&*field.to_string_lossy())).collect(), Vec::new())
+    UNAME_RESULT
+        .make(fields.iter().map(|field| Value::from(Text::from_os_bytes(field.to_bytes()))).collect(), Vec::new())
 }
 
 fn standard_stream(descriptor: i64) -> Result<rustix::fd::BorrowedFd<'static>> {
@@ -87,10 +88,10 @@ pub(super) fn urandom(size: i64) -> Result<Value> {
 }
 
 /// What the program has printed so far comes before what the command prints.
-pub(super) fn shell(command: &str) -> Result<Command> {
+pub(super) fn shell(command: &PathText) -> Result<Command> {
     console::flush()?;
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", command]);
+    shell.arg("-c").arg(command.to_system()?);
     for (name, value) in environment::pending() {
         match value {
             Some(value) => shell.env(name, value),
@@ -101,8 +102,8 @@ pub(super) fn shell(command: &str) -> Result<Command> {
 }
 
 /// Gives the wait status, in which the exit code is the second byte.
-pub(super) fn system(command: &str) -> Result<i32> {
-    let mut shell = shell(command)?;
+pub(super) fn system(command: PathText) -> Result<i32> {
+    let mut shell = shell(&command)?;
     Ok(blocking(|| shell.status())?.into_raw())
 }
 

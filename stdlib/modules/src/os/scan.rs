@@ -5,16 +5,20 @@ use std::os::unix::fs::MetadataExt;
 use catnipc_builtins::filesystem::{PathText, status};
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Builtin, List, Name, Object, OrNone, Rest, Result, Trace, Value, builtins};
+use catnipc_runtime::{Builtin, List, Name, Object, OrNone, Rest, Result, Text, TextBuf, Trace, Value, builtins};
 
 use crate::walk::{Entry, Options, Walk, entries};
 
+fn entries_of(folder: Option<PathText>) -> Result<Vec<Entry>> {
+    entries(&folder.unwrap_or(PathText::string(Text::new("."))))
+}
+
 pub(super) fn listdir(OrNone(path): OrNone<PathText>) -> Result<Value> {
-    Ok(List::of(entries(path.as_deref().unwrap_or("."))?.into_iter().map(|entry| entry.name.into())))
+    Ok(List::of(entries_of(path)?.iter().map(Entry::name_value)))
 }
 
 pub(super) fn scandir(OrNone(path): OrNone<PathText>) -> Result<Value> {
-    Ok(Value::object(Scan(entries(path.as_deref().unwrap_or("."))?.into_iter().into())))
+    Ok(Value::object(Scan(entries_of(path)?.into_iter().into())))
 }
 
 pub(super) fn walk(top: PathText, topdown: Option<bool>, onerror: OrNone<Value>, followlinks: Option<bool>) -> Value {
@@ -23,9 +27,9 @@ pub(super) fn walk(top: PathText, topdown: Option<bool>, onerror: OrNone<Value>,
         follows_links: followlinks == Some(true),
         lists_links_as_folders: true,
         on_error: onerror.0,
-        present: |folder| folder.into(),
+        present: |folder| folder.to_value(),
     };
-    Walk::start(&top, options)
+    Walk::start(top, options)
 }
 
 #[derive(Trace)]
@@ -79,8 +83,8 @@ impl Object for Entry {
         "DirEntry"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
-        text::write_items("<DirEntry ", [self.name.as_str().into()].into_iter(), ">", out)
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        text::write_items("<DirEntry ", [self.name_value()].into_iter(), ">", out)
     }
 
     fn methods(&self) -> &'static [Builtin] {
@@ -89,7 +93,7 @@ impl Object for Entry {
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         match name.text() {
-            "name" => Some(Ok(self.name.as_str().into())),
+            "name" => Some(Ok(self.name_value())),
             "path" => Some(Ok(path(self))),
             _ => None,
         }
@@ -97,7 +101,7 @@ impl Object for Entry {
 }
 
 fn path(entry: &Entry) -> Value {
-    entry.path.as_str().into()
+    entry.path.to_value()
 }
 
 fn is_dir(entry: &Entry, follow_symlinks: Option<bool>) -> bool {

@@ -10,7 +10,7 @@ use catnipc_builtins::filesystem::{self, Concerning, PathText, environment, stat
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::protocol::{attribute, iter, text};
 use catnipc_runtime::types::bytes;
-use catnipc_runtime::{Args, Error, List, Name, OrNone, Result, Value};
+use catnipc_runtime::{Args, Error, List, Name, OrNone, Result, TextBuf, Value};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
 
@@ -24,7 +24,7 @@ pub(super) fn cwd() -> Result<Value> {
 }
 
 pub(super) fn home() -> Result<Value> {
-    expanduser(&Path::new("~", false))
+    expanduser(&Path::new("~".into(), false))
 }
 
 pub(super) fn expanduser(path: &Path) -> Result<Value> {
@@ -37,15 +37,15 @@ pub(super) fn absolute(path: &Path) -> Result<Value> {
 }
 
 pub(super) fn resolve(path: &Path, strict: Option<bool>) -> Result<Value> {
-    Ok(concrete(&filesystem::resolve(&path.text, strict == Some(true))?))
+    Ok(concrete(&filesystem::resolve(&path.on_disk(), strict == Some(true))?))
 }
 
 pub(super) fn readlink(path: &Path) -> Result<Value> {
-    Ok(concrete(&filesystem::read_link(&path.text)?))
+    Ok(concrete(&filesystem::read_link(&path.on_disk())?))
 }
 
 pub(super) fn stat(path: &Path, follow_symlinks: Option<bool>) -> Result<Value> {
-    status::stat(&path.text, follow_symlinks)
+    status::stat(&path.on_disk(), follow_symlinks)
 }
 
 pub(super) fn lstat(path: &Path) -> Result<Value> {
@@ -54,13 +54,14 @@ pub(super) fn lstat(path: &Path) -> Result<Value> {
 
 /// A file that is not there fails the test, but one that may not be looked at is an error.
 fn test(path: &Path, follow_symlinks: Option<bool>, holds: fn(&Metadata) -> bool) -> Result<bool> {
-    match if follow_symlinks == Some(false) { fs::symlink_metadata(&path.text) } else { fs::metadata(&path.text) } {
+    let Ok(name) = path.text.to_os() else { return Ok(false) };
+    match if follow_symlinks == Some(false) { fs::symlink_metadata(name) } else { fs::metadata(name) } {
         Err(error)
             if matches!(Errno::from_io_error(&error), None | Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP)) =>
         {
             Ok(false)
         }
-        outcome => outcome.concerning(&path.text).map(|file| holds(&file)),
+        outcome => outcome.concerning(&path.on_disk()).map(|file| holds(&file)),
     }
 }
 
@@ -96,24 +97,24 @@ pub(super) fn is_char_device(path: &Path) -> Result<bool> {
     test(path, None, |file| file.file_type().is_char_device())
 }
 
-pub(super) fn owner(path: &Path, follow_symlinks: Option<bool>) -> Result<String> {
-    let id = status::metadata(&path.text, follow_symlinks)?.uid();
+pub(super) fn owner(path: &Path, follow_symlinks: Option<bool>) -> Result<TextBuf> {
+    let id = status::metadata(&path.on_disk(), follow_symlinks)?.uid();
     environment::account_name(environment::USERS, id)
         .ok_or_else(|| Error::key(format!("'getpwuid(): uid not found: {id}'")))
 }
 
-pub(super) fn group(path: &Path, follow_symlinks: Option<bool>) -> Result<String> {
-    let id = status::metadata(&path.text, follow_symlinks)?.gid();
+pub(super) fn group(path: &Path, follow_symlinks: Option<bool>) -> Result<TextBuf> {
+    let id = status::metadata(&path.on_disk(), follow_symlinks)?.gid();
     environment::account_name(environment::GROUPS, id)
         .ok_or_else(|| Error::key(format!("'getgrgid(): gid not found: {id}'")))
 }
 
 pub(super) fn is_mount(path: &Path) -> bool {
-    status::is_mount(&path.text)
+    status::is_mount(&path.on_disk())
 }
 
 pub(super) fn samefile(path: &Path, other: PathText) -> Result<bool> {
-    status::is_same_file(&path.text, &other)
+    status::is_same_file(&path.on_disk(), &other)
 }
 
 pub(super) fn open(
@@ -144,23 +145,26 @@ pub(super) fn write_text(
     errors: Setting,
     newline: Setting,
 ) -> Result<Value> {
-    if data.as_str().is_none() {
+    if data.as_text().is_none() {
         return Err(Error::type_error(format!("data must be str, not {}", text::type_name(&data))));
     }
     use_once("write", &[open(path, Some("w"), None, encoding, errors, newline)?, data])
 }
 
 pub(super) fn read_bytes(path: &Path) -> Result<Value> {
-    blocking(|| fs::read(&path.text)).concerning(&path.text).map(bytes::from_vec)
+    let path = path.on_disk();
+    let name = path.to_system()?;
+    blocking(|| fs::read(name)).concerning(&path).map(bytes::from_vec)
 }
 
 pub(super) fn write_bytes(path: &Path, data: Buffer) -> Result<usize> {
-    let content: &[u8] = &data;
-    blocking(|| fs::write(&path.text, content)).concerning(&path.text).map(|()| data.len())
+    let (path, content): (_, &[u8]) = (path.on_disk(), &data);
+    let name = path.to_system()?;
+    blocking(|| fs::write(name, content)).concerning(&path).map(|()| data.len())
 }
 
 pub(super) fn iterdir(path: &Path) -> Result<Value> {
-    iter::iterator(&List::of(entries(&path.text)?.iter().map(|entry| concrete(&entry.path))))
+    iter::iterator(&List::of(entries(&path.on_disk())?.iter().map(|entry| concrete(&entry.path))))
 }
 
 pub(super) fn walk(path: &Path, top_down: Option<bool>, on_error: OrNone<Value>, follow: Option<bool>) -> Value {
@@ -169,50 +173,50 @@ pub(super) fn walk(path: &Path, top_down: Option<bool>, on_error: OrNone<Value>,
         follows_links: follow == Some(true),
         lists_links_as_folders: follow == Some(true),
         on_error: on_error.0,
-        present: concrete,
+        present: |folder| concrete(folder),
     };
-    Walk::start(&path.text, options)
+    Walk::start(path.on_disk(), options)
 }
 
 pub(super) fn touch(path: &Path, mode: Option<i64>, exist_ok: Option<bool>) -> Result<()> {
     let may_exist = exist_ok != Some(false);
     let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
     let times = Timestamps { last_access: now, last_modification: now };
-    if may_exist && rustix::fs::utimensat(CWD, &path.text, &times, AtFlags::empty()).is_ok() {
+    if may_exist && rustix::fs::utimensat(CWD, path.on_disk().to_system()?, &times, AtFlags::empty()).is_ok() {
         return Ok(());
     }
     let mut options = OpenOptions::new();
     options.write(true).create(true).truncate(false).create_new(!may_exist).mode(mode.unwrap_or(0o666) as u32);
-    options.open(&path.text).concerning(&path.text).map(drop)
+    options.open(path.on_disk().to_system()?).concerning(&path.on_disk()).map(drop)
 }
 
 pub(super) fn mkdir(path: &Path, mode: Option<i64>, parents: Option<bool>, exist_ok: Option<bool>) -> Result<()> {
-    filesystem::make_folder(&path.text, mode, parents == Some(true), exist_ok == Some(true))
+    filesystem::make_folder(&path.on_disk(), mode, parents == Some(true), exist_ok == Some(true))
 }
 
 pub(super) fn chmod(path: &Path, mode: i64) -> Result<()> {
-    filesystem::change_mode(&path.text, mode)
+    filesystem::change_mode(&path.on_disk(), mode)
 }
 
 pub(super) fn symlink_to(path: &Path, target: PathText, _is_folder: Option<bool>) -> Result<()> {
-    filesystem::symbolic_link(&target, &path.text)
+    filesystem::symbolic_link(&target, &path.on_disk())
 }
 
 pub(super) fn hardlink_to(path: &Path, target: PathText) -> Result<()> {
-    filesystem::hard_link(&target, &path.text)
+    filesystem::hard_link(&target, &path.on_disk())
 }
 
 pub(super) fn rename(path: &Path, target: PathText) -> Result<Value> {
-    filesystem::rename(&path.text, &target).map(|()| concrete(&target))
+    filesystem::rename(&path.on_disk(), &target).map(|()| concrete(&target))
 }
 
 pub(super) fn unlink(path: &Path, missing_ok: Option<bool>) -> Result<()> {
-    match fs::remove_file(&path.text) {
+    match fs::remove_file(path.on_disk().to_system()?) {
         Err(error) if missing_ok == Some(true) && error.kind() == ErrorKind::NotFound => Ok(()),
-        outcome => outcome.concerning(&path.text),
+        outcome => outcome.concerning(&path.on_disk()),
     }
 }
 
 pub(super) fn rmdir(path: &Path) -> Result<()> {
-    fs::remove_dir(&path.text).concerning(&path.text)
+    fs::remove_dir(path.on_disk().to_system()?).concerning(&path.on_disk())
 }

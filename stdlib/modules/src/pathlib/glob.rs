@@ -1,12 +1,10 @@
 //! Shell-style patterns, by Python's rules: `*` matches a leading dot, and neither `\` nor `{` is special.
 
-use std::fs;
-
-use catnipc_builtins::filesystem::{names, status};
+use catnipc_builtins::filesystem::{PathText, names, status};
 use catnipc_runtime::core::context::check_stack;
 use catnipc_runtime::core::error::OS_ERROR;
 use catnipc_runtime::protocol::iter;
-use catnipc_runtime::{Error, List, OrNone, Result, Value};
+use catnipc_runtime::{CodePoint, Error, List, OrNone, Result, Text, Value};
 
 use super::{Path, concrete, segment};
 use crate::walk::{Entry, entries};
@@ -33,10 +31,10 @@ fn match_with_stars<P, T>(
 
 enum Element {
     Star,
-    Literal(char),
+    Literal(CodePoint),
     /// `?` is the negation of no ranges.
     Class {
-        ranges: Vec<(char, char)>,
+        ranges: Vec<(CodePoint, CodePoint)>,
         is_negated: bool,
     },
 }
@@ -47,19 +45,19 @@ struct NamePattern {
     ignores_case: bool,
 }
 
-fn characters(text: &str, ignores_case: bool) -> Vec<char> {
-    if ignores_case { text.to_lowercase().chars().collect() } else { text.chars().collect() }
+fn characters(text: &Text, ignores_case: bool) -> Vec<CodePoint> {
+    if ignores_case { text.map_utf8(str::to_lowercase).code_points().collect() } else { text.code_points().collect() }
 }
 
 /// The class that follows a `[`, and what follows the class. `None` if it is never closed.
-fn class(text: &[char]) -> Option<(Element, &[char])> {
-    let is_negated = text.first() == Some(&'!');
+fn class(text: &[CodePoint]) -> Option<(Element, &[CodePoint])> {
+    let is_negated = text.first() == Some(&'!'.into());
     let text = &text[usize::from(is_negated)..];
     let end = 1 + text.iter().skip(1).position(|&character| character == ']')?;
     let (mut ranges, mut inside) = (Vec::new(), &text[..end]);
     loop {
         let (range, rest) = match inside {
-            [low, '-', high, rest @ ..] => ((*low, *high), rest),
+            [low, dash, high, rest @ ..] if *dash == '-' => ((*low, *high), rest),
             [only, rest @ ..] => ((*only, *only), rest),
             [] => return Some((Element::Class { ranges, is_negated }, &text[end + 1..])),
         };
@@ -69,14 +67,14 @@ fn class(text: &[char]) -> Option<(Element, &[char])> {
 }
 
 impl NamePattern {
-    fn new(text: &str, ignores_case: bool) -> NamePattern {
+    fn new(text: &Text, ignores_case: bool) -> NamePattern {
         let text = characters(text, ignores_case);
         let (mut elements, mut rest) = (Vec::new(), &text[..]);
         while let Some((&first, after)) = rest.split_first() {
-            let (element, after) = match first {
+            let (element, after) = match first.classified() {
                 '*' => (Element::Star, after),
                 '?' => (Element::Class { ranges: Vec::new(), is_negated: true }, after),
-                '[' => class(after).unwrap_or((Element::Literal('['), after)),
+                '[' => class(after).unwrap_or((Element::Literal(first), after)),
                 _ => (Element::Literal(first), after),
             };
             elements.push(element);
@@ -85,8 +83,8 @@ impl NamePattern {
         NamePattern { elements, ignores_case }
     }
 
-    fn accepts(&self, name: &str) -> bool {
-        let accepts = |element: &Element, character: &char| match element {
+    fn accepts(&self, name: &Text) -> bool {
+        let accepts = |element: &Element, character: &CodePoint| match element {
             Element::Star => true,
             Element::Literal(literal) => literal == character,
             Element::Class { ranges, is_negated } => {
@@ -99,7 +97,7 @@ impl NamePattern {
 }
 
 /// A root is matched only by itself.
-fn part_matches(pattern: &str, part: &str, case_sensitive: Option<bool>) -> bool {
+fn part_matches(pattern: &Text, part: &Text, case_sensitive: Option<bool>) -> bool {
     if part.starts_with('/') {
         pattern == part
     } else {
@@ -124,10 +122,10 @@ pub(super) fn full_match(path: &Path, pattern: &Value, OrNone(case_sensitive): O
     let pattern = Path::new(&segment(pattern)?, true);
     let (mut patterns, parts): (Vec<_>, Vec<_>) = (pattern.parts().collect(), path.parts().collect());
     // `a/**` is what is inside `a`, and not `a` itself.
-    if patterns.len() > 1 && patterns.last() == Some(&"**") {
-        patterns.push("*");
+    if patterns.len() > 1 && patterns.last() == Some(&"**".into()) {
+        patterns.push("*".into());
     }
-    let accepts = |pattern: &&str, part: &&str| part_matches(pattern, part, case_sensitive);
+    let accepts = |pattern: &&Text, part: &&Text| part_matches(pattern, part, case_sensitive);
     Ok(match_with_stars(&patterns, &parts, |pattern| *pattern == "**", accepts))
 }
 
@@ -140,27 +138,29 @@ struct Search {
 }
 
 /// A folder that cannot be read has no matches.
-fn readable_entries(folder: &str) -> Result<Vec<Entry>> {
+fn readable_entries(folder: &PathText) -> Result<Vec<Entry>> {
     entries(folder).or_else(|error| if error.is(&OS_ERROR) { Ok(Vec::new()) } else { Err(error) })
 }
 
 impl Search {
     /// Finds what `patterns` lead to from `path`.
-    fn select(&mut self, path: &str, patterns: &[&str]) -> Result<()> {
+    fn select(&mut self, path: &PathText, patterns: &[&Text]) -> Result<()> {
         check_stack()?;
         match patterns {
             [] => {
-                if if self.wants_folders { status::is_folder(path) } else { fs::symlink_metadata(path).is_ok() } {
+                if if self.wants_folders { status::is_folder(path) } else { status::passes(path, false, |_| true) } {
                     self.found.push(concrete(path));
                 }
                 Ok(())
             }
-            ["**", "**", ..] => self.select(path, &patterns[1..]),
-            ["**", rest @ ..] => self.select_below(path, rest),
+            [first, second, ..] if *first == "**" && *second == "**" => self.select(path, &patterns[1..]),
+            [first, rest @ ..] if *first == "**" => self.select_below(path, rest),
             [name, rest @ ..]
-                if *name == ".." || (self.case_sensitive.is_none() && !name.contains(['*', '?', '['])) =>
+                if *name == ".."
+                    || (self.case_sensitive.is_none()
+                        && name.position(|character| "*?[".contains(character)).is_none()) =>
             {
-                self.select(&names::joined(path, name), rest)
+                self.select(&path.with(names::joined(path, name)), rest)
             }
             [pattern, rest @ ..] => {
                 let pattern = NamePattern::new(pattern, self.case_sensitive == Some(false));
@@ -172,12 +172,12 @@ impl Search {
     }
 
     /// Tries `patterns` from `top` and from everything below it, in CPython's order.
-    fn select_below(&mut self, top: &str, patterns: &[&str]) -> Result<()> {
+    fn select_below(&mut self, top: &PathText, patterns: &[&Text]) -> Result<()> {
         if !status::is_folder(top) {
             return Ok(());
         }
         self.select(top, patterns)?;
-        let mut pending = vec![top.to_owned()];
+        let mut pending = vec![top.clone().into_owned()];
         while let Some(folder) = pending.pop() {
             for entry in readable_entries(&folder)? {
                 let is_folder = entry.is_folder(self.follows_links);
@@ -206,10 +206,10 @@ pub(super) fn glob(path: &Path, pattern: &Value, case: OrNone<bool>, recurse_sym
         wants_folders: pattern.ends_with('/'),
         found: Vec::new(),
     };
-    search.select(&path.text, &patterns)?;
+    search.select(&path.on_disk(), &patterns)?;
     iter::iterator(&List::of(search.found))
 }
 
 pub(super) fn rglob(path: &Path, pattern: &Value, case: OrNone<bool>, recurse_symlinks: Option<bool>) -> Result<Value> {
-    glob(path, &names::joined("**", &segment(pattern)?).into(), case, recurse_symlinks)
+    glob(path, &names::joined("**".into(), &segment(pattern)?).into(), case, recurse_symlinks)
 }

@@ -11,8 +11,8 @@ use catnipc_builtins::filesystem::{PathText, names};
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::{
-    Args, Builtin, Error, List, Name, Object, Result, Trace, Tuple, Value, builtins, library_module, members,
-    serialize_fields,
+    Args, Builtin, Error, List, Name, Object, Result, Text, TextBuf, Trace, Tuple, Value, builtins, concat_text,
+    library_module, members, serialize_fields,
 };
 
 use self::disk::*;
@@ -105,7 +105,7 @@ static METHODS: &[Builtin] = builtins![
 #[derive(Trace)]
 struct Path {
     /// With no empty or `.` names, but for the empty path, which is `.`.
-    text: String,
+    text: TextBuf,
     is_pure: bool,
 }
 
@@ -121,18 +121,18 @@ fn construct(args: Args, is_pure: bool) -> Result<Value> {
     if !args.keywords.is_empty() {
         return Err(Error::type_error("Path() takes no keyword arguments"));
     }
-    Path::new("", is_pure).extended(args.positional)
+    Path::new("".into(), is_pure).extended(args.positional)
 }
 
-fn concrete(text: &str) -> Value {
+fn concrete(text: &Text) -> Value {
     Value::object(Path::new(text, false))
 }
 
 fn segment(value: &Value) -> Result<PathText<'_>> {
     if let Some(path) = value.downcast::<Path>() {
-        return Ok(PathText(path.text.as_str().into()));
+        return Ok(path.on_disk());
     }
-    PathText::of(value).map_err(|_| {
+    PathText::of(value).ok().filter(|segment| !segment.is_bytes).ok_or_else(|| {
         Error::type_error(format!(
             "argument should be a str or an os.PathLike object where __fspath__ returns a str, not '{}'",
             text::type_name(value)
@@ -141,12 +141,16 @@ fn segment(value: &Value) -> Result<PathText<'_>> {
 }
 
 impl Path {
-    fn new(text: &str, is_pure: bool) -> Path {
+    fn new(text: &Text, is_pure: bool) -> Path {
         Path { text: names::assemble(names::split_root(text).0, names::parts(text)), is_pure }
     }
 
+    fn on_disk(&self) -> PathText<'_> {
+        PathText::string(&*self.text)
+    }
+
     /// Another path of the same class.
-    fn derive(&self, text: &str) -> Value {
+    fn derive(&self, text: &Text) -> Value {
         Value::object(Path::new(text, self.is_pure))
     }
 
@@ -158,30 +162,30 @@ impl Path {
         Ok(self.derive(&text))
     }
 
-    fn root(&self) -> &str {
+    fn root(&self) -> &Text {
         names::split_root(&self.text).0
     }
 
-    fn parts(&self) -> impl DoubleEndedIterator<Item = &str> {
+    fn parts(&self) -> impl DoubleEndedIterator<Item = &Text> {
         Some(self.root()).filter(|root| !root.is_empty()).into_iter().chain(names::parts(&self.text))
     }
 
-    fn name(&self) -> &str {
+    fn name(&self) -> &Text {
         names::parts(&self.text).next_back().unwrap_or_default()
     }
 
-    fn stem_and_suffix(&self) -> (&str, &str) {
+    fn stem_and_suffix(&self) -> (&Text, &Text) {
         let name = self.name();
         name.split_at(name.rfind('.').filter(|&dot| dot > 0 && dot + 1 < name.len()).unwrap_or(name.len()))
     }
 
     fn suffixes(&self) -> Value {
-        let name = if self.name().ends_with('.') { "" } else { self.name().trim_start_matches('.') };
-        List::of(name.split('.').skip(1).map(|suffix| [".", suffix].concat().into()))
+        let name = if self.name().ends_with('.') { "".into() } else { self.name().trim_start_matches('.') };
+        List::of(name.split('.').skip(1).map(|suffix| concat_text!['.', suffix].into()))
     }
 
     fn parents(&self) -> Value {
-        let ancestors = std::iter::successors(Some(self.text.as_str()), |path| Some(names::split(path).0));
+        let ancestors = std::iter::successors(Some(self.text.as_text()), |path| Some(names::split(path).0));
         let count = names::parts(&self.text).count();
         Tuple::from_vec(ancestors.skip(1).take(count).map(|path| self.derive(path)).collect())
     }
@@ -192,13 +196,13 @@ impl Object for Path {
         if self.is_pure { "PurePosixPath" } else { "PosixPath" }
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str(self.type_name());
         text::write_items("(", [as_posix(self)].into_iter(), ")", out)
     }
 
-    fn write_str(&self, _: &Value, out: &mut String) -> Result<()> {
-        out.push_str(&self.text);
+    fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        out.push_text(&self.text);
         Ok(())
     }
 
@@ -241,9 +245,9 @@ impl Object for Path {
         }))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
+    fn attribute_names(&self) -> Vec<TextBuf> {
         ["name", "stem", "suffix", "suffixes", "parent", "parents", "parts", "root", "anchor", "drive"]
-            .map(String::from)
+            .map(TextBuf::from)
             .into()
     }
 

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use catnipc_builtins::filesystem::names;
-use catnipc_runtime::{Error, Rest, Result, Value};
+use catnipc_runtime::{Error, Rest, Result, Text, Value, concat_text};
 
 use super::{Path, segment};
 
 pub(super) fn as_posix(path: &Path) -> Value {
-    path.text.as_str().into()
+    path.text.as_text().into()
 }
 
 pub(super) fn is_absolute(path: &Path) -> bool {
@@ -20,7 +20,7 @@ pub(super) fn as_uri(path: &Path) -> Result<String> {
         return Err(Error::value("relative path can't be expressed as a file URI"));
     }
     let mut uri = String::from("file://");
-    for byte in path.text.bytes() {
+    for byte in path.text.to_os()?.as_encoded_bytes().iter().copied() {
         if byte.is_ascii_alphanumeric() || b"/_.-~".contains(&byte) {
             uri.push(byte.into());
         } else {
@@ -35,7 +35,7 @@ pub(super) fn joinpath(path: &Path, segments: Rest) -> Result<Value> {
 }
 
 pub(super) fn with_segments(path: &Path, segments: Rest) -> Result<Value> {
-    Path::new("", path.is_pure).extended(segments.0)
+    Path::new("".into(), path.is_pure).extended(segments.0)
 }
 
 fn is_within(path: &Path, base: &Path) -> bool {
@@ -68,7 +68,7 @@ fn require_name(path: &Path) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn with_name(path: &Path, name: &str) -> Result<Value> {
+pub(super) fn with_name(path: &Path, name: &Text) -> Result<Value> {
     if name.is_empty() || name == "." || name.contains('/') {
         return Err(Error::value(format!("Invalid name {:?}", Value::from(name))));
     }
@@ -76,18 +76,18 @@ pub(super) fn with_name(path: &Path, name: &str) -> Result<Value> {
     Ok(path.derive(&names::joined(names::split(&path.text).0, name)))
 }
 
-pub(super) fn with_stem(path: &Path, stem: &str) -> Result<Value> {
+pub(super) fn with_stem(path: &Path, stem: &Text) -> Result<Value> {
     let suffix = path.stem_and_suffix().1;
     if stem.is_empty() && !suffix.is_empty() {
         return Err(Error::value(format!("{:?} has a non-empty suffix", path.derive(&path.text))));
     }
-    with_name(path, &[stem, suffix].concat())
+    with_name(path, &concat_text![stem, suffix])
 }
 
-pub(super) fn with_suffix(path: &Path, suffix: &str) -> Result<Value> {
+pub(super) fn with_suffix(path: &Path, suffix: &Text) -> Result<Value> {
     if suffix == "." || !(suffix.is_empty() || suffix.starts_with('.')) {
         return Err(Error::value(format!("Invalid suffix {:?}", Value::from(suffix))));
     }
     require_name(path)?;
-    with_name(path, &[path.stem_and_suffix().0, suffix].concat())
+    with_name(path, &concat_text![path.stem_and_suffix().0, suffix])
 }

@@ -13,7 +13,7 @@ use catnipc_runtime::host::fork_hooks;
 use catnipc_runtime::protocol::hash;
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{
-    Builtin, Error, Object, OrNone, Result, Trace, Tuple, Value, builtins, library_module, members, program_local,
+    Builtin, Error, Object, OrNone, Result, Str, Trace, Tuple, Value, builtins, library_module, members, program_local,
     serialize_fields,
 };
 use dashu_base::UnsignedAbs;
@@ -180,7 +180,8 @@ fn seed_number(seed: &Value, version: i64) -> Result<UBig> {
         return Ok((hash::of_float(number) as u64).into());
     }
     let data = bytes::data(seed);
-    let data = data.as_deref().or(seed.as_str().map(str::as_bytes)).ok_or_else(|| {
+    let text = seed.as_string().map(Str::to_str).transpose()?;
+    let data = data.as_deref().or(text.map(str::as_bytes)).ok_or_else(|| {
         Error::type_error("The only supported seed types are:\nNone, int, float, str, bytes, and bytearray.")
     })?;
     if version != 2 {

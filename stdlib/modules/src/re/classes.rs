@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use catnipc_runtime::CodePoint;
 pub(super) use regex_syntax::hir::ClassUnicode as Class;
 use regex_syntax::hir::{self, ClassUnicodeRange, HirKind};
 
@@ -9,6 +10,12 @@ use super::flags::{IGNORECASE, UNICODE};
 
 pub(super) fn range(first: char, last: char) -> Class {
     Class::new([ClassUnicodeRange::new(first, last)])
+}
+
+/// The code points from `first` to `last` that are not surrogates.
+pub(super) fn characters(first: CodePoint, last: CodePoint) -> Class {
+    let (first, last) = (first.to_char().unwrap_or('\u{e000}'), last.to_char().unwrap_or('\u{d7ff}'));
+    if first <= last { range(first, last) } else { Class::empty() }
 }
 
 pub(super) fn negated(mut class: Class) -> Class {

@@ -1,5 +1,7 @@
 //! The flags of a pattern, which programs see as plain integers.
 
+use catnipc_runtime::TextBuf;
+
 use std::fmt::Write;
 
 pub(super) const IGNORECASE: i64 = 2;
@@ -28,7 +30,7 @@ pub(super) fn of_letter(letter: char) -> Option<i64> {
 }
 
 /// Writes `re.IGNORECASE|re.DOTALL`.
-pub(super) fn write(mut bits: i64, out: &mut String) {
+pub(super) fn write(mut bits: i64, out: &mut TextBuf) {
     let mut separator = "";
     for (flag, name, _) in ALL {
         if bits & flag != 0 {

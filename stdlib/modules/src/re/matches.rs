@@ -8,7 +8,7 @@ use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number::Integer;
-use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, Trace, Tuple, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, TextBuf, Trace, Tuple, Value, builtins};
 use regex_automata::util::primitives::NonMaxUsize;
 
 use super::engine::Slots;
@@ -46,8 +46,8 @@ impl Match {
     /// The number of the group that `key` numbers or names.
     #[inline]
     fn number(&self, key: &Value) -> Result<usize> {
-        let number = match key.as_str() {
-            Some(name) => self.pattern().matcher.syntax.group_named(name),
+        let number = match key.as_string() {
+            Some(name) => self.pattern().matcher.syntax.group_named(&name.classified()),
             None => Integer::of(key).and_then(|number| usize::try_from(number.saturated()).ok()),
         };
         number.filter(|&number| number < self.slots.len() / 2).ok_or_else(|| Error::index("no such group"))
@@ -105,7 +105,7 @@ fn span(found: &Match, group: Option<&Value>) -> Result<Value> {
 }
 
 fn expand(found: &Match, template: &Value) -> Result<Value> {
-    let (pattern, mut out) = (found.pattern(), String::new());
+    let (pattern, mut out) = (found.pattern(), TextBuf::new());
     Template::parse(template, &pattern.matcher.syntax, pattern.is_bytes)?.expand(
         found.subject.text(),
         &found.slots,
@@ -119,7 +119,7 @@ impl Object for Match {
         "re.Match"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let ([start, end], shown) = (self.indices(0), text::repr(&self.text_or(0, None))?);
         let _ = write!(out, "<re.Match object; span=({start}, {end}), match={}>", truncated_repr(&shown, 50));
         Ok(())
@@ -152,8 +152,8 @@ impl Object for Match {
         }))
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        ["endpos", "lastgroup", "lastindex", "pos", "re", "regs", "string"].map(String::from).into()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        ["endpos", "lastgroup", "lastindex", "pos", "re", "regs", "string"].map(TextBuf::from).into()
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {

@@ -9,6 +9,7 @@ mod parse;
 mod pattern;
 mod scanner;
 mod search;
+mod stand_ins;
 mod subject;
 mod syntax;
 mod template;
@@ -20,7 +21,7 @@ use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::sync::cell::{PerThread, SharedRefCell};
 use catnipc_runtime::core::sync::release_after_work;
 use catnipc_runtime::protocol::{attribute, compare, foreign, hash, text};
-use catnipc_runtime::{Args, Error, Name, Result, Value, builtins, library_module, members, program_local};
+use catnipc_runtime::{Args, Error, Name, Result, TextBuf, Value, builtins, library_module, members, program_local};
 use foldhash::HashMap;
 
 use self::matches::Match;
@@ -189,9 +190,9 @@ substitutions!(sub, subn);
 fn escape(literal: &Value) -> Result<Value> {
     let refuse =
         || Error::type_error(format!("decoding to str: need a bytes-like object, {} found", text::type_name(literal)));
-    let ((string, is_bytes), mut escaped) = (subject::as_string(literal).ok_or_else(refuse)?, String::new());
-    for character in string.as_str().unwrap_or_default().chars() {
-        escaped.extend("()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(character).then_some('\\'));
+    let ((string, is_bytes), mut escaped) = (subject::as_string(literal).ok_or_else(refuse)?, TextBuf::new());
+    for character in string.as_text().unwrap_or_default().code_points() {
+        escaped.extend("()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(character.classified()).then_some('\\'));
         escaped.push(character);
     }
     Ok(subject::restored(&escaped, is_bytes))

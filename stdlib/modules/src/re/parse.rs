@@ -2,19 +2,20 @@
 
 use catnipc_builtins::methods::string::is_identifier;
 use catnipc_runtime::core::context;
-use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Error, Result, Value};
+use catnipc_runtime::{CodePoint, Error, Result, Text, Value, concat_text};
 
 use super::ERROR;
 use super::classes::{self, Class};
 use super::flags::{self, ALPHABETS, ASCII, DOTALL, IGNORECASE, LOCALE, MULTILINE, UNICODE, VERBOSE};
 use super::scanner::{self, Numbered, Scanner};
+use super::stand_ins::StandIns;
 use super::syntax::{Assertion, Node, Syntax, Width};
 
 /// The engines recurse over the tree.
 const DEEPEST: usize = 200;
 
-struct Parser {
+struct Parser<'a> {
+    stand_ins: Option<&'a StandIns>,
     scanner: Scanner,
     is_bytes: bool,
     /// The flags in force at the cursor.
@@ -30,14 +31,15 @@ struct Parser {
 
 /// A member of a set.
 enum Member {
-    Character(char),
+    Character(CodePoint),
     Category(Class),
 }
 
-pub(super) fn parse(pattern: &str, flags: i64, is_bytes: bool) -> Result<Syntax> {
+/// Without `stand_ins`, the result is for subjects that have no surrogate.
+pub(super) fn parse(pattern: &Text, flags: i64, is_bytes: bool, stand_ins: Option<&StandIns>) -> Result<Syntax> {
     let (widths, closing_order, names, tested) = Default::default();
     let scanner = Scanner::new(pattern);
-    let mut parser = Parser { scanner, is_bytes, flags, depth: 0, widths, closing_order, names, tested };
+    let mut parser = Parser { stand_ins, scanner, is_bytes, flags, depth: 0, widths, closing_order, names, tested };
     let root = parser.alternatives()?;
     check_alphabet(parser.flags, is_bytes)?;
     if parser.scanner.peek().is_some() {
@@ -60,7 +62,7 @@ fn check_alphabet(flags: i64, is_bytes: bool) -> Result<()> {
     }))
 }
 
-impl Parser {
+impl Parser<'_> {
     fn effective_flags(&self) -> i64 {
         if self.is_bytes || self.flags & ASCII != 0 { self.flags } else { self.flags | UNICODE }
     }
@@ -141,7 +143,7 @@ impl Parser {
             '.' => Node::Class(classes::negated(classes::range('\n', '\n'))),
             '^' => Node::Assertion(if self.has(MULTILINE) { Assertion::LineStart } else { Assertion::TextStart }),
             '$' => Node::Assertion(if self.has(MULTILINE) { Assertion::LineEnd } else { Assertion::LastLineEnd }),
-            _ => self.literal(first),
+            _ => self.literal(self.scanner.taken()),
         }))
     }
 
@@ -153,8 +155,12 @@ impl Parser {
         self.scanner.eat(end)
     }
 
-    fn literal(&self, character: char) -> Node {
-        Node::Class(classes::folded(classes::range(character, character), self.effective_flags()))
+    fn range(&self, first: CodePoint, last: CodePoint) -> Class {
+        self.stand_ins.map_or_else(|| classes::characters(first, last), |stand_ins| stand_ins.range(first, last))
+    }
+
+    fn literal(&self, character: CodePoint) -> Node {
+        Node::Class(classes::folded(self.range(character, character), self.effective_flags()))
     }
 
     fn escape(&mut self, start: usize) -> Result<Node> {
@@ -165,7 +171,7 @@ impl Parser {
                 Node::Assertion(Assertion::Boundary { is_negative: letter == 'B', is_ascii: !self.has(UNICODE) })
             }
             '0'..='9' => match self.scanner.numbered(start)? {
-                Numbered::Character(character) => self.literal(character),
+                Numbered::Character(character) => self.literal(character.into()),
                 Numbered::Group(group) if group <= self.widths.len() => self.backreference(group, start)?,
                 Numbered::Group(group) => {
                     return Err(self.scanner.error(format!("invalid group reference {group}"), start + 1));
@@ -192,27 +198,27 @@ impl Parser {
             'u' if !self.is_bytes => self.hexadecimal(4, start)?,
             'U' if !self.is_bytes => self.hexadecimal(8, start)?,
             'N' if !self.is_bytes => return Err(self.scanner.error("\\N{...} is not supported: use \\u", start)),
-            '0'..='7' => self.scanner.octal(start)?,
+            '0'..='7' => self.scanner.octal(start)?.into(),
             _ if letter.is_ascii_alphanumeric() => {
-                scanner::control(letter).ok_or_else(|| self.scanner.bad_escape(start))?
+                scanner::control(letter).ok_or_else(|| self.scanner.bad_escape(start))?.into()
             }
-            _ => letter,
+            _ => self.scanner.taken(),
         }))
     }
 
-    fn hexadecimal(&mut self, length: usize, start: usize) -> Result<char> {
+    fn hexadecimal(&mut self, length: usize, start: usize) -> Result<CodePoint> {
         let digits = self.scanner.digits(length, 16);
         if digits.len() < length {
-            return Err(self.scanner.error(format!("incomplete escape {}", self.scanner.since(start)), start));
+            return Err(self.scanner.error(concat_text!["incomplete escape ", self.scanner.since(start)], start));
         }
-        u32::from_str_radix(&digits, 16).ok().and_then(text::character).ok_or_else(|| self.scanner.bad_escape(start))
+        u32::from_str_radix(&digits, 16).ok().and_then(CodePoint::new).ok_or_else(|| self.scanner.bad_escape(start))
     }
 
     fn member(&mut self, set_start: usize) -> Result<Member> {
         match self.scanner.take() {
             None => Err(self.scanner.error("unterminated character set", set_start)),
             Some('\\') => self.scanner.escaped().and_then(|letter| self.escaped_member(letter, self.scanner.at - 2)),
-            Some(character) => Ok(Member::Character(character)),
+            Some(_) => Ok(Member::Character(self.scanner.taken())),
         }
     }
 
@@ -226,20 +232,20 @@ impl Parser {
                 if self.scanner.peek() != Some(']') {
                     match (low, self.member(start)?) {
                         (Member::Character(low), Member::Character(high)) if low <= high => {
-                            listed.union(&classes::range(low, high));
+                            listed.union(&self.range(low, high));
                             continue;
                         }
                         _ => {
                             return Err(self
                                 .scanner
-                                .error(format!("bad character range {}", self.scanner.since(at)), at));
+                                .error(concat_text!["bad character range ", self.scanner.since(at)], at));
                         }
                     }
                 }
                 listed.union(&classes::range('-', '-'));
             }
             match low {
-                Member::Character(character) => listed.union(&classes::range(character, character)),
+                Member::Character(character) => listed.union(&self.range(character, character)),
                 Member::Category(class) => categories.union(&class),
             }
         }
@@ -252,7 +258,7 @@ impl Parser {
     }
 
     /// Reads what the parenthesis at `start` holds, and its end.
-    fn enclosed<T>(&mut self, start: usize, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<Box<T>> {
+    fn enclosed<T>(&mut self, start: usize, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<Box<T>> {
         if self.depth == DEEPEST {
             return Err(Error::stack_exhausted());
         }
@@ -296,7 +302,7 @@ impl Parser {
             _ => {
                 return Err(self
                     .scanner
-                    .error(format!("unknown extension {}", self.scanner.since(start + 1)), start + 1));
+                    .error(concat_text!["unknown extension ", self.scanner.since(start + 1)], start + 1));
             }
         }))
     }

@@ -4,14 +4,14 @@ use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{call, compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Builtin, Error, Name, Object, Result, Str, Trace, Tuple, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, Result, Str, TextBuf, Trace, Tuple, Value, builtins};
 
 use super::engine::{Mode, Slots};
 use super::matches::Match;
 use super::search::{Matcher, Scan, span};
 use super::subject::{self, Subject};
 use super::template::{self, Template};
-use super::{flags, parse, truncated_repr};
+use super::{flags, truncated_repr};
 
 #[derive(Trace)]
 pub(super) struct Pattern {
@@ -37,9 +37,9 @@ impl Pattern {
     pub fn new(source: &Value, flags: i64) -> Result<Pattern> {
         let refuse = || Error::type_error("first argument must be string or compiled pattern");
         let (string, is_bytes) = subject::as_string(source).ok_or_else(refuse)?;
-        let syntax = parse::parse(string.as_str().unwrap_or_default(), flags, is_bytes)?;
-        let names = syntax.names.iter().map(|(name, group)| (name.as_str().into(), *group)).collect();
-        Ok(Pattern { source: source.clone(), is_bytes, matcher: Matcher::new(syntax), names })
+        let matcher = Matcher::new(string, flags, is_bytes, None)?;
+        let names = matcher.syntax.names.iter().map(|(name, group)| (name.as_str().into(), *group)).collect();
+        Ok(Pattern { source: source.clone(), is_bytes, matcher, names })
     }
 
     /// The contents of a value that was made by compiling, or on which a method of patterns was found.
@@ -121,18 +121,18 @@ fn substitute(this: &Value, replacement: &Value, string: &Value, most: Option<i6
         // Finding only the ends of a match is much quicker.
         scan.slots.truncate(2);
     }
-    let (mut out, mut done, mut count) = (String::new(), 0, 0);
+    let (mut out, mut done, mut count) = (TextBuf::new(), 0, 0);
     while count < allowed(most)
         && let Some(found) = scan.advance(matcher, &subject)?
     {
         out.reserve(text.len().saturating_sub(out.len()));
-        out.push_str(&text[done..found.start]);
+        out.push_text(&text[done..found.start]);
         if let Some(template) = &template {
             template.expand(text, &scan.slots, &mut out);
         } else {
             let piece = call::callback(replacement, &[new_match(this, subject.clone(), scan.slots.clone())])?;
             if !piece.is_none() {
-                out.push_str(template::replacement(&piece, *is_bytes)?.as_str().unwrap_or_default());
+                out.push_text(template::replacement(&piece, *is_bytes)?.as_text().unwrap_or_default());
             }
         }
         Str::check_size(out.len())?;
@@ -141,7 +141,7 @@ fn substitute(this: &Value, replacement: &Value, string: &Value, most: Option<i6
     if count == 0 {
         return Ok((subject.part(0..text.len()), 0));
     }
-    out.push_str(&text[done..]);
+    out.push_text(&text[done..]);
     Ok((subject::restored(&out, *is_bytes), count))
 }
 
@@ -158,7 +158,7 @@ impl Object for Pattern {
         "re.Pattern"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.extend(["re.compile(", truncated_repr(&text::repr(&self.source)?, 200)]);
         let shown = self.matcher.syntax.flags & !flags::UNICODE;
         if shown != 0 {
@@ -194,8 +194,8 @@ impl Object for Pattern {
         })
     }
 
-    fn attribute_names(&self) -> Vec<String> {
-        ["flags", "groupindex", "groups", "pattern"].map(String::from).into()
+    fn attribute_names(&self) -> Vec<TextBuf> {
+        ["flags", "groupindex", "groups", "pattern"].map(TextBuf::from).into()
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {

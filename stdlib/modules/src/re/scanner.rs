@@ -1,11 +1,11 @@
 //! What patterns and replacement templates are both read with: a cursor, escapes and positioned errors.
 
-use catnipc_runtime::{Error, Result, Value};
+use catnipc_runtime::{CodePoint, Error, Piece, Result, Text, TextBuf, Value, concat_text};
 
 use super::ERROR;
 
 pub(super) struct Scanner {
-    characters: Vec<char>,
+    characters: Vec<CodePoint>,
     pub at: usize,
 }
 
@@ -26,12 +26,18 @@ pub(super) enum Numbered {
 }
 
 impl Scanner {
-    pub fn new(text: &str) -> Scanner {
-        Scanner { characters: text.chars().collect(), at: 0 }
+    pub fn new(text: &Text) -> Scanner {
+        Scanner { characters: text.code_points().collect(), at: 0 }
     }
 
+    /// What this and the methods that take give is only for telling syntax. [`Scanner::taken`] gives a literal.
     pub fn peek(&self) -> Option<char> {
-        self.characters.get(self.at).copied()
+        self.characters.get(self.at).map(|next| next.classified())
+    }
+
+    /// The code point that was taken last.
+    pub fn taken(&self) -> CodePoint {
+        self.characters[self.at - 1]
     }
 
     pub fn next_if(&mut self, test: impl FnOnce(char) -> bool) -> Option<char> {
@@ -51,17 +57,17 @@ impl Scanner {
         (0..most).map_while(|_| self.next_if(|next| next.is_digit(radix))).collect()
     }
 
-    pub fn since(&self, start: usize) -> String {
+    pub fn since(&self, start: usize) -> TextBuf {
         self.characters[start..self.at].iter().collect()
     }
 
     #[cold]
-    pub fn error(&self, problem: impl std::fmt::Display, at: usize) -> Error {
-        let mut message = format!("{problem} at position {at}");
-        if self.characters.contains(&'\n') {
+    pub fn error(&self, problem: impl Piece, at: usize) -> Error {
+        let mut message = concat_text![problem, format!(" at position {at}")];
+        if self.characters.contains(&'\n'.into()) {
             let mut lines = self.characters[..at].split(|&character| character == '\n');
-            let (line, column) = (lines.clone().count(), lines.next_back().map_or(0, <[char]>::len) + 1);
-            message += &format!(" (line {line}, column {column})");
+            let (line, column) = (lines.clone().count(), lines.next_back().map_or(0, <[CodePoint]>::len) + 1);
+            message.push(format!(" (line {line}, column {column})"));
         }
         Error::new(&ERROR, message)
     }
@@ -72,7 +78,7 @@ impl Scanner {
     }
 
     pub fn bad_escape(&self, start: usize) -> Error {
-        self.error(format!("bad escape {}", self.since(start)), start)
+        self.error(concat_text!["bad escape ", self.since(start)], start)
     }
 
     /// Reads a group's name and its `terminator`.
@@ -81,20 +87,20 @@ impl Scanner {
         while self.next_if(|next| next != terminator).is_some() {}
         match self.since(start) {
             name if name.is_empty() => Err(self.error("missing group name", start)),
-            name if self.eat(terminator) => Ok(name),
+            name if self.eat(terminator) => name.to_str().map(String::from).map_err(|_| self.bad_name(&name, start)),
             _ => Err(self.error(format!("missing {terminator}, unterminated name"), start)),
         }
     }
 
-    pub fn bad_name(&self, name: &str, start: usize) -> Error {
-        self.error(format!("bad character in group name {:?}", Value::from(name)), start)
+    pub fn bad_name(&self, name: impl Piece, start: usize) -> Error {
+        self.error(format!("bad character in group name {:?}", Value::from(concat_text![name])), start)
     }
 
     /// Reads the octal escape whose backslash is at `start`.
     pub fn octal(&mut self, start: usize) -> Result<char> {
         self.at = start + 1;
         u8::from_str_radix(&self.digits(3, 8), 8).map(char::from).map_err(|_| {
-            self.error(format!("octal escape value {} outside of range 0-0o377", self.since(start)), start)
+            self.error(format!("octal escape value {} outside of range 0-0o377", self.since(start).escaped()), start)
         })
     }
 

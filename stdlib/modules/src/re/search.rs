@@ -4,18 +4,21 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use catnipc_runtime::core::sync::cell::SharedRefCell;
-use catnipc_runtime::{Result, Trace, Value};
+use catnipc_runtime::{Object, Result, Str, Trace, Value};
 
-use super::classes;
 use super::direct::{Direct, Outcome};
 use super::engine::{Engine, Mode, Slot, Slots};
+use super::stand_ins::StandIns;
 use super::subject::Subject;
 use super::syntax::{Assertion, Node, Syntax};
 use super::translate::{Ending, TextKind, Words};
+use super::{classes, parse};
 
 /// A parsed pattern, and the engines that were built for it so far.
 #[derive(Trace)]
 pub(super) struct Matcher {
+    /// The pattern, as a string.
+    source: Value,
     #[trace(skip)]
     pub syntax: Syntax,
     #[trace(skip)]
@@ -28,6 +31,25 @@ pub(super) struct Matcher {
     engines: SharedRefCell<Vec<(TextKind, Mode, Arc<Engine>)>>,
     /// The last long string that was scanned for [`Words`], since a tokenizer comes back to it at each token.
     scanned: SharedRefCell<(Value, Words)>,
+    /// How the last subject with surrogates was searched, which the next search is likely to want too.
+    substitute: SharedRefCell<Option<Substitute>>,
+}
+
+/// What is searched in place of a subject with surrogates.
+#[derive(Clone, Trace)]
+struct Substitute {
+    subject: Value,
+    #[trace(skip)]
+    stand_ins: StandIns,
+    /// The subject with the stand-ins, and the [`Matcher`] for them.
+    string: Value,
+    matcher: Value,
+}
+
+impl Object for Matcher {
+    fn type_name(&self) -> &str {
+        "matcher"
+    }
 }
 
 #[inline]
@@ -36,18 +58,21 @@ pub(super) fn span(slots: &[Slot], group: usize) -> Option<Range<usize>> {
 }
 
 impl Matcher {
-    pub fn new(syntax: Syntax) -> Matcher {
+    pub fn new(source: Value, flags: i64, is_bytes: bool, stand_ins: Option<&StandIns>) -> Result<Matcher> {
+        let syntax = parse::parse(source.as_text().unwrap_or_default(), flags, is_bytes, stand_ins)?;
         let root = &syntax.root;
         let has_choice = root.has(|node| matches!(node, Node::Alternatives(_) | Node::Repeat { is_lazy: true, .. }));
-        Matcher {
+        Ok(Matcher {
+            source,
             direct: Direct::new(root),
             has_dollar: root.has(|node| matches!(node, Node::Assertion(Assertion::LastLineEnd))),
             has_boundary: root.has(|node| matches!(node, Node::Assertion(Assertion::Boundary { .. }))),
             may_prefer_empty: has_choice && root.width().max > 0,
             engines: SharedRefCell::default(),
             scanned: SharedRefCell::default(),
+            substitute: SharedRefCell::default(),
             syntax,
-        }
+        })
     }
 
     #[inline]
@@ -81,8 +106,8 @@ impl Matcher {
         }
         let is_disputed =
             |c: char| !c.is_ascii() && regex_syntax::is_word_character(c) != classes::contains(&classes::WORD, c);
-        let words = if string.as_str().chars().any(is_disputed) { Words::Disputed } else { Words::Agreed };
-        if string.as_str().len() > LONG && !self.scanned.is_shared() {
+        let words = if string.classified().chars().any(is_disputed) { Words::Disputed } else { Words::Agreed };
+        if string.as_text().len() > LONG && !self.scanned.is_shared() {
             self.scanned.replace((string.to_value(), words));
         }
         words
@@ -99,6 +124,23 @@ impl Matcher {
         Ok(engine)
     }
 
+    #[cold]
+    fn substitute_for(&self, subject: &Str) -> Result<Substitute> {
+        let last = self.substitute.borrow().clone();
+        if let Some(last) = last.as_ref().filter(|last| last.subject.is(&subject.to_value())) {
+            return Ok(last.clone());
+        }
+        let stand_ins = StandIns::for_subject(subject.as_text())?;
+        let matcher = match last.filter(|last| last.stand_ins == stand_ins) {
+            Some(last) => last.matcher,
+            None => Value::object(Matcher::new(self.source.clone(), self.syntax.flags, false, Some(&stand_ins))?),
+        };
+        let string = stand_ins.apply(subject.as_text()).into();
+        let substitute = Substitute { subject: subject.to_value(), stand_ins, string, matcher };
+        self.substitute.replace(Some(substitute.clone()));
+        Ok(substitute)
+    }
+
     /// Fills `slots` with the first match from `start` on, and tells whether there is one. `kind` keeps what
     /// was learnt of the text for the next call.
     #[inline]
@@ -110,7 +152,11 @@ impl Matcher {
         mode: Mode,
         slots: &mut [Slot],
     ) -> Result<bool> {
-        let text = subject.text();
+        let Some(text) = subject.string().as_utf8().map(|whole| &whole[..subject.window.end]) else {
+            let Substitute { string, matcher, .. } = self.substitute_for(subject.string())?;
+            let matcher: &Matcher = matcher.downcast().expect("`substitute_for` made it");
+            return matcher.find(&subject.within(string), kind, start, mode, slots);
+        };
         let start = match self.direct.as_ref().map(|direct| direct.find(text, start, mode, slots)) {
             Some(Outcome::Found) => return Ok(true),
             Some(Outcome::Absent) => return Ok(false),
@@ -161,7 +207,7 @@ impl Scan {
                 is_found =
                     matcher.find(subject, &mut self.kind, self.position, Mode::NonEmptyPrefix, &mut self.slots)?;
             }
-            self.position += text[self.position..].chars().next().map_or(1, char::len_utf8);
+            self.position += text[self.position..].offset_after(1).max(1);
         }
         if !is_found && self.position <= text.len() {
             is_found = matcher.find(subject, &mut self.kind, self.position, Mode::Search, &mut self.slots)?;

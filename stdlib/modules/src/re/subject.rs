@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes;
-use catnipc_runtime::{Error, Result, Str, Trace, Value};
+use catnipc_runtime::{Error, Result, Str, Text, Trace, Value};
 
 #[derive(Clone, Trace)]
 pub(super) struct Subject {
@@ -29,8 +29,8 @@ pub(super) fn as_string(value: &Value) -> Option<(Value, bool)> {
 }
 
 /// The inverse of [`as_string`].
-pub(super) fn restored(text: &str, is_bytes: bool) -> Value {
-    if is_bytes { bytes::from_vec(text.chars().map(|unit| unit as u8).collect()) } else { text.into() }
+pub(super) fn restored(text: &Text, is_bytes: bool) -> Value {
+    if is_bytes { bytes::from_vec(text.code_points().map(|unit| u32::from(unit) as u8).collect()) } else { text.into() }
 }
 
 impl Subject {
@@ -59,8 +59,13 @@ impl Subject {
     }
 
     #[inline]
-    pub fn text(&self) -> &str {
-        &self.string().as_str()[..self.window.end]
+    pub fn text(&self) -> &Text {
+        &self.string().as_text()[..self.window.end]
+    }
+
+    /// The same search in `string`, whose offsets are those of this one.
+    pub fn within(&self, string: Value) -> Subject {
+        Subject { given: string.clone(), string, window: self.window.clone() }
     }
 
     /// A part of the text, of the type that the program gave.
@@ -74,7 +79,7 @@ impl Subject {
     pub fn index(&self, offset: usize) -> usize {
         let string = self.string();
         // A character has at least one byte, and the extra bytes are at most those of the whole string.
-        let (mut low, mut high) = (offset.saturating_sub(string.as_str().len() - string.char_count()), offset);
+        let (mut low, mut high) = (offset.saturating_sub(string.as_text().len() - string.char_count()), offset);
         while low < high {
             let middle = low.midpoint(high);
             if string.byte_offset(middle) < offset { low = middle + 1 } else { high = middle }

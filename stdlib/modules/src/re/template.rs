@@ -2,7 +2,7 @@
 
 use catnipc_builtins::methods::string::is_identifier;
 use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Error, Result, Value};
+use catnipc_runtime::{Error, Result, Text, TextBuf, Value};
 
 use super::engine::Slot;
 use super::scanner::{self, Numbered, Scanner};
@@ -12,8 +12,8 @@ use super::syntax::Syntax;
 
 pub(super) struct Template {
     /// Each group, after the text that precedes it.
-    references: Vec<(String, usize)>,
-    tail: String,
+    references: Vec<(TextBuf, usize)>,
+    tail: TextBuf,
 }
 
 /// A replacement as a string, provided that it is of the pattern's type.
@@ -27,15 +27,15 @@ pub(super) fn replacement(value: &Value, wants_bytes: bool) -> Result<Value> {
 impl Template {
     pub fn parse(source: &Value, syntax: &Syntax, is_bytes: bool) -> Result<Template> {
         let source = replacement(source, is_bytes)?;
-        let (source, mut references) = (source.as_str().unwrap_or_default(), Vec::new());
+        let (source, mut references) = (source.as_text().unwrap_or_default(), Vec::new());
         if !source.contains('\\') {
             return Ok(Template { references, tail: source.to_owned() });
         }
-        let (mut scanner, mut tail) = (Scanner::new(source), String::new());
+        let (mut scanner, mut tail) = (Scanner::new(source), TextBuf::new());
         while let Some(character) = scanner.take() {
             let start = scanner.at - 1;
             if character != '\\' {
-                tail.push(character);
+                tail.push(scanner.taken());
                 continue;
             }
             let (meaning, at) = match scanner.escaped()? {
@@ -45,9 +45,9 @@ impl Template {
                 letter if letter.is_ascii_alphabetic() => {
                     (Numbered::Character(scanner::control(letter).ok_or_else(|| scanner.bad_escape(start))?), start)
                 }
-                other => {
-                    tail.push('\\');
-                    (Numbered::Character(other), start)
+                _ => {
+                    tail.extend(['\\'.into(), scanner.taken()]);
+                    continue;
                 }
             };
             match meaning {
@@ -65,12 +65,12 @@ impl Template {
         self.references.iter().any(|&(_, group)| group > 0)
     }
 
-    pub fn expand(&self, text: &str, slots: &[Slot], out: &mut String) {
+    pub fn expand(&self, text: &Text, slots: &[Slot], out: &mut TextBuf) {
         for (before, group) in &self.references {
-            out.push_str(before);
-            out.push_str(&text[span(slots, *group).unwrap_or_default()]);
+            out.push_text(before);
+            out.push_text(&text[span(slots, *group).unwrap_or_default()]);
         }
-        out.push_str(&self.tail);
+        out.push_text(&self.tail);
     }
 }
 

@@ -7,7 +7,7 @@ mod relations;
 
 use averages::*;
 use catnipc_runtime::core::error::{ExceptionClass, VALUE_ERROR};
-use catnipc_runtime::{Error, builtins, library_module, members};
+use catnipc_runtime::{Error, TextBuf, builtins, library_module, members};
 use exact::{mean, pstdev, pvariance, stdev, variance};
 use relations::*;
 
@@ -43,6 +43,6 @@ library_module! {
 static STATISTICS_ERROR: ExceptionClass = ExceptionClass { name: "StatisticsError", parent: Some(&VALUE_ERROR) };
 
 #[cold]
-fn refusal(message: impl Into<String>) -> Error {
+fn refusal(message: impl Into<TextBuf>) -> Error {
     Error::new(&STATISTICS_ERROR, message)
 }

@@ -6,7 +6,9 @@ use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::protocol::{hash, iter, text};
 use catnipc_runtime::types::number::{self, Real};
-use catnipc_runtime::{Builtin, Error, Items, Name, Object, OrNone, Result, Trace, Value, builtins, serialize_fields};
+use catnipc_runtime::{
+    Builtin, Error, Items, Name, Object, OrNone, Result, TextBuf, Trace, Value, builtins, serialize_fields,
+};
 
 use super::{averages, exact, refusal};
 
@@ -118,7 +120,7 @@ impl Object for NormalDist {
         "NormalDist"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let (mu, sigma) = (text::repr(&self.mu.into())?, text::repr(&self.sigma.into())?);
         out.extend(["NormalDist(mu=", &mu, ", sigma=", &sigma, ")"]);
         Ok(())

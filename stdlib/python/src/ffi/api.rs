@@ -5,6 +5,7 @@ use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
+use catnipc_runtime::Text;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
 /// The start of every object.
@@ -63,6 +64,8 @@ api! {
     fn PyFloat_FromDouble(f64) -> Object;
     fn PyFloat_AsDouble(Object) -> f64;
     fn PyUnicode_FromStringAndSize(*const u8, usize) -> Object;
+    fn PyUnicode_DecodeUTF8(*const u8, usize, *const c_char) -> Object;
+    fn PyUnicode_AsEncodedString(Object, *const c_char, *const c_char) -> Object;
     fn PyUnicode_AsUTF8AndSize(Object, &mut usize) -> *const u8;
     fn PyBytes_FromStringAndSize(*const u8, usize) -> Object;
     fn PyBytes_AsStringAndSize(Object, &mut *const u8, &mut usize) -> c_int;
@@ -112,11 +115,11 @@ pub fn of_host() -> Result<&'static Api, libloading::Error> {
 
 /// Loads `library`, and starts the Python in it as `executable` would, but for its signal handlers.
 /// It is called until it succeeds, and not after. The GIL is left free.
-pub fn load(library: &Path, executable: &str) -> Result<(), libloading::Error> {
+pub fn load(library: &Path, executable: &Text) -> Result<(), libloading::Error> {
     // SAFETY: the user's Python named this library as its own. Its extension modules need its symbols to be global.
     let library = unsafe { Library::open(Some(library), RTLD_NOW | RTLD_GLOBAL) }?;
     let api = Api::of(&library)?;
-    let name: &[u32] = executable.chars().map(u32::from).chain([0]).collect::<Vec<_>>().leak();
+    let name: &[u32] = executable.code_points().map(u32::from).chain([0]).collect::<Vec<_>>().leak();
     // SAFETY: the types are those of the stable ABI, Python has not started, and the name is never freed.
     unsafe {
         // The name is how Python finds its prefix and its virtual environment.

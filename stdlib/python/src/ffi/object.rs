@@ -1,5 +1,6 @@
 //! [`Py`], an owned reference, and what can be done with one under the GIL.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, c_int};
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
@@ -9,6 +10,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::api::{Header, Object, api};
 use super::gil::{Gil, is_held};
+use catnipc_runtime::{Text, TextBuf};
+
+/// The error handler with which Python reads and writes the bytes of a [`Text`].
+const KEEP_SURROGATES: &CStr = c"surrogatepass";
 
 /// An owned reference to a Python object.
 #[repr(transparent)]
@@ -211,6 +216,14 @@ impl Gil<'_> {
         unsafe { self.own((self.api.PyUnicode_FromStringAndSize)(text.as_ptr(), text.len())) }
     }
 
+    #[inline]
+    pub fn text(self, text: &Text) -> Result<Py> {
+        // SAFETY: it copies that many bytes, and returns a new reference.
+        unsafe {
+            self.own((self.api.PyUnicode_DecodeUTF8)(text.as_bytes().as_ptr(), text.len(), KEEP_SURROGATES.as_ptr()))
+        }
+    }
+
     pub fn bytes(self, data: &[u8]) -> Result<Py> {
         // SAFETY: it copies that many bytes, and returns a new reference.
         unsafe { self.own((self.api.PyBytes_FromStringAndSize)(data.as_ptr(), data.len())) }
@@ -265,6 +278,20 @@ impl Gil<'_> {
             }
             Ok(str::from_utf8_unchecked(slice::from_raw_parts(start, length)))
         }
+    }
+
+    #[inline]
+    pub fn as_text(self, object: &Py) -> Result<Cow<'_, Text>> {
+        self.as_str(object).map(|text| Text::new(text).into()).or_else(|_| self.with_surrogates(object).map(Cow::Owned))
+    }
+
+    #[cold]
+    fn with_surrogates(self, object: &Py) -> Result<TextBuf> {
+        // SAFETY: it borrows its arguments, and returns a new reference.
+        let encoded = unsafe {
+            self.own((self.api.PyUnicode_AsEncodedString)(object.raw(), c"utf-8".as_ptr(), KEEP_SURROGATES.as_ptr()))
+        }?;
+        Ok(Text::from_bytes(self.as_bytes(&encoded)?).expect("the handler writes generalised UTF-8").to_owned())
     }
 
     pub fn as_bytes(self, object: &Py) -> Result<&[u8]> {

@@ -77,7 +77,7 @@ pub fn sum(iterable: &Value, start: Option<&Value>) -> Result<Value> {
     let mut total = match start {
         None => Total::Int(0),
         Some(start) if let Some(n) = start.as_int() => Total::Int(n),
-        Some(start) if start.as_str().is_some() => {
+        Some(start) if start.as_text().is_some() => {
             return Err(Error::type_error("sum() can't sum strings [use ''.join(seq) instead]"));
         }
         Some(start) if bytes::data(start).is_some() => {

@@ -69,7 +69,7 @@ fn setdefault(dict: &Dict, key: &Value, default: Option<Value>) -> Result<Value>
 
 fn update(dict: &Dict, other: Option<&Value>, named: Keywords) -> Result<()> {
     other.map_or(Ok(()), |other| dict.update(other))?;
-    named.iter().try_for_each(|(name, value)| dict.insert(&name.text().into(), value.clone()))
+    named.iter().try_for_each(|(name, value)| dict.insert(&name.into(), value.clone()))
 }
 
 /// `dict(source, **named)`.

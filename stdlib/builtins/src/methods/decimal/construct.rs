@@ -2,14 +2,14 @@
 
 use catnipc_runtime::protocol::{iter, text};
 use catnipc_runtime::types::decimal::Decimal;
-use catnipc_runtime::{Error, Result, Value};
+use catnipc_runtime::{Error, Result, Text, Value};
 
 use super::exactly;
 
 pub fn new_decimal(value: Option<&Value>) -> Result<Decimal> {
     let Some(value) = value else { return Ok(0.into()) };
-    if let Some(text) = value.as_str() {
-        Decimal::parse(text)
+    if let Some(text) = value.as_string() {
+        Decimal::parse(&text.classified())
     } else if value.as_list().is_some() || value.plain().as_tuple().is_some() {
         from_parts(&iter::collect(value)?)
     } else {
@@ -31,11 +31,11 @@ fn from_parts(parts: &[Value]) -> Result<Decimal> {
     let digit = |digit: &Value| char::from_digit(u32::try_from(digit.as_int()?).ok()?, 10);
     let digits: Option<String> = iter::collect(digits)?.iter().map(digit).collect();
     let digits = digits.ok_or_else(|| Error::value("coefficient must be a tuple of digits"))?;
-    Decimal::parse(&match (exponent.as_int(), exponent.as_str()) {
+    Decimal::parse(&match (exponent.as_int(), exponent.as_text().map(Text::as_bytes)) {
         (Some(exponent), _) => format!("{sign}0{digits}E{exponent}"),
-        (_, Some("F")) => format!("{sign}Infinity"),
-        (_, Some("n")) => format!("{sign}NaN{digits}"),
-        (_, Some("N")) => format!("{sign}sNaN{digits}"),
+        (_, Some(b"F")) => format!("{sign}Infinity"),
+        (_, Some(b"n")) => format!("{sign}NaN{digits}"),
+        (_, Some(b"N")) => format!("{sign}sNaN{digits}"),
         _ => return Err(Error::value("exponent must be an integer")),
     })
 }

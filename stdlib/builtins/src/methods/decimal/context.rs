@@ -8,8 +8,8 @@ use catnipc_runtime::protocol::{arith, attribute};
 use catnipc_runtime::types::decimal::{self, Context, Decimal, Rounding};
 use catnipc_runtime::types::number;
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, Trace, Tuple, Value, builtins, program_local,
-    serialize_fields,
+    Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, TextBuf, Trace, Tuple, Value, builtins,
+    program_local, serialize_fields,
 };
 
 use super::construct::new_decimal;
@@ -111,7 +111,7 @@ impl Object for ContextObject {
         "decimal.Context"
     }
 
-    fn write_repr(&self, _: &Value, out: &mut String) -> Result<()> {
+    fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let Context { precision, rounding, max_exponent } = self.0.peek();
         out.push_str(&format!(
             "Context(prec={precision}, rounding={}, Emin=-{max_exponent}, Emax={max_exponent}, capitals=1, clamp=0, \

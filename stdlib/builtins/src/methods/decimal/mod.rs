@@ -185,7 +185,7 @@ fn context_rounding(Chosen(context): Chosen, OrNone(name): OrNone<&Value>) -> Re
 }
 
 pub(crate) fn rounding_named(name: &Value) -> Result<Rounding> {
-    let known = Rounding::NAMES.into_iter().find(|(known, _)| name.as_str() == Some(known));
+    let known = Rounding::NAMES.into_iter().find(|(known, _)| name.as_text().is_some_and(|name| name == *known));
     known.map(|(_, rounding)| rounding).ok_or_else(|| {
         Error::type_error(
             "valid values for rounding are:\n  [ROUND_CEILING, ROUND_FLOOR, ROUND_UP, ROUND_DOWN,\n   \

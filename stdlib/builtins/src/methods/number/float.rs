@@ -3,7 +3,7 @@
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::protocol::{arith, text};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Builtin, Error, Result, Tuple, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Result, Text, Tuple, Value, builtins};
 use dashu_base::BitTest;
 use dashu_int::{IBig, UBig};
 
@@ -76,7 +76,8 @@ fn read_hex(text: &str) -> Option<(UBig, i64)> {
     Some((UBig::from_str_radix(&digits, 16).ok()?, exponent as i64))
 }
 
-fn fromhex(string: &str) -> Result<f64> {
+fn fromhex(string: &Text) -> Result<f64> {
+    let string = string.classified();
     let text = string.trim_ascii().to_ascii_lowercase();
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
     let size = match unsigned {
@@ -97,6 +98,6 @@ fn fromhex(string: &str) -> Result<f64> {
     Ok(if text.starts_with('-') { -size } else { size })
 }
 
-fn fromhex_on_instance(_: f64, string: &str) -> Result<f64> {
+fn fromhex_on_instance(_: f64, string: &Text) -> Result<f64> {
     fromhex(string)
 }

@@ -1,7 +1,7 @@
 //! Upper, lower and title case: Unicode's full mappings for strings, and ASCII's for bytes.
 
 use catnipc_runtime::protocol::text;
-use catnipc_runtime::{Result, Value};
+use catnipc_runtime::{Result, TextBuf, Value};
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 use super::Units;
@@ -27,7 +27,7 @@ impl Case {
     }
 }
 
-fn write_title_case(character: char, out: &mut String) {
+fn write_title_case(character: char, out: &mut TextBuf) {
     const IOTA_SUBSCRIPT: char = '\u{345}';
     let code = u32::from(character);
     let mut upper = character.to_uppercase();
@@ -60,17 +60,18 @@ fn recased(text: &Units, mut rule: impl FnMut(Option<Case>) -> Option<Case>) -> 
         });
     };
     // The lower case of a sigma depends on its neighbours, so it is read from that of the whole.
-    let all_lower = wide.to_lowercase();
-    let mut rest = all_lower.as_str();
+    let all_lower = wide.map_utf8(str::to_lowercase);
+    let mut rest = all_lower.as_text();
     text::build(|out| {
-        for character in wide.chars() {
+        for point in wide.code_points() {
+            let character = point.classified();
             let lower;
             (lower, rest) = rest.split_at(character.to_lowercase().map(char::len_utf8).sum());
-            match rule(Case::of(character)) {
-                Some(Case::Lower) => out.push_str(lower),
+            match rule(Case::of(character)).filter(|_| !point.is_surrogate()) {
+                Some(Case::Lower) => out.push_text(lower),
                 Some(Case::Upper) => out.extend(character.to_uppercase()),
                 Some(Case::Title) => write_title_case(character, out),
-                None => out.push(character),
+                None => out.push(point),
             }
         }
         Ok(())
@@ -80,7 +81,7 @@ fn recased(text: &Units, mut rule: impl FnMut(Option<Case>) -> Option<Case>) -> 
 #[inline]
 fn mapped(text: &Units, wide: fn(&str) -> String, narrow: impl Fn(&u8) -> u8) -> Result<Value> {
     match text.wide() {
-        Some(string) => Ok(wide(string).into()),
+        Some(string) => Ok(string.map_utf8(wide).into()),
         None if text.iter().all(|byte| narrow(byte) == *byte) => Ok(text.whole()),
         None => text.build(|out| {
             out.extend(text.iter().map(narrow));

@@ -70,7 +70,7 @@ pub(super) fn isdigit(text: Units) -> bool {
 }
 
 pub(super) fn isspace(text: Units) -> bool {
-    text.consists_of(|character| text.is_space(character))
+    text.consists_of(|character| text.is_space(character.into()))
 }
 
 pub(super) fn isascii(text: Units) -> bool {

@@ -4,7 +4,7 @@ use std::iter::repeat_n;
 
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes::{self, Data};
-use catnipc_runtime::{Error, OrNone, Result, Value};
+use catnipc_runtime::{CodePoint, Error, OrNone, Result, Value};
 
 use super::Units;
 
@@ -17,7 +17,7 @@ enum Ends {
 }
 
 #[inline]
-fn strip_while(text: &Units, ends: Ends, test: impl Fn(char) -> bool) -> Value {
+fn strip_while(text: &Units, ends: Ends, test: impl Fn(CodePoint) -> bool) -> Value {
     let start = if ends == Ends::Right { 0 } else { text.skip(0..text.len(), &test) };
     text.part(start..if ends == Ends::Left { text.len() } else { text.skip_back(start..text.len(), &test) })
 }
@@ -26,12 +26,12 @@ fn stripped(text: &Units, ends: Ends, chars: OrNone<&Value>, method: &str) -> Re
     let Some(chars) = chars.0 else { return Ok(strip_while(text, ends, |unit| text.is_space(unit))) };
     if text.is_string() {
         let chars = foreign::plain_text(chars)
-            .as_str()
+            .as_text()
             .ok_or_else(|| Error::type_error(format!("{method} arg must be None or str")))?;
-        return Ok(strip_while(text, ends, |unit| chars.chars().any(|listed| listed == unit)));
+        return Ok(strip_while(text, ends, |unit| chars.code_points().any(|listed| listed == unit)));
     }
     let chars = bytes::require(chars)?;
-    Ok(strip_while(text, ends, |unit| chars.contains(&(unit as u8))))
+    Ok(strip_while(text, ends, |unit| chars.contains(&(u32::from(unit) as u8))))
 }
 
 pub(super) fn strip(text: Units, chars: OrNone<&Value>) -> Result<Value> {
@@ -55,7 +55,7 @@ fn fill_unit<'a>(text: &Units, fill: Option<&'a Value>, method: &str) -> Result<
         return bytes::data(fill).filter(|unit| unit.len() == 1).ok_or_else(refuse);
     }
     match foreign::plain_text(fill).as_string() {
-        Some(unit) if unit.char_count() == 1 => Ok(Data::Fixed(unit.as_str().as_bytes())),
+        Some(unit) if unit.char_count() == 1 => Ok(Data::Fixed(unit.as_text().as_bytes())),
         Some(_) => Err(Error::type_error("The fill character must be exactly one character long")),
         None => Err(Error::type_error(format!(
             "The fill character must be a unicode character, not {}",

@@ -5,7 +5,7 @@ use std::ops::{Deref, Range};
 use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes::{self, Data};
-use catnipc_runtime::{Error, FromValue, Place, Result, Str, Value};
+use catnipc_runtime::{CodePoint, Error, FromValue, Place, Result, Str, Text, TextBuf, Value};
 
 /// A unit is a character of a string, or a byte. Ranges and offsets count bytes, and never cut a unit.
 pub struct Units<'a> {
@@ -19,7 +19,7 @@ impl<'a> FromValue<'a> for Units<'a> {
     fn from_value(value: &'a Value, _: Place) -> Result<Units<'a>> {
         let string = value.as_string();
         let data =
-            string.map_or_else(|| bytes::require(value), |string| Ok(Data::Fixed(string.as_str().as_bytes())))?;
+            string.map_or_else(|| bytes::require(value), |string| Ok(Data::Fixed(string.as_text().as_bytes())))?;
         Ok(Units { value, data, string })
     }
 }
@@ -41,8 +41,8 @@ impl<'a> Units<'a> {
 
     /// The string, if some of its units take several bytes.
     #[inline]
-    pub fn wide(&self) -> Option<&'a str> {
-        self.string.filter(|string| !string.is_ascii()).map(Str::as_str)
+    pub fn wide(&self) -> Option<&'a Text> {
+        self.string.filter(|string| !string.is_ascii()).map(Str::as_text)
     }
 
     #[inline]
@@ -58,43 +58,49 @@ impl<'a> Units<'a> {
 
     #[inline]
     pub fn units_in(&self, range: Range<usize>) -> usize {
-        self.wide().map_or(range.len(), |wide| wide[range].chars().count())
+        self.wide().map_or(range.len(), |wide| wide[range].code_points().count())
     }
 
     /// Where the unit that starts at `offset` ends.
     pub fn next_offset(&self, offset: usize) -> usize {
-        self.wide().map_or(offset + 1, |wide| wide.ceil_char_boundary(offset + 1))
+        self.wide().map_or(offset + 1, |wide| offset + wide[offset..].offset_after(1))
     }
 
     /// The offset of the first unit in `range` that fails `test`, or the end of the range.
     #[inline]
-    pub fn skip(&self, range: Range<usize>, test: impl Fn(char) -> bool) -> usize {
+    pub fn skip(&self, range: Range<usize>, test: impl Fn(CodePoint) -> bool) -> usize {
         range.start
             + match self.wide() {
-                Some(wide) => range.len() - wide[range].trim_start_matches(test).len(),
-                None => self[range].iter().take_while(|&&byte| test(byte.into())).count(),
+                Some(wide) => wide[range].code_points().take_while(|&unit| test(unit)).map(CodePoint::len_utf8).sum(),
+                None => self[range].iter().take_while(|&&byte| test(char::from(byte).into())).count(),
             }
     }
 
     /// The end of the last unit in `range` that fails `test`, or the start of the range.
     #[inline]
-    pub fn skip_back(&self, range: Range<usize>, test: impl Fn(char) -> bool) -> usize {
+    pub fn skip_back(&self, range: Range<usize>, test: impl Fn(CodePoint) -> bool) -> usize {
         range.end
             - match self.wide() {
-                Some(wide) => range.len() - wide[range].trim_end_matches(test).len(),
-                None => self[range].iter().rev().take_while(|&&byte| test(byte.into())).count(),
+                Some(wide) => {
+                    wide[range].code_points().rev().take_while(|&unit| test(unit)).map(CodePoint::len_utf8).sum()
+                }
+                None => self[range].iter().rev().take_while(|&&byte| test(char::from(byte).into())).count(),
             }
     }
 
     /// The units, for telling their classes. A byte beyond ASCII has none, and comes as NUL.
     #[inline]
     pub fn characters(&self) -> impl Iterator<Item = char> {
-        let (wide, narrow) = self.wide().map_or(("", &**self), |wide| (wide, &[]));
-        narrow.iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '\0' }).chain(wide.chars())
+        let (wide, narrow) = self.wide().map_or(("".into(), &**self), |wide| (wide, &[]));
+        narrow
+            .iter()
+            .map(|&byte| if byte.is_ascii() { byte.into() } else { '\0' })
+            .chain(wide.code_points().map(CodePoint::classified))
     }
 
     #[inline]
-    pub fn is_space(&self, unit: char) -> bool {
+    pub fn is_space(&self, unit: CodePoint) -> bool {
+        let unit = unit.classified();
         match unit {
             ' ' | '\t'..='\r' => true,
             '!'..='\x7f' => false,
@@ -106,7 +112,7 @@ impl<'a> Units<'a> {
     #[inline]
     pub fn part(&self, range: Range<usize>) -> Value {
         match self.string {
-            Some(string) => string.part(&string.as_str()[range]),
+            Some(string) => string.part(&string.as_text()[range]),
             None => bytes::like(self.value, self[range].to_vec()),
         }
     }
@@ -130,7 +136,7 @@ impl<'a> Units<'a> {
         text::build(|out| {
             let mut data = std::mem::take(out).into_bytes();
             write(&mut data)?;
-            *out = String::from_utf8(data).expect("whole characters make a string");
+            *out = TextBuf::from_bytes(data).expect("whole characters make a string");
             Ok(())
         })
     }
@@ -145,7 +151,7 @@ impl<'a> Units<'a> {
         if !self.is_string() {
             return bytes::require(value);
         }
-        let string = value.as_str().or_else(|| foreign::plain_text(value).as_str());
+        let string = value.as_text().or_else(|| foreign::plain_text(value).as_text());
         string.map(|text| Data::Fixed(text.as_bytes())).ok_or_else(|| refuse(value, subject))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes::Data;
-use catnipc_runtime::{Error, Items, OrNone, Result, Tuple, Value};
+use catnipc_runtime::{CodePoint, Error, Items, OrNone, Result, Tuple, Value};
 use memchr::memmem;
 
 use super::Units;
@@ -14,7 +14,7 @@ use super::search::{first_in, limit, occurrences};
 const USUAL_PIECES: usize = 8;
 
 fn separator<'a>(text: &Units, sep: &'a Value, wanted: &str) -> Result<Data<'a>> {
-    if text.is_string() && foreign::plain_text(sep).as_str().is_none() {
+    if text.is_string() && foreign::plain_text(sep).as_text().is_none() {
         return Err(Error::type_error(format!("must be {wanted}, not {}", text::type_name(sep))));
     }
     Some(text.operand(sep, "")?).filter(|sep| !sep.is_empty()).ok_or_else(|| Error::value("empty separator"))
@@ -63,7 +63,7 @@ pub(super) fn rsplit(text: Units, sep: OrNone<&Value>, maxsplit: Option<i64>) ->
 }
 
 pub(super) fn splitlines(text: Units, keepends: Option<bool>) -> Items {
-    let is_break = |unit| match unit {
+    let is_break = |unit: CodePoint| match unit.classified() {
         '\n' | '\r' => true,
         '\x0b' | '\x0c' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}' => text.is_string(),
         _ => false,

@@ -258,7 +258,7 @@ mod tests {
         let (mut random, mut found) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..300 {
             let source = pattern(&mut random, 2);
-            let syntax = parse(&source, 0, false).unwrap();
+            let syntax = parse(source.as_str().into(), 0, false, None).unwrap();
             let Some(direct) = Direct::new(&syntax.root) else { continue };
             let mode = random.choice([Mode::Search, Mode::Prefix, Mode::Whole]).unwrap();
             let engine = Engine::new(&syntax.root, TextKind::default(), mode).unwrap();
