@@ -84,7 +84,7 @@ fn function_entry(function: &Builtin) -> Entry {
 
 fn value_entry(value: &Member) -> Entry {
     let (kind, descriptor) = match value.kind {
-        MemberKind::Value => (EntryKind::Value, None),
+        MemberKind::Value | MemberKind::Variable(_) => (EntryKind::Value, None),
         MemberKind::Float(x) => (EntryKind::Float(x), None),
         MemberKind::Submodule(name) => (EntryKind::Submodule(name), None),
         MemberKind::PerModule => (EntryKind::PerModule, None),

@@ -34,6 +34,8 @@ fn global(number: u32) -> Value {
 /// `argc` and `argv` are those of `main`, and the compiler laid out `executable`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn catnip_main(argc: c_int, argv: *const *const c_char, executable: &Executable) -> c_int {
+    // Rust's own start does the same for the `catnipc` command.
+    catnipc_runtime::sys::descriptor::reserve_standard();
     // SAFETY: the caller vouches for the arguments and the tables, which only this thread uses at the start and the end.
     unsafe {
         let words = slice::from_raw_parts(argv, argc as usize).iter();

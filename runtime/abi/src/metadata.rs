@@ -41,6 +41,12 @@ impl Metadata {
         !self.python_imports.is_empty() || self.python_module.is_some()
     }
 
+    /// Whether a member of a library module is taken from Python's module of that name.
+    pub fn borrows_member(&self, module: &str, name: &str) -> bool {
+        let is_it = |spec: &String| spec.rsplit_once('.') == Some((module, name));
+        self.python_imports.iter().any(is_it)
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         postcard::to_allocvec(self).expect("the metadata holds only sequences of known length")
     }

@@ -89,6 +89,16 @@ pub enum MemberKind {
     PerModule,
     /// A function of which each module has its own, and which reads any member of any module.
     Importer,
+    /// Its value is kept elsewhere, and `make` is not used.
+    Variable(Variable),
+}
+
+/// A member of a module that is computed at each read, such as `sys.stdout`.
+#[derive(Clone, Copy)]
+pub struct Variable {
+    pub get: fn() -> Result<Value>,
+    /// Without one, an assignment hides the variable.
+    pub set: Option<fn(&Value) -> Result<()>>,
 }
 
 #[cfg(test)]

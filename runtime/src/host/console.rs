@@ -1,26 +1,26 @@
-//! Standard output and standard error. Output is buffered, by line on a terminal, and is flushed
-//! before anything goes to standard error, so that the two stay in order.
+//! Standard output and standard error. Output is buffered, by line on a terminal. It is flushed before the program
+//! waits, and before anything goes to standard error, so that the two stay in order.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, OnceLock, TryLockError};
 
 use crate::core::error::Cause;
 use crate::core::exit;
-use crate::core::sync::lock;
-use crate::protocol::text;
+use crate::core::sync::{self, lock};
+use crate::sys::descriptor::Descriptor;
 use crate::sys::{fork, signals};
-use crate::types::decimal;
-use crate::{Error, Result, Value, program_local};
+use crate::{Error, Result, program_local};
 
 const BUFFER_BYTES: usize = 1 << 15;
 
 struct Output {
     /// Standard output, without the line buffer that `io::stdout` always has.
-    file: File,
+    file: Descriptor,
     is_terminal: bool,
+    is_unbuffered: bool,
+    /// Why [`flush_quietly`] failed. The next write or flush reports it.
+    failure: Option<io::Error>,
     /// Its capacity never changes.
     buffer: Vec<u8>,
 }
@@ -58,12 +58,15 @@ program_local! {
 }
 
 impl Output {
-    fn open() -> io::Result<Output> {
-        let file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        Ok(Output { is_terminal: file.is_terminal(), file, buffer: Vec::with_capacity(BUFFER_BYTES) })
+    #[cold]
+    fn open() -> Output {
+        sync::before_blocking(flush_quietly);
+        let (file, buffer) = (Descriptor::lent(1), Vec::with_capacity(BUFFER_BYTES));
+        Output { is_terminal: file.is_terminal(), is_unbuffered: is_unbuffered(), failure: None, file, buffer }
     }
 
     fn write(&mut self, data: &[u8]) -> io::Result<()> {
+        self.failure.take().map_or(Ok(()), Err)?;
         if self.buffer.len() + data.len() > BUFFER_BYTES {
             // An unfinished line stays in the buffer if it fits, so that another worker's output cannot split it.
             let lines = memchr::memrchr(b'\n', &self.buffer).map_or(0, |at| at + 1);
@@ -73,10 +76,11 @@ impl Output {
             self.send(lines, &[])?;
         }
         self.buffer.extend_from_slice(data);
-        if self.is_terminal && data.contains(&b'\n') { self.flush() } else { Ok(()) }
+        if self.is_unbuffered || self.is_terminal && data.contains(&b'\n') { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        self.failure.take().map_or(Ok(()), Err)?;
         if self.buffer.is_empty() { Ok(()) } else { self.send(self.buffer.len(), &[]) }
     }
 
@@ -113,10 +117,7 @@ pub fn write(data: &[u8]) -> Result<()> {
     if let Some(host) = HOST.get() {
         return host(Stream::Output, Some(data));
     }
-    with_output(|output| match output {
-        Some(output) => output.write(data),
-        None => output.insert(Output::open()?).write(data),
-    })
+    with_output(|output| output.get_or_insert_with(Output::open).write(data))
 }
 
 pub fn flush() -> Result<()> {
@@ -126,22 +127,32 @@ pub fn flush() -> Result<()> {
     with_output(|output| output.as_mut().map_or(Ok(()), Output::flush))
 }
 
+/// Flushes for a caller that has no use for a failure, such as one that is about to wait.
+pub fn flush_quietly() {
+    // A thread that has the output may be waiting for room, and the caller may be the one to make it.
+    if let Ok(Some(output)) = OUTPUT.try_lock().as_deref_mut() {
+        output.failure = output.flush().err().filter(|error| error.kind() != ErrorKind::Interrupted);
+    }
+}
+
+/// Whether something has been printed that a wait would hold back.
+pub fn has_pending() -> bool {
+    OUTPUT.try_lock().is_ok_and(|output| output.as_ref().is_some_and(|output| !output.buffer.is_empty()))
+}
+
+/// Whether `PYTHONUNBUFFERED` asks that each write be sent at once.
+pub fn is_unbuffered() -> bool {
+    let is_zero = |text: &[u8]| text.iter().all(|&digit| digit == b'0');
+    std::env::var_os("PYTHONUNBUFFERED").is_some_and(|text| !is_zero(text.as_encoded_bytes()))
+}
+
 /// Writes to standard error.
 pub fn write_error(data: &[u8]) -> Result<()> {
     flush()?;
     if let Some(host) = HOST.get() {
         return host(Stream::Error, Some(data));
     }
-    fork::with_output_lock(|| io::stderr().write_all(data)).map_err(failure)
-}
-
-pub(crate) fn print_result(value: &Value) -> Result<()> {
-    if value.is_none() {
-        return Ok(());
-    }
-    let shown =
-        if decimal::is_decimal(value) { text::str(value)?.escaped().into_owned() + "d" } else { text::repr(value)? };
-    write((shown + "\n").as_bytes())
+    fork::with_output_lock(|| Descriptor::lent(2).write_all(data)).map_err(failure)
 }
 
 /// Registers a function that flushes other buffers when the program ends.

@@ -3,4 +3,5 @@
 pub mod console;
 pub mod fork_hooks;
 pub mod run;
+pub mod standard;
 pub mod traceback;

@@ -5,7 +5,7 @@ use crate::core::error::Cause;
 use crate::core::exit::{self, complain};
 use crate::core::heap;
 use crate::core::repr::string;
-use crate::host::{console, traceback};
+use crate::host::{console, standard, traceback};
 use crate::protocol::{foreign, module};
 pub use crate::sys::fork::in_child_process;
 use crate::sys::signals;
@@ -24,7 +24,7 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
     console::flush_on_abort();
     string::make_characters();
     let outcome = module::run_main_file();
-    let finished = foreign::finish();
+    let finished = foreign::finish().and(standard::flush_replacements());
     let outcome = outcome.and_then(|value| finished.map(|()| value));
     let status = report(outcome);
     if std::env::var_os(LEAK_CHECK_VARIABLE).is_none() {

@@ -18,7 +18,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 
 use crate::core::{interrupt, sync, user_code};
-use crate::host::console;
+use crate::host::standard;
 use crate::parallel::{broadcast, nd};
 use crate::protocol::call::{self, Tail};
 use crate::protocol::{annotation, arith, attribute, compare, format, index, iter, module, pattern, text, unpack};
@@ -298,7 +298,7 @@ operations! {
     /// Does nothing, but is a use, up to which a value stays alive.
     Keep(value: &Value) -> () = |_| (), Acts;
     /// Prints the value of a script's last statement.
-    PrintResult(value: &Value) -> Result<()> = console::print_result, RunsUserCode;
+    PrintResult(value: &Value) -> Result<()> = standard::print_result, RunsUserCode;
     /// Raises `RecursionError` if the stack is full, and otherwise serves the thread's interrupt requests.
     Poll() -> Result<()> = interrupt::poll_with_stack, RunsUserCode;
 

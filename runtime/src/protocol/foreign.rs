@@ -83,10 +83,15 @@ pub(crate) fn module(name: &str) -> Option<Result<Value>> {
     is_imported(name).then(|| ask_bridge("import", &[name.into()]))?
 }
 
-/// A member that a library module lacks, if the program takes it from Python's module of that name.
+/// Whether the program takes a member of a library module from Python's module of that name.
+pub(crate) fn is_borrowed(module: &str, name: &str) -> bool {
+    program().metadata.borrows_member(module, name)
+}
+
+/// A member that [`is_borrowed`].
 #[cold]
 pub(crate) fn member(module: &str, name: &str) -> Option<Result<Value>> {
-    is_imported(&format!("{module}.{name}")).then(|| ask_bridge("member", &[module.into(), name.into()]))?
+    is_borrowed(module, name).then(|| ask_bridge("member", &[module.into(), name.into()]))?
 }
 
 /// Calls the Python function of that name if Python is running, so that it learns of a change to shared state.

@@ -6,6 +6,7 @@ use catnipc_abi::metadata::ModuleInfo;
 use foldhash::HashMap;
 
 use crate::core::exit::release_at_exit;
+use crate::core::library::MemberKind;
 use crate::core::program::program;
 use crate::core::sync;
 use crate::core::sync::cell::SharedRefCell;
@@ -127,8 +128,15 @@ fn namespace_of(module: &'static LibraryModule) -> Value {
         Some(receiver) => (name, Value::object(BoundMethod { receiver: receiver.clone(), function })),
         None => (name, function),
     });
-    let values = module.values.iter().map(|member| (member.name, (member.make)(ModuleId::MAIN)));
-    Namespace::value(Kind::Module, module.name, functions.chain(values))
+    let (mut members, mut variables) = (Vec::from_iter(functions), Vec::new());
+    for member in module.values {
+        match member.kind {
+            MemberKind::Variable(variable) => variables.push((Name::of(member.name), variable)),
+            _ => members.push((member.name, (member.make)(ModuleId::MAIN))),
+        }
+    }
+    members.retain(|(name, _)| !foreign::is_borrowed(module.name, name));
+    Namespace::with_variables(Kind::Module, module.name, members, variables)
 }
 
 /// A new namespace of a library module that is a member of another, as `os.path` is.
@@ -157,14 +165,14 @@ pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
         return crate::protocol::attribute::get(name, namespace);
     };
     let missing = || Err(module.lacks(name, format!("module '{}' has no attribute '{name}'", module.name())));
-    module.get(name).map(Ok).or_else(|| module.borrowed(name)).unwrap_or_else(missing)
+    module.find(name).unwrap_or_else(missing)
 }
 
 pub(crate) fn wild_name(name: Name, namespace: &Value) -> Value {
     if let Some(module) = foreign::of(namespace) {
         return module.apply("select_wild", &[namespace.clone(), name.into()]).unwrap_or(Value::UNSET);
     }
-    namespace.downcast::<Namespace>().and_then(|namespace| namespace.get(name)).unwrap_or(Value::UNSET)
+    namespace.downcast::<Namespace>().and_then(|namespace| namespace.find(name)?.ok()).unwrap_or(Value::UNSET)
 }
 
 /// A new `META` for a file of the program.

@@ -1,5 +1,6 @@
 //! Every call of the C library, for Linux. Nothing here knows of values, errors or the running program.
 
+pub mod descriptor;
 pub mod fork;
 pub(crate) mod memory;
 pub(crate) mod signals;

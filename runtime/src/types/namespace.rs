@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::core::library::Variable;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::module;
@@ -28,13 +29,24 @@ pub struct Namespace {
     kind: Kind,
     name: String,
     members: SharedRefCell<HashMap<Name, Value>>,
+    #[trace(skip)]
+    variables: Vec<(Name, Variable)>,
 }
 
 impl Namespace {
     /// `name` is that of the module, or else that of the object's type.
     pub fn value<'a>(kind: Kind, name: &str, members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+        Namespace::with_variables(kind, name, members, Vec::new())
+    }
+
+    pub(crate) fn with_variables<'a>(
+        kind: Kind,
+        name: &str,
+        members: impl IntoIterator<Item = (&'a str, Value)>,
+        variables: Vec<(Name, Variable)>,
+    ) -> Value {
         let members = members.into_iter().map(|(name, value)| (Name::of(name), value)).collect();
-        Value::object(Namespace { kind, name: name.to_owned(), members: SharedRefCell::new(members) })
+        Value::object(Namespace { kind, name: name.to_owned(), members: SharedRefCell::new(members), variables })
     }
 
     pub fn kind(&self) -> Kind {
@@ -55,18 +67,30 @@ impl Namespace {
         self.is_writable().then(|| self.members.borrow_mut().remove(&name)).flatten()
     }
 
+    fn variable(&self, name: Name) -> Option<Variable> {
+        self.variables.iter().find(|(known, _)| *known == name).map(|&(_, variable)| variable)
+    }
+
+    pub(crate) fn has_variables(&self) -> bool {
+        !self.variables.is_empty()
+    }
+
+    fn names(&self) -> Vec<Name> {
+        self.members.borrow().keys().copied().chain(self.variables.iter().map(|&(name, _)| name)).collect()
+    }
+
     fn is_writable(&self) -> bool {
         matches!(self.kind, Kind::Module | Kind::Open)
     }
 
     #[cold]
     pub(crate) fn lacks(&self, name: Name, message: String) -> Error {
-        Error::attribute(message).among(name.text(), self.members.borrow().keys().map(|member| member.text()))
+        Error::attribute(message).among(name.text(), self.names().into_iter().map(Name::text))
     }
 
     #[inline]
     fn require(&self, name: Name) -> Result<Value> {
-        self.get(name).map(Ok).or_else(|| self.borrowed(name)).unwrap_or_else(|| {
+        self.find(name).unwrap_or_else(|| {
             Err(self.lacks(
                 name,
                 match self.kind {
@@ -78,8 +102,16 @@ impl Namespace {
         })
     }
 
-    /// A member that a library module takes from Python.
-    pub(crate) fn borrowed(&self, name: Name) -> Option<Result<Value>> {
+    /// A member of any kind: one that is stored, a variable, or one that a library module takes from Python.
+    #[inline]
+    pub fn find(&self, name: Name) -> Option<Result<Value>> {
+        self.get(name).map(Ok).or_else(|| self.computed(name))
+    }
+
+    fn computed(&self, name: Name) -> Option<Result<Value>> {
+        if let Some(variable) = self.variable(name) {
+            return Some((variable.get)());
+        }
         (self.kind == Kind::Module).then(|| crate::protocol::foreign::member(&self.name, name.text()))?
     }
 }
@@ -127,14 +159,18 @@ impl Object for Namespace {
             let refusal = || Error::attribute(format!("attribute '{name}' of '{}' objects is not writable", self.name));
             return Some(self.require(name).and_then(|_| Err(refusal())));
         }
+        if let Some(set) = self.variable(name).and_then(|variable| variable.set) {
+            return Some(set(value));
+        }
         let replaced = self.members.borrow_mut().insert(name, value.clone());
         drop(replaced);
         Some(Ok(()))
     }
 
     fn attribute_names(&self) -> Vec<TextBuf> {
-        let mut names: Vec<_> = self.members.borrow().keys().map(|name| name.exact().to_owned()).collect();
+        let mut names: Vec<_> = self.names().into_iter().map(|name| name.exact().to_owned()).collect();
         names.sort_unstable();
+        names.dedup();
         names
     }
 

@@ -10,7 +10,7 @@ use crate::globals::compatibility::viewed;
 
 pub enum Buffer<'a> {
     Own(Data<'a>),
-    /// The `bytes` that Python made of its object.
+    /// A copy as `bytes`, such as Python makes of its object.
     Copied(Value),
 }
 
@@ -21,6 +21,11 @@ impl<'a> Buffer<'a> {
             return Ok(Some(Buffer::Own(data)));
         }
         Ok(foreign::buffer(value)?.map(Buffer::Copied))
+    }
+
+    /// Whether nothing is borrowed, so that user code may run meanwhile.
+    pub fn is_fixed(&self) -> bool {
+        !matches!(self, Buffer::Own(Data::Borrowed(_)))
     }
 
     #[inline]

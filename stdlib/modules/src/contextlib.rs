@@ -1,9 +1,12 @@
 //! `contextlib`: small context managers.
 
+use catnipc_builtins::file::standard;
 use catnipc_builtins::globals::issubclass;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
+use catnipc_runtime::host::standard::Standard;
 use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::{
-    Args, Builtin, Name, Object, Rest, Result, Trace, Tuple, Value, builtins, library_module, serialize_data,
+    Args, Builtin, Error, Name, Object, Rest, Result, Trace, Tuple, Value, builtins, library_module, serialize_data,
     serialize_fields,
 };
 
@@ -13,8 +16,10 @@ library_module! {
         suppress(exceptions) [pure],
         nullcontext(; enter_result) [pure],
         closing(; thing) [needs(&["close"])],
+        redirect_stdout(; new_target) [replaces_stream(new_target)],
+        redirect_stderr(; new_target) [replaces_stream(new_target)],
     ],
-    methods: &[("ContextManager", METHODS)],
+    methods: &[("ContextManager", METHODS), ("redirect_stdout", REDIRECT_METHODS)],
 }
 
 /// What a manager does when its block ends.
@@ -78,4 +83,52 @@ impl Object for Manager {
     }
 
     serialize_fields!(entered, ending);
+}
+
+#[derive(Trace)]
+struct Redirect {
+    #[trace(skip)]
+    stream: Standard,
+    target: Value,
+    /// What the stream was before each block that has not ended. The same manager may be entered within itself.
+    saved: SharedRefCell<Vec<Value>>,
+}
+
+fn redirect_stdout(target: Value) -> Value {
+    Value::object(Redirect { stream: Standard::Output, target, saved: SharedRefCell::default() })
+}
+
+fn redirect_stderr(target: Value) -> Value {
+    Value::object(Redirect { stream: Standard::Error, target, saved: SharedRefCell::default() })
+}
+
+fn redirect(this: &Redirect) -> Result<Value> {
+    this.saved.write_barrier();
+    let before = standard::current(this.stream)?;
+    this.saved.borrow_mut().push(before);
+    standard::assign(this.stream, &this.target).map(|()| this.target.clone())
+}
+
+fn restore(this: &Redirect, _: Rest) -> Result<()> {
+    let before = this.saved.borrow_mut().pop();
+    standard::assign(this.stream, &before.ok_or_else(|| Error::index("pop from empty list"))?)
+}
+
+static REDIRECT_METHODS: &[Builtin] = builtins![
+    redirect as "__enter__"(this) [changes(this), program_state],
+    restore as "__exit__"(this, rest) [changes(this), program_state],
+];
+
+impl Object for Redirect {
+    fn type_name(&self) -> &str {
+        if self.stream == Standard::Output { "redirect_stdout" } else { "redirect_stderr" }
+    }
+
+    fn clear(&self) {
+        drop(self.saved.take());
+    }
+
+    fn methods(&self) -> &'static [Builtin] {
+        REDIRECT_METHODS
+    }
 }

@@ -1,5 +1,9 @@
-//! `io`, whose functions are also globals.
+//! `io`: the functions that are also globals, and Python's files in memory.
 
+use catnipc_builtins::file::UNSUPPORTED_OPERATION;
+use catnipc_builtins::file::memory::BYTES_IO;
+use catnipc_builtins::file::string_io::STRING_IO;
+use catnipc_builtins::file::wrapper::TEXT_IO_WRAPPER;
 use catnipc_runtime::{library_module, members};
 
 library_module! {
@@ -8,6 +12,14 @@ library_module! {
     values: members![
         "PROTOCOL": value "rust",
         "VERSION": value "0.1.0",
+        "BytesIO": type BYTES_IO,
+        "StringIO": type STRING_IO,
+        "TextIOWrapper": type TEXT_IO_WRAPPER,
+        "UnsupportedOperation": class UNSUPPORTED_OPERATION,
+        "DEFAULT_BUFFER_SIZE": value 8192,
+        "SEEK_SET": value 0,
+        "SEEK_CUR": value 1,
+        "SEEK_END": value 2,
     ],
     is_rust: true,
 }

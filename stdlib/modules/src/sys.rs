@@ -2,15 +2,23 @@
 
 use std::{env, thread};
 
-use catnipc_builtins::file::{self, Standard};
+use catnipc_builtins::file::standard::{assign, current, original};
 use catnipc_builtins::filesystem::environment;
 use catnipc_builtins::globals::console;
 use catnipc_runtime::core::error::Cause;
+use catnipc_runtime::core::library::Variable;
+use catnipc_runtime::host::standard::Standard;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number;
 use catnipc_runtime::{Error, OrNone, Result, Text, TextBuf, Value, builtins, library_module, members};
 use dashu_int::IBig;
+
+macro_rules! stream {
+    ($which:ident) => {
+        Variable { get: || current(Standard::$which), set: Some(|file| assign(Standard::$which, file)) }
+    };
+}
 
 library_module! {
     sys,
@@ -23,9 +31,12 @@ library_module! {
         "version": value catnipc_builtins::LANGUAGE_VERSION,
         "platform": value env::consts::OS,
         "cpu_count": value thread::available_parallelism().map_or(1, usize::from),
-        "stdin": value file::standard(Standard::Input),
-        "stdout": value file::standard(Standard::Output),
-        "stderr": value file::standard(Standard::Error),
+        "stdin": variable stream!(Input),
+        "stdout": variable stream!(Output),
+        "stderr": variable stream!(Error),
+        "__stdin__": variable Variable { get: || original(Standard::Input), set: None },
+        "__stdout__": variable Variable { get: || original(Standard::Output), set: None },
+        "__stderr__": variable Variable { get: || original(Standard::Error), set: None },
     ],
     is_rust: true,
 }

@@ -1,6 +1,6 @@
 //! [`Declared`]: the declarations that a row can make in its brackets.
 
-use super::{Descriptor, Flow, Intrinsic, Reflection, State, UserCode};
+use super::{Descriptor, Flow, Intrinsic, Reflection, State, Streams, UserCode};
 use crate::value_type::Type;
 
 /// The index of a parameter. In a row's declarations, the name of each parameter stands for its index.
@@ -60,7 +60,17 @@ impl Declared {
 
     /// See [`State::Output`].
     pub const fn output(self) -> Declared {
-        Declared(Descriptor { state: State::Output, ..self.0 })
+        Declared(Descriptor { state: State::Output, ..self.0 }).uses_streams()
+    }
+
+    /// See [`Streams::Uses`].
+    pub const fn uses_streams(self) -> Declared {
+        Declared(Descriptor { streams: Streams::Uses, ..self.0 })
+    }
+
+    /// See [`Streams::Replaces`].
+    pub const fn replaces_stream(self, _: ParameterIndex) -> Declared {
+        Declared(Descriptor { streams: Streams::Replaces, ..self.program_state().0 })
     }
 
     /// See [`State::Volatile`].

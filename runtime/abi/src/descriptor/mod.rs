@@ -79,6 +79,16 @@ pub enum State {
     Program,
 }
 
+/// What a builtin has to do with `sys.stdin`, `sys.stdout` and `sys.stderr`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Streams {
+    None,
+    /// It calls the methods of whatever the program has put in their place, which may be user code.
+    Uses,
+    /// It puts its argument in the place of one, now or later.
+    Replaces,
+}
+
 /// What a builtin does with attributes whose names are computed at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reflection {
@@ -137,6 +147,7 @@ pub struct Descriptor {
     pub flow: Flow,
     pub user_code: UserCode,
     pub state: State,
+    pub streams: Streams,
     pub reflection: Reflection,
     /// The attributes that it looks up by name on other values, which must be linked with it.
     pub needs: &'static [&'static str],
@@ -166,6 +177,7 @@ impl Descriptor {
             flow: Flow::Result,
             user_code: UserCode::Anything,
             state: State::Program,
+            streams: Streams::None,
             reflection: Reflection::Stores,
             needs: &[],
             intrinsic: None,
@@ -237,6 +249,7 @@ impl Descriptor {
         let is_inert =
             |position| self.index_of(Argument::Position(position)).is_some_and(|at| self.inert >> at & 1 != 0);
         match self.user_code {
+            _ if self.streams == Streams::Uses => true,
             UserCode::Never => false,
             UserCode::Operands | UserCode::CallsArgument => {
                 positional.into_iter().enumerate().any(|(position, kind)| !kind.is(plain) && !is_inert(position))
@@ -253,7 +266,7 @@ impl Descriptor {
     }
 
     /// Whether no one can tell a call in a forked worker from one in its parent, provided that the same holds for
-    /// the operators of the arguments and for the functions among them.
+    /// the operators of the arguments and for the functions among them, and that no standard stream is replaced.
     pub const fn is_side_effect_free(&self) -> bool {
         matches!(self.state, State::None | State::Output)
             && !matches!(self.user_code, UserCode::Anything)

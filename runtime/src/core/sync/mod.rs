@@ -28,7 +28,10 @@ pub(crate) use self::deferred::adjust_shared_refcount;
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
 pub(crate) use self::program_lock::{ReadOnly, after_fork, assert_locked, wait_for_others};
-pub use self::program_lock::{before_waiting, blocking, blocking_unchecked, exclusive, lock, pin_lock, unpin_lock};
+pub use self::program_lock::{
+    before_blocking, before_waiting, blocking, blocking_briefly, blocking_unchecked, exclusive, lock, pin_lock,
+    unpin_lock,
+};
 pub use self::section::release_after_work;
 pub(crate) use self::section::{Section, Worker, is_in_section};
 use catnipc_abi::layout::THREAD_LOCAL;

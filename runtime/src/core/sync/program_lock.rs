@@ -244,7 +244,15 @@ pub fn exclusive() {
     }
 }
 
-/// Runs `wait` without the program lock, so that other threads may run and write meanwhile.
+static BEFORE_BLOCKING: OnceLock<fn()> = OnceLock::new();
+
+/// Registers the function that sends what has been printed. It runs in [`blocking`], and so must touch no value.
+pub fn before_blocking(flush: fn()) {
+    BEFORE_BLOCKING.get_or_init(|| flush);
+}
+
+/// Runs `wait` without the program lock, so that other threads may run and write meanwhile. What has been printed is
+/// sent first.
 ///
 /// `wait` must touch no value and no shared cell. The bounds keep it from capturing or returning one:
 ///
@@ -254,11 +262,20 @@ pub fn exclusive() {
 /// ```
 #[inline]
 pub fn blocking<T: Send>(wait: impl FnOnce() -> T + Send) -> T {
+    blocking_briefly(|| {
+        BEFORE_BLOCKING.get().inspect(|flush| flush());
+        wait()
+    })
+}
+
+/// Runs `wait` as [`blocking`] does, but sends nothing. It is for a call that waits for no one, as on a regular file.
+#[inline]
+pub fn blocking_briefly<T: Send>(wait: impl FnOnce() -> T + Send) -> T {
     // SAFETY: a `Send` closure has no value and no reference to a cell, and allocating one is refused.
     unsafe { blocking_unchecked(wait) }
 }
 
-/// Runs `wait` as [`blocking`] does, for a closure that is not `Send`.
+/// Runs `wait` as [`blocking_briefly`] does, for a closure that is not `Send`.
 ///
 /// # Safety
 /// `wait` uses values and shared cells only within [`super::Handle::enter`].

@@ -10,7 +10,7 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use super::batches::{Batches, Progress};
 use super::{Job, pace};
 use crate::core::sync::{Section, Worker, is_in_section, lock};
-use crate::host::run;
+use crate::host::{console, run};
 use crate::{Error, Result, Value, program_local};
 
 /// Waking a worker takes about half of this, so items that end sooner stay in the caller.
@@ -109,6 +109,7 @@ pub(super) fn run(job: Job, items: &[Value]) -> Result<Vec<Value>> {
         return Ok(results);
     };
 
+    console::flush_quietly();
     let progress = Progress::starting_at(results.len());
     let work = Work { job, items, batches, progress, outcome: Mutex::default() };
     let take_part = || run::on_large_stack(|| section.work(|worker| work.take_batches(worker)));
@@ -116,6 +117,8 @@ pub(super) fn run(job: Job, items: &[Value]) -> Result<Vec<Value>> {
         Some(pool) => pool.in_place_scope(|scope| {
             (1..batches.workers).for_each(|_| scope.spawn(|_| take_part()));
             take_part();
+            // The caller now waits for the others.
+            console::flush_quietly();
         }),
         None => take_part(),
     }

@@ -105,6 +105,7 @@ macro_rules! builtins {
 /// | `type STATIC` | A type object |
 /// | `class STATIC` | An exception class |
 /// | `module "NAME"` | Another module of the library |
+/// | `variable VARIABLE` | A [`Variable`](crate::core::library::Variable) |
 /// | `per_module FUNCTION`, `importer FUNCTION` | What the function makes for each module of the program |
 #[macro_export]
 macro_rules! members {
@@ -124,6 +125,9 @@ macro_rules! members {
     };
     (@$name:literal module $module:expr) => {
         $crate::members!(@row $name, MemberKind::Submodule($module), |_| $crate::protocol::module::submodule($module))
+    };
+    (@$name:literal variable $variable:expr) => {
+        $crate::members!(@row $name, MemberKind::Variable($variable), |_| $crate::Value::NONE)
     };
     (@$name:literal per_module $make:expr) => { $crate::members!(@row $name, MemberKind::PerModule, $make) };
     (@$name:literal importer $make:expr) => { $crate::members!(@row $name, MemberKind::Importer, $make) };

@@ -1,85 +1,26 @@
-//! `open`, and the standard streams as files.
+//! `open`: a file on a path or on a descriptor.
 
-use std::fs::OpenOptions;
-use std::io::{self, Seek, SeekFrom};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::io::SeekFrom;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 
-use catnipc_runtime::core::exit::release_at_exit;
-use catnipc_runtime::core::sync;
-use catnipc_runtime::core::sync::cell::SharedRefCell;
-use catnipc_runtime::{Error, Object, OrNone, Result, Value, program_local};
+use catnipc_runtime::host::standard::Standard;
+use catnipc_runtime::protocol::{call, foreign};
+use catnipc_runtime::sys::descriptor::Descriptor;
+use catnipc_runtime::{Args, Error, OrNone, Result, Value};
 
-use super::File;
+use super::mode::Mode;
+use super::shared::Shared;
 use super::source::Source;
-use super::stream::{BUFFER_BYTES, Standard, Stream};
-use super::text::{Newline, Text};
+use super::stream::{BUFFER_BYTES, Stream};
+use super::system::{self, SystemFile};
+use super::text::{Newline, Settings, TextLayer};
+use super::{File, Layer};
 use crate::filesystem::{Concerning, PathText};
 
-/// The number of `EISDIR`, which the system does not report when a folder is opened for reading.
-const IS_A_DIRECTORY: i32 = 21;
+/// The permissions of a new file, before the umask.
+const PERMISSIONS: u32 = 0o666;
 
-#[derive(Clone, Copy)]
-pub(super) struct Mode {
-    /// `r`, `w`, `a` or `x`.
-    purpose: char,
-    updates: bool,
-    is_binary: bool,
-}
-
-impl Mode {
-    fn parse(text: &str) -> Result<Mode> {
-        if text.char_indices().any(|(at, letter)| !"rwaxbt+".contains(letter) || text[..at].contains(letter)) {
-            return Err(Error::value(format!("invalid mode: '{text}'")));
-        }
-        if text.contains('b') && text.contains('t') {
-            return Err(Error::value("can't have text and binary mode at once"));
-        }
-        let mut purposes = text.chars().filter(|&letter| "rwax".contains(letter));
-        match (purposes.next(), purposes.next()) {
-            (Some(purpose), None) => Ok(Mode { purpose, updates: text.contains('+'), is_binary: text.contains('b') }),
-            (Some(_), Some(_)) => Err(Error::value("must have exactly one of create/read/write/append mode")),
-            (None, _) => {
-                Err(Error::value("Must have exactly one of create/read/write/append mode and at most one plus"))
-            }
-        }
-    }
-
-    pub fn reads(self) -> bool {
-        self.purpose == 'r' || self.updates
-    }
-
-    pub fn writes(self) -> bool {
-        self.purpose != 'r' || self.updates
-    }
-
-    /// The `mode` of a binary file, which is not always the one that it was opened with.
-    pub fn binary_name(self) -> String {
-        match (self.purpose, self.updates) {
-            ('w', true) => "rb+".into(),
-            (purpose, updates) => format!("{purpose}b{}", if updates { "+" } else { "" }),
-        }
-    }
-
-    fn open(self, path: &std::ffi::OsStr) -> io::Result<std::fs::File> {
-        let mut file = OpenOptions::new()
-            .read(self.reads())
-            .write(self.writes())
-            .append(self.purpose == 'a')
-            .truncate(self.purpose == 'w')
-            .create(self.purpose != 'r')
-            .create_new(self.purpose == 'x')
-            .open(path)?;
-        if file.metadata()?.is_dir() {
-            return Err(io::Error::from_raw_os_error(IS_A_DIRECTORY));
-        }
-        if self.purpose == 'a' {
-            // A pipe or a terminal has no end to go to.
-            let _ = file.seek(SeekFrom::End(0));
-        }
-        Ok(file)
-    }
-}
-
+#[expect(clippy::too_many_arguments, reason = "they are Python's")]
 pub fn open(
     file: &Value,
     mode: Option<&str>,
@@ -87,74 +28,104 @@ pub fn open(
     OrNone(encoding): OrNone<&str>,
     OrNone(errors): OrNone<&str>,
     OrNone(newline): OrNone<&str>,
+    closefd: Option<bool>,
+    OrNone(opener): OrNone<&Value>,
 ) -> Result<Value> {
     let mode_name = mode.unwrap_or("r");
     let mode = Mode::parse(mode_name)?;
-    let text = if mode.is_binary {
+    let layer = if mode.is_binary {
         let given = [("an encoding", encoding), ("an errors", errors), ("a newline", newline)];
         if let Some((parameter, _)) = given.iter().find(|(_, argument)| argument.is_some()) {
             return Err(Error::value(format!("binary mode doesn't take {parameter} argument")));
         }
-        None
+        if buffering == Some(0) { Layer::Raw } else { Layer::Buffered }
     } else if buffering == Some(0) {
         return Err(Error::value("can't have unbuffered text I/O"));
     } else {
-        let mut text = Text::new(encoding, errors, Newline::parse(newline)?)?;
-        text.is_line_buffered = buffering == Some(1);
-        Some(text)
+        let settings = Settings::new(encoding, errors, Newline::parse(newline)?);
+        Layer::of_text(Settings { is_line_buffered: buffering == Some(1), ..settings })?
     };
-    let mode_name = if mode.is_binary { mode.binary_name() } else { mode_name.to_owned() };
-    let (stream, name) = match file.as_int() {
-        Some(0) => (Stream::standard(Standard::Input), file.clone()),
-        Some(1) => (Stream::standard(Standard::Output), file.clone()),
-        Some(2) => (Stream::standard(Standard::Error), file.clone()),
-        _ => {
+    let (source, name) = match foreign::stand_in(file).unwrap_or(file).as_int() {
+        Some(number) => (on_descriptor(number, mode, closefd.unwrap_or(true))?, number.into()),
+        None => {
             let path = PathText::of(file)?;
-            let name = path.to_system()?;
-            let opened = sync::blocking(|| mode.open(&name)).concerning(&path)?;
-            let capacity = if mode.writes() && buffering != Some(0) { BUFFER_BYTES } else { 0 };
-            let source = if mode.writes() { Source::new(opened) } else { Source::read_only(opened) };
-            (Stream::share(source, capacity), path.to_value())
+            if closefd == Some(false) {
+                return Err(Error::value("Cannot use closefd=False with file name"));
+            }
+            (on_path(&path, mode, opener)?, path.to_value())
         }
     };
-    Ok(Value::object(File { stream, name, mode, mode_name, text }))
+    Ok(over(source, name, (mode, mode_name), layer, buffering))
 }
 
-program_local! {
-    static STANDARD: [SharedRefCell<Option<Value>>; 3] = {
-        release_at_exit(|| STANDARD.iter().for_each(|file| drop(file.take())));
-        Default::default()
+impl Layer {
+    pub(super) fn of_text(settings: Settings) -> Result<Layer> {
+        Ok(Layer::Text(Box::new(TextLayer::new(settings)?.into())))
+    }
+}
+
+fn on_descriptor(number: i64, mode: Mode, closes: bool) -> Result<SystemFile> {
+    let number = match RawFd::try_from(number) {
+        Ok(..0) => return Err(Error::value("negative file descriptor")),
+        Ok(number) => number,
+        Err(_) => return Err(Error::type_error("expected str, bytes or os.PathLike object, not int")),
     };
+    // A descriptor that is refused stays open.
+    let mut file = SystemFile::new(Descriptor::lent(number), !mode.writes())?;
+    // Were a standard descriptor closed, the next file would take its number and get what is printed.
+    if closes && number > Standard::Error as RawFd {
+        file.descriptor = Descriptor::owned(number);
+    }
+    Ok(file)
 }
 
-/// `sys.stdin`, `sys.stdout` or `sys.stderr`: the same file each time.
-pub fn standard(which: Standard) -> Value {
-    let make = || {
-        let (name, purpose) = match which {
-            Standard::Input => ("<stdin>", 'r'),
-            Standard::Output => ("<stdout>", 'w'),
-            Standard::Error => ("<stderr>", 'w'),
-        };
-        Value::object(File {
-            stream: Stream::standard(which),
-            name: name.into(),
-            mode: Mode { purpose, updates: false, is_binary: false },
-            mode_name: purpose.into(),
-            text: Some(Text::new(Some("utf-8"), None, Newline::Only("\n")).expect("the default codec exists")),
-        })
+fn on_path(path: &PathText, mode: Mode, opener: Option<&Value>) -> Result<SystemFile> {
+    let name = path.to_system()?;
+    let descriptor = match opener {
+        None => system::open(None, name.as_ref(), mode.flags(), PERMISSIONS)?.concerning(path)?.into(),
+        Some(opener) => {
+            let answer = call::call(opener, Args::new(&[path.to_value(), mode.flags().bits().into()]))?;
+            match answer.as_int().map(RawFd::try_from) {
+                Some(Ok(number @ 0..)) => Descriptor::owned(number),
+                Some(Ok(number)) => return Err(Error::value(format!("opener returned {number}"))),
+                Some(Err(_)) => return Err(Error::overflow("Python int too large to convert to C int")),
+                None => return Err(Error::type_error("expected integer from opener")),
+            }
+        }
     };
-    STANDARD[which as usize].get_or_make(make)
+    SystemFile::new(descriptor, !mode.writes()).concerning(path)
 }
 
-/// The next line of standard input, with its ending.
-pub fn next_input_line() -> Result<Option<Value>> {
-    standard(Standard::Input).as_object().map_or(Ok(None), Object::next_item)
+fn over(
+    mut source: SystemFile,
+    name: Value,
+    (mode, mode_name): (Mode, &str),
+    mut layer: Layer,
+    buffering: Option<i64>,
+) -> Value {
+    if mode.appends() {
+        // A pipe or a terminal has no end to go to.
+        let _ = source.seek(SeekFrom::End(0));
+    }
+    if let Layer::Text(text) = &mut layer {
+        text.get_mut().settings.is_line_buffered |= buffering.is_none_or(|size| size < 0) && source.is_terminal();
+    }
+    let size = match buffering {
+        Some(0) => 0,
+        Some(size @ 2..) if mode.is_binary => size as usize,
+        _ => BUFFER_BYTES,
+    };
+    // The console has the buffer of standard output.
+    let capacity = if mode.writes() && source.console().is_none() { size } else { 0 };
+    let stream = Stream::new(Source::System(source), size.clamp(1, BUFFER_BYTES), capacity);
+    let mut file = File::new(Shared::new(stream), mode, layer).named(Some(name));
+    file.text_mode = (!mode.is_binary).then(|| mode_name.to_owned());
+    Value::object(file)
 }
 
 /// A text file on one end of a pipe. `mode_name` is `r` or `w`.
 pub fn over_pipe(end: OwnedFd, mode_name: &str) -> Result<Value> {
     let (mode, name) = (Mode::parse(mode_name)?, end.as_raw_fd().into());
-    let stream = Stream::share(Source::new(end.into()), if mode.writes() { BUFFER_BYTES } else { 0 });
-    let text = Some(Text::new(None, None, Newline::Translated)?);
-    Ok(Value::object(File { stream, name, mode, mode_name: mode_name.to_owned(), text }))
+    let layer = Layer::of_text(Settings::new(None, None, Newline::Translated))?;
+    Ok(over(SystemFile::new(end.into(), !mode.writes())?, name, (mode, mode_name), layer, None))
 }

@@ -1,123 +1,101 @@
 //! An open file as buffered bytes, which may be read and written in turn.
 
-use std::io::{self, BufRead, BufReader, IsTerminal, Seek, SeekFrom, Write};
-use std::os::fd::{AsFd, AsRawFd};
-use std::sync::{Arc, Mutex, Weak};
+use std::io::{self, ErrorKind, SeekFrom};
+use std::ops::Range;
 
-use catnipc_runtime::core::sync::cell::SharedRefCell;
-use catnipc_runtime::core::sync::{blocking, lock};
-use catnipc_runtime::host::{console, fork_hooks};
-use catnipc_runtime::{Error, Result, Trace, program_local};
+use catnipc_runtime::core::{heap, interrupt};
+use catnipc_runtime::{Result, Trace};
 
 use super::source::Source;
 
 pub(super) const BUFFER_BYTES: usize = 1 << 15;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Standard {
-    Input,
-    Output,
-    Error,
-}
-
-/// What writes to standard output or to standard error.
-pub(super) type Console = fn(&[u8]) -> Result<()>;
-
 #[derive(Trace)]
-#[trace(skip)]
 pub(super) struct Stream {
-    reader: BufReader<Source>,
-    /// What has been written but not yet sent. It is empty while the reader holds anything.
+    pub source: Source,
+    /// How much is read at a time.
+    pub chunk: usize,
+    /// What was read last.
+    #[trace(skip)]
+    ahead: Vec<u8>,
+    /// The part of `ahead` that the program has yet to take.
+    #[trace(skip)]
+    unread: Range<usize>,
+    /// How many bytes have been read in all.
+    received: u64,
+    /// What has been written but not yet sent.
+    #[trace(skip)]
     pending: Vec<u8>,
     /// How much may be pending.
-    capacity: usize,
-    standard: Option<Standard>,
+    pub capacity: usize,
+    /// Whether the program has been told that what is pending could not be sent.
+    has_raised: bool,
 }
 
-/// A stream that a text file shares with its `buffer`. It is `None` once closed.
-pub(super) type Shared = Arc<SharedRefCell<Option<Stream>>>;
-
-program_local! {
-    /// The streams that may have something pending when the program ends.
-    static WRITERS: Mutex<Vec<Weak<SharedRefCell<Option<Stream>>>>> = {
-        console::flush_at_exit(flush_all);
-        fork_hooks::flush_with(flush_all);
-        Mutex::default()
-    };
-    /// The failure to flush a file that was dropped, which no call could report.
-    static LOST: Mutex<Option<Error>> = Mutex::default();
-}
-
-fn flush_all() -> Result<()> {
-    let mut outcome = lock(&LOST).take().map_or(Ok(()), Err);
-    let writers = lock(&WRITERS).clone();
-    for shared in writers.iter().filter_map(Weak::upgrade) {
-        if let Ok(Some(stream)) = shared.try_borrow_mut().as_deref_mut() {
-            outcome = outcome.and(stream.flush());
+/// Writes all of `data`. After an error, `data` is the part that has not been written.
+fn write_all(source: &mut Source, data: &mut &[u8]) -> Result<()> {
+    while !data.is_empty() {
+        match source.write(data)? {
+            0 => return Err(io::Error::from(ErrorKind::WriteZero).into()),
+            count => *data = &data[count..],
+        }
+        // A signal cuts short a write that has made progress, with no error.
+        if !data.is_empty() {
+            interrupt::poll()?;
         }
     }
-    outcome
+    Ok(())
 }
 
 impl Stream {
-    fn new(file: Source, capacity: usize, standard: Option<Standard>) -> Stream {
-        Stream { reader: BufReader::with_capacity(BUFFER_BYTES, file), pending: Vec::new(), capacity, standard }
-    }
-
-    /// At most `capacity` bytes wait to be written.
-    pub fn share(file: Source, capacity: usize) -> Shared {
-        let shared = Arc::new(SharedRefCell::new(Some(Stream::new(file, capacity, None))));
-        if capacity > 0 {
-            let mut writers = lock(&WRITERS);
-            if writers.len() == writers.capacity() {
-                writers.retain(|writer| writer.strong_count() > 0);
-            }
-            writers.push(Arc::downgrade(&shared));
+    pub fn new(source: Source, chunk: usize, capacity: usize) -> Stream {
+        Stream {
+            source,
+            chunk,
+            ahead: Vec::new(),
+            unread: 0..0,
+            received: 0,
+            pending: Vec::new(),
+            capacity,
+            has_raised: false,
         }
-        shared
-    }
-
-    /// It starts closed if the program was started without it.
-    pub fn standard(which: Standard) -> Shared {
-        let copy = match which {
-            Standard::Input => io::stdin().as_fd().try_clone_to_owned(),
-            Standard::Output => io::stdout().as_fd().try_clone_to_owned(),
-            Standard::Error => io::stderr().as_fd().try_clone_to_owned(),
-        };
-        Arc::new(SharedRefCell::new(copy.ok().map(|copy| Stream::new(Source::new(copy.into()), 0, Some(which)))))
     }
 
     /// The bytes that come next, without taking them; none at the end of the file.
     #[inline]
     pub fn peek(&mut self) -> Result<&[u8]> {
-        if self.reader.buffer().is_empty() {
-            self.flush()?;
-            if self.standard.is_some() {
-                // Whoever is to type the answer must see the question.
-                console::flush()?;
-            }
-            blocking(|| self.reader.fill_buf().map(drop))?;
+        if self.unread.is_empty() {
+            self.fill()?;
         }
-        Ok(self.reader.buffer())
+        Ok(self.buffered())
+    }
+
+    fn fill(&mut self) -> Result<()> {
+        self.send()?;
+        self.unread = 0..0;
+        self.ahead.resize(self.chunk, 0);
+        self.unread.end = self.source.read(&mut self.ahead)?;
+        self.received += self.unread.end as u64;
+        Ok(())
     }
 
     /// The bytes that have already been read in advance.
     #[inline]
     pub fn buffered(&self) -> &[u8] {
-        self.reader.buffer()
+        &self.ahead[self.unread.clone()]
     }
 
     /// Takes some of the bytes that were read in advance.
     #[inline]
     pub fn skip(&mut self, count: usize) {
-        self.reader.consume(count);
+        self.unread.start += count;
     }
 
     /// Takes the next byte if it passes `test`.
     #[inline]
     pub fn next_if(&mut self, test: impl FnOnce(u8) -> bool) -> Result<Option<u8>> {
         let byte = self.peek()?.first().copied().filter(|&byte| test(byte));
-        self.reader.consume(usize::from(byte.is_some()));
+        self.skip(usize::from(byte.is_some()));
         Ok(byte)
     }
 
@@ -134,9 +112,9 @@ impl Stream {
             let ahead = &ahead[..ahead.len().min(limit)];
             let found = find(ahead);
             let taken = found.map_or(ahead.len(), |at| at + 1);
-            catnipc_runtime::core::heap::reserve(out, taken)?;
+            heap::reserve(out, taken)?;
             out.extend_from_slice(&ahead[..taken]);
-            self.reader.consume(taken);
+            self.skip(taken);
             if found.is_some() {
                 return Ok(out.last().copied());
             }
@@ -145,81 +123,116 @@ impl Stream {
         Ok(None)
     }
 
-    pub fn console(&self) -> Option<Console> {
-        match self.standard? {
-            Standard::Output => Some(console::write),
-            Standard::Error => Some(console::write_error),
-            Standard::Input => None,
+    /// Appends at most `limit` bytes to `out`, and returns their count. It reads once at most, and never in advance.
+    pub fn read_once(&mut self, limit: usize, out: &mut Vec<u8>) -> Result<usize> {
+        let (start, available) = (out.len(), self.unread.len());
+        if available > 0 || limit == 0 {
+            self.read_until(limit.min(available), |_| None, out)?;
+            return Ok(out.len() - start);
         }
+        self.send()?;
+        heap::reserve(out, limit)?;
+        out.resize(start + limit, 0);
+        let count = self.source.read(&mut out[start..]);
+        out.truncate(start + count.as_ref().map_or(0, |&count| count));
+        count
     }
 
-    pub fn write(&mut self, data: &[u8]) -> Result<()> {
-        if let Some(console) = self.console() {
-            return console(data);
-        }
-        if !self.reader.buffer().is_empty() && self.is_seekable() {
-            // The system's position is ahead of the program's by what was read in advance.
-            let position = self.reader.stream_position()?;
-            self.reader.seek(SeekFrom::Start(position))?;
-        }
-        if self.pending.len() + data.len() > self.capacity {
-            self.flush()?;
-            if data.len() > self.capacity {
-                return Ok(blocking(|| self.reader.get_mut().file.write_all(data))?);
-            }
-        }
-        self.pending.extend_from_slice(data);
+    /// Appends the rest of the file to `out`, without reading in advance.
+    pub fn read_to_end(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        while self.read_once(BUFFER_BYTES, out)? > 0 {}
         Ok(())
     }
 
-    /// What cannot be written is dropped, so that one failure is reported once.
+    /// Gives back what was read in advance, so that the source's position is the program's.
+    pub fn unread(&mut self) -> Result<()> {
+        if !self.unread.is_empty() && self.source.is_seekable()? {
+            self.seek(SeekFrom::Current(0))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn has_room_for(&self, data: &[u8]) -> bool {
+        self.pending.len() + data.len() <= self.capacity
+    }
+
+    #[inline]
+    pub fn write(&mut self, mut data: &[u8]) -> Result<()> {
+        if !self.unread.is_empty() {
+            self.unread()?;
+        }
+        if !self.has_room_for(data) {
+            self.send()?;
+            if data.len() > self.capacity {
+                return write_all(&mut self.source, &mut data);
+            }
+        }
+        self.pending.extend_from_slice(data);
+        self.has_raised = false;
+        Ok(())
+    }
+
+    /// What cannot be sent stays pending, so that a later flush leaves no gap in the file.
+    fn send(&mut self) -> Result<()> {
+        let mut rest = &self.pending[..];
+        let outcome = write_all(&mut self.source, &mut rest);
+        self.pending.drain(..self.pending.len() - rest.len());
+        self.has_raised = outcome.is_err();
+        outcome
+    }
+
     pub fn flush(&mut self) -> Result<()> {
-        if self.standard == Some(Standard::Output) {
-            return console::flush();
-        }
-        if self.pending.is_empty() {
-            return Ok(());
-        }
-        let written = blocking(|| self.reader.get_mut().file.write_all(&self.pending));
+        self.send()?;
+        self.source.flush()
+    }
+
+    /// Sends what is pending, when no call of the program's asks for it. A failure that it has been told of is left out.
+    pub fn save(&mut self) -> Result<()> {
+        let is_known = self.has_raised;
+        self.send().or_else(|error| if is_known { Ok(()) } else { Err(error) })
+    }
+
+    /// Drops what is pending. A process worker does so with what its parent failed to send.
+    pub fn discard_pending(&mut self) {
         self.pending.clear();
-        Ok(written?)
+    }
+
+    pub fn close(mut self) -> Result<()> {
+        let flushed = self.flush();
+        self.discard_pending();
+        flushed.and(self.source.close())
     }
 
     pub fn seek(&mut self, to: SeekFrom) -> Result<u64> {
-        self.flush()?;
-        Ok(self.reader.seek(to)?)
+        self.send_for_position()?;
+        let reached = self.source.seek(match to {
+            SeekFrom::Current(step) => SeekFrom::Current(step.saturating_sub_unsigned(self.unread.len() as u64)),
+            _ => to,
+        })?;
+        self.unread = 0..0;
+        Ok(reached)
     }
 
     pub fn position(&mut self) -> Result<u64> {
-        self.flush()?;
-        Ok(self.reader.stream_position()?)
+        self.send_for_position()?;
+        Ok(self.source.seek(SeekFrom::Current(0))?.saturating_sub(self.unread.len() as u64))
+    }
+
+    /// The position for a message. In a pipe, it is how much has been taken.
+    pub fn offset(&mut self) -> u64 {
+        self.position().unwrap_or(self.received - self.unread.len() as u64)
+    }
+
+    /// The system's position counts only what has reached it, through the console too.
+    fn send_for_position(&mut self) -> Result<()> {
+        self.send()?;
+        self.source.system().map_or(Ok(()), |file| file.flush())
     }
 
     pub fn truncate(&mut self, size: u64) -> Result<()> {
         // Seeking forgets what was read in advance, which may be about to go.
         self.seek(SeekFrom::Current(0))?;
-        Ok(self.reader.get_ref().file.set_len(size)?)
-    }
-
-    pub fn is_seekable(&mut self) -> bool {
-        self.reader.stream_position().is_ok()
-    }
-
-    pub fn is_terminal(&self) -> bool {
-        self.reader.get_ref().file.is_terminal()
-    }
-
-    pub fn descriptor(&self) -> i32 {
-        self.standard.map_or_else(|| self.reader.get_ref().file.as_raw_fd(), |which| which as i32)
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        if !self.pending.is_empty()
-            && let Err(error) = self.flush()
-        {
-            *lock(&LOST) = Some(error);
-        }
+        self.source.truncate(size)
     }
 }

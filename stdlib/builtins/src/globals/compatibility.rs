@@ -3,7 +3,7 @@
 use catnipc_runtime::protocol::{call, compare, foreign, index, iter, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{
-    Args, Builtin, Error, List, Member, Name, Object, Result, Trace, Value, builtins, members, serialize_fields,
+    Args, Builtin, Error, List, Member, Name, Object, Rest, Result, Trace, Value, builtins, members, serialize_fields,
 };
 
 use crate::type_object::{TypeObject, constructor};
@@ -107,7 +107,7 @@ pub(crate) fn viewed(value: &Value) -> &Value {
     value.downcast::<MemoryView>().map_or(value, |view| &view.0)
 }
 
-fn memoryview(object: &Value) -> Result<Value> {
+pub(crate) fn memoryview(object: &Value) -> Result<Value> {
     if let Some(view) = foreign::apply("builtins.memoryview", &[object]) {
         return view;
     }
@@ -127,7 +127,27 @@ fn tolist(view: &MemoryView) -> Result<Value> {
     iter::collect(&view.0).map(List::of)
 }
 
-pub(crate) static VIEW_METHODS: &[Builtin] = builtins![tobytes(view)[pure], tolist(view)[pure],];
+fn hex(view: &MemoryView) -> Result<String> {
+    Ok(bytes::require(&view.0)?.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// A view does not lock what it shows, so there is nothing to release.
+fn release(_: &MemoryView) {}
+
+fn enter(view: Value) -> Value {
+    view
+}
+
+fn exit(_: &MemoryView, _details: Rest) {}
+
+pub(crate) static VIEW_METHODS: &[Builtin] = builtins![
+    tobytes(view) [pure],
+    tolist(view) [pure],
+    hex(view) [pure],
+    release(view) [pure],
+    enter as "__enter__"(view) [pure],
+    exit as "__exit__"(view, details) [pure],
+];
 
 impl Object for MemoryView {
     fn type_name(&self) -> &str {
@@ -161,6 +181,15 @@ impl Object for MemoryView {
 
     fn methods(&self) -> &'static [Builtin] {
         VIEW_METHODS
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        match name.text() {
+            "nbytes" => Some(index::length(&self.0).map(Value::from)),
+            "itemsize" => Some(Ok(1.into())),
+            "readonly" => Some(Ok(bytes::as_bytes(&self.0).is_some().into())),
+            _ => None,
+        }
     }
 
     serialize_fields!(0);

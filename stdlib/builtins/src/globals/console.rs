@@ -1,19 +1,22 @@
 //! The functions of `io`, which need no import, and `argv`, `logger` and `debug`.
 
-use std::slice;
 use std::time::SystemTime;
 
 use catnipc_runtime::core::error::EOF_ERROR;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::sync::cell::PerThread;
-use catnipc_runtime::host::console;
-use catnipc_runtime::protocol::{attribute, text};
+use catnipc_runtime::host::standard::{self, Standard};
+use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::namespace::{self, Kind, Namespace};
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, List, Member, Name, OrNone, Rest, Result, Text, TextBuf, Value, builtins, members,
+    Builtin, Error, Keywords, List, Member, OrNone, Rest, Result, Text, TextBuf, Value, builtins, concat_text, members,
 };
 
 use crate::file::{self, open};
+
+const SPACE: &Text = Text::new(" ");
+const LINE_FEED: &Text = Text::new("\n");
+const NOTHING: &Text = Text::new("");
 
 /// A line that grew the scratch string beyond this does not leave it for the next.
 const KEPT_BYTES: usize = 1 << 16;
@@ -23,8 +26,8 @@ pub static FUNCTIONS: &[Builtin] = builtins![
     write(values; ; file, flush) [output, keeps_nothing, needs(&["write", "flush"])],
     writeln(values; ; file, flush) [output, keeps_nothing, needs(&["write", "flush"])],
     eprint(values; ; sep, end, flush) [output, keeps_nothing],
-    input(; prompt) [io, usually(Type::STR)],
-    open(; file, mode, buffering, encoding, errors, newline) [io, intrinsic(Intrinsic::Open)],
+    input(; prompt) [io, uses_streams, usually(Type::STR)],
+    open(; file, mode, buffering, encoding, errors, newline, closefd, opener) [calls(opener), io, intrinsic(Intrinsic::Open)],
 ];
 
 pub(super) static VALUES: &[Member] = members![
@@ -51,16 +54,16 @@ pub fn arguments() -> Value {
 
 /// Gives `send` the `str` of the values, joined and ended.
 #[inline]
-fn compose(values: Rest, sep: &str, end: &str, send: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+fn compose(values: Rest, sep: &Text, end: &Text, send: impl FnOnce(&Text) -> Result<()>) -> Result<()> {
     let mut line = SCRATCH.take();
     for (at, value) in values.0.iter().enumerate() {
         if at > 0 {
-            line.push_str(sep);
+            line.push_text(sep);
         }
         text::write_str(value, &mut line)?;
     }
-    line.push_str(end);
-    let sent = send(line.to_str()?);
+    line.push_text(end);
+    let sent = send(&line);
     if line.capacity() <= KEPT_BYTES {
         line.clear();
         SCRATCH.set(line);
@@ -68,48 +71,56 @@ fn compose(values: Rest, sep: &str, end: &str, send: impl FnOnce(&str) -> Result
     sent
 }
 
-/// `file` is anything with the methods `write` and `flush`; without one, the text goes to standard output.
+/// Without a `file`, the text goes to `sys.stdout`.
 #[inline]
-fn send(text: &str, file: Option<&Value>, flush: bool) -> Result<()> {
-    let Some(file) = file else {
-        console::write(text.as_bytes())?;
-        return if flush { console::flush() } else { Ok(()) };
-    };
-    attribute::call_method(Name::of("write"), Args::new(&[file.clone(), text.into()]))?;
-    if flush {
-        attribute::call_method(Name::of("flush"), Args::new(slice::from_ref(file)))?;
+fn send(text: &Text, file: Option<&Value>, flush: bool) -> Result<()> {
+    match file {
+        Some(file) => standard::print_to(file, text, flush),
+        None => standard::print(Standard::Output, text, flush),
     }
-    Ok(())
 }
 
-fn print(values: Rest, sep: OrNone<&str>, end: OrNone<&str>, file: OrNone<&Value>, flush: Option<bool>) -> Result<()> {
-    compose(values, sep.0.unwrap_or(" "), end.0.unwrap_or("\n"), |line| send(line, file.0, flush.unwrap_or(false)))
+fn print(
+    values: Rest,
+    sep: OrNone<&Text>,
+    end: OrNone<&Text>,
+    file: OrNone<&Value>,
+    flush: Option<bool>,
+) -> Result<()> {
+    compose(values, sep.0.unwrap_or(SPACE), end.0.unwrap_or(LINE_FEED), |line| {
+        send(line, file.0, flush.unwrap_or(false))
+    })
 }
 
 fn write(values: Rest, file: OrNone<&Value>, flush: Option<bool>) -> Result<()> {
-    compose(values, "", "", |line| send(line, file.0, flush.unwrap_or(true)))
+    compose(values, NOTHING, NOTHING, |line| send(line, file.0, flush.unwrap_or(true)))
 }
 
 fn writeln(values: Rest, file: OrNone<&Value>, flush: Option<bool>) -> Result<()> {
-    compose(values, "", "\n", |line| send(line, file.0, flush.unwrap_or(true)))
+    compose(values, NOTHING, LINE_FEED, |line| send(line, file.0, flush.unwrap_or(true)))
 }
 
-/// Standard error has no buffer, so there is never anything to flush.
-fn eprint(values: Rest, sep: OrNone<&str>, end: OrNone<&str>, _flush: Option<bool>) -> Result<()> {
-    compose(values, sep.0.unwrap_or(" "), end.0.unwrap_or("\n"), |line| console::write_error(line.as_bytes()))
+fn eprint(values: Rest, sep: OrNone<&Text>, end: OrNone<&Text>, flush: Option<bool>) -> Result<()> {
+    let send = |line: &Text| standard::print(Standard::Error, line, flush.unwrap_or(true));
+    compose(values, sep.0.unwrap_or(SPACE), end.0.unwrap_or(LINE_FEED), send)
 }
 
-fn input(prompt: Option<&str>) -> Result<Value> {
-    console::write(prompt.unwrap_or_default().as_bytes())?;
-    let line = file::next_input_line()?;
+fn input(prompt: Option<&Text>) -> Result<Value> {
+    if let Some(prompt) = prompt {
+        // The console is flushed if the read has to wait, and a replacement must be told.
+        standard::print(Standard::Output, prompt, false)?;
+        standard::target(Standard::Output)?.map_or(Ok(()), |file| standard::flush_if_able(&file))?;
+    }
+    let line = file::standard::next_line()?;
     let line = line.as_ref().and_then(Value::as_text).ok_or_else(|| Error::new(&EOF_ERROR, "end of input"))?;
     Ok(line.strip_suffix('\n').map_or(line, |line| line.strip_suffix('\r').unwrap_or(line)).into())
 }
 
 /// The time is UTC.
-fn log(values: Rest, sep: OrNone<&str>) -> Result<()> {
+fn log(values: Rest, sep: OrNone<&Text>) -> Result<()> {
     let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(['T', 'Z'], " ");
-    compose(values, sep.0.unwrap_or(" "), "\n", |line| console::write_error((time + line).as_bytes()))
+    let send = |line: &Text| standard::print(Standard::Error, &concat_text!(time, line), true);
+    compose(values, sep.0.unwrap_or(SPACE), LINE_FEED, send)
 }
 
 /// The levels below `warning` are switched off.

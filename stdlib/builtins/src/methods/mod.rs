@@ -52,8 +52,11 @@ tables! {
 /// The methods that the other types of this crate and of the runtime carry themselves, for the catalogue.
 pub static OBJECT_METHODS: &[(&str, &[Builtin])] = &[
     ("complex", complex::METHODS),
-    ("TextIOWrapper", file::METHODS),
-    ("BufferedReader", file::BINARY_METHODS),
+    ("TextIOWrapper", file::TEXT_METHODS),
+    ("BufferedReader", file::BUFFERED_METHODS),
+    ("FileIO", file::RAW_METHODS),
+    ("BytesIO", file::memory::METHODS),
+    ("StringIO", file::string_io::METHODS),
     ("namedtuple", named_tuple::METHODS),
     ("CacheControl", caching::CONTROL_METHODS),
     ("object", compatibility::MARKER_METHODS),

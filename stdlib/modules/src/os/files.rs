@@ -4,7 +4,6 @@ use std::{env, fs, io};
 
 use catnipc_builtins::filesystem::{self, Concerning, PathText, names, status};
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{Error, Name, OrNone, Result, Text, TextBuf, Value};
@@ -141,14 +140,6 @@ fn path_of_descriptor(descriptor: i64) -> Result<String> {
 
 pub(super) fn fstat(descriptor: i64) -> Result<Value> {
     status::stat(&PathText::string(Text::new(&path_of_descriptor(descriptor)?)), None)
-}
-
-pub(super) fn fsync(descriptor: i64) -> Result<()> {
-    let path = path_of_descriptor(descriptor)?;
-    if !fs::metadata(&path)?.is_file() {
-        return Err(io::Error::from(Errno::INVAL).into());
-    }
-    Ok(blocking(|| fs::File::open(path)?.sync_all())?)
 }
 
 pub(super) fn fsencode(name: PathText) -> Result<Value> {

@@ -1,5 +1,6 @@
 //! `os`: files, folders, the environment and the process.
 
+mod descriptors;
 mod environ;
 mod files;
 pub(super) mod path;
@@ -12,6 +13,7 @@ use catnipc_builtins::methods::joined;
 use catnipc_runtime::core::error::OS_ERROR;
 use catnipc_runtime::{Builtin, Member, builtins, library_module, members};
 
+use self::descriptors::*;
 use self::environ::{Environ, getenv, getenvb};
 use self::files::*;
 use self::path::unchanged;
@@ -22,7 +24,7 @@ use self::scan::{listdir, scandir, walk};
 library_module! {
     os,
     functions: FUNCTIONS,
-    values: &joined::<_, { VALUES.len() + path::VALUES.len() }>(VALUES, path::VALUES),
+    values: &joined::<_, { OWN_VALUES.len() + path::VALUES.len() }>(OWN_VALUES, path::VALUES),
     methods: &[
         ("_Environ", environ::METHODS),
         ("_wrap_close", pipe::METHODS),
@@ -61,7 +63,18 @@ static FUNCTIONS: &[Builtin] = builtins![
     utime(; path, times; ns) [io],
     umask(mask) [program_state],
     fstat(; fd) [io],
-    fsync(; fd) [io],
+    open(; path, flags, mode; dir_fd) [io],
+    fdopen(; fd, mode, buffering, encoding, errors, newline, closefd, opener) [io],
+    close(; fd) [io],
+    read(fd, length) [io],
+    write(fd, data) [io],
+    lseek(fd, position, whence) [io],
+    ftruncate(fd, length) [io],
+    dup(fd) [io],
+    dup2(; fd, fd2, inheritable) [io],
+    pipe() [io],
+    fsync(; fd) [io, needs(&["fileno"])],
+    fdatasync(; fd) [io, needs(&["fileno"])],
     fsencode(; filename) [pure],
     fsdecode(; filename) [pure],
     getpid() [volatile],
@@ -81,6 +94,8 @@ static FUNCTIONS: &[Builtin] = builtins![
     popen(; cmd, mode) [io],
     waitstatus_to_exitcode(; status) [pure],
 ];
+
+static OWN_VALUES: &[Member] = &joined::<_, { VALUES.len() + FLAGS.len() }>(VALUES, FLAGS);
 
 static VALUES: &[Member] = members![
     "path": module "os.path",

@@ -8,10 +8,12 @@ use catnipc_builtins::filesystem::{PathText, environment};
 use catnipc_builtins::named_tuple::Layout;
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::host::console;
+use catnipc_runtime::sys::descriptor::Descriptor;
 use catnipc_runtime::types::{bytes, os_error};
 use catnipc_runtime::{Error, Result, Str, Text, Value};
-use rustix::{process, stdio, termios};
+use rustix::{process, termios};
 
+use super::descriptors::Number;
 use crate::entropy;
 
 static UNAME_RESULT: Layout = Layout {
@@ -57,21 +59,9 @@ pub(super) fn uname() -> Value {
         .make(fields.iter().map(|field| Value::from(Text::from_os_bytes(field.to_bytes()))).collect(), Vec::new())
 }
 
-fn standard_stream(descriptor: i64) -> Result<rustix::fd::BorrowedFd<'static>> {
-    match descriptor {
-        0 => Ok(stdio::stdin()),
-        1 => Ok(stdio::stdout()),
-        2 => Ok(stdio::stderr()),
-        _ => Err(Error::not_implemented("only the file descriptors 0, 1 and 2 are supported")),
-    }
-}
-
-pub(super) fn isatty(descriptor: i64) -> Result<bool> {
-    standard_stream(descriptor).map(termios::isatty)
-}
-
-pub(super) fn get_terminal_size(descriptor: Option<i64>) -> Result<Value> {
-    let size = termios::tcgetwinsize(standard_stream(descriptor.unwrap_or(1))?).map_err(io::Error::from)?;
+pub(super) fn get_terminal_size(descriptor: Option<Number>) -> Result<Value> {
+    let descriptor = descriptor.map_or(Descriptor::lent(1), |number| number.lent());
+    let size = termios::tcgetwinsize(&*descriptor).map_err(io::Error::from)?;
     Ok(TERMINAL_SIZE.make(vec![u32::from(size.ws_col).into(), u32::from(size.ws_row).into()], Vec::new()))
 }
 

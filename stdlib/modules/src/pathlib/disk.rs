@@ -5,9 +5,8 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 
 use catnipc_builtins::buffer::Buffer;
-use catnipc_builtins::file;
+use catnipc_builtins::file::{self, system};
 use catnipc_builtins::filesystem::{self, Concerning, PathText, environment, status};
-use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::protocol::{attribute, iter, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Args, Error, List, Name, OrNone, Result, TextBuf, Value};
@@ -125,7 +124,7 @@ pub(super) fn open(
     errors: Setting,
     newline: Setting,
 ) -> Result<Value> {
-    file::open(&as_posix(path), mode, buffering, encoding, errors, newline)
+    file::open(&as_posix(path), mode, buffering, encoding, errors, newline, None, OrNone(None))
 }
 
 /// Calls a method of the file that is the first of `arguments`, and closes the file.
@@ -154,13 +153,13 @@ pub(super) fn write_text(
 pub(super) fn read_bytes(path: &Path) -> Result<Value> {
     let path = path.on_disk();
     let name = path.to_system()?;
-    blocking(|| fs::read(name)).concerning(&path).map(bytes::from_vec)
+    system::call_on(name.as_ref(), || fs::read(&name))?.concerning(&path).map(bytes::from_vec)
 }
 
 pub(super) fn write_bytes(path: &Path, data: Buffer) -> Result<usize> {
     let (path, content): (_, &[u8]) = (path.on_disk(), &data);
     let name = path.to_system()?;
-    blocking(|| fs::write(name, content)).concerning(&path).map(|()| data.len())
+    system::call_on(name.as_ref(), || fs::write(&name, content))?.concerning(&path).map(|()| data.len())
 }
 
 pub(super) fn iterdir(path: &Path) -> Result<Value> {

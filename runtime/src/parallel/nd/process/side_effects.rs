@@ -13,6 +13,7 @@ use foldhash::HashSet;
 
 use crate::core::program::program;
 use crate::core::serialize::Serializer;
+use crate::host::standard;
 use crate::parallel::nd::{Job, Recursion, pace};
 use crate::parallel::transfer;
 use crate::types::complex::Complex;
@@ -27,7 +28,7 @@ const MOST_VALUES: usize = 10_000;
 /// Runs the items, if they are side-effect free, until `limit` has passed. Returns the results so far.
 pub(super) fn run(job: Job, items: &[Value], limit: Duration) -> Result<Vec<Value>> {
     let mut walk = Walk::default();
-    if walk.from(job.function, items).is_none() {
+    if standard::is_diverted()? || walk.from(job.function, items).is_none() {
         return Ok(Vec::new());
     }
     let (start, mut results) = (Instant::now(), Vec::with_capacity(items.len()));
@@ -160,6 +161,10 @@ impl Walk {
     }
 
     fn object(&mut self, value: &Value, object: &dyn Object) -> Option<()> {
+        // What a variable of a module holds is not among the namespace's parts.
+        if value.downcast::<Namespace>().is_some_and(Namespace::has_variables) {
+            return None;
+        }
         if matches!(value.type_id(), TypeId::DICT | TypeId::SET) || value.downcast::<Namespace>().is_some() {
             self.has_containers = true;
             self.spend(object.length().and_then(Result::ok).unwrap_or(0))?;
