@@ -29,7 +29,13 @@ fn build() -> Catalogue {
         let (owner, entry) = match unit {
             LinkUnit::Module(at, module) => {
                 debug_assert_eq!(at, modules.len());
-                modules.push(Module { name: module.name, is_rust: module.is_rust, members: vec![], link_unit: number });
+                modules.push(Module {
+                    name: module.name,
+                    is_rust: module.is_rust,
+                    yields_to_python: module.yields_to_python,
+                    members: vec![],
+                    link_unit: number,
+                });
                 continue;
             }
             LinkUnit::CodecTables(tables) => {

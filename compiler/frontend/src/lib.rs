@@ -40,6 +40,7 @@ pub fn analyze(request: Request) -> Analysis {
         program.hints = lint::run_time_hints(program);
         program.python_imports = python::modules(program);
         program.python_imports.extend(lint::python_members(program, &analysis.sources));
+        program.yield_modules_to_python();
     }
     analysis.diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     analysis.trees.sort_by_key(|&(module, _)| module);

@@ -16,6 +16,23 @@ pub(crate) fn modules(program: &Program) -> Vec<String> {
     specs.into_iter().cloned().collect()
 }
 
+impl Program {
+    /// If the program meets Python, takes from it each imported module whose state third-party code shares.
+    pub fn yield_modules_to_python(&mut self) {
+        if self.python_imports.is_empty() && self.python_module.is_none() {
+            return;
+        }
+        for (spec, target) in self.modules.values().flat_map(|module| &module.imports) {
+            if matches!(target, ImportTarget::External(Protocol::Any | Protocol::Python))
+                && self.catalogue.module(spec).is_some_and(|module| module.yields_to_python)
+                && !self.python_imports.contains(spec)
+            {
+                self.python_imports.push(spec.clone());
+            }
+        }
+    }
+}
+
 /// Whether an import is left to Python.
 pub(crate) fn is_module(program: &Program, spec: &str, target: ImportTarget) -> bool {
     matches!(target, ImportTarget::External(Protocol::Any | Protocol::Python))

@@ -146,7 +146,7 @@ impl Facts {
             }
             (Op::Runtime(Operation::ImportFile, Immediate::Module(module)), _) => Some(Known::Namespace(module)),
             (Op::Runtime(Operation::ImportLibrary, Immediate::Name(name)), _) => {
-                tables.catalogue.module(tables.names.text(name)).map(|_| Known::Library(name))
+                tables.is_library_module(name).then_some(Known::Library(name))
             }
             (
                 Op::Runtime(Operation::GetAttr | Operation::ImportName, Immediate::Name(name)),

@@ -81,6 +81,12 @@ impl Tables {
         name
     }
 
+    /// Whether an import of that name gives a module of the library, and not Python's.
+    pub fn is_library_module(&self, name: Name) -> bool {
+        let spec = self.names.text(name);
+        self.catalogue.module(spec).is_some() && !self.metadata.python_imports.iter().any(|import| import == spec)
+    }
+
     /// The symbols of the library's link units that the program can reach.
     pub fn link_units(&self) -> Vec<String> {
         let is_among =

@@ -86,6 +86,11 @@ impl Error {
         Error::recursion("maximum recursion depth exceeded")
     }
 
+    #[cold]
+    pub fn keyboard_interrupt() -> Error {
+        Error::new(&KEYBOARD_INTERRUPT, "")
+    }
+
     /// Records the names that `name` was looked for among. Only the report of an uncaught error searches them for a
     /// suggestion.
     #[cold]
@@ -132,7 +137,9 @@ impl Error {
     pub fn is_caught_by(&self, class: &str) -> bool {
         match &self.0.cause {
             Cause::Builtin(own) => own.lineage().any(|ancestor| ancestor.name == class),
-            Cause::Struct(names) => class == EXCEPTION.name || names.contains(&class),
+            Cause::Struct(names) => {
+                names.contains(&class) || class == EXCEPTION.name && !names.contains(&KEYBOARD_INTERRUPT.name)
+            }
             Cause::Exit(_) => false,
         }
     }
@@ -179,9 +186,11 @@ impl fmt::Display for Error {
 }
 
 pub static EXCEPTION: ExceptionClass = ExceptionClass { name: "Exception", parent: None };
+/// It is no `Exception`, so only a handler that names it catches it.
+pub static KEYBOARD_INTERRUPT: ExceptionClass = ExceptionClass { name: "KeyboardInterrupt", parent: None };
 
 macro_rules! classes {
-    ($($class:ident = $name:literal($parent:ident) $(, $constructor:ident)?;)*) => {pub static ALL_CLASSES: &[&ExceptionClass] = &[&EXCEPTION, $(&$class),*]; $(
+    ($($class:ident = $name:literal($parent:ident) $(, $constructor:ident)?;)*) => {pub static ALL_CLASSES: &[&ExceptionClass] = &[&EXCEPTION, &KEYBOARD_INTERRUPT, $(&$class),*]; $(
         pub static $class: ExceptionClass = ExceptionClass { name: $name, parent: Some(&$parent) };
         $(impl Error {
             #[cold]

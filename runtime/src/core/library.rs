@@ -37,11 +37,20 @@ pub struct LibraryModule {
     pub receiver: Option<fn() -> Value>,
     /// Whether `protocol="rs"` admits it.
     pub is_rust: bool,
+    /// Whether a program that needs Python anyway gets Python's module instead, whose state third-party code shares.
+    pub yields_to_python: bool,
 }
 
 impl LibraryModule {
-    pub const EMPTY: LibraryModule =
-        LibraryModule { name: "", functions: &[], values: &[], methods: &[], receiver: None, is_rust: false };
+    pub const EMPTY: LibraryModule = LibraryModule {
+        name: "",
+        functions: &[],
+        values: &[],
+        methods: &[],
+        receiver: None,
+        is_rust: false,
+        yields_to_python: false,
+    };
 }
 
 /// Declares `pub static MODULE`, a [`LibraryModule`], from its name and those of its fields that are not empty. The

@@ -66,6 +66,16 @@ pub trait Object: Any + Trace {
         None
     }
 
+    /// The number of a value whose type derives from `int`, such as `signal.SIGINT`.
+    fn as_integer(&self) -> Option<i64> {
+        None
+    }
+
+    /// `isinstance(value, this)`, for a class that is no type object, such as an enumeration.
+    fn has_instance(&self, value: &Value) -> Option<bool> {
+        None
+    }
+
     fn foreign(&self) -> Option<&dyn Foreign> {
         None
     }

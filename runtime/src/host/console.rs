@@ -1,13 +1,13 @@
 //! Standard output and standard error. Output is buffered, by line on a terminal. It is flushed before the program
 //! waits, and before anything goes to standard error, so that the two stay in order.
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Mutex, OnceLock, TryLockError};
+use std::io::{self, ErrorKind, IsTerminal};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use crate::core::error::Cause;
-use crate::core::exit;
 use crate::core::sync::{self, lock};
+use crate::core::{exit, interrupt};
 use crate::sys::descriptor::Descriptor;
 use crate::sys::{fork, signals};
 use crate::{Error, Result, program_local};
@@ -21,13 +21,12 @@ struct Output {
     is_unbuffered: bool,
     /// Why [`flush_quietly`] failed. The next write or flush reports it.
     failure: Option<io::Error>,
-    /// Its capacity never changes.
     buffer: Vec<u8>,
 }
 
 static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
-/// A signal that came while the output was in use, or zero.
-static DEFERRED_SIGNAL: AtomicI32 = AtomicI32::new(0);
+/// Whether a signal has raised out of a write that was waiting, and nothing has been sent since.
+static IS_STUCK: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stream {
@@ -73,9 +72,11 @@ impl Output {
             if self.buffer.len() - lines + data.len() > BUFFER_BYTES {
                 return self.send(self.buffer.len(), data);
             }
+            self.buffer.extend_from_slice(data);
             self.send(lines, &[])?;
+        } else {
+            self.buffer.extend_from_slice(data);
         }
-        self.buffer.extend_from_slice(data);
         if self.is_unbuffered || self.is_terminal && data.contains(&b'\n') { self.flush() } else { Ok(()) }
     }
 
@@ -85,11 +86,21 @@ impl Output {
     }
 
     /// Writes `count` bytes of the buffer, then `more`. What cannot be written is dropped, so that one failure is
-    /// reported once.
+    /// reported once. After an interruption, the rest of both is in the buffer.
     fn send(&mut self, count: usize, more: &[u8]) -> io::Result<()> {
         let Output { file, buffer, .. } = self;
-        let written = fork::with_output_lock(|| file.write_all(&buffer[..count]).and_then(|()| file.write_all(more)));
-        buffer.drain(..if written.is_ok() { count } else { buffer.len() });
+        let mut parts = [&buffer[..count], more];
+        let write = |part| interrupt::write_until_interrupted(file, part);
+        let written = fork::with_output_lock(|| parts.iter_mut().try_for_each(write));
+        let (sent, more) = (count - parts[0].len(), &more[more.len() - parts[1].len()..]);
+        match &written {
+            Err(error) if error.kind() != ErrorKind::Interrupted => buffer.clear(),
+            _ => {
+                buffer.drain(..sent);
+                buffer.extend_from_slice(more);
+            }
+        }
+        IS_STUCK.store(false, Ordering::Relaxed);
         written
     }
 }
@@ -97,11 +108,20 @@ impl Output {
 #[inline]
 fn with_output(work: impl FnOnce(&mut Option<Output>) -> io::Result<()>) -> Result<()> {
     let outcome = work(&mut lock(&OUTPUT));
-    let signal = DEFERRED_SIGNAL.load(Ordering::SeqCst);
-    if signal != 0 {
-        stop_on_signal(signal);
+    outcome.or_else(|error| go_on(error, || lock(&OUTPUT).as_mut().map_or(Ok(()), Output::flush)))
+}
+
+/// If `error` is an interruption, runs the signal handlers, which may print too, and then the `rest` of the write.
+#[cold]
+fn go_on(mut error: io::Error, mut rest: impl FnMut() -> io::Result<()>) -> Result<()> {
+    while error.kind() == ErrorKind::Interrupted {
+        interrupt::poll_within_write().inspect_err(|_| IS_STUCK.store(true, Ordering::Relaxed))?;
+        match rest() {
+            Ok(()) => return Ok(()),
+            Err(next) => error = next,
+        }
     }
-    outcome.map_err(failure)
+    Err(failure(error))
 }
 
 /// A closed pipe is no fault of the program, which ends quietly.
@@ -146,13 +166,20 @@ pub fn is_unbuffered() -> bool {
     std::env::var_os("PYTHONUNBUFFERED").is_some_and(|text| !is_zero(text.as_encoded_bytes()))
 }
 
+/// Keeps the two streams in order, unless that would hold up the messages of an interrupted program.
+pub(super) fn flush_before_error() -> Result<()> {
+    if IS_STUCK.load(Ordering::Relaxed) { Ok(()) } else { flush() }
+}
+
 /// Writes to standard error.
-pub fn write_error(data: &[u8]) -> Result<()> {
-    flush()?;
+pub fn write_error(mut data: &[u8]) -> Result<()> {
+    flush_before_error()?;
     if let Some(host) = HOST.get() {
         return host(Stream::Error, Some(data));
     }
-    fork::with_output_lock(|| Descriptor::lent(2).write_all(data)).map_err(failure)
+    let mut send =
+        || fork::with_output_lock(|| interrupt::write_until_interrupted(&mut Descriptor::lent(2), &mut data));
+    send().or_else(|error| go_on(error, send))
 }
 
 /// Registers a function that flushes other buffers when the program ends.
@@ -170,21 +197,9 @@ pub fn finish() -> Result<()> {
     outcome
 }
 
-/// Writes out what was printed, then ends the process by `signal`. If the output is locked, the thread that has it does
-/// both in a moment. This is a signal handler, so it neither allocates nor waits for a lock.
-pub(crate) extern "C" fn stop_on_signal(signal: i32) {
-    DEFERRED_SIGNAL.store(signal, Ordering::SeqCst);
-    match OUTPUT.try_lock() {
-        Err(TryLockError::WouldBlock) => {}
-        Err(TryLockError::Poisoned(_)) => die_by(signal),
-        Ok(mut output) => {
-            let _ = output.as_mut().map(Output::flush);
-            die_by(signal)
-        }
-    }
-}
-
-fn die_by(signal: i32) -> ! {
-    fork::stop_workers();
-    signals::die_by(signal)
+/// Writes out what was printed, as a signal ends the program. Returns `false` if the output is in use.
+pub(super) fn save() -> bool {
+    let Ok(mut output) = OUTPUT.try_lock() else { return false };
+    while output.as_mut().is_some_and(|output| output.flush().is_err()) {}
+    true
 }

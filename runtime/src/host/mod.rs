@@ -3,5 +3,7 @@
 pub mod console;
 pub mod fork_hooks;
 pub mod run;
+pub mod signals;
 pub mod standard;
+pub mod termination;
 pub mod traceback;

@@ -1,32 +1,54 @@
 //! The life of a program: its start, and the report of how it ended.
 
+use std::sync::OnceLock;
+
+use crate::Error;
 pub use crate::core::context::on_large_stack;
-use crate::core::error::Cause;
+use crate::core::error::{Cause, KEYBOARD_INTERRUPT};
 use crate::core::exit::{self, complain};
-use crate::core::heap;
 use crate::core::repr::string;
-use crate::host::{console, standard, traceback};
+use crate::core::{heap, interrupt};
+use crate::host::{console, signals, standard, termination, traceback};
 use crate::protocol::{foreign, module};
 pub use crate::sys::fork::in_child_process;
-use crate::sys::signals;
+use crate::sys::signals::{SIGINT, die_by};
 pub use crate::sys::stack::release_unused_stack;
-use crate::{Result, Value};
 
 /// When it is set, a program that ends with objects still allocated fails.
 const LEAK_CHECK_VARIABLE: &str = "CATNIP_LEAK_CHECK";
 const LEAK_STATUS: u8 = 70;
 
-/// Runs the installed program, on the current stack, and returns its exit status.
+static AT_EXIT: OnceLock<fn()> = OnceLock::new();
+
+/// Registers the function that runs the program's `atexit` functions.
+pub fn at_exit(run: fn()) {
+    AT_EXIT.get_or_init(|| run);
+}
+
+/// Runs the installed program, on the current stack, and returns its exit status. After an uncaught
+/// `KeyboardInterrupt`, it ends the process by `SIGINT` instead.
 ///
 /// `release` drops the back end's constants and globals; it is called only for the leak check.
 pub fn run_main(release: impl FnOnce()) -> u8 {
-    signals::handle(console::stop_on_signal);
+    signals::take_over();
     console::flush_on_abort();
     string::make_characters();
-    let outcome = module::run_main_file();
+    let outcome = module::run_main_file().map(drop);
+    // A signal may have come after the last safe point, or be the cause of the error.
+    let uncaught = interrupt::poll().and(outcome).err();
+    let is_interrupted = uncaught.as_ref().is_some_and(|error| error.is(&KEYBOARD_INTERRUPT));
+    let flushed = console::flush_before_error();
+    let status = report([uncaught, flushed.err()]);
+    AT_EXIT.get().inspect(|run| run());
     let finished = foreign::finish().and(standard::flush_replacements());
-    let outcome = outcome.and_then(|value| finished.map(|()| value));
-    let status = report(outcome);
+    if is_interrupted {
+        termination::set_deadline(SIGINT);
+    }
+    let later_status = report([finished.err(), console::finish().err()]);
+    let status = if status == 0 { later_status } else { status };
+    if is_interrupted {
+        die_by(SIGINT);
+    }
     if std::env::var_os(LEAK_CHECK_VARIABLE).is_none() {
         return status;
     }
@@ -43,10 +65,10 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
     }
 }
 
-/// Flushes what was printed, then reports an uncaught exception or a failure to flush.
-fn report(outcome: Result<Value>) -> u8 {
+/// Reports uncaught exceptions and failures to flush, and returns the status of the first.
+fn report(errors: [Option<Error>; 2]) -> u8 {
     let mut status = 0;
-    for error in [outcome.err(), console::finish().err()].into_iter().flatten() {
+    for error in errors.into_iter().flatten() {
         let own = match *error.cause() {
             Cause::Exit(status) if error.message().is_empty() => status,
             Cause::Exit(status) => {

@@ -246,7 +246,7 @@ operations! {
     RaiseNoMatch() -> Result<()> = pattern::raise_no_match, Acts;
     /// Takes the pending exception, as a value that only the next five operations understand.
     Catch() -> Value = exception::catch, Acts;
-    /// Whether `_` catches it, which it does unless it is an exit.
+    /// Whether `_` catches it, which it does unless it is an exit or a `KeyboardInterrupt`.
     CaughtByAny(caught: &Value) -> bool = exception::is_caught_by_any, Pure;
     CaughtBy[class: Name](caught: &Value) -> bool = exception::is_caught_by, Pure;
     CaughtMessage(caught: &Value) -> Value [STR] = exception::message, Pure;

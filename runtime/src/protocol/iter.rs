@@ -2,6 +2,7 @@
 //! program asks for one.
 
 use crate::core::heap;
+use crate::core::interrupt;
 use crate::core::sync::cell::Cell;
 use crate::protocol::index::{self, Sequence};
 use crate::protocol::text;
@@ -65,6 +66,7 @@ impl Object for Cursor {
     }
 
     fn next_item(&self) -> Result<Option<Value>> {
+        interrupt::check()?;
         self.next()
     }
 
@@ -178,7 +180,7 @@ pub fn find(iterable: &Value, mut test: impl FnMut(&Value) -> Result<bool>) -> R
 #[inline]
 pub fn for_each(iterable: &Value, mut visit: impl FnMut(Value) -> Result<()>) -> Result<()> {
     if let Some(mut steps) = iterable.downcast::<Range>().and_then(Range::steps) {
-        return steps.try_for_each(|n| visit(n.into()));
+        return steps.try_for_each(|n| interrupt::poll().and_then(|()| visit(n.into())));
     }
     let cursor = Cursor::new(iterable)?;
     while let Some(item) = cursor.next()? {
@@ -202,7 +204,7 @@ pub fn collect_items(iterable: &Value) -> Result<Items> {
     Ok(if let Some(tuple) = iterable.as_tuple() {
         tuple.iter().cloned().collect()
     } else if let Some(steps) = iterable.downcast::<Range>().and_then(Range::steps) {
-        Items::Ints(steps.collect())
+        Items::Ints(steps.into_vec()?)
     } else if let Some(dict) = iterable.downcast::<Dict>() {
         dict.iter().map(|(key, _)| key).collect()
     } else if let Some(set) = iterable.downcast::<Set>() {

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 use std::time::Duration;
 
-use super::signals::Blocked;
+use super::signals::{self, Blocked};
 
 /// The most workers that one process can have at a time.
 pub(crate) const MAX_WORKERS: usize = 256;
@@ -75,8 +75,9 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    /// Runs `work` in a fork, which has the other end of the pipe. The caller has the exclusive program lock.
-    pub fn start(number: usize, work: impl FnOnce(PipeWriter)) -> io::Result<Worker> {
+    /// Runs `work` in a fork, which has the other end of the pipe, and starts with its signals blocked. The caller has
+    /// the exclusive program lock.
+    pub fn start(number: usize, work: impl FnOnce(PipeWriter, Blocked)) -> io::Result<Worker> {
         if OUTPUT_LOCK.load(Ordering::Relaxed) < 0 {
             // SAFETY: the name is a C string.
             let file = retrying(|| unsafe { libc::memfd_create(c"catnip".as_ptr(), libc::MFD_CLOEXEC) })?;
@@ -90,14 +91,11 @@ impl Worker {
             retrying(|| unsafe { libc::fork() })
         };
         // A handler that ran before the table is right would miss this worker, or stop its siblings.
-        let blocked = Blocked::new();
+        let blocked = Blocked::all();
         let child = GUARD.get().map_or_else(fork, |guard| guard(fork))?;
         if child == 0 {
             drop(pipe);
-            live_as_worker(parent, || {
-                drop(blocked);
-                work(writer);
-            });
+            live_as_worker(parent, || work(writer, blocked));
         }
         WORKERS[number].store(child, Ordering::SeqCst);
         Ok(Worker { number, pipe })
@@ -123,6 +121,12 @@ fn live_as_worker(parent: u32, work: impl FnOnce()) -> ! {
     unsafe { libc::_exit(if panicked { PANIC_STATUS.into() } else { 0 }) }
 }
 
+/// Asks each worker to unwind.
+pub(crate) fn interrupt_workers() {
+    let workers = WORKERS.iter().map(|slot| slot.load(Ordering::SeqCst)).filter(|&child| child != NO_WORKER);
+    workers.for_each(|child| _ = signals::send(child, signals::INTERNAL));
+}
+
 /// Ends the workers that are left, and waits for them. A signal handler may call it.
 pub(crate) fn stop_workers() {
     let left = || WORKERS.iter().map(|slot| (slot, slot.load(Ordering::SeqCst))).filter(|it| it.1 != NO_WORKER);
@@ -143,7 +147,8 @@ pub(crate) fn stop_workers() {
     }
 }
 
-/// The place of a worker whose pipe can be read, or has been closed; `None` once `timeout` has passed.
+/// The place of a worker whose pipe can be read, or has been closed; `None` once `timeout` has passed. A signal
+/// interrupts it.
 pub(crate) fn first_ready<'a>(
     workers: impl Iterator<Item = &'a Worker>,
     timeout: Option<Duration>,
@@ -152,7 +157,9 @@ pub(crate) fn first_ready<'a>(
     let mut watched: Vec<_> = workers.map(|worker| watch(worker.pipe.as_raw_fd())).collect();
     let milliseconds = timeout.map_or(-1, |timeout| timeout.as_micros().div_ceil(1000) as i32);
     // SAFETY: the length is that of the array.
-    retrying(|| unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, milliseconds) })?;
+    if unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, milliseconds) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
     Ok(watched.iter().position(|watched| watched.revents != 0))
 }
 

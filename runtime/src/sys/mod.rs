@@ -3,5 +3,6 @@
 pub mod descriptor;
 pub mod fork;
 pub(crate) mod memory;
-pub(crate) mod signals;
+pub mod signals;
 pub(crate) mod stack;
+pub mod wait;

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use crate::core::error::{Cause, ExceptionClass, KEY_ERROR, RUNTIME_ERROR};
+use crate::core::error::{Cause, ExceptionClass, KEY_ERROR, KEYBOARD_INTERRUPT, RUNTIME_ERROR};
 use crate::core::exit::release_at_exit;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
@@ -172,8 +172,12 @@ pub fn reraise(caught: &Value) -> Result<()> {
     })
 }
 
+fn is_exit(error: &Error) -> bool {
+    matches!(error.cause(), Cause::Exit(_))
+}
+
 pub(crate) fn is_caught_by_any(caught: &Value) -> bool {
-    !matches!(error_in(caught).cause(), Cause::Exit(_))
+    !is_exit(error_in(caught)) && !error_in(caught).is(&KEYBOARD_INTERRUPT)
 }
 
 pub fn is_caught_by(class: Name, caught: &Value) -> bool {
@@ -188,14 +192,15 @@ pub fn message(caught: &Value) -> Value {
 pub(crate) fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
     let error = error_in(caught);
     if let Some(foreign) = foreign::of(manager) {
-        return Ok(compare::truth(&foreign.exit(manager, error)?)? && is_caught_by_any(caught));
+        return Ok(compare::truth(&foreign.exit(manager, error)?)? && !is_exit(error));
     }
     let class = match error.cause() {
         Cause::Builtin(class) => class,
+        _ if error.is(&KEYBOARD_INTERRUPT) => &KEYBOARD_INTERRUPT,
         Cause::Struct(_) | Cause::Exit(_) => &RUNTIME_ERROR,
     };
     let object = Exception::create(class, &[error.message().into()], false);
     let arguments = [manager.clone(), class_value(class), object, Value::NONE];
     let answer = attribute::call_method(Name::EXIT, Args::new(&arguments))?;
-    Ok(compare::truth(&answer)? && is_caught_by_any(caught))
+    Ok(compare::truth(&answer)? && !is_exit(error))
 }

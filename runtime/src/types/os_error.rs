@@ -19,6 +19,10 @@ static SUBCLASSES: [(ErrorKind, ExceptionClass); 7] = [
     (ErrorKind::WouldBlock, subclass("BlockingIOError")),
 ];
 
+/// `ESRCH`, for which `std` has no kind.
+const NO_SUCH_PROCESS: i32 = 3;
+static PROCESS_LOOKUP_ERROR: ExceptionClass = subclass("ProcessLookupError");
+
 /// The system's words for a failure, without its number.
 pub fn reason(error: &io::Error) -> String {
     let mut text = error.to_string();
@@ -40,6 +44,7 @@ impl Error {
         let class = match error.kind() {
             ErrorKind::OutOfMemory => return Error::memory(""),
             ErrorKind::NotFound => &FILE_NOT_FOUND_ERROR,
+            _ if error.raw_os_error() == Some(NO_SUCH_PROCESS) => &PROCESS_LOOKUP_ERROR,
             kind => SUBCLASSES.iter().find(|(known, _)| *known == kind).map_or(&OS_ERROR, |(_, class)| class),
         };
         let number = error.raw_os_error().map(|number| format!("[Errno {number}] ")).unwrap_or_default();

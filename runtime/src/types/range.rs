@@ -3,6 +3,7 @@
 use catnipc_abi::layout::TypeId;
 use dashu_int::IBig;
 
+use crate::core::interrupt;
 use crate::core::object::Sealed;
 use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::protocol::{hash, index, iter, text};
@@ -29,6 +30,20 @@ serialize_data! { struct Steps { next, step, remaining } }
 impl Steps {
     pub fn remaining(&self) -> u64 {
         self.remaining
+    }
+
+    pub(crate) fn into_vec(mut self) -> Result<Vec<i64>> {
+        const BETWEEN_POLLS: u64 = 1 << 20;
+        let mut items = Vec::with_capacity(self.remaining as usize);
+        loop {
+            let count = self.remaining.min(BETWEEN_POLLS);
+            items.extend((0..count).map(|at| self.after(at)));
+            (self.next, self.remaining) = (self.after(count), self.remaining - count);
+            if self.remaining == 0 {
+                return Ok(items);
+            }
+            interrupt::poll()?;
+        }
     }
 
     /// The item that is `count` steps on. Wrapping gives it exactly whenever it is in the range.
@@ -198,6 +213,7 @@ impl Object for RangeIterator {
     }
 
     fn next_item(&self) -> Result<Option<Value>> {
+        interrupt::poll()?;
         let mut steps = self.0.get();
         let item = steps.next();
         self.0.set(steps);
@@ -224,6 +240,7 @@ impl Object for LongRangeIterator {
     }
 
     fn next_item(&self) -> Result<Option<Value>> {
+        interrupt::poll()?;
         if self.remaining.borrow().is_zero() {
             return Ok(None);
         }

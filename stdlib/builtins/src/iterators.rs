@@ -3,6 +3,7 @@
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::core::context::check_stack;
 use catnipc_runtime::core::error::STOP_ITERATION;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::sync::cell::Cell;
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::iter::{self, Cursor};
@@ -39,6 +40,7 @@ impl<T: Adapter> Object for Lazy<T> {
 
     fn next_item(&self) -> Result<Option<Value>> {
         check_stack()?;
+        interrupt::poll()?;
         // As in Python, a function that raises `StopIteration` ends the iterator that called it.
         self.0.advance().or_else(|error| if error.is(&STOP_ITERATION) { Ok(None) } else { Err(error) })
     }

@@ -1,5 +1,6 @@
 //! The modules of the standard library.
 
+mod atexit;
 mod base64;
 mod bisect;
 mod calendar;
@@ -24,6 +25,7 @@ mod os;
 mod pathlib;
 mod random;
 mod re;
+mod signal;
 mod statistics;
 mod string;
 mod sys;
@@ -35,6 +37,7 @@ use catnipc_runtime::LibraryModule;
 
 /// No code of an executable reads this list, so that it links just what it uses.
 pub static ALL: &[&LibraryModule] = &[
+    &atexit::MODULE,
     &base64::MODULE,
     &bisect::MODULE,
     &collections::MODULE,
@@ -57,6 +60,7 @@ pub static ALL: &[&LibraryModule] = &[
     &pathlib::MODULE,
     &random::MODULE,
     &re::MODULE,
+    &signal::MODULE,
     &statistics::MODULE,
     &string::MODULE,
     &sys::MODULE,

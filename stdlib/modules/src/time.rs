@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::core::sync::blocking;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::protocol::{attribute, foreign, iter, module};
 use catnipc_runtime::types::number;
 use catnipc_runtime::{
@@ -105,10 +105,7 @@ fn sleep(seconds: &Value) -> Result<()> {
             Err(Error::overflow("timestamp out of range for platform time_t"))
         }
         _ if seconds < 0.0 => Err(Error::value("sleep length must be non-negative")),
-        nanoseconds => {
-            blocking(|| std::thread::sleep(Duration::from_nanos(nanoseconds as u64)));
-            Ok(())
-        }
+        nanoseconds => interrupt::sleep(Duration::from_nanos(nanoseconds as u64)),
     }
 }
 

@@ -22,7 +22,8 @@ impl From<Raised> for Error {
     #[cold]
     fn from(Raised(exception): Raised) -> Error {
         let described = ffi::with_gil(|gil| match glue::is_loaded() {
-            true => describe(gil, &exception).ok(),
+            // A signal's handler may raise within the description.
+            true => describe(gil, &exception).or_else(|Raised(later)| describe(gil, &later)).ok(),
             false => {
                 let text = gil.call(&gil.attribute(&exception, "__repr__").ok()?, [], None).ok()?;
                 Some(Error::import(format!("cannot set Python up: {}", gil.as_str(&text).ok()?)))

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
 EXPORTS: dict[str, Any]
 
-INTERRUPTED_STATUS = 130
 MOST_FRAMES = 40
 LIBRARY_CLASSES = {
     "JSONDecodeError": "json.JSONDecodeError",
@@ -27,8 +26,6 @@ class CatnipTraceback(Exception):
 
 def describe(error: BaseException) -> tuple[str, str, str, int | None]:
     """The names of its class and ancestors, its message, its traceback, and its exit status if it is an exit."""
-    if isinstance(error, KeyboardInterrupt):
-        return "", "", "", INTERRUPTED_STATUS
     if isinstance(error, SystemExit):
         code = error.code
         return ("", "", "", (code or 0) % 256) if code is None or isinstance(code, int) else ("", shown(code), "", 1)
@@ -60,7 +57,7 @@ def python_class(names: tuple[str, ...]) -> type[BaseException] | None:
     if path:
         module, _, name = path.partition(".")
     found = getattr(importlib.import_module(module) if path else builtins, name, None)
-    return found if isinstance(found, type) and issubclass(found, Exception) else None
+    return found if isinstance(found, type) and issubclass(found, (Exception, KeyboardInterrupt)) else None
 
 
 def exception_class(names: tuple[str, ...]) -> type[BaseException]:

@@ -12,7 +12,7 @@ use catnipc_runtime::{Name, Result, Value, program_local};
 use super::copies::Copies;
 use super::ffi::{self, Gil, Py, Raised};
 use super::glue::{self, ask, system_words};
-use super::{errors, hand_over, interpreter};
+use super::{errors, hand_over, interpreter, signals};
 use crate::lock_order;
 
 /// Fills the table of the program's constants.
@@ -51,6 +51,7 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
         let folders: Vec<_> = interpreter::source_folders().collect();
         ask(gil, "start_as_extension", [&system_words(gil, &folders)?])?;
         interpreter::share_environment(gil, &[])?;
+        signals::share(gil)?;
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));
     let known = NAMESPACE.borrow().clone();

@@ -15,7 +15,7 @@ use catnipc_runtime::{Error, Result, Text, TextBuf};
 
 use super::ffi::{self, Gil};
 use super::glue::{self, ask, system_words};
-use super::{apply, errors, synchronised, wrappers};
+use super::{apply, errors, signals, synchronised, wrappers};
 use crate::lock_order;
 
 pub const VARIABLE: &str = "CATNIP_PYTHON";
@@ -47,6 +47,7 @@ pub fn start(spec: &str) -> Result<()> {
     lock_order::with_both(|gil| {
         glue::load(gil, gil.str("catnip")?)?;
         ask(gil, "start", [&system_words(gil, &folders)?, &system_words(gil, &program().arguments)?])?;
+        signals::share(gil)?;
         share_environment(gil, &changes)
     })
 }
@@ -137,5 +138,7 @@ pub fn finish() -> Result<()> {
         lock_order::run_python(gil, wrappers::release_all)
     })?;
     ffi::finalize();
+    // Python has reset the signals that it handled.
+    catnipc_runtime::host::signals::take_over();
     outcome.map(drop)
 }

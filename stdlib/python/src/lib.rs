@@ -13,6 +13,7 @@ mod handles;
 mod interpreter;
 mod lock_order;
 mod object;
+mod signals;
 mod synchronised;
 mod to_catnip;
 mod to_python;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::foreign::Foreign;
 use catnipc_runtime::protocol::iter;
@@ -160,7 +161,8 @@ impl Object for PythonObject {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        Some(super::call("call", |gil| self.object(gil).map(Some), args))
+        // Python would not see a signal that came before the call, if that goes straight to a wait.
+        Some(interrupt::poll().and_then(|()| super::call("call", |gil| self.object(gil).map(Some), args)))
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {

@@ -19,10 +19,7 @@ impl Solver<'_> {
     pub(super) fn import_library(&mut self, name: Name) -> BTreeSet<Object> {
         let tables = &self.program.tables;
         self.step.may_return_old_object = true;
-        match tables.catalogue.module(tables.names.text(name)) {
-            Some(_) => BTreeSet::from([Object::Library(name)]),
-            None => self.use_unknown(),
-        }
+        if tables.is_library_module(name) { BTreeSet::from([Object::Library(name)]) } else { self.use_unknown() }
     }
 
     pub(super) fn library_member(&self, module: Name, name: Name) -> Object {

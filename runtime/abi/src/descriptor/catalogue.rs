@@ -41,6 +41,8 @@ pub struct Module {
     pub name: &'static str,
     /// Whether `protocol="rs"` admits it.
     pub is_rust: bool,
+    /// Whether a program that needs Python anyway gets Python's module instead.
+    pub yields_to_python: bool,
     pub members: Vec<Entry>,
     pub link_unit: usize,
 }

@@ -58,9 +58,14 @@ impl Declared {
         Declared(Descriptor { user_code: UserCode::Anything, ..self.0 })
     }
 
-    /// See [`State::Output`].
+    /// It may run a signal handler, whatever its arguments. Effect summaries leave handlers out, as they do for loops.
+    pub const fn interruptible(self) -> Declared {
+        Declared(Descriptor { is_interruptible: true, ..self.0 })
+    }
+
+    /// See [`State::Output`]. It waits if the stream is a full pipe.
     pub const fn output(self) -> Declared {
-        Declared(Descriptor { state: State::Output, ..self.0 }).uses_streams()
+        Declared(Descriptor { state: State::Output, ..self.0 }).interruptible().uses_streams()
     }
 
     /// See [`Streams::Uses`].

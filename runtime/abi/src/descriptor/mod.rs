@@ -165,6 +165,8 @@ pub struct Descriptor {
     /// Whether it uses the operators of its arguments only, and not those of what they hold.
     is_shallow: bool,
     keeps_nothing: bool,
+    /// Whether it runs signal handlers while it waits or computes.
+    is_interruptible: bool,
 }
 
 impl Descriptor {
@@ -188,6 +190,7 @@ impl Descriptor {
             inert: 0,
             is_shallow: false,
             keeps_nothing: false,
+            is_interruptible: false,
         }
     }
 }
@@ -249,7 +252,7 @@ impl Descriptor {
         let is_inert =
             |position| self.index_of(Argument::Position(position)).is_some_and(|at| self.inert >> at & 1 != 0);
         match self.user_code {
-            _ if self.streams == Streams::Uses => true,
+            _ if self.streams == Streams::Uses || self.is_interruptible => true,
             UserCode::Never => false,
             UserCode::Operands | UserCode::CallsArgument => {
                 positional.into_iter().enumerate().any(|(position, kind)| !kind.is(plain) && !is_inert(position))

@@ -42,6 +42,14 @@ fn for_each_container(heap: &Heap, visit: impl FnMut(&Header)) {
     heap.objects().map(|object| unsafe { &*object }).filter(|object| can_hold_values(object)).for_each(visit);
 }
 
+/// A reference to each [`Object`](crate::Object) that is alive.
+pub(crate) fn rust_objects() -> Vec<Value> {
+    let mut found = Vec::new();
+    let visit = |object: &Header| found.extend(object.type_id.get().is_rust_object().then(|| Value::retaining(object)));
+    HEAP.with(|heap| for_each_container(&heap.borrow(), visit));
+    found
+}
+
 /// The objects that only cycles keep alive, and how many references the search followed.
 fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
     let mut references = 0;

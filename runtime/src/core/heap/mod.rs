@@ -14,7 +14,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 pub(crate) use common::{Common, allow_sweeping};
-pub(crate) use cycles::collect;
+pub(crate) use cycles::{collect, rust_objects};
 pub(crate) use limits::out_of_memory;
 pub use limits::{Allocator, check_size, reserve};
 pub(crate) use release::{destroy, release_last};

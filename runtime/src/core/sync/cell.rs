@@ -211,6 +211,13 @@ impl<T> SharedRefCell<T> {
         Ok(RefMut { contents: self.contents.get(), flag: &self.flag, variance: std::marker::PhantomData })
     }
 
+    /// Like [`SharedRefCell::try_borrow_mut`], without the write barrier. It is only for saving a buffer as a signal ends
+    /// the program, when no thread can be waited for, and the others have been asked to give way.
+    pub fn try_borrow_at_termination(&self) -> Result<RefMut<'_, T>, Busy> {
+        self.flag.compare_exchange(0, WRITING, Ordering::SeqCst, Ordering::SeqCst).map_err(|_| Busy)?;
+        Ok(RefMut { contents: self.contents.get(), flag: &self.flag, variance: std::marker::PhantomData })
+    }
+
     #[inline]
     pub fn replace(&self, contents: T) -> T {
         std::mem::replace(&mut self.borrow_mut(), contents)

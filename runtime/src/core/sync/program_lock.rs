@@ -336,6 +336,11 @@ pub fn unpin_lock() {
     THREAD.with(|thread| thread.pins.set(thread.pins.get().saturating_sub(1)));
 }
 
+/// Whether no [`ReadOnly`] guard lives.
+pub(crate) fn may_upgrade() -> bool {
+    THREAD.with(|thread| thread.may_upgrade.get())
+}
+
 /// While this guard lives, the thread keeps the shared lock and may not upgrade it, so no shared object changes.
 pub(crate) struct ReadOnly(bool);
 

@@ -1,6 +1,7 @@
 //! How a broadcast walks its target, and which container holds the results.
 
 use crate::core::context::check_stack;
+use crate::core::interrupt;
 use crate::protocol::{compare, iter};
 use crate::types::bytes;
 use crate::{Error, Items, Result, Tuple, Value, View};
@@ -59,7 +60,7 @@ fn map_container(target: &Value, mut step: impl FnMut(&Value) -> Result<Value>) 
         Some(list) => Gathered::List(Items::Any(Vec::with_capacity(list.len()))),
         None => iter::check_fits(target).map(|()| Gathered::like(target))?,
     };
-    iter::for_each(target, |item| step(&item).map(|result| results.push(result)))?;
+    iter::for_each(target, |item| interrupt::poll().and_then(|()| step(&item)).map(|result| results.push(result)))?;
     Ok(results.finish())
 }
 
@@ -72,6 +73,7 @@ pub(crate) fn map_leaves(target: &Value, step: Step) -> Result<Value> {
 pub(super) fn filter(target: &Value, test: Step) -> Result<Value> {
     let mut kept = Gathered::like(target);
     let mut visit = |item: Value| {
+        interrupt::poll()?;
         if compare::truth(&test(&item)?)? {
             kept.push(item);
         }

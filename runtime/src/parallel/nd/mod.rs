@@ -13,6 +13,7 @@ use catnipc_abi::ids::ModuleId;
 use catnipc_abi::metadata::RunSettings;
 
 use self::common_results::CommonResults;
+use crate::core::interrupt;
 use crate::core::program::program;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::Cell;
@@ -41,6 +42,7 @@ impl Job<'_> {
     }
 
     fn run(self, item: &Value) -> Result<Value> {
+        interrupt::poll()?;
         if self.recurses {
             start(self.module, item, self.function, self.common)
         } else {
@@ -188,6 +190,7 @@ struct Again {
 
 impl Again {
     fn step(&self, this: &Value, value: &Value) -> Result<Value> {
+        interrupt::poll()?;
         let depth = self.depth.get();
         if depth == MAX_DEPTH {
             return Err(Error::recursion("maximum ND recursion depth exceeded"));

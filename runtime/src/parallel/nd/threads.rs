@@ -9,8 +9,11 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::batches::{Batches, Progress};
 use super::{Job, pace};
+use crate::core::interrupt;
+use crate::core::interrupt::threads::Team;
 use crate::core::sync::{Section, Worker, is_in_section, lock};
 use crate::host::{console, run};
+use crate::sys::wait::EventCount;
 use crate::{Error, Result, Value, program_local};
 
 /// Waking a worker takes about half of this, so items that end sooner stay in the caller.
@@ -32,6 +35,10 @@ struct Work<'a> {
     batches: Batches,
     progress: Progress,
     outcome: Mutex<Outcome>,
+    /// `None` unless the caller is the main thread, which serves signals.
+    team: Option<Team>,
+    /// How many of the pool's threads have done their part.
+    finished: EventCount,
 }
 
 // SAFETY: the workers have the program lock, under which the job and the items are shared objects. A result is
@@ -49,9 +56,10 @@ struct Outcome {
 impl Work<'_> {
     fn take_batches(&self, worker: &mut Worker) {
         let start = Instant::now();
-        while let Some(batch) = self.batches.take(&self.progress) {
+        let goes_on = || !self.team.as_ref().is_some_and(Team::is_stopped);
+        while let Some(batch) = self.batches.take(&self.progress).filter(|_| goes_on()) {
             let mut results = Vec::with_capacity(batch.len());
-            for at in batch.clone().take_while(|&at| self.progress.needs(at)) {
+            for at in batch.clone().take_while(|&at| self.progress.needs(at) && goes_on()) {
                 match worker.item(|| self.job.run(&self.items[at])) {
                     Ok(result) => results.push(result),
                     Err(error) => {
@@ -63,6 +71,41 @@ impl Work<'_> {
             lock(&self.outcome).batches.push((batch.start, results));
         }
         lock(&self.outcome).spent += start.elapsed();
+    }
+
+    fn take_part(&self, section: &Section) {
+        run::on_large_stack(|| section.work(|worker| self.take_batches(worker)));
+    }
+
+    /// Takes part as one of the pool's threads.
+    fn help(&self, section: &Section) {
+        struct Finishing<'a>(&'a EventCount);
+
+        impl Drop for Finishing<'_> {
+            fn drop(&mut self) {
+                self.0.increase();
+            }
+        }
+
+        let _finishing = Finishing(&self.finished);
+        // SAFETY: `run` keeps the pool until the team has ended.
+        self.team.iter().for_each(|team| unsafe { team.join() });
+        self.take_part(section);
+    }
+
+    /// Serves the caller's interrupts until its `helpers` have finished, or have been stopped.
+    fn wait_for(&self, helpers: usize, section: &Section) -> Result<()> {
+        while self.team.as_ref().is_some_and(|team| !team.is_stopped()) {
+            let finished = self.finished.get();
+            if finished as usize == helpers {
+                break;
+            }
+            if interrupt::wait(|| self.finished.wait_past(finished, Duration::MAX)).is_err() {
+                section.work(|_| interrupt::poll())?;
+            }
+        }
+        // The request that has stopped the team must not be taken for one that nothing can serve.
+        if interrupt::is_pending() { section.work(|_| interrupt::poll()) } else { Ok(()) }
     }
 }
 
@@ -111,20 +154,32 @@ pub(super) fn run(job: Job, items: &[Value]) -> Result<Vec<Value>> {
 
     console::flush_quietly();
     let progress = Progress::starting_at(results.len());
-    let work = Work { job, items, batches, progress, outcome: Mutex::default() };
-    let take_part = || run::on_large_stack(|| section.work(|worker| work.take_batches(worker)));
-    match pool_of(batches.workers - 1) {
+    let (pool, helpers) = (pool_of(batches.workers - 1), batches.workers - 1);
+    let (outcome, finished) = Default::default();
+    let mut work = Work { job, items, batches, progress, outcome, team: Team::form(), finished };
+    let waited = match &pool {
         Some(pool) => pool.in_place_scope(|scope| {
-            (1..batches.workers).for_each(|_| scope.spawn(|_| take_part()));
-            take_part();
+            (0..helpers).for_each(|_| scope.spawn(|_| work.help(&section)));
+            work.take_part(&section);
             // The caller now waits for the others.
             console::flush_quietly();
+            work.wait_for(helpers, &section)
         }),
-        None => take_part(),
-    }
+        None => {
+            work.take_part(&section);
+            Ok(())
+        }
+    };
     drop(section);
+    let reason = work.team.take().and_then(Team::end);
+    interrupt::poll().and(waited)?;
 
     let Outcome { mut batches, failures, spent } = std::mem::take(&mut *lock(&work.outcome));
+    if let Some(reason) = reason {
+        // The caller's own item has the traceback. The others have only been stopped.
+        let mut errors = failures.into_iter().map(|(_, error)| error);
+        return Err(errors.find(|error| error.to_string() == reason.to_string()).unwrap_or(reason));
+    }
     if let Some((_, error)) = failures.into_iter().min_by_key(|&(at, _)| at) {
         return Err(error);
     }

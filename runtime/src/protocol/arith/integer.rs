@@ -8,6 +8,7 @@ use dashu_int::{IBig, UBig};
 
 use super::{division_by_zero, float};
 use crate::core::heap;
+use crate::core::interrupt;
 use crate::types::number::Integer;
 use crate::{Error, Result, Value};
 
@@ -66,13 +67,13 @@ pub(super) fn big(op: BinaryOp, a: Cow<IBig>, b: &IBig) -> Result<Value> {
         BinaryOp::Sub => reusing!(a => a - b),
         BinaryOp::Mul => {
             check_bits(a.bit_len() + b.bit_len())?;
-            reusing!(a => a * b)
+            if is_long(&a, b) { on_copies(&a, b, |a, b| a * b)? } else { reusing!(a => a * b) }
         }
         BinaryOp::Div => return true_divide(&a, b).map(Value::from),
         BinaryOp::FloorDiv => big_divmod(a, b)?.0,
         BinaryOp::Mod => {
             check_divisor(b)?;
-            let remainder = reusing!(a => a % b);
+            let remainder = if is_long(&a, b) { on_copies(&a, b, |a, b| a % b)? } else { reusing!(a => a % b) };
             if overshoots(&remainder, b) { remainder + b } else { remainder }
         }
         BinaryOp::Pow if b.sign() == Sign::Negative => {
@@ -119,7 +120,8 @@ fn overshoots(remainder: &IBig, divisor: &IBig) -> bool {
 
 fn big_divmod(a: Cow<IBig>, b: &IBig) -> Result<(IBig, IBig)> {
     check_divisor(b)?;
-    let (quotient, remainder) = reusing!(a => a.div_rem(b));
+    let (quotient, remainder) =
+        if is_long(&a, b) { on_copies(&a, b, |a, b| a.div_rem(b))? } else { reusing!(a => a.div_rem(b)) };
     Ok(if overshoots(&remainder, b) { (quotient - IBig::ONE, remainder + b) } else { (quotient, remainder) })
 }
 
@@ -132,8 +134,29 @@ fn power(base: &IBig, exponent: &IBig) -> Result<IBig> {
         return Ok(if exponent.bit(0) { base.clone() } else { base * base });
     }
     let exponent = usize::try_from(exponent).unwrap_or(usize::MAX);
-    check_bits(base.bit_len().max(2).saturating_mul(exponent))?;
-    Ok(base.pow(exponent))
+    let bits = base.bit_len().max(2).saturating_mul(exponent);
+    check_bits(bits)?;
+    let base = base.clone();
+    interruptibly(bits, move || base.pow(exponent))
+}
+
+/// Multiplying or dividing numbers of this many bits takes long enough for a user to want to interrupt it.
+const LONG_BITS: usize = 1 << 22;
+
+/// Runs a computation that costs as much as a product of numbers with that many `bits`.
+pub fn interruptibly<T: Send + 'static>(bits: usize, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    if bits < LONG_BITS { Ok(work()) } else { interrupt::compute(interrupt::check, work) }
+}
+
+#[inline]
+fn is_long(a: &IBig, b: &IBig) -> bool {
+    b.bit_len() >= LONG_BITS && a.bit_len() >= LONG_BITS
+}
+
+#[cold]
+fn on_copies<T: Send + 'static>(a: &IBig, b: &IBig, operation: fn(IBig, IBig) -> T) -> Result<T> {
+    let (a, b) = (a.clone(), b.clone());
+    interrupt::compute(interrupt::check, move || operation(a, b))
 }
 
 /// The exact quotient, rounded once, half to even.

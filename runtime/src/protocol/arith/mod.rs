@@ -13,6 +13,7 @@ pub(crate) use sequence::repetitions;
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use dashu_base::Abs;
 
+pub use self::integer::interruptibly;
 use crate::protocol::{compare, text};
 use crate::types::number::{Integer, Real};
 use crate::types::structs;

@@ -11,6 +11,7 @@ pub use quote::{is_printable, write_escape, write_quoted, write_quoted_bytes};
 pub use type_names::{argument_type_name, type_name, type_of};
 
 use crate::core::context::check_stack;
+use crate::core::interrupt;
 use crate::types::{number, structs};
 use crate::{Result, TextBuf, Value, View};
 
@@ -157,6 +158,7 @@ pub fn write_container(
 }
 
 fn open(container: &Value) -> Result<bool> {
+    interrupt::check()?;
     check_stack().map(|()| OPEN.with_borrow_mut(|open| open.insert(container.word())))
 }
 

@@ -35,6 +35,7 @@ impl<'a> Integer<'a> {
             View::Int(n) => Some(Integer::Small(n)),
             View::Bool(truth) => Some(Integer::Small(truth.into())),
             View::Big(n) => Some(Integer::Big(n)),
+            View::Object(object) => object.as_integer().map(Integer::Small),
             _ => None,
         }
     }

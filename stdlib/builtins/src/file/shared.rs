@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use catnipc_runtime::core::sync::cell::{RefMut, SharedRefCell};
 use catnipc_runtime::core::sync::lock;
-use catnipc_runtime::host::{console, fork_hooks};
+use catnipc_runtime::host::{console, fork_hooks, termination};
 use catnipc_runtime::{Error, Result, Trace, program_local};
 
 use super::stream::Stream;
@@ -25,6 +25,7 @@ program_local! {
     /// The streams that may have something pending.
     static WRITERS: Mutex<Vec<Weak<Shared>>> = {
         console::flush_at_exit(|| save_all(Stream::stop_buffering));
+        termination::save_files_with(save_at_termination);
         fork_hooks::flush_with(|| save_all(|_| {}));
         fork_hooks::start_with(|| {
             for_each_writer(Stream::discard_pending);
@@ -60,6 +61,22 @@ fn save_all(then: fn(&mut Stream)) -> Result<()> {
         then(stream);
     });
     failure.map_or(Ok(()), Err)
+}
+
+/// See [`termination::save_files_with`].
+fn save_at_termination() -> bool {
+    let mut has_saved_all = true;
+    // The list is not locked during a write, so that the next attempt can get past a pipe that is full.
+    for at in 0.. {
+        let Ok(writer) = WRITERS.try_lock().map(|writers| writers.get(at).map(Weak::upgrade)) else { return false };
+        match writer.as_ref().map(|shared| shared.as_ref().map(|shared| shared.stream.try_borrow_at_termination())) {
+            None => break,
+            Some(None) => {}
+            Some(Some(Ok(mut stream))) => stream.iter_mut().for_each(Stream::save_at_termination),
+            Some(Some(Err(_))) => has_saved_all = false,
+        }
+    }
+    has_saved_all
 }
 
 impl Stream {

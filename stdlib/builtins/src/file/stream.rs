@@ -1,6 +1,6 @@
 //! An open file as buffered bytes, which may be read and written in turn.
 
-use std::io::{self, ErrorKind, SeekFrom};
+use std::io::{self, ErrorKind, SeekFrom, Write};
 use std::ops::Range;
 
 use catnipc_runtime::core::{heap, interrupt};
@@ -41,7 +41,7 @@ fn write_all(source: &mut Source, data: &mut &[u8]) -> Result<()> {
         }
         // A signal cuts short a write that has made progress, with no error.
         if !data.is_empty() {
-            interrupt::poll()?;
+            interrupt::poll_within_write()?;
         }
     }
     Ok(())
@@ -191,6 +191,14 @@ impl Stream {
     pub fn save(&mut self) -> Result<()> {
         let is_known = self.has_raised;
         self.send().or_else(|error| if is_known { Ok(()) } else { Err(error) })
+    }
+
+    /// Sends what is pending as a signal ends the program, perhaps within the signal handler.
+    pub fn save_at_termination(&mut self) {
+        if let Some(file) = self.source.system() {
+            let _ = (&*file.descriptor).write_all(&self.pending);
+            self.pending.clear();
+        }
     }
 
     /// Drops what is pending. A process worker does so with what its parent failed to send.

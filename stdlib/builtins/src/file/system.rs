@@ -3,19 +3,21 @@
 //! Standard output is flushed before a wait, so that no line is held back meanwhile. A call that returns at once must
 //! not count as one, or a filter would flush for each line.
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io::{self, ErrorKind, IsTerminal, Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
 
 use catnipc_runtime::Result;
-use catnipc_runtime::core::{interrupt, sync};
+use catnipc_runtime::core::{heap, interrupt, sync};
 use catnipc_runtime::host::console;
 use catnipc_runtime::sys::descriptor::Descriptor;
 use catnipc_runtime::sys::fork;
 use rustix::fs::{CWD, Mode, OFlags, openat};
 use rustix::io::Errno;
+
+use super::stream::BUFFER_BYTES;
 
 /// What writes to standard output or to standard error.
 pub(super) type Console = fn(&[u8]) -> Result<()>;
@@ -23,7 +25,7 @@ pub(super) type Console = fn(&[u8]) -> Result<()>;
 /// Makes a system call as [`interrupt::retry`] does, but flushes nothing unless it `may_wait`.
 fn call<T: Send>(may_wait: bool, mut call: impl FnMut() -> io::Result<T> + Send) -> Result<io::Result<T>> {
     if !may_wait {
-        match sync::blocking_briefly(&mut call) {
+        match sync::blocking_briefly(|| interrupt::wait(&mut call)) {
             Err(error) if error.kind() == ErrorKind::Interrupted => interrupt::poll()?,
             outcome => return Ok(outcome),
         }
@@ -31,10 +33,14 @@ fn call<T: Send>(may_wait: bool, mut call: impl FnMut() -> io::Result<T> + Send)
     interrupt::retry(call)
 }
 
-/// Makes a call that opens `path`. Only a named pipe or a device makes that wait.
+/// Whether `path` is a named pipe or a device, the only kinds that make a call wait.
+fn is_slow(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_fifo() || metadata.file_type().is_char_device())
+}
+
+/// Makes a call that opens `path`.
 pub fn call_on<T: Send>(path: &Path, open: impl FnMut() -> io::Result<T> + Send) -> Result<io::Result<T>> {
-    let is_slow = |metadata: Metadata| metadata.file_type().is_fifo() || metadata.file_type().is_char_device();
-    call(console::has_pending() && fs::metadata(path).is_ok_and(is_slow), open)
+    call(console::has_pending() && is_slow(path), open)
 }
 
 /// Opens `path`, which is within `folder` if it is relative and there is one.
@@ -47,7 +53,37 @@ pub fn open(folder: Option<&Descriptor>, path: &Path, flags: OFlags, permissions
 pub fn read(descriptor: &Descriptor, buffer: &mut [u8]) -> Result<usize> {
     // Someone who has typed ahead must still see the question.
     let may_wait = !console::has_pending() || !descriptor.is_ready() || descriptor.is_terminal();
-    Ok(call(may_wait, || (&**descriptor).read(buffer))??)
+    let count = call(may_wait, || (&**descriptor).read(buffer))??;
+    // The Ctrl-C that has ended the writer may be for this program too.
+    if count == 0 { interrupt::poll().map(|()| 0) } else { Ok(count) }
+}
+
+/// The whole of a file of any kind.
+pub fn read_all(path: &Path) -> Result<io::Result<Vec<u8>>> {
+    if !is_slow(path) {
+        return call(false, || fs::read(path));
+    }
+    let descriptor = match open(None, path, OFlags::RDONLY, 0)? {
+        Ok(descriptor) => Descriptor::from(descriptor),
+        Err(error) => return Ok(Err(error)),
+    };
+    let (mut all, mut chunk) = (Vec::new(), vec![0; BUFFER_BYTES]);
+    while let count @ 1.. = interrupt::poll().and_then(|()| read(&descriptor, &mut chunk))? {
+        heap::reserve(&mut all, count)?;
+        all.extend_from_slice(&chunk[..count]);
+    }
+    Ok(Ok(all))
+}
+
+/// Makes `data` the whole of a file of any kind.
+pub fn write_all(path: &Path, mut data: &[u8]) -> Result<io::Result<()>> {
+    if !is_slow(path) {
+        return call(false, || fs::write(path, data));
+    }
+    match open(None, path, OFlags::WRONLY, 0)? {
+        Ok(descriptor) => interrupt::write_all(&mut fs::File::from(descriptor), &mut data),
+        Err(error) => Ok(Err(error)),
+    }
 }
 
 pub(super) struct SystemFile {
@@ -96,6 +132,8 @@ impl SystemFile {
     }
 
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        // A read that never has to wait is never interrupted.
+        interrupt::poll()?;
         if let Some(position) = self.own_position()? {
             let count = call(false, || self.descriptor.read_at(buffer, position))??;
             self.own_position = Some(position + count as u64);
@@ -112,7 +150,8 @@ impl SystemFile {
     pub fn write(&mut self, data: &[u8]) -> Result<usize> {
         match self.console() {
             Some(console) => console(data).map(|()| data.len()),
-            None => Ok(call(!self.is_regular, || self.descriptor.write(data))??),
+            None if self.is_regular => Ok(call(false, || self.descriptor.write(data))??),
+            None => Ok(interrupt::retry_serving(interrupt::poll_within_write, || self.descriptor.write(data))??),
         }
     }
 

@@ -34,6 +34,7 @@ pub(super) static VALUES: &[Member] = members![
     "AttributeError": class error::ATTRIBUTE_ERROR,
     "IndexError": class error::INDEX_ERROR,
     "KeyError": class error::KEY_ERROR,
+    "KeyboardInterrupt": class error::KEYBOARD_INTERRUPT,
     "LookupError": class error::LOOKUP_ERROR,
     "MemoryError": class error::MEMORY_ERROR,
     "NameError": class error::NAME_ERROR,
@@ -105,6 +106,9 @@ fn ask_python(question: &str, subject: &Value, classes: &Value) -> Option<Result
 fn isinstance(object: &Value, classes: &Value) -> Result<bool> {
     if let Some(answer) = ask_python("isinstance", object, classes) {
         return answer;
+    }
+    if let Some(answer) = classes.as_object().and_then(|class| class.has_instance(object)) {
+        return Ok(answer);
     }
     let refusal = "isinstance() arg 2 must be a type, a tuple of types, or a union";
     any_class(classes, &|class| class.has_instance(object), refusal)

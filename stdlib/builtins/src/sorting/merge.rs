@@ -2,6 +2,7 @@
 //! may not. On a short input it makes the comparisons of CPython, in the same order.
 
 use catnipc_runtime::Result;
+use catnipc_runtime::core::interrupt;
 
 /// An input of fewer items is sorted by insertion.
 pub(super) const SHORT: usize = 64;
@@ -20,6 +21,7 @@ fn sort_rest(items: &mut [u32], sorted: usize, less: &impl Fn(u32, u32) -> Resul
     if items.len() < SHORT || sorted == items.len() {
         return (sorted..items.len()).try_for_each(|end| insert_last(&mut items[..=end], less));
     }
+    interrupt::check()?;
     let middle = sorted.max(items.len() / 2);
     sort_rest(&mut items[..middle], sorted, less)?;
     sort(&mut items[middle..], less)?;
@@ -74,6 +76,7 @@ fn merge(items: &mut [u32], middle: usize, less: &impl Fn(u32, u32) -> Result<bo
     if !less(items[middle], items[middle - 1])? {
         return Ok(());
     }
+    interrupt::check()?;
     let left = items[..middle].to_vec();
     let (mut right, mut merged) = (middle, 0);
     for item in left {

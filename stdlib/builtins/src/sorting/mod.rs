@@ -8,12 +8,16 @@ mod merge;
 use std::cmp::Ordering;
 
 use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::protocol::{call, compare};
 use catnipc_runtime::{Error, Items, Result, Value};
 
-/// Sorts `items`. If that fails, they are left as they were.
+/// The most ranks or unboxed items that are sorted with no check for an interrupt.
+const LONGEST_UNCHECKED: usize = 1 << 23;
+
+/// Sorts `items`. If a comparison fails, they are left as they were.
 pub fn sort(items: &mut Items, key: Option<&Value>, reverse: bool) -> Result<()> {
-    if key.is_none() && sort_unboxed(items, reverse) {
+    if key.is_none() && sort_unboxed(items, reverse)? {
         return Ok(());
     }
     if u32::try_from(items.len()).is_err() {
@@ -29,23 +33,34 @@ pub fn sort(items: &mut Items, key: Option<&Value>, reverse: bool) -> Result<()>
 }
 
 /// Sorts unboxed items of which equal ones cannot be told apart. Returns `false` for any other items.
-fn sort_unboxed(items: &mut Items, reverse: bool) -> bool {
-    fn sort_ints(ints: &mut [i64], reverse: bool) {
-        ints.sort_unstable();
+fn sort_unboxed(items: &mut Items, reverse: bool) -> Result<bool> {
+    fn sort_ints(ints: &mut [i64], reverse: bool) -> Result<()> {
+        sort_numbers(ints)?;
         if reverse {
             ints.reverse();
         }
+        Ok(())
     }
     match items {
-        Items::Ints(ints) => sort_ints(ints, reverse),
+        Items::Ints(ints) => sort_ints(ints, reverse)?,
         Items::Floats(floats) if floats.iter().all(|x| !x.is_nan() && x.to_bits() != (-0.0_f64).to_bits()) => {
             let mut ranks: Vec<i64> = floats.iter().map(|x| flip_negative(x.to_bits() as i64)).collect();
-            sort_ints(&mut ranks, reverse);
+            sort_ints(&mut ranks, reverse)?;
             *floats = ranks.into_iter().map(|rank| f64::from_bits(flip_negative(rank) as u64)).collect();
         }
-        _ => return false,
+        _ => return Ok(false),
     }
-    true
+    Ok(true)
+}
+
+/// A long input is split at its median, so that an interrupt need not wait for the whole sort.
+fn sort_numbers<T: Ord>(numbers: &mut [T]) -> Result<()> {
+    if numbers.len() <= LONGEST_UNCHECKED || numbers.is_sorted() {
+        numbers.sort_unstable();
+        return Ok(());
+    }
+    let (lower, _, upper) = numbers.select_nth_unstable(numbers.len() / 2);
+    [lower, upper].into_iter().try_for_each(|half| interrupt::check().and_then(|()| sort_numbers(half)))
 }
 
 /// Makes the bits of floats compare as the floats do, and back again.
@@ -66,7 +81,7 @@ pub fn sorted_order(values: &[Value], key: Option<&Value>, reverse: bool) -> Res
     let is_less = |left: u32, right: u32| less(&keys[left as usize], &keys[right as usize]);
     match ranked(keys, &order) {
         Some(mut ranked) => {
-            ranked.sort_unstable();
+            sort_numbers(&mut ranked)?;
             order = ranked.iter().map(|&entry| order[entry as u32 as usize]).collect();
             let mut start = 0;
             for tied in ranked.chunk_by(|left, right| left >> u32::BITS == right >> u32::BITS) {

@@ -5,6 +5,7 @@ mod scrypt;
 
 use catnipc_builtins::buffer::Buffer;
 use catnipc_runtime::core::heap;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, call, foreign, text};
 use catnipc_runtime::types::{bytes, set};
@@ -136,6 +137,8 @@ fn copy(hash: &Hash) -> Result<Value> {
 }
 
 fn pbkdf2_hmac(name: &str, password: Buffer, salt: Buffer, rounds: i64, OrNone(length): OrNone<i64>) -> Result<Value> {
+    /// So many rounds take long enough for a user to want to interrupt them.
+    const LONG_ROUNDS: u32 = 1 << 18;
     let positive = |what: &str, number: i64| match i32::try_from(number) {
         _ if number < 1 => Err(Error::value(format!("{what} must be greater than 0."))),
         Ok(number) => Ok(number.unsigned_abs()),
@@ -146,8 +149,12 @@ fn pbkdf2_hmac(name: &str, password: Buffer, salt: Buffer, rounds: i64, OrNone(l
     let rounds = positive("iteration value", rounds)?;
     let length = length.unwrap_or_else(|| (algorithm.start)().digest_size() as i64);
     let mut key = zeros(positive("key length", length)? as usize)?;
-    derive(&password, &salt, rounds, &mut key);
-    Ok(bytes::from_vec(key))
+    let (password, salt) = (password.to_vec(), salt.to_vec());
+    let work = move || {
+        derive(&password, &salt, rounds, &mut key);
+        key
+    };
+    Ok(bytes::from_vec(if rounds < LONG_ROUNDS { work() } else { interrupt::compute(interrupt::check, work)? }))
 }
 
 /// `digest` is a name, or a function that makes a hash object.

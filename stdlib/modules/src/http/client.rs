@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{env, fs};
 
-use catnipc_runtime::core::sync::blocking;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::host::console;
 use catnipc_runtime::protocol::builtin::parameters::{FromValue, Place};
 use catnipc_runtime::protocol::text;
@@ -97,7 +97,9 @@ pub(super) fn bearer(token: &str) -> String {
 
 fn send(method: &str, url: &str, options: Options) -> Result<Value> {
     console::flush()?;
-    let (head, body) = blocking(|| exchange(method, url, options))
+    // Neither the lookup of a name nor the waits of `ureq` can be interrupted.
+    let (own_method, own_url) = (method.to_owned(), url.to_owned());
+    let (head, body) = interrupt::offload(move || exchange(&own_method, &own_url, options))?
         .map_err(|cause| failure(&format!("{method} {url} failed"), cause))?;
     Ok(Value::object(Response::new(head.status.as_u16(), &head.headers, &body)))
 }

@@ -5,10 +5,14 @@ use std::collections::VecDeque;
 use std::io::{self, BufReader, Read};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 use std::{process, thread};
 
+use catnipc_runtime::Result;
+use catnipc_runtime::core::interrupt;
+use catnipc_runtime::sys::signals::Blocked;
+use catnipc_runtime::sys::wait::EventCount;
 use ureq::http::StatusCode;
 
 use super::lock;
@@ -35,36 +39,45 @@ pub(super) struct Listener {
 struct Inbox {
     /// It is `None` once closed.
     queue: Mutex<Option<VecDeque<(Message, Reply)>>>,
-    changed: Condvar,
+    changes: EventCount,
 }
 
 impl Listener {
     pub fn bind(address: &str) -> io::Result<Listener> {
         let socket = TcpListener::bind(address)?;
-        let inbox = Arc::new(Inbox { queue: Mutex::new(Some(VecDeque::new())), changed: Condvar::new() });
+        let inbox = Arc::new(Inbox { queue: Mutex::new(Some(VecDeque::new())), changes: EventCount::default() });
         let listener = Listener {
             address: socket.local_addr()?,
             socket: OwnedFd::from(socket.try_clone()?).into(),
             process: process::id(),
             inbox: inbox.clone(),
         };
+        // A signal would cut short a read that has a timeout.
+        let _blocked = Blocked::all();
         thread::Builder::new().spawn(move || accept(&socket, &inbox))?;
         Ok(listener)
     }
 
     /// The next request, unless the listener is closed or `patience` runs out.
-    pub fn next(&self, patience: Duration) -> Option<(Message, Reply)> {
-        let is_idle = |queue: &mut Option<VecDeque<_>>| queue.as_ref().is_some_and(VecDeque::is_empty);
-        catnipc_runtime::core::sync::blocking(|| {
-            let waited = self.inbox.changed.wait_timeout_while(lock(&self.inbox.queue), patience, is_idle);
-            waited.unwrap_or_else(PoisonError::into_inner).0.as_mut()?.pop_front()
-        })
+    pub fn next(&self, patience: Duration) -> Result<Option<(Message, Reply)>> {
+        let (inbox, start) = (&*self.inbox, Instant::now());
+        let receive = || {
+            loop {
+                let (seen, left) = (inbox.changes.get(), patience.saturating_sub(start.elapsed()));
+                match lock(&inbox.queue).as_mut().map(VecDeque::pop_front) {
+                    Some(None) if !left.is_zero() => {}
+                    request => return Ok(request.flatten()),
+                }
+                inbox.changes.wait_past(seen, left)?;
+            }
+        };
+        Ok(interrupt::retry(receive)??)
     }
 
     pub fn close(&self) {
         if process::id() == self.process {
             let unanswered = lock(&self.inbox.queue).take();
-            self.inbox.changed.notify_all();
+            self.inbox.changes.increase();
             // This wakes the accepting thread. It fails only if it was done before.
             let _ = self.socket.shutdown(Shutdown::Both);
             drop(unanswered);
@@ -100,7 +113,7 @@ fn deliver(connection: TcpStream, inbox: &Inbox) -> io::Result<()> {
             if let Some(queue) = lock(&inbox.queue).as_mut() {
                 queue.push_back((message, reply));
             }
-            inbox.changed.notify_one();
+            inbox.changes.increase();
             Ok(())
         }
         Err(status) => refuse(connection, status),

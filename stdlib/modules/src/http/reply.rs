@@ -1,13 +1,16 @@
 //! The answer to one request, whole or in chunks. The connection ends with it.
 
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::net::{Shutdown, TcpStream};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
+use catnipc_runtime::core::interrupt;
+use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::{Error, Result};
 use ureq::http::StatusCode;
 
-use super::{failure, header_value};
+use super::{failure, header_value, lock};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -22,6 +25,9 @@ pub(super) struct Reply {
     is_to_head: bool,
     is_http_1_0: bool,
     stage: Stage,
+    /// What has been composed, and how much of that has been sent.
+    outgoing: String,
+    sent: usize,
 }
 
 fn status_code(status: i64) -> Result<StatusCode> {
@@ -42,9 +48,23 @@ fn head(status: StatusCode, content_type: &str, framing: &str) -> String {
     )
 }
 
+/// Sends what `compose` adds to a reply. If a signal raises meanwhile, the connection ends.
+pub(super) fn send(reply: &Mutex<Reply>, compose: impl FnOnce(&mut Reply) -> Result<()> + Send) -> Result<()> {
+    blocking(|| compose(&mut lock(reply)))?;
+    let sent = interrupt::retry(|| lock(reply).transmit()).inspect_err(|_| lock(reply).hang_up())?;
+    sent.map_err(|cause| failure("cannot send the reply", cause))
+}
+
 impl Reply {
     pub fn new(connection: TcpStream, is_to_head: bool, is_http_1_0: bool) -> Reply {
-        Reply { connection: Some(connection), is_to_head, is_http_1_0, stage: Stage::Unanswered }
+        Reply {
+            connection: Some(connection),
+            is_to_head,
+            is_http_1_0,
+            stage: Stage::Unanswered,
+            outgoing: String::new(),
+            sent: 0,
+        }
     }
 
     /// Refuses an answer before anything is sent, so that the program can still give another.
@@ -56,26 +76,53 @@ impl Reply {
         status_code(status)
     }
 
-    fn send(&mut self, parts: &[&str], next: Stage) -> Result<()> {
-        let sent = self.connection.as_ref().map_or(Ok(()), |mut to| to.write_all(parts.concat().as_bytes()));
-        self.stage = if sent.is_ok() { next } else { Stage::Done };
-        if let Some(connection) = self.connection.take_if(|_| self.stage == Stage::Done) {
-            // It fails only if the client has gone.
-            let _ = connection.shutdown(Shutdown::Write);
+    fn add(&mut self, parts: &[&str], next: Stage) -> Result<()> {
+        self.outgoing.extend(parts.iter().copied());
+        self.stage = next;
+        Ok(())
+    }
+
+    /// Sends what has been composed. After an interruption, another call goes on with the rest.
+    fn transmit(&mut self) -> io::Result<()> {
+        while let Some(mut to) = self.connection.as_ref().filter(|_| self.sent < self.outgoing.len()) {
+            match to.write(&self.outgoing.as_bytes()[self.sent..]) {
+                Ok(count) => self.sent += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+                Err(error) => {
+                    self.hang_up();
+                    return Err(error);
+                }
+            }
         }
-        sent.map_err(|cause| failure("cannot send the reply", cause))
+        (self.outgoing, self.sent) = (String::new(), 0);
+        if self.stage == Stage::Done {
+            self.hang_up();
+        }
+        Ok(())
+    }
+
+    /// Sends what has been composed, where there is no one to tell of a failure.
+    fn transmit_unobserved(&mut self) {
+        while self.transmit().is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
+    }
+
+    fn hang_up(&mut self) {
+        self.stage = Stage::Done;
+        // It fails only if the client has gone.
+        let _ = self.connection.take().map(|connection| connection.shutdown(Shutdown::Write));
     }
 
     pub fn respond(&mut self, body: &str, status: i64, content_type: &str) -> Result<()> {
         let status = self.check(status, content_type)?;
         let length = if admits_body(status) { format!("Content-Length: {}\r\n", body.len()) } else { String::new() };
         let body = if admits_body(status) && !self.is_to_head { body } else { "" };
-        self.send(&[&head(status, content_type, &length), body], Stage::Done)
+        self.add(&[&head(status, content_type, &length), body], Stage::Done)
     }
 
     /// Answers in the program's place, so there is no one to tell of a failure.
     pub fn refuse(&mut self, status: StatusCode) {
         let _ = self.respond("", status.as_u16().into(), "text/plain");
+        self.transmit_unobserved();
     }
 
     pub fn start_chunked(&mut self, status: i64, content_type: &str) -> Result<()> {
@@ -84,7 +131,7 @@ impl Reply {
             (true, _) => "the request is a HEAD".to_owned(),
             (_, true) => "the client speaks HTTP/1.0".to_owned(),
             _ if !admits_body(status) => format!("status {} has no body", status.as_u16()),
-            _ => return self.send(&[&head(status, content_type, "Transfer-Encoding: chunked\r\n")], Stage::Streaming),
+            _ => return self.add(&[&head(status, content_type, "Transfer-Encoding: chunked\r\n")], Stage::Streaming),
         };
         Err(failure("cannot send a chunked reply", obstacle))
     }
@@ -93,13 +140,13 @@ impl Reply {
         match self.stage {
             // An empty chunk would end the stream.
             Stage::Streaming if text.is_empty() => Ok(()),
-            Stage::Streaming => self.send(&[&format!("{:x}\r\n", text.len()), text, "\r\n"], Stage::Streaming),
+            Stage::Streaming => self.add(&[&format!("{:x}\r\n", text.len()), text, "\r\n"], Stage::Streaming),
             Stage::Unanswered | Stage::Done => Err(Error::runtime("the stream has ended")),
         }
     }
 
     pub fn end(&mut self) -> Result<()> {
-        if self.stage == Stage::Streaming { self.send(&["0\r\n\r\n"], Stage::Done) } else { Ok(()) }
+        if self.stage == Stage::Streaming { self.add(&["0\r\n\r\n"], Stage::Done) } else { Ok(()) }
     }
 
     /// Completes what the program left undone.
@@ -108,6 +155,7 @@ impl Reply {
             self.refuse(StatusCode::INTERNAL_SERVER_ERROR);
         }
         let _ = self.end();
+        self.transmit_unobserved();
     }
 }
 

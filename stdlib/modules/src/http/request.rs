@@ -3,14 +3,13 @@
 use std::mem;
 use std::sync::{Arc, Mutex, Weak};
 
-use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::host::console;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, TextBuf, Trace, Value, builtins, program_local};
 use ureq::http::{HeaderMap, header};
 
 use super::receive::Message;
-use super::reply::Reply;
+use super::reply::{self, Reply};
 use super::{header_dict, lock, lossy};
 
 const DEFAULT_STATUS: i64 = 200;
@@ -78,11 +77,15 @@ fn multipart(request: &Request) -> Result<Vec<Value>> {
 }
 
 fn respond(request: &Request, body: &str, OrNone(status): OrNone<i64>, OrNone(kind): OrNone<&str>) -> Result<()> {
-    blocking(|| lock(&request.reply).respond(body, status.unwrap_or(DEFAULT_STATUS), kind.unwrap_or(DEFAULT_TYPE)))
+    reply::send(&request.reply, |reply| {
+        reply.respond(body, status.unwrap_or(DEFAULT_STATUS), kind.unwrap_or(DEFAULT_TYPE))
+    })
 }
 
 fn start_chunked(request: &Request, OrNone(status): OrNone<i64>, OrNone(kind): OrNone<&str>) -> Result<Value> {
-    lock(&request.reply).start_chunked(status.unwrap_or(DEFAULT_STATUS), kind.unwrap_or(DEFAULT_TYPE))?;
+    reply::send(&request.reply, |reply| {
+        reply.start_chunked(status.unwrap_or(DEFAULT_STATUS), kind.unwrap_or(DEFAULT_TYPE))
+    })?;
     Ok(Value::object(Chunked(request.reply.clone())))
 }
 
@@ -101,7 +104,7 @@ fn cookies(headers: &HeaderMap) -> Value {
 }
 
 fn send_chunk(stream: &Chunked, text: &str) -> Result<()> {
-    blocking(|| lock(&stream.0).send_chunk(text))
+    reply::send(&stream.0, |reply| reply.send_chunk(text))
 }
 
 /// A browser ends a line at a lone `\r` too, so no text may carry one into a field.
@@ -115,7 +118,7 @@ fn send_event(stream: &Chunked, data: &str, OrNone(kind): OrNone<&str>) -> Resul
 }
 
 fn end(stream: &Chunked) -> Result<()> {
-    lock(&stream.0).end()
+    reply::send(&stream.0, Reply::end)
 }
 
 impl Object for Request {

@@ -1,6 +1,7 @@
 //! `Server`, and `serve`, which shows one page.
 
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use catnipc_runtime::host::console;
 use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, TextBuf, Trace, Value, builtins};
 
 use super::listener::Listener;
-use super::{failure, header_value, request, timeout};
+use super::{failure, header_value, reply, request, timeout};
 
 #[derive(Trace)]
 #[trace(skip)]
@@ -38,7 +39,7 @@ pub(super) fn bind(address: &str) -> Result<Value> {
 fn receive(server: &Server, patience: Duration) -> Result<Option<Value>> {
     // Whoever is to connect may be waiting for the address that was printed.
     console::flush()?;
-    Ok(server.listener.next(patience).map(request::value))
+    Ok(server.listener.next(patience)?.map(request::value))
 }
 
 fn recv(server: &Server) -> Result<Option<Value>> {
@@ -83,7 +84,8 @@ pub(super) fn serve(
         // Without a browser, the address above still serves.
         let _ = Command::new("xdg-open").arg(url).stdin(Stdio::null()).stdout(Stdio::null()).spawn();
     }
-    listener.next(Duration::MAX).map_or(Ok(()), |(_, mut reply)| reply.respond(body, 200, content_type))
+    let Some((_, reply)) = listener.next(Duration::MAX)? else { return Ok(()) };
+    reply::send(&Mutex::new(reply), |reply| reply.respond(body, 200, content_type))
 }
 
 fn guess_type(body: &str) -> &'static str {

@@ -1,6 +1,7 @@
 //! Products, permutations and combinations: each walks through choices of positions in lexicographic order.
 
 use catnipc_runtime::core::heap;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::call::Arguments;
 use catnipc_runtime::protocol::iter;
@@ -97,6 +98,7 @@ impl Object for Choices {
     }
 
     fn next_item(&self) -> Result<Option<Value>> {
+        interrupt::poll()?;
         let mut positions = self.positions.borrow_mut();
         let stage = self.stage.replace(Stage::Running);
         if stage == Stage::Ended || stage == Stage::Running && self.step(&mut positions).is_none() {

@@ -2,6 +2,7 @@
 
 use catnipc_abi::operator::BinaryOp;
 use catnipc_builtins::iterators::Adapter;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::iter::Cursor;
 use catnipc_runtime::protocol::{arith, text};
@@ -40,6 +41,7 @@ impl Object for Count {
     }
 
     fn next_item(&self) -> Result<Option<Value>> {
+        interrupt::poll()?;
         let following = arith::binary(BinaryOp::Add, &self.next.borrow(), &self.step)?;
         Ok(Some(self.next.replace(following)))
     }
@@ -72,6 +74,7 @@ impl Object for Repeat {
     }
 
     fn next_item(&self) -> Result<Option<Value>> {
+        interrupt::poll()?;
         let remaining = self.remaining.get();
         self.remaining.set(remaining.map(|count| count.saturating_sub(1)));
         Ok((remaining != Some(0)).then(|| self.item.clone()))

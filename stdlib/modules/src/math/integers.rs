@@ -12,7 +12,14 @@ fn natural(n: Integer, complaint: &str) -> Result<UBig> {
 
 fn fold_magnitudes(integers: &[Value], start: UBig, combine: fn(UBig, UBig) -> UBig) -> Result<IBig> {
     let magnitude = |n| Integer::expected(n).map(|n| n.widened().into_owned().unsigned_abs());
-    integers.iter().try_fold(start, |result, n| Ok(combine(result, magnitude(n)?))).map(IBig::from)
+    integers
+        .iter()
+        .try_fold(start, |result, n| {
+            let n = magnitude(n)?;
+            // Euclid's algorithm is quadratic, so it is long on numbers whose product is not.
+            arith::interruptibly(n.bit_len().min(result.bit_len()) * 16, move || combine(result, n))
+        })
+        .map(IBig::from)
 }
 
 pub(super) fn gcd(Rest(integers): Rest) -> Result<IBig> {
@@ -24,7 +31,8 @@ pub(super) fn lcm(Rest(integers): Rest) -> Result<IBig> {
 }
 
 pub(super) fn isqrt(n: Integer) -> Result<IBig> {
-    Ok(natural(n, "isqrt() argument must be nonnegative")?.sqrt().into())
+    let n = natural(n, "isqrt() argument must be nonnegative")?;
+    arith::interruptibly(n.bit_len(), move || n.sqrt().into())
 }
 
 /// `top * (top - 1) * ...`, with `count` factors; `what` names the count if it is too large.
@@ -38,8 +46,9 @@ fn falling_product(top: &UBig, count: &UBig, what: &str) -> Result<UBig> {
         product(top, steps.start..middle) * product(top, middle..steps.end)
     }
     let count = i64::try_from(count).map_err(|_| Error::overflow(format!("{what} not exceed {}", i64::MAX)))? as usize;
-    arith::check_bits(top.bit_len().saturating_mul(count))?;
-    Ok(product(top, 0..count))
+    let (bits, top) = (top.bit_len().saturating_mul(count), top.clone());
+    arith::check_bits(bits)?;
+    arith::interruptibly(bits, move || product(&top, 0..count))
 }
 
 pub(super) fn factorial(n: Integer) -> Result<IBig> {
@@ -63,5 +72,6 @@ pub(super) fn comb(n: Integer, k: Integer) -> Result<IBig> {
     const COUNT: &str = "min(n - k, k) must";
     let Some((n, k)) = choice(n, k)? else { return Ok(IBig::ZERO) };
     let k = (&n - &k).min(k);
-    Ok((falling_product(&n, &k, COUNT)? / falling_product(&k, &k, COUNT)?).into())
+    let (above, below) = (falling_product(&n, &k, COUNT)?, falling_product(&k, &k, COUNT)?);
+    arith::interruptibly(below.bit_len(), move || (above / below).into())
 }

@@ -90,6 +90,8 @@ static FUNCTIONS: &[Builtin] = builtins![
     get_terminal_size(fd) [io],
     strerror(code) [pure],
     urandom(size) [volatile],
+    kill(pid, signal) [io],
+    killpg(pgid, signal) [io],
     system(; command) [io],
     popen(; cmd, mode) [io],
     waitstatus_to_exitcode(; status) [pure],

@@ -5,12 +5,11 @@ use std::process::{Child, Stdio};
 
 use catnipc_builtins::file;
 use catnipc_builtins::filesystem::PathText;
-use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, iter};
 use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Text, Trace, Value, builtins};
 
-use super::process::{exit_code, shell};
+use super::process::{exit_code, shell, wait_for};
 
 #[derive(Trace)]
 struct Pipe {
@@ -34,8 +33,8 @@ pub(super) fn popen(command: &Text, mode: Option<&str>) -> Result<Value> {
 /// Gives `None` for success, and else the exit code times 256.
 fn close(pipe: &Pipe) -> Result<Option<i64>> {
     attribute::call_method(Name::of("close"), Args::new(std::slice::from_ref(&pipe.file)))?;
-    let child = &mut *pipe.child.borrow_mut();
-    let code = exit_code(blocking(|| child.wait())?);
+    let mut child = pipe.child.try_borrow_mut().map_err(|_| Error::runtime("the pipe is already being closed"))?;
+    let code = exit_code(wait_for(&mut child)?);
     Ok(code.filter(|&code| code != 0).map(|code| i64::from(code) << 8))
 }
 

@@ -2,19 +2,27 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
 
 use catnipc_builtins::filesystem::{PathText, environment};
 use catnipc_builtins::named_tuple::Layout;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::host::console;
 use catnipc_runtime::sys::descriptor::Descriptor;
+use catnipc_runtime::sys::signals;
 use catnipc_runtime::types::{bytes, os_error};
 use catnipc_runtime::{Error, Result, Str, Text, Value};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use rustix::{process, termios};
 
 use super::descriptors::Number;
 use crate::entropy;
+use crate::signal::c_int;
+
+/// How long an interrupted `system` waits for its command, which has had the same Ctrl-C if a terminal sent that.
+const GRACE: Duration = Duration::from_millis(250);
 
 static UNAME_RESULT: Layout = Layout {
     name: "posix.uname_result",
@@ -94,7 +102,47 @@ pub(super) fn shell(command: &PathText) -> Result<Command> {
 /// Gives the wait status, in which the exit code is the second byte.
 pub(super) fn system(command: PathText) -> Result<i32> {
     let mut shell = shell(&command)?;
-    Ok(blocking(|| shell.status())?.into_raw())
+    let mut child = blocking(|| shell.spawn())?;
+    wait_for(&mut child).inspect_err(|_| blocking(|| stop(&mut child))).map(ExitStatus::into_raw)
+}
+
+pub(super) fn wait_for(child: &mut Child) -> Result<ExitStatus> {
+    if child.try_wait()?.is_none() {
+        let (id, options) = (Pid::from_child(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+        interrupt::retry(|| Ok(process::waitid(WaitId::Pid(id), options).map(drop)?))??;
+    }
+    // The signal that has ended the command may be for this program too.
+    interrupt::poll()?;
+    Ok(child.wait()?)
+}
+
+/// Leaves no command running after the `system` that started it has raised.
+fn stop(child: &mut Child) {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let start = Instant::now();
+        while start.elapsed() < GRACE {
+            if !matches!(child.try_wait(), Ok(None)) {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let _ = process::kill_process(Pid::from_child(child), signal);
+    }
+    let _ = child.wait();
+}
+
+pub(super) fn kill(process: i64, signal: i64) -> Result<()> {
+    // The signal may end this very process outright.
+    console::flush()?;
+    signals::send(c_int(process)?, c_int(signal)?)?;
+    interrupt::poll()
+}
+
+pub(super) fn killpg(group: i64, signal: i64) -> Result<()> {
+    if group < 0 {
+        return Err(io::Error::from(rustix::io::Errno::INVAL).into());
+    }
+    kill(-group, signal)
 }
 
 /// The exit code of a process that has ended, or minus the signal that killed it.

@@ -153,13 +153,13 @@ pub(super) fn write_text(
 pub(super) fn read_bytes(path: &Path) -> Result<Value> {
     let path = path.on_disk();
     let name = path.to_system()?;
-    system::call_on(name.as_ref(), || fs::read(&name))?.concerning(&path).map(bytes::from_vec)
+    system::read_all(name.as_ref())?.concerning(&path).map(bytes::from_vec)
 }
 
 pub(super) fn write_bytes(path: &Path, data: Buffer) -> Result<usize> {
     let (path, content): (_, &[u8]) = (path.on_disk(), &data);
     let name = path.to_system()?;
-    system::call_on(name.as_ref(), || fs::write(&name, content))?.concerning(&path).map(|()| data.len())
+    system::write_all(name.as_ref(), content)?.concerning(&path).map(|()| data.len())
 }
 
 pub(super) fn iterdir(path: &Path) -> Result<Value> {

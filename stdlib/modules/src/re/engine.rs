@@ -1,7 +1,8 @@
 //! Runs a translated pattern: on finite automata, in linear time, unless it needs backtracking.
 
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::{Error, Result};
-use fancy_regex::{RegexInput, RegexOptionsBuilder};
+use fancy_regex::{RegexInput, RegexOptionsBuilder, RuntimeError};
 use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input, meta};
@@ -13,6 +14,8 @@ use super::translate::{TextKind, translate};
 
 /// The most memory that the automaton of a pattern may take.
 const SIZE_LIMIT: usize = 100 << 20;
+/// How often a search may backtrack before it starts again on a helper thread, so that it can be interrupted.
+const PROMPT_BACKTRACKS: usize = 10_000_000;
 
 /// Where a group starts or ends, in bytes. Group `n` has the slots `2n` and `2n + 1`.
 pub(super) type Slot = Option<NonMaxUsize>;
@@ -46,9 +49,7 @@ impl Engine {
             Mode::Search | Mode::Prefix => "",
         });
         if translation.backtracks {
-            let mut options = RegexOptionsBuilder::new();
-            options.backtrack_limit(usize::MAX).delegate_size_limit(SIZE_LIMIT).seek(true);
-            return options.build(translation.pattern).map(Engine::Backtracking).map_err(unsupported);
+            return backtracking(translation.pattern, PROMPT_BACKTRACKS).map(Engine::Backtracking);
         }
         let regex = meta::Builder::new()
             .configure(meta::Config::new().nfa_size_limit(Some(SIZE_LIMIT)))
@@ -68,16 +69,42 @@ impl Engine {
                 slots.fill(None);
                 Ok(regex.search_slots(&input, slots).is_some())
             }
-            Engine::Backtracking(regex) => {
-                let input = RegexInput::new(text).from_pos(start).anchored(mode != Mode::Search);
-                let failure = |error| Error::memory(format!("regular expression too costly: {error}"));
-                let Some(groups) = regex.captures_input(input).map_err(failure)? else { return Ok(false) };
-                for (group, ends) in slots.chunks_mut(2).enumerate() {
-                    ends[0] = groups.get(group).and_then(|span| NonMaxUsize::new(span.start()));
-                    ends[1] = groups.get(group).and_then(|span| NonMaxUsize::new(span.end()));
+            Engine::Backtracking(regex) => match backtrack(regex, text, start, mode, slots) {
+                Err(fancy_regex::Error::RuntimeError(RuntimeError::BacktrackLimitExceeded)) => {
+                    let (regex, text) = (backtracking(regex.as_str().into(), usize::MAX)?, text.to_owned());
+                    let mut own = slots.to_vec();
+                    let search = move || (backtrack(&regex, &text, start, mode, &mut own).map_err(too_costly), own);
+                    let (outcome, found) = interrupt::compute(interrupt::poll, search)?;
+                    slots.copy_from_slice(&found);
+                    outcome
                 }
-                Ok(true)
-            }
+                outcome => outcome.map_err(too_costly),
+            },
         }
     }
+}
+
+fn backtracking(pattern: String, limit: usize) -> Result<fancy_regex::Regex> {
+    let mut options = RegexOptionsBuilder::new();
+    options.backtrack_limit(limit).delegate_size_limit(SIZE_LIMIT).seek(true).build(pattern).map_err(unsupported)
+}
+
+fn too_costly(error: fancy_regex::Error) -> Error {
+    Error::memory(format!("regular expression too costly: {error}"))
+}
+
+fn backtrack(
+    regex: &fancy_regex::Regex,
+    text: &str,
+    start: usize,
+    mode: Mode,
+    slots: &mut [Slot],
+) -> fancy_regex::Result<bool> {
+    let input = RegexInput::new(text).from_pos(start).anchored(mode != Mode::Search);
+    let Some(groups) = regex.captures_input(input)? else { return Ok(false) };
+    for (group, ends) in slots.chunks_mut(2).enumerate() {
+        ends[0] = groups.get(group).and_then(|span| NonMaxUsize::new(span.start()));
+        ends[1] = groups.get(group).and_then(|span| NonMaxUsize::new(span.end()));
+    }
+    Ok(true)
 }

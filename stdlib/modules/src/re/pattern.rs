@@ -23,14 +23,14 @@ pub(super) struct Pattern {
 }
 
 pub(super) static METHODS: &[Builtin] = builtins![
-    search(pattern; string, pos, endpos) [pure],
-    match_start as "match"(pattern; string, pos, endpos) [pure],
-    fullmatch(pattern; string, pos, endpos) [pure],
-    findall(pattern; string, pos, endpos) [pure],
+    search(pattern; string, pos, endpos) [interruptible],
+    match_start as "match"(pattern; string, pos, endpos) [interruptible],
+    fullmatch(pattern; string, pos, endpos) [interruptible],
+    findall(pattern; string, pos, endpos) [interruptible],
     finditer(pattern; string, pos, endpos) [pure],
-    split(pattern; string, maxsplit) [pure],
-    sub(pattern; repl, string, count) [calls(repl)],
-    subn(pattern; repl, string, count) [calls(repl)],
+    split(pattern; string, maxsplit) [interruptible],
+    sub(pattern; repl, string, count) [calls(repl), interruptible],
+    subn(pattern; repl, string, count) [calls(repl), interruptible],
 ];
 
 impl Pattern {

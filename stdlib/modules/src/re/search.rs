@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::{Object, Result, Str, Trace, Value};
 
@@ -201,6 +202,7 @@ impl Scan {
     /// The span of the next match.
     #[inline]
     pub fn advance(&mut self, matcher: &Matcher, subject: &Subject) -> Result<Option<Range<usize>>> {
+        interrupt::check()?;
         let (text, mut is_found) = (subject.text(), false);
         if self.follows_empty {
             if matcher.may_prefer_empty && self.position < text.len() {

@@ -13,6 +13,11 @@ use super::gil::{Gil, assuming_gil};
 use super::object::{Py, Raised};
 use crate::callback;
 
+const FAST_CALL_WITH_KEYWORDS: c_int = 0x80 | 0x02;
+
+/// A function of integers that Python can call at any moment, since it gets no value and needs no program lock.
+pub type Hook = fn(Gil, &[i64]) -> bool;
+
 /// `PyMethodDef`.
 #[repr(C)]
 struct MethodDefinition {
@@ -76,7 +81,6 @@ pub(super) fn leaked_text(text: &str) -> *const c_char {
 
 /// The address of a method definition that is never freed, as Python requires.
 fn method_definition(name: &str, parameters: Option<&str>) -> usize {
-    const FAST_CALL_WITH_KEYWORDS: c_int = 0x80 | 0x02;
     static DEFINITIONS: Mutex<Option<HashMap<String, usize>>> = Mutex::new(None);
     // In this form, `inspect.signature` reads it.
     let documentation = parameters.map_or_else(|| name.into(), |parameters| format!("{name}({parameters})\n--\n\n"));
@@ -133,6 +137,25 @@ impl Gil<'_> {
             (self.api.PyModule_GetState)(holder.raw()).write(handle);
             self.own((self.api.PyCFunction_NewEx)(definition, holder.raw(), module.raw()))
         }
+    }
+
+    pub fn hook(self, hook: Hook, module: &Py) -> Result<Py, Raised> {
+        unsafe extern "C" fn call(address: Object, arguments: *const Py, count: usize, _: Object) -> Object {
+            // SAFETY: Python holds the GIL, and lends that many arguments. The `self` is the address of a hook.
+            unsafe {
+                assuming_gil(|gil| {
+                    let address = gil.as_int(&gil.retain(address)).unwrap_or_default() as usize;
+                    let hook = std::mem::transmute::<*const (), Hook>(ptr::with_exposed_provenance(address));
+                    let numbers = Vec::from_iter((0..count).filter_map(|at| gil.as_int(&*arguments.add(at))));
+                    gil.bool(hook(gil, &numbers)).into_raw()
+                })
+            }
+        }
+        let (name, flags) = (c"hook".as_ptr(), FAST_CALL_WITH_KEYWORDS);
+        let definition = Box::into_raw(Box::new(MethodDefinition { name, function: call, flags, documentation: name }));
+        let address = self.int((hook as *const ()).expose_provenance() as i64)?;
+        // SAFETY: the definition lasts for ever.
+        unsafe { self.own((self.api.PyCFunction_NewEx)(definition.cast(), address.raw(), module.raw())) }
     }
 
     /// The handle of what [`Gil::function`] made.

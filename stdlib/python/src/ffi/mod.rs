@@ -9,6 +9,6 @@ mod object;
 
 pub use api::load;
 pub use extension::define_module;
-pub use function::take_dead_handles;
+pub use function::{Hook, take_dead_handles};
 pub use gil::{Gil, finalize, guard_fork, return_lent_gil, with_gil};
 pub use object::{Exact, Py, Raised};

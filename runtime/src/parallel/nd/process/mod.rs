@@ -23,6 +23,9 @@ static SHARE: AtomicUsize = AtomicUsize::new(usize::MAX);
 pub(super) fn run(job: Job, items: &[Value]) -> Result<Vec<Value>> {
     // No other thread may be changing what a worker is given a copy of.
     sync::exclusive();
+    if supervisor::is_suspended() {
+        return items.iter().map(|item| job.run(item)).collect();
+    }
     let is_brief = pace::expected(job, items.len()).is_some_and(|time| time < BRIEF);
     let is_alone = fork::depth() > 0 && allowed_workers(job) == 1;
     let mut results = match (is_alone, is_brief) {

@@ -1,14 +1,16 @@
 //! The parent's side: it starts workers, reads their reports, and sees that none outlives the broadcast.
 #![allow(unsafe_code)]
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, ErrorKind};
 use std::mem::ManuallyDrop;
 use std::process::ExitStatus;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::allowed_workers;
 use super::worker::{Board, Outcome, Summary, Work};
+use crate::core::heap;
+use crate::core::interrupt;
 use crate::core::serialize::Serializer;
 use crate::host::fork_hooks;
 use crate::parallel::nd::batches::{Batches, Progress};
@@ -26,6 +28,15 @@ const HEAD_START: Duration = Duration::from_millis(2);
 /// How many broadcasts may be nested, each in a worker of the last.
 const MAX_DEPTH: u32 = 300;
 
+/// The id of the process while it runs a signal handler in the middle of a broadcast, or zero.
+static SUSPENDED_IN: AtomicU32 = AtomicU32::new(0);
+
+/// Whether the table of workers is taken by a broadcast that a signal handler has interrupted.
+pub(super) fn is_suspended() -> bool {
+    let process = SUSPENDED_IN.load(Ordering::Relaxed);
+    process != 0 && process == std::process::id()
+}
+
 /// Has workers run the items that `results` lacks, and completes it.
 pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<Value>) -> Result<()> {
     if fork::depth() == MAX_DEPTH {
@@ -37,9 +48,12 @@ pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<V
     let board = SharedMemory::new(Board { progress: Progress::starting_at(first), positions }).map_err(cannot_start)?;
     fork_hooks::flush_buffers()?;
     let work = Work { job, items, batches, board: &board, share: allowed / batches.workers };
-    let mut supervisor = Supervisor { work, running: Vec::new(), started: 0, reports: Vec::new(), failure: None };
+    let mut supervisor =
+        Supervisor { work, running: Vec::new(), started: 0, reports: Vec::new(), failure: None, pinned: None };
     let supervised = supervisor.supervise(is_brief);
     fork::stop_workers();
+    // A terminal's Ctrl-C may have ended the workers first.
+    supervisor.poll()?;
     if let Some((_, error)) = supervisor.failure {
         return Err(error);
     }
@@ -47,8 +61,8 @@ pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<V
 
     results.resize(items.len(), Value::NONE);
     let mut spent = Duration::ZERO;
-    // SAFETY: the worker reached these objects and found them to be older than itself. This thread has kept the
-    // exclusive lock and run no Catnip code since the fork, so they are alive. The result is a new reference.
+    // SAFETY: the worker reached these objects and found them to be older than itself. This thread has pinned them,
+    // or else has kept the exclusive lock and run no Catnip code since the fork, so they are alive. The result is a new reference.
     let retain = |&word: &u64| Value::clone(&ManuallyDrop::new(unsafe { Value::from_word(word) }));
     // All are retained first, since what follows may run code.
     for (summary, message) in &mut supervisor.reports {
@@ -72,6 +86,8 @@ struct Supervisor<'a> {
     reports: Vec<(Summary, Serializer)>,
     /// The exception of the lowest item so far.
     failure: Option<(usize, Error)>,
+    /// Every object that a worker may return by its address, from the moment that a signal handler could free one.
+    pinned: Option<Vec<Value>>,
 }
 
 fn cannot_start(error: io::Error) -> Error {
@@ -86,13 +102,13 @@ fn lost(status: Option<ExitStatus>) -> Error {
 impl Supervisor<'_> {
     fn supervise(&mut self, is_brief: bool) -> Result<()> {
         self.start_worker().map_err(cannot_start)?;
-        if !is_brief || fork::first_ready(self.running.iter(), Some(HEAD_START))?.is_none() {
+        if !is_brief || !matches!(fork::first_ready(self.running.iter(), Some(HEAD_START)), Ok(Some(_))) {
             // Where the system allows no more, those that have started do all the work.
             while self.started < self.work.batches.workers && self.start_worker().is_ok() {}
         }
         let mut failed_at = None;
         while !self.running.is_empty() {
-            match fork::first_ready(self.running.iter(), failed_at.map(|_| GRACE / 4))? {
+            match self.first_ready(failed_at.map(|_| GRACE / 4))? {
                 Some(ready) => self.receive(ready)?,
                 None if failed_at.is_some_and(|at: Instant| at.elapsed() >= GRACE) && !self.needs_any_worker() => break,
                 None => {}
@@ -102,9 +118,43 @@ impl Supervisor<'_> {
         Ok(())
     }
 
+    /// Like [`fork::first_ready`], but it serves an interrupt, and then returns `None`.
+    fn first_ready(&mut self, timeout: Option<Duration>) -> Result<Option<usize>> {
+        match interrupt::wait(|| fork::first_ready(self.running.iter(), timeout)) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            ready => return Ok(ready?),
+        }
+        self.poll().inspect_err(|_| self.unwind_workers()).map(|()| None)
+    }
+
+    fn poll(&mut self) -> Result<()> {
+        if !interrupt::is_pending() {
+            return Ok(());
+        }
+        self.pinned.get_or_insert_with(heap::rust_objects);
+        SUSPENDED_IN.store(std::process::id(), Ordering::Relaxed);
+        let served = interrupt::poll();
+        SUSPENDED_IN.store(0, Ordering::Relaxed);
+        served
+    }
+
+    /// Has the workers run their `finally` blocks and flush, and waits for that, or for another interrupt that raises.
+    fn unwind_workers(&mut self) {
+        self.work.board.progress.record_failure(0);
+        fork::interrupt_workers();
+        while !self.running.is_empty() {
+            match interrupt::wait(|| fork::first_ready(self.running.iter(), None)) {
+                Ok(ready) => ready.into_iter().for_each(|ready| _ = self.receive(ready)),
+                Err(error) if error.kind() == ErrorKind::Interrupted && self.poll().is_ok() => {}
+                Err(_) => break,
+            }
+        }
+        self.failure = None;
+    }
+
     fn start_worker(&mut self) -> io::Result<()> {
         let number = self.started;
-        self.running.push(Worker::start(number, |pipe| self.work.serve(number, pipe))?);
+        self.running.push(Worker::start(number, |pipe, blocked| self.work.serve(number, pipe, blocked))?);
         self.started += 1;
         Ok(())
     }

@@ -10,12 +10,13 @@ use catnipc_abi::ids::ModuleId;
 use super::SHARE;
 use crate::core::serialize::Serializer;
 use crate::core::sync;
-use crate::host::fork_hooks;
+use crate::host::{fork_hooks, signals, termination};
 use crate::parallel::nd::Job;
 use crate::parallel::nd::batches::{Batches, Progress};
 use crate::parallel::transfer;
 use crate::protocol::module;
 use crate::sys::fork::MAX_WORKERS;
+use crate::sys::signals::Blocked;
 use crate::{Error, Result, Value, serialize_data};
 
 /// What the workers of one broadcast share with each other and with their parent.
@@ -70,8 +71,10 @@ impl Summary {
 }
 
 impl Work<'_> {
-    pub fn serve(&self, number: usize, pipe: PipeWriter) {
+    pub fn serve(&self, number: usize, pipe: PipeWriter, blocked: Blocked) {
         sync::after_fork();
+        termination::become_worker();
+        drop(blocked);
         SHARE.store(self.share, Ordering::Relaxed);
         let (mut results, mut head, mut body) = (Vec::new(), Serializer::default(), Serializer::default());
         let mut outcome = self.run_batches(number, &mut results);
@@ -99,7 +102,7 @@ impl Work<'_> {
         let (progress, start, mut batches) = (&self.board.progress, Instant::now(), Vec::new());
         let fail = |item, error| {
             progress.record_failure(item);
-            Outcome::Raised(item, error)
+            Outcome::Raised(item, if signals::is_stopped_worker() { Error::keyboard_interrupt() } else { error })
         };
         while let Some(batch) = self.batches.take(progress) {
             self.board.positions[number].store(batch.start, Ordering::Relaxed);

@@ -9,6 +9,7 @@ use catnipc_runtime::types::complex::Complex;
 use catnipc_runtime::types::decimal::{self, Context};
 use catnipc_runtime::types::number::{Integer, Real};
 use catnipc_runtime::{Builtin, Error, OrNone, Result, Tuple, Value, builtins};
+use dashu_base::BitTest;
 use dashu_base::{Sign, UnsignedAbs};
 use dashu_int::IBig;
 use dashu_int::fast_div::ConstDivisor;
@@ -47,7 +48,9 @@ fn pow(base: &Value, exponent: &Value, OrNone(modulus): OrNone<&Value>) -> Resul
     let Some(modulus) = modulus else { return arith::binary(BinaryOp::Pow, base, exponent) };
     let operands = [base, exponent, modulus];
     if let [Some(base), Some(exponent), Some(modulus)] = operands.map(Integer::of) {
-        return modular_power(&base.widened(), &exponent.widened(), &modulus.widened()).map(Value::from);
+        let [base, exponent, modulus] = [base, exponent, modulus].map(|n| n.widened().into_owned());
+        let bits = exponent.bit_len().saturating_mul(modulus.bit_len()) / 16;
+        return arith::interruptibly(bits, move || modular_power(&base, &exponent, &modulus))?.map(Value::from);
     }
     if let [Some(base), Some(exponent), Some(modulus)] = operands.map(decimal::operand) {
         return Context::current().power_modulo(&base, &exponent, &modulus).map(Value::from);

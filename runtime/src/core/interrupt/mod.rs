@@ -4,13 +4,16 @@
 //! and Go. Their one comparison therefore finds both a full stack and a request. Loops of the runtime call [`poll`] or
 //! [`check`] instead, and a system call that may wait goes through [`retry`].
 
-use std::io::{self, ErrorKind, Write};
+pub(crate) mod threads;
+mod waiting;
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
+pub use self::waiting::{compute, offload, poll_within_write, retry, retry_serving, sleep, wait, write_all};
+pub(crate) use self::waiting::{receive_wake_up, write_until_interrupted};
 use crate::core::context::{check_stack, context};
 use crate::core::error::Cause;
-use crate::core::sync;
 use crate::{Error, Result};
 
 /// The status that a shell reports for a command that Ctrl-C has ended.
@@ -19,25 +22,37 @@ const STOPPED_STATUS: u8 = 130;
 /// What a thread can be asked to do. Requests are served in this order.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Request {
+    /// Save what was written, and end the process by a signal.
+    Terminate,
     /// Unwind, with an error that no handler catches. It ends the item of an ND worker.
     Stop,
+    /// Raise `KeyboardInterrupt`.
+    KeyboardInterrupt,
     /// Raise `MemoryError`.
     OutOfMemory,
     /// Run the handlers of the signals that have come.
     Signal,
+    /// Let the main thread have the program lock.
+    GiveWay,
     /// Release the objects whose finalisers run user code.
     Finalize,
 }
 
 impl Request {
-    const ALL: [Request; 4] = [Request::Stop, Request::OutOfMemory, Request::Signal, Request::Finalize];
+    const ALL: [Request; 7] = [
+        Request::Terminate,
+        Request::Stop,
+        Request::KeyboardInterrupt,
+        Request::OutOfMemory,
+        Request::Signal,
+        Request::GiveWay,
+        Request::Finalize,
+    ];
+    /// The bits of those that may run user code, or let another thread run some.
+    const WITH_USER_CODE: u32 = Request::Signal.bit() | Request::GiveWay.bit() | Request::Finalize.bit();
 
     const fn bit(self) -> u32 {
         1 << self as u32
-    }
-
-    fn runs_user_code(self) -> bool {
-        matches!(self, Request::Signal | Request::Finalize)
     }
 
     fn serve(self) -> Result<()> {
@@ -68,6 +83,7 @@ pub(crate) struct Interrupts {
     true_stack_limit: AtomicUsize,
     /// One bit for each [`Request`].
     pending: AtomicU32,
+    waker: waiting::Waker,
 }
 
 impl Interrupts {
@@ -76,6 +92,7 @@ impl Interrupts {
             stack_limit: AtomicUsize::new(0),
             true_stack_limit: AtomicUsize::new(0),
             pending: AtomicU32::new(0),
+            waker: waiting::Waker::new(),
         }
     }
 
@@ -94,14 +111,20 @@ impl Interrupts {
         }
     }
 
-    fn request(&self, request: Request) {
+    /// Any thread may call it, also in a signal handler.
+    pub(crate) fn request(&self, request: Request) {
         self.pending.fetch_or(request.bit(), Ordering::SeqCst);
         self.stack_limit.store(usize::MAX, Ordering::SeqCst);
+        self.waker.wake_if_waiting();
+    }
+
+    pub(crate) fn has(&self, request: Request) -> bool {
+        self.pending.load(Ordering::SeqCst) & request.bit() != 0
     }
 
     /// Withdraws a request, and returns whether it was pending. Only the thread itself calls it.
     fn take(&self, request: Request) -> bool {
-        let is_pending = self.pending.load(Ordering::Relaxed) & request.bit() != 0;
+        let is_pending = self.has(request);
         if is_pending {
             self.pending.fetch_and(!request.bit(), Ordering::SeqCst);
             self.set_stack_limit(self.true_stack_limit());
@@ -115,6 +138,11 @@ pub fn request(request: Request) {
     context().interrupts.request(request);
 }
 
+/// Withdraws a request that was made of the current thread.
+pub(crate) fn withdraw(request: Request) {
+    context().interrupts.take(request);
+}
+
 /// Whether the current thread has a request to serve.
 #[inline(always)]
 pub fn is_pending() -> bool {
@@ -124,13 +152,13 @@ pub fn is_pending() -> bool {
 /// Serves the pending requests. It may run user code.
 #[inline(always)]
 pub fn poll() -> Result<()> {
-    if is_pending() { serve(true) } else { Ok(()) }
+    if is_pending() { serve_all_but(0) } else { Ok(()) }
 }
 
 /// Serves the pending requests that run no user code, and leaves the others for the next [`poll`].
 #[inline(always)]
 pub fn check() -> Result<()> {
-    if is_pending() { serve(false) } else { Ok(()) }
+    if is_pending() { serve_all_but(Request::WITH_USER_CODE) } else { Ok(()) }
 }
 
 /// What generated code and the VM call when the stack pointer is below the limit.
@@ -142,48 +170,46 @@ pub fn poll_with_stack() -> Result<()> {
     poll()
 }
 
+/// `postponed` has the bit of each kind of request to leave pending.
 #[cold]
 #[inline(never)]
-fn serve(may_run_user_code: bool) -> Result<()> {
+fn serve_all_but(postponed: u32) -> Result<()> {
     // Freeing an object can neither raise nor change another object.
     if context().free_depth.get() != 0 {
         return Ok(());
     }
     for request in Request::ALL {
-        if (may_run_user_code || !request.runs_user_code()) && context().interrupts.take(request) {
+        if request.bit() & postponed == 0 && context().interrupts.take(request) {
             request.serve()?;
         }
     }
     Ok(())
 }
 
-/// Makes a system call that may wait, as [`sync::blocking`] does. Each time that a signal interrupts it, this serves the
-/// requests, and so may run user code, and then makes the call again.
-///
-/// `call` must report the interruption, which `write_all`, `read_to_end`, `sleep` and many others of `std` do not. The
-/// outer error is what a request has raised, and the inner one is the call's own.
-#[inline]
-pub fn retry<T: Send>(mut call: impl FnMut() -> io::Result<T> + Send) -> Result<io::Result<T>> {
-    loop {
-        match sync::blocking(&mut call) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => poll()?,
-            outcome => return Ok(outcome),
-        }
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::error::MEMORY_ERROR;
 
-/// Writes all of `data`, as [`retry`] does. After an error, `data` is the part that has not been written.
-pub fn write_all(file: &mut (impl Write + Send), data: &mut &[u8]) -> Result<io::Result<()>> {
-    while !data.is_empty() {
-        match retry(|| file.write(data))? {
-            Ok(0) => return Ok(Err(ErrorKind::WriteZero.into())),
-            Ok(count) => *data = &data[count..],
-            Err(error) => return Ok(Err(error)),
-        }
-        // A signal cuts short a write that has made progress, with no error.
-        if !data.is_empty() {
-            poll()?;
-        }
+    fn limit() -> usize {
+        context().interrupts.stack_limit.load(Ordering::SeqCst)
     }
-    Ok(Ok(()))
+
+    #[test]
+    fn a_request_raises_the_limit_until_it_is_served() {
+        request(Request::OutOfMemory);
+        context().interrupts.set_stack_limit(8);
+        assert_eq!(limit(), usize::MAX);
+        assert!(check_stack().is_ok());
+        assert!(poll_with_stack().unwrap_err().is(&MEMORY_ERROR));
+        assert_eq!((limit(), is_pending()), (8, false));
+    }
+
+    #[test]
+    fn a_check_leaves_what_may_run_user_code() {
+        [Request::GiveWay, Request::Stop].into_iter().for_each(request);
+        assert!(check().is_err() && check().is_ok());
+        assert_eq!((limit(), is_pending()), (usize::MAX, true));
+        assert!(poll().is_ok() && !is_pending());
+    }
 }
