@@ -1,6 +1,7 @@
 //! The `catnipc` command, as a user at a shell meets it.
 
 mod outputs;
+mod signals;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};

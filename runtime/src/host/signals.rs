@@ -49,6 +49,7 @@ static IS_STOPPED_WORKER: AtomicBool = AtomicBool::new(false);
 /// Takes over the signals of the process, for a program that the current thread is about to run.
 pub fn take_over() {
     listen();
+    take_internal_signal();
     // A closed pipe is an error of the write.
     let _ = set(SIGPIPE, Disposition::Ignore);
     // A job that was started in the background, or under `nohup`, is meant to ignore its signal.
@@ -80,8 +81,21 @@ fn listen() {
         interrupt::serve_with(Request::Signal, run_handlers);
         signals::receive_with(receive);
         signals::after_fork(in_child);
-        let _ = signals::set_action(INTERNAL, Action::Share);
     });
+}
+
+/// Installs the handler of [`INTERNAL`]. Within a host, that waits until there is a use for it.
+fn take_internal_signal() {
+    static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+    if !IS_TAKEN.swap(true, Ordering::SeqCst) {
+        let _ = signals::set_action(INTERNAL, Action::Share);
+    }
+}
+
+/// Prepares a process worker, whose signals are still blocked.
+pub(crate) fn become_worker() {
+    take_internal_signal();
+    termination::become_worker();
 }
 
 pub fn is_main_thread() -> bool {
@@ -152,6 +166,7 @@ fn receive(delivery: &Delivery) {
             is_on_main.then(threads::stop_workers);
         }
         Disposition::Handle | Disposition::Foreign => {
+            take_internal_signal();
             ARRIVED.fetch_or(1 << (signal - 1), Ordering::SeqCst);
             main.request(Request::Signal);
             is_on_main.then(threads::clear_the_way);

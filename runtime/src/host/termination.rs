@@ -56,7 +56,7 @@ pub(super) fn after_fork() {
 }
 
 /// Records that this fork is a process worker, whose parent has flushed its buffers.
-pub(crate) fn become_worker() {
+pub(super) fn become_worker() {
     IS_FOREIGN_FORK.store(false, Ordering::SeqCst);
 }
 

@@ -140,6 +140,14 @@ class Module(unittest.TestCase):
         self.assertRaises(RecursionError, mutual)
         self.assertLess(resident_bytes() - before, 400 << 20)
 
+    def test_signals_stop_a_loop_and_a_sleep(self):
+        for work in first.spin, second.spin, first.doze:
+            before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+            with self.assertRaises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.02)
+                work()
+            self.assertIs(signal.signal(signal.SIGALRM, before), signal.default_int_handler)
+
     def test_memory_is_flat(self):
         def calls(count):
             for n in range(count):

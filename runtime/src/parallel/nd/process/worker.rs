@@ -10,7 +10,7 @@ use catnipc_abi::ids::ModuleId;
 use super::SHARE;
 use crate::core::serialize::Serializer;
 use crate::core::sync;
-use crate::host::{fork_hooks, signals, termination};
+use crate::host::{fork_hooks, signals};
 use crate::parallel::nd::Job;
 use crate::parallel::nd::batches::{Batches, Progress};
 use crate::parallel::transfer;
@@ -73,7 +73,7 @@ impl Summary {
 impl Work<'_> {
     pub fn serve(&self, number: usize, pipe: PipeWriter, blocked: Blocked) {
         sync::after_fork();
-        termination::become_worker();
+        signals::become_worker();
         drop(blocked);
         SHARE.store(self.share, Ordering::Relaxed);
         let (mut results, mut head, mut body) = (Vec::new(), Serializer::default(), Serializer::default());
