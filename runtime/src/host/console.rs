@@ -25,7 +25,7 @@ struct Output {
 }
 
 static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
-/// Whether a signal has raised out of a write that was waiting, and nothing has been sent since.
+/// Whether a signal has interrupted the last write to standard output, whose reader may have stalled.
 static IS_STUCK: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,14 +93,14 @@ impl Output {
         let write = |part| interrupt::write_until_interrupted(file, part);
         let written = fork::with_output_lock(|| parts.iter_mut().try_for_each(write));
         let (sent, more) = (count - parts[0].len(), &more[more.len() - parts[1].len()..]);
-        match &written {
-            Err(error) if error.kind() != ErrorKind::Interrupted => buffer.clear(),
-            _ => {
-                buffer.drain(..sent);
-                buffer.extend_from_slice(more);
-            }
+        let is_interrupted = written.as_ref().is_err_and(|error| error.kind() == ErrorKind::Interrupted);
+        if written.is_ok() || is_interrupted {
+            buffer.drain(..sent);
+            buffer.extend_from_slice(more);
+        } else {
+            buffer.clear();
         }
-        IS_STUCK.store(false, Ordering::Relaxed);
+        IS_STUCK.store(is_interrupted, Ordering::Relaxed);
         written
     }
 }
@@ -115,7 +115,7 @@ fn with_output(work: impl FnOnce(&mut Option<Output>) -> io::Result<()>) -> Resu
 #[cold]
 fn go_on(mut error: io::Error, mut rest: impl FnMut() -> io::Result<()>) -> Result<()> {
     while error.kind() == ErrorKind::Interrupted {
-        interrupt::poll_within_write().inspect_err(|_| IS_STUCK.store(true, Ordering::Relaxed))?;
+        interrupt::poll_within_write()?;
         match rest() {
             Ok(()) => return Ok(()),
             Err(next) => error = next,
