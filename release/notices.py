@@ -28,10 +28,14 @@ class Libraries:
     packages: list[dict[str, Any]]
     output: Callable[..., str]
 
-    def linked_into(self, *selection: str) -> set[tuple[str, ...]]:
-        """The name and version of each package whose code ends up in the selected one."""
-        tree = self.output("cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none", *selection)
+    def listed(self, *options: str) -> set[tuple[str, ...]]:
+        """The name and version of each package that `cargo tree` shows."""
+        tree = self.output("cargo", "tree", "--locked", "--prefix=none", *options)
         return {tuple(line.split()[:2]) for line in tree.splitlines()}
+
+    def linked_into(self, *selection: str) -> set[tuple[str, ...]]:
+        """Each package whose code ends up in the selected one."""
+        return self.listed("--edges=normal,no-proc-macro", *selection)
 
     def text(self, preface: str, chosen: set[tuple[str, ...]]) -> str:
         """The list of the packages, then each distinct licence text with the packages that it covers."""
@@ -49,6 +53,8 @@ class Libraries:
 
     def write(self, folder: Path) -> None:
         runtime = self.linked_into("--package=catnipc-stdlib", "--all-features")
+        # The tables of encodings are copied from these when the library is built.
+        runtime |= self.listed("--package=catnipc-builtins", "--edges=build", "--depth=1")
         compiler = self.linked_into("--package=catnipc") - runtime
         (folder / "NOTICES-programs.txt").write_text(self.text(IN_PROGRAMS, runtime), encoding="utf-8")
         (folder / "NOTICES-compiler.txt").write_text(self.text(IN_COMPILER, compiler), encoding="utf-8")

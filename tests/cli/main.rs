@@ -1,5 +1,6 @@
 //! The `catnipc` command, as a user at a shell meets it.
 
+mod codec_tables;
 mod outputs;
 mod signals;
 
