@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use catnipc_abi::ids::LocationId;
@@ -50,30 +51,50 @@ struct Raised {
     /// A name that was not found, and those that it was looked for among.
     search: Option<(&'static str, Vec<Cow<'static, str>>)>,
     origin: Option<Arc<Origin>>,
+    unconverted: Option<Arc<Unconverted>>,
+}
+
+/// What a codec could not convert: the attributes of a `UnicodeDecodeError` or a `UnicodeEncodeError`.
+#[derive(Clone, Debug)]
+pub struct Unconverted {
+    pub encoding: &'static str,
+    pub object: Subject,
+    /// The part of `object` at fault, in bytes or in code points.
+    pub range: Range<usize>,
+    pub reason: &'static str,
+}
+
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Bytes(Vec<u8>),
+    Text(TextBuf),
 }
 
 serialize_data! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
 serialize_data! { struct Error { 0 } }
+serialize_data! { struct Unconverted { encoding, object, range, reason } }
+serialize_data! { enum Subject { Bytes(data), Text(text) } }
 
 impl Serialize for Raised {
     /// Python's own exception object stays in its process; only its texts travel.
     fn serialize(&self, to: &mut Serializer) {
         let texts = self.origin.as_ref().map(|origin| (origin.frames.clone(), origin.advice.clone()));
         to.put(&self.cause).put(&self.message).put(&self.locations).put(&self.search).put(&texts);
+        to.put(&self.unconverted.as_deref().cloned());
     }
 
     fn deserialize(from: &mut Deserializer) -> Raised {
         let (cause, message, locations, search) = (from.take(), from.take(), from.take(), from.take());
         let texts: Option<(String, String)> = from.take();
         let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));
-        Raised { cause, message, locations, search, origin }
+        Raised { cause, message, locations, search, origin, unconverted: from.take::<Option<_>>().map(Arc::new) }
     }
 }
 
 impl Error {
     #[cold]
     pub fn with_cause(cause: Cause, message: TextBuf) -> Error {
-        Error(Box::new(Raised { cause, message, locations: Vec::new(), search: None, origin: None }))
+        Error(Box::new(Raised { cause, message, locations: Vec::new(), search: None, origin: None, unconverted: None }))
     }
 
     #[cold]
@@ -115,6 +136,15 @@ impl Error {
 
     pub fn origin(&self) -> Option<&Origin> {
         self.0.origin.as_deref()
+    }
+
+    pub fn with_unconverted(mut self, unconverted: Unconverted) -> Error {
+        self.0.unconverted = Some(Arc::new(unconverted));
+        self
+    }
+
+    pub fn unconverted(&self) -> Option<&Unconverted> {
+        self.0.unconverted.as_deref()
     }
 
     pub fn cause(&self) -> &Cause {

@@ -2,12 +2,12 @@
 
 use std::ptr;
 
-use crate::core::error::{Cause, ExceptionClass, KEY_ERROR, KEYBOARD_INTERRUPT, RUNTIME_ERROR};
+use crate::core::error::{Cause, ExceptionClass, KEY_ERROR, KEYBOARD_INTERRUPT, RUNTIME_ERROR, Subject, Unconverted};
 use crate::core::exit::release_at_exit;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::{attribute, call, compare, foreign, text};
-use crate::types::structs;
+use crate::types::{bytes, structs};
 use crate::{Args, Error, Name, Object, Result, TextBuf, Trace, Tuple, Value, program_local, serialize_fields};
 
 program_local! {
@@ -188,6 +188,16 @@ pub fn message(caught: &Value) -> Value {
     error_in(caught).message().into()
 }
 
+/// The attributes of the exception object of a codec's error.
+fn attributes(Unconverted { encoding, object, range, reason }: &Unconverted) -> [(&'static str, Value); 5] {
+    let object = match object {
+        Subject::Bytes(data) => bytes::from_slice(data),
+        Subject::Text(text) => text.as_text().into(),
+    };
+    let (start, end) = (range.start.into(), range.end.into());
+    [("encoding", (*encoding).into()), ("object", object), ("start", start), ("end", end), ("reason", (*reason).into())]
+}
+
 /// Calls `__exit__` for an exception, and returns whether that suppresses it. Nothing suppresses an exit.
 pub(crate) fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
     let error = error_in(caught);
@@ -200,6 +210,9 @@ pub(crate) fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
         Cause::Struct(_) | Cause::Exit(_) => &RUNTIME_ERROR,
     };
     let object = Exception::create(class, &[error.message().into()], false);
+    for (name, value) in error.unconverted().map(attributes).into_iter().flatten() {
+        object.as_object().and_then(|object| object.set_attribute(Name::of(name), &value));
+    }
     let arguments = [manager.clone(), class_value(class), object, Value::NONE];
     let answer = attribute::call_method(Name::EXIT, Args::new(&arguments))?;
     Ok(compare::truth(&answer)? && !is_exit(error))

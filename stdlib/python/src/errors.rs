@@ -1,6 +1,6 @@
 //! Exceptions, in both directions.
 
-use catnipc_runtime::core::error::{ALL_CLASSES, Cause, MODULE_NOT_FOUND_ERROR};
+use catnipc_runtime::core::error::{ALL_CLASSES, Cause, MODULE_NOT_FOUND_ERROR, Subject, Unconverted};
 use catnipc_runtime::host::traceback;
 use catnipc_runtime::protocol::foreign::Origin;
 use catnipc_runtime::{Error, Name};
@@ -68,9 +68,22 @@ pub fn to_python(gil: Gil, error: &Error) -> Raised {
             &Cause::Exit(status) => return ask(gil, "exit_exception", [&gil.int(status.into())?, &message]),
         };
         let trace = if error.locations().is_empty() { String::new() } else { traceback::render(error) };
-        ask(gil, "raised", [&names, &message, &gil.str(&trace)?])
+        let unconverted = error.unconverted().map_or_else(|| Ok(gil.none()), |it| unconverted_to_python(gil, it))?;
+        ask(gil, "raised", [&names, &message, &gil.str(&trace)?, &unconverted])
     };
     original.map_or_else(|| made().map_or_else(|failure| failure, Raised), |exception| Raised(gil.share(exception)))
+}
+
+/// The tuple `(encoding, object, start, end, reason)`.
+fn unconverted_to_python(
+    gil: Gil,
+    Unconverted { encoding, object, range, reason }: &Unconverted,
+) -> Result<Py, Raised> {
+    let object = match object {
+        Subject::Bytes(data) => gil.bytes(data)?,
+        Subject::Text(text) => gil.text(text)?,
+    };
+    gil.tuple(&[gil.str(encoding)?, object, gil.int(range.start as i64)?, gil.int(range.end as i64)?, gil.str(reason)?])
 }
 
 /// Adds what to do, if the error says that `spec` is not installed. The language fixes the message itself.

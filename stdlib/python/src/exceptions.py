@@ -104,12 +104,14 @@ def key_of(text: str) -> object:
     return key if repr(key) == text else Key(text)
 
 
-def raised(names: tuple[str, ...], message: str, trace: str) -> BaseException:
+def raised(names: tuple[str, ...], message: str, trace: str, unconverted: tuple[Any, ...] | None) -> BaseException:
     """The exception whose `str` is the message of a Catnip error."""
     error = exception(names, ((key_of(message) if "KeyError" in names else message),) if message else ())
     number, _, _ = message.removeprefix("[Errno ").partition("]")
     if isinstance(error, OSError) and number.isdecimal():
         error.errno = int(number)
+    if unconverted and isinstance(error, (UnicodeDecodeError, UnicodeEncodeError)):
+        error.encoding, error.object, error.start, error.end, error.reason = unconverted
     if trace:
         error.__cause__ = CatnipTraceback("\n" + trace.rstrip())
     return error

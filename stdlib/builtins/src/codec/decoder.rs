@@ -1,9 +1,11 @@
 //! From bytes to text, a chunk at a time.
 
+use std::str::Utf8Error;
+
 use catnipc_runtime::{CodePoint, Result, TextBuf};
 
 use super::errors::Undecodable;
-use super::{Codec, Errors, Step, unicode};
+use super::{Codec, Errors, Fault, Step, unicode};
 
 /// Some bytes of a stream.
 #[derive(Clone, Copy)]
@@ -63,70 +65,80 @@ impl Decoder {
     }
 
     fn decode_from(self, chunk: Chunk, mut at: usize, mut limit: usize, out: &mut TextBuf) -> Result<usize> {
-        while at < chunk.data.len() && limit > 0 {
-            let rest = &chunk.data[at..];
-            let plain = self.plain_prefix(rest, limit);
-            if !plain.is_empty() {
-                out.push_str(plain);
-                at += plain.len();
-                // No count is needed if the limit is out of reach. A byte gives at most four characters, as `\xff`.
-                limit -= if limit / 4 > rest.len() { 0 } else { plain.chars().count() };
-                continue;
-            }
-            let (length, reason) = match self.step(rest) {
-                Step::Point(point, length) => {
-                    out.extend(CodePoint::new(point));
-                    (at, limit) = (at + length, limit - 1);
-                    continue;
+        loop {
+            let (used, stop) = self.decode_valid(&chunk.data[at..], &mut limit, out);
+            at += used;
+            let ends_line = || chunk.data[at..].iter().any(|byte| b"\r\n".contains(byte));
+            let (length, reason) = match stop {
+                Some(Fault::Illegal(length, reason)) => (length, reason),
+                Some(Fault::Unfinished(length, reason)) if chunk.is_last => (length, reason),
+                // No code goes on past a line ending, and the reader of that line must not wait for more.
+                Some(Fault::Unfinished(..)) if self.codec.extends_ascii() && ends_line() => {
+                    (1, self.codec.limitation())
                 }
-                Step::Unpaired(surrogate) if chunk.is_last => {
+                Some(Fault::Unpaired(surrogate)) if chunk.is_last => {
                     out.extend(CodePoint::new(surrogate));
                     (at, limit) = (at + 2, limit - 1);
                     continue;
                 }
-                Step::Illegal(length, reason) => (length, reason),
-                Step::Unfinished(length, reason) if chunk.is_last => (length, reason),
-                // No code goes on past a line ending, and the reader of that line must not wait for more.
-                Step::Unfinished(..) if self.codec.extends_ascii() && rest.iter().any(|it| b"\r\n".contains(it)) => {
-                    (1, self.codec.limitation())
-                }
-                Step::Unfinished(..) | Step::Unpaired(_) => break,
+                _ => return Ok(at),
             };
             let (before, encoding) = (out.len(), self.codec.name());
             at = self.errors.recover(Undecodable { encoding, chunk, bad: at..at + length, reason }, out)?;
             limit = limit.saturating_sub(out[before..].code_points().count());
         }
-        Ok(at)
     }
 
-    /// The start of `data` that is its own decoding, up to `limit` characters.
-    #[inline]
-    fn plain_prefix(self, data: &[u8], limit: usize) -> &str {
-        let candidate = match self.codec {
-            // `limit` bytes hold no more characters than that. One that they cut is left for `step`.
-            Codec::Utf8 => &data[..data.len().min(limit)],
-            Codec::Wide(_) => return "",
-            _ if !data[0].is_ascii() => return "",
-            _ => &data[..data.iter().take(limit).take_while(|byte| byte.is_ascii()).count()],
-        };
-        let valid = |error: std::str::Utf8Error| str::from_utf8(&candidate[..error.valid_up_to()]).unwrap_or_default();
-        str::from_utf8(candidate).unwrap_or_else(valid)
+    /// Decodes `data` up to its first fault, or until `limit` runs out. Returns the bytes used, and that fault.
+    fn decode_valid(self, data: &[u8], limit: &mut usize, out: &mut TextBuf) -> (usize, Option<Fault>) {
+        let plain = self.plain_prefix(&data[..data.len().min(*limit)]);
+        out.push_str(plain);
+        // A byte gives at most four characters, as `\xff`, so a limit beyond that needs no count.
+        *limit -= if *limit / 4 > data.len() { 0 } else { plain.chars().count() };
+        let (start, passes_surrogates) = (plain.len(), self.errors == Errors::SurrogatePass);
+        let unmapped = || Fault::Illegal(1, self.codec.limitation());
+        match self.codec {
+            Codec::Utf8 => each_code(data, start, limit, out, |rest| unicode::utf8_step(rest, passes_surrogates)),
+            Codec::Wide(form) => each_code(data, start, limit, out, |rest| form.step(rest, passes_surrogates)),
+            Codec::Multibyte(codec) => each_code(data, start, limit, out, |rest| codec.step(rest)),
+            codec => each_code(data, start, limit, out, |rest| match (codec, rest[0]) {
+                (_, byte @ ..0x80) | (Codec::Latin1, byte) => Ok((byte.into(), 1)),
+                (Codec::Page(page), byte) => Ok((page.point_of(byte).ok_or_else(unmapped)?, 1)),
+                _ => Err(unmapped()),
+            }),
+        }
     }
 
-    /// `data` starts with no plain prefix.
-    #[inline]
-    fn step(self, data: &[u8]) -> Step {
-        let passes_surrogates = self.errors == Errors::SurrogatePass;
-        let point = match self.codec {
-            Codec::Utf8 => return unicode::utf8_step(data, passes_surrogates),
-            Codec::Wide(form) => return form.step(data, passes_surrogates),
-            Codec::Multibyte(codec) => return codec.step(data),
-            Codec::Page(page) => page.point_of(data[0]),
-            Codec::Latin1 => Some(data[0].into()),
-            _ => None,
-        };
-        point.map_or_else(|| Step::Illegal(1, self.codec.limitation()), |point| Step::Point(point, 1))
+    /// A start of `data` that is its own decoding.
+    fn plain_prefix(self, data: &[u8]) -> &str {
+        let valid = |error: Utf8Error| str::from_utf8(&data[..error.valid_up_to()]).unwrap_or_default();
+        let may_be_plain = self.codec == Codec::Utf8 || self.codec.extends_ascii() && data.is_ascii();
+        if may_be_plain { str::from_utf8(data).unwrap_or_else(valid) } else { "" }
     }
+}
+
+/// [`Decoder::decode_valid`] from the index `at`, as a loop that is compiled for each kind of codec.
+#[inline(always)]
+fn each_code(
+    data: &[u8],
+    mut at: usize,
+    limit: &mut usize,
+    out: &mut TextBuf,
+    step: impl Fn(&[u8]) -> Step,
+) -> (usize, Option<Fault>) {
+    while at < data.len() && *limit > 0 {
+        match step(&data[at..]) {
+            Ok((point, length)) => {
+                match char::from_u32(point) {
+                    Some(character) => out.push(character),
+                    None => out.extend(CodePoint::new(point)),
+                }
+                (at, *limit) = (at + length, *limit - 1);
+            }
+            Err(fault) => return (at, Some(fault)),
+        }
+    }
+    (at, None)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use catnipc_runtime::core::error::{UNICODE_DECODE_ERROR, UNICODE_ENCODE_ERROR};
+use catnipc_runtime::core::error::{Subject, UNICODE_DECODE_ERROR, UNICODE_ENCODE_ERROR, Unconverted};
 use catnipc_runtime::{CodePoint, Error, Name, Result, Text, TextBuf};
 
 use super::{Chunk, escapes, lookup};
@@ -110,6 +110,7 @@ impl From<Undecodable<'_>> for Error {
         let first = format!("{:#04x}", chunk.data[bad.start]);
         let what = culprit("byte", &first, chunk.offset + bad.start as u64, bad.len());
         Error::new(&UNICODE_DECODE_ERROR, format!("'{encoding}' codec can't decode {what}: {reason}"))
+            .with_unconverted(Unconverted { encoding, object: Subject::Bytes(chunk.data.to_vec()), range: bad, reason })
     }
 }
 
@@ -118,6 +119,7 @@ pub(super) fn unencodable(encoding: &'static str, text: &Text, bad: Range<usize>
     let first = text.code_points().nth(bad.start).map(escapes::numeric).unwrap_or_default();
     let what = culprit("character", &format!("'{first}'"), bad.start as u64, bad.len());
     Error::new(&UNICODE_ENCODE_ERROR, format!("'{encoding}' codec can't encode {what}: {reason}"))
+        .with_unconverted(Unconverted { encoding, object: Subject::Text(text.to_owned()), range: bad, reason })
 }
 
 /// Names `count` units from `position`, of which the first is shown as `first`.

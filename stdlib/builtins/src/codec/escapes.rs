@@ -1,5 +1,6 @@
 //! `unicode_escape`: Latin-1, with the escapes of Python's string literals.
 
+use catnipc_runtime::protocol::text::write_escape;
 use catnipc_runtime::{CodePoint, Error, Result, Text, TextBuf};
 
 use super::errors::Undecodable;
@@ -12,11 +13,9 @@ pub(super) fn is_named(name: &str) -> bool {
 
 /// The shortest of `\xhh`, `\uhhhh` and `\Uhhhhhhhh`.
 pub(super) fn numeric(point: CodePoint) -> String {
-    match u32::from(point) {
-        number @ ..=0xff => format!("\\x{number:02x}"),
-        number @ ..=0xffff => format!("\\u{number:04x}"),
-        number => format!("\\U{number:08x}"),
-    }
+    let mut escape = String::new();
+    write_escape(point, &mut escape);
+    escape
 }
 
 pub(super) fn encode(text: &Text) -> Vec<u8> {
@@ -25,7 +24,7 @@ pub(super) fn encode(text: &Text) -> Vec<u8> {
         match point.classified() {
             character @ ('\\' | '\t' | '\n' | '\r') => out.extend(character.escape_default()),
             character @ ' '..='~' => out.push(character),
-            _ => out.push_str(&numeric(point)),
+            _ => write_escape(point, &mut out),
         }
     }
     out.into_bytes()

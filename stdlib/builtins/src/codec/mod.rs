@@ -41,10 +41,11 @@ pub enum Codec {
     Utf32,
 }
 
-/// What some bytes start with.
-enum Step {
-    /// A code point, and the length of its code.
-    Point(u32, usize),
+/// The code point that some bytes start with, and the length of its code.
+type Step = std::result::Result<(u32, usize), Fault>;
+
+/// Why some bytes start with no code point.
+enum Fault {
     /// This many bytes stand for nothing, for this reason.
     Illegal(usize, &'static str),
     /// The bytes end within a code. If no more come, this many are illegal, for this reason.

@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::OnceLock;
 
-use super::Step;
+use super::{Fault, Step};
 
 pub(super) const ILLEGAL: &str = "illegal multibyte sequence";
 
@@ -48,11 +48,11 @@ impl Pairs {
 
 /// Python always blames the first byte alone, and goes on with the second.
 fn point_or_illegal(point: Option<u32>, length: usize) -> Step {
-    point.map_or(Step::Illegal(1, ILLEGAL), |point| Step::Point(point, length))
+    point.map_or(Err(Fault::Illegal(1, ILLEGAL)), |point| Ok((point, length)))
 }
 
 fn unfinished(data: &[u8]) -> Step {
-    Step::Unfinished(data.len(), "incomplete multibyte sequence")
+    Err(Fault::Unfinished(data.len(), "incomplete multibyte sequence"))
 }
 
 impl PartialEq for Multibyte {
@@ -77,9 +77,11 @@ impl Multibyte {
         Multibyte::new(name, pairs, |_| None, no_long_codes, overrides)
     }
 
-    /// `data` does not start with ASCII.
     #[inline]
     pub(super) fn step(&self, data: &[u8]) -> Step {
+        if data[0].is_ascii() {
+            return Ok((data[0].into(), 1));
+        }
         (self.read_special)(data).unwrap_or_else(|| match *data {
             [lead, trail, ..] => point_or_illegal(self.pairs.point_of(lead, trail), 2),
             _ => unfinished(data),
@@ -105,7 +107,7 @@ impl Multibyte {
         // Backwards, so that the first of a character's codes is the one that stays.
         for code in (0x80..=0xff).chain(0x8000..=0xffff).chain(triples).rev() {
             let bytes = &u32::to_be_bytes(code)[code.leading_zeros() as usize / 8..];
-            if let Step::Point(point, length) = self.step(bytes)
+            if let Ok((point, length)) = self.step(bytes)
                 && length == bytes.len()
             {
                 codes[point as usize] = code;
@@ -203,7 +205,7 @@ fn read_cp932(data: &[u8]) -> Option<Step> {
         byte @ 0xfd.. => 0xf8f1 + u32::from(byte - 0xfd),
         byte => half_width_katakana(byte)?,
     };
-    Some(Step::Point(point, 1))
+    Some(Ok((point, 1)))
 }
 
 fn read_shift_jis(data: &[u8]) -> Option<Step> {

@@ -2,7 +2,7 @@
 
 use catnipc_runtime::Text;
 
-use super::Step;
+use super::{Fault, Step};
 
 const UNEXPECTED_END: &str = "unexpected end of data";
 
@@ -10,18 +10,18 @@ pub(super) fn utf8_step(data: &[u8], passes_surrogates: bool) -> Step {
     if passes_surrogates && let [0xed, 0xa0..=0xbf, rest @ ..] = data {
         let whole = data.get(..3).and_then(Text::from_bytes).and_then(Text::only_code_point);
         return match whole {
-            Some(surrogate) => Step::Point(surrogate.into(), 3),
-            None if rest.is_empty() => Step::Unfinished(1, "invalid continuation byte"),
-            None => Step::Illegal(1, "invalid continuation byte"),
+            Some(surrogate) => Ok((surrogate.into(), 3)),
+            None if rest.is_empty() => Err(Fault::Unfinished(1, "invalid continuation byte")),
+            None => Err(Fault::Illegal(1, "invalid continuation byte")),
         };
     }
     let window = &data[..data.len().min(4)];
     let chunk = window.utf8_chunks().next().expect("there are bytes to decode");
     match (chunk.valid().chars().next(), chunk.invalid().len()) {
-        (Some(character), _) => Step::Point(character.into(), character.len_utf8()),
-        (None, length) if !(0xc2..=0xf4).contains(&data[0]) => Step::Illegal(length, "invalid start byte"),
-        (None, length) if length == data.len() => Step::Unfinished(length, UNEXPECTED_END),
-        (None, length) => Step::Illegal(length, "invalid continuation byte"),
+        (Some(character), _) => Ok((character.into(), character.len_utf8())),
+        (None, length) if !(0xc2..=0xf4).contains(&data[0]) => Err(Fault::Illegal(length, "invalid start byte")),
+        (None, length) if length == data.len() => Err(Fault::Unfinished(length, UNEXPECTED_END)),
+        (None, length) => Err(Fault::Illegal(length, "invalid continuation byte")),
     }
 }
 
@@ -64,21 +64,21 @@ impl Wide {
 
     #[inline]
     pub(super) fn step(self, data: &[u8], passes_surrogates: bool) -> Step {
-        let Some(unit) = self.first_unit(data) else { return Step::Unfinished(data.len(), "truncated data") };
+        let Some(unit) = self.first_unit(data) else { return Err(Fault::Unfinished(data.len(), "truncated data")) };
         let size = self.unit_bytes();
         let fault = match (size, unit) {
-            (_, ..0xd800 | 0xe000..0x11_0000) => return Step::Point(unit, size),
-            (_, 0x11_0000..) => return Step::Illegal(size, "code point not in range(0x110000)"),
+            (_, ..0xd800 | 0xe000..0x11_0000) => return Ok((unit, size)),
+            (_, 0x11_0000..) => return Err(Fault::Illegal(size, "code point not in range(0x110000)")),
             (4, _) => "code point in surrogate code point range(0xd800, 0xe000)",
             (_, 0xdc00..) => "illegal encoding",
             _ => match self.first_unit(&data[2..]) {
-                Some(low @ 0xdc00..0xe000) => return Step::Point(0x1_0000 + ((unit & 0x3ff) << 10 | low & 0x3ff), 4),
+                Some(low @ 0xdc00..0xe000) => return Ok((0x1_0000 + ((unit & 0x3ff) << 10 | low & 0x3ff), 4)),
                 Some(_) => "illegal UTF-16 surrogate",
-                None if passes_surrogates => return Step::Unpaired(unit),
-                None => return Step::Unfinished(data.len(), UNEXPECTED_END),
+                None if passes_surrogates => return Err(Fault::Unpaired(unit)),
+                None => return Err(Fault::Unfinished(data.len(), UNEXPECTED_END)),
             },
         };
-        if passes_surrogates { Step::Point(unit, size) } else { Step::Illegal(size, fault) }
+        if passes_surrogates { Ok((unit, size)) } else { Err(Fault::Illegal(size, fault)) }
     }
 
     #[inline]
