@@ -185,7 +185,11 @@ fn workers_unwind_and_keep_their_writes() {
         let to_group = work == "sleep";
         each_run("workers", pool, &[work], |mut run| {
             (0..3).for_each(|_| run.expect("ready"));
-            if to_group { run.send_to_group(SIGINT) } else { run.send(SIGINT) }
+            if to_group {
+                run.send_to_group(SIGINT)
+            } else {
+                run.send(SIGINT)
+            }
             let (signal, stdout, _) = run.end();
             assert_eq!((signal, &*stdout), (Some(SIGINT), "caller's finally\n"), "{pool} {work}");
             assert_eq!(["0", "1", "2"].map(|name| run.file(name)), ["begun, unwound"; 3], "{pool} {work}");

@@ -176,15 +176,19 @@ impl TextLayer {
             (None, Extent::All) => stream.read_until(usize::MAX, |_| None, &mut data).map(drop),
             _ => self.read_characters(stream, &mut decoder, extent, limit.unwrap_or(usize::MAX), &mut text),
         };
-        let outcome = outcome.and_then(|()| decode(stream, &mut decoder, &data, true, &mut text));
+        // Bytes that are already text need no copy, which matters when they are a whole file.
+        let unchanged = decoder.codec.unchanged(&data).filter(|_| text.is_empty());
+        let undecoded = if unchanged.is_some() { &[] } else { &data[..] };
+        let outcome = outcome.and_then(|()| decode(stream, &mut decoder, undecoded, true, &mut text));
         self.continued.set(decoder.codec);
         outcome?;
+        let text = unchanged.unwrap_or(&text);
         self.is_reading.set(!text.is_empty() && (limit.is_some() || extent == Extent::Line));
         if self.settings.newline.is_universal() {
             self.endings.update(|seen| seen.and(text.as_bytes()));
         }
         Ok(if self.settings.newline == Newline::Translated {
-            with_line_feeds(&text).as_ref().into()
+            with_line_feeds(text).as_ref().into()
         } else {
             text.into()
         })
