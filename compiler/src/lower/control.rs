@@ -103,11 +103,11 @@ impl Lowering<'_, '_> {
         for branch in branches {
             let next = self.b.block();
             self.require(&branch.condition, next);
-            let value = self.value(&branch.body);
+            let value = self.statement(&branch.body);
             self.arrive(join, value);
             self.b.switch_to(next);
         }
-        let value = self.value(otherwise);
+        let value = self.statement(otherwise);
         self.conclude(join, value)
     }
 
@@ -120,17 +120,18 @@ impl Lowering<'_, '_> {
     ) -> Val {
         let (done, header, on_continue, none) = (self.join(), self.b.loop_header(), self.b.block(), self.none());
         self.b.write(done.value, none);
+        self.b.finalize_dropped();
         self.b.continue_at(header);
         self.repetition += 1;
         begin_iteration(self, done.block);
         self.enclosing.push(Enclosing::Loop { on_break: done.block, on_continue });
-        let value = self.value(body);
+        let value = self.statement(body);
         self.enclosing.pop();
         self.repetition -= 1;
         self.b.write(done.value, value);
         self.b.continue_at(on_continue);
         end_iteration(self);
-        self.run(Operation::Poll, &[]);
+        self.before_next_iteration();
         self.b.jump(header);
         self.resume_at(done)
     }
@@ -145,7 +146,7 @@ impl Lowering<'_, '_> {
         self.repetition += 1;
         let again = self.value(operand);
         self.repetition -= 1;
-        self.run(Operation::Poll, &[]);
+        self.before_next_iteration();
         self.branch_if_same(again, Const::boxed_bool(true), header);
         self.none()
     }
@@ -169,13 +170,16 @@ impl Lowering<'_, '_> {
     fn leave(&mut self, way: Way, value: Val) -> Val {
         let stops_it = |enclosing: &Enclosing| way != Way::Return || matches!(enclosing, Enclosing::Cleanup(_));
         match self.enclosing.iter().rposition(stops_it) {
-            None => self.leave_function(Terminator::Return(value)),
-            Some(at) => match self.enclosing[at] {
-                Enclosing::Loop { on_break, on_continue } => {
-                    self.b.jump(if way == Way::Break { on_break } else { on_continue })
+            None => _ = self.leave_function(Terminator::Return(value)),
+            Some(at) => {
+                self.before_jump();
+                match self.enclosing[at] {
+                    Enclosing::Loop { on_break, on_continue } => {
+                        self.b.jump(if way == Way::Break { on_break } else { on_continue })
+                    }
+                    Enclosing::Cleanup(_) => self.enter_cleanup(at, way, value),
                 }
-                Enclosing::Cleanup(_) => self.enter_cleanup(at, way, value),
-            },
+            }
         }
         self.none()
     }
@@ -202,6 +206,11 @@ impl Lowering<'_, '_> {
         (value, handler)
     }
 
+    fn catch(&mut self) -> Val {
+        self.note_unwinding();
+        self.run(Operation::Catch, &[])
+    }
+
     /// Runs `body`, then `cleanup` however that ends. If there is an `on_exception`, it takes the place of `cleanup`
     /// for an exception, and returns whether that is suppressed.
     pub(super) fn protected(
@@ -216,7 +225,7 @@ impl Lowering<'_, '_> {
         self.enter_cleanup(at, Way::Normal, value);
 
         self.b.switch_to(handler);
-        let caught = self.run(Operation::Catch, &[]);
+        let caught = self.catch();
         if let Some(on_exception) = on_exception {
             let (suppressed, none) = (on_exception(self, caught), self.none());
             self.b.write(done.value, none);
@@ -276,7 +285,7 @@ impl Lowering<'_, '_> {
 
     pub(super) fn attempt(&mut self, attempt: &hir::Try) -> Val {
         match &attempt.finally {
-            Some(finally) => self.protected(|this| this.handled(attempt), |this| _ = this.value(finally), None),
+            Some(finally) => self.protected(|this| this.handled(attempt), |this| _ = this.statement(finally), None),
             None => self.handled(attempt),
         }
     }
@@ -289,7 +298,7 @@ impl Lowering<'_, '_> {
         let (value, landing) = self.guarded(|this| this.value(&attempt.body));
         self.arrive(join, value);
         self.b.switch_to(landing);
-        let caught = self.run(Operation::Catch, &[]);
+        let caught = self.catch();
         let outer = self.caught.replace(caught);
         for handler in &attempt.handlers {
             let (body, next) = (self.b.block(), self.b.block());
@@ -307,7 +316,7 @@ impl Lowering<'_, '_> {
                 let message = self.run(Operation::CaughtMessage, &[caught]);
                 self.store(binding, message);
             }
-            let value = self.value(&handler.body);
+            let value = self.statement(&handler.body);
             self.arrive(join, value);
             self.b.switch_to(next);
         }
@@ -323,7 +332,7 @@ impl Lowering<'_, '_> {
         self.store(with.variable, entered);
         let none = self.none();
         self.protected(
-            |this| this.value(&with.body),
+            |this| this.statement(&with.body),
             |this| _ = this.run_with(Operation::CallMethod, exit, &[manager, none, none, none]),
             Some(&|this, caught| this.run(Operation::ExitContext, &[manager, caught])),
         )
@@ -332,11 +341,12 @@ impl Lowering<'_, '_> {
     pub(super) fn scope(&mut self, scope: &hir::Scope) -> Val {
         let unset = self.b.constant(Const::UNSET);
         scope.locals.iter().for_each(|&local| self.store(Variable::Local(local), unset));
+        let body = |this: &mut Self| this.within_scope(&scope.declared, |this| this.value(&scope.body));
         if scope.globals.is_empty() {
-            return self.value(&scope.body);
+            return body(self);
         }
         let unset_globals =
             |this: &mut Self| scope.globals.iter().for_each(|&global| this.store(Variable::Global(global), unset));
-        self.protected(|this| this.value(&scope.body), unset_globals, None)
+        self.protected(body, unset_globals, None)
     }
 }

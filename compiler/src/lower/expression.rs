@@ -10,10 +10,12 @@ use catnipc_frontend::hir::{
     UnaryOp,
 };
 use catnipc_runtime::operations::Operation;
+use catnipc_syntax::source::Span;
 
 use super::Lowering;
+use super::lifetimes::Holder;
 use super::variable::builtin_read_by;
-use crate::ssa::{Const, Op, Terminator, Val};
+use crate::ssa::{Const, Op, Val};
 
 /// A collection literal longer than this is built item by item, so that its items are not all live at once.
 const LONG_LITERAL: usize = 32;
@@ -24,6 +26,7 @@ impl Lowering<'_, '_> {
         let outer = self.b.location;
         self.locate(expr.span);
         let value = self.value_here(expr);
+        self.survey(Holder::Expression(expr.span), value);
         self.b.location = outer;
         value
     }
@@ -47,7 +50,6 @@ impl Lowering<'_, '_> {
             ExprKind::Lambda(function) => self.lambda(*function),
             ExprKind::Read(read) => self.read(read),
             ExprKind::Assign { value, target } => {
-                self.note_if_file(target, value);
                 let value = self.value(value);
                 self.assign(target, value);
                 value
@@ -92,7 +94,7 @@ impl Lowering<'_, '_> {
             ExprKind::SetIndex { object, key, value } => {
                 self.apply(Op::runtime(Operation::SetItem), [object, key, value])
             }
-            ExprKind::Call(call) => self.call(call),
+            ExprKind::Call(call) => self.call(call, expr.span),
             ExprKind::MethodCall(call) => {
                 let (shape, operands) = self.arguments(&call.receiver, Some(&call.name), &call.args);
                 self.run_with(Operation::CallMethod, shape, &operands)
@@ -102,7 +104,10 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Broadcast { target, broadcast } => self.broadcast(target, broadcast),
             ExprKind::Nd { op, args } => self.nd(*op, args),
-            ExprKind::Sequence(parts) => self.values(parts).pop().unwrap_or_else(|| self.none()),
+            ExprKind::Sequence(parts) => {
+                let none = self.none();
+                parts.iter().fold(none, |_, part| self.statement(part))
+            }
             ExprKind::Scope(scope) => self.scope(scope),
             ExprKind::If { branches, otherwise } => self.if_chain(branches, otherwise),
             ExprKind::While { condition, body } => self.while_loop(condition, body),
@@ -238,7 +243,7 @@ impl Lowering<'_, '_> {
         self.run_named(operation, name, &operands)
     }
 
-    fn call(&mut self, call: &hir::Call) -> Val {
+    fn call(&mut self, call: &hir::Call, span: Span) -> Val {
         if let ExprKind::Super { declaration, instance, name } = &call.callee.kind
             && name != SUPER_ITSELF
         {
@@ -247,8 +252,16 @@ impl Lowering<'_, '_> {
             return self.run_with(Operation::Call, shape, &[&[function], &operands[..]].concat());
         }
         let (shape, operands) = self.arguments(&call.callee, None, &call.args);
-        if call.is_tail && self.module.settings.tco && builtin_read_by(self.shared.hir, &call.callee).is_none() {
-            self.leave_function(Terminator::TailCallValue { shape, args: operands.into(), location: self.b.location });
+        let is_tail =
+            call.is_tail && self.module.settings.tco && builtin_read_by(self.shared.hir, &call.callee).is_none();
+        if is_tail && !self.keeps_frame(span) {
+            let is_itself = |read: &hir::Read| read.single() == Some(hir::Variable::SelfClosure);
+            self.tail_call(
+                span,
+                matches!(&call.callee.kind, ExprKind::Read(read) if is_itself(read)),
+                shape,
+                &operands,
+            );
             return self.none();
         }
         let result = self.run_with(Operation::Call, shape, &operands);

@@ -6,14 +6,16 @@ use catnipc_frontend::hir::{self, BinaryOp, CompareOp, Expr, ExprKind};
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
+use super::lifetimes::Holder;
 use super::variable::intrinsic_read_by;
 use crate::ssa::{Block, Const, Op, Repr, Val, Var};
 
 /// The state of a loop's iteration.
 enum Cursor {
     /// An iterable that has been evaluated, and that [`Lowering::open`] turns into `Items`.
-    Unopened(Val),
+    Unopened(Val, Holder),
     Items {
+        holder: Holder,
         source: Val,
         iteration: Var,
     },
@@ -36,7 +38,9 @@ impl Lowering<'_, '_> {
             let item = this.item(&cursor, done);
             this.assign(&for_loop.target, item);
         };
-        self.repeatedly(&for_loop.body, begin_iteration, |this| this.advance(&cursor))
+        let value = self.repeatedly(&for_loop.body, begin_iteration, |this| this.advance(&cursor));
+        self.close(&cursor);
+        value
     }
 
     /// The intrinsic that `expr` calls, and its arguments, if they are all positional.
@@ -69,16 +73,25 @@ impl Lowering<'_, '_> {
                 let parts: Vec<Cursor> = parts.iter().map(|part| self.cursor(part)).collect();
                 Cursor::Together(parts.into_iter().map(|part| self.open(part)).collect())
             }
-            _ => Cursor::Unopened(self.value(iterable)),
+            _ => Cursor::Unopened(self.value(iterable), Holder::Expression(iterable.span)),
         }
     }
 
     fn open(&mut self, cursor: Cursor) -> Cursor {
-        let Cursor::Unopened(iterable) = cursor else { return cursor };
+        let Cursor::Unopened(iterable, holder) = cursor else { return cursor };
         let (iteration, zero) = (self.b.variable(Repr::Int), self.b.constant(Const::Int(0)));
         let source = self.run(Operation::LoopSource, &[iterable]);
         self.b.write(iteration, zero);
-        Cursor::Items { source, iteration }
+        self.hold(holder, source);
+        Cursor::Items { holder, source, iteration }
+    }
+
+    fn close(&mut self, cursor: &Cursor) {
+        match cursor {
+            Cursor::Items { holder, .. } => self.end_hold(*holder),
+            Cursor::Together(parts) => parts.iter().for_each(|part| self.close(part)),
+            Cursor::Unopened(..) | Cursor::Counter { .. } => {}
+        }
     }
 
     fn range_arguments(&mut self, args: &[Expr]) -> [Val; 3] {
@@ -121,8 +134,8 @@ impl Lowering<'_, '_> {
     /// Returns the item of the current iteration. If there is none left, control goes to `done`.
     fn item(&mut self, cursor: &Cursor, done: Block) -> Val {
         match *cursor {
-            Cursor::Unopened(_) => unreachable!("a loop opens its cursor first"),
-            Cursor::Items { source, iteration } => {
+            Cursor::Unopened(..) => unreachable!("a loop opens its cursor first"),
+            Cursor::Items { source, iteration, .. } => {
                 let iteration = self.b.read(iteration);
                 let item = self.run(Operation::LoopItem, &[source, iteration]);
                 self.present_or_branch(item, done)
@@ -150,7 +163,7 @@ impl Lowering<'_, '_> {
 
     fn advance(&mut self, cursor: &Cursor) {
         let (variable, op, step) = match *cursor {
-            Cursor::Unopened(_) => unreachable!("a loop opens its cursor first"),
+            Cursor::Unopened(..) => unreachable!("a loop opens its cursor first"),
             Cursor::Items { iteration, .. } => (iteration, Op::NextIteration, None),
             Cursor::Counter { next, step, .. } => {
                 (next, Op::Runtime(Operation::Binary, Immediate::Binary(BinaryOp::Add)), Some(step))

@@ -8,6 +8,7 @@ mod declaration;
 mod encodings;
 mod expression;
 mod iteration;
+mod lifetimes;
 mod pattern;
 mod reruns;
 mod variable;
@@ -21,14 +22,29 @@ use catnipc_runtime::operations::Operation;
 use catnipc_syntax::source::{Sources, Span};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
 use self::binding_times::BindingTimes;
 use self::control::Enclosing;
+use self::lifetimes::{Holder, Lifetimes, Survey};
 use self::reruns::Reruns;
 use crate::ssa::{self, Block, Builder, Const, Function, Op, Repr, Tables, Terminator, Val, Var};
 
 /// Lowers every function. With `quiet`, the main file does not print its last value.
 pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Program {
+    let (program, surveys) = with_lifetimes(hir, sources, quiet, Lifetimes::default());
+    match program.tables.reaches_finalizer().then(|| Lifetimes::of(&program, &surveys)) {
+        Some(lifetimes) if lifetimes.matter() => with_lifetimes(hir, sources, quiet, lifetimes).0,
+        _ => program,
+    }
+}
+
+fn with_lifetimes(
+    hir: &hir::Program,
+    sources: &Sources,
+    quiet: bool,
+    lifetimes: Lifetimes,
+) -> (ssa::Program, SecondaryMap<FunctionId, Survey>) {
     let reruns = Reruns::of(hir);
     let mut shared = Shared {
         hir,
@@ -41,6 +57,8 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
         constant_functions: EntitySet::new(),
         builtins: HashMap::default(),
         made_up: Vec::new(),
+        lifetimes,
+        surveys: SecondaryMap::new(),
     };
     shared.describe_program();
     let mut functions: PrimaryMap<FunctionId, Function> =
@@ -54,7 +72,7 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
     });
     let exports = hir.modules.iter().flat_map(|(id, module)| module.exports.iter().map(move |&global| (id, global)));
     let exports = exports.filter_map(|(id, global)| Some((id, shared.tables.names.find(&hir.globals[global].name)?)));
-    ssa::Program {
+    let program = ssa::Program {
         stored_names: stored.collect(),
         exported_names: exports.collect(),
         single_declarations: shared.single_declarations,
@@ -63,7 +81,8 @@ pub fn program(hir: &hir::Program, sources: &Sources, quiet: bool) -> ssa::Progr
 
         settings: hir.modules.values().map(|module| module.settings.clone()).collect(),
         global_names: hir.globals.values().map(|global| global.name.clone()).collect(),
-    }
+    };
+    (program, shared.surveys)
 }
 
 /// What the lowering of each function reads and adds to.
@@ -80,6 +99,8 @@ struct Shared<'a> {
     builtins: HashMap<GlobalId, Option<Const>>,
     /// The functions that lowering generates, which are numbered after those of the source.
     made_up: Vec<Function>,
+    lifetimes: Lifetimes,
+    surveys: SecondaryMap<FunctionId, Survey>,
 }
 
 impl Shared<'_> {
@@ -152,8 +173,8 @@ struct Lowering<'a, 'b> {
     locals: SecondaryMap<LocalId, Option<Var>>,
     /// The globals that the top level keeps as variables.
     own_globals: HashMap<GlobalId, Var>,
-    /// The variables that have been given a newly opened file.
-    files: Vec<hir::Variable>,
+    /// The holds of the open scopes, in the order of their declarations.
+    holds: IndexMap<Holder, Var>,
     /// The place of the top-level statement that is being lowered.
     statement: usize,
     /// What `break`, `continue` and `return` must pass through, innermost last.
@@ -178,7 +199,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             closure,
             locals: SecondaryMap::new(),
             own_globals: HashMap::default(),
-            files: Vec::new(),
+            holds: IndexMap::new(),
             statement: 0,
             enclosing: Vec::new(),
             caught: None,
@@ -195,8 +216,9 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let result = if self.is_top_level() {
             self.top_level()
         } else {
+            self.hold(self.holder(hir::Variable::SelfClosure), self.closure);
             self.parameters();
-            self.value(&self.source.body)
+            self.statement(&self.source.body)
         };
         self.leave_function(Terminator::Return(result));
         self.b.func.fixed_captures = self
@@ -230,7 +252,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         }
         for (at, statement) in self.source.statements().iter().enumerate() {
             self.statement = at;
-            last = self.value(statement);
+            last = self.statement(statement);
         }
         self.statement = usize::MAX;
         if self.source.module != hir::Program::MAIN || self.shared.hir.python_module.is_some() {
@@ -265,6 +287,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
 
     /// Runs an operation that always raises.
     fn fail(&mut self, op: Op, args: &[Val]) -> Val {
+        self.before_jump();
         self.b.emit(op, args);
         self.b.terminate(Terminator::Unreachable);
         self.none()

@@ -23,7 +23,7 @@ impl Lowering<'_, '_> {
                     self.store(capture.variable, value);
                 }
             }
-            let value = self.value(&arm.body);
+            let value = self.statement(&arm.body);
             self.arrive(join, value);
             self.b.switch_to(next_arm);
         }

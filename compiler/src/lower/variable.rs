@@ -6,7 +6,7 @@ use catnipc_frontend::hir::{self, CaptureSource, FunctionId, GlobalId, LocalId, 
 use catnipc_runtime::operations::Operation;
 
 use super::Lowering;
-use crate::ssa::{Const, Op, Repr, Terminator, Val, Var};
+use crate::ssa::{Const, Op, Repr, Val, Var};
 
 /// Beyond this many globals, those that are assigned once stay in memory: thousands of values that
 /// are all live at once would make register allocation quadratic.
@@ -54,7 +54,11 @@ impl Lowering<'_, '_> {
                 let variable = self.local(local);
                 self.b.read(variable)
             }
-            Variable::Capture(capture) => self.run_with(Operation::GetCapture, capture.as_u32(), &[self.closure]),
+            Variable::Capture(capture) => {
+                let value = self.run_with(Operation::GetCapture, capture.as_u32(), &[self.closure]);
+                self.survey(self.holder(variable), value);
+                value
+            }
             Variable::SelfClosure if self.shared.constant_functions.contains(self.id) => self.constant_closure(self.id),
             Variable::SelfClosure => self.closure,
             Variable::Global(global) if self.shared.hir.globals[global].assignment_sites == 0 => {
@@ -68,58 +72,34 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// A value is normally released at its last use, but closing a file is observable. So a variable that is assigned
-    /// an open file keeps it alive until the next assignment, or the end of the function.
-    pub(super) fn note_if_file(&mut self, target: &Target, value: &hir::Expr) {
-        let opens = match &value.kind {
-            hir::ExprKind::Call(call) => intrinsic_read_by(self.shared.hir, &call.callee) == Some(Intrinsic::Open),
-            hir::ExprKind::MethodCall(call) => {
-                self.shared.hir.catalogue.all_named(&call.name).any(|it| it.intrinsic == Some(Intrinsic::Open))
-            }
-            _ => false,
-        };
-        if let &Target::Variable(variable) = target
-            && opens
-            && !self.files.contains(&variable)
-        {
-            self.files.push(variable);
-        }
-    }
-
-    fn keep(&mut self, variable: Variable) {
-        let value = self.load(variable);
-        self.run(Operation::Keep, &[value]);
-    }
-
-    pub(super) fn leave_function(&mut self, terminator: Terminator) {
-        for file in self.files.clone() {
-            self.keep(file);
-        }
-        self.b.terminate(terminator);
-    }
-
     pub(super) fn store(&mut self, variable: Variable, value: Val) {
-        if self.files.contains(&variable) {
-            self.keep(variable);
-        }
+        let holder = self.holder(variable);
         match variable {
             Variable::Local(local) => {
+                if !self.source.locals[local].is_temporary {
+                    self.hold(holder, value);
+                }
                 let variable = self.local(local);
                 self.b.write(variable, value);
             }
             Variable::Capture(capture) => {
+                self.survey(holder, value);
                 self.run_with(Operation::SetCapture, capture.as_u32(), &[self.closure, value]);
             }
             Variable::SelfClosure => {
                 unreachable!("the resolver gives a capture to a function that assigns its own name")
             }
             Variable::Global(global) => {
-                let own = self.own_global(global);
+                let (own, may_have_finalizer) = (self.own_global(global), self.survey(holder, value));
                 if let Some(variable) = own {
                     self.b.write(variable, value);
                 }
                 if own.is_none() || self.shared.hir.globals[global].read_by_function {
                     self.b.emit(Op::StoreGlobal(global), &[value]);
+                } else if may_have_finalizer {
+                    // A global outlives the top level: other modules, threads and exit functions run after it.
+                    let hold = self.run(Operation::Hold, &[value]);
+                    self.b.emit(Op::StoreGlobal(global), &[hold]);
                 }
             }
         }

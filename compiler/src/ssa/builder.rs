@@ -3,6 +3,7 @@
 //! one value.
 
 use catnipc_abi::ids::{LocationId, ModuleId};
+use catnipc_runtime::operations::Operation;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -30,6 +31,8 @@ pub struct Builder {
     /// The variables for which each block has a parameter, after its explicit ones.
     merged: SecondaryMap<Block, Vec<Var>>,
     unresolved: Vec<(Block, Var)>,
+    /// Whether a finaliser may be waiting, at the end of what each block has so far.
+    may_have_dropped: SecondaryMap<Block, bool>,
 }
 
 impl Builder {
@@ -45,6 +48,7 @@ impl Builder {
             is_loop_header: SecondaryMap::new(),
             merged: SecondaryMap::new(),
             unresolved: Vec::new(),
+            may_have_dropped: SecondaryMap::new(),
         }
     }
 
@@ -152,10 +156,27 @@ impl Builder {
         result.unwrap_or_else(|| self.constant(Const::NONE))
     }
 
+    /// Notes that the code here may drop a value that has a finaliser.
+    pub fn note_drop(&mut self) {
+        self.may_have_dropped[self.current] = true;
+    }
+
+    /// Adds a `Finalize`, if some path from the last one has noted a drop. A loop must call it before it goes round.
+    pub fn finalize_dropped(&mut self) -> bool {
+        let is_needed = std::mem::take(&mut self.may_have_dropped[self.current]);
+        if is_needed {
+            self.emit(Op::runtime(Operation::Finalize), &[]);
+        }
+        is_needed
+    }
+
     /// Ends the current block. Its edges have no arguments: variables carry the values.
     pub fn terminate(&mut self, terminator: Terminator) {
         if self.is_live() {
-            terminator.edges().for_each(|edge| self.predecessors[edge.to].push(self.current));
+            for edge in terminator.edges() {
+                self.predecessors[edge.to].push(self.current);
+                self.may_have_dropped[edge.to] |= self.may_have_dropped[self.current];
+            }
             self.func.blocks[self.current].terminator = terminator;
         }
         self.current = self.block();

@@ -89,15 +89,26 @@ impl Tables {
 
     /// The symbols of the library's link units that the program can reach.
     pub fn link_units(&self) -> Vec<String> {
+        self.ask_catalogue(Catalogue::link_units)
+    }
+
+    pub fn reaches_finalizer(&self) -> bool {
+        self.ask_catalogue(Catalogue::reaches_finalizer)
+    }
+
+    fn ask_catalogue<T>(&self, question: impl FnOnce(&Catalogue, &Usage) -> T) -> T {
         let is_among =
             |names: &HashSet<Name>, text: &str| self.names.find(text).is_some_and(|name| names.contains(&name));
-        self.catalogue.link_units(&Usage {
-            is_named: &|text| is_among(&self.named, text),
-            is_imported: &|text| is_among(&self.imports, text),
-            encodings: &self.encodings,
-            meets_python: self.metadata.meets_python(),
-            imports_python: !self.metadata.python_imports.is_empty(),
-        })
+        question(
+            self.catalogue,
+            &Usage {
+                is_named: &|text| is_among(&self.named, text),
+                is_imported: &|text| is_among(&self.imports, text),
+                encodings: &self.encodings,
+                meets_python: self.metadata.meets_python(),
+                imports_python: !self.metadata.python_imports.is_empty(),
+            },
+        )
     }
 
     pub fn constant(&mut self, constant: Constant) -> Const {

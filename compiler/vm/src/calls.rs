@@ -4,7 +4,7 @@ use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::protocol::attribute::{self, Started};
-use catnipc_runtime::protocol::call;
+use catnipc_runtime::protocol::call::{self, TailCall};
 use catnipc_runtime::{Error, Result, Value};
 
 use super::bytecode::{Address, Bytecode, Operand, Operands, Routine, Unwinding};
@@ -81,11 +81,15 @@ fn go_on(code: &Bytecode, frames: &mut Frames, result: Value, caller: Caller) ->
         frames.deliver(caller.result, result);
         return Ok(caller.at + 1);
     }
-    let (closure, arguments) = call::take_tail_call();
+    let TailCall { closure, arguments, held } = call::take_tail_call();
     let routine = routine_of(code, &closure);
     frames.reserve(routine)?;
     frames.stage_values(closure, arguments.into_iter());
-    enter(frames, routine, caller)
+    let start = enter(frames, routine, caller)?;
+    if let Some(held) = held {
+        frames.hold(held);
+    }
+    Ok(start)
 }
 
 /// Pops frames until one has a handler for what the instruction `at` raised, and returns the handler's address.
@@ -101,6 +105,7 @@ pub(super) fn unwind(code: &Bytecode, frames: &mut Frames, mut at: Address, mut 
             return Ok(handler);
         }
         frames.clear();
+        drop(frames.take_holds());
         let Some(link) = frames.pop() else { return Err(error) };
         at = link.from;
     }

@@ -5,6 +5,7 @@ use std::slice;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_runtime::core::interrupt;
 use catnipc_runtime::operations::Operation;
+use catnipc_runtime::protocol::call::Holds;
 use catnipc_runtime::{Closure, Instance, Result, Typed, Value};
 
 use super::bytecode::{Address, Bytecode, Instruction, Targets};
@@ -19,9 +20,14 @@ pub(super) fn run(code: &Bytecode, frames: &mut Frames, mut at: Address) -> Resu
         let instruction = &instructions[at as usize];
         let next = if let Instruction::Return(operand) = *instruction {
             let value = frames.take(operand);
-            let Some(link) = frames.pop() else { return Ok(value) };
-            frames.deliver(link.result, value);
-            Ok(link.from + 1)
+            match frames.take_holds().map_or(Ok(()), Holds::release) {
+                Ok(()) => {
+                    let Some(link) = frames.pop() else { return Ok(value) };
+                    frames.deliver(link.result, value);
+                    Ok(link.from + 1)
+                }
+                Err(error) => Err(error),
+            }
         } else {
             step(code, frames, instruction, at)
         };

@@ -11,7 +11,8 @@ use catnipc_compiler::ssa::Const;
 use catnipc_runtime::core::context::{Context, check_stack};
 use catnipc_runtime::core::heap;
 use catnipc_runtime::core::program::{Program, program};
-use catnipc_runtime::protocol::{call, constant};
+use catnipc_runtime::protocol::call::{self, Held, Holds};
+use catnipc_runtime::protocol::constant;
 use catnipc_runtime::{Error, Result, Value, program_local};
 
 use super::bytecode::{Address, Bytecode, Operand, Routine, Static};
@@ -125,6 +126,8 @@ pub(super) struct Link {
 struct Stack {
     values: Vec<Value>,
     links: Vec<Link>,
+    /// What chains of tail calls keep alive, each with the number of frames below its own.
+    holds: Vec<(usize, Holds)>,
     /// The stack's share of [`Stacks::spent`].
     cost: usize,
 }
@@ -253,7 +256,7 @@ impl Frames {
 
     #[cold]
     fn grow(&mut self, room: usize) -> Result<()> {
-        let Stack { values, links, cost } = &mut self.stack;
+        let Stack { values, links, cost, .. } = &mut self.stack;
         let [base, top] = [self.base, self.top].map(|at| (at.addr() - values.as_ptr().addr()) / size_of::<Value>());
         let length = top + room + top / 16;
         let new_cost = STACK_BYTES + length * size_of::<Value>() + links.len() * CALL_BYTES;
@@ -307,6 +310,20 @@ impl Frames {
         let link = self.stack.links.pop()?;
         (self.base, self.top) = (self.base.wrapping_sub(link.registers as usize), self.base);
         Some(link)
+    }
+
+    /// Keeps values alive until the running frame returns, whichever function it then runs.
+    pub fn hold(&mut self, held: Held) {
+        let mut holds = self.take_holds().unwrap_or_default();
+        holds.replace(held);
+        self.stack.holds.push((self.stack.links.len(), holds));
+    }
+
+    /// Takes what the running frame keeps alive.
+    #[inline(always)]
+    pub fn take_holds(&mut self) -> Option<Holds> {
+        let Stack { links, holds, .. } = &mut self.stack;
+        holds.pop_if(|(depth, _)| *depth == links.len()).map(|(_, holds)| holds)
     }
 
     /// Releases every register of the running frame.

@@ -161,7 +161,7 @@ impl Translator<'_> {
     fn inst(&mut self, inst: &Inst, is_used: bool, last_uses: &[bool]) {
         use Instruction as I;
         let operands = self.operands(&inst.args, last_uses);
-        if !is_used && !inst.op.effects().is_observable() {
+        if !is_used && !inst.op.effects().is_observable() || inst.op == Op::runtime(Operation::Keep) {
             if let Some(release) = self.release_operands(&operands) {
                 self.code.push(release, None);
             }
@@ -215,7 +215,7 @@ impl Translator<'_> {
                 let place = self.code.add_static(Static::Constant(Const::NONE));
                 I::CallMethod { shape, result, operands: self.stage(&[&[place], all].concat()) }
             }
-            (O::Poll, _) => I::Poll,
+            (O::Poll | O::Finalize, _) => I::Poll,
             (O::SetItem, _) => I::SetItem { operands: pair(), item: all[2] },
             (O::SetCapture, _) if let Immediate::Number(capture) = immediate => {
                 I::SetCapture { capture, operands: pair() }

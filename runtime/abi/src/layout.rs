@@ -55,6 +55,8 @@ impl TypeId {
     pub const WIDE_INT: TypeId = TypeId(2);
     /// An integer that does not fit 64 bits.
     pub const BIG_INT: TypeId = TypeId(3);
+    /// The objects up to this id can hold no other.
+    pub const LAST_SCALAR: TypeId = TypeId::BIG_INT;
     pub const LIST_INT: TypeId = TypeId(4);
     pub const LIST_FLOAT: TypeId = TypeId(5);
     pub const LIST_BOOL: TypeId = TypeId(6);

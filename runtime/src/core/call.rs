@@ -5,11 +5,12 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
 use catnipc_abi::binding::{Source, binding_plan};
-use catnipc_abi::ids::LocationId;
+use catnipc_abi::ids::{FunctionId, LocationId};
 use catnipc_abi::layout::word;
 use smallvec::SmallVec;
 
 use crate::core::context::context;
+use crate::core::interrupt;
 use crate::core::program::program;
 use crate::{Args, Closure, Error, List, Result, Value};
 
@@ -18,8 +19,43 @@ pub type Arguments = SmallVec<[Value; 6]>;
 /// Why code gave [`word::RAISED`] instead of a result.
 enum Pending {
     Exception(Error),
-    /// A closure to run, on its bound arguments, in place of the function that has just returned.
-    TailCall(Value, Arguments),
+    TailCall(TailCall),
+}
+
+/// A closure to run, on its bound arguments, in place of the function that has just returned.
+pub struct TailCall {
+    pub closure: Value,
+    pub arguments: Arguments,
+    pub held: Option<Held>,
+}
+
+/// The values of a function's variables, which outlive its tail call.
+#[derive(Clone)]
+pub struct Held {
+    pub(crate) function: FunctionId,
+    pub(crate) _values: Value,
+}
+
+/// What one chain of tail calls keeps alive until it returns. Each function has one place, so a loop needs no more.
+#[derive(Default)]
+pub struct Holds(Vec<Held>);
+
+impl Holds {
+    /// Drops what the same function has passed before.
+    pub fn replace(&mut self, held: Held) {
+        self.0.retain(|earlier| earlier.function != held.function);
+        // A vector drops its first item first, and a callee's values should end before its caller's.
+        self.0.insert(0, held);
+    }
+
+    /// Drops everything, and runs the finalisers.
+    pub fn release(self) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        drop(self);
+        interrupt::poll()
+    }
 }
 
 thread_local! {
@@ -49,10 +85,10 @@ pub(crate) fn take_exception() -> Error {
     }
 }
 
-/// Takes the closure and the bound arguments that a tail call left, for a back end that enters closures itself.
-pub fn take_tail_call() -> (Value, Arguments) {
+/// Takes the tail call that was left, for a back end that enters closures itself.
+pub fn take_tail_call() -> TailCall {
     match take_pending() {
-        Pending::TailCall(closure, arguments) => (closure, arguments),
+        Pending::TailCall(call) => call,
         Pending::Exception(_) => unreachable!("an operation that raises gives its exception"),
     }
 }
@@ -69,12 +105,16 @@ pub(crate) fn pass_through(location: LocationId) {
 /// Runs pending tail calls until one gives a result or raises.
 #[inline(never)]
 pub fn trampoline() -> Result<Value> {
+    let mut holds = Holds::default();
     loop {
         match take_pending() {
             Pending::Exception(error) => return Err(error),
-            Pending::TailCall(closure, arguments) => {
+            Pending::TailCall(TailCall { closure, arguments, held }) => {
+                if let Some(held) = held {
+                    holds.replace(held);
+                }
                 if let Some(result) = enter_bound(closure, arguments) {
-                    return Ok(result);
+                    return holds.release().map(|()| result);
                 }
             }
         }
@@ -132,13 +172,14 @@ fn bind(closure: &Closure, Args { positional, keywords }: Args) -> Arguments {
 
 /// Leaves a call of `closure` for the trampoline.
 #[inline]
-pub(crate) fn leave_tail_call(closure: &Closure, args: Args) {
-    set_pending(Pending::TailCall(closure.to_value(), bind(closure, args)));
+pub(crate) fn leave_tail_call(closure: &Closure, args: Args, held: Option<Held>) {
+    set_pending(Pending::TailCall(TailCall { closure: closure.to_value(), arguments: bind(closure, args), held }));
 }
 
 /// Leaves a call of `closure` for the trampoline, with exactly its parameters.
 #[inline]
 pub(crate) fn leave_bound_tail_call(closure: &Closure, parameters: &[Value]) {
     assert!(closure.info().params.len() == parameters.len());
-    set_pending(Pending::TailCall(closure.to_value(), parameters.iter().cloned().collect()));
+    let arguments = parameters.iter().cloned().collect();
+    set_pending(Pending::TailCall(TailCall { closure: closure.to_value(), arguments, held: None }));
 }

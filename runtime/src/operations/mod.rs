@@ -295,8 +295,14 @@ operations! {
     WildName[name: Name](namespace: &Value) -> Value [ANY | UNSET] = module::wild_name, RunsUserCode;
     /// The namespace of a module that has run, from its `META` and a dict of the globals that it bound.
     Export[module: ModuleId](meta: &Value, globals: &Value) -> Result<Value> = module::export, RunsUserCode;
-    /// Does nothing, but is a use, up to which a value stays alive.
-    Keep(value: &Value) -> () = |_| (), Acts;
+    /// The value, as one more reference to it; or unset for a value that can have no finaliser and hold none.
+    Hold(value: &Value) -> Value [ANY | UNSET] = support::hold, Pure;
+    /// Does nothing, but is a use, up to which the values stay alive.
+    Keep(values: &[Value]) -> () = |_| (), Acts;
+    /// Runs the finalisers that are waiting, as any poll does. It ends a statement that may have dropped a value.
+    Finalize() -> Result<()> = interrupt::poll, RunsUserCode;
+    /// A callee for a tail call from `function`, which keeps the `holds` alive; or unset if all of those are.
+    Holding[function: FunctionId](callee: &Value, holds: &[Value]) -> Value [OTHER | UNSET] = call::holding, Allocates;
     /// Prints the value of a script's last statement.
     PrintResult(value: &Value) -> Result<()> = standard::print_result, RunsUserCode;
     /// Raises `RecursionError` if the stack is full, and otherwise serves the thread's interrupt requests.

@@ -1,6 +1,7 @@
 //! The operations that are too small, or too close to generated code, to have a module of their own.
 
 use catnipc_abi::ids::LocationId;
+use catnipc_abi::layout::TypeId;
 
 use super::Operation;
 use crate::core::{heap, program, sync};
@@ -58,6 +59,10 @@ pub(super) fn raise_unknown_name(name: Name) -> Result<()> {
 
 pub(super) fn raise_class(name: Name, message: &Value) -> Result<()> {
     Err(Error::new(crate::core::error::builtin_class(name.text()), message.as_text().unwrap_or_default()))
+}
+
+pub(super) fn hold(value: &Value) -> Value {
+    if value.header().is_some() && value.type_id() > TypeId::LAST_SCALAR { value.clone() } else { Value::UNSET }
 }
 
 pub(super) fn pass_through(location: i64) {

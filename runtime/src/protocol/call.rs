@@ -1,17 +1,17 @@
 //! Calling any value: closures, builtins, types and bound methods.
 
-use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::ids::{CallShapeId, FunctionId};
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::CallShape;
 
-pub use crate::core::call::{Arguments, raise, take_tail_call, trampoline};
+pub use crate::core::call::{Arguments, Held, Holds, TailCall, raise, take_tail_call, trampoline};
 use crate::core::call::{call_binding, call_closure, leave_bound_tail_call, leave_tail_call};
 pub(crate) use crate::core::call::{pass_through, take_exception};
 use crate::core::object::Sealed;
 use crate::core::program::program;
 use crate::protocol::text;
 use crate::types::structs;
-use crate::{Args, Error, Object, Result, Trace, Value, serialize_fields};
+use crate::{Args, Error, Object, Result, Trace, Tuple, Value, serialize_fields};
 
 /// `callee(args)`.
 #[inline]
@@ -84,13 +84,19 @@ pub enum Tail {
 /// A call in tail position. A closure is not run, but left for the trampoline.
 pub(crate) fn tail_call(id: CallShapeId, callee: &Value, arguments: &[Value]) -> Result<Tail> {
     let args = Args::with_keywords(arguments, &shape(id).keywords);
+    let (callee, held) = match callee.downcast::<Holding>() {
+        Some(Holding { callee, function, values }) => {
+            (callee, Some(Held { function: FunctionId::from_u32(*function), _values: values.clone() }))
+        }
+        None => (callee, None),
+    };
     if let Some(closure) = callee.as_closure() {
-        leave_tail_call(closure, args);
+        leave_tail_call(closure, args, held);
     } else if let Some(bound) = callee.downcast::<BoundMethod>()
         && let Some(closure) = bound.function.as_closure()
     {
         let positional: Arguments = std::iter::once(&bound.receiver).chain(args.positional).cloned().collect();
-        leave_tail_call(closure, Args { positional: &positional, keywords: args.keywords });
+        leave_tail_call(closure, Args { positional: &positional, keywords: args.keywords }, held);
     } else {
         return call(callee, args).map(Tail::Done);
     }
@@ -101,6 +107,33 @@ pub(crate) fn tail_call(id: CallShapeId, callee: &Value, arguments: &[Value]) ->
 pub(crate) fn trampoline_call(closure: &Value, parameters: &[Value]) -> Result<Tail> {
     leave_bound_tail_call(closure.as_closure().expect("code has checked that it is a closure"), parameters);
     Ok(Tail::Pending)
+}
+
+/// A callee, with the values that must outlive its call. No program can see one.
+#[derive(Trace)]
+struct Holding {
+    callee: Value,
+    /// The number of the function that makes the call.
+    function: u32,
+    values: Value,
+}
+
+pub(crate) fn holding(function: FunctionId, callee: &Value, holds: &[Value]) -> Value {
+    if holds.iter().all(Value::is_unset) {
+        return Value::UNSET;
+    }
+    let values: Arguments = holds.iter().filter(|hold| !hold.is_unset()).cloned().collect();
+    Value::object(Holding { callee: callee.clone(), function: function.as_u32(), values: Tuple::from_slice(&values) })
+}
+
+impl Object for Holding {
+    fn type_name(&self) -> &str {
+        "function"
+    }
+
+    fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
+        Some(call(&self.callee, args))
+    }
 }
 
 /// A method that has been read from its receiver without being called.

@@ -18,7 +18,7 @@ use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, 
 
 use super::copies::Copies;
 use super::ffi::{Gil, Py, Raised};
-use super::{errors, hand_over, handles, synchronised};
+use super::{errors, hand_over, handles, release_dropped, synchronised};
 use crate::lock_order;
 
 /// Calls the function of a handle. The last of `arguments` are the values of the keywords `names`.
@@ -52,7 +52,7 @@ fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> 
     copies.update_python(gil)?;
     hand_over(gil)?;
     let result = result_to_python(gil, copies, outcome?);
-    gil.release_pending();
+    release_dropped(gil);
     result
 }
 

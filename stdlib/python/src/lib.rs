@@ -19,7 +19,7 @@ mod to_catnip;
 mod to_python;
 mod wrappers;
 
-use catnipc_runtime::core::user_code;
+use catnipc_runtime::core::{sync, user_code};
 use catnipc_runtime::host::console;
 use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
 
@@ -77,6 +77,7 @@ fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Arg
         if !CHANGING_NOTHING.contains(&function) {
             synchronised::update_catnip(gil)?;
         }
+        handles::release_dead();
         result
     })
 }
@@ -88,7 +89,25 @@ fn hand_over(gil: Gil) -> Result<()> {
         console::flush()?;
     }
     synchronised::update_python(gil)?;
+    release_dropped(gil);
+    Ok(())
+}
+
+/// Releases what each side has dropped of the other's. Either may have held more of those.
+#[inline]
+fn release_dropped(gil: Gil) {
     handles::release_dead();
-    gil.release_pending();
+    while gil.release_pending() {
+        handles::release_dead();
+    }
+}
+
+/// Runs the finalisers of the Python objects that the program has dropped.
+fn finalize() -> Result<()> {
+    if interpreter::is_embedded() {
+        console::flush()?;
+    }
+    sync::exclusive();
+    ffi::with_gil(release_dropped);
     Ok(())
 }

@@ -4,6 +4,7 @@
 
 use std::sync::OnceLock;
 
+use catnipc_runtime::core::interrupt::{self, Request};
 use catnipc_runtime::core::sync::{self, Handle};
 use catnipc_runtime::sys::fork;
 use catnipc_runtime::{Error, Result};
@@ -17,6 +18,7 @@ pub fn admit_python() -> Handle {
     *PROGRAM.get_or_init(|| {
         sync::before_waiting(ffi::return_lent_gil);
         fork::guard_with(ffi::guard_fork);
+        interrupt::serve_with(Request::Finalize, crate::finalize);
         Handle::current()
     })
 }

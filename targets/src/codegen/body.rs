@@ -267,14 +267,15 @@ impl<'a> Body<'a, '_> {
             self.resume_point(point, &inst.args);
             return None;
         }
-        if inst.op == Op::runtime(Operation::Poll) {
-            self.poll(inst);
-            return None;
-        }
         let args = self.get_all(&inst.args);
         let e = &mut *self.e;
         Some(match inst.op {
             Op::Runtime(Operation::Same, _) => e.ins().icmp(IntCC::Equal, args[0], args[1]),
+            Op::Runtime(Operation::Keep, _) => return None,
+            Op::Runtime(Operation::Poll | Operation::Finalize, _) => {
+                self.poll(inst);
+                return None;
+            }
             Op::Runtime(operation, immediate) => self.dynamic(inst, operation, immediate, &args),
             Op::CallKnown(callee) => self.call_known(inst, callee, &args),
             Op::LoadGlobal(global) | Op::FixedGlobal(global) => {

@@ -66,6 +66,16 @@ impl Body<'_, '_> {
                 ];
                 self.first_of(I64, &cases, runtime)
             }
+            Operation::Hold if expects(Type::ANY) => {
+                let object = |this: &mut Self, scalar| {
+                    let address = this.e.address_or_zeroes(args[0]);
+                    let type_id = this.e.type_id_at(address);
+                    this.e.require(type_id, IntCC::UnsignedGreaterThan, TypeId::LAST_SCALAR.as_u16().into(), scalar);
+                    this.e.retain(args[0]);
+                    args[0]
+                };
+                self.first_of(I64, &[(true, &object)], |this| this.e.word(word::UNSET))
+            }
             // The value passes unchanged if it is of the expected kind.
             Operation::CheckValue | Operation::RangeBound => {
                 let unchanged = |this: &mut Self, repr, next| {

@@ -370,6 +370,7 @@ fn show_expr(p: &mut Printer, expr: &Expr) -> Result {
         ExprKind::Broadcast { target, broadcast } => show!(p: Operand(target), broadcast),
         ExprKind::Nd { op, args } => show!(p: Text(op), args),
         ExprKind::Sequence(steps) => Lines(steps).show(p),
+        ExprKind::Scope(scope) if scope.locals.is_empty() && scope.globals.is_empty() => scope.body.show(p),
         ExprKind::Scope(scope) => {
             let on_entry = (!scope.locals.is_empty()).then_some((("unset(", commas(&scope.locals)), ") "));
             let on_exit = (!scope.globals.is_empty()).then_some(((" finally unset(", commas(&scope.globals)), ")"));

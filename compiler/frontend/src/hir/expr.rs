@@ -277,9 +277,11 @@ pub struct MethodCall {
     pub args: Args,
 }
 
-/// Gives the value of `body`. A scope with nothing to unset leaves no node.
+/// Gives the value of `body`. A scope that has no variable leaves no node.
 #[derive(Clone, Debug)]
 pub struct Scope {
+    /// The locals that let go of their values when the scope ends.
+    pub declared: Vec<LocalId>,
     /// Unset on entry. Only locals that something may find unset are listed.
     pub locals: Vec<LocalId>,
     /// Unset however the scope is left: the variables of a top-level scope that functions use as

@@ -123,7 +123,8 @@ impl Finisher<'_> {
             ExprKind::Scope(scope) if self.function == self.top_level => {
                 scope.globals.extend(scope.locals.iter().filter_map(|local| self.in_globals.get(local)));
                 scope.locals.retain(|local| self.facts[*local].is_found_unset && !self.in_globals.contains_key(local));
-                if scope.locals.is_empty() && scope.globals.is_empty() {
+                scope.declared.retain(|local| !self.in_globals.contains_key(local));
+                if scope.declared.is_empty() && scope.locals.is_empty() && scope.globals.is_empty() {
                     *expr = scope.body.take();
                 }
             }

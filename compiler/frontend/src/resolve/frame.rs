@@ -58,6 +58,12 @@ pub(super) struct OpenScope<'a> {
     pub membership: Option<Membership>,
 }
 
+pub(super) struct ClosedScope {
+    pub declared: Vec<LocalId>,
+    /// The locals that may have to be unset when the scope starts.
+    pub to_unset: Vec<LocalId>,
+}
+
 impl<'a> Frame<'a> {
     pub fn new(function: FunctionId) -> Self {
         Self {
@@ -81,14 +87,14 @@ impl<'a> Frame<'a> {
         self.scopes.push(OpenScope { declared: Vec::new(), membership });
     }
 
-    /// Returns those of the scope's locals that may have to be unset.
-    pub fn close_scope(&mut self) -> Vec<LocalId> {
+    pub fn close_scope(&mut self) -> ClosedScope {
         let scope = self.scopes.pop().expect("scopes are opened and closed in pairs");
         for &(name, _) in &scope.declared {
             self.hide(name);
         }
-        let locals = scope.declared.into_iter().map(|(_, local)| local);
-        locals.filter(|&local| self.facts[local].is_found_unset || self.facts[local].is_also_global).collect()
+        let declared: Vec<_> = scope.declared.into_iter().map(|(_, local)| local).collect();
+        let may_be_unset = |&local: &LocalId| self.facts[local].is_found_unset || self.facts[local].is_also_global;
+        ClosedScope { to_unset: declared.iter().copied().filter(may_be_unset).collect(), declared }
     }
 
     pub fn membership(&self) -> Option<Membership> {

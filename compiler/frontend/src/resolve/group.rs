@@ -66,10 +66,10 @@ impl<'a> Resolver<'a, '_> {
         self.groups[membership.group].members.push(member);
     }
 
-    /// Closes the scope of the last `open_group`, and returns the locals that it may have to unset.
-    pub(super) fn close_group(&mut self) -> Vec<LocalId> {
+    /// Closes the scope of the last `open_group`.
+    pub(super) fn close_group(&mut self) -> ClosedScope {
         let Group { members, .. } = self.groups.pop().expect("groups are opened and closed in pairs");
-        let mut locals = self.frame().close_scope();
+        let mut closed = self.frame().close_scope();
         let order = Order::of(&members);
         for (position, member) in members.iter().enumerate() {
             let mut patched = None;
@@ -84,13 +84,13 @@ impl<'a> Resolver<'a, '_> {
             }
             if let Some(closure) = patched {
                 self.frame().facts[closure].is_found_unset = true;
-                locals.push(closure);
+                closed.to_unset.push(closure);
                 for definition in order.while_latest(position, member.name) {
                     self.links.entry(definition).or_default().superseded.push(closure);
                 }
             }
         }
-        locals
+        closed
     }
 
     fn latest(&mut self, function: FunctionId) -> LocalId {
@@ -149,7 +149,7 @@ impl Links {
             }
             None => definition,
         };
-        scope(self.superseded, body)
+        scope(ClosedScope { declared: Vec::new(), to_unset: self.superseded }, body)
     }
 }
 

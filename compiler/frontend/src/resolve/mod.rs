@@ -24,7 +24,7 @@ mod wild;
 
 use foldhash::{HashMap, HashSet};
 
-use self::frame::Frame;
+use self::frame::{ClosedScope, Frame};
 use self::group::{Group, Links};
 use self::loader::Loader;
 pub(crate) use self::loader::program;
@@ -129,11 +129,11 @@ fn load(variable: Variable, span: Span) -> Expr {
     Expr::new(ExprKind::Read(Read::of(variable)), span)
 }
 
-/// `body`, with `locals` unset first.
-fn scope(locals: Vec<LocalId>, body: Expr) -> Expr {
-    if locals.is_empty() {
+/// `body`, in a scope that has these variables.
+fn scope(ClosedScope { declared, to_unset }: ClosedScope, body: Expr) -> Expr {
+    if declared.is_empty() && to_unset.is_empty() {
         return body;
     }
     let span = body.span;
-    Expr::new(ExprKind::Scope(Box::new(Scope { locals, globals: Vec::new(), body })), span)
+    Expr::new(ExprKind::Scope(Box::new(Scope { declared, locals: to_unset, globals: Vec::new(), body })), span)
 }

@@ -186,7 +186,14 @@ impl Solver<'_> {
         if descriptor.result.is(Type::SCALAR) {
             return BTreeSet::new();
         }
-        self.result(descriptor, arguments, kept, callbacks)
+        // What a computed name finds in a module, or in a value of the library, may be a function that opens a file.
+        let finds_unknown_member = descriptor.reflection != Reflection::None
+            && arguments.first().is_some_and(|owner| !owner.objects.iter().all(Object::is_instance));
+        if descriptor.is_finalized || finds_unknown_member {
+            self.finalized.insert(Object::Made(self.position));
+        }
+        let keeps_any = (0..arguments.len()).any(|at| descriptor.keeps(role(at)));
+        self.result(descriptor, if keeps_any { arguments } else { &[] }, kept, callbacks)
     }
 
     /// Returns what a call gives, which may hold or be any of `kept`, and may run `callbacks` when it is used.
@@ -226,6 +233,13 @@ impl Solver<'_> {
             && (may_wait || self.may_use_outside(&union(arguments)))
         {
             self.add(Set::Outside(own), &BTreeSet::from([own]));
+        }
+        if descriptor.makes_stream {
+            let item = Object::Made(self.position.of_streamed_items());
+            kept.retain(|object| arguments.first().is_none_or(|source| !source.objects.contains(object)));
+            kept.insert(item);
+            self.store(item, Part::Items, &kept);
+            return self.make(&kept);
         }
         // Most results may nest containers of their own.
         let is_flat =

@@ -38,6 +38,11 @@ impl Position {
     /// Stands for all that unknown code does with the objects that have escaped.
     pub const UNKNOWN_CODE: Position =
         Position { function: FunctionId::from_u32(0), block: Function::ENTRY, index: u32::MAX };
+
+    /// Stands for the making of the items that come from the streams made in this block.
+    fn of_streamed_items(self) -> Position {
+        Position { index: u32::MAX - 1, ..self }
+    }
 }
 
 /// The most objects in one set.
@@ -133,6 +138,7 @@ pub struct Step {
 pub struct Aliases {
     steps: HashMap<Position, Step>,
     sets: HashMap<Set, Objects>,
+    finalized: HashSet<Object>,
 }
 
 impl Aliases {
@@ -148,7 +154,7 @@ impl Aliases {
             solver.evaluate();
             steps.insert(position, std::mem::take(&mut solver.step));
         }
-        Aliases { steps, sets: solver.sets }
+        Aliases { steps, sets: solver.sets, finalized: solver.finalized }
     }
 
     /// `position` is in a block that can be reached.
@@ -160,10 +166,8 @@ impl Aliases {
     /// modules of the program.
     pub fn reachable(&self, function: FunctionId, values: &[Val], globals: &[GlobalId]) -> HashSet<Object> {
         let mut held = HashMap::<Object, Vec<&Objects>>::default();
-        for (set, objects) in &self.sets {
-            if let &(Set::Part(owner, _) | Set::Callbacks(owner) | Set::Sources(owner) | Set::AllMethods(owner)) = set {
-                held.entry(owner).or_default().push(objects);
-            }
+        for (owner, objects) in self.holdings() {
+            held.entry(owner).or_default().push(objects);
         }
         let roots =
             values.iter().map(|&value| Set::Value(function, value)).chain(globals.iter().map(|&id| Set::Global(id)));
@@ -177,6 +181,33 @@ impl Aliases {
             }
         }
         reached
+    }
+
+    /// Returns the objects whose end may run a finaliser: their own, or that of something they hold.
+    pub fn with_finalizers(&self) -> HashSet<Object> {
+        let mut owners = HashMap::<Object, Vec<Object>>::default();
+        // A module or a type lasts as long as the program.
+        for (owner, objects) in self.holdings().filter(|(owner, _)| !owner.is_static()) {
+            objects.iter().for_each(|&object| owners.entry(object).or_default().push(owner));
+        }
+        let mut pending = Vec::from_iter(self.finalized.iter().copied().chain([Object::Unknown]));
+        let mut found = HashSet::default();
+        while let Some(object) = pending.pop() {
+            if found.insert(object) {
+                pending.extend(owners.get(&object).into_iter().flatten());
+            }
+        }
+        found
+    }
+
+    /// Returns each object with a set of those that it may refer to. One object may have several sets.
+    fn holdings(&self) -> impl Iterator<Item = (Object, &Objects)> {
+        self.sets.iter().filter_map(|(set, objects)| match *set {
+            Set::Part(owner, _) | Set::Callbacks(owner) | Set::Sources(owner) | Set::AllMethods(owner) => {
+                Some((owner, objects))
+            }
+            _ => None,
+        })
     }
 
     pub fn escaped(&self) -> Objects {
@@ -235,6 +266,8 @@ struct Solver<'a> {
     sets: HashMap<Set, Objects>,
     /// The sets that have become [`Object::Unknown`]. What is added to one escapes.
     widened: HashSet<Set>,
+    /// The objects that may have a finaliser of their own, apart from [`Object::Unknown`].
+    finalized: HashSet<Object>,
     readers: HashMap<Set, BTreeSet<Position>>,
     pending: VecDeque<Position>,
     is_pending: HashSet<Position>,
@@ -262,6 +295,7 @@ impl<'a> Solver<'a> {
             reads_left: READS_PER_PROGRAM + READS_PER_INSTRUCTION * pending.len(),
             sets: own_closures.collect(),
             widened: HashSet::default(),
+            finalized: HashSet::default(),
             readers: HashMap::default(),
             is_pending: pending.iter().copied().collect(),
             position: pending[0],

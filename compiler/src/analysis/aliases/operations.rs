@@ -225,6 +225,7 @@ impl Solver<'_> {
                 }
                 objects
             }
+            O::Holding => self.pass_on(&operands[0]),
             O::MapWith | O::FilterWith | O::NdFunction | O::NdRecurse => self.broadcast(operands),
             _ if operation.is_nd_broadcast() => self.broadcast(operands),
             _ if operation.signature().effect < Effect::RunsUserCode => BTreeSet::new(),

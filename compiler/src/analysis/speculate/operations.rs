@@ -74,6 +74,8 @@ impl Speculator<'_> {
                 self.checked(&args[1], &metadata.checks[field.check?].annotation)
             }
             O::PrivateCopy => args[0].clone(),
+            // The call reaches the same functions, through an object that is no closure.
+            O::Holding => args[0].clone().or(&Speculated::of(Type::OTHER | Type::UNSET)),
 
             O::GetItem => match known.and_then(|index| usize::try_from(index).ok()) {
                 Some(index) if args[0].kinds == Type::TUPLE => self.element(&args[0], index),

@@ -53,19 +53,20 @@ fn drop_unread_exports(program: &mut Program) -> usize {
 }
 
 fn drop_unread_stores(program: &mut Program) -> usize {
-    let mut read = EntitySet::new();
-    for inst in program.functions.values().flat_map(Function::insts) {
-        if let Op::LoadGlobal(global) | Op::FixedGlobal(global) = inst.op {
-            read.insert(global);
+    let mut needed = EntitySet::new();
+    for (func, inst) in program.functions.values().flat_map(|func| func.insts().map(move |inst| (func, inst))) {
+        match inst.op {
+            Op::LoadGlobal(global) | Op::FixedGlobal(global) => _ = needed.insert(global),
+            // Even a store of a constant then releases what the global held.
+            Op::StoreGlobal(global) if func.as_constant(inst.args[0]).is_none() => _ = needed.insert(global),
+            _ => {}
         }
     }
     let mut dropped = 0;
     for func in program.functions.values_mut() {
-        for block in func.blocks.keys() {
-            let mut insts = std::mem::take(&mut func.blocks[block].insts);
-            let is_unread = |inst: &mut Inst| matches!(inst.op, Op::StoreGlobal(global) if !read.contains(global) && func.as_constant(inst.args[0]).is_some());
-            dropped += insts.extract_if(.., is_unread).count();
-            func.blocks[block].insts = insts;
+        for data in func.blocks.values_mut() {
+            let is_unread = |inst: &mut Inst| matches!(inst.op, Op::StoreGlobal(global) if !needed.contains(global));
+            dropped += data.insts.extract_if(.., is_unread).count();
         }
     }
     dropped

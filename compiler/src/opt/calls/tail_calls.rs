@@ -8,9 +8,10 @@
 //! ```
 
 use catnipc_runtime::operations::Operation;
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::analysis::calls::CallGraph;
+use crate::analysis::components;
 use crate::opt::scalar::simplify_cfg;
 use crate::ssa::{Edge, Function, FunctionId, Inst, Op, Program, Repr, Terminator};
 
@@ -19,12 +20,12 @@ pub fn run(program: &mut Program) -> usize {
     let mut rewrites: usize = optimised.iter().map(|&id| make_loop(&mut program.functions[id], id)).sum();
 
     let graph = CallGraph::of(program);
-    let (component, is_open) = tail_components(&graph);
+    let (component, is_open) = tail_components(&graph, program);
     for id in optimised {
         let func = &mut program.functions[id];
         for block in func.blocks.keys() {
             let Terminator::TailCall { callee, args } = func.blocks[block].terminator.clone() else { continue };
-            if component[callee] != component[id] && !is_open[callee] {
+            if component[callee.index()] != component[id.index()] && !is_open[callee] {
                 // The call has no location, because a frame that a tail call replaces is in no traceback.
                 let result = func.new_value(Repr::Boxed);
                 func.blocks[block].insts.push(Inst::new(Op::CallKnown(callee), &args, Some(result)));
@@ -54,25 +55,15 @@ fn make_loop(func: &mut Function, id: FunctionId) -> usize {
     calls
 }
 
-/// Returns, for each function, a representative of its strongly connected component in the graph of tail calls (by
-/// Kosaraju's algorithm), and whether its tail calls can lead to one whose callee is not known.
-fn tail_components(
-    graph: &CallGraph,
-) -> (SecondaryMap<FunctionId, Option<FunctionId>>, SecondaryMap<FunctionId, bool>) {
+/// Returns, for each function, the number of its strongly connected component in the graph of tail calls, and whether
+/// its tail calls can lead to one whose callee is not known.
+fn tail_components(graph: &CallGraph, program: &Program) -> (Vec<usize>, SecondaryMap<FunctionId, bool>) {
     let callees = |id: FunctionId| graph.nodes[id].calls.iter().filter(|call| call.is_tail).map(|call| call.callee);
     let mut callers = SecondaryMap::<FunctionId, Vec<FunctionId>>::new();
     graph.live.iter().for_each(|&id| callees(id).for_each(|callee| callers[callee].push(id)));
 
-    let mut component = SecondaryMap::<_, Option<_>>::new();
-    for root in graph.callees_first(|call| call.is_tail).into_iter().rev() {
-        let mut pending = vec![root];
-        while let Some(id) = pending.pop() {
-            if component[id].is_none() {
-                component[id] = Some(root);
-                pending.extend(&callers[id]);
-            }
-        }
-    }
+    let successors = program.functions.keys().map(|id| callees(id).map(FunctionId::index).collect());
+    let component = components::of(&successors.collect::<Vec<_>>());
     let mut is_open = SecondaryMap::new();
     let mut pending: Vec<_> = graph.live.iter().copied().filter(|&id| graph.nodes[id].has_open_tail_call).collect();
     while let Some(id) = pending.pop() {

@@ -37,6 +37,10 @@ impl Simplifier<'_, '_> {
     }
 }
 
+fn are_constants(editor: &Editor, values: &[Val]) -> bool {
+    values.iter().all(|&value| editor.func.as_constant(value).is_some())
+}
+
 impl Rewriter for Simplifier<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         use Operation as O;
@@ -50,6 +54,12 @@ impl Rewriter for Simplifier<'_, '_> {
 
             (Op::Runtime(O::CheckField, Immediate::TypeId(type_id)), _) => {
                 self.passing(inst.args[1], self.context.facts.shape(Owner::TypeId(type_id))?.fields[index(0)?].check?)
+            }
+
+            (Op::Runtime(O::Hold, _), _) if kind.is(Type::SCALAR | Type::UNSET) => Some(editor.constant(Const::UNSET)),
+            (Op::Runtime(O::Keep, _), _) if are_constants(editor, &inst.args) => Some(first),
+            (Op::Runtime(O::Holding, _), _) if are_constants(editor, &inst.args[1..]) => {
+                Some(editor.constant(Const::UNSET))
             }
 
             (Op::Runtime(O::PrivateCopy, _), _) => (!kind.may_be(Type::INSTANCE)).then_some(first),

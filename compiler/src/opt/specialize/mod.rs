@@ -16,6 +16,7 @@ mod comparison;
 mod containers;
 pub mod conventions;
 mod dispatch;
+mod lifetimes;
 mod mixed;
 mod numbers;
 mod operands;
@@ -439,6 +440,7 @@ impl<'a> Specializer<'a> {
         self.force_deferred();
         let (own, result) = (inst.result.expect("a call has a result"), self.b.func.new_value(repr));
         let side_exit = (repr != Repr::Boxed).then(|| self.side_exit_at(next, Some((own, result))));
+        self.b.note_drop();
         self.b.append(Inst { side_exit, ..Inst::new(Machine::CallDirect(callee).into(), &args, Some(result)) });
         self.define(own, result);
         self.has_acted = true;

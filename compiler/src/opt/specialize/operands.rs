@@ -132,6 +132,7 @@ impl Specializer<'_> {
             self.force_deferred();
         }
         self.has_acted |= op.effects().acts;
+        self.note_if_drops(op);
         let result = op.result(|_| Repr::Boxed).map(|repr| self.b.func.new_value(repr));
         self.b.append(Inst { expects, ..Inst::new(op, args, result) });
         result.unwrap_or_else(|| self.b.constant(Const::NONE))

@@ -1,6 +1,6 @@
 //! Merges a block into the block around it: `{ { x }; y }` becomes `{ x; y }`.
 //!
-//! A block whose bindings could be seen after it is an [`ExprKind::Scope`], and stays.
+//! A block that declares variables is an [`ExprKind::Scope`], and stays, since they let go of their values at its end.
 
 use catnipc_frontend::hir::{Expr, ExprKind};
 

@@ -158,6 +158,17 @@ impl Catalogue {
         self.builtin(name).into_iter().chain(self.members_named(name)).chain(self.methods_named(name))
     }
 
+    /// Whether a program may come by a value that has a finaliser.
+    pub fn reaches_finalizer(&self, usage: &Usage) -> bool {
+        let modules = self.modules.iter().flat_map(|module| &module.members);
+        let methods = self.method_tables.iter().flat_map(|table| &table.methods);
+        let imports_any = self.modules.iter().any(|module| (usage.is_imported)(module.name));
+        // A computed name can stand for any member of a module, and for any method of its values.
+        let may_give_one = |it: Descriptor| it.is_finalized || it.reflection != Reflection::None && imports_any;
+        let mut entries = self.globals.iter().chain(modules).chain(methods);
+        usage.meets_python || entries.any(|it| it.descriptor.is_some_and(may_give_one) && (usage.is_named)(it.name))
+    }
+
     /// The symbols of the link units that a program can reach.
     ///
     /// A global is reached if the program names it. A method, or a member of an imported module, is reached if the

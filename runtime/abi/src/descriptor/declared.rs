@@ -133,6 +133,15 @@ impl Declared {
         Declared(Descriptor { makes_iterable: true, ..self.0 })
     }
 
+    /// See [`Descriptor::is_finalized`]. The result is a stream too.
+    pub const fn finalized(self) -> Declared {
+        Declared(Descriptor { is_finalized: true, ..self.makes_stream().0 })
+    }
+
+    pub const fn makes_stream(self) -> Declared {
+        Declared(Descriptor { makes_stream: true, ..self.0 })
+    }
+
     pub const fn makes_container(self) -> Declared {
         Declared(Descriptor { makes_container: true, ..self.0 })
     }

@@ -121,7 +121,6 @@ pub enum Intrinsic {
     Marker,
     Max,
     Min,
-    Open,
     Ord,
     Range,
     Reversed,
@@ -158,6 +157,10 @@ pub struct Descriptor {
     pub makes_iterable: bool,
     /// Whether its result is a new container that can change.
     pub makes_container: bool,
+    /// Whether its result has a finaliser: freeing it flushes or closes something, which a program can observe.
+    pub is_finalized: bool,
+    /// Whether its result is a source of new values, which hold neither it nor the builtin's first argument.
+    pub makes_stream: bool,
     /// One bit for each parameter that it changes.
     changed: u32,
     /// One bit for each parameter none of whose operators it uses.
@@ -186,6 +189,8 @@ impl Descriptor {
             is_monoid: false,
             makes_iterable: false,
             makes_container: false,
+            is_finalized: false,
+            makes_stream: false,
             changed: u32::MAX,
             inert: 0,
             is_shallow: false,

@@ -138,8 +138,9 @@ pub fn request(request: Request) {
     context().interrupts.request(request);
 }
 
-/// Withdraws a request that was made of the current thread.
-pub(crate) fn withdraw(request: Request) {
+/// Withdraws a request of the current thread, whose work has been done some other way.
+#[inline]
+pub fn withdraw(request: Request) {
     context().interrupts.take(request);
 }
 

@@ -27,7 +27,7 @@ pub static FUNCTIONS: &[Builtin] = builtins![
     writeln(values; ; file, flush) [output, keeps_nothing, needs(&["write", "flush"])],
     eprint(values; ; sep, end, flush) [output, keeps_nothing],
     input(; prompt) [io, uses_streams, usually(Type::STR)],
-    open(; file, mode, buffering, encoding, errors, newline, closefd, opener) [calls(opener), io, intrinsic(Intrinsic::Open)],
+    open(; file, mode, buffering, encoding, errors, newline, closefd, opener) [calls(opener), io, finalized],
 ];
 
 pub(super) static VALUES: &[Member] = members![

@@ -30,7 +30,7 @@ library_module! {
         request(method, url, opts) [io],
         basic_auth(user, password) [pure],
         bearer(token) [pure],
-        bind as "Server"(address) [io],
+        bind as "Server"(address) [io, finalized],
         serve(body, port, content_type, open_browser) [io],
     ],
     values: members![

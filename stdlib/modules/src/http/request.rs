@@ -33,8 +33,8 @@ pub(super) static REQUEST_METHODS: &[Builtin] = builtins![
     body(request) [changes(request), io],
     multipart(request) [changes(request), io],
     respond(request, body, status, content_type) [changes(request), io],
-    start_chunked(request, status, content_type) [changes(request), io],
-    start_sse(request) [changes(request), io],
+    start_chunked(request, status, content_type) [changes(request), io, finalized],
+    start_sse(request) [changes(request), io, finalized],
 ];
 
 pub(super) static STREAM_METHODS: &[Builtin] = builtins![

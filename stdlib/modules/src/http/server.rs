@@ -20,11 +20,11 @@ struct Server {
 }
 
 pub(super) static METHODS: &[Builtin] = builtins![
-    recv(server) [changes(server), io],
-    try_recv(server) [changes(server), io],
-    recv_timeout(server, seconds) [changes(server), io],
+    recv(server) [changes(server), io, finalized],
+    try_recv(server) [changes(server), io, finalized],
+    recv_timeout(server, seconds) [changes(server), io, finalized],
     start(server) [changes(server), io],
-    recv_async(server) [changes(server), io],
+    recv_async(server) [changes(server), io, finalized],
     close(server) [changes(server), io],
 ];
 

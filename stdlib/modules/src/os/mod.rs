@@ -41,7 +41,7 @@ static FUNCTIONS: &[Builtin] = builtins![
     getcwdb() [program_state],
     chdir(; path) [program_state],
     listdir(; path) [io],
-    scandir(; path) [io],
+    scandir(; path) [io, finalized],
     walk(; top, topdown, onerror, followlinks) [calls(onerror), io],
     mkdir(; path, mode) [io],
     makedirs(; name, mode, exist_ok) [io],
@@ -93,7 +93,7 @@ static FUNCTIONS: &[Builtin] = builtins![
     kill(pid, signal) [io],
     killpg(pgid, signal) [io],
     system(; command) [io],
-    popen(; cmd, mode) [io],
+    popen(; cmd, mode) [io, finalized],
     waitstatus_to_exitcode(; status) [pure],
 ];
 

@@ -82,7 +82,7 @@ static METHODS: &[Builtin] = builtins![
     owner(path; ; follow_symlinks) [io],
     group(path; ; follow_symlinks) [io],
     samefile(path; other_path) [io],
-    open(path; mode, buffering, encoding, errors, newline) [io, intrinsic(Intrinsic::Open)],
+    open(path; mode, buffering, encoding, errors, newline) [io, finalized],
     read_text(path; encoding, errors, newline) [io],
     read_bytes(path) [io],
     write_text(path; data, encoding, errors, newline) [io],

@@ -8,6 +8,8 @@ use std::slice;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use catnipc_runtime::core::interrupt::{self, Request};
+
 use super::api::{Header, Object, api};
 use super::gil::{Gil, is_held};
 use catnipc_runtime::{Text, TextBuf};
@@ -68,10 +70,11 @@ impl Py {
         self.0.addr().get()
     }
 
-    /// Drops the reference at a point where its finaliser can do no harm.
+    /// Drops the reference at the thread's next poll, where its finaliser can do no harm.
     pub fn release_later(self) {
         PENDING.lock().unwrap_or_else(PoisonError::into_inner).push(self);
         HAS_PENDING.store(true, Ordering::Release);
+        interrupt::request(Request::Finalize);
     }
 }
 
@@ -88,13 +91,17 @@ impl Drop for Py {
 }
 
 impl Gil<'_> {
+    /// Returns whether there was any reference to release.
     #[inline]
-    pub fn release_pending(self) {
-        if HAS_PENDING.load(Ordering::Acquire) {
+    pub fn release_pending(self) -> bool {
+        interrupt::withdraw(Request::Finalize);
+        let has_pending = HAS_PENDING.load(Ordering::Acquire);
+        if has_pending {
             HAS_PENDING.store(false, Ordering::Relaxed);
             let pending = std::mem::take(&mut *PENDING.lock().unwrap_or_else(PoisonError::into_inner));
             drop(pending);
         }
+        has_pending
     }
 
     /// Takes the exception that the last call left.

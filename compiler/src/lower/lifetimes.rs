@@ -1,0 +1,221 @@
+//! How long a variable keeps its value alive: until it is assigned again, or its scope ends.
+//!
+//! Both back ends release a value after its last use. That is too early only for a value that has a finaliser, so a
+//! program that may have one is lowered twice. The first lowering makes a [`Survey`], from which an analysis finds the
+//! [`Lifetimes`] that matter. The second gives each such variable a *hold*: one more reference, which `Keep` uses where
+//! the variable lets go. `Hold` takes no reference to a number or a string, so those still change in place.
+//!
+//! ```text
+//! f = open(name)        v1 = Call open, name;  v2 = Hold v1
+//! n = f.fileno()        v3 = CallMethod[fileno] v1
+//! os.write(n, data)     Call write, v3, data;  Keep v2;  Finalize
+//! ```
+
+use catnipc_abi::ids::CallShapeId;
+use catnipc_frontend::hir::{self, FunctionId, GlobalId, LocalId, Variable};
+use catnipc_runtime::operations::Operation;
+use catnipc_syntax::source::Span;
+use cranelift_entity::SecondaryMap;
+use foldhash::HashSet;
+
+use super::Lowering;
+use crate::analysis::finalizers::{self, Finalizers};
+use crate::ssa::{Block, Const, Program, Repr, Terminator, Val, Var};
+
+/// What keeps a value alive.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Holder {
+    /// A local, a capture, or the running closure.
+    Variable(FunctionId, Variable),
+    Global(GlobalId),
+    /// An expression, while its value is used. A loop uses its iterable to the end.
+    Expression(Span),
+}
+
+/// What the lowering of one function has met.
+#[derive(Clone, Default)]
+pub(super) struct Survey {
+    values: Vec<(Holder, Val)>,
+    /// Each with the block that it ends.
+    tail_calls: Vec<(Span, Block)>,
+}
+
+#[derive(Default)]
+pub(super) struct Lifetimes {
+    /// Those whose value may have a finaliser.
+    holders: HashSet<Holder>,
+    /// Those from whose value the arguments of a tail call are computed.
+    sources_of_arguments: HashSet<Holder>,
+    looping_tail_calls: HashSet<Span>,
+}
+
+impl Lifetimes {
+    pub(super) fn of(program: &Program, surveys: &SecondaryMap<FunctionId, Survey>) -> Lifetimes {
+        let (finalizers, mut lifetimes) = (Finalizers::of(program), Lifetimes::default());
+        let looping = finalizers.looping_tail_calls(program);
+        for (id, func) in &program.functions {
+            let sources = finalizers::sources_of_tail_arguments(func);
+            for &(holder, value) in surveys[id].values.iter().filter(|&&(_, value)| finalizers.may_have(id, value)) {
+                lifetimes.holders.insert(holder);
+                lifetimes.sources_of_arguments.extend(sources.contains(value).then_some(holder));
+            }
+            let calls = surveys[id].tail_calls.iter().filter(|&&(_, block)| looping.contains(&(id, block)));
+            lifetimes.looping_tail_calls.extend(calls.map(|&(span, _)| span));
+        }
+        lifetimes
+    }
+
+    pub(super) fn matter(&self) -> bool {
+        !self.holders.is_empty()
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn holder(&self, variable: Variable) -> Holder {
+        match variable {
+            Variable::Global(global) => Holder::Global(global),
+            _ => Holder::Variable(self.id, variable),
+        }
+    }
+
+    /// Notes that `holder` has `value`, and returns whether any of its values may have a finaliser. If so, the statement
+    /// may drop one.
+    pub(super) fn survey(&mut self, holder: Holder, value: Val) -> bool {
+        self.shared.surveys[self.id].values.push((holder, value));
+        let may_have_finalizer = self.shared.lifetimes.holders.contains(&holder);
+        if may_have_finalizer {
+            self.b.note_drop();
+        }
+        may_have_finalizer
+    }
+
+    /// Notes that an exception arrives here. On its way it has ended scopes, and calls.
+    pub(super) fn note_unwinding(&mut self) {
+        if self.shared.lifetimes.matter() {
+            self.b.note_drop();
+        }
+    }
+
+    /// Lowers a statement or a block, once what was dropped before it is finalised.
+    pub(super) fn statement(&mut self, statement: &hir::Expr) -> Val {
+        self.b.finalize_dropped();
+        self.value(statement)
+    }
+
+    /// Makes `holder` keep `value` alive in place of its last one, if that may have a finaliser.
+    pub(super) fn hold(&mut self, holder: Holder, value: Val) {
+        if !self.survey(holder, value) {
+            return;
+        }
+        let new = self.run(Operation::Hold, &[value]);
+        let hold = match self.holds.get(&holder) {
+            Some(&hold) => {
+                self.keep(&[hold]);
+                hold
+            }
+            None => self.open_hold(holder),
+        };
+        self.b.write(hold, new);
+    }
+
+    fn open_hold(&mut self, holder: Holder) -> Var {
+        let (hold, nothing) = (self.b.variable(Repr::Boxed), self.b.constant(Const::UNSET));
+        self.b.write(hold, nothing);
+        self.holds.insert(holder, hold);
+        hold
+    }
+
+    /// Lowers the body of a scope, at whose end the `declared` locals let go of their values.
+    pub(super) fn within_scope(&mut self, declared: &[LocalId], body: impl FnOnce(&mut Self) -> Val) -> Val {
+        let outer = self.holds.len();
+        // In a loop, a variable may have a value before the text that declares it.
+        for &local in declared {
+            let holder = self.holder(Variable::Local(local));
+            if self.shared.lifetimes.holders.contains(&holder) {
+                self.open_hold(holder);
+            }
+        }
+        let inner = outer..self.holds.len();
+        let value = body(self);
+        let ending: Vec<Var> = self.holds.drain(inner).map(|(_, hold)| hold).collect();
+        self.let_go(&ending);
+        value
+    }
+
+    /// Ends the hold that `holder` has, if it has one.
+    pub(super) fn end_hold(&mut self, holder: Holder) {
+        let hold = self.holds.shift_remove(&holder);
+        self.let_go(hold.as_slice());
+    }
+
+    fn let_go(&mut self, holds: &[Var]) {
+        if !holds.is_empty() {
+            self.keep(holds);
+            self.b.note_drop();
+        }
+    }
+
+    fn keep(&mut self, holds: &[Var]) {
+        let values: Vec<Val> = holds.iter().map(|&hold| self.b.read(hold)).collect();
+        let values = Vec::from_iter(values.into_iter().filter(|&value| self.b.func.as_constant(value).is_none()));
+        if !values.is_empty() {
+            self.run(Operation::Keep, &values);
+        }
+    }
+
+    /// Keeps every variable's value alive up to a jump, which may leave any scope.
+    pub(super) fn before_jump(&mut self) {
+        self.let_go(&Vec::from_iter(self.holds.values().copied()));
+    }
+
+    /// Ends an iteration. A loop that is never left would otherwise have no use of what is held around it.
+    pub(super) fn before_next_iteration(&mut self) {
+        self.b.finalize_dropped();
+        self.keep(&Vec::from_iter(self.holds.values().copied()));
+        self.run(Operation::Poll, &[]);
+    }
+
+    pub(super) fn leave_function(&mut self, terminator: Terminator) -> Block {
+        // A handler would need the values that are dropped here.
+        let handler = self.b.handler.take();
+        self.before_jump();
+        self.b.finalize_dropped();
+        let last = self.b.current();
+        self.b.terminate(terminator);
+        self.b.handler = handler;
+        last
+    }
+
+    /// Whether a call in tail position is made as any other, so that the variables outlive it. A call that cannot lead
+    /// back to this function adds a bounded number of frames.
+    pub(super) fn keeps_frame(&self, call: Span) -> bool {
+        !self.holds.is_empty() && !self.shared.lifetimes.looping_tail_calls.contains(&call)
+    }
+
+    /// Makes a tail call, and passes the variables' values to the runtime, which holds them until the chain of tail calls
+    /// returns or this function passes others.
+    pub(super) fn tail_call(&mut self, call: Span, is_to_itself: bool, shape: CallShapeId, operands: &[Val]) {
+        let tail_call = |this: &mut Self, callee| {
+            let args = [callee].into_iter().chain(operands[1..].iter().copied()).collect();
+            let block = this.leave_function(Terminator::TailCallValue { shape, args, location: this.b.location });
+            this.shared.surveys[this.id].tail_calls.push((call, block));
+        };
+        let outlives = |holder: &Holder| !is_to_itself || self.outlives_round(holder);
+        let holds: Vec<Var> = self.holds.iter().filter(|(holder, _)| outlives(holder)).map(|(_, &hold)| hold).collect();
+        if !holds.is_empty() {
+            let parts: Vec<Val> =
+                [operands[0]].into_iter().chain(holds.iter().map(|&hold| self.b.read(hold))).collect();
+            let holding = self.run_with(Operation::Holding, self.id, &parts);
+            self.if_set(holding, tail_call);
+        }
+        tail_call(self, operands[0]);
+    }
+
+    /// A call of a function to itself starts the next round of a loop. That needs only a local of this round from which
+    /// its arguments are computed, as `folder` is in `again(folder.name)`.
+    fn outlives_round(&self, holder: &Holder) -> bool {
+        let is_param = |local| self.source.params.iter().any(|param| param.local == local);
+        matches!(*holder, Holder::Variable(_, Variable::Local(local)) if !is_param(local))
+            && self.shared.lifetimes.sources_of_arguments.contains(holder)
+    }
+}
