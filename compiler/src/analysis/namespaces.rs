@@ -168,7 +168,11 @@ fn add_uses(id: FunctionId, func: &Function, program: &Program, uses: &mut HashM
                     Use::Copy(Holder::Export(func.module, shapes[shape].keywords[at]))
                 }
                 (Op::Runtime(O::SetAttr, _), 0) => continue,
-                (Op::Runtime(O::Same | O::Hold | O::Keep | O::WriteBarrier, _) | Op::HasTypeId(_), _) => continue,
+                (
+                    Op::Runtime(O::Same | O::Hold | O::HoldUnlessJoined | O::Keep | O::WriteBarrier, _)
+                    | Op::HasTypeId(_),
+                    _,
+                ) => continue,
                 _ => Use::Escape,
             };
             uses.entry(Holder::Value(id, arg)).or_default().push(found);

@@ -7,7 +7,7 @@ use catnipc_abi::metadata::Constant;
 use catnipc_abi::metadata::SUPER_ITSELF;
 use catnipc_frontend::hir::{
     self, Args, CollectionKind, CompareOp, Conversion, Entry, Expr, ExprKind, FStringPart, Item, Literal, LogicalOp,
-    UnaryOp,
+    Target, UnaryOp, Variable,
 };
 use catnipc_runtime::operations::Operation;
 use catnipc_syntax::source::Span;
@@ -21,12 +21,17 @@ use crate::ssa::{Const, Op, Val};
 const LONG_LITERAL: usize = 32;
 
 impl Lowering<'_, '_> {
-    /// Evaluates `expr`, and then restores the source location, so that an operation reports its own line.
     pub(super) fn value(&mut self, expr: &Expr) -> Val {
+        self.located(expr.span, |this| this.value_here(expr))
+    }
+
+    /// Evaluates the expression at `span`, and then restores the source location, so that an operation reports its own
+    /// line.
+    pub(super) fn located(&mut self, span: Span, evaluate: impl FnOnce(&mut Self) -> Val) -> Val {
         let outer = self.b.location;
-        self.locate(expr.span);
-        let value = self.value_here(expr);
-        self.survey(Holder::Expression(expr.span), value);
+        self.locate(span);
+        let value = evaluate(self);
+        self.survey(Holder::Expression(span), value);
         self.b.location = outer;
         value
     }
@@ -50,7 +55,8 @@ impl Lowering<'_, '_> {
             ExprKind::Lambda(function) => self.lambda(*function),
             ExprKind::Read(read) => self.read(read),
             ExprKind::Assign { value, target } => {
-                let value = self.value(value);
+                let value =
+                    self.last_value(value, |_, variable| matches!(*target, Target::Variable(it) if it == variable));
                 self.assign(target, value);
                 value
             }
@@ -105,8 +111,8 @@ impl Lowering<'_, '_> {
             ExprKind::Broadcast { target, broadcast } => self.broadcast(target, broadcast),
             ExprKind::Nd { op, args } => self.nd(*op, args),
             ExprKind::Sequence(parts) => {
-                let none = self.none();
-                parts.iter().fold(none, |_, part| self.statement(part))
+                let values: Vec<Val> = parts.iter().map(|part| self.statement(part)).collect();
+                values.last().copied().unwrap_or_else(|| self.none())
             }
             ExprKind::Scope(scope) => self.scope(scope),
             ExprKind::If { branches, otherwise } => self.if_chain(branches, otherwise),
@@ -227,8 +233,18 @@ impl Lowering<'_, '_> {
 
     /// Evaluates the callee or receiver, then the arguments, and returns the shape of the call.
     fn arguments(&mut self, first: &Expr, method: Option<&str>, args: &Args) -> (CallShapeId, Vec<Val>) {
-        let operands = self
-            .values([first].into_iter().chain(&args.positional).chain(args.keywords.iter().map(|(_, value)| value)));
+        self.arguments_by(first, method, args, Self::value)
+    }
+
+    fn arguments_by(
+        &mut self,
+        first: &Expr,
+        method: Option<&str>,
+        args: &Args,
+        evaluate: impl Fn(&mut Self, &Expr) -> Val,
+    ) -> (CallShapeId, Vec<Val>) {
+        let all = [first].into_iter().chain(&args.positional).chain(args.keywords.iter().map(|(_, value)| value));
+        let operands = all.map(|expr| evaluate(self, expr)).collect();
         (self.shape(method, args.keywords.iter().map(|(name, _)| name.as_str())), operands)
     }
 
@@ -251,17 +267,17 @@ impl Lowering<'_, '_> {
             let (shape, operands) = self.arguments(instance, None, &call.args);
             return self.run_with(Operation::Call, shape, &[&[function], &operands[..]].concat());
         }
-        let (shape, operands) = self.arguments(&call.callee, None, &call.args);
         let is_tail =
             call.is_tail && self.module.settings.tco && builtin_read_by(self.shared.hir, &call.callee).is_none();
+        let is_to_itself = is_tail
+            && matches!(&call.callee.kind, ExprKind::Read(read) if read.single() == Some(Variable::SelfClosure));
+        let is_ending = |this: &Self, variable| {
+            is_to_itself && matches!(variable, Variable::Local(_)) && !this.outlives_round(&this.holder(variable))
+        };
+        let (shape, operands) =
+            self.arguments_by(&call.callee, None, &call.args, |this, it| this.last_value(it, is_ending));
         if is_tail && !self.keeps_frame(span) {
-            let is_itself = |read: &hir::Read| read.single() == Some(hir::Variable::SelfClosure);
-            self.tail_call(
-                span,
-                matches!(&call.callee.kind, ExprKind::Read(read) if is_itself(read)),
-                shape,
-                &operands,
-            );
+            self.tail_call(span, is_to_itself, shape, &operands);
             return self.none();
         }
         let result = self.run_with(Operation::Call, shape, &operands);

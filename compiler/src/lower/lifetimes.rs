@@ -12,7 +12,7 @@
 //! ```
 
 use catnipc_abi::ids::CallShapeId;
-use catnipc_frontend::hir::{self, FunctionId, GlobalId, LocalId, Variable};
+use catnipc_frontend::hir::{self, BinaryOp, ExprKind, FunctionId, GlobalId, LocalId, Variable};
 use catnipc_runtime::operations::Operation;
 use catnipc_syntax::source::Span;
 use cranelift_entity::SecondaryMap;
@@ -20,7 +20,7 @@ use foldhash::HashSet;
 
 use super::Lowering;
 use crate::analysis::finalizers::{self, Finalizers};
-use crate::ssa::{Block, Const, Program, Repr, Terminator, Val, Var};
+use crate::ssa::{Block, Const, Op, Program, Repr, Terminator, Val, Var};
 
 /// What keeps a value alive.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -104,10 +104,18 @@ impl Lowering<'_, '_> {
 
     /// Makes `holder` keep `value` alive in place of its last one, if that may have a finaliser.
     pub(super) fn hold(&mut self, holder: Holder, value: Val) {
-        if !self.survey(holder, value) {
+        if self.survey(holder, value) {
+            let new = self.run(Operation::Hold, &[value]);
+            self.replace_hold(holder, new);
+        }
+    }
+
+    fn replace_hold(&mut self, holder: Holder, new: Val) {
+        // A global outlives the top level: other modules, threads and exit functions run after it.
+        if let Holder::Global(global) = holder {
+            self.b.emit(Op::StoreGlobal(global), &[new]);
             return;
         }
-        let new = self.run(Operation::Hold, &[value]);
         let hold = match self.holds.get(&holder) {
             Some(&hold) => {
                 self.keep(&[hold]);
@@ -116,6 +124,33 @@ impl Lowering<'_, '_> {
             None => self.open_hold(holder),
         };
         self.b.write(hold, new);
+    }
+
+    /// Lowers `expr`, after which the variables that `is_ending` accepts let go of their values. If it adds a list to
+    /// one of those, that lets go just before, so that `items = items + [x]` appends in place.
+    pub(super) fn last_value(&mut self, expr: &hir::Expr, is_ending: impl Fn(&Self, Variable) -> bool) -> Val {
+        let ExprKind::Binary { op: BinaryOp::Add, left, right } = &expr.kind else { return self.value(expr) };
+        let ExprKind::Read(read) = &left.kind else { return self.value(expr) };
+        let Some(variable) = read.single().filter(|&it| is_ending(self, it) && self.has_hold(it)) else {
+            return self.value(expr);
+        };
+        self.located(expr.span, |this| {
+            let operands = [this.value(left), this.value(right)];
+            // The right operand may have assigned the variable.
+            let current = this.load(variable);
+            let new = this.run(Operation::HoldUnlessJoined, &[current, operands[0], operands[1]]);
+            this.replace_hold(this.holder(variable), new);
+            this.run_with(Operation::Binary, BinaryOp::Add, &operands)
+        })
+    }
+
+    fn has_hold(&self, variable: Variable) -> bool {
+        match variable {
+            Variable::Global(global) => {
+                self.is_only_a_variable(global) && self.shared.lifetimes.holders.contains(&Holder::Global(global))
+            }
+            _ => self.holds.contains_key(&self.holder(variable)),
+        }
     }
 
     fn open_hold(&mut self, holder: Holder) -> Var {
@@ -213,7 +248,7 @@ impl Lowering<'_, '_> {
 
     /// A call of a function to itself starts the next round of a loop. That needs only a local of this round from which
     /// its arguments are computed, as `folder` is in `again(folder.name)`.
-    fn outlives_round(&self, holder: &Holder) -> bool {
+    pub(super) fn outlives_round(&self, holder: &Holder) -> bool {
         let is_param = |local| self.source.params.iter().any(|param| param.local == local);
         matches!(*holder, Holder::Variable(_, Variable::Local(local)) if !is_param(local))
             && self.shared.lifetimes.sources_of_arguments.contains(holder)

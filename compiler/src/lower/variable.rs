@@ -32,10 +32,18 @@ impl Lowering<'_, '_> {
 
     /// Returns the SSA variable in which the top level keeps a global, if no function assigns that global.
     fn own_global(&mut self, id: GlobalId) -> Option<Var> {
+        self.is_own(id).then(|| *self.own_globals.entry(id).or_insert_with(|| self.b.variable(Repr::Boxed)))
+    }
+
+    fn is_own(&self, id: GlobalId) -> bool {
         let global = &self.shared.hir.globals[id];
         let is_worth_it = global.assignment_sites > 1 || self.module.bound.len() <= MANY_GLOBALS;
-        let is_own = self.is_top_level() && !global.written_by_function && is_worth_it;
-        is_own.then(|| *self.own_globals.entry(id).or_insert_with(|| self.b.variable(Repr::Boxed)))
+        self.is_top_level() && !global.written_by_function && is_worth_it
+    }
+
+    /// Whether nothing reads a global from memory.
+    pub(super) fn is_only_a_variable(&self, id: GlobalId) -> bool {
+        self.is_own(id) && !self.shared.hir.globals[id].read_by_function
     }
 
     fn is_fixed(&self, global: GlobalId) -> bool {
@@ -90,16 +98,14 @@ impl Lowering<'_, '_> {
                 unreachable!("the resolver gives a capture to a function that assigns its own name")
             }
             Variable::Global(global) => {
-                let (own, may_have_finalizer) = (self.own_global(global), self.survey(holder, value));
-                if let Some(variable) = own {
+                if let Some(variable) = self.own_global(global) {
                     self.b.write(variable, value);
                 }
-                if own.is_none() || self.shared.hir.globals[global].read_by_function {
+                if self.is_only_a_variable(global) {
+                    self.hold(holder, value);
+                } else {
+                    self.survey(holder, value);
                     self.b.emit(Op::StoreGlobal(global), &[value]);
-                } else if may_have_finalizer {
-                    // A global outlives the top level: other modules, threads and exit functions run after it.
-                    let hold = self.run(Operation::Hold, &[value]);
-                    self.b.emit(Op::StoreGlobal(global), &[hold]);
                 }
             }
         }

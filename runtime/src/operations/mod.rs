@@ -297,6 +297,8 @@ operations! {
     Export[module: ModuleId](meta: &Value, globals: &Value) -> Result<Value> = module::export, RunsUserCode;
     /// The value, as one more reference to it; or unset for a value that can have no finaliser and hold none.
     Hold(value: &Value) -> Value [ANY | UNSET] = support::hold, Pure;
+    /// As `Hold`, but unset if `value` is `left`, and `left + right` is a list, which then holds all that it does.
+    HoldUnlessJoined(value: &Value, left: &Value, right: &Value) -> Value [ANY | UNSET] = support::hold_unless_joined, Pure;
     /// Does nothing, but is a use, up to which the values stay alive.
     Keep(values: &[Value]) -> () = |_| (), Acts;
     /// Runs the finalisers that are waiting, as any poll does. It ends a statement that may have dropped a value.

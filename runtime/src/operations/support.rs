@@ -61,6 +61,10 @@ pub(super) fn raise_class(name: Name, message: &Value) -> Result<()> {
     Err(Error::new(crate::core::error::builtin_class(name.text()), message.as_text().unwrap_or_default()))
 }
 
+pub(super) fn hold_unless_joined(value: &Value, left: &Value, right: &Value) -> Value {
+    if value.is(left) && left.as_list().is_some() && right.as_list().is_some() { Value::UNSET } else { hold(value) }
+}
+
 pub(super) fn hold(value: &Value) -> Value {
     if value.header().is_some() && value.type_id() > TypeId::LAST_SCALAR { value.clone() } else { Value::UNSET }
 }

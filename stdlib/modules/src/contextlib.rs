@@ -65,7 +65,7 @@ fn exit(this: &Manager, raised: &Value, _: Rest) -> Result<bool> {
 }
 
 static METHODS: &[Builtin] = builtins![
-    enter as "__enter__"(this) [pure],
+    enter as "__enter__"(this) [flow(Flow::Entered)],
     exit as "__exit__"(this, class, rest) [any_user_code],
 ];
 
@@ -115,7 +115,7 @@ fn restore(this: &Redirect, _: Rest) -> Result<()> {
 }
 
 static REDIRECT_METHODS: &[Builtin] = builtins![
-    redirect as "__enter__"(this) [changes(this), program_state],
+    redirect as "__enter__"(this) [changes(this), program_state, flow(Flow::Entered)],
     restore as "__exit__"(this, rest) [changes(this), program_state],
 ];
 

@@ -139,13 +139,13 @@ impl Solver<'_> {
             return self.copy_deeply(&reached);
         }
 
-        // What the call may store, return or pass to a callback.
-        let mut kept = BTreeSet::new();
+        // What the call may store, return or pass to a callback: some arguments whole, and what is within them.
+        let (mut whole, mut kept) = (Vec::new(), BTreeSet::new());
         for (at, argument) in arguments.iter().enumerate().filter(|&(at, _)| descriptor.keeps(role(at))) {
             let takes_items = keeps_only_items(descriptor.flow, at);
             if !takes_items {
                 self.keep([argument]);
-                kept.extend(argument.objects.iter());
+                whole.push(at);
             }
             match moves_whole_items(descriptor.flow) {
                 true if takes_items => kept.extend(self.items(&argument.objects)),
@@ -153,10 +153,13 @@ impl Solver<'_> {
                 false => kept.extend(self.contents(&argument.objects)),
             }
         }
+        let with_whole = |kept: &BTreeSet<Object>, except: Option<usize>| {
+            kept | &union(whole.iter().filter(|&&at| Some(at) != except).map(|&at| &arguments[at]))
+        };
         let mut callbacks = BTreeSet::new();
         if descriptor.user_code >= UserCode::CallsArgument {
             callbacks.extend(union(arguments).into_iter().filter(|it| it.is_function() || *it == Object::Unknown));
-            produced.extend(self.call_arguments(descriptor, arguments, &callbacks, &kept));
+            produced.extend(self.call_arguments(descriptor, arguments, &callbacks, &with_whole(&kept, None)));
         }
         if descriptor.reflection != Reflection::None || !descriptor.needs.is_empty() {
             // It may call a method of an instance by name, or return one.
@@ -176,10 +179,11 @@ impl Solver<'_> {
 
         for (at, argument) in arguments.iter().enumerate() {
             if descriptor.changes(role(at)) {
-                let changed = argument.only(|object| !object.is_function());
-                self.write(&changed, Part::Items, &kept);
+                // No builtin stores an argument in itself.
+                let (changed, stored) = (argument.only(|object| !object.is_function()), with_whole(&kept, Some(at)));
+                self.write(&changed, Part::Items, &stored);
                 if matches!(descriptor.flow, Flow::Updates | Flow::Pop | Flow::SetDefault) {
-                    self.write_through(&changed, &kept);
+                    self.write_through(&changed, &stored);
                 }
             }
         }
@@ -193,7 +197,7 @@ impl Solver<'_> {
             self.finalized.insert(Object::Made(self.position));
         }
         let keeps_any = (0..arguments.len()).any(|at| descriptor.keeps(role(at)));
-        self.result(descriptor, if keeps_any { arguments } else { &[] }, kept, callbacks)
+        self.result(descriptor, if keeps_any { arguments } else { &[] }, with_whole(&kept, None), callbacks)
     }
 
     /// Returns what a call gives, which may hold or be any of `kept`, and may run `callbacks` when it is used.
@@ -204,7 +208,7 @@ impl Solver<'_> {
         mut kept: BTreeSet<Object>,
         mut callbacks: BTreeSet<Object>,
     ) -> BTreeSet<Object> {
-        if matches!(descriptor.flow, Flow::Get | Flow::Pop | Flow::SetDefault) {
+        if matches!(descriptor.flow, Flow::Get | Flow::Pop | Flow::SetDefault | Flow::Entered) {
             self.step.may_return_old_object = true;
             return kept;
         }

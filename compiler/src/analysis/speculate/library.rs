@@ -61,7 +61,7 @@ impl<'p> Speculator<'p> {
         let Some(function) = self.program.tables.descriptor(Const::Heap(constant)) else {
             return self.unknown_call(all);
         };
-        if matches!(function.flow, Flow::Result | Flow::DeepCopy) {
+        if matches!(function.flow, Flow::Result | Flow::DeepCopy | Flow::Entered) {
             self.library_effects(function, &args);
         }
         self.library_result(function, &args.at(0), &args)
@@ -111,7 +111,7 @@ impl<'p> Speculator<'p> {
         match function.flow {
             // An integer of unknown size is left out: a speculation that it is small could fail at every call.
             Flow::Result if function.result.is(Type::SCALAR - Type::INT) => Speculated::of(function.result),
-            Flow::Result | Flow::DeepCopy => Speculated::unknown(),
+            Flow::Result | Flow::DeepCopy | Flow::Entered => Speculated::unknown(),
             Flow::Kind(kind) => Speculated::of(kind),
             Flow::IntLikeArguments => Speculated::int(every().bits.max(USUAL_BITS)),
             Flow::WordInt => Speculated::int(BIG_BITS - 1),

@@ -56,7 +56,9 @@ impl Rewriter for Simplifier<'_, '_> {
                 self.passing(inst.args[1], self.context.facts.shape(Owner::TypeId(type_id))?.fields[index(0)?].check?)
             }
 
-            (Op::Runtime(O::Hold, _), _) if kind.is(Type::SCALAR | Type::UNSET) => Some(editor.constant(Const::UNSET)),
+            (Op::Runtime(O::Hold | O::HoldUnlessJoined, _), _) if kind.is(Type::SCALAR | Type::UNSET) => {
+                Some(editor.constant(Const::UNSET))
+            }
             (Op::Runtime(O::Keep, _), _) if are_constants(editor, &inst.args) => Some(first),
             (Op::Runtime(O::Holding, _), _) if are_constants(editor, &inst.args[1..]) => {
                 Some(editor.constant(Const::UNSET))

@@ -62,7 +62,8 @@ impl<'a> Specializer<'a> {
                 let item = self.emit(Machine::LoadTupleItem, &operands);
                 Some(self.unboxed_if_expected(inst, item))
             }
-            O::Hold => self.hold(args[0]),
+            O::Hold => Some(self.hold(args[0])),
+            O::HoldUnlessJoined if !self.kinds(args[0]).may_be(Type::LIST) => Some(self.hold(args[0])),
             O::Keep => Some(self.keep(inst)),
             O::Finalize => Some(self.finalize()),
             O::MakeTuple => self.allocation(Machine::NewTuple, args),
@@ -226,7 +227,6 @@ impl<'a> Specializer<'a> {
                 kinds(0) & kinds(1) & Type::INT | (kinds(0) | kinds(1)) & Type::FLOAT
             }
             Operation::RangeBound => Type::INT,
-            Operation::Hold => Type::ANY,
             Operation::Truth | Operation::TryTruth | Operation::Call => kinds(0),
             Operation::GetItem | Operation::SetItem if !kinds(1).may_be(Type::INT) => Type::NOTHING,
             Operation::GetItem | Operation::SetItem | Operation::LoopItem => self.possible_storages(inst.args[0]),

@@ -1,14 +1,19 @@
 //! Drops the holds on numbers, and the finalisation after a statement that has turned out to free nothing.
 
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use crate::ssa::{Const, Inst, Op, Region, Repr, Val, ownership};
 
 impl Specializer<'_> {
-    pub(super) fn hold(&mut self, value: Val) -> Option<Val> {
-        let is_unboxed = self.locations[value].is_some_and(|location| location.repr != Repr::Boxed);
-        is_unboxed.then(|| self.b.constant(Const::UNSET))
+    pub(super) fn hold(&mut self, value: Val) -> Val {
+        let value = self.held(value);
+        if self.b.func.repr(value) != Repr::Boxed {
+            return self.b.constant(Const::UNSET);
+        }
+        let expects = if self.wants_inline_paths() { Type::ANY } else { Type::NOTHING };
+        self.emit_expecting(Op::runtime(Operation::Hold), &[value], expects)
     }
 
     /// `Keep` generates no code. It only places the release of what is held.

@@ -17,6 +17,8 @@ pub enum Flow {
     BigInt,
     /// The first argument.
     First,
+    /// The first, or something that it holds, as what `with` binds is.
+    Entered,
     /// A value of the first argument's type, which is a string.
     Text,
     /// A container of that type, whose items are strings.

@@ -77,9 +77,9 @@ pub struct File {
 }
 
 static COMMON_METHODS: &[Builtin] = builtins![
-    read(file, size) [changes(file), io],
-    readline(file, size) [changes(file), io],
-    readlines(file, hint) [changes(file), io],
+    read(file, size) [changes(file), io, keeps_nothing],
+    readline(file, size) [changes(file), io, keeps_nothing],
+    readlines(file, hint) [changes(file), io, keeps_nothing],
     write(file, data) [changes(file), io],
     writelines(file, lines) [changes(file), io],
     seek(file, offset, whence) [changes(file), io],
@@ -93,10 +93,10 @@ static COMMON_METHODS: &[Builtin] = builtins![
     seekable(file) [io],
     fileno(file) [io],
     isatty(file) [io],
-    enter as "__enter__"(file) [io],
+    enter as "__enter__"(file) [io, flow(Flow::Entered)],
     exit as "__exit__"(file, details) [changes(file), io],
     enter as "__iter__"(file) [io],
-    next as "__next__"(file) [changes(file), io],
+    next as "__next__"(file) [changes(file), io, keeps_nothing],
 ];
 
 /// A table of methods, which has those of `$base` and some more.
@@ -115,7 +115,7 @@ pub(crate) static TEXT_METHODS: &[Builtin] = extending![
 
 static BINARY_METHODS: &[Builtin] = extending![
     COMMON_METHODS,
-    read1(file, size) [changes(file), io],
+    read1(file, size) [changes(file), io, keeps_nothing],
     readinto(file, buffer) [changes(file), changes(buffer), io],
     readinto1(file, buffer) [changes(file), changes(buffer), io],
 ];

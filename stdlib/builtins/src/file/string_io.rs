@@ -27,9 +27,9 @@ pub static STRING_IO: TypeObject =
 
 pub(crate) static METHODS: &[Builtin] = builtins![
     getvalue(file) [pure],
-    read(file, size) [changes(file)],
-    readline(file, size) [changes(file)],
-    readlines(file, hint) [changes(file)],
+    read(file, size) [changes(file), keeps_nothing],
+    readline(file, size) [changes(file), keeps_nothing],
+    readlines(file, hint) [changes(file), keeps_nothing],
     write(file, text) [changes(file), keeps_nothing],
     writelines(file, lines) [changes(file)],
     seek(file, position, whence) [changes(file)],
@@ -43,10 +43,10 @@ pub(crate) static METHODS: &[Builtin] = builtins![
     is_able as "seekable"(file) [pure],
     fileno(file) [pure],
     isatty(file) [pure],
-    enter as "__enter__"(file) [pure],
+    enter as "__enter__"(file) [flow(Flow::Entered)],
     exit as "__exit__"(file, details) [changes(file)],
     enter as "__iter__"(file) [pure],
-    next as "__next__"(file) [changes(file)],
+    next as "__next__"(file) [changes(file), keeps_nothing],
     copy as "__copy__"(file) [pure],
 ];
 

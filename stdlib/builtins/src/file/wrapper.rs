@@ -16,7 +16,7 @@ pub static TEXT_IO_WRAPPER: TypeObject = TypeObject::new(
     "_io.TextIOWrapper",
     constructor!(
         wrap as "TextIOWrapper"(; buffer, encoding, errors, newline, line_buffering, write_through)
-        [changes(buffer), io, needs(&["read", "read1", "write", "flush", "close", "seek", "tell", "truncate", "readable", "writable", "seekable", "isatty", "fileno"])]
+        [changes(buffer), io, finalized, needs(&["read", "read1", "write", "flush", "close", "seek", "tell", "truncate", "readable", "writable", "seekable", "isatty", "fileno"])]
     ),
     |value| value.downcast::<File>().is_some_and(|file| file.text().is_some()),
 )

@@ -145,7 +145,7 @@ pub(crate) static VIEW_METHODS: &[Builtin] = builtins![
     tolist(view) [pure],
     hex(view) [pure],
     release(view) [pure],
-    enter as "__enter__"(view) [pure],
+    enter as "__enter__"(view) [flow(Flow::Entered)],
     exit as "__exit__"(view, details) [pure],
 ];
 

@@ -17,7 +17,7 @@ use self::writer::writer;
 library_module! {
     csv,
     functions: builtins![
-        reader(iterable, dialect; ; keywords) [program_state],
+        reader(iterable, dialect; ; keywords) [program_state, makes_stream],
         writer(file, dialect; ; keywords) [program_state, needs(&["write"])],
         register_dialect(name, dialect; ; keywords) [program_state],
         unregister_dialect(; name) [program_state],

@@ -11,7 +11,7 @@ use super::writer::{Writer, writer};
 
 pub(super) static DICT_READER: TypeObject = TypeObject::new(
     "csv.DictReader",
-    constructor!(dict_reader as "DictReader"(; f, fieldnames, restkey, restval, dialect; keywords) [program_state]),
+    constructor!(dict_reader as "DictReader"(; f, fieldnames, restkey, restval, dialect; keywords) [program_state, makes_stream]),
     |value| value.downcast::<DictReader>().is_some(),
 );
 

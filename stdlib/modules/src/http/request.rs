@@ -30,7 +30,7 @@ struct Request {
 struct Chunked(Arc<Mutex<Reply>>);
 
 pub(super) static REQUEST_METHODS: &[Builtin] = builtins![
-    body(request) [changes(request), io],
+    body(request) [changes(request), io, keeps_nothing],
     multipart(request) [changes(request), io],
     respond(request, body, status, content_type) [changes(request), io],
     start_chunked(request, status, content_type) [changes(request), io, finalized],

@@ -17,7 +17,7 @@ library_module! {
     json,
     functions: builtins![
         loads(; s; keywords) [calls(keywords), flow(Flow::Json)],
-        load(; fp; keywords) [changes(fp), io, needs(&["read"]), flow(Flow::Json)],
+        load(; fp; keywords) [changes(fp), io, keeps_nothing, needs(&["read"]), flow(Flow::Json)],
         dumps(; obj; keywords) [calls(keywords)],
         dump(; obj, fp; keywords) [changes(fp), io, needs(&["write"])],
     ],

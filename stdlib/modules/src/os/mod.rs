@@ -64,7 +64,7 @@ static FUNCTIONS: &[Builtin] = builtins![
     umask(mask) [program_state],
     fstat(; fd) [io],
     open(; path, flags, mode; dir_fd) [io],
-    fdopen(; fd, mode, buffering, encoding, errors, newline, closefd, opener) [io],
+    fdopen(; fd, mode, buffering, encoding, errors, newline, closefd, opener) [calls(opener), io, finalized],
     close(; fd) [io],
     read(fd, length) [io],
     write(fd, data) [io],

@@ -48,7 +48,7 @@ fn exit(pipe: &Pipe, _details: Rest) -> Result<()> {
 
 pub(super) static METHODS: &[Builtin] = builtins![
     close(pipe) [changes(pipe), io],
-    enter as "__enter__"(pipe) [pure],
+    enter as "__enter__"(pipe) [flow(Flow::Entered)],
     exit as "__exit__"(pipe, details) [changes(pipe), io],
 ];
 

@@ -37,7 +37,7 @@ pub(super) fn walk(top: PathText, topdown: Option<bool>, onerror: OrNone<Value>,
 struct Scan(SharedRefCell<std::vec::IntoIter<Entry>>);
 
 pub(super) static SCAN_METHODS: &[Builtin] = builtins![
-    enter as "__enter__"(scan) [pure],
+    enter as "__enter__"(scan) [flow(Flow::Entered)],
     close as "__exit__"(scan, exception) [changes(scan), io],
     close(scan, ignored) [changes(scan), io],
 ];

@@ -242,7 +242,7 @@ fn exit(this: &Local, _: catnipc_runtime::Rest) -> Result<()> {
 }
 
 pub(crate) static MANAGER_METHODS: &[Builtin] = builtins![
-    enter as "__enter__"(this) [program_state],
+    enter as "__enter__"(this) [program_state, flow(Flow::Entered)],
     exit as "__exit__"(this, exception) [program_state],
 ];
 
