@@ -6,6 +6,7 @@ mod files;
 mod http;
 mod manual;
 mod python;
+mod strings;
 mod workers;
 
 use std::process::{Command, Output};
