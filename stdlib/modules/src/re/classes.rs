@@ -18,9 +18,11 @@ pub(super) fn characters(first: CodePoint, last: CodePoint) -> Class {
     if first <= last { range(first, last) } else { Class::empty() }
 }
 
-pub(super) fn negated(mut class: Class) -> Class {
-    class.negate();
-    class
+/// `Class::negate` wrongly keeps U+D7FF and U+E000, which lie on either side of the surrogates, if a class has both.
+pub(super) fn negated(class: Class) -> Class {
+    let mut others = range(char::MIN, char::MAX);
+    others.difference(&class);
+    others
 }
 
 pub(super) fn ascii_part(class: &Class) -> Class {
