@@ -5,7 +5,7 @@ use catnipc_runtime::core::program;
 use catnipc_runtime::protocol::format;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::{bytes, complex, decimal};
-use catnipc_runtime::{Tuple, Value};
+use catnipc_runtime::{CodePoint, Text, TextBuf, Tuple, Value};
 
 fn values() -> Vec<Value> {
     let numbers = [0, -1_234_567, 0x10_ffff, i64::MIN].map(Value::from).into_iter();
@@ -26,8 +26,10 @@ libfuzzer_sys::fuzz_target!(init: program::install_empty(&catnipc_stdlib::LIBRAR
     if has_vast_width(text) {
         return;
     }
+    // `&str` holds no surrogate, so one character stands for it.
+    let text = &*Text::new(text).replace('§', CodePoint::from(0xdc80));
     for value in values() {
-        let _ = format::write_field(&value, text, &mut String::new());
+        let _ = format::write_field(&value, text, &mut TextBuf::new());
         let positional = [value.clone(), Value::from(7_i64), value.clone()];
         let _ = format::fill_template(text, Some(&positional), &|_| Ok(value.clone()));
         let mapping = Dict::from_pairs([("a".into(), value.clone())].into_iter()).unwrap().into();

@@ -88,7 +88,7 @@ fn unescape<T: Decoded>(source: &SourceFile, span: Span, keep_unknown: bool) -> 
             Some((code, _)) => match char::from_u32(code) {
                 Some(character) => decoded.push_escaped(character),
                 None => {
-                    let hint = r"write the whole code point, up to `\U0010FFFF`, and not its surrogates";
+                    let hint = r"write the whole code point, up to `\U0010FFFF`; `chr` makes a lone surrogate";
                     return refuse(format!("`{}` is not a Unicode character", &rest[..len]), place, hint);
                 }
             },
