@@ -64,6 +64,7 @@ fn a_function_that_escapes_links_everything() {
         "convert = str\nconvert(bytes(1), argv[1])",
         "list(map(bytes, argv, argv))",
         "list(map('a'.encode, argv))",
+        "argv.['a'.encode]",
         "[open][0]('a', encoding=argv[1])",
         "import('functools')\nfunctools.partial(open, encoding=argv[1])('a')",
         "import('io', 'open:start')\nstart('a', encoding=argv[1])",

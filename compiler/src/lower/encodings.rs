@@ -50,8 +50,10 @@ impl<'a> Search<'a> {
         self.visit_parts(expr);
     }
 
-    /// Visits an expression whose value, with the items written in it, is not kept and is given no encoding.
+    /// Visits an expression whose value, with the items written in it, is not kept, and is given one argument at most.
     fn visit_confined(&mut self, expr: &Expr) {
+        // That argument can be an encoding only for a bound method, such as `data.decode`.
+        self.found.has_escaped |= self.converters_in(expr).iter().any(|converter| converter.is_method);
         match &expr.kind {
             ExprKind::Collection { .. } => expr.for_each_child(|item| self.visit_confined(item)),
             _ => self.visit_parts(expr),
@@ -83,7 +85,7 @@ impl<'a> Search<'a> {
                 if let Broadcast::Map(BroadcastOp::Expr(function)) = &**broadcast =>
             {
                 self.visit(target);
-                self.visit_parts(function);
+                self.visit_confined(function);
             }
             ExprKind::Import(import) if let ImportForm::Names(names) = &import.form => {
                 let mut renamed = names.iter().filter(|(name, global)| *name != self.hir.globals[*global].name);

@@ -34,7 +34,8 @@ def outcome(item, encoding, errors):
             return item.encode(encoding, errors)
         return item.decode(encoding, errors).encode("utf-8", "surrogatepass")
     except (UnicodeError, LookupError, TypeError) as error:
-        return str(error).encode()
+        # Before 3.12, Python wraps some errors in another that names the codec.
+        return str(error.__cause__ or error).encode()
 
 
 def check(group, items, encodings, handlers=("strict",)):
