@@ -109,7 +109,7 @@ impl Codec {
     }
 
     /// Whether this is UTF-16 or UTF-32.
-    pub fn is_wide(self) -> bool {
+    fn is_wide(self) -> bool {
         matches!(self, Codec::Wide(_) | Codec::Utf16 | Codec::Utf32)
     }
 
@@ -134,7 +134,7 @@ impl Codec {
     }
 
     /// For a text that starts with `data`: the codec after its byte order mark, and the length of that mark.
-    pub fn read_mark(self, data: &[u8]) -> (Codec, usize) {
+    fn read_mark(self, data: &[u8]) -> (Codec, usize) {
         match (self, data) {
             (Codec::Utf16, [0xfe, 0xff, ..]) => (Codec::Wide(Wide::UTF16_BE), 2),
             (Codec::Utf32, [0, 0, 0xfe, 0xff, ..]) => (Codec::Wide(Wide::UTF32_BE), 4),

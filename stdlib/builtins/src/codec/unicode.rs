@@ -47,13 +47,9 @@ impl Wide {
         }
     }
 
-    pub fn unit_bytes(self) -> usize {
-        self.unit_bytes.into()
-    }
-
     /// The code unit that `data` starts with.
     #[inline]
-    pub fn first_unit(self, data: &[u8]) -> Option<u32> {
+    fn first_unit(self, data: &[u8]) -> Option<u32> {
         Some(match self {
             Wide::UTF16_LE => u16::from_le_bytes(*data.first_chunk()?).into(),
             Wide::UTF16_BE => u16::from_be_bytes(*data.first_chunk()?).into(),
@@ -65,7 +61,7 @@ impl Wide {
     #[inline]
     pub(super) fn step(self, data: &[u8], passes_surrogates: bool) -> Step {
         let Some(unit) = self.first_unit(data) else { return Err(Fault::Unfinished(data.len(), "truncated data")) };
-        let size = self.unit_bytes();
+        let size = usize::from(self.unit_bytes);
         let fault = match (size, unit) {
             (_, ..0xd800 | 0xe000..0x11_0000) => return Ok((unit, size)),
             (_, 0x11_0000..) => return Err(Fault::Illegal(size, "code point not in range(0x110000)")),
