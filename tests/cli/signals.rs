@@ -198,6 +198,15 @@ fn workers_unwind_and_keep_their_writes() {
 }
 
 #[test]
+fn a_process_worker_stops_within_python() {
+    each_run("python", POOLS[1], &["interrupt", "workers"], |mut run| {
+        run.expect("ready workers");
+        run.send(SIGINT);
+        assert_eq!(run.end(), (None, "stopped workers\ndone\n".into(), String::new()));
+    });
+}
+
+#[test]
 fn a_handler_runs_once_during_a_broadcast_and_may_stop_it() {
     for pool in POOLS {
         each_run("workers", pool, &["loop"], |mut run| {

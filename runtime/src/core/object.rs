@@ -66,8 +66,8 @@ pub trait Object: Any + Trace {
         None
     }
 
-    /// The number of a value whose type derives from `int`, such as `signal.SIGINT`.
-    fn as_integer(&self) -> Option<i64> {
+    /// The plain integer of a value whose type derives from `int`, such as `signal.SIGINT`.
+    fn as_integer(&self) -> Option<&Value> {
         None
     }
 

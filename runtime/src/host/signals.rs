@@ -152,12 +152,12 @@ fn receive(delivery: &Delivery) {
         // The threads of the runtime are hidden, so only the main thread's mask counts.
         return signals::send_to_thread(threads::main_id(), signal);
     }
-    delivery.pass_on();
+    delivery.pass_on_as(signal);
     match disposition {
         Disposition::Default if ENDING_SIGNALS.contains(&signal) => termination::request(signal),
         Disposition::Default | Disposition::Ignore => {}
         Disposition::Interrupt => {
-            if main.has(Request::KeyboardInterrupt) {
+            if main.has(Request::KeyboardInterrupt) || threads::are_workers_stopped() {
                 termination::give_ultimatum();
             }
             HAS_RAISED.store(false, Ordering::SeqCst);
@@ -180,6 +180,8 @@ fn receive_in_worker(delivery: &Delivery) -> bool {
     let stop = || {
         if !IS_STOPPED_WORKER.swap(true, Ordering::SeqCst) {
             threads::main().inspect(|main| main.request(Request::Stop));
+            // The worker may be within Python, which only Ctrl-C can stop.
+            (disposition(SIGINT) == Disposition::Interrupt).then(|| delivery.pass_on_as(SIGINT));
         }
     };
     let (signal, is_from_parent) = (delivery.signal, delivery.sender() == Some(parent_id()));
@@ -210,6 +212,9 @@ fn raise_keyboard_interrupt() -> Result<()> {
 /// For Python, which has seen Ctrl-C too: returns whether it is the one to raise `KeyboardInterrupt`. Only the main
 /// thread calls it.
 pub fn claim_keyboard_interrupt() -> bool {
+    if is_stopped_worker() {
+        return interrupt::withdraw(Request::Stop);
+    }
     interrupt::withdraw(Request::KeyboardInterrupt);
     termination::withdraw_ultimatum();
     !HAS_RAISED.swap(false, Ordering::SeqCst)

@@ -19,10 +19,10 @@ pub fn of(value: &Value) -> Option<&dyn Foreign> {
     }
 }
 
-/// See [`Foreign::stand_in`].
+/// See [`Foreign::stand_in`]. An object of the library may have one too: see [`Object::as_integer`].
 #[cold]
 pub fn stand_in(value: &Value) -> Option<&Value> {
-    of(value)?.stand_in()
+    of(value).map_or_else(|| value.as_object()?.as_integer(), Foreign::stand_in)
 }
 
 /// The value itself, or the plain string of an object whose type derives from `str`, such as a member of a `StrEnum`.

@@ -25,7 +25,7 @@ pub(crate) enum Action {
     Ignore,
     /// It runs the function that was given to [`receive_with`].
     Receive,
-    /// The same, but the function can [`Delivery::pass_on`] the signal.
+    /// The same, but the function can pass the signal on: see [`Delivery::pass_on_as`].
     Share,
 }
 
@@ -74,13 +74,13 @@ impl Delivery {
         matches!(self.info().si_code, libc::SI_USER | libc::SI_TKILL).then(|| unsafe { self.info().si_pid() } as u32)
     }
 
-    /// Runs the handler that was there before ours, such as Python's.
-    pub fn pass_on(&self) {
-        let replaced = REPLACED[self.signal as usize].load(Ordering::SeqCst);
+    /// Runs the handler that `signal` had before ours, such as Python's.
+    pub fn pass_on_as(&self, signal: i32) {
+        let replaced = REPLACED[signal as usize].load(Ordering::SeqCst);
         if replaced != 0 {
             // SAFETY: it was installed as a handler. The system too gives three arguments to a handler that takes one.
             let handler = unsafe { mem::transmute::<usize, Handler>(replaced) };
-            handler(self.signal, self.info, self.context);
+            handler(signal, self.info, self.context);
         }
     }
 }

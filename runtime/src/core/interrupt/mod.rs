@@ -140,8 +140,8 @@ pub fn request(request: Request) {
 
 /// Withdraws a request of the current thread, whose work has been done some other way.
 #[inline]
-pub fn withdraw(request: Request) {
-    context().interrupts.take(request);
+pub fn withdraw(request: Request) -> bool {
+    context().interrupts.take(request)
 }
 
 /// Whether the current thread has a request to serve.

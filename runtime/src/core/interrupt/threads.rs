@@ -48,7 +48,9 @@ pub(crate) fn become_main() {
     MAIN_ID.store(signals::thread_id(), Ordering::SeqCst);
     WANTS_LOCK.store(false, Ordering::SeqCst);
     disband();
-    [Request::Terminate, Request::Stop, Request::KeyboardInterrupt, Request::Signal].into_iter().for_each(withdraw);
+    [Request::Terminate, Request::Stop, Request::KeyboardInterrupt, Request::Signal]
+        .into_iter()
+        .for_each(|it| _ = withdraw(it));
 }
 
 pub(crate) fn main() -> Option<&'static Interrupts> {
@@ -81,11 +83,15 @@ pub(crate) fn stop_workers() {
     }
 }
 
+pub(crate) fn are_workers_stopped() -> bool {
+    IS_STOPPED.load(Ordering::SeqCst)
+}
+
 /// Stops the workers because serving a signal has raised `error`, unless they are unwinding already.
 pub(crate) fn stop_workers_for(error: &Error) {
     if HAS_TEAM.load(Ordering::SeqCst) {
         *lock(&REASON) = Some(error.clone());
-        if !IS_STOPPED.load(Ordering::SeqCst) {
+        if !are_workers_stopped() {
             stop_workers();
         }
     }
@@ -157,7 +163,7 @@ impl Team {
     /// Whether no more items are to start.
     #[inline]
     pub fn is_stopped(&self) -> bool {
-        IS_STOPPED.load(Ordering::SeqCst)
+        are_workers_stopped()
     }
 
     /// The error for which the team was stopped, if it was.

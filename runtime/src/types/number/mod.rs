@@ -35,7 +35,7 @@ impl<'a> Integer<'a> {
             View::Int(n) => Some(Integer::Small(n)),
             View::Bool(truth) => Some(Integer::Small(truth.into())),
             View::Big(n) => Some(Integer::Big(n)),
-            View::Object(object) => object.as_integer().map(Integer::Small),
+            View::Object(object) => object.as_integer()?.as_int().map(Integer::Small),
             _ => None,
         }
     }

@@ -61,6 +61,7 @@ fn new_int(x: Option<&Value>, base: Option<Integer>) -> Result<Value> {
     };
     match (base, x.view()) {
         (None, View::Bool(_) | View::Int(_) | View::Big(_)) => number::to_integer(x),
+        (None, View::Object(object)) if let Some(plain) = object.as_integer() => Ok(plain.clone()),
         (None, View::Float(x)) => number::truncate(x),
         (None, _) => read_int(x, 10)
             .or_else(|| decimal::truncate(x))

@@ -155,6 +155,7 @@ impl Encoder<'_> {
             View::None => self.word.push_str("null"),
             View::Bool(truth) => self.word.push_str(if truth { "true" } else { "false" }),
             View::Int(_) | View::Big(_) => number::write_int(value, &mut self.word)?,
+            View::Object(object) if let Some(plain) = object.as_integer() => number::write_int(plain, &mut self.word)?,
             View::Float(x) if x.is_finite() => text::write_float(x, &mut self.word),
             View::Float(_) if !self.options.allows_nan => {
                 let shown = text::repr(value)?;

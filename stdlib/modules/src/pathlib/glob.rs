@@ -3,6 +3,7 @@
 use catnipc_builtins::filesystem::{PathText, names, status};
 use catnipc_runtime::core::context::check_stack;
 use catnipc_runtime::core::error::OS_ERROR;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::protocol::iter;
 use catnipc_runtime::{CodePoint, Error, List, OrNone, Result, Text, Value};
 
@@ -146,6 +147,7 @@ impl Search {
     /// Finds what `patterns` lead to from `path`.
     fn select(&mut self, path: &PathText, patterns: &[&Text]) -> Result<()> {
         check_stack()?;
+        interrupt::poll()?;
         match patterns {
             [] => {
                 if if self.wants_folders { status::is_folder(path) } else { status::passes(path, false, |_| true) } {

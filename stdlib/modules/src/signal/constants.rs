@@ -54,7 +54,7 @@ impl Enumeration {
     }
 
     fn members(self) -> Value {
-        let member = |(name, number)| Value::object(Constant { owner: self, name, number });
+        let member = |(name, number)| Value::object(Constant { owner: self, name, number: Value::from(number) });
         VALUES[self as usize].get_or_make(|| Tuple::from_vec(self.rows().into_iter().map(member).collect()))
     }
 
@@ -69,7 +69,7 @@ impl Enumeration {
 
     fn equal_to(self, value: &Value) -> Option<Value> {
         let number = Integer::of(value)?.saturated();
-        self.find(|member| i64::from(member.number) == number)
+        self.find(|member| member.number.as_int() == Some(number))
     }
 
     /// The member of a name that it has.
@@ -92,11 +92,11 @@ impl Enumeration {
 
 /// A member of an enumeration.
 #[derive(Trace)]
-#[trace(skip)]
 struct Constant {
     owner: Enumeration,
+    #[trace(skip)]
     name: &'static str,
-    number: i32,
+    number: Value,
 }
 
 impl Object for Constant {
@@ -108,8 +108,8 @@ impl Object for Constant {
         "int".into()
     }
 
-    fn as_integer(&self) -> Option<i64> {
-        Some(self.number.into())
+    fn as_integer(&self) -> Option<&Value> {
+        Some(&self.number)
     }
 
     fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
@@ -120,25 +120,25 @@ impl Object for Constant {
     }
 
     fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
-        text::write_str(&self.number.into(), out)
+        text::write_str(&self.number, out)
     }
 
     fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
-        Some(format::write_field(&self.number.into(), spec, out))
+        Some(format::write_field(&self.number, spec, out))
     }
 
     fn truth(&self) -> bool {
-        self.number != 0
+        self.number.as_int() != Some(0)
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(hash::hash(&self.number.into()))
+        Some(hash::hash(&self.number))
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         match name.text() {
             "name" => Some(Ok(self.name.into())),
-            "value" => Some(Ok(self.number.into())),
+            "value" => Some(Ok(self.number.clone())),
             _ => None,
         }
     }
