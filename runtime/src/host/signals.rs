@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use super::termination;
 use crate::core::interrupt::{self, Request, threads};
-use crate::protocol::foreign;
 use crate::sys::signals::{self, Action, COUNT, Delivery, INTERNAL, SIGHUP, SIGINT, SIGPIPE, SIGTERM};
 use crate::sys::wait;
 use crate::{Error, Result};
@@ -41,6 +40,7 @@ static ARRIVED: AtomicU64 = AtomicU64::new(0);
 /// How many times the main thread has gone to run handlers.
 static ROUNDS: AtomicU64 = AtomicU64::new(0);
 static HANDLE: OnceLock<fn(i32) -> Result<()>> = OnceLock::new();
+static HANDLE_FOREIGN: OnceLock<fn() -> Result<()>> = OnceLock::new();
 /// Whether the runtime has raised `KeyboardInterrupt` for the last signal that called for one.
 static HAS_RAISED: AtomicBool = AtomicBool::new(false);
 /// Whether this is a process worker that has been told to stop.
@@ -105,6 +105,11 @@ pub fn is_main_thread() -> bool {
 /// Registers the function that runs the program's handler for a signal.
 pub fn handle_with(handle: fn(i32) -> Result<()>) {
     HANDLE.get_or_init(|| handle);
+}
+
+/// Registers the function that has Python run its handlers.
+pub fn handle_foreign_with(handle: fn() -> Result<()>) {
+    HANDLE_FOREIGN.get_or_init(|| handle);
 }
 
 fn disposition(signal: i32) -> Disposition {
@@ -239,7 +244,7 @@ fn run_handlers() -> Result<()> {
         let signal = bit as i32 + 1;
         let outcome = match (disposition(signal), HANDLE.get()) {
             (Disposition::Handle, Some(handle)) => handle(signal),
-            (Disposition::Foreign, _) => foreign::tell("run_signal_handlers", &[]),
+            (Disposition::Foreign, _) => HANDLE_FOREIGN.get().map_or(Ok(()), |handle| handle()),
             _ => Ok(()),
         };
         if let Err(error) = outcome {

@@ -7,7 +7,7 @@ use catnipc_runtime::host::termination;
 
 use super::ffi::{self, Gil, Hook};
 use super::glue::{ask, glue};
-use super::{interpreter, lock_order};
+use super::{apply, interpreter, lock_order};
 
 /// Python's handlers run while Catnip code does. In a program, Python also takes on the program's defaults.
 pub fn share(gil: Gil) -> Result<()> {
@@ -18,6 +18,7 @@ pub fn share(gil: Gil) -> Result<()> {
     // Python takes the thread that started it for its main one, and runs handlers only there.
     let is_main = if is_program { signals::is_main_thread() } else { signals::listen_if_first_thread() };
     if is_main {
+        signals::handle_foreign_with(|| apply("run_signal_handlers", &[]).map(drop));
         let hooks: [Hook; 3] = [follow, claim_interrupt, terminate];
         let [follow, claim, terminate] = hooks.map(|hook| gil.hook(hook, &glue().module_name));
         ask(gil, "share_signals", [&gil.bool(is_program), &follow?, &claim?, &terminate?])?;
