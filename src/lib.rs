@@ -23,6 +23,7 @@ mod phases;
 mod python;
 mod report;
 
+pub use catnipc_runtime::core::heap::Allocator;
 pub use catnipc_syntax::diagnostic::Severity;
 
 pub use crate::api::{Backend, Diagnostic, Error, Script};

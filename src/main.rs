@@ -2,8 +2,7 @@
 
 #[cfg(not(feature = "visible-objects"))]
 #[global_allocator]
-static ALLOCATOR: catnipc_runtime::core::heap::Allocator<mimalloc::MiMalloc> =
-    catnipc_runtime::core::heap::Allocator(mimalloc::MiMalloc);
+static ALLOCATOR: catnipc::Allocator = catnipc::Allocator;
 
 fn main() -> std::process::ExitCode {
     catnipc::main()

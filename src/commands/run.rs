@@ -11,6 +11,7 @@ use std::process::Command;
 
 use catnipc_abi::suggest::did_you_mean;
 use catnipc_frontend::hir;
+use catnipc_runtime::sys::postponed::Postponed;
 use catnipc_runtime::types::os_error::reason;
 use catnipc_targets::link::{LinkOptions, write_atomically};
 use catnipc_targets::target::Target;
@@ -97,6 +98,7 @@ fn read_script(path: &Path) -> Result<Input> {
 
 /// A file that is already deleted, since nothing will be left of this process to delete it.
 fn nameless_copy(executable: &[u8]) -> io::Result<File> {
+    let _signals = Postponed::begin();
     let folder = tempfile::Builder::new().prefix("catnipc-").tempdir()?;
     let path = folder.path().join("program");
     write_atomically(&path, executable, true)?;

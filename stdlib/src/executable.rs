@@ -17,8 +17,7 @@ use crate::linked;
 
 #[cfg(not(feature = "visible-objects"))]
 #[global_allocator]
-static ALLOCATOR: catnipc_runtime::core::heap::Allocator<mimalloc::MiMalloc> =
-    catnipc_runtime::core::heap::Allocator(mimalloc::MiMalloc);
+static ALLOCATOR: catnipc_runtime::core::heap::Allocator = catnipc_runtime::core::heap::Allocator;
 
 static GLOBALS: AtomicPtr<Value> = AtomicPtr::new(std::ptr::null_mut());
 

@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use catnipc_runtime::sys::postponed::Postponed;
 use catnipc_runtime::types::os_error::reason;
 
 use crate::target::Target;
@@ -31,6 +32,7 @@ pub fn link(object: &[u8], runtime: &[u8], target: &Target, options: &LinkOption
         let folder = std::env::temp_dir();
         format!("cannot use the temporary folder {}: {}; TMPDIR names another", folder.display(), reason(&error))
     };
+    let signals = Postponed::begin();
     let folder = tempfile::Builder::new().prefix("catnipc-").tempdir().map_err(scratch_failed)?;
     let [object_path, runtime_path, output] =
         ["program.o", "libcatnip.a", "program"].map(|name| folder.path().join(name));
@@ -40,7 +42,8 @@ pub fn link(object: &[u8], runtime: &[u8], target: &Target, options: &LinkOption
     let attempt = |linker_flags: &[OsString]| {
         let mut command = Command::new(&compiler);
         command.args(linker_flags).args([&object_path, &runtime_path]).args(flags(target, options));
-        let ran = command.arg("-o").arg(&output).stdin(Stdio::null()).output();
+        // The C compiler's own temporary files go with ours.
+        let ran = signals.output_of(command.arg("-o").arg(&output).env("TMPDIR", folder.path()).stdin(Stdio::null()));
         let ran = ran.map_err(|error| cannot_start(&compiler, &error, target))?;
         if !ran.status.success() {
             let said = String::from_utf8_lossy(&ran.stderr);
@@ -133,6 +136,7 @@ pub fn write_atomically(path: &Path, contents: &[u8], executable: bool) -> io::R
     // `tempfile` would add the name of its own file to the error.
     fs::metadata(folder)?;
     let permissions = Permissions::from_mode(if executable { 0o777 } else { 0o666 });
+    let _signals = Postponed::begin();
     let mut file = tempfile::Builder::new().prefix(".catnipc-").permissions(permissions).tempfile_in(folder)?;
     file.as_file_mut().write_all(contents)?;
     file.into_temp_path().persist(&path).map_err(|failure| failure.error)

@@ -1,6 +1,8 @@
 //! The `catnipc` command, as a user at a shell meets it.
 
 mod codec_tables;
+mod interrupted_builds;
+mod memory;
 mod outputs;
 mod signals;
 

@@ -9,8 +9,8 @@ use std::slice;
 
 use catnipc_compiler::ssa::Const;
 use catnipc_runtime::core::context::{Context, check_stack};
-use catnipc_runtime::core::heap;
 use catnipc_runtime::core::program::{Program, program};
+use catnipc_runtime::core::{depth, heap};
 use catnipc_runtime::protocol::call::{self, Held, Holds};
 use catnipc_runtime::protocol::constant;
 use catnipc_runtime::{Error, Result, Value, program_local};
@@ -18,12 +18,6 @@ use catnipc_runtime::{Error, Result, Value, program_local};
 use super::bytecode::{Address, Bytecode, Operand, Routine, Static};
 use super::{calls, dispatch};
 
-/// What all the stacks of a thread may cost, beyond which a call raises `RecursionError`.
-const BUDGET_BYTES: usize = 768 << 20;
-/// The cost of a call besides its registers. It allows for the objects that they hold.
-const CALL_BYTES: usize = 128;
-/// The cost of a stack besides its calls. It allows for the Rust frames that lead to it.
-const STACK_BYTES: usize = 512;
 /// How many stacks are kept for reuse, and the most registers that such a one has.
 const SPARE_STACKS: usize = 64;
 const SPARE_REGISTERS: usize = 1 << 12;
@@ -39,6 +33,7 @@ pub(super) struct Loaded {
 /// The stacks of one thread.
 struct Stacks {
     spare: RefCell<Vec<Stack>>,
+    /// The bytes that they take.
     spent: Cell<usize>,
 }
 
@@ -259,9 +254,12 @@ impl Frames {
         let Stack { values, links, cost, .. } = &mut self.stack;
         let [base, top] = [self.base, self.top].map(|at| (at.addr() - values.as_ptr().addr()) / size_of::<Value>());
         let length = top + room + top / 16;
-        let new_cost = STACK_BYTES + length * size_of::<Value>() + links.len() * CALL_BYTES;
+        let new_cost = length * size_of::<Value>() + size_of_val(&links[..]);
         let spent = STACKS.with(|stacks| stacks.spent.get()) - *cost + new_cost;
-        let has_room = spent <= BUDGET_BYTES && heap::reserve(values, length - values.len()).is_ok();
+        // A frame has at least one register, so the new ones need no more links than this.
+        let has_room = spent + depth::stack_bytes() <= depth::MOST_STACK_BYTES
+            && (links.len() <= depth::ASSURED_CALLS || depth::is_process_small())
+            && heap::reserve(links, length - top).and_then(|()| heap::reserve(values, length - values.len())).is_ok();
         if has_room {
             values.resize(length, Value::NONE);
             *cost = new_cost;

@@ -7,11 +7,12 @@ use std::ptr;
 
 use catnipc_abi::layout::{MAX_BLOCK_WORDS, word};
 
+use crate::Result;
+use crate::core::depth;
 use crate::core::heap::{self, Header};
 use crate::core::interrupt::Interrupts;
 use crate::core::sync::DeferredRefcount;
 use crate::sys::stack;
-use crate::{Error, Result};
 
 /// The most values in a frame state, which optimised code passes to its baseline version when it deoptimises.
 pub const FRAME_STATE_WORDS: usize = 256;
@@ -90,8 +91,8 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
         return work();
     }
     let outer_limit = context().interrupts.true_stack_limit();
-    let result = stack::switch(|limit| {
-        context().interrupts.set_stack_limit(limit);
+    let result = stack::switch(|| {
+        depth::take_step();
         work()
     });
     context().interrupts.set_stack_limit(outer_limit);
@@ -103,5 +104,5 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
 pub fn check_stack() -> Result<()> {
     let here = 0u8;
     let limit = context().interrupts.true_stack_limit();
-    if ptr::from_ref(&here).addr() < limit { Err(Error::stack_exhausted()) } else { Ok(()) }
+    if ptr::from_ref(&here).addr() < limit { depth::deepen() } else { Ok(()) }
 }

@@ -11,6 +11,7 @@ use catnipc_abi::text::{Text, TextBuf, Unencodable};
 
 use crate::core::foreign::Origin;
 use crate::core::serialize::{Deserializer, Serialize, Serializer};
+use crate::core::trail::Trail;
 use crate::serialize_data;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -46,8 +47,7 @@ pub struct Error(Box<Raised>);
 struct Raised {
     cause: Cause,
     message: TextBuf,
-    /// Innermost first.
-    locations: Vec<LocationId>,
+    trail: Trail,
     /// A name that was not found, and those that it was looked for among.
     search: Option<(&'static str, Vec<Cow<'static, str>>)>,
     origin: Option<Arc<Origin>>,
@@ -79,22 +79,29 @@ impl Serialize for Raised {
     /// Python's own exception object stays in its process; only its texts travel.
     fn serialize(&self, to: &mut Serializer) {
         let texts = self.origin.as_ref().map(|origin| (origin.frames.clone(), origin.advice.clone()));
-        to.put(&self.cause).put(&self.message).put(&self.locations).put(&self.search).put(&texts);
+        to.put(&self.cause).put(&self.message).put(&self.trail).put(&self.search).put(&texts);
         to.put(&self.unconverted.as_deref().cloned());
     }
 
     fn deserialize(from: &mut Deserializer) -> Raised {
-        let (cause, message, locations, search) = (from.take(), from.take(), from.take(), from.take());
+        let (cause, message, trail, search) = (from.take(), from.take(), from.take(), from.take());
         let texts: Option<(String, String)> = from.take();
         let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));
-        Raised { cause, message, locations, search, origin, unconverted: from.take::<Option<_>>().map(Arc::new) }
+        Raised { cause, message, trail, search, origin, unconverted: from.take::<Option<_>>().map(Arc::new) }
     }
 }
 
 impl Error {
     #[cold]
     pub fn with_cause(cause: Cause, message: TextBuf) -> Error {
-        Error(Box::new(Raised { cause, message, locations: Vec::new(), search: None, origin: None, unconverted: None }))
+        Error(Box::new(Raised {
+            cause,
+            message,
+            trail: Trail::default(),
+            search: None,
+            origin: None,
+            unconverted: None,
+        }))
     }
 
     #[cold]
@@ -180,11 +187,11 @@ impl Error {
 
     /// Adds a source location to the traceback.
     pub fn pass_through(&mut self, location: LocationId) {
-        self.0.locations.push(location);
+        self.0.trail.push(location);
     }
 
-    pub fn locations(&self) -> &[LocationId] {
-        &self.0.locations
+    pub fn trail(&self) -> &Trail {
+        &self.0.trail
     }
 }
 

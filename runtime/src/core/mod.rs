@@ -3,6 +3,7 @@
 pub(crate) mod builtin;
 pub(crate) mod call;
 pub mod context;
+pub mod depth;
 pub mod error;
 pub mod exit;
 pub(crate) mod foreign;
@@ -15,5 +16,6 @@ pub(crate) mod repr;
 pub mod serialize;
 pub mod sync;
 pub mod trace;
+pub mod trail;
 pub mod user_code;
 pub(crate) mod value;

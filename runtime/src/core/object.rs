@@ -220,6 +220,7 @@ impl Value {
     pub fn object<T: Object>(contents: T) -> Value {
         const { assert!(align_of::<T>() <= align_of::<u64>(), "box a field that needs more alignment") };
         assert!(T::header_type_id(Sealed).is_rust_object());
+        heap::collect_if_due();
         let object =
             heap::allocate(T::header_type_id(Sealed), (PAYLOAD as usize + size_of::<T>()).div_ceil(size_of::<u64>()));
         // SAFETY: the block has room for the pointer and the payload, which complete the object.

@@ -78,6 +78,7 @@ impl Program {
     pub unsafe fn install(self) {
         let names = RunningNames::new(&self.metadata.names);
         Box::leak(Box::new(Running { program: self, names })).adopt();
+        crate::core::heap::shortage::take_reserve();
     }
 }
 

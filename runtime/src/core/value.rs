@@ -353,7 +353,11 @@ impl From<IBig> for Value {
     /// Each integer has one form, the smallest that holds it.
     #[inline]
     fn from(n: IBig) -> Value {
-        i64::try_from(&n).map_or_else(|_| boxed(TypeId::BIG_INT, n), Value::from)
+        if let Ok(small) = i64::try_from(&n) {
+            return small.into();
+        }
+        heap::collect_if_due();
+        boxed(TypeId::BIG_INT, n)
     }
 }
 

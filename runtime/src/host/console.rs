@@ -45,9 +45,13 @@ pub fn redirect(host: Host) {
     flush_on_abort();
 }
 
-/// Keeps what was printed if the program runs out of memory.
+/// Keeps what was written if the program runs out of memory. The request that fails may come from a stream in use.
 pub(crate) fn flush_on_abort() {
-    exit::before_abort(|| _ = finish());
+    exit::before_abort(|| {
+        if super::termination::save() {
+            let _ = finish();
+        }
+    });
 }
 
 type Flush = fn() -> Result<()>;

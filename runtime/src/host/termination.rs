@@ -112,7 +112,7 @@ pub(super) fn receive_tick(delivery: &Delivery) -> bool {
 }
 
 /// Returns whether every buffer has been written out.
-fn save() -> bool {
+pub(super) fn save() -> bool {
     let has_saved_files = SAVE_FILES.get().is_none_or(|save| save());
     console::save() && has_saved_files
 }

@@ -6,6 +6,7 @@ use catnipc_abi::metadata::Metadata;
 use crate::Error;
 use crate::core::error::{MODULE_NOT_FOUND_ERROR, NAME_ERROR};
 use crate::core::program::program;
+use crate::core::trail::Omission;
 
 /// The longest cycle of calls that is recognised as a recursion.
 const LONGEST_CYCLE: usize = 8;
@@ -25,20 +26,28 @@ struct Frame {
 enum Line<F> {
     Frame(F),
     Repeated { lines: usize, times: usize },
+    Omitted(usize),
+}
+
+/// Frames that the trail has not kept.
+struct Gap {
+    /// The index of the frame that follows them.
+    at: usize,
+    frames: usize,
+    /// If they are whole turns of a cycle, its length in frames.
+    cycle: Option<usize>,
 }
 
 pub fn render(error: &Error) -> String {
     let metadata = &program().metadata;
-    let frames = frames(error, metadata);
-    let lines = fold(&frames);
-    let show = |lines: &[Line<Frame>]| lines.iter().map(|line| describe(line, metadata)).collect::<String>();
-    let calls = match lines.len().checked_sub(2 * END_LINES) {
-        None | Some(0 | 1) => show(&lines),
-        Some(left_out) => {
-            let (first, last) = (show(&lines[..END_LINES]), show(&lines[END_LINES + left_out..]));
-            format!("{first}  [{left_out} more lines]\n{last}")
-        }
-    };
+    let (frames, gaps) = frames(error, metadata);
+    let mut lines = fold(&frames, &gaps);
+    if lines.len() > 2 * END_LINES + 1 {
+        let middle = lines.drain(END_LINES..lines.len() - END_LINES);
+        let left_out = middle.map(|line| if let Line::Omitted(lines) = line { lines } else { 1 }).sum();
+        lines.insert(END_LINES, Line::Omitted(left_out));
+    }
+    let calls: String = lines.iter().map(|line| describe(line, metadata)).collect();
     let heading = if lines.is_empty() { "" } else { "Traceback (most recent call last):\n" };
     let (inner_calls, advice) = error.origin().map_or(("", ""), |origin| (&origin.frames, &origin.advice));
     let suggestion = error.suggestion().or_else(|| foreseen(error, frames.last()?, metadata));
@@ -57,35 +66,53 @@ fn foreseen(error: &Error, innermost: &Frame, metadata: &Metadata) -> Option<Str
 }
 
 /// Outermost first, with the calls that were inlined.
-fn frames(error: &Error, metadata: &Metadata) -> Vec<Frame> {
-    let location = |id: LocationId| &metadata.locations[id];
+fn frames(error: &Error, metadata: &Metadata) -> (Vec<Frame>, Vec<Gap>) {
+    let (location, kept) = (|id: LocationId| &metadata.locations[id], error.trail().locations());
     let with_callers = |&id: &LocationId| std::iter::successors(Some(location(id)), |inner| inner.caller.map(location));
-    let locations = error.locations().iter().flat_map(with_callers);
-    let mut frames: Vec<_> = locations
+    let mut frames: Vec<_> = (kept.iter().flat_map(with_callers))
         .map(|location| Frame { module: location.module, function: location.function, line: location.line })
         .collect();
     frames.reverse();
-    frames
+    let count_frames = |locations: &[LocationId]| locations.iter().flat_map(with_callers).count();
+    let gap = |&Omission { at, count, cycle }: &Omission| {
+        let turn = cycle.map(|cycle| (count_frames(&kept[at..at + cycle]), count / cycle));
+        let frames = turn.map_or(count, |(frames, turns)| frames * turns);
+        Gap { at: count_frames(&kept[at..]), frames, cycle: turn.map(|(frames, _)| frames) }
+    };
+    (frames, error.trail().omissions().iter().rev().map(gap).collect())
 }
 
 /// Shows each recursion once, with the number of its repetitions.
-fn fold<F: Copy + PartialEq>(mut frames: &[F]) -> Vec<Line<F>> {
-    let mut lines = Vec::new();
-    while !frames.is_empty() {
-        let repeats = |length| frames.chunks_exact(length).take_while(|&chunk| chunk == &frames[..length]).count();
+fn fold<F: Copy + PartialEq>(frames: &[F], mut gaps: &[Gap]) -> Vec<Line<F>> {
+    let (mut lines, mut start) = (Vec::new(), 0);
+    while start < frames.len() {
+        while let Some(gap) = gaps.first().filter(|gap| gap.at <= start) {
+            lines.push(Line::Omitted(gap.frames));
+            gaps = &gaps[1..];
+        }
+        let rest = &frames[start..gaps.iter().find(|gap| gap.cycle.is_none()).map_or(frames.len(), |gap| gap.at)];
+        let repeats = |length| rest.chunks_exact(length).take_while(|&chunk| chunk == &rest[..length]).count();
         let mut cycles = (1..=LONGEST_CYCLE).map(|length| (length, repeats(length)));
         let (length, count) = cycles.find(|&(_, count)| count > SHOWN_REPEATS).unwrap_or((1, 1));
-        lines.extend(frames[..length].iter().copied().map(Line::Frame));
-        if count > 1 {
-            lines.push(Line::Repeated { lines: length, times: count - 1 });
+        let (end, mut times) = (start + length * count, count - 1);
+        // A recursion that spans a turn on either side of a gap goes on through it.
+        let is_spanned = |gap: &&Gap| gap.cycle.is_some_and(|cycle| start + cycle <= gap.at && gap.at + cycle <= end);
+        while let Some(gap) = gaps.first().filter(is_spanned) {
+            times += gap.frames / length;
+            gaps = &gaps[1..];
         }
-        frames = &frames[length * count..];
+        lines.extend(rest[..length].iter().copied().map(Line::Frame));
+        if times > 0 {
+            lines.push(Line::Repeated { lines: length, times });
+        }
+        start = end;
     }
     lines
 }
 
 fn describe(line: &Line<Frame>, metadata: &Metadata) -> String {
     match *line {
+        Line::Omitted(lines) => format!("  [{lines} more lines]\n"),
         Line::Frame(Frame { module, function, line }) => {
             let (file, function) = (&metadata.modules[module].shown_path, &metadata.functions[function].name);
             format!("  File \"{file}\", line {line}, in {function}\n")
@@ -113,14 +140,22 @@ mod tests {
 
     #[test]
     fn short_repetitions_are_shown_in_full() {
-        assert_eq!(fold(&[1, 2, 2, 2]), [Frame(1), Frame(2), Frame(2), Frame(2)]);
+        assert_eq!(fold(&[1, 2, 2, 2], &[]), [Frame(1), Frame(2), Frame(2), Frame(2)]);
     }
 
     #[test]
     fn direct_and_mutual_recursions_are_folded() {
         let frames = [vec![0], vec![1; 1000], [2, 3].repeat(50), vec![2]].concat();
         let (direct, mutual) = (Repeated { lines: 1, times: 999 }, Repeated { lines: 2, times: 49 });
-        assert_eq!(fold(&frames), [Frame(0), Frame(1), direct, Frame(2), Frame(3), mutual, Frame(2)]);
+        assert_eq!(fold(&frames, &[]), [Frame(0), Frame(1), direct, Frame(2), Frame(3), mutual, Frame(2)]);
+    }
+
+    #[test]
+    fn a_gap_adds_to_the_repetitions_only_of_its_own_cycle() {
+        let gap = |cycle| [Gap { at: 10, frames: 600, cycle }];
+        assert_eq!(fold(&[7; 20], &gap(Some(2))), [Frame(7), Repeated { lines: 1, times: 619 }]);
+        let half = || [Frame(7), Repeated { lines: 1, times: 9 }].into_iter();
+        assert_eq!(fold(&[7; 20], &gap(None)), Vec::from_iter(half().chain([Line::Omitted(600)]).chain(half())));
     }
 
     #[test]

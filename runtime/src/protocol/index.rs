@@ -1,5 +1,6 @@
 //! Indexing, slicing and length, on every kind of value.
 
+use crate::core::heap;
 use crate::protocol::{iter, text};
 use crate::types::dict::Dict;
 use crate::types::slice::{Slice, Span};
@@ -96,12 +97,14 @@ impl<'a> Sequence<'a> {
         }
         match select(key, self.len()).ok_or_else(|| bad_index(self.kind(), key))?? {
             Selection::Item(position) => position.and_then(|at| self.get(at)).ok_or_else(|| out_of_range(self.kind())),
-            Selection::Slice(span) => Ok(self.slice(span)),
+            Selection::Slice(span) => self.slice(span),
         }
     }
 
-    fn slice(self, span: Span) -> Value {
-        match (self, span.as_range()) {
+    fn slice(self, span: Span) -> Result<Value> {
+        let item_bytes = if matches!(self, Sequence::Str(_)) { 1 } else { size_of::<Value>() };
+        heap::check_size(span.len, item_bytes)?;
+        Ok(match (self, span.as_range()) {
             (Sequence::List(list), Some(range)) => list.slice(range).into(),
             (Sequence::List(list), None) => list.with_items(|items| pick(items, span)).into(),
             (Sequence::Tuple(tuple), Some(range)) if range.len() == tuple.len() => tuple.to_value(),
@@ -109,7 +112,7 @@ impl<'a> Sequence<'a> {
             (Sequence::Tuple(tuple), None) => Tuple::from_vec(picked(tuple, span)),
             (Sequence::Str(string), Some(range)) => string.slice(range),
             (Sequence::Str(string), None) => pick_characters(string, span).into(),
-        }
+        })
     }
 }
 
@@ -198,7 +201,7 @@ fn set_slice(list: &List, slice: &Slice, source: &Value) -> Result<()> {
 /// `container[start:stop:step]`, which makes no slice object for a list, a tuple or a string.
 pub(crate) fn get_slice(container: &Value, start: &Value, stop: &Value, step: &Value) -> Result<Value> {
     match Sequence::of(container) {
-        Some(sequence) => Ok(sequence.slice(Span::new(start, stop, step, sequence.len())?)),
+        Some(sequence) => sequence.slice(Span::new(start, stop, step, sequence.len())?),
         None => get_item(container, &make_slice(start, stop, step)),
     }
 }

@@ -198,7 +198,7 @@ pub fn check_fits(iterable: &Value) -> Result<()> {
 /// The items of any iterable, stored as a list would store them.
 pub fn collect_items(iterable: &Value) -> Result<Items> {
     if let Some(list) = iterable.as_list() {
-        return Ok(list.items());
+        return heap::check_size(list.len(), size_of::<Value>()).map(|()| list.items());
     }
     check_fits(iterable)?;
     Ok(if let Some(tuple) = iterable.as_tuple() {
@@ -212,6 +212,8 @@ pub fn collect_items(iterable: &Value) -> Result<Items> {
     } else {
         let (cursor, mut items) = (Cursor::new(iterable)?, Items::default());
         while let Some(item) = cursor.next()? {
+            interrupt::check()?;
+            items.reserve(1)?;
             items.push(item);
         }
         items
@@ -227,18 +229,23 @@ pub fn extend_list(list: &Value, items: &Value) -> Result<()> {
     let list = list.as_list().expect("only lists are extended");
     if !items.as_object().is_some_and(Object::is_iterator) {
         let items = collect_items(items)?;
-        heap::check_size(list.len() + items.len(), size_of::<Value>())?;
+        list.reserve(items.len())?;
         list.extend(items);
         return Ok(());
     }
     while let Some(item) = next(items)? {
+        interrupt::check()?;
         list.push(item);
     }
     Ok(())
 }
 
 pub fn to_tuple(items: &Value) -> Result<Value> {
-    if items.as_tuple().is_some() { Ok(items.clone()) } else { collect(items).map(Tuple::from_vec) }
+    if items.as_tuple().is_some() {
+        return Ok(items.clone());
+    }
+    let items = collect(items)?;
+    heap::check_size(items.len(), size_of::<Value>()).map(|()| Tuple::from_vec(items))
 }
 
 /// The step of a range, as an integer that is not zero.

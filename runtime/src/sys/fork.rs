@@ -15,8 +15,8 @@ use super::signals::{self, Blocked};
 
 /// The most workers that one process can have at a time.
 pub(crate) const MAX_WORKERS: usize = 256;
-/// How long a worker that is told to stop may take to write out what it printed.
-const GRACE_MILLISECONDS: u32 = 500;
+/// How long a worker that is told to stop may take to save what it has written. It gives up sooner by itself.
+const GRACE_MILLISECONDS: u32 = 3000;
 const PANIC_STATUS: u8 = 101;
 const NO_WORKER: i32 = 0;
 

@@ -1,26 +1,97 @@
-//! Memory: how much there is, which of it is constant, and mappings that forks share.
+//! Memory and descriptors: how much there is, which memory is constant, and mappings that forks share.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::{io, slice};
 
-/// Whether the process could use a further block of `bytes`.
+/// The sizes of the process, in bytes.
+struct Usage {
+    mapped: usize,
+    resident: usize,
+    data: usize,
+}
+
+/// It does not allocate.
+fn usage() -> Option<Usage> {
+    let mut buffer = [0; 160];
+    let length = File::open("/proc/self/statm").ok()?.read(&mut buffer).ok()?;
+    // SAFETY: `sysconf` only reads system settings.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let field = |at| {
+        let digits = buffer[..length].split(u8::is_ascii_whitespace).nth(at)?;
+        Some(str::from_utf8(digits).ok()?.parse::<usize>().ok()? * page)
+    };
+    Some(Usage { mapped: field(0)?, resident: field(1)?, data: field(5)? })
+}
+
+pub(crate) fn resident_bytes() -> Option<usize> {
+    usage().map(|usage| usage.resident)
+}
+
+fn limit(resource: libc::__rlimit_resource_t) -> Option<usize> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` is ours to write.
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur as usize)
+}
+
+/// How many file descriptors the process may have.
+pub(crate) fn descriptor_limit() -> usize {
+    limit(libc::RLIMIT_NOFILE).unwrap_or(usize::MAX)
+}
+
+/// How many more bytes `ulimit -v` and `ulimit -d` let the process map, as of the first call; `None` if they set no
+/// limit. It does not allocate.
+pub(crate) fn address_space() -> Option<usize> {
+    static BYTES: OnceLock<Option<usize>> = OnceLock::new();
+    *BYTES.get_or_init(|| {
+        let room = |resource, used: fn(Usage) -> usize| Some(limit(resource)?.saturating_sub(usage().map_or(0, used)));
+        [room(libc::RLIMIT_AS, |it| it.mapped), room(libc::RLIMIT_DATA, |it| it.data)].into_iter().flatten().min()
+    })
+}
+
+/// Stops `malloc` from reserving 64 MiB of address space for each thread.
+pub(crate) fn share_one_malloc_arena() {
+    // SAFETY: it only changes a setting.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+}
+
+/// Returns the free pages of `malloc` to the system.
+pub(crate) fn trim_malloc() {
+    // SAFETY: it touches no block that is in use.
+    unsafe { libc::malloc_trim(0) };
+}
+
+/// # Safety
+/// `block` is allocated, and comes from `malloc`.
+pub(crate) unsafe fn malloc_usable_size(block: *mut u8) -> usize {
+    // SAFETY: the caller's contract is the same.
+    unsafe { libc::malloc_usable_size(block.cast()) }
+}
+
+/// Whether a call has failed because the process, or the system, has no file descriptor left.
+pub(crate) fn is_out_of_descriptors(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
+}
+
+/// Whether the system would grant a further mapping of `bytes`.
 #[cold]
-pub(crate) fn is_available(bytes: usize) -> bool {
+pub(crate) fn can_map(bytes: usize) -> bool {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: an anonymous mapping at an address of the system's choice touches nothing of ours.
-    let is_granted = || unsafe {
+    unsafe {
         let trial = libc::mmap(ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
         trial != libc::MAP_FAILED && libc::munmap(trial, bytes) == 0
-    };
-    bytes <= usable_bytes() && is_granted()
+    }
 }
 
 /// The memory of the machine, or of the container if that has less.
-fn usable_bytes() -> usize {
+pub(crate) fn usable_bytes() -> usize {
     static BYTES: OnceLock<usize> = OnceLock::new();
     *BYTES.get_or_init(|| {
         // SAFETY: `sysconf` only reads system settings.

@@ -3,6 +3,7 @@
 pub mod descriptor;
 pub mod fork;
 pub(crate) mod memory;
+pub mod postponed;
 pub mod signals;
 pub(crate) mod stack;
 pub mod wait;

@@ -22,7 +22,11 @@ macro_rules! stream {
 
 library_module! {
     sys,
-    functions: builtins![exit(; code) [program_state]],
+    functions: builtins![
+        exit(; code) [program_state],
+        get_int_max_str_digits() [program_state],
+        set_int_max_str_digits(; maxdigits) [program_state],
+    ],
     values: members![
         "PROTOCOL": value "rust",
         "argv": value console::arguments(),
@@ -49,4 +53,12 @@ fn exit(OrNone(code): OrNone<&Value>) -> Result<()> {
         Some((message, None)) => (1, text::str(message)?),
     };
     Err(Error::with_cause(Cause::Exit(status), message))
+}
+
+fn get_int_max_str_digits() -> usize {
+    number::digit_limit::get()
+}
+
+fn set_int_max_str_digits(maxdigits: i64) -> Result<()> {
+    number::digit_limit::set(maxdigits)
 }

@@ -5,6 +5,7 @@ use std::fs::{self, FileType, Metadata};
 use catnipc_builtins::filesystem::{Concerning, PathText, names, status};
 use catnipc_builtins::iterators::Adapter;
 use catnipc_runtime::core::error::Cause;
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::call;
 use catnipc_runtime::types::exception;
@@ -36,7 +37,8 @@ pub fn entries(folder: &PathText) -> Result<Vec<Entry>> {
         let name = Text::from_os(&entry.file_name()).into_owned();
         Ok(Entry { path: folder.with(names::joined(folder, &name)), name, kind: entry.file_type().concerning(folder)? })
     };
-    fs::read_dir(folder.to_system()?).concerning(folder)?.map(describe).collect()
+    let name = folder.to_system()?;
+    heap::with_descriptors(|| fs::read_dir(&name)).concerning(folder)?.map(describe).collect()
 }
 
 #[derive(Trace)]

@@ -96,6 +96,7 @@ pub static NATIVES: &[Builtin] = builtins![
     next(iterator) [changes(iterator), program_state, returns(ANY_OR_UNSET)],
     copy(object, is_deep),
     record_variable(name, value),
+    record_digit_limit(limit),
     finish(),
 ];
 
@@ -117,6 +118,10 @@ fn dir(object: &Value) -> Value {
 
 fn record_variable(name: &Text, value: &Value) -> Result<()> {
     environment::record(&name.to_os()?, value.as_text().map(Text::to_os).transpose()?.as_deref())
+}
+
+fn record_digit_limit(limit: i64) {
+    catnipc_runtime::types::number::digit_limit::record(limit as usize);
 }
 
 fn hash_of(object: &Value) -> Result<i64> {

@@ -67,7 +67,7 @@ pub fn to_python(gil: Gil, error: &Error) -> Raised {
             Cause::Struct(lineage) => names(lineage.to_vec())?,
             &Cause::Exit(status) => return ask(gil, "exit_exception", [&gil.int(status.into())?, &message]),
         };
-        let trace = if error.locations().is_empty() { String::new() } else { traceback::render(error) };
+        let trace = if error.trail().locations().is_empty() { String::new() } else { traceback::render(error) };
         let unconverted = error.unconverted().map_or_else(|| Ok(gil.none()), |it| unconverted_to_python(gil, it))?;
         ask(gil, "raised", [&names, &message, &gil.str(&trace)?, &unconverted])
     };

@@ -52,6 +52,8 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
         ask(gil, "start_as_extension", [&system_words(gil, &folders)?])?;
         interpreter::share_environment(gil, &[])?;
         signals::share(gil)?;
+        catnipc_runtime::host::fork_hooks::flush_with(interpreter::flush_files);
+        interpreter::share_digit_limit(gil, None)?;
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));
     let known = NAMESPACE.borrow().clone();

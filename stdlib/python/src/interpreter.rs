@@ -10,6 +10,8 @@ use catnipc_builtins::filesystem::environment;
 use catnipc_runtime::core::error::MODULE_NOT_FOUND_ERROR;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::sync;
+use catnipc_runtime::host::fork_hooks;
+use catnipc_runtime::types::number::digit_limit;
 use catnipc_runtime::types::os_error::reason;
 use catnipc_runtime::{Error, Result, Text, TextBuf};
 
@@ -48,8 +50,31 @@ pub fn start(spec: &str) -> Result<()> {
         glue::load(gil, gil.str("catnip")?)?;
         ask(gil, "start", [&system_words(gil, &folders)?, &system_words(gil, &program().arguments)?])?;
         signals::share(gil)?;
+        fork_hooks::flush_with(flush_files);
+        share_digit_limit(gil, Some(digit_limit::get()))?;
         share_environment(gil, &changes)
     })
+}
+
+/// Writes out the files of Python's that the program holds, so that a process worker neither repeats nor loses a write.
+pub fn flush_files() -> Result<()> {
+    lock_order::with_both(|gil| {
+        let classes = gil.items(&ask(gil, "file_classes", [])?);
+        ask(gil, "flush_files", [&gil.tuple(&wrappers::instances_of(gil, &classes))?])?;
+        Ok(())
+    })
+}
+
+/// Makes the limit on the digits of integers one state for both sides. Without a `limit`, it starts as Python's.
+pub fn share_digit_limit(gil: Gil, limit: Option<usize>) -> Result<()> {
+    fn tell(gil: Gil, limit: usize) -> Result<()> {
+        ask(gil, "set_digit_limit", [&gil.int(limit as i64)?])?;
+        Ok(())
+    }
+    limit.map_or(Ok(()), |limit| tell(gil, limit))?;
+    digit_limit::share_with(|limit| lock_order::with_both(|gil| tell(gil, limit)));
+    ask(gil, "watch_digit_limit", [])?;
+    Ok(())
 }
 
 /// Gives Python the changes that the program has made so far, and has it report its own.

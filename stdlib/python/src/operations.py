@@ -82,6 +82,42 @@ def watch_environment() -> None:
         setattr(kind, name, reporting(getattr(kind, name)))
 
 
+def file_classes() -> tuple[type, ...]:
+    """The files whose buffers can be written out at any time. A compressor's cannot."""
+    temporary = getattr(sys.modules.get("tempfile"), "_TemporaryFileWrapper", io.BufferedRandom)
+    return io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, temporary
+
+
+def flush_files(files: tuple[Any, ...]) -> None:
+    for file in files:
+        try:
+            binary = getattr(file, "file", file)
+            binary = getattr(binary, "buffer", binary)
+            is_plain = isinstance(getattr(binary, "raw", binary), io.FileIO) and not binary.closed
+        except ValueError:  # It has been detached.
+            continue
+        if is_plain:
+            file.flush()
+
+
+def set_digit_limit(limit: int) -> None:
+    """The oldest Pythons have no limit."""
+    if hasattr(sys, "set_int_max_str_digits"):
+        sys.set_int_max_str_digits(limit)
+
+
+def watch_digit_limit() -> None:
+    change = getattr(sys, "set_int_max_str_digits", None)
+
+    def set_int_max_str_digits(maxdigits: int) -> None:
+        change(maxdigits)
+        NATIVES["record_digit_limit"](sys.get_int_max_str_digits())  # noqa: F821
+
+    if change:
+        NATIVES["record_digit_limit"](sys.get_int_max_str_digits())  # noqa: F821
+        sys.set_int_max_str_digits = set_int_max_str_digits
+
+
 def export(module: ModuleType, exports: dict[str, object]) -> None:
     vars(module).update(exports, __all__=list(exports))
 
@@ -279,6 +315,7 @@ EXPORTS.update(  # noqa: F821
     **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
     **{each.__name__: each for each in [public_names, start_as_extension, export, write, flush]},
     **{each.__name__: each for each in [set_variable, watch_environment, buffer]},
+    **{each.__name__: each for each in [file_classes, flush_files, set_digit_limit, watch_digit_limit]},
     **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty]},
     str=lambda subject: plain(str(subject)),
     repr=lambda subject: plain(repr(subject)),

@@ -31,10 +31,17 @@ pub fn find(object: &Py) -> Option<Value> {
 /// The value of `object`, which `make` builds around the entry if there is none.
 pub fn find_or_add<T: catnipc_runtime::Object>(object: Py, make: impl FnOnce(Entry) -> T) -> Value {
     find(&object).unwrap_or_else(|| {
+        catnipc_runtime::core::heap::note_foreign_growth();
         let value = Value::object(make(Entry(object.address())));
         with_table(|table| table.insert(object.address(), (object, value.word())));
         value
     })
+}
+
+/// The objects that the program holds and that are instances of one of `classes`.
+pub fn instances_of(gil: Gil, classes: &[Py]) -> Vec<Py> {
+    let is_wanted = |object: &&Py| classes.iter().any(|class| gil.is_instance(object, class));
+    with_table(|table| table.values().map(|(object, _)| object).filter(is_wanted).map(|it| gil.share(it)).collect())
 }
 
 /// Gives up every object, so that Python can finalise them as it ends.

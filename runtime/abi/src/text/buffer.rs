@@ -68,6 +68,10 @@ impl TextBuf {
         self.0.reserve(bytes);
     }
 
+    pub fn try_reserve_exact(&mut self, bytes: usize) -> Result<(), std::collections::TryReserveError> {
+        self.0.try_reserve_exact(bytes)
+    }
+
     /// Appends a character, a code point, or text of any type.
     #[inline]
     pub fn push(&mut self, piece: impl Piece) {

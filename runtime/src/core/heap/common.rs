@@ -7,7 +7,7 @@ use std::ptr;
 
 use catnipc_abi::layout::{MAX_BLOCK_WORDS, THREAD_LOCAL, TypeId};
 
-use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, Large, PAGE, PAGE_WORDS, Page, WORD};
+use super::{HEAP, Header, Heap, Large, PAGE_WORDS, Page, WORD, growth};
 use crate::Value;
 use crate::core::context::context;
 
@@ -37,7 +37,6 @@ impl Default for Common {
 /// Takes the thread's heap, and leaves it an empty one.
 fn take_thread_heap() -> Heap {
     context().free.iter().for_each(|list| list.set(ptr::null_mut()));
-    ALLOWANCE.set(FIRST_COLLECTION_BYTES as isize);
     HEAP.with(|heap| heap.replace(Heap::EMPTY))
 }
 
@@ -45,7 +44,7 @@ impl Common {
     /// Takes the heap from the running thread, which is releasing the exclusive lock.
     pub fn put_back(&mut self) {
         self.free = context().free.each_ref().map(|list| list.get());
-        self.allowance = ALLOWANCE.get();
+        (_, self.allowance) = growth::hand_over();
         self.heap = take_thread_heap();
     }
 
@@ -53,7 +52,7 @@ impl Common {
     /// drop.
     pub fn take_over(&mut self, has_sections: bool) -> Vec<Value> {
         context().free.iter().zip(self.free).for_each(|(list, head)| list.set(head));
-        ALLOWANCE.set(self.allowance);
+        growth::allow(self.allowance);
         self.heap.may_have_lent = has_sections;
         HEAP.with(|heap| heap.replace(std::mem::replace(&mut self.heap, Heap::EMPTY)));
         // SAFETY: an orphan has not been freed, since no thread has had the exclusive lock since it became one.
@@ -67,10 +66,10 @@ impl Common {
     /// Publishes the running thread's thread-local objects, which are shared from then on.
     pub fn receive_thread_local(&mut self) {
         let Heap { pages, large, lent, .. } = take_thread_heap();
+        growth::note_shrinkage(lent.iter().map(|&(_, words)| words * WORD).sum());
         lent.into_iter().rev().for_each(|(block, words)| self.receive_block(block, words));
         for page in pages.into_iter().filter_map(Page::unless_empty) {
             page.blocks().rev().for_each(|block| self.receive_block(block, page.block_words));
-            self.allowance = self.allowance.saturating_sub_unsigned(PAGE.size());
             self.heap.pages.push(page);
         }
         for object in large {
@@ -80,9 +79,10 @@ impl Common {
                 &mut *object.cast::<Large>().sub(1)
             };
             prefix.index = self.heap.large.len();
-            self.allowance = self.allowance.saturating_sub_unsigned(prefix.words * WORD);
             self.heap.large.push(object);
         }
+        let (allocated, _) = growth::hand_over();
+        self.allowance = self.allowance.saturating_sub(allocated);
     }
 
     fn receive_block(&mut self, block: *mut Header, words: usize) {
@@ -114,7 +114,7 @@ impl Common {
                 self.free[words] = unsafe { block.add(1).cast::<*mut Header>().replace(list.replace(block)) };
                 self.spare[words] = self.spare[words].saturating_sub(1);
                 lent.push((block, words));
-                super::note_growth(words * WORD);
+                growth::note_growth(words * WORD);
             }
         });
     }

@@ -3,14 +3,25 @@
 //! Subtracting the references between objects from their refcounts leaves a refcount only on the objects that are
 //! referred to from outside the heap. Whatever cannot be reached from those is garbage.
 
+use std::cell::Cell;
+
 use catnipc_abi::layout::{THREAD_LOCAL, TypeId, flag};
 
+use super::allocator::fallibly;
+use super::growth::{self, LEAST_ALLOWANCE};
 use super::release::slots;
-use super::{ALLOWANCE, FIRST_COLLECTION_BYTES, HEAP, Header, Heap, PAGE, WORD};
+use super::{HEAP, Header, Heap, PAGE, WORD, limits, shortage};
 use crate::core::context::context;
 use crate::core::object;
-use crate::core::sync::refcount_bias;
+use crate::core::sync::{self, refcount_bias};
 use crate::{List, Value};
+
+/// How many objects the collector's lists have room for from the start, so that it makes progress without more memory.
+const FIRST_ROOM: usize = 1024;
+
+thread_local! {
+    static IS_COLLECTING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Whether the collector looks at `object`. Under the shared lock it sees only thread-local objects, and under the
 /// exclusive lock only shared ones.
@@ -50,12 +61,16 @@ pub(crate) fn rust_objects() -> Vec<Value> {
     found
 }
 
-/// The objects that only cycles keep alive, and how many references the search followed.
-fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
-    let mut references = 0;
-    for_each_container(heap, |object| for_each_child(object, |child| child.refcount.set(child.refcount.get() - 1)));
+/// Whether `items` has room for one more, or could be given it. The collector runs when memory is short, too.
+#[inline(always)]
+fn has_room<T>(items: &mut Vec<T>) -> bool {
+    items.len() < items.capacity() || fallibly(|| items.try_reserve(1)).is_ok()
+}
 
-    let mut pending: Vec<*const Header> = Vec::new();
+/// Marks what the objects with a refcount lead to, restores the references that those hold, and adds their number to
+/// `references`. Returns `false` if it has had no room to follow some. Those have a refcount now, so another call does.
+fn mark(heap: &Heap, references: &mut usize) -> bool {
+    let (mut pending, mut is_complete) = (Vec::<*const Header>::with_capacity(FIRST_ROOM), true);
     for_each_container(heap, |root| {
         if root.refcount.get() == refcount_bias() || root.has_flag(flag::REACHABLE) {
             return;
@@ -67,29 +82,50 @@ fn find_garbage(heap: &Heap) -> (Vec<Value>, usize) {
             let object = unsafe { &*object };
             if object.type_id.get() == TypeId::LIST_ANY {
                 // SAFETY: a header of this class starts a list.
-                references += unsafe { (*object.at::<List>(0)).len() };
+                *references += unsafe { (*object.at::<List>(0)).len() };
             }
             for_each_child(object, |child| {
-                references += 1;
+                *references += 1;
                 child.refcount.set(child.refcount.get() + 1);
-                if !child.has_flag(flag::REACHABLE) {
+                if child.has_flag(flag::REACHABLE) {
+                    return;
+                }
+                if pending.len() < pending.capacity() || is_complete && has_room(&mut pending) {
                     child.flip_flag(flag::REACHABLE);
                     pending.push(child);
+                } else {
+                    is_complete = false;
                 }
             });
         }
     });
+    is_complete
+}
 
-    let mut garbage = Vec::new();
+struct Search {
+    /// Objects that only cycles keep alive.
+    garbage: Vec<Value>,
+    /// Whether there was room to list them all.
+    is_complete: bool,
+    /// How many references were followed.
+    references: usize,
+}
+
+fn find_garbage(heap: &Heap) -> Search {
+    let (mut garbage, mut is_complete, mut references) = (Vec::with_capacity(FIRST_ROOM), true, 0);
+    for_each_container(heap, |object| for_each_child(object, |child| child.refcount.set(child.refcount.get() - 1)));
+    while !mark(heap, &mut references) {}
     for_each_container(heap, |object| {
         if object.has_flag(flag::REACHABLE) {
-            object.flip_flag(flag::REACHABLE);
-        } else {
-            for_each_child(object, |child| child.refcount.set(child.refcount.get() + 1));
+            return object.flip_flag(flag::REACHABLE);
+        }
+        for_each_child(object, |child| child.refcount.set(child.refcount.get() + 1));
+        is_complete = is_complete && has_room(&mut garbage);
+        if is_complete {
             garbage.push(Value::retaining(object));
         }
     });
-    (garbage, references)
+    Search { garbage, is_complete, references }
 }
 
 /// Breaks the cycles through `value`. Every cycle passes through something mutable, so emptying those is enough.
@@ -116,21 +152,36 @@ fn sweep(heap: &mut Heap) {
     heap.pages.iter().rev().for_each(super::Page::link_free_blocks);
 }
 
-/// Frees every garbage cycle.
+/// Frees every garbage cycle, unless memory is too short to list them all. The next collection is then due at once.
 pub(crate) fn collect() {
-    ALLOWANCE.set(isize::MAX);
-    let (garbage, references) = HEAP.with(|heap| find_garbage(&heap.borrow()));
+    growth::allow(isize::MAX / 2);
+    let was_collecting = IS_COLLECTING.replace(true);
+    let Search { garbage, is_complete, references } = HEAP.with(|heap| find_garbage(&heap.borrow()));
     let found_any = !garbage.is_empty();
     garbage.iter().for_each(clear);
     drop(garbage);
-    let pages = HEAP.with(|heap| {
-        sweep(&mut heap.borrow_mut());
-        heap.borrow().pages.len() + heap.borrow().lent.len() / (PAGE.size() / (4 * WORD))
+    let walked = HEAP.with(|heap| {
+        let heap = &mut heap.borrow_mut();
+        sweep(heap);
+        heap.pages.len() * PAGE.size() + (heap.lent.len() + heap.large.len()) * 4 * WORD
     });
+    IS_COLLECTING.set(was_collecting);
+    limits::forget_fit();
+    shortage::top_up();
+    growth::restart_foreign_growth(found_any);
     // Allowing growth in proportion to the work keeps the total cost linear. More is allowed while no garbage is found.
-    let work = (pages * PAGE.size()).max(references * WORD);
+    let work = walked.max(references * WORD);
     let allowance = if found_any { work } else { 3 * work };
-    ALLOWANCE.set(allowance.max(FIRST_COLLECTION_BYTES) as isize);
+    growth::allow(if is_complete { allowance.max(LEAST_ALLOWANCE) as isize } else { 0 });
+}
+
+/// Collects, unless the thread is without the program lock or is freeing objects. Returns whether it has.
+pub(super) fn collect_if_safe() -> bool {
+    let is_safe = sync::may_allocate() && context().free_depth.get() == 0 && !IS_COLLECTING.get();
+    if is_safe {
+        collect();
+    }
+    is_safe
 }
 
 #[cfg(test)]

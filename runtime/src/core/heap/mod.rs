@@ -1,11 +1,15 @@
-//! The allocator. Small objects are blocks on per-size free lists, which generated code pops inline.
+//! The heap of objects. Small objects are blocks on per-size free lists, which generated code pops inline.
 #![allow(unsafe_code)]
 
+mod allocator;
 mod common;
 mod cycles;
+mod descriptors;
+mod growth;
 mod limits;
 mod refcount;
 mod release;
+pub(crate) mod shortage;
 
 use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
@@ -13,10 +17,15 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+pub use allocator::Allocator;
 pub(crate) use common::{Common, allow_sweeping};
+use cycles::collect_if_safe;
 pub(crate) use cycles::{collect, rust_objects};
+pub use descriptors::{free_descriptors_after, note_descriptor, with_descriptors};
+pub use growth::note_foreign_growth;
+pub(crate) use growth::{Made, collect_if_due};
 pub(crate) use limits::out_of_memory;
-pub use limits::{Allocator, check_size, reserve};
+pub use limits::{Buffer, check_size, push, reserve, reserve_exact, try_push};
 pub(crate) use release::{destroy, release_last};
 
 use catnipc_abi::layout::{self, MAX_BLOCK_WORDS, MIN_BLOCK_WORDS, TypeId};
@@ -27,8 +36,6 @@ use crate::core::sync;
 const WORD: usize = size_of::<u64>();
 const PAGE_WORDS: usize = 2048;
 const PAGE: Layout = Layout::new::<[u64; PAGE_WORDS]>();
-/// The heap may grow by this much before the first search for cycles.
-const FIRST_COLLECTION_BYTES: usize = 8 << 20;
 
 /// The first word of every object.
 #[repr(C, align(8))]
@@ -70,6 +77,7 @@ impl Page {
         if self.blocks().any(|block| !is_free(block)) {
             return Some(self);
         }
+        growth::note_unless_reported(growth::note_shrinkage, PAGE.size());
         // SAFETY: `refill` allocated it so, and nothing refers to it.
         unsafe { alloc::dealloc(self.start.cast(), PAGE) };
         None
@@ -115,8 +123,6 @@ thread_local! {
     // No destructor: other thread-locals may still release values when the thread ends.
     static HEAP: ManuallyDrop<RefCell<Heap>> =
         const { ManuallyDrop::new(RefCell::new(Heap::EMPTY)) };
-    /// By how many bytes the heap may still grow before cycles are looked for.
-    static ALLOWANCE: Cell<isize> = const { Cell::new(FIRST_COLLECTION_BYTES as isize) };
 }
 
 impl Header {
@@ -198,7 +204,8 @@ pub(crate) fn refill(words: usize) {
     if !context().free[words].get().is_null() {
         return;
     }
-    note_growth(PAGE.size());
+    shortage::top_up();
+    growth::note_unless_reported(growth::note_growth, PAGE.size());
     // SAFETY: a page is not empty. Zeroes make every header read as a free block.
     let start = unsafe { alloc::alloc_zeroed(PAGE) };
     if start.is_null() {
@@ -217,7 +224,7 @@ fn large_layout(words: usize) -> Layout {
 fn allocate_large(type_id: TypeId, words: usize) -> *mut Header {
     sync::assert_locked();
     collect_if_due();
-    note_growth(words * WORD);
+    growth::note_unless_reported(growth::note_growth, words * WORD);
     // SAFETY: the layout has room for the prefix and the object, and both are written here.
     unsafe {
         let prefix = alloc::alloc(large_layout(words)).cast::<Large>();
@@ -269,27 +276,8 @@ unsafe fn deallocate_large(object: *mut Header) {
                 (*moved.cast::<Large>().sub(1)).index = index;
             }
         });
-        note_shrinkage(words * WORD);
+        growth::note_unless_reported(growth::note_shrinkage, words * WORD);
         alloc::dealloc(prefix.cast(), large_layout(words));
-    }
-}
-
-/// Accounts for memory that an object has outside its block, so that cycles of large objects are collected in time.
-#[inline]
-pub fn note_growth(bytes: usize) {
-    ALLOWANCE.set(ALLOWANCE.get().saturating_sub_unsigned(bytes));
-}
-
-/// Undoes [`note_growth`].
-#[inline]
-pub fn note_shrinkage(bytes: usize) {
-    ALLOWANCE.set(ALLOWANCE.get().saturating_add_unsigned(bytes));
-}
-
-#[inline]
-pub fn collect_if_due() {
-    if ALLOWANCE.get() < 0 && context().free_depth.get() == 0 {
-        collect();
     }
 }
 

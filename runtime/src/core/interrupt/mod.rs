@@ -28,7 +28,7 @@ pub enum Request {
     Stop,
     /// Raise `KeyboardInterrupt`.
     KeyboardInterrupt,
-    /// Raise `MemoryError`.
+    /// Collect cycles, and raise `MemoryError` if memory is still short.
     OutOfMemory,
     /// Run the handlers of the signals that have come.
     Signal,
@@ -58,7 +58,7 @@ impl Request {
     fn serve(self) -> Result<()> {
         match self {
             Request::Stop => Err(Error::with_cause(Cause::Exit(STOPPED_STATUS), Default::default())),
-            Request::OutOfMemory => Err(Error::memory("")),
+            Request::OutOfMemory => crate::core::heap::shortage::serve(),
             _ => SERVICES[self as usize].get().map_or(Ok(()), |service| service()),
         }
     }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use super::{Request, is_pending, poll, serve_all_but};
 use crate::Result;
 use crate::core::context::context;
+use crate::core::heap;
 use crate::core::sync::{self, lock};
 use crate::sys::signals::{Delivery, Timer};
 use crate::sys::wait::{self as system, EventCount};
@@ -126,7 +127,7 @@ pub fn sleep(time: Duration) -> Result<()> {
 
 /// The result of a helper thread.
 struct Promise<T> {
-    result: Mutex<Option<T>>,
+    result: Mutex<Option<heap::Made<T>>>,
     settled: EventCount,
 }
 
@@ -136,7 +137,7 @@ impl<T: Send + 'static> Promise<T> {
         let promise = Arc::new(Promise { result: Mutex::new(None), settled: EventCount::default() });
         let own = promise.clone();
         let task = Box::new(move || {
-            let result = work();
+            let result = heap::Made::by(work);
             *lock(&own.result) = Some(result);
             own.settled.increase();
         });
@@ -147,7 +148,7 @@ impl<T: Send + 'static> Promise<T> {
     fn result(&self) -> io::Result<T> {
         loop {
             if let Some(result) = lock(&self.result).take() {
-                return Ok(result);
+                return Ok(result.adopt());
             }
             self.settled.wait_past(0, Duration::MAX)?;
         }

@@ -13,6 +13,9 @@ use crate::core::heap::{self, Header};
 use crate::core::sync;
 use crate::{Result, Value};
 
+/// A list that has been emptied keeps room for at most this many items, since it allocates that room anew.
+const MOST_KEPT_CAPACITY: usize = 1 << 15;
+
 /// The fields are those of a `Vec` whose item type the class gives.
 #[repr(C)]
 pub struct List {
@@ -115,11 +118,11 @@ impl Items {
     pub fn push(&mut self, item: Value) {
         let capacity = each_kind!(&*self, vec => vec.capacity());
         if self.is_empty() {
-            *self = Items::suited_to(&item, capacity.max(4));
+            *self = Items::suited_to(&item, capacity.clamp(4, MOST_KEPT_CAPACITY));
         }
-        if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|unboxed| vec.push(unboxed))) {
+        if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|unboxed| heap::push(vec, unboxed))) {
             let mut boxed = std::mem::take(self).into_values();
-            boxed.push(other);
+            heap::push(&mut boxed, other);
             *self = Items::Any(boxed);
         }
     }
@@ -142,11 +145,10 @@ impl Items {
         unboxed.or_else(|| all(values, Value::as_bool)).unwrap_or(self)
     }
 
-    fn bytes(&self) -> usize {
-        fn bytes<T>(items: &Vec<T>) -> usize {
-            items.capacity() * size_of::<T>()
-        }
-        each_kind!(self, vec => bytes(vec))
+    /// Makes room for `more` items, or raises `MemoryError`.
+    #[inline]
+    pub fn reserve(&mut self, more: usize) -> Result<()> {
+        each_kind!(self, vec => heap::reserve(vec, more))
     }
 }
 
@@ -194,7 +196,6 @@ impl List {
     /// Overwrites the storage, without freeing what was there.
     #[inline(always)]
     fn install(&self, items: Items) {
-        heap::note_growth(items.bytes());
         self.header.type_id.set(match items {
             Items::Ints(_) => TypeId::LIST_INT,
             Items::Floats(_) => TypeId::LIST_FLOAT,
@@ -241,7 +242,6 @@ impl List {
     #[inline(always)]
     pub fn take(&self) -> Items {
         let items = ManuallyDrop::into_inner(self.writable_storage());
-        heap::note_shrinkage(items.bytes());
         self.install(Items::default());
         items
     }
@@ -416,6 +416,11 @@ impl List {
             }
         };
         self.replace(edited);
+    }
+
+    /// Makes room for [`List::extend`] to add `more` items, or raises `MemoryError`.
+    pub fn reserve(&self, more: usize) -> Result<()> {
+        if self.is_empty() { Ok(()) } else { self.edit_items(|items| items.reserve(more)) }
     }
 
     pub fn extend(&self, new: Items) {

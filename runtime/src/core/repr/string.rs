@@ -43,8 +43,15 @@ fn is_ascii(data: &[u8]) -> bool {
 }
 
 impl Str {
-    /// Raises `MemoryError` if no string can have this many bytes.
+    /// Raises `MemoryError` if there is no room to build a text of this many bytes, and then to make a string of it.
+    #[inline]
     pub fn check_size(bytes: usize) -> Result<()> {
+        Str::check_room(bytes).and_then(|()| heap::check_size(bytes, 2))
+    }
+
+    /// Raises `MemoryError` if there is no room for a string of this many bytes.
+    #[inline]
+    pub fn check_room(bytes: usize) -> Result<()> {
         if u32::try_from(bytes).is_err() { Err(Error::memory("string too long")) } else { heap::check_size(bytes, 1) }
     }
 
@@ -226,7 +233,7 @@ impl Str {
     #[inline]
     pub fn concat<'a>(parts: impl Iterator<Item = &'a Str> + Clone) -> Result<Value> {
         let bytes = parts.clone().map(|part| part.as_text().len()).sum();
-        Str::check_size(bytes)?;
+        Str::check_room(bytes)?;
         // Generated code trusts the length, so it comes from the parts that are written: a clone may yield others.
         let (mut chars, mut has_surrogates) = (0, false);
         let parts = parts.inspect(|part| {
@@ -247,7 +254,6 @@ impl Str {
             return Err(Error::type_error("only a string can be appended to"));
         };
         let (bytes, chars) = (string.as_text().len() + right.as_text().len(), string.char_count() + right.char_count());
-        Str::check_size(bytes)?;
         if left.is_unique() && right.as_text().len() <= string.spare_bytes() {
             string.write_at_end(right.as_text());
             string.chars.set(chars as u32);
@@ -255,8 +261,12 @@ impl Str {
             return Ok(flagged(left, right.has_surrogates()));
         }
         // A string that is being built up gets room to grow, which keeps a loop of appends linear.
-        let spare = if left.is_unique() && bytes > 64 { bytes / 2 } else { 0 };
-        let joined = Str::build([string.as_text(), right.as_text()], chars, (bytes + spare).min(u32::MAX as usize));
+        let mut spare = if left.is_unique() && bytes > 64 { bytes / 2 } else { 0 };
+        if Str::check_room(bytes + spare).is_err() {
+            spare /= 16;
+            Str::check_room(bytes + spare)?;
+        }
+        let joined = Str::build([string.as_text(), right.as_text()], chars, bytes + spare);
         Ok(flagged(joined, string.has_surrogates() | right.has_surrogates()))
     }
 }

@@ -27,7 +27,9 @@ pub use self::deferred::DeferredRefcount;
 pub(crate) use self::deferred::adjust_shared_refcount;
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
-pub(crate) use self::program_lock::{ReadOnly, after_fork, assert_locked, may_upgrade, wait_for_others};
+pub(crate) use self::program_lock::{
+    ReadOnly, after_fork, assert_locked, is_lock_wanted, may_allocate, may_upgrade, wait_for_others,
+};
 pub use self::program_lock::{
     before_blocking, before_waiting, blocking, blocking_briefly, blocking_unchecked, exclusive, lock, pin_lock,
     unpin_lock,

@@ -124,8 +124,11 @@ pub(super) fn has_lock() -> bool {
 
 /// Panics if the thread belongs to a program and has released its lock, and so has no heap to allocate from.
 pub(crate) fn assert_locked() {
-    let is_member = THREAD.with(|thread| thread.state.get().is_some());
-    assert!(!is_member || has_lock(), "a value cannot be made without the program lock");
+    assert!(may_allocate(), "a value cannot be made without the program lock");
+}
+
+pub(crate) fn may_allocate() -> bool {
+    THREAD.with(|thread| thread.state.get().is_none()) || has_lock()
 }
 
 pub(super) fn is_forked() -> bool {
@@ -186,6 +189,11 @@ pub(super) fn yield_to_exclusive(state: &SharedState) {
         park();
         resume();
     }
+}
+
+/// Whether the lock that this thread of a section has may be keeping another waiting.
+pub(crate) fn is_lock_wanted() -> bool {
+    !super::has_shared_lock() || shared_state().waiting_for_exclusive.load(Ordering::Relaxed) != 0
 }
 
 /// Takes the exclusive lock. The thread has no lock.

@@ -77,6 +77,7 @@ impl Worker {
     pub fn item<T>(&mut self, run: impl FnOnce() -> T) -> T {
         let start = self.has_upgraded.then(Instant::now);
         let result = run();
+        crate::core::depth::after_item();
         if has_shared_lock() {
             program_lock::yield_to_exclusive(self.state);
         } else {

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
+use crate::core::heap;
 use crate::protocol::arith;
 use crate::{Items, List, Value};
 
@@ -58,6 +59,8 @@ impl<'a> Numbers<'a> {
 }
 
 fn numeric_list(value: &Value) -> Option<&List> {
+    // Without room for a result and a converted copy, the general loop is used, which can raise `MemoryError`.
+    heap::check_size(value.as_list()?.len(), 2 * size_of::<f64>()).ok()?;
     value.as_list().filter(|_| matches!(value.type_id(), TypeId::LIST_INT | TypeId::LIST_FLOAT))
 }
 

@@ -1,6 +1,7 @@
 //! How a broadcast walks its target, and which container holds the results.
 
 use crate::core::context::check_stack;
+use crate::core::heap;
 use crate::core::interrupt;
 use crate::protocol::{compare, iter};
 use crate::types::bytes;
@@ -36,7 +37,7 @@ impl Gathered {
     #[inline]
     pub fn push(&mut self, item: Value) {
         match self {
-            Gathered::Tuple(items) => items.push(item),
+            Gathered::Tuple(items) => heap::push(items, item),
             Gathered::List(items) => items.push(item),
         }
     }
@@ -57,7 +58,10 @@ pub(crate) fn map_items(target: &Value, step: Step) -> Result<Value> {
 #[inline]
 fn map_container(target: &Value, mut step: impl FnMut(&Value) -> Result<Value>) -> Result<Value> {
     let mut results = match target.as_list() {
-        Some(list) => Gathered::List(Items::Any(Vec::with_capacity(list.len()))),
+        Some(list) => {
+            heap::check_size(list.len(), size_of::<Value>())?;
+            Gathered::List(Items::Any(Vec::with_capacity(list.len())))
+        }
         None => iter::check_fits(target).map(|()| Gathered::like(target))?,
     };
     iter::for_each(target, |item| interrupt::poll().and_then(|()| step(&item)).map(|result| results.push(result)))?;

@@ -13,6 +13,7 @@ use crate::core::interrupt;
 use crate::core::interrupt::threads::Team;
 use crate::core::sync::{Section, Worker, is_in_section, lock};
 use crate::host::{console, run};
+use crate::sys::stack;
 use crate::sys::wait::EventCount;
 use crate::{Error, Result, Value, program_local};
 
@@ -20,6 +21,9 @@ use crate::{Error, Result, Value, program_local};
 const WORTH_SHARING: Duration = Duration::from_micros(100);
 /// How many cheap items the caller runs between two looks at the clock, once it has run as many.
 const UNTIMED_RUN: usize = 16;
+
+/// The stack that the system gives a worker. Items run on a large one instead.
+const OWN_STACK_BYTES: usize = 256 << 10;
 
 program_local! {
     /// The largest pool that has been needed. A broadcast gives work to only as many of its threads as it wants.
@@ -111,13 +115,14 @@ impl Work<'_> {
 
 /// A pool of at least `threads`, unless the system will not start them.
 fn pool_of(threads: usize) -> Option<Arc<ThreadPool>> {
-    let mut pool = lock(&POOL);
+    let (mut pool, threads) = (lock(&POOL), threads.min(stack::most_pool_threads()));
     // A Python host may fork, which leaves the pool without its threads.
     if POOL_PROCESS.swap(std::process::id(), Ordering::Relaxed) != std::process::id() {
         std::mem::forget(pool.take());
     }
-    if pool.as_ref().is_none_or(|pool| pool.current_num_threads() < threads) {
+    if pool.as_ref().map_or(0, |pool| pool.current_num_threads()) < threads {
         let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "nd-worker".into());
+        let builder = builder.stack_size(OWN_STACK_BYTES).start_handler(move |_| stack::join_pool(threads));
         *pool = builder.build().ok().map(Arc::new).or(pool.take());
     }
     pool.clone()

@@ -19,13 +19,13 @@ pub(super) fn binary(op: BinaryOp, left: &Value, right: &Value) -> Option<Result
 fn join(left: &Value, right: &Value) -> Option<Result<Value>> {
     Some(match (left.view(), right.view()) {
         (View::Str(a), View::Str(b)) => Str::concat([a, b].into_iter()),
-        (View::List(a), View::List(b)) => heap::check_size(a.len() + b.len(), size_of::<Value>()).map(|()| {
+        (View::List(a), View::List(b)) => heap::check_size(a.len() + 2 * b.len(), size_of::<Value>()).map(|()| {
             let joined = Value::from(a.items());
             joined.as_list().inspect(|list| list.extend(b.items()));
             joined
         }),
         (View::Tuple(a), View::Tuple(b)) => {
-            heap::check_size(a.len() + b.len(), size_of::<Value>()).map(|()| Tuple::from_vec([&**a, &**b].concat()))
+            heap::check_size(a.len() + b.len(), 2 * size_of::<Value>()).map(|()| Tuple::from_vec([&**a, &**b].concat()))
         }
         _ => return None,
     })

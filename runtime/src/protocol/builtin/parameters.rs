@@ -226,7 +226,7 @@ impl<T: TypedResult> Returned for T {
 
     #[inline(always)]
     fn into_result(self) -> Result<Value> {
-        Ok(self.into())
+        self.check_room().map(|()| self.into())
     }
 }
 
@@ -235,6 +235,6 @@ impl<T: TypedResult> Returned for Result<T> {
 
     #[inline(always)]
     fn into_result(self) -> Result<Value> {
-        self.map(T::into)
+        self?.into_result()
     }
 }

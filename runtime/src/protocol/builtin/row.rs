@@ -19,6 +19,12 @@ pub mod prelude {
 /// A Rust type that converts to a value of known kinds.
 pub trait TypedResult: Into<Value> {
     const TYPE: Type;
+
+    /// Raises `MemoryError` if the conversion would make a copy for which there is no room.
+    #[inline(always)]
+    fn check_room(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Implements [`TypedResult`], from rows of `KIND: the Rust types that always give it;`.
@@ -37,9 +43,23 @@ typed_results! {
     BOOL: bool;
     INT: u8, i32, u32, i64, u64, i128, usize, IBig;
     FLOAT: f64;
-    STR: char, &str, String, CodePoint, &Text, TextBuf, Cow<'_, Text>;
+    STR: char, &str, CodePoint;
     LIST: Items, Vec<Value>;
 }
+
+macro_rules! text_results {
+    ($($text:ty),*) => {$(
+        impl TypedResult for $text {
+            const TYPE: Type = Type::STR;
+
+            #[inline(always)]
+            fn check_room(&self) -> Result<()> {
+                crate::Str::check_room(self.len())
+            }
+        }
+    )*};
+}
+text_results!(String, &Text, TextBuf, Cow<'_, Text>);
 
 impl<T: TypedResult> TypedResult for Option<T> {
     const TYPE: Type = T::TYPE.or(Type::NONE);

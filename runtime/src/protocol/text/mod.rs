@@ -11,6 +11,7 @@ pub use quote::{is_printable, write_escape, write_quoted, write_quoted_bytes};
 pub use type_names::{argument_type_name, type_name, type_of};
 
 use crate::core::context::check_stack;
+use crate::core::heap;
 use crate::core::interrupt;
 use crate::types::{number, structs};
 use crate::{Result, TextBuf, Value, View};
@@ -58,13 +59,16 @@ pub fn build(write: impl FnOnce(&mut TextBuf) -> Result<()>) -> Result<Value> {
 fn finish_buffer(mut buffer: TextBuf) -> Result<Value> {
     const LARGEST_KEPT: usize = 1 << 20;
     if buffer.capacity() > LARGEST_KEPT {
-        return crate::Str::check_size(buffer.len()).map(|()| buffer.into());
+        return crate::Str::check_room(buffer.len()).map(|()| buffer.into());
     }
     let string = buffer.as_text().into();
     buffer.clear();
     BUFFER.set(buffer);
     Ok(string)
 }
+
+/// The room that is kept at the end of a long text, for the punctuation and the numbers that cannot raise `MemoryError`.
+const SMALL_ITEM_BYTES: usize = 1 << 10;
 
 pub fn write_repr(value: &Value, out: &mut TextBuf) -> Result<()> {
     match value.view() {
@@ -73,7 +77,10 @@ pub fn write_repr(value: &Value, out: &mut TextBuf) -> Result<()> {
         View::Int(n) => out.push_str(itoa::Buffer::new().format(n)),
         View::Big(_) => number::write_int(value, out)?,
         View::Float(x) => write_float(x, out),
-        View::Str(string) => write_quoted(string.as_text(), out),
+        View::Str(string) => {
+            heap::reserve(out, string.as_text().len() + SMALL_ITEM_BYTES)?;
+            write_quoted(string.as_text(), out);
+        }
         View::List(list) => write_container(value, "[...]", out, |out| write_items("[", list.iter(), "]", out))?,
         View::Tuple(tuple) => {
             let close = if tuple.len() == 1 { ",)" } else { ")" };
@@ -93,8 +100,7 @@ pub fn write_repr(value: &Value, out: &mut TextBuf) -> Result<()> {
 #[inline]
 pub fn write_str(value: &Value, out: &mut TextBuf) -> Result<()> {
     if let Some(text) = value.as_text() {
-        out.push_text(text);
-        Ok(())
+        heap::reserve(out, text.len()).map(|()| out.push_text(text))
     } else if let Some(object) = value.as_object() {
         check_stack().and_then(|()| object.write_str(value, out))
     } else {
@@ -107,6 +113,7 @@ pub fn write_items(open: &str, items: impl Iterator<Item = Value>, close: &str, 
     out.push_str(open);
     for (at, item) in items.enumerate() {
         if at > 0 {
+            heap::reserve(out, SMALL_ITEM_BYTES)?;
             out.push_str(", ");
         }
         write_repr(&item, out)?;

@@ -53,6 +53,7 @@ impl ByteArray {
         let span = slice.span(self.data().len())?;
         self.edit(|data| {
             if let Some(range) = span.as_range() {
+                crate::core::heap::reserve(data, new.len().saturating_sub(range.len()))?;
                 data.splice(range, new);
             } else if new.len() == span.len {
                 span.positions().zip(new).for_each(|(at, byte)| data[at] = byte);

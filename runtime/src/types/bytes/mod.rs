@@ -12,6 +12,7 @@ pub use array::ByteArray;
 
 use catnipc_abi::layout::TypeId;
 
+use crate::core::heap;
 use crate::core::object::Sealed;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::Ref;
@@ -81,10 +82,10 @@ pub fn collect(items: &Value, subject: &str) -> Result<Vec<u8>> {
     // The items of an array may be wider than a byte, so a buffer is not iterated.
     let buffer = crate::protocol::foreign::buffer(items)?;
     if let Some(data) = data(buffer.as_ref().unwrap_or(items)) {
-        return Ok(data.to_vec());
+        return heap::check_size(data.len(), 1).map(|()| data.to_vec());
     }
     let mut collected = Vec::new();
-    iter::for_each(items, |item| checked_byte(&item, subject).map(|byte| collected.push(byte)))?;
+    iter::for_each(items, |item| checked_byte(&item, subject).map(|byte| heap::push(&mut collected, byte)))?;
     Ok(collected)
 }
 

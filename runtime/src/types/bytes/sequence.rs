@@ -75,10 +75,12 @@ pub(super) fn get_item(
 ) -> Result<Value> {
     match index::select(key, data.len()).ok_or_else(|| index::bad_index(kind, key))?? {
         Selection::Item(position) => position.map(|at| data[at].into()).ok_or_else(|| Error::index(out_of_range)),
-        Selection::Slice(span) => Ok(wrap(match span.as_range() {
-            Some(range) => data[range].to_vec(),
-            None => span.positions().map(|at| data[at]).collect(),
-        })),
+        Selection::Slice(span) => heap::check_size(span.len, 1).map(|()| {
+            wrap(
+                span.as_range()
+                    .map_or_else(|| span.positions().map(|at| data[at]).collect(), |range| data[range].to_vec()),
+            )
+        }),
     }
 }
 

@@ -27,7 +27,6 @@ crate::typed_results! { DICT: Dict; }
 impl From<Dict> for Value {
     #[inline]
     fn from(dict: Dict) -> Value {
-        crate::core::heap::collect_if_due();
         Value::object(dict)
     }
 }
@@ -132,7 +131,7 @@ impl Dict {
     fn insert_hashed(&self, hash: u32, key: &Value, value: Value) -> Result<()> {
         match self.find_to_change(hash, key)? {
             Some(entry) => drop(self.table.borrow_mut().replace_value(entry, value)),
-            None => self.table.borrow_mut().push(Entry { key: key.clone(), value, hash }),
+            None => self.table.borrow_mut().push(Entry { key: key.clone(), value, hash })?,
         }
         Ok(())
     }
@@ -153,10 +152,11 @@ impl Dict {
     pub fn get_or_insert(&self, key: &Value, default: Value) -> Result<Value> {
         let hash = hash_of(key)?;
         self.table.write_barrier();
-        Ok(self.get_hashed(hash, key)?.unwrap_or_else(|| {
-            self.table.borrow_mut().push(Entry { key: key.clone(), value: default.clone(), hash });
-            default
-        }))
+        if let Some(value) = self.get_hashed(hash, key)? {
+            return Ok(value);
+        }
+        self.table.borrow_mut().push(Entry { key: key.clone(), value: default.clone(), hash })?;
+        Ok(default)
     }
 
     pub fn remove(&self, key: &Value) -> Result<Option<Value>> {
@@ -177,12 +177,13 @@ impl Dict {
     /// Makes `key` the last, and returns its value; `None` if it is absent.
     pub fn move_to_end(&self, key: &Value) -> Result<Option<Value>> {
         let hash = hash_of(key)?;
-        Ok(self.find_to_change(hash, key)?.map(|entry| {
-            let mut table = self.table.borrow_mut();
-            let (key, value) = table.remove(entry);
-            table.push(Entry { key, value: value.clone(), hash });
-            value
-        }))
+        // The pair must not be lost between its removal and its return.
+        self.table.borrow_mut().make_room()?;
+        let Some(entry) = self.find(hash, key)? else { return Ok(None) };
+        let mut table = self.table.borrow_mut();
+        let (key, value) = table.remove(entry);
+        table.push(Entry { key, value: value.clone(), hash })?;
+        Ok(Some(value))
     }
 
     /// Adds `step` to the count under `key`, which starts from zero, in one search. It returns `false`
@@ -193,11 +194,17 @@ impl Dict {
         let found = self.find_to_change(hash, key)?;
         let mut table = self.table.borrow_mut();
         match found.map(|entry| (entry, table.value(entry).as_small_int())) {
-            None => table.push(Entry { key: key.clone(), value: step.into(), hash }),
+            None => table.push(Entry { key: key.clone(), value: step.into(), hash })?,
             Some((entry, Some(count))) => drop(table.replace_value(entry, (count + i64::from(step)).into())),
             Some((_, None)) => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Like `clone`, but raises `MemoryError` if there is no room.
+    pub fn copy(&self) -> Result<Dict> {
+        self.table.borrow().check_copy()?;
+        Ok(self.clone())
     }
 
     pub fn remove_all(&self) {
@@ -224,6 +231,7 @@ impl Dict {
         let Some(other) = source.plain().downcast::<Dict>() else { return self.insert_pairs(source) };
         self.table.write_barrier();
         if self.is_empty() {
+            other.table.borrow().check_copy()?;
             let copy = other.table.borrow().clone();
             self.table.replace(copy);
             return Ok(());
@@ -316,8 +324,7 @@ impl Object for Dict {
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
         let first = left.downcast::<Dict>().filter(|_| op == BinaryOp::BitOr && right.type_id() == TypeId::DICT)?;
-        let merged = first.clone();
-        Some(merged.update(right).map(|()| merged.into()))
+        Some(first.copy().and_then(|merged| merged.update(right).map(|()| merged.into())))
     }
 
     fn get_item(&self, key: &Value) -> Option<Result<Value>> {

@@ -6,7 +6,7 @@
 
 use crate::core::heap;
 use crate::protocol::key;
-use crate::{Trace, Value};
+use crate::{Error, Result, Trace, Value};
 
 /// A table with room for no more entries than this has no index, and is scanned.
 const SCANNED: usize = 4;
@@ -135,16 +135,21 @@ impl Table {
 
     /// Adds an entry whose key is absent.
     #[inline]
-    pub(super) fn push(&mut self, entry: Entry) {
-        if self.room == 0 {
-            self.rebuild();
-        }
+    pub(super) fn push(&mut self, entry: Entry) -> Result<()> {
+        self.make_room()?;
         if !self.slots.is_empty() {
             link(&mut self.slots, entry.hash, self.entries.len());
         }
         self.entries.push(entry);
         self.len += 1;
         self.room -= 1;
+        Ok(())
+    }
+
+    /// Makes sure that the next `push` succeeds. It may renumber the entries.
+    #[inline(always)]
+    pub(super) fn make_room(&mut self) -> Result<()> {
+        if self.room == 0 { self.rebuild() } else { Ok(()) }
     }
 
     pub(super) fn remove(&mut self, number: usize) -> (Value, Value) {
@@ -172,30 +177,32 @@ impl Table {
         Some(pair)
     }
 
-    /// Closes the gaps, and makes room for at least half as many entries again.
+    /// Closes the gaps, and makes room for at least half as many entries again. A failure leaves the table as it was.
     #[inline(never)]
-    fn rebuild(&mut self) {
+    fn rebuild(&mut self) -> Result<()> {
         let capacity = (self.len() + self.len() / 2).next_power_of_two().max(SCANNED);
         if capacity > (u32::MAX / 4) as usize {
-            heap::out_of_memory();
+            return Err(Error::memory(""));
         }
-        heap::note_shrinkage(self.bytes());
+        let more = capacity.saturating_sub(self.entries.len());
+        heap::reserve_exact(&mut self.entries, more)?;
+        heap::check_size(2 * capacity, size_of::<u32>())?;
         if self.entries.len() > self.len() {
             self.entries.retain(|entry| !entry.key.is_unset());
             self.entries.shrink_to(capacity);
         }
-        self.entries.reserve_exact(capacity - self.len());
         self.slots = Box::default();
         if capacity > SCANNED {
             self.slots = vec![EMPTY; 2 * capacity].into();
             self.entries.iter().enumerate().for_each(|(number, entry)| link(&mut self.slots, entry.hash, number));
         }
         (self.room, self.first) = (capacity as u32 - self.len, 0);
-        heap::note_growth(self.bytes());
+        Ok(())
     }
 
-    fn bytes(&self) -> usize {
-        self.entries.capacity() * size_of::<Entry>() + size_of_val(&*self.slots)
+    /// Raises `MemoryError` if there is no room for a copy.
+    pub(super) fn check_copy(&self) -> Result<()> {
+        heap::check_size(self.entries.capacity() * size_of::<Entry>() + size_of_val(&*self.slots), 1)
     }
 }
 
@@ -213,14 +220,6 @@ impl Clone for Table {
     fn clone(&self) -> Table {
         let mut entries = Vec::with_capacity(self.entries.len() + self.room as usize);
         entries.extend_from_slice(&self.entries);
-        let copy = Table { entries, slots: self.slots.clone(), ..*self };
-        heap::note_growth(copy.bytes());
-        copy
-    }
-}
-
-impl Drop for Table {
-    fn drop(&mut self) {
-        heap::note_shrinkage(self.bytes());
+        Table { entries, slots: self.slots.clone(), ..*self }
     }
 }

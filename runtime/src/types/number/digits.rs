@@ -6,11 +6,8 @@ use std::fmt::Write;
 use dashu_base::BitTest;
 use dashu_int::IBig;
 
-use super::Integer;
+use super::{Integer, digit_limit};
 use crate::{Error, Result, TextBuf, Value};
-
-/// Converting between binary and decimal is refused past this many digits.
-const DIGIT_LIMIT: usize = 4300;
 
 /// The zero of each script's decimal digits, which the other nine follow.
 static ZEROS: &[u32] = &[
@@ -40,11 +37,11 @@ pub fn write_int(value: &Value, out: &mut TextBuf) -> Result<()> {
 }
 
 fn write_big(n: &IBig, out: &mut TextBuf) -> Result<()> {
-    let start = out.len();
+    let (start, limit) = (out.len(), digit_limit::in_force());
     // A digit holds less than four bits, so anything longer is refused without the work.
-    if n.bit_len() <= 4 * DIGIT_LIMIT {
+    if n.bit_len() / 4 <= limit {
         let _ = write!(out, "{n}");
-        if out[start..].trim_start_matches('-').len() <= DIGIT_LIMIT {
+        if out[start..].trim_start_matches('-').len() <= limit {
             return Ok(());
         }
     }
@@ -54,8 +51,9 @@ fn write_big(n: &IBig, out: &mut TextBuf) -> Result<()> {
 
 #[cold]
 fn too_many_digits(detail: &str) -> Error {
+    let limit = digit_limit::get();
     Error::value(format!(
-        "Exceeds the limit ({DIGIT_LIMIT} digits) for integer string conversion{detail}; \
+        "Exceeds the limit ({limit} digits) for integer string conversion{detail}; \
          use sys.set_int_max_str_digits() to increase the limit"
     ))
 }
@@ -84,7 +82,7 @@ fn without_underscores(text: &str, base: u32) -> Option<Cow<'_, str>> {
 pub fn parse_int(text: &str, base: u32) -> Result<Option<Value>> {
     if base == 10
         && let Ok(n) = text.parse::<i64>()
-        && text.len() <= DIGIT_LIMIT
+        && text.len() <= digit_limit::LEAST
     {
         return Ok(Some(n.into()));
     }
@@ -108,7 +106,7 @@ pub fn parse_int(text: &str, base: u32) -> Result<Option<Value>> {
     else {
         return Ok(None);
     };
-    if digits.len() > DIGIT_LIMIT && !radix.is_power_of_two() {
+    if digits.len() > digit_limit::in_force() && !radix.is_power_of_two() {
         return Err(too_many_digits(&format!(": value has {} digits", digits.len())));
     }
     let magnitude = IBig::from_str_radix(&digits, radix).ok();
@@ -141,7 +139,7 @@ mod tests {
 
     #[test]
     fn the_digit_limit_ignores_the_sign() {
-        let longest = format!("-{}", "9".repeat(DIGIT_LIMIT));
+        let longest = format!("-{}", "9".repeat(digit_limit::get()));
         let (n, mut out) = (parse_int(&longest, 10).unwrap().unwrap(), TextBuf::new());
         write_int(&n, &mut out).unwrap();
         assert!(write_int(&(n.as_big().unwrap() - IBig::ONE).into(), &mut out).is_err());

@@ -1,5 +1,6 @@
 //! Conversions between values and Rust's numbers.
 
+pub mod digit_limit;
 mod digits;
 
 pub use digits::{decimal_digit, parse_float, parse_int, plain_numeral, write_int};

@@ -20,7 +20,7 @@ impl Set {
         if std::ptr::eq(self, other) || other.is_empty() {
             return Ok(());
         }
-        self.table.borrow_mut().reserve(other.len());
+        self.table.borrow_mut().reserve(other.len())?;
         if self.table.borrow_mut().try_fill_from(&other.table.borrow()) {
             return Ok(());
         }
@@ -33,7 +33,7 @@ impl Set {
             return self.merge(other);
         }
         if let Some(dict) = items.downcast::<Dict>() {
-            self.table.borrow_mut().reserve(dict.len());
+            self.table.borrow_mut().reserve(dict.len())?;
         }
         iter::check_fits(items)?;
         iter::for_each(items, |item| self.add(&item))

@@ -10,10 +10,10 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use table::{Probe, Search, Slot, Table};
 
+use crate::core::context;
 use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, SharedRefCell};
-use crate::core::{context, heap};
 use crate::protocol::{compare, hash, key, text};
 use crate::{Error, Object, Result, TextBuf, Trace, Value};
 
@@ -30,7 +30,6 @@ crate::typed_results! { SET: Set; }
 
 impl From<Set> for Value {
     fn from(set: Set) -> Value {
-        heap::collect_if_due();
         Value::object(set)
     }
 }
@@ -114,7 +113,7 @@ impl Set {
     fn add_hashed(&self, hash: i64, key: &Value) -> Result<()> {
         self.table.write_barrier();
         if self.find(hash, key)?.is_none() {
-            self.table.borrow_mut().insert(Slot { key: key.clone(), hash });
+            self.table.borrow_mut().insert(Slot { key: key.clone(), hash })?;
         }
         Ok(())
     }

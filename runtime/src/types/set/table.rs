@@ -3,7 +3,7 @@
 
 use crate::core::heap;
 use crate::protocol::key;
-use crate::{Trace, Value, serialize_data};
+use crate::{Result, Trace, Value, serialize_data};
 
 const MIN_SLOTS: usize = 8;
 /// How many neighbours of a slot are tried before the search jumps.
@@ -68,12 +68,25 @@ pub(super) enum Probe {
     Unsure(usize),
 }
 
+/// The number of slots that a table of `len` keys must exceed when it is rebuilt.
+fn roomy(len: usize) -> usize {
+    len * if len > 50_000 { 2 } else { 4 }
+}
+
+fn slots_above(least: usize) -> usize {
+    (least + 1).next_power_of_two().max(MIN_SLOTS)
+}
+
+/// Raises `MemoryError` if there is no room for a table of more than `least` slots.
+fn check_room(least: usize) -> Result<()> {
+    heap::check_size(slots_above(least), size_of::<Slot>())
+}
+
 impl Table {
     /// The table that had these slots.
     pub(super) fn of_slots(slots: Vec<Slot>) -> Table {
         let len = slots.iter().filter(|slot| !slot.key.is_unset()).count();
         let vacated = slots.iter().filter(|slot| slot.key.is_unset() && slot.hash == VACATED.hash).count();
-        heap::note_growth(size_of_val(&*slots));
         Table { slots, len, filled: len + vacated, finger: 0 }
     }
 
@@ -135,14 +148,18 @@ impl Table {
 
     /// Adds a key that is absent.
     #[inline]
-    pub(super) fn insert(&mut self, new: Slot) {
+    pub(super) fn insert(&mut self, new: Slot) -> Result<()> {
         if self.slots.is_empty() {
             self.resize(0);
         }
+        if self.is_crowded_by(1) {
+            check_room(roomy(self.len + 1))?;
+        }
         self.place(new);
         if self.is_crowded_by(0) {
-            self.make_roomy();
+            self.resize(roomy(self.len));
         }
+        Ok(())
     }
 
     pub(super) fn remove(&mut self, at: usize) -> Value {
@@ -160,21 +177,19 @@ impl Table {
         (self.filled + extra) * 5 >= self.mask() * 3
     }
 
-    fn make_roomy(&mut self) {
-        self.resize(self.len * if self.len > 50_000 { 2 } else { 4 });
-    }
-
     /// Grows once, ahead of `extra` insertions.
-    pub(super) fn reserve(&mut self, extra: usize) {
+    pub(super) fn reserve(&mut self, extra: usize) -> Result<()> {
         if self.is_crowded_by(extra) {
+            check_room((self.len + extra) * 2)?;
             self.resize((self.len + extra) * 2);
         }
+        Ok(())
     }
 
     /// Rebuilds a table of which much has been vacated.
     pub(super) fn compact(&mut self) {
         if self.filled - self.len > self.mask() / 4 {
-            self.make_roomy();
+            self.resize(roomy(self.len));
         }
     }
 
@@ -198,17 +213,9 @@ impl Table {
     /// Moves the keys to a table of more than `least` slots.
     #[inline(never)]
     fn resize(&mut self, least: usize) {
-        let slots = vec![EMPTY; (least + 1).next_power_of_two().max(MIN_SLOTS)];
+        let slots = vec![EMPTY; slots_above(least)];
         let old = std::mem::replace(&mut self.slots, slots);
-        heap::note_shrinkage(size_of_val(&*old));
-        heap::note_growth(size_of_val(&*self.slots));
         (self.len, self.filled) = (0, 0);
         old.into_iter().filter(|slot| !slot.key.is_unset()).for_each(|slot| self.place(slot));
-    }
-}
-
-impl Drop for Table {
-    fn drop(&mut self) {
-        heap::note_shrinkage(size_of_val(&*self.slots));
     }
 }

@@ -19,6 +19,7 @@ use std::io::{self, SeekFrom};
 use std::sync::Arc;
 
 use catnipc_runtime::core::error::{ExceptionClass, OS_ERROR};
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::{Cell, RefMut, SharedRefCell};
 use catnipc_runtime::host::console;
@@ -385,7 +386,7 @@ fn lines_within(file: &impl Object, hint: Option<usize>) -> Result<Vec<Value>> {
         && let Some(line) = file.next_item()?
     {
         total += length(&line);
-        lines.push(line);
+        heap::try_push(&mut lines, line)?;
     }
     Ok(lines)
 }

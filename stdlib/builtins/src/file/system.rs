@@ -39,14 +39,19 @@ fn is_slow(path: &Path) -> bool {
 }
 
 /// Makes a call that opens `path`.
-pub fn call_on<T: Send>(path: &Path, open: impl FnMut() -> io::Result<T> + Send) -> Result<io::Result<T>> {
-    call(console::has_pending() && is_slow(path), open)
+pub fn call_on<T: Send>(path: &Path, mut open: impl FnMut() -> io::Result<T> + Send) -> Result<io::Result<T>> {
+    let may_wait = console::has_pending() && is_slow(path);
+    match call(may_wait, &mut open)? {
+        Err(error) if heap::free_descriptors_after(&error) => call(may_wait, open),
+        outcome => Ok(outcome),
+    }
 }
 
 /// Opens `path`, which is within `folder` if it is relative and there is one.
 pub fn open(folder: Option<&Descriptor>, path: &Path, flags: OFlags, permissions: u32) -> Result<io::Result<OwnedFd>> {
     let (folder, permissions) = (folder.map_or(CWD, |folder| folder.as_fd()), Mode::from_bits_retain(permissions));
-    call_on(path, || Ok(openat(folder, path, flags | OFlags::CLOEXEC, permissions)?))
+    let opened = call_on(path, || Ok(openat(folder, path, flags | OFlags::CLOEXEC, permissions)?))?;
+    Ok(opened.inspect(|descriptor| heap::note_descriptor(descriptor)))
 }
 
 /// One read of a descriptor of any kind.
@@ -61,7 +66,8 @@ pub fn read(descriptor: &Descriptor, buffer: &mut [u8]) -> Result<usize> {
 /// The whole of a file of any kind.
 pub fn read_all(path: &Path) -> Result<io::Result<Vec<u8>>> {
     if !is_slow(path) {
-        return call(false, || fs::read(path));
+        heap::check_size(fs::metadata(path).map_or(0, |metadata| metadata.len() as usize), 1)?;
+        return call_on(path, || fs::read(path));
     }
     let descriptor = match open(None, path, OFlags::RDONLY, 0)? {
         Ok(descriptor) => Descriptor::from(descriptor),
@@ -78,7 +84,7 @@ pub fn read_all(path: &Path) -> Result<io::Result<Vec<u8>>> {
 /// Makes `data` the whole of a file of any kind.
 pub fn write_all(path: &Path, mut data: &[u8]) -> Result<io::Result<()>> {
     if !is_slow(path) {
-        return call(false, || fs::write(path, data));
+        return call_on(path, || fs::write(path, data));
     }
     match open(None, path, OFlags::WRONLY, 0)? {
         Ok(descriptor) => interrupt::write_all(&mut fs::File::from(descriptor), &mut data),

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::Cell;
 use catnipc_runtime::host::console;
 use catnipc_runtime::{Error, Result, Str, Text, TextBuf, Trace, Tuple, Value, concat_text};
@@ -179,6 +180,7 @@ impl TextLayer {
         // Bytes that are already text need no copy, which matters when they are a whole file.
         let unchanged = decoder.codec.unchanged(&data).filter(|_| text.is_empty());
         let undecoded = if unchanged.is_some() { &[] } else { &data[..] };
+        let outcome = outcome.and_then(|()| heap::reserve(&mut text, undecoded.len()));
         let outcome = outcome.and_then(|()| decode(stream, &mut decoder, undecoded, true, &mut text));
         self.continued.set(decoder.codec);
         outcome?;
@@ -187,6 +189,7 @@ impl TextLayer {
         if self.settings.newline.is_universal() {
             self.endings.update(|seen| seen.and(text.as_bytes()));
         }
+        Str::check_room(text.len())?;
         Ok(if self.settings.newline == Newline::Translated {
             with_line_feeds(text).as_ref().into()
         } else {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs};
 
 use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::foreign;
 use catnipc_runtime::types::bytes;
@@ -152,7 +153,7 @@ fn number(id: u32) -> TextBuf {
 
 /// The column `wanted` of the first account that has `key` in `column`.
 fn look_up(table: &str, column: usize, key: &Text, wanted: usize) -> Option<TextBuf> {
-    let accounts = fs::read(table).ok()?;
+    let accounts = heap::with_descriptors(|| fs::read(table)).ok()?;
     let accounts = Text::from_os_bytes(&accounts);
     let account = accounts.split('\n').find(|account| account.split(':').nth(column) == Some(key))?;
     account.split(':').nth(wanted).map(Text::to_owned)

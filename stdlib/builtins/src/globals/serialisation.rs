@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
     fn items(&mut self, values_each: u64, depth: usize) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         for _ in 0..self.number()?.saturating_mul(values_each) {
-            items.push(self.value(depth + 1)?);
+            heap::try_push(&mut items, self.value(depth + 1)?)?;
         }
         Ok(items)
     }

@@ -54,7 +54,7 @@ fn join(separator: &Value, iterable: &Value) -> Result<Value> {
     for (at, item) in items.iter().enumerate() {
         let refuse = || format!("sequence item {at}: expected a bytes-like object, {} found", text::type_name(item));
         let data = Buffer::of(item)?.ok_or_else(|| Error::type_error(refuse()))?;
-        heap::check_size(out.len() + between.len() + data.len(), 1)?;
+        heap::reserve(&mut out, between.len() + data.len())?;
         out.extend_from_slice(if at > 0 { &between } else { &[] });
         out.extend_from_slice(&data);
     }
@@ -138,15 +138,16 @@ fn translate(source: &Value, table: OrNone<Data>, delete: Option<Data>) -> Resul
 }
 
 fn append(array: &ByteArray, item: &Value) -> Result<()> {
-    bytes::to_byte(item).map(|byte| array.edit(|data| data.push(byte)))
+    bytes::to_byte(item).map(|byte| array.edit(|data| heap::push(data, byte)))
 }
 
 fn clear(array: &ByteArray) {
     array.edit(Vec::clear);
 }
 
-fn copy(array: &ByteArray) -> Value {
-    ByteArray::of(array.data().to_vec())
+fn copy(array: &ByteArray) -> Result<Value> {
+    let data = array.data();
+    heap::check_size(data.len(), 1).map(|()| ByteArray::of(data.to_vec()))
 }
 
 fn extend(array: &ByteArray, items: &Value) -> Result<()> {
@@ -156,7 +157,8 @@ fn extend(array: &ByteArray, items: &Value) -> Result<()> {
     if !iter::is_iterable(items) {
         return Err(Error::type_error(format!("can't extend bytearray with {}", text::type_name(items))));
     }
-    bytes::collect(items, "byte").map(|new| array.edit(|data| data.extend_from_slice(&new)))
+    let new = bytes::collect(items, "byte")?;
+    array.edit(|data| heap::reserve(data, new.len()).map(|()| data.extend_from_slice(&new)))
 }
 
 /// `index`, counted from the end of `array` if it is negative.

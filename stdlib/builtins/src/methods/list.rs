@@ -1,5 +1,6 @@
 //! The methods of lists and tuples.
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{compare, index, iter, text};
 use catnipc_runtime::types::number;
 use catnipc_runtime::types::slice::Span;
@@ -44,8 +45,8 @@ fn clear(list: &List) {
     list.clear();
 }
 
-fn copy(list: &List) -> Items {
-    list.items()
+fn copy(list: &List) -> Result<Items> {
+    heap::check_size(list.len(), size_of::<Value>()).map(|()| list.items())
 }
 
 /// How many items of any iterable equal `value`.

@@ -8,12 +8,16 @@ mod merge;
 use std::cmp::Ordering;
 
 use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::interrupt;
 use catnipc_runtime::protocol::{call, compare};
 use catnipc_runtime::{Error, Items, Result, Value};
 
 /// The most ranks or unboxed items that are sorted with no check for an interrupt.
 const LONGEST_UNCHECKED: usize = 1 << 23;
+
+/// What sorting boxed items takes for each: its key, its rank, and its place in two orders.
+const SCRATCH_BYTES: usize = 32;
 
 /// Sorts `items`. If a comparison fails, they are left as they were.
 pub fn sort(items: &mut Items, key: Option<&Value>, reverse: bool) -> Result<()> {
@@ -23,6 +27,7 @@ pub fn sort(items: &mut Items, key: Option<&Value>, reverse: bool) -> Result<()>
     if u32::try_from(items.len()).is_err() {
         return Err(Error::memory("too many items to sort"));
     }
+    heap::check_size(items.len(), SCRATCH_BYTES)?;
     let mut values = std::mem::take(items).into_values();
     let order = sorted_order(&values, key, reverse);
     *items = match &order {
@@ -44,6 +49,7 @@ fn sort_unboxed(items: &mut Items, reverse: bool) -> Result<bool> {
     match items {
         Items::Ints(ints) => sort_ints(ints, reverse)?,
         Items::Floats(floats) if floats.iter().all(|x| !x.is_nan() && x.to_bits() != (-0.0_f64).to_bits()) => {
+            heap::check_size(floats.len(), size_of::<i64>())?;
             let mut ranks: Vec<i64> = floats.iter().map(|x| flip_negative(x.to_bits() as i64)).collect();
             sort_ints(&mut ranks, reverse)?;
             *floats = ranks.into_iter().map(|rank| f64::from_bits(flip_negative(rank) as u64)).collect();

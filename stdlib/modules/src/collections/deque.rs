@@ -49,7 +49,6 @@ struct Deque {
 
 impl Deque {
     fn holding(items: Option<&Value>, limit: usize) -> Result<Value> {
-        heap::collect_if_due();
         let deque = Deque { items: SharedRefCell::default(), limit, version: Cell::new(0) };
         items.map_or(Ok(()), |items| extend(&deque, items))?;
         Ok(Value::object(deque))
@@ -104,15 +103,12 @@ impl Deque {
     }
 
     /// Adds each item of `iterable`, which may be the deque itself.
-    fn add_all(&self, iterable: &Value, add: impl Fn(&Deque, Value)) -> Result<()> {
+    fn add_all(&self, iterable: &Value, add: impl Fn(&Deque, Value) -> Result<()>) -> Result<()> {
         if self.limit == usize::MAX {
             iter::check_fits(iterable)?;
         }
         let snapshot = iterable.downcast::<Deque>().map(Deque::to_list);
-        iter::for_each(snapshot.as_ref().unwrap_or(iterable), |item| {
-            add(self, item);
-            Ok(())
-        })
+        iter::for_each(snapshot.as_ref().unwrap_or(iterable), |item| add(self, item))
     }
 }
 
@@ -122,19 +118,23 @@ fn new(iterable: Option<&Value>, OrNone(maxlen): OrNone<i64>) -> Result<Value> {
 }
 
 #[inline]
-fn append(this: &Deque, item: Value) {
+fn append(this: &Deque, item: Value) -> Result<()> {
     this.edit(|items| {
+        heap::reserve(items, 1)?;
         items.push_back(item);
-        (items.len() > this.limit).then(|| items.pop_front())
-    });
+        Ok((items.len() > this.limit).then(|| items.pop_front()))
+    })
+    .map(drop)
 }
 
 #[inline]
-fn appendleft(this: &Deque, item: Value) {
+fn appendleft(this: &Deque, item: Value) -> Result<()> {
     this.edit(|items| {
+        heap::reserve(items, 1)?;
         items.push_front(item);
-        (items.len() > this.limit).then(|| items.pop_back())
-    });
+        Ok((items.len() > this.limit).then(|| items.pop_back()))
+    })
+    .map(drop)
 }
 
 fn pop(this: &Deque) -> Result<Value> {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{env, fs};
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::interrupt;
 use catnipc_runtime::host::console;
 use catnipc_runtime::protocol::builtin::parameters::{FromValue, Place};
@@ -97,6 +98,8 @@ pub(super) fn bearer(token: &str) -> String {
 
 fn send(method: &str, url: &str, options: Options) -> Result<Value> {
     console::flush()?;
+    // A request cannot be made twice, so the descriptors for its lookup and its connection are tried in advance.
+    drop(heap::with_descriptors(io::pipe));
     // Neither the lookup of a name nor the waits of `ureq` can be interrupted.
     let (own_method, own_url) = (method.to_owned(), url.to_owned());
     let (head, body) = interrupt::offload(move || exchange(&own_method, &own_url, options))?

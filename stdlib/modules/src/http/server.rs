@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::host::console;
 use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, TextBuf, Trace, Value, builtins};
 
@@ -29,7 +30,8 @@ pub(super) static METHODS: &[Builtin] = builtins![
 ];
 
 fn listen(address: &str) -> Result<Listener> {
-    Listener::bind(address).map_err(|cause| failure(&format!("cannot listen on '{address}'"), cause))
+    heap::with_descriptors(|| Listener::bind(address))
+        .map_err(|cause| failure(&format!("cannot listen on '{address}'"), cause))
 }
 
 pub(super) fn bind(address: &str) -> Result<Value> {

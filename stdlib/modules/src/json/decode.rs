@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use catnipc_runtime::core::context;
+use catnipc_runtime::core::interrupt;
 use catnipc_runtime::protocol::{call, compare};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number;
@@ -138,6 +139,7 @@ impl Decoder<'_> {
         let (mut items, mut from) = (Items::default(), self.parser.current_index());
         let mut step = self.parser.known_array();
         while let Some(first) = step.map_err(|fault| self.source.bad_array(from, &fault))? {
+            interrupt::check()?;
             items.push(self.value(first)?);
             from = self.parser.current_index();
             step = self.parser.array_step();
@@ -155,7 +157,7 @@ impl Decoder<'_> {
             return call::callback(hook, &[pairs.into()]);
         }
         let dict = Dict::default();
-        self.members(|key, value| dict.insert(&key, value))?;
+        self.members(|key, value| interrupt::check().and_then(|()| dict.insert(&key, value)))?;
         match self.hooks.object {
             Some(hook) => call::callback(hook, &[dict.into()]),
             None => Ok(dict.into()),

@@ -124,6 +124,7 @@ impl Encoder<'_> {
         let written = match value.view() {
             View::Str(string) => {
                 let text = self.writable(string);
+                Str::check_size(self.writer.position() + text.len())?;
                 self.writer.write_str(text)
             }
             View::Int(n) => self.writer.write_i64(n),

@@ -106,7 +106,7 @@ pub(super) fn dup2(descriptor: Number, target: Number, inheritable: Option<bool>
 }
 
 pub(super) fn dup(descriptor: Number) -> Result<RawFd> {
-    Ok(checked(rustix::io::fcntl_dupfd_cloexec(&*descriptor.lent(), 0))?.into_raw_fd())
+    Ok(heap::with_descriptors(|| Ok(rustix::io::fcntl_dupfd_cloexec(&*descriptor.lent(), 0)?))?.into_raw_fd())
 }
 
 pub(super) fn read(descriptor: Number, length: i64) -> Result<Value> {
@@ -119,7 +119,7 @@ pub(super) fn read(descriptor: Number, length: i64) -> Result<Value> {
 }
 
 pub(super) fn pipe() -> Result<Value> {
-    let (reader, writer) = io::pipe()?;
+    let (reader, writer) = heap::with_descriptors(io::pipe)?;
     Ok(Tuple::from_slice(&[reader.into_raw_fd().into(), writer.into_raw_fd().into()]))
 }
 

@@ -4,6 +4,7 @@ use std::{env, fs, io};
 
 use catnipc_builtins::filesystem::{self, Concerning, PathText, names, status};
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{Error, Name, OrNone, Result, Text, TextBuf, Value};
@@ -91,7 +92,8 @@ pub(super) fn chmod(path: PathText, mode: i64) -> Result<()> {
 }
 
 pub(super) fn truncate(path: PathText, length: i64) -> Result<()> {
-    let file = fs::OpenOptions::new().write(true).open(path.to_system()?).concerning(&path)?;
+    let name = path.to_system()?;
+    let file = heap::with_descriptors(|| fs::OpenOptions::new().write(true).open(&name)).concerning(&path)?;
     rustix::fs::ftruncate(file, length as u64).concerning(&path)
 }
 

@@ -5,6 +5,7 @@ use std::process::{Child, Stdio};
 
 use catnipc_builtins::file;
 use catnipc_builtins::filesystem::PathText;
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{attribute, iter};
 use catnipc_runtime::{Args, Builtin, Error, Name, Object, Rest, Result, Text, Trace, Value, builtins};
@@ -21,8 +22,8 @@ struct Pipe {
 pub(super) fn popen(command: &Text, mode: Option<&str>) -> Result<Value> {
     let (mut command, mode) = (shell(&PathText::string(command))?, mode.unwrap_or("r"));
     let mut child = match mode {
-        "r" => command.stdout(Stdio::piped()).spawn()?,
-        "w" => command.stdin(Stdio::piped()).spawn()?,
+        "r" => heap::with_descriptors(|| command.stdout(Stdio::piped()).spawn())?,
+        "w" => heap::with_descriptors(|| command.stdin(Stdio::piped()).spawn())?,
         other => return Err(Error::value(format!("invalid mode '{other}'"))),
     };
     let end = child.stdout.take().map(OwnedFd::from).or(child.stdin.take().map(OwnedFd::from));

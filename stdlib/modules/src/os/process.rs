@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use catnipc_builtins::filesystem::{PathText, environment};
 use catnipc_builtins::named_tuple::Layout;
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::sync::blocking;
 use catnipc_runtime::host::console;
@@ -102,7 +103,7 @@ pub(super) fn shell(command: &PathText) -> Result<Command> {
 /// Gives the wait status, in which the exit code is the second byte.
 pub(super) fn system(command: PathText) -> Result<i32> {
     let mut shell = shell(&command)?;
-    let mut child = blocking(|| shell.spawn())?;
+    let mut child = heap::with_descriptors(|| blocking(|| shell.spawn()))?;
     wait_for(&mut child).inspect_err(|_| blocking(|| stop(&mut child))).map(ExitStatus::into_raw)
 }
 

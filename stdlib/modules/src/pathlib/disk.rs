@@ -7,6 +7,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use catnipc_builtins::buffer::Buffer;
 use catnipc_builtins::file::{self, system};
 use catnipc_builtins::filesystem::{self, Concerning, PathText, environment, status};
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{attribute, iter, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Args, Error, List, Name, OrNone, Result, TextBuf, Value};
@@ -186,7 +187,9 @@ pub(super) fn touch(path: &Path, mode: Option<i64>, exist_ok: Option<bool>) -> R
     }
     let mut options = OpenOptions::new();
     options.write(true).create(true).truncate(false).create_new(!may_exist).mode(mode.unwrap_or(0o666) as u32);
-    options.open(path.on_disk().to_system()?).concerning(&path.on_disk()).map(drop)
+    let path = path.on_disk();
+    let name = path.to_system()?;
+    heap::with_descriptors(|| options.open(&name)).concerning(&path).map(drop)
 }
 
 pub(super) fn mkdir(path: &Path, mode: Option<i64>, parents: Option<bool>, exist_ok: Option<bool>) -> Result<()> {

@@ -21,7 +21,8 @@ use crate::sys::fork::{self, Worker};
 use crate::sys::memory::SharedMemory;
 use crate::{Error, Result, Value};
 
-/// How long an item whose result is no longer needed may go on, after an earlier one has raised.
+/// How long an item whose result is no longer needed may go on, after an earlier one has raised. It then has as
+/// long again to unwind.
 const GRACE: Duration = Duration::from_secs(1);
 /// How long the first worker runs before the others start, if it is expected to manage alone.
 const HEAD_START: Duration = Duration::from_millis(2);
@@ -106,11 +107,18 @@ impl Supervisor<'_> {
             // Where the system allows no more, those that have started do all the work.
             while self.started < self.work.batches.workers && self.start_worker().is_ok() {}
         }
-        let mut failed_at = None;
+        let (mut failed_at, mut are_unwinding) = (None, false);
         while !self.running.is_empty() {
             match self.first_ready(failed_at.map(|_| GRACE / 4))? {
                 Some(ready) => self.receive(ready)?,
-                None if failed_at.is_some_and(|at: Instant| at.elapsed() >= GRACE) && !self.needs_any_worker() => break,
+                None if failed_at.is_some_and(|at: Instant| at.elapsed() >= GRACE) && !self.needs_any_worker() => {
+                    if are_unwinding {
+                        break;
+                    }
+                    // Their `with` and `finally` blocks close what they have opened, and they flush the rest.
+                    fork::interrupt_workers();
+                    (failed_at, are_unwinding) = (Some(Instant::now()), true);
+                }
                 None => {}
             }
             failed_at = failed_at.or_else(|| self.failure.as_ref().map(|_| Instant::now()));
@@ -154,7 +162,9 @@ impl Supervisor<'_> {
 
     fn start_worker(&mut self) -> io::Result<()> {
         let number = self.started;
-        self.running.push(Worker::start(number, |pipe, blocked| self.work.serve(number, pipe, blocked))?);
+        let start = || Worker::start(number, |pipe, blocked| self.work.serve(number, pipe, blocked));
+        // Once a worker runs, nothing that it has inherited may be freed.
+        self.running.push(if number == 0 { heap::with_descriptors(start) } else { start() }?);
         self.started += 1;
         Ok(())
     }

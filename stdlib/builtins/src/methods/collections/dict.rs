@@ -32,8 +32,8 @@ fn clear(dict: &Dict) {
     dict.remove_all();
 }
 
-fn copy(dict: &Dict) -> Dict {
-    dict.clone()
+fn copy(dict: &Dict) -> Result<Dict> {
+    dict.copy()
 }
 
 fn fromkeys(_: &Dict, iterable: &Value, value: Option<Value>) -> Result<Dict> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes::Data;
 use catnipc_runtime::{CodePoint, Error, Items, OrNone, Result, Tuple, Value};
@@ -26,10 +27,10 @@ pub(super) fn split(text: Units, sep: OrNone<&Value>, maxsplit: Option<i64>) -> 
     if let Some(sep) = sep.0 {
         let sep = separator(&text, sep, "str or None")?;
         for place in occurrences(&text, 0..end, &sep).take(cuts) {
-            pieces.push(text.part(start..place));
+            heap::try_push(&mut pieces, text.part(start..place))?;
             start = place + sep.len();
         }
-        pieces.push(text.part(start..end));
+        heap::try_push(&mut pieces, text.part(start..end))?;
         return Ok(Items::Any(pieces));
     }
     loop {
@@ -38,7 +39,7 @@ pub(super) fn split(text: Units, sep: OrNone<&Value>, maxsplit: Option<i64>) -> 
             return Ok(Items::Any(pieces));
         }
         let stop = if pieces.len() < cuts { text.skip(start..end, |unit| !text.is_space(unit)) } else { end };
-        pieces.push(text.part(start..stop));
+        heap::try_push(&mut pieces, text.part(start..stop))?;
         start = stop;
     }
 }
@@ -48,21 +49,21 @@ pub(super) fn rsplit(text: Units, sep: OrNone<&Value>, maxsplit: Option<i64>) ->
     if let Some(sep) = sep.0 {
         let sep = separator(&text, sep, "str or None")?;
         for place in memmem::rfind_iter(&text, &*sep).take(cuts) {
-            pieces.push(text.part(place + sep.len()..end));
+            heap::try_push(&mut pieces, text.part(place + sep.len()..end))?;
             end = place;
         }
-        pieces.push(text.part(0..end));
+        heap::try_push(&mut pieces, text.part(0..end))?;
     } else {
         while let stop @ 1.. = text.skip_back(0..end, |unit| text.is_space(unit)) {
             end = if pieces.len() < cuts { text.skip_back(0..stop, |unit| !text.is_space(unit)) } else { 0 };
-            pieces.push(text.part(end..stop));
+            heap::try_push(&mut pieces, text.part(end..stop))?;
         }
     }
     pieces.reverse();
     Ok(Items::Any(pieces))
 }
 
-pub(super) fn splitlines(text: Units, keepends: Option<bool>) -> Items {
+pub(super) fn splitlines(text: Units, keepends: Option<bool>) -> Result<Items> {
     let is_break = |unit: CodePoint| match unit.classified() {
         '\n' | '\r' => true,
         '\x0b' | '\x0c' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}' => text.is_string(),
@@ -76,10 +77,10 @@ pub(super) fn splitlines(text: Units, keepends: Option<bool>) -> Items {
             [b'\r', b'\n', ..] => stop + 2,
             _ => text.next_offset(stop),
         };
-        lines.push(text.part(start..if keepends == Some(true) { next } else { stop }));
+        heap::try_push(&mut lines, text.part(start..if keepends == Some(true) { next } else { stop }))?;
         start = next;
     }
-    Items::Any(lines)
+    Ok(Items::Any(lines))
 }
 
 /// What is before `middle`, what is in it, and what is after it.
