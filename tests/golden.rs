@@ -177,7 +177,7 @@ impl Case {
             let mut command = Command::new("timeout");
             command.arg(PATIENCE_SECONDS).args(words).current_dir(&current_dir);
             command.env("CATNIP_LEAK_CHECK", "1").env("CATNIPC_VERIFY", "1");
-            for inherited in ["CATNIP_OPTIMIZE", "CATNIP_PATH", "CATNIP_QUIET"] {
+            for inherited in ["CATNIP_OPTIMIZE", "CATNIP_PATH", "CATNIP_QUIET", "PYTHONUNBUFFERED"] {
                 command.env_remove(inherited);
             }
             if self.python == Some(Python::Packages) {

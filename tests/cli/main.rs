@@ -5,6 +5,7 @@ mod interrupted_builds;
 mod memory;
 mod outputs;
 mod signals;
+mod streams;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
@@ -70,7 +71,7 @@ impl Sandbox {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_catnipc"));
         command.args(arguments).current_dir(&self.0).env("XDG_CACHE_HOME", self.path("cache"));
-        for inherited in ["CATNIP_OPTIMIZE", "CATNIP_PATH", "CATNIP_QUIET"] {
+        for inherited in ["CATNIP_OPTIMIZE", "CATNIP_PATH", "CATNIP_QUIET", "PYTHONUNBUFFERED"] {
             command.env_remove(inherited);
         }
         command

@@ -18,7 +18,7 @@ pub mod hir;
 pub mod lint;
 mod pragma;
 mod prelude;
-mod python;
+pub mod python;
 mod resolve;
 mod search;
 pub mod settings;

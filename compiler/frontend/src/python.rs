@@ -8,6 +8,20 @@ use crate::hir::{ImportTarget, Program};
 /// On each line, a library module and then the members that CPython's module of that name has besides.
 const BORROWED_MEMBERS: &str = include_str!("python_members.txt");
 
+/// The members that make objects which Python's libraries expect to be their own. A program that meets Python anyway takes
+/// these from there.
+const SHARED_MEMBERS: &[(&str, &str)] =
+    &[("io", "BytesIO"), ("io", "StringIO"), ("io", "TextIOWrapper"), ("io", "UnsupportedOperation"), ("os", "fdopen")];
+
+/// The members, such as `io.StringIO`, that the library has, and that the program takes from Python even so.
+pub fn shared_members(program: &Program) -> Vec<String> {
+    let meets_python = program.python_module.is_some() || !program.python_imports.is_empty();
+    let imports = || program.modules.values().flat_map(|module| &module.imports);
+    let is_imported = |module| imports().any(|(spec, target)| spec == module && target.file().is_none());
+    let shared = SHARED_MEMBERS.iter().filter(|&&(module, _)| meets_python && is_imported(module));
+    shared.map(|(module, name)| format!("{module}.{name}")).collect()
+}
+
 /// The modules that the program imports from Python.
 pub(crate) fn modules(program: &Program) -> Vec<String> {
     let imports = program.modules.values().flat_map(|module| &module.imports);

@@ -107,7 +107,8 @@ impl Shared<'_> {
     fn describe_program(&mut self) {
         let hir = self.hir;
         self.tables.metadata.global_count = hir.globals.len() as u32;
-        self.tables.metadata.python_imports = hir.python_imports.clone();
+        self.tables.metadata.python_imports =
+            [hir.python_imports.clone(), catnipc_frontend::python::shared_members(hir)].concat();
         self.tables.overloaded_comparisons = hir::CompareOp::ALL.into_iter().filter(|&op| hir.declares(op)).collect();
         self.tables.encodings = encodings::of(hir);
         self.tables.metadata.python_module = hir.python_module.clone();
@@ -144,7 +145,7 @@ impl Shared<'_> {
             }
             let files = module.imports.iter().filter_map(|(spec, target)| Some((spec.clone(), target.file()?)));
             // An executable records the folder in which it was built only if the program can observe that.
-            let seeks_python_files = !self.tables.metadata.python_imports.is_empty();
+            let seeks_python_files = !hir.python_imports.is_empty();
             let visible_path =
                 module.path.clone().filter(|_| seeks_python_files || self.sources[module.file].text.contains("META"));
             self.tables.metadata.modules.push(ModuleInfo {

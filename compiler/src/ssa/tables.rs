@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use super::Op;
-use catnipc_abi::descriptor::{Catalogue, Descriptor, Encodings, EntryKind, Intrinsic, Usage};
+use catnipc_abi::descriptor::{Catalogue, Descriptor, Encodings, Entry, EntryKind, Intrinsic, Usage};
 use catnipc_abi::ids::{CallShapeId, CheckId, LocationId, ModuleId};
 use catnipc_abi::layout::{self, word};
 use catnipc_abi::metadata::{CallShape, Check, Constant, Metadata, SourceLocation};
@@ -109,6 +109,17 @@ impl Tables {
                 imports_python: !self.metadata.python_imports.is_empty(),
             },
         )
+    }
+
+    /// The descriptor of each global, member and method whose name the program has.
+    pub fn named_descriptors(&self) -> impl Iterator<Item = &Descriptor> {
+        self.named.iter().flat_map(|&name| self.catalogue.all_named(self.names.text(name)))
+    }
+
+    /// The library's own member of a module, unless the program takes Python's.
+    pub fn library_member(&self, module: Name, name: Name) -> Option<&'static Entry> {
+        let (module, name) = (self.names.text(module), self.names.text(name));
+        self.catalogue.module(module)?.member(name).filter(|_| !self.metadata.borrows_member(module, name))
     }
 
     pub fn constant(&mut self, constant: Constant) -> Const {

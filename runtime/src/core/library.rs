@@ -31,6 +31,8 @@ pub struct LibraryModule {
     pub functions: &'static [Builtin],
     /// Its other members.
     pub values: &'static [Member],
+    /// The members that its printed form and `dir` leave out, since the language fixes what those show.
+    pub unlisted: &'static [&'static str],
     /// The methods of each type whose values it makes, with the type's name. Only the catalogue reads them.
     pub methods: &'static [(&'static str, &'static [Builtin])],
     /// If its functions are methods of one hidden object, what makes that object.
@@ -46,6 +48,7 @@ impl LibraryModule {
         name: "",
         functions: &[],
         values: &[],
+        unlisted: &[],
         methods: &[],
         receiver: None,
         is_rust: false,

@@ -8,6 +8,7 @@ use std::sync::{Mutex, OnceLock};
 use crate::core::error::Cause;
 use crate::core::sync::{self, lock};
 use crate::core::{exit, interrupt};
+use crate::host::standard::Standard;
 use crate::sys::descriptor::Descriptor;
 use crate::sys::{fork, signals};
 use crate::{Error, Result, program_local};
@@ -28,14 +29,8 @@ static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
 /// Whether a signal has interrupted the last write to standard output, whose reader may have stalled.
 static IS_STUCK: AtomicBool = AtomicBool::new(false);
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stream {
-    Output,
-    Error,
-}
-
 /// Writes to a stream, or flushes it if there is no data.
-type Host = fn(Stream, Option<&[u8]>) -> Result<()>;
+type Host = fn(Standard, Option<&[u8]>) -> Result<()>;
 
 static HOST: OnceLock<Host> = OnceLock::new();
 
@@ -139,14 +134,14 @@ fn failure(error: io::Error) -> Error {
 
 pub fn write(data: &[u8]) -> Result<()> {
     if let Some(host) = HOST.get() {
-        return host(Stream::Output, Some(data));
+        return host(Standard::Output, Some(data));
     }
     with_output(|output| output.get_or_insert_with(Output::open).write(data))
 }
 
 pub fn flush() -> Result<()> {
     if let Some(host) = HOST.get() {
-        return host(Stream::Output, None);
+        return host(Standard::Output, None);
     }
     with_output(|output| output.as_mut().map_or(Ok(()), Output::flush))
 }
@@ -177,13 +172,14 @@ pub(super) fn flush_before_error() -> Result<()> {
 
 /// Writes to standard error.
 pub fn write_error(mut data: &[u8]) -> Result<()> {
-    flush_before_error()?;
+    // The message is written even if standard output has failed.
+    let flushed = flush_before_error();
     if let Some(host) = HOST.get() {
-        return host(Stream::Error, Some(data));
+        return flushed.and(host(Standard::Error, Some(data)));
     }
     let mut send =
         || fork::with_output_lock(|| interrupt::write_until_interrupted(&mut Descriptor::lent(2), &mut data));
-    send().or_else(|error| go_on(error, send))
+    flushed.and(send().or_else(|error| go_on(error, send)))
 }
 
 /// Registers a function that flushes other buffers when the program ends.

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use crate::Error;
 pub use crate::core::context::on_large_stack;
 use crate::core::error::{Cause, KEYBOARD_INTERRUPT};
 use crate::core::exit::{self, complain};
@@ -13,6 +12,7 @@ use crate::protocol::{foreign, module};
 pub use crate::sys::fork::in_child_process;
 use crate::sys::signals::{SIGINT, die_by};
 pub use crate::sys::stack::release_unused_stack;
+use crate::{Error, Text};
 
 /// When it is set, a program that ends with objects still allocated fails.
 const LEAK_CHECK_VARIABLE: &str = "CATNIP_LEAK_CHECK";
@@ -38,13 +38,13 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
     let uncaught = interrupt::poll().and(outcome).err();
     let is_interrupted = uncaught.as_ref().is_some_and(|error| error.is(&KEYBOARD_INTERRUPT));
     let flushed = console::flush_before_error();
-    let status = report([uncaught, flushed.err()]);
+    let status = report([uncaught, flushed.err()], standard::complain);
     AT_EXIT.get().inspect(|run| run());
     let finished = foreign::finish().and(standard::flush_replacements());
     if is_interrupted {
         termination::set_deadline(SIGINT);
     }
-    let later_status = report([finished.err(), console::finish().err()]);
+    let later_status = report([finished.err(), console::finish().err()], |message| complain(&message.escaped()));
     let status = if status == 0 { later_status } else { status };
     if is_interrupted {
         die_by(SIGINT);
@@ -66,17 +66,17 @@ pub fn run_main(release: impl FnOnce()) -> u8 {
 }
 
 /// Reports uncaught exceptions and failures to flush, and returns the status of the first.
-fn report(errors: [Option<Error>; 2]) -> u8 {
+fn report(errors: [Option<Error>; 2], complain: fn(&Text)) -> u8 {
     let mut status = 0;
     for error in errors.into_iter().flatten() {
         let own = match *error.cause() {
             Cause::Exit(status) if error.message().is_empty() => status,
             Cause::Exit(status) => {
-                complain(&error.message().escaped());
+                complain(error.message());
                 status
             }
             _ => {
-                complain(&traceback::render(&error));
+                complain(Text::new(&traceback::render(&error)));
                 1
             }
         };

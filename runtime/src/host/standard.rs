@@ -7,7 +7,7 @@ use std::slice;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::core::exit::release_at_exit;
+use crate::core::exit::{self, release_at_exit};
 use crate::core::sync::cell::SharedRefCell;
 use crate::host::console;
 use crate::protocol::{attribute, compare, text};
@@ -151,9 +151,18 @@ pub fn flush_if_able(file: &Value) -> Result<()> {
 }
 
 /// Flushes what stands in place of the two outputs.
-pub(crate) fn flush_replacements() -> Result<()> {
+pub fn flush_replacements() -> Result<()> {
     let flush = |which| replacement(which)?.map_or(Ok(()), |file| flush_if_able(&file));
     if HAS_SLOTS.load(Ordering::Relaxed) { flush(Standard::Output).and(flush(Standard::Error)) } else { Ok(()) }
+}
+
+/// Writes the message that a program ends with to `sys.stderr`, or to the descriptor if that fails.
+pub(crate) fn complain(message: &Text) {
+    let line = concat_text!(message.trim_end_while(char::is_whitespace), "\n");
+    let is_replaced = replacement(Standard::Error).is_ok_and(|file| file.is_some());
+    if !is_replaced || print(Standard::Error, &line, false).is_err() {
+        exit::complain(&line.escaped());
+    }
 }
 
 /// Whether printing may do more than write to the console.

@@ -136,7 +136,7 @@ fn namespace_of(module: &'static LibraryModule) -> Value {
         }
     }
     members.retain(|(name, _)| !foreign::is_borrowed(module.name, name));
-    Namespace::with_variables(Kind::Module, module.name, members, variables)
+    Namespace::of_library(module, members, variables)
 }
 
 /// A new namespace of a library module that is a member of another, as `os.path` is.

@@ -6,7 +6,9 @@ use crate::core::library::Variable;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::module;
-use crate::{Builtin, Error, Name, Object, Result, Text, TextBuf, Trace, Value, concat_text, serialize_data};
+use crate::{
+    Builtin, Error, LibraryModule, Name, Object, Result, Text, TextBuf, Trace, Value, concat_text, serialize_data,
+};
 
 /// How many names the printed form of a module lists.
 const SHOWN_MEMBERS: usize = 10;
@@ -31,22 +33,31 @@ pub struct Namespace {
     members: SharedRefCell<HashMap<Name, Value>>,
     #[trace(skip)]
     variables: Vec<(Name, Variable)>,
+    /// See [`LibraryModule::unlisted`].
+    unlisted: &'static [&'static str],
 }
 
 impl Namespace {
     /// `name` is that of the module, or else that of the object's type.
     pub fn value<'a>(kind: Kind, name: &str, members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-        Namespace::with_variables(kind, name, members, Vec::new())
+        Value::object(Namespace::new(kind, name, members))
     }
 
-    pub(crate) fn with_variables<'a>(
-        kind: Kind,
-        name: &str,
-        members: impl IntoIterator<Item = (&'a str, Value)>,
+    fn new<'a>(kind: Kind, name: &str, members: impl IntoIterator<Item = (&'a str, Value)>) -> Namespace {
+        let members = SharedRefCell::new(members.into_iter().map(|(name, value)| (Name::of(name), value)).collect());
+        Namespace { kind, name: name.to_owned(), members, variables: Vec::new(), unlisted: &[] }
+    }
+
+    pub(crate) fn of_library(
+        module: &LibraryModule,
+        members: Vec<(&str, Value)>,
         variables: Vec<(Name, Variable)>,
     ) -> Value {
-        let members = members.into_iter().map(|(name, value)| (Name::of(name), value)).collect();
-        Value::object(Namespace { kind, name: name.to_owned(), members: SharedRefCell::new(members), variables })
+        Value::object(Namespace {
+            variables,
+            unlisted: module.unlisted,
+            ..Namespace::new(Kind::Module, module.name, members)
+        })
     }
 
     pub fn kind(&self) -> Kind {
@@ -171,6 +182,7 @@ impl Object for Namespace {
         let mut names: Vec<_> = self.names().into_iter().map(|name| name.exact().to_owned()).collect();
         names.sort_unstable();
         names.dedup();
+        names.retain(|name| !self.unlisted.iter().any(|unlisted| name == unlisted));
         names
     }
 

@@ -21,5 +21,6 @@ library_module! {
         "SEEK_CUR": value 1,
         "SEEK_END": value 2,
     ],
+    unlisted: &["BytesIO", "StringIO", "TextIOWrapper", "UnsupportedOperation", "DEFAULT_BUFFER_SIZE", "SEEK_SET", "SEEK_CUR", "SEEK_END"],
     is_rust: true,
 }

@@ -5,7 +5,7 @@ use catnipc_abi::value_type::Type;
 use catnipc_builtins::filesystem::environment;
 use catnipc_runtime::core::error::RECURSION_ERROR;
 use catnipc_runtime::host::console::finish;
-use catnipc_runtime::host::run;
+use catnipc_runtime::host::{run, standard};
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::compare::{self, contains, truth};
 use catnipc_runtime::protocol::format::format_field;
@@ -18,6 +18,7 @@ use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, 
 
 use super::copies::Copies;
 use super::ffi::{Gil, Py, Raised};
+use super::streams::{original_stream, reconfigure_stream};
 use super::{errors, hand_over, handles, release_dropped, synchronised};
 use crate::lock_order;
 
@@ -38,6 +39,7 @@ fn fail(gil: Gil, error: &Error) -> Raised {
 
 #[inline]
 fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> Result<Py> {
+    standard::note_peer_ran();
     synchronised::update_catnip(gil)?;
     let (function, mut copies) = (handles::get(handle)?, Copies::watched());
     let (mut values, mut keywords) = (Arguments::new(), Vec::new());
@@ -97,6 +99,8 @@ pub static NATIVES: &[Builtin] = builtins![
     copy(object, is_deep),
     record_variable(name, value),
     record_digit_limit(limit),
+    original_stream(number),
+    reconfigure_stream(number; ; keywords),
     finish(),
 ];
 

@@ -16,6 +16,7 @@ LIBRARY_CLASSES = {
     "JSONDecodeError": "json.JSONDecodeError",
     "PatternError": "re.error",
     "StatisticsError": "statistics.StatisticsError",
+    "UnsupportedOperation": "io.UnsupportedOperation",
 }
 exception_classes: dict[str, type[BaseException]] = {}
 

@@ -5,14 +5,15 @@ use std::ffi::c_void;
 use std::sync::{Once, OnceLock};
 
 use catnipc_runtime::core::sync::cell::SharedRefCell;
-use catnipc_runtime::host::console::{self, Stream};
+use catnipc_runtime::host::console;
+use catnipc_runtime::host::standard::{self, Standard};
 use catnipc_runtime::protocol::{attribute, module};
 use catnipc_runtime::{Name, Result, Value, program_local};
 
 use super::copies::Copies;
 use super::ffi::{self, Gil, Py, Raised};
 use super::glue::{self, ask, system_words};
-use super::{errors, hand_over, interpreter, signals};
+use super::{errors, hand_over, interpreter, signals, streams};
 use crate::lock_order;
 
 /// Fills the table of the program's constants.
@@ -54,8 +55,10 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
         signals::share(gil)?;
         catnipc_runtime::host::fork_hooks::flush_with(interpreter::flush_files);
         interpreter::share_digit_limit(gil, None)?;
+        streams::share()?;
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));
+    standard::note_peer_ran();
     let known = NAMESPACE.borrow().clone();
     let outcome = known.map_or_else(|| gil.lent(module::run_main_file), Ok);
     hand_over(gil)?;
@@ -71,13 +74,13 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
     Ok(())
 }
 
-/// Output goes to `sys.stdout` and `sys.stderr`, wherever the host has pointed them. No data asks for a flush.
-fn write(stream: Stream, data: Option<&[u8]>) -> Result<()> {
+/// The console is what the host had as `sys.stdout` and `sys.stderr` at the import. No data asks for a flush.
+fn write(stream: Standard, data: Option<&[u8]>) -> Result<()> {
     let written = ffi::with_gil(|gil| {
-        let name = gil.str(if stream == Stream::Output { "stdout" } else { "stderr" })?;
+        let number = gil.int(stream as i64)?;
         match data {
-            Some(data) => ask(gil, "write", [&name, &gil.bytes(data)?]),
-            None => ask(gil, "flush", [&name]),
+            Some(data) => ask(gil, "write_original", [&number, &gil.bytes(data)?]),
+            None => ask(gil, "flush_original", [&number]),
         }
         .map(drop)
     });

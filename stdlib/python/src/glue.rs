@@ -17,7 +17,7 @@ macro_rules! sources {
 }
 
 /// The glue's files. They share their globals, and each adds to the dict `EXPORTS`.
-const SOURCES: [(&str, &str); 4] = sources!["operations.py", "exceptions.py", "proxies.py", "signals.py"];
+const SOURCES: [(&str, &str); 5] = sources!["operations.py", "exceptions.py", "proxies.py", "signals.py", "streams.py"];
 
 pub struct Glue {
     exports: HashMap<String, Py>,

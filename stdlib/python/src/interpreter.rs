@@ -17,7 +17,7 @@ use catnipc_runtime::{Error, Result, Text, TextBuf};
 
 use super::ffi::{self, Gil};
 use super::glue::{self, ask, system_words};
-use super::{apply, errors, signals, synchronised, wrappers};
+use super::{apply, errors, signals, streams, synchronised, wrappers};
 use crate::lock_order;
 
 pub const VARIABLE: &str = "CATNIP_PYTHON";
@@ -53,7 +53,8 @@ pub fn start(spec: &str) -> Result<()> {
         fork_hooks::flush_with(flush_files);
         share_digit_limit(gil, Some(digit_limit::get()))?;
         share_environment(gil, &changes)
-    })
+    })?;
+    streams::share()
 }
 
 /// Writes out the files of Python's that the program holds, so that a process worker neither repeats nor loses a write.
@@ -156,7 +157,7 @@ pub fn finish() -> Result<()> {
     if !is_embedded() || !glue::is_loaded() {
         return Ok(());
     }
-    let outcome = apply("finish", &[]);
+    let outcome = apply("finish", &[]).map(drop).and(streams::end());
     lock_order::with_both(|gil| {
         synchronised::forget();
         gil.release_pending();
@@ -165,5 +166,5 @@ pub fn finish() -> Result<()> {
     ffi::finalize();
     // Python has reset the signals that it handled.
     catnipc_runtime::host::signals::take_over();
-    outcome.map(drop)
+    outcome
 }

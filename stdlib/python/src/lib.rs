@@ -14,13 +14,14 @@ mod interpreter;
 mod lock_order;
 mod object;
 mod signals;
+mod streams;
 mod synchronised;
 mod to_catnip;
 mod to_python;
 mod wrappers;
 
 use catnipc_runtime::core::{sync, user_code};
-use catnipc_runtime::host::console;
+use catnipc_runtime::host::{console, standard};
 use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
 
 use self::copies::Copies;
@@ -70,6 +71,7 @@ fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Arg
             gil.set_item(keywords, &gil.text(name.exact())?, &copies.to_python(gil, value)?)?;
         }
         let outcome = lock_order::run_python(gil, |gil| gil.call(&callee, &positional, keywords.as_ref()))?;
+        standard::note_peer_ran();
         drop((positional, keywords));
         copies.update_catnip(gil)?;
         let result = outcome.map_err(Into::into).and_then(|object| copies.to_catnip(gil, &object));

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import importlib
-import io
 import operator
 import os
 import sys
@@ -31,11 +30,6 @@ def start(folders: tuple[str, ...], arguments: tuple[str, ...]) -> None:
     own_folders.extend(dict.fromkeys(folders))
     sys.path[:0] = own_folders
     sys.argv = list(arguments)
-    # Unbuffered, as under `python -u`, so that the output of both sides stays in order.
-    for name, descriptor, errors in ("stdout", 1, "surrogateescape"), ("stderr", 2, "backslashreplace"):
-        if getattr(sys, name) is not None:
-            raw = io.FileIO(descriptor, "w", closefd=False)
-            setattr(sys, name, io.TextIOWrapper(raw, "utf-8", errors, write_through=True))
 
 
 def finish() -> None:
@@ -120,18 +114,6 @@ def watch_digit_limit() -> None:
 
 def export(module: ModuleType, exports: dict[str, object]) -> None:
     vars(module).update(exports, __all__=list(exports))
-
-
-def write(name: str, data: bytes) -> None:
-    stream = getattr(sys, name)
-    if stream is not None:
-        stream.write(data.decode(errors="replace"))
-
-
-def flush(name: str) -> None:
-    stream = getattr(sys, name)
-    if stream is not None and not getattr(stream, "closed", False):
-        stream.flush()
 
 
 def import_module(spec: str) -> ModuleType:
@@ -313,7 +295,7 @@ EXPORTS.update(  # noqa: F821
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
     **{"ABSENT": ABSENT, "call": call, "import": import_module, "iter": iterate},
     **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
-    **{each.__name__: each for each in [public_names, start_as_extension, export, write, flush]},
+    **{each.__name__: each for each in [public_names, start_as_extension, export]},
     **{each.__name__: each for each in [set_variable, watch_environment, buffer]},
     **{each.__name__: each for each in [file_classes, flush_files, set_digit_limit, watch_digit_limit]},
     **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty]},

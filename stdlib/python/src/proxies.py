@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import io
 from collections import ChainMap, deque, namedtuple
 from functools import lru_cache
 from types import SimpleNamespace
@@ -121,6 +122,14 @@ EQUIVALENTS: dict[str, Callable[[Any], Any]] = {
 """For the containers that are not copied across, what makes an equal one of Python's type."""
 
 
+FILE_BASES: dict[str, Any] = {
+    "FileIO": io.RawIOBase,
+    **dict.fromkeys(["TextIOWrapper", "StringIO"], io.TextIOBase),
+    **dict.fromkeys(["BufferedReader", "BufferedWriter", "BufferedRandom", "BytesIO"], io.BufferedIOBase),
+}
+"""Libraries tell text files from binary ones by these classes."""
+
+
 def twin_methods(equivalent: Callable[[Any], Any]) -> dict[str, Callable[..., object]]:
     """Such a container is pickled as its equivalent, and so must compare with Python's own."""
 
@@ -140,7 +149,8 @@ def proxy_class(name: str, abilities: str) -> type[Proxy]:
     methods = {key: method for ability in abilities.split() for key, method in PROTOCOLS[ability].items()}
     if name in EQUIVALENTS:
         methods.update(twin_methods(EQUIVALENTS[name]))
-    return type(name, (Proxy,), {"__slots__": (), **methods})
+    kind = type(name, (Proxy,), {"__slots__": (), **methods})
+    return FILE_BASES[name].register(kind) if name in FILE_BASES else kind
 
 
 store_capsule = vars(Proxy)["_catnip"].__set__

@@ -107,6 +107,17 @@ class Module(unittest.TestCase):
             print(1), first.say("é"), print(3)
         self.assertEqual(output.getvalue(), "1\né\n3\n")
 
+    def test_output_follows_a_change_made_within_a_call(self):
+        def redirected():
+            with contextlib.redirect_stdout(io.StringIO()) as inner:
+                first.say("in")
+            return inner.getvalue()
+
+        with contextlib.redirect_stdout(io.StringIO()) as outer:
+            self.assertEqual(first.apply(redirected), "in\n")
+            first.say("out")
+        self.assertEqual(outer.getvalue(), "out\n")
+
     def test_modules_are_apart_and_nest(self):
         self.assertEqual(second.bump(), 1)
         self.assertEqual(second.same(first.Point(1)).x, 1)

@@ -4,16 +4,32 @@ use std::collections::BTreeSet;
 
 use catnipc_abi::Name;
 use catnipc_abi::descriptor::{
-    Argument, Descriptor, Entry, EntryKind, Flow, Intrinsic, Parameter, Reflection, State, UserCode,
+    Argument, Descriptor, Entry, EntryKind, Flow, Intrinsic, Parameter, Reflection, State, Streams, UserCode,
 };
 use catnipc_abi::value_type::Type;
+use catnipc_runtime::host::standard::Standard;
 use catnipc_runtime::operations::Operation as O;
 
-use super::{Object, Operand, Part, Set, Solver, union};
-use crate::ssa::Op;
+use super::{ESCAPED, Object, Operand, Part, Set, Solver, union};
+use crate::ssa::{Op, Program};
 
 /// Stands for a member of the library that has no descriptor.
 const UNKNOWN: Descriptor = Descriptor::unknown("", Parameter::VARIADIC, Type::ANY);
+
+const STREAMS_MODULE: &str = "sys";
+
+/// Whether anything can put another object in the place of a standard stream.
+pub(super) fn may_replace_streams(program: &Program) -> bool {
+    let tables = &program.tables;
+    let is_stored =
+        |stream: Standard| tables.names.find(stream.name()).is_some_and(|it| program.stored_names.contains(&it));
+    let imports_streams = tables.names.find(STREAMS_MODULE).is_some_and(|module| tables.imports.contains(&module));
+    let replaces =
+        |it: &Descriptor| it.streams == Streams::Replaces || imports_streams && it.reflection == Reflection::Stores;
+    tables.metadata.meets_python()
+        || imports_streams && Standard::ALL.into_iter().any(is_stored)
+        || tables.named_descriptors().any(replaces)
+}
 
 impl Solver<'_> {
     pub(super) fn import_library(&mut self, name: Name) -> BTreeSet<Object> {
@@ -24,13 +40,19 @@ impl Solver<'_> {
 
     pub(super) fn library_member(&self, module: Name, name: Name) -> Object {
         let tables = &self.program.tables;
-        let member =
-            tables.catalogue.module(tables.names.text(module)).and_then(|it| it.member(tables.names.text(name)));
-        match member.map(|member| &member.kind) {
+        match tables.library_member(module, name).map(|member| &member.kind) {
             Some(EntryKind::Submodule(path)) if let Some(path) = tables.names.find(path) => Object::Library(path),
             None if tables.metadata.meets_python() => Object::Unknown,
+            _ if self.is_stream(module, name) && self.may_replace_streams => Object::Unknown,
             _ => Object::Builtin(Some(module), name),
         }
+    }
+
+    /// Whether a member is `sys.stdin`, `sys.stdout` or `sys.stderr`. What is put in the place of one escapes, since the
+    /// library calls its methods from anywhere.
+    pub(super) fn is_stream(&self, module: Name, name: Name) -> bool {
+        let names = &self.program.tables.names;
+        names.text(module) == STREAMS_MODULE && Standard::ALL.iter().any(|stream| stream.name() == names.text(name))
     }
 
     pub(super) fn is_library_method(&self, name: Name) -> bool {
@@ -102,6 +124,10 @@ impl Solver<'_> {
         results
     }
 
+    pub(super) fn may_be_streams_module(&self, objects: &BTreeSet<Object>) -> bool {
+        self.program.tables.names.find(STREAMS_MODULE).is_some_and(|module| objects.contains(&Object::Library(module)))
+    }
+
     /// The kinds that an object may have. Only that of a literal is known.
     fn kinds_of(&self, object: &Object) -> Type {
         let &Object::Made(position) = object else { return Type::ANY };
@@ -126,6 +152,14 @@ impl Solver<'_> {
         self.step.touches_outside |= descriptor.touches_outside_state();
         if descriptor.state == State::Program {
             self.read(&Operand::program_state(), None);
+        }
+        match descriptor.streams {
+            Streams::Uses if self.may_replace_streams => _ = self.use_unknown(),
+            Streams::Replaces => self.add(ESCAPED, &union(arguments)),
+            _ => {}
+        }
+        if descriptor.reflection == Reflection::Stores && self.may_be_streams_module(&union(arguments)) {
+            self.add(ESCAPED, &union(arguments));
         }
 
         let reached =

@@ -262,6 +262,7 @@ struct Solver<'a> {
     program: &'a Program,
     /// The most parameters that any function or constructor has.
     widest_call: usize,
+    may_replace_streams: bool,
     reads_left: usize,
     sets: HashMap<Set, Objects>,
     /// The sets that have become [`Object::Unknown`]. What is added to one escapes.
@@ -291,6 +292,7 @@ impl<'a> Solver<'a> {
             program.functions.iter().map(|(id, func)| (Set::Value(id, func.params()[0]), one(Object::Closure(id))));
         Solver {
             program,
+            may_replace_streams: library::may_replace_streams(program),
             widest_call: params.chain(fields).fold(2, usize::max),
             reads_left: READS_PER_PROGRAM + READS_PER_INSTRUCTION * pending.len(),
             sets: own_closures.collect(),

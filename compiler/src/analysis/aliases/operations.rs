@@ -11,7 +11,7 @@ use catnipc_abi::operator::is_overload;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::{Effect, Operation};
 
-use super::{Object, Operand, Part, Position, Set, Solver, one, union};
+use super::{ESCAPED, Object, Operand, Part, Position, Set, Solver, one, union};
 use crate::ssa::{Inst, Op, Terminator, Val};
 
 impl Solver<'_> {
@@ -114,6 +114,9 @@ impl Solver<'_> {
             (O::SetAttr, Immediate::Name(name)) => {
                 self.keep(&operands[1..]);
                 self.write(&operands[0], Part::Field(name), &operands[1].objects);
+                if self.may_be_streams_module(&operands[0].objects) {
+                    self.add(ESCAPED, &operands[1].objects);
+                }
                 self.ask_unknown(operands)
             }
             (O::MakeClosure, Immediate::Function(function)) => {

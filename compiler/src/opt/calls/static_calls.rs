@@ -66,7 +66,7 @@ pub(crate) fn call_constant(
 
 /// Returns the constant that a member of a library module is, until something replaces it.
 pub(crate) fn library_member(tables: &mut Tables, module: Name, name: Name) -> Option<Const> {
-    match tables.catalogue.module(tables.names.text(module))?.member(tables.names.text(name))?.kind {
+    match tables.library_member(module, name)?.kind {
         EntryKind::Function => Some(tables.constant(Constant::Member { module, name })),
         EntryKind::Float(x) => tables.of_scalar(&x.into()),
         _ => None,
