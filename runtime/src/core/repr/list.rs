@@ -131,7 +131,10 @@ impl Items {
         fn boxed<T: Item>(items: Vec<T>) -> Vec<Value> {
             items.into_iter().map(T::into).collect()
         }
-        each_kind!(self, vec => boxed(vec))
+        match self {
+            Items::Any(values) => values,
+            unboxed => each_kind!(unboxed, vec => boxed(vec)),
+        }
     }
 
     /// The same items, unboxed if they can be.
