@@ -179,8 +179,8 @@ fn receive(delivery: &Delivery) {
     }
 }
 
-/// Returns whether a process worker has dealt with the signal. Its parent gets the same signal from a terminal, and runs
-/// the handler for both.
+/// Returns whether a process worker has dealt with the signal. Its parent gets the same signal from a terminal, and
+/// runs the handler for both.
 fn receive_in_worker(delivery: &Delivery) -> bool {
     let stop = || {
         if !IS_STOPPED_WORKER.swap(true, Ordering::SeqCst) {

@@ -1,8 +1,8 @@
 //! Interrupts: requests that a thread serves at its next safe point.
 //!
-//! A request sets a bit, and raises the stack limit that generated code and the VM test to the highest address, as in V8
-//! and Go. Their one comparison therefore finds both a full stack and a request. Loops of the runtime call [`poll`] or
-//! [`check`] instead, and a system call that may wait goes through [`retry`].
+//! A request sets a bit, and raises the stack limit that generated code and the VM test to the highest address, as in
+//! V8 and Go. Their one comparison therefore finds both a full stack and a request. Loops of the runtime call [`poll`]
+//! or [`check`] instead, and a system call that may wait goes through [`retry`].
 
 pub(crate) mod threads;
 mod waiting;

@@ -15,8 +15,8 @@ use crate::sys::fork::MAX_WORKERS;
 use crate::sys::signals;
 use crate::{Error, Result};
 
-/// How long a worker keeps the exclusive lock from a handler, since giving it up may split an update. It is also how long
-/// a worker waits for the main thread to reach a safe point.
+/// How long a worker keeps the exclusive lock from a handler, since giving it up may split an update. It is also how
+/// long a worker waits for the main thread to reach a safe point.
 const PATIENCE: Duration = Duration::from_millis(250);
 
 static MAIN: AtomicPtr<Interrupts> = AtomicPtr::new(ptr::null_mut());
@@ -121,7 +121,8 @@ fn give_way() -> Result<()> {
         request(Request::GiveWay);
         return Ok(());
     }
-    // The main thread may need the lock to reach a safe point. It may also be waiting for what this thread has borrowed.
+    // The main thread may need the lock to reach a safe point. It may also be waiting for what this thread has
+    // borrowed.
     let start = Instant::now();
     let is_coming = || (main_has(Request::Signal) || main_has(Request::Terminate)) && start.elapsed() < PATIENCE;
     while (wants_lock() || is_coming()) && sync::wait_for_others() {}

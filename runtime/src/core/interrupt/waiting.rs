@@ -69,8 +69,8 @@ pub fn wait<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     outcome
 }
 
-/// Makes a system call that may wait, as [`sync::blocking`] does. Each time that a signal interrupts it, this serves the
-/// requests, and so may run user code, and then makes the call again.
+/// Makes a system call that may wait, as [`sync::blocking`] does. Each time that a signal interrupts it, this serves
+/// the requests, and so may run user code, and then makes the call again.
 ///
 /// `call` must report the interruption, which `write_all`, `read_to_end`, `sleep` and many others of `std` do not. The
 /// outer error is what a request has raised, and the inner one is the call's own.
