@@ -1,5 +1,6 @@
 //! `re.Pattern` and its methods.
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{call, compare, hash, text};
@@ -78,10 +79,11 @@ pub(super) fn findall(this: &Value, string: &Value, start: Option<i64>, end: Opt
     let (mut scan, mut found) = (matcher.scan(&subject), Vec::new());
     while scan.advance(matcher, &subject)?.is_some() {
         let text = |group| subject.part(span(&scan.slots, group).unwrap_or_default());
-        found.push(match matcher.syntax.group_count() {
+        let item = match matcher.syntax.group_count() {
             only @ (0 | 1) => text(only),
             count => Tuple::from_fn(count, |at| text(at + 1)),
-        });
+        };
+        heap::try_push(&mut found, item)?;
     }
     Ok(found.into())
 }
@@ -103,7 +105,7 @@ pub(super) fn split(this: &Value, string: &Value, most: Option<i64>) -> Result<V
     let (mut scan, mut parts, mut done) = (matcher.scan(&subject), Vec::new(), 0);
     for _ in 0..allowed(most) {
         let Some(found) = scan.advance(matcher, &subject)? else { break };
-        parts.push(subject.part(done..found.start));
+        heap::try_push(&mut parts, subject.part(done..found.start))?;
         let text = |group| Value::from(span(&scan.slots, group).map(|span| subject.part(span)));
         parts.extend((1..=matcher.syntax.group_count()).map(text));
         done = found.end;
