@@ -13,7 +13,7 @@ use crate::sys::{memory, stack};
 use crate::{Error, Result};
 
 /// What the frames of a thread may take.
-pub const MOST_STACK_BYTES: usize = 224 << 20;
+pub const MOST_STACK_BYTES: usize = 208 << 20;
 /// A recursion that is deeper than this goes on only while the process is small.
 pub const ASSURED_CALLS: usize = 1 << 20;
 const SMALL_PROCESS_BYTES: usize = 192 << 20;
@@ -22,9 +22,9 @@ const LEAST_FRAME_BYTES: usize = 16;
 const STEP_BYTES: usize = 2 << 20;
 
 /// How much the stacks of ND threads may grow at once. Beyond that, they go deeper one at a time.
-const MOST_PARALLEL_BYTES: usize = 48 << 20;
+const MOST_PARALLEL_BYTES: usize = 32 << 20;
 /// How long a thread waits for its turn, since the one that has it may be waiting for this one.
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// How much the stacks of ND threads have grown in the items that are running.
 static PARALLEL_BYTES: AtomicUsize = AtomicUsize::new(0);
