@@ -160,6 +160,23 @@ pub(crate) fn call_binding(closure: &Closure, args: Args) -> Result<Value> {
     enter_bound(closure.to_value(), bind(closure, args)).map_or_else(trampoline, Ok)
 }
 
+/// Leaves `closure` and its parameters in the context, for generated code to invoke at once, and returns unset. A
+/// recursion then has no frames of the runtime, with which a million calls would not fit on the stack.
+#[inline]
+pub(crate) fn stage_closure(closure: &Closure, args: Args) -> Result<Value> {
+    let slots = &context().frame_state;
+    if args.keywords.is_empty() && closure.takes_exactly(args.positional.len()) && args.positional.len() <= slots.len()
+    {
+        slots.iter().zip(args.positional).for_each(|(slot, argument)| slot.set(argument.clone().into_word()));
+    } else if closure.info().params.len() <= slots.len() {
+        slots.iter().zip(bind(closure, args)).for_each(|(slot, parameter)| slot.set(parameter.into_word()));
+    } else {
+        return call_binding(closure, args);
+    }
+    context().result.set(closure.to_value().into_word());
+    Ok(Value::UNSET)
+}
+
 fn bind(closure: &Closure, Args { positional, keywords }: Args) -> Arguments {
     let fill = |source| match source {
         Source::Argument(at) => positional.get(at).unwrap_or_else(|| &keywords.values[at - positional.len()]).clone(),

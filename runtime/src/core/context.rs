@@ -23,8 +23,8 @@ pub struct Context {
     no_object: [u64; 3],
     /// The stack limit, which is its first word, and the requests that raise it.
     pub(crate) interrupts: Interrupts,
-    /// Where a preserve-all stub leaves its result.
-    result: Cell<u64>,
+    /// Where a preserve-all stub leaves its result, and a staged call its closure.
+    pub(crate) result: Cell<u64>,
     /// The loop at which on-stack replacement is to enter optimised code; zero at all other times.
     resume: Cell<u64>,
     /// The thread's copy of [`crate::core::sync::refcount_bias`].
@@ -39,7 +39,8 @@ pub struct Context {
     pub(crate) free: [Cell<*mut Header>; MAX_BLOCK_WORDS + 1],
     /// The strings of one ASCII character, which indexing and iteration give out.
     pub(crate) characters: [Cell<u64>; 128],
-    /// The frame state on its way between a function's optimised code and its baseline version.
+    /// The frame state on its way between a function's optimised code and its baseline version, or the
+    /// parameters of a staged call.
     pub(crate) frame_state: [Cell<u64>; FRAME_STATE_WORDS],
     /// How many objects are being freed, one within the other.
     pub(crate) free_depth: Cell<u32>,

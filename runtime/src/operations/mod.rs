@@ -354,6 +354,9 @@ operations! {
     LowBits(integer: &Value) -> i64 = support::low_bits, Pure;
     /// `(a * b + c) % modulus`, where the modulus is positive.
     MulAddMod(a: i64, b: i64, c: i64, modulus: i64) -> i64 = support::mul_add_mod, Pure;
+    /// As `Call` and `CallMethod`, but a closure is left in the context for generated code to invoke, and gives unset.
+    StageCall[shape: CallShapeId](callee: &Value, arguments: &[Value]) -> Result<Value> [ANY | UNSET] = call::stage_shaped, RunsUserCode;
+    StageMethodCall[shape: CallShapeId](arguments: &[Value]) -> Result<Value> [ANY | UNSET] = attribute::stage_method_shaped, RunsUserCode;
     /// Adds a source location to the traceback of the pending exception.
     PassThrough(location: i64) -> () = support::pass_through, Acts;
     /// Fills the free list of blocks of that many words.

@@ -13,7 +13,7 @@ use crate::{Closure, CodePoint, Error, Items, List, Name, Result, Value};
 pub(super) fn check_safe_call(operation: Operation) {
     use Operation::*;
     match operation {
-        AdjustSharedRefcount | PrepareFrameState | Refill | Destroy => {
+        AdjustSharedRefcount | PrepareFrameState | Refill | Destroy | StageCall | StageMethodCall => {
             panic!("only machine code may run {operation:?}")
         }
         MakeClosure | SetCapture | Declare => program::assert_interpreted(),

@@ -181,6 +181,16 @@ pub(crate) fn call_method_shaped(shape: CallShapeId, arguments: &[Value]) -> Res
     call_method(name, args)
 }
 
+/// Like `call_method_shaped`, but a closure is only staged: see [`call::stage`].
+pub(crate) fn stage_method_shaped(shape: CallShapeId, arguments: &[Value]) -> Result<Value> {
+    let (name, args) = method_call(shape, arguments);
+    match find(name, &arguments[0])? {
+        Found::Method(function) => call::stage(&function, args),
+        Found::Plain(callee) => call::stage(&callee, Args { positional: &arguments[1..], keywords: args.keywords }),
+        found => call_found(found, args),
+    }
+}
+
 /// How far [`start_method_call`] went.
 pub enum Started {
     Done(Value),

@@ -5,7 +5,7 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::CallShape;
 
 pub use crate::core::call::{Arguments, Held, Holds, TailCall, raise, take_tail_call, trampoline};
-use crate::core::call::{call_binding, call_closure, leave_bound_tail_call, leave_tail_call};
+use crate::core::call::{call_binding, call_closure, leave_bound_tail_call, leave_tail_call, stage_closure};
 pub(crate) use crate::core::call::{pass_through, take_exception};
 use crate::core::object::Sealed;
 use crate::core::program::program;
@@ -72,6 +72,20 @@ pub(crate) fn call_shaped(id: CallShapeId, callee: &Value, arguments: &[Value]) 
         } else {
             Args::with_keywords(arguments, &shape(id).keywords)
         },
+    )
+}
+
+/// Like [`call`], but a closure is only staged: see [`stage_closure`].
+#[inline]
+pub(crate) fn stage(callee: &Value, args: Args) -> Result<Value> {
+    callee.as_closure().map_or_else(|| call(callee, args), |closure| stage_closure(closure, args))
+}
+
+pub(crate) fn stage_shaped(id: CallShapeId, callee: &Value, arguments: &[Value]) -> Result<Value> {
+    let is_positional = id == CallShapeId::POSITIONAL;
+    stage(
+        callee,
+        if is_positional { Args::new(arguments) } else { Args::with_keywords(arguments, &shape(id).keywords) },
     )
 }
 

@@ -4,6 +4,7 @@ use catnipc_abi::ids::{CallShapeId, LocationId};
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::{TypeId, offset, word};
 use catnipc_compiler::ssa::{FunctionId, Inst, Passing, Repr, Val};
+use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::{Operation, Passed};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
@@ -112,6 +113,30 @@ impl<'a> Body<'a, '_> {
         let call = self.e.ins().call_indirect(signature, entry, args);
         let word = self.e.inst_results(call)[0];
         self.call_result(inst, word, true)
+    }
+
+    /// Whether some type of the program declares the method that a call names.
+    pub(super) fn names_declared_method(&self, shape: CallShapeId) -> bool {
+        let metadata = &self.e.symbols.program.tables.metadata;
+        let name = metadata.call_shapes[shape].method;
+        metadata
+            .declarations
+            .iter()
+            .flat_map(|declaration| &declaration.methods)
+            .any(|method| Some(method.name) == name)
+    }
+
+    /// Has the runtime make a call, or stage it if the callee is a closure, which is then invoked from here.
+    pub(super) fn call_staged(&mut self, inst: &Inst, stage: Operation, shape: Immediate, args: &[Value]) -> Value {
+        let word = self.runtime(inst, stage, shape, args);
+        let (is_staged, join, staged) = (self.e.is_word(word, word::UNSET), self.e.join(I64), self.e.next_block());
+        self.e.ins().brif(is_staged, staged, &[], join, &[word.into()]);
+        self.e.switch_to_block(staged);
+        let (context, closure) = (self.e.context(), self.e.load_context(I64, Context::RESULT));
+        let parameters = self.e.ins().iadd_imm_s(context, i64::from(Context::FRAME_STATE));
+        let word = self.e.call(Routine::Invoke, &[context, closure, parameters])[0];
+        let result = self.call_result(inst, word, true);
+        self.e.conclude(join, result)
     }
 
     pub(super) fn tail_call(&mut self, callee: FunctionId, args: &[Val]) {

@@ -50,13 +50,23 @@ impl Body<'_, '_> {
             Operation::Truth | Operation::TryTruth => {
                 self.first_of(I8, &[(expects(Type::ANY), &|this, next| this.e.plain_truth(args[0], next))], runtime)
             }
+            // Only a call that may recurse is staged, since that takes more code.
+            Operation::Call if self.func.as_constant(inst.args[0]).is_some() && !expects(Type::CLOSURE) => {
+                runtime(self)
+            }
             Operation::Call => self.first_of(
                 I64,
                 &[(immediate == CallShapeId::POSITIONAL.into() && expects(Type::CLOSURE), &|this, next| {
                     this.call_closure(inst, args, next)
                 })],
-                runtime,
+                |this| this.call_staged(inst, Operation::StageCall, immediate, args),
             ),
+            Operation::CallMethod
+                if let Immediate::Shape(shape) = immediate
+                    && self.names_declared_method(shape) =>
+            {
+                self.call_staged(inst, Operation::StageMethodCall, immediate, args)
+            }
             Operation::GetItem | Operation::LoopItem | Operation::SetItem | Operation::ListPush | Operation::Pop => {
                 let on = |this: &mut Self, repr, next| this.e.on_list(operation, Storage(repr), args, next);
                 let cases: [(bool, Case<Self>); 3] = [
