@@ -70,8 +70,13 @@ pub(super) fn call_method(
         Err(error) => Err(error),
     };
     staged.fill_with(Value::default);
-    frames.deliver(caller.result, outcome?);
-    Ok(caller.at + 1)
+    match outcome? {
+        pending if pending.is_unset() => go_on(code, frames, pending, caller),
+        result => {
+            frames.deliver(caller.result, result);
+            Ok(caller.at + 1)
+        }
+    }
 }
 
 /// Continues after a call that returned `result`, which is unset if the call of a closure is pending.

@@ -193,6 +193,7 @@ pub(crate) fn stage_method_shaped(shape: CallShapeId, arguments: &[Value]) -> Re
 
 /// How far [`start_method_call`] went.
 pub enum Started {
+    /// The result. It is unset if the method is a closure whose arguments needed binding, which is left as a tail call.
     Done(Value),
     /// The method is this closure, whose parameters are the arguments as they stand. It has not run.
     Closure(Value),
@@ -205,6 +206,10 @@ pub fn start_method_call(shape: CallShapeId, arguments: &[Value]) -> Result<Star
     let fits = |closure: &Closure| args.keywords.is_empty() && closure.takes_exactly(arguments.len());
     match find(name, &arguments[0])? {
         Found::Method(function) if function.as_closure().is_some_and(fits) => Ok(Started::Closure(function)),
+        Found::Method(ref function) if let Some(closure) = function.as_closure() => {
+            crate::core::call::leave_tail_call(closure, args, None);
+            Ok(Started::Done(Value::UNSET))
+        }
         found => call_found(found, args).map(Started::Done),
     }
 }
