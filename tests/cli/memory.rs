@@ -116,6 +116,42 @@ print(caught, cleaned, len(b"y" * 8000000))"#;
 }
 
 #[test]
+fn one_large_text_that_does_not_fit_raises() {
+    let source = r#"
+import("base64"); import("json"); import("re")
+size = 6000000
+ways = [
+    [chr(1), (text) => { repr(text) }],
+    [chr(1), (text) => { "%r" % text }],
+    [chr(1), (text) => { json.dumps({text: text}) }],
+    [chr(233), (text) => { ascii(text) }],
+    [chr(233), (text) => { text.upper() }],
+    [chr(233), (text) => { text.encode("ascii", "backslashreplace") }],
+    ["a", (text) => { text.encode("utf-32") }],
+    ["a", (text) => { text.translate({97: "bbbb"}) }],
+    ["a", (text) => { base64.b64decode(text) }],
+    ["a", (text) => { freeze([text, text]) }],
+    [".", (text) => { re.escape(text) }],
+    [bytearray(1), (data) => { repr(data) }],
+    [bytes([255]), (data) => { data.decode("ascii", "backslashreplace") }],
+    [bytes(1), (data) => { base64.b64encode(data) }],
+    [bytes(1), (data) => { base64.encodebytes(data) }],
+]
+fill = (unit, make) => {
+    given = unit * size
+    held = []
+    while True { held.append(make(given)) }
+}
+caught = 0
+cleaned = 0
+for (unit, make) in ways {
+    try { try { fill(unit, make) } finally { cleaned = cleaned + 1 } } except { MemoryError => { caught = caught + 1 } }
+}
+print(caught, cleaned)"#;
+    check(source, &[Limit::Data(40)], "15 15\n");
+}
+
+#[test]
 fn a_list_that_cannot_double_keeps_its_items() {
     let source = "rows = []\nfor attempt in range(3) {\n\
                   try { while True { rows.append(len(rows)) } } except { MemoryError => { print('full') } }\n}\n\

@@ -4,7 +4,7 @@ use crate::core::heap;
 use crate::protocol::{iter, text};
 use crate::types::dict::Dict;
 use crate::types::slice::{Slice, Span};
-use crate::{Error, Items, List, Result, Str, TextBuf, Tuple, Value, View};
+use crate::{Error, Items, List, Result, Str, Tuple, Value, View};
 
 /// The position that `index` names in a sequence of `len` items, counting a negative one from the end.
 #[inline(always)]
@@ -111,7 +111,7 @@ impl<'a> Sequence<'a> {
             (Sequence::Tuple(tuple), Some(range)) => Tuple::from_slice(&tuple[range]),
             (Sequence::Tuple(tuple), None) => Tuple::from_vec(picked(tuple, span)),
             (Sequence::Str(string), Some(range)) => string.slice(range),
-            (Sequence::Str(string), None) => pick_characters(string, span).into(),
+            (Sequence::Str(string), None) => pick_characters(string, span)?,
         })
     }
 }
@@ -129,15 +129,20 @@ fn pick(items: &Items, span: Span) -> Items {
     }
 }
 
-fn pick_characters(string: &Str, span: Span) -> TextBuf {
+fn pick_characters(string: &Str, span: Span) -> Result<Value> {
     let (text, stride) = (string.as_text(), span.step.unsigned_abs());
-    if string.is_ascii() {
-        span.positions().map(|at| char::from(text.as_bytes()[at])).collect()
-    } else if span.step > 0 {
-        text[string.byte_offset(span.start)..].code_points().step_by(stride).take(span.len).collect()
-    } else {
-        text[..string.byte_offset(span.start + 1)].code_points().rev().step_by(stride).take(span.len).collect()
-    }
+    text::build(|out| {
+        // No more than this is picked, since each other character takes a byte at least.
+        heap::reserve(out, (text.len() - (string.char_count() - span.len)).min(4 * span.len))?;
+        if string.is_ascii() {
+            out.extend(span.positions().map(|at| char::from(text.as_bytes()[at])));
+        } else if span.step > 0 {
+            out.extend(text[string.byte_offset(span.start)..].code_points().step_by(stride).take(span.len));
+        } else {
+            out.extend(text[..string.byte_offset(span.start + 1)].code_points().rev().step_by(stride).take(span.len));
+        }
+        Ok(())
+    })
 }
 
 #[cold]

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use catnipc_builtins::buffer::Buffer;
 use catnipc_runtime::core::error::{ExceptionClass, VALUE_ERROR};
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Error, FromValue, OrNone, Place, Result, Value, builtins, library_module};
@@ -39,12 +40,19 @@ const BASE85: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnop
 /// What a decoder takes: bytes, or a string of ASCII.
 struct Encoded(Vec<u8>);
 
+impl Encoded {
+    /// It also makes sure of the room for what is decoded, which is shorter.
+    fn of(data: &[u8]) -> Result<Encoded> {
+        heap::check_size(data.len(), 2).map(|()| Encoded(data.to_vec()))
+    }
+}
+
 impl FromValue<'_> for Encoded {
     fn from_value(value: &Value, _: Place) -> Result<Encoded> {
         match (foreign::plain_text(value).as_text(), Buffer::of(value)?) {
-            (Some(text), _) if text.is_ascii() => Ok(Encoded(text.as_bytes().into())),
+            (Some(text), _) if text.is_ascii() => Encoded::of(text.as_bytes()),
             (Some(_), _) => Err(Error::value("string argument should contain only ASCII characters")),
-            (_, Some(data)) => Ok(Encoded(data.to_vec())),
+            (_, Some(data)) => Encoded::of(&data),
             _ => Err(Error::type_error(format!(
                 "argument should be a bytes-like object or ASCII string, not '{}'",
                 text::type_name(value)
@@ -53,8 +61,12 @@ impl FromValue<'_> for Encoded {
     }
 }
 
-fn encode(encoding: &Encoding, data: &[u8]) -> Value {
-    bytes::from_vec(encoding.encode(data).into_bytes())
+fn encode(encoding: &Encoding, data: &[u8]) -> Result<Value> {
+    digits_of(encoding, data).map(bytes::from_vec)
+}
+
+fn digits_of(encoding: &Encoding, data: &[u8]) -> Result<Vec<u8>> {
+    heap::check_size(encoding.encode_len(data.len()), 1).map(|()| encoding.encode(data).into_bytes())
 }
 
 /// `encoding` without padding, and indifferent to the spare bits of the last digit, as Python is.
@@ -75,7 +87,7 @@ fn translate(data: &mut [u8], from: &[u8], to: &[u8]) -> Result<()> {
 }
 
 fn b64encode(data: Buffer, OrNone(alternatives): OrNone<Buffer>) -> Result<Value> {
-    let mut encoded = BASE64.encode(&data).into_bytes();
+    let mut encoded = digits_of(&BASE64, &data)?;
     if let Some(alternatives) = alternatives {
         translate(&mut encoded, b"+/", &alternatives)?;
     }
@@ -91,7 +103,9 @@ fn b64decode(
     if let Some(Encoded(alternatives)) = alternatives {
         translate(&mut data, &alternatives, b"+/")?;
     }
-    let decoded = DIGITS.decode(&base64_digits(&data, validate == Some(true))?);
+    let digits = base64_digits(&data, validate == Some(true))?;
+    drop(data);
+    let decoded = DIGITS.decode(&digits);
     decoded.map(bytes::from_vec).map_err(|error| Error::new(&ERROR, error.to_string()))
 }
 
@@ -131,7 +145,7 @@ fn base64_digits(data: &[u8], is_strict: bool) -> Result<Vec<u8>> {
     }
 }
 
-fn standard_b64encode(data: Buffer) -> Value {
+fn standard_b64encode(data: Buffer) -> Result<Value> {
     encode(&BASE64, &data)
 }
 
@@ -139,7 +153,7 @@ fn standard_b64decode(data: Encoded) -> Result<Value> {
     b64decode(data, OrNone(None), None)
 }
 
-fn urlsafe_b64encode(data: Buffer) -> Value {
+fn urlsafe_b64encode(data: Buffer) -> Result<Value> {
     encode(&BASE64URL, &data)
 }
 
@@ -147,20 +161,23 @@ fn urlsafe_b64decode(data: Encoded) -> Result<Value> {
     b64decode(data, OrNone(Some(Encoded(b"-_".into()))), None)
 }
 
-fn encodebytes(data: Buffer) -> Value {
+fn encodebytes(data: Buffer) -> Result<Value> {
     const BYTES_PER_LINE: usize = 57;
-    bytes::from_vec(data.chunks(BYTES_PER_LINE).flat_map(|line| (BASE64.encode(line) + "\n").into_bytes()).collect())
+    let mut encoded = Vec::new();
+    heap::reserve_exact(&mut encoded, BASE64.encode_len(data.len()) + data.len().div_ceil(BYTES_PER_LINE))?;
+    encoded.extend(data.chunks(BYTES_PER_LINE).flat_map(|line| (BASE64.encode(line) + "\n").into_bytes()));
+    Ok(bytes::from_vec(encoded))
 }
 
 fn decodebytes(data: Buffer) -> Result<Value> {
-    standard_b64decode(Encoded(data.to_vec()))
+    standard_b64decode(Encoded::of(&data)?)
 }
 
-fn b32encode(data: Buffer) -> Value {
+fn b32encode(data: Buffer) -> Result<Value> {
     encode(&BASE32, &data)
 }
 
-fn b32hexencode(data: Buffer) -> Value {
+fn b32hexencode(data: Buffer) -> Result<Value> {
     encode(&BASE32HEX, &data)
 }
 
@@ -193,7 +210,7 @@ fn decode_base32(encoding: &Encoding, mut data: Vec<u8>, casefold: Option<bool>)
     encoding.decode(digits).ok().filter(|_| pads < 8).map(bytes::from_vec).ok_or_else(bad_padding)
 }
 
-fn b16encode(data: Buffer) -> Value {
+fn b16encode(data: Buffer) -> Result<Value> {
     encode(&HEXUPPER, &data)
 }
 
@@ -207,18 +224,19 @@ fn b16decode(Encoded(mut data): Encoded, casefold: Option<bool>) -> Result<Value
     })
 }
 
-fn b85encode(data: Buffer, pad: Option<bool>) -> Value {
+fn b85encode(data: Buffer, pad: Option<bool>) -> Result<Value> {
     let mut encoded = Vec::new();
+    heap::reserve_exact(&mut encoded, 5 * data.len().div_ceil(4))?;
     for group in data.chunks(4) {
         let word = u32::from_be_bytes(std::array::from_fn(|at| group.get(at).copied().unwrap_or(0)));
         let digits = (0..5).rev().map(|place| BASE85[(word / 85_u32.pow(place) % 85) as usize]);
         encoded.extend(digits.take(if pad == Some(true) { 5 } else { group.len() + 1 }));
     }
-    bytes::from_vec(encoded)
+    Ok(bytes::from_vec(encoded))
 }
 
 fn b85decode(Encoded(data): Encoded) -> Result<Value> {
-    let mut decoded = Vec::new();
+    let mut decoded = Vec::with_capacity(4 * data.len().div_ceil(5));
     for start in (0..data.len()).step_by(5) {
         let mut word = 0;
         for at in start..start + 5 {

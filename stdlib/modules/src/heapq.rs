@@ -1,5 +1,6 @@
 //! `heapq`: binary heaps kept in lists. Items move exactly as in Python, so that ties fall the same way.
 
+use catnipc_abi::operator::CompareOp;
 use catnipc_builtins::iterators::Adapter;
 use catnipc_builtins::sorting::{self, less};
 use catnipc_runtime::core::sync::cell::SharedRefCell;
@@ -29,10 +30,15 @@ enum Disorder {
     All,
 }
 
+/// Tells whether the item at the first index of a heap is less than that at the second. Unless it fails, it leaves the
+/// length of the heap as it was.
+trait Order<T>: Fn(&mut Vec<T>, usize, usize) -> Result<bool> {}
+impl<T, F: Fn(&mut Vec<T>, usize, usize) -> Result<bool>> Order<T> for F {}
+
 /// Moves the item at `at` up, no higher than `top`.
 #[inline(always)]
-fn rise<T>(heap: &mut [T], top: usize, mut at: usize, less: &impl Fn(&T, &T) -> Result<bool>) -> Result<()> {
-    while at > top && less(&heap[at], &heap[(at - 1) / 2])? {
+fn rise<T>(heap: &mut Vec<T>, top: usize, mut at: usize, less: &impl Order<T>) -> Result<()> {
+    while at > top && less(heap, at, (at - 1) / 2)? {
         heap.swap(at, (at - 1) / 2);
         at = (at - 1) / 2;
     }
@@ -41,12 +47,12 @@ fn rise<T>(heap: &mut [T], top: usize, mut at: usize, less: &impl Fn(&T, &T) -> 
 
 /// Moves the item at `top` down to a leaf and then back up, which takes the fewest comparisons.
 #[inline(always)]
-fn sink<T>(heap: &mut [T], top: usize, less: &impl Fn(&T, &T) -> Result<bool>) -> Result<()> {
+fn sink<T>(heap: &mut Vec<T>, top: usize, less: &impl Order<T>) -> Result<()> {
     let mut at = top;
     while 2 * at + 1 < heap.len() {
         let mut child = 2 * at + 1;
         if child + 1 < heap.len() {
-            child += usize::from(!less(&heap[child], &heap[child + 1])?);
+            child += usize::from(!less(heap, child, child + 1)?);
         }
         heap.swap(at, child);
         at = child;
@@ -55,7 +61,7 @@ fn sink<T>(heap: &mut [T], top: usize, less: &impl Fn(&T, &T) -> Result<bool>) -
 }
 
 #[inline(always)]
-fn repair<T>(heap: &mut [T], disorder: Disorder, less: impl Fn(&T, &T) -> Result<bool>) -> Result<()> {
+fn repair_by_index<T>(heap: &mut Vec<T>, disorder: Disorder, less: impl Order<T>) -> Result<()> {
     match disorder {
         Disorder::Last => rise(heap, 0, heap.len().saturating_sub(1), &less),
         Disorder::First => sink(heap, 0, &less),
@@ -63,7 +69,11 @@ fn repair<T>(heap: &mut [T], disorder: Disorder, less: impl Fn(&T, &T) -> Result
     }
 }
 
-/// The list looks empty to a struct's operator meanwhile, as it does during a sort.
+#[inline(always)]
+fn repair<T>(heap: &mut Vec<T>, disorder: Disorder, less: impl Fn(&T, &T) -> Result<bool>) -> Result<()> {
+    repair_by_index(heap, disorder, |heap: &mut Vec<T>, a: usize, b: usize| less(&heap[a], &heap[b]))
+}
+
 #[inline(always)]
 fn repair_list(heap: &List, disorder: Disorder) -> Result<()> {
     let mut items = heap.take();
@@ -71,9 +81,27 @@ fn repair_list(heap: &List, disorder: Disorder) -> Result<()> {
         Items::Ints(items) => repair(items, disorder, |a, b| Ok(a < b)),
         Items::Floats(items) => repair(items, disorder, |a, b| Ok(a < b)),
         Items::Bools(items) => repair(items, disorder, |a, b| Ok(a < b)),
-        Items::Any(items) => repair(items, disorder, less),
+        Items::Any(items) => repair_by_index(items, disorder, |items: &mut Vec<Value>, a: usize, b: usize| {
+            sorting::plainly_less(&items[a], &items[b]).map_or_else(|| less_in_place(heap, items, a, b), Ok)
+        }),
     };
-    if heap.replace(items).is_empty() { repaired } else { Err(Error::runtime("list changed size during iteration")) }
+    heap.replace(items);
+    repaired
+}
+
+/// Compares two of the `items` that were taken from `heap`. It has them back meanwhile, since an operator of the program
+/// may read it or change it.
+fn less_in_place(heap: &List, items: &mut Vec<Value>, a: usize, b: usize) -> Result<bool> {
+    let (left, right, len) = (items[a].clone(), items[b].clone(), items.len());
+    heap.replace(Items::Any(std::mem::take(items)));
+    let is_less = compare::test(CompareOp::Lt, &left, &right);
+    drop((left, right));
+    *items = heap.take().into_values();
+    if is_less.is_ok() && items.len() != len {
+        Err(Error::runtime("list changed size during iteration"))
+    } else {
+        is_less
+    }
 }
 
 fn heappush(heap: &List, item: Value) -> Result<()> {

@@ -16,6 +16,8 @@ const SMALL_BYTES: usize = 256 << 10;
 const MODEST_BYTES: usize = 64 << 20;
 /// How many items a vector that must grow gains when memory has run out.
 const LAST_ITEMS: usize = 32;
+/// What a buffer gains beyond a request, so that the punctuation after a long piece does not double it.
+const SPARE_BYTES: usize = 4 << 10;
 
 thread_local! {
     /// The size that was last found to fit, and [`growth::allocated`] at that time.
@@ -105,6 +107,7 @@ pub fn reserve<B: Buffer>(items: &mut B, more: usize) -> Result<()> {
 #[cold]
 fn grow(len: usize, more: usize, item_bytes: usize, try_grow: &mut dyn FnMut(usize) -> bool) -> Result<()> {
     shortage::top_up();
+    let more = more.saturating_add(SPARE_BYTES / item_bytes.max(1));
     attempt(len.saturating_add(more).saturating_mul(item_bytes), || {
         try_grow(more.max(len)) || try_grow(more.max(len / 8))
     })

@@ -67,7 +67,9 @@ fn write_string(string: &Text, spec: &Spec, out: &mut TextBuf) -> Result<()> {
         Spec { alternate: true, .. } => "Alternate form (#)",
         Spec { align: Some(Align::AfterSign), .. } => "'=' alignment",
         _ => {
-            spec.pad(truncated(string, spec.precision), Align::Left, out);
+            let shown = truncated(string, spec.precision);
+            crate::core::heap::reserve(out, shown.len().max(spec.width))?;
+            spec.pad(shown, Align::Left, out);
             return Ok(());
         }
     };

@@ -4,6 +4,7 @@ use catnipc_abi::layout::TypeId;
 
 use super::spec::{take, take_number};
 use super::{Align, Sign, Spec, numbers, truncated};
+use crate::core::heap;
 use crate::protocol::{index, text};
 use crate::types::{bytes, decimal, number};
 use crate::{CodePoint, Error, Result, Str, Text, TextBuf, Value, concat_text};
@@ -15,7 +16,7 @@ pub fn percent(template: &Text, arguments: &Value) -> Result<Value> {
 pub fn percent_bytes(template: &[u8], arguments: &Value) -> Result<Vec<u8>> {
     let mut out = TextBuf::new();
     Formatter::new(Text::new(&bytes::latin1(template)), arguments, true).write(&mut out)?;
-    Ok(narrowed(&out))
+    heap::check_size(out.len(), 2).map(|()| narrowed(&out))
 }
 
 fn narrowed(latin1: &Text) -> Vec<u8> {
@@ -128,7 +129,10 @@ impl<'a> Formatter<'a> {
                 return numbers::write_digits(&integer(value, kind)?, kind, &spec, out);
             }
             'e' | 'E' | 'f' | 'F' | 'g' | 'G' => return numbers::write_float(self.real(value)?, &spec, out),
-            's' | 'b' if self.makes_bytes => bytes::latin1(&bytes::data(value).ok_or_else(|| not_bytes(value))?).into(),
+            's' | 'b' if self.makes_bytes => {
+                let data = bytes::data(value).ok_or_else(|| not_bytes(value))?;
+                heap::check_size(data.len(), 2).map(|()| bytes::latin1(&data))?.into()
+            }
             's' if spec.width == 0 && spec.precision.is_none() => return text::write_str(value, out),
             's' => text::str(value)?,
             'r' if !self.makes_bytes => {
@@ -142,7 +146,9 @@ impl<'a> Formatter<'a> {
             }
             _ => return Err(self.unsupported()),
         };
-        Spec { zero_padded: false, ..spec }.pad(truncated(&shown, spec.precision), Align::Right, out);
+        let shown = truncated(&shown, spec.precision);
+        heap::reserve(out, shown.len().max(spec.width))?;
+        Spec { zero_padded: false, ..spec }.pad(shown, Align::Right, out);
         Ok(())
     }
 

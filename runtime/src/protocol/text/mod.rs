@@ -36,8 +36,10 @@ pub fn str(value: &Value) -> Result<TextBuf> {
 
 /// [`repr`], with every character beyond ASCII escaped.
 pub fn ascii(value: &Value) -> Result<TextBuf> {
-    let mut out = TextBuf::new();
-    for character in repr(value)?.chars() {
+    let (mut shown, mut out) = (TextBuf::new(), TextBuf::new());
+    write_repr(value, &mut shown)?;
+    for character in shown.code_points() {
+        heap::reserve(&mut out, quote::LONGEST_ESCAPE_BYTES)?;
         if character.is_ascii() { out.push(character) } else { write_escape(character, &mut out) }
     }
     Ok(out)
@@ -77,10 +79,7 @@ pub fn write_repr(value: &Value, out: &mut TextBuf) -> Result<()> {
         View::Int(n) => out.push_str(itoa::Buffer::new().format(n)),
         View::Big(_) => number::write_int(value, out)?,
         View::Float(x) => write_float(x, out),
-        View::Str(string) => {
-            heap::reserve(out, string.as_text().len() + SMALL_ITEM_BYTES)?;
-            write_quoted(string.as_text(), out);
-        }
+        View::Str(string) => write_quoted(string.as_text(), out)?,
         View::List(list) => write_container(value, "[...]", out, |out| write_items("[", list.iter(), "]", out))?,
         View::Tuple(tuple) => {
             let close = if tuple.len() == 1 { ",)" } else { ")" };

@@ -2,8 +2,12 @@
 
 use std::fmt::Write;
 
-use crate::{CodePoint, Text, TextBuf};
+use super::SMALL_ITEM_BYTES;
+use crate::core::heap;
+use crate::{CodePoint, Result, Text, TextBuf};
 use unicode_general_category::{GeneralCategory, get_general_category};
+
+pub(super) const LONGEST_ESCAPE_BYTES: usize = r"\U0010ffff".len();
 
 /// Whether `repr` shows the character as it is.
 #[inline]
@@ -29,18 +33,18 @@ pub fn write_escape(character: impl Into<u32>, out: &mut impl Write) {
     let _ = write!(out, "\\{letter}{code:0digits$x}");
 }
 
-pub fn write_quoted(text: &Text, out: &mut TextBuf) {
-    write_literal(text.as_bytes(), text.code_points(), is_printable, out);
+pub fn write_quoted(text: &Text, out: &mut TextBuf) -> Result<()> {
+    write_literal(text.as_bytes(), text.code_points(), is_printable, out)
 }
 
-pub fn write_quoted_bytes(data: &[u8], out: &mut TextBuf) {
+pub fn write_quoted_bytes(data: &[u8], out: &mut TextBuf) -> Result<()> {
     out.push('b');
     write_literal(
         data,
         data.iter().map(|&byte| char::from(byte).into()),
         |character| matches!(character, ' '..='~'),
         out,
-    );
+    )
 }
 
 fn write_literal(
@@ -48,11 +52,13 @@ fn write_literal(
     characters: impl Iterator<Item = CodePoint>,
     is_shown: impl Fn(char) -> bool,
     out: &mut TextBuf,
-) {
+) -> Result<()> {
     let quote = if raw.contains(&b'\'') && !raw.contains(&b'"') { '"' } else { '\'' };
+    heap::reserve(out, raw.len() + SMALL_ITEM_BYTES)?;
     out.reserve(raw.len() + 2);
     out.push(quote);
     for point in characters {
+        heap::reserve(out, LONGEST_ESCAPE_BYTES)?;
         let character = point.classified();
         match character {
             '\n' => out.push_str("\\n"),
@@ -64,4 +70,5 @@ fn write_literal(
         }
     }
     out.push(quote);
+    Ok(())
 }

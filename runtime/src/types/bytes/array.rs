@@ -1,6 +1,7 @@
 //! `bytearray`: bytes that can change.
 
 use super::{Data, collect, sequence, to_byte};
+use crate::core::heap;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::index::{self, Selection};
@@ -83,11 +84,13 @@ impl Object for ByteArray {
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         let mut literal = TextBuf::new();
-        text::write_quoted_bytes(&self.data(), &mut literal);
+        text::write_quoted_bytes(&self.data(), &mut literal)?;
         // Unlike bytes, a byte array escapes an apostrophe even between double quotes.
         if literal.ends_with('"') {
+            heap::check_size(literal.len(), 2)?;
             literal = literal.replace('\'', "\\'");
         }
+        heap::reserve(out, "bytearray()".len() + literal.len())?;
         out.extend(["bytearray(".into(), &*literal, ")".into()]);
         Ok(())
     }

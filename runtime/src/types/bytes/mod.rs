@@ -141,8 +141,7 @@ impl Object for Bytes {
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
-        text::write_quoted_bytes(&self.0, out);
-        Ok(())
+        text::write_quoted_bytes(&self.0, out)
     }
 
     fn get_item(&self, key: &Value) -> Option<Result<Value>> {

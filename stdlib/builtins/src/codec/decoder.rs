@@ -2,6 +2,7 @@
 
 use std::str::Utf8Error;
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::{CodePoint, Result, TextBuf};
 
 use super::errors::Undecodable;
@@ -59,9 +60,15 @@ impl Decoder {
     }
 
     /// Decodes all of `data` after `start`, where any byte order mark has ended.
-    pub(super) fn decode_whole(self, data: &[u8], start: usize) -> Result<TextBuf> {
+    pub(super) fn decode_whole(self, data: &[u8], mut start: usize) -> Result<TextBuf> {
+        const STEP_CHARACTERS: usize = 1 << 16;
+        heap::check_size(data.len(), 1)?;
         let mut out = TextBuf::with_capacity(data.len());
-        self.decode_from(Chunk { data, offset: 0, is_last: true }, start, usize::MAX, &mut out).map(|_| out)
+        while start < data.len() {
+            heap::reserve(&mut out, Decoder::LONGEST_CODE * STEP_CHARACTERS.min(data.len() - start))?;
+            start = self.decode_from(Chunk { data, offset: 0, is_last: true }, start, STEP_CHARACTERS, &mut out)?;
+        }
+        Ok(out)
     }
 
     fn decode_from(self, chunk: Chunk, mut at: usize, mut limit: usize, out: &mut TextBuf) -> Result<usize> {

@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::{CodePoint, Error, Result, Text};
 
 use super::errors::{self, Substitute};
 use super::{Codec, Errors};
+
+/// More than any code takes, or any substitute: the longest is the name of a character.
+const LONGEST_CODE_BYTES: usize = 128;
 
 /// An incremental encoder. Once it has written a byte order mark, `codec` is [that of what follows](Codec::continued),
 /// which is also the one to start with in the middle of a stream.
@@ -26,13 +30,15 @@ impl Encoder {
     }
 
     fn convert(&mut self, text: &Text) -> Result<Vec<u8>> {
-        let mut out = Vec::with_capacity(text.len());
+        let mut out = Vec::new();
+        heap::reserve_exact(&mut out, self.codec.mark().len() + text.len())?;
         out.extend_from_slice(self.codec.mark());
         let codec = self.codec.continued();
         if codec == Codec::Utf8 && text.find_surrogate().is_none() {
             out.extend_from_slice(text.as_bytes());
         } else {
             for (at, point) in text.code_point_indices() {
+                heap::reserve(&mut out, LONGEST_CODE_BYTES)?;
                 if !write(codec, point, &mut out) && !self.substitute(point, &mut out)? {
                     return Err(self.refusal(text, at));
                 }

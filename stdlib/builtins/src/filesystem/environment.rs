@@ -154,7 +154,24 @@ fn number(id: u32) -> TextBuf {
 /// The column `wanted` of the first account that has `key` in `column`.
 fn look_up(table: &str, column: usize, key: &Text, wanted: usize) -> Option<TextBuf> {
     let accounts = heap::with_descriptors(|| fs::read(table)).ok()?;
-    let accounts = Text::from_os_bytes(&accounts);
-    let account = accounts.split('\n').find(|account| account.split(':').nth(column) == Some(key))?;
-    account.split(':').nth(wanted).map(Text::to_owned)
+    find_account(&Text::from_os_bytes(&accounts), column, key)?.split(':').nth(wanted).map(Text::to_owned)
+}
+
+/// As in the C library, a comment is no account, nor is a line that refers to NIS with `+` or `-`.
+fn find_account<'a>(table: &'a Text, column: usize, key: &Text) -> Option<&'a Text> {
+    let lines = table.split('\n').map(|line| line.trim_start_while(char::is_whitespace));
+    let mut accounts = lines.filter(|line| !matches!(line.as_bytes(), [] | [b'#' | b'+' | b'-', ..]));
+    accounts.find(|account| account.split(':').nth(column) == Some(key))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_real_account_names_an_id() {
+        let table = Text::new("#old:x:7:\n+nis::7:\n-gone::8:\n  ann:x:7:\nbob:x:7:\n");
+        assert_eq!(find_account(table, ID, &number(7)), Some(Text::new("ann:x:7:")));
+        assert_eq!(find_account(table, ID, &number(8)), None);
+    }
 }

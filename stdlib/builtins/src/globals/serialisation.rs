@@ -51,9 +51,9 @@ fn write_head(tag: u8, mut number: u64, out: &mut Vec<u8>) {
     out.push(number as u8);
 }
 
-fn write_bytes(tag: u8, data: &[u8], out: &mut Vec<u8>) {
+fn write_bytes(tag: u8, data: &[u8], out: &mut Vec<u8>) -> Result<()> {
     write_head(tag, data.len() as u64, out);
-    out.extend(data);
+    heap::reserve(out, data.len()).map(|()| out.extend(data))
 }
 
 fn write_value(value: &Value, depth: usize, out: &mut Vec<u8>) -> Result<()> {
@@ -68,9 +68,9 @@ fn write_value(value: &Value, depth: usize, out: &mut Vec<u8>) -> Result<()> {
         View::None => out.push(tag::NONE),
         View::Bool(truth) => out.push(if truth { tag::TRUE } else { tag::FALSE }),
         View::Int(n) => write_head(tag::INT, (n << 1 ^ n >> 63) as u64, out),
-        View::Big(n) => write_bytes(tag::BIG_INT, &n.to_le_bytes(), out),
+        View::Big(n) => write_bytes(tag::BIG_INT, &n.to_le_bytes(), out)?,
         View::Float(x) => out.extend([tag::FLOAT].into_iter().chain(x.to_le_bytes())),
-        View::Str(string) => write_bytes(tag::STRING, string.as_text().as_bytes(), out),
+        View::Str(string) => write_bytes(tag::STRING, string.as_text().as_bytes(), out)?,
         View::List(list) => {
             write_head(tag::LIST, list.len() as u64, out);
             list.iter().try_for_each(|item| write_value(&item, depth + 1, out))?;
@@ -79,7 +79,7 @@ fn write_value(value: &Value, depth: usize, out: &mut Vec<u8>) -> Result<()> {
             write_head(tag::TUPLE, tuple.len() as u64, out);
             tuple.iter().try_for_each(|item| write_value(item, depth + 1, out))?;
         }
-        _ if let Some(data) = bytes::as_bytes(value) => write_bytes(tag::BYTES, data, out),
+        _ if let Some(data) = bytes::as_bytes(value) => write_bytes(tag::BYTES, data, out)?,
         _ if let Some(set) = value.downcast() => write_set(set, depth, out)?,
         _ if let Some(dict) = value.downcast::<Dict>() => {
             write_head(tag::DICT, dict.len() as u64, out);

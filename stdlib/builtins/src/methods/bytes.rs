@@ -3,7 +3,7 @@
 use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{iter, text};
 use catnipc_runtime::types::bytes::{self, ByteArray, Data};
-use catnipc_runtime::{Builtin, Error, OrNone, Result, Text, Value, builtins};
+use catnipc_runtime::{Builtin, Error, OrNone, Result, Str, Text, Value, builtins};
 
 use super::container::set_item;
 use super::text::{SHARED, items_to_join};
@@ -45,7 +45,8 @@ pub(super) fn of(value: &Value) -> Option<Table> {
 }
 
 pub fn decode(data: Buffer, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
-    Ok(Value::from(&*codec::decode(&data, encoding, errors)?))
+    let text = codec::decode(&data, encoding, errors)?;
+    Str::check_room(text.len()).map(|()| text.into())
 }
 
 fn join(separator: &Value, iterable: &Value) -> Result<Value> {
@@ -66,6 +67,7 @@ fn hex(data: Data, sep: Option<&Value>, bytes_per_sep: Option<i64>) -> Result<Va
     let group = bytes_per_sep.unwrap_or(1);
     text::build(|out| {
         for (at, &byte) in data.iter().enumerate() {
+            heap::reserve(out, "ff:".len())?;
             // Groups are counted from the right, unless their size is negative.
             let counted = if group < 0 { at } else { data.len() - at };
             out.extend(sep.filter(|_| at > 0 && (counted as u64).is_multiple_of(group.unsigned_abs())));
@@ -91,6 +93,7 @@ fn parse_hex(string: &Text) -> Result<Vec<u8>> {
     }
     let digit =
         |at| string.as_bytes().get(at).and_then(|&byte| char::from(byte).to_digit(16)).ok_or_else(|| refuse(at));
+    heap::check_size(string.len() / 2, 1)?;
     let (mut data, mut at) = (Vec::with_capacity(string.len() / 2), 0);
     while let Some(byte) = string.as_bytes().get(at) {
         if matches!(byte, b' ' | b'\t'..=b'\r') {
@@ -133,8 +136,10 @@ fn translate(source: &Value, table: OrNone<Data>, delete: Option<Data>) -> Resul
         return Err(Error::value("translation table must be 256 characters long"));
     }
     let (data, deleted) = (bytes::require(source)?, delete.as_deref().unwrap_or_default());
-    let kept = data.iter().filter(|byte| !deleted.contains(byte));
-    Ok(bytes::like(source, kept.map(|&byte| table.0.as_ref().map_or(byte, |table| table[usize::from(byte)])).collect()))
+    let (kept, mut out) = (data.iter().filter(|byte| !deleted.contains(byte)), Vec::new());
+    heap::reserve_exact(&mut out, data.len())?;
+    out.extend(kept.map(|&byte| table.0.as_ref().map_or(byte, |table| table[usize::from(byte)])));
+    Ok(bytes::like(source, out))
 }
 
 fn append(array: &ByteArray, item: &Value) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use catnipc_runtime::core::error::LOOKUP_ERROR;
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{foreign, format, index, text};
 use catnipc_runtime::types::number::{self, Integer};
 use catnipc_runtime::types::{bytes, dict};
@@ -62,12 +63,15 @@ fn format_map(template: &Text, mapping: &Value) -> Result<Value> {
     format::fill_template(template, None, &|name| index::get_item(mapping, &name.into()))
 }
 
-fn casefold(string: &Text) -> TextBuf {
-    string.map_utf8(|part| UniCase::new(part).to_folded_case())
+fn casefold(string: &Text) -> Result<TextBuf> {
+    Str::check_size(string.len()).map(|()| string.map_utf8(|part| UniCase::new(part).to_folded_case()))
 }
 
 pub fn encoded(string: &Str, encoding: Option<&str>, errors: Option<&str>) -> Result<Vec<u8>> {
-    codec::encode(string, encoding, errors).map(Cow::into_owned)
+    match codec::encode(string, encoding, errors)? {
+        Cow::Borrowed(data) => heap::check_size(data.len(), 1).map(|()| data.to_vec()),
+        Cow::Owned(data) => Ok(data),
+    }
 }
 
 fn encode(string: &Str, encoding: Option<&str>, errors: Option<&str>) -> Result<Value> {
@@ -147,7 +151,9 @@ fn translate(string: &Text, table: &Value) -> Result<Value> {
                 Some(replacement) => replacement,
                 slot => slot.insert(translation(character, table)?),
             };
-            out.push_text(replacement.as_text().unwrap_or_default());
+            let replacement = replacement.as_text().unwrap_or_default();
+            heap::reserve(out, replacement.len())?;
+            out.push_text(replacement);
         }
         Ok(())
     })

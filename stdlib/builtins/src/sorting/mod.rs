@@ -140,6 +140,12 @@ fn ranked(keys: &[Value], order: &[u32]) -> Option<Vec<u128>> {
 /// `left < right`, with tuples of plain items compared in one pass.
 #[inline]
 pub fn less(left: &Value, right: &Value) -> Result<bool> {
+    plainly_less(left, right).map_or_else(|| compare::test(CompareOp::Lt, left, right), Ok)
+}
+
+/// `left < right`, if the two are plain items or tuples of those, which no code of the program compares.
+#[inline]
+pub fn plainly_less(left: &Value, right: &Value) -> Option<bool> {
     let order = match (left.as_tuple(), right.as_tuple()) {
         (Some(left), Some(right)) => {
             let mut orders = left.iter().zip(right.iter()).map(|(left, right)| plain_order(left, right));
@@ -147,7 +153,7 @@ pub fn less(left: &Value, right: &Value) -> Result<bool> {
         }
         _ => plain_order(left, right),
     };
-    order.map_or_else(|| compare::test(CompareOp::Lt, left, right), |order| Ok(order.is_lt()))
+    order.map(Ordering::is_lt)
 }
 
 /// The order of two integers, two floats or two strings.

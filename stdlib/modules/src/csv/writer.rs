@@ -1,5 +1,6 @@
 //! `csv.writer`: rows as lines, quoted and escaped as a dialect asks.
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{attribute, call, iter, text};
 use catnipc_runtime::{
     Args, Builtin, Error, Keywords, Name, Object, Result, Text, TextBuf, Trace, Value, View, builtins,
@@ -84,6 +85,7 @@ impl Writer {
             }
             is_quoted = true;
         } else if out[start..].bytes().any(|byte| self.is_special[usize::from(byte)]) {
+            heap::check_size(out.len() - start, 1)?;
             let text = out.split_off(start);
             is_quoted |= self.write_escaped(&text, out)?;
         }
@@ -98,6 +100,7 @@ impl Writer {
     fn write_escaped(&self, text: &Text, out: &mut TextBuf) -> Result<bool> {
         let (dialect, mut needs_quotes) = (&self.dialect, false);
         for character in text.code_points() {
+            heap::reserve(out, 2 * size_of::<char>())?;
             let (is_quote, is_escape) = (Some(character) == dialect.quote, Some(character) == dialect.escape);
             let separates = [dialect.delimiter, '\r'.into(), '\n'.into()].contains(&character)
                 || dialect.terminator.contains(character);

@@ -104,7 +104,7 @@ fn send(method: &str, url: &str, options: Options) -> Result<Value> {
     let (own_method, own_url) = (method.to_owned(), url.to_owned());
     let (head, body) = interrupt::offload(move || exchange(&own_method, &own_url, options))?
         .map_err(|cause| failure(&format!("{method} {url} failed"), cause))?;
-    Ok(Value::object(Response::new(head.status.as_u16(), &head.headers, &body)))
+    Ok(Value::object(Response::new(head.status.as_u16(), &head.headers, body)))
 }
 
 fn exchange(

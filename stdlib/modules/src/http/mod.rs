@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use catnipc_runtime::core::sync::lock;
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Error, Result, Value, builtins, library_module, members};
+use catnipc_runtime::{Error, Result, Text, Value, builtins, library_module, members};
 use ureq::http::{HeaderMap, HeaderValue};
 
 use self::client::{basic_auth, bearer, delete, get, post, put, request};
@@ -54,8 +54,8 @@ fn failure(action: &str, cause: impl Display) -> Error {
     Error::runtime(format!("{action}: {cause}"))
 }
 
-fn lossy(data: &[u8]) -> Value {
-    Value::from(&*String::from_utf8_lossy(data))
+fn trimmed(text: &Text) -> &Text {
+    text.trim_start_while(char::is_whitespace).trim_end_while(char::is_whitespace)
 }
 
 fn timeout(seconds: f64) -> Result<Duration> {
@@ -72,13 +72,13 @@ fn header_value(name: &str, text: &str) -> Result<HeaderValue> {
     })
 }
 
-/// The values of a repeated header are joined.
+/// The values of a repeated header are joined. A byte that is not UTF-8 becomes a lone surrogate.
 fn header_dict(headers: &HeaderMap) -> Value {
     let dict = Dict::default();
     for name in headers.keys() {
         let values: Vec<_> = headers.get_all(name).iter().map(HeaderValue::as_bytes).collect();
         let separator = if name == "cookie" { b"; " } else { b", " };
-        dict.insert_str(name.as_str(), lossy(&values.join(&separator[..])));
+        dict.insert_str(name.as_str(), Text::from_os_bytes(&values.join(&separator[..])).into());
     }
     dict.into()
 }

@@ -5,12 +5,14 @@ use std::sync::{Arc, Mutex, Weak};
 
 use catnipc_runtime::host::console;
 use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::{Builtin, Error, Name, Object, OrNone, Result, TextBuf, Trace, Value, builtins, program_local};
+use catnipc_runtime::{
+    Builtin, Error, Name, Object, OrNone, Result, Text, TextBuf, Trace, Value, builtins, program_local,
+};
 use ureq::http::{HeaderMap, header};
 
 use super::receive::Message;
 use super::reply::{self, Reply};
-use super::{header_dict, lock, lossy};
+use super::{header_dict, lock, trimmed};
 
 const DEFAULT_STATUS: i64 = 200;
 const DEFAULT_TYPE: &str = "text/plain";
@@ -66,13 +68,17 @@ pub(super) fn value((Message { method, url, headers, body, .. }, reply): (Messag
     Value::object(Request { method, url, headers, body: Mutex::new(body), reply })
 }
 
-fn body(request: &Request) -> Value {
-    lossy(&mem::take(&mut *lock(&request.body)))
+/// A body that is refused stays, since [`multipart`] may still read it.
+fn body(request: &Request) -> Result<Value> {
+    let mut body = lock(&request.body);
+    let text = Value::from(str::from_utf8(&body).map_err(|_| Error::runtime("body() is not valid UTF-8"))?);
+    *body = Vec::new();
+    Ok(text)
 }
 
 fn multipart(request: &Request) -> Result<Vec<Value>> {
     let content_type = request.headers.get(header::CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
-    let boundary = super::multipart::boundary(&String::from_utf8_lossy(content_type))?;
+    let boundary = super::multipart::boundary(&Text::from_os_bytes(content_type))?;
     super::multipart::parts(&mem::take(&mut *lock(&request.body)), &boundary)
 }
 
@@ -96,8 +102,8 @@ fn start_sse(request: &Request) -> Result<Value> {
 fn cookies(headers: &HeaderMap) -> Value {
     let cookies = Dict::default();
     for line in headers.get_all(header::COOKIE) {
-        for (name, value) in String::from_utf8_lossy(line.as_bytes()).split(';').filter_map(|it| it.split_once('=')) {
-            cookies.insert_str(name.trim(), value.trim().into());
+        for (name, value) in Text::from_os_bytes(line.as_bytes()).split(';').filter_map(|it| it.split_once('=')) {
+            cookies.insert_str(trimmed(name), trimmed(value).into());
         }
     }
     cookies.into()

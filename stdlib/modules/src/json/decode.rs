@@ -7,7 +7,7 @@ use catnipc_runtime::core::interrupt;
 use catnipc_runtime::protocol::{call, compare};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, Items, Keywords, Result, Text, Tuple, Value};
+use catnipc_runtime::{Error, Items, Keywords, Result, Str, Text, Tuple, Value};
 use jiter::{Jiter, JiterResult, NumberAny, NumberInt, Peek};
 
 use super::source::Source;
@@ -90,6 +90,7 @@ impl Decoder<'_> {
         match first {
             Peek::String => {
                 let read = self.parser.known_str().map_err(|fault| source.bad_string(start, &fault))?;
+                Str::check_room(read.len())?;
                 Ok(if source.has_surrogates { source.string_from(start) } else { read.into() })
             }
             Peek::Object => self.nested("object", Decoder::object),

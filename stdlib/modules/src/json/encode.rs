@@ -1,18 +1,64 @@
 //! Writing JSON: this walks a value with the options of Python's encoder, and `jiter` lays out the text.
 
 use std::borrow::Cow;
-use std::collections::TryReserveError;
+use std::num::NonZeroUsize;
+use std::ops::{Deref, DerefMut};
 
 use catnipc_abi::operator::BinaryOp;
 use catnipc_builtins::sorting;
-use catnipc_runtime::core::context;
+use catnipc_runtime::core::{context, heap};
 use catnipc_runtime::protocol::{arith, call, compare, foreign, iter, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, Items, Keywords, Result, Str, TextBuf, Tuple, Value, View};
-use jiter::{CustomFormat, JsonWriter};
+use catnipc_runtime::{Error, Items, Keywords, Result, Str, Text, TextBuf, Tuple, Value, View};
+use jiter::{CustomFormat, JsonBuffer, JsonWriter};
 
 use super::{DEEPEST, refuse_keyword};
+
+/// What the writer is given as the item separator, the key separator and the indent, if one of those has a surrogate.
+/// It writes no control character otherwise.
+const STAND_INS: [&str; 3] = ["\x01", "\x02", "\x03"];
+
+/// The bytes of a document. They raise `MemoryError` when they cannot grow.
+struct Output(Vec<u8>);
+
+impl Deref for Output {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl DerefMut for Output {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.0
+    }
+}
+
+impl JsonBuffer for Output {
+    type Error = Error;
+
+    const MAX_STEP: NonZeroUsize = Vec::<u8>::MAX_STEP;
+
+    fn extend_zeroed(&mut self, len: usize) -> Result<()> {
+        let more = len - self.len();
+        heap::reserve(&mut self.0, more).map(|()| self.0.resize(len, 0))
+    }
+
+    fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
+    fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    #[inline]
+    fn make_room(&mut self) -> Result<()> {
+        self.0.make_room().map_err(|_| Error::memory(""))
+    }
+}
 
 struct Options<'a> {
     skips_keys: bool,
@@ -23,7 +69,7 @@ struct Options<'a> {
 }
 
 struct Encoder<'a> {
-    writer: JsonWriter<'a, CustomFormat<'a>>,
+    writer: JsonWriter<'a, CustomFormat<'a>, Output>,
     options: Options<'a>,
     /// The values that are being written, outermost first.
     open: Vec<u64>,
@@ -51,20 +97,27 @@ pub(super) fn document(value: &Value, keywords: Keywords) -> Result<Value> {
             other => refuse_keyword("JSONEncoder", other, value)?,
         }
     }
-    let [item, key] = separators.unwrap_or([if indent.is_some() { "," } else { ", " }.into(), ": ".into()]);
-    let format = CustomFormat::new().separators(&item, &key).ensure_ascii(ensures_ascii).escape_delete(true);
-    let format = indent.as_deref().map_or(format, |indent| format.indent(indent));
+    let usual = [if indent.is_some() { "," } else { ", " }, ": "];
+    let [item, key] = separators.unwrap_or(usual.map(|separator| Text::new(separator).into()));
+    let layout = [&*item, &*key, indent.as_deref().unwrap_or_default()];
+    let ([item, key, step], has_stand_ins) = match layout.map(Text::to_str) {
+        [Ok(item), Ok(key), Ok(step)] => ([item, key, step], false),
+        _ => (STAND_INS, true),
+    };
+    let format = CustomFormat::new().separators(item, key).ensure_ascii(ensures_ascii).escape_delete(true);
+    let format = if indent.is_some() { format.indent(step) } else { format };
 
-    let mut out = Vec::new();
+    let mut out = Output(Vec::new());
     let writer = JsonWriter::with_format(&mut out, format);
     let mut encoder = Encoder { writer, options, open: Vec::new(), word: TextBuf::new(), deferred: Vec::new() };
     encoder.value(value)?;
     let Encoder { writer, deferred, .. } = encoder;
     writer.finish();
-    if !deferred.is_empty() {
-        return filled_in(as_str(&out), &deferred, format, ensures_ascii);
+    if has_stand_ins || !deferred.is_empty() {
+        let whole = filled_in(as_str(&out), &deferred, format, ensures_ascii)?;
+        return if has_stand_ins { laid_out(&whole, layout) } else { Ok(whole.into()) };
     }
-    Str::check_size(out.len())?;
+    Str::check_room(out.len())?;
     Ok(Str::from_ascii(&out).unwrap_or_else(|| as_str(&out).into()))
 }
 
@@ -74,16 +127,18 @@ fn as_str(written: &[u8]) -> &str {
 
 /// `written`, with the [`Encoder::deferred`] strings between their quotes.
 #[cold]
-fn filled_in(written: &str, deferred: &[(usize, Value)], format: CustomFormat, ensures_ascii: bool) -> Result<Value> {
+fn filled_in(written: &str, deferred: &[(usize, Value)], format: CustomFormat, ensures_ascii: bool) -> Result<TextBuf> {
+    Str::check_size(written.len())?;
     let (mut copied, mut whole) = (0, TextBuf::new());
     for (quote, string) in deferred {
         whole.push_str(&written[copied..=*quote]);
         copied = quote + 1;
         for (part, surrogate) in string.as_text().unwrap_or_default().chunks() {
-            let mut quoted = Vec::new();
+            let mut quoted = Output(Vec::new());
             let mut writer = JsonWriter::with_format(&mut quoted, format);
-            writer.write_str(part).map_err(no_room)?;
+            writer.write_str(part)?;
             writer.finish();
+            heap::reserve(&mut whole, quoted.len() + written.len() - copied)?;
             whole.push(as_str(&quoted[1..quoted.len() - 1]));
             match surrogate {
                 Some(surrogate) if ensures_ascii => text::write_escape(surrogate, &mut whole),
@@ -93,23 +148,33 @@ fn filled_in(written: &str, deferred: &[(usize, Value)], format: CustomFormat, e
         Str::check_size(whole.len() + written.len() - copied)?;
     }
     whole.push_str(&written[copied..]);
-    Ok(whole.into())
+    Ok(whole)
 }
 
-fn no_room(_: TryReserveError) -> Error {
-    Error::memory("")
+/// `written`, with the parts of `layout` in place of their [`STAND_INS`].
+#[cold]
+fn laid_out(written: &Text, layout: [&Text; 3]) -> Result<Value> {
+    text::build(|out| {
+        for point in written.code_points() {
+            let stand_in = STAND_INS.iter().position(|stand_in| stand_in.starts_with(point.classified()));
+            let mut code = [0; 4];
+            let piece = if let Some(at) = stand_in { layout[at] } else { point.encode(&mut code) };
+            heap::reserve(out, piece.len())?;
+            out.push_text(piece);
+        }
+        Ok(())
+    })
 }
 
 /// A string, or a number of spaces.
-fn indentation(indent: &Value) -> Result<String> {
+fn indentation(indent: &Value) -> Result<TextBuf> {
     let spaces = || arith::binary(BinaryOp::Mul, &" ".into(), indent);
-    let indent = if indent.as_text().is_some() { text::str(indent) } else { text::str(&spaces()?) }?;
-    Ok(indent.to_str()?.to_owned())
+    if indent.as_text().is_some() { text::str(indent) } else { text::str(&spaces()?) }
 }
 
-fn two_strings(separators: &Value) -> Result<[Cow<'static, str>; 2]> {
+fn two_strings(separators: &Value) -> Result<[Cow<'static, Text>; 2]> {
     let string = |value: &Value| match value.as_text() {
-        Some(text) => Ok(text.to_str()?.to_owned().into()),
+        Some(text) => Ok(text.to_owned().into()),
         None => Err(Error::type_error(format!("a separator must be str, not {}", text::type_name(value)))),
     };
     match &iter::collect(separators)?[..] {
@@ -121,10 +186,9 @@ fn two_strings(separators: &Value) -> Result<[Cow<'static, str>; 2]> {
 
 impl Encoder<'_> {
     fn value(&mut self, value: &Value) -> Result<()> {
-        let written = match value.view() {
+        match value.view() {
             View::Str(string) => {
                 let text = self.writable(string);
-                Str::check_size(self.writer.position() + text.len())?;
                 self.writer.write_str(text)
             }
             View::Int(n) => self.writer.write_i64(n),
@@ -135,8 +199,7 @@ impl Encoder<'_> {
                 self.open.pop();
                 Ok(())
             }
-        };
-        written.map_err(no_room)
+        }
     }
 
     /// What to give the writer next for `string`.
@@ -200,14 +263,14 @@ impl Encoder<'_> {
     }
 
     fn array(&mut self, mut items: impl Iterator<Item = Value>) -> Result<()> {
-        self.writer.start_array().map_err(no_room)?;
+        self.writer.start_array()?;
         let start = self.writer.position();
         items.try_for_each(|item| self.value(&item))?;
-        self.writer.end_array_of(self.writer.position() == start).map_err(no_room)
+        self.writer.end_array_of(self.writer.position() == start)
     }
 
     fn object(&mut self, pairs: impl IntoIterator<Item = (Value, Value)>) -> Result<()> {
-        self.writer.start_object().map_err(no_room)?;
+        self.writer.start_object()?;
         let start = self.writer.position();
         for (key, value) in pairs {
             let text = match key.as_string() {
@@ -219,10 +282,10 @@ impl Encoder<'_> {
                     return Err(Error::type_error(format!("keys must be str, int, float, bool or None, not {kind}")));
                 }
             };
-            self.writer.write_key(text).map_err(no_room)?;
+            self.writer.write_key(text)?;
             self.value(&value)?;
         }
-        self.writer.end_object_of(self.writer.position() == start).map_err(no_room)
+        self.writer.end_object_of(self.writer.position() == start)
     }
 }
 

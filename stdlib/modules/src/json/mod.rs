@@ -43,7 +43,7 @@ fn refuse_keyword(class: &str, name: &str, value: &Value) -> Result<()> {
     }
 }
 
-fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
+pub(crate) fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
     if let Some(text) = document.as_text() {
         if text.starts_with('\u{feff}') {
             return Err(Source::new(text, 0..0, false).error("Unexpected UTF-8 BOM (decode using utf-8-sig)", 0));

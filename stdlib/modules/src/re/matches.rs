@@ -8,7 +8,7 @@ use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number::Integer;
-use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, TextBuf, Trace, Tuple, Value, builtins};
+use catnipc_runtime::{Builtin, Error, Name, Object, Rest, Result, Str, TextBuf, Trace, Tuple, Value, builtins};
 use regex_automata::util::primitives::NonMaxUsize;
 
 use super::engine::Slots;
@@ -110,7 +110,8 @@ fn expand(found: &Match, template: &Value) -> Result<Value> {
         found.subject.text(),
         &found.slots,
         &mut out,
-    );
+    )?;
+    Str::check_room(out.len())?;
     Ok(subject::restored(&out, pattern.is_bytes))
 }
 

@@ -18,10 +18,13 @@ mod translate;
 use catnipc_builtins::type_object::{TypeObject, constructor};
 use catnipc_runtime::core::error::{EXCEPTION, ExceptionClass};
 use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::{PerThread, SharedRefCell};
 use catnipc_runtime::core::sync::release_after_work;
 use catnipc_runtime::protocol::{attribute, compare, foreign, hash, text};
-use catnipc_runtime::{Args, Error, Name, Result, TextBuf, Value, builtins, library_module, members, program_local};
+use catnipc_runtime::{
+    Args, Error, Name, Result, Str, TextBuf, Value, builtins, library_module, members, program_local,
+};
 use foldhash::HashMap;
 
 use self::matches::Match;
@@ -192,10 +195,11 @@ fn escape(literal: &Value) -> Result<Value> {
         || Error::type_error(format!("decoding to str: need a bytes-like object, {} found", text::type_name(literal)));
     let ((string, is_bytes), mut escaped) = (subject::as_string(literal).ok_or_else(refuse)?, TextBuf::new());
     for character in string.as_text().unwrap_or_default().code_points() {
+        heap::reserve(&mut escaped, 1 + character.len_utf8())?;
         escaped.extend("()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(character.classified()).then_some('\\'));
         escaped.push(character);
     }
-    Ok(subject::restored(&escaped, is_bytes))
+    Str::check_room(escaped.len()).map(|()| subject::restored(&escaped, is_bytes))
 }
 
 /// Python cuts a long `repr` short within that of a pattern or a match, even losing its closing quote.

@@ -127,10 +127,11 @@ fn substitute(this: &Value, replacement: &Value, string: &Value, most: Option<i6
     while count < allowed(most)
         && let Some(found) = scan.advance(matcher, &subject)?
     {
+        heap::reserve(&mut out, text.len() - done)?;
         out.reserve(text.len().saturating_sub(out.len()));
         out.push_text(&text[done..found.start]);
         if let Some(template) = &template {
-            template.expand(text, &scan.slots, &mut out);
+            template.expand(text, &scan.slots, &mut out)?;
         } else {
             let piece = call::callback(replacement, &[new_match(this, subject.clone(), scan.slots.clone())])?;
             if !piece.is_none() {
@@ -143,7 +144,9 @@ fn substitute(this: &Value, replacement: &Value, string: &Value, most: Option<i6
     if count == 0 {
         return Ok((subject.part(0..text.len()), 0));
     }
+    heap::reserve(&mut out, text.len() - done)?;
     out.push_text(&text[done..]);
+    Str::check_room(out.len())?;
     Ok((subject::restored(&out, *is_bytes), count))
 }
 

@@ -1,6 +1,7 @@
 //! Replacement templates, with their references to groups.
 
 use catnipc_builtins::methods::string::is_identifier;
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::{Error, Result, Text, TextBuf, Value};
 
@@ -65,12 +66,14 @@ impl Template {
         self.references.iter().any(|&(_, group)| group > 0)
     }
 
-    pub fn expand(&self, text: &Text, slots: &[Slot], out: &mut TextBuf) {
+    pub fn expand(&self, text: &Text, slots: &[Slot], out: &mut TextBuf) -> Result<()> {
         for (before, group) in &self.references {
+            let group = &text[span(slots, *group).unwrap_or_default()];
+            heap::reserve(out, before.len() + group.len())?;
             out.push_text(before);
-            out.push_text(&text[span(slots, *group).unwrap_or_default()]);
+            out.push_text(group);
         }
-        out.push_text(&self.tail);
+        heap::reserve(out, self.tail.len()).map(|()| out.push_text(&self.tail))
     }
 }
 

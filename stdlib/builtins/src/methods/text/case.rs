@@ -1,10 +1,14 @@
 //! Upper, lower and title case: Unicode's full mappings for strings, and ASCII's for bytes.
 
+use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::{Result, TextBuf, Value};
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 use super::Units;
+
+/// One character becomes three at most.
+const LONGEST_MAPPING_BYTES: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Case {
@@ -49,6 +53,7 @@ fn write_title_case(character: char, out: &mut TextBuf) {
 
 /// Puts each unit in the case that `rule` gives for the case that it has. `None` leaves it alone.
 fn recased(text: &Units, mut rule: impl FnMut(Option<Case>) -> Option<Case>) -> Result<Value> {
+    text.check_size(text.len())?;
     let Some(wide) = text.wide() else {
         return text.build(|out| {
             out.extend(text.iter().zip(text.characters()).map(|(&byte, unit)| match rule(Case::of(unit)) {
@@ -65,6 +70,7 @@ fn recased(text: &Units, mut rule: impl FnMut(Option<Case>) -> Option<Case>) -> 
     text::build(|out| {
         for point in wide.code_points() {
             let character = point.classified();
+            heap::reserve(out, LONGEST_MAPPING_BYTES)?;
             let lower;
             (lower, rest) = rest.split_at(character.to_lowercase().map(char::len_utf8).sum());
             match rule(Case::of(character)).filter(|_| !point.is_surrogate()) {
@@ -81,12 +87,15 @@ fn recased(text: &Units, mut rule: impl FnMut(Option<Case>) -> Option<Case>) -> 
 #[inline]
 fn mapped(text: &Units, wide: fn(&str) -> String, narrow: impl Fn(&u8) -> u8) -> Result<Value> {
     match text.wide() {
-        Some(string) => Ok(string.map_utf8(wide).into()),
+        Some(string) => text.check_size(text.len()).map(|()| string.map_utf8(wide).into()),
         None if text.iter().all(|byte| narrow(byte) == *byte) => Ok(text.whole()),
-        None => text.build(|out| {
-            out.extend(text.iter().map(narrow));
-            Ok(())
-        }),
+        None => {
+            text.check_size(text.len())?;
+            text.build(|out| {
+                out.extend(text.iter().map(narrow));
+                Ok(())
+            })
+        }
     }
 }
 
