@@ -275,7 +275,7 @@ pub static NATIVE: &[Pass] = &[
     },
     Pass {
         name: "ranges",
-        description: "removes the tests of overflow, sign and bounds that the ranges of integers decide",
+        description: "removes the tests of overflow, sign, bounds and interrupts that the ranges of integers decide",
         level: 2,
         run: Run::EachFunction(ranges::run),
     },

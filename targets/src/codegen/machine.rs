@@ -1,6 +1,6 @@
 //! The code of each [`Machine`] operation.
 
-use catnipc_abi::layout::{TypeId, flag, offset, word};
+use catnipc_abi::layout::{TypeId, flag, offset};
 use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage};
 use catnipc_runtime::core::context::Context;
@@ -59,8 +59,8 @@ impl<'a> Body<'a, '_> {
         self.e.ins().brif(is_below, below, &[], next, &[]);
         self.e.switch_to_block(below);
         let word = self.e.call_preserving(Operation::Poll, &[]);
-        let (has_raised, raised) = (self.e.is_word(word, word::RAISED), self.raise_from(inst.location, &inst.held));
-        self.e.ins().brif(has_raised, raised, &[], next, &[]);
+        self.check_raised(inst, word);
+        self.e.jump(next, &[]);
         self.e.switch_to_block(next);
     }
 }

@@ -72,6 +72,7 @@ impl Rewriter for Inliner<'_> {
         let limit = match settings.inline.get(name) {
             _ if settings.optimize < 2 => return None,
             Inline::Never => return None,
+            _ if id == self.id && allocates_before_recursing(callee, id) => return None,
             _ if id == self.id => RECURSIVE_LIMIT,
             Inline::Always if self.size < 10 * ALWAYS_LIMIT => ALWAYS_LIMIT,
             _ if self.size + size > LARGEST_CALLER => return None,
@@ -91,6 +92,27 @@ impl Rewriter for Inliner<'_> {
                 .copy(&inst.args),
         )
     }
+}
+
+/// Whether each level of a recursion may hold a new object. The limit on its depth counts frames, so with several levels
+/// in one frame, an endless one would take several times the memory before it is stopped.
+fn allocates_before_recursing(func: &Function, id: FunctionId) -> bool {
+    use Operation as O;
+    let allocates = |inst: &Inst| match inst.op {
+        Op::Runtime(O::Call | O::CallMethod | O::Interpolate | O::GetSlice | O::CollectTuple | O::CollectSet, _) => {
+            true
+        }
+        op => op.effects().allocates && !op.effects().runs_user_code(),
+    };
+    let flow = Flow::of(func);
+    let mut has_allocated = SecondaryMap::new();
+    flow.order.iter().any(|&block| {
+        has_allocated[block] = flow.predecessors[block].iter().any(|&from| has_allocated[from]);
+        func.blocks[block].insts.iter().any(|inst| {
+            has_allocated[block] |= allocates(inst);
+            has_allocated[block] && inst.op == Op::CallKnown(id)
+        })
+    })
 }
 
 struct Copier<'a, 'f> {

@@ -4,5 +4,6 @@ pub mod escape;
 pub mod fuse;
 pub mod late_boxing;
 pub mod loop_bounds;
+mod polls;
 pub mod ranges;
 pub mod refcount;

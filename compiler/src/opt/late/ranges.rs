@@ -1,5 +1,5 @@
 //! Finds the range of each unboxed integer, and removes the tests that the ranges decide: overflow, the sign of a
-//! division, bounds, and whether a number fits a small box.
+//! division, bounds, whether a number fits a small box, and the [`polls`] of loops that must end soon.
 //!
 //! It walks the dominator tree until the ranges are stable, widening those that keep growing. A comparison narrows its
 //! operands in the code that it dominates, which is what bounds a counter.
@@ -13,6 +13,7 @@ use catnipc_abi::operator::CompareOp;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashSet;
 
+use super::polls::{self, Step};
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::{Block, Const, Function, Inst, IntOp, Machine, Op, Replacements, Repr, Slot, Terminator, Val};
@@ -28,6 +29,8 @@ const WORD: Range = Range { least: i64::MIN as i128, most: i64::MAX as i128 };
 const SMALL: Range = Range { least: WORD.least >> TAG_BITS, most: WORD.most >> TAG_BITS };
 /// No container can be longer, since addresses have 48 bits.
 const LENGTH: Range = Range { least: 0, most: SMALL.most };
+/// A counter that stays within this range runs out sooner than anyone could notice.
+const FEW: Range = Range { least: -(1 << 16), most: 1 << 16 };
 /// The successive bounds to which a range that keeps growing is widened.
 const STOPS: [i128; 5] = [0, 1 << 16, 1 << 31, SMALL.most, WORD.most];
 
@@ -134,6 +137,8 @@ struct Analysis<'a> {
     less: HashSet<(Val, Val)>,
     /// The narrowings to undo when the walk returns from a subtree of the dominator tree.
     undo: Vec<Undo>,
+    /// For each sum or difference, how it follows from its left operand, as the latest walk has found.
+    steps: SecondaryMap<Val, Option<Step>>,
     has_grown: bool,
     /// Set for the last walk, when the ranges are final.
     rewrites: Option<(usize, Replacements)>,
@@ -156,6 +161,7 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
         comparisons: SecondaryMap::new(),
         less: HashSet::default(),
         undo: Vec::new(),
+        steps: SecondaryMap::new(),
         has_grown: true,
         rewrites: None,
     };
@@ -166,7 +172,7 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
     analysis.walk(func, Function::ENTRY);
     let (count, replacements) = analysis.rewrites.unwrap_or_default();
     func.replace_uses(&replacements);
-    count
+    count + polls::remove(func, &flow, &analysis.steps)
 }
 
 impl Analysis<'_> {
@@ -259,7 +265,7 @@ impl Analysis<'_> {
     fn inst(&mut self, func: &mut Function, inst: &mut Inst) -> bool {
         let arg = |at: usize| self.range(func, inst.args[at]);
         let mut better = (inst.op, inst.side_exit);
-        let mut same_as = None;
+        let (mut same_as, mut step) = (None, None);
         let range = match inst.op {
             Op::Machine(Machine::Int(IntOp::MulAddMod)) => arg(0).apply(IntOp::Mod, arg(3)),
             Op::Machine(Machine::Int(op)) => {
@@ -272,7 +278,11 @@ impl Analysis<'_> {
                     _ if exact.is_within(WORD) => better.1 = None,
                     _ => {}
                 }
-                if inst.side_exit.is_some() || exact.is_within(WORD) { exact.meet(WORD) } else { WORD }
+                let may_wrap = inst.side_exit.is_none() && !exact.is_within(WORD);
+                let moves = matches!(op, IntOp::Add | IntOp::Sub) && !may_wrap && (arg(1).least > 0 || arg(1).most < 0);
+                let rises = (op == IntOp::Add) == (arg(1).least > 0);
+                step = moves.then(|| Step { from: inst.args[0], rises, is_confined: exact.is_within(FEW) });
+                if may_wrap { WORD } else { exact.meet(WORD) }
             }
             Op::Machine(Machine::Load(Slot::ListLength | Slot::TupleLength | Slot::StrLength)) => LENGTH,
             Op::Machine(Machine::BoolToInt) => Range { least: 0, most: 1 },
@@ -310,7 +320,7 @@ impl Analysis<'_> {
             _ => WORD,
         };
         if let Some(result) = inst.result {
-            self.ranges[result] = Some(range);
+            (self.ranges[result], self.steps[result]) = (Some(range), step);
         }
         let Some((count, replacements)) = &mut self.rewrites else { return true };
         *count += usize::from(better != (inst.op, inst.side_exit) || same_as.is_some());

@@ -412,6 +412,8 @@ impl<'a> Specializer<'a> {
         let result = match inst.op {
             Op::CallKnown(callee) if self.is_guarded() => return self.call_direct(inst, callee, next),
             Op::Machine(Machine::Unexpected) => return,
+            // A peeled iteration leads only to its loop, which polls.
+            Op::Runtime(Operation::Poll, _) if self.peeled.is_some() => return,
             Op::Runtime(Operation::Poll, _) if self.is_guarded() => return self.check_interrupt(here),
             Op::Runtime(Operation::LoopItem, _) if self.is_guarded() && self.is_indexed_in_loops(inst.args[0]) => {
                 return;
