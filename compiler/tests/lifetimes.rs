@@ -19,6 +19,7 @@ fn what_is_read_from_a_file_is_ordinary_data() {
         "for line in file { rows.append(line.split()) }",
         "rows = file.read().splitlines()",
         "rows = file.readlines()",
+        "rows = [*enumerate(map(str, file))]",
         "rows = json.load(file)",
         "for row in csv.reader(file) { rows.append(row) }",
         "rows = [*csv.DictReader(file)]",

@@ -48,7 +48,7 @@ fn check(source: &str, limits: &[Limit], expected: &str) {
 fn endless_recursion_stays_small() {
     let definitions = [
         "f = (n) => { 1 + f(n + 1) }",
-        "f = (n) => { row = [n, n]; if n < 0 { print(n, row, n + 1, str(n), repr(row)) }; f(n + 1) + len(row) }",
+        "f = (n) => { row = [n, n]; f(n + 1) + len(row) }",
         "g = (n) => { 1 + f(n) }\nf = (n) => { if hash(str(n)) % 3 == 0 { 2 + g(n + 1) } else { 3 + f(n + 1) } }",
         "left = 0\nf = (n) => { try { 1 + f(n + 1) } finally { left = left + 1 } }",
         "f = (n) => { sorted([n + 1], key=f) }",

@@ -103,6 +103,11 @@ const SEQUENTIAL: &str = "nd_mode:sequential";
 const POOLS: [&str; 2] = ["nd_mode:thread,nd_workers:3", "nd_mode:process,nd_workers:3"];
 
 #[test]
+fn a_signal_gets_past_a_thread_of_pythons_and_past_a_finaliser() {
+    each_run("python_threads", SEQUENTIAL, &[], |mut run| run.stop_each(SIGINT));
+}
+
+#[test]
 fn ctrl_c_stops_every_loop_and_wait() {
     each_run("endless", SEQUENTIAL, &["interrupt"], |mut run| run.stop_each(SIGINT));
 }

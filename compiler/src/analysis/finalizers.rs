@@ -3,6 +3,8 @@
 //! A *finaliser* is what freeing a value does that a program can observe, such as closing a file. Any object of Python's
 //! may have one. A container counts as having the finalisers of all that it may hold.
 
+use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::operations::Operation as O;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use foldhash::HashSet;
 
@@ -49,27 +51,45 @@ impl Finalizers {
     }
 }
 
-/// Returns the values from which the arguments of a function's tail calls are computed. A value that is only passed on
-/// as it is does not count.
-pub fn sources_of_tail_arguments(func: &Function) -> EntitySet<Val> {
-    let (definitions, mut incoming) = (func.definitions(), SecondaryMap::<Val, Vec<Val>>::new());
-    let mut pending = Vec::new();
-    for terminator in func.blocks.values().map(|data| &data.terminator) {
-        for edge in terminator.edges() {
-            func.blocks[edge.to].params.iter().zip(&edge.args).for_each(|(&param, &arg)| incoming[param].push(arg));
-        }
-        if let Terminator::TailCallValue { args, .. } = terminator {
-            pending.extend(args[1..].iter().map(|&arg| (arg, false)));
-        }
-    }
-    let (mut passed_on, mut sources) = (EntitySet::new(), EntitySet::new());
-    while let Some((value, is_source)) = pending.pop() {
-        if if is_source { sources.insert(value) } else { passed_on.insert(value) } {
-            pending.extend(incoming[value].iter().map(|&arg| (arg, is_source)));
-            if let Some(inst) = definitions[value] {
-                pending.extend(inst.args.iter().map(|&arg| (arg, is_source || inst.op != Op::Present)));
+/// How the values of a function reach the arguments of its tail calls.
+#[derive(Default)]
+pub struct TailArguments {
+    /// The values that are passed as they are, or joined with another by `+`.
+    pub passed_on: EntitySet<Val>,
+    /// The values from which an argument is computed, or from which something is stored in one.
+    pub sources: EntitySet<Val>,
+}
+
+impl TailArguments {
+    pub fn of(func: &Function) -> TailArguments {
+        // For each value, those that it may be, and those that it is made from.
+        let mut inputs = SecondaryMap::<Val, Vec<(Val, bool)>>::new();
+        let mut pending = Vec::new();
+        for terminator in func.blocks.values().map(|data| &data.terminator) {
+            for edge in terminator.edges() {
+                let params = &func.blocks[edge.to].params;
+                params.iter().zip(&edge.args).for_each(|(&param, &arg)| inputs[param].push((arg, false)));
+            }
+            if let Terminator::TailCallValue { args, .. } = terminator {
+                pending.extend(args[1..].iter().map(|&arg| (arg, false)));
             }
         }
+        for inst in func.insts() {
+            let computes = inst.op != Op::Present && inst.op != Op::Runtime(O::Binary, BinaryOp::Add.into());
+            if let Some(result) = inst.result {
+                inputs[result].extend(inst.args.iter().map(|&arg| (arg, computes)));
+            }
+            if let Op::Runtime(O::CallMethod | O::SetItem | O::SetAttr | O::ListPush | O::ListExtend, _) = inst.op {
+                inputs[inst.args[0]].extend(inst.args[1..].iter().map(|&arg| (arg, true)));
+            }
+        }
+        let mut found = TailArguments::default();
+        while let Some((value, is_source)) = pending.pop() {
+            let set = if is_source { &mut found.sources } else { &mut found.passed_on };
+            if set.insert(value) {
+                pending.extend(inputs[value].iter().map(|&(input, computes)| (input, is_source || computes)));
+            }
+        }
+        found
     }
-    sources
 }

@@ -162,6 +162,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn return_value(&mut self, value: &Expr) -> Val {
+        self.note_result(value);
         let value = self.value(value);
         self.leave(Way::Return, value)
     }

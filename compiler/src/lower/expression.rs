@@ -21,17 +21,12 @@ use crate::ssa::{Const, Op, Val};
 const LONG_LITERAL: usize = 32;
 
 impl Lowering<'_, '_> {
+    /// Evaluates `expr`, and then restores the source location, so that an operation reports its own line.
     pub(super) fn value(&mut self, expr: &Expr) -> Val {
-        self.located(expr.span, |this| this.value_here(expr))
-    }
-
-    /// Evaluates the expression at `span`, and then restores the source location, so that an operation reports its own
-    /// line.
-    pub(super) fn located(&mut self, span: Span, evaluate: impl FnOnce(&mut Self) -> Val) -> Val {
         let outer = self.b.location;
-        self.locate(span);
-        let value = evaluate(self);
-        self.survey(Holder::Expression(span), value);
+        self.locate(expr.span);
+        let value = self.value_here(expr);
+        self.survey(Holder::Expression(expr.span), value);
         self.b.location = outer;
         value
     }
@@ -55,8 +50,11 @@ impl Lowering<'_, '_> {
             ExprKind::Lambda(function) => self.lambda(*function),
             ExprKind::Read(read) => self.read(read),
             ExprKind::Assign { value, target } => {
-                let value =
-                    self.last_value(value, |_, variable| matches!(*target, Target::Variable(it) if it == variable));
+                self.note_last_additions(
+                    value,
+                    &|_, variable| matches!(*target, Target::Variable(it) if it == variable),
+                );
+                let value = self.value(value);
                 self.assign(target, value);
                 value
             }
@@ -76,7 +74,9 @@ impl Lowering<'_, '_> {
                 self.apply(Op::Runtime(Operation::Unary, Immediate::Unary(*op)), [operand])
             }
             ExprKind::Binary { op, left, right } => {
-                self.apply(Op::Runtime(Operation::Binary, Immediate::Binary(*op)), [left, right])
+                let operands = [self.value(left), self.value(right)];
+                self.before_operator(expr.span, operands);
+                self.run_with(Operation::Binary, *op, &operands)
             }
             ExprKind::Compare { op, left, right } => {
                 self.apply(Op::Runtime(Operation::Compare, Immediate::Compare(*op)), [left, right])
@@ -233,18 +233,8 @@ impl Lowering<'_, '_> {
 
     /// Evaluates the callee or receiver, then the arguments, and returns the shape of the call.
     fn arguments(&mut self, first: &Expr, method: Option<&str>, args: &Args) -> (CallShapeId, Vec<Val>) {
-        self.arguments_by(first, method, args, Self::value)
-    }
-
-    fn arguments_by(
-        &mut self,
-        first: &Expr,
-        method: Option<&str>,
-        args: &Args,
-        evaluate: impl Fn(&mut Self, &Expr) -> Val,
-    ) -> (CallShapeId, Vec<Val>) {
-        let all = [first].into_iter().chain(&args.positional).chain(args.keywords.iter().map(|(_, value)| value));
-        let operands = all.map(|expr| evaluate(self, expr)).collect();
+        let operands = self
+            .values([first].into_iter().chain(&args.positional).chain(args.keywords.iter().map(|(_, value)| value)));
         (self.shape(method, args.keywords.iter().map(|(name, _)| name.as_str())), operands)
     }
 
@@ -274,8 +264,8 @@ impl Lowering<'_, '_> {
         let is_ending = |this: &Self, variable| {
             is_to_itself && matches!(variable, Variable::Local(_)) && !this.outlives_round(&this.holder(variable))
         };
-        let (shape, operands) =
-            self.arguments_by(&call.callee, None, &call.args, |this, it| this.last_value(it, is_ending));
+        call.args.positional.iter().for_each(|argument| self.note_last_additions(argument, &is_ending));
+        let (shape, operands) = self.arguments(&call.callee, None, &call.args);
         if is_tail && !self.keeps_frame(span) {
             self.tail_call(span, is_to_itself, shape, &operands);
             return self.none();

@@ -19,7 +19,7 @@ use cranelift_entity::SecondaryMap;
 use foldhash::HashSet;
 
 use super::Lowering;
-use crate::analysis::finalizers::{self, Finalizers};
+use crate::analysis::finalizers::{Finalizers, TailArguments};
 use crate::ssa::{Block, Const, Op, Program, Repr, Terminator, Val, Var};
 
 /// What keeps a value alive.
@@ -46,6 +46,8 @@ pub(super) struct Lifetimes {
     holders: HashSet<Holder>,
     /// Those from whose value the arguments of a tail call are computed.
     sources_of_arguments: HashSet<Holder>,
+    /// Those whose value is such an argument.
+    passed_on: HashSet<Holder>,
     looping_tail_calls: HashSet<Span>,
 }
 
@@ -54,10 +56,11 @@ impl Lifetimes {
         let (finalizers, mut lifetimes) = (Finalizers::of(program), Lifetimes::default());
         let looping = finalizers.looping_tail_calls(program);
         for (id, func) in &program.functions {
-            let sources = finalizers::sources_of_tail_arguments(func);
+            let arguments = TailArguments::of(func);
             for &(holder, value) in surveys[id].values.iter().filter(|&&(_, value)| finalizers.may_have(id, value)) {
                 lifetimes.holders.insert(holder);
-                lifetimes.sources_of_arguments.extend(sources.contains(value).then_some(holder));
+                lifetimes.sources_of_arguments.extend(arguments.sources.contains(value).then_some(holder));
+                lifetimes.passed_on.extend(arguments.passed_on.contains(value).then_some(holder));
             }
             let calls = surveys[id].tail_calls.iter().filter(|&&(_, block)| looping.contains(&(id, block)));
             lifetimes.looping_tail_calls.extend(calls.map(|&(span, _)| span));
@@ -126,22 +129,44 @@ impl Lowering<'_, '_> {
         self.b.write(hold, new);
     }
 
-    /// Lowers `expr`, after which the variables that `is_ending` accepts let go of their values. If it adds a list to
-    /// one of those, that lets go just before, so that `items = items + [x]` appends in place.
-    pub(super) fn last_value(&mut self, expr: &hir::Expr, is_ending: impl Fn(&Self, Variable) -> bool) -> Val {
-        let ExprKind::Binary { op: BinaryOp::Add, left, right } = &expr.kind else { return self.value(expr) };
-        let ExprKind::Read(read) = &left.kind else { return self.value(expr) };
-        let Some(variable) = read.single().filter(|&it| is_ending(self, it) && self.has_hold(it)) else {
-            return self.value(expr);
-        };
-        self.located(expr.span, |this| {
-            let operands = [this.value(left), this.value(right)];
+    /// Notes that the variables that `is_ending` accepts let go of their values once `expr` has its own. Where that adds
+    /// a list to one of them, it lets go just before, so that `items = items + [x]` appends in place.
+    pub(super) fn note_last_additions(&mut self, expr: &hir::Expr, is_ending: &impl Fn(&Self, Variable) -> bool) {
+        match &expr.kind {
+            ExprKind::Binary { op: BinaryOp::Add, left, .. } => match &left.kind {
+                ExprKind::Read(read) => {
+                    let variable = read.single().filter(|&it| is_ending(self, it));
+                    self.last_additions.extend(variable.map(|variable| (expr.span, variable)));
+                }
+                // If the right operand raised, a handler would find that the variable had let go.
+                _ if self.b.handler.is_none() => self.note_last_additions(left, is_ending),
+                _ => {}
+            },
+            ExprKind::If { branches, otherwise } => {
+                let bodies = branches.iter().map(|branch| &branch.body).chain([&**otherwise]);
+                bodies.for_each(|body| self.note_last_additions(body, is_ending));
+            }
+            ExprKind::Match { arms, .. } => arms.iter().for_each(|arm| self.note_last_additions(&arm.body, is_ending)),
+            ExprKind::Sequence(steps) if let Some(last) = steps.last() => self.note_last_additions(last, is_ending),
+            _ => {}
+        }
+    }
+
+    /// Ends the hold that [`Lowering::note_last_additions`] has noted for the operator at `span`, if it joins two lists.
+    pub(super) fn before_operator(&mut self, span: Span, [left, right]: [Val; 2]) {
+        if let Some(variable) = self.last_additions.remove(&span).filter(|&variable| self.has_hold(variable)) {
             // The right operand may have assigned the variable.
-            let current = this.load(variable);
-            let new = this.run(Operation::HoldUnlessJoined, &[current, operands[0], operands[1]]);
-            this.replace_hold(this.holder(variable), new);
-            this.run_with(Operation::Binary, BinaryOp::Add, &operands)
-        })
+            let current = self.load(variable);
+            let new = self.run(Operation::HoldUnlessJoined, &[current, left, right]);
+            self.replace_hold(self.holder(variable), new);
+        }
+    }
+
+    /// Notes that the function returns the value of `expr`.
+    pub(super) fn note_result(&mut self, expr: &hir::Expr) {
+        if self.enclosing.is_empty() {
+            self.note_last_additions(expr, &|_, variable| matches!(variable, Variable::Local(_)));
+        }
     }
 
     fn has_hold(&self, variable: Variable) -> bool {
@@ -246,11 +271,13 @@ impl Lowering<'_, '_> {
         tail_call(self, operands[0]);
     }
 
-    /// A call of a function to itself starts the next round of a loop. That needs only a local of this round from which
-    /// its arguments are computed, as `folder` is in `again(folder.name)`.
+    /// A call of a function to itself starts the next round of a loop. That needs only a variable of this round from
+    /// which its arguments are computed, as `folder` is in `again(folder.name)`.
     pub(super) fn outlives_round(&self, holder: &Holder) -> bool {
-        let is_param = |local| self.source.params.iter().any(|param| param.local == local);
-        matches!(*holder, Holder::Variable(_, Variable::Local(local)) if !is_param(local))
-            && self.shared.lifetimes.sources_of_arguments.contains(holder)
+        let &Holder::Variable(_, Variable::Local(local)) = holder else { return false };
+        let Lifetimes { sources_of_arguments, passed_on, .. } = &self.shared.lifetimes;
+        // The next round holds such a parameter by itself.
+        let is_handed_on = passed_on.contains(holder) && self.source.params.iter().any(|param| param.local == local);
+        sources_of_arguments.contains(holder) && !is_handed_on
     }
 }

@@ -176,6 +176,8 @@ struct Lowering<'a, 'b> {
     own_globals: HashMap<GlobalId, Var>,
     /// The holds of the open scopes, in the order of their declarations.
     holds: IndexMap<Holder, Var>,
+    /// The additions whose left operand is a variable that is about to let go of it.
+    last_additions: HashMap<Span, hir::Variable>,
     /// The place of the top-level statement that is being lowered.
     statement: usize,
     /// What `break`, `continue` and `return` must pass through, innermost last.
@@ -201,6 +203,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             locals: SecondaryMap::new(),
             own_globals: HashMap::default(),
             holds: IndexMap::new(),
+            last_additions: HashMap::default(),
             statement: 0,
             enclosing: Vec::new(),
             caught: None,
@@ -219,6 +222,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         } else {
             self.hold(self.holder(hir::Variable::SelfClosure), self.closure);
             self.parameters();
+            self.note_result(&self.source.body);
             self.statement(&self.source.body)
         };
         self.leave_function(Terminator::Return(result));

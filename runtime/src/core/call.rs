@@ -32,18 +32,20 @@ pub struct TailCall {
 /// The values of a function's variables, which outlive its tail call.
 #[derive(Clone)]
 pub struct Held {
-    pub(crate) function: FunctionId,
+    /// The function that makes the call, and the one that it calls.
+    pub(crate) call: (FunctionId, FunctionId),
     pub(crate) _values: Value,
 }
 
-/// What one chain of tail calls keeps alive until it returns. Each function has one place, so a loop needs no more.
+/// What one chain of tail calls keeps alive until it returns. Each pair of a caller and a callee has one
+/// place: a loop then needs no more, and a helper that is passed different functions can nest.
 #[derive(Default)]
 pub struct Holds(Vec<Held>);
 
 impl Holds {
-    /// Drops what the same function has passed before.
+    /// Drops what an earlier call between the same functions has passed.
     pub fn replace(&mut self, held: Held) {
-        self.0.retain(|earlier| earlier.function != held.function);
+        self.0.retain(|earlier| earlier.call != held.call);
         // A vector drops its first item first, and a callee's values should end before its caller's.
         self.0.insert(0, held);
     }

@@ -7,7 +7,7 @@ use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use super::termination;
-use crate::core::interrupt::{self, Request, threads};
+use crate::core::interrupt::{self, Request, external, threads};
 use crate::sys::signals::{self, Action, COUNT, Delivery, INTERNAL, SIGHUP, SIGINT, SIGPIPE, SIGTERM};
 use crate::sys::wait;
 use crate::{Error, Result};
@@ -160,7 +160,7 @@ fn receive(delivery: &Delivery) {
     delivery.pass_on_as(signal);
     match disposition {
         Disposition::Default if ENDING_SIGNALS.contains(&signal) => termination::request(signal),
-        Disposition::Default | Disposition::Ignore => {}
+        Disposition::Default | Disposition::Ignore => return,
         Disposition::Interrupt => {
             if main.has(Request::KeyboardInterrupt) || threads::are_workers_stopped() {
                 termination::give_ultimatum();
@@ -177,6 +177,7 @@ fn receive(delivery: &Delivery) {
             is_on_main.then(threads::clear_the_way);
         }
     }
+    external::note_signal();
 }
 
 /// Returns whether a process worker has dealt with the signal. Its parent gets the same signal from a terminal, and

@@ -11,7 +11,7 @@ use crate::core::object::Sealed;
 use crate::core::program::program;
 use crate::protocol::text;
 use crate::types::structs;
-use crate::{Args, Error, Object, Result, Trace, Tuple, Value, serialize_fields};
+use crate::{Args, Closure, Error, Object, Result, Trace, Tuple, Value, serialize_fields};
 
 /// `callee(args)`.
 #[inline]
@@ -98,19 +98,21 @@ pub enum Tail {
 /// A call in tail position. A closure is not run, but left for the trampoline.
 pub(crate) fn tail_call(id: CallShapeId, callee: &Value, arguments: &[Value]) -> Result<Tail> {
     let args = Args::with_keywords(arguments, &shape(id).keywords);
-    let (callee, held) = match callee.downcast::<Holding>() {
-        Some(Holding { callee, function, values }) => {
-            (callee, Some(Held { function: FunctionId::from_u32(*function), _values: values.clone() }))
-        }
-        None => (callee, None),
+    let holding = callee.downcast::<Holding>();
+    let callee = holding.map_or(callee, |holding| &holding.callee);
+    let held = |closure: &Closure| {
+        holding.map(|it| Held {
+            call: (FunctionId::from_u32(it.function), closure.function()),
+            _values: it.values.clone(),
+        })
     };
     if let Some(closure) = callee.as_closure() {
-        leave_tail_call(closure, args, held);
+        leave_tail_call(closure, args, held(closure));
     } else if let Some(bound) = callee.downcast::<BoundMethod>()
         && let Some(closure) = bound.function.as_closure()
     {
         let positional: Arguments = std::iter::once(&bound.receiver).chain(args.positional).cloned().collect();
-        leave_tail_call(closure, Args { positional: &positional, keywords: args.keywords }, held);
+        leave_tail_call(closure, Args { positional: &positional, keywords: args.keywords }, held(closure));
     } else {
         return call(callee, args).map(Tail::Done);
     }

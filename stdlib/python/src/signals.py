@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ DEFAULT, IGNORE, INTERRUPT, FOREIGN = 0, 1, 2, 4
 ENDING_SIGNALS = _signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP
 
 
-def share_signals(is_program: bool, follow: Any, claim_interrupt: Any, terminate: Any) -> None:
+def share_signals(is_program: bool, follow: Any, claim_interrupt: Any, interrupt_again: Any, terminate: Any) -> None:
     """Has the runtime follow each change of a handler. In a program, two defaults are replaced by stand-ins."""
     install, installed = _signal.signal, _signal.getsignal
 
@@ -46,7 +47,16 @@ def share_signals(is_program: bool, follow: Any, claim_interrupt: Any, terminate
     def getsignal(number: int, /) -> Any:
         return shown(installed(number))
 
+    def report(unraisable: Any, usual_report: Any = sys.unraisablehook) -> None:
+        # Python drops what a finaliser raises, and Ctrl-C must not be lost so.
+        if unraisable.exc_type is KeyboardInterrupt:
+            interrupt_again()
+        else:
+            usual_report(unraisable)
+
     _signal.signal, _signal.getsignal = signal, getsignal
+    if is_program:
+        sys.unraisablehook = report
     for number in _signal.valid_signals():
         handler = installed(number)
         if handler is None and is_program and number in ENDING_SIGNALS:

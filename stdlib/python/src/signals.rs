@@ -2,6 +2,7 @@
 //! and then makes its own request. `signals.py` is the other half.
 
 use catnipc_runtime::Result;
+use catnipc_runtime::core::interrupt::{self, Request};
 use catnipc_runtime::host::signals::{self, Disposition};
 use catnipc_runtime::host::termination;
 
@@ -19,9 +20,9 @@ pub fn share(gil: Gil) -> Result<()> {
     let is_main = if is_program { signals::is_main_thread() } else { signals::listen_if_first_thread() };
     if is_main {
         signals::handle_foreign_with(|| apply("run_signal_handlers", &[]).map(drop));
-        let hooks: [Hook; 3] = [follow, claim_interrupt, terminate];
-        let [follow, claim, terminate] = hooks.map(|hook| gil.hook(hook, &glue().module_name));
-        ask(gil, "share_signals", [&gil.bool(is_program), &follow?, &claim?, &terminate?])?;
+        let hooks: [Hook; 4] = [follow, claim_interrupt, interrupt_again, terminate];
+        let [follow, claim, again, terminate] = hooks.map(|hook| gil.hook(hook, &glue().module_name));
+        ask(gil, "share_signals", [&gil.bool(is_program), &follow?, &claim?, &again?, &terminate?])?;
     }
     Ok(())
 }
@@ -34,6 +35,11 @@ fn follow(_: Gil, arguments: &[i64]) -> bool {
 
 fn claim_interrupt(_: Gil, _: &[i64]) -> bool {
     signals::claim_keyboard_interrupt()
+}
+
+fn interrupt_again(_: Gil, _: &[i64]) -> bool {
+    interrupt::request(Request::KeyboardInterrupt);
+    true
 }
 
 /// Takes the signal, and never returns.

@@ -273,16 +273,16 @@ impl Solver<'_> {
             self.add(Set::Outside(own), &BTreeSet::from([own]));
         }
         if descriptor.makes_stream {
-            let item = Object::Made(self.position.of_streamed_items());
             kept.retain(|object| arguments.first().is_none_or(|source| !source.objects.contains(object)));
-            kept.insert(item);
-            self.store(item, Part::Items, &kept);
+            self.add_streamed_item(&mut kept);
             return self.make(&kept);
         }
         // Most results may nest containers of their own.
         let is_flat =
             matches!(descriptor.flow, Flow::Range | Flow::Texts(_) | Flow::Sorted | Flow::Keys | Flow::Values);
-        if !is_flat && !descriptor.makes_container {
+        if matches!(descriptor.flow, Flow::Map | Flow::Filter | Flow::Enumerate | Flow::Zip) {
+            self.add_streamed_item(&mut kept);
+        } else if !is_flat && !descriptor.makes_container {
             kept.insert(own);
         }
         let made = self.make(&kept);
@@ -293,6 +293,13 @@ impl Solver<'_> {
         }
         self.step.may_return_old_object = true;
         if is_new_container(descriptor.flow) { made } else { kept }
+    }
+
+    /// Adds to `items` the containers that an iterator makes of them. Unlike the iterator, those do not hold its source.
+    fn add_streamed_item(&mut self, items: &mut BTreeSet<Object>) {
+        let item = Object::Made(self.position.of_streamed_items());
+        items.insert(item);
+        self.store(item, Part::Items, items);
     }
 
     /// Returns the copies of `originals`, any of which may hold any other. What cannot be copied stands for itself.

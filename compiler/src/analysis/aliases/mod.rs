@@ -39,9 +39,9 @@ impl Position {
     pub const UNKNOWN_CODE: Position =
         Position { function: FunctionId::from_u32(0), block: Function::ENTRY, index: u32::MAX };
 
-    /// Stands for the making of the items that come from the streams made in this block.
+    /// Stands for the making of the items that come from a stream or an iterator that is made here.
     fn of_streamed_items(self) -> Position {
-        Position { index: u32::MAX - 1, ..self }
+        Position { index: self.index | 1 << 31, ..self }
     }
 }
 

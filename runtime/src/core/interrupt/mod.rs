@@ -4,6 +4,7 @@
 //! V8 and Go. Their one comparison therefore finds both a full stack and a request. Loops of the runtime call [`poll`]
 //! or [`check`] instead, and a system call that may wait goes through [`retry`].
 
+pub(crate) mod external;
 pub(crate) mod threads;
 mod waiting;
 

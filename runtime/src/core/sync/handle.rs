@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::program_lock::{self, SharedState};
 use crate::core::context::on_large_stack;
+use crate::core::interrupt::external;
 
 #[derive(Clone, Copy)]
 pub struct Handle(&'static SharedState);
@@ -45,6 +46,7 @@ impl Handle {
             program_lock::exclusive();
             return on_large_stack(work);
         }
+        external::enter();
         program_lock::lock_exclusive();
         let _entered = Entered;
         on_large_stack(work)
@@ -59,6 +61,7 @@ impl Handle {
         if program_lock::has_lock() {
             return (!super::has_shared_lock()).then(|| on_large_stack(work));
         }
+        external::enter();
         program_lock::try_lock_exclusive().then(|| {
             let _entered = Entered;
             on_large_stack(work)

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::{deferred, has_shared_lock, refcount_bias, set_refcount_bias};
 use crate::core::context::context;
 use crate::core::heap::Common;
+use crate::core::interrupt::external;
 use crate::core::program::{self, Running};
 use crate::core::repr::string;
 
@@ -157,6 +158,7 @@ pub(super) fn park() {
     match guard {
         Some(Guard::Shared(_)) => deferred::flush(state),
         Some(Guard::Exclusive(_)) => {
+            external::before_unlocking();
             state.heap().put_back();
             set_refcount_bias(state.has_sections());
         }
@@ -201,7 +203,7 @@ pub(super) fn lock_exclusive() {
     if !try_lock_exclusive() {
         let state = shared_state();
         state.waiting_for_exclusive.fetch_add(1, Ordering::Relaxed);
-        let guard = state.program_lock.write().unwrap_or_else(PoisonError::into_inner);
+        let guard = external::while_waiting(|| state.program_lock.write().unwrap_or_else(PoisonError::into_inner));
         state.waiting_for_exclusive.fetch_sub(1, Ordering::Relaxed);
         begin_exclusive(guard);
     }
@@ -225,6 +227,7 @@ fn begin_exclusive(guard: RwLockWriteGuard<'static, ()>) {
     }
     let orphans = state.heap().take_over(state.has_sections());
     drop(orphans);
+    external::after_locking();
 }
 
 /// Publishes the thread-local objects of a thread that has no more to do, and releases its lock.

@@ -72,7 +72,8 @@ fn decode<T>(
         }
     }
     let source = &Source::new(text, part, allows_controls);
-    let parser = Jiter::new(source.text.as_bytes()).with_allow_inf_nan();
+    let bytes = source.with_short_integers();
+    let parser = Jiter::new(&bytes).with_allow_inf_nan();
     let keys = vec![Value::NONE; if source.text.len() > 8 * REMEMBERED_KEYS { REMEMBERED_KEYS } else { 0 }];
     read(&mut Decoder { source, parser, hooks, depth: 0, keys })
 }
@@ -110,7 +111,7 @@ impl Decoder<'_> {
                 let is_numeral = self.parser.slice_to_current(start).last().is_some_and(u8::is_ascii_digit);
                 (x.into(), if is_numeral { self.hooks.float } else { self.hooks.constant })
             }
-            Err(_) => (self.big_integer(first)?, self.hooks.int),
+            Err(_) => return self.big_integer(first),
         };
         hook.map_or(Ok(value), |hook| call::callback(hook, &[source.text[start..self.parser.current_index()].into()]))
     }
@@ -120,7 +121,11 @@ impl Decoder<'_> {
     fn big_integer(&mut self, first: Peek) -> Result<Value> {
         let (source, start) = (self.source, self.parser.current_index());
         self.parser.known_number_bytes(first).map_err(|fault| source.bad_number(start, self.depth, &fault))?;
-        number::parse_int(&source.text[start..self.parser.current_index()], 10)?.ok_or_else(|| source.no_value(start))
+        let numeral = source.integer_ending_at(self.parser.current_index());
+        match self.hooks.int {
+            Some(hook) => call::callback(hook, &[numeral.into()]),
+            None => number::parse_int(numeral, 10)?.ok_or_else(|| source.no_value(start)),
+        }
     }
 
     #[inline(always)]

@@ -13,6 +13,8 @@ use super::DECODE_ERROR;
 
 /// How many bytes longer the escape of a control character is than the character.
 const WIDENING: usize = r"\u0000".len() - 1;
+/// The parser refuses an integer with more digits than this, whatever the program's limit.
+const MOST_DIGITS: usize = 4300;
 
 pub(super) struct Source<'a> {
     given: &'a Text,
@@ -136,6 +138,35 @@ impl<'a> Source<'a> {
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
         Error::new(&DECODE_ERROR, format!("{problem}: line {line} column {column} (char {})", before.chars().count()))
+    }
+
+    /// Returns the bytes for the parser. If the program allows integers that the parser does not, spaces replace all
+    /// but the last digits of each, and [`Source::integer_ending_at`] gives it whole.
+    pub fn with_short_integers(&self) -> Cow<'_, [u8]> {
+        let (text, mut bytes) = (self.text.as_bytes(), Cow::from(self.text.as_bytes()));
+        if (1..=MOST_DIGITS).contains(&number::digit_limit::get()) {
+            return bytes;
+        }
+        let (mut at, mut is_in_string) = (0, false);
+        while let Some(&byte) = text.get(at) {
+            let is_numeric =
+                |byte: &&u8| !is_in_string && matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E');
+            let token = &text[at..][..text[at..].iter().take_while(is_numeric).count()];
+            let digits = token.strip_prefix(b"-").unwrap_or(token);
+            if digits.len() > MOST_DIGITS && digits[0] != b'0' && digits.iter().all(u8::is_ascii_digit) {
+                let (blank, kept) = bytes.to_mut()[at..][..token.len()].split_at_mut(token.len() - MOST_DIGITS);
+                blank.fill(b' ');
+                kept[0] = b'1';
+            }
+            is_in_string ^= byte == b'"';
+            at += if byte == b'\\' { 2 } else { token.len().max(1) };
+        }
+        bytes
+    }
+
+    pub fn integer_ending_at(&self, end: usize) -> &str {
+        let before = self.text[..end].trim_end_matches(|last: char| last.is_ascii_digit());
+        &self.text[before.strip_suffix('-').unwrap_or(before).len()..end]
     }
 
     #[cold]
