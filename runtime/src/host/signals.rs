@@ -18,7 +18,7 @@ const ENDING_SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 /// What a program has chosen to do with a signal.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Disposition {
-    /// What the system does. One of [`ENDING_SIGNALS`] first saves what was written.
+    /// What the system does. A signal that ends the program first saves what was written.
     Default,
     Ignore,
     /// Raise `KeyboardInterrupt`.

@@ -102,7 +102,7 @@ def set_digit_limit(limit: int) -> None:
 
 
 def watch_digit_limit() -> None:
-    change = getattr(sys, "set_int_max_str_digits", None)
+    change: Any = getattr(sys, "set_int_max_str_digits", None)
 
     def set_int_max_str_digits(maxdigits: int) -> None:
         change(maxdigits)

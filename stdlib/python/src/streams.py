@@ -40,7 +40,7 @@ def start_streams(is_embedded: bool) -> None:
             raw.name = f"<{STREAM_NAMES[number]}>"
             install_original(number, io.TextIOWrapper(raw, "utf-8", errors, "\n", write_through=True))
             watch_settings(number, originals[number])
-        watch_reading(sys.stdin.buffer.raw)
+        watch_reading(sys.stdin.buffer.raw)  # type: ignore[union-attr]
     originals[:] = agreed[:] = current_streams()
 
 
@@ -52,7 +52,7 @@ def install_original(number: int, stream: object) -> None:
 
 
 def watch_settings(number: int, stream: Any) -> None:
-    def reconfigure(**settings: object) -> None:
+    def reconfigure(**settings: Any) -> None:
         io.TextIOWrapper.reconfigure(stream, **settings)
         shared = {key: settings[key] for key in ("encoding", "errors", "newline") if key in settings}
         try:

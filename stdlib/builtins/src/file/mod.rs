@@ -1,6 +1,6 @@
 //! Files, as `open` returns them: their methods and attributes.
 //!
-//! A [`File`] is one layer, of text or of bytes, over a [`Stream`], which buffers a [`source::Source`].
+//! A [`File`] is one layer, of text or of bytes, over a `Stream`, which buffers a `Source`.
 
 mod assigned;
 pub mod memory;
