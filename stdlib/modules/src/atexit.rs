@@ -9,11 +9,11 @@ use catnipc_runtime::{Args, Error, Keywords, Name, Rest, Result, Value, builtins
 library_module! {
     atexit,
     functions: builtins![
-        register(function, arguments; ; keywords),
-        unregister(function),
-        run_all as "_run_exitfuncs"(),
-        clear as "_clear"(),
-        count as "_ncallbacks"(),
+        register(function, arguments; ; keywords) [program_state],
+        unregister(function) [program_state],
+        run_all as "_run_exitfuncs"() [program_state],
+        clear as "_clear"() [program_state],
+        count as "_ncallbacks"() [program_state],
     ],
     yields_to_python: true,
 }

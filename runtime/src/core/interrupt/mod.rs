@@ -191,7 +191,6 @@ fn serve_all_but(postponed: u32) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::error::MEMORY_ERROR;
 
     fn limit() -> usize {
         context().interrupts.stack_limit.load(Ordering::SeqCst)
@@ -199,11 +198,11 @@ mod tests {
 
     #[test]
     fn a_request_raises_the_limit_until_it_is_served() {
-        request(Request::OutOfMemory);
+        request(Request::Stop);
         context().interrupts.set_stack_limit(8);
         assert_eq!(limit(), usize::MAX);
         assert!(check_stack().is_ok());
-        assert!(poll_with_stack().unwrap_err().is(&MEMORY_ERROR));
+        assert!(matches!(poll_with_stack().unwrap_err().cause(), Cause::Exit(STOPPED_STATUS)));
         assert_eq!((limit(), is_pending()), (8, false));
     }
 

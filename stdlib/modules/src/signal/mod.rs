@@ -29,13 +29,13 @@ macro_rules! with_constants {
 library_module! {
     signal,
     functions: builtins![
-        signal(; signalnum, handler),
+        signal(; signalnum, handler) [program_state],
         getsignal(; signalnum) [program_state],
         strsignal(signalnum) [pure],
         valid_signals() [pure],
-        raise_signal(signalnum),
+        raise_signal(signalnum) [program_state],
         pause() [io],
-        pthread_sigmask(; how, mask),
+        pthread_sigmask(; how, mask) [program_state],
         sigpending() [program_state],
         alarm(seconds) [program_state],
         setitimer(which, seconds, interval) [program_state],
