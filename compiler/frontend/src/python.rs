@@ -1,5 +1,6 @@
 //! What a program takes from Python when it runs.
 
+use catnipc_abi::descriptor::Yielded;
 use catnipc_abi::import::Protocol;
 use indexmap::IndexSet;
 
@@ -8,18 +9,17 @@ use crate::hir::{ImportTarget, Program};
 /// On each line, a library module and then the members that CPython's module of that name has besides.
 const BORROWED_MEMBERS: &str = include_str!("python_members.txt");
 
-/// The members that make objects which Python's libraries expect to be their own. A program that meets Python anyway takes
-/// these from there.
-const SHARED_MEMBERS: &[(&str, &str)] =
-    &[("io", "BytesIO"), ("io", "StringIO"), ("io", "TextIOWrapper"), ("io", "UnsupportedOperation"), ("os", "fdopen")];
-
 /// The members, such as `io.StringIO`, that the library has, and that the program takes from Python even so.
 pub fn shared_members(program: &Program) -> Vec<String> {
     let meets_python = program.python_module.is_some() || !program.python_imports.is_empty();
-    let imports = || program.modules.values().flat_map(|module| &module.imports);
-    let is_imported = |module| imports().any(|(spec, target)| spec == module && target.file().is_none());
-    let shared = SHARED_MEMBERS.iter().filter(|&&(module, _)| meets_python && is_imported(module));
-    shared.map(|(module, name)| format!("{module}.{name}")).collect()
+    let imports = program.modules.values().flat_map(|module| &module.imports);
+    let mut shared = IndexSet::new();
+    for (spec, _) in imports.filter(|(_, target)| meets_python && target.file().is_none()) {
+        if let Some(Yielded::Members(names)) = program.catalogue.module(spec).map(|module| module.yields_to_python) {
+            shared.extend(names.iter().map(|name| format!("{spec}.{name}")));
+        }
+    }
+    shared.into_iter().collect()
 }
 
 /// The modules that the program imports from Python.
@@ -38,7 +38,7 @@ impl Program {
         }
         for (spec, target) in self.modules.values().flat_map(|module| &module.imports) {
             if matches!(target, ImportTarget::External(Protocol::Any | Protocol::Python))
-                && self.catalogue.module(spec).is_some_and(|module| module.yields_to_python)
+                && self.catalogue.module(spec).is_some_and(|module| module.yields_to_python == Yielded::Module)
                 && !self.python_imports.contains(spec)
             {
                 self.python_imports.push(spec.clone());

@@ -91,10 +91,9 @@ impl Types {
                 let checked = Type::of_annotation(&tables.metadata.checks[check].annotation);
                 if checked.may_be(Type::TUPLE | Type::DICT) { checked | Type::OTHER } else { checked }
             }
-            O::Call => match func.as_constant(inst.args[0]).and_then(|callee| tables.descriptor(callee)) {
-                Some(descriptor) => descriptor.result,
-                None => declared,
-            },
+            O::Call => {
+                func.as_constant(inst.args[0]).and_then(|callee| tables.proved_result(callee)).unwrap_or(declared)
+            }
             O::PrivateCopy => arg(0),
             _ if declared == Type::ANY => operation.signature().returns,
             _ => declared,

@@ -202,6 +202,13 @@ impl Tables {
         self.descriptor_of(self.heap_constant(constant)?)
     }
 
+    /// What calling a constant is sure to give. A member of a module may hand the call over to Python.
+    pub fn proved_result(&self, callee: Const) -> Option<Type> {
+        let may_delegate =
+            self.metadata.meets_python() && matches!(self.heap_constant(callee)?, Constant::Member { .. });
+        self.descriptor(callee).filter(|_| !may_delegate).map(|descriptor| descriptor.result)
+    }
+
     pub fn descriptor_of(&self, constant: &Constant) -> Option<&'static Descriptor> {
         match *constant {
             Constant::Builtin { name, .. } => self.catalogue.builtin(self.names.text(name)),

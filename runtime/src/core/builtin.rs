@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use catnipc_abi::descriptor::Descriptor;
 use catnipc_abi::layout::TypeId;
 
+use crate::core::delegation;
 use crate::core::object::Sealed;
 use crate::core::serialize::{Deserializer, Serialize, Serializer};
 use crate::core::sync::lock;
@@ -93,6 +94,12 @@ impl Builtin {
         }
     }
 
+    /// Calls it as a program does: what it cannot take may be [delegated](delegation).
+    #[inline(always)]
+    pub fn invoke(&'static self, args: Args) -> Result<Value> {
+        (self.call)(args).or_else(|error| delegation::recover(self, args, error))
+    }
+
     /// The same row, run by a function that wraps its own.
     pub const fn with_call(self, call: fn(Args) -> Result<Value>) -> Builtin {
         Builtin { call, ..self }
@@ -134,7 +141,7 @@ impl Object for &'static Builtin {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        Some((self.call)(args))
+        Some(self.invoke(args))
     }
 
     serialize_fields!(self);

@@ -52,6 +52,7 @@ struct Raised {
     search: Option<(&'static str, Vec<Cow<'static, str>>)>,
     origin: Option<Arc<Origin>>,
     unconverted: Option<Arc<Unconverted>>,
+    is_declined: bool,
 }
 
 /// What a codec could not convert: the attributes of a `UnicodeDecodeError` or a `UnicodeEncodeError`.
@@ -87,7 +88,8 @@ impl Serialize for Raised {
         let (cause, message, trail, search) = (from.take(), from.take(), from.take(), from.take());
         let texts: Option<(String, String)> = from.take();
         let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));
-        Raised { cause, message, trail, search, origin, unconverted: from.take::<Option<_>>().map(Arc::new) }
+        let unconverted = from.take::<Option<_>>().map(Arc::new);
+        Raised { cause, message, trail, search, origin, unconverted, is_declined: false }
     }
 }
 
@@ -101,6 +103,7 @@ impl Error {
             search: None,
             origin: None,
             unconverted: None,
+            is_declined: false,
         }))
     }
 
@@ -134,6 +137,18 @@ impl Error {
     pub(crate) fn suggestion(&self) -> Option<String> {
         let (name, known) = self.0.search.as_ref()?;
         catnipc_abi::suggest::for_attribute(name, &Vec::from_iter(known.iter().map(AsRef::as_ref)))
+    }
+
+    /// Marks the error of a builtin that has had no effect yet, and that lacks what Python's member may have. The call is
+    /// then [delegated](crate::core::delegation).
+    pub fn declined(mut self) -> Error {
+        self.0.is_declined = true;
+        self
+    }
+
+    /// Removes the mark, which holds only for the innermost call.
+    pub(crate) fn take_declined(&mut self) -> bool {
+        std::mem::take(&mut self.0.is_declined)
     }
 
     pub fn with_origin(mut self, origin: Origin) -> Error {

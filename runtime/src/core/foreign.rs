@@ -3,7 +3,17 @@
 use std::any::Any;
 use std::fmt;
 
-use crate::{Error, Result, Value};
+use crate::core::program::program;
+use crate::{Args, Error, Result, Value};
+
+/// The name of the library module that leads to Python. No import reaches it.
+pub const BRIDGE: &str = "_python";
+
+/// Calls a function of the bridge, if that is linked.
+pub(crate) fn call_bridge(function: &str, args: Args) -> Option<Result<Value>> {
+    let function = (program().library.module)(BRIDGE)?.functions.iter().find(|each| each.name == function)?;
+    Some((function.call)(args))
+}
 
 /// An object of Python. Its operations can fail, or return any value, where [`Object`](crate::Object)'s cannot.
 pub trait Foreign {
@@ -18,6 +28,18 @@ pub trait Foreign {
 
     /// Calls `__exit__` for an exception.
     fn exit(&self, this: &Value, error: &Error) -> Result<Value>;
+
+    /// The object, which is a `random.Random`, as a source of numbers.
+    fn as_generator(&self) -> Result<Box<dyn Generator>>;
+}
+
+/// One of Python's Mersenne Twisters. Using it runs no user code.
+pub trait Generator: Send + Sync {
+    /// Fills `words` in one step, for which no other thread draws. `None` once Python has ended.
+    fn draw(&self, words: &mut [u32], temper: fn(u32) -> u32) -> Option<()>;
+
+    /// Exchanges the second number of the last pair that `gauss` made.
+    fn swap_spare_gauss(&self, spare: Option<f64>) -> Option<f64>;
 }
 
 /// What an error that comes from Python has besides a class and a message.

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+pub use catnipc_abi::descriptor::Yielded;
 use catnipc_abi::ids::ModuleId;
 
 use crate::{Builtin, Name, Result, Value};
@@ -39,8 +40,7 @@ pub struct LibraryModule {
     pub receiver: Option<fn() -> Value>,
     /// Whether `protocol="rs"` admits it.
     pub is_rust: bool,
-    /// Whether a program that needs Python anyway gets Python's module instead, whose state third-party code shares.
-    pub yields_to_python: bool,
+    pub yields_to_python: Yielded,
 }
 
 impl LibraryModule {
@@ -52,7 +52,7 @@ impl LibraryModule {
         methods: &[],
         receiver: None,
         is_rust: false,
-        yields_to_python: false,
+        yields_to_python: Yielded::Nothing,
     };
 }
 

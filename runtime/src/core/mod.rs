@@ -3,6 +3,7 @@
 pub(crate) mod builtin;
 pub(crate) mod call;
 pub mod context;
+pub mod delegation;
 pub mod depth;
 pub mod error;
 pub mod exit;

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use catnipc_abi::layout::{TypeId, flag, offset};
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
+use crate::core::delegation::Recipe;
 use crate::core::foreign::Foreign;
 use crate::core::heap::{self, Header};
 use crate::core::serialize::{Rebuild, Serializer};
@@ -77,6 +78,12 @@ pub trait Object: Any + Trace {
     }
 
     fn foreign(&self) -> Option<&dyn Foreign> {
+        None
+    }
+
+    /// How to make the object that Python gets for this one, if Python's library has the same type. That counterpart also
+    /// supplies what this one lacks.
+    fn counterpart(&self, this: &Value) -> Option<Result<Recipe>> {
         None
     }
 

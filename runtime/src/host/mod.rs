@@ -2,6 +2,7 @@
 
 pub mod console;
 pub mod fork_hooks;
+pub mod peer_events;
 pub mod run;
 pub mod signals;
 pub mod standard;

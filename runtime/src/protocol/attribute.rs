@@ -7,7 +7,7 @@ use std::ptr;
 use catnipc_abi::ids::CallShapeId;
 
 use crate::core::program::program;
-use crate::core::sync;
+use crate::core::{delegation, sync};
 use crate::protocol::call::{self, BoundMethod};
 use crate::protocol::text;
 use crate::types::structs::{Member, SumType, with_type};
@@ -83,7 +83,8 @@ fn find_unlisted(name: Name, object: &Value) -> Result<Found> {
     {
         return Ok(Found::Builtin(inherited));
     }
-    let found = own.or_else(|| (program().library.attribute)(object, name));
+    let found =
+        own.or_else(|| (program().library.attribute)(object, name)).or_else(|| delegation::attribute(object, name));
     found.unwrap_or_else(|| Err(missing(name, object))).map(Found::Plain)
 }
 
@@ -158,7 +159,7 @@ fn call_found(found: Found, args: Args) -> Result<Value> {
     match found {
         Found::Builtin(method) => {
             sync::before_method(method, &args.positional[0]);
-            (method.call)(args)
+            method.invoke(args)
         }
         Found::Method(function) => call::call(&function, args),
         Found::Plain(callee) => {

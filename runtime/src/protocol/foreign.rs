@@ -2,13 +2,10 @@
 
 use catnipc_abi::operator::CompareOp;
 
-use crate::LibraryModule;
-pub use crate::core::foreign::{Foreign, Origin};
+use crate::core::foreign::call_bridge;
+pub use crate::core::foreign::{BRIDGE, Foreign, Generator, Origin};
 use crate::core::program::program;
-use crate::{Args, Object, Result, Value};
-
-/// The name of the library module that leads to Python. No import reaches it.
-pub const BRIDGE: &str = "_python";
+use crate::{Args, Name, Object, Result, Value};
 
 #[inline]
 pub fn of(value: &Value) -> Option<&dyn Foreign> {
@@ -65,13 +62,8 @@ pub(crate) fn compare(op: CompareOp, left: &Value, right: &Value) -> Option<Resu
     if op <= CompareOp::Ge { apply(op.symbol(), &[left, right]) } else { None }
 }
 
-fn bridge() -> Option<&'static LibraryModule> {
-    (program().library.module)(BRIDGE)
-}
-
 fn ask_bridge(function: &str, arguments: &[Value]) -> Option<Result<Value>> {
-    let function = bridge()?.functions.iter().find(|each| each.name == function)?;
-    Some((function.call)(Args::new(arguments)))
+    call_bridge(function, Args::new(arguments))
 }
 
 fn is_imported(spec: &str) -> bool {
@@ -94,9 +86,20 @@ pub(crate) fn member(module: &str, name: &str) -> Option<Result<Value>> {
     is_borrowed(module, name).then(|| ask_bridge("member", &[module.into(), name.into()]))?
 }
 
+/// Assigns a member that [`is_borrowed`], so that Python sees the change too.
+pub(crate) fn set_member(module: &str, name: Name, value: &Value) -> Result<()> {
+    let module = ask_bridge("import", &[module.into()]).expect("a program that borrows a member links the bridge")?;
+    crate::protocol::attribute::set(name, &module, value)
+}
+
 /// Calls the Python function of that name if Python is running, so that it learns of a change to shared state.
 pub fn tell(function: &str, arguments: &[Value]) -> Result<()> {
     ask_bridge("tell", &[&[function.into()], arguments].concat()).transpose().map(drop)
+}
+
+/// Calls a function of the glue that runs no user code. No other thread runs the program meanwhile.
+pub fn ask(function: &str, arguments: &[Value]) -> Result<Value> {
+    ask_bridge("ask", &[&[function.into()], arguments].concat()).expect("only the bridge leads here")
 }
 
 /// Lets Python end, if the program started it.

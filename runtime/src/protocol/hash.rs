@@ -1,11 +1,13 @@
 //! Hashing. A number hashes to its value modulo a prime, so equal numbers of any type hash alike.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use dashu_base::Sign;
 use dashu_int::IBig;
 
 use crate::core::context::check_stack;
 use crate::types::{number, structs};
-use crate::{Error, Result, Value, View};
+use crate::{Error, Result, Text, Value, View};
 
 const MODULUS_BITS: u32 = 61;
 /// The prime `2 ** 61 - 1`.
@@ -56,6 +58,11 @@ pub fn of_items(items: &[Value]) -> Result<i64> {
         state = state.wrapping_add((hash(item)? as u64).wrapping_mul(PRIME_2)).rotate_left(31).wrapping_mul(PRIME_1);
     }
     Ok(never_minus_one(state.wrapping_add(items.len() as u64 ^ PRIME_5 ^ 3_527_539) as i64))
+}
+
+/// The hash of a path with this text.
+pub fn of_path(text: &Text) -> i64 {
+    (BuildHasherDefault::<DefaultHasher>::new().hash_one(text) >> 1) as i64
 }
 
 pub fn of_float(x: f64) -> i64 {

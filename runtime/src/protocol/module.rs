@@ -152,6 +152,12 @@ pub fn imported_library(name: &str) -> Option<Value> {
     }
 }
 
+/// The library modules that the program has imported by now.
+pub fn imported_libraries() -> Vec<&'static LibraryModule> {
+    let library = |key| if let Key::Library(name) = key { (program().library.module)(name.text()) } else { None };
+    loaded(|namespace| foreign::of(namespace).is_none()).into_iter().filter_map(library).collect()
+}
+
 pub fn not_found(spec: &str) -> Error {
     Refusal::module_not_found(spec).into()
 }
@@ -165,7 +171,7 @@ pub fn import_name(name: Name, namespace: &Value) -> Result<Value> {
         return crate::protocol::attribute::get(name, namespace);
     };
     let missing = || Err(module.lacks(name, format!("module '{}' has no attribute '{name}'", module.name())));
-    module.find(name).unwrap_or_else(missing)
+    module.find(name).or_else(|| module.delegated(name)).unwrap_or_else(missing)
 }
 
 pub(crate) fn wild_name(name: Name, namespace: &Value) -> Value {

@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
+use crate::core::delegation;
 use crate::core::library::Variable;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
-use crate::protocol::module;
+use crate::protocol::{foreign, module};
 use crate::{
     Builtin, Error, LibraryModule, Name, Object, Result, Text, TextBuf, Trace, Value, concat_text, serialize_data,
 };
@@ -33,8 +34,8 @@ pub struct Namespace {
     members: SharedRefCell<HashMap<Name, Value>>,
     #[trace(skip)]
     variables: Vec<(Name, Variable)>,
-    /// See [`LibraryModule::unlisted`].
-    unlisted: &'static [&'static str],
+    #[trace(skip)]
+    library: Option<&'static LibraryModule>,
 }
 
 impl Namespace {
@@ -45,17 +46,17 @@ impl Namespace {
 
     fn new<'a>(kind: Kind, name: &str, members: impl IntoIterator<Item = (&'a str, Value)>) -> Namespace {
         let members = SharedRefCell::new(members.into_iter().map(|(name, value)| (Name::of(name), value)).collect());
-        Namespace { kind, name: name.to_owned(), members, variables: Vec::new(), unlisted: &[] }
+        Namespace { kind, name: name.to_owned(), members, variables: Vec::new(), library: None }
     }
 
     pub(crate) fn of_library(
-        module: &LibraryModule,
+        module: &'static LibraryModule,
         members: Vec<(&str, Value)>,
         variables: Vec<(Name, Variable)>,
     ) -> Value {
         Value::object(Namespace {
             variables,
-            unlisted: module.unlisted,
+            library: Some(module),
             ..Namespace::new(Kind::Module, module.name, members)
         })
     }
@@ -101,7 +102,7 @@ impl Namespace {
 
     #[inline]
     fn require(&self, name: Name) -> Result<Value> {
-        self.find(name).unwrap_or_else(|| {
+        self.find(name).or_else(|| self.delegated(name)).unwrap_or_else(|| {
             Err(self.lacks(
                 name,
                 match self.kind {
@@ -119,11 +120,17 @@ impl Namespace {
         self.get(name).map(Ok).or_else(|| self.computed(name))
     }
 
+    /// A member of Python's module that the compiler did not know the program to use.
+    #[cold]
+    pub(crate) fn delegated(&self, name: Name) -> Option<Result<Value>> {
+        delegation::member(self.library?.name, name)
+    }
+
     fn computed(&self, name: Name) -> Option<Result<Value>> {
         if let Some(variable) = self.variable(name) {
             return Some((variable.get)());
         }
-        (self.kind == Kind::Module).then(|| crate::protocol::foreign::member(&self.name, name.text()))?
+        (self.kind == Kind::Module).then(|| foreign::member(&self.name, name.text()))?
     }
 }
 
@@ -173,6 +180,9 @@ impl Object for Namespace {
         if let Some(set) = self.variable(name).and_then(|variable| variable.set) {
             return Some(set(value));
         }
+        if self.library.is_some() && foreign::is_borrowed(&self.name, name.text()) {
+            return Some(foreign::set_member(&self.name, name, value));
+        }
         let replaced = self.members.borrow_mut().insert(name, value.clone());
         drop(replaced);
         Some(Ok(()))
@@ -182,7 +192,8 @@ impl Object for Namespace {
         let mut names: Vec<_> = self.names().into_iter().map(|name| name.exact().to_owned()).collect();
         names.sort_unstable();
         names.dedup();
-        names.retain(|name| !self.unlisted.iter().any(|unlisted| name == unlisted));
+        let unlisted = self.library.map_or(&[][..], |module| module.unlisted);
+        names.retain(|name| !unlisted.iter().any(|unlisted| name == unlisted));
         names
     }
 

@@ -4,9 +4,10 @@ use std::ptr;
 
 use catnipc_abi::ids::ModuleId;
 use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::serialize::Constant;
-use catnipc_runtime::protocol::text;
+use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::exception;
 use catnipc_runtime::{Args, Builtin, Error, Member, Name, Object, Result, TextBuf, Trace, Value, serialize_fields};
 
@@ -171,11 +172,11 @@ impl Object for &'static TypeObject {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        Some((self.construct.call)(args))
+        Some(self.construct.invoke(args))
     }
 
-    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        let name = name.text();
+    fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
+        let (wanted, name) = (name, name.text());
         if TypeObject::NAME_ATTRIBUTES.contains(&name) {
             return Some(Ok(self.short_name().into()));
         }
@@ -188,7 +189,7 @@ impl Object for &'static TypeObject {
             Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name))
                 .among(name, self.attribute_names().iter().map(|known| known.escaped().into_owned()))
         };
-        Some(found.ok_or_else(missing))
+        Some(found.map(Ok).or_else(|| delegation::attribute(this, wanted)).unwrap_or_else(|| Err(missing())))
     }
 
     fn attribute_names(&self) -> Vec<TextBuf> {
@@ -267,11 +268,15 @@ impl Object for UnboundMethod {
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
         let (owner, method) = (self.owner.name, self.method.name);
         Some(match args.positional.first() {
-            Some(receiver) if (self.owner.is_instance)(receiver) => (self.method.call)(args),
-            Some(receiver) => Err(Error::type_error(format!(
-                "descriptor '{method}' for '{owner}' objects doesn't apply to a '{}' object",
-                text::type_name(receiver)
-            ))),
+            Some(receiver) if (self.owner.is_instance)(receiver) => self.method.invoke(args),
+            Some(receiver) => {
+                let kind = text::type_name(receiver);
+                let message = format!("descriptor '{method}' for '{owner}' objects doesn't apply to a '{kind}' object");
+                match foreign::of(receiver) {
+                    Some(_) => delegation::recover(self.method, args, Error::type_error(message).declined()),
+                    None => Err(Error::type_error(message)),
+                }
+            }
             None => Err(Error::type_error(format!("unbound method {owner}.{method}() needs an argument"))),
         })
     }

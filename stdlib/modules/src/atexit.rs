@@ -1,6 +1,7 @@
 //! `atexit`: functions that run when the program ends, the last one first.
 
 use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::library::Yielded;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::host::{console, run, traceback};
 use catnipc_runtime::protocol::{call, compare, text};
@@ -15,7 +16,7 @@ library_module! {
         clear as "_clear"() [program_state],
         count as "_ncallbacks"() [program_state],
     ],
-    yields_to_python: true,
+    yields_to_python: Yielded::Module,
 }
 
 #[derive(Clone)]

@@ -7,14 +7,13 @@ use std::slice;
 
 use catnipc_builtins::named_tuple;
 use catnipc_runtime::core::context::check_stack;
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::core::program::program;
-use catnipc_runtime::protocol::{index, text};
+use catnipc_runtime::protocol::{foreign, index, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::set::Set;
 use catnipc_runtime::types::structs;
 use catnipc_runtime::{Args, Error, Keywords, Name, Result, Tuple, Value, View, builtins, library_module};
-
-use super::delegation::to_python;
 
 library_module! {
     copy,
@@ -40,9 +39,7 @@ fn copy(x: &Value) -> Result<Value> {
     if let Some(instance) = x.as_instance() {
         return Ok(structs::shallow_copy(instance));
     }
-    if let Some(copied) = to_python("copy", "copy", Args::new(slice::from_ref(x))) {
-        return copied;
-    }
+    delegation::decline_foreign(x)?;
     let copied = ["__copy__", "copy"].into_iter().find_map(|name| try_method(x, name, Keywords::default()));
     let is_shared = |object: &dyn catnipc_runtime::Object| {
         x.plain().as_tuple().is_some() || object.is_callable() || object.hash().is_some_and(|hash| hash.is_ok())
@@ -56,9 +53,8 @@ fn copy(x: &Value) -> Result<Value> {
 }
 
 fn replace(object: &Value, changes: Keywords) -> Result<Value> {
-    let in_python = || to_python("copy", "replace", Args { positional: slice::from_ref(object), keywords: changes });
-    try_method(object, "__replace__", changes).or_else(in_python).unwrap_or_else(|| {
-        Err(Error::type_error(format!("replace() does not support {} objects", text::type_name(object))))
+    try_method(object, "__replace__", changes).unwrap_or_else(|| {
+        Err(Error::type_error(format!("replace() does not support {} objects", text::type_name(object))).declined())
     })
 }
 
@@ -106,7 +102,9 @@ impl Copier {
 
     /// The copy of what is not filled afterwards: a tuple, a set, or an object of Python's.
     fn rebuilt(&mut self, x: &Value) -> Result<Option<Value>> {
-        if let Some(copied) = to_python("copy", "deepcopy", Args::new(slice::from_ref(x))) {
+        if let Some(copied) =
+            foreign::of(x).and_then(|_| delegation::call("copy", "deepcopy", Args::new(slice::from_ref(x))))
+        {
             return copied.map(Some);
         }
         if let Some(set) = x.downcast::<Set>() {

@@ -4,6 +4,7 @@ use catnipc_builtins::file::UNSUPPORTED_OPERATION;
 use catnipc_builtins::file::memory::BYTES_IO;
 use catnipc_builtins::file::string_io::STRING_IO;
 use catnipc_builtins::file::wrapper::TEXT_IO_WRAPPER;
+use catnipc_runtime::core::library::Yielded;
 use catnipc_runtime::{library_module, members};
 
 library_module! {
@@ -22,5 +23,6 @@ library_module! {
         "SEEK_END": value 2,
     ],
     unlisted: &["BytesIO", "StringIO", "TextIOWrapper", "UnsupportedOperation", "DEFAULT_BUFFER_SIZE", "SEEK_SET", "SEEK_CUR", "SEEK_END"],
+    yields_to_python: Yielded::Members(&["BytesIO", "StringIO", "TextIOWrapper", "UnsupportedOperation"]),
     is_rust: true,
 }

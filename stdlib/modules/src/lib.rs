@@ -10,7 +10,6 @@ mod copy;
 mod csv;
 mod datetime;
 mod decimal;
-mod delegation;
 mod entropy;
 mod functools;
 mod hashlib;

@@ -2,6 +2,7 @@
 
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_builtins::methods::list::count;
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::{arith, attribute, compare, index, iter, text};
 use catnipc_runtime::types::number;
@@ -93,10 +94,12 @@ fn concat(a: &Value, b: &Value) -> Result<Value> {
 }
 
 fn iadd(a: &Value, b: &Value) -> Result<Value> {
+    delegation::decline_foreign(a)?;
     if a.as_list().is_some() { iconcat(a, b) } else { add(a, b) }
 }
 
 fn iconcat(a: &Value, b: &Value) -> Result<Value> {
+    delegation::decline_foreign(a)?;
     if a.as_list().is_some() { iter::extend_list(a, b).map(|()| a.clone()) } else { concat(a, b) }
 }
 

@@ -1,6 +1,7 @@
 //! `string`: the ASCII alphabets, `capwords` and `Template`.
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::library::Yielded;
 use catnipc_runtime::protocol::{attribute, compare, index, iter, text};
 use catnipc_runtime::{
     Args, Builtin, Error, Keywords, Name, Object, Result, Text, TextBuf, Trace, Value, builtins, library_module,
@@ -26,6 +27,7 @@ library_module! {
         "whitespace": value WHITESPACE,
         "Template": type TEMPLATE,
     ],
+    yields_to_python: Yielded::Members(&["Template"]),
     methods: &[("Template", METHODS)],
 }
 

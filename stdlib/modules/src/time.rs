@@ -68,9 +68,13 @@ fn zone_values() -> [(&'static str, Value); 4] {
 }
 
 fn tzset() -> Result<()> {
-    local::forget();
     foreign::tell("time.tzset", &[])?;
-    let module = module::import_library(Name::of(MODULE.name))?;
+    read_zone_again()
+}
+
+pub(crate) fn read_zone_again() -> Result<()> {
+    local::forget();
+    let Some(module) = module::imported_library("time") else { return Ok(()) };
     zone_values().iter().try_for_each(|(name, value)| attribute::set(Name::of(name), &module, value))
 }
 

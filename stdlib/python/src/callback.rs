@@ -9,6 +9,7 @@ use catnipc_runtime::host::{run, standard};
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::compare::{self, contains, truth};
 use catnipc_runtime::protocol::format::format_field;
+use catnipc_runtime::protocol::hash::of_path;
 use catnipc_runtime::protocol::index::{get_item, length, set_item};
 use catnipc_runtime::protocol::iter::{self, iterator};
 use catnipc_runtime::protocol::text::{repr, to_string};
@@ -18,6 +19,7 @@ use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, 
 
 use super::copies::Copies;
 use super::ffi::{Gil, Py, Raised};
+use super::state::{random_imported, zone_changed};
 use super::streams::{original_stream, reconfigure_stream};
 use super::{errors, hand_over, handles, release_dropped, synchronised};
 use crate::lock_order;
@@ -74,7 +76,7 @@ fn result_to_python(gil: Gil, mut copies: Copies, result: Value) -> Result<Py> {
     Ok(object)
 }
 
-const ANY_OR_UNSET: Type = Type::ANY.or(Type::UNSET);
+pub const ANY_OR_UNSET: Type = Type::ANY.or(Type::UNSET);
 
 /// The functions that the proxies call. An unset result stands for `NotImplemented`, or for the end of an iterator.
 pub static NATIVES: &[Builtin] = builtins![
@@ -101,6 +103,9 @@ pub static NATIVES: &[Builtin] = builtins![
     record_digit_limit(limit),
     original_stream(number),
     reconfigure_stream(number; ; keywords),
+    random_imported(),
+    zone_changed(),
+    of_path as "hash_of_path"(text),
     finish(),
 ];
 

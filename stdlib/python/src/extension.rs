@@ -55,6 +55,7 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
         signals::share(gil)?;
         catnipc_runtime::host::fork_hooks::flush_with(interpreter::flush_files);
         interpreter::share_digit_limit(gil, None)?;
+        super::state::share(gil)?;
         streams::share()?;
     }
     CONSTANTS.call_once(MAKE_CONSTANTS.get().expect("`define` has run"));

@@ -17,7 +17,8 @@ macro_rules! sources {
 }
 
 /// The glue's files. They share their globals, and each adds to the dict `EXPORTS`.
-const SOURCES: [(&str, &str); 5] = sources!["operations.py", "exceptions.py", "proxies.py", "signals.py", "streams.py"];
+const SOURCES: [(&str, &str); 7] =
+    sources!["operations.py", "exceptions.py", "proxies.py", "signals.py", "streams.py", "state.py", "counterparts.py"];
 
 pub struct Glue {
     exports: HashMap<String, Py>,

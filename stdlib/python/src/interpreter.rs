@@ -52,6 +52,7 @@ pub fn start(spec: &str) -> Result<()> {
         signals::share(gil)?;
         fork_hooks::flush_with(flush_files);
         share_digit_limit(gil, Some(digit_limit::get()))?;
+        super::state::share(gil)?;
         share_environment(gil, &changes)
     })?;
     streams::share()

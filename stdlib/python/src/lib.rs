@@ -5,6 +5,7 @@
 mod callback;
 mod contents;
 mod copies;
+mod delegation;
 mod errors;
 pub mod extension;
 mod ffi;
@@ -14,6 +15,7 @@ mod interpreter;
 mod lock_order;
 mod object;
 mod signals;
+mod state;
 mod streams;
 mod synchronised;
 mod to_catnip;
@@ -24,10 +26,25 @@ use catnipc_runtime::core::{sync, user_code};
 use catnipc_runtime::host::{console, standard};
 use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
 
+use self::callback::ANY_OR_UNSET;
 use self::copies::Copies;
+use self::delegation::{counterpart_attribute, delegate, delegate_builtin, module_member};
 use self::ffi::{Gil, Py};
 
-library_module!(_python, functions: builtins![import(spec), member(module, name), tell(function, arguments), finish()]);
+library_module! {
+    _python,
+    functions: builtins![
+        import(spec),
+        member(module, name),
+        tell(function, arguments),
+        ask(function, arguments),
+        delegate(module, path, arguments; ; keywords) [program_state, returns(ANY_OR_UNSET)],
+        delegate_builtin(builtin, arguments; ; keywords) [program_state, returns(ANY_OR_UNSET)],
+        module_member(module, name) [program_state, returns(ANY_OR_UNSET)],
+        counterpart_attribute(value, name) [program_state, returns(ANY_OR_UNSET)],
+        finish(),
+    ],
+}
 
 /// The functions of the glue behind operations that, for the optimiser, leave the program's containers alone.
 const CHANGING_NOTHING: [&str; 4] = ["iter", "stand_in", "select", "select_wild"];
@@ -44,6 +61,16 @@ fn member(module: &str, name: &str) -> Result<Value> {
 
 fn tell(function: &str, Rest(arguments): Rest) -> Result<()> {
     if glue::is_loaded() { apply(function, arguments).map(drop) } else { Ok(()) }
+}
+
+/// Unlike [`apply`], it keeps the program lock, and so is for functions that run no user code.
+fn ask(function: &str, Rest(arguments): Rest) -> Result<Value> {
+    interpreter::start(function)?;
+    lock_order::with_both(|gil| {
+        let mut copies = Copies::default();
+        let answer = gil.call(&glue::function(gil, function)?, &copies.all_to_python(gil, arguments)?, None)?;
+        copies.to_catnip(gil, &answer)
+    })
 }
 
 fn finish() -> Result<()> {
@@ -91,6 +118,7 @@ fn hand_over(gil: Gil) -> Result<()> {
         console::flush()?;
     }
     synchronised::update_python(gil)?;
+    state::hand_over(gil)?;
     release_dropped(gil);
     Ok(())
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
-use catnipc_runtime::protocol::foreign::Foreign;
-use catnipc_runtime::protocol::iter;
+use catnipc_runtime::protocol::foreign::{Foreign, Generator};
+use catnipc_runtime::protocol::{hash, iter};
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{Args, Error, Name, Object, Result, Text, TextBuf, Value};
 
@@ -67,6 +67,10 @@ impl Foreign for PythonObject {
             .then(|| lock_order::with_both::<()>(|gil| Err(Raised(self.object(gil)?).into())).err())?
     }
 
+    fn as_generator(&self) -> Result<Box<dyn Generator>> {
+        lock_order::with_both(|gil| super::state::generator(gil, self.object(gil)?))
+    }
+
     fn exit(&self, this: &Value, error: &Error) -> Result<Value> {
         super::call("exit", |gil| Ok(Some(errors::to_python(gil, error).0)), Args::new(std::slice::from_ref(this)))
     }
@@ -110,11 +114,8 @@ impl Object for PythonObject {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        // Only numbers hash alike on both sides.
-        match self.base.as_ref().or_else(|| self.stand_in().filter(|_| self.kind.type_of == "string")) {
-            Some(equal) => Some(catnipc_runtime::protocol::hash::hash(equal)),
-            None => Some(self.ask("hash", &[]).and_then(|hash| number::to_i64(&hash))),
-        }
+        // Python's hash would differ from that of an equal value of ours, so the glue may give such a value instead.
+        Some(self.ask("hash_key", &[]).and_then(|key| key.as_int().map_or_else(|| hash::hash(&key), Ok)))
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {

@@ -248,7 +248,10 @@ def recipe(subject: Any) -> tuple[object, ...]:
     if module == "pathlib":
         return module, name, (str(subject),)
     if name == "timezone":
-        return module, name, subject.__getinitargs__()
+        parts = subject.__getinitargs__()
+        return (module, name, parts) if type(parts[0]) is sys.modules["datetime"].timedelta else ()
+    if zone is not None and not recipe(zone):
+        return ()
     return module, name, tuple(getattr(subject, part) for part in PARTS[name].split())
 
 
@@ -305,7 +308,6 @@ EXPORTS.update(  # noqa: F821
     format=lambda subject, spec: plain(format(subject, spec)),
     member=lambda module, name: select(importlib.import_module(module), name),
     is_mapping=lambda subject: isinstance(subject, importlib.import_module("collections.abc").Mapping),
-    decimal=lambda text: importlib.import_module("decimal").Decimal(text),
     int_from_bytes=lambda data: int.from_bytes(data, "little", signed=True),
     int_to_bytes=lambda number: number.to_bytes(number.bit_length() // 8 + 1, "little", signed=True),
 )

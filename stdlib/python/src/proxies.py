@@ -165,17 +165,8 @@ def instance(kind: type[Proxy], capsule: object) -> Proxy:
 def proxy(name: str, abilities: str, capsule: object, address: int) -> object:
     """A value of the library: an equal one of Python's type, or else a proxy."""
     value = instance(proxy_class(name, abilities), capsule)
-    module, _, short_name = name.rpartition(".")
-    if short_name in PARTS and module in ("", "datetime"):
-        keywords = {"fold": value.fold} if short_name in ("datetime", "time") else {}
-        return library_member(name)(*(getattr(value, part) for part in PARTS[short_name].split()), **keywords)
-    if name in ("PosixPath", "PurePosixPath"):
-        return library_member(f"pathlib.{name}")(str(value))
-    if name == "datetime.timezone":
-        zone = library_member(name)(value.utcoffset(None))
-        return zone if zone.tzname(None) == value.tzname(None) else type(zone)(zone.utcoffset(None), value.tzname(None))
-    if name == "re.Pattern":
-        return importlib.import_module("re").compile(value.pattern, value.flags)
+    if name in ("complex", "range", "slice"):
+        return library_member(name)(*(getattr(value, part) for part in PARTS[name].split()))
     # `pickle` finds sharing and cycles by identity.
     return known.setdefault(address, value) if name in EQUIVALENTS else value
 

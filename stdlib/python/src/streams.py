@@ -21,6 +21,7 @@ originals: list[Any] = [ABSENT, ABSENT, ABSENT]
 agreed: list[Any] = [ABSENT, ABSENT, ABSENT]
 """What `sys` had when the program last learnt of it."""
 has_read_input = False
+usual_holders: list[int] = []
 owns_streams = False
 """Whether the program started Python. If not, the streams are the host's, and are left as they are."""
 
@@ -30,7 +31,7 @@ def current_streams() -> list[Any]:
 
 
 def start_streams(is_embedded: bool) -> None:
-    global has_read_input, owns_streams
+    global has_read_input, owns_streams, usual_holders
     # There is no telling what a host has read.
     has_read_input, owns_streams = not is_embedded, is_embedded
     if is_embedded:
@@ -38,10 +39,19 @@ def start_streams(is_embedded: bool) -> None:
         for number, errors in (1, "surrogateescape"), (2, "backslashreplace"):
             raw = io.FileIO(number, "w", closefd=False)
             raw.name = f"<{STREAM_NAMES[number]}>"
+            raw.raw = raw  # type: ignore[attr-defined]
             install_original(number, io.TextIOWrapper(raw, "utf-8", errors, "\n", write_through=True))
+            originals[number].mode = "w"
             watch_settings(number, originals[number])
         watch_reading(sys.stdin.buffer.raw)  # type: ignore[union-attr]
     originals[:] = agreed[:] = current_streams()
+    if is_embedded:
+        usual_holders = input_holders()
+
+
+def input_holders() -> list[int]:
+    """The counts of references to the layers of Python's own standard input."""
+    return [sys.getrefcount(layer) for layer in (originals[0], originals[0].buffer)]
 
 
 def install_original(number: int, stream: object) -> None:
@@ -80,7 +90,8 @@ def watch_reading(raw: Any) -> None:
 
 def share_input(file: object) -> None:
     """Each side's buffer would hide lines from the other, so both use the file of the side that came first."""
-    if not has_read_input and sys.stdin is originals[0]:
+    # Code that has kept Python's file, as a default argument does, would read from it later.
+    if not has_read_input and sys.stdin is originals[0] and input_holders() == usual_holders:
         install_original(0, file)
     else:
         originals[0] = agreed[0] = ABSENT

@@ -5,13 +5,14 @@ use catnipc_abi::metadata::FunctionInfo;
 use catnipc_builtins::filesystem::environment;
 use catnipc_builtins::type_object::TypeObject;
 use catnipc_runtime::core::context::check_stack;
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::protocol::call::{self, BoundMethod};
 use catnipc_runtime::protocol::{attribute, index, iter, text};
 use catnipc_runtime::types::bytes::{self, ByteArray};
 use catnipc_runtime::types::dict::Dict;
+use catnipc_runtime::types::exception;
 use catnipc_runtime::types::set::Set;
 use catnipc_runtime::types::structs::{self, StructType};
-use catnipc_runtime::types::{decimal, exception};
 use catnipc_runtime::{Builtin, Name, Result, Value, View};
 
 use super::copies::Copies;
@@ -78,8 +79,9 @@ impl Copies {
         } else if value.as_object().is_some_and(|object| object.type_name() == environment::TYPE_NAME) {
             let name = if value.plain().is(&environment::variables()) { "os.environ" } else { "os.environb" };
             ask(gil, "library_member", [&gil.str(name)?])?
-        } else if decimal::is_decimal(value) {
-            ask(gil, "decimal", [&gil.text(&text::str(value)?)?])?
+        } else if let Some(recipe) = value.as_object().and_then(|object| object.counterpart(value)) {
+            let Recipe { function, arguments } = recipe?;
+            gil.call(&super::glue::function(gil, function)?, &self.all_to_python(gil, &arguments)?, None)?
         } else if let Some(set) = value.downcast::<Set>().filter(|set| set.is_frozen()) {
             ask(gil, "frozenset", [&gil.tuple(&self.all_to_python(gil, &set.iter().collect::<Vec<_>>())?)?])?
         } else if value.downcast::<Set>().is_some()

@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::inferred_kinds::{InferredKind, InferredKinds, imported};
 use super::walk;
 use crate::hir::*;
+use crate::python;
 
 /// `added` has the attributes that the program sets on anything, which may be a module.
 pub(super) fn missing_members(
@@ -26,6 +27,7 @@ pub(super) fn missing_members(
             selected.extend(stored_once.map(|(name, global)| (*global, (module, name))));
         }
     });
+    let shared = python::shared_members(program);
     let (mut found, mut seen) = (Vec::new(), HashSet::default());
     walk(program, None, |function, expr| {
         let (owner, member) = match &expr.kind {
@@ -44,6 +46,7 @@ pub(super) fn missing_members(
         };
         if let Some((InferredKind::Library(module), kind)) = origin
             && !added.contains(&**kind)
+            && !shared.contains(&format!("{module}.{kind}"))
             && seen.insert((module, kind, member))
             && let Some(EntryKind::Type { functions, constants }) =
                 program.catalogue.module(module).and_then(|module| Some(&module.member(kind)?.kind))

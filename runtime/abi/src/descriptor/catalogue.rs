@@ -36,13 +36,21 @@ pub enum EntryKind {
     Value,
 }
 
+/// What a program that meets Python anyway takes from Python's module of the same name: what makes state or objects that
+/// third-party code shares.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Yielded {
+    Nothing,
+    Members(&'static [&'static str]),
+    Module,
+}
+
 #[derive(Debug)]
 pub struct Module {
     pub name: &'static str,
     /// Whether `protocol="rs"` admits it.
     pub is_rust: bool,
-    /// Whether a program that needs Python anyway gets Python's module instead.
-    pub yields_to_python: bool,
+    pub yields_to_python: Yielded,
     pub members: Vec<Entry>,
     pub link_unit: usize,
 }

@@ -14,7 +14,7 @@ mod catalogue;
 mod declared;
 mod flow;
 
-pub use self::catalogue::{Catalogue, Encodings, Entry, EntryKind, MethodTable, Module, Usage};
+pub use self::catalogue::{Catalogue, Encodings, Entry, EntryKind, MethodTable, Module, Usage, Yielded};
 pub use self::declared::{Declared, ParameterIndex};
 pub use self::flow::Flow;
 use crate::value_type::Type;

@@ -34,8 +34,8 @@ pub use self::program_lock::{
     before_blocking, before_waiting, blocking, blocking_briefly, blocking_unchecked, exclusive, lock, pin_lock,
     unpin_lock,
 };
-pub use self::section::release_after_work;
-pub(crate) use self::section::{Section, Worker, is_in_section};
+pub(crate) use self::section::{Section, Worker};
+pub use self::section::{is_in_section, release_after_work};
 use catnipc_abi::layout::THREAD_LOCAL;
 
 use crate::{Builtin, Value};

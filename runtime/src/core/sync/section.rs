@@ -22,7 +22,8 @@ pub fn release_after_work(release: fn()) {
     AFTER_WORK.with_borrow_mut(|hooks| hooks.push(release));
 }
 
-pub(crate) fn is_in_section() -> bool {
+/// Whether this thread is running the items of a parallel broadcast.
+pub fn is_in_section() -> bool {
     IS_WORKING.get()
 }
 

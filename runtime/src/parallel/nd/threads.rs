@@ -15,6 +15,7 @@ use crate::core::sync::{Section, Worker, is_in_section, lock};
 use crate::host::{console, run};
 use crate::sys::stack;
 use crate::sys::wait::EventCount;
+use crate::types::decimal;
 use crate::{Error, Result, Value, program_local};
 
 /// Waking a worker takes about half of this, so items that end sooner stay in the caller.
@@ -150,6 +151,9 @@ pub(super) fn run(job: Job, items: &[Value]) -> Result<Vec<Value>> {
         run_while_cheap(job, items, &mut results)?;
     }
     let left = items.len() - results.len();
+    if may_share {
+        decimal::current::before_threads()?;
+    }
     let Some(section) = (may_share && left > 1).then(|| Section::begin(left)).flatten() else {
         for item in &items[results.len()..] {
             results.push(job.run(item)?);

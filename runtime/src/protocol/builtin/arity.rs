@@ -65,7 +65,7 @@ impl Arity {
         let side = if least == most && !self.is_variadic { "" } else { side };
         let plural = if limit == 1 { "" } else { "s" };
         let is_fixed = side.is_empty() && !self.takes_keywords();
-        Error::type_error(match limit {
+        let message = match limit {
             _ if !self.takes_keywords() && !args.keywords.is_empty() => {
                 format!("{full_name}() takes no keyword arguments")
             }
@@ -75,7 +75,8 @@ impl Arity {
             _ if !self.has_either => format!("{name} expected {side}{limit} argument{plural}, got {given}"),
             _ if given < least => format!("{name}() takes {side}{limit} positional argument{plural} ({given} given)"),
             _ => format!("{name}() takes {side}{limit} argument{plural} ({given} given)"),
-        })
+        };
+        Error::type_error(message).declined()
     }
 }
 

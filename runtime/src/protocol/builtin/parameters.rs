@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use crate::core::delegation;
 pub use catnipc_abi::descriptor::{Passing, Takes};
 use catnipc_abi::value_type::Type;
 
@@ -63,7 +64,7 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn take<T: Parameter<'a>>(&mut self, parameter: &'static str, passing: Passing) -> Result<T> {
-        T::read(self, Place { function: self.function, parameter }, passing)
+        T::read(self, Place { function: self.function, parameter }, passing).map_err(delegation::unfit_argument)
     }
 
     #[inline(always)]
@@ -99,7 +100,8 @@ impl<'a> Reader<'a> {
         let function = self.function;
         match self.args.keywords.names.iter().find(|name| !keywords.contains(&name.text())) {
             Some(name) => Err(Error::type_error(format!("{function}() got an unexpected keyword argument '{name}'"))
-                .among(name.text(), keywords.iter().map(|&it| it.to_owned()))),
+                .among(name.text(), keywords.iter().map(|&it| it.to_owned()))
+                .declined()),
             None => Ok(()),
         }
     }

@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use dashu_base::DivRem;
 use dashu_int::UBig;
 
+use super::current::{self, Conditions, condition};
 use super::{Decimal, Kind, power_of_ten, shifted};
 use crate::core::error::{ARITHMETIC_ERROR, ExceptionClass, ZERO_DIVISION_ERROR};
-use crate::core::sync::cell::SharedRefCell;
-use crate::{Error, Result, program_local, serialize_data};
+use crate::{Error, Result, serialize_data};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
@@ -25,7 +25,7 @@ pub enum Rounding {
 serialize_data! { enum Rounding { Ceiling, Floor, Up, Down, HalfUp, HalfDown, HalfEven, ZeroFiveUp } }
 
 impl Rounding {
-    pub const NAMES: [(&str, Rounding); 8] = [
+    const NAMES: [(&str, Rounding); 8] = [
         ("ROUND_CEILING", Rounding::Ceiling),
         ("ROUND_FLOOR", Rounding::Floor),
         ("ROUND_UP", Rounding::Up),
@@ -35,6 +35,14 @@ impl Rounding {
         ("ROUND_HALF_EVEN", Rounding::HalfEven),
         ("ROUND_05UP", Rounding::ZeroFiveUp),
     ];
+
+    pub fn named(name: &str) -> Option<Rounding> {
+        Rounding::NAMES.into_iter().find(|&(known, _)| known == name).map(|(_, rounding)| rounding)
+    }
+
+    pub fn name(self) -> &'static str {
+        Rounding::NAMES[self as usize].0
+    }
 
     /// Whether an inexact value moves away from zero; `dropped` compares what it loses with a half.
     pub(super) fn increments(self, negative: bool, last_digit: u8, dropped: Ordering) -> bool {
@@ -73,12 +81,15 @@ impl Signal {
             ExceptionClass { name: "ArithmeticError", parent: Some(&INVALID_OPERATION) },
         ];
         let [by_zero, overflow, invalid] = &RAISED;
-        let class = match self {
-            Signal::DivisionByZero => by_zero,
-            Signal::Overflow => overflow,
-            _ => invalid,
+        let (class, conditions) = match self {
+            Signal::DivisionByZero => (by_zero, condition::DIVISION_BY_ZERO),
+            Signal::Overflow => (overflow, condition::OVERFLOW | condition::INEXACT | condition::ROUNDED),
+            _ => (invalid, condition::INVALID_OPERATION),
         };
-        Err(Error::new(class, message))
+        current::raise_flags(conditions);
+        // Python's context has the flags, and may not trap the condition.
+        let error = Error::new(class, message);
+        Err(if current::is_pythons() { error.declined() } else { error })
     }
 }
 
@@ -100,25 +111,15 @@ pub struct Context {
     pub rounding: Rounding,
     /// The greatest adjusted exponent; its opposite is the least that a normal number has.
     pub max_exponent: i64,
+    /// The conditions that need no notice: their flags are raised already, and they are not trapped.
+    pub quiet: Conditions,
 }
 
-serialize_data! { struct Context { precision, rounding, max_exponent } }
-
-program_local! {
-    static CURRENT: SharedRefCell<Context> = SharedRefCell::new(Context::DEFAULT);
-}
+serialize_data! { struct Context { precision, rounding, max_exponent, quiet } }
 
 impl Context {
-    pub const DEFAULT: Context = Context { precision: 28, rounding: Rounding::HalfEven, max_exponent: 999_999 };
-
-    /// The context of the program's operators.
-    pub fn current() -> Context {
-        *CURRENT.borrow()
-    }
-
-    pub fn make_current(self) {
-        CURRENT.set(self);
-    }
+    pub const DEFAULT: Context =
+        Context { precision: 28, rounding: Rounding::HalfEven, max_exponent: 999_999, quiet: 0 };
 
     pub fn with_rounding(self, rounding: Rounding) -> Context {
         Context { rounding, ..self }
@@ -126,7 +127,8 @@ impl Context {
 
     /// A context for intermediate results, whose exponents are in effect unlimited.
     pub(super) fn widened(self, extra_digits: i64) -> Context {
-        Context { precision: self.precision + extra_digits, rounding: Rounding::HalfEven, max_exponent: 1 << 60 }
+        let precision = self.precision + extra_digits;
+        Context { precision, rounding: Rounding::HalfEven, max_exponent: 1 << 60, quiet: condition::ALL }
     }
 
     /// The exponent of the least number above zero.
@@ -148,11 +150,25 @@ impl Context {
             return Ok(Decimal { coefficient: x.coefficient % power_of_ten(self.precision), ..x });
         }
         if x.coefficient.is_zero() {
-            return Ok(Decimal { exponent: x.exponent.clamp(self.tiny_exponent(), self.max_exponent), ..x });
+            let exponent = x.exponent.clamp(self.tiny_exponent(), self.max_exponent);
+            self.signal(if exponent == x.exponent { 0 } else { condition::CLAMPED })?;
+            return Ok(Decimal { exponent, ..x });
         }
-        let least = (x.adjusted() + 1 - self.precision).max(self.tiny_exponent());
-        let x = if x.exponent < least { x.rescaled(least, self.rounding).without_carry(self.precision) } else { x };
-        if x.adjusted() > self.max_exponent { Signal::Overflow.raise() } else { Ok(x) }
+        let adjusted = x.adjusted();
+        let least = (adjusted + 1 - self.precision).max(self.tiny_exponent());
+        let (x, mut conditions) = match x.exponent < least {
+            true => {
+                let (rounded, conditions) = x.rounded(least, self.rounding);
+                (rounded.without_carry(self.precision), conditions)
+            }
+            false => (x, 0),
+        };
+        if adjusted < -self.max_exponent {
+            conditions |= condition::SUBNORMAL;
+            conditions |= if conditions & condition::INEXACT == 0 { 0 } else { condition::UNDERFLOW };
+            conditions |= if x.is_zero() { condition::CLAMPED } else { 0 };
+        }
+        if x.adjusted() > self.max_exponent { Signal::Overflow.raise() } else { self.signal(conditions).map(|()| x) }
     }
 
     /// The result of an operation on `operands`, if one of them is a NaN.
@@ -166,15 +182,21 @@ impl Context {
 impl Decimal {
     /// This finite value at another exponent, padded with zeros or rounded.
     pub(super) fn rescaled(&self, exponent: i64, rounding: Rounding) -> Decimal {
+        self.rounded(exponent, rounding).0
+    }
+
+    /// As [`Decimal::rescaled`], with the conditions that it signals.
+    pub(super) fn rounded(&self, exponent: i64, rounding: Rounding) -> (Decimal, Conditions) {
         let places = exponent - self.exponent;
         if places <= 0 || self.coefficient.is_zero() {
-            return Decimal::new(self.negative, shifted(&self.coefficient, -places), exponent);
+            return (Decimal::new(self.negative, shifted(&self.coefficient, -places), exponent), 0);
         }
         // Beyond this many places, all that matters is that less than a half is dropped.
         let unit = power_of_ten(places.min(self.digits() + 1));
         let (kept, dropped) = (&self.coefficient).div_rem(&unit);
+        let conditions = condition::ROUNDED | if dropped.is_zero() { 0 } else { condition::INEXACT };
         let up = !dropped.is_zero() && rounding.increments(self.negative, &kept % 10u8, (dropped << 1).cmp(&unit));
-        Decimal::new(self.negative, kept + u8::from(up), exponent)
+        (Decimal::new(self.negative, kept + u8::from(up), exponent), conditions)
     }
 
     /// Drops the zero that rounding up from 99...9 leaves beyond `digits`.

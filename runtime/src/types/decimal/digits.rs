@@ -22,14 +22,22 @@ impl Context {
         if possible && !x.is_zero() {
             check_digits(x.exponent - model.exponent)?;
         }
-        let rescaled = possible.then(|| x.rescaled(model.exponent, self.rounding)).filter(fits);
-        rescaled.map_or_else(|| Signal::InvalidOperation.raise(), Ok)
+        let rescaled = possible.then(|| x.rounded(model.exponent, self.rounding)).filter(|(x, _)| fits(x));
+        let Some((rescaled, conditions)) = rescaled else { return Signal::InvalidOperation.raise() };
+        self.signal(conditions).map(|()| rescaled)
     }
 
     /// The nearest whole number, however many digits it has.
     pub fn to_integral(self, x: &Decimal) -> Result<Decimal> {
-        let whole = || if x.exponent < 0 { x.rescaled(0, self.rounding) } else { x.clone() };
-        self.propagate_nan(&[x]).unwrap_or_else(|| Ok(whole()))
+        self.quietly().to_integral_exact(x)
+    }
+
+    /// The same, which signals if it rounds.
+    pub fn to_integral_exact(self, x: &Decimal) -> Result<Decimal> {
+        self.propagate_nan(&[x]).unwrap_or_else(|| {
+            let (whole, conditions) = if x.exponent < 0 { x.rounded(0, self.rounding) } else { (x.clone(), 0) };
+            self.signal(conditions).map(|()| whole)
+        })
     }
 
     /// `x`, rounded, without trailing zeros.

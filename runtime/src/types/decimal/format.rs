@@ -38,7 +38,7 @@ pub(super) fn write(x: &Decimal, spec: &Text, out: &mut TextBuf) -> Result<()> {
 /// Whether to show a minus sign, and what follows it.
 fn finite_text(x: &Decimal, spec: &Spec) -> Result<(bool, String)> {
     Str::check_size(spec.precision.unwrap_or(0))?;
-    let (kind, rounding) = (spec.kind.unwrap_or('G'), Context::current().rounding);
+    let (kind, rounding) = (spec.kind.unwrap_or('G'), Context::nearest_to_current()?.0.rounding);
     let (scientific, fixed) = (matches!(kind, 'e' | 'E'), matches!(kind, 'f' | 'F' | '%'));
     let x = Decimal { exponent: x.exponent + if kind == '%' { 2 } else { 0 }, ..x.clone() };
     let precision = spec.precision.map(|precision| precision as i64);

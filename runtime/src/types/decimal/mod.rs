@@ -5,6 +5,7 @@
 mod arithmetic;
 mod context;
 mod convert;
+pub mod current;
 mod digits;
 mod format;
 mod object;
@@ -16,7 +17,7 @@ use crate::protocol::arith;
 use crate::{Result, Trace, serialize_data};
 pub use context::{Context, DECIMAL_EXCEPTION, DIVISION_BY_ZERO, INVALID_OPERATION, OVERFLOW, Rounding, Signal};
 use dashu_int::{IBig, UBig};
-pub use object::{from_literal, is_decimal, operand, round, to_f64, truncate};
+pub use object::{compute, from_literal, is_decimal, operand, round, to_f64, truncate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {

@@ -63,7 +63,7 @@ impl Context {
         if x.compare_magnitude(&self.largest(false)).is_gt() && x.negative != downwards {
             return Ok(self.largest(x.negative));
         }
-        let directed = self.with_rounding(if downwards { Rounding::Floor } else { Rounding::Ceiling });
+        let directed = self.quietly().with_rounding(if downwards { Rounding::Floor } else { Rounding::Ceiling });
         let next = directed.fit(x.clone()).and_then(|rounded| match rounded.compare_magnitude(x).is_eq() {
             true => directed.add(x, &Decimal::new(downwards, UBig::ONE, self.tiny_exponent() - 1)),
             false => Ok(rounded),

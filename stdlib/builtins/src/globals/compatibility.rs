@@ -1,5 +1,6 @@
 //! The builtins that Catnip inherits from Python, and that do little without Python's classes.
 
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::protocol::{call, compare, foreign, index, iter, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{
@@ -152,6 +153,10 @@ pub(crate) static VIEW_METHODS: &[Builtin] = builtins![
 impl Object for MemoryView {
     fn type_name(&self) -> &str {
         "memoryview"
+    }
+
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        Some(Ok(Recipe::new("builtins.memoryview", [self.0.clone()])))
     }
 
     fn length(&self) -> Option<Result<usize>> {

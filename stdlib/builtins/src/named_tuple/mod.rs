@@ -7,8 +7,10 @@ pub(crate) use self::declared::METHODS;
 use std::borrow::Cow;
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::core::serialize::Constant;
 use catnipc_runtime::protocol::{arith, compare, hash, index, iter, text};
+use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::{
     Builtin, Error, Name, Object, Result, TextBuf, Trace, Tuple, Value, serialize_data, serialize_fields,
 };
@@ -111,6 +113,15 @@ impl Object for NamedTuple {
 
     fn base(&self) -> Option<&Value> {
         Some(&self.items)
+    }
+
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        let Kind::System(layout, extras) = &self.kind else { return None };
+        // The functions of these modules take no other tuple in their place.
+        matches!(layout.name.split_once('.')?.0, "time" | "os" | "posix").then(|| {
+            let extras = Dict::from_pairs(layout.extras.iter().map(|&name| name.into()).zip(extras.iter().cloned()))?;
+            Ok(Recipe::new(layout.name, [self.items.clone(), extras.into()]))
+        })
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use catnipc_builtins::filesystem::environment;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
+use catnipc_runtime::host::peer_events::PeerEvent;
 use catnipc_runtime::program_local;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -16,6 +17,7 @@ program_local! {
 /// As in C, a zone that is unknown is UTC.
 fn with_zone<T>(work: impl FnOnce(&TimeZone) -> T) -> T {
     let find = || {
+        PeerEvent::ZoneChanged.listen(crate::time::read_zone_again);
         let name = environment::get("TZ".into());
         let name = name.as_ref().and_then(|name| name.to_os().ok());
         TimeZone::try_system_with_tz_env(name.as_ref().map(|name| name.as_encoded_bytes())).unwrap_or(TimeZone::UTC)

@@ -222,7 +222,7 @@ impl<'a> Readings<'a> {
             return add_days(first, days).ok_or_else(|| Error::value("year is out of range"));
         }
         let month = self.get(b'm').or(self.get(b'b').or(self.get(b'B')).map(|at| at + 1));
-        super::date(year, month.unwrap_or(1), self.get(b'd').or(self.get(b'e')).unwrap_or(1))
+        super::date(year, month.unwrap_or(1), self.get(b'd').or(self.get(b'e')).unwrap_or(1)).map_err(Error::declined)
     }
 }
 

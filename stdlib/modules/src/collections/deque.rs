@@ -235,6 +235,10 @@ impl Object for Deque {
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
         let operand = match (op, left.downcast::<Deque>(), right.downcast::<Deque>()) {
             (BinaryOp::Add, Some(_), Some(second)) => second.to_list(),
+            (BinaryOp::Add, Some(_), None) if text::type_name(right) == "deque" => match iter::collect(right) {
+                Ok(items) => items.into(),
+                Err(error) => return Some(Err(error)),
+            },
             (BinaryOp::Add, Some(_), None) => {
                 let found = text::type_name(right);
                 return Some(Err(Error::type_error(format!("can only concatenate deque (not \"{found}\") to deque"))));

@@ -167,7 +167,7 @@ fn character(name: &str, expected: &str, value: &Value) -> Result<CodePoint> {
 fn position(name: &Value) -> Result<usize> {
     let found =
         REGISTER.with_borrow(|register| register.iter().position(|(known, _)| Some(&**known) == name.as_text()));
-    found.ok_or_else(|| error("unknown dialect"))
+    found.ok_or_else(|| error("unknown dialect").declined())
 }
 
 fn registered(name: &Value) -> Result<Dialect> {

@@ -8,6 +8,7 @@ mod sniffer;
 mod writer;
 
 use catnipc_runtime::core::error::{EXCEPTION, ExceptionClass};
+use catnipc_runtime::core::library::Yielded;
 use catnipc_runtime::{Error, TextBuf, builtins, library_module, members};
 
 use self::dialect::{Dialect, Draft, Quoting, get_dialect, list_dialects, register_dialect, unregister_dialect};
@@ -40,6 +41,7 @@ library_module! {
         "QUOTE_STRINGS": value Quoting::Strings as i64,
         "QUOTE_NOTNULL": value Quoting::NotNull as i64,
     ],
+    yields_to_python: Yielded::Members(&["register_dialect", "unregister_dialect", "get_dialect", "list_dialects"]),
     methods: &[
         ("writer", writer::METHODS),
         ("DictWriter", records::WRITER_METHODS),

@@ -1,5 +1,7 @@
 //! `csv.reader`: a state machine that turns lines into rows, and keeps no more than one row.
 
+use catnipc_runtime::Args;
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::core::sync::cell::Cell;
 use catnipc_runtime::protocol::{iter, text};
 use catnipc_runtime::types::number;
@@ -14,8 +16,12 @@ program_local! {
     static FIELD_LIMIT: Cell<i64> = Cell::new(128 * 1024);
 }
 
-pub(super) fn field_size_limit(limit: Option<i64>) -> i64 {
-    FIELD_LIMIT.replace(limit.unwrap_or(FIELD_LIMIT.get()))
+pub(super) fn field_size_limit(limit: Option<i64>) -> Result<i64> {
+    // Python's readers, such as that of pandas, must have the limit too.
+    if let Some(limit) = limit {
+        delegation::call("csv", "field_size_limit", Args::new(&[limit.into()])).transpose()?;
+    }
+    Ok(FIELD_LIMIT.replace(limit.unwrap_or(FIELD_LIMIT.get())))
 }
 
 #[derive(Trace)]

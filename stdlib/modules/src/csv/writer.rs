@@ -1,6 +1,7 @@
 //! `csv.writer`: rows as lines, quoted and escaped as a dialect asks.
 
 use catnipc_runtime::core::heap;
+use catnipc_runtime::protocol::foreign;
 use catnipc_runtime::protocol::{attribute, call, iter, text};
 use catnipc_runtime::{
     Args, Builtin, Error, Keywords, Name, Object, Result, Text, TextBuf, Trace, Value, View, builtins,
@@ -63,10 +64,10 @@ impl Writer {
     }
 
     fn write_field(&self, field: &Value, is_alone: bool, out: &mut TextBuf) -> Result<()> {
-        let (dialect, start) = (&self.dialect, out.len());
+        let (dialect, start, field) = (&self.dialect, out.len(), foreign::plain_text(field));
         let mut is_quoted = match dialect.quoting {
             Quoting::All => true,
-            Quoting::NonNumeric => !is_number(field),
+            Quoting::NonNumeric => !is_number(foreign::stand_in(field).unwrap_or(field)),
             Quoting::Strings => field.as_text().is_some(),
             Quoting::NotNull => !field.is_none(),
             Quoting::Minimal | Quoting::None => false,

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::named_tuple::Layout;
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::core::serialize::{Deserializer, Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::{
@@ -92,6 +93,10 @@ impl Day {
 
     pub fn midnight(self) -> Moment {
         Moment { date: self.0, clock: Clock::default() }
+    }
+
+    pub fn parts(self) -> [Value; 3] {
+        [self.0.year().into(), self.0.month().into(), self.0.day().into()].map(|part: i64| part.into())
     }
 
     pub fn attribute(self, name: &str) -> Option<Value> {
@@ -188,6 +193,10 @@ fn timetuple(day: Day) -> Value {
 impl Object for DateObject {
     fn type_name(&self) -> &str {
         "datetime.date"
+    }
+
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        Some(Ok(Recipe::new("datetime.date", Day(self.0).parts())))
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_builtins::methods::number::exact_ratio;
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::protocol::{arith, compare, hash, text};
 use catnipc_runtime::types::number::{self, Integer};
 use catnipc_runtime::{
@@ -163,6 +164,13 @@ fn total_seconds(delta: &Delta) -> Result<Value> {
 impl Object for Delta {
     fn type_name(&self) -> &str {
         "datetime.timedelta"
+    }
+
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        Some(Ok(Recipe::new(
+            "datetime.timedelta",
+            [self.days, self.rest / SECOND, self.rest % SECOND].map(Value::from),
+        )))
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {

@@ -2,7 +2,6 @@
 
 mod date;
 mod delta;
-mod foreign;
 mod iso;
 mod moment;
 mod time;

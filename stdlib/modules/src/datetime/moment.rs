@@ -2,6 +2,7 @@
 
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::{Builtin, Error, Name, Object, Result, Text, TextBuf, Trace, Value, builtins, members};
@@ -9,40 +10,38 @@ use jiff::civil::{Date, DateTime};
 
 use super::date::{self, DATE, Day, isocalendar, isoweekday, out_of_range, toordinal, weekday};
 use super::delta::Delta;
-use super::foreign::{CALL, retried, retried_builtins};
 use super::iso;
 use super::time::{Changes, Clock, Part, dst, taking_changes, tzname, utcoffset};
 use super::zone::Zone;
 use crate::calendar::format::Fields;
 use crate::calendar::{self, SECOND, local, parse};
 
-const NEW: Builtin = constructor!(new as "datetime"(; year, month, day, hour, minute, second, microsecond, tzinfo; fold) [returns(Type::ANY)]);
+const NEW: Builtin =
+    constructor!(new as "datetime"(; year, month, day, hour, minute, second, microsecond, tzinfo; fold) [pure]);
 
 pub(super) static DATETIME: TypeObject =
-    TypeObject::new("datetime.datetime", NEW.with_call(|args| retried(&DATETIME, CALL, NEW.call, args)), |value| {
-        value.downcast::<Moment>().is_some()
-    })
-    .with_parent(&DATE)
-    .with_statics(retried_builtins![DATETIME:
-        now(; tz) [program_state],
-        today() [program_state],
-        utcnow() [program_state],
-        fromtimestamp(; timestamp, tz) [program_state],
-        utcfromtimestamp(timestamp) [pure],
-        fromordinal(ordinal) [pure],
-        fromisoformat(text) [pure],
-        fromisocalendar(; year, week, day) [pure],
-        combine(; date, time, tzinfo) [pure],
-        strptime(text, format) [program_state],
-    ])
-    .with_methods(METHODS)
-    .with_constants(members![
-        "min": value Day(date::FIRST).midnight(),
-        "max": value Moment { date: Date::MAX, clock: Clock::LAST },
-        "resolution": value Delta::of(1),
-    ]);
+    TypeObject::new("datetime.datetime", NEW, |value| value.downcast::<Moment>().is_some())
+        .with_parent(&DATE)
+        .with_statics(builtins![
+            now(; tz) [program_state],
+            today() [program_state],
+            utcnow() [program_state],
+            fromtimestamp(; timestamp, tz) [program_state],
+            utcfromtimestamp(timestamp) [pure],
+            fromordinal(ordinal) [pure],
+            fromisoformat(text) [pure],
+            fromisocalendar(; year, week, day) [pure],
+            combine(; date, time, tzinfo) [pure],
+            strptime(text, format) [program_state],
+        ])
+        .with_methods(METHODS)
+        .with_constants(members![
+            "min": value Day(date::FIRST).midnight(),
+            "max": value Moment { date: Date::MAX, clock: Clock::LAST },
+            "resolution": value Delta::of(1),
+        ]);
 
-pub(super) static METHODS: &[Builtin] = retried_builtins![DATETIME:
+pub(super) static METHODS: &[Builtin] = builtins![
     day_of as "date"(datetime) [pure],
     time(datetime) [pure],
     timetz(datetime) [pure],
@@ -254,6 +253,10 @@ pub(super) fn strftime(moment: &Moment, format: &Text) -> Result<Value> {
 impl Object for Moment {
     fn type_name(&self) -> &str {
         "datetime.datetime"
+    }
+
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        Some(Ok(self.clock.recipe("datetime.datetime", &Day(self.date).parts())))
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use catnipc_abi::operator::CompareOp;
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::core::serialize::{Deserializer, Serialize, Serializer};
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::{
@@ -13,19 +14,14 @@ use catnipc_runtime::{
 use jiff::civil::{Date, Time};
 
 use super::delta::Delta;
-use super::foreign::{CALL, retried, retried_builtins};
 use super::iso;
 use super::moment::{self, Moment};
 use super::zone::Zone;
 use crate::calendar::format::write_offset;
 
-const NEW: Builtin =
-    constructor!(new as "time"(; hour, minute, second, microsecond, tzinfo; fold) [returns(Type::ANY)]);
+const NEW: Builtin = constructor!(new as "time"(; hour, minute, second, microsecond, tzinfo; fold) [pure]);
 
-pub(super) static TIME: TypeObject =
-    TypeObject::new("datetime.time", NEW.with_call(|args| retried(&TIME, CALL, NEW.call, args)), |value| {
-        value.downcast::<Clock>().is_some()
-    })
+pub(super) static TIME: TypeObject = TypeObject::new("datetime.time", NEW, |value| value.downcast::<Clock>().is_some())
     .with_statics(builtins![fromisoformat(text)[pure]])
     .with_methods(METHODS)
     .with_constants(members![
@@ -34,7 +30,7 @@ pub(super) static TIME: TypeObject =
         "resolution": value Delta::of(1),
     ]);
 
-pub(super) static METHODS: &[Builtin] = retried_builtins![TIME:
+pub(super) static METHODS: &[Builtin] = builtins![
     replace(time; hour, minute, second, microsecond, tzinfo; fold) [pure],
     replace as "__replace__"(time; ; hour, minute, second, microsecond, tzinfo, fold) [pure],
     isoformat(time; timespec) [pure],
@@ -147,6 +143,16 @@ impl Clock {
         })
     }
 
+    /// The call of Python's `class` whose arguments are `leading`, and then this time.
+    pub fn recipe(&self, class: &'static str, leading: &[Value]) -> Recipe {
+        let arguments = [leading, &self.parts().map(Value::from), &[self.zone.clone().into()]].concat();
+        if self.fold {
+            Recipe::new("folded", [&[class.into()], &arguments[..]].concat())
+        } else {
+            Recipe::new(class, arguments)
+        }
+    }
+
     /// The day on which a time is formatted and compared.
     fn on_any_day(&self) -> Moment {
         Moment { date: Date::constant(1900, 1, 1), clock: self.clone() }
@@ -232,6 +238,10 @@ pub(super) fn dst(_: &Value) {}
 impl Object for Clock {
     fn type_name(&self) -> &str {
         "datetime.time"
+    }
+
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        Some(Ok(self.recipe("datetime.time", &[])))
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {

@@ -1,6 +1,7 @@
 //! `timezone`: a fixed offset from UTC, and the only kind of `tzinfo`.
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::SharedRefCell;
@@ -154,6 +155,11 @@ fn fromutc(zone: &Value, moment: &Moment) -> Result<Value> {
 impl Object for Timezone {
     fn type_name(&self) -> &str {
         "datetime.timezone"
+    }
+
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        let arguments = [Delta::of(self.offset)].into_iter().chain(self.name.as_deref().map(Value::from));
+        Some(Ok(Recipe::new("datetime.timezone", Vec::from_iter(arguments))))
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use catnipc_abi::operator::CompareOp;
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::protocol::call::{self, Arguments};
 use catnipc_runtime::protocol::{attribute, compare, hash, text};
 use catnipc_runtime::types::dict::Dict;
@@ -50,6 +51,8 @@ fn partial(function: &Value, Rest(positional): Rest, keywords: Keywords) -> Resu
     if !call::is_callable(function) {
         return Err(Error::type_error("the first argument must be callable"));
     }
+    let mut placeholders = positional.iter().filter(|argument| text::type_name(argument) == "_PlaceholderType");
+    placeholders.try_for_each(delegation::decline_foreign)?;
     let bare = Partial { function: function.clone(), positional: Arguments::new(), names: vec![], values: vec![] };
     Ok(Value::object(function.downcast().unwrap_or(&bare).extended(Args { positional, keywords })))
 }

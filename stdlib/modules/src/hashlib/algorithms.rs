@@ -52,7 +52,7 @@ pub(super) fn named(name: &str) -> Result<&'static Algorithm> {
     let letters = |name: &'_ str| name.to_ascii_lowercase().replace(['-', '_'], "");
     let found = ALL.iter().find(|algorithm| algorithm.name == name);
     let found = found.or_else(|| ALL.iter().find(|algorithm| letters(algorithm.name) == letters(name)));
-    found.ok_or_else(|| Error::value(format!("unsupported hash type {name}")))
+    found.ok_or_else(|| Error::value(format!("unsupported hash type {name}")).declined())
 }
 
 #[derive(Clone)]

@@ -145,7 +145,7 @@ fn pbkdf2_hmac(name: &str, password: Buffer, salt: Buffer, rounds: i64, OrNone(l
         Err(_) => Err(Error::overflow(format!("{what} is too great."))),
     };
     let algorithm = algorithms::named(name)?;
-    let derive = algorithm.derive.ok_or_else(|| Error::value(format!("unsupported hash type {name}")))?;
+    let derive = algorithm.derive.ok_or_else(|| Error::value(format!("unsupported hash type {name}")).declined())?;
     let rounds = positive("iteration value", rounds)?;
     let length = length.unwrap_or_else(|| (algorithm.start)().digest_size() as i64);
     let mut key = zeros(positive("key length", length)? as usize)?;

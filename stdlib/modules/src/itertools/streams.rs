@@ -191,7 +191,7 @@ pub(super) fn islice(iterable: &Value, Rest(bounds): Rest) -> Result<Value> {
         _ => return Err(Error::type_error(format!("islice expected at most 4 arguments, got {}", bounds.len() + 1))),
     };
     let read = |bound: &Value, default: i64, least: i64, subject: &str| {
-        let n = if bound.is_none() { Some(default) } else { Integer::of(bound).map(Integer::saturated) };
+        let n = if bound.is_none() { Some(default) } else { Integer::expected(bound).ok().map(Integer::saturated) };
         n.filter(|&n| n >= least).ok_or_else(|| {
             Error::value(match least {
                 0 => format!("{subject} for islice() must be None or an integer: 0 <= x <= sys.maxsize."),

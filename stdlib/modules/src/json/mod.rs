@@ -7,7 +7,8 @@ mod source;
 
 use catnipc_builtins::codec::{Codec, Errors, Wide};
 use catnipc_runtime::core::error::{ExceptionClass, VALUE_ERROR};
-use catnipc_runtime::protocol::{attribute, text};
+use catnipc_runtime::core::library::Yielded;
+use catnipc_runtime::protocol::{attribute, foreign, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Args, Error, Keywords, Name, Result, Value, builtins, library_module, members};
 
@@ -26,6 +27,7 @@ library_module! {
         "JSONDecoder": type objects::DECODER,
         "JSONEncoder": type objects::ENCODER,
     ],
+    yields_to_python: Yielded::Members(&["JSONDecoder", "JSONEncoder"]),
     methods: &[("JSONDecoder", objects::DECODING), ("JSONEncoder", objects::ENCODING)],
 }
 
@@ -37,13 +39,20 @@ static DECODE_ERROR: ExceptionClass = ExceptionClass { name: "JSONDecodeError", 
 /// Refuses a keyword that `class`, which Python would pass it to, does not know.
 fn refuse_keyword(class: &str, name: &str, value: &Value) -> Result<()> {
     match name {
-        "cls" if value.is_none() => Ok(()),
-        "cls" => Err(Error::type_error("the 'cls' argument is not supported: pass a function as a hook")),
+        "cls" => refuse_class(Some(value)),
         _ => Err(Error::type_error(format!("{class}.__init__() got an unexpected keyword argument '{name}'"))),
     }
 }
 
+/// Only Python can use a class of decoder or encoder, which may take any other keyword.
+fn refuse_class(class: Option<&Value>) -> Result<()> {
+    let refusal = || Error::type_error("the 'cls' argument is not supported: pass a function as a hook").declined();
+    if class.is_some_and(|class| !class.is_none()) { Err(refusal()) } else { Ok(()) }
+}
+
 pub(crate) fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
+    refuse_class(keywords.get("cls"))?;
+    let document = foreign::plain_text(document);
     if let Some(text) = document.as_text() {
         if text.starts_with('\u{feff}') {
             return Err(Source::new(text, 0..0, false).error("Unexpected UTF-8 BOM (decode using utf-8-sig)", 0));
@@ -68,10 +77,12 @@ pub(crate) fn loads(document: &Value, keywords: Keywords) -> Result<Value> {
 }
 
 fn load(file: Value, keywords: Keywords) -> Result<Value> {
+    refuse_class(keywords.get("cls"))?;
     loads(&attribute::call_method(Name::of("read"), Args::new(&[file]))?, keywords)
 }
 
 fn dumps(value: &Value, keywords: Keywords) -> Result<Value> {
+    refuse_class(keywords.get("cls"))?;
     encode::document(value, keywords)
 }
 

@@ -1,39 +1,38 @@
 //! Functions on the parts of a float: its sign, its whole part, its exponent and its neighbours.
 
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::decimal::{Decimal, Rounding};
 use catnipc_runtime::types::number::{self, Integer, Real};
-use catnipc_runtime::{Args, Error, OrNone, Result, Tuple, Value};
+use catnipc_runtime::{Error, OrNone, Result, Tuple, Value};
 
 use super::{checked, domain_error, range_error};
-use crate::delegation::to_python;
 
 #[inline]
-fn to_whole(function: &str, x: &Value, of_float: fn(f64) -> f64, of_decimal: Rounding) -> Result<Value> {
+fn to_whole(x: &Value, of_float: fn(f64) -> f64, of_decimal: Rounding) -> Result<Value> {
     if Integer::of(x).is_some() {
         number::to_integer(x)
     } else if let Some(decimal) = x.downcast::<Decimal>() {
         decimal.to_integer(of_decimal).map(Value::from)
-    } else if let Some(whole) = to_python("math", function, Args::new(std::slice::from_ref(x))) {
-        whole
     } else {
+        delegation::decline_foreign(x)?;
         number::truncate(of_float(number::to_f64(x)?))
     }
 }
 
 pub(super) fn ceil(x: &Value) -> Result<Value> {
-    to_whole("ceil", x, f64::ceil, Rounding::Ceiling)
+    to_whole(x, f64::ceil, Rounding::Ceiling)
 }
 
 pub(super) fn floor(x: &Value) -> Result<Value> {
-    to_whole("floor", x, f64::floor, Rounding::Floor)
+    to_whole(x, f64::floor, Rounding::Floor)
 }
 
 pub(super) fn trunc(x: &Value) -> Result<Value> {
     if Real::of(x).is_none() && x.downcast::<Decimal>().is_none() && foreign::of(x).is_none() {
         return Err(Error::type_error(format!("type {} doesn't define __trunc__ method", text::type_name(x))));
     }
-    to_whole("trunc", x, f64::trunc, Rounding::Down)
+    to_whole(x, f64::trunc, Rounding::Down)
 }
 
 pub(super) fn copysign(x: f64, y: f64) -> f64 {

@@ -11,6 +11,7 @@ mod scan;
 use catnipc_builtins::filesystem::current_folder;
 use catnipc_builtins::methods::joined;
 use catnipc_runtime::core::error::OS_ERROR;
+use catnipc_runtime::core::library::Yielded;
 use catnipc_runtime::{Builtin, Member, builtins, library_module, members};
 
 use self::descriptors::*;
@@ -25,6 +26,7 @@ library_module! {
     os,
     functions: FUNCTIONS,
     values: &joined::<_, { OWN_VALUES.len() + path::VALUES.len() }>(OWN_VALUES, path::VALUES),
+    yields_to_python: Yielded::Members(&["fdopen"]),
     methods: &[
         ("_Environ", environ::METHODS),
         ("_wrap_close", pipe::METHODS),

@@ -4,12 +4,11 @@ mod disk;
 mod glob;
 mod pure;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_builtins::filesystem::{PathText, names};
 use catnipc_builtins::type_object::{TypeObject, constructor};
-use catnipc_runtime::protocol::{compare, text};
+use catnipc_runtime::core::delegation::Recipe;
+use catnipc_runtime::protocol::{compare, hash, text};
 use catnipc_runtime::{
     Args, Builtin, Error, List, Name, Object, Result, Text, TextBuf, Trace, Tuple, Value, builtins, concat_text,
     library_module, members, serialize_fields,
@@ -196,6 +195,11 @@ impl Object for Path {
         if self.is_pure { "PurePosixPath" } else { "PosixPath" }
     }
 
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        let class = if self.is_pure { "pathlib.PurePosixPath" } else { "pathlib.PosixPath" };
+        Some(Ok(Recipe::new(class, [self.text.as_text().into()])))
+    }
+
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str(self.type_name());
         text::write_items("(", [as_posix(self)].into_iter(), ")", out)
@@ -207,7 +211,7 @@ impl Object for Path {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Ok((BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.text) >> 1) as i64))
+        Some(Ok(hash::of_path(&self.text)))
     }
 
     fn equals(&self, other: &Value) -> Option<Result<bool>> {

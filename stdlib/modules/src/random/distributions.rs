@@ -29,10 +29,10 @@ pub(super) fn triangular(generator: &Random, low: Option<f64>, high: Option<f64>
 }
 
 pub(super) fn gauss(generator: &Random, mu: Option<f64>, sigma: Option<f64>) -> f64 {
-    let z = generator.spare_gauss.take().unwrap_or_else(|| {
+    let z = generator.swap_spare_gauss(None).unwrap_or_else(|| {
         let angle = random(generator) * TAU;
         let radius = (2.0 * exponential(generator)).sqrt();
-        generator.spare_gauss.set(Some(angle.sin() * radius));
+        generator.swap_spare_gauss(Some(angle.sin() * radius));
         angle.cos() * radius
     });
     mu.unwrap_or(0.0) + z * sigma.unwrap_or(1.0)

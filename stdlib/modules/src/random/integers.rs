@@ -14,9 +14,10 @@ impl Random {
     #[inline]
     fn bits(&self, count: u32) -> u64 {
         if count <= 32 {
-            return u64::from(self.word() >> (32 - count));
+            return u64::from(self.words::<1>()[0] >> (32 - count));
         }
-        u64::from(self.word()) | u64::from(self.word() >> (64 - count)) << 32
+        let [low, high] = self.words();
+        u64::from(low) | u64::from(high >> (64 - count)) << 32
     }
 
     /// `count` bits as bytes, lowest first.

@@ -47,12 +47,8 @@ impl Twister {
         if self.position >= WORDS {
             self.twist();
         }
-        let mut word = self.words[self.position];
         self.position += 1;
-        word ^= word >> 11;
-        word ^= (word << 7) & 0x9d2c_5680;
-        word ^= (word << 15) & 0xefc6_0000;
-        word ^ (word >> 18)
+        temper(self.words[self.position - 1])
     }
 
     #[cold]
@@ -64,6 +60,15 @@ impl Twister {
         }
         self.position = 0;
     }
+}
+
+/// The output for a word of the state.
+#[inline]
+pub(super) fn temper(mut word: u32) -> u32 {
+    word ^= word >> 11;
+    word ^= (word << 7) & 0x9d2c_5680;
+    word ^= (word << 15) & 0xefc6_0000;
+    word ^ (word >> 18)
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ pub(super) enum Engine {
 }
 
 fn unsupported(reason: impl std::fmt::Display) -> Error {
-    Error::new(&ERROR, format!("this pattern is not supported: {reason}"))
+    Error::new(&ERROR, format!("this pattern is not supported: {reason}")).declined()
 }
 
 impl Engine {

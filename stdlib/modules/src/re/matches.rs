@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use catnipc_builtins::methods::container::get_item;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
+use catnipc_runtime::protocol::foreign;
 use catnipc_runtime::protocol::text;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::number::Integer;
@@ -48,7 +49,9 @@ impl Match {
     fn number(&self, key: &Value) -> Result<usize> {
         let number = match key.as_string() {
             Some(name) => self.pattern().matcher.syntax.group_named(&name.classified()),
-            None => Integer::of(key).and_then(|number| usize::try_from(number.saturated()).ok()),
+            None if let Some(number) = Integer::of(key) => usize::try_from(number.saturated()).ok(),
+            None if let Some(plain) = foreign::stand_in(key) => return self.number(plain),
+            None => None,
         };
         number.filter(|&number| number < self.slots.len() / 2).ok_or_else(|| Error::index("no such group"))
     }

@@ -16,15 +16,14 @@ mod template;
 mod translate;
 
 use catnipc_builtins::type_object::{TypeObject, constructor};
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::core::error::{EXCEPTION, ExceptionClass};
 use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::heap;
 use catnipc_runtime::core::sync::cell::{PerThread, SharedRefCell};
 use catnipc_runtime::core::sync::release_after_work;
-use catnipc_runtime::protocol::{attribute, compare, foreign, hash, text};
-use catnipc_runtime::{
-    Args, Error, Name, Result, Str, TextBuf, Value, builtins, library_module, members, program_local,
-};
+use catnipc_runtime::protocol::{compare, foreign, hash, text};
+use catnipc_runtime::{Error, Result, Str, TextBuf, Value, builtins, library_module, members, program_local};
 use foldhash::HashMap;
 
 use self::matches::Match;
@@ -122,9 +121,7 @@ fn with_own_cache<T>(work: impl FnOnce(&mut Cache) -> T) -> T {
 
 fn compile(source: &Value, flags: Option<i64>) -> Result<Value> {
     let (source, flags) = (foreign::plain_text(source), flags.unwrap_or_default());
-    if foreign::of(source).is_some() {
-        return foreign::apply("re.compile", &[source, &flags.into()]).expect("the source is foreign");
-    }
+    delegation::decline_foreign(source)?;
     if source.downcast::<Pattern>().is_some() {
         let refuse = || Error::value("cannot process flags argument with a compiled pattern");
         return (flags == 0).then(|| source.clone()).ok_or_else(refuse);
@@ -146,49 +143,28 @@ fn compile(source: &Value, flags: Option<i64>) -> Result<Value> {
     Ok(pattern)
 }
 
-/// Calls the method of a pattern that is Python's.
-#[cold]
-fn in_python(pattern: &Value, method: &str, arguments: &[&Value]) -> Result<Value> {
-    let arguments: Vec<_> = [pattern].iter().chain(arguments).copied().cloned().collect();
-    attribute::call_method(Name::of(method), Args::new(&arguments))
-}
-
 /// Functions that compile their first argument, and call its method on a whole string.
 macro_rules! searches {
-    ($($name:ident: $method:literal),*) => {$(
+    ($($name:ident),*) => {$(
         fn $name(source: &Value, string: &Value, flags: Option<i64>) -> Result<Value> {
-            match &compile(source, flags)? {
-                pattern if foreign::of(pattern).is_some() => in_python(pattern, $method, &[string]),
-                pattern => pattern::$name(pattern, string, None, None),
-            }
+            pattern::$name(&compile(source, flags)?, string, None, None)
         }
     )*};
 }
 
-searches!(search: "search", match_start: "match", fullmatch: "fullmatch", findall: "findall", finditer: "finditer");
+searches!(search, match_start, fullmatch, findall, finditer);
 
 fn split(source: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
-    match &compile(source, flags)? {
-        pattern if foreign::of(pattern).is_some() => in_python(pattern, "split", &[string, &most.unwrap_or(0).into()]),
-        pattern => pattern::split(pattern, string, most).map(Value::from),
-    }
+    pattern::split(&compile(source, flags)?, string, most).map(Value::from)
 }
 
-/// Functions that compile their first argument, and replace its matches.
-macro_rules! substitutions {
-    ($($name:ident),*) => {$(
-        fn $name(source: &Value, new: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
-            match &compile(source, flags)? {
-                pattern if foreign::of(pattern).is_some() => {
-                    in_python(pattern, stringify!($name), &[new, string, &most.unwrap_or(0).into()])
-                }
-                pattern => pattern::$name(pattern, new, string, most),
-            }
-        }
-    )*};
+fn sub(source: &Value, new: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
+    pattern::sub(&compile(source, flags)?, new, string, most)
 }
 
-substitutions!(sub, subn);
+fn subn(source: &Value, new: &Value, string: &Value, most: Option<i64>, flags: Option<i64>) -> Result<Value> {
+    pattern::subn(&compile(source, flags)?, new, string, most)
+}
 
 fn escape(literal: &Value) -> Result<Value> {
     let refuse =

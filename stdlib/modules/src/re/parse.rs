@@ -197,7 +197,9 @@ impl Parser<'_> {
             'x' => self.hexadecimal(2, start)?,
             'u' if !self.is_bytes => self.hexadecimal(4, start)?,
             'U' if !self.is_bytes => self.hexadecimal(8, start)?,
-            'N' if !self.is_bytes => return Err(self.scanner.error("\\N{...} is not supported: use \\u", start)),
+            'N' if !self.is_bytes => {
+                return Err(self.scanner.error("\\N{...} is not supported: use \\u", start).declined());
+            }
             '0'..='7' => self.scanner.octal(start)?.into(),
             _ if letter.is_ascii_alphanumeric() => {
                 scanner::control(letter).ok_or_else(|| self.scanner.bad_escape(start))?.into()

@@ -1,5 +1,6 @@
 //! `re.Pattern` and its methods.
 
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::core::heap;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::core::sync::cell::SharedRefCell;
@@ -161,6 +162,10 @@ pub(super) fn subn(this: &Value, replacement: &Value, string: &Value, most: Opti
 impl Object for Pattern {
     fn type_name(&self) -> &str {
         "re.Pattern"
+    }
+
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        Some(Ok(Recipe::new("re.compile", [self.source.clone(), self.matcher.syntax.flags.into()])))
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {

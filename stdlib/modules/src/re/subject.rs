@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Error, Result, Str, Text, Trace, Value};
@@ -38,6 +39,7 @@ impl Subject {
     #[inline]
     pub fn new(given: &Value, wants_bytes: bool, start: Option<i64>, end: Option<i64>) -> Result<Subject> {
         let given = foreign::plain_text(given);
+        delegation::decline_foreign(given)?;
         let string = match as_string(given) {
             Some((string, is_bytes)) if is_bytes == wants_bytes => string,
             Some((_, true)) => return Err(Error::type_error("cannot use a string pattern on a bytes-like object")),

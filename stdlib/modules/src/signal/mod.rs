@@ -7,6 +7,7 @@ use std::time::Duration;
 use catnipc_runtime::core::error::{ExceptionClass, OS_ERROR};
 use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::interrupt;
+use catnipc_runtime::core::library::Yielded;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::host::console;
 use catnipc_runtime::host::signals::{self, Disposition};
@@ -59,7 +60,7 @@ library_module! {
         "ItimerError": class ITIMER_ERROR,
         "default_int_handler": value default_int_handler(),
     ],
-    yields_to_python: true,
+    yields_to_python: Yielded::Module,
 }
 
 static ITIMER_ERROR: ExceptionClass = ExceptionClass { name: "ItimerError", parent: Some(&OS_ERROR) };

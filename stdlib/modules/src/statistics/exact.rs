@@ -2,24 +2,22 @@
 
 use catnipc_abi::operator::BinaryOp;
 use catnipc_builtins::methods::number::exact_ratio;
-use catnipc_runtime::protocol::{arith, attribute, foreign, iter, text};
+use catnipc_runtime::protocol::{arith, foreign, iter, text};
 use catnipc_runtime::types::decimal::{Context, Decimal};
 use catnipc_runtime::types::number;
-use catnipc_runtime::{Error, Name, OrNone, Result, Value};
+use catnipc_runtime::{Error, OrNone, Result, Value};
 use dashu_base::{BitTest, Gcd, SquareRoot, UnsignedAbs};
 use dashu_int::IBig;
 
 use super::refusal;
 
-/// The type of a result. Integers give way to any other, and fractions to floats.
+/// The type of a result. Integers give way to any other.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Domain {
     #[default]
     Int,
     Float,
     Decimal,
-    /// Python's `Fraction`.
-    Fraction,
 }
 
 /// A numerator and a positive denominator.
@@ -34,8 +32,6 @@ pub(super) struct Sums {
     denominator: IBig,
     /// The sum of the infinities and NaNs, which is then the result.
     non_finite: Option<Value>,
-    /// One of the data that is a `Fraction`, from which another can be computed.
-    fraction: Value,
 }
 
 /// The type of a number, and its value if it is finite.
@@ -46,9 +42,6 @@ fn as_fraction(x: &Value) -> Result<(Domain, Option<Fraction>)> {
         Ok((Domain::Float, x.is_finite().then(|| exact_ratio(x)).transpose()?))
     } else if let Some(x) = x.downcast::<Decimal>() {
         Ok((Domain::Decimal, x.is_finite().then(|| x.to_ratio()).transpose()?))
-    } else if foreign::of(x).is_some() && text::type_name(x) == "Fraction" {
-        let part = |name| attribute::get(Name::of(name), x).map(|part| number::as_ibig(&part));
-        Ok((Domain::Fraction, part("numerator")?.zip(part("denominator")?)))
     } else if let Some(number) = foreign::stand_in(x) {
         as_fraction(number)
     } else {
@@ -64,8 +57,8 @@ fn reduced((numerator, denominator): Fraction) -> Fraction {
 impl Sums {
     /// The sums of what `term` makes of each item.
     pub(super) fn of(data: &Value, term: impl Fn(Value) -> Result<Value>) -> Result<Sums> {
-        let (domain, count, total, squares, non_finite, fraction) = Default::default();
-        let mut sums = Sums { domain, count, total, squares, denominator: IBig::ONE, non_finite, fraction };
+        let (domain, count, total, squares, non_finite) = Default::default();
+        let mut sums = Sums { domain, count, total, squares, denominator: IBig::ONE, non_finite };
         iter::for_each(data, |item| sums.add(term(item)?))?;
         Ok(sums)
     }
@@ -75,15 +68,8 @@ impl Sums {
         self.domain = match (self.domain, domain) {
             (Domain::Int, either) | (either, Domain::Int) => either,
             _ if self.domain == domain => domain,
-            (Domain::Float, Domain::Fraction) | (Domain::Fraction, Domain::Float) => Domain::Float,
-            (Domain::Float, _) | (_, Domain::Float) => {
-                return Err(Error::type_error("don't know how to coerce float and Decimal"));
-            }
-            _ => return Err(Error::type_error("don't know how to coerce Fraction and Decimal")),
+            _ => return Err(Error::type_error("don't know how to coerce float and Decimal")),
         };
-        if domain == Domain::Fraction {
-            self.fraction = x.clone();
-        }
         self.count += 1;
         let Some((mut numerator, denominator)) = fraction else {
             let earlier = self.non_finite.take().unwrap_or(0.into());
@@ -110,15 +96,7 @@ impl Sums {
         match self.domain {
             _ if let Some(result) = &self.non_finite => Ok(result.clone()),
             Domain::Int if denominator.is_one() => Ok(numerator.into()),
-            Domain::Decimal => Context::current().divide(&numerator.into(), &denominator.into()).map(Value::from),
-            Domain::Fraction => {
-                let zero = arith::binary(BinaryOp::Mul, &self.fraction, &0.into())?;
-                arith::binary(
-                    BinaryOp::Div,
-                    &arith::binary(BinaryOp::Add, &zero, &numerator.into())?,
-                    &denominator.into(),
-                )
-            }
+            Domain::Decimal => Context::current()?.divide(&numerator.into(), &denominator.into()).map(Value::from),
             Domain::Int | Domain::Float => arith::binary(BinaryOp::Div, &numerator.into(), &denominator.into()),
         }
     }
@@ -178,7 +156,7 @@ fn square_root((sums, fraction): (Sums, Fraction)) -> Result<Value> {
     match sums.domain {
         _ if sums.non_finite.is_some() => Err(Error::value("inf or nan encountered in data")),
         Domain::Decimal => decimal_root(reduced(fraction)).map(Value::from),
-        Domain::Int | Domain::Float | Domain::Fraction => float_root(fraction),
+        Domain::Int | Domain::Float => float_root(fraction),
     }
 }
 
@@ -198,7 +176,7 @@ fn decimal_root((numerator, denominator): Fraction) -> Result<Decimal> {
     if numerator.is_zero() {
         return Decimal::parse("0.0");
     }
-    let context = Context::current();
+    let context = Context::current()?;
     let root = context.sqrt(&context.divide(&numerator.clone().into(), &denominator.clone().into())?)?;
     let (top, bottom) = root.to_ratio()?;
     for (downwards, beyond) in [(false, std::cmp::Ordering::Greater), (true, std::cmp::Ordering::Less)] {

@@ -6,9 +6,11 @@ mod extension;
 mod function;
 mod gil;
 mod object;
+mod twister;
 
 pub use api::load;
 pub use extension::define_module;
 pub use function::{Hook, take_dead_handles};
 pub use gil::{Gil, finalize, guard_fork, return_lent_gil, with_gil};
 pub use object::{Exact, Py, Raised};
+pub use twister::Twister;

@@ -6,7 +6,7 @@ mod sum;
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use catnipc_runtime::protocol::{arith, foreign, text};
 use catnipc_runtime::types::complex::Complex;
-use catnipc_runtime::types::decimal::{self, Context};
+use catnipc_runtime::types::decimal;
 use catnipc_runtime::types::number::{Integer, Real};
 use catnipc_runtime::{Builtin, Error, OrNone, Result, Tuple, Value, builtins};
 use dashu_base::BitTest;
@@ -53,7 +53,7 @@ fn pow(base: &Value, exponent: &Value, OrNone(modulus): OrNone<&Value>) -> Resul
         return arith::interruptibly(bits, move || modular_power(&base, &exponent, &modulus))?.map(Value::from);
     }
     if let [Some(base), Some(exponent), Some(modulus)] = operands.map(decimal::operand) {
-        return Context::current().power_modulo(&base, &exponent, &modulus).map(Value::from);
+        return decimal::compute("builtins.pow", operands, |context| context.power_modulo(&base, &exponent, &modulus));
     }
     if let Some(result) = foreign::apply("pow", &operands) {
         return result;

@@ -1,7 +1,8 @@
 //! `Decimal(value)`.
 
 use catnipc_runtime::protocol::{iter, text};
-use catnipc_runtime::types::decimal::Decimal;
+use catnipc_runtime::types::decimal::current::condition;
+use catnipc_runtime::types::decimal::{Context, Decimal};
 use catnipc_runtime::{Error, Result, Text, Value};
 
 use super::exactly;
@@ -13,6 +14,9 @@ pub fn new_decimal(value: Option<&Value>) -> Result<Decimal> {
     } else if value.as_list().is_some() || value.plain().as_tuple().is_some() {
         from_parts(&iter::collect(value)?)
     } else {
+        if value.as_float().is_some() {
+            Context::current()?.signal(condition::FLOAT_OPERATION)?;
+        }
         let exact = value.downcast().cloned().or_else(|| exactly(value).ok());
         exact.ok_or_else(|| {
             Error::type_error(format!("conversion from {} to Decimal is not supported", text::type_name(value)))

@@ -1,11 +1,12 @@
 //! `Context` as an object, with its operations, and the functions that choose the current one.
 
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
+use catnipc_runtime::core::delegation::{self, Recipe};
 use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::sync::cell::{Cell, SharedRefCell};
 use catnipc_runtime::protocol::builtin::parameters::{Parameter, Passing, Place, Reader};
-use catnipc_runtime::protocol::{arith, attribute};
-use catnipc_runtime::types::decimal::{self, Context, Decimal, Rounding};
+use catnipc_runtime::protocol::{arith, attribute, call, foreign, text};
+use catnipc_runtime::types::decimal::{self, Context, Decimal, current};
 use catnipc_runtime::types::number;
 use catnipc_runtime::{
     Args, Builtin, Error, Keywords, Name, Object, OrNone, Result, TextBuf, Trace, Tuple, Value, builtins,
@@ -26,8 +27,12 @@ pub static CONTEXT: TypeObject = TypeObject::new(
 
 /// A context that programs can change. The runtime computes with a copy of the current one.
 #[derive(Trace)]
-#[trace(skip)]
-struct ContextObject(Cell<Context>);
+struct ContextObject {
+    #[trace(skip)]
+    settings: Cell<Context>,
+    /// Python's context, which takes the place of this one once they have met.
+    counterpart: SharedRefCell<Option<Value>>,
+}
 
 program_local! {
     static CURRENT: SharedRefCell<Option<Value>> = {
@@ -36,13 +41,42 @@ program_local! {
     };
 }
 
-pub fn getcontext() -> Value {
-    CURRENT.get_or_make(|| Value::object(ContextObject(Context::current().into())))
+impl ContextObject {
+    fn value(settings: Context) -> Value {
+        Value::object(ContextObject { settings: settings.into(), counterpart: SharedRefCell::default() })
+    }
+
+    fn is_current(&self) -> bool {
+        CURRENT.borrow().as_ref().and_then(Value::downcast).is_some_and(|current| std::ptr::eq(self, current))
+    }
+
+    /// It declines once the context is Python's.
+    fn settings(&self) -> Result<Context> {
+        require_own()?;
+        Ok(if self.is_current() { Context::own() } else { self.settings.peek() })
+    }
+
+    fn in_python(&self) -> Result<Value> {
+        if let Some(known) = self.counterpart.borrow().clone() {
+            return Ok(known);
+        }
+        let Context { precision, rounding, quiet, .. } = self.settings.peek();
+        let settings = [self.is_current().into(), precision.into(), rounding.name().into(), u32::from(quiet).into()];
+        foreign::ask("python_context", &settings).inspect(|made| drop(self.counterpart.replace(Some(made.clone()))))
+    }
+}
+
+fn require_own() -> Result<()> {
+    if current::needs_python() { Err(current::declined()) } else { Ok(()) }
+}
+
+pub fn getcontext() -> Result<Value> {
+    require_own().map(|()| CURRENT.get_or_make(|| ContextObject::value(Context::own())))
 }
 
 fn settings_of(context: &Value) -> Result<Context> {
-    let object = context.downcast::<ContextObject>();
-    object.map(|object| object.0.peek()).ok_or_else(|| Error::type_error("argument must be a context"))
+    delegation::decline_foreign(context)?;
+    context.downcast::<ContextObject>().ok_or_else(|| Error::type_error("argument must be a context"))?.settings()
 }
 
 /// A parameter that takes a context. Without one, it is the current one.
@@ -52,14 +86,19 @@ impl<'a> Parameter<'a> for Chosen {
     #[inline]
     fn read(reader: &mut Reader<'a>, place: Place, passing: Passing) -> Result<Chosen> {
         let OrNone(given) = OrNone::<&Value>::read(reader, place, passing)?;
-        let context = given.map_or_else(|| Ok(Context::current()), settings_of);
-        context.map(Chosen).map_err(|_| Error::type_error("optional argument must be a context"))
+        let refuse = || Error::type_error("optional argument must be a context");
+        given
+            .map_or_else(Context::current, |it| it.downcast::<ContextObject>().ok_or_else(refuse)?.settings())
+            .map(Chosen)
     }
 }
 
 pub fn setcontext(context: &Value) -> Result<()> {
-    settings_of(context)?.make_current();
-    CURRENT.set(Some(context.clone()));
+    let settings = settings_of(context)?;
+    let outgoing = CURRENT.replace(Some(context.clone()));
+    // The runtime has kept the flags of the current context.
+    outgoing.iter().filter_map(Value::downcast::<ContextObject>).for_each(|it| it.settings.set(Context::own()));
+    settings.make_own();
     Ok(())
 }
 
@@ -72,19 +111,22 @@ fn adjusted(context: Context, setting: &str, value: &Value) -> Result<Context> {
     match setting {
         "prec" => Ok(Context { precision: within(1, "[1, MAX_PREC]")?, ..context }),
         "rounding" => Ok(context.with_rounding(rounding_named(value)?)),
+        // Ours has one limit for both, where Python's has two.
+        "Emax" | "Emin" if delegation::meets_python() => Err(current::declined()),
         "Emax" => Ok(Context { max_exponent: within(0, "[0, MAX_EMAX]")?, ..context }),
         "Emin" if value.as_int() == Some(-context.max_exponent) => Ok(context),
-        _ => Err(Error::type_error(format!("setting '{setting}' of a decimal context is not supported"))),
+        _ => Err(Error::type_error(format!("setting '{setting}' of a decimal context is not supported")).declined()),
     }
 }
 
 /// A new context object, with each of the settings that is not `None`.
 fn derived<'a>(base: Context, settings: impl Iterator<Item = (&'a str, &'a Value)>) -> Result<Value> {
+    require_own()?;
     let mut given: Vec<_> = settings.filter(|(_, value)| !value.is_none()).collect();
     // `Emin` is checked against `Emax`, which sorts before it.
     given.sort_by_key(|&(setting, _)| setting);
     let context = given.into_iter().try_fold(base, |context, (setting, value)| adjusted(context, setting, value))?;
-    Ok(Value::object(ContextObject(context.into())))
+    Ok(ContextObject::value(context))
 }
 
 fn new_context(precision: Option<&Value>, rounding: Option<&Value>, settings: Keywords) -> Result<Value> {
@@ -92,12 +134,12 @@ fn new_context(precision: Option<&Value>, rounding: Option<&Value>, settings: Ke
     derived(Context::DEFAULT, leading.chain(settings.iter().map(|(name, value)| (name.text(), value))))
 }
 
-fn copy(this: &ContextObject) -> Value {
-    Value::object(ContextObject(this.0.clone()))
+fn copy(this: &ContextObject) -> Result<Value> {
+    this.settings().map(ContextObject::value)
 }
 
 fn create_decimal(this: &ContextObject, value: Option<&Value>) -> Result<Decimal> {
-    this.0.peek().fit(new_decimal(value)?)
+    this.settings()?.fit(new_decimal(value)?)
 }
 
 pub(crate) static CONTEXT_METHODS: &[Builtin] = builtins![
@@ -111,12 +153,18 @@ impl Object for ContextObject {
         "decimal.Context"
     }
 
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        Some(self.in_python().map(Recipe::existing))
+    }
+
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
-        let Context { precision, rounding, max_exponent } = self.0.peek();
+        let Ok(Context { precision, rounding, max_exponent, .. }) = self.settings() else {
+            return text::write_repr(&self.in_python()?, out);
+        };
         out.push_str(&format!(
             "Context(prec={precision}, rounding={}, Emin=-{max_exponent}, Emax={max_exponent}, capitals=1, clamp=0, \
              flags=[], traps=[InvalidOperation, DivisionByZero, Overflow])",
-            rounding_name(rounding)
+            rounding.name()
         ));
         Ok(())
     }
@@ -126,28 +174,37 @@ impl Object for ContextObject {
     }
 
     fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
-        let context = self.0.peek();
+        // The counterpart is asked for what is not found here.
+        let context = self.settings().ok()?;
         Some(Ok(match name.text() {
             "prec" => context.precision.into(),
-            "rounding" => rounding_name(context.rounding).into(),
+            "rounding" => context.rounding.name().into(),
             "Emax" => context.max_exponent.into(),
             "Emin" => (-context.max_exponent).into(),
             "capitals" => 1.into(),
             "clamp" => 0.into(),
-            _ => Value::object(ContextMethod { context: this.clone(), operation: Operation::named(name)? }),
+            _ => Value::object(ContextMethod { context: this.clone(), name, operation: Operation::named(name)? }),
         }))
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
-        let changed = adjusted(self.0.get(), name.text(), value).map(|context| self.0.set(context));
-        Some(changed.and_then(|()| setcontext(&getcontext())))
+        let changed = self.settings().and_then(|settings| adjusted(settings, name.text(), value));
+        Some(match changed {
+            Ok(settings) => {
+                self.settings.set(settings);
+                if self.is_current() {
+                    settings.make_own();
+                }
+                Ok(())
+            }
+            Err(error) => match delegation::member("decimal", Name::of("Context")) {
+                Some(Ok(_)) => self.in_python().and_then(|counterpart| attribute::set(name, &counterpart, value)),
+                _ => Err(error),
+            },
+        })
     }
 
-    serialize_fields!(0);
-}
-
-fn rounding_name(rounding: Rounding) -> &'static str {
-    Rounding::NAMES.into_iter().find(|&(_, known)| known == rounding).map_or("", |(name, _)| name)
+    serialize_fields!(settings, counterpart);
 }
 
 /// What a method of a context computes: an operator, or a method of its first operand.
@@ -195,6 +252,7 @@ impl Operation {
 #[derive(Trace)]
 struct ContextMethod {
     context: Value,
+    name: Name,
     #[trace(skip)]
     operation: Operation,
 }
@@ -209,10 +267,17 @@ impl Object for ContextMethod {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        let outer = Context::current();
-        let result = settings_of(&self.context).map(Context::make_current).and_then(|()| self.operation.apply(args));
-        outer.make_current();
-        Some(result)
+        let own = || {
+            let outer = getcontext()?;
+            setcontext(&self.context)?;
+            let result = self.operation.apply(args);
+            setcontext(&outer).and(result)
+        };
+        let in_python = || {
+            let method = delegation::attribute(&self.context, self.name)?;
+            Some(method.and_then(|method| call::call(&method, args)))
+        };
+        current::needs_python().then(in_python).flatten().or_else(|| Some(own()))
     }
 }
 
@@ -226,11 +291,11 @@ struct Local {
 pub fn localcontext(Chosen(base): Chosen, settings: Keywords) -> Result<Value> {
     let settings = settings.iter().map(|(name, value)| (name.text(), value)).filter(|(name, _)| *name != "ctx");
     let inner = derived(base, settings)?;
-    Ok(Value::object(Local { inner, outer: getcontext() }))
+    Ok(Value::object(Local { inner, outer: getcontext()? }))
 }
 
 fn enter(this: &Local) -> Result<Value> {
-    setcontext(&this.inner)?;
+    switch_to(&this.inner)?;
     // The program has one context, so other threads stay out until the outer one is back.
     catnipc_runtime::core::sync::pin_lock();
     Ok(this.inner.clone())
@@ -238,7 +303,13 @@ fn enter(this: &Local) -> Result<Value> {
 
 fn exit(this: &Local, _: catnipc_runtime::Rest) -> Result<()> {
     catnipc_runtime::core::sync::unpin_lock();
-    setcontext(&this.outer)
+    switch_to(&this.outer)
+}
+
+/// The context may have become Python's since `localcontext` was called.
+fn switch_to(context: &Value) -> Result<()> {
+    let args = Args::new(std::slice::from_ref(context));
+    setcontext(context).or_else(|error| delegation::recover_as("decimal", "setcontext", args, error).map(drop))
 }
 
 pub(crate) static MANAGER_METHODS: &[Builtin] = builtins![

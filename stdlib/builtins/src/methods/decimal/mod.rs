@@ -71,7 +71,7 @@ pub static METHODS: &[Builtin] = builtins![
     sqrt(x; context) [program_state],
     to_eng_string(x) [pure],
     to_integral(x; rounding, context) [program_state],
-    to_integral as "to_integral_exact"(x; rounding, context) [program_state],
+    to_integral_exact(x; rounding, context) [program_state],
     to_integral as "to_integral_value"(x; rounding, context) [program_state],
 ];
 
@@ -179,14 +179,17 @@ fn to_integral(x: &Decimal, rounding: OrNone<&Value>, context: Chosen) -> Result
     context_rounding(context, rounding)?.to_integral(x)
 }
 
+fn to_integral_exact(x: &Decimal, rounding: OrNone<&Value>, context: Chosen) -> Result<Decimal> {
+    context_rounding(context, rounding)?.to_integral_exact(x)
+}
+
 /// The context, with the rounding of that name if one is given.
 fn context_rounding(Chosen(context): Chosen, OrNone(name): OrNone<&Value>) -> Result<Context> {
     name.map_or(Ok(context), |name| Ok(context.with_rounding(rounding_named(name)?)))
 }
 
 pub(crate) fn rounding_named(name: &Value) -> Result<Rounding> {
-    let known = Rounding::NAMES.into_iter().find(|(known, _)| name.as_text().is_some_and(|name| name == *known));
-    known.map(|(_, rounding)| rounding).ok_or_else(|| {
+    name.as_string().and_then(|name| Rounding::named(name.as_utf8()?)).ok_or_else(|| {
         Error::type_error(
             "valid values for rounding are:\n  [ROUND_CEILING, ROUND_FLOOR, ROUND_UP, ROUND_DOWN,\n   \
              ROUND_HALF_UP, ROUND_HALF_DOWN, ROUND_HALF_EVEN,\n   ROUND_05UP]",

@@ -1,0 +1,90 @@
+//! Finds the member of Python's that takes a call which the library hands over. The runtime's `core/delegation.rs` says
+//! when that happens. Each function answers with an unset value if there is no Python, or no such member.
+
+use std::any::Any;
+use std::ptr;
+
+use catnipc_builtins::type_object::{Methods, TypeObject};
+use catnipc_runtime::core::library::MemberKind;
+use catnipc_runtime::core::program::program;
+use catnipc_runtime::protocol::{call, foreign, module, text};
+use catnipc_runtime::types::bytes;
+use catnipc_runtime::{Args, Builtin, Keywords, LibraryModule, Rest, Result, Value};
+
+use super::{apply, interpreter};
+
+/// Calls a function of the glue, if Python can be started.
+fn find(function: &str, arguments: &[Value]) -> Result<Value> {
+    if interpreter::start("sys").is_ok() { apply(function, arguments) } else { Ok(Value::UNSET) }
+}
+
+fn call_found(found: Value, args: Args) -> Result<Value> {
+    // One of the library's types comes back as itself, and would decline again.
+    match foreign::of(&found) {
+        Some(_) => call::call(&found, args),
+        None if found.is_unset() => Ok(found),
+        None => super::call("call", |_| Ok(None), Args { positional: &[&[found], args.positional].concat(), ..args }),
+    }
+}
+
+pub fn module_member(module: &str, name: &str) -> Result<Value> {
+    find("find_member", &[module.into(), name.into()])
+}
+
+/// `path` is the name of a member, or of a type and its function with a dot between them.
+pub fn delegate(module: &str, path: &str, Rest(positional): Rest, keywords: Keywords) -> Result<Value> {
+    call_found(module_member(module, path)?, Args { positional, keywords })
+}
+
+pub fn delegate_builtin(builtin: &&'static Builtin, Rest(positional): Rest, keywords: Keywords) -> Result<Value> {
+    if let [receiver, rest @ ..] = positional
+        && has((program().library.methods)(receiver), builtin)
+    {
+        // The methods of strings and bytes are complete, but for objects of Python's and views as arguments.
+        let is_text = receiver.as_string().is_some() || bytes::data(receiver).is_some();
+        let is_unusual = |argument| foreign::of(argument).is_some() || text::type_name(argument) == "memoryview";
+        let method = match is_text && rest.iter().chain(keywords.values).any(is_unusual) {
+            true => find("find_attribute", &[receiver.clone(), builtin.name.into()])?,
+            false => counterpart_attribute(receiver, builtin.name)?,
+        };
+        return call_found(method, Args { positional: rest, keywords });
+    }
+    let place = module::imported_libraries().into_iter().find_map(|module| place_in(module, builtin));
+    place.map_or(Ok(Value::UNSET), |(module, path)| delegate(module, &path, Rest(positional), keywords))
+}
+
+pub fn counterpart_attribute(value: &Value, name: &str) -> Result<Value> {
+    let has_counterpart = value.as_object().is_some_and(|object| object.counterpart(value).is_some());
+    if has_counterpart || TypeObject::from_value(value).is_some() {
+        find("find_attribute", &[value.clone(), name.into()])
+    } else {
+        Ok(Value::UNSET)
+    }
+}
+
+fn has(table: &[Builtin], builtin: &Builtin) -> bool {
+    table.iter().any(|row| ptr::fn_addr_eq(row.call, builtin.call) && row.name == builtin.name)
+}
+
+/// The module that has `builtin`, and its path there. A row does not say where it stands, so the tables are searched.
+fn place_in(module: &'static LibraryModule, builtin: &Builtin) -> Option<(&'static str, String)> {
+    // These functions are the language's own, whatever Python has under their names.
+    if !module.is_rust && has(module.functions, builtin) {
+        return Some((module.name, builtin.name.into()));
+    }
+    module.values.iter().find_map(|member| match member.kind {
+        MemberKind::Submodule(name) => place_in((program().library.module)(name)?, builtin),
+        MemberKind::Type(kind) => {
+            let kind: &TypeObject = (kind as &dyn Any).downcast_ref()?;
+            let has_method = matches!(kind.methods, Methods::Own(methods) if has(methods, builtin));
+            if has(&[kind.construct], builtin) {
+                Some((module.name, member.name.into()))
+            } else if has_method || has(kind.statics, builtin) {
+                Some((module.name, format!("{}.{}", member.name, builtin.name)))
+            } else {
+                None
+            }
+        }
+        _ => None,
+    })
+}
