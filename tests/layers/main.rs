@@ -66,7 +66,7 @@ const UNSAFE: &[&str] = &[
     "stdlib/python/src/ffi/",
     "stdlib/python/src/extension.rs",
     "stdlib/python/src/lock_order.rs",
-    "stdlib/python/src/wrappers.rs",
+    "stdlib/python/src/twins.rs",
     "compiler/vm/src/frames.rs",
 ];
 

@@ -169,7 +169,10 @@ fn add_uses(id: FunctionId, func: &Function, program: &Program, uses: &mut HashM
                 }
                 (Op::Runtime(O::SetAttr, _), 0) => continue,
                 (
-                    Op::Runtime(O::Same | O::Hold | O::HoldUnlessJoined | O::Keep | O::WriteBarrier, _)
+                    Op::Runtime(
+                        O::Same | O::SameOrCopied | O::Hold | O::HoldUnlessJoined | O::Keep | O::WriteBarrier,
+                        _,
+                    )
                     | Op::HasTypeId(_),
                     _,
                 ) => continue,

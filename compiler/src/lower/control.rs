@@ -1,6 +1,6 @@
 //! Branches, `while`, exceptions, and the ways out through `finally` and `with`.
 
-use catnipc_frontend::hir::{self, CompareOp, Expr, ExprKind, LogicalOp, UnaryOp, Variable};
+use catnipc_frontend::hir::{self, CompareOp, Expr, ExprKind, Literal, LogicalOp, UnaryOp, Variable};
 use catnipc_runtime::operations::Operation;
 
 use super::{Join, Lowering};
@@ -68,7 +68,11 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Compare { op: op @ (CompareOp::Is | CompareOp::IsNot), left, right } => {
                 let operands = [self.value(left), self.value(right)];
-                let same = self.run(Operation::Same, &operands);
+                let is_constant =
+                    |operand: &Expr| matches!(operand.kind, ExprKind::Literal(Literal::None | Literal::Bool(_)));
+                let may_be_copied =
+                    self.shared.tables.metadata.meets_python() && !is_constant(left) && !is_constant(right);
+                let same = self.run(if may_be_copied { Operation::SameOrCopied } else { Operation::Same }, &operands);
                 if *op == CompareOp::Is { same } else { self.b.emit(Op::Not, &[same]) }
             }
             ExprKind::Logical { op: op @ (LogicalOp::And | LogicalOp::Or), left, right } => {

@@ -59,8 +59,10 @@ pub enum Fact {
     TypeId(TypeId),
     /// The value is an instance whose type id is `first` plus the position of a bit of `mask`.
     TypeIdAmong { first: TypeId, mask: u32 },
-    /// The value is a list, of any storage.
+    /// The value is a list, of any storage, in a program that never meets Python.
     List,
+    /// The value is a list that stores its items itself. That holds until user code runs, which may hand it to Python.
+    UnforwardedList,
     /// The value is a list that has this storage, or is empty.
     ListOf(Storage),
     /// The value is a list whose items all have this type id.
@@ -75,6 +77,11 @@ pub enum Fact {
     Writable,
     /// The thread holds the program lock exclusively, so it may change anything. The operand is ignored.
     AllWritable,
+}
+
+impl Fact {
+    /// What a guard on a list's storage proves besides.
+    pub const OF_ANY_LIST: [Fact; 2] = [Fact::List, Fact::UnforwardedList];
 }
 
 /// A word within an object.
@@ -285,6 +292,8 @@ pub enum Region {
     Global(GlobalId),
     /// Whether instances are frozen.
     Frozenness,
+    /// Whether lists forward to Python.
+    Forwarding,
     Everything,
 }
 
@@ -475,6 +484,7 @@ impl Machine {
             M::Require(Fact::TypeId(type_id)) if type_id.is_list() => Effects::reading(Region::ListShapes),
             M::Require(Fact::ListOf(_)) => Effects::reading(Region::ListShapes),
             M::Require(Fact::ListOfTypeId(_)) => Effects::reading(Region::Lists),
+            M::Require(Fact::UnforwardedList) => Effects::reading(Region::Forwarding),
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
             M::Store(slot) | M::Overwrite(slot) => Effects::writing(slot.region()),

@@ -100,7 +100,7 @@ impl Frames {
     /// `GetItem` or `LoopItem`, which agree on a position within a list.
     #[inline(always)]
     pub(super) fn item(&mut self, operation: Operation, result: Operand, operands: Pair) -> Result<()> {
-        let item = match self.list_position(operands).and_then(|(list, at)| list.get(at)) {
+        let item = match self.list_position(operands).and_then(|(list, at)| list.stored(at)) {
             Some(item) => {
                 self.finish(operands.left);
                 item
@@ -114,7 +114,7 @@ impl Frames {
     #[inline(always)]
     pub(super) fn set_item(&mut self, operands: Pair, item: Operand) -> Result<()> {
         self.get(operands.left).write_barrier();
-        let Some((list, at)) = self.list_position(operands).filter(|&(list, at)| at < list.len()) else {
+        let Some((list, at)) = self.list_position(operands).filter(|&(list, at)| at < list.stored_len()) else {
             return self.operate(Operation::SetItem, 0, &[operands.left, operands.right, item]).map(drop);
         };
         list.set(at, self.get(item).clone());

@@ -61,21 +61,23 @@ impl TypeId {
     pub const LIST_FLOAT: TypeId = TypeId(5);
     pub const LIST_BOOL: TypeId = TypeId(6);
     pub const LIST_ANY: TypeId = TypeId(7);
+    /// A list whose items have moved to Python. Generated code never reads one.
+    pub const LIST_FORWARDED: TypeId = TypeId(8);
     /// This id and those below [`TypeId::TUPLE`] hold a Rust `Object`.
-    pub const OBJECT: TypeId = TypeId(8);
-    pub const DICT: TypeId = TypeId(9);
-    pub const SET: TypeId = TypeId(10);
-    pub const RANGE: TypeId = TypeId(11);
-    pub const BYTES: TypeId = TypeId(12);
-    pub const BUILTIN: TypeId = TypeId(13);
-    pub const STRUCT_TYPE: TypeId = TypeId(14);
-    pub const BOUND_METHOD: TypeId = TypeId(15);
-    pub const TUPLE: TypeId = TypeId(16);
-    pub const CLOSURE: TypeId = TypeId(17);
+    pub const OBJECT: TypeId = TypeId(9);
+    pub const DICT: TypeId = TypeId(10);
+    pub const SET: TypeId = TypeId(11);
+    pub const RANGE: TypeId = TypeId(12);
+    pub const BYTES: TypeId = TypeId(13);
+    pub const BUILTIN: TypeId = TypeId(14);
+    pub const STRUCT_TYPE: TypeId = TypeId(15);
+    pub const BOUND_METHOD: TypeId = TypeId(16);
+    pub const TUPLE: TypeId = TypeId(17);
+    pub const CLOSURE: TypeId = TypeId(18);
     /// An instance that holds its type in its first slot, because the type has no id of its own.
-    pub const INSTANCE: TypeId = TypeId(18);
+    pub const INSTANCE: TypeId = TypeId(19);
     /// The compiler numbers struct declarations from here. The first run of each takes its number.
-    pub const FIRST_STRUCT: TypeId = TypeId(19);
+    pub const FIRST_STRUCT: TypeId = TypeId(20);
     pub const LAST: TypeId = TypeId(u16::MAX);
 
     #[inline(always)]
@@ -99,7 +101,7 @@ impl TypeId {
         self.0 - first.0
     }
 
-    /// Whether it is the id of a list, of any storage.
+    /// Whether it is the id of a list that stores its items itself.
     #[inline(always)]
     pub const fn is_list(self) -> bool {
         self.0 >= TypeId::LIST_INT.0 && self.0 <= TypeId::LIST_ANY.0
@@ -126,6 +128,12 @@ pub mod flag {
     pub const INDEXED: u8 = 2;
     /// Set only while the cycle collector runs.
     pub const REACHABLE: u8 = 4;
+    /// A value that has a twin in Python. The bridge is asked before such a value is freed.
+    pub const TWINNED: u8 = 8;
+    /// A value whose twin refers back to it, with no count. The collector takes it for a root.
+    pub const PROXIED: u8 = 16;
+    /// A string that was copied from Python. Strings have no proxies, so this reuses that bit.
+    pub const COPIED: u8 = 16;
     /// The fork depth of the process that made an `Object`, saturating at what these bits can hold.
     pub const GENERATION: u8 = 0b1110_0000;
     /// A closure that is a constant of the program. Closures have no generation, so this reuses one of its bits.

@@ -18,5 +18,6 @@ pub mod serialize;
 pub mod sync;
 pub mod trace;
 pub mod trail;
+pub mod twin;
 pub mod user_code;
 pub(crate) mod value;

@@ -224,6 +224,12 @@ impl Value {
         self.header().is_some_and(|header| header.flags() & flag::GENERATION < generation())
     }
 
+    /// The word of the value whose contents these are. It means nothing if they are in no value.
+    #[inline(always)]
+    pub fn word_of<T: Object>(contents: &T) -> u64 {
+        Value::word_at(std::ptr::from_ref(contents).addr().wrapping_sub(PAYLOAD as usize))
+    }
+
     pub fn object<T: Object>(contents: T) -> Value {
         const { assert!(align_of::<T>() <= align_of::<u64>(), "box a field that needs more alignment") };
         assert!(T::header_type_id(Sealed).is_rust_object());

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr;
 
-use catnipc_abi::layout::{self, TAG_BITS, TypeId, offset, tag, word};
+use catnipc_abi::layout::{self, TAG_BITS, TypeId, flag, offset, tag, word};
 use catnipc_abi::value_type::Type;
 use dashu_int::IBig;
 
@@ -93,7 +93,13 @@ impl Value {
     /// `object` is fully built, and the result takes over a reference to it.
     #[inline(always)]
     pub(crate) unsafe fn adopting(object: *mut Header) -> Value {
-        Value((object.addr() as u64) << TAG_BITS | u64::from(tag::HEAP), PhantomData)
+        Value(Value::word_at(object.addr()), PhantomData)
+    }
+
+    /// The word of the object at an address.
+    #[inline(always)]
+    pub(crate) fn word_at(address: usize) -> u64 {
+        (address as u64) << TAG_BITS | u64::from(tag::HEAP)
     }
 
     #[inline(always)]
@@ -140,7 +146,13 @@ impl Value {
     /// Whether this is the only reference to its object, which may then be changed unseen.
     #[inline]
     pub fn is_unique(&self) -> bool {
-        self.header().is_some_and(|header| header.refcount.get() == sync::refcount_bias() + 1)
+        self.header().is_some_and(|header| header.refcount.get() == sync::refcount_bias() + 1) && !self.has_twin()
+    }
+
+    /// Whether an object of Python stands for the value: see [`twin`](crate::core::twin).
+    #[inline(always)]
+    pub fn has_twin(&self) -> bool {
+        self.header().is_some_and(|header| header.has_flag(flag::TWINNED))
     }
 
     /// Whether the running thread may change the value without [`Value::write_barrier`].
@@ -158,8 +170,8 @@ impl Value {
 
     /// Whether its object has at most one reference besides this one. The caller has the exclusive lock.
     #[inline]
-    pub(crate) fn has_one_other_holder(&self) -> bool {
-        self.header().is_some_and(|header| header.refcount.get() <= 2)
+    pub fn has_one_other_holder(&self) -> bool {
+        self.header().is_some_and(|header| header.refcount.get() <= 2) && !self.has_twin()
     }
 
     /// # Safety
@@ -189,9 +201,11 @@ impl Value {
                 TypeId::STR => View::Str(&*header.at(0)),
                 TypeId::WIDE_INT => View::Int(*header.at(offset::WIDE_INT)),
                 TypeId::BIG_INT => View::Big(&*header.at(offset::FIELDS)),
-                TypeId::LIST_INT | TypeId::LIST_FLOAT | TypeId::LIST_BOOL | TypeId::LIST_ANY => {
-                    View::List(&*header.at(0))
-                }
+                TypeId::LIST_INT
+                | TypeId::LIST_FLOAT
+                | TypeId::LIST_BOOL
+                | TypeId::LIST_ANY
+                | TypeId::LIST_FORWARDED => View::List(&*header.at(0)),
                 TypeId::TUPLE => View::Tuple(&*header.at(0)),
                 TypeId::CLOSURE => View::Closure(&*header.at(0)),
                 type_id if type_id >= TypeId::INSTANCE => View::Instance(&*header.at(0)),
@@ -279,7 +293,7 @@ impl Value {
     #[inline(always)]
     pub fn as_list(&self) -> Option<&List> {
         // SAFETY: only `List` writes these classes.
-        unsafe { self.part(TypeId::LIST_INT..=TypeId::LIST_ANY, 0) }
+        unsafe { self.part(TypeId::LIST_INT..=TypeId::LIST_FORWARDED, 0) }
     }
 
     #[inline(always)]

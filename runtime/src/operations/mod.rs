@@ -17,7 +17,7 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 
-use crate::core::{interrupt, sync, user_code};
+use crate::core::{interrupt, sync, twin, user_code};
 use crate::host::standard;
 use crate::parallel::{broadcast, nd};
 use crate::protocol::call::{self, Tail};
@@ -153,6 +153,8 @@ operations! {
     Compare[op: CompareOp](left: &Value, right: &Value) -> Result<Value> = compare::compare, RunsUserCode;
     /// `is`.
     Same(left: &Value, right: &Value) -> bool = Value::is, Pure;
+    /// `is`, in a program that meets Python.
+    SameOrCopied(left: &Value, right: &Value) -> bool = twin::is_same, Pure;
     /// The truth of a value in a program where nothing can overload that.
     Truth(value: &Value) -> bool = compare::plain_truth, Reads;
     /// The truth of any value.
@@ -359,6 +361,8 @@ operations! {
     StageMethodCall[shape: CallShapeId](arguments: &[Value]) -> Result<Value> [ANY | UNSET] = attribute::stage_method_shaped, RunsUserCode;
     /// Adds a source location to the traceback of the pending exception.
     PassThrough(location: i64) -> () = support::pass_through, Acts;
+    /// Serves the one request for which a loop need not deoptimise.
+    ReleaseHost() -> () = interrupt::release_host_if_asked, Acts;
     /// Fills the free list of blocks of that many words.
     Refill(words: i64) -> () = support::refill, Acts;
     Destroy(dead: &Value) -> () = support::destroy, Acts;

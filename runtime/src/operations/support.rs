@@ -26,7 +26,7 @@ pub(super) fn make_list(items: &[Value]) -> Value {
 }
 
 pub(super) fn make_list_for(model: &Value) -> Value {
-    Items::Any(Vec::with_capacity(model.as_list().map_or(0, List::len))).into()
+    Items::Any(Vec::with_capacity(model.as_list().map_or(0, List::stored_len))).into()
 }
 
 pub(super) fn copy_list(list: &Value) -> Value {

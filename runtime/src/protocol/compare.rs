@@ -6,6 +6,7 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 
 use crate::core::context::check_stack;
+use crate::core::twin;
 use crate::protocol::{foreign, iter, text};
 use crate::types::number::Real;
 use crate::types::structs;
@@ -111,8 +112,8 @@ fn overloaded(op: CompareOp, left: &Value, right: &Value) -> Option<Result<Value
 #[inline]
 fn built_in(op: CompareOp, left: &Value, right: &Value) -> Result<bool> {
     match op {
-        CompareOp::Is => Ok(left.is(right)),
-        CompareOp::IsNot => Ok(!left.is(right)),
+        CompareOp::Is => Ok(twin::is_same(left, right)),
+        CompareOp::IsNot => Ok(!twin::is_same(left, right)),
         CompareOp::In => search(right, left),
         CompareOp::NotIn => search(right, left).map(|found| !found),
         _ if let (Some(a), Some(b)) = (Real::of(left), Real::of(right)) => Ok(holds(op, a.order(b))),

@@ -106,6 +106,9 @@ impl<'a> Sequence<'a> {
         heap::check_size(span.len, item_bytes)?;
         Ok(match (self, span.as_range()) {
             (Sequence::List(list), Some(range)) => list.slice(range).into(),
+            (Sequence::List(list), None) if list.is_forwarded() => {
+                List::of(span.positions().filter_map(|at| list.get(at)))
+            }
             (Sequence::List(list), None) => list.with_items(|items| pick(items, span)).into(),
             (Sequence::Tuple(tuple), Some(range)) if range.len() == tuple.len() => tuple.to_value(),
             (Sequence::Tuple(tuple), Some(range)) => Tuple::from_slice(&tuple[range]),

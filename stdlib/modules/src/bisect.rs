@@ -44,8 +44,7 @@ fn is_before<T>(side: Side, item: &T, x: &T, less: impl Fn(&T, &T) -> Result<boo
 fn search(side: Side, a: &Value, x: &Value, lo: Option<i64>, hi: Option<i64>, key: Option<&Value>) -> Result<usize> {
     let low = usize::try_from(lo.unwrap_or(0)).map_err(|_| Error::value("lo must be non-negative"))?;
     let high = hi.filter(|&hi| hi != -1).map_or_else(|| index::length(a), |hi| Ok(hi.max(0) as usize))?;
-    if let Some(list) =
-        a.as_list().filter(|list| key.is_none() && high <= list.len() && a.type_id() != TypeId::LIST_ANY)
+    if let Some(list) = a.as_list().filter(|list| key.is_none() && high <= list.len() && a.type_id() < TypeId::LIST_ANY)
     {
         let unboxed = list.with_items(|items| match items {
             Items::Ints(all) => {

@@ -30,14 +30,46 @@ enum Disorder {
     All,
 }
 
+/// What a heap is kept in.
+trait Storage {
+    fn len(&self) -> usize;
+    fn swap(&mut self, a: usize, b: usize);
+}
+
+impl<T> Storage for Vec<T> {
+    #[inline(always)]
+    fn len(&self) -> usize {
+        Vec::len(self)
+    }
+
+    #[inline(always)]
+    fn swap(&mut self, a: usize, b: usize) {
+        <[T]>::swap(self, a, b);
+    }
+}
+
+/// A list whose items cannot be taken out cheaply, because they are in Python.
+impl Storage for &List {
+    fn len(&self) -> usize {
+        List::len(self)
+    }
+
+    fn swap(&mut self, a: usize, b: usize) {
+        if let Some((first, second)) = self.get(a).zip(self.get(b)) {
+            self.set(a, second);
+            self.set(b, first);
+        }
+    }
+}
+
 /// Tells whether the item at the first index of a heap is less than that at the second. Unless it fails, it leaves the
 /// length of the heap as it was.
-trait Order<T>: Fn(&mut Vec<T>, usize, usize) -> Result<bool> {}
-impl<T, F: Fn(&mut Vec<T>, usize, usize) -> Result<bool>> Order<T> for F {}
+trait Order<H>: Fn(&mut H, usize, usize) -> Result<bool> {}
+impl<H, F: Fn(&mut H, usize, usize) -> Result<bool>> Order<H> for F {}
 
 /// Moves the item at `at` up, no higher than `top`.
 #[inline(always)]
-fn rise<T>(heap: &mut Vec<T>, top: usize, mut at: usize, less: &impl Order<T>) -> Result<()> {
+fn rise<H: Storage>(heap: &mut H, top: usize, mut at: usize, less: &impl Order<H>) -> Result<()> {
     while at > top && less(heap, at, (at - 1) / 2)? {
         heap.swap(at, (at - 1) / 2);
         at = (at - 1) / 2;
@@ -47,7 +79,7 @@ fn rise<T>(heap: &mut Vec<T>, top: usize, mut at: usize, less: &impl Order<T>) -
 
 /// Moves the item at `top` down to a leaf and then back up, which takes the fewest comparisons.
 #[inline(always)]
-fn sink<T>(heap: &mut Vec<T>, top: usize, less: &impl Order<T>) -> Result<()> {
+fn sink<H: Storage>(heap: &mut H, top: usize, less: &impl Order<H>) -> Result<()> {
     let mut at = top;
     while 2 * at + 1 < heap.len() {
         let mut child = 2 * at + 1;
@@ -61,7 +93,7 @@ fn sink<T>(heap: &mut Vec<T>, top: usize, less: &impl Order<T>) -> Result<()> {
 }
 
 #[inline(always)]
-fn repair_by_index<T>(heap: &mut Vec<T>, disorder: Disorder, less: impl Order<T>) -> Result<()> {
+fn repair_by_index<H: Storage>(heap: &mut H, disorder: Disorder, less: impl Order<H>) -> Result<()> {
     match disorder {
         Disorder::Last => rise(heap, 0, heap.len().saturating_sub(1), &less),
         Disorder::First => sink(heap, 0, &less),
@@ -76,6 +108,9 @@ fn repair<T>(heap: &mut Vec<T>, disorder: Disorder, less: impl Fn(&T, &T) -> Res
 
 #[inline(always)]
 fn repair_list(heap: &List, disorder: Disorder) -> Result<()> {
+    if heap.is_forwarded() {
+        return repair_forwarded(heap, disorder);
+    }
     let mut items = heap.take();
     let repaired = match &mut items {
         Items::Ints(items) => repair(items, disorder, |a, b| Ok(a < b)),
@@ -89,6 +124,20 @@ fn repair_list(heap: &List, disorder: Disorder) -> Result<()> {
     repaired
 }
 
+#[cold]
+fn repair_forwarded(mut heap: &List, disorder: Disorder) -> Result<()> {
+    let len = heap.len();
+    repair_by_index(&mut heap, disorder, |heap: &mut &List, a: usize, b: usize| {
+        let (left, right) = heap.get(a).zip(heap.get(b)).ok_or_else(changed_size)?;
+        let is_less = less(&left, &right)?;
+        if List::len(heap) == len { Ok(is_less) } else { Err(changed_size()) }
+    })
+}
+
+fn changed_size() -> Error {
+    Error::runtime("list changed size during iteration")
+}
+
 /// Compares two of the `items` that were taken from `heap`. It has them back meanwhile, since an operator of the program
 /// may read it or change it.
 fn less_in_place(heap: &List, items: &mut Vec<Value>, a: usize, b: usize) -> Result<bool> {
@@ -97,11 +146,7 @@ fn less_in_place(heap: &List, items: &mut Vec<Value>, a: usize, b: usize) -> Res
     let is_less = compare::test(CompareOp::Lt, &left, &right);
     drop((left, right));
     *items = heap.take().into_values();
-    if is_less.is_ok() && items.len() != len {
-        Err(Error::runtime("list changed size during iteration"))
-    } else {
-        is_less
-    }
+    if is_less.is_ok() && items.len() != len { Err(changed_size()) } else { is_less }
 }
 
 fn heappush(heap: &List, item: Value) -> Result<()> {

@@ -17,11 +17,12 @@ use catnipc_runtime::protocol::{arith, attribute, foreign, hash};
 use catnipc_runtime::types::structs;
 use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, Text, Value, builtins};
 
-use super::copies::Copies;
 use super::ffi::{Gil, Py, Raised};
 use super::state::{random_imported, zone_changed};
 use super::streams::{original_stream, reconfigure_stream};
-use super::{errors, hand_over, handles, release_dropped, synchronised};
+use super::to_catnip::to_catnip;
+use super::to_python::to_python;
+use super::{errors, hand_over, handles};
 use crate::lock_order;
 
 /// Calls the function of a handle. The last of `arguments` are the values of the keywords `names`.
@@ -42,38 +43,18 @@ fn fail(gil: Gil, error: &Error) -> Raised {
 #[inline]
 fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> Result<Py> {
     standard::note_peer_ran();
-    synchronised::update_catnip(gil)?;
-    let (function, mut copies) = (handles::get(handle)?, Copies::watched());
+    let function = handles::get(handle)?;
     let (mut values, mut keywords) = (Arguments::new(), Vec::new());
     for argument in arguments {
-        values.push(copies.to_catnip(gil, argument)?);
+        values.push(to_catnip(gil, argument)?);
     }
     for name in names {
         keywords.push(Name::of_text(&gil.as_text(name)?));
     }
     let outcome = gil.lent(|| call::call(&function, Args::with_keywords(&values, &keywords)));
-    drop(values);
-    copies.update_python(gil)?;
-    hand_over(gil)?;
-    let result = result_to_python(gil, copies, outcome?);
-    release_dropped(gil);
-    result
-}
-
-/// Converts a result. A container that the program still refers to, such as a field's, stays synchronised. An argument
-/// never does, since a table that was passed once would then slow every call; nor does a result that may contain one.
-#[inline]
-fn result_to_python(gil: Gil, mut copies: Copies, result: Value) -> Result<Py> {
-    if copies.first().is_some() {
-        return copies.unwatched().to_python(gil, &result);
-    }
-    let object = copies.to_python(gil, &result)?;
-    if copies.first().is_some() {
-        drop(result);
-        copies.retain(|pair| !pair.value.is_unique());
-        synchronised::keep(gil, copies);
-    }
-    Ok(object)
+    let result = outcome.and_then(|result| to_python(gil, &result));
+    drop((function, values));
+    hand_over(gil).and(result)
 }
 
 pub const ANY_OR_UNSET: Type = Type::ANY.or(Type::UNSET);

@@ -10,9 +10,9 @@ use catnipc_runtime::host::standard::{self, Standard};
 use catnipc_runtime::protocol::{attribute, module};
 use catnipc_runtime::{Name, Result, Value, program_local};
 
-use super::copies::Copies;
 use super::ffi::{self, Gil, Py, Raised};
 use super::glue::{self, ask, system_words};
+use super::to_python::to_python;
 use super::{errors, hand_over, interpreter, signals, streams};
 use crate::lock_order;
 
@@ -66,10 +66,10 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
     let namespace = outcome?;
     NAMESPACE.set(Some(namespace.clone()));
 
-    let (exports, mut copies) = (gil.dict()?, Copies::default());
+    let exports = gil.dict()?;
     for name in attribute::names(&namespace) {
         let value = attribute::get(Name::of_text(&name), &namespace)?;
-        gil.set_item(&exports, &gil.text(&name)?, &copies.to_python(gil, &value)?)?;
+        gil.set_item(&exports, &gil.text(&name)?, &to_python(gil, &value)?)?;
     }
     ask(gil, "export", [module, &exports])?;
     Ok(())

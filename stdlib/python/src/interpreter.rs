@@ -13,11 +13,12 @@ use catnipc_runtime::core::sync;
 use catnipc_runtime::host::fork_hooks;
 use catnipc_runtime::types::number::digit_limit;
 use catnipc_runtime::types::os_error::reason;
-use catnipc_runtime::{Error, Result, Text, TextBuf};
+use catnipc_runtime::{Error, Result, Text, TextBuf, Value};
 
 use super::ffi::{self, Gil};
 use super::glue::{self, ask, system_words};
-use super::{apply, errors, signals, streams, synchronised, wrappers};
+use super::object::PythonObject;
+use super::{apply, errors, signals, streams, twins};
 use crate::lock_order;
 
 pub const VARIABLE: &str = "CATNIP_PYTHON";
@@ -62,7 +63,7 @@ pub fn start(spec: &str) -> Result<()> {
 pub fn flush_files() -> Result<()> {
     lock_order::with_both(|gil| {
         let classes = gil.items(&ask(gil, "file_classes", [])?);
-        ask(gil, "flush_files", [&gil.tuple(&wrappers::instances_of(gil, &classes))?])?;
+        ask(gil, "flush_files", [&gil.tuple(&twins::instances_of(gil, &classes))?])?;
         Ok(())
     })
 }
@@ -160,9 +161,12 @@ pub fn finish() -> Result<()> {
     }
     let outcome = apply("finish", &[]).map(drop).and(streams::end());
     lock_order::with_both(|gil| {
-        synchronised::forget();
-        gil.release_pending();
-        lock_order::run_python(gil, wrappers::release_all)
+        // The containers go last, since a finaliser may use them.
+        for is_due in [|value: &Value| value.downcast::<PythonObject>().is_some(), |_: &Value| true] {
+            twins::remove_all(is_due);
+            lock_order::run_python(gil, |gil| gil.release_pending());
+        }
+        Ok(())
     })?;
     ffi::finalize();
     // Python has reset the signals that it handled.

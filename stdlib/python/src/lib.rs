@@ -3,33 +3,36 @@
 //! Two locks guard the two sides: the program lock and Python's GIL. See `lock_order` for their order.
 
 mod callback;
-mod contents;
-mod copies;
+mod cycles;
 mod delegation;
 mod errors;
 pub mod extension;
 mod ffi;
+mod forwarding;
 mod glue;
 mod handles;
 mod interpreter;
 mod lock_order;
+mod moving;
 mod object;
 mod signals;
 mod state;
 mod streams;
-mod synchronised;
+mod strings;
 mod to_catnip;
 mod to_python;
-mod wrappers;
+mod twins;
 
 use catnipc_runtime::core::{sync, user_code};
 use catnipc_runtime::host::{console, standard};
 use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
+use smallvec::SmallVec;
 
 use self::callback::ANY_OR_UNSET;
-use self::copies::Copies;
 use self::delegation::{counterpart_attribute, delegate, delegate_builtin, module_member};
 use self::ffi::{Gil, Py};
+use self::to_catnip::adopt;
+use self::to_python::{all_to_python, to_python};
 
 library_module! {
     _python,
@@ -45,9 +48,6 @@ library_module! {
         finish(),
     ],
 }
-
-/// The functions of the glue behind operations that, for the optimiser, leave the program's containers alone.
-const CHANGING_NOTHING: [&str; 4] = ["iter", "stand_in", "select", "select_wild"];
 
 fn import(spec: &str) -> Result<Value> {
     interpreter::start(spec)?;
@@ -67,9 +67,8 @@ fn tell(function: &str, Rest(arguments): Rest) -> Result<()> {
 fn ask(function: &str, Rest(arguments): Rest) -> Result<Value> {
     interpreter::start(function)?;
     lock_order::with_both(|gil| {
-        let mut copies = Copies::default();
-        let answer = gil.call(&glue::function(gil, function)?, &copies.all_to_python(gil, arguments)?, None)?;
-        copies.to_catnip(gil, &answer)
+        let answer = gil.call(&glue::function(gil, function)?, &all_to_python(gil, arguments)?, None)?;
+        adopt(gil, answer)
     })
 }
 
@@ -87,25 +86,19 @@ fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Arg
     user_code::assert_allowed();
     lock_order::with_both(|gil| {
         hand_over(gil)?;
-        let (callee, mut copies) = (glue::function(gil, function)?, Copies::watched());
-        let mut positional = Vec::with_capacity(1 + args.positional.len());
-        positional.extend(first(gil)?);
+        let callee = glue::function(gil, function)?;
+        let mut positional = SmallVec::<[Py; 8]>::from_iter(first(gil)?);
         for value in args.positional {
-            positional.push(copies.to_python(gil, value)?);
+            positional.push(to_python(gil, value)?);
         }
         let keywords = (!args.keywords.is_empty()).then(|| gil.dict()).transpose()?;
         for ((name, value), keywords) in args.keywords.iter().zip(keywords.iter().cycle()) {
-            gil.set_item(keywords, &gil.text(name.exact())?, &copies.to_python(gil, value)?)?;
+            gil.set_item(keywords, &strings::of_name(gil, name)?, &to_python(gil, value)?)?;
         }
-        let outcome = lock_order::run_python(gil, |gil| gil.call(&callee, &positional, keywords.as_ref()))?;
+        let outcome = lock_order::run_python(gil, |gil| gil.call(&callee, &positional, keywords.as_ref()));
         standard::note_peer_ran();
         drop((positional, keywords));
-        copies.update_catnip(gil)?;
-        let result = outcome.map_err(Into::into).and_then(|object| copies.to_catnip(gil, &object));
-        synchronised::keep(gil, copies);
-        if !CHANGING_NOTHING.contains(&function) {
-            synchronised::update_catnip(gil)?;
-        }
+        let result = outcome.map_err(Into::into).and_then(|object| adopt(gil, object));
         handles::release_dead();
         result
     })
@@ -117,10 +110,9 @@ fn hand_over(gil: Gil) -> Result<()> {
     if interpreter::is_embedded() {
         console::flush()?;
     }
-    synchronised::update_python(gil)?;
     state::hand_over(gil)?;
     release_dropped(gil);
-    Ok(())
+    cycles::collect_if_due(gil)
 }
 
 /// Releases what each side has dropped of the other's. Either may have held more of those.
@@ -134,10 +126,6 @@ fn release_dropped(gil: Gil) {
 
 /// Runs the finalisers of the Python objects that the program has dropped.
 fn finalize() -> Result<()> {
-    if interpreter::is_embedded() {
-        console::flush()?;
-    }
     sync::exclusive();
-    ffi::with_gil(release_dropped);
-    Ok(())
+    ffi::with_lasting_gil(hand_over).unwrap_or(Ok(()))
 }

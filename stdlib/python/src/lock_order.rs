@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use catnipc_runtime::core::interrupt::{self, Request};
 use catnipc_runtime::core::sync::{self, Handle};
+use catnipc_runtime::core::twin;
 use catnipc_runtime::sys::fork;
 use catnipc_runtime::{Error, Result};
 
@@ -19,6 +20,11 @@ pub fn admit_python() -> Handle {
         sync::before_waiting(ffi::return_lent_gil);
         fork::guard_with(ffi::guard_fork);
         interrupt::serve_with(Request::Finalize, crate::finalize);
+        interrupt::serve_with(Request::ReleaseHost, || {
+            ffi::end_time_slice();
+            Ok(())
+        });
+        twin::install(&crate::forwarding::Forwarder);
         Handle::current()
     })
 }
@@ -28,9 +34,10 @@ pub fn ended() -> Error {
 }
 
 /// Runs `work` with both locks, for Catnip code.
+#[inline(always)]
 pub fn with_both<T>(work: impl FnOnce(Gil) -> Result<T>) -> Result<T> {
     sync::exclusive();
-    ffi::with_gil(work).unwrap_or_else(|| Err(ended()))
+    ffi::with_lasting_gil(work).unwrap_or_else(|| Err(ended()))
 }
 
 /// Runs `work` with both locks, for Python code.
@@ -52,7 +59,16 @@ pub fn enter<T>(gil: Gil, mut work: impl FnMut(Gil) -> T) -> T {
 }
 
 /// Runs Python code without the program lock, so that ND workers go on and Python's threads can call back.
-pub fn run_python<T>(gil: Gil, work: impl FnOnce(Gil) -> T) -> Result<T> {
-    // SAFETY: the callers run only Python code in `work`, which calls back through `enter`.
-    gil.released(|| unsafe { sync::blocking_unchecked(|| ffi::with_gil(work)) }).ok_or_else(ended)
+#[inline(always)]
+pub fn run_python<T>(gil: Gil, work: impl FnOnce(Gil) -> T) -> T {
+    gil.lent_in_the_end(|lend| {
+        let run = || {
+            let result = work(gil);
+            // Taking the program lock again gives the GIL up, if it has to wait.
+            lend();
+            result
+        };
+        // SAFETY: the callers run only Python code in `work`, which calls back through `enter`.
+        unsafe { sync::blocking_unchecked(run) }
+    })
 }

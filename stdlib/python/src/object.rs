@@ -13,12 +13,11 @@ use catnipc_runtime::{Args, Error, Name, Object, Result, Text, TextBuf, Value};
 
 use super::ffi::{Gil, Py, Raised};
 use super::to_catnip::Kind;
-use super::wrappers::{self, Entry};
+use super::twins::{self, Link};
 use super::{apply, errors, interpreter};
 use crate::lock_order;
 
 pub struct PythonObject {
-    entry: Entry,
     kind: Arc<Kind>,
     /// The items, if its type derives from `tuple`.
     base: Option<Value>,
@@ -26,12 +25,15 @@ pub struct PythonObject {
 }
 
 impl PythonObject {
-    pub fn value(object: Py, kind: Arc<Kind>, base: Option<Value>) -> Value {
-        wrappers::find_or_add(object, |entry| PythonObject { entry, kind, base, stand_in: OnceLock::new() })
+    pub fn value(gil: Gil, object: &Py, kind: Arc<Kind>, base: Option<Value>) -> Value {
+        catnipc_runtime::core::heap::note_foreign_growth();
+        let value = Value::object(PythonObject { kind, base, stand_in: OnceLock::new() });
+        twins::add(gil, &value, object, Link::BothWays);
+        value
     }
 
     pub fn object(&self, gil: Gil) -> Result<Py> {
-        self.entry.object(gil)
+        twins::object_at(gil, Value::word_of(self))
     }
 
     /// Calls a function of the glue, with this object before `arguments`.

@@ -268,28 +268,35 @@ PARTS = {
 
 
 def contents(container: Any) -> tuple[object, ...]:
-    return (bytes(container),) if isinstance(container, bytearray) else tuple(container)
+    """The items of a set, or each key of a dict and then its value."""
+    if isinstance(container, dict):
+        return tuple(part for pair in tuple(container.items()) for part in pair)
+    return tuple(container)
 
 
-def fill(container: Any, items: tuple[Any, ...]) -> None:
-    if isinstance(container, bytearray):
-        container.extend(*items)
-    else:
-        container.update(items)
-
-
-def empty(name: str, factory: Any) -> object:
-    """An empty container of the type that has this name in Catnip."""
+def empty_dict(name: str, factory: Any) -> object:
+    """An empty dict of the type that has this name in Catnip."""
     import collections
 
     name = name.rpartition(".")[2]
-    if name == "defaultdict":
-        return collections.defaultdict(factory)
-    return {"set": set, "bytearray": bytearray}.get(name, getattr(collections, name, dict))()
+    return collections.defaultdict(factory) if name == "defaultdict" else getattr(collections, name, dict)()
+
+
+def lasting_objects() -> list[object]:
+    """Objects that are surely in use: the modules and their variables."""
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    return [globals(), *modules, *map(vars, modules)]
+
+
+def borrowing_types() -> tuple[type, ...]:
+    """From 3.14 on, a frame may have an uncounted reference to the value of one of its variables."""
+    from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
+
+    return (AsyncGeneratorType, CoroutineType, FrameType, GeneratorType) if sys.version_info >= (3, 14) else ()
 
 
 EXPORTS.update(  # noqa: F821
-    {name: getattr(builtins, name) for name in ["abs", "bool", "delattr", "dir", "divmod", "float", "frozenset"]},
+    {name: getattr(builtins, name) for name in ["abs", "bool", "delattr", "dir", "divmod", "float"]},
     **{name: getattr(builtins, name) for name in ["getattr", "hash", "int", "isinstance", "issubclass", "len"]},
     **{name: getattr(builtins, name) for name in ["next", "pow", "reversed", "round", "setattr", "vars"]},
     **{name: getattr(operator, name) for name in ["contains", "getitem", "invert", "neg", "pos", "setitem"]},
@@ -297,12 +304,13 @@ EXPORTS.update(  # noqa: F821
     **{"%": operator.mod, "**": operator.pow, "&": operator.and_, "|": operator.or_, "^": operator.xor},
     **{"<<": operator.lshift, ">>": operator.rshift, "==": operator.eq, "!=": operator.ne},
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"ABSENT": ABSENT, "call": call, "import": import_module, "iter": iterate},
+    **{"ABSENT": ABSENT, "NAN": float("nan"), "call": call, "import": import_module, "iter": iterate},
     **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
     **{each.__name__: each for each in [public_names, start_as_extension, export]},
     **{each.__name__: each for each in [set_variable, watch_environment, buffer]},
     **{each.__name__: each for each in [file_classes, flush_files, set_digit_limit, watch_digit_limit]},
-    **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, fill, empty]},
+    **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, empty_dict]},
+    **{each.__name__: each for each in [lasting_objects, borrowing_types]},
     str=lambda subject: plain(str(subject)),
     repr=lambda subject: plain(repr(subject)),
     format=lambda subject, spec: plain(format(subject, spec)),

@@ -7,7 +7,6 @@ import io
 from collections import ChainMap, deque, namedtuple
 from functools import lru_cache
 from types import SimpleNamespace
-from weakref import WeakValueDictionary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -162,13 +161,12 @@ def instance(kind: type[Proxy], capsule: object) -> Proxy:
     return made
 
 
-def proxy(name: str, abilities: str, capsule: object, address: int) -> object:
+def proxy(name: str, abilities: str, capsule: object) -> object:
     """A value of the library: an equal one of Python's type, or else a proxy."""
     value = instance(proxy_class(name, abilities), capsule)
-    if name in ("complex", "range", "slice"):
+    if name in ("complex", "range"):
         return library_member(name)(*(getattr(value, part) for part in PARTS[name].split()))
-    # `pickle` finds sharing and cycles by identity.
-    return known.setdefault(address, value) if name in EQUIVALENTS else value
+    return value
 
 
 def library_member(name: str) -> Any:
@@ -220,14 +218,9 @@ def struct_type(kind: StructClass) -> object:
     return EXPORTS["exception_class"](kind._lineage) if is_exception else kind
 
 
-known: WeakValueDictionary[int, object] = WeakValueDictionary()
-"""The functions, the struct types and the containers with equivalents that Python holds, by the address of their value."""
-
 EXPORTS.update(
     {each.__name__: each for each in [instance, proxy, library_member, variant, struct_class, struct_type]},
     Proxy=Proxy,
     StructClass=StructClass,
-    recall=known.get,
-    remember=known.setdefault,
     named_tuple=lambda name, fields, items: named_tuple_class(name, fields)._make(items),
 )

@@ -13,11 +13,11 @@ use catnipc_runtime::{Args, List, Name, Result, Tuple, Value};
 use dashu_int::IBig;
 use foldhash::HashMap;
 
-use super::copies::Copies;
 use super::ffi::{Exact, Gil, Py};
 use super::glue::{ask, glue};
 use super::object::PythonObject;
-use super::{handles, synchronised, wrappers};
+use super::twins::{self, Link};
+use super::{handles, moving, strings};
 
 /// A program may make classes without end, and each one that is remembered stays alive.
 const MOST_KINDS: usize = 1024;
@@ -99,79 +99,112 @@ impl Kind {
     }
 }
 
-impl Copies {
-    #[inline]
-    #[allow(clippy::wrong_self_convention)]
-    pub fn to_catnip(&mut self, gil: Gil, object: &Py) -> Result<Value> {
-        Ok(match gil.exact(object) {
-            Exact::Int if let Some(n) = gil.as_int(object) => n.into(),
-            Exact::Float => gil.as_float(object).into(),
-            Exact::Str => gil.as_text(object)?.into(),
-            Exact::Bool(truth) => truth.into(),
-            Exact::None => Value::NONE,
-            exact => self.compound_to_catnip(gil, object, exact)?,
-        })
-    }
+/// What becomes of the container whose items are being converted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Lasting,
+    /// It is about to be freed, and with it each item that nothing else holds.
+    Dying,
+}
 
-    pub fn all_to_catnip(&mut self, gil: Gil, objects: &[Py]) -> Result<Vec<Value>> {
-        let mut values = Vec::with_capacity(objects.len());
-        for object in objects {
-            values.push(self.to_catnip(gil, object)?);
+/// Converts an object that Python may go on using.
+#[inline]
+pub fn to_catnip(gil: Gil, object: &Py) -> Result<Value> {
+    convert(gil, object, true)
+}
+
+/// Converts a result, which needs to be no twin if nothing else holds it.
+#[inline]
+pub fn adopt(gil: Gil, object: Py) -> Result<Value> {
+    convert(gil, &object, gil.references(&object) > 1)
+}
+
+/// Converts what [`Gil::items`] has given.
+pub fn all(gil: Gil, items: &[Py], owner: Owner) -> Result<Vec<Value>> {
+    let mut values = Vec::with_capacity(items.len());
+    for item in items {
+        values.push(convert(gil, item, owner == Owner::Lasting || gil.references(item) > 2)?);
+    }
+    Ok(values)
+}
+
+/// `is_kept` tells whether the object may be met again, when it must give the same value.
+#[inline]
+fn convert(gil: Gil, object: &Py, is_kept: bool) -> Result<Value> {
+    Ok(match gil.exact(object) {
+        Exact::Int if let Some(n) = gil.as_int(object) => n.into(),
+        Exact::Float => gil.as_float(object).into(),
+        Exact::Str => strings::to_catnip(gil, object, is_kept)?,
+        Exact::Bool(truth) => truth.into(),
+        Exact::None => Value::NONE,
+        _ if is_kept && let Some(value) = twins::value_of(gil, object) => value,
+        exact => compound_to_catnip(gil, object, exact, is_kept)?,
+    })
+}
+
+fn compound_to_catnip(gil: Gil, object: &Py, exact: Exact, is_kept: bool) -> Result<Value> {
+    check_stack()?;
+    let owner = if is_kept { Owner::Lasting } else { Owner::Dying };
+    let value = match exact {
+        Exact::Int => return Ok(IBig::from_le_bytes(gil.as_bytes(&ask(gil, "int_to_bytes", [object])?)?).into()),
+        Exact::Bytes => bytes::from_slice(gil.as_bytes(object)?),
+        Exact::List => return Ok(moving::forward_to(gil, object, List::new())),
+        Exact::Dict => return Ok(moving::forward_to(gil, object, dict::new())),
+        Exact::Tuple => tuple_to_catnip(gil, object, owner)?,
+        _ if object.address() == glue().absent.address() => return Ok(Value::UNSET),
+        // A proxy that only this reference holds.
+        _ if !is_kept && let Some(value) = twins::value_of(gil, object) => return Ok(value),
+        _ if let Some(handle) = gil.function_handle(object) => return handles::get(handle),
+        _ => return object_to_catnip(gil, object, owner),
+    };
+    Ok(with_twin(gil, object, value, owner))
+}
+
+/// Makes an object that lasts the twin of the equal value that was made from it.
+fn with_twin(gil: Gil, object: &Py, value: Value, owner: Owner) -> Value {
+    if owner == Owner::Lasting {
+        twins::add(gil, &value, object, Link::BothWays);
+    }
+    value
+}
+
+fn tuple_to_catnip(gil: Gil, tuple: &Py, owner: Owner) -> Result<Value> {
+    all(gil, &gil.items(tuple), owner).map(Tuple::from_vec)
+}
+
+fn object_to_catnip(gil: Gil, object: &Py, owner: Owner) -> Result<Value> {
+    let kind = Kind::of(gil, object)?;
+    let copy_of_set = |is_frozen| Set::of(&tuple_to_catnip(gil, &gil.to_tuple(object)?, Owner::Lasting)?, is_frozen);
+    let equal = match kind.treatment {
+        Treatment::Proxy(attribute) => return handles::get(gil.capsule_handle(&gil.attribute(object, attribute)?)?),
+        Treatment::Plain => return adopt(gil, ask(gil, "plain", [object])?),
+        // A set seldom takes its items back, so one that Python is done with is copied at once.
+        Treatment::Set if owner == Owner::Dying => copy_of_set(false)?.into(),
+        Treatment::Set => return Ok(moving::forward_to(gil, object, Set::new(false).into())),
+        Treatment::ByteArray => return Ok(moving::forward_to(gil, object, ByteArray::of(Vec::new()))),
+        Treatment::FrozenSet => copy_of_set(true)?.into(),
+        Treatment::Decimal => Decimal::parse(gil.as_str(&ask(gil, "str", [object])?)?)?.into(),
+        Treatment::Rebuilt if let Some(value) = rebuild(gil, object)? => value,
+        Treatment::Tuple => {
+            let items = tuple_to_catnip(gil, object, Owner::Lasting)?;
+            return Ok(PythonObject::value(gil, object, kind, Some(items)));
         }
-        Ok(values)
-    }
+        Treatment::Rebuilt | Treatment::Kept => return Ok(PythonObject::value(gil, object, kind, None)),
+    };
+    Ok(with_twin(gil, object, equal, owner))
+}
 
-    fn compound_to_catnip(&mut self, gil: Gil, object: &Py, exact: Exact) -> Result<Value> {
-        if let Some(value) = self.value_of(object).cloned().or_else(|| synchronised::value_of(object)) {
-            return Ok(value);
-        }
-        check_stack()?;
-        Ok(match exact {
-            Exact::Int => IBig::from_le_bytes(gil.as_bytes(&ask(gil, "int_to_bytes", [object])?)?).into(),
-            Exact::Bytes => bytes::from_slice(gil.as_bytes(object)?),
-            Exact::List => self.copy_to_catnip(gil, object, List::new())?,
-            Exact::Dict => self.copy_to_catnip(gil, object, dict::new())?,
-            Exact::Tuple => self.tuple_to_catnip(gil, object)?,
-            _ if object.address() == glue().absent.address() => Value::UNSET,
-            _ if let Some(handle) = gil.function_handle(object) => handles::get(handle)?,
-            _ if let Some(value) = wrappers::find(object) => value,
-            _ => self.object_to_catnip(gil, object)?,
-        })
-    }
-
-    fn tuple_to_catnip(&mut self, gil: Gil, tuple: &Py) -> Result<Value> {
-        self.all_to_catnip(gil, &gil.items(tuple)).map(Tuple::from_vec)
-    }
-
-    fn object_to_catnip(&mut self, gil: Gil, object: &Py) -> Result<Value> {
-        let kind = Kind::of(gil, object)?;
-        Ok(match kind.treatment {
-            Treatment::Proxy(attribute) => handles::get(gil.capsule_handle(&gil.attribute(object, attribute)?)?)?,
-            Treatment::Plain => self.to_catnip(gil, &ask(gil, "plain", [object])?)?,
-            Treatment::Set => self.copy_to_catnip(gil, object, Set::new(false).into())?,
-            Treatment::ByteArray => self.copy_to_catnip(gil, object, ByteArray::of(Vec::new()))?,
-            Treatment::FrozenSet => {
-                Set::of(&self.tuple_to_catnip(gil, &ask(gil, "contents", [object])?)?, true)?.into()
-            }
-            Treatment::Decimal => Decimal::parse(gil.as_str(&ask(gil, "str", [object])?)?)?.into(),
-            Treatment::Rebuilt if let Some(value) = self.rebuild(gil, object)? => value,
-            Treatment::Tuple => PythonObject::value(gil.share(object), kind, Some(self.tuple_to_catnip(gil, object)?)),
-            Treatment::Rebuilt | Treatment::Kept => PythonObject::value(gil.share(object), kind, None),
-        })
-    }
-
-    /// An equal value of the library's own type. A program that has not imported that type has no use for it.
-    fn rebuild(&mut self, gil: Gil, object: &Py) -> Result<Option<Value>> {
-        let [module, name, arguments] = &gil.items(&ask(gil, "recipe", [object])?)[..] else { return Ok(None) };
-        let arguments = self.all_to_catnip(gil, &gil.items(arguments))?;
-        Ok(Some(match (gil.as_str(name)?, &arguments[..]) {
-            ("complex", [real, imag]) => complex::from_parts(number::to_f64(real)?, number::to_f64(imag)?),
-            ("range", [start, stop, step]) => Value::object(Range::new(start, stop, step)?),
-            ("slice", [start, stop, step]) => index::make_slice(start, stop, step),
-            (name, _) => match module::imported_library(gil.as_str(module)?) {
-                Some(module) => call::call(&module::import_name(Name::of(name), &module)?, Args::new(&arguments))?,
-                None => return Ok(None),
-            },
-        }))
-    }
+/// An equal value of the library's own type. A program that has not imported that type has no use for it.
+fn rebuild(gil: Gil, object: &Py) -> Result<Option<Value>> {
+    let [module, name, arguments] = &gil.items(&ask(gil, "recipe", [object])?)[..] else { return Ok(None) };
+    let arguments = all(gil, &gil.items(arguments), Owner::Lasting)?;
+    Ok(Some(match (gil.as_str(name)?, &arguments[..]) {
+        ("complex", [real, imag]) => complex::from_parts(number::to_f64(real)?, number::to_f64(imag)?),
+        ("range", [start, stop, step]) => Value::object(Range::new(start, stop, step)?),
+        ("slice", [start, stop, step]) => index::make_slice(start, stop, step),
+        (name, _) => match module::imported_library(gil.as_str(module)?) {
+            Some(module) => call::call(&module::import_name(Name::of(name), &module)?, Args::new(&arguments))?,
+            None => return Ok(None),
+        },
+    }))
 }

@@ -1,6 +1,6 @@
 //! Catnip values as Python objects.
 
-use catnipc_abi::layout::{TAG_BITS, TypeId};
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::FunctionInfo;
 use catnipc_builtins::filesystem::environment;
 use catnipc_builtins::type_object::TypeObject;
@@ -8,115 +8,103 @@ use catnipc_runtime::core::context::check_stack;
 use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::protocol::call::{self, BoundMethod};
 use catnipc_runtime::protocol::{attribute, index, iter, text};
-use catnipc_runtime::types::bytes::{self, ByteArray};
-use catnipc_runtime::types::dict::Dict;
-use catnipc_runtime::types::exception;
 use catnipc_runtime::types::set::Set;
+use catnipc_runtime::types::slice::Slice;
 use catnipc_runtime::types::structs::{self, StructType};
+use catnipc_runtime::types::{bytes, exception};
 use catnipc_runtime::{Builtin, Name, Result, Value, View};
+use smallvec::SmallVec;
 
-use super::copies::Copies;
 use super::ffi::{Gil, Py};
 use super::glue::{ask, glue, texts};
+use super::moving::{self, Container};
 use super::object::PythonObject;
-use super::{handles, synchronised};
+use super::twins::{self, Link};
+use super::{handles, lock_order, strings};
 
-impl Copies {
-    #[inline]
-    #[allow(clippy::wrong_self_convention)]
-    pub fn to_python(&mut self, gil: Gil, value: &Value) -> Result<Py> {
-        Ok(match value.view() {
-            View::Int(n) => gil.int(n)?,
-            View::Float(x) => gil.float(x)?,
-            View::Bool(truth) => gil.bool(truth),
-            View::Str(text) => gil.text(text.as_text())?,
-            View::None if value.is_unset() => gil.share(&glue().absent),
-            View::None => gil.none(),
-            _ => self.compound_to_python(gil, value)?,
-        })
-    }
+#[inline]
+pub fn to_python(gil: Gil, value: &Value) -> Result<Py> {
+    Ok(match value.view() {
+        View::Int(n) => gil.int(n)?,
+        // Python finds a NaN in a container by its identity, which here is its value.
+        View::Float(x) if x.to_bits() == f64::NAN.to_bits() => gil.share(glue().get("NAN")),
+        View::Float(x) => gil.float(x)?,
+        View::Bool(truth) => gil.bool(truth),
+        View::Str(string) => strings::to_python(gil, value, string)?,
+        View::None if value.is_unset() => gil.share(&glue().absent),
+        View::None => gil.none(),
+        _ if value.type_id() == TypeId::STRUCT_TYPE => ask(gil, "struct_type", [&struct_class(gil, value)?])?,
+        _ if let Some(object) = twins::object_of(gil, value) => object,
+        _ => compound_to_python(gil, value)?,
+    })
+}
 
-    pub fn all_to_python(&mut self, gil: Gil, values: &[Value]) -> Result<Vec<Py>> {
-        let mut objects = Vec::with_capacity(values.len());
-        for value in values {
-            objects.push(self.to_python(gil, value)?);
+pub fn all_to_python(gil: Gil, values: &[Value]) -> Result<SmallVec<[Py; 8]>> {
+    values.iter().map(|value| to_python(gil, value)).collect()
+}
+
+/// Converts a value that has no twin yet.
+fn compound_to_python(gil: Gil, value: &Value) -> Result<Py> {
+    check_stack()?;
+    let with_twin = |object: Py| {
+        // Python has one empty tuple, and one `bytes` of each single byte.
+        twins::add(gil, value, &object, if gil.references(&object) == 1 { Link::BothWays } else { Link::ToPython });
+        object
+    };
+    Ok(match value.view() {
+        View::Tuple(items) => with_twin(gil.tuple(&all_to_python(gil, items)?)?),
+        View::Big(n) => ask(gil, "int_from_bytes", [&gil.bytes(&n.to_le_bytes())?])?,
+        View::Instance(instance) => {
+            let class = struct_class(gil, &structs::type_of(instance))?;
+            twins::find_or_make(gil, value, |handle| Ok(ask(gil, "instance", [&class, &gil.capsule(handle)?])?))?
         }
-        Ok(objects)
-    }
-
-    fn compound_to_python(&mut self, gil: Gil, value: &Value) -> Result<Py> {
-        if let Some(object) = value.downcast::<PythonObject>() {
-            return object.object(gil);
+        View::Variant(number) => ask(
+            gil,
+            "variant",
+            [&gil.int(number.into())?, &gil.str(text::type_name(value))?, &gil.capsule(handles::add(value.clone()))?],
+        )?,
+        _ if let Some(Slice { bounds: [start, stop, step] }) = value.downcast() => {
+            gil.slice(&[to_python(gil, start)?, to_python(gil, stop)?, to_python(gil, step)?])?
         }
-        if let Some(object) =
-            self.object_of(value).map(|object| gil.share(object)).or_else(|| synchronised::object_of(gil, value))
-        {
-            return Ok(object);
-        }
-        check_stack()?;
-        Ok(match value.view() {
-            View::List(_) => self.copy_to_python(gil, value, gil.list()?)?,
-            View::Tuple(items) => gil.tuple(&self.all_to_python(gil, items)?)?,
-            View::Big(n) => ask(gil, "int_from_bytes", [&gil.bytes(&n.to_le_bytes())?])?,
-            View::Instance(instance) => {
-                ask(gil, "instance", [&struct_class(gil, &structs::type_of(instance))?, &capsule(gil, value)?])?
-            }
-            View::Variant(number) => ask(
-                gil,
-                "variant",
-                [&gil.int(number.into())?, &gil.str(text::type_name(value))?, &capsule(gil, value)?],
-            )?,
-            _ if value.type_id() == TypeId::DICT => self.copy_to_python(gil, value, gil.dict()?)?,
-            _ if let Some(function) = function(gil, value) => function?,
-            _ => self.object_to_python(gil, value)?,
-        })
-    }
-
-    fn object_to_python(&mut self, gil: Gil, value: &Value) -> Result<Py> {
-        let name = gil.str(text::type_name(value))?;
-        Ok(if let Some(data) = bytes::as_bytes(value) {
-            gil.bytes(data)?
-        } else if value.as_object().is_some_and(|object| object.type_name() == environment::TYPE_NAME) {
+        _ if let Some(data) = bytes::as_bytes(value) => with_twin(gil.bytes(data)?),
+        _ if value.as_object().is_some_and(|object| object.type_name() == environment::TYPE_NAME) => {
             let name = if value.plain().is(&environment::variables()) { "os.environ" } else { "os.environb" };
             ask(gil, "library_member", [&gil.str(name)?])?
-        } else if let Some(recipe) = value.as_object().and_then(|object| object.counterpart(value)) {
-            let Recipe { function, arguments } = recipe?;
-            gil.call(&super::glue::function(gil, function)?, &self.all_to_python(gil, &arguments)?, None)?
-        } else if let Some(set) = value.downcast::<Set>().filter(|set| set.is_frozen()) {
-            ask(gil, "frozenset", [&gil.tuple(&self.all_to_python(gil, &set.iter().collect::<Vec<_>>())?)?])?
-        } else if value.downcast::<Set>().is_some()
-            || value.downcast::<ByteArray>().is_some()
-            || value.plain().downcast::<Dict>().is_some()
-        {
-            let factory = attribute::get(Name::of("default_factory"), value).unwrap_or_default();
-            let empty = ask(gil, "empty", [&name, &self.to_python(gil, &factory)?])?;
-            self.copy_to_python(gil, value, empty)?
-        } else if let Some(items) = value.plain().as_tuple()
-            && let Ok(fields) = attribute::get(Name::of("_fields"), value)
-        {
-            let (fields, items) = (self.to_python(gil, &fields)?, gil.tuple(&self.all_to_python(gil, items)?)?);
-            ask(gil, "named_tuple", [&name, &fields, &items])?
-        } else if value.downcast::<StructType>().is_some() {
-            ask(gil, "struct_type", [&struct_class(gil, value)?])?
-        } else if let Some(class) = exception::as_class(value) {
-            ask(gil, "exception_class", [&texts(gil, class.lineage().map(|class| class.name))?])?
-        } else if let Some(class) = exception::class_of(value) {
-            let arguments = self.to_python(gil, &attribute::get(Name::of("args"), value)?)?;
-            ask(gil, "exception", [&texts(gil, class.lineage().map(|class| class.name))?, &arguments])?
-        } else if let Some(kind) = TypeObject::from_value(value) {
-            ask(gil, "library_member", [&gil.str(kind.name)?])?
-        } else {
-            ask(gil, "proxy", [&name, &gil.str(&abilities(value))?, &capsule(gil, value)?, &address(gil, value)?])?
-        })
-    }
+        }
+        _ if value.downcast::<PythonObject>().is_some() => return Err(lock_order::ended()),
+        _ if let Some(container) = Container::of(value) => moving::to_twin(gil, value, container)?,
+        _ if let Some(function) = function(gil, value) => function?,
+        _ if let Some(equal) = equal_object(gil, value)? => with_twin(equal),
+        _ => twins::find_or_make(gil, value, |handle| {
+            let (name, abilities) = (gil.str(text::type_name(value)), gil.str(&abilities(value)));
+            let capsule = gil.capsule(handle)?;
+            Ok(ask(gil, "proxy", [&name?, &abilities?, &capsule])?)
+        })?,
+    })
 }
 
-fn capsule(gil: Gil, value: &Value) -> Result<Py> {
-    Ok(gil.capsule(handles::add(value.clone()))?)
-}
-
-fn address(gil: Gil, value: &Value) -> Result<Py> {
-    Ok(gil.int((value.word() >> TAG_BITS) as i64)?)
+/// The object of one of Python's own types that equals a value of the library.
+fn equal_object(gil: Gil, value: &Value) -> Result<Option<Py>> {
+    Ok(Some(if let Some(recipe) = value.as_object().and_then(|object| object.counterpart(value)) {
+        let Recipe { function, arguments } = recipe?;
+        gil.call(&super::glue::function(gil, function)?, &all_to_python(gil, &arguments)?, None)?
+    } else if let Some(set) = value.downcast::<Set>() {
+        gil.set(&gil.tuple(&all_to_python(gil, &set.iter().collect::<Vec<_>>())?)?, true)?
+    } else if let Some(items) = value.plain().as_tuple()
+        && let Ok(fields) = attribute::get(Name::of("_fields"), value)
+    {
+        let (fields, items) = (to_python(gil, &fields)?, gil.tuple(&all_to_python(gil, items)?)?);
+        ask(gil, "named_tuple", [&gil.str(text::type_name(value))?, &fields, &items])?
+    } else if let Some(class) = exception::as_class(value) {
+        ask(gil, "exception_class", [&texts(gil, class.lineage().map(|class| class.name))?])?
+    } else if let Some(class) = exception::class_of(value) {
+        let arguments = to_python(gil, &attribute::get(Name::of("args"), value)?)?;
+        ask(gil, "exception", [&texts(gil, class.lineage().map(|class| class.name))?, &arguments])?
+    } else if let Some(kind) = TypeObject::from_value(value) {
+        ask(gil, "library_member", [&gil.str(kind.name)?])?
+    } else {
+        return Ok(None);
+    }))
 }
 
 /// The protocols that the proxy of a value must have, and no others, since Python's code looks for them.
@@ -131,20 +119,14 @@ fn abilities(value: &Value) -> String {
     abilities.into_iter().filter(|&(_, has)| has).map(|(name, _)| name).collect::<Vec<_>>().join(" ")
 }
 
-/// The one object that stands for `value` for as long as Python holds it. What `make` returns keeps `value` alive.
-fn only_object(gil: Gil, value: &Value, make: impl FnOnce() -> Result<Py>) -> Result<Py> {
-    let key = address(gil, value)?;
-    let known = ask(gil, "recall", [&key, &glue().absent])?;
-    Ok(if known.address() == glue().absent.address() { ask(gil, "remember", [&key, &make()?])? } else { known })
-}
-
 /// The class of a struct type's instances.
 fn struct_class(gil: Gil, struct_type: &Value) -> Result<Py> {
-    only_object(gil, struct_type, || {
+    twins::find_or_make(gil, struct_type, |handle| {
+        let capsule = gil.capsule(handle)?;
         let kind = struct_type.downcast::<StructType>().expect("each caller has a struct type");
         let lineage = texts(gil, kind.lineage().iter().copied())?;
         let fields = texts(gil, kind.shape.fields.iter().map(|field| field.name.text()))?;
-        Ok(ask(gil, "struct_class", [&lineage, &fields, &capsule(gil, struct_type)?])?)
+        Ok(ask(gil, "struct_class", [&lineage, &fields, &capsule])?)
     })
 }
 
@@ -156,9 +138,9 @@ fn function(gil: Gil, value: &Value) -> Option<Result<Py>> {
         Some(info) => (info.name.as_str(), Some(parameters(info, bound.is_some()))),
         None => (function.downcast::<&Builtin>()?.name, None),
     };
-    let make = || Ok(gil.function(name, parameters.as_deref(), &glue().module_name, handles::add(value.clone()))?);
-    // A method is bound anew at each read, so its identity means nothing.
-    Some(if bound.is_some() { make() } else { only_object(gil, value, make) })
+    Some(twins::find_or_make(gil, value, |handle| {
+        Ok(gil.function(name, parameters.as_deref(), &glue().module_name, handle)?)
+    }))
 }
 
 fn parameters(info: &FunctionInfo, is_bound: bool) -> String {

@@ -39,8 +39,8 @@ impl<'a> Body<'a, '_> {
             M::TryOsr(number) => self.try_osr(number, &inst.args, args),
             M::CheckStack => self.poll(inst),
             M::CheckInterrupt => {
-                let (limit, side_exit) = (self.e.load_context(I64, Context::STACK_LIMIT), self.side_exit(inst));
-                self.e.require(limit, IntCC::NotEqual, usize::MAX as i64, side_exit);
+                let side_exit = self.side_exit(inst);
+                self.e.check_interrupt(side_exit);
             }
             M::Release if self.is_compact => self.release_compactly(inst.args[0]),
             _ => {
@@ -185,7 +185,9 @@ impl Emitter<'_> {
                     self.branch_unless(is_among, side_exit);
                 }
             }
-            Fact::List => _ = self.require_type_id(value, TypeId::LIST_INT, TypeId::LIST_ANY, side_exit),
+            Fact::List | Fact::UnforwardedList => {
+                _ = self.require_type_id(value, TypeId::LIST_INT, TypeId::LIST_ANY, side_exit)
+            }
             Fact::ListOf(storage) => {
                 let (other, done) = (self.cold_block(), self.next_block());
                 self.require_type_id(value, storage.type_id(), storage.type_id(), other);
@@ -274,6 +276,25 @@ impl Emitter<'_> {
         self.store(last, list, offset::LIST_LEN);
         let data = self.load(I64, list, offset::LIST_DATA);
         self.load_item(storage, data, last)
+    }
+
+    /// Branches to `side_exit` if the thread has a request that the optimised code cannot serve.
+    fn check_interrupt(&mut self, side_exit: Block) {
+        let require_none = |this: &mut Self, elsewhere| {
+            let limit = this.load_context(I64, Context::STACK_LIMIT);
+            this.require(limit, IntCC::NotEqual, usize::MAX as i64, elsewhere);
+        };
+        if !self.symbols.meets_python {
+            return require_none(self, side_exit);
+        }
+        let (requested, done) = (self.cold_block(), self.next_block());
+        require_none(self, requested);
+        self.jump(done, &[]);
+        self.switch_to_block(requested);
+        self.call(Routine::PreserveAll(Operation::ReleaseHost), &[]);
+        require_none(self, side_exit);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
     }
 
     /// Appends to a list. It branches to `other` if the list has another storage, or no room.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use catnipc_abi::layout::{TypeId, offset, word};
+use catnipc_abi::layout::{TypeId, flag, offset, word};
 use catnipc_abi::metadata::FunctionInfo;
 use catnipc_compiler::ssa::{FunctionId, Passing, Repr, Storage};
 use catnipc_runtime::core::context::Context;
@@ -110,6 +110,11 @@ fn free(e: &mut Emitter, value: Value) {
     let object = e.address(value);
     let (words, own_type_id) = (e.load_unsigned(I8, object, offset::WORDS), e.type_id_at(object));
     e.branch_unless(words, general);
+    if e.symbols.meets_python {
+        let flags = e.load(I8, object, offset::FLAGS);
+        let has_twin = e.ins().band_imm_u(flags, i64::from(flag::TWINNED));
+        e.branch_if(has_twin, general);
+    }
     let is_leaf = e.create_block();
     e.require(own_type_id, IntCC::UnsignedGreaterThan, TypeId::WIDE_INT.as_u16().into(), is_leaf);
     e.require(own_type_id, IntCC::UnsignedGreaterThanOrEqual, TypeId::TUPLE.as_u16().into(), general);

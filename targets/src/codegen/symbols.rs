@@ -66,6 +66,7 @@ impl Table {
 pub(super) struct Symbols<'a> {
     pub(super) program: &'a Program,
     pub(super) has_threads: bool,
+    pub(super) meets_python: bool,
     /// The routines that the object file defines.
     pub(super) defined: Vec<Routine>,
     routines: HashMap<Routine, FuncId>,
@@ -108,6 +109,7 @@ impl<'a> Symbols<'a> {
         let mut symbols = Symbols {
             program,
             has_threads: program.has_threads(),
+            meets_python: program.tables.metadata.meets_python(),
             defined: Vec::new(),
             routines: HashMap::default(),
             tables: HashMap::default(),
@@ -119,6 +121,7 @@ impl<'a> Symbols<'a> {
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
         symbols.defined.extend(PRESERVE_ALL.map(Routine::PreserveAll));
+        symbols.defined.extend(symbols.meets_python.then_some(Routine::PreserveAll(Operation::ReleaseHost)));
         if symbols.has_threads {
             symbols
                 .defined

@@ -233,11 +233,11 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             Op::Machine(M::Require(Fact::TypeId(type_id))) => {
                 note(Op::HasTypeId(type_id), args, func.constant(Const::Bool(true)));
                 if type_id.is_list() {
-                    note(M::Require(Fact::List).into(), args, args[0]);
+                    Fact::OF_ANY_LIST.into_iter().for_each(|fact| note(M::Require(fact).into(), args, args[0]));
                 }
             }
             Op::Machine(M::Require(Fact::ListOf(_) | Fact::ListOfTypeId(_))) => {
-                note(M::Require(Fact::List).into(), args, args[0])
+                Fact::OF_ANY_LIST.into_iter().for_each(|fact| note(M::Require(fact).into(), args, args[0]));
             }
             Op::NewInstance(type_id) => {
                 note(M::Require(Fact::TypeId(type_id)).into(), result, result[0]);

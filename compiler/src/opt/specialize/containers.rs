@@ -55,11 +55,16 @@ impl Specializer<'_> {
         if self.kinds(list).may_be(Type::LIST) { unboxed | Type::LIST } else { Type::NOTHING }
     }
 
+    /// The fact that a value is a list whose length generated code can read.
+    pub(super) fn any_list(&self) -> Fact {
+        if self.tables.metadata.meets_python() { Fact::UnforwardedList } else { Fact::List }
+    }
+
     /// The length of a list, tuple or string.
     pub(super) fn length(&mut self, value: Val, kind: Type) -> Option<Val> {
         let (fact, slot) = match kind {
             _ if !self.is_guarded() => return None,
-            Type::LIST => (Fact::List, Slot::ListLength),
+            Type::LIST => (self.any_list(), Slot::ListLength),
             Type::TUPLE => (Fact::TypeId(TypeId::TUPLE), Slot::TupleLength),
             Type::STR => (Fact::TypeId(TypeId::STR), Slot::StrLength),
             _ => return None,
@@ -130,7 +135,7 @@ impl Specializer<'_> {
 
     pub(super) fn append(&mut self, list: Val, item: Val) -> Option<Val> {
         let (storage, expects) = (self.storage(list), self.possible_storages(list));
-        let object = (self.container_kind(list) == Type::LIST).then(|| self.having(list, Fact::List))?;
+        let object = (self.container_kind(list) == Type::LIST).then(|| self.having(list, self.any_list()))?;
         self.require_writable(object);
         let operands = [object, self.convert(item, storage.map_or(Repr::Boxed, |storage| storage.0))];
         let op = storage.map_or(Op::runtime(Operation::ListPush), |storage| Machine::Append(storage).into());

@@ -177,7 +177,7 @@ impl<'a> Specializer<'a> {
                 Some(self.checked(Machine::NumberToFloat, &[boxed]))
             }
             Annotation::Str => Some(self.having(value, Fact::TypeId(TypeId::STR))),
-            Annotation::List(parts) if parts.is_empty() => Some(self.having(value, Fact::List)),
+            Annotation::List(parts) if parts.is_empty() => Some(self.having(value, self.any_list())),
             Annotation::List(parts) if let [part] = &parts[..] => {
                 let fact = match self.storage(value)? {
                     Storage(Repr::Boxed) => Fact::ListOfTypeId(

@@ -2,6 +2,9 @@
 //!
 //! Subtracting the references between objects from their refcounts leaves a refcount only on the objects that are
 //! referred to from outside the heap. Whatever cannot be reached from those is garbage.
+//!
+//! A value that has a proxy in Python is a root too. The bridge finds the cycles through those, with
+//! [`held_only_by_python`].
 
 use std::cell::Cell;
 
@@ -12,8 +15,8 @@ use super::growth::{self, LEAST_ALLOWANCE};
 use super::release::slots;
 use super::{HEAP, Header, Heap, PAGE, WORD, limits, shortage};
 use crate::core::context::context;
-use crate::core::object;
 use crate::core::sync::{self, refcount_bias};
+use crate::core::{object, twin};
 use crate::{List, Value};
 
 /// How many objects the collector's lists have room for from the start, so that it makes progress without more memory.
@@ -42,6 +45,7 @@ fn for_each_child(object: &Header, mut visit: impl FnMut(&Header)) {
     unsafe {
         match object.type_id.get() {
             TypeId::LIST_ANY => (*object.at::<List>(0)).boxed_items().iter().for_each(visit),
+            TypeId::LIST_FORWARDED => {}
             type_id if type_id.is_rust_object() => (*object::payload(object)).trace(&mut visit),
             _ => slots(object).iter().for_each(visit),
         }
@@ -69,10 +73,11 @@ fn has_room<T>(items: &mut Vec<T>) -> bool {
 
 /// Marks what the objects with a refcount lead to, restores the references that those hold, and adds their number to
 /// `references`. Returns `false` if it has had no room to follow some. Those have a refcount now, so another call does.
-fn mark(heap: &Heap, references: &mut usize) -> bool {
+/// An object that has one of `root_flags` needs no refcount.
+fn mark(heap: &Heap, root_flags: u8, references: &mut usize) -> bool {
     let (mut pending, mut is_complete) = (Vec::<*const Header>::with_capacity(FIRST_ROOM), true);
     for_each_container(heap, |root| {
-        if root.refcount.get() == refcount_bias() || root.has_flag(flag::REACHABLE) {
+        if root.refcount.get() == refcount_bias() && !root.has_flag(root_flags) || root.has_flag(flag::REACHABLE) {
             return;
         }
         root.flip_flag(flag::REACHABLE);
@@ -111,10 +116,10 @@ struct Search {
     references: usize,
 }
 
-fn find_garbage(heap: &Heap) -> Search {
+fn find_garbage(heap: &Heap, root_flags: u8) -> Search {
     let (mut garbage, mut is_complete, mut references) = (Vec::with_capacity(FIRST_ROOM), true, 0);
     for_each_container(heap, |object| for_each_child(object, |child| child.refcount.set(child.refcount.get() - 1)));
-    while !mark(heap, &mut references) {}
+    while !mark(heap, root_flags, &mut references) {}
     for_each_container(heap, |object| {
         if object.has_flag(flag::REACHABLE) {
             return object.flip_flag(flag::REACHABLE);
@@ -128,10 +133,25 @@ fn find_garbage(heap: &Heap) -> Search {
     Search { garbage, is_complete, references }
 }
 
+/// The objects that nothing leads to but proxies and garbage, or `None` if memory is too short to list them. The caller
+/// has the exclusive lock.
+pub fn held_only_by_python() -> Option<Vec<Value>> {
+    let search = HEAP.with(|heap| find_garbage(&heap.borrow(), 0));
+    search.is_complete.then_some(search.garbage)
+}
+
+/// Calls `visit` on the word of each value that `holder` holds and that may itself hold others.
+pub fn for_each_held(holder: &Value, mut visit: impl FnMut(u64)) {
+    if let Some(header) = holder.header().filter(|header| can_hold_values(header)) {
+        for_each_child(header, |child| visit(Value::word_at(std::ptr::from_ref(child).addr())));
+    }
+}
+
 /// Breaks the cycles through `value`. Every cycle passes through something mutable, so emptying those is enough.
 fn clear(value: &Value) {
     if let Some(list) = value.as_list() {
-        list.clear();
+        // What a list forwards to is Python's, which may still use it.
+        list.take_stored();
     } else if let Some(object) = value.as_object() {
         object.clear();
     } else if let Some(closure) = value.as_closure() {
@@ -153,10 +173,10 @@ fn sweep(heap: &mut Heap) {
 }
 
 /// Frees every garbage cycle, unless memory is too short to list them all. The next collection is then due at once.
-pub(crate) fn collect() {
+pub fn collect() {
     growth::allow(isize::MAX / 2);
     let was_collecting = IS_COLLECTING.replace(true);
-    let Search { garbage, is_complete, references } = HEAP.with(|heap| find_garbage(&heap.borrow()));
+    let Search { garbage, is_complete, references } = HEAP.with(|heap| find_garbage(&heap.borrow(), flag::PROXIED));
     let found_any = !garbage.is_empty();
     garbage.iter().for_each(clear);
     drop(garbage);
@@ -173,6 +193,7 @@ pub(crate) fn collect() {
     let work = walked.max(references * WORD);
     let allowance = if found_any { work } else { 3 * work };
     growth::allow(if is_complete { allowance.max(LEAST_ALLOWANCE) as isize } else { 0 });
+    twin::note_collection();
 }
 
 /// Collects, unless the thread is without the program lock or is freeing objects. Returns whether it has.

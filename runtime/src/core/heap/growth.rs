@@ -107,6 +107,14 @@ pub fn note_foreign_growth() {
     }
 }
 
+/// Allows growth in proportion to a search for cycles through another runtime, which has followed that many references.
+pub fn note_foreign_search(references: usize, has_freed: bool) {
+    /// A reference there costs several times as much to follow as one here.
+    const BYTES_PER_REFERENCE: usize = 128;
+    restart_foreign_growth(has_freed);
+    note_shrinkage(references * BYTES_PER_REFERENCE);
+}
+
 /// Measures foreign growth from now on. What a collection has freed goes back to the system first, or its reuse would
 /// not show as growth.
 pub(super) fn restart_foreign_growth(has_freed: bool) {

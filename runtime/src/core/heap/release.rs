@@ -9,8 +9,8 @@ use dashu_int::IBig;
 
 use super::{Header, deallocate};
 use crate::core::context::context;
-use crate::core::object;
 use crate::core::repr::string;
+use crate::core::{object, twin};
 use crate::{List, Value};
 
 /// Objects nested deeper than this wait in [`DEFERRED`].
@@ -86,6 +86,10 @@ unsafe fn release_all(values: &[Value], depth: u32) {
 /// # Safety
 /// The contract of [`destroy`] applies.
 unsafe fn destroy_nested(object: *mut Header, depth: u32) {
+    // SAFETY: the object has not been freed yet.
+    if unsafe { (*object).has_flag(flag::TWINNED) && twin::survives(&*object) } {
+        return;
+    }
     if depth > MAX_DEPTH {
         return defer(object);
     }
@@ -109,7 +113,7 @@ unsafe fn destroy_contents(header: &Header, depth: u32) {
     unsafe {
         match header.type_id.get() {
             TypeId::STR => string::forget_positions(header),
-            TypeId::WIDE_INT => {}
+            TypeId::WIDE_INT | TypeId::LIST_FORWARDED => {}
             TypeId::BIG_INT => ptr::drop_in_place(header.at::<IBig>(offset::FIELDS)),
             TypeId::LIST_INT | TypeId::LIST_FLOAT | TypeId::LIST_BOOL | TypeId::LIST_ANY => {
                 let list = &*header.at::<List>(0);

@@ -4,10 +4,12 @@
 //! V8 and Go. Their one comparison therefore finds both a full stack and a request. Loops of the runtime call [`poll`]
 //! or [`check`] instead, and a system call that may wait goes through [`retry`].
 
+pub mod alarm;
 pub(crate) mod external;
 pub(crate) mod threads;
 mod waiting;
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
@@ -31,6 +33,10 @@ pub enum Request {
     KeyboardInterrupt,
     /// Collect cycles, and raise `MemoryError` if memory is still short.
     OutOfMemory,
+    /// Raise the error that was given to [`raise_later`].
+    Raise,
+    /// Let the host's other threads have its lock, which is Python's GIL.
+    ReleaseHost,
     /// Run the handlers of the signals that have come.
     Signal,
     /// Let the main thread have the program lock.
@@ -40,17 +46,20 @@ pub enum Request {
 }
 
 impl Request {
-    const ALL: [Request; 7] = [
+    const ALL: [Request; 9] = [
         Request::Terminate,
         Request::Stop,
         Request::KeyboardInterrupt,
         Request::OutOfMemory,
+        Request::Raise,
+        Request::ReleaseHost,
         Request::Signal,
         Request::GiveWay,
         Request::Finalize,
     ];
     /// The bits of those that may run user code, or let another thread run some.
-    const WITH_USER_CODE: u32 = Request::Signal.bit() | Request::GiveWay.bit() | Request::Finalize.bit();
+    const WITH_USER_CODE: u32 =
+        Request::ReleaseHost.bit() | Request::Signal.bit() | Request::GiveWay.bit() | Request::Finalize.bit();
 
     const fn bit(self) -> u32 {
         1 << self as u32
@@ -60,6 +69,7 @@ impl Request {
         match self {
             Request::Stop => Err(Error::with_cause(Cause::Exit(STOPPED_STATUS), Default::default())),
             Request::OutOfMemory => crate::core::heap::shortage::serve(),
+            Request::Raise => LATER_ERROR.take().map_or(Ok(()), Err),
             _ => SERVICES[self as usize].get().map_or(Ok(()), |service| service()),
         }
     }
@@ -137,6 +147,24 @@ impl Interrupts {
 /// Makes a request of the current thread. It neither allocates nor waits.
 pub fn request(request: Request) {
     context().interrupts.request(request);
+}
+
+thread_local! {
+    static LATER_ERROR: Cell<Option<Error>> = const { Cell::new(None) };
+}
+
+/// Has the current thread raise `error` at its next check, for an operation that cannot raise.
+#[cold]
+pub(crate) fn raise_later(error: Error) {
+    LATER_ERROR.set(LATER_ERROR.take().or(Some(error)));
+    request(Request::Raise);
+}
+
+/// Serves [`Request::ReleaseHost`] alone. That changes nothing that generated code reads, so it need not deoptimise.
+pub(crate) fn release_host_if_asked() {
+    if withdraw(Request::ReleaseHost) {
+        let _ = Request::ReleaseHost.serve();
+    }
 }
 
 /// Withdraws a request of the current thread, whose work has been done some other way.

@@ -1,5 +1,7 @@
 //! Lists. One whose items are all integers, all floats or all bools stores them unboxed, and moves to
 //! boxed storage when another kind of item arrives. No program can tell the difference.
+//!
+//! A list that has met Python stores nothing, and forwards to its [twin](crate::core::twin).
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -11,6 +13,7 @@ use catnipc_abi::layout::TypeId;
 
 use crate::core::heap::{self, Header};
 use crate::core::sync;
+use crate::core::twin::{self, EVERY_ITEM, Forwarded, bridge, or_raise_later};
 use crate::{Result, Value};
 
 /// A list that has been emptied keeps room for at most this many items, since it allocates that room anew.
@@ -234,50 +237,90 @@ impl List {
         self.header.write_barrier();
     }
 
-    /// The storage, for a change in place.
     #[inline(always)]
-    fn writable_storage(&self) -> ManuallyDrop<Items> {
+    pub fn is_forwarded(&self) -> bool {
+        self.header.type_id.get() == TypeId::LIST_FORWARDED
+    }
+
+    /// The twin that has the items, if one still does after that many more uses.
+    #[inline(always)]
+    fn forwarded(&self, uses: usize) -> Option<Forwarded> {
+        self.is_forwarded().then(|| Forwarded::after_uses(Value::word_at(ptr::from_ref(self).addr()), uses))?
+    }
+
+    /// Like `forwarded`, after the write barrier, during which another thread may hand the list to Python.
+    #[inline(always)]
+    fn forwarded_to_change(&self, uses: usize) -> Option<Forwarded> {
         self.write_barrier();
-        self.storage()
+        self.forwarded(uses)
+    }
+
+    /// Forwards from now on, to a twin that has the items. Returns those that it stored.
+    pub fn start_forwarding(&self) -> Items {
+        let stored = self.take_stored();
+        self.header.type_id.set(TypeId::LIST_FORWARDED);
+        stored
+    }
+
+    /// Stores the items that it forwarded to.
+    pub fn stop_forwarding(&self, items: Items) {
+        let _empty = self.take_stored();
+        self.install(items);
+    }
+
+    /// Moves out the items that the list stores itself.
+    #[inline(always)]
+    pub(crate) fn take_stored(&self) -> Items {
+        self.write_barrier();
+        if self.is_forwarded() { Items::default() } else { self.take_storage() }
+    }
+
+    /// Moves the items out of a writable list that does not forward.
+    #[inline(always)]
+    fn take_storage(&self) -> Items {
+        let items = ManuallyDrop::into_inner(self.storage());
+        self.install(Items::default());
+        items
     }
 
     /// Moves the items out, and leaves the list empty.
     #[inline(always)]
     pub fn take(&self) -> Items {
-        let items = ManuallyDrop::into_inner(self.writable_storage());
-        self.install(Items::default());
-        items
+        self.replace(Items::default())
     }
 
     /// Gives the list new items, and returns those that it had.
     #[inline(always)]
     pub fn replace(&self, items: Items) -> Items {
-        let old = self.take();
+        if let Some(twin) = self.forwarded_to_change(EVERY_ITEM) {
+            return twin.replace_items(items);
+        }
+        let old = ManuallyDrop::into_inner(self.storage());
         self.install(items);
         old
     }
 
     /// Lends the storage to `work`, for a loop on unboxed items. The list looks empty meanwhile, so `work` should run
-    /// no user code, and should not read the list by another reference.
+    /// no user code, and should not read the list by another reference. A list that forwards lends no items.
     #[inline(always)]
     pub fn with_items<T>(&self, work: impl FnOnce(&Items) -> T) -> T {
         // Other threads may be reading a shared list. Nothing changes it while this thread keeps the shared lock.
-        let is_writable = self.header.is_writable();
-        let items = if is_writable { ManuallyDrop::new(self.take()) } else { self.storage() };
-        let _read_only = (!is_writable).then(sync::ReadOnly::begin);
+        let is_taken = self.header.is_writable() && !self.is_forwarded();
+        let items = if is_taken { ManuallyDrop::new(self.take_storage()) } else { self.storage() };
+        let _read_only = (!is_taken).then(sync::ReadOnly::begin);
         let result = work(&items);
-        if is_writable {
+        if is_taken {
             self.replace(ManuallyDrop::into_inner(items));
         }
         result
     }
 
-    /// Lends the storage to `work`, which changes it. The list looks empty meanwhile.
+    /// Lends the storage of a writable list that does not forward to `work`, which changes it and runs no user code.
     #[inline(always)]
     fn edit_items<T>(&self, work: impl FnOnce(&mut Items) -> T) -> T {
-        let mut items = self.take();
+        let mut items = self.take_storage();
         let result = work(&mut items);
-        self.replace(items);
+        self.install(items);
         result
     }
 
@@ -296,7 +339,7 @@ impl List {
     #[inline]
     pub(crate) fn free_storage(&self) {
         self.len.set(0);
-        self.take();
+        self.take_storage();
     }
 
     pub fn to_value(&self) -> Value {
@@ -305,6 +348,15 @@ impl List {
 
     #[inline(always)]
     pub fn len(&self) -> usize {
+        match self.stored_len() {
+            0 => self.forwarded(1).map_or_else(|| self.stored_len(), Forwarded::len),
+            len => len,
+        }
+    }
+
+    /// How many items the list stores itself.
+    #[inline(always)]
+    pub fn stored_len(&self) -> usize {
         self.len.get()
     }
 
@@ -315,7 +367,19 @@ impl List {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Value> {
+        self.stored(index).or_else(|| self.is_forwarded().then(|| self.get_forwarded(index))?)
+    }
+
+    /// The item at `index`, if the list stores it itself.
+    #[inline(always)]
+    pub fn stored(&self, index: usize) -> Option<Value> {
         each_kind!(&*self.storage(), vec => vec.get(index).cloned().map(Item::into_value))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn get_forwarded(&self, index: usize) -> Option<Value> {
+        self.forwarded(1).map_or_else(|| self.stored(index), |twin| or_raise_later(bridge().get(twin, &index.into())))
     }
 
     /// Iterates by position, and reads the length anew at each step, so the list may change meanwhile.
@@ -325,7 +389,7 @@ impl List {
 
     /// A copy of the items.
     pub fn items(&self) -> Items {
-        Items::clone(&self.storage())
+        self.forwarded(EVERY_ITEM).map_or_else(|| Items::clone(&self.storage()), |twin| twin.items(twin::ALL))
     }
 
     pub fn to_vec(&self) -> Vec<Value> {
@@ -333,15 +397,18 @@ impl List {
     }
 
     fn make_boxed(&self) {
-        self.replace(Items::Any(self.take().into_values()));
+        self.edit_items(|items| *items = Items::Any(std::mem::take(items).into_values()));
     }
 
     /// Replaces the item at `index`, which is within the list.
     #[inline]
     pub fn set(&self, index: usize, item: Value) {
+        if let Some(twin) = self.forwarded_to_change(1) {
+            return or_raise_later(bridge().set(twin, &index.into(), &item));
+        }
         // The old item is dropped after the store, when the storage is no longer in use.
-        let stored = each_kind!(&mut *self.writable_storage(), vec => {
-            Item::accept(item).map(|unboxed| std::mem::replace(&mut vec[index], unboxed).into_value())
+        let stored = each_kind!(&mut *self.storage(), vec => {
+            Item::accept(item).map(|unboxed| vec.get_mut(index).map(|old| std::mem::replace(old, unboxed).into_value()))
         });
         if let Err(other) = stored {
             self.make_boxed();
@@ -352,7 +419,7 @@ impl List {
     #[inline]
     pub fn push(&self, item: Value) {
         self.write_barrier();
-        let len = self.len();
+        let len = self.stored_len();
         let mut item = item;
         if len != 0 && len < self.capacity.get() {
             match each_kind!(&mut *self.storage(), vec => Item::accept(item).map(|unboxed| vec.push(unboxed))) {
@@ -360,36 +427,59 @@ impl List {
                 Err(other) => item = other,
             }
         }
-        self.edit_items(|items| items.push(item));
+        match self.forwarded(1) {
+            Some(twin) => or_raise_later(bridge().append(twin, &item)),
+            None => self.edit_items(|items| items.push(item)),
+        }
     }
 
     #[inline]
     pub fn pop(&self) -> Option<Value> {
-        let last = each_kind!(&mut *self.writable_storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into_value())));
+        if let Some(twin) = self.forwarded_to_change(1) {
+            return twin.take_one("pop");
+        }
+        let last =
+            each_kind!(&mut *self.storage(), vec => vec.pop().map(|item| (self.len.set(vec.len()), item.into_value())));
         last.map(|((), item)| item)
     }
 
     /// Inserts before `index`, which is at most the length.
     pub fn insert(&self, index: usize, item: Value) {
+        if let Some(twin) = self.forwarded_to_change(1) {
+            return drop(twin.run("insert", &[&index.into(), &item]));
+        }
+        let index = index.min(self.stored_len());
         self.push(item);
         each_kind!(&mut *self.storage(), vec => vec[index..].rotate_right(1));
     }
 
     /// Removes the item at `index`, which is within the list.
     pub fn remove(&self, index: usize) -> Value {
+        if let Some(twin) = self.forwarded_to_change(1) {
+            return twin.run("pop", &[&index.into()]);
+        }
         self.edit_items(|items| each_kind!(items, vec => vec.remove(index).into_value()))
     }
 
     pub fn clear(&self) {
-        self.take();
+        match self.forwarded_to_change(1) {
+            Some(twin) => drop(twin.run("clear", &[])),
+            None => drop(self.take_storage()),
+        }
     }
 
     pub fn reverse(&self) {
-        each_kind!(&mut *self.writable_storage(), vec => vec.reverse());
+        match self.forwarded_to_change(1) {
+            Some(twin) => drop(twin.run("reverse", &[])),
+            None => each_kind!(&mut *self.storage(), vec => vec.reverse()),
+        }
     }
 
     /// A copy of the items in `range`, which lies within the list.
     pub fn slice(&self, range: Range<usize>) -> Items {
+        if let Some(twin) = self.forwarded(range.len()) {
+            return twin.items(range);
+        }
         each_kind!(&*self.storage(), vec => Item::wrap(vec[range].to_vec())).narrowed()
     }
 
@@ -398,7 +488,10 @@ impl List {
         fn splice<T>(items: &mut Vec<T>, range: Range<usize>, new: Vec<T>) {
             items.splice(range, new);
         }
-        let edited = match (self.take(), new) {
+        if let Some(twin) = self.forwarded_to_change(range.len() + new.len()) {
+            return twin.splice(range, new);
+        }
+        let edited = match (self.take_storage(), new) {
             (old, new) if range.len() == old.len() => new,
             (mut old, new) if new.is_empty() => {
                 each_kind!(&mut old, vec => drop(vec.drain(range)));
@@ -423,12 +516,15 @@ impl List {
 
     /// Makes room for [`List::extend`] to add `more` items, or raises `MemoryError`.
     pub fn reserve(&self, more: usize) -> Result<()> {
-        if self.is_empty() { Ok(()) } else { self.edit_items(|items| items.reserve(more)) }
+        self.write_barrier();
+        if self.stored_len() == 0 { Ok(()) } else { self.edit_items(|items| items.reserve(more)) }
     }
 
     pub fn extend(&self, new: Items) {
-        self.write_barrier();
-        self.splice(self.len()..self.len(), new);
+        match self.forwarded_to_change(new.len()) {
+            Some(twin) => drop(twin.run("extend", &[&new.into()])),
+            None => self.splice(self.stored_len()..self.stored_len(), new),
+        }
     }
 
     /// The items, `count` times over.
@@ -445,11 +541,35 @@ impl List {
                 }
             }))
         }
-        each_kind!(&*self.storage(), vec => repeat(vec, count))
+        match self.forwarded(EVERY_ITEM) {
+            Some(twin) => each_kind!(twin.items(twin::ALL), vec => repeat(&vec, count)),
+            None => each_kind!(&*self.storage(), vec => repeat(vec, count)),
+        }
     }
 
     pub fn is(&self, other: &List) -> bool {
         ptr::eq(self, other)
+    }
+}
+
+/// What the twin of a list does for it.
+impl Forwarded {
+    #[inline(never)]
+    fn items(self, range: Range<usize>) -> Items {
+        Items::Any(self.contents(range)).narrowed()
+    }
+
+    #[inline(never)]
+    fn splice(self, range: Range<usize>, new: Items) {
+        or_raise_later(bridge().splice(self, range, &new.into()));
+    }
+
+    #[inline(never)]
+    fn replace_items(self, new: Items) -> Items {
+        let old = self.items(twin::ALL);
+        // Only the items that could be read are given up.
+        self.splice(0..old.len(), new);
+        old
     }
 }
 

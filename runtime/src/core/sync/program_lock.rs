@@ -201,6 +201,7 @@ pub(crate) fn is_lock_wanted() -> bool {
 /// Takes the exclusive lock. The thread has no lock.
 pub(super) fn lock_exclusive() {
     if !try_lock_exclusive() {
+        release_host();
         let state = shared_state();
         state.waiting_for_exclusive.fetch_add(1, Ordering::Relaxed);
         let guard = external::while_waiting(|| state.program_lock.write().unwrap_or_else(PoisonError::into_inner));

@@ -140,7 +140,7 @@ impl Encoder<'_> {
             View::Int(n) => _ = self.code(Code::Int).put(&n),
             View::Big(n) => _ = self.code(Code::Big).put(n),
             View::Str(string) => _ = self.code(Code::Str).put_bytes(string.as_text().as_bytes()),
-            View::List(list) if value.type_id() != TypeId::LIST_ANY => self.flat_list(list),
+            View::List(list) if value.type_id() < TypeId::LIST_ANY => self.flat_list(list),
             View::Closure(_) if header.has_flag(flag::CONSTANT) => {
                 self.has_code = true;
                 self.code(Code::Inherited).put(&value);

@@ -111,10 +111,13 @@ pub const fn result<P, F: Signature<P>>(_function: &F) -> Type {
 /// Calls a builtin, and panics if it does what its descriptor rules out. Only builds with debug assertions use it.
 pub fn checked_call(descriptor: &Descriptor, call: fn(Args) -> Result<Value>, args: Args) -> Result<Value> {
     let name = descriptor.name;
-    let may_run_user_code = descriptor
-        .may_run_user_code(args.positional.iter().map(Value::kind), args.keywords.values.iter().map(Value::kind));
+    // What has a twin is unknown to the analyses, which assume anything of it.
+    let has_twins = args.positional.iter().chain(args.keywords.values).any(|value| value.plain().has_twin());
+    let may_run_user_code = has_twins
+        || descriptor
+            .may_run_user_code(args.positional.iter().map(Value::kind), args.keywords.values.iter().map(Value::kind));
     // Other threads may change a container whenever this one waits.
-    let is_watched = descriptor.user_code < UserCode::Anything && !sync::has_shared_lock();
+    let is_watched = descriptor.user_code < UserCode::Anything && !sync::has_shared_lock() && !has_twins;
     let sizes: Vec<Option<usize>> = args.positional.iter().filter(|_| is_watched).map(size_of_container).collect();
     if descriptor.changes_any() {
         user_code::note_possible_change();

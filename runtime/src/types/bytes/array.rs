@@ -1,9 +1,12 @@
 //! `bytearray`: bytes that can change.
 
+use std::ops::Range;
+
 use super::{Data, collect, sequence, to_byte};
 use crate::core::heap;
 use crate::core::serialize::{Rebuild, Serializer};
-use crate::core::sync::cell::SharedRefCell;
+use crate::core::sync::cell::{Cell, SharedRefCell};
+use crate::core::twin::{self, Forwarded, bridge, or_raise_later};
 use crate::protocol::index::{self, Selection};
 use crate::protocol::{hash, iter, text};
 use crate::types::number;
@@ -13,21 +16,78 @@ use crate::{Error, Object, Result, TextBuf, Trace, Value};
 const OUT_OF_RANGE: &str = "bytearray index out of range";
 
 #[derive(Trace)]
-#[trace(skip)]
-pub struct ByteArray(SharedRefCell<Vec<u8>>);
+pub struct ByteArray {
+    #[trace(skip)]
+    stored: SharedRefCell<Vec<u8>>,
+    /// Whether the bytes are in its [twin](crate::core::twin) instead.
+    is_forwarded: Cell<bool>,
+}
 
 impl ByteArray {
     pub fn of(data: Vec<u8>) -> Value {
-        Value::object(ByteArray(SharedRefCell::new(data)))
+        Value::object(ByteArray { stored: SharedRefCell::new(data), is_forwarded: Cell::new(false) })
     }
 
+    /// The twin that has the bytes, if one still does after one more use.
+    #[inline]
+    fn forwarded(&self) -> Option<Forwarded> {
+        self.is_forwarded.peek().then(|| Forwarded::after_uses(Value::word_of(self), 1))?
+    }
+
+    /// Forwards from now on, to a twin that has the bytes.
+    pub fn start_forwarding(&self) {
+        self.stored.take();
+        self.is_forwarded.set(true);
+    }
+
+    /// Stores the bytes that it forwarded to.
+    pub fn stop_forwarding(&self, data: Vec<u8>) {
+        self.stored.replace(data);
+        self.is_forwarded.set(false);
+    }
+
+    #[inline]
     pub fn data(&self) -> Data<'_> {
-        Data::Borrowed(self.0.borrow())
+        match self.forwarded() {
+            Some(twin) => or_raise_later(bridge().bytes(twin).map(Some)).map_or(Data::Fixed(&[]), Data::Forwarded),
+            None => Data::Borrowed(self.stored.borrow()),
+        }
     }
 
-    /// Lends the bytes to `edit`, which runs no user code and reads no other value.
-    pub fn edit<T>(&self, edit: impl FnOnce(&mut Vec<u8>) -> T) -> T {
-        edit(&mut self.0.borrow_mut())
+    /// Puts `new` in place of the bytes in `range`, or of those of them that there are.
+    #[inline]
+    pub fn splice(&self, range: Range<usize>, new: &[u8]) -> Result<()> {
+        self.stored.write_barrier();
+        if let Some(twin) = self.forwarded() {
+            return bridge().splice(twin, range, &super::from_slice(new));
+        }
+        let mut data = self.stored.borrow_mut();
+        let range = range.start.min(data.len())..range.end.min(data.len());
+        heap::reserve(&mut *data, new.len().saturating_sub(range.len()))?;
+        if range.len() == new.len() {
+            data[range].copy_from_slice(new);
+        } else if range.start == data.len() {
+            data.extend_from_slice(new);
+        } else {
+            data.splice(range, new.iter().copied());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn extend(&self, new: &[u8]) -> Result<()> {
+        self.splice(twin::ALL.end..twin::ALL.end, new)
+    }
+
+    /// Lends all the bytes to `edit`, which runs no user code and reads no other value.
+    pub fn edit(&self, edit: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+        self.stored.write_barrier();
+        if self.forwarded().is_none() {
+            return edit(&mut self.stored.borrow_mut());
+        }
+        let mut copy = self.data().to_vec();
+        let len = copy.len();
+        edit(&mut copy).and_then(|()| self.splice(0..len, &copy))
     }
 
     #[inline]
@@ -36,7 +96,7 @@ impl ByteArray {
         match index::select(key, len).ok_or_else(|| index::bad_index("bytearray", key))?? {
             Selection::Item(position) => {
                 let byte = to_byte(item)?;
-                position.map(|at| self.edit(|data| data[at] = byte)).ok_or_else(|| Error::index(OUT_OF_RANGE))
+                position.map_or_else(|| Err(Error::index(OUT_OF_RANGE)), |at| self.splice(at..at + 1, &[byte]))
             }
             Selection::Slice(_) => key.downcast().map_or(Ok(()), |slice| self.store_slice(slice, item)),
         }
@@ -52,11 +112,11 @@ impl ByteArray {
         // Reading the source may change the array, so the positions are worked out afterwards.
         let new = collect(source, "byte")?;
         let span = slice.span(self.data().len())?;
+        if let Some(range) = span.as_range() {
+            return self.splice(range, &new);
+        }
         self.edit(|data| {
-            if let Some(range) = span.as_range() {
-                crate::core::heap::reserve(data, new.len().saturating_sub(range.len()))?;
-                data.splice(range, new);
-            } else if new.len() == span.len {
+            if new.len() == span.len {
                 span.positions().zip(new).for_each(|(at, byte)| data[at] = byte);
             } else if new.is_empty() {
                 // Unlike a list, a byte array treats assigning an empty sequence as a deletion.
@@ -108,7 +168,7 @@ impl Object for ByteArray {
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
-        to.put_bytes(&self.0.borrow());
+        to.put_bytes(&self.data());
         Some(|from| Ok(ByteArray::of(from.take_bytes().to_vec())))
     }
 }

@@ -29,6 +29,7 @@ pub struct Bytes(Box<[u8]>);
 pub enum Data<'a> {
     Fixed(&'a [u8]),
     Borrowed(Ref<'a, Vec<u8>>),
+    Forwarded(Box<dyn AsRef<[u8]>>),
 }
 
 pub fn from_slice(data: &[u8]) -> Value {
@@ -113,6 +114,7 @@ impl Deref for Data<'_> {
         match self {
             Data::Fixed(data) => data,
             Data::Borrowed(data) => data,
+            Data::Forwarded(data) => (**data).as_ref(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Dicts, which keep their keys in the order of insertion.
 
+mod forwarding;
 mod table;
 mod view;
 
@@ -14,12 +15,31 @@ use crate::core::context;
 use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
+use crate::core::twin::{EVERY_ITEM, Forwarded, bridge, or_raise_later};
 use crate::protocol::{call, compare, hash, iter, key, text};
 use crate::{Error, Object, Result, Text, TextBuf, Trace, Value};
 
-#[derive(Clone, Default, Trace)]
+#[derive(Default, Trace)]
 pub struct Dict {
     table: SharedRefCell<Table>,
+}
+
+/// Where a key is.
+enum Place {
+    /// The number of its entry, which is valid until the dict changes.
+    Entry(usize),
+    Absent,
+    /// Only the dict's twin can tell.
+    Twin(Forwarded),
+}
+
+impl Clone for Dict {
+    fn clone(&self) -> Dict {
+        match self.forwarded(EVERY_ITEM) {
+            Some(twin) => or_raise_later(Dict::from_pairs(twin.pairs())),
+            None => Dict { table: self.table.clone() },
+        }
+    }
 }
 
 crate::typed_results! { DICT: Dict; }
@@ -52,7 +72,11 @@ impl Dict {
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.table.borrow().len()
+        let stored = || self.table.borrow().len();
+        match stored() {
+            0 => self.forwarded(1).map_or_else(stored, Forwarded::len),
+            len => len,
+        }
     }
 
     #[inline]
@@ -60,26 +84,31 @@ impl Dict {
         self.len() == 0
     }
 
-    /// The number of the entry for `key`, which is valid until the dict changes.
     #[inline(always)]
-    fn find(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
+    fn find(&self, hash: u32, key: &Value) -> Result<Place> {
         let probe = self.table.borrow().probe(hash, key, 0);
         match probe {
-            Probe::Found(entry) => Ok(Some(entry)),
-            Probe::Absent => Ok(None),
-            Probe::Unsure { .. } => self.find_by_comparing(hash, key),
+            Probe::Found(entry) => Ok(Place::Entry(entry)),
+            Probe::Absent => Ok(Place::Absent),
+            Probe::Unsure { .. } | Probe::Forwarded => self.find_by_comparing(hash, key),
         }
     }
 
     /// Like `find`, for comparisons that may run user code, which may change the dict.
     #[inline(never)]
-    fn find_by_comparing(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
+    fn find_by_comparing(&self, hash: u32, key: &Value) -> Result<Place> {
         let mut skipped = 0;
         loop {
             let table = self.table.borrow();
             let (entry, resume) = match table.probe(hash, key, skipped) {
-                Probe::Found(entry) => return Ok(Some(entry)),
-                Probe::Absent => return Ok(None),
+                Probe::Found(entry) => return Ok(Place::Entry(entry)),
+                Probe::Absent => return Ok(Place::Absent),
+                Probe::Forwarded => {
+                    drop(table);
+                    return self
+                        .forwarded(1)
+                        .map_or_else(|| self.find_by_comparing(hash, key), |it| Ok(Place::Twin(it)));
+                }
                 Probe::Unsure { entry, resume } => (entry, resume),
             };
             let stored = table.entry(entry).map(|entry| entry.key.clone()).unwrap_or_default();
@@ -87,7 +116,7 @@ impl Dict {
             let equal = compare::equals(&stored, key)?;
             let in_place = self.table.borrow().entry(entry).is_some_and(|entry| entry.key.is(&stored));
             if equal && in_place {
-                return Ok(Some(entry));
+                return Ok(Place::Entry(entry));
             }
             skipped = if in_place { resume } else { 0 };
         }
@@ -95,7 +124,7 @@ impl Dict {
 
     /// Like `find`, but runs the write barrier first, for a caller that will change the dict.
     #[inline(always)]
-    fn find_to_change(&self, hash: u32, key: &Value) -> Result<Option<usize>> {
+    fn find_to_change(&self, hash: u32, key: &Value) -> Result<Place> {
         self.table.write_barrier();
         self.find(hash, key)
     }
@@ -106,9 +135,18 @@ impl Dict {
         match table.probe(hash, key, 0) {
             Probe::Found(entry) => return Ok(Some(table.value(entry).clone())),
             Probe::Absent => return Ok(None),
-            Probe::Unsure { .. } => drop(table),
+            Probe::Unsure { .. } | Probe::Forwarded => drop(table),
         }
-        Ok(self.find_by_comparing(hash, key)?.map(|entry| self.table.borrow().value(entry).clone()))
+        self.get_by_comparing(hash, key)
+    }
+
+    #[inline(never)]
+    fn get_by_comparing(&self, hash: u32, key: &Value) -> Result<Option<Value>> {
+        match self.find_by_comparing(hash, key)? {
+            Place::Entry(entry) => Ok(Some(self.table.borrow().value(entry).clone())),
+            Place::Absent => Ok(None),
+            Place::Twin(twin) => bridge().get(twin, key),
+        }
     }
 
     #[inline]
@@ -124,14 +162,19 @@ impl Dict {
 
     #[inline]
     pub fn has(&self, key: &Value) -> Result<bool> {
-        Ok(self.find(hash_of(key)?, key)?.is_some())
+        match self.find(hash_of(key)?, key)? {
+            Place::Entry(_) => Ok(true),
+            Place::Absent => Ok(false),
+            Place::Twin(twin) => bridge().contains(twin, key),
+        }
     }
 
     #[inline(always)]
     fn insert_hashed(&self, hash: u32, key: &Value, value: Value) -> Result<()> {
         match self.find_to_change(hash, key)? {
-            Some(entry) => drop(self.table.borrow_mut().replace_value(entry, value)),
-            None => self.table.borrow_mut().push(Entry { key: key.clone(), value, hash })?,
+            Place::Entry(entry) => drop(self.table.borrow_mut().replace_value(entry, value)),
+            Place::Absent => self.table.borrow_mut().push(Entry { key: key.clone(), value, hash })?,
+            Place::Twin(twin) => bridge().set(twin, key, &value)?,
         }
         Ok(())
     }
@@ -151,35 +194,42 @@ impl Dict {
     /// The value of `key`, which is given `default` if it has none.
     pub fn get_or_insert(&self, key: &Value, default: Value) -> Result<Value> {
         let hash = hash_of(key)?;
-        self.table.write_barrier();
-        if let Some(value) = self.get_hashed(hash, key)? {
-            return Ok(value);
+        match self.find_to_change(hash, key)? {
+            Place::Entry(entry) => Ok(self.table.borrow().value(entry).clone()),
+            Place::Absent => {
+                self.table.borrow_mut().push(Entry { key: key.clone(), value: default.clone(), hash })?;
+                Ok(default)
+            }
+            Place::Twin(twin) => twin.call("setdefault", &[key, &default]),
         }
-        self.table.borrow_mut().push(Entry { key: key.clone(), value: default.clone(), hash })?;
-        Ok(default)
     }
 
     pub fn remove(&self, key: &Value) -> Result<Option<Value>> {
-        Ok(self.find_to_change(hash_of(key)?, key)?.map(|entry| self.table.borrow_mut().remove(entry).1))
+        match self.find_to_change(hash_of(key)?, key)? {
+            Place::Entry(entry) => Ok(Some(self.table.borrow_mut().remove(entry).1)),
+            Place::Absent => Ok(None),
+            Place::Twin(twin) => Ok(Some(twin.call("pop", &[key, &Value::UNSET])?).filter(|value| !value.is_unset())),
+        }
     }
 
     /// Removes the pair that was inserted last.
     pub fn pop_last(&self) -> Option<(Value, Value)> {
-        self.table.borrow_mut().pop()
+        self.table.write_barrier();
+        self.forwarded(1).map_or_else(|| self.table.borrow_mut().pop(), Forwarded::pop_pair)
     }
 
-    /// Removes the pair that was inserted first.
+    /// Removes the pair that was inserted first, from a dict that does not forward.
     pub fn pop_first(&self) -> Option<(Value, Value)> {
         let mut table = self.table.borrow_mut();
         table.next_from(0).map(|entry| table.remove(entry))
     }
 
-    /// Makes `key` the last, and returns its value; `None` if it is absent.
+    /// Makes `key` the last in a dict that does not forward, and returns its value; `None` if it is absent.
     pub fn move_to_end(&self, key: &Value) -> Result<Option<Value>> {
         let hash = hash_of(key)?;
         // The pair must not be lost between its removal and its return.
         self.table.borrow_mut().make_room()?;
-        let Some(entry) = self.find(hash, key)? else { return Ok(None) };
+        let Place::Entry(entry) = self.find(hash, key)? else { return Ok(None) };
         let mut table = self.table.borrow_mut();
         let (key, value) = table.remove(entry);
         table.push(Entry { key, value: value.clone(), hash })?;
@@ -187,11 +237,15 @@ impl Dict {
     }
 
     /// Adds `step` to the count under `key`, which starts from zero, in one search. It returns `false`
-    /// and changes nothing if what is there is not a small integer.
+    /// and changes nothing if what is there is not a small integer, or if the dict forwards.
     #[inline]
     pub fn add_to_count(&self, key: &Value, step: i32) -> Result<bool> {
         let hash = hash_of(key)?;
-        let found = self.find_to_change(hash, key)?;
+        let found = match self.find_to_change(hash, key)? {
+            Place::Entry(entry) => Some(entry),
+            Place::Absent => None,
+            Place::Twin(_) => return Ok(false),
+        };
         let mut table = self.table.borrow_mut();
         match found.map(|entry| (entry, table.value(entry).as_small_int())) {
             None => table.push(Entry { key: key.clone(), value: step.into(), hash })?,
@@ -208,15 +262,24 @@ impl Dict {
     }
 
     pub fn remove_all(&self) {
-        self.table.take();
+        self.table.write_barrier();
+        match self.forwarded(1) {
+            Some(twin) => drop(twin.run("clear", &[])),
+            None => drop(self.table.take()),
+        }
     }
 
     /// Iterates by position, and reads the dict anew at each step, so it may change meanwhile.
     fn entries(&self) -> impl Iterator<Item = Entry> + '_ {
-        let mut position = 0;
+        let (mut position, mut count, mut rest) = (0, 0, None);
+        let moves = self.table.borrow().moves() & !1;
         std::iter::from_fn(move || {
             let table = self.table.borrow();
-            position = table.next_from(position)? + 1;
+            if table.moves() != moves {
+                drop(table);
+                return rest.get_or_insert_with(|| self.entries_after_move(count)).next();
+            }
+            (position, count) = (table.next_from(position)? + 1, count + 1);
             table.entry(position - 1).cloned()
         })
     }
@@ -230,7 +293,7 @@ impl Dict {
     pub fn update(&self, source: &Value) -> Result<()> {
         let Some(other) = source.plain().downcast::<Dict>() else { return self.insert_pairs(source) };
         self.table.write_barrier();
-        if self.is_empty() {
+        if self.is_empty() && !self.is_forwarded() && !other.is_forwarded() {
             other.table.borrow().check_copy()?;
             let copy = other.table.borrow().clone();
             self.table.replace(copy);
@@ -293,7 +356,10 @@ impl Object for Dict {
     }
 
     fn clear(&self) {
-        self.remove_all();
+        // What a dict forwards to is Python's, which may still use it.
+        if !self.is_forwarded() {
+            self.remove_all();
+        }
     }
 
     fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {

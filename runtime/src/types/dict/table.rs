@@ -33,11 +33,15 @@ pub(super) struct Table {
     room: u32,
     /// Every entry before this one has been removed, which makes a dict a cheap queue.
     first: u32,
+    /// How often the pairs have moved to Python or back, which renumbers them. It is odd while they are there.
+    moves: u32,
 }
 
 pub(super) enum Probe {
     Found(usize),
     Absent,
+    /// The pairs are in Python.
+    Forwarded,
     /// Only the general comparison can tell whether this entry has the key. If it has not, the
     /// search goes on from the step `resume`.
     Unsure {
@@ -58,6 +62,33 @@ impl Table {
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
         self.len as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn moves(&self) -> u32 {
+        self.moves
+    }
+
+    #[inline(always)]
+    pub(super) fn is_forwarded(&self) -> bool {
+        self.moves % 2 == 1
+    }
+
+    /// Gives way to `other` as the pairs move, to Python if `is_forwarded`. Returns what it held.
+    pub(super) fn replace_on_move(&mut self, other: Table, is_forwarded: bool) -> Table {
+        let moves = self.moves.wrapping_add(if self.is_forwarded() == is_forwarded { 2 } else { 1 });
+        std::mem::replace(self, Table { moves, ..other })
+    }
+
+    /// Where the search for the next entry starts, once `count` have been read from the start or from the end.
+    pub(super) fn position_after(&self, count: usize, backwards: bool) -> usize {
+        let mut numbers = (0..self.entries.len()).filter(|&entry| !self.entries[entry].key.is_unset());
+        match count.checked_sub(1) {
+            None if backwards => usize::MAX,
+            None => 0,
+            Some(last) if backwards => numbers.nth_back(last).unwrap_or(0),
+            Some(last) => numbers.nth(last).map_or(usize::MAX, |entry| entry + 1),
+        }
     }
 
     /// What `entry`, met at `step` of a search, says about `key`. `None` sends the search on.
@@ -88,7 +119,7 @@ impl Table {
                 }
                 candidates &= candidates - 1;
             }
-            return Probe::Absent;
+            return if self.is_forwarded() { Probe::Forwarded } else { Probe::Absent };
         }
         let mask = self.slots.len() - 1;
         let mut step = skipped;

@@ -4,7 +4,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp};
 
 use super::{Dict, known_dict};
 use crate::core::context;
-use crate::core::sync::cell::Cell;
+use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::protocol::{compare, hash, index, iter, text};
 use crate::types::set::{self, Set};
 use crate::{Error, Object, Result, TextBuf, Trace, Tuple, Value, serialize_data, serialize_fields};
@@ -177,18 +177,64 @@ struct DictIterator {
     #[trace(skip)]
     part: Part,
     backwards: bool,
-    /// The size that the dict must keep; `None` once the iterator has ended.
-    size: Cell<Option<usize>>,
+    /// `None` once the iterator has ended.
+    #[trace(skip)]
+    expected: Cell<Option<Expected>>,
     remaining: Cell<usize>,
     /// Where the search for the next entry starts.
     position: Cell<usize>,
+    /// Python's iterator over the rest, once the dict forwards.
+    rest: SharedRefCell<Value>,
+}
+
+/// The state of a dict in which an iterator's position is valid.
+#[derive(Clone, Copy)]
+struct Expected {
+    /// The size that the dict must keep.
+    size: usize,
+    /// See [`Table::moves`](super::table::Table::moves). It is even, so it matches no dict that forwards.
+    moves: u32,
+}
+
+impl DictIterator {
+    /// The next item, when the dict is not as expected.
+    #[cold]
+    fn next_after_change(&self, Expected { size, moves }: Expected) -> Result<Option<Value>> {
+        let dict = known_dict(&self.dict);
+        if dict.len() != size {
+            self.expected.set(Some(Expected { size: usize::MAX, moves }));
+            return Err(Error::runtime("dictionary changed size during iteration"));
+        }
+        let read = size - self.remaining.get();
+        if self.rest.borrow().is_none() {
+            let Some(twin) = dict.forwarded(0) else {
+                let table = dict.table.borrow();
+                let (position, moves) = (table.position_after(read, self.backwards), table.moves());
+                drop(table);
+                self.position.set(position);
+                self.expected.set(Some(Expected { size, moves }));
+                return self.next_item();
+            };
+            let view = twin.call(["keys", "values", "items"][self.part as usize], &[])?;
+            let rest = if self.backwards { iter::reversed(&view) } else { iter::iterator(&view) }?;
+            (0..read).try_for_each(|_| iter::next(&rest).map(drop))?;
+            self.rest.replace(rest);
+        }
+        let rest = self.rest.borrow().clone();
+        let item = iter::next(&rest)?;
+        if item.is_none() {
+            self.expected.set(None);
+        }
+        Ok(item)
+    }
 }
 
 pub(super) fn iterator(dict: &Value, part: Part, backwards: bool) -> Value {
-    let size = known_dict(dict).len();
+    let (size, moves) = (known_dict(dict).len(), known_dict(dict).table.borrow().moves() & !1);
     let position = Cell::new(if backwards { usize::MAX } else { 0 });
-    let (size, remaining) = (Cell::new(Some(size)), Cell::new(size));
-    Value::object(DictIterator { dict: dict.clone(), part, backwards, size, remaining, position })
+    let (expected, remaining) = (Cell::new(Some(Expected { size, moves })), Cell::new(size));
+    let rest = SharedRefCell::default();
+    Value::object(DictIterator { dict: dict.clone(), part, backwards, expected, remaining, position, rest })
 }
 
 impl Object for DictIterator {
@@ -208,20 +254,20 @@ impl Object for DictIterator {
     }
 
     fn next_item(&self) -> Result<Option<Value>> {
-        let Some(size) = self.size.get() else { return Ok(None) };
+        let Some(expected) = self.expected.get() else { return Ok(None) };
         let table = known_dict(&self.dict).table.borrow();
-        if table.len() != size {
-            self.size.set(Some(usize::MAX));
-            return Err(Error::runtime("dictionary changed size during iteration"));
+        if table.len() != expected.size || table.moves() != expected.moves {
+            drop(table);
+            return self.next_after_change(expected);
         }
         let position = self.position.get();
         let number = if self.backwards { table.last_before(position) } else { table.next_from(position) };
         let Some((number, entry)) = number.and_then(|number| Some((number, table.entry(number)?))) else {
-            self.size.set(None);
+            self.expected.set(None);
             return Ok(None);
         };
         let Some(remaining) = self.remaining.get().checked_sub(1) else {
-            self.size.set(None);
+            self.expected.set(None);
             return Err(Error::runtime("dictionary keys changed during iteration"));
         };
         self.remaining.set(remaining);

@@ -16,12 +16,18 @@ impl Set {
         Ok(copy)
     }
 
+    fn reserve(&self, extra: usize) -> Result<()> {
+        let mut table = self.table.borrow_mut();
+        if table.former.is_some() { Ok(()) } else { table.reserve(extra) }
+    }
+
     fn merge(&self, other: &Set) -> Result<()> {
         if std::ptr::eq(self, other) || other.is_empty() {
             return Ok(());
         }
-        self.table.borrow_mut().reserve(other.len())?;
-        if self.table.borrow_mut().try_fill_from(&other.table.borrow()) {
+        self.reserve(other.len())?;
+        if !self.is_forwarded() && !other.is_forwarded() && self.table.borrow_mut().try_fill_from(&other.table.borrow())
+        {
             return Ok(());
         }
         other.slots().try_for_each(|slot| self.add_hashed(slot.hash, &slot.key))
@@ -33,7 +39,7 @@ impl Set {
             return self.merge(other);
         }
         if let Some(dict) = items.downcast::<Dict>() {
-            self.table.borrow_mut().reserve(dict.len())?;
+            self.reserve(dict.len())?;
         }
         iter::check_fits(items)?;
         iter::for_each(items, |item| self.add(&item))
@@ -72,9 +78,16 @@ impl Set {
         }
     }
 
-    /// Takes the items of `other` in place of its own.
-    pub fn replace(&self, other: Set) {
-        self.table.replace(other.table.into_inner());
+    /// Takes the items of `other`, which are among its own, in place of those.
+    pub fn shrink_to(&self, other: Set) -> Result<()> {
+        self.table.write_barrier();
+        match self.forwarded() {
+            Some(twin) => twin.call("intersection_update", &[&other.into()]).map(drop),
+            None => {
+                self.table.replace(other.table.into_inner());
+                Ok(())
+            }
+        }
     }
 
     pub fn difference(&self, items: &Value) -> Result<Set> {

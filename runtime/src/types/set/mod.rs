@@ -1,6 +1,7 @@
 //! Sets and frozen sets.
 
 mod algebra;
+mod forwarding;
 mod table;
 
 use std::borrow::Cow;
@@ -8,13 +9,15 @@ use std::borrow::Cow;
 pub(crate) use algebra::compare_by_inclusion;
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
+use forwarding::Walks;
 use table::{Probe, Search, Slot, Table};
 
 use crate::core::context;
 use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, SharedRefCell};
-use crate::protocol::{compare, hash, key, text};
+use crate::core::twin::{Forwarded, bridge};
+use crate::protocol::{compare, hash, iter, key, text};
 use crate::{Error, Object, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
@@ -24,6 +27,17 @@ pub struct Set {
     frozen: bool,
     /// The hash of a frozen set, once it is known.
     hash: Cell<Option<i64>>,
+    #[trace(skip)]
+    walks: Walks,
+}
+
+/// Where an item is.
+enum Place {
+    /// Its slot, which is valid until the set changes.
+    Slot(usize),
+    Absent,
+    /// Only the set's twin can tell.
+    Twin(Forwarded),
 }
 
 crate::typed_results! { SET: Set; }
@@ -42,7 +56,7 @@ fn sought_hash(item: &Value) -> Result<i64> {
 
 impl Set {
     pub fn new(frozen: bool) -> Set {
-        Set { table: SharedRefCell::default(), frozen, hash: Cell::new(None) }
+        Set { table: SharedRefCell::default(), frozen, hash: Cell::new(None), walks: Walks::default() }
     }
 
     /// A set of the items of any iterable.
@@ -58,33 +72,42 @@ impl Set {
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.table.borrow().len()
+        let stored = || self.table.borrow().len();
+        match stored() {
+            0 => self.forwarded().map_or_else(stored, Forwarded::len),
+            len => len,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// The slot that has `key`, which is valid until the set changes.
     #[inline(always)]
-    fn find(&self, hash: i64, key: &Value) -> Result<Option<usize>> {
+    fn find(&self, hash: i64, key: &Value) -> Result<Place> {
         let probe = self.table.borrow().probe(hash, key, &mut Search::new(hash));
         match probe {
-            Probe::Found(at) => Ok(Some(at)),
-            Probe::Absent => Ok(None),
-            Probe::Unsure(_) => self.find_by_comparing(hash, key),
+            Probe::Found(at) => Ok(Place::Slot(at)),
+            Probe::Absent => Ok(Place::Absent),
+            Probe::Unsure(_) | Probe::Forwarded => self.find_by_comparing(hash, key),
         }
     }
 
     /// Like `find`, for comparisons that may run user code, which may change the set.
     #[inline(never)]
-    fn find_by_comparing(&self, hash: i64, key: &Value) -> Result<Option<usize>> {
+    fn find_by_comparing(&self, hash: i64, key: &Value) -> Result<Place> {
         let mut search = Search::new(hash);
         loop {
             let table = self.table.borrow();
             let at = match table.probe(hash, key, &mut search) {
-                Probe::Found(at) => return Ok(Some(at)),
-                Probe::Absent => return Ok(None),
+                Probe::Found(at) => return Ok(Place::Slot(at)),
+                Probe::Absent => return Ok(Place::Absent),
+                Probe::Forwarded => {
+                    drop(table);
+                    return self
+                        .forwarded()
+                        .map_or_else(|| self.find_by_comparing(hash, key), |it| Ok(Place::Twin(it)));
+                }
                 Probe::Unsure(at) => at,
             };
             let (stored, size) = (table.slots()[at].key.clone(), table.slots().len());
@@ -94,14 +117,18 @@ impl Set {
             if table.slots().len() != size || !table.slots()[at].key.is(&stored) {
                 search = Search::new(hash);
             } else if equal {
-                return Ok(Some(at));
+                return Ok(Place::Slot(at));
             }
         }
     }
 
     #[inline]
     fn has_hashed(&self, hash: i64, key: &Value) -> Result<bool> {
-        Ok(self.find(hash, key)?.is_some())
+        match self.find(hash, key)? {
+            Place::Slot(_) => Ok(true),
+            Place::Absent => Ok(false),
+            Place::Twin(twin) => bridge().contains(twin, key),
+        }
     }
 
     #[inline]
@@ -112,10 +139,11 @@ impl Set {
     #[inline]
     fn add_hashed(&self, hash: i64, key: &Value) -> Result<()> {
         self.table.write_barrier();
-        if self.find(hash, key)?.is_none() {
-            self.table.borrow_mut().insert(Slot { key: key.clone(), hash })?;
+        match self.find(hash, key)? {
+            Place::Slot(_) => Ok(()),
+            Place::Absent => self.table.borrow_mut().insert(Slot { key: key.clone(), hash }),
+            Place::Twin(twin) => self.add_to_twin(twin, key),
         }
-        Ok(())
     }
 
     #[inline]
@@ -125,7 +153,12 @@ impl Set {
 
     fn discard_hashed(&self, hash: i64, key: &Value) -> Result<bool> {
         self.table.write_barrier();
-        Ok(self.find(hash, key)?.map(|at| self.table.borrow_mut().remove(at)).is_some())
+        let _removed = match self.find(hash, key)? {
+            Place::Slot(at) => self.table.borrow_mut().remove(at),
+            Place::Twin(twin) if bridge().contains(twin, key)? => twin.call("discard", &[key])?,
+            Place::Absent | Place::Twin(_) => return Ok(false),
+        };
+        Ok(true)
     }
 
     /// Removes `item`, and returns whether it was there.
@@ -134,24 +167,31 @@ impl Set {
     }
 
     pub fn pop(&self) -> Option<Value> {
-        self.table.borrow_mut().pop()
+        self.table.write_barrier();
+        self.forwarded().map_or_else(|| self.table.borrow_mut().pop(), |twin| twin.take_one("pop"))
     }
 
     pub fn remove_all(&self) {
-        self.table.take();
+        self.table.write_barrier();
+        match self.forwarded() {
+            Some(twin) => drop(twin.run("clear", &[])),
+            None => drop(self.table.take()),
+        }
     }
 
-    /// The first key from the slot `position` on, which is moved past it.
+    /// The first key from the slot `position` on, which is moved past it. The caller has begun a walk.
     #[inline]
     fn next_slot(&self, position: &mut usize) -> Option<Slot> {
         let table = self.table.borrow();
+        let table = table.former.as_deref().unwrap_or(&table);
         *position = table.next_from(*position)? + 1;
         Some(table.slots()[*position - 1].clone())
     }
 
     fn slots(&self) -> impl Iterator<Item = Slot> + '_ {
-        let mut position = 0;
-        std::iter::from_fn(move || self.next_slot(&mut position))
+        let mut copied = self.forwarded().map(Forwarded::slots);
+        let (walk, mut position) = (self.walk(), 0);
+        std::iter::from_fn(move || copied.as_mut().map_or_else(|| walk.next_slot(&mut position), Iterator::next))
     }
 
     /// The items. The set may change meanwhile, and that is no error.
@@ -209,7 +249,8 @@ impl Object for Set {
     }
 
     fn clear(&self) {
-        self.remove_all();
+        // What a set forwards to is Python's, which may still use it.
+        if self.is_forwarded() { self.forget_former() } else { self.remove_all() }
     }
 
     fn write_repr(&self, this: &Value, out: &mut TextBuf) -> Result<()> {
@@ -255,11 +296,18 @@ impl Object for Set {
     }
 
     fn iterate(&self, this: &Value) -> Option<Result<Value>> {
+        if let Some(twin) = self.forwarded() {
+            return Some(twin.call("__iter__", &[]).and_then(|iterator| iter::iterator(&iterator)));
+        }
+        self.begin_walk();
         let size = Cell::new(Some(self.len()));
         Some(Ok(Value::object(SetIterator { set: this.clone(), size, position: Cell::new(0) })))
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
+        if self.is_forwarded() {
+            return self.copy().ok()?.serialize(to);
+        }
         let contents = to.put(&self.frozen).contents(|this, from| serialize::rebuilt::<Set>(this).fill(from.take()));
         contents.put(&self.table.borrow().slots().to_vec());
         Some(|from| Ok(Set::new(from.take()).into()))
@@ -272,6 +320,12 @@ struct SetIterator {
     /// The size that the set must keep; `None` once the iterator has ended.
     size: Cell<Option<usize>>,
     position: Cell<usize>,
+}
+
+impl Drop for SetIterator {
+    fn drop(&mut self) {
+        self.set.downcast::<Set>().inspect(|set| set.end_walk());
+    }
 }
 
 impl Object for SetIterator {

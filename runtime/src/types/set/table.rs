@@ -31,6 +31,8 @@ pub(super) struct Table {
     filled: usize,
     /// Where `pop` looks first.
     finger: usize,
+    /// It is there while the items are in Python, and has the slots that walks from before the move are still reading.
+    pub(super) former: Option<Box<Table>>,
 }
 
 /// A place in the sequence of slots that is searched for a hash.
@@ -64,6 +66,8 @@ impl Search {
 pub(super) enum Probe {
     Found(usize),
     Absent,
+    /// The items are in Python.
+    Forwarded,
     /// Only the general comparison can tell whether this slot has the key.
     Unsure(usize),
 }
@@ -87,7 +91,7 @@ impl Table {
     pub(super) fn of_slots(slots: Vec<Slot>) -> Table {
         let len = slots.iter().filter(|slot| !slot.key.is_unset()).count();
         let vacated = slots.iter().filter(|slot| slot.key.is_unset() && slot.hash == VACATED.hash).count();
-        Table { slots, len, filled: len + vacated, finger: 0 }
+        Table { slots, len, filled: len + vacated, ..Table::default() }
     }
 
     #[inline(always)]
@@ -105,7 +109,9 @@ impl Table {
 
     #[inline(always)]
     pub(super) fn probe(&self, hash: i64, key: &Value, search: &mut Search) -> Probe {
-        let Some(mask) = self.slots.len().checked_sub(1) else { return Probe::Absent };
+        let Some(mask) = self.slots.len().checked_sub(1) else {
+            return if self.former.is_some() { Probe::Forwarded } else { Probe::Absent };
+        };
         loop {
             let at = search.next(mask);
             let slot = &self.slots[at];

@@ -2,8 +2,8 @@
 
 use std::io::SeekFrom;
 
-use catnipc_runtime::core::heap;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
+use catnipc_runtime::core::{heap, twin};
 use catnipc_runtime::types::bytes::{self, ByteArray};
 use catnipc_runtime::{Builtin, Error, OrNone, Result, Trace, Value, builtins};
 
@@ -82,8 +82,8 @@ impl Memory {
         Ok(self.position as u64)
     }
 
-    pub fn truncate(&mut self, size: u64) {
-        self.array().edit(|data| data.truncate(size as usize));
+    pub fn truncate(&mut self, size: u64) -> Result<()> {
+        self.array().splice(size as usize..twin::ALL.end, &[])
     }
 }
 

@@ -368,7 +368,7 @@ fn fill(buffer: &Value, read: impl FnOnce(usize) -> Result<Value>) -> Result<Opt
     if let Some(view) = &view {
         index::set_item(view, &index::make_slice(&Value::NONE, &new.len().into(), &Value::NONE), &data)?;
     } else if let Some(array) = array {
-        array.edit(|old| drop(old.splice(..new.len().min(old.len()), new.iter().copied())));
+        array.splice(0..new.len(), new)?;
     }
     Ok(Some(new.len()))
 }

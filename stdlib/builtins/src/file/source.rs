@@ -84,7 +84,7 @@ impl Source {
     pub fn truncate(&mut self, size: u64) -> Result<()> {
         match self {
             Source::System(file) => file.descriptor.set_len(size)?,
-            Source::Memory(memory) => memory.truncate(size),
+            Source::Memory(memory) => memory.truncate(size)?,
             Source::Object(object) => drop(ask(object, "truncate", &[size.into()])?),
         }
         Ok(())

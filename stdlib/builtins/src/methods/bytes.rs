@@ -1,6 +1,6 @@
 //! The methods of bytes and byte arrays, beyond those that they share with strings.
 
-use catnipc_runtime::core::heap;
+use catnipc_runtime::core::{heap, twin};
 use catnipc_runtime::protocol::{iter, text};
 use catnipc_runtime::types::bytes::{self, ByteArray, Data};
 use catnipc_runtime::{Builtin, Error, OrNone, Result, Str, Text, Value, builtins};
@@ -143,11 +143,11 @@ fn translate(source: &Value, table: OrNone<Data>, delete: Option<Data>) -> Resul
 }
 
 fn append(array: &ByteArray, item: &Value) -> Result<()> {
-    bytes::to_byte(item).map(|byte| array.edit(|data| heap::push(data, byte)))
+    array.extend(&[bytes::to_byte(item)?])
 }
 
-fn clear(array: &ByteArray) {
-    array.edit(Vec::clear);
+fn clear(array: &ByteArray) -> Result<()> {
+    array.splice(twin::ALL, &[])
 }
 
 fn copy(array: &ByteArray) -> Result<Value> {
@@ -162,8 +162,7 @@ fn extend(array: &ByteArray, items: &Value) -> Result<()> {
     if !iter::is_iterable(items) {
         return Err(Error::type_error(format!("can't extend bytearray with {}", text::type_name(items))));
     }
-    let new = bytes::collect(items, "byte")?;
-    array.edit(|data| heap::reserve(data, new.len()).map(|()| data.extend_from_slice(&new)))
+    array.extend(&bytes::collect(items, "byte")?)
 }
 
 /// `index`, counted from the end of `array` if it is negative.
@@ -173,25 +172,27 @@ fn from_start(array: &ByteArray, index: i64) -> i64 {
 
 fn insert(array: &ByteArray, index: i64, item: &Value) -> Result<()> {
     let at = from_start(array, index).max(0) as usize;
-    bytes::to_byte(item).map(|byte| array.edit(|data| data.insert(at.min(data.len()), byte)))
+    array.splice(at..at, &[bytes::to_byte(item)?])
 }
 
 fn pop(array: &ByteArray, index: Option<i64>) -> Result<u8> {
     let at = from_start(array, index.unwrap_or(-1));
-    array.edit(|data| match data.len() as i64 {
-        0 => Err(Error::index("pop from empty bytearray")),
-        len if (0..len).contains(&at) => Ok(data.remove(at as usize)),
-        _ => Err(Error::index("pop index out of range")),
-    })
+    let byte = match &*array.data() {
+        [] => return Err(Error::index("pop from empty bytearray")),
+        data => *data.get(at as usize).ok_or_else(|| Error::index("pop index out of range"))?,
+    };
+    array.splice(at as usize..at as usize + 1, &[]).map(|()| byte)
 }
 
 fn remove(array: &ByteArray, value: &Value) -> Result<()> {
     let at = memchr::memchr(bytes::to_byte(value)?, &array.data());
     let at = at.ok_or_else(|| Error::value("value not found in bytearray"))?;
-    array.edit(|data| data.remove(at));
-    Ok(())
+    array.splice(at..at + 1, &[])
 }
 
-fn reverse(array: &ByteArray) {
-    array.edit(|data| data.reverse());
+fn reverse(array: &ByteArray) -> Result<()> {
+    array.edit(|data| {
+        data.reverse();
+        Ok(())
+    })
 }

@@ -50,12 +50,12 @@ impl Variety for Factory {
     }
 
     fn write_contents(this: &Subtype<Self>, out: &mut TextBuf) -> Result<()> {
-        let factory = this.variety.0.borrow().clone();
+        let factory = this.slot_value()?;
         text::write_items("", [factory, this.base.clone()].into_iter(), "", out)
     }
 
     fn missing(this: &Subtype<Self>, key: &Value) -> Result<Value> {
-        let factory = this.variety.0.borrow().clone();
+        let factory = this.slot_value()?;
         if factory.is_none() {
             return Err(dict::missing_key(key));
         }

@@ -47,6 +47,9 @@ fn duplicate(this: &OrderedDict) -> Value {
 
 fn move_to_end(this: &OrderedDict, key: &Value, last: Option<bool>) -> Result<()> {
     let dict = this.dict();
+    if let Some(twin) = dict.forwarded(1) {
+        return twin.call("move_to_end", &[key, &(last != Some(false)).into()]).map(drop);
+    }
     dict.move_to_end(key)?.ok_or_else(|| dict::missing_key(key))?;
     if last == Some(false) {
         let reordered = Dict::from_pairs(dict.pop_last().into_iter().chain(dict.iter()))?;
@@ -57,6 +60,9 @@ fn move_to_end(this: &OrderedDict, key: &Value, last: Option<bool>) -> Result<()
 }
 
 fn popitem(this: &OrderedDict, last: Option<bool>) -> Result<Value> {
+    if let Some(twin) = this.dict().forwarded(1) {
+        return twin.call("popitem", &[&(last != Some(false)).into()]);
+    }
     let pair = if last == Some(false) { this.dict().pop_first() } else { this.dict().pop_last() };
     pair.map(|pair| Tuple::of(pair.into())).ok_or_else(|| Error::key("'dictionary is empty'"))
 }

@@ -71,6 +71,13 @@ impl<V: Variety> Subtype<V> {
     pub(super) fn dict(&self) -> &Dict {
         self.base.downcast().expect("the base was made as a dict")
     }
+
+    /// The value of [`Variety::slot`]. Once the dict forwards, Python can change it too.
+    pub(super) fn slot_value(&self) -> Result<Value> {
+        let Some((name, slot)) = self.variety.slot() else { return Ok(Value::NONE) };
+        let twin = self.dict().forwarded(1);
+        twin.map_or_else(|| Ok(slot.borrow().clone()), |twin| twin.call("__getattribute__", &[&name.into()]))
+    }
 }
 
 pub(super) fn copy<V: Variety>(this: &Subtype<V>) -> Value {
@@ -149,13 +156,14 @@ impl<V: Variety> Object for Subtype<V> {
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        self.variety.slot().filter(|(known, _)| *known == name.text()).map(|(_, slot)| Ok(slot.borrow().clone()))
+        self.variety.slot().filter(|(known, _)| *known == name.text()).map(|_| self.slot_value())
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {
         let (_, slot) = self.variety.slot().filter(|(known, _)| *known == name.text())?;
         slot.replace(value.clone());
-        Some(Ok(()))
+        let twin = self.dict().forwarded(1);
+        Some(twin.map_or(Ok(()), |twin| twin.call("__setattr__", &[&name.into(), value]).map(drop)))
     }
 
     serialize_fields!(variety, base);

@@ -27,7 +27,7 @@ macro_rules! api {
 
         impl Api {
             fn of(library: &Library) -> Result<Api, libloading::Error> {
-                // SAFETY: each type is the one that the stable ABI gives to that symbol.
+                // SAFETY: each type is the one that Python's C interface has given to that symbol since 3.10.
                 unsafe {
                     Ok(Api {
                         $($datum: *library.get(concat!(stringify!($datum), "\0").as_bytes())?,)*
@@ -73,6 +73,27 @@ api! {
     fn PyList_Append(Object, Object) -> c_int;
     fn PyList_Size(Object) -> isize;
     fn PyList_GetItem(Object, isize) -> Object;
+    fn PyList_SetItem(Object, isize, Object) -> c_int;
+    fn PySequence_GetSlice(Object, isize, isize) -> Object;
+    fn PySequence_SetSlice(Object, isize, isize, Object) -> c_int;
+    fn PySequence_Contains(Object, Object) -> c_int;
+    fn PySequence_Tuple(Object) -> Object;
+    fn PySet_New(Object) -> Object;
+    fn PyFrozenSet_New(Object) -> Object;
+    fn PyByteArray_FromStringAndSize(*const u8, usize) -> Object;
+    fn PySlice_New(Object, Object, Object) -> Object;
+    fn PyDict_GetItemWithError(Object, Object) -> Object;
+    fn PyErr_Occurred() -> Object;
+    fn PyObject_Size(Object) -> isize;
+    fn PyObject_GetBuffer(Object, *mut c_void, c_int) -> c_int;
+    fn PyBuffer_Release(*mut c_void);
+    fn PyWeakref_NewRef(Object, Object) -> Object;
+    fn PyUnicode_InternInPlace(&mut Object);
+    fn PyType_GetSlot(Object, c_int) -> *mut c_void;
+    fn PyObject_GC_IsTracked(Object) -> c_int;
+    fn PyObject_GC_IsFinalized(Object) -> c_int;
+    fn PyObject_CallFinalizer(Object);
+    fn PyGC_Collect() -> isize;
     fn PyTuple_New(isize) -> Object;
     fn PyTuple_SetItem(Object, isize, Object) -> c_int;
     fn PyTuple_Size(Object) -> isize;
@@ -82,7 +103,8 @@ api! {
     fn PyDict_Next(Object, &mut isize, &mut Object, &mut Object) -> c_int;
     fn PyObject_SetItem(Object, Object, Object) -> c_int;
     fn PyObject_GetAttr(Object, Object) -> Object;
-    fn PyObject_Call(Object, Object, Object) -> Object;
+    fn PyObject_VectorcallDict(Object, *const Object, usize, Object) -> Object;
+    fn PyObject_VectorcallMethod(Object, *const Object, usize, Object) -> Object;
     fn PyType_GetFlags(Object) -> u64;
     fn PyType_IsSubtype(Object, Object) -> c_int;
     fn PyCapsule_New(*mut c_void, *const c_char, unsafe extern "C" fn(Object)) -> Object;

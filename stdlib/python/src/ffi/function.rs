@@ -67,6 +67,10 @@ fn bury(handle: usize) {
     HAS_DEAD.store(true, Ordering::Release);
 }
 
+pub fn is_buried(handle: usize) -> bool {
+    HAS_DEAD.load(Ordering::Acquire) && DEAD.lock().unwrap_or_else(PoisonError::into_inner).contains(&handle)
+}
+
 #[inline]
 pub fn take_dead_handles() -> Option<Vec<usize>> {
     HAS_DEAD.load(Ordering::Acquire).then(|| {

@@ -11,8 +11,9 @@ use std::sync::{Mutex, PoisonError};
 use catnipc_runtime::core::interrupt::{self, Request};
 
 use super::api::{Header, Object, api};
-use super::gil::{Gil, is_held};
+use super::gil::{Gil, if_at_hand, is_held};
 use catnipc_runtime::{Text, TextBuf};
+use smallvec::SmallVec;
 
 /// The error handler with which Python reads and writes the bytes of a [`Text`].
 const KEEP_SURROGATES: &CStr = c"surrogatepass";
@@ -29,7 +30,7 @@ unsafe impl Sync for Py {}
 /// An exception that Python raised.
 pub struct Raised(pub Py);
 
-type Result<T> = std::result::Result<T, Raised>;
+pub(super) type Result<T> = std::result::Result<T, Raised>;
 
 /// The types that convert at once. Their subclasses are `Other`.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +69,18 @@ impl Py {
     #[inline(always)]
     pub fn address(&self) -> usize {
         self.0.addr().get()
+    }
+
+    /// Drops the reference now if that can run no finaliser, and otherwise as [`Py::release_later`] does.
+    #[inline]
+    pub fn release_quietly(self) {
+        let is_quiet = |gil: Gil| gil.references(&self) > 1 || matches!(gil.exact(&self), Exact::Str | Exact::Bytes);
+        if if_at_hand(is_quiet) == Some(true) {
+            // SAFETY: the GIL is held, and the reference is ours.
+            unsafe { (api().Py_DecRef)(self.into_raw()) }
+        } else {
+            self.release_later();
+        }
     }
 
     /// Drops the reference at the thread's next poll, where its finaliser can do no harm.
@@ -145,7 +158,7 @@ impl Gil<'_> {
     }
 
     #[inline]
-    fn status(self, status: c_int) -> Result<()> {
+    pub(super) fn status(self, status: c_int) -> Result<()> {
         if status < 0 { Err(self.raised()) } else { Ok(()) }
     }
 
@@ -155,14 +168,15 @@ impl Gil<'_> {
         unsafe { self.retain(object.raw()) }
     }
 
-    /// Whether anything else refers to the object.
-    pub fn is_shared(self, object: &Py) -> bool {
+    /// The object's refcount.
+    #[inline]
+    pub fn references(self, object: &Py) -> u32 {
         // SAFETY: the stable ABI fixes the header. Later versions keep flags in the refcount's upper half.
-        unsafe { (*object.raw()).refcount as u32 != 1 }
+        unsafe { (*object.raw()).refcount as u32 }
     }
 
     #[inline]
-    fn raw_type(self, object: &Py) -> Object {
+    pub(super) fn raw_type(self, object: &Py) -> Object {
         // SAFETY: the stable ABI fixes the header.
         unsafe { (*object.raw()).kind }
     }
@@ -234,11 +248,6 @@ impl Gil<'_> {
     pub fn bytes(self, data: &[u8]) -> Result<Py> {
         // SAFETY: it copies that many bytes, and returns a new reference.
         unsafe { self.own((self.api.PyBytes_FromStringAndSize)(data.as_ptr(), data.len())) }
-    }
-
-    pub fn list(self) -> Result<Py> {
-        // SAFETY: it returns a new reference.
-        unsafe { self.own((self.api.PyList_New)(0)) }
     }
 
     pub fn dict(self) -> Result<Py> {
@@ -360,22 +369,52 @@ impl Gil<'_> {
         }
     }
 
-    pub fn append(self, list: &Py, item: &Py) -> Result<()> {
-        // SAFETY: both are live, and it checks the type.
-        self.status(unsafe { (self.api.PyList_Append)(list.raw(), item.raw()) })
-    }
-
     pub fn set_item(self, container: &Py, key: &Py, item: &Py) -> Result<()> {
         // SAFETY: all are live.
         self.status(unsafe { (self.api.PyObject_SetItem)(container.raw(), key.raw(), item.raw()) })
     }
 
     pub fn attribute(self, object: &Py, name: &str) -> Result<Py> {
+        self.get_attribute(object, &self.str(name)?)
+    }
+
+    #[inline]
+    pub fn get_attribute(self, object: &Py, name: &Py) -> Result<Py> {
         // SAFETY: both are live, and it returns a new reference.
-        unsafe { self.own((self.api.PyObject_GetAttr)(object.raw(), self.str(name)?.raw())) }
+        unsafe { self.own((self.api.PyObject_GetAttr)(object.raw(), name.raw())) }
+    }
+
+    /// The one string of that text that Python uses for names.
+    pub fn interned(self, text: &Text) -> Result<Py> {
+        let mut string = self.text(text)?.into_raw();
+        // SAFETY: it takes over the reference to a string, and leaves one in its place.
+        unsafe {
+            (self.api.PyUnicode_InternInPlace)(&mut string);
+            self.own(string)
+        }
+    }
+
+    pub fn weak_reference(self, object: &Py) -> Result<Py> {
+        // SAFETY: it takes null for no callback, and returns a new reference.
+        unsafe { self.own((self.api.PyWeakref_NewRef)(object.raw(), ptr::null_mut())) }
+    }
+
+    /// The object of a weak reference, if it is still there.
+    pub fn upgrade(self, weak: &Py) -> Option<Py> {
+        self.call(weak, [], None).ok().filter(|object| self.exact(object) != Exact::None)
+    }
+
+    /// Calls the method `name` of the first of `arguments` with the others.
+    #[inline]
+    pub fn call_method(self, name: &Py, arguments: &[Py]) -> Result<Py> {
+        assert!(!arguments.is_empty() && self.exact(name) == Exact::Str);
+        let (start, count) = (arguments.as_ptr().cast(), arguments.len());
+        // SAFETY: a `Py` is a pointer. It borrows that many, and returns a new reference.
+        unsafe { self.own((self.api.PyObject_VectorcallMethod)(name.raw(), start, count, ptr::null_mut())) }
     }
 
     /// `function(*positional, **keywords)`.
+    #[inline]
     pub fn call<'a>(
         self,
         function: &Py,
@@ -383,9 +422,11 @@ impl Gil<'_> {
         keywords: Option<&Py>,
     ) -> Result<Py> {
         assert!(keywords.is_none_or(|keywords| self.exact(keywords) == Exact::Dict));
-        let (positional, keywords) = (self.tuple(positional)?, keywords.map_or(ptr::null_mut(), Py::raw));
-        // SAFETY: it gets a tuple, and a dict or null, and returns a new reference.
-        unsafe { self.own((self.api.PyObject_Call)(function.raw(), positional.raw(), keywords)) }
+        let positional: SmallVec<[Object; 8]> = positional.into_iter().map(Py::raw).collect();
+        let (start, count, keywords) =
+            (positional.as_ptr(), positional.len(), keywords.map_or(ptr::null_mut(), Py::raw));
+        // SAFETY: it borrows that many live objects, and a dict or null, and returns a new reference.
+        unsafe { self.own((self.api.PyObject_VectorcallDict)(function.raw(), start, count, keywords)) }
     }
 
     /// Runs the statements of `source`, with the dict `globals`.

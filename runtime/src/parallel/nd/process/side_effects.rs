@@ -131,6 +131,8 @@ impl Walk {
     fn value(&mut self, value: &Value) -> Option<()> {
         self.spend(1)?;
         match value.view() {
+            // Python can see what happens to it, and may have its contents.
+            View::List(_) | View::Instance(_) | View::Object(_) if value.has_twin() => return None,
             View::Variant(id) if registry::has_variant(id) => self.meet(&registry::variant(id).owner),
             View::List(list) => {
                 self.has_containers = true;

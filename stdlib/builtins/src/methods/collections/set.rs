@@ -100,7 +100,7 @@ fn discard(set: &Set, item: &Value) -> Result<()> {
 }
 
 fn intersection_update(set: &Set, others: Rest) -> Result<()> {
-    intersection(set, others).map(|common| set.replace(common))
+    intersection(set, others).and_then(|common| set.shrink_to(common))
 }
 
 fn pop(set: &Set) -> Result<Value> {
