@@ -65,6 +65,7 @@ unsafe impl Send for Tables {}
 /// The compiler laid out `executable`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn catnip_python_init(_: c_int, _: usize, executable: &'static Executable) -> *mut c_void {
+    catnipc_runtime::core::heap::become_guest();
     let tables = Tables(executable);
     // SAFETY: the caller vouches for the tables, and `define` runs each closure once, in this order.
     unsafe {

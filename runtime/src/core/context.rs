@@ -92,10 +92,11 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
         return work();
     }
     let outer_limit = context().interrupts.true_stack_limit();
-    let result = stack::switch(|| {
+    let stepped = || {
         depth::take_step();
         work()
-    });
+    };
+    let result = stack::switch(stepped, depth::report_foreign_range);
     context().interrupts.set_stack_limit(outer_limit);
     result.unwrap_or_else(|| heap::out_of_memory()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

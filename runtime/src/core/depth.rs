@@ -4,6 +4,8 @@
 //! Calls are not counted as they are made. The stack limit is lowered in steps, and each step is a decision.
 
 use std::cell::Cell;
+use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -20,6 +22,8 @@ const SMALL_PROCESS_BYTES: usize = 192 << 20;
 const LEAST_FRAME_BYTES: usize = 16;
 /// The first step, and the least.
 const STEP_BYTES: usize = 2 << 20;
+/// What foreign code may use below the stack limit: as much as a thread usually has.
+const FOREIGN_BYTES: usize = 8 << 20;
 
 /// How much the stacks of ND threads may grow at once. Beyond that, they go deeper one at a time.
 const MOST_PARALLEL_BYTES: usize = 32 << 20;
@@ -29,6 +33,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// How much the stacks of ND threads have grown in the items that are running.
 static PARALLEL_BYTES: AtomicUsize = AtomicUsize::new(0);
 static IS_TURN_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Is told which addresses foreign code may use on the calling thread; `None` stands for the thread's own stack.
+pub type RangeWatcher = fn(Option<Range<usize>>);
+
+static RANGE_WATCHER: OnceLock<RangeWatcher> = OnceLock::new();
 
 thread_local! {
     /// This thread's part of [`PARALLEL_BYTES`].
@@ -56,7 +65,21 @@ pub(crate) fn take_step() -> bool {
     let Some(range) = stack::usable_range() else { return false };
     let (here, lowest) = (psm::stack_pointer().addr(), range.start.max(range.end.saturating_sub(MOST_STACK_BYTES)));
     context().interrupts.set_stack_limit(here.saturating_sub(step_from(range.end - here)).max(lowest));
+    report_foreign_range();
     here > lowest
+}
+
+/// Has `watcher` called whenever a thread changes stacks or moves its limit, for foreign code that checks its own depth.
+pub fn watch_foreign_range(watcher: RangeWatcher) {
+    RANGE_WATCHER.get_or_init(|| watcher);
+}
+
+/// Tells the watcher of this thread's range.
+#[inline(never)]
+pub fn report_foreign_range() {
+    // It is recorded even with no watcher, since one may come later.
+    let range = stack::range_below(context().interrupts.true_stack_limit(), FOREIGN_BYTES);
+    RANGE_WATCHER.get().inspect(|watcher| watcher(range));
 }
 
 /// Lets a thread that has reached its stack limit go on, or raises `RecursionError`.

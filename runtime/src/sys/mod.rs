@@ -5,5 +5,5 @@ pub mod fork;
 pub(crate) mod memory;
 pub mod postponed;
 pub mod signals;
-pub(crate) mod stack;
+pub mod stack;
 pub mod wait;

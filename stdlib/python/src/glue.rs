@@ -1,6 +1,5 @@
 //! The half of the bridge that is written in Python. Its functions are called by name.
 
-use std::ffi::CStr;
 use std::ffi::OsStr;
 use std::sync::OnceLock;
 
@@ -8,17 +7,30 @@ use catnipc_runtime::{Result, Text, Value};
 use foldhash::HashMap;
 
 use super::ffi::{Gil, Py, Raised};
-use super::{callback, handles};
+use super::{bytecode, callback, handles};
 
 macro_rules! sources {
-    ($($file:literal),*) => {
-        [$((concat!(include_str!($file), "\0"), concat!("<catnip ", $file, ">\0"))),*]
+    ($($file:literal),* $(,)?) => {
+        [$((include_str!($file), concat!("<catnip ", $file, ">"))),*]
     };
 }
 
 /// The glue's files. They share their globals, and each adds to the dict `EXPORTS`.
-const SOURCES: [(&str, &str); 7] =
-    sources!["operations.py", "exceptions.py", "proxies.py", "signals.py", "streams.py", "state.py", "counterparts.py"];
+const SOURCES: &[(&str, &str)] = &sources![
+    "deferred.py",
+    "operations.py",
+    "exceptions.py",
+    "proxies.py",
+    "signals.py",
+    "streams.py",
+    "state.py",
+    "counterparts.py"
+];
+
+/// The files that are compiled and run only at the first call of one of their functions, with the same globals. Every
+/// `def` at the top level of one is an export, and a global that the other files can call. Its other names exist only
+/// once it has run, and it must not add to `EXPORTS`.
+const DEFERRED: &[(&str, &str)] = &sources![];
 
 pub struct Glue {
     exports: HashMap<String, Py>,
@@ -48,9 +60,14 @@ pub fn load(gil: Gil, module_name: Py) -> Result<()> {
     for (name, object) in [("__name__", &module_name), ("EXPORTS", &exports), ("NATIVES", &natives)] {
         gil.set_item(&globals, &gil.str(name)?, object)?;
     }
-    for source in SOURCES {
-        let [text, name] = <[&str; 2]>::from(source).map(|text| CStr::from_bytes_until_nul(text.as_bytes()));
-        gil.execute(text.unwrap_or_default(), name.unwrap_or_default(), &globals)?;
+    let execute = gil.attribute(&gil.import(c"builtins")?, "exec")?;
+    for (source, file_name) in SOURCES {
+        gil.call(&execute, [&bytecode::of(gil, source, file_name)?, &globals], None)?;
+    }
+    let defer = gil.call(&gil.attribute(&globals, "get")?, [&gil.str("defer")?], None)?;
+    for (source, file_name) in DEFERRED {
+        let definitions = source.lines().filter_map(|line| line.strip_prefix("def ")?.split('(').next());
+        gil.call(&defer, [&gil.str(source)?, &gil.str(file_name)?, &texts(gil, definitions)?], None)?;
     }
     let mut by_name = HashMap::default();
     for pair in gil.items(&exports).chunks_exact(2) {

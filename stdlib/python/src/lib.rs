@@ -2,6 +2,7 @@
 //!
 //! Two locks guard the two sides: the program lock and Python's GIL. See `lock_order` for their order.
 
+mod bytecode;
 mod callback;
 mod cycles;
 mod delegation;

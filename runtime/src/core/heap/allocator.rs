@@ -1,13 +1,13 @@
 //! The global allocator. It counts all growth toward the next collection, and meets a failure with the reserve.
 //!
 //! It is mimalloc, unless the address space is tight. mimalloc takes that in large arenas and never gives it back, so
-//! the C library's allocator is used then.
+//! the C library's allocator is used then. For a guest, which may be one of dozens in its process, any limit is tight.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use mimalloc::MiMalloc;
 
@@ -24,6 +24,16 @@ const SLACK_BYTES: usize = 32 << 10;
 /// Smaller requests go straight to mimalloc. It is zero unless mimalloc has been chosen.
 static DIRECT_BELOW: AtomicUsize = AtomicUsize::new(0);
 static SOURCE: OnceLock<Source> = OnceLock::new();
+static IS_GUEST: AtomicBool = AtomicBool::new(false);
+
+/// Declares that the process belongs to another program, which has loaded this one. It must precede every allocation.
+pub fn become_guest() {
+    IS_GUEST.store(true, Ordering::Relaxed);
+}
+
+pub(super) fn is_guest() -> bool {
+    IS_GUEST.load(Ordering::Relaxed)
+}
 
 thread_local! {
     /// Whether the caller of the allocator is ready for it to fail.
@@ -47,9 +57,13 @@ impl Source {
     #[inline]
     fn chosen() -> Source {
         *SOURCE.get_or_init(|| {
-            if memory::address_space().is_some_and(|bytes| bytes < TIGHT_BYTES) {
-                memory::share_one_malloc_arena();
-                return Source::System;
+            match memory::address_space() {
+                Some(..TIGHT_BYTES) => {
+                    memory::share_one_malloc_arena();
+                    return Source::System;
+                }
+                Some(_) if is_guest() => return Source::System,
+                _ => {}
             }
             DIRECT_BELOW.store(LARGE_BYTES, Ordering::Relaxed);
             Source::Mimalloc

@@ -17,7 +17,7 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-pub use allocator::Allocator;
+pub use allocator::{Allocator, become_guest};
 pub(crate) use common::{Common, allow_sweeping};
 use cycles::collect_if_safe;
 pub(crate) use cycles::rust_objects;

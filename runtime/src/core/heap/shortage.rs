@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::allocator::{Ballast, Source};
+use super::allocator::{Ballast, Source, is_guest};
 use crate::core::interrupt::{self, Request};
 use crate::core::sync::lock;
 use crate::sys::memory;
@@ -16,6 +16,7 @@ use crate::{Error, Result};
 /// The reserve takes one part in this many of a limited address space.
 const SHARE: usize = 12;
 const MOST_BYTES: usize = 256 << 20;
+const MOST_GUEST_BYTES: usize = 8 << 20;
 const BYTES_WITHOUT_LIMIT: usize = 16 << 20;
 /// What a refill leaves free, for handlers to run in.
 const HEADROOM_BYTES: usize = 1 << 20;
@@ -44,7 +45,8 @@ thread_local! {
 /// Takes the reserve, as a program starts.
 pub(crate) fn take_reserve() {
     if Source::in_use().is_some() {
-        let wanted = memory::address_space().map_or(BYTES_WITHOUT_LIMIT, |bytes| (bytes / SHARE).min(MOST_BYTES));
+        let most = if is_guest() { MOST_GUEST_BYTES } else { MOST_BYTES };
+        let wanted = memory::address_space().map_or(BYTES_WITHOUT_LIMIT, |bytes| (bytes / SHARE).min(most));
         WANTED.store(wanted, Ordering::Relaxed);
         refill();
     }

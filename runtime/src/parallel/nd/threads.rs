@@ -23,8 +23,8 @@ const WORTH_SHARING: Duration = Duration::from_micros(100);
 /// How many cheap items the caller runs between two looks at the clock, once it has run as many.
 const UNTIMED_RUN: usize = 16;
 
-/// The stack that the system gives a worker. Items run on a large one instead.
-const OWN_STACK_BYTES: usize = 256 << 10;
+/// The stack that the system gives a worker. Items run on a large one instead, but Python may start on this.
+const OWN_STACK_BYTES: usize = 512 << 10;
 
 program_local! {
     /// The largest pool that has been needed. A broadcast gives work to only as many of its threads as it wants.

@@ -8,6 +8,8 @@ use std::sync::OnceLock;
 use catnipc_runtime::Text;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
+use super::stack;
+
 /// The start of every object.
 #[repr(C)]
 pub struct Header {
@@ -47,7 +49,7 @@ api! {
     fn Py_FinalizeEx() -> c_int;
     fn Py_InitializeEx(c_int);
     fn Py_CompileString(*const c_char, *const c_char, c_int) -> Object;
-    fn PyEval_EvalCode(Object, Object, Object) -> Object;
+    fn PyImport_ImportModule(*const c_char) -> Object;
     fn PyEval_SaveThread() -> NonNull<c_void>;
     fn PyEval_RestoreThread(NonNull<c_void>);
     fn PyGILState_GetThisThreadState() -> *mut c_void;
@@ -131,7 +133,14 @@ pub fn api() -> &'static Api {
 
 /// The table of the Python that has loaded this program.
 pub fn of_host() -> Result<&'static Api, libloading::Error> {
-    let api = Api::of(&Library::this())?;
+    if let Some(api) = API.get() {
+        return Ok(api);
+    }
+    let library = Library::this();
+    let mut api = Api::of(&library)?;
+    stack::watch(&library, &mut api);
+    // SAFETY: Python is importing the module, with the GIL.
+    unsafe { stack::share(&library, &api) }?;
     Ok(API.get_or_init(|| api))
 }
 
@@ -140,7 +149,7 @@ pub fn of_host() -> Result<&'static Api, libloading::Error> {
 pub fn load(library: &Path, executable: &Text) -> Result<(), libloading::Error> {
     // SAFETY: the user's Python named this library as its own. Its extension modules need its symbols to be global.
     let library = unsafe { Library::open(Some(library), RTLD_NOW | RTLD_GLOBAL) }?;
-    let api = Api::of(&library)?;
+    let mut api = Api::of(&library)?;
     let name: &[u32] = executable.code_points().map(u32::from).chain([0]).collect::<Vec<_>>().leak();
     // SAFETY: the types are those of the stable ABI, Python has not started, and the name is never freed.
     unsafe {
@@ -148,7 +157,8 @@ pub fn load(library: &Path, executable: &Text) -> Result<(), libloading::Error> 
         library.get::<unsafe extern "C" fn(*const u32)>(b"Py_SetProgramName\0")?(name.as_ptr());
         // Catnip's paths and files are UTF-8 in any locale.
         library.get::<*mut c_int>(b"Py_UTF8Mode\0").into_iter().for_each(|mode| mode.write(1));
-        (api.Py_InitializeEx)(0);
+        stack::start_python(&library, &mut api);
+        stack::share(&library, &api)?;
         (api.PyEval_SaveThread)();
     }
     library.into_raw();

@@ -8,6 +8,7 @@ mod extension;
 mod function;
 mod gil;
 mod object;
+mod stack;
 mod twister;
 
 pub use api::load;

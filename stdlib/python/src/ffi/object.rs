@@ -429,14 +429,16 @@ impl Gil<'_> {
         unsafe { self.own((self.api.PyObject_VectorcallDict)(function.raw(), start, count, keywords)) }
     }
 
-    /// Runs the statements of `source`, with the dict `globals`.
-    pub fn execute(self, source: &CStr, file_name: &CStr, globals: &Py) -> Result<()> {
+    pub fn import(self, module: &CStr) -> Result<Py> {
+        // SAFETY: it returns a new reference.
+        unsafe { self.own((self.api.PyImport_ImportModule)(module.as_ptr())) }
+    }
+
+    /// The code object of the statements of `source`.
+    pub fn compile(self, source: &str, file_name: &str) -> Result<Py> {
         const FILE_INPUT: c_int = 257;
-        assert!(self.exact(globals) == Exact::Dict);
-        // SAFETY: the second call gets code and a dict, and both return new references.
-        unsafe {
-            let code = self.own((self.api.Py_CompileString)(source.as_ptr(), file_name.as_ptr(), FILE_INPUT))?;
-            self.own((self.api.PyEval_EvalCode)(code.raw(), globals.raw(), globals.raw())).map(drop)
-        }
+        let [source, file_name] = [source, file_name].map(|text| std::ffi::CString::new(text).unwrap_or_default());
+        // SAFETY: it borrows both texts, and returns a new reference.
+        unsafe { self.own((self.api.Py_CompileString)(source.as_ptr(), file_name.as_ptr(), FILE_INPUT)) }
     }
 }
