@@ -82,6 +82,13 @@ pub enum Fact {
 impl Fact {
     /// What a guard on a list's storage proves besides.
     pub const OF_ANY_LIST: [Fact; 2] = [Fact::List, Fact::UnforwardedList];
+
+    pub fn is_of_list(self) -> bool {
+        match self {
+            Fact::TypeId(type_id) => type_id.is_list(),
+            _ => matches!(self, Fact::List | Fact::UnforwardedList | Fact::ListOf(_) | Fact::ListOfTypeId(_)),
+        }
+    }
 }
 
 /// A word within an object.

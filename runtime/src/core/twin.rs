@@ -33,6 +33,9 @@ pub trait Bridge: Sync {
     /// contents back, once the uses have cost as much as that does. A count of zero never has that effect.
     fn count_uses(&self, container: Forwarded, uses: usize) -> bool;
 
+    /// Has a list take its items back now, if that is worth it. It runs no user code.
+    fn reclaim(&self, list: &Value);
+
     fn len(&self, container: Forwarded) -> Result<usize>;
 
     /// The item at an index of a list, or under a key of a dict.
@@ -99,6 +102,13 @@ pub(crate) fn survives(object: &Header) -> bool {
     bridge().abandon(&value);
     object.refcount.set(object.refcount.get() - 1);
     object.has_flag(flag::TWINNED)
+}
+
+/// What optimised code tries before it gives up on a value that is not the list that it expects.
+pub(crate) fn reclaim(value: &Value) {
+    if value.type_id() == TypeId::LIST_FORWARDED && !sync::has_shared_lock() {
+        bridge().reclaim(value);
+    }
 }
 
 /// Marks a new string as the copy of one of Python's. Short strings have no twins, so it has lost its identity.

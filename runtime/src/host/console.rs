@@ -20,6 +20,7 @@ struct Output {
     file: Descriptor,
     is_terminal: bool,
     is_unbuffered: bool,
+    is_being_saved: bool,
     /// Why [`flush_quietly`] failed. The next write or flush reports it.
     failure: Option<io::Error>,
     buffer: Vec<u8>,
@@ -60,7 +61,14 @@ impl Output {
     fn open() -> Output {
         sync::before_blocking(flush_quietly);
         let (file, buffer) = (Descriptor::lent(1), Vec::with_capacity(BUFFER_BYTES));
-        Output { is_terminal: file.is_terminal(), is_unbuffered: is_unbuffered(), failure: None, file, buffer }
+        Output {
+            is_terminal: file.is_terminal(),
+            is_unbuffered: is_unbuffered(),
+            failure: None,
+            is_being_saved: false,
+            file,
+            buffer,
+        }
     }
 
     fn write(&mut self, data: &[u8]) -> io::Result<()> {
@@ -87,6 +95,10 @@ impl Output {
     /// Writes `count` bytes of the buffer, then `more`. What cannot be written is dropped, so that one failure is
     /// reported once. After an interruption, the rest of both is in the buffer.
     fn send(&mut self, count: usize, more: &[u8]) -> io::Result<()> {
+        // The reader may be a thread of the host's. A signal handler cannot give up a lock.
+        if !self.is_being_saved {
+            sync::release_host();
+        }
         let Output { file, buffer, .. } = self;
         let mut parts = [&buffer[..count], more];
         let write = |part| interrupt::write_until_interrupted(file, part);
@@ -177,6 +189,7 @@ pub fn write_error(mut data: &[u8]) -> Result<()> {
     if let Some(host) = HOST.get() {
         return flushed.and(host(Standard::Error, Some(data)));
     }
+    sync::release_host();
     let mut send =
         || fork::with_output_lock(|| interrupt::write_until_interrupted(&mut Descriptor::lent(2), &mut data));
     flushed.and(send().or_else(|error| go_on(error, send)))
@@ -200,6 +213,9 @@ pub fn finish() -> Result<()> {
 /// Writes out what was printed, as a signal ends the program. Returns `false` if the output is in use.
 pub(super) fn save() -> bool {
     let Ok(mut output) = OUTPUT.try_lock() else { return false };
-    while output.as_mut().is_some_and(|output| output.flush().is_err()) {}
+    if let Some(output) = output.as_mut() {
+        output.is_being_saved = true;
+        while output.flush().is_err() {}
+    }
     true
 }

@@ -361,6 +361,8 @@ operations! {
     StageMethodCall[shape: CallShapeId](arguments: &[Value]) -> Result<Value> [ANY | UNSET] = attribute::stage_method_shaped, RunsUserCode;
     /// Adds a source location to the traceback of the pending exception.
     PassThrough(location: i64) -> () = support::pass_through, Acts;
+    /// Has a list that forwards to Python take its items back, if it can.
+    Reclaim(value: &Value) -> () = twin::reclaim, Acts;
     /// Serves the one request for which a loop need not deoptimise.
     ReleaseHost() -> () = interrupt::release_host_if_asked, Acts;
     /// Fills the free list of blocks of that many words.

@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 
-use catnipc_runtime::core::twin::{Bridge, Forwarded};
+use catnipc_runtime::core::twin::{Bridge, Forwarded, or_raise_later};
+use catnipc_runtime::host::console;
 use catnipc_runtime::{Name, Result, Value};
 use smallvec::SmallVec;
 
@@ -13,7 +14,7 @@ use super::glue::ask;
 use super::lock_order::with_both;
 use super::to_catnip::{self, Owner, adopt, to_catnip};
 use super::to_python::to_python;
-use super::{cycles, hand_over, handles, moving, strings, twins};
+use super::{cycles, handles, interpreter, strings, taking_back, twins};
 
 pub struct Forwarder;
 
@@ -26,7 +27,9 @@ fn with_twin<T>(container: Forwarded, work: impl FnOnce(Gil, Py) -> Result<T>) -
 #[inline(always)]
 fn change<T>(container: Forwarded, work: impl FnOnce(Gil, Py) -> Result<T>) -> Result<T> {
     with_twin(container, |gil, twin| {
-        hand_over(gil)?;
+        if interpreter::is_embedded() {
+            console::flush()?;
+        }
         let outcome = work(gil, twin);
         handles::release_dead();
         outcome
@@ -45,9 +48,13 @@ impl Bridge for Forwarder {
     fn count_uses(&self, container: Forwarded, uses: usize) -> bool {
         let take_back = |gil: Gil| {
             let total = twins::count_uses(gil, container.0, uses);
-            total.map_or(Ok(false), |total| moving::take_back_if_due(gil, container.0, total))
+            total.map_or(Ok(false), |total| taking_back::take_back_if_due(gil, container.0, total))
         };
-        uses == 0 || !catnipc_runtime::core::twin::or_raise_later(with_both(take_back))
+        uses == 0 || !or_raise_later(with_both(take_back))
+    }
+
+    fn reclaim(&self, list: &Value) {
+        or_raise_later(with_both(|gil| taking_back::reclaim(gil, list)));
     }
 
     fn len(&self, container: Forwarded) -> Result<usize> {

@@ -20,6 +20,7 @@ mod signals;
 mod state;
 mod streams;
 mod strings;
+mod taking_back;
 mod to_catnip;
 mod to_python;
 mod twins;
@@ -108,8 +109,8 @@ fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Arg
 /// Brings Python up to date with what Catnip code has done, before Python code goes on.
 #[inline]
 fn hand_over(gil: Gil) -> Result<()> {
-    if interpreter::is_embedded() {
-        console::flush()?;
+    if interpreter::is_embedded() && console::has_pending() {
+        gil.lent(console::flush)?;
     }
     state::hand_over(gil)?;
     release_dropped(gil);

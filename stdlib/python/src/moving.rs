@@ -1,4 +1,4 @@
-//! Moves the contents of a list, a dict, a set or a byte array to Python, with all the containers within it, and back.
+//! Moves the contents of a list, a dict, a set or a byte array to Python, with all the containers within it.
 //!
 //! A move first builds every twin, and only then do the containers give up their contents. So one that fails loses
 //! nothing.
@@ -10,16 +10,13 @@ use catnipc_runtime::types::bytes::ByteArray;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::set::Set;
 use catnipc_runtime::{List, Name, Result, Value};
+use smallvec::SmallVec;
 
-use super::ffi::{Exact, Gil, Py};
+use super::ffi::{Gil, Py};
 use super::glue::ask;
-use super::to_catnip::{self, Owner};
+use super::taking_back;
 use super::to_python::to_python;
 use super::twins::{self, Link};
-
-/// Taking an item back costs about this many times less than forwarding a use does.
-const ITEMS_PER_USE: usize = 4;
-const BYTES_PER_USE: usize = 256;
 
 /// A value that can forward to a twin.
 #[derive(Clone, Copy)]
@@ -102,7 +99,7 @@ impl Move<'_> {
         }
     }
 
-    fn items(&mut self, items: impl Iterator<Item = Value>) -> Result<smallvec::SmallVec<[Py; 8]>> {
+    fn items(&mut self, items: impl Iterator<Item = Value>) -> Result<SmallVec<[Py; 8]>> {
         items.map(|item| self.item(item)).collect()
     }
 
@@ -111,8 +108,13 @@ impl Move<'_> {
         check_stack()?;
         let gil = self.gil;
         let object = match container {
-            Container::List(list) if !is_kept => return Ok(gil.list(self.items(list.iter())?.into_iter())?),
-            Container::List(_) => gil.list(std::iter::empty())?,
+            Container::List(list) => {
+                // The items of one that is kept come later, since they may lead back to it.
+                let items = if is_kept { SmallVec::new() } else { self.items(list.iter())? };
+                let object = gil.list(items.into_iter())?;
+                taking_back::note_move(value, list, &object);
+                object
+            }
             Container::Dict(_) if value.type_id() == TypeId::DICT => gil.dict()?,
             Container::Dict(_) => {
                 let factory = attribute::get(Name::of("default_factory"), value).unwrap_or_default();
@@ -127,79 +129,18 @@ impl Move<'_> {
             self.containers.push(value.clone());
         }
         match container {
-            Container::List(list) => list
-                .iter()
-                .try_for_each(|item| Ok::<_, catnipc_runtime::Error>(gil.append(&object, &self.item(item)?)?))?,
+            Container::List(list) if is_kept => {
+                for item in list.iter() {
+                    gil.append(&object, &self.item(item)?)?;
+                }
+            }
             Container::Dict(dict) => {
                 for (key, item) in dict.iter() {
                     gil.set_item(&object, &self.item(key)?, &self.item(item)?)?;
                 }
             }
-            Container::Set(_) | Container::Bytes(_) => {}
+            Container::List(_) | Container::Set(_) | Container::Bytes(_) => {}
         }
         Ok(object)
     }
-}
-
-/// Gives a container its contents back, if its `uses` have cost as much. Nothing else holds its twin. What the container
-/// holds stays in Python, so this never costs more than the length.
-#[inline(never)]
-pub fn take_back_if_due(gil: Gil, word: u64, uses: usize) -> Result<bool> {
-    let object = twins::object_at(gil, word)?;
-    let Some(value) = twins::value_at(word) else { return Ok(false) };
-    let Some(container) = Container::of(&value) else { return Ok(false) };
-    let per_use = if matches!(container, Container::Bytes(_)) { BYTES_PER_USE } else { ITEMS_PER_USE };
-    if uses.saturating_mul(per_use) < gil.len(&object)? {
-        return Ok(false);
-    }
-    twins::forget_uses(word);
-    let has_moved = take_back(gil, &object, container)?;
-    if has_moved {
-        drop(object);
-        twins::remove(&value);
-        // The containers within it count as Python's for as long as the twin lasts.
-        crate::release_dropped(gil);
-    }
-    Ok(has_moved)
-}
-
-fn take_back(gil: Gil, object: &Py, container: Container) -> Result<bool> {
-    let parts = match container {
-        Container::Dict(_) if gil.exact(object) != Exact::Dict => return Ok(false),
-        Container::Set(_) => gil.items(&gil.to_tuple(object)?),
-        _ => gil.items(object),
-    };
-    let are_keys_plain = match container {
-        Container::Dict(_) => parts.iter().step_by(2).all(|key| is_plain_key(gil, key)),
-        Container::Set(_) => parts.iter().all(|key| is_plain_key(gil, key)),
-        Container::List(_) | Container::Bytes(_) => true,
-    };
-    if !are_keys_plain {
-        return Ok(false);
-    }
-    let values = to_catnip::all(gil, &parts, Owner::Dying)?;
-    // A conversion may have run a finaliser, which could reach the container.
-    let is_unchanged = matches!(container, Container::Set(_) | Container::Bytes(_)) || gil.has_items(object, &parts);
-    if !is_unchanged || gil.references(object) != 2 {
-        return Ok(false);
-    }
-    match container {
-        Container::List(list) => list.stop_forwarding(values.into_iter().collect()),
-        Container::Dict(dict) => {
-            let mut values = values.into_iter();
-            dict.stop_forwarding(Dict::from_pairs(std::iter::from_fn(|| values.next().zip(values.next())))?);
-        }
-        Container::Set(set) => set.stop_forwarding(Set::of(&values.into(), false)?),
-        Container::Bytes(array) => array.stop_forwarding(gil.buffer(object)?.as_ref().to_vec()),
-    }
-    Ok(true)
-}
-
-/// Whether both sides tell a key from the same others, with no user code. Python tells one NaN from another.
-pub fn is_plain_key(gil: Gil, key: &Py) -> bool {
-    let is_scalar = |key: &Py| match gil.exact(key) {
-        Exact::None | Exact::Bool(_) | Exact::Int | Exact::Str | Exact::Bytes => true,
-        _ => gil.as_float(key).is_some_and(|x| !x.is_nan()),
-    };
-    is_scalar(key) || gil.exact(key) == Exact::Tuple && gil.items(key).iter().all(is_scalar)
 }

@@ -116,7 +116,17 @@ pub fn to_catnip(gil: Gil, object: &Py) -> Result<Value> {
 /// Converts a result, which needs to be no twin if nothing else holds it.
 #[inline]
 pub fn adopt(gil: Gil, object: Py) -> Result<Value> {
-    convert(gil, &object, gil.references(&object) > 1)
+    let is_kept = gil.references(&object) > 1;
+    // A set seldom takes its items back, so one that Python is done with is copied at once.
+    if !is_kept && gil.is_plain_set(&object) {
+        copy_of_set(gil, &object, false)
+    } else {
+        convert(gil, &object, is_kept)
+    }
+}
+
+fn copy_of_set(gil: Gil, set: &Py, is_frozen: bool) -> Result<Value> {
+    Set::of(&tuple_to_catnip(gil, &gil.to_tuple(set)?, Owner::Lasting)?, is_frozen).map(Value::from)
 }
 
 /// Converts what [`Gil::items`] has given.
@@ -174,15 +184,12 @@ fn tuple_to_catnip(gil: Gil, tuple: &Py, owner: Owner) -> Result<Value> {
 
 fn object_to_catnip(gil: Gil, object: &Py, owner: Owner) -> Result<Value> {
     let kind = Kind::of(gil, object)?;
-    let copy_of_set = |is_frozen| Set::of(&tuple_to_catnip(gil, &gil.to_tuple(object)?, Owner::Lasting)?, is_frozen);
     let equal = match kind.treatment {
         Treatment::Proxy(attribute) => return handles::get(gil.capsule_handle(&gil.attribute(object, attribute)?)?),
         Treatment::Plain => return adopt(gil, ask(gil, "plain", [object])?),
-        // A set seldom takes its items back, so one that Python is done with is copied at once.
-        Treatment::Set if owner == Owner::Dying => copy_of_set(false)?.into(),
         Treatment::Set => return Ok(moving::forward_to(gil, object, Set::new(false).into())),
         Treatment::ByteArray => return Ok(moving::forward_to(gil, object, ByteArray::of(Vec::new()))),
-        Treatment::FrozenSet => copy_of_set(true)?.into(),
+        Treatment::FrozenSet => copy_of_set(gil, object, true)?,
         Treatment::Decimal => Decimal::parse(gil.as_str(&ask(gil, "str", [object])?)?)?.into(),
         Treatment::Rebuilt if let Some(value) = rebuild(gil, object)? => value,
         Treatment::Tuple => {

@@ -172,6 +172,27 @@ impl Emitter<'_> {
     }
 
     fn require_fact(&mut self, fact: Fact, value: Value, side_exit: Block) {
+        if self.symbols.meets_python && fact.is_of_list() {
+            let reclaim = |this: &mut Self| _ = this.call(Routine::PreserveAll(Operation::Reclaim), &[value]);
+            self.test_with_remedy(|this, failed| this.test_fact(fact, value, failed), reclaim, side_exit);
+        } else {
+            self.test_fact(fact, value, side_exit);
+        }
+    }
+
+    /// Makes a `test`, which branches to its block if it fails. It then has one more chance, after the `remedy`.
+    fn test_with_remedy(&mut self, test: impl Fn(&mut Self, Block), remedy: impl FnOnce(&mut Self), side_exit: Block) {
+        let (failed, done) = (self.cold_block(), self.next_block());
+        test(self, failed);
+        self.jump(done, &[]);
+        self.switch_to_block(failed);
+        remedy(self);
+        test(self, side_exit);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+    }
+
+    fn test_fact(&mut self, fact: Fact, value: Value, side_exit: Block) {
         match fact {
             Fact::TypeId(type_id) => _ = self.require_type_id(value, type_id, type_id, side_exit),
             Fact::TypeIdAmong { first, mask } => {
@@ -284,17 +305,12 @@ impl Emitter<'_> {
             let limit = this.load_context(I64, Context::STACK_LIMIT);
             this.require(limit, IntCC::NotEqual, usize::MAX as i64, elsewhere);
         };
-        if !self.symbols.meets_python {
-            return require_none(self, side_exit);
+        if self.symbols.meets_python {
+            let release = |this: &mut Self| _ = this.call(Routine::PreserveAll(Operation::ReleaseHost), &[]);
+            self.test_with_remedy(require_none, release, side_exit);
+        } else {
+            require_none(self, side_exit);
         }
-        let (requested, done) = (self.cold_block(), self.next_block());
-        require_none(self, requested);
-        self.jump(done, &[]);
-        self.switch_to_block(requested);
-        self.call(Routine::PreserveAll(Operation::ReleaseHost), &[]);
-        require_none(self, side_exit);
-        self.jump(done, &[]);
-        self.switch_to_block(done);
     }
 
     /// Appends to a list. It branches to `other` if the list has another storage, or no room.

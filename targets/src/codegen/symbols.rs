@@ -121,7 +121,9 @@ impl<'a> Symbols<'a> {
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
         symbols.defined.extend(PRESERVE_ALL.map(Routine::PreserveAll));
-        symbols.defined.extend(symbols.meets_python.then_some(Routine::PreserveAll(Operation::ReleaseHost)));
+        if symbols.meets_python {
+            symbols.defined.extend([Operation::Reclaim, Operation::ReleaseHost].map(Routine::PreserveAll));
+        }
         if symbols.has_threads {
             symbols
                 .defined

@@ -28,7 +28,7 @@ pub(crate) use self::deferred::adjust_shared_refcount;
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
 pub(crate) use self::program_lock::{
-    ReadOnly, after_fork, assert_locked, is_lock_wanted, may_allocate, may_upgrade, wait_for_others,
+    ReadOnly, after_fork, assert_locked, is_lock_wanted, may_allocate, may_upgrade, release_host, wait_for_others,
 };
 pub use self::program_lock::{
     before_blocking, before_waiting, blocking, blocking_briefly, blocking_unchecked, exclusive, lock, pin_lock,

@@ -145,7 +145,7 @@ pub fn before_waiting(release: fn()) {
 }
 
 #[inline]
-fn release_host() {
+pub(crate) fn release_host() {
     BEFORE_WAITING.get().inspect(|release| release());
 }
 

@@ -43,7 +43,7 @@ macro_rules! api {
 
 api! {
     data _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct, PyBool_Type, PyLong_Type, PyFloat_Type, PyUnicode_Type,
-        PyBytes_Type, PyList_Type, PyTuple_Type, PyDict_Type, PyCFunction_Type, PyExc_ImportError;
+        PyBytes_Type, PyList_Type, PyTuple_Type, PyDict_Type, PySet_Type, PyCFunction_Type, PyExc_ImportError;
     fn Py_IncRef(Object);
     fn Py_DecRef(Object);
     fn Py_FinalizeEx() -> c_int;

@@ -49,6 +49,12 @@ impl Gil<'_> {
         }
     }
 
+    /// Whether its type is `set` itself.
+    #[inline]
+    pub fn is_plain_set(self, object: &Py) -> bool {
+        self.raw_type(object) == self.api.PySet_Type
+    }
+
     /// A set or a frozen set of the items of an iterable.
     pub fn set(self, items: &Py, is_frozen: bool) -> Result<Py> {
         let make = if is_frozen { self.api.PyFrozenSet_New } else { self.api.PySet_New };
