@@ -94,7 +94,8 @@ impl Script {
     pub fn build(&self, executable: impl AsRef<Path>) -> Result<(), Error> {
         let (job, path) = (self.job()?, executable.as_ref());
         let contents = on_large_stack(|| {
-            let program = resolve(&job)?;
+            let mut program = resolve(&job)?;
+            program.program.is_built = true;
             job.protect_sources(path).map_err(failed)?;
             let host = Target::host().map_err(Error::Failed)?;
             native::executable(program, host, None, LinkOptions::default()).map_err(failed)

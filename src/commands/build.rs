@@ -20,6 +20,7 @@ pub fn build(arguments: &Build, reporter: Reporter) -> Result<u8> {
     job.protect_sources(&output)?;
     let is_shared = arguments.emit == Emit::Python;
     program.program.python_module = is_shared.then(|| python::module_name(&output, arguments)).transpose()?;
+    program.program.is_built = true;
     program.program.yield_modules_to_python();
     python::announce_imports(&program, arguments.is_static)?;
 

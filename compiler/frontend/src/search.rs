@@ -83,6 +83,12 @@ impl Search<'_> {
         Ok(None)
     }
 
+    pub fn has_python_file(&self, spec: Spec, folder: &Path) -> bool {
+        let is_in =
+            |root: &PathBuf| spec.python_files().iter().any(|file| self.files.locate(&root.join(file)).is_some());
+        self.roots(spec, folder).iter().any(is_in)
+    }
+
     fn package(&self, folder: &Path, path: PathBuf) -> Result<Found, SearchError> {
         let text = self.files.read(&path).map_err(|error| error.to_string());
         let manifest = text.and_then(|text| toml::from_str(&text).map_err(|error| error.message().to_owned()));

@@ -157,7 +157,10 @@ impl Lowering<'_, '_> {
                 let error = catnipc_runtime::protocol::module::not_found(&import.spec);
                 self.fail_with(error.class_name(), &error.message().escaped())
             }
-            ImportTarget::External(_) => self.run_named(Operation::ImportLibrary, &import.spec, &[]),
+            ImportTarget::External(_) => {
+                let name = catnipc_abi::import::external_name(&import.spec, self.source.module);
+                self.run_named(Operation::ImportLibrary, &name, &[])
+            }
         };
         match &import.form {
             ImportForm::Namespace => return namespace,

@@ -112,6 +112,7 @@ impl Shared<'_> {
         self.tables.overloaded_comparisons = hir::CompareOp::ALL.into_iter().filter(|&op| hir.declares(op)).collect();
         self.tables.encodings = encodings::of(hir);
         self.tables.metadata.python_module = hir.python_module.clone();
+        self.tables.metadata.is_built = hir.is_built;
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);
             let info = FunctionInfo {

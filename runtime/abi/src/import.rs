@@ -1,5 +1,7 @@
 //! The arguments of `import`. The compiler reads them when they are literals, and the builtin otherwise.
 
+use crate::ids::ModuleId;
+
 /// The exception that a bad import raises when it runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
@@ -60,11 +62,35 @@ impl<'a> Spec<'a> {
         self.dots() > 0
     }
 
-    /// Which modules that are not files the spec may name, when no file was found for it.
-    pub fn external(self, scope: Scope) -> Result<Protocol> {
-        let missing = || Refusal::file_not_found(format!("no Catnip module named '{}'", self.text));
-        scope.external.filter(|_| !self.is_relative()).ok_or_else(missing)
+    /// The Python files that a relative spec may stand for, from the folder that its dots lead to.
+    pub fn python_files(self) -> [String; 2] {
+        let stem = self.name.replace('.', "/");
+        [format!("{stem}/__init__.py"), format!("{stem}.py")]
     }
+
+    /// Which modules that are not Catnip files the spec may name, when no such file was found for it. With no protocol,
+    /// a relative spec leads to Python only if `has_python_file`, so that a misspelt one does not need Python.
+    pub fn external(self, scope: Scope, has_python_file: impl FnOnce() -> bool) -> Result<Protocol> {
+        let protocol = match scope.external {
+            protocol if !self.is_relative() => protocol,
+            Some(Protocol::Python) => Some(Protocol::Python),
+            Some(Protocol::Any) if has_python_file() => Some(Protocol::Python),
+            _ => None,
+        };
+        protocol.ok_or_else(|| Refusal::file_not_found(format!("no Catnip module named '{}'", self.text)))
+    }
+}
+
+/// The name under which the runtime loads a module that is not a Catnip file. What a relative spec means depends on
+/// its importer, whose number therefore follows it.
+pub fn external_name(spec: &str, importer: ModuleId) -> String {
+    if spec.starts_with('.') { format!("{spec}/{}", importer.as_u32()) } else { spec.to_owned() }
+}
+
+/// The spec and the importer, if an [`external_name`] is that of a relative spec.
+pub fn relative_parts(name: &str) -> Option<(&str, ModuleId)> {
+    let (spec, importer) = name.split_once('/')?;
+    Some((spec, ModuleId::from_u32(importer.parse().ok()?)))
 }
 
 /// Which modules that are not files an import admits.

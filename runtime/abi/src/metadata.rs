@@ -33,6 +33,8 @@ pub struct Metadata {
     pub python_imports: Vec<String>,
     /// The name under which Python imports the program, if it is built for that.
     pub python_module: Option<String>,
+    /// Whether `catnipc build` has written it, so that its user has chosen its folder.
+    pub is_built: bool,
 }
 
 impl Metadata {

@@ -17,6 +17,9 @@ use crate::sys::stack;
 /// The most values in a frame state, which optimised code passes to its baseline version when it deoptimises.
 pub const FRAME_STATE_WORDS: usize = 256;
 
+/// The least room above the stack limit with which a call from foreign code starts.
+const CALLBACK_BYTES: usize = 256 << 10;
+
 #[repr(C)]
 pub struct Context {
     /// Zeroes, which generated code reads as the header of a value that is not on the heap. No object has that type id.
@@ -88,15 +91,22 @@ pub(crate) fn context() -> &'static Context {
 
 /// Runs `work` on this thread, on a stack deep enough for a million nested calls, unless it is on one already.
 pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    if stack::is_on_large_stack() {
-        return work();
-    }
     let outer_limit = context().interrupts.true_stack_limit();
+    // Foreign code that calls back from near the limit gets a step for that call only. If the step lasted, so would
+    // the room that comes with it, and a recursion of that code would never reach its own limit.
+    if stack::is_above(outer_limit + CALLBACK_BYTES) {
+        let result = work();
+        // A caller further out may forget the steps that `work` has taken.
+        if context().interrupts.true_stack_limit() != outer_limit {
+            context().interrupts.set_stack_limit(outer_limit);
+        }
+        return result;
+    }
     let stepped = || {
         depth::take_step();
         work()
     };
-    let result = stack::switch(stepped, depth::report_foreign_range);
+    let result = stack::enter(stepped, depth::report_foreign_range);
     context().interrupts.set_stack_limit(outer_limit);
     result.unwrap_or_else(|| heap::out_of_memory()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -64,7 +64,9 @@ fn step_from(stack_bytes: usize) -> usize {
 pub(crate) fn take_step() -> bool {
     let Some(range) = stack::usable_range() else { return false };
     let (here, lowest) = (psm::stack_pointer().addr(), range.start.max(range.end.saturating_sub(MOST_STACK_BYTES)));
-    context().interrupts.set_stack_limit(here.saturating_sub(step_from(range.end - here)).max(lowest));
+    let limit = here.saturating_sub(step_from(range.end - here)).max(lowest);
+    context().interrupts.set_stack_limit(limit);
+    stack::note_limit(limit);
     report_foreign_range();
     here > lowest
 }
@@ -75,11 +77,8 @@ pub fn watch_foreign_range(watcher: RangeWatcher) {
 }
 
 /// Tells the watcher of this thread's range.
-#[inline(never)]
 pub fn report_foreign_range() {
-    // It is recorded even with no watcher, since one may come later.
-    let range = stack::range_below(context().interrupts.true_stack_limit(), FOREIGN_BYTES);
-    RANGE_WATCHER.get().inspect(|watcher| watcher(range));
+    RANGE_WATCHER.get().inspect(|watcher| watcher(stack::range_with(FOREIGN_BYTES)));
 }
 
 /// Lets a thread that has reached its stack limit go on, or raises `RecursionError`.

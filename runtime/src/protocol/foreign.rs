@@ -66,7 +66,9 @@ fn ask_bridge(function: &str, arguments: &[Value]) -> Option<Result<Value>> {
     call_bridge(function, Args::new(arguments))
 }
 
-fn is_imported(spec: &str) -> bool {
+/// `name` is an [`external_name`](catnipc_abi::import::external_name).
+fn is_imported(name: &str) -> bool {
+    let spec = name.split('/').next().unwrap_or(name);
     program().metadata.python_imports.iter().any(|each| each == spec)
 }
 

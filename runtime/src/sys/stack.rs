@@ -49,7 +49,7 @@ pub struct Stack {
     extent: Extent,
     /// The stack pointer that the thread had before it switched to this stack; null while no frame is on it.
     entered_from: Cell<*mut u8>,
-    /// The lowest limit that any program has had on it since that switch.
+    /// The lowest limit of any program that has frames on it.
     lowest_limit: Cell<usize>,
 }
 
@@ -137,24 +137,27 @@ fn current() -> Option<(Extent, usize)> {
 
 fn with_current<T>(work: impl FnOnce(&Stack) -> T) -> Option<T> {
     let (_, stack) = ACTIVE.get().filter(|(extent, _)| extent.free().is_some())?;
-    // SAFETY: `switch` keeps the stack alive for as long as it is active.
+    // SAFETY: `enter` keeps the stack alive for as long as it is active.
     Some(work(unsafe { &*stack }))
 }
 
-/// Records a stack limit. Returns the addresses from `room` bytes below the lowest limit so far to the top of the large
-/// stack, or `None` if the thread is not running on one.
-pub(crate) fn range_below(limit: usize, room: usize) -> Option<Range<usize>> {
+pub(crate) fn note_limit(limit: usize) {
+    with_current(|stack| stack.lowest_limit.set(stack.lowest_limit.get().min(limit)));
+}
+
+/// The addresses from `room` bytes below the lowest limit to the top of the large stack that the thread is running on.
+pub(crate) fn range_with(room: usize) -> Option<Range<usize>> {
     with_current(|Stack { extent, lowest_limit, .. }| {
-        lowest_limit.set(lowest_limit.get().min(limit));
         // No page guards the base, so a quarter of the margin is left for code that overshoots.
         let start = lowest_limit.get().saturating_sub(room).max(extent.base.addr() + STACK_MARGIN / 4);
         start..extent.base.addr() + extent.size
     })
 }
 
+/// Whether the thread is running on a large stack, above `limit`.
 #[inline(always)]
-pub(crate) fn is_on_large_stack() -> bool {
-    current().is_some()
+pub(crate) fn is_above(limit: usize) -> bool {
+    current().is_some_and(|(extent, free)| extent.base.addr() + free > limit)
 }
 
 /// The addresses at which a function may start on the large stack that the thread is running on.
@@ -200,34 +203,33 @@ pub fn release_unused_stack() {
     }
 }
 
-/// Runs `work` on a large stack, then `on_return` if the thread had to change stacks for that. Returns `None` if no
-/// stack can be reserved, and `Err` if `work` panics.
-pub(crate) fn switch<T>(work: impl FnOnce() -> T, on_return: fn()) -> Option<thread::Result<T>> {
-    // SAFETY: a provider gives null, or a stack that lasts as long as this thread.
-    let own = unsafe { choose_provider(None)(POOL_SIZE.get()).as_ref() };
+/// Runs `work` on a large stack, to which the thread switches unless it is on one. The limits that `work` notes are
+/// forgotten before `on_return` runs. Returns `None` if no stack can be reserved, and `Err` if `work` panics.
+pub(crate) fn enter<T>(work: impl FnOnce() -> T, on_return: fn()) -> Option<thread::Result<T>> {
+    let known = with_current(ptr::from_ref).unwrap_or_else(|| choose_provider(None)(POOL_SIZE.get()));
     let spare;
-    let stack = match own {
-        Some(own) if !own.is_in_use() || own.extent.free().is_some() => own,
+    // SAFETY: an active stack outlives this call. A provider gives null, or a stack that lasts as long as this thread.
+    let stack = match unsafe { known.as_ref() } {
+        Some(known) if !known.is_in_use() || known.extent.free().is_some() => known,
         // Foreign code has called back from yet another stack.
         _ => {
             spare = Stack::reserve(POOL_SIZE.get())?;
             &spare
         }
     };
-    let outer = ACTIVE.replace(Some((stack.extent, stack)));
+    let (outer, outer_limit) = (ACTIVE.replace(Some((stack.extent, stack))), stack.lowest_limit.get());
     let run = || panic::catch_unwind(AssertUnwindSafe(work));
-    // Another program of this process may have switched already.
     let result = if stack.is_in_use() {
         run()
     } else {
         stack.entered_from.set(psm::stack_pointer());
-        stack.lowest_limit.set(usize::MAX);
         // SAFETY: the mapping is page-aligned, unused and outlives the call, and no panic leaves it.
         let result = unsafe { psm::on_stack(stack.extent.base.cast(), stack.extent.size, run) };
         stack.entered_from.set(ptr::null_mut());
-        on_return();
         result
     };
+    stack.lowest_limit.set(outer_limit);
+    on_return();
     ACTIVE.set(outer);
     Some(result)
 }

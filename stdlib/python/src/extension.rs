@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
+use std::path::PathBuf;
 use std::sync::{Once, OnceLock};
 
 use catnipc_runtime::core::sync::cell::SharedRefCell;
@@ -13,7 +14,7 @@ use catnipc_runtime::{Name, Result, Value, program_local};
 use super::ffi::{self, Gil, Py, Raised};
 use super::glue::{self, ask, system_words};
 use super::to_python::to_python;
-use super::{errors, hand_over, interpreter, signals, streams};
+use super::{errors, hand_over, interpreter, search_path, signals, streams};
 use crate::lock_order;
 
 /// Fills the table of the program's constants.
@@ -49,7 +50,9 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
     static CONSTANTS: Once = Once::new();
     if !glue::is_loaded() {
         glue::load(gil, gil.attribute(module, "__name__")?)?;
-        let folders: Vec<_> = interpreter::source_folders().collect();
+        let file = gil.attribute(module, "__file__").ok();
+        let file = file.and_then(|file| Some(PathBuf::from(&gil.as_text(&file).ok()?.to_os().ok()?)));
+        let folders = search_path::of_module(file.as_deref());
         ask(gil, "start_as_extension", [&system_words(gil, &folders)?])?;
         interpreter::share_environment(gil, &[])?;
         signals::share(gil)?;

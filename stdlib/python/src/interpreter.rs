@@ -1,24 +1,20 @@
-//! Finds the user's Python, starts it within this process, and ends it.
+//! Starts the user's Python within this process, and ends it.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::OnceLock;
-use std::{env, io};
 
 use catnipc_builtins::filesystem::environment;
-use catnipc_runtime::core::error::MODULE_NOT_FOUND_ERROR;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::sync;
 use catnipc_runtime::host::fork_hooks;
 use catnipc_runtime::types::number::digit_limit;
-use catnipc_runtime::types::os_error::reason;
-use catnipc_runtime::{Error, Result, Text, TextBuf, Value};
+use catnipc_runtime::{Result, Text, Value};
 
 use super::ffi::{self, Gil};
 use super::glue::{self, ask, system_words};
 use super::object::PythonObject;
-use super::{apply, errors, signals, streams, twins};
+use super::search_path::SearchPath;
+use super::{apply, installation, signals, streams, twins};
 use crate::lock_order;
 
 pub const VARIABLE: &str = "CATNIP_PYTHON";
@@ -41,15 +37,17 @@ pub fn start(spec: &str) -> Result<()> {
     if glue::is_loaded() {
         return Ok(());
     }
-    let (folders, changes) = (folders(), environment::pending());
+    let (folders, changes) = (SearchPath::of_program(), environment::pending());
     if !is_embedded() {
-        let executable = load(spec, &folders)?;
+        let executable = installation::load(spec, &folders.all())?;
         EXECUTABLE.get_or_init(|| executable);
     }
     lock_order::admit_python();
     lock_order::with_both(|gil| {
         glue::load(gil, gil.str("catnip")?)?;
-        ask(gil, "start", [&system_words(gil, &folders)?, &system_words(gil, &program().arguments)?])?;
+        let [first, imported, last] =
+            [&folders.first, &folders.imported, &folders.last].map(|it| system_words(gil, it));
+        ask(gil, "start", [&first?, &imported?, &last?, &system_words(gil, &program().arguments)?])?;
         signals::share(gil)?;
         fork_hooks::flush_with(flush_files);
         share_digit_limit(gil, Some(digit_limit::get()))?;
@@ -89,69 +87,6 @@ pub fn share_environment(gil: Gil, changes: &[(OsString, Option<OsString>)]) -> 
     ask(gil, "watch_environment", [])?;
     environment::follow_process();
     Ok(())
-}
-
-/// The folders that the program's files had when it was compiled.
-pub fn source_folders() -> impl Iterator<Item = PathBuf> {
-    program()
-        .metadata
-        .modules
-        .iter()
-        .filter_map(|module| Path::new(&module.absolute_path.to_os().ok()?).parent().map(Path::to_owned))
-}
-
-/// Where to look for `.py` files, ahead of Python's own places.
-fn folders() -> Vec<PathBuf> {
-    let is_native = !program().entries.is_empty();
-    let beside_program = env::current_exe().ok().filter(|_| is_native).and_then(|path| Some(path.parent()?.into()));
-    let listed = env::var_os("CATNIP_PATH").unwrap_or_default();
-    let listed = env::split_paths(&listed).filter_map(|folder| std::path::absolute(folder).ok());
-    source_folders().chain(beside_program).chain(env::current_dir()).chain(listed).collect()
-}
-
-/// Loads the library of the user's Python, and returns the path of its executable.
-fn load(spec: &str, folders: &[PathBuf]) -> Result<String> {
-    let chosen = env::var_os(VARIABLE).filter(|name| !name.is_empty());
-    let command = chosen.clone().unwrap_or_else(|| "python3".into());
-    let unusable = |problem: String| {
-        let message = format!("No module named '{spec}' without Python: {problem}");
-        Error::new(&MODULE_NOT_FOUND_ERROR, message)
-    };
-    let remedy = format!("Install Python 3.10 or later, or set {VARIABLE} to the path of one");
-    let package = spec.split('.').next().unwrap_or(spec);
-    let answer = probe(&command, package, folders).map_err(|error| match (&chosen, error.kind()) {
-        (None, io::ErrorKind::NotFound) => unusable(format!("there is no `python3` on PATH. {remedy}")),
-        _ => unusable(format!("cannot run `{}`: {}. {remedy}", command.display(), reason(&error))),
-    })?;
-    // What comes before the first separator was printed by Python's own start-up.
-    let words: Vec<_> = answer.split('\0').skip(1).collect();
-    let shown: Vec<_> = words.iter().map(|word| word.escaped()).collect();
-    match Vec::from_iter(shown.iter().map(|word| &**word))[..] {
-        ["missing", python, ..] => Err(errors::not_installed(package, python)),
-        ["old", python, version, ..] => Err(unusable(format!("{python} is version {version}. {remedy}"))),
-        ["free-threaded", python, ..] => {
-            Err(unusable(format!("{python} is a free-threaded build. Set {VARIABLE} to a Python that has the GIL")))
-        }
-        ["static", python, version, ..] => Err(unusable(format!(
-            "{python} has no shared library. Install it (Debian, Ubuntu: `apt install libpython{version}`; conda: \
-             `conda install libpython`; from source: `--enable-shared`), or set {VARIABLE} to another Python"
-        ))),
-        ["ready", python, _, ..] => match ffi::load(Path::new(&words[2].to_os()?), words[1]) {
-            Ok(()) => Ok(python.to_owned()),
-            Err(error) => Err(unusable(format!("cannot load the library of {python}: {error}. {remedy}"))),
-        },
-        _ => Err(unusable(format!("`{}` does not answer as Python does. {remedy}", command.display()))),
-    }
-}
-
-/// Asks Python itself, since only it knows what a shim or a virtual environment stands for.
-fn probe(python: &OsString, package: &str, folders: &[PathBuf]) -> io::Result<TextBuf> {
-    let mut command = Command::new(python);
-    let output = command.args(["-c", include_str!("probe.py"), package]).args(folders).stdin(Stdio::null()).output()?;
-    match String::from_utf8_lossy(&output.stderr).lines().last() {
-        Some(complaint) if !output.status.success() => Err(io::Error::other(complaint)),
-        _ => Ok(Text::from_os_bytes(&output.stdout).into_owned()),
-    }
 }
 
 /// Waits for Python's threads and runs its `atexit` functions, then lets it close what is open.

@@ -12,10 +12,12 @@ mod ffi;
 mod forwarding;
 mod glue;
 mod handles;
+mod installation;
 mod interpreter;
 mod lock_order;
 mod moving;
 mod object;
+mod search_path;
 mod signals;
 mod state;
 mod streams;
@@ -52,6 +54,9 @@ library_module! {
 }
 
 fn import(spec: &str) -> Result<Value> {
+    if let Some((spec, importer)) = catnipc_abi::import::relative_parts(spec) {
+        return search_path::import_relative(spec, importer);
+    }
     interpreter::start(spec)?;
     apply("import", &[spec.into()]).map_err(|error| errors::with_advice(error, spec))
 }

@@ -27,9 +27,11 @@ SHOWN_MEMBERS = 10
 own_folders: list[str] = []
 
 
-def start(folders: tuple[str, ...], arguments: tuple[str, ...]) -> None:
-    own_folders.extend(dict.fromkeys(folders))
-    sys.path[:0] = own_folders
+def start(first: tuple[str, ...], imported: tuple[str, ...], last: tuple[str, ...], arguments: tuple[str, ...]) -> None:
+    """The folders are those of `SearchPath`."""
+    own_folders.extend(dict.fromkeys(first + imported + last))
+    library_end = next((at + 1 for at, folder in enumerate(sys.path) if folder.endswith("/lib-dynload")), len(sys.path))
+    sys.path[:] = dict.fromkeys([*first, *sys.path[:library_end], *imported, *sys.path[library_end:], *last])
     sys.argv = list(arguments)
 
 

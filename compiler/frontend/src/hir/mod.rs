@@ -46,6 +46,8 @@ pub struct Program {
     pub declarations: PrimaryMap<DeclarationId, Declaration>,
     /// The name under which Python is to import the main file, which then returns its namespace.
     pub python_module: Option<String>,
+    /// Whether it is compiled to a file that outlasts the command.
+    pub is_built: bool,
     /// What it takes from Python when it runs: modules, then members of library modules, as in `os.getlogin`.
     pub python_imports: Vec<String>,
     /// What to suggest if it ends on a name or a module that does not exist.

@@ -92,7 +92,7 @@ impl<'a> Resolver<'a, '_> {
         })?;
         let target = match file {
             Some(module) => ImportTarget::File(module),
-            None => ImportTarget::External(spec.external(scope)?),
+            None => ImportTarget::External(spec.external(scope, || self.loader.has_python_file(self.module, spec))?),
         };
         if self.imported.insert((text.to_owned(), target)) {
             self.loader.program.modules[self.module].imports.push((text.to_owned(), target));

@@ -105,6 +105,12 @@ impl Loader<'_> {
         }
     }
 
+    /// Whether a Python file stands for a relative spec.
+    pub fn has_python_file(&self, importer: ModuleId, spec: Spec) -> bool {
+        let Request { files, current_dir, search_path, .. } = self.request;
+        Search { files, current_dir, search_path }.has_python_file(spec, &self.states[importer].folder)
+    }
+
     /// Notes the file that `text`, which led to none, may be a misspelling of.
     pub fn note_similar_file(&mut self, importer: ModuleId, text: &str, spec: Spec) {
         let Request { files, current_dir, search_path, .. } = self.request;

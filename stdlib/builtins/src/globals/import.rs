@@ -2,7 +2,7 @@
 //! modules that the program also imports by a literal.
 
 use catnipc_abi::ids::ModuleId;
-use catnipc_abi::import::{BINDINGS_KEYWORD, RESULT_MEMBER, Scope, Spec, selections};
+use catnipc_abi::import::{BINDINGS_KEYWORD, RESULT_MEMBER, Scope, Spec, external_name, selections};
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::protocol::builtin::parameters::{Passing, Reader};
 use catnipc_runtime::protocol::{attribute, module};
@@ -54,9 +54,13 @@ impl Importer {
 
     fn load(&self, spec: Spec, scope: Scope) -> Result<Value> {
         let is_rust = || (program().library.module)(spec.name).is_some_and(|module| module.is_rust);
+        let is_from_python = || program().metadata.python_imports.iter().any(|each| each == spec.text);
+        let is_reachable = || !spec.is_relative() || is_from_python();
         match self.find_file(spec).filter(|_| scope.admits_files) {
             Some(file) => module::import_file(file),
-            None if spec.external(scope)?.admits(is_rust()) => module::import_library(Name::of(spec.name)),
+            None if spec.external(scope, is_from_python)?.admits(is_rust()) && is_reachable() => {
+                module::import_library(Name::of(&external_name(spec.text, self.module)))
+            }
             None => Err(module::not_found(spec.name)),
         }
     }
