@@ -20,6 +20,34 @@ golden-aarch64 *ARGS:
 golden-shipped *ARGS:
     CATNIPC_SHIPPED_RUNTIME=1 GOLDEN_MODES="${GOLDEN_MODES:-native}" cargo test --workspace --test golden -- "$@"
 
+# Run the tests that meet Python on each of VERSIONS, which it installs into .tools; needs micromamba
+test-pythons *VERSIONS="3.10 3.14.0 3.14 3.15":
+    #!/usr/bin/env bash
+    set -euo pipefail
+    if ! command -v micromamba >/dev/null; then
+        echo "Install micromamba first, which fetches each Python from conda-forge." >&2
+        exit 1
+    fi
+    for version in {{ VERSIONS }}; do
+        prefix="$PWD/.tools/pythons/$version"
+        conda() { micromamba "$1" --yes --quiet --prefix "$prefix" --channel conda-forge "$2"; }
+        has_library() { compgen -G "$prefix/lib/libpython3.*.so.1.0" >/dev/null; }
+        test -x "$prefix/bin/python3" || conda create "python=$version"
+        exact=$("$prefix/bin/python3" -c 'import platform; print(platform.python_version())')
+        has_library || conda install "libpython=$exact" >/dev/null 2>&1 || true
+        # Nothing else of the environment is put on PATH.
+        mkdir -p "$prefix/only" && ln -sf ../bin/python3 "$prefix/only/python3"
+        check() { env -u CATNIP_PYTHON PATH="$prefix/only:$PATH" cargo test --workspace --test "$1" -- "${@:2}"; }
+        if has_library; then
+            echo "Python $exact"
+            GOLDEN_MODES="${GOLDEN_MODES:-native}" check golden python/
+            GOLDEN_MODES="${GOLDEN_MODES:-native}" check outside python:: python_start:: --skip a_million_calls
+        else
+            echo "Python $exact, for which conda-forge has no shared library: only modules for Python"
+            check outside python_imports_modules the_example_of_a_module fifty_modules
+        fi
+    done
+
 # Run the goldens natively under valgrind, with each object an allocation of its own
 memcheck *ARGS:
     GOLDEN_MODES="${GOLDEN_MODES:-native}" GOLDEN_CHECKER="valgrind --quiet --error-exitcode=99 --suppressions=$PWD/tests/valgrind.supp" \
@@ -91,6 +119,11 @@ dist *ARGS:
 bench-python *ARGS:
     cargo build --release
     "${BENCH_REFERENCE_PYTHON:-python3}" benches/python/measure.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
+
+# Time the start of programs that import from Python, against that Python's own
+bench-python-start *ARGS:
+    cargo build --release
+    "${CATNIP_PYTHON:-python3}" benches/python/start.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
 
 # Check the formatting and the documentation, run clippy, and compile the targets of `just fuzz-input`
 lint:

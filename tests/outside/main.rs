@@ -6,6 +6,7 @@ mod files;
 mod http;
 mod manual;
 mod python;
+mod python_start;
 mod strings;
 mod workers;
 

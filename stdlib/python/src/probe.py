@@ -32,8 +32,10 @@ def how_to_get_library() -> str:
 
     prefix = sys.base_prefix
     if os.path.isdir(os.path.join(prefix, "conda-meta")):
-        install = "conda install -p " + quote(prefix) + " -c conda-forge libpython=" + VERSION
-        create = "conda create -n catnip -c conda-forge python libpython"
+        exact = ".".join(map(str, sys.version_info[:3]))
+        install = "conda install -p " + quote(prefix) + " -c conda-forge libpython=" + exact
+        # Neither package constrains the other, so both need a version.
+        create = "conda create -n catnip -c conda-forge python=3.14 libpython=3.14"
         otherwise = "If conda has none for this version, activate the environment that `" + create + "` makes"
         return "Install it with `" + install + "`. " + otherwise
     if prefix == "/usr" and os.path.exists("/etc/debian_version"):

@@ -1,0 +1,6 @@
+print("sibling runs")
+answer = 42
+
+
+class Box:
+    pass

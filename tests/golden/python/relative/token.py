@@ -1,0 +1,1 @@
+answer = "not the standard one"
