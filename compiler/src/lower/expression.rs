@@ -259,15 +259,15 @@ impl Lowering<'_, '_> {
         }
         let is_tail =
             call.is_tail && self.module.settings.tco && builtin_read_by(self.shared.hir, &call.callee).is_none();
-        let is_to_itself = is_tail
-            && matches!(&call.callee.kind, ExprKind::Read(read) if read.single() == Some(Variable::SelfClosure));
+        let callee = if let ExprKind::Read(read) = &call.callee.kind { read.single() } else { None };
+        let is_to_itself = is_tail && callee == Some(Variable::SelfClosure);
         let is_ending = |this: &Self, variable| {
             is_to_itself && matches!(variable, Variable::Local(_)) && !this.outlives_round(&this.holder(variable))
         };
         call.args.positional.iter().for_each(|argument| self.note_last_additions(argument, &is_ending));
         let (shape, operands) = self.arguments(&call.callee, None, &call.args);
         if is_tail && !self.keeps_frame(span) {
-            self.tail_call(span, is_to_itself, shape, &operands);
+            self.tail_call(span, callee, shape, &operands);
             return self.none();
         }
         let result = self.run_with(Operation::Call, shape, &operands);

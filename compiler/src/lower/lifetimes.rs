@@ -253,8 +253,10 @@ impl Lowering<'_, '_> {
     }
 
     /// Makes a tail call, and passes the variables' values to the runtime, which holds them until the chain of tail calls
-    /// returns or this function passes others.
-    pub(super) fn tail_call(&mut self, call: Span, is_to_itself: bool, shape: CallShapeId, operands: &[Val]) {
+    /// returns or proves to be a loop. `callee` is the variable that is called.
+    pub(super) fn tail_call(&mut self, call: Span, callee: Option<Variable>, shape: CallShapeId, operands: &[Val]) {
+        let is_to_itself = callee == Some(Variable::SelfClosure);
+        let is_named = is_to_itself || matches!(callee, Some(Variable::Global(_)));
         let tail_call = |this: &mut Self, callee| {
             let args = [callee].into_iter().chain(operands[1..].iter().copied()).collect();
             let block = this.leave_function(Terminator::TailCallValue { shape, args, location: this.b.location });
@@ -263,8 +265,9 @@ impl Lowering<'_, '_> {
         let outlives = |holder: &Holder| !is_to_itself || self.outlives_round(holder);
         let holds: Vec<Var> = self.holds.iter().filter(|(holder, _)| outlives(holder)).map(|(_, &hold)| hold).collect();
         if !holds.is_empty() {
+            let is_named = self.b.constant(Const::boxed_bool(is_named));
             let parts: Vec<Val> =
-                [operands[0]].into_iter().chain(holds.iter().map(|&hold| self.b.read(hold))).collect();
+                [operands[0], is_named].into_iter().chain(holds.iter().map(|&hold| self.b.read(hold))).collect();
             let holding = self.run_with(Operation::Holding, self.id, &parts);
             self.if_set(holding, tail_call);
         }

@@ -313,7 +313,7 @@ impl Frames {
     /// Keeps values alive until the running frame returns, whichever function it then runs.
     pub fn hold(&mut self, held: Held) {
         let mut holds = self.take_holds().unwrap_or_default();
-        holds.replace(held);
+        holds.add(held);
         self.stack.holds.push((self.stack.links.len(), holds));
     }
 

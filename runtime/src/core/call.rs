@@ -5,12 +5,12 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
 use catnipc_abi::binding::{Source, binding_plan};
-use catnipc_abi::ids::{FunctionId, LocationId};
+use catnipc_abi::ids::LocationId;
 use catnipc_abi::layout::word;
 use smallvec::SmallVec;
 
 use crate::core::context::context;
-use crate::core::interrupt;
+use crate::core::holds::{Held, Holds};
 use crate::core::program::program;
 use crate::{Args, Closure, Error, List, Result, Value};
 
@@ -27,37 +27,6 @@ pub struct TailCall {
     pub closure: Value,
     pub arguments: Arguments,
     pub held: Option<Held>,
-}
-
-/// The values of a function's variables, which outlive its tail call.
-#[derive(Clone)]
-pub struct Held {
-    /// The function that makes the call, and the one that it calls.
-    pub(crate) call: (FunctionId, FunctionId),
-    pub(crate) _values: Value,
-}
-
-/// What one chain of tail calls keeps alive until it returns. Each pair of a caller and a callee has one
-/// place: a loop then needs no more, and a helper that is passed different functions can nest.
-#[derive(Default)]
-pub struct Holds(Vec<Held>);
-
-impl Holds {
-    /// Drops what an earlier call between the same functions has passed.
-    pub fn replace(&mut self, held: Held) {
-        self.0.retain(|earlier| earlier.call != held.call);
-        // A vector drops its first item first, and a callee's values should end before its caller's.
-        self.0.insert(0, held);
-    }
-
-    /// Drops everything, and runs the finalisers.
-    pub fn release(self) -> Result<()> {
-        if self.0.is_empty() {
-            return Ok(());
-        }
-        drop(self);
-        interrupt::poll()
-    }
 }
 
 thread_local! {
@@ -113,7 +82,7 @@ pub fn trampoline() -> Result<Value> {
             Pending::Exception(error) => return Err(error),
             Pending::TailCall(TailCall { closure, arguments, held }) => {
                 if let Some(held) = held {
-                    holds.replace(held);
+                    holds.add(held);
                 }
                 if let Some(result) = enter_bound(closure, arguments) {
                     return holds.release().map(|()| result);

@@ -9,6 +9,7 @@ pub mod error;
 pub mod exit;
 pub(crate) mod foreign;
 pub mod heap;
+pub(crate) mod holds;
 pub mod interrupt;
 pub mod library;
 pub(crate) mod object;

@@ -306,7 +306,8 @@ operations! {
     /// Runs the finalisers that are waiting, as any poll does. It ends a statement that may have dropped a value.
     Finalize() -> Result<()> = interrupt::poll, RunsUserCode;
     /// A callee for a tail call from `function`, which keeps the `holds` alive; or unset if all of those are.
-    Holding[function: FunctionId](callee: &Value, holds: &[Value]) -> Value [OTHER | UNSET] = call::holding, Allocates;
+    /// `is_named` is whether the callee is that function itself, or is read from a global.
+    Holding[function: FunctionId](callee: &Value, is_named: &Value, holds: &[Value]) -> Value [OTHER | UNSET] = call::holding, Allocates;
     /// Prints the value of a script's last statement.
     PrintResult(value: &Value) -> Result<()> = standard::print_result, RunsUserCode;
     /// Raises `RecursionError` if the stack is full, and otherwise serves the thread's interrupt requests.

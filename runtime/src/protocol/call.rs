@@ -4,9 +4,10 @@ use catnipc_abi::ids::{CallShapeId, FunctionId};
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::CallShape;
 
-pub use crate::core::call::{Arguments, Held, Holds, TailCall, raise, take_tail_call, trampoline};
+pub use crate::core::call::{Arguments, TailCall, raise, take_tail_call, trampoline};
 use crate::core::call::{call_binding, call_closure, leave_bound_tail_call, leave_tail_call, stage_closure};
 pub(crate) use crate::core::call::{pass_through, take_exception};
+pub use crate::core::holds::{Held, Holds};
 use crate::core::object::Sealed;
 use crate::core::program::program;
 use crate::protocol::text;
@@ -100,12 +101,7 @@ pub(crate) fn tail_call(id: CallShapeId, callee: &Value, arguments: &[Value]) ->
     let args = Args::with_keywords(arguments, &shape(id).keywords);
     let holding = callee.downcast::<Holding>();
     let callee = holding.map_or(callee, |holding| &holding.callee);
-    let held = |closure: &Closure| {
-        holding.map(|it| Held {
-            call: (FunctionId::from_u32(it.function), closure.function()),
-            _values: it.values.clone(),
-        })
-    };
+    let held = |closure: &Closure| holding.map(|holding| (holding.held)(holding, closure, arguments));
     if let Some(closure) = callee.as_closure() {
         leave_tail_call(closure, args, held(closure));
     } else if let Some(bound) = callee.downcast::<BoundMethod>()
@@ -131,15 +127,37 @@ struct Holding {
     callee: Value,
     /// The number of the function that makes the call.
     function: u32,
+    /// Whether the callee is that function itself, or is read from a global.
+    is_named: bool,
     values: Value,
+    /// [`Holding::for_call`]. A program that holds nothing then does not link it.
+    #[trace(skip)]
+    held: fn(&Holding, &Closure, &[Value]) -> Held,
 }
 
-pub(crate) fn holding(function: FunctionId, callee: &Value, holds: &[Value]) -> Value {
+pub(crate) fn holding(function: FunctionId, callee: &Value, is_named: &Value, holds: &[Value]) -> Value {
     if holds.iter().all(Value::is_unset) {
         return Value::UNSET;
     }
     let values: Arguments = holds.iter().filter(|hold| !hold.is_unset()).cloned().collect();
-    Value::object(Holding { callee: callee.clone(), function: function.as_u32(), values: Tuple::from_slice(&values) })
+    Value::object(Holding {
+        callee: callee.clone(),
+        function: function.as_u32(),
+        is_named: is_named.as_bool() == Some(true),
+        values: Tuple::from_slice(&values),
+        held: Holding::for_call,
+    })
+}
+
+impl Holding {
+    /// The values, as the chain of tail calls is to keep them: see [`crate::core::holds`].
+    fn for_call(&self, callee: &Closure, arguments: &[Value]) -> Held {
+        let (from, to) = (FunctionId::from_u32(self.function), callee.function());
+        let is_function = |value: &Value| value.as_closure().is_some() || value.downcast::<BoundMethod>().is_some();
+        let is_round = self.is_named && (from == to || !arguments.iter().any(is_function));
+        let add = if is_round { Holds::add_round } else { Holds::add_level };
+        Held { call: (from, to), _values: self.values.clone(), add }
+    }
 }
 
 impl Object for Holding {
