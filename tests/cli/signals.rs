@@ -245,12 +245,14 @@ fn each_side_stops_the_other_beside_python() {
 
 #[test]
 fn sigterm_saves_the_files_of_python_too() {
-    for place in ["Catnip's loop", "Python's sleep"] {
+    for place in ["Catnip's loop", "Python's sleep", "a step that keeps the GIL", "a step that releases the GIL"] {
         each_run("python", SEQUENTIAL, &["save", place], |mut run| {
             run.expect(&format!("ready {place}"));
             run.send(SIGTERM);
             assert_eq!(run.end(), (Some(SIGTERM), String::new(), String::new()));
-            assert_eq!([run.file("own"), run.file("python")], ["kept"; 2]);
+            assert_eq!([run.file("own"), run.file("python")], ["kept"; 2], "{place}");
+            let archive = fs::read(run.sandbox.path("archive")).unwrap();
+            assert!(archive.windows(4).any(|bytes| bytes == b"PK\x05\x06"), "{place}: the archive has no directory");
         });
     }
 }

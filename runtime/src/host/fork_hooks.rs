@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use crate::core::sync::lock;
-use crate::host::console;
+use crate::host::{console, termination};
 use crate::{Result, program_local};
 
 type Hook = fn() -> Result<()>;
@@ -11,6 +11,7 @@ type Hook = fn() -> Result<()>;
 program_local! {
     static FLUSH_HOOKS: Mutex<Vec<Hook>> = Mutex::default();
     static START_HOOKS: Mutex<Vec<Hook>> = Mutex::default();
+    static END_HOOKS: Mutex<Vec<Hook>> = Mutex::default();
 }
 
 /// Registers a function that writes out buffers, so that a fork does not repeat them or lose them.
@@ -23,6 +24,11 @@ pub fn start_with(hook: Hook) {
     lock(&START_HOOKS).push(hook);
 }
 
+/// Registers a function that each worker runs last, to complete the files that it has left open.
+pub fn end_with(hook: Hook) {
+    lock(&END_HOOKS).push(hook);
+}
+
 fn run_hooks(hooks: &Mutex<Vec<Hook>>) -> Result<()> {
     let hooks = lock(hooks).clone();
     hooks.into_iter().try_for_each(|hook| hook())
@@ -33,5 +39,9 @@ pub(crate) fn flush_buffers() -> Result<()> {
 }
 
 pub(crate) fn run_start_hooks() -> Result<()> {
-    run_hooks(&START_HOOKS)
+    run_hooks(&START_HOOKS).map(|()| termination::note_worker_started())
+}
+
+pub(crate) fn run_end_hooks() -> Result<()> {
+    run_hooks(&END_HOOKS)
 }

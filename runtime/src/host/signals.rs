@@ -7,7 +7,8 @@ use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use super::termination;
-use crate::core::interrupt::{self, Request, external, threads};
+use crate::core::interrupt::{self, Request, threads};
+use crate::core::sync;
 use crate::sys::signals::{self, Action, COUNT, Delivery, INTERNAL, SIGHUP, SIGINT, SIGPIPE, SIGTERM};
 use crate::sys::wait;
 use crate::{Error, Result};
@@ -177,7 +178,7 @@ fn receive(delivery: &Delivery) {
             is_on_main.then(threads::clear_the_way);
         }
     }
-    external::note_signal();
+    sync::note_signal();
 }
 
 /// Returns whether a process worker has dealt with the signal. Its parent gets the same signal from a terminal, and

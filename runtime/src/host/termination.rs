@@ -2,7 +2,8 @@
 //!
 //! The main thread does that at its next safe point. In case it reaches none, as in a long call of C, a timer makes the
 //! same attempt from the signal handler, again and again. A stream that is in use is left for the next attempt, and
-//! after the last one the program ends even so.
+//! after the last one the program ends even so. Saving Python's files takes Python code, which a signal handler cannot
+//! run safely, so a copy of the process does that.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering};
@@ -17,6 +18,8 @@ use crate::sys::signals::{self, Delivery, SIGINT, Timer};
 const TICK: Duration = Duration::from_millis(100);
 /// How many ticks the saving may take, as when no one reads a pipe.
 const MOST_TICKS: u32 = 20;
+/// How long the copy of a stuck process may take.
+const COPY_PATIENCE: Duration = Duration::from_secs(1);
 /// How long after a second Ctrl-C the program may take to notice the first.
 const ULTIMATUM: Duration = Duration::from_secs(1);
 
@@ -31,7 +34,11 @@ static IS_SAVING: AtomicBool = AtomicBool::new(false);
 /// Whether this process is a fork that no broadcast made, as for `multiprocessing`. Its buffers repeat its parent's.
 static IS_FOREIGN_FORK: AtomicBool = AtomicBool::new(false);
 static SAVE_FILES: OnceLock<fn() -> bool> = OnceLock::new();
-static SAVE_FOREIGN_FILES: OnceLock<fn()> = OnceLock::new();
+static SAVE_FOREIGN_FILES: OnceLock<[fn(); 2]> = OnceLock::new();
+/// [`save_in_copy`], which only a program with Python links.
+static SAVE_IN_COPY: OnceLock<fn()> = OnceLock::new();
+/// Whether this is a process worker that cannot yet tell its own foreign files from its parent's.
+static IS_STARTING: AtomicBool = AtomicBool::new(false);
 
 /// Registers the function that writes out the buffers of files, and returns `false` if it had to skip one that is in
 /// use. It may run in a signal handler, so it must neither allocate nor wait for a lock.
@@ -39,9 +46,26 @@ pub fn save_files_with(save: fn() -> bool) {
     SAVE_FILES.get_or_init(|| save);
 }
 
-/// Registers the function that writes out the buffers of Python's files. It runs only at a safe point.
-pub fn save_foreign_files_with(save: fn()) {
-    SAVE_FOREIGN_FILES.get_or_init(|| save);
+/// Registers the functions that write out the buffers of Python's files: one for a safe point, and one for the copy of a
+/// stuck process.
+pub fn save_foreign_files_with(at_safe_point: fn(), in_copy: fn()) {
+    SAVE_FOREIGN_FILES.get_or_init(|| [at_safe_point, in_copy]);
+    SAVE_IN_COPY.get_or_init(|| save_in_copy);
+}
+
+fn foreign_savers() -> Option<[fn(); 2]> {
+    SAVE_FOREIGN_FILES.get().copied().filter(|_| !IS_STARTING.load(Ordering::SeqCst))
+}
+
+fn save_in_copy() {
+    if let Some([_, save]) = foreign_savers() {
+        fork::run_in_copy(save, COPY_PATIENCE);
+    }
+}
+
+/// Whether the program has begun to save its files.
+pub fn is_saving() -> bool {
+    IS_SAVING.load(Ordering::SeqCst)
 }
 
 pub(super) fn prepare() {
@@ -58,6 +82,12 @@ pub(super) fn after_fork() {
 /// Records that this fork is a process worker, whose parent has flushed its buffers.
 pub(super) fn become_worker() {
     IS_FOREIGN_FORK.store(false, Ordering::SeqCst);
+    IS_STARTING.store(true, Ordering::SeqCst);
+}
+
+/// Records that a process worker has run its start hooks.
+pub(super) fn note_worker_started() {
+    IS_STARTING.store(false, Ordering::SeqCst);
 }
 
 pub(super) fn is_worker() -> bool {
@@ -105,7 +135,10 @@ pub(super) fn receive_tick(delivery: &Delivery) -> bool {
     }
     if SIGNAL.load(Ordering::SeqCst) == 0 {
         TIMER.stop();
-    } else if TICKS.fetch_add(1, Ordering::SeqCst) >= MOST_TICKS || save() && !IS_SAVING.load(Ordering::SeqCst) {
+    } else if TICKS.fetch_add(1, Ordering::SeqCst) >= MOST_TICKS || save() && !is_saving() {
+        if !IS_SAVING.swap(true, Ordering::SeqCst) {
+            SAVE_IN_COPY.get().inspect(|save| save());
+        }
         die();
     }
     true
@@ -124,8 +157,7 @@ pub fn terminate() -> ! {
     if sync::may_upgrade() {
         threads::take_lock();
     }
-    // What Python has buffered in a worker may be a copy of what it has buffered in the parent.
-    SAVE_FOREIGN_FILES.get().filter(|_| fork::depth() == 0).inspect(|save| save());
+    foreign_savers().inspect(|[save, _]| save());
     while !save() {
         std::thread::sleep(Duration::from_millis(1));
     }

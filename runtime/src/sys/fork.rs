@@ -9,7 +9,7 @@ use std::process::ExitStatus;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::signals::{self, Blocked};
 
@@ -143,6 +143,27 @@ pub(crate) fn stop_workers() {
                 std::thread::sleep(Duration::from_millis(1));
             }
             slot.store(NO_WORKER, Ordering::SeqCst);
+        }
+    }
+}
+
+/// Runs `work` in a copy that ends with this process, and waits at most `patience`. A signal handler may call it: this
+/// process takes no lock, and if `work` meets one that is taken, or crashes, only the copy is lost.
+pub(crate) fn run_in_copy(work: fn(), patience: Duration) {
+    // SAFETY: the copy shares no memory with this process, and never returns to the caller. `clone` is used since `fork`
+    // takes the locks of `malloc`. The id is that of a child that has not been waited for, and a status may be null.
+    unsafe {
+        let child =
+            libc::syscall(libc::SYS_clone, libc::SIGCHLD as libc::c_long, 0usize, 0usize, 0usize, 0usize) as i32;
+        if child == 0 {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+            libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong);
+            work();
+            libc::_exit(0);
+        }
+        let start = Instant::now();
+        while child > 0 && start.elapsed() < patience && libc::waitpid(child, ptr::null_mut(), libc::WNOHANG) == 0 {
+            std::thread::sleep(Duration::from_millis(1));
         }
     }
 }

@@ -56,7 +56,7 @@ fn export(gil: Gil, module: &Py) -> Result<()> {
         ask(gil, "start_as_extension", [&system_words(gil, &folders)?])?;
         interpreter::share_environment(gil, &[])?;
         signals::share(gil)?;
-        catnipc_runtime::host::fork_hooks::flush_with(interpreter::flush_files);
+        super::forks::share(gil)?;
         interpreter::share_digit_limit(gil, None)?;
         super::state::share(gil)?;
         streams::share()?;

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use catnipc_builtins::filesystem::environment;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::sync;
-use catnipc_runtime::host::fork_hooks;
 use catnipc_runtime::types::number::digit_limit;
 use catnipc_runtime::{Result, Text, Value};
 
@@ -49,21 +48,12 @@ pub fn start(spec: &str) -> Result<()> {
             [&folders.first, &folders.imported, &folders.last].map(|it| system_words(gil, it));
         ask(gil, "start", [&first?, &imported?, &last?, &system_words(gil, &program().arguments)?])?;
         signals::share(gil)?;
-        fork_hooks::flush_with(flush_files);
+        super::forks::share(gil)?;
         share_digit_limit(gil, Some(digit_limit::get()))?;
         super::state::share(gil)?;
         share_environment(gil, &changes)
     })?;
     streams::share()
-}
-
-/// Writes out the files of Python's that the program holds, so that a process worker neither repeats nor loses a write.
-pub fn flush_files() -> Result<()> {
-    lock_order::with_both(|gil| {
-        let classes = gil.items(&ask(gil, "file_classes", [])?);
-        ask(gil, "flush_files", [&gil.tuple(&twins::instances_of(gil, &classes))?])?;
-        Ok(())
-    })
 }
 
 /// Makes the limit on the digits of integers one state for both sides. Without a `limit`, it starts as Python's.

@@ -9,6 +9,7 @@ mod delegation;
 mod errors;
 pub mod extension;
 mod ffi;
+mod forks;
 mod forwarding;
 mod glue;
 mod handles;

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import importlib
-import io
 import operator
 import os
 import sys
@@ -79,22 +78,8 @@ def watch_environment() -> None:
         setattr(kind, name, reporting(getattr(kind, name)))
 
 
-def file_classes() -> tuple[type, ...]:
-    """The files whose buffers can be written out at any time. A compressor's cannot."""
-    temporary = getattr(sys.modules.get("tempfile"), "_TemporaryFileWrapper", io.BufferedRandom)
-    return io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, temporary
-
-
-def flush_files(files: tuple[Any, ...]) -> None:
-    for file in files:
-        try:
-            binary = getattr(file, "file", file)
-            binary = getattr(binary, "buffer", binary)
-            is_plain = isinstance(getattr(binary, "raw", binary), io.FileIO) and not binary.closed
-        except ValueError:  # It has been detached.
-            continue
-        if is_plain:
-            file.flush()
+def around_fork(before: Any, after: Any) -> None:
+    os.register_at_fork(before=before, after_in_parent=after, after_in_child=after)
 
 
 def set_digit_limit(limit: int) -> None:
@@ -310,7 +295,7 @@ EXPORTS.update(  # noqa: F821
     **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
     **{each.__name__: each for each in [public_names, start_as_extension, export]},
     **{each.__name__: each for each in [set_variable, watch_environment, buffer]},
-    **{each.__name__: each for each in [file_classes, flush_files, set_digit_limit, watch_digit_limit]},
+    **{each.__name__: each for each in [around_fork, set_digit_limit, watch_digit_limit]},
     **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, empty_dict]},
     **{each.__name__: each for each in [lasting_objects, borrowing_types]},
     str=lambda subject: plain(str(subject)),

@@ -71,22 +71,4 @@ def run_signal_handlers() -> None:
     _signal.pthread_sigmask(_signal.SIG_BLOCK, ())
 
 
-def save_files() -> None:
-    """Writes out every open file, for a program that a signal is ending."""
-    import _io
-    import contextlib
-    import gc
-
-    def call_all(method: str, files: list[Any]) -> None:
-        for file in files:
-            with contextlib.suppress(BaseException):
-                getattr(file, method)()
-
-    files = [each for each in gc.get_objects() if issubclass(type(each), _io._IOBase)]
-    call_all("flush", files)
-    # A compressor keeps its last block until it is closed.
-    call_all("close", [file for file in files if type(file).__module__ in ("bz2", "gzip", "lzma")])
-    call_all("flush", files)
-
-
-EXPORTS.update({each.__name__: each for each in [share_signals, run_signal_handlers, save_files]})  # noqa: F821
+EXPORTS.update({each.__name__: each for each in [share_signals, run_signal_handlers]})  # noqa: F821

@@ -14,7 +14,7 @@ use super::{apply, interpreter, lock_order};
 pub fn share(gil: Gil) -> Result<()> {
     let is_program = interpreter::is_embedded();
     if is_program {
-        termination::save_foreign_files_with(|| _ = ffi::with_gil(|gil| ask(gil, "save_files", []).map(drop)));
+        termination::save_foreign_files_with(|| _ = ffi::with_gil(save_files), || ffi::stuck::interrupting(save_files));
     }
     // Python takes the thread that started it for its main one, and runs handlers only there.
     let is_main = if is_program { signals::is_main_thread() } else { signals::listen_if_first_thread() };
@@ -25,6 +25,11 @@ pub fn share(gil: Gil) -> Result<()> {
         ask(gil, "share_signals", [&gil.bool(is_program), &follow?, &claim?, &again?, &terminate?])?;
     }
     Ok(())
+}
+
+/// The handler of a signal that has come may raise first.
+fn save_files(gil: Gil) {
+    (0..3).any(|_| ask(gil, "save_files", []).is_ok());
 }
 
 /// Takes a signal for which Python has just installed its handler, and the number of a disposition.
@@ -42,9 +47,12 @@ fn interrupt_again(_: Gil, _: &[i64]) -> bool {
     true
 }
 
-/// Takes the signal, and never returns.
+/// Takes the signal, and ends the program.
 fn terminate(gil: Gil, arguments: &[i64]) -> bool {
     let &[signal] = arguments else { return false };
+    if termination::is_saving() {
+        return true;
+    }
     termination::request(signal as i32);
     lock_order::enter(gil, |_| termination::terminate())
 }

@@ -14,6 +14,7 @@
 //! An item gives up the lock while it waits for I/O, so [`pins`] keeps it where that would split an update.
 
 mod pins;
+mod round_trips;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -22,6 +23,7 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use foldhash::HashMap;
 
+use self::round_trips::Helpers;
 use crate::analysis::aliases::{self, Aliases, Object, Part, Place, Position, Step};
 use crate::analysis::effects::{self, Origins, Summaries, Summary};
 use crate::opt::scalar::simplify_cfg;
@@ -38,7 +40,8 @@ pub fn run(program: &mut Program) -> usize {
     let in_workers =
         program.functions.iter().filter(|(id, func)| program.tables.metadata.modules[func.module].function != *id);
     let indexed = pins::with_own_index(program, &summaries, &contested);
-    let plan = |id| Plan::of(program, &summaries, id, &contested[id], indexed.contains(id));
+    let helpers = Helpers::of(program, &summaries);
+    let plan = |id| Plan::of(program, &summaries, &helpers, id, &contested[id], indexed.contains(id));
     let plans: Vec<_> = in_workers.map(|(id, _)| (id, plan(id))).collect();
     let mut rewrites = 0;
     for (id, mut plan) in plans.into_iter().filter(|(_, plan)| !plan.barriers.is_empty() || !plan.pins.is_empty()) {
@@ -147,6 +150,7 @@ impl Plan {
     fn of(
         program: &Program,
         summaries: &Summaries,
+        helpers: &Helpers,
         id: FunctionId,
         contested: &Contested,
         has_own_index: bool,
@@ -172,7 +176,7 @@ impl Plan {
                 }
             }
         }
-        let pins = pins::find(program, summaries, id, contested, &origins, has_own_index);
+        let pins = pins::find(program, summaries, helpers, id, contested, &origins, has_own_index);
         Plan { barriers, pins, next: positions[0] }
     }
 

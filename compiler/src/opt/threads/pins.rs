@@ -3,13 +3,15 @@
 //! A value is *stale* for a contested place if it comes from a read of that place and goes on to a write of it. A call
 //! that may wait is pinned while such a value is live, as `fetch` is in `total = total + fetch()`. So is one that
 //! takes or gives the value, unless each item has its own key: in `range(n).[~> (i) => { rows[i] = fetch(rows[i]) }]`
-//! the waits overlap. What a call of Python may write by itself is not counted as the end of an update.
+//! the waits overlap. What a call of Python may write by itself is not counted as the end of an update:
+//! [`super::round_trips`] finds the updates of Python's containers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
+use super::round_trips::Helpers;
 use super::{Contested, reachable};
 use crate::analysis::aliases::{self, Object, Part, Place, Position};
 use crate::analysis::effects::{Origins, Summaries};
@@ -60,6 +62,7 @@ pub(super) fn with_own_index(
 pub(super) fn find(
     program: &Program,
     summaries: &Summaries,
+    helpers: &Helpers,
     id: FunctionId,
     contested: &Contested,
     origins: &Origins,
@@ -109,6 +112,22 @@ pub(super) fn find(
             let converts = action.operands.iter().any(is_stale)
                 || action.reads.contains(&place) && action.result.iter().any(is_stale);
             if live.iter().any(is_stale) || converts && !is_one_of_many {
+                pins.insert(action.position);
+            }
+        }
+    }
+    let by_position = BTreeMap::from_iter(actions.iter().map(|action| (action.position, action)));
+    let at = |position: &Position| by_position[position];
+    for [lookups, stores] in helpers.round_trips(program, summaries, id) {
+        let stores = stores.iter().map(at).filter(|store| !store.writes.is_empty());
+        // The item's own index is its own key, in whichever way it is passed.
+        let stores = Vec::from_iter(stores.filter(|store| own_index.is_none_or(|own| !store.operands.contains(&own))));
+        let given = stores.iter().flat_map(|store| &store.operands[1..]).copied().collect();
+        let read = lookups.iter().filter_map(|lookup| at(lookup).result).collect();
+        let (derived, feeding) = (closure(read, &links.users), closure(given, &links.sources));
+        let is_stale = |value: &Val| derived.contains(*value) && feeding.contains(*value);
+        for (action, live) in &waits {
+            if live.iter().chain(action.operands).chain(&action.result).any(is_stale) {
                 pins.insert(action.position);
             }
         }

@@ -35,6 +35,7 @@ impl Default for Common {
 }
 
 /// Takes the thread's heap, and leaves it an empty one.
+#[inline]
 fn take_thread_heap() -> Heap {
     context().free.iter().for_each(|list| list.set(ptr::null_mut()));
     HEAP.with(|heap| heap.replace(Heap::EMPTY))
@@ -42,19 +43,26 @@ fn take_thread_heap() -> Heap {
 
 impl Common {
     /// Takes the heap from the running thread, which is releasing the exclusive lock.
+    #[inline]
     pub fn put_back(&mut self) {
-        self.free = context().free.each_ref().map(|list| list.get());
+        self.free.iter_mut().zip(&context().free).for_each(|(head, list)| *head = list.get());
         (_, self.allowance) = growth::hand_over();
-        self.heap = take_thread_heap();
+        // The heap that it replaces is empty, and owns no memory.
+        std::mem::forget(std::mem::replace(&mut self.heap, take_thread_heap()));
     }
 
     /// Hands the heap to the running thread, which has just taken the exclusive lock. Returns the orphans, for it to
     /// drop.
+    #[inline]
     pub fn take_over(&mut self, has_sections: bool) -> Vec<Value> {
-        context().free.iter().zip(self.free).for_each(|(list, head)| list.set(head));
+        context().free.iter().zip(&self.free).for_each(|(list, &head)| list.set(head));
         growth::allow(self.allowance);
         self.heap.may_have_lent = has_sections;
-        HEAP.with(|heap| heap.replace(std::mem::replace(&mut self.heap, Heap::EMPTY)));
+        // The thread's heap is empty, since it has published what it had.
+        HEAP.with(|heap| std::mem::swap(&mut *heap.borrow_mut(), &mut self.heap));
+        if self.orphans.is_empty() {
+            return Vec::new();
+        }
         // SAFETY: an orphan has not been freed, since no thread has had the exclusive lock since it became one.
         self.orphans.drain(..).map(|orphan| Value::retaining(unsafe { &*orphan })).collect()
     }

@@ -5,7 +5,6 @@
 //! or [`check`] instead, and a system call that may wait goes through [`retry`].
 
 pub mod alarm;
-pub(crate) mod external;
 pub(crate) mod threads;
 mod waiting;
 
@@ -41,12 +40,14 @@ pub enum Request {
     Signal,
     /// Let the main thread have the program lock.
     GiveWay,
+    /// Let the threads that are waiting for the program lock have a turn.
+    Yield,
     /// Release the objects whose finalisers run user code.
     Finalize,
 }
 
 impl Request {
-    const ALL: [Request; 9] = [
+    const ALL: [Request; 10] = [
         Request::Terminate,
         Request::Stop,
         Request::KeyboardInterrupt,
@@ -55,11 +56,15 @@ impl Request {
         Request::ReleaseHost,
         Request::Signal,
         Request::GiveWay,
+        Request::Yield,
         Request::Finalize,
     ];
     /// The bits of those that may run user code, or let another thread run some.
-    const WITH_USER_CODE: u32 =
-        Request::ReleaseHost.bit() | Request::Signal.bit() | Request::GiveWay.bit() | Request::Finalize.bit();
+    const WITH_USER_CODE: u32 = Request::ReleaseHost.bit()
+        | Request::Signal.bit()
+        | Request::GiveWay.bit()
+        | Request::Yield.bit()
+        | Request::Finalize.bit();
 
     const fn bit(self) -> u32 {
         1 << self as u32

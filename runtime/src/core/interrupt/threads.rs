@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Interrupts, Request, external, request, serve_with, withdraw};
+use super::{Interrupts, Request, request, serve_with, withdraw};
 use crate::core::context::context;
 use crate::core::sync::{self, lock};
 use crate::sys::fork::MAX_WORKERS;
@@ -48,7 +48,6 @@ pub(crate) fn become_main() {
     MAIN_ID.store(signals::thread_id(), Ordering::SeqCst);
     WANTS_LOCK.store(false, Ordering::SeqCst);
     disband();
-    external::after_fork();
     [Request::Terminate, Request::Stop, Request::KeyboardInterrupt, Request::Signal]
         .into_iter()
         .for_each(|it| _ = withdraw(it));
@@ -112,15 +111,7 @@ pub(crate) fn take_lock() {
     WANTS_LOCK.store(false, Ordering::SeqCst);
 }
 
-pub(super) fn serve_give_way() {
-    serve_with(Request::GiveWay, give_way);
-}
-
 fn give_way() -> Result<()> {
-    if external::is_current() {
-        sync::wait_for_others();
-        return Ok(());
-    }
     let main_has = |request| main().is_some_and(|main| main.has(request));
     let wants_lock = || WANTS_LOCK.load(Ordering::SeqCst);
     let since = REFUSING_SINCE.take().unwrap_or_else(Instant::now);
@@ -151,7 +142,7 @@ pub(crate) struct Team(());
 impl Team {
     /// `None` on any thread but the main one.
     pub fn form() -> Option<Team> {
-        serve_give_way();
+        serve_with(Request::GiveWay, give_way);
         (is_main() && !HAS_TEAM.swap(true, Ordering::SeqCst)).then(|| Team(()))
     }
 

@@ -132,7 +132,7 @@ pub struct Busy;
 #[cold]
 #[inline(never)]
 fn wait_for_borrower() {
-    assert!(sync::wait_for_others(), "the cell is already borrowed");
+    assert!(sync::program_lock::wait_for_borrower(), "the cell is already borrowed");
 }
 
 #[cold]

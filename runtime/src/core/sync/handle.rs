@@ -1,10 +1,14 @@
 //! The way into a program for external threads: those that it did not start, such as the threads of a Python host.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 use super::program_lock::{self, SharedState};
 use crate::core::context::on_large_stack;
-use crate::core::interrupt::external;
+
+thread_local! {
+    static HAS_LOCKED_FOR_FORK: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Clone, Copy)]
 pub struct Handle(&'static SharedState);
@@ -13,8 +17,10 @@ pub struct Handle(&'static SharedState);
 struct Entered;
 
 impl Drop for Entered {
+    #[inline]
     fn drop(&mut self) {
-        program_lock::park();
+        program_lock::presence().has_yielded.store(false, Ordering::Relaxed);
+        program_lock::park_within_item();
     }
 }
 
@@ -24,7 +30,7 @@ impl Handle {
     pub fn current() -> Handle {
         let state = program_lock::shared_state();
         state.open();
-        state.has_external_threads.store(true, Ordering::Relaxed);
+        state.admit_external_threads();
         Handle(state)
     }
 
@@ -33,7 +39,25 @@ impl Handle {
     /// # Safety
     /// From now on, the thread uses values and shared cells only within [`Handle::enter`].
     pub unsafe fn leave(self) {
+        program_lock::presence().is_external.store(true, Ordering::Relaxed);
         program_lock::park();
+    }
+
+    /// Takes the exclusive lock for a host that is about to fork, unless the thread has the lock. In the child, it would
+    /// otherwise stay with a thread that is gone.
+    pub fn lock_for_fork(self) {
+        self.0.join();
+        if !program_lock::has_lock() {
+            program_lock::lock_exclusive();
+            HAS_LOCKED_FOR_FORK.set(true);
+        }
+    }
+
+    /// Undoes [`Handle::lock_for_fork`], in either process.
+    pub fn unlock_after_fork(self) {
+        if HAS_LOCKED_FOR_FORK.take() {
+            program_lock::park_within_item();
+        }
     }
 
     /// Runs `work` with the exclusive lock, on a large stack. It may be called again from within.
@@ -46,7 +70,6 @@ impl Handle {
             program_lock::exclusive();
             return on_large_stack(work);
         }
-        external::enter();
         program_lock::lock_exclusive();
         let _entered = Entered;
         on_large_stack(work)
@@ -56,12 +79,12 @@ impl Handle {
     ///
     /// # Safety
     /// The contract of [`Handle::enter`] applies.
+    #[inline]
     pub unsafe fn try_enter<T>(self, work: impl FnOnce() -> T) -> Option<T> {
         self.0.join();
         if program_lock::has_lock() {
             return (!super::has_shared_lock()).then(|| on_large_stack(work));
         }
-        external::enter();
         program_lock::try_lock_exclusive().then(|| {
             let _entered = Entered;
             on_large_stack(work)

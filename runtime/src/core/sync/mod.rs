@@ -11,15 +11,18 @@
 //! The refcount of a thread-local object is biased by [`THREAD_LOCAL`]. One comparison with the current bias therefore
 //! tells whether an object is writable, and starting a parallel broadcast marks nothing.
 //!
-//! A thread releases the lock only where user code could run: in [`exclusive`] and [`blocking`].
+//! A thread releases the lock only where user code could run: in [`exclusive`] and [`blocking`], and at a poll once
+//! its time slice has ended.
 #![allow(unsafe_code)]
 
 pub mod cell;
 mod deferred;
+mod gate;
 mod handle;
 mod local;
 mod program_lock;
 mod section;
+mod turns;
 
 use std::cell::UnsafeCell;
 
@@ -28,7 +31,8 @@ pub(crate) use self::deferred::adjust_shared_refcount;
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
 pub(crate) use self::program_lock::{
-    ReadOnly, after_fork, assert_locked, is_lock_wanted, may_allocate, may_upgrade, release_host, wait_for_others,
+    ReadOnly, admitting_external_threads, after_fork, assert_locked, has_external_threads, is_lock_wanted,
+    may_allocate, may_upgrade, release_host, wait_for_others,
 };
 pub use self::program_lock::{
     before_blocking, before_waiting, blocking, blocking_briefly, blocking_unchecked, exclusive, lock, pin_lock,
@@ -36,6 +40,7 @@ pub use self::program_lock::{
 };
 pub(crate) use self::section::{Section, Worker};
 pub use self::section::{is_in_section, release_after_work};
+pub(crate) use self::turns::note_signal;
 use catnipc_abi::layout::THREAD_LOCAL;
 
 use crate::{Builtin, Value};

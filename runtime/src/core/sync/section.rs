@@ -1,9 +1,11 @@
 //! A section: the time during which the threads of one parallel broadcast take the shared lock.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use super::gate::{Gate, Pass};
 use super::has_shared_lock;
 use super::program_lock::{self, SharedState};
 
@@ -28,7 +30,10 @@ pub fn is_in_section() -> bool {
 }
 
 /// While a section lives, the thread that began it has the lock only within [`Section::work`].
-pub(crate) struct Section(&'static SharedState);
+pub(crate) struct Section {
+    state: &'static SharedState,
+    gate: Arc<Gate>,
+}
 
 impl Section {
     /// `None` if the items must run in the caller, as they do within another parallel broadcast.
@@ -37,28 +42,28 @@ impl Section {
         // An item takes at most one owner id, and a worker one more. The ids must not wrap around.
         let has_owner_ids =
             u64::from(state.last_owner_id.load(Ordering::Relaxed)) + 2 * items as u64 <= u64::from(u32::MAX / 2);
-        (has_owner_ids && !is_in_section() && !program_lock::is_forked()).then(|| {
+        (has_owner_ids && !is_in_section() && !state.is_forked()).then(|| {
             state.open();
             crate::core::repr::string::make_characters_immortal();
             state.sections.fetch_add(1, Ordering::Relaxed);
             program_lock::park();
-            Section(state)
+            Section { state, gate: Arc::default() }
         })
     }
 
     /// Runs `work` on this thread, with the shared lock. What it allocates is shared afterwards.
     pub fn work<T>(&self, work: impl FnOnce(&mut Worker) -> T) -> T {
-        self.0.join();
-        program_lock::lock_shared();
+        self.state.join();
         IS_WORKING.set(true);
-        work(&mut Worker { state: self.0, has_upgraded: false, streak: None })
+        program_lock::start_work(Pass::new(self.gate.clone()));
+        work(&mut Worker { state: self.state, has_upgraded: false, streak: None })
     }
 }
 
 impl Drop for Section {
     fn drop(&mut self) {
         program_lock::lock_exclusive();
-        if self.0.sections.fetch_sub(1, Ordering::Relaxed) == 1 {
+        if self.state.sections.fetch_sub(1, Ordering::Relaxed) == 1 {
             crate::core::heap::allow_sweeping();
         }
     }

@@ -13,8 +13,8 @@ use crate::core::interrupt;
 use crate::core::interrupt::threads::Team;
 use crate::core::sync::{Section, Worker, is_in_section, lock};
 use crate::host::{console, run};
-use crate::sys::stack;
 use crate::sys::wait::EventCount;
+use crate::sys::{memory, stack};
 use crate::types::decimal;
 use crate::{Error, Result, Value, program_local};
 
@@ -26,9 +26,12 @@ const UNTIMED_RUN: usize = 16;
 /// The stack that the system gives a worker. Items run on a large one instead, but Python may start on this.
 const OWN_STACK_BYTES: usize = 512 << 10;
 
+/// Broadcasts that external threads run at the same time each need a pool, since one may be waiting for another.
+const MOST_POOLS: usize = 16;
+
 program_local! {
-    /// The largest pool that has been needed. A broadcast gives work to only as many of its threads as it wants.
-    static POOL: Mutex<Option<Arc<ThreadPool>>> = Mutex::default();
+    /// Each pool is the largest that has been needed. A broadcast gives work to only as many threads as it wants.
+    static POOLS: Mutex<Vec<Arc<ThreadPool>>> = Mutex::default();
 }
 
 static POOL_PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -114,19 +117,23 @@ impl Work<'_> {
     }
 }
 
-/// A pool of at least `threads`, unless the system will not start them.
+/// An idle pool of at least `threads`, unless the system will not start them.
 fn pool_of(threads: usize) -> Option<Arc<ThreadPool>> {
-    let (mut pool, threads) = (lock(&POOL), threads.min(stack::most_pool_threads()));
-    // A Python host may fork, which leaves the pool without its threads.
+    let (mut pools, threads) = (lock(&POOLS), threads.min(stack::most_pool_threads()));
+    // A Python host may fork, which leaves the pools without their threads.
     if POOL_PROCESS.swap(std::process::id(), Ordering::Relaxed) != std::process::id() {
-        std::mem::forget(pool.take());
+        std::mem::forget(std::mem::take(&mut *pools));
     }
-    if pool.as_ref().map_or(0, |pool| pool.current_num_threads()) < threads {
+    let mut pool = pools.iter().position(|pool| Arc::strong_count(pool) == 1).map(|at| pools.swap_remove(at));
+    // The stacks of one pool may take all the address space that a limit leaves.
+    let has_room = pools.len() < if memory::address_space().is_some() { 1 } else { MOST_POOLS };
+    if has_room && pool.as_ref().map_or(0, |pool| pool.current_num_threads()) < threads {
         let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "nd-worker".into());
         let builder = builder.stack_size(OWN_STACK_BYTES).start_handler(move |_| stack::join_pool(threads));
-        *pool = builder.build().ok().map(Arc::new).or(pool.take());
+        pool = builder.build().ok().map(Arc::new).or(pool);
     }
-    pool.clone()
+    pools.extend(pool.clone());
+    pool
 }
 
 /// Runs items in the caller for as long as they prove as cheap as they were the last time.

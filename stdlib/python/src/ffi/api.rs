@@ -47,6 +47,7 @@ api! {
     fn Py_IncRef(Object);
     fn Py_DecRef(Object);
     fn Py_FinalizeEx() -> c_int;
+    fn Py_IsInitialized() -> c_int;
     fn Py_InitializeEx(c_int);
     fn Py_CompileString(*const c_char, *const c_char, c_int) -> Object;
     fn PyImport_ImportModule(*const c_char) -> Object;

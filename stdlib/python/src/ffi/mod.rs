@@ -9,6 +9,7 @@ mod function;
 mod gil;
 mod object;
 mod stack;
+pub mod stuck;
 mod twister;
 
 pub use api::load;

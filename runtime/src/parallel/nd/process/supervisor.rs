@@ -1,6 +1,7 @@
 //! The parent's side: it starts workers, reads their reports, and sees that none outlives the broadcast.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::io::{self, BufReader, ErrorKind};
 use std::mem::ManuallyDrop;
 use std::process::ExitStatus;
@@ -9,9 +10,8 @@ use std::time::{Duration, Instant};
 
 use super::allowed_workers;
 use super::worker::{Board, Outcome, Summary, Work};
-use crate::core::heap;
-use crate::core::interrupt;
 use crate::core::serialize::Serializer;
+use crate::core::{heap, interrupt, sync};
 use crate::host::fork_hooks;
 use crate::parallel::nd::batches::{Batches, Progress};
 use crate::parallel::nd::{Job, pace};
@@ -29,13 +29,35 @@ const HEAD_START: Duration = Duration::from_millis(2);
 /// How many broadcasts may be nested, each in a worker of the last.
 const MAX_DEPTH: u32 = 300;
 
-/// The id of the process while it runs a signal handler in the middle of a broadcast, or zero.
+/// How often the caller looks for a request, where no signal may tell it of one.
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+
+/// The id of the process while other code may run in the middle of a broadcast, or zero. That code is a signal handler,
+/// or the call of an external thread.
 static SUSPENDED_IN: AtomicU32 = AtomicU32::new(0);
 
-/// Whether the table of workers is taken by a broadcast that a signal handler has interrupted.
+thread_local! {
+    static IS_SUSPENDED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the table of workers is taken by a broadcast of this thread, which a signal handler has interrupted.
 pub(super) fn is_suspended() -> bool {
+    IS_SUSPENDED.get() && is_table_taken()
+}
+
+fn is_table_taken() -> bool {
     let process = SUSPENDED_IN.load(Ordering::Relaxed);
     process != 0 && process == std::process::id()
+}
+
+/// Runs `work`, during which other code of the program may run.
+fn suspended<T>(work: impl FnOnce() -> T) -> T {
+    SUSPENDED_IN.store(std::process::id(), Ordering::Relaxed);
+    IS_SUSPENDED.set(true);
+    let result = work();
+    IS_SUSPENDED.set(false);
+    SUSPENDED_IN.store(0, Ordering::Relaxed);
+    result
 }
 
 /// Has workers run the items that `results` lacks, and completes it.
@@ -48,6 +70,13 @@ pub(super) fn run(job: Job, items: &[Value], is_brief: bool, results: &mut Vec<V
     let (first, positions) = (results.len(), [const { AtomicUsize::new(0) }; _]);
     let board = SharedMemory::new(Board { progress: Progress::starting_at(first), positions }).map_err(cannot_start)?;
     fork_hooks::flush_buffers()?;
+    // Another thread's broadcast ends first.
+    while is_table_taken() {
+        interrupt::sleep(POLL_INTERVAL)?;
+        if !is_table_taken() {
+            fork_hooks::flush_buffers()?;
+        }
+    }
     let work = Work { job, items, batches, board: &board, share: allowed / batches.workers };
     let mut supervisor =
         Supervisor { work, running: Vec::new(), started: 0, reports: Vec::new(), failure: None, pinned: None };
@@ -87,7 +116,7 @@ struct Supervisor<'a> {
     reports: Vec<(Summary, Serializer)>,
     /// The exception of the lowest item so far.
     failure: Option<(usize, Error)>,
-    /// Every object that a worker may return by its address, from the moment that a signal handler could free one.
+    /// Every object that a worker may return by its address, from the moment that other code could free one.
     pinned: Option<Vec<Value>>,
 }
 
@@ -128,8 +157,15 @@ impl Supervisor<'_> {
 
     /// Like [`fork::first_ready`], but it serves an interrupt, and then returns `None`.
     fn first_ready(&mut self, timeout: Option<Duration>) -> Result<Option<usize>> {
-        match interrupt::wait(|| fork::first_ready(self.running.iter(), timeout)) {
+        // The workers may be waiting for an external thread of this process. Once one has asked for the lock, it is
+        // theirs during each wait.
+        let (running, has_company) = (&self.running, sync::has_external_threads());
+        let timeout = if has_company { Some(POLL_INTERVAL) } else { timeout };
+        let wait = || interrupt::wait(|| fork::first_ready(running.iter(), timeout));
+        let admits = has_company && self.pinned.is_some();
+        match if admits { suspended(|| sync::admitting_external_threads(wait)) } else { wait() } {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Ok(None) => {}
             ready => return Ok(ready?),
         }
         self.poll().inspect_err(|_| self.unwind_workers()).map(|()| None)
@@ -140,10 +176,7 @@ impl Supervisor<'_> {
             return Ok(());
         }
         self.pinned.get_or_insert_with(heap::rust_objects);
-        SUSPENDED_IN.store(std::process::id(), Ordering::Relaxed);
-        let served = interrupt::poll();
-        SUSPENDED_IN.store(0, Ordering::Relaxed);
-        served
+        suspended(interrupt::poll)
     }
 
     /// Has the workers run their `finally` blocks and flush, and waits for that, or for another interrupt that raises.

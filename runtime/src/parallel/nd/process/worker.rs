@@ -84,7 +84,8 @@ impl Work<'_> {
                 Err(error) => outcome = Outcome::Unsent(error),
             }
         }
-        if let (Err(error), Outcome::Done(_)) = (fork_hooks::flush_buffers(), &outcome) {
+        if let (Err(error), Outcome::Done(_)) = (fork_hooks::run_end_hooks().and(fork_hooks::flush_buffers()), &outcome)
+        {
             outcome = Outcome::Unsent(error);
         }
         head.put(&outcome);
