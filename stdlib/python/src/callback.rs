@@ -4,9 +4,11 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 use catnipc_builtins::filesystem::environment;
 use catnipc_runtime::core::error::RECURSION_ERROR;
+use catnipc_runtime::core::interrupt::alarm;
+use catnipc_runtime::core::sync;
 use catnipc_runtime::host::console::finish;
 use catnipc_runtime::host::{run, standard};
-use catnipc_runtime::protocol::call::{self, Arguments};
+use catnipc_runtime::protocol::call::{self, Arguments, BoundMethod};
 use catnipc_runtime::protocol::compare::{self, contains, truth};
 use catnipc_runtime::protocol::format::format_field;
 use catnipc_runtime::protocol::hash::of_path;
@@ -22,7 +24,7 @@ use super::state::{random_imported, zone_changed};
 use super::streams::{original_stream, reconfigure_stream};
 use super::to_catnip::to_catnip;
 use super::to_python::to_python;
-use super::{errors, hand_over, handles};
+use super::{errors, hand_over, handles, interpreter};
 use crate::lock_order;
 
 /// Calls the function of a handle. The last of `arguments` are the values of the keywords `names`.
@@ -51,7 +53,11 @@ fn convert_and_call(gil: Gil, handle: usize, arguments: &[Py], names: &[Py]) -> 
     for name in names {
         keywords.push(Name::of_text(&gil.as_text(name)?));
     }
-    let outcome = gil.lent(|| call::call(&function, Args::with_keywords(&values, &keywords)));
+    if interpreter::is_embedded() {
+        // The call may loop until another thread has run. A module leaves its host's threads as they are.
+        alarm::set();
+    }
+    let outcome = gil.lent(|| call_for_python(&function, Args::with_keywords(&values, &keywords)));
     let result = outcome.and_then(|result| to_python(gil, &result));
     drop((function, values));
     hand_over(gil).and(result)
@@ -91,7 +97,19 @@ pub static NATIVES: &[Builtin] = builtins![
 ];
 
 fn invoke(callee: &Value, Rest(positional): Rest, keywords: Keywords) -> Result<Value> {
-    call::call(callee, Args { positional, keywords })
+    call_for_python(callee, Args { positional, keywords })
+}
+
+/// A worker's call of the library goes ahead during another's update, since Python may be holding a lock that the other
+/// needs, as `logging` does while it writes. A call of the program's own code waits.
+#[inline(always)]
+fn call_for_python(callee: &Value, args: Args) -> Result<Value> {
+    let is_of_library =
+        || callee.downcast::<BoundMethod>().map_or(callee, |bound| &bound.function).downcast::<&Builtin>().is_some();
+    if sync::is_in_section() && !is_of_library() {
+        return sync::between_updates(|| call::call(callee, args));
+    }
+    call::call(callee, args)
 }
 
 fn getattr(object: &Value, name: &Text) -> Result<Value> {

@@ -30,7 +30,7 @@ const SOURCES: &[(&str, &str)] = &sources![
 /// The files that are compiled and run only at the first call of one of their functions, with the same globals. Every
 /// `def` at the top level of one is an export, and a global that the other files can call. Its other names exist only
 /// once it has run, and it must not add to `EXPORTS`.
-const DEFERRED: &[(&str, &str)] = &sources!["relative_imports.py"];
+const DEFERRED: &[(&str, &str)] = &sources!["files.py", "relative_imports.py"];
 
 pub struct Glue {
     exports: HashMap<String, Py>,

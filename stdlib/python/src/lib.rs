@@ -119,6 +119,12 @@ fn hand_over(gil: Gil) -> Result<()> {
         gil.lent(console::flush)?;
     }
     state::hand_over(gil)?;
+    if gil.has_pending() {
+        // A finaliser may wait for a thread that calls back. It may also run in the middle of a worker's update.
+        sync::pin_lock();
+        lock_order::run_python(gil, |gil| gil.release_pending());
+        sync::unpin_lock();
+    }
     release_dropped(gil);
     cycles::collect_if_due(gil)
 }

@@ -212,13 +212,6 @@ pub fn edges(gil: Gil, value: &Value) -> Option<Edges> {
     })
 }
 
-/// The objects that the program holds and that are instances of one of `classes`.
-pub fn instances_of(gil: Gil, classes: &[Py]) -> Vec<Py> {
-    let is_wanted = |object: &&Py| classes.iter().any(|class| gil.is_instance(object, class));
-    let wanted = |twin: &Twin| twin.object.as_ref().filter(is_wanted).map(|object| gil.share(object));
-    TABLE.with_borrow(|table| table.twins.values().filter_map(wanted).collect())
-}
-
 /// Gives up the twins of the values that pass `test`, so that Python can finalise them as it ends.
 pub fn remove_all(test: impl Fn(&Value) -> bool) {
     let values: Vec<Value> = TABLE.with_borrow(|table| table.twins.keys().map(|&word| Tied(word).value()).collect());

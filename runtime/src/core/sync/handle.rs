@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
-use super::program_lock::{self, SharedState};
+use super::program_lock::{self, Guest, SharedState};
 use crate::core::context::on_large_stack;
 
 thread_local! {
@@ -60,7 +60,8 @@ impl Handle {
         }
     }
 
-    /// Runs `work` with the exclusive lock, on a large stack. It may be called again from within.
+    /// Runs `work` with the exclusive lock, on a large stack. It may be called again from within. A worker gets in
+    /// even during another's update: see [`super::between_updates`].
     ///
     /// # Safety
     /// A thread that does not have the lock already uses no value and no shared cell outside `work`.
@@ -70,6 +71,7 @@ impl Handle {
             program_lock::exclusive();
             return on_large_stack(work);
         }
+        let _guest = Guest::set(true);
         program_lock::lock_exclusive();
         let _entered = Entered;
         on_large_stack(work)
@@ -85,6 +87,7 @@ impl Handle {
         if program_lock::has_lock() {
             return (!super::has_shared_lock()).then(|| on_large_stack(work));
         }
+        let _guest = Guest::set(true);
         program_lock::try_lock_exclusive().then(|| {
             let _entered = Entered;
             on_large_stack(work)

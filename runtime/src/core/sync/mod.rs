@@ -35,8 +35,8 @@ pub(crate) use self::program_lock::{
     may_allocate, may_upgrade, release_host, wait_for_others,
 };
 pub use self::program_lock::{
-    before_blocking, before_waiting, blocking, blocking_briefly, blocking_unchecked, exclusive, lock, pin_lock,
-    unpin_lock,
+    before_blocking, before_waiting, between_updates, blocking, blocking_briefly, blocking_unchecked, exclusive, lock,
+    pin_lock, unpin_lock,
 };
 pub(crate) use self::section::{Section, Worker};
 pub use self::section::{is_in_section, release_after_work};

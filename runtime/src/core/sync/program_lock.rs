@@ -74,26 +74,29 @@ struct Thread {
     pins: Cell<u32>,
     /// A worker has one.
     pass: RefCell<Option<Pass>>,
+    /// Whether it has entered from the host, and so ignores its gate until [`between_updates`].
+    is_guest: Cell<bool>,
     may_upgrade: Cell<bool>,
 }
 
 #[inline(always)]
 fn thread() -> &'static Thread {
     thread_local! {
-        // No destructor: other thread-locals may still release values when the thread ends.
-        static THREAD: ManuallyDrop<Thread> = const {
-            ManuallyDrop::new(Thread {
-                state: Cell::new(None),
-                guard: Cell::new(None),
-                presence: Presence::new(),
-                is_exclusive: Cell::new(true),
-                seen_turns: Cell::new(0),
-                pins: Cell::new(0),
-                pass: RefCell::new(None),
-                may_upgrade: Cell::new(true),
-            })
-        };
-    }
+            // No destructor: other thread-locals may still release values when the thread ends.
+            static THREAD: ManuallyDrop<Thread> = const {
+                ManuallyDrop::new(Thread {
+                    state: Cell::new(None),
+                    guard: Cell::new(None),
+                    presence: Presence::new(),
+                    is_exclusive: Cell::new(true),
+                    seen_turns: Cell::new(0),
+                    pins: Cell::new(0),
+                    pass: RefCell::new(None),
+    is_guest: Cell::new(false),
+                    may_upgrade: Cell::new(true),
+                })
+            };
+        }
     // SAFETY: it has no destructor, so it lasts as long as its thread, and it is not `Sync`.
     THREAD.with(|thread| unsafe { &*ptr::from_ref(&**thread) })
 }
@@ -117,7 +120,7 @@ impl Thread {
 
     #[inline(always)]
     fn is_admitted(&self) -> bool {
-        self.pass.borrow().as_ref().is_none_or(Pass::is_admitted)
+        self.is_guest.get() || self.pass.borrow().as_ref().is_none_or(Pass::is_admitted)
     }
 }
 
@@ -224,7 +227,9 @@ impl SharedState {
     fn wait_for_lock(&self, take: &dyn Fn() -> Guard) -> Guard {
         release_host();
         loop {
-            thread().pass.borrow().iter().for_each(Pass::wait);
+            if !thread().is_admitted() {
+                thread().pass.borrow().iter().for_each(Pass::wait);
+            }
             let mut guard = None;
             let mut wait = || guard = Some(take());
             match self.external.get() {
@@ -500,6 +505,32 @@ pub(crate) fn admitting_external_threads<T: Send>(wait: impl FnOnce() -> T + Sen
     let result = blocking_briefly(wait);
     unpin_lock();
     result
+}
+
+/// Sets whether the thread ignores its gate, until it is dropped.
+pub(super) struct Guest(bool);
+
+impl Guest {
+    #[inline(always)]
+    pub fn set(is_guest: bool) -> Guest {
+        Guest(thread().is_guest.replace(is_guest))
+    }
+}
+
+impl Drop for Guest {
+    #[inline(always)]
+    fn drop(&mut self) {
+        thread().is_guest.set(self.0);
+    }
+}
+
+/// Runs `work` once no other worker is in the middle of an update, which [`super::Handle::enter`] does not wait for.
+pub fn between_updates<T>(work: impl FnOnce() -> T) -> T {
+    let _guest = Guest::set(false);
+    if !thread().is_admitted() {
+        blocking_briefly(|| ());
+    }
+    work()
 }
 
 /// Releases the lock for a moment, whatever has pinned it. Returns `false` if no other thread can run.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::gate::{Gate, Pass};
 use super::has_shared_lock;
-use super::program_lock::{self, SharedState};
+use super::program_lock::{self, Guest, SharedState};
 
 /// Passing the lock on costs about this much, so a thread keeps the exclusive lock while its items take less.
 const BRIEF_ITEM: Duration = Duration::from_micros(20);
@@ -54,6 +54,7 @@ impl Section {
     /// Runs `work` on this thread, with the shared lock. What it allocates is shared afterwards.
     pub fn work<T>(&self, work: impl FnOnce(&mut Worker) -> T) -> T {
         self.state.join();
+        let _guest = Guest::set(false);
         IS_WORKING.set(true);
         program_lock::start_work(Pass::new(self.gate.clone()));
         work(&mut Worker { state: self.state, has_upgraded: false, streak: None })

@@ -104,6 +104,11 @@ impl Drop for Py {
 }
 
 impl Gil<'_> {
+    #[inline]
+    pub fn has_pending(self) -> bool {
+        HAS_PENDING.load(Ordering::Relaxed)
+    }
+
     /// Returns whether there was any reference to release.
     #[inline]
     pub fn release_pending(self) -> bool {
