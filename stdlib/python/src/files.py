@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class OpenFiles:
-    BUFFERS = _io.BufferedWriter, _io.BufferedRandom
+    BUFFERS: tuple[Any, ...] = _io.BufferedWriter, _io.BufferedRandom
     WRITERS = (_io.TextIOWrapper, *BUFFERS)
 
     ENCODERS: ClassVar[dict[str, tuple[str, str, tuple[object, ...]]]] = {
@@ -128,7 +128,7 @@ class OpenFiles:
         for file in files:
             try:
                 getattr(file, method)()
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001
                 failure = failure or error
         return failure
 
@@ -175,7 +175,7 @@ class OpenFiles:
 
     @classmethod
     def refuse(cls, file: Any, methods: tuple[str, ...]) -> None:
-        kind = type(file)
+        kind: Any = type(file)
 
         def refusal(*_: object) -> Any:
             raise RuntimeError(

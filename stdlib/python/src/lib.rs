@@ -119,17 +119,18 @@ fn hand_over(gil: Gil) -> Result<()> {
         gil.lent(console::flush)?;
     }
     state::hand_over(gil)?;
-    if gil.has_pending() {
+    handles::release_dead();
+    while gil.has_pending() {
         // A finaliser may wait for a thread that calls back. It may also run in the middle of a worker's update.
         sync::pin_lock();
         lock_order::run_python(gil, |gil| gil.release_pending());
         sync::unpin_lock();
+        handles::release_dead();
     }
-    release_dropped(gil);
     cycles::collect_if_due(gil)
 }
 
-/// Releases what each side has dropped of the other's. Either may have held more of those.
+/// Releases what each side has dropped of the other's, and keeps the program lock. Either may have held more of those.
 #[inline]
 fn release_dropped(gil: Gil) {
     handles::release_dead();

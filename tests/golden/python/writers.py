@@ -1,4 +1,5 @@
 """Files that only Python's objects hold."""
+# ruff: noqa: LOG001, SIM115
 
 import csv
 import logging
