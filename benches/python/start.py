@@ -20,7 +20,7 @@ def milliseconds(commands: list[list[str]]) -> list[float]:
 
     def once(command: list[str]) -> float:
         start = perf_counter()
-        subprocess.run(command, check=True, env=environment)
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
         return (perf_counter() - start) * 1000
 
     rounds = [[once(command) for command in commands] for _ in range(1 + RUNS)]

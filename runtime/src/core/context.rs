@@ -94,8 +94,8 @@ pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
     let outer_limit = context().interrupts.true_stack_limit();
     // Foreign code that calls back from near the limit gets a step for that call only. If the step lasted, so would
     // the room that comes with it, and a recursion of that code would never reach its own limit.
-    if stack::is_above(outer_limit + CALLBACK_BYTES) {
-        let result = work();
+    if stack::is_above(outer_limit + CALLBACK_BYTES) || depth::are_callbacks_too_deep() && stack::is_above(0) {
+        let result = depth::as_callback(work);
         // A caller further out may forget the steps that `work` has taken.
         if context().interrupts.true_stack_limit() != outer_limit {
             context().interrupts.set_stack_limit(outer_limit);

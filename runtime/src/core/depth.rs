@@ -24,6 +24,9 @@ const LEAST_FRAME_BYTES: usize = 16;
 const STEP_BYTES: usize = 2 << 20;
 /// What foreign code may use below the stack limit: as much as a thread usually has.
 const FOREIGN_BYTES: usize = 8 << 20;
+/// Foreign code that checks its own depth gets more room with each step, so it cannot end a recursion that runs through
+/// both sides. No step is taken within more of its callbacks than this.
+const MOST_NESTED_CALLBACKS: usize = 10_000;
 
 /// How much the stacks of ND threads may grow at once. Beyond that, they go deeper one at a time.
 const MOST_PARALLEL_BYTES: usize = 32 << 20;
@@ -44,6 +47,7 @@ thread_local! {
     static OWN_BYTES: Cell<usize> = const { Cell::new(0) };
     /// Whether the running item has the turn; `None` until it has asked.
     static HAS_TURN: Cell<Option<bool>> = const { Cell::new(None) };
+    static NESTED_CALLBACKS: Cell<usize> = const { Cell::new(0) };
 }
 
 pub fn is_process_small() -> bool {
@@ -81,6 +85,20 @@ pub fn report_foreign_range() {
     RANGE_WATCHER.get().inspect(|watcher| watcher(stack::range_with(FOREIGN_BYTES)));
 }
 
+/// Runs `work` as a call from foreign code that is on the large stack already.
+#[inline(always)]
+pub(crate) fn as_callback<T>(work: impl FnOnce() -> T) -> T {
+    NESTED_CALLBACKS.set(NESTED_CALLBACKS.get() + 1);
+    let result = work();
+    NESTED_CALLBACKS.set(NESTED_CALLBACKS.get() - 1);
+    result
+}
+
+#[inline]
+pub(crate) fn are_callbacks_too_deep() -> bool {
+    NESTED_CALLBACKS.get() > MOST_NESTED_CALLBACKS && RANGE_WATCHER.get().is_some()
+}
+
 /// Lets a thread that has reached its stack limit go on, or raises `RecursionError`.
 #[cold]
 #[inline(never)]
@@ -90,7 +108,7 @@ pub(crate) fn deepen() -> Result<()> {
     }
     let is_assured = || stack_bytes() < ASSURED_CALLS * LEAST_FRAME_BYTES || stack::recursion_depth() <= ASSURED_CALLS;
     let may_go_on = stack_bytes() < MOST_STACK_BYTES && (is_process_small() || is_assured());
-    if may_go_on && take_step() { Ok(()) } else { Err(Error::stack_exhausted()) }
+    if may_go_on && !are_callbacks_too_deep() && take_step() { Ok(()) } else { Err(Error::stack_exhausted()) }
 }
 
 /// Waits for this thread's turn, if a further `step` would make the stacks of the ND threads too large together.
