@@ -102,12 +102,14 @@ fn is_binary(file: &Path) -> bool {
     File::open(file).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF"
 }
 
-/// The library that is installed with `PREFIX/bin/python3.X`. The name of a free-threaded build ends in a letter.
+/// The library that is installed with `PREFIX/bin/python3.X`. A free-threaded build may have that name too, but its
+/// standard library is in `python3.Xt`.
 fn library_of(executable: &Path) -> Option<PathBuf> {
     let installed = fs::canonicalize(executable).ok()?;
     let minor = installed.file_name()?.to_str()?.strip_prefix("python3.")?.parse::<u32>().ok()?;
     let prefix = installed.parent()?.parent().filter(|_| minor >= OLDEST_MINOR_VERSION)?;
     let folders = ["lib", "lib64", &format!("lib/{}-linux-gnu", env::consts::ARCH)].map(|folder| prefix.join(folder));
+    folders.iter().find(|folder| folder.join(format!("python3.{minor}/os.py")).is_file())?;
     folders.into_iter().map(|folder| folder.join(format!("libpython3.{minor}.so.1.0"))).find(|it| it.is_file())
 }
 
