@@ -31,6 +31,21 @@ fn python_imports_modules() {
 }
 
 #[test]
+fn a_module_and_its_host_have_one_state_whichever_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    let module = folder.path().join("stateful.abi3.so");
+    printed(&mut build(&["--emit", "python", "tests/outside/python/stateful.cat"], &module));
+    for first in ["host", "module"] {
+        let shown = printed(python("tests/outside/python/state.py", folder.path()).arg(first));
+        assert_eq!(
+            shown,
+            format!("True\n0.33333 0.66667\n0.33\n0.{} None 0.667\n0.33333\n", "3".repeat(28)),
+            "{first}"
+        );
+    }
+}
+
+#[test]
 fn the_example_of_a_module_runs() {
     let folder = tempfile::tempdir().unwrap();
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/python/rules.cat");

@@ -88,9 +88,9 @@ pub(crate) fn member(module: &str, name: &str) -> Option<Result<Value>> {
     is_borrowed(module, name).then(|| ask_bridge("member", &[module.into(), name.into()]))?
 }
 
-/// Assigns a member that [`is_borrowed`], so that Python sees the change too.
+/// Assigns a member that a library module takes from Python, so that Python sees the change too.
 pub(crate) fn set_member(module: &str, name: Name, value: &Value) -> Result<()> {
-    let module = ask_bridge("import", &[module.into()]).expect("a program that borrows a member links the bridge")?;
+    let module = ask_bridge("import", &[module.into()]).expect("the bridge has found the member")?;
     crate::protocol::attribute::set(name, &module, value)
 }
 

@@ -126,6 +126,11 @@ impl Namespace {
         delegation::member(self.library?.name, name)
     }
 
+    /// Whether a library module takes this member from Python's.
+    fn is_pythons(&self, name: Name) -> bool {
+        self.get(name).is_none() && self.delegated(name).is_some_and(|member| member.is_ok())
+    }
+
     fn computed(&self, name: Name) -> Option<Result<Value>> {
         if let Some(variable) = self.variable(name) {
             return Some((variable.get)());
@@ -180,7 +185,7 @@ impl Object for Namespace {
         if let Some(set) = self.variable(name).and_then(|variable| variable.set) {
             return Some(set(value));
         }
-        if self.library.is_some() && foreign::is_borrowed(&self.name, name.text()) {
+        if self.is_pythons(name) {
             return Some(foreign::set_member(&self.name, name, value));
         }
         let replaced = self.members.borrow_mut().insert(name, value.clone());

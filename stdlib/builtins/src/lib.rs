@@ -1,5 +1,6 @@
 //! The builtins, the methods of built-in types, and the files, codecs and iterators that they share with the modules.
 
+pub mod arguments;
 pub mod buffer;
 pub mod codec;
 pub mod file;

@@ -2,9 +2,9 @@
 
 use std::{env, thread};
 
+use catnipc_builtins::arguments::ARGV;
 use catnipc_builtins::file::standard::{assign, current, original};
 use catnipc_builtins::filesystem::environment;
-use catnipc_builtins::globals::console;
 use catnipc_runtime::core::error::Cause;
 use catnipc_runtime::core::library::Variable;
 use catnipc_runtime::host::standard::Standard;
@@ -29,7 +29,7 @@ library_module! {
     ],
     values: members![
         "PROTOCOL": value "rust",
-        "argv": value console::arguments(),
+        "argv": variable ARGV,
         "environ": value environment::with_variables(Dict::clone),
         "executable": value Value::from(Text::from_os(&env::current_exe().unwrap_or_default())),
         "version": value catnipc_builtins::LANGUAGE_VERSION,

@@ -3,15 +3,20 @@
 
 use std::any::Any;
 use std::ptr;
+use std::sync::Mutex;
 
 use catnipc_builtins::type_object::{Methods, TypeObject};
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::core::library::MemberKind;
 use catnipc_runtime::core::program::program;
+use catnipc_runtime::core::sync::lock;
 use catnipc_runtime::protocol::{call, foreign, module, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Args, Builtin, Keywords, LibraryModule, Rest, Result, Value};
 
-use super::{apply, interpreter};
+use super::ffi::{Gil, Py};
+use super::to_python::all_to_python;
+use super::{apply, glue, interpreter};
 
 /// Calls a function of the glue, if Python can be started.
 fn find(function: &str, arguments: &[Value]) -> Result<Value> {
@@ -60,6 +65,18 @@ pub fn counterpart_attribute(value: &Value, name: &str) -> Result<Value> {
     } else {
         Ok(Value::UNSET)
     }
+}
+
+pub fn make_counterpart(gil: Gil, recipe: &Recipe) -> Result<Py> {
+    /// Each item of a shared list of dates is made here, and finding its class would take longer than that.
+    static FUNCTIONS: Mutex<Vec<(&str, Py)>> = Mutex::new(Vec::new());
+    let known = lock(&FUNCTIONS).iter().find(|(name, _)| *name == recipe.function).map(|(_, it)| gil.share(it));
+    let function = match known {
+        Some(function) => function,
+        None => glue::function(gil, recipe.function)
+            .inspect(|it| lock(&FUNCTIONS).push((recipe.function, gil.share(it))))?,
+    };
+    Ok(gil.call(&function, &all_to_python(gil, &recipe.arguments)?, None)?)
 }
 
 fn has(table: &[Builtin], builtin: &Builtin) -> bool {

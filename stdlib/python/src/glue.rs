@@ -16,21 +16,14 @@ macro_rules! sources {
 }
 
 /// The glue's files. They share their globals, and each adds to the dict `EXPORTS`.
-const SOURCES: &[(&str, &str)] = &sources![
-    "deferred.py",
-    "operations.py",
-    "exceptions.py",
-    "proxies.py",
-    "signals.py",
-    "streams.py",
-    "state.py",
-    "counterparts.py"
-];
+const SOURCES: &[(&str, &str)] =
+    &sources!["deferred.py", "operations.py", "exceptions.py", "proxies.py", "signals.py", "streams.py", "watching.py"];
 
 /// The files that are compiled and run only at the first call of one of their functions, with the same globals. Every
 /// `def` at the top level of one is an export, and a global that the other files can call. Its other names exist only
 /// once it has run, and it must not add to `EXPORTS`.
-const DEFERRED: &[(&str, &str)] = &sources!["files.py", "relative_imports.py"];
+const DEFERRED: &[(&str, &str)] =
+    &sources!["counterparts.py", "files.py", "hashes.py", "relative_imports.py", "state.py"];
 
 pub struct Glue {
     exports: HashMap<String, Py>,

@@ -1,8 +1,10 @@
-//! Makes the random generator, the decimal context and the local zone one state for both sides. `state.py` is the other
-//! half. The first two stay the library's until Python imports its module, and are Python's from then on.
+//! Makes the random generator, the decimal context, the local zone and `sys.argv` one state for both sides. The first two
+//! stay the library's until Python imports its module, and are Python's from then on. `watching.py` and `state.py` are the
+//! other half.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use catnipc_builtins::arguments;
 use catnipc_runtime::core::sync;
 use catnipc_runtime::core::sync::cell::PerThread;
 use catnipc_runtime::host::peer_events::PeerEvent;
@@ -12,6 +14,7 @@ use catnipc_runtime::{Error, Result};
 
 use super::ffi::{self, Gil, Py, Raised, Twister};
 use super::glue::{ask, glue};
+use super::to_python::to_python;
 use crate::lock_order;
 
 /// Counts the decimal contexts that have been offered to other threads: the program's, and one for each broadcast.
@@ -27,6 +30,9 @@ pub fn share(gil: Gil) -> Result<()> {
     if PeerEvent::RandomImported.is_awaited() {
         ask(gil, "watch_random", [])?;
     }
+    if let Some(arguments) = arguments::give_to_python() {
+        ask(gil, "set_arguments", [&to_python(gil, &arguments)?])?;
+    }
     Ok(())
 }
 
@@ -40,15 +46,21 @@ pub fn zone_changed() -> Result<()> {
 
 /// It takes no program lock, whose holder may be waiting for this very import in order to convert a decimal.
 fn decimal_imported(gil: Gil, _: &[i64]) -> bool {
-    let (precision, rounding, flags) = current::give_to_python();
-    let give = || {
+    let give = |(precision, rounding, flags): (i64, Rounding, current::Conditions)| {
         let is_here = gil.bool(current::is_program_thread());
         let settings = [gil.int(precision)?, gil.str(rounding.name())?, gil.int(flags.into())?];
-        ask(gil, "take_program_context", [&is_here, &settings[0], &settings[1], &settings[2]])?;
+        ask(gil, "take_program_context", [&is_here, &settings[0], &settings[1], &settings[2]]).map(drop)
+    };
+    let share = || {
+        let settings = current::published();
+        give(settings)?;
         OFFERS.fetch_add(1, Ordering::Relaxed);
+        current::give_to_python();
+        // The program may have changed its context meanwhile, on another thread.
+        Some(current::published()).filter(|&latest| latest != settings).map_or(Ok(()), give)?;
         take_offer(gil)
     };
-    give().is_ok()
+    share().is_ok()
 }
 
 /// Gives this thread the decimal context that it should have, before Python's code runs on it.
@@ -119,7 +131,7 @@ impl PythonGenerator {
 
 impl Generator for PythonGenerator {
     fn draw(&self, words: &mut [u32], temper: fn(u32) -> u32) -> Option<()> {
-        ffi::with_gil(|gil| {
+        ffi::with_lasting_gil(|gil| {
             for word in words {
                 let ready = self.twister.as_ref().and_then(|twister| twister.take_word(gil));
                 *word = ready.map(temper).or_else(|| self.ask_for_word(gil))?;
@@ -129,7 +141,7 @@ impl Generator for PythonGenerator {
     }
 
     fn swap_spare_gauss(&self, spare: Option<f64>) -> Option<f64> {
-        ffi::with_gil(|gil| {
+        ffi::with_lasting_gil(|gil| {
             let spare = spare.map_or_else(|| Ok(gil.none()), |spare| gil.float(spare)).ok()?;
             gil.as_float(&ask(gil, "swap_spare_gauss", [&self.generator, &spare]).ok()?)
         })?

@@ -5,7 +5,6 @@ use catnipc_abi::metadata::FunctionInfo;
 use catnipc_builtins::filesystem::environment;
 use catnipc_builtins::type_object::TypeObject;
 use catnipc_runtime::core::context::check_stack;
-use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::protocol::call::{self, BoundMethod};
 use catnipc_runtime::protocol::{attribute, index, iter, text};
 use catnipc_runtime::types::set::Set;
@@ -86,8 +85,7 @@ fn compound_to_python(gil: Gil, value: &Value) -> Result<Py> {
 /// The object of one of Python's own types that equals a value of the library.
 fn equal_object(gil: Gil, value: &Value) -> Result<Option<Py>> {
     Ok(Some(if let Some(recipe) = value.as_object().and_then(|object| object.counterpart(value)) {
-        let Recipe { function, arguments } = recipe?;
-        gil.call(&super::glue::function(gil, function)?, &all_to_python(gil, &arguments)?, None)?
+        super::delegation::make_counterpart(gil, &recipe?)?
     } else if let Some(set) = value.downcast::<Set>() {
         gil.set(&gil.tuple(&all_to_python(gil, &set.iter().collect::<Vec<_>>())?)?, true)?
     } else if let Some(items) = value.plain().as_tuple()

@@ -62,9 +62,12 @@ pub fn share_with(peer: Peer) {
     PEER.get_or_init(|| peer);
 }
 
-/// Makes the context Python's. Returns the precision, the rounding and the flags that it must start with.
-pub fn give_to_python() -> (i64, Rounding, Conditions) {
+pub fn give_to_python() {
     IS_PYTHONS.store(true, Ordering::Relaxed);
+}
+
+/// The precision, the rounding and the flags of the program's own context, for any thread.
+pub fn published() -> (i64, Rounding, Conditions) {
     let (precision, rounding) = *sync::lock(&PUBLISHED);
     (precision, rounding, FLAGS.load(Ordering::Relaxed))
 }

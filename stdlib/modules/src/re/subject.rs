@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use catnipc_runtime::core::delegation;
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Error, Result, Str, Text, Trace, Value};
@@ -39,14 +38,13 @@ impl Subject {
     #[inline]
     pub fn new(given: &Value, wants_bytes: bool, start: Option<i64>, end: Option<i64>) -> Result<Subject> {
         let given = foreign::plain_text(given);
-        delegation::decline_foreign(given)?;
         let string = match as_string(given) {
             Some((string, is_bytes)) if is_bytes == wants_bytes => string,
             Some((_, true)) => return Err(Error::type_error("cannot use a string pattern on a bytes-like object")),
             Some((_, false)) => return Err(Error::type_error("cannot use a bytes pattern on a string-like object")),
             None => {
                 let kind = text::type_name(given);
-                return Err(Error::type_error(format!("expected string or bytes-like object, got '{kind}'")));
+                return Err(Error::type_error(format!("expected string or bytes-like object, got '{kind}'")).declined());
             }
         };
         let mut subject = Subject { given: given.clone(), string, window: 0..0 };
