@@ -58,9 +58,14 @@ pub fn load(gil: Gil, module_name: Py) -> Result<()> {
         gil.call(&execute, [&bytecode::of(gil, source, file_name)?, &globals], None)?;
     }
     let defer = gil.call(&gil.attribute(&globals, "get")?, [&gil.str("defer")?], None)?;
-    for (source, file_name) in DEFERRED {
+    let fetch = gil.hook(fetch_bytecode, &module_name)?;
+    for (number, (source, file_name)) in (0..).zip(DEFERRED) {
         let definitions = source.lines().filter_map(|line| line.strip_prefix("def ")?.split('(').next());
-        gil.call(&defer, [&gil.str(source)?, &gil.str(file_name)?, &texts(gil, definitions)?], None)?;
+        gil.call(
+            &defer,
+            [&gil.int(number)?, &fetch, &gil.str(source)?, &gil.str(file_name)?, &texts(gil, definitions)?],
+            None,
+        )?;
     }
     let mut by_name = HashMap::default();
     for pair in gil.items(&exports).chunks_exact(2) {
@@ -68,6 +73,14 @@ pub fn load(gil: Gil, module_name: Py) -> Result<()> {
     }
     GLUE.get_or_init(|| Glue { absent: gil.share(&by_name["ABSENT"]), exports: by_name, module_name });
     Ok(())
+}
+
+/// Takes the number of a deferred file, and returns whether it has left the file's code in `BYTECODE`.
+fn fetch_bytecode(gil: Gil, arguments: &[i64]) -> bool {
+    let (&[number], Some(glue)) = (arguments, GLUE.get()) else { return false };
+    let Some((source, file_name)) = DEFERRED.get(number as usize) else { return false };
+    let store = |code| gil.set_item(glue.get("BYTECODE"), &gil.int(number)?, &code);
+    bytecode::of(gil, source, file_name).and_then(store).is_ok()
 }
 
 impl Glue {

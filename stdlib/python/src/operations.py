@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _operator as operator
 import builtins
 import importlib
-import operator
 import os
 import sys
 from types import ModuleType

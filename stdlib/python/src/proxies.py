@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import importlib
 import io
-from collections import ChainMap, deque, namedtuple
-from functools import lru_cache
 from types import SimpleNamespace
 
 TYPE_CHECKING = False
@@ -16,6 +14,7 @@ if TYPE_CHECKING:
 EXPORTS: dict[str, Any]
 NATIVES: dict[str, Any]
 ABSENT: object
+cached: Any
 PARTS: dict[str, str]
 
 # ruff: noqa: F821
@@ -114,9 +113,9 @@ PROTOCOLS: dict[str, dict[str, Callable[..., object]]] = {
 
 
 EQUIVALENTS: dict[str, Callable[[Any], Any]] = {
-    "collections.deque": lambda value: deque(value, value.maxlen),
+    "collections.deque": lambda value: library_member("collections.deque")(value, value.maxlen),
     "types.SimpleNamespace": lambda value: SimpleNamespace(**value.__dict__),
-    "ChainMap": lambda value: ChainMap(*value.maps),
+    "ChainMap": lambda value: library_member("collections.ChainMap")(*value.maps),
 }
 """For the containers that are not copied across, what makes an equal one of Python's type."""
 
@@ -143,7 +142,7 @@ def twin_methods(equivalent: Callable[[Any], Any]) -> dict[str, Callable[..., ob
     return {"__reduce__": lambda self: equivalent(self).__reduce__(), **comparisons}
 
 
-@lru_cache(maxsize=256)
+@cached
 def proxy_class(name: str, abilities: str) -> type[Proxy]:
     methods = {key: method for ability in abilities.split() for key, method in PROTOCOLS[ability].items()}
     if name in EQUIVALENTS:
@@ -184,8 +183,10 @@ def variant(number: int, name: str, capsule: object) -> Proxy:
     return variants[number]
 
 
-@lru_cache(maxsize=256)
+@cached
 def named_tuple_class(name: str, fields: tuple[str, ...]) -> Any:
+    from collections import namedtuple
+
     return namedtuple(name.rpartition(".")[2], fields, rename=True, module=__name__)
 
 
