@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::core::program::program;
 use crate::{Args, Error, Result, Value};
@@ -13,6 +14,20 @@ pub const BRIDGE: &str = "_python";
 pub(crate) fn call_bridge(function: &str, args: Args) -> Option<Result<Value>> {
     let function = (program().library.module)(BRIDGE)?.functions.iter().find(|each| each.name == function)?;
     Some((function.call)(args))
+}
+
+static PYTHON_RUNS: AtomicU64 = AtomicU64::new(0);
+
+/// A count that changes whenever Python's code has run.
+#[inline]
+pub(crate) fn python_runs() -> u64 {
+    PYTHON_RUNS.load(Ordering::Relaxed)
+}
+
+/// The caller has the GIL, so no other thread is counting.
+#[inline]
+pub(crate) fn count_python_run() {
+    PYTHON_RUNS.store(python_runs() + 1, Ordering::Relaxed);
 }
 
 /// An object of Python. Its operations can fail, or return any value, where [`Object`](crate::Object)'s cannot.

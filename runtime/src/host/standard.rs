@@ -5,9 +5,10 @@
 
 use std::slice;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::core::exit::{self, release_at_exit};
+use crate::core::foreign;
 use crate::core::sync::cell::SharedRefCell;
 use crate::host::console;
 use crate::protocol::{attribute, compare, text};
@@ -61,7 +62,6 @@ pub struct Peer {
 
 static PEER: OnceLock<Peer> = OnceLock::new();
 static HAS_PEER_RUN: AtomicBool = AtomicBool::new(false);
-static PEER_RUNS: AtomicU64 = AtomicU64::new(0);
 
 pub fn share_with(peer: Peer) {
     PEER.get_or_init(|| peer);
@@ -72,14 +72,7 @@ pub fn share_with(peer: Peer) {
 #[inline]
 pub fn note_peer_ran() {
     HAS_PEER_RUN.store(true, Ordering::Relaxed);
-    // The caller has the GIL, so no other thread is counting.
-    PEER_RUNS.store(peer_runs() + 1, Ordering::Relaxed);
-}
-
-/// A count that changes whenever Python's code has run.
-#[inline]
-pub fn peer_runs() -> u64 {
-    PEER_RUNS.load(Ordering::Relaxed)
+    foreign::count_python_run();
 }
 
 /// See [`Peer::follow`].

@@ -94,6 +94,8 @@ pub fn finish() -> Result<()> {
         Ok(())
     })?;
     ffi::finalize();
+    // Python's finalisers may have called the program, which gave more values twins.
+    twins::remove_all(|_| true);
     // Python has reset the signals that it handled.
     catnipc_runtime::host::signals::take_over();
     outcome

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use super::{Context, Rounding};
-use crate::core::sync;
+use crate::core::interrupt::threads;
 use crate::core::sync::cell::SharedRefCell;
-use crate::host::{signals, standard};
+use crate::core::{foreign, sync};
 use crate::{Error, Result, program_local};
 
 /// A set of conditions. The bits are in the order of `CONDITIONS`, in the bridge's `state.py`.
@@ -53,7 +53,7 @@ static PEER: OnceLock<Peer> = OnceLock::new();
 static IS_PYTHONS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    /// The answer of [`Peer::fetch`], after the count of [`standard::peer_runs`] at which it was given.
+    /// The answer of [`Peer::fetch`], after the count of [`foreign::python_runs`] at which it was given.
     static FETCHED: Cell<Option<(u64, (Context, bool))>> = const { Cell::new(None) };
     static HAS_SET_OWN: Cell<bool> = const { Cell::new(false) };
 }
@@ -79,7 +79,7 @@ pub fn is_pythons() -> bool {
 
 /// Whether the program's context is that of this thread. Each of Python's other threads starts with a default one.
 pub fn is_program_thread() -> bool {
-    HAS_SET_OWN.get() || signals::is_main_thread() || sync::is_in_section()
+    HAS_SET_OWN.get() || threads::is_main() || sync::is_in_section()
 }
 
 /// Whether only Python can keep a context for this thread.
@@ -103,7 +103,7 @@ pub(super) fn raise_flags(conditions: Conditions) {
 }
 
 fn fetched(peer: &Peer) -> Result<(Context, bool)> {
-    let runs = standard::peer_runs();
+    let runs = foreign::python_runs();
     if let Some((_, answer)) = FETCHED.get().filter(|&(then, _)| then == runs) {
         return Ok(answer);
     }
