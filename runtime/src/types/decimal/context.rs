@@ -25,7 +25,7 @@ pub enum Rounding {
 serialize_data! { enum Rounding { Ceiling, Floor, Up, Down, HalfUp, HalfDown, HalfEven, ZeroFiveUp } }
 
 impl Rounding {
-    const NAMES: [(&str, Rounding); 8] = [
+    pub(super) const NAMES: [(&str, Rounding); 8] = [
         ("ROUND_CEILING", Rounding::Ceiling),
         ("ROUND_FLOOR", Rounding::Floor),
         ("ROUND_UP", Rounding::Up),
