@@ -63,6 +63,14 @@ class Module(unittest.TestCase):
         self.assertIs(first.mark(order), order)
         self.assertEqual((order["seen"], lines), (True, ["old", "new"]))
 
+    def test_containers_are_shared(self):
+        rows = [{"id": n} for n in range(5000)]
+        remember = first.keeper(rows)
+        rows.append({"id": "late"})
+        self.assertEqual((remember("own"), rows[-2:]), (5002, [{"id": "late"}, "own"]))
+        first.SEEN.append("host")
+        self.assertEqual((first.see("module"), first.SEEN), (2, ["host", "module"]))
+
     def test_structs(self):
         point = first.Point(3, y=-4)
         self.assertEqual((point.x, point.norm(), repr(point + point)), (3, 7, "Point(x=6, y=-8)"))
