@@ -87,9 +87,13 @@ impl Types {
             O::Unary if only(Type::NUMBER) => Type::of_arithmetic(BinaryOp::Sub, arg(0), arg(0)),
             O::Compare if !operands.may_be(Type::INSTANCE | Type::OTHER) => Type::BOOL,
             O::CheckValue if let Immediate::Check(check) = immediate => {
-                // A value of a type that derives from `tuple` or `dict` passes too, and has its own operators.
+                // A value of a type that derives from `tuple` or `dict` passes too, and has its own operators. So does
+                // one of Python's that derives from another type, but for `float`, which converts.
                 let checked = Type::of_annotation(&tables.metadata.checks[check].annotation);
-                if checked.may_be(Type::TUPLE | Type::DICT) { checked | Type::OTHER } else { checked }
+                let of_python = Type::INT | Type::STR | Type::LIST | Type::SET;
+                let may_be_derived = checked.may_be(Type::TUPLE | Type::DICT)
+                    || tables.metadata.meets_python() && checked.may_be(of_python);
+                if may_be_derived { checked | Type::OTHER } else { checked }
             }
             O::Call => {
                 func.as_constant(inst.args[0]).and_then(|callee| tables.proved_result(callee)).unwrap_or(declared)

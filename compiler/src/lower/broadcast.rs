@@ -66,6 +66,7 @@ impl Lowering<'_, '_> {
             has_default: vec![false],
             required: 1,
             variadic: false,
+            signature: Default::default(),
         });
 
         let mut b = Builder::new(self.b.func.module);

@@ -11,6 +11,7 @@ mod iteration;
 mod lifetimes;
 mod pattern;
 mod reruns;
+mod signature;
 mod variable;
 
 use catnipc_abi::ids::CallShapeId;
@@ -113,6 +114,7 @@ impl Shared<'_> {
         self.tables.encodings = encodings::of(hir);
         self.tables.metadata.python_module = hir.python_module.clone();
         self.tables.metadata.is_built = hir.is_built;
+        let meets_python = self.tables.metadata.meets_python();
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);
             let info = FunctionInfo {
@@ -125,6 +127,7 @@ impl Shared<'_> {
                 has_default: function.params.iter().map(|param| param.default.is_some()).collect(),
                 required: fixed.filter(|param| param.default.is_none()).count() as u32,
                 variadic: function.params.last().is_some_and(|param| param.is_variadic),
+                signature: if meets_python { signature::of(function) } else { Default::default() },
             };
             self.tables.metadata.functions.push(info);
         }

@@ -101,6 +101,17 @@ pub struct FunctionInfo {
     pub required: u32,
     /// Whether the last parameter takes the surplus.
     pub variadic: bool,
+    /// It is empty unless the program meets Python.
+    pub signature: Signature,
+}
+
+/// What Python is told of a function's parameters, in its own syntax.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Signature {
+    /// The default of each parameter, if that is a literal.
+    pub defaults: Vec<Option<String>>,
+    /// The annotation of each parameter, then that of the result.
+    pub annotations: Vec<Option<String>>,
 }
 
 impl FunctionInfo {

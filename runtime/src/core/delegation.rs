@@ -117,11 +117,32 @@ pub fn member(module: &str, name: Name) -> Option<Result<Value>> {
 /// An attribute that a value or a type of the library lacks, and that its counterpart has.
 #[cold]
 pub fn attribute(object: &Value, name: Name) -> Option<Result<Value>> {
+    let ask = |function| ask(function, &[object.clone(), name.into()], Args::new(&[]));
     // The library probes for names with an underscore, to learn what a value is.
-    if name.text().starts_with('_') || object.as_object().is_none_or(|it| Object::foreign(it).is_some()) {
-        return None;
-    }
-    ask("counterpart_attribute", &[object.clone(), name.into()], Args::new(&[]))
+    let is_public = !name.text().starts_with('_');
+    let of_counterpart = || (is_public && object.as_object().is_some()).then(|| ask("counterpart_attribute"))?;
+    let is_type = object.as_object().is_some_and(|it| it.type_name() == "type");
+    let of_twin = || (is_type || is_function(object) && object.has_twin()).then(|| ask("twin_attribute"))?;
+    (!is_foreign(object)).then(|| of_counterpart().or_else(of_twin))?
+}
+
+/// Sets an attribute of a function, which its twin keeps. `None` without Python, or for any other value.
+#[cold]
+pub fn set_attribute(object: &Value, name: Name, value: &Value) -> Option<Result<()>> {
+    let arguments = [object.clone(), name.into(), value.clone()];
+    let answer = is_function(object).then(|| ask("set_twin_attribute", &arguments, Args::new(&[])))??;
+    answer.map(|is_set| is_set.is(&Value::TRUE).then_some(())).transpose()
+}
+
+fn is_function(value: &Value) -> bool {
+    value.as_closure().is_some() || value.as_object().is_some_and(Object::is_callable)
+}
+
+/// Raises a struct in such a way that Python, if it catches the error, gets the fields. It returns if Python is not
+/// running.
+#[cold]
+pub(crate) fn raise_struct(instance: &Value) -> Result<()> {
+    ask("raise_struct", std::slice::from_ref(instance), Args::new(&[])).transpose().map(drop)
 }
 
 /// Calls a function of the bridge, which answers with an unset value if Python has nothing to offer.

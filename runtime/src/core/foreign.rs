@@ -38,6 +38,12 @@ pub trait Foreign {
     /// The built-in value that takes its place where only such a value will do, as for numpy's integers.
     fn stand_in(&self) -> Option<&Value>;
 
+    /// Whether its arithmetic is that of its [base](crate::Object::base), a float, as that of `numpy.float64` is.
+    fn computes_as_float(&self) -> bool;
+
+    /// Another object of the type of one that [computes as a float](Foreign::computes_as_float).
+    fn with_float(&self, x: f64) -> Value;
+
     /// The error that `raise` raises for the object, if it is an exception.
     fn as_error(&self) -> Option<Error>;
 

@@ -62,13 +62,9 @@ pub trait Object: Any + Trace {
         if name.contains(char::is_uppercase) { name.to_lowercase().into() } else { name.into() }
     }
 
-    /// The dict or the tuple inside a value whose type derives from one, such as a `Counter`.
+    /// The dict, tuple, number, string or bytes inside a value whose type derives from one, such as a `Counter` or
+    /// `signal.SIGINT`.
     fn base(&self) -> Option<&Value> {
-        None
-    }
-
-    /// The plain integer of a value whose type derives from `int`, such as `signal.SIGINT`.
-    fn as_integer(&self) -> Option<&Value> {
         None
     }
 
@@ -253,8 +249,8 @@ impl Value {
         Some(unsafe { &*payload(header) })
     }
 
-    /// The value's [`Object::base`] if it has one, or else the value itself. Code that accepts any dict or any tuple
-    /// calls this first.
+    /// The value's [`Object::base`] if it has one, or else the value itself. Code that accepts any dict, tuple, number or
+    /// string calls this first.
     #[inline(always)]
     pub fn plain(&self) -> &Value {
         if self.type_id() == TypeId::OBJECT { self.as_object().and_then(Object::base).unwrap_or(self) } else { self }

@@ -7,8 +7,9 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::{Annotation, Check, DeclarationKind};
 
 use crate::core::program::program;
-use crate::protocol::{call, iter, text};
+use crate::protocol::{call, foreign, iter, text};
 use crate::types::dict::Dict;
+use crate::types::number::{Integer, Real};
 use crate::types::structs::{StructType, registry, with_type};
 use crate::types::{number, set};
 use crate::{Error, Instance, Name, Result, Value, View};
@@ -57,9 +58,10 @@ pub(crate) fn check_field(check: CheckId, owner: &StructType, field: Name, value
 fn convert(check: &Check, type_params: &[Name], value: &Value) -> std::result::Result<Value, Mismatch> {
     let (scope, mut value) = (Scope { module: check.module, type_params }, value);
     if let Err(mismatch) = scope.test(&check.annotation, value) {
-        value = crate::protocol::foreign::stand_in(value)
-            .filter(|it| scope.accepts(&check.annotation, it))
-            .ok_or(mismatch)?;
+        value = foreign::stand_in(value).filter(|it| scope.accepts(&check.annotation, it)).ok_or(mismatch)?;
+    } else if foreign::of(value).is_none() && check.annotation == Annotation::Int {
+        // The optimiser counts on a plain integer unless the program meets Python.
+        value = value.plain();
     }
     match (&check.annotation, value.as_bool()) {
         (Annotation::Int, Some(truth)) => Ok(i64::from(truth).into()),
@@ -102,11 +104,13 @@ impl Scope<'_> {
     }
 
     fn test(self, annotation: &Annotation, value: &Value) -> Verdict {
-        let is_integer = || value.as_int().is_some() || value.as_bool().is_some() || value.as_big().is_some();
         let fits = match annotation {
-            Annotation::Int => is_integer(),
-            Annotation::Float => value.as_float().is_some() || is_integer(),
-            Annotation::Str => value.as_string().is_some(),
+            Annotation::Int => Integer::of(value).is_some(),
+            Annotation::Float => Real::of(value).is_some(),
+            Annotation::Str => value.plain().as_string().is_some(),
+            Annotation::List(_) | Annotation::Set(_) | Annotation::Dict(_) if foreign::of(value).is_some() => {
+                return self.test_foreign_container(annotation, value);
+            }
             Annotation::Bool => value.as_bool().is_some(),
             Annotation::None => value.is_none(),
             Annotation::Either(members) => members.iter().any(|member| self.accepts(member, value)),
@@ -118,6 +122,22 @@ impl Scope<'_> {
             Annotation::Named { name, arguments } => return self.test_named(*name, arguments, value),
         };
         require(fits, Mismatch::Type)
+    }
+
+    /// Tests an object of Python's, whose type may derive from `list`, `set` or `dict`.
+    #[cold]
+    fn test_foreign_container(self, annotation: &Annotation, value: &Value) -> Verdict {
+        let (base, arguments) = match annotation {
+            Annotation::List(arguments) => ("list", arguments),
+            Annotation::Set(arguments) => ("set", arguments),
+            Annotation::Dict(arguments) => ("dict", arguments),
+            _ => return Err(Mismatch::Type),
+        };
+        require(value.as_object().is_some_and(|object| object.type_of() == base), Mismatch::Type)?;
+        if arguments.is_empty() {
+            return Ok(());
+        }
+        self.test(annotation, &foreign::as_built_in(value).and_then(Result::ok).ok_or(Mismatch::Type)?)
     }
 
     fn test_list(self, item: Option<&Annotation>, value: &Value) -> Verdict {

@@ -122,7 +122,7 @@ pub fn set(name: Name, object: &Value, value: &Value) -> Result<()> {
         return set_field(name, instance, value);
     }
     let stored = object.as_object().and_then(|contents| contents.set_attribute(name, value));
-    stored.unwrap_or_else(|| Err(read_only(name, object)))
+    stored.or_else(|| delegation::set_attribute(object, name, value)).unwrap_or_else(|| Err(read_only(name, object)))
 }
 
 fn set_field(name: Name, instance: &Instance, value: &Value) -> Result<()> {

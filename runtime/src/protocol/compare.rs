@@ -202,7 +202,7 @@ fn list_difference(left: &Value, a: &List, right: &Value, b: &List) -> Result<Op
 /// `item in container`.
 fn search(container: &Value, item: &Value) -> Result<bool> {
     match container.view() {
-        View::Str(string) => item.as_string().map(|part| string.contains(part)).ok_or_else(|| {
+        View::Str(string) => item.plain().as_string().map(|part| string.contains(part)).ok_or_else(|| {
             let found = text::type_name(item);
             Error::type_error(format!("'in <string>' requires string as left operand, not {found}"))
         }),

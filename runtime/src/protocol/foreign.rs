@@ -1,5 +1,6 @@
 //! What the runtime knows of Python: one more kind of object, and a bridge that few programs link.
 
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 
 use crate::core::foreign::call_bridge;
@@ -9,32 +10,39 @@ use crate::{Args, Name, Object, Result, Value};
 
 #[inline]
 pub fn of(value: &Value) -> Option<&dyn Foreign> {
-    if value.type_id() == catnipc_abi::layout::TypeId::OBJECT {
-        value.as_object().and_then(Object::foreign)
-    } else {
-        None
-    }
+    if value.type_id() == TypeId::OBJECT { value.as_object().and_then(Object::foreign) } else { None }
 }
 
-/// See [`Foreign::stand_in`]. An object of the library may have one too: see [`Object::as_integer`].
+/// See [`Foreign::stand_in`]. That of an object whose type derives from a number, `str` or `bytes` is its base.
 #[cold]
 pub fn stand_in(value: &Value) -> Option<&Value> {
-    of(value).map_or_else(|| value.as_object()?.as_integer(), Foreign::stand_in)
+    scalar_base(value).or_else(|| of(value)?.stand_in())
 }
 
-/// The value itself, or the plain string of an object whose type derives from `str`, such as a member of a `StrEnum`.
+/// The number, string or bytes of an object whose type derives from one.
+pub fn scalar_base(value: &Value) -> Option<&Value> {
+    value.as_object()?.base().filter(|base| !matches!(base.type_id(), TypeId::TUPLE | TypeId::DICT))
+}
+
+/// An object that [computes as a float](Foreign::computes_as_float).
+#[inline]
+pub fn float_like(value: &Value) -> Option<&dyn Foreign> {
+    of(value).filter(|foreign| foreign.computes_as_float())
+}
+
+/// The value itself, or the base of an object whose type derives from `str` or `bytes`, such as a member of a `StrEnum`.
 #[inline]
 pub fn plain_text(value: &Value) -> &Value {
-    of(value).and_then(Foreign::stand_in).filter(|plain| plain.as_string().is_some()).unwrap_or(value)
+    Some(value.plain()).filter(|plain| matches!(plain.type_id(), TypeId::STR | TypeId::BYTES)).unwrap_or(value)
 }
 
-/// A copy of an object whose type derives from `dict`, `list` or `str`, as that very type.
+/// A copy of an object whose type derives from `dict`, `list` or `set`, as that very type.
 #[cold]
 pub fn as_built_in(value: &Value) -> Option<Result<Value>> {
     let function = match &*value.as_object()?.type_of() {
         "dict" => "builtins.dict",
         "list" => "builtins.list",
-        "string" => "plain",
+        "set" => "builtins.set",
         _ => return None,
     };
     apply(function, &[value])

@@ -192,7 +192,14 @@ pub fn for_each(iterable: &Value, mut visit: impl FnMut(Value) -> Result<()>) ->
 /// Raises `MemoryError` at once if the items of an iterable, such as a huge range, could not all be kept.
 #[inline]
 pub fn check_fits(iterable: &Value) -> Result<()> {
-    index::try_length(iterable).map_or(Ok(()), |len| heap::check_size(len?, size_of::<Value>()))
+    length_hint(iterable)?.map_or(Ok(()), |len| heap::check_size(len, size_of::<Value>()))
+}
+
+/// How many items an iterable has, if that is certain. Python's `__len__` is not asked: it may fail, be wrong, or cost
+/// as much as the iteration.
+#[inline]
+pub(crate) fn length_hint(iterable: &Value) -> Result<Option<usize>> {
+    if crate::protocol::foreign::of(iterable).is_some() { Ok(None) } else { index::try_length(iterable).transpose() }
 }
 
 /// The items of any iterable, stored as a list would store them.

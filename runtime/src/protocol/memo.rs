@@ -110,6 +110,7 @@ impl Key {
             (TypeId::SET, "set") => self.add_items(Kind::Set, &iter::collect(value).ok()?, depth)?,
             (TypeId::SET, _) => self.add_items(Kind::FrozenSet, &iter::collect(value).ok()?, depth)?,
             (_, "bytearray") if self.refuses_mutable => return None,
+            _ if crate::protocol::foreign::float_like(value).is_some() => self.add(value.plain(), depth)?,
             // Their printed form tells their type and all of their content.
             (_, "bytes" | "bytearray" | "range" | "complex" | "decimal.Decimal") => {
                 self.add_bytes(Kind::Printed, text::repr(value).ok()?.as_bytes());

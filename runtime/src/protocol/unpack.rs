@@ -1,6 +1,6 @@
 //! Unpacking, for assignments and for patterns. An assignment raises where a pattern just does not match.
 
-use crate::protocol::{index, iter, text};
+use crate::protocol::{iter, text};
 use crate::{Error, List, Result, Tuple, Value};
 
 /// Why a value cannot be unpacked.
@@ -21,7 +21,7 @@ fn fit_exactly(count: usize, value: &Value) -> Result<Fit> {
         return Ok(Err(Misfit::NotIterable));
     }
     // A container of the wrong length is refused without being read.
-    if let Some(Ok(len)) = index::try_length(value)
+    if let Ok(Some(len)) = iter::length_hint(value)
         && len != count
     {
         return Ok(Err(Misfit::Count(len)));

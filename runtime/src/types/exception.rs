@@ -2,6 +2,7 @@
 
 use std::ptr;
 
+use crate::core::delegation;
 use crate::core::error::{Cause, ExceptionClass, KEY_ERROR, KEYBOARD_INTERRUPT, RUNTIME_ERROR, Subject, Unconverted};
 use crate::core::exit::release_at_exit;
 use crate::core::serialize::{Rebuild, Serializer};
@@ -62,9 +63,10 @@ impl Object for &'static ExceptionClass {
         })
     }
 
-    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+    fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
         Some(match name.text() {
             "__name__" | "__qualname__" => Ok(self.name.into()),
+            _ if let Some(found) = delegation::attribute(this, name) => found,
             _ => Err(Error::attribute(format!("type object '{}' has no attribute '{name}'", self.name))),
         })
     }
@@ -139,7 +141,7 @@ impl Object for Exception {
 /// `raise value`.
 pub fn raise(value: &Value) -> Result<()> {
     Err(match value.as_instance() {
-        Some(instance) => structs::raised_as(instance)?,
+        Some(instance) => delegation::raise_struct(value).and_then(|()| structs::raised_as(instance))?,
         None if let Some(error) = foreign::of(value).and_then(foreign::Foreign::as_error) => error,
         None => Error::new(class_of(value).unwrap_or(&RUNTIME_ERROR), text::str(value)?),
     })

@@ -56,11 +56,14 @@ pub fn bound(value: &Value) -> Result<Option<i64>> {
         View::Int(n) => Ok(Some(n.max(-i64::MAX))),
         View::Bool(truth) => Ok(Some(truth.into())),
         View::Big(n) => Ok(Some(if *n < IBig::ZERO { -i64::MAX } else { i64::MAX })),
-        _ => match crate::protocol::foreign::stand_in(value).and_then(Value::as_int) {
-            Some(n) => Ok(Some(n.max(-i64::MAX))),
-            None => Err(bad_bound()),
-        },
+        _ => bound_of_stand_in(value),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn bound_of_stand_in(value: &Value) -> Result<Option<i64>> {
+    crate::protocol::foreign::stand_in(value).map_or_else(|| Err(bad_bound()), bound)
 }
 
 impl Span {

@@ -4,12 +4,16 @@ use std::ptr;
 
 use catnipc_abi::ids::ModuleId;
 use catnipc_abi::operator::BinaryOp;
-use catnipc_runtime::core::delegation;
+use catnipc_runtime::core::delegation::{self, Recipe};
+use catnipc_runtime::core::exit::release_at_exit;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::serialize::Constant;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::exception;
-use catnipc_runtime::{Args, Builtin, Error, Member, Name, Object, Result, TextBuf, Trace, Value, serialize_fields};
+use catnipc_runtime::{
+    Args, Builtin, Error, Member, Name, Object, Result, TextBuf, Trace, Value, program_local, serialize_fields,
+};
 
 use crate::methods::{TABLES, Table};
 
@@ -29,7 +33,15 @@ macro_rules! constructor {
 }
 pub use crate::constructor;
 
-/// A built-in type. `Value::object(&STR)` is the value that a program sees.
+program_local! {
+    /// One value for each type, so that `is` recognises it wherever it comes from.
+    static VALUES: SharedRefCell<Vec<Value>> = {
+        release_at_exit(|| drop(VALUES.take()));
+        SharedRefCell::default()
+    };
+}
+
+/// A built-in type. `STR.value()` is the value that a program sees.
 pub struct TypeObject {
     /// The name that `<class '...'>` shows; `__name__` is the part after the last dot.
     pub name: &'static str,
@@ -115,7 +127,16 @@ impl TypeObject {
     }
 
     pub fn value(&'static self) -> Value {
-        Value::object(self)
+        let is_it = |known: &&Value| TypeObject::from_value(known).is_some_and(|known| ptr::eq(known, self));
+        let known = || VALUES.borrow().iter().find(is_it).cloned();
+        if known().is_none() {
+            VALUES.write_barrier();
+        }
+        known().unwrap_or_else(|| {
+            let value = Value::object(self);
+            VALUES.borrow_mut().push(value.clone());
+            value
+        })
     }
 
     /// The type that `value` is, if it is one.
@@ -232,6 +253,10 @@ impl Object for TypeUnion {
         "UnionType"
     }
 
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        Some(Ok(Recipe::new("union_of", self.0.clone())))
+    }
+
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
         out.push_str(&self.0.iter().filter_map(TypeUnion::name_of).collect::<Vec<_>>().join(" | "));
         Ok(())
@@ -268,6 +293,12 @@ impl Object for UnboundMethod {
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
         let (owner, method) = (self.owner.name, self.method.name);
         Some(match args.positional.first() {
+            Some(receiver)
+                if let Some(base) = foreign::scalar_base(receiver).filter(|it| (self.owner.is_instance)(it)) =>
+            {
+                let positional = &[std::slice::from_ref(base), &args.positional[1..]].concat();
+                self.method.invoke(Args { positional, ..args })
+            }
             Some(receiver) if (self.owner.is_instance)(receiver) => self.method.invoke(args),
             Some(receiver) => {
                 let kind = text::type_name(receiver);

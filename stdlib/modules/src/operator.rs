@@ -145,13 +145,14 @@ fn itemgetter(Rest(items): Rest) -> Result<Value> {
 }
 
 fn attrgetter(Rest(paths): Rest) -> Result<Value> {
-    let names = paths.iter().map(|path| Some(path.as_text()?.split('.').map(Name::of_text).collect()));
+    let names = paths.iter().map(|path| Some(path.plain().as_text()?.split('.').map(Name::of_text).collect()));
     let names = names.collect::<Option<_>>().ok_or_else(|| Error::type_error("attribute name must be a string"))?;
     getter("attrgetter", Target::Attributes(names), paths)
 }
 
 fn methodcaller(name: &Value, Rest(positional): Rest, keywords: Keywords) -> Result<Value> {
-    let method = name.as_text().map(Name::of_text).ok_or_else(|| Error::type_error("method name must be a string"))?;
+    let method =
+        name.plain().as_text().map(Name::of_text).ok_or_else(|| Error::type_error("method name must be a string"))?;
     let given = [std::slice::from_ref(name), positional, keywords.values].concat();
     getter("methodcaller", Target::Method(method, keywords.names.to_vec()), &given)
 }

@@ -99,7 +99,7 @@ clocks! {
 }
 
 fn sleep(seconds: &Value) -> Result<()> {
-    let seconds = match seconds.as_float() {
+    let seconds = match seconds.plain().as_float() {
         Some(seconds) => seconds,
         None => number::Integer::expected(seconds)?.saturated() as f64,
     };
@@ -126,7 +126,8 @@ fn construct(args: Args) -> Result<Value> {
             "time.struct_time() takes an at {bound}-sequence ({given}-sequence given)"
         )));
     }
-    if items.iter().any(|item| !(item.is_none() || item.as_int().is_some() || item.as_text().is_some())) {
+    if items.iter().any(|item| !(item.is_none() || item.plain().as_int().is_some() || item.plain().as_text().is_some()))
+    {
         return Err(Error::type_error("time.struct_time() holds only integers and the name of a zone"));
     }
     items.resize(most, Value::NONE);
@@ -164,7 +165,9 @@ fn unpack<'a>(tuple: &'a Value, function: &str) -> Result<(Fields<'a>, i64)> {
         return Err(Error::overflow("signed integer is greater than maximum"));
     }
     let (zone, offset) = match STRUCT_TIME.extras_of(tuple) {
-        Some([zone, offset]) => (zone.as_text().unwrap_or_default(), offset.as_int().unwrap_or(0) as i32),
+        Some([zone, offset]) => {
+            (zone.plain().as_text().unwrap_or_default(), offset.plain().as_int().unwrap_or(0) as i32)
+        }
         _ => ("".into(), 0),
     };
     let offset = (is_summer >= 0).then_some(i64::from(offset) * SECOND);

@@ -36,7 +36,7 @@ impl SimpleNamespace {
 
 fn new(source: Option<&Value>, named: Keywords) -> Result<Value> {
     let members = filled(source, named)?;
-    if members.iter().any(|(name, _)| name.as_text().is_none()) {
+    if members.iter().any(|(name, _)| name.plain().as_text().is_none()) {
         return Err(Error::type_error("keywords must be strings"));
     }
 
@@ -95,7 +95,7 @@ impl Object for SimpleNamespace {
     }
 
     fn attribute_names(&self) -> Vec<TextBuf> {
-        self.members().iter().filter_map(|(name, _)| name.as_text().map(TextBuf::from)).collect()
+        self.members().iter().filter_map(|(name, _)| name.plain().as_text().map(TextBuf::from)).collect()
     }
 
     serialize_fields!(members);

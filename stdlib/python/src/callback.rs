@@ -13,13 +13,14 @@ use catnipc_runtime::protocol::compare::{self, contains, truth};
 use catnipc_runtime::protocol::format::format_field;
 use catnipc_runtime::protocol::hash::of_path;
 use catnipc_runtime::protocol::index::{get_item, length, set_item};
-use catnipc_runtime::protocol::iter::{self, iterator};
+use catnipc_runtime::protocol::iter::{self, iterator, reversed};
 use catnipc_runtime::protocol::text::{repr, to_string};
 use catnipc_runtime::protocol::{arith, attribute, foreign, hash};
 use catnipc_runtime::types::structs;
 use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, Text, Value, builtins};
 
 use super::ffi::{Gil, Py, Raised};
+use super::functions::{own_method, parameters};
 use super::state::{random_imported, zone_changed};
 use super::streams::{original_stream, reconfigure_stream};
 use super::to_catnip::to_catnip;
@@ -85,6 +86,10 @@ pub static NATIVES: &[Builtin] = builtins![
     set_item(container, key, item),
     iterator(iterable),
     next(iterator) [changes(iterator), program_state, returns(ANY_OR_UNSET)],
+    reversed(sequence),
+    has_instance(class, object),
+    parameters(function),
+    own_method(wrapper, name),
     copy(object, is_deep),
     record_variable(name, value),
     record_digit_limit(limit),
@@ -156,6 +161,10 @@ fn comparison(symbol: &str, left: &Value, right: &Value) -> Result<Value> {
 
 fn unary(symbol: &str, operand: &Value) -> Result<Value> {
     UnaryOp::ALL.into_iter().find(|op| op.symbol() == symbol).map_or(Ok(Value::UNSET), |op| arith::unary(op, operand))
+}
+
+fn has_instance(class: &Value, object: &Value) -> Result<bool> {
+    catnipc_builtins::globals::is_own_instance(object, class)
 }
 
 fn next(iterator: &Value) -> Result<Value> {

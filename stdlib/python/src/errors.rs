@@ -2,12 +2,14 @@
 
 use catnipc_runtime::core::error::{ALL_CLASSES, Cause, MODULE_NOT_FOUND_ERROR, Subject, Unconverted};
 use catnipc_runtime::host::traceback;
+use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::protocol::foreign::Origin;
-use catnipc_runtime::{Error, Name};
+use catnipc_runtime::types::structs::{self, StructType};
+use catnipc_runtime::{Error, Name, Value};
 
 use super::ffi::{self, Gil, Py, Raised};
 use super::glue::{self, ask, texts};
-use super::interpreter;
+use super::{handles, interpreter, lock_order};
 
 /// An exception within an [`Error`], which may be dropped anywhere.
 struct Original(Option<Py>);
@@ -16,6 +18,42 @@ impl Drop for Original {
     fn drop(&mut self) {
         self.0.take().into_iter().for_each(Py::release_later);
     }
+}
+
+/// The capsule of a struct that was raised.
+struct RaisedStruct(Original);
+
+/// Raises a struct, and keeps it with the error. It returns if Python is not running, or if the struct has no fields.
+pub fn raise_struct(value: &Value) -> Result<(), Error> {
+    let Some(instance) = value.as_instance().filter(|_| glue::is_loaded() && !fields_of(value).is_empty()) else {
+        return Ok(());
+    };
+    let error = structs::raised_as(instance)?;
+    // Once Python has ended, nothing can ask for the fields.
+    let capsule = lock_order::with_both(|gil| Ok(gil.capsule(handles::add(value.clone()))?)).ok();
+    let exception = Box::new(RaisedStruct(Original(capsule)));
+    Err(error.with_origin(Origin { exception: Some(exception), frames: String::new(), advice: String::new() }))
+}
+
+fn fields_of(value: &Value) -> Vec<Name> {
+    let names = |kind: &StructType| kind.shape.fields.iter().map(|field| field.name).collect();
+    value.as_instance().map(|instance| structs::with_type(instance, names)).unwrap_or_default()
+}
+
+/// Gives `exception` the fields of the struct that was raised as `error`.
+fn copy_fields(gil: Gil, error: &Error, exception: &Py) -> Result<(), Error> {
+    let raised = error.origin().and_then(|origin| origin.exception.as_ref()?.downcast_ref());
+    let Some(RaisedStruct(Original(Some(capsule)))) = raised else { return Ok(()) };
+    let instance = handles::get(gil.capsule_handle(capsule)?)?;
+    copy_attributes(gil, &instance, fields_of(&instance).into_iter(), exception)
+}
+
+pub fn copy_attributes(gil: Gil, from: &Value, names: impl Iterator<Item = Name>, exception: &Py) -> Result<(), Error> {
+    for name in names.filter(|name| name.text() != "args") {
+        let value = super::to_python::to_python(gil, &attribute::get(name, from)?)?;
+        ask(gil, "set_field", [exception, &gil.text(name.exact())?, &value])?;
+    }
+    Ok(())
 }
 
 impl From<Raised> for Error {
@@ -69,7 +107,10 @@ pub fn to_python(gil: Gil, error: &Error) -> Raised {
         };
         let trace = if error.trail().locations().is_empty() { String::new() } else { traceback::render(error) };
         let unconverted = error.unconverted().map_or_else(|| Ok(gil.none()), |it| unconverted_to_python(gil, it))?;
-        ask(gil, "raised", [&names, &message, &gil.str(&trace)?, &unconverted])
+        let exception = ask(gil, "raised", [&names, &message, &gil.str(&trace)?, &unconverted])?;
+        // A field that cannot cross must not hide the error itself.
+        let _ = copy_fields(gil, error, &exception);
+        Ok(exception)
     };
     original.map_or_else(|| made().map_or_else(|failure| failure, Raised), |exception| Raised(gil.share(exception)))
 }

@@ -118,8 +118,16 @@ def raised(names: tuple[str, ...], message: str, trace: str, unconverted: tuple[
     return error
 
 
+def set_field(error: BaseException, name: str, value: object) -> None:
+    """A field that is named like an attribute of the class, and does not suit that, is left out."""
+    try:
+        setattr(error, name, value)
+    except (AttributeError, TypeError):
+        return
+
+
 EXPORTS.update(  # noqa: F821
-    {each.__name__: each for each in [describe, exception_class, exception, raised]},
+    {each.__name__: each for each in [describe, exception_class, exception, raised, set_field]},
     is_exception_name=lambda name: python_class((name,)) is not None,
     exit_exception=lambda status, message: SystemExit(message or status),
     exit=lambda error, manager: manager.__exit__(type(error), error, error.__traceback__),

@@ -22,8 +22,16 @@ const SOURCES: &[(&str, &str)] =
 /// The files that are compiled and run only at the first call of one of their functions, with the same globals. Every
 /// `def` at the top level of one is an export, and a global that the other files can call. Its other names exist only
 /// once it has run, and it must not add to `EXPORTS`.
-const DEFERRED: &[(&str, &str)] =
-    &sources!["counterparts.py", "files.py", "hashes.py", "relative_imports.py", "state.py"];
+const DEFERRED: &[(&str, &str)] = &sources![
+    "counterparts.py",
+    "derived.py",
+    "files.py",
+    "functions.py",
+    "hashes.py",
+    "protocols.py",
+    "relative_imports.py",
+    "state.py"
+];
 
 pub struct Glue {
     exports: HashMap<String, Py>,

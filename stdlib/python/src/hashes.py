@@ -68,7 +68,7 @@ MOST_HASH_KEYS = 1024
 
 def find_hash_key(kind: Any) -> Callable[[Any], object]:
     for ancestor in kind.__mro__:
-        key = HASH_KEYS.get(f"{ancestor.__module__.partition('.')[0]}.{ancestor.__name__}")
+        key = HASH_KEYS.get(f"{getattr(ancestor, '__module__', '').partition('.')[0]}.{ancestor.__name__}")
         if key is None or kind.__hash__ is None:
             continue
         if kind.__hash__ is ancestor.__hash__ or kind.__eq__ is ancestor.__eq__:

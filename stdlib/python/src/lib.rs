@@ -4,13 +4,16 @@
 
 mod bytecode;
 mod callback;
+mod classes;
 mod cycles;
 mod delegation;
+mod derived;
 mod errors;
 pub mod extension;
 mod ffi;
 mod forks;
 mod forwarding;
+mod functions;
 mod glue;
 mod handles;
 mod installation;
@@ -35,7 +38,9 @@ use smallvec::SmallVec;
 
 use self::callback::ANY_OR_UNSET;
 use self::delegation::{counterpart_attribute, delegate, delegate_builtin, module_member};
+use self::errors::raise_struct;
 use self::ffi::{Gil, Py};
+use self::functions::{set_twin_attribute, twin_attribute};
 use self::to_catnip::adopt;
 use self::to_python::{all_to_python, to_python};
 
@@ -50,6 +55,9 @@ library_module! {
         delegate_builtin(builtin, arguments; ; keywords) [program_state, returns(ANY_OR_UNSET)],
         module_member(module, name) [program_state, returns(ANY_OR_UNSET)],
         counterpart_attribute(value, name) [program_state, returns(ANY_OR_UNSET)],
+        twin_attribute(value, name) [program_state, returns(ANY_OR_UNSET)],
+        set_twin_attribute(function, name, value),
+        raise_struct(instance),
         finish(),
     ],
 }

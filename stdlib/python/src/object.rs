@@ -7,19 +7,20 @@ use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
 use catnipc_runtime::protocol::foreign::{Foreign, Generator};
-use catnipc_runtime::protocol::{hash, iter};
+use catnipc_runtime::protocol::{arith, compare, format, hash, iter, text};
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{Args, Error, Name, Object, Result, Text, TextBuf, Value};
 
 use super::ffi::{Gil, Py, Raised};
 use super::to_catnip::Kind;
+use super::to_python::to_python;
 use super::twins::{self, Link};
-use super::{apply, errors, interpreter};
+use super::{apply, derived, errors, interpreter};
 use crate::lock_order;
 
 pub struct PythonObject {
     kind: Arc<Kind>,
-    /// The items, if its type derives from `tuple`.
+    /// Its plain value, if its type derives from `tuple`, a number, `str` or `bytes`.
     base: Option<Value>,
     stand_in: OnceLock<Option<Value>>,
 }
@@ -32,8 +33,25 @@ impl PythonObject {
         value
     }
 
+    /// One of a [scalar](Kind::is_scalar) type, which needs no twin.
+    pub fn scalar(kind: Arc<Kind>, base: Value) -> Value {
+        Value::object(PythonObject { kind, base: Some(base), stand_in: OnceLock::new() })
+    }
+
     pub fn object(&self, gil: Gil) -> Result<Py> {
-        twins::object_at(gil, Value::word_of(self))
+        match self.base_of_scalar() {
+            Some(base) => Ok(gil.call(&self.kind.class, [&to_python(gil, base)?], None)?),
+            None => twins::object_at(gil, Value::word_of(self)),
+        }
+    }
+
+    fn base_of_scalar(&self) -> Option<&Value> {
+        self.base.as_ref().filter(|_| self.kind.is_scalar())
+    }
+
+    /// The base, if the object [equals it](Kind::equals_base).
+    pub fn equal_base(&self) -> Option<&Value> {
+        self.base.as_ref().filter(|_| self.kind.equals_base)
     }
 
     /// Calls a function of the glue, with this object before `arguments`.
@@ -53,7 +71,15 @@ fn unless_absent(answer: Result<Value>) -> Option<Result<Value>> {
 
 impl Foreign for PythonObject {
     fn apply(&self, function: &str, arguments: &[Value]) -> Result<Value> {
-        apply(function, arguments)
+        derived::shortcut(function, arguments).unwrap_or_else(|| apply(function, arguments))
+    }
+
+    fn computes_as_float(&self) -> bool {
+        self.base_of_scalar().is_some_and(|base| base.as_float().is_some())
+    }
+
+    fn with_float(&self, x: f64) -> Value {
+        PythonObject::scalar(self.kind.clone(), x.into())
     }
 
     fn stand_in(&self) -> Option<&Value> {
@@ -96,18 +122,31 @@ impl Object for PythonObject {
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        // As in the language's reference, `[array.mean()]` shows a number, whatever the version of numpy.
+        if let Some(base) = self.base_of_scalar() {
+            return text::write_repr(base, out);
+        }
         self.write(if self.kind.is_module { "module_repr" } else { "repr" }, &[], out)
     }
 
     fn write_str(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
+        if let Some(base) = self.base_of_scalar() {
+            return text::write_str(base, out);
+        }
         self.write(if self.kind.is_module { "module_repr" } else { "str" }, &[], out)
     }
 
     fn write_formatted(&self, spec: &Text, out: &mut TextBuf) -> Option<Result<()>> {
-        Some(self.write("format", &[spec.into()], out))
+        Some(match self.base_of_scalar() {
+            Some(base) => format::write_field(base, spec, out),
+            None => self.write("format", &[spec.into()], out),
+        })
     }
 
     fn truth(&self) -> bool {
+        if let Some(base) = self.equal_base() {
+            return compare::plain_truth(base);
+        }
         !self.ask("bool", &[]).is_ok_and(|truth| truth.is(&Value::FALSE))
     }
 
@@ -116,15 +155,24 @@ impl Object for PythonObject {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
+        if let Some(base) = self.equal_base() {
+            return Some(hash::hash(base));
+        }
         // Python's hash would differ from that of an equal value of ours, so the glue may give such a value instead.
         Some(self.ask("hash_key", &[]).and_then(|key| key.as_int().map_or_else(|| hash::hash(&key), Ok)))
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-        Some(apply(op.symbol(), &[left.clone(), right.clone()]))
+        let computed = self.computes_as_float().then(|| derived::float_arithmetic(self, op, left, right)).flatten();
+        computed.or_else(|| Some(apply(op.symbol(), &[left.clone(), right.clone()])))
     }
 
     fn unary(&self, op: UnaryOp) -> Option<Result<Value>> {
+        if self.computes_as_float()
+            && let Some(x) = self.base.as_ref().and_then(|base| arith::unary(op, base).ok()?.as_float())
+        {
+            return Some(Ok(self.with_float(x)));
+        }
         let function = match op {
             UnaryOp::Neg => "neg",
             UnaryOp::Pos => "pos",
@@ -177,11 +225,14 @@ impl Object for PythonObject {
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
-        to.put_bytes(bytes::as_bytes(&self.ask("pickle.dumps", &[]).ok()?)?);
+        let is_derived = self.base.as_ref().is_some_and(|base| base.as_tuple().is_none());
+        let (dump, load) = if is_derived { ("dump_derived", "load_derived") } else { ("pickle.dumps", "pickle.loads") };
+        let pickled = self.ask(dump, &[]).ok()?;
+        to.put(&load).put_bytes(bytes::as_bytes(&pickled)?);
         Some(|from| {
             // Only the worker may have needed Python so far.
             interpreter::start("pickle")?;
-            apply("pickle.loads", &[bytes::from_slice(from.take_bytes())])
+            apply(from.take::<&'static str>(), &[bytes::from_slice(from.take_bytes())])
         })
     }
 

@@ -166,11 +166,28 @@ TREATMENTS = {
     "builtins.frozenset": "frozenset",
     "builtins.bytearray": "bytearray",
     "decimal.Decimal": "decimal",
-    "numpy.str_": "plain",
+    "builtins.type": "class",
+    **dict.fromkeys(["numpy.float64", "numpy.str_"], "scalar"),
     **dict.fromkeys(["builtins.complex", "builtins.range", "builtins.slice"], "rebuilt"),
     **{f"datetime.{name}": "rebuilt" for name in ["date", "datetime", "time", "timedelta", "timezone"]},
     **{f"pathlib{part}.{name}": "rebuilt" for part in ["", "._local"] for name in ["PosixPath", "PurePosixPath"]},
 }
+
+
+SCALARS: dict[type, Any] = {
+    int: int.__int__,
+    float: float.__float__,
+    str: str.__str__,
+    bytes: lambda data: bytes.__getitem__(data, slice(None)),
+}
+"""The types whose subclasses serve wherever they do, and what gives the plain value of an object of one."""
+
+OF_EQUALITY = [f"__{name}__" for name in ["eq", "ne", "lt", "le", "gt", "ge", "hash", "bool", "len"]]
+
+
+def module_of(kind: type) -> str:
+    """A class that `type` made where there was no `__name__` has none."""
+    return str(getattr(kind, "__module__", ""))
 
 
 def classify(kind: type) -> tuple[str, str, str, str]:
@@ -179,35 +196,38 @@ def classify(kind: type) -> tuple[str, str, str, str]:
     def has(method: str) -> bool:
         return any(vars(ancestor).get(method) is not None for ancestor in kind.__mro__)
 
+    scalar = next((base for base in SCALARS if issubclass(kind, base)), None)
+    usual = "derived" if scalar else "tuple" if issubclass(kind, tuple) else "kept"
+    treatment = TREATMENTS.get(f"{module_of(kind)}.{kind.__qualname__}", usual)
     abilities = {
         "callable": has("__call__"),
         "iterator": has("__next__"),
-        "iterable": has("__iter__") or has("__getitem__"),
+        "iterable": has("__iter__") or has("__getitem__") and scalar not in (int, float),
         "sized": has("__len__"),
         "module": issubclass(kind, ModuleType),
         "exception": issubclass(kind, BaseException),
+        "equals_base": treatment == "scalar"
+        or scalar is not None
+        and all(getattr(kind, name, None) is getattr(scalar, name, None) for name in OF_EQUALITY),
     }
     name = "ModuleNamespace" if abilities["module"] else kind.__name__
-    bases = {str: "string", list: "list", tuple: "tuple", dict: "dict", set: "set"}
+    bases = {int: "int", float: "float", str: "string", bytes: "bytes", list: "list", tuple: "tuple", dict: "dict", set: "set"}
     inherited = (word for base, word in bases.items() if issubclass(kind, base))
     type_of = next(inherited, "function" if abilities["callable"] else name.lower())
-    usual = "plain" if issubclass(kind, (int, float)) else "tuple" if issubclass(kind, tuple) else "kept"
-    treatment = TREATMENTS.get(f"{kind.__module__}.{kind.__qualname__}", usual)
     return treatment, name, type_of, " ".join(ability for ability, is_had in abilities.items() if is_had)
 
 
-def plain(subject: float | str) -> float | str:
-    """The value of a subclass of `int`, `float` or `str`, as that very type."""
-    if isinstance(subject, str):
-        return str.__str__(subject)
-    return int.__int__(subject) if isinstance(subject, int) else float.__float__(subject)
+def plain(subject: object) -> object:
+    """The value of an object whose type derives from one of `SCALARS`, as that very type."""
+    for base, convert in SCALARS.items():
+        if issubclass(type(subject), base):
+            return convert(subject)
+    return subject
 
 
 def stand_in(subject: Any) -> object:
     kind = type(subject)
-    if isinstance(subject, str):
-        return plain(subject)
-    if kind.__module__ == "numpy" and kind.__name__ in ("bool", "bool_"):
+    if module_of(kind) == "numpy" and kind.__name__ in ("bool", "bool_"):
         return bool(subject)
     if hasattr(kind, "__len__"):
         return None
@@ -298,6 +318,8 @@ EXPORTS.update(  # noqa: F821
     **{each.__name__: each for each in [around_fork, set_digit_limit, watch_digit_limit]},
     **{each.__name__: each for each in [classify, plain, stand_in, recipe, contents, empty_dict]},
     **{each.__name__: each for each in [lasting_objects, borrowing_types]},
+    union_of=lambda *members: importlib.import_module("functools").reduce(operator.or_, members),
+    module_of=module_of,
     str=lambda subject: plain(str(subject)),
     repr=lambda subject: plain(repr(subject)),
     format=lambda subject, spec: plain(format(subject, spec)),

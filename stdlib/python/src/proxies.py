@@ -52,9 +52,6 @@ class Proxy:
     def __bool__(self) -> Any:
         return native.truth(self)
 
-    def __contains__(self, item: object) -> Any:
-        return native.contains(self, item)
-
     def __copy__(self) -> Any:
         return native.copy(self, False)
 
@@ -63,12 +60,6 @@ class Proxy:
 
     def __reduce__(self) -> Any:
         raise TypeError(f"cannot pickle '{type(self).__name__}', which is a Catnip value")
-
-    def __enter__(self) -> Any:
-        return native.getattr(self, "__enter__")()
-
-    def __exit__(self, *exception: object) -> Any:
-        return native.getattr(self, "__exit__")(*exception)
 
 
 def operator_method(apply: Callable[..., object], symbol: str, is_reflected: bool = False) -> Callable[..., object]:
@@ -102,13 +93,19 @@ def next_item(iterator: Proxy) -> object:
 
 PROTOCOLS: dict[str, dict[str, Callable[..., object]]] = {
     "callable": {"__call__": lambda self, /, *arguments, **keywords: native.call(self, *arguments, **keywords)},
-    "sized": {"__len__": lambda self: native.length(self)},
+    "sized": {
+        "__len__": lambda self: native.length(self),
+        "__contains__": lambda self, item: native.contains(self, item),
+    },
     "iterator": {"__next__": next_item},
     "iterable": {"__iter__": lambda self: self if hasattr(type(self), "__next__") else native.iterator(self)},
     "indexed": {
         "__getitem__": lambda self, key: native.get_item(self, key),
         "__setitem__": lambda self, key, item: native.set_item(self, key, item),
     },
+    "__enter__": {"__enter__": lambda self: native.getattr(self, "__enter__")()},
+    "__exit__": {"__exit__": lambda self, *exception: native.getattr(self, "__exit__")(*exception)},
+    "__fspath__": {"__fspath__": lambda self: native.getattr(self, "__fspath__")()},
 }
 
 
@@ -147,7 +144,8 @@ def proxy_class(name: str, abilities: str) -> type[Proxy]:
     methods = {key: method for ability in abilities.split() for key, method in PROTOCOLS[ability].items()}
     if name in EQUIVALENTS:
         methods.update(twin_methods(EQUIVALENTS[name]))
-    kind = type(name, (Proxy,), {"__slots__": (), **methods})
+    kind = type(name, (Proxy,), {"__slots__": (), **methods, **EXPORTS["library_protocols"](name)})
+    EXPORTS["register_abstract"](name, kind)
     return FILE_BASES[name].register(kind) if name in FILE_BASES else kind
 
 
@@ -208,9 +206,9 @@ class StructClass(type):
         return cls.__subclasscheck__(type(other))
 
 
-def struct_class(lineage: tuple[str, ...], fields: tuple[str, ...], capsule: object) -> StructClass:
+def struct_class(lineage: tuple[str, ...], fields: tuple[str, ...], names: tuple[str, ...], capsule: object) -> StructClass:
     members = {"__slots__": (), "__match_args__": fields, "_lineage": lineage, "_catnip_type": capsule}
-    return StructClass(lineage[0], (Proxy,), {"__module__": __name__, **members})
+    return StructClass(lineage[0], (Proxy,), {"__module__": __name__, **EXPORTS["struct_protocols"](names), **members})
 
 
 def struct_type(kind: StructClass) -> object:
@@ -223,5 +221,6 @@ EXPORTS.update(
     {each.__name__: each for each in [instance, proxy, library_member, variant, struct_class, struct_type]},
     Proxy=Proxy,
     StructClass=StructClass,
+    named_tuple_class=named_tuple_class,
     named_tuple=lambda name, fields, items: named_tuple_class(name, fields)._make(items),
 )

@@ -17,15 +17,15 @@ use super::ffi::{Exact, Gil, Py};
 use super::glue::{ask, glue};
 use super::object::PythonObject;
 use super::twins::{self, Link};
-use super::{handles, moving, strings};
+use super::{classes, handles, moving, strings};
 
 /// A program may make classes without end, and each one that is remembered stays alive.
 const MOST_KINDS: usize = 1024;
 
 /// What `classify`, in the glue, says of a type.
 pub struct Kind {
-    /// Kept so that its address is not used again.
-    _class: Py,
+    /// It is kept, so its address is not used again.
+    pub class: Py,
     treatment: Treatment,
     pub name: String,
     pub type_of: String,
@@ -35,14 +35,20 @@ pub struct Kind {
     pub is_sized: bool,
     pub is_module: bool,
     pub is_exception: bool,
+    /// Whether the truth, the hash and the comparisons of an object are those of its base.
+    pub equals_base: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Treatment {
     /// It stands for a Catnip value, whose capsule is this attribute.
     Proxy(&'static str),
-    /// It derives from a type that converts, and loses the rest.
-    Plain,
+    /// It stays a Python object, which serves as the number, the string or the bytes that its type derives from.
+    Derived,
+    /// It is `numpy.float64` or `numpy.str_`, whose objects are only their base, and are made anew when they cross.
+    Scalar,
+    /// It is `type`.
+    Class,
     Set,
     FrozenSet,
     ByteArray,
@@ -77,7 +83,9 @@ impl Kind {
             treatment: match treatment? {
                 _ if gil.is_instance(object, glue().get("Proxy")) => Treatment::Proxy("_catnip"),
                 _ if gil.is_instance(object, glue().get("StructClass")) => Treatment::Proxy("_catnip_type"),
-                "plain" => Treatment::Plain,
+                "derived" => Treatment::Derived,
+                "scalar" => Treatment::Scalar,
+                "class" => Treatment::Class,
                 "set" => Treatment::Set,
                 "frozenset" => Treatment::FrozenSet,
                 "bytearray" => Treatment::ByteArray,
@@ -86,7 +94,7 @@ impl Kind {
                 "tuple" => Treatment::Tuple,
                 _ => Treatment::Kept,
             },
-            _class: class,
+            class,
             name: name?.into(),
             type_of: type_of?.into(),
             is_callable: has("callable"),
@@ -95,7 +103,12 @@ impl Kind {
             is_sized: has("sized"),
             is_module: has("module"),
             is_exception: has("exception"),
+            equals_base: has("equals_base"),
         })
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        self.treatment == Treatment::Scalar
     }
 }
 
@@ -186,7 +199,15 @@ fn object_to_catnip(gil: Gil, object: &Py, owner: Owner) -> Result<Value> {
     let kind = Kind::of(gil, object)?;
     let equal = match kind.treatment {
         Treatment::Proxy(attribute) => return handles::get(gil.capsule_handle(&gil.attribute(object, attribute)?)?),
-        Treatment::Plain => return adopt(gil, ask(gil, "plain", [object])?),
+        Treatment::Derived => {
+            let base = adopt(gil, ask(gil, "plain", [object])?)?;
+            return Ok(PythonObject::value(gil, object, kind, Some(base)));
+        }
+        Treatment::Scalar => match gil.float_within(object) {
+            Some(x) => PythonObject::scalar(kind, x.into()),
+            None => PythonObject::scalar(kind, gil.as_text(object)?.into()),
+        },
+        Treatment::Class if let Some(class) = classes::own(gil, object)? => return Ok(class),
         Treatment::Set => return Ok(moving::forward_to(gil, object, Set::new(false).into())),
         Treatment::ByteArray => return Ok(moving::forward_to(gil, object, ByteArray::of(Vec::new()))),
         Treatment::FrozenSet => copy_of_set(gil, object, true)?,
@@ -196,7 +217,9 @@ fn object_to_catnip(gil: Gil, object: &Py, owner: Owner) -> Result<Value> {
             let items = tuple_to_catnip(gil, object, Owner::Lasting)?;
             return Ok(PythonObject::value(gil, object, kind, Some(items)));
         }
-        Treatment::Rebuilt | Treatment::Kept => return Ok(PythonObject::value(gil, object, kind, None)),
+        Treatment::Rebuilt | Treatment::Class | Treatment::Kept => {
+            return Ok(PythonObject::value(gil, object, kind, None));
+        }
     };
     Ok(with_twin(gil, object, equal, owner))
 }

@@ -1,17 +1,15 @@
 //! Catnip values as Python objects.
 
 use catnipc_abi::layout::TypeId;
-use catnipc_abi::metadata::FunctionInfo;
 use catnipc_builtins::filesystem::environment;
 use catnipc_builtins::type_object::TypeObject;
 use catnipc_runtime::core::context::check_stack;
-use catnipc_runtime::protocol::call::{self, BoundMethod};
-use catnipc_runtime::protocol::{attribute, index, iter, text};
+use catnipc_runtime::protocol::{attribute, call, index, iter, text};
 use catnipc_runtime::types::set::Set;
 use catnipc_runtime::types::slice::Slice;
 use catnipc_runtime::types::structs::{self, StructType};
 use catnipc_runtime::types::{bytes, exception};
-use catnipc_runtime::{Builtin, Name, Result, Value, View};
+use catnipc_runtime::{List, Name, Object, Result, Value, View};
 use smallvec::SmallVec;
 
 use super::ffi::{Gil, Py};
@@ -19,7 +17,7 @@ use super::glue::{ask, glue, texts};
 use super::moving::{self, Container};
 use super::object::PythonObject;
 use super::twins::{self, Link};
-use super::{handles, lock_order, strings};
+use super::{errors, functions, handles, strings};
 
 #[inline]
 pub fn to_python(gil: Gil, value: &Value) -> Result<Py> {
@@ -70,9 +68,9 @@ fn compound_to_python(gil: Gil, value: &Value) -> Result<Py> {
             let name = if value.plain().is(&environment::variables()) { "os.environ" } else { "os.environb" };
             ask(gil, "library_member", [&gil.str(name)?])?
         }
-        _ if value.downcast::<PythonObject>().is_some() => return Err(lock_order::ended()),
+        _ if let Some(object) = value.downcast::<PythonObject>() => with_twin(object.object(gil)?),
         _ if let Some(container) = Container::of(value) => moving::to_twin(gil, value, container)?,
-        _ if let Some(function) = function(gil, value) => function?,
+        _ if let Some(function) = functions::twin(gil, value) => function?,
         _ if let Some(equal) = equal_object(gil, value)? => with_twin(equal),
         _ => twins::find_or_make(gil, value, |handle| {
             let (name, abilities) = (gil.str(text::type_name(value)), gil.str(&abilities(value)));
@@ -97,7 +95,14 @@ fn equal_object(gil: Gil, value: &Value) -> Result<Option<Py>> {
         ask(gil, "exception_class", [&texts(gil, class.lineage().map(|class| class.name))?])?
     } else if let Some(class) = exception::class_of(value) {
         let arguments = to_python(gil, &attribute::get(Name::of("args"), value)?)?;
-        ask(gil, "exception", [&texts(gil, class.lineage().map(|class| class.name))?, &arguments])?
+        let exception = ask(gil, "exception", [&texts(gil, class.lineage().map(|class| class.name))?, &arguments])?;
+        errors::copy_attributes(
+            gil,
+            value,
+            attribute::names(value).iter().map(|name| Name::of_text(name)),
+            &exception,
+        )?;
+        exception
     } else if let Some(kind) = TypeObject::from_value(value) {
         ask(gil, "library_member", [&gil.str(kind.name)?])?
     } else {
@@ -107,14 +112,18 @@ fn equal_object(gil: Gil, value: &Value) -> Result<Option<Py>> {
 
 /// The protocols that the proxy of a value must have, and no others, since Python's code looks for them.
 fn abilities(value: &Value) -> String {
+    // No container has a list for a key, so this asks for nothing that it could find or make.
+    let is_indexed = |object: &dyn Object| object.get_item(&List::new()).is_some();
     let abilities = [
         ("callable", call::is_callable(value)),
         ("sized", index::try_length(value).is_some()),
         ("iterator", value.as_object().is_some_and(|object| object.is_iterator())),
         ("iterable", iter::is_iterable(value)),
-        ("indexed", !call::is_callable(value)),
+        ("indexed", value.as_object().is_some_and(is_indexed)),
     ];
-    abilities.into_iter().filter(|&(_, has)| has).map(|(name, _)| name).collect::<Vec<_>>().join(" ")
+    let methods = value.as_object().map_or(&[][..], Object::methods).iter().map(|method| method.name);
+    let special = methods.filter(|name| matches!(*name, "__enter__" | "__exit__" | "__fspath__"));
+    abilities.into_iter().filter(|&(_, has)| has).map(|(name, _)| name).chain(special).collect::<Vec<_>>().join(" ")
 }
 
 /// The class of a struct type's instances.
@@ -124,28 +133,7 @@ fn struct_class(gil: Gil, struct_type: &Value) -> Result<Py> {
         let kind = struct_type.downcast::<StructType>().expect("each caller has a struct type");
         let lineage = texts(gil, kind.lineage().iter().copied())?;
         let fields = texts(gil, kind.shape.fields.iter().map(|field| field.name.text()))?;
-        Ok(ask(gil, "struct_class", [&lineage, &fields, &capsule])?)
+        let members = texts(gil, kind.member_names().map(Name::text))?;
+        Ok(ask(gil, "struct_class", [&lineage, &fields, &members, &capsule])?)
     })
-}
-
-/// A closure, a builtin or a bound method, as one of Python's built-in functions, which are the quickest to call.
-fn function(gil: Gil, value: &Value) -> Option<Result<Py>> {
-    let bound = value.downcast::<BoundMethod>().map(|method| &method.function);
-    let function = bound.unwrap_or(value);
-    let (name, parameters) = match function.as_closure().map(|closure| closure.info()) {
-        Some(info) => (info.name.as_str(), Some(parameters(info, bound.is_some()))),
-        None => (function.downcast::<&Builtin>()?.name, None),
-    };
-    Some(twins::find_or_make(gil, value, |handle| {
-        Ok(gil.function(name, parameters.as_deref(), &glue().module_name, handle)?)
-    }))
-}
-
-fn parameters(info: &FunctionInfo, is_bound: bool) -> String {
-    let written = info.params.iter().enumerate().skip(is_bound.into()).map(|(at, name)| match info.has_default[at] {
-        _ if info.variadic && at + 1 == info.params.len() => format!("*{name}"),
-        true => format!("{name}=..."),
-        false => name.to_string(),
-    });
-    written.collect::<Vec<_>>().join(", ")
 }

@@ -246,6 +246,9 @@ impl Solver<'_> {
         self.step.may_return_old_object = true;
         let mut found = self.member(owner, name);
         found.extend(self.ask_unknown(std::slice::from_ref(owner)));
+        if self.may_have_python_attributes(owner) {
+            found.extend(self.use_unknown());
+        }
         let may_be_plain = owner.objects.iter().all(|object| !object.is_instance());
         if self.is_library_method(name) && may_be_plain
             || !self.methods(&owner.objects, |of| Set::Methods(of, name)).is_empty()
@@ -276,6 +279,15 @@ impl Solver<'_> {
         if receiver.objects.contains(&Object::Unknown) {
             results.extend(self.run_unknown(&with_receiver(|object| *object == Object::Unknown)));
         }
+        if self.may_have_python_attributes(receiver) {
+            results.extend(self.run_unknown(others));
+        }
         results
+    }
+
+    /// Whether the operand may be a function whose attributes Python keeps.
+    pub(super) fn may_have_python_attributes(&self, operand: &Operand) -> bool {
+        self.program.tables.metadata.meets_python()
+            && operand.objects.iter().any(|object| matches!(object, Object::Closure(_)))
     }
 }

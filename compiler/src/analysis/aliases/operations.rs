@@ -114,10 +114,16 @@ impl Solver<'_> {
             (O::SetAttr, Immediate::Name(name)) => {
                 self.keep(&operands[1..]);
                 self.write(&operands[0], Part::Field(name), &operands[1].objects);
-                if self.may_be_streams_module(&operands[0].objects) {
+                if self.may_be_streams_module(&operands[0].objects) || self.may_have_python_attributes(&operands[0]) {
                     self.add(ESCAPED, &operands[1].objects);
                 }
                 self.ask_unknown(operands)
+            }
+            (O::Raise, _) if metadata.meets_python() => {
+                // Python may catch the error, and then gets the fields of a struct.
+                self.keep(operands);
+                self.add(ESCAPED, &operands[0].only(Object::is_instance).objects);
+                self.container_operation(operation, operands)
             }
             (O::MakeClosure, Immediate::Function(function)) => {
                 self.keep(operands);

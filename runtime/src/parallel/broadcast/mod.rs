@@ -17,7 +17,7 @@ pub(crate) use traverse::{map_items, map_leaves};
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use crate::protocol::compare::{self, truth};
-use crate::protocol::{arith, call, iter, text};
+use crate::protocol::{arith, call, foreign, iter, text};
 use crate::types::structs::private_copy;
 use crate::{Error, Result, Value, View};
 
@@ -44,22 +44,23 @@ impl Infix {
     }
 
     fn map(self, target: &Value, operand: &Value) -> Result<Value> {
-        if sequence_length(operand).is_some() {
-            return self.zip(target, operand, Descent::START);
+        if let Some(operand) = as_sequence(operand)? {
+            return self.zip(target, &operand, Descent::START);
         }
         Descent::START.map(target, &|row| self.apply_flat(row, operand), &mut |leaf| self.apply(leaf, operand))
     }
 
     fn zip(self, target: &Value, operand: &Value, descent: Descent) -> Result<Value> {
-        let Some(length) = sequence_length(target) else {
+        let Some(sequence) = as_sequence(target)? else {
             let [target, operand] = [target, operand].map(text::type_name);
             return Err(Error::type_error(format!("Cannot broadcast {target} with {operand}")));
         };
-        if sequence_item(target, 0).is_some_and(|first| sequence_length(&first).is_some()) {
+        if as_sequence(&sequence_item(&sequence, 0).unwrap_or_default())?.is_some() {
             let descent = descent.enter(target)?;
-            return map_items(target, &mut |row| self.zip(row, operand, descent));
+            return map_items(&sequence, &mut |row| self.zip(row, operand, descent));
         }
-        let other_length = sequence_length(operand).unwrap_or(0);
+        let target = &sequence;
+        let [length, other_length] = [target, operand].map(|side| sequence_length(side).unwrap_or(0));
         if length != other_length {
             return Err(Error::value(format!("Broadcast size mismatch: {length} vs {other_length}")));
         }
@@ -71,6 +72,15 @@ impl Infix {
             results.push(self.apply(&item, &other)?);
         }
         Ok(results.finish())
+    }
+}
+
+/// A list or a tuple. For an object of Python's whose type derives from one, it is a copy of that very type.
+fn as_sequence(value: &Value) -> Result<Option<Value>> {
+    match value.as_object().filter(|object| object.foreign().is_some()).map(|object| object.type_of()).as_deref() {
+        Some("list") => foreign::as_built_in(value).transpose(),
+        Some(_) => Ok(value.plain().as_tuple().map(|items| items.to_value())),
+        None => Ok(sequence_length(value).map(|_| value.clone())),
     }
 }
 
@@ -110,8 +120,8 @@ pub(crate) fn map_unary(op: UnaryOp, target: &Value) -> Result<Value> {
 pub(crate) fn map_with(target: &Value, operand: &Value) -> Result<Value> {
     if call::is_callable(operand) {
         map_leaves(target, &mut |leaf| call::callback(operand, std::slice::from_ref(leaf)))
-    } else if sequence_length(operand).is_some() {
-        apply_mask(target, operand)
+    } else if let Some(mask) = as_sequence(operand)? {
+        apply_mask(target, &mask)
     } else {
         Err(Error::type_error(format!("Invalid broadcast operator: {}", text::repr(operand)?)))
     }

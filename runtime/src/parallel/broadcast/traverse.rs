@@ -3,7 +3,7 @@
 use crate::core::context::check_stack;
 use crate::core::heap;
 use crate::core::interrupt;
-use crate::protocol::{compare, iter};
+use crate::protocol::{compare, foreign, iter};
 use crate::types::bytes;
 use crate::{Error, Items, Result, Tuple, Value, View};
 
@@ -15,7 +15,9 @@ type Step<'a> = &'a mut dyn FnMut(&Value) -> Result<Value>;
 pub fn is_leaf(value: &Value) -> bool {
     match value.view() {
         View::List(_) | View::Tuple(_) | View::Topos => false,
-        View::Object(_) => !iter::is_iterable(value) || bytes::as_bytes(value).is_some(),
+        View::Object(_) => {
+            foreign::scalar_base(value).is_some() || !iter::is_iterable(value) || bytes::as_bytes(value).is_some()
+        }
         _ => true,
     }
 }
@@ -87,24 +89,36 @@ pub(super) fn filter(target: &Value, test: Step) -> Result<Value> {
     Ok(kept.finish())
 }
 
+/// How deeply Python's objects may nest. One whose items are new objects of its own kind, as those of a `UserString` or a
+/// `numpy.matrix` are, has no leaves.
+const DEEPEST_FOREIGN: u32 = 1000;
+
 /// How far down a traversal is. It notices a container within itself by Brent's method: each one
 /// entered is compared with the one entered at the last depth that is a power of two.
 #[derive(Clone, Copy)]
 pub(super) struct Descent {
-    depth: usize,
+    depth: u32,
+    foreign_depth: u32,
     anchor: u64,
 }
 
 impl Descent {
-    pub const START: Descent = Descent { depth: 0, anchor: 0 };
+    pub const START: Descent = Descent { depth: 0, foreign_depth: 0, anchor: 0 };
 
     pub fn enter(self, container: &Value) -> Result<Descent> {
         check_stack()?;
         if container.word() == self.anchor {
             return Err(Error::recursion("cannot broadcast over a container that contains itself"));
         }
-        let depth = self.depth + 1;
-        Ok(Descent { depth, anchor: if depth.is_power_of_two() { container.word() } else { self.anchor } })
+        let (depth, foreign_depth) = (self.depth + 1, self.foreign_depth + u32::from(foreign::of(container).is_some()));
+        if foreign_depth > DEEPEST_FOREIGN {
+            return Err(Error::recursion("maximum broadcast nesting depth exceeded"));
+        }
+        Ok(Descent {
+            depth,
+            foreign_depth,
+            anchor: if depth.is_power_of_two() { container.word() } else { self.anchor },
+        })
     }
 
     /// Maps `step` over the leaves, but for the containers that `whole` can map at once.

@@ -29,7 +29,7 @@ pub fn binary(op: BinaryOp, left: &Value, right: &Value) -> Result<Value> {
 
 /// Like [`binary`], but `None` if the operands do not support the operator.
 pub fn try_binary(op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-    let (Some(a), Some(b)) = (Real::of(left), Real::of(right)) else {
+    let (Some(a), Some(b)) = (Real::operand(left), Real::operand(right)) else {
         return sequence::binary(op, left, right)
             .or_else(|| left.as_instance().or(right.as_instance()).and_then(|_| structs::binary(op, left, right)))
             .or_else(|| left.as_object()?.binary(op, left, right))
@@ -60,7 +60,7 @@ pub fn binary_in_place(op: BinaryOp, left: Value, right: &Value) -> Result<Value
             list.extend(suffix.items());
             Ok(left)
         }
-        _ => match Integer::of(right) {
+        _ => match Integer::of(right).filter(|_| right.as_object().is_none()) {
             Some(b) => match left.try_into_big() {
                 Ok(digits) => integer::big(op, std::borrow::Cow::Owned(digits), &b.widened()),
                 Err(left) => binary(op, &left, right),
@@ -72,7 +72,7 @@ pub fn binary_in_place(op: BinaryOp, left: Value, right: &Value) -> Result<Value
 
 /// The quotient and the remainder of two real numbers, or `None` for other operands.
 pub fn divmod(left: &Value, right: &Value) -> Option<Result<(Value, Value)>> {
-    Some(match (Real::of(left)?, Real::of(right)?) {
+    Some(match (Real::operand(left)?, Real::operand(right)?) {
         (Real::Integer(a), Real::Integer(b)) => integer::divmod(a, b),
         (a, b) => float::divmod(a, b),
     })
@@ -80,7 +80,7 @@ pub fn divmod(left: &Value, right: &Value) -> Option<Result<(Value, Value)>> {
 
 pub fn unary(op: UnaryOp, operand: &Value) -> Result<Value> {
     use Integer::{Big, Small};
-    Ok(match (op, Real::of(operand)) {
+    Ok(match (op, Real::operand(operand)) {
         (UnaryOp::Not, _) => (!compare::truth(operand)?).into(),
         (UnaryOp::Neg, Some(Real::Integer(Small(n)))) => (-i128::from(n)).into(),
         (UnaryOp::Pos, Some(Real::Integer(Small(n)))) => n.into(),

@@ -25,7 +25,7 @@ pub fn convert(letter: u32, value: &Value) -> Result<Value> {
 
 /// `format(value, spec)`.
 pub fn format_field(value: &Value, spec: &Value) -> Result<Value> {
-    match spec.as_text() {
+    match spec.plain().as_text() {
         Some(spec) => text::build(|out| write_field(value, spec, out)),
         None => {
             Err(Error::type_error(format!("format() argument 2 must be str, not {}", text::argument_type_name(spec))))

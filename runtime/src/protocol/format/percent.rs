@@ -196,7 +196,7 @@ fn character(value: &Value) -> Result<CodePoint> {
     if is_integer(value) {
         return numbers::character(value);
     }
-    let only = value.as_text().and_then(Text::only_code_point);
+    let only = value.plain().as_text().and_then(Text::only_code_point);
     only.ok_or_else(|| Error::type_error("%c requires int or char"))
 }
 

@@ -103,7 +103,7 @@ impl ByteArray {
     }
 
     fn store_slice(&self, slice: &Slice, source: &Value) -> Result<()> {
-        if source.as_text().is_some() || number::Real::of(source).is_some() {
+        if source.plain().as_text().is_some() || number::Real::of(source).is_some() {
             return Err(Error::type_error("can assign only bytes, buffers, or iterables of ints in range(0, 256)"));
         }
         if !iter::is_iterable(source) {

@@ -42,7 +42,7 @@ pub fn from_vec(data: Vec<u8>) -> Value {
 
 /// A value of `data`: a byte array if `model` is one, else bytes.
 pub fn like(model: &Value, data: Vec<u8>) -> Value {
-    if model.type_id() == TypeId::BYTES { from_vec(data) } else { ByteArray::of(data) }
+    if model.plain().type_id() == TypeId::BYTES { from_vec(data) } else { ByteArray::of(data) }
 }
 
 /// The contents of `bytes`. A byte array is not one; [`data`] takes both.
@@ -53,7 +53,7 @@ pub fn as_bytes(value: &Value) -> Option<&[u8]> {
 
 #[inline]
 pub fn data(value: &Value) -> Option<Data<'_>> {
-    as_bytes(value).map(Data::Fixed).or_else(|| value.downcast::<ByteArray>().map(ByteArray::data))
+    as_bytes(value.plain()).map(Data::Fixed).or_else(|| value.downcast::<ByteArray>().map(ByteArray::data))
 }
 
 /// Returns the [`data`] of a value, or raises `TypeError` if it has none.
@@ -74,7 +74,7 @@ pub fn to_byte(value: &Value) -> Result<u8> {
 }
 
 fn checked_byte(value: &Value, subject: &str) -> Result<u8> {
-    let n = if value.as_big().is_some() { -1 } else { number::to_i64(value)? };
+    let n = if value.plain().as_big().is_some() { -1 } else { number::to_i64(value)? };
     u8::try_from(n).map_err(|_| Error::value(format!("{subject} must be in range(0, 256)")))
 }
 

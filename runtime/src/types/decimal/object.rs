@@ -36,7 +36,7 @@ pub fn operand(value: &Value) -> Option<Cow<'_, Decimal>> {
 
 /// What a decimal can be ordered against.
 fn comparand(value: &Value) -> Option<Cow<'_, Decimal>> {
-    operand(value).or_else(|| value.as_float().map(|x| Cow::Owned(x.into())))
+    operand(value).or_else(|| value.plain().as_float().map(|x| Cow::Owned(x.into())))
 }
 
 /// `float(value)`, if it is a decimal.

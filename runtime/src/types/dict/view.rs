@@ -54,7 +54,7 @@ impl DictView {
     }
 
     fn has_pair(&self, pair: &Value) -> Result<bool> {
-        let Some([key, value]) = pair.as_tuple().map(|items| &items[..]) else { return Ok(false) };
+        let Some([key, value]) = pair.plain().as_tuple().map(|items| &items[..]) else { return Ok(false) };
         known_dict(&self.dict).get(key)?.map_or(Ok(false), |stored| compare::same_or_equal(&stored, value))
     }
 

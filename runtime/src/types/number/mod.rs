@@ -13,7 +13,7 @@ use dashu_int::IBig;
 
 use crate::protocol::{foreign, text};
 use crate::types::decimal;
-use crate::{Error, Result, Value, View};
+use crate::{Error, Object, Result, Value, View};
 
 /// An integer or a bool, borrowed from its value.
 #[derive(Clone, Copy)]
@@ -30,13 +30,17 @@ pub enum Real<'a> {
 }
 
 impl<'a> Integer<'a> {
+    /// An integer, a bool, or a value whose type derives from `int`.
     #[inline(always)]
     pub fn of(value: &'a Value) -> Option<Integer<'a>> {
         match value.view() {
             View::Int(n) => Some(Integer::Small(n)),
             View::Bool(truth) => Some(Integer::Small(truth.into())),
             View::Big(n) => Some(Integer::Big(n)),
-            View::Object(object) => object.as_integer()?.as_int().map(Integer::Small),
+            View::Object(object) => match Real::of_base(object)? {
+                Real::Integer(n) => Some(n),
+                Real::Float(_) => None,
+            },
             _ => None,
         }
     }
@@ -108,9 +112,37 @@ impl<'a> crate::FromValue<'a> for Integer<'a> {
 }
 
 impl<'a> Real<'a> {
+    /// A bool, an integer, a float, or a value whose type derives from one.
     #[inline(always)]
     pub fn of(value: &'a Value) -> Option<Real<'a>> {
-        value.as_float().map(Real::Float).or_else(|| Integer::of(value).map(Real::Integer))
+        Real::with_objects(value, Real::of_base)
+    }
+
+    /// Like [`Real::of`], but not an object of Python's, whose operators may be its own.
+    #[inline(always)]
+    pub fn operand(value: &'a Value) -> Option<Real<'a>> {
+        #[inline(never)]
+        fn of_library(object: &dyn Object) -> Option<Real<'_>> {
+            Real::of_base(object).filter(|_| object.foreign().is_none())
+        }
+        Real::with_objects(value, of_library)
+    }
+
+    #[inline(always)]
+    fn with_objects(value: &'a Value, of_object: fn(&'a dyn Object) -> Option<Real<'a>>) -> Option<Real<'a>> {
+        match value.view() {
+            View::Float(x) => Some(Real::Float(x)),
+            View::Int(n) => Some(Real::Integer(Integer::Small(n))),
+            View::Bool(truth) => Some(Real::Integer(Integer::Small(truth.into()))),
+            View::Big(n) => Some(Real::Integer(Integer::Big(n))),
+            View::Object(object) => of_object(object),
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    fn of_base(object: &'a dyn Object) -> Option<Real<'a>> {
+        Real::with_objects(object.base()?, |_| None)
     }
 
     #[inline]

@@ -57,7 +57,7 @@ pub(crate) fn write_variant(variant: u32, out: &mut TextBuf) {
 }
 
 /// The exception that `raise instance` raises.
-pub(crate) fn raised_as(instance: &Instance) -> Result<Error> {
+pub fn raised_as(instance: &Instance) -> Result<Error> {
     with_type(instance, |kind| {
         let message = if kind.shape.fields.is_empty() { TextBuf::new() } else { text::str(&instance.field(0))? };
         Ok(Error::with_cause(Cause::Struct(kind.caught_as.clone()), message))

@@ -95,7 +95,11 @@ pub fn hash(instance: &Instance) -> Result<i64> {
     let hash = with_type(instance, |kind| {
         if let Some(method) = kind.overloads.hash {
             let given = number::to_integer(&call::call(kind.function(method), Args::new(&[instance.to_value()]))?)?;
-            return given.as_int().filter(|&hash| hash != -1).map_or_else(|| crate::protocol::hash::hash(&given), Ok);
+            return given
+                .plain()
+                .as_int()
+                .filter(|&hash| hash != -1)
+                .map_or_else(|| crate::protocol::hash::hash(&given), Ok);
         }
         if kind.overloads.compare[CompareOp::Eq as usize].is_some() {
             return Err(Error::type_error(format!("unhashable type: '{}' (defines op_eq without op_hash)", kind.name)));

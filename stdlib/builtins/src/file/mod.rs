@@ -302,7 +302,7 @@ impl Drop for File {
 pub fn descriptor_of(file: &Value) -> Result<i32> {
     let number = match attribute::get(Name::of("fileno"), file) {
         Ok(method) => call::call(&method, Args::new(&[]))?.as_int().ok_or("fileno() returned a non-integer"),
-        Err(_) => file.as_int().ok_or("argument must be an int, or have a fileno() method."),
+        Err(_) => file.plain().as_int().ok_or("argument must be an int, or have a fileno() method."),
     };
     match number.map_err(Error::type_error)? {
         number @ ..0 => Err(Error::value(format!("file descriptor cannot be a negative integer ({number})"))),

@@ -83,6 +83,10 @@ impl Object for Marker {
         MARKER_METHODS
     }
 
+    fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
+        (!std::ptr::eq(self.kind, &OBJECT)).then(|| Ok(Recipe::new(self.kind.name, [self.function.clone()])))
+    }
+
     fn is_callable(&self) -> bool {
         std::ptr::eq(self.kind, &STATIC_METHOD)
     }

@@ -49,7 +49,7 @@ fn new_bool(x: Option<bool>) -> bool {
 
 /// Reads the text of a string, or of bytes, in which only ASCII can be part of a number.
 fn read_text<T>(value: &Value, read: impl FnOnce(&str) -> T) -> Option<T> {
-    Some(match value.as_string() {
+    Some(match value.plain().as_string() {
         Some(text) => read(&text.classified()),
         None => read(str::from_utf8(&bytes::data(value)?).ok().filter(|text| text.is_ascii()).unwrap_or_default()),
     })
@@ -59,9 +59,8 @@ fn new_int(x: Option<&Value>, base: Option<Integer>) -> Result<Value> {
     let Some(x) = x else {
         return base.map_or(Ok(0.into()), |_| Err(Error::type_error("int() missing string argument")));
     };
-    match (base, x.view()) {
+    match (base, x.plain().view()) {
         (None, View::Bool(_) | View::Int(_) | View::Big(_)) => number::to_integer(x),
-        (None, View::Object(object)) if let Some(plain) = object.as_integer() => Ok(plain.clone()),
         (None, View::Float(x)) => number::truncate(x),
         (None, _) => read_int(x, 10)
             .or_else(|| decimal::truncate(x))
@@ -117,13 +116,13 @@ fn parts(value: &Value, expectation: &str) -> Result<(f64, Option<f64>)> {
 }
 
 fn new_complex(real: Option<&Value>, imag: Option<&Value>) -> Result<Complex> {
-    match (real.and_then(Value::as_string), imag) {
+    match (real.and_then(|real| real.plain().as_string()), imag) {
         (Some(text), None) => {
             return Complex::parse(&text.classified())
                 .ok_or_else(|| Error::value("complex() arg is a malformed string"));
         }
         (Some(_), Some(_)) => return Err(Error::type_error("complex() can't take second arg if first is a string")),
-        (None, Some(imag)) if imag.as_text().is_some() => {
+        (None, Some(imag)) if imag.plain().as_text().is_some() => {
             return Err(Error::type_error("complex() second arg can't be a string"));
         }
         (None, _) => {}

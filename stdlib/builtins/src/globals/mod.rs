@@ -18,7 +18,7 @@ use catnipc_runtime::{Builtin, Member, Value};
 
 pub use aggregation::accumulate;
 pub use numbers::sum;
-pub use objects::issubclass;
+pub use objects::{is_own_instance, issubclass};
 
 pub static FUNCTIONS: &[&[Builtin]] = &[
     aggregation::FUNCTIONS,

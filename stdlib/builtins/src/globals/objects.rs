@@ -89,7 +89,7 @@ fn any_class(classes: &Value, test: &dyn Fn(Class) -> bool, refusal: &str) -> Re
     if let Some(TypeUnion(members)) = classes.downcast() {
         return Ok(members.iter().any(|member| test(Class::from_value(member).unwrap_or(Class::NoneType))));
     }
-    let Some(tuple) = classes.as_tuple() else {
+    let Some(tuple) = classes.plain().as_tuple() else {
         return Class::from_value(classes).map(test).ok_or_else(|| Error::type_error(refusal));
     };
     check_stack()?;
@@ -107,6 +107,11 @@ fn isinstance(object: &Value, classes: &Value) -> Result<bool> {
     if let Some(answer) = ask_python("isinstance", object, classes) {
         return answer;
     }
+    is_own_instance(object, classes)
+}
+
+/// `isinstance` without asking Python.
+pub fn is_own_instance(object: &Value, classes: &Value) -> Result<bool> {
     if let Some(answer) = classes.as_object().and_then(|class| class.has_instance(object)) {
         return Ok(answer);
     }
@@ -138,7 +143,7 @@ fn id(object: &Value) -> u64 {
 
 fn attribute_name(name: &Value) -> Result<Name> {
     let refuse = || Error::type_error(format!("attribute name must be string, not '{}'", text::type_name(name)));
-    name.as_text().map(Name::of_text).ok_or_else(refuse)
+    name.plain().as_text().map(Name::of_text).ok_or_else(refuse)
 }
 
 fn getattr(object: &Value, name: &Value, default: Option<Value>) -> Result<Value> {

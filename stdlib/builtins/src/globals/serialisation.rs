@@ -2,7 +2,7 @@
 //! describes, may gain tags and versions but must go on being read.
 
 use catnipc_runtime::core::{context, heap};
-use catnipc_runtime::protocol::text;
+use catnipc_runtime::protocol::{foreign, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::set::Set;
@@ -63,7 +63,8 @@ fn write_value(value: &Value, depth: usize, out: &mut Vec<u8>) -> Result<()> {
     context::check_stack()?;
     // Shared parts are written each time, so the bytes can far outgrow the value.
     heap::check_size(out.len(), 2)?;
-    let value = value.plain();
+    let copy = foreign::as_built_in(value).transpose()?;
+    let value = copy.as_ref().unwrap_or(value).plain();
     match value.view() {
         View::None => out.push(tag::NONE),
         View::Bool(truth) => out.push(if truth { tag::TRUE } else { tag::FALSE }),
@@ -108,7 +109,7 @@ fn write_set(set: &Set, depth: usize, out: &mut Vec<u8>) -> Result<()> {
 
 fn thaw(data: &Value) -> Result<Value> {
     let not_bytes = || format!("'{}' object is not an instance of 'bytes'", text::type_name(data));
-    let data = bytes::as_bytes(data).ok_or_else(|| Error::type_error(not_bytes()))?;
+    let data = bytes::as_bytes(data.plain()).ok_or_else(|| Error::type_error(not_bytes()))?;
     let mut reader = Reader(data.strip_prefix(MAGIC).ok_or_else(|| malformed("the bytes were not made by freeze"))?);
     match reader.take_array()? {
         [VERSION] => {}

@@ -105,12 +105,12 @@ fn format(value: &Value, spec: Option<&Value>) -> Result<Value> {
 }
 
 fn chr(code: &Value) -> Result<CodePoint> {
-    let code = if code.as_big().is_some() { -1 } else { number::to_i64(code)? };
+    let code = if code.plain().as_big().is_some() { -1 } else { number::to_i64(code)? };
     u32::try_from(code).ok().and_then(CodePoint::new).ok_or_else(|| Error::value("chr() arg not in range(0x110000)"))
 }
 
 fn ord(character: &Value) -> Result<u32> {
-    let (length, first) = if let Some(string) = character.as_string() {
+    let (length, first) = if let Some(string) = character.plain().as_string() {
         (string.char_count(), string.as_text().code_points().next().map(u32::from))
     } else if let Some(data) = bytes::data(character) {
         (data.len(), data.first().copied().map(u32::from))

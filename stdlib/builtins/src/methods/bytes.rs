@@ -81,7 +81,7 @@ fn hex_separator(sep: &Value) -> Result<char> {
     if catnipc_runtime::protocol::index::length(sep)? != 1 {
         return Err(Error::value("sep must be length 1."));
     }
-    let first = sep.as_text().map(|text| text.as_bytes()[0]).or_else(|| bytes::data(sep).map(|data| data[0]));
+    let first = sep.plain().as_text().map(|text| text.as_bytes()[0]).or_else(|| bytes::data(sep).map(|data| data[0]));
     let first = first.ok_or_else(|| Error::type_error("sep must be str or bytes."))?;
     if first.is_ascii() { Ok(first.into()) } else { Err(Error::value("sep must be ASCII.")) }
 }
@@ -156,7 +156,7 @@ fn copy(array: &ByteArray) -> Result<Value> {
 }
 
 fn extend(array: &ByteArray, items: &Value) -> Result<()> {
-    if items.as_text().is_some_and(|text| !text.is_empty()) {
+    if items.plain().as_text().is_some_and(|text| !text.is_empty()) {
         return Err(Error::type_error("expected iterable of integers; got: 'str'"));
     }
     if !iter::is_iterable(items) {

@@ -119,7 +119,7 @@ fn maketrans(from: &Value, to: Option<&Str>, deleted: Option<&Text>) -> Result<V
         return Ok(table);
     };
     let refuse = || Error::type_error("first maketrans argument must be a string if there is a second argument");
-    let from = from.as_string().ok_or_else(refuse)?;
+    let from = from.plain().as_string().ok_or_else(refuse)?;
     if from.char_count() != to.char_count() {
         return Err(Error::value("the first two maketrans arguments must have equal length"));
     }
@@ -133,7 +133,7 @@ fn maketrans(from: &Value, to: Option<&Str>, deleted: Option<&Text>) -> Result<V
 }
 
 fn table_key(key: Value) -> Result<Value> {
-    match key.as_text().map(Text::only_code_point) {
+    match key.plain().as_text().map(Text::only_code_point) {
         Some(Some(character)) => Ok(code(character)),
         Some(None) => Err(Error::value("string keys in translate table must be of length 1")),
         None if Integer::of(&key).is_some() => Ok(key),
@@ -151,7 +151,7 @@ fn translate(string: &Text, table: &Value) -> Result<Value> {
                 Some(replacement) => replacement,
                 slot => slot.insert(translation(character, table)?),
             };
-            let replacement = replacement.as_text().unwrap_or_default();
+            let replacement = replacement.plain().as_text().unwrap_or_default();
             heap::reserve(out, replacement.len())?;
             out.push_text(replacement);
         }
@@ -168,7 +168,7 @@ fn translation(character: CodePoint, table: &Value) -> Result<Value> {
             let refuse = || Error::value("character mapping must be in range(0x110000)");
             code.and_then(CodePoint::new).map(Value::from).ok_or_else(refuse)
         }
-        Ok(found) if !found.is_none() && found.as_text().is_none() => {
+        Ok(found) if !found.is_none() && found.plain().as_text().is_none() => {
             Err(Error::type_error("character mapping must return integer, None or str"))
         }
         other => other,

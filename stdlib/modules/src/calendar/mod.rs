@@ -100,7 +100,7 @@ pub(crate) fn struct_time(fields: &Fields, is_summer: i64) -> Value {
 
 /// The instant of a number of seconds. `round` makes its microseconds whole.
 pub(crate) fn from_timestamp(timestamp: &Value, round: fn(f64) -> f64) -> Result<i64> {
-    let seconds = match timestamp.as_float() {
+    let seconds = match timestamp.plain().as_float() {
         Some(seconds) if seconds.is_nan() => return Err(Error::value("Invalid value NaN (not a number)")),
         Some(seconds) => seconds,
         None => Integer::expected(timestamp)?.saturated() as f64,

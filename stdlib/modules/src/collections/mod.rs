@@ -73,7 +73,7 @@ fn namedtuple(
     if let Some(fault) = name_fault(&name.classified()) {
         return refuse(fault, &name);
     }
-    let names: Vec<TextBuf> = match field_names.as_text() {
+    let names: Vec<TextBuf> = match field_names.plain().as_text() {
         Some(listed) => words(listed),
         None => iter::collect(field_names)?.iter().map(text::str).collect::<Result<_>>()?,
     };

@@ -26,7 +26,7 @@ impl Quoting {
         [Quoting::Minimal, Quoting::All, Quoting::NonNumeric, Quoting::None, Quoting::Strings, Quoting::NotNull];
 
     fn of(value: &Value) -> Result<Quoting> {
-        let number = value.as_int().ok_or_else(|| Error::type_error("\"quoting\" must be an integer"))?;
+        let number = value.plain().as_int().ok_or_else(|| Error::type_error("\"quoting\" must be an integer"))?;
         let found = Quoting::ALL.into_iter().find(|&quoting| quoting as i64 == number);
         found.ok_or_else(|| Error::type_error("bad \"quoting\" value"))
     }
@@ -87,7 +87,7 @@ impl Dialect {
     pub fn chosen(base: Option<&Value>, keywords: Keywords) -> Result<Dialect> {
         let (mut dialect, base) = (Dialect::excel(), base.or(keywords.get("dialect")));
         match base {
-            Some(name) if name.as_text().is_some() => dialect = registered(name)?,
+            Some(name) if name.plain().as_text().is_some() => dialect = registered(name)?,
             Some(base) => SETTINGS.iter().try_for_each(|name| {
                 attribute::get(Name::of(name), base).map_or(Ok(()), |value| dialect.set(name, &value))
             })?,
@@ -114,7 +114,7 @@ impl Dialect {
             "quoting" => self.quoting = Quoting::of(value)?,
             "lineterminator" => {
                 let refuse = || Error::type_error("\"lineterminator\" must be a string");
-                self.terminator = value.as_text().ok_or_else(refuse)?.into();
+                self.terminator = value.plain().as_text().ok_or_else(refuse)?.into();
             }
             _ => return Err(Error::type_error(format!("this function got an unexpected keyword argument '{name}'"))),
         }
@@ -160,13 +160,13 @@ impl Dialect {
 
 fn character(name: &str, expected: &str, value: &Value) -> Result<CodePoint> {
     let refuse = || Error::type_error(format!("\"{name}\" must be {expected}, not {}", text::type_name(value)));
-    let text = value.as_text().ok_or_else(refuse)?;
+    let text = value.plain().as_text().ok_or_else(refuse)?;
     text.only_code_point().ok_or_else(|| Error::type_error(format!("\"{name}\" must be a 1-character string")))
 }
 
 fn position(name: &Value) -> Result<usize> {
-    let found =
-        REGISTER.with_borrow(|register| register.iter().position(|(known, _)| Some(&**known) == name.as_text()));
+    let found = REGISTER
+        .with_borrow(|register| register.iter().position(|(known, _)| Some(&**known) == name.plain().as_text()));
     found.ok_or_else(|| error("unknown dialect").declined())
 }
 
@@ -179,7 +179,7 @@ pub(super) fn get_dialect(name: &Value) -> Result<Value> {
 }
 
 pub(super) fn register_dialect(name: &Value, base: Option<&Value>, keywords: Keywords) -> Result<()> {
-    let text = name.as_text().ok_or_else(|| Error::type_error("dialect name must be a string"))?;
+    let text = name.plain().as_text().ok_or_else(|| Error::type_error("dialect name must be a string"))?;
     let dialect = Dialect::chosen(base, keywords)?;
     match position(name) {
         Ok(at) => REGISTER.with_borrow_mut(|register| register[at].1 = dialect),

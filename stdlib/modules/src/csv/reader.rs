@@ -84,7 +84,7 @@ impl Reader {
         };
         loop {
             let Some(line) = iter::next(&self.lines)? else { return row.end_input() };
-            let Some(line) = line.as_text() else {
+            let Some(line) = line.plain().as_text() else {
                 return Err(error(format!(
                     "iterator should return strings, not {} (the file should be opened in text mode)",
                     text::type_name(&line)

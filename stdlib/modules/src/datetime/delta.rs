@@ -106,7 +106,7 @@ fn too_large() -> Error {
 
 fn as_i128(integer: &Value) -> Result<i128> {
     let wide = || number::as_ibig(integer).and_then(|integer| i128::try_from(integer).ok());
-    integer.as_int().map(i128::from).or_else(wide).ok_or_else(too_large)
+    integer.plain().as_int().map(i128::from).or_else(wide).ok_or_else(too_large)
 }
 
 fn from_integer(microseconds: Value) -> Result<Value> {
@@ -115,7 +115,7 @@ fn from_integer(microseconds: Value) -> Result<Value> {
 
 /// An integer or a float as an exact fraction.
 fn ratio(number: &Value) -> Option<Result<(IBig, IBig)>> {
-    number.as_float().map(exact_ratio).or_else(|| Some(Ok((number::as_ibig(number)?, IBig::ONE))))
+    number.plain().as_float().map(exact_ratio).or_else(|| Some(Ok((number::as_ibig(number)?, IBig::ONE))))
 }
 
 type Amount<'a> = Option<&'a Value>;
@@ -142,7 +142,7 @@ fn new(
     let (mut total, mut leftover) = (0i128, 0.0);
     for (name, amount, unit) in amounts {
         let Some(amount) = amount else { continue };
-        let (whole, part) = match amount.as_float() {
+        let (whole, part) = match amount.plain().as_float() {
             Some(amount) => (as_i128(&number::truncate(amount)?)?, amount.fract() * unit as f64),
             None if Integer::of(amount).is_some() => (as_i128(amount)?, 0.0),
             None => {

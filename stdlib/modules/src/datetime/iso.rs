@@ -60,7 +60,10 @@ fn whole_clock(text: &str) -> Option<Result<Clock>> {
 }
 
 fn string(text: &Value) -> Result<Cow<'_, str>> {
-    text.as_string().map(Str::classified).ok_or_else(|| Error::type_error("fromisoformat: argument must be str"))
+    text.plain()
+        .as_string()
+        .map(Str::classified)
+        .ok_or_else(|| Error::type_error("fromisoformat: argument must be str"))
 }
 
 pub(super) fn date(given: &Value) -> Result<Date> {

@@ -142,8 +142,9 @@ impl Object for Wrapper {
         Some(catnipc_runtime::core::context::check_stack().and_then(|()| call::call(&self.wrapper, args)))
     }
 
-    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        wrapped_attribute(&self.wrapped, name).or_else(|| Some(attribute::get(name, &self.wrapper)))
+    fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
+        let of_twin = this.has_twin().then(|| delegation::attribute(this, name)).flatten();
+        of_twin.or_else(|| wrapped_attribute(&self.wrapped, name)).or_else(|| Some(attribute::get(name, &self.wrapper)))
     }
 
     serialize_fields!(wrapper, wrapped);

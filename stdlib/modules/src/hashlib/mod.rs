@@ -160,8 +160,10 @@ fn pbkdf2_hmac(name: &str, password: Buffer, salt: Buffer, rounds: i64, OrNone(l
 /// `digest` is a name, or a function that makes a hash object.
 fn file_digest(file: &Value, digest: &Value) -> Result<Value> {
     const CHUNK: usize = 1 << 18;
-    let hash =
-        digest.as_string().map_or_else(|| call::callback(digest, &[]), |name| new(name.to_str()?, None, None))?;
+    let hash = digest
+        .plain()
+        .as_string()
+        .map_or_else(|| call::callback(digest, &[]), |name| new(name.to_str()?, None, None))?;
     loop {
         let chunk = attribute::call_method(Name::of("read"), Args::new(&[file.clone(), CHUNK.into()]))?;
         match bytes::as_bytes(&chunk) {

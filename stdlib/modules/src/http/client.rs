@@ -42,7 +42,7 @@ impl Options {
         let mut options = Options::default();
         let given = pairs(given, "opts")?;
         for (key, value) in given.iter().filter(|(_, value)| !value.is_none()) {
-            match key.as_string().map(Str::to_str).transpose()? {
+            match key.plain().as_string().map(Str::to_str).transpose()? {
                 Some("headers") => {
                     for (name, text) in pairs(value, "headers")? {
                         let name = <&str>::from_value(&name, place("headers"))?;

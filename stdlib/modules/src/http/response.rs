@@ -63,7 +63,7 @@ fn with_sorted_keys(value: Value) -> Result<Value> {
     }
     let Some(dict) = value.downcast::<Dict>() else { return Ok(value) };
     let (mut members, sorted) = (Vec::from_iter(dict.iter()), Dict::default());
-    members.sort_unstable_by(|(left, _), (right, _)| left.as_text().cmp(&right.as_text()));
+    members.sort_unstable_by(|(left, _), (right, _)| left.plain().as_text().cmp(&right.plain().as_text()));
     members.into_iter().try_for_each(|(key, member)| sorted.insert(&key, with_sorted_keys(member)?))?;
     Ok(sorted.into())
 }

@@ -169,11 +169,11 @@ fn laid_out(written: &Text, layout: [&Text; 3]) -> Result<Value> {
 /// A string, or a number of spaces.
 fn indentation(indent: &Value) -> Result<TextBuf> {
     let spaces = || arith::binary(BinaryOp::Mul, &" ".into(), indent);
-    if indent.as_text().is_some() { text::str(indent) } else { text::str(&spaces()?) }
+    if indent.plain().as_text().is_some() { text::str(indent) } else { text::str(&spaces()?) }
 }
 
 fn two_strings(separators: &Value) -> Result<[Cow<'static, Text>; 2]> {
-    let string = |value: &Value| match value.as_text() {
+    let string = |value: &Value| match value.plain().as_text() {
         Some(text) => Ok(text.to_owned().into()),
         None => Err(Error::type_error(format!("a separator must be str, not {}", text::type_name(value)))),
     };
@@ -186,7 +186,7 @@ fn two_strings(separators: &Value) -> Result<[Cow<'static, Text>; 2]> {
 
 impl Encoder<'_> {
     fn value(&mut self, value: &Value) -> Result<()> {
-        match value.view() {
+        match value.plain().view() {
             View::Str(string) => {
                 let text = self.writable(string);
                 self.writer.write_str(text)
@@ -215,11 +215,11 @@ impl Encoder<'_> {
     #[inline]
     fn spell(&mut self, value: &Value) -> Result<bool> {
         self.word.clear();
+        let value = value.plain();
         match value.view() {
             View::None => self.word.push_str("null"),
             View::Bool(truth) => self.word.push_str(if truth { "true" } else { "false" }),
             View::Int(_) | View::Big(_) => number::write_int(value, &mut self.word)?,
-            View::Object(object) if let Some(plain) = object.as_integer() => number::write_int(plain, &mut self.word)?,
             View::Float(x) if x.is_finite() => text::write_float(x, &mut self.word),
             View::Float(_) if !self.options.allows_nan => {
                 let shown = text::repr(value)?;
@@ -252,7 +252,9 @@ impl Encoder<'_> {
             self.array(tuple.iter().cloned())
         } else if let Some(dict) = value.plain().downcast::<Dict>() {
             if self.options.sorts_keys { self.object(sorted_pairs(dict)?) } else { self.object(dict.iter()) }
-        } else if let Some(plain) = foreign::as_built_in(value) {
+        } else if value.as_object().is_some_and(|object| object.type_of() != "set")
+            && let Some(plain) = foreign::as_built_in(value)
+        {
             self.value(&plain?)
         } else if let Some(default) = self.options.default {
             self.value(&call::callback(default, std::slice::from_ref(value))?)
@@ -273,7 +275,7 @@ impl Encoder<'_> {
         self.writer.start_object()?;
         let start = self.writer.position();
         for (key, value) in pairs {
-            let text = match key.as_string() {
+            let text = match key.plain().as_string() {
                 Some(string) => self.writable(string),
                 None if self.spell(&key)? => self.word.to_str()?,
                 None if self.options.skips_keys => continue,

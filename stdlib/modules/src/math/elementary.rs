@@ -65,7 +65,7 @@ pub(super) fn fma(x: f64, y: f64, z: f64) -> Result<f64> {
 
 /// A logarithm, also of an integer too large for a float.
 fn logarithm(x: &Value, function: fn(f64) -> f64) -> Result<f64> {
-    let x = match (number::to_f64(x), x.as_big()) {
+    let x = match (number::to_f64(x), x.plain().as_big()) {
         (Err(_), Some(n)) if Integer::Big(n).is_negative() => return Err(domain_error()),
         (Err(_), Some(n)) => {
             const KEPT_BITS: i32 = 128;

@@ -82,7 +82,7 @@ pub(super) fn prod(items: &Value, start: Option<Value>) -> Result<Value> {
 fn float_sumprod(p: &[Value], q: &[Value]) -> Option<f64> {
     let mut partials = Partials::default();
     for (a, b) in p.iter().zip(q) {
-        a.as_float().or(b.as_float())?;
+        a.plain().as_float().or(b.plain().as_float())?;
         let (product, lost) = exact_product(Real::of(a)?.to_f64().ok()?, Real::of(b)?.to_f64().ok()?);
         partials.add(product)?;
         partials.add(lost)?;

@@ -78,7 +78,7 @@ pub(super) fn fdopen(
     closefd: Option<bool>,
     opener: OrNone<&Value>,
 ) -> Result<Value> {
-    if descriptor.as_int().is_none() {
+    if descriptor.plain().as_int().is_none() {
         let kind = text::type_name(descriptor);
         return Err(Error::type_error(format!("invalid fd type (<class '{kind}'>, expected integer)")));
     }

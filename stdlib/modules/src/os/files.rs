@@ -102,7 +102,11 @@ pub(super) fn umask(mask: i64) -> u32 {
 }
 
 pub(super) fn utime(path: PathText, OrNone(times): OrNone<&Value>, ns: Option<&Value>) -> Result<()> {
-    let both = |pair: &Value, convert: fn(&Value) -> Result<Timespec>, refusal| match pair.as_tuple().map(|it| &**it) {
+    let both = |pair: &Value, convert: fn(&Value) -> Result<Timespec>, refusal| match pair
+        .plain()
+        .as_tuple()
+        .map(|it| &**it)
+    {
         Some([accessed, modified]) => Ok((convert(accessed)?, convert(modified)?)),
         _ => Err(Error::type_error(refusal)),
     };

@@ -145,7 +145,7 @@ pub(super) fn write_text(
     errors: Setting,
     newline: Setting,
 ) -> Result<Value> {
-    if data.as_text().is_none() {
+    if data.plain().as_text().is_none() {
         return Err(Error::type_error(format!("data must be str, not {}", text::type_name(&data))));
     }
     use_once("write", &[open(path, Some("w"), None, encoding, errors, newline)?, data])

@@ -260,11 +260,11 @@ fn seed_number(seed: &Value, version: i64) -> Result<UBig> {
     if let Some(number) = number::as_ibig(seed) {
         return Ok(number.unsigned_abs());
     }
-    if let Some(number) = seed.as_float() {
+    if let Some(number) = seed.plain().as_float() {
         return Ok((hash::of_float(number) as u64).into());
     }
     let data = bytes::data(seed);
-    let text = seed.as_string().map(Str::to_str).transpose()?;
+    let text = seed.plain().as_string().map(Str::to_str).transpose()?;
     let data = data.as_deref().or(text.map(str::as_bytes)).ok_or_else(|| {
         Error::type_error("The only supported seed types are:\nNone, int, float, str, bytes, and bytearray.")
     })?;

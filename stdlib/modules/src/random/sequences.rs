@@ -53,7 +53,7 @@ pub(super) fn choices(
     let bounds = match (weights, cum_weights) {
         (None, None) => return drawn(count, || item(population, (random(generator) * length as f64) as usize)),
         (Some(_), Some(_)) => return Err(Error::type_error("Cannot specify both weights and cumulative weights")),
-        (Some(weights), None) if weights.as_int().is_some() => {
+        (Some(weights), None) if weights.plain().as_int().is_some() => {
             return Err(Error::type_error(format!("The number of choices must be a keyword argument: k={weights:?}")));
         }
         (Some(weights), None) => running_totals(floats(weights)?),
@@ -93,7 +93,8 @@ pub(super) fn sample(generator: &Random, population: &Value, k: i64, OrNone(coun
     };
     let (mut bounds, mut total) = (Vec::new(), 0i64);
     for count in iter::collect(counts)? {
-        total = total.saturating_add(count.as_int().ok_or_else(|| Error::type_error("Counts must be integers"))?);
+        total =
+            total.saturating_add(count.plain().as_int().ok_or_else(|| Error::type_error("Counts must be integers"))?);
         bounds.push(total);
     }
     if bounds.len() != length {

@@ -47,7 +47,7 @@ impl Match {
     /// The number of the group that `key` numbers or names.
     #[inline]
     fn number(&self, key: &Value) -> Result<usize> {
-        let number = match key.as_string() {
+        let number = match key.plain().as_string() {
             Some(name) => self.pattern().matcher.syntax.group_named(&name.classified()),
             None if let Some(number) = Integer::of(key) => usize::try_from(number.saturated()).ok(),
             None if let Some(plain) = foreign::stand_in(key) => return self.number(plain),

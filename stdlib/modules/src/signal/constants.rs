@@ -108,7 +108,7 @@ impl Object for Constant {
         "int".into()
     }
 
-    fn as_integer(&self) -> Option<&Value> {
+    fn base(&self) -> Option<&Value> {
         Some(&self.number)
     }
 
@@ -181,7 +181,8 @@ impl Object for Enumeration {
 
     fn get_item(&self, key: &Value) -> Option<Result<Value>> {
         Some(
-            key.as_text()
+            key.plain()
+                .as_text()
                 .and_then(|name| self.named(&name.escaped()))
                 .map_or_else(|| Err(Error::key(text::repr(key)?)), Ok),
         )

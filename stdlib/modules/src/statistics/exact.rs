@@ -38,7 +38,7 @@ pub(super) struct Sums {
 fn as_fraction(x: &Value) -> Result<(Domain, Option<Fraction>)> {
     if let Some(n) = number::as_ibig(x) {
         Ok((Domain::Int, Some((n, IBig::ONE))))
-    } else if let Some(x) = x.as_float() {
+    } else if let Some(x) = x.plain().as_float() {
         Ok((Domain::Float, x.is_finite().then(|| exact_ratio(x)).transpose()?))
     } else if let Some(x) = x.downcast::<Decimal>() {
         Ok((Domain::Decimal, x.is_finite().then(|| x.to_ratio()).transpose()?))

@@ -287,6 +287,16 @@ impl Gil<'_> {
         (self.raw_type(object) == self.api.PyFloat_Type).then(|| unsafe { (self.api.PyFloat_AsDouble)(object.raw()) })
     }
 
+    /// The value of an object whose type derives from `float`.
+    #[inline]
+    pub fn float_within(self, object: &Py) -> Option<f64> {
+        // SAFETY: the first two are types, and on any kind of `float` the last call only reads a field.
+        unsafe {
+            let is_float = (self.api.PyType_IsSubtype)(self.raw_type(object), self.api.PyFloat_Type) != 0;
+            is_float.then(|| (self.api.PyFloat_AsDouble)(object.raw()))
+        }
+    }
+
     /// It fails on a lone surrogate.
     #[inline]
     pub fn as_str(self, object: &Py) -> Result<&str> {

@@ -21,6 +21,7 @@ fn verdict(func: Function) -> Result<(), String> {
         has_default,
         required: 1,
         variadic: false,
+        signature: Default::default(),
     });
     let global_names = ["g".to_owned(), "h".to_owned()].into_iter().collect();
     super::program(&Program { functions: [func].into_iter().collect(), tables, global_names, ..Program::default() })

@@ -16,7 +16,13 @@ const EXACT_POWERS: i64 = 22;
 
 pub(super) fn round(number: &Value, OrNone(digits): OrNone<Integer>) -> Result<Value> {
     let digits = digits.map(Integer::saturated);
-    match (Real::of(number), digits) {
+    if let (Some(model), Some(x)) = (foreign::float_like(number), number.plain().as_float()) {
+        return match digits {
+            Some(digits) => round_float(x, digits).map(|rounded| model.with_float(rounded)),
+            None => number::truncate(x.round_ties_even()),
+        };
+    }
+    match (Real::operand(number), digits) {
         (Some(Real::Float(x)), None) => number::truncate(x.round_ties_even()),
         (Some(Real::Float(x)), Some(digits)) => round_float(x, digits).map(Value::from),
         (Some(Real::Integer(n)), Some(digits @ ..0)) => Ok(round_to_tens(&n.widened(), false, digits).into()),

@@ -1,7 +1,7 @@
 //! `sum`, which is exact on integers and compensates the rounding of floats.
 
 use catnipc_abi::operator::BinaryOp;
-use catnipc_runtime::protocol::{arith, iter, text};
+use catnipc_runtime::protocol::{arith, foreign, iter, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::types::number::Integer;
 use catnipc_runtime::{Error, Items, Result, Value};
@@ -45,7 +45,7 @@ impl Total {
 
     #[inline]
     fn add(&mut self, item: &Value) -> Result<()> {
-        match (&mut *self, Integer::of(item)) {
+        match (&mut *self, Integer::of(item).filter(|_| item.as_object().is_none())) {
             (Total::Int(total), Some(Integer::Small(n))) if let Some(next) = total.checked_add(n) => *total = next,
             (Total::Int(total), _) => {
                 *self = Total::past_integers(arith::binary(BinaryOp::Add, &(*total).into(), item)?)
@@ -77,7 +77,7 @@ pub fn sum(iterable: &Value, start: Option<&Value>) -> Result<Value> {
     let mut total = match start {
         None => Total::Int(0),
         Some(start) if let Some(n) = start.as_int() => Total::Int(n),
-        Some(start) if start.as_text().is_some() => {
+        Some(start) if start.plain().as_text().is_some() => {
             return Err(Error::type_error("sum() can't sum strings [use ''.join(seq) instead]"));
         }
         Some(start) if bytes::data(start).is_some() => {
@@ -89,9 +89,15 @@ pub fn sum(iterable: &Value, start: Option<&Value>) -> Result<Value> {
     if let Some(sum) = iterable.as_list().and_then(|list| list.with_items(|items| total.with_unboxed(items))) {
         return Ok(sum);
     }
-    iter::for_each(iterable, |item| total.add(&item))?;
+    // A sum of numpy's floats is compensated too, and has their type.
+    let mut model = Value::NONE;
+    iter::for_each(iterable, |item| match foreign::float_like(&item) {
+        Some(_) if !matches!(total, Total::Any(_)) => total.add(item.plain()).map(|()| model = item),
+        _ => total.add(&item),
+    })?;
     Ok(match total {
         Total::Int(n) => n.into(),
+        Total::Float(total) if let Some(model) = foreign::float_like(&model) => model.with_float(total.result()),
         Total::Float(total) => total.result().into(),
         Total::Any(value) => value,
     })

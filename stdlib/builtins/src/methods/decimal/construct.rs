@@ -9,7 +9,7 @@ use super::exactly;
 
 pub fn new_decimal(value: Option<&Value>) -> Result<Decimal> {
     let Some(value) = value else { return Ok(0.into()) };
-    if let Some(text) = value.as_string() {
+    if let Some(text) = value.plain().as_string() {
         Decimal::parse(&text.classified())
     } else if value.as_list().is_some() || value.plain().as_tuple().is_some() {
         from_parts(&iter::collect(value)?)
@@ -27,12 +27,12 @@ pub fn new_decimal(value: Option<&Value>) -> Result<Decimal> {
 /// The inverse of `as_tuple`.
 fn from_parts(parts: &[Value]) -> Result<Decimal> {
     let [sign, digits, exponent] = parts else { return Err(Error::value("argument must be a sequence of length 3")) };
-    let sign = match sign.as_int() {
+    let sign = match sign.plain().as_int() {
         Some(0) => "",
         Some(1) => "-",
         _ => return Err(Error::value("sign must be an integer with the value 0 or 1")),
     };
-    let digit = |digit: &Value| char::from_digit(u32::try_from(digit.as_int()?).ok()?, 10);
+    let digit = |digit: &Value| char::from_digit(u32::try_from(digit.plain().as_int()?).ok()?, 10);
     let digits: Option<String> = iter::collect(digits)?.iter().map(digit).collect();
     let digits = digits.ok_or_else(|| Error::value("coefficient must be a tuple of digits"))?;
     Decimal::parse(&match (exponent.as_int(), exponent.as_text().map(Text::as_bytes)) {

@@ -155,7 +155,7 @@ fn from_float(_: &Decimal, f: &Value) -> Result<Decimal> {
 
 /// The exact value of a float or an integer.
 pub fn exactly(f: &Value) -> Result<Decimal> {
-    let exact = f.as_float().map(Decimal::from).or_else(|| number::as_ibig(f).map(Decimal::from));
+    let exact = f.plain().as_float().map(Decimal::from).or_else(|| number::as_ibig(f).map(Decimal::from));
     exact.ok_or_else(|| Error::type_error("argument must be int or float"))
 }
 
@@ -189,7 +189,7 @@ fn context_rounding(Chosen(context): Chosen, OrNone(name): OrNone<&Value>) -> Re
 }
 
 pub(crate) fn rounding_named(name: &Value) -> Result<Rounding> {
-    name.as_string().and_then(|name| Rounding::named(name.as_utf8()?)).ok_or_else(|| {
+    name.plain().as_string().and_then(|name| Rounding::named(name.as_utf8()?)).ok_or_else(|| {
         Error::type_error(
             "valid values for rounding are:\n  [ROUND_CEILING, ROUND_FLOOR, ROUND_UP, ROUND_DOWN,\n   \
              ROUND_HALF_UP, ROUND_HALF_DOWN, ROUND_HALF_EVEN,\n   ROUND_05UP]",

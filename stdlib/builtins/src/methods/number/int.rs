@@ -87,7 +87,7 @@ fn to_bytes(n: Integer, length: Option<i64>, order: Option<ByteOrder>, signed: O
 }
 
 fn from_bytes(source: &Value, order: Option<ByteOrder>, signed: Option<bool>) -> Result<IBig> {
-    if source.as_text().is_some() || !iter::is_iterable(source) {
+    if source.plain().as_text().is_some() || !iter::is_iterable(source) {
         return Err(Error::type_error(format!("cannot convert '{}' object to bytes", text::type_name(source))));
     }
     let mut data = bytes::collect(source, "bytes")?;

@@ -145,7 +145,7 @@ fn has_affix(
     within: Option<Range<usize>>,
     test: impl Fn(&[u8], &[u8]) -> bool,
 ) -> Result<bool> {
-    let tuple = affixes.as_tuple();
+    let tuple = affixes.plain().as_tuple();
     for affix in tuple.map_or(std::slice::from_ref(affixes), |tuple| tuple) {
         let affix = text.operand(affix, "").map_err(|error| {
             let (kind, got) = (if text.is_string() { "str" } else { "bytes" }, text::type_name(affix));
