@@ -135,7 +135,6 @@ mod tests {
             is_imported: &is_named,
             encodings: &Default::default(),
             meets_python: false,
-            imports_python: false,
         };
         let describe = |symbol: String| {
             let (owner, name) = match numbered(symbol["catnip_unit_".len()..].parse().unwrap()).unwrap() {

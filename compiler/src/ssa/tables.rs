@@ -106,7 +106,6 @@ impl Tables {
                 is_imported: &|text| is_among(&self.imports, text),
                 encodings: &self.encodings,
                 meets_python: self.metadata.meets_python(),
-                imports_python: !self.metadata.python_imports.is_empty(),
             },
         )
     }

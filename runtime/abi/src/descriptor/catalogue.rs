@@ -184,7 +184,7 @@ impl Catalogue {
     pub fn link_units(&self, usage: &Usage) -> Vec<String> {
         let mut reach =
             Reach { reflects: usage.meets_python, gets_any_function: usage.meets_python, ..Reach::default() };
-        if usage.imports_python {
+        if usage.meets_python {
             reach.units.extend(&self.bridge);
         }
         for global in self.globals.iter().filter(|global| (usage.is_named)(global.name)) {
@@ -242,7 +242,6 @@ pub struct Usage<'a> {
     pub encodings: &'a Encodings,
     /// Whether Python can get hold of the program's values, and look up any attribute.
     pub meets_python: bool,
-    pub imports_python: bool,
 }
 
 /// What [`Catalogue::link_units`] has found so far.
