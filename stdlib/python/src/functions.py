@@ -10,10 +10,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+EXPORTS: dict[str, Any]
 NATIVES: dict[str, Any]
 ABSENT: object
 
 # ruff: noqa: F821
+
+AS_VALUES, AS_STRINGS = 1, 4
+"""Two of the formats that `__annotate__` is asked for."""
 
 RECEIVERS = ("self", "cls")
 ANNOTATED_TYPES = ("int", "float", "str", "bool", "bytes", "list", "tuple", "set", "dict")
@@ -35,7 +39,7 @@ class Function:
     # bridge's is in `__dict__`, which `functools.wraps` copies.
     __slots__ = (
         *("__call__", "__dict__", "__weakref__", "_method", "_model"),
-        *("__annotations__", "__doc__", "__name__", "__qualname__", "__type_params__"),
+        *("__annotate__", "__annotations__", "__doc__", "__name__", "__qualname__", "__type_params__"),
     )
 
     @property  # type: ignore[misc]
@@ -104,6 +108,7 @@ def lazy_attribute(subject: Any, name: str) -> object:
     makers: dict[str, Callable[[Any], object]] = {
         "_model": model_of,
         "_method": method_of,
+        "__annotate__": annotator_of,
         "__annotations__": annotations_of,
         "__type_params__": lambda _: (),
     }
@@ -123,7 +128,13 @@ def parameters_of(subject: Any) -> Any:
 
 
 def annotations_of(subject: Any) -> dict[str, object]:
-    """Those that name only types which Python has."""
+    """Those that name only types which Python has. From 3.14 on, `functools.wraps` assigns only `__annotate__`."""
+    try:
+        annotate = object.__getattribute__(subject, "__annotate__")
+    except AttributeError:
+        pass
+    else:
+        return annotate(AS_VALUES) if annotate else {}
     names, _, written, _ = parameters_of(subject)
     types = {"__builtins__": {name: getattr(builtins, name) for name in ANNOTATED_TYPES}}
     annotations = {}
@@ -134,6 +145,19 @@ def annotations_of(subject: Any) -> dict[str, object]:
         except (NameError, SyntaxError, TypeError):
             continue
     return annotations
+
+
+def annotator_of(subject: Any) -> object:
+    annotations = subject.__annotations__
+
+    def annotate(kind: int) -> object:
+        return (
+            EXPORTS["library_member"]("annotationlib.annotations_to_string")(annotations)
+            if kind == AS_STRINGS
+            else annotations
+        )
+
+    return annotate if annotations else None
 
 
 class Target:
