@@ -130,12 +130,8 @@ mod tests {
     /// What is linked for a program with these names, of which some may be modules that it imports.
     fn linked(names: &[&str]) -> Vec<String> {
         let is_named = |name: &str| names.contains(&name);
-        let usage = Usage {
-            is_named: &is_named,
-            is_imported: &is_named,
-            encodings: &Default::default(),
-            meets_python: false,
-        };
+        let usage =
+            Usage { is_named: &is_named, is_imported: &is_named, encodings: &Default::default(), meets_python: false };
         let describe = |symbol: String| {
             let (owner, name) = match numbered(symbol["catnip_unit_".len()..].parse().unwrap()).unwrap() {
                 LinkUnit::Module(_, module) => return module.name.to_owned(),

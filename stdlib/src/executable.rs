@@ -27,6 +27,12 @@ fn global(number: u32) -> Value {
     unsafe { (*GLOBALS.load(Ordering::Relaxed).add(number as usize)).clone() }
 }
 
+fn set_global(number: u32, value: Value) {
+    assert!(number < catnipc_runtime::core::program::program().metadata.global_count);
+    // SAFETY: as in `global`. The old value is not released, since code may have borrowed it.
+    unsafe { GLOBALS.load(Ordering::Relaxed).add(number as usize).write(value) }
+}
+
 /// What the generated `main` calls.
 ///
 /// # Safety
@@ -91,6 +97,7 @@ unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Metadata) -> 
             arguments: arguments(&metadata),
             invoke: executable.invoke,
             global,
+            set_global,
             entries: slice::from_raw_parts(executable.entries, metadata.functions.len()),
             metadata,
         }

@@ -11,6 +11,7 @@ mod iteration;
 mod lifetimes;
 mod pattern;
 mod reruns;
+mod shared_globals;
 mod signature;
 mod variable;
 
@@ -60,12 +61,18 @@ fn with_lifetimes(
         made_up: Vec::new(),
         lifetimes,
         surveys: SecondaryMap::new(),
+        definitions: shared_globals::definitions(hir),
     };
     shared.describe_program();
     let mut functions: PrimaryMap<FunctionId, Function> =
         hir.functions.keys().map(|id| Lowering::new(&mut shared, id).function()).collect();
     for function in shared.made_up {
         functions.push(function);
+    }
+    if shared.tables.metadata.meets_python() {
+        let top_levels = hir.modules.values().map(|module| &functions[module.top_level]);
+        shared.tables.metadata.top_level_declarations = shared_globals::declarations(top_levels);
+        shared.tables.metadata.shared_globals = shared_globals::describe(hir, &shared.definitions);
     }
     let stored = functions.values().flat_map(Function::insts).filter_map(|inst| match inst.op {
         Op::Runtime(Operation::SetAttr, Immediate::Name(name)) => Some(name),
@@ -94,6 +101,8 @@ struct Shared<'a> {
     tables: Tables,
     times: BindingTimes,
     reruns: Reruns,
+    /// See [`shared_globals::definitions`].
+    definitions: Vec<GlobalId>,
     single_declarations: EntitySet<hir::DeclarationId>,
     /// The functions whose only closure is a constant. A parent is lowered before its children.
     constant_functions: EntitySet<FunctionId>,

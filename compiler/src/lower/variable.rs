@@ -43,7 +43,7 @@ impl Lowering<'_, '_> {
 
     /// Whether nothing reads a global from memory.
     pub(super) fn is_only_a_variable(&self, id: GlobalId) -> bool {
-        self.is_own(id) && !self.shared.hir.globals[id].read_by_function
+        self.is_own(id) && !self.shared.hir.globals[id].read_by_function && !self.shared.definitions.contains(&id)
     }
 
     fn is_fixed(&self, global: GlobalId) -> bool {

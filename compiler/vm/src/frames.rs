@@ -73,14 +73,24 @@ pub(super) fn install_program(program: Program) {
     unsafe { program.install() };
 }
 
-pub(super) fn global(number: u32) -> Value {
+/// Lends the place of a global to `work`, unless no code names the global.
+fn with_global<T>(number: u32, work: impl FnOnce(&Cell<Value>) -> T) -> Option<T> {
     let loaded = LOADED.get().expect("the VM is loaded before the program starts");
     let is_sought = |it: &Static| matches!(it, Static::Global(global) if global.as_u32() == number);
-    loaded.code.statics.iter().rev().position(is_sought).map_or(Value::UNSET, |at| {
-        let value = loaded.statics[at].take();
-        loaded.statics[at].set(value.clone());
+    loaded.code.statics.iter().rev().position(is_sought).map(|at| work(&loaded.statics[at]))
+}
+
+pub(super) fn global(number: u32) -> Value {
+    let read = |place: &Cell<Value>| {
+        let value = place.take();
+        place.set(value.clone());
         value
-    })
+    };
+    with_global(number, read).unwrap_or(Value::UNSET)
+}
+
+pub(super) fn set_global(number: u32, value: Value) {
+    with_global(number, |place| place.set(value));
 }
 
 /// # Safety

@@ -39,6 +39,7 @@ fn install(metadata: Metadata, library: &'static Library, arguments: Vec<OsStrin
         arguments,
         invoke: frames::invoke,
         global: frames::global,
+        set_global: frames::set_global,
         entries: &[],
     });
 }

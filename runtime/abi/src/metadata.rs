@@ -35,6 +35,21 @@ pub struct Metadata {
     pub python_module: Option<String>,
     /// Whether `catnipc build` has written it, so that its user has chosen its folder.
     pub is_built: bool,
+    /// If the program meets Python, the globals that a function reads or that a pickle names.
+    pub shared_globals: Vec<SharedGlobal>,
+    /// If the program meets Python, the numbers of the declarations that are in no function.
+    pub top_level_declarations: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SharedGlobal {
+    pub number: u32,
+    pub module: ModuleId,
+    pub name: String,
+    /// Whether one statement of the top level assigns it, and nothing unsets it.
+    pub is_assigned_once: bool,
+    /// Whether a pickle names its value, a function, by it.
+    pub is_definition: bool,
 }
 
 impl Metadata {

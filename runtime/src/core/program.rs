@@ -24,6 +24,8 @@ pub struct Program {
     pub invoke: Invoke,
     /// The value of a global, which may be unset.
     pub global: fn(u32) -> Value,
+    /// Gives a forked process a global that its parent has assigned since.
+    pub set_global: fn(u32, Value),
     /// The address of each function's machine code; none on the VM.
     pub entries: &'static [usize],
 }
@@ -116,6 +118,7 @@ pub fn install_empty(library: &'static Library) {
         arguments: vec![],
         invoke: no_code,
         global: |_| Value::UNSET,
+        set_global: |_, _| (),
         entries: &[],
     };
     // SAFETY: neither this program nor the one that it replaces has any function.
@@ -133,9 +136,16 @@ mod tests {
 
     fn install_compiled() {
         install_empty(&library::EMPTY);
-        let Program { library, invoke, global, .. } = **program();
-        let compiled =
-            Program { metadata: Metadata::default(), library, arguments: vec![], invoke, global, entries: &[1] };
+        let Program { library, invoke, global, set_global, .. } = **program();
+        let compiled = Program {
+            metadata: Metadata::default(),
+            library,
+            arguments: vec![],
+            invoke,
+            global,
+            set_global,
+            entries: &[1],
+        };
         // SAFETY: the program has no function, so its entry is never used.
         unsafe { compiled.install() };
     }

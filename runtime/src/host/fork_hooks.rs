@@ -34,7 +34,7 @@ fn run_hooks(hooks: &Mutex<Vec<Hook>>) -> Result<()> {
     hooks.into_iter().try_for_each(|hook| hook())
 }
 
-pub(crate) fn flush_buffers() -> Result<()> {
+pub fn flush_buffers() -> Result<()> {
     console::flush().and(run_hooks(&FLUSH_HOOKS))
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::process::parent_id;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
@@ -40,6 +40,8 @@ static DISPOSITIONS: [AtomicU8; COUNT as usize] = [const { AtomicU8::new(Disposi
 static ARRIVED: AtomicU64 = AtomicU64::new(0);
 /// How many times the main thread has gone to run handlers.
 static ROUNDS: AtomicU64 = AtomicU64::new(0);
+/// The process whose main thread is known.
+static PROCESS: AtomicU32 = AtomicU32::new(0);
 static HANDLE: OnceLock<fn(i32) -> Result<()>> = OnceLock::new();
 static HANDLE_FOREIGN: OnceLock<fn() -> Result<()>> = OnceLock::new();
 /// Whether the runtime has raised `KeyboardInterrupt` for the last signal that called for one.
@@ -71,12 +73,14 @@ fn listen() {
     extern "C" fn in_child() {
         ARRIVED.store(0, Ordering::SeqCst);
         IS_STOPPED_WORKER.store(false, Ordering::SeqCst);
-        threads::become_main();
         termination::after_fork();
+        threads::become_main();
+        PROCESS.store(std::process::id(), Ordering::SeqCst);
     }
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         threads::become_main();
+        PROCESS.store(std::process::id(), Ordering::SeqCst);
         termination::prepare();
         interrupt::serve_with(Request::KeyboardInterrupt, raise_keyboard_interrupt);
         interrupt::serve_with(Request::Signal, run_handlers);
@@ -155,6 +159,11 @@ fn receive(delivery: &Delivery) {
     let (Some(main), disposition) = (threads::main(), disposition(signal)) else { return };
     let is_own = disposition != Disposition::Foreign && signal != INTERNAL;
     if is_own && !is_on_main {
+        // A fork can be told to end before its hooks have run, and then has no main thread yet.
+        let is_new_fork = PROCESS.load(Ordering::SeqCst) != std::process::id();
+        if is_new_fork && disposition == Disposition::Default && ENDING_SIGNALS.contains(&signal) {
+            signals::die_by(signal);
+        }
         // The threads of the runtime are hidden, so only the main thread's mask counts.
         return signals::send_to_thread(threads::main_id(), signal);
     }

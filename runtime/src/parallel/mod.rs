@@ -2,4 +2,4 @@
 
 pub mod broadcast;
 pub mod nd;
-pub(crate) mod transfer;
+pub mod transfer;

@@ -83,13 +83,26 @@ pub(crate) fn key_of(namespace: &Namespace) -> Option<Key> {
     loaded(|value| value.downcast().is_some_and(|own| std::ptr::eq(own, namespace))).pop()
 }
 
-/// The files that have run in this process worker, and not in its parent.
-pub(crate) fn files_imported_since_fork() -> Vec<ModuleId> {
-    let keys = loaded(|namespace| fork::depth() > 0 && !namespace.is_inherited()).into_iter();
-    let mut files: Vec<_> =
-        keys.filter_map(|key| if let Key::File(module) = key { Some(module) } else { None }).collect();
+fn files(test: impl Fn(&Value) -> bool) -> Vec<ModuleId> {
+    let as_file = |key| if let Key::File(module) = key { Some(module) } else { None };
+    let mut files: Vec<_> = loaded(test).into_iter().filter_map(as_file).collect();
     files.sort_unstable();
     files
+}
+
+pub(crate) fn imported_files() -> Vec<ModuleId> {
+    files(|_| true)
+}
+
+/// The files that have run in this process worker, and not in its parent.
+pub(crate) fn files_imported_since_fork() -> Vec<ModuleId> {
+    files(|namespace| fork::depth() > 0 && !namespace.is_inherited())
+}
+
+/// Imports a file, unless it has run or is running.
+pub fn ensure_started(module: ModuleId) -> Result<()> {
+    let has_started = module == ModuleId::MAIN || STATES.with_borrow(|states| states.contains_key(&Key::File(module)));
+    if has_started { Ok(()) } else { import_file(module).map(drop) }
 }
 
 fn info(module: ModuleId) -> &'static ModuleInfo {

@@ -9,7 +9,7 @@ use catnipc_builtins::named_tuple;
 use catnipc_runtime::core::context::check_stack;
 use catnipc_runtime::core::delegation;
 use catnipc_runtime::core::program::program;
-use catnipc_runtime::protocol::{foreign, index, text};
+use catnipc_runtime::protocol::{index, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::set::Set;
 use catnipc_runtime::types::structs;
@@ -77,6 +77,8 @@ impl Copier {
             return Ok(copied.clone());
         }
         check_stack()?;
+        // Python then copies the whole, so that one memo serves its objects and ours.
+        delegation::decline_foreign(x)?;
         if let Some(built) = self.rebuilt(x)? {
             // A cycle may have come back to it while its items were copied.
             return Ok(self.copies.entry(x.word()).or_insert((x.clone(), built)).1.clone());
@@ -100,13 +102,8 @@ impl Copier {
         items.map(|item| self.deep(&item)).collect()
     }
 
-    /// The copy of what is not filled afterwards: a tuple, a set, or an object of Python's.
+    /// The copy of what is not filled afterwards: a tuple or a set.
     fn rebuilt(&mut self, x: &Value) -> Result<Option<Value>> {
-        if let Some(copied) =
-            foreign::of(x).and_then(|_| delegation::call("copy", "deepcopy", Args::new(slice::from_ref(x))))
-        {
-            return copied.map(Some);
-        }
         if let Some(set) = x.downcast::<Set>() {
             return Ok(Some(Set::of(&self.all(set.iter())?.into(), set.is_frozen())?.into()));
         }

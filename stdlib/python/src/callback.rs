@@ -90,7 +90,7 @@ pub static NATIVES: &[Builtin] = builtins![
     has_instance(class, object),
     parameters(function),
     own_method(wrapper, name),
-    copy(object, is_deep),
+    shallow_copy(instance),
     record_variable(name, value),
     record_digit_limit(limit),
     original_stream(number),
@@ -171,6 +171,6 @@ fn next(iterator: &Value) -> Result<Value> {
     Ok(iter::next(iterator)?.unwrap_or(Value::UNSET))
 }
 
-fn copy(object: &Value, is_deep: bool) -> Value {
-    object.as_instance().filter(|_| !is_deep).map_or_else(|| structs::private_copy(object), structs::shallow_copy)
+fn shallow_copy(instance: &Value) -> Option<Value> {
+    instance.as_instance().map(structs::shallow_copy)
 }

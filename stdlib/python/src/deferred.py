@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,10 +19,11 @@ BYTECODE: dict[int, Any] = {}
 def defer(number: int, fetch: Any, source: str, file_name: str, names: tuple[str, ...]) -> None:
     """Binds each name to a stub. The first call of any of them runs the source, which defines the true functions."""
     functions: dict[str, Any] = {}
-    lock = _thread.RLock()
+    # By process, since a fork may come while another thread has the lock.
+    locks: dict[int, Any] = {}
 
     def load() -> None:
-        with lock:
+        with locks.setdefault(os.getpid(), _thread.RLock()):
             if not functions:
                 code = BYTECODE.pop(number) if fetch(number) else compile(source, file_name, "exec", dont_inherit=True)
                 exec(code, globals())  # noqa: S102

@@ -84,7 +84,7 @@ fn has(table: &[Builtin], builtin: &Builtin) -> bool {
 }
 
 /// The module that has `builtin`, and its path there. A row does not say where it stands, so the tables are searched.
-fn place_in(module: &'static LibraryModule, builtin: &Builtin) -> Option<(&'static str, String)> {
+pub fn place_in(module: &'static LibraryModule, builtin: &Builtin) -> Option<(&'static str, String)> {
     // These functions are the language's own, whatever Python has under their names.
     if !module.is_rust && has(module.functions, builtin) {
         return Some((module.name, builtin.name.into()));

@@ -25,6 +25,10 @@ class CatnipTraceback(Exception):
     """The cause of an exception that Catnip code raised: it shows the calls on that side."""
 
 
+class ErrorClass(type):
+    """The class of an exception that only Catnip has. It is pickled by its `_lineage`."""
+
+
 def describe(error: BaseException) -> tuple[str, str, str, int | None]:
     """The names of its class and ancestors, its message, its traceback, and its exit status if it is an exit."""
     if isinstance(error, SystemExit):
@@ -68,7 +72,8 @@ def exception_class(names: tuple[str, ...]) -> type[BaseException]:
         if known is not None and all(issubclass(known, ancestor) for ancestor in ancestors):
             return known
     bases = [base for base in ancestors if not any(issubclass(it, base) and it is not base for it in ancestors)]
-    made = type(names[0], tuple(dict.fromkeys(bases)) or (Exception,), {"__module__": __name__})
+    members = {"__module__": __name__, "_lineage": names}
+    made: Any = ErrorClass(names[0], tuple(dict.fromkeys(bases)) or (Exception,), members)
     exception_classes[names[0]] = made
     return made
 
@@ -84,6 +89,8 @@ def exception(names: tuple[str, ...], arguments: tuple[object, ...]) -> BaseExce
         # Its constructor wants more than a Catnip error has, as that of `UnicodeDecodeError` does.
         if kind not in plain_subclasses:
             members = {"__init__": Exception.__init__, "__str__": Exception.__str__, "__module__": kind.__module__}
+            form_of = EXPORTS["form_of"]  # noqa: F821
+            members["__reduce__"] = lambda self: (*form_of("exception", names, self.args), vars(self))
             plain_subclasses[kind] = type(kind.__name__, (kind,), members)
         return plain_subclasses[kind](*arguments)
 
@@ -93,6 +100,9 @@ class Key(str):
 
     def __repr__(self) -> str:
         return str.__str__(self)
+
+    def __reduce__(self) -> Any:
+        return EXPORTS["form_of"]("key", repr(self))  # noqa: F821
 
 
 def key_of(text: str) -> object:

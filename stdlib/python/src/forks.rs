@@ -2,11 +2,12 @@
 //! half.
 
 use catnipc_runtime::Result;
+use catnipc_runtime::core::serialize;
 use catnipc_runtime::host::fork_hooks;
 
 use super::ffi::{Gil, Hook};
 use super::glue::{ask, glue};
-use super::{apply, lock_order};
+use super::{apply, interpreter, lock_order};
 
 pub fn share(gil: Gil) -> Result<()> {
     fork_hooks::flush_with(|| apply("flush_files", &[]).map(drop));
@@ -15,6 +16,8 @@ pub fn share(gil: Gil) -> Result<()> {
     let hooks: [Hook; 2] = [before_fork, after_fork];
     let [before, after] = hooks.map(|hook| gil.hook(hook, &glue().module_name));
     ask(gil, "around_fork", [&before?, &after?])?;
+    serialize::choose_key();
+    ask(gil, "prepare_pickling", [&gil.bool(interpreter::is_embedded())])?;
     Ok(())
 }
 

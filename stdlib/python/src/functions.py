@@ -69,7 +69,10 @@ class Function:
         return self
 
     def __reduce__(self) -> Any:
-        return self.__qualname__
+        return EXPORTS["reduce_function"](self)
+
+    def __setstate__(self, captures: object) -> None:
+        EXPORTS["fill_captures"](self, captures)
 
 
 Function.__name__ = Function.__qualname__ = "function"

@@ -7,7 +7,7 @@ use catnipc_runtime::{Result, Text, Value};
 use foldhash::HashMap;
 
 use super::ffi::{Gil, Py, Raised};
-use super::{bytecode, callback, handles};
+use super::{bytecode, callback, handles, pickling};
 
 macro_rules! sources {
     ($($file:literal),* $(,)?) => {
@@ -16,18 +16,29 @@ macro_rules! sources {
 }
 
 /// The glue's files. They share their globals, and each adds to the dict `EXPORTS`.
-const SOURCES: &[(&str, &str)] =
-    &sources!["deferred.py", "operations.py", "exceptions.py", "proxies.py", "signals.py", "streams.py", "watching.py"];
+const SOURCES: &[(&str, &str)] = &sources![
+    "deferred.py",
+    "operations.py",
+    "exceptions.py",
+    "proxies.py",
+    "signals.py",
+    "streams.py",
+    "watching.py",
+    "pickle_hooks.py"
+];
 
 /// The files that are compiled and run only at the first call of one of their functions, with the same globals. Every
 /// `def` at the top level of one is an export, and a global that the other files can call. Its other names exist only
 /// once it has run, and it must not add to `EXPORTS`.
 const DEFERRED: &[(&str, &str)] = &sources![
+    "copying.py",
     "counterparts.py",
     "derived.py",
     "files.py",
     "functions.py",
     "hashes.py",
+    "pickling.py",
+    "pools.py",
     "protocols.py",
     "relative_imports.py",
     "state.py"
@@ -54,7 +65,7 @@ pub fn is_loaded() -> bool {
 
 pub fn load(gil: Gil, module_name: Py) -> Result<()> {
     let (globals, exports, natives) = (gil.dict()?, gil.dict()?, gil.dict()?);
-    for native in callback::NATIVES {
+    for native in callback::NATIVES.iter().chain(pickling::NATIVES) {
         let function = gil.function(native.name, None, &module_name, handles::add(Value::object(native)))?;
         gil.set_item(&natives, &gil.str(native.name)?, &function)?;
     }

@@ -21,6 +21,7 @@ mod interpreter;
 mod lock_order;
 mod moving;
 mod object;
+mod pickling;
 mod search_path;
 mod signals;
 mod state;

@@ -226,13 +226,14 @@ impl Object for PythonObject {
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
         let is_derived = self.base.as_ref().is_some_and(|base| base.as_tuple().is_none());
-        let (dump, load) = if is_derived { ("dump_derived", "load_derived") } else { ("pickle.dumps", "pickle.loads") };
-        let pickled = self.ask(dump, &[]).ok()?;
-        to.put(&load).put_bytes(bytes::as_bytes(&pickled)?);
+        let dumped = self.ask("dump_result", &[is_derived.into()]).ok()?;
+        // The stream is a part of each object, so a message has it once: see `ResultStream` in `pools.py`.
+        let [stream, pickled] = &dumped.as_tuple()?[..] else { return None };
+        to.put(stream).put(&is_derived).put_bytes(bytes::as_bytes(pickled)?);
         Some(|from| {
             // Only the worker may have needed Python so far.
             interpreter::start("pickle")?;
-            apply(from.take::<&'static str>(), &[bytes::from_slice(from.take_bytes())])
+            apply("load_result", &[from.take(), from.take::<bool>().into(), bytes::from_slice(from.take_bytes())])
         })
     }
 

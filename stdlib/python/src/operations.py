@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 EXPORTS: dict[str, Any]
 NATIVES: dict[str, Any]
+pickle_loader: Any
 
 # An extension module that imports another looks for it in the globals of its caller.
 __builtins__ = builtins
@@ -102,6 +103,7 @@ def watch_digit_limit() -> None:
 
 def export(module: ModuleType, exports: dict[str, object]) -> None:
     vars(module).update(exports, __all__=list(exports))
+    pickle_loader.install(module)  # noqa: F821
 
 
 def import_module(spec: str) -> ModuleType:

@@ -53,13 +53,16 @@ class Proxy:
         return native.truth(self)
 
     def __copy__(self) -> Any:
-        return native.copy(self, False)
+        return EXPORTS["copy_proxy"](self)
 
     def __deepcopy__(self, memo: object) -> Any:
-        return native.copy(self, True)
+        return EXPORTS["deepcopy_proxy"](self, memo)
 
     def __reduce__(self) -> Any:
-        raise TypeError(f"cannot pickle '{type(self).__name__}', which is a Catnip value")
+        return EXPORTS["reduce_proxy"](self)
+
+    def __setstate__(self, fields: object) -> None:
+        EXPORTS["restore_fields"](self, fields)
 
 
 def operator_method(apply: Callable[..., object], symbol: str, is_reflected: bool = False) -> Callable[..., object]:
@@ -126,7 +129,7 @@ FILE_BASES: dict[str, Any] = {
 
 
 def twin_methods(equivalent: Callable[[Any], Any]) -> dict[str, Callable[..., object]]:
-    """Such a container is pickled as its equivalent, and so must compare with Python's own."""
+    """Such a container is loaded from a pickle as its equivalent, and so must compare with Python's own."""
 
     def comparison(name: str) -> Callable[..., object]:
         def method(self: Proxy, other: object) -> object:
@@ -135,8 +138,7 @@ def twin_methods(equivalent: Callable[[Any], Any]) -> dict[str, Callable[..., ob
 
         return method
 
-    comparisons = {name: comparison(name) for name in ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"]}
-    return {"__reduce__": lambda self: equivalent(self).__reduce__(), **comparisons}
+    return {name: comparison(name) for name in ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"]}
 
 
 @cached
@@ -185,7 +187,16 @@ def variant(number: int, name: str, capsule: object) -> Proxy:
 def named_tuple_class(name: str, fields: tuple[str, ...]) -> Any:
     from collections import namedtuple
 
-    return namedtuple(name.rpartition(".")[2], fields, rename=True, module=__name__)
+    make: Any = namedtuple
+    kind = make(name.rpartition(".")[2], fields, rename=True, module=__name__)
+
+    def reduce(self: Any, protocol: int) -> Any:
+        if type(self) is not kind:
+            return object.__reduce_ex__(self, protocol)
+        return EXPORTS["form_of"]("named_tuple", name, fields, tuple(self))
+
+    kind.__reduce_ex__ = reduce
+    return kind
 
 
 class StructClass(type):

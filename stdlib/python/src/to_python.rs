@@ -16,6 +16,7 @@ use super::ffi::{Gil, Py};
 use super::glue::{ask, glue, texts};
 use super::moving::{self, Container};
 use super::object::PythonObject;
+use super::pickling::Class;
 use super::twins::{self, Link};
 use super::{errors, functions, handles, strings};
 
@@ -69,6 +70,7 @@ fn compound_to_python(gil: Gil, value: &Value) -> Result<Py> {
             ask(gil, "library_member", [&gil.str(name)?])?
         }
         _ if let Some(object) = value.downcast::<PythonObject>() => with_twin(object.object(gil)?),
+        _ if let Some(Class(kind)) = value.downcast() => struct_class(gil, kind)?,
         _ if let Some(container) = Container::of(value) => moving::to_twin(gil, value, container)?,
         _ if let Some(function) = functions::twin(gil, value) => function?,
         _ if let Some(equal) = equal_object(gil, value)? => with_twin(equal),

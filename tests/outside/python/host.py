@@ -9,6 +9,7 @@ import io
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -166,6 +167,14 @@ class Module(unittest.TestCase):
                 signal.setitimer(signal.ITIMER_REAL, 0.02)
                 work()
             self.assertIs(signal.signal(signal.SIGALRM, before), signal.default_int_handler)
+
+    def test_pickles_reach_a_fresh_python(self):
+        data = pickle.dumps([first.Point(1, [2]), first.Colour.red, first.scaled, first.see, first.Stale("old")])
+        code = "import pickle, sys; p, c, f, see, e = pickle.load(sys.stdin.buffer); print(p, c, f(4), see(0), repr(e))"
+        shown = subprocess.run([sys.executable, "-c", code], input=data, capture_output=True, check=True).stdout
+        self.assertEqual(shown, b"Point(x=1, y=[2]) Colour.red 8 1 Stale('old')\n")
+        self.assertIs(type(pickle.loads(pickle.dumps(second.Point(1)))), second.Point)
+        self.assertEqual(pickle.loads(pickle.dumps(first.adder(2)))(3), 5)
 
     def test_memory_is_flat(self):
         def calls(count):

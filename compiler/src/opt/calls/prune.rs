@@ -9,6 +9,7 @@
 
 use crate::analysis::namespaces::{Namespace, NamespaceUses};
 use catnipc_abi::immediate::Immediate;
+use catnipc_frontend::hir::GlobalId;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -54,6 +55,8 @@ fn drop_unread_exports(program: &mut Program) -> usize {
 
 fn drop_unread_stores(program: &mut Program) -> usize {
     let mut needed = EntitySet::new();
+    let definitions = program.tables.metadata.shared_globals.iter().filter(|global| global.is_definition);
+    needed.extend(definitions.map(|global| GlobalId::from_u32(global.number)));
     for (func, inst) in program.functions.values().flat_map(|func| func.insts().map(move |inst| (func, inst))) {
         match inst.op {
             Op::LoadGlobal(global) | Op::FixedGlobal(global) => _ = needed.insert(global),

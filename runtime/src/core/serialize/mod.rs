@@ -3,12 +3,14 @@
 
 mod address;
 pub(crate) mod data;
+mod seal;
 
 use std::io::{self, Read, Write};
 use std::slice;
 
 pub use address::Constant;
 pub use data::Serialize;
+pub use seal::choose_key;
 
 use self::address::Address;
 use crate::{Object, Result, Value};

@@ -10,6 +10,7 @@
 mod decode;
 mod drained;
 mod encode;
+pub mod sealed;
 
 pub(crate) use decode::decode;
 pub(crate) use encode::encode;

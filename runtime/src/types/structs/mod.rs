@@ -5,6 +5,7 @@ mod copy;
 mod declare;
 mod operators;
 pub(crate) mod registry;
+pub mod stored;
 mod struct_type;
 mod sum_type;
 mod super_proxy;

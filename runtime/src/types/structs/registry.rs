@@ -32,6 +32,8 @@ struct Registry {
     /// From [`TypeId::FIRST_STRUCT`] on; `None` until the class is taken.
     type_ids: Vec<Value>,
     variants: Vec<Variant>,
+    /// By declaration, the first run of each enum and union. Only a program that meets Python keeps these.
+    sum_types: Vec<Value>,
     traits: HashMap<Name, Trait>,
     /// The declaration that each name of each module's annotations means.
     named: HashMap<(ModuleId, Name), DeclarationId>,
@@ -81,6 +83,22 @@ pub(super) fn add_variant(id: u32, variant: Variant) {
     write(|registry| store(&mut registry.variants, id as usize, variant));
 }
 
+pub(super) fn sum_type(id: DeclarationId) -> Value {
+    read(|registry| registry.sum_types.get(id.as_u32() as usize).cloned()).unwrap_or_default()
+}
+
+pub(super) fn add_sum_type(declaration: &Declaration, owner: &Value) {
+    let id = program().metadata.meets_python().then(|| id_of(declaration)).flatten();
+    if let Some(id) = id.filter(|&id| sum_type(id).is_none()) {
+        write(|registry| store(&mut registry.sum_types, id.as_u32() as usize, owner.clone()));
+    }
+}
+
+fn id_of(declaration: &Declaration) -> Option<DeclarationId> {
+    let at = program().metadata.declarations.iter().position(|each| std::ptr::eq(each, declaration))?;
+    Some(DeclarationId::from_u32(at as u32))
+}
+
 pub(super) fn find_trait(name: Name) -> Option<Trait> {
     read(|registry| registry.traits.get(&name).cloned())
 }
@@ -101,9 +119,8 @@ pub(super) fn add_name(module: ModuleId, name: Name, declaration: DeclarationId)
 
 /// Lets annotations find a declaration that has run only in a process worker.
 pub(super) fn adopt_name(declaration: &Declaration) {
-    let id = program().metadata.declarations.iter().position(|each| std::ptr::eq(each, declaration));
-    if let (Some(id), None) = (id, named(declaration.module, declaration.name)) {
-        add_name(declaration.module, declaration.name, DeclarationId::from_u32(id as u32));
+    if let (Some(id), None) = (id_of(declaration), named(declaration.module, declaration.name)) {
+        add_name(declaration.module, declaration.name, id);
     }
 }
 

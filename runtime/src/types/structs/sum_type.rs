@@ -15,7 +15,7 @@ use crate::{Error, Name, Object, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
 pub struct SumType {
-    declaration: &'static Declaration,
+    pub(super) declaration: &'static Declaration,
     /// One for each variant: the variant itself if it is bare, else its constructor.
     variants: Vec<Value>,
     /// One for each method.
@@ -49,6 +49,7 @@ impl SumType {
     /// Makes the type a value, and the owner of each bare variant for which `takes_over` is true.
     fn register(self, takes_over: fn(u32) -> bool) -> Value {
         let (declaration, owner) = (self.declaration, Value::object(self));
+        registry::add_sum_type(declaration, &owner);
         for variant in &declaration.variants {
             if let Payload::Bare(number) = variant.payload
                 && takes_over(number)
