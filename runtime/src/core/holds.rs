@@ -2,8 +2,8 @@
 //!
 //! A call that is made again between the same two functions is either the next round of a loop, whose earlier values
 //! must end, or one more level of a nest, whose values must all last. Functions that call each other by name are a
-//! loop. With a function as a value, as in `using(name, () => { ... })`, the two look alike. Such calls nest for as long
-//! as the process has room, and only a chain that would exhaust it is taken for a loop.
+//! loop. With a function as a value, as in `using(name, () => { ... })`, the two look alike. Such calls nest for as
+//! long as the process has room, and only a chain that would exhaust it is taken for a loop.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;

@@ -46,8 +46,8 @@ pub fn save_files_with(save: fn() -> bool) {
     SAVE_FILES.get_or_init(|| save);
 }
 
-/// Registers the functions that write out the buffers of Python's files: one for a safe point, and one for the copy of a
-/// stuck process.
+/// Registers the functions that write out the buffers of Python's files: one for a safe point, and one for the copy of
+/// a stuck process.
 pub fn save_foreign_files_with(at_safe_point: fn(), in_copy: fn()) {
     SAVE_FOREIGN_FILES.get_or_init(|| [at_safe_point, in_copy]);
     SAVE_IN_COPY.get_or_init(|| save_in_copy);

@@ -150,8 +150,8 @@ pub(crate) fn stop_workers() {
 /// Runs `work` in a copy that ends with this process, and waits at most `patience`. A signal handler may call it: this
 /// process takes no lock, and if `work` meets one that is taken, or crashes, only the copy is lost.
 pub(crate) fn run_in_copy(work: fn(), patience: Duration) {
-    // SAFETY: the copy shares no memory with this process, and never returns to the caller. `clone` is used since `fork`
-    // takes the locks of `malloc`. The id is that of a child that has not been waited for, and a status may be null.
+    // SAFETY: the copy shares no memory with this process, and never returns to the caller. `fork` would take the
+    // locks of `malloc`. The id is that of a child that has not been waited for, and a status may be null.
     unsafe {
         let child =
             libc::syscall(libc::SYS_clone, libc::SIGCHLD as libc::c_long, 0usize, 0usize, 0usize, 0usize) as i32;

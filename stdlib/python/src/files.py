@@ -46,8 +46,10 @@ class OpenFiles:
 
     DATABASE, POOL = "sqlite3.Connection", "concurrent.futures.thread.ThreadPoolExecutor"
 
-    for_workers: ClassVar[list[Any] | None] = None
-    """Weak references to what the last search found, or `None` if a worker must search for itself."""
+    known: ClassVar[list[Any] | None] = None
+    """Weak references to what the last search found, unless it found something that cannot have one."""
+    collections: ClassVar[list[int]] = []
+    """What `count_collections` gave before that search."""
     may_have_pending = False
     """Whether a buffer may have data as a worker is forked, which only the parent is to write."""
     inherited: ClassVar[list[Any]] = []
@@ -65,23 +67,43 @@ class OpenFiles:
         kind = getattr(sys.modules.get(module), member, None)
         return kind if isinstance(kind, type) else ()
 
+    @staticmethod
+    def count_collections() -> list[int]:
+        """Until this changes, each new object stays in the first two generations."""
+        counts = [generation["collections"] for generation in gc.get_stats()]
+        return counts[1:] if sys.version_info < (3, 14) else counts
+
+    @classmethod
+    def candidates(cls) -> list[Any]:
+        """The objects among which the files are. After a search, those are the young ones and what it found."""
+        young = gc.get_objects(0) + gc.get_objects(1)
+        counts = cls.count_collections()
+        before, cls.collections = cls.collections, counts
+        # Python 3.12 freezes a few hundred objects by itself.
+        if not cls.is_worker and gc.get_freeze_count() > 1000:
+            gc.unfreeze()
+            objects = gc.get_objects()
+            gc.freeze()
+            return objects
+        if cls.is_worker or cls.known is None or counts != before:
+            return cls.inherited + gc.get_objects()
+        return [weak() for weak in cls.known] + young
+
     @classmethod
     def find(cls) -> list[Any]:
         names = [*cls.ENCODERS, *cls.STORES, cls.DATABASE, cls.POOL]
         kinds = [*cls.WRITERS, _io.FileIO, *filter(None, map(cls.loaded, names))]
         for kind in kinds:
             kinds.extend(type.__subclasses__(kind))
-        # Python 3.12 freezes a few hundred objects by itself.
-        is_frozen = not cls.is_worker and gc.get_freeze_count() > 1000
-        if is_frozen:
-            gc.unfreeze()
-        objects, wanted = gc.get_objects(), set(kinds)
-        if is_frozen:
-            gc.freeze()
+        objects, wanted = cls.candidates(), set(kinds)
+        cls.known = None
         try:
-            return cls.inherited + [each for each in objects if type(each) in wanted]
+            found = {id(each): each for each in objects if type(each) in wanted}
         except TypeError:  # Some class cannot be hashed.
-            return cls.inherited + [each for each in objects if issubclass(type(each), tuple(kinds))]
+            found = {id(each): each for each in objects if issubclass(type(each), tuple(kinds))}
+        if all(type(each).__weakrefoffset__ for each in found.values()):
+            cls.known = [_weakref.ref(each) for each in found.values()]
+        return list(found.values())
 
     @classmethod
     def encoder(cls, file: Any) -> tuple[str, str, tuple[object, ...]] | None:
@@ -188,8 +210,7 @@ class OpenFiles:
 
 def flush_files() -> None:
     """Runs before workers are forked, and in a worker after each batch."""
-    found = OpenFiles.find()
-    plain, _ = OpenFiles.writers(found)
+    plain, _ = OpenFiles.writers(OpenFiles.find())
     for file in plain:
         # Or else each worker would start with a byte order mark.
         encoding = str(getattr(file, "encoding", "")).lower().replace("_", "-")
@@ -201,15 +222,11 @@ def flush_files() -> None:
         raise failure
     # In the caller, the file's own next flush reports a failure.
     OpenFiles.may_have_pending = failure is not None or _thread._count() > 0
-    try:
-        OpenFiles.for_workers = [_weakref.ref(each) for each in found]
-    except TypeError:
-        OpenFiles.for_workers = None
 
 
 def inherit_files() -> None:
     """Runs first in a worker."""
-    known = OpenFiles.for_workers
+    known = OpenFiles.known
     found = OpenFiles.find() if known is None else [each for weak in known if (each := weak()) is not None]
     gc.freeze()
     OpenFiles.is_worker, OpenFiles.inherited, OpenFiles.row_counts = True, found, []

@@ -78,8 +78,8 @@ impl Pass {
     }
 }
 
-/// Notes that the thread is waiting for a borrow to end. If that goes on, the gates are forced: the borrower may be behind
-/// one, whose closer may be waiting for this thread.
+/// Notes that the thread is waiting for a borrow to end. If that goes on, the gates are forced: the borrower may be
+/// behind one, whose closer may be waiting for this thread.
 pub(super) fn note_borrow_wait() {
     let now = Instant::now();
     let since = BORROW_WAIT.get().filter(|&(_, last)| now - last < PAUSE).map_or(now, |(since, _)| since);

@@ -43,8 +43,8 @@ impl Handle {
         program_lock::park();
     }
 
-    /// Takes the exclusive lock for a host that is about to fork, unless the thread has the lock. In the child, it would
-    /// otherwise stay with a thread that is gone.
+    /// Takes the exclusive lock for a host that is about to fork, unless the thread has the lock. In the child, it
+    /// would otherwise stay with a thread that is gone.
     pub fn lock_for_fork(self) {
         self.0.join();
         if !program_lock::has_lock() {

@@ -1,7 +1,7 @@
 //! Time slices, so that a program and its external threads each get the program lock while the other computes.
 //!
-//! While a thread waits for the lock, a helper thread keeps the time. It asks a thread that has kept the lock for a whole
-//! slice to [`Request::Yield`], which that does at its next poll. A program without external threads has none of this.
+//! While a thread waits for the lock, a helper thread keeps the time. It asks a thread that has kept the lock for a
+//! whole slice to [`Request::Yield`] at its next poll. A program without external threads has none of this.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
