@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::core::program::program;
-use crate::{Args, Error, Result, Value};
+use crate::{Args, Error, Name, Result, Value};
 
 /// The name of the library module that leads to Python. No import reaches it.
 pub const BRIDGE: &str = "_python";
@@ -34,6 +34,9 @@ pub(crate) fn count_python_run() {
 pub trait Foreign {
     /// Calls the Python function of that name, such as `round` or `pickle.dumps`.
     fn apply(&self, function: &str, arguments: &[Value]) -> Result<Value>;
+
+    /// `self.name(args)`.
+    fn call_method(&self, name: Name, args: Args) -> Result<Value>;
 
     /// The built-in value that takes its place where only such a value will do, as for numpy's integers.
     fn stand_in(&self) -> Option<&Value>;

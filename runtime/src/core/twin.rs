@@ -86,6 +86,11 @@ pub fn tie(value: &Value, tie: Tie) {
 }
 
 #[inline]
+pub fn has_proxy(value: &Value) -> bool {
+    value.type_id() != TypeId::STR && value.header().is_some_and(|header| header.has_flag(flag::PROXIED))
+}
+
+#[inline]
 pub fn untie(value: &Value) {
     if let Some(header) = value.header() {
         let flags = if value.type_id() == TypeId::STR { flag::TWINNED } else { flag::TWINNED | flag::PROXIED };

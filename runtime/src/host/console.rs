@@ -29,6 +29,8 @@ struct Output {
 static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
 /// Whether a signal has interrupted the last write to standard output, whose reader may have stalled.
 static IS_STUCK: AtomicBool = AtomicBool::new(false);
+/// Whether the last write or flush has left something in the buffer.
+static MAY_HAVE_PENDING: AtomicBool = AtomicBool::new(false);
 
 /// Writes to a stream, or flushes it if there is no data.
 type Host = fn(Standard, Option<&[u8]>) -> Result<()>;
@@ -118,7 +120,10 @@ impl Output {
 
 #[inline]
 fn with_output(work: impl FnOnce(&mut Option<Output>) -> io::Result<()>) -> Result<()> {
-    let outcome = work(&mut lock(&OUTPUT));
+    let mut output = lock(&OUTPUT);
+    let outcome = work(&mut output);
+    MAY_HAVE_PENDING.store(output.as_ref().is_some_and(|output| !output.buffer.is_empty()), Ordering::Relaxed);
+    drop(output);
     outcome.or_else(|error| go_on(error, || lock(&OUTPUT).as_mut().map_or(Ok(()), Output::flush)))
 }
 
@@ -167,8 +172,10 @@ pub fn flush_quietly() {
 }
 
 /// Whether something has been printed that a wait would hold back.
+#[inline]
 pub fn has_pending() -> bool {
-    OUTPUT.try_lock().is_ok_and(|output| output.as_ref().is_some_and(|output| !output.buffer.is_empty()))
+    MAY_HAVE_PENDING.load(Ordering::Relaxed)
+        && OUTPUT.try_lock().is_ok_and(|output| output.as_ref().is_some_and(|output| !output.buffer.is_empty()))
 }
 
 /// Whether `PYTHONUNBUFFERED` asks that each write be sent at once.

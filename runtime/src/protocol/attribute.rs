@@ -19,6 +19,8 @@ enum Found {
     Plain(Value),
     Method(Value),
     Builtin(&'static Builtin),
+    /// Only Python can tell.
+    Foreign,
 }
 
 /// The cached result of one search of a table of methods.
@@ -75,6 +77,7 @@ fn find_unlisted(name: Name, object: &Value) -> Result<Found> {
         View::Variant(variant) => {
             return SumType::method_of(variant, name).map(Found::Method).ok_or_else(|| missing(name, object));
         }
+        View::Object(contents) if contents.foreign().is_some() => return Ok(Found::Foreign),
         View::Object(contents) => contents.attribute(object, name),
         _ => None,
     };
@@ -111,6 +114,10 @@ pub fn get(name: Name, object: &Value) -> Result<Value> {
         Found::Plain(value) => return Ok(value),
         Found::Method(function) => function,
         Found::Builtin(method) => Value::object(method),
+        Found::Foreign => {
+            let own = object.as_object().and_then(|contents| contents.attribute(object, name));
+            return own.unwrap_or_else(|| Err(missing(name, object)));
+        }
     };
     Ok(Value::object(BoundMethod { receiver: object.clone(), function }))
 }
@@ -151,17 +158,22 @@ pub fn read_only(name: Name, object: &Value) -> Error {
 /// `receiver.name(...)`, where the receiver is the first of `args`.
 #[inline]
 pub fn call_method(name: Name, args: Args) -> Result<Value> {
-    call_found(find(name, &args.positional[0])?, args)
+    call_found(name, find(name, &args.positional[0])?, args)
 }
 
 #[inline(always)]
-fn call_found(found: Found, args: Args) -> Result<Value> {
+fn call_found(name: Name, found: Found, args: Args) -> Result<Value> {
     match found {
         Found::Builtin(method) => {
             sync::before_method(method, &args.positional[0]);
             method.invoke(args)
         }
         Found::Method(function) => call::call(&function, args),
+        Found::Foreign => {
+            let (receiver, positional) = args.positional.split_first().expect("a method has a receiver");
+            let foreign = crate::protocol::foreign::of(receiver).expect("it has just been found to be Python's");
+            foreign.call_method(name, Args { positional, keywords: args.keywords })
+        }
         Found::Plain(callee) => {
             call::call(&callee, Args { positional: &args.positional[1..], keywords: args.keywords })
         }
@@ -188,7 +200,7 @@ pub(crate) fn stage_method_shaped(shape: CallShapeId, arguments: &[Value]) -> Re
     match find(name, &arguments[0])? {
         Found::Method(function) => call::stage(&function, args),
         Found::Plain(callee) => call::stage(&callee, Args { positional: &arguments[1..], keywords: args.keywords }),
-        found => call_found(found, args),
+        found => call_found(name, found, args),
     }
 }
 
@@ -211,7 +223,7 @@ pub fn start_method_call(shape: CallShapeId, arguments: &[Value]) -> Result<Star
             crate::core::call::leave_tail_call(closure, args, None);
             Ok(Started::Done(Value::UNSET))
         }
-        found => call_found(found, args).map(Started::Done),
+        found => call_found(name, found, args).map(Started::Done),
     }
 }
 

@@ -95,6 +95,10 @@ impl<'a> Sequence<'a> {
         fn out_of_range(kind: &str) -> Error {
             Error::index(format!("{kind} index out of range"))
         }
+        // A list that forwards would ask Python for its length, which doubles the cost.
+        if let (Sequence::List(list), Some(index @ 0..)) = (self, key.as_small_int()) {
+            return list.get(index as usize).ok_or_else(|| out_of_range(self.kind()));
+        }
         match select(key, self.len()).ok_or_else(|| bad_index(self.kind(), key))?? {
             Selection::Item(position) => position.and_then(|at| self.get(at)).ok_or_else(|| out_of_range(self.kind())),
             Selection::Slice(span) => self.slice(span),

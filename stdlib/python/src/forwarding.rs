@@ -13,7 +13,7 @@ use super::ffi::{Exact, Gil, Py};
 use super::glue::ask;
 use super::lock_order::with_both;
 use super::to_catnip::{self, Owner, adopt, to_catnip};
-use super::to_python::to_python;
+use super::to_python::{key_to_python, to_python};
 use super::{cycles, handles, interpreter, strings, taking_back, twins};
 
 pub struct Forwarder;
@@ -65,7 +65,7 @@ impl Bridge for Forwarder {
         with_twin(container, |gil, twin| {
             let item = match gil.exact(&twin) {
                 Exact::List => key.as_int().map_or(Ok(None), |index| gil.list_item(&twin, index as usize))?,
-                _ => gil.dict_item(&twin, &to_python(gil, key)?)?,
+                _ => gil.dict_item(&twin, &key_to_python(gil, key)?)?,
             };
             item.map(|item| to_catnip(gil, &item)).transpose()
         })
@@ -84,7 +84,7 @@ impl Bridge for Forwarder {
     }
 
     fn contains(&self, container: Forwarded, item: &Value) -> Result<bool> {
-        with_twin(container, |gil, twin| Ok(gil.contains(&twin, &to_python(gil, item)?)?))
+        with_twin(container, |gil, twin| Ok(gil.contains(&twin, &key_to_python(gil, item)?)?))
     }
 
     fn contents(&self, container: Forwarded, range: Range<usize>) -> Result<Vec<Value>> {

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::sync::OnceLock;
 
-use catnipc_runtime::{Result, Text, Value};
+use catnipc_runtime::{Args, Result, Text, Value};
 use foldhash::HashMap;
 
 use super::ffi::{Gil, Py, Raised};
@@ -50,6 +50,8 @@ pub struct Glue {
     pub absent: Py,
     /// The `__module__` of Catnip's functions and classes.
     pub module_name: Py,
+    /// See `CALLERS` in `operations.py`.
+    callers: Vec<Py>,
 }
 
 static GLUE: OnceLock<Glue> = OnceLock::new();
@@ -90,7 +92,8 @@ pub fn load(gil: Gil, module_name: Py) -> Result<()> {
     for pair in gil.items(&exports).chunks_exact(2) {
         by_name.insert(gil.as_str(&pair[0])?.to_owned(), gil.share(&pair[1]));
     }
-    GLUE.get_or_init(|| Glue { absent: gil.share(&by_name["ABSENT"]), exports: by_name, module_name });
+    let (absent, callers) = (gil.share(&by_name["ABSENT"]), gil.items(&by_name["CALLERS"]));
+    GLUE.get_or_init(|| Glue { absent, callers, exports: by_name, module_name });
     Ok(())
 }
 
@@ -103,6 +106,13 @@ fn fetch_bytecode(gil: Gil, arguments: &[i64]) -> bool {
 }
 
 impl Glue {
+    /// The function that calls its first argument with `args`.
+    #[inline]
+    pub fn caller(&self, args: Args) -> &Py {
+        let general = self.callers.len() - 1;
+        &self.callers[if args.keywords.is_empty() { args.positional.len().min(general) } else { general }]
+    }
+
     pub fn get(&self, name: &str) -> &Py {
         &self.exports[name]
     }

@@ -5,6 +5,7 @@
 mod bytecode;
 mod callback;
 mod classes;
+mod crossing;
 mod cycles;
 mod delegation;
 mod derived;
@@ -32,18 +33,18 @@ mod to_catnip;
 mod to_python;
 mod twins;
 
-use catnipc_runtime::core::{sync, user_code};
-use catnipc_runtime::host::{console, standard};
+use catnipc_runtime::core::sync;
+use catnipc_runtime::host::console;
 use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
-use smallvec::SmallVec;
 
 use self::callback::ANY_OR_UNSET;
+use self::crossing::call;
 use self::delegation::{counterpart_attribute, delegate, delegate_builtin, module_member};
 use self::errors::raise_struct;
-use self::ffi::{Gil, Py};
+use self::ffi::Gil;
 use self::functions::{set_twin_attribute, twin_attribute};
 use self::to_catnip::adopt;
-use self::to_python::{all_to_python, to_python};
+use self::to_python::all_to_python;
 
 library_module! {
     _python,
@@ -95,30 +96,6 @@ fn finish() -> Result<()> {
 
 fn apply(function: &str, arguments: &[Value]) -> Result<Value> {
     call(function, |_| Ok(None), Args::new(arguments))
-}
-
-/// Calls the [`glue::function`] of that name, which may take any time and call back from any thread.
-/// `first` may give an argument that goes before `args`.
-fn call(function: &str, first: impl FnOnce(Gil) -> Result<Option<Py>>, args: Args) -> Result<Value> {
-    user_code::assert_allowed();
-    lock_order::with_both(|gil| {
-        hand_over(gil)?;
-        let callee = glue::function(gil, function)?;
-        let mut positional = SmallVec::<[Py; 8]>::from_iter(first(gil)?);
-        for value in args.positional {
-            positional.push(to_python(gil, value)?);
-        }
-        let keywords = (!args.keywords.is_empty()).then(|| gil.dict()).transpose()?;
-        for ((name, value), keywords) in args.keywords.iter().zip(keywords.iter().cycle()) {
-            gil.set_item(keywords, &strings::of_name(gil, name)?, &to_python(gil, value)?)?;
-        }
-        let outcome = lock_order::run_python(gil, |gil| gil.call(&callee, &positional, keywords.as_ref()));
-        standard::note_peer_ran();
-        drop((positional, keywords));
-        let result = outcome.map_err(Into::into).and_then(|object| adopt(gil, object));
-        handles::release_dead();
-        result
-    })
 }
 
 /// Brings Python up to date with what Catnip code has done, before Python code goes on.

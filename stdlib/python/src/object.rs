@@ -4,18 +4,19 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
-use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::serialize::{Rebuild, Serializer};
+use catnipc_runtime::protocol::call;
 use catnipc_runtime::protocol::foreign::{Foreign, Generator};
 use catnipc_runtime::protocol::{arith, compare, format, hash, iter, text};
 use catnipc_runtime::types::{bytes, number};
 use catnipc_runtime::{Args, Error, Name, Object, Result, Text, TextBuf, Value};
 
 use super::ffi::{Gil, Py, Raised};
-use super::to_catnip::Kind;
-use super::to_python::to_python;
+use super::glue::ask;
+use super::to_catnip::{Kind, adopt};
+use super::to_python::{key_to_python, to_python};
 use super::twins::{self, Link};
-use super::{apply, derived, errors, interpreter};
+use super::{apply, crossing, derived, errors, interpreter, strings};
 use crate::lock_order;
 
 pub struct PythonObject {
@@ -59,6 +60,17 @@ impl PythonObject {
         super::call(function, |gil| self.object(gil).map(Some), Args::new(arguments))
     }
 
+    #[inline(always)]
+    fn read_attribute<T>(&self, name: Name, finish: impl FnOnce(Gil, Py) -> Result<T>) -> Result<T> {
+        let read = |gil: Gil, [object, name]: [Py; 2]| match gil.get_attribute(&object, &name) {
+            Err(Raised(error)) if self.kind.is_module => {
+                Err(Raised(ask(gil, "module_error", [&object, &name, &error])?))
+            }
+            outcome => outcome,
+        };
+        crossing::cross(|gil| Ok([self.object(gil)?, strings::of_name(gil, name)?]), read, finish)
+    }
+
     fn write(&self, function: &str, arguments: &[Value], out: &mut TextBuf) -> Result<()> {
         self.ask(function, arguments).map(|text| out.push_text(text.as_text().unwrap_or_default()))
     }
@@ -87,6 +99,23 @@ impl Foreign for PythonObject {
             let _ = self.stand_in.set(self.ask("stand_in", &[]).ok().filter(|value| !value.is_none()));
         }
         self.stand_in.get()?.as_ref()
+    }
+
+    fn call_method(&self, name: Name, args: Args) -> Result<Value> {
+        enum Method {
+            /// A function of Python's, which needs no value for the time of one call.
+            Python(Py),
+            Converted(Value),
+        }
+        let method = self.read_attribute(name, |gil, method| {
+            let is_pythons =
+                gil.is_routine(&method) && gil.function_handle(&method).is_none() && !twins::is_proxy(&method);
+            Ok(if is_pythons { Method::Python(method) } else { Method::Converted(adopt(gil, method)?) })
+        })?;
+        match method {
+            Method::Python(function) => crossing::call_object(|_| Ok(function), args),
+            Method::Converted(callee) => call::call(&callee, args),
+        }
     }
 
     fn as_error(&self) -> Option<Error> {
@@ -184,11 +213,14 @@ impl Object for PythonObject {
     }
 
     fn get_item(&self, key: &Value) -> Option<Result<Value>> {
-        Some(self.ask("getitem", std::slice::from_ref(key)))
+        let prepare = |gil: Gil| Ok([self.object(gil)?, key_to_python(gil, key)?]);
+        Some(crossing::cross(prepare, |gil, [object, key]| gil.get_item(&object, &key), adopt))
     }
 
     fn set_item(&self, key: &Value, item: &Value) -> Option<Result<()>> {
-        Some(self.ask("setitem", &[key.clone(), item.clone()]).map(drop))
+        let prepare = |gil: Gil| Ok([self.object(gil)?, key_to_python(gil, key)?, to_python(gil, item)?]);
+        let store = |gil: Gil, [object, key, item]: [Py; 3]| gil.set_item(&object, &key, &item).map(|()| gil.none());
+        Some(crossing::cross(prepare, store, |_, _| Ok(())))
     }
 
     fn contains(&self, item: &Value) -> Option<Result<bool>> {
@@ -212,12 +244,11 @@ impl Object for PythonObject {
     }
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
-        // Python would not see a signal that came before the call, if that goes straight to a wait.
-        Some(interrupt::poll().and_then(|()| super::call("call", |gil| self.object(gil).map(Some), args)))
+        Some(crossing::call_object(|gil| self.object(gil), args))
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        Some(self.ask(if self.kind.is_module { "module_attribute" } else { "getattr" }, &[name.into()]))
+        Some(self.read_attribute(name, adopt))
     }
 
     fn set_attribute(&self, name: Name, value: &Value) -> Option<Result<()>> {

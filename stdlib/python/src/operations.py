@@ -137,11 +137,11 @@ def select_wild(module: ModuleType, name: str) -> object:
     return getattr(module, name, ABSENT) if is_listed else ABSENT
 
 
-def module_attribute(module: ModuleType, name: str) -> object:
-    try:
-        return getattr(module, name)
-    except AttributeError:
-        raise AttributeError(f"Module '{module.__name__}' has no attribute '{name}'") from None
+def module_error(module: ModuleType, name: str, error: BaseException) -> BaseException:
+    """What the language raises, when reading a module's attribute has raised `error`."""
+    if isinstance(error, AttributeError):
+        return AttributeError(f"Module '{module.__name__}' has no attribute '{name}'")
+    return error
 
 
 def module_repr(module: ModuleType) -> str:
@@ -152,8 +152,13 @@ def module_repr(module: ModuleType) -> str:
 
 
 # A function gets a caller, whose frame `DataFrame.query`, `eval` and `warn` all look at. Its globals are not these.
-CALLER = "lambda function, /, *arguments, **keywords: function(*arguments, **keywords)"
-call = eval(compile(CALLER, "<catnip program>", "eval"), {"__name__": __name__})
+# The first few each take one more argument, which is quicker than the last, which takes any.
+CALLER_SOURCES = (
+    "lambda _f: _f(), lambda _f, _1: _f(_1), lambda _f, _1, _2: _f(_1, _2), lambda _f, _1, _2, _3: _f(_1, _2, _3),"
+    "lambda _f, /, *_arguments, **_keywords: _f(*_arguments, **_keywords)"
+)
+CALLERS = eval(compile(CALLER_SOURCES, "<catnip program>", "eval"), {"__name__": __name__})
+call = CALLERS[-1]
 
 
 def iterate(subject: Any) -> object:
@@ -313,8 +318,8 @@ EXPORTS.update(  # noqa: F821
     **{"%": operator.mod, "**": operator.pow, "&": operator.and_, "|": operator.or_, "^": operator.xor},
     **{"<<": operator.lshift, ">>": operator.rshift, "==": operator.eq, "!=": operator.ne},
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"ABSENT": ABSENT, "NAN": float("nan"), "call": call, "import": import_module, "iter": iterate},
-    **{each.__name__: each for each in [start, finish, select, select_wild, module_attribute, module_repr]},
+    **{"ABSENT": ABSENT, "NAN": float("nan"), "CALLERS": CALLERS, "call": call, "import": import_module, "iter": iterate},
+    **{each.__name__: each for each in [start, finish, select, select_wild, module_error, module_repr]},
     **{each.__name__: each for each in [public_names, start_as_extension, export]},
     **{each.__name__: each for each in [set_variable, watch_environment, buffer]},
     **{each.__name__: each for each in [around_fork, set_digit_limit, watch_digit_limit]},

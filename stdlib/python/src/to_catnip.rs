@@ -1,15 +1,16 @@
 //! Python objects as Catnip values.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use catnipc_runtime::core::context::check_stack;
+use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::protocol::{call, index, module};
 use catnipc_runtime::types::bytes::{self, ByteArray};
 use catnipc_runtime::types::decimal::Decimal;
 use catnipc_runtime::types::range::Range;
 use catnipc_runtime::types::set::Set;
 use catnipc_runtime::types::{complex, dict, number};
-use catnipc_runtime::{Args, List, Name, Result, Tuple, Value};
+use catnipc_runtime::{Args, List, Name, Result, Tuple, Value, program_local};
 use dashu_int::IBig;
 use foldhash::HashMap;
 
@@ -21,6 +22,11 @@ use super::{classes, handles, moving, strings};
 
 /// A program may make classes without end, and each one that is remembered stays alive.
 const MOST_KINDS: usize = 1024;
+
+program_local! {
+    /// By the address of the type.
+    static KINDS: SharedRefCell<HashMap<usize, Arc<Kind>>> = SharedRefCell::default();
+}
 
 /// What `classify`, in the glue, says of a type.
 pub struct Kind {
@@ -62,16 +68,14 @@ enum Treatment {
 
 impl Kind {
     fn of(gil: Gil, object: &Py) -> Result<Arc<Kind>> {
-        static KINDS: Mutex<Option<HashMap<usize, Arc<Kind>>>> = Mutex::new(None);
-        let lock = || KINDS.lock().unwrap_or_else(PoisonError::into_inner);
         let class = gil.type_of(object);
-        if let Some(kind) = lock().as_ref().and_then(|kinds| kinds.get(&class.address())) {
+        if let Some(kind) = KINDS.borrow().get(&class.address()) {
             return Ok(kind.clone());
         }
         let kind = Arc::new(Kind::classify(gil, object, gil.share(&class))?);
-        let forgotten = lock().take_if(|kinds| kinds.len() >= MOST_KINDS);
-        drop(forgotten);
-        Ok(lock().get_or_insert_default().entry(class.address()).or_insert_with(|| kind.clone()).clone())
+        let is_full = KINDS.borrow().len() >= MOST_KINDS;
+        let _forgotten = is_full.then(|| KINDS.take());
+        Ok(KINDS.borrow_mut().entry(class.address()).or_insert_with(|| kind.clone()).clone())
     }
 
     fn classify(gil: Gil, object: &Py, class: Py) -> Result<Kind> {

@@ -37,6 +37,15 @@ pub fn to_python(gil: Gil, value: &Value) -> Result<Py> {
     })
 }
 
+/// Converts a subscript. A tuple needs no twin for that.
+#[inline]
+pub fn key_to_python(gil: Gil, key: &Value) -> Result<Py> {
+    match key.as_tuple().filter(|_| !key.has_twin()) {
+        Some(items) => Ok(gil.tuple(&all_to_python(gil, items)?)?),
+        None => to_python(gil, key),
+    }
+}
+
 pub fn all_to_python(gil: Gil, values: &[Value]) -> Result<SmallVec<[Py; 8]>> {
     values.iter().map(|value| to_python(gil, value)).collect()
 }

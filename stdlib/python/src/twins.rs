@@ -109,14 +109,18 @@ pub fn find_or_make(gil: Gil, value: &Value, make: impl FnOnce(usize) -> Result<
 
 #[inline]
 pub fn object_of(gil: Gil, value: &Value) -> Option<Py> {
-    value.has_twin().then(|| object_at(gil, value.word()).ok().or_else(|| revive(gil, value)))?
+    value.has_twin().then(|| held_at(gil, value.word()).or_else(|| revive(gil, value)))?
 }
 
 /// The twin of the value that has this word, which is not a proxy. It fails once Python has begun to end.
 #[inline]
 pub fn object_at(gil: Gil, word: u64) -> Result<Py> {
-    let object = TABLE.with_borrow(|table| Some(gil.share(table.twins.get(&word)?.object.as_ref()?)));
-    object.ok_or_else(lock_order::ended)
+    held_at(gil, word).ok_or_else(lock_order::ended)
+}
+
+#[inline]
+fn held_at(gil: Gil, word: u64) -> Option<Py> {
+    TABLE.with_borrow(|table| Some(gil.share(table.twins.get(&word)?.object.as_ref()?)))
 }
 
 /// Has a value hold its proxy again. If Python has begun to free that, the value loses it.
@@ -135,8 +139,14 @@ fn revive(gil: Gil, value: &Value) -> Option<Py> {
 #[inline]
 pub fn value_of(gil: Gil, object: &Py) -> Option<Value> {
     let value = TABLE.with_borrow(|table| table.values.get(&object.address()).map(Tied::value))?;
-    let is_proxy = TABLE.with_borrow(|table| table.twins.get(&value.word()).is_some_and(|twin| twin.object.is_none()));
-    (!is_proxy || revive(gil, &value)?.address() == object.address()).then_some(value)
+    (!twin::has_proxy(&value) || object_of(gil, &value)?.address() == object.address()).then_some(value)
+}
+
+/// Whether an object may be the proxy of a value.
+#[inline]
+pub fn is_proxy(object: &Py) -> bool {
+    let value = TABLE.with_borrow(|table| table.values.get(&object.address()).map(Tied::value));
+    value.is_some_and(|value| twin::has_proxy(&value))
 }
 
 /// The value that has this word, if it has a twin.
@@ -184,13 +194,11 @@ pub fn remove(value: &Value) {
 /// Gives up the twin of a value that the program no longer uses. A proxy keeps the value for as long as it lasts.
 #[inline]
 pub fn abandon(value: &Value) {
-    let proxy = TABLE.with_borrow_mut(|table| {
-        table.twins.get_mut(&value.word()).filter(|twin| twin.proxy.is_some()).map(|twin| twin.object.take())
-    });
-    match proxy {
-        Some(proxy) => proxy.into_iter().for_each(Py::release_quietly),
-        None => remove(value),
+    if !twin::has_proxy(value) {
+        return remove(value);
     }
+    let proxy = TABLE.with_borrow_mut(|table| table.twins.get_mut(&value.word())?.object.take());
+    proxy.into_iter().for_each(Py::release_quietly);
 }
 
 pub fn has_proxies() -> bool {

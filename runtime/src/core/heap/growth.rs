@@ -13,12 +13,15 @@ use crate::sys::memory;
 pub(super) const LEAST_ALLOWANCE: usize = 8 << 20;
 /// Asking the system for the size of the process is too slow to do more often.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
+/// Even reading the clock is too slow to do for each object, while they come quickly.
+const CALLS_PER_CLOCK_READING: u32 = 8;
 
 thread_local! {
     /// By how many bytes memory may still grow before cycles are looked for.
     static ALLOWANCE: Cell<isize> = const { Cell::new(LEAST_ALLOWANCE as isize) };
     /// What [`allocated`] is when the allowance runs out.
     static THRESHOLD: Cell<isize> = const { Cell::new(LEAST_ALLOWANCE as isize) };
+    static CALLS_TO_SKIP: Cell<u32> = const { Cell::new(0) };
     static LAST_SAMPLE: Cell<Option<Sample>> = const { Cell::new(None) };
 }
 
@@ -90,10 +93,18 @@ pub(crate) fn collect_if_due() {
 
 /// Counts the memory and the descriptors of another runtime, whose objects a cycle may hold. Its allocator reports
 /// nothing, so the measure is the growth of the process that ours does not explain.
+#[inline]
 pub fn note_foreign_growth() {
+    match CALLS_TO_SKIP.get().checked_sub(1) {
+        Some(fewer) => CALLS_TO_SKIP.set(fewer),
+        None => sample_foreign_growth(),
+    }
+}
+
+fn sample_foreign_growth() {
     let (time, last) = (Instant::now(), LAST_SAMPLE.get());
     if last.is_some_and(|last| time - last.time < SAMPLE_INTERVAL) {
-        return;
+        return CALLS_TO_SKIP.set(CALLS_PER_CLOCK_READING - 1);
     }
     let Some(resident) = memory::resident_bytes() else { return };
     if let Some(last) = last {
@@ -122,6 +133,6 @@ pub(super) fn restart_foreign_growth(has_freed: bool) {
         if has_freed {
             memory::trim_malloc();
         }
-        note_foreign_growth();
+        sample_foreign_growth();
     }
 }

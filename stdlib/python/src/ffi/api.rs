@@ -43,7 +43,7 @@ macro_rules! api {
 
 api! {
     data _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct, PyBool_Type, PyLong_Type, PyFloat_Type, PyUnicode_Type,
-        PyBytes_Type, PyList_Type, PyTuple_Type, PyDict_Type, PySet_Type, PyCFunction_Type, PyExc_ImportError;
+        PyBytes_Type, PyList_Type, PyTuple_Type, PyDict_Type, PySet_Type, PyFunction_Type, PyMethod_Type, PyCFunction_Type, PyExc_ImportError;
     fn Py_IncRef(Object);
     fn Py_DecRef(Object);
     fn Py_FinalizeEx() -> c_int;
@@ -104,6 +104,7 @@ api! {
     fn PyDict_New() -> Object;
     fn PyDict_Size(Object) -> isize;
     fn PyDict_Next(Object, &mut isize, &mut Object, &mut Object) -> c_int;
+    fn PyObject_GetItem(Object, Object) -> Object;
     fn PyObject_SetItem(Object, Object, Object) -> c_int;
     fn PyObject_GetAttr(Object, Object) -> Object;
     fn PyObject_VectorcallDict(Object, *const Object, usize, Object) -> Object;

@@ -8,6 +8,7 @@ mod extension;
 mod function;
 mod gil;
 mod object;
+mod pending;
 mod stack;
 pub mod stuck;
 mod twister;

@@ -5,13 +5,9 @@ use std::ffi::{CStr, c_int};
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::slice;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
-
-use catnipc_runtime::core::interrupt::{self, Request};
 
 use super::api::{Header, Object, api};
-use super::gil::{Gil, if_at_hand, is_held};
+use super::gil::{Gil, is_held};
 use catnipc_runtime::{Text, TextBuf};
 use smallvec::SmallVec;
 
@@ -51,10 +47,6 @@ const LIST_SUBCLASS: u64 = 1 << 25;
 const TUPLE_SUBCLASS: u64 = 1 << 26;
 const DICT_SUBCLASS: u64 = 1 << 29;
 
-/// The references that wait for [`Gil::release_pending`].
-static PENDING: Mutex<Vec<Py>> = Mutex::new(Vec::new());
-static HAS_PENDING: AtomicBool = AtomicBool::new(false);
-
 impl Py {
     #[inline(always)]
     pub(super) fn raw(&self) -> Object {
@@ -69,25 +61,6 @@ impl Py {
     #[inline(always)]
     pub fn address(&self) -> usize {
         self.0.addr().get()
-    }
-
-    /// Drops the reference now if that can run no finaliser, and otherwise as [`Py::release_later`] does.
-    #[inline]
-    pub fn release_quietly(self) {
-        let is_quiet = |gil: Gil| gil.references(&self) > 1 || matches!(gil.exact(&self), Exact::Str | Exact::Bytes);
-        if if_at_hand(is_quiet) == Some(true) {
-            // SAFETY: the GIL is held, and the reference is ours.
-            unsafe { (api().Py_DecRef)(self.into_raw()) }
-        } else {
-            self.release_later();
-        }
-    }
-
-    /// Drops the reference at the thread's next poll, where its finaliser can do no harm.
-    pub fn release_later(self) {
-        PENDING.lock().unwrap_or_else(PoisonError::into_inner).push(self);
-        HAS_PENDING.store(true, Ordering::Release);
-        interrupt::request(Request::Finalize);
     }
 }
 
@@ -104,24 +77,6 @@ impl Drop for Py {
 }
 
 impl Gil<'_> {
-    #[inline]
-    pub fn has_pending(self) -> bool {
-        HAS_PENDING.load(Ordering::Relaxed)
-    }
-
-    /// Returns whether there was any reference to release.
-    #[inline]
-    pub fn release_pending(self) -> bool {
-        interrupt::withdraw(Request::Finalize);
-        let has_pending = HAS_PENDING.load(Ordering::Acquire);
-        if has_pending {
-            HAS_PENDING.store(false, Ordering::Relaxed);
-            let pending = std::mem::take(&mut *PENDING.lock().unwrap_or_else(PoisonError::into_inner));
-            drop(pending);
-        }
-        has_pending
-    }
-
     /// Takes the exception that the last call left.
     #[cold]
     pub(super) fn raised(self) -> Raised {
@@ -212,6 +167,12 @@ impl Gil<'_> {
             _ if kind == api.PyBytes_Type => Exact::Bytes,
             _ => Exact::Other,
         }
+    }
+
+    /// Whether it is a function or a bound method, written in Python or in C.
+    #[inline]
+    pub fn is_routine(self, object: &Py) -> bool {
+        [self.api.PyCFunction_Type, self.api.PyMethod_Type, self.api.PyFunction_Type].contains(&self.raw_type(object))
     }
 
     pub fn none(self) -> Py {
@@ -340,6 +301,22 @@ impl Gil<'_> {
         unsafe { self.fold_items(object, Vec::with_capacity, |items, item| items.push(self.retain(item))) }
     }
 
+    /// Whether an object is a number, a string, or a short list or tuple of those, so that freeing it runs no code.
+    #[inline]
+    pub(super) fn is_plain_data(self, object: &Py) -> bool {
+        const MOST_ITEMS: usize = 16;
+        let is_scalar = |it: &Py| !matches!(self.exact(it), Exact::List | Exact::Tuple | Exact::Dict | Exact::Other);
+        // SAFETY: the item is live, and is only looked at.
+        let is_scalar_item = |item| is_scalar(&ManuallyDrop::new(Py(unsafe { NonNull::new_unchecked(item) })));
+        match self.exact(object) {
+            Exact::List | Exact::Tuple if self.len(object).is_ok_and(|len| len <= MOST_ITEMS) => {
+                // SAFETY: neither closure runs Python code.
+                unsafe { self.fold_items(object, |_| true, |all, item| *all &= is_scalar_item(item)) }
+            }
+            _ => is_scalar(object),
+        }
+    }
+
     /// Whether [`Gil::items`] would give these very objects.
     pub fn has_items(self, object: &Py, expected: &[Py]) -> bool {
         let mut rest = expected.iter().map(Py::raw);
@@ -384,6 +361,13 @@ impl Gil<'_> {
         }
     }
 
+    #[inline]
+    pub fn get_item(self, container: &Py, key: &Py) -> Result<Py> {
+        // SAFETY: both are live, and it returns a new reference.
+        unsafe { self.own((self.api.PyObject_GetItem)(container.raw(), key.raw())) }
+    }
+
+    #[inline]
     pub fn set_item(self, container: &Py, key: &Py, item: &Py) -> Result<()> {
         // SAFETY: all are live.
         self.status(unsafe { (self.api.PyObject_SetItem)(container.raw(), key.raw(), item.raw()) })
@@ -436,11 +420,24 @@ impl Gil<'_> {
         positional: impl IntoIterator<Item = &'a Py, IntoIter: ExactSizeIterator>,
         keywords: Option<&Py>,
     ) -> Result<Py> {
-        assert!(keywords.is_none_or(|keywords| self.exact(keywords) == Exact::Dict));
         let positional: SmallVec<[Object; 8]> = positional.into_iter().map(Py::raw).collect();
-        let (start, count, keywords) =
-            (positional.as_ptr(), positional.len(), keywords.map_or(ptr::null_mut(), Py::raw));
-        // SAFETY: it borrows that many live objects, and a dict or null, and returns a new reference.
+        // SAFETY: the caller lends those objects.
+        unsafe { self.call_raw(function, positional.as_ptr(), positional.len(), keywords) }
+    }
+
+    #[inline]
+    pub fn call_slice(self, function: &Py, positional: &[Py], keywords: Option<&Py>) -> Result<Py> {
+        // SAFETY: a `Py` is a pointer to a live object.
+        unsafe { self.call_raw(function, positional.as_ptr().cast(), positional.len(), keywords) }
+    }
+
+    /// # Safety
+    /// `start` leads to `count` live objects.
+    #[inline]
+    unsafe fn call_raw(self, function: &Py, start: *const Object, count: usize, keywords: Option<&Py>) -> Result<Py> {
+        assert!(keywords.is_none_or(|keywords| self.exact(keywords) == Exact::Dict));
+        let keywords = keywords.map_or(ptr::null_mut(), Py::raw);
+        // SAFETY: it borrows the objects, and a dict or null, and returns a new reference.
         unsafe { self.own((self.api.PyObject_VectorcallDict)(function.raw(), start, count, keywords)) }
     }
 
