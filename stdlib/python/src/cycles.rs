@@ -13,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::ffi::{Gil, Py};
 use super::glue::ask;
+use super::lock_order::with_finalizers;
 use super::{release_dropped, twins};
 
 static IS_DUE: AtomicBool = AtomicBool::new(false);
@@ -42,7 +43,9 @@ pub fn collect_if_due(gil: Gil) -> Result<()> {
 fn collect(gil: Gil) -> Result<()> {
     let mut graph = Graph::search(gil)?;
     // A finaliser that can reach a value runs while that is whole. It may store what it finds, so the search is repeated.
-    if graph.run_finalizers(gil) {
+    let due = graph.awaiting_finalizers(gil);
+    if !due.is_empty() {
+        with_finalizers(gil, |gil| due.iter().for_each(|object| gil.finalize_once(object)));
         drop(graph);
         release_dropped(gil);
         graph = Graph::search(gil)?;
@@ -58,7 +61,7 @@ fn collect(gil: Gil) -> Result<()> {
         release_dropped(gil);
         // A cycle within Python may still hold a proxy, whose value a weak reference must not find half freed.
         if proxies.iter().any(|proxy| gil.upgrade(proxy).is_some()) {
-            gil.collect();
+            with_finalizers(gil, |gil| gil.collect());
             release_dropped(gil);
         }
         heap::collect();
@@ -176,8 +179,8 @@ impl Graph {
         }
     }
 
-    /// Runs the finalisers of the garbage that leads to a proxy. Returns whether there were any.
-    fn run_finalizers(&self, gil: Gil) -> bool {
+    /// The garbage that leads to a proxy, and has a finaliser to run.
+    fn awaiting_finalizers(&self, gil: Gil) -> Vec<&Py> {
         let garbage = || self.nodes.iter().enumerate().filter(|(_, node)| !node.is_live);
         let mut predecessors = HashMap::<usize, Vec<usize>>::default();
         for (number, node) in garbage() {
@@ -191,11 +194,12 @@ impl Graph {
             }
         }
         // A wrapper comes before what it wraps.
-        let has_run = garbage().filter(|(number, _)| found.contains(number)).map(|(_, node)| match &node.subject {
-            Subject::Object(object) => gil.finalize_once(object),
-            Subject::Value(_) => false,
-        });
-        has_run.fold(false, |any, one| any | one)
+        let objects =
+            garbage().filter(|(number, _)| found.contains(number)).filter_map(|(_, node)| match &node.subject {
+                Subject::Object(object) => Some(object),
+                Subject::Value(_) => None,
+            });
+        objects.filter(|object| gil.awaits_finalizer(object)).collect()
     }
 
     /// The values that are garbage and have twins.

@@ -107,10 +107,7 @@ fn hand_over(gil: Gil) -> Result<()> {
     state::hand_over(gil)?;
     handles::release_dead();
     while gil.has_pending() {
-        // A finaliser may wait for a thread that calls back. It may also run in the middle of a worker's update.
-        sync::pin_lock();
-        lock_order::run_python(gil, |gil| gil.release_pending());
-        sync::unpin_lock();
+        lock_order::with_finalizers(gil, |gil| _ = gil.release_pending());
         handles::release_dead();
     }
     cycles::collect_if_due(gil)

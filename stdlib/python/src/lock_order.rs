@@ -72,3 +72,11 @@ pub fn run_python<T>(gil: Gil, work: impl FnOnce(Gil) -> T) -> T {
         unsafe { sync::blocking_unchecked(run) }
     })
 }
+
+/// Runs Python code that may run finalisers. One may wait for a thread that calls back, and may run in the middle of a
+/// worker's update.
+pub fn with_finalizers(gil: Gil, work: impl FnOnce(Gil)) {
+    sync::pin_lock();
+    run_python(gil, work);
+    sync::unpin_lock();
+}

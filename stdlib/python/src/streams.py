@@ -43,7 +43,7 @@ def start_streams(is_embedded: bool) -> None:
             install_original(number, io.TextIOWrapper(raw, "utf-8", errors, "\n", write_through=True))
             originals[number].mode = "w"
             watch_settings(number, originals[number])
-        watch_reading(sys.stdin.buffer.raw)
+        watch_reading(sys.stdin.buffer.raw)  # type: ignore[union-attr]
     originals[:] = agreed[:] = current_streams()
     if is_embedded:
         usual_holders = input_holders()
@@ -62,7 +62,7 @@ def install_original(number: int, stream: object) -> None:
 
 
 def watch_settings(number: int, stream: Any) -> None:
-    def reconfigure(**settings: object) -> None:
+    def reconfigure(**settings: Any) -> None:
         io.TextIOWrapper.reconfigure(stream, **settings)
         shared = {key: settings[key] for key in ("encoding", "errors", "newline") if key in settings}
         try:

@@ -38,9 +38,9 @@ pub enum Request {
     ReleaseHost,
     /// Run the handlers of the signals that have come.
     Signal,
-    /// Let the main thread have the program lock.
+    /// As a worker, let the main thread have the program lock.
     GiveWay,
-    /// Let the threads that are waiting for the program lock have a turn.
+    /// As an external thread, let the main thread have the program lock.
     Yield,
     /// Release the objects whose finalisers run user code.
     Finalize,

@@ -1,7 +1,6 @@
 //! The way into a program for external threads: those that it did not start, such as the threads of a Python host.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering;
 
 use super::program_lock::{self, Guest, SharedState};
 use crate::core::context::on_large_stack;
@@ -19,7 +18,6 @@ struct Entered;
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
-        program_lock::presence().has_yielded.store(false, Ordering::Relaxed);
         program_lock::park_within_item();
     }
 }
@@ -39,7 +37,6 @@ impl Handle {
     /// # Safety
     /// From now on, the thread uses values and shared cells only within [`Handle::enter`].
     pub unsafe fn leave(self) {
-        program_lock::presence().is_external.store(true, Ordering::Relaxed);
         program_lock::park();
     }
 

@@ -11,8 +11,8 @@
 //! The refcount of a thread-local object is biased by [`THREAD_LOCAL`]. One comparison with the current bias therefore
 //! tells whether an object is writable, and starting a parallel broadcast marks nothing.
 //!
-//! A thread releases the lock only where user code could run: in [`exclusive`] and [`blocking`], and at a poll once
-//! its time slice has ended.
+//! A thread releases the lock only where user code could run: in [`exclusive`] and [`blocking`], and at a poll
+//! after a signal.
 #![allow(unsafe_code)]
 
 pub mod cell;

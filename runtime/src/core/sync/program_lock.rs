@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuar
 use std::time::Duration;
 
 use super::gate::{self, Pass};
-use super::turns::{self, Presence, Turns};
+use super::turns::{self, Turns};
 use super::{deferred, has_shared_lock, refcount_bias, set_refcount_bias};
 use crate::core::context::context;
 use crate::core::heap::Common;
@@ -65,7 +65,8 @@ enum Guard {
 struct Thread {
     state: Cell<Option<&'static SharedState>>,
     guard: Cell<Option<Guard>>,
-    presence: Presence,
+    /// Another thread reads it: see [`Turns`].
+    has_lock: AtomicBool,
     /// Whether the lock that it has, or takes next, is the exclusive one.
     is_exclusive: Cell<bool>,
     /// [`SharedState::exclusive_turns`], as of when it last took the lock.
@@ -82,28 +83,28 @@ struct Thread {
 #[inline(always)]
 fn thread() -> &'static Thread {
     thread_local! {
-            // No destructor: other thread-locals may still release values when the thread ends.
-            static THREAD: ManuallyDrop<Thread> = const {
-                ManuallyDrop::new(Thread {
-                    state: Cell::new(None),
-                    guard: Cell::new(None),
-                    presence: Presence::new(),
-                    is_exclusive: Cell::new(true),
-                    seen_turns: Cell::new(0),
-                    pins: Cell::new(0),
-                    pass: RefCell::new(None),
-    is_guest: Cell::new(false),
-                    may_upgrade: Cell::new(true),
-                })
-            };
-        }
+        // No destructor: other thread-locals may still release values when the thread ends.
+        static THREAD: ManuallyDrop<Thread> = const {
+            ManuallyDrop::new(Thread {
+                state: Cell::new(None),
+                guard: Cell::new(None),
+                has_lock: AtomicBool::new(false),
+                is_exclusive: Cell::new(true),
+                seen_turns: Cell::new(0),
+                pins: Cell::new(0),
+                pass: RefCell::new(None),
+                is_guest: Cell::new(false),
+                may_upgrade: Cell::new(true),
+            })
+        };
+    }
     // SAFETY: it has no destructor, so it lasts as long as its thread, and it is not `Sync`.
     THREAD.with(|thread| unsafe { &*ptr::from_ref(&**thread) })
 }
 
 #[inline(always)]
-pub(super) fn presence() -> &'static Presence {
-    &thread().presence
+pub(super) fn lock_flag() -> &'static AtomicBool {
+    &thread().has_lock
 }
 
 impl Thread {
@@ -111,7 +112,7 @@ impl Thread {
     #[inline(always)]
     fn hold(&self, guard: Guard, state: &SharedState) {
         std::mem::forget(self.guard.replace(Some(guard)));
-        self.presence.has_lock.store(true, Ordering::Relaxed);
+        self.has_lock.store(true, Ordering::Relaxed);
         if self.seen_turns.replace(state.exclusive_turns()) != state.exclusive_turns() {
             // Another thread may have freed a string, and a new one may have taken its address.
             string::forget_all_positions();
@@ -196,7 +197,6 @@ impl SharedState {
         let (running, characters) = self.start.get().expect("a program is opened before it is joined");
         running.adopt();
         context().characters.iter().zip(characters).for_each(|(slot, &word)| slot.set(word));
-        presence().is_external.store(true, Ordering::Relaxed);
         turns::list_thread(self);
     }
 
@@ -245,7 +245,7 @@ impl SharedState {
 
 #[inline(always)]
 pub(super) fn has_lock() -> bool {
-    presence().has_lock.load(Ordering::Relaxed)
+    lock_flag().load(Ordering::Relaxed)
 }
 
 /// Whether threads that the program has not started may ask for the lock.
@@ -299,7 +299,7 @@ fn unlock(closes_gate: bool) {
     if let Some(pass) = &mut *thread.pass.borrow_mut() {
         pass.leave(closes_gate);
     }
-    thread.presence.has_lock.store(false, Ordering::Relaxed);
+    thread.has_lock.store(false, Ordering::Relaxed);
     match thread.guard.take() {
         Some(Guard::Shared(guard)) => {
             deferred::flush(state);
@@ -334,7 +334,6 @@ fn resume_shared() {
 /// Makes the thread a worker behind the gate of `pass`, until it [`stop`]s.
 pub(super) fn start_work(pass: Pass) {
     thread().pass.replace(Some(pass));
-    presence().is_worker.store(true, Ordering::Relaxed);
     lock_shared();
 }
 
@@ -413,7 +412,6 @@ pub(super) fn stop() {
     thread.is_exclusive.set(true);
     thread.pins.set(0);
     thread.pass.take();
-    thread.presence.is_worker.store(false, Ordering::Relaxed);
 }
 
 /// Upgrades to the exclusive lock, until the end of the thread's item. Other threads may change shared objects

@@ -1,70 +1,34 @@
-//! Time slices, so that a program and its external threads each get the program lock while the other computes.
+//! Has an external thread, such as one of Python's, give the program lock to the main thread after a signal. Its call
+//! may loop until a handler or a `finally` block has run.
 //!
-//! While a thread waits for the lock, a helper thread keeps the time. It asks a thread that has kept the lock for a
-//! whole slice to [`Request::Yield`] at its next poll. A program without external threads has none of this.
+//! Nothing else takes the lock from a thread that computes, so `total = total + work()` loses no update. A signal
+//! handler cannot read the list of threads, so a helper thread watches for one while the main thread waits.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::program_lock::{self, SharedState, shared_state};
 use super::{is_in_section, lock};
 use crate::Result;
 use crate::core::context::context;
-use crate::core::interrupt::{Interrupts, Request};
+use crate::core::interrupt::{Interrupts, Request, threads};
 use crate::sys::wait;
 
-/// The default of Python's GIL.
-const SLICE: Duration = Duration::from_millis(5);
-/// The first slice of an external thread's call is this many times as long, so that all but long calls are atomic.
-const FIRST_SLICES: u32 = 100;
-/// The others have finished their turn once they have left the lock alone for this long.
-const LULL: Duration = Duration::from_micros(200);
+/// How often the helper looks.
+const PERIOD: Duration = Duration::from_millis(5);
 
-/// Whether a signal has come, for which the main thread must not wait out a long slice.
-static IS_URGENT: AtomicBool = AtomicBool::new(false);
-
-/// What the timekeeper reads of a thread.
-pub(super) struct Presence {
-    pub has_lock: AtomicBool,
-    pub is_worker: AtomicBool,
-    pub is_external: AtomicBool,
-    /// Whether its current call has used up a first slice.
-    pub has_yielded: AtomicBool,
-}
-
-impl Presence {
-    pub const fn new() -> Presence {
-        let [has_lock, is_worker, is_external, has_yielded] = [const { AtomicBool::new(false) }; _];
-        Presence { has_lock, is_worker, is_external, has_yielded }
-    }
-
-    /// Whether the thread is to yield, after `slices` in which no one has taken the exclusive lock.
-    fn is_overdue(&self, slices: u32, turns: &Turns) -> bool {
-        let is = |flag: &AtomicBool| flag.load(Ordering::Relaxed);
-        if slices == 0 || !is(&self.has_lock) {
-            false
-        } else if is(&self.is_worker) {
-            // Workers pass the lock to each other between items.
-            turns.waiting > turns.waiting_workers
-        } else if is(&self.is_external) && !is(&self.has_yielded) {
-            slices >= FIRST_SLICES || IS_URGENT.swap(false, Ordering::Relaxed)
-        } else {
-            true
-        }
-    }
-}
+static HAS_HAD_SIGNAL: AtomicBool = AtomicBool::new(false);
 
 #[derive(Default)]
 pub(super) struct Turns {
-    /// The program's threads. Each takes itself off the list before it ends.
-    threads: Vec<(*const Presence, *const Interrupts)>,
-    /// How many threads are waiting for the lock, and how many of those are workers.
-    waiting: usize,
-    waiting_workers: usize,
-    is_timed: bool,
+    /// For each of the program's threads, whether it has the lock, and its requests. Each takes itself off the list
+    /// before it ends.
+    threads: Vec<(*const AtomicBool, *const Interrupts)>,
+    is_main_waiting: bool,
+    is_watched: bool,
 }
 
 /// Takes a thread off the list as it ends.
@@ -73,7 +37,7 @@ struct Listing(Cell<Option<&'static SharedState>>);
 impl Drop for Listing {
     fn drop(&mut self) {
         if let Some(state) = self.0.get() {
-            lock(&state.locks().turns).threads.retain(|&(presence, _)| !ptr::eq(presence, program_lock::presence()));
+            lock(&state.locks().turns).threads.retain(|&(has_lock, _)| !ptr::eq(has_lock, program_lock::lock_flag()));
         }
     }
 }
@@ -85,7 +49,7 @@ thread_local! {
 /// Lists the current thread among those of the program, unless it is listed or is ending.
 pub(super) fn list_thread(state: &'static SharedState) {
     if LISTING.try_with(|listing| listing.0.set(Some(state))).is_ok() {
-        let own = (ptr::from_ref(program_lock::presence()), ptr::from_ref(&context().interrupts));
+        let own = (ptr::from_ref(program_lock::lock_flag()), ptr::from_ref(&context().interrupts));
         let threads = &mut lock(&state.locks().turns).threads;
         if !threads.contains(&own) {
             threads.push(own);
@@ -99,60 +63,44 @@ pub(super) fn is_only_thread(state: &SharedState) -> bool {
 
 /// A signal handler calls it.
 pub(crate) fn note_signal() {
-    IS_URGENT.store(true, Ordering::Relaxed);
+    HAS_HAD_SIGNAL.store(true, Ordering::Relaxed);
 }
 
-/// Runs `take`, which waits for the lock, and has the time kept meanwhile.
+/// Runs `take`, which waits for the lock. If this is the main thread, the helper watches meanwhile.
 pub(super) fn while_waiting(take: &mut dyn FnMut()) {
-    let (state, as_worker) = (shared_state(), usize::from(is_in_section()));
+    if !threads::is_main() {
+        return take();
+    }
+    let state = shared_state();
     {
         let mut turns = lock(&state.locks().turns);
-        turns.waiting += 1;
-        turns.waiting_workers += as_worker;
-        turns.is_timed = turns.is_timed || wait::start_helper(Box::new(|| keep_time(state))).is_ok();
+        turns.is_main_waiting = true;
+        turns.is_watched = turns.is_watched || wait::start_helper(Box::new(|| watch(state))).is_ok();
     }
     take();
-    let mut turns = lock(&state.locks().turns);
-    turns.waiting -= 1;
-    turns.waiting_workers -= as_worker;
+    lock(&state.locks().turns).is_main_waiting = false;
 }
 
-fn keep_time(state: &SharedState) {
-    let (mut seen, mut slices) = (state.exclusive_turns(), 0);
+fn watch(state: &SharedState) {
     loop {
-        std::thread::sleep(SLICE);
+        std::thread::sleep(PERIOD);
         let mut turns = lock(&state.locks().turns);
-        if turns.waiting == 0 {
-            return turns.is_timed = false;
+        if !turns.is_main_waiting {
+            return turns.is_watched = false;
         }
-        let before = std::mem::replace(&mut seen, state.exclusive_turns());
-        slices = if before == seen { slices + 1 } else { 0 };
-        for &(presence, interrupts) in &turns.threads {
+        for &(has_lock, interrupts) in turns.threads.iter().filter(|_| HAS_HAD_SIGNAL.load(Ordering::Relaxed)) {
             // SAFETY: a listed thread cannot end without the mutex, and only its atomic fields are used.
-            let (presence, interrupts) = unsafe { (&*presence, &*interrupts) };
-            if presence.is_overdue(slices, &turns) {
+            let (has_lock, interrupts) = unsafe { (&*has_lock, &*interrupts) };
+            if has_lock.load(Ordering::Relaxed) {
                 interrupts.request(Request::Yield);
             }
         }
     }
 }
 
-/// Serves [`Request::Yield`]. The others have up to a slice, so that many brief calls do not each wait for one.
+/// Serves [`Request::Yield`]. Workers give way by the rules of their team instead.
 pub(super) fn yield_lock() -> Result<()> {
-    let state = shared_state();
-    let is_wanted = || lock(&state.locks().turns).waiting != 0;
-    if is_wanted() {
-        program_lock::presence().has_yielded.store(true, Ordering::Relaxed);
-        program_lock::admitting_external_threads(|| {
-            let start = Instant::now();
-            while start.elapsed() < SLICE {
-                let seen = state.exclusive_turns();
-                std::thread::sleep(LULL);
-                if state.exclusive_turns() == seen && !is_wanted() {
-                    break;
-                }
-            }
-        });
-    }
+    let is_wanted = || lock(&shared_state().locks().turns).is_main_waiting;
+    while !is_in_section() && is_wanted() && program_lock::wait_for_others() {}
     Ok(())
 }

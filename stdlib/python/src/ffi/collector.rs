@@ -39,17 +39,19 @@ impl Gil<'_> {
         }
     }
 
-    /// Runs the `__del__` of a tracked object, as the collector does: once at most. Returns whether it has.
-    pub fn finalize_once(self, object: &Py) -> bool {
+    /// Whether a tracked object has a `__del__` that has not run.
+    pub fn awaits_finalizer(self, object: &Py) -> bool {
         // SAFETY: each call takes any live object, or its type.
         unsafe {
-            let has_finalizer = !(self.api.PyType_GetSlot)(self.raw_type(object), FINALIZE).is_null();
-            let is_due = has_finalizer && (self.api.PyObject_GC_IsFinalized)(object.raw()) == 0;
-            if is_due {
-                (self.api.PyObject_CallFinalizer)(object.raw());
-            }
-            is_due
+            !(self.api.PyType_GetSlot)(self.raw_type(object), FINALIZE).is_null()
+                && (self.api.PyObject_GC_IsFinalized)(object.raw()) == 0
         }
+    }
+
+    /// Runs the `__del__` of a tracked object, as the collector does: once at most.
+    pub fn finalize_once(self, object: &Py) {
+        // SAFETY: it takes any live object.
+        unsafe { (self.api.PyObject_CallFinalizer)(object.raw()) };
     }
 
     /// Runs Python's collector, unless the program has turned it off.
