@@ -22,7 +22,7 @@ pub fn catalogue() -> &'static Catalogue {
 
 fn build() -> Catalogue {
     let (mut globals, mut modules) = (Vec::new(), Vec::<Module>::new());
-    let (mut encoding_units, mut handler_units) = (Vec::new(), Vec::new());
+    let (mut encoding_units, mut handler_units, mut decimal_unit) = (Vec::new(), Vec::new(), None);
     let empty_table = |&(type_name, receiver)| MethodTable { type_name, receiver, methods: Vec::new() };
     let mut method_tables: Vec<MethodTable> = TABLE_TYPES.iter().map(empty_table).collect();
     for (number, unit) in (0..).map_while(numbered).enumerate() {
@@ -36,6 +36,10 @@ fn build() -> Catalogue {
                     members: vec![],
                     link_unit: number,
                 });
+                continue;
+            }
+            LinkUnit::DecimalLiterals(_) => {
+                decimal_unit = Some(number);
                 continue;
             }
             LinkUnit::CodecTables(tables) => {
@@ -72,6 +76,7 @@ fn build() -> Catalogue {
         encoding_units,
         handler_units,
         codec_unit: codec::tables_named,
+        decimal_unit,
         method_tables,
         exception_classes: ALL_CLASSES.iter().map(|class| class.name).collect(),
         ascii_answers,
@@ -130,12 +135,18 @@ mod tests {
     /// What is linked for a program with these names, of which some may be modules that it imports.
     fn linked(names: &[&str]) -> Vec<String> {
         let is_named = |name: &str| names.contains(&name);
-        let usage =
-            Usage { is_named: &is_named, is_imported: &is_named, encodings: &Default::default(), meets_python: false };
+        let usage = Usage {
+            is_named: &is_named,
+            is_imported: &is_named,
+            encodings: &Default::default(),
+            meets_python: false,
+            has_decimal_literal: false,
+        };
         let describe = |symbol: String| {
             let (owner, name) = match numbered(symbol["catnip_unit_".len()..].parse().unwrap()).unwrap() {
                 LinkUnit::Module(_, module) => return module.name.to_owned(),
                 LinkUnit::CodecTables(_) => return "codec tables".to_owned(),
+                LinkUnit::DecimalLiterals(_) => return "decimal literals".to_owned(),
                 LinkUnit::Function(owner, function) => (owner, function.name),
                 LinkUnit::Value(owner, value) => (owner, value.name),
             };

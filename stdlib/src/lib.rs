@@ -9,6 +9,7 @@ mod linked;
 
 use catnipc_builtins::{codec, globals, methods, type_object};
 use catnipc_runtime::core::library::Library;
+use catnipc_runtime::types::decimal;
 use catnipc_runtime::{Builtin, Value};
 
 pub use self::catalogue::catalogue;
@@ -22,6 +23,7 @@ pub static LIBRARY: Library = Library {
     attribute: methods::attribute,
     constructor: type_object::constructor_of,
     codec_tables: |at| Some(codec::TABLES.get(at)?),
+    decimal_literal: decimal::from_literal,
 };
 
 fn methods_of(value: &Value) -> &'static [Builtin] {

@@ -6,7 +6,8 @@
 
 use catnipc_builtins::methods::TABLES;
 use catnipc_builtins::{codec, globals};
-use catnipc_runtime::{Builtin, LibraryModule, Member};
+use catnipc_runtime::types::decimal;
+use catnipc_runtime::{Builtin, LibraryModule, Member, Value};
 
 /// Where a function or a value belongs.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +26,7 @@ pub(crate) enum LinkUnit {
     /// A module without its members, and its index in [`MODULES`]. Its members follow it.
     Module(usize, LibraryModule),
     CodecTables(codec::Tables),
+    DecimalLiterals(fn(&str) -> Value),
 }
 
 const MODULE_COUNT: usize = catnipc_modules::ALL.len() + 1;
@@ -50,7 +52,10 @@ pub(crate) const fn numbered(mut number: usize) -> Option<LinkUnit> {
     if number < codec::TABLES.len() {
         return Some(LinkUnit::CodecTables(codec::TABLES[number]));
     }
-    number -= codec::TABLES.len();
+    if number == codec::TABLES.len() {
+        return Some(LinkUnit::DecimalLiterals(decimal::from_literal));
+    }
+    number -= codec::TABLES.len() + 1;
     let mut at = 0;
     while at < globals::FUNCTIONS.len() {
         find_in!(globals::FUNCTIONS[at], Function, Owner::Globals);

@@ -162,6 +162,10 @@ static LIBRARY: Library = Library {
     codec_tables: |at| {
         Some(units().filter_map(|unit| if let LinkUnit::CodecTables(it) = unit { Some(it) } else { None }).nth(at)?)
     },
+    decimal_literal: |digits| {
+        let make = units().find_map(|unit| if let LinkUnit::DecimalLiterals(make) = unit { Some(make) } else { None });
+        make.expect("a program with a decimal literal links this unit")(digits)
+    },
 };
 
 pub(crate) fn library(units: &'static [&'static Exported]) -> &'static Library {

@@ -106,6 +106,7 @@ impl Tables {
                 is_imported: &|text| is_among(&self.imports, text),
                 encodings: &self.encodings,
                 meets_python: self.metadata.meets_python(),
+                has_decimal_literal: self.metadata.constants.iter().any(|it| matches!(it, Constant::Decimal(_))),
             },
         )
     }

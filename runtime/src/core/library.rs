@@ -23,6 +23,8 @@ pub struct Library {
     pub constructor: fn(&Value) -> Option<&'static Builtin>,
     /// The tables of codecs that were linked in, by number. Only the library knows their type.
     pub codec_tables: fn(usize) -> Option<&'static dyn Any>,
+    /// The value of a decimal literal. A program without one need not link the arithmetic of decimals.
+    pub decimal_literal: fn(&str) -> Value,
 }
 
 /// A module of the standard library. [`library_module!`](crate::library_module) declares one.
@@ -122,4 +124,5 @@ pub(crate) static EMPTY: Library = Library {
     attribute: |_, _| None,
     constructor: |_| None,
     codec_tables: |_| None,
+    decimal_literal: |_| Value::NONE,
 };

@@ -4,16 +4,16 @@ use catnipc_abi::metadata::Constant;
 use dashu_int::IBig;
 
 use crate::core::program::program;
-use crate::types::{bytes, complex, decimal};
+use crate::types::{bytes, complex};
 use crate::{Closure, Items, Value};
 
-/// Makes the value of a constant. Only a function or a builtin needs a running program.
+/// Makes the value of a constant. Only a function, a builtin or a decimal needs a running program.
 pub fn to_value(constant: &Constant) -> Value {
     match constant {
         Constant::Int(bytes) => IBig::from_le_bytes(bytes).into(),
         Constant::Str(text) => text.as_str().into(),
         Constant::Bytes(data) => bytes::from_slice(data),
-        Constant::Decimal(digits) => decimal::from_literal(digits),
+        Constant::Decimal(digits) => (program().library.decimal_literal)(digits),
         Constant::Imaginary(bits) => complex::imaginary(f64::from_bits(*bits)),
         Constant::Function(function) => {
             // The compiler lists only the functions that capture nothing.

@@ -92,6 +92,8 @@ pub struct Catalogue {
     pub handler_units: Vec<usize>,
     /// The one of those that an encoding or an error handler of that name needs.
     pub codec_unit: fn(name: &str) -> Option<usize>,
+    /// The link unit that makes the values of decimal literals.
+    pub decimal_unit: Option<usize>,
     /// The methods of every built-in type and every type of a module.
     pub method_tables: Vec<MethodTable>,
     /// The names of the exception classes that the runtime itself has.
@@ -110,6 +112,7 @@ impl Default for &'static Catalogue {
             encoding_units: Vec::new(),
             handler_units: Vec::new(),
             codec_unit: |_| None,
+            decimal_unit: None,
             method_tables: Vec::new(),
             exception_classes: Vec::new(),
             ascii_answers: |_| None,
@@ -187,6 +190,7 @@ impl Catalogue {
         if usage.meets_python {
             reach.units.extend(&self.bridge);
         }
+        reach.units.extend(self.decimal_unit.filter(|_| usage.has_decimal_literal));
         for global in self.globals.iter().filter(|global| (usage.is_named)(global.name)) {
             reach.add(global);
         }
@@ -242,6 +246,7 @@ pub struct Usage<'a> {
     pub encodings: &'a Encodings,
     /// Whether Python can get hold of the program's values, and look up any attribute.
     pub meets_python: bool,
+    pub has_decimal_literal: bool,
 }
 
 /// What [`Catalogue::link_units`] has found so far.
