@@ -100,6 +100,11 @@ bench-levels *ARGS:
     cargo build --release
     python3 benches/run.py levels "$@"
 
+# Time pairs of programs that do the same work in other words; ARGS name the pairs
+bench-cliffs *ARGS:
+    cargo build --release
+    python3 benches/cliffs.py --catnipc "${CARGO_TARGET_DIR:-target}/release/catnipc" "$@"
+
 # Time the tools of examples/ against CPython; needs `just setup-bench`
 bench-data *ARGS:
     cargo build --release
