@@ -24,6 +24,7 @@ pub use self::core::object::Object;
 pub use self::core::repr::closure::Closure;
 pub use self::core::repr::instance::{Instance, Typed};
 pub use self::core::repr::list::{Items, List};
+pub use self::core::repr::number::Number;
 pub use self::core::repr::string::Str;
 pub use self::core::repr::tuple::Tuple;
 pub use self::core::trace::Trace;

@@ -63,9 +63,13 @@ fn build() -> Catalogue {
         };
         entries.push(Entry { link_unit: Some(number), ..entry });
     }
+    let kind_of = |type_name| {
+        let mut members = modules.iter().flat_map(|module| &module.members);
+        members.find(|member| member.name == type_name)?.descriptor?.flow.made_kind()
+    };
     method_tables.extend(object_methods().map(|(type_name, table)| MethodTable {
         type_name,
-        receiver: Type::OTHER,
+        receiver: kind_of(type_name).unwrap_or(Type::OTHER),
         methods: table.iter().map(function_entry).collect(),
     }));
     let bridge = modules.pop().expect("the bridge is the last module");

@@ -66,6 +66,7 @@ impl Lowering<'_, '_> {
             has_default: vec![false],
             required: 1,
             variadic: false,
+            only_reads: 0,
             signature: Default::default(),
         });
 

@@ -58,26 +58,28 @@ impl TypeId {
     /// The objects up to this id can hold no other.
     pub const LAST_SCALAR: TypeId = TypeId::BIG_INT;
     pub const LIST_INT: TypeId = TypeId(4);
-    pub const LIST_FLOAT: TypeId = TypeId(5);
-    pub const LIST_BOOL: TypeId = TypeId(6);
-    pub const LIST_ANY: TypeId = TypeId(7);
+    pub const LIST_BOOL: TypeId = TypeId(5);
+    pub const LIST_FLOAT: TypeId = TypeId(6);
+    /// A list of floats and small integers. One of floats is a valid one of these.
+    pub const LIST_NUMBER: TypeId = TypeId(7);
+    pub const LIST_ANY: TypeId = TypeId(8);
     /// A list whose items have moved to Python. Generated code never reads one.
-    pub const LIST_FORWARDED: TypeId = TypeId(8);
+    pub const LIST_FORWARDED: TypeId = TypeId(9);
     /// This id and those below [`TypeId::TUPLE`] hold a Rust `Object`.
-    pub const OBJECT: TypeId = TypeId(9);
-    pub const DICT: TypeId = TypeId(10);
-    pub const SET: TypeId = TypeId(11);
-    pub const RANGE: TypeId = TypeId(12);
-    pub const BYTES: TypeId = TypeId(13);
-    pub const BUILTIN: TypeId = TypeId(14);
-    pub const STRUCT_TYPE: TypeId = TypeId(15);
-    pub const BOUND_METHOD: TypeId = TypeId(16);
-    pub const TUPLE: TypeId = TypeId(17);
-    pub const CLOSURE: TypeId = TypeId(18);
+    pub const OBJECT: TypeId = TypeId(10);
+    pub const DICT: TypeId = TypeId(11);
+    pub const SET: TypeId = TypeId(12);
+    pub const RANGE: TypeId = TypeId(13);
+    pub const BYTES: TypeId = TypeId(14);
+    pub const BUILTIN: TypeId = TypeId(15);
+    pub const STRUCT_TYPE: TypeId = TypeId(16);
+    pub const BOUND_METHOD: TypeId = TypeId(17);
+    pub const TUPLE: TypeId = TypeId(18);
+    pub const CLOSURE: TypeId = TypeId(19);
     /// An instance that holds its type in its first slot, because the type has no id of its own.
-    pub const INSTANCE: TypeId = TypeId(19);
+    pub const INSTANCE: TypeId = TypeId(20);
     /// The compiler numbers struct declarations from here. The first run of each takes its number.
-    pub const FIRST_STRUCT: TypeId = TypeId(20);
+    pub const FIRST_STRUCT: TypeId = TypeId(21);
     pub const LAST: TypeId = TypeId(u16::MAX);
 
     #[inline(always)]

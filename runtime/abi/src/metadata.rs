@@ -26,6 +26,8 @@ pub struct Metadata {
     pub checks: Vec<Check>,
     pub declarations: Vec<Declaration>,
     pub hints: Vec<Hint>,
+    /// The keys of dicts that generated code finds by number.
+    pub constant_keys: Vec<String>,
     pub global_count: u32,
     /// One for each function, if a file is in process mode. `None` for one that changes the state of the program.
     pub footprint: Vec<Option<Footprint>>,
@@ -53,6 +55,8 @@ pub struct SharedGlobal {
 }
 
 impl Metadata {
+    pub const MOST_CONSTANT_KEYS: usize = 256;
+
     /// Whether Python's objects and code can meet the program's.
     pub fn meets_python(&self) -> bool {
         !self.python_imports.is_empty() || self.python_module.is_some()
@@ -98,6 +102,10 @@ pub enum Constant {
     },
     /// The items of a long list of small integers, which a collection literal copies.
     Ints(Vec<i64>),
+    /// A dict with these distinct keys, which the dicts of one literal share.
+    Record(Vec<String>),
+    /// A frozen set of integers and strings, which `in` tests in place of a literal.
+    Members(Vec<Constant>),
 }
 
 impl Constant {
@@ -116,6 +124,8 @@ pub struct FunctionInfo {
     pub required: u32,
     /// Whether the last parameter takes the surplus.
     pub variadic: bool,
+    /// A bit for each parameter through which the function only reads, so that as a callback it needs no private copy.
+    pub only_reads: u8,
     /// It is empty unless the program meets Python.
     pub signature: Signature,
 }

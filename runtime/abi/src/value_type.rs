@@ -7,7 +7,7 @@ use crate::operator::BinaryOp;
 
 /// A set of kinds of value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Type(u16);
+pub struct Type(u32);
 
 macro_rules! kinds {
     ($($kind:ident = $bit:literal $text:literal;)*) => {
@@ -34,15 +34,23 @@ kinds! {
     VARIANT = 12 "variant";
     ITERATOR = 13 "iterator";
     OTHER = 14 "object";
+    // Only speculation tells these apart. To a proof, each is `OTHER`.
+    BYTES = 15 "bytes";
+    COMPLEX = 16 "complex";
+    DEQUE = 17 "deque";
+    MAPPING = 18 "dict subtype";
 }
 
 impl Type {
     pub const NOTHING: Type = Type(0);
     /// Every value that a program can hold.
-    pub const ANY: Type = Type(0x7ffe);
+    pub const ANY: Type = Type(0x7fffe);
     pub const INT_OR_BOOL: Type = Type(Type::BOOL.0 | Type::INT.0);
     pub const NUMBER: Type = Type(Type::INT_OR_BOOL.0 | Type::FLOAT.0);
-    pub const CONTAINER: Type = Type(Type::LIST.0 | Type::TUPLE.0 | Type::DICT.0 | Type::SET.0 | Type::ITERATOR.0);
+    /// The containers whose items are their keys' values.
+    pub const KEYED: Type = Type::DICT.or(Type::MAPPING);
+    pub const CONTAINER: Type =
+        Type::LIST.or(Type::TUPLE).or(Type::KEYED).or(Type::SET).or(Type::ITERATOR).or(Type::DEQUE);
     /// What is immutable, holds no other value, and runs no user code in any operator.
     pub const SCALAR: Type = Type(Type::NUMBER.0 | Type::STR.0 | Type::NONE.0);
 

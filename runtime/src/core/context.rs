@@ -11,6 +11,7 @@ use crate::Result;
 use crate::core::depth;
 use crate::core::heap::{self, Header};
 use crate::core::interrupt::Interrupts;
+use crate::core::repr::positions::Indexed;
 use crate::core::sync::DeferredRefcount;
 use crate::sys::stack;
 
@@ -42,6 +43,8 @@ pub struct Context {
     pub(crate) free: [Cell<*mut Header>; MAX_BLOCK_WORDS + 1],
     /// The strings of one ASCII character, which indexing and iteration give out.
     pub(crate) characters: [Cell<u64>; 128],
+    /// The positions of the characters of strings that have lately been indexed.
+    pub(crate) indexed: [Indexed; Indexed::ENTRIES],
     /// The frame state on its way between a function's optimised code and its baseline version, or the
     /// parameters of a staged call.
     pub(crate) frame_state: [Cell<u64>; FRAME_STATE_WORDS],
@@ -59,6 +62,7 @@ impl Context {
     pub const DEFERRED_REFCOUNTS: i32 = offset_of!(Context, deferred_refcounts) as i32;
     pub const FREE: i32 = offset_of!(Context, free) as i32;
     pub const CHARACTERS: i32 = offset_of!(Context, characters) as i32;
+    pub const INDEXED: i32 = offset_of!(Context, indexed) as i32;
     pub const FRAME_STATE: i32 = offset_of!(Context, frame_state) as i32;
 }
 
@@ -75,6 +79,7 @@ thread_local! {
             last_borrow: Cell::new(0),
             free: [const { Cell::new(ptr::null_mut()) }; MAX_BLOCK_WORDS + 1],
             characters: [const { Cell::new(word::UNSET) }; 128],
+            indexed: [const { Indexed::new() }; _],
             frame_state: [const { Cell::new(0) }; FRAME_STATE_WORDS],
             free_depth: Cell::new(0),
             has_deferred: Cell::new(false),

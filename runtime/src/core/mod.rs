@@ -14,7 +14,7 @@ pub mod interrupt;
 pub mod library;
 pub(crate) mod object;
 pub mod program;
-pub(crate) mod repr;
+pub mod repr;
 pub mod serialize;
 pub mod sync;
 pub mod trace;

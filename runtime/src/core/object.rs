@@ -197,7 +197,7 @@ pub trait Object: Any + Trace {
 }
 
 /// The offset of the Rust value. Before it comes a wide pointer to it, which carries its vtable.
-const PAYLOAD: i32 = offset::FIELDS + size_of::<*mut dyn Object>() as i32;
+pub(crate) const PAYLOAD: i32 = offset::FIELDS + size_of::<*mut dyn Object>() as i32;
 
 /// # Safety
 /// `header` starts an object made by [`Value::object`].

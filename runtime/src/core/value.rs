@@ -203,6 +203,7 @@ impl Value {
                 TypeId::BIG_INT => View::Big(&*header.at(offset::FIELDS)),
                 TypeId::LIST_INT
                 | TypeId::LIST_FLOAT
+                | TypeId::LIST_NUMBER
                 | TypeId::LIST_BOOL
                 | TypeId::LIST_ANY
                 | TypeId::LIST_FORWARDED => View::List(&*header.at(0)),

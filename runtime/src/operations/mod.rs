@@ -6,6 +6,7 @@
 mod abi;
 mod shortcuts;
 mod support;
+mod walks;
 
 pub use abi::Passed;
 use abi::{Argument, Carried, Outcome};
@@ -22,7 +23,7 @@ use crate::host::standard;
 use crate::parallel::{broadcast, nd};
 use crate::protocol::call::{self, Tail};
 use crate::protocol::{annotation, arith, attribute, compare, format, index, iter, module, pattern, text, unpack};
-use crate::types::{dict, exception, number, set, structs};
+use crate::types::{complex, dict, exception, number, set, structs};
 use crate::{Closure, Name, Result, Tuple, Value};
 
 /// The most that an operation does besides giving a result or raising. Each includes those before it.
@@ -193,6 +194,8 @@ operations! {
     CollectTuple(items: &Value) -> Result<Value> [TUPLE] = iter::to_tuple, RunsUserCode;
     CollectSet(items: &Value) -> Result<Value> [SET] = set::from_iterable, RunsUserCode;
     MakeDict() -> Value [DICT] = dict::new, Allocates;
+    /// A dict with the keys of a [`Constant::Record`](catnipc_abi::metadata::Constant::Record), and these values.
+    MakeRecord(template: &Value, values: &[Value]) -> Value [DICT] = dict::direct::make_record, Allocates;
     /// `**source` in a collection literal, or the first argument of `dict(...)`: a dict or an iterable of pairs.
     DictUpdate(dict: &Value, source: &Value) -> Result<()> = dict::update, RunsUserCode;
     /// A dict from the keywords of a call shape to those of `values` that are set.
@@ -203,8 +206,8 @@ operations! {
     /// The `str` of each part, end to end.
     Interpolate(parts: &[Value]) -> Result<Value> [STR] = format::interpolate, RunsUserCode;
 
-    /// What a `for` loop takes its items from: a list, tuple or string itself, else an iterator.
-    LoopSource(iterable: &Value) -> Result<Value> = iter::loop_source, RunsUserCode;
+    /// What a `for` loop takes its items from: a list, tuple, string or bytes itself, else an iterator.
+    LoopSource(iterable: &Value) -> Result<Value> = iter::program_loop_source, RunsUserCode;
     /// The item for the loop's `iteration`, or unset at the end.
     LoopItem(source: &Value, iteration: i64) -> Result<Value> [ANY | UNSET] = iter::loop_item, RunsUserCode;
     /// An argument of `range`, as an integer.
@@ -332,6 +335,51 @@ operations! {
     /// Makes owned values of up to 64 words of a frame state, from the one at `start`:
     /// a bit of `unboxed` marks an integer to box, and one of `borrowed` a value to retain.
     PrepareFrameState(start: i64, unboxed: i64, borrowed: i64) -> () = support::prepare_frame_state, Acts;
+    /// The length of a dict or a set that a loop walks; zero for an iterator.
+    WalkSize(source: &Value) -> i64 = walks::size, Reads;
+    /// The position of the loop's next entry, from `position` on.
+    SkipGaps(source: &Value, position: i64) -> i64 = walks::skip_gaps, Reads;
+    /// As `LoopItem`. Of a dict it gives the key, the value or both, by the number of that [`dict::Part`].
+    WalkItem[part: u32](source: &Value, position: i64, iteration: i64, size: i64) -> Result<Value> [ANY | UNSET] = walks::item, RunsUserCode;
+    /// Where a dict has the value of a key, or else [`dict::direct::ABSENT`] or [`dict::direct::UNSURE`].
+    ValueAddress(dict: &Value, key: &Value) -> i64 = dict::direct::value_address, Reads;
+    /// The same, for a key that is the tuple of `parts`.
+    ValueAddressOfParts(dict: &Value, parts: &[Value]) -> i64 = dict::direct::value_address_of_parts, Reads;
+    InsertAbsent(dict: &Value, key: &Value, value: Value) -> Result<()> = dict::direct::insert_absent, Writes;
+    /// The item at an index within a list that has any storage of its own.
+    ListItem(list: &Value, index: i64) -> Value = support::list_item, Reads;
+    SetListItem(list: &Value, index: i64, item: &Value) -> () = support::set_list_item, Writes;
+    /// Removes the last item of such a list, which is not empty.
+    PopListItem(list: &Value) -> Value = support::pop_list_item, Writes;
+    /// Gives a list of numbers the storage for integers and floats, if it can. Any other value stays as it is.
+    MixList(list: &Value) -> () = support::mix_list, Writes;
+    /// `ListPush`, and then `MixList`.
+    PushNumber(list: &Value, item: Value) -> () = support::push_number, Writes;
+    /// `CallMethod` for a method whose table and place there are known, and which takes no keywords.
+    CallListedMethod[place: u32](arguments: &[Value]) -> Result<Value> = attribute::call_listed_method, RunsUserCode;
+    /// The same, for a method of a string that runs no user code on these arguments.
+    CallTextMethod[place: u32](arguments: &[Value]) -> Result<Value> = attribute::call_listed_method, Allocates;
+    /// Where the character at an index starts; for an index past the last, where the string ends.
+    ByteOffset(text: &Value, index: i64) -> i64 = shortcuts::byte_offset, Pure;
+    /// A short part of a string, between two of its `ByteOffset`s.
+    SliceText(text: &Value, start: i64, end: i64) -> Value [STR] = shortcuts::slice_text, Allocates;
+    /// `in` on two strings, with one bit for its answer on each ASCII character.
+    ContainsText(part: &Value, low: i64, high: i64, whole: &Value) -> bool = shortcuts::contains_text, Pure;
+    /// Whether `typeof` gives that string.
+    HasTypeName(value: &Value, name: &Value) -> bool = shortcuts::has_type_name, Pure;
+    /// `Format` on a float or a word-sized integer, with a [packed](format::packed) spec.
+    FormatNumber(number: &Value, spec: i64) -> Value [STR] = format::packed::format_number, Allocates;
+    /// `Interpolate` on numbers and strings, each followed by its packed spec.
+    InterpolatePacked(parts: &[Value]) -> Result<Value> [STR] = format::packed::interpolate, Allocates;
+    BytesLength(bytes: &Value) -> i64 = |bytes| support::known_bytes(bytes).len() as i64, Pure;
+    BytesAddress(bytes: &Value) -> i64 = |bytes| support::known_bytes(bytes).as_ptr().expose_provenance() as i64, Pure;
+    MakeComplex(real: f64, imag: f64) -> Value [OTHER] = complex::from_parts, Allocates;
+    IsComplex(value: &Value) -> bool = |value| Value::downcast::<complex::Complex>(value).is_some(), Pure;
+    /// The real part of a complex number, or with 1 its imaginary part.
+    ComplexPart(number: &Value, part: i64) -> f64 = support::complex_part, Pure;
+    Hypot(x: f64, y: f64) -> f64 = f64::hypot, Pure;
+    /// Whether a value is an integer from 0 to the greatest of 64 bits.
+    FitsUnsigned(value: &Value) -> bool = support::fits_unsigned, Pure;
     /// `.get(...)` with one or two arguments, on a receiver that is expected to be a dict.
     DictGet(arguments: &[Value]) -> Result<Value> = shortcuts::get, RunsUserCode;
     /// `.add(item)`, on a receiver that is expected to be a set.
@@ -372,8 +420,8 @@ operations! {
     BoxInt(n: i64) -> Value [INT] = Value::from, Pure;
     /// The integer that the 64 bits stand for without a sign.
     BoxUnsigned(bits: i64) -> Value [INT] = |bits| Value::from(bits as u64), Pure;
-    /// C's `pow`, which is `**` whenever its result is finite.
-    FloatPow(base: f64, exponent: f64) -> f64 = f64::powf, Pure;
+    /// `**` on floats, whenever its result is finite.
+    FloatPow(base: f64, exponent: f64) -> f64 = arith::float_pow, Pure;
     /// `//` on floats; the divisor is not zero.
     FloatFloorDiv(left: f64, right: f64) -> f64 = arith::float_floor_div, Pure;
     /// `%` on floats; the divisor is not zero.

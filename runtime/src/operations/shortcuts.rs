@@ -79,6 +79,22 @@ pub(super) fn concatenate(left: Value, right: &Value) -> Result<Value> {
     Str::append(left, text(right))
 }
 
+pub(super) fn byte_offset(value: &Value, index: i64) -> i64 {
+    text(value).byte_offset(index as usize) as i64
+}
+
+pub(super) fn slice_text(value: &Value, start: i64, end: i64) -> Value {
+    text(value).part(&text(value).as_text()[start as usize..end as usize])
+}
+
+pub(super) fn contains_text(part: &Value, _low: i64, _high: i64, whole: &Value) -> bool {
+    text(whole).contains(text(part))
+}
+
+pub(super) fn has_type_name(value: &Value, name: &Value) -> bool {
+    crate::protocol::text::type_of(value).as_text() == name.as_text()
+}
+
 pub(super) fn order_texts(left: &Value, right: &Value) -> i64 {
     let (left, right) = (text(left).as_text().as_bytes(), text(right).as_text().as_bytes());
     // The first byte usually decides, and is far cheaper than a call of `memcmp`.

@@ -6,6 +6,8 @@ use catnipc_abi::layout::TypeId;
 use super::Operation;
 use crate::core::{heap, program, sync};
 use crate::protocol::call;
+use crate::types::bytes;
+use crate::types::complex::Complex;
 use crate::{Closure, CodePoint, Error, Items, List, Name, Result, Value};
 
 /// Panics if safe Rust could corrupt memory by running `operation` now, through [`Operation::function`].
@@ -34,7 +36,47 @@ pub(super) fn copy_list(list: &Value) -> Value {
 }
 
 pub(super) fn list_push(list: &Value, item: Value) {
-    list.as_list().expect("code pushes only on what it knows to be a list").push(item);
+    known_list(list).push(item);
+}
+
+fn known_list(list: &Value) -> &List {
+    list.as_list().expect("code has checked that it is a list")
+}
+
+pub(super) fn list_item(list: &Value, index: i64) -> Value {
+    known_list(list).stored(index as usize).expect("code has checked the index")
+}
+
+pub(super) fn set_list_item(list: &Value, index: i64, item: &Value) {
+    known_list(list).set(index as usize, item.clone());
+}
+
+pub(super) fn pop_list_item(list: &Value) -> Value {
+    known_list(list).pop().expect("code has checked the length")
+}
+
+pub(super) fn mix_list(list: &Value) {
+    list.as_list().inspect(|list| list.mix());
+}
+
+pub(super) fn push_number(list: &Value, item: Value) {
+    list_push(list, item);
+    if list.type_id() < TypeId::LIST_NUMBER {
+        mix_list(list);
+    }
+}
+
+pub(super) fn known_bytes(value: &Value) -> &[u8] {
+    bytes::as_bytes(value).expect("code has checked that they are bytes")
+}
+
+pub(super) fn complex_part(number: &Value, part: i64) -> f64 {
+    let number: &Complex = number.downcast().expect("code has checked that it is complex");
+    if part == 0 { number.real } else { number.imag }
+}
+
+pub(super) fn fits_unsigned(value: &Value) -> bool {
+    value.as_int().map_or_else(|| value.as_big().is_some_and(|big| u64::try_from(big).is_ok()), |n| n >= 0)
 }
 
 pub(super) fn tuple_item(index: u32, tuple: &Value) -> Value {

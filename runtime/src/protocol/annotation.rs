@@ -143,8 +143,8 @@ impl Scope<'_> {
     fn test_list(self, item: Option<&Annotation>, value: &Value) -> Verdict {
         let list = value.as_list().ok_or(Mismatch::Type)?;
         let Some(item) = item.filter(|item| !self.accepts_everything(item)) else { return Ok(()) };
-        // Unboxed storage has items of one type, so testing the first is enough.
-        let to_test = if value.type_id() >= TypeId::LIST_ANY { list.len() } else { 1 };
+        // The other storages have items of one type, so testing the first is enough.
+        let to_test = if value.type_id() >= TypeId::LIST_NUMBER { list.len() } else { 1 };
         require(list.iter().take(to_test).all(|value| self.accepts(item, &value)), ELEMENT)
     }
 

@@ -194,6 +194,14 @@ pub(crate) fn call_method_shaped(shape: CallShapeId, arguments: &[Value]) -> Res
     call_method(name, args)
 }
 
+/// Calls the method that has a known place in a known table. The table's number is above the low 16 bits.
+#[inline]
+pub(crate) fn call_listed_method(place: u32, arguments: &[Value]) -> Result<Value> {
+    let method = &(program().library.method_table)(place as usize >> u16::BITS)[usize::from(place as u16)];
+    sync::before_method(method, &arguments[0]);
+    method.invoke(Args::new(arguments))
+}
+
 /// Like `call_method_shaped`, but a closure is only staged: see [`call::stage`].
 pub(crate) fn stage_method_shaped(shape: CallShapeId, arguments: &[Value]) -> Result<Value> {
     let (name, args) = method_call(shape, arguments);

@@ -56,7 +56,15 @@ fn callback_on_copies(callee: &Value, arguments: &[Value]) -> Result<Value> {
     if function.downcast::<&crate::Builtin>().is_some() {
         return call(callee, Args::new(arguments));
     }
-    let copies: Arguments = arguments.iter().map(structs::private_copy).collect();
+    let only_reads = callee.as_closure().map_or(0, |closure| closure.info().only_reads);
+    if only_reads.trailing_ones() as usize >= arguments.len() {
+        return call(callee, Args::new(arguments));
+    }
+    let pass = |(argument, at): (&Value, u32)| match only_reads.unbounded_shr(at) & 1 {
+        0 => structs::private_copy(argument),
+        _ => argument.clone(),
+    };
+    let copies: Arguments = arguments.iter().zip(0..).map(pass).collect();
     call(callee, Args::new(&copies))
 }
 

@@ -4,7 +4,8 @@ use catnipc_abi::metadata::Constant;
 use dashu_int::IBig;
 
 use crate::core::program::program;
-use crate::types::{bytes, complex};
+use crate::types::set::Set;
+use crate::types::{bytes, complex, dict};
 use crate::{Closure, Items, Value};
 
 /// Makes the value of a constant. Only a function, a builtin or a decimal needs a running program.
@@ -25,5 +26,11 @@ pub fn to_value(constant: &Constant) -> Value {
             .and_then(|namespace| crate::protocol::module::import_name(name, &namespace))
             .expect("the compiler found the member, and linked its module"),
         Constant::Ints(items) => Items::Ints(items.clone()).into(),
+        Constant::Record(keys) => dict::direct::template(keys),
+        Constant::Members(members) => {
+            let set = Set::new(true);
+            members.iter().for_each(|member| set.add(&to_value(member)).expect("a member is a number or a string"));
+            set.into()
+        }
     }
 }

@@ -49,15 +49,21 @@ pub fn unhashable(type_name: &str) -> Error {
 
 /// The hash of a tuple of these items: one lane of xxHash.
 pub fn of_items(items: &[Value]) -> Result<i64> {
+    check_stack()?;
+    of_hashes(items.iter().map(hash))
+}
+
+/// The hash of a tuple whose items have these hashes.
+#[inline(always)]
+pub(crate) fn of_hashes<E>(hashes: impl ExactSizeIterator<Item = std::result::Result<i64, E>>) -> std::result::Result<i64, E> {
     const PRIME_1: u64 = 11_400_714_785_074_694_791;
     const PRIME_2: u64 = 14_029_467_366_897_019_727;
     const PRIME_5: u64 = 2_870_177_450_012_600_261;
-    check_stack()?;
-    let mut state = PRIME_5;
-    for item in items {
-        state = state.wrapping_add((hash(item)? as u64).wrapping_mul(PRIME_2)).rotate_left(31).wrapping_mul(PRIME_1);
+    let (count, mut state) = (hashes.len() as u64, PRIME_5);
+    for hash in hashes {
+        state = state.wrapping_add((hash? as u64).wrapping_mul(PRIME_2)).rotate_left(31).wrapping_mul(PRIME_1);
     }
-    Ok(never_minus_one(state.wrapping_add(items.len() as u64 ^ PRIME_5 ^ 3_527_539) as i64))
+    Ok(never_minus_one(state.wrapping_add(count ^ PRIME_5 ^ 3_527_539) as i64))
 }
 
 /// The hash of a path with this text.

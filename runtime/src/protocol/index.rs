@@ -131,6 +131,7 @@ fn pick(items: &Items, span: Span) -> Items {
     match items {
         Items::Ints(items) => Items::Ints(picked(items, span)),
         Items::Floats(items) => Items::Floats(picked(items, span)),
+        Items::Numbers(items) => Items::Numbers(picked(items, span)),
         Items::Bools(items) => Items::Bools(picked(items, span)),
         Items::Any(items) => Items::Any(picked(items, span)),
     }
@@ -138,6 +139,11 @@ fn pick(items: &Items, span: Span) -> Items {
 
 fn pick_characters(string: &Str, span: Span) -> Result<Value> {
     let (text, stride) = (string.as_text(), span.step.unsigned_abs());
+    let mut short = [0; 64];
+    if let Some(picked) = short.get_mut(..span.len).filter(|_| string.is_ascii()) {
+        picked.iter_mut().zip(span.positions()).for_each(|(byte, at)| *byte = text.as_bytes()[at]);
+        return Ok(Str::from_ascii(picked).expect("each byte is from an ASCII string"));
+    }
     text::build(|out| {
         // No more than this is picked, since each other character takes a byte at least.
         heap::reserve(out, (text.len() - (string.char_count() - span.len)).min(4 * span.len))?;

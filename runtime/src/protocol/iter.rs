@@ -1,13 +1,15 @@
 //! Iteration. Lists, tuples and strings are read by position, with no iterator object unless a
 //! program asks for one.
 
+use catnipc_abi::layout::TypeId;
+
 use crate::core::heap;
 use crate::core::interrupt;
 use crate::core::sync::cell::Cell;
 use crate::protocol::index::{self, Sequence};
 use crate::protocol::text;
 use crate::types::dict::{self, Dict};
-use crate::types::number;
+use crate::types::{bytes, number};
 use crate::types::range::Range;
 use crate::types::set::Set;
 use crate::{CodePoint, Error, Items, Object, Result, Trace, Tuple, Value, serialize_fields};
@@ -138,11 +140,18 @@ pub(crate) fn loop_source(iterable: &Value) -> Result<Value> {
     try_source(iterable).unwrap_or_else(|| Err(not_iterable(iterable)))
 }
 
+/// [`loop_source`] for a loop of the program, which reads bytes by position too.
+#[inline]
+pub(crate) fn program_loop_source(iterable: &Value) -> Result<Value> {
+    if iterable.type_id() == TypeId::BYTES { Ok(iterable.clone()) } else { loop_source(iterable) }
+}
+
 /// The item for a loop's iteration, counted from zero; unset at the end.
 #[inline]
 pub fn loop_item(source: &Value, iteration: i64) -> Result<Value> {
     let item = match Sequence::of(source) {
         Some(sequence) => sequence.get(iteration as usize),
+        None if let Some(data) = bytes::as_bytes(source) => data.get(iteration as usize).map(|&byte| byte.into()),
         None => next(source)?,
     };
     Ok(item.unwrap_or(Value::UNSET))

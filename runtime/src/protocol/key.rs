@@ -1,6 +1,8 @@
 //! Hashing and comparing the keys of dicts and sets. The common kinds of key need no user code, so
 //! a table can be searched for them while it is borrowed.
 
+use catnipc_abi::layout::TypeId;
+
 use crate::protocol::hash;
 use crate::{Result, Value};
 
@@ -12,6 +14,12 @@ pub(crate) fn hash(key: &Value) -> Result<i64> {
         (_, Some(string)) => Ok(string.hash().into()),
         _ => hash::hash(key),
     }
+}
+
+/// The hash of a number, a string, `None` or a variant.
+#[inline(always)]
+pub(crate) fn plain_hash(key: &Value) -> Option<i64> {
+    if key.type_id() <= TypeId::LAST_SCALAR { hash(key).ok() } else { None }
 }
 
 /// Whether two keys are equal, if that can be told without the general comparison.
@@ -44,6 +52,12 @@ fn same_bytes(left: &[u8], right: &[u8]) -> bool {
 
 fn equal_contents(stored: &Value, key: &Value) -> Option<bool> {
     let (Some(stored), Some(key)) = (stored.as_tuple(), key.as_tuple()) else { return equal_scalars(stored, key) };
+    plainly_equal_items(stored, key)
+}
+
+/// [`plainly_equal`] for the items of two tuples.
+#[inline(always)]
+pub(crate) fn plainly_equal_items(stored: &[Value], key: &[Value]) -> Option<bool> {
     for (left, right) in stored.iter().zip(key.iter()) {
         if !left.is(right) && !equal_scalars(left, right)? {
             return Some(false);

@@ -18,7 +18,7 @@ use catnipc_runtime::{Args, Error, Keywords, Name, Result, Tuple, Value, View, b
 library_module! {
     copy,
     functions: builtins![
-        copy(; x) [needs(&["__copy__", "copy"])],
+        copy(; x) [needs(&["__copy__", "copy"]), flow(Flow::First)],
         deepcopy(; x) [needs(&["__copy__", "copy"]), flow(Flow::DeepCopy)],
         replace(obj, changes) [needs(&["__replace__"])],
     ],

@@ -115,6 +115,7 @@ fn repair_list(heap: &List, disorder: Disorder) -> Result<()> {
     let repaired = match &mut items {
         Items::Ints(items) => repair(items, disorder, |a, b| Ok(a < b)),
         Items::Floats(items) => repair(items, disorder, |a, b| Ok(a < b)),
+        Items::Numbers(items) => repair(items, disorder, |a, b| Ok(a.to_f64() < b.to_f64())),
         Items::Bools(items) => repair(items, disorder, |a, b| Ok(a < b)),
         Items::Any(items) => repair_by_index(items, disorder, |items: &mut Vec<Value>, a: usize, b: usize| {
             sorting::plainly_less(&items[a], &items[b]).map_or_else(|| less_in_place(heap, items, a, b), Ok)

@@ -19,9 +19,9 @@ pub enum Flow {
     First,
     /// The first, or something that it holds, as what `with` binds is.
     Entered,
-    /// A value of the first argument's type, which is a string.
+    /// A value of the first argument's type, which is a string or bytes.
     Text,
-    /// A container of that type, whose items are strings.
+    /// A container of that type, whose items have the first argument's type.
     Texts(Type),
     /// An item of the first.
     Item,
@@ -29,6 +29,12 @@ pub enum Flow {
     Next,
     /// A container of that type, with the items of the first.
     Items(Type),
+    /// A subtype of `dict`, with the pairs of the first.
+    Mapping,
+    /// A subtype of `dict` that counts the items of the first.
+    Counter,
+    /// A subtype of `dict` whose values come from calling the first, and from the second.
+    DefaultDict,
     /// A copy of the first.
     Copy,
     /// A copy of the first and of all that it holds.
@@ -77,4 +83,15 @@ pub enum Flow {
     Pairs,
     /// One key-value pair of the first.
     Pair,
+}
+
+impl Flow {
+    /// The kind of container that a constructor with this flow makes.
+    pub fn made_kind(self) -> Option<Type> {
+        match self {
+            Flow::Items(kind) => Some(kind),
+            Flow::Mapping | Flow::Counter | Flow::DefaultDict => Some(Type::MAPPING),
+            _ => None,
+        }
+    }
 }

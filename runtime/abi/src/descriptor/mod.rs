@@ -104,7 +104,11 @@ pub enum Intrinsic {
     Ceil,
     /// A function of one float that the operation table's `C_FUNCTIONS` has under the same name.
     CFunction,
+    Complex,
     DictGet,
+    /// `keys`, `values` or `items`, by its number.
+    DictView(u8),
+    EndsWith,
     Enumerate,
     Filter,
     Float,
@@ -127,6 +131,7 @@ pub enum Intrinsic {
     SetAdd,
     SetAttr,
     Sqrt,
+    StartsWith,
     /// A method of strings that classifies characters, as `isdigit` does.
     TestCharacter,
     Zip,
@@ -285,7 +290,7 @@ impl Descriptor {
     /// The descriptor of this method once it is bound to a receiver that the whole program shares.
     pub fn bound_to_shared_receiver(&self) -> Descriptor {
         let (parameters, changed, inert) = (&self.parameters[1..], self.changed >> 1, self.inert >> 1);
-        Descriptor { parameters, changed, inert, state: State::Program, flow: Flow::Result, ..*self }
+        Descriptor { parameters, changed, inert, state: State::Program, ..*self }
     }
 
     /// The name of the parameter that takes an argument, if one does.

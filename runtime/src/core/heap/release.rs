@@ -9,7 +9,7 @@ use dashu_int::IBig;
 
 use super::{Header, deallocate};
 use crate::core::context::context;
-use crate::core::repr::string;
+use crate::core::repr::positions;
 use crate::core::{object, twin};
 use crate::{List, Value};
 
@@ -112,10 +112,10 @@ unsafe fn destroy_contents(header: &Header, depth: u32) {
     // SAFETY: the class says what the object holds, and nothing else refers to it.
     unsafe {
         match header.type_id.get() {
-            TypeId::STR => string::forget_positions(header),
+            TypeId::STR => positions::forget(ptr::from_ref(header).addr()),
             TypeId::WIDE_INT | TypeId::LIST_FORWARDED => {}
             TypeId::BIG_INT => ptr::drop_in_place(header.at::<IBig>(offset::FIELDS)),
-            TypeId::LIST_INT | TypeId::LIST_FLOAT | TypeId::LIST_BOOL | TypeId::LIST_ANY => {
+            type_id if type_id.is_list() => {
                 let list = &*header.at::<List>(0);
                 release_all(list.boxed_items(), depth);
                 list.free_storage();

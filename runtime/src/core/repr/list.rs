@@ -1,5 +1,5 @@
-//! Lists. One whose items are all integers, all floats or all bools stores them unboxed, and moves to
-//! boxed storage when another kind of item arrives. No program can tell the difference.
+//! Lists. One whose items are all integers, all floats, all bools, or floats and small integers stores them unboxed,
+//! and moves to a wider storage when another kind of item arrives. No program can tell the difference.
 //!
 //! A list that has met Python stores nothing, and forwards to its [twin](crate::core::twin).
 #![allow(unsafe_code)]
@@ -9,12 +9,12 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use catnipc_abi::layout::TypeId;
+use catnipc_abi::layout::{self, TypeId};
 
 use crate::core::heap::{self, Header};
 use crate::core::sync;
 use crate::core::twin::{self, EVERY_ITEM, Forwarded, bridge, or_raise_later};
-use crate::{Result, Value};
+use crate::{Number, Result, Value};
 
 /// A list that has been emptied keeps room for at most this many items, since it allocates that room anew.
 const MOST_KEPT_CAPACITY: usize = 1 << 15;
@@ -33,6 +33,7 @@ pub struct List {
 pub enum Items {
     Ints(Vec<i64>),
     Floats(Vec<f64>),
+    Numbers(Vec<Number>),
     Bools(Vec<bool>),
     Any(Vec<Value>),
 }
@@ -43,6 +44,7 @@ macro_rules! each_kind {
         match $items {
             Items::Ints($vec) => $body,
             Items::Floats($vec) => $body,
+            Items::Numbers($vec) => $body,
             Items::Bools($vec) => $body,
             Items::Any($vec) => $body,
         }
@@ -75,6 +77,17 @@ macro_rules! unboxed_items {
     )*};
 }
 unboxed_items! { i64: Ints, as_int; f64: Floats, as_float; bool: Bools, as_bool; }
+
+impl Item for Number {
+    fn wrap(items: Vec<Self>) -> Items {
+        Items::Numbers(items)
+    }
+
+    #[inline(always)]
+    fn accept(value: Value) -> std::result::Result<Self, Value> {
+        Number::of(&value).ok_or(value)
+    }
+}
 
 impl Item for Value {
     fn wrap(items: Vec<Self>) -> Items {
@@ -124,10 +137,31 @@ impl Items {
             *self = Items::suited_to(&item, capacity.clamp(4, MOST_KEPT_CAPACITY));
         }
         if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|unboxed| heap::push(vec, unboxed))) {
-            let mut boxed = std::mem::take(self).into_values();
-            heap::push(&mut boxed, other);
-            *self = Items::Any(boxed);
+            self.widen_for(&other);
+            let _ = each_kind!(&mut *self, vec => Item::accept(other).map(|wide| heap::push(vec, wide)));
         }
+    }
+
+    /// Moves to the narrowest storage that also takes `item`, which the present one does not.
+    #[inline(never)]
+    fn widen_for(&mut self, item: &Value) {
+        if Number::of(item).is_none() || !self.mix() {
+            *self = Items::Any(std::mem::take(self).into_values());
+        }
+    }
+
+    /// Moves integers or floats to the storage for both. Returns whether the items now have that.
+    fn mix(&mut self) -> bool {
+        fn mixed<T: Item>(items: &mut Vec<T>) -> Items {
+            let number = |item: T| Number::of(&item.into()).expect("the item is a float or a small integer");
+            Items::Numbers(std::mem::take(items).into_iter().map(number).collect())
+        }
+        *self = match self {
+            Items::Ints(ints) if ints.iter().all(|&n| layout::small_int(n).is_some()) => mixed(ints),
+            Items::Floats(floats) => mixed(floats),
+            _ => return matches!(self, Items::Numbers(_)),
+        };
+        true
     }
 
     pub fn into_values(self) -> Vec<Value> {
@@ -148,7 +182,7 @@ impl Items {
         }
         let Items::Any(values) = &self else { return self };
         let unboxed = all(values, Value::as_int).or_else(|| all(values, Value::as_float));
-        unboxed.or_else(|| all(values, Value::as_bool)).unwrap_or(self)
+        unboxed.or_else(|| all(values, Value::as_bool)).or_else(|| all(values, Number::of)).unwrap_or(self)
     }
 
     /// Makes room for `more` items, or raises `MemoryError`.
@@ -205,6 +239,7 @@ impl List {
         self.header.type_id.set(match items {
             Items::Ints(_) => TypeId::LIST_INT,
             Items::Floats(_) => TypeId::LIST_FLOAT,
+            Items::Numbers(_) => TypeId::LIST_NUMBER,
             Items::Bools(_) => TypeId::LIST_BOOL,
             Items::Any(_) => TypeId::LIST_ANY,
         });
@@ -225,6 +260,7 @@ impl List {
             match self.header.type_id.get() {
                 TypeId::LIST_INT => Items::Ints(Vec::from_raw_parts(data.cast(), len, capacity)),
                 TypeId::LIST_FLOAT => Items::Floats(Vec::from_raw_parts(data.cast(), len, capacity)),
+                TypeId::LIST_NUMBER => Items::Numbers(Vec::from_raw_parts(data.cast(), len, capacity)),
                 TypeId::LIST_BOOL => Items::Bools(Vec::from_raw_parts(data.cast(), len, capacity)),
                 _ => Items::Any(Vec::from_raw_parts(data.cast(), len, capacity)),
             }
@@ -396,8 +432,15 @@ impl List {
         self.items().into_values()
     }
 
-    fn make_boxed(&self) {
-        self.edit_items(|items| *items = Items::Any(std::mem::take(items).into_values()));
+    /// Moves a list of numbers to the storage for integers and floats, unless other threads may be reading it.
+    pub(crate) fn mix(&self) {
+        if self.header.is_writable() && !self.is_forwarded() {
+            self.edit_items(|items| {
+                if !items.mix() && (items.is_empty() || matches!(items, Items::Any(all) if all.iter().all(|it| Number::of(it).is_some()))) {
+                    *items = Items::Numbers(std::mem::take(items).into_values().iter().filter_map(Number::of).collect());
+                }
+            });
+        }
     }
 
     /// Replaces the item at `index`, which is within the list.
@@ -411,7 +454,7 @@ impl List {
             Item::accept(item).map(|unboxed| vec.get_mut(index).map(|old| std::mem::replace(old, unboxed).into_value()))
         });
         if let Err(other) = stored {
-            self.make_boxed();
+            self.edit_items(|items| items.widen_for(&other));
             self.set(index, other);
         }
     }
@@ -501,11 +544,16 @@ impl List {
                 match (&mut old, new) {
                     (Items::Ints(old), Items::Ints(new)) => splice(old, range, new),
                     (Items::Floats(old), Items::Floats(new)) => splice(old, range, new),
+                    (Items::Numbers(old), Items::Numbers(new)) => splice(old, range, new),
                     (Items::Bools(old), Items::Bools(new)) => splice(old, range, new),
-                    (old, new) => {
+                    (old, mut new) => {
+                        if new.mix() && old.mix() && let (Items::Numbers(old), Items::Numbers(new)) = (&mut *old, &mut new) {
+                            splice(old, range, std::mem::take(new));
+                        } else {
                         let mut boxed = std::mem::take(old).into_values();
                         splice(&mut boxed, range, new.into_values());
                         *old = Items::Any(boxed);
+                        }
                     }
                 }
                 old

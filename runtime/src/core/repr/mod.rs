@@ -2,6 +2,10 @@
 
 pub(crate) mod closure;
 pub(crate) mod instance;
+pub mod keys;
 pub(crate) mod list;
+pub(crate) mod number;
+pub mod positions;
 pub(crate) mod string;
 pub(crate) mod tuple;
+pub(crate) mod vector;

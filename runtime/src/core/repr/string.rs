@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
@@ -10,20 +10,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::{ptr, slice};
 
 use catnipc_abi::layout::{IMMORTAL, TypeId, flag, offset, word};
-use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
+use super::positions;
 use crate::core::context::context;
 use crate::core::heap::{self, Header};
 use crate::{CodePoint, Error, Name, Result, Text, TextBuf, Value};
-
-/// A long string that is not ASCII records the position of one character in this many.
-const STRIDE: usize = 32;
-
-thread_local! {
-    /// The recorded positions, by the string's address. They are made when first needed.
-    static POSITIONS: ManuallyDrop<RefCell<HashMap<usize, Vec<u32>>>> = ManuallyDrop::default();
-}
 
 #[repr(C)]
 pub struct Str {
@@ -173,25 +165,12 @@ impl Str {
             self.as_text().len()
         } else if self.is_ascii() {
             index
+        } else if self.char_count() <= positions::STRIDE {
+            self.as_text().offset_after(index)
         } else {
-            let start = if index < STRIDE { 0 } else { self.recorded_position(index / STRIDE) };
-            start + self.as_text()[start..].offset_after(index % STRIDE)
+            self.header.set_flag(flag::INDEXED);
+            positions::find(ptr::from_ref(self).addr(), self.as_text(), self.char_count(), index)
         }
-    }
-
-    fn recorded_position(&self, stride: usize) -> usize {
-        self.header.set_flag(flag::INDEXED);
-        POSITIONS.with(|table| {
-            let mut table = table.borrow_mut();
-            let positions = table.entry(ptr::from_ref(self).addr()).or_insert_with(|| vec![0]);
-            // Appending leaves earlier positions true, so they are only ever extended.
-            let (known, last) = (positions.len(), positions[positions.len() - 1] as usize);
-            if stride >= known {
-                let further = self.as_text()[last..].code_point_indices().step_by(STRIDE).skip(1);
-                positions.extend(further.take(stride + 1 - known).map(|(at, _)| (last + at) as u32));
-            }
-            positions[stride] as usize
-        })
     }
 
     #[inline]
@@ -278,14 +257,6 @@ fn flagged(string: Value, has_surrogates: bool) -> Value {
         header.set_flag(flag::SURROGATES);
     }
     string
-}
-
-pub(crate) fn forget_positions(string: &Header) {
-    POSITIONS.with(|table| table.borrow_mut().remove(&ptr::from_ref(string).addr()));
-}
-
-pub(crate) fn forget_all_positions() {
-    POSITIONS.with(|table| table.borrow_mut().clear());
 }
 
 #[inline]

@@ -117,6 +117,7 @@ impl<T: Default> Cell<T> {
 
 const WRITING: i32 = -1;
 
+#[repr(C)]
 pub struct SharedRefCell<T> {
     contents: UnsafeCell<T>,
     /// The number of borrows, or [`WRITING`]. Borrows of a shared cell under the shared lock are recorded in `deferred`
@@ -154,6 +155,8 @@ fn barrier_finds_borrow(flag: &AtomicI32, owner_id: OwnerId) -> bool {
 }
 
 impl<T> SharedRefCell<T> {
+    pub(crate) const CONTENTS: usize = std::mem::offset_of!(Self, contents);
+
     #[inline(always)]
     pub fn new(contents: T) -> SharedRefCell<T> {
         SharedRefCell { contents: contents.into(), flag: AtomicI32::new(0), owner_id: OwnerId::current() }

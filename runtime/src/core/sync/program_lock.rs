@@ -15,7 +15,7 @@ use crate::core::context::context;
 use crate::core::heap::Common;
 use crate::core::interrupt::{self, Request};
 use crate::core::program::{self, Running};
-use crate::core::repr::string;
+use crate::core::repr::{positions, string};
 use crate::sys::signals;
 
 /// What the threads of one program have in common.
@@ -115,7 +115,7 @@ impl Thread {
         self.has_lock.store(true, Ordering::Relaxed);
         if self.seen_turns.replace(state.exclusive_turns()) != state.exclusive_turns() {
             // Another thread may have freed a string, and a new one may have taken its address.
-            string::forget_all_positions();
+            positions::forget_all();
         }
     }
 

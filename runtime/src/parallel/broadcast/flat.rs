@@ -160,6 +160,13 @@ fn on_floats(op: BinaryOp, left: &[f64], right: Operand<f64>) -> Option<Vec<f64>
         BinaryOp::Div if can_divide() => right.combine(left, |a, b| a / b),
         BinaryOp::FloorDiv if can_divide() => right.combine(left, arith::float_floor_div),
         BinaryOp::Mod if can_divide() => right.combine(left, arith::float_mod),
+        BinaryOp::Pow => {
+            let powers = match right {
+                Operand::One(2.0) => right.combine(left, |a, _| arith::float_pow(a, 2.0)),
+                _ => right.combine(left, arith::float_pow),
+            };
+            Operand::Each(&powers).all(f64::is_finite).then_some(powers)?
+        }
         _ => return None,
     })
 }

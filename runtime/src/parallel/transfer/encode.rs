@@ -140,7 +140,7 @@ impl Encoder<'_> {
             View::Int(n) => _ = self.code(Code::Int).put(&n),
             View::Big(n) => _ = self.code(Code::Big).put(n),
             View::Str(string) => _ = self.code(Code::Str).put_bytes(string.as_text().as_bytes()),
-            View::List(list) if value.type_id() < TypeId::LIST_ANY => self.flat_list(list),
+            View::List(list) if value.type_id() < TypeId::LIST_NUMBER => self.flat_list(list),
             View::Closure(_) if header.has_flag(flag::CONSTANT) => {
                 self.has_code = true;
                 self.code(Code::Inherited).put(&value);
@@ -173,7 +173,7 @@ impl Encoder<'_> {
             Items::Ints(ints) => append(self.code(Code::Ints), ints.iter().map(|n| n.to_ne_bytes())),
             Items::Floats(floats) => append(self.code(Code::Floats), floats.iter().map(|x| x.to_ne_bytes())),
             Items::Bools(bools) => append(self.code(Code::Bools), bools.iter().map(|&truth| [truth.into()])),
-            Items::Any(_) => unreachable!("the class gives the storage"),
+            Items::Numbers(_) | Items::Any(_) => unreachable!("the class gives the storage"),
         });
     }
 

@@ -60,8 +60,19 @@ pub fn modulo(left: f64, right: f64) -> f64 {
     }
 }
 
+/// C's `pow`, except that a square and a square root are rounded correctly.
+#[inline(always)]
+pub fn raised(base: f64, exponent: f64) -> f64 {
+    match exponent {
+        2.0 => base * base,
+        // Adding zero gives the root of a negative zero no sign.
+        0.5 if base >= 0.0 => base.sqrt() + 0.0,
+        _ => base.powf(exponent),
+    }
+}
+
 pub(super) fn power(base: f64, exponent: f64) -> Result<Value> {
-    let result = base.powf(exponent);
+    let result = raised(base, exponent);
     if result.is_finite() && base >= 0.0 || !base.is_finite() || !exponent.is_finite() {
         Ok(result.into())
     } else if base == 0.0 {

@@ -6,7 +6,7 @@ mod float;
 mod integer;
 mod sequence;
 
-pub use float::{floor_div as float_floor_div, modulo as float_mod};
+pub use float::{floor_div as float_floor_div, modulo as float_mod, raised as float_pow};
 pub use integer::check_bits;
 pub(crate) use sequence::repetitions;
 

@@ -1,6 +1,7 @@
 //! Formatting: f-strings, `format`, `str.format` and `%`.
 
 mod numbers;
+pub mod packed;
 mod percent;
 mod spec;
 mod template;
@@ -49,12 +50,24 @@ pub fn write_field(value: &Value, spec: &Text, out: &mut TextBuf) -> Result<()> 
     let type_name = text::type_name(value);
     let unsupported = || Error::type_error(format!("unsupported format string passed to {type_name}.__format__"));
     match value.view() {
-        View::Str(string) => write_string(string.as_text(), &Spec::parse(spec, type_name)?, out),
-        View::Float(x) => write_float(x, &Spec::parse(spec, type_name)?, out),
-        View::Bool(_) | View::Int(_) | View::Big(_) => numbers::write_int(value, &Spec::parse(spec, type_name)?, out),
-        View::Object(object) => object.write_formatted(spec, out).unwrap_or_else(|| Err(unsupported())),
-        _ => Err(unsupported()),
+        View::Str(_) | View::Float(_) | View::Bool(_) | View::Int(_) | View::Big(_) => {
+            write_parsed(value, &Spec::parse(spec, type_name)?, out)
+        }
+        View::Object(object) => object.write_formatted(spec, out),
+        _ => None,
     }
+    .unwrap_or_else(|| Err(unsupported()))
+}
+
+/// Writes a string or a real number, and gives `None` for any other value.
+#[inline]
+fn write_parsed(value: &Value, spec: &Spec, out: &mut TextBuf) -> Option<Result<()>> {
+    Some(match value.view() {
+        View::Str(string) => write_string(string.as_text(), spec, out),
+        View::Float(x) => write_float(x, spec, out),
+        View::Bool(_) | View::Int(_) | View::Big(_) => numbers::write_int(value, spec, out),
+        _ => return None,
+    })
 }
 
 fn write_string(string: &Text, spec: &Spec, out: &mut TextBuf) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Dicts, which keep their keys in the order of insertion.
 
+pub mod direct;
 mod forwarding;
 mod table;
 mod view;
@@ -20,6 +21,7 @@ use crate::protocol::{call, compare, hash, iter, key, text};
 use crate::{Error, Object, Result, Text, TextBuf, Trace, Value};
 
 #[derive(Default, Trace)]
+#[repr(C)]
 pub struct Dict {
     table: SharedRefCell<Table>,
 }
@@ -111,10 +113,11 @@ impl Dict {
                 }
                 Probe::Unsure { entry, resume } => (entry, resume),
             };
-            let stored = table.entry(entry).map(|entry| entry.key.clone()).unwrap_or_default();
+            let stored = table.key(entry).clone();
             drop(table);
             let equal = compare::equals(&stored, key)?;
-            let in_place = self.table.borrow().entry(entry).is_some_and(|entry| entry.key.is(&stored));
+            let table = self.table.borrow();
+            let in_place = entry < table.end() && table.key(entry).is(&stored);
             if equal && in_place {
                 return Ok(Place::Entry(entry));
             }
@@ -236,6 +239,17 @@ impl Dict {
         Ok(Some(value))
     }
 
+    /// Like [`Dict::move_to_end`], but makes `key` the first.
+    pub fn move_to_front(&self, key: &Value) -> Result<Option<Value>> {
+        let hash = hash_of(key)?;
+        self.table.borrow_mut().make_room_first()?;
+        let Place::Entry(entry) = self.find(hash, key)? else { return Ok(None) };
+        let mut table = self.table.borrow_mut();
+        let (key, value) = table.remove(entry);
+        table.push_first(Entry { key, value: value.clone(), hash })?;
+        Ok(Some(value))
+    }
+
     /// Adds `step` to the count under `key`, which starts from zero, in one search. It returns `false`
     /// and changes nothing if what is there is not a small integer, or if the dict forwards.
     #[inline]
@@ -280,7 +294,7 @@ impl Dict {
                 return rest.get_or_insert_with(|| self.entries_after_move(count)).next();
             }
             (position, count) = (table.next_from(position)? + 1, count + 1);
-            table.entry(position - 1).cloned()
+            Some(table.entry(position - 1))
         })
     }
 
@@ -488,7 +502,7 @@ mod tests {
                     _ => Value::from(n as f64 + 0.5),
                 })
                 .collect();
-            let (mut dict, mut model) = (Dict::default(), Vec::<(usize, i64)>::new());
+            let (mut dict, mut model) = (Dict::record(0), Vec::<(usize, i64)>::new());
             for turn in 0..4000_i64 {
                 let key = random.usize(..keys.len());
                 let place = model.iter().position(|&(known, _)| known == key);
@@ -497,6 +511,10 @@ mod tests {
                 match (random.u8(..16), place) {
                     (0, _) => assert_eq!(dict.pop_last().is_some(), model.pop().is_some()),
                     (1, _) => dict = dict.clone(),
+                    (2, Some(at)) => {
+                        dict.move_to_front(&keys[key]).unwrap();
+                        model[..=at].rotate_right(1);
+                    }
                     (2..8, _) => {
                         let removed = dict.remove(&keys[key]).unwrap();
                         assert_eq!(removed.is_some(), place.map(|at| model.remove(at)).is_some());
@@ -505,8 +523,27 @@ mod tests {
                     (_, None) => (dict.insert(&keys[key], turn.into()).unwrap(), model.push((key, turn))).0,
                 }
                 assert_eq!(dict.len(), model.len());
-                assert!(dict.iter().map(|(key, _)| key.word()).eq(model.iter().map(|&(key, _)| keys[key].word())));
+                let shown = |key: &Value| text::repr(key).unwrap();
+                assert!(dict.iter().map(|(key, _)| shown(&key)).eq(model.iter().map(|&(key, _)| shown(&keys[key]))));
             }
         }
+    }
+
+    #[test]
+    fn records_with_the_same_keys_share_them_until_one_is_removed() {
+        let filled = || {
+            let record = Dict::record(0);
+            (0..9).for_each(|n: i64| record.insert_str(format!("key {n}").as_str(), n.into()));
+            record
+        };
+        let (first, second) = (filled(), filled());
+        let are_shared = || std::ptr::eq(first.table.borrow().keys(), second.table.borrow().keys());
+        assert!(are_shared());
+        assert_eq!(first.remove(&"key 3".into()).unwrap().and_then(|it| it.as_int()), Some(3));
+        assert!(!are_shared());
+        for record in [&first, &second] {
+            assert_eq!(record.get(&"key 8".into()).unwrap().and_then(|it| it.as_int()), Some(8));
+        }
+        assert_eq!((first.has(&"key 3".into()).unwrap(), second.has(&"key 3".into()).unwrap()), (false, true));
     }
 }

@@ -7,7 +7,7 @@ use crate::core::context;
 use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::protocol::{compare, hash, index, iter, text};
 use crate::types::set::{self, Set};
-use crate::{Error, Object, Result, TextBuf, Trace, Tuple, Value, serialize_data, serialize_fields};
+use crate::{Object, Result, TextBuf, Trace, Value, serialize_data, serialize_fields};
 
 /// What a view shows of each pair.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,6 +15,10 @@ pub enum Part {
     Keys,
     Values,
     Items,
+}
+
+impl Part {
+    pub const ALL: [Part; 3] = [Part::Keys, Part::Values, Part::Items];
 }
 
 serialize_data! { enum Part { Keys, Values, Items } }
@@ -203,7 +207,7 @@ impl DictIterator {
         let dict = known_dict(&self.dict);
         if dict.len() != size {
             self.expected.set(Some(Expected { size: usize::MAX, moves }));
-            return Err(Error::runtime("dictionary changed size during iteration"));
+            return Err(super::direct::changed_size());
         }
         let read = size - self.remaining.get();
         if self.rest.borrow().is_none() {
@@ -262,20 +266,15 @@ impl Object for DictIterator {
         }
         let position = self.position.get();
         let number = if self.backwards { table.last_before(position) } else { table.next_from(position) };
-        let Some((number, entry)) = number.and_then(|number| Some((number, table.entry(number)?))) else {
+        drop(table);
+        let (number, remaining) = (number.unwrap_or(usize::MAX), self.remaining.get());
+        let item = known_dict(&self.dict).walked(self.part, number, expected.size - remaining, expected.size);
+        if let Ok(Some(_)) = item {
+            self.remaining.set(remaining - 1);
+            self.position.set(number + usize::from(!self.backwards));
+        } else {
             self.expected.set(None);
-            return Ok(None);
-        };
-        let Some(remaining) = self.remaining.get().checked_sub(1) else {
-            self.expected.set(None);
-            return Err(Error::runtime("dictionary keys changed during iteration"));
-        };
-        self.remaining.set(remaining);
-        self.position.set(number + usize::from(!self.backwards));
-        Ok(Some(match self.part {
-            Part::Keys => entry.key.clone(),
-            Part::Values => entry.value.clone(),
-            Part::Items => Tuple::of([entry.key.clone(), entry.value.clone()]),
-        }))
+        }
+        item
     }
 }

@@ -1,6 +1,7 @@
 //! Sets and frozen sets.
 
 mod algebra;
+pub mod direct;
 mod forwarding;
 mod table;
 
@@ -21,6 +22,7 @@ use crate::protocol::{compare, hash, iter, key, text};
 use crate::{Error, Object, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
+#[repr(C)]
 pub struct Set {
     table: SharedRefCell<Table>,
     /// A frozen set is changed only while it is being built.
@@ -341,7 +343,7 @@ impl Object for SetIterator {
         let (Some(size), Some(set)) = (self.size.get(), self.set.downcast::<Set>()) else { return Ok(None) };
         if set.len() != size {
             self.size.set(Some(usize::MAX));
-            return Err(Error::runtime("Set changed size during iteration"));
+            return Err(direct::changed_size());
         }
         let mut position = self.position.get();
         let slot = set.next_slot(&mut position);

@@ -1,7 +1,10 @@
 //! The storage of a set. It probes and grows as CPython's does, so that a set of numbers is printed
 //! in the order that programs written for the reference show. Nothing here runs user code.
 
+use std::mem::offset_of;
+
 use crate::core::heap;
+use crate::core::repr::vector::Vector;
 use crate::protocol::key;
 use crate::{Result, Trace, Value, serialize_data};
 
@@ -11,6 +14,7 @@ const LINEAR_PROBES: usize = 9;
 const PERTURB_SHIFT: u32 = 5;
 
 #[derive(Clone, Trace)]
+#[repr(C)]
 pub(super) struct Slot {
     /// Unset if the slot holds nothing; the hash then says whether it ever did.
     pub(super) key: Value,
@@ -23,9 +27,10 @@ const EMPTY: Slot = Slot { key: Value::UNSET, hash: 0 };
 const VACATED: Slot = Slot { key: Value::UNSET, hash: -1 };
 
 #[derive(Default, Trace)]
+#[repr(C)]
 pub(super) struct Table {
     /// None at all, or a power of two of which some are empty.
-    slots: Vec<Slot>,
+    slots: Vector<Slot>,
     len: usize,
     /// How many slots are not empty.
     filled: usize,
@@ -87,11 +92,15 @@ fn check_room(least: usize) -> Result<()> {
 }
 
 impl Table {
+    pub(super) const SLOTS: usize = offset_of!(Table, slots) + Vector::<Slot>::DATA;
+    pub(super) const END: usize = offset_of!(Table, slots) + Vector::<Slot>::LEN;
+    pub(super) const LEN: usize = offset_of!(Table, len);
+
     /// The table that had these slots.
     pub(super) fn of_slots(slots: Vec<Slot>) -> Table {
         let len = slots.iter().filter(|slot| !slot.key.is_unset()).count();
         let vacated = slots.iter().filter(|slot| slot.key.is_unset() && slot.hash == VACATED.hash).count();
-        Table { slots, len, filled: len + vacated, ..Table::default() }
+        Table { slots: slots.into(), len, filled: len + vacated, ..Table::default() }
     }
 
     #[inline(always)]
@@ -220,7 +229,7 @@ impl Table {
     #[inline(never)]
     fn resize(&mut self, least: usize) {
         let slots = vec![EMPTY; slots_above(least)];
-        let old = std::mem::replace(&mut self.slots, slots);
+        let old = std::mem::replace(&mut self.slots, slots.into()).into_vec();
         (self.len, self.filled) = (0, 0);
         old.into_iter().filter(|slot| !slot.key.is_unset()).for_each(|slot| self.place(slot));
     }

@@ -38,7 +38,7 @@ pub(crate) static FLOAT: TypeObject = TypeObject::new(
 .with_method_table(Table::Float);
 
 pub(crate) static COMPLEX: TypeObject =
-    TypeObject::new("complex", constructor!(new_complex as "complex"(; real, imag) [pure]), |value| {
+    TypeObject::new("complex", constructor!(new_complex as "complex"(; real, imag) [usually(Type::COMPLEX), intrinsic(Intrinsic::Complex)]), |value| {
         value.downcast::<Complex>().is_some()
     })
     .with_methods(complex::METHODS);

@@ -242,6 +242,6 @@ fn unboxed_extreme(list: &Value, beats: CompareOp) -> Option<Value> {
     list.as_list()?.with_items(|items| match items {
         Items::Ints(items) => scan(items, beats),
         Items::Floats(items) => scan(items, beats),
-        Items::Bools(_) | Items::Any(_) => None,
+        Items::Numbers(_) | Items::Bools(_) | Items::Any(_) => None,
     })
 }

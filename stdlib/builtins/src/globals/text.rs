@@ -32,7 +32,7 @@ static STR: TypeObject =
     .with_method_table(Table::Str);
 
 static BYTES: TypeObject =
-    TypeObject::new("bytes", constructor!(new_bytes as "bytes"(; source, encoding, errors) [pure]), |value| {
+    TypeObject::new("bytes", constructor!(new_bytes as "bytes"(; source, encoding, errors) [usually(Type::BYTES)]), |value| {
         bytes::as_bytes(value).is_some()
     })
     .with_statics(methods::bytes::STATICS)

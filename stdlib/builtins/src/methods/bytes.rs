@@ -12,8 +12,8 @@ use crate::buffer::Buffer;
 use crate::codec;
 
 const OWN: &[Builtin] = builtins![
-    decode(data; encoding, errors) [pure],
-    join(separator, iterable) [pure],
+    decode(data; encoding, errors) [usually(Type::STR)],
+    join(separator, iterable) [flow(Flow::Text)],
     hex(data; sep, bytes_per_sep) [pure],
     instance_fromhex as "fromhex"(model, string) [pure],
     instance_maketrans as "maketrans"(model, frm, to) [pure],

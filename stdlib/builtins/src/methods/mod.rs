@@ -44,7 +44,7 @@ tables! {
     Range "range" ITERATOR = collections::range::METHODS,
     Slice "slice" OTHER = collections::range::SLICE_METHODS,
     Iterator "iterator" ITERATOR = collections::ITERATOR_METHODS,
-    Bytes "bytes" OTHER = bytes::METHODS,
+    Bytes "bytes" BYTES = bytes::METHODS,
     ByteArray "bytearray" OTHER = bytes::ARRAY_METHODS,
     Decimal "Decimal" OTHER = decimal::METHODS,
 }

@@ -18,7 +18,7 @@ const OWN: &[Builtin] = builtins![
     join(separator, iterable) [usually(Type::STR)],
     format(template, args; ; kwargs) [reflects, returns(Type::STR)],
     casefold(string) [usually(Type::STR)],
-    encode(string; encoding, errors) [pure],
+    encode(string; encoding, errors) [usually(Type::BYTES)],
     format_map(template, mapping) [reflects, returns(Type::STR)],
     isdecimal(text) [intrinsic(Intrinsic::TestCharacter)],
     isidentifier(string) [intrinsic(Intrinsic::TestCharacter)],

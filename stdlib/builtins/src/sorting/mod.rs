@@ -16,6 +16,9 @@ use catnipc_runtime::{Error, Items, Result, Value};
 /// The most ranks or unboxed items that are sorted with no check for an interrupt.
 const LONGEST_UNCHECKED: usize = 1 << 23;
 
+/// Each further column of tuples that is ranked may keep the ranks of those before it.
+const MOST_RANKED_COLUMNS: usize = 3;
+
 /// What sorting boxed items takes for each: its key, its rank, and its place in two orders.
 const SCRATCH_BYTES: usize = 32;
 
@@ -84,23 +87,33 @@ pub fn sorted_order(values: &[Value], key: Option<&Value>, reverse: bool) -> Res
     if reverse {
         order.reverse();
     }
-    let is_less = |left: u32, right: u32| less(&keys[left as usize], &keys[right as usize]);
-    match ranked(keys, &order) {
-        Some(mut ranked) => {
-            sort_numbers(&mut ranked)?;
-            order = ranked.iter().map(|&entry| order[entry as u32 as usize]).collect();
-            let mut start = 0;
-            for tied in ranked.chunk_by(|left, right| left >> u32::BITS == right >> u32::BITS) {
-                merge::sort(&mut order[start..start + tied.len()], &is_less)?;
-                start += tied.len();
-            }
-        }
-        None => merge::sort(&mut order, &is_less)?,
-    }
+    sort_from_column(keys, &mut order, 0)?;
     if reverse {
         order.reverse();
     }
     Ok(order)
+}
+
+/// Sorts the positions `order` by their keys. If those are tuples, they are equal before `column`.
+fn sort_from_column(keys: &[Value], order: &mut [u32], column: usize) -> Result<()> {
+    let is_less = |left: u32, right: u32| less(&keys[left as usize], &keys[right as usize]);
+    let Some(mut ranked) = ranked(keys, order, column) else { return merge::sort(order, &is_less) };
+    sort_numbers(&mut ranked)?;
+    let sorted: Vec<u32> = ranked.iter().map(|&entry| order[entry as u32 as usize]).collect();
+    order.copy_from_slice(&sorted);
+    drop(sorted);
+    let mut rest = order;
+    for tied in ranked.chunk_by(|left, right| left >> u32::BITS == right >> u32::BITS) {
+        let tied = rest.split_off_mut(..tied.len()).expect("there is a rank for each position");
+        // The rank of a string comes from its start alone.
+        let item = |at: u32| keys[at as usize].as_tuple().map(|items| items[column].as_text());
+        if column < MOST_RANKED_COLUMNS && tied.len() >= merge::SHORT && item(tied[0]).is_some() && tied.iter().all(|&at| item(at) == item(tied[0])) {
+            sort_from_column(keys, tied, column + 1)?;
+        } else if tied.len() > 1 {
+            merge::sort(tied, &is_less)?;
+        }
+    }
+    Ok(())
 }
 
 /// Maps the keys of one kind to 96 bits, so that a lower rank means a lower key.
@@ -122,15 +135,15 @@ fn rank_of_int(n: i64) -> u128 {
 }
 
 /// The rank of each key of `order` above its place there, if the keys are many and all have one.
-/// Tuples are ranked by their first items.
-fn ranked(keys: &[Value], order: &[u32]) -> Option<Vec<u128>> {
-    if keys.len() < merge::SHORT {
+/// Tuples are ranked by their items at `column`.
+fn ranked(keys: &[Value], order: &[u32], column: usize) -> Option<Vec<u128>> {
+    if order.len() < merge::SHORT {
         return None;
     }
     let are_tuples = keys[0].as_tuple().is_some();
     let leader = |at: u32| {
         let key = &keys[at as usize];
-        if are_tuples { key.as_tuple()?.first() } else { Some(key) }
+        if are_tuples { key.as_tuple()?.get(column) } else { Some(key) }
     };
     RANKS.iter().find_map(|rank| {
         order.iter().zip(0..).map(|(&at, place)| Some(rank(leader(at)?)? << u32::BITS | place)).collect()
@@ -177,11 +190,12 @@ mod tests {
     #[test]
     fn ranks_agree_with_a_stable_sort_by_comparison() {
         let mut random = fastrand::Rng::with_seed(1);
-        let makers: [fn(i64) -> Value; 5] = [
+        let makers: [fn(i64) -> Value; 6] = [
             |n| (n << 58).into(),
             |n| (if n == 1 { -0.0 } else { n as f64 / 2.0 }).into(),
             |n| format!("{}{n}", "é".repeat(n.unsigned_abs() as usize)).into(),
             |n| Tuple::of([(n / 4).into(), (-n).to_string().into()]),
+            |n| Tuple::of([format!("a long common start {}", n % 2).into(), (n % 3).into(), (n as f64).into()]),
             |n| if n % 2 == 0 { n.into() } else { (n as f64).into() },
         ];
         for (make, reverse) in makers.into_iter().flat_map(|make| [(make, false), (make, true)]) {

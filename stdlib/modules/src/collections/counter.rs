@@ -19,13 +19,13 @@ use super::subtype::{Subtype, Variety, copy, union};
 
 pub(super) static TYPE: TypeObject = TypeObject::new(
     "collections.Counter",
-    constructor!(new as "Counter"(source, named) [makes_container]),
+    constructor!(new as "Counter"(source, named) [makes_container, flow(Flow::Counter)]),
     Counter::is_instance,
 )
 .with_methods(METHODS);
 
 pub(super) static METHODS: &[Builtin] = builtins![
-    most_common(this; n) [pure],
+    most_common(this; n) [flow(Flow::Pairs)],
     elements(this) [pure],
     total(this) [pure],
     update(this, source, named) [changes(this)],

@@ -11,7 +11,7 @@ use super::subtype::{Subtype, Variety, copy};
 
 pub(super) static TYPE: TypeObject = TypeObject::new(
     "collections.defaultdict",
-    constructor!(new as "defaultdict"(factory, source, named) [makes_container]),
+    constructor!(new as "defaultdict"(factory, source, named) [makes_container, flow(Flow::DefaultDict)]),
     Subtype::<Factory>::is_instance,
 )
 .with_statics(builtins![fromkeys(iterable, value)[pure]]);

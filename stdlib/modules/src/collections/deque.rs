@@ -15,26 +15,26 @@ use catnipc_runtime::types::slice::Span;
 use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, TextBuf, Trace, Value};
 
 pub(super) static TYPE: TypeObject =
-    TypeObject::new("collections.deque", constructor!(new as "deque"(; iterable, maxlen) [makes_container]), |value| {
+    TypeObject::new("collections.deque", constructor!(new as "deque"(; iterable, maxlen) [makes_container, flow(Flow::Items(Type::DEQUE))]), |value| {
         value.downcast::<Deque>().is_some()
     })
     .with_methods(METHODS);
 
 pub(super) static METHODS: &[Builtin] = container_methods![assignable:
-    append(this, item) [changes(this)],
-    appendleft(this, item) [changes(this)],
-    pop(this) [changes(this)],
-    popleft(this) [changes(this)],
-    extend(this, iterable) [changes(this)],
-    extendleft(this, iterable) [changes(this)],
+    append(this, item) [changes(this), flow(Flow::Adds)],
+    appendleft(this, item) [changes(this), flow(Flow::Adds)],
+    pop(this) [changes(this), flow(Flow::Item)],
+    popleft(this) [changes(this), flow(Flow::Item)],
+    extend(this, iterable) [changes(this), flow(Flow::Extends)],
+    extendleft(this, iterable) [changes(this), flow(Flow::Extends)],
     rotate(this, n) [changes(this)],
     reverse(this) [changes(this)],
     clear(this) [changes(this)],
-    copy(this) [pure],
+    copy(this) [flow(Flow::Copy)],
     copy as "__copy__"(this) [pure],
     count(this, value) [pure],
     position as "index"(this, value, start, stop) [pure],
-    insert(this, index, item) [changes(this)],
+    insert(this, index, item) [changes(this), flow(Flow::Inserts)],
     remove(this, value) [changes(this)],
 ];
 

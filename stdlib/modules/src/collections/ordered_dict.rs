@@ -10,7 +10,7 @@ use super::subtype::{Subtype, Variety, copy};
 
 pub(super) static TYPE: TypeObject = TypeObject::new(
     "collections.OrderedDict",
-    constructor!(new as "OrderedDict"(source, named) [makes_container]),
+    constructor!(new as "OrderedDict"(source, named) [makes_container, flow(Flow::Mapping)]),
     OrderedDict::is_instance,
 )
 .with_statics(builtins![fromkeys(; iterable, value) [pure]])
@@ -50,13 +50,8 @@ fn move_to_end(this: &OrderedDict, key: &Value, last: Option<bool>) -> Result<()
     if let Some(twin) = dict.forwarded(1) {
         return twin.call("move_to_end", &[key, &(last != Some(false)).into()]).map(drop);
     }
-    dict.move_to_end(key)?.ok_or_else(|| dict::missing_key(key))?;
-    if last == Some(false) {
-        let reordered = Dict::from_pairs(dict.pop_last().into_iter().chain(dict.iter()))?;
-        dict.remove_all();
-        dict.update(&reordered.into())?;
-    }
-    Ok(())
+    let moved = if last == Some(false) { dict.move_to_front(key) } else { dict.move_to_end(key) }?;
+    moved.map(drop).ok_or_else(|| dict::missing_key(key))
 }
 
 fn popitem(this: &OrderedDict, last: Option<bool>) -> Result<Value> {

@@ -80,7 +80,7 @@ impl DictReader {
     }
 
     fn record(&self, names: &Value, fields: Vec<Value>) -> Result<Value> {
-        let (record, mut fields) = (Dict::default(), fields.into_iter());
+        let (record, mut fields) = (Dict::record(fields.len()), fields.into_iter());
         iter::for_each(names, |name| record.insert(&name, fields.next().unwrap_or_else(|| self.rest_value.clone())))?;
         if fields.len() > 0 {
             record.insert(&self.rest_key, fields.collect::<Vec<_>>().into())?;

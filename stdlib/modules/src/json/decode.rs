@@ -162,7 +162,7 @@ impl Decoder<'_> {
             })?;
             return call::callback(hook, &[pairs.into()]);
         }
-        let dict = Dict::default();
+        let dict = Dict::record(0);
         self.members(|key, value| interrupt::check().and_then(|()| dict.insert(&key, value)))?;
         match self.hooks.object {
             Some(hook) => call::callback(hook, &[dict.into()]),

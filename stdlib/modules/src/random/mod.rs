@@ -47,6 +47,7 @@ library_module! {
 /// The format of `getstate`.
 const STATE_VERSION: i64 = 3;
 
+/// The flows are those of the functions of the module, which have no receiver.
 static METHODS: &[Builtin] = builtins![
     random(generator) [changes(generator)],
     seed(generator; a, version) [changes(generator), volatile],
@@ -54,11 +55,11 @@ static METHODS: &[Builtin] = builtins![
     setstate(generator; state) [changes(generator)],
     getrandbits(generator, k) [changes(generator)],
     randbytes(generator; n) [changes(generator)],
-    randrange(generator; start, stop, step) [changes(generator)],
-    randint(generator; a, b) [changes(generator)],
-    choice(generator; seq) [changes(generator)],
-    choices(generator; population, weights; cum_weights, k) [changes(generator)],
-    sample(generator; population, k; counts) [changes(generator)],
+    randrange(generator; start, stop, step) [changes(generator), flow(Flow::IntLikeArguments)],
+    randint(generator; a, b) [changes(generator), flow(Flow::IntLikeArguments)],
+    choice(generator; seq) [changes(generator), flow(Flow::Item)],
+    choices(generator; population, weights; cum_weights, k) [changes(generator), flow(Flow::Items(Type::LIST))],
+    sample(generator; population, k; counts) [changes(generator), flow(Flow::Items(Type::LIST))],
     shuffle(generator; x) [changes(generator), changes(x)],
     uniform(generator; a, b) [changes(generator)],
     triangular(generator; low, high, mode) [changes(generator)],

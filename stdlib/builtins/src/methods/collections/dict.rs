@@ -11,13 +11,13 @@ pub static METHODS: &[Builtin] = container_methods![assignable:
     clear(dict) [changes(dict)],
     copy(dict) [flow(Flow::Copy)],
     fromkeys(dict, iterable, value) [pure],
-    items(dict) [makes_iterable, flow(Flow::Pairs)],
-    keys(dict) [makes_iterable, flow(Flow::Keys)],
+    items(dict) [makes_iterable, flow(Flow::Pairs), intrinsic(Intrinsic::DictView(2))],
+    keys(dict) [makes_iterable, flow(Flow::Keys), intrinsic(Intrinsic::DictView(0))],
     pop(dict, key, default) [changes(dict), flow(Flow::Pop)],
     popitem(dict) [changes(dict), flow(Flow::Pair)],
     setdefault(dict, key, default) [changes(dict), flow(Flow::SetDefault)],
     update(dict, other, named) [changes(dict), flow(Flow::Updates)],
-    values(dict) [makes_iterable, flow(Flow::Values)],
+    values(dict) [makes_iterable, flow(Flow::Values), intrinsic(Intrinsic::DictView(1))],
 ];
 
 pub(crate) static SET_VIEW_METHODS: &[Builtin] = container_methods![isdisjoint(view, other)[pure],];
