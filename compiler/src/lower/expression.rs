@@ -75,7 +75,7 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Binary { op, left, right } => {
                 let operands = [self.value(left), self.value(right)];
-                self.before_operator(expr.span, operands);
+                self.before_operator(expr.span, *op, operands);
                 self.run_with(Operation::Binary, *op, &operands)
             }
             ExprKind::Compare { op, left, right } => {

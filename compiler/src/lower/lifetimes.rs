@@ -129,11 +129,11 @@ impl Lowering<'_, '_> {
         self.b.write(hold, new);
     }
 
-    /// Notes that the variables that `is_ending` accepts let go of their values once `expr` has its own. Where that adds
-    /// a list to one of them, it lets go just before, so that `items = items + [x]` appends in place.
+    /// Notes that the variables that `is_ending` accepts let go of their values once `expr` has its own. Where that joins
+    /// a container to one of them, it lets go just before, so that `items = items + [x]` appends in place.
     pub(super) fn note_last_additions(&mut self, expr: &hir::Expr, is_ending: &impl Fn(&Self, Variable) -> bool) {
         match &expr.kind {
-            ExprKind::Binary { op: BinaryOp::Add, left, .. } => match &left.kind {
+            ExprKind::Binary { op: BinaryOp::Add | BinaryOp::BitOr, left, .. } => match &left.kind {
                 ExprKind::Read(read) => {
                     let variable = read.single().filter(|&it| is_ending(self, it));
                     self.last_additions.extend(variable.map(|variable| (expr.span, variable)));
@@ -152,12 +152,12 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Ends the hold that [`Lowering::note_last_additions`] has noted for the operator at `span`, if it joins two lists.
-    pub(super) fn before_operator(&mut self, span: Span, [left, right]: [Val; 2]) {
+    /// Ends the hold that [`Lowering::note_last_additions`] has noted for the operator at `span`, if it grows a container.
+    pub(super) fn before_operator(&mut self, span: Span, op: BinaryOp, [left, right]: [Val; 2]) {
         if let Some(variable) = self.last_additions.remove(&span).filter(|&variable| self.has_hold(variable)) {
             // The right operand may have assigned the variable.
             let current = self.load(variable);
-            let new = self.run(Operation::HoldUnlessJoined, &[current, left, right]);
+            let new = self.run_with(Operation::HoldUnlessJoined, op, &[current, left, right]);
             self.replace_hold(self.holder(variable), new);
         }
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod calls;
 pub(crate) mod each_function;
+pub mod growth;
 pub(crate) mod late;
 pub(crate) mod scalar;
 pub mod specialize;

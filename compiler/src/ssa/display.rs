@@ -134,6 +134,7 @@ impl Program {
                     Immediate::Binary(op) => op.to_string(),
                     Immediate::Compare(op) => op.to_string(),
                     Immediate::Unary(op) => op.to_string(),
+                    Immediate::Growth(growth) => growth.text(|name| names.text(name)),
                     Immediate::Name(name) => names.text(name).to_owned(),
                     Immediate::Function(function) => self.function_label(function),
                     Immediate::Check(check) => self.tables.metadata.checks[check].text.clone(),

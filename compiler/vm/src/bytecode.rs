@@ -115,6 +115,12 @@ pub(super) enum Instruction {
         result: Operand,
         operands: Pair,
     },
+    /// It reads its operands where they are, since it counts their references.
+    Grow {
+        growth: u32,
+        result: Operand,
+        operands: Operands,
+    },
     Compare {
         op: CompareOp,
         result: Operand,

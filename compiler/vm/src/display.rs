@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use catnipc_abi::growth::Growth;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::BinaryOp;
 use catnipc_compiler::ssa::{Op, Program};
@@ -63,6 +64,9 @@ impl Listing<'_> {
             I::Subtract { result, operands } => assign(result, binary(BinaryOp::Sub, operands)),
             I::Multiply { result, operands } => assign(result, binary(BinaryOp::Mul, operands)),
             I::Binary { op, result, operands } => assign(result, binary(op, operands)),
+            I::Grow { growth, result, operands } => {
+                assign(result, row(O::Grow, Growth::decode(growth).into(), list(operands)))
+            }
             I::Compare { op, result, operands } => assign(result, row(O::Compare, op.into(), &pair(operands))),
             I::Same { result, operands } => assign(result, row(O::Same, Immediate::None, &pair(operands))),
             I::Truth { negated: false, result, operand } => assign(result, row(O::Truth, Immediate::None, &[operand])),

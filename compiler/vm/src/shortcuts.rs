@@ -1,5 +1,6 @@
 //! The operations that the VM does itself for the commonest operands. All else goes to the runtime.
 
+use catnipc_abi::growth::Growth;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::protocol::{arith, compare};
@@ -41,12 +42,7 @@ impl Frames {
     /// Runs a binary operator. The fast path releases nothing, since its operands are not on the heap.
     #[inline(always)]
     pub(super) fn binary(&mut self, op: BinaryOp, result: Operand, operands: Pair) -> Result<()> {
-        let (left, right) = (self.get(operands.left), self.get(operands.right));
-        let quick = match (left.as_small_int(), right.as_small_int()) {
-            (Some(a), Some(b)) => on_integers(op, a, b),
-            _ => as_real(left).zip(as_real(right)).and_then(|(a, b)| on_floats(op, a, b)),
-        };
-        match quick {
+        match on_numbers(op, self.get(operands.left), self.get(operands.right)) {
             Some(value) => self.set(result, value),
             None => self.any_binary(op, result, operands)?,
         }
@@ -62,6 +58,18 @@ impl Frames {
             self.with_pair(operands, |left, right| arith::binary(op, left, right))
         };
         value.map(|value| self.set(result, value))
+    }
+
+    #[inline(never)]
+    pub(super) fn grow(&mut self, growth: u32, result: Operand, operands: &[Operand]) -> Result<()> {
+        let growth = Growth::decode(growth);
+        let (left, right) = (self.get(operands[if growth.follows { 2 } else { 0 }]), self.get(operands[1]));
+        let value = match on_numbers(growth.op, left, right).filter(|_| !growth.takes_item) {
+            Some(number) => Ok(number),
+            None => arith::grow(growth, operands.iter().map(|&operand| self.get(operand))),
+        };
+        operands.iter().for_each(|&operand| self.finish(operand));
+        value.map(|value| self.deliver(result, value))
     }
 
     #[inline(always)]
@@ -139,6 +147,14 @@ pub(super) fn closure_of(closure: &Value) -> &Closure {
 #[inline(always)]
 fn as_real(value: &Value) -> Option<f64> {
     value.as_float().or_else(|| value.as_small_int().map(|n| n as f64))
+}
+
+#[inline(always)]
+fn on_numbers(op: BinaryOp, left: &Value, right: &Value) -> Option<Value> {
+    match (left.as_small_int(), right.as_small_int()) {
+        (Some(a), Some(b)) => on_integers(op, a, b),
+        _ => as_real(left).zip(as_real(right)).and_then(|(a, b)| on_floats(op, a, b)),
+    }
 }
 
 #[inline(always)]

@@ -2,9 +2,10 @@
 
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
+use catnipc_compiler::opt::growth;
 use catnipc_compiler::ssa::flow::Flow;
 use catnipc_compiler::ssa::liveness::{LiveSet, Liveness};
-use catnipc_compiler::ssa::{Block, Const, Edge, Function, Inst, Op, Program, Replacements, Repr, Terminator, Val};
+use catnipc_compiler::ssa::{Block, Const, Edge, Function, Inst, Op, Program, Replacements, Repr, Terminator, Val, Vals};
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashSet;
@@ -23,8 +24,10 @@ const FIXED_OPERANDS: u32 = 3;
 
 pub(super) fn program(program: &Program) -> Bytecode {
     let mut code = Bytecode::default();
-    for func in program.functions.values() {
-        let routine = function(&mut code, &without_aliases(func.clone()));
+    for (id, func) in &program.functions {
+        let mut func = without_aliases(func.clone());
+        growth::on_proved_types(&mut func, id, &program.tables);
+        let routine = function(&mut code, &func);
         code.routines.push(routine);
     }
     code
@@ -105,12 +108,30 @@ impl Translator<'_> {
         }
         self.registers.reset(live);
         let (start, mut last_address) = (self.code.next_address(), None);
-        for (inst, (is_used, last_uses)) in data.insts.iter().zip(lifetimes.into_iter().rev()) {
+        for (at, (inst, (is_used, last_uses))) in data.insts.iter().zip(lifetimes.into_iter().rev()).enumerate() {
             let address = self.code.next_address();
-            self.inst(inst, is_used, &last_uses);
+            let ok = match &data.terminator {
+                Terminator::Try { ok, .. } if at + 1 == data.insts.len() => Some(ok),
+                _ => None,
+            };
+            let holders = self.holders(inst, &last_uses, ok, &at_end);
+            self.inst(inst, is_used, &last_uses, &holders);
             last_address = Some(address).filter(|&address| address < self.code.next_address());
         }
         self.terminator(block, &at_end, start, last_address);
+    }
+
+    /// The [`growth::holders`] of `inst`. If it has a handler, `ok` is its normal edge, and `at_end` is live after it.
+    fn holders(&self, inst: &Inst, last_uses: &[bool], ok: Option<&Edge>, at_end: &LiveSet) -> Vals {
+        let owns = |value| self.registers.location(value).is_some_and(|location| !location.is_static());
+        growth::holders(inst, owns, || {
+            let mut ending = Vec::from_iter(inst.args.iter().zip(last_uses).filter(|it| *it.1).map(|it| *it.0));
+            if let Some(ok) = ok {
+                ending.extend(at_end.difference(&self.liveness.along(self.func, ok).collect()));
+            }
+            ending.retain(|&value| owns(value) && Some(value) != inst.result);
+            ending
+        })
     }
 
     /// Steps `live` back over a use of `values`. Of several uses of one value, the rightmost is the last.
@@ -158,7 +179,7 @@ impl Translator<'_> {
         (list.start < list.end).then_some(Instruction::Release(list))
     }
 
-    fn inst(&mut self, inst: &Inst, is_used: bool, last_uses: &[bool]) {
+    fn inst(&mut self, inst: &Inst, is_used: bool, last_uses: &[bool], holders: &[Val]) {
         use Instruction as I;
         let operands = self.operands(&inst.args, last_uses);
         if !is_used && !inst.op.effects().is_observable() || inst.op == Op::runtime(Operation::Keep) {
@@ -175,6 +196,11 @@ impl Translator<'_> {
             (_, None) => Operand::register(0).last(),
         };
         let instruction = match inst.op {
+            Op::Runtime(Operation::Grow, growth) => {
+                let holders = Vec::from_iter(holders.iter().map(|&holder| self.operand(holder)));
+                let operands = self.code.add_list(operands.into_iter().chain(holders));
+                I::Grow { growth: growth.encode(), result, operands }
+            }
             Op::Runtime(operation, immediate) => self.operation(operation, immediate, result, &operands),
             Op::CallKnown(function) => {
                 I::CallKnown { is_tail: false, function, result, operands: self.stage(&operands) }

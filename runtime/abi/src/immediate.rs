@@ -4,6 +4,7 @@
 //! operation decodes to the type that its row declares.
 
 use crate::Name;
+use crate::growth::Growth;
 use crate::ids::{CallShapeId, CheckId, DeclarationId, FunctionId, ModuleId};
 use crate::layout::TypeId;
 use crate::operator::{BinaryOp, CompareOp, UnaryOp};
@@ -86,6 +87,7 @@ immediates! {
     Declaration(DeclarationId): |id| id.as_u32(), |bits| DeclarationId::from_u32(bits);
     Check(CheckId): |id| id.as_u32(), |bits| CheckId::from_u32(bits);
     TypeId(TypeId): |id| id.as_u16().into(), |bits| TypeId::from_u16(bits as u16);
+    Growth(Growth): |growth| growth.encode(), |bits| Growth::decode(bits);
     /// A count, a position or a set of bits; the operation's row says which.
     Number(u32): |number| number, |bits| bits;
 }

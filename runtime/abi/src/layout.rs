@@ -128,6 +128,10 @@ pub mod flag {
     pub const FROZEN: u8 = 1;
     /// A string with an entry in the table of character positions.
     pub const INDEXED: u8 = 2;
+    /// A long container that has passed the check of an annotation. It is no instance, so this reuses that bit.
+    pub const CHECKED: u8 = FROZEN;
+    /// A container whose stores the runtime must be told of, since it remembers a check. It is no string either.
+    pub const WATCHED: u8 = INDEXED;
     /// Set only while the cycle collector runs.
     pub const REACHABLE: u8 = 4;
     /// A value that has a twin in Python. The bridge is asked before such a value is freed.

@@ -2,6 +2,7 @@
 
 pub mod binding;
 pub mod descriptor;
+pub mod growth;
 pub mod ids;
 pub mod immediate;
 pub mod import;

@@ -22,3 +22,4 @@ pub mod trail;
 pub mod twin;
 pub mod user_code;
 pub(crate) mod value;
+pub(crate) mod watch;

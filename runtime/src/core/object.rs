@@ -182,6 +182,16 @@ pub trait Object: Any + Trace {
         None
     }
 
+    /// How many attributes it stores, if a program can add to them.
+    fn added_attributes(&self) -> usize {
+        0
+    }
+
+    /// Whether it stores this very value as the attribute, so that [`Object::set_attribute`] is sure to replace that.
+    fn stores_attribute(&self, name: Name, value: &Value) -> bool {
+        false
+    }
+
     /// The names that [`Object::attribute`] knows, for `dir`.
     fn attribute_names(&self) -> Vec<TextBuf> {
         Vec::new()

@@ -146,7 +146,13 @@ impl Value {
     /// Whether this is the only reference to its object, which may then be changed unseen.
     #[inline]
     pub fn is_unique(&self) -> bool {
-        self.header().is_some_and(|header| header.refcount.get() == sync::refcount_bias() + 1) && !self.has_twin()
+        self.has_references(1)
+    }
+
+    /// Whether its object has exactly that many references, which are all of this thread.
+    #[inline]
+    pub(crate) fn has_references(&self, count: u32) -> bool {
+        self.header().is_some_and(|header| header.refcount.get() == sync::refcount_bias() + count) && !self.has_twin()
     }
 
     /// Whether an object of Python stands for the value: see [`twin`](crate::core::twin).

@@ -12,6 +12,7 @@ pub use abi::Passed;
 use abi::{Argument, Carried, Outcome};
 pub use shortcuts::C_FUNCTIONS;
 
+use catnipc_abi::growth::Growth;
 use catnipc_abi::ids::{CallShapeId, CheckId, DeclarationId, FunctionId, ModuleId};
 use catnipc_abi::immediate::{Decode, ImmediateKind};
 use catnipc_abi::layout::TypeId;
@@ -150,6 +151,8 @@ operations! {
     Binary[op: BinaryOp](left: &Value, right: &Value) -> Result<Value> = arith::binary, RunsUserCode;
     /// As `Binary`, when the left operand is not needed again, so that its storage may be reused.
     BinaryInPlace[op: BinaryOp](left: Value, right: &Value) -> Result<Value> = arith::binary_in_place, RunsUserCode;
+    /// As `Binary`, for a left operand that is still held, by a place that is about to be overwritten or for a handler.
+    Grow[growth: Growth](operands: &[Value]) -> Result<Value> = |growth, all| arith::grow(growth, <[Value]>::iter(all)), RunsUserCode;
     Unary[op: UnaryOp](operand: &Value) -> Result<Value> = arith::unary, RunsUserCode;
     Compare[op: CompareOp](left: &Value, right: &Value) -> Result<Value> = compare::compare, RunsUserCode;
     /// `is`.
@@ -302,8 +305,8 @@ operations! {
     Export[module: ModuleId](meta: &Value, globals: &Value) -> Result<Value> = module::export, RunsUserCode;
     /// The value, as one more reference to it; or unset for a value that can have no finaliser and hold none.
     Hold(value: &Value) -> Value [ANY | UNSET] = support::hold, Pure;
-    /// As `Hold`, but unset if `value` is `left`, and `left + right` is a list, which then holds all that it does.
-    HoldUnlessJoined(value: &Value, left: &Value, right: &Value) -> Value [ANY | UNSET] = support::hold_unless_joined, Pure;
+    /// As `Hold`, but unset if `value` is `left`, and `left op right` could be `left` itself, grown.
+    HoldUnlessJoined[op: BinaryOp](value: &Value, left: &Value, right: &Value) -> Value [ANY | UNSET] = support::hold_unless_joined, Reads;
     /// Does nothing, but is a use, up to which the values stay alive.
     Keep(values: &[Value]) -> () = |_| (), Acts;
     /// Runs the finalisers that are waiting, as any poll does. It ends a statement that may have dropped a value.
@@ -325,6 +328,9 @@ operations! {
     UnpinLock() -> () = sync::unpin_lock, Acts;
 
     // Only machine code needs the rest.
+    /// Tells of an item or a value that generated code stores in a [watched](crate::core::watch) list or dict.
+    NoteStore(container: &Value, item: &Value) -> () = support::note_store, Acts;
+    AllHaveTypeId(list: &Value, type_id: i64) -> bool = annotation::all_have_type_id, Reads;
     /// Defers a change to the refcount of a shared object.
     AdjustSharedRefcount(value: &Value, change: i64) -> () = support::adjust_shared_refcount, Acts;
     Trampoline() -> Result<Value> = call::trampoline, RunsUserCode;

@@ -2,12 +2,15 @@
 
 use catnipc_abi::ids::LocationId;
 use catnipc_abi::layout::TypeId;
+use catnipc_abi::operator::BinaryOp;
 
 use super::Operation;
+use crate::core::watch::Watchable;
 use crate::core::{heap, program, sync};
-use crate::protocol::call;
+use crate::protocol::{arith, call};
 use crate::types::bytes;
 use crate::types::complex::Complex;
+use crate::types::dict::Dict;
 use crate::{Closure, CodePoint, Error, Items, List, Name, Result, Value};
 
 /// Panics if safe Rust could corrupt memory by running `operation` now, through [`Operation::function`].
@@ -37,6 +40,13 @@ pub(super) fn copy_list(list: &Value) -> Value {
 
 pub(super) fn list_push(list: &Value, item: Value) {
     known_list(list).push(item);
+}
+
+pub(super) fn note_store(container: &Value, item: &Value) {
+    match container.downcast::<Dict>() {
+        Some(dict) => dict.note_store(None, item),
+        None => known_list(container).note_store(None, item),
+    }
 }
 
 fn known_list(list: &Value) -> &List {
@@ -103,8 +113,8 @@ pub(super) fn raise_class(name: Name, message: &Value) -> Result<()> {
     Err(Error::new(crate::core::error::builtin_class(name.text()), message.as_text().unwrap_or_default()))
 }
 
-pub(super) fn hold_unless_joined(value: &Value, left: &Value, right: &Value) -> Value {
-    if value.is(left) && left.as_list().is_some() && right.as_list().is_some() { Value::UNSET } else { hold(value) }
+pub(super) fn hold_unless_joined(op: BinaryOp, value: &Value, left: &Value, right: &Value) -> Value {
+    if value.is(left) && arith::can_grow(op, left, right) { Value::UNSET } else { hold(value) }
 }
 
 pub(super) fn hold(value: &Value) -> Value {

@@ -7,7 +7,7 @@ use std::ptr;
 use catnipc_abi::ids::CallShapeId;
 
 use crate::core::program::program;
-use crate::core::{delegation, sync};
+use crate::core::{delegation, error, sync};
 use crate::protocol::call::{self, BoundMethod};
 use crate::protocol::text;
 use crate::types::structs::{Member, SumType, with_type};
@@ -30,6 +30,9 @@ struct Search {
     name: Name,
     found: Option<&'static Builtin>,
 }
+
+/// An error suggests no name from among more than this many, since collecting them would make each miss slow.
+pub(crate) const MOST_CANDIDATES: usize = 500;
 
 const REMEMBERED_SEARCHES: usize = 256;
 
@@ -61,6 +64,11 @@ fn builtin_method(name: Name, object: &Value) -> Option<&'static Builtin> {
 
 #[inline(always)]
 fn find(name: Name, object: &Value) -> Result<Found> {
+    find_or(name, object, missing)
+}
+
+#[inline(always)]
+fn find_or(name: Name, object: &Value, missing: fn(Name, &Value) -> Error) -> Result<Found> {
     if let Some(instance) = object.as_instance() {
         return with_type(instance, |kind| match kind.member(name) {
             Some(Member::Field(at)) => Ok(Found::Plain(instance.field(at as usize))),
@@ -69,10 +77,10 @@ fn find(name: Name, object: &Value) -> Result<Found> {
             None => Err(missing(name, object)),
         });
     }
-    builtin_method(name, object).map_or_else(|| find_unlisted(name, object), |method| Ok(Found::Builtin(method)))
+    builtin_method(name, object).map_or_else(|| find_unlisted(name, object, missing), |method| Ok(Found::Builtin(method)))
 }
 
-fn find_unlisted(name: Name, object: &Value) -> Result<Found> {
+fn find_unlisted(name: Name, object: &Value, missing: fn(Name, &Value) -> Error) -> Result<Found> {
     let own = match object.view() {
         View::Variant(variant) => {
             return SumType::method_of(variant, name).map(Found::Method).ok_or_else(|| missing(name, object));
@@ -99,6 +107,9 @@ pub fn missing(name: Name, object: &Value) -> Error {
         _ => format!("'{}' object has no attribute '", text::type_name(object)),
     };
     let error = Error::attribute(concat_text![lack, name.exact(), "'"]);
+    if object.as_object().is_some_and(|contents| contents.added_attributes() > MOST_CANDIDATES) {
+        return error;
+    }
     error.among(
         name.text(),
         unsorted_names(object).into_iter().map(|known| match known {
@@ -110,7 +121,20 @@ pub fn missing(name: Name, object: &Value) -> Error {
 
 /// `object.name`.
 pub fn get(name: Name, object: &Value) -> Result<Value> {
-    let function = match find(name, object)? {
+    get_or(name, object, missing)
+}
+
+/// `object.name`, or `None` in place of an `AttributeError`, whose message it does not build.
+pub fn try_get(name: Name, object: &Value) -> Result<Option<Value>> {
+    match get_or(name, object, |_, _| Error::attribute("")) {
+        Err(error) if error.is(&error::ATTRIBUTE_ERROR) => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+#[inline(always)]
+fn get_or(name: Name, object: &Value, missing: fn(Name, &Value) -> Error) -> Result<Value> {
+    let function = match find_or(name, object, missing)? {
         Found::Plain(value) => return Ok(value),
         Found::Method(function) => function,
         Found::Builtin(method) => Value::object(method),

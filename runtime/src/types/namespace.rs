@@ -6,7 +6,7 @@ use crate::core::delegation;
 use crate::core::library::Variable;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
-use crate::protocol::{foreign, module};
+use crate::protocol::{attribute, foreign, module};
 use crate::{
     Builtin, Error, LibraryModule, Name, Object, Result, Text, TextBuf, Trace, Value, concat_text, serialize_data,
 };
@@ -97,7 +97,8 @@ impl Namespace {
 
     #[cold]
     pub(crate) fn lacks(&self, name: Name, message: String) -> Error {
-        Error::attribute(message).among(name.text(), self.names().into_iter().map(Name::text))
+        let names = if self.added_attributes() > attribute::MOST_CANDIDATES { Vec::new() } else { self.names() };
+        Error::attribute(message).among(name.text(), names.into_iter().map(Name::text))
     }
 
     #[inline]
@@ -191,6 +192,14 @@ impl Object for Namespace {
         let replaced = self.members.borrow_mut().insert(name, value.clone());
         drop(replaced);
         Some(Ok(()))
+    }
+
+    fn added_attributes(&self) -> usize {
+        self.members.borrow().len()
+    }
+
+    fn stores_attribute(&self, name: Name, value: &Value) -> bool {
+        self.is_writable() && self.variable(name).is_none() && self.get(name).is_some_and(|own| own.is(value))
     }
 
     fn attribute_names(&self) -> Vec<TextBuf> {

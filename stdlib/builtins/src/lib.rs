@@ -7,6 +7,7 @@ pub mod file;
 pub mod filesystem;
 pub mod globals;
 pub mod iterators;
+mod memory_view;
 pub mod methods;
 pub mod named_tuple;
 pub mod sorting;

@@ -121,7 +121,7 @@ fn repair_list(heap: &List, disorder: Disorder) -> Result<()> {
             sorting::plainly_less(&items[a], &items[b]).map_or_else(|| less_in_place(heap, items, a, b), Ok)
         }),
     };
-    heap.replace(items);
+    heap.put_back(items);
     repaired
 }
 
@@ -143,7 +143,7 @@ fn changed_size() -> Error {
 /// may read it or change it.
 fn less_in_place(heap: &List, items: &mut Vec<Value>, a: usize, b: usize) -> Result<bool> {
     let (left, right, len) = (items[a].clone(), items[b].clone(), items.len());
-    heap.replace(Items::Any(std::mem::take(items)));
+    heap.put_back(Items::Any(std::mem::take(items)));
     let is_less = compare::test(CompareOp::Lt, &left, &right);
     drop((left, right));
     *items = heap.take().into_values();

@@ -94,6 +94,14 @@ impl Object for SimpleNamespace {
         Some(self.members().insert(&name.into(), value.clone()))
     }
 
+    fn added_attributes(&self) -> usize {
+        self.members().len()
+    }
+
+    fn stores_attribute(&self, name: Name, value: &Value) -> bool {
+        self.members().plainly_holds(&name.into(), value)
+    }
+
     fn attribute_names(&self) -> Vec<TextBuf> {
         self.members().iter().filter_map(|(name, _)| name.plain().as_text().map(TextBuf::from)).collect()
     }

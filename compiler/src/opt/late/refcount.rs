@@ -14,6 +14,7 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
+use crate::opt::growth;
 use crate::opt::specialize::conventions::Conventions;
 use crate::ssa::flow::Flow;
 use crate::ssa::liveness::{LiveSet, Liveness};
@@ -134,6 +135,16 @@ impl Placer<'_> {
             if is_covered || !is_try {
                 reuse_left_operand(&mut inst, &dying);
             }
+            let ending = || match &func.blocks[block].terminator {
+                Terminator::Try { ok, .. } if is_covered => {
+                    let passed = ok.args.iter().flat_map(|&arg| self.with_owners(arg));
+                    let needed: LiveSet = passed.chain(liveness.live_in[ok.to].iter().copied()).collect();
+                    owned.difference(&needed).copied().collect()
+                }
+                _ => dying.iter().copied().filter(|&value| Some(value) != inst.result).collect(),
+            };
+            let holders = growth::holders(&inst, |value| self.is_owned(value), ending);
+            inst.args.extend(holders);
             let consumes = |place| ownership::consumes(inst.op, place, |callee| &self.conventions[callee]);
             for (place, &arg) in inst.args.iter().enumerate().filter(|&(place, _)| consumes(place)) {
                 let needs =

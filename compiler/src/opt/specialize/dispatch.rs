@@ -12,6 +12,7 @@ use catnipc_runtime::operations::Operation;
 use super::{Guarding, Specializer};
 use crate::analysis::facts::Owner;
 use crate::analysis::speculate::Speculated;
+use crate::opt::growth;
 use crate::ssa::{Const, Fact, Inst, Machine, Op, Repr, Storage, Val};
 
 /// An operation that looks at the types of its operands each time it runs.
@@ -63,7 +64,7 @@ impl<'a> Specializer<'a> {
                 Some(self.unboxed_if_expected(inst, item))
             }
             O::Hold => Some(self.hold(args[0])),
-            O::HoldUnlessJoined if !self.kinds(args[0]).may_be(Type::LIST) => Some(self.hold(args[0])),
+            O::HoldUnlessJoined if !self.kinds(args[0]).may_be(growth::CONTAINERS) => Some(self.hold(args[0])),
             O::Keep => Some(self.keep(inst)),
             O::Finalize => Some(self.finalize()),
             O::MakeTuple => self.allocation(Machine::NewTuple, args),

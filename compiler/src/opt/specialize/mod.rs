@@ -82,6 +82,9 @@ pub(crate) fn run(program: &mut Program, facts: &Facts, dispatches: &mut Vec<Dis
         guarding[id] = choose_guarding(&program.functions[id], cold[id]);
     }
     let conventions = conventions::choose(program, &graph, &speculation, |id| guarding[id] == Guarding::Everything);
+    for &id in &graph.live {
+        text::prepare_growth(program, id, (guarding[id], cold[id]), facts, &speculation);
+    }
     let mut is_live = SecondaryMap::<FunctionId, bool>::new();
     graph.live.iter().for_each(|&id| is_live[id] = true);
     program.functions.iter_mut().for_each(|(id, func)| func.is_dead = !is_live[id]);

@@ -9,11 +9,12 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use catnipc_abi::layout::{self, TypeId};
+use catnipc_abi::layout::{self, TypeId, flag};
 
 use crate::core::heap::{self, Header};
 use crate::core::sync;
 use crate::core::twin::{self, EVERY_ITEM, Forwarded, bridge, or_raise_later};
+use crate::core::watch::{Rule, Watchable};
 use crate::{Number, Result, Value};
 
 /// A list that has been emptied keeps room for at most this many items, since it allocates that room anew.
@@ -185,6 +186,17 @@ impl Items {
         unboxed.or_else(|| all(values, Value::as_bool)).or_else(|| all(values, Number::of)).unwrap_or(self)
     }
 
+    /// Whether `test` holds of the items. Generated code adds to unboxed storage unseen, so there it must hold of
+    /// whatever that can take.
+    fn all_possible(&self, mut test: impl FnMut(&Value) -> bool) -> bool {
+        match self {
+            Items::Ints(_) => test(&0.into()),
+            Items::Floats(_) | Items::Numbers(_) => test(&0.into()) && test(&0.5.into()),
+            Items::Bools(_) => test(&Value::TRUE),
+            Items::Any(values) => values.iter().all(test),
+        }
+    }
+
     /// Makes room for `more` items, or raises `MemoryError`.
     #[inline]
     pub fn reserve(&mut self, more: usize) -> Result<()> {
@@ -294,6 +306,7 @@ impl List {
     /// Forwards from now on, to a twin that has the items. Returns those that it stored.
     pub fn start_forwarding(&self) -> Items {
         let stored = self.take_stored();
+        self.forget_rules();
         self.header.type_id.set(TypeId::LIST_FORWARDED);
         stored
     }
@@ -322,12 +335,27 @@ impl List {
     /// Moves the items out, and leaves the list empty.
     #[inline(always)]
     pub fn take(&self) -> Items {
-        self.replace(Items::default())
+        self.put_back(Items::default())
     }
 
     /// Gives the list new items, and returns those that it had.
     #[inline(always)]
     pub fn replace(&self, items: Items) -> Items {
+        self.write_barrier();
+        self.note_stores(&items);
+        self.put_back(items)
+    }
+
+    #[inline(always)]
+    fn note_stores(&self, items: &Items) {
+        if self.is_watched() {
+            items.all_possible(|item| (self.note_store(None, item), self.is_watched()).1);
+        }
+    }
+
+    /// [`List::replace`] in constant time, for items that were taken from this list with no user code run since.
+    #[inline(always)]
+    pub fn put_back(&self, items: Items) -> Items {
         if let Some(twin) = self.forwarded_to_change(EVERY_ITEM) {
             return twin.replace_items(items);
         }
@@ -346,7 +374,7 @@ impl List {
         let _read_only = (!is_taken).then(sync::ReadOnly::begin);
         let result = work(&items);
         if is_taken {
-            self.replace(ManuallyDrop::into_inner(items));
+            self.put_back(ManuallyDrop::into_inner(items));
         }
         result
     }
@@ -440,6 +468,9 @@ impl List {
                     *items = Items::Numbers(std::mem::take(items).into_values().iter().filter_map(Number::of).collect());
                 }
             });
+            if self.header.type_id.get() == TypeId::LIST_NUMBER {
+                self.note_stores(&Items::Numbers(Vec::new()));
+            }
         }
     }
 
@@ -449,6 +480,7 @@ impl List {
         if let Some(twin) = self.forwarded_to_change(1) {
             return or_raise_later(bridge().set(twin, &index.into(), &item));
         }
+        self.note_store(None, &item);
         // The old item is dropped after the store, when the storage is no longer in use.
         let stored = each_kind!(&mut *self.storage(), vec => {
             Item::accept(item).map(|unboxed| vec.get_mut(index).map(|old| std::mem::replace(old, unboxed).into_value()))
@@ -462,6 +494,7 @@ impl List {
     #[inline]
     pub fn push(&self, item: Value) {
         self.write_barrier();
+        self.note_store(None, &item);
         let len = self.stored_len();
         let mut item = item;
         if len != 0 && len < self.capacity.get() {
@@ -534,6 +567,7 @@ impl List {
         if let Some(twin) = self.forwarded_to_change(range.len() + new.len()) {
             return twin.splice(range, new);
         }
+        self.note_stores(&new);
         let edited = match (self.take_storage(), new) {
             (old, new) if range.len() == old.len() => new,
             (mut old, new) if new.is_empty() => {
@@ -559,7 +593,7 @@ impl List {
                 old
             }
         };
-        self.replace(edited);
+        self.put_back(edited);
     }
 
     /// Makes room for [`List::extend`] to add `more` items, or raises `MemoryError`.
@@ -597,6 +631,22 @@ impl List {
 
     pub fn is(&self, other: &List) -> bool {
         ptr::eq(self, other)
+    }
+}
+
+impl Watchable for List {
+    #[inline(always)]
+    fn mark(&self) -> u8 {
+        self.header.flags() & (flag::CHECKED | flag::WATCHED)
+    }
+
+    fn set_mark(&self, flags: u8) {
+        self.header.flip_flag(self.mark() ^ flags);
+    }
+
+    fn count_if_all_keep(&self, rule: Rule) -> Option<usize> {
+        // Testing a rule changes no list.
+        (!self.is_forwarded() && self.storage().all_possible(|item| rule.admits(None, item))).then(|| self.stored_len())
     }
 }
 

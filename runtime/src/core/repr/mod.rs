@@ -1,5 +1,6 @@
 //! The storage of the objects that generated code reads and writes directly.
 
+pub(crate) mod appendable;
 pub(crate) mod closure;
 pub(crate) mod instance;
 pub mod keys;

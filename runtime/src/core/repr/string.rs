@@ -229,18 +229,25 @@ impl Str {
     /// `left + right`, in place if nothing else refers to the string `left`.
     #[inline]
     pub fn append(left: Value, right: &Str) -> Result<Value> {
+        let is_unseen = left.is_unique();
+        Str::append_if(is_unseen, left, right)
+    }
+
+    /// `left + right`, in place if a change of `left` `is_unseen`. A failure leaves it as it was.
+    #[inline(always)]
+    pub(crate) fn append_if(is_unseen: bool, left: Value, right: &Str) -> Result<Value> {
         let Some(string) = left.as_string() else {
             return Err(Error::type_error("only a string can be appended to"));
         };
         let (bytes, chars) = (string.as_text().len() + right.as_text().len(), string.char_count() + right.char_count());
-        if left.is_unique() && right.as_text().len() <= string.spare_bytes() {
+        if is_unseen && right.as_text().len() <= string.spare_bytes() {
             string.write_at_end(right.as_text());
             string.chars.set(chars as u32);
             string.hash.store(0, Ordering::Relaxed);
             return Ok(flagged(left, right.has_surrogates()));
         }
         // A string that is being built up gets room to grow, which keeps a loop of appends linear.
-        let mut spare = if left.is_unique() && bytes > 64 { bytes / 2 } else { 0 };
+        let mut spare = if is_unseen && bytes > 64 { bytes / 2 } else { 0 };
         if Str::check_room(bytes + spare).is_err() {
             spare /= 16;
             Str::check_room(bytes + spare)?;

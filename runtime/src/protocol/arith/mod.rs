@@ -3,10 +3,13 @@
 //! Numbers and strings need no running program, so the constant folder calls these too.
 
 mod float;
+mod growth;
 mod integer;
 mod sequence;
 
 pub use float::{floor_div as float_floor_div, modulo as float_mod, raised as float_pow};
+pub(crate) use growth::can_grow;
+pub use growth::grow;
 pub use integer::check_bits;
 pub(crate) use sequence::repetitions;
 
@@ -56,10 +59,7 @@ pub fn binary_in_place(op: BinaryOp, left: Value, right: &Value) -> Result<Value
     }
     match (op, left.view(), right.view()) {
         (BinaryOp::Add, View::Str(_), View::Str(suffix)) => Str::append(left, suffix),
-        (BinaryOp::Add, View::List(list), View::List(suffix)) => {
-            list.extend(suffix.items());
-            Ok(left)
-        }
+        (_, View::List(_) | View::Object(_), _) => growth::in_place(op, &left, right),
         _ => match Integer::of(right).filter(|_| right.as_object().is_none()) {
             Some(b) => match left.try_into_big() {
                 Ok(digits) => integer::big(op, std::borrow::Cow::Owned(digits), &b.widened()),

@@ -21,11 +21,23 @@ pub struct ByteArray {
     stored: SharedRefCell<Vec<u8>>,
     /// Whether the bytes are in its [twin](crate::core::twin) instead.
     is_forwarded: Cell<bool>,
+    changes: Cell<usize>,
 }
 
 impl ByteArray {
     pub fn of(data: Vec<u8>) -> Value {
-        Value::object(ByteArray { stored: SharedRefCell::new(data), is_forwarded: Cell::new(false) })
+        Value::object(ByteArray { stored: SharedRefCell::new(data), is_forwarded: Cell::new(false), changes: Cell::new(0) })
+    }
+
+    /// A number that differs once the bytes have changed; `None` while Python can change them.
+    pub fn version(&self) -> Option<usize> {
+        (!self.is_forwarded.peek()).then(|| self.changes.peek())
+    }
+
+    #[inline]
+    fn before_change(&self) {
+        self.stored.write_barrier();
+        self.changes.update(|changes| changes + 1);
     }
 
     /// The twin that has the bytes, if one still does after one more use.
@@ -36,6 +48,7 @@ impl ByteArray {
 
     /// Forwards from now on, to a twin that has the bytes.
     pub fn start_forwarding(&self) {
+        self.before_change();
         self.stored.take();
         self.is_forwarded.set(true);
     }
@@ -57,7 +70,7 @@ impl ByteArray {
     /// Puts `new` in place of the bytes in `range`, or of those of them that there are.
     #[inline]
     pub fn splice(&self, range: Range<usize>, new: &[u8]) -> Result<()> {
-        self.stored.write_barrier();
+        self.before_change();
         if let Some(twin) = self.forwarded() {
             return bridge().splice(twin, range, &super::from_slice(new));
         }
@@ -81,7 +94,7 @@ impl ByteArray {
 
     /// Lends all the bytes to `edit`, which runs no user code and reads no other value.
     pub fn edit(&self, edit: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
-        self.stored.write_barrier();
+        self.before_change();
         if self.forwarded().is_none() {
             return edit(&mut self.stored.borrow_mut());
         }

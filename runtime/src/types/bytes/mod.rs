@@ -14,6 +14,7 @@ use catnipc_abi::layout::TypeId;
 
 use crate::core::heap;
 use crate::core::object::Sealed;
+use crate::core::repr::appendable::Appendable;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::Ref;
 use crate::protocol::{iter, text};
@@ -22,7 +23,7 @@ use crate::{Error, FromValue, Object, Place, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
 #[trace(skip)]
-pub struct Bytes(Box<[u8]>);
+pub struct Bytes(Appendable);
 
 /// The contents of bytes or of a byte array, which cannot change while this lasts.
 /// It is never kept while user code runs.
@@ -33,11 +34,29 @@ pub enum Data<'a> {
 }
 
 pub fn from_slice(data: &[u8]) -> Value {
+    Value::object(Bytes(data.to_vec().into()))
+}
+
+pub fn from_vec(mut data: Vec<u8>) -> Value {
+    data.shrink_to_fit();
     Value::object(Bytes(data.into()))
 }
 
-pub fn from_vec(data: Vec<u8>) -> Value {
-    Value::object(Bytes(data.into()))
+/// `left + more`, for bytes or a byte array whose change no one will see. A failure leaves it as it was.
+pub(crate) fn append(left: &Value, more: &[u8]) -> Result<Value> {
+    let Some(Bytes(own)) = left.downcast() else {
+        return left.downcast::<ByteArray>().map_or(Ok(()), |array| array.extend(more)).map(|()| left.clone());
+    };
+    if own.try_append(more) {
+        return Ok(left.clone());
+    }
+    // Bytes that are being built up get room to grow, which keeps a loop of appends linear.
+    let (len, mut joined) = (own.len() + more.len(), Vec::new());
+    let spare = if len > 64 { len / 2 } else { 0 };
+    heap::reserve_exact(&mut joined, len + spare).or_else(|_| heap::reserve_exact(&mut joined, len + spare / 16))?;
+    joined.extend_from_slice(own);
+    joined.extend_from_slice(more);
+    Ok(Value::object(Bytes(joined.into())))
 }
 
 /// A value of `data`: a byte array if `model` is one, else bytes.
@@ -151,7 +170,7 @@ impl Object for Bytes {
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Ok((FixedState::default().hash_one(&self.0) >> 1) as i64))
+        Some(Ok((FixedState::default().hash_one(&*self.0) >> 1) as i64))
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {

@@ -25,6 +25,8 @@ pub mod offset {
     /// The number of entries, with the removed ones, in 32 bits.
     pub const END: i32 = TABLE + Table::END as i32;
     pub const IS_RECORD: i32 = TABLE + Table::IS_RECORD as i32;
+    /// A byte that may have [`WATCHED`](catnipc_abi::layout::flag::WATCHED).
+    pub const MARK: i32 = TABLE + Table::MARK as i32;
     pub const ENTRY_BYTES: i32 = (table::ENTRY_WORDS * size_of::<u64>()) as i32;
     /// Within an entry.
     pub const KEY: i32 = (table::KEY * size_of::<u64>()) as i32;
@@ -80,7 +82,7 @@ pub(crate) fn value_address_of_parts(dict: &Value, parts: &[Value]) -> i64 {
 /// Adds a key for which [`value_address`] has just given [`ABSENT`].
 pub(crate) fn insert_absent(dict: &Value, key: &Value, value: Value) -> Result<()> {
     let hash = hash_of(key)?;
-    known_dict(dict).table.borrow_mut().push(Entry { key: key.clone(), value, hash })
+    known_dict(dict).table_to_store(key, &value).push(Entry { key: key.clone(), value, hash })
 }
 
 impl Dict {

@@ -5,6 +5,7 @@ use super::table::{Entry, Table};
 use super::{Dict, hash_of};
 use crate::Value;
 use crate::core::twin::{self, EVERY_ITEM, Forwarded, or_raise_later};
+use crate::core::watch::Watchable;
 
 impl Dict {
     #[inline]
@@ -20,6 +21,8 @@ impl Dict {
 
     /// Forwards from now on, to a twin that has the pairs. Returns those that it stored.
     pub fn start_forwarding(&self) -> Dict {
+        self.table.write_barrier();
+        self.forget_rules();
         Dict { table: self.table.borrow_mut().replace_on_move(Table::default(), true).into() }
     }
 

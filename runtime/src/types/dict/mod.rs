@@ -2,8 +2,10 @@
 
 pub mod direct;
 mod forwarding;
+mod growth;
 mod table;
 mod view;
+mod watching;
 
 use table::{Entry, Probe, Table};
 pub use view::{DictView, Part};
@@ -17,6 +19,7 @@ use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
 use crate::core::twin::{EVERY_ITEM, Forwarded, bridge, or_raise_later};
+use crate::core::watch::Watchable;
 use crate::protocol::{call, compare, hash, iter, key, text};
 use crate::{Error, Object, Result, Text, TextBuf, Trace, Value};
 
@@ -175,8 +178,8 @@ impl Dict {
     #[inline(always)]
     fn insert_hashed(&self, hash: u32, key: &Value, value: Value) -> Result<()> {
         match self.find_to_change(hash, key)? {
-            Place::Entry(entry) => drop(self.table.borrow_mut().replace_value(entry, value)),
-            Place::Absent => self.table.borrow_mut().push(Entry { key: key.clone(), value, hash })?,
+            Place::Entry(entry) => drop(self.table_to_store(key, &value).replace_value(entry, value)),
+            Place::Absent => self.table_to_store(key, &value).push(Entry { key: key.clone(), value, hash })?,
             Place::Twin(twin) => bridge().set(twin, key, &value)?,
         }
         Ok(())
@@ -200,7 +203,7 @@ impl Dict {
         match self.find_to_change(hash, key)? {
             Place::Entry(entry) => Ok(self.table.borrow().value(entry).clone()),
             Place::Absent => {
-                self.table.borrow_mut().push(Entry { key: key.clone(), value: default.clone(), hash })?;
+                self.table_to_store(key, &default).push(Entry { key: key.clone(), value: default.clone(), hash })?;
                 Ok(default)
             }
             Place::Twin(twin) => twin.call("setdefault", &[key, &default]),
@@ -260,7 +263,7 @@ impl Dict {
             Place::Absent => None,
             Place::Twin(_) => return Ok(false),
         };
-        let mut table = self.table.borrow_mut();
+        let mut table = self.table_to_store(key, &step.into());
         match found.map(|entry| (entry, table.value(entry).as_small_int())) {
             None => table.push(Entry { key: key.clone(), value: step.into(), hash })?,
             Some((entry, Some(count))) => drop(table.replace_value(entry, (count + i64::from(step)).into())),
@@ -279,7 +282,10 @@ impl Dict {
         self.table.write_barrier();
         match self.forwarded(1) {
             Some(twin) => drop(twin.run("clear", &[])),
-            None => drop(self.table.take()),
+            None => {
+                let pairs = self.table.take();
+                self.set_mark(pairs.mark.get());
+            }
         }
     }
 
@@ -307,7 +313,7 @@ impl Dict {
     pub fn update(&self, source: &Value) -> Result<()> {
         let Some(other) = source.plain().downcast::<Dict>() else { return self.insert_pairs(source) };
         self.table.write_barrier();
-        if self.is_empty() && !self.is_forwarded() && !other.is_forwarded() {
+        if self.is_empty() && !self.is_forwarded() && !other.is_forwarded() && !self.is_watched() {
             other.table.borrow().check_copy()?;
             let copy = other.table.borrow().clone();
             self.table.replace(copy);

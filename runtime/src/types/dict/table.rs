@@ -12,6 +12,7 @@ use catnipc_abi::layout::TAG_BITS;
 use crate::core::heap;
 use crate::core::repr::keys::{Keys, NO_KEYS};
 use crate::core::repr::vector::Vector;
+use crate::core::watch::Mark;
 use crate::protocol::key;
 use crate::{Error, Result, Trace, Value};
 
@@ -51,6 +52,8 @@ pub(super) struct Table {
     /// How often the pairs have moved to Python or back, which renumbers them. It is odd while they are there.
     moves: u32,
     is_record: bool,
+    #[trace(skip)]
+    pub(super) mark: Mark,
     /// Its length is zero or a power of two, and at least half of it is empty.
     slots: Box<[u32]>,
 }
@@ -100,6 +103,7 @@ impl Default for Table {
             first: 0,
             moves: 0,
             is_record: false,
+            mark: Mark::default(),
             slots: Box::default(),
         }
     }
@@ -111,6 +115,7 @@ impl Table {
     pub(super) const LEN: usize = offset_of!(Table, len);
     pub(super) const END: usize = offset_of!(Table, end);
     pub(super) const IS_RECORD: usize = offset_of!(Table, is_record);
+    pub(super) const MARK: usize = offset_of!(Table, mark);
 
     /// A record with one value for each of `keys`.
     #[inline]
@@ -284,6 +289,11 @@ impl Table {
         if self.room == 0 { self.rebuild(0) } else { Ok(()) }
     }
 
+    /// Makes sure that the next `count` calls of `push` succeed. They are at most half as many as its pairs.
+    pub(super) fn make_room_for(&mut self, count: usize) -> Result<()> {
+        if (self.room as usize) < count { self.rebuild(0) } else { Ok(()) }
+    }
+
     /// Makes sure that the next `push_first` succeeds. It may renumber the entries.
     pub(super) fn make_room_first(&mut self) -> Result<()> {
         if self.room == 0 || self.first == 0 { self.rebuild(self.len() / 2 + 1) } else { Ok(()) }
@@ -404,6 +414,6 @@ impl Clone for Table {
     fn clone(&self) -> Table {
         let mut words = Vec::with_capacity(self.words.len() + self.room as usize * ENTRY_WORDS);
         words.extend_from_slice(&self.words);
-        Table { words: words.into(), slots: self.slots.clone(), ..*self }
+        Table { words: words.into(), slots: self.slots.clone(), mark: Mark::default(), ..*self }
     }
 }

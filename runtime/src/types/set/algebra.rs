@@ -4,6 +4,8 @@
 use catnipc_abi::operator::CompareOp;
 
 use super::Set;
+use super::table::{Probe, Search};
+use crate::core::watch::Watchable;
 use crate::protocol::{iter, key};
 use crate::types::dict::Dict;
 use crate::{Result, Value};
@@ -21,12 +23,24 @@ impl Set {
         if table.former.is_some() { Ok(()) } else { table.reserve(extra) }
     }
 
-    fn merge(&self, other: &Set) -> Result<()> {
+    /// Whether [`Set::merge`] runs no user code, cannot fail half way, and gives the order that it would in a copy.
+    pub(crate) fn can_grow_by(&self, other: &Set) -> bool {
+        let is_plain = |set: &Set, hash, key: &Value| {
+            matches!(set.table.borrow().probe(hash, key, &mut Search::new(hash)), Probe::Found(_) | Probe::Absent)
+        };
+        // The items of `other` meet each other too, once some have been added.
+        !self.frozen
+            && !other.is_forwarded()
+            && self.table.borrow().is_like_its_copy()
+            && other.slots().all(|slot| [self, other].iter().all(|set| is_plain(set, slot.hash, &slot.key)))
+    }
+
+    pub(crate) fn merge(&self, other: &Set) -> Result<()> {
         if std::ptr::eq(self, other) || other.is_empty() {
             return Ok(());
         }
         self.reserve(other.len())?;
-        if !self.is_forwarded() && !other.is_forwarded() && self.table.borrow_mut().try_fill_from(&other.table.borrow())
+        if !self.is_forwarded() && !other.is_forwarded() && !self.is_watched() && self.table.borrow_mut().try_fill_from(&other.table.borrow())
         {
             return Ok(());
         }
@@ -84,6 +98,8 @@ impl Set {
         match self.forwarded() {
             Some(twin) => twin.call("intersection_update", &[&other.into()]).map(drop),
             None => {
+                // An item may have given way to an equal one of another type.
+                self.forget_rules();
                 self.table.replace(other.table.into_inner());
                 Ok(())
             }

@@ -10,6 +10,7 @@ use super::Set;
 use super::table::{Slot, Table};
 use crate::core::sync;
 use crate::core::twin::{self, Forwarded, or_raise_later};
+use crate::core::watch::Watchable;
 use crate::protocol::key;
 use crate::{Result, Value};
 
@@ -67,6 +68,7 @@ impl Set {
     /// Forwards from now on, to a twin that has the items.
     pub fn start_forwarding(&self) {
         let former = Box::new(self.table.take());
+        self.forget_rules();
         self.table.borrow_mut().former = Some(former);
         if self.walks.are_none() {
             self.forget_former();

@@ -18,6 +18,7 @@ use crate::core::object::Sealed;
 use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::core::twin::{Forwarded, bridge};
+use crate::core::watch::{Mark, Rule, Watchable};
 use crate::protocol::{compare, hash, iter, key, text};
 use crate::{Error, Object, Result, TextBuf, Trace, Value};
 
@@ -27,6 +28,8 @@ pub struct Set {
     table: SharedRefCell<Table>,
     /// A frozen set is changed only while it is being built.
     frozen: bool,
+    #[trace(skip)]
+    mark: Mark,
     /// The hash of a frozen set, once it is known.
     hash: Cell<Option<i64>>,
     #[trace(skip)]
@@ -58,7 +61,7 @@ fn sought_hash(item: &Value) -> Result<i64> {
 
 impl Set {
     pub fn new(frozen: bool) -> Set {
-        Set { table: SharedRefCell::default(), frozen, hash: Cell::new(None), walks: Walks::default() }
+        Set { table: SharedRefCell::default(), frozen, mark: Mark::default(), hash: Cell::new(None), walks: Walks::default() }
     }
 
     /// A set of the items of any iterable.
@@ -143,7 +146,10 @@ impl Set {
         self.table.write_barrier();
         match self.find(hash, key)? {
             Place::Slot(_) => Ok(()),
-            Place::Absent => self.table.borrow_mut().insert(Slot { key: key.clone(), hash }),
+            Place::Absent => {
+                self.note_store(None, key);
+                self.table.borrow_mut().insert(Slot { key: key.clone(), hash })
+            }
             Place::Twin(twin) => self.add_to_twin(twin, key),
         }
     }
@@ -206,6 +212,7 @@ impl Set {
     fn fill(&self, slots: Vec<Slot>) -> Result<()> {
         let mut used = slots.iter().filter(|slot| !slot.key.is_unset());
         self.hash.set(None);
+        self.forget_rules();
         if used.clone().all(|slot| key::hash(&slot.key).is_ok_and(|hash| hash == slot.hash)) {
             self.table.replace(Table::of_slots(slots));
             return Ok(());
@@ -233,6 +240,21 @@ impl Set {
     fn inclusion(&self, op: CompareOp, other: &Set) -> Result<bool> {
         context::check_stack()?;
         compare_by_inclusion(op, (self, self.len()), (other, other.len()), Set::is_subset)
+    }
+}
+
+impl Watchable for Set {
+    #[inline(always)]
+    fn mark(&self) -> u8 {
+        self.mark.get()
+    }
+
+    fn set_mark(&self, flags: u8) {
+        self.mark.set(flags);
+    }
+
+    fn count_if_all_keep(&self, rule: Rule) -> Option<usize> {
+        (!self.is_forwarded() && self.iter().all(|item| rule.admits(None, &item))).then(|| self.len())
     }
 }
 

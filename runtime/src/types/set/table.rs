@@ -208,6 +208,12 @@ impl Table {
         }
     }
 
+    /// Whether a copy would have the same slots. One that grows is like its copy until it is half full.
+    pub(super) fn is_like_its_copy(&self) -> bool {
+        let least = if Table::default().is_crowded_by(self.len) { 2 * self.len } else { 0 };
+        self.filled == self.len && self.slots.len() == slots_above(least)
+    }
+
     /// Takes the keys of `other`, if it has never held any itself.
     pub(super) fn try_fill_from(&mut self, other: &Table) -> bool {
         if self.filled != 0 {

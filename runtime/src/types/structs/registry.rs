@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use crate::core::exit::release_at_exit;
 use crate::core::program::program;
 use crate::core::sync::cell::SharedRefCell;
+use crate::core::watch;
 use crate::{Name, Value, program_local};
 
 /// The latest run of a trait's declaration.
@@ -114,7 +115,10 @@ pub(crate) fn named(module: ModuleId, name: Name) -> Option<DeclarationId> {
 }
 
 pub(super) fn add_name(module: ModuleId, name: Name, declaration: DeclarationId) {
-    write(|registry| registry.named.insert((module, name), declaration));
+    if write(|registry| registry.named.insert((module, name), declaration)) != Some(declaration) {
+        // An annotation with that name now means something else.
+        watch::forget_all();
+    }
 }
 
 /// Lets annotations find a declaration that has run only in a process worker.

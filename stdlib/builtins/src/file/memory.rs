@@ -13,7 +13,7 @@ use super::source::Source;
 use super::stream::Stream;
 use super::{BINARY_METHODS, File, Layer, extending};
 use crate::buffer::Buffer;
-use crate::globals::compatibility::memoryview;
+use crate::memory_view::memoryview;
 use crate::methods::joined;
 use crate::type_object::{TypeObject, constructor};
 

@@ -25,7 +25,7 @@ use catnipc_runtime::core::sync::cell::{Cell, RefMut, SharedRefCell};
 use catnipc_runtime::host::console;
 use catnipc_runtime::protocol::text::{self as printing, type_name};
 use catnipc_runtime::protocol::{attribute, call, foreign, index, iter};
-use catnipc_runtime::types::bytes::{self, ByteArray};
+use catnipc_runtime::types::bytes;
 use catnipc_runtime::{Args, Builtin, Error, Name, Object, OrNone, Rest, Result, TextBuf, Trace, Value, builtins};
 use rustix::io::Errno;
 
@@ -37,7 +37,7 @@ use self::stream::Stream;
 use self::text::{Extent, TextLayer};
 use self::wrapper::reconfigure;
 use crate::buffer::Buffer;
-use crate::globals::compatibility::viewed;
+use crate::memory_view::MemoryView;
 use crate::iterators::next;
 use crate::methods::joined;
 
@@ -352,10 +352,10 @@ fn readinto1(file: &File, buffer: &Value) -> Result<Option<usize>> {
 /// Copies what `read` gives to the start of a writable buffer, which may be Python's, and returns the count.
 fn fill(buffer: &Value, read: impl FnOnce(usize) -> Result<Value>) -> Result<Option<usize>> {
     let view = foreign::apply("writable_bytes", &[buffer]).transpose()?;
-    let array = viewed(buffer).downcast::<ByteArray>();
-    let room = match (&view, array) {
+    let own = MemoryView::of(buffer);
+    let room = match (&view, own.as_ref().and_then(MemoryView::room)) {
         (Some(view), _) => index::length(view)?,
-        (None, Some(array)) => array.data().len(),
+        (None, Some(room)) => room,
         (None, None) => {
             let kind = type_name(buffer);
             return Err(Error::type_error(format!(
@@ -367,8 +367,8 @@ fn fill(buffer: &Value, read: impl FnOnce(usize) -> Result<Value>) -> Result<Opt
     let Some(new) = bytes::as_bytes(&data) else { return Ok(None) };
     if let Some(view) = &view {
         index::set_item(view, &index::make_slice(&Value::NONE, &new.len().into(), &Value::NONE), &data)?;
-    } else if let Some(array) = array {
-        array.splice(0..new.len(), new)?;
+    } else if let Some(own) = own {
+        own.write(new)?;
     }
     Ok(Some(new.len()))
 }

@@ -147,12 +147,14 @@ fn attribute_name(name: &Value) -> Result<Name> {
 }
 
 fn getattr(object: &Value, name: &Value, default: Option<Value>) -> Result<Value> {
-    attribute::get(attribute_name(name)?, object)
-        .or_else(|failure| default.filter(|_| failure.is(&error::ATTRIBUTE_ERROR)).ok_or(failure))
+    match default {
+        Some(default) => Ok(attribute::try_get(attribute_name(name)?, object)?.unwrap_or(default)),
+        None => attribute::get(attribute_name(name)?, object),
+    }
 }
 
 fn hasattr(object: &Value, name: &Value) -> Result<bool> {
-    getattr(object, name, Some(Value::UNSET)).map(|found| !found.is_unset())
+    Ok(attribute::try_get(attribute_name(name)?, object)?.is_some())
 }
 
 fn setattr(object: &Value, name: &Value, value: &Value) -> Result<()> {

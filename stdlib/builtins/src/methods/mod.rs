@@ -60,7 +60,7 @@ pub static OBJECT_METHODS: &[(&str, &[Builtin])] = &[
     ("namedtuple", named_tuple::METHODS),
     ("CacheControl", caching::CONTROL_METHODS),
     ("object", compatibility::MARKER_METHODS),
-    ("memoryview", compatibility::VIEW_METHODS),
+    ("memoryview", crate::memory_view::METHODS),
     ("Context", decimal::context::CONTEXT_METHODS),
     ("ContextManager", decimal::context::MANAGER_METHODS),
 ];

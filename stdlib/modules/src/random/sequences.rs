@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{index, iter, text};
+use catnipc_runtime::types::range::Range;
 use catnipc_runtime::types::{dict, number};
 use catnipc_runtime::{Error, OrNone, Result, Value};
 
@@ -57,12 +58,33 @@ pub(super) fn choices(
             return Err(Error::type_error(format!("The number of choices must be a keyword argument: k={weights:?}")));
         }
         (Some(weights), None) => running_totals(floats(weights)?),
+        // A few draws look at only a few of the bounds.
+        (None, Some(bounds)) if count < length && is_indexed(bounds) => {
+            let bound = |at| number::to_f64(&item(bounds, at)?);
+            return weighted(generator, population, (length, count), index::length(bounds)?, bound);
+        }
         (None, Some(bounds)) => floats(bounds)?,
     };
-    if bounds.len() != length {
+    weighted(generator, population, (length, count), bounds.len(), |at| Ok(bounds[at]))
+}
+
+fn is_indexed(value: &Value) -> bool {
+    value.as_list().is_some() || value.as_tuple().is_some() || value.downcast::<Range>().is_some()
+}
+
+/// `count` of the `length` items of a population, by the `given` running totals of their weights.
+fn weighted(
+    generator: &Random,
+    population: &Value,
+    (length, count): (usize, usize),
+    given: usize,
+    bound: impl Fn(usize) -> Result<f64>,
+) -> Result<Value> {
+    if given != length {
         return Err(Error::value("The number of weights does not match the population"));
     }
-    let (&total, bounds) = bounds.split_last().ok_or_else(|| Error::index("list index out of range"))?;
+    let last = length.checked_sub(1).ok_or_else(|| Error::index("list index out of range"))?;
+    let total = bound(last)?;
     if total <= 0.0 {
         return Err(Error::value("Total of weights must be greater than zero"));
     }
@@ -70,8 +92,12 @@ pub(super) fn choices(
         return Err(Error::value("Total of weights must be finite"));
     }
     drawn(count, || {
-        let point = random(generator) * total;
-        item(population, bounds.partition_point(|&bound| bound <= point))
+        let (point, mut low, mut high) = (random(generator) * total, 0, last);
+        while low < high {
+            let middle = usize::midpoint(low, high);
+            (low, high) = std::hint::select_unpredictable(point < bound(middle)?, (low, middle), (middle + 1, high));
+        }
+        item(population, low)
     })
 }
 

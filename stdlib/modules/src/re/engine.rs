@@ -9,6 +9,7 @@ use regex_automata::{Anchored, Input, meta};
 use smallvec::SmallVec;
 
 use super::ERROR;
+use super::classes::Class;
 use super::syntax::Node;
 use super::translate::{TextKind, translate};
 
@@ -41,8 +42,8 @@ fn unsupported(reason: impl std::fmt::Display) -> Error {
 }
 
 impl Engine {
-    pub fn new(root: &Node, kind: TextKind, mode: Mode) -> Result<Engine> {
-        let mut translation = translate(root, kind, mode == Mode::NonEmptyPrefix);
+    pub fn new(root: &Node, kind: TextKind, characters: Class, mode: Mode) -> Result<Engine> {
+        let mut translation = translate(root, kind, characters, mode == Mode::NonEmptyPrefix);
         translation.pattern.push_str(match mode {
             Mode::Whole => r"\z",
             Mode::NonEmptyPrefix => r"(?!\G)",

@@ -1,5 +1,6 @@
 //! `re`: Python's regular expressions, translated for the `regex-automata` and `fancy-regex` engines.
 
+mod alphabets;
 mod classes;
 mod direct;
 mod engine;

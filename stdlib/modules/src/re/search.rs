@@ -7,6 +7,7 @@ use catnipc_runtime::core::interrupt;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::{Object, Result, Str, Trace, Value};
 
+use super::alphabets::{Alphabet, Alphabets};
 use super::direct::{Direct, Outcome};
 use super::engine::{Engine, Mode, Slot, Slots};
 use super::stand_ins::StandIns;
@@ -30,6 +31,8 @@ pub(super) struct Matcher {
     may_prefer_empty: bool,
     #[trace(skip)]
     engines: SharedRefCell<Vec<(TextKind, Mode, Arc<Engine>)>>,
+    #[trace(skip)]
+    alphabets: SharedRefCell<Alphabets>,
     /// The last long string that was scanned for [`Words`], since a tokenizer comes back to it at each token.
     scanned: SharedRefCell<(Value, Words)>,
     /// How the last subject with surrogates was searched, which the next search is likely to want too.
@@ -70,6 +73,8 @@ impl Matcher {
             has_boundary: root.has(|node| matches!(node, Node::Assertion(Assertion::Boundary { .. }))),
             may_prefer_empty: has_choice && root.width().max > 0,
             engines: SharedRefCell::default(),
+            // A scan may outlast the matcher for its stand-ins, and so cannot refer to an alphabet of that.
+            alphabets: if stand_ins.is_some() { Alphabets::exhausted() } else { Alphabets::default() }.into(),
             scanned: SharedRefCell::default(),
             substitute: SharedRefCell::default(),
             syntax,
@@ -84,17 +89,28 @@ impl Matcher {
     /// Only what matters to this pattern is looked at.
     #[inline]
     fn kind_of(&self, subject: &Subject) -> TextKind {
-        let mut kind = TextKind { is_ascii: subject.string().is_ascii(), ..TextKind::default() };
+        let mut kind = TextKind { alphabet: self.alphabet_of(subject.string()), ..TextKind::default() };
         if let Some(body) = subject.text().strip_suffix('\n').filter(|_| self.has_dollar) {
             let has_another = memchr::memrchr(b'\n', body.as_bytes()).is_some();
             kind.ending = if has_another { Ending::LastOfSeveralNewlines } else { Ending::OnlyNewline };
         }
         if self.has_boundary && subject.text().is_empty() {
             kind.words = Words::Absent;
-        } else if self.has_boundary && !kind.is_ascii {
+        } else if self.has_boundary && kind.alphabet != Alphabet::Ascii {
             kind.words = self.words_of(subject);
         }
         kind
+    }
+
+    #[inline]
+    fn alphabet_of(&self, string: &Str) -> Alphabet {
+        if string.is_ascii() {
+            Alphabet::Ascii
+        } else if self.alphabets.is_shared() || self.alphabets.borrow().are_exhausted() {
+            Alphabet::Unicode
+        } else {
+            self.alphabets.borrow_mut().covering(&string.classified())
+        }
     }
 
     fn words_of(&self, subject: &Subject) -> Words {
@@ -120,7 +136,8 @@ impl Matcher {
         if let Some((.., engine)) = self.engines.borrow().iter().find(|known| (known.0, known.1) == (kind, mode)) {
             return Ok(engine.clone());
         }
-        let engine = Arc::new(Engine::new(&self.syntax.root, kind, mode)?);
+        let characters = self.alphabets.borrow().characters(kind.alphabet);
+        let engine = Arc::new(Engine::new(&self.syntax.root, kind, characters, mode)?);
         self.engines.borrow_mut().push((kind, mode, engine.clone()));
         Ok(engine)
     }

@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
+use catnipc_runtime::core::exit::release_at_exit;
+use catnipc_runtime::core::sync::cell::{PerThread, SharedRefCell};
+use catnipc_runtime::core::sync::release_after_work;
 use catnipc_runtime::protocol::{foreign, text};
-use catnipc_runtime::types::bytes;
-use catnipc_runtime::{Error, Result, Str, Text, Trace, Value};
+use catnipc_runtime::types::bytes::{self, ByteArray};
+use catnipc_runtime::{Error, Result, Str, Text, Trace, Value, program_local};
 
 #[derive(Clone, Trace)]
 pub(super) struct Subject {
@@ -28,6 +31,59 @@ pub(super) fn as_string(value: &Value) -> Option<(Value, bool)> {
     }
 }
 
+/// Long bytes that were searched from a position, since a tokenizer comes back to them at each token.
+struct Converted {
+    given: Value,
+    version: usize,
+    string: Value,
+}
+
+const LONG: usize = 256;
+const REMEMBERED: usize = 4;
+
+thread_local! {
+    /// Those of an ND worker, since a change of [`CONVERTED`] would make it wait for the others.
+    static OF_WORKER: PerThread<Option<Vec<Converted>>> = const { PerThread::new(None) };
+}
+
+program_local! {
+    /// The latest come last.
+    static CONVERTED: SharedRefCell<Vec<Converted>> = {
+        release_at_exit(|| drop(CONVERTED.take()));
+        SharedRefCell::default()
+    };
+}
+
+/// The string of long bytes, which is made once for as long as they stay the same.
+fn remembered(given: &Value) -> Option<Value> {
+    let version = match given.downcast::<ByteArray>() {
+        Some(array) => array.version()?,
+        None => bytes::as_bytes(given).map(|_| 0)?,
+    };
+    let data = bytes::data(given).filter(|data| data.len() > LONG)?;
+    let find_in = |known: &mut Vec<Converted>| {
+        let found = known.iter().position(|it| it.given.is(given) && it.version == version).map(|at| known.remove(at));
+        let latest = found.unwrap_or_else(|| {
+            known.retain(|it| !it.given.is(given) && !it.given.is_unique());
+            known.drain(..known.len().saturating_sub(REMEMBERED - 1));
+            Converted { given: given.clone(), version, string: bytes::latin1(&data).into() }
+        });
+        let string = latest.string.clone();
+        known.push(latest);
+        string
+    };
+    if !CONVERTED.is_shared() {
+        return Some(CONVERTED.with_borrow_mut(find_in));
+    }
+    let mut known = OF_WORKER.take().unwrap_or_else(|| {
+        release_after_work(|| OF_WORKER.set(None));
+        Vec::new()
+    });
+    let string = find_in(&mut known);
+    OF_WORKER.set(Some(known));
+    Some(string)
+}
+
 /// The inverse of [`as_string`].
 pub(super) fn restored(text: &Text, is_bytes: bool) -> Value {
     if is_bytes { bytes::from_vec(text.code_points().map(|unit| u32::from(unit) as u8).collect()) } else { text.into() }
@@ -38,7 +94,8 @@ impl Subject {
     #[inline]
     pub fn new(given: &Value, wants_bytes: bool, start: Option<i64>, end: Option<i64>) -> Result<Subject> {
         let given = foreign::plain_text(given);
-        let string = match as_string(given) {
+        let remembered = if wants_bytes && (start.is_some() || end.is_some()) { remembered(given) } else { None };
+        let string = match remembered.map(|string| (string, true)).or_else(|| as_string(given)) {
             Some((string, is_bytes)) if is_bytes == wants_bytes => string,
             Some((_, true)) => return Err(Error::type_error("cannot use a string pattern on a bytes-like object")),
             Some((_, false)) => return Err(Error::type_error("cannot use a bytes pattern on a string-like object")),

@@ -5,6 +5,7 @@
 
 use std::fmt::Write;
 
+use super::alphabets::Alphabet;
 use super::classes::{self, Class};
 use super::syntax::{Assertion, Node};
 use catnipc_runtime::Trace;
@@ -12,8 +13,8 @@ use catnipc_runtime::Trace;
 /// What is known about a text.
 #[derive(Clone, Copy, PartialEq, Default)]
 pub(super) struct TextKind {
-    /// Classes are then cut down to ASCII, which makes much smaller automata.
-    pub is_ascii: bool,
+    /// Classes are cut down to it, which makes much smaller automata.
+    pub alphabet: Alphabet,
     pub ending: Ending,
     pub words: Words,
 }
@@ -46,13 +47,15 @@ pub(super) struct Translation {
     /// Whether it is for the backtracking engine.
     pub backtracks: bool,
     kind: TextKind,
+    /// Those of the alphabet.
+    characters: Class,
 }
 
-pub(super) fn translate(root: &Node, kind: TextKind, backtracks: bool) -> Translation {
-    let mut translation = Translation { pattern: String::new(), backtracks, kind };
+pub(super) fn translate(root: &Node, kind: TextKind, characters: Class, backtracks: bool) -> Translation {
+    let mut translation = Translation { pattern: String::new(), backtracks, kind, characters };
     translation.enclose("(?:", root);
     // The two engines write some things differently, so a change of engine starts again.
-    if translation.backtracks == backtracks { translation } else { translate(root, kind, true) }
+    if translation.backtracks == backtracks { translation } else { translate(root, kind, translation.characters, true) }
 }
 
 impl Translation {
@@ -121,8 +124,9 @@ impl Translation {
     }
 
     fn class(&mut self, class: &Class) {
-        let ascii = self.kind.is_ascii.then(|| classes::ascii_part(class));
-        match ascii.as_ref().unwrap_or(class).ranges() {
+        let mut possible = self.characters.clone();
+        possible.intersect(class);
+        match possible.ranges() {
             [] => self.push(FAILURE),
             [only] if only.start() == only.end() => _ = write!(self.pattern, r"\x{{{:x}}}", u32::from(only.start())),
             ranges => {
@@ -151,12 +155,15 @@ impl Translation {
 
     fn boundary(&mut self, is_negative: bool, is_ascii: bool) {
         let plain = if is_negative { r"\B" } else { r"\b" };
+        let is_in_ascii = self.kind.alphabet == Alphabet::Ascii;
         match self.kind.words {
             Words::Absent => self.push(FAILURE),
-            _ if self.kind.is_ascii && !self.backtracks => self.push(&format!("(?-u:{plain})")),
-            Words::Agreed if self.kind.is_ascii || !is_ascii => self.push(plain),
+            _ if is_in_ascii && !self.backtracks => self.push(&format!("(?-u:{plain})")),
+            Words::Agreed if is_in_ascii || !is_ascii => self.push(plain),
             _ => {
-                let word = if is_ascii { "[0-9A-Za-z_]" } else { r"[\p{L}\p{N}_]" };
+                let start = self.pattern.len();
+                if is_ascii { self.push("[0-9A-Za-z_]") } else { self.class(&classes::WORD) }
+                let word = self.pattern.split_off(start);
                 let (after_word, after_other) = if is_negative { ('=', '!') } else { ('!', '=') };
                 self.backtracks = true;
                 self.push(&format!("(?:(?<={word})(?{after_word}{word})|(?<!{word})(?{after_other}{word}))"));
