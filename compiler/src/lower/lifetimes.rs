@@ -68,6 +68,10 @@ impl Lifetimes {
         lifetimes
     }
 
+    pub(super) fn is_held(&self, holder: Holder) -> bool {
+        self.holders.contains(&holder)
+    }
+
     pub(super) fn matter(&self) -> bool {
         !self.holders.is_empty()
     }

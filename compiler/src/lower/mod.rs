@@ -13,6 +13,7 @@ mod pattern;
 mod reruns;
 mod shared_globals;
 mod signature;
+mod spills;
 mod variable;
 
 use catnipc_abi::ids::CallShapeId;
@@ -188,6 +189,9 @@ struct Lowering<'a, 'b> {
     locals: SecondaryMap<LocalId, Option<Var>>,
     /// The globals that the top level keeps as variables.
     own_globals: HashMap<GlobalId, Var>,
+    /// The slot of each [spilled](spills) variable, and the frame that has those of the locals.
+    spilled: HashMap<hir::Variable, u32>,
+    frame: Option<Val>,
     /// The holds of the open scopes, in the order of their declarations.
     holds: IndexMap<Holder, Var>,
     /// The additions whose left operand is a variable that is about to let go of it.
@@ -216,6 +220,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
             closure,
             locals: SecondaryMap::new(),
             own_globals: HashMap::default(),
+            spilled: HashMap::default(),
+            frame: None,
             holds: IndexMap::new(),
             last_additions: HashMap::default(),
             statement: 0,
@@ -231,6 +237,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
 
     fn function(mut self) -> Function {
         self.locate(self.source.span);
+        self.spill();
         let result = if self.is_top_level() {
             self.top_level()
         } else {

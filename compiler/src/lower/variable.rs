@@ -5,7 +5,7 @@ use catnipc_abi::metadata::Constant;
 use catnipc_frontend::hir::{self, CaptureSource, FunctionId, GlobalId, LocalId, Read, Target, Variable};
 use catnipc_runtime::operations::Operation;
 
-use super::Lowering;
+use super::{Lowering, spills};
 use crate::ssa::{Const, Op, Repr, Val, Var};
 
 /// Beyond this many globals, those that are assigned once stay in memory: thousands of values that
@@ -30,6 +30,29 @@ impl Lowering<'_, '_> {
         *self.locals[local].get_or_insert_with(|| self.b.variable(Repr::Boxed))
     }
 
+    /// Chooses the variables that stay in memory, and makes the frame if a local is among them.
+    pub(super) fn spill(&mut self) {
+        let may_spill = |variable| match variable {
+            // A slot would keep a value beyond the end of its scope.
+            Variable::Local(local) => {
+                !self.source.locals[local].is_temporary && !self.shared.lifetimes.is_held(self.holder(variable))
+            }
+            Variable::Global(global) => self.is_own(global) && self.shared.hir.globals[global].assignment_sites > 1,
+            Variable::Capture(_) | Variable::SelfClosure => false,
+        };
+        let mut slots = 0;
+        for variable in spills::of(self.shared.hir, self.source, may_spill) {
+            self.spilled.insert(variable, slots);
+            slots += u32::from(matches!(variable, Variable::Local(_)));
+        }
+        self.frame = (slots > 0).then(|| self.run_with(Operation::MakeFrame, slots, &[]));
+    }
+
+    /// The frame and the slot of a local that is spilled.
+    fn slot(&self, local: Variable) -> Option<(Val, u32)> {
+        Some((self.frame?, *self.spilled.get(&local)?))
+    }
+
     /// Returns the SSA variable in which the top level keeps a global, if no function assigns that global.
     fn own_global(&mut self, id: GlobalId) -> Option<Var> {
         self.is_own(id).then(|| *self.own_globals.entry(id).or_insert_with(|| self.b.variable(Repr::Boxed)))
@@ -38,7 +61,7 @@ impl Lowering<'_, '_> {
     fn is_own(&self, id: GlobalId) -> bool {
         let global = &self.shared.hir.globals[id];
         let is_worth_it = global.assignment_sites > 1 || self.module.bound.len() <= MANY_GLOBALS;
-        self.is_top_level() && !global.written_by_function && is_worth_it
+        self.is_top_level() && !global.written_by_function && is_worth_it && !self.spilled.contains_key(&Variable::Global(id))
     }
 
     /// Whether nothing reads a global from memory.
@@ -58,6 +81,9 @@ impl Lowering<'_, '_> {
     /// The value of a variable, which may be unset.
     pub(super) fn load(&mut self, variable: Variable) -> Val {
         match variable {
+            Variable::Local(_) if let Some((frame, slot)) = self.slot(variable) => {
+                self.run_with(Operation::GetSlot, slot, &[frame])
+            }
             Variable::Local(local) => {
                 let variable = self.local(local);
                 self.b.read(variable)
@@ -83,6 +109,10 @@ impl Lowering<'_, '_> {
     pub(super) fn store(&mut self, variable: Variable, value: Val) {
         let holder = self.holder(variable);
         match variable {
+            Variable::Local(_) if let Some((frame, slot)) = self.slot(variable) => {
+                self.survey(holder, value);
+                self.run_with(Operation::SetSlot, slot, &[frame, value]);
+            }
             Variable::Local(local) => {
                 if !self.source.locals[local].is_temporary {
                     self.hold(holder, value);

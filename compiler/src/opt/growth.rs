@@ -129,11 +129,12 @@ fn joined_kinds(inst: &Inst, knowledge: &Knowledge) -> Type {
     kinds.fold(growing, |common, kinds| if kinds.may_be(Type::OTHER) { common } else { common & kinds })
 }
 
-/// The load that reads what `store` writes, if that is a global or a capture.
+/// The load that reads what `store` writes, if that is a variable in memory.
 fn load_of(store: Op) -> Option<Op> {
     match store {
         Op::StoreGlobal(global) => Some(Op::LoadGlobal(global)),
         Op::Runtime(Operation::SetCapture, capture) => Some(Op::Runtime(Operation::GetCapture, capture)),
+        Op::Runtime(Operation::SetSlot, slot) => Some(Op::Runtime(Operation::GetSlot, slot)),
         Op::Machine(Machine::Store(slot @ Slot::Capture { .. })) => Some(Machine::Load(slot).into()),
         _ => None,
     }
@@ -167,7 +168,7 @@ impl<'a> Finder<'a> {
             definitions,
             stored: stores.filter_map(|store| Some((store.op, *store.args.last()?))).collect(),
             may_overload: tables.metadata.meets_python()
-                || methods.any(|method| operator::is_operator(tables.names.text(method.name))),
+                || methods.any(|method| operator::is_overload(tables.names.text(method.name))),
         }
     }
 
@@ -281,7 +282,7 @@ impl<'a> Finder<'a> {
     fn is_plain_append(&self, link: At, store: &Inst) -> bool {
         self.handler_of(link).is_none()
             && match step_of(store.op) {
-                Some(Step::Overwrite) => (self.knowledge.appends_text)(None),
+                Some(Step::Overwrite) => !matches!(store.op, Op::Runtime(..)) && (self.knowledge.appends_text)(None),
                 Some(Step::SetAttribute(name)) => (self.knowledge.appends_text)(Some((store.args[0], name))),
                 _ => false,
             }

@@ -25,7 +25,7 @@ pub enum Step {
     DeferUnshared(u32),
     /// It is stored nowhere.
     Keep,
-    /// It is stored at once in a global or a capture, whose present value is an operand.
+    /// It is stored at once in a variable in memory, whose present value is an operand.
     Overwrite,
     /// It is stored at once in an attribute, whose object is an operand.
     SetAttribute(Name),

@@ -185,6 +185,10 @@ operations! {
     MakeClosure[function: FunctionId](captures: &[Value]) -> Value [CLOSURE] = Closure::new, Allocates;
     GetCapture[capture: u32](closure: &Value) -> Value [ANY | UNSET] = support::get_capture, Reads;
     SetCapture[capture: u32](closure: &Value, value: Value) -> () = support::set_capture, Writes;
+    /// Room for the locals of a call that has too many to keep as values. They start unset.
+    MakeFrame[slots: u32]() -> Value [LIST] = support::make_frame, Allocates;
+    GetSlot[slot: u32](frame: &Value) -> Value [ANY | UNSET] = |slot, frame| support::list_item(frame, i64::from(slot)), Reads;
+    SetSlot[slot: u32](frame: &Value, value: Value) -> () = support::set_slot, Writes;
     /// Tests a parameter or a callback's result against a check of the program metadata, and converts it.
     CheckValue[check: CheckId](value: &Value) -> Result<Value> = annotation::check_parameter, RunsUserCode;
 

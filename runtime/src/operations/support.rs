@@ -105,6 +105,14 @@ pub(super) fn set_capture(capture: u32, owner: &Value, value: Value) {
     closure(owner).set_capture(capture as usize, value);
 }
 
+pub(super) fn make_frame(slots: u32) -> Value {
+    Items::Any(vec![Value::UNSET; slots as usize]).into()
+}
+
+pub(super) fn set_slot(slot: u32, frame: &Value, value: Value) {
+    known_list(frame).set(slot as usize, value);
+}
+
 pub(super) fn raise_unknown_name(name: Name) -> Result<()> {
     Err(Error::name(name.text()))
 }

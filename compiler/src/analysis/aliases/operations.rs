@@ -132,12 +132,12 @@ impl Solver<'_> {
                 }
                 BTreeSet::from([Object::Closure(function)])
             }
-            (O::GetCapture, Immediate::Number(index)) => {
+            (O::GetCapture | O::GetSlot, Immediate::Number(index)) => {
                 self.read(&operands[0], Some(Part::Capture(index)));
                 self.step.may_return_old_object = true;
                 self.gather(&operands[0].objects, |closure| Set::Part(closure, Part::Capture(index)))
             }
-            (O::SetCapture, Immediate::Number(index)) => {
+            (O::SetCapture | O::SetSlot, Immediate::Number(index)) => {
                 self.keep(&operands[1..]);
                 self.write(&operands[0], Part::Capture(index), &operands[1].objects);
                 BTreeSet::new()
@@ -173,6 +173,7 @@ impl Solver<'_> {
                 self.keep(operands);
                 self.make(&union(operands))
             }
+            O::MakeFrame => self.make(&BTreeSet::new()),
             O::CopyList | O::CollectTuple | O::GetSlice | O::Unpack | O::MatchItems => {
                 let items = self.take_items(&operands[0]);
                 self.make(&items)
