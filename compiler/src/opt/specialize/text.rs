@@ -87,6 +87,8 @@ impl Specializer<'_> {
             }
             _ => {}
         }
+        // A later guard that resumed before this would need the old string, which could then not grow.
+        self.has_acted = true;
         self.emit(Op::runtime(Operation::Concatenate), &texts)
     }
 }

@@ -1,6 +1,6 @@
 //! `bytearray`: bytes that can change.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use super::{Data, collect, sequence, to_byte};
 use crate::core::heap;
@@ -15,10 +15,37 @@ use crate::{Error, Object, Result, TextBuf, Trace, Value};
 
 const OUT_OF_RANGE: &str = "bytearray index out of range";
 
+/// The bytes from `start` on. Those before it have been removed, which makes an array a cheap queue.
+#[derive(Default)]
+pub struct Stored {
+    all: Vec<u8>,
+    start: usize,
+}
+
+impl Stored {
+    fn of(all: Vec<u8>) -> Stored {
+        Stored { all, start: 0 }
+    }
+
+    fn compacted(&mut self) -> &mut Vec<u8> {
+        self.all.drain(..std::mem::take(&mut self.start));
+        &mut self.all
+    }
+}
+
+impl Deref for Stored {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        &self.all[self.start..]
+    }
+}
+
 #[derive(Trace)]
 pub struct ByteArray {
     #[trace(skip)]
-    stored: SharedRefCell<Vec<u8>>,
+    stored: SharedRefCell<Stored>,
     /// Whether the bytes are in its [twin](crate::core::twin) instead.
     is_forwarded: Cell<bool>,
     changes: Cell<usize>,
@@ -26,7 +53,7 @@ pub struct ByteArray {
 
 impl ByteArray {
     pub fn of(data: Vec<u8>) -> Value {
-        Value::object(ByteArray { stored: SharedRefCell::new(data), is_forwarded: Cell::new(false), changes: Cell::new(0) })
+        Value::object(ByteArray { stored: Stored::of(data).into(), is_forwarded: Cell::new(false), changes: Cell::new(0) })
     }
 
     /// A number that differs once the bytes have changed; `None` while Python can change them.
@@ -55,7 +82,7 @@ impl ByteArray {
 
     /// Stores the bytes that it forwarded to.
     pub fn stop_forwarding(&self, data: Vec<u8>) {
-        self.stored.replace(data);
+        self.stored.replace(Stored::of(data));
         self.is_forwarded.set(false);
     }
 
@@ -74,9 +101,19 @@ impl ByteArray {
         if let Some(twin) = self.forwarded() {
             return bridge().splice(twin, range, &super::from_slice(new));
         }
-        let mut data = self.stored.borrow_mut();
-        let range = range.start.min(data.len())..range.end.min(data.len());
-        heap::reserve(&mut *data, new.len().saturating_sub(range.len()))?;
+        let stored = &mut *self.stored.borrow_mut();
+        let mut range = stored.start + range.start.min(stored.len())..stored.start + range.end.min(stored.len());
+        if range.start == stored.start && new.len() < range.len() {
+            range.start = range.end - new.len();
+            stored.start = range.start;
+            stored.all[range].copy_from_slice(new);
+            if stored.start > stored.len() {
+                stored.compacted();
+            }
+            return Ok(());
+        }
+        let data = &mut stored.all;
+        heap::reserve(data, new.len().saturating_sub(range.len()))?;
         if range.len() == new.len() {
             data[range].copy_from_slice(new);
         } else if range.start == data.len() {
@@ -96,7 +133,7 @@ impl ByteArray {
     pub fn edit(&self, edit: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
         self.before_change();
         if self.forwarded().is_none() {
-            return edit(&mut self.stored.borrow_mut());
+            return edit(self.stored.borrow_mut().compacted());
         }
         let mut copy = self.data().to_vec();
         let len = copy.len();

@@ -5,6 +5,7 @@ mod sequence;
 
 use std::hash::BuildHasher;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use foldhash::fast::FixedState;
 
@@ -23,31 +24,36 @@ use crate::{Error, FromValue, Object, Place, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
 #[trace(skip)]
-pub struct Bytes(Appendable);
+pub struct Bytes {
+    data: Appendable,
+    /// Zero until it is computed, which several threads may do at once.
+    hash: AtomicI64,
+}
 
 /// The contents of bytes or of a byte array, which cannot change while this lasts.
 /// It is never kept while user code runs.
 pub enum Data<'a> {
     Fixed(&'a [u8]),
-    Borrowed(Ref<'a, Vec<u8>>),
+    Borrowed(Ref<'a, array::Stored>),
     Forwarded(Box<dyn AsRef<[u8]>>),
 }
 
 pub fn from_slice(data: &[u8]) -> Value {
-    Value::object(Bytes(data.to_vec().into()))
+    Bytes::of(data.to_vec())
 }
 
 pub fn from_vec(mut data: Vec<u8>) -> Value {
     data.shrink_to_fit();
-    Value::object(Bytes(data.into()))
+    Bytes::of(data)
 }
 
 /// `left + more`, for bytes or a byte array whose change no one will see. A failure leaves it as it was.
 pub(crate) fn append(left: &Value, more: &[u8]) -> Result<Value> {
-    let Some(Bytes(own)) = left.downcast() else {
+    let Some(Bytes { data: own, hash }) = left.downcast() else {
         return left.downcast::<ByteArray>().map_or(Ok(()), |array| array.extend(more)).map(|()| left.clone());
     };
     if own.try_append(more) {
+        hash.store(0, Ordering::Relaxed);
         return Ok(left.clone());
     }
     // Bytes that are being built up get room to grow, which keeps a loop of appends linear.
@@ -56,7 +62,7 @@ pub(crate) fn append(left: &Value, more: &[u8]) -> Result<Value> {
     heap::reserve_exact(&mut joined, len + spare).or_else(|_| heap::reserve_exact(&mut joined, len + spare / 16))?;
     joined.extend_from_slice(own);
     joined.extend_from_slice(more);
-    Ok(Value::object(Bytes(joined.into())))
+    Ok(Bytes::of(joined))
 }
 
 /// A value of `data`: a byte array if `model` is one, else bytes.
@@ -67,7 +73,7 @@ pub fn like(model: &Value, data: Vec<u8>) -> Value {
 /// The contents of `bytes`. A byte array is not one; [`data`] takes both.
 #[inline]
 pub fn as_bytes(value: &Value) -> Option<&[u8]> {
-    value.downcast::<Bytes>().map(|bytes| &*bytes.0)
+    value.downcast::<Bytes>().map(|bytes| &*bytes.data)
 }
 
 #[inline]
@@ -145,8 +151,12 @@ impl<'a> FromValue<'a> for Data<'a> {
 }
 
 impl Bytes {
+    fn of(data: Vec<u8>) -> Value {
+        Value::object(Bytes { data: data.into(), hash: AtomicI64::new(0) })
+    }
+
     fn data(&self) -> Data<'_> {
-        Data::Fixed(&self.0)
+        Data::Fixed(&self.data)
     }
 }
 
@@ -162,19 +172,24 @@ impl Object for Bytes {
     }
 
     fn write_repr(&self, _: &Value, out: &mut TextBuf) -> Result<()> {
-        text::write_quoted_bytes(&self.0, out)
+        text::write_quoted_bytes(&self.data, out)
     }
 
     fn get_item(&self, key: &Value) -> Option<Result<Value>> {
-        Some(sequence::get_item(&self.0, key, "byte", "index out of range", from_vec))
+        Some(sequence::get_item(&self.data, key, "byte", "index out of range", from_vec))
     }
 
     fn hash(&self) -> Option<Result<i64>> {
-        Some(Ok((FixedState::default().hash_one(&*self.0) >> 1) as i64))
+        let mut hash = self.hash.load(Ordering::Relaxed);
+        if hash == 0 {
+            hash = (FixedState::default().hash_one(&*self.data) >> 1) as i64;
+            self.hash.store(hash, Ordering::Relaxed);
+        }
+        Some(Ok(hash))
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {
-        to.put_bytes(&self.0);
+        to.put_bytes(&self.data);
         Some(|from| Ok(from_slice(from.take_bytes())))
     }
 }

@@ -16,6 +16,9 @@ use super::syntax::{Assertion, Node, Syntax};
 use super::translate::{Ending, TextKind, Words};
 use super::{classes, parse};
 
+/// What is learnt by reading more bytes of a text than this is remembered.
+const LONG: usize = 256;
+
 /// A parsed pattern, and the engines that were built for it so far.
 #[derive(Trace)]
 pub(super) struct Matcher {
@@ -35,6 +38,8 @@ pub(super) struct Matcher {
     alphabets: SharedRefCell<Alphabets>,
     /// The last long string that was scanned for [`Words`], since a tokenizer comes back to it at each token.
     scanned: SharedRefCell<(Value, Words)>,
+    /// The same for a string whose first line is long, with the end of that line.
+    first_newline: SharedRefCell<(Value, usize)>,
     /// How the last subject with surrogates was searched, which the next search is likely to want too.
     substitute: SharedRefCell<Option<Substitute>>,
 }
@@ -76,6 +81,7 @@ impl Matcher {
             // A scan may outlast the matcher for its stand-ins, and so cannot refer to an alphabet of that.
             alphabets: if stand_ins.is_some() { Alphabets::exhausted() } else { Alphabets::default() }.into(),
             scanned: SharedRefCell::default(),
+            first_newline: SharedRefCell::default(),
             substitute: SharedRefCell::default(),
             syntax,
         })
@@ -91,7 +97,7 @@ impl Matcher {
     fn kind_of(&self, subject: &Subject) -> TextKind {
         let mut kind = TextKind { alphabet: self.alphabet_of(subject.string()), ..TextKind::default() };
         if let Some(body) = subject.text().strip_suffix('\n').filter(|_| self.has_dollar) {
-            let has_another = memchr::memrchr(b'\n', body.as_bytes()).is_some();
+            let has_another = self.has_newline(subject.string(), body.as_bytes());
             kind.ending = if has_another { Ending::LastOfSeveralNewlines } else { Ending::OnlyNewline };
         }
         if self.has_boundary && subject.text().is_empty() {
@@ -113,8 +119,24 @@ impl Matcher {
         }
     }
 
+    /// Whether there is a newline in `start`, with which `string` starts.
+    fn has_newline(&self, string: &Str, start: &[u8]) -> bool {
+        if memchr::memrchr(b'\n', &start[start.len().saturating_sub(LONG)..]).is_some() {
+            return true;
+        }
+        if let (known, first) = &*self.first_newline.borrow()
+            && known.is(&string.to_value())
+        {
+            return *first < start.len();
+        }
+        let first = memchr::memchr(b'\n', string.as_text().as_bytes()).unwrap_or(usize::MAX);
+        if first > LONG && !self.first_newline.is_shared() {
+            self.first_newline.replace((string.to_value(), first));
+        }
+        first < start.len()
+    }
+
     fn words_of(&self, subject: &Subject) -> Words {
-        const LONG: usize = 256;
         let string = subject.string();
         if let (scanned, words) = &*self.scanned.borrow()
             && scanned.is(&string.to_value())
