@@ -8,9 +8,12 @@ use indexmap::IndexMap;
 use crate::analysis::facts::Facts;
 use crate::analysis::footprint;
 use crate::lower;
-use crate::opt::calls::{callback_loops, devirtualize, inline, known_layouts, prune, static_calls, tail_calls};
-use crate::opt::late::{escape, fuse, late_boxing, loop_bounds, ranges, refcount};
-use crate::opt::scalar::{dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, unused_values};
+use crate::analysis::calls::CallGraph;
+use crate::analysis::speculate::Speculation;
+use crate::opt::calls::{callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only, static_calls, tail_calls};
+use crate::opt::late::{costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink};
+use crate::opt::loops::{table_walks, versions};
+use crate::opt::scalar::{dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, thread_jumps, unused_values};
 use crate::opt::specialize::{self, Dispatch};
 use crate::opt::{Context, each_function, threads, tree};
 use crate::ssa::{Function, Program, verify};
@@ -31,8 +34,10 @@ pub struct Compilation {
     pub program: Program,
     pub rewrites: Rewrites,
     /// What specialisation has left to dynamic dispatch.
-    pub dispatches: Vec<Dispatch>,
+    dispatches: Vec<Dispatch>,
     facts: Facts,
+    /// It is kept until a pass changes the program.
+    speculation: Option<Speculation>,
     verifies: bool,
 }
 
@@ -52,8 +57,8 @@ impl Compilation {
     pub fn without_passes(hir: &hir::Program, sources: &Sources, options: &Options) -> Compilation {
         let mut program = lower::program(hir, sources, options.quiet);
         program.functions.values_mut().for_each(simplify_cfg::run);
-        let (rewrites, dispatches, facts) = Default::default();
-        let mut compilation = Compilation { program, rewrites, dispatches, facts, verifies: options.verify };
+        let (rewrites, dispatches, facts, speculation) = Default::default();
+        let mut compilation = Compilation { program, rewrites, dispatches, facts, speculation, verifies: options.verify };
         compilation.record("lowering", 0);
         compilation
     }
@@ -65,27 +70,44 @@ impl Compilation {
         }
     }
 
+    /// Returns what the specialised program still pays for: dynamic dispatch, copies and allocations.
+    pub fn costs(&self) -> Vec<Dispatch> {
+        self.dispatches.iter().cloned().chain(costs::of(&self.program)).collect()
+    }
+
     /// Gives proved types their own operations, such as `AddInt`, and assumes nothing. The result is only for reading.
     pub fn show_proved_types(&mut self) {
         specialize::proved_only(&mut self.program, &self.facts);
     }
 
     pub fn run(&mut self, pass: &Pass) {
-        let Compilation { program, facts, dispatches, .. } = self;
+        let Compilation { program, facts, dispatches, speculation, .. } = self;
         if program.settings.values().all(|settings| settings.optimize < pass.level) {
             return;
         }
         if let Run::WithFacts(_) = pass.run {
-            *facts = Facts::of(program);
+            (*facts, *speculation) = (Facts::of(program), None);
         }
+        let speculate = || match program.settings.values().any(|settings| settings.optimize >= 2) {
+            true => Speculation::of(program, facts, &CallGraph::of(program)),
+            false => Speculation::default(),
+        };
         let rewrites = match pass.run {
             Run::EachFunction(run) | Run::WithFacts(run) => {
                 program.functions.keys().map(|id| each_function::apply(program, facts, id, pass.level, run)).sum()
             }
             Run::Program(run) => run(program),
-            Run::Speculating(run) => run(program, facts),
-            Run::Specialize => specialize::run(program, facts, dispatches),
+            Run::ProgramWithFacts(run) => run(program, facts),
+            Run::Speculating(run) => {
+                let speculation = speculation.get_or_insert_with(speculate);
+                run(program, facts, speculation)
+            }
+            Run::Specialize => {
+                let speculation = speculation.take().unwrap_or_else(speculate);
+                specialize::run(program, facts, &speculation, dispatches)
+            }
         };
+        speculation.take_if(|_| rewrites > 0);
         self.record(pass.name, rewrites);
     }
 
@@ -120,9 +142,10 @@ enum Run {
     EachFunction(fn(&mut Function, &mut Context) -> usize),
     /// On each such function, once the [`Facts`] have been brought up to date.
     WithFacts(fn(&mut Function, &mut Context) -> usize),
-    /// On the whole program. The pass looks at the level of each file by itself, as the next two kinds do.
+    /// On the whole program. The pass looks at the level of each file by itself, as the next kinds do.
     Program(fn(&mut Program) -> usize),
-    Speculating(fn(&mut Program, &Facts) -> usize),
+    ProgramWithFacts(fn(&mut Program, &Facts) -> usize),
+    Speculating(fn(&mut Program, &Facts, &Speculation) -> usize),
     Specialize,
 }
 
@@ -182,6 +205,20 @@ const INLINE: Pass = Pass {
     run: Run::Program(inline::run),
 };
 
+const CLONE: Pass = Pass {
+    name: "clone",
+    description: "gives a function a copy for each set of argument types, or each closure, that it is called with",
+    level: 2,
+    run: Run::Speculating(clone::run),
+};
+
+const THREAD_JUMPS: Pass = Pass {
+    name: "thread-jumps",
+    description: "leads a path straight past a test whose answer it already knows",
+    level: 2,
+    run: Run::ProgramWithFacts(thread_jumps::run),
+};
+
 const REDUNDANT_GUARDS: Pass = Pass {
     name: "redundant-guards",
     description: "removes guards and loads that repeat earlier ones",
@@ -238,12 +275,25 @@ pub static SHARED: &[Pass] = &[
 
 /// The passes that only native code needs, in order.
 pub static NATIVE: &[Pass] = &[
+    Pass {
+        name: "read-only",
+        description: "finds the callbacks that only read a struct, and so need no private copy of it",
+        level: 2,
+        run: Run::Program(read_only::run),
+    },
     PRUNE,
     KNOWN_LAYOUTS,
+    Pass {
+        name: "nd-recursion",
+        description: "writes a recursion of `~~` as plain calls",
+        level: 2,
+        run: Run::Program(nd_recursion::run),
+    },
     INLINE,
+    CLONE,
     Pass {
         name: "callback-loops",
-        description: "writes fold, map, filter and broadcasts of a function as loops",
+        description: "writes fold, map, filter, min, max and broadcasts of a function as loops",
         level: 2,
         run: Run::Speculating(callback_loops::run),
     },
@@ -254,11 +304,26 @@ pub static NATIVE: &[Pass] = &[
     INLINE,
     SIMPLIFY,
     SCCP,
+    THREAD_JUMPS,
     KNOWN_LAYOUTS,
     SIMPLIFY,
     SCCP,
     UNUSED_VALUES,
     PRUNE,
+    CLONE,
+    CLONE,
+    Pass {
+        name: "table-walks",
+        description: "makes a loop over a dict or a set go by position, with no iterator",
+        level: 2,
+        run: Run::Speculating(table_walks::run),
+    },
+    Pass {
+        name: "loop-versions",
+        description: "tests the storage of lists once before a loop, and runs a copy of it made for floats or for integers",
+        level: 2,
+        run: Run::Speculating(versions::run),
+    },
     Pass {
         name: "specialize",
         description: "runs hot code on unboxed integers and floats, behind guards on its speculated types",
@@ -266,10 +331,16 @@ pub static NATIVE: &[Pass] = &[
         run: Run::Specialize,
     },
     REDUNDANT_GUARDS,
+    Pass {
+        name: "shortcuts",
+        description: "compares, looks up and formats values without making the string or the tuple between",
+        level: 2,
+        run: Run::EachFunction(shortcuts::run),
+    },
     REDUNDANT_GUARDS,
     Pass {
         name: "late-boxing",
-        description: "keeps numbers unboxed around loops, and boxes them only afterwards",
+        description: "carries numbers, structs and tuples round loops as their parts, and builds them only afterwards",
         level: 2,
         run: Run::EachFunction(late_boxing::run),
     },
@@ -284,6 +355,18 @@ pub static NATIVE: &[Pass] = &[
         description: "folds the bounds checks on a loop's counter into the loop's own test",
         level: 2,
         run: Run::EachFunction(loop_bounds::run),
+    },
+    Pass {
+        name: "late-dse",
+        description: "removes the stores to globals that specialisation has shown nothing can see",
+        level: 2,
+        run: Run::EachFunction(|func, _| dse::with_effects(func, |inst| inst.op.effects())),
+    },
+    Pass {
+        name: "sink",
+        description: "makes a struct or a tuple only on the paths that keep it",
+        level: 2,
+        run: Run::EachFunction(sink::run),
     },
     Pass {
         name: "escape",

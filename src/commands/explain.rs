@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use catnipc_abi::ids::{FunctionId, LocationId, ModuleId};
+use catnipc_abi::metadata::Metadata;
 use catnipc_compiler::opt::specialize::Dispatch;
-use catnipc_compiler::pipeline::Compilation;
 use serde_json::{Value, json};
 
 use crate::arguments::{Explain, Format};
@@ -15,7 +15,8 @@ use crate::report::{self, Reporter, Result};
 
 pub fn explain(arguments: &Explain, reporter: Reporter) -> Result<u8> {
     let compilation = Job::of_file(&arguments.file, &arguments.common)?.resolve(reporter)?.specialize();
-    let findings = findings(&compilation);
+    let costs = compilation.costs();
+    let findings = findings(&compilation.program.tables.metadata, &costs);
     report::print(match arguments.format {
         Format::Text => text(&findings),
         Format::Json => format!("{:#}\n", findings.iter().map(Finding::json).collect::<Value>()),
@@ -45,8 +46,7 @@ impl Finding<'_> {
 
 /// Returns the findings in the order of the source. Of the copies that inlining makes of a line, only the hottest is
 /// reported.
-fn findings(Compilation { program, dispatches, .. }: &Compilation) -> Vec<Finding<'_>> {
-    let metadata = &program.tables.metadata;
+fn findings<'a>(metadata: &'a Metadata, dispatches: &'a [Dispatch]) -> Vec<Finding<'a>> {
     let mut copies = BTreeMap::<_, BTreeMap<LocationId, Vec<&Dispatch>>>::new();
     for dispatch in dispatches {
         let location = metadata.locations[dispatch.location];

@@ -5,7 +5,7 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::ssa::flow::{Flow, Loops};
-use crate::ssa::{FunctionId, Op, Program, Terminator, Val};
+use crate::ssa::{FunctionId, Machine, Op, Program, Slot, Terminator, Val};
 
 /// A function that is called from more places than this counts as hot, wherever they are.
 const MANY_CALLERS: usize = 8;
@@ -96,7 +96,10 @@ impl Node {
         let (func, mut node) = (&program.functions[id], Node::default());
         let flow = Flow::of(func);
         let loops = Loops::of(&flow);
-        let function_of = |value| program.tables.function_of(func.as_constant(value)?);
+        let function_of = |value| match func.as_constant(value) {
+            Some(constant) => program.tables.function_of(constant),
+            None => (value == func.params()[0]).then(|| program.origin(id)),
+        };
         for &block in &flow.order {
             let (data, is_in_loop) = (&func.blocks[block], loops.innermost[block].is_some());
             for inst in &data.insts {
@@ -107,7 +110,13 @@ impl Node {
                     Op::Runtime(Operation::MakeClosure, Immediate::Function(function)) => node.mentions.push(function),
                     _ => {}
                 }
-                let as_callee = usize::from(matches!(inst.op, Op::CallKnown(_)));
+                // Neither a call nor an access to a capture lets the closure get anywhere.
+                let as_callee = usize::from(matches!(
+                    inst.op,
+                    Op::CallKnown(_)
+                        | Op::Runtime(Operation::GetCapture | Operation::SetCapture, _)
+                        | Op::Machine(Machine::Load(Slot::Capture { .. }) | Machine::Store(Slot::Capture { .. }))
+                ));
                 node.mentions.extend(inst.args[as_callee..].iter().copied().filter_map(function_of));
             }
             match data.terminator {

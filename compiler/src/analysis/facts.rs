@@ -39,6 +39,8 @@ pub struct Facts {
     globals: SecondaryMap<GlobalId, Option<Known>>,
     exports: HashMap<(ModuleId, Name), Known>,
     shapes: HashMap<Owner, Shape>,
+    /// The owners that have a field or a method of each name, in ascending order.
+    owners_by_member: HashMap<Name, Vec<Owner>>,
     /// For each declaration, what its run is given for each method, and for each field's default.
     methods: HashMap<(DeclarationId, usize), (FunctionId, Option<Const>)>,
     defaults: HashMap<(DeclarationId, usize), Const>,
@@ -100,6 +102,14 @@ impl Facts {
         order.sort_by_key(|func| ranks[func.module.as_u32() as usize]);
         for func in order {
             facts.scan(func, program);
+        }
+        for (&owner, shape) in &facts.shapes {
+            let names = shape.fields.iter().map(|field| field.name).chain(shape.methods().iter().map(|it| it.name));
+            names.for_each(|name| facts.owners_by_member.entry(name).or_default().push(owner));
+        }
+        for owners in facts.owners_by_member.values_mut() {
+            owners.sort_unstable();
+            owners.dedup();
         }
         facts
     }
@@ -238,6 +248,10 @@ impl Facts {
     /// What a file exports under a name, until something replaces it.
     pub fn original_export(&self, module: ModuleId, name: Name) -> Option<Known> {
         self.exports.get(&(module, name)).copied()
+    }
+
+    pub fn owners_of(&self, member: Name) -> &[Owner] {
+        self.owners_by_member.get(&member).map_or(&[], Vec::as_slice)
     }
 
     pub fn shape(&self, owner: Owner) -> Option<&Shape> {

@@ -218,8 +218,24 @@ impl Lowering<'_, '_> {
     }
 
     fn dict(&mut self, entries: &[Entry]) -> Val {
-        let dict = self.run(Operation::MakeDict, &[]);
-        for entry in entries {
+        let (mut keys, mut values) = (Vec::new(), Vec::new());
+        for entry in entries.iter().take(LONG_LITERAL) {
+            match entry {
+                Entry::Pair { key: Expr { kind: ExprKind::Literal(Literal::Str(key)), .. }, value } if !keys.contains(key) => {
+                    keys.push(key.clone());
+                    values.push(self.value(value));
+                }
+                _ => break,
+            }
+        }
+        let dict = if keys.is_empty() {
+            self.run(Operation::MakeDict, &[])
+        } else {
+            let template = self.shared.tables.constant(Constant::Record(keys));
+            let template = self.b.constant(template);
+            self.run(Operation::MakeRecord, &[&[template], &values[..]].concat())
+        };
+        for entry in &entries[values.len()..] {
             let (operation, operands) = match entry {
                 Entry::Pair { key, value } => (Operation::SetItem, vec![dict, self.value(key), self.value(value)]),
                 Entry::Spread(source) | Entry::Source(source) => {

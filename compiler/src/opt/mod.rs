@@ -3,6 +3,7 @@
 pub(crate) mod calls;
 pub(crate) mod each_function;
 pub(crate) mod late;
+pub(crate) mod loops;
 pub(crate) mod scalar;
 pub mod specialize;
 pub(crate) mod threads;

@@ -106,6 +106,8 @@ impl Program {
             (_, Some(Constant::Decimal(digits))) => format!("{digits}d"),
             (_, Some(&Constant::Imaginary(bits))) => format!("{}j", f64::from_bits(bits)),
             (_, Some(Constant::Bytes(bytes))) => format!("b'{}'", bytes.escape_ascii()),
+            (_, Some(Constant::Record(keys))) => format!("<record of {keys:?}>"),
+            (_, Some(Constant::Members(members))) => format!("<set of {}>", members.len()),
             _ => format!("{constant:?}"),
         }
     }
@@ -156,6 +158,7 @@ impl Program {
             Op::Machine(Machine::Load(slot)) => format!("Load{}", slot_text(slot)),
             Op::Machine(Machine::Store(slot)) => format!("Store{}", slot_text(slot)),
             Op::Machine(Machine::Overwrite(slot)) => format!("Overwrite{}", slot_text(slot)),
+            Op::Machine(Machine::TextIs(text)) => format!("TextIs[{}]", self.constant_text(Const::Heap(text))),
             Op::Machine(machine) => format!("{machine:?}"),
             _ => format!("{op:?}"),
         }

@@ -5,6 +5,7 @@
 
 mod builder;
 mod display;
+pub(crate) mod duplication;
 mod editor;
 pub mod flow;
 pub mod liveness;
@@ -58,6 +59,18 @@ impl Program {
     /// Whether any file selects `ND.thread`.
     pub fn has_threads(&self) -> bool {
         self.settings.values().any(|settings| settings.nd_mode == catnipc_frontend::settings::NdMode::Thread)
+    }
+
+    /// The function whose closures run the code of `id`.
+    pub fn origin(&self, id: FunctionId) -> FunctionId {
+        self.functions[id].origin.unwrap_or(id)
+    }
+
+    /// Adds a copy of a function, for direct calls alone.
+    pub fn add_clone(&mut self, of: FunctionId) -> FunctionId {
+        let infos = &mut self.tables.metadata.functions;
+        infos.push(infos[of].clone());
+        self.functions.push(Function { origin: Some(self.origin(of)), ..self.functions[of].clone() })
     }
 
     /// Whether the file of a function asks for inference, inlining and specialisation.
@@ -142,7 +155,10 @@ pub struct Function {
     pub fixed_captures: Vec<bool>,
     /// Whether nothing can call the function, so that it needs no code.
     pub is_dead: bool,
-    /// Specialisation sets this field and the next three.
+    /// For a clone, the function whose closures it runs. Only direct calls reach a clone.
+    pub origin: Option<FunctionId>,
+    /// Whether only its loops run often. Specialisation sets this field and the next four.
+    pub is_cold: bool,
     pub side_exits: PrimaryMap<SideExitId, SideExit>,
     pub convention: Convention,
     /// The baseline version: the same function without speculation, in which execution resumes when a guard fails.
@@ -189,12 +205,19 @@ pub struct SideExit {
     pub built: Vec<Built>,
 }
 
-/// An instance, a tuple or a boxed number, which `op` makes from `parts`. The parts may be unboxed.
+/// An object or a boxed number, which `op` makes from `parts`. Those of an instance or a tuple may be unboxed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Built {
     pub value: Val,
     pub op: Op,
     pub parts: Vals,
+}
+
+impl Built {
+    /// Whether `op` takes a reference to each part, and boxes those that are unboxed.
+    pub fn holds_values(op: Op) -> bool {
+        matches!(op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple) | Op::Box)
+    }
 }
 
 impl SideExit {
@@ -346,6 +369,8 @@ impl Function {
             osr_entries: Vec::new(),
             fixed_captures: Vec::new(),
             is_dead: false,
+            origin: None,
+            is_cold: false,
             has_refcounts: false,
         }
     }

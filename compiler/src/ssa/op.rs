@@ -3,6 +3,7 @@
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::{Effect, Operation, Passed};
 
@@ -39,15 +40,42 @@ pub enum Op {
 
 /// How a list stores its items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Storage(pub Repr);
+pub enum Storage {
+    Ints,
+    Bools,
+    Floats,
+    /// Floats and small integers, which load and store as boxed values. A list of floats can be read as one of these.
+    Numbers,
+    Boxed,
+}
 
 impl Storage {
+    pub fn of(items: Repr) -> Storage {
+        match items {
+            Repr::Boxed => Storage::Boxed,
+            Repr::Int => Storage::Ints,
+            Repr::Float => Storage::Floats,
+            Repr::Bool => Storage::Bools,
+        }
+    }
+
+    /// The representation of an item that is loaded or stored.
+    pub fn repr(self) -> Repr {
+        match self {
+            Storage::Ints => Repr::Int,
+            Storage::Bools => Repr::Bool,
+            Storage::Floats => Repr::Float,
+            Storage::Numbers | Storage::Boxed => Repr::Boxed,
+        }
+    }
+
     pub fn type_id(self) -> TypeId {
-        match self.0 {
-            Repr::Boxed => TypeId::LIST_ANY,
-            Repr::Int => TypeId::LIST_INT,
-            Repr::Float => TypeId::LIST_FLOAT,
-            Repr::Bool => TypeId::LIST_BOOL,
+        match self {
+            Storage::Ints => TypeId::LIST_INT,
+            Storage::Bools => TypeId::LIST_BOOL,
+            Storage::Floats => TypeId::LIST_FLOAT,
+            Storage::Numbers => TypeId::LIST_NUMBER,
+            Storage::Boxed => TypeId::LIST_ANY,
         }
     }
 }
@@ -71,8 +99,15 @@ pub enum Fact {
     Unfrozen,
     /// The value is an integer, of any size.
     Integer,
-    /// The value does not have the type id that the objects of Python share with most of the library's.
-    NotObject,
+    /// The value is a list that stores numbers, or floats too unless it `takes_ints`. A failed guard gives a list the
+    /// storage for numbers before it deoptimises, so that it fails only once.
+    Numbers { takes_ints: bool },
+    /// The value is a float or an integer of at most 48 bits.
+    SmallNumber,
+    /// The value is no object whose type id is in this inclusive range.
+    Outside(TypeId, TypeId),
+    /// The value is `None`, `~[]` or a variant, each of which equals only itself.
+    Unique,
     /// The thread may change the value with no write barrier. That stays true for as long as a function runs.
     Writable,
     /// The thread holds the program lock exclusively, so it may change anything. The operand is ignored.
@@ -86,7 +121,8 @@ impl Fact {
     pub fn is_of_list(self) -> bool {
         match self {
             Fact::TypeId(type_id) => type_id.is_list(),
-            _ => matches!(self, Fact::List | Fact::UnforwardedList | Fact::ListOf(_) | Fact::ListOfTypeId(_)),
+            Fact::List | Fact::UnforwardedList | Fact::ListOf(_) | Fact::ListOfTypeId(_) | Fact::Numbers { .. } => true,
+            _ => false,
         }
     }
 }
@@ -110,6 +146,38 @@ pub enum Slot {
     ListData,
     TupleLength,
     StrLength,
+    StrBytes,
+    /// The number of keys.
+    TableLength(Table),
+    /// The number of positions, with the gaps.
+    TableEnd(Table),
+    /// The address of the key at the first position. The key of a gap is unset.
+    TableKeys(Table),
+    /// The address of the value at the first position of a dict.
+    DictValues,
+    /// The bytes from one position of a dict to the next.
+    DictStride,
+}
+
+/// A hash table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Table {
+    Dict,
+    Set,
+}
+
+impl Table {
+    pub fn of(kind: Type) -> Option<Table> {
+        match kind {
+            Type::DICT => Some(Table::Dict),
+            Type::SET => Some(Table::Set),
+            _ => None,
+        }
+    }
+
+    pub fn type_id(self) -> TypeId {
+        if self == Table::Dict { TypeId::DICT } else { TypeId::SET }
+    }
 }
 
 /// Arithmetic on unboxed integers. On overflow it deoptimises if it has a side exit, and otherwise wraps.
@@ -131,6 +199,10 @@ pub enum IntOp {
     /// Both shifts need a distance from 0 to 63.
     Shl,
     Shr,
+    /// `>>`, `//` and `%` on a left operand of 64 bits with no sign. A divisor is positive.
+    UnsignedShr,
+    UnsignedDiv,
+    UnsignedMod,
     Min,
     Max,
     /// `(a * b + c) % d`, with no overflow on the way; `d` is positive.
@@ -185,6 +257,9 @@ pub enum FloatOp {
     Ceil,
 }
 
+/// The most bytes that [`Machine::TextIs`] compares.
+pub const LONGEST_INLINE_TEXT: usize = 32;
+
 /// An operation of a few machine instructions. One that has a side exit is a guard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Machine {
@@ -205,6 +280,8 @@ pub enum Machine {
     BoolToInt,
     /// Unboxes a value. With a side exit, it deoptimises if the value has another type.
     Unbox(Repr),
+    /// The bits of an integer from 0 to the greatest of 64 bits. It deoptimises on anything else.
+    UnboxUnsigned,
     /// Converts a boxed float or small integer to an unboxed float, and deoptimises on anything else.
     NumberToFloat,
     /// Whether a boxed value is an integer of at most 48 bits.
@@ -216,6 +293,7 @@ pub enum Machine {
     BoxMixed,
     /// Whether two unboxed bools are both true.
     Both,
+    Either,
     /// Returns the second argument if the first is true, and otherwise the third. They are unboxed floats or bools.
     Select(Repr),
     /// Boxes an integer that is known to fit 48 bits.
@@ -239,6 +317,22 @@ pub enum Machine {
     StoreItem(Storage),
     /// Takes a tuple and an index within bounds.
     LoadTupleItem,
+    /// Takes bytes, their address and an index within them.
+    LoadByte,
+    /// [`Operation::Locate`] on a dict and a constant key, which has this number in the metadata.
+    LocateConstant(u8),
+    /// Takes a dict or a set, and the address of one of its keys or values.
+    LoadEntry,
+    /// Takes a dict, what `Locate` gave, and the result for a key that is absent.
+    LoadEntryOr,
+    /// Takes a dict, the address of one of its values, and the new value.
+    StoreEntry,
+    /// Takes a dict, what `Locate` gave, the new value, and the key, which it adds if that is absent.
+    PutEntry,
+    /// [`Operation::SkipGaps`]. It takes the table and the position, then its keys, its stride and its end.
+    SkipGaps(Table),
+    /// Whether the bytes of a string between two offsets are those of the short constant of that number.
+    TextIs(u32),
     /// Whether two strings are equal.
     SameText,
     /// The string of the character at an index within a string.
@@ -249,6 +343,10 @@ pub enum Machine {
     Append(Storage),
     /// Removes the last item of a list, and returns it. The second argument is that item's index.
     Pop(Storage),
+    /// Returns its argument, which a test has shown to have this type id. Speculation then tells the two values apart.
+    Narrow(TypeId),
+    /// Whether a value is no object, or has a lower type id.
+    HasTypeIdBelow(TypeId),
     /// The low 64 bits of an integer of any size.
     LowBits,
     /// Raises `RecursionError` if the stack is nearly full, and serves any interrupt. It may run user code, so it comes
@@ -294,6 +392,11 @@ pub enum Region {
     ListItems,
     /// Both `ListShapes` and `ListItems`.
     Lists,
+    /// The keys of every dict and set, and where they are.
+    TableKeys,
+    DictValues,
+    /// Both `TableKeys` and `DictValues`.
+    Tables,
     Field(Name),
     Capture(u16),
     Global(GlobalId),
@@ -306,12 +409,12 @@ pub enum Region {
 
 impl Region {
     pub fn overlaps(self, other: Region) -> bool {
-        use Region::{Everything, ListItems, ListShapes, Lists, Nothing};
+        use Region::{DictValues, Everything, ListItems, ListShapes, Lists, Nothing, TableKeys, Tables};
         match (self, other) {
             (Nothing, _) | (_, Nothing) => false,
-            (Everything, _) | (_, Everything) | (Lists, ListShapes | ListItems) | (ListShapes | ListItems, Lists) => {
-                true
-            }
+            (Everything, _) | (_, Everything) => true,
+            (Lists, ListShapes | ListItems) | (ListShapes | ListItems, Lists) => true,
+            (Tables, TableKeys | DictValues) | (TableKeys | DictValues, Tables) => true,
             _ => self == other,
         }
     }
@@ -360,6 +463,8 @@ impl Slot {
             Slot::Field { name, fixed: false, .. } => Region::Field(name),
             Slot::Capture { index, fixed: false } => Region::Capture(index),
             Slot::ListLength | Slot::ListData => Region::ListShapes,
+            Slot::TableLength(_) | Slot::TableEnd(_) | Slot::TableKeys(_) => Region::TableKeys,
+            Slot::DictValues | Slot::DictStride => Region::TableKeys,
             _ => Region::Nothing,
         }
     }
@@ -368,6 +473,11 @@ impl Slot {
 impl Op {
     pub fn is_deopt_point(self) -> bool {
         matches!(self, Op::Machine(Machine::DeoptPoint(_)))
+    }
+
+    /// Whether it gives the item of a loop's iteration, or unset at the end.
+    pub fn is_loop_item(self) -> bool {
+        matches!(self, Op::Runtime(Operation::LoopItem | Operation::WalkItem, _))
     }
 
     pub fn runtime(operation: Operation) -> Op {
@@ -382,6 +492,8 @@ impl Op {
             Op::Runtime(Operation::SetCapture, Immediate::Number(capture)) => {
                 Effects::writing(Region::Capture(capture as u16))
             }
+            Op::Runtime(Operation::ListItem, _) => Effects::reading(Region::Lists),
+            Op::Runtime(Operation::Locate | Operation::LocateParts, _) => Effects::reading(Region::TableKeys),
             Op::Runtime(operation, _) => {
                 let signature = operation.signature();
                 let effects = match signature.effect {
@@ -428,21 +540,19 @@ impl Op {
                 M::Int(_) | M::FloatToInt | M::BoolToInt | M::CheckIndex | M::LoadCode | M::TakeResume | M::LowBits => {
                     Repr::Int
                 }
-                M::Load(Slot::ListLength | Slot::ListData | Slot::TupleLength | Slot::StrLength) => Repr::Int,
+                M::Load(Slot::Field { .. } | Slot::Capture { .. }) => Repr::Boxed,
+                M::Load(_) | M::UnboxUnsigned | M::LoadByte | M::LocateConstant(_) | M::SkipGaps(_) => Repr::Int,
                 M::Float(_) | M::IntToFloat | M::NumberToFloat | M::Mixed(_) => Repr::Float,
-                M::IsSmallInt | M::Both => Repr::Bool,
-                M::BoxMixed => Repr::Boxed,
+                M::IsSmallInt | M::Both | M::Either | M::TextIs(_) | M::HasTypeIdBelow(_) => Repr::Bool,
+                M::BoxMixed | M::LoadEntry | M::LoadEntryOr | M::Narrow(_) => Repr::Boxed,
                 M::Select(repr) => repr,
                 M::Compare(_) | M::Test(_) | M::SameText => Repr::Bool,
-                M::Unbox(repr)
-                | M::LoadItem(Storage(repr))
-                | M::Pop(Storage(repr))
-                | M::TakeFrameState { repr, .. } => repr,
+                M::Unbox(repr) | M::TakeFrameState { repr, .. } => repr,
+                M::LoadItem(storage) | M::Pop(storage) => storage.repr(),
                 M::CallDirect(callee) => direct_result(callee),
                 M::ExactInt(_)
                 | M::ExactIntInPlace(_)
                 | M::BoxSmall
-                | M::Load(_)
                 | M::LoadTupleItem
                 | M::LoadCharacter => Repr::Boxed,
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
@@ -453,6 +563,8 @@ impl Op {
                 | M::Overwrite(_)
                 | M::StoreItem(_)
                 | M::Append(_)
+                | M::StoreEntry
+                | M::PutEntry
                 | M::CheckStack
                 | M::CheckInterrupt
                 | M::Unexpected => return None,
@@ -489,7 +601,7 @@ impl Machine {
             M::ExactInt(_) | M::ExactIntInPlace(_) => Effects { raises: true, ..Effects::PURE },
             M::Test(_) | M::CallDirect(_) => Effects::ANYTHING,
             M::Require(Fact::TypeId(type_id)) if type_id.is_list() => Effects::reading(Region::ListShapes),
-            M::Require(Fact::ListOf(_)) => Effects::reading(Region::ListShapes),
+            M::Require(Fact::ListOf(_) | Fact::Numbers { .. }) => Effects::reading(Region::ListShapes),
             M::Require(Fact::ListOfTypeId(_)) => Effects::reading(Region::Lists),
             M::Require(Fact::UnforwardedList) => Effects::reading(Region::Forwarding),
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
@@ -498,6 +610,13 @@ impl Machine {
             M::LoadItem(_) => Effects::reading(Region::ListItems),
             M::StoreItem(_) => Effects::writing(Region::ListItems),
             M::Append(_) | M::Pop(_) => Effects::writing(Region::Lists),
+            M::LocateConstant(_) | M::SkipGaps(_) => Effects::reading(Region::TableKeys),
+            M::LoadEntry | M::LoadEntryOr => Effects::reading(Region::DictValues),
+            M::StoreEntry => Effects::writing(Region::DictValues),
+            M::PutEntry => Effects { raises: true, ..Effects::writing(Region::Tables) },
+            M::UnboxUnsigned | M::Either | M::LoadByte | M::TextIs(_) | M::Narrow(_) | M::HasTypeIdBelow(_) => {
+                Effects::PURE
+            }
             M::CheckStack => Effects { raises: true, ..Effects::PURE },
             M::Unexpected => Effects::ACTS,
             M::DeoptPoint(_) | M::CheckInterrupt => Effects::PURE,

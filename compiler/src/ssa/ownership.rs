@@ -1,7 +1,7 @@
 //! What each instruction of native code does with references by itself, before any `Retain` or `Release`.
 //! The `counts` pass places those from these rules, and the verifier checks them against the same rules.
 
-use catnipc_runtime::operations::Passed;
+use catnipc_runtime::operations::{Operation, Passed};
 use cranelift_entity::SecondaryMap;
 
 use super::flow::Flow;
@@ -25,11 +25,12 @@ impl Ownership {
 
 /// Whether `op` reads a value from memory, and takes no reference to it.
 pub fn is_load(op: Op) -> bool {
+    use Machine as M;
     matches!(
         op,
         Op::LoadGlobal(_)
             | Op::FixedGlobal(_)
-            | Op::Machine(Machine::Load(_) | Machine::LoadItem(_) | Machine::LoadTupleItem)
+            | Op::Machine(M::Load(_) | M::LoadItem(Storage::Boxed) | M::LoadTupleItem | M::LoadEntry)
     )
 }
 
@@ -39,8 +40,9 @@ pub fn consumes<'c>(op: Op, at: usize, convention_of: impl FnOnce(FunctionId) ->
     match op {
         Op::Runtime(operation, _) => operation.signature().params.get(at) == Some(&Passed::Owned),
         Op::CallKnown(_) | Op::StoreGlobal(_) | Op::NewInstance(_) | Op::Present => true,
-        Op::Machine(M::NewTuple | M::NewClosure(_) | M::Release) => true,
-        Op::Machine(M::Store(_) | M::Overwrite(_) | M::Append(_) | M::StoreItem(Storage(Repr::Boxed))) => at > 0,
+        Op::Machine(M::NewTuple | M::NewClosure(_) | M::Narrow(_) | M::Release) => true,
+        Op::Machine(M::StoreEntry | M::PutEntry) => at == 2,
+        Op::Machine(M::Store(_) | M::Overwrite(_) | M::Append(Storage::Boxed) | M::StoreItem(Storage::Boxed)) => at > 0,
         Op::Machine(M::ExactIntInPlace(_)) => at == 0,
         Op::Machine(M::CallDirect(callee)) => convention_of(callee).params[at] == Passing::Owned,
         _ => false,
@@ -51,9 +53,8 @@ pub fn consumes<'c>(op: Op, at: usize, convention_of: impl FnOnce(FunctionId) ->
 pub fn overwritten(op: Op, effects: Effects) -> Region {
     match op {
         // Storing an unboxed item, or adding one, drops no value.
-        Op::Machine(Machine::StoreItem(Storage(Repr::Int | Repr::Float | Repr::Bool)) | Machine::Append(_)) => {
-            Region::Nothing
-        }
+        Op::Machine(Machine::StoreItem(storage)) if storage != Storage::Boxed => Region::Nothing,
+        Op::Machine(Machine::Append(_)) | Op::Runtime(Operation::MixList, _) => Region::Nothing,
         _ => effects.writes,
     }
 }
@@ -100,6 +101,7 @@ pub fn classify(func: &Function, flow: &Flow) -> SecondaryMap<Val, Ownership> {
 fn of_result(func: &Function, inst: &Inst) -> Ownership {
     match inst.op {
         Op::Machine(Machine::BoxSmall | Machine::BoxMixed) => Ownership::Uncounted,
+        Op::Machine(Machine::LoadItem(Storage::Numbers) | Machine::Pop(Storage::Numbers)) => Ownership::Uncounted,
         Op::Box if func.repr(inst.args[0]) != Repr::Int => Ownership::Uncounted,
         op if is_load(op) => Ownership::Borrowed { owner: inst.args.first().copied(), place: op.effects().reads },
         _ => Ownership::Owned,

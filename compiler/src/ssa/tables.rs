@@ -142,6 +142,17 @@ impl Tables {
         self.constant(Constant::Str(text.to_owned()))
     }
 
+    /// The frozen set of some constants, if all are integers or strings.
+    pub fn members(&mut self, members: &[Const]) -> Option<Const> {
+        let member = |&member: &Const| match self.scalar(member)?.view() {
+            View::Int(n) => Some(Constant::int(&n.into())),
+            View::Str(_) => self.heap_constant(member).cloned(),
+            _ => None,
+        };
+        let members = members.iter().map(member).collect::<Option<_>>()?;
+        Some(self.constant(Constant::Members(members)))
+    }
+
     /// The boxed constant of an integer.
     pub fn int(&mut self, n: i64) -> Const {
         layout::small_int(n).map_or_else(|| self.constant(Constant::int(&n.into())), Const::Word)
@@ -156,6 +167,25 @@ impl Tables {
 
     pub fn heap_constant(&self, constant: Const) -> Option<&Constant> {
         if let Const::Heap(index) = constant { Some(&self.metadata.constants[index as usize]) } else { None }
+    }
+
+    /// The text of a constant string.
+    pub fn text(&self, constant: Const) -> Option<&str> {
+        if let Constant::Str(text) = self.heap_constant(constant)? { Some(text) } else { None }
+    }
+
+    /// The number by which generated code finds a constant key in a record, if it has one.
+    pub fn key_number(&self, key: Const) -> Option<u8> {
+        let text = self.text(key)?;
+        self.metadata.constant_keys.iter().position(|known| known == text).map(|number| number as u8)
+    }
+
+    /// As [`Tables::key_number`], but gives a string a number while there are some left.
+    pub fn number_key(&mut self, key: Const) -> Option<u8> {
+        if self.key_number(key).is_none() && self.metadata.constant_keys.len() < Metadata::MOST_CONSTANT_KEYS {
+            self.metadata.constant_keys.push(self.text(key)?.to_owned());
+        }
+        self.key_number(key)
     }
 
     pub fn type_of(&self, constant: Const) -> Type {
@@ -173,6 +203,8 @@ impl Tables {
             (_, Some(Constant::Str(_))) => Type::STR,
             (_, Some(Constant::Function(_))) => Type::CLOSURE,
             (_, Some(Constant::Ints(_))) => Type::LIST,
+            (_, Some(Constant::Record(_))) => Type::DICT,
+            (_, Some(Constant::Members(_))) => Type::SET,
             (_, Some(_)) => Type::OTHER,
             (unboxed, None) => unboxed.repr().value_type(),
         }

@@ -122,6 +122,20 @@ impl std::fmt::Debug for TypeId {
     }
 }
 
+/// One number below 64 for each sort of value, so that a mask can hold an answer for each.
+pub mod class {
+    use super::{TypeId, tag};
+
+    /// The class of an object is its type id plus this. That of any other value is its tag, up to [`tag::FLOAT`].
+    pub const FIRST_OBJECT: u16 = tag::FLOAT + 1;
+    /// The objects with higher type ids share this one.
+    pub const LAST: u16 = 63;
+
+    pub fn of_object(type_id: TypeId) -> u16 {
+        type_id.0.saturating_add(FIRST_OBJECT).min(LAST)
+    }
+}
+
 /// Bits of an object's flags.
 pub mod flag {
     /// An instance that has been hashed.

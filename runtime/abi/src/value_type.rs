@@ -47,6 +47,8 @@ impl Type {
     pub const ANY: Type = Type(0x7fffe);
     pub const INT_OR_BOOL: Type = Type(Type::BOOL.0 | Type::INT.0);
     pub const NUMBER: Type = Type(Type::INT_OR_BOOL.0 | Type::FLOAT.0);
+    /// The kinds that a proof counts as [`Type::OTHER`].
+    pub const SPECULATED: Type = Type::BYTES.or(Type::COMPLEX).or(Type::DEQUE).or(Type::MAPPING);
     /// The containers whose items are their keys' values.
     pub const KEYED: Type = Type::DICT.or(Type::MAPPING);
     pub const CONTAINER: Type =

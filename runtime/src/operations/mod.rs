@@ -6,7 +6,7 @@
 mod abi;
 mod shortcuts;
 mod support;
-mod walks;
+mod tables;
 
 pub use abi::Passed;
 use abi::{Argument, Carried, Outcome};
@@ -336,15 +336,16 @@ operations! {
     /// a bit of `unboxed` marks an integer to box, and one of `borrowed` a value to retain.
     PrepareFrameState(start: i64, unboxed: i64, borrowed: i64) -> () = support::prepare_frame_state, Acts;
     /// The length of a dict or a set that a loop walks; zero for an iterator.
-    WalkSize(source: &Value) -> i64 = walks::size, Reads;
+    WalkSize(source: &Value) -> i64 = tables::size, Reads;
     /// The position of the loop's next entry, from `position` on.
-    SkipGaps(source: &Value, position: i64) -> i64 = walks::skip_gaps, Reads;
+    SkipGaps(source: &Value, position: i64) -> i64 = tables::skip_gaps, Reads;
     /// As `LoopItem`. Of a dict it gives the key, the value or both, by the number of that [`dict::Part`].
-    WalkItem[part: u32](source: &Value, position: i64, iteration: i64, size: i64) -> Result<Value> [ANY | UNSET] = walks::item, RunsUserCode;
-    /// Where a dict has the value of a key, or else [`dict::direct::ABSENT`] or [`dict::direct::UNSURE`].
-    ValueAddress(dict: &Value, key: &Value) -> i64 = dict::direct::value_address, Reads;
+    WalkItem[part: u32](source: &Value, position: i64, iteration: i64, size: i64) -> Result<Value> [ANY | UNSET] = tables::item, RunsUserCode;
+    /// Where a dict has the value of a key, or else [`dict::direct::ABSENT`] or [`dict::direct::UNSURE`]. For a set
+    /// that has the key, it is any positive number.
+    Locate(table: &Value, key: &Value) -> i64 = tables::locate, Reads;
     /// The same, for a key that is the tuple of `parts`.
-    ValueAddressOfParts(dict: &Value, parts: &[Value]) -> i64 = dict::direct::value_address_of_parts, Reads;
+    LocateParts(table: &Value, parts: &[Value]) -> i64 = tables::locate_parts, Reads;
     InsertAbsent(dict: &Value, key: &Value, value: Value) -> Result<()> = dict::direct::insert_absent, Writes;
     /// The item at an index within a list that has any storage of its own.
     ListItem(list: &Value, index: i64) -> Value = support::list_item, Reads;
@@ -361,12 +362,17 @@ operations! {
     CallTextMethod[place: u32](arguments: &[Value]) -> Result<Value> = attribute::call_listed_method, Allocates;
     /// Where the character at an index starts; for an index past the last, where the string ends.
     ByteOffset(text: &Value, index: i64) -> i64 = shortcuts::byte_offset, Pure;
-    /// A short part of a string, between two of its `ByteOffset`s.
+    /// The part of a string, between two of its `ByteOffset`s.
     SliceText(text: &Value, start: i64, end: i64) -> Value [STR] = shortcuts::slice_text, Allocates;
     /// `in` on two strings, with one bit for its answer on each ASCII character.
     ContainsText(part: &Value, low: i64, high: i64, whole: &Value) -> bool = shortcuts::contains_text, Pure;
-    /// Whether `typeof` gives that string.
-    HasTypeName(value: &Value, name: &Value) -> bool = shortcuts::has_type_name, Pure;
+    /// Whether `typeof` gives that string. The masks have a bit for each [class](catnipc_abi::layout::class) of value.
+    HasTypeName(value: &Value, name: &Value, surely: i64, perhaps: i64) -> bool = shortcuts::has_type_name, Pure;
+    /// The table of one recursion of `~~` that the compiler has written as calls.
+    MakeMemo() -> Value [OTHER] = nd::memo::new, Allocates;
+    /// The result that it has for an argument. If it has none, this gives unset, and the step at `depth` must run.
+    Recall(memo: &Value, argument: &Value, depth: &Value) -> Value [ANY | UNSET] = nd::memo::recall, Acts;
+    Remember(memo: &Value, depth: &Value, result: &Value) -> () = nd::memo::remember, Acts;
     /// `Format` on a float or a word-sized integer, with a [packed](format::packed) spec.
     FormatNumber(number: &Value, spec: i64) -> Value [STR] = format::packed::format_number, Allocates;
     /// `Interpolate` on numbers and strings, each followed by its packed spec.

@@ -91,7 +91,7 @@ pub(super) fn contains_text(part: &Value, _low: i64, _high: i64, whole: &Value) 
     text(whole).contains(text(part))
 }
 
-pub(super) fn has_type_name(value: &Value, name: &Value) -> bool {
+pub(super) fn has_type_name(value: &Value, name: &Value, _surely: i64, _perhaps: i64) -> bool {
     crate::protocol::text::type_of(value).as_text() == name.as_text()
 }
 

@@ -1,9 +1,12 @@
 //! Hashing and comparing the keys of dicts and sets. The common kinds of key need no user code, so
 //! a table can be searched for them while it is borrowed.
 
+use std::cmp::Ordering;
+
 use catnipc_abi::layout::TypeId;
 
 use crate::protocol::hash;
+use crate::types::number::Real;
 use crate::{Result, Value};
 
 /// [`hash::hash`], with the common keys inline.
@@ -14,12 +17,6 @@ pub(crate) fn hash(key: &Value) -> Result<i64> {
         (_, Some(string)) => Ok(string.hash().into()),
         _ => hash::hash(key),
     }
-}
-
-/// The hash of a number, a string, `None` or a variant.
-#[inline(always)]
-pub(crate) fn plain_hash(key: &Value) -> Option<i64> {
-    if key.type_id() <= TypeId::LAST_SCALAR { hash(key).ok() } else { None }
 }
 
 /// Whether two keys are equal, if that can be told without the general comparison.
@@ -57,7 +54,7 @@ fn equal_contents(stored: &Value, key: &Value) -> Option<bool> {
 
 /// [`plainly_equal`] for the items of two tuples.
 #[inline(always)]
-pub(crate) fn plainly_equal_items(stored: &[Value], key: &[Value]) -> Option<bool> {
+fn plainly_equal_items(stored: &[Value], key: &[Value]) -> Option<bool> {
     for (left, right) in stored.iter().zip(key.iter()) {
         if !left.is(right) && !equal_scalars(left, right)? {
             return Some(false);
@@ -70,7 +67,48 @@ pub(crate) fn plainly_equal_items(stored: &[Value], key: &[Value]) -> Option<boo
 fn equal_scalars(left: &Value, right: &Value) -> Option<bool> {
     match (left.as_text(), right.as_text()) {
         (Some(left), Some(right)) => Some(left == right),
-        _ => Some(left.as_int()? == right.as_int()?),
+        _ if let (Some(left), Some(right)) = (left.as_int(), right.as_int()) => Some(left == right),
+        _ => equal_numbers(left, right),
+    }
+}
+
+#[inline(never)]
+fn equal_numbers(left: &Value, right: &Value) -> Option<bool> {
+    let number = |value| Real::of(value).filter(|_| Value::type_id(value) <= TypeId::LAST_SCALAR);
+    Some(number(left)?.order(number(right)?).is_some_and(Ordering::is_eq))
+}
+
+/// A key that a search can hash and compare with no user code, and that need not exist as one value.
+pub(crate) trait Sought: Copy {
+    /// `None` if the key is not of that sort after all.
+    fn plain_hash(self) -> Option<i64>;
+    /// As [`plainly_equal`].
+    fn matches(self, stored: &Value) -> Option<bool>;
+}
+
+/// A number, a string, `None` or a variant.
+impl Sought for &Value {
+    #[inline(always)]
+    fn plain_hash(self) -> Option<i64> {
+        if self.type_id() <= TypeId::LAST_SCALAR { hash(self).ok() } else { None }
+    }
+
+    #[inline(always)]
+    fn matches(self, stored: &Value) -> Option<bool> {
+        plainly_equal(stored, self)
+    }
+}
+
+/// The tuple of some of those.
+impl Sought for &[Value] {
+    #[inline(always)]
+    fn plain_hash(self) -> Option<i64> {
+        hash::of_hashes(self.iter().map(|part| part.plain_hash().ok_or(()))).ok()
+    }
+
+    #[inline(always)]
+    fn matches(self, stored: &Value) -> Option<bool> {
+        plainly_equal_items(stored.as_tuple()?, self)
     }
 }
 

@@ -33,14 +33,15 @@ impl Emitter<'_> {
             IntOp::Add => self.ins().iadd(a, b),
             IntOp::Sub => self.ins().isub(a, b),
             IntOp::Mul => self.ins().imul(a, b),
-            IntOp::Quotient => self.ins().udiv(a, b),
-            IntOp::Remainder => self.ins().urem(a, b),
+            IntOp::Quotient | IntOp::UnsignedDiv => self.ins().udiv(a, b),
+            IntOp::Remainder | IntOp::UnsignedMod => self.ins().urem(a, b),
             IntOp::FloorDiv | IntOp::Mod => self.floored(op, a, b),
             IntOp::And => self.ins().band(a, b),
             IntOp::Or => self.ins().bor(a, b),
             IntOp::Xor => self.ins().bxor(a, b),
             IntOp::Shl => self.ins().ishl(a, b),
             IntOp::Shr => self.ins().sshr(a, b),
+            IntOp::UnsignedShr => self.ins().ushr(a, b),
             IntOp::Min => self.ins().smin(a, b),
             IntOp::Max => self.ins().smax(a, b),
             IntOp::MulAddMod => {
@@ -117,6 +118,20 @@ impl Emitter<'_> {
         self.usually(I64, as_float, |this| {
             let n = this.ins().fcvt_to_sint(I64, x);
             this.box_small(n)
+        })
+    }
+
+    /// The bits of an integer from 0 to the greatest of 64 bits. It branches to `elsewhere` for any other value.
+    pub(super) fn unbox_unsigned(&mut self, value: Value, elsewhere: Block) -> Value {
+        let if_word = |this: &mut Self, big| {
+            let n = this.unbox(Repr::Int, value, big);
+            this.require(n, IntCC::SignedGreaterThanOrEqual, 0, elsewhere);
+            n
+        };
+        self.usually(I64, if_word, |this| {
+            let fits = this.call_preserving(Operation::FitsUnsigned, &[value]);
+            this.branch_unless(fits, elsewhere);
+            this.call_preserving(Operation::LowBits, &[value])
         })
     }
 

@@ -142,13 +142,14 @@ impl<'a> Body<'a, '_> {
     }
 
     fn build(&mut self, built: &Built) -> Value {
-        let holds_values = matches!(built.op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple) | Op::Box);
+        let holds_values = Built::holds_values(built.op);
         let parts: Vec<Value> =
             built.parts.iter().map(|&part| if holds_values { self.owned_copy(part) } else { self.get(part) }).collect();
         match built.op {
             Op::NewInstance(type_id) => self.e.allocate(type_id, &parts),
             Op::Machine(Machine::NewTuple) => self.e.new_tuple(&parts),
             Op::Machine(Machine::BoxMixed) => self.e.box_mixed(parts[0], parts[1]),
+            Op::Machine(Machine::LoadCharacter) => self.e.character(parts[0], parts[1]),
             Op::Runtime(operation, _) => self.e.call_preserving(operation, &parts),
             _ => parts[0],
         }
@@ -237,8 +238,12 @@ impl<'a> Body<'a, '_> {
         let stay = self.e.next_block();
         let wanted = &self.optimised.osr_entries[number as usize - 1];
         for (at, ((&value, &repr), &own)) in live.iter().zip(wanted).zip(values).enumerate() {
-            let word = if self.func.repr(value) == repr { own } else { self.e.unbox_immediate(repr, own, stay) };
+            let word = if self.func.repr(value) == repr { own } else { self.e.unbox(repr, own, stay) };
             self.e.store_context(word, frame_state_slot(at));
+        }
+        // An integer of more than 48 bits has left its box behind.
+        for (&value, _) in live.iter().zip(wanted).filter(|&(&value, &repr)| repr == Repr::Int && self.func.repr(value) != repr) {
+            self.release_compactly(value);
         }
         let number = self.e.word(number.into());
         self.e.store_context(number, Context::RESUME);

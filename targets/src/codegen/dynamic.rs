@@ -1,18 +1,20 @@
 //! Operations on values of unproved type: the expected cases inline, then the runtime.
 
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::{TypeId, offset, word};
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
-use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Repr, Storage};
+use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Op, Repr};
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I64};
+use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self, Block, InstBuilder, Value};
 
 use super::body::Body;
 use super::emitter::Emitter;
+use super::lists::expected_storages;
 
 /// Emits the fast path for one case. It returns the result, or branches to the block if the case does not apply.
 type Case<'c, B> = &'c dyn Fn(&mut B, Block) -> Value;
@@ -39,6 +41,24 @@ impl Body<'_, '_> {
         self.e.conclude(done, result)
     }
 
+    /// An operation on a list: inline for each expected storage, and else `otherwise`.
+    fn on_lists(&mut self, inst: &Inst, operation: Operation, args: &[Value], otherwise: impl FnOnce(&mut Self) -> Value) -> Value {
+        let on = |storage| move |this: &mut Self, next| this.e.on_list(operation, storage, args, next);
+        let cases = Vec::from_iter(expected_storages(inst.expects).map(on));
+        self.first_of(I64, &Vec::from_iter(cases.iter().map(|case| (true, case as Case<Self>))), otherwise)
+    }
+
+    /// Whether `inst` is a call of `len` with one positional argument.
+    fn is_len(&self, inst: &Inst) -> bool {
+        let callee = self.func.as_constant(inst.args[0]).and_then(|callee| self.e.symbols.program.tables.intrinsic(callee));
+        callee == Some(Intrinsic::Len) && inst.args.len() == 2 && inst.op == Op::Runtime(Operation::Call, CallShapeId::POSITIONAL.into())
+    }
+
+    /// The number of the constant key with which `inst` is expected to index a record.
+    fn key_number(&self, inst: &Inst) -> Option<u8> {
+        self.e.symbols.program.tables.key_number(self.func.as_constant(inst.args[1]).filter(|_| inst.expects == Type::DICT)?)
+    }
+
     pub(super) fn dynamic(&mut self, inst: &Inst, operation: Operation, immediate: Immediate, args: &[Value]) -> Value {
         let expects = |kinds| inst.expects.may_be(kinds);
         let runtime = |this: &mut Self| this.runtime(inst, operation, immediate, args);
@@ -49,6 +69,18 @@ impl Body<'_, '_> {
             Operation::Compare if let Immediate::Compare(op) = immediate => self.comparison(inst, operation, op, args),
             Operation::Truth | Operation::TryTruth => {
                 self.first_of(I8, &[(expects(Type::ANY), &|this, next| this.e.plain_truth(args[0], next))], runtime)
+            }
+            Operation::Call if self.is_len(inst) => {
+                let length = |this: &mut Self, [first, last]: [TypeId; 2], ty, offset, next| {
+                    let object = this.e.require_type_id(args[1], first, last, next);
+                    let length = if ty == I64 { this.e.load(ty, object, offset) } else { this.e.load_unsigned(ty, object, offset) };
+                    this.e.box_small(length)
+                };
+                let cases: [(bool, Case<Self>); 2] = [
+                    (expects(Type::LIST), &|this, next| length(this, [TypeId::LIST_INT, TypeId::LIST_ANY], I64, offset::LIST_LEN, next)),
+                    (expects(Type::STR), &|this, next| length(this, [TypeId::STR; 2], I32, offset::STR_CHARS, next)),
+                ];
+                self.first_of(I64, &cases, runtime)
             }
             // Only a call that may recurse is staged, since that takes more code.
             Operation::Call if self.func.as_constant(inst.args[0]).is_some() && !expects(Type::CLOSURE) => {
@@ -67,14 +99,38 @@ impl Body<'_, '_> {
             {
                 self.call_staged(inst, Operation::StageMethodCall, immediate, args)
             }
+            Operation::GetItem if let Some(number) = self.key_number(inst) => {
+                let in_record = |this: &mut Self, next| {
+                    this.e.require_type_id(args[0], TypeId::DICT, TypeId::DICT, next);
+                    let place = this.e.locate_in_record(args[0], number, next);
+                    let value = this.e.load(I64, place, 0);
+                    this.e.retain(value);
+                    value
+                };
+                self.first_of(I64, &[(true, &in_record)], runtime)
+            }
             Operation::GetItem | Operation::LoopItem | Operation::SetItem | Operation::ListPush | Operation::Pop => {
-                let on = |this: &mut Self, repr, next| this.e.on_list(operation, Storage(repr), args, next);
-                let cases: [(bool, Case<Self>); 3] = [
-                    (expects(Type::LIST), &|this, next| on(this, Repr::Boxed, next)),
-                    (expects(Type::INT), &|this, next| on(this, Repr::Int, next)),
-                    (expects(Type::FLOAT), &|this, next| on(this, Repr::Float, next)),
-                ];
-                self.first_of(I64, &cases, runtime)
+                self.on_lists(inst, operation, args, runtime)
+            }
+            Operation::ListItem | Operation::SetListItem | Operation::PopListItem => {
+                self.on_lists(inst, operation, args, |this| this.e.call_preserving(operation, args))
+            }
+            Operation::ByteOffset => {
+                let inline = |e: &mut Emitter, other| e.byte_offset(args[0], args[1], other);
+                self.e.usually(I64, inline, |e| e.call_preserving(operation, args))
+            }
+            Operation::TestText | Operation::ContainsText => {
+                let inline = |e: &mut Emitter, other| e.ascii_answer(args[0], [args[1], args[2]], other);
+                self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
+            }
+            Operation::HasTypeName => {
+                let inline = |e: &mut Emitter, other| {
+                    let class = e.class_of(args[0]);
+                    let is_unsure = e.has_bit(args[3], class);
+                    e.branch_if(is_unsure, other);
+                    e.has_bit(args[2], class)
+                };
+                self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
             }
             Operation::Hold if expects(Type::ANY) => {
                 let object = |this: &mut Self, scalar| {
@@ -135,8 +191,7 @@ impl Body<'_, '_> {
         let cases: [(bool, Case<Self>); 3] = [
             // One operand is `None` or a variant, and no struct overloads `==`.
             (inst.expects == Type::NONE, &|this, next| {
-                this.e.refuse_object(args[0], next);
-                this.e.refuse_object(args[1], next);
+                args.iter().for_each(|&arg| this.e.refuse_type_id(arg, TypeId::OBJECT, TypeId::OBJECT, next));
                 compared(this, [args[0], args[1]])
             }),
             (expects(Type::INT), &|this, next| {
@@ -153,6 +208,13 @@ impl Body<'_, '_> {
 }
 
 impl Emitter<'_> {
+    /// Calls an operation that gives a bool, from a rare path.
+    fn test_preserving(&mut self, operation: Operation, immediate: Immediate, args: &[Value]) -> Value {
+        let immediate = operation.signature().immediate.map(|_| self.ins().iconst(I32, i64::from(immediate.encode())));
+        let word = self.call_preserving(operation, &[immediate.as_slice(), args].concat());
+        self.ins().ireduce(I8, word)
+    }
+
     fn require_small_ints(&mut self, args: &[Value], elsewhere: Block) {
         let both = self.ins().bor(args[0], args[1]);
         let are_small = self.is_small_int(both);
@@ -213,64 +275,5 @@ impl Emitter<'_> {
         self.jump(done, &[]);
         self.switch_to_block(done);
         truth
-    }
-
-    /// The fast path for a list that has this storage. It branches to `elsewhere` for any other value. An operation
-    /// with no result returns a meaningless word, as the runtime's does.
-    fn on_list(&mut self, operation: Operation, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
-        match operation {
-            Operation::LoopItem => self.list_item(storage, args[0], args[1], elsewhere),
-            Operation::GetItem => {
-                let index = self.unbox_immediate(Repr::Int, args[1], elsewhere);
-                self.list_item(storage, args[0], index, elsewhere)
-            }
-            Operation::SetItem => self.set_list_item(storage, args, elsewhere),
-            Operation::ListPush => {
-                let item = self.unbox_immediate(storage.0, args[1], elsewhere);
-                self.append_in_place(storage, args[0], item, elsewhere);
-                args[0]
-            }
-            _ => {
-                let list = self.require_type_id(args[0], storage.type_id(), storage.type_id(), elsewhere);
-                self.require_writable(args[0], elsewhere);
-                let length = self.load(I64, list, offset::LIST_LEN);
-                self.branch_unless(length, elsewhere);
-                let last = self.ins().iadd_imm_s(length, -1);
-                let item = self.pop(storage, args[0], last);
-                self.boxed(storage.0, item)
-            }
-        }
-    }
-
-    /// The address of the items of a list that has this storage and an item at `index`.
-    fn list_data(&mut self, storage: Storage, value: Value, index: Value, elsewhere: Block) -> Value {
-        let list = self.require_type_id(value, storage.type_id(), storage.type_id(), elsewhere);
-        let length = self.load(I64, list, offset::LIST_LEN);
-        self.require_below(index, length, elsewhere);
-        self.load(I64, list, offset::LIST_DATA)
-    }
-
-    fn list_item(&mut self, storage: Storage, list: Value, index: Value, elsewhere: Block) -> Value {
-        let data = self.list_data(storage, list, index, elsewhere);
-        let item = self.load_item(storage, data, index);
-        if storage.0 == Repr::Boxed {
-            self.retain(item);
-        }
-        self.boxed(storage.0, item)
-    }
-
-    fn set_list_item(&mut self, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
-        let index = self.unbox_immediate(Repr::Int, args[1], elsewhere);
-        let data = self.list_data(storage, args[0], index, elsewhere);
-        self.require_writable(args[0], elsewhere);
-        let (item, address) =
-            (self.unbox_immediate(storage.0, args[2], elsewhere), self.item_address(storage, data, index));
-        if storage.0 == Repr::Boxed {
-            self.retain(item);
-            self.replace(item, address, 0);
-        } else {
-            self.store(item, address, 0);
-        }
-        index
     }
 }

@@ -3,11 +3,11 @@
 
 use std::ops::{Deref, DerefMut};
 
-use catnipc_abi::layout::{TAG_BITS, TypeId, offset, tag, word};
+use catnipc_abi::layout::{TAG_BITS, TypeId, class, offset, tag, word};
 use catnipc_compiler::ssa::Repr;
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
-use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I16, I32, I64};
 use cranelift_codegen::ir::{self, Block, BlockArg, FuncRef, InstBuilder, InstructionData, MemFlagsData, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
@@ -25,6 +25,8 @@ pub(super) struct Emitter<'a> {
     pub(super) symbols: &'a Symbols<'a>,
     routines: HashMap<Routine, FuncRef>,
     tables: HashMap<Table, ir::GlobalValue>,
+    /// The bits from which each boxed float, or item of a list of numbers, was made.
+    raw_floats: HashMap<Value, Value>,
 }
 
 impl<'a> Deref for Emitter<'a> {
@@ -51,7 +53,7 @@ impl<'a> Emitter<'a> {
         let entry = builder.create_block();
         builder.append_block_params_for_function_params(entry);
         builder.switch_to_block(entry);
-        Emitter { builder, symbols, routines: HashMap::default(), tables: HashMap::default() }
+        Emitter { builder, symbols, routines: HashMap::default(), tables: HashMap::default(), raw_floats: HashMap::default() }
     }
 
     pub(super) fn finish(mut self, isa: &dyn TargetIsa) {
@@ -255,7 +257,7 @@ impl<'a> Emitter<'a> {
 
     // Values.
 
-    fn compare_tag(&mut self, cc: IntCC, value: Value, tag: u16) -> Value {
+    pub(super) fn compare_tag(&mut self, cc: IntCC, value: Value, tag: u16) -> Value {
         let own = self.ins().ireduce(I16, value);
         self.ins().icmp_imm_u(cc, own, i64::from(tag))
     }
@@ -313,12 +315,29 @@ impl<'a> Emitter<'a> {
         address
     }
 
-    /// Branches to `elsewhere` if a value has the type id that the objects of the library and of Python share.
-    pub(super) fn refuse_object(&mut self, value: Value, elsewhere: Block) {
+    /// Branches to `elsewhere` if a value is an object whose type id is from `first` to `last`.
+    pub(super) fn refuse_type_id(&mut self, value: Value, first: TypeId, last: TypeId, elsewhere: Block) {
         let other = self.next_block();
-        self.require_type_id(value, TypeId::OBJECT, TypeId::OBJECT, other);
+        self.require_type_id(value, first, last, other);
         self.jump(elsewhere, &[]);
         self.switch_to_block(other);
+    }
+
+    /// The [`class`] of a value.
+    pub(super) fn class_of(&mut self, value: Value) -> Value {
+        let (is_heap, object) = (self.is_heap(value), self.address_or_zeroes(value));
+        let type_id = self.load_unsigned(I16, object, offset::TYPE_ID);
+        let (of_object, tag) = (self.ins().iadd_imm_u(type_id, i64::from(class::FIRST_OBJECT)), self.ins().band_imm_u(value, 0xffff));
+        let [last, float] = [class::LAST, tag::FLOAT].map(|most| self.word(most.into()));
+        let (of_object, of_other) = (self.ins().umin(of_object, last), self.ins().umin(tag, float));
+        self.ins().select(is_heap, of_object, of_other)
+    }
+
+    /// Whether a mask of 64 bits has the one at `index`.
+    pub(super) fn has_bit(&mut self, mask: Value, index: Value) -> Value {
+        let shifted = self.ins().ushr(mask, index);
+        let bit = self.ins().band_imm_u(shifted, 1);
+        self.ins().icmp_imm_u(IntCC::NotEqual, bit, 0)
     }
 
     pub(super) fn box_small(&mut self, n: Value) -> Value {
@@ -342,7 +361,9 @@ impl<'a> Emitter<'a> {
             Repr::Float => {
                 let bits = self.ins().bitcast(I64, MemFlagsData::new(), unboxed);
                 let rotated = self.ins().rotl_imm_u(bits, SHIFT);
-                self.ins().iadd_imm_u(rotated, i64::from(tag::FLOAT))
+                let word = self.ins().iadd_imm_u(rotated, i64::from(tag::FLOAT));
+                self.raw_floats.insert(word, unboxed);
+                word
             }
             Repr::Bool => {
                 let wide = self.ins().uextend(I64, unboxed);
@@ -357,6 +378,7 @@ impl<'a> Emitter<'a> {
         match repr {
             Repr::Boxed => value,
             Repr::Int => self.ins().sshr_imm_u(value, SHIFT),
+            Repr::Float if let Some(&raw) = self.raw_floats.get(&value) => raw,
             Repr::Float => {
                 let rotated = self.ins().iadd_imm_s(value, -i64::from(tag::FLOAT));
                 let bits = self.ins().rotl_imm_u(rotated, 64 - SHIFT);
@@ -397,6 +419,19 @@ impl<'a> Emitter<'a> {
             let n = this.unbox_immediate(Repr::Int, value, elsewhere);
             this.ins().fcvt_from_sint(F64, n)
         };
-        self.usually(F64, |this, other| this.unbox_immediate(Repr::Float, value, other), if_int)
+        let Some(&raw) = self.raw_floats.get(&value) else {
+            return self.usually(F64, |this, other| this.unbox_immediate(Repr::Float, value, other), if_int);
+        };
+        // An integer is a NaN there, so one comparison of the bits as they are lets all other floats through.
+        let if_ordered = |this: &mut Self, other| {
+            let is_nan = this.ins().fcmp(FloatCC::Unordered, raw, raw);
+            this.branch_if(is_nan, other);
+            raw
+        };
+        self.usually(F64, if_ordered, |this| {
+            let (is_int, n) = (this.is_small_int(value), this.unbox_known(Repr::Int, value));
+            let converted = this.ins().fcvt_from_sint(F64, n);
+            this.ins().select(is_int, converted, raw)
+        })
     }
 }

@@ -1,10 +1,12 @@
 //! The code of each [`Machine`] operation.
 
-use catnipc_abi::layout::{TypeId, flag, offset};
+use catnipc_abi::layout::{TypeId, flag, offset, tag};
 use catnipc_abi::value_type::Type;
-use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage};
+use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage, Table};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
+use catnipc_runtime::types::dict::direct as dict;
+use catnipc_runtime::types::set::direct as set;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
@@ -22,6 +24,14 @@ fn slot_offset(slot: Slot) -> i32 {
         Slot::ListData => offset::LIST_DATA,
         Slot::TupleLength => offset::TUPLE_LEN,
         Slot::StrLength => offset::STR_CHARS,
+        Slot::StrBytes => offset::STR_BYTES,
+        Slot::TableLength(Table::Dict) => dict::offset::LEN,
+        Slot::TableLength(Table::Set) => set::offset::LEN,
+        Slot::TableEnd(Table::Dict) => dict::offset::END,
+        Slot::TableEnd(Table::Set) => set::offset::END,
+        Slot::TableKeys(Table::Set) => set::offset::SLOTS,
+        Slot::TableKeys(Table::Dict) | Slot::DictValues => dict::offset::WORDS,
+        Slot::DictStride => dict::offset::IS_RECORD,
     }
 }
 
@@ -37,6 +47,7 @@ impl<'a> Body<'a, '_> {
             M::Test(op) => return Some(self.comparison(inst, Operation::Test, op, args)),
             M::CallDirect(callee) => return Some(self.call_direct(inst, callee, args)),
             M::TryOsr(number) => self.try_osr(number, &inst.args, args),
+            M::PutEntry => self.put_entry(inst, args),
             M::CheckStack => self.poll(inst),
             M::CheckInterrupt => {
                 let side_exit = self.side_exit(inst);
@@ -85,19 +96,39 @@ impl Emitter<'_> {
             M::Mixed(op) => self.mixed(op, args, guard()),
             M::BoxMixed => self.box_mixed(args[0], args[1]),
             M::Both => self.ins().band(args[0], args[1]),
+            M::Either => self.ins().bor(args[0], args[1]),
+            M::Narrow(_) => args[0],
+            M::HasTypeIdBelow(type_id) => {
+                let object = self.address_or_zeroes(args[0]);
+                let own = self.type_id_at(object);
+                self.ins().icmp_imm_u(IntCC::UnsignedLessThan, own, i64::from(type_id.as_u16()))
+            }
+            M::UnboxUnsigned => self.unbox_unsigned(args[0], guard()),
+            M::LoadByte => {
+                let address = self.ins().iadd(args[1], args[2]);
+                self.load_unsigned(I8, address, 0)
+            }
+            M::LocateConstant(number) => {
+                let in_record = |e: &mut Self, other| e.locate_in_record(args[0], number, other);
+                self.usually(I64, in_record, |e| e.call_preserving(Operation::Locate, args))
+            }
+            M::LoadEntry => self.load(I64, args[1], 0),
+            M::LoadEntryOr => self.load_entry_or(args[1], args[2]),
+            M::SkipGaps(table) => self.skip_gaps(table, args),
+            M::TextIs(text) => self.text_is(text, args),
             M::Select(_) => self.ins().select(args[0], args[1], args[2]),
             M::BoxSmall => self.box_small(args[0]),
             M::LowBits => self.usually(
                 I64,
-                |e, big| e.unbox_immediate(Repr::Int, args[0], big),
-                |e| e.runtime(Operation::LowBits, args),
+                |e, big| e.unbox(Repr::Int, args[0], big),
+                |e| e.call_preserving(Operation::LowBits, args),
             ),
             M::CheckIndex => self.check_index(args[0], args[1], guard()),
             M::Load(slot) => self.load_slot(slot, args[0]),
             M::LoadItem(storage) => self.load_item(storage, args[1], args[2]),
             M::LoadTupleItem => {
                 let tuple = self.address(args[0]);
-                let address = self.item_address(Storage(Repr::Boxed), tuple, args[1]);
+                let address = self.item_address(Storage::Boxed, tuple, args[1]);
                 self.load(I64, address, offset::TUPLE_ITEMS)
             }
             M::LoadCode => self.usually(
@@ -150,13 +181,9 @@ impl Emitter<'_> {
                 self.store(args[1], object, slot_offset(slot));
             }
             (Machine::StoreItem(storage), _) => {
-                let address = self.item_address(storage, args[1], args[2]);
-                if storage.0 == Repr::Boxed {
-                    self.replace(args[3], address, 0)
-                } else {
-                    self.store(args[3], address, 0)
-                }
+                self.store_item(storage, args[1], args[2], args[3]);
             }
+            (Machine::StoreEntry, _) => self.replace(args[2], args[1], 0),
             (Machine::Append(storage), _) => self.append(storage, args[0], args[1]),
             (Machine::Retain, _) => self.retain(args[0]),
             (Machine::Release, _) => self.release(args[0]),
@@ -172,6 +199,15 @@ impl Emitter<'_> {
     }
 
     fn require_fact(&mut self, fact: Fact, value: Value, side_exit: Block) {
+        let mut side_exit = side_exit;
+        if let Fact::Numbers { .. } = fact {
+            let (mix, test) = (self.cold_block(), self.next_block());
+            self.jump(test, &[]);
+            self.switch_to_block(mix);
+            self.call(Routine::PreserveAll(Operation::MixList), &[value]);
+            self.jump(std::mem::replace(&mut side_exit, mix), &[]);
+            self.switch_to_block(test);
+        }
         if self.symbols.meets_python && fact.is_of_list() {
             let reclaim = |this: &mut Self| _ = this.call(Routine::PreserveAll(Operation::Reclaim), &[value]);
             self.test_with_remedy(|this, failed| this.test_fact(fact, value, failed), reclaim, side_exit);
@@ -223,7 +259,7 @@ impl Emitter<'_> {
                 let list = self.require_type_id(value, TypeId::LIST_ANY, TypeId::LIST_ANY, side_exit);
                 let (length, data) = (self.load(I64, list, offset::LIST_LEN), self.load(I64, list, offset::LIST_DATA));
                 self.count_down(length, |e, index| {
-                    let item = e.load_item(Storage(Repr::Boxed), data, index);
+                    let item = e.load_item(Storage::Boxed, data, index);
                     e.require_type_id(item, item_type_id, item_type_id, side_exit);
                 });
             }
@@ -244,7 +280,22 @@ impl Emitter<'_> {
                 let bias = self.refcount_bias();
                 self.branch_if(bias, side_exit);
             }
-            Fact::NotObject => self.refuse_object(value, side_exit),
+            Fact::Outside(first, last) => self.refuse_type_id(value, first, last, side_exit),
+            Fact::Numbers { takes_ints } => {
+                let first = if takes_ints { TypeId::LIST_NUMBER } else { TypeId::LIST_FLOAT };
+                self.require_type_id(value, first, TypeId::LIST_NUMBER, side_exit);
+            }
+            Fact::SmallNumber => {
+                let (is_float, is_int) = (self.is_float(value), self.is_small_int(value));
+                let is_either = self.ins().bor(is_float, is_int);
+                self.branch_unless(is_either, side_exit);
+            }
+            Fact::Unique => {
+                // The tag of a variant is the next one.
+                let from_special = self.ins().iadd_imm_s(value, -i64::from(tag::SPECIAL));
+                let is_unique = self.compare_tag(IntCC::UnsignedLessThanOrEqual, from_special, tag::VARIANT - tag::SPECIAL);
+                self.branch_unless(is_unique, side_exit);
+            }
             Fact::Integer => {
                 let (is_small, done) = (self.is_small_int(value), self.next_block());
                 self.branch_if(is_small, done);
@@ -273,30 +324,17 @@ impl Emitter<'_> {
     fn load_slot(&mut self, slot: Slot, value: Value) -> Value {
         let object = self.address(value);
         match slot {
-            Slot::StrLength => self.load_unsigned(I32, object, slot_offset(slot)),
+            Slot::StrLength | Slot::StrBytes | Slot::TableLength(Table::Dict) | Slot::TableEnd(_) => {
+                self.load_unsigned(I32, object, slot_offset(slot))
+            }
+            Slot::TableKeys(Table::Dict) => self.dict_keys(object),
+            Slot::DictStride => self.dict_stride(object),
             Slot::TupleLength => {
                 let length = self.load(I64, object, slot_offset(slot));
                 self.unbox_known(Repr::Int, length)
             }
             _ => self.load(I64, object, slot_offset(slot)),
         }
-    }
-
-    pub(super) fn item_address(&mut self, storage: Storage, data: Value, index: Value) -> Value {
-        let distance = self.ins().ishl_imm_u(index, i64::from(machine_type(storage.0).bytes().ilog2()));
-        self.ins().iadd(data, distance)
-    }
-
-    pub(super) fn load_item(&mut self, storage: Storage, data: Value, index: Value) -> Value {
-        let address = self.item_address(storage, data, index);
-        self.load(machine_type(storage.0), address, 0)
-    }
-
-    pub(super) fn pop(&mut self, storage: Storage, value: Value, last: Value) -> Value {
-        let list = self.address(value);
-        self.store(last, list, offset::LIST_LEN);
-        let data = self.load(I64, list, offset::LIST_DATA);
-        self.load_item(storage, data, last)
     }
 
     /// Branches to `side_exit` if the thread has a request that the optimised code cannot serve.
@@ -311,70 +349,5 @@ impl Emitter<'_> {
         } else {
             require_none(self, side_exit);
         }
-    }
-
-    /// Appends to a list. It branches to `other` if the list has another storage, or no room.
-    pub(super) fn append_in_place(&mut self, storage: Storage, value: Value, item: Value, other: Block) {
-        let list = self.address(value);
-        let own = self.type_id_at(list);
-        self.require(own, IntCC::Equal, storage.type_id().as_u16().into(), other);
-        let (length, capacity) = (self.load(I64, list, offset::LIST_LEN), self.load(I64, list, offset::LIST_CAPACITY));
-        self.require_below(length, capacity, other);
-        let data = self.load(I64, list, offset::LIST_DATA);
-        let (address, longer) = (self.item_address(storage, data, length), self.ins().iadd_imm_u(length, 1));
-        self.store(item, address, 0);
-        self.store(longer, list, offset::LIST_LEN);
-    }
-
-    fn append(&mut self, storage: Storage, value: Value, item: Value) {
-        let (other, done) = (self.cold_block(), self.next_block());
-        self.append_in_place(storage, value, item, other);
-        self.jump(done, &[]);
-
-        self.switch_to_block(other);
-        let item = self.boxed(storage.0, item);
-        self.call(Routine::PreserveAll(Operation::ListPush), &[value, item]);
-        self.jump(done, &[]);
-        self.switch_to_block(done);
-    }
-
-    /// Loads the byte at `index` of a string. It branches to `elsewhere` if the string is not all ASCII.
-    fn ascii_code(&mut self, value: Value, index: Value, elsewhere: Block) -> Value {
-        let text = self.address(value);
-        let (bytes, chars) = (self.load(I32, text, offset::STR_BYTES), self.load(I32, text, offset::STR_CHARS));
-        let is_ascii = self.ins().icmp(IntCC::Equal, bytes, chars);
-        self.branch_unless(is_ascii, elsewhere);
-        let address = self.ins().iadd(text, index);
-        self.load_unsigned(I8, address, offset::STR_TEXT)
-    }
-
-    fn character(&mut self, text: Value, index: Value) -> Value {
-        let if_ascii = |e: &mut Self, other| {
-            let (code, context) = (e.ascii_code(text, index, other), e.context());
-            let address = e.item_address(Storage(Repr::Boxed), context, code);
-            let character = e.load(I64, address, Context::CHARACTERS);
-            e.retain(character);
-            character
-        };
-        self.usually(I64, if_ascii, |e| e.call_preserving(Operation::CharacterAt, &[text, index]))
-    }
-
-    fn same_text(&mut self, left: Value, right: Value) -> Value {
-        let (done, [no, yes]) = (self.join(I8), [0, 1].map(|truth| self.ins().iconst(I8, truth)));
-        let is_same = self.ins().icmp(IntCC::Equal, left, right);
-        self.branch_if_with(is_same, done, &[yes]);
-        let texts = [left, right].map(|value| self.address(value));
-        let [length, other_length] = texts.map(|text| self.load(I32, text, offset::STR_BYTES));
-        let differs = self.ins().icmp(IntCC::NotEqual, length, other_length);
-        self.branch_if_with(differs, done, &[no]);
-        // Even an empty string has room for one byte.
-        let (is_empty, [first, other_first]) =
-            (self.ins().icmp_imm_u(IntCC::Equal, length, 0), texts.map(|text| self.load(I8, text, offset::STR_TEXT)));
-        self.branch_if_with(is_empty, done, &[yes]);
-        let differs = self.ins().icmp(IntCC::NotEqual, first, other_first);
-        self.branch_if_with(differs, done, &[no]);
-        let word = self.runtime(Operation::SameText, &[left, right]);
-        let is_equal = self.ins().ireduce(I8, word);
-        self.conclude(done, is_equal)
     }
 }

@@ -9,10 +9,13 @@ mod dynamic;
 mod emitter;
 mod far_values;
 mod heap;
+mod hash_tables;
+mod lists;
 mod machine;
 mod stubs;
 mod symbols;
 mod tables;
+mod text;
 
 use std::fmt::Write;
 use std::path::PathBuf;

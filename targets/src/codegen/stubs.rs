@@ -122,7 +122,7 @@ fn free(e: &mut Emitter, value: Value) {
 
     let (slots, first_slot) = (e.ins().iadd_imm_s(words, -1), e.ins().iadd_imm_u(object, i64::from(offset::FIELDS)));
     e.count_down(slots, |e, index| {
-        let held = e.load_item(Storage(Repr::Boxed), first_slot, index);
+        let held = e.load_item(Storage::Boxed, first_slot, index);
         e.release_with(held, Routine::PreserveAll(Operation::Destroy));
     });
     e.jump(recycle, &[]);
@@ -133,7 +133,7 @@ fn free(e: &mut Emitter, value: Value) {
 
     e.switch_to_block(recycle);
     let (context, is_free) = (e.context(), e.ins().iconst(I16, i64::from(TypeId::FREE.as_u16())));
-    let list = e.item_address(Storage(Repr::Boxed), context, words);
+    let list = e.item_address(Storage::Boxed, context, words);
     let next = e.load(I64, list, Context::FREE);
     e.store(is_free, object, offset::TYPE_ID);
     e.store(next, object, offset::NEXT_FREE);

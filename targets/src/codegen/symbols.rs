@@ -1,6 +1,8 @@
 //! The routines and tables of an object file: their names and their signatures.
 
-use catnipc_compiler::ssa::{FunctionId, Passing, Program, Repr, repr_of};
+use std::collections::BTreeSet;
+
+use catnipc_compiler::ssa::{Fact, Function, FunctionId, Machine, Op, Passing, Program, Repr, Storage, repr_of};
 use catnipc_runtime::operations::{Operation, Passed};
 use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{AbiParam, Signature, Type};
@@ -34,18 +36,46 @@ pub(super) enum Routine {
     Start,
 }
 
-const PRESERVE_ALL: [Operation; 10] = [
+/// The operations that any function may call through a preserve-all stub.
+const PRESERVE_ALL: [Operation; 7] = [
     Operation::Destroy,
     Operation::Refill,
     Operation::BoxInt,
-    Operation::BoxUnsigned,
     Operation::ListPush,
     Operation::PassThrough,
     Operation::PrepareFrameState,
     Operation::Poll,
-    Operation::CodeAt,
-    Operation::CharacterAt,
 ];
+
+/// The others that the code of `op` calls in that way.
+fn preserving_calls(op: Op) -> &'static [Operation] {
+    use {Machine as M, Operation as O};
+    match op {
+        Op::Machine(M::LoadCode) => &[O::CodeAt],
+        Op::Machine(M::LoadCharacter) => &[O::CharacterAt],
+        Op::Machine(M::LowBits | M::UnboxUnsigned) => &[O::LowBits, O::FitsUnsigned],
+        Op::Machine(M::LocateConstant(_)) => &[O::Locate],
+        Op::Machine(M::SkipGaps(_)) => &[O::SkipGaps],
+        Op::Machine(M::Require(Fact::Numbers { .. })) => &[O::MixList],
+        Op::Machine(M::Append(Storage::Numbers)) => &[O::PushNumber],
+        Op::Runtime(operation @ (O::ListItem | O::SetListItem | O::PopListItem | O::ByteOffset), _)
+        | Op::Runtime(operation @ (O::TestText | O::ContainsText | O::HasTypeName), _) => itself(operation),
+        _ => &[],
+    }
+}
+
+fn itself(operation: Operation) -> &'static [Operation] {
+    std::slice::from_ref(&Operation::ALL[operation as usize])
+}
+
+/// The preserve-all stubs that a function needs.
+fn preserved_by(func: &Function) -> impl Iterator<Item = Operation> {
+    let built = func.side_exits.values().flat_map(|side_exit| &side_exit.built).map(|built| match built.op {
+        Op::Runtime(operation, _) => itself(operation),
+        op => preserving_calls(op),
+    });
+    func.insts().map(|inst| preserving_calls(inst.op)).chain(built).flatten().copied()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Table {
@@ -120,7 +150,8 @@ impl<'a> Symbols<'a> {
             .defined
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
-        symbols.defined.extend(PRESERVE_ALL.map(Routine::PreserveAll));
+        let preserved = BTreeSet::from_iter(live().flat_map(|(_, func)| preserved_by(func)).chain(PRESERVE_ALL));
+        symbols.defined.extend(preserved.into_iter().map(Routine::PreserveAll));
         if symbols.meets_python {
             symbols.defined.extend([Operation::Reclaim, Operation::ReleaseHost].map(Routine::PreserveAll));
         }

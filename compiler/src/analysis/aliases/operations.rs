@@ -169,7 +169,7 @@ impl Solver<'_> {
     fn container_operation(&mut self, operation: Operation, operands: &[Operand]) -> BTreeSet<Object> {
         use Operation as O;
         match operation {
-            O::MakeList | O::MakeTuple | O::MakeSlice | O::MakeDict => {
+            O::MakeList | O::MakeTuple | O::MakeSlice | O::MakeDict | O::MakeRecord => {
                 self.keep(operands);
                 self.make(&union(operands))
             }

@@ -10,7 +10,7 @@ use catnipc_runtime::Name;
 use super::speculated::Object;
 use super::{Place, Speculated, Speculator};
 use crate::analysis::facts::Owner;
-use crate::ssa::FunctionId;
+use crate::ssa::{Const, FunctionId};
 
 impl Speculator<'_> {
     fn call_function(&mut self, function: FunctionId, args: &[Speculated], shape: CallShapeId) -> Speculated {
@@ -32,7 +32,8 @@ impl Speculator<'_> {
     }
 
     pub(super) fn call(&mut self, callee: &Speculated, args: &[Speculated], shape: CallShapeId) -> Speculated {
-        let mut result = if callee.is_open() { self.unknown_call(args) } else { Speculated::default() };
+        let mut result = if callee.hides_objects() { self.unknown_call(args) } else { Speculated::default() };
+        let tables = &self.program.tables;
         for &object in &callee.objects {
             result.absorb(&match object {
                 Object::Closure(function) => self.call_function(function, args, shape),
@@ -42,8 +43,11 @@ impl Speculator<'_> {
                 Object::Type(declaration) => {
                     self.construct(self.program.tables.metadata.declarations[declaration].type_id, args, shape)
                 }
-                Object::Library(constant) => self.library_call(constant, args, shape),
-                Object::Owned(_) | Object::Container(..) => continue,
+                Object::Library(constant) => self.library_call(tables.descriptor(Const::Heap(constant)), args, shape),
+                Object::Member(module, name) => {
+                    self.library_call(tables.library_member(module, name).and_then(|it| it.descriptor.as_ref()), args, shape)
+                }
+                Object::Owned(_) | Object::Container(..) | Object::Module(_) => continue,
             });
         }
         result
@@ -73,15 +77,17 @@ impl Speculator<'_> {
     pub(super) fn methods(&mut self, name: Name, args: &[Speculated], shape: CallShapeId) -> Speculated {
         let facts = self.facts;
         let mut result = Speculated::default();
-        for (owner, (function, _)) in args[0].owners().filter_map(|owner| Some((owner, facts.method(owner, name)?))) {
-            result.absorb(&self.call_function(
-                function,
-                &[&[Speculated::object(Object::Owned(owner))], &args[1..]].concat(),
-                shape,
-            ));
+        let owners = args[0].owners_of(name, facts).into_iter();
+        let methods = Vec::from_iter(owners.filter_map(|owner| Some((owner, facts.method(owner, name)?.0))));
+        for &(owner, function) in &methods {
+            let receiver = Speculated::object(Object::Owned(owner));
+            result.absorb(&self.call_function(function, &[&[receiver], &args[1..]].concat(), shape));
         }
+        // These belong to types whose shape is not known.
         for &function in facts.methods_named(name).iter().filter(|_| args[0].is_open()) {
-            result.absorb(&self.call_function(function, args, shape));
+            if methods.iter().all(|&(_, known)| known != function) {
+                result.absorb(&self.call_function(function, args, shape));
+            }
         }
         result
     }
@@ -89,7 +95,7 @@ impl Speculator<'_> {
     pub(super) fn call_method(&mut self, name: Name, args: &[Speculated], shape: CallShapeId) -> Speculated {
         let (program, receiver) = (self.program, &args[0]);
         let mut result = self.methods(name, args, shape);
-        if receiver.type_ids().any(|type_id| self.facts.field(type_id, name).is_some()) {
+        if receiver.fields(name, self.facts).next().is_some() {
             let held = self.field(receiver, name);
             result.absorb(&self.call(&held, &args[1..], shape));
         }
@@ -102,7 +108,16 @@ impl Speculator<'_> {
                 _ => self.unknown_call(args),
             });
         }
-        if receiver.is_open() || receiver.objects.iter().any(|object| matches!(object, Object::Library(_))) {
+        for module in receiver.objects.iter().filter_map(Object::as_module) {
+            result.absorb(&self.call(&self.library_member(module, name), &args[1..], shape));
+        }
+        let is_only_declared = !self.facts.owners_of(name).is_empty()
+            && !program.tables.metadata.meets_python()
+            && program.tables.catalogue.all_named(program.tables.names.text(name)).next().is_none();
+        if receiver.is_module() || is_only_declared {
+            return result;
+        }
+        if receiver.is_open() || receiver.objects.iter().any(|it| matches!(it, Object::Library(_) | Object::Member(..))) {
             return result.or(&self.unknown_call(args));
         }
         result.or(&self.library_method(program.tables.names.text(name), args, shape))

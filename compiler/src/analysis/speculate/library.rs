@@ -5,9 +5,8 @@ use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 
-use super::speculated::{BIG_BITS, USUAL_BITS};
+use super::speculated::{BIG_BITS, UNSIGNED_BITS, USUAL_BITS};
 use super::{Speculated, Speculator};
-use crate::ssa::Const;
 
 /// The positional arguments of a call, and its keywords.
 struct Arguments<'a> {
@@ -56,11 +55,11 @@ impl<'p> Speculator<'p> {
         self.comparison(CompareOp::Lt, &keys, &keys);
     }
 
-    pub(super) fn library_call(&mut self, constant: u32, all: &[Speculated], shape: CallShapeId) -> Speculated {
+    pub(super) fn library_call(&mut self, function: Option<&Descriptor>, all: &[Speculated], shape: CallShapeId) -> Speculated {
         let args = self.arguments(all, shape);
-        let Some(function) = self.program.tables.descriptor(Const::Heap(constant)) else {
-            return self.unknown_call(all);
-        };
+        let Some(function) = function else { return self.unknown_call(all) };
+        // A constant string is no key here, since it is not the operand after a receiver.
+        self.key = None;
         if matches!(function.flow, Flow::Result | Flow::DeepCopy | Flow::Entered) {
             self.library_effects(function, &args);
         }
@@ -72,18 +71,28 @@ impl<'p> Speculator<'p> {
         let (args, receiver) = (self.arguments(all, shape), &all[0]);
         let (mut result, mut is_found) = (Speculated::default(), false);
         let (container, has_containers) =
-            (receiver.without(Type::STR), receiver.containers(Type::ANY).next().is_some());
-        for table in &self.program.tables.catalogue.method_tables {
+            (receiver.without(Type::STR | Type::BYTES), receiver.containers(Type::ANY).next().is_some());
+        let tables = &self.program.tables.catalogue.method_tables;
+        // A subtype of `dict` inherits the methods that it does not declare.
+        let inherits = receiver.kinds.may_be(Type::MAPPING)
+            && tables.iter().all(|table| table.receiver != Type::MAPPING || table.method(name).is_none());
+        let kinds = if inherits { receiver.kinds | Type::DICT } else { receiver.kinds };
+        for table in tables {
             let is_container = table.receiver.is(Type::CONTAINER);
-            if receiver.kinds.may_be(table.receiver)
+            if kinds.may_be(table.receiver)
                 && (has_containers || !is_container)
                 && let Some(method) = table.method(name)
             {
-                result.absorb(&self.library_result(method, &container, &args));
+                let text = Some(table.receiver).filter(|kind| kind.is(Type::STR | Type::BYTES)).map(Speculated::of);
+                if method.flow == Flow::Result && table.receiver == Type::MAPPING {
+                    self.library_effects(method, &args);
+                }
+                result.absorb(&self.library_result(method, text.as_ref().unwrap_or(&container), &args));
                 is_found = true;
             }
         }
-        let is_built_in = receiver.kinds.is(Type::NUMBER) || has_containers && container.kinds.is(Type::CONTAINER);
+        let is_built_in = receiver.kinds.is(Type::NUMBER | Type::COMPLEX | Type::BYTES)
+            || has_containers && container.kinds.is(Type::CONTAINER);
         if !is_found && is_built_in { Speculated::unknown() } else { result }
     }
 
@@ -108,17 +117,30 @@ impl<'p> Speculator<'p> {
     fn library_result(&mut self, function: &Descriptor, first: &Speculated, args: &Arguments) -> Speculated {
         let every = || args.positional.iter().fold(Speculated::default(), Speculated::or);
         let none = Speculated::of(Type::NONE);
+        let text = || Speculated::of(if first.kinds == Type::BYTES { Type::BYTES } else { Type::STR });
         match function.flow {
             // An integer of unknown size is left out: a speculation that it is small could fail at every call.
             Flow::Result if function.result.is(Type::SCALAR - Type::INT) => Speculated::of(function.result),
             Flow::Result | Flow::DeepCopy | Flow::Entered => Speculated::unknown(),
             Flow::Kind(kind) => Speculated::of(kind),
             Flow::IntLikeArguments => Speculated::int(every().bits.max(USUAL_BITS)),
-            Flow::WordInt => Speculated::int(BIG_BITS - 1),
+            Flow::WordInt => Speculated::int(UNSIGNED_BITS - 1),
             Flow::BigInt => Speculated::int(BIG_BITS),
             Flow::First => first.clone(),
-            Flow::Text => Speculated::of(Type::STR),
-            Flow::Texts(kind) => self.container(kind, 1, &Speculated::of(Type::STR)),
+            Flow::Text => text(),
+            Flow::Texts(kind) => self.container(kind, 1, &text()),
+            Flow::Mapping => self.mapping(first, args),
+            Flow::Counter => {
+                let (counter, keys) = (self.container(Type::MAPPING, 0, &Speculated::of(Type::INT)), self.elements(first));
+                self.add_keys(&counter, &keys);
+                self.update(&counter, &first.only(Type::KEYED));
+                counter
+            }
+            Flow::DefaultDict => {
+                let (dict, made) = (self.mapping(&args.at(1), args), self.call(first, &[], CallShapeId::POSITIONAL));
+                self.add_items(&dict, &made);
+                dict
+            }
             Flow::Item => self.elements(first),
             Flow::Next => self.elements(first).or(&args.at(1)),
             Flow::Items(kind) => {
@@ -133,7 +155,7 @@ impl<'p> Speculator<'p> {
             Flow::Pow => self.binary(BinaryOp::Pow, first, &args.at(1), None),
             Flow::DivMod => {
                 let parts = [BinaryOp::FloorDiv, BinaryOp::Mod].map(|op| self.binary(op, first, &args.at(1), None));
-                self.tuple(0, &parts)
+                self.tuple(&parts)
             }
             Flow::Sum => {
                 let start = if args.positional.len() > 1 { args.at(1) } else { Speculated::int(0) };
@@ -153,12 +175,12 @@ impl<'p> Speculator<'p> {
             }
             Flow::Enumerate => {
                 let each = self.elements(first);
-                let pair = self.tuple(0, &[Speculated::of(Type::INT), each]);
+                let pair = self.tuple(&[Speculated::of(Type::INT), each]);
                 self.container(Type::ITERATOR, 0, &pair)
             }
             Flow::Zip => {
                 let parts: Vec<Speculated> = args.positional.iter().map(|part| self.elements(part)).collect();
-                let row = self.tuple(0, &parts);
+                let row = self.tuple(&parts);
                 self.container(Type::ITERATOR, 0, &row)
             }
             Flow::Map | Flow::Filter if !args.positional.is_empty() => {
@@ -217,7 +239,7 @@ impl<'p> Speculator<'p> {
                 none
             }
             Flow::Pop => self.items(first).or(&args.at(2)),
-            Flow::Get => self.items(first).or(&if args.positional.len() > 2 { args.at(2) } else { none }),
+            Flow::Get => self.items_under_key(first).or(&if args.positional.len() > 2 { args.at(2) } else { none }),
             Flow::SetDefault => {
                 let items = self.items(first);
                 self.add_keys(first, &args.at(1));
@@ -232,10 +254,19 @@ impl<'p> Speculator<'p> {
             }
             Flow::Pair | Flow::Pairs => {
                 let parts = [self.elements(first), self.items(first)];
-                let pair = self.tuple(0, &parts);
+                let pair = self.tuple(&parts);
                 if function.flow == Flow::Pair { pair } else { self.container(Type::ITERATOR, 0, &pair) }
             }
         }
+    }
+
+    /// A subtype of `dict`, with the pairs of `source` and the keywords.
+    fn mapping(&mut self, source: &Speculated, args: &Arguments) -> Speculated {
+        let named = args.named.iter().fold(Speculated::default(), |all, (_, value)| all.or(value));
+        let dict = self.container(Type::MAPPING, 0, &named);
+        self.add_keys(&dict, &Speculated::of(if args.named.is_empty() { Type::NOTHING } else { Type::STR }));
+        self.update(&dict, source);
+        dict
     }
 
     fn folded(&mut self, function: &Speculated, start: &Speculated, item: Speculated) -> Speculated {

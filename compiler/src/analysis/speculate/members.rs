@@ -10,8 +10,11 @@ use crate::analysis::facts::Owner;
 
 impl Speculator<'_> {
     pub(super) fn field(&mut self, object: &Speculated, name: Name) -> Speculated {
-        let start = if object.is_open() { Speculated::unknown() } else { self.read(Place::AnyField(name)) };
-        object.type_ids().fold(start, |all, type_id| all.or(&self.read(Place::Field(type_id, name))))
+        let type_ids = Vec::from_iter(object.fields(name, self.facts).map(|(type_id, _)| type_id));
+        // A value of unknown type that has a field of the program's is probably one of the program's structs.
+        let is_foreign = object.is_open() && (type_ids.is_empty() || self.program.tables.metadata.meets_python());
+        let start = if is_foreign { Speculated::unknown() } else { self.read(Place::AnyField(name)) };
+        type_ids.into_iter().fold(start, |all, type_id| all.or(&self.read(Place::Field(type_id, name))))
     }
 
     pub(super) fn set_field(&mut self, type_id: TypeId, name: Name, value: &Speculated) {
@@ -35,16 +38,28 @@ impl Speculator<'_> {
             self.write(Place::Param(function, 1), object);
             found.absorb(&Speculated::object(Object::Bound(function)));
         }
-        if object.kinds - Type::INSTANCE - Type::VARIANT - Type::NONE != Type::NOTHING
-            && object.owners().next().is_none()
-        {
+        for module in object.objects.iter().filter_map(Object::as_module) {
+            found.absorb(&self.library_member(module, name));
+        }
+        let is_part = object.kinds.may_be(Type::COMPLEX) && matches!(self.program.tables.names.text(name), "real" | "imag");
+        let explained = Type::INSTANCE | Type::VARIANT | Type::NONE;
+        if is_part && object.kinds.is(Type::COMPLEX | Type::FLOAT) {
+            found.absorb(&Speculated::of(Type::FLOAT));
+        } else if object.kinds - explained != Type::NOTHING && object.owners_of(name, facts).is_empty() && !object.is_module() {
             found.absorb(&Speculated::unknown());
         }
         found
     }
 
+    pub(super) fn library_member(&self, module: Name, name: Name) -> Speculated {
+        match self.program.tables.library_member(module, name) {
+            Some(entry) if entry.descriptor.is_some() => Speculated::object(Object::Member(module, name)),
+            _ => Speculated::unknown(),
+        }
+    }
+
     pub(super) fn capture(&mut self, closure: &Speculated, index: u16) -> Speculated {
-        let start = if closure.is_open() && closure.functions().next().is_none() {
+        let start = if closure.hides_objects() && closure.functions().next().is_none() {
             Speculated::of(Type::ANY | Type::UNSET)
         } else {
             Speculated::default()

@@ -6,6 +6,7 @@
 //! `f`.
 
 mod calls;
+mod containers;
 mod library;
 mod members;
 mod operations;
@@ -14,10 +15,10 @@ mod speculated;
 
 use std::collections::VecDeque;
 
-use catnipc_abi::ids::{CallShapeId, DeclarationId};
+use catnipc_abi::ids::DeclarationId;
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Constant;
-use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::types::number;
 use catnipc_runtime::{Name, Value, View};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use foldhash::HashMap;
@@ -26,10 +27,11 @@ use indexmap::IndexSet;
 pub(crate) use self::speculated::Speculated;
 use catnipc_abi::value_type::Type;
 
-use self::speculated::{BIG_BITS, Object};
+use self::containers::Containers;
+use self::speculated::{BIG_BITS, Object, UNSIGNED_BITS};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::{Facts, Owner};
-use crate::ssa::{Const, FunctionId, GlobalId, Program, Terminator, Val, flow};
+use crate::ssa::{Const, FunctionId, GlobalId, Program, Storage, Terminator, Val, flow};
 
 pub(crate) type SpeculatedTypes = SecondaryMap<Val, Speculated>;
 
@@ -51,7 +53,9 @@ enum Place {
     Keys(u32),
     /// An item of a tuple that is made with a known length.
     Item(u32, usize),
-    /// What is stored in a container of that kind at unknown positions.
+    /// The value of a dict under a constant string, by that string's number.
+    Named(u32, u32),
+    /// What is stored in a container at unknown positions, or under unknown keys.
     Unplaced(u32),
 }
 
@@ -61,6 +65,7 @@ pub(crate) struct Speculation {
     /// The speculated type of each place, with the functions to analyse again when it grows.
     places: HashMap<Place, (Speculated, IndexSet<FunctionId>)>,
     reached: EntitySet<FunctionId>,
+    containers: Containers,
 }
 
 impl Speculation {
@@ -69,7 +74,8 @@ impl Speculation {
             program,
             facts,
             found: Speculation::default(),
-            containers: HashMap::default(),
+            key_numbers: HashMap::default(),
+            key: None,
             pending: VecDeque::new(),
             is_pending: EntitySet::new(),
             is_called: EntitySet::new(),
@@ -82,7 +88,7 @@ impl Speculation {
         // No visible call reaches the other functions: most are unused, or inlined everywhere. They are analysed on
         // arguments of any type, so the types found until now are frozen first.
         speculator.found.reached = speculator.is_called.clone();
-        speculator.frozen_containers = Some(speculator.containers.len() as u32);
+        speculator.frozen_containers = Some(speculator.found.containers.count());
         graph
             .live
             .iter()
@@ -125,14 +131,54 @@ impl Speculation {
     ) -> impl Iterator<Item = Speculated> + 'a {
         speculated.containers(kinds).map(|(_, number)| self.at(Place::Items(number)))
     }
+
+    /// The storage of each list that `speculated` may be, apart from those that stay empty.
+    fn storages<'a>(&'a self, speculated: &'a Speculated) -> impl Iterator<Item = Option<Storage>> + 'a {
+        let filled = self.items_of(speculated, Type::LIST).filter(|items| items.kinds != Type::NOTHING);
+        filled.map(|items| items.storage()).chain(speculated.hides_objects().then_some(None))
+    }
+
+    /// The storage as which all the lists that `speculated` may be can be read.
+    pub(crate) fn storage(&self, speculated: &Speculated) -> Option<Storage> {
+        let common = |a, b| match (a?, b?) {
+            (Storage::Floats, Storage::Numbers) | (Storage::Numbers, Storage::Floats) => Some(Storage::Numbers),
+            (a, b) => (a == b).then_some(a),
+        };
+        self.storages(speculated).reduce(common)?
+    }
+
+    /// Whether each of those lists holds both integers and floats.
+    pub(crate) fn mixes_numbers(&self, speculated: &Speculated) -> bool {
+        self.storages(speculated).map(|it| it == Some(Storage::Numbers)).reduce(|a, b| a && b) == Some(true)
+    }
+
+    /// Whether `value` is just the container of that kind that its own instruction makes.
+    pub(crate) fn is_made_here(&self, id: FunctionId, value: Val, kind: Type) -> bool {
+        let speculated = &self.values[id][value];
+        let is_own = |(_, number)| self.containers.made_by(id, value, kind).any(|own| own == number);
+        speculated.kinds == kind && speculated.containers(kind).all(is_own)
+    }
+
+    /// Whether the dicts that `speculated` may be get only constant strings as keys.
+    pub(crate) fn is_record(&self, speculated: &Speculated) -> bool {
+        let is_record = |(_, number)| {
+            self.at(Place::Unplaced(number)).kinds == Type::NOTHING && self.at(Place::Items(number)).kinds != Type::NOTHING
+        };
+        speculated.containers(Type::DICT).all(is_record)
+    }
+
+    pub(crate) fn field(&self, type_id: TypeId, name: Name) -> Speculated {
+        self.at(Place::Field(type_id, name)).or(&self.at(Place::AnyField(name)))
+    }
 }
 
 struct Speculator<'a> {
     program: &'a Program,
     facts: &'a Facts,
     found: Speculation,
-    /// The number of each container that an instruction makes. One instruction may make several.
-    containers: HashMap<(FunctionId, Option<Val>, Type, u8), u32>,
+    key_numbers: HashMap<&'a str, u32>,
+    /// The number of the second operand of the instruction that is being followed, if that is a constant string.
+    key: Option<u32>,
     pending: VecDeque<FunctionId>,
     is_pending: EntitySet<FunctionId>,
     is_called: EntitySet<FunctionId>,
@@ -166,17 +212,23 @@ impl Speculator<'_> {
     fn write(&mut self, place: Place, speculated: &Speculated) {
         let is_final = match place {
             Place::Param(id, _) | Place::Result(id) => self.found.reached.contains(id),
-            Place::Items(number) | Place::Keys(number) | Place::Item(number, _) | Place::Unplaced(number) => {
-                Some(number) < self.frozen_containers
-            }
+            Place::Items(number)
+            | Place::Keys(number)
+            | Place::Item(number, _)
+            | Place::Named(number, _)
+            | Place::Unplaced(number) => Some(number) < self.frozen_containers,
             _ => self.frozen_containers.is_some(),
         };
-        let (known, readers) = self.found.places.entry(place).or_default();
-        let is_in_object = matches!(place, Place::Items(_) | Place::Item(..) | Place::Unplaced(_) | Place::Field(..));
+        let (known, _) = self.found.places.entry(place).or_default();
+        let is_in_object = matches!(place, Place::Items(_) | Place::Item(..) | Place::Named(..) | Place::Unplaced(_) | Place::Field(..));
         if !is_final && if is_in_object { known.absorb(&speculated.stored()) } else { known.absorb(speculated) } {
-            for reader in std::mem::take(readers) {
-                self.enqueue(reader);
-            }
+            self.wake_readers(place);
+        }
+    }
+
+    fn wake_readers(&mut self, place: Place) {
+        for reader in std::mem::take(&mut self.found.places.entry(place).or_default().1) {
+            self.enqueue(reader);
         }
     }
 
@@ -185,7 +237,7 @@ impl Speculator<'_> {
         if self.is_called.insert(id) {
             self.enqueue(id);
         }
-        self.write(Place::Param(id, 0), &Speculated::object(Object::Closure(id)));
+        self.write(Place::Param(id, 0), &Speculated::object(Object::Closure(self.program.origin(id))));
         params.iter().enumerate().for_each(|(at, param)| self.write(Place::Param(id, at + 1), param));
         self.read(Place::Result(id))
     }
@@ -210,6 +262,8 @@ impl Speculator<'_> {
                 self.maker = Some(value);
                 self.container(Type::LIST, 0, &Speculated::of(Type::INT))
             }
+            (_, Some(Constant::Bytes(_))) => Speculated::of(Type::BYTES),
+            (_, Some(Constant::Imaginary(_))) => Speculated::of(Type::COMPLEX),
             (Const::Word(word), _)
                 if let Some(View::Variant(number)) = Value::immediate(word).as_ref().map(Value::view) =>
             {
@@ -217,10 +271,13 @@ impl Speculator<'_> {
             }
             _ => match tables.type_of(constant) {
                 Type::INT => {
-                    let bits = tables
-                        .scalar(constant)
-                        .and_then(|n| n.as_int())
-                        .map_or(BIG_BITS, |n| (64 - n.unsigned_abs().leading_zeros()) as u8);
+                    // A modulus of `2 ** 64` leaves as many bits as the mask below it.
+                    let bits = |n: Value| match (n.as_int(), number::as_ibig(&n).map(|n| u64::try_from(n - dashu_int::IBig::ONE))) {
+                        (Some(n), _) => (64 - n.unsigned_abs().leading_zeros()).min(63) as u8,
+                        (_, Some(Ok(_))) => UNSIGNED_BITS,
+                        _ => BIG_BITS,
+                    };
+                    let bits = tables.scalar(constant).map_or(BIG_BITS, bits);
                     Speculated { sure_bits: bits, ..Speculated::int(bits) }
                 }
                 kind => Speculated::of(kind),
@@ -262,7 +319,7 @@ impl Speculator<'_> {
                         changed |= values[param].absorb(&arg) && is_backward;
                     }
                 }
-                self.maker = None;
+                (self.maker, self.key) = (None, None);
                 let operands: Vec<Speculated> =
                     data.terminator.operands().iter().map(|&operand| values[operand].clone()).collect();
                 let result = match data.terminator {
@@ -275,87 +332,5 @@ impl Speculator<'_> {
             }
         }
         self.found.values[id] = values;
-    }
-
-    // Containers.
-
-    fn container_number(&mut self, kind: Type, part: u8) -> u32 {
-        let next = self.containers.len() as u32;
-        *self.containers.entry((self.current, self.maker, kind, part)).or_insert(next)
-    }
-
-    /// Returns the container that the current instruction makes, holding `items`. `part` tells apart several of one
-    /// kind.
-    fn container(&mut self, kind: Type, part: u8, items: &Speculated) -> Speculated {
-        let number = self.container_number(kind, part);
-        self.write(Place::Items(number), items);
-        self.write(Place::Unplaced(number), items);
-        Speculated::object(Object::Container(kind, number))
-    }
-
-    fn tuple(&mut self, part: u8, items: &[Speculated]) -> Speculated {
-        let number = self.container_number(Type::TUPLE, part);
-        for (at, item) in items.iter().enumerate() {
-            self.write(Place::Item(number, at), item);
-            self.write(Place::Items(number), item);
-        }
-        Speculated::object(Object::Container(Type::TUPLE, number))
-    }
-
-    /// Joins the types at `place` in each container that `speculated` may be.
-    fn gather(&mut self, speculated: &Speculated, place: impl Fn(Type, u32) -> Place) -> Speculated {
-        let start =
-            if speculated.is_open() { Speculated::unknown() } else { Speculated::of(speculated.kinds & Type::STR) };
-        speculated.containers(Type::ANY).fold(start, |all, (kind, number)| all.or(&self.read(place(kind, number))))
-    }
-
-    /// The type of the result of indexing.
-    fn items(&mut self, speculated: &Speculated) -> Speculated {
-        self.gather(speculated, |_, number| Place::Items(number))
-    }
-
-    /// The type of the items that iteration yields.
-    fn elements(&mut self, speculated: &Speculated) -> Speculated {
-        self.gather(
-            speculated,
-            |kind, number| if kind == Type::DICT { Place::Keys(number) } else { Place::Items(number) },
-        )
-    }
-
-    /// The element at a known position.
-    fn element(&mut self, speculated: &Speculated, at: usize) -> Speculated {
-        let placed =
-            self.gather(
-                speculated,
-                |kind, number| if kind == Type::DICT { Place::Keys(number) } else { Place::Item(number, at) },
-            );
-        placed.or(&self.gather(speculated, |_, number| Place::Unplaced(number)))
-    }
-
-    fn add_items(&mut self, container: &Speculated, items: &Speculated) {
-        for (_, number) in container.containers(Type::ANY - Type::TUPLE) {
-            self.write(Place::Items(number), items);
-            self.write(Place::Unplaced(number), items);
-        }
-    }
-
-    fn add_keys(&mut self, dict: &Speculated, keys: &Speculated) {
-        dict.containers(Type::DICT).for_each(|(_, number)| self.write(Place::Keys(number), keys));
-        if dict.kinds.may_be(Type::DICT | Type::SET) && keys.type_ids().next().is_some() {
-            self.methods(Name::OP_HASH, std::slice::from_ref(keys), CallShapeId::POSITIONAL);
-            self.comparison(CompareOp::Eq, keys, keys);
-        }
-    }
-
-    /// New containers of the same kinds as `source`, with the same contents.
-    fn copy_of(&mut self, source: &Speculated) -> Speculated {
-        let mut copy = if source.is_open() { Speculated::unknown() } else { Speculated::of(source.kinds & Type::STR) };
-        for (kind, number) in source.containers(Type::ANY) {
-            let (items, keys) = (self.read(Place::Items(number)), self.read(Place::Keys(number)));
-            let made = self.container(kind, 0, &items);
-            self.add_keys(&made, &keys);
-            copy.absorb(&made);
-        }
-        copy
     }
 }

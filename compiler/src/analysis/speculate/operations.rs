@@ -2,7 +2,8 @@
 
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
-use catnipc_abi::metadata::Annotation;
+use catnipc_abi::layout::TypeId;
+use catnipc_abi::metadata::{Annotation, Constant};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
@@ -14,17 +15,26 @@ use crate::ssa::{Function, Inst, Machine, Op, Slot, Val};
 impl Speculator<'_> {
     pub(super) fn inst(&mut self, func: &Function, inst: &Inst, values: &SpeculatedTypes) -> Speculated {
         let args: Vec<Speculated> = inst.args.iter().map(|&arg| values[arg].clone()).collect();
-        let known_int = |value: &Val| self.program.tables.scalar(func.as_constant(*value)?)?.as_int();
+        let (tables, constant) = (&self.program.tables, |value: &Val| func.as_constant(*value));
+        let known_int = |value: &Val| tables.scalar(constant(value)?)?.as_int();
         let declared = inst.result.map(|result| Speculated::of(func.repr(result).value_type())).unwrap_or_default();
+        self.key = inst.args.get(1).and_then(constant).and_then(|key| tables.text(key)).map(|key| self.key_number(key));
         match inst.op {
-            Op::Runtime(operation, immediate) => self
-                .runtime(
-                    operation,
-                    immediate,
-                    &args,
-                    inst.args.get(usize::from(operation != Operation::CheckField)).and_then(known_int),
-                )
-                .unwrap_or(declared),
+            Op::Runtime(Operation::MakeRecord, _)
+                if let Some(Constant::Record(keys)) = constant(&inst.args[0]).and_then(|it| tables.heap_constant(it)) =>
+            {
+                self.record(keys, &args[1..])
+            }
+            Op::Runtime(operation, immediate) => {
+                let known = inst.args.get(usize::from(operation != Operation::CheckField)).and_then(known_int);
+                self.runtime(operation, immediate, &args, known).unwrap_or(declared)
+            }
+            Op::Machine(Machine::Narrow(_)) if args[0].kinds == Type::NOTHING => Speculated::default(),
+            Op::Machine(Machine::Narrow(TypeId::LIST_INT)) => self.narrowed_list(Type::INT),
+            Op::Machine(Machine::Narrow(TypeId::LIST_FLOAT)) => self.narrowed_list(Type::FLOAT),
+            Op::Machine(Machine::Narrow(TypeId::DICT)) => args[0].only(Type::DICT),
+            Op::Machine(Machine::Narrow(TypeId::SET)) => args[0].only(Type::SET),
+            Op::Machine(Machine::Narrow(type_id)) => Speculated::object(Object::Owned(Owner::TypeId(type_id))),
             Op::CallKnown(callee) => self.enter(callee, &args[1..]),
             Op::LoadGlobal(global) => self.read(Place::Global(global)).or(&Speculated::of(Type::UNSET)),
             Op::FixedGlobal(global) => self.read(Place::Global(global)),
@@ -81,25 +91,28 @@ impl Speculator<'_> {
                 Some(index) if args[0].kinds == Type::TUPLE => self.element(&args[0], index),
                 _ => {
                     self.add_keys(&args[0], &args[1]);
-                    self.items(&args[0])
+                    self.items_under_key(&args[0])
                 }
             },
             O::SetItem => {
                 // A slice is the only key that is made on the spot and of no known kind.
                 let stored = if args[1].kinds == Type::OTHER { self.elements(&args[2]) } else { args[2].clone() };
-                self.add_items(&args[0], &stored);
+                self.add_items_under_key(&args[0], &stored);
                 self.add_keys(&args[0], &args[1]);
                 return None;
             }
             O::MakeSlice => Speculated::of(Type::OTHER),
             O::GetSlice | O::CopyList => self.copy_of(&args[0]),
-            O::GetAttr if let Immediate::Name(name) = immediate => self.attribute(&args[0], name),
+            O::GetAttr | O::ImportName if let Immediate::Name(name) = immediate => self.attribute(&args[0], name),
+            O::ImportLibrary if let Immediate::Name(name) = immediate => {
+                self.program.tables.is_library_module(name).then(|| Speculated::object(Object::Module(name)))?
+            }
             O::MatchField if let Immediate::Name(name) = immediate => {
                 self.field(&args[0], name).or(&Speculated::of(Type::UNSET))
             }
             O::SetAttr if let Immediate::Name(name) = immediate => {
                 args[0].type_ids().for_each(|type_id| self.set_field(type_id, name, &args[1]));
-                if args[0].is_open() {
+                if args[0].hides_objects() {
                     self.write(Place::AnyField(name), &args[1]);
                 }
                 return None;
@@ -141,23 +154,36 @@ impl Speculator<'_> {
                 Speculated::object(Object::Type(id))
             }
 
-            O::MakeList => self.list_literal(args),
-            O::MakeListFor => self.list_literal(&[]),
-            O::MakeTuple => self.tuple(0, args),
+            O::MakeList => self.literal(Type::LIST, args),
+            O::MakeListFor => self.literal(Type::LIST, &[]),
+            O::MakeTuple => self.literal(Type::TUPLE, args),
             O::MakeDict => self.container(Type::DICT, 0, &Speculated::default()),
             O::ListPush | O::ListExtend => {
                 let added = if operation == O::ListPush { args[1].clone() } else { self.elements(&args[1]) };
                 self.add_items(&args[0], &added);
                 return None;
             }
-            O::DictUpdate => return self.update(&args[0], &args[1]),
+            O::DictUpdate => {
+                self.update(&args[0], &args[1]);
+                return None;
+            }
+            O::MakeMemo => self.container(Type::ITERATOR, 0, &Speculated::default()),
+            O::Recall => self.items(&args[0]).or(&Speculated::of(Type::UNSET)),
+            O::Remember => {
+                self.add_items(&args[0], &args[2]);
+                return None;
+            }
+            O::WalkItem if let Immediate::Number(part) = immediate => {
+                let pair = [self.elements(&args[0]), self.items(&args[0])];
+                pair.get(part as usize).cloned().unwrap_or_else(|| self.tuple(&pair)).or(&Speculated::of(Type::UNSET))
+            }
             O::CollectTuple => self.collected(Type::TUPLE, &args[0]),
             O::CollectSet => self.collected(Type::SET, &args[0]),
             O::LoopSource => args[0].clone(),
             O::LoopItem => self.elements(&args[0]).or(&Speculated::of(Type::UNSET)),
             O::Unpack | O::MatchItems if let Immediate::Number(count) = immediate => {
                 let items: Vec<Speculated> = (0..count as usize).map(|index| self.element(&args[0], index)).collect();
-                self.tuple(0, &items).or(&Speculated::of(if operation == O::Unpack {
+                self.tuple(&items).or(&Speculated::of(if operation == O::Unpack {
                     Type::NOTHING
                 } else {
                     Type::UNSET
@@ -168,7 +194,7 @@ impl Speculator<'_> {
                 let items: Vec<Speculated> = (0..i64::from(count))
                     .map(|index| if known == Some(index) { rest.clone() } else { each.clone() })
                     .collect();
-                self.tuple(0, &items).or(&Speculated::of(if operation == O::UnpackStarred {
+                self.tuple(&items).or(&Speculated::of(if operation == O::UnpackStarred {
                     Type::NOTHING
                 } else {
                     Type::UNSET
@@ -208,19 +234,6 @@ impl Speculator<'_> {
         })
     }
 
-    /// The items of a list literal are recorded by position too, for lists that serve as pairs.
-    fn list_literal(&mut self, items: &[Speculated]) -> Speculated {
-        let number = self.container_number(Type::LIST, 0);
-        items.iter().for_each(|item| self.write(Place::Items(number), item));
-        items.iter().enumerate().for_each(|(at, item)| self.write(Place::Item(number, at), item));
-        Speculated::object(Object::Container(Type::LIST, number))
-    }
-
-    pub(super) fn collected(&mut self, kind: Type, source: &Speculated) -> Speculated {
-        let elements = self.elements(source);
-        self.container(kind, 0, &elements)
-    }
-
     /// The type of the result of a filter or a mask.
     fn selection(&mut self, target: &Speculated) -> Speculated {
         let kept = self.elements(target).or(&Speculated {
@@ -234,7 +247,7 @@ impl Speculator<'_> {
     /// The type of the leaves that a broadcast reaches in `target`.
     fn leaves(&mut self, target: &Speculated) -> Speculated {
         let mut all = target.clone();
-        while let inner = self.elements(&all.without(Type::STR))
+        while let inner = self.elements(&all.without(Type::STR | Type::BYTES))
             && all.absorb(&inner)
         {}
         all.objects.retain(|object| !matches!(object, Object::Container(..)));
@@ -263,18 +276,6 @@ impl Speculator<'_> {
             kinds if !kinds.may_be(Type::CONTAINER) => mapped,
             _ => Speculated::unknown(),
         }
-    }
-
-    pub(super) fn update(&mut self, dict: &Speculated, source: &Speculated) -> Option<Speculated> {
-        let (keys, values) = if source.kinds.is(Type::DICT) {
-            (self.elements(source), self.items(source))
-        } else {
-            let pairs = self.elements(source);
-            (self.element(&pairs, 0), self.element(&pairs, 1))
-        };
-        self.add_keys(dict, &keys);
-        self.add_items(dict, &values);
-        None
     }
 
     pub(super) fn checked(&mut self, value: &Speculated, annotation: &Annotation) -> Speculated {

@@ -4,8 +4,9 @@ use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 
-use super::speculated::{BIG_BITS, USUAL_BITS};
+use super::speculated::{BIG_BITS, UNSIGNED_BITS, USUAL_BITS};
 use super::{Speculated, Speculator};
+use crate::ssa::IntOp;
 
 /// A factor of at most this many bits is assumed not to make a product outgrow 64 bits.
 const SMALL_FACTOR_BITS: u8 = 4;
@@ -13,7 +14,7 @@ const SMALL_FACTOR_BITS: u8 = 4;
 /// The size of `left op right` on integers; `known` is the right operand, if that is a constant.
 fn result_bits(op: BinaryOp, left: u8, right: u8, known: Option<i64>) -> u8 {
     let count = known.map(|count| count.clamp(0, BIG_BITS.into()) as u8);
-    match op {
+    let bits = match op {
         BinaryOp::Mul if left.min(right) <= SMALL_FACTOR_BITS => left.max(right),
         BinaryOp::Mul => left + right,
         BinaryOp::Mod => right,
@@ -27,7 +28,9 @@ fn result_bits(op: BinaryOp, left: u8, right: u8, known: Option<i64>) -> u8 {
             left.saturating_mul(count)
         }),
         _ => left.max(right),
-    }
+    };
+    let may_grow = IntOp::of(op).is_none_or(IntOp::can_overflow);
+    if may_grow && bits >= UNSIGNED_BITS { BIG_BITS } else { bits }
 }
 
 impl Speculator<'_> {
@@ -47,6 +50,8 @@ impl Speculator<'_> {
         known: Option<i64>,
     ) -> Speculated {
         let mut result = self.overloads(Some(op.method_name()), left, std::slice::from_ref(right));
+        // A `None` that reaches an operator is a variable that has not been given its value yet.
+        let (left, right) = (&left.without(Type::NONE), &right.without(Type::NONE));
         if left.kinds - Type::INSTANCE != Type::NOTHING {
             result.absorb(&self.overloads(Some(op.method_name()), right, &[left.without(Type::INSTANCE)]));
         }
@@ -70,9 +75,13 @@ impl Speculator<'_> {
             sure_bits: bits.min(left.sure_bits.max(right.sure_bits)),
             ..Speculated::of(kinds)
         });
-        let joinable = Type::STR | Type::CONTAINER;
+        let numbers = Type::NUMBER | Type::COMPLEX;
+        if (left.kinds | right.kinds).may_be(Type::COMPLEX) && left.kinds.may_be(numbers) && right.kinds.may_be(numbers) {
+            result.absorb(&Speculated::of(Type::COMPLEX));
+        }
+        let joinable = Type::STR | Type::BYTES | Type::CONTAINER;
         let sequences = match op {
-            BinaryOp::Mod => Speculated::of(left.kinds & Type::STR),
+            BinaryOp::Mod => Speculated::of(left.kinds & (Type::STR | Type::BYTES)),
             BinaryOp::Mul => left.clone().or(right),
             _ if (left.kinds & right.kinds).may_be(joinable) => left.clone().or(right),
             _ => return result,
@@ -83,6 +92,9 @@ impl Speculator<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, operand: &Speculated) -> Speculated {
         match op {
             UnaryOp::Not => Speculated::of(Type::BOOL),
+            UnaryOp::Abs if operand.kinds.may_be(Type::COMPLEX) && !operand.is_open() => {
+                self.unary(op, &operand.without(Type::COMPLEX)).or(&Speculated::of(Type::FLOAT))
+            }
             _ => self.overloads(op.method_name(), operand, &[]).or(&self.binary(
                 BinaryOp::Sub,
                 &Speculated::int(0),

@@ -1,17 +1,18 @@
-//! Expands `fold`, broadcasts of a function, and `map` and `filter` spread in a collection literal into loops, so that
-//! later passes can inline their callbacks.
+//! Expands `fold`, `min` and `max` with a key, broadcasts of a function, and `map` and `filter` spread in a collection
+//! literal into loops, so that later passes can inline their callbacks.
 //!
-//! A test picks the loop. The runtime's operation stays for a callback that is not a closure, and for a broadcast whose
+//! A test picks the loop. The runtime's operation stays for another callback than was expected, and for a broadcast whose
 //! result is not a list.
 //!
 //! ```text
 //! fold(items, 0, f)   becomes   total = 0; for item in items { total = f(total, item) }
 //! ```
 
-use catnipc_abi::descriptor::Intrinsic;
+use catnipc_abi::descriptor::{EntryKind, Intrinsic};
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
+use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
@@ -25,23 +26,18 @@ use crate::ssa::{Block, Const, Editor, FunctionId, Inst, Machine, Op, Program, R
 /// Each loop is much more code than the call that it replaces.
 const MOST_LOOPS: usize = 12;
 
-pub fn run(program: &mut Program, facts: &Facts) -> usize {
-    let graph = CallGraph::of(program);
+pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> usize {
     let has_candidate = |&id: &FunctionId| {
         let func = &program.functions[id];
         func.insts().any(|inst| Form::of(inst, func, &program.tables).is_some())
     };
-    let candidates: Vec<FunctionId> = graph.live.iter().copied().filter(has_candidate).collect();
-    if candidates.is_empty() {
-        return 0;
-    }
-    let speculation = Speculation::of(program, facts, &graph);
+    let candidates: Vec<FunctionId> = CallGraph::of(program).live.into_iter().filter(has_candidate).collect();
     let expand = |id| {
         each_function::apply(program, facts, id, 2, |func, context| {
             let (speculated_types, spread) = (speculation.of_function(id), spread_at_once(func));
             Editor::rewrite(
                 func,
-                &mut Expander { tables: context.tables, speculation: &speculation, speculated_types, spread, loops: 0 },
+                &mut Expander { tables: context.tables, speculation, speculated_types, spread, loops: 0 },
             )
         })
     };
@@ -70,6 +66,10 @@ enum Form {
     Broadcast {
         filters: bool,
     },
+    /// A `~>` that runs in this thread.
+    NdMap,
+    /// `min` or `max`, where a later key wins by this comparison.
+    Extreme(CompareOp),
 }
 
 impl Form {
@@ -81,6 +81,16 @@ impl Form {
             }
             (Op::Runtime(Operation::FilterWith, _), &[items, callback]) => {
                 Some((Form::Broadcast { filters: true }, items, callback))
+            }
+            (Op::Runtime(Operation::NdMap, _), &[items, callback]) => Some((Form::NdMap, items, callback)),
+            (Op::Runtime(Operation::Call, Immediate::Shape(shape)), &[callee, items, key])
+                if let [keyword] = tables.metadata.call_shapes[shape].keywords[..] =>
+            {
+                match (tables.intrinsic(func.as_constant(callee)?)?, tables.names.text(keyword)) {
+                    (Intrinsic::Min, "key") => Some((Form::Extreme(CompareOp::Lt), items, key)),
+                    (Intrinsic::Max, "key") => Some((Form::Extreme(CompareOp::Gt), items, key)),
+                    _ => None,
+                }
             }
             (Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), &[callee, ref args @ ..]) => {
                 match (tables.intrinsic(func.as_constant(callee)?)?, args) {
@@ -108,8 +118,36 @@ impl Expander<'_> {
     /// Whether a broadcast is expected to meet no container within its target.
     fn is_flat(&self, target: &Speculated) -> bool {
         let is_leaf = |items: Speculated| !items.kinds.may_be(Type::CONTAINER | Type::OTHER);
-        target.kinds.is(Type::LIST | Type::ITERATOR) && self.speculation.items_of(target, Type::CONTAINER).all(is_leaf)
+        target.kinds.is(Type::LIST | Type::ITERATOR | Type::SET | Type::DEQUE) && !target.hides_objects() && self.speculation.items_of(target, Type::CONTAINER).all(is_leaf)
     }
+
+    /// Describes a callback for which a loop is faster than the runtime.
+    fn callback(&self, editor: &Editor, value: Val, form: Form) -> Option<Callback> {
+        if let Some(constant) = editor.func.as_constant(value).filter(|&it| self.tables.intrinsic(it).is_some()) {
+            // A type converts a copy, and a function of the library gets the struct itself.
+            let global = self.tables.builtin_name(constant).and_then(|name| self.tables.catalogue.global(name));
+            let is_function = global.is_none_or(|entry| entry.kind == EntryKind::Function);
+            return Some(Callback { value, test: None, only_reads: if is_function { u8::MAX } else { 0 } });
+        }
+        let speculated = Some(&self.speculated_types[editor.original(value)]).filter(|it| it.kinds == Type::CLOSURE)?;
+        match Vec::from_iter(speculated.functions())[..] {
+            [only] if !speculated.hides_objects() => {
+                let info = &self.tables.metadata.functions[only];
+                let only_reads = if info.variadic { 0 } else { info.only_reads };
+                (form != Form::NdMap || info.params.len() == 1).then_some(Callback { value, test: Some(Op::IsClosureOf(only)), only_reads })
+            }
+            _ => (form != Form::NdMap).then_some(Callback { value, test: Some(Op::HasTypeId(TypeId::CLOSURE)), only_reads: 0 }),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Callback {
+    value: Val,
+    /// What shows that it is the expected one.
+    test: Option<Op>,
+    /// A bit for each argument that needs no private copy.
+    only_reads: u8,
 }
 
 impl Rewriter for Expander<'_> {
@@ -118,29 +156,38 @@ impl Rewriter for Expander<'_> {
         let into = self.spread[inst.result?];
         let applies = match form {
             Form::Fold => true,
+            // An empty one is given to the runtime again, for its error.
+            Form::Extreme(_) => self.speculated_types[editor.original(items)].kinds.is(Type::CONTAINER),
             Form::Lazy { .. } => into.is_some(),
-            Form::Broadcast { .. } => self.is_flat(&self.speculated_types[editor.original(items)]),
+            Form::Broadcast { .. } | Form::NdMap => self.is_flat(&self.speculated_types[editor.original(items)]),
         };
-        let is_closure = self.speculated_types[editor.original(callback)].kinds == Type::CLOSURE;
-        if !applies || !is_closure || self.loops == MOST_LOOPS {
-            return None;
-        }
+        let callback = self.callback(editor, callback, form).filter(|_| applies && self.loops < MOST_LOOPS)?;
         self.loops += 1;
 
-        let done = editor.join(Repr::Boxed);
-        let is_closure = editor.emit(Op::HasTypeId(TypeId::CLOSURE), &[callback]);
-        let mut others = vec![editor.split(is_closure, true)];
+        let (done, mut others) = (editor.join(Repr::Boxed), Vec::new());
+        if let Some(test) = callback.test {
+            let is_expected = editor.emit(test, &[callback.value]);
+            others.push(editor.split(is_expected, true));
+        }
         let result = match form {
-            Form::Fold => each_item(editor, items, inst.args[2], |editor, total, item| {
-                call_back(editor, callback, &[total, item])
-            }),
+            Form::Fold => {
+                let source = editor.emit(Op::runtime(Operation::LoopSource), &[items]);
+                each_item(editor, source, 0, [inst.args[2]], |editor, [total], item| [call_back(editor, callback, &[total, item])])[0]
+            }
+            Form::Extreme(beats) => {
+                let (source, zero) = (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.constant(Const::Int(0)));
+                let (first, empty) = item_of(editor, source, zero);
+                others.push(empty);
+                extreme(editor, source, first, callback, [Op::Runtime(Operation::Compare, beats.into()), self.tables.truth()])
+            }
             Form::Lazy { filters } => {
                 gather(editor, into?, items, filters.then(|| self.tables.truth()), |editor, item| {
                     call_back(editor, callback, &[item])
                 });
                 editor.emit(Op::runtime(Operation::MakeTuple), &[])
             }
-            Form::Broadcast { filters } => {
+            Form::Broadcast { .. } | Form::NdMap => {
+                let filters = form == Form::Broadcast { filters: true };
                 let gives_list = editor.emit(Op::runtime(Operation::BroadcastsToList), &[items]);
                 others.push(editor.split(gives_list, true));
                 let list = if filters {
@@ -163,59 +210,94 @@ impl Rewriter for Expander<'_> {
 }
 
 /// Fills `block` with the general operation.
-fn unexpectedly(editor: &mut Editor, block: Block, op: Op, args: &[Val], done: Block) {
+pub(super) fn unexpectedly(editor: &mut Editor, block: Block, op: Op, args: &[Val], done: Block) {
     editor.switch_to(block);
     editor.emit(Machine::Unexpected, &[]);
     let result = editor.emit(op, args);
     editor.jump(done, &[result]);
 }
 
-fn call_back(editor: &mut Editor, callback: Val, args: &[Val]) -> Val {
-    let copies = args.iter().map(|&arg| editor.emit(Op::runtime(Operation::PrivateCopy), &[arg]));
-    let operands: Vec<Val> = [callback].into_iter().chain(copies).collect();
+fn call_back(editor: &mut Editor, callback: Callback, args: &[Val]) -> Val {
+    let pass = |(at, &arg): (usize, &Val)| match callback.only_reads >> at & 1 {
+        0 => editor.emit(Op::runtime(Operation::PrivateCopy), &[arg]),
+        _ => arg,
+    };
+    let operands: Vec<Val> = [callback.value].into_iter().chain(args.iter().enumerate().map(pass)).collect();
     editor.emit(Op::Runtime(Operation::Call, CallShapeId::POSITIONAL.into()), &operands)
 }
 
 /// Emits the broadcast of `callback` on one item, which descends into the item if that is a container.
-fn map_item(editor: &mut Editor, callback: Val, item: Val) -> Val {
+fn map_item(editor: &mut Editor, callback: Callback, item: Val) -> Val {
     let (done, is_leaf) = (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::IsLeaf), &[item]));
     let nested = editor.split(is_leaf, true);
     let result = call_back(editor, callback, &[item]);
     editor.jump(done, &[result]);
-    unexpectedly(editor, nested, Op::runtime(Operation::MapWith), &[item, callback], done);
+    unexpectedly(editor, nested, Op::runtime(Operation::MapWith), &[item, callback.value], done);
     editor.switch_to(done)[0]
 }
 
 /// Appends what `step` gives for each item, or each item for which that is true, if `filter` is the operation
 /// that tests it.
-fn gather(editor: &mut Editor, list: Val, items: Val, filter: Option<Op>, step: impl FnOnce(&mut Editor, Val) -> Val) {
-    let nothing = editor.constant(Const::NONE);
-    each_item(editor, items, nothing, |editor, _, item| {
+pub(super) fn gather(editor: &mut Editor, list: Val, items: Val, filter: Option<Op>, step: impl FnOnce(&mut Editor, Val) -> Val) {
+    let source = editor.emit(Op::runtime(Operation::LoopSource), &[items]);
+    each_item(editor, source, 0, [], |editor, [], item| {
         let result = step(editor, item);
-        let Some(truth) = filter else { return editor.emit(Op::runtime(Operation::ListPush), &[list, result]) };
+        let Some(truth) = filter else {
+            editor.emit(Op::runtime(Operation::ListPush), &[list, result]);
+            return [];
+        };
         let is_kept = editor.emit(truth, &[result]);
         let next = editor.split(is_kept, true);
         editor.emit(Op::runtime(Operation::ListPush), &[list, item]);
         editor.jump(next, &[]);
         editor.switch_to(next);
-        nothing
+        []
     });
 }
 
-/// Emits a loop over `items`. `step` takes the accumulator and an item, and returns the next accumulator.
-fn each_item(editor: &mut Editor, items: Val, start: Val, step: impl FnOnce(&mut Editor, Val, Val) -> Val) -> Val {
-    let (source, header) = (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.join(Repr::Boxed));
-    let (iteration, zero, unset) =
-        (editor.func.add_param(header, Repr::Int), editor.constant(Const::Int(0)), editor.constant(Const::UNSET));
-    editor.jump(header, &[start, zero]);
-    let so_far = editor.switch_to(header)[0];
-    let item = editor.emit(Op::runtime(Operation::LoopItem), &[source, iteration]);
+/// Emits the search for the first item of `source` whose key no later one beats.
+fn extreme(editor: &mut Editor, source: Val, first: Val, key: Callback, [beats, truth]: [Op; 2]) -> Val {
+    let start = [first, call_back(editor, key, &[first])];
+    let step = |editor: &mut Editor, [leader, record]: [Val; 2], item| {
+        let (score, next) = (call_back(editor, key, &[item]), editor.join(Repr::Boxed));
+        editor.func.add_param(next, Repr::Boxed);
+        let wins = editor.emit(beats, &[score, record]);
+        let wins = editor.emit(truth, &[wins]);
+        let loses = editor.split(wins, true);
+        editor.jump(next, &[item, score]);
+        editor.switch_to(loses);
+        editor.jump(next, &[leader, record]);
+        let best = editor.switch_to(next);
+        [best[0], best[1]]
+    };
+    each_item(editor, source, 1, start, step)[0]
+}
+
+/// Returns the item of an iteration, and the block that is reached if there is none.
+fn item_of(editor: &mut Editor, source: Val, iteration: Val) -> (Val, Block) {
+    let (item, unset) = (editor.emit(Op::runtime(Operation::LoopItem), &[source, iteration]), editor.constant(Const::UNSET));
     let has_ended = editor.emit(Op::runtime(Operation::Same), &[item, unset]);
     let after = editor.split(has_ended, false);
-    let item = editor.emit(Op::Present, &[item]);
-    let next = [step(editor, so_far, item), editor.emit(Op::NextIteration, &[iteration])];
+    (editor.emit(Op::Present, &[item]), after)
+}
+
+/// Emits a loop over `source`, from the iteration `first`. `step` takes the state and an item, and returns the next state.
+fn each_item<const N: usize>(
+    editor: &mut Editor,
+    source: Val,
+    first: i64,
+    start: [Val; N],
+    step: impl FnOnce(&mut Editor, [Val; N], Val) -> [Val; N],
+) -> [Val; N] {
+    let (header, first) = (editor.func.new_block(), editor.constant(Const::Int(first)));
+    let state = start.map(|_| editor.func.add_param(header, Repr::Boxed));
+    let iteration = editor.func.add_param(header, Repr::Int);
+    editor.jump(header, &[&start[..], &[first]].concat());
+    editor.switch_to(header);
+    let (item, after) = item_of(editor, source, iteration);
+    let next = [&step(editor, state, item)[..], &[editor.emit(Op::NextIteration, &[iteration])]].concat();
     editor.emit(Op::runtime(Operation::Poll), &[]);
     editor.jump(header, &next);
     editor.switch_to(after);
-    so_far
+    state
 }

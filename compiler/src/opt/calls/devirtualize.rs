@@ -1,7 +1,8 @@
 //! Turns dynamic calls in hot code into direct calls, which can be inlined.
 //!
 //! It tests the receiver or callee against each speculated struct or closure. The dynamic call stays as the last case,
-//! and is marked as unexpected if the tests cover the speculated type.
+//! and is marked as unexpected if the tests cover the speculated type. A receiver of unknown type is tested against all
+//! the structs that have the member, and many structs are told apart by halving the range of their type ids.
 //!
 //! ```text
 //! shape.area()   becomes   if shape is a Disc { Disc.area(shape) } else { Unexpected; shape.area() }
@@ -9,7 +10,7 @@
 
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
-use catnipc_abi::layout;
+use catnipc_abi::layout::{self, TypeId};
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
@@ -24,15 +25,16 @@ use crate::opt::Context;
 use crate::opt::calls::static_calls;
 use crate::opt::each_function;
 use crate::ssa::flow::{Flow, Loops};
-use crate::ssa::{Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Terminator, Val};
+use crate::ssa::{Block, Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Terminator, Val};
 
-/// A longer chain of tests would be slower than the runtime's lookup.
-const MOST_RECEIVERS: usize = 12;
-const MOST_CLOSURES: usize = 3;
+/// The most tests that are made one after another.
+const LONGEST_CHAIN: usize = 8;
+/// Each case is code, so more are left to the runtime's lookup.
+const MOST_RECEIVERS: usize = 96;
 
-pub fn run(program: &mut Program, facts: &Facts) -> usize {
+pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> usize {
     let graph = CallGraph::of(program);
-    let (speculation, cold) = (Speculation::of(program, facts, &graph), graph.cold_functions());
+    let cold = graph.cold_functions();
     let mut has_tail_call = SecondaryMap::new();
     for (id, node) in graph.nodes.iter() {
         has_tail_call[id] = node.has_open_tail_call || node.calls.iter().any(|call| call.is_tail);
@@ -44,6 +46,7 @@ pub fn run(program: &mut Program, facts: &Facts) -> usize {
                 func,
                 &mut Devirtualizer {
                     context,
+                    speculation,
                     speculated_types: speculation.of_function(id),
                     loops,
                     has_tail_call: &has_tail_call,
@@ -56,6 +59,7 @@ pub fn run(program: &mut Program, facts: &Facts) -> usize {
 
 struct Devirtualizer<'a, 'c> {
     context: &'a mut Context<'c>,
+    speculation: &'a Speculation,
     speculated_types: &'a SpeculatedTypes,
     /// The loops of a cold function, which are its only hot code. `None` if the whole function is hot.
     loops: Option<Loops>,
@@ -72,29 +76,14 @@ enum Test {
 }
 
 /// Writes the tests of `subject`, with `inst` itself as the last resort.
-fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is_complete: bool) -> Option<Val> {
+fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, mut cases: Vec<Case>, is_complete: bool) -> Option<Val> {
     if cases.is_empty() || cases.len() > MOST_RECEIVERS {
         return None;
     }
-    let done = editor.join(Repr::Boxed);
-    for (test, action) in cases {
-        let applies = match test {
-            Test::Is(Owner::TypeId(type_id)) => editor.emit(Op::HasTypeId(type_id), &[subject]),
-            Test::Is(Owner::Variant(number)) => {
-                let variant = editor.constant(Const::Word(layout::variant(number)));
-                editor.emit(Op::runtime(Operation::Same), &[subject, variant])
-            }
-            Test::Constant(constant) => {
-                let constant = editor.constant(constant);
-                editor.emit(Op::runtime(Operation::Same), &[subject, constant])
-            }
-            Test::ClosureOf(function) => editor.emit(Op::IsClosureOf(function), &[subject]),
-        };
-        let other = editor.split(applies, true);
-        let result = action(editor);
-        editor.jump(done, &[result]);
-        editor.switch_to(other);
-    }
+    cases.sort_by_key(|(test, _)| test.type_id());
+    let (done, general) = (editor.join(Repr::Boxed), editor.func.new_block());
+    write_cases(editor, subject, &cases, done, general);
+    editor.switch_to(general);
     if is_complete {
         editor.emit(Machine::Unexpected, &[]);
     }
@@ -103,34 +92,103 @@ fn dispatch(editor: &mut Editor, inst: &Inst, subject: Val, cases: Vec<Case>, is
     Some(editor.switch_to(done)[0])
 }
 
-impl Devirtualizer<'_, '_> {
-    /// Devirtualises a call of the method `name`, whose receiver is the first argument of `inst`.
-    fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: CallShapeId) -> Option<Val> {
-        let (speculated, tables) = (&self.speculated_types[editor.original(inst.args[0])], &*self.context.tables);
-        let case = |owner| -> Option<Case> {
-            let (function, closure) = self.context.facts.method(owner, name)?;
-            let callee = (function, closure?);
-            Some((
-                Test::Is(owner),
-                Box::new(move |editor| static_calls::call_constant(editor, tables, callee, &inst.args, shape)),
-            ))
+/// `cases` are in the order of their type ids, after those that have none.
+fn write_cases(editor: &mut Editor, subject: Val, cases: &[Case], done: Block, general: Block) {
+    let (lower, upper) = cases.split_at(cases.len() / 2);
+    if let Some(middle) = upper[0].0.type_id().filter(|_| cases.len() > LONGEST_CHAIN) {
+        let is_below = editor.emit(Machine::HasTypeIdBelow(middle), &[subject]);
+        let above = editor.split(is_below, true);
+        write_cases(editor, subject, lower, done, general);
+        editor.switch_to(above);
+        return write_cases(editor, subject, upper, done, general);
+    }
+    for (test, action) in cases {
+        let same = |editor: &mut Editor, constant| {
+            let constant = editor.constant(constant);
+            editor.emit(Op::runtime(Operation::Same), &[subject, constant])
         };
-        let is_operator = !matches!(inst.op, Op::Runtime(Operation::CallMethod, _));
-        let cases: Vec<Case> = speculated
-            .owners()
-            .filter(|owner| !is_operator || matches!(owner, Owner::TypeId(_)))
-            .filter_map(case)
-            .collect();
-        let others = if is_operator { speculated.kinds } else { speculated.kinds - Type::NONE - Type::VARIANT };
-        let is_complete = cases.len() == speculated.owners().count() && others - Type::INSTANCE == Type::NOTHING;
+        let applies = match *test {
+            Test::Is(Owner::TypeId(type_id)) => editor.emit(Op::HasTypeId(type_id), &[subject]),
+            Test::Is(Owner::Variant(number)) => same(editor, Const::Word(layout::variant(number))),
+            Test::Constant(constant) => same(editor, constant),
+            Test::ClosureOf(function) => editor.emit(Op::IsClosureOf(function), &[subject]),
+        };
+        let other = editor.split(applies, true);
+        let result = action(editor);
+        editor.jump(done, &[result]);
+        editor.switch_to(other);
+    }
+    editor.jump(general, &[]);
+}
+
+/// The receiver of a direct call. One of unknown type would make the method's own `self` unknown too.
+fn narrowed(editor: &mut Editor, receiver: Val, owner: Owner, speculated: &Speculated) -> Val {
+    match owner {
+        Owner::TypeId(type_id) if speculated.only_type_id().is_none() => editor.emit(Machine::Narrow(type_id), &[receiver]),
+        Owner::TypeId(_) => receiver,
+        Owner::Variant(number) => editor.constant(Const::Word(layout::variant(number))),
+    }
+}
+
+impl Test {
+    fn type_id(&self) -> Option<TypeId> {
+        if let Test::Is(Owner::TypeId(type_id)) = *self { Some(type_id) } else { None }
+    }
+}
+
+impl Devirtualizer<'_, '_> {
+    /// Devirtualises a call of the method `name`, whose receiver is the first argument of `inst`. A function in a
+    /// field of that name is called with `plain_shape`.
+    fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: CallShapeId, plain_shape: Option<CallShapeId>) -> Option<Val> {
+        let (speculated, tables) = (&self.speculated_types[editor.original(inst.args[0])], &*self.context.tables);
+        let (facts, is_operator) = (self.context.facts, !matches!(inst.op, Op::Runtime(Operation::CallMethod, _)));
+        let case = |&owner: &Owner| -> Option<Case> {
+            if let Some((function, closure)) = facts.method(owner, name) {
+                let callee = (function, closure?);
+                let call = move |editor: &mut Editor| {
+                    let receiver = narrowed(editor, inst.args[0], owner, speculated);
+                    static_calls::call_constant(editor, tables, callee, &[&[receiver], &inst.args[1..]].concat(), shape)
+                };
+                return Some((Test::Is(owner), Box::new(call)));
+            }
+            let (Owner::TypeId(type_id), Some(plain)) = (owner, plain_shape) else { return None };
+            let (field, held) = (facts.field(type_id, name)?, self.speculation.field(type_id, name));
+            let call = move |editor: &mut Editor| {
+                let callee = editor.emit(Machine::Load(field), &inst.args[..1]);
+                let call = Inst::new(Op::Runtime(Operation::Call, plain.into()), &[&[callee], &inst.args[1..]].concat(), None);
+                self.call(editor, &call, &held, plain).unwrap_or_else(|| editor.emit(call.op, &call.args))
+            };
+            Some((Test::Is(owner), Box::new(call)))
+        };
+        // An operand of unknown type is far more often a number.
+        let mut owners = if is_operator { speculated.owners().collect() } else { speculated.owners_of(name, facts) };
+        owners.retain(|owner| !is_operator || matches!(owner, Owner::TypeId(_)));
+        let cases: Vec<Case> = owners.iter().filter_map(case).collect();
+        let others = speculated.kinds - Type::NONE - if is_operator { Type::NOTHING } else { Type::VARIANT };
+        // A call on a struct that lacks the method only raises.
+        let needs_case = |owner: &&Owner| is_operator || facts.owners_of(name).contains(owner);
+        let is_complete = cases.len() == owners.iter().filter(needs_case).count()
+            && others - Type::INSTANCE == Type::NOTHING
+            && !(is_operator && speculated.hides_objects());
         dispatch(editor, inst, inst.args[0], cases, is_complete)
     }
 
+    /// Devirtualises `call`, whose callee has the type `speculated`.
+    fn call(&self, editor: &mut Editor, call: &Inst, speculated: &Speculated, shape: CallShapeId) -> Option<Val> {
+        let ((functions, is_complete), callee) = (Self::closures(speculated)?, call.args[0]);
+        let case = |function| -> Case {
+            let direct = move |editor: &mut Editor| {
+                let operands = static_calls::bound(editor, self.context.tables, (function, callee), &call.args[1..], shape);
+                editor.emit(Op::CallKnown(function), &operands)
+            };
+            (Test::ClosureOf(function), Box::new(direct))
+        };
+        dispatch(editor, call, callee, functions.into_iter().map(case).collect(), is_complete)
+    }
+
     /// A call of a module's function that Python or `setattr` may have replaced.
-    fn module_function(&mut self, editor: &mut Editor, inst: &Inst, shape: CallShapeId) -> Option<Val> {
+    fn module_function(&mut self, editor: &mut Editor, inst: &Inst, name: Name, shape: CallShapeId) -> Option<Val> {
         let Context { facts, tables, .. } = &mut *self.context;
-        let mut plain = tables.metadata.call_shapes[shape].clone();
-        let name = plain.method.take()?;
         let expected = match facts.result_of(editor.definition(inst.args[0])?.0, None, tables)? {
             Known::Library(module) => static_calls::library_member(tables, module, name)?,
             Known::Namespace(module) if let Some(Known::Constant(export)) = facts.original_export(module, name) => {
@@ -138,7 +196,7 @@ impl Devirtualizer<'_, '_> {
             }
             _ => return None,
         };
-        let (shape, arguments) = (tables.call_shape(plain), &inst.args[1..]);
+        let arguments = &inst.args[1..];
         let member = editor.emit(Op::Runtime(Operation::GetAttr, name.into()), &inst.args[..1]);
         let general = Inst::new(Op::Runtime(Operation::Call, shape.into()), &[&[member], arguments].concat(), None);
         let call = |editor: &mut Editor| match tables.function_of(expected) {
@@ -152,15 +210,14 @@ impl Devirtualizer<'_, '_> {
     }
 
     fn operator(&self, editor: &mut Editor, inst: &Inst, method: Option<&str>) -> Option<Val> {
-        self.method(editor, inst, self.context.tables.names.find(method?)?, CallShapeId::POSITIONAL)
+        self.method(editor, inst, self.context.tables.names.find(method?)?, CallShapeId::POSITIONAL, None)
     }
 
     /// Returns the functions that a callee is speculated to be, and whether it is speculated to be nothing else.
     fn closures(speculated: &Speculated) -> Option<(Vec<FunctionId>, bool)> {
         let functions: Vec<_> = speculated.functions().collect();
-        (1..=MOST_CLOSURES)
-            .contains(&functions.len())
-            .then(|| (functions, (speculated.kinds - Type::NONE).is(Type::CLOSURE)))
+        let is_complete = (speculated.kinds - Type::NONE).is(Type::CLOSURE) && !speculated.hides_objects();
+        (1..=LONGEST_CHAIN).contains(&functions.len()).then_some((functions, is_complete))
     }
 
     fn is_hot(&self, editor: &Editor) -> bool {
@@ -172,16 +229,13 @@ impl Rewriter for Devirtualizer<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let Op::Runtime(operation, immediate) = inst.op else { return None };
         let subject = *inst.args.first().filter(|_| self.is_hot(editor))?;
-        if let (Operation::CallMethod, Immediate::Shape(shape)) = (operation, immediate)
-            && let Some(result) = self.module_function(editor, inst, shape)
-        {
-            return Some(result);
+        if let (Operation::CallMethod, Immediate::Shape(shape)) = (operation, immediate) {
+            let mut plain = self.context.tables.metadata.call_shapes[shape].clone();
+            let (name, plain) = (plain.method.take()?, self.context.tables.call_shape(plain));
+            return self.module_function(editor, inst, name, plain).or_else(|| self.method(editor, inst, name, shape, Some(plain)));
         }
-        let (speculated, tables) = (&self.speculated_types[editor.original(subject)], &*self.context.tables);
+        let speculated = &self.speculated_types[editor.original(subject)];
         match operation {
-            Operation::CallMethod if let Immediate::Shape(shape) = immediate => {
-                self.method(editor, inst, tables.metadata.call_shapes[shape].method?, shape)
-            }
             Operation::Binary if let Immediate::Binary(op) = immediate => {
                 self.operator(editor, inst, Some(op.method_name()))
             }
@@ -192,17 +246,7 @@ impl Rewriter for Devirtualizer<'_, '_> {
             {
                 self.operator(editor, inst, op.method_name())
             }
-            Operation::Call if let Immediate::Shape(shape) = immediate => {
-                let (functions, is_complete) = Self::closures(speculated)?;
-                let case = |function| -> Case {
-                    let call = move |editor: &mut Editor| {
-                        let operands = static_calls::bound(editor, tables, (function, subject), &inst.args[1..], shape);
-                        editor.emit(Op::CallKnown(function), &operands)
-                    };
-                    (Test::ClosureOf(function), Box::new(call))
-                };
-                dispatch(editor, inst, subject, functions.into_iter().map(case).collect(), is_complete)
-            }
+            Operation::Call if let Immediate::Shape(shape) = immediate => self.call(editor, inst, speculated, shape),
             Operation::SuperFunction if let Immediate::Name(name) = immediate => {
                 let Some(Const::Int(declaration)) = editor.func.as_constant(inst.args[1]) else { return None };
                 let case = |type_id| -> Option<Case> {
@@ -212,18 +256,22 @@ impl Rewriter for Devirtualizer<'_, '_> {
                 dispatch(editor, inst, subject, speculated.type_ids().filter_map(case).collect(), false)
             }
             // If all the structs have the field at one offset, specialisation covers them with a single guard.
-            Operation::GetAttr
+            Operation::GetAttr | Operation::SetAttr
                 if let Immediate::Name(name) = immediate
                     && speculated.common_field(name, self.context.facts).is_none() =>
             {
-                let case = |type_id| -> Option<Case> {
-                    let field = self.context.facts.field(type_id, name)?;
-                    Some((
-                        Test::Is(Owner::TypeId(type_id)),
-                        Box::new(move |editor| editor.emit(Machine::Load(field), &[subject])),
-                    ))
+                let case = |(type_id, field)| -> Case {
+                    let access = move |editor: &mut Editor| {
+                        if operation == Operation::GetAttr {
+                            return editor.emit(Machine::Load(field), &[subject]);
+                        }
+                        let instance = editor.emit(Machine::Narrow(type_id), &[subject]);
+                        editor.emit(inst.op, &[instance, inst.args[1]])
+                    };
+                    (Test::Is(Owner::TypeId(type_id)), Box::new(access))
                 };
-                dispatch(editor, inst, subject, speculated.type_ids().filter_map(case).collect(), !speculated.is_open())
+                let cases = speculated.fields(name, self.context.facts).map(case).collect();
+                dispatch(editor, inst, subject, cases, !speculated.is_open())
             }
             _ => None,
         }

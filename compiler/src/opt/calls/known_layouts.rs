@@ -42,7 +42,7 @@ struct Layouts<'a, 'c> {
 
 impl Layouts<'_, '_> {
     fn type_id_of(&self, editor: &Editor, value: Val) -> Option<TypeId> {
-        if let Some((Op::NewInstance(type_id), _)) = editor.definition(value) {
+        if let Some((Op::NewInstance(type_id) | Op::Machine(Machine::Narrow(type_id)), _)) = editor.definition(value) {
             return Some(type_id);
         }
         self.tests[value]

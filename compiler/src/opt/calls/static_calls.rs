@@ -24,7 +24,7 @@ use crate::opt::Context;
 use crate::ssa::{Const, Editor, Function, FunctionId, Inst, Op, Rewriter, Tables, Terminator, Val, Vals};
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
-    let own_closure = (func.params()[0], context.id);
+    let own_closure = (func.params()[0], func.origin.unwrap_or(context.id));
     Editor::rewrite(
         func,
         &mut Resolver { facts: context.facts, tables: context.tables, own_closure, known: SecondaryMap::new() },

@@ -1,4 +1,4 @@
-//! Removes the allocation of a struct, a tuple or a boxed number that no instruction uses.
+//! Removes the allocation of a struct, a tuple, a string or a boxed number that no instruction uses.
 //!
 //! Earlier passes have forwarded the object's parts to the loads that read them. If only frame states still mention the
 //! object, each of their side exits builds it when it deoptimises, and CFG simplification drops the instruction.
@@ -14,6 +14,16 @@ use cranelift_entity::SecondaryMap;
 use crate::opt::Context;
 use crate::ssa::{Built, Function, Inst, Machine, Op, Val};
 
+/// Whether a side exit can do what `op` does, at any later time, from the same operands.
+pub(super) fn can_be_built(op: Op) -> bool {
+    use Operation as O;
+    match op {
+        Op::Machine(machine) => matches!(machine, Machine::NewTuple | Machine::BoxMixed | Machine::LoadCharacter),
+        Op::Runtime(operation, _) => matches!(operation, O::BoxUnsigned | O::MakeComplex | O::SliceText | O::TypeOf | O::FormatNumber),
+        _ => matches!(op, Op::NewInstance(_) | Op::Box),
+    }
+}
+
 pub fn run(func: &mut Function, _: &mut Context) -> usize {
     let mut real_uses = SecondaryMap::<Val, u32>::new();
     let by_terminators = func.blocks.values().flat_map(|data| data.terminator.uses());
@@ -22,17 +32,7 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
         .chain(by_terminators)
         .for_each(|value| real_uses[value] += 1);
     let definitions = func.definitions();
-    let allocation = |value: Val| {
-        definitions[value].filter(|inst| {
-            matches!(
-                inst.op,
-                Op::NewInstance(_)
-                    | Op::Machine(Machine::NewTuple | Machine::BoxMixed)
-                    | Op::Box
-                    | Op::Runtime(Operation::BoxUnsigned, _)
-            )
-        })
-    };
+    let allocation = |value: Val| definitions[value].filter(|inst| can_be_built(inst.op));
     // A part is boxed only when the object is built.
     let unboxed = |&part: &Val| definitions[part].filter(|inst| inst.op == Op::Box).map_or(part, |inst| inst.args[0]);
 
@@ -47,7 +47,7 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
         recipes.extend(inst.result.map(|value| Built {
             value,
             op: inst.op,
-            parts: inst.args.iter().map(unboxed).collect(),
+            parts: if Built::holds_values(inst.op) { inst.args.iter().map(unboxed).collect() } else { inst.args.clone() },
         }));
     }
     // An object is found before its parts, and must be built after them.

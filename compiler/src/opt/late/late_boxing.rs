@@ -1,8 +1,8 @@
-//! Keeps a number unboxed around a loop, when each iteration would box it only for the next to unbox it.
+//! Carries a value round a loop as its parts, when each iteration would build it only for the next to take it apart.
 //!
-//! That happens, after loop peeling, to a variable that starts as another type: `0` before floats are added, or any
-//! integer before it is masked to 64 bits. A block parameter that only receives boxes of one kind becomes unboxed, and
-//! a box that its loop does not use moves to the uses after the loop.
+//! That happens to a struct or a tuple that each iteration replaces, and to a number that starts as another type: `0`
+//! before floats are added, or any integer before it is masked to 64 bits. [`split_params`] does that. A box that its
+//! loop then does not use moves to the uses after the loop.
 //!
 //! ```text
 //! loop(total): x = Unbox total; ...; loop(Box sum)   becomes   loop(x): ...; loop(sum)
@@ -11,68 +11,42 @@
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
+use super::split_params;
 use crate::opt::Context;
 use crate::opt::scalar::{gvn, simplify_cfg};
 use crate::ssa::flow::{Flow, Loops};
-use crate::ssa::{Block, Edge, Function, Inst, Op, Repr, Terminator, Val};
+use crate::ssa::{Block, Edge, Function, Inst, Machine, Op, Repr, Terminator, Val, Vals};
 
-/// How a boxed value is made from an unboxed one.
-type Boxing = (Op, Repr);
+/// A struct of structs of numbers takes three.
+const ROUNDS: usize = 3;
 
-fn boxed_by(func: &Function, inst: &Inst) -> Option<(Boxing, Val)> {
-    matches!(inst.op, Op::Box | Op::Runtime(Operation::BoxUnsigned, _))
-        .then(|| ((inst.op, func.repr(inst.args[0])), inst.args[0]))
+fn is_box(op: Op) -> bool {
+    matches!(op, Op::Box | Op::Machine(Machine::BoxMixed) | Op::Runtime(Operation::BoxUnsigned, _))
 }
 
 pub fn run(func: &mut Function, _: &mut Context) -> usize {
-    let params = unbox_params(func);
-    if params > 0 {
+    let mut total = 0;
+    for _ in 0..ROUNDS {
+        let split = split_params::run(func);
+        if split == 0 {
+            break;
+        }
+        total += split;
         gvn::with_effects(func, |inst| inst.op.effects());
         simplify_cfg::run(func);
     }
-    params + sink(func)
-}
-
-/// Unboxes each block parameter that is only ever passed boxes of one kind.
-fn unbox_params(func: &mut Function) -> usize {
-    let flow = Flow::of(func);
-    let mut unboxed = SecondaryMap::<Val, Option<(Boxing, Val)>>::new();
-    func.insts()
-        .filter_map(|inst| Some((inst.result?, boxed_by(func, inst))))
-        .for_each(|(result, found)| unboxed[result] = found);
-    let mut rewrites = 0;
-    for &block in &flow.order[1..] {
-        for at in 0..func.blocks[block].params.len() {
-            let param = func.blocks[block].params[at];
-            let edges = flow.predecessors[block].iter().flat_map(|&from| func.blocks[from].terminator.edges());
-            let given = edges
-                .filter(|edge| edge.to == block && edge.args[at] != param)
-                .map(|edge| unboxed[edge.args[at]].map(|(kind, _)| kind));
-            let Some((op, repr)) = given.reduce(|a, b| a.filter(|_| a == b)).flatten() else { continue };
-            let new_param = func.new_value(repr);
-            unboxed[param] = Some(((op, repr), new_param));
-            for &from in &flow.predecessors[block] {
-                for edge in func.blocks[from].terminator.edges_mut().filter(|edge| edge.to == block) {
-                    edge.args[at] = unboxed[edge.args[at]].map_or(edge.args[at], |(_, inner)| inner);
-                }
-            }
-            func.blocks[block].params[at] = new_param;
-            func.blocks[block].insts.insert(0, Inst::new(op, &[new_param], Some(param)));
-            rewrites += 1;
-        }
-    }
-    rewrites
+    total + sink(func)
 }
 
 /// Moves each box that its loop does not use to the places after the loop that do.
 fn sink(func: &mut Function) -> usize {
     let flow = Flow::of(func);
     let loops = Loops::of(&flow);
-    let mut movable = SecondaryMap::<Val, Option<(usize, Op, Val)>>::new();
+    let mut movable = SecondaryMap::<Val, Option<(usize, Op, Vals)>>::new();
     for (block, index) in flow.order.iter().filter_map(|&block| Some((block, loops.innermost[block]?))) {
         for inst in &func.blocks[block].insts {
-            if let Some((result, ((op, _), unboxed))) = inst.result.zip(boxed_by(func, inst)) {
-                movable[result] = Some((index, op, unboxed));
+            if let Some(result) = inst.result.filter(|_| is_box(inst.op)) {
+                movable[result] = Some((index, inst.op, inst.args.clone()));
             }
         }
     }
@@ -93,9 +67,9 @@ fn sink(func: &mut Function) -> usize {
     let mut moved = 0;
     let mut box_here = |func: &mut Function, values: &mut [Val], insts: &mut Vec<Inst>| {
         for value in values {
-            let Some((_, op, unboxed)) = movable[*value] else { continue };
+            let Some((_, op, parts)) = &movable[*value] else { continue };
             *value = func.new_value(Repr::Boxed);
-            insts.push(Inst::new(op, &[unboxed], Some(*value)));
+            insts.push(Inst::new(*op, parts, Some(*value)));
             moved += 1;
         }
     };

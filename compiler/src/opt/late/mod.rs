@@ -1,5 +1,6 @@
 //! Passes on specialised code, which only the native back end runs.
 
+pub mod costs;
 pub mod escape;
 pub mod fuse;
 pub mod late_boxing;
@@ -7,3 +8,6 @@ pub mod loop_bounds;
 mod polls;
 pub mod ranges;
 pub mod refcount;
+pub mod shortcuts;
+pub mod sink;
+mod split_params;

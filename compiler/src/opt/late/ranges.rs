@@ -10,6 +10,7 @@
 
 use catnipc_abi::layout::TAG_BITS;
 use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashSet;
 
@@ -89,6 +90,8 @@ impl Range {
                 corners(i128::div_euclid, Range { least: b.least.max(1), most: b.most.max(1) })
             }
             IntOp::Mod | IntOp::Remainder if b.least >= 0 => Range { least: 0, most: (b.most - 1).max(0) },
+            IntOp::UnsignedMod if b.least >= 0 => Range { least: 0, most: (b.most - 1).max(0) },
+            IntOp::UnsignedShr if counts.least > 0 => Range { least: 0, most: i128::from(u64::MAX >> counts.least) },
             IntOp::And if a.least >= 0 && b.least >= 0 => Range { least: 0, most: a.most.min(b.most) },
             IntOp::And if a.least >= 0 || b.least >= 0 => {
                 Range { least: 0, most: if a.least >= 0 { a.most } else { b.most } }
@@ -278,13 +281,26 @@ impl Analysis<'_> {
                     _ if exact.is_within(WORD) => better.1 = None,
                     _ => {}
                 }
+                let (a, b) = (inst.args[0], inst.args[1]);
+                let at_most = |lower: Val, upper: Val| {
+                    self.range(func, lower).most <= self.range(func, upper).least || self.less.contains(&(lower, upper))
+                };
+                same_as = match op {
+                    IntOp::Min | IntOp::Max if at_most(a, b) => Some(if op == IntOp::Min { a } else { b }),
+                    IntOp::Min | IntOp::Max if at_most(b, a) => Some(if op == IntOp::Min { b } else { a }),
+                    IntOp::Add if arg(1) == Range::exactly(0) => Some(a),
+                    _ => None,
+                };
                 let may_wrap = inst.side_exit.is_none() && !exact.is_within(WORD);
                 let moves = matches!(op, IntOp::Add | IntOp::Sub) && !may_wrap && (arg(1).least > 0 || arg(1).most < 0);
                 let rises = (op == IntOp::Add) == (arg(1).least > 0);
                 step = moves.then(|| Step { from: inst.args[0], rises, is_confined: exact.is_within(FEW) });
                 if may_wrap { WORD } else { exact.meet(WORD) }
             }
-            Op::Machine(Machine::Load(Slot::ListLength | Slot::TupleLength | Slot::StrLength)) => LENGTH,
+            Op::Machine(Machine::Load(Slot::ListLength | Slot::TupleLength | Slot::StrLength | Slot::StrBytes))
+            | Op::Machine(Machine::Load(Slot::TableLength(_) | Slot::TableEnd(_)) | Machine::SkipGaps(_))
+            | Op::Runtime(Operation::BytesLength | Operation::ByteOffset, _) => LENGTH,
+            Op::Machine(Machine::LoadByte) => Range { least: 0, most: u8::MAX.into() },
             Op::Machine(Machine::BoolToInt) => Range { least: 0, most: 1 },
             Op::Machine(Machine::LoadCode) => Range { least: 0, most: u32::from(char::MAX).into() },
             Op::Machine(Machine::CheckIndex) => {

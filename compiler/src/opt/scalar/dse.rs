@@ -11,7 +11,7 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::opt::Context;
-use crate::ssa::{Block, Function, Inst, Op, Region, Terminator, Val, flow};
+use crate::ssa::{Block, Effects, Function, Inst, Op, Region, Terminator, Val, flow};
 
 /// Following no more places than this at a time keeps the pass linear.
 const MAX_PLACES: usize = 64;
@@ -32,7 +32,12 @@ fn stored_by(inst: &Inst) -> Option<Place> {
 }
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
-    let (types, mut removed) = (context.types(func), 0);
+    let types = context.types(func);
+    with_effects(func, |inst| types.effects(inst))
+}
+
+pub(crate) fn with_effects(func: &mut Function, effects: impl Fn(&Inst) -> Effects) -> usize {
+    let mut removed = 0;
     // The places that are sure to be overwritten, unseen, from the start of each block.
     let mut doomed_at = SecondaryMap::<Block, Vec<Place>>::new();
     for block in flow::reverse_postorder(func).into_iter().rev() {
@@ -47,7 +52,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
         };
         data.insts.reverse();
         data.insts.retain(|inst| {
-            let effects = types.effects(inst);
+            let effects = effects(inst);
             match stored_by(inst) {
                 Some(place) if doomed.contains(&place) => {
                     removed += 1;

@@ -9,6 +9,7 @@
 //! ```
 
 use catnipc_abi::layout::TypeId;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashMap;
@@ -17,7 +18,7 @@ use smallvec::SmallVec;
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::{
-    Block, Const, Effects, Fact, Function, Inst, Machine, Op, Region, Replacements, Repr, Slot, Terminator, Val, Vals,
+    Block, Const, Effects, Fact, Function, Inst, Machine, Op, Region, Replacements, Repr, Slot, Storage, Terminator, Val, Vals,
 };
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
@@ -214,18 +215,43 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             Op::StoreGlobal(global) => note(Op::LoadGlobal(global), &[], args[0]),
             Op::Machine(M::Store(slot) | M::Overwrite(slot)) => note(M::Load(slot).into(), &args[..1], args[1]),
             Op::Machine(M::StoreItem(storage)) => note(M::LoadItem(storage).into(), &args[..3], args[3]),
+            Op::Machine(M::StoreEntry) => note(M::LoadEntry.into(), &args[..2], args[2]),
+            Op::Machine(M::LoadItem(Storage::Numbers) | M::Pop(Storage::Numbers)) => {
+                note(M::Require(Fact::SmallNumber).into(), result, result[0]);
+            }
+            Op::Machine(M::NumberToFloat) => note(M::Require(Fact::SmallNumber).into(), args, args[0]),
+            Op::Machine(M::LoadCharacter) => {
+                note(M::Require(Fact::TypeId(TypeId::STR)).into(), result, result[0]);
+                note(M::Load(Slot::StrLength).into(), result, func.constant(Const::Int(1)));
+            }
+            Op::Runtime(Operation::MakeComplex, _) => {
+                note(Op::runtime(Operation::IsComplex), result, func.constant(Const::Bool(true)));
+                for (part, &value) in (0..).zip(args) {
+                    note(Op::runtime(Operation::ComplexPart), &[result[0], func.constant(Const::Int(part))], value);
+                }
+            }
             Op::Box | Op::Machine(M::BoxSmall) => {
                 note(M::Unbox(func.repr(args[0])).into(), result, args[0]);
                 if func.repr(args[0]) == Repr::Float {
+                    note(M::Require(Fact::SmallNumber).into(), result, args[0]);
                     note(M::NumberToFloat.into(), result, args[0]);
                     note(M::IsSmallInt.into(), result, func.constant(Const::Bool(false)));
                 }
             }
             Op::Runtime(Operation::BoxUnsigned, _) => {
                 note(M::LowBits.into(), result, args[0]);
+                note(M::UnboxUnsigned.into(), result, args[0]);
                 note(M::Require(Fact::Integer).into(), result, args[0]);
             }
+            Op::Machine(M::UnboxUnsigned) => {
+                note(M::LowBits.into(), args, result[0]);
+                note(M::Require(Fact::Integer).into(), args, args[0]);
+            }
+            Op::Runtime(operation, _) if let Some(type_id) = made_type_id(operation).filter(|_| !result.is_empty()) => {
+                note(M::Require(Fact::TypeId(type_id)).into(), result, result[0]);
+            }
             Op::Machine(M::BoxMixed) => {
+                note(M::Require(Fact::SmallNumber).into(), result, args[0]);
                 note(M::NumberToFloat.into(), result, args[0]);
                 note(M::IsSmallInt.into(), result, args[1]);
             }
@@ -236,7 +262,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                     Fact::OF_ANY_LIST.into_iter().for_each(|fact| note(M::Require(fact).into(), args, args[0]));
                 }
             }
-            Op::Machine(M::Require(Fact::ListOf(_) | Fact::ListOfTypeId(_))) => {
+            Op::Machine(M::Require(Fact::ListOf(_) | Fact::ListOfTypeId(_) | Fact::Numbers { .. })) => {
                 Fact::OF_ANY_LIST.into_iter().for_each(|fact| note(M::Require(fact).into(), args, args[0]));
             }
             Op::NewInstance(type_id) => {
@@ -255,6 +281,15 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             }
             _ => {}
         }
+    }
+}
+
+/// The type id of every result of an operation, if that never changes.
+fn made_type_id(operation: Operation) -> Option<TypeId> {
+    match operation.signature().returns {
+        Type::STR => Some(TypeId::STR),
+        Type::DICT => Some(TypeId::DICT),
+        _ => None,
     }
 }
 

@@ -8,4 +8,5 @@ pub mod licm;
 pub mod sccp;
 pub mod simplify;
 pub mod simplify_cfg;
+pub mod thread_jumps;
 pub mod unused_values;

@@ -11,8 +11,10 @@
 use catnipc_abi::ids::CheckId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
+use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::analysis::facts::Owner;
 use crate::analysis::types::Types;
@@ -20,12 +22,21 @@ use crate::opt::Context;
 use crate::ssa::{Const, Editor, Function, Inst, Machine, Op, Rewriter, Slot, Terminator, Val};
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
-    Editor::rewrite(func, &mut Simplifier { types: context.types(func), context })
+    let (uses, mut searched) = (func.use_counts(), EntitySet::new());
+    searched.extend(func.insts().filter(|inst| is_search(inst.op) && uses[inst.args[1]] == 1).map(|inst| inst.args[1]));
+    Editor::rewrite(func, &mut Simplifier { types: context.types(func), uses, searched, context })
+}
+
+fn is_search(op: Op) -> bool {
+    matches!(op, Op::Runtime(Operation::Compare, Immediate::Compare(CompareOp::In | CompareOp::NotIn)))
 }
 
 struct Simplifier<'a, 'c> {
-    context: &'a Context<'c>,
+    context: &'a mut Context<'c>,
     types: Types,
+    uses: SecondaryMap<Val, u32>,
+    /// The values whose only use is as the right operand of `in`.
+    searched: EntitySet<Val>,
 }
 
 impl Simplifier<'_, '_> {
@@ -34,6 +45,21 @@ impl Simplifier<'_, '_> {
             .get(value)
             .is(Type::accepted_by(&self.context.tables.metadata.checks[check].annotation))
             .then_some(value)
+    }
+
+    /// Returns what `in` can search in place of the list or the set that `inst` makes only for it.
+    fn cheaper_to_search(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
+        use Operation as O;
+        match (inst.op, editor.definition(*inst.args.first()?)) {
+            (Op::Runtime(O::MakeList, _), _) => Some(editor.emit(Op::runtime(O::MakeTuple), &inst.args)),
+            (Op::Runtime(O::CopyList, _), _) => Some(inst.args[0]),
+            (Op::Runtime(O::CollectSet, _), Some((Op::Runtime(O::MakeList, _), items))) if self.uses[inst.args[0]] == 1 => {
+                let members = items.iter().map(|&item| editor.func.as_constant(item));
+                let set = self.context.tables.members(&members.collect::<Option<Vec<_>>>()?)?;
+                Some(editor.constant(set))
+            }
+            _ => None,
+        }
     }
 }
 
@@ -44,6 +70,9 @@ fn are_constants(editor: &Editor, values: &[Val]) -> bool {
 impl Rewriter for Simplifier<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         use Operation as O;
+        if inst.result.is_some_and(|result| self.searched.contains(result)) && let Some(cheaper) = self.cheaper_to_search(editor, inst) {
+            return Some(cheaper);
+        }
         let first = *inst.args.first()?;
         let kind = self.types.get(first);
         let index = |at: usize| {
@@ -51,6 +80,10 @@ impl Rewriter for Simplifier<'_, '_> {
         };
         match (inst.op, editor.definition(first)) {
             (Op::Not, Some((Op::Not, &[unboxed]))) => Some(unboxed),
+            (Op::Machine(Machine::Narrow(_)), Some((Op::NewInstance(_), _))) => Some(first),
+            (Op::HasTypeId(_), _) if kind.is(Type::NONE | Type::BOOL | Type::VARIANT) => {
+                Some(editor.constant(Const::Bool(false)))
+            }
 
             (Op::Runtime(O::CheckField, Immediate::TypeId(type_id)), _) => {
                 self.passing(inst.args[1], self.context.facts.shape(Owner::TypeId(type_id))?.fields[index(0)?].check?)

@@ -15,9 +15,12 @@ impl<'a> Specializer<'a> {
         if op == BinaryOp::Add && self.is_guarded() && kinds == [Type::STR; 2] {
             return Some(self.concatenate(inst));
         }
+        if self.is_guarded() && kinds.contains(&Type::COMPLEX) {
+            return self.on_complex(op, [left, right], kinds);
+        }
         let are_int_or_bool = kinds.iter().all(|each| each.is(Type::INT_OR_BOOL));
         if are_int_or_bool && self.is_guarded() {
-            if let Some(result) = self.reduced(inst, op) {
+            if let Some(result) = self.reduced(inst, op).or_else(|| self.on_unsigned(inst, op)) {
                 return Some(result);
             }
             let fits = !self.speculated_types[inst.result?].is_big()
@@ -32,6 +35,9 @@ impl<'a> Specializer<'a> {
         }
         if !(self.can_be_float(left, kinds[0]) && self.can_be_float(right, kinds[1])) {
             return None;
+        }
+        if op == BinaryOp::Pow && self.is_guarded() && let Some(power) = self.square_or_root(left, right, kinds) {
+            return Some(power);
         }
         if kinds.contains(&Type::FLOAT) || op == BinaryOp::Div && self.is_guarded() {
             return self.on_floats(inst, op, kinds);
@@ -102,6 +108,30 @@ impl<'a> Specializer<'a> {
         }
     }
 
+    /// `** 2` and `** 0.5`, as [`catnipc_runtime::protocol::arith::float_pow`] computes them.
+    fn square_or_root(&mut self, base: Val, exponent: Val, kinds: [Type; 2]) -> Option<Val> {
+        let exponent = self.tables.scalar(self.source.as_constant(exponent)?)?;
+        if exponent.as_int() == Some(2) && self.is_mixed(kinds[0]) {
+            let base = self.mixed(base, kinds[0]);
+            let square = self.emit(Machine::Float(FloatOp::Mul), &[base[0]; 2]);
+            self.if_finite(square);
+            return Some(self.on_mixed(FloatOp::Mul, base, base));
+        }
+        let is_square = exponent.as_float() == Some(2.0) || exponent.as_int() == Some(2) && kinds[0] == Type::FLOAT;
+        let (x, zero) = ((is_square || exponent.as_float() == Some(0.5)).then(|| self.floating(base, kinds[0], false))?, self.float(0.0));
+        if is_square {
+            let square = self.emit(Machine::Float(FloatOp::Mul), &[x, x]);
+            let infinity = self.float(f64::INFINITY);
+            let overflows = self.emit(Machine::Compare(CompareOp::Ge), &[square, infinity]);
+            self.guard(overflows, false);
+            return Some(square);
+        }
+        let is_negative = self.emit(Machine::Compare(CompareOp::Lt), &[x, zero]);
+        self.guard(is_negative, false);
+        let root = self.emit(Machine::Float(FloatOp::Sqrt), &[x]);
+        Some(self.emit(Machine::Float(FloatOp::Add), &[root, zero]))
+    }
+
     fn on_floats(&mut self, inst: &Inst, op: BinaryOp, kinds: [Type; 2]) -> Option<Val> {
         let operation = match (FloatOp::of(op), op) {
             (Some(float_op), _) => Machine::Float(float_op).into(),
@@ -130,7 +160,7 @@ impl<'a> Specializer<'a> {
     }
 
     /// Deoptimises on an infinity or NaN, where the general operation may raise.
-    fn if_finite(&mut self, x: Val) -> Val {
+    pub(super) fn if_finite(&mut self, x: Val) -> Val {
         let (size, infinity) = (self.emit(Machine::Float(FloatOp::Abs), &[x]), self.float(f64::INFINITY));
         let is_finite = self.emit(Machine::Compare(CompareOp::Lt), &[size, infinity]);
         self.guard(is_finite, true);
@@ -153,6 +183,9 @@ impl<'a> Specializer<'a> {
 
     pub(super) fn unary(&mut self, op: UnaryOp, operand: Val) -> Option<Val> {
         let kinds = self.numeric_kinds(operand, false);
+        if kinds == Type::COMPLEX && self.is_guarded() {
+            return self.unary_on_complex(op, operand);
+        }
         if kinds == Type::FLOAT && op != UnaryOp::Invert {
             let x = self.convert(operand, Repr::Float);
             return match op {
@@ -191,6 +224,7 @@ impl<'a> Specializer<'a> {
             this.checked(Machine::FloatToInt, &[rounded])
         };
         Some(match (function.intrinsic?, args) {
+            (Intrinsic::Complex, &[real, imag]) => self.complex_of(real, imag)?,
             (Intrinsic::Abs, [_]) => self.unary(UnaryOp::Abs, first)?,
             (Intrinsic::Int | Intrinsic::Floor | Intrinsic::Ceil, [_]) if self.is_word(first, kinds) => {
                 self.unboxed_int(first)

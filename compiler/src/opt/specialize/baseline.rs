@@ -5,12 +5,15 @@ use catnipc_abi::operator::CompareOp;
 use catnipc_runtime::core::context::FRAME_STATE_WORDS;
 use indexmap::IndexMap;
 
-use super::{DeoptPoint, Guarding, Specializer};
+use super::{DeoptPoint, Guarding, Specializer, Version};
 use crate::ssa::flow::Flow;
 use crate::ssa::liveness::{LiveSet, Liveness};
 use crate::ssa::{
     Block, Convention, Function, Inst, Machine, Op, Passing, Repr, SideExit, SideExitId, Terminator, Val,
 };
+
+/// How many instructions the resumed copies of loops may add to one function.
+const RESUMED_BUDGET: usize = 600;
 
 /// A place in the source: before the instruction of that number in a block.
 pub(super) type Point = (Block, usize);
@@ -156,14 +159,27 @@ impl Specializer<'_> {
         self.b.func.side_exits.push(SideExit { point: index as u32 + 1, values, built: Vec::new() })
     }
 
-    /// Whether a loop gets an OSR entry: it must be outermost, and likely to run for long.
-    fn has_osr_entry(&self, index: usize) -> bool {
+    /// Whether the baseline version goes back to the main version of a loop, and so to the code after it. The values
+    /// that arrive there could be anything, which spoils what is known within it. So it must be outermost, and that
+    /// must matter little.
+    pub(super) fn has_osr_entry(&self, index: usize) -> bool {
         let found = &self.loops.all[index];
         found.parent.is_none() && self.guarding != Guarding::Nothing && (self.is_cold || !found.is_innermost)
     }
 
+    /// The other loops that it goes back to. Each gets a copy for that, which deoptimises where it ends.
+    pub(super) fn resumed_loops(&self) -> Vec<usize> {
+        let mut budget = RESUMED_BUDGET;
+        let mut fits = |index: usize| {
+            let size = self.loops.all[index].blocks.iter().map(|&block| self.source.blocks[block].insts.len()).sum();
+            budget.checked_sub(size).inspect(|&left| budget = left).is_some()
+        };
+        let lacks_entry = |index: usize| self.loops.all[index].is_innermost && !self.has_osr_entry(index);
+        (0..self.loops.all.len()).filter(|&index| self.guarding != Guarding::Nothing && lacks_entry(index) && fits(index)).collect()
+    }
+
     pub(super) fn begin_osr_search(&mut self) {
-        if (0..self.loops.all.len()).any(|index| self.has_osr_entry(index)) {
+        if (0..self.loops.all.len()).any(|index| self.has_osr_entry(index)) || !self.resumed_loops().is_empty() {
             let (number, zero, search) = (self.b.emit(Machine::TakeResume, &[]), self.int(0), self.b.block());
             let is_call = self.b.emit(Machine::Compare(CompareOp::Eq), &[number, zero]);
             self.b.branch_if(is_call, false, search);
@@ -173,13 +189,10 @@ impl Specializer<'_> {
 
     /// Adds an OSR entry: a path from the start of the function to a loop, which takes the live values from the frame
     /// state.
-    pub(super) fn offer_osr(&mut self, index: usize, is_peeled: bool) {
+    pub(super) fn offer_osr(&mut self, index: usize, version: Version) {
         let header = self.loops.all[index].header;
-        let target = self.new_block_for(header, is_peeled);
-        let Some((search, number)) = self.osr_search.filter(|_| self.has_osr_entry(index) && self.b.is_reached(target))
-        else {
-            return;
-        };
+        let (first, target) = (self.new_block_for(header, self.first_version(index)), self.new_block_for(header, version));
+        let Some((search, number)) = self.osr_search.filter(|_| self.b.is_reached(first)) else { return };
         let (live, further) = (self.live_at((header, 0)), self.b.block());
         let reprs: Vec<Repr> =
             live.iter().map(|&value| self.locations[value].expect("it is defined before the loop").repr).collect();

@@ -1,12 +1,17 @@
 //! Comparisons and truth, as unboxed bools.
 
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use super::numbers::EXACT_FLOAT_LIMIT;
+use crate::analysis::facts::Owner;
 use crate::ssa::{Fact, Inst, Machine, Op, Repr, Val};
+
+/// Each one takes a guard of its own.
+const MOST_PLAIN_STRUCTS: usize = 4;
 
 impl Specializer<'_> {
     pub(super) fn comparison(&mut self, inst: &Inst, op: CompareOp) -> Option<Val> {
@@ -34,6 +39,12 @@ impl Specializer<'_> {
         if op <= CompareOp::Ge && self.is_guarded() && kinds == [Type::STR; 2] {
             return Some(self.compare_texts(inst, op));
         }
+        if op <= CompareOp::Ge && kinds == [Type::INT; 2] && let Some(holds) = self.compare_unsigned(op, operands) {
+            return Some(holds);
+        }
+        if matches!(op, CompareOp::In | CompareOp::NotIn) && self.is_guarded() && let Some(found) = self.membership(operands) {
+            return Some(if op == CompareOp::In { found } else { self.emit(Op::Not, &[found]) });
+        }
         if is_equality && let Some(equal) = self.identity(operands) {
             return Some(if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) });
         }
@@ -57,18 +68,41 @@ impl Specializer<'_> {
         Some(self.emit_expecting(Machine::Test(op).into(), &boxed, expects))
     }
 
-    /// Turns `==` into `is` if one operand is `None` or a variant. Where the other may be Python's, that takes a guard.
-    fn identity(&mut self, operands: [Val; 2]) -> Option<Val> {
-        let other = self.compared_with_unique(operands)?;
-        let plain = Type::SCALAR | Type::LIST | Type::INSTANCE | Type::VARIANT | Type::CLOSURE;
-        if self.tables.metadata.meets_python() && !self.types.get(other).is(plain) {
-            if !(self.kinds(other) - Type::UNSET).is(plain) {
-                return None;
-            }
-            self.having(other, Fact::NotObject);
+    /// Turns `==` into `is` if one operand is `None` or a variant, and the other one has no say.
+    fn identity(&mut self, [left, right]: [Val; 2]) -> Option<Val> {
+        let unique = Type::NONE | Type::VARIANT;
+        let sides = [[right, left], [left, right]].into_iter();
+        let [value, other] = (sides.clone().find(|&[value, _]| self.types.get(value).is(unique)))
+            .or_else(|| sides.clone().find(|&[value, _]| (self.kinds(value) - Type::UNSET).is(unique)))
+            .filter(|_| self.is_guarded())?;
+        let other = self.without_equality(other)?;
+        let value = if self.types.get(value).is(unique) { self.boxed(value) } else { self.having(value, Fact::Unique) };
+        Some(self.run(Operation::Same, &[value, other]))
+    }
+
+    /// Guards that a value does not overload `==` or `!=`, unless it is expected to, and returns it boxed.
+    pub(super) fn without_equality(&mut self, value: Val) -> Option<Val> {
+        let plain = Type::SCALAR | Type::LIST | Type::VARIANT | Type::CLOSURE | Type::UNSET;
+        let (proved, speculated, mut refused) = (self.types.get(value), &self.speculated_types[value], Vec::new());
+        if self.tables.metadata.meets_python() && !proved.is(plain | Type::INSTANCE) {
+            self.kinds(value).is(plain | Type::INSTANCE).then(|| refused.push((TypeId::OBJECT, TypeId::OBJECT)))?;
         }
-        let boxed = operands.map(|operand| self.boxed(operand));
-        Some(self.emit(Op::runtime(Operation::Same), &boxed))
+        if self.tables.overloaded_comparisons.iter().any(|&op| op <= CompareOp::Ne) && proved.may_be(Type::INSTANCE | Type::OTHER) {
+            // Only the structs that the value is expected to be are let through.
+            let names = [CompareOp::Eq, CompareOp::Ne].map(|op| self.tables.names.find(op.method_name()?));
+            let overloads = |owner| names.iter().flatten().any(|&name| self.facts.owners_of(name).contains(&owner));
+            let variant_overloads = || names.iter().flatten().flat_map(|&name| self.facts.owners_of(name)).any(|it| matches!(it, Owner::Variant(_)));
+            let type_ids = Vec::from_iter(speculated.type_ids());
+            let is_plain = |&type_id: &TypeId| !overloads(Owner::TypeId(type_id)) && !variant_overloads();
+            (!speculated.hides_objects() && type_ids.len() <= MOST_PLAIN_STRUCTS && type_ids.iter().all(is_plain)).then_some(())?;
+            let starts = [TypeId::INSTANCE].into_iter().chain(type_ids.iter().map(|type_id| type_id.plus(1)));
+            let ends = type_ids.iter().map(|type_id| TypeId::from_u16(type_id.as_u16() - 1)).chain([TypeId::LAST]);
+            refused.extend(starts.zip(ends).filter(|(first, last)| first <= last));
+        }
+        for (first, last) in refused {
+            self.having(value, Fact::Outside(first, last));
+        }
+        Some(self.boxed(value))
     }
 
     /// If one operand is `None` or a variant, which no struct of the program can equal, returns the other.

@@ -9,10 +9,10 @@ use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
-use super::{Guarding, Specializer};
+use super::{Guarding, Specializer, Version};
 use crate::analysis::facts::Owner;
 use crate::analysis::speculate::Speculated;
-use crate::ssa::{Const, Fact, Inst, Machine, Op, Repr, Storage, Val};
+use crate::ssa::{Const, Fact, Inst, Machine, Op, Repr, Storage, Terminator, Val};
 
 /// An operation that looks at the types of its operands each time it runs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,12 +34,12 @@ impl<'a> Specializer<'a> {
             Op::Runtime(operation, immediate) => (operation, immediate),
             Op::Present => {
                 return Some(
-                    self.direct_loop_item(args[0])
+                    self.put_off_loop_item(args[0])
                         .map(|item| self.loop_item(inst, item))
                         .unwrap_or_else(|| self.present(inst)),
                 );
             }
-            Op::Box => return Some(self.held(args[0])),
+            Op::Box | Op::Machine(Machine::Narrow(_)) => return Some(self.held(args[0])),
             Op::NextIteration => {
                 let operands = [self.convert(args[0], Repr::Int), self.int(1)];
                 return Some(self.emit(Machine::Int(crate::ssa::IntOp::Add), &operands));
@@ -70,6 +70,7 @@ impl<'a> Specializer<'a> {
             O::MakeClosure if let Immediate::Function(function) = immediate => {
                 self.allocation(Machine::NewClosure(function), args)
             }
+            O::MakeDict => self.empty_record(inst),
             _ if !self.is_guarded() => None,
             O::RangeBound | O::RangeStep if self.fits_unboxed_int(args[0]) => {
                 let n = self.unboxed_int(args[0]);
@@ -96,9 +97,17 @@ impl<'a> Specializer<'a> {
             O::IsLeaf if self.locations[args[0]].is_some_and(|location| location.repr != Repr::Boxed) => {
                 Some(self.b.constant(Const::Bool(true)))
             }
-            O::GetItem => self.get_item(inst),
-            O::SetItem => self.set_item(args[0], args[1], args[2]),
-            O::GetAttr if let Immediate::Name(name) = immediate => self.get_field(inst, name),
+            O::GetItem => self.get_item(inst).or_else(|| self.dict_item(inst)),
+            O::SetItem => self.set_item(args[0], args[1], args[2]).or_else(|| self.set_dict_item(inst)),
+            O::GetSlice => self.slice_text(inst),
+            O::WalkSize => self.walk_size(args[0]),
+            O::SkipGaps => self.skip_gaps(args[0], args[1]),
+            O::Format => self.format(args[0], args[1]),
+            O::Convert if immediate == Immediate::Number('s'.into()) => self.str_of(args[0]),
+            O::Interpolate => self.interpolate(inst),
+            O::GetAttr if let Immediate::Name(name) = immediate => {
+                self.get_field(inst, name).or_else(|| self.complex_part(args[0], name))
+            }
             O::SetAttr if let Immediate::Name(name) = immediate => self.set_field(args[0], name, args[1]),
             O::Unpack if let Immediate::Number(count) = immediate => self.unpack(args[0], count),
             O::ListPush => self.append(args[0], args[1]),
@@ -109,27 +118,10 @@ impl<'a> Specializer<'a> {
             O::Call if immediate == CallShapeId::POSITIONAL.into() => self.library_call(args[0], &args[1..]),
             O::CallMethod if let Immediate::Shape(shape) = immediate => {
                 let shape = &self.tables.metadata.call_shapes[shape];
-                if !shape.keywords.is_empty() || self.speculated_types[args[0]].owners().next().is_some() {
-                    return None;
-                }
-                let method = shape.method?;
-                match (self.tables.method_intrinsic(method)?, args) {
-                    (Intrinsic::ListAppend, &[list, item]) => self.append(list, item),
-                    (Intrinsic::DictGet, [_, _] | [_, _, _]) => Some(self.shortcut(inst, O::DictGet)),
-                    (Intrinsic::SetAdd, [_, _]) => Some(self.shortcut(inst, O::SetAdd)),
-                    (Intrinsic::ListPop, &[list]) => self.pop(list).or_else(|| Some(self.shortcut(inst, O::Pop))),
-                    (Intrinsic::TestCharacter, [_]) => self.test_character(inst, method),
-                    _ => None,
-                }
+                self.method_call(inst, shape.method.filter(|_| shape.keywords.is_empty())?)
             }
             _ => None,
         }
-    }
-
-    /// Emits a method call as a dedicated runtime operation, which skips the lookup.
-    fn shortcut(&mut self, inst: &Inst, operation: Operation) -> Val {
-        let operands: Vec<Val> = inst.args.iter().map(|&arg| self.boxed(arg)).collect();
-        self.emit_expecting(Op::runtime(operation), &operands, self.possible_storages(inst.args[0]))
     }
 
     fn present(&mut self, inst: &Inst) -> Val {
@@ -144,7 +136,7 @@ impl<'a> Specializer<'a> {
     }
 
     fn same(&mut self, left: Val, right: Val) -> Option<Val> {
-        if let Some(item) = self.direct_loop_item(left) {
+        if let Some(item) = self.put_off_loop_item(left) {
             return Some(self.is_past_the_end(item));
         }
         let unboxed_kind = Some(self.locations[left]?.repr).filter(|&repr| repr != Repr::Boxed)?.value_type();
@@ -180,11 +172,12 @@ impl<'a> Specializer<'a> {
             Annotation::List(parts) if parts.is_empty() => Some(self.having(value, self.any_list())),
             Annotation::List(parts) if let [part] = &parts[..] => {
                 let fact = match self.storage(value)? {
-                    Storage(Repr::Boxed) => Fact::ListOfTypeId(
+                    Storage::Numbers => return None,
+                    Storage::Boxed => Fact::ListOfTypeId(
                         self.type_id_that_passes(&self.speculation.all_items(&self.speculated_types[value]), part)?,
                     ),
                     unboxed => Some(Fact::ListOf(unboxed)).filter(|_| {
-                        Type::accepted_by(part).may_be(unboxed.0.value_type()) || *part == Annotation::Float
+                        Type::accepted_by(part).may_be(unboxed.repr().value_type()) || *part == Annotation::Float
                     })?,
                 };
                 Some(self.having(value, fact))
@@ -227,18 +220,28 @@ impl<'a> Specializer<'a> {
                 kinds(0) & kinds(1) & Type::INT | (kinds(0) | kinds(1)) & Type::FLOAT
             }
             Operation::RangeBound => Type::INT,
+            Operation::Call if let [callee, container] = inst.args[..] && self.is_len(callee) => self.kinds(container) & (Type::LIST | Type::STR),
             Operation::Truth | Operation::TryTruth | Operation::Call => kinds(0),
+            Operation::GetItem if self.constant_text(inst.args[1]).is_some() => kinds(0) & Type::DICT,
             Operation::GetItem | Operation::SetItem if !kinds(1).may_be(Type::INT) => Type::NOTHING,
             Operation::GetItem | Operation::SetItem | Operation::LoopItem => self.possible_storages(inst.args[0]),
             _ => Type::NOTHING,
         }
     }
 
+    fn is_len(&self, callee: Val) -> bool {
+        self.source.as_constant(callee).and_then(|callee| self.tables.intrinsic(callee)) == Some(Intrinsic::Len)
+    }
+
     /// Emits the instruction unspecialised.
     pub(super) fn generic(&mut self, inst: &Inst) -> Val {
         self.note_dispatch(inst);
         let operands: Vec<Val> = inst.args.iter().map(|&arg| self.convert(arg, self.source.repr(arg))).collect();
-        self.emit_expecting(inst.op, &operands, self.expected_of(inst))
+        let expects = self.expected_of(inst);
+        if inst.op == Op::runtime(Operation::GetItem) && expects == Type::DICT {
+            self.source.as_constant(inst.args[1]).and_then(|key| self.tables.number_key(key));
+        }
+        self.emit_expecting(inst.op, &operands, expects)
     }
 
     pub(super) fn note_open_call(&mut self, callee: Val, location: Option<LocationId>) {
@@ -264,15 +267,29 @@ impl<'a> Specializer<'a> {
                 format!(".{}()", self.tables.metadata.call_shapes[shape].method.map_or("", |name| names.text(name))),
                 1,
             ),
-            Operation::LoopItem => ("iteration".into(), 1),
+            Operation::Call
+                if let Some(function) = self.source.as_constant(inst.args[0]).and_then(|it| self.tables.descriptor(it))
+                    && function.intrinsic.is_some_and(Intrinsic::is_inlined) && inst.args.len() > 1 =>
+            {
+                return self.note(inst.location, format!("{}()", function.name), &inst.args[1..]);
+            }
+            Operation::GetSlice => ("slice".into(), 1),
+            Operation::LoopItem | Operation::WalkItem => ("iteration".into(), 1),
             Operation::Unpack => ("unpacking".into(), 1),
             _ => return,
         };
         self.note(inst.location, text, &inst.args[..operands]);
     }
 
+    /// Whether the current block is expected to run, and not only on the way to an exception.
+    fn may_run(&self) -> bool {
+        let data = &self.source.blocks[self.block];
+        let is_reached = self.guarding == Guarding::Nothing || self.speculation.is_reached(self.id);
+        is_reached && !data.is_unexpected() && data.terminator != Terminator::Unreachable
+    }
+
     fn note(&mut self, location: Option<LocationId>, operation: String, operands: &[Val]) {
-        let Some(location) = location.filter(|_| self.peeled.is_none()) else { return };
+        let Some(location) = location.filter(|_| self.version == Version::Main && self.may_run()) else { return };
         let kinds: Vec<Type> = operands.iter().map(|&operand| self.kinds(operand) - Type::UNSET).collect();
         let shown = |kind: &Type| match kind.to_string() {
             text if kinds.len() > 1 && text.contains(" or ") => format!("({text})"),
@@ -291,8 +308,6 @@ impl<'a> Specializer<'a> {
             "an integer is expected to outgrow 64 bits".into()
         } else if kinds.iter().any(|each| each.is_mixed()) {
             format!("the operands are {listed}: more than one type reaches it")
-        } else if kinds[0] == Type::LIST && operation.starts_with("index") {
-            "the list holds items of more than one kind".into()
         } else {
             format!("the runtime does this for {listed}")
         };

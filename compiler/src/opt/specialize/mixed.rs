@@ -1,6 +1,7 @@
 //! A number that is sometimes an integer and sometimes a float, as after `total = 0`, is worked on as
 //! a float, with a bool that tells which it is.
 
+use catnipc_abi::layout;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 
@@ -38,6 +39,11 @@ impl Specializer<'_> {
         }
         let (is_int, one) =
             (self.emit(Machine::Select(Repr::Bool), &[is_second, other_is_int, is_int]), self.float(1.0));
+        let is_small = |at: usize| kinds[at].may_be(Type::FLOAT) || self.constant_int(operands[at]).and_then(layout::small_int).is_some();
+        if is_small(0) && is_small(1) {
+            return self.emit(Machine::BoxMixed, &[chosen, is_int]);
+        }
+        // The product tests that an integer is small.
         self.on_mixed(FloatOp::Mul, [chosen, is_int], [one, is_int])
     }
 }

@@ -13,14 +13,22 @@
 mod arithmetic;
 mod baseline;
 mod comparison;
+mod complex;
 mod containers;
 pub mod conventions;
 mod dispatch;
+mod fields;
+mod formats;
+mod iteration;
 mod lifetimes;
+mod membership;
+mod methods;
 mod mixed;
 mod numbers;
 mod operands;
+mod tables;
 mod text;
+mod unsigned;
 mod wide;
 
 use catnipc_abi::ids::ModuleId;
@@ -60,6 +68,16 @@ enum Guarding {
     Everything,
 }
 
+/// Which copy of a loop is being written. The number is the loop's.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Version {
+    Main,
+    /// Its first iteration.
+    Peeled(usize),
+    /// The copy that the baseline version goes back to, in a loop that has no OSR entry into its main one.
+    Resumed(usize),
+}
+
 /// What the specialisation of each function reads of the others.
 #[derive(Clone, Copy)]
 struct WholeProgram<'a> {
@@ -68,12 +86,10 @@ struct WholeProgram<'a> {
     conventions: &'a Conventions,
 }
 
-pub(crate) fn run(program: &mut Program, facts: &Facts, dispatches: &mut Vec<Dispatch>) -> usize {
+pub(crate) fn run(program: &mut Program, facts: &Facts, speculation: &Speculation, dispatches: &mut Vec<Dispatch>) -> usize {
     let graph = CallGraph::of(program);
     graph.live.iter().for_each(|&id| baseline::prepare(&mut program.functions[id]));
     let optimised: Vec<FunctionId> = graph.live.iter().copied().filter(|&id| program.is_optimised(id)).collect();
-    let speculation =
-        if optimised.is_empty() { Speculation::default() } else { Speculation::of(program, facts, &graph) };
     let (mut cold, mut guarding) = (graph.cold_functions(), SecondaryMap::new());
     for id in optimised {
         // Speculation sees every call of a method, so a method that it does not reach is called only by baseline
@@ -81,11 +97,11 @@ pub(crate) fn run(program: &mut Program, facts: &Facts, dispatches: &mut Vec<Dis
         cold[id] |= !speculation.is_reached(id) && facts.is_method(id);
         guarding[id] = choose_guarding(&program.functions[id], cold[id]);
     }
-    let conventions = conventions::choose(program, &graph, &speculation, |id| guarding[id] == Guarding::Everything);
+    let conventions = conventions::choose(program, &graph, speculation, |id| guarding[id] == Guarding::Everything);
     let mut is_live = SecondaryMap::<FunctionId, bool>::new();
     graph.live.iter().for_each(|&id| is_live[id] = true);
     program.functions.iter_mut().for_each(|(id, func)| func.is_dead = !is_live[id]);
-    let whole = WholeProgram { facts, speculation: &speculation, conventions: &conventions };
+    let whole = WholeProgram { facts, speculation, conventions: &conventions };
     graph.live.iter().map(|&id| specialize(program, id, guarding[id], cold[id], whole, dispatches)).sum()
 }
 
@@ -145,7 +161,7 @@ fn specialize(
         b: Builder::new(source.module),
         locations: SecondaryMap::new(),
         blocks: HashMap::default(),
-        peeled: None,
+        version: Version::Main,
         block: Function::ENTRY,
         deopt_point: DeoptPoint { point: (Function::ENTRY, 0), side_exit: None },
         inherited: SecondaryMap::new(),
@@ -163,7 +179,8 @@ fn specialize(
     baseline::number_deopt_points(&mut func, &marked, &points);
     simplify_cfg::run(&mut func);
     baseline::check_stack(&mut func);
-    func.convention = conventions[id].clone();
+    (func.convention, func.origin) = (conventions[id].clone(), source.origin);
+    func.is_cold = is_cold || !speculation.is_reached(id);
     if !points.is_empty() || func.convention.params.iter().any(|passing| matches!(passing, Passing::Unboxed(_))) {
         func.baseline = Some(Box::new(baseline::of(source, &points, &osr_entries, func.convention.clone())));
     }
@@ -201,10 +218,9 @@ struct Specializer<'a> {
 
     b: Builder,
     locations: SecondaryMap<Val, Option<Location>>,
-    /// The new block for each block of the source. The flag marks its copy in a peeled iteration.
-    blocks: HashMap<(Block, bool), Block>,
-    /// The loop whose peeled iteration is being written.
-    peeled: Option<usize>,
+    /// The new block for each block of the source, in each version.
+    blocks: HashMap<(Block, Version), Block>,
+    version: Version,
     block: Block,
     deopt_point: DeoptPoint,
     /// The deoptimisation point that a block takes over from its only predecessor.
@@ -254,18 +270,33 @@ impl<'a> Specializer<'a> {
         for &block in &self.flow.order {
             let headed = self.loops.headed_by(block);
             let peeled = headed.filter(|&index| self.is_worth_peeling(index));
-            if let Some(index) = headed {
-                self.offer_osr(index, peeled.is_some());
+            if let Some(index) = headed.filter(|&index| self.has_osr_entry(index)) {
+                self.offer_osr(index, self.first_version(index));
             }
             let blocks = peeled.map_or_else(|| vec![block], |index| self.loops.all[index].blocks.clone());
-            self.peeled = peeled;
-            blocks.iter().filter(|_| peeled.is_some()).for_each(|&each| self.write_block(each));
-            self.peeled = None;
+            if let Some(index) = peeled {
+                self.write_loop(index, Version::Peeled(index));
+            }
             blocks
                 .into_iter()
                 .filter(|&each| !std::mem::replace(&mut is_written[each], true))
                 .for_each(|each| self.write_block(each));
         }
+        for index in self.resumed_loops() {
+            self.offer_osr(index, Version::Resumed(index));
+            self.write_loop(index, Version::Resumed(index));
+        }
+    }
+
+    fn write_loop(&mut self, index: usize, version: Version) {
+        self.version = version;
+        self.loops.all[index].blocks.clone().into_iter().for_each(|block| self.write_block(block));
+        self.version = Version::Main;
+    }
+
+    /// The version of a loop that control enters from before it.
+    fn first_version(&self, index: usize) -> Version {
+        if self.is_worth_peeling(index) { Version::Peeled(index) } else { Version::Main }
     }
 
     fn is_worth_peeling(&self, index: usize) -> bool {
@@ -278,26 +309,25 @@ impl<'a> Specializer<'a> {
             && !insts().any(calls)
     }
 
-    fn new_block_for(&mut self, block: Block, is_first_iteration: bool) -> Block {
-        let is_header = self.loops.headed_by(block).is_some() && !is_first_iteration;
-        *self
-            .blocks
-            .entry((block, is_first_iteration))
-            .or_insert_with(|| if is_header { self.b.loop_header() } else { self.b.block() })
+    fn new_block_for(&mut self, block: Block, version: Version) -> Block {
+        let is_header = self.loops.headed_by(block).is_some() && !matches!(version, Version::Peeled(_));
+        *self.blocks.entry((block, version)).or_insert_with(|| if is_header { self.b.loop_header() } else { self.b.block() })
     }
 
     /// The new block that an edge from the current block leads to.
     fn target(&mut self, to: Block) -> Block {
-        let is_first_iteration = match self.loops.headed_by(to) {
-            Some(index) => !self.loops.contains(index, self.block) && self.is_worth_peeling(index),
-            None => self.peeled.is_some() && self.peeled == self.loops.innermost[to],
+        let version = match (self.version, self.loops.headed_by(to)) {
+            (Version::Resumed(_), _) => self.version,
+            (_, Some(index)) if !self.loops.contains(index, self.block) => self.first_version(index),
+            (Version::Peeled(index), None) if self.loops.innermost[to] == Some(index) => self.version,
+            _ => Version::Main,
         };
-        self.new_block_for(to, is_first_iteration)
+        self.new_block_for(to, version)
     }
 
     fn write_block(&mut self, block: Block) {
         if block != Function::ENTRY {
-            let new = self.new_block_for(block, self.peeled.is_some());
+            let new = self.new_block_for(block, self.version);
             self.b.switch_to(new);
         }
         if !self.b.is_live() {
@@ -311,10 +341,7 @@ impl<'a> Specializer<'a> {
         let data = &self.source.blocks[block];
         for (at, inst) in data.insts.iter().enumerate() {
             if inst.op == Machine::Unexpected.into() && self.is_guarded() {
-                let never = self.b.constant(Const::Bool(false));
-                self.guard(never, true);
-                self.deferred.clear();
-                return self.b.terminate(Terminator::Unreachable);
+                return self.deoptimise();
             }
             let (next, raised) = match &data.terminator {
                 Terminator::Try { ok, raised } if at + 1 == data.insts.len() => ((ok.to, 0), Some(raised)),
@@ -335,6 +362,14 @@ impl<'a> Specializer<'a> {
         }
         self.force_deferred();
         self.terminator(&data.terminator);
+    }
+
+    /// Ends the current block with a side exit.
+    fn deoptimise(&mut self) {
+        let never = self.b.constant(Const::Bool(false));
+        self.guard(never, true);
+        self.deferred.clear();
+        self.b.terminate(Terminator::Unreachable);
     }
 
     fn terminator(&mut self, terminator: &Terminator) {
@@ -371,6 +406,10 @@ impl<'a> Specializer<'a> {
     /// Jumps along an edge. `may_go_back` is false if an exception is pending: the target then cannot deoptimise to an
     /// earlier point.
     fn follow(&mut self, edge: &Edge, may_go_back: bool) {
+        let leaves_copy = matches!(self.version, Version::Resumed(index) if !self.loops.contains(index, edge.to));
+        if leaves_copy && may_go_back {
+            return self.deoptimise();
+        }
         let params = &self.source.blocks[edge.to].params;
         let values: Vec<Val> = params
             .iter()
@@ -378,6 +417,13 @@ impl<'a> Specializer<'a> {
             .map(|(&param, &arg)| self.convert(arg, self.param_repr(edge.to, param)))
             .collect();
         params.iter().zip(values).for_each(|(&param, value)| self.define(param, value));
+        if leaves_copy {
+            let deopt_point = self.deopt_point;
+            self.pass_deopt_point((edge.to, 0));
+            self.deoptimise();
+            self.deopt_point = deopt_point;
+            return;
+        }
         let goes_on = may_go_back && self.flow.predecessors[edge.to].len() == 1 && params.is_empty();
         // The peeled iteration and the loop both lead to the block after them, so neither one's side exit serves there.
         let side_exit =
@@ -413,11 +459,9 @@ impl<'a> Specializer<'a> {
             Op::CallKnown(callee) if self.is_guarded() => return self.call_direct(inst, callee, next),
             Op::Machine(Machine::Unexpected) => return,
             // A peeled iteration leads only to its loop, which polls.
-            Op::Runtime(Operation::Poll, _) if self.peeled.is_some() => return,
+            Op::Runtime(Operation::Poll, _) if matches!(self.version, Version::Peeled(_)) => return,
             Op::Runtime(Operation::Poll, _) if self.is_guarded() => return self.check_interrupt(here),
-            Op::Runtime(Operation::LoopItem, _) if self.is_guarded() && self.is_indexed_in_loops(inst.args[0]) => {
-                return;
-            }
+            _ if self.puts_off_loop_item(inst) => return,
             _ if self.defers(inst) => return,
             _ => self
                 .specific(inst)
@@ -426,6 +470,7 @@ impl<'a> Specializer<'a> {
         };
         if let Some(own) = inst.result {
             self.define(own, result);
+            self.mix_if_new_list(own);
         }
     }
 

@@ -55,7 +55,9 @@ impl Specializer<'_> {
 
     /// Whether a value can be converted to an unboxed integer, as an index must be.
     pub(super) fn fits_unboxed_int(&self, value: Val) -> bool {
-        self.is_word(value, self.numeric_kinds(value, false))
+        let kinds = self.numeric_kinds(value, false);
+        // A float in its place would only raise.
+        self.is_word(value, if self.is_mixed(kinds) { Type::INT } else { kinds })
     }
 
     pub(super) fn can_be_float(&self, value: Val, kinds: Type) -> bool {

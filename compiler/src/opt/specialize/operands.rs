@@ -3,6 +3,7 @@
 
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::View;
+use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use crate::ssa::{Block, Const, Fact, Inst, Machine, Op, Repr, Val, Var};
@@ -34,9 +35,10 @@ impl Specializer<'_> {
     /// Returns the kinds of `value`: the proved ones, narrowed by speculation in guarded code.
     pub(super) fn kinds(&self, value: Val) -> Type {
         let proved = self.types.get(value);
+        let possible = if proved.may_be(Type::OTHER) { proved | Type::SPECULATED } else { proved };
         match self.locations[value].map(|location| location.repr) {
-            Some(Repr::Boxed) | None if self.is_guarded() && self.speculated_types[value].kinds.may_be(proved) => {
-                self.speculated_types[value].kinds & proved
+            Some(Repr::Boxed) | None if self.is_guarded() && self.speculated_types[value].kinds.may_be(possible) => {
+                self.speculated_types[value].kinds & possible
             }
             Some(Repr::Boxed) | None => proved,
             Some(unboxed) => unboxed.value_type(),
@@ -45,6 +47,10 @@ impl Specializer<'_> {
 
     pub(super) fn constant_int(&self, value: Val) -> Option<i64> {
         self.tables.scalar(self.source.as_constant(value)?)?.as_int()
+    }
+
+    pub(super) fn constant_text(&self, value: Val) -> Option<&str> {
+        self.tables.text(self.source.as_constant(value)?)
     }
 
     /// Whether `value`, if it is an integer, is expected to fit 64 bits.
@@ -59,7 +65,7 @@ impl Specializer<'_> {
         let is_landing = self.source.blocks[block]
             .insts
             .first()
-            .is_some_and(|first| first.op == Op::runtime(catnipc_runtime::operations::Operation::Catch));
+            .is_some_and(|first| first.op == Op::runtime(Operation::Catch));
         match self.types.get(param) {
             _ if own != Repr::Boxed => own,
             Type::FLOAT => Repr::Float,
@@ -146,6 +152,11 @@ impl Specializer<'_> {
         let result = Op::from(op).result(|_| Repr::Boxed).map(|repr| self.b.func.new_value(repr));
         self.b.append(Inst { side_exit: Some(side_exit), ..Inst::new(op.into(), args, result) });
         result.unwrap_or_else(|| self.b.constant(Const::NONE))
+    }
+
+    /// Adds an operation of the runtime that has no immediate.
+    pub(super) fn run(&mut self, operation: Operation, args: &[Val]) -> Val {
+        self.emit(Op::runtime(operation), args)
     }
 
     pub(super) fn guard(&mut self, condition: Val, wanted: bool) {

@@ -8,11 +8,50 @@ use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
-use crate::ssa::{Const, Fact, Inst, Machine, Op, Val};
+use crate::ssa::{Const, Fact, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Slot, Val};
 
 impl Specializer<'_> {
+    /// Guards that a value is a string, and returns it.
+    pub(super) fn text(&mut self, value: Val) -> Val {
+        if self.types.get(value) == Type::STR { self.boxed(value) } else { self.having(value, Fact::TypeId(TypeId::STR)) }
+    }
+
     fn texts(&mut self, inst: &Inst) -> [Val; 2] {
-        [inst.args[0], inst.args[1]].map(|operand| self.having(operand, Fact::TypeId(TypeId::STR)))
+        [inst.args[0], inst.args[1]].map(|operand| self.text(operand))
+    }
+
+    /// `text[start:stop]`
+    pub(super) fn slice_text(&mut self, inst: &Inst) -> Option<Val> {
+        let &[text, start, stop, step] = &inst.args[..] else { return None };
+        let is_none = |this: &Self, bound| this.source.as_constant(bound) == Some(Const::NONE);
+        let is_bound = |bound| is_none(self, bound) || self.kinds(bound) == Type::INT && self.fits_a_word(bound);
+        (self.container_kind(text) == Type::STR && is_bound(start) && is_bound(stop) && is_none(self, step)).then_some(())?;
+        let (length, zero) = (self.length(text, Type::STR)?, self.int(0));
+        let [start, stop] = [(start, zero), (stop, length)].map(|(bound, end)| if is_none(self, bound) { end } else { self.clamped(bound, length) });
+        let (text, stop) = (self.boxed(text), self.int_op(IntOp::Max, start, stop));
+        let [start, stop] = [start, stop].map(|index| self.run(Operation::ByteOffset, &[text, index]));
+        Some(self.run(Operation::SliceText, &[text, start, stop]))
+    }
+
+    /// The bound of a slice, from zero to `length`.
+    fn clamped(&mut self, bound: Val, length: Val) -> Val {
+        let (index, top, zero) = (self.unboxed_int(bound), self.int(63), self.int(0));
+        let signs = self.int_op(IntOp::Shr, index, top);
+        let from_the_end = self.int_op(IntOp::And, signs, length);
+        let counted = self.emit(Machine::Int(IntOp::Add), &[index, from_the_end]);
+        let counted = self.int_op(IntOp::Max, counted, zero);
+        self.int_op(IntOp::Min, counted, length)
+    }
+
+    /// `startswith` or `endswith`, with a short constant.
+    pub(super) fn has_affix(&mut self, text: Val, affix: Val, is_suffix: bool) -> Option<Val> {
+        let size = self.constant_text(affix).map(str::len).filter(|&size| size <= LONGEST_INLINE_TEXT)?;
+        let Const::Heap(affix) = self.source.as_constant(affix)? else { return None };
+        let (text, size, zero) = (self.text(text), self.int(size as i64), self.int(0));
+        let bytes = self.emit(Machine::Load(Slot::StrBytes), &[text]);
+        let size = self.int_op(IntOp::Min, size, bytes);
+        let [start, end] = if is_suffix { [self.emit(Machine::Int(IntOp::Sub), &[bytes, size]), bytes] } else { [zero, size] };
+        Some(self.emit(Machine::TextIs(affix), &[text, start, end]))
     }
 
     pub(super) fn compare_texts(&mut self, inst: &Inst, op: CompareOp) -> Val {
@@ -27,12 +66,9 @@ impl Specializer<'_> {
 
     /// A method such as `isdigit`, with its answers for the ASCII characters worked out beforehand.
     pub(super) fn test_character(&mut self, inst: &Inst, name: Name) -> Option<Val> {
-        if self.container_kind(inst.args[0]) != Type::STR {
-            return None;
-        }
         let answers = (self.tables.catalogue.ascii_answers)(self.tables.names.text(name))?;
         let operands = [
-            self.having(inst.args[0], Fact::TypeId(TypeId::STR)),
+            self.text(inst.args[0]),
             self.int(answers as i64),
             self.int((answers >> 64) as i64),
         ];

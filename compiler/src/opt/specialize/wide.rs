@@ -35,6 +35,9 @@ impl<'a> Specializer<'a> {
         else {
             return;
         };
+        if let Some(result) = self.on_unsigned(inst, op) {
+            return self.define(value, result);
+        }
         let operands = [inst.args[0], inst.args[1]].map(|operand| self.integer(operand));
         let result = self.b.func.new_value(Repr::Boxed);
         self.b.append(Inst { expects: Type::INT, ..Inst::new(Machine::ExactInt(op).into(), &operands, Some(result)) });
@@ -53,9 +56,7 @@ impl<'a> Specializer<'a> {
         if !self.speculated_types[big].is_big() || self.operand_kinds(inst) != [Type::INT; 2] {
             return None;
         }
-        let known = self.source.as_constant(limit).and_then(|constant| {
-            u128::try_from(catnipc_runtime::types::number::as_ibig(&self.tables.scalar(constant)?)?).ok()
-        });
+        let known = self.constant_natural(limit);
         let mask = match op {
             BinaryOp::BitAnd => known,
             BinaryOp::Mod => known.filter(|modulus| modulus.is_power_of_two()).map(|modulus| modulus - 1),
@@ -98,6 +99,9 @@ impl<'a> Specializer<'a> {
         {
             let operands = [inst.args[0], inst.args[1]].map(|operand| self.low_bits(operand));
             return self.emit(Machine::Int(op), &operands);
+        }
+        if let Some(n) = self.constant_natural(value) {
+            return self.int(n as i64);
         }
         if self.fits_a_word(value) {
             return self.unboxed_int(value);

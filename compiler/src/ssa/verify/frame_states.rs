@@ -33,7 +33,7 @@ fn check_is_guard(version: &Version, inst: &Inst) -> Verdict {
         Op::Machine(M::Int(op)) if op.can_overflow() => return Ok(()),
         Op::Machine(M::Unbox(Repr::Float | Repr::Bool)) => return Ok(()),
         Op::Machine(M::Guard(_) | M::Require(_) | M::CheckIndex | M::CheckBelow | M::CheckInterrupt) => true,
-        Op::Machine(M::Unbox(_) | M::FloatToInt | M::NumberToFloat | M::Mixed(_)) => true,
+        Op::Machine(M::Unbox(_) | M::UnboxUnsigned | M::FloatToInt | M::NumberToFloat | M::Mixed(_)) => true,
         Op::Machine(M::CallDirect(_)) => inst.result.is_some_and(|result| version.func.repr(result) != Repr::Boxed),
         _ => false,
     };

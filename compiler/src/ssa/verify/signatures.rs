@@ -86,15 +86,19 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Require(_) | M::Load(_) | M::Retain | M::Release => {
                 args == [Boxed]
             }
-            M::IsSmallInt => args == [Boxed],
+            M::IsSmallInt | M::UnboxUnsigned | M::Narrow(_) | M::HasTypeIdBelow(_) => args == [Boxed],
+            M::LocateConstant(_) => args == [Boxed, Boxed],
+            M::LoadEntryOr | M::StoreEntry => args == [Boxed, Int, Boxed],
+            M::PutEntry => args == [Boxed, Int, Boxed, Boxed],
+            M::SkipGaps(_) => args == [Boxed, Int, Int, Int, Int],
             M::Mixed(_) => args == [Float, Float, Bool],
             M::BoxMixed => args == [Float, Bool],
-            M::Both => args == [Bool, Bool],
+            M::Both | M::Either => args == [Bool, Bool],
             M::Select(repr) => args == [Bool, repr, repr],
-            M::LoadItem(_) => args == [Boxed, Int, Int],
-            M::StoreItem(storage) => args == [Boxed, Int, Int, storage.0],
-            M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::Pop(_) => args == [Boxed, Int],
-            M::Append(storage) => args == [Boxed, storage.0],
+            M::LoadItem(_) | M::LoadByte | M::TextIs(_) => args == [Boxed, Int, Int],
+            M::StoreItem(storage) => args == [Boxed, Int, Int, storage.repr()],
+            M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::Pop(_) | M::LoadEntry => args == [Boxed, Int],
+            M::Append(storage) => args == [Boxed, storage.repr()],
             M::NewTuple | M::NewClosure(_) => all(Boxed),
             M::CallDirect(callee) => {
                 program.functions[callee].convention.params.iter().map(|passing| passing.repr()).eq(args)

@@ -137,6 +137,14 @@ pub enum Intrinsic {
     Zip,
 }
 
+impl Intrinsic {
+    /// Whether a call of it is a few machine instructions when its arguments have the usual types.
+    pub fn is_inlined(self) -> bool {
+        use Intrinsic as I;
+        matches!(self, I::Abs | I::Ceil | I::CFunction | I::Floor | I::Len | I::Ord | I::Sqrt)
+    }
+}
+
 /// A method's receiver is its first parameter.
 ///
 /// What the operators and protocols of an argument do is not counted as a change of that argument: advancing an

@@ -2,6 +2,7 @@
 
 mod batches;
 mod common_results;
+pub(crate) mod memo;
 mod pace;
 mod process;
 mod threads;
@@ -23,7 +24,8 @@ use crate::protocol::{call, iter};
 use crate::{Args, Error, Items, Object, Result, TextBuf, Trace, Tuple, Value, serialize_fields};
 
 /// How many calls of `again` may be nested in one recursion.
-const MAX_DEPTH: u32 = 300;
+pub const MAX_DEPTH: u32 = 300;
+pub const TOO_DEEP: &str = "maximum ND recursion depth exceeded";
 
 /// What an ND broadcast does to each top-level item.
 #[derive(Clone, Copy)]
@@ -193,7 +195,7 @@ impl Again {
         interrupt::poll()?;
         let depth = self.depth.get();
         if depth == MAX_DEPTH {
-            return Err(Error::recursion("maximum ND recursion depth exceeded"));
+            return Err(Error::recursion(TOO_DEEP));
         }
         self.depth.set(depth + 1);
         let result = call::callback(&self.function, &[value.clone(), this.clone()]);

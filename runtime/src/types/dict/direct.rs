@@ -7,7 +7,7 @@ use super::{Dict, Part, hash_of, known_dict};
 use crate::core::object::PAYLOAD;
 use crate::core::repr::keys::Keys;
 use crate::core::sync::cell::SharedRefCell;
-use crate::protocol::{hash, key};
+use crate::protocol::key::Sought;
 use crate::{Error, Result, Tuple, Value};
 
 const TABLE: i32 = PAYLOAD + (offset_of!(Dict, table) + SharedRefCell::<Table>::CONTENTS) as i32;
@@ -51,30 +51,16 @@ pub(crate) fn make_record(template: &Value, values: &[Value]) -> Value {
     Dict { table: Table::record(keys, values.to_vec()).into() }.into()
 }
 
+/// Where the value of `key` is, until the dict gains or loses a key.
 #[inline(always)]
-fn address_by(dict: &Value, hash: Option<i64>, is_wanted: impl Fn(&Value) -> Option<bool>) -> i64 {
-    let Some(hash) = hash else { return UNSURE };
-    let table = known_dict(dict).table.borrow();
-    match table.probe_by(table::mix(hash), 0, is_wanted) {
+pub(crate) fn value_address(dict: &Dict, key: impl Sought) -> i64 {
+    let Some(hash) = key.plain_hash() else { return UNSURE };
+    let table = dict.table.borrow();
+    match table.probe_by(table::mix(hash), 0, |stored| key.matches(stored)) {
         Probe::Found(entry) => std::ptr::from_ref(table.value(entry)).expose_provenance() as i64,
         Probe::Absent => ABSENT,
         Probe::Unsure { .. } | Probe::Forwarded => UNSURE,
     }
-}
-
-/// Where the value of `key` is, until the dict gains or loses a key.
-pub(crate) fn value_address(dict: &Value, key: &Value) -> i64 {
-    match key.as_tuple() {
-        Some(parts) => value_address_of_parts(dict, parts),
-        None => address_by(dict, key::plain_hash(key), |stored| key::plainly_equal(stored, key)),
-    }
-}
-
-/// Like [`value_address`], for the tuple of `parts`.
-#[inline]
-pub(crate) fn value_address_of_parts(dict: &Value, parts: &[Value]) -> i64 {
-    let hash = hash::of_hashes(parts.iter().map(|part| key::plain_hash(part).ok_or(()))).ok();
-    address_by(dict, hash, |stored| key::plainly_equal_items(stored.as_tuple()?, parts))
 }
 
 /// Adds a key for which [`value_address`] has just given [`ABSENT`].

@@ -1,6 +1,9 @@
 //! What generated code knows of a set: its layout, and the steps of a loop that needs no iterator.
 
 use super::Set;
+use super::table::{Probe, Search};
+use crate::protocol::key::Sought;
+use crate::types::dict::direct::{ABSENT, UNSURE};
 use crate::{Error, Result, Value};
 
 /// Byte offsets within a set.
@@ -20,6 +23,17 @@ pub mod offset {
 }
 
 impl Set {
+    /// A positive number if the set has `key`, and else [`ABSENT`] or [`UNSURE`].
+    #[inline(always)]
+    pub(crate) fn locate(&self, key: impl Sought) -> i64 {
+        let Some(hash) = key.plain_hash() else { return UNSURE };
+        match self.table.borrow().probe(hash, key, &mut Search::new(hash)) {
+            Probe::Found(_) => 1,
+            Probe::Absent => ABSENT,
+            Probe::Unsure(_) | Probe::Forwarded => UNSURE,
+        }
+    }
+
     /// The first slot from `position` on that has an item, or else the end.
     pub(crate) fn skip_gaps(&self, position: usize) -> usize {
         let table = self.table.borrow();

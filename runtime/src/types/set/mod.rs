@@ -19,7 +19,7 @@ use crate::core::serialize::{self, Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::core::twin::{Forwarded, bridge};
 use crate::protocol::{compare, hash, iter, key, text};
-use crate::{Error, Object, Result, TextBuf, Trace, Value};
+use crate::{Object, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
 #[repr(C)]

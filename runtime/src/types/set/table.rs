@@ -117,7 +117,7 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(super) fn probe(&self, hash: i64, key: &Value, search: &mut Search) -> Probe {
+    pub(super) fn probe(&self, hash: i64, key: impl key::Sought, search: &mut Search) -> Probe {
         let Some(mask) = self.slots.len().checked_sub(1) else {
             return if self.former.is_some() { Probe::Forwarded } else { Probe::Absent };
         };
@@ -129,7 +129,7 @@ impl Table {
                     return Probe::Absent;
                 }
             } else if slot.hash == hash {
-                match key::plainly_equal(&slot.key, key) {
+                match key.matches(&slot.key) {
                     Some(true) => return Probe::Found(at),
                     Some(false) => {}
                     None => return Probe::Unsure(at),

@@ -1,9 +1,32 @@
-//! Loops that walk a dict or a set by position, with no iterator. Given an iterator instead, they run that.
+//! Searches of a dict or a set that run no user code, and loops that walk one by position. Given an iterator instead,
+//! such a loop runs that.
 
 use crate::protocol::iter;
-use crate::types::dict::{Dict, Part};
+use crate::protocol::key::Sought;
+use crate::types::dict::{self, Dict, Part};
 use crate::types::set::Set;
 use crate::{Result, Value};
+
+#[inline(always)]
+fn locate_sought(table: &Value, key: impl Sought) -> i64 {
+    match table.downcast() {
+        Some(dict) => dict::direct::value_address(dict, key),
+        None => table.downcast::<Set>().expect("code has checked that it is a dict or a set").locate(key),
+    }
+}
+
+pub(super) fn locate(table: &Value, key: &Value) -> i64 {
+    key.as_tuple().map_or_else(|| locate_sought(table, key), |parts| locate_parts(table, parts))
+}
+
+#[inline(never)]
+pub(super) fn locate_parts(table: &Value, parts: &[Value]) -> i64 {
+    match *parts {
+        // Most such keys are pairs, whose loops unroll.
+        [_, _] => locate_sought(table, &parts[..2]),
+        _ => locate_sought(table, parts),
+    }
+}
 
 pub(super) fn size(source: &Value) -> i64 {
     source.downcast().map(Dict::len).or_else(|| source.downcast().map(Set::len)).unwrap_or(0) as i64

@@ -1,0 +1,152 @@
+//! Uses the operands of a string or a tuple in its place, where that is only compared, looked up or joined. Escape
+//! analysis then removes it.
+//!
+//! ```text
+//! text[i:j] == "**"    compares the bytes where they are
+//! text[i] == " "       compares two code points
+//! seen[tuple(x, y)]    searches by `x` and `y`
+//! ```
+
+use catnipc_abi::layout::{TypeId, class, tag};
+use catnipc_abi::metadata::Payload;
+use catnipc_abi::operator::CompareOp;
+use catnipc_runtime::operations::Operation;
+use catnipc_runtime::protocol::text::type_of;
+use catnipc_runtime::types::{dict, set::Set};
+use catnipc_runtime::{Items, Tuple, Value};
+use cranelift_entity::SecondaryMap;
+
+use crate::opt::Context;
+use crate::ssa::flow::Flow;
+use crate::ssa::{Block, Const, Editor, Function, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Rewriter, Slot, Tables, Val};
+
+pub fn run(func: &mut Function, context: &mut Context) -> usize {
+    let flow = Flow::of(func);
+    Editor::rewrite(func, &mut Shortcuts { tables: context.tables, flow, read_in: SecondaryMap::new() })
+}
+
+struct Shortcuts<'a> {
+    tables: &'a mut Tables,
+    flow: Flow,
+    /// The blocks that load from each place in a dict, which is therefore there.
+    read_in: SecondaryMap<Val, Vec<Block>>,
+}
+
+impl Rewriter for Shortcuts<'_> {
+    fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
+        use Operation as O;
+        match (inst.op, &inst.args[..]) {
+            (Op::Machine(Machine::SameText), &[left, right]) => {
+                self.same_text(editor, left, right).or_else(|| self.same_text(editor, right, left))
+            }
+            (Op::Runtime(O::OrderTexts, _), &[left, right]) => {
+                // Only the sign of the result is ever tested.
+                let codes = self.codes(editor, [left, right])?;
+                Some(editor.emit(Machine::Int(IntOp::Sub), &codes))
+            }
+            (Op::Machine(Machine::LoadCode), &[character, _]) => self.code(editor, character),
+            (Op::Runtime(O::Locate, _), &[table, key]) => {
+                let (Op::Machine(Machine::NewTuple), parts) = editor.definition(key)? else { return None };
+                Some(editor.emit(Op::runtime(O::LocateParts), &[&[table], parts].concat()))
+            }
+            (Op::Machine(Machine::LoadEntry), &[_, place]) => {
+                self.read_in[place].push(editor.origin);
+                None
+            }
+            (Op::Machine(Machine::PutEntry), &[dict, place, value, _]) => {
+                let is_there = self.read_in[place].iter().any(|&block| self.flow.dominates(block, editor.origin));
+                is_there.then(|| editor.emit(Machine::StoreEntry, &[dict, place, value]))
+            }
+            (Op::Runtime(O::InterpolatePacked, _), parts) => {
+                let joined = Vec::from_iter(parts.chunks(2).flat_map(|pair| self.field(editor, [pair[0], pair[1]])));
+                (joined != parts).then(|| editor.emit(inst.op, &joined))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Shortcuts<'_> {
+    fn constant_text(&self, editor: &Editor, value: Val) -> Option<&str> {
+        self.tables.text(editor.func.as_constant(value)?)
+    }
+
+    /// The code point of a string that surely has one character.
+    fn code(&self, editor: &mut Editor, text: Val) -> Option<Val> {
+        if let Some((Op::Machine(Machine::LoadCharacter), &[whole, index])) = editor.definition(text) {
+            return Some(editor.emit(Machine::LoadCode, &[whole, index]));
+        }
+        let character: char = self.constant_text(editor, text)?.parse().ok()?;
+        Some(editor.constant(Const::Int(u32::from(character).into())))
+    }
+
+    fn codes(&self, editor: &mut Editor, [left, right]: [Val; 2]) -> Option<[Val; 2]> {
+        Some([self.code(editor, left)?, self.code(editor, right)?])
+    }
+
+    fn same_text(&mut self, editor: &mut Editor, text: Val, other: Val) -> Option<Val> {
+        if let Some(codes) = self.codes(editor, [text, other]) {
+            return Some(editor.emit(Machine::Compare(CompareOp::Eq), &codes));
+        }
+        let (Const::Heap(number), wanted) = (editor.func.as_constant(other)?, self.constant_text(editor, other)?) else { return None };
+        let operands = match editor.definition(text) {
+            Some((Op::Machine(Machine::LoadCharacter), _)) => return Some(editor.constant(Const::Bool(false))),
+            Some((Op::Runtime(Operation::TypeOf, _), &[value])) => {
+                let [surely, perhaps] = classes_named(wanted, self.tables).map(|mask| editor.constant(Const::Int(mask as i64)));
+                return Some(editor.emit(Op::runtime(Operation::HasTypeName), &[value, other, surely, perhaps]));
+            }
+            _ if wanted.len() > LONGEST_INLINE_TEXT => return None,
+            Some((Op::Runtime(Operation::SliceText, _), &[whole, start, end])) => [whole, start, end],
+            _ => [text, editor.constant(Const::Int(0)), editor.emit(Machine::Load(Slot::StrBytes), &[text])],
+        };
+        Some(editor.emit(Machine::TextIs(number), &operands))
+    }
+
+    /// The part and the spec of a field of an f-string, with no string made for a number first.
+    fn field(&mut self, editor: &mut Editor, [part, spec]: [Val; 2]) -> [Val; 2] {
+        match editor.definition(part) {
+            Some((Op::Runtime(Operation::FormatNumber, _), &[number, packed])) if let Some(Const::Int(packed)) = editor.func.as_constant(packed) => {
+                [number, editor.constant(self.tables.int(packed))]
+            }
+            _ => [part, spec],
+        }
+    }
+}
+
+/// Returns the [`class`]es whose values all have a name for `typeof`, and those of which only the runtime can tell.
+fn classes_named(name: &str, tables: &Tables) -> [u64; 2] {
+    let objects = |first: TypeId, last: TypeId| (class::of_object(first)..=class::of_object(last)).fold(0, |mask, it| mask | 1_u64 << it);
+    let object = |type_id| objects(type_id, type_id);
+    let samples: [(Value, u64); 8] = [
+        (Value::TRUE, 1 << tag::BOOL),
+        (0.into(), 1 << tag::INT | objects(TypeId::WIDE_INT, TypeId::BIG_INT)),
+        (0.0.into(), 1 << tag::FLOAT),
+        ("".into(), object(TypeId::STR)),
+        (Items::default().into(), objects(TypeId::LIST_INT, TypeId::LIST_FORWARDED)),
+        (Tuple::from_slice(&[]), object(TypeId::TUPLE)),
+        (dict::new(), object(TypeId::DICT)),
+        (Set::new(false).into(), object(TypeId::SET)),
+    ];
+    let is_named = |value: &Value| type_of(value).as_text() == Some(name.into());
+    let (mut surely, mut known) = (0, objects(TypeId::FIRST_STRUCT, TypeId::LAST));
+    for (sample, classes) in &samples {
+        (surely, known) = (surely | if is_named(sample) { *classes } else { 0 }, known | classes);
+    }
+    if !is_named(&Value::NONE) && !is_named(&Value::TOPOS) {
+        known |= 1 << tag::SPECIAL;
+    }
+    for declaration in &tables.metadata.declarations {
+        let own_name = tables.names.text(declaration.name);
+        let payloads = declaration.variants.iter().filter_map(|variant| match variant.payload {
+            Payload::Fields { type_id, .. } => Some((type_id?, format!("{own_name}.{}", tables.names.text(variant.name)))),
+            Payload::Bare(_) => None,
+        });
+        for (type_id, _) in declaration.type_id.map(|it| (it, own_name.to_owned())).into_iter().chain(payloads).filter(|(_, own)| own == name) {
+            match class::of_object(type_id) {
+                class::LAST => known &= !object(type_id),
+                _ => surely |= object(type_id),
+            }
+        }
+    }
+    [surely, !known]
+}

@@ -1,0 +1,183 @@
+//! Loop versioning: where the storage of a list cannot be predicted, it is tested once before the loop that calculates
+//! with its items, and a copy of the loop runs that is made for floats or for integers.
+//!
+//! The original stays for every other case. The copy still guards the storage, in case the loop changes it.
+//!
+//! ```text
+//! for x in xs { total = total + x }   becomes   if xs holds floats { <a loop on floats> } else { <the loop> }
+//! ```
+
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::layout::TypeId;
+use catnipc_abi::operator::CompareOp;
+use catnipc_abi::value_type::Type;
+use catnipc_runtime::operations::Operation;
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::analysis::calls::CallGraph;
+use crate::analysis::facts::Facts;
+use crate::analysis::speculate::{SpeculatedTypes, Speculation};
+use crate::opt::each_function;
+use crate::ssa::duplication::Duplication;
+use crate::ssa::flow::{Flow, Loop, Loops};
+use crate::ssa::{Block, Edge, Function, Inst, Machine, Op, Program, Repr, Terminator, Val, Vals};
+
+/// The largest loop, in instructions, that is copied.
+const LARGEST_LOOP: usize = 100;
+/// How many instructions the copies may add to one function.
+const BUDGET: usize = 600;
+/// Repairing SSA form takes more than linear time, and a much larger function would not be specialised.
+const LARGEST_FUNCTION: usize = 2500;
+
+const VERSIONS: [(Type, TypeId); 2] = [(Type::FLOAT, TypeId::LIST_FLOAT), (Type::INT, TypeId::LIST_INT)];
+
+pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> usize {
+    let live = CallGraph::of(program).live.into_iter().filter(|&id| speculation.is_reached(id));
+    live.map(|id| each_function::apply(program, facts, id, 2, |func, _| rewrite(func, speculation, speculation.of_function(id)))).sum()
+}
+
+/// A value that a loop does not change.
+#[derive(Clone, Copy, PartialEq)]
+enum Invariant {
+    Value(Val),
+    /// An instruction within the loop, which takes no operands.
+    Global(Op),
+}
+
+struct Plan {
+    /// Each list, with the values that stand for it within the loop.
+    lists: Vec<(Invariant, Vec<Val>)>,
+    /// The kinds of item that all of them may hold.
+    items: Type,
+}
+
+fn rewrite(func: &mut Function, speculation: &Speculation, types: &SpeculatedTypes) -> usize {
+    let flow = Flow::of(func);
+    let loops = Loops::of(&flow);
+    if loops.all.is_empty() || func.size() > LARGEST_FUNCTION {
+        return 0;
+    }
+    let planner = Planner { func, loops: &loops, speculation, types, definitions: func.definitions(), homes: func.defining_blocks() };
+    let plans = Vec::from_iter((0..loops.all.len()).filter_map(|index| Some((index, planner.plan(index)?))));
+    let (mut duplication, mut budget, mut count) = (Duplication::default(), BUDGET, 0);
+    // Every entry is in place before any copy, since one loop may lead straight into the next.
+    let entries = Vec::from_iter(plans.iter().map(|&(index, _)| add_entry(func, &flow, &loops, index)));
+    for ((index, plan), mut entry) in plans.into_iter().zip(entries) {
+        for (_, storage) in VERSIONS.into_iter().filter(|&(kind, _)| plan.items.may_be(kind)) {
+            if let Some(left) = budget.checked_sub(size(func, &loops.all[index])) {
+                entry = add_version(func, &mut duplication, &loops.all[index], &plan, storage, entry);
+                (budget, count) = (left, count + 1);
+            }
+        }
+    }
+    if count > 0 {
+        duplication.repair(func);
+    }
+    count
+}
+
+fn size(func: &Function, found: &Loop) -> usize {
+    found.blocks.iter().map(|&block| func.blocks[block].insts.len()).sum()
+}
+
+struct Planner<'a> {
+    func: &'a Function,
+    loops: &'a Loops,
+    speculation: &'a Speculation,
+    types: &'a SpeculatedTypes,
+    definitions: SecondaryMap<Val, Option<&'a Inst>>,
+    homes: SecondaryMap<Val, Option<Block>>,
+}
+
+impl Planner<'_> {
+    fn plan(&self, index: usize) -> Option<Plan> {
+        let found = Some(&self.loops.all[index]).filter(|it| it.is_innermost && size(self.func, it) <= LARGEST_LOOP)?;
+        let insts = || found.blocks.iter().flat_map(|&block| &self.func.blocks[block].insts);
+        // An item is loaded where it is found present, which must be within the copy.
+        let loaded: EntitySet<Val> = insts().filter(|inst| inst.op == Op::Present).map(|inst| inst.args[0]).collect();
+        let is_copyable = |inst: &Inst| match inst.op {
+            Op::Runtime(Operation::Declare, _) => false,
+            op => !op.is_loop_item() || inst.result.is_some_and(|item| loaded.contains(item)),
+        };
+        let mut plan = Plan { lists: Vec::new(), items: Type::INT | Type::FLOAT };
+        for list in insts().flat_map(|inst| self.calculated_operands(inst)).filter_map(|operand| self.list_of(operand)) {
+            let (speculated, is_inside) = (&self.types[list], self.homes[list].is_some_and(|it| self.loops.contains(index, it)));
+            let invariant = match self.definitions[list].map(|inst| inst.op) {
+                Some(global @ Op::FixedGlobal(_)) if is_inside => Invariant::Global(global),
+                _ if is_inside => continue,
+                _ => Invariant::Value(list),
+            };
+            let items = if speculated.hides_objects() { Type::ANY } else { self.speculation.all_items(speculated).kinds };
+            if speculated.kinds.may_be(Type::LIST) && items.may_be(plan.items) && self.speculation.storage(speculated).is_none() {
+                plan.items = plan.items & items;
+                match plan.lists.iter_mut().find(|(known, _)| *known == invariant) {
+                    Some((_, values)) => values.push(list),
+                    None => plan.lists.push((invariant, vec![list])),
+                }
+            }
+        }
+        (!plan.lists.is_empty() && insts().all(is_copyable)).then_some(plan)
+    }
+
+    /// The operands of `inst` that may be numbers, if it calculates with them.
+    fn calculated_operands<'i>(&self, inst: &'i Inst) -> impl Iterator<Item = Val> + 'i {
+        let calculates = match inst.op {
+            Op::Runtime(Operation::Compare, Immediate::Compare(op)) => op <= CompareOp::Ge,
+            op => matches!(op, Op::Runtime(Operation::Binary | Operation::Unary, _)),
+        };
+        let on_numbers = inst.args.iter().all(|&arg| self.types[arg].kinds.may_be(Type::NUMBER));
+        inst.args.iter().copied().filter(move |_| calculates && on_numbers)
+    }
+
+    /// The container from which `item` is read by position.
+    fn list_of(&self, item: Val) -> Option<Val> {
+        let inst = self.definitions[item]?;
+        match inst.op {
+            Op::Present => self.list_of(inst.args[0]),
+            Op::Runtime(Operation::LoopItem, _) => Some(inst.args[0]),
+            Op::Runtime(Operation::GetItem, _) => Some(inst.args[0]).filter(|_| self.types[inst.args[1]].kinds.may_be(Type::INT)),
+            _ => None,
+        }
+    }
+}
+
+/// Makes the one block through which control enters a loop.
+fn add_entry(func: &mut Function, flow: &Flow, loops: &Loops, index: usize) -> Block {
+    let (header, entry) = (loops.all[index].header, func.new_block());
+    let args = func.blocks[header].params.clone().into_iter().map(|it| func.add_param(entry, func.repr(it))).collect();
+    func.blocks[entry].terminator = Terminator::Jump(Edge { to: header, args });
+    for &from in flow.predecessors[header].iter().filter(|&&from| !loops.contains(index, from)) {
+        func.blocks[from].terminator.edges_mut().filter(|edge| edge.to == header).for_each(|edge| edge.to = entry);
+    }
+    entry
+}
+
+/// Adds the tests for one storage to `entry`, and the copy that they lead to. Returns the block that now enters the
+/// original loop.
+fn add_version(func: &mut Function, duplication: &mut Duplication, found: &Loop, plan: &Plan, storage: TypeId, entry: Block) -> Block {
+    let (original, mut current) = (func.new_block(), entry);
+    func.blocks[original].terminator = std::mem::take(&mut func.blocks[entry].terminator);
+    let mut substitutes = Vec::new();
+    for (invariant, values) in &plan.lists {
+        let list = match *invariant {
+            Invariant::Value(list) => list,
+            Invariant::Global(op) => push(func, current, op, &[], Repr::Boxed),
+        };
+        let (condition, passed) = (push(func, current, Op::HasTypeId(storage), &[list], Repr::Bool), func.new_block());
+        func.blocks[current].terminator = Terminator::Branch { condition, then: passed.into(), otherwise: original.into() };
+        current = passed;
+        let narrowed = push(func, current, Machine::Narrow(storage).into(), &[list], Repr::Boxed);
+        let same_global = |inst: &&Inst| Invariant::Global(inst.op) == *invariant;
+        let loads = found.blocks.iter().flat_map(|&block| &func.blocks[block].insts).filter(same_global);
+        substitutes.extend(values.iter().copied().chain(loads.filter_map(|inst| inst.result)).map(|value| (value, narrowed)));
+    }
+    let args: Vals = func.blocks[original].terminator.uses().collect();
+    func.blocks[current].terminator = Terminator::Jump(Edge { to: duplication.copy(func, &found.blocks, &substitutes), args });
+    original
+}
+
+fn push(func: &mut Function, block: Block, op: Op, args: &[Val], repr: Repr) -> Val {
+    let result = func.new_value(repr);
+    func.blocks[block].insts.push(Inst::new(op, args, Some(result)));
+    result
+}

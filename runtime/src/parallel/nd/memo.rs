@@ -1,0 +1,66 @@
+//! The remembered results of a recursion of `~~` that the compiler has written as plain calls.
+
+use catnipc_abi::layout::TypeId;
+use foldhash::HashMap;
+
+use crate::core::sync::cell::SharedRefCell;
+use crate::protocol::memo::{Key, Table};
+use crate::{Object, Trace, Value};
+
+/// The argument of a step that is running, as it was when the step began.
+enum Pending {
+    Word(u64),
+    Key(Key),
+    /// It makes no key.
+    Nothing,
+}
+
+/// No program can reach one, so it is in no cycle.
+#[derive(Default, Trace)]
+#[trace(skip)]
+struct Memo {
+    /// By the word of an argument that is not on the heap.
+    of_words: SharedRefCell<HashMap<u64, Value>>,
+    of_others: Table,
+    /// By depth. An exception leaves some behind, which the next step drops.
+    pending: SharedRefCell<Vec<Pending>>,
+}
+
+impl Object for Memo {
+    fn type_name(&self) -> &str {
+        "memo"
+    }
+}
+
+pub(crate) fn new() -> Value {
+    Value::object(Memo::default())
+}
+
+fn parts<'a>(memo: &'a Value, depth: &Value) -> (&'a Memo, usize) {
+    memo.downcast().zip(depth.as_small_int().map(|depth| depth as usize)).expect("code passes a memo and a depth")
+}
+
+pub(crate) fn recall(memo: &Value, argument: &Value, depth: &Value) -> Value {
+    let (memo, depth) = parts(memo, depth);
+    let (known, pending) = if argument.type_id() == TypeId::FREE {
+        (memo.of_words.borrow().get(&argument.word()).cloned(), Pending::Word(argument.word()))
+    } else {
+        Key::of_hashable(argument).map_or((None, Pending::Nothing), |key| (memo.of_others.get(&key), Pending::Key(key)))
+    };
+    known.unwrap_or_else(|| {
+        let mut steps = memo.pending.borrow_mut();
+        steps.truncate(depth);
+        steps.push(pending);
+        Value::UNSET
+    })
+}
+
+pub(crate) fn remember(memo: &Value, depth: &Value, result: &Value) {
+    let (memo, depth) = parts(memo, depth);
+    let pending = memo.pending.borrow_mut().drain(depth..).next();
+    match pending.expect("the step has begun") {
+        Pending::Word(word) => drop(memo.of_words.borrow_mut().insert(word, result.clone())),
+        Pending::Key(key) => memo.of_others.insert(key, result.clone()),
+        Pending::Nothing => {}
+    }
+}
