@@ -254,6 +254,19 @@ pub enum Annotation {
     },
 }
 
+impl Annotation {
+    /// Whether its check may look at the items of a list, a set or a dict.
+    pub fn looks_inside(&self) -> bool {
+        match self {
+            Annotation::List(parts) | Annotation::Set(parts) | Annotation::Dict(parts) => !parts.is_empty(),
+            Annotation::Tuple(parts) | Annotation::Either(parts) | Annotation::Named { arguments: parts, .. } => {
+                parts.iter().any(Annotation::looks_inside)
+            }
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DeclarationKind {
     Struct,

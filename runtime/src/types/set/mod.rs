@@ -20,7 +20,7 @@ use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::core::twin::{Forwarded, bridge};
 use crate::core::watch::{Mark, Rule, Watchable};
 use crate::protocol::{compare, hash, iter, key, text};
-use crate::{Error, Object, Result, TextBuf, Trace, Value};
+use crate::{Object, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
 #[repr(C)]
