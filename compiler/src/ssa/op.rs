@@ -335,8 +335,8 @@ pub enum Machine {
     TextIs(u32),
     /// Whether two strings are equal.
     SameText,
-    /// The string of the character at an index within a string.
-    LoadCharacter,
+    /// The string of one character, from its code point.
+    Character,
     /// The code point at an index within a string.
     LoadCode,
     /// Appends to a list, inline if it has this storage and room.
@@ -554,7 +554,7 @@ impl Op {
                 | M::ExactIntInPlace(_)
                 | M::BoxSmall
                 | M::LoadTupleItem
-                | M::LoadCharacter => Repr::Boxed,
+                | M::Character => Repr::Boxed,
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
                 M::Guard(_)
                 | M::CheckBelow
@@ -629,7 +629,7 @@ impl Machine {
                 Effects::PURE
             }
             M::Unbox(_) | M::NumberToFloat | M::BoxSmall | M::Guard(_) | M::Require(_) | M::CheckIndex => Effects::PURE,
-            M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::SameText | M::LowBits => Effects::PURE,
+            M::LoadTupleItem | M::Character | M::LoadCode | M::SameText | M::LowBits => Effects::PURE,
         }
     }
 }

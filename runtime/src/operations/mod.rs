@@ -406,7 +406,7 @@ operations! {
     MapChain[operators: u32](target: &Value, operands: &[Value]) -> Result<Value> = broadcast::map_chain, RunsUserCode;
     /// The code point at an index within a string.
     CodeAt(text: &Value, index: i64) -> i64 = support::code_at, Pure;
-    CharacterAt(text: &Value, index: i64) -> Value [STR] = support::character_at, Pure;
+    CharacterOf(code: i64) -> Value [STR] = support::character_of, Pure;
     SameText(left: &Value, right: &Value) -> bool = support::same_text, Pure;
     LowBits(integer: &Value) -> i64 = support::low_bits, Pure;
     /// `(a * b + c) % modulus`, where the modulus is positive.

@@ -137,8 +137,8 @@ pub(super) fn code_at(text: &Value, index: i64) -> i64 {
     u32::from(char_at(text, index)).into()
 }
 
-pub(super) fn character_at(text: &Value, index: i64) -> Value {
-    char_at(text, index).into()
+pub(super) fn character_of(code: i64) -> Value {
+    CodePoint::new(code as u32).expect("the code comes from a string").into()
 }
 
 pub(super) fn same_text(left: &Value, right: &Value) -> bool {

@@ -18,12 +18,14 @@ const MAX_DEPTH: usize = 200;
 
 type Words = SmallVec<[u64; 2]>;
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub struct Key {
     /// A value that is not on the heap is its own word; any other starts with a [`Kind`].
+    #[trace(skip)]
     words: Words,
     /// The objects that are named by their address, which must not be reused meanwhile.
     held: Vec<Value>,
+    #[trace(skip)]
     refuses_mutable: bool,
 }
 

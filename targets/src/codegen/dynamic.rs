@@ -120,7 +120,10 @@ impl Body<'_, '_> {
                 self.e.usually(I64, inline, |e| e.call_preserving(operation, args))
             }
             Operation::TestText | Operation::ContainsText => {
-                let inline = |e: &mut Emitter, other| e.ascii_answer(args[0], [args[1], args[2]], other);
+                let inline = |e: &mut Emitter, other| {
+                    let code = e.only_code(args[0], other);
+                    e.ascii_answer(code, [args[1], args[2]])
+                };
                 self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
             }
             Operation::HasTypeName => {

@@ -136,7 +136,7 @@ impl Emitter<'_> {
                 |e, other| e.ascii_code(args[0], args[1], other),
                 |e| e.call_preserving(Operation::CodeAt, args),
             ),
-            M::LoadCharacter => self.character(args[0], args[1]),
+            M::Character => self.character(args[0]),
             M::SameText => self.same_text(args[0], args[1]),
             M::Pop(storage) => self.pop(storage, args[0], args[1]),
             M::NewTuple => self.new_tuple(args),

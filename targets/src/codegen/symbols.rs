@@ -52,7 +52,7 @@ fn preserving_calls(op: Op) -> &'static [Operation] {
     use {Machine as M, Operation as O};
     match op {
         Op::Machine(M::LoadCode) => &[O::CodeAt],
-        Op::Machine(M::LoadCharacter) => &[O::CharacterAt],
+        Op::Machine(M::Character) => &[O::CharacterOf],
         Op::Machine(M::LowBits | M::UnboxUnsigned) => &[O::LowBits, O::FitsUnsigned],
         Op::Machine(M::LocateConstant(_)) => &[O::Locate],
         Op::Machine(M::SkipGaps(_)) => &[O::SkipGaps],

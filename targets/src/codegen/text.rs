@@ -66,23 +66,28 @@ impl Emitter<'_> {
         })
     }
 
-    pub(super) fn character(&mut self, text: Value, index: Value) -> Value {
+    pub(super) fn character(&mut self, code: Value) -> Value {
         let if_ascii = |e: &mut Self, other| {
-            let (code, context) = (e.ascii_code(text, index, other), e.context());
+            e.require(code, IntCC::UnsignedLessThan, 0x80, other);
+            let context = e.context();
             let address = e.item_address(Storage::Boxed, context, code);
             let character = e.load(I64, address, Context::CHARACTERS);
             e.retain(character);
             character
         };
-        self.usually(I64, if_ascii, |e| e.call_preserving(Operation::CharacterAt, &[text, index]))
+        self.usually(I64, if_ascii, |e| e.call_preserving(Operation::CharacterOf, &[code]))
     }
 
-    /// The bit of two masks for a string of one ASCII character. It branches to `elsewhere` for any other string.
-    pub(super) fn ascii_answer(&mut self, value: Value, [low, high]: [Value; 2], elsewhere: Block) -> Value {
+    /// The code of a string of one ASCII character. It branches to `elsewhere` for any other string.
+    pub(super) fn only_code(&mut self, value: Value, elsewhere: Block) -> Value {
         let text = self.address(value);
         let bytes = self.load(I32, text, offset::STR_BYTES);
         self.require(bytes, IntCC::Equal, 1, elsewhere);
-        let code = self.load_unsigned(I8, text, offset::STR_TEXT);
+        self.load_unsigned(I8, text, offset::STR_TEXT)
+    }
+
+    /// The bit of two masks for an ASCII code.
+    pub(super) fn ascii_answer(&mut self, code: Value, [low, high]: [Value; 2]) -> Value {
         let is_low = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, code, 64);
         let mask = self.ins().select(is_low, low, high);
         self.has_bit(mask, code)

@@ -118,8 +118,10 @@ impl Search<'_> {
         let mut has_grown = copied.insert(func.params()[at + 1]);
         while std::mem::take(&mut has_grown) {
             for data in func.blocks.values() {
-                for inst in data.insts.iter().filter(|inst| inst.args.first().is_some_and(|&arg| copied.contains(arg))) {
+                for inst in &data.insts {
+                    let is_of_copy = inst.args.first().is_some_and(|&arg| copied.contains(arg));
                     let is_copied = |&result: &Val| match inst.op {
+                        _ if !is_of_copy => false,
                         Op::Present | Op::Runtime(O::CheckValue | O::Hold, _) => true,
                         Op::Runtime(O::GetAttr | O::MatchField, _) => {
                             self.summaries.aliases.objects(id, result).iter().any(may_be_struct)

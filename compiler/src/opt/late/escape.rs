@@ -15,10 +15,10 @@ use crate::opt::Context;
 use crate::ssa::{Built, Function, Inst, Machine, Op, Val};
 
 /// Whether a side exit can do what `op` does, at any later time, from the same operands.
-pub(super) fn can_be_built(op: Op) -> bool {
+fn can_be_built(op: Op) -> bool {
     use Operation as O;
     match op {
-        Op::Machine(machine) => matches!(machine, Machine::NewTuple | Machine::BoxMixed | Machine::LoadCharacter),
+        Op::Machine(machine) => matches!(machine, Machine::NewTuple | Machine::BoxMixed | Machine::Character),
         Op::Runtime(operation, _) => matches!(operation, O::BoxUnsigned | O::MakeComplex | O::SliceText | O::TypeOf | O::FormatNumber),
         _ => matches!(op, Op::NewInstance(_) | Op::Box),
     }

@@ -64,7 +64,7 @@ fn index_of(inst: &Inst) -> Option<Val> {
     use Machine as M;
     match inst.op {
         Op::Machine(M::CheckIndex | M::CheckBelow) => Some(inst.args[0]),
-        Op::Machine(M::LoadTupleItem | M::LoadCharacter | M::LoadCode) => Some(inst.args[1]),
+        Op::Machine(M::LoadTupleItem | M::LoadCode) => Some(inst.args[1]),
         Op::Machine(M::LoadItem(_) | M::StoreItem(_) | M::LoadByte) => Some(inst.args[2]),
         _ => None,
     }

@@ -14,20 +14,23 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::protocol::text::type_of;
 use catnipc_runtime::types::{dict, set::Set};
 use catnipc_runtime::{Items, Tuple, Value};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::{Block, Const, Editor, Function, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Rewriter, Slot, Tables, Val};
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
-    let flow = Flow::of(func);
-    Editor::rewrite(func, &mut Shortcuts { tables: context.tables, flow, read_in: SecondaryMap::new() })
+    let (flow, mut grown) = (Flow::of(func), EntitySet::new());
+    grown.extend(func.insts().filter(|inst| inst.op == Op::runtime(Operation::Concatenate)).map(|inst| inst.args[0]));
+    Editor::rewrite(func, &mut Shortcuts { tables: context.tables, flow, grown, read_in: SecondaryMap::new() })
 }
 
 struct Shortcuts<'a> {
     tables: &'a mut Tables,
     flow: Flow,
+    /// The strings that are appended to. A later use would keep one from growing in place.
+    grown: EntitySet<Val>,
     /// The blocks that load from each place in a dict, which is therefore there.
     read_in: SecondaryMap<Val, Vec<Block>>,
 }
@@ -73,8 +76,8 @@ impl Shortcuts<'_> {
 
     /// The code point of a string that surely has one character.
     fn code(&self, editor: &mut Editor, text: Val) -> Option<Val> {
-        if let Some((Op::Machine(Machine::LoadCharacter), &[whole, index])) = editor.definition(text) {
-            return Some(editor.emit(Machine::LoadCode, &[whole, index]));
+        if let Some((Op::Machine(Machine::Character), &[code])) = editor.definition(text) {
+            return Some(code);
         }
         let character: char = self.constant_text(editor, text)?.parse().ok()?;
         Some(editor.constant(Const::Int(u32::from(character).into())))
@@ -90,13 +93,13 @@ impl Shortcuts<'_> {
         }
         let (Const::Heap(number), wanted) = (editor.func.as_constant(other)?, self.constant_text(editor, other)?) else { return None };
         let operands = match editor.definition(text) {
-            Some((Op::Machine(Machine::LoadCharacter), _)) => return Some(editor.constant(Const::Bool(false))),
+            Some((Op::Machine(Machine::Character), _)) => return Some(editor.constant(Const::Bool(false))),
             Some((Op::Runtime(Operation::TypeOf, _), &[value])) => {
                 let [surely, perhaps] = classes_named(wanted, self.tables).map(|mask| editor.constant(Const::Int(mask as i64)));
                 return Some(editor.emit(Op::runtime(Operation::HasTypeName), &[value, other, surely, perhaps]));
             }
             _ if wanted.len() > LONGEST_INLINE_TEXT => return None,
-            Some((Op::Runtime(Operation::SliceText, _), &[whole, start, end])) => [whole, start, end],
+            Some((Op::Runtime(Operation::SliceText, _), &[whole, start, end])) if !self.grown.contains(whole) => [whole, start, end],
             _ => [text, editor.constant(Const::Int(0)), editor.emit(Machine::Load(Slot::StrBytes), &[text])],
         };
         Some(editor.emit(Machine::TextIs(number), &operands))

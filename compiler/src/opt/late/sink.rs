@@ -7,24 +7,28 @@
 //! p = Point(x, y); if ok { found.append(p) }   becomes   if ok { found.append(Point(x, y)) }
 //! ```
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use foldhash::HashMap;
+use catnipc_runtime::operations::Operation;
+use cranelift_entity::SecondaryMap;
+use foldhash::{HashMap, HashSet};
 
-use super::escape;
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::liveness::Liveness;
-use crate::ssa::{Block, Function, Inst, Repr, Terminator, Val};
+use crate::ssa::{Block, Function, Inst, Machine, Op, Repr, Terminator, Val};
 
 /// An object with more uses than this stays where it is.
 const MOST_USERS: usize = 8;
+
+fn is_object(op: Op) -> bool {
+    matches!(op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple) | Op::Runtime(Operation::MakeComplex, _))
+}
 
 pub fn run(func: &mut Function, _: &mut Context) -> usize {
     if func.baseline.is_none() {
         return 0;
     }
     let mut objects = SecondaryMap::<Val, Option<Inst>>::new();
-    for inst in func.insts().filter(|inst| escape::can_be_built(inst.op) && inst.op.effects().allocates) {
+    for inst in func.insts().filter(|inst| is_object(inst.op)) {
         inst.result.into_iter().for_each(|result| objects[result] = Some(inst.clone()));
     }
     if objects.is_empty() {
@@ -45,7 +49,7 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
         }
         liveness.live_in[block].iter().filter(|&&value| objects[value].is_some()).for_each(|&it| live_in[it].push(block));
     }
-    let parts: EntitySet<Val> = objects.values().flatten().flat_map(|inst| inst.args.iter().copied()).collect();
+    let parts: HashSet<Val> = objects.values().flatten().flat_map(|inst| inst.args.iter().copied()).collect();
     let mut moves = SecondaryMap::<Block, Vec<Val>>::new();
     for (value, users) in users.iter().filter(|(_, users)| users.len() <= MOST_USERS) {
         let outlives = |user: Block| {
@@ -53,7 +57,7 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
             live_in[value].iter().filter(is_outside).flat_map(|&it| &flow.predecessors[it]).any(|&from| flow.dominates(user, from))
         };
         // The part of an object that is built in two places would be, too.
-        if !parts.contains(value) && users.iter().all(|&user| Some(user) != homes[value] && !outlives(user)) {
+        if !parts.contains(&value) && users.iter().all(|&user| Some(user) != homes[value] && !outlives(user)) {
             users.iter().for_each(|&user| moves[user].push(value));
         }
     }

@@ -12,7 +12,7 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
@@ -94,10 +94,10 @@ impl Planner<'_> {
         let found = Some(&self.loops.all[index]).filter(|it| it.is_innermost && size(self.func, it) <= LARGEST_LOOP)?;
         let insts = || found.blocks.iter().flat_map(|&block| &self.func.blocks[block].insts);
         // An item is loaded where it is found present, which must be within the copy.
-        let loaded: EntitySet<Val> = insts().filter(|inst| inst.op == Op::Present).map(|inst| inst.args[0]).collect();
+        let loaded: Vec<Val> = insts().filter(|inst| inst.op == Op::Present).map(|inst| inst.args[0]).collect();
         let is_copyable = |inst: &Inst| match inst.op {
             Op::Runtime(Operation::Declare, _) => false,
-            op => !op.is_loop_item() || inst.result.is_some_and(|item| loaded.contains(item)),
+            op => !op.is_loop_item() || inst.result.is_some_and(|item| loaded.contains(&item)),
         };
         let mut plan = Plan { lists: Vec::new(), items: Type::INT | Type::FLOAT };
         for list in insts().flat_map(|inst| self.calculated_operands(inst)).filter_map(|operand| self.list_of(operand)) {

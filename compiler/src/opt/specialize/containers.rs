@@ -93,7 +93,10 @@ impl Specializer<'_> {
                 let data = self.run(Operation::BytesAddress, &[object]);
                 self.emit(Machine::LoadByte, &[object, data, index])
             }
-            Type::STR => self.emit(Machine::LoadCharacter, &[object, index]),
+            Type::STR => {
+                let code = self.emit(Machine::LoadCode, &[object, index]);
+                self.emit(Machine::Character, &[code])
+            }
             _ => self.emit(Machine::LoadTupleItem, &[object, index]),
         }
     }

@@ -78,7 +78,7 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Int(_) | M::CheckBelow | M::CheckIndex => args == [Int, Int],
             M::Float(_) | M::FloatToInt => all(Float),
             M::Compare(_) => args == [Int, Int] || args == [Float, Float],
-            M::IntToFloat | M::BoxSmall => args == [Int],
+            M::IntToFloat | M::BoxSmall | M::Character => args == [Int],
             M::BoolToInt | M::Guard(_) => args == [Bool],
             M::ExactInt(_) | M::ExactIntInPlace(_) | M::Test(_) | M::SameText | M::Store(_) | M::Overwrite(_) => {
                 args == [Boxed, Boxed]
@@ -97,7 +97,7 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Select(repr) => args == [Bool, repr, repr],
             M::LoadItem(_) | M::LoadByte | M::TextIs(_) => args == [Boxed, Int, Int],
             M::StoreItem(storage) => args == [Boxed, Int, Int, storage.repr()],
-            M::LoadTupleItem | M::LoadCharacter | M::LoadCode | M::Pop(_) | M::LoadEntry => args == [Boxed, Int],
+            M::LoadTupleItem | M::LoadCode | M::Pop(_) | M::LoadEntry => args == [Boxed, Int],
             M::Append(storage) => args == [Boxed, storage.repr()],
             M::NewTuple | M::NewClosure(_) => all(Boxed),
             M::CallDirect(callee) => {

@@ -7,17 +7,15 @@ use crate::core::sync::cell::SharedRefCell;
 use crate::protocol::memo::{Key, Table};
 use crate::{Object, Trace, Value};
 
-/// The argument of a step that is running, as it was when the step began.
-enum Pending {
-    Word(u64),
-    Key(Key),
-    /// It makes no key.
-    Nothing,
+/// The argument of a step that is running, as it was when the step began. One that makes no key has neither.
+#[derive(Trace)]
+struct Pending {
+    #[trace(skip)]
+    word: Option<u64>,
+    key: Option<Key>,
 }
 
-/// No program can reach one, so it is in no cycle.
 #[derive(Default, Trace)]
-#[trace(skip)]
 struct Memo {
     /// By the word of an argument that is not on the heap.
     of_words: SharedRefCell<HashMap<u64, Value>>,
@@ -42,15 +40,15 @@ fn parts<'a>(memo: &'a Value, depth: &Value) -> (&'a Memo, usize) {
 
 pub(crate) fn recall(memo: &Value, argument: &Value, depth: &Value) -> Value {
     let (memo, depth) = parts(memo, depth);
-    let (known, pending) = if argument.type_id() == TypeId::FREE {
-        (memo.of_words.borrow().get(&argument.word()).cloned(), Pending::Word(argument.word()))
-    } else {
-        Key::of_hashable(argument).map_or((None, Pending::Nothing), |key| (memo.of_others.get(&key), Pending::Key(key)))
+    let word = (argument.type_id() == TypeId::FREE).then(|| argument.word());
+    let (known, key) = match word {
+        Some(word) => (memo.of_words.borrow().get(&word).cloned(), None),
+        None => Key::of_hashable(argument).map_or((None, None), |key| (memo.of_others.get(&key), Some(key))),
     };
     known.unwrap_or_else(|| {
         let mut steps = memo.pending.borrow_mut();
         steps.truncate(depth);
-        steps.push(pending);
+        steps.push(Pending { word, key });
         Value::UNSET
     })
 }
@@ -59,8 +57,8 @@ pub(crate) fn remember(memo: &Value, depth: &Value, result: &Value) {
     let (memo, depth) = parts(memo, depth);
     let pending = memo.pending.borrow_mut().drain(depth..).next();
     match pending.expect("the step has begun") {
-        Pending::Word(word) => drop(memo.of_words.borrow_mut().insert(word, result.clone())),
-        Pending::Key(key) => memo.of_others.insert(key, result.clone()),
-        Pending::Nothing => {}
+        Pending { word: Some(word), .. } => drop(memo.of_words.borrow_mut().insert(word, result.clone())),
+        Pending { key: Some(key), .. } => memo.of_others.insert(key, result.clone()),
+        Pending { .. } => {}
     }
 }
