@@ -71,7 +71,7 @@ fn step(code: &Bytecode, frames: &mut Frames, instruction: &Instruction, at: Add
         I::Subtract { result, operands } => frames.binary(BinaryOp::Sub, result, operands)?,
         I::Multiply { result, operands } => frames.binary(BinaryOp::Mul, result, operands)?,
         I::Binary { op, result, operands } => frames.binary(op, result, operands)?,
-        I::Grow { growth, result, operands } => frames.grow(growth, result, code.list(operands))?,
+        I::Grow { growth, result, operands } => frames.grow_operand(growth, result, code.list(operands))?,
         I::Compare { op, result, operands } => set!(result = frames.compare(op, operands)?),
         I::Same { result, operands } => set!(result = frames.with_pair(operands, Value::is)),
         I::Truth { negated, result, operand } => set!(result = frames.truth(operand) != negated),

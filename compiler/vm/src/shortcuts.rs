@@ -61,7 +61,7 @@ impl Frames {
     }
 
     #[inline(never)]
-    pub(super) fn grow(&mut self, growth: u32, result: Operand, operands: &[Operand]) -> Result<()> {
+    pub(super) fn grow_operand(&mut self, growth: u32, result: Operand, operands: &[Operand]) -> Result<()> {
         let growth = Growth::decode(growth);
         let (left, right) = (self.get(operands[if growth.follows { 2 } else { 0 }]), self.get(operands[1]));
         let value = match on_numbers(growth.op, left, right).filter(|_| !growth.takes_item) {

@@ -142,7 +142,7 @@ impl<'a> Symbols<'a> {
             program,
             has_threads: program.has_threads(),
             meets_python: program.tables.metadata.meets_python(),
-            checks_items: program.tables.metadata.checks.values().any(|check| check.annotation.looks_inside()),
+            checks_items: program.tables.metadata.checks.iter().any(|check| check.annotation.looks_inside()),
             defined: Vec::new(),
             routines: HashMap::default(),
             tables: HashMap::default(),

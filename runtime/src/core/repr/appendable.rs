@@ -6,6 +6,8 @@ use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::{ptr, slice};
 
+use crate::{Trace, Value};
+
 /// The fields are those of a `Vec`.
 pub(crate) struct Appendable {
     data: *mut u8,
@@ -45,6 +47,11 @@ impl Deref for Appendable {
         // SAFETY: the first `len` bytes have been written, and none is overwritten.
         unsafe { slice::from_raw_parts(self.data, self.len.get()) }
     }
+}
+
+// SAFETY: it holds no value, and changes only while one thread has every reference to its object.
+unsafe impl Trace for Appendable {
+    fn trace(&self, _: &mut dyn FnMut(&Value)) {}
 }
 
 impl Drop for Appendable {

@@ -23,10 +23,10 @@ use crate::types::number::{self, Integer};
 use crate::{Error, FromValue, Object, Place, Result, TextBuf, Trace, Value};
 
 #[derive(Trace)]
-#[trace(skip)]
 pub struct Bytes {
     data: Appendable,
     /// Zero until it is computed, which several threads may do at once.
+    #[trace(skip)]
     hash: AtomicI64,
 }
 

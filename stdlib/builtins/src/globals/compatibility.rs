@@ -1,5 +1,6 @@
 //! The builtins that Catnip inherits from Python, and that do little without Python's classes.
 
+use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::protocol::{call, foreign};
 use catnipc_runtime::{
     Args, Builtin, Error, Member, Name, Object, Result, Trace, Value, builtins, members, serialize_fields,
