@@ -12,7 +12,7 @@ use crate::analysis::calls::CallGraph;
 use crate::analysis::speculate::Speculation;
 use crate::opt::calls::{callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only, static_calls, tail_calls};
 use crate::opt::late::{costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink};
-use crate::opt::loops::{table_walks, versions};
+use crate::opt::loops::{table_walks, versions, waiting};
 use crate::opt::scalar::{dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, thread_jumps, unused_values};
 use crate::opt::specialize::{self, Dispatch};
 use crate::opt::{Context, each_function, threads, tree};
@@ -219,6 +219,13 @@ const THREAD_JUMPS: Pass = Pass {
     run: Run::ProgramWithFacts(thread_jumps::run),
 };
 
+const SHORTCUTS: Pass = Pass {
+        name: "shortcuts",
+        description: "compares, looks up and formats values without making the string or the tuple between",
+        level: 2,
+        run: Run::EachFunction(shortcuts::run),
+    };
+
 const REDUNDANT_GUARDS: Pass = Pass {
     name: "redundant-guards",
     description: "removes guards and loads that repeat earlier ones",
@@ -233,6 +240,12 @@ pub static SHARED: &[Pass] = &[
         description: "in thread mode, takes the program lock before each read of what the items also write; it is not an optimisation",
         level: 0,
         run: Run::Program(threads::run),
+    },
+    Pass {
+        name: "waiting-loops",
+        description: "lets Python's threads run in a loop that cannot end by itself; it is not an optimisation",
+        level: 0,
+        run: Run::Program(waiting::run),
     },
     SCCP,
     STATIC_CALLS,
@@ -279,7 +292,7 @@ pub static NATIVE: &[Pass] = &[
         name: "read-only",
         description: "finds the callbacks that only read a struct, and so need no private copy of it",
         level: 2,
-        run: Run::Program(read_only::run),
+        run: Run::ProgramWithFacts(read_only::run),
     },
     PRUNE,
     KNOWN_LAYOUTS,
@@ -331,12 +344,7 @@ pub static NATIVE: &[Pass] = &[
         run: Run::Specialize,
     },
     REDUNDANT_GUARDS,
-    Pass {
-        name: "shortcuts",
-        description: "compares, looks up and formats values without making the string or the tuple between",
-        level: 2,
-        run: Run::EachFunction(shortcuts::run),
-    },
+    SHORTCUTS,
     REDUNDANT_GUARDS,
     Pass {
         name: "late-boxing",
@@ -344,6 +352,7 @@ pub static NATIVE: &[Pass] = &[
         level: 2,
         run: Run::EachFunction(late_boxing::run),
     },
+    SHORTCUTS,
     Pass {
         name: "ranges",
         description: "removes the tests of overflow, sign, bounds and interrupts that the ranges of integers decide",

@@ -278,8 +278,12 @@ impl Facts {
 
     pub fn field(&self, type_id: TypeId, name: Name) -> Option<Slot> {
         let index = self.shape(Owner::TypeId(type_id))?.field_index(name)?.try_into().ok()?;
-        let fixed = !self.meets_python && !self.stores_any_name && !self.stored_names.contains(&name);
-        Some(Slot::Field { index, name, fixed })
+        Some(Slot::Field { index, name, fixed: !self.may_be_stored(name) })
+    }
+
+    /// Whether anything may store to a field of that name, once its instance is made.
+    pub fn may_be_stored(&self, name: Name) -> bool {
+        self.meets_python || self.stores_any_name || self.stored_names.contains(&name)
     }
 
     pub fn default_of(&self, field: &catnipc_abi::shape::Field) -> Option<Const> {

@@ -98,7 +98,7 @@ impl Types {
             O::Call => {
                 func.as_constant(inst.args[0]).and_then(|callee| tables.proved_result(callee)).unwrap_or(declared)
             }
-            O::PrivateCopy => arg(0),
+            O::PrivateCopy | O::CopyFor => arg(0),
             _ if declared == Type::ANY => operation.signature().returns,
             _ => declared,
         }

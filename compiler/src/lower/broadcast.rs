@@ -66,7 +66,7 @@ impl Lowering<'_, '_> {
             has_default: vec![false],
             required: 1,
             variadic: false,
-            only_reads: 0,
+            only_reads: Vec::new(),
             signature: Default::default(),
         });
 

@@ -216,7 +216,7 @@ pub struct Built {
 impl Built {
     /// Whether `op` takes a reference to each part, and boxes those that are unboxed.
     pub fn holds_values(op: Op) -> bool {
-        matches!(op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple) | Op::Box)
+        matches!(op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple | Machine::NewClosure(_)) | Op::Box)
     }
 }
 

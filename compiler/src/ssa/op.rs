@@ -155,6 +155,8 @@ pub enum Slot {
     TableKeys(Table),
     /// The address of the value at the first position of a dict.
     DictValues,
+    /// The address of the keys that a dict shares, which are none unless it is a record.
+    RecordKeys,
     /// The bytes from one position of a dict to the next.
     DictStride,
 }
@@ -319,7 +321,8 @@ pub enum Machine {
     LoadTupleItem,
     /// Takes bytes, their address and an index within them.
     LoadByte,
-    /// [`Operation::Locate`] on a dict and a constant key, which has this number in the metadata.
+    /// [`Operation::Locate`] on a dict and a constant key, which has this number in the metadata. It also takes the
+    /// [`Slot::RecordKeys`] and the [`Slot::DictValues`].
     LocateConstant(u8),
     /// Takes a dict or a set, and the address of one of its keys or values.
     LoadEntry,
@@ -333,10 +336,14 @@ pub enum Machine {
     SkipGaps(Table),
     /// Whether the bytes of a string between two offsets are those of the short constant of that number.
     TextIs(u32),
+    /// The number of bytes of a string, or -1 for any other value.
+    TextSize,
     /// Whether two strings are equal.
     SameText,
     /// The string of one character, from its code point.
     Character,
+    /// The same, but -1 gives the empty string.
+    CharacterOrEmpty,
     /// The code point at an index within a string.
     LoadCode,
     /// Appends to a list, inline if it has this storage and room.
@@ -464,7 +471,7 @@ impl Slot {
             Slot::Capture { index, fixed: false } => Region::Capture(index),
             Slot::ListLength | Slot::ListData => Region::ListShapes,
             Slot::TableLength(_) | Slot::TableEnd(_) | Slot::TableKeys(_) => Region::TableKeys,
-            Slot::DictValues | Slot::DictStride => Region::TableKeys,
+            Slot::DictValues | Slot::RecordKeys | Slot::DictStride => Region::TableKeys,
             _ => Region::Nothing,
         }
     }
@@ -541,7 +548,7 @@ impl Op {
                     Repr::Int
                 }
                 M::Load(Slot::Field { .. } | Slot::Capture { .. }) => Repr::Boxed,
-                M::Load(_) | M::UnboxUnsigned | M::LoadByte | M::LocateConstant(_) | M::SkipGaps(_) => Repr::Int,
+                M::Load(_) | M::TextSize | M::UnboxUnsigned | M::LoadByte | M::LocateConstant(_) | M::SkipGaps(_) => Repr::Int,
                 M::Float(_) | M::IntToFloat | M::NumberToFloat | M::Mixed(_) => Repr::Float,
                 M::IsSmallInt | M::Both | M::Either | M::TextIs(_) | M::HasTypeIdBelow(_) => Repr::Bool,
                 M::BoxMixed | M::LoadEntry | M::LoadEntryOr | M::Narrow(_) => Repr::Boxed,
@@ -554,7 +561,7 @@ impl Op {
                 | M::ExactIntInPlace(_)
                 | M::BoxSmall
                 | M::LoadTupleItem
-                | M::Character => Repr::Boxed,
+                | M::Character | M::CharacterOrEmpty => Repr::Boxed,
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
                 M::Guard(_)
                 | M::CheckBelow
@@ -614,7 +621,7 @@ impl Machine {
             M::LoadEntry | M::LoadEntryOr => Effects::reading(Region::DictValues),
             M::StoreEntry => Effects::writing(Region::DictValues),
             M::PutEntry => Effects { raises: true, ..Effects::writing(Region::Tables) },
-            M::UnboxUnsigned | M::Either | M::LoadByte | M::TextIs(_) | M::Narrow(_) | M::HasTypeIdBelow(_) => {
+            M::TextSize | M::UnboxUnsigned | M::Either | M::LoadByte | M::TextIs(_) | M::Narrow(_) | M::HasTypeIdBelow(_) => {
                 Effects::PURE
             }
             M::CheckStack => Effects { raises: true, ..Effects::PURE },
@@ -629,7 +636,7 @@ impl Machine {
                 Effects::PURE
             }
             M::Unbox(_) | M::NumberToFloat | M::BoxSmall | M::Guard(_) | M::Require(_) | M::CheckIndex => Effects::PURE,
-            M::LoadTupleItem | M::Character | M::LoadCode | M::SameText | M::LowBits => Effects::PURE,
+            M::LoadTupleItem | M::Character | M::CharacterOrEmpty | M::LoadCode | M::SameText | M::LowBits => Effects::PURE,
         }
     }
 }

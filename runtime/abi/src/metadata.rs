@@ -124,10 +124,25 @@ pub struct FunctionInfo {
     pub required: u32,
     /// Whether the last parameter takes the surplus.
     pub variadic: bool,
-    /// A bit for each parameter through which the function only reads, so that as a callback it needs no private copy.
-    pub only_reads: u8,
+    /// For each parameter through which the function only reads, what it reads. It is empty on the VM.
+    pub only_reads: Vec<Option<Reads>>,
     /// It is empty unless the program meets Python.
     pub signature: Signature,
+}
+
+/// What a function does with the struct that it gets for a parameter, and with those that its fields lead to. It changes
+/// none of them, and keeps only what it has found in the `exposed` fields.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reads {
+    pub loaded: Vec<Name>,
+    /// As a callback, the function needs a private copy only if one of these holds a struct.
+    pub exposed: Vec<Name>,
+}
+
+impl FunctionInfo {
+    pub fn reads(&self, param: usize) -> Option<&Reads> {
+        self.only_reads.get(param)?.as_ref()
+    }
 }
 
 /// What Python is told of a function's parameters, in its own syntax.

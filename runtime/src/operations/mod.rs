@@ -10,7 +10,7 @@ mod tables;
 
 pub use abi::Passed;
 use abi::{Argument, Carried, Outcome};
-pub use shortcuts::C_FUNCTIONS;
+pub use shortcuts::{C_FUNCTIONS, LONGEST_UNCHECKED_TEXT};
 
 use catnipc_abi::growth::Growth;
 use catnipc_abi::ids::{CallShapeId, CheckId, DeclarationId, FunctionId, ModuleId};
@@ -279,8 +279,8 @@ operations! {
     FilterWith(target: &Value, test: &Value) -> Result<Value> = broadcast::filter_with, RunsUserCode;
     /// Whether a broadcast surely takes a value as it is. Of an object, only running its code could tell.
     IsLeaf(value: &Value) -> bool = |value| Value::as_object(value).is_none() && broadcast::is_leaf(value), Pure;
-    /// Whether a broadcast on `target` gives a list.
-    BroadcastsToList(target: &Value) -> bool = |target| !broadcast::is_leaf(target) && Value::as_tuple(target).is_none(), RunsUserCode;
+    /// Whether a broadcast on `target` gives a list, for which there is room.
+    BroadcastsToList(target: &Value) -> bool = support::broadcasts_to_list, RunsUserCode;
     /// An empty list with room for as many items as a list has.
     MakeListFor(model: &Value) -> Value [LIST] = support::make_list_for, Allocates;
     /// `~~(seed, f)`. The immediate of each ND operation is the module whose settings apply.
@@ -323,6 +323,9 @@ operations! {
     /// Raises `RecursionError` if the stack is full, and otherwise serves the thread's interrupt requests.
     Poll() -> Result<()> = interrupt::poll_with_stack, RunsUserCode;
 
+    /// Lets Python's threads run, in a loop that only one of them could end.
+    GiveWay() -> () = sync::give_way, RunsUserCode;
+
     // Only a program that uses threads has these: see `crate::core::sync`.
     /// Upgrades the program lock if a value is shared, ahead of a read of what the thread may then change.
     WriteBarrier(value: &Value) -> () = Value::write_barrier, RunsUserCode;
@@ -345,6 +348,15 @@ operations! {
     /// Makes owned values of up to 64 words of a frame state, from the one at `start`:
     /// a bit of `unboxed` marks an integer to box, and one of `borrowed` a value to retain.
     PrepareFrameState(start: i64, unboxed: i64, borrowed: i64) -> () = support::prepare_frame_state, Acts;
+    /// `PrivateCopy` for a parameter of a function, if that could tell the difference.
+    CopyFor[function: FunctionId](value: &Value, param: i64) -> Value = support::copy_for, Reads;
+    /// An empty list with the storage of that type id, and room for as many items as a list has.
+    MakeListOf[storage: TypeId](model: &Value) -> Value [LIST] = support::make_list_of, Allocates;
+    MakeSet() -> Value [SET] = || Value::from(set::Set::new(false)), Allocates;
+    /// `text[::-1]`, for a string of up to [`LONGEST_UNCHECKED_TEXT`] characters.
+    ReverseText(text: &Value) -> Value [STR] = shortcuts::reverse_text, Allocates;
+    /// Whether one string is the reverse of the other.
+    IsReverse(left: &Value, right: &Value) -> bool = shortcuts::is_reverse, Pure;
     /// The length of a dict or a set that a loop walks; zero for an iterator.
     WalkSize(source: &Value) -> i64 = tables::size, Reads;
     /// The position of the loop's next entry, from `position` on.
@@ -372,7 +384,7 @@ operations! {
     CallTextMethod[place: u32](arguments: &[Value]) -> Result<Value> = attribute::call_listed_method, Allocates;
     /// Where the character at an index starts; for an index past the last, where the string ends.
     ByteOffset(text: &Value, index: i64) -> i64 = shortcuts::byte_offset, Pure;
-    /// The part of a string, between two of its `ByteOffset`s.
+    /// The part of a string between two of its `ByteOffset`s, of up to [`LONGEST_UNCHECKED_TEXT`] characters.
     SliceText(text: &Value, start: i64, end: i64) -> Value [STR] = shortcuts::slice_text, Allocates;
     /// `in` on two strings, with one bit for its answer on each ASCII character.
     ContainsText(part: &Value, low: i64, high: i64, whole: &Value) -> bool = shortcuts::contains_text, Pure;
@@ -416,6 +428,7 @@ operations! {
     MapChain[operators: u32](target: &Value, operands: &[Value]) -> Result<Value> = broadcast::map_chain, RunsUserCode;
     /// The code point at an index within a string.
     CodeAt(text: &Value, index: i64) -> i64 = support::code_at, Pure;
+    /// The string of a code point; for -1, the empty string.
     CharacterOf(code: i64) -> Value [STR] = support::character_of, Pure;
     SameText(left: &Value, right: &Value) -> bool = support::same_text, Pure;
     LowBits(integer: &Value) -> i64 = support::low_bits, Pure;

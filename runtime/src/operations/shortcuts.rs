@@ -6,7 +6,11 @@ use std::slice;
 use crate::protocol::{attribute, compare};
 use crate::types::dict::Dict;
 use crate::types::set::Set;
-use crate::{Args, List, Name, Result, Str, Text, Value};
+use crate::{Args, List, Name, Result, Str, Text, TextBuf, Value};
+
+/// The most characters of a string that is made with no test that there is room for it. Copying more takes far longer
+/// than deoptimising.
+pub const LONGEST_UNCHECKED_TEXT: i64 = 1 << 20;
 
 /// `receiver.get(key)` or `receiver.get(key, default)`.
 pub(super) fn get(arguments: &[Value]) -> Result<Value> {
@@ -101,4 +105,24 @@ pub(super) fn order_texts(left: &Value, right: &Value) -> i64 {
     left.first()
         .cmp(&right.first())
         .then_with(|| if left.len() > 1 { left.cmp(right) } else { left.len().cmp(&right.len()) }) as i64
+}
+
+pub(super) fn reverse_text(value: &Value) -> Value {
+    let (bytes, mut short) = (text(value).as_text().as_bytes(), [0; 32]);
+    match short.get_mut(..bytes.len()).filter(|_| text(value).is_ascii()) {
+        Some(reversed) => {
+            reversed.iter_mut().zip(bytes.iter().rev()).for_each(|(byte, own)| *byte = *own);
+            Str::from_ascii(reversed).expect("each byte is from an ASCII string")
+        }
+        None => Value::from(&*TextBuf::from_iter(text(value).as_text().code_points().rev())),
+    }
+}
+
+pub(super) fn is_reverse(left: &Value, right: &Value) -> bool {
+    let (own, other) = (text(left).as_text(), text(right).as_text());
+    if text(left).is_ascii() {
+        own.len() == other.len() && own.as_bytes().iter().zip(other.as_bytes().iter().rev()).all(|(a, b)| a == b)
+    } else {
+        own.code_points().eq(other.code_points().rev())
+    }
 }

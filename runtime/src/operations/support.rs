@@ -1,14 +1,15 @@
 //! The operations that are too small, or too close to generated code, to have a module of their own.
 
-use catnipc_abi::ids::LocationId;
+use catnipc_abi::ids::{FunctionId, LocationId};
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::BinaryOp;
 
 use super::Operation;
 use crate::core::watch::Watchable;
 use crate::core::{heap, program, sync};
-use crate::protocol::{arith, call};
-use crate::types::bytes;
+use crate::parallel::broadcast;
+use crate::protocol::{arith, call, iter};
+use crate::types::{bytes, structs};
 use crate::types::complex::Complex;
 use crate::types::dict::Dict;
 use crate::{Closure, CodePoint, Error, Items, List, Name, Result, Value};
@@ -27,11 +28,30 @@ pub(super) fn check_safe_call(operation: Operation) {
 }
 
 pub(super) fn make_list(items: &[Value]) -> Value {
-    List::of(items.iter().cloned())
+    Items::of_literal(items).into()
 }
 
 pub(super) fn make_list_for(model: &Value) -> Value {
-    Items::Any(Vec::with_capacity(model.as_list().map_or(0, List::stored_len))).into()
+    make_list_of(TypeId::LIST_ANY, model)
+}
+
+pub(super) fn make_list_of(storage: TypeId, model: &Value) -> Value {
+    let room = model.as_list().map_or(0, List::stored_len).max(Items::LEAST_ROOM);
+    match storage {
+        TypeId::LIST_INT => Items::Ints(Vec::with_capacity(room)),
+        TypeId::LIST_FLOAT => Items::Floats(Vec::with_capacity(room)),
+        _ => Items::Any(Vec::with_capacity(room)),
+    }
+    .into()
+}
+
+pub(super) fn broadcasts_to_list(target: &Value) -> bool {
+    let fits = || target.as_list().is_some() || iter::check_fits(target).is_ok();
+    !broadcast::is_leaf(target) && target.as_tuple().is_none() && fits()
+}
+
+pub(super) fn copy_for(function: FunctionId, value: &Value, param: i64) -> Value {
+    structs::copy_for(value, program::program().metadata.functions[function].reads(param as usize))
 }
 
 pub(super) fn copy_list(list: &Value) -> Value {
@@ -156,7 +176,7 @@ pub(super) fn code_at(text: &Value, index: i64) -> i64 {
 }
 
 pub(super) fn character_of(code: i64) -> Value {
-    CodePoint::new(code as u32).expect("the code comes from a string").into()
+    CodePoint::new(code as u32).map_or_else(|| "".into(), Value::from)
 }
 
 pub(super) fn same_text(left: &Value, right: &Value) -> bool {

@@ -16,7 +16,16 @@ fn locate_sought(table: &Value, key: impl Sought) -> i64 {
 }
 
 pub(super) fn locate(table: &Value, key: &Value) -> i64 {
-    key.as_tuple().map_or_else(|| locate_sought(table, key), |parts| locate_parts(table, parts))
+    // The search is compiled once more for integers alone, which need no call.
+    if key.as_small_int().is_some_and(|n| n >= 0) { locate_sought(table, key) } else { locate_other(table, key) }
+}
+
+#[inline(never)]
+fn locate_other(table: &Value, key: &Value) -> i64 {
+    match key.as_tuple() {
+        Some(parts) => locate_parts(table, parts),
+        None => locate_sought(table, key),
+    }
 }
 
 #[inline(never)]

@@ -56,15 +56,11 @@ fn callback_on_copies(callee: &Value, arguments: &[Value]) -> Result<Value> {
     if function.downcast::<&crate::Builtin>().is_some() {
         return call(callee, Args::new(arguments));
     }
-    let only_reads = callee.as_closure().map_or(0, |closure| closure.info().only_reads);
-    if only_reads.trailing_ones() as usize >= arguments.len() {
+    let reads = |at| callee.as_closure()?.info().reads(at);
+    if arguments.iter().enumerate().all(|(at, argument)| !structs::needs_copy(argument, reads(at))) {
         return call(callee, Args::new(arguments));
     }
-    let pass = |(argument, at): (&Value, u32)| match only_reads.unbounded_shr(at) & 1 {
-        0 => structs::private_copy(argument),
-        _ => argument.clone(),
-    };
-    let copies: Arguments = arguments.iter().zip(0..).map(pass).collect();
+    let copies: Arguments = arguments.iter().enumerate().map(|(at, it)| structs::copy_for(it, reads(at))).collect();
     call(callee, Args::new(&copies))
 }
 

@@ -50,20 +50,28 @@ pub fn unhashable(type_name: &str) -> Error {
 /// The hash of a tuple of these items: one lane of xxHash.
 pub fn of_items(items: &[Value]) -> Result<i64> {
     check_stack()?;
-    of_hashes(items.iter().map(hash))
+    let state = items.iter().try_fold(TupleHash::START, |state, item| hash(item).map(|hash| state.with(hash)))?;
+    Ok(state.finish(items.len()))
 }
 
-/// The hash of a tuple whose items have these hashes.
-#[inline(always)]
-pub(crate) fn of_hashes<E>(hashes: impl ExactSizeIterator<Item = std::result::Result<i64, E>>) -> std::result::Result<i64, E> {
-    const PRIME_1: u64 = 11_400_714_785_074_694_791;
-    const PRIME_2: u64 = 14_029_467_366_897_019_727;
-    const PRIME_5: u64 = 2_870_177_450_012_600_261;
-    let (count, mut state) = (hashes.len() as u64, PRIME_5);
-    for hash in hashes {
-        state = state.wrapping_add((hash? as u64).wrapping_mul(PRIME_2)).rotate_left(31).wrapping_mul(PRIME_1);
+/// The hash of the items of a tuple so far.
+#[derive(Clone, Copy)]
+pub(crate) struct TupleHash(u64);
+
+impl TupleHash {
+    pub(crate) const START: TupleHash = TupleHash(2_870_177_450_012_600_261);
+
+    #[inline(always)]
+    pub(crate) fn with(self, item: i64) -> TupleHash {
+        const PRIME_1: u64 = 11_400_714_785_074_694_791;
+        const PRIME_2: u64 = 14_029_467_366_897_019_727;
+        TupleHash(self.0.wrapping_add((item as u64).wrapping_mul(PRIME_2)).rotate_left(31).wrapping_mul(PRIME_1))
     }
-    Ok(never_minus_one(state.wrapping_add(count ^ PRIME_5 ^ 3_527_539) as i64))
+
+    #[inline(always)]
+    pub(crate) fn finish(self, count: usize) -> i64 {
+        never_minus_one(self.0.wrapping_add(count as u64 ^ TupleHash::START.0 ^ 3_527_539) as i64)
+    }
 }
 
 /// The hash of a path with this text.

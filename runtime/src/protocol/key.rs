@@ -15,8 +15,18 @@ pub(crate) fn hash(key: &Value) -> Result<i64> {
     match (key.as_small_int(), key.as_string()) {
         (Some(n @ 0..), _) => Ok(n),
         (_, Some(string)) => Ok(string.hash().into()),
-        _ => hash::hash(key),
+        _ => other_hash(key),
     }
+}
+
+#[inline(never)]
+fn other_hash(key: &Value) -> Result<i64> {
+    key.as_tuple().and_then(|parts| parts[..].plain_hash()).map_or_else(|| hash::hash(key), Ok)
+}
+
+#[inline(never)]
+fn other_plain_hash(key: &Value) -> Option<i64> {
+    if key.type_id() <= TypeId::LAST_SCALAR { hash::hash(key).ok() } else { None }
 }
 
 /// Whether two keys are equal, if that can be told without the general comparison.
@@ -90,7 +100,11 @@ pub(crate) trait Sought: Copy {
 impl Sought for &Value {
     #[inline(always)]
     fn plain_hash(self) -> Option<i64> {
-        if self.type_id() <= TypeId::LAST_SCALAR { hash(self).ok() } else { None }
+        match (self.as_small_int(), self.as_string()) {
+            (Some(n @ 0..), _) => Some(n),
+            (_, Some(string)) => Some(string.hash().into()),
+            _ => other_plain_hash(self),
+        }
     }
 
     #[inline(always)]
@@ -103,7 +117,11 @@ impl Sought for &Value {
 impl Sought for &[Value] {
     #[inline(always)]
     fn plain_hash(self) -> Option<i64> {
-        hash::of_hashes(self.iter().map(|part| part.plain_hash().ok_or(()))).ok()
+        let mut state = hash::TupleHash::START;
+        for part in self {
+            state = state.with(part.plain_hash()?);
+        }
+        Some(state.finish(self.len()))
     }
 
     #[inline(always)]

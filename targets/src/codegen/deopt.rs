@@ -149,7 +149,8 @@ impl<'a> Body<'a, '_> {
             Op::NewInstance(type_id) => self.e.allocate(type_id, &parts),
             Op::Machine(Machine::NewTuple) => self.e.new_tuple(&parts),
             Op::Machine(Machine::BoxMixed) => self.e.box_mixed(parts[0], parts[1]),
-            Op::Machine(Machine::Character) => self.e.character(parts[0]),
+            Op::Machine(Machine::NewClosure(function)) => self.e.new_closure(function, &parts),
+            Op::Machine(Machine::Character | Machine::CharacterOrEmpty) => self.e.character(parts[0]),
             Op::Runtime(operation, _) => self.e.call_preserving(operation, &parts),
             _ => parts[0],
         }

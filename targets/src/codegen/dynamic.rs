@@ -8,6 +8,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Op, Repr};
 use catnipc_runtime::operations::Operation;
+use catnipc_runtime::types::dict::direct as dict;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self, Block, InstBuilder, Value};
@@ -101,8 +102,9 @@ impl Body<'_, '_> {
             }
             Operation::GetItem if let Some(number) = self.key_number(inst) => {
                 let in_record = |this: &mut Self, next| {
-                    this.e.require_type_id(args[0], TypeId::DICT, TypeId::DICT, next);
-                    let place = this.e.locate_in_record(args[0], number, next);
+                    let object = this.e.require_type_id(args[0], TypeId::DICT, TypeId::DICT, next);
+                    let [keys, values] = [dict::offset::KEYS, dict::offset::WORDS].map(|at| this.e.load(I64, object, at));
+                    let place = this.e.locate_in_record(keys, values, number, next);
                     let value = this.e.load(I64, place, 0);
                     this.e.retain(value);
                     value
@@ -123,6 +125,14 @@ impl Body<'_, '_> {
                 let inline = |e: &mut Emitter, other| {
                     let code = e.only_code(args[0], other);
                     e.ascii_answer(code, [args[1], args[2]])
+                };
+                self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
+            }
+            Operation::IsLeaf => {
+                let inline = |e: &mut Emitter, other| {
+                    e.refuse_type_id(args[0], TypeId::LIST_INT, TypeId::TUPLE, other);
+                    e.require(args[0], IntCC::NotEqual, word::TOPOS as i64, other);
+                    e.ins().iconst(I8, 1)
                 };
                 self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
             }

@@ -31,12 +31,9 @@ impl Body<'_, '_> {
 impl Emitter<'_> {
     /// The address of the value of a dict under the constant key of that number. It branches to `elsewhere` unless the
     /// dict is a record that has the key.
-    pub(super) fn locate_in_record(&mut self, dict: Value, number: u8, elsewhere: Block) -> Value {
-        let object = self.address(dict);
-        let keys = self.load(I64, object, offset::KEYS);
+    pub(super) fn locate_in_record(&mut self, keys: Value, values: Value, number: u8, elsewhere: Block) -> Value {
         let position = self.load_unsigned(I8, keys, Keys::POSITIONS + i32::from(number));
         self.branch_unless(position, elsewhere);
-        let values = self.load(I64, object, offset::WORDS);
         let next = self.item_address(Storage::Boxed, values, position);
         self.ins().iadd_imm_s(next, -i64::from(WORD))
     }

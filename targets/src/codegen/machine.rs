@@ -2,7 +2,7 @@
 
 use catnipc_abi::layout::{TypeId, flag, offset, tag};
 use catnipc_abi::value_type::Type;
-use catnipc_compiler::ssa::{Fact, Inst, Machine, Repr, Slot, Storage, Table};
+use catnipc_compiler::ssa::{Fact, FunctionId, Inst, Machine, Repr, Slot, Storage, Table};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::dict::direct as dict;
@@ -31,6 +31,7 @@ fn slot_offset(slot: Slot) -> i32 {
         Slot::TableEnd(Table::Set) => set::offset::END,
         Slot::TableKeys(Table::Set) => set::offset::SLOTS,
         Slot::TableKeys(Table::Dict) | Slot::DictValues => dict::offset::WORDS,
+        Slot::RecordKeys => dict::offset::KEYS,
         Slot::DictStride => dict::offset::IS_RECORD,
     }
 }
@@ -109,8 +110,8 @@ impl Emitter<'_> {
                 self.load_unsigned(I8, address, 0)
             }
             M::LocateConstant(number) => {
-                let in_record = |e: &mut Self, other| e.locate_in_record(args[0], number, other);
-                self.usually(I64, in_record, |e| e.call_preserving(Operation::Locate, args))
+                let in_record = |e: &mut Self, other| e.locate_in_record(args[2], args[3], number, other);
+                self.usually(I64, in_record, |e| e.call_preserving(Operation::Locate, &args[..2]))
             }
             M::LoadEntry => self.load(I64, args[1], 0),
             M::LoadEntryOr => self.load_entry_or(args[1], args[2]),
@@ -136,19 +137,12 @@ impl Emitter<'_> {
                 |e, other| e.ascii_code(args[0], args[1], other),
                 |e| e.call_preserving(Operation::CodeAt, args),
             ),
-            M::Character => self.character(args[0]),
+            M::TextSize => self.text_size(args[0]),
+            M::Character | M::CharacterOrEmpty => self.character(args[0]),
             M::SameText => self.same_text(args[0], args[1]),
             M::Pop(storage) => self.pop(storage, args[0], args[1]),
             M::NewTuple => self.new_tuple(args),
-            M::NewClosure(function) => {
-                let entry = self.routine(Routine::Entry(function));
-                let arity = self.symbols.program.tables.metadata.functions[function].direct_arity();
-                let fixed = [
-                    self.ins().func_addr(I64, entry),
-                    self.word(u64::from(arity) << 32 | u64::from(function.as_u32())),
-                ];
-                self.allocate(TypeId::CLOSURE, &[&fixed, args].concat())
-            }
+            M::NewClosure(function) => self.new_closure(function, args),
             M::TakeResume => {
                 let (number, zero) = (self.load_context(I64, Context::RESUME), self.word(0));
                 self.store_context(zero, Context::RESUME);
@@ -193,6 +187,13 @@ impl Emitter<'_> {
             (Machine::Unexpected, _) => {}
             _ => unreachable!("{machine:?} is translated elsewhere"),
         }
+    }
+
+    pub(super) fn new_closure(&mut self, function: FunctionId, captures: &[Value]) -> Value {
+        let entry = self.routine(Routine::Entry(function));
+        let arity = self.symbols.program.tables.metadata.functions[function].direct_arity();
+        let fixed = [self.ins().func_addr(I64, entry), self.word(u64::from(arity) << 32 | u64::from(function.as_u32()))];
+        self.allocate(TypeId::CLOSURE, &[&fixed, captures].concat())
     }
 
     pub(super) fn new_tuple(&mut self, items: &[Value]) -> Value {

@@ -52,14 +52,14 @@ fn preserving_calls(op: Op) -> &'static [Operation] {
     use {Machine as M, Operation as O};
     match op {
         Op::Machine(M::LoadCode) => &[O::CodeAt],
-        Op::Machine(M::Character) => &[O::CharacterOf],
+        Op::Machine(M::Character | M::CharacterOrEmpty) => &[O::CharacterOf],
         Op::Machine(M::LowBits | M::UnboxUnsigned) => &[O::LowBits, O::FitsUnsigned],
         Op::Machine(M::LocateConstant(_)) => &[O::Locate],
         Op::Machine(M::SkipGaps(_)) => &[O::SkipGaps],
         Op::Machine(M::Require(Fact::Numbers { .. })) => &[O::MixList],
         Op::Machine(M::Append(Storage::Numbers)) => &[O::PushNumber],
         Op::Runtime(operation @ (O::ListItem | O::SetListItem | O::PopListItem | O::ByteOffset), _)
-        | Op::Runtime(operation @ (O::TestText | O::ContainsText | O::HasTypeName), _) => itself(operation),
+        | Op::Runtime(operation @ (O::TestText | O::ContainsText | O::HasTypeName | O::IsLeaf), _) => itself(operation),
         _ => &[],
     }
 }
@@ -153,7 +153,7 @@ impl<'a> Symbols<'a> {
             .defined
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
-        let preserved = BTreeSet::from_iter(live().flat_map(|(_, func)| preserved_by(func)).chain(PRESERVE_ALL));
+        let preserved = BTreeSet::from_iter(live().flat_map(|(_, func)| func.baseline.as_deref().into_iter().chain([func])).flat_map(preserved_by).chain(PRESERVE_ALL));
         symbols.defined.extend(preserved.into_iter().map(Routine::PreserveAll));
         if symbols.meets_python {
             symbols.defined.extend([Operation::Reclaim, Operation::ReleaseHost].map(Routine::PreserveAll));

@@ -1,6 +1,6 @@
 //! The characters and the bytes of strings.
 
-use catnipc_abi::layout::offset;
+use catnipc_abi::layout::{TypeId, offset};
 use catnipc_compiler::ssa::{Const, Storage};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::core::repr::positions::Indexed;
@@ -91,6 +91,15 @@ impl Emitter<'_> {
         let is_low = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, code, 64);
         let mask = self.ins().select(is_low, low, high);
         self.has_bit(mask, code)
+    }
+
+    pub(super) fn text_size(&mut self, value: Value) -> Value {
+        let (done, none, other) = (self.join(I64), self.word(u64::MAX), self.next_block());
+        let text = self.require_type_id(value, TypeId::STR, TypeId::STR, other);
+        let size = self.load_unsigned(I32, text, offset::STR_BYTES);
+        self.jump(done, &[size]);
+        self.switch_to_block(other);
+        self.conclude(done, none)
     }
 
     pub(super) fn same_text(&mut self, left: Value, right: Value) -> Value {

@@ -169,7 +169,7 @@ impl Solver<'_> {
     fn container_operation(&mut self, operation: Operation, operands: &[Operand]) -> BTreeSet<Object> {
         use Operation as O;
         match operation {
-            O::MakeList | O::MakeTuple | O::MakeSlice | O::MakeDict | O::MakeRecord => {
+            O::MakeList | O::MakeTuple | O::MakeSlice | O::MakeDict | O::MakeSet | O::MakeRecord => {
                 self.keep(operands);
                 self.make(&union(operands))
             }
@@ -235,6 +235,7 @@ impl Solver<'_> {
                 }
                 objects
             }
+            O::GiveWay => BTreeSet::new(),
             O::Holding => self.pass_on(&operands[0]),
             O::MapWith | O::FilterWith | O::NdFunction | O::NdRecurse => self.broadcast(operands),
             _ if operation.is_nd_broadcast() => self.broadcast(operands),

@@ -51,6 +51,11 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// That of an object that existed before the call.
+    pub fn old() -> Origin {
+        Origin { is_old: true, ..Origin::default() }
+    }
+
     /// Whether the object has surely been made during the call.
     pub fn is_new(&self) -> bool {
         !self.is_old && self.params.is_empty()

@@ -83,7 +83,7 @@ impl Speculator<'_> {
                 let field = self.facts.shape(Owner::TypeId(type_id))?.fields[known? as usize];
                 self.checked(&args[1], &metadata.checks[field.check?].annotation)
             }
-            O::PrivateCopy => args[0].clone(),
+            O::PrivateCopy | O::CopyFor => args[0].clone(),
             // The call reaches the same functions, through an object that is no closure.
             O::Holding => args[0].clone().or(&Speculated::of(Type::OTHER | Type::UNSET)),
 
@@ -164,6 +164,7 @@ impl Speculator<'_> {
             O::MakeList => self.literal(Type::LIST, args),
             O::MakeListFor => self.literal(Type::LIST, &[]),
             O::MakeTuple => self.literal(Type::TUPLE, args),
+            O::MakeSet => self.container(Type::SET, 0, &Speculated::default()),
             O::MakeDict => self.container(Type::DICT, 0, &Speculated::default()),
             O::ListPush | O::ListExtend => {
                 let added = if operation == O::ListPush { args[1].clone() } else { self.elements(&args[1]) };
@@ -281,7 +282,13 @@ impl Speculator<'_> {
                 list
             }
             kinds if !kinds.may_be(Type::CONTAINER) => mapped,
-            _ => Speculated::unknown(),
+            _ if target.hides_objects() => Speculated::unknown(),
+            kinds => {
+                let tuple = if (kinds | items.kinds).may_be(Type::TUPLE) { self.container(Type::TUPLE, 2, &inner) } else { Speculated::default() };
+                let any = list.or(&tuple).or(&mapped);
+                self.add_items(&any.only(Type::LIST), &any);
+                any
+            }
         }
     }
 

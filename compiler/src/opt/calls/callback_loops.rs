@@ -11,8 +11,8 @@
 use catnipc_abi::descriptor::{EntryKind, Intrinsic};
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
-use catnipc_abi::layout::TypeId;
-use catnipc_abi::operator::CompareOp;
+use catnipc_abi::layout::{TAG_BITS, TypeId};
+use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
@@ -121,22 +121,42 @@ impl Expander<'_> {
         target.kinds.is(Type::LIST | Type::ITERATOR | Type::SET | Type::DEQUE) && !target.hides_objects() && self.speculation.items_of(target, Type::CONTAINER).all(is_leaf)
     }
 
+    /// Opens an iterable. A range that has just been made becomes a counter.
+    fn items(&self, editor: &mut Editor, iterable: Val) -> Items {
+        let bounds = match editor.definition(iterable) {
+            Some((Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), [callee, bounds @ ..]))
+                if editor.func.as_constant(*callee).and_then(|it| self.tables.intrinsic(it)) == Some(Intrinsic::Range) =>
+            {
+                bounds.to_vec()
+            }
+            _ => Vec::new(),
+        };
+        // Python's objects would be asked for their value twice.
+        let is_known = |&bound: &Val| !self.tables.metadata.meets_python() || editor.func.as_constant(bound).is_some();
+        let bounds = match bounds[..] {
+            [stop] if is_known(&stop) => [editor.constant(Const::Word(0)), stop],
+            [start, stop] if bounds.iter().all(is_known) => [start, stop],
+            _ => return Items::of(editor, iterable),
+        };
+        Items::Range(bounds.map(|bound| editor.emit(Op::runtime(Operation::RangeBound), &[bound])))
+    }
+
     /// Describes a callback for which a loop is faster than the runtime.
     fn callback(&self, editor: &Editor, value: Val, form: Form) -> Option<Callback> {
         if let Some(constant) = editor.func.as_constant(value).filter(|&it| self.tables.intrinsic(it).is_some()) {
             // A type converts a copy, and a function of the library gets the struct itself.
             let global = self.tables.builtin_name(constant).and_then(|name| self.tables.catalogue.global(name));
             let is_function = global.is_none_or(|entry| entry.kind == EntryKind::Function);
-            return Some(Callback { value, test: None, only_reads: if is_function { u8::MAX } else { 0 } });
+            return Some(Callback { value, test: None, copies: if is_function { [None; 2] } else { COPIES } });
         }
         let speculated = Some(&self.speculated_types[editor.original(value)]).filter(|it| it.kinds == Type::CLOSURE)?;
         match Vec::from_iter(speculated.functions())[..] {
             [only] if !speculated.hides_objects() => {
                 let info = &self.tables.metadata.functions[only];
-                let only_reads = if info.variadic { 0 } else { info.only_reads };
-                (form != Form::NdMap || info.params.len() == 1).then_some(Callback { value, test: Some(Op::IsClosureOf(only)), only_reads })
+                let copies = [0, 1].map(|at| copy_for(self.tables, only, at));
+                (form != Form::NdMap || info.params.len() == 1).then_some(Callback { value, test: Some(Op::IsClosureOf(only)), copies })
             }
-            _ => (form != Form::NdMap).then_some(Callback { value, test: Some(Op::HasTypeId(TypeId::CLOSURE)), only_reads: 0 }),
+            _ => (form != Form::NdMap).then_some(Callback { value, test: Some(Op::HasTypeId(TypeId::CLOSURE)), copies: COPIES }),
         }
     }
 }
@@ -146,8 +166,27 @@ struct Callback {
     value: Val,
     /// What shows that it is the expected one.
     test: Option<Op>,
-    /// A bit for each argument that needs no private copy.
-    only_reads: u8,
+    /// What makes the private copy of each argument, if it may need one.
+    copies: [Option<Op>; 2],
+}
+
+const COPIES: [Option<Op>; 2] = [Some(Op::Runtime(Operation::PrivateCopy, Immediate::None)); 2];
+
+pub(super) fn copy_for(tables: &Tables, function: FunctionId, param: usize) -> Option<Op> {
+    match tables.metadata.functions[function].reads(param) {
+        Some(reads) => (!reads.exposed.is_empty()).then(|| Op::Runtime(Operation::CopyFor, function.into())),
+        None => COPIES[0],
+    }
+}
+
+/// What a callback gets for the argument at a place, which `copy` makes.
+pub(super) fn passed(editor: &mut Editor, copy: Option<Op>, argument: Val, at: usize) -> Val {
+    let place = editor.constant(Const::Int(at as i64));
+    match copy {
+        Some(op @ Op::Runtime(Operation::CopyFor, _)) => editor.emit(op, &[argument, place]),
+        Some(op) => editor.emit(op, &[argument]),
+        None => argument,
+    }
 }
 
 impl Rewriter for Expander<'_> {
@@ -171,8 +210,8 @@ impl Rewriter for Expander<'_> {
         }
         let result = match form {
             Form::Fold => {
-                let source = editor.emit(Op::runtime(Operation::LoopSource), &[items]);
-                each_item(editor, source, 0, [inst.args[2]], |editor, [total], item| [call_back(editor, callback, &[total, item])])[0]
+                let source = self.items(editor, items);
+                each_item(editor, source, [inst.args[2]], |editor, [total], item| [call_back(editor, callback, &[total, item])])[0]
             }
             Form::Extreme(beats) => {
                 let (source, zero) = (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.constant(Const::Int(0)));
@@ -181,6 +220,7 @@ impl Rewriter for Expander<'_> {
                 extreme(editor, source, first, callback, [Op::Runtime(Operation::Compare, beats.into()), self.tables.truth()])
             }
             Form::Lazy { filters } => {
+                let items = self.items(editor, items);
                 gather(editor, into?, items, filters.then(|| self.tables.truth()), |editor, item| {
                     call_back(editor, callback, &[item])
                 });
@@ -195,6 +235,7 @@ impl Rewriter for Expander<'_> {
                 } else {
                     editor.emit(Op::runtime(Operation::MakeListFor), &[items])
                 };
+                let items = self.items(editor, items);
                 gather(editor, list, items, filters.then(|| self.tables.truth()), |editor, item| {
                     if filters { call_back(editor, callback, &[item]) } else { map_item(editor, callback, item) }
                 });
@@ -218,10 +259,7 @@ pub(super) fn unexpectedly(editor: &mut Editor, block: Block, op: Op, args: &[Va
 }
 
 fn call_back(editor: &mut Editor, callback: Callback, args: &[Val]) -> Val {
-    let pass = |(at, &arg): (usize, &Val)| match callback.only_reads >> at & 1 {
-        0 => editor.emit(Op::runtime(Operation::PrivateCopy), &[arg]),
-        _ => arg,
-    };
+    let pass = |(at, &arg): (usize, &Val)| passed(editor, callback.copies[at], arg, at);
     let operands: Vec<Val> = [callback.value].into_iter().chain(args.iter().enumerate().map(pass)).collect();
     editor.emit(Op::Runtime(Operation::Call, CallShapeId::POSITIONAL.into()), &operands)
 }
@@ -238,9 +276,8 @@ fn map_item(editor: &mut Editor, callback: Callback, item: Val) -> Val {
 
 /// Appends what `step` gives for each item, or each item for which that is true, if `filter` is the operation
 /// that tests it.
-pub(super) fn gather(editor: &mut Editor, list: Val, items: Val, filter: Option<Op>, step: impl FnOnce(&mut Editor, Val) -> Val) {
-    let source = editor.emit(Op::runtime(Operation::LoopSource), &[items]);
-    each_item(editor, source, 0, [], |editor, [], item| {
+pub(super) fn gather(editor: &mut Editor, list: Val, items: Items, filter: Option<Op>, step: impl FnOnce(&mut Editor, Val) -> Val) {
+    each_item(editor, items, [], |editor, [], item| {
         let result = step(editor, item);
         let Some(truth) = filter else {
             editor.emit(Op::runtime(Operation::ListPush), &[list, result]);
@@ -270,7 +307,7 @@ fn extreme(editor: &mut Editor, source: Val, first: Val, key: Callback, [beats, 
         let best = editor.switch_to(next);
         [best[0], best[1]]
     };
-    each_item(editor, source, 1, start, step)[0]
+    each_item(editor, Items::From(source, 1), start, step)[0]
 }
 
 /// Returns the item of an iteration, and the block that is reached if there is none.
@@ -281,23 +318,52 @@ fn item_of(editor: &mut Editor, source: Val, iteration: Val) -> (Val, Block) {
     (editor.emit(Op::Present, &[item]), after)
 }
 
-/// Emits a loop over `source`, from the iteration `first`. `step` takes the state and an item, and returns the next state.
+/// What a loop takes its items from.
+#[derive(Clone, Copy)]
+pub(super) enum Items {
+    /// The result of `LoopSource`, from an iteration on.
+    From(Val, i64),
+    /// The integers from the first up to the second.
+    Range([Val; 2]),
+}
+
+impl Items {
+    pub(super) fn of(editor: &mut Editor, iterable: Val) -> Items {
+        Items::From(editor.emit(Op::runtime(Operation::LoopSource), &[iterable]), 0)
+    }
+}
+
+/// Emits a loop. `step` takes the state and an item, and returns the next state.
 fn each_item<const N: usize>(
     editor: &mut Editor,
-    source: Val,
-    first: i64,
+    items: Items,
     start: [Val; N],
     step: impl FnOnce(&mut Editor, [Val; N], Val) -> [Val; N],
 ) -> [Val; N] {
-    let (header, first) = (editor.func.new_block(), editor.constant(Const::Int(first)));
+    let header = editor.func.new_block();
+    let first = match items {
+        Items::From(_, first) => editor.constant(Const::Int(first)),
+        Items::Range([first, _]) => first,
+    };
     let state = start.map(|_| editor.func.add_param(header, Repr::Boxed));
-    let iteration = editor.func.add_param(header, Repr::Int);
+    let counter = editor.func.add_param(header, editor.func.repr(first));
     editor.jump(header, &[&start[..], &[first]].concat());
     editor.switch_to(header);
-    let (item, after) = item_of(editor, source, iteration);
-    let next = [&step(editor, state, item)[..], &[editor.emit(Op::NextIteration, &[iteration])]].concat();
+    let (item, after) = match items {
+        Items::From(source, _) => item_of(editor, source, counter),
+        Items::Range([_, stop]) => {
+            let goes_on = editor.emit(Op::Runtime(Operation::Compare, CompareOp::Lt.into()), &[counter, stop]);
+            let goes_on = editor.emit(Op::runtime(Operation::Truth), &[goes_on]);
+            (counter, editor.split(goes_on, true))
+        }
+    };
+    let (next_state, one) = (step(editor, state, item), editor.constant(Const::Word(1 << TAG_BITS)));
+    let next = match items {
+        Items::From(..) => editor.emit(Op::NextIteration, &[counter]),
+        Items::Range(_) => editor.emit(Op::Runtime(Operation::Binary, BinaryOp::Add.into()), &[counter, one]),
+    };
     editor.emit(Op::runtime(Operation::Poll), &[]);
-    editor.jump(header, &next);
+    editor.jump(header, &[&next_state[..], &[next]].concat());
     editor.switch_to(after);
     state
 }

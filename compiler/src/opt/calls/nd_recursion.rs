@@ -13,7 +13,7 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::parallel::nd::{MAX_DEPTH, TOO_DEEP};
 use foldhash::HashMap;
 
-use super::callback_loops::{gather, unexpectedly};
+use super::callback_loops::{Items, copy_for, gather, passed, unexpectedly};
 use crate::opt::scalar::simplify_cfg;
 use crate::ssa::{Const, Editor, Function, FunctionId, Inst, Op, Program, Repr, Rewriter, Tables, Terminator, Val};
 
@@ -91,8 +91,7 @@ fn add_clone(program: &mut Program, (function, memoizes): Step) -> FunctionId {
 
 /// Calls a clone as the runtime calls a callback. `others` are the memo and the depth.
 fn call_step(editor: &mut Editor, tables: &Tables, clone: FunctionId, closure: Val, argument: Val, others: [Val; 2]) -> Val {
-    let only_reads = tables.metadata.functions[clone].only_reads & 1 != 0;
-    let argument = if only_reads { argument } else { editor.emit(Op::runtime(Operation::PrivateCopy), &[argument]) };
+    let argument = passed(editor, copy_for(tables, clone, 0), argument, 0);
     editor.emit(Op::CallKnown(clone), &[closure, argument, others[0], others[1]])
 }
 
@@ -116,7 +115,8 @@ impl Rewriter for Starts<'_> {
         let (done, gives_list) = (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::BroadcastsToList), &[target]));
         let other = editor.split(gives_list, true);
         let list = editor.emit(Op::runtime(Operation::MakeListFor), &[target]);
-        gather(editor, list, target, None, start);
+        let seeds = Items::of(editor, target);
+        gather(editor, list, seeds, None, start);
         editor.jump(done, &[list]);
         unexpectedly(editor, other, inst.op, &inst.args, done);
         Some(editor.switch_to(done)[0])

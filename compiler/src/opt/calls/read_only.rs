@@ -1,196 +1,252 @@
 //! Finds the parameters through which a function only reads, so that as a callback it needs no private copy.
 //!
 //! A copy reaches every struct that the fields of the argument lead to. No one can tell it from the original if the
-//! function reads fields from those structs and does nothing else with them, and nothing that it calls changes them by
-//! another way.
+//! function does nothing with those structs but read their fields, and nothing changes those fields meanwhile. Whether
+//! a field holds a struct is left to the call: the function may keep what it finds in some fields, the *exposed* ones,
+//! and is given a copy only if a struct is there.
 //!
 //! ```text
-//! orders.[(order) => { order.first.cents }]   copies nothing
-//! orders.[(order) => { order.first }]         copies each order, since a struct within it is returned
+//! orders.[(order) => { order.first.cents }]   copies nothing, unless `cents` holds a struct
+//! orders.[(order) => { order }]               copies each order
 //! ```
 
-use catnipc_abi::descriptor::UserCode;
+use std::collections::BTreeSet;
+
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::immediate::Immediate;
-use catnipc_abi::operator::CompareOp;
+use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::metadata::{Payload, Reads};
+use catnipc_abi::operator::{BinaryOp, CompareOp, is_overload};
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use foldhash::{HashMap, HashSet};
 
-use crate::analysis::aliases::{self, Object, Place, Position};
 use crate::analysis::calls::CallGraph;
-use crate::analysis::effects::Summaries;
-use crate::ssa::{FunctionId, Op, Program, Terminator, Val};
+use crate::analysis::facts::Facts;
+use crate::ssa::{Function, FunctionId, Op, Program, Terminator, Val};
 
 /// A function, and the number of a parameter of its source.
 type Param = (FunctionId, usize);
+/// Where a value comes from: a field of that name, or else the parameter itself.
+type Origin = Option<Name>;
 
-pub fn run(program: &mut Program) -> usize {
-    // A copy is also a snapshot, which another thread cannot change.
-    if program.has_threads() || program.tables.metadata.declarations.is_empty() || !calls_back(program) {
+/// The most functions that are searched for one callback, which keeps the time linear.
+const MOST_CALLEES: usize = 64;
+
+pub fn run(program: &mut Program, facts: &Facts) -> usize {
+    // A copy is also a snapshot, which another thread or Python cannot change.
+    let metadata = &program.tables.metadata;
+    if program.has_threads() || metadata.meets_python() || metadata.declarations.is_empty() {
         return 0;
     }
-    let (summaries, graph) = (Summaries::of(program), CallGraph::of(program));
-    let declared = program.tables.metadata.declarations.iter().flat_map(|declaration| &declaration.methods);
-    let search = Search { program, summaries: &summaries, methods: declared.map(|method| method.name).collect() };
-    let params = |id: FunctionId| (0..program.functions[id].params().len() - 1).map(move |at| (id, at));
-    let callbacks = graph.live.iter().copied().filter(|&id| graph.escapes[id] && program.is_optimised(id));
-    let wanted = Vec::from_iter(callbacks.flat_map(params).filter(|&(_, at)| at < u8::BITS as usize));
-    let exposed = search.exposed(&wanted);
-    let found = Vec::from_iter(wanted.into_iter().filter(|param| !exposed.contains(param) && !search.may_change(*param)));
-    for &(id, at) in &found {
-        program.tables.metadata.functions[id].only_reads |= 1 << at;
+    let graph = CallGraph::of(program);
+    let methods = metadata.declarations.iter().flat_map(|declaration| &declaration.methods).map(|method| method.name);
+    let overloads = methods.filter(|&name| is_overload(program.tables.names.text(name))).collect();
+    let mut search = Search { program, facts, overloads, uses: HashMap::default() };
+    let callbacks = graph.live.iter().copied().filter(|&id| graph.escapes[id] && !facts.is_method(id) && program.is_optimised(id));
+    let found = Vec::from_iter(callbacks.map(|id| (id, search.of_function(id))));
+    let count = found.iter().flat_map(|(_, params)| params).flatten().count();
+    for (id, only_reads) in found {
+        program.tables.metadata.functions[id].only_reads = only_reads;
     }
-    found.len()
+    count
 }
 
-fn calls_back(program: &Program) -> bool {
-    use Operation as O;
-    let broadcasts = |op| match op {
-        Op::Runtime(op, _) => matches!(op, O::MapWith | O::FilterWith | O::NdRecurse | O::NdFunction) || op.is_nd_broadcast(),
-        _ => false,
-    };
-    program.tables.named_descriptors().any(|it| it.user_code == UserCode::CallsArgument)
-        || program.functions.values().flat_map(|func| func.insts()).any(|inst| broadcasts(inst.op))
-}
-
-fn may_be_struct(object: &Object) -> bool {
-    matches!(object, Object::Instance(..) | Object::Unknown)
+/// What one function does with a parameter, apart from what its callees do.
+#[derive(Default)]
+struct Uses {
+    loaded: BTreeSet<Name>,
+    exposed: BTreeSet<Origin>,
+    passed: BTreeSet<(Origin, Param)>,
 }
 
 struct Search<'a> {
     program: &'a Program,
-    summaries: &'a Summaries<'a>,
-    methods: HashSet<Name>,
+    facts: &'a Facts,
+    /// The names of those that the program declares.
+    overloads: BTreeSet<Name>,
+    uses: HashMap<Param, Uses>,
+}
+
+/// The operation and the operands of each instruction and tail call of a function.
+fn steps(func: &Function) -> impl Iterator<Item = (Op, &[Val])> {
+    let tail_calls = func.blocks.values().filter_map(|data| match &data.terminator {
+        Terminator::TailCall { callee, args } => Some((Op::CallKnown(*callee), &args[..])),
+        Terminator::TailCallValue { shape, args, .. } => Some((Op::Runtime(Operation::Call, (*shape).into()), &args[..])),
+        _ => None,
+    });
+    func.insts().map(|inst| (inst.op, &inst.args[..])).chain(tail_calls)
 }
 
 impl Search<'_> {
-    /// Returns the parameters whose structs may be stored, returned, changed or told from a copy. It looks at `wanted`,
-    /// and at those that they are passed to.
-    fn exposed(&self, wanted: &[Param]) -> HashSet<Param> {
-        let (mut pending, mut seen) = (wanted.to_vec(), HashSet::from_iter(wanted.iter().copied()));
-        let (mut givers, mut exposing) = (HashMap::<Param, Vec<Param>>::default(), Vec::new());
-        while let Some(param) = pending.pop() {
-            let Some(takers) = self.takers(param) else {
-                exposing.push(param);
+    fn of_function(&mut self, id: FunctionId) -> Vec<Option<Reads>> {
+        let info = &self.program.tables.metadata.functions[id];
+        let count = if info.variadic { 0 } else { info.params.len() };
+        (0..count).map(|at| self.reads((id, at)).filter(|reads| !self.may_store(id, &reads.loaded))).collect()
+    }
+
+    /// Adds up what a function and its callees do with a parameter. Returns `None` if the argument itself is exposed.
+    fn reads(&mut self, param: Param) -> Option<Reads> {
+        let (mut pending, mut seen) = (vec![(None, param)], HashSet::default());
+        let (mut loaded, mut exposed) = (BTreeSet::new(), BTreeSet::new());
+        while let Some((given, taker)) = pending.pop() {
+            if !seen.insert((given, taker)) {
                 continue;
-            };
-            for taker in takers {
-                givers.entry(taker).or_default().push(param);
-                pending.extend(seen.insert(taker).then_some(taker));
             }
-        }
-        let mut exposed = HashSet::default();
-        while let Some(param) = exposing.pop() {
-            if exposed.insert(param) {
-                exposing.extend(givers.remove(&param).into_iter().flatten());
+            (seen.len() <= MOST_CALLEES).then_some(())?;
+            if !self.uses.contains_key(&taker) {
+                self.uses.insert(taker, self.uses_of(taker));
             }
+            let uses = &self.uses[&taker];
+            loaded.extend(&uses.loaded);
+            for origin in &uses.exposed {
+                exposed.insert(origin.or(given)?);
+            }
+            pending.extend(uses.passed.iter().map(|&(origin, next)| (origin.or(given), next)));
         }
-        exposed
+        Some(Reads { loaded: loaded.into_iter().collect(), exposed: exposed.into_iter().collect() })
     }
 
-    /// Returns the parameters to which the function passes the structs of `param`, or `None` if it exposes them itself.
-    fn takers(&self, (id, at): Param) -> Option<Vec<Param>> {
-        let (func, copied) = (&self.program.functions[id], self.copied_values((id, at)));
-        let mut takers = Vec::new();
-        for position in aliases::positions(self.program, id) {
-            let data = &func.blocks[position.block];
-            let (op, args) = match (data.insts.get(position.index as usize), &data.terminator) {
-                (Some(inst), _) => (inst.op, &inst.args[..]),
-                (None, Terminator::TailCall { callee, args }) => (Op::CallKnown(*callee), &args[..]),
-                (None, Terminator::TailCallValue { shape, args, .. }) => {
-                    (Op::Runtime(Operation::Call, (*shape).into()), &args[..])
+    fn uses_of(&self, (id, at): Param) -> Uses {
+        let (func, mut uses) = (&self.program.functions[id], Uses::default());
+        let origins = origins(func, func.params()[at + 1]);
+        for (op, args) in steps(func) {
+            for (place, origins) in args.iter().map(|&arg| &origins[arg]).enumerate().filter(|(_, it)| !it.is_empty()) {
+                if let Op::Runtime(Operation::GetAttr | Operation::MatchField, Immediate::Name(name)) = op {
+                    uses.loaded.insert(name);
                 }
-                (None, Terminator::Return(result)) if copied.contains(*result) => return None,
-                _ => continue,
-            };
-            for &value in args.iter().filter(|&&arg| copied.contains(arg)) {
-                takers.extend(self.use_of(value, op, args, position)?);
+                match self.takers(func, op, args, place) {
+                    Some(takers) => uses.passed.extend(takers.into_iter().flat_map(|it| origins.iter().map(move |&origin| (origin, it)))),
+                    None => uses.exposed.extend(origins),
+                }
             }
         }
-        Some(takers)
+        for data in func.blocks.values() {
+            if let Terminator::Return(result) = data.terminator {
+                uses.exposed.extend(&origins[result]);
+            }
+        }
+        uses
     }
 
-    /// The values of a function that would be a part of the copy.
-    fn copied_values(&self, (id, at): Param) -> EntitySet<Val> {
+    /// Returns the parameters to which `op` passes a struct that is its operand at `place`, or `None` if it may keep it,
+    /// change it or tell it from a copy.
+    fn takers(&self, func: &Function, op: Op, args: &[Val], place: usize) -> Option<Vec<Param>> {
         use Operation as O;
-        let (func, mut copied) = (&self.program.functions[id], EntitySet::new());
-        let mut has_grown = copied.insert(func.params()[at + 1]);
-        while std::mem::take(&mut has_grown) {
-            for data in func.blocks.values() {
-                for inst in &data.insts {
-                    let is_of_copy = inst.args.first().is_some_and(|&arg| copied.contains(arg));
-                    let is_copied = |&result: &Val| match inst.op {
-                        _ if !is_of_copy => false,
-                        Op::Present | Op::Runtime(O::CheckValue | O::Hold, _) => true,
-                        Op::Runtime(O::GetAttr | O::MatchField, _) => {
-                            self.summaries.aliases.objects(id, result).iter().any(may_be_struct)
-                        }
-                        _ => false,
-                    };
-                    has_grown |= inst.result.filter(is_copied).is_some_and(|result| copied.insert(result));
-                }
-                for edge in data.terminator.edges() {
-                    for (&param, &arg) in func.blocks[edge.to].params.iter().zip(&edge.args) {
-                        has_grown |= copied.contains(arg) && copied.insert(param);
-                    }
-                }
-            }
-        }
-        copied
-    }
-
-    /// Returns the parameters to which one instruction passes `value`, or `None` if it exposes it.
-    fn use_of(&self, value: Val, op: Op, args: &[Val], position: Position) -> Option<Vec<Param>> {
-        use Operation as O;
-        let (aliases, func) = (&self.summaries.aliases, &self.program.functions[position.function]);
-        let (step, first) = (aliases.step(position), aliases.objects(position.function, args[0]));
-        let passed = || {
-            let mut takers = Vec::new();
-            for call in &step.calls {
-                let places = call.arguments.iter().enumerate().filter(|(_, argument)| argument.value == Some(value));
-                let count = takers.len();
-                takers.extend(places.map(|(at, _)| (call.callee, at)));
-                if takers.len() == count || self.program.tables.metadata.functions[call.callee].variadic {
-                    return None;
-                }
-            }
-            Some(takers)
+        let (tables, none) = (&self.program.tables, Some(Vec::new()));
+        let as_param = |function: &FunctionId, at: usize| {
+            let info = &tables.metadata.functions[*function];
+            (at < info.params.len() && !info.variadic).then_some((*function, at))
         };
-        let to_overloads = || {
-            Some(step.calls.iter().flat_map(|call| (0..call.arguments.len()).map(|at| (call.callee, at))).collect())
+        // The struct is the receiver of its own overload, and may be the other operand of any.
+        let to_overload = |method: Option<&str>| {
+            let functions = method.and_then(|it| tables.names.find(it)).map_or(&[][..], |it| self.facts.methods_named(it));
+            functions.iter().flat_map(|function| (0..args.len()).map(|at| as_param(function, at))).collect()
         };
-        match op {
-            Op::Present | Op::HasTypeId(_) => Some(Vec::new()),
-            Op::CallKnown(_) => passed(),
-            Op::Runtime(O::Call, _) if first.iter().all(|callee| matches!(callee, Object::Closure(_))) => passed(),
-            Op::Runtime(O::CallMethod, Immediate::Shape(shape)) => {
-                let name = self.program.tables.metadata.call_shapes[shape].method?;
-                let fields = self.program.tables.metadata.declarations.iter().flat_map(|it| &it.fields);
-                let is_method = self.methods.contains(&name) && fields.into_iter().all(|field| field.name != name);
-                (is_method && !step.calls.is_empty() && first.iter().all(|it| matches!(it, Object::Instance(..)))).then(passed)?
+        let has_constant = || args.iter().any(|&arg| func.as_constant(arg).is_some());
+        match (op, place) {
+            (Op::Present | Op::HasTypeId(_), _) => none,
+            (Op::CallKnown(callee), 1..) => Some(vec![(callee, place - 1)]),
+            (Op::Runtime(O::CallMethod, Immediate::Shape(shape)), 0) => {
+                let name = tables.metadata.call_shapes[shape].method.filter(|&name| !self.is_field(name))?;
+                self.facts.methods_named(name).iter().map(|function| as_param(function, 0)).collect()
             }
-            Op::Runtime(O::GetAttr, Immediate::Name(name)) => (!self.methods.contains(&name)).then(Vec::new),
-            Op::Runtime(O::Same, _) => args.iter().any(|&arg| func.as_constant(arg).is_some()).then(Vec::new),
-            Op::Runtime(O::MatchField | O::MatchStruct | O::MatchPayload | O::TypeOf | O::Truth | O::TryTruth, _)
-            | Op::Runtime(O::CheckValue | O::Hold | O::Keep, _) => Some(Vec::new()),
-            Op::Runtime(O::Compare, Immediate::Compare(op)) if op <= CompareOp::Ge => to_overloads(),
-            Op::Runtime(O::Binary | O::Unary | O::Convert | O::Format | O::Interpolate | O::MatchVariant, _) => to_overloads(),
+            // A method would be bound to it.
+            (Op::Runtime(O::GetAttr, Immediate::Name(name)), _) if self.facts.methods_named(name).is_empty() => none,
+            (Op::Runtime(O::Same, _), _) if has_constant() => none,
+            (Op::Runtime(O::MatchField | O::MatchStruct | O::MatchPayload | O::TypeOf | O::Truth | O::TryTruth, _), 0) => none,
+            (Op::Runtime(O::CheckValue | O::Hold | O::Keep, _), _) => none,
+            (Op::Runtime(O::Compare, Immediate::Compare(op)), _) if op <= CompareOp::Ge && has_constant() => {
+                none.filter(|_| tables.overloaded_comparisons.is_empty())
+            }
+            // `%` may print it, with all that it holds.
+            (Op::Runtime(O::Binary, Immediate::Binary(op)), _) if op != BinaryOp::Mod || place == 0 => to_overload(Some(op.method_name())),
+            (Op::Runtime(O::Unary, Immediate::Unary(op)), _) => to_overload(op.method_name()),
             _ => None,
         }
     }
 
-    /// Whether a call may change the structs of a parameter by a way that does not lead through it.
-    fn may_change(&self, (id, at): Param) -> bool {
-        let (summary, aliases, params) = (&self.summaries[id], &self.summaries.aliases, self.program.functions[id].params());
-        let written = summary.writes.iter().filter_map(|place| if let Place::Part(object, _) = *place { Some(object) } else { None });
-        let changed_params = params[1..].iter().zip(&summary.params).filter(|(_, effects)| !effects.changed.is_empty());
-        let through_params = changed_params.flat_map(|(&param, _)| Vec::from_iter(aliases.objects(id, param).iter().copied()));
-        let changed = Vec::from_iter(written.chain(through_params).filter(may_be_struct));
-        let reaches_changed = || {
-            let reached = aliases.reachable(id, &params[at + 1..=at + 1], &[]);
-            reached.contains(&Object::Unknown) || changed.iter().any(|it| *it == Object::Unknown || reached.contains(it))
-        };
-        summary.runs_unknown_code || !changed.is_empty() && reaches_changed()
+    fn is_field(&self, name: Name) -> bool {
+        let fields = self.program.tables.metadata.declarations.iter().flat_map(|declaration| {
+            declaration.fields.iter().chain(declaration.variants.iter().flat_map(|variant| match &variant.payload {
+                Payload::Fields { fields, .. } => &fields[..],
+                Payload::Bare(_) => &[],
+            }))
+        });
+        fields.map(|field| field.name).any(|field| field == name)
     }
+
+    /// Whether a call of a function may store to a field that has one of these names.
+    fn may_store(&self, id: FunctionId, names: &[Name]) -> bool {
+        if names.iter().all(|&name| !self.facts.may_be_stored(name)) {
+            return false;
+        }
+        let (mut pending, mut seen, mut count) = (vec![id], EntitySet::new(), 0);
+        while let Some(id) = pending.pop() {
+            if !seen.insert(id) {
+                continue;
+            }
+            count += 1;
+            let func = &self.program.functions[id];
+            for (op, args) in steps(func) {
+                match self.callees(func, op, args) {
+                    _ if matches!(op, Op::Runtime(Operation::SetAttr, Immediate::Name(name)) if names.contains(&name)) => return true,
+                    Some(callees) if count <= MOST_CALLEES => pending.extend(callees),
+                    _ => return true,
+                }
+            }
+        }
+        false
+    }
+
+    /// The functions that an operation may call, if those can be told by its name.
+    fn callees(&self, func: &Function, op: Op, args: &[Val]) -> Option<Vec<FunctionId>> {
+        use Operation as O;
+        let tables = &self.program.tables;
+        let overloads = || self.overloads.iter().flat_map(|&name| self.facts.methods_named(name)).copied().collect();
+        let is_arithmetic = |callee| match tables.intrinsic(func.as_constant(callee)?)? {
+            Intrinsic::Min | Intrinsic::Max => Some(args.len() > 2 && op == Op::Runtime(O::Call, CallShapeId::POSITIONAL.into())),
+            other => Some(other.is_inlined() || matches!(other, Intrinsic::Int | Intrinsic::Float)),
+        };
+        match op {
+            Op::CallKnown(callee) => Some(vec![callee]),
+            _ if !op.effects().runs_user_code() => Some(Vec::new()),
+            Op::Runtime(O::GetAttr | O::SetAttr | O::CheckValue | O::CheckField | O::Poll | O::TryTruth | O::RangeBound, _) => Some(Vec::new()),
+            Op::Runtime(O::Binary | O::Unary | O::MatchVariant | O::Convert | O::Format | O::Interpolate, _) => Some(overloads()),
+            Op::Runtime(O::Compare, Immediate::Compare(op)) if op <= CompareOp::Ge => Some(overloads()),
+            // A `defaultdict` calls its factory.
+            Op::Runtime(O::GetItem, _) if tables.names.find("defaultdict").is_none() => Some(overloads()),
+            Op::Runtime(O::Call, _) if is_arithmetic(args[0])? => Some(overloads()),
+            Op::Runtime(O::CallMethod, Immediate::Shape(shape)) => {
+                let name = tables.metadata.call_shapes[shape].method?;
+                let is_declared_only = !self.is_field(name) && tables.catalogue.all_named(tables.names.text(name)).next().is_none();
+                (is_declared_only && tables.metadata.modules.len() == 1).then(|| self.facts.methods_named(name).to_vec())
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Finds the values of a function that would be a part of the copy of `param`, if they are structs.
+fn origins(func: &Function, param: Val) -> SecondaryMap<Val, BTreeSet<Origin>> {
+    use Operation as O;
+    let mut origins = SecondaryMap::<Val, BTreeSet<Origin>>::new();
+    let mut has_grown = origins[param].insert(None);
+    while std::mem::take(&mut has_grown) {
+        for data in func.blocks.values() {
+            let results = data.insts.iter().filter_map(|inst| match inst.op {
+                Op::Present | Op::Runtime(O::CheckValue | O::Hold, _) => Some((inst.args[0], inst.result?, None)),
+                Op::Runtime(O::GetAttr | O::MatchField, Immediate::Name(name)) => Some((inst.args[0], inst.result?, Some(name))),
+                _ => None,
+            });
+            let params = data.terminator.edges().flat_map(|edge| edge.args.iter().zip(&func.blocks[edge.to].params));
+            for (from, to, field) in results.chain(params.map(|(&arg, &param)| (arg, param, None))) {
+                for origin in origins[from].clone() {
+                    has_grown |= origins[to].insert(field.or(origin));
+                }
+            }
+        }
+    }
+    origins
 }

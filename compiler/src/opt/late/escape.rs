@@ -18,8 +18,8 @@ use crate::ssa::{Built, Function, Inst, Machine, Op, Val};
 fn can_be_built(op: Op) -> bool {
     use Operation as O;
     match op {
-        Op::Machine(machine) => matches!(machine, Machine::NewTuple | Machine::BoxMixed | Machine::Character),
-        Op::Runtime(operation, _) => matches!(operation, O::BoxUnsigned | O::MakeComplex | O::SliceText | O::TypeOf | O::FormatNumber),
+        Op::Machine(machine) => matches!(machine, Machine::NewTuple | Machine::BoxMixed | Machine::Character | Machine::CharacterOrEmpty | Machine::NewClosure(_)),
+        Op::Runtime(operation, _) => matches!(operation, O::BoxUnsigned | O::MakeComplex | O::SliceText | O::ReverseText | O::TypeOf | O::FormatNumber),
         _ => matches!(op, Op::NewInstance(_) | Op::Box),
     }
 }

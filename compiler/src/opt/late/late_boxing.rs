@@ -24,10 +24,10 @@ fn is_box(op: Op) -> bool {
     matches!(op, Op::Box | Op::Machine(Machine::BoxMixed) | Op::Runtime(Operation::BoxUnsigned, _))
 }
 
-pub fn run(func: &mut Function, _: &mut Context) -> usize {
+pub fn run(func: &mut Function, context: &mut Context) -> usize {
     let mut total = 0;
     for _ in 0..ROUNDS {
-        let split = split_params::run(func);
+        let split = split_params::run(func, context.tables);
         if split == 0 {
             break;
         }

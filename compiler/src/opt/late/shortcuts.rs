@@ -47,6 +47,7 @@ impl Rewriter for Shortcuts<'_> {
                 let codes = self.codes(editor, [left, right])?;
                 Some(editor.emit(Machine::Int(IntOp::Sub), &codes))
             }
+            // Its index is within the string, which is therefore not empty.
             (Op::Machine(Machine::LoadCode), &[character, _]) => self.code(editor, character),
             (Op::Runtime(O::Locate, _), &[table, key]) => {
                 let (Op::Machine(Machine::NewTuple), parts) = editor.definition(key)? else { return None };
@@ -74,13 +75,13 @@ impl Shortcuts<'_> {
         self.tables.text(editor.func.as_constant(value)?)
     }
 
-    /// The code point of a string that surely has one character.
+    /// The code point of a string that surely has one character, or -1 if it has none.
     fn code(&self, editor: &mut Editor, text: Val) -> Option<Val> {
-        if let Some((Op::Machine(Machine::Character), &[code])) = editor.definition(text) {
+        if let Some((Op::Machine(Machine::Character | Machine::CharacterOrEmpty), &[code])) = editor.definition(text) {
             return Some(code);
         }
-        let character: char = self.constant_text(editor, text)?.parse().ok()?;
-        Some(editor.constant(Const::Int(u32::from(character).into())))
+        let code = code_of(self.constant_text(editor, text)?)?;
+        Some(editor.constant(Const::Int(code)))
     }
 
     fn codes(&self, editor: &mut Editor, [left, right]: [Val; 2]) -> Option<[Val; 2]> {
@@ -91,9 +92,12 @@ impl Shortcuts<'_> {
         if let Some(codes) = self.codes(editor, [text, other]) {
             return Some(editor.emit(Machine::Compare(CompareOp::Eq), &codes));
         }
+        if let Some((Op::Runtime(Operation::ReverseText, _), &[whole])) = editor.definition(text) && !self.grown.contains(whole) {
+            return Some(editor.emit(Op::runtime(Operation::IsReverse), &[whole, other]));
+        }
         let (Const::Heap(number), wanted) = (editor.func.as_constant(other)?, self.constant_text(editor, other)?) else { return None };
         let operands = match editor.definition(text) {
-            Some((Op::Machine(Machine::Character), _)) => return Some(editor.constant(Const::Bool(false))),
+            Some((Op::Machine(Machine::Character | Machine::CharacterOrEmpty), _)) => return Some(editor.constant(Const::Bool(false))),
             Some((Op::Runtime(Operation::TypeOf, _), &[value])) => {
                 let [surely, perhaps] = classes_named(wanted, self.tables).map(|mask| editor.constant(Const::Int(mask as i64)));
                 return Some(editor.emit(Op::runtime(Operation::HasTypeName), &[value, other, surely, perhaps]));
@@ -114,6 +118,11 @@ impl Shortcuts<'_> {
             _ => [part, spec],
         }
     }
+}
+
+/// The operand of [`Machine::CharacterOrEmpty`] that gives `text`.
+pub(super) fn code_of(text: &str) -> Option<i64> {
+    if text.is_empty() { Some(-1) } else { text.parse::<char>().ok().map(|character| u32::from(character).into()) }
 }
 
 /// Returns the [`class`]es whose values all have a name for `typeof`, and those of which only the runtime can tell.

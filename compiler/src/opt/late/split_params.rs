@@ -9,9 +9,10 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::{Value, View};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
+use super::shortcuts::code_of;
 use crate::ssa::flow::Flow;
 use crate::ssa::liveness::Liveness;
-use crate::ssa::{Block, Const, Fact, Function, Inst, Machine, Op, Repr, Terminator, Val, Vals};
+use crate::ssa::{Block, Const, Fact, Function, Inst, Machine, Op, Repr, Tables, Terminator, Val, Vals};
 
 /// More parts than this would not stay in registers.
 const MOST_PARTS: usize = 8;
@@ -26,6 +27,8 @@ enum Form {
     Boxed(Repr),
     Mixed,
     Unsigned,
+    /// A string of at most one character.
+    Character,
     Complex,
     Instance(TypeId, usize),
     Tuple(usize),
@@ -40,6 +43,7 @@ impl Form {
             Op::Box => Form::Boxed(func.repr(inst.args[0])),
             Op::Machine(Machine::BoxMixed) => Form::Mixed,
             Op::Runtime(Operation::BoxUnsigned, _) => Form::Unsigned,
+            Op::Machine(Machine::Character | Machine::CharacterOrEmpty) => Form::Character,
             Op::Runtime(Operation::MakeComplex, _) => Form::Complex,
             Op::NewInstance(type_id) => Form::Instance(type_id, inst.args.len()),
             Op::Machine(Machine::NewTuple) => Form::Tuple(inst.args.len()),
@@ -70,6 +74,7 @@ impl Form {
             Form::Boxed(repr) => (Op::Box, vec![repr]),
             Form::Mixed => (Machine::BoxMixed.into(), vec![Repr::Float, Repr::Bool]),
             Form::Unsigned => (Op::runtime(Operation::BoxUnsigned), vec![Repr::Int]),
+            Form::Character => (Machine::CharacterOrEmpty.into(), vec![Repr::Int]),
             Form::Complex => (Op::runtime(Operation::MakeComplex), vec![Repr::Float; 2]),
             Form::Instance(type_id, count) => (Op::NewInstance(type_id), vec![Repr::Boxed; count]),
             Form::Tuple(count) => (Machine::NewTuple.into(), vec![Repr::Boxed; count]),
@@ -89,7 +94,8 @@ fn takes_apart(op: Op) -> bool {
 }
 
 /// The form and the parts of a constant.
-fn of_constant(word: u64) -> Option<(Form, Const)> {
+fn of_constant(constant: Const, tables: &Tables) -> Option<(Form, Const)> {
+    let Const::Word(word) = constant else { return Some((Form::Character, Const::Int(code_of(tables.text(constant)?)?))) };
     match Value::immediate(word)?.view() {
         View::Int(n) => Some((Form::Literal { is_negative: n < 0 }, Const::Int(word as i64 >> TAG_BITS))),
         View::Float(x) => Some((Form::Boxed(Repr::Float), Const::Float(x.to_bits()))),
@@ -98,16 +104,14 @@ fn of_constant(word: u64) -> Option<(Form, Const)> {
     }
 }
 
-pub(super) fn run(func: &mut Function) -> usize {
+pub(super) fn run(func: &mut Function, tables: &Tables) -> usize {
     let flow = Flow::of(func);
     let (mut forms, mut parts) = (SecondaryMap::<Val, Form>::new(), SecondaryMap::<Val, Vals>::new());
     for (result, inst) in func.insts().filter_map(|inst| Some((inst.result?, inst))) {
         (forms[result], parts[result]) = (Form::of(func, inst), inst.args.clone());
     }
     for value in func.values() {
-        if let Some(Const::Word(word)) = func.as_constant(value)
-            && let Some((form, unboxed)) = of_constant(word)
-        {
+        if let Some((form, unboxed)) = func.as_constant(value).and_then(|constant| of_constant(constant, tables)) {
             (forms[value], parts[value]) = (form, [func.constant(unboxed)].into_iter().collect());
         }
     }

@@ -1,4 +1,5 @@
-//! Passes that rewrite a loop for the containers that it is speculated to read.
+//! Passes that rewrite a loop as a whole.
 
 pub mod table_walks;
 pub mod versions;
+pub mod waiting;

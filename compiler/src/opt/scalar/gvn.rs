@@ -220,6 +220,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 note(M::Require(Fact::SmallNumber).into(), result, result[0]);
             }
             Op::Machine(M::NumberToFloat) => note(M::Require(Fact::SmallNumber).into(), args, args[0]),
+            Op::Machine(M::CharacterOrEmpty) => note(M::Require(Fact::TypeId(TypeId::STR)).into(), result, result[0]),
             Op::Machine(M::Character) => {
                 note(M::Require(Fact::TypeId(TypeId::STR)).into(), result, result[0]);
                 note(M::Load(Slot::StrLength).into(), result, func.constant(Const::Int(1)));

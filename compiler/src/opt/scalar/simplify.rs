@@ -97,7 +97,7 @@ impl Rewriter for Simplifier<'_, '_> {
                 Some(editor.constant(Const::UNSET))
             }
 
-            (Op::Runtime(O::PrivateCopy, _), _) => (!kind.may_be(Type::INSTANCE)).then_some(first),
+            (Op::Runtime(O::PrivateCopy | O::CopyFor, _), _) => (!kind.may_be(Type::INSTANCE)).then_some(first),
             (
                 Op::Runtime(O::Unpack | O::MatchItems, Immediate::Number(count)),
                 Some((Op::Runtime(O::MakeTuple, _), items)),
@@ -122,6 +122,9 @@ impl Rewriter for Simplifier<'_, '_> {
             }
             (Op::HasTypeId(TypeId::CLOSURE), _) if kind == Type::CLOSURE || !kind.may_be(Type::CLOSURE) => {
                 Some(editor.constant(Const::Bool(kind == Type::CLOSURE)))
+            }
+            (Op::Runtime(O::CollectSet, _), Some((Op::Runtime(O::MakeList, _), []))) if self.uses[first] == 1 => {
+                Some(editor.emit(Op::runtime(O::MakeSet), &[]))
             }
             (Op::Runtime(O::ListExtend, _), _)
                 if editor.definition(inst.args[1]) == Some((Op::runtime(O::MakeTuple), &[])) =>

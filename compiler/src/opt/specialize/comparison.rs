@@ -45,7 +45,8 @@ impl Specializer<'_> {
         if matches!(op, CompareOp::In | CompareOp::NotIn) && self.is_guarded() && let Some(found) = self.membership(operands) {
             return Some(if op == CompareOp::In { found } else { self.emit(Op::Not, &[found]) });
         }
-        if is_equality && let Some(equal) = self.identity(operands) {
+        let [left, right] = operands;
+        if is_equality && self.is_guarded() && let Some(equal) = self.identity(operands).or_else(|| self.is_text(left, right)).or_else(|| self.is_text(right, left)) {
             return Some(if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) });
         }
         // An overload may return any value, so a bool can stand for the result only if nothing but its truth is used.

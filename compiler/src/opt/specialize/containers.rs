@@ -32,6 +32,12 @@ impl Specializer<'_> {
         }
     }
 
+    /// `MakeListFor`, with the storage that the items are expected to need.
+    pub(super) fn list_for(&mut self, inst: &Inst) -> Option<Val> {
+        let (storage, model) = (self.storage(inst.result?)?.type_id(), self.boxed(inst.args[0]));
+        Some(self.emit(Op::Runtime(Operation::MakeListOf, storage.into()), &[model]))
+    }
+
     /// The storages that a list may have, as the kinds for which to write inline paths.
     pub(super) fn possible_storages(&self, list: Val) -> Type {
         let items = self

@@ -90,17 +90,14 @@ impl<'a> Specializer<'a> {
                 args[1],
                 self.facts.shape(Owner::TypeId(type_id))?.fields[self.constant_int(args[0])? as usize].check?,
             ),
-            O::PrivateCopy
-                if self.kinds(args[0]).is(Type::NUMBER) && self.speculated_types[args[0]].repr() != Repr::Boxed =>
-            {
-                Some(self.convert(args[0], self.speculated_types[args[0]].repr()))
-            }
+            O::PrivateCopy | O::CopyFor => self.without_copy(inst),
+            O::MakeListFor => self.list_for(inst),
             O::IsLeaf if self.locations[args[0]].is_some_and(|location| location.repr != Repr::Boxed) => {
                 Some(self.b.constant(Const::Bool(true)))
             }
             O::GetItem => self.get_item(inst).or_else(|| self.dict_item(inst)),
             O::SetItem => self.set_item(args[0], args[1], args[2]).or_else(|| self.set_dict_item(inst)),
-            O::GetSlice => self.slice_text(inst),
+            O::GetSlice => self.slice_text(inst).or_else(|| self.reversed_text(inst)),
             O::WalkSize => self.walk_size(args[0]),
             O::SkipGaps => self.skip_gaps(args[0], args[1]),
             O::Format => self.format(args[0], args[1]),

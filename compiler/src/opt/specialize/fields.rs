@@ -3,12 +3,15 @@
 use catnipc_abi::ids::CheckId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
+use catnipc_abi::metadata::Reads;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use crate::analysis::facts::Owner;
-use crate::ssa::{Fact, Inst, Machine, Op, Slot, Val};
+use crate::analysis::speculate::Speculated;
+use crate::ssa::{Fact, Inst, Machine, Op, Repr, Slot, Val};
 
 #[derive(PartialEq)]
 pub(super) struct FieldCheck {
@@ -17,7 +20,49 @@ pub(super) struct FieldCheck {
     only_type_id: Option<(TypeId, usize)>,
 }
 
+const NO_STRUCT: Fact = Fact::Outside(TypeId::INSTANCE, TypeId::LAST);
+/// How many fields are tested to spare one copy.
+const MOST_TESTED_FIELDS: usize = 8;
+
 impl Specializer<'_> {
+    /// Guards that the argument of a callback needs no private copy, if that is expected, and returns it.
+    pub(super) fn without_copy(&mut self, inst: &Inst) -> Option<Val> {
+        let (value, speculated) = (inst.args[0], &self.speculated_types[inst.args[0]]);
+        if speculated.repr() != Repr::Boxed {
+            return Some(self.convert(value, speculated.repr()));
+        }
+        if !self.kinds(value).may_be(Type::INSTANCE | Type::OTHER) {
+            return Some(self.having(value, NO_STRUCT));
+        }
+        let Op::Runtime(Operation::CopyFor, Immediate::Function(function)) = inst.op else { return None };
+        let reads = self.tables.metadata.functions[function].reads(self.constant_int(inst.args[1])? as usize)?.clone();
+        let mut tests = Vec::new();
+        self.plan_tests(speculated, &reads, None, &mut tests)?;
+        let (root, mut values) = (self.boxed(value), Vec::new());
+        for (field, fact) in tests {
+            let tested = field.map_or(root, |(holder, slot)| self.emit(Machine::Load(slot), &[values[holder]]));
+            self.checked(Machine::Require(fact), &[tested]);
+            values.push(tested);
+        }
+        Some(root)
+    }
+
+    /// Lists the guards on a value and on what its loaded fields lead to. Each is on a field of an earlier one's value.
+    fn plan_tests(&self, value: &Speculated, reads: &Reads, field: Option<(usize, Slot)>, tests: &mut Vec<(Option<(usize, Slot)>, Fact)>) -> Option<()> {
+        (tests.len() < MOST_TESTED_FIELDS).then_some(())?;
+        if !value.kinds.may_be(Type::INSTANCE | Type::OTHER) {
+            tests.push((field, NO_STRUCT));
+            return Some(());
+        }
+        let is_exposed = matches!(field, Some((_, Slot::Field { name, .. })) if reads.exposed.contains(&name));
+        let (type_id, holder) = (value.only_type_id().filter(|_| value.kinds == Type::INSTANCE && !is_exposed)?, tests.len());
+        tests.push((field, Fact::TypeId(type_id)));
+        for (name, slot) in reads.loaded.iter().filter_map(|&name| Some((name, self.facts.field(type_id, name)?))) {
+            self.plan_tests(&self.speculation.field(type_id, name), reads, Some((holder, slot)), tests)?;
+        }
+        Some(())
+    }
+
     pub(super) fn get_field(&mut self, inst: &Inst, name: Name) -> Option<Val> {
         let field = self.speculated_types[inst.args[0]].common_field(name, self.facts)?;
         let instance = self.having(inst.args[0], field.test);

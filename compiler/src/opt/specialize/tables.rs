@@ -10,7 +10,7 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::dict::direct::ABSENT;
 
 use super::Specializer;
-use crate::ssa::{Const, Fact, Inst, Machine, Op, Table, Val};
+use crate::ssa::{Const, Fact, Inst, Machine, Slot, Table, Val};
 
 impl Specializer<'_> {
     /// Whether generated code may read tables. One that Python holds has nothing to read.
@@ -32,8 +32,9 @@ impl Specializer<'_> {
         (self.reads_tables() && self.is_plain_key(key)).then_some(())?;
         let number = self.source.as_constant(key).filter(|_| table == Table::Dict).and_then(|key| self.tables.number_key(key));
         let operands = [self.having(container, Fact::TypeId(table.type_id())), self.boxed(key)];
-        let search = number.map_or(Op::runtime(Operation::Locate), |number| Machine::LocateConstant(number).into());
-        Some([operands[0], self.emit(search, &operands)])
+        let Some(number) = number else { return Some([operands[0], self.run(Operation::Locate, &operands)]) };
+        let loaded = [Slot::RecordKeys, Slot::DictValues].map(|slot| self.emit(Machine::Load(slot), &operands[..1]));
+        Some([operands[0], self.emit(Machine::LocateConstant(number), &[operands, loaded].concat())])
     }
 
     /// As [`Self::locate`], for a value that is indexed.

@@ -5,7 +5,7 @@ use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
-use catnipc_runtime::operations::Operation;
+use catnipc_runtime::operations::{LONGEST_UNCHECKED_TEXT, Operation};
 
 use super::Specializer;
 use crate::ssa::{Const, Fact, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Slot, Val};
@@ -29,8 +29,28 @@ impl Specializer<'_> {
         let (length, zero) = (self.length(text, Type::STR)?, self.int(0));
         let [start, stop] = [(start, zero), (stop, length)].map(|(bound, end)| if is_none(self, bound) { end } else { self.clamped(bound, length) });
         let (text, stop) = (self.boxed(text), self.int_op(IntOp::Max, start, stop));
+        let size = self.emit(Machine::Int(IntOp::Sub), &[stop, start]);
+        self.guard_int(size, CompareOp::Le, LONGEST_UNCHECKED_TEXT);
         let [start, stop] = [start, stop].map(|index| self.run(Operation::ByteOffset, &[text, index]));
         Some(self.run(Operation::SliceText, &[text, start, stop]))
+    }
+
+    /// `text[::-1]`
+    pub(super) fn reversed_text(&mut self, inst: &Inst) -> Option<Val> {
+        let is_whole = inst.args[1..3].iter().all(|&bound| self.source.as_constant(bound) == Some(Const::NONE));
+        let is_reversed = is_whole && self.constant_int(inst.args[3]) == Some(-1) && self.container_kind(inst.args[0]) == Type::STR;
+        let (length, text) = (is_reversed.then(|| self.length(inst.args[0], Type::STR))??, self.boxed(inst.args[0]));
+        self.guard_int(length, CompareOp::Le, LONGEST_UNCHECKED_TEXT);
+        Some(self.run(Operation::ReverseText, &[text]))
+    }
+
+    /// `==` on a short constant string and a scalar that may be another, or `None`.
+    pub(super) fn is_text(&mut self, value: Val, text: Val) -> Option<Val> {
+        self.constant_text(text).filter(|it| it.len() <= LONGEST_INLINE_TEXT && self.kinds(value).is(Type::SCALAR | Type::VARIANT))?;
+        let Const::Heap(text) = self.source.as_constant(text)? else { return None };
+        let value = self.having(value, Fact::Outside(TypeId::OBJECT, TypeId::LAST));
+        let operands = [value, self.int(0), self.emit(Machine::TextSize, &[value])];
+        Some(self.emit(Machine::TextIs(text), &operands))
     }
 
     /// The bound of a slice, from zero to `length`.

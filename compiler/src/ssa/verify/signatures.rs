@@ -78,7 +78,7 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Int(_) | M::CheckBelow | M::CheckIndex => args == [Int, Int],
             M::Float(_) | M::FloatToInt => all(Float),
             M::Compare(_) => args == [Int, Int] || args == [Float, Float],
-            M::IntToFloat | M::BoxSmall | M::Character => args == [Int],
+            M::IntToFloat | M::BoxSmall | M::Character | M::CharacterOrEmpty => args == [Int],
             M::BoolToInt | M::Guard(_) => args == [Bool],
             M::ExactInt(_) | M::ExactIntInPlace(_) | M::Test(_) | M::SameText | M::Store(_) | M::Overwrite(_) => {
                 args == [Boxed, Boxed]
@@ -86,8 +86,8 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Require(_) | M::Load(_) | M::Retain | M::Release => {
                 args == [Boxed]
             }
-            M::IsSmallInt | M::UnboxUnsigned | M::Narrow(_) | M::HasTypeIdBelow(_) => args == [Boxed],
-            M::LocateConstant(_) => args == [Boxed, Boxed],
+            M::IsSmallInt | M::TextSize | M::UnboxUnsigned | M::Narrow(_) | M::HasTypeIdBelow(_) => args == [Boxed],
+            M::LocateConstant(_) => args == [Boxed, Boxed, Int, Int],
             M::LoadEntryOr | M::StoreEntry => args == [Boxed, Int, Boxed],
             M::PutEntry => args == [Boxed, Int, Boxed, Boxed],
             M::SkipGaps(_) => args == [Boxed, Int, Int, Int, Int],

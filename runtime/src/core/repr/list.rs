@@ -121,6 +121,25 @@ impl Items {
         }
     }
 
+    /// The least capacity of a list that has had an item.
+    pub(crate) const LEAST_ROOM: usize = 4;
+
+    /// Copies of the items of a literal. A short one gets room for a few more.
+    #[inline]
+    pub(crate) fn of_literal(values: &[Value]) -> Items {
+        let Some(first) = values.first() else { return Items::default() };
+        let mut items = Items::suited_to(first, values.len().max(Items::LEAST_ROOM));
+        let taken = each_kind!(&mut items, vec => {
+            for value in values {
+                let Ok(item) = Item::accept(value.clone()) else { break };
+                vec.push(item);
+            }
+            vec.len()
+        });
+        values[taken..].iter().for_each(|value| items.push(value.clone()));
+        items
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         each_kind!(self, vec => vec.len())
@@ -135,7 +154,7 @@ impl Items {
     pub fn push(&mut self, item: Value) {
         let capacity = each_kind!(&*self, vec => vec.capacity());
         if self.is_empty() {
-            *self = Items::suited_to(&item, capacity.clamp(4, MOST_KEPT_CAPACITY));
+            *self = Items::suited_to(&item, capacity.clamp(Items::LEAST_ROOM, MOST_KEPT_CAPACITY));
         }
         if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|unboxed| heap::push(vec, unboxed))) {
             self.widen_for(&other);

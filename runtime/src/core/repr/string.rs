@@ -84,11 +84,16 @@ impl Str {
         let bytes = self.bytes.get();
         // SAFETY: the bytes fit, and lie past the end of any text that is borrowed.
         unsafe {
-            ptr::copy_nonoverlapping(
-                text.as_bytes().as_ptr(),
-                self.header.at::<u8>(offset::STR_TEXT).add(bytes as usize),
-                text.len(),
-            )
+            let end = self.header.at::<u8>(offset::STR_TEXT).add(bytes as usize);
+            // A short text costs less as two overlapping words than as a call.
+            match *text.as_bytes() {
+                [only] => end.write(only),
+                ref all @ [a, b, c, d, ..] if let (Some(&last), ..=8) = (all.last_chunk::<4>(), all.len()) => {
+                    end.cast::<[u8; 4]>().write([a, b, c, d]);
+                    end.add(all.len() - 4).cast::<[u8; 4]>().write(last);
+                }
+                ref all => ptr::copy_nonoverlapping(all.as_ptr(), end, all.len()),
+            }
         };
         self.bytes.set(bytes + text.len() as u32);
     }
@@ -247,7 +252,11 @@ impl Str {
             return Ok(flagged(left, right.has_surrogates()));
         }
         // A string that is being built up gets room to grow, which keeps a loop of appends linear.
-        let mut spare = if is_unseen && bytes > 64 { bytes / 2 } else { 0 };
+        let mut spare = match right.as_text().len() {
+            1 if is_unseen && bytes > 8 => (bytes / 2).max(32),
+            _ if is_unseen && bytes > 64 => bytes / 2,
+            _ => 0,
+        };
         if Str::check_room(bytes + spare).is_err() {
             spare /= 16;
             Str::check_room(bytes + spare)?;

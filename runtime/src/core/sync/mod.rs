@@ -38,6 +38,7 @@ pub use self::program_lock::{
     before_blocking, before_waiting, between_updates, blocking, blocking_briefly, blocking_unchecked, exclusive, lock,
     pin_lock, unpin_lock,
 };
+pub(crate) use self::program_lock::give_way;
 pub(crate) use self::section::{Section, Worker};
 pub use self::section::{is_in_section, release_after_work};
 pub(crate) use self::turns::note_signal;

@@ -505,6 +505,13 @@ pub(crate) fn admitting_external_threads<T: Send>(wait: impl FnOnce() -> T + Sen
     result
 }
 
+/// Lets an external thread take the lock, if one wants it.
+pub(crate) fn give_way() {
+    if has_external_threads() {
+        admitting_external_threads(std::thread::yield_now);
+    }
+}
+
 /// Sets whether the thread ignores its gate, until it is dropped.
 pub(super) struct Guest(bool);
 

@@ -58,7 +58,7 @@ pub(crate) fn make_record(template: &Value, values: &[Value]) -> Value {
 pub(crate) fn value_address(dict: &Dict, key: impl Sought) -> i64 {
     let Some(hash) = key.plain_hash() else { return UNSURE };
     let table = dict.table.borrow();
-    match table.probe_by(table::mix(hash), 0, |stored| key.matches(stored)) {
+    match table.probe(table::mix(hash), key, 0) {
         Probe::Found(entry) => std::ptr::from_ref(table.value(entry)).expose_provenance() as i64,
         Probe::Absent => ABSENT,
         Probe::Unsure { .. } | Probe::Forwarded => UNSURE,

@@ -13,7 +13,7 @@ use crate::core::heap;
 use crate::core::repr::keys::{Keys, NO_KEYS};
 use crate::core::repr::vector::Vector;
 use crate::core::watch::Mark;
-use crate::protocol::key;
+use crate::protocol::key::Sought;
 use crate::{Error, Result, Trace, Value};
 
 /// A table with room for no more entries than this has no index, and is scanned.
@@ -82,6 +82,16 @@ pub(super) fn mix(hash: i64) -> u32 {
 #[inline(always)]
 fn hash_in(entry: &[Value; ENTRY_WORDS]) -> u32 {
     (entry[HASH].word() >> TAG_BITS) as u32
+}
+
+/// What the entry with the key `stored`, met at `step` of a search, says about `key`. `None` sends the search on.
+#[inline(always)]
+fn verdict(key: impl Sought, stored: &Value, has_hash: bool, entry: usize, step: usize) -> Option<Probe> {
+    match key.matches(stored) {
+        Some(true) => Some(Probe::Found(entry)),
+        Some(false) => None,
+        None => (has_hash && !stored.is_unset()).then_some(Probe::Unsure { entry, resume: step + 1 }),
+    }
 }
 
 impl Entry {
@@ -174,19 +184,7 @@ impl Table {
 
     /// Looks for `key`, leaving out the first `skipped` steps of the search.
     #[inline(always)]
-    pub(super) fn probe(&self, hash: u32, key: &Value, skipped: usize) -> Probe {
-        self.probe_by(hash, skipped, |stored| key::plainly_equal(stored, key))
-    }
-
-    /// Like `probe`. `is_wanted` tells whether a key is the one, or gives `None` if it cannot.
-    #[inline(always)]
-    pub(super) fn probe_by(&self, hash: u32, skipped: usize, is_wanted: impl Fn(&Value) -> Option<bool>) -> Probe {
-        // What an entry, met at `step` of the search, says. `None` sends the search on.
-        let verdict = |stored: &Value, has_hash: bool, entry: usize, step: usize| match is_wanted(stored) {
-            Some(true) => Some(Probe::Found(entry)),
-            Some(false) => None,
-            None => (has_hash && !stored.is_unset()).then_some(Probe::Unsure { entry, resume: step + 1 }),
-        };
+    pub(super) fn probe(&self, hash: u32, key: impl Sought, skipped: usize) -> Probe {
         if self.slots.is_empty() {
             // Where a scan would stop cannot be predicted, so all the hashes are compared.
             let with_match = |bits: u64, own: u32| bits << 1 | u64::from(own == hash);
@@ -197,7 +195,7 @@ impl Table {
             let mut candidates = matches.unbounded_shr(skipped as u32).unbounded_shl(skipped as u32);
             while candidates != 0 {
                 let entry = candidates.trailing_zeros() as usize;
-                if let Some(probe) = verdict(self.key(entry), true, entry, entry) {
+                if let Some(probe) = verdict(key, self.key(entry), true, entry, entry) {
                     return probe;
                 }
                 candidates &= candidates - 1;
@@ -215,7 +213,7 @@ impl Table {
                 let entry = (slot as usize & mask) - FIRST_ENTRY as usize;
                 let words = &self.words[entry * ENTRY_WORDS..][..ENTRY_WORDS];
                 let has_hash = (words[HASH].word() >> TAG_BITS) as u32 == hash;
-                if let Some(probe) = verdict(&words[KEY], has_hash, entry, step) {
+                if let Some(probe) = verdict(key, &words[KEY], has_hash, entry, step) {
                     return probe;
                 }
             }

@@ -1,9 +1,14 @@
 //! The private copy of a struct that a callback receives.
 
+use catnipc_abi::metadata::Reads;
 use foldhash::HashMap;
 
+use super::with_type;
 use crate::protocol::call::Arguments;
 use crate::{Instance, Result, Value};
+
+/// It also ends the search in a cycle.
+const MOST_VISITS: u32 = 256;
 
 /// A copy of an instance and of the instances that its fields reach; any other value itself.
 #[inline]
@@ -12,6 +17,31 @@ pub fn private_copy(value: &Value) -> Value {
         Some(instance) => deep_copy(value, instance),
         None => value.clone(),
     }
+}
+
+/// A [`private_copy`] for a callback that `reads` its argument so, unless it could not tell that from the value itself.
+#[inline]
+pub fn copy_for(value: &Value, reads: Option<&Reads>) -> Value {
+    if needs_copy(value, reads) { private_copy(value) } else { value.clone() }
+}
+
+#[inline]
+pub fn needs_copy(value: &Value, reads: Option<&Reads>) -> bool {
+    let may_expose = |instance, reads: &Reads| !reads.exposed.is_empty() && may_expose(instance, reads, &mut { MOST_VISITS });
+    value.as_instance().is_some_and(|instance| reads.is_none_or(|reads| may_expose(instance, reads)))
+}
+
+/// Whether the loaded fields lead to a struct in an exposed one, or to more structs than are worth a visit.
+fn may_expose(instance: &Instance, reads: &Reads, visits: &mut u32) -> bool {
+    (0..instance.capacity()).any(|at| {
+        let field = instance.field(at);
+        let Some(inner) = field.as_instance() else { return false };
+        let name = with_type(instance, |kind| kind.shape.fields[at].name);
+        reads.exposed.contains(&name) || reads.loaded.contains(&name) && {
+            *visits -= 1;
+            *visits == 0 || may_expose(inner, reads, visits)
+        }
+    })
 }
 
 pub fn shallow_copy(instance: &Instance) -> Value {
