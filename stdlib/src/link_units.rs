@@ -26,6 +26,7 @@ pub(crate) enum LinkUnit {
     /// A module without its members, and its index in [`MODULES`]. Its members follow it.
     Module(usize, LibraryModule),
     CodecTables(codec::Tables),
+    #[cfg_attr(not(feature = "executable"), expect(dead_code, reason = "only an executable looks units up"))]
     DecimalLiterals(fn(&str) -> Value),
 }
 

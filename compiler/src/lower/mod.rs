@@ -138,7 +138,7 @@ only_reads: Vec::new(),
                 has_default: function.params.iter().map(|param| param.default.is_some()).collect(),
                 required: fixed.filter(|param| param.default.is_none()).count() as u32,
                 variadic: function.params.last().is_some_and(|param| param.is_variadic),
-                signature: if meets_python { signature::of(function) } else { Default::default() },
+                signature: if meets_python { signature::of(hir, self.sources, function) } else { Default::default() },
             };
             self.tables.metadata.functions.push(info);
         }

@@ -145,9 +145,15 @@ impl FunctionInfo {
     }
 }
 
-/// What Python is told of a function's parameters, in its own syntax.
+/// What Python is told of a function, in its own syntax.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Signature {
+    /// Its `__qualname__`, such as `outer.<locals>.inner`.
+    pub qualified_name: String,
+    /// The name of its file, unless that is the main one.
+    pub module: Option<String>,
+    /// A hash of its source text, which is the same in every build.
+    pub digest: u64,
     /// The default of each parameter, if that is a literal.
     pub defaults: Vec<Option<String>>,
     /// The annotation of each parameter, then that of the result.

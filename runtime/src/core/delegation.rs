@@ -122,8 +122,15 @@ pub fn attribute(object: &Value, name: Name) -> Option<Result<Value>> {
     let is_public = !name.text().starts_with('_');
     let of_counterpart = || (is_public && object.as_object().is_some()).then(|| ask("counterpart_attribute"))?;
     let is_type = object.as_object().is_some_and(|it| it.type_name() == "type");
-    let of_twin = || (is_type || is_function(object) && object.has_twin()).then(|| ask("twin_attribute"))?;
+    // Any other attribute of a function is one that Python has set, so it is not worth making a twin to ask.
+    let may_have = || object.has_twin() || matches!(name.text(), "__name__" | "__qualname__" | "__doc__");
+    let of_twin = || (is_type || is_function(object) && may_have()).then(|| ask("twin_attribute"))?;
     (!is_foreign(object)).then(|| of_counterpart().or_else(of_twin))?
+}
+
+/// The name of a declared type, which a program that meets Python can read as that of any class.
+pub(crate) fn name_of_type(attribute: Name, name: Name) -> Option<Value> {
+    (matches!(attribute.text(), "__name__" | "__qualname__") && meets_python()).then(|| name.into())
 }
 
 /// Sets an attribute of a function, which its twin keeps. `None` without Python, or for any other value.
@@ -138,11 +145,11 @@ fn is_function(value: &Value) -> bool {
     value.as_closure().is_some() || value.as_object().is_some_and(Object::is_callable)
 }
 
-/// Raises a struct in such a way that Python, if it catches the error, gets the fields. It returns if Python is not
-/// running.
+/// Raises a struct or an exception object in such a way that Python, if it catches the error, gets the attributes. It
+/// returns if Python is not running.
 #[cold]
-pub(crate) fn raise_struct(instance: &Value) -> Result<()> {
-    ask("raise_struct", std::slice::from_ref(instance), Args::new(&[])).transpose().map(drop)
+pub(crate) fn raise_whole(raised: &Value) -> Result<()> {
+    ask("raise_whole", std::slice::from_ref(raised), Args::new(&[])).transpose().map(drop)
 }
 
 /// Calls a function of the bridge, which answers with an unset value if Python has nothing to offer.

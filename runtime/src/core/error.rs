@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
 use catnipc_abi::ids::LocationId;
@@ -40,6 +39,19 @@ pub enum Cause {
     Exit(u8),
 }
 
+impl Cause {
+    /// Whether a handler that names `class` catches it. Handlers compare names as text.
+    pub fn is_caught_by(&self, class: &str) -> bool {
+        match self {
+            Cause::Builtin(own) => own.lineage().any(|ancestor| ancestor.name == class),
+            Cause::Struct(names) => {
+                names.contains(&class) || class == EXCEPTION.name && !names.contains(&KEYBOARD_INTERRUPT.name)
+            }
+            Cause::Exit(_) => false,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Error(Box<Raised>);
 
@@ -51,45 +63,40 @@ struct Raised {
     /// A name that was not found, and those that it was looked for among.
     search: Option<(&'static str, Vec<Cow<'static, str>>)>,
     origin: Option<Arc<Origin>>,
-    unconverted: Option<Arc<Unconverted>>,
+    details: Option<Arc<Details>>,
     is_declined: bool,
 }
 
-/// What a codec could not convert: the attributes of a `UnicodeDecodeError` or a `UnicodeEncodeError`.
-#[derive(Clone, Debug)]
-pub struct Unconverted {
-    pub encoding: &'static str,
-    pub object: Subject,
-    /// The part of `object` at fault, in bytes or in code points.
-    pub range: Range<usize>,
-    pub reason: &'static str,
-}
+/// The attributes that Python's class has besides a message, in the order in which its constructor takes them.
+pub type Details = Vec<(&'static str, Detail)>;
 
+/// An error may cross threads and processes, so it holds no value.
 #[derive(Clone, Debug)]
-pub enum Subject {
+pub enum Detail {
+    None,
+    Int(i64),
     Bytes(Vec<u8>),
     Text(TextBuf),
 }
 
 serialize_data! { enum Cause { Builtin(class), Struct(names), Exit(status) } }
 serialize_data! { struct Error { 0 } }
-serialize_data! { struct Unconverted { encoding, object, range, reason } }
-serialize_data! { enum Subject { Bytes(data), Text(text) } }
+serialize_data! { enum Detail { None, Int(number), Bytes(data), Text(text) } }
 
 impl Serialize for Raised {
     /// Python's own exception object stays in its process; only its texts travel.
     fn serialize(&self, to: &mut Serializer) {
         let texts = self.origin.as_ref().map(|origin| (origin.frames.clone(), origin.advice.clone()));
         to.put(&self.cause).put(&self.message).put(&self.trail).put(&self.search).put(&texts);
-        to.put(&self.unconverted.as_deref().cloned());
+        to.put(&self.details.as_deref().cloned());
     }
 
     fn deserialize(from: &mut Deserializer) -> Raised {
         let (cause, message, trail, search) = (from.take(), from.take(), from.take(), from.take());
         let texts: Option<(String, String)> = from.take();
         let origin = texts.map(|(frames, advice)| Arc::new(Origin { exception: None, frames, advice }));
-        let unconverted = from.take::<Option<_>>().map(Arc::new);
-        Raised { cause, message, trail, search, origin, unconverted, is_declined: false }
+        let details = from.take::<Option<_>>().map(Arc::new);
+        Raised { cause, message, trail, search, origin, details, is_declined: false }
     }
 }
 
@@ -102,7 +109,7 @@ impl Error {
             trail: Trail::default(),
             search: None,
             origin: None,
-            unconverted: None,
+            details: None,
             is_declined: false,
         }))
     }
@@ -160,13 +167,13 @@ impl Error {
         self.0.origin.as_deref()
     }
 
-    pub fn with_unconverted(mut self, unconverted: Unconverted) -> Error {
-        self.0.unconverted = Some(Arc::new(unconverted));
+    pub fn with_details(mut self, details: impl Into<Details>) -> Error {
+        self.0.details = Some(Arc::new(details.into()));
         self
     }
 
-    pub fn unconverted(&self) -> Option<&Unconverted> {
-        self.0.unconverted.as_deref()
+    pub fn details(&self) -> &[(&'static str, Detail)] {
+        self.0.details.as_deref().map_or(&[], Vec::as_slice)
     }
 
     pub fn cause(&self) -> &Cause {
@@ -185,15 +192,8 @@ impl Error {
         }
     }
 
-    /// Whether a handler that names `class` catches it. Handlers compare names as text.
     pub fn is_caught_by(&self, class: &str) -> bool {
-        match &self.0.cause {
-            Cause::Builtin(own) => own.lineage().any(|ancestor| ancestor.name == class),
-            Cause::Struct(names) => {
-                names.contains(&class) || class == EXCEPTION.name && !names.contains(&KEYBOARD_INTERRUPT.name)
-            }
-            Cause::Exit(_) => false,
-        }
+        self.0.cause.is_caught_by(class)
     }
 
     pub fn is(&self, class: &ExceptionClass) -> bool {

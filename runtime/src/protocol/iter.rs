@@ -37,6 +37,14 @@ impl Cursor {
         &self.source
     }
 
+    /// An iterator over the items that are left.
+    pub fn rest(&self) -> Value {
+        match Sequence::of(&self.source) {
+            Some(_) => Value::object(Cursor { source: self.source.clone(), position: Cell::new(self.position.get()) }),
+            None => self.source.clone(),
+        }
+    }
+
     #[inline]
     pub fn next(&self) -> Result<Option<Value>> {
         let position = self.position.get();
@@ -102,6 +110,8 @@ impl Object for Reversed {
         };
         Ok(item.inspect(|_| self.remaining.set(position)))
     }
+
+    serialize_fields!(sequence, remaining);
 }
 
 /// `reversed(value)`.
@@ -249,7 +259,9 @@ pub fn extend_list(list: &Value, items: &Value) -> Result<()> {
         list.extend(items);
         return Ok(());
     }
-    while let Some(item) = next(items)? {
+    // An iterator of Python's may have an `__iter__` that gives another.
+    let cursor = Cursor::new(items)?;
+    while let Some(item) = cursor.next()? {
         interrupt::check()?;
         list.push(item);
     }

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use crate::core::delegation;
-use crate::core::error::{Cause, ExceptionClass, KEY_ERROR, KEYBOARD_INTERRUPT, RUNTIME_ERROR, Subject, Unconverted};
+use crate::core::error::{Cause, Detail, ExceptionClass, KEY_ERROR, KEYBOARD_INTERRUPT, RUNTIME_ERROR};
 use crate::core::exit::release_at_exit;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::SharedRefCell;
@@ -39,6 +39,12 @@ pub fn as_class(value: &Value) -> Option<&'static ExceptionClass> {
 /// The class of an exception object.
 pub fn class_of(value: &Value) -> Option<&'static ExceptionClass> {
     value.downcast::<Exception>().map(|exception| exception.class)
+}
+
+/// What was raised, if `value` is the object that `__exit__` gets. Its class is only `RuntimeError` for a struct, and for
+/// a class that only Python has.
+pub fn cause_of(value: &Value) -> Option<&Cause> {
+    value.downcast::<Exception>()?.cause.as_ref()
 }
 
 impl Object for &'static ExceptionClass {
@@ -85,11 +91,19 @@ struct Exception {
     /// Whether a lone argument is shown by its `repr`, as the key of a `KeyError` is.
     quotes_argument: bool,
     assigned: SharedRefCell<Vec<(Name, Value)>>,
+    /// See [`cause_of`].
+    #[trace(skip)]
+    cause: Option<Cause>,
 }
 
 impl Exception {
     fn create(class: &'static ExceptionClass, args: &[Value], quotes_argument: bool) -> Value {
-        Value::object(Exception { class, args: args.to_vec(), quotes_argument, assigned: SharedRefCell::default() })
+        let assigned = SharedRefCell::default();
+        Value::object(Exception { class, args: args.to_vec(), quotes_argument, assigned, cause: None })
+    }
+
+    fn is_only_a_message(&self) -> bool {
+        self.assigned.borrow().is_empty() && self.args.len() <= 1 && self.args.iter().all(|it| it.as_text().is_some())
     }
 }
 
@@ -135,13 +149,21 @@ impl Object for Exception {
         self.assigned.borrow().iter().map(|(name, _)| name.exact().into()).chain(["args".into()]).collect()
     }
 
-    serialize_fields!(class, args, quotes_argument, assigned);
+    serialize_fields!(class, args, quotes_argument, assigned, cause);
 }
 
 /// `raise value`.
 pub fn raise(value: &Value) -> Result<()> {
-    Err(match value.as_instance() {
-        Some(instance) => delegation::raise_struct(value).and_then(|()| structs::raised_as(instance))?,
+    if value.as_instance().is_some() || value.downcast::<Exception>().is_some_and(|it| !it.is_only_a_message()) {
+        delegation::raise_whole(value)?;
+    }
+    Err(raised_as(value)?)
+}
+
+/// The error for `raise value`.
+pub fn raised_as(value: &Value) -> Result<Error> {
+    Ok(match value.as_instance() {
+        Some(instance) => structs::raised_as(instance)?,
         None if let Some(error) = foreign::of(value).and_then(foreign::Foreign::as_error) => error,
         None => Error::new(class_of(value).unwrap_or(&RUNTIME_ERROR), text::str(value)?),
     })
@@ -190,14 +212,15 @@ pub fn message(caught: &Value) -> Value {
     error_in(caught).message().into()
 }
 
-/// The attributes of the exception object of a codec's error.
-fn attributes(Unconverted { encoding, object, range, reason }: &Unconverted) -> [(&'static str, Value); 5] {
-    let object = match object {
-        Subject::Bytes(data) => bytes::from_slice(data),
-        Subject::Text(text) => text.as_text().into(),
-    };
-    let (start, end) = (range.start.into(), range.end.into());
-    [("encoding", (*encoding).into()), ("object", object), ("start", start), ("end", end), ("reason", (*reason).into())]
+impl From<&Detail> for Value {
+    fn from(detail: &Detail) -> Value {
+        match detail {
+            Detail::None => Value::NONE,
+            Detail::Int(number) => (*number).into(),
+            Detail::Bytes(data) => bytes::from_slice(data),
+            Detail::Text(text) => text.as_text().into(),
+        }
+    }
 }
 
 /// Calls `__exit__` for an exception, and returns whether that suppresses it. Nothing suppresses an exit.
@@ -211,10 +234,13 @@ pub(crate) fn exit_context(manager: &Value, caught: &Value) -> Result<bool> {
         _ if error.is(&KEYBOARD_INTERRUPT) => &KEYBOARD_INTERRUPT,
         Cause::Struct(_) | Cause::Exit(_) => &RUNTIME_ERROR,
     };
-    let object = Exception::create(class, &[error.message().into()], false);
-    for (name, value) in error.unconverted().map(attributes).into_iter().flatten() {
-        object.as_object().and_then(|object| object.set_attribute(Name::of(name), &value));
-    }
+    let object = Value::object(Exception {
+        class,
+        args: vec![error.message().into()],
+        quotes_argument: false,
+        assigned: SharedRefCell::new(error.details().iter().map(|(name, it)| (Name::of(name), it.into())).collect()),
+        cause: Some(error.cause().clone()),
+    });
     let arguments = [manager.clone(), class_value(class), object, Value::NONE];
     let answer = attribute::call_method(Name::EXIT, Args::new(&arguments))?;
     Ok(compare::truth(&answer)? && !is_exit(error))

@@ -184,3 +184,25 @@ impl Adapter for Calls {
         Ok((!self.has_ended.get()).then_some(item))
     }
 }
+
+/// For one of this file's iterators, how Python makes an equal one: the name of a builtin, its arguments, and a state to
+/// set afterwards or `None`.
+pub fn adapter_parts(iterator: &Value) -> Result<Option<Value>> {
+    let rests = |columns: &Columns| Vec::from_iter(columns.0.iter().map(Cursor::rest));
+    let mut state = Value::NONE;
+    let (name, arguments) = if let Some(Lazy(Enumerate { items, start, taken })) = iterator.downcast() {
+        ("enumerate", vec![items.rest(), arith::binary(BinaryOp::Add, start, &taken.get().into())?])
+    } else if let Some(Lazy(Zip { columns, strict })) = iterator.downcast() {
+        state = strict.then_some(true).into();
+        ("zip", rests(columns))
+    } else if let Some(Lazy(Map { function, columns })) = iterator.downcast() {
+        ("map", [vec![function.clone()], rests(columns)].concat())
+    } else if let Some(Lazy(Filter { test, items })) = iterator.downcast() {
+        ("filter", vec![test.clone(), items.rest()])
+    } else if let Some(Lazy(Calls { function, sentinel, has_ended })) = iterator.downcast() {
+        ("iter", if has_ended.get() { vec![Tuple::of([])] } else { vec![function.clone(), sentinel.clone()] })
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Tuple::of([name.into(), Tuple::from_vec(arguments), state])))
+}

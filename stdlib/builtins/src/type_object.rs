@@ -312,5 +312,14 @@ impl Object for UnboundMethod {
         })
     }
 
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        Some(Ok(match name.text() {
+            "__name__" => self.method.name.into(),
+            "__qualname__" => format!("{}.{}", self.owner.short_name(), self.method.name).into(),
+            "__objclass__" => self.owner.value(),
+            _ => return None,
+        }))
+    }
+
     serialize_fields!(owner, method);
 }

@@ -2,11 +2,15 @@
 
 use catnipc_builtins::file::standard;
 use catnipc_builtins::globals::issubclass;
+use catnipc_runtime::core::context::check_stack;
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::core::sync::cell::SharedRefCell;
 use catnipc_runtime::host::standard::Standard;
 use catnipc_runtime::protocol::attribute;
+use catnipc_runtime::types::exception;
+use catnipc_runtime::types::structs::StructType;
 use catnipc_runtime::{
-    Args, Builtin, Error, Name, Object, Rest, Result, Trace, Tuple, Value, builtins, library_module, serialize_data,
+    Args, Builtin, Error, Name, Object, Rest, Result, Trace, Value, builtins, library_module, serialize_data,
     serialize_fields,
 };
 
@@ -38,8 +42,33 @@ struct Manager {
     ending: Ending,
 }
 
-fn suppress(Rest(classes): Rest) -> Value {
-    Value::object(Manager { entered: Value::NONE, ending: Ending::Suppress(classes.to_vec()) })
+/// Only Python's own manager can tell its classes apart, since many share a name.
+fn suppress(Rest(given): Rest) -> Result<Value> {
+    let mut classes = Vec::new();
+    flatten(given, &mut classes)?;
+    classes.iter().try_for_each(delegation::decline_foreign)?;
+    Ok(Value::object(Manager { entered: Value::NONE, ending: Ending::Suppress(classes) }))
+}
+
+fn flatten(given: &[Value], classes: &mut Vec<Value>) -> Result<()> {
+    check_stack()?;
+    for class in given {
+        match class.as_tuple() {
+            Some(nested) => flatten(nested, classes)?,
+            None => classes.push(class.clone()),
+        }
+    }
+    Ok(())
+}
+
+/// Whether a handler that names `class` would catch the exception for which `__exit__` has got `raised` and `object`.
+fn catches(class: &Value, raised: &Value, object: Option<&Value>) -> Result<bool> {
+    let of_struct = || class.downcast::<StructType>().map(|kind| kind.name.text());
+    let name = exception::as_class(class).map(|class| class.name).or_else(of_struct);
+    match name.zip(object.and_then(exception::cause_of)) {
+        Some((name, cause)) => Ok(cause.is_caught_by(name)),
+        None => issubclass(raised, class),
+    }
 }
 
 fn nullcontext(entered: Option<Value>) -> Value {
@@ -54,12 +83,14 @@ fn enter(this: &Manager) -> Value {
     this.entered.clone()
 }
 
-fn exit(this: &Manager, raised: &Value, _: Rest) -> Result<bool> {
+fn exit(this: &Manager, raised: &Value, Rest(rest): Rest) -> Result<bool> {
     match &this.ending {
         Ending::Close => {
             attribute::call_method(Name::of("close"), Args::new(std::slice::from_ref(&this.entered))).map(|_| false)
         }
-        Ending::Suppress(classes) if !raised.is_none() => issubclass(raised, &Tuple::from_slice(classes)),
+        Ending::Suppress(classes) if !raised.is_none() => {
+            classes.iter().try_fold(false, |found, class| Ok(found || catches(class, raised, rest.first())?))
+        }
         Ending::Suppress(_) | Ending::Nothing => Ok(false),
     }
 }

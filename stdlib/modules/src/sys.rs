@@ -5,7 +5,7 @@ use std::{env, thread};
 use catnipc_builtins::arguments::ARGV;
 use catnipc_builtins::file::standard::{assign, current, original};
 use catnipc_builtins::filesystem::environment;
-use catnipc_runtime::core::error::Cause;
+use catnipc_runtime::core::error::{Cause, Detail};
 use catnipc_runtime::core::library::Variable;
 use catnipc_runtime::host::standard::Standard;
 use catnipc_runtime::protocol::text;
@@ -47,12 +47,15 @@ library_module! {
 
 /// A code that is not an integer is a message, shown once the program has ended.
 fn exit(OrNone(code): OrNone<&Value>) -> Result<()> {
-    let (status, message) = match code.map(|code| (code, number::as_ibig(code))) {
-        None => (0, TextBuf::new()),
-        Some((_, Some(number))) => (u8::try_from(number & IBig::from(u8::MAX)).unwrap_or_default(), TextBuf::new()),
-        Some((message, None)) => (1, text::str(message)?),
+    let (status, message, code) = match code.map(|code| (code, number::as_ibig(code))) {
+        None => (0, TextBuf::new(), Detail::None),
+        Some((_, Some(number))) => {
+            let status = u8::try_from(&number & IBig::from(u8::MAX)).unwrap_or_default();
+            (status, TextBuf::new(), Detail::Int(i64::try_from(number).unwrap_or(status.into())))
+        }
+        Some((message, None)) => text::str(message).map(|message| (1, message.clone(), Detail::Text(message)))?,
     };
-    Err(Error::with_cause(Cause::Exit(status), message))
+    Err(Error::with_cause(Cause::Exit(status), message).with_details([("code", code)]))
 }
 
 fn get_int_max_str_digits() -> usize {

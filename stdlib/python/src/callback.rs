@@ -16,11 +16,12 @@ use catnipc_runtime::protocol::index::{get_item, length, set_item};
 use catnipc_runtime::protocol::iter::{self, iterator, reversed};
 use catnipc_runtime::protocol::text::{repr, to_string};
 use catnipc_runtime::protocol::{arith, attribute, foreign, hash};
+use catnipc_runtime::types::dict::DictView;
 use catnipc_runtime::types::structs;
 use catnipc_runtime::{Args, Builtin, Error, Keywords, List, Name, Rest, Result, Text, Value, builtins};
 
 use super::ffi::{Gil, Py, Raised};
-use super::functions::{own_method, parameters};
+use super::functions::{own_method, parameters, provenance};
 use super::state::{random_imported, zone_changed};
 use super::streams::{original_stream, reconfigure_stream};
 use super::to_catnip::to_catnip;
@@ -89,6 +90,9 @@ pub static NATIVES: &[Builtin] = builtins![
     reversed(sequence),
     has_instance(class, object),
     parameters(function),
+    provenance(function),
+    viewed_item(view, key),
+    viewed_keys(view),
     own_method(wrapper, name),
     shallow_copy(instance),
     record_variable(name, value),
@@ -169,6 +173,14 @@ fn has_instance(class: &Value, object: &Value) -> Result<bool> {
 
 fn next(iterator: &Value) -> Result<Value> {
     Ok(iter::next(iterator)?.unwrap_or(Value::UNSET))
+}
+
+fn viewed_item(view: &DictView, key: &Value) -> Result<Value> {
+    get_item(view.dict(), key)
+}
+
+fn viewed_keys(view: &DictView) -> Result<Value> {
+    iterator(view.dict())
 }
 
 fn shallow_copy(instance: &Value) -> Option<Value> {

@@ -32,3 +32,8 @@ def folded(kind: str, *parts: object) -> object:
     """A time in the second of two equal hours."""
     make: Any = find_member(*kind.split("."))
     return make(*parts, fold=1)
+
+
+def iso_calendar_date(*parts: int) -> object:
+    """Its class has no public name."""
+    return importlib.import_module("datetime").date.fromisocalendar(*parts).isocalendar()

@@ -9,7 +9,7 @@ use super::ffi::{Gil, Py, Raised};
 use super::glue::{self, glue};
 use super::to_catnip::adopt;
 use super::to_python::to_python;
-use super::{hand_over, handles, lock_order, strings};
+use super::{hand_over, handles, lock_order, retained, strings};
 
 /// One crossing. `prepare` converts the operands, `run` has them without the program lock, and `finish` gets its result.
 #[inline(always)]
@@ -26,6 +26,7 @@ pub fn cross<Operands, T>(
         standard::note_peer_ran();
         let result = outcome.map_err(Into::into).and_then(|object| finish(gil, object));
         handles::release_dead();
+        retained::release_dead(gil);
         result
     })
 }

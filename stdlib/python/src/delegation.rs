@@ -5,13 +5,15 @@ use std::any::Any;
 use std::ptr;
 use std::sync::Mutex;
 
-use catnipc_builtins::type_object::{Methods, TypeObject};
+use catnipc_abi::ids::ModuleId;
+use catnipc_builtins::type_object::{Methods, TypeObject, constructor_of};
 use catnipc_runtime::core::delegation::Recipe;
 use catnipc_runtime::core::library::MemberKind;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::core::sync::lock;
 use catnipc_runtime::protocol::{call, foreign, module, text};
 use catnipc_runtime::types::bytes;
+use catnipc_runtime::types::dict::DictView;
 use catnipc_runtime::{Args, Builtin, Keywords, LibraryModule, Rest, Result, Value};
 
 use super::ffi::{Gil, Py};
@@ -45,23 +47,38 @@ pub fn delegate_builtin(builtin: &&'static Builtin, Rest(positional): Rest, keyw
     if let [receiver, rest @ ..] = positional
         && has((program().library.methods)(receiver), builtin)
     {
-        // The methods of strings and bytes are complete, but for objects of Python's and views as arguments.
+        // The methods of strings and bytes are complete, but for codecs, and for Python's objects and views as arguments.
         let is_text = receiver.as_string().is_some() || bytes::data(receiver).is_some();
         let is_unusual = |argument| foreign::of(argument).is_some() || text::type_name(argument) == "memoryview";
-        let method = match is_text && rest.iter().chain(keywords.values).any(is_unusual) {
+        let has_codec = matches!(builtin.name, "encode" | "decode");
+        let method = match is_text && (has_codec || rest.iter().chain(keywords.values).any(is_unusual)) {
             true => find("find_attribute", &[receiver.clone(), builtin.name.into()])?,
             false => counterpart_attribute(receiver, builtin.name)?,
         };
         return call_found(method, Args { positional: rest, keywords });
     }
     let place = module::imported_libraries().into_iter().find_map(|module| place_in(module, builtin));
+    let has_options = positional.len() + keywords.values.len() > 1;
+    let place = place.or_else(|| (has_options && takes_codec(builtin)).then(|| ("builtins", builtin.name.into())));
     place.map_or(Ok(Value::UNSET), |(module, path)| delegate(module, &path, Rest(positional), keywords))
+}
+
+/// Whether it is one of the global functions that take an encoding. The others are complete, or the language's own.
+fn takes_codec(builtin: &Builtin) -> bool {
+    let is_it = |global: Value| {
+        let own = global.downcast::<&Builtin>().copied().or_else(|| constructor_of(&global));
+        own.is_some_and(|own| has(std::slice::from_ref(own), builtin))
+    };
+    matches!(builtin.name, "str" | "bytes" | "bytearray" | "open")
+        && (program().library.global)(builtin.name, ModuleId::MAIN).is_some_and(is_it)
 }
 
 pub fn counterpart_attribute(value: &Value, name: &str) -> Result<Value> {
     let has_counterpart = value.as_object().is_some_and(|object| object.counterpart(value).is_some());
     if has_counterpart || TypeObject::from_value(value).is_some() {
         find("find_attribute", &[value.clone(), name.into()])
+    } else if name == "mapping" && value.downcast::<DictView>().is_some() {
+        find("mapping_of", std::slice::from_ref(value))
     } else {
         Ok(Value::UNSET)
     }

@@ -1,9 +1,10 @@
 //! Exceptions, in both directions.
 
-use catnipc_runtime::core::error::{ALL_CLASSES, Cause, MODULE_NOT_FOUND_ERROR, Subject, Unconverted};
+use catnipc_runtime::core::error::{ALL_CLASSES, Cause, Detail, ExceptionClass, MODULE_NOT_FOUND_ERROR};
 use catnipc_runtime::host::traceback;
 use catnipc_runtime::protocol::attribute;
 use catnipc_runtime::protocol::foreign::Origin;
+use catnipc_runtime::types::exception;
 use catnipc_runtime::types::structs::{self, StructType};
 use catnipc_runtime::{Error, Name, Value};
 
@@ -20,36 +21,45 @@ impl Drop for Original {
     }
 }
 
-/// The capsule of a struct that was raised.
-struct RaisedStruct(Original);
+/// The capsule of a struct or an exception object that was raised.
+struct RaisedValue(Original);
 
-/// Raises a struct, and keeps it with the error. It returns if Python is not running, or if the struct has no fields.
-pub fn raise_struct(value: &Value) -> Result<(), Error> {
-    let Some(instance) = value.as_instance().filter(|_| glue::is_loaded() && !fields_of(value).is_empty()) else {
+/// Raises a struct or an exception object, and keeps it with the error. It returns if Python is not running, or if the
+/// value has no attributes.
+pub fn raise_whole(value: &Value) -> Result<(), Error> {
+    if !glue::is_loaded() || attributes_of(value).is_empty() {
         return Ok(());
-    };
-    let error = structs::raised_as(instance)?;
-    // Once Python has ended, nothing can ask for the fields.
+    }
+    let error = exception::raised_as(value)?;
+    // Once Python has ended, nothing can ask for the attributes.
     let capsule = lock_order::with_both(|gil| Ok(gil.capsule(handles::add(value.clone()))?)).ok();
-    let exception = Box::new(RaisedStruct(Original(capsule)));
+    let exception = Box::new(RaisedValue(Original(capsule)));
     Err(error.with_origin(Origin { exception: Some(exception), frames: String::new(), advice: String::new() }))
 }
 
-fn fields_of(value: &Value) -> Vec<Name> {
-    let names = |kind: &StructType| kind.shape.fields.iter().map(|field| field.name).collect();
-    value.as_instance().map(|instance| structs::with_type(instance, names)).unwrap_or_default()
+fn attributes_of(value: &Value) -> Vec<Name> {
+    let fields = |kind: &StructType| kind.shape.fields.iter().map(|field| field.name).collect();
+    match value.as_instance() {
+        Some(instance) => structs::with_type(instance, fields),
+        None => attribute::names(value).iter().map(|name| Name::of_text(name)).collect(),
+    }
 }
 
-/// Gives `exception` the fields of the struct that was raised as `error`.
-fn copy_fields(gil: Gil, error: &Error, exception: &Py) -> Result<(), Error> {
-    let raised = error.origin().and_then(|origin| origin.exception.as_ref()?.downcast_ref());
-    let Some(RaisedStruct(Original(Some(capsule)))) = raised else { return Ok(()) };
-    let instance = handles::get(gil.capsule_handle(capsule)?)?;
-    copy_attributes(gil, &instance, fields_of(&instance).into_iter(), exception)
+/// The struct or the exception object that was raised as `error`.
+fn raised_value(gil: Gil, error: &Error) -> Option<Value> {
+    let RaisedValue(Original(capsule)) = error.origin()?.exception.as_ref()?.downcast_ref()?;
+    handles::get(gil.capsule_handle(capsule.as_ref()?).ok()?).ok()
 }
 
-pub fn copy_attributes(gil: Gil, from: &Value, names: impl Iterator<Item = Name>, exception: &Py) -> Result<(), Error> {
-    for name in names.filter(|name| name.text() != "args") {
+/// Python's own form of an exception object.
+pub fn exception_to_python(gil: Gil, class: &'static ExceptionClass, value: &Value) -> Result<Py, Error> {
+    let arguments = super::to_python::to_python(gil, &attribute::get(Name::of("args"), value)?)?;
+    let exception = ask(gil, "exception", [&texts(gil, class.lineage().map(|class| class.name))?, &arguments])?;
+    copy_attributes(gil, value, &exception).map(|()| exception)
+}
+
+fn copy_attributes(gil: Gil, from: &Value, exception: &Py) -> Result<(), Error> {
+    for name in attributes_of(from).into_iter().filter(|name| name.text() != "args") {
         let value = super::to_python::to_python(gil, &attribute::get(name, from)?)?;
         ask(gil, "set_field", [exception, &gil.text(name.exact())?, &value])?;
     }
@@ -103,28 +113,38 @@ pub fn to_python(gil: Gil, error: &Error) -> Raised {
         let names = match error.cause() {
             Cause::Builtin(class) => names(class.lineage().map(|class| class.name).collect())?,
             Cause::Struct(lineage) => names(lineage.to_vec())?,
-            &Cause::Exit(status) => return ask(gil, "exit_exception", [&gil.int(status.into())?, &message]),
+            &Cause::Exit(status) => {
+                return ask(gil, "exit_exception", [&gil.int(status.into())?, &message, &details(gil, error)?]);
+            }
         };
-        let trace = if error.trail().locations().is_empty() { String::new() } else { traceback::render(error) };
-        let unconverted = error.unconverted().map_or_else(|| Ok(gil.none()), |it| unconverted_to_python(gil, it))?;
-        let exception = ask(gil, "raised", [&names, &message, &gil.str(&trace)?, &unconverted])?;
-        // A field that cannot cross must not hide the error itself.
-        let _ = copy_fields(gil, error, &exception);
+        let value = raised_value(gil, error);
+        // An attribute that cannot cross must not hide the error itself.
+        let whole = value.as_ref().and_then(|it| exception_to_python(gil, exception::class_of(it)?, it).ok());
+        let exception = whole.map_or_else(|| ask(gil, "raised", [&names, &message, &details(gil, error)?]), Ok)?;
+        if let Some(instance) = value.filter(|value| value.as_instance().is_some()) {
+            let _ = copy_attributes(gil, &instance, &exception);
+        }
+        if !error.trail().locations().is_empty() {
+            ask(gil, "add_trace", [&exception, &gil.str(&traceback::render(error))?])?;
+        }
         Ok(exception)
     };
     original.map_or_else(|| made().map_or_else(|failure| failure, Raised), |exception| Raised(gil.share(exception)))
 }
 
-/// The tuple `(encoding, object, start, end, reason)`.
-fn unconverted_to_python(
-    gil: Gil,
-    Unconverted { encoding, object, range, reason }: &Unconverted,
-) -> Result<Py, Raised> {
-    let object = match object {
-        Subject::Bytes(data) => gil.bytes(data)?,
-        Subject::Text(text) => gil.text(text)?,
-    };
-    gil.tuple(&[gil.str(encoding)?, object, gil.int(range.start as i64)?, gil.int(range.end as i64)?, gil.str(reason)?])
+/// [`Error::details`] as a dict.
+fn details(gil: Gil, error: &Error) -> Result<Py, Raised> {
+    let details = gil.dict()?;
+    for (name, detail) in error.details() {
+        let detail = match detail {
+            Detail::None => gil.none(),
+            Detail::Int(number) => gil.int(*number)?,
+            Detail::Bytes(data) => gil.bytes(data)?,
+            Detail::Text(text) => gil.text(text)?,
+        };
+        gil.set_item(&details, &gil.str(name)?, &detail)?;
+    }
+    Ok(details)
 }
 
 /// Adds what to do, if the error says that `spec` is not installed. The language fixes the message itself.

@@ -26,7 +26,22 @@ class CatnipTraceback(Exception):
 
 
 class ErrorClass(type):
-    """The class of an exception that only Catnip has. It is pickled by its `_lineage`."""
+    """The class of an exception that only Catnip has. It is pickled by its `_lineage`. If a struct type has crossed as
+    this class, `_struct` is the class of its instances."""
+
+    def __call__(cls, /, *arguments: object, **keywords: object) -> Any:
+        struct = vars(cls).get("_struct")
+        # Python's code takes for granted that it can raise any class, with a message or without.
+        is_unfit_message = struct and len(arguments) <= 1 and not keywords and len(arguments) not in struct._arities
+        make = super().__call__ if struct is None or is_unfit_message else struct
+        return make(*arguments, **keywords)
+
+
+def reduce_error(error: BaseException) -> Any:
+    """The arguments of a raised struct are only its message, from which its class could not make it again."""
+    lineage = vars(type(error)).get("_lineage")
+    made = EXPORTS["form_of"]("exception", lineage, error.args) if lineage else (type(error), error.args)  # noqa: F821
+    return *made, vars(error)
 
 
 def describe(error: BaseException) -> tuple[str, str, str, int | None]:
@@ -72,7 +87,7 @@ def exception_class(names: tuple[str, ...]) -> type[BaseException]:
         if known is not None and all(issubclass(known, ancestor) for ancestor in ancestors):
             return known
     bases = [base for base in ancestors if not any(issubclass(it, base) and it is not base for it in ancestors)]
-    members = {"__module__": __name__, "_lineage": names}
+    members = {"__module__": __name__, "_lineage": names, "__reduce__": reduce_error}
     made: Any = ErrorClass(names[0], tuple(dict.fromkeys(bases)) or (Exception,), members)
     exception_classes[names[0]] = made
     return made
@@ -84,7 +99,7 @@ plain_subclasses: dict[type[BaseException], type[BaseException]] = {}
 def exception(names: tuple[str, ...], arguments: tuple[object, ...]) -> BaseException:
     kind = exception_class(names)
     try:
-        return kind(*arguments)
+        return type.__call__(kind, *arguments)
     except TypeError:
         # Its constructor wants more than a Catnip error has, as that of `UnicodeDecodeError` does.
         if kind not in plain_subclasses:
@@ -92,7 +107,7 @@ def exception(names: tuple[str, ...], arguments: tuple[object, ...]) -> BaseExce
             form_of = EXPORTS["form_of"]  # noqa: F821
             members["__reduce__"] = lambda self: (*form_of("exception", names, self.args), vars(self))
             plain_subclasses[kind] = type(kind.__name__, (kind,), members)
-        return plain_subclasses[kind](*arguments)
+        return type.__call__(plain_subclasses[kind], *arguments)
 
 
 class Key(str):
@@ -115,17 +130,48 @@ def key_of(text: str) -> object:
     return key if repr(key) == text else Key(text)
 
 
-def raised(names: tuple[str, ...], message: str, trace: str, unconverted: tuple[Any, ...] | None) -> BaseException:
+def file_names(shown: str) -> tuple[object, ...]:
+    """The last arguments of an `OSError` whose message ends with `shown`: one `repr`, or two with an arrow between."""
+    import ast
+
+    parts = shown.split(" -> ")
+    for count in range(len(parts), 0, -1):
+        first, second = " -> ".join(parts[:count]), " -> ".join(parts[count:])
+        try:
+            return ast.literal_eval(first), None, ast.literal_eval(second or "None")
+        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            continue
+    return ()
+
+
+def system_arguments(message: str) -> tuple[object, ...]:
+    """Those of an `OSError`. Its message has them all, so a program without Python keeps nothing more."""
+    number, _, rest = message.removeprefix("[Errno ").partition("] ")
+    reason, _, files = rest.partition(": ")
+    return (int(number), reason, *(file_names(files) if files else ())) if number.isdecimal() else ()
+
+
+def raised(names: tuple[str, ...], message: str, details: dict[str, object]) -> BaseException:
     """The exception whose `str` is the message of a Catnip error."""
+    arguments = system_arguments(message) if "OSError" in names else tuple(details.values())
+    if arguments and str(error := exception(names, arguments)) == message:
+        return error
+    # The message differs from Python's, as a position in a file does.
     error = exception(names, ((key_of(message) if "KeyError" in names else message),) if message else ())
-    number, _, _ = message.removeprefix("[Errno ").partition("]")
-    if isinstance(error, OSError) and number.isdecimal():
-        error.errno = int(number)
-    if unconverted and isinstance(error, (UnicodeDecodeError, UnicodeEncodeError)):
-        error.encoding, error.object, error.start, error.end, error.reason = unconverted
-    if trace:
-        error.__cause__ = CatnipTraceback("\n" + trace.rstrip())
+    for name, detail in details.items():
+        set_field(error, name, detail)
+    if arguments and isinstance(error, OSError):
+        set_field(error, "errno", arguments[0])
     return error
+
+
+def add_trace(error: BaseException, trace: str) -> None:
+    error.__cause__ = CatnipTraceback("\n" + trace.rstrip())
+
+
+def exit_exception(status: int, message: str, details: dict[str, object]) -> SystemExit:
+    code = details.get("code", message or status)
+    return SystemExit() if code is None else SystemExit(code)
 
 
 def set_field(error: BaseException, name: str, value: object) -> None:
@@ -137,8 +183,7 @@ def set_field(error: BaseException, name: str, value: object) -> None:
 
 
 EXPORTS.update(  # noqa: F821
-    {each.__name__: each for each in [describe, exception_class, exception, raised, set_field]},
+    {each.__name__: each for each in [describe, exception_class, exception, raised, add_trace, exit_exception, set_field]},
     is_exception_name=lambda name: python_class((name,)) is not None,
-    exit_exception=lambda status, message: SystemExit(message or status),
     exit=lambda error, manager: manager.__exit__(type(error), error, error.__traceback__),
 )

@@ -14,7 +14,7 @@ use super::glue::ask;
 use super::lock_order::with_both;
 use super::to_catnip::{self, Owner, adopt, to_catnip};
 use super::to_python::{key_to_python, to_python};
-use super::{cycles, handles, interpreter, strings, taking_back, twins};
+use super::{cycles, handles, interpreter, retained, strings, taking_back, twins};
 
 pub struct Forwarder;
 
@@ -32,6 +32,7 @@ fn change<T>(container: Forwarded, work: impl FnOnce(Gil, Py) -> Result<T>) -> R
         }
         let outcome = work(gil, twin);
         handles::release_dead();
+        retained::release_dead(gil);
         outcome
     })
 }
@@ -42,6 +43,7 @@ impl Bridge for Forwarder {
     }
 
     fn note_collection(&self) {
+        retained::note_collection();
         cycles::request_search();
     }
 

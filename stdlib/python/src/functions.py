@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from types import FunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 EXPORTS: dict[str, Any]
 NATIVES: dict[str, Any]
 ABSENT: object
+native: Any
 
 # ruff: noqa: F821
 
@@ -34,7 +35,18 @@ class Computed:
 COMPUTED = Computed()
 
 
+class ModuleName(str):
+    """The `__module__` of the class of functions. Read from a function of an imported file, it gives that file."""
+
+    __slots__ = ()
+
+    def __get__(self, subject: object, owner: type | None = None) -> str:
+        module, _ = native.provenance(subject) or (None, None)
+        return module or str(self)
+
+
 class Function:
+    __module__ = ModuleName(__name__)
     # A call goes straight to the built-in function in the slot `__call__`, with no frame of Python's. Nothing of the
     # bridge's is in `__dict__`, which `functools.wraps` copies.
     __slots__ = (
@@ -95,6 +107,8 @@ def wrapper_twin(call: Any, wrapped: object, attributes: dict[str, object] | Non
 
 def twin_attribute(subject: Any, name: str) -> object:
     if isinstance(subject, type):
+        return getattr(subject, name, ABSENT)
+    if type(subject) in (MethodType, BuiltinFunctionType):
         return getattr(subject, name, ABSENT)
     if type(subject) is not Function:
         return ABSENT
@@ -176,13 +190,22 @@ class Target:
         return self.subject.__reduce__()
 
 
+def body_of(subject: Any) -> tuple[object, ...]:
+    """Constants that change with the text of a function, or of those within a wrapper. Caches compare code objects."""
+    if provenance := native.provenance(subject):
+        return provenance[1:]
+    _, *parts = native.seal(subject) or (None, subject.__wrapped__)
+    return tuple(part.__code__ for part in parts if isinstance(part, FunctionType))
+
+
 def model_of(subject: Any) -> Any:
     """A function of Python's that has the same parameters, and calls `subject`."""
     names, sources, _, is_variadic = parameters_of(subject)
     fixed = len(names) - is_variadic
     listed = ", ".join(f"p{at}" if at < fixed else f"*p{at}" for at in range(len(names)))
     model = eval(compile(f"lambda {listed}: target({listed})", "<catnip program>", "eval"), {"target": Target(subject)})
-    model.__code__ = model.__code__.replace(co_varnames=names, co_name=subject.__name__)
+    constants = model.__code__.co_consts + body_of(subject)
+    model.__code__ = model.__code__.replace(co_varnames=names, co_name=subject.__name__, co_consts=constants)
     first = next((at for at in range(fixed) if sources[at] is not None), fixed)
     # A parameter without a default may follow one that has one, and is then `None` if it is left out.
     defaults = tuple(COMPUTED if source == "" else eval(source or "None", {}) for source in sources[first:fixed])
@@ -206,6 +229,29 @@ def as_signature_shows(call: Any, own_names: tuple[str, ...], names: tuple[str, 
         return call(*arguments, **{name: argument for name, argument in keywords.items() if argument is not COMPUTED})
 
     return adapted
+
+
+def adapt_inspect() -> None:
+    """Gives a builtin the signature of Python's own. Finding that imports its module, so it waits until it is asked for."""
+    import inspect
+
+    theirs = vars(inspect).get("_signature_from_builtin")
+
+    def signature_from_builtin(kind: type, function: Any, *rest: object, **options: object) -> Any:
+        is_ours = getattr(function, "__module__", None) == __name__ and native.is_own_function(function)
+        counterpart = counterpart_function(function) if is_ours else None
+        return inspect.signature(counterpart) if callable(counterpart) else theirs(kind, function, *rest, **options)
+
+    if theirs:
+        vars(inspect)["_signature_from_builtin"] = signature_from_builtin
+
+
+def counterpart_function(function: Any) -> object:
+    if place := native.builtin_name(function):
+        return EXPORTS["find_member"](*place)
+    receiver, name = native.method_parts(function) or (None, "")
+    unbound = getattr(receiver.__class__, name, None)
+    return MethodType(unbound, receiver) if callable(unbound) else None
 
 
 def method_of(subject: Any) -> Any:

@@ -7,50 +7,60 @@ use catnipc_runtime::{Builtin, Name, Rest, Result, Tuple, Value};
 
 use super::ffi::{Gil, Py};
 use super::glue::{self, ask, glue};
+use super::to_catnip::to_catnip;
 use super::to_python::to_python;
-use super::twins;
+use super::twins::{self, Link};
 
-/// The twin of a function. A closure has attributes and binds, as a `def` does. A builtin or a bound method is one of
-/// Python's built-in functions.
+/// The twin of a function. A closure has attributes and binds, as a `def` does, and a bound one is one of Python's
+/// methods. A builtin is one of Python's built-in functions.
 pub fn twin(gil: Gil, value: &Value) -> Option<Result<Py>> {
-    let built_in = |name, parameters: Option<&str>, handle| gil.function(name, parameters, &glue().module_name, handle);
+    let built_in = |name, handle| gil.function(name, &glue().module_name, handle);
     if let Some(closure) = value.as_closure() {
-        let name = closure.info().name.as_str();
+        let info = closure.info();
+        // A function that the compiler has made up has no signature.
+        let name = Some(&info.signature.qualified_name).filter(|name| !name.is_empty()).unwrap_or(&info.name);
         return Some(twins::find_or_make(gil, value, |handle| {
-            Ok(ask(gil, "function_twin", [&built_in(name, None, handle)?])?)
+            Ok(ask(gil, "function_twin", [&built_in(name, handle)?])?)
         }));
     }
     if let Some(wrapped) = wrapped_by(value) {
         // The attributes that the wrapping function already has.
         let attributes = attribute::get(Name::of("__dict__"), value).unwrap_or_default();
         return Some(twins::find_or_make(gil, value, |handle| {
-            let call = built_in("wrapper", None, handle)?;
+            let call = built_in("wrapper", handle)?;
             Ok(ask(gil, "wrapper_twin", [&call, &to_python(gil, &wrapped)?, &to_python(gil, &attributes)?])?)
         }));
     }
-    let function = value.downcast::<BoundMethod>().map_or(value, |method| &method.function);
-    let (name, parameters) = match function.as_closure().map(|closure| closure.info()) {
-        Some(info) => (info.name.as_str(), Some(parameters_of_method(info))),
-        None => (function.downcast::<&Builtin>()?.name, None),
+    let function = match value.downcast::<BoundMethod>() {
+        Some(method) if method.function.as_closure().is_some() => return Some(method_twin(gil, value, method)),
+        Some(method) => &method.function,
+        None => value,
     };
-    Some(twins::find_or_make(gil, value, |handle| Ok(built_in(name, parameters.as_deref(), handle)?)))
+    let name = function.downcast::<&Builtin>()?.name;
+    Some(twins::find_or_make(gil, value, |handle| Ok(built_in(name, handle)?)))
 }
 
-/// The function that a result of `functools.wraps` or of `lru_cache` stands for.
+fn method_twin(gil: Gil, value: &Value, BoundMethod { receiver, function }: &BoundMethod) -> Result<Py> {
+    let method = ask(gil, "bind", [&to_python(gil, function)?, &to_python(gil, receiver)?])?;
+    twins::add(gil, value, &method, Link::BothWays);
+    Ok(method)
+}
+
+/// Our own form of a bound method of Python's, if both its function and its receiver are ours.
+pub fn own_bound_method(gil: Gil, method: &Py) -> Result<Option<Value>> {
+    let receiver = gil.attribute(method, "__self__")?;
+    if !gil.is_instance(&receiver, glue().get("Proxy")) {
+        return Ok(None);
+    }
+    let function = twins::value_of(gil, &gil.attribute(method, "__func__")?).filter(|it| it.as_closure().is_some());
+    let receiver = to_catnip(gil, &receiver)?;
+    Ok(function.map(|function| Value::object(BoundMethod { receiver, function })))
+}
+
+/// The function that a result of `functools.wraps`, `lru_cache` or `cached` stands for.
 fn wrapped_by(value: &Value) -> Option<Value> {
     let object = value.as_object().filter(|object| object.is_callable() && object.foreign().is_none())?;
     (object.type_name() != "type").then(|| object.attribute(value, Name::of("__wrapped__"))?.ok())?
-}
-
-/// The parameters after the receiver, as the documentation of a built-in function lists them.
-fn parameters_of_method(info: &FunctionInfo) -> String {
-    let written = info.params.iter().enumerate().skip(1).map(|(at, name)| match default_of(info, at) {
-        _ if info.variadic && at + 1 == info.params.len() => format!("*{name}"),
-        Some(literal) if literal.is_ascii() && !literal.is_empty() => format!("{name}={literal}"),
-        Some(_) => format!("{name}=..."),
-        None => name.to_string(),
-    });
-    written.collect::<Vec<_>>().join(", ")
 }
 
 /// The source of a parameter's default, which is empty unless that is a literal.
@@ -68,6 +78,12 @@ pub fn parameters(function: &Value) -> Option<Value> {
         Tuple::from_vec(info.signature.annotations.iter().map(|written| written.as_deref().into()).collect()),
         info.variadic.into(),
     ]))
+}
+
+/// The name of a closure's file, unless that is the main one, and the digest of its text. `None` for any other function.
+pub fn provenance(function: &Value) -> Option<Value> {
+    let signature = &function.as_closure()?.info().signature;
+    Some(Tuple::of([signature.module.as_deref().into(), signature.digest.into()]))
 }
 
 /// An attribute that only the twin of a function or of a type has, or else an unset value.

@@ -41,7 +41,8 @@ const DEFERRED: &[(&str, &str)] = &sources![
     "pools.py",
     "protocols.py",
     "relative_imports.py",
-    "state.py"
+    "state.py",
+    "struct_errors.py"
 ];
 
 pub struct Glue {
@@ -68,7 +69,7 @@ pub fn is_loaded() -> bool {
 pub fn load(gil: Gil, module_name: Py) -> Result<()> {
     let (globals, exports, natives) = (gil.dict()?, gil.dict()?, gil.dict()?);
     for native in callback::NATIVES.iter().chain(pickling::NATIVES) {
-        let function = gil.function(native.name, None, &module_name, handles::add(Value::object(native)))?;
+        let function = gil.function(native.name, &module_name, handles::add(Value::object(native)))?;
         gil.set_item(&natives, &gil.str(native.name)?, &function)?;
     }
     for (name, object) in [("__name__", &module_name), ("EXPORTS", &exports), ("NATIVES", &natives)] {

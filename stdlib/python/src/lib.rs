@@ -23,6 +23,7 @@ mod lock_order;
 mod moving;
 mod object;
 mod pickling;
+mod retained;
 mod search_path;
 mod signals;
 mod state;
@@ -40,7 +41,7 @@ use catnipc_runtime::{Args, Rest, Result, Value, builtins, library_module};
 use self::callback::ANY_OR_UNSET;
 use self::crossing::call;
 use self::delegation::{counterpart_attribute, delegate, delegate_builtin, module_member};
-use self::errors::raise_struct;
+use self::errors::raise_whole;
 use self::ffi::Gil;
 use self::functions::{set_twin_attribute, twin_attribute};
 use self::to_catnip::adopt;
@@ -59,7 +60,7 @@ library_module! {
         counterpart_attribute(value, name) [program_state, returns(ANY_OR_UNSET)],
         twin_attribute(value, name) [program_state, returns(ANY_OR_UNSET)],
         set_twin_attribute(function, name, value),
-        raise_struct(instance),
+        raise_whole(raised),
         finish(),
     ],
 }
@@ -106,9 +107,11 @@ fn hand_over(gil: Gil) -> Result<()> {
     }
     state::hand_over(gil)?;
     handles::release_dead();
+    retained::release_dead(gil);
     while gil.has_pending() {
         lock_order::with_finalizers(gil, |gil| _ = gil.release_pending());
         handles::release_dead();
+        retained::release_dead(gil);
     }
     cycles::collect_if_due(gil)
 }

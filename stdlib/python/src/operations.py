@@ -174,6 +174,7 @@ TREATMENTS = {
     "builtins.bytearray": "bytearray",
     "decimal.Decimal": "decimal",
     "builtins.type": "class",
+    "builtins.method": "method",
     **dict.fromkeys(["numpy.float64", "numpy.str_"], "scalar"),
     **dict.fromkeys(["builtins.complex", "builtins.range", "builtins.slice"], "rebuilt"),
     **{f"datetime.{name}": "rebuilt" for name in ["date", "datetime", "time", "timedelta", "timezone"]},

@@ -1,5 +1,5 @@
-"""Where `pickle` and `multiprocessing` meet the bridge. `glue.rs` runs this file; the work is in `pickling.py` and
-`pools.py`."""
+"""Where `pickle`, `multiprocessing` and `inspect` meet the bridge. `glue.rs` runs this file; the work is in
+`pickling.py`, `pools.py` and `functions.py`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 EXPORTS: dict[str, Any]
 StructClass: type
 ErrorClass: type
+StructErrorClass: type
 import_watcher: Any
 load_pickled: Callable[..., object]
 reduce_class: Callable[..., Any]
@@ -21,6 +22,7 @@ reduce_builtin: Callable[..., Any]
 adapt_multiprocessing: Callable[[], None]
 adapt_cloudpickle: Callable[[str], None]
 adapt_loky: Callable[[str], None]
+adapt_inspect: Callable[[], None]
 
 # ruff: noqa: F821
 
@@ -47,7 +49,7 @@ pickle_loader = Loader()
 def register_reducers() -> None:
     """`pickle` asks neither a class nor a built-in function how to save it."""
     table = sys.modules["copyreg"].dispatch_table
-    table[StructClass] = table[ErrorClass] = lambda kind: reduce_class(kind)
+    table[StructClass] = table[ErrorClass] = table[StructErrorClass] = lambda kind: reduce_class(kind)
     # Another module that Catnip has built may have registered its own.
     others = table.get(BuiltinFunctionType, BuiltinFunctionType.__reduce__)
     table[BuiltinFunctionType] = lambda it: (it.__module__ == __name__ and reduce_builtin(it)) or others(it)
@@ -55,6 +57,7 @@ def register_reducers() -> None:
 
 def prepare_pickling(is_embedded: bool) -> None:
     import_watcher.watch("copyreg", register_reducers)
+    import_watcher.watch("inspect", lambda: adapt_inspect())
     for name in "cloudpickle", "joblib.externals.cloudpickle":
         import_watcher.watch(name, lambda name=name: adapt_cloudpickle(name))
     if is_embedded:

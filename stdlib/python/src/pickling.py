@@ -245,7 +245,7 @@ def reduce_memory_file(file: Any) -> Any:
 
 
 def reduce_getter(getter: Any) -> Any:
-    return EXPORTS["library_member"](type(getter).__name__), native.seal(getter)[1:]
+    return EXPORTS["library_member"](type(getter)._type_name), native.seal(getter)[1:]
 
 
 LIBRARY_REDUCERS: dict[str, Callable[[Any], Any]] = {
@@ -263,26 +263,34 @@ LIBRARY_REDUCERS: dict[str, Callable[[Any], Any]] = {
 """By the name of a type of the library, how its values are pickled. They are loaded as Python's own."""
 
 
+def reduce_adapter(subject: object) -> Any:
+    """A `map` or its like is loaded as Python's own. `None` for anything else."""
+    name, arguments, state = native.adapter_parts(subject) or (None, None, None)
+    return name and (find_member("builtins", name), arguments, state)
+
+
 def reduce_proxy(subject: Any) -> Any:
-    kind = type(subject)
+    kind: Any = type(subject)
     if isinstance(kind, StructClass):
         return reduce_struct(subject)
     if place := native.variant_place(subject):
         return form_of("variant", TypeReference.of(place[0]), place[1])
     if native.type_place(subject):
         return TypeReference.of(subject).__reduce__()
-    if kind.__name__ in LIBRARY_REDUCERS:
-        return LIBRARY_REDUCERS[kind.__name__](subject)
+    if kind._type_name in LIBRARY_REDUCERS:
+        return LIBRARY_REDUCERS[kind._type_name](subject)
     if callable(subject):
         return reduce_function(subject)
-    if kind.__name__.endswith("_iterator") and (twin := duplicate_of(subject)) is not None:
+    if reduction := reduce_adapter(subject):
+        return reduction
+    if kind._type_name.endswith(("iterator", "reversed")) and (twin := duplicate_of(subject)) is not None:
         items = list(itertools.islice(twin, MOST_PICKLED_ITEMS + 1))
         if len(items) <= MOST_PICKLED_ITEMS:
             return iter, (items,)
     # A file would be another descriptor.
     reduction = None if hasattr(kind, "__enter__") else sealed_form(subject, 0)
     if reduction is None:
-        raise TypeError(f"cannot pickle '{kind.__name__}' object")
+        raise TypeError(f"cannot pickle '{kind._type_name}' object")
     return reduction
 
 
@@ -388,7 +396,8 @@ def load_pickled(form: str, *parts: object) -> object:
 def identify_local_types() -> None:
     """Gives them their identities before a fork, so that both processes know them."""
     declared = [native.declared_type(number) for number, is_top_level in native.declared_types() if not is_top_level]
-    for kind in declared + type.__subclasses__(Proxy):
+    others = [kind for base in type.__subclasses__(Proxy) for kind in type.__subclasses__(base)]
+    for kind in declared + others:
         if isinstance(kind, (StructClass, Proxy)):
             TypeReference.of(kind)
 

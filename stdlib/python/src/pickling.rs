@@ -2,6 +2,7 @@
 
 use catnipc_abi::ids::ModuleId;
 use catnipc_abi::metadata::SharedGlobal;
+use catnipc_builtins::iterators::adapter_parts;
 use catnipc_runtime::core::program::program;
 use catnipc_runtime::host::fork_hooks;
 use catnipc_runtime::parallel::transfer::sealed::{self, Sealed};
@@ -31,6 +32,7 @@ pub static NATIVES: &[Builtin] = builtins![
     builtin_name(function) [program_state],
     find_builtin(module, path),
     method_parts(method),
+    adapter_parts(iterator),
     seal(value),
     unseal(data, parts) [program_state, returns(ANY_OR_UNSET)],
     captures(function) [program_state],

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 EXPORTS: dict[str, Any]
 NATIVES: dict[str, Any]
 EQUIVALENTS: dict[str, Any]
+StructClass: Any
 
 # ruff: noqa: F821
 
@@ -121,9 +122,56 @@ def is_instance_of(kind: Any, subject: object) -> bool:
     return bool(NATIVES["has_instance"](kind, subject))
 
 
+def is_variant_class(owner: object, kind: Any) -> bool:
+    """`issubclass` for an enum or a union. As for structs, the name of a type is its identity."""
+    name = NATIVES["type_place"](owner)[1]
+    if isinstance(kind, StructClass):
+        return bool(kind.__name__.startswith(f"{name}."))
+    return kind is owner or isinstance(kind, type) and issubclass(kind, EXPORTS["Proxy"]) and kind._type_name == name
+
+
+def signature_of_unbound(method: Any) -> object:
+    return EXPORTS["library_member"]("inspect.signature")(getattr(method.__objclass__, method.__name__))
+
+
+def show_partial(partial: Any) -> str:
+    """As Python shows its own. `joblib` tells one from another by this, so it must not show two functions alike."""
+    return repr(python_class_of("functools.partial")(partial.func, *partial.args, **partial.keywords))
+
+
+class ViewedMapping(abstract.Mapping[object, object]):
+    """The dict behind a view, which may be the inside of a `Counter`, and so must not cross by itself."""
+
+    def __init__(self, view: Any) -> None:
+        self.view = view
+
+    def __getitem__(self, key: object) -> object:
+        return NATIVES["viewed_item"](self.view, key)
+
+    def __iter__(self) -> Any:
+        return NATIVES["viewed_keys"](self.view)
+
+    def __len__(self) -> int:
+        return len(self.view)
+
+    def __repr__(self) -> str:
+        return repr(self.copy())
+
+    def copy(self) -> dict[object, object]:
+        return dict(self)
+
+
+def mapping_of(view: object) -> object:
+    return EXPORTS["library_member"]("types.MappingProxyType")(ViewedMapping(view))
+
+
 def library_protocols(name: str) -> dict[str, object]:
     """The members that the class of a library value has by the name of its type."""
     backwards = {"__reversed__": lambda self: NATIVES["reversed"](self)}
+    of_variants = {
+        "__instancecheck__": lambda self, subject: is_variant_class(self, type(subject)),
+        "__subclasscheck__": is_variant_class,
+    }
     special: dict[str, dict[str, Any]] = {
         "collections.deque": {
             "__delitem__": delete_from_deque,
@@ -140,6 +188,10 @@ def library_protocols(name: str) -> dict[str, object]:
         },
         "types.SimpleNamespace": {"__delattr__": delete_from_namespace},
         "type": {"__instancecheck__": is_instance_of},
+        "enum": of_variants,
+        "union": of_variants,
+        "functools.partial": {"__repr__": show_partial},
+        "method_descriptor": {"__signature__": property(signature_of_unbound)},
     }
     members = special.get(name, {})
     is_view = name in ABSTRACT_CLASSES and "dict_" in name
@@ -220,10 +272,15 @@ class AsDataclass:
         return made
 
 
+def replace_fields(subject: Any, /, **changes: object) -> object:
+    """`copy.replace`. As for a dataclass, `init` runs again."""
+    return type(subject)(**{**Fields(subject), **changes})
+
+
 def struct_protocols(names: tuple[str, ...]) -> dict[str, object]:
     """The members of the class of a struct whose fields and methods have these names."""
     members: dict[str, object] = {name: Member(name) for name in names if name[0] != "_" or name in SPECIAL_METHODS}
     if "op_in" in names:
         members["__contains__"] = lambda self, item: NATIVES["contains"](self, item)
     as_dataclass = {name: AsDataclass(name) for name in ["__dataclass_fields__", "__dataclass_params__"]}
-    return {**members, **as_dataclass, "__dict__": property(Fields)}
+    return {**members, **as_dataclass, "__dict__": property(Fields), "__replace__": replace_fields}

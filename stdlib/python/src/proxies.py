@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import io
-from types import SimpleNamespace
+from types import MethodType, SimpleNamespace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ EXPORTS: dict[str, Any]
 NATIVES: dict[str, Any]
 ABSENT: object
 cached: Any
+ErrorClass: Any
 PARTS: dict[str, str]
 
 # ruff: noqa: F821
@@ -24,7 +25,10 @@ native = SimpleNamespace(**NATIVES)
 class Proxy:
     """A Catnip value, whose capsule is `_catnip`."""
 
-    __slots__ = ("__weakref__", "_catnip")
+    # An exception can be a proxy too, and has a layout of its own.
+    __slots__ = ()
+    _type_name = ""
+    """For a value of the library, the name of its type, which may include a module."""
 
     def __getattr__(self, name: str) -> Any:
         if name == "_catnip":
@@ -63,6 +67,10 @@ class Proxy:
 
     def __setstate__(self, fields: object) -> None:
         EXPORTS["restore_fields"](self, fields)
+
+
+class PlainProxy(Proxy):
+    __slots__ = ("__weakref__", "_catnip")
 
 
 def operator_method(apply: Callable[..., object], symbol: str, is_reflected: bool = False) -> Callable[..., object]:
@@ -146,15 +154,18 @@ def proxy_class(name: str, abilities: str) -> type[Proxy]:
     methods = {key: method for ability in abilities.split() for key, method in PROTOCOLS[ability].items()}
     if name in EQUIVALENTS:
         methods.update(twin_methods(EQUIVALENTS[name]))
-    kind = type(name, (Proxy,), {"__slots__": (), **methods, **EXPORTS["library_protocols"](name)})
+    members = {"__slots__": (), "_type_name": name, **methods, **EXPORTS["library_protocols"](name)}
+    kind = type(name.rpartition(".")[2], (PlainProxy,), members)
     EXPORTS["register_abstract"](name, kind)
     return FILE_BASES[name].register(kind) if name in FILE_BASES else kind
 
 
-store_capsule = vars(Proxy)["_catnip"].__set__
+store_capsule = vars(PlainProxy)["_catnip"].__set__
 
 
 def instance(kind: type[Proxy], capsule: object) -> Proxy:
+    if type(kind) is StructErrorClass:
+        return EXPORTS["error_instance"](kind, capsule)
     made = object.__new__(kind)
     store_capsule(made, capsule)
     return made
@@ -217,21 +228,36 @@ class StructClass(type):
         return cls.__subclasscheck__(type(other))
 
 
-def struct_class(lineage: tuple[str, ...], fields: tuple[str, ...], names: tuple[str, ...], capsule: object) -> StructClass:
-    members = {"__slots__": (), "__match_args__": fields, "_lineage": lineage, "_catnip_type": capsule}
-    return StructClass(lineage[0], (Proxy,), {"__module__": __name__, **EXPORTS["struct_protocols"](names), **members})
+class StructErrorClass(StructClass, ErrorClass):
+    """A struct type that extends an exception class. Its base is the class of that name, which `except` can name."""
+
+
+def struct_class(
+    lineage: tuple[str, ...], fields: tuple[str, ...], required: int, names: tuple[str, ...], capsule: object
+) -> StructClass:
+    members = {"__module__": __name__, **EXPORTS["struct_protocols"](names)}
+    members.update(__match_args__=fields, _lineage=lineage, _catnip_type=capsule)
+    if not any(map(EXPORTS["is_exception_name"], lineage[1:])):
+        return StructClass(lineage[0], (PlainProxy,), {"__slots__": (), **members})
+    members["_arities"] = range(required, len(fields) + 1)
+    return StructErrorClass(lineage[0], EXPORTS["error_bases"](lineage), members)
 
 
 def struct_type(kind: StructClass) -> object:
-    """A struct that extends an exception class is one in Python, so that `except` can name it."""
-    is_exception = any(map(EXPORTS["is_exception_name"], kind._lineage[1:]))
-    return EXPORTS["exception_class"](kind._lineage) if is_exception else kind
+    """Handlers go by name, so a type of exceptions crosses as the class that every error of that name has."""
+    if not isinstance(kind, StructErrorClass):
+        return kind
+    named: Any = kind.__bases__[-1]
+    if isinstance(named, ErrorClass):
+        named._struct = kind
+    return named
 
 
 EXPORTS.update(
     {each.__name__: each for each in [instance, proxy, library_member, variant, struct_class, struct_type]},
     Proxy=Proxy,
     StructClass=StructClass,
+    bind=MethodType,
     named_tuple_class=named_tuple_class,
     named_tuple=lambda name, fields, items: named_tuple_class(name, fields)._make(items),
 )

@@ -8,6 +8,7 @@ use catnipc_runtime::{Name, Result, Str, Value, program_local};
 use foldhash::HashMap;
 
 use super::ffi::{Gil, Py};
+use super::retained;
 use super::twins::{self, Link};
 
 /// The least size of a long string, in bytes.
@@ -53,6 +54,7 @@ pub fn to_catnip(gil: Gil, object: &Py, is_kept: bool) -> Result<Value> {
     twin::mark_copied(&value);
     if is_kept && value.as_text().is_some_and(|text| text.len() >= LONG) {
         twins::add(gil, &value, object, Link::BothWays);
+        retained::note_copy(gil, &value, object);
     }
     Ok(value)
 }

@@ -18,7 +18,7 @@ use super::ffi::{Exact, Gil, Py};
 use super::glue::{ask, glue};
 use super::object::PythonObject;
 use super::twins::{self, Link};
-use super::{classes, handles, moving, strings};
+use super::{classes, functions, handles, moving, retained, strings};
 
 /// A program may make classes without end, and each one that is remembered stays alive.
 const MOST_KINDS: usize = 1024;
@@ -55,6 +55,8 @@ enum Treatment {
     Scalar,
     /// It is `type`.
     Class,
+    /// It is the type of bound methods.
+    Method,
     Set,
     FrozenSet,
     ByteArray,
@@ -90,6 +92,7 @@ impl Kind {
                 "derived" => Treatment::Derived,
                 "scalar" => Treatment::Scalar,
                 "class" => Treatment::Class,
+                "method" => Treatment::Method,
                 "set" => Treatment::Set,
                 "frozenset" => Treatment::FrozenSet,
                 "bytearray" => Treatment::ByteArray,
@@ -191,6 +194,15 @@ fn compound_to_catnip(gil: Gil, object: &Py, exact: Exact, is_kept: bool) -> Res
 fn with_twin(gil: Gil, object: &Py, value: Value, owner: Owner) -> Value {
     if owner == Owner::Lasting {
         twins::add(gil, &value, object, Link::BothWays);
+        retained::note_copy(gil, &value, object);
+    }
+    value
+}
+
+fn with_base(gil: Gil, object: &Py, kind: Arc<Kind>, base: Value, owner: Owner) -> Value {
+    let value = PythonObject::value(gil, object, kind, Some(base));
+    if owner == Owner::Lasting {
+        retained::note_copy(gil, &value, object);
     }
     value
 }
@@ -205,13 +217,14 @@ fn object_to_catnip(gil: Gil, object: &Py, owner: Owner) -> Result<Value> {
         Treatment::Proxy(attribute) => return handles::get(gil.capsule_handle(&gil.attribute(object, attribute)?)?),
         Treatment::Derived => {
             let base = adopt(gil, ask(gil, "plain", [object])?)?;
-            return Ok(PythonObject::value(gil, object, kind, Some(base)));
+            return Ok(with_base(gil, object, kind, base, owner));
         }
         Treatment::Scalar => match gil.float_within(object) {
             Some(x) => PythonObject::scalar(kind, x.into()),
             None => PythonObject::scalar(kind, gil.as_text(object)?.into()),
         },
         Treatment::Class if let Some(class) = classes::own(gil, object)? => return Ok(class),
+        Treatment::Method if let Some(method) = functions::own_bound_method(gil, object)? => method,
         Treatment::Set => return Ok(moving::forward_to(gil, object, Set::new(false).into())),
         Treatment::ByteArray => return Ok(moving::forward_to(gil, object, ByteArray::of(Vec::new()))),
         Treatment::FrozenSet => copy_of_set(gil, object, true)?,
@@ -219,9 +232,9 @@ fn object_to_catnip(gil: Gil, object: &Py, owner: Owner) -> Result<Value> {
         Treatment::Rebuilt if let Some(value) = rebuild(gil, object)? => value,
         Treatment::Tuple => {
             let items = tuple_to_catnip(gil, object, Owner::Lasting)?;
-            return Ok(PythonObject::value(gil, object, kind, Some(items)));
+            return Ok(with_base(gil, object, kind, items, owner));
         }
-        Treatment::Rebuilt | Treatment::Class | Treatment::Kept => {
+        Treatment::Rebuilt | Treatment::Class | Treatment::Method | Treatment::Kept => {
             return Ok(PythonObject::value(gil, object, kind, None));
         }
     };

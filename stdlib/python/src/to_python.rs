@@ -105,15 +105,7 @@ fn equal_object(gil: Gil, value: &Value) -> Result<Option<Py>> {
     } else if let Some(class) = exception::as_class(value) {
         ask(gil, "exception_class", [&texts(gil, class.lineage().map(|class| class.name))?])?
     } else if let Some(class) = exception::class_of(value) {
-        let arguments = to_python(gil, &attribute::get(Name::of("args"), value)?)?;
-        let exception = ask(gil, "exception", [&texts(gil, class.lineage().map(|class| class.name))?, &arguments])?;
-        errors::copy_attributes(
-            gil,
-            value,
-            attribute::names(value).iter().map(|name| Name::of_text(name)),
-            &exception,
-        )?;
-        exception
+        errors::exception_to_python(gil, class, value)?
     } else if let Some(kind) = TypeObject::from_value(value) {
         ask(gil, "library_member", [&gil.str(kind.name)?])?
     } else {
@@ -145,6 +137,7 @@ fn struct_class(gil: Gil, struct_type: &Value) -> Result<Py> {
         let lineage = texts(gil, kind.lineage().iter().copied())?;
         let fields = texts(gil, kind.shape.fields.iter().map(|field| field.name.text()))?;
         let members = texts(gil, kind.member_names().map(Name::text))?;
-        Ok(ask(gil, "struct_class", [&lineage, &fields, &members, &capsule])?)
+        let required = gil.int(kind.shape.fields.iter().filter(|field| !field.has_default).count() as i64)?;
+        Ok(ask(gil, "struct_class", [&lineage, &fields, &required, &members, &capsule])?)
     })
 }

@@ -164,6 +164,12 @@ pub fn count_uses(gil: Gil, word: u64, uses: usize) -> Option<usize> {
     })
 }
 
+/// Whether anything but `value` holds its twin, which is not a proxy.
+pub fn is_held_by_python(gil: Gil, value: &Value) -> bool {
+    let references = |table: &Table| Some(gil.references(table.twins.get(&value.word())?.object.as_ref()?));
+    TABLE.with_borrow(references).is_some_and(|count| count > 1)
+}
+
 pub fn forget_uses(word: u64) {
     TABLE.with_borrow_mut(|table| table.twins.get_mut(&word).map(|twin| twin.uses = 0));
 }

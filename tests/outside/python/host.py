@@ -172,7 +172,7 @@ class Module(unittest.TestCase):
         data = pickle.dumps([first.Point(1, [2]), first.Colour.red, first.scaled, first.see, first.Stale("old")])
         code = "import pickle, sys; p, c, f, see, e = pickle.load(sys.stdin.buffer); print(p, c, f(4), see(0), repr(e))"
         shown = subprocess.run([sys.executable, "-c", code], input=data, capture_output=True, check=True).stdout
-        self.assertEqual(shown, b"Point(x=1, y=[2]) Colour.red 8 1 Stale('old')\n")
+        self.assertEqual(shown, b"Point(x=1, y=[2]) Colour.red 8 1 Stale(why='old')\n")
         self.assertIs(type(pickle.loads(pickle.dumps(second.Point(1)))), second.Point)
         self.assertEqual(pickle.loads(pickle.dumps(first.adder(2)))(3), 5)
 

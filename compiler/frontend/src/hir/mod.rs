@@ -120,6 +120,8 @@ pub enum Namespace {
 pub struct Function {
     /// The name of its definition, `Type.method`, `<lambda>` or `<module>`.
     pub name: String,
+    /// For a lambda that is decorated, as in `@a name = lambda` or `name = a(lambda)`, that name. Only Python sees it.
+    pub decorated_name: Option<String>,
     pub span: Span,
     pub module: ModuleId,
     /// The function that creates its closures. A top level has none.

@@ -10,6 +10,20 @@ enum Place<'a> {
     Index { object: Box<Expr>, key: Box<Expr>, span: Span },
 }
 
+/// The lambda within a nest of calls that each have one positional argument.
+fn innermost_lambda(mut expr: &Expr) -> Option<FunctionId> {
+    loop {
+        let args = match &expr.kind {
+            ExprKind::Lambda(function) => return Some(*function),
+            ExprKind::Call(call) => &call.args,
+            ExprKind::MethodCall(call) => &call.args,
+            _ => return None,
+        };
+        let [only] = &args.positional[..] else { return None };
+        expr = only;
+    }
+}
+
 impl<'a> Resolver<'a, '_> {
     pub(super) fn assignment(&mut self, statement: &'a ast::Assign, span: Span) -> Expr {
         if let Some((name, lambda)) = statement.as_definition() {
@@ -22,6 +36,9 @@ impl<'a> Resolver<'a, '_> {
         };
         let place = self.place(target);
         let value = self.decorated(statement);
+        if let (Place::Binder(ast::Binder::Name(name)), Some(function)) = (&place, innermost_lambda(&value)) {
+            self.loader.program.functions[function].decorated_name = Some(name.text.clone());
+        }
         let store = Expr { span, ..self.store_in(place, value) };
         match last_of_flat_unpacking(&store) {
             Some(last) => sequence(vec![store, load(last, span)], span),

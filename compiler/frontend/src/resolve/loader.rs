@@ -181,6 +181,7 @@ impl Loader<'_> {
     ) -> FunctionId {
         self.program.functions.push(Function {
             name,
+            decorated_name: None,
             span,
             module,
             parent,

@@ -44,6 +44,10 @@ impl DictView {
         Value::object(DictView { dict: dict.clone(), part, is_ordered: true })
     }
 
+    pub fn dict(&self) -> &Value {
+        &self.dict
+    }
+
     /// Whether it compares and combines as a set does.
     pub fn is_set_like(&self) -> bool {
         self.part != Part::Values

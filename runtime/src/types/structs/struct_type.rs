@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use super::operators::Overloads;
 use super::registry;
+use crate::core::delegation;
 use crate::core::object::Sealed;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::protocol::call::Arguments;
@@ -195,7 +196,7 @@ impl Object for StructType {
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         let function = self.shape.static_method(name).map(|method| self.function_of(method).clone());
-        Some(function.ok_or_else(|| {
+        Some(function.or_else(|| delegation::name_of_type(name, self.name)).ok_or_else(|| {
             Error::attribute(format!("'{}' has no attribute '{name}'", self.name))
                 .among(name.text(), self.attribute_names().iter().map(|known| known.escaped().into_owned()))
         }))

@@ -9,6 +9,7 @@ use catnipc_abi::shape::Shape;
 use super::StructType;
 use super::registry::{self, Variant};
 use super::struct_type::Parts;
+use crate::core::delegation;
 use crate::core::program::program;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::{Error, Name, Object, Result, TextBuf, Trace, Value};
@@ -100,7 +101,8 @@ impl Object for SumType {
     }
 
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
-        Some(self.variant(name).cloned().ok_or_else(|| {
+        let found = self.variant(name).cloned().or_else(|| delegation::name_of_type(name, self.declaration.name));
+        Some(found.ok_or_else(|| {
             Error::attribute(format!("{} '{}' has no variant '{name}'", self.type_name(), self.declaration.name))
                 .among(name.text(), self.declaration.variants.iter().map(|variant| variant.name.text()))
         }))

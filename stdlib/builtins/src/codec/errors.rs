@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use catnipc_runtime::core::error::{Subject, UNICODE_DECODE_ERROR, UNICODE_ENCODE_ERROR, Unconverted};
+use catnipc_runtime::core::error::{Detail, Details, UNICODE_DECODE_ERROR, UNICODE_ENCODE_ERROR};
 use catnipc_runtime::{CodePoint, Error, Name, Result, Text, TextBuf};
 
 use super::{Chunk, escapes, lookup};
@@ -100,7 +100,7 @@ impl Errors {
     }
 }
 
-fn unknown_handler(name: Name) -> Error {
+pub(super) fn unknown_handler(name: Name) -> Error {
     Error::lookup(format!("unknown error handler name '{name}'"))
 }
 
@@ -110,7 +110,7 @@ impl From<Undecodable<'_>> for Error {
         let first = format!("{:#04x}", chunk.data[bad.start]);
         let what = culprit("byte", &first, chunk.offset + bad.start as u64, bad.len());
         Error::new(&UNICODE_DECODE_ERROR, format!("'{encoding}' codec can't decode {what}: {reason}"))
-            .with_unconverted(Unconverted { encoding, object: Subject::Bytes(chunk.data.to_vec()), range: bad, reason })
+            .with_details(details(encoding, Detail::Bytes(chunk.data.to_vec()), bad, reason))
     }
 }
 
@@ -119,7 +119,17 @@ pub(super) fn unencodable(encoding: &'static str, text: &Text, bad: Range<usize>
     let first = text.code_points().nth(bad.start).map(escapes::numeric).unwrap_or_default();
     let what = culprit("character", &format!("'{first}'"), bad.start as u64, bad.len());
     Error::new(&UNICODE_ENCODE_ERROR, format!("'{encoding}' codec can't encode {what}: {reason}"))
-        .with_unconverted(Unconverted { encoding, object: Subject::Text(text.to_owned()), range: bad, reason })
+        .with_details(details(encoding, Detail::Text(text.to_owned()), bad, reason))
+}
+
+fn details(encoding: &str, object: Detail, bad: Range<usize>, reason: &str) -> Details {
+    vec![
+        ("encoding", Detail::Text(encoding.into())),
+        ("object", object),
+        ("start", Detail::Int(bad.start as i64)),
+        ("end", Detail::Int(bad.end as i64)),
+        ("reason", Detail::Text(reason.into())),
+    ]
 }
 
 /// Names `count` units from `position`, of which the first is shown as `first`.

@@ -13,6 +13,7 @@ mod unicode;
 
 use std::borrow::Cow;
 
+use catnipc_runtime::core::delegation;
 use catnipc_runtime::{Result, Str, Text};
 
 pub use self::decoder::{Chunk, Decoder};
@@ -58,9 +59,9 @@ pub fn encode<'a>(string: &'a Str, encoding: Option<&str>, errors: Option<&str>)
     let text = string.as_text();
     match encoding.map_or(Ok(Codec::Utf8), Codec::named) {
         Ok(Codec::Utf8) if !string.has_surrogates() => Ok(text.as_bytes().into()),
-        Ok(codec) => codec.encode(text, errors.map_or(Errors::Strict, Errors::named)),
+        Ok(codec) => codec.encode(text, handler(errors)?),
         Err(_) if encoding.is_some_and(escapes::is_named) => Ok(escapes::encode(text).into()),
-        Err(unknown) => Err(unknown),
+        Err(unknown) => Err(unknown.declined()),
     }
 }
 
@@ -69,11 +70,19 @@ pub fn decode<'a>(data: &'a [u8], encoding: Option<&str>, errors: Option<&str>) 
         // Python does not even look the encoding up.
         return Ok(Cow::default());
     }
-    let errors = errors.map_or(Errors::Strict, Errors::named);
+    let errors = handler(errors)?;
     match encoding.map_or(Ok(Codec::Utf8), Codec::named) {
         Ok(codec) => codec.decode(data, errors),
         Err(_) if encoding.is_some_and(escapes::is_named) => escapes::decode(data, errors).map(Cow::from),
-        Err(unknown) => Err(unknown),
+        Err(unknown) => Err(unknown.declined()),
+    }
+}
+
+/// The handler that an `errors` argument names. Beside Python, which may have registered it, an unknown one is declined.
+pub(crate) fn handler(errors: Option<&str>) -> Result<Errors> {
+    match errors.map_or(Errors::Strict, Errors::named) {
+        Errors::Unknown(name) if delegation::meets_python() => Err(errors::unknown_handler(name).declined()),
+        handler => Ok(handler),
     }
 }
 

@@ -15,6 +15,7 @@ use super::stream::{BUFFER_BYTES, Stream};
 use super::system::{self, SystemFile};
 use super::text::{Newline, Settings, TextLayer};
 use super::{File, Layer};
+use crate::codec;
 use crate::filesystem::{Concerning, PathText};
 
 /// The permissions of a new file, before the umask.
@@ -43,7 +44,8 @@ pub fn open(
         return Err(Error::value("can't have unbuffered text I/O"));
     } else {
         let settings = Settings::new(encoding, errors, Newline::parse(newline)?);
-        Layer::of_text(Settings { is_line_buffered: buffering == Some(1), ..settings })?
+        codec::handler(errors)?;
+        Layer::of_text(Settings { is_line_buffered: buffering == Some(1), ..settings }).map_err(Error::declined)?
     };
     let (source, name) = match foreign::stand_in(file).unwrap_or(file).as_int() {
         Some(number) => (on_descriptor(number, mode, closefd.unwrap_or(true))?, number.into()),

@@ -12,8 +12,8 @@ use catnipc_runtime::protocol::{compare, text};
 use catnipc_runtime::types::dict::Dict;
 use catnipc_runtime::types::structs;
 use catnipc_runtime::{
-    Args, Builtin, Error, Keywords, Member, Object, OrNone, Result, Text, TextBuf, Trace, Value, builtins, members,
-    program_local,
+    Args, Builtin, Error, Keywords, Member, Name, Object, OrNone, Result, Text, TextBuf, Trace, Value, builtins,
+    members, program_local,
 };
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
@@ -130,6 +130,10 @@ impl Object for Cached {
 
     fn call(&self, _: &Value, args: Args) -> Option<Result<Value>> {
         Some(self.recall_or_compute(args))
+    }
+
+    fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
+        (name.text() == "__wrapped__").then(|| Ok(self.function.clone()))
     }
 
     fn serialize(&self, to: &mut Serializer) -> Option<Rebuild> {

@@ -117,6 +117,9 @@ impl Object for NamedTuple {
 
     fn counterpart(&self, _: &Value) -> Option<Result<Recipe>> {
         let Kind::System(layout, extras) = &self.kind else { return None };
+        if layout.name == "datetime.IsoCalendarDate" {
+            return Some(Ok(Recipe::new("iso_calendar_date", self.items())));
+        }
         // The functions of these modules take no other tuple in their place.
         matches!(layout.name.split_once('.')?.0, "time" | "os" | "posix").then(|| {
             let extras = Dict::from_pairs(layout.extras.iter().map(|&name| name.into()).zip(extras.iter().cloned()))?;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
+use catnipc_runtime::core::error::Detail;
 use catnipc_runtime::types::number;
 use catnipc_runtime::{CodePoint, Error, Text, TextBuf, Value};
 use jiter::{JiterError, JiterErrorType, JsonErrorType};
@@ -137,7 +138,12 @@ impl<'a> Source<'a> {
         let before = &given[..given.floor_char_boundary(self.given_position(at))];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
-        Error::new(&DECODE_ERROR, format!("{problem}: line {line} column {column} (char {})", before.chars().count()))
+        let position = before.chars().count();
+        Error::new(&DECODE_ERROR, format!("{problem}: line {line} column {column} (char {position})")).with_details([
+            ("msg", Detail::Text(problem.into())),
+            ("doc", Detail::Text(self.given.to_owned())),
+            ("pos", Detail::Int(position as i64)),
+        ])
     }
 
     /// Returns the bytes for the parser. If the program allows integers that the parser does not, spaces replace all

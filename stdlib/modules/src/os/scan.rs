@@ -73,6 +73,7 @@ pub(super) static ENTRY_METHODS: &[Builtin] = builtins![
     is_dir(entry; ; follow_symlinks) [io],
     is_file(entry; ; follow_symlinks) [io],
     is_symlink(entry) [io],
+    is_junction(entry) [pure],
     stat(entry; ; follow_symlinks) [io],
     inode(entry) [io],
     path as "__fspath__"(entry) [pure],
@@ -115,6 +116,11 @@ fn is_file(entry: &Entry, follow_symlinks: Option<bool>) -> bool {
 
 fn is_symlink(entry: &Entry) -> bool {
     entry.kind.is_symlink()
+}
+
+/// Only Windows has junctions.
+fn is_junction(_: &Entry) -> bool {
+    false
 }
 
 fn stat(entry: &Entry, follow_symlinks: Option<bool>) -> Result<Value> {

@@ -1,5 +1,6 @@
 //! What patterns and replacement templates are both read with: a cursor, escapes and positioned errors.
 
+use catnipc_runtime::core::error::Detail;
 use catnipc_runtime::{CodePoint, Error, Piece, Result, Text, TextBuf, Value, concat_text};
 
 use super::ERROR;
@@ -63,13 +64,18 @@ impl Scanner {
 
     #[cold]
     pub fn error(&self, problem: impl Piece, at: usize) -> Error {
-        let mut message = concat_text![problem, format!(" at position {at}")];
+        let problem = concat_text![problem];
+        let mut message = concat_text![problem.as_text(), format!(" at position {at}")];
         if self.characters.contains(&'\n'.into()) {
             let mut lines = self.characters[..at].split(|&character| character == '\n');
             let (line, column) = (lines.clone().count(), lines.next_back().map_or(0, <[CodePoint]>::len) + 1);
             message.push(format!(" (line {line}, column {column})"));
         }
-        Error::new(&ERROR, message)
+        Error::new(&ERROR, message).with_details([
+            ("msg", Detail::Text(problem)),
+            ("pattern", Detail::Text(self.characters.iter().collect())),
+            ("pos", Detail::Int(at as i64)),
+        ])
     }
 
     /// The character after a backslash.

@@ -84,14 +84,12 @@ pub(super) fn leaked_text(text: &str) -> *const c_char {
 }
 
 /// The address of a method definition that is never freed, as Python requires.
-fn method_definition(name: &str, parameters: Option<&str>) -> usize {
+fn method_definition(name: &str) -> usize {
     static DEFINITIONS: Mutex<Option<HashMap<String, usize>>> = Mutex::new(None);
-    // In this form, `inspect.signature` reads it.
-    let documentation = parameters.map_or_else(|| name.into(), |parameters| format!("{name}({parameters})\n--\n\n"));
     let mut definitions = DEFINITIONS.lock().unwrap_or_else(PoisonError::into_inner);
-    *definitions.get_or_insert_default().entry(documentation).or_insert_with_key(|documentation| {
-        let (name, documentation) = (leaked_text(name), leaked_text(documentation));
-        let definition = MethodDefinition { name, function: call, flags: FAST_CALL_WITH_KEYWORDS, documentation };
+    *definitions.get_or_insert_default().entry(name.into()).or_insert_with(|| {
+        let name = leaked_text(name);
+        let definition = MethodDefinition { name, function: call, flags: FAST_CALL_WITH_KEYWORDS, documentation: name };
         Box::into_raw(Box::new(definition)).expose_provenance()
     })
 }
@@ -121,7 +119,7 @@ impl Gil<'_> {
     }
 
     /// A built-in function of `module`, which hands `handle` to [`callback::call`].
-    pub fn function(self, name: &str, parameters: Option<&str>, module: &Py, handle: usize) -> Result<Py, Raised> {
+    pub fn function(self, name: &str, module: &Py, handle: usize) -> Result<Py, Raised> {
         unsafe extern "C" fn free(holder: Object) {
             // SAFETY: Python calls it with a holder, before it frees the state.
             bury(unsafe { *(api().PyModule_GetState)(holder) });
@@ -134,7 +132,7 @@ impl Gil<'_> {
             let definition = ModuleDefinition { state_size: size_of::<usize>(), free: Some(free), ..plain };
             Box::into_raw(Box::new(definition)).expose_provenance()
         });
-        let definition = ptr::with_exposed_provenance(method_definition(name, parameters));
+        let definition = ptr::with_exposed_provenance(method_definition(name));
         // SAFETY: both definitions last for ever, and the state has room for the handle.
         unsafe {
             let holder = self.own((self.api.PyModule_Create2)(ptr::with_exposed_provenance_mut(holder), STABLE_ABI))?;
