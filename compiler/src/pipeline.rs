@@ -5,15 +5,20 @@ use catnipc_frontend::hir;
 use catnipc_syntax::source::Sources;
 use indexmap::IndexMap;
 
+use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
 use crate::analysis::footprint;
-use crate::lower;
-use crate::analysis::calls::CallGraph;
 use crate::analysis::speculate::Speculation;
-use crate::opt::calls::{callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only, static_calls, tail_calls};
+use crate::lower;
+use crate::opt::calls::{
+    callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only, static_calls,
+    tail_calls,
+};
 use crate::opt::late::{costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink};
 use crate::opt::loops::{table_walks, versions, waiting};
-use crate::opt::scalar::{dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, thread_jumps, unused_values};
+use crate::opt::scalar::{
+    dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, thread_jumps, unused_values,
+};
 use crate::opt::specialize::{self, Dispatch};
 use crate::opt::{Context, each_function, threads, tree};
 use crate::ssa::{Function, Program, verify};
@@ -58,7 +63,8 @@ impl Compilation {
         let mut program = lower::program(hir, sources, options.quiet);
         program.functions.values_mut().for_each(simplify_cfg::run);
         let (rewrites, dispatches, facts, speculation) = Default::default();
-        let mut compilation = Compilation { program, rewrites, dispatches, facts, speculation, verifies: options.verify };
+        let mut compilation =
+            Compilation { program, rewrites, dispatches, facts, speculation, verifies: options.verify };
         compilation.record("lowering", 0);
         compilation
     }
@@ -220,11 +226,11 @@ const THREAD_JUMPS: Pass = Pass {
 };
 
 const SHORTCUTS: Pass = Pass {
-        name: "shortcuts",
-        description: "compares, looks up and formats values without making the string or the tuple between",
-        level: 2,
-        run: Run::EachFunction(shortcuts::run),
-    };
+    name: "shortcuts",
+    description: "compares, looks up and formats values without making the string or the tuple between",
+    level: 2,
+    run: Run::EachFunction(shortcuts::run),
+};
 
 const REDUNDANT_GUARDS: Pass = Pass {
     name: "redundant-guards",

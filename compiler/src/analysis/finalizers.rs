@@ -79,7 +79,9 @@ impl TailArguments {
             if let Some(result) = inst.result {
                 inputs[result].extend(inst.args.iter().map(|&arg| (arg, computes)));
             }
-            if let Op::Runtime(O::CallMethod | O::SetItem | O::SetAttr | O::SetSlot | O::ListPush | O::ListExtend, _) = inst.op {
+            if let Op::Runtime(O::CallMethod | O::SetItem | O::SetAttr | O::SetSlot | O::ListPush | O::ListExtend, _) =
+                inst.op
+            {
                 inputs[inst.args[0]].extend(inst.args[1..].iter().map(|&arg| (arg, true)));
             }
         }

@@ -221,7 +221,9 @@ impl Lowering<'_, '_> {
         let (mut keys, mut values) = (Vec::new(), Vec::new());
         for entry in entries.iter().take(LONG_LITERAL) {
             match entry {
-                Entry::Pair { key: Expr { kind: ExprKind::Literal(Literal::Str(key)), .. }, value } if !keys.contains(key) => {
+                Entry::Pair { key: Expr { kind: ExprKind::Literal(Literal::Str(key)), .. }, value }
+                    if !keys.contains(key) =>
+                {
                     keys.push(key.clone());
                     values.push(self.value(value));
                 }

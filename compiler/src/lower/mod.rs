@@ -128,7 +128,7 @@ impl Shared<'_> {
         for function in hir.functions.values() {
             let fixed = function.params.iter().filter(|param| !param.is_variadic);
             let info = FunctionInfo {
-only_reads: Vec::new(),
+                only_reads: Vec::new(),
                 name: function.name.clone(),
                 params: function
                     .params

@@ -61,7 +61,10 @@ impl Lowering<'_, '_> {
     fn is_own(&self, id: GlobalId) -> bool {
         let global = &self.shared.hir.globals[id];
         let is_worth_it = global.assignment_sites > 1 || self.module.bound.len() <= MANY_GLOBALS;
-        self.is_top_level() && !global.written_by_function && is_worth_it && !self.spilled.contains_key(&Variable::Global(id))
+        self.is_top_level()
+            && !global.written_by_function
+            && is_worth_it
+            && !self.spilled.contains_key(&Variable::Global(id))
     }
 
     /// Whether nothing reads a global from memory.

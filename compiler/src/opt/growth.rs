@@ -254,10 +254,12 @@ impl<'a> Finder<'a> {
     fn store_after(&self, link: At) -> Option<&'a Inst> {
         let (mut block, mut at) = (link.0, link.1 + 1);
         while at == self.func.blocks[block].insts.len() {
-            let (Terminator::Jump(edge) | Terminator::Try { ok: edge, .. }) = &self.func.blocks[block].terminator else {
+            let (Terminator::Jump(edge) | Terminator::Try { ok: edge, .. }) = &self.func.blocks[block].terminator
+            else {
                 return None;
             };
-            (block, at) = (Some(edge.to).filter(|&to| self.flow.predecessors[to].len() == 1 && edge.args.is_empty())?, 0);
+            (block, at) =
+                (Some(edge.to).filter(|&to| self.flow.predecessors[to].len() == 1 && edge.args.is_empty())?, 0);
         }
         let (next, result) = (self.inst((block, at)), self.inst(link).result?);
         let (&value, place) = next.args.split_last()?;

@@ -548,7 +548,9 @@ impl Op {
                     Repr::Int
                 }
                 M::Load(Slot::Field { .. } | Slot::Capture { .. }) => Repr::Boxed,
-                M::Load(_) | M::TextSize | M::UnboxUnsigned | M::LoadByte | M::LocateConstant(_) | M::SkipGaps(_) => Repr::Int,
+                M::Load(_) | M::TextSize | M::UnboxUnsigned | M::LoadByte | M::LocateConstant(_) | M::SkipGaps(_) => {
+                    Repr::Int
+                }
                 M::Float(_) | M::IntToFloat | M::NumberToFloat | M::Mixed(_) => Repr::Float,
                 M::IsSmallInt | M::Both | M::Either | M::TextIs(_) | M::HasTypeIdBelow(_) => Repr::Bool,
                 M::BoxMixed | M::LoadEntry | M::LoadEntryOr | M::Narrow(_) => Repr::Boxed,
@@ -561,7 +563,8 @@ impl Op {
                 | M::ExactIntInPlace(_)
                 | M::BoxSmall
                 | M::LoadTupleItem
-                | M::Character | M::CharacterOrEmpty => Repr::Boxed,
+                | M::Character
+                | M::CharacterOrEmpty => Repr::Boxed,
                 M::NewTuple | M::NewClosure(_) => Repr::Boxed,
                 M::Guard(_)
                 | M::CheckBelow
@@ -621,9 +624,13 @@ impl Machine {
             M::LoadEntry | M::LoadEntryOr => Effects::reading(Region::DictValues),
             M::StoreEntry => Effects::writing(Region::DictValues),
             M::PutEntry => Effects { raises: true, ..Effects::writing(Region::Tables) },
-            M::TextSize | M::UnboxUnsigned | M::Either | M::LoadByte | M::TextIs(_) | M::Narrow(_) | M::HasTypeIdBelow(_) => {
-                Effects::PURE
-            }
+            M::TextSize
+            | M::UnboxUnsigned
+            | M::Either
+            | M::LoadByte
+            | M::TextIs(_)
+            | M::Narrow(_)
+            | M::HasTypeIdBelow(_) => Effects::PURE,
             M::CheckStack => Effects { raises: true, ..Effects::PURE },
             M::Unexpected => Effects::ACTS,
             M::DeoptPoint(_) | M::CheckInterrupt => Effects::PURE,
@@ -636,7 +643,9 @@ impl Machine {
                 Effects::PURE
             }
             M::Unbox(_) | M::NumberToFloat | M::BoxSmall | M::Guard(_) | M::Require(_) | M::CheckIndex => Effects::PURE,
-            M::LoadTupleItem | M::Character | M::CharacterOrEmpty | M::LoadCode | M::SameText | M::LowBits => Effects::PURE,
+            M::LoadTupleItem | M::Character | M::CharacterOrEmpty | M::LoadCode | M::SameText | M::LowBits => {
+                Effects::PURE
+            }
         }
     }
 }

@@ -5,7 +5,9 @@ use catnipc_abi::operator::{BinaryOp, UnaryOp};
 use catnipc_compiler::opt::growth;
 use catnipc_compiler::ssa::flow::Flow;
 use catnipc_compiler::ssa::liveness::{LiveSet, Liveness};
-use catnipc_compiler::ssa::{Block, Const, Edge, Function, Inst, Op, Program, Replacements, Repr, Terminator, Val, Vals};
+use catnipc_compiler::ssa::{
+    Block, Const, Edge, Function, Inst, Op, Program, Replacements, Repr, Terminator, Val, Vals,
+};
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 use foldhash::HashSet;

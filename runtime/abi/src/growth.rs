@@ -77,6 +77,11 @@ impl Growth {
             Step::SetAttribute(name) => format!(", into .{}", spell(name)),
             Step::SetItem => ", into an item".into(),
         };
-        format!("{}{}{}{step}", if self.follows { "then " } else { "" }, self.op, if self.takes_item { " item" } else { "" })
+        format!(
+            "{}{}{}{step}",
+            if self.follows { "then " } else { "" },
+            self.op,
+            if self.takes_item { " item" } else { "" }
+        )
     }
 }

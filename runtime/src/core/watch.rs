@@ -40,7 +40,11 @@ pub(crate) type Vouch = fn(Scope, &'static Annotation, &Value) -> bool;
 #[derive(Clone, Copy)]
 pub(crate) enum Rule {
     /// The last argument is for the items or the values, and the first for any keys.
-    Annotated { scope: Scope, arguments: &'static [Annotation], vouch: Vouch },
+    Annotated {
+        scope: Scope,
+        arguments: &'static [Annotation],
+        vouch: Vouch,
+    },
     TypeId(TypeId),
 }
 

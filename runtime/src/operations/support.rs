@@ -9,9 +9,9 @@ use crate::core::watch::Watchable;
 use crate::core::{heap, program, sync};
 use crate::parallel::broadcast;
 use crate::protocol::{arith, call, iter};
-use crate::types::{bytes, structs};
 use crate::types::complex::Complex;
 use crate::types::dict::Dict;
+use crate::types::{bytes, structs};
 use crate::{Closure, CodePoint, Error, Items, List, Name, Result, Value};
 
 /// Panics if safe Rust could corrupt memory by running `operation` now, through [`Operation::function`].

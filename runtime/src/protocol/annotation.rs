@@ -10,10 +10,10 @@ use crate::core::program::program;
 use crate::core::watch::{self, Rule, Scope, Watchable};
 use crate::protocol::{call, foreign, text};
 use crate::types::dict::Dict;
-use crate::types::number::{Integer, Real};
-use crate::types::structs::{StructType, registry, with_type};
 use crate::types::number;
+use crate::types::number::{Integer, Real};
 use crate::types::set::Set;
+use crate::types::structs::{StructType, registry, with_type};
 use crate::{Error, Instance, List, Name, Result, Value, View};
 
 /// Why a value does not satisfy an annotation.

@@ -77,7 +77,8 @@ fn find_or(name: Name, object: &Value, missing: fn(Name, &Value) -> Error) -> Re
             None => Err(missing(name, object)),
         });
     }
-    builtin_method(name, object).map_or_else(|| find_unlisted(name, object, missing), |method| Ok(Found::Builtin(method)))
+    builtin_method(name, object)
+        .map_or_else(|| find_unlisted(name, object, missing), |method| Ok(Found::Builtin(method)))
 }
 
 fn find_unlisted(name: Name, object: &Value, missing: fn(Name, &Value) -> Error) -> Result<Found> {

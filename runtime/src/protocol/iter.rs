@@ -9,9 +9,9 @@ use crate::core::sync::cell::Cell;
 use crate::protocol::index::{self, Sequence};
 use crate::protocol::text;
 use crate::types::dict::{self, Dict};
-use crate::types::{bytes, number};
 use crate::types::range::Range;
 use crate::types::set::Set;
+use crate::types::{bytes, number};
 use crate::{CodePoint, Error, Items, Object, Result, Trace, Tuple, Value, serialize_fields};
 
 /// The position of a cursor that has ended, and stays so even if its list grows.

@@ -243,7 +243,9 @@ impl<'a> Body<'a, '_> {
             self.e.store_context(word, frame_state_slot(at));
         }
         // An integer of more than 48 bits has left its box behind.
-        for (&value, _) in live.iter().zip(wanted).filter(|&(&value, &repr)| repr == Repr::Int && self.func.repr(value) != repr) {
+        for (&value, _) in
+            live.iter().zip(wanted).filter(|&(&value, &repr)| repr == Repr::Int && self.func.repr(value) != repr)
+        {
             self.release_compactly(value);
         }
         let number = self.e.word(number.into());

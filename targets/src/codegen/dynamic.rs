@@ -43,7 +43,13 @@ impl Body<'_, '_> {
     }
 
     /// An operation on a list: inline for each expected storage, and else `otherwise`.
-    fn on_lists(&mut self, inst: &Inst, operation: Operation, args: &[Value], otherwise: impl FnOnce(&mut Self) -> Value) -> Value {
+    fn on_lists(
+        &mut self,
+        inst: &Inst,
+        operation: Operation,
+        args: &[Value],
+        otherwise: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
         let on = |storage| move |this: &mut Self, next| this.e.on_list(operation, storage, args, next);
         let cases = Vec::from_iter(expected_storages(inst.expects).map(on));
         self.first_of(I64, &Vec::from_iter(cases.iter().map(|case| (true, case as Case<Self>))), otherwise)
@@ -51,13 +57,20 @@ impl Body<'_, '_> {
 
     /// Whether `inst` is a call of `len` with one positional argument.
     fn is_len(&self, inst: &Inst) -> bool {
-        let callee = self.func.as_constant(inst.args[0]).and_then(|callee| self.e.symbols.program.tables.intrinsic(callee));
-        callee == Some(Intrinsic::Len) && inst.args.len() == 2 && inst.op == Op::Runtime(Operation::Call, CallShapeId::POSITIONAL.into())
+        let callee =
+            self.func.as_constant(inst.args[0]).and_then(|callee| self.e.symbols.program.tables.intrinsic(callee));
+        callee == Some(Intrinsic::Len)
+            && inst.args.len() == 2
+            && inst.op == Op::Runtime(Operation::Call, CallShapeId::POSITIONAL.into())
     }
 
     /// The number of the constant key with which `inst` is expected to index a record.
     fn key_number(&self, inst: &Inst) -> Option<u8> {
-        self.e.symbols.program.tables.key_number(self.func.as_constant(inst.args[1]).filter(|_| inst.expects == Type::DICT)?)
+        self.e
+            .symbols
+            .program
+            .tables
+            .key_number(self.func.as_constant(inst.args[1]).filter(|_| inst.expects == Type::DICT)?)
     }
 
     pub(super) fn dynamic(&mut self, inst: &Inst, operation: Operation, immediate: Immediate, args: &[Value]) -> Value {
@@ -74,11 +87,17 @@ impl Body<'_, '_> {
             Operation::Call if self.is_len(inst) => {
                 let length = |this: &mut Self, [first, last]: [TypeId; 2], ty, offset, next| {
                     let object = this.e.require_type_id(args[1], first, last, next);
-                    let length = if ty == I64 { this.e.load(ty, object, offset) } else { this.e.load_unsigned(ty, object, offset) };
+                    let length = if ty == I64 {
+                        this.e.load(ty, object, offset)
+                    } else {
+                        this.e.load_unsigned(ty, object, offset)
+                    };
                     this.e.box_small(length)
                 };
                 let cases: [(bool, Case<Self>); 2] = [
-                    (expects(Type::LIST), &|this, next| length(this, [TypeId::LIST_INT, TypeId::LIST_ANY], I64, offset::LIST_LEN, next)),
+                    (expects(Type::LIST), &|this, next| {
+                        length(this, [TypeId::LIST_INT, TypeId::LIST_ANY], I64, offset::LIST_LEN, next)
+                    }),
                     (expects(Type::STR), &|this, next| length(this, [TypeId::STR; 2], I32, offset::STR_CHARS, next)),
                 ];
                 self.first_of(I64, &cases, runtime)
@@ -103,7 +122,8 @@ impl Body<'_, '_> {
             Operation::GetItem if let Some(number) = self.key_number(inst) => {
                 let in_record = |this: &mut Self, next| {
                     let object = this.e.require_type_id(args[0], TypeId::DICT, TypeId::DICT, next);
-                    let [keys, values] = [dict::offset::KEYS, dict::offset::WORDS].map(|at| this.e.load(I64, object, at));
+                    let [keys, values] =
+                        [dict::offset::KEYS, dict::offset::WORDS].map(|at| this.e.load(I64, object, at));
                     let place = this.e.locate_in_record(keys, values, number, next);
                     let value = this.e.load(I64, place, 0);
                     this.e.retain(value);

@@ -53,7 +53,13 @@ impl<'a> Emitter<'a> {
         let entry = builder.create_block();
         builder.append_block_params_for_function_params(entry);
         builder.switch_to_block(entry);
-        Emitter { builder, symbols, routines: HashMap::default(), tables: HashMap::default(), raw_floats: HashMap::default() }
+        Emitter {
+            builder,
+            symbols,
+            routines: HashMap::default(),
+            tables: HashMap::default(),
+            raw_floats: HashMap::default(),
+        }
     }
 
     pub(super) fn finish(mut self, isa: &dyn TargetIsa) {
@@ -327,7 +333,8 @@ impl<'a> Emitter<'a> {
     pub(super) fn class_of(&mut self, value: Value) -> Value {
         let (is_heap, object) = (self.is_heap(value), self.address_or_zeroes(value));
         let type_id = self.load_unsigned(I16, object, offset::TYPE_ID);
-        let (of_object, tag) = (self.ins().iadd_imm_u(type_id, i64::from(class::FIRST_OBJECT)), self.ins().band_imm_u(value, 0xffff));
+        let (of_object, tag) =
+            (self.ins().iadd_imm_u(type_id, i64::from(class::FIRST_OBJECT)), self.ins().band_imm_u(value, 0xffff));
         let [last, float] = [class::LAST, tag::FLOAT].map(|most| self.word(most.into()));
         let (of_object, of_other) = (self.ins().umin(of_object, last), self.ins().umin(tag, float));
         self.ins().select(is_heap, of_object, of_other)

@@ -49,9 +49,13 @@ impl Emitter<'_> {
 
     /// The address of the first key of the dict at an address.
     pub(super) fn dict_keys(&mut self, dict: Value) -> Value {
-        let (is_record, keys, entries) =
-            (self.load(I8, dict, offset::IS_RECORD), self.load(I64, dict, offset::KEYS), self.load(I64, dict, offset::WORDS));
-        let (shared, own) = (self.load(I64, keys, Keys::ADDRESS), self.ins().iadd_imm_u(entries, i64::from(offset::KEY)));
+        let (is_record, keys, entries) = (
+            self.load(I8, dict, offset::IS_RECORD),
+            self.load(I64, dict, offset::KEYS),
+            self.load(I64, dict, offset::WORDS),
+        );
+        let (shared, own) =
+            (self.load(I64, keys, Keys::ADDRESS), self.ins().iadd_imm_u(entries, i64::from(offset::KEY)));
         self.ins().select(is_record, shared, own)
     }
 
@@ -71,7 +75,8 @@ impl Emitter<'_> {
         let distance = self.ins().imul(position, stride);
         let address = self.ins().iadd(keys, distance);
         let key = self.load(I64, address, 0);
-        let (is_gap, gap) = (self.is_word(key, word::UNSET), if table == Table::Set { self.next_block() } else { self.cold_block() });
+        let (is_gap, gap) =
+            (self.is_word(key, word::UNSET), if table == Table::Set { self.next_block() } else { self.cold_block() });
         self.ins().brif(is_gap, gap, &[], done, &[position.into()]);
         self.switch_to_block(gap);
         if table == Table::Set {

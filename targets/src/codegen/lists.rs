@@ -86,7 +86,13 @@ impl Emitter<'_> {
 
     /// The fast path of a dynamic operation on a list that has this storage. It branches to `elsewhere` for any other
     /// value. An operation with no result returns a meaningless word, as the runtime's does.
-    pub(super) fn on_list(&mut self, operation: Operation, storage: Storage, args: &[Value], elsewhere: Block) -> Value {
+    pub(super) fn on_list(
+        &mut self,
+        operation: Operation,
+        storage: Storage,
+        args: &[Value],
+        elsewhere: Block,
+    ) -> Value {
         use Operation as O;
         let first = if storage == Storage::Numbers { TypeId::LIST_FLOAT } else { storage.type_id() };
         let is_checked = matches!(operation, O::ListItem | O::SetListItem | O::PopListItem | O::ListPush);
@@ -122,7 +128,11 @@ impl Emitter<'_> {
         }
         let data = self.load(I64, list, offset::LIST_DATA);
         let is_store = matches!(operation, O::SetItem | O::SetListItem);
-        let item = if is_store { self.accepted(storage, list, args[2], elsewhere) } else { self.load_item(storage, data, index) };
+        let item = if is_store {
+            self.accepted(storage, list, args[2], elsewhere)
+        } else {
+            self.load_item(storage, data, index)
+        };
         if storage == Storage::Boxed {
             self.retain(item);
         }

@@ -192,7 +192,8 @@ impl Emitter<'_> {
     pub(super) fn new_closure(&mut self, function: FunctionId, captures: &[Value]) -> Value {
         let entry = self.routine(Routine::Entry(function));
         let arity = self.symbols.program.tables.metadata.functions[function].direct_arity();
-        let fixed = [self.ins().func_addr(I64, entry), self.word(u64::from(arity) << 32 | u64::from(function.as_u32()))];
+        let fixed =
+            [self.ins().func_addr(I64, entry), self.word(u64::from(arity) << 32 | u64::from(function.as_u32()))];
         self.allocate(TypeId::CLOSURE, &[&fixed, captures].concat())
     }
 
@@ -290,7 +291,8 @@ impl Emitter<'_> {
             Fact::Unique => {
                 // The tag of a variant is the next one.
                 let from_special = self.ins().iadd_imm_s(value, -i64::from(tag::SPECIAL));
-                let is_unique = self.compare_tag(IntCC::UnsignedLessThanOrEqual, from_special, tag::VARIANT - tag::SPECIAL);
+                let is_unique =
+                    self.compare_tag(IntCC::UnsignedLessThanOrEqual, from_special, tag::VARIANT - tag::SPECIAL);
                 self.branch_unless(is_unique, side_exit);
             }
             Fact::Integer => {

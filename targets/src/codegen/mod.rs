@@ -8,15 +8,15 @@ mod deopt;
 mod dynamic;
 mod emitter;
 mod far_values;
-mod heap;
 mod hash_tables;
+mod heap;
 mod lists;
 mod machine;
 mod stubs;
 mod symbols;
 mod tables;
-mod watches;
 mod text;
+mod watches;
 
 use std::fmt::Write;
 use std::path::PathBuf;

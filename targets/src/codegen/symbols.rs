@@ -153,7 +153,12 @@ impl<'a> Symbols<'a> {
             .defined
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
         symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
-        let preserved = BTreeSet::from_iter(live().flat_map(|(_, func)| func.baseline.as_deref().into_iter().chain([func])).flat_map(preserved_by).chain(PRESERVE_ALL));
+        let preserved = BTreeSet::from_iter(
+            live()
+                .flat_map(|(_, func)| func.baseline.as_deref().into_iter().chain([func]))
+                .flat_map(preserved_by)
+                .chain(PRESERVE_ALL),
+        );
         symbols.defined.extend(preserved.into_iter().map(Routine::PreserveAll));
         if symbols.meets_python {
             symbols.defined.extend([Operation::Reclaim, Operation::ReleaseHost].map(Routine::PreserveAll));

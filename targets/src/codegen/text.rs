@@ -25,8 +25,8 @@ impl Emitter<'_> {
         let number = self.ins().ushr_imm_u(hash, i64::from(Indexed::SHIFT));
         let distance = self.ins().imul_imm_s(number, size_of::<Indexed>() as i64);
         let entry = self.ins().iadd(context, distance);
-        let [owner, positions, count] =
-            [Indexed::STRING, Indexed::POSITIONS, Indexed::COUNT].map(|field| self.load(I64, entry, Context::INDEXED + field));
+        let [owner, positions, count] = [Indexed::STRING, Indexed::POSITIONS, Indexed::COUNT]
+            .map(|field| self.load(I64, entry, Context::INDEXED + field));
         let is_own = self.ins().icmp(IntCC::Equal, owner, text);
         self.branch_unless(is_own, elsewhere);
         self.require_below(index, count, elsewhere);
@@ -123,7 +123,8 @@ impl Emitter<'_> {
 
     /// See [`catnipc_compiler::ssa::Machine::TextIs`].
     pub(super) fn text_is(&mut self, constant: u32, args: &[Value]) -> Value {
-        let wanted = self.symbols.program.tables.text(Const::Heap(constant)).expect("the constant is a string").as_bytes();
+        let wanted =
+            self.symbols.program.tables.text(Const::Heap(constant)).expect("the constant is a string").as_bytes();
         let size = self.ins().isub(args[2], args[1]);
         let has_size = self.ins().icmp_imm_u(IntCC::Equal, size, wanted.len() as i64);
         let Some(width) = wanted.len().checked_ilog2().map(|log| 1_usize << log.min(3)) else { return has_size };
@@ -133,7 +134,8 @@ impl Emitter<'_> {
         let (start, mut difference) = (self.ins().iadd(text, args[1]), self.ins().iconst(ty, 0));
         // The last piece overlaps the one before it, so that no load goes past the end.
         for at in (0..wanted.len()).step_by(width).map(|at| at.min(wanted.len() - width)) {
-            let piece = wanted[at..at + width].iter().rev().fold(0_u64, |piece, &byte| piece << u8::BITS | u64::from(byte));
+            let piece =
+                wanted[at..at + width].iter().rev().fold(0_u64, |piece, &byte| piece << u8::BITS | u64::from(byte));
             let own = self.ins().load(ty, MemFlagsData::new().with_notrap(), start, offset::STR_TEXT + at as i32);
             let piece = self.ins().iconst(ty, piece as i64);
             let wrong = self.ins().bxor(own, piece);

@@ -133,9 +133,10 @@ impl Solver<'_> {
         let &Object::Made(position) = object else { return Type::ANY };
         let inst = self.program.functions[position.function].blocks[position.block].insts.get(position.index as usize);
         match inst.map(|inst| inst.op) {
-            Some(Op::Runtime(operation @ (O::MakeList | O::MakeDict | O::MakeRecord | O::MakeTuple | O::CollectSet), _)) => {
-                operation.signature().returns
-            }
+            Some(Op::Runtime(
+                operation @ (O::MakeList | O::MakeDict | O::MakeRecord | O::MakeTuple | O::CollectSet),
+                _,
+            )) => operation.signature().returns,
             _ => Type::ANY,
         }
     }

@@ -44,9 +44,11 @@ impl Speculator<'_> {
                     self.construct(self.program.tables.metadata.declarations[declaration].type_id, args, shape)
                 }
                 Object::Library(constant) => self.library_call(tables.descriptor(Const::Heap(constant)), args, shape),
-                Object::Member(module, name) => {
-                    self.library_call(tables.library_member(module, name).and_then(|it| it.descriptor.as_ref()), args, shape)
-                }
+                Object::Member(module, name) => self.library_call(
+                    tables.library_member(module, name).and_then(|it| it.descriptor.as_ref()),
+                    args,
+                    shape,
+                ),
                 Object::Owned(_) | Object::Container(..) | Object::Module(_) => continue,
             });
         }
@@ -117,7 +119,8 @@ impl Speculator<'_> {
         if receiver.is_module() || is_only_declared {
             return result;
         }
-        if receiver.is_open() || receiver.objects.iter().any(|it| matches!(it, Object::Library(_) | Object::Member(..))) {
+        if receiver.is_open() || receiver.objects.iter().any(|it| matches!(it, Object::Library(_) | Object::Member(..)))
+        {
             return result.or(&self.unknown_call(args));
         }
         result.or(&self.library_method(program.tables.names.text(name), args, shape))

@@ -157,13 +157,19 @@ impl<'a> Speculator<'a> {
 
     /// The type of the items that iteration yields.
     pub(super) fn elements(&mut self, speculated: &Speculated) -> Speculated {
-        self.gather(speculated, |kind, number| if kind.is(Type::KEYED) { Place::Keys(number) } else { Place::Items(number) })
+        self.gather(
+            speculated,
+            |kind, number| if kind.is(Type::KEYED) { Place::Keys(number) } else { Place::Items(number) },
+        )
     }
 
     /// The element at a known position.
     pub(super) fn element(&mut self, speculated: &Speculated, at: usize) -> Speculated {
-        let placed = self
-            .gather(speculated, |kind, number| if kind.is(Type::KEYED) { Place::Keys(number) } else { Place::Item(number, at) });
+        let placed =
+            self.gather(
+                speculated,
+                |kind, number| if kind.is(Type::KEYED) { Place::Keys(number) } else { Place::Item(number, at) },
+            );
         placed.or(&self.gather(speculated, |_, number| Place::Unplaced(number)))
     }
 
@@ -218,7 +224,9 @@ impl<'a> Speculator<'a> {
     pub(super) fn copy_of(&mut self, source: &Speculated) -> Speculated {
         let mut copy = match source.is_open() {
             true => Speculated::unknown(),
-            false => Speculated { is_partial: source.is_partial, ..Speculated::of(source.kinds & (Type::STR | Type::BYTES)) },
+            false => {
+                Speculated { is_partial: source.is_partial, ..Speculated::of(source.kinds & (Type::STR | Type::BYTES)) }
+            }
         };
         for (kind, number) in source.containers(Type::ANY) {
             let items = if kind.is(Type::KEYED) { Speculated::default() } else { self.read(Place::Items(number)) };

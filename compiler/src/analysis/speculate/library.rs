@@ -55,7 +55,12 @@ impl<'p> Speculator<'p> {
         self.comparison(CompareOp::Lt, &keys, &keys);
     }
 
-    pub(super) fn library_call(&mut self, function: Option<&Descriptor>, all: &[Speculated], shape: CallShapeId) -> Speculated {
+    pub(super) fn library_call(
+        &mut self,
+        function: Option<&Descriptor>,
+        all: &[Speculated],
+        shape: CallShapeId,
+    ) -> Speculated {
         let args = self.arguments(all, shape);
         let Some(function) = function else { return self.unknown_call(all) };
         // A constant string is no key here, since it is not the operand after a receiver.
@@ -131,7 +136,8 @@ impl<'p> Speculator<'p> {
             Flow::Texts(kind) => self.container(kind, 1, &text()),
             Flow::Mapping => self.mapping(first, args),
             Flow::Counter => {
-                let (counter, keys) = (self.container(Type::MAPPING, 0, &Speculated::of(Type::INT)), self.elements(first));
+                let (counter, keys) =
+                    (self.container(Type::MAPPING, 0, &Speculated::of(Type::INT)), self.elements(first));
                 self.add_keys(&counter, &keys);
                 self.update(&counter, &first.only(Type::KEYED));
                 counter

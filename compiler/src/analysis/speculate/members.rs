@@ -41,11 +41,15 @@ impl Speculator<'_> {
         for module in object.objects.iter().filter_map(Object::as_module) {
             found.absorb(&self.library_member(module, name));
         }
-        let is_part = object.kinds.may_be(Type::COMPLEX) && matches!(self.program.tables.names.text(name), "real" | "imag");
+        let is_part =
+            object.kinds.may_be(Type::COMPLEX) && matches!(self.program.tables.names.text(name), "real" | "imag");
         let explained = Type::INSTANCE | Type::VARIANT | Type::NONE;
         if is_part && object.kinds.is(Type::COMPLEX | Type::FLOAT) {
             found.absorb(&Speculated::of(Type::FLOAT));
-        } else if object.kinds - explained != Type::NOTHING && object.owners_of(name, facts).is_empty() && !object.is_module() {
+        } else if object.kinds - explained != Type::NOTHING
+            && object.owners_of(name, facts).is_empty()
+            && !object.is_module()
+        {
             found.absorb(&Speculated::unknown());
         }
         found

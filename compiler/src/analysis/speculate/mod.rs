@@ -164,7 +164,8 @@ impl Speculation {
     /// Whether the dicts that `speculated` may be get only constant strings as keys.
     pub(crate) fn is_record(&self, speculated: &Speculated) -> bool {
         let is_record = |(_, number)| {
-            self.at(Place::Unplaced(number)).kinds == Type::NOTHING && self.at(Place::Items(number)).kinds != Type::NOTHING
+            self.at(Place::Unplaced(number)).kinds == Type::NOTHING
+                && self.at(Place::Items(number)).kinds != Type::NOTHING
         };
         speculated.containers(Type::DICT).all(is_record)
     }
@@ -222,7 +223,10 @@ impl Speculator<'_> {
             _ => self.frozen_containers.is_some(),
         };
         let (known, _) = self.found.places.entry(place).or_default();
-        let is_in_object = matches!(place, Place::Items(_) | Place::Item(..) | Place::Named(..) | Place::Unplaced(_) | Place::Field(..));
+        let is_in_object = matches!(
+            place,
+            Place::Items(_) | Place::Item(..) | Place::Named(..) | Place::Unplaced(_) | Place::Field(..)
+        );
         if !is_final && if is_in_object { known.absorb(&speculated.stored()) } else { known.absorb(speculated) } {
             self.wake_readers(place);
         }
@@ -274,7 +278,10 @@ impl Speculator<'_> {
             _ => match tables.type_of(constant) {
                 Type::INT => {
                     // A modulus of `2 ** 64` leaves as many bits as the mask below it.
-                    let bits = |n: Value| match (n.as_int(), number::as_ibig(&n).map(|n| u64::try_from(n - dashu_int::IBig::ONE))) {
+                    let bits = |n: Value| match (
+                        n.as_int(),
+                        number::as_ibig(&n).map(|n| u64::try_from(n - dashu_int::IBig::ONE)),
+                    ) {
                         (Some(n), _) => (64 - n.unsigned_abs().leading_zeros()).min(63) as u8,
                         (_, Some(Ok(_))) => UNSIGNED_BITS,
                         _ => BIG_BITS,

@@ -21,7 +21,8 @@ impl Speculator<'_> {
         self.key = inst.args.get(1).and_then(constant).and_then(|key| tables.text(key)).map(|key| self.key_number(key));
         match inst.op {
             Op::Runtime(Operation::MakeRecord, _)
-                if let Some(Constant::Record(keys)) = constant(&inst.args[0]).and_then(|it| tables.heap_constant(it)) =>
+                if let Some(Constant::Record(keys)) =
+                    constant(&inst.args[0]).and_then(|it| tables.heap_constant(it)) =>
             {
                 self.record(keys, &args[1..])
             }
@@ -191,11 +192,7 @@ impl Speculator<'_> {
             O::LoopItem => self.elements(&args[0]).or(&Speculated::of(Type::UNSET)),
             O::Unpack | O::MatchItems if let Immediate::Number(count) = immediate => {
                 let items: Vec<Speculated> = (0..count as usize).map(|index| self.element(&args[0], index)).collect();
-                self.tuple(&items).or(&Speculated::of(if operation == O::Unpack {
-                    Type::NOTHING
-                } else {
-                    Type::UNSET
-                }))
+                self.tuple(&items).or(&Speculated::of(if operation == O::Unpack { Type::NOTHING } else { Type::UNSET }))
             }
             O::UnpackStarred | O::MatchStarred if let Immediate::Number(count) = immediate => {
                 let (rest, each) = (self.collected(Type::LIST, &args[0]), self.elements(&args[0]));
@@ -284,7 +281,11 @@ impl Speculator<'_> {
             kinds if !kinds.may_be(Type::CONTAINER) => mapped,
             _ if target.hides_objects() => Speculated::unknown(),
             kinds => {
-                let tuple = if (kinds | items.kinds).may_be(Type::TUPLE) { self.container(Type::TUPLE, 2, &inner) } else { Speculated::default() };
+                let tuple = if (kinds | items.kinds).may_be(Type::TUPLE) {
+                    self.container(Type::TUPLE, 2, &inner)
+                } else {
+                    Speculated::default()
+                };
                 let any = list.or(&tuple).or(&mapped);
                 self.add_items(&any.only(Type::LIST), &any);
                 any

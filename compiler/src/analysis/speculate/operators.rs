@@ -76,7 +76,8 @@ impl Speculator<'_> {
             ..Speculated::of(kinds)
         });
         let numbers = Type::NUMBER | Type::COMPLEX;
-        if (left.kinds | right.kinds).may_be(Type::COMPLEX) && left.kinds.may_be(numbers) && right.kinds.may_be(numbers) {
+        if (left.kinds | right.kinds).may_be(Type::COMPLEX) && left.kinds.may_be(numbers) && right.kinds.may_be(numbers)
+        {
             result.absorb(&Speculated::of(Type::COMPLEX));
         }
         let joinable = Type::STR | Type::BYTES | Type::CONTAINER;

@@ -161,9 +161,14 @@ impl Speculated {
 
     /// The kinds on which a call of the method `name` would not just raise.
     pub(crate) fn receiver_kinds(&self, name: Name, tables: &Tables) -> Type {
-        let with_method = tables.catalogue.method_tables.iter().filter(|it| it.method(tables.names.text(name)).is_some());
+        let with_method =
+            tables.catalogue.method_tables.iter().filter(|it| it.method(tables.names.text(name)).is_some());
         let listed = with_method.fold(Type::NOTHING, |kinds, table| kinds | table.receiver);
-        let declared = if self.owners().next().is_some() || self.is_partial { Type::INSTANCE | Type::VARIANT } else { Type::NOTHING };
+        let declared = if self.owners().next().is_some() || self.is_partial {
+            Type::INSTANCE | Type::VARIANT
+        } else {
+            Type::NOTHING
+        };
         self.kinds & (listed | declared | Type::OTHER | Type::ITERATOR | Type::MAPPING)
     }
 
@@ -219,8 +224,7 @@ impl Speculated {
     /// Describes the field `name`, if all the structs that the value may be and that have such a field have it at one
     /// offset.
     pub(crate) fn common_field(&self, name: Name, facts: &Facts) -> Option<CommonField> {
-        let (type_ids, slots): (Vec<TypeId>, Vec<Slot>) =
-            self.fields(name, facts).unzip();
+        let (type_ids, slots): (Vec<TypeId>, Vec<Slot>) = self.fields(name, facts).unzip();
         let first = *type_ids.first().filter(|_| !self.is_open() && slots.iter().all(|&slot| slot == slots[0]))?;
         let mask = type_ids
             .iter()

@@ -118,14 +118,17 @@ impl Expander<'_> {
     /// Whether a broadcast is expected to meet no container within its target.
     fn is_flat(&self, target: &Speculated) -> bool {
         let is_leaf = |items: Speculated| !items.kinds.may_be(Type::CONTAINER | Type::OTHER);
-        target.kinds.is(Type::LIST | Type::ITERATOR | Type::SET | Type::DEQUE) && !target.hides_objects() && self.speculation.items_of(target, Type::CONTAINER).all(is_leaf)
+        target.kinds.is(Type::LIST | Type::ITERATOR | Type::SET | Type::DEQUE)
+            && !target.hides_objects()
+            && self.speculation.items_of(target, Type::CONTAINER).all(is_leaf)
     }
 
     /// Opens an iterable. A range that has just been made becomes a counter.
     fn items(&self, editor: &mut Editor, iterable: Val) -> Items {
         let bounds = match editor.definition(iterable) {
             Some((Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), [callee, bounds @ ..]))
-                if editor.func.as_constant(*callee).and_then(|it| self.tables.intrinsic(it)) == Some(Intrinsic::Range) =>
+                if editor.func.as_constant(*callee).and_then(|it| self.tables.intrinsic(it))
+                    == Some(Intrinsic::Range) =>
             {
                 bounds.to_vec()
             }
@@ -154,9 +157,17 @@ impl Expander<'_> {
             [only] if !speculated.hides_objects() => {
                 let info = &self.tables.metadata.functions[only];
                 let copies = [0, 1].map(|at| copy_for(self.tables, only, at));
-                (form != Form::NdMap || info.params.len() == 1).then_some(Callback { value, test: Some(Op::IsClosureOf(only)), copies })
+                (form != Form::NdMap || info.params.len() == 1).then_some(Callback {
+                    value,
+                    test: Some(Op::IsClosureOf(only)),
+                    copies,
+                })
             }
-            _ => (form != Form::NdMap).then_some(Callback { value, test: Some(Op::HasTypeId(TypeId::CLOSURE)), copies: COPIES }),
+            _ => (form != Form::NdMap).then_some(Callback {
+                value,
+                test: Some(Op::HasTypeId(TypeId::CLOSURE)),
+                copies: COPIES,
+            }),
         }
     }
 }
@@ -211,13 +222,22 @@ impl Rewriter for Expander<'_> {
         let result = match form {
             Form::Fold => {
                 let source = self.items(editor, items);
-                each_item(editor, source, [inst.args[2]], |editor, [total], item| [call_back(editor, callback, &[total, item])])[0]
+                each_item(editor, source, [inst.args[2]], |editor, [total], item| {
+                    [call_back(editor, callback, &[total, item])]
+                })[0]
             }
             Form::Extreme(beats) => {
-                let (source, zero) = (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.constant(Const::Int(0)));
+                let (source, zero) =
+                    (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.constant(Const::Int(0)));
                 let (first, empty) = item_of(editor, source, zero);
                 others.push(empty);
-                extreme(editor, source, first, callback, [Op::Runtime(Operation::Compare, beats.into()), self.tables.truth()])
+                extreme(
+                    editor,
+                    source,
+                    first,
+                    callback,
+                    [Op::Runtime(Operation::Compare, beats.into()), self.tables.truth()],
+                )
             }
             Form::Lazy { filters } => {
                 let items = self.items(editor, items);
@@ -276,7 +296,13 @@ fn map_item(editor: &mut Editor, callback: Callback, item: Val) -> Val {
 
 /// Appends what `step` gives for each item, or each item for which that is true, if `filter` is the operation
 /// that tests it.
-pub(super) fn gather(editor: &mut Editor, list: Val, items: Items, filter: Option<Op>, step: impl FnOnce(&mut Editor, Val) -> Val) {
+pub(super) fn gather(
+    editor: &mut Editor,
+    list: Val,
+    items: Items,
+    filter: Option<Op>,
+    step: impl FnOnce(&mut Editor, Val) -> Val,
+) {
     each_item(editor, items, [], |editor, [], item| {
         let result = step(editor, item);
         let Some(truth) = filter else {
@@ -312,7 +338,8 @@ fn extreme(editor: &mut Editor, source: Val, first: Val, key: Callback, [beats, 
 
 /// Returns the item of an iteration, and the block that is reached if there is none.
 fn item_of(editor: &mut Editor, source: Val, iteration: Val) -> (Val, Block) {
-    let (item, unset) = (editor.emit(Op::runtime(Operation::LoopItem), &[source, iteration]), editor.constant(Const::UNSET));
+    let (item, unset) =
+        (editor.emit(Op::runtime(Operation::LoopItem), &[source, iteration]), editor.constant(Const::UNSET));
     let has_ended = editor.emit(Op::runtime(Operation::Same), &[item, unset]);
     let after = editor.split(has_ended, false);
     (editor.emit(Op::Present, &[item]), after)

@@ -40,9 +40,11 @@ impl Hint {
         match (speculated.repr(), speculated.kinds - Type::NONE - Type::UNSET, &functions[..]) {
             (Repr::Boxed, Type::LIST, _) => speculation.storage(speculated).map(Hint::List),
             (Repr::Boxed, Type::CLOSURE, &[only]) => Some(Hint::Closure(only)),
-            (Repr::Boxed, kind @ (Type::STR | Type::BYTES | Type::TUPLE | Type::DICT | Type::SET | Type::COMPLEX), _) => {
-                Some(Hint::Kind(kind))
-            }
+            (
+                Repr::Boxed,
+                kind @ (Type::STR | Type::BYTES | Type::TUPLE | Type::DICT | Type::SET | Type::COMPLEX),
+                _,
+            ) => Some(Hint::Kind(kind)),
             (Repr::Boxed, ..) => None,
             (unboxed, ..) => Some(Hint::Number(unboxed)),
         }
@@ -91,7 +93,8 @@ fn wishes(
     for &id in graph.live.iter().filter(|&&id| program.is_optimised(id)) {
         let (func, types) = (&program.functions[id], speculation.of_function(id));
         let uses = func.use_counts();
-        let lacks_hint = |&at: &usize| uses[func.params()[at]] > 0 && Hint::of(&types[func.params()[at]], speculation).is_none();
+        let lacks_hint =
+            |&at: &usize| uses[func.params()[at]] > 0 && Hint::of(&types[func.params()[at]], speculation).is_none();
         unhinted[id] = (1..func.params().len()).filter(lacks_hint).collect();
     }
     let mut wishes = IndexMap::<_, Vec<Site>>::new();
@@ -100,7 +103,8 @@ fn wishes(
         for block in flow::reverse_postorder(func) {
             for (at, inst) in func.blocks[block].insts.iter().enumerate() {
                 let Op::CallKnown(callee) = inst.op else { continue };
-                let hints = Vec::from_iter(unhinted[callee].iter().map(|&at| Hint::of(&types[inst.args[at]], speculation)));
+                let hints =
+                    Vec::from_iter(unhinted[callee].iter().map(|&at| Hint::of(&types[inst.args[at]], speculation)));
                 if callee != id && hints.iter().any(Option::is_some) {
                     wishes.entry((callee, hints)).or_default().push((id, block, at));
                 }

@@ -124,7 +124,9 @@ fn write_cases(editor: &mut Editor, subject: Val, cases: &[Case], done: Block, g
 /// The receiver of a direct call. One of unknown type would make the method's own `self` unknown too.
 fn narrowed(editor: &mut Editor, receiver: Val, owner: Owner, speculated: &Speculated) -> Val {
     match owner {
-        Owner::TypeId(type_id) if speculated.only_type_id().is_none() => editor.emit(Machine::Narrow(type_id), &[receiver]),
+        Owner::TypeId(type_id) if speculated.only_type_id().is_none() => {
+            editor.emit(Machine::Narrow(type_id), &[receiver])
+        }
         Owner::TypeId(_) => receiver,
         Owner::Variant(number) => editor.constant(Const::Word(layout::variant(number))),
     }
@@ -139,7 +141,14 @@ impl Test {
 impl Devirtualizer<'_, '_> {
     /// Devirtualises a call of the method `name`, whose receiver is the first argument of `inst`. A function in a
     /// field of that name is called with `plain_shape`.
-    fn method(&self, editor: &mut Editor, inst: &Inst, name: Name, shape: CallShapeId, plain_shape: Option<CallShapeId>) -> Option<Val> {
+    fn method(
+        &self,
+        editor: &mut Editor,
+        inst: &Inst,
+        name: Name,
+        shape: CallShapeId,
+        plain_shape: Option<CallShapeId>,
+    ) -> Option<Val> {
         let (speculated, tables) = (&self.speculated_types[editor.original(inst.args[0])], &*self.context.tables);
         let (facts, is_operator) = (self.context.facts, !matches!(inst.op, Op::Runtime(Operation::CallMethod, _)));
         let case = |&owner: &Owner| -> Option<Case> {
@@ -155,7 +164,8 @@ impl Devirtualizer<'_, '_> {
             let (field, held) = (facts.field(type_id, name)?, self.speculation.field(type_id, name));
             let call = move |editor: &mut Editor| {
                 let callee = editor.emit(Machine::Load(field), &inst.args[..1]);
-                let call = Inst::new(Op::Runtime(Operation::Call, plain.into()), &[&[callee], &inst.args[1..]].concat(), None);
+                let call =
+                    Inst::new(Op::Runtime(Operation::Call, plain.into()), &[&[callee], &inst.args[1..]].concat(), None);
                 self.call(editor, &call, &held, plain).unwrap_or_else(|| editor.emit(call.op, &call.args))
             };
             Some((Test::Is(owner), Box::new(call)))
@@ -178,7 +188,8 @@ impl Devirtualizer<'_, '_> {
         let ((functions, is_complete), callee) = (Self::closures(speculated)?, call.args[0]);
         let case = |function| -> Case {
             let direct = move |editor: &mut Editor| {
-                let operands = static_calls::bound(editor, self.context.tables, (function, callee), &call.args[1..], shape);
+                let operands =
+                    static_calls::bound(editor, self.context.tables, (function, callee), &call.args[1..], shape);
                 editor.emit(Op::CallKnown(function), &operands)
             };
             (Test::ClosureOf(function), Box::new(direct))
@@ -232,7 +243,9 @@ impl Rewriter for Devirtualizer<'_, '_> {
         if let (Operation::CallMethod, Immediate::Shape(shape)) = (operation, immediate) {
             let mut plain = self.context.tables.metadata.call_shapes[shape].clone();
             let (name, plain) = (plain.method.take()?, self.context.tables.call_shape(plain));
-            return self.module_function(editor, inst, name, plain).or_else(|| self.method(editor, inst, name, shape, Some(plain)));
+            return self
+                .module_function(editor, inst, name, plain)
+                .or_else(|| self.method(editor, inst, name, shape, Some(plain)));
         }
         let speculated = &self.speculated_types[editor.original(subject)];
         match operation {

@@ -170,8 +170,11 @@ impl Copier<'_, '_> {
                 let result = inst.result.map(|result| self.value(result));
                 // An exception that is raised again already has this frame and its callers in its traceback.
                 let is_recorded = inst.location.is_none() && inst.op == Op::runtime(Operation::Reraise);
-                let location =
-                    if is_recorded || !inst.op.effects().raises && !inst.op.effects().allocates { None } else { self.location(inst.location) };
+                let location = if is_recorded || !inst.op.effects().raises && !inst.op.effects().allocates {
+                    None
+                } else {
+                    self.location(inst.location)
+                };
                 self.editor.push(Inst { location, ..Inst::new(inst.op, &args, result) });
             }
             (self.editor.handler, self.editor.location) = (outer_handler.clone(), self.call_location);

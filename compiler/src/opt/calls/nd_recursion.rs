@@ -90,7 +90,14 @@ fn add_clone(program: &mut Program, (function, memoizes): Step) -> FunctionId {
 }
 
 /// Calls a clone as the runtime calls a callback. `others` are the memo and the depth.
-fn call_step(editor: &mut Editor, tables: &Tables, clone: FunctionId, closure: Val, argument: Val, others: [Val; 2]) -> Val {
+fn call_step(
+    editor: &mut Editor,
+    tables: &Tables,
+    clone: FunctionId,
+    closure: Val,
+    argument: Val,
+    others: [Val; 2],
+) -> Val {
     let argument = passed(editor, copy_for(tables, clone, 0), argument, 0);
     editor.emit(Op::CallKnown(clone), &[closure, argument, others[0], others[1]])
 }
@@ -106,13 +113,18 @@ impl Rewriter for Starts<'_> {
         let &(clone, memoizes) = self.starts.get(&inst.result?)?;
         let ([target, closure], zero) = ([inst.args[0], inst.args[1]], editor.constant(self.tables.int(0)));
         let start = |editor: &mut Editor, seed| {
-            let memo = if memoizes { editor.emit(Op::runtime(Operation::MakeMemo), &[]) } else { editor.constant(Const::NONE) };
+            let memo = if memoizes {
+                editor.emit(Op::runtime(Operation::MakeMemo), &[])
+            } else {
+                editor.constant(Const::NONE)
+            };
             call_step(editor, self.tables, clone, closure, seed, [memo, zero])
         };
         if matches!(inst.op, Op::Runtime(Operation::NdRecurse, _)) {
             return Some(start(editor, target));
         }
-        let (done, gives_list) = (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::BroadcastsToList), &[target]));
+        let (done, gives_list) =
+            (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::BroadcastsToList), &[target]));
         let other = editor.split(gives_list, true);
         let list = editor.emit(Op::runtime(Operation::MakeListFor), &[target]);
         let seeds = Items::of(editor, target);
@@ -136,14 +148,16 @@ impl Agains<'_> {
         let argument = *args.get(1).filter(|_| args[0] == memo)?;
         let done = editor.join(Repr::Boxed);
         if self.memoizes {
-            let (known, unset) = (editor.emit(Op::runtime(Operation::Recall), &[memo, argument, depth]), editor.constant(Const::UNSET));
+            let (known, unset) =
+                (editor.emit(Op::runtime(Operation::Recall), &[memo, argument, depth]), editor.constant(Const::UNSET));
             let is_new = editor.emit(Op::runtime(Operation::Same), &[known, unset]);
             let new = editor.split(is_new, false);
             let known = editor.emit(Op::Present, &[known]);
             editor.jump(done, &[known]);
             editor.switch_to(new);
         }
-        let [limit, one, message] = [self.tables.int(MAX_DEPTH.into()), self.tables.int(1), self.tables.string(TOO_DEEP)];
+        let [limit, one, message] =
+            [self.tables.int(MAX_DEPTH.into()), self.tables.int(1), self.tables.string(TOO_DEEP)];
         let [limit, one, message] = [limit, one, message].map(|constant| editor.constant(constant));
         let is_full = editor.emit(Op::Runtime(Operation::Compare, CompareOp::Eq.into()), &[depth, limit]);
         let is_full = editor.emit(Op::runtime(Operation::Truth), &[is_full]);

@@ -13,8 +13,8 @@
 use std::collections::BTreeSet;
 
 use catnipc_abi::descriptor::Intrinsic;
-use catnipc_abi::immediate::Immediate;
 use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{Payload, Reads};
 use catnipc_abi::operator::{BinaryOp, CompareOp, is_overload};
 use catnipc_runtime::Name;
@@ -44,7 +44,8 @@ pub fn run(program: &mut Program, facts: &Facts) -> usize {
     let methods = metadata.declarations.iter().flat_map(|declaration| &declaration.methods).map(|method| method.name);
     let overloads = methods.filter(|&name| is_overload(program.tables.names.text(name))).collect();
     let mut search = Search { program, facts, overloads, uses: HashMap::default() };
-    let callbacks = graph.live.iter().copied().filter(|&id| graph.escapes[id] && !facts.is_method(id) && program.is_optimised(id));
+    let callbacks =
+        graph.live.iter().copied().filter(|&id| graph.escapes[id] && !facts.is_method(id) && program.is_optimised(id));
     let found = Vec::from_iter(callbacks.map(|id| (id, search.of_function(id))));
     let count = found.iter().flat_map(|(_, params)| params).flatten().count();
     for (id, only_reads) in found {
@@ -73,7 +74,9 @@ struct Search<'a> {
 fn steps(func: &Function) -> impl Iterator<Item = (Op, &[Val])> {
     let tail_calls = func.blocks.values().filter_map(|data| match &data.terminator {
         Terminator::TailCall { callee, args } => Some((Op::CallKnown(*callee), &args[..])),
-        Terminator::TailCallValue { shape, args, .. } => Some((Op::Runtime(Operation::Call, (*shape).into()), &args[..])),
+        Terminator::TailCallValue { shape, args, .. } => {
+            Some((Op::Runtime(Operation::Call, (*shape).into()), &args[..]))
+        }
         _ => None,
     });
     func.insts().map(|inst| (inst.op, &inst.args[..])).chain(tail_calls)
@@ -117,7 +120,9 @@ impl Search<'_> {
                     uses.loaded.insert(name);
                 }
                 match self.takers(func, op, args, place) {
-                    Some(takers) => uses.passed.extend(takers.into_iter().flat_map(|it| origins.iter().map(move |&origin| (origin, it)))),
+                    Some(takers) => uses
+                        .passed
+                        .extend(takers.into_iter().flat_map(|it| origins.iter().map(move |&origin| (origin, it)))),
                     None => uses.exposed.extend(origins),
                 }
             }
@@ -141,7 +146,8 @@ impl Search<'_> {
         };
         // The struct is the receiver of its own overload, and may be the other operand of any.
         let to_overload = |method: Option<&str>| {
-            let functions = method.and_then(|it| tables.names.find(it)).map_or(&[][..], |it| self.facts.methods_named(it));
+            let functions =
+                method.and_then(|it| tables.names.find(it)).map_or(&[][..], |it| self.facts.methods_named(it));
             functions.iter().flat_map(|function| (0..args.len()).map(|at| as_param(function, at))).collect()
         };
         let has_constant = || args.iter().any(|&arg| func.as_constant(arg).is_some());
@@ -155,13 +161,18 @@ impl Search<'_> {
             // A method would be bound to it.
             (Op::Runtime(O::GetAttr, Immediate::Name(name)), _) if self.facts.methods_named(name).is_empty() => none,
             (Op::Runtime(O::Same, _), _) if has_constant() => none,
-            (Op::Runtime(O::MatchField | O::MatchStruct | O::MatchPayload | O::TypeOf | O::Truth | O::TryTruth, _), 0) => none,
+            (
+                Op::Runtime(O::MatchField | O::MatchStruct | O::MatchPayload | O::TypeOf | O::Truth | O::TryTruth, _),
+                0,
+            ) => none,
             (Op::Runtime(O::CheckValue | O::Hold | O::Keep, _), _) => none,
             (Op::Runtime(O::Compare, Immediate::Compare(op)), _) if op <= CompareOp::Ge && has_constant() => {
                 none.filter(|_| tables.overloaded_comparisons.is_empty())
             }
             // `%` may print it, with all that it holds.
-            (Op::Runtime(O::Binary, Immediate::Binary(op)), _) if op != BinaryOp::Mod || place == 0 => to_overload(Some(op.method_name())),
+            (Op::Runtime(O::Binary, Immediate::Binary(op)), _) if op != BinaryOp::Mod || place == 0 => {
+                to_overload(Some(op.method_name()))
+            }
             (Op::Runtime(O::Unary, Immediate::Unary(op)), _) => to_overload(op.method_name()),
             _ => None,
         }
@@ -191,7 +202,9 @@ impl Search<'_> {
             let func = &self.program.functions[id];
             for (op, args) in steps(func) {
                 match self.callees(func, op, args) {
-                    _ if matches!(op, Op::Runtime(Operation::SetAttr, Immediate::Name(name)) if names.contains(&name)) => return true,
+                    _ if matches!(op, Op::Runtime(Operation::SetAttr, Immediate::Name(name)) if names.contains(&name)) => {
+                        return true;
+                    }
                     Some(callees) if count <= MOST_CALLEES => pending.extend(callees),
                     _ => return true,
                 }
@@ -206,22 +219,31 @@ impl Search<'_> {
         let tables = &self.program.tables;
         let overloads = || self.overloads.iter().flat_map(|&name| self.facts.methods_named(name)).copied().collect();
         let is_arithmetic = |callee| match tables.intrinsic(func.as_constant(callee)?)? {
-            Intrinsic::Min | Intrinsic::Max => Some(args.len() > 2 && op == Op::Runtime(O::Call, CallShapeId::POSITIONAL.into())),
+            Intrinsic::Min | Intrinsic::Max => {
+                Some(args.len() > 2 && op == Op::Runtime(O::Call, CallShapeId::POSITIONAL.into()))
+            }
             other => Some(other.is_inlined() || matches!(other, Intrinsic::Int | Intrinsic::Float)),
         };
         match op {
             Op::CallKnown(callee) => Some(vec![callee]),
             _ if !op.effects().runs_user_code() => Some(Vec::new()),
-            Op::Runtime(O::GetAttr | O::SetAttr | O::CheckValue | O::CheckField | O::Poll | O::TryTruth | O::RangeBound, _) => Some(Vec::new()),
-            Op::Runtime(O::Binary | O::Unary | O::MatchVariant | O::Convert | O::Format | O::Interpolate, _) => Some(overloads()),
+            Op::Runtime(
+                O::GetAttr | O::SetAttr | O::CheckValue | O::CheckField | O::Poll | O::TryTruth | O::RangeBound,
+                _,
+            ) => Some(Vec::new()),
+            Op::Runtime(O::Binary | O::Unary | O::MatchVariant | O::Convert | O::Format | O::Interpolate, _) => {
+                Some(overloads())
+            }
             Op::Runtime(O::Compare, Immediate::Compare(op)) if op <= CompareOp::Ge => Some(overloads()),
             // A `defaultdict` calls its factory.
             Op::Runtime(O::GetItem, _) if tables.names.find("defaultdict").is_none() => Some(overloads()),
             Op::Runtime(O::Call, _) if is_arithmetic(args[0])? => Some(overloads()),
             Op::Runtime(O::CallMethod, Immediate::Shape(shape)) => {
                 let name = tables.metadata.call_shapes[shape].method?;
-                let is_declared_only = !self.is_field(name) && tables.catalogue.all_named(tables.names.text(name)).next().is_none();
-                (is_declared_only && tables.metadata.modules.len() == 1).then(|| self.facts.methods_named(name).to_vec())
+                let is_declared_only =
+                    !self.is_field(name) && tables.catalogue.all_named(tables.names.text(name)).next().is_none();
+                (is_declared_only && tables.metadata.modules.len() == 1)
+                    .then(|| self.facts.methods_named(name).to_vec())
             }
             _ => None,
         }
@@ -237,7 +259,9 @@ fn origins(func: &Function, param: Val) -> SecondaryMap<Val, BTreeSet<Origin>> {
         for data in func.blocks.values() {
             let results = data.insts.iter().filter_map(|inst| match inst.op {
                 Op::Present | Op::Runtime(O::CheckValue | O::Hold, _) => Some((inst.args[0], inst.result?, None)),
-                Op::Runtime(O::GetAttr | O::MatchField, Immediate::Name(name)) => Some((inst.args[0], inst.result?, Some(name))),
+                Op::Runtime(O::GetAttr | O::MatchField, Immediate::Name(name)) => {
+                    Some((inst.args[0], inst.result?, Some(name)))
+                }
                 _ => None,
             });
             let params = data.terminator.edges().flat_map(|edge| edge.args.iter().zip(&func.blocks[edge.to].params));

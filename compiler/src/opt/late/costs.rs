@@ -12,20 +12,29 @@ use crate::ssa::{Machine, Op, Program, Terminator};
 fn cost(op: Op) -> Option<(&'static str, &'static str)> {
     use Operation as O;
     Some(match op {
-        Op::Runtime(O::PrivateCopy, _) => {
-            ("copy", "a callback gets a deep copy of a struct, since it may keep it, change it or tell it from the original")
+        Op::Runtime(O::PrivateCopy, _) => (
+            "copy",
+            "a callback gets a deep copy of a struct, since it may keep it, change it or tell it from the original",
+        ),
+        Op::Runtime(O::CopyFor, _) => {
+            ("copy", "a callback keeps a field of its argument, and gets a deep copy if that holds a struct")
         }
-        Op::Runtime(O::CopyFor, _) => ("copy", "a callback keeps a field of its argument, and gets a deep copy if that holds a struct"),
         Op::NewInstance(_) => ("allocation", "the struct is stored, returned or passed to a call"),
         Op::Machine(Machine::NewTuple) => ("allocation", "the tuple is stored, returned or passed to a call"),
         Op::Machine(Machine::NewClosure(_)) => ("allocation", "the closure is stored, returned or passed to a call"),
-        Op::Runtime(O::MakeList | O::MakeListFor | O::MakeListOf | O::CopyList, _) => ("allocation", "a list is always made on the heap"),
+        Op::Runtime(O::MakeList | O::MakeListFor | O::MakeListOf | O::CopyList, _) => {
+            ("allocation", "a list is always made on the heap")
+        }
         Op::Runtime(O::MakeDict | O::MakeRecord, _) => ("allocation", "a dict is always made on the heap"),
         Op::Runtime(O::SliceText, _) => ("allocation", "the slice is used for more than a comparison with a constant"),
-        Op::Runtime(O::GetSlot | O::SetSlot, _) => ("variable in memory", "the function has too many variables at once"),
+        Op::Runtime(O::GetSlot | O::SetSlot, _) => {
+            ("variable in memory", "the function has too many variables at once")
+        }
         Op::Runtime(O::MakeComplex, _) => ("boxing", "the complex number is stored, returned or passed to a call"),
         Op::Runtime(O::BoxUnsigned, _) => ("boxing", "an integer of 64 bits is stored, returned or passed to a call"),
-        Op::Machine(Machine::ExactInt(_) | Machine::ExactIntInPlace(_)) => ("boxing", "an integer is expected to outgrow 64 bits"),
+        Op::Machine(Machine::ExactInt(_) | Machine::ExactIntInPlace(_)) => {
+            ("boxing", "an integer is expected to outgrow 64 bits")
+        }
         _ => return None,
     })
 }

@@ -18,8 +18,18 @@ use crate::ssa::{Built, Function, Inst, Machine, Op, Val};
 fn can_be_built(op: Op) -> bool {
     use Operation as O;
     match op {
-        Op::Machine(machine) => matches!(machine, Machine::NewTuple | Machine::BoxMixed | Machine::Character | Machine::CharacterOrEmpty | Machine::NewClosure(_)),
-        Op::Runtime(operation, _) => matches!(operation, O::BoxUnsigned | O::MakeComplex | O::SliceText | O::ReverseText | O::TypeOf | O::FormatNumber),
+        Op::Machine(machine) => matches!(
+            machine,
+            Machine::NewTuple
+                | Machine::BoxMixed
+                | Machine::Character
+                | Machine::CharacterOrEmpty
+                | Machine::NewClosure(_)
+        ),
+        Op::Runtime(operation, _) => matches!(
+            operation,
+            O::BoxUnsigned | O::MakeComplex | O::SliceText | O::ReverseText | O::TypeOf | O::FormatNumber
+        ),
         _ => matches!(op, Op::NewInstance(_) | Op::Box),
     }
 }
@@ -47,7 +57,11 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
         recipes.extend(inst.result.map(|value| Built {
             value,
             op: inst.op,
-            parts: if Built::holds_values(inst.op) { inst.args.iter().map(unboxed).collect() } else { inst.args.clone() },
+            parts: if Built::holds_values(inst.op) {
+                inst.args.iter().map(unboxed).collect()
+            } else {
+                inst.args.clone()
+            },
         }));
     }
     // An object is found before its parts, and must be built after them.

@@ -18,7 +18,9 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
-use crate::ssa::{Block, Const, Editor, Function, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Rewriter, Slot, Tables, Val};
+use crate::ssa::{
+    Block, Const, Editor, Function, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Rewriter, Slot, Tables, Val,
+};
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
     let (flow, mut grown) = (Flow::of(func), EntitySet::new());
@@ -92,18 +94,28 @@ impl Shortcuts<'_> {
         if let Some(codes) = self.codes(editor, [text, other]) {
             return Some(editor.emit(Machine::Compare(CompareOp::Eq), &codes));
         }
-        if let Some((Op::Runtime(Operation::ReverseText, _), &[whole])) = editor.definition(text) && !self.grown.contains(whole) {
+        if let Some((Op::Runtime(Operation::ReverseText, _), &[whole])) = editor.definition(text)
+            && !self.grown.contains(whole)
+        {
             return Some(editor.emit(Op::runtime(Operation::IsReverse), &[whole, other]));
         }
-        let (Const::Heap(number), wanted) = (editor.func.as_constant(other)?, self.constant_text(editor, other)?) else { return None };
+        let (Const::Heap(number), wanted) = (editor.func.as_constant(other)?, self.constant_text(editor, other)?)
+        else {
+            return None;
+        };
         let operands = match editor.definition(text) {
-            Some((Op::Machine(Machine::Character | Machine::CharacterOrEmpty), _)) => return Some(editor.constant(Const::Bool(false))),
+            Some((Op::Machine(Machine::Character | Machine::CharacterOrEmpty), _)) => {
+                return Some(editor.constant(Const::Bool(false)));
+            }
             Some((Op::Runtime(Operation::TypeOf, _), &[value])) => {
-                let [surely, perhaps] = classes_named(wanted, self.tables).map(|mask| editor.constant(Const::Int(mask as i64)));
+                let [surely, perhaps] =
+                    classes_named(wanted, self.tables).map(|mask| editor.constant(Const::Int(mask as i64)));
                 return Some(editor.emit(Op::runtime(Operation::HasTypeName), &[value, other, surely, perhaps]));
             }
             _ if wanted.len() > LONGEST_INLINE_TEXT => return None,
-            Some((Op::Runtime(Operation::SliceText, _), &[whole, start, end])) if !self.grown.contains(whole) => [whole, start, end],
+            Some((Op::Runtime(Operation::SliceText, _), &[whole, start, end])) if !self.grown.contains(whole) => {
+                [whole, start, end]
+            }
             _ => [text, editor.constant(Const::Int(0)), editor.emit(Machine::Load(Slot::StrBytes), &[text])],
         };
         Some(editor.emit(Machine::TextIs(number), &operands))
@@ -112,7 +124,9 @@ impl Shortcuts<'_> {
     /// The part and the spec of a field of an f-string, with no string made for a number first.
     fn field(&mut self, editor: &mut Editor, [part, spec]: [Val; 2]) -> [Val; 2] {
         match editor.definition(part) {
-            Some((Op::Runtime(Operation::FormatNumber, _), &[number, packed])) if let Some(Const::Int(packed)) = editor.func.as_constant(packed) => {
+            Some((Op::Runtime(Operation::FormatNumber, _), &[number, packed]))
+                if let Some(Const::Int(packed)) = editor.func.as_constant(packed) =>
+            {
                 [number, editor.constant(self.tables.int(packed))]
             }
             _ => [part, spec],
@@ -127,7 +141,9 @@ pub(super) fn code_of(text: &str) -> Option<i64> {
 
 /// Returns the [`class`]es whose values all have a name for `typeof`, and those of which only the runtime can tell.
 fn classes_named(name: &str, tables: &Tables) -> [u64; 2] {
-    let objects = |first: TypeId, last: TypeId| (class::of_object(first)..=class::of_object(last)).fold(0, |mask, it| mask | 1_u64 << it);
+    let objects = |first: TypeId, last: TypeId| {
+        (class::of_object(first)..=class::of_object(last)).fold(0, |mask, it| mask | 1_u64 << it)
+    };
     let object = |type_id| objects(type_id, type_id);
     let samples: [(Value, u64); 8] = [
         (Value::TRUE, 1 << tag::BOOL),
@@ -150,10 +166,18 @@ fn classes_named(name: &str, tables: &Tables) -> [u64; 2] {
     for declaration in &tables.metadata.declarations {
         let own_name = tables.names.text(declaration.name);
         let payloads = declaration.variants.iter().filter_map(|variant| match variant.payload {
-            Payload::Fields { type_id, .. } => Some((type_id?, format!("{own_name}.{}", tables.names.text(variant.name)))),
+            Payload::Fields { type_id, .. } => {
+                Some((type_id?, format!("{own_name}.{}", tables.names.text(variant.name))))
+            }
             Payload::Bare(_) => None,
         });
-        for (type_id, _) in declaration.type_id.map(|it| (it, own_name.to_owned())).into_iter().chain(payloads).filter(|(_, own)| own == name) {
+        for (type_id, _) in declaration
+            .type_id
+            .map(|it| (it, own_name.to_owned()))
+            .into_iter()
+            .chain(payloads)
+            .filter(|(_, own)| own == name)
+        {
             match class::of_object(type_id) {
                 class::LAST => known &= !object(type_id),
                 _ => surely |= object(type_id),

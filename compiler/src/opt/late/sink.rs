@@ -47,14 +47,21 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
                 users[value].push(block);
             }
         }
-        liveness.live_in[block].iter().filter(|&&value| objects[value].is_some()).for_each(|&it| live_in[it].push(block));
+        liveness.live_in[block]
+            .iter()
+            .filter(|&&value| objects[value].is_some())
+            .for_each(|&it| live_in[it].push(block));
     }
     let parts: HashSet<Val> = objects.values().flatten().flat_map(|inst| inst.args.iter().copied()).collect();
     let mut moves = SecondaryMap::<Block, Vec<Val>>::new();
     for (value, users) in users.iter().filter(|(_, users)| users.len() <= MOST_USERS) {
         let outlives = |user: Block| {
             let is_outside = |block: &&Block| **block == user || !flow.dominates(user, **block);
-            live_in[value].iter().filter(is_outside).flat_map(|&it| &flow.predecessors[it]).any(|&from| flow.dominates(user, from))
+            live_in[value]
+                .iter()
+                .filter(is_outside)
+                .flat_map(|&it| &flow.predecessors[it])
+                .any(|&from| flow.dominates(user, from))
         };
         // The part of an object that is built in two places would be, too.
         if !parts.contains(&value) && users.iter().all(|&user| Some(user) != homes[value] && !outlives(user)) {
@@ -69,7 +76,8 @@ fn split_edges(func: &mut Function, objects: &SecondaryMap<Val, Option<Inst>>) {
     for block in func.blocks.keys() {
         let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
         if let Terminator::Branch { then, otherwise, .. } = &mut terminator {
-            for edge in [then, otherwise].into_iter().filter(|edge| edge.args.iter().any(|&arg| objects[arg].is_some())) {
+            for edge in [then, otherwise].into_iter().filter(|edge| edge.args.iter().any(|&arg| objects[arg].is_some()))
+            {
                 let between = func.new_block();
                 func.blocks[between].terminator = Terminator::Jump(std::mem::replace(edge, between.into()));
             }
@@ -79,7 +87,12 @@ fn split_edges(func: &mut Function, objects: &SecondaryMap<Val, Option<Inst>>) {
 }
 
 /// Makes each object anew at the start of the blocks that `moves` names, and renames it in all that those dominate.
-fn apply(func: &mut Function, flow: &Flow, objects: &SecondaryMap<Val, Option<Inst>>, moves: &SecondaryMap<Block, Vec<Val>>) -> usize {
+fn apply(
+    func: &mut Function,
+    flow: &Flow,
+    objects: &SecondaryMap<Val, Option<Inst>>,
+    moves: &SecondaryMap<Block, Vec<Val>>,
+) -> usize {
     let (mut pending, mut count) = (vec![(Function::ENTRY, HashMap::<Val, Val>::default())], 0);
     while let Some((block, mut names)) = pending.pop() {
         let mut made = Vec::new();
@@ -95,7 +108,9 @@ fn apply(func: &mut Function, flow: &Flow, objects: &SecondaryMap<Val, Option<In
             for inst in &mut func.blocks[block].insts {
                 inst.args.iter_mut().for_each(|arg| *arg = renamed(*arg));
                 // Other blocks may share the side exit.
-                if let Some(id) = inst.side_exit.filter(|&id| func.side_exits[id].values.iter().any(|it| names.contains_key(it))) {
+                if let Some(id) =
+                    inst.side_exit.filter(|&id| func.side_exits[id].values.iter().any(|it| names.contains_key(it)))
+                {
                     let mut side_exit = func.side_exits[id].clone();
                     side_exit.values.iter_mut().for_each(|value| *value = renamed(*value));
                     inst.side_exit = Some(func.side_exits.push(side_exit));

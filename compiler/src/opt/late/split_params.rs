@@ -23,7 +23,9 @@ enum Form {
     /// Nothing has reached the parameter yet.
     Unreached,
     /// A small integer that is a constant, which every form of number can take.
-    Literal { is_negative: bool },
+    Literal {
+        is_negative: bool,
+    },
     Boxed(Repr),
     Mixed,
     Unsigned,
@@ -95,7 +97,9 @@ fn takes_apart(op: Op) -> bool {
 
 /// The form and the parts of a constant.
 fn of_constant(constant: Const, tables: &Tables) -> Option<(Form, Const)> {
-    let Const::Word(word) = constant else { return Some((Form::Character, Const::Int(code_of(tables.text(constant)?)?))) };
+    let Const::Word(word) = constant else {
+        return Some((Form::Character, Const::Int(code_of(tables.text(constant)?)?)));
+    };
     match Value::immediate(word)?.view() {
         View::Int(n) => Some((Form::Literal { is_negative: n < 0 }, Const::Int(word as i64 >> TAG_BITS))),
         View::Float(x) => Some((Form::Boxed(Repr::Float), Const::Float(x.to_bits()))),
@@ -149,15 +153,23 @@ fn kept_values(func: &Function, flow: &Flow) -> (EntitySet<Val>, EntitySet<Val>)
         }
         needed.extend(data.terminator.operands().iter().filter(|operand| data.params.contains(operand)).copied());
         for edge in data.terminator.edges() {
-            let is_kept = |&(at, arg): &(usize, &Val)| liveness.live_in[edge.to].binary_search(arg).is_ok() || edge.args[..at].contains(arg);
+            let is_kept = |&(at, arg): &(usize, &Val)| {
+                liveness.live_in[edge.to].binary_search(arg).is_ok() || edge.args[..at].contains(arg)
+            };
             kept.extend(edge.args.iter().enumerate().filter(is_kept).map(|(_, &arg)| arg));
         }
     }
     (kept, needed)
 }
 
-fn split(func: &mut Function, flow: &Flow, forms: &SecondaryMap<Val, Form>, parts: &mut SecondaryMap<Val, Vals>) -> usize {
-    let (mut old_params, mut as_floats) = (SecondaryMap::<Block, Vec<Val>>::new(), SecondaryMap::<Val, Option<Val>>::new());
+fn split(
+    func: &mut Function,
+    flow: &Flow,
+    forms: &SecondaryMap<Val, Form>,
+    parts: &mut SecondaryMap<Val, Vals>,
+) -> usize {
+    let (mut old_params, mut as_floats) =
+        (SecondaryMap::<Block, Vec<Val>>::new(), SecondaryMap::<Val, Option<Val>>::new());
     let mut count = 0;
     for &block in &flow.order[1..] {
         old_params[block] = std::mem::take(&mut func.blocks[block].params);
@@ -190,7 +202,9 @@ fn split(func: &mut Function, flow: &Flow, forms: &SecondaryMap<Val, Form>, part
                         };
                         edge.args.extend([x, func.constant(Const::Bool(true))]);
                     }
-                    (Form::Boxed(_), Form::Mixed) => edge.args.extend([parts[arg][0], func.constant(Const::Bool(false))]),
+                    (Form::Boxed(_), Form::Mixed) => {
+                        edge.args.extend([parts[arg][0], func.constant(Const::Bool(false))])
+                    }
                     _ => edge.args.extend_from_slice(&parts[arg]),
                 }
             }

@@ -18,7 +18,9 @@ use crate::analysis::facts::Facts;
 use crate::analysis::speculate::{SpeculatedTypes, Speculation};
 use crate::opt::each_function;
 use crate::ssa::flow::{Flow, Loops};
-use crate::ssa::{Block, Const, Editor, Function, Inst, Machine, Op, Program, Repr, Rewriter, Table, Tables, Terminator, Val};
+use crate::ssa::{
+    Block, Const, Editor, Function, Inst, Machine, Op, Program, Repr, Rewriter, Table, Tables, Terminator, Val,
+};
 
 pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> usize {
     // A table that Python holds has no positions.
@@ -26,7 +28,11 @@ pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> u
         return 0;
     }
     let live = CallGraph::of(program).live;
-    let rewrite = |id| each_function::apply(program, facts, id, 2, |func, context| rewrite(func, context.tables, speculation.of_function(id)));
+    let rewrite = |id| {
+        each_function::apply(program, facts, id, 2, |func, context| {
+            rewrite(func, context.tables, speculation.of_function(id))
+        })
+    };
     live.into_iter().map(rewrite).sum()
 }
 
@@ -45,14 +51,21 @@ fn rewrite(func: &mut Function, tables: &Tables, types: &SpeculatedTypes) -> usi
     let mut found = Vec::new();
     for (index, found_loop) in loops.all.iter().enumerate() {
         let latches = || flow.predecessors[found_loop.header].iter().filter(|&&from| loops.contains(index, from));
-        let every_iteration = found_loop.blocks.iter().filter(|&&block| latches().all(|&latch| flow.dominates(block, latch)));
+        let every_iteration =
+            found_loop.blocks.iter().filter(|&&block| latches().all(|&latch| flow.dominates(block, latch)));
         for inst in every_iteration.flat_map(|&block| &func.blocks[block].insts) {
             if inst.op == Op::runtime(Operation::LoopItem)
                 && counts_from_zero(func, &flow, found_loop.header, inst.args[1], &definitions)
-                && let Some(opening) = definitions[inst.args[0]].filter(|it| it.op == Op::runtime(Operation::LoopSource))
+                && let Some(opening) =
+                    definitions[inst.args[0]].filter(|it| it.op == Op::runtime(Operation::LoopSource))
                 && let Some((table, view)) = walked(func, opening, tables, types, &uses)
             {
-                found.push((index, inst.args[0], table, view.map(|(made, part)| (made, definitions[made].map(|it| it.op), part))));
+                found.push((
+                    index,
+                    inst.args[0],
+                    table,
+                    view.map(|(made, part)| (made, definitions[made].map(|it| it.op), part)),
+                ));
             }
         }
     }
@@ -61,7 +74,8 @@ fn rewrite(func: &mut Function, tables: &Tables, types: &SpeculatedTypes) -> usi
         let (header, zero) = (loops.all[index].header, func.constant(Const::Int(0)));
         let position = [func.add_param(header, Repr::Int), func.new_value(Repr::Int)];
         for &from in &flow.predecessors[header] {
-            let (given, arity) = (if loops.contains(index, from) { position[1] } else { zero }, func.blocks[header].params.len());
+            let (given, arity) =
+                (if loops.contains(index, from) { position[1] } else { zero }, func.blocks[header].params.len());
             let edges = func.blocks[from].terminator.edges_mut();
             edges.filter(|edge| edge.to == header && edge.args.len() < arity).for_each(|edge| edge.args.push(given));
         }
@@ -75,12 +89,21 @@ fn rewrite(func: &mut Function, tables: &Tables, types: &SpeculatedTypes) -> usi
 }
 
 /// Whether `iteration` is a parameter of `header` that starts at zero and goes up by one.
-fn counts_from_zero(func: &Function, flow: &Flow, header: Block, iteration: Val, definitions: &SecondaryMap<Val, Option<&Inst>>) -> bool {
+fn counts_from_zero(
+    func: &Function,
+    flow: &Flow,
+    header: Block,
+    iteration: Val,
+    definitions: &SecondaryMap<Val, Option<&Inst>>,
+) -> bool {
     let Some(at) = func.blocks[header].params.iter().position(|&param| param == iteration) else { return false };
     flow.predecessors[header].iter().all(|&from| {
-        func.blocks[from].terminator.edges().filter(|edge| edge.to == header).all(|edge| match flow.dominates(header, from) {
-            true => definitions[edge.args[at]].is_some_and(|next| next.op == Op::NextIteration && next.args[0] == iteration),
-            false => func.as_constant(edge.args[at]) == Some(Const::Int(0)),
+        func.blocks[from].terminator.edges().filter(|edge| edge.to == header).all(|edge| {
+            match flow.dominates(header, from) {
+                true => definitions[edge.args[at]]
+                    .is_some_and(|next| next.op == Op::NextIteration && next.args[0] == iteration),
+                false => func.as_constant(edge.args[at]) == Some(Const::Int(0)),
+            }
         })
     })
 }
@@ -103,16 +126,23 @@ fn walked(
         return Some((table, None));
     }
     // The call is put off until the loop opens, so nothing may lie between the two.
-    let (data, at) = func.blocks.values().find_map(|data| Some((data, data.insts.iter().position(|it| it.result == Some(iterable))?)))?;
+    let (data, at) = func
+        .blocks
+        .values()
+        .find_map(|data| Some((data, data.insts.iter().position(|it| it.result == Some(iterable))?)))?;
     let after_handler = || match &data.terminator {
         Terminator::Try { ok, .. } => func.blocks[ok.to].insts.first(),
         _ => None,
     };
-    let made = Some(&data.insts[at]).filter(|_| data.insts.get(at + 1).or_else(after_handler).is_some_and(|it| it.result == Some(source)))?;
-    let (Op::Runtime(Operation::CallMethod, Immediate::Shape(shape)), &[receiver]) = (made.op, &made.args[..]) else { return None };
+    let made = Some(&data.insts[at])
+        .filter(|_| data.insts.get(at + 1).or_else(after_handler).is_some_and(|it| it.result == Some(source)))?;
+    let (Op::Runtime(Operation::CallMethod, Immediate::Shape(shape)), &[receiver]) = (made.op, &made.args[..]) else {
+        return None;
+    };
     let name = tables.metadata.call_shapes[shape].method?;
     let Intrinsic::DictView(part) = tables.method_intrinsic(name)? else { return None };
-    (uses[iterable] == 1 && types[receiver].receiver_kinds(name, tables) == Type::DICT).then_some((Table::Dict, Some((iterable, part))))
+    (uses[iterable] == 1 && types[receiver].receiver_kinds(name, tables) == Type::DICT)
+        .then_some((Table::Dict, Some((iterable, part))))
 }
 
 #[derive(Default)]
@@ -131,7 +161,8 @@ impl Rewriter for Walks {
             return Some(first);
         }
         if let Some(walk) = self.walks[result] {
-            let (opened, is_table) = (editor.join(Repr::Boxed), editor.emit(Op::HasTypeId(walk.table.type_id()), &[first]));
+            let (opened, is_table) =
+                (editor.join(Repr::Boxed), editor.emit(Op::HasTypeId(walk.table.type_id()), &[first]));
             let other = editor.split(is_table, true);
             let table = editor.emit(Machine::Narrow(walk.table.type_id()), &[first]);
             editor.jump(opened, &[table]);

@@ -33,7 +33,10 @@ const VERSIONS: [(Type, TypeId); 2] = [(Type::FLOAT, TypeId::LIST_FLOAT), (Type:
 
 pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> usize {
     let live = CallGraph::of(program).live.into_iter().filter(|&id| speculation.is_reached(id));
-    live.map(|id| each_function::apply(program, facts, id, 2, |func, _| rewrite(func, speculation, speculation.of_function(id)))).sum()
+    live.map(|id| {
+        each_function::apply(program, facts, id, 2, |func, _| rewrite(func, speculation, speculation.of_function(id)))
+    })
+    .sum()
 }
 
 /// A value that a loop does not change.
@@ -57,7 +60,14 @@ fn rewrite(func: &mut Function, speculation: &Speculation, types: &SpeculatedTyp
     if loops.all.is_empty() || func.size() > LARGEST_FUNCTION {
         return 0;
     }
-    let planner = Planner { func, loops: &loops, speculation, types, definitions: func.definitions(), homes: func.defining_blocks() };
+    let planner = Planner {
+        func,
+        loops: &loops,
+        speculation,
+        types,
+        definitions: func.definitions(),
+        homes: func.defining_blocks(),
+    };
     let plans = Vec::from_iter((0..loops.all.len()).filter_map(|index| Some((index, planner.plan(index)?))));
     let (mut duplication, mut budget, mut count) = (Duplication::default(), BUDGET, 0);
     // Every entry is in place before any copy, since one loop may lead straight into the next.
@@ -100,15 +110,21 @@ impl Planner<'_> {
             op => !op.is_loop_item() || inst.result.is_some_and(|item| loaded.contains(&item)),
         };
         let mut plan = Plan { lists: Vec::new(), items: Type::INT | Type::FLOAT };
-        for list in insts().flat_map(|inst| self.calculated_operands(inst)).filter_map(|operand| self.list_of(operand)) {
-            let (speculated, is_inside) = (&self.types[list], self.homes[list].is_some_and(|it| self.loops.contains(index, it)));
+        for list in insts().flat_map(|inst| self.calculated_operands(inst)).filter_map(|operand| self.list_of(operand))
+        {
+            let (speculated, is_inside) =
+                (&self.types[list], self.homes[list].is_some_and(|it| self.loops.contains(index, it)));
             let invariant = match self.definitions[list].map(|inst| inst.op) {
                 Some(global @ Op::FixedGlobal(_)) if is_inside => Invariant::Global(global),
                 _ if is_inside => continue,
                 _ => Invariant::Value(list),
             };
-            let items = if speculated.hides_objects() { Type::ANY } else { self.speculation.all_items(speculated).kinds };
-            if speculated.kinds.may_be(Type::LIST) && items.may_be(plan.items) && self.speculation.storage(speculated).is_none() {
+            let items =
+                if speculated.hides_objects() { Type::ANY } else { self.speculation.all_items(speculated).kinds };
+            if speculated.kinds.may_be(Type::LIST)
+                && items.may_be(plan.items)
+                && self.speculation.storage(speculated).is_none()
+            {
                 plan.items = plan.items & items;
                 match plan.lists.iter_mut().find(|(known, _)| *known == invariant) {
                     Some((_, values)) => values.push(list),
@@ -135,7 +151,9 @@ impl Planner<'_> {
         match inst.op {
             Op::Present => self.list_of(inst.args[0]),
             Op::Runtime(Operation::LoopItem, _) => Some(inst.args[0]),
-            Op::Runtime(Operation::GetItem, _) => Some(inst.args[0]).filter(|_| self.types[inst.args[1]].kinds.may_be(Type::INT)),
+            Op::Runtime(Operation::GetItem, _) => {
+                Some(inst.args[0]).filter(|_| self.types[inst.args[1]].kinds.may_be(Type::INT))
+            }
             _ => None,
         }
     }
@@ -154,7 +172,14 @@ fn add_entry(func: &mut Function, flow: &Flow, loops: &Loops, index: usize) -> B
 
 /// Adds the tests for one storage to `entry`, and the copy that they lead to. Returns the block that now enters the
 /// original loop.
-fn add_version(func: &mut Function, duplication: &mut Duplication, found: &Loop, plan: &Plan, storage: TypeId, entry: Block) -> Block {
+fn add_version(
+    func: &mut Function,
+    duplication: &mut Duplication,
+    found: &Loop,
+    plan: &Plan,
+    storage: TypeId,
+    entry: Block,
+) -> Block {
     let (original, mut current) = (func.new_block(), entry);
     func.blocks[original].terminator = std::mem::take(&mut func.blocks[entry].terminator);
     let mut substitutes = Vec::new();
@@ -164,15 +189,18 @@ fn add_version(func: &mut Function, duplication: &mut Duplication, found: &Loop,
             Invariant::Global(op) => push(func, current, op, &[], Repr::Boxed),
         };
         let (condition, passed) = (push(func, current, Op::HasTypeId(storage), &[list], Repr::Bool), func.new_block());
-        func.blocks[current].terminator = Terminator::Branch { condition, then: passed.into(), otherwise: original.into() };
+        func.blocks[current].terminator =
+            Terminator::Branch { condition, then: passed.into(), otherwise: original.into() };
         current = passed;
         let narrowed = push(func, current, Machine::Narrow(storage).into(), &[list], Repr::Boxed);
         let same_global = |inst: &&Inst| Invariant::Global(inst.op) == *invariant;
         let loads = found.blocks.iter().flat_map(|&block| &func.blocks[block].insts).filter(same_global);
-        substitutes.extend(values.iter().copied().chain(loads.filter_map(|inst| inst.result)).map(|value| (value, narrowed)));
+        substitutes
+            .extend(values.iter().copied().chain(loads.filter_map(|inst| inst.result)).map(|value| (value, narrowed)));
     }
     let args: Vals = func.blocks[original].terminator.uses().collect();
-    func.blocks[current].terminator = Terminator::Jump(Edge { to: duplication.copy(func, &found.blocks, &substitutes), args });
+    func.blocks[current].terminator =
+        Terminator::Jump(Edge { to: duplication.copy(func, &found.blocks, &substitutes), args });
     original
 }
 

@@ -41,14 +41,17 @@ pub fn run(program: &mut Program) -> usize {
     };
     let waiting = Vec::from_iter(candidates.iter().filter(|it| !ends_by_itself(it)).map(|it| it.header));
     for &Position { function, block, .. } in &waiting {
-        program.functions[function].blocks[block].insts.insert(0, Inst::new(Op::runtime(Operation::GiveWay), &[], None));
+        program.functions[function].blocks[block]
+            .insts
+            .insert(0, Inst::new(Op::runtime(Operation::GiveWay), &[], None));
     }
     waiting.len()
 }
 
 fn candidates(program: &Program, function: FunctionId, func: &Function) -> Vec<Candidate> {
     let loops = Loops::of(&Flow::of(func));
-    let positions = |block: Block| (0..func.blocks[block].insts.len() as u32).map(move |index| Position { function, block, index });
+    let positions =
+        |block: Block| (0..func.blocks[block].insts.len() as u32).map(move |index| Position { function, block, index });
     let inst = |at: Position| &func.blocks[at.block].insts[at.index as usize];
     let candidate = |index: usize| {
         let (found, mut definitions) = (&loops.all[index], SecondaryMap::<Val, Option<Position>>::new());
@@ -58,7 +61,8 @@ fn candidates(program: &Program, function: FunctionId, func: &Function) -> Vec<C
         let exits = found.blocks.iter().filter_map(|&block| match &func.blocks[block].terminator {
             branch @ Terminator::Branch { condition, .. } => {
                 // A path that only raises is not how the loop is meant to end.
-                let leaves = |to: Block| !loops.contains(index, to) && func.blocks[to].terminator != Terminator::Unreachable;
+                let leaves =
+                    |to: Block| !loops.contains(index, to) && func.blocks[to].terminator != Terminator::Unreachable;
                 branch.edges().any(|edge| leaves(edge.to)).then_some(*condition)
             }
             _ => None,

@@ -18,7 +18,8 @@ use smallvec::SmallVec;
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::{
-    Block, Const, Effects, Fact, Function, Inst, Machine, Op, Region, Replacements, Repr, Slot, Storage, Terminator, Val, Vals,
+    Block, Const, Effects, Fact, Function, Inst, Machine, Op, Region, Replacements, Repr, Slot, Storage, Terminator,
+    Val, Vals,
 };
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {

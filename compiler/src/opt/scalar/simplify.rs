@@ -53,7 +53,9 @@ impl Simplifier<'_, '_> {
         match (inst.op, editor.definition(*inst.args.first()?)) {
             (Op::Runtime(O::MakeList, _), _) => Some(editor.emit(Op::runtime(O::MakeTuple), &inst.args)),
             (Op::Runtime(O::CopyList, _), _) => Some(inst.args[0]),
-            (Op::Runtime(O::CollectSet, _), Some((Op::Runtime(O::MakeList, _), items))) if self.uses[inst.args[0]] == 1 => {
+            (Op::Runtime(O::CollectSet, _), Some((Op::Runtime(O::MakeList, _), items)))
+                if self.uses[inst.args[0]] == 1 =>
+            {
                 let members = items.iter().map(|&item| editor.func.as_constant(item));
                 let set = self.context.tables.members(&members.collect::<Option<Vec<_>>>()?)?;
                 Some(editor.constant(set))
@@ -70,7 +72,9 @@ fn are_constants(editor: &Editor, values: &[Val]) -> bool {
 impl Rewriter for Simplifier<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         use Operation as O;
-        if inst.result.is_some_and(|result| self.searched.contains(result)) && let Some(cheaper) = self.cheaper_to_search(editor, inst) {
+        if inst.result.is_some_and(|result| self.searched.contains(result))
+            && let Some(cheaper) = self.cheaper_to_search(editor, inst)
+        {
             return Some(cheaper);
         }
         let first = *inst.args.first()?;

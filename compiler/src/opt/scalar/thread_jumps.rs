@@ -53,11 +53,16 @@ fn thread(func: &mut Function, is_cold: bool) -> usize {
         let candidate = tested_param(func, block, &definitions).filter(|_| is_hot && loops.headed_by(block).is_none());
         let Some((at, compares)) = candidate else { continue };
         let is_known = |value: Val| {
-            func.as_constant(value).is_some() || !compares && definitions[value].is_some_and(|it| matches!(it.op, Op::NewInstance(_)))
+            func.as_constant(value).is_some()
+                || !compares && definitions[value].is_some_and(|it| matches!(it.op, Op::NewInstance(_)))
         };
         for &from in &flow.predecessors[block] {
             let edges = func.blocks[from].terminator.edges().enumerate();
-            threads.extend(edges.filter(|(_, edge)| edge.to == block && is_known(edge.args[at])).map(|(side, _)| (from, side, block)));
+            threads.extend(
+                edges
+                    .filter(|(_, edge)| edge.to == block && is_known(edge.args[at]))
+                    .map(|(side, _)| (from, side, block)),
+            );
         }
     }
     threads.dedup();
@@ -74,11 +79,16 @@ fn thread(func: &mut Function, is_cold: bool) -> usize {
 
 /// Returns the position of the parameter that alone decides the branch of a small block, and whether that takes an
 /// operator.
-fn tested_param(func: &Function, block: Block, definitions: &SecondaryMap<Val, Option<&Inst>>) -> Option<(usize, bool)> {
+fn tested_param(
+    func: &Function,
+    block: Block,
+    definitions: &SecondaryMap<Val, Option<&Inst>>,
+) -> Option<(usize, bool)> {
     use Operation as O;
     let data = &func.blocks[block];
     let Terminator::Branch { condition, .. } = data.terminator else { return None };
-    let is_copyable = |inst: &Inst| !inst.op.effects().acts || matches!(inst.op, Op::Runtime(O::Compare | O::TryTruth, _));
+    let is_copyable =
+        |inst: &Inst| !inst.op.effects().acts || matches!(inst.op, Op::Runtime(O::Compare | O::TryTruth, _));
     if data.insts.len() > LARGEST_TEST || !data.insts.iter().all(is_copyable) {
         return None;
     }

@@ -36,7 +36,10 @@ impl<'a> Specializer<'a> {
         if !(self.can_be_float(left, kinds[0]) && self.can_be_float(right, kinds[1])) {
             return None;
         }
-        if op == BinaryOp::Pow && self.is_guarded() && let Some(power) = self.square_or_root(left, right, kinds) {
+        if op == BinaryOp::Pow
+            && self.is_guarded()
+            && let Some(power) = self.square_or_root(left, right, kinds)
+        {
             return Some(power);
         }
         if kinds.contains(&Type::FLOAT) || op == BinaryOp::Div && self.is_guarded() {
@@ -118,7 +121,10 @@ impl<'a> Specializer<'a> {
             return Some(self.on_mixed(FloatOp::Mul, base, base));
         }
         let is_square = exponent.as_float() == Some(2.0) || exponent.as_int() == Some(2) && kinds[0] == Type::FLOAT;
-        let (x, zero) = ((is_square || exponent.as_float() == Some(0.5)).then(|| self.floating(base, kinds[0], false))?, self.float(0.0));
+        let (x, zero) = (
+            (is_square || exponent.as_float() == Some(0.5)).then(|| self.floating(base, kinds[0], false))?,
+            self.float(0.0),
+        );
         if is_square {
             let square = self.emit(Machine::Float(FloatOp::Mul), &[x, x]);
             let infinity = self.float(f64::INFINITY);

@@ -175,7 +175,9 @@ impl Specializer<'_> {
             budget.checked_sub(size).inspect(|&left| budget = left).is_some()
         };
         let lacks_entry = |index: usize| self.loops.all[index].is_innermost && !self.has_osr_entry(index);
-        (0..self.loops.all.len()).filter(|&index| self.guarding != Guarding::Nothing && lacks_entry(index) && fits(index)).collect()
+        (0..self.loops.all.len())
+            .filter(|&index| self.guarding != Guarding::Nothing && lacks_entry(index) && fits(index))
+            .collect()
     }
 
     pub(super) fn begin_osr_search(&mut self) {
@@ -191,7 +193,8 @@ impl Specializer<'_> {
     /// state.
     pub(super) fn offer_osr(&mut self, index: usize, version: Version) {
         let header = self.loops.all[index].header;
-        let (first, target) = (self.new_block_for(header, self.first_version(index)), self.new_block_for(header, version));
+        let (first, target) =
+            (self.new_block_for(header, self.first_version(index)), self.new_block_for(header, version));
         let Some((search, number)) = self.osr_search.filter(|_| self.b.is_reached(first)) else { return };
         let (live, further) = (self.live_at((header, 0)), self.b.block());
         let reprs: Vec<Repr> =

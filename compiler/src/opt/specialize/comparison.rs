@@ -39,14 +39,24 @@ impl Specializer<'_> {
         if op <= CompareOp::Ge && self.is_guarded() && kinds == [Type::STR; 2] {
             return Some(self.compare_texts(inst, op));
         }
-        if op <= CompareOp::Ge && kinds == [Type::INT; 2] && let Some(holds) = self.compare_unsigned(op, operands) {
+        if op <= CompareOp::Ge
+            && kinds == [Type::INT; 2]
+            && let Some(holds) = self.compare_unsigned(op, operands)
+        {
             return Some(holds);
         }
-        if matches!(op, CompareOp::In | CompareOp::NotIn) && self.is_guarded() && let Some(found) = self.membership(operands) {
+        if matches!(op, CompareOp::In | CompareOp::NotIn)
+            && self.is_guarded()
+            && let Some(found) = self.membership(operands)
+        {
             return Some(if op == CompareOp::In { found } else { self.emit(Op::Not, &[found]) });
         }
         let [left, right] = operands;
-        if is_equality && self.is_guarded() && let Some(equal) = self.identity(operands).or_else(|| self.is_text(left, right)).or_else(|| self.is_text(right, left)) {
+        if is_equality
+            && self.is_guarded()
+            && let Some(equal) =
+                self.identity(operands).or_else(|| self.is_text(left, right)).or_else(|| self.is_text(right, left))
+        {
             return Some(if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) });
         }
         // An overload may return any value, so a bool can stand for the result only if nothing but its truth is used.
@@ -88,14 +98,23 @@ impl Specializer<'_> {
         if self.tables.metadata.meets_python() && !proved.is(plain | Type::INSTANCE) {
             self.kinds(value).is(plain | Type::INSTANCE).then(|| refused.push((TypeId::OBJECT, TypeId::OBJECT)))?;
         }
-        if self.tables.overloaded_comparisons.iter().any(|&op| op <= CompareOp::Ne) && proved.may_be(Type::INSTANCE | Type::OTHER) {
+        if self.tables.overloaded_comparisons.iter().any(|&op| op <= CompareOp::Ne)
+            && proved.may_be(Type::INSTANCE | Type::OTHER)
+        {
             // Only the structs that the value is expected to be are let through.
             let names = [CompareOp::Eq, CompareOp::Ne].map(|op| self.tables.names.find(op.method_name()?));
             let overloads = |owner| names.iter().flatten().any(|&name| self.facts.owners_of(name).contains(&owner));
-            let variant_overloads = || names.iter().flatten().flat_map(|&name| self.facts.owners_of(name)).any(|it| matches!(it, Owner::Variant(_)));
+            let variant_overloads = || {
+                names
+                    .iter()
+                    .flatten()
+                    .flat_map(|&name| self.facts.owners_of(name))
+                    .any(|it| matches!(it, Owner::Variant(_)))
+            };
             let type_ids = Vec::from_iter(speculated.type_ids());
             let is_plain = |&type_id: &TypeId| !overloads(Owner::TypeId(type_id)) && !variant_overloads();
-            (!speculated.hides_objects() && type_ids.len() <= MOST_PLAIN_STRUCTS && type_ids.iter().all(is_plain)).then_some(())?;
+            (!speculated.hides_objects() && type_ids.len() <= MOST_PLAIN_STRUCTS && type_ids.iter().all(is_plain))
+                .then_some(())?;
             let starts = [TypeId::INSTANCE].into_iter().chain(type_ids.iter().map(|type_id| type_id.plus(1)));
             let ends = type_ids.iter().map(|type_id| TypeId::from_u16(type_id.as_u16() - 1)).chain([TypeId::LAST]);
             refused.extend(starts.zip(ends).filter(|(first, last)| first <= last));

@@ -18,7 +18,9 @@ impl Specializer<'_> {
         if kinds != Type::COMPLEX {
             return [self.floating(value, kinds, false), self.float(0.0)];
         }
-        if let Some(&Constant::Imaginary(bits)) = self.source.as_constant(value).and_then(|it| self.tables.heap_constant(it)) {
+        if let Some(&Constant::Imaginary(bits)) =
+            self.source.as_constant(value).and_then(|it| self.tables.heap_constant(it))
+        {
             return [self.float(0.0), self.float(f64::from_bits(bits))];
         }
         let number = self.boxed(value);
@@ -31,14 +33,16 @@ impl Specializer<'_> {
     }
 
     fn product(&mut self, [a, b]: Parts, [c, d]: Parts) -> Parts {
-        let [ac, bd, ad, bc] = [[a, c], [b, d], [a, d], [b, c]].map(|pair| self.emit(Machine::Float(FloatOp::Mul), &pair));
+        let [ac, bd, ad, bc] =
+            [[a, c], [b, d], [a, d], [b, c]].map(|pair| self.emit(Machine::Float(FloatOp::Mul), &pair));
         [self.emit(Machine::Float(FloatOp::Sub), &[ac, bd]), self.emit(Machine::Float(FloatOp::Add), &[ad, bc])]
     }
 
     pub(super) fn on_complex(&mut self, op: BinaryOp, operands: [Val; 2], kinds: [Type; 2]) -> Option<Val> {
         let is_square = op == BinaryOp::Pow && self.constant_int(operands[1]) == Some(2);
         let is_number = |at: usize| kinds[at] == Type::COMPLEX || self.can_be_float(operands[at], kinds[at]);
-        if !(is_number(0) && is_number(1) && (is_square || matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul))) {
+        if !(is_number(0) && is_number(1) && (is_square || matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)))
+        {
             return None;
         }
         let [left, right] = [0, 1].map(|at| self.complex_parts(operands[at], kinds[at]));

@@ -21,12 +21,15 @@ impl Specializer<'_> {
     /// The storage as which a list takes `item`. One that may hold only floats is not given an integer in place.
     fn storage_taking(&self, list: Val, item: Val) -> Option<Storage> {
         let takes_ints = self.speculation.mixes_numbers(&self.speculated_types[list]);
-        self.storage(list).filter(|&storage| storage != Storage::Numbers || takes_ints || self.kinds(item) == Type::FLOAT)
+        self.storage(list)
+            .filter(|&storage| storage != Storage::Numbers || takes_ints || self.kinds(item) == Type::FLOAT)
     }
 
     /// Gives a list that has just been made the storage for integers and floats, if it is expected to take both.
     pub(super) fn mix_if_new_list(&mut self, list: Val) {
-        if self.speculation.mixes_numbers(&self.speculated_types[list]) && self.speculation.is_made_here(self.id, list, Type::LIST) {
+        if self.speculation.mixes_numbers(&self.speculated_types[list])
+            && self.speculation.is_made_here(self.id, list, Type::LIST)
+        {
             let list = self.boxed(list);
             self.run(Operation::MixList, &[list]);
         }
@@ -77,7 +80,10 @@ impl Specializer<'_> {
     /// Guards on the list's storage, and returns the list.
     fn having_storage(&mut self, list: Val, storage: Storage) -> Val {
         let takes_ints = self.speculation.mixes_numbers(&self.speculated_types[list]);
-        self.having(list, if storage == Storage::Numbers { Fact::Numbers { takes_ints } } else { Fact::TypeId(storage.type_id()) })
+        self.having(
+            list,
+            if storage == Storage::Numbers { Fact::Numbers { takes_ints } } else { Fact::TypeId(storage.type_id()) },
+        )
     }
 
     /// As [`Self::having_storage`], with the address of the items.
@@ -94,7 +100,11 @@ impl Specializer<'_> {
                 let [list, data] = self.list_data(container, storage);
                 self.emit(Machine::LoadItem(storage), &[list, data, index])
             }
-            Type::LIST => self.emit_expecting(Op::runtime(Operation::ListItem), &[object, index], self.possible_storages(container)),
+            Type::LIST => self.emit_expecting(
+                Op::runtime(Operation::ListItem),
+                &[object, index],
+                self.possible_storages(container),
+            ),
             Type::BYTES => {
                 let data = self.run(Operation::BytesAddress, &[object]);
                 self.emit(Machine::LoadByte, &[object, data, index])
@@ -121,7 +131,8 @@ impl Specializer<'_> {
 
     pub(super) fn get_item(&mut self, inst: &Inst) -> Option<Val> {
         let [container, key] = [inst.args[0], inst.args[1]];
-        let index = (self.is_indexed_in_loops(container) && self.fits_unboxed_int(key)).then(|| self.index(container, key))??;
+        let index = (self.is_indexed_in_loops(container) && self.fits_unboxed_int(key))
+            .then(|| self.index(container, key))??;
         let item = self.item(container, index);
         Some(self.unboxed_if_expected(inst, item))
     }
@@ -151,16 +162,22 @@ impl Specializer<'_> {
         let Some(storage) = self.storage_taking(list, item) else {
             let operands = [self.boxed(list), self.index(list, key)?, self.boxed(item)];
             self.require_writable(operands[0]);
-            return Some(self.emit_expecting(Op::runtime(Operation::SetListItem), &operands, self.possible_storages(list)));
+            return Some(self.emit_expecting(
+                Op::runtime(Operation::SetListItem),
+                &operands,
+                self.possible_storages(list),
+            ));
         };
-        let (item, index, [list, data]) = (self.stored(item, storage), self.index(list, key)?, self.list_data(list, storage));
+        let (item, index, [list, data]) =
+            (self.stored(item, storage), self.index(list, key)?, self.list_data(list, storage));
         self.require_writable(list);
         Some(self.emit(Machine::StoreItem(storage), &[list, data, index, item]))
     }
 
     pub(super) fn append(&mut self, list: Val, item: Val) -> Option<Val> {
         let mixes = self.speculation.mixes_numbers(&self.speculated_types[list]);
-        let (storage, expects) = (self.storage(list).filter(|&it| it != Storage::Numbers || mixes), self.possible_storages(list));
+        let (storage, expects) =
+            (self.storage(list).filter(|&it| it != Storage::Numbers || mixes), self.possible_storages(list));
         let object = (self.container_kind(list) == Type::LIST).then(|| self.having(list, self.any_list()))?;
         self.require_writable(object);
         let operands = [object, self.stored(item, storage.unwrap_or(Storage::Boxed))];
@@ -178,7 +195,11 @@ impl Specializer<'_> {
         let operands = [self.emit(Machine::Load(Slot::ListLength), &[object]), self.int(1)];
         self.guard_int(operands[0], CompareOp::Gt, 0);
         let Some(storage) = storage else {
-            return Some(self.emit_expecting(Op::runtime(Operation::PopListItem), &[object], self.possible_storages(list)));
+            return Some(self.emit_expecting(
+                Op::runtime(Operation::PopListItem),
+                &[object],
+                self.possible_storages(list),
+            ));
         };
         let last = self.emit(Machine::Int(IntOp::Sub), &operands);
         Some(self.emit(Machine::Pop(storage), &[object, last]))

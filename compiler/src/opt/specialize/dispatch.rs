@@ -218,7 +218,12 @@ impl<'a> Specializer<'a> {
                 kinds(0) & kinds(1) & Type::INT | (kinds(0) | kinds(1)) & Type::FLOAT
             }
             Operation::RangeBound => Type::INT,
-            Operation::Call if let [callee, container] = inst.args[..] && self.is_len(callee) => self.kinds(container) & (Type::LIST | Type::STR),
+            Operation::Call
+                if let [callee, container] = inst.args[..]
+                    && self.is_len(callee) =>
+            {
+                self.kinds(container) & (Type::LIST | Type::STR)
+            }
             Operation::Truth | Operation::TryTruth | Operation::Call => kinds(0),
             Operation::GetItem if self.constant_text(inst.args[1]).is_some() => kinds(0) & Type::DICT,
             Operation::GetItem | Operation::SetItem if !kinds(1).may_be(Type::INT) => Type::NOTHING,
@@ -266,8 +271,10 @@ impl<'a> Specializer<'a> {
                 1,
             ),
             Operation::Call
-                if let Some(function) = self.source.as_constant(inst.args[0]).and_then(|it| self.tables.descriptor(it))
-                    && function.intrinsic.is_some_and(Intrinsic::is_inlined) && inst.args.len() > 1 =>
+                if let Some(function) =
+                    self.source.as_constant(inst.args[0]).and_then(|it| self.tables.descriptor(it))
+                    && function.intrinsic.is_some_and(Intrinsic::is_inlined)
+                    && inst.args.len() > 1 =>
             {
                 return self.note(inst.location, format!("{}()", function.name), &inst.args[1..]);
             }

@@ -48,14 +48,21 @@ impl Specializer<'_> {
     }
 
     /// Lists the guards on a value and on what its loaded fields lead to. Each is on a field of an earlier one's value.
-    fn plan_tests(&self, value: &Speculated, reads: &Reads, field: Option<(usize, Slot)>, tests: &mut Vec<(Option<(usize, Slot)>, Fact)>) -> Option<()> {
+    fn plan_tests(
+        &self,
+        value: &Speculated,
+        reads: &Reads,
+        field: Option<(usize, Slot)>,
+        tests: &mut Vec<(Option<(usize, Slot)>, Fact)>,
+    ) -> Option<()> {
         (tests.len() < MOST_TESTED_FIELDS).then_some(())?;
         if !value.kinds.may_be(Type::INSTANCE | Type::OTHER) {
             tests.push((field, NO_STRUCT));
             return Some(());
         }
         let is_exposed = matches!(field, Some((_, Slot::Field { name, .. })) if reads.exposed.contains(&name));
-        let (type_id, holder) = (value.only_type_id().filter(|_| value.kinds == Type::INSTANCE && !is_exposed)?, tests.len());
+        let (type_id, holder) =
+            (value.only_type_id().filter(|_| value.kinds == Type::INSTANCE && !is_exposed)?, tests.len());
         tests.push((field, Fact::TypeId(type_id)));
         for (name, slot) in reads.loaded.iter().filter_map(|&name| Some((name, self.facts.field(type_id, name)?))) {
             self.plan_tests(&self.speculation.field(type_id, name), reads, Some((holder, slot)), tests)?;

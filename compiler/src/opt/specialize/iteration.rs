@@ -51,7 +51,9 @@ impl<'a> Specializer<'a> {
     pub(super) fn loop_item(&mut self, present: &Inst, item: &Inst) -> Val {
         let (source, position) = (item.args[0], self.convert(item.args[1], Repr::Int));
         let loaded = match (item.op, self.walked_table(source)) {
-            (Op::Runtime(_, Immediate::Number(part)), Some(table)) => self.walked_item(item, table, Part::ALL[part as usize]),
+            (Op::Runtime(_, Immediate::Number(part)), Some(table)) => {
+                self.walked_item(item, table, Part::ALL[part as usize])
+            }
             _ => self.item(source, position),
         };
         self.unboxed_if_expected(present, loaded)
@@ -70,7 +72,8 @@ impl<'a> Specializer<'a> {
     }
 
     fn walked_item(&mut self, item: &Inst, table: Table, part: Part) -> Val {
-        let (source, [position, iteration, size]) = (item.args[0], [1, 2, 3].map(|at| self.convert(item.args[at], Repr::Int)));
+        let (source, [position, iteration, size]) =
+            (item.args[0], [1, 2, 3].map(|at| self.convert(item.args[at], Repr::Int)));
         if table == Table::Dict {
             let has_same_keys = self.emit(Machine::Compare(CompareOp::Lt), &[iteration, size]);
             self.guard(has_same_keys, true);

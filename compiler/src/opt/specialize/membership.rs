@@ -23,7 +23,8 @@ impl Specializer<'_> {
             // The answers for the ASCII characters are known only for a constant.
             let ascii = self.constant_text(container)?.bytes().filter(u8::is_ascii);
             let answers = ascii.fold(0_u128, |answers, code| answers | 1 << code);
-            let operands = [self.text(item), self.int(answers as i64), self.int((answers >> 64) as i64), self.boxed(container)];
+            let operands =
+                [self.text(item), self.int(answers as i64), self.int((answers >> 64) as i64), self.boxed(container)];
             return Some(self.run(Operation::ContainsText, &operands));
         }
         let [_, place] = self.locate(Table::of(kind)?, container, item)?;
@@ -41,12 +42,16 @@ impl Specializer<'_> {
             Constant::Ints(members) => members.iter().map(|&n| Constant::int(&n.into())).collect(),
             _ => return None,
         };
-        members.iter().map(|member| self.tables.of_scalar(&catnipc_runtime::protocol::constant::to_value(member))).collect()
+        members
+            .iter()
+            .map(|member| self.tables.of_scalar(&catnipc_runtime::protocol::constant::to_value(member)))
+            .collect()
     }
 
     fn is_among(&mut self, item: Val, members: &[Const]) -> Option<Val> {
         let (kinds, unique) = (self.kinds(item), Type::NONE | Type::VARIANT);
-        let listed = members.iter().map(|&member| self.tables.type_of(member)).fold(Type::NOTHING, |all, kind| all | kind);
+        let listed =
+            members.iter().map(|&member| self.tables.type_of(member)).fold(Type::NOTHING, |all, kind| all | kind);
         let answers: Vec<Val> = if listed.is(unique) && members.len() <= 2 * MOST_COMPARISONS {
             let item = self.without_equality(item)?;
             let same = |&member| {
@@ -68,7 +73,8 @@ impl Specializer<'_> {
             };
             members.iter().map(same).collect()
         } else if listed == Type::INT && kinds == Type::INT && self.fits_a_word(item) {
-            let members: Vec<i64> = members.iter().map(|&member| self.tables.scalar(member)?.as_int()).collect::<Option<_>>()?;
+            let members: Vec<i64> =
+                members.iter().map(|&member| self.tables.scalar(member)?.as_int()).collect::<Option<_>>()?;
             let n = self.convert(item, Repr::Int);
             members.into_iter().map(|member| self.compare_int(CompareOp::Eq, n, member)).collect()
         } else {

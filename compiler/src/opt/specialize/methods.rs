@@ -22,7 +22,9 @@ impl Specializer<'_> {
             (Some(Intrinsic::ListAppend), _, &[item]) => self.append(receiver, item),
             (Some(Intrinsic::ListPop), Type::LIST, []) if let Some(item) = self.pop(receiver) => Some(item),
             (Some(Intrinsic::ListPop), _, []) => Some(self.shortcut(inst, Operation::Pop)),
-            (Some(Intrinsic::DictGet), Type::DICT, [_] | [_, _]) if let Some(value) = self.dict_get(inst) => Some(value),
+            (Some(Intrinsic::DictGet), Type::DICT, [_] | [_, _]) if let Some(value) = self.dict_get(inst) => {
+                Some(value)
+            }
             (Some(Intrinsic::DictGet), _, [_] | [_, _]) => Some(self.shortcut(inst, Operation::DictGet)),
             (Some(Intrinsic::SetAdd), _, [_]) => Some(self.shortcut(inst, Operation::SetAdd)),
             (Some(Intrinsic::TestCharacter), Type::STR, []) => self.test_character(inst, name),
@@ -50,10 +52,13 @@ impl Specializer<'_> {
             Type::BYTES => Fact::TypeId(TypeId::BYTES),
             _ => return None,
         };
-        let (number, table) = self.tables.catalogue.method_tables.iter().enumerate().find(|(_, it)| it.receiver == kind)?;
+        let (number, table) =
+            self.tables.catalogue.method_tables.iter().enumerate().find(|(_, it)| it.receiver == kind)?;
         let row = table.methods.iter().position(|method| method.name == self.tables.names.text(name))?;
-        let (method, place) = (table.methods[row].descriptor.as_ref()?, Immediate::Number((number << u16::BITS | row) as u32));
-        let is_plain = |&arg: &Val| self.kinds(arg) == Type::STR || self.kinds(arg) == Type::INT && self.fits_a_word(arg);
+        let (method, place) =
+            (table.methods[row].descriptor.as_ref()?, Immediate::Number((number << u16::BITS | row) as u32));
+        let is_plain =
+            |&arg: &Val| self.kinds(arg) == Type::STR || self.kinds(arg) == Type::INT && self.fits_a_word(arg);
         let runs_no_user_code = kind == Type::STR
             && inst.args[1..].iter().all(is_plain)
             && method.is_side_effect_free()

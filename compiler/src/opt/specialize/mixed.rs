@@ -39,7 +39,9 @@ impl Specializer<'_> {
         }
         let (is_int, one) =
             (self.emit(Machine::Select(Repr::Bool), &[is_second, other_is_int, is_int]), self.float(1.0));
-        let is_small = |at: usize| kinds[at].may_be(Type::FLOAT) || self.constant_int(operands[at]).and_then(layout::small_int).is_some();
+        let is_small = |at: usize| {
+            kinds[at].may_be(Type::FLOAT) || self.constant_int(operands[at]).and_then(layout::small_int).is_some()
+        };
         if is_small(0) && is_small(1) {
             return self.emit(Machine::BoxMixed, &[chosen, is_int]);
         }

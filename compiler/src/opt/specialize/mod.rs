@@ -19,8 +19,8 @@ pub mod conventions;
 mod dispatch;
 mod fields;
 mod formats;
-mod iteration;
 mod growth;
+mod iteration;
 mod lifetimes;
 mod membership;
 mod methods;
@@ -87,7 +87,12 @@ struct WholeProgram<'a> {
     conventions: &'a Conventions,
 }
 
-pub(crate) fn run(program: &mut Program, facts: &Facts, speculation: &Speculation, dispatches: &mut Vec<Dispatch>) -> usize {
+pub(crate) fn run(
+    program: &mut Program,
+    facts: &Facts,
+    speculation: &Speculation,
+    dispatches: &mut Vec<Dispatch>,
+) -> usize {
     let graph = CallGraph::of(program);
     graph.live.iter().for_each(|&id| baseline::prepare(&mut program.functions[id]));
     let optimised: Vec<FunctionId> = graph.live.iter().copied().filter(|&id| program.is_optimised(id)).collect();
@@ -313,7 +318,10 @@ impl<'a> Specializer<'a> {
 
     fn new_block_for(&mut self, block: Block, version: Version) -> Block {
         let is_header = self.loops.headed_by(block).is_some() && !matches!(version, Version::Peeled(_));
-        *self.blocks.entry((block, version)).or_insert_with(|| if is_header { self.b.loop_header() } else { self.b.block() })
+        *self
+            .blocks
+            .entry((block, version))
+            .or_insert_with(|| if is_header { self.b.loop_header() } else { self.b.block() })
     }
 
     /// The new block that an edge from the current block leads to.

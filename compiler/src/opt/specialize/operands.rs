@@ -62,10 +62,8 @@ impl Specializer<'_> {
     /// Chooses the representation of a block parameter.
     pub(super) fn param_repr(&self, block: Block, param: Val) -> Repr {
         let (own, speculated) = (self.source.repr(param), &self.speculated_types[param]);
-        let is_landing = self.source.blocks[block]
-            .insts
-            .first()
-            .is_some_and(|first| first.op == Op::runtime(Operation::Catch));
+        let is_landing =
+            self.source.blocks[block].insts.first().is_some_and(|first| first.op == Op::runtime(Operation::Catch));
         match self.types.get(param) {
             _ if own != Repr::Boxed => own,
             Type::FLOAT => Repr::Float,

@@ -23,14 +23,18 @@ impl Specializer<'_> {
         let (plain, speculated) = (Type::SCALAR | Type::VARIANT, &self.speculated_types[key]);
         // A list or a dict in its place would only raise.
         let kinds = self.kinds(key) - Type::LIST - Type::DICT;
-        let has_plain_parts = || !speculated.hides_objects() && self.speculation.items_of(speculated, Type::TUPLE).all(|it| it.kinds.is(plain));
+        let has_plain_parts = || {
+            !speculated.hides_objects()
+                && self.speculation.items_of(speculated, Type::TUPLE).all(|it| it.kinds.is(plain))
+        };
         kinds.is(plain) || kinds.is(plain | Type::TUPLE) && has_plain_parts()
     }
 
     /// Guards on the kind of `container`, and returns it with what [`Operation::Locate`] gives for `key`.
     pub(super) fn locate(&mut self, table: Table, container: Val, key: Val) -> Option<[Val; 2]> {
         (self.reads_tables() && self.is_plain_key(key)).then_some(())?;
-        let number = self.source.as_constant(key).filter(|_| table == Table::Dict).and_then(|key| self.tables.number_key(key));
+        let number =
+            self.source.as_constant(key).filter(|_| table == Table::Dict).and_then(|key| self.tables.number_key(key));
         let operands = [self.having(container, Fact::TypeId(table.type_id())), self.boxed(key)];
         let Some(number) = number else { return Some([operands[0], self.run(Operation::Locate, &operands)]) };
         let loaded = [Slot::RecordKeys, Slot::DictValues].map(|slot| self.emit(Machine::Load(slot), &operands[..1]));
@@ -55,7 +59,8 @@ impl Specializer<'_> {
     pub(super) fn dict_get(&mut self, inst: &Inst) -> Option<Val> {
         let [dict, place] = self.locate(Table::Dict, inst.args[0], inst.args[1])?;
         self.guard_int(place, CompareOp::Ge, ABSENT);
-        let default = inst.args.get(2).map(|&default| self.boxed(default)).unwrap_or_else(|| self.b.constant(Const::NONE));
+        let default =
+            inst.args.get(2).map(|&default| self.boxed(default)).unwrap_or_else(|| self.b.constant(Const::NONE));
         let value = self.emit(Machine::LoadEntryOr, &[dict, place, default]);
         Some(self.unboxed_if_expected(inst, value))
     }
@@ -74,7 +79,8 @@ impl Specializer<'_> {
     /// Starts an empty dict as a record, if only constant strings are expected to become its keys.
     pub(super) fn empty_record(&mut self, inst: &Inst) -> Option<Val> {
         let made = &self.speculated_types[inst.result?];
-        let template = (made.kinds == Type::DICT && self.speculation.is_record(made)).then(|| self.tables.constant(Constant::Record(Vec::new())))?;
+        let template = (made.kinds == Type::DICT && self.speculation.is_record(made))
+            .then(|| self.tables.constant(Constant::Record(Vec::new())))?;
         let template = self.b.constant(template);
         Some(self.run(Operation::MakeRecord, &[template]))
     }

@@ -13,7 +13,11 @@ use crate::ssa::{Const, Fact, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Slo
 impl Specializer<'_> {
     /// Guards that a value is a string, and returns it.
     pub(super) fn text(&mut self, value: Val) -> Val {
-        if self.types.get(value) == Type::STR { self.boxed(value) } else { self.having(value, Fact::TypeId(TypeId::STR)) }
+        if self.types.get(value) == Type::STR {
+            self.boxed(value)
+        } else {
+            self.having(value, Fact::TypeId(TypeId::STR))
+        }
     }
 
     fn texts(&mut self, inst: &Inst) -> [Val; 2] {
@@ -25,9 +29,11 @@ impl Specializer<'_> {
         let &[text, start, stop, step] = &inst.args[..] else { return None };
         let is_none = |this: &Self, bound| this.source.as_constant(bound) == Some(Const::NONE);
         let is_bound = |bound| is_none(self, bound) || self.kinds(bound) == Type::INT && self.fits_a_word(bound);
-        (self.container_kind(text) == Type::STR && is_bound(start) && is_bound(stop) && is_none(self, step)).then_some(())?;
+        (self.container_kind(text) == Type::STR && is_bound(start) && is_bound(stop) && is_none(self, step))
+            .then_some(())?;
         let (length, zero) = (self.length(text, Type::STR)?, self.int(0));
-        let [start, stop] = [(start, zero), (stop, length)].map(|(bound, end)| if is_none(self, bound) { end } else { self.clamped(bound, length) });
+        let [start, stop] = [(start, zero), (stop, length)]
+            .map(|(bound, end)| if is_none(self, bound) { end } else { self.clamped(bound, length) });
         let (text, stop) = (self.boxed(text), self.int_op(IntOp::Max, start, stop));
         let size = self.emit(Machine::Int(IntOp::Sub), &[stop, start]);
         self.guard_int(size, CompareOp::Le, LONGEST_UNCHECKED_TEXT);
@@ -38,7 +44,8 @@ impl Specializer<'_> {
     /// `text[::-1]`
     pub(super) fn reversed_text(&mut self, inst: &Inst) -> Option<Val> {
         let is_whole = inst.args[1..3].iter().all(|&bound| self.source.as_constant(bound) == Some(Const::NONE));
-        let is_reversed = is_whole && self.constant_int(inst.args[3]) == Some(-1) && self.container_kind(inst.args[0]) == Type::STR;
+        let is_reversed =
+            is_whole && self.constant_int(inst.args[3]) == Some(-1) && self.container_kind(inst.args[0]) == Type::STR;
         let (length, text) = (is_reversed.then(|| self.length(inst.args[0], Type::STR))??, self.boxed(inst.args[0]));
         self.guard_int(length, CompareOp::Le, LONGEST_UNCHECKED_TEXT);
         Some(self.run(Operation::ReverseText, &[text]))
@@ -46,7 +53,8 @@ impl Specializer<'_> {
 
     /// `==` on a short constant string and a scalar that may be another, or `None`.
     pub(super) fn is_text(&mut self, value: Val, text: Val) -> Option<Val> {
-        self.constant_text(text).filter(|it| it.len() <= LONGEST_INLINE_TEXT && self.kinds(value).is(Type::SCALAR | Type::VARIANT))?;
+        self.constant_text(text)
+            .filter(|it| it.len() <= LONGEST_INLINE_TEXT && self.kinds(value).is(Type::SCALAR | Type::VARIANT))?;
         let Const::Heap(text) = self.source.as_constant(text)? else { return None };
         let value = self.having(value, Fact::Outside(TypeId::OBJECT, TypeId::LAST));
         let operands = [value, self.int(0), self.emit(Machine::TextSize, &[value])];
@@ -70,7 +78,8 @@ impl Specializer<'_> {
         let (text, size, zero) = (self.text(text), self.int(size as i64), self.int(0));
         let bytes = self.emit(Machine::Load(Slot::StrBytes), &[text]);
         let size = self.int_op(IntOp::Min, size, bytes);
-        let [start, end] = if is_suffix { [self.emit(Machine::Int(IntOp::Sub), &[bytes, size]), bytes] } else { [zero, size] };
+        let [start, end] =
+            if is_suffix { [self.emit(Machine::Int(IntOp::Sub), &[bytes, size]), bytes] } else { [zero, size] };
         Some(self.emit(Machine::TextIs(affix), &[text, start, end]))
     }
 
@@ -87,11 +96,7 @@ impl Specializer<'_> {
     /// A method such as `isdigit`, with its answers for the ASCII characters worked out beforehand.
     pub(super) fn test_character(&mut self, inst: &Inst, name: Name) -> Option<Val> {
         let answers = (self.tables.catalogue.ascii_answers)(self.tables.names.text(name))?;
-        let operands = [
-            self.text(inst.args[0]),
-            self.int(answers as i64),
-            self.int((answers >> 64) as i64),
-        ];
+        let operands = [self.text(inst.args[0]), self.int(answers as i64), self.int((answers >> 64) as i64)];
         Some(self.emit(Op::Runtime(Operation::TestText, Immediate::Name(name)), &operands))
     }
 

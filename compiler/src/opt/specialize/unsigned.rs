@@ -22,7 +22,9 @@ impl Specializer<'_> {
             Some(_) => self.constant_natural(value).is_some_and(|n| u64::try_from(n).is_ok()),
             None => self.fits_a_word(value) || self.speculated_types[value].is_unsigned(),
         };
-        self.is_guarded() && operands.into_iter().all(fits) && !operands.into_iter().all(|value| self.fits_a_word(value))
+        self.is_guarded()
+            && operands.into_iter().all(fits)
+            && !operands.into_iter().all(|value| self.fits_a_word(value))
     }
 
     /// The bits of such an operand.
@@ -49,7 +51,10 @@ impl Specializer<'_> {
             _ => return None,
         };
         let is_bitwise = matches!(op, IntOp::And | IntOp::Or | IntOp::Xor);
-        if self.operand_kinds(inst) != [Type::INT; 2] || !self.are_unsigned(operands) || !is_bitwise && !self.fits_a_word(operands[1]) {
+        if self.operand_kinds(inst) != [Type::INT; 2]
+            || !self.are_unsigned(operands)
+            || !is_bitwise && !self.fits_a_word(operands[1])
+        {
             return None;
         }
         let bits = operands.map(|operand| self.unsigned(operand));

@@ -10,8 +10,8 @@ use catnipc_abi::metadata::Metadata;
 
 use crate::core::exit::release_at_exit;
 use crate::core::program::try_program;
-use crate::core::sync::cell::SharedRefCell;
 use crate::core::sync;
+use crate::core::sync::cell::SharedRefCell;
 use crate::{Value, program_local};
 
 /// A record is searched by a scan, so it must be short.

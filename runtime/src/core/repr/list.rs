@@ -483,8 +483,12 @@ impl List {
     pub(crate) fn mix(&self) {
         if self.header.is_writable() && !self.is_forwarded() {
             self.edit_items(|items| {
-                if !items.mix() && (items.is_empty() || matches!(items, Items::Any(all) if all.iter().all(|it| Number::of(it).is_some()))) {
-                    *items = Items::Numbers(std::mem::take(items).into_values().iter().filter_map(Number::of).collect());
+                if !items.mix()
+                    && (items.is_empty()
+                        || matches!(items, Items::Any(all) if all.iter().all(|it| Number::of(it).is_some())))
+                {
+                    *items =
+                        Items::Numbers(std::mem::take(items).into_values().iter().filter_map(Number::of).collect());
                 }
             });
             if self.header.type_id.get() == TypeId::LIST_NUMBER {
@@ -600,12 +604,15 @@ impl List {
                     (Items::Numbers(old), Items::Numbers(new)) => splice(old, range, new),
                     (Items::Bools(old), Items::Bools(new)) => splice(old, range, new),
                     (old, mut new) => {
-                        if new.mix() && old.mix() && let (Items::Numbers(old), Items::Numbers(new)) = (&mut *old, &mut new) {
+                        if new.mix()
+                            && old.mix()
+                            && let (Items::Numbers(old), Items::Numbers(new)) = (&mut *old, &mut new)
+                        {
                             splice(old, range, std::mem::take(new));
                         } else {
-                        let mut boxed = std::mem::take(old).into_values();
-                        splice(&mut boxed, range, new.into_values());
-                        *old = Items::Any(boxed);
+                            let mut boxed = std::mem::take(old).into_values();
+                            splice(&mut boxed, range, new.into_values());
+                            *old = Items::Any(boxed);
                         }
                     }
                 }

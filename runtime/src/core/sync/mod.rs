@@ -30,6 +30,7 @@ pub use self::deferred::DeferredRefcount;
 pub(crate) use self::deferred::adjust_shared_refcount;
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
+pub(crate) use self::program_lock::give_way;
 pub(crate) use self::program_lock::{
     ReadOnly, admitting_external_threads, after_fork, assert_locked, has_external_threads, is_lock_wanted,
     may_allocate, may_upgrade, release_host, wait_for_others,
@@ -38,7 +39,6 @@ pub use self::program_lock::{
     before_blocking, before_waiting, between_updates, blocking, blocking_briefly, blocking_unchecked, exclusive, lock,
     pin_lock, unpin_lock,
 };
-pub(crate) use self::program_lock::give_way;
 pub(crate) use self::section::{Section, Worker};
 pub use self::section::{is_in_section, release_after_work};
 pub(crate) use self::turns::note_signal;

@@ -53,7 +53,11 @@ pub struct ByteArray {
 
 impl ByteArray {
     pub fn of(data: Vec<u8>) -> Value {
-        Value::object(ByteArray { stored: Stored::of(data).into(), is_forwarded: Cell::new(false), changes: Cell::new(0) })
+        Value::object(ByteArray {
+            stored: Stored::of(data).into(),
+            is_forwarded: Cell::new(false),
+            changes: Cell::new(0),
+        })
     }
 
     /// A number that differs once the bytes have changed; `None` while Python can change them.

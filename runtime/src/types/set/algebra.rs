@@ -40,7 +40,10 @@ impl Set {
             return Ok(());
         }
         self.reserve(other.len())?;
-        if !self.is_forwarded() && !other.is_forwarded() && !self.is_watched() && self.table.borrow_mut().try_fill_from(&other.table.borrow())
+        if !self.is_forwarded()
+            && !other.is_forwarded()
+            && !self.is_watched()
+            && self.table.borrow_mut().try_fill_from(&other.table.borrow())
         {
             return Ok(());
         }

@@ -43,7 +43,11 @@ impl Set {
     /// What an iterator gives at `position`, which is no gap, in a set that began with `size` items.
     pub(crate) fn walked(&self, position: usize, size: usize) -> Result<Option<Value>> {
         let table = self.table.borrow();
-        if table.len() == size { Ok(table.slots().get(position).map(|slot| slot.key.clone())) } else { Err(changed_size()) }
+        if table.len() == size {
+            Ok(table.slots().get(position).map(|slot| slot.key.clone()))
+        } else {
+            Err(changed_size())
+        }
     }
 }
 

@@ -61,7 +61,13 @@ fn sought_hash(item: &Value) -> Result<i64> {
 
 impl Set {
     pub fn new(frozen: bool) -> Set {
-        Set { table: SharedRefCell::default(), frozen, mark: Mark::default(), hash: Cell::new(None), walks: Walks::default() }
+        Set {
+            table: SharedRefCell::default(),
+            frozen,
+            mark: Mark::default(),
+            hash: Cell::new(None),
+            walks: Walks::default(),
+        }
     }
 
     /// A set of the items of any iterable.

@@ -27,7 +27,8 @@ pub fn copy_for(value: &Value, reads: Option<&Reads>) -> Value {
 
 #[inline]
 pub fn needs_copy(value: &Value, reads: Option<&Reads>) -> bool {
-    let may_expose = |instance, reads: &Reads| !reads.exposed.is_empty() && may_expose(instance, reads, &mut { MOST_VISITS });
+    let may_expose =
+        |instance, reads: &Reads| !reads.exposed.is_empty() && may_expose(instance, reads, &mut { MOST_VISITS });
     value.as_instance().is_some_and(|instance| reads.is_none_or(|reads| may_expose(instance, reads)))
 }
 
@@ -37,10 +38,11 @@ fn may_expose(instance: &Instance, reads: &Reads, visits: &mut u32) -> bool {
         let field = instance.field(at);
         let Some(inner) = field.as_instance() else { return false };
         let name = with_type(instance, |kind| kind.shape.fields[at].name);
-        reads.exposed.contains(&name) || reads.loaded.contains(&name) && {
-            *visits -= 1;
-            *visits == 0 || may_expose(inner, reads, visits)
-        }
+        reads.exposed.contains(&name)
+            || reads.loaded.contains(&name) && {
+                *visits -= 1;
+                *visits == 0 || may_expose(inner, reads, visits)
+            }
     })
 }
 

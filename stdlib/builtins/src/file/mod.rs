@@ -37,8 +37,8 @@ use self::stream::Stream;
 use self::text::{Extent, TextLayer};
 use self::wrapper::reconfigure;
 use crate::buffer::Buffer;
-use crate::memory_view::MemoryView;
 use crate::iterators::next;
+use crate::memory_view::MemoryView;
 use crate::methods::joined;
 
 /// It is both a `ValueError` and an `OSError`. Handlers compare names, so one chain serves for the two.

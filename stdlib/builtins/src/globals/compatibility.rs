@@ -98,4 +98,3 @@ impl Object for Marker {
 
     serialize_fields!(kind, function);
 }
-

@@ -37,11 +37,12 @@ pub(crate) static FLOAT: TypeObject = TypeObject::new(
 .with_statics(FLOAT_STATICS)
 .with_method_table(Table::Float);
 
-pub(crate) static COMPLEX: TypeObject =
-    TypeObject::new("complex", constructor!(new_complex as "complex"(; real, imag) [usually(Type::COMPLEX), intrinsic(Intrinsic::Complex)]), |value| {
-        value.downcast::<Complex>().is_some()
-    })
-    .with_methods(complex::METHODS);
+pub(crate) static COMPLEX: TypeObject = TypeObject::new(
+    "complex",
+    constructor!(new_complex as "complex"(; real, imag) [usually(Type::COMPLEX), intrinsic(Intrinsic::Complex)]),
+    |value| value.downcast::<Complex>().is_some(),
+)
+.with_methods(complex::METHODS);
 
 fn new_bool(x: Option<bool>) -> bool {
     x.unwrap_or(false)

@@ -31,12 +31,13 @@ static STR: TypeObject =
     .with_statics(methods::string::STATICS)
     .with_method_table(Table::Str);
 
-static BYTES: TypeObject =
-    TypeObject::new("bytes", constructor!(new_bytes as "bytes"(; source, encoding, errors) [usually(Type::BYTES)]), |value| {
-        bytes::as_bytes(value).is_some()
-    })
-    .with_statics(methods::bytes::STATICS)
-    .with_method_table(Table::Bytes);
+static BYTES: TypeObject = TypeObject::new(
+    "bytes",
+    constructor!(new_bytes as "bytes"(; source, encoding, errors) [usually(Type::BYTES)]),
+    |value| bytes::as_bytes(value).is_some(),
+)
+.with_statics(methods::bytes::STATICS)
+.with_method_table(Table::Bytes);
 
 static BYTEARRAY: TypeObject = TypeObject::new(
     "bytearray",

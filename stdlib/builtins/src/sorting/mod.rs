@@ -107,7 +107,11 @@ fn sort_from_column(keys: &[Value], order: &mut [u32], column: usize) -> Result<
         let tied = rest.split_off_mut(..tied.len()).expect("there is a rank for each position");
         // The rank of a string comes from its start alone.
         let item = |at: u32| keys[at as usize].as_tuple().map(|items| items[column].as_text());
-        if column < MOST_RANKED_COLUMNS && tied.len() >= merge::SHORT && item(tied[0]).is_some() && tied.iter().all(|&at| item(at) == item(tied[0])) {
+        if column < MOST_RANKED_COLUMNS
+            && tied.len() >= merge::SHORT
+            && item(tied[0]).is_some()
+            && tied.iter().all(|&at| item(at) == item(tied[0]))
+        {
             sort_from_column(keys, tied, column + 1)?;
         } else if tied.len() > 1 {
             merge::sort(tied, &is_less)?;

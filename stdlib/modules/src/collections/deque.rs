@@ -14,11 +14,12 @@ use catnipc_runtime::types::number;
 use catnipc_runtime::types::slice::Span;
 use catnipc_runtime::{Builtin, Error, List, Name, Object, OrNone, Result, TextBuf, Trace, Value};
 
-pub(super) static TYPE: TypeObject =
-    TypeObject::new("collections.deque", constructor!(new as "deque"(; iterable, maxlen) [makes_container, flow(Flow::Items(Type::DEQUE))]), |value| {
-        value.downcast::<Deque>().is_some()
-    })
-    .with_methods(METHODS);
+pub(super) static TYPE: TypeObject = TypeObject::new(
+    "collections.deque",
+    constructor!(new as "deque"(; iterable, maxlen) [makes_container, flow(Flow::Items(Type::DEQUE))]),
+    |value| value.downcast::<Deque>().is_some(),
+)
+.with_methods(METHODS);
 
 pub(super) static METHODS: &[Builtin] = container_methods![assignable:
     append(this, item) [changes(this), flow(Flow::Adds)],

@@ -32,7 +32,8 @@ pub(super) struct Alphabets {
 
 fn block_of(character: char) -> ClassUnicodeRange {
     let first = u32::from(character) / BLOCK * BLOCK;
-    let [first, last] = [first, first + BLOCK - 1].map(|end| char::from_u32(end).expect("surrogates fill whole blocks"));
+    let [first, last] =
+        [first, first + BLOCK - 1].map(|end| char::from_u32(end).expect("surrogates fill whole blocks"));
     ClassUnicodeRange::new(first, last)
 }
 

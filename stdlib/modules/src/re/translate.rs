@@ -162,7 +162,11 @@ impl Translation {
             Words::Agreed if is_in_ascii || !is_ascii => self.push(plain),
             _ => {
                 let start = self.pattern.len();
-                if is_ascii { self.push("[0-9A-Za-z_]") } else { self.class(&classes::WORD) }
+                if is_ascii {
+                    self.push("[0-9A-Za-z_]")
+                } else {
+                    self.class(&classes::WORD)
+                }
                 let word = self.pattern.split_off(start);
                 let (after_word, after_other) = if is_negative { ('=', '!') } else { ('!', '=') };
                 self.backtracks = true;

@@ -16,7 +16,7 @@ fn verdict(func: Function) -> Result<(), String> {
     let mut tables = Tables::default();
     let (params, has_default) = (vec![tables.name("x")], vec![false]);
     tables.metadata.functions.push(FunctionInfo {
-only_reads: Vec::new(),
+        only_reads: Vec::new(),
         name: "f".into(),
         params,
         has_default,

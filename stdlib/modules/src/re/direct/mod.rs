@@ -261,7 +261,8 @@ mod tests {
             let syntax = parse(source.as_str().into(), 0, false, None).unwrap();
             let Some(direct) = Direct::new(&syntax.root) else { continue };
             let mode = random.choice([Mode::Search, Mode::Prefix, Mode::Whole]).unwrap();
-            let engine = Engine::new(&syntax.root, TextKind::default(), classes::range(char::MIN, char::MAX), mode).unwrap();
+            let engine =
+                Engine::new(&syntax.root, TextKind::default(), classes::range(char::MIN, char::MAX), mode).unwrap();
             for _ in 0..30 {
                 let text: String = (0..random.u8(..9)).filter_map(|_| random.choice(['a', 'b', 'é', '€'])).collect();
                 let [mut slots, mut expected] = [(); 2].map(|()| vec![None; 2 * syntax.group_count() + 2]);
