@@ -17,13 +17,14 @@ const MAX_RULES: usize = 500;
 const UNPRINTABLE_TYPES: [Word; 3] = ["probe", "foreign", "tally"];
 /// A script has one theme: its name, which is a trait too, its other traits, and its weight. Few scripts use Python,
 /// which is slow to start.
-pub const THEMES: [(Word, &[Word], usize); 6] = [
+pub const THEMES: [(Word, &[Word], usize); 7] = [
     ("core", &[], 10),
     ("overloads", &["hooks"], 2),
     ("containers", &["hooks"], 2),
     ("python", &["hooks"], 2),
     ("modules", &[], 2),
     ("sharing", &[], 2),
+    ("guards", &[], 5),
 ];
 
 /// What the programs of one script have in common. Leaving much of the grammar out of each script makes the rest

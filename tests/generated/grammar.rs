@@ -1,4 +1,4 @@
-//! Reads `programs.grammar`.
+//! Reads `programs.grammar` and `guards.grammar`.
 //!
 //! A rule is a line `NAME: SIMPLEST`, where SIMPLEST is what shrinking may put in its place, then its productions:
 //! `WEIGHT TEMPLATE`, continued on lines that are indented further. A weight ends in `+` if the template nests
@@ -13,7 +13,8 @@ use std::sync::LazyLock;
 
 pub type Word = &'static str;
 
-pub static RULES: LazyLock<HashMap<Word, Rule>> = LazyLock::new(|| parse(include_str!("programs.grammar")));
+pub static RULES: LazyLock<HashMap<Word, Rule>> = 
+    LazyLock::new(|| parse(concat!(include_str!("programs.grammar"), include_str!("guards.grammar"))));
 
 pub struct Rule {
     pub simplest: Word,

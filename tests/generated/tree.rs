@@ -14,8 +14,8 @@ pub struct Tree {
 
 impl Tree {
     /// The outermost statements that may raise.
-    pub const RAISING_RULES: [Word; 8] =
-        ["step", "trial", "start", "report", "probe_trial", "hooked_step", "module_step", "race"];
+    pub const RAISING_RULES: [Word; 9] =
+        ["step", "trial", "start", "report", "probe_trial", "hooked_step", "module_step", "race", "upset_loop"];
     /// What a handler of [`Tree::catch_errors`] prints before the error.
     pub const CAUGHT: &str = "-- caught";
 

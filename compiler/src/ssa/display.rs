@@ -17,6 +17,7 @@ impl fmt::Display for Program {
             let bodies = [("function", Some(func)), ("baseline of", func.baseline.as_deref())];
             for (kind, body) in bodies.into_iter().filter_map(|(kind, body)| Some((kind, body?))) {
                 writeln!(f, "{kind} {}", self.function_label(id))?;
+                self.write_reads(f, id)?;
                 flow::reverse_postorder(body)
                     .into_iter()
                     .try_for_each(|block| f.write_str(&self.block_text(body, block)))?;
@@ -38,6 +39,15 @@ impl Program {
 
     fn function_label(&self, id: FunctionId) -> String {
         format!("{id}:{}", self.function_name(id))
+    }
+
+    fn write_reads(&self, f: &mut fmt::Formatter<'_>, id: FunctionId) -> fmt::Result {
+        let params = self.tables.metadata.functions[id].only_reads.iter().enumerate();
+        for (param, reads) in params.filter_map(|(param, reads)| Some((param, reads.as_ref()?))) {
+            let exposed = joined(reads.exposed.iter().map(|&name| self.tables.names.text(name).to_owned()));
+            writeln!(f, "  only reads parameter {param}, and exposes [{exposed}]")?;
+        }
+        Ok(())
     }
 
     /// The lines of one block.
