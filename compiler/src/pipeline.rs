@@ -14,7 +14,9 @@ use crate::opt::calls::{
     callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only, static_calls,
     tail_calls,
 };
-use crate::opt::late::{costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink};
+use crate::opt::late::{
+    costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink, split_ranges,
+};
 use crate::opt::loops::{table_walks, versions, waiting};
 use crate::opt::scalar::{
     dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, thread_jumps, unused_values,
@@ -339,7 +341,7 @@ pub static NATIVE: &[Pass] = &[
     },
     Pass {
         name: "loop-versions",
-        description: "tests the storage of lists once before a loop, and runs a copy of it made for floats or for integers",
+        description: "tests the storage of lists once before a loop, and runs a copy of it made for floats, integers or objects",
         level: 2,
         run: Run::Speculating(versions::run),
     },
@@ -394,6 +396,12 @@ pub static NATIVE: &[Pass] = &[
         description: "joins consecutive arithmetic stages of a broadcast into one pass",
         level: 2,
         run: Run::EachFunction(fuse::run),
+    },
+    Pass {
+        name: "split-ranges",
+        description: "keeps the floats that a loop carries in registers, whatever calls they meet elsewhere",
+        level: 2,
+        run: Run::EachFunction(split_ranges::run),
     },
     Pass {
         name: "counts",

@@ -257,6 +257,8 @@ pub enum FloatOp {
     Sqrt,
     Floor,
     Ceil,
+    /// The same float, for which the register allocator chooses a place anew.
+    Copy,
 }
 
 /// The most bytes that [`Machine::TextIs`] compares.

@@ -15,9 +15,16 @@ fn locate_sought(table: &Value, key: impl Sought) -> i64 {
     }
 }
 
+#[expect(clippy::if_same_then_else, reason = "each copy is optimised for what its test has shown")]
 pub(super) fn locate(table: &Value, key: &Value) -> i64 {
-    // The search is compiled once more for integers alone, which need no call.
-    if key.as_small_int().is_some_and(|n| n >= 0) { locate_sought(table, key) } else { locate_other(table, key) }
+    // The search is compiled once more for integers alone, which need no call, and for strings.
+    if key.as_small_int().is_some_and(|n| n >= 0) {
+        locate_sought(table, key)
+    } else if key.as_string().is_some() {
+        locate_sought(table, key)
+    } else {
+        locate_other(table, key)
+    }
 }
 
 #[inline(never)]

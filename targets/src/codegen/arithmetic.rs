@@ -6,7 +6,7 @@ use catnipc_compiler::ssa::{FloatOp, IntOp, Repr};
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Value};
 
 use super::emitter::Emitter;
 
@@ -90,6 +90,11 @@ impl Emitter<'_> {
             FloatOp::Sqrt => ins.sqrt(args[0]),
             FloatOp::Floor => ins.floor(args[0]),
             FloatOp::Ceil => ins.ceil(args[0]),
+            // Cranelift has no move that it keeps, but joins no ranges of two classes of register.
+            FloatOp::Copy => {
+                let bits = ins.bitcast(I64, MemFlagsData::new(), args[0]);
+                self.ins().bitcast(F64, MemFlagsData::new(), bits)
+            }
         }
     }
 

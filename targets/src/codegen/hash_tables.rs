@@ -6,6 +6,7 @@ use catnipc_compiler::ssa::{Inst, Storage, Table};
 use catnipc_runtime::core::repr::keys::Keys;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::dict::direct::offset;
+use catnipc_runtime::types::set::direct as set;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
@@ -65,10 +66,25 @@ impl Emitter<'_> {
         self.ins().select(is_record, word, entry)
     }
 
+    /// Passes the next item's position to `found` if the set has a bit for it. Otherwise returns where a scan must start.
+    fn skip_marked_gaps(&mut self, set: Value, start: Value, found: Block) -> Value {
+        let (unmarked, marked_slots) = (self.join(I64), self.word(u64::BITS.into()));
+        let is_beyond = self.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, start, marked_slots);
+        self.branch_if_with(is_beyond, unmarked, &[start]);
+        let set = self.address(set);
+        let occupied = self.load(I64, set, set::offset::OCCUPIED);
+        let ahead = self.ins().ushr(occupied, start);
+        let gaps = self.ins().ctz(ahead);
+        let next = self.ins().iadd(start, gaps);
+        self.branch_if_with(ahead, found, &[next]);
+        self.conclude(unmarked, marked_slots)
+    }
+
     /// See [`catnipc_compiler::ssa::Machine::SkipGaps`].
     pub(super) fn skip_gaps(&mut self, table: Table, args: &[Value]) -> Value {
         let &[container, start, keys, stride, end] = args else { unreachable!("the verifier counts operands") };
         let (search, done) = (self.join(I64), self.join(I64));
+        let start = if table == Table::Set { self.skip_marked_gaps(container, start, done) } else { start };
         let position = self.conclude(search, start);
         let is_past = self.ins().icmp(IntCC::SignedGreaterThanOrEqual, position, end);
         self.branch_if_with(is_past, done, &[position]);

@@ -31,9 +31,15 @@ pub(super) struct Containers {
     named_keys: HashMap<u32, Vec<u32>>,
     /// Those that stand for any list with one storage, which no store changes.
     narrowed: HashSet<u32>,
+    /// Those of them whose items are boxed, numbers too.
+    boxed: HashSet<u32>,
 }
 
 impl Containers {
+    pub(super) fn is_boxed(&self, number: u32) -> bool {
+        self.boxed.contains(&number)
+    }
+
     /// A bound on the numbers so far.
     pub(super) fn count(&self) -> u32 {
         self.numbers.len() as u32
@@ -77,10 +83,17 @@ impl<'a> Speculator<'a> {
     }
 
     /// A list that is known to hold `items` and nothing else.
-    pub(super) fn narrowed_list(&mut self, items: Type) -> Speculated {
+    pub(super) fn narrowed_list(&mut self, items: &Speculated) -> Speculated {
         let number = self.container_number(Type::LIST, 0);
         self.found.containers.narrowed.insert(number);
-        self.container(Type::LIST, 0, &Speculated::of(items))
+        self.container(Type::LIST, 0, items)
+    }
+
+    /// One of the `lists`, which is known to hold its items boxed.
+    pub(super) fn boxed_list(&mut self, lists: &Speculated) -> Speculated {
+        let (number, items) = (self.container_number(Type::LIST, 0), self.items(&lists.only(Type::LIST)));
+        self.found.containers.boxed.insert(number);
+        self.narrowed_list(&items)
     }
 
     /// The items of a list or a tuple literal are recorded by position too.

@@ -136,8 +136,13 @@ impl Speculation {
 
     /// The storage of each list that `speculated` may be, apart from those that stay empty.
     fn storages<'a>(&'a self, speculated: &'a Speculated) -> impl Iterator<Item = Option<Storage>> + 'a {
-        let filled = self.items_of(speculated, Type::LIST).filter(|items| items.kinds != Type::NOTHING);
-        filled.map(|items| items.storage()).chain(speculated.hides_objects().then_some(None))
+        let lists = speculated.containers(Type::LIST).map(|(_, number)| (number, self.at(Place::Items(number))));
+        let filled = lists.filter(|(_, items)| items.kinds != Type::NOTHING);
+        filled
+            .map(
+                |(number, items)| if self.containers.is_boxed(number) { Some(Storage::Boxed) } else { items.storage() },
+            )
+            .chain(speculated.hides_objects().then_some(None))
     }
 
     /// The storage as which all the lists that `speculated` may be can be read.

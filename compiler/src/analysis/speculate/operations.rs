@@ -31,8 +31,9 @@ impl Speculator<'_> {
                 self.runtime(operation, immediate, &args, known).unwrap_or(declared)
             }
             Op::Machine(Machine::Narrow(_)) if args[0].kinds == Type::NOTHING => Speculated::default(),
-            Op::Machine(Machine::Narrow(TypeId::LIST_INT)) => self.narrowed_list(Type::INT),
-            Op::Machine(Machine::Narrow(TypeId::LIST_FLOAT)) => self.narrowed_list(Type::FLOAT),
+            Op::Machine(Machine::Narrow(TypeId::LIST_INT)) => self.narrowed_list(&Speculated::of(Type::INT)),
+            Op::Machine(Machine::Narrow(TypeId::LIST_FLOAT)) => self.narrowed_list(&Speculated::of(Type::FLOAT)),
+            Op::Machine(Machine::Narrow(TypeId::LIST_ANY)) => self.boxed_list(&args[0]),
             Op::Machine(Machine::Narrow(TypeId::DICT)) => args[0].only(Type::DICT),
             Op::Machine(Machine::Narrow(TypeId::SET)) => args[0].only(Type::SET),
             Op::Machine(Machine::Narrow(type_id)) => Speculated::object(Object::Owned(Owner::TypeId(type_id))),

@@ -11,3 +11,4 @@ pub mod refcount;
 pub mod shortcuts;
 pub mod sink;
 mod split_params;
+pub mod split_ranges;

@@ -1,5 +1,5 @@
-//! Loop versioning: where the storage of a list cannot be predicted, it is tested once before the loop that calculates
-//! with its items, and a copy of the loop runs that is made for floats or for integers.
+//! Loop versioning: where the storage of a list cannot be predicted, it is tested once before the loop that uses its
+//! items, and a copy of the loop runs that is made for floats, for integers or for boxed objects.
 //!
 //! The original stays for every other case. The copy still guards the storage, in case the loop changes it.
 //!
@@ -47,11 +47,28 @@ enum Invariant {
     Global(Op),
 }
 
+struct Tested {
+    list: Invariant,
+    /// The values that stand for it within the loop.
+    values: Vec<Val>,
+    /// Whether the loop calculates with its items. Otherwise it takes them apart.
+    has_numbers: bool,
+}
+
 struct Plan {
-    /// Each list, with the values that stand for it within the loop.
-    lists: Vec<(Invariant, Vec<Val>)>,
-    /// The kinds of item that all of them may hold.
+    lists: Vec<Tested>,
+    /// The kinds of item that all the lists of numbers may hold.
     items: Type,
+}
+
+impl Plan {
+    /// The storage of the lists of numbers in each version.
+    fn versions(&self) -> Vec<TypeId> {
+        if self.lists.iter().all(|list| !list.has_numbers) {
+            return vec![TypeId::LIST_ANY];
+        }
+        VERSIONS.into_iter().filter(|&(kind, _)| self.items.may_be(kind)).map(|(_, storage)| storage).collect()
+    }
 }
 
 fn rewrite(func: &mut Function, speculation: &Speculation, types: &SpeculatedTypes) -> usize {
@@ -73,7 +90,7 @@ fn rewrite(func: &mut Function, speculation: &Speculation, types: &SpeculatedTyp
     // Every entry is in place before any copy, since one loop may lead straight into the next.
     let entries = Vec::from_iter(plans.iter().map(|&(index, _)| add_entry(func, &flow, &loops, index)));
     for ((index, plan), mut entry) in plans.into_iter().zip(entries) {
-        for (_, storage) in VERSIONS.into_iter().filter(|&(kind, _)| plan.items.may_be(kind)) {
+        for storage in plan.versions() {
             if let Some(left) = budget.checked_sub(size(func, &loops.all[index])) {
                 entry = add_version(func, &mut duplication, &loops.all[index], &plan, storage, entry);
                 (budget, count) = (left, count + 1);
@@ -110,8 +127,10 @@ impl Planner<'_> {
             op => !op.is_loop_item() || inst.result.is_some_and(|item| loaded.contains(&item)),
         };
         let mut plan = Plan { lists: Vec::new(), items: Type::INT | Type::FLOAT };
-        for list in insts().flat_map(|inst| self.calculated_operands(inst)).filter_map(|operand| self.list_of(operand))
-        {
+        let numbers = insts().flat_map(|inst| self.calculated_operands(inst)).map(|item| (item, true));
+        let objects = insts().filter_map(object_of).map(|item| (item, false));
+        for (item, has_numbers) in numbers.chain(objects) {
+            let Some(list) = self.list_of(item) else { continue };
             let (speculated, is_inside) =
                 (&self.types[list], self.homes[list].is_some_and(|it| self.loops.contains(index, it)));
             let invariant = match self.definitions[list].map(|inst| inst.op) {
@@ -122,13 +141,16 @@ impl Planner<'_> {
             let items =
                 if speculated.hides_objects() { Type::ANY } else { self.speculation.all_items(speculated).kinds };
             if speculated.kinds.may_be(Type::LIST)
-                && items.may_be(plan.items)
-                && self.speculation.storage(speculated).is_none()
+                && items.may_be(if has_numbers { plan.items } else { Type::ANY - Type::NUMBER })
+                && (self.speculation.storage(speculated).is_none()
+                    || speculated.kinds.may_be(Type::KEYED | Type::STR) && !has_numbers)
             {
-                plan.items = plan.items & items;
-                match plan.lists.iter_mut().find(|(known, _)| *known == invariant) {
-                    Some((_, values)) => values.push(list),
-                    None => plan.lists.push((invariant, vec![list])),
+                if has_numbers {
+                    plan.items = plan.items & items;
+                }
+                match plan.lists.iter_mut().find(|known| known.list == invariant) {
+                    Some(known) => known.values.push(list),
+                    None => plan.lists.push(Tested { list: invariant, values: vec![list], has_numbers }),
                 }
             }
         }
@@ -159,6 +181,12 @@ impl Planner<'_> {
     }
 }
 
+/// The object whose field, item or method `inst` uses.
+fn object_of(inst: &Inst) -> Option<Val> {
+    use Operation::{CallMethod, GetAttr, GetItem, SetAttr, SetItem};
+    matches!(inst.op, Op::Runtime(GetAttr | SetAttr | GetItem | SetItem | CallMethod, _)).then(|| inst.args[0])
+}
+
 /// Makes the one block through which control enters a loop.
 fn add_entry(func: &mut Function, flow: &Flow, loops: &Loops, index: usize) -> Block {
     let (header, entry) = (loops.all[index].header, func.new_block());
@@ -177,13 +205,14 @@ fn add_version(
     duplication: &mut Duplication,
     found: &Loop,
     plan: &Plan,
-    storage: TypeId,
+    numbers: TypeId,
     entry: Block,
 ) -> Block {
     let (original, mut current) = (func.new_block(), entry);
     func.blocks[original].terminator = std::mem::take(&mut func.blocks[entry].terminator);
     let mut substitutes = Vec::new();
-    for (invariant, values) in &plan.lists {
+    for Tested { list: invariant, values, has_numbers } in &plan.lists {
+        let storage = if *has_numbers { numbers } else { TypeId::LIST_ANY };
         let list = match *invariant {
             Invariant::Value(list) => list,
             Invariant::Global(op) => push(func, current, op, &[], Repr::Boxed),

@@ -14,8 +14,9 @@ use crate::core::sync;
 use crate::core::sync::cell::SharedRefCell;
 use crate::{Value, program_local};
 
-/// A record is searched by a scan, so it must be short.
 const MOST_KEYS: usize = 48;
+/// It is a power of two, and leaves most of the index empty.
+const INDEX_SLOTS: usize = 128;
 /// These limits keep data whose keys are all different, such as a map by id, from filling memory with unused keys.
 const MOST_SUCCESSORS: usize = 8;
 const MOST_FIRST_KEYS: usize = 256;
@@ -30,13 +31,21 @@ pub struct Keys {
     /// The strings, which [`Registry::strings`] keeps alive.
     words: &'static [u64],
     hashes: &'static [u32],
+    /// A table with open addressing, by hash, of one more than each position.
+    index: [u8; INDEX_SLOTS],
     /// A table with open addressing, by the hash of the added key.
     successors: &'static [OnceLock<&'static Keys>],
 }
 
 /// What a dict that is no record points to.
-pub static NO_KEYS: Keys =
-    Keys { positions: [0; Metadata::MOST_CONSTANT_KEYS], address: 0, words: &[], hashes: &[], successors: &[] };
+pub static NO_KEYS: Keys = Keys {
+    positions: [0; Metadata::MOST_CONSTANT_KEYS],
+    address: 0,
+    words: &[],
+    hashes: &[],
+    index: [0; INDEX_SLOTS],
+    successors: &[],
+};
 
 struct Registry {
     empty: &'static Keys,
@@ -69,15 +78,24 @@ impl Keys {
         let words = self.words.iter().copied().chain(added.iter().map(|(key, _)| key.word()));
         let words: &[u64] = Vec::from_iter(words).leak();
         let hashes = Vec::from_iter(self.hashes.iter().copied().chain(added.iter().map(|&(_, hash)| hash))).leak();
-        let mut positions = self.positions;
+        let (mut positions, mut index) = (self.positions, self.index);
         let constants = try_program().map_or(&[][..], |program| &program.metadata.constant_keys);
-        for (at, (key, _)) in added.iter().enumerate() {
+        for (position, (key, hash)) in (self.words.len() as u8 + 1..).zip(added) {
             if let Some(number) = constants.iter().position(|text| key.as_text() == Some(text.as_str().into())) {
-                positions[number] = (self.words.len() + at + 1) as u8;
+                positions[number] = position;
             }
+            let free = (0..INDEX_SLOTS).map(|step| (*hash as usize + step) % INDEX_SLOTS).find(|&at| index[at] == 0);
+            index[free.expect("a record is shorter than its index")] = position;
         }
         let successors = Vec::from_iter((0..successors).map(|_| OnceLock::new())).leak();
-        Box::leak(Box::new(Keys { positions, address: words.as_ptr().expose_provenance(), words, hashes, successors }))
+        Box::leak(Box::new(Keys {
+            positions,
+            address: words.as_ptr().expose_provenance(),
+            words,
+            hashes,
+            index,
+            successors,
+        }))
     }
 
     #[inline(always)]
@@ -89,6 +107,12 @@ impl Keys {
     #[inline(always)]
     pub(crate) fn hashes(&self) -> &[u32] {
         self.hashes
+    }
+
+    /// The position that a search for `hash` tries at `step`, or `None` where it ends.
+    #[inline(always)]
+    pub(crate) fn candidate(&self, hash: u32, step: usize) -> Option<usize> {
+        usize::from(self.index[(hash as usize + step) % INDEX_SLOTS]).checked_sub(1)
     }
 
     /// These keys and then `key`, which is not among them. `None` if such a dict cannot be a record.

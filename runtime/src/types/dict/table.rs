@@ -2,7 +2,7 @@
 //!
 //! The index is probed linearly. Each of its slots holds the number of an entry in the bits that the
 //! mask covers and the rest of the entry's hash above them, so a miss seldom touches an entry.
-//! A *record* has no index, and shares its [`Keys`]. It gets keys of its own when one is removed.
+//! A *record* shares its [`Keys`], which have the index. It gets keys of its own when one is removed.
 //! Nothing here runs user code or makes an object.
 
 use std::mem::offset_of;
@@ -185,13 +185,22 @@ impl Table {
     /// Looks for `key`, leaving out the first `skipped` steps of the search.
     #[inline(always)]
     pub(super) fn probe(&self, hash: u32, key: impl Sought, skipped: usize) -> Probe {
+        if self.is_record {
+            let mut step = skipped;
+            while let Some(entry) = self.keys.candidate(hash, step) {
+                if self.keys.hashes()[entry] == hash
+                    && let Some(probe) = verdict(key, &self.keys.strings()[entry], true, entry, step)
+                {
+                    return probe;
+                }
+                step += 1;
+            }
+            return Probe::Absent;
+        }
         if self.slots.is_empty() {
             // Where a scan would stop cannot be predicted, so all the hashes are compared.
             let with_match = |bits: u64, own: u32| bits << 1 | u64::from(own == hash);
-            let matches = match self.is_record {
-                true => self.keys.hashes().iter().copied().rev().fold(0, with_match),
-                false => self.entries().iter().map(hash_in).rev().fold(0, with_match),
-            };
+            let matches = self.entries().iter().map(hash_in).rev().fold(0, with_match);
             let mut candidates = matches.unbounded_shr(skipped as u32).unbounded_shl(skipped as u32);
             while candidates != 0 {
                 let entry = candidates.trailing_zeros() as usize;

@@ -19,6 +19,8 @@ pub mod offset {
     /// The number of slots, in 32 bits.
     pub const END: i32 = TABLE + Table::END as i32;
     pub const LEN: i32 = TABLE + Table::LEN as i32;
+    /// A bit for each of the first 64 slots that is no gap.
+    pub const OCCUPIED: i32 = TABLE + Table::OCCUPIED as i32;
     pub const SLOT_BYTES: i32 = size_of::<Slot>() as i32;
 }
 

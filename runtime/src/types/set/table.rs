@@ -34,6 +34,8 @@ pub(super) struct Table {
     len: usize,
     /// How many slots are not empty.
     filled: usize,
+    /// A bit for each of the first slots that holds a key, so that a walk of a small set needs no branch for a gap.
+    occupied: u64,
     /// Where `pop` looks first.
     finger: usize,
     /// It is there while the items are in Python, and has the slots that walks from before the move are still reading.
@@ -82,6 +84,12 @@ fn roomy(len: usize) -> usize {
     len * if len > 50_000 { 2 } else { 4 }
 }
 
+/// The bit of [`Table::occupied`] for a slot, if it has one.
+#[inline(always)]
+fn bit(at: usize) -> u64 {
+    if at < u64::BITS as usize { 1 << at } else { 0 }
+}
+
 fn slots_above(least: usize) -> usize {
     (least + 1).next_power_of_two().max(MIN_SLOTS)
 }
@@ -95,12 +103,14 @@ impl Table {
     pub(super) const SLOTS: usize = offset_of!(Table, slots) + Vector::<Slot>::DATA;
     pub(super) const END: usize = offset_of!(Table, slots) + Vector::<Slot>::LEN;
     pub(super) const LEN: usize = offset_of!(Table, len);
+    pub(super) const OCCUPIED: usize = offset_of!(Table, occupied);
 
     /// The table that had these slots.
     pub(super) fn of_slots(slots: Vec<Slot>) -> Table {
         let len = slots.iter().filter(|slot| !slot.key.is_unset()).count();
         let vacated = slots.iter().filter(|slot| slot.key.is_unset() && slot.hash == VACATED.hash).count();
-        Table { slots: slots.into(), len, filled: len + vacated, ..Table::default() }
+        let occupied = slots.iter().enumerate().filter(|(_, slot)| !slot.key.is_unset()).map(|(at, _)| bit(at)).sum();
+        Table { slots: slots.into(), len, filled: len + vacated, occupied, ..Table::default() }
     }
 
     #[inline(always)]
@@ -156,7 +166,9 @@ impl Table {
                 _ => vacated = Some(at),
             }
         };
-        self.slots[vacated.unwrap_or(empty)] = new;
+        let at = vacated.unwrap_or(empty);
+        self.slots[at] = new;
+        self.occupied |= bit(at);
         self.filled += usize::from(vacated.is_none());
         self.len += 1;
     }
@@ -179,6 +191,7 @@ impl Table {
 
     pub(super) fn remove(&mut self, at: usize) -> Value {
         self.len -= 1;
+        self.occupied &= !bit(at);
         std::mem::replace(&mut self.slots[at], VACATED).key
     }
 
@@ -224,7 +237,7 @@ impl Table {
         }
         if self.slots.len() == other.slots.len() && other.filled == other.len {
             self.slots.clone_from_slice(&other.slots);
-            (self.len, self.filled) = (other.len, other.len);
+            (self.len, self.filled, self.occupied) = (other.len, other.len, other.occupied);
         } else {
             other.slots.iter().filter(|slot| !slot.key.is_unset()).for_each(|slot| self.place(slot.clone()));
         }
@@ -236,7 +249,7 @@ impl Table {
     fn resize(&mut self, least: usize) {
         let slots = vec![EMPTY; slots_above(least)];
         let old = std::mem::replace(&mut self.slots, slots.into()).into_vec();
-        (self.len, self.filled) = (0, 0);
+        (self.len, self.filled, self.occupied) = (0, 0, 0);
         old.into_iter().filter(|slot| !slot.key.is_unset()).for_each(|slot| self.place(slot));
     }
 }
