@@ -9,9 +9,9 @@ use crate::core::sync::cell::Cell;
 use crate::protocol::index::{self, Sequence};
 use crate::protocol::text;
 use crate::types::dict::{self, Dict};
-use crate::types::{bytes, number};
 use crate::types::range::Range;
 use crate::types::set::Set;
+use crate::types::{bytes, number};
 use crate::{CodePoint, Error, Items, Object, Result, Trace, Tuple, Value, serialize_fields};
 
 /// The position of a cursor that has ended, and stays so even if its list grows.
@@ -35,6 +35,14 @@ impl Cursor {
     /// The value that the cursor owns, for the cycle collector.
     pub fn source(&self) -> &Value {
         &self.source
+    }
+
+    /// An iterator over the items that are left.
+    pub fn rest(&self) -> Value {
+        match Sequence::of(&self.source) {
+            Some(_) => Value::object(Cursor { source: self.source.clone(), position: Cell::new(self.position.get()) }),
+            None => self.source.clone(),
+        }
     }
 
     #[inline]
@@ -102,6 +110,8 @@ impl Object for Reversed {
         };
         Ok(item.inspect(|_| self.remaining.set(position)))
     }
+
+    serialize_fields!(sequence, remaining);
 }
 
 /// `reversed(value)`.
@@ -249,7 +259,9 @@ pub fn extend_list(list: &Value, items: &Value) -> Result<()> {
         list.extend(items);
         return Ok(());
     }
-    while let Some(item) = next(items)? {
+    // An iterator of Python's may have an `__iter__` that gives another.
+    let cursor = Cursor::new(items)?;
+    while let Some(item) = cursor.next()? {
         interrupt::check()?;
         list.push(item);
     }

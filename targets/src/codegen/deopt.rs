@@ -149,7 +149,8 @@ impl<'a> Body<'a, '_> {
             Op::NewInstance(type_id) => self.e.allocate(type_id, &parts),
             Op::Machine(Machine::NewTuple) => self.e.new_tuple(&parts),
             Op::Machine(Machine::BoxMixed) => self.e.box_mixed(parts[0], parts[1]),
-            Op::Machine(Machine::Character) => self.e.character(parts[0]),
+            Op::Machine(Machine::NewClosure(function)) => self.e.new_closure(function, &parts),
+            Op::Machine(Machine::Character | Machine::CharacterOrEmpty) => self.e.character(parts[0]),
             Op::Runtime(operation, _) => self.e.call_preserving(operation, &parts),
             _ => parts[0],
         }
@@ -242,7 +243,9 @@ impl<'a> Body<'a, '_> {
             self.e.store_context(word, frame_state_slot(at));
         }
         // An integer of more than 48 bits has left its box behind.
-        for (&value, _) in live.iter().zip(wanted).filter(|&(&value, &repr)| repr == Repr::Int && self.func.repr(value) != repr) {
+        for (&value, _) in
+            live.iter().zip(wanted).filter(|&(&value, &repr)| repr == Repr::Int && self.func.repr(value) != repr)
+        {
             self.release_compactly(value);
         }
         let number = self.e.word(number.into());

@@ -31,12 +31,9 @@ impl Body<'_, '_> {
 impl Emitter<'_> {
     /// The address of the value of a dict under the constant key of that number. It branches to `elsewhere` unless the
     /// dict is a record that has the key.
-    pub(super) fn locate_in_record(&mut self, dict: Value, number: u8, elsewhere: Block) -> Value {
-        let object = self.address(dict);
-        let keys = self.load(I64, object, offset::KEYS);
+    pub(super) fn locate_in_record(&mut self, keys: Value, values: Value, number: u8, elsewhere: Block) -> Value {
         let position = self.load_unsigned(I8, keys, Keys::POSITIONS + i32::from(number));
         self.branch_unless(position, elsewhere);
-        let values = self.load(I64, object, offset::WORDS);
         let next = self.item_address(Storage::Boxed, values, position);
         self.ins().iadd_imm_s(next, -i64::from(WORD))
     }
@@ -52,9 +49,13 @@ impl Emitter<'_> {
 
     /// The address of the first key of the dict at an address.
     pub(super) fn dict_keys(&mut self, dict: Value) -> Value {
-        let (is_record, keys, entries) =
-            (self.load(I8, dict, offset::IS_RECORD), self.load(I64, dict, offset::KEYS), self.load(I64, dict, offset::WORDS));
-        let (shared, own) = (self.load(I64, keys, Keys::ADDRESS), self.ins().iadd_imm_u(entries, i64::from(offset::KEY)));
+        let (is_record, keys, entries) = (
+            self.load(I8, dict, offset::IS_RECORD),
+            self.load(I64, dict, offset::KEYS),
+            self.load(I64, dict, offset::WORDS),
+        );
+        let (shared, own) =
+            (self.load(I64, keys, Keys::ADDRESS), self.ins().iadd_imm_u(entries, i64::from(offset::KEY)));
         self.ins().select(is_record, shared, own)
     }
 
@@ -74,7 +75,8 @@ impl Emitter<'_> {
         let distance = self.ins().imul(position, stride);
         let address = self.ins().iadd(keys, distance);
         let key = self.load(I64, address, 0);
-        let (is_gap, gap) = (self.is_word(key, word::UNSET), if table == Table::Set { self.next_block() } else { self.cold_block() });
+        let (is_gap, gap) =
+            (self.is_word(key, word::UNSET), if table == Table::Set { self.next_block() } else { self.cold_block() });
         self.ins().brif(is_gap, gap, &[], done, &[position.into()]);
         self.switch_to_block(gap);
         if table == Table::Set {

@@ -21,7 +21,8 @@ impl Speculator<'_> {
         self.key = inst.args.get(1).and_then(constant).and_then(|key| tables.text(key)).map(|key| self.key_number(key));
         match inst.op {
             Op::Runtime(Operation::MakeRecord, _)
-                if let Some(Constant::Record(keys)) = constant(&inst.args[0]).and_then(|it| tables.heap_constant(it)) =>
+                if let Some(Constant::Record(keys)) =
+                    constant(&inst.args[0]).and_then(|it| tables.heap_constant(it)) =>
             {
                 self.record(keys, &args[1..])
             }
@@ -83,7 +84,7 @@ impl Speculator<'_> {
                 let field = self.facts.shape(Owner::TypeId(type_id))?.fields[known? as usize];
                 self.checked(&args[1], &metadata.checks[field.check?].annotation)
             }
-            O::PrivateCopy => args[0].clone(),
+            O::PrivateCopy | O::CopyFor => args[0].clone(),
             // The call reaches the same functions, through an object that is no closure.
             O::Holding => args[0].clone().or(&Speculated::of(Type::OTHER | Type::UNSET)),
 
@@ -164,6 +165,7 @@ impl Speculator<'_> {
             O::MakeList => self.literal(Type::LIST, args),
             O::MakeListFor => self.literal(Type::LIST, &[]),
             O::MakeTuple => self.literal(Type::TUPLE, args),
+            O::MakeSet => self.container(Type::SET, 0, &Speculated::default()),
             O::MakeDict => self.container(Type::DICT, 0, &Speculated::default()),
             O::ListPush | O::ListExtend => {
                 let added = if operation == O::ListPush { args[1].clone() } else { self.elements(&args[1]) };
@@ -190,11 +192,7 @@ impl Speculator<'_> {
             O::LoopItem => self.elements(&args[0]).or(&Speculated::of(Type::UNSET)),
             O::Unpack | O::MatchItems if let Immediate::Number(count) = immediate => {
                 let items: Vec<Speculated> = (0..count as usize).map(|index| self.element(&args[0], index)).collect();
-                self.tuple(&items).or(&Speculated::of(if operation == O::Unpack {
-                    Type::NOTHING
-                } else {
-                    Type::UNSET
-                }))
+                self.tuple(&items).or(&Speculated::of(if operation == O::Unpack { Type::NOTHING } else { Type::UNSET }))
             }
             O::UnpackStarred | O::MatchStarred if let Immediate::Number(count) = immediate => {
                 let (rest, each) = (self.collected(Type::LIST, &args[0]), self.elements(&args[0]));
@@ -281,7 +279,17 @@ impl Speculator<'_> {
                 list
             }
             kinds if !kinds.may_be(Type::CONTAINER) => mapped,
-            _ => Speculated::unknown(),
+            _ if target.hides_objects() => Speculated::unknown(),
+            kinds => {
+                let tuple = if (kinds | items.kinds).may_be(Type::TUPLE) {
+                    self.container(Type::TUPLE, 2, &inner)
+                } else {
+                    Speculated::default()
+                };
+                let any = list.or(&tuple).or(&mapped);
+                self.add_items(&any.only(Type::LIST), &any);
+                any
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::parallel::nd::{MAX_DEPTH, TOO_DEEP};
 use foldhash::HashMap;
 
-use super::callback_loops::{gather, unexpectedly};
+use super::callback_loops::{Items, copy_for, gather, passed, unexpectedly};
 use crate::opt::scalar::simplify_cfg;
 use crate::ssa::{Const, Editor, Function, FunctionId, Inst, Op, Program, Repr, Rewriter, Tables, Terminator, Val};
 
@@ -90,9 +90,15 @@ fn add_clone(program: &mut Program, (function, memoizes): Step) -> FunctionId {
 }
 
 /// Calls a clone as the runtime calls a callback. `others` are the memo and the depth.
-fn call_step(editor: &mut Editor, tables: &Tables, clone: FunctionId, closure: Val, argument: Val, others: [Val; 2]) -> Val {
-    let only_reads = tables.metadata.functions[clone].only_reads & 1 != 0;
-    let argument = if only_reads { argument } else { editor.emit(Op::runtime(Operation::PrivateCopy), &[argument]) };
+fn call_step(
+    editor: &mut Editor,
+    tables: &Tables,
+    clone: FunctionId,
+    closure: Val,
+    argument: Val,
+    others: [Val; 2],
+) -> Val {
+    let argument = passed(editor, copy_for(tables, clone, 0), argument, 0);
     editor.emit(Op::CallKnown(clone), &[closure, argument, others[0], others[1]])
 }
 
@@ -107,16 +113,22 @@ impl Rewriter for Starts<'_> {
         let &(clone, memoizes) = self.starts.get(&inst.result?)?;
         let ([target, closure], zero) = ([inst.args[0], inst.args[1]], editor.constant(self.tables.int(0)));
         let start = |editor: &mut Editor, seed| {
-            let memo = if memoizes { editor.emit(Op::runtime(Operation::MakeMemo), &[]) } else { editor.constant(Const::NONE) };
+            let memo = if memoizes {
+                editor.emit(Op::runtime(Operation::MakeMemo), &[])
+            } else {
+                editor.constant(Const::NONE)
+            };
             call_step(editor, self.tables, clone, closure, seed, [memo, zero])
         };
         if matches!(inst.op, Op::Runtime(Operation::NdRecurse, _)) {
             return Some(start(editor, target));
         }
-        let (done, gives_list) = (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::BroadcastsToList), &[target]));
+        let (done, gives_list) =
+            (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::BroadcastsToList), &[target]));
         let other = editor.split(gives_list, true);
         let list = editor.emit(Op::runtime(Operation::MakeListFor), &[target]);
-        gather(editor, list, target, None, start);
+        let seeds = Items::of(editor, target);
+        gather(editor, list, seeds, None, start);
         editor.jump(done, &[list]);
         unexpectedly(editor, other, inst.op, &inst.args, done);
         Some(editor.switch_to(done)[0])
@@ -136,14 +148,16 @@ impl Agains<'_> {
         let argument = *args.get(1).filter(|_| args[0] == memo)?;
         let done = editor.join(Repr::Boxed);
         if self.memoizes {
-            let (known, unset) = (editor.emit(Op::runtime(Operation::Recall), &[memo, argument, depth]), editor.constant(Const::UNSET));
+            let (known, unset) =
+                (editor.emit(Op::runtime(Operation::Recall), &[memo, argument, depth]), editor.constant(Const::UNSET));
             let is_new = editor.emit(Op::runtime(Operation::Same), &[known, unset]);
             let new = editor.split(is_new, false);
             let known = editor.emit(Op::Present, &[known]);
             editor.jump(done, &[known]);
             editor.switch_to(new);
         }
-        let [limit, one, message] = [self.tables.int(MAX_DEPTH.into()), self.tables.int(1), self.tables.string(TOO_DEEP)];
+        let [limit, one, message] =
+            [self.tables.int(MAX_DEPTH.into()), self.tables.int(1), self.tables.string(TOO_DEEP)];
         let [limit, one, message] = [limit, one, message].map(|constant| editor.constant(constant));
         let is_full = editor.emit(Op::Runtime(Operation::Compare, CompareOp::Eq.into()), &[depth, limit]);
         let is_full = editor.emit(Op::runtime(Operation::Truth), &[is_full]);

@@ -9,9 +9,10 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::{Value, View};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
+use super::shortcuts::code_of;
 use crate::ssa::flow::Flow;
 use crate::ssa::liveness::Liveness;
-use crate::ssa::{Block, Const, Fact, Function, Inst, Machine, Op, Repr, Terminator, Val, Vals};
+use crate::ssa::{Block, Const, Fact, Function, Inst, Machine, Op, Repr, Tables, Terminator, Val, Vals};
 
 /// More parts than this would not stay in registers.
 const MOST_PARTS: usize = 8;
@@ -22,10 +23,14 @@ enum Form {
     /// Nothing has reached the parameter yet.
     Unreached,
     /// A small integer that is a constant, which every form of number can take.
-    Literal { is_negative: bool },
+    Literal {
+        is_negative: bool,
+    },
     Boxed(Repr),
     Mixed,
     Unsigned,
+    /// A string of at most one character.
+    Character,
     Complex,
     Instance(TypeId, usize),
     Tuple(usize),
@@ -40,6 +45,7 @@ impl Form {
             Op::Box => Form::Boxed(func.repr(inst.args[0])),
             Op::Machine(Machine::BoxMixed) => Form::Mixed,
             Op::Runtime(Operation::BoxUnsigned, _) => Form::Unsigned,
+            Op::Machine(Machine::Character | Machine::CharacterOrEmpty) => Form::Character,
             Op::Runtime(Operation::MakeComplex, _) => Form::Complex,
             Op::NewInstance(type_id) => Form::Instance(type_id, inst.args.len()),
             Op::Machine(Machine::NewTuple) => Form::Tuple(inst.args.len()),
@@ -70,6 +76,7 @@ impl Form {
             Form::Boxed(repr) => (Op::Box, vec![repr]),
             Form::Mixed => (Machine::BoxMixed.into(), vec![Repr::Float, Repr::Bool]),
             Form::Unsigned => (Op::runtime(Operation::BoxUnsigned), vec![Repr::Int]),
+            Form::Character => (Machine::CharacterOrEmpty.into(), vec![Repr::Int]),
             Form::Complex => (Op::runtime(Operation::MakeComplex), vec![Repr::Float; 2]),
             Form::Instance(type_id, count) => (Op::NewInstance(type_id), vec![Repr::Boxed; count]),
             Form::Tuple(count) => (Machine::NewTuple.into(), vec![Repr::Boxed; count]),
@@ -89,7 +96,10 @@ fn takes_apart(op: Op) -> bool {
 }
 
 /// The form and the parts of a constant.
-fn of_constant(word: u64) -> Option<(Form, Const)> {
+fn of_constant(constant: Const, tables: &Tables) -> Option<(Form, Const)> {
+    let Const::Word(word) = constant else {
+        return Some((Form::Character, Const::Int(code_of(tables.text(constant)?)?)));
+    };
     match Value::immediate(word)?.view() {
         View::Int(n) => Some((Form::Literal { is_negative: n < 0 }, Const::Int(word as i64 >> TAG_BITS))),
         View::Float(x) => Some((Form::Boxed(Repr::Float), Const::Float(x.to_bits()))),
@@ -98,16 +108,14 @@ fn of_constant(word: u64) -> Option<(Form, Const)> {
     }
 }
 
-pub(super) fn run(func: &mut Function) -> usize {
+pub(super) fn run(func: &mut Function, tables: &Tables) -> usize {
     let flow = Flow::of(func);
     let (mut forms, mut parts) = (SecondaryMap::<Val, Form>::new(), SecondaryMap::<Val, Vals>::new());
     for (result, inst) in func.insts().filter_map(|inst| Some((inst.result?, inst))) {
         (forms[result], parts[result]) = (Form::of(func, inst), inst.args.clone());
     }
     for value in func.values() {
-        if let Some(Const::Word(word)) = func.as_constant(value)
-            && let Some((form, unboxed)) = of_constant(word)
-        {
+        if let Some((form, unboxed)) = func.as_constant(value).and_then(|constant| of_constant(constant, tables)) {
             (forms[value], parts[value]) = (form, [func.constant(unboxed)].into_iter().collect());
         }
     }
@@ -145,15 +153,23 @@ fn kept_values(func: &Function, flow: &Flow) -> (EntitySet<Val>, EntitySet<Val>)
         }
         needed.extend(data.terminator.operands().iter().filter(|operand| data.params.contains(operand)).copied());
         for edge in data.terminator.edges() {
-            let is_kept = |&(at, arg): &(usize, &Val)| liveness.live_in[edge.to].binary_search(arg).is_ok() || edge.args[..at].contains(arg);
+            let is_kept = |&(at, arg): &(usize, &Val)| {
+                liveness.live_in[edge.to].binary_search(arg).is_ok() || edge.args[..at].contains(arg)
+            };
             kept.extend(edge.args.iter().enumerate().filter(is_kept).map(|(_, &arg)| arg));
         }
     }
     (kept, needed)
 }
 
-fn split(func: &mut Function, flow: &Flow, forms: &SecondaryMap<Val, Form>, parts: &mut SecondaryMap<Val, Vals>) -> usize {
-    let (mut old_params, mut as_floats) = (SecondaryMap::<Block, Vec<Val>>::new(), SecondaryMap::<Val, Option<Val>>::new());
+fn split(
+    func: &mut Function,
+    flow: &Flow,
+    forms: &SecondaryMap<Val, Form>,
+    parts: &mut SecondaryMap<Val, Vals>,
+) -> usize {
+    let (mut old_params, mut as_floats) =
+        (SecondaryMap::<Block, Vec<Val>>::new(), SecondaryMap::<Val, Option<Val>>::new());
     let mut count = 0;
     for &block in &flow.order[1..] {
         old_params[block] = std::mem::take(&mut func.blocks[block].params);
@@ -186,7 +202,9 @@ fn split(func: &mut Function, flow: &Flow, forms: &SecondaryMap<Val, Form>, part
                         };
                         edge.args.extend([x, func.constant(Const::Bool(true))]);
                     }
-                    (Form::Boxed(_), Form::Mixed) => edge.args.extend([parts[arg][0], func.constant(Const::Bool(false))]),
+                    (Form::Boxed(_), Form::Mixed) => {
+                        edge.args.extend([parts[arg][0], func.constant(Const::Bool(false))])
+                    }
                     _ => edge.args.extend_from_slice(&parts[arg]),
                 }
             }

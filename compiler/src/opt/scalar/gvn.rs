@@ -18,7 +18,8 @@ use smallvec::SmallVec;
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::{
-    Block, Const, Effects, Fact, Function, Inst, Machine, Op, Region, Replacements, Repr, Slot, Storage, Terminator, Val, Vals,
+    Block, Const, Effects, Fact, Function, Inst, Machine, Op, Region, Replacements, Repr, Slot, Storage, Terminator,
+    Val, Vals,
 };
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
@@ -220,6 +221,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 note(M::Require(Fact::SmallNumber).into(), result, result[0]);
             }
             Op::Machine(M::NumberToFloat) => note(M::Require(Fact::SmallNumber).into(), args, args[0]),
+            Op::Machine(M::CharacterOrEmpty) => note(M::Require(Fact::TypeId(TypeId::STR)).into(), result, result[0]),
             Op::Machine(M::Character) => {
                 note(M::Require(Fact::TypeId(TypeId::STR)).into(), result, result[0]);
                 note(M::Load(Slot::StrLength).into(), result, func.constant(Const::Int(1)));

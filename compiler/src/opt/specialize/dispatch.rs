@@ -90,17 +90,14 @@ impl<'a> Specializer<'a> {
                 args[1],
                 self.facts.shape(Owner::TypeId(type_id))?.fields[self.constant_int(args[0])? as usize].check?,
             ),
-            O::PrivateCopy
-                if self.kinds(args[0]).is(Type::NUMBER) && self.speculated_types[args[0]].repr() != Repr::Boxed =>
-            {
-                Some(self.convert(args[0], self.speculated_types[args[0]].repr()))
-            }
+            O::PrivateCopy | O::CopyFor => self.without_copy(inst),
+            O::MakeListFor => self.list_for(inst),
             O::IsLeaf if self.locations[args[0]].is_some_and(|location| location.repr != Repr::Boxed) => {
                 Some(self.b.constant(Const::Bool(true)))
             }
             O::GetItem => self.get_item(inst).or_else(|| self.dict_item(inst)),
             O::SetItem => self.set_item(args[0], args[1], args[2]).or_else(|| self.set_dict_item(inst)),
-            O::GetSlice => self.slice_text(inst),
+            O::GetSlice => self.slice_text(inst).or_else(|| self.reversed_text(inst)),
             O::WalkSize => self.walk_size(args[0]),
             O::SkipGaps => self.skip_gaps(args[0], args[1]),
             O::Format => self.format(args[0], args[1]),
@@ -221,7 +218,12 @@ impl<'a> Specializer<'a> {
                 kinds(0) & kinds(1) & Type::INT | (kinds(0) | kinds(1)) & Type::FLOAT
             }
             Operation::RangeBound => Type::INT,
-            Operation::Call if let [callee, container] = inst.args[..] && self.is_len(callee) => self.kinds(container) & (Type::LIST | Type::STR),
+            Operation::Call
+                if let [callee, container] = inst.args[..]
+                    && self.is_len(callee) =>
+            {
+                self.kinds(container) & (Type::LIST | Type::STR)
+            }
             Operation::Truth | Operation::TryTruth | Operation::Call => kinds(0),
             Operation::GetItem if self.constant_text(inst.args[1]).is_some() => kinds(0) & Type::DICT,
             Operation::GetItem | Operation::SetItem if !kinds(1).may_be(Type::INT) => Type::NOTHING,
@@ -269,8 +271,10 @@ impl<'a> Specializer<'a> {
                 1,
             ),
             Operation::Call
-                if let Some(function) = self.source.as_constant(inst.args[0]).and_then(|it| self.tables.descriptor(it))
-                    && function.intrinsic.is_some_and(Intrinsic::is_inlined) && inst.args.len() > 1 =>
+                if let Some(function) =
+                    self.source.as_constant(inst.args[0]).and_then(|it| self.tables.descriptor(it))
+                    && function.intrinsic.is_some_and(Intrinsic::is_inlined)
+                    && inst.args.len() > 1 =>
             {
                 return self.note(inst.location, format!("{}()", function.name), &inst.args[1..]);
             }

@@ -10,7 +10,7 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::dict::direct::ABSENT;
 
 use super::Specializer;
-use crate::ssa::{Const, Fact, Inst, Machine, Op, Table, Val};
+use crate::ssa::{Const, Fact, Inst, Machine, Slot, Table, Val};
 
 impl Specializer<'_> {
     /// Whether generated code may read tables. One that Python holds has nothing to read.
@@ -23,17 +23,22 @@ impl Specializer<'_> {
         let (plain, speculated) = (Type::SCALAR | Type::VARIANT, &self.speculated_types[key]);
         // A list or a dict in its place would only raise.
         let kinds = self.kinds(key) - Type::LIST - Type::DICT;
-        let has_plain_parts = || !speculated.hides_objects() && self.speculation.items_of(speculated, Type::TUPLE).all(|it| it.kinds.is(plain));
+        let has_plain_parts = || {
+            !speculated.hides_objects()
+                && self.speculation.items_of(speculated, Type::TUPLE).all(|it| it.kinds.is(plain))
+        };
         kinds.is(plain) || kinds.is(plain | Type::TUPLE) && has_plain_parts()
     }
 
     /// Guards on the kind of `container`, and returns it with what [`Operation::Locate`] gives for `key`.
     pub(super) fn locate(&mut self, table: Table, container: Val, key: Val) -> Option<[Val; 2]> {
         (self.reads_tables() && self.is_plain_key(key)).then_some(())?;
-        let number = self.source.as_constant(key).filter(|_| table == Table::Dict).and_then(|key| self.tables.number_key(key));
+        let number =
+            self.source.as_constant(key).filter(|_| table == Table::Dict).and_then(|key| self.tables.number_key(key));
         let operands = [self.having(container, Fact::TypeId(table.type_id())), self.boxed(key)];
-        let search = number.map_or(Op::runtime(Operation::Locate), |number| Machine::LocateConstant(number).into());
-        Some([operands[0], self.emit(search, &operands)])
+        let Some(number) = number else { return Some([operands[0], self.run(Operation::Locate, &operands)]) };
+        let loaded = [Slot::RecordKeys, Slot::DictValues].map(|slot| self.emit(Machine::Load(slot), &operands[..1]));
+        Some([operands[0], self.emit(Machine::LocateConstant(number), &[operands, loaded].concat())])
     }
 
     /// As [`Self::locate`], for a value that is indexed.
@@ -54,7 +59,8 @@ impl Specializer<'_> {
     pub(super) fn dict_get(&mut self, inst: &Inst) -> Option<Val> {
         let [dict, place] = self.locate(Table::Dict, inst.args[0], inst.args[1])?;
         self.guard_int(place, CompareOp::Ge, ABSENT);
-        let default = inst.args.get(2).map(|&default| self.boxed(default)).unwrap_or_else(|| self.b.constant(Const::NONE));
+        let default =
+            inst.args.get(2).map(|&default| self.boxed(default)).unwrap_or_else(|| self.b.constant(Const::NONE));
         let value = self.emit(Machine::LoadEntryOr, &[dict, place, default]);
         Some(self.unboxed_if_expected(inst, value))
     }
@@ -73,7 +79,8 @@ impl Specializer<'_> {
     /// Starts an empty dict as a record, if only constant strings are expected to become its keys.
     pub(super) fn empty_record(&mut self, inst: &Inst) -> Option<Val> {
         let made = &self.speculated_types[inst.result?];
-        let template = (made.kinds == Type::DICT && self.speculation.is_record(made)).then(|| self.tables.constant(Constant::Record(Vec::new())))?;
+        let template = (made.kinds == Type::DICT && self.speculation.is_record(made))
+            .then(|| self.tables.constant(Constant::Record(Vec::new())))?;
         let template = self.b.constant(template);
         Some(self.run(Operation::MakeRecord, &[template]))
     }

@@ -121,6 +121,25 @@ impl Items {
         }
     }
 
+    /// The least capacity of a list that has had an item.
+    pub(crate) const LEAST_ROOM: usize = 4;
+
+    /// Copies of the items of a literal. A short one gets room for a few more.
+    #[inline]
+    pub(crate) fn of_literal(values: &[Value]) -> Items {
+        let Some(first) = values.first() else { return Items::default() };
+        let mut items = Items::suited_to(first, values.len().max(Items::LEAST_ROOM));
+        let taken = each_kind!(&mut items, vec => {
+            for value in values {
+                let Ok(item) = Item::accept(value.clone()) else { break };
+                vec.push(item);
+            }
+            vec.len()
+        });
+        values[taken..].iter().for_each(|value| items.push(value.clone()));
+        items
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         each_kind!(self, vec => vec.len())
@@ -135,7 +154,7 @@ impl Items {
     pub fn push(&mut self, item: Value) {
         let capacity = each_kind!(&*self, vec => vec.capacity());
         if self.is_empty() {
-            *self = Items::suited_to(&item, capacity.clamp(4, MOST_KEPT_CAPACITY));
+            *self = Items::suited_to(&item, capacity.clamp(Items::LEAST_ROOM, MOST_KEPT_CAPACITY));
         }
         if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|unboxed| heap::push(vec, unboxed))) {
             self.widen_for(&other);
@@ -464,8 +483,12 @@ impl List {
     pub(crate) fn mix(&self) {
         if self.header.is_writable() && !self.is_forwarded() {
             self.edit_items(|items| {
-                if !items.mix() && (items.is_empty() || matches!(items, Items::Any(all) if all.iter().all(|it| Number::of(it).is_some()))) {
-                    *items = Items::Numbers(std::mem::take(items).into_values().iter().filter_map(Number::of).collect());
+                if !items.mix()
+                    && (items.is_empty()
+                        || matches!(items, Items::Any(all) if all.iter().all(|it| Number::of(it).is_some())))
+                {
+                    *items =
+                        Items::Numbers(std::mem::take(items).into_values().iter().filter_map(Number::of).collect());
                 }
             });
             if self.header.type_id.get() == TypeId::LIST_NUMBER {
@@ -581,12 +604,15 @@ impl List {
                     (Items::Numbers(old), Items::Numbers(new)) => splice(old, range, new),
                     (Items::Bools(old), Items::Bools(new)) => splice(old, range, new),
                     (old, mut new) => {
-                        if new.mix() && old.mix() && let (Items::Numbers(old), Items::Numbers(new)) = (&mut *old, &mut new) {
+                        if new.mix()
+                            && old.mix()
+                            && let (Items::Numbers(old), Items::Numbers(new)) = (&mut *old, &mut new)
+                        {
                             splice(old, range, std::mem::take(new));
                         } else {
-                        let mut boxed = std::mem::take(old).into_values();
-                        splice(&mut boxed, range, new.into_values());
-                        *old = Items::Any(boxed);
+                            let mut boxed = std::mem::take(old).into_values();
+                            splice(&mut boxed, range, new.into_values());
+                            *old = Items::Any(boxed);
                         }
                     }
                 }

@@ -30,6 +30,7 @@ pub use self::deferred::DeferredRefcount;
 pub(crate) use self::deferred::adjust_shared_refcount;
 pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
+pub(crate) use self::program_lock::give_way;
 pub(crate) use self::program_lock::{
     ReadOnly, admitting_external_threads, after_fork, assert_locked, has_external_threads, is_lock_wanted,
     may_allocate, may_upgrade, release_host, wait_for_others,
