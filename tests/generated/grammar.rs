@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 pub type Word = &'static str;
 
-pub static RULES: LazyLock<HashMap<Word, Rule>> = 
+pub static RULES: LazyLock<HashMap<Word, Rule>> =
     LazyLock::new(|| parse(concat!(include_str!("programs.grammar"), include_str!("guards.grammar"))));
 
 pub struct Rule {

@@ -202,7 +202,8 @@ impl Search<'_> {
             let func = &self.program.functions[id];
             for (op, args) in steps(func) {
                 match self.callees(func, op, args) {
-                    _ if matches!(op, Op::Runtime(Operation::SetAttr, Immediate::Name(name)) if names.contains(&name)) => {
+                    _ if matches!(op, Op::Runtime(Operation::SetAttr, Immediate::Name(name)) if names.contains(&name)) =>
+                    {
                         return true;
                     }
                     Some(callees) if count <= MOST_CALLEES => pending.extend(callees),

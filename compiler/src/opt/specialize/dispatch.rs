@@ -256,6 +256,7 @@ impl<'a> Specializer<'a> {
         let names = &self.tables.names;
         let (text, operands) = match operation {
             Operation::Binary if let Immediate::Binary(op) = immediate => (op.to_string(), 2),
+            Operation::Grow if let Immediate::Growth(growth) = immediate => (growth.op.to_string(), 2),
             Operation::Compare if let Immediate::Compare(op) = immediate => (op.to_string(), 2),
             Operation::Unary if let Immediate::Unary(op) = immediate => (format!("unary {}", op), 1),
             Operation::Truth | Operation::TryTruth => ("truth".into(), 1),
