@@ -17,9 +17,9 @@ use crate::opt::calls::{
 use crate::opt::late::{
     costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink, split_ranges,
 };
-use crate::opt::loops::{table_walks, versions, waiting};
+use crate::opt::loops::{first_iterations, table_walks, versions, waiting};
 use crate::opt::scalar::{
-    dse, gvn, induction_variables, licm, sccp, simplify, simplify_cfg, thread_jumps, unused_values,
+    dse, gvn, induction_variables, licm, literals, sccp, simplify, simplify_cfg, thread_jumps, unused_values,
 };
 use crate::opt::specialize::{self, Dispatch};
 use crate::opt::{Context, each_function, threads, tree};
@@ -326,6 +326,12 @@ pub static NATIVE: &[Pass] = &[
     SIMPLIFY,
     SCCP,
     THREAD_JUMPS,
+    Pass {
+        name: "literals",
+        description: "does not make a list, a tuple or a dict that is written out only to be read",
+        level: 2,
+        run: Run::EachFunction(literals::run),
+    },
     KNOWN_LAYOUTS,
     SIMPLIFY,
     SCCP,
@@ -338,6 +344,12 @@ pub static NATIVE: &[Pass] = &[
         description: "makes a loop over a dict or a set go by position, with no iterator",
         level: 2,
         run: Run::Speculating(table_walks::run),
+    },
+    Pass {
+        name: "first-iterations",
+        description: "peels the iteration of a loop in which a variable turns from a real number into a complex one",
+        level: 2,
+        run: Run::Speculating(first_iterations::run),
     },
     Pass {
         name: "loop-versions",
@@ -439,6 +451,7 @@ mod tests {
         ("known-layouts", Order::StartsBefore, "inline", "a capture is known to be fixed only within its own function"),
         ("callback-loops", Order::EndsBefore, "devirtualize", "the loops call their callbacks dynamically"),
         ("inline", Order::RunsAfter, "devirtualize", "the calls that it makes direct can be copied"),
+        ("inline", Order::EndsBefore, "literals", "a literal that is returned or passed is read in another function"),
         ("inline", Order::EndsBefore, "specialize", "a side exit cannot be copied into another function"),
         ("static-calls", Order::EndsBefore, "specialize", "facts are found on code that has not been specialised"),
         (

@@ -28,7 +28,8 @@ use crate::ssa::liveness::Liveness;
 use crate::ssa::{Block, Function, FunctionId, Inst, Machine, Op, Region, Repr, Slot, Tables, Terminator, Val, Vals};
 
 /// The kinds besides strings that can grow in place. A byte array is among the others.
-pub(crate) const CONTAINERS: Type = Type::LIST.or(Type::SET).or(Type::DICT).or(Type::BYTES).or(Type::OTHER);
+pub(crate) const CONTAINERS: Type =
+    Type::LIST.or(Type::SET).or(Type::DICT).or(Type::BYTES).or(Type::BYTE_ARRAY).or(Type::OTHER);
 
 const MOST_HOLDERS: usize = 6;
 /// The most blocks between the first operator of a sum and its last that are searched, and the most values used there.

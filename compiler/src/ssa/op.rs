@@ -321,8 +321,12 @@ pub enum Machine {
     StoreItem(Storage),
     /// Takes a tuple and an index within bounds.
     LoadTupleItem,
-    /// Takes bytes, their address and an index within them.
+    /// Takes bytes or a byte array, their address and an index within them.
     LoadByte,
+    /// Takes the operands of `LoadByte`, then the new byte.
+    StoreByte,
+    /// Whether the [class](catnipc_abi::layout::class) of a value has its bit in a mask.
+    HasClass,
     /// [`Operation::Locate`] on a dict and a constant key, which has this number in the metadata. It also takes the
     /// [`Slot::RecordKeys`] and the [`Slot::DictValues`].
     LocateConstant(u8),
@@ -502,7 +506,13 @@ impl Op {
                 Effects::writing(Region::Capture(capture as u16))
             }
             Op::Runtime(Operation::ListItem, _) => Effects::reading(Region::Lists),
-            Op::Runtime(Operation::Locate | Operation::LocateParts, _) => Effects::reading(Region::TableKeys),
+            Op::Runtime(Operation::Locate | Operation::LocateParts | Operation::LocateSlice, _) => {
+                Effects::reading(Region::TableKeys)
+            }
+            // Only user code resizes a byte array, or asks whether it has changed.
+            Op::Runtime(Operation::ArrayLength | Operation::ArrayAddress | Operation::ArrayAddressToChange, _) => {
+                Effects::reading(Region::ListShapes)
+            }
             Op::Runtime(operation, _) => {
                 let signature = operation.signature();
                 let effects = match signature.effect {
@@ -554,7 +564,7 @@ impl Op {
                     Repr::Int
                 }
                 M::Float(_) | M::IntToFloat | M::NumberToFloat | M::Mixed(_) => Repr::Float,
-                M::IsSmallInt | M::Both | M::Either | M::TextIs(_) | M::HasTypeIdBelow(_) => Repr::Bool,
+                M::IsSmallInt | M::Both | M::Either | M::TextIs(_) | M::HasTypeIdBelow(_) | M::HasClass => Repr::Bool,
                 M::BoxMixed | M::LoadEntry | M::LoadEntryOr | M::Narrow(_) => Repr::Boxed,
                 M::Select(repr) => repr,
                 M::Compare(_) | M::Test(_) | M::SameText => Repr::Bool,
@@ -574,6 +584,7 @@ impl Op {
                 | M::Store(_)
                 | M::Overwrite(_)
                 | M::StoreItem(_)
+                | M::StoreByte
                 | M::Append(_)
                 | M::StoreEntry
                 | M::PutEntry
@@ -619,8 +630,8 @@ impl Machine {
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
             M::Store(slot) | M::Overwrite(slot) => Effects::writing(slot.region()),
-            M::LoadItem(_) => Effects::reading(Region::ListItems),
-            M::StoreItem(_) => Effects::writing(Region::ListItems),
+            M::LoadItem(_) | M::LoadByte => Effects::reading(Region::ListItems),
+            M::StoreItem(_) | M::StoreByte => Effects::writing(Region::ListItems),
             M::Append(_) | M::Pop(_) => Effects::writing(Region::Lists),
             M::LocateConstant(_) | M::SkipGaps(_) => Effects::reading(Region::TableKeys),
             M::LoadEntry | M::LoadEntryOr => Effects::reading(Region::DictValues),
@@ -629,7 +640,7 @@ impl Machine {
             M::TextSize
             | M::UnboxUnsigned
             | M::Either
-            | M::LoadByte
+            | M::HasClass
             | M::TextIs(_)
             | M::Narrow(_)
             | M::HasTypeIdBelow(_) => Effects::PURE,

@@ -125,6 +125,7 @@ impl std::fmt::Debug for TypeId {
 /// One number below 64 for each sort of value, so that a mask can hold an answer for each.
 pub mod class {
     use super::{TypeId, tag};
+    use crate::value_type::Type;
 
     /// The class of an object is its type id plus this. That of any other value is its tag, up to [`tag::FLOAT`].
     pub const FIRST_OBJECT: u16 = tag::FLOAT + 1;
@@ -133,6 +134,22 @@ pub mod class {
 
     pub fn of_object(type_id: TypeId) -> u16 {
         type_id.0.saturating_add(FIRST_OBJECT).min(LAST)
+    }
+
+    /// A bit for the class of each type id from `first` to `last`.
+    pub fn mask(first: TypeId, last: TypeId) -> u64 {
+        (of_object(first)..=of_object(last)).fold(0, |mask, class| mask | 1 << class)
+    }
+
+    /// A bit for each class of the numbers and strings among `kinds`.
+    pub fn of_scalars(kinds: Type) -> u64 {
+        let masks = [
+            (Type::BOOL, 1 << tag::BOOL),
+            (Type::INT, 1 << tag::INT | mask(TypeId::WIDE_INT, TypeId::BIG_INT)),
+            (Type::FLOAT, 1 << tag::FLOAT),
+            (Type::STR, mask(TypeId::STR, TypeId::STR)),
+        ];
+        masks.into_iter().filter(|&(kind, _)| kinds.may_be(kind)).map(|(_, mask)| mask).sum()
     }
 }
 
@@ -160,6 +177,9 @@ pub mod flag {
     pub const CONSTANT: u8 = 0b0010_0000;
     /// A string that holds a surrogate, and so is not UTF-8. Strings have no generation either.
     pub const SURROGATES: u8 = 0b0100_0000;
+    /// A big integer that is negative, or has more than 64 bits. Any other has its bits where a wide one has, and owns
+    /// no memory.
+    pub const LONG: u8 = SURROGATES;
 }
 
 /// Byte offsets within objects.
@@ -226,3 +246,6 @@ pub const fn float(x: f64) -> u64 {
 pub const fn variant(id: u32) -> u64 {
     (id as u64) << TAG_BITS | tag::VARIANT as u64
 }
+
+/// The words that follow the bits of a big integer that is not [`flag::LONG`].
+pub const UNSIGNED_TAIL: [u64; 2] = [0, 1];

@@ -39,16 +39,17 @@ kinds! {
     COMPLEX = 16 "complex";
     DEQUE = 17 "deque";
     MAPPING = 18 "dict subtype";
+    BYTE_ARRAY = 19 "bytearray";
 }
 
 impl Type {
     pub const NOTHING: Type = Type(0);
     /// Every value that a program can hold.
-    pub const ANY: Type = Type(0x7fffe);
+    pub const ANY: Type = Type(0xffffe);
     pub const INT_OR_BOOL: Type = Type(Type::BOOL.0 | Type::INT.0);
     pub const NUMBER: Type = Type(Type::INT_OR_BOOL.0 | Type::FLOAT.0);
     /// The kinds that a proof counts as [`Type::OTHER`].
-    pub const SPECULATED: Type = Type::BYTES.or(Type::COMPLEX).or(Type::DEQUE).or(Type::MAPPING);
+    pub const SPECULATED: Type = Type::BYTES.or(Type::COMPLEX).or(Type::DEQUE).or(Type::MAPPING).or(Type::BYTE_ARRAY);
     /// The containers whose items are their keys' values.
     pub const KEYED: Type = Type::DICT.or(Type::MAPPING);
     pub const CONTAINER: Type =

@@ -173,6 +173,26 @@ pub trait Object: Any + Trace {
         &[]
     }
 
+    /// One of [`Object::attribute`] that is simply stored, and that is read with no search among the methods.
+    fn field(&self, name: Name) -> Option<&Value> {
+        None
+    }
+
+    /// The dict that holds its pairs, if its stores, `in`, `get`, and reads of keys that are there are that dict's own.
+    fn backing_dict(&self) -> Option<&Value> {
+        None
+    }
+
+    /// The method `append` of a queue.
+    fn enqueue(&self, item: &Value) -> Option<Result<()>> {
+        None
+    }
+
+    /// The method `popleft` of a queue that is not empty.
+    fn dequeue(&self) -> Option<Value> {
+        None
+    }
+
     /// An attribute that is not one of [`Object::methods`].
     fn attribute(&self, this: &Value, name: Name) -> Option<Result<Value>> {
         None

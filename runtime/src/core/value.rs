@@ -378,7 +378,10 @@ impl From<IBig> for Value {
             return small.into();
         }
         heap::collect_if_due();
-        boxed(TypeId::BIG_INT, n)
+        let is_long = u64::try_from(&n).is_err();
+        let big = boxed(TypeId::BIG_INT, n);
+        big.header().filter(|_| is_long).inspect(|header| header.set_flag(layout::flag::LONG));
+        big
     }
 }
 
@@ -460,5 +463,16 @@ mod tests {
         for top in 0xfff8..=0xffff_u64 {
             assert!(Value::from(f64::from_bits(top << 48 | 8)).as_float().is_some_and(f64::is_nan));
         }
+    }
+
+    #[test]
+    fn an_unsigned_integer_is_laid_out_as_generated_code_makes_it() {
+        for n in [1 << 63, u64::MAX] {
+            let big = (IBig::from(n) << 200) >> 200;
+            // SAFETY: an `IBig` is three words with no padding, and this one owns no memory.
+            let words: [u64; 3] = unsafe { std::mem::transmute::<IBig, _>(big) };
+            assert_eq!(words, [n, layout::UNSIGNED_TAIL[0], layout::UNSIGNED_TAIL[1]]);
+        }
+        assert_eq!(offset::FIELDS, offset::WIDE_INT);
     }
 }

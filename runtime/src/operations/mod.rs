@@ -24,7 +24,7 @@ use crate::host::standard;
 use crate::parallel::{broadcast, nd};
 use crate::protocol::call::{self, Tail};
 use crate::protocol::{annotation, arith, attribute, compare, format, index, iter, module, pattern, text, unpack};
-use crate::types::{complex, dict, exception, number, set, structs};
+use crate::types::{bytes, complex, dict, exception, number, set, structs};
 use crate::{Closure, Name, Result, Tuple, Value};
 
 /// The most that an operation does besides giving a result or raising. Each includes those before it.
@@ -368,6 +368,8 @@ operations! {
     Locate(table: &Value, key: &Value) -> i64 = tables::locate, Reads;
     /// The same, for a key that is the tuple of `parts`.
     LocateParts(table: &Value, parts: &[Value]) -> i64 = tables::locate_parts, Reads;
+    /// The same, for the key that `SliceText` would give.
+    LocateSlice(table: &Value, text: &Value, start: i64, end: i64) -> i64 = tables::locate_slice, Reads;
     InsertAbsent(dict: &Value, key: &Value, value: Value) -> Result<()> = dict::direct::insert_absent, Writes;
     /// The item at an index within a list that has any storage of its own.
     ListItem(list: &Value, index: i64) -> Value = support::list_item, Reads;
@@ -406,14 +408,28 @@ operations! {
     /// The real part of a complex number, or with 1 its imaginary part.
     ComplexPart(number: &Value, part: i64) -> f64 = support::complex_part, Pure;
     Hypot(x: f64, y: f64) -> f64 = f64::hypot, Pure;
-    /// Whether a value is an integer from 0 to the greatest of 64 bits.
-    FitsUnsigned(value: &Value) -> bool = support::fits_unsigned, Pure;
     /// `.get(...)` with one or two arguments, on a receiver that is expected to be a dict.
     DictGet(arguments: &[Value]) -> Result<Value> = shortcuts::get, RunsUserCode;
     /// `.add(item)`, on a receiver that is expected to be a set.
     SetAdd(arguments: &[Value]) -> Result<Value> = shortcuts::add, RunsUserCode;
     /// `.pop()`, on a receiver that is expected to be a list.
     Pop(receiver: &Value) -> Result<Value> = shortcuts::pop, RunsUserCode;
+    /// `.append(item)` and `.popleft()`, on a receiver that is expected to be a deque.
+    Enqueue(receiver: &Value, item: &Value) -> Result<Value> = shortcuts::enqueue, RunsUserCode;
+    Dequeue(receiver: &Value) -> Result<Value> = shortcuts::dequeue, RunsUserCode;
+    /// See [`Object::backing_dict`](crate::Object::backing_dict). It gives `None` for any other value.
+    BackingDict(mapping: &Value) -> Value = shortcuts::backing_dict, Pure;
+    /// A function of the library, on arguments for which it runs no user code.
+    CallPure(callee: &Value, arguments: &[Value]) -> Result<Value> = shortcuts::call_pure, Allocates;
+    /// `lower` or `upper`, which changes the 26 ASCII letters from `first` on.
+    ChangeCase[method: Name](text: &Value, first: i64) -> Result<Value> [STR] = shortcuts::change_case, Allocates;
+    /// -1, 0 or 1, by the order of two tuples of integers and strings; or 2, if only the general comparison can tell.
+    OrderTuples(left: &Value, right: &Value) -> i64 = shortcuts::order_tuples, Pure;
+    /// The length of a byte array, or -1 for any other value. The program does not meet Python, and has one thread.
+    ArrayLength(array: &Value) -> i64 = bytes::direct::length, Reads;
+    ArrayAddress(array: &Value) -> i64 = bytes::direct::address, Reads;
+    /// The same, for stores that follow before any user code.
+    ArrayAddressToChange(array: &Value) -> i64 = bytes::direct::address_to_change, Reads;
     /// A method of a string that gives a bool, with one bit for its answer on each ASCII character.
     TestText[method: Name](text: &Value, low: i64, high: i64) -> bool = shortcuts::test_text, Pure;
     /// One of [`C_FUNCTIONS`].

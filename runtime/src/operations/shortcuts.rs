@@ -3,10 +3,10 @@
 
 use std::slice;
 
-use crate::protocol::{attribute, compare};
+use crate::protocol::{attribute, call, compare};
 use crate::types::dict::Dict;
 use crate::types::set::Set;
-use crate::{Args, List, Name, Result, Str, Text, TextBuf, Value};
+use crate::{Args, Builtin, List, Name, Object, Result, Str, Text, TextBuf, Value};
 
 /// The most characters of a string that is made with no test that there is room for it. Copying more takes far longer
 /// than deoptimising.
@@ -33,6 +33,49 @@ pub(super) fn pop(receiver: &Value) -> Result<Value> {
         .as_list()
         .and_then(List::pop)
         .map_or_else(|| attribute::call_method(Name::POP, Args::new(slice::from_ref(receiver))), Ok)
+}
+
+pub(super) fn enqueue(receiver: &Value, item: &Value) -> Result<Value> {
+    match receiver.as_object().and_then(|queue| queue.enqueue(item)) {
+        Some(outcome) => outcome.map(Value::from),
+        None => attribute::call_method(Name::APPEND, Args::new(&[receiver.clone(), item.clone()])),
+    }
+}
+
+pub(super) fn dequeue(receiver: &Value) -> Result<Value> {
+    let general = || attribute::call_method(Name::of_text("popleft".into()), Args::new(slice::from_ref(receiver)));
+    receiver.as_object().and_then(Object::dequeue).map_or_else(general, Ok)
+}
+
+pub(super) fn backing_dict(mapping: &Value) -> Value {
+    mapping.as_object().and_then(Object::backing_dict).cloned().unwrap_or_default()
+}
+
+pub(super) fn call_pure(callee: &Value, arguments: &[Value]) -> Result<Value> {
+    match callee.downcast::<&'static Builtin>() {
+        Some(function) => function.invoke(Args::new(arguments)),
+        None => call::call(callee, Args::new(arguments)),
+    }
+}
+
+pub(super) fn change_case(method: Name, value: &Value, _first: i64) -> Result<Value> {
+    attribute::call_method(method, Args::new(slice::from_ref(value)))
+}
+
+pub(super) fn order_tuples(left: &Value, right: &Value) -> i64 {
+    const UNSURE: i64 = 2;
+    let (Some(left), Some(right)) = (left.as_tuple(), right.as_tuple()) else { return UNSURE };
+    for (own, other) in left.iter().zip(right.iter()).filter(|(own, other)| !own.is(other)) {
+        let order = match (own.as_int(), other.as_int()) {
+            (Some(own), Some(other)) => own.cmp(&other) as i64,
+            _ if own.as_string().and(other.as_string()).is_some() => order_texts(own, other),
+            _ => UNSURE,
+        };
+        if order != 0 {
+            return order;
+        }
+    }
+    left.len().cmp(&right.len()) as i64
 }
 
 pub(super) fn test_text(method: Name, value: &Value, low: i64, high: i64) -> bool {

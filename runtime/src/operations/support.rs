@@ -105,10 +105,6 @@ pub(super) fn complex_part(number: &Value, part: i64) -> f64 {
     if part == 0 { number.real } else { number.imag }
 }
 
-pub(super) fn fits_unsigned(value: &Value) -> bool {
-    value.as_int().map_or_else(|| value.as_big().is_some_and(|big| u64::try_from(big).is_ok()), |n| n >= 0)
-}
-
 pub(super) fn tuple_item(index: u32, tuple: &Value) -> Value {
     tuple.as_tuple().expect("code takes items only from what it unpacked")[index as usize].clone()
 }

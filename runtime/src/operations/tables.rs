@@ -44,6 +44,10 @@ pub(super) fn locate_parts(table: &Value, parts: &[Value]) -> i64 {
     }
 }
 
+pub(super) fn locate_slice(table: &Value, text: &Value, start: i64, end: i64) -> i64 {
+    locate_sought(table, &text.as_text().expect("code has checked that it is a string")[start as usize..end as usize])
+}
+
 pub(super) fn size(source: &Value) -> i64 {
     source.downcast().map(Dict::len).or_else(|| source.downcast().map(Set::len)).unwrap_or(0) as i64
 }

@@ -122,7 +122,10 @@ pub fn missing(name: Name, object: &Value) -> Error {
 
 /// `object.name`.
 pub fn get(name: Name, object: &Value) -> Result<Value> {
-    get_or(name, object, missing)
+    match object.as_object().and_then(|contents| contents.field(name)) {
+        Some(value) => Ok(value.clone()),
+        None => get_or(name, object, missing),
+    }
 }
 
 /// `object.name`, or `None` in place of an `AttributeError`, whose message it does not build.

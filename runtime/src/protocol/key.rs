@@ -7,7 +7,7 @@ use catnipc_abi::layout::TypeId;
 
 use crate::protocol::hash;
 use crate::types::number::Real;
-use crate::{Result, Value};
+use crate::{Result, Str, Text, Value};
 
 /// [`hash::hash`], with the common keys inline.
 #[inline(always)]
@@ -113,7 +113,20 @@ impl Sought for &Value {
     }
 }
 
-/// The tuple of some of those.
+/// The string with this text.
+impl Sought for &Text {
+    #[inline(always)]
+    fn plain_hash(self) -> Option<i64> {
+        Some(Str::hash_of(self).into())
+    }
+
+    #[inline(always)]
+    fn matches(self, stored: &Value) -> Option<bool> {
+        stored.as_text().map(|stored| same_bytes(stored.as_bytes(), self.as_bytes()))
+    }
+}
+
+/// The tuple of some numbers and strings.
 impl Sought for &[Value] {
     #[inline(always)]
     fn plain_hash(self) -> Option<i64> {

@@ -126,20 +126,6 @@ impl Emitter<'_> {
         })
     }
 
-    /// The bits of an integer from 0 to the greatest of 64 bits. It branches to `elsewhere` for any other value.
-    pub(super) fn unbox_unsigned(&mut self, value: Value, elsewhere: Block) -> Value {
-        let if_word = |this: &mut Self, big| {
-            let n = this.unbox(Repr::Int, value, big);
-            this.require(n, IntCC::SignedGreaterThanOrEqual, 0, elsewhere);
-            n
-        };
-        self.usually(I64, if_word, |this| {
-            let fits = this.call_preserving(Operation::FitsUnsigned, &[value]);
-            this.branch_unless(fits, elsewhere);
-            this.call_preserving(Operation::LowBits, &[value])
-        })
-    }
-
     /// Compares two floats, or two integers.
     pub(super) fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Value {
         let (int_cc, float_cc) = match op {

@@ -148,6 +148,10 @@ impl Body<'_, '_> {
                 };
                 self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
             }
+            Operation::BoxUnsigned => self.e.box_unsigned(args[0]),
+            Operation::ChangeCase => {
+                self.first_of(I64, &[(true, &|this, next| this.e.change_case(args[0], args[1], next))], runtime)
+            }
             Operation::IsLeaf => {
                 let inline = |e: &mut Emitter, other| {
                     e.refuse_type_id(args[0], TypeId::LIST_INT, TypeId::TUPLE, other);
@@ -221,7 +225,13 @@ impl Body<'_, '_> {
             let holds = this.e.compare(op, a, b);
             this.e.boxed(repr, holds)
         };
-        let cases: [(bool, Case<Self>); 3] = [
+        let cases: [(bool, Case<Self>); 4] = [
+            (op <= CompareOp::Ne && expects(Type::STR), &|this, next| {
+                args.iter().for_each(|&arg| _ = this.e.require_type_id(arg, TypeId::STR, TypeId::STR, next));
+                let is_same = this.e.same_text(args[0], args[1]);
+                let holds = if op == CompareOp::Eq { is_same } else { this.e.negation(is_same) };
+                this.e.boxed(repr, holds)
+            }),
             // One operand is `None` or a variant, and no struct overloads `==`.
             (inst.expects == Type::NONE, &|this, next| {
                 args.iter().for_each(|&arg| this.e.refuse_type_id(arg, TypeId::OBJECT, TypeId::OBJECT, next));

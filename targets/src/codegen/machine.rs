@@ -104,6 +104,10 @@ impl Emitter<'_> {
                 let own = self.type_id_at(object);
                 self.ins().icmp_imm_u(IntCC::UnsignedLessThan, own, i64::from(type_id.as_u16()))
             }
+            M::HasClass => {
+                let class = self.class_of(args[0]);
+                self.has_bit(args[1], class)
+            }
             M::UnboxUnsigned => self.unbox_unsigned(args[0], guard()),
             M::LoadByte => {
                 let address = self.ins().iadd(args[1], args[2]);
@@ -119,11 +123,7 @@ impl Emitter<'_> {
             M::TextIs(text) => self.text_is(text, args),
             M::Select(_) => self.ins().select(args[0], args[1], args[2]),
             M::BoxSmall => self.box_small(args[0]),
-            M::LowBits => self.usually(
-                I64,
-                |e, big| e.unbox(Repr::Int, args[0], big),
-                |e| e.call_preserving(Operation::LowBits, args),
-            ),
+            M::LowBits => self.low_bits(args[0]),
             M::CheckIndex => self.check_index(args[0], args[1], guard()),
             M::Load(slot) => self.load_slot(slot, args[0]),
             M::LoadItem(storage) => self.load_item(storage, args[1], args[2]),
@@ -176,6 +176,10 @@ impl Emitter<'_> {
             }
             (Machine::StoreItem(storage), _) => {
                 self.store_item(storage, args[0], args[1], args[2], args[3]);
+            }
+            (Machine::StoreByte, _) => {
+                let (address, byte) = (self.ins().iadd(args[1], args[2]), self.ins().ireduce(I8, args[3]));
+                self.store(byte, address, 0);
             }
             (Machine::StoreEntry, _) => {
                 self.note_dict_store(args[0], args[2]);

@@ -16,6 +16,7 @@ mod stubs;
 mod symbols;
 mod tables;
 mod text;
+mod unsigned;
 mod watches;
 
 use std::fmt::Write;

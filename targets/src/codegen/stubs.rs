@@ -103,7 +103,7 @@ fn invoke(e: &mut Emitter, context: Value, closure: Value, array: Value) {
     e.ins().trap(TrapCode::unwrap_user(1));
 }
 
-/// Frees a small string, tuple or instance in a few registers; the runtime frees the rest, and any
+/// Frees a number, a small string, tuple or instance in a few registers; the runtime frees the rest, and any
 /// object that dies with it.
 fn free(e: &mut Emitter, value: Value) {
     let [general, recycle, done] = [(); 3].map(|()| e.create_block());
@@ -116,7 +116,7 @@ fn free(e: &mut Emitter, value: Value) {
         e.branch_if(has_twin, general);
     }
     let is_leaf = e.create_block();
-    e.require(own_type_id, IntCC::UnsignedGreaterThan, TypeId::WIDE_INT.as_u16().into(), is_leaf);
+    e.require(own_type_id, IntCC::UnsignedGreaterThan, TypeId::LAST_SCALAR.as_u16().into(), is_leaf);
     e.require(own_type_id, IntCC::UnsignedGreaterThanOrEqual, TypeId::TUPLE.as_u16().into(), general);
     e.require(own_type_id, IntCC::NotEqual, TypeId::CLOSURE.as_u16().into(), general);
 

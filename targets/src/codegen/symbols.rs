@@ -52,8 +52,8 @@ fn preserving_calls(op: Op) -> &'static [Operation] {
     use {Machine as M, Operation as O};
     match op {
         Op::Machine(M::LoadCode) => &[O::CodeAt],
-        Op::Machine(M::Character | M::CharacterOrEmpty) => &[O::CharacterOf],
-        Op::Machine(M::LowBits | M::UnboxUnsigned) => &[O::LowBits, O::FitsUnsigned],
+        Op::Machine(M::Character | M::CharacterOrEmpty) | Op::Runtime(O::ChangeCase, _) => &[O::CharacterOf],
+        Op::Machine(M::LowBits) => &[O::LowBits],
         Op::Machine(M::LocateConstant(_)) => &[O::Locate],
         Op::Machine(M::SkipGaps(_)) => &[O::SkipGaps],
         Op::Machine(M::Require(Fact::Numbers { .. })) => &[O::MixList],

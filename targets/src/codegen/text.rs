@@ -86,6 +86,15 @@ impl Emitter<'_> {
         self.load_unsigned(I8, text, offset::STR_TEXT)
     }
 
+    /// [`Operation::ChangeCase`], on one ASCII character. It branches to `elsewhere` for any other string.
+    pub(super) fn change_case(&mut self, value: Value, first: Value, elsewhere: Block) -> Value {
+        let code = self.only_code(value, elsewhere);
+        let (letter, flipped) = (self.ins().isub(code, first), self.ins().bxor_imm_u(code, i64::from(b'a' ^ b'A')));
+        let changes = self.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, letter, i64::from(b'z' - b'a'));
+        let code = self.ins().select(changes, flipped, code);
+        self.character(code)
+    }
+
     /// The bit of two masks for an ASCII code.
     pub(super) fn ascii_answer(&mut self, code: Value, [low, high]: [Value; 2]) -> Value {
         let is_low = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, code, 64);

@@ -147,7 +147,7 @@ impl<'a> Speculator<'a> {
 
     /// Joins the types at `place` in each container that `speculated` may be.
     fn gather(&mut self, speculated: &Speculated, place: impl Fn(Type, u32) -> Place) -> Speculated {
-        let bytes = if speculated.kinds.may_be(Type::BYTES) { Type::INT } else { Type::NOTHING };
+        let bytes = if speculated.kinds.may_be(Type::BYTES | Type::BYTE_ARRAY) { Type::INT } else { Type::NOTHING };
         let start = match speculated.hides_objects() {
             true => Speculated::unknown(),
             false => Speculated::of(speculated.kinds & Type::STR | bytes),
@@ -237,9 +237,10 @@ impl<'a> Speculator<'a> {
     pub(super) fn copy_of(&mut self, source: &Speculated) -> Speculated {
         let mut copy = match source.is_open() {
             true => Speculated::unknown(),
-            false => {
-                Speculated { is_partial: source.is_partial, ..Speculated::of(source.kinds & (Type::STR | Type::BYTES)) }
-            }
+            false => Speculated {
+                is_partial: source.is_partial,
+                ..Speculated::of(source.kinds & (Type::STR | Type::BYTES | Type::BYTE_ARRAY))
+            },
         };
         for (kind, number) in source.containers(Type::ANY) {
             let items = if kind.is(Type::KEYED) { Speculated::default() } else { self.read(Place::Items(number)) };

@@ -96,7 +96,7 @@ impl<'p> Speculator<'p> {
                 is_found = true;
             }
         }
-        let is_built_in = receiver.kinds.is(Type::NUMBER | Type::COMPLEX | Type::BYTES)
+        let is_built_in = receiver.kinds.is(Type::NUMBER | Type::COMPLEX | Type::BYTES | Type::BYTE_ARRAY)
             || has_containers && container.kinds.is(Type::CONTAINER);
         if !is_found && is_built_in { Speculated::unknown() } else { result }
     }
@@ -134,6 +134,11 @@ impl<'p> Speculator<'p> {
             Flow::First => first.clone(),
             Flow::Text => text(),
             Flow::Texts(kind) => self.container(kind, 1, &text()),
+            Flow::Rows(kind) => {
+                let row = self.container(kind, 1, &Speculated::of(Type::STR));
+                self.add_keys(&row, &Speculated::of(Type::STR));
+                self.container(Type::ITERATOR, 0, &row)
+            }
             Flow::Mapping => self.mapping(first, args),
             Flow::Counter => {
                 let (counter, keys) =

@@ -55,7 +55,7 @@ impl Speculator<'_> {
         if left.kinds - Type::INSTANCE != Type::NOTHING {
             result.absorb(&self.overloads(Some(op.method_name()), right, &[left.without(Type::INSTANCE)]));
         }
-        if left.is_open() || right.is_open() {
+        if left.is_open() || right.is_open() || (left.kinds | right.kinds).may_be(Type::BYTE_ARRAY) {
             // Whatever is combined with a float is probably a number.
             return result.or(&if left.kinds == Type::FLOAT || right.kinds == Type::FLOAT {
                 Speculated::of(Type::FLOAT)

@@ -65,7 +65,7 @@ fn index_of(inst: &Inst) -> Option<Val> {
     match inst.op {
         Op::Machine(M::CheckIndex | M::CheckBelow) => Some(inst.args[0]),
         Op::Machine(M::LoadTupleItem | M::LoadCode) => Some(inst.args[1]),
-        Op::Machine(M::LoadItem(_) | M::StoreItem(_) | M::LoadByte) => Some(inst.args[2]),
+        Op::Machine(M::LoadItem(_) | M::StoreItem(_) | M::LoadByte | M::StoreByte) => Some(inst.args[2]),
         _ => None,
     }
 }

@@ -1,15 +1,17 @@
-//! Uses the operands of a string or a tuple in its place, where that is only compared, looked up or joined. Escape
+//! Uses the operands of a string, a tuple or a length in its place, where that is only compared, looked up or joined. Escape
 //! analysis then removes it.
 //!
 //! ```text
 //! text[i:j] == "**"    compares the bytes where they are
 //! text[i] == " "       compares two code points
 //! seen[tuple(x, y)]    searches by `x` and `y`
+//! abs(z) < 2           compares two squares
 //! ```
 
 use catnipc_abi::layout::{TypeId, class, tag};
 use catnipc_abi::metadata::Payload;
 use catnipc_abi::operator::CompareOp;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::protocol::text::type_of;
 use catnipc_runtime::types::{dict, set::Set};
@@ -19,7 +21,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use crate::opt::Context;
 use crate::ssa::flow::Flow;
 use crate::ssa::{
-    Block, Const, Editor, Function, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Rewriter, Slot, Tables, Val,
+    Block, Const, Editor, FloatOp, Function, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Repr, Rewriter, Slot,
+    Tables, Val,
 };
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
@@ -52,9 +55,14 @@ impl Rewriter for Shortcuts<'_> {
             // Its index is within the string, which is therefore not empty.
             (Op::Machine(Machine::LoadCode), &[character, _]) => self.code(editor, character),
             (Op::Runtime(O::Locate, _), &[table, key]) => {
-                let (Op::Machine(Machine::NewTuple), parts) = editor.definition(key)? else { return None };
-                Some(editor.emit(Op::runtime(O::LocateParts), &[&[table], parts].concat()))
+                let (search, parts) = match editor.definition(key)? {
+                    (Op::Machine(Machine::NewTuple), parts) => (O::LocateParts, parts),
+                    (Op::Runtime(O::SliceText, _), parts) if !self.grown.contains(parts[0]) => (O::LocateSlice, parts),
+                    _ => return None,
+                };
+                Some(editor.emit(Op::runtime(search), &[&[table], parts].concat()))
             }
+            (Op::Machine(Machine::Compare(op)), &[left, right]) => compare_length(editor, op, left, right),
             (Op::Machine(Machine::LoadEntry), &[_, place]) => {
                 self.read_in[place].push(editor.origin);
                 None
@@ -134,6 +142,30 @@ impl Shortcuts<'_> {
     }
 }
 
+/// Compares the length of a complex number with a constant by their squares, unless those are too close to tell.
+fn compare_length(editor: &mut Editor, op: CompareOp, length: Val, limit: Val) -> Option<Val> {
+    let (Op::Runtime(Operation::Hypot, _), &[real, imag]) = editor.definition(length)? else { return None };
+    let Const::Float(bits) = editor.func.as_constant(limit)? else { return None };
+    let limit_squared = Some(f64::from_bits(bits)).filter(|limit| (1e-100..1e100).contains(limit))?.powi(2);
+    let [limit_squared, margin] =
+        [limit_squared, limit_squared * 1e-12].map(|x| editor.constant(Const::Float(x.to_bits())));
+    let squares = [real, imag].map(|part| editor.emit(Machine::Float(FloatOp::Mul), &[part, part]));
+    let square = editor.emit(Machine::Float(FloatOp::Add), &squares);
+    let gap = editor.emit(Machine::Float(FloatOp::Sub), &[square, limit_squared]);
+    let gap = editor.emit(Machine::Float(FloatOp::Abs), &[gap]);
+    let (is_clear, done) = (editor.emit(Machine::Compare(CompareOp::Gt), &[gap, margin]), editor.join(Repr::Bool));
+    let close = editor.split(is_clear, true);
+    let holds = editor.emit(Machine::Compare(op), &[square, limit_squared]);
+    editor.jump(done, &[holds]);
+    editor.switch_to(close);
+    // The difference has the same sign, and is no comparison that a later run would rewrite again.
+    let length = editor.emit(Op::runtime(Operation::Hypot), &[real, imag]);
+    let operands = [editor.emit(Machine::Float(FloatOp::Sub), &[length, limit]), editor.constant(Const::Float(0))];
+    let holds = editor.emit(Machine::Compare(op), &operands);
+    editor.jump(done, &[holds]);
+    Some(editor.switch_to(done)[0])
+}
+
 /// The operand of [`Machine::CharacterOrEmpty`] that gives `text`.
 pub(super) fn code_of(text: &str) -> Option<i64> {
     if text.is_empty() { Some(-1) } else { text.parse::<char>().ok().map(|character| u32::from(character).into()) }
@@ -141,15 +173,13 @@ pub(super) fn code_of(text: &str) -> Option<i64> {
 
 /// Returns the [`class`]es whose values all have a name for `typeof`, and those of which only the runtime can tell.
 fn classes_named(name: &str, tables: &Tables) -> [u64; 2] {
-    let objects = |first: TypeId, last: TypeId| {
-        (class::of_object(first)..=class::of_object(last)).fold(0, |mask, it| mask | 1_u64 << it)
-    };
+    let objects = class::mask;
     let object = |type_id| objects(type_id, type_id);
     let samples: [(Value, u64); 8] = [
-        (Value::TRUE, 1 << tag::BOOL),
-        (0.into(), 1 << tag::INT | objects(TypeId::WIDE_INT, TypeId::BIG_INT)),
-        (0.0.into(), 1 << tag::FLOAT),
-        ("".into(), object(TypeId::STR)),
+        (Value::TRUE, class::of_scalars(Type::BOOL)),
+        (0.into(), class::of_scalars(Type::INT)),
+        (0.0.into(), class::of_scalars(Type::FLOAT)),
+        ("".into(), class::of_scalars(Type::STR)),
         (Items::default().into(), objects(TypeId::LIST_INT, TypeId::LIST_FORWARDED)),
         (Tuple::from_slice(&[]), object(TypeId::TUPLE)),
         (dict::new(), object(TypeId::DICT)),

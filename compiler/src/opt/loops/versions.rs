@@ -27,7 +27,7 @@ const LARGEST_LOOP: usize = 100;
 /// How many instructions the copies may add to one function.
 const BUDGET: usize = 600;
 /// Repairing SSA form takes more than linear time, and a much larger function would not be specialised.
-const LARGEST_FUNCTION: usize = 2500;
+pub(super) const LARGEST_FUNCTION: usize = 2500;
 
 const VERSIONS: [(Type, TypeId); 2] = [(Type::FLOAT, TypeId::LIST_FLOAT), (Type::INT, TypeId::LIST_INT)];
 
@@ -107,6 +107,18 @@ fn size(func: &Function, found: &Loop) -> usize {
     found.blocks.iter().map(|&block| func.blocks[block].insts.len()).sum()
 }
 
+/// Whether a loop is a small innermost one, of which there may be two.
+pub(super) fn is_copyable(func: &Function, found: &Loop) -> bool {
+    let insts = || found.blocks.iter().flat_map(|&block| &func.blocks[block].insts);
+    // An item is loaded where it is found present, which must be within the copy.
+    let is_loaded = |item| insts().any(|inst| inst.op == Op::Present && inst.args[0] == item);
+    let may_repeat = |inst: &Inst| match inst.op {
+        Op::Runtime(Operation::Declare, _) => false,
+        op => !op.is_loop_item() || inst.result.is_some_and(is_loaded),
+    };
+    found.is_innermost && size(func, found) <= LARGEST_LOOP && insts().all(may_repeat)
+}
+
 struct Planner<'a> {
     func: &'a Function,
     loops: &'a Loops,
@@ -118,14 +130,8 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn plan(&self, index: usize) -> Option<Plan> {
-        let found = Some(&self.loops.all[index]).filter(|it| it.is_innermost && size(self.func, it) <= LARGEST_LOOP)?;
+        let found = Some(&self.loops.all[index]).filter(|found| is_copyable(self.func, found))?;
         let insts = || found.blocks.iter().flat_map(|&block| &self.func.blocks[block].insts);
-        // An item is loaded where it is found present, which must be within the copy.
-        let loaded: Vec<Val> = insts().filter(|inst| inst.op == Op::Present).map(|inst| inst.args[0]).collect();
-        let is_copyable = |inst: &Inst| match inst.op {
-            Op::Runtime(Operation::Declare, _) => false,
-            op => !op.is_loop_item() || inst.result.is_some_and(|item| loaded.contains(&item)),
-        };
         let mut plan = Plan { lists: Vec::new(), items: Type::INT | Type::FLOAT };
         let numbers = insts().flat_map(|inst| self.calculated_operands(inst)).map(|item| (item, true));
         let objects = insts().filter_map(object_of).map(|item| (item, false));
@@ -154,7 +160,7 @@ impl Planner<'_> {
                 }
             }
         }
-        (!plan.lists.is_empty() && insts().all(is_copyable)).then_some(plan)
+        (!plan.lists.is_empty()).then_some(plan)
     }
 
     /// The operands of `inst` that may be numbers, if it calculates with them.
@@ -188,7 +194,7 @@ fn object_of(inst: &Inst) -> Option<Val> {
 }
 
 /// Makes the one block through which control enters a loop.
-fn add_entry(func: &mut Function, flow: &Flow, loops: &Loops, index: usize) -> Block {
+pub(super) fn add_entry(func: &mut Function, flow: &Flow, loops: &Loops, index: usize) -> Block {
     let (header, entry) = (loops.all[index].header, func.new_block());
     let args = func.blocks[header].params.clone().into_iter().map(|it| func.add_param(entry, func.repr(it))).collect();
     func.blocks[entry].terminator = Terminator::Jump(Edge { to: header, args });

@@ -5,6 +5,7 @@ pub mod fold;
 pub mod gvn;
 pub mod induction_variables;
 pub mod licm;
+pub mod literals;
 pub mod sccp;
 pub mod simplify;
 pub mod simplify_cfg;

@@ -15,6 +15,9 @@ impl<'a> Specializer<'a> {
         if op == BinaryOp::Add && self.is_guarded() && kinds == [Type::STR; 2] {
             return Some(self.concatenate(inst));
         }
+        if op == BinaryOp::Mod && self.is_guarded() && kinds[0] == Type::STR {
+            return self.percent(left, right);
+        }
         if self.is_guarded() && kinds.contains(&Type::COMPLEX) {
             return self.on_complex(op, [left, right], kinds);
         }
@@ -58,7 +61,7 @@ impl<'a> Specializer<'a> {
         self.emit_expecting(Machine::ExactInt(op).into(), &operands, expects)
     }
 
-    fn on_words(&mut self, op: BinaryOp, left: Val, right: Val, kinds: [Type; 2]) -> Option<Val> {
+    pub(super) fn on_words(&mut self, op: BinaryOp, left: Val, right: Val, kinds: [Type; 2]) -> Option<Val> {
         let known = self.constant_int(right);
         if op == BinaryOp::Pow {
             return self.power(left, right);

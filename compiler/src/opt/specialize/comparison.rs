@@ -40,6 +40,13 @@ impl Specializer<'_> {
             return Some(self.compare_texts(inst, op));
         }
         if op <= CompareOp::Ge
+            && self.is_guarded()
+            && kinds == [Type::TUPLE; 2]
+            && let Some(holds) = self.compare_tuples(op, operands)
+        {
+            return Some(holds);
+        }
+        if op <= CompareOp::Ge
             && kinds == [Type::INT; 2]
             && let Some(holds) = self.compare_unsigned(op, operands)
         {
@@ -77,6 +84,35 @@ impl Specializer<'_> {
         let is_identity = is_equality && self.compared_with_unique(operands).is_some();
         let expects = if is_identity { Type::NONE } else { expects };
         Some(self.emit_expecting(Machine::Test(op).into(), &boxed, expects))
+    }
+
+    /// Compares tuples of integers and strings.
+    fn compare_tuples(&mut self, op: CompareOp, operands: [Val; 2]) -> Option<Val> {
+        if let [Some(left), Some(right)] = operands.map(|operand| self.tuple_literal(operand))
+            && left.len() == right.len()
+            && left.iter().chain(right).all(|&item| self.is_int_word(item))
+        {
+            let pairs =
+                Vec::from_iter(left.iter().zip(right).map(|(&a, &b)| [a, b].map(|it| self.convert(it, Repr::Int))));
+            let (last, earlier) = pairs.split_last()?;
+            let mut holds = self.emit(Machine::Compare(op), last);
+            // The first pair that differs decides.
+            for pair in earlier.iter().rev() {
+                let [is_equal, decided] = [CompareOp::Eq, op].map(|op| self.emit(Machine::Compare(op), pair));
+                holds = self.emit(Machine::Select(Repr::Bool), &[is_equal, holds, decided]);
+            }
+            return Some(holds);
+        }
+        let is_plain = |&tuple: &Val| {
+            let speculated = &self.speculated_types[tuple];
+            let mut items = self.speculation.items_of(speculated, Type::TUPLE);
+            !speculated.hides_objects()
+                && items.all(|it| it.kinds == Type::INT && !it.is_big() || it.kinds == Type::STR)
+        };
+        let tuples = operands.iter().all(is_plain).then(|| operands.map(|tuple| self.boxed(tuple)))?;
+        let order = self.run(Operation::OrderTuples, &tuples);
+        self.guard_int(order, CompareOp::Le, 1);
+        Some(self.compare_int(op, order, 0))
     }
 
     /// Turns `==` into `is` if one operand is `None` or a variant, and the other one has no say.

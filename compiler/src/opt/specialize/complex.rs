@@ -61,8 +61,11 @@ impl Specializer<'_> {
     pub(super) fn unary_on_complex(&mut self, op: UnaryOp, operand: Val) -> Option<Val> {
         let parts = matches!(op, UnaryOp::Neg | UnaryOp::Abs).then(|| self.complex_parts(operand, Type::COMPLEX))?;
         if op == UnaryOp::Abs {
-            let length = self.run(Operation::Hypot, &parts);
-            return Some(self.if_finite(length));
+            // The guard does not need the length, which a comparison may then do without.
+            let [real, imag] = parts.map(|part| self.emit(Machine::Float(FloatOp::Mul), &[part, part]));
+            let square = self.emit(Machine::Float(FloatOp::Add), &[real, imag]);
+            self.if_finite(square);
+            return Some(self.run(Operation::Hypot, &parts));
         }
         let negated = parts.map(|part| self.emit(Machine::Float(FloatOp::Neg), &[part]));
         Some(self.run(Operation::MakeComplex, &negated))

@@ -1,4 +1,4 @@
-//! Direct access to lists, tuples, strings and bytes, through their layout. Only guarded code uses it.
+//! Direct access to lists, tuples, strings, bytes and byte arrays, through their layout. Only guarded code uses it.
 
 use catnipc_abi::layout::{MAX_BLOCK_WORDS, TypeId};
 use catnipc_abi::operator::CompareOp;
@@ -68,6 +68,12 @@ impl Specializer<'_> {
             Type::TUPLE => (Fact::TypeId(TypeId::TUPLE), Machine::Load(Slot::TupleLength).into()),
             Type::STR => (Fact::TypeId(TypeId::STR), Machine::Load(Slot::StrLength).into()),
             Type::BYTES => (Fact::TypeId(TypeId::BYTES), Op::runtime(Operation::BytesLength)),
+            Type::BYTE_ARRAY if self.reads_tables() && !self.has_threads => {
+                let array = self.boxed(value);
+                let length = self.run(Operation::ArrayLength, &[array]);
+                self.guard_int(length, CompareOp::Ge, 0);
+                return Some(length);
+            }
             _ => {
                 let table = Table::of(kind).filter(|_| self.reads_tables())?;
                 (Fact::TypeId(table.type_id()), Machine::Load(Slot::TableLength(table)).into())
@@ -109,6 +115,10 @@ impl Specializer<'_> {
                 let data = self.run(Operation::BytesAddress, &[object]);
                 self.emit(Machine::LoadByte, &[object, data, index])
             }
+            Type::BYTE_ARRAY => {
+                let data = self.run(Operation::ArrayAddress, &[object]);
+                self.emit(Machine::LoadByte, &[object, data, index])
+            }
             Type::STR => {
                 let code = self.emit(Machine::LoadCode, &[object, index]);
                 self.emit(Machine::Character, &[code])
@@ -131,8 +141,8 @@ impl Specializer<'_> {
 
     pub(super) fn get_item(&mut self, inst: &Inst) -> Option<Val> {
         let [container, key] = [inst.args[0], inst.args[1]];
-        let index = (self.is_indexed_in_loops(container) && self.fits_unboxed_int(key))
-            .then(|| self.index(container, key))??;
+        let is_sequence = self.is_indexed_in_loops(container) || self.container_kind(container) == Type::BYTE_ARRAY;
+        let index = (is_sequence && self.fits_unboxed_int(key)).then(|| self.index(container, key))??;
         let item = self.item(container, index);
         Some(self.unboxed_if_expected(inst, item))
     }
@@ -157,7 +167,18 @@ impl Specializer<'_> {
         }
     }
 
+    fn set_byte(&mut self, array: Val, key: Val, byte: Val) -> Option<Val> {
+        let index = (self.fits_unboxed_int(key) && self.fits_unboxed_int(byte)).then(|| self.index(array, key))??;
+        let (array, byte) = (self.boxed(array), self.unboxed_int(byte));
+        self.guard_within(byte, 0, u8::MAX.into());
+        let data = self.run(Operation::ArrayAddressToChange, &[array]);
+        Some(self.emit(Machine::StoreByte, &[array, data, index, byte]))
+    }
+
     pub(super) fn set_item(&mut self, list: Val, key: Val, item: Val) -> Option<Val> {
+        if self.container_kind(list) == Type::BYTE_ARRAY {
+            return self.set_byte(list, key, item);
+        }
         (self.container_kind(list) == Type::LIST && self.fits_unboxed_int(key)).then_some(())?;
         let Some(storage) = self.storage_taking(list, item) else {
             let operands = [self.boxed(list), self.index(list, key)?, self.boxed(item)];

@@ -95,7 +95,7 @@ impl<'a> Specializer<'a> {
             O::IsLeaf if self.locations[args[0]].is_some_and(|location| location.repr != Repr::Boxed) => {
                 Some(self.b.constant(Const::Bool(true)))
             }
-            O::GetItem => self.get_item(inst).or_else(|| self.dict_item(inst)),
+            O::GetItem => self.get_item(inst).or_else(|| self.dict_item(inst)).or_else(|| self.mapping_item(inst)),
             O::SetItem => self.set_item(args[0], args[1], args[2]).or_else(|| self.set_dict_item(inst)),
             O::GetSlice => self.slice_text(inst).or_else(|| self.reversed_text(inst)),
             O::WalkSize => self.walk_size(args[0]),
@@ -113,7 +113,7 @@ impl<'a> Specializer<'a> {
                 self.length(args[0], self.container_kind(args[0]));
                 Some(self.boxed(args[0]))
             }
-            O::Call if immediate == CallShapeId::POSITIONAL.into() => self.library_call(args[0], &args[1..]),
+            O::Call if immediate == CallShapeId::POSITIONAL.into() => self.library_call(inst),
             O::CallMethod if let Immediate::Shape(shape) = immediate => {
                 let shape = &self.tables.metadata.call_shapes[shape];
                 self.method_call(inst, shape.method.filter(|_| shape.keywords.is_empty())?)
@@ -139,15 +139,6 @@ impl<'a> Specializer<'a> {
         }
         let unboxed_kind = Some(self.locations[left]?.repr).filter(|&repr| repr != Repr::Boxed)?.value_type();
         (!self.types.get(right).may_be(unboxed_kind)).then(|| self.b.constant(Const::Bool(false)))
-    }
-
-    fn library_call(&mut self, callee: Val, args: &[Val]) -> Option<Val> {
-        let function = self.tables.descriptor(self.source.as_constant(callee)?)?;
-        match (function.intrinsic?, args) {
-            (Intrinsic::Len, &[container]) => self.length(container, self.container_kind(container)),
-            (Intrinsic::Ord, &[text]) => self.code_of(text),
-            _ => self.numeric_call(function, args),
-        }
     }
 
     /// Replaces the check of an annotation with a guard, and returns the checked value.
@@ -215,8 +206,10 @@ impl<'a> Specializer<'a> {
             Operation::Binary | Operation::Compare
                 if kinds(0).may_be(Type::NUMBER) && kinds(1).may_be(Type::NUMBER) =>
             {
-                kinds(0) & kinds(1) & Type::INT | (kinds(0) | kinds(1)) & Type::FLOAT
+                let shared = if operation == Operation::Compare { Type::INT | Type::STR } else { Type::INT };
+                kinds(0) & kinds(1) & shared | (kinds(0) | kinds(1)) & Type::FLOAT
             }
+            Operation::Compare if kinds(0).may_be(Type::STR) && kinds(1).may_be(Type::STR) => Type::STR,
             Operation::RangeBound => Type::INT,
             Operation::Call
                 if let [callee, container] = inst.args[..]

@@ -14,8 +14,19 @@ impl Specializer<'_> {
         self.kinds(value).is(Type::INT | Type::FLOAT) && self.fits_a_word(value)
     }
 
+    pub(super) fn is_plain(&self, value: Val) -> bool {
+        self.kinds(value) == Type::STR || self.is_plain_number(value)
+    }
+
+    /// Packs a spec, if it suits whatever `value` is expected to be.
+    pub(super) fn packed_spec(&self, value: Val, spec: &str) -> Option<i64> {
+        let kinds = [Type::INT, Type::FLOAT, Type::STR].into_iter().filter(|&kind| self.kinds(value).may_be(kind));
+        let packed = kinds.map(|kind| packed::pack(spec.into(), &sample(kind)?)).reduce(Option::and)?;
+        packed.filter(|_| self.is_plain(value))
+    }
+
     /// Guards that a value is the string or the plain number that it is expected to be, and returns it boxed.
-    fn plain(&mut self, value: Val) -> Val {
+    pub(super) fn plain(&mut self, value: Val) -> Val {
         let unboxed = match self.kinds(value) {
             Type::STR => return self.text(value),
             Type::INT => self.convert(value, Repr::Int),
@@ -31,9 +42,11 @@ impl Specializer<'_> {
     }
 
     pub(super) fn format(&mut self, value: Val, spec: Val) -> Option<Val> {
-        let spec = self.constant_text(spec).filter(|_| self.is_plain_number(value))?;
-        let kinds = [Type::INT, Type::FLOAT].into_iter().filter(|&kind| self.kinds(value).may_be(kind));
-        let packed = kinds.map(|kind| packed::pack(spec.into(), &sample(kind)?)).reduce(Option::and)??;
+        let packed = self.packed_spec(value, self.constant_text(spec)?)?;
+        if self.kinds(value) == Type::STR {
+            let field = [self.text(value), self.b.constant(self.tables.int(packed))];
+            return Some(self.run(Operation::InterpolatePacked, &field));
+        }
         Some(self.format_number(value, packed))
     }
 
@@ -46,7 +59,7 @@ impl Specializer<'_> {
     }
 
     pub(super) fn interpolate(&mut self, inst: &Inst) -> Option<Val> {
-        inst.args.iter().all(|&part| self.kinds(part) == Type::STR || self.is_plain_number(part)).then_some(())?;
+        inst.args.iter().all(|&part| self.is_plain(part)).then_some(())?;
         let no_spec = self.b.constant(self.tables.int(0));
         let parts = Vec::from_iter(inst.args.iter().flat_map(|&part| [self.plain(part), no_spec]));
         Some(self.run(Operation::InterpolatePacked, &parts))

@@ -7,7 +7,7 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::dict::direct::ABSENT;
 
 use super::Specializer;
-use crate::ssa::{Const, Machine, Op, Repr, Table, Val};
+use crate::ssa::{Const, Machine, Repr, Table, Val};
 
 /// A literal with more members than this is searched as a set.
 const MOST_COMPARISONS: usize = 6;
@@ -27,15 +27,16 @@ impl Specializer<'_> {
                 [self.text(item), self.int(answers as i64), self.int((answers >> 64) as i64), self.boxed(container)];
             return Some(self.run(Operation::ContainsText, &operands));
         }
-        let [_, place] = self.locate(Table::of(kind)?, container, item)?;
+        let [_, place] =
+            self.locate(Table::of(if kind == Type::MAPPING { Type::DICT } else { kind })?, container, item)?;
         self.guard_int(place, CompareOp::Ge, ABSENT);
         Some(self.compare_int(CompareOp::Ne, place, ABSENT))
     }
 
     /// The members of a tuple or a set that is written out, if all are constants.
     fn literal_members(&mut self, container: Val) -> Option<Vec<Const>> {
-        if let Some(tuple) = self.definitions[container].filter(|inst| inst.op == Op::runtime(Operation::MakeTuple)) {
-            return tuple.args.iter().map(|&member| self.source.as_constant(member)).collect();
+        if let Some(members) = self.tuple_literal(container) {
+            return members.iter().map(|&member| self.source.as_constant(member)).collect();
         }
         let members = match self.tables.heap_constant(self.source.as_constant(container)?)? {
             Constant::Members(members) => members.clone(),

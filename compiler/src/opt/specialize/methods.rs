@@ -8,6 +8,7 @@ use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
+use super::text::Anchor;
 use crate::ssa::{Fact, Inst, Op, Repr, Val};
 
 impl Specializer<'_> {
@@ -19,17 +20,29 @@ impl Specializer<'_> {
             return None;
         }
         let inline = match (self.tables.method_intrinsic(name), kind, &inst.args[1..]) {
+            (Some(Intrinsic::ListAppend), Type::DEQUE, [_]) => Some(self.shortcut(inst, Operation::Enqueue)),
+            (Some(Intrinsic::PopLeft), Type::DEQUE, []) => Some(self.shortcut(inst, Operation::Dequeue)),
             (Some(Intrinsic::ListAppend), _, &[item]) => self.append(receiver, item),
             (Some(Intrinsic::ListPop), Type::LIST, []) if let Some(item) = self.pop(receiver) => Some(item),
             (Some(Intrinsic::ListPop), _, []) => Some(self.shortcut(inst, Operation::Pop)),
-            (Some(Intrinsic::DictGet), Type::DICT, [_] | [_, _]) if let Some(value) = self.dict_get(inst) => {
+            (Some(Intrinsic::DictGet), Type::DICT | Type::MAPPING, [_] | [_, _])
+                if let Some(value) = self.dict_get(inst) =>
+            {
                 Some(value)
             }
             (Some(Intrinsic::DictGet), _, [_] | [_, _]) => Some(self.shortcut(inst, Operation::DictGet)),
             (Some(Intrinsic::SetAdd), _, [_]) => Some(self.shortcut(inst, Operation::SetAdd)),
             (Some(Intrinsic::TestCharacter), Type::STR, []) => self.test_character(inst, name),
-            (Some(Intrinsic::StartsWith), Type::STR, &[prefix]) => self.has_affix(receiver, prefix, false),
-            (Some(Intrinsic::EndsWith), Type::STR, &[suffix]) => self.has_affix(receiver, suffix, true),
+            (Some(Intrinsic::StartsWith), Type::STR, &[prefix]) => self.has_affix(receiver, prefix, Anchor::Start),
+            (Some(Intrinsic::StartsWith), Type::STR, &[prefix, at]) if self.is_int_word(at) => {
+                self.has_affix(receiver, prefix, Anchor::At(at))
+            }
+            (Some(Intrinsic::EndsWith), Type::STR, &[suffix]) => self.has_affix(receiver, suffix, Anchor::End),
+            (Some(Intrinsic::ChangeCase(first)), Type::STR, []) => {
+                let operands = [self.text(receiver), self.int(first.into())];
+                Some(self.emit(Op::Runtime(Operation::ChangeCase, name.into()), &operands))
+            }
+            (Some(Intrinsic::Format), Type::STR, _) => self.format_method(inst),
             _ => None,
         };
         inline.or_else(|| self.listed_method(inst, name, kind))

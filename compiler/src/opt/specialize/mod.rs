@@ -12,6 +12,7 @@
 
 mod arithmetic;
 mod baseline;
+mod builtins;
 mod comparison;
 mod complex;
 mod containers;
@@ -28,6 +29,7 @@ mod mixed;
 mod numbers;
 mod operands;
 mod tables;
+mod templates;
 mod text;
 mod unsigned;
 mod wide;

@@ -10,7 +10,7 @@ use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::dict::direct::ABSENT;
 
 use super::Specializer;
-use crate::ssa::{Const, Fact, Inst, Machine, Slot, Table, Val};
+use crate::ssa::{Const, Fact, Inst, Machine, Repr, Slot, Table, Val};
 
 impl Specializer<'_> {
     /// Whether generated code may read tables. One that Python holds has nothing to read.
@@ -35,7 +35,12 @@ impl Specializer<'_> {
         (self.reads_tables() && self.is_plain_key(key)).then_some(())?;
         let number =
             self.source.as_constant(key).filter(|_| table == Table::Dict).and_then(|key| self.tables.number_key(key));
-        let operands = [self.having(container, Fact::TypeId(table.type_id())), self.boxed(key)];
+        let mut own = self.boxed(container);
+        if self.container_kind(container) == Type::MAPPING {
+            own = self.run(Operation::BackingDict, &[own]);
+        }
+        self.checked(Machine::Require(Fact::TypeId(table.type_id())), &[own]);
+        let operands = [own, self.boxed(key)];
         let Some(number) = number else { return Some([operands[0], self.run(Operation::Locate, &operands)]) };
         let loaded = [Slot::RecordKeys, Slot::DictValues].map(|slot| self.emit(Machine::Load(slot), &operands[..1]));
         Some([operands[0], self.emit(Machine::LocateConstant(number), &[operands, loaded].concat())])
@@ -43,7 +48,7 @@ impl Specializer<'_> {
 
     /// As [`Self::locate`], for a value that is indexed.
     fn locate_index(&mut self, dict: Val, key: Val) -> Option<[Val; 2]> {
-        let sequences = Type::LIST | Type::TUPLE | Type::STR | Type::BYTES;
+        let sequences = Type::LIST | Type::TUPLE | Type::STR | Type::BYTES | Type::BYTE_ARRAY;
         let useless = if self.kinds(key).may_be(Type::INT_OR_BOOL | Type::OTHER) { Type::NOTHING } else { sequences };
         (self.container_kind(dict) - useless == Type::DICT).then(|| self.locate(Table::Dict, dict, key))?
     }
@@ -53,6 +58,28 @@ impl Specializer<'_> {
         self.guard_int(entry[1], CompareOp::Gt, ABSENT);
         let value = self.emit(Machine::LoadEntry, &entry);
         Some(self.unboxed_if_expected(inst, value))
+    }
+
+    /// Reads a subtype of `dict`, which has its own way with a key that is absent.
+    pub(super) fn mapping_item(&mut self, inst: &Inst) -> Option<Val> {
+        let entry = self.locate_in_mapping(inst.args[0], inst.args[1])?;
+        let (item, [missing, done]) = (self.b.variable(Repr::Boxed), [(); 2].map(|()| self.b.block()));
+        let is_there = self.compare_int(CompareOp::Gt, entry[1], ABSENT);
+        self.force_deferred();
+        self.b.branch_if(is_there, false, missing);
+        let found = self.emit(Machine::LoadEntry, &entry);
+        self.b.write(item, found);
+        self.b.jump(done);
+        self.b.switch_to(missing);
+        let operands = [inst.args[0], inst.args[1]].map(|operand| self.boxed(operand));
+        let made = self.emit(inst.op, &operands);
+        self.b.write(item, made);
+        self.b.continue_at(done);
+        Some(self.b.read(item))
+    }
+
+    fn locate_in_mapping(&mut self, mapping: Val, key: Val) -> Option<[Val; 2]> {
+        (self.container_kind(mapping) == Type::MAPPING).then(|| self.locate(Table::Dict, mapping, key))?
     }
 
     /// `dict.get(key)`, with or without a default.
@@ -69,7 +96,8 @@ impl Specializer<'_> {
         let (key, value) = (inst.args[1], inst.args[2]);
         // With no search to share, the runtime's own is the shorter way.
         let is_searched = self.source.as_constant(key).is_some() || self.uses[key] > 1;
-        let [dict, place] = is_searched.then(|| self.locate_index(inst.args[0], key))??;
+        let [dict, place] = is_searched
+            .then(|| self.locate_index(inst.args[0], key).or_else(|| self.locate_in_mapping(inst.args[0], key)))??;
         let operands = [dict, place, self.boxed(value), self.boxed(key)];
         self.guard_int(place, CompareOp::Ge, ABSENT);
         self.require_writable(dict);

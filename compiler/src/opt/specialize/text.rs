@@ -10,6 +10,14 @@ use catnipc_runtime::operations::{LONGEST_UNCHECKED_TEXT, Operation};
 use super::Specializer;
 use crate::ssa::{Const, Fact, Inst, IntOp, LONGEST_INLINE_TEXT, Machine, Op, Slot, Val};
 
+/// Where in a string an affix is looked for.
+#[derive(Clone, Copy)]
+pub(super) enum Anchor {
+    Start,
+    At(Val),
+    End,
+}
+
 impl Specializer<'_> {
     /// Guards that a value is a string, and returns it.
     pub(super) fn text(&mut self, value: Val) -> Val {
@@ -71,16 +79,36 @@ impl Specializer<'_> {
         self.int_op(IntOp::Min, counted, length)
     }
 
-    /// `startswith` or `endswith`, with a short constant.
-    pub(super) fn has_affix(&mut self, text: Val, affix: Val, is_suffix: bool) -> Option<Val> {
-        let size = self.constant_text(affix).map(str::len).filter(|&size| size <= LONGEST_INLINE_TEXT)?;
-        let Const::Heap(affix) = self.source.as_constant(affix)? else { return None };
-        let (text, size, zero) = (self.text(text), self.int(size as i64), self.int(0));
+    /// `startswith` or `endswith`, with a short constant or a tuple of them.
+    pub(super) fn has_affix(&mut self, text: Val, affixes: Val, anchor: Anchor) -> Option<Val> {
+        let short = |&affix: &Val| {
+            let size =
+                self.constant_text(affix).map(str::len).filter(|size| (1..=LONGEST_INLINE_TEXT).contains(size))?;
+            if let Const::Heap(number) = self.source.as_constant(affix)? { Some((number, size)) } else { None }
+        };
+        let listed = self.tuple_literal(affixes).unwrap_or(std::slice::from_ref(&affixes));
+        let affixes = listed.iter().map(short).collect::<Option<Vec<_>>>()?;
+        let from = match anchor {
+            Anchor::At(index) => {
+                let length = self.length(text, Type::STR)?;
+                let operands = [self.boxed(text), self.clamped(index, length)];
+                self.run(Operation::ByteOffset, &operands)
+            }
+            Anchor::Start | Anchor::End => self.int(0),
+        };
+        let text = self.text(text);
         let bytes = self.emit(Machine::Load(Slot::StrBytes), &[text]);
-        let size = self.int_op(IntOp::Min, size, bytes);
-        let [start, end] =
-            if is_suffix { [self.emit(Machine::Int(IntOp::Sub), &[bytes, size]), bytes] } else { [zero, size] };
-        Some(self.emit(Machine::TextIs(affix), &[text, start, end]))
+        let left = self.emit(Machine::Int(IntOp::Sub), &[bytes, from]);
+        let answers = Vec::from_iter(affixes.into_iter().map(|(affix, size)| {
+            let size = self.int(size as i64);
+            let size = self.int_op(IntOp::Min, size, left);
+            let [start, end] = match anchor {
+                Anchor::End => [self.emit(Machine::Int(IntOp::Sub), &[bytes, size]), bytes],
+                _ => [from, self.emit(Machine::Int(IntOp::Add), &[from, size])],
+            };
+            self.emit(Machine::TextIs(affix), &[text, start, end])
+        }));
+        answers.into_iter().reduce(|any, next| self.emit(Machine::Either, &[any, next]))
     }
 
     pub(super) fn compare_texts(&mut self, inst: &Inst, op: CompareOp) -> Val {

@@ -96,8 +96,9 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Both | M::Either => args == [Bool, Bool],
             M::Select(repr) => args == [Bool, repr, repr],
             M::LoadItem(_) | M::LoadByte | M::TextIs(_) => args == [Boxed, Int, Int],
+            M::StoreByte => args == [Boxed, Int, Int, Int],
             M::StoreItem(storage) => args == [Boxed, Int, Int, storage.repr()],
-            M::LoadTupleItem | M::LoadCode | M::Pop(_) | M::LoadEntry => args == [Boxed, Int],
+            M::LoadTupleItem | M::LoadCode | M::Pop(_) | M::LoadEntry | M::HasClass => args == [Boxed, Int],
             M::Append(storage) => args == [Boxed, storage.repr()],
             M::NewTuple | M::NewClosure(_) => all(Boxed),
             M::CallDirect(callee) => {

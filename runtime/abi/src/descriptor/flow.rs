@@ -23,6 +23,8 @@ pub enum Flow {
     Text,
     /// A container of that type, whose items have the first argument's type.
     Texts(Type),
+    /// An iterator over containers of that type, which hold strings.
+    Rows(Type),
     /// An item of the first.
     Item,
     /// An item of the first, or else the second argument.

@@ -157,10 +157,16 @@ impl Str {
     pub fn hash(&self) -> u32 {
         let mut hash = self.hash.load(Ordering::Relaxed);
         if hash == 0 {
-            hash = (FixedState::default().hash_one(self.as_text()) as u32).max(1);
+            hash = Str::hash_of(self.as_text());
             self.hash.store(hash, Ordering::Relaxed);
         }
         hash
+    }
+
+    /// The hash of the string with this text, which is never zero.
+    #[inline]
+    pub(crate) fn hash_of(text: &Text) -> u32 {
+        (FixedState::default().hash_one(text) as u32).max(1)
     }
 
     /// Where the character at `index` starts; the length in bytes for any index past the last.

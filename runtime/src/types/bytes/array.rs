@@ -71,6 +71,13 @@ impl ByteArray {
         self.changes.update(|changes| changes + 1);
     }
 
+    /// Notes a change, and returns where the bytes are. It does not forward.
+    pub(super) fn start_to_change(&self) -> *mut u8 {
+        self.before_change();
+        let stored = &mut *self.stored.borrow_mut();
+        stored.all.as_mut_ptr().wrapping_add(stored.start)
+    }
+
     /// The twin that has the bytes, if one still does after one more use.
     #[inline]
     fn forwarded(&self) -> Option<Forwarded> {

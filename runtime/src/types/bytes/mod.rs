@@ -1,6 +1,7 @@
 //! Bytes and byte arrays, and the reading of other values as bytes.
 
 mod array;
+pub(crate) mod direct;
 mod sequence;
 
 use std::hash::BuildHasher;

@@ -7,8 +7,9 @@ use catnipc_abi::shape::Shape;
 
 use super::with_type;
 use crate::core::context::check_stack;
-use crate::protocol::call::{self, Arguments};
 use crate::protocol::compare::{equals, mirror, truth};
+use crate::protocol::hash::TupleHash;
+use crate::protocol::{call, key};
 use crate::types::number;
 use crate::{Args, Error, Instance, Name, Result, Value};
 
@@ -104,8 +105,9 @@ pub fn hash(instance: &Instance) -> Result<i64> {
         if kind.overloads.compare[CompareOp::Eq as usize].is_some() {
             return Err(Error::type_error(format!("unhashable type: '{}' (defines op_eq without op_hash)", kind.name)));
         }
-        let fields = (0..kind.shape.fields.len()).map(|at| instance.field(at));
-        crate::protocol::hash::of_items(&fields.chain([kind.name.0.into()]).collect::<Arguments>())
+        let add = |state: TupleHash, at| key::hash(&instance.field(at)).map(|hash| state.with(hash));
+        let count = kind.shape.fields.len();
+        Ok((0..count).try_fold(TupleHash::START, add)?.with(kind.name.0.into()).finish(count + 1))
     })?;
     instance.freeze();
     Ok(hash)

@@ -15,7 +15,7 @@ use crate::named_tuple::{self, NamedTupleType};
 use crate::type_object::{TypeObject, TypeUnion};
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
-    isinstance(object, classes) [pure],
+    isinstance(object, classes) [intrinsic(Intrinsic::IsInstance)],
     issubclass(class, classes) [pure],
     callable(object) [pure],
     hash(object) [flow(Flow::WordInt)],

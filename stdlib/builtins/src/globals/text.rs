@@ -14,7 +14,7 @@ pub(super) static FUNCTIONS: &[Builtin] = builtins![
     repr(obj) [returns(Type::STR)],
     ascii(obj) [pure],
     format(value, format_spec) [usually(Type::STR)],
-    chr(i) [pure],
+    chr(i) [intrinsic(Intrinsic::Chr)],
     ord(c) [usually(Type::INT), intrinsic(Intrinsic::Ord)],
 ];
 
@@ -24,12 +24,13 @@ pub(super) static VALUES: &[Member] = members![
     "bytearray": type BYTEARRAY,
 ];
 
-static STR: TypeObject =
-    TypeObject::new("str", constructor!(new_str as "str"(; object, encoding, errors) [returns(Type::STR)]), |value| {
-        value.as_string().is_some()
-    })
-    .with_statics(methods::string::STATICS)
-    .with_method_table(Table::Str);
+static STR: TypeObject = TypeObject::new(
+    "str",
+    constructor!(new_str as "str"(; object, encoding, errors) [returns(Type::STR), intrinsic(Intrinsic::Str)]),
+    |value| value.as_string().is_some(),
+)
+.with_statics(methods::string::STATICS)
+.with_method_table(Table::Str);
 
 static BYTES: TypeObject = TypeObject::new(
     "bytes",
@@ -41,7 +42,7 @@ static BYTES: TypeObject = TypeObject::new(
 
 static BYTEARRAY: TypeObject = TypeObject::new(
     "bytearray",
-    constructor!(new_bytearray as "bytearray"(; source, encoding, errors) [makes_container]),
+    constructor!(new_bytearray as "bytearray"(; source, encoding, errors) [makes_container, usually(Type::BYTE_ARRAY)]),
     |value| value.downcast::<ByteArray>().is_some(),
 )
 .with_statics(methods::bytes::ARRAY_STATICS)

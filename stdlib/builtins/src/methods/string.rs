@@ -16,7 +16,7 @@ use crate::codec;
 
 const OWN: &[Builtin] = builtins![
     join(separator, iterable) [usually(Type::STR)],
-    format(template, args; ; kwargs) [reflects, returns(Type::STR)],
+    format(template, args; ; kwargs) [reflects, returns(Type::STR), intrinsic(Intrinsic::Format)],
     casefold(string) [usually(Type::STR)],
     encode(string; encoding, errors) [usually(Type::BYTES)],
     format_map(template, mapping) [reflects, returns(Type::STR)],

@@ -169,13 +169,16 @@ impl Object for NamedTuple {
         if matches!(self.kind, Kind::Declared(_)) { declared::METHODS } else { &[] }
     }
 
+    fn field(&self, name: Name) -> Option<&Value> {
+        let Kind::Declared(kind) = &self.kind else { return None };
+        self.items().get(as_type(kind).fields.iter().position(|&field| field == name)?)
+    }
+
     fn attribute(&self, _: &Value, name: Name) -> Option<Result<Value>> {
         let Kind::Declared(kind) = &self.kind else {
             return self.attributes().find(|(known, _)| *known == name.text()).map(|(_, value)| Ok(value.clone()));
         };
-        let declared = as_type(kind);
-        let field = declared.fields.iter().position(|&field| field == name).map(|at| Ok(self.items()[at].clone()));
-        field.or_else(|| declared.shared_attribute(kind, name))
+        self.field(name).cloned().map(Ok).or_else(|| as_type(kind).shared_attribute(kind, name))
     }
 
     fn set_attribute(&self, name: Name, _: &Value) -> Option<Result<()>> {

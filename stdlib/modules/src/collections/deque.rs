@@ -25,7 +25,7 @@ pub(super) static METHODS: &[Builtin] = container_methods![assignable:
     append(this, item) [changes(this), flow(Flow::Adds)],
     appendleft(this, item) [changes(this), flow(Flow::Adds)],
     pop(this) [changes(this), flow(Flow::Item)],
-    popleft(this) [changes(this), flow(Flow::Item)],
+    popleft(this) [changes(this), flow(Flow::Item), intrinsic(Intrinsic::PopLeft)],
     extend(this, iterable) [changes(this), flow(Flow::Extends)],
     extendleft(this, iterable) [changes(this), flow(Flow::Extends)],
     rotate(this, n) [changes(this)],
@@ -202,6 +202,16 @@ fn remove(this: &Deque, value: &Value) -> Result<()> {
 }
 
 impl Object for Deque {
+    fn enqueue(&self, item: &Value) -> Option<Result<()>> {
+        Some(append(self, item.clone()))
+    }
+
+    fn dequeue(&self) -> Option<Value> {
+        self.items.write_barrier();
+        let is_filled = self.len() > 0;
+        is_filled.then(|| self.edit(VecDeque::pop_front))?
+    }
+
     fn type_name(&self) -> &str {
         "collections.deque"
     }

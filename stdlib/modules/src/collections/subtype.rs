@@ -97,6 +97,10 @@ impl<V: Variety> Object for Subtype<V> {
         Some(&self.base)
     }
 
+    fn backing_dict(&self) -> Option<&Value> {
+        Some(&self.base)
+    }
+
     fn clear(&self) {
         self.variety.slot().map(|(_, slot)| slot.take());
     }

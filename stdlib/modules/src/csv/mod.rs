@@ -18,7 +18,7 @@ use self::writer::writer;
 library_module! {
     csv,
     functions: builtins![
-        reader(iterable, dialect; ; keywords) [program_state, makes_stream],
+        reader(iterable, dialect; ; keywords) [program_state, makes_stream, flow(Flow::Rows(Type::LIST))],
         writer(file, dialect; ; keywords) [program_state, needs(&["write"])],
         register_dialect(name, dialect; ; keywords) [program_state],
         unregister_dialect(; name) [program_state],

@@ -11,7 +11,7 @@ use super::writer::{Writer, writer};
 
 pub(super) static DICT_READER: TypeObject = TypeObject::new(
     "csv.DictReader",
-    constructor!(dict_reader as "DictReader"(; f, fieldnames, restkey, restval, dialect; keywords) [program_state, makes_stream]),
+    constructor!(dict_reader as "DictReader"(; f, fieldnames, restkey, restval, dialect; keywords) [program_state, makes_stream, flow(Flow::Rows(Type::DICT))]),
     |value| value.downcast::<DictReader>().is_some(),
 );
 

@@ -18,10 +18,10 @@ pub use sum::sum;
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
     abs(x) [flow(Flow::Abs), intrinsic(Intrinsic::Abs)],
-    divmod(x, y) [flow(Flow::DivMod)],
+    divmod(x, y) [flow(Flow::DivMod), intrinsic(Intrinsic::DivMod)],
     pow(; base, exp, r#mod) [flow(Flow::Pow)],
-    round(; number, ndigits) [flow(Flow::Round)],
-    sum(iterable; start) [monoid, flow(Flow::Sum)],
+    round(; number, ndigits) [flow(Flow::Round), intrinsic(Intrinsic::Round)],
+    sum(iterable; start) [monoid, flow(Flow::Sum), intrinsic(Intrinsic::Sum)],
 ];
 
 fn abs(x: &Value) -> Result<Value> {

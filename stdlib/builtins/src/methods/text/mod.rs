@@ -19,8 +19,8 @@ use split::{partition, rpartition, rsplit, split, splitlines};
 
 pub(super) const SHARED: &[Builtin] = crate::container_methods![indexed:
     split(text; sep, maxsplit) [keeps_nothing, makes_iterable, flow(Flow::Texts(Type::LIST))],
-    lower(text) [flow(Flow::Text)],
-    upper(text) [flow(Flow::Text)],
+    lower(text) [flow(Flow::Text), intrinsic(Intrinsic::ChangeCase(b'A'))],
+    upper(text) [flow(Flow::Text), intrinsic(Intrinsic::ChangeCase(b'a'))],
     strip(text, chars) [flow(Flow::Text)],
     replace(text, old, new; count) [flow(Flow::Text)],
     find(text, sub, start, end) [usually(Type::INT)],
