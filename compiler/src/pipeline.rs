@@ -17,12 +17,12 @@ use crate::opt::calls::{
 use crate::opt::late::{
     costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink, split_ranges,
 };
-use crate::opt::loops::{first_iterations, table_walks, versions, waiting};
+use crate::opt::loops::{first_iterations, pair_loops, table_walks, versions, waiting};
 use crate::opt::scalar::{
-    dse, gvn, induction_variables, licm, literals, sccp, simplify, simplify_cfg, thread_jumps, unused_values,
+    dse, gvn, induction_variables, licm, literals, sccp, simplify, simplify_cfg, slices, unused_values,
 };
 use crate::opt::specialize::{self, Dispatch};
-use crate::opt::{Context, each_function, threads, tree};
+use crate::opt::{Context, each_function, thread_jumps, threads, tree};
 use crate::ssa::{Function, Program, verify};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -318,6 +318,12 @@ pub static NATIVE: &[Pass] = &[
         level: 2,
         run: Run::Speculating(callback_loops::run),
     },
+    Pass {
+        name: "pair-loops",
+        description: "makes a loop over a product or the combinations of two count through lists",
+        level: 2,
+        run: Run::EachFunction(pair_loops::run),
+    },
     SIMPLIFY,
     STATIC_CALLS,
     DEVIRTUALIZE,
@@ -331,6 +337,12 @@ pub static NATIVE: &[Pass] = &[
         description: "does not make a list, a tuple or a dict that is written out only to be read",
         level: 2,
         run: Run::EachFunction(literals::run),
+    },
+    Pass {
+        name: "slices",
+        description: "sums a part of a list of numbers, or finds its least or greatest, where it is",
+        level: 2,
+        run: Run::EachFunction(slices::run),
     },
     KNOWN_LAYOUTS,
     SIMPLIFY,

@@ -2,17 +2,45 @@
 
 mod common;
 
-use catnipc_compiler::ssa::Machine;
+use std::collections::HashSet;
 
-/// Returns the number of polls in the optimised code of a function that has this body.
+use catnipc_compiler::ssa::{Block, Function, Machine, Terminator};
+
+/// Returns the number of polls that a call of a function with this body can reach in optimised code.
 fn polls(body: &str) -> usize {
+    polls_by_region(body)[0]
+}
+
+/// The same, and then the number in the copies of loops that only the baseline version goes back to.
+fn polls_by_region(body: &str) -> [usize; 2] {
     let text = format!(
         "pragma(\"inline\", \"never\")\nf = (a, n, step) => {{ t = 0; i = 0; {body}; t }}\nwhile argv {{ print(f([1, 2], len(argv), len(argv) - 1)) }}"
     );
     let mut compilation = common::lower(&text, 2);
     compilation.specialize();
     let func = compilation.program.functions.values().nth(1).unwrap();
-    func.insts().filter(|inst| inst.op == Machine::CheckInterrupt.into()).count()
+    let entry = &func.blocks[Function::ENTRY];
+    let start = match &entry.terminator {
+        Terminator::Branch { then, .. } if entry.insts.iter().any(|inst| inst.op == Machine::TakeResume.into()) => {
+            then.to
+        }
+        _ => Function::ENTRY,
+    };
+    let (mut called, mut pending) = (HashSet::<Block>::new(), vec![start]);
+    while let Some(block) = pending.pop() {
+        if called.insert(block) {
+            pending.extend(func.blocks[block].terminator.edges().map(|edge| edge.to));
+        }
+    }
+    [true, false].map(|is_called| {
+        let blocks = func.blocks.iter().filter(|(block, _)| called.contains(block) == is_called);
+        blocks.flat_map(|(_, data)| &data.insts).filter(|inst| inst.op == Machine::CheckInterrupt.into()).count()
+    })
+}
+
+#[test]
+fn the_copy_of_an_endless_loop_polls_too() {
+    assert_eq!(polls_by_region("for j in range(n) { t = t ^ j }"), [1, 1]);
 }
 
 #[test]

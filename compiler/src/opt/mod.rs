@@ -7,6 +7,7 @@ pub(crate) mod late;
 pub(crate) mod loops;
 pub(crate) mod scalar;
 pub mod specialize;
+pub(crate) mod thread_jumps;
 pub(crate) mod threads;
 pub mod tree;
 

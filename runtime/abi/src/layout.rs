@@ -71,15 +71,16 @@ impl TypeId {
     pub const SET: TypeId = TypeId(12);
     pub const RANGE: TypeId = TypeId(13);
     pub const BYTES: TypeId = TypeId(14);
-    pub const BUILTIN: TypeId = TypeId(15);
-    pub const STRUCT_TYPE: TypeId = TypeId(16);
-    pub const BOUND_METHOD: TypeId = TypeId(17);
-    pub const TUPLE: TypeId = TypeId(18);
-    pub const CLOSURE: TypeId = TypeId(19);
+    pub const BYTE_ARRAY: TypeId = TypeId(15);
+    pub const BUILTIN: TypeId = TypeId(16);
+    pub const STRUCT_TYPE: TypeId = TypeId(17);
+    pub const BOUND_METHOD: TypeId = TypeId(18);
+    pub const TUPLE: TypeId = TypeId(19);
+    pub const CLOSURE: TypeId = TypeId(20);
     /// An instance that holds its type in its first slot, because the type has no id of its own.
-    pub const INSTANCE: TypeId = TypeId(20);
+    pub const INSTANCE: TypeId = TypeId(21);
     /// The compiler numbers struct declarations from here. The first run of each takes its number.
-    pub const FIRST_STRUCT: TypeId = TypeId(21);
+    pub const FIRST_STRUCT: TypeId = TypeId(22);
     pub const LAST: TypeId = TypeId(u16::MAX);
 
     #[inline(always)]

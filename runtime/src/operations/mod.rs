@@ -408,6 +408,8 @@ operations! {
     /// The real part of a complex number, or with 1 its imaginary part.
     ComplexPart(number: &Value, part: i64) -> f64 = support::complex_part, Pure;
     Hypot(x: f64, y: f64) -> f64 = f64::hypot, Pure;
+    /// The same, on a path that is seldom taken.
+    RareHypot(x: f64, y: f64) -> f64 = f64::hypot, Pure;
     /// `.get(...)` with one or two arguments, on a receiver that is expected to be a dict.
     DictGet(arguments: &[Value]) -> Result<Value> = shortcuts::get, RunsUserCode;
     /// `.add(item)`, on a receiver that is expected to be a set.
@@ -419,6 +421,8 @@ operations! {
     Dequeue(receiver: &Value) -> Result<Value> = shortcuts::dequeue, RunsUserCode;
     /// See [`Object::backing_dict`](crate::Object::backing_dict). It gives `None` for any other value.
     BackingDict(mapping: &Value) -> Value = shortcuts::backing_dict, Pure;
+    /// See [`arith::reduce::Reduction`]. It gives unset where only the general slice and call will do.
+    ReduceSlice[reduction: u32](list: &Value, start: &Value, stop: &Value) -> Value [ANY | UNSET] = arith::reduce::of_slice, Reads;
     /// A function of the library, on arguments for which it runs no user code.
     CallPure(callee: &Value, arguments: &[Value]) -> Result<Value> = shortcuts::call_pure, Allocates;
     /// `lower` or `upper`, which changes the 26 ASCII letters from `first` on.

@@ -7,15 +7,17 @@ use catnipc_abi::layout::{TypeId, offset, word};
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Op, Repr};
+use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::dict::direct as dict;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{self, Block, InstBuilder, Value};
 
 use super::body::Body;
 use super::emitter::Emitter;
 use super::lists::expected_storages;
+use super::symbols::Routine;
 
 /// Emits the fast path for one case. It returns the result, or branches to the block if the case does not apply.
 type Case<'c, B> = &'c dyn Fn(&mut B, Block) -> Value;
@@ -147,6 +149,10 @@ impl Body<'_, '_> {
                     e.ascii_answer(code, [args[1], args[2]])
                 };
                 self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
+            }
+            Operation::RareHypot => {
+                self.e.call(Routine::PreserveAll(operation), args);
+                self.e.load_context(F64, Context::RESULT)
             }
             Operation::BoxUnsigned => self.e.box_unsigned(args[0]),
             Operation::ChangeCase => {

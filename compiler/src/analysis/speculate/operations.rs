@@ -177,6 +177,8 @@ impl Speculator<'_> {
                 self.update(&args[0], &args[1]);
                 return None;
             }
+            // The general call beside it gives the same types.
+            O::ReduceSlice => Speculated::of(Type::UNSET),
             O::MakeMemo => self.container(Type::ITERATOR, 0, &Speculated::default()),
             O::Recall => self.items(&args[0]).or(&Speculated::of(Type::UNSET)),
             O::Remember => {

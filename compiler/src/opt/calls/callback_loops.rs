@@ -12,6 +12,7 @@ use catnipc_abi::descriptor::{EntryKind, Intrinsic};
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::{TAG_BITS, TypeId};
+use catnipc_abi::metadata::CallShape;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
@@ -107,7 +108,7 @@ impl Form {
 }
 
 struct Expander<'a> {
-    tables: &'a Tables,
+    tables: &'a mut Tables,
     speculation: &'a Speculation,
     speculated_types: &'a SpeculatedTypes,
     spread: SecondaryMap<Val, Option<Val>>,
@@ -145,12 +146,30 @@ impl Expander<'_> {
     }
 
     /// Describes a callback for which a loop is faster than the runtime.
-    fn callback(&self, editor: &Editor, value: Val, form: Form) -> Option<Callback> {
+    fn callback(&mut self, editor: &Editor, value: Val, form: Form) -> Option<Callback> {
+        if let Some((Op::Runtime(Operation::GetAttr, Immediate::Name(name)), &[receiver])) = editor.definition(value)
+            && self.tables.method_intrinsic(name) == Some(Intrinsic::DictGet)
+            && self.speculated_types[editor.original(receiver)].kinds == Type::DICT
+        {
+            let shape = self.tables.call_shape(CallShape { method: Some(name), ..CallShape::default() });
+            let call = Op::Runtime(Operation::CallMethod, shape.into());
+            return matches!(form, Form::Extreme(_)).then_some(Callback {
+                value: receiver,
+                call,
+                test: Some(Op::HasTypeId(TypeId::DICT)),
+                copies: [None; 2],
+            });
+        }
         if let Some(constant) = editor.func.as_constant(value).filter(|&it| self.tables.intrinsic(it).is_some()) {
             // A type converts a copy, and a function of the library gets the struct itself.
             let global = self.tables.builtin_name(constant).and_then(|name| self.tables.catalogue.global(name));
             let is_function = global.is_none_or(|entry| entry.kind == EntryKind::Function);
-            return Some(Callback { value, test: None, copies: if is_function { [None; 2] } else { COPIES } });
+            return Some(Callback {
+                value,
+                call: CALL,
+                test: None,
+                copies: if is_function { [None; 2] } else { COPIES },
+            });
         }
         let speculated = Some(&self.speculated_types[editor.original(value)]).filter(|it| it.kinds == Type::CLOSURE)?;
         match Vec::from_iter(speculated.functions())[..] {
@@ -159,12 +178,14 @@ impl Expander<'_> {
                 let copies = [0, 1].map(|at| copy_for(self.tables, only, at));
                 (form != Form::NdMap || info.params.len() == 1).then_some(Callback {
                     value,
+                    call: CALL,
                     test: Some(Op::IsClosureOf(only)),
                     copies,
                 })
             }
             _ => (form != Form::NdMap).then_some(Callback {
                 value,
+                call: CALL,
                 test: Some(Op::HasTypeId(TypeId::CLOSURE)),
                 copies: COPIES,
             }),
@@ -174,13 +195,16 @@ impl Expander<'_> {
 
 #[derive(Clone, Copy)]
 struct Callback {
+    /// The function, or the receiver of a method.
     value: Val,
+    call: Op,
     /// What shows that it is the expected one.
     test: Option<Op>,
     /// What makes the private copy of each argument, if it may need one.
     copies: [Option<Op>; 2],
 }
 
+const CALL: Op = Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL));
 const COPIES: [Option<Op>; 2] = [Some(Op::Runtime(Operation::PrivateCopy, Immediate::None)); 2];
 
 pub(super) fn copy_for(tables: &Tables, function: FunctionId, param: usize) -> Option<Op> {
@@ -211,7 +235,7 @@ impl Rewriter for Expander<'_> {
             Form::Lazy { .. } => into.is_some(),
             Form::Broadcast { .. } | Form::NdMap => self.is_flat(&self.speculated_types[editor.original(items)]),
         };
-        let callback = self.callback(editor, callback, form).filter(|_| applies && self.loops < MOST_LOOPS)?;
+        let callback = (applies && self.loops < MOST_LOOPS).then(|| self.callback(editor, callback, form))??;
         self.loops += 1;
 
         let (done, mut others) = (editor.join(Repr::Boxed), Vec::new());
@@ -281,7 +305,7 @@ pub(super) fn unexpectedly(editor: &mut Editor, block: Block, op: Op, args: &[Va
 fn call_back(editor: &mut Editor, callback: Callback, args: &[Val]) -> Val {
     let pass = |(at, &arg): (usize, &Val)| passed(editor, callback.copies[at], arg, at);
     let operands: Vec<Val> = [callback.value].into_iter().chain(args.iter().enumerate().map(pass)).collect();
-    editor.emit(Op::Runtime(Operation::Call, CallShapeId::POSITIONAL.into()), &operands)
+    editor.emit(callback.call, &operands)
 }
 
 /// Emits the broadcast of `callback` on one item, which descends into the item if that is a container.

@@ -158,10 +158,8 @@ fn compare_length(editor: &mut Editor, op: CompareOp, length: Val, limit: Val) -
     let holds = editor.emit(Machine::Compare(op), &[square, limit_squared]);
     editor.jump(done, &[holds]);
     editor.switch_to(close);
-    // The difference has the same sign, and is no comparison that a later run would rewrite again.
-    let length = editor.emit(Op::runtime(Operation::Hypot), &[real, imag]);
-    let operands = [editor.emit(Machine::Float(FloatOp::Sub), &[length, limit]), editor.constant(Const::Float(0))];
-    let holds = editor.emit(Machine::Compare(op), &operands);
+    let length = editor.emit(Op::runtime(Operation::RareHypot), &[real, imag]);
+    let holds = editor.emit(Machine::Compare(op), &[length, limit]);
     editor.jump(done, &[holds]);
     Some(editor.switch_to(done)[0])
 }

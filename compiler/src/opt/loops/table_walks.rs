@@ -13,14 +13,13 @@ use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
+use super::counters::{add_counter, counted_loops};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
 use crate::analysis::speculate::{SpeculatedTypes, Speculation};
 use crate::opt::each_function;
 use crate::ssa::flow::{Flow, Loops};
-use crate::ssa::{
-    Block, Const, Editor, Function, Inst, Machine, Op, Program, Repr, Rewriter, Table, Tables, Terminator, Val,
-};
+use crate::ssa::{Editor, Function, Inst, Machine, Op, Program, Repr, Rewriter, Table, Tables, Terminator, Val};
 
 pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> usize {
     // A table that Python holds has no positions.
@@ -48,37 +47,14 @@ struct Walk {
 fn rewrite(func: &mut Function, tables: &Tables, types: &SpeculatedTypes) -> usize {
     let flow = Flow::of(func);
     let (loops, uses, definitions) = (Loops::of(&flow), func.use_counts(), func.definitions());
-    let mut found = Vec::new();
-    for (index, found_loop) in loops.all.iter().enumerate() {
-        let latches = || flow.predecessors[found_loop.header].iter().filter(|&&from| loops.contains(index, from));
-        let every_iteration =
-            found_loop.blocks.iter().filter(|&&block| latches().all(|&latch| flow.dominates(block, latch)));
-        for inst in every_iteration.flat_map(|&block| &func.blocks[block].insts) {
-            if inst.op == Op::runtime(Operation::LoopItem)
-                && counts_from_zero(func, &flow, found_loop.header, inst.args[1], &definitions)
-                && let Some(opening) =
-                    definitions[inst.args[0]].filter(|it| it.op == Op::runtime(Operation::LoopSource))
-                && let Some((table, view)) = walked(func, opening, tables, types, &uses)
-            {
-                found.push((
-                    index,
-                    inst.args[0],
-                    table,
-                    view.map(|(made, part)| (made, definitions[made].map(|it| it.op), part)),
-                ));
-            }
-        }
-    }
+    let walk_of = |(index, item, opening): (usize, &Inst, &Inst)| {
+        let (table, view) = walked(func, opening, tables, types, &uses)?;
+        Some((index, item.args[0], table, view.map(|(made, part)| (made, definitions[made].map(|it| it.op), part))))
+    };
+    let found = Vec::from_iter(counted_loops(func, &flow, &loops).into_iter().filter_map(walk_of));
     let (count, mut rewriter) = (found.len(), Walks::default());
     for (index, source, table, view) in found {
-        let (header, zero) = (loops.all[index].header, func.constant(Const::Int(0)));
-        let position = [func.add_param(header, Repr::Int), func.new_value(Repr::Int)];
-        for &from in &flow.predecessors[header] {
-            let (given, arity) =
-                (if loops.contains(index, from) { position[1] } else { zero }, func.blocks[header].params.len());
-            let edges = func.blocks[from].terminator.edges_mut();
-            edges.filter(|edge| edge.to == header && edge.args.len() < arity).for_each(|edge| edge.args.push(given));
-        }
+        let position = add_counter(func, &flow, &loops, index);
         view.into_iter().for_each(|(made, ..)| rewriter.is_view[made] = true);
         rewriter.walks[source] = Some(Walk { table, view: view.and_then(|(_, op, part)| Some((op?, part))), position });
     }
@@ -86,26 +62,6 @@ fn rewrite(func: &mut Function, tables: &Tables, types: &SpeculatedTypes) -> usi
         Editor::rewrite(func, &mut rewriter);
     }
     count
-}
-
-/// Whether `iteration` is a parameter of `header` that starts at zero and goes up by one.
-fn counts_from_zero(
-    func: &Function,
-    flow: &Flow,
-    header: Block,
-    iteration: Val,
-    definitions: &SecondaryMap<Val, Option<&Inst>>,
-) -> bool {
-    let Some(at) = func.blocks[header].params.iter().position(|&param| param == iteration) else { return false };
-    flow.predecessors[header].iter().all(|&from| {
-        func.blocks[from].terminator.edges().filter(|edge| edge.to == header).all(|edge| {
-            match flow.dominates(header, from) {
-                true => definitions[edge.args[at]]
-                    .is_some_and(|next| next.op == Op::NextIteration && next.args[0] == iteration),
-                false => func.as_constant(edge.args[at]) == Some(Const::Int(0)),
-            }
-        })
-    })
 }
 
 /// Returns the table that `opening`, a `LoopSource`, is expected to walk, with the view of it that it is given.

@@ -15,7 +15,7 @@ use catnipc_runtime::operations::Operation as O;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::opt::Context;
-use crate::ssa::{Const, Editor, Function, Inst, Machine, Op, Repr, Rewriter, Tables, Val, Vals};
+use crate::ssa::{Block, Const, Editor, Function, Inst, Machine, Op, Repr, Rewriter, Tables, Val, Vals};
 
 /// A literal with more items than this stays, since each item takes code of its own.
 const MOST_ITEMS: usize = 12;
@@ -42,6 +42,7 @@ struct Uses<'a> {
     counts: SecondaryMap<Val, u32>,
     users: SecondaryMap<Val, Vec<&'a Inst>>,
     definitions: SecondaryMap<Val, Option<&'a Inst>>,
+    homes: SecondaryMap<Val, Option<Block>>,
 }
 
 fn is_sequence(op: Op) -> bool {
@@ -64,7 +65,14 @@ impl<'a> Uses<'a> {
     fn of(func: &'a Function, tables: &'a Tables) -> Uses<'a> {
         let mut users = SecondaryMap::<Val, Vec<&Inst>>::new();
         func.insts().for_each(|inst| inst.args.iter().for_each(|&arg| users[arg].push(inst)));
-        Uses { func, tables, counts: func.use_counts(), users, definitions: func.definitions() }
+        Uses {
+            func,
+            tables,
+            counts: func.use_counts(),
+            users,
+            definitions: func.definitions(),
+            homes: func.defining_blocks(),
+        }
     }
 
     fn all(&self, value: Option<Val>, test: impl Fn(&Inst) -> bool) -> bool {
@@ -121,7 +129,10 @@ impl<'a> Uses<'a> {
         };
         let is_item = |user: &Inst| user.op == Op::runtime(O::LoopItem) && self.all(user.result, is_step);
         let Some(source) = source.result.filter(|&it| self.all(Some(it), is_item)) else { return };
-        plan.sources.insert(source);
+        // A literal that is made for the loop costs more than picking does.
+        if self.homes[source] == literal.result.and_then(|it| self.homes[it]) {
+            plan.sources.insert(source);
+        }
         // Nothing else can have changed a row that is used once, in a literal that is.
         let is_private = |value: Val| self.counts[value] == 1;
         let width = |&row: &Val| {
@@ -132,6 +143,7 @@ impl<'a> Uses<'a> {
         let presents = Vec::from_iter(items.filter(|user| user.op == Op::Present).flat_map(|user| user.result));
         let unpacks = |user: &Inst| user.op == Op::Runtime(O::Unpack, Immediate::Number(count as u32));
         if literal.result.is_some_and(is_private) && presents.iter().all(|&present| self.all(Some(present), unpacks)) {
+            plan.sources.insert(source);
             plan.unpacked.extend(presents);
         }
     }

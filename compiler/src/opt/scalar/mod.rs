@@ -9,5 +9,5 @@ pub mod literals;
 pub mod sccp;
 pub mod simplify;
 pub mod simplify_cfg;
-pub mod thread_jumps;
+pub mod slices;
 pub mod unused_values;

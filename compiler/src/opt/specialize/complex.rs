@@ -51,8 +51,12 @@ impl Specializer<'_> {
             Some(op) => [0, 1].map(|part| self.emit(Machine::Float(op), &[left[part], right[part]])),
             // The runtime's power starts from one, which shows in the sign of a zero.
             None => {
-                let (one, square) = ([self.float(1.0), self.float(0.0)], self.product(left, left));
-                self.product(one, square).map(|part| self.if_finite(part))
+                let (zero, square) = (self.float(0.0), self.product(left, left));
+                let zeroes = square.map(|part| self.emit(Machine::Float(FloatOp::Mul), &[zero, part]));
+                let real = self.emit(Machine::Float(FloatOp::Sub), &[square[0], zeroes[1]]);
+                // An imaginary part that is not finite has made this one NaN.
+                self.if_finite(real);
+                [real, self.emit(Machine::Float(FloatOp::Add), &[square[1], zeroes[0]])]
             }
         };
         Some(self.run(Operation::MakeComplex, &parts))

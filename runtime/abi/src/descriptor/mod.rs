@@ -107,6 +107,7 @@ pub enum Intrinsic {
     /// `lower` or `upper`, with the first of the ASCII letters that it changes.
     ChangeCase(u8),
     Chr,
+    Combinations,
     Complex,
     DictGet,
     /// `keys`, `values` or `items`, by its number.
@@ -134,6 +135,7 @@ pub enum Intrinsic {
     Min,
     Ord,
     PopLeft,
+    Product,
     Range,
     Reversed,
     Round,

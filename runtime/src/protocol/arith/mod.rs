@@ -5,6 +5,7 @@
 mod float;
 mod growth;
 mod integer;
+pub mod reduce;
 mod sequence;
 
 pub use float::{floor_div as float_floor_div, modulo as float_mod, raised as float_pow};

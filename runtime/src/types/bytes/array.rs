@@ -2,8 +2,11 @@
 
 use std::ops::{Deref, Range};
 
+use catnipc_abi::layout::TypeId;
+
 use super::{Data, collect, sequence, to_byte};
 use crate::core::heap;
+use crate::core::object::Sealed;
 use crate::core::serialize::{Rebuild, Serializer};
 use crate::core::sync::cell::{Cell, SharedRefCell};
 use crate::core::twin::{self, Forwarded, bridge, or_raise_later};
@@ -69,6 +72,12 @@ impl ByteArray {
     fn before_change(&self) {
         self.stored.write_barrier();
         self.changes.update(|changes| changes + 1);
+    }
+
+    /// Where the bytes are, if it does not forward.
+    #[inline(always)]
+    pub(super) fn own_bytes(&self) -> *const [u8] {
+        &raw const **self.stored.borrow()
     }
 
     /// Notes a change, and returns where the bytes are. It does not forward.
@@ -197,6 +206,10 @@ impl ByteArray {
 }
 
 impl Object for ByteArray {
+    fn header_type_id(_: Sealed) -> TypeId {
+        TypeId::BYTE_ARRAY
+    }
+
     sequence::shared_methods!("bytearray_iterator");
 
     fn type_name(&self) -> &str {

@@ -8,11 +8,11 @@ fn known(array: &Value) -> &ByteArray {
 }
 
 pub(crate) fn length(value: &Value) -> i64 {
-    value.downcast::<ByteArray>().map_or(-1, |array| array.data().len() as i64)
+    value.downcast::<ByteArray>().map_or(-1, |array| array.own_bytes().len() as i64)
 }
 
 pub(crate) fn address(array: &Value) -> i64 {
-    known(array).data().as_ptr().expose_provenance() as i64
+    known(array).own_bytes().cast::<u8>().expose_provenance() as i64
 }
 
 pub(crate) fn address_to_change(array: &Value) -> i64 {

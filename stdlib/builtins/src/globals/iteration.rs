@@ -2,6 +2,7 @@
 
 use catnipc_abi::operator::CompareOp;
 use catnipc_runtime::core::sync::cell::Cell;
+use catnipc_runtime::protocol::arith::reduce;
 use catnipc_runtime::protocol::iter::{self, Cursor};
 use catnipc_runtime::protocol::{call, compare, index, text};
 use catnipc_runtime::types::number;
@@ -231,17 +232,9 @@ fn extreme(
 
 /// The fast path of [`extreme`], for a list of unboxed numbers that is not empty.
 fn unboxed_extreme(list: &Value, beats: CompareOp) -> Option<Value> {
-    fn scan<T: Copy + PartialOrd + Into<Value>>(items: &[T], beats: CompareOp) -> Option<Value> {
-        let items = items.iter().copied();
-        let best = match beats {
-            CompareOp::Lt => items.reduce(|best, item| if item < best { item } else { best }),
-            _ => items.reduce(|best, item| if item > best { item } else { best }),
-        };
-        best.map(T::into)
-    }
     list.as_list()?.with_items(|items| match items {
-        Items::Ints(items) => scan(items, beats),
-        Items::Floats(items) => scan(items, beats),
+        Items::Ints(items) => reduce::extreme(items, beats == CompareOp::Lt),
+        Items::Floats(items) => reduce::extreme(items, beats == CompareOp::Lt),
         Items::Numbers(_) | Items::Bools(_) | Items::Any(_) => None,
     })
 }

@@ -17,7 +17,7 @@ library_module! {
     functions: builtins![
         accumulate(; iterable, func; initial) [pure],
         batched(; iterable, n; strict) [pure],
-        combinations(; iterable, r) [pure],
+        combinations(; iterable, r) [intrinsic(Intrinsic::Combinations)],
         combinations_with_replacement(; iterable, r) [pure],
         compress(; data, selectors) [pure],
         count(; start, step) [pure],
@@ -28,7 +28,7 @@ library_module! {
         islice(iterable, bounds) [pure],
         pairwise(iterable) [pure],
         permutations(; iterable, r) [pure],
-        product(iterables; ; repeat) [pure],
+        product(iterables; ; repeat) [intrinsic(Intrinsic::Product)],
         repeat(; object, times) [pure],
         starmap(function, iterable) [pure],
         takewhile(predicate, iterable) [pure],

@@ -1,6 +1,7 @@
 //! `sum`, which is exact on integers and compensates the rounding of floats.
 
 use catnipc_abi::operator::BinaryOp;
+use catnipc_runtime::protocol::arith::reduce::{self, Compensated};
 use catnipc_runtime::protocol::{arith, foreign, iter, text};
 use catnipc_runtime::types::bytes;
 use catnipc_runtime::types::number::Integer;
@@ -11,31 +12,6 @@ enum Total {
     Int(i64),
     Float(Compensated),
     Any(Value),
-}
-
-/// Neumaier's sum: what each addition rounds away is kept apart, and added at the end.
-#[derive(Clone, Copy)]
-struct Compensated {
-    sum: f64,
-    lost: f64,
-}
-
-impl Compensated {
-    fn starting_at(sum: f64) -> Compensated {
-        Compensated { sum, lost: 0.0 }
-    }
-
-    #[inline]
-    fn plus(self, x: f64) -> Compensated {
-        let sum = self.sum + x;
-        let lost = if self.sum.abs() >= x.abs() { (self.sum - sum) + x } else { (x - sum) + self.sum };
-        Compensated { sum, lost: self.lost + lost }
-    }
-
-    fn result(self) -> f64 {
-        // Adding zero would lose the sign of a zero, and adding NaN would lose an infinity.
-        if self.lost != 0.0 && self.lost.is_finite() { self.sum + self.lost } else { self.sum }
-    }
 }
 
 impl Total {
@@ -60,16 +36,14 @@ impl Total {
 
     /// The sum with a list's items, if they are unboxed and suit this total.
     fn with_unboxed(&self, items: &Items) -> Option<Value> {
-        let floats =
-            |start, rest: &[f64]| rest.iter().copied().fold(Compensated::starting_at(start), Compensated::plus);
-        Some(match (self, items) {
-            (&Total::Int(start), Items::Ints(all)) => {
-                all.iter().fold(i128::from(start), |total, &n| total + i128::from(n)).into()
+        match (self, items) {
+            (&Total::Int(start), Items::Ints(all)) => Some(reduce::sum_of_ints(start, all)),
+            (&Total::Int(start), Items::Floats(all)) => reduce::sum_of_floats(start as f64, all),
+            (Total::Float(start), Items::Floats(all)) => {
+                Some(all.iter().copied().fold(*start, Compensated::plus).result().into())
             }
-            (&Total::Int(start), Items::Floats(all)) => floats(start as f64 + all.first()?, &all[1..]).result().into(),
-            (Total::Float(start), Items::Floats(all)) => floats(start.sum, all).result().into(),
-            _ => return None,
-        })
+            _ => None,
+        }
     }
 }
 

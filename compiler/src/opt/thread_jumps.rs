@@ -9,7 +9,7 @@
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
-use super::{sccp, simplify};
+use super::scalar::{sccp, simplify};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
 use crate::opt::each_function;
