@@ -17,7 +17,7 @@ use crate::opt::calls::{
 use crate::opt::late::{
     costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink, split_ranges,
 };
-use crate::opt::loops::{first_iterations, pair_loops, table_walks, versions, waiting};
+use crate::opt::loops::{first_iterations, pair_loops, reversed_loops, table_walks, versions, waiting};
 use crate::opt::scalar::{
     dse, gvn, induction_variables, licm, literals, sccp, simplify, simplify_cfg, slices, unused_values,
 };
@@ -334,7 +334,7 @@ pub static NATIVE: &[Pass] = &[
     THREAD_JUMPS,
     Pass {
         name: "literals",
-        description: "does not make a list, a tuple or a dict that is written out only to be read",
+        description: "does not make a list, a tuple, a dict or a range that is written out only to be read",
         level: 2,
         run: Run::EachFunction(literals::run),
     },
@@ -351,6 +351,12 @@ pub static NATIVE: &[Pass] = &[
     PRUNE,
     CLONE,
     CLONE,
+    Pass {
+        name: "reversed-loops",
+        description: "makes a loop over a reversed list, tuple or string count down",
+        level: 2,
+        run: Run::Speculating(reversed_loops::run),
+    },
     Pass {
         name: "table-walks",
         description: "makes a loop over a dict or a set go by position, with no iterator",

@@ -65,7 +65,7 @@ impl Types {
         let declared = inst.result.map_or(Type::NOTHING, |result| func.repr(result).value_type());
         let (operation, immediate) = match inst.op {
             Op::Runtime(operation, immediate) => (operation, immediate),
-            Op::Present | Op::Machine(Machine::Narrow(_)) => return arg(0) - Type::UNSET,
+            Op::Present | Op::Machine(Machine::Narrow(_) | Machine::ExpectRows(_)) => return arg(0) - Type::UNSET,
             Op::Box => return arg(0),
             Op::NewInstance(_) => return Type::INSTANCE,
             Op::Machine(Machine::ExactInt(_)) => return Type::INT,

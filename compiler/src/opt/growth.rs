@@ -25,7 +25,9 @@ use foldhash::{HashMap, HashSet};
 use crate::analysis::types::Types;
 use crate::ssa::flow::{Flow, Loops};
 use crate::ssa::liveness::Liveness;
-use crate::ssa::{Block, Function, FunctionId, Inst, Machine, Op, Region, Repr, Slot, Tables, Terminator, Val, Vals};
+use crate::ssa::{
+    Block, Const, Function, FunctionId, Inst, Machine, Op, Region, Repr, Slot, Tables, Terminator, Val, Vals,
+};
 
 /// The kinds besides strings that can grow in place. A byte array is among the others.
 pub(crate) const CONTAINERS: Type =
@@ -358,6 +360,10 @@ impl<'a> Finder<'a> {
     fn may_change_list(&self, inst: &Inst) -> bool {
         use Operation as O;
         match inst.op {
+            Op::Runtime(O::Binary, Immediate::Binary(op)) if op.may_read_items() => {
+                let is_number = |&arg: &Val| self.func.as_constant(arg).is_some_and(|it| !matches!(it, Const::Heap(_)));
+                self.may_overload || !inst.args.iter().any(is_number)
+            }
             Op::Runtime(O::Binary | O::Unary | O::GetAttr, _) => self.may_overload,
             op => op.effects().writes.overlaps(Region::Lists),
         }

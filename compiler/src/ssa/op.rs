@@ -332,6 +332,8 @@ pub enum Machine {
     LocateConstant(u8),
     /// Takes a dict or a set, and the address of one of its keys or values.
     LoadEntry,
+    /// `LoadEntry` for a key of a dict. It also takes the address of the key's value, which spares a search for the key.
+    LoadKey,
     /// Takes a dict, what `Locate` gave, and the result for a key that is absent.
     LoadEntryOr,
     /// Takes a dict, the address of one of its values, and the new value.
@@ -358,6 +360,8 @@ pub enum Machine {
     Pop(Storage),
     /// Returns its argument, which a test has shown to have this type id. Speculation then tells the two values apart.
     Narrow(TypeId),
+    /// As `Narrow`, on a list whose first item is a list with this storage. The others are expected to have it too.
+    ExpectRows(TypeId),
     /// Whether a value is no object, or has a lower type id.
     HasTypeIdBelow(TypeId),
     /// The low 64 bits of an integer of any size.
@@ -565,7 +569,9 @@ impl Op {
                 }
                 M::Float(_) | M::IntToFloat | M::NumberToFloat | M::Mixed(_) => Repr::Float,
                 M::IsSmallInt | M::Both | M::Either | M::TextIs(_) | M::HasTypeIdBelow(_) | M::HasClass => Repr::Bool,
-                M::BoxMixed | M::LoadEntry | M::LoadEntryOr | M::Narrow(_) => Repr::Boxed,
+                M::BoxMixed | M::LoadEntry | M::LoadKey | M::LoadEntryOr | M::Narrow(_) | M::ExpectRows(_) => {
+                    Repr::Boxed
+                }
                 M::Select(repr) => repr,
                 M::Compare(_) | M::Test(_) | M::SameText => Repr::Bool,
                 M::Unbox(repr) | M::TakeFrameState { repr, .. } => repr,
@@ -633,7 +639,7 @@ impl Machine {
             M::LoadItem(_) | M::LoadByte => Effects::reading(Region::ListItems),
             M::StoreItem(_) | M::StoreByte => Effects::writing(Region::ListItems),
             M::Append(_) | M::Pop(_) => Effects::writing(Region::Lists),
-            M::LocateConstant(_) | M::SkipGaps(_) => Effects::reading(Region::TableKeys),
+            M::LocateConstant(_) | M::SkipGaps(_) | M::LoadKey => Effects::reading(Region::TableKeys),
             M::LoadEntry | M::LoadEntryOr => Effects::reading(Region::DictValues),
             M::StoreEntry => Effects::writing(Region::DictValues),
             M::PutEntry => Effects { raises: true, ..Effects::writing(Region::Tables) },
@@ -643,6 +649,7 @@ impl Machine {
             | M::HasClass
             | M::TextIs(_)
             | M::Narrow(_)
+            | M::ExpectRows(_)
             | M::HasTypeIdBelow(_) => Effects::PURE,
             M::CheckStack => Effects { raises: true, ..Effects::PURE },
             M::Unexpected => Effects::ACTS,

@@ -30,7 +30,7 @@ pub fn is_load(op: Op) -> bool {
         op,
         Op::LoadGlobal(_)
             | Op::FixedGlobal(_)
-            | Op::Machine(M::Load(_) | M::LoadItem(Storage::Boxed) | M::LoadTupleItem | M::LoadEntry)
+            | Op::Machine(M::Load(_) | M::LoadItem(Storage::Boxed) | M::LoadTupleItem | M::LoadEntry | M::LoadKey)
     )
 }
 
@@ -40,7 +40,7 @@ pub fn consumes<'c>(op: Op, at: usize, convention_of: impl FnOnce(FunctionId) ->
     match op {
         Op::Runtime(operation, _) => operation.signature().params.get(at) == Some(&Passed::Owned),
         Op::CallKnown(_) | Op::StoreGlobal(_) | Op::NewInstance(_) | Op::Present => true,
-        Op::Machine(M::NewTuple | M::NewClosure(_) | M::Narrow(_) | M::Release) => true,
+        Op::Machine(M::NewTuple | M::NewClosure(_) | M::Narrow(_) | M::ExpectRows(_) | M::Release) => true,
         Op::Machine(M::StoreEntry | M::PutEntry) => at == 2,
         Op::Machine(M::Store(_) | M::Overwrite(_) | M::Append(Storage::Boxed) | M::StoreItem(Storage::Boxed)) => at > 0,
         Op::Machine(M::ExactIntInPlace(_)) => at == 0,

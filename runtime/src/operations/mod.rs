@@ -421,6 +421,14 @@ operations! {
     Dequeue(receiver: &Value) -> Result<Value> = shortcuts::dequeue, RunsUserCode;
     /// See [`Object::backing_dict`](crate::Object::backing_dict). It gives `None` for any other value.
     BackingDict(mapping: &Value) -> Value = shortcuts::backing_dict, Pure;
+    /// Whether a value is a list of boxed items, of which the first is a list with that storage.
+    StartsWithRow[storage: TypeId](list: &Value) -> bool = shortcuts::starts_with_row, Reads;
+    /// The length of a list, a tuple or a string, or -1 for any other value.
+    SequenceLength(value: &Value) -> i64 = shortcuts::sequence_length, Reads;
+    /// `item in range(start, stop)`, on bounds that are integers.
+    InRange(item: &Value, start: &Value, stop: &Value) -> Result<bool> = shortcuts::in_range, RunsUserCode;
+    /// `int` of a string. It takes that type first.
+    ParseInt(callee: &Value, text: &Value) -> Result<Value> [INT] = shortcuts::parse_int, Allocates;
     /// See [`arith::reduce::Reduction`]. It gives unset where only the general slice and call will do.
     ReduceSlice[reduction: u32](list: &Value, start: &Value, stop: &Value) -> Value [ANY | UNSET] = arith::reduce::of_slice, Reads;
     /// A function of the library, on arguments for which it runs no user code.

@@ -3,8 +3,12 @@
 
 use std::slice;
 
+use catnipc_abi::layout::TypeId;
+
+use crate::protocol::index::Sequence;
 use crate::protocol::{attribute, call, compare};
 use crate::types::dict::Dict;
+use crate::types::range::Range;
 use crate::types::set::Set;
 use crate::{Args, Builtin, List, Name, Object, Result, Str, Text, TextBuf, Value};
 
@@ -56,6 +60,23 @@ pub(super) fn call_pure(callee: &Value, arguments: &[Value]) -> Result<Value> {
         Some(function) => function.invoke(Args::new(arguments)),
         None => call::call(callee, Args::new(arguments)),
     }
+}
+
+pub(super) fn parse_int(callee: &Value, text: &Value) -> Result<Value> {
+    call::call(callee, Args::new(slice::from_ref(text)))
+}
+
+pub(super) fn starts_with_row(storage: TypeId, value: &Value) -> bool {
+    let first = value.as_list().filter(|_| value.type_id() == TypeId::LIST_ANY).and_then(|list| list.get(0));
+    first.is_some_and(|row| row.type_id() == storage)
+}
+
+pub(super) fn sequence_length(value: &Value) -> i64 {
+    Sequence::of(value).map_or(-1, |sequence| sequence.len() as i64)
+}
+
+pub(super) fn in_range(item: &Value, start: &Value, stop: &Value) -> Result<bool> {
+    compare::contains(&Value::object(Range::new(start, stop, &1.into())?), item)
 }
 
 pub(super) fn change_case(method: Name, value: &Value, _first: i64) -> Result<Value> {

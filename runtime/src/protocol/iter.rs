@@ -201,6 +201,12 @@ pub fn for_each(iterable: &Value, mut visit: impl FnMut(Value) -> Result<()>) ->
     if let Some(mut steps) = iterable.downcast::<Range>().and_then(Range::steps) {
         return steps.try_for_each(|n| interrupt::poll().and_then(|()| visit(n.into())));
     }
+    if let Some(view) = iterable
+        .downcast::<crate::types::dict::DictView>()
+        .filter(|_| crate::core::program::try_program().is_some_and(|it| !it.metadata.meets_python()))
+    {
+        return view.for_each(|item| interrupt::poll().and_then(|()| visit(item)));
+    }
     let cursor = Cursor::new(iterable)?;
     while let Some(item) = cursor.next()? {
         visit(item)?;

@@ -155,6 +155,15 @@ impl Body<'_, '_> {
                 self.e.load_context(F64, Context::RESULT)
             }
             Operation::BoxUnsigned => self.e.box_unsigned(args[0]),
+            Operation::ParseInt => {
+                let digit = |this: &mut Self, next| {
+                    let code = this.e.only_code(args[1], next);
+                    let digit = this.e.ins().iadd_imm_s(code, -i64::from(b'0'));
+                    this.e.require(digit, IntCC::UnsignedLessThan, 10, next);
+                    this.e.box_small(digit)
+                };
+                self.first_of(I64, &[(true, &digit)], runtime)
+            }
             Operation::ChangeCase => {
                 self.first_of(I64, &[(true, &|this, next| this.e.change_case(args[0], args[1], next))], runtime)
             }

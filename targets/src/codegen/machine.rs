@@ -98,7 +98,7 @@ impl Emitter<'_> {
             M::BoxMixed => self.box_mixed(args[0], args[1]),
             M::Both => self.ins().band(args[0], args[1]),
             M::Either => self.ins().bor(args[0], args[1]),
-            M::Narrow(_) => args[0],
+            M::Narrow(_) | M::ExpectRows(_) => args[0],
             M::HasTypeIdBelow(type_id) => {
                 let object = self.address_or_zeroes(args[0]);
                 let own = self.type_id_at(object);
@@ -117,7 +117,7 @@ impl Emitter<'_> {
                 let in_record = |e: &mut Self, other| e.locate_in_record(args[2], args[3], number, other);
                 self.usually(I64, in_record, |e| e.call_preserving(Operation::Locate, &args[..2]))
             }
-            M::LoadEntry => self.load(I64, args[1], 0),
+            M::LoadEntry | M::LoadKey => self.load(I64, args[1], 0),
             M::LoadEntryOr => self.load_entry_or(args[1], args[2]),
             M::SkipGaps(table) => self.skip_gaps(table, args),
             M::TextIs(text) => self.text_is(text, args),
@@ -134,7 +134,7 @@ impl Emitter<'_> {
             }
             M::LoadCode => self.usually(
                 I64,
-                |e, other| e.ascii_code(args[0], args[1], other),
+                |e, other| e.code_at(args[0], args[1], other),
                 |e| e.call_preserving(Operation::CodeAt, args),
             ),
             M::TextSize => self.text_size(args[0]),

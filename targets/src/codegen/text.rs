@@ -50,19 +50,32 @@ impl Emitter<'_> {
         self.load_unsigned(I8, address, offset::STR_TEXT)
     }
 
-    /// The code of the character at `index` of a string. It branches to `elsewhere` unless that is ASCII, and near at
-    /// hand.
-    pub(super) fn ascii_code(&mut self, value: Value, index: Value, elsewhere: Block) -> Value {
+    /// The code of the character at `index` of a string. It branches to `elsewhere` unless that is near at hand, and has
+    /// up to three bytes.
+    pub(super) fn code_at(&mut self, value: Value, index: Value, elsewhere: Block) -> Value {
         let text = self.address(value);
         let if_ascii = |e: &mut Self, other| {
             e.require_ascii(text, other);
             e.load_byte(text, index)
         };
         self.usually(I64, if_ascii, |e| {
-            let at = e.cached_offset(text, index, elsewhere);
-            let code = e.load_byte(text, at);
-            e.require(code, IntCC::UnsignedLessThan, 0x80, elsewhere);
-            code
+            let (mut at, done) = (e.cached_offset(text, index, elsewhere), e.join(I64));
+            let lead = e.load_byte(text, at);
+            let mut sum = lead;
+            // The first byte that starts a longer character, and what the marks of UTF-8 add to the sum so far.
+            for (longer, marks) in [(0x80, 0), (0xe0, 0x3080), (0xf0, 0xe_2080)] {
+                if marks != 0 {
+                    at = e.ins().iadd_imm_u(at, 1);
+                    let (shifted, next) = (e.ins().ishl_imm_u(sum, 6), e.load_byte(text, at));
+                    sum = e.ins().iadd(shifted, next);
+                }
+                let (ends, code) =
+                    (e.ins().icmp_imm_u(IntCC::UnsignedLessThan, lead, longer), e.ins().iadd_imm_s(sum, -marks));
+                e.branch_if_with(ends, done, &[code]);
+            }
+            e.jump(elsewhere, &[]);
+            e.switch_to_block(done);
+            e.block_params(done)[0]
         })
     }
 

@@ -96,6 +96,14 @@ impl<'a> Speculator<'a> {
         self.narrowed_list(&items)
     }
 
+    /// A list that is known to hold its items boxed, and expected to hold lists like `row`.
+    pub(super) fn matrix(&mut self, row: &Speculated) -> Speculated {
+        let (inner, outer) = (self.container_number(Type::LIST, 1), self.container_number(Type::LIST, 0));
+        self.found.containers.narrowed.extend([inner, outer]);
+        let rows = self.container(Type::LIST, 1, row);
+        self.container(Type::LIST, 0, &rows)
+    }
+
     /// The items of a list or a tuple literal are recorded by position too.
     pub(super) fn literal(&mut self, kind: Type, items: &[Speculated]) -> Speculated {
         let number = self.literal_number(kind, items);

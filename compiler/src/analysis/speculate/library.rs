@@ -65,7 +65,7 @@ impl<'p> Speculator<'p> {
         let Some(function) = function else { return self.unknown_call(all) };
         // A constant string is no key here, since it is not the operand after a receiver.
         self.key = None;
-        if matches!(function.flow, Flow::Result | Flow::DeepCopy | Flow::Entered) {
+        if matches!(function.flow, Flow::Result | Flow::Entered) {
             self.library_effects(function, &args);
         }
         self.library_result(function, &args.at(0), &args)
@@ -126,12 +126,13 @@ impl<'p> Speculator<'p> {
         match function.flow {
             // An integer of unknown size is left out: a speculation that it is small could fail at every call.
             Flow::Result if function.result.is(Type::SCALAR - Type::INT) => Speculated::of(function.result),
-            Flow::Result | Flow::DeepCopy | Flow::Entered => Speculated::unknown(),
+            Flow::Result | Flow::Entered => Speculated::unknown(),
             Flow::Kind(kind) => Speculated::of(kind),
             Flow::IntLikeArguments => Speculated::int(every().bits.max(USUAL_BITS)),
             Flow::WordInt => Speculated::int(UNSIGNED_BITS - 1),
             Flow::BigInt => Speculated::int(BIG_BITS),
-            Flow::First => first.clone(),
+            // The copies are taken for the objects that they were made from.
+            Flow::First | Flow::DeepCopy => first.clone(),
             Flow::Text => text(),
             Flow::Texts(kind) => self.container(kind, 1, &text()),
             Flow::Rows(kind) => {

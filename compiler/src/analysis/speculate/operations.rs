@@ -12,6 +12,16 @@ use super::{Place, Speculated, SpeculatedTypes, Speculator};
 use crate::analysis::facts::Owner;
 use crate::ssa::{Function, Inst, Machine, Op, Slot, Val};
 
+/// The items of a list with that storage, if they are numbers.
+fn numbers_in(storage: TypeId) -> Option<Speculated> {
+    match storage {
+        TypeId::LIST_INT => Some(Speculated::of(Type::INT)),
+        TypeId::LIST_FLOAT => Some(Speculated::of(Type::FLOAT)),
+        TypeId::LIST_NUMBER => Some(Speculated::of(Type::INT | Type::FLOAT)),
+        _ => None,
+    }
+}
+
 impl Speculator<'_> {
     pub(super) fn inst(&mut self, func: &Function, inst: &Inst, values: &SpeculatedTypes) -> Speculated {
         let args: Vec<Speculated> = inst.args.iter().map(|&arg| values[arg].clone()).collect();
@@ -31,8 +41,10 @@ impl Speculator<'_> {
                 self.runtime(operation, immediate, &args, known).unwrap_or(declared)
             }
             Op::Machine(Machine::Narrow(_)) if args[0].kinds == Type::NOTHING => Speculated::default(),
-            Op::Machine(Machine::Narrow(TypeId::LIST_INT)) => self.narrowed_list(&Speculated::of(Type::INT)),
-            Op::Machine(Machine::Narrow(TypeId::LIST_FLOAT)) => self.narrowed_list(&Speculated::of(Type::FLOAT)),
+            Op::Machine(Machine::Narrow(storage)) if let Some(items) = numbers_in(storage) => {
+                self.narrowed_list(&items)
+            }
+            Op::Machine(Machine::ExpectRows(storage)) => self.matrix(&numbers_in(storage).unwrap_or_default()),
             Op::Machine(Machine::Narrow(TypeId::LIST_ANY)) => self.boxed_list(&args[0]),
             Op::Machine(Machine::Narrow(TypeId::DICT)) => args[0].only(Type::DICT),
             Op::Machine(Machine::Narrow(TypeId::SET)) => args[0].only(Type::SET),

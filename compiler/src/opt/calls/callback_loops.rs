@@ -1,5 +1,5 @@
-//! Expands `fold`, `min` and `max` with a key, broadcasts of a function, and `map` and `filter` spread in a collection
-//! literal into loops, so that later passes can inline their callbacks.
+//! Expands `fold`, `reduce`, `min` and `max` with a key, broadcasts of a function, `any` and `all` of a `map`, and `map` and
+//! `filter` spread in a collection literal into loops, so that later passes can inline their callbacks.
 //!
 //! A test picks the loop. The runtime's operation stays for another callback than was expected, and for a broadcast whose
 //! result is not a list.
@@ -35,31 +35,47 @@ pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> u
     let candidates: Vec<FunctionId> = CallGraph::of(program).live.into_iter().filter(has_candidate).collect();
     let expand = |id| {
         each_function::apply(program, facts, id, 2, |func, context| {
-            let (speculated_types, spread) = (speculation.of_function(id), spread_at_once(func));
+            let (speculated_types, consumers) = (speculation.of_function(id), consumers(func, context.tables));
             Editor::rewrite(
                 func,
-                &mut Expander { tables: context.tables, speculation, speculated_types, spread, loops: 0 },
+                &mut Expander { tables: context.tables, speculation, speculated_types, consumers, loops: 0 },
             )
         })
     };
     candidates.into_iter().map(expand).sum()
 }
 
-/// Maps each value whose only use is to be spread, by the very next instruction, to the list that it is spread into.
-fn spread_at_once(func: &crate::ssa::Function) -> SecondaryMap<Val, Option<Val>> {
-    let (uses, mut lists) = (func.use_counts(), SecondaryMap::new());
+/// What takes the items of a lazy iterator.
+#[derive(Clone, Copy)]
+enum Consumer {
+    /// They are spread into this list.
+    List(Val),
+    /// `any` if this is true, and `all` if it is false: the search ends at the first item with this truth.
+    Search(bool),
+}
+
+/// Finds the consumer of each value whose only use is by the very next instruction.
+fn consumers(func: &crate::ssa::Function, tables: &Tables) -> SecondaryMap<Val, Option<Consumer>> {
+    let (uses, mut consumers) = (func.use_counts(), SecondaryMap::new());
     for [made, used] in func.blocks.values().flat_map(|data| data.insts.array_windows()) {
-        if used.op == Op::runtime(Operation::ListExtend) && made.result == Some(used.args[1]) && uses[used.args[1]] == 1
-        {
-            lists[used.args[1]] = Some(used.args[0]);
+        let &[first, items] = &used.args[..] else { continue };
+        if made.result == Some(items) && uses[items] == 1 {
+            consumers[items] = match (used.op, func.as_constant(first).and_then(|it| tables.intrinsic(it))) {
+                (Op::Runtime(Operation::ListExtend, _), _) => Some(Consumer::List(first)),
+                (CALL, Some(which @ (Intrinsic::Any | Intrinsic::All))) => {
+                    Some(Consumer::Search(which == Intrinsic::Any))
+                }
+                _ => None,
+            };
         }
     }
-    lists
+    consumers
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
     Fold,
+    Reduce,
     /// A call of `map` or `filter`.
     Lazy {
         filters: bool,
@@ -96,6 +112,12 @@ impl Form {
             (Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), &[callee, ref args @ ..]) => {
                 match (tables.intrinsic(func.as_constant(callee)?)?, args) {
                     (Intrinsic::Fold, &[items, _, callback]) => Some((Form::Fold, items, callback)),
+                    // Some of the library's functions are applied to the whole list instead.
+                    (Intrinsic::Reduce, &[items, callback])
+                        if func.as_constant(callback).is_none_or(|it| tables.function_of(it).is_some()) =>
+                    {
+                        Some((Form::Reduce, items, callback))
+                    }
                     (lazy @ (Intrinsic::Map | Intrinsic::Filter), &[callback, items]) => {
                         Some((Form::Lazy { filters: lazy == Intrinsic::Filter }, items, callback))
                     }
@@ -111,7 +133,7 @@ struct Expander<'a> {
     tables: &'a mut Tables,
     speculation: &'a Speculation,
     speculated_types: &'a SpeculatedTypes,
-    spread: SecondaryMap<Val, Option<Val>>,
+    consumers: SecondaryMap<Val, Option<Consumer>>,
     loops: usize,
 }
 
@@ -227,12 +249,12 @@ pub(super) fn passed(editor: &mut Editor, copy: Option<Op>, argument: Val, at: u
 impl Rewriter for Expander<'_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let (form, items, callback) = Form::of(inst, editor.func, self.tables)?;
-        let into = self.spread[inst.result?];
+        let consumer = self.consumers[inst.result?];
         let applies = match form {
             Form::Fold => true,
             // An empty one is given to the runtime again, for its error.
-            Form::Extreme(_) => self.speculated_types[editor.original(items)].kinds.is(Type::CONTAINER),
-            Form::Lazy { .. } => into.is_some(),
+            Form::Extreme(_) | Form::Reduce => self.speculated_types[editor.original(items)].kinds.is(Type::CONTAINER),
+            Form::Lazy { filters } => consumer.is_some_and(|it| !filters || matches!(it, Consumer::List(_))),
             Form::Broadcast { .. } | Form::NdMap => self.is_flat(&self.speculated_types[editor.original(items)]),
         };
         let callback = (applies && self.loops < MOST_LOOPS).then(|| self.callback(editor, callback, form))??;
@@ -250,11 +272,14 @@ impl Rewriter for Expander<'_> {
                     [call_back(editor, callback, &[total, item])]
                 })[0]
             }
+            Form::Reduce => {
+                let (source, first) = first_item(editor, items, &mut others);
+                each_item(editor, Items::From(source, 1), [first], |editor, [total], item| {
+                    [call_back(editor, callback, &[total, item])]
+                })[0]
+            }
             Form::Extreme(beats) => {
-                let (source, zero) =
-                    (editor.emit(Op::runtime(Operation::LoopSource), &[items]), editor.constant(Const::Int(0)));
-                let (first, empty) = item_of(editor, source, zero);
-                others.push(empty);
+                let (source, first) = first_item(editor, items, &mut others);
                 extreme(
                     editor,
                     source,
@@ -264,10 +289,27 @@ impl Rewriter for Expander<'_> {
                 )
             }
             Form::Lazy { filters } => {
-                let items = self.items(editor, items);
-                gather(editor, into?, items, filters.then(|| self.tables.truth()), |editor, item| {
-                    call_back(editor, callback, &[item])
-                });
+                let (items, truth) = (self.items(editor, items), self.tables.truth());
+                match consumer? {
+                    Consumer::List(list) => {
+                        gather(editor, list, items, filters.then_some(truth), |editor, item| {
+                            call_back(editor, callback, &[item])
+                        });
+                    }
+                    // The consumer is left with only the item that decides.
+                    Consumer::Search(wanted) => {
+                        each_item(editor, items, [], |editor, [], item| {
+                            let result = call_back(editor, callback, &[item]);
+                            let is_true = editor.emit(truth, &[result]);
+                            let (goes_on, answer) =
+                                (editor.split(is_true, wanted), editor.constant(Const::boxed_bool(wanted)));
+                            let decisive = editor.emit(Op::runtime(Operation::MakeTuple), &[answer]);
+                            editor.jump(done, &[decisive]);
+                            editor.switch_to(goes_on);
+                            []
+                        });
+                    }
+                }
                 editor.emit(Op::runtime(Operation::MakeTuple), &[])
             }
             Form::Broadcast { .. } | Form::NdMap => {
@@ -295,7 +337,7 @@ impl Rewriter for Expander<'_> {
 }
 
 /// Fills `block` with the general operation.
-pub(super) fn unexpectedly(editor: &mut Editor, block: Block, op: Op, args: &[Val], done: Block) {
+pub(crate) fn unexpectedly(editor: &mut Editor, block: Block, op: Op, args: &[Val], done: Block) {
     editor.switch_to(block);
     editor.emit(Machine::Unexpected, &[]);
     let result = editor.emit(op, args);
@@ -358,6 +400,14 @@ fn extreme(editor: &mut Editor, source: Val, first: Val, key: Callback, [beats, 
         [best[0], best[1]]
     };
     each_item(editor, Items::From(source, 1), start, step)[0]
+}
+
+/// Opens an iterable, and returns that with its first item. If there is none, control goes to a new one of `others`.
+fn first_item(editor: &mut Editor, iterable: Val, others: &mut Vec<Block>) -> (Val, Val) {
+    let (source, zero) = (editor.emit(Op::runtime(Operation::LoopSource), &[iterable]), editor.constant(Const::Int(0)));
+    let (first, empty) = item_of(editor, source, zero);
+    others.push(empty);
+    (source, first)
 }
 
 /// Returns the item of an iteration, and the block that is reached if there is none.

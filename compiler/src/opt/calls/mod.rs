@@ -3,6 +3,7 @@
 pub mod callback_loops;
 pub mod clone;
 pub mod devirtualize;
+mod escaped_writers;
 pub mod inline;
 pub mod known_layouts;
 pub mod nd_recursion;

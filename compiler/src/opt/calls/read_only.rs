@@ -17,11 +17,13 @@ use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{Payload, Reads};
 use catnipc_abi::operator::{BinaryOp, CompareOp, is_overload};
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use foldhash::{HashMap, HashSet};
 
+use super::escaped_writers::{self, steps};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
 use crate::ssa::{Function, FunctionId, Op, Program, Terminator, Val};
@@ -43,7 +45,8 @@ pub fn run(program: &mut Program, facts: &Facts) -> usize {
     let graph = CallGraph::of(program);
     let methods = metadata.declarations.iter().flat_map(|declaration| &declaration.methods).map(|method| method.name);
     let overloads = methods.filter(|&name| is_overload(program.tables.names.text(name))).collect();
-    let mut search = Search { program, facts, overloads, uses: HashMap::default() };
+    let escaped_stores = escaped_writers::fields(program, facts, &graph);
+    let mut search = Search { program, facts, overloads, escaped_stores, uses: HashMap::default() };
     let callbacks =
         graph.live.iter().copied().filter(|&id| graph.escapes[id] && !facts.is_method(id) && program.is_optimised(id));
     let found = Vec::from_iter(callbacks.map(|id| (id, search.of_function(id))));
@@ -67,19 +70,9 @@ struct Search<'a> {
     facts: &'a Facts,
     /// The names of those that the program declares.
     overloads: BTreeSet<Name>,
+    /// See [`escaped_writers::fields`].
+    escaped_stores: Option<HashSet<Name>>,
     uses: HashMap<Param, Uses>,
-}
-
-/// The operation and the operands of each instruction and tail call of a function.
-fn steps(func: &Function) -> impl Iterator<Item = (Op, &[Val])> {
-    let tail_calls = func.blocks.values().filter_map(|data| match &data.terminator {
-        Terminator::TailCall { callee, args } => Some((Op::CallKnown(*callee), &args[..])),
-        Terminator::TailCallValue { shape, args, .. } => {
-            Some((Op::Runtime(Operation::Call, (*shape).into()), &args[..]))
-        }
-        _ => None,
-    });
-    func.insts().map(|inst| (inst.op, &inst.args[..])).chain(tail_calls)
 }
 
 impl Search<'_> {
@@ -193,6 +186,7 @@ impl Search<'_> {
         if names.iter().all(|&name| !self.facts.may_be_stored(name)) {
             return false;
         }
+        let is_exposed = self.escaped_stores.as_ref().is_none_or(|stored| names.iter().any(|it| stored.contains(it)));
         let (mut pending, mut seen, mut count) = (vec![id], EntitySet::new(), 0);
         while let Some(id) = pending.pop() {
             if !seen.insert(id) {
@@ -206,6 +200,7 @@ impl Search<'_> {
                     {
                         return true;
                     }
+                    _ if is_exposed && self.may_call_back(func, op, args) => return true,
                     Some(callees) if count <= MOST_CALLEES => pending.extend(callees),
                     _ => return true,
                 }
@@ -214,7 +209,24 @@ impl Search<'_> {
         false
     }
 
-    /// The functions that an operation may call, if those can be told by its name.
+    /// Whether an operation may reach an object of the library that calls a function which it holds.
+    fn may_call_back(&self, func: &Function, op: Op, args: &[Val]) -> bool {
+        use Operation as O;
+        let kind_of = |&arg: &Val| func.as_constant(arg).map_or(Type::ANY, |it| self.program.tables.type_of(it));
+        let has_number = || args.iter().any(|arg| kind_of(arg).is(Type::NUMBER | Type::NONE));
+        match op {
+            Op::Runtime(O::Binary, Immediate::Binary(op)) => op.may_read_items() && !has_number(),
+            Op::Runtime(O::Compare, _) => !has_number(),
+            Op::Runtime(
+                O::Unary | O::GetAttr | O::SetAttr | O::Poll | O::RangeBound | O::CheckField | O::CheckValue,
+                _,
+            )
+            | Op::CallKnown(_) => false,
+            _ => op.effects().runs_user_code(),
+        }
+    }
+
+    /// The functions that an operation may call, if those can be told by its name. That leaves out what the library holds.
     fn callees(&self, func: &Function, op: Op, args: &[Val]) -> Option<Vec<FunctionId>> {
         use Operation as O;
         let tables = &self.program.tables;
@@ -228,16 +240,12 @@ impl Search<'_> {
         match op {
             Op::CallKnown(callee) => Some(vec![callee]),
             _ if !op.effects().runs_user_code() => Some(Vec::new()),
-            Op::Runtime(
-                O::GetAttr | O::SetAttr | O::CheckValue | O::CheckField | O::Poll | O::TryTruth | O::RangeBound,
-                _,
-            ) => Some(Vec::new()),
-            Op::Runtime(O::Binary | O::Unary | O::MatchVariant | O::Convert | O::Format | O::Interpolate, _) => {
-                Some(overloads())
+            Op::Runtime(O::GetAttr | O::SetAttr | O::CheckValue | O::CheckField | O::Poll | O::RangeBound, _) => {
+                Some(Vec::new())
             }
+            Op::Runtime(O::Binary | O::Unary | O::MatchVariant | O::TryTruth | O::GetItem, _) => Some(overloads()),
+            Op::Runtime(O::Convert | O::Format | O::Interpolate, _) => Some(overloads()),
             Op::Runtime(O::Compare, Immediate::Compare(op)) if op <= CompareOp::Ge => Some(overloads()),
-            // A `defaultdict` calls its factory.
-            Op::Runtime(O::GetItem, _) if tables.names.find("defaultdict").is_none() => Some(overloads()),
             Op::Runtime(O::Call, _) if is_arithmetic(args[0])? => Some(overloads()),
             Op::Runtime(O::CallMethod, Immediate::Shape(shape)) => {
                 let name = tables.metadata.call_shapes[shape].method?;

@@ -1,5 +1,6 @@
 //! Loop versioning: where the storage of a list cannot be predicted, it is tested once before the loop that uses its
-//! items, and a copy of the loop runs that is made for floats, for integers or for boxed objects.
+//! items, and a copy of the loop runs that is made for floats, integers, both, or boxed objects. A matrix is
+//! judged by its first row.
 //!
 //! The original stays for every other case. The copy still guards the storage, in case the loop changes it.
 //!
@@ -29,7 +30,11 @@ const BUDGET: usize = 600;
 /// Repairing SSA form takes more than linear time, and a much larger function would not be specialised.
 pub(super) const LARGEST_FUNCTION: usize = 2500;
 
-const VERSIONS: [(Type, TypeId); 2] = [(Type::FLOAT, TypeId::LIST_FLOAT), (Type::INT, TypeId::LIST_INT)];
+const VERSIONS: [(Type, TypeId); 3] = [
+    (Type::FLOAT, TypeId::LIST_FLOAT),
+    (Type::INT, TypeId::LIST_INT),
+    (Type::INT.or(Type::FLOAT), TypeId::LIST_NUMBER),
+];
 
 pub fn run(program: &mut Program, facts: &Facts, speculation: &Speculation) -> usize {
     let live = CallGraph::of(program).live.into_iter().filter(|&id| speculation.is_reached(id));
@@ -51,8 +56,16 @@ struct Tested {
     list: Invariant,
     /// The values that stand for it within the loop.
     values: Vec<Val>,
-    /// Whether the loop calculates with its items. Otherwise it takes them apart.
-    has_numbers: bool,
+    holds: Holds,
+}
+
+/// What a loop takes the items of a list for.
+#[derive(Clone, Copy, PartialEq)]
+enum Holds {
+    Numbers,
+    /// Lists of numbers.
+    Rows,
+    Objects,
 }
 
 struct Plan {
@@ -64,10 +77,10 @@ struct Plan {
 impl Plan {
     /// The storage of the lists of numbers in each version.
     fn versions(&self) -> Vec<TypeId> {
-        if self.lists.iter().all(|list| !list.has_numbers) {
+        if self.lists.iter().all(|list| list.holds == Holds::Objects) {
             return vec![TypeId::LIST_ANY];
         }
-        VERSIONS.into_iter().filter(|&(kind, _)| self.items.may_be(kind)).map(|(_, storage)| storage).collect()
+        VERSIONS.into_iter().filter(|&(kinds, _)| kinds.is(self.items)).map(|(_, storage)| storage).collect()
     }
 }
 
@@ -133,30 +146,36 @@ impl Planner<'_> {
         let found = Some(&self.loops.all[index]).filter(|found| is_copyable(self.func, found))?;
         let insts = || found.blocks.iter().flat_map(|&block| &self.func.blocks[block].insts);
         let mut plan = Plan { lists: Vec::new(), items: Type::INT | Type::FLOAT };
-        let numbers = insts().flat_map(|inst| self.calculated_operands(inst)).map(|item| (item, true));
-        let objects = insts().filter_map(object_of).map(|item| (item, false));
-        for (item, has_numbers) in numbers.chain(objects) {
+        let invariant = |list: Val| {
+            let is_inside = self.homes[list].is_some_and(|it| self.loops.contains(index, it));
+            match self.definitions[list].map(|inst| inst.op) {
+                Some(global @ Op::FixedGlobal(_)) if is_inside => Some(Invariant::Global(global)),
+                _ => (!is_inside).then_some(Invariant::Value(list)),
+            }
+        };
+        let numbers = insts().flat_map(|inst| self.calculated_operands(inst)).map(|item| (item, Holds::Numbers));
+        let objects = insts().filter_map(object_of).map(|item| (item, Holds::Objects));
+        for (item, holds) in numbers.chain(objects) {
             let Some(list) = self.list_of(item) else { continue };
-            let (speculated, is_inside) =
-                (&self.types[list], self.homes[list].is_some_and(|it| self.loops.contains(index, it)));
-            let invariant = match self.definitions[list].map(|inst| inst.op) {
-                Some(global @ Op::FixedGlobal(_)) if is_inside => Invariant::Global(global),
-                _ if is_inside => continue,
-                _ => Invariant::Value(list),
-            };
+            let speculated = &self.types[list];
             let items =
                 if speculated.hides_objects() { Type::ANY } else { self.speculation.all_items(speculated).kinds };
-            if speculated.kinds.may_be(Type::LIST)
-                && items.may_be(if has_numbers { plan.items } else { Type::ANY - Type::NUMBER })
-                && (self.speculation.storage(speculated).is_none()
-                    || speculated.kinds.may_be(Type::KEYED | Type::STR) && !has_numbers)
+            let is_open = self.speculation.storage(speculated).is_none()
+                || holds == Holds::Objects && speculated.kinds.may_be(Type::KEYED | Type::STR);
+            let wanted = if holds == Holds::Numbers { plan.items } else { Type::ANY - Type::NUMBER };
+            let (list, holds) = match self.list_of(list) {
+                Some(matrix) if holds == Holds::Numbers && invariant(list).is_none() => (matrix, Holds::Rows),
+                _ => (list, holds),
+            };
+            if let Some(invariant) =
+                invariant(list).filter(|_| speculated.kinds.may_be(Type::LIST) && items.may_be(wanted) && is_open)
             {
-                if has_numbers {
+                if holds != Holds::Objects {
                     plan.items = plan.items & items;
                 }
                 match plan.lists.iter_mut().find(|known| known.list == invariant) {
                     Some(known) => known.values.push(list),
-                    None => plan.lists.push(Tested { list: invariant, values: vec![list], has_numbers }),
+                    None => plan.lists.push(Tested { list: invariant, values: vec![list], holds }),
                 }
             }
         }
@@ -217,17 +236,21 @@ fn add_version(
     let (original, mut current) = (func.new_block(), entry);
     func.blocks[original].terminator = std::mem::take(&mut func.blocks[entry].terminator);
     let mut substitutes = Vec::new();
-    for Tested { list: invariant, values, has_numbers } in &plan.lists {
-        let storage = if *has_numbers { numbers } else { TypeId::LIST_ANY };
+    for Tested { list: invariant, values, holds } in &plan.lists {
         let list = match *invariant {
             Invariant::Value(list) => list,
             Invariant::Global(op) => push(func, current, op, &[], Repr::Boxed),
         };
-        let (condition, passed) = (push(func, current, Op::HasTypeId(storage), &[list], Repr::Bool), func.new_block());
+        let storage = if *holds == Holds::Numbers { numbers } else { TypeId::LIST_ANY };
+        let (test, narrowing) = match holds {
+            Holds::Rows => (Op::Runtime(Operation::StartsWithRow, numbers.into()), Machine::ExpectRows(numbers)),
+            _ => (Op::HasTypeId(storage), Machine::Narrow(storage)),
+        };
+        let (condition, passed) = (push(func, current, test, &[list], Repr::Bool), func.new_block());
         func.blocks[current].terminator =
             Terminator::Branch { condition, then: passed.into(), otherwise: original.into() };
         current = passed;
-        let narrowed = push(func, current, Machine::Narrow(storage).into(), &[list], Repr::Boxed);
+        let narrowed = push(func, current, narrowing.into(), &[list], Repr::Boxed);
         let same_global = |inst: &&Inst| Invariant::Global(inst.op) == *invariant;
         let loads = found.blocks.iter().flat_map(|&block| &func.blocks[block].insts).filter(same_global);
         substitutes

@@ -216,6 +216,7 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
             Op::StoreGlobal(global) => note(Op::LoadGlobal(global), &[], args[0]),
             Op::Machine(M::Store(slot) | M::Overwrite(slot)) => note(M::Load(slot).into(), &args[..1], args[1]),
             Op::Machine(M::StoreItem(storage)) => note(M::LoadItem(storage).into(), &args[..3], args[3]),
+            Op::Machine(M::LoadKey) => note(Op::runtime(Operation::Locate), &[args[0], result[0]], args[2]),
             Op::Machine(M::StoreEntry) => note(M::LoadEntry.into(), &args[..2], args[2]),
             Op::Machine(M::LoadItem(Storage::Numbers) | M::Pop(Storage::Numbers)) => {
                 note(M::Require(Fact::SmallNumber).into(), result, result[0]);

@@ -1,4 +1,4 @@
-//! Does not make a list, a tuple or a dict that is written out only to be read.
+//! Does not make a list, a tuple, a dict or a range that is written out only to be read.
 //!
 //! ```text
 //! min([a, b, c])                   becomes   min(min(a, b), c)
@@ -10,7 +10,7 @@ use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::Constant;
-use catnipc_abi::operator::CompareOp;
+use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_runtime::operations::Operation as O;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -34,6 +34,8 @@ struct Plan {
     sources: EntitySet<Val>,
     /// The items of such a loop that are only unpacked.
     unpacked: EntitySet<Val>,
+    /// The ranges that are only searched by `in`.
+    searched: EntitySet<Val>,
 }
 
 struct Uses<'a> {
@@ -96,9 +98,23 @@ impl<'a> Uses<'a> {
         }
     }
 
+    fn is_searched_range(&self, made: &Inst) -> bool {
+        let is_search = |user: &Inst| {
+            matches!(user.op, Op::Runtime(O::Compare, Immediate::Compare(CompareOp::In | CompareOp::NotIn)))
+                && Some(user.args[0]) != made.result
+        };
+        made.op == CALL
+            && matches!(made.args.len(), 2 | 3)
+            && self.func.as_constant(made.args[0]).and_then(|it| self.tables.intrinsic(it)) == Some(Intrinsic::Range)
+            && self.all(made.result, is_search)
+    }
+
     fn plan(&self) -> Plan {
         let mut plan = Plan::default();
         for (made, value) in self.func.insts().filter_map(|inst| Some((inst, inst.result?))) {
+            if self.is_searched_range(made) {
+                plan.searched.insert(value);
+            }
             let has_key = |user: &Inst| {
                 user.op == Op::runtime(O::GetItem)
                     && key_position(self.func, self.tables, made.args[0], user.args[1]).is_some()
@@ -197,6 +213,20 @@ impl Rewriter for Expander<'_> {
                 }
                 _ => None,
             },
+            (CALL, [_, bounds @ ..]) if self.plan.searched.contains(result) => {
+                let zero = editor.constant(self.tables.int(0));
+                let bounds = if let &[stop] = bounds { [zero, stop] } else { [bounds[0], bounds[1]] };
+                let bounds = bounds.map(|bound| editor.emit(Op::runtime(O::RangeBound), &[bound]));
+                let stand_in = editor.emit(Op::runtime(O::MakeTuple), &bounds);
+                self.plan.searched.insert(stand_in);
+                Some(stand_in)
+            }
+            (Op::Runtime(O::Compare, Immediate::Compare(op)), &[item, range]) if self.plan.searched.contains(range) => {
+                let bounds = items_of(editor, range)?;
+                let found = editor.emit(Op::runtime(O::InRange), &[item, bounds[0], bounds[1]]);
+                let holds = if op == CompareOp::In { found } else { editor.emit(Op::Not, &[found]) };
+                Some(editor.emit(Op::Box, &[holds]))
+            }
             (CALL, &[callee, ref args @ ..]) => self.call(editor, callee, args),
             _ => None,
         }
@@ -210,6 +240,7 @@ impl Expander<'_> {
                 let count = items_of(editor, literal)?.len();
                 return Some(editor.constant(self.tables.int(count as i64)));
             }
+            (Intrinsic::Pow, [_, _]) => return Some(editor.emit(Op::Runtime(O::Binary, BinaryOp::Pow.into()), args)),
             (Intrinsic::Min | Intrinsic::Max, &[literal]) => items_of(editor, literal)?,
             (Intrinsic::Min | Intrinsic::Max, [_, _, _, ..]) => args.into(),
             _ => return None,

@@ -116,16 +116,27 @@ impl<'a> Specializer<'a> {
 
     /// `** 2` and `** 0.5`, as [`catnipc_runtime::protocol::arith::float_pow`] computes them.
     fn square_or_root(&mut self, base: Val, exponent: Val, kinds: [Type; 2]) -> Option<Val> {
-        let exponent = self.tables.scalar(self.source.as_constant(exponent)?)?;
-        if exponent.as_int() == Some(2) && self.is_mixed(kinds[0]) {
+        if self.constant_int(exponent) == Some(2) && self.is_mixed(kinds[0]) {
             let base = self.mixed(base, kinds[0]);
             let square = self.emit(Machine::Float(FloatOp::Mul), &[base[0]; 2]);
             self.if_finite(square);
             return Some(self.on_mixed(FloatOp::Mul, base, base));
         }
-        let is_square = exponent.as_float() == Some(2.0) || exponent.as_int() == Some(2) && kinds[0] == Type::FLOAT;
+        self.float_square_or_root(base, exponent, kinds[0], kinds[0] == Type::FLOAT)
+    }
+
+    /// The same, where the result is a float. With an integer as the exponent, it is one only if `gives_float`.
+    pub(super) fn float_square_or_root(
+        &mut self,
+        base: Val,
+        exponent: Val,
+        kinds: Type,
+        gives_float: bool,
+    ) -> Option<Val> {
+        let exponent = self.tables.scalar(self.source.as_constant(exponent)?)?;
+        let is_square = exponent.as_float() == Some(2.0) || exponent.as_int() == Some(2) && gives_float;
         let (x, zero) = (
-            (is_square || exponent.as_float() == Some(0.5)).then(|| self.floating(base, kinds[0], false))?,
+            (is_square || exponent.as_float() == Some(0.5)).then(|| self.floating(base, kinds, false))?,
             self.float(0.0),
         );
         if is_square {

@@ -19,6 +19,13 @@ impl<'a> Specializer<'a> {
         let inline = match (function.intrinsic, args) {
             (Some(Intrinsic::Len), &[container]) => return self.length(container, self.container_kind(container)),
             (Some(Intrinsic::Ord), &[text]) => self.code_of(text),
+            (Some(Intrinsic::Int), &[text]) if self.kinds(text) == Type::STR => {
+                let operands = [self.boxed(inst.args[0]), self.text(text)];
+                Some(self.run(Operation::ParseInt, &operands))
+            }
+            (Some(Intrinsic::FloatPow), &[base, exponent]) if self.can_be_float(base, self.kinds(base)) => {
+                self.float_square_or_root(base, exponent, self.kinds(base), true)
+            }
             (Some(Intrinsic::Chr), &[code]) => self.character_of(code),
             (Some(Intrinsic::Str), &[value]) => self.str_of(value),
             (Some(Intrinsic::DivMod), &[left, right]) => self.div_mod(left, right),
@@ -50,6 +57,14 @@ impl<'a> Specializer<'a> {
         let mut operands = vec![self.boxed(inst.args[0])];
         operands.extend(args.iter().map(|&arg| self.plain(arg)));
         Some(self.run(Operation::CallPure, &operands))
+    }
+
+    pub(super) fn in_range(&mut self, operands: &[Val]) -> Option<Val> {
+        operands.iter().all(|&operand| self.is_int_word(operand)).then_some(())?;
+        let [item, start, stop] = [0, 1, 2].map(|at| self.convert(operands[at], Repr::Int));
+        let bounds = [(CompareOp::Ge, start), (CompareOp::Lt, stop)];
+        let holds = bounds.map(|(op, bound)| self.emit(Machine::Compare(op), &[item, bound]));
+        Some(self.emit(Machine::Both, &holds))
     }
 
     fn character_of(&mut self, code: Val) -> Option<Val> {

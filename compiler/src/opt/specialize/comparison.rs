@@ -61,8 +61,11 @@ impl Specializer<'_> {
         let [left, right] = operands;
         if is_equality
             && self.is_guarded()
-            && let Some(equal) =
-                self.identity(operands).or_else(|| self.is_text(left, right)).or_else(|| self.is_text(right, left))
+            && let Some(equal) = self
+                .identity(operands)
+                .or_else(|| self.same_fields(operands))
+                .or_else(|| self.is_text(left, right))
+                .or_else(|| self.is_text(right, left))
         {
             return Some(if op == CompareOp::Eq { equal } else { self.emit(Op::Not, &[equal]) });
         }

@@ -40,7 +40,7 @@ impl<'a> Specializer<'a> {
                         .unwrap_or_else(|| self.present(inst)),
                 );
             }
-            Op::Box | Op::Machine(Machine::Narrow(_)) => return Some(self.held(args[0])),
+            Op::Box | Op::Machine(Machine::Narrow(_) | Machine::ExpectRows(_)) => return Some(self.held(args[0])),
             Op::NextIteration => {
                 let operands = [self.convert(args[0], Repr::Int), self.int(1)];
                 return Some(self.emit(Machine::Int(crate::ssa::IntOp::Add), &operands));
@@ -98,6 +98,7 @@ impl<'a> Specializer<'a> {
             O::GetItem => self.get_item(inst).or_else(|| self.dict_item(inst)).or_else(|| self.mapping_item(inst)),
             O::SetItem => self.set_item(args[0], args[1], args[2]).or_else(|| self.set_dict_item(inst)),
             O::GetSlice => self.slice_text(inst).or_else(|| self.reversed_text(inst)),
+            O::InRange => self.in_range(args),
             O::WalkSize => self.walk_size(args[0]),
             O::SkipGaps => self.skip_gaps(args[0], args[1]),
             O::Format => self.format(args[0], args[1]),

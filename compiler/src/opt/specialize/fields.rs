@@ -4,6 +4,8 @@ use catnipc_abi::ids::CheckId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Reads;
+use catnipc_abi::operator::CompareOp;
+use catnipc_abi::shape::Field;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
@@ -21,7 +23,7 @@ pub(super) struct FieldCheck {
 }
 
 const NO_STRUCT: Fact = Fact::Outside(TypeId::INSTANCE, TypeId::LAST);
-/// How many fields are tested to spare one copy.
+/// How many fields are tested to spare one copy, or one comparison by the runtime.
 const MOST_TESTED_FIELDS: usize = 8;
 
 impl Specializer<'_> {
@@ -68,6 +70,39 @@ impl Specializer<'_> {
             self.plan_tests(&self.speculation.field(type_id, name), reads, Some((holder, slot)), tests)?;
         }
         Some(())
+    }
+
+    /// `==` on two instances of a struct that does not overload it, and whose fields are numbers, strings and variants.
+    pub(super) fn same_fields(&mut self, operands: [Val; 2]) -> Option<Val> {
+        let [type_id, other] =
+            operands.map(|it| self.speculated_types[it].only_type_id().filter(|_| self.kinds(it) == Type::INSTANCE));
+        let type_id = type_id.filter(|_| type_id == other)?;
+        let shape = self.facts.shape(Owner::TypeId(type_id))?;
+        let overloads = |op: CompareOp| self.tables.names.find(op.method_name()?).and_then(|name| shape.method(name));
+        let plan = |field: &Field| {
+            let speculated = self.speculation.field(type_id, field.name);
+            let is_plain = speculated.repr() != Repr::Boxed || [Type::STR, Type::VARIANT].contains(&speculated.kinds);
+            is_plain.then_some((self.facts.field(type_id, field.name)?, speculated.repr(), speculated.kinds))
+        };
+        let fits =
+            shape.fields.len() <= MOST_TESTED_FIELDS && overloads(CompareOp::Eq).or(overloads(CompareOp::Ne)).is_none();
+        let fields = shape.fields.iter().map(plan).collect::<Option<Vec<_>>>().filter(|_| fits)?;
+        let instances = operands.map(|operand| self.having(operand, Fact::TypeId(type_id)));
+        let answers = Vec::from_iter(fields.into_iter().map(|(slot, repr, kinds)| {
+            let values = instances.map(|instance| self.emit(Machine::Load(slot), &[instance]));
+            let (test, comparison) = match kinds {
+                Type::STR => (Machine::Require(Fact::TypeId(TypeId::STR)), Machine::SameText.into()),
+                Type::VARIANT => (Machine::Require(Fact::Unique), Op::runtime(Operation::Same)),
+                Type::BOOL => (Machine::Unbox(repr), Op::runtime(Operation::Same)),
+                _ => {
+                    let numbers = values.map(|value| self.checked(Machine::Unbox(repr), &[value]));
+                    return self.emit(Machine::Compare(CompareOp::Eq), &numbers);
+                }
+            };
+            values.iter().for_each(|&value| _ = self.checked(test, &[value]));
+            self.emit(comparison, &values)
+        }));
+        answers.into_iter().reduce(|all, next| self.emit(Machine::Both, &[all, next]))
     }
 
     pub(super) fn get_field(&mut self, inst: &Inst, name: Name) -> Option<Val> {

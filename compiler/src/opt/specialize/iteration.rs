@@ -80,18 +80,20 @@ impl<'a> Specializer<'a> {
         }
         let stride = self.stride(source, table);
         let distance = self.emit(Machine::Int(IntOp::Mul), &[position, stride]);
-        let mut load = |first: Slot| {
+        let mut address = |first: Slot| {
             let first = self.load_from(source, first);
-            let entry = [self.boxed(source), self.emit(Machine::Int(IntOp::Add), &[first, distance])];
-            self.emit(Machine::LoadEntry, &entry)
+            self.emit(Machine::Int(IntOp::Add), &[first, distance])
         };
+        let key = address(Slot::TableKeys(table));
+        let value = (table == Table::Dict).then(|| address(Slot::DictValues));
+        let source = self.boxed(source);
+        let Some(value) = value else { return self.emit(Machine::LoadEntry, &[source, key]) };
+        let pair =
+            [self.emit(Machine::LoadKey, &[source, key, value]), self.emit(Machine::LoadEntry, &[source, value])];
         match part {
-            Part::Keys => load(Slot::TableKeys(table)),
-            Part::Values => load(Slot::DictValues),
-            Part::Items => {
-                let pair = [Slot::TableKeys(table), Slot::DictValues].map(load);
-                self.emit(Machine::NewTuple, &pair)
-            }
+            Part::Keys => pair[0],
+            Part::Values => pair[1],
+            Part::Items => self.emit(Machine::NewTuple, &pair),
         }
     }
 

@@ -86,7 +86,9 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::Unbox(_) | M::LowBits | M::NumberToFloat | M::Require(_) | M::Load(_) | M::Retain | M::Release => {
                 args == [Boxed]
             }
-            M::IsSmallInt | M::TextSize | M::UnboxUnsigned | M::Narrow(_) | M::HasTypeIdBelow(_) => args == [Boxed],
+            M::IsSmallInt | M::TextSize | M::UnboxUnsigned | M::Narrow(_) | M::ExpectRows(_) | M::HasTypeIdBelow(_) => {
+                args == [Boxed]
+            }
             M::LocateConstant(_) => args == [Boxed, Boxed, Int, Int],
             M::LoadEntryOr | M::StoreEntry => args == [Boxed, Int, Boxed],
             M::PutEntry => args == [Boxed, Int, Boxed, Boxed],
@@ -95,7 +97,7 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::BoxMixed => args == [Float, Bool],
             M::Both | M::Either => args == [Bool, Bool],
             M::Select(repr) => args == [Bool, repr, repr],
-            M::LoadItem(_) | M::LoadByte | M::TextIs(_) => args == [Boxed, Int, Int],
+            M::LoadItem(_) | M::LoadByte | M::LoadKey | M::TextIs(_) => args == [Boxed, Int, Int],
             M::StoreByte => args == [Boxed, Int, Int, Int],
             M::StoreItem(storage) => args == [Boxed, Int, Int, storage.repr()],
             M::LoadTupleItem | M::LoadCode | M::Pop(_) | M::LoadEntry | M::HasClass => args == [Boxed, Int],

@@ -101,6 +101,8 @@ pub enum Reflection {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
     Abs,
+    All,
+    Any,
     Ceil,
     /// A function of one float that the operation table's `C_FUNCTIONS` has under the same name.
     CFunction,
@@ -117,6 +119,8 @@ pub enum Intrinsic {
     Enumerate,
     Filter,
     Float,
+    /// `math.pow`
+    FloatPow,
     Floor,
     Fold,
     /// `str.format`
@@ -135,8 +139,10 @@ pub enum Intrinsic {
     Min,
     Ord,
     PopLeft,
+    Pow,
     Product,
     Range,
+    Reduce,
     Reversed,
     Round,
     SetAdd,

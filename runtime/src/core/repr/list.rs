@@ -184,6 +184,13 @@ impl Items {
         true
     }
 
+    /// Unboxes items that are boxed only because they are both integers and floats.
+    pub fn mix_boxed(&mut self) {
+        if matches!(self, Items::Any(all) if all.iter().all(|it| Number::of(it).is_some())) {
+            *self = Items::Numbers(std::mem::take(self).into_values().iter().filter_map(Number::of).collect());
+        }
+    }
+
     pub fn into_values(self) -> Vec<Value> {
         fn boxed<T: Item>(items: Vec<T>) -> Vec<Value> {
             items.into_iter().map(T::into).collect()
@@ -483,13 +490,10 @@ impl List {
     pub(crate) fn mix(&self) {
         if self.header.is_writable() && !self.is_forwarded() {
             self.edit_items(|items| {
-                if !items.mix()
-                    && (items.is_empty()
-                        || matches!(items, Items::Any(all) if all.iter().all(|it| Number::of(it).is_some())))
-                {
-                    *items =
-                        Items::Numbers(std::mem::take(items).into_values().iter().filter_map(Number::of).collect());
+                if !items.mix() && items.is_empty() {
+                    *items = Items::Numbers(Vec::new());
                 }
+                items.mix_boxed();
             });
             if self.header.type_id.get() == TypeId::LIST_NUMBER {
                 self.note_stores(&Items::Numbers(Vec::new()));

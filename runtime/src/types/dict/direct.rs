@@ -78,12 +78,14 @@ impl Dict {
     }
 
     /// The first entry from `position` on, or else the end.
+    #[inline]
     pub(crate) fn skip_gaps(&self, position: usize) -> usize {
         let table = self.table.borrow();
         table.next_from(position).unwrap_or(table.end())
     }
 
     /// What an iterator gives at `position`, which is no gap, after `count` items of a dict that began with `size`.
+    #[inline]
     pub(crate) fn walked(&self, part: Part, position: usize, count: usize, size: usize) -> Result<Option<Value>> {
         let table = self.table.borrow();
         if table.len() != size {

@@ -57,6 +57,18 @@ impl DictView {
         known_dict(&self.dict).len()
     }
 
+    /// Gives `visit` what an iterator would. The program does not meet Python, so the dict does not forward.
+    #[inline]
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(Value) -> Result<()>) -> Result<()> {
+        let (dict, size) = (known_dict(&self.dict), self.len());
+        let (mut position, mut count) = (dict.skip_gaps(0), 0);
+        while let Some(item) = dict.walked(self.part, position, count, size)? {
+            visit(item)?;
+            (position, count) = (dict.skip_gaps(position + 1), count + 1);
+        }
+        Ok(())
+    }
+
     fn items(&self) -> Value {
         iterator(&self.dict, self.part, false)
     }

@@ -6,7 +6,7 @@ use catnipc_runtime::{Args, Builtin, Error, Rest, Result, Tuple, Value, builtins
 
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
     fold(; iterable, init, f) [calls(f), flow(Flow::Fold), intrinsic(Intrinsic::Fold)],
-    reduce(arguments) [calls(arguments), flow(Flow::Reduce)],
+    reduce(arguments) [calls(arguments), flow(Flow::Reduce), intrinsic(Intrinsic::Reduce)],
     concat(; iterable) [monoid],
 ];
 

@@ -150,6 +150,8 @@ impl Decoder<'_> {
             from = self.parser.current_index();
             step = self.parser.array_step();
         }
+        // A writer may drop the fraction of a whole float, and the list is then one of numbers all the same.
+        items.mix_boxed();
         Ok(items.into())
     }
 

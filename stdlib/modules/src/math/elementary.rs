@@ -53,7 +53,11 @@ pub(super) fn radians(x: f64) -> f64 {
 }
 
 pub(super) fn pow(x: f64, y: f64) -> Result<f64> {
-    checked(x.powf(y), &[x, y], if x == 0.0 { domain_error } else { range_error })
+    checked(
+        catnipc_runtime::protocol::arith::float_pow(x, y),
+        &[x, y],
+        if x == 0.0 { domain_error } else { range_error },
+    )
 }
 
 pub(super) fn fma(x: f64, y: f64, z: f64) -> Result<f64> {

@@ -63,7 +63,7 @@ library_module! {
         modf(x) [pure],
         nextafter(x, y; ; steps) [pure],
         perm(n, k) [flow(Flow::BigInt)],
-        pow(x, y) [pure],
+        pow(x, y) [intrinsic(Intrinsic::FloatPow)],
         prod(iterable; ; start) [pure],
         radians(x) [pure],
         remainder(x, y) [pure],

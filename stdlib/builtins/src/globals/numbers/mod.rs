@@ -19,7 +19,7 @@ pub use sum::sum;
 pub(super) static FUNCTIONS: &[Builtin] = builtins![
     abs(x) [flow(Flow::Abs), intrinsic(Intrinsic::Abs)],
     divmod(x, y) [flow(Flow::DivMod), intrinsic(Intrinsic::DivMod)],
-    pow(; base, exp, r#mod) [flow(Flow::Pow)],
+    pow(; base, exp, r#mod) [flow(Flow::Pow), intrinsic(Intrinsic::Pow)],
     round(; number, ndigits) [flow(Flow::Round), intrinsic(Intrinsic::Round)],
     sum(iterable; start) [monoid, flow(Flow::Sum), intrinsic(Intrinsic::Sum)],
 ];
