@@ -118,7 +118,8 @@ def compete(folder: Path, tools: dict[str, str], method: Method) -> tuple[dict[s
     """Runs in turns the contenders that have a program in `folder`; returns their medians and their failures."""
     print(f"running {folder.parent.name}/{folder.name}", file=sys.stderr)
     config = tomllib.loads((folder / "bench.toml").read_text())
-    size, expected = str(config[method.scale]), config["expected"][method.scale]
+    scale = method.scale if method.scale in config else "size"
+    size, expected = str(config[scale]), config["expected"][scale]
     entrants = [name for name in tools if source(folder, name).exists()]
     builds: dict[str, list[float]] = {name: [] for name in entrants}
     runs: dict[str, list[Sample]] = {name: [] for name in entrants}

@@ -34,7 +34,7 @@ AGAINST_O2 = [
     if level != "-O2"
 ]
 AGAINST_SEQUENTIAL = [Ratio(f"{mode} / sequential", mode, ND_MODES[:1], attrgetter("wall")) for mode in ND_MODES[1:]]
-PEER_SUITES = ("workloads", "programs")
+PEER_SUITES = ("applications", "workloads", "programs")
 SECTIONS = (*PEER_SUITES, "reference", "cliffs", "scaling")
 
 
@@ -56,7 +56,7 @@ class Bench:
             return tool
         sys.exit(f"cannot find the command for `{contender}`; see benches/README.md")
 
-    def run(self, section: str, folders: list[Path], contenders: tuple[str, ...], scale: str = "size") -> Results:
+    def run(self, section: str, folders: list[Path], contenders: tuple[str, ...], scale: str = "long") -> Results:
         """Adds to the section's results, and returns them all."""
         tools = {contender: self.tool(contender) for contender in contenders}
         builds = self.options.runs if contenders == LEVELS else 1
@@ -90,7 +90,8 @@ class Bench:
         return table("Cliffs", paired, [Ratio("edit / base", "native", ("base",))])
 
     def levels(self) -> str:
-        results = self.run("levels", [folder for suite in PEER_SUITES for folder in self.folders(suite)], LEVELS)
+        folders = [folder for suite in PEER_SUITES for folder in self.folders(suite)]
+        results = self.run("levels", folders, LEVELS, "size")
         return table("Run time and compile time, relative to -O2", results, AGAINST_O2)
 
     def scaling(self) -> str:
@@ -108,7 +109,7 @@ class Bench:
 
     def write_chart(self, path: Path) -> None:
         if self.failures or self.options.only or any(suite not in self.measured for suite in PEER_SUITES):
-            print(f"{path} is left as it was: the chart needs every workload and program", file=sys.stderr)
+            print(f"{path} is left as it was: the chart needs every suite that has peers", file=sys.stderr)
             return
         path.write_text(chart.draw({suite.capitalize(): SPEED.values(self.measured[suite]) for suite in PEER_SUITES}))
 

@@ -41,7 +41,7 @@ pub enum Command {
     Cfg(Cfg),
     /// List the optimiser's passes, or count their rewrites on a program
     Passes(Passes),
-    /// Show what native code leaves to dynamic dispatch, and why
+    /// Show what hot native code pays for, and why
     Explain(Explain),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },

@@ -153,10 +153,29 @@ fn the_explanation_goes_from_the_costly_to_the_rare() {
 }
 
 #[test]
+fn copies_allocations_and_boxes_are_explained_and_dead_code_is_not() {
+    let source = "struct Cell { n }
+kept = []
+for i in range(9) {
+    cells = [Cell(i)]
+    kept.append(cells.[(cell) => { cell.n = 0; cell }])
+    kept.append((i * 0x9E3779B97F4A7C15) & 0xFFFFFFFFFFFFFFFF)
+    match i { 0 => { } _ => { } }
+}
+unused = (x) => { for item in x { print(item + item) } }";
+    let records = json_of(&["explain", "-"], source);
+    let found = Vec::from_iter(records.as_array().unwrap().iter().map(|it| (it["line"].clone(), it["operation"].clone())));
+    for (line, operation) in [(4, "allocation"), (5, "copy"), (6, "boxing")] {
+        assert!(found.contains(&(json!(line), json!(operation))), "{found:?}");
+    }
+    assert!(found.iter().all(|(line, _)| line.as_u64() < Some(7)), "{found:?}");
+}
+
+#[test]
 fn speculated_code_has_nothing_to_explain_but_at_level_0() {
     let source = "square = (n) => { n * n }\nfor i in range(9) { print(square(i)) }";
     assert_eq!(json_of(&["explain", "-"], source), json!([]));
-    assert_eq!(printed(&["explain", "-"], source), "No hot code is left to dynamic dispatch.\n");
+    assert_eq!(printed(&["explain", "-"], source), "Hot code has no dynamic dispatch, copy, allocation or boxing.\n");
     assert!(printed(&["explain", "-O0", "-"], source).contains("<stdin>:1 in square"));
     assert_eq!(catnipc(&["explain", "-"], "1 +").0, Some(1));
 }

@@ -1,4 +1,4 @@
-//! `catnipc explain`: what native code still leaves to dynamic dispatch, where, and why.
+//! `catnipc explain`: what hot native code still pays for, where, and why.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -87,9 +87,9 @@ fn text(findings: &[Finding]) -> String {
             let rows = hot.iter().map(|(operation, group)| {
                 format!("{operation:width$}  {:7}  {:8}\n", group.len(), count_in_loops(group))
             });
-            format!("{:width$}  dynamic  in loops\n{}", "operation", rows.collect::<String>())
+            format!("{:width$}   places  in loops\n{}", "operation", rows.collect::<String>())
         }
-        None => "No hot code is left to dynamic dispatch.\n".into(),
+        None => "Hot code has no dynamic dispatch, copy, allocation or boxing.\n".into(),
     };
     for (operation, mut group) in hot {
         group.sort_by_key(|finding| !finding.dispatch.is_in_loop);

@@ -37,5 +37,5 @@ def handle(error: Any, kind: Any) -> tuple[object, ...]:
         return same is error, str(same), same.args, same.advice(), repr(same.__cause__)
 
 
-class ValueError(Exception):  # noqa: A001
+class ValueError(Exception):
     """It has only the name of the builtin."""

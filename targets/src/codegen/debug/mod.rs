@@ -46,7 +46,7 @@ pub(super) fn add(
     for (symbol, (&routine, code)) in symbols.defined.iter().zip(compiled).enumerate() {
         let length = code.bytes.len() as u32;
         if let Routine::Body(function) | Routine::Baseline(function) = routine {
-            unit.function(function, symbol, length, &code.description.rows);
+            unit.function(symbols.program.origin(function), symbol, length, &code.description.rows);
             ranges.push(range(symbol, 0, length));
         }
         if let (Some(common), Some(UnwindInfo::SystemV(frame))) = (common, &code.description.frame) {
