@@ -164,7 +164,8 @@ for i in range(9) {
 }
 unused = (x) => { for item in x { print(item + item) } }";
     let records = json_of(&["explain", "-"], source);
-    let found = Vec::from_iter(records.as_array().unwrap().iter().map(|it| (it["line"].clone(), it["operation"].clone())));
+    let found =
+        Vec::from_iter(records.as_array().unwrap().iter().map(|it| (it["line"].clone(), it["operation"].clone())));
     for (line, operation) in [(4, "allocation"), (5, "copy"), (6, "boxing")] {
         assert!(found.contains(&(json!(line), json!(operation))), "{found:?}");
     }

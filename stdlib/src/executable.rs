@@ -108,8 +108,8 @@ unsafe fn install(executable: &Executable, arguments: impl FnOnce(&Metadata) -> 
 /// # Safety
 /// `executable` is installed, and none of its code has run.
 unsafe fn make_constants(executable: &Executable) {
-    for (at, constant) in program().metadata.constants.iter().enumerate() {
+    for (at, value) in constant::all().into_iter().enumerate() {
         // SAFETY: the table has a place for each constant, which starts unset.
-        unsafe { executable.constants.add(at).write(constant::to_value(constant)) };
+        unsafe { executable.constants.add(at).write(value) };
     }
 }

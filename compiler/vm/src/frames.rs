@@ -48,10 +48,11 @@ thread_local! {
 impl Loaded {
     /// Makes the constants, for which the runtime's program is installed, and lets [`invoke`] run `code`.
     pub fn install(code: Bytecode) {
+        let constants = constant::all();
         let initial = |value: &Static| match *value {
             Static::Global(_) => Value::UNSET,
             Static::Constant(Const::Word(word)) => Value::immediate(word).expect("a word is not on the heap"),
-            Static::Constant(Const::Heap(index)) => constant::to_value(&program().metadata.constants[index as usize]),
+            Static::Constant(Const::Heap(index)) => constants[index as usize].clone(),
             Static::Constant(Const::Int(n)) => n.into(),
             Static::Constant(Const::Float(bits)) => f64::from_bits(bits).into(),
             Static::Constant(Const::Bool(truth)) => truth.into(),

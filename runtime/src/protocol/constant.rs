@@ -2,11 +2,35 @@
 
 use catnipc_abi::metadata::Constant;
 use dashu_int::IBig;
+use foldhash::HashMap;
 
 use crate::core::program::program;
 use crate::types::set::Set;
 use crate::types::{bytes, complex, dict};
 use crate::{Closure, Items, Value};
+
+/// Makes the values of the running program's constants. The keys of its records are its strings themselves, which a
+/// search then finds by their addresses.
+pub fn all() -> Vec<Value> {
+    let constants = &program().metadata.constants;
+    let unless_record =
+        |constant| if matches!(constant, &Constant::Record(_)) { Value::NONE } else { to_value(constant) };
+    let mut values = Vec::from_iter(constants.iter().map(unless_record));
+    let mut places = None;
+    for (at, constant) in constants.iter().enumerate() {
+        let Constant::Record(keys) = constant else { continue };
+        let places = places.get_or_insert_with(|| {
+            let texts = constants
+                .iter()
+                .zip(0..)
+                .filter_map(|(it, at)| if let Constant::Str(text) = it { Some((text, at)) } else { None });
+            HashMap::<&String, usize>::from_iter(texts)
+        });
+        let key = |text: &String| places.get(text).map_or_else(|| text.as_str().into(), |&at| values[at].clone());
+        values[at] = dict::direct::template(keys.iter().map(key));
+    }
+    values
+}
 
 /// Makes the value of a constant. Only a function, a builtin or a decimal needs a running program.
 pub fn to_value(constant: &Constant) -> Value {
@@ -26,7 +50,7 @@ pub fn to_value(constant: &Constant) -> Value {
             .and_then(|namespace| crate::protocol::module::import_name(name, &namespace))
             .expect("the compiler found the member, and linked its module"),
         Constant::Ints(items) => Items::Ints(items.clone()).into(),
-        Constant::Record(keys) => dict::direct::template(keys),
+        Constant::Record(keys) => dict::direct::template(keys.iter().map(|text| text.as_str().into())),
         Constant::Members(members) => {
             let set = Set::new(true);
             members.iter().for_each(|member| set.add(&to_value(member)).expect("a member is a number or a string"));

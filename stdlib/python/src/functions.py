@@ -235,7 +235,7 @@ def adapt_inspect() -> None:
     """Gives a builtin the signature of Python's own. Finding that imports its module, so it waits until it is asked for."""
     import inspect
 
-    theirs = vars(inspect).get("_signature_from_builtin")
+    theirs: Any = vars(inspect).get("_signature_from_builtin")
 
     def signature_from_builtin(kind: type, function: Any, *rest: object, **options: object) -> Any:
         is_ours = getattr(function, "__module__", None) == __name__ and native.is_own_function(function)

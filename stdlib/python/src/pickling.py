@@ -396,7 +396,10 @@ def load_pickled(form: str, *parts: object) -> object:
 def identify_local_types() -> None:
     """Gives them their identities before a fork, so that both processes know them."""
     declared = [native.declared_type(number) for number, is_top_level in native.declared_types() if not is_top_level]
-    others = [kind for base in type.__subclasses__(Proxy) for kind in type.__subclasses__(base)]
+    bases: list[type] = type.__subclasses__(Proxy)
+    others: list[Any] = []
+    for base in bases:
+        others += type.__subclasses__(base)
     for kind in declared + others:
         if isinstance(kind, (StructClass, Proxy)):
             TypeReference.of(kind)

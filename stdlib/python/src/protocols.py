@@ -127,7 +127,8 @@ def is_variant_class(owner: object, kind: Any) -> bool:
     name = NATIVES["type_place"](owner)[1]
     if isinstance(kind, StructClass):
         return bool(kind.__name__.startswith(f"{name}."))
-    return kind is owner or isinstance(kind, type) and issubclass(kind, EXPORTS["Proxy"]) and kind._type_name == name
+    is_proxy: bool = isinstance(kind, type) and issubclass(kind, EXPORTS["Proxy"])
+    return kind is owner or is_proxy and kind._type_name == name
 
 
 def signature_of_unbound(method: Any) -> object:

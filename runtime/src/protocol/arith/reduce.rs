@@ -1,6 +1,5 @@
 //! `sum`, `min` and `max` of unboxed numbers.
 
-use crate::types::slice::Span;
 use crate::{Items, Value};
 
 #[derive(Clone, Copy)]
@@ -57,10 +56,14 @@ pub fn extreme<T: Copy + PartialOrd + Into<Value>>(all: &[T], wants_least: bool)
 /// The [`Reduction`] of that number on `list[start:stop]`; or unset, unless that holds unboxed integers or floats.
 pub(crate) fn of_slice(reduction: u32, list: &Value, start: &Value, stop: &Value) -> Value {
     let (is_sum, wants_least) = (reduction == Reduction::Sum as u32, reduction == Reduction::Min as u32);
-    let is_plain = |bound: &Value| bound.is_none() || bound.as_small_int().is_some();
-    let list = list.as_list().filter(|list| !list.is_forwarded() && is_plain(start) && is_plain(stop));
-    let reduced = list.and_then(|list| {
-        let range = Span::new(start, stop, &Value::NONE, list.len()).ok()?.as_range()?;
+    let reduced = list.as_list().filter(|list| !list.is_forwarded()).and_then(|list| {
+        let len = list.stored_len() as i64;
+        let place = |bound: &Value, end| {
+            let index = if bound.is_none() { end } else { bound.as_small_int()? };
+            Some((if index < 0 { index + len } else { index }).clamp(0, len) as usize)
+        };
+        let (start, stop) = (place(start, 0)?, place(stop, len)?);
+        let range = start..stop.max(start);
         list.with_items(|items| match items {
             Items::Ints(all) if is_sum => Some(sum_of_ints(0, &all[range])),
             Items::Floats(all) if is_sum => sum_of_floats(0.0, &all[range]),

@@ -38,13 +38,9 @@ pub const ABSENT: i64 = 0;
 pub const UNSURE: i64 = -1;
 
 /// The record from which a literal with these distinct keys is made.
-pub(crate) fn template(keys: &[String]) -> Value {
-    let with_hash = |text: &String| {
-        let key = Value::from(text.as_str());
-        let hash = hash_of(&key).expect("a string has a hash");
-        (key, hash)
-    };
-    let table = Table::record(Keys::of(&Vec::from_iter(keys.iter().map(with_hash))), vec![Value::NONE; keys.len()]);
+pub(crate) fn template(keys: impl Iterator<Item = Value>) -> Value {
+    let keys = Vec::from_iter(keys.map(|key| (key.clone(), hash_of(&key).expect("a string has a hash"))));
+    let table = Table::record(Keys::of(&keys), vec![Value::NONE; keys.len()]);
     Dict { table: table.into() }.into()
 }
 
@@ -84,25 +80,39 @@ impl Dict {
         table.next_from(position).unwrap_or(table.end())
     }
 
+    /// As [`Dict::walked`] on the next entry, which moves `position` past that.
+    #[inline(always)]
+    pub(crate) fn walk_on(&self, part: Part, position: &mut usize, count: usize, size: usize) -> Result<Option<Value>> {
+        let table = self.table.borrow();
+        let entry =
+            if table.len() == table.end() { *position } else { table.next_from(*position).unwrap_or(table.end()) };
+        *position = entry + 1;
+        item_at(&table, part, entry, count, size)
+    }
+
     /// What an iterator gives at `position`, which is no gap, after `count` items of a dict that began with `size`.
     #[inline]
     pub(crate) fn walked(&self, part: Part, position: usize, count: usize, size: usize) -> Result<Option<Value>> {
-        let table = self.table.borrow();
-        if table.len() != size {
-            return Err(changed_size());
-        }
-        if position >= table.end() {
-            return Ok(None);
-        }
-        if count >= size {
-            return Err(Error::runtime("dictionary keys changed during iteration"));
-        }
-        Ok(Some(match part {
-            Part::Keys => table.key(position).clone(),
-            Part::Values => table.value(position).clone(),
-            Part::Items => Tuple::of([table.key(position).clone(), table.value(position).clone()]),
-        }))
+        item_at(&self.table.borrow(), part, position, count, size)
     }
+}
+
+#[inline(always)]
+fn item_at(table: &Table, part: Part, position: usize, count: usize, size: usize) -> Result<Option<Value>> {
+    if table.len() != size {
+        return Err(changed_size());
+    }
+    if position >= table.end() {
+        return Ok(None);
+    }
+    if count >= size {
+        return Err(Error::runtime("dictionary keys changed during iteration"));
+    }
+    Ok(Some(match part {
+        Part::Keys => table.key(position).clone(),
+        Part::Values => table.value(position).clone(),
+        Part::Items => Tuple::of([table.key(position).clone(), table.value(position).clone()]),
+    }))
 }
 
 #[cold]

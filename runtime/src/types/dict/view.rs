@@ -61,10 +61,10 @@ impl DictView {
     #[inline]
     pub(crate) fn for_each(&self, mut visit: impl FnMut(Value) -> Result<()>) -> Result<()> {
         let (dict, size) = (known_dict(&self.dict), self.len());
-        let (mut position, mut count) = (dict.skip_gaps(0), 0);
-        while let Some(item) = dict.walked(self.part, position, count, size)? {
+        let (mut position, mut count) = (0, 0);
+        while let Some(item) = dict.walk_on(self.part, &mut position, count, size)? {
             visit(item)?;
-            (position, count) = (dict.skip_gaps(position + 1), count + 1);
+            count += 1;
         }
         Ok(())
     }
