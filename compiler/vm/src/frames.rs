@@ -9,7 +9,7 @@ use std::slice;
 
 use catnipc_compiler::ssa::Const;
 use catnipc_runtime::core::context::{Context, check_stack};
-use catnipc_runtime::core::program::{Program, program};
+use catnipc_runtime::core::program::Program;
 use catnipc_runtime::core::{depth, heap};
 use catnipc_runtime::protocol::call::{self, Held, Holds};
 use catnipc_runtime::protocol::constant;
