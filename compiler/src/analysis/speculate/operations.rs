@@ -203,6 +203,7 @@ impl Speculator<'_> {
             }
             O::CollectTuple => self.collected(Type::TUPLE, &args[0]),
             O::CollectSet => self.collected(Type::SET, &args[0]),
+            O::ListItem => self.items(&args[0]),
             O::LoopSource => args[0].clone(),
             O::LoopItem => self.elements(&args[0]).or(&Speculated::of(Type::UNSET)),
             O::Unpack | O::MatchItems if let Immediate::Number(count) = immediate => {

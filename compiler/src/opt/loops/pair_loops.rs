@@ -96,10 +96,7 @@ impl Rewriter for Counting {
             Op::Runtime(O::Same, _) => Some(self.steps[first]?.0),
             Op::Present => {
                 let (_, pools, positions) = self.steps[first]?;
-                let items = [0, 1].map(|at| {
-                    let index = editor.emit(Op::Box, &[positions[at]]);
-                    editor.emit(Op::runtime(O::GetItem), &[pools[at], index])
-                });
+                let items = [0, 1].map(|at| editor.emit(Op::runtime(O::ListItem), &[pools[at], positions[at]]));
                 Some(editor.emit(Op::runtime(O::MakeTuple), &items))
             }
             _ => None,

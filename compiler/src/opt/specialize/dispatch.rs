@@ -98,6 +98,11 @@ impl<'a> Specializer<'a> {
             O::GetItem => self.get_item(inst).or_else(|| self.dict_item(inst)).or_else(|| self.mapping_item(inst)),
             O::SetItem => self.set_item(args[0], args[1], args[2]).or_else(|| self.set_dict_item(inst)),
             O::GetSlice => self.slice_text(inst).or_else(|| self.reversed_text(inst)),
+            O::ListItem if self.container_kind(args[0]) == Type::LIST => {
+                let index = self.convert(args[1], Repr::Int);
+                let item = self.item(args[0], index);
+                Some(self.unboxed_if_expected(inst, item))
+            }
             O::InRange => self.in_range(args),
             O::WalkSize => self.walk_size(args[0]),
             O::SkipGaps => self.skip_gaps(args[0], args[1]),
