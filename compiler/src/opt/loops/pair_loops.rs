@@ -71,8 +71,15 @@ fn are_combinations(call: &Inst, func: &Function, tables: &Tables) -> Option<boo
 struct Counting {
     /// By the iterator, and then by the first of the lists, which stands in for it.
     pairs: SecondaryMap<Val, Option<Pairs>>,
-    /// By what stands in for an item: whether there is none, the lists, and the positions in them.
-    steps: SecondaryMap<Val, Option<(Val, [Val; 2], [Val; 2])>>,
+    /// By what stands in for an item.
+    steps: SecondaryMap<Val, Option<Step>>,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    has_ended: Val,
+    pools: [Val; 2],
+    positions: [Val; 2],
 }
 
 impl Rewriter for Counting {
@@ -90,12 +97,12 @@ impl Rewriter for Counting {
                 let pairs = self.pairs[first]?;
                 let (has_ended, positions) = advance(editor, pairs, pairs.pools?);
                 let stand_in = editor.emit(Op::Box, &positions[..1]);
-                self.steps[stand_in] = Some((has_ended, pairs.pools?, positions));
+                self.steps[stand_in] = Some(Step { has_ended, pools: pairs.pools?, positions });
                 Some(stand_in)
             }
-            Op::Runtime(O::Same, _) => Some(self.steps[first]?.0),
+            Op::Runtime(O::Same, _) => Some(self.steps[first]?.has_ended),
             Op::Present => {
-                let (_, pools, positions) = self.steps[first]?;
+                let Step { pools, positions, .. } = self.steps[first]?;
                 let items = [0, 1].map(|at| editor.emit(Op::runtime(O::ListItem), &[pools[at], positions[at]]));
                 Some(editor.emit(Op::runtime(O::MakeTuple), &items))
             }

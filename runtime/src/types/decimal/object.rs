@@ -151,7 +151,8 @@ impl Object for Decimal {
     }
 
     fn binary(&self, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<Value>> {
-        let (function, operation): (_, fn(Context, &Decimal, &Decimal) -> Result<Decimal>) = match op {
+        type Arithmetic = fn(Context, &Decimal, &Decimal) -> Result<Decimal>;
+        let (function, operation): (_, Arithmetic) = match op {
             BinaryOp::Add => ("operator.add", Context::add),
             BinaryOp::Sub => ("operator.sub", Context::subtract),
             BinaryOp::Mul => ("operator.mul", Context::multiply),

@@ -3,6 +3,7 @@
 //! Up to 3.13, Python counts its nested calls, and any stack will do. From 3.14 on, it compares the stack pointer with
 //! limits in its thread state, which it takes from the stack that the system gave the thread. The runtime reports each
 //! change of stack, and each step of a deep recursion, and the limits follow. A crossing therefore has nothing to do.
+#![expect(clippy::disallowed_types, reason = "the cell belongs to one thread, and holds no value of the program")]
 
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
