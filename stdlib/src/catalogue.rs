@@ -22,7 +22,8 @@ pub fn catalogue() -> &'static Catalogue {
 
 fn build() -> Catalogue {
     let (mut globals, mut modules) = (Vec::new(), Vec::<Module>::new());
-    let (mut encoding_units, mut handler_units, mut decimal_unit) = (Vec::new(), Vec::new(), None);
+    let (mut encoding_units, mut handler_units, mut decimal_unit, mut table_unit) =
+        (Vec::new(), Vec::new(), None, None);
     let empty_table = |&(type_name, receiver)| MethodTable { type_name, receiver, methods: Vec::new() };
     let mut method_tables: Vec<MethodTable> = TABLE_TYPES.iter().map(empty_table).collect();
     for (number, unit) in (0..).map_while(numbered).enumerate() {
@@ -40,6 +41,10 @@ fn build() -> Catalogue {
             }
             LinkUnit::DecimalLiterals(_) => {
                 decimal_unit = Some(number);
+                continue;
+            }
+            LinkUnit::TableLiterals(_) => {
+                table_unit = Some(number);
                 continue;
             }
             LinkUnit::CodecTables(tables) => {
@@ -81,6 +86,7 @@ fn build() -> Catalogue {
         handler_units,
         codec_unit: codec::tables_named,
         decimal_unit,
+        table_unit,
         method_tables,
         exception_classes: ALL_CLASSES.iter().map(|class| class.name).collect(),
         ascii_answers,
@@ -145,12 +151,14 @@ mod tests {
             encodings: &Default::default(),
             meets_python: false,
             has_decimal_literal: false,
+            has_table_literal: false,
         };
         let describe = |symbol: String| {
             let (owner, name) = match numbered(symbol["catnip_unit_".len()..].parse().unwrap()).unwrap() {
                 LinkUnit::Module(_, module) => return module.name.to_owned(),
                 LinkUnit::CodecTables(_) => return "codec tables".to_owned(),
                 LinkUnit::DecimalLiterals(_) => return "decimal literals".to_owned(),
+                LinkUnit::TableLiterals(_) => return "table literals".to_owned(),
                 LinkUnit::Function(owner, function) => (owner, function.name),
                 LinkUnit::Value(owner, value) => (owner, value.name),
             };

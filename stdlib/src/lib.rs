@@ -24,6 +24,7 @@ pub static LIBRARY: Library = Library {
     constructor: type_object::constructor_of,
     codec_tables: |at| Some(codec::TABLES.get(at)?),
     decimal_literal: decimal::from_literal,
+    table_literal: catnipc_runtime::protocol::constant::table_literal,
 };
 
 fn methods_of(value: &Value) -> &'static [Builtin] {

@@ -28,6 +28,8 @@ pub(crate) enum LinkUnit {
     CodecTables(codec::Tables),
     #[cfg_attr(not(feature = "executable"), expect(dead_code, reason = "only an executable looks units up"))]
     DecimalLiterals(fn(&str) -> Value),
+    #[cfg_attr(not(feature = "executable"), expect(dead_code, reason = "only an executable looks units up"))]
+    TableLiterals(catnipc_runtime::core::library::TableLiteral),
 }
 
 const MODULE_COUNT: usize = catnipc_modules::ALL.len() + 1;
@@ -56,7 +58,10 @@ pub(crate) const fn numbered(mut number: usize) -> Option<LinkUnit> {
     if number == codec::TABLES.len() {
         return Some(LinkUnit::DecimalLiterals(decimal::from_literal));
     }
-    number -= codec::TABLES.len() + 1;
+    if number == codec::TABLES.len() + 1 {
+        return Some(LinkUnit::TableLiterals(catnipc_runtime::protocol::constant::table_literal));
+    }
+    number -= codec::TABLES.len() + 2;
     let mut at = 0;
     while at < globals::FUNCTIONS.len() {
         find_in!(globals::FUNCTIONS[at], Function, Owner::Globals);

@@ -166,6 +166,10 @@ static LIBRARY: Library = Library {
         let make = units().find_map(|unit| if let LinkUnit::DecimalLiterals(make) = unit { Some(make) } else { None });
         make.expect("a program with a decimal literal links this unit")(digits)
     },
+    table_literal: |constant, key| {
+        let make = units().find_map(|unit| if let LinkUnit::TableLiterals(make) = unit { Some(make) } else { None });
+        make.expect("a program with a constant dict or set links this unit")(constant, key)
+    },
 };
 
 pub(crate) fn library(units: &'static [&'static Exported]) -> &'static Library {

@@ -360,11 +360,14 @@ impl<'a> Finder<'a> {
     fn may_change_list(&self, inst: &Inst) -> bool {
         use Operation as O;
         match inst.op {
-            Op::Runtime(O::Binary, Immediate::Binary(op)) if op.may_read_items() => {
+            Op::Runtime(O::Binary, Immediate::Binary(BinaryOp::Add | BinaryOp::Mul)) | Op::Runtime(O::Unary, _) => {
+                self.may_overload
+            }
+            // An object of the library may run a function that its other operand holds, as a view's `|` runs a lazy `map`.
+            Op::Runtime(O::Binary, _) => {
                 let is_number = |&arg: &Val| self.func.as_constant(arg).is_some_and(|it| !matches!(it, Const::Heap(_)));
                 self.may_overload || !inst.args.iter().any(is_number)
             }
-            Op::Runtime(O::Binary | O::Unary | O::GetAttr, _) => self.may_overload,
             op => op.effects().writes.overlaps(Region::Lists),
         }
     }

@@ -107,6 +107,11 @@ impl Tables {
                 encodings: &self.encodings,
                 meets_python: self.metadata.meets_python(),
                 has_decimal_literal: self.metadata.constants.iter().any(|it| matches!(it, Constant::Decimal(_))),
+                has_table_literal: self
+                    .metadata
+                    .constants
+                    .iter()
+                    .any(|it| matches!(it, Constant::Record(_) | Constant::Members(_))),
             },
         )
     }

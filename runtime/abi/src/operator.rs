@@ -88,10 +88,3 @@ operators! {
         Abs: "abs", None;
     }
 }
-
-impl BinaryOp {
-    /// Whether the library may iterate or index an operand for it, which can call a function that the operand holds.
-    pub fn may_read_items(self) -> bool {
-        matches!(self, BinaryOp::Sub | BinaryOp::Mod | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor)
-    }
-}

@@ -25,7 +25,12 @@ pub struct Library {
     pub codec_tables: fn(usize) -> Option<&'static dyn Any>,
     /// The value of a decimal literal. A program without one need not link the arithmetic of decimals.
     pub decimal_literal: fn(&str) -> Value,
+    /// The value of a constant that is a dict or a set, from the string for each key. A program without one need not link
+    /// those.
+    pub table_literal: TableLiteral,
 }
+
+pub type TableLiteral = fn(&catnipc_abi::metadata::Constant, &dyn Fn(&String) -> Value) -> Value;
 
 /// A module of the standard library. [`library_module!`](crate::library_module) declares one.
 #[derive(Clone, Copy)]
@@ -125,4 +130,5 @@ pub(crate) static EMPTY: Library = Library {
     constructor: |_| None,
     codec_tables: |_| None,
     decimal_literal: |_| Value::NONE,
+    table_literal: |_, _| Value::NONE,
 };

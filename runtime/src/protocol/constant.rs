@@ -18,7 +18,7 @@ pub fn all() -> Vec<Value> {
     let mut values = Vec::from_iter(constants.iter().map(unless_record));
     let mut places = None;
     for (at, constant) in constants.iter().enumerate() {
-        let Constant::Record(keys) = constant else { continue };
+        let Constant::Record(_) = constant else { continue };
         let places = places.get_or_insert_with(|| {
             let texts = constants
                 .iter()
@@ -27,12 +27,12 @@ pub fn all() -> Vec<Value> {
             HashMap::<&String, usize>::from_iter(texts)
         });
         let key = |text: &String| places.get(text).map_or_else(|| text.as_str().into(), |&at| values[at].clone());
-        values[at] = dict::direct::template(keys.iter().map(key));
+        values[at] = (program().library.table_literal)(constant, &key);
     }
     values
 }
 
-/// Makes the value of a constant. Only a function, a builtin or a decimal needs a running program.
+/// Makes the value of a constant. Only a function, a builtin, a decimal or a table needs a running program.
 pub fn to_value(constant: &Constant) -> Value {
     match constant {
         Constant::Int(bytes) => IBig::from_le_bytes(bytes).into(),
@@ -50,11 +50,21 @@ pub fn to_value(constant: &Constant) -> Value {
             .and_then(|namespace| crate::protocol::module::import_name(name, &namespace))
             .expect("the compiler found the member, and linked its module"),
         Constant::Ints(items) => Items::Ints(items.clone()).into(),
-        Constant::Record(keys) => dict::direct::template(keys.iter().map(|text| text.as_str().into())),
+        Constant::Record(_) | Constant::Members(_) => {
+            (program().library.table_literal)(constant, &|text| text.as_str().into())
+        }
+    }
+}
+
+/// Makes the value of a record's template or of a constant set. `key` gives the string for the key of a record.
+pub fn table_literal(constant: &Constant, key: &dyn Fn(&String) -> Value) -> Value {
+    match constant {
+        Constant::Record(keys) => dict::direct::template(keys.iter().map(key)),
         Constant::Members(members) => {
             let set = Set::new(true);
             members.iter().for_each(|member| set.add(&to_value(member)).expect("a member is a number or a string"));
             set.into()
         }
+        _ => to_value(constant),
     }
 }

@@ -24,6 +24,11 @@ pub trait Adapter: Sized + Trace + 'static {
     fn into_value(self) -> Value {
         Value::object(Lazy(self))
     }
+
+    /// Whether any `StopIteration` from [`Adapter::advance`] is its end.
+    fn ends_on_stop(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Trace)]
@@ -41,9 +46,18 @@ impl<T: Adapter> Object for Lazy<T> {
     fn next_item(&self) -> Result<Option<Value>> {
         check_stack()?;
         interrupt::poll()?;
-        // As in Python, a function that raises `StopIteration` ends the iterator that called it.
-        self.0.advance().or_else(|error| if error.is(&STOP_ITERATION) { Ok(None) } else { Err(error) })
+        ended_by_stop(self.0.advance(), self.0.ends_on_stop())
     }
+}
+
+/// As in Python, a function that raises `StopIteration` may end the iterator that called it.
+fn ended_by_stop<T>(outcome: Result<Option<T>>, ends: bool) -> Result<Option<T>> {
+    outcome.or_else(|error| if ends && error.is(&STOP_ITERATION) { Ok(None) } else { Err(error) })
+}
+
+/// Calls the function of `map` or `filter`. What a function of the program raises goes on, as it does from a loop.
+fn call_or_end(function: &Value, arguments: &[Value]) -> Result<Option<Value>> {
+    ended_by_stop(call::callback(function, arguments).map(Some), function.as_closure().is_none())
 }
 
 #[derive(Trace)]
@@ -134,7 +148,11 @@ impl Adapter for Map {
 
     fn advance(&self) -> Result<Option<Value>> {
         let mut row = Arguments::new();
-        self.columns.read(&mut row)?.then(|| call::callback(&self.function, &row)).transpose()
+        if self.columns.read(&mut row)? { call_or_end(&self.function, &row) } else { Ok(None) }
+    }
+
+    fn ends_on_stop(&self) -> bool {
+        false
     }
 }
 
@@ -153,13 +171,18 @@ impl Adapter for Filter {
             let is_kept = if self.test.is_none() {
                 compare::truth(&item)?
             } else {
-                compare::truth(&call::callback(&self.test, std::slice::from_ref(&item))?)?
+                let Some(answer) = call_or_end(&self.test, std::slice::from_ref(&item))? else { break };
+                compare::truth(&answer)?
             };
             if is_kept {
                 return Ok(Some(item));
             }
         }
         Ok(None)
+    }
+
+    fn ends_on_stop(&self) -> bool {
+        false
     }
 }
 

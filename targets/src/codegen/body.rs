@@ -6,6 +6,7 @@ use catnipc_compiler::ssa::{
     self, Const, Edge, Function, FunctionId, Inst, Machine, Op, Passing, Repr, Terminator, Val,
 };
 use catnipc_runtime::operations::Operation;
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, StackSlot, TrapCode, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -29,6 +30,13 @@ pub(super) fn is_huge(func: &Function) -> bool {
         loops.all.iter().any(|found| loops.around(found.header).nth(HUGE_NESTING).is_some())
     };
     func.size() >= HUGE_FUNCTION || is_deeply_nested()
+}
+
+/// What a test loads from an object.
+#[derive(Clone, Copy, PartialEq)]
+enum Tested {
+    TypeId,
+    Function,
 }
 
 /// Where a value is kept. A baseline version can be entered in the middle, so its values are variables with several
@@ -56,6 +64,11 @@ pub(super) struct Body<'a, 'e> {
     locations: SecondaryMap<Val, Option<Location>>,
     blocks: SecondaryMap<ssa::Block, Option<Block>>,
     loops: Loops,
+    /// The value that has just been tested, with what was loaded for that.
+    tested: Option<(Val, Tested, Value)>,
+    /// The same, at the start of a block that only such a test leads to.
+    tested_before: SecondaryMap<ssa::Block, Option<(Val, Tested, Value)>>,
+    has_one_way_in: EntitySet<ssa::Block>,
     /// The edge that an exception from the current instruction takes.
     pub(super) handler: Option<&'a Edge>,
     /// Room for the arguments that the runtime takes as an array.
@@ -68,6 +81,8 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, plac
     let func = optimised.baseline.as_deref().filter(|_| is_baseline).unwrap_or(optimised);
     let (locations, blocks, flow) = (SecondaryMap::new(), SecondaryMap::new(), Flow::of(func));
     let (is_huge, loops) = (is_huge(func), Loops::of(&flow));
+    let mut has_one_way_in = EntitySet::new();
+    has_one_way_in.extend(flow.order.iter().copied().filter(|&block| flow.predecessors[block].len() == 1));
     let mut body = Body {
         e,
         id,
@@ -81,6 +96,9 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, plac
         locations,
         blocks,
         loops,
+        tested: None,
+        tested_before: SecondaryMap::new(),
+        has_one_way_in,
         handler: None,
         argument_array: None,
         side_exits: SideExits::default(),
@@ -186,7 +204,16 @@ impl<'a> Body<'a, '_> {
         // Code of no known line is taken for more of the code before it.
         self.e.set_srcloc(SourceLoc::default());
         data.params.iter().zip(self.e.params()).for_each(|(&param, value)| self.set(param, value));
+        self.tested = self.tested_before[block];
         for (at, inst) in data.insts.iter().enumerate() {
+            if !matches!(
+                inst.op,
+                Op::HasTypeId(_)
+                    | Op::IsClosureOf(_)
+                    | Op::Machine(Machine::HasTypeIdBelow(_) | Machine::DeoptPoint(_))
+            ) {
+                self.tested = None;
+            }
             self.handler = match &data.terminator {
                 Terminator::Try { raised, .. } if at + 1 == data.insts.len() => Some(raised),
                 _ => None,
@@ -199,10 +226,28 @@ impl<'a> Body<'a, '_> {
             }
         }
         self.handler = None;
+        // A baseline version is also entered in the middle.
+        for edge in data.terminator.edges().filter(|edge| self.has_one_way_in.contains(edge.to) && !self.is_baseline) {
+            self.tested_before[edge.to] = self.tested;
+        }
         if let Terminator::TailCallValue { location: Some(location), .. } = data.terminator {
             self.locate(place(location));
         }
         self.terminator(&data.terminator);
+    }
+
+    /// Loads what a test of `subject` needs. A chain of tests loads it once.
+    fn load_tested(&mut self, subject: Val, what: Tested, value: Value) -> Value {
+        let known = self.tested.filter(|earlier| (earlier.0, earlier.1) == (subject, what)).map(|earlier| earlier.2);
+        let loaded = known.unwrap_or_else(|| match what {
+            Tested::TypeId => {
+                let address = self.e.address_or_zeroes(value);
+                self.e.type_id_at(address)
+            }
+            Tested::Function => self.function_of(value),
+        });
+        self.tested = Some((subject, what, loaded));
+        loaded
     }
 
     fn locate(&mut self, place: Option<Place>) {
@@ -262,7 +307,6 @@ impl<'a> Body<'a, '_> {
     }
 
     fn inst(&mut self, inst: &'a Inst) -> Option<Value> {
-        use cranelift_codegen::ir::condcodes::IntCC;
         if let Op::Machine(Machine::ResumePoint(point)) = inst.op {
             self.resume_point(point, &inst.args);
             return None;
@@ -293,11 +337,17 @@ impl<'a> Body<'a, '_> {
             Op::NextIteration => e.ins().iadd_imm_u(args[0], 1),
             Op::NewInstance(type_id) => e.allocate(type_id, &args),
             Op::HasTypeId(type_id) => {
-                let address = e.address_or_zeroes(args[0]);
-                let own = e.type_id_at(address);
-                e.is_between(own, type_id, type_id)
+                let own = self.load_tested(inst.args[0], Tested::TypeId, args[0]);
+                self.e.is_between(own, type_id, type_id)
             }
-            Op::IsClosureOf(function) => self.is_closure_of(args[0], function),
+            Op::Machine(Machine::HasTypeIdBelow(type_id)) => {
+                let own = self.load_tested(inst.args[0], Tested::TypeId, args[0]);
+                self.e.ins().icmp_imm_u(IntCC::UnsignedLessThan, own, i64::from(type_id.as_u16()))
+            }
+            Op::IsClosureOf(function) => {
+                let own = self.load_tested(inst.args[0], Tested::Function, args[0]);
+                self.e.ins().icmp_imm_u(IntCC::Equal, own, i64::from(function.as_u32()))
+            }
             Op::Machine(machine) => return self.machine(inst, machine, &args),
         })
     }

@@ -164,14 +164,14 @@ impl<'a> Body<'a, '_> {
         self.return_word(word);
     }
 
-    pub(super) fn is_closure_of(&mut self, value: Value, function: FunctionId) -> Value {
+    /// The number of the function whose closure a value is, or else zero.
+    pub(super) fn function_of(&mut self, value: Value) -> Value {
         let e = &mut *self.e;
         let address = e.address_or_zeroes(value);
         let own_type_id = e.type_id_at(address);
         let (is_closure, zeroes) = (e.is_between(own_type_id, TypeId::CLOSURE, TypeId::CLOSURE), e.context());
         let closure = e.ins().select(is_closure, address, zeroes);
         // Zero is the number of the main file's top level, which is never a value.
-        let own = e.load(I32, closure, offset::CLOSURE_FUNCTION);
-        e.ins().icmp_imm_u(IntCC::Equal, own, i64::from(function.as_u32()))
+        e.load(I32, closure, offset::CLOSURE_FUNCTION)
     }
 }

@@ -99,11 +99,6 @@ impl Emitter<'_> {
             M::Both => self.ins().band(args[0], args[1]),
             M::Either => self.ins().bor(args[0], args[1]),
             M::Narrow(_) | M::ExpectRows(_) => args[0],
-            M::HasTypeIdBelow(type_id) => {
-                let object = self.address_or_zeroes(args[0]);
-                let own = self.type_id_at(object);
-                self.ins().icmp_imm_u(IntCC::UnsignedLessThan, own, i64::from(type_id.as_u16()))
-            }
             M::HasClass => {
                 let class = self.class_of(args[0]);
                 self.has_bit(args[1], class)

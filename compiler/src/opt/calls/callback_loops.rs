@@ -9,7 +9,7 @@
 //! ```
 
 use catnipc_abi::descriptor::{EntryKind, Intrinsic};
-use catnipc_abi::ids::CallShapeId;
+use catnipc_abi::ids::{CallShapeId, LocationId};
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::{TAG_BITS, TypeId};
 use catnipc_abi::metadata::CallShape;
@@ -54,19 +54,23 @@ enum Consumer {
     Search(bool),
 }
 
-/// Finds the consumer of each value whose only use is by the very next instruction.
-fn consumers(func: &crate::ssa::Function, tables: &Tables) -> SecondaryMap<Val, Option<Consumer>> {
+/// Finds the consumer, and its location, of each value whose only use is by the very next instruction.
+fn consumers(
+    func: &crate::ssa::Function,
+    tables: &Tables,
+) -> SecondaryMap<Val, Option<(Consumer, Option<LocationId>)>> {
     let (uses, mut consumers) = (func.use_counts(), SecondaryMap::new());
     for [made, used] in func.blocks.values().flat_map(|data| data.insts.array_windows()) {
         let &[first, items] = &used.args[..] else { continue };
         if made.result == Some(items) && uses[items] == 1 {
-            consumers[items] = match (used.op, func.as_constant(first).and_then(|it| tables.intrinsic(it))) {
+            let consumer = match (used.op, func.as_constant(first).and_then(|it| tables.intrinsic(it))) {
                 (Op::Runtime(Operation::ListExtend, _), _) => Some(Consumer::List(first)),
                 (CALL, Some(which @ (Intrinsic::Any | Intrinsic::All))) => {
                     Some(Consumer::Search(which == Intrinsic::Any))
                 }
                 _ => None,
             };
+            consumers[items] = consumer.map(|consumer| (consumer, used.location));
         }
     }
     consumers
@@ -133,7 +137,7 @@ struct Expander<'a> {
     tables: &'a mut Tables,
     speculation: &'a Speculation,
     speculated_types: &'a SpeculatedTypes,
-    consumers: SecondaryMap<Val, Option<Consumer>>,
+    consumers: SecondaryMap<Val, Option<(Consumer, Option<LocationId>)>>,
     loops: usize,
 }
 
@@ -254,7 +258,7 @@ impl Rewriter for Expander<'_> {
             Form::Fold => true,
             // An empty one is given to the runtime again, for its error.
             Form::Extreme(_) | Form::Reduce => self.speculated_types[editor.original(items)].kinds.is(Type::CONTAINER),
-            Form::Lazy { filters } => consumer.is_some_and(|it| !filters || matches!(it, Consumer::List(_))),
+            Form::Lazy { filters } => consumer.is_some_and(|(it, _)| !filters || matches!(it, Consumer::List(_))),
             Form::Broadcast { .. } | Form::NdMap => self.is_flat(&self.speculated_types[editor.original(items)]),
         };
         let callback = (applies && self.loops < MOST_LOOPS).then(|| self.callback(editor, callback, form))??;
@@ -290,7 +294,10 @@ impl Rewriter for Expander<'_> {
             }
             Form::Lazy { filters } => {
                 let (items, truth) = (self.items(editor, items), self.tables.truth());
-                match consumer? {
+                // The callback runs when its result is asked for.
+                let (consumer, location) = consumer?;
+                editor.location = location.or(inst.location);
+                match consumer {
                     Consumer::List(list) => {
                         gather(editor, list, items, filters.then_some(truth), |editor, item| {
                             call_back(editor, callback, &[item])
@@ -329,6 +336,7 @@ impl Rewriter for Expander<'_> {
             }
         };
         editor.jump(done, &[result]);
+        editor.location = inst.location;
         for other in others {
             unexpectedly(editor, other, inst.op, &inst.args, done);
         }

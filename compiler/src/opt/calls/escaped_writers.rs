@@ -30,11 +30,13 @@ pub(super) fn fields(program: &Program, facts: &Facts, graph: &CallGraph) -> Opt
             _ => None,
         })
         .collect();
+    let needed = HashSet::from_iter(tables.named_descriptors().flat_map(|it| it.needs.iter().copied()));
     let (mut pending, mut names) = (Vec::new(), SecondaryMap::<FunctionId, Option<Name>>::new());
     for method in tables.metadata.declarations.iter().flat_map(|declaration| &declaration.methods) {
         let text = tables.names.text(method.name);
         let is_found = !reflections.is_empty() || bound.contains(&method.name) || method.name == Name::INIT;
-        if is_found || is_overload(text) || tables.catalogue.all_named(text).next().is_some() {
+        let is_needed = text.starts_with("__") || needed.contains(text);
+        if is_found || is_needed || is_overload(text) || tables.catalogue.all_named(text).next().is_some() {
             pending.extend(facts.methods_named(method.name));
         }
         facts.methods_named(method.name).iter().for_each(|&id| names[id] = Some(method.name));

@@ -79,7 +79,7 @@ impl Search<'_> {
     fn of_function(&mut self, id: FunctionId) -> Vec<Option<Reads>> {
         let info = &self.program.tables.metadata.functions[id];
         let count = if info.variadic { 0 } else { info.params.len() };
-        (0..count).map(|at| self.reads((id, at)).filter(|reads| !self.may_store(id, &reads.loaded))).collect()
+        (0..count).map(|at| self.reads((id, at)).filter(|reads| !self.may_store((id, at), &reads.loaded))).collect()
     }
 
     /// Adds up what a function and its callees do with a parameter. Returns `None` if the argument itself is exposed.
@@ -181,12 +181,13 @@ impl Search<'_> {
         fields.map(|field| field.name).any(|field| field == name)
     }
 
-    /// Whether a call of a function may store to a field that has one of these names.
-    fn may_store(&self, id: FunctionId, names: &[Name]) -> bool {
+    /// Whether a call of a function may store to a field that has one of these names, while a parameter is a struct.
+    fn may_store(&self, (id, at): Param, names: &[Name]) -> bool {
         if names.iter().all(|&name| !self.facts.may_be_stored(name)) {
             return false;
         }
         let is_exposed = self.escaped_stores.as_ref().is_none_or(|stored| names.iter().any(|it| stored.contains(it)));
+        let (callback, param) = (id, self.program.functions[id].params()[at + 1]);
         let (mut pending, mut seen, mut count) = (vec![id], EntitySet::new(), 0);
         while let Some(id) = pending.pop() {
             if !seen.insert(id) {
@@ -200,7 +201,9 @@ impl Search<'_> {
                     {
                         return true;
                     }
-                    _ if is_exposed && self.may_call_back(func, op, args) => return true,
+                    _ if is_exposed && self.may_call_back(func, op, args, (id == callback).then_some(param)) => {
+                        return true;
+                    }
                     Some(callees) if count <= MOST_CALLEES => pending.extend(callees),
                     _ => return true,
                 }
@@ -209,19 +212,20 @@ impl Search<'_> {
         false
     }
 
-    /// Whether an operation may reach an object of the library that calls a function which it holds.
-    fn may_call_back(&self, func: &Function, op: Op, args: &[Val]) -> bool {
+    /// Whether an operation may reach an object of the library that calls a function which it holds. `instance` is
+    /// known to be none.
+    fn may_call_back(&self, func: &Function, op: Op, args: &[Val], instance: Option<Val>) -> bool {
         use Operation as O;
         let kind_of = |&arg: &Val| func.as_constant(arg).map_or(Type::ANY, |it| self.program.tables.type_of(it));
-        let has_number = || args.iter().any(|arg| kind_of(arg).is(Type::NUMBER | Type::NONE));
         match op {
-            Op::Runtime(O::Binary, Immediate::Binary(op)) => op.may_read_items() && !has_number(),
-            Op::Runtime(O::Compare, _) => !has_number(),
-            Op::Runtime(
-                O::Unary | O::GetAttr | O::SetAttr | O::Poll | O::RangeBound | O::CheckField | O::CheckValue,
-                _,
-            )
-            | Op::CallKnown(_) => false,
+            Op::Runtime(O::Binary | O::Compare, _) => {
+                !args.iter().any(|arg| kind_of(arg).is(Type::NUMBER | Type::NONE))
+            }
+            // Through a call, the function may come to run again on anything.
+            Op::Runtime(O::GetAttr, _) => {
+                Some(args[0]) != instance || steps(func).any(|(op, _)| matches!(op, Op::CallKnown(_)))
+            }
+            Op::Runtime(O::Unary | O::Poll, _) | Op::CallKnown(_) => false,
             _ => op.effects().runs_user_code(),
         }
     }

@@ -1,4 +1,4 @@
-//! Live range splitting: copies the floats that enter or leave an innermost loop, if they meet a call elsewhere.
+//! Live range splitting: copies the floats that enter or leave an innermost loop, if they meet a call in another loop.
 //!
 //! Cranelift gives one place to all the values that edges join into a *web*. No register keeps a float across a call, so
 //! a call anywhere in the web would leave a loop's running total in memory.
@@ -12,8 +12,9 @@ use crate::ssa::{Block, Edge, FloatOp, Function, Inst, Machine, Repr, Terminator
 
 pub fn run(func: &mut Function, _: &mut Context) -> usize {
     let flow = Flow::of(func);
+    let loops = Loops::of(&flow);
     let mut quiet_loop = SecondaryMap::<Block, Option<usize>>::new();
-    for (index, found) in Loops::of(&flow).all.iter().enumerate() {
+    for (index, found) in loops.all.iter().enumerate() {
         let carries_float = func.blocks[found.header].params.iter().any(|&param| func.repr(param) == Repr::Float);
         if found.is_innermost && carries_float && !found.blocks.iter().any(|&block| calls(func, block)) {
             found.blocks.iter().for_each(|&block| quiet_loop[block] = Some(index));
@@ -22,7 +23,7 @@ pub fn run(func: &mut Function, _: &mut Context) -> usize {
     if quiet_loop.is_empty() {
         return 0;
     }
-    let (meets_call, homes) = (webs_that_meet_calls(func, &flow), func.defining_blocks());
+    let (meets_call, homes) = (webs_that_meet_calls(func, &flow, &loops), func.defining_blocks());
     let mut count = 0;
     for &from in &flow.order {
         let mut terminator = std::mem::take(&mut func.blocks[from].terminator);
@@ -43,7 +44,7 @@ fn calls(func: &Function, block: Block) -> bool {
     func.blocks[block].insts.iter().any(|inst| inst.op.effects().raises)
 }
 
-fn webs_that_meet_calls(func: &Function, flow: &Flow) -> SecondaryMap<Val, bool> {
+fn webs_that_meet_calls(func: &Function, flow: &Flow, loops: &Loops) -> SecondaryMap<Val, bool> {
     let is_float = |value: &Val| func.repr(*value) == Repr::Float && func.as_constant(*value).is_none();
     let mut joined = SecondaryMap::<Val, Vec<Val>>::new();
     for edge in flow.order.iter().flat_map(|&block| func.blocks[block].terminator.edges()) {
@@ -53,7 +54,8 @@ fn webs_that_meet_calls(func: &Function, flow: &Flow) -> SecondaryMap<Val, bool>
         }
     }
     let liveness = Liveness::of(func, flow);
-    let calling = flow.order.iter().filter(|&&block| calls(func, block));
+    // Cranelift splits a range well enough at a call outside all loops.
+    let calling = flow.order.iter().filter(|&&block| loops.innermost[block].is_some() && calls(func, block));
     let mut pending = Vec::from_iter(calling.flat_map(|&block| &liveness.live_in[block]).copied().filter(is_float));
     let mut meets_call = SecondaryMap::new();
     while let Some(value) = pending.pop() {

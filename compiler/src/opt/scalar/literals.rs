@@ -126,13 +126,14 @@ impl<'a> Uses<'a> {
                 Op::Runtime(O::MakeRecord, _) => self.all(made.result, has_key),
                 _ => false,
             };
-            if is_unchanged {
-                plan.unchanged.insert(value);
-            }
             let is_fixed = is_unchanged && is_sequence(made.op) || made.op == Op::runtime(O::MakeTuple);
+            let sources = self.users[value].iter().filter(|user| user.op == Op::runtime(O::LoopSource));
             if is_fixed && (1..=MOST_ITEMS).contains(&made.args.len()) {
-                let sources = self.users[value].iter().filter(|user| user.op == Op::runtime(O::LoopSource));
-                sources.for_each(|source| self.plan_loop(made, source, &mut plan));
+                sources.clone().for_each(|source| self.plan_loop(made, source, &mut plan));
+            }
+            // Any other loop reads a list faster than a tuple.
+            if is_unchanged && sources.flat_map(|source| source.result).all(|source| plan.sources.contains(source)) {
+                plan.unchanged.insert(value);
             }
         }
         plan
@@ -180,7 +181,8 @@ impl Rewriter for Expander<'_> {
         }
         match (inst.op, &inst.args[..]) {
             (Op::Runtime(O::LoopSource, _), &[literal]) if self.plan.sources.contains(result) => {
-                let source = editor.emit(Op::runtime(O::MakeTuple), &items_of(editor, literal)?);
+                let items = Vals::from(editor.definition(literal)?.1);
+                let source = editor.emit(Op::runtime(O::MakeTuple), &items);
                 self.plan.sources.insert(source);
                 Some(source)
             }

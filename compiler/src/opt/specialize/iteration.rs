@@ -6,6 +6,7 @@
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
+use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 use catnipc_runtime::types::dict::Part;
 use catnipc_runtime::types::set;
@@ -88,8 +89,12 @@ impl<'a> Specializer<'a> {
         let value = (table == Table::Dict).then(|| address(Slot::DictValues));
         let source = self.boxed(source);
         let Some(value) = value else { return self.emit(Machine::LoadEntry, &[source, key]) };
-        let pair =
-            [self.emit(Machine::LoadKey, &[source, key, value]), self.emit(Machine::LoadEntry, &[source, value])];
+        // A search that may run the program's own `op_hash` or `==` cannot be spared.
+        let key = match self.facts.methods_named(Name::OP_HASH).is_empty() && !self.tables.may_overload(CompareOp::Eq) {
+            true => self.emit(Machine::LoadKey, &[source, key, value]),
+            false => self.emit(Machine::LoadEntry, &[source, key]),
+        };
+        let pair = [key, self.emit(Machine::LoadEntry, &[source, value])];
         match part {
             Part::Keys => pair[0],
             Part::Values => pair[1],

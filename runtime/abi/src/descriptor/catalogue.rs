@@ -94,6 +94,8 @@ pub struct Catalogue {
     pub codec_unit: fn(name: &str) -> Option<usize>,
     /// The link unit that makes the values of decimal literals.
     pub decimal_unit: Option<usize>,
+    /// The unit that makes the constants that are dicts or sets.
+    pub table_unit: Option<usize>,
     /// The methods of every built-in type and every type of a module.
     pub method_tables: Vec<MethodTable>,
     /// The names of the exception classes that the runtime itself has.
@@ -113,6 +115,7 @@ impl Default for &'static Catalogue {
             handler_units: Vec::new(),
             codec_unit: |_| None,
             decimal_unit: None,
+            table_unit: None,
             method_tables: Vec::new(),
             exception_classes: Vec::new(),
             ascii_answers: |_| None,
@@ -191,6 +194,7 @@ impl Catalogue {
             reach.units.extend(&self.bridge);
         }
         reach.units.extend(self.decimal_unit.filter(|_| usage.has_decimal_literal));
+        reach.units.extend(self.table_unit.filter(|_| usage.has_table_literal));
         for global in self.globals.iter().filter(|global| (usage.is_named)(global.name)) {
             reach.add(global);
         }
@@ -247,6 +251,7 @@ pub struct Usage<'a> {
     /// Whether Python can get hold of the program's values, and look up any attribute.
     pub meets_python: bool,
     pub has_decimal_literal: bool,
+    pub has_table_literal: bool,
 }
 
 /// What [`Catalogue::link_units`] has found so far.
