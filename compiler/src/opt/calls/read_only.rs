@@ -12,7 +12,7 @@
 
 use std::collections::BTreeSet;
 
-use catnipc_abi::descriptor::Intrinsic;
+use catnipc_abi::descriptor::{Descriptor, Intrinsic};
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::{Payload, Reads};
@@ -253,13 +253,24 @@ impl Search<'_> {
             Op::Runtime(O::Call, _) if is_arithmetic(args[0])? => Some(overloads()),
             Op::Runtime(O::CallMethod, Immediate::Shape(shape)) => {
                 let name = tables.metadata.call_shapes[shape].method?;
-                let is_declared_only =
-                    !self.is_field(name) && tables.catalogue.all_named(tables.names.text(name)).next().is_none();
-                (is_declared_only && tables.metadata.modules.len() == 1)
+                let runs_only_methods = !self.is_field(name) && self.library_calls_nothing(func, name, &args[1..]);
+                (runs_only_methods && tables.metadata.modules.len() == 1)
                     .then(|| self.facts.methods_named(name).to_vec())
             }
             _ => None,
         }
+    }
+
+    /// Whether the library has nothing of this name but methods of strings and bytes that run no user code with `args`.
+    fn library_calls_nothing(&self, func: &Function, name: Name, args: &[Val]) -> bool {
+        let tables = &self.program.tables;
+        let (catalogue, name) = (&tables.catalogue, tables.names.text(name));
+        let of_text = catalogue.method_tables.iter().filter(|it| matches!(it.type_name, "str" | "bytes" | "bytearray"));
+        let methods = Vec::from_iter(of_text.filter_map(|table| table.method(name)));
+        let is_scalar = |&arg: &Val| func.as_constant(arg).is_some_and(|it| tables.type_of(it).is(Type::SCALAR));
+        let is_quiet = |method: &&Descriptor| !method.may_run_user_code([Type::SCALAR], [Type::SCALAR]);
+        catalogue.all_named(name).count() == methods.len()
+            && (methods.is_empty() || args.iter().all(is_scalar) && methods.iter().all(is_quiet))
     }
 }
 

@@ -91,6 +91,9 @@ impl<'a> Uses<'a> {
             (Op::Runtime(O::GetItem, _), &[_, index]) => {
                 position(self.func, self.tables, index, made.args.len()).is_some()
             }
+            (Op::Runtime(O::Compare, Immediate::Compare(CompareOp::In | CompareOp::NotIn)), &[item, _]) => {
+                Some(item) != made.result
+            }
             (CALL, &[callee, _]) => {
                 matches!(intrinsic(callee), Some(Intrinsic::Len | Intrinsic::Min | Intrinsic::Max | Intrinsic::Sum))
             }

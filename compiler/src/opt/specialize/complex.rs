@@ -1,13 +1,13 @@
 //! Complex numbers, as two floats. Escape analysis removes the ones that are only taken apart again.
 
 use catnipc_abi::metadata::Constant;
-use catnipc_abi::operator::{BinaryOp, UnaryOp};
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::Name;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
-use crate::ssa::{FloatOp, Machine, Val};
+use crate::ssa::{FloatOp, Machine, Repr, Val};
 
 /// The real and the imaginary part.
 type Parts = [Val; 2];
@@ -38,16 +38,34 @@ impl Specializer<'_> {
         [self.emit(Machine::Float(FloatOp::Sub), &[ac, bd]), self.emit(Machine::Float(FloatOp::Add), &[ad, bc])]
     }
 
+    /// Smith's division, step by step as the runtime does it.
+    fn quotient(&mut self, [a, b]: Parts, [c, d]: Parts) -> Parts {
+        let sizes = [c, d].map(|part| self.emit(Machine::Float(FloatOp::Abs), &[part]));
+        let is_wide = self.emit(Machine::Compare(CompareOp::Ge), &sizes);
+        let [larger, smaller, first, second] =
+            [[c, d], [d, c], [a, b], [b, a]].map(|[x, y]| self.emit(Machine::Select(Repr::Float), &[is_wide, x, y]));
+        let ratio = self.emit(Machine::Float(FloatOp::Div), &[smaller, larger]);
+        // A divisor of zero has made it NaN.
+        self.if_finite(ratio);
+        let mut float = |op, x, y| self.emit(Machine::Float(op), &[x, y]);
+        let scaled = [smaller, first, second].map(|part| float(FloatOp::Mul, part, ratio));
+        let (scale, real) = (float(FloatOp::Add, larger, scaled[0]), float(FloatOp::Add, first, scaled[2]));
+        let (if_wide, if_tall) = (float(FloatOp::Sub, second, scaled[1]), float(FloatOp::Sub, scaled[1], second));
+        let imag = self.emit(Machine::Select(Repr::Float), &[is_wide, if_wide, if_tall]);
+        [real, imag].map(|part| self.emit(Machine::Float(FloatOp::Div), &[part, scale]))
+    }
+
     pub(super) fn on_complex(&mut self, op: BinaryOp, operands: [Val; 2], kinds: [Type; 2]) -> Option<Val> {
         let is_square = op == BinaryOp::Pow && self.constant_int(operands[1]) == Some(2);
         let is_number = |at: usize| kinds[at] == Type::COMPLEX || self.can_be_float(operands[at], kinds[at]);
-        if !(is_number(0) && is_number(1) && (is_square || matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)))
-        {
+        let is_arithmetic = matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div);
+        if !(is_number(0) && is_number(1) && (is_square || is_arithmetic)) {
             return None;
         }
         let [left, right] = [0, 1].map(|at| self.complex_parts(operands[at], kinds[at]));
         let parts = match FloatOp::of(op) {
             Some(FloatOp::Mul) => self.product(left, right),
+            Some(FloatOp::Div) => self.quotient(left, right),
             Some(op) => [0, 1].map(|part| self.emit(Machine::Float(op), &[left[part], right[part]])),
             // The runtime's power starts from one, which shows in the sign of a zero.
             None => {

@@ -18,6 +18,9 @@ impl Specializer<'_> {
         if let Some(found) = self.literal_members(container).and_then(|members| self.is_among(item, &members)) {
             return Some(found);
         }
+        if let Some(found) = self.tuple_literal(container).and_then(|members| self.equals_any(item, members)) {
+            return Some(found);
+        }
         let kind = self.container_kind(container);
         if kind == Type::STR && self.kinds(item) - Type::NONE == Type::STR {
             // The answers for the ASCII characters are known only for a constant.
@@ -78,6 +81,30 @@ impl Specializer<'_> {
                 members.iter().map(|&member| self.tables.scalar(member)?.as_int()).collect::<Option<_>>()?;
             let n = self.convert(item, Repr::Int);
             members.into_iter().map(|member| self.compare_int(CompareOp::Eq, n, member)).collect()
+        } else {
+            return None;
+        };
+        answers.into_iter().reduce(|any, next| self.emit(Machine::Either, &[any, next]))
+    }
+
+    /// Compares `item` with each of a few members that are not all constants.
+    fn equals_any(&mut self, item: Val, members: &[Val]) -> Option<Val> {
+        let operands = || members.iter().copied().chain([item]);
+        (1..=MOST_COMPARISONS).contains(&members.len()).then_some(())?;
+        let answers: Vec<Val> = if operands().all(|operand| self.is_int_word(operand)) {
+            let n = self.convert(item, Repr::Int);
+            let equal = |&member| {
+                let member = self.convert(member, Repr::Int);
+                self.emit(Machine::Compare(CompareOp::Eq), &[n, member])
+            };
+            members.iter().map(equal).collect()
+        } else if operands().all(|operand| self.kinds(operand) == Type::STR) {
+            let item = self.text(item);
+            let same = |&member| {
+                let member = self.text(member);
+                self.emit(Machine::SameText, &[item, member])
+            };
+            members.iter().map(same).collect()
         } else {
             return None;
         };

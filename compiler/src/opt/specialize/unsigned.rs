@@ -28,7 +28,7 @@ impl Specializer<'_> {
     }
 
     /// The bits of such an operand.
-    fn unsigned(&mut self, value: Val) -> Val {
+    pub(super) fn unsigned(&mut self, value: Val) -> Val {
         if let Some(n) = self.constant_natural(value) {
             return self.int(n as i64);
         }

@@ -2,13 +2,23 @@
 //!
 //! Such a product is put off until its only use, which can then be computed without a big integer.
 
-use catnipc_abi::operator::{BinaryOp, CompareOp};
+use catnipc_abi::immediate::Immediate;
+use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
 
 use super::Specializer;
 use super::numbers::binary_op;
 use crate::ssa::{Inst, IntOp, Machine, Op, Repr, Val};
+
+/// The number from which `-x` or `~x` subtracts its operand.
+fn minuend(inst: &Inst) -> Option<i64> {
+    match inst.op {
+        Op::Runtime(Operation::Unary, Immediate::Unary(UnaryOp::Neg)) => Some(0),
+        Op::Runtime(Operation::Unary, Immediate::Unary(UnaryOp::Invert)) => Some(-1),
+        _ => None,
+    }
+}
 
 impl<'a> Specializer<'a> {
     /// Puts off `inst` if its result would be big, and its one use may need only a part of it.
@@ -17,12 +27,15 @@ impl<'a> Specializer<'a> {
             IntOp::Shl => self.constant_int(inst.args[1]).is_some_and(|count| (0..64).contains(&count)),
             _ => op.can_overflow() || matches!(op, IntOp::Or | IntOp::Xor),
         });
-        let Some(result) =
-            inst.result.filter(|&result| can_wrap && self.speculated_types[result].is_big() && self.uses[result] == 1)
-        else {
+        let is_wide = |&result: &Val| self.speculated_types[result].is_big() && self.uses[result] == 1;
+        let Some(result) = inst.result.filter(|it| (can_wrap || minuend(inst).is_some()) && is_wide(it)) else {
             return false;
         };
-        let is_deferred = self.is_guarded() && self.b.handler.is_none() && self.operand_kinds(inst) == [Type::INT; 2];
+        let are_integers = match inst.args[..] {
+            [operand] => self.numeric_kinds(operand, false) == Type::INT,
+            _ => self.operand_kinds(inst) == [Type::INT; 2],
+        };
+        let is_deferred = self.is_guarded() && self.b.handler.is_none() && are_integers;
         if is_deferred {
             self.deferred.insert(result, inst);
         }
@@ -31,14 +44,15 @@ impl<'a> Specializer<'a> {
 
     /// Computes a value that was put off.
     pub(super) fn force(&mut self, value: Val) {
-        let Some((inst, op)) = self.deferred.shift_remove(&value).and_then(|inst| Some((inst, binary_op(inst)?)))
-        else {
-            return;
-        };
-        if let Some(result) = self.on_unsigned(inst, op) {
+        let Some(inst) = self.deferred.shift_remove(&value) else { return };
+        let op = binary_op(inst).unwrap_or(BinaryOp::Sub);
+        let operands = if let Some(minuend) = minuend(inst) {
+            [self.b.constant(self.tables.int(minuend)), self.integer(inst.args[0])]
+        } else if let Some(result) = self.on_unsigned(inst, op) {
             return self.define(value, result);
-        }
-        let operands = [inst.args[0], inst.args[1]].map(|operand| self.integer(operand));
+        } else {
+            [inst.args[0], inst.args[1]].map(|operand| self.integer(operand))
+        };
         let result = self.b.func.new_value(Repr::Boxed);
         self.b.append(Inst { expects: Type::INT, ..Inst::new(Machine::ExactInt(op).into(), &operands, Some(result)) });
         self.define(value, result);
@@ -52,7 +66,10 @@ impl<'a> Specializer<'a> {
 
     /// Computes `x % m` or `x & m` without making the big integer `x`.
     pub(super) fn reduced(&mut self, inst: &Inst, op: BinaryOp) -> Option<Val> {
-        let [big, limit] = [inst.args[0], inst.args[1]];
+        let [mut big, mut limit] = [inst.args[0], inst.args[1]];
+        if op == BinaryOp::BitAnd && self.is_wider_than_64_bits(limit) {
+            (big, limit) = (limit, big);
+        }
         if !self.speculated_types[big].is_big() || self.operand_kinds(inst) != [Type::INT; 2] {
             return None;
         }
@@ -70,6 +87,9 @@ impl<'a> Specializer<'a> {
             } else {
                 self.emit(Op::runtime(Operation::BoxUnsigned), &[masked])
             });
+        }
+        if op == BinaryOp::BitAnd && self.is_wider_than_64_bits(big) {
+            return self.masked(big, limit);
         }
         let (product, addend) = match self
             .deferred
@@ -92,13 +112,29 @@ impl<'a> Specializer<'a> {
         Some(self.emit(Machine::Int(IntOp::MulAddMod), &parts))
     }
 
+    fn is_wider_than_64_bits(&self, value: Val) -> bool {
+        self.speculated_types[value].is_big() && !self.speculated_types[value].is_unsigned()
+    }
+
+    /// `big & mask`, for a mask that varies, as in `bits & (bits - 1)`.
+    fn masked(&mut self, big: Val, mask: Val) -> Option<Val> {
+        let is_word = self.fits_a_word(mask);
+        // A negative word keeps all the high bits, and is a usual way to round a number that is really big.
+        let applies = self.speculated_types[mask].is_unsigned() || is_word && self.deferred.contains_key(&big);
+        (applies && self.source.as_constant(mask).is_none()).then_some(())?;
+        let bits = [self.low_bits(big), self.unsigned(mask)];
+        let masked = self.emit(Machine::Int(IntOp::And), &bits);
+        Some(if is_word { masked } else { self.run(Operation::BoxUnsigned, &[masked]) })
+    }
+
     /// The low 64 bits of an integer, which wrapping arithmetic keeps.
     fn low_bits(&mut self, value: Val) -> Val {
-        if let Some((inst, op)) =
-            self.deferred.shift_remove(&value).and_then(|inst| Some((inst, IntOp::of(binary_op(inst)?)?)))
-        {
-            let operands = [inst.args[0], inst.args[1]].map(|operand| self.low_bits(operand));
-            return self.emit(Machine::Int(op), &operands);
+        if let Some(inst) = self.deferred.shift_remove(&value) {
+            let operands = match minuend(inst) {
+                Some(minuend) => [self.int(minuend), self.low_bits(inst.args[0])],
+                None => [inst.args[0], inst.args[1]].map(|operand| self.low_bits(operand)),
+            };
+            return self.emit(Machine::Int(binary_op(inst).and_then(IntOp::of).unwrap_or(IntOp::Sub)), &operands);
         }
         if let Some(n) = self.constant_natural(value) {
             return self.int(n as i64);

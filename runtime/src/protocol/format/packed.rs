@@ -60,8 +60,7 @@ fn unpack(mut packed: i64) -> Spec {
 #[inline]
 fn write(value: &Value, packed: i64, out: &mut TextBuf) -> Result<()> {
     match (value.as_small_int(), packed & !0x1ff) {
-        _ if packed == 0 => text::write_str(value, out),
-        // Only a width, perhaps of zeros.
+        // At most a width, perhaps of zeros.
         (Some(n @ 0..), 0 | DECIMAL) => {
             let (mut buffer, padding) = (itoa::Buffer::new(), if packed & 0x100 == 0 { ' ' } else { '0' });
             let digits = buffer.format(n);
@@ -69,6 +68,7 @@ fn write(value: &Value, packed: i64, out: &mut TextBuf) -> Result<()> {
             out.push_str(digits);
             Ok(())
         }
+        _ if packed == 0 => text::write_str(value, out),
         _ => write_parsed(value, &unpack(packed), out).expect("code has checked the type"),
     }
 }

@@ -19,7 +19,28 @@ impl Total {
         value.as_float().map_or_else(|| Total::Any(value), |x| Total::Float(Compensated::starting_at(x)))
     }
 
-    #[inline]
+    /// Adds a small integer or a float, if it suits this total.
+    #[inline(always)]
+    fn adds_unboxed(&mut self, item: &Value) -> bool {
+        match self {
+            Total::Int(total) if let Some(next) = item.as_small_int().and_then(|n| total.checked_add(n)) => {
+                *total = next
+            }
+            Total::Float(total) if let Some(x) = item.as_float() => *total = total.plus(x),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Adds any item. One of a subclass of `float` becomes the `model` of the result.
+    #[inline(never)]
+    fn add_any(&mut self, item: Value, model: &mut Value) -> Result<()> {
+        match foreign::float_like(&item) {
+            Some(_) if !matches!(self, Total::Any(_)) => self.add(item.plain()).map(|()| *model = item),
+            _ => self.add(&item),
+        }
+    }
+
     fn add(&mut self, item: &Value) -> Result<()> {
         match (&mut *self, Integer::of(item).filter(|_| item.as_object().is_none())) {
             (Total::Int(total), Some(Integer::Small(n))) if let Some(next) = total.checked_add(n) => *total = next,
@@ -65,9 +86,11 @@ pub fn sum(iterable: &Value, start: Option<&Value>) -> Result<Value> {
     }
     // A sum of numpy's floats is compensated too, and has their type.
     let mut model = Value::NONE;
-    iter::for_each(iterable, |item| match foreign::float_like(&item) {
-        Some(_) if !matches!(total, Total::Any(_)) => total.add(item.plain()).map(|()| model = item),
-        _ => total.add(&item),
+    iter::for_each(iterable, |item| {
+        if total.adds_unboxed(&item) {
+            return Ok(());
+        }
+        total.add_any(item, &mut model)
     })?;
     Ok(match total {
         Total::Int(n) => n.into(),
