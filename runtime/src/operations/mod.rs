@@ -335,7 +335,7 @@ operations! {
     UnpinLock() -> () = sync::unpin_lock, Acts;
 
     // Only machine code needs the rest.
-    /// Tells of an item or a value that generated code stores in a [watched](crate::core::watch) list or dict.
+    /// Tells of an item or a value that generated code stores in a watched list or dict.
     NoteStore(container: &Value, item: &Value) -> () = support::note_store, Acts;
     AllHaveTypeId(list: &Value, type_id: i64) -> bool = annotation::all_have_type_id, Reads;
     /// Defers a change to the refcount of a shared object.

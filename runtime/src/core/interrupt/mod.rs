@@ -32,7 +32,7 @@ pub enum Request {
     KeyboardInterrupt,
     /// Collect cycles, and raise `MemoryError` if memory is still short.
     OutOfMemory,
-    /// Raise the error that was given to [`raise_later`].
+    /// Raise the error that was given to `raise_later`.
     Raise,
     /// Let the host's other threads have its lock, which is Python's GIL.
     ReleaseHost,

@@ -1,6 +1,6 @@
 //! Where the characters of a long string that is not ASCII start.
 //!
-//! Such a string first gets the position of one character in [`STRIDE`]. Once it has been indexed so often that a
+//! Such a string first gets the position of one character in `STRIDE`. Once it has been indexed so often that a
 //! position for every character costs little more, it gets those, and generated code finds them through the context.
 
 use std::cell::{Cell, RefCell};
