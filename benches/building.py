@@ -98,7 +98,7 @@ def rows(catnipc: str, runs: int) -> Iterator[Row]:
     for name, source in (("hello", "hello.cat"), ("lisp", str(LISP))):
         cached, direct = race([catnipc, source], [f"./{name}"], 20 * runs)
         yield f"Added by a hit in the cache to `{name}.cat`, in ms", (cached - direct) * 1e3, 10
-    yield "Build of `lisp.cat` / `gcc -O2` on an empty program", ratio(build_lisp, gcc, 3 * runs), 15
+    yield "Build of `lisp.cat` / `gcc -O2` on an empty program", ratio(build_lisp, gcc, 3 * runs), 5
     yield "The same with the C compiler's own linker", ratio([*build_lisp, "--linker", "cc"], gcc, 3 * runs), 15
     for shape in SHAPES:
         for lines in (2_000, 20_000):

@@ -9,7 +9,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::ssa::{Block, BlockData, Const, Effects, Function, Inst, Machine, Op, Replacements, Terminator, Val, flow};
+use crate::ssa::{Block, BlockData, Const, Effects, Function, Inst, Replacements, Terminator, Val, flow};
 
 pub fn run(func: &mut Function) {
     loop {
@@ -92,12 +92,8 @@ fn replace_settled_params(func: &mut Function, order: &[Block]) -> bool {
 }
 
 pub(super) fn remove_unused(func: &mut Function, order: &[Block], effects: impl Fn(&Inst) -> Effects) {
-    // A guard whose result is unused may still stand for an exception, so it stays. An overflow check does not.
-    let must_run = |inst: &Inst| {
-        effects(inst).is_observable()
-            || inst.op.is_deopt_point()
-            || inst.side_exit.is_some() && !matches!(inst.op, Op::Machine(Machine::Int(_)))
-    };
+    // A guard whose result is unused may still stand for an exception, or for a comparison that its range has decided.
+    let must_run = |inst: &Inst| effects(inst).is_observable() || inst.op.is_deopt_point() || inst.side_exit.is_some();
     let incoming = incoming(func, order);
     let mut definitions = SecondaryMap::new();
     let mut pending = func.params().to_vec();

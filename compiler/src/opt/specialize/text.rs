@@ -151,6 +151,7 @@ impl Specializer<'_> {
             _ => {}
         }
         // A later guard that resumed before this would need the old string, which could then not grow.
+        self.force_deferred();
         self.has_acted = true;
         self.emit(Op::runtime(Operation::Concatenate), &texts)
     }
