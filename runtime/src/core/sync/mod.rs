@@ -32,8 +32,8 @@ pub use self::handle::Handle;
 pub use self::local::ProgramLocal;
 pub(crate) use self::program_lock::give_way;
 pub(crate) use self::program_lock::{
-    ReadOnly, admitting_external_threads, after_fork, assert_locked, has_external_threads, is_lock_wanted,
-    may_allocate, may_upgrade, release_host, wait_for_others,
+    ReadOnly, admitting_external_threads, after_fork, assert_locked, has_external_threads, is_lock_awaited,
+    is_lock_wanted, may_allocate, may_upgrade, release_host, wait_for_others,
 };
 pub use self::program_lock::{
     before_blocking, before_waiting, between_updates, blocking, blocking_briefly, blocking_unchecked, exclusive, lock,

@@ -356,7 +356,12 @@ pub(super) fn yield_to_exclusive(state: &SharedState) {
 
 /// Whether the lock that this thread of a section has may be keeping another waiting.
 pub(crate) fn is_lock_wanted() -> bool {
-    !super::has_shared_lock() || shared_state().locks().waiting_for_exclusive.load(Ordering::Relaxed) != 0
+    !super::has_shared_lock() || is_lock_awaited()
+}
+
+/// Whether some thread is waiting for the exclusive lock.
+pub(crate) fn is_lock_awaited() -> bool {
+    shared_state().locks().waiting_for_exclusive.load(Ordering::Relaxed) != 0
 }
 
 /// Takes the exclusive lock. The thread has no lock.

@@ -159,6 +159,9 @@ impl Supervisor<'_> {
     fn first_ready(&mut self, timeout: Option<Duration>) -> Result<Option<usize>> {
         // The workers may be waiting for an external thread of this process. Once one has asked for the lock, it is
         // theirs during each wait.
+        if sync::is_lock_awaited() {
+            self.pinned.get_or_insert_with(heap::rust_objects);
+        }
         let (running, has_company) = (&self.running, sync::has_external_threads());
         let timeout = if has_company { Some(POLL_INTERVAL) } else { timeout };
         let wait = || interrupt::wait(|| fork::first_ready(running.iter(), timeout));
