@@ -20,7 +20,9 @@ fn check_page(page: &str, faults: &mut Vec<String>) -> usize {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("example.cat"), code).unwrap();
         let arguments = if shown.is_some() { &["run", "--interpret"][..] } else { &["check"] };
-        let mut command = isolated(env!("CARGO_BIN_EXE_catnipc"));
+        // A test that runs as a background job inherits an ignored SIGINT.
+        let mut command = isolated("env");
+        command.args(["--default-signal=INT", env!("CARGO_BIN_EXE_catnipc")]);
         let (status, stdout, stderr) = outcome(command.args(arguments).arg("example.cat").current_dir(&folder));
         let printed = stdout + &stderr;
         if !shown.map_or(status == Some(0), |shown| printed.trim_end() == shown) {
