@@ -167,7 +167,7 @@ setup-python:
     python3 -m venv .tools/python-packages
     .tools/python-packages/bin/pip install --quiet 'numpy>=2' pandas
 
-# Install Node, LuaJIT and CPython into .tools, for `just bench`
+# Install Node, LuaJIT, CPython and NumPy into .tools, for `just bench`
 setup-bench:
     #!/usr/bin/env bash
     set -euo pipefail
@@ -175,4 +175,4 @@ setup-bench:
         echo "Install gcc, PyPy and GNU time first (Debian, Ubuntu: apt install gcc pypy3 time)." >&2
         exit 1
     fi
-    micromamba create --yes --quiet --prefix "$PWD/.tools/peers" --channel conda-forge nodejs luajit-openresty python=3.13
+    micromamba create --yes --quiet --prefix "$PWD/.tools/peers" --channel conda-forge nodejs luajit-openresty python=3.13 numpy

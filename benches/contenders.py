@@ -24,6 +24,8 @@ SOURCES = {
 }  # fmt: skip
 # Extra certificates add about 0.1 s to Node's start-up, and CATNIP_OPTIMIZE would change the default level.
 ENV = {key: value for key, value in os.environ.items() if key not in ("NODE_EXTRA_CA_CERTS", "CATNIP_OPTIMIZE")}
+# Idle threads of OpenBLAS spin after NumPy's import, which would count as its CPU time.
+ENV["OPENBLAS_NUM_THREADS"] = "1"
 
 
 class Failure(Exception):
@@ -85,6 +87,11 @@ def commands(contender: str, tool: str, program: str, app: str) -> tuple[list[st
             return [], [tool, program]
 
 
+def printed(scratch: Path) -> str:
+    """The output of the last command measured in `scratch`."""
+    return (scratch / "out").read_text(errors="replace")
+
+
 def measure(command: list[str], expected: str | None, timeout: float, scratch: Path) -> Sample:
     out, err, rss = scratch / "out", scratch / "err", scratch / "rss"
     # A child's peak RSS starts at its parent's, which is over 10 MB for Python, so GNU time is the parent.
@@ -109,7 +116,7 @@ def measure(command: list[str], expected: str | None, timeout: float, scratch: P
         raise Failure(f"no result in {timeout:g} s")
     if child.returncode:
         raise Failure(f"exit {child.returncode}: {err.read_text(errors='replace').strip()[:200]!r}")
-    if expected is not None and (got := out.read_text(errors="replace")) != expected + "\n":
+    if expected is not None and (got := printed(scratch)) != expected + "\n":
         raise Failure(f"printed {got[:80]!r}, expected {expected!r}")
     return Sample(usage.ru_utime + usage.ru_stime, int(rss.read_text()), wall)
 

@@ -13,17 +13,21 @@ from dataclasses import asdict, dataclass, field
 from operator import attrgetter
 from pathlib import Path
 
+import against_numpy
 import chart
 from contenders import LEVELS, ND_MODES, Method, compete, find, source
-from tables import Ratio, Results, table
+from tables import Figure, Ratio, Results, Target, table, targets_table
 
 BENCHES = Path(__file__).resolve().parent
 JITS = ("node", "luajit", "pypy")
 SPEED = Ratio("native / best JIT", "native", JITS)
+OVER_C = Ratio("native / gcc -O2", "native", ("c",))
+OVER_NUMPY = Ratio("native / NumPy", "native", ("numpy",))
+MEMORY = Ratio("peak memory / leanest JIT", "native", JITS, attrgetter("peak_kb"))
 AGAINST_PEERS = [
     SPEED,
-    Ratio("native / gcc -O2", "native", ("c",)),
-    Ratio("peak memory / leanest JIT", "native", JITS, attrgetter("peak_kb")),
+    OVER_C,
+    MEMORY,
     Ratio("typed / native", "typed", ("native",)),
     Ratio("VM / CPython, small sizes", "vm", ("cpython",)),
 ]
@@ -34,8 +38,20 @@ AGAINST_O2 = [
     if level != "-O2"
 ]
 AGAINST_SEQUENTIAL = [Ratio(f"{mode} / sequential", mode, ND_MODES[:1], attrgetter("wall")) for mode in ND_MODES[1:]]
+AGAINST_NUMPY: list[Ratio | Figure] = [
+    Figure("native, ns per item", "native", lambda result: result.cpu * 1e9),
+    Figure("NumPy, ns per item", "numpy", lambda result: result.cpu * 1e9),
+    OVER_NUMPY,
+]
 PEER_SUITES = ("applications", "workloads", "programs")
-SECTIONS = (*PEER_SUITES, "reference", "cliffs", "scaling")
+SECTIONS = (*PEER_SUITES, "numpy", "reference", "cliffs", "scaling")
+TARGETS = [
+    Target("Applications", SPEED, ("applications",), mean=0.55, worst=1.0),
+    Target("Numeric kernels", OVER_C, ("workloads",), mean=1.0, worst=1.4),
+    Target("Applications", OVER_C, ("applications",), mean=2.0, worst=3.0),
+    Target("Broadcast chains", OVER_NUMPY, ("numpy",), mean=0.7, worst=2.0),
+    Target("All suites", MEMORY, PEER_SUITES, mean=0.6, worst=1.5),
+]
 
 
 @dataclass
@@ -73,6 +89,15 @@ class Bench:
         self.run(suite, folders, ("vm", "cpython"), "small")
         return table(suite.capitalize(), self.run(suite, folders, ("native", "typed", "c", *JITS)), AGAINST_PEERS)
 
+    def chains(self) -> str:
+        results: Results = {}
+        if not self.options.only or against_numpy.FOLDER.name in self.options.only:
+            catnipc, cpython = self.tool("native"), self.tool("cpython")
+            results, failures = against_numpy.compete(catnipc, cpython, self.options.runs, self.options.timeout)
+            self.failures += [f"FAIL numpy/{chain}: {why}" for chain, why in failures.items()]
+        self.measured["numpy"] = results
+        return table("Broadcast chains against NumPy", results, AGAINST_NUMPY)
+
     def against_reference(self) -> str:
         """Big integers are where the reference interpreter, with GMP, outruns the JITs."""
         title = "The reference interpreter"
@@ -100,6 +125,7 @@ class Bench:
 
     def section(self, name: str) -> str:
         others = {
+            "numpy": self.chains,
             "reference": self.against_reference,
             "cliffs": self.cliffs,
             "levels": self.levels,
@@ -130,7 +156,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the seconds and kilobytes behind the ratios")
     options = parser.parse_args()
     unknown = set(options.sections) - {*SECTIONS, "levels"}
-    unknown |= set(options.only) - {path.parent.name for path in BENCHES.glob("*/*/bench.toml")}
+    folders = {against_numpy.FOLDER.name, *(path.parent.name for path in BENCHES.glob("*/*/bench.toml"))}
+    unknown |= set(options.only) - folders
     if unknown:
         parser.error(f"unknown section or folder: {', '.join(sorted(unknown))}")
     if options.runs < 1:
@@ -145,6 +172,8 @@ def main() -> int:
     bench = Bench(options)
     for name in options.sections or SECTIONS:
         print(bench.section(name), flush=True)
+    if targets := targets_table(bench.measured, TARGETS):
+        print(targets)
     for failure in bench.failures:
         print(failure)
     if options.json:
