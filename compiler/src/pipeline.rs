@@ -11,11 +11,11 @@ use crate::analysis::footprint;
 use crate::analysis::speculate::Speculation;
 use crate::lower;
 use crate::opt::calls::{
-    callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only, static_calls,
+    base_cases, callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only, static_calls,
     tail_calls,
 };
 use crate::opt::late::{
-    costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, shortcuts, sink, split_ranges,
+    costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, reuse, shortcuts, sink, split_ranges, vectorise,
 };
 use crate::opt::loops::{first_iterations, pair_loops, reversed_loops, table_walks, versions, waiting};
 use crate::opt::scalar::{
@@ -329,6 +329,12 @@ pub static NATIVE: &[Pass] = &[
     DEVIRTUALIZE,
     KNOWN_LAYOUTS,
     INLINE,
+    Pass {
+        name: "base-cases",
+        description: "tests the base case of a recursive function where it is called",
+        level: 2,
+        run: Run::Program(base_cases::run),
+    },
     SIMPLIFY,
     SCCP,
     THREAD_JUMPS,
@@ -410,6 +416,12 @@ pub static NATIVE: &[Pass] = &[
         run: Run::EachFunction(|func, _| dse::with_effects(func, |inst| inst.op.effects())),
     },
     Pass {
+        name: "reuse",
+        description: "lets a new struct take the block of the one that it replaces in a field",
+        level: 2,
+        run: Run::EachFunction(reuse::run),
+    },
+    Pass {
         name: "sink",
         description: "makes a struct or a tuple only on the paths that keep it",
         level: 2,
@@ -423,9 +435,15 @@ pub static NATIVE: &[Pass] = &[
     },
     Pass {
         name: "fuse",
-        description: "joins consecutive arithmetic stages of a broadcast into one pass",
+        description: "joins the stages of a broadcast, and a `sum`, `min` or `max` of it, into one pass",
         level: 2,
         run: Run::EachFunction(fuse::run),
+    },
+    Pass {
+        name: "vectorise",
+        description: "runs several iterations of a loop over unboxed lists at once",
+        level: 2,
+        run: Run::EachFunction(vectorise::run),
     },
     Pass {
         name: "split-ranges",
@@ -480,6 +498,8 @@ mod tests {
         ),
         ("redundant-guards", Order::EndsBefore, "escape", "an object is unused only once its loads are forwarded"),
         ("ranges", Order::EndsBefore, "loop-bounds", "it takes only the checks of indices that cannot be negative"),
+        ("reuse", Order::EndsBefore, "escape", "it leaves a struct that only frame states mention"),
+        ("loop-bounds", Order::EndsBefore, "vectorise", "it does not know that a counter may start later"),
         ("escape", Order::EndsBefore, "counts", "no instruction may move or go once the counts are placed"),
         ("fuse", Order::EndsBefore, "counts", "no instruction may move or go once the counts are placed"),
     ];

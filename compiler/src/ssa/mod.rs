@@ -12,6 +12,7 @@ pub mod liveness;
 mod op;
 pub(crate) mod ownership;
 pub mod tables;
+mod vector_loop;
 pub mod verify;
 
 use std::cell::Cell;
@@ -26,6 +27,7 @@ pub use self::builder::{Builder, Var};
 pub use self::editor::{Editor, Rewriter};
 pub use self::op::*;
 pub use self::tables::Tables;
+pub use self::vector_loop::{VectorLoop, VectorStep};
 use catnipc_abi::value_type::Type;
 pub use catnipc_frontend::hir::{FunctionId, GlobalId};
 use catnipc_frontend::settings::Settings;
@@ -166,6 +168,7 @@ pub struct Function {
     /// For each on-stack replacement (OSR) entry, the representations in which it takes the operands of its
     /// [`Machine::TryOsr`]. Entry 1 comes first.
     pub osr_entries: Vec<Vec<Repr>>,
+    pub vector_loops: Vec<VectorLoop>,
     /// Whether the `counts` pass has placed each `Retain` and `Release`.
     pub has_refcounts: bool,
 }
@@ -367,6 +370,7 @@ impl Function {
             convention: Convention { params: Vec::new(), result: Repr::Boxed, may_trampoline: true },
             baseline: None,
             osr_entries: Vec::new(),
+            vector_loops: Vec::new(),
             fixed_captures: Vec::new(),
             is_dead: false,
             origin: None,

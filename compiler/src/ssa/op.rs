@@ -69,6 +69,10 @@ impl Storage {
         }
     }
 
+    pub fn region(self) -> Region {
+        Region::ListItems(if self == Storage::Numbers { Storage::Floats } else { self })
+    }
+
     pub fn type_id(self) -> TypeId {
         match self {
             Storage::Ints => TypeId::LIST_INT,
@@ -375,6 +379,14 @@ pub enum Machine {
     Unexpected,
     NewTuple,
     NewClosure(FunctionId),
+    /// A list of its operands, which fit the room in its own block.
+    NewList(Storage),
+    /// Takes an object, then the fields of an instance to store in its slot. That takes the block of the old value, if
+    /// it has this type id and no other reference.
+    StoreNew(Slot, TypeId),
+    /// Runs some iterations of the [`VectorLoop`](super::VectorLoop) of that number. It takes the loop's counter, then
+    /// its inputs, and returns the counter from which the loop itself goes on.
+    VectorLoop(u32),
     /// Calls the optimised version of a function, by its [`super::Convention`]. If the result should be unboxed and has
     /// another type, it deoptimises after the call.
     CallDirect(FunctionId),
@@ -406,8 +418,10 @@ pub enum Region {
     Nothing,
     /// The storage kind, the length and the address of the items of every list.
     ListShapes,
-    ListItems,
-    /// Both `ListShapes` and `ListItems`.
+    /// The items of the lists with this storage, where that for floats includes the one for numbers.
+    ListItems(Storage),
+    Bytes,
+    /// `ListShapes`, `Bytes` and all `ListItems`.
     Lists,
     /// The keys of every dict and set, and where they are.
     TableKeys,
@@ -426,11 +440,11 @@ pub enum Region {
 
 impl Region {
     pub fn overlaps(self, other: Region) -> bool {
-        use Region::{DictValues, Everything, ListItems, ListShapes, Lists, Nothing, TableKeys, Tables};
+        use Region::{Bytes, DictValues, Everything, ListItems, ListShapes, Lists, Nothing, TableKeys, Tables};
         match (self, other) {
             (Nothing, _) | (_, Nothing) => false,
             (Everything, _) | (_, Everything) => true,
-            (Lists, ListShapes | ListItems) | (ListShapes | ListItems, Lists) => true,
+            (Lists, ListShapes | ListItems(_) | Bytes) | (ListShapes | ListItems(_) | Bytes, Lists) => true,
             (Tables, TableKeys | DictValues) | (TableKeys | DictValues, Tables) => true,
             _ => self == other,
         }
@@ -583,12 +597,14 @@ impl Op {
                 | M::LoadTupleItem
                 | M::Character
                 | M::CharacterOrEmpty => Repr::Boxed,
-                M::NewTuple | M::NewClosure(_) => Repr::Boxed,
+                M::NewTuple | M::NewClosure(_) | M::NewList(_) => Repr::Boxed,
+                M::VectorLoop(_) => Repr::Int,
                 M::Guard(_)
                 | M::CheckBelow
                 | M::Require(_)
                 | M::Store(_)
                 | M::Overwrite(_)
+                | M::StoreNew(..)
                 | M::StoreItem(_)
                 | M::StoreByte
                 | M::Append(_)
@@ -635,10 +651,12 @@ impl Machine {
             M::Require(Fact::UnforwardedList) => Effects::reading(Region::Forwarding),
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
-            M::Store(slot) | M::Overwrite(slot) => Effects::writing(slot.region()),
-            M::LoadItem(_) | M::LoadByte => Effects::reading(Region::ListItems),
-            M::StoreItem(_) | M::StoreByte => Effects::writing(Region::ListItems),
-            M::Append(_) | M::Pop(_) => Effects::writing(Region::Lists),
+            M::Store(slot) | M::Overwrite(slot) | M::StoreNew(slot, _) => Effects::writing(slot.region()),
+            M::LoadItem(storage) => Effects::reading(storage.region()),
+            M::StoreItem(storage) => Effects::writing(storage.region()),
+            M::LoadByte => Effects::reading(Region::Bytes),
+            M::StoreByte => Effects::writing(Region::Bytes),
+            M::Append(_) | M::Pop(_) | M::VectorLoop(_) => Effects::writing(Region::Lists),
             M::LocateConstant(_) | M::SkipGaps(_) | M::LoadKey => Effects::reading(Region::TableKeys),
             M::LoadEntry | M::LoadEntryOr => Effects::reading(Region::DictValues),
             M::StoreEntry => Effects::writing(Region::DictValues),
@@ -654,7 +672,7 @@ impl Machine {
             M::CheckStack => Effects { raises: true, ..Effects::PURE },
             M::Unexpected => Effects::ACTS,
             M::DeoptPoint(_) | M::CheckInterrupt => Effects::PURE,
-            M::NewTuple | M::NewClosure(_) => Effects::ALLOCATES,
+            M::NewTuple | M::NewClosure(_) | M::NewList(_) => Effects::ALLOCATES,
             M::IsSmallInt | M::Mixed(_) | M::BoxMixed | M::Both | M::Select(_) => Effects::PURE,
             M::ResumePoint(_) | M::TryOsr(_) | M::TakeResume | M::TakeFrameState { .. } | M::Retain | M::Release => {
                 Effects::ACTS

@@ -41,6 +41,8 @@ pub fn consumes<'c>(op: Op, at: usize, convention_of: impl FnOnce(FunctionId) ->
         Op::Runtime(operation, _) => operation.signature().params.get(at) == Some(&Passed::Owned),
         Op::CallKnown(_) | Op::StoreGlobal(_) | Op::NewInstance(_) | Op::Present => true,
         Op::Machine(M::NewTuple | M::NewClosure(_) | M::Narrow(_) | M::ExpectRows(_) | M::Release) => true,
+        Op::Machine(M::NewList(Storage::Boxed)) => true,
+        Op::Machine(M::StoreNew(..)) => at > 0,
         Op::Machine(M::StoreEntry | M::PutEntry) => at == 2,
         Op::Machine(M::Store(_) | M::Overwrite(_) | M::Append(Storage::Boxed) | M::StoreItem(Storage::Boxed)) => at > 0,
         Op::Machine(M::ExactIntInPlace(_)) => at == 0,
@@ -54,7 +56,7 @@ pub fn overwritten(op: Op, effects: Effects) -> Region {
     match op {
         // Storing an unboxed item, or adding one, drops no value.
         Op::Machine(Machine::StoreItem(storage)) if storage != Storage::Boxed => Region::Nothing,
-        Op::Machine(Machine::Append(_)) | Op::Runtime(Operation::MixList, _) => Region::Nothing,
+        Op::Machine(Machine::Append(_) | Machine::VectorLoop(_)) | Op::Runtime(Operation::MixList, _) => Region::Nothing,
         _ => effects.writes,
     }
 }

@@ -199,6 +199,8 @@ pub mod offset {
     pub const LIST_LEN: i32 = 8;
     pub const LIST_DATA: i32 = 16;
     pub const LIST_CAPACITY: i32 = 24;
+    /// A list whose block goes on past its fields has its items there, until they outgrow that.
+    pub const LIST_ROOM: i32 = 32;
     /// A tuple's length is stored as a value, so that all of its slots are values.
     pub const TUPLE_LEN: i32 = 8;
     pub const TUPLE_ITEMS: i32 = 16;
@@ -211,6 +213,15 @@ pub mod offset {
 
 /// The largest object, in words, that comes from a free list.
 pub const MAX_BLOCK_WORDS: usize = 32;
+
+/// The words of a list, without any room for items.
+pub const LIST_WORDS: usize = offset::LIST_ROOM as usize / size_of::<u64>();
+
+/// The room that a new list of `count` items gets in its own block, if they fit one.
+pub const fn list_room(count: usize) -> Option<usize> {
+    const LEAST: usize = 4;
+    if count > MAX_BLOCK_WORDS - LIST_WORDS { None } else { Some(if count < LEAST { LEAST } else { count }) }
+}
 
 /// The least size of a block, in words: a free one holds a header and a link.
 pub const MIN_BLOCK_WORDS: usize = 2;

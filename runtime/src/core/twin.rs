@@ -76,6 +76,10 @@ pub(crate) fn note_collection() {
     BRIDGE.get().filter(|_| !sync::has_shared_lock()).inspect(|bridge| bridge.note_collection());
 }
 
+pub(crate) fn has_bridge() -> bool {
+    BRIDGE.get().is_some()
+}
+
 /// Records that a value on the heap has a twin.
 #[inline]
 pub fn tie(value: &Value, tie: Tie) {

@@ -10,7 +10,7 @@ mod tables;
 
 pub use abi::Passed;
 use abi::{Argument, Carried, Outcome};
-pub use shortcuts::{C_FUNCTIONS, LONGEST_UNCHECKED_TEXT};
+pub use shortcuts::LONGEST_UNCHECKED_TEXT;
 
 use catnipc_abi::growth::Growth;
 use catnipc_abi::ids::{CallShapeId, CheckId, DeclarationId, FunctionId, ModuleId};
@@ -22,10 +22,11 @@ use catnipc_abi::value_type::Type;
 use crate::core::{interrupt, sync, twin, user_code};
 use crate::host::standard;
 use crate::parallel::{broadcast, nd};
+pub use crate::protocol::arith::C_FUNCTIONS;
 use crate::protocol::call::{self, Tail};
 use crate::protocol::{annotation, arith, attribute, compare, format, index, iter, module, pattern, text, unpack};
 use crate::types::{bytes, complex, dict, exception, number, set, structs};
-use crate::{Closure, Name, Result, Tuple, Value};
+use crate::{Closure, List, Name, Result, Tuple, Value};
 
 /// The most that an operation does besides giving a result or raising. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -192,7 +193,7 @@ operations! {
     /// Tests a parameter or a callback's result against a check of the program metadata, and converts it.
     CheckValue[check: CheckId](value: &Value) -> Result<Value> = annotation::check_parameter, RunsUserCode;
 
-    MakeList(items: &[Value]) -> Value [LIST] = support::make_list, Allocates;
+    MakeList(items: &[Value]) -> Value [LIST] = List::from_slice, Allocates;
     CopyList(list: &Value) -> Value [LIST] = support::copy_list, Reads;
     MakeTuple(items: &[Value]) -> Value [TUPLE] = Tuple::from_slice, Allocates;
     ListPush(list: &Value, item: Value) -> () = support::list_push, Writes;
@@ -452,8 +453,8 @@ operations! {
     Concatenate(left: Value, right: &Value) -> Result<Value> [STR] = shortcuts::concatenate, Allocates;
     /// -1, 0 or 1, by the order of two strings.
     OrderTexts(left: &Value, right: &Value) -> i64 = shortcuts::order_texts, Pure;
-    /// Several stages of `MapBinary`; see [`broadcast::with_stage`].
-    MapChain[operators: u32](target: &Value, operands: &[Value]) -> Result<Value> = broadcast::map_chain, RunsUserCode;
+    /// Several stages of a broadcast. The plan is a list of their [codes](broadcast::Stage::code).
+    MapChain(plan: &Value, operands: &[Value]) -> Result<Value> = broadcast::map_chain, RunsUserCode;
     /// The code point at an index within a string.
     CodeAt(text: &Value, index: i64) -> i64 = support::code_at, Pure;
     /// The string of a code point; for -1, the empty string.

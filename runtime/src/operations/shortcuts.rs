@@ -107,24 +107,6 @@ pub(super) fn test_text(method: Name, value: &Value, low: i64, high: i64) -> boo
     }
 }
 
-type FloatFunction = fn(f64) -> f64;
-
-/// Functions of `math` that give what the C library's gives, whenever that is finite.
-pub static C_FUNCTIONS: &[(&str, FloatFunction)] = &[
-    ("sin", f64::sin),
-    ("cos", f64::cos),
-    ("tan", f64::tan),
-    ("asin", f64::asin),
-    ("acos", f64::acos),
-    ("atan", f64::atan),
-    ("tanh", f64::tanh),
-    ("exp", f64::exp),
-    ("log", f64::ln),
-    ("log2", f64::log2),
-    ("log10", f64::log10),
-    ("fabs", f64::abs),
-];
-
 /// The truth of `item in container`.
 pub(super) fn contains(item: &Value, container: &Value) -> Result<bool> {
     if let Some(dict) = container.downcast::<Dict>() {

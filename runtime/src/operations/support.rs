@@ -27,22 +27,12 @@ pub(super) fn check_safe_call(operation: Operation) {
     }
 }
 
-pub(super) fn make_list(items: &[Value]) -> Value {
-    Items::of_literal(items).into()
-}
-
 pub(super) fn make_list_for(model: &Value) -> Value {
     make_list_of(TypeId::LIST_ANY, model)
 }
 
 pub(super) fn make_list_of(storage: TypeId, model: &Value) -> Value {
-    let room = model.as_list().map_or(0, List::stored_len).max(Items::LEAST_ROOM);
-    match storage {
-        TypeId::LIST_INT => Items::Ints(Vec::with_capacity(room)),
-        TypeId::LIST_FLOAT => Items::Floats(Vec::with_capacity(room)),
-        _ => Items::Any(Vec::with_capacity(room)),
-    }
-    .into()
+    List::with_capacity(storage, model.as_list().map_or(0, List::stored_len))
 }
 
 pub(super) fn broadcasts_to_list(target: &Value) -> bool {

@@ -50,6 +50,17 @@ pub fn callback(callee: &Value, arguments: &[Value]) -> Result<Value> {
     call(callee, Args::new(arguments))
 }
 
+/// The results of [`callback`] on each of `items` in turn.
+pub fn callback_on_each(callee: &Value, items: &[Value]) -> Result<Vec<Value>> {
+    let mut results = Vec::with_capacity(items.len());
+    let mut copies = callee.as_closure().map(|closure| (closure, structs::CopyTest::new(closure.info().reads(0))));
+    for item in items.chunks(1) {
+        let closure = copies.as_mut().and_then(|(closure, test)| (!test.needs_copy(&item[0])).then_some(*closure));
+        results.push(closure.map_or_else(|| callback(callee, item), |closure| call_closure(closure, item))?);
+    }
+    Ok(results)
+}
+
 #[inline(never)]
 fn callback_on_copies(callee: &Value, arguments: &[Value]) -> Result<Value> {
     let function = callee.downcast::<BoundMethod>().map_or(callee, |bound| &bound.function);

@@ -7,3 +7,4 @@ pub mod postponed;
 pub mod signals;
 pub mod stack;
 pub mod wait;
+pub(crate) mod vectors;

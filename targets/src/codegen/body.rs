@@ -322,10 +322,7 @@ impl<'a> Body<'a, '_> {
             }
             Op::Runtime(operation, immediate) => self.dynamic(inst, operation, immediate, &args),
             Op::CallKnown(callee) => self.call_known(inst, callee, &args),
-            Op::LoadGlobal(global) | Op::FixedGlobal(global) => {
-                let globals = e.table(Table::Globals);
-                e.load(I64, globals, global.as_u32() as i32 * WORD)
-            }
+            Op::LoadGlobal(global) | Op::FixedGlobal(global) => e.load_global(global),
             Op::StoreGlobal(global) => {
                 let globals = e.table(Table::Globals);
                 e.replace(args[0], globals, global.as_u32() as i32 * WORD);

@@ -4,7 +4,7 @@
 use std::ops::{Deref, DerefMut};
 
 use catnipc_abi::layout::{TAG_BITS, TypeId, class, offset, tag, word};
-use catnipc_compiler::ssa::Repr;
+use catnipc_compiler::ssa::{GlobalId, Repr};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
@@ -239,6 +239,11 @@ impl<'a> Emitter<'a> {
         });
         self.tables.insert(table, symbol);
         self.ins().symbol_value(I64, symbol)
+    }
+
+    pub(super) fn load_global(&mut self, global: GlobalId) -> Value {
+        let globals = self.table(Table::Globals);
+        self.load(I64, globals, global.as_u32() as i32 * WORD)
     }
 
     pub(super) fn call(&mut self, routine: Routine, args: &[Value]) -> SmallVec<[Value; 2]> {

@@ -94,14 +94,15 @@ impl Emitter<'_> {
     }
 
     pub(super) fn release(&mut self, value: Value) {
-        self.release_with(value, Routine::Free);
+        let done = self.next_block();
+        let is_dead = self.decrement(value, done);
+        self.rarely(is_dead, done, |this| _ = this.call(Routine::Free, &[value]));
     }
 
-    pub(super) fn release_with(&mut self, value: Value, free: Routine) {
-        let done = self.next_block();
+    /// Drops a reference, and tells whether that was the last. It branches to `done` if the count is not the thread's.
+    pub(super) fn decrement(&mut self, value: Value, done: Block) -> Value {
         let (count, bias) = (self.adjust_refcount(value, -1, done), self.refcount_bias());
-        let is_dead = self.ins().icmp(IntCC::Equal, count, bias);
-        self.rarely(is_dead, done, |this| _ = this.call(free, &[value]));
+        self.ins().icmp(IntCC::Equal, count, bias)
     }
 
     /// Stores an owned value, and releases the one that was there.
@@ -111,9 +112,40 @@ impl Emitter<'_> {
         self.release(old);
     }
 
-    /// A new object of `type_id`, with `contents` after its header. It must fit a block.
-    pub(super) fn allocate(&mut self, type_id: TypeId, contents: &[Value]) -> Value {
-        let words = (1 + contents.len()).max(MIN_BLOCK_WORDS);
+    /// See [`catnipc_compiler::ssa::Machine::StoreNew`].
+    pub(super) fn store_new(&mut self, type_id: TypeId, fields: &[Value], address: Value, offset: i32) {
+        let (other, done, old) = (self.next_block(), self.next_block(), self.load(I64, address, offset));
+        let is_heap = self.is_heap(old);
+        self.branch_unless(is_heap, other);
+        // The header of a new object has one reference, and no flag.
+        let (block, wanted) = (self.address(old), self.new_header(type_id, block_words(fields.len())));
+        let header = self.load(I64, block, 0);
+        let differs = self.ins().icmp(IntCC::NotEqual, header, wanted);
+        self.branch_if(differs, other);
+        let offsets = || (0..).map(|at| offset::FIELDS + at * WORD).zip(fields);
+        let replaced = Vec::from_iter(offsets().map(|(offset, _)| self.load(I64, block, offset)));
+        offsets().for_each(|(offset, &field)| self.store(field, block, offset));
+        replaced.into_iter().for_each(|value| self.release(value));
+        self.jump(done, &[]);
+
+        self.switch_to_block(other);
+        let new = self.allocate(type_id, fields);
+        self.replace(new, address, offset);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+    }
+
+    fn new_header(&mut self, type_id: TypeId, words: usize) -> Value {
+        let header = self.word(layout::header(type_id, words));
+        if !self.symbols.has_threads {
+            return header;
+        }
+        let bias = self.load_context(I64, Context::REFCOUNT_BIAS);
+        self.ins().bor(header, bias)
+    }
+
+    /// The address of a new block, of which only the header is written.
+    pub(super) fn allocate_block(&mut self, type_id: TypeId, words: usize) -> Value {
         let list = Context::FREE + words as i32 * WORD;
         let first_free = |this: &mut Self, empty| {
             let block = this.load_context(I64, list);
@@ -127,15 +159,29 @@ impl Emitter<'_> {
         });
         let next = self.load(I64, block, offset::NEXT_FREE);
         self.store_context(next, list);
-        let (mut header, filler) = (self.word(layout::header(type_id, words)), self.word(word::NONE));
-        if self.symbols.has_threads {
-            let bias = self.load_context(I64, Context::REFCOUNT_BIAS);
-            header = self.ins().bor(header, bias);
-        }
-        for (at, &value) in [header].iter().chain(contents).chain(&[filler]).take(words).enumerate() {
-            self.store(value, block, at as i32 * WORD);
-        }
-        let shifted = self.box_small(block);
+        let header = self.new_header(type_id, words);
+        self.store(header, block, 0);
+        block
+    }
+
+    /// The value of the object at an address.
+    pub(super) fn value_at(&mut self, address: Value) -> Value {
+        let shifted = self.box_small(address);
         self.ins().bor_imm_u(shifted, i64::from(tag::HEAP))
     }
+
+    /// A new object of `type_id`, with `contents` after its header. It must fit a block.
+    pub(super) fn allocate(&mut self, type_id: TypeId, contents: &[Value]) -> Value {
+        let words = block_words(contents.len());
+        let (block, filler) = (self.allocate_block(type_id, words), self.word(word::NONE));
+        for (at, &value) in (1..words).zip(contents.iter().chain(&[filler])) {
+            self.store(value, block, at as i32 * WORD);
+        }
+        self.value_at(block)
+    }
+}
+
+/// The size of the block for that many words after the header.
+fn block_words(contents: usize) -> usize {
+    (1 + contents).max(MIN_BLOCK_WORDS)
 }

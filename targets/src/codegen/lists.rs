@@ -1,6 +1,6 @@
 //! The items of lists, in each storage.
 
-use catnipc_abi::layout::{TypeId, offset};
+use catnipc_abi::layout::{self, TypeId, offset};
 use catnipc_abi::value_type::Type;
 use catnipc_compiler::ssa::{Repr, Storage};
 use catnipc_runtime::operations::Operation;
@@ -38,6 +38,23 @@ impl Emitter<'_> {
     fn write_item(&mut self, storage: Storage, address: Value, item: Value) {
         let item = if storage == Storage::Numbers { self.unbox_known(Repr::Float, item) } else { item };
         self.store(item, address, 0);
+    }
+
+    /// See [`catnipc_compiler::ssa::Machine::NewList`].
+    pub(super) fn new_list(&mut self, storage: Storage, items: &[Value]) -> Value {
+        let room = layout::list_room(items.len()).expect("the items fit a block");
+        let list = self.allocate_block(storage.type_id(), layout::LIST_WORDS + room);
+        let data = self.ins().iadd_imm_u(list, i64::from(offset::LIST_ROOM));
+        let [length, capacity] = [items.len(), room].map(|count| self.word(count as u64));
+        for (value, offset) in [(length, offset::LIST_LEN), (data, offset::LIST_DATA), (capacity, offset::LIST_CAPACITY)] {
+            self.store(value, list, offset);
+        }
+        for (at, &item) in items.iter().enumerate() {
+            let index = self.word(at as u64);
+            let address = self.item_address(storage, data, index);
+            self.write_item(storage, address, item);
+        }
+        self.value_at(list)
     }
 
     pub(super) fn store_item(&mut self, storage: Storage, list: Value, data: Value, index: Value, item: Value) {

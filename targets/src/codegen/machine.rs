@@ -48,6 +48,7 @@ impl<'a> Body<'a, '_> {
             M::Test(op) => return Some(self.comparison(inst, Operation::Test, op, args)),
             M::CallDirect(callee) => return Some(self.call_direct(inst, callee, args)),
             M::TryOsr(number) => self.try_osr(number, &inst.args, args),
+            M::VectorLoop(number) => return Some(self.vector_loop(&self.func.vector_loops[number as usize], args)),
             M::PutEntry => self.put_entry(inst, args),
             M::CheckStack => self.poll(inst),
             M::CheckInterrupt => {
@@ -79,7 +80,7 @@ impl<'a> Body<'a, '_> {
 
 impl Emitter<'_> {
     /// Emits an operation that cannot raise.
-    fn machine(&mut self, machine: Machine, args: &[Value], side_exit: Option<Block>) -> Option<Value> {
+    pub(super) fn machine(&mut self, machine: Machine, args: &[Value], side_exit: Option<Block>) -> Option<Value> {
         use Machine as M;
         let guard = || side_exit.expect("a guard has an exit");
         Some(match machine {
@@ -137,6 +138,7 @@ impl Emitter<'_> {
             M::SameText => self.same_text(args[0], args[1]),
             M::Pop(storage) => self.pop(storage, args[0], args[1]),
             M::NewTuple => self.new_tuple(args),
+            M::NewList(storage) => self.new_list(storage, args),
             M::NewClosure(function) => self.new_closure(function, args),
             M::TakeResume => {
                 let (number, zero) = (self.load_context(I64, Context::RESUME), self.word(0));
@@ -164,6 +166,10 @@ impl Emitter<'_> {
             (Machine::Store(slot), _) => {
                 let object = self.address(args[0]);
                 self.replace(args[1], object, slot_offset(slot));
+            }
+            (Machine::StoreNew(slot, type_id), _) => {
+                let object = self.address(args[0]);
+                self.store_new(type_id, &args[1..], object, slot_offset(slot));
             }
             (Machine::Overwrite(slot), _) => {
                 let object = self.address(args[0]);
@@ -232,7 +238,7 @@ impl Emitter<'_> {
         self.switch_to_block(done);
     }
 
-    fn test_fact(&mut self, fact: Fact, value: Value, side_exit: Block) {
+    pub(super) fn test_fact(&mut self, fact: Fact, value: Value, side_exit: Block) {
         match fact {
             Fact::TypeId(type_id) => _ = self.require_type_id(value, type_id, type_id, side_exit),
             Fact::TypeIdAmong { first, mask } => {

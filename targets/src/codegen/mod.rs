@@ -8,6 +8,7 @@ mod deopt;
 mod dynamic;
 mod emitter;
 mod far_values;
+mod free;
 mod hash_tables;
 mod heap;
 mod lists;
@@ -17,6 +18,7 @@ mod symbols;
 mod tables;
 mod text;
 mod unsigned;
+mod vector_loops;
 mod watches;
 
 use std::fmt::Write;

@@ -1,18 +1,18 @@
-//! The routines that have no source: entries, the way in from the runtime, freeing, and `main`.
+//! The routines that have no source: entries, the way in from the runtime, and `main`.
 
 use std::collections::BTreeSet;
 
-use catnipc_abi::layout::{TypeId, flag, offset, word};
+use catnipc_abi::layout::{offset, word};
 use catnipc_abi::metadata::FunctionInfo;
-use catnipc_compiler::ssa::{FunctionId, Passing, Repr, Storage};
+use catnipc_compiler::ssa::{FunctionId, Passing, Repr};
 use catnipc_runtime::core::context::Context;
-use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, TrapCode, Value};
 
 use super::deopt::frame_state_slot;
 use super::emitter::{Emitter, WORD};
+use super::free;
 use super::symbols::{Routine, Table, entry_signature};
 
 pub(super) fn write(e: &mut Emitter, routine: Routine) {
@@ -30,7 +30,11 @@ pub(super) fn write(e: &mut Emitter, routine: Routine) {
             let result = e.runtime(operation, &params);
             e.store_context(result, Context::RESULT);
         }
-        Routine::Free => free(e, params[0]),
+        Routine::Free => {
+            let levels = e.word(free::LEVELS);
+            e.free(params[0], levels);
+        }
+        Routine::FreeWithin => e.free(params[0], params[1]),
         Routine::Release => e.release(params[0]),
         Routine::AdjustSharedRefcount => e.adjust_shared_refcount(params[0], params[1]),
         _ => unreachable!("{routine:?} is not a stub"),
@@ -101,47 +105,4 @@ fn invoke(e: &mut Emitter, context: Value, closure: Value, array: Value) {
         e.switch_to_block(other);
     }
     e.ins().trap(TrapCode::unwrap_user(1));
-}
-
-/// Frees a number, a small string, tuple or instance in a few registers; the runtime frees the rest, and any
-/// object that dies with it.
-fn free(e: &mut Emitter, value: Value) {
-    let [general, recycle, done] = [(); 3].map(|()| e.create_block());
-    let object = e.address(value);
-    let (words, own_type_id) = (e.load_unsigned(I8, object, offset::WORDS), e.type_id_at(object));
-    e.branch_unless(words, general);
-    if e.symbols.meets_python {
-        let flags = e.load(I8, object, offset::FLAGS);
-        let has_twin = e.ins().band_imm_u(flags, i64::from(flag::TWINNED));
-        e.branch_if(has_twin, general);
-    }
-    let is_leaf = e.create_block();
-    e.require(own_type_id, IntCC::UnsignedGreaterThan, TypeId::LAST_SCALAR.as_u16().into(), is_leaf);
-    e.require(own_type_id, IntCC::UnsignedGreaterThanOrEqual, TypeId::TUPLE.as_u16().into(), general);
-    e.require(own_type_id, IntCC::NotEqual, TypeId::CLOSURE.as_u16().into(), general);
-
-    let (slots, first_slot) = (e.ins().iadd_imm_s(words, -1), e.ins().iadd_imm_u(object, i64::from(offset::FIELDS)));
-    e.count_down(slots, |e, index| {
-        let held = e.load_item(Storage::Boxed, first_slot, index);
-        e.release_with(held, Routine::PreserveAll(Operation::Destroy));
-    });
-    e.jump(recycle, &[]);
-
-    e.switch_to_block(is_leaf);
-    let flags = e.load(I8, object, offset::FLAGS);
-    e.ins().brif(flags, general, &[], recycle, &[]);
-
-    e.switch_to_block(recycle);
-    let (context, is_free) = (e.context(), e.ins().iconst(I16, i64::from(TypeId::FREE.as_u16())));
-    let list = e.item_address(Storage::Boxed, context, words);
-    let next = e.load(I64, list, Context::FREE);
-    e.store(is_free, object, offset::TYPE_ID);
-    e.store(next, object, offset::NEXT_FREE);
-    e.store(object, list, Context::FREE);
-    e.jump(done, &[]);
-
-    e.switch_to_block(general);
-    e.call(Routine::PreserveAll(Operation::Destroy), &[value]);
-    e.jump(done, &[]);
-    e.switch_to_block(done);
 }

@@ -25,6 +25,8 @@ pub(super) enum Routine {
     PreserveAll(Operation),
     /// Frees an object that has no reference left, and preserves every register.
     Free,
+    /// The same, for an object that another held. It also takes how many more levels it may free by itself.
+    FreeWithin,
     /// Releases any value, and preserves every register.
     Release,
     /// Changes the reference count of a shared object, and preserves every register.
@@ -152,7 +154,7 @@ impl<'a> Symbols<'a> {
         symbols
             .defined
             .extend(live().map(|(id, _)| Routine::Entry(id)).filter(|&entry| resolved(program, entry) == entry));
-        symbols.defined.extend([Routine::Free, Routine::Release, Routine::Invoke, Routine::Main]);
+        symbols.defined.extend([Routine::Free, Routine::FreeWithin, Routine::Release, Routine::Invoke, Routine::Main]);
         let preserved = BTreeSet::from_iter(
             live()
                 .flat_map(|(_, func)| func.baseline.as_deref().into_iter().chain([func]))
@@ -215,7 +217,7 @@ impl<'a> Symbols<'a> {
             Routine::Entry(function) => of(function, ".entry"),
             Routine::Runtime(operation) => operation.signature().symbol.into(),
             Routine::PreserveAll(operation) => format!("catnip.preserve_all.{operation:?}"),
-            Routine::Free | Routine::Release | Routine::AdjustSharedRefcount | Routine::Invoke => {
+            Routine::Free | Routine::FreeWithin | Routine::Release | Routine::AdjustSharedRefcount | Routine::Invoke => {
                 format!("catnip.{routine:?}")
             }
             Routine::Main => self.python_module().map_or("main".into(), |name| format!("PyInit_{name}")),
@@ -249,7 +251,7 @@ impl<'a> Symbols<'a> {
             }
             Routine::PreserveAll(operation) => signature(CallConv::PreserveAll, runtime_params(operation), &[]),
             Routine::Free | Routine::Release => signature(CallConv::PreserveAll, [I64], &[]),
-            Routine::AdjustSharedRefcount => signature(CallConv::PreserveAll, [I64; 2], &[]),
+            Routine::FreeWithin | Routine::AdjustSharedRefcount => signature(CallConv::PreserveAll, [I64; 2], &[]),
             Routine::Invoke => signature(CallConv::SystemV, [I64; 3], &[I64]),
             // The entry point of a Python module returns a pointer, and ignores its first two parameters.
             Routine::Main if self.python_module().is_some() => signature(CallConv::SystemV, [I32, I64], &[I64]),

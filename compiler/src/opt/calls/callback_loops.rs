@@ -22,7 +22,8 @@ use crate::analysis::calls::CallGraph;
 use crate::analysis::facts::Facts;
 use crate::analysis::speculate::{Speculated, SpeculatedTypes, Speculation};
 use crate::opt::each_function;
-use crate::ssa::{Block, Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Tables, Val};
+use crate::opt::late::fuse;
+use crate::ssa::{Block, Const, Editor, FunctionId, Inst, Machine, Op, Program, Repr, Rewriter, Storage, Tables, Val};
 
 /// Each loop is much more code than the call that it replaces.
 const MOST_LOOPS: usize = 12;
@@ -150,6 +151,14 @@ impl Expander<'_> {
             && self.speculation.items_of(target, Type::CONTAINER).all(is_leaf)
     }
 
+    /// Whether the runtime has a loop of its own for this broadcast, which can join those around it.
+    fn is_stage(&self, editor: &Editor, items: Val, callback: Val) -> bool {
+        let items = &self.speculated_types[editor.original(items)];
+        editor.func.as_constant(callback).is_some_and(|it| fuse::function_stage(self.tables, it).is_some())
+            && items.kinds == Type::LIST
+            && matches!(self.speculation.storage(items), Some(Storage::Floats | Storage::Ints))
+    }
+
     /// Opens an iterable. A range that has just been made becomes a counter.
     fn items(&self, editor: &mut Editor, iterable: Val) -> Items {
         let bounds = match editor.definition(iterable) {
@@ -259,6 +268,7 @@ impl Rewriter for Expander<'_> {
             // An empty one is given to the runtime again, for its error.
             Form::Extreme(_) | Form::Reduce => self.speculated_types[editor.original(items)].kinds.is(Type::CONTAINER),
             Form::Lazy { filters } => consumer.is_some_and(|(it, _)| !filters || matches!(it, Consumer::List(_))),
+            Form::Broadcast { filters: false } if self.is_stage(editor, items, callback) => false,
             Form::Broadcast { .. } | Form::NdMap => self.is_flat(&self.speculated_types[editor.original(items)]),
         };
         let callback = (applies && self.loops < MOST_LOOPS).then(|| self.callback(editor, callback, form))??;

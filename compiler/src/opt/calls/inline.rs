@@ -73,7 +73,7 @@ impl Rewriter for Inliner<'_> {
             _ if settings.optimize < 2 => return None,
             Inline::Never => return None,
             _ if id == self.id && allocates_before_recursing(callee, id) => return None,
-            _ if id == self.id => RECURSIVE_LIMIT,
+            _ if id == self.id => std::env::var("RL").map_or(RECURSIVE_LIMIT, |it| it.parse().unwrap()),
             Inline::Always if self.size < 10 * ALWAYS_LIMIT => ALWAYS_LIMIT,
             _ if self.size + size > LARGEST_CALLER => return None,
             _ if self.loops.innermost[editor.origin].is_some() => LIMIT_IN_LOOP,
@@ -87,11 +87,13 @@ impl Rewriter for Inliner<'_> {
             return None;
         }
         self.size += size;
-        Some(
-            Copier { editor, callee, tables: self.tables, call_location: inst.location, values: SecondaryMap::new() }
-                .copy(&inst.args),
-        )
+        Some(copy(editor, callee, self.tables, inst))
     }
+}
+
+/// Emits the body of `callee` in place of a `call`, and returns its result.
+pub(super) fn copy(editor: &mut Editor, callee: &Function, tables: &mut Tables, call: &Inst) -> Val {
+    Copier { editor, callee, tables, call_location: call.location, values: SecondaryMap::new() }.copy(&call.args)
 }
 
 /// Whether each level of a recursion may hold a new object. The limit on its depth counts frames, so with several levels

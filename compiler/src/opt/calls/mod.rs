@@ -1,5 +1,6 @@
 //! Passes that find out what a call reaches, and then call it directly, copy it or drop it.
 
+pub mod base_cases;
 pub mod callback_loops;
 pub mod clone;
 pub mod devirtualize;

@@ -275,6 +275,11 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
                 note(Op::HasTypeId(type_id), result, func.constant(Const::Bool(true)));
                 self.made.insert(result[0], (args.into(), memory.clone()));
             }
+            Op::Machine(M::NewList(storage)) => {
+                let facts = [Fact::TypeId(storage.type_id()), Fact::Writable].into_iter().chain(Fact::OF_ANY_LIST);
+                facts.for_each(|fact| note(M::Require(fact).into(), result, result[0]));
+                note(M::Load(Slot::ListLength).into(), result, func.constant(Const::Int(args.len() as i64)));
+            }
             Op::Machine(M::NewTuple) => {
                 note(M::Require(Fact::TypeId(TypeId::TUPLE)).into(), result, result[0]);
                 note(M::Load(Slot::TupleLength).into(), result, func.constant(Const::Int(args.len() as i64)));

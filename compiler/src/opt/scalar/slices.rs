@@ -4,7 +4,6 @@
 //! sum(xs[i:j])   becomes   the sum of those items where they are, or else the general call
 //! ```
 
-use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_runtime::operations::Operation as O;
@@ -23,12 +22,8 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
             && uses[argument] == 1
             && func.as_constant(slice.args[3]) == Some(Const::NONE)
         {
-            rewriter.reductions[argument] = match func.as_constant(callee).and_then(|it| context.tables.intrinsic(it)) {
-                Some(Intrinsic::Sum) => Some(Reduction::Sum),
-                Some(Intrinsic::Min) => Some(Reduction::Min),
-                Some(Intrinsic::Max) => Some(Reduction::Max),
-                _ => None,
-            };
+            let builtin = func.as_constant(callee).and_then(|it| context.tables.intrinsic(it));
+            rewriter.reductions[argument] = builtin.and_then(Reduction::of);
         }
     }
     if rewriter.reductions.is_empty() { 0 } else { Editor::rewrite(func, &mut rewriter) }

@@ -1,6 +1,6 @@
 //! Direct access to lists, tuples, strings, bytes and byte arrays, through their layout. Only guarded code uses it.
 
-use catnipc_abi::layout::{MAX_BLOCK_WORDS, TypeId};
+use catnipc_abi::layout::{self, MAX_BLOCK_WORDS, TypeId};
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
@@ -31,8 +31,20 @@ impl Specializer<'_> {
             && self.speculation.is_made_here(self.id, list, Type::LIST)
         {
             let list = self.boxed(list);
-            self.run(Operation::MixList, &[list]);
+            let latest = self.b.func.blocks[self.b.current()].insts.last();
+            if latest.is_none_or(|inst| inst.op != Machine::NewList(Storage::Numbers).into()) {
+                self.run(Operation::MixList, &[list]);
+            }
         }
+    }
+
+    /// A short literal, with the storage that all of its items are expected to need.
+    pub(super) fn new_list(&mut self, inst: &Inst) -> Option<Val> {
+        let list = inst.result.filter(|_| layout::list_room(inst.args.len()).is_some())?;
+        let mixes = self.speculation.mixes_numbers(&self.speculated_types[list]);
+        let storage = self.storage(list).filter(|&it| it != Storage::Numbers || mixes)?;
+        let items = Vec::from_iter(inst.args.iter().map(|&item| self.stored(item, storage)));
+        Some(self.emit(Machine::NewList(storage), &items))
     }
 
     /// `MakeListFor`, with the storage that the items are expected to need.

@@ -91,6 +91,7 @@ impl<'a> Specializer<'a> {
                 self.facts.shape(Owner::TypeId(type_id))?.fields[self.constant_int(args[0])? as usize].check?,
             ),
             O::PrivateCopy | O::CopyFor => self.without_copy(inst),
+            O::MakeList => self.new_list(inst),
             O::MakeListFor => self.list_for(inst),
             O::IsLeaf if self.locations[args[0]].is_some_and(|location| location.repr != Repr::Boxed) => {
                 Some(self.b.constant(Const::Bool(true)))

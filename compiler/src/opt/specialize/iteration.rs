@@ -12,7 +12,7 @@ use catnipc_runtime::types::dict::Part;
 use catnipc_runtime::types::set;
 
 use super::Specializer;
-use crate::ssa::{Inst, IntOp, Machine, Op, Repr, Slot, Table, Val};
+use crate::ssa::{Block, Inst, IntOp, Machine, Op, Repr, Slot, Table, Terminator, Val};
 
 impl<'a> Specializer<'a> {
     pub(super) fn is_indexed_in_loops(&self, source: Val) -> bool {
@@ -29,6 +29,18 @@ impl<'a> Specializer<'a> {
             Op::Runtime(Operation::WalkItem, _) => self.walked_table(inst.args[0]).is_some(),
             _ => false,
         }
+    }
+
+    /// Whether something acts between a loop item and its test, as the release of a lock does. A guard after that
+    /// resumes with the item, which must then have been read.
+    pub(super) fn acts_after(&self, item: &Inst) -> bool {
+        let onward = |&block: &Block| match &self.source.blocks[block].terminator {
+            Terminator::Jump(edge) | Terminator::Try { ok: edge, .. } => Some(edge.to),
+            _ => None,
+        };
+        let mut later = std::iter::successors(onward(&self.block), onward);
+        let next = self.next_after(item).or_else(|| later.find_map(|block| self.source.blocks[block].insts.first()));
+        next.is_some_and(|next| next.op.effects().acts)
     }
 
     /// Returns the instruction of the loop item `value`, if its load has been put off.

@@ -473,7 +473,7 @@ impl<'a> Specializer<'a> {
             // A peeled iteration leads only to its loop, which polls.
             Op::Runtime(Operation::Poll, _) if matches!(self.version, Version::Peeled(_)) => return,
             Op::Runtime(Operation::Poll, _) if self.is_guarded() => return self.check_interrupt(here),
-            _ if self.puts_off_loop_item(inst) => return,
+            _ if self.puts_off_loop_item(inst) && !self.acts_after(inst) => return,
             _ if self.defers(inst) => return,
             _ => self
                 .specific(inst)

@@ -102,7 +102,12 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::StoreItem(storage) => args == [Boxed, Int, Int, storage.repr()],
             M::LoadTupleItem | M::LoadCode | M::Pop(_) | M::LoadEntry | M::HasClass => args == [Boxed, Int],
             M::Append(storage) => args == [Boxed, storage.repr()],
-            M::NewTuple | M::NewClosure(_) => all(Boxed),
+            M::NewTuple | M::NewClosure(_) | M::StoreNew(..) => all(Boxed),
+            M::NewList(storage) => all(storage.repr()),
+            M::VectorLoop(number) => {
+                let inputs = func.vector_loops[number as usize].inputs.iter().map(|&input| func.repr(input));
+                [Int].into_iter().chain(inputs).eq(args)
+            }
             M::CallDirect(callee) => {
                 program.functions[callee].convention.params.iter().map(|passing| passing.repr()).eq(args)
             }

@@ -3,6 +3,9 @@
 //! Subtracting the references between objects from their refcounts leaves a refcount only on the objects that are
 //! referred to from outside the heap. Whatever cannot be reached from those is garbage.
 //!
+//! Plain garbage is freed where the sweep finds it, since its references have been subtracted already. What only Rust can
+//! drop gets its references back, with all that it leads to, and is emptied to break its cycles.
+//!
 //! A value that has a proxy in Python is a root too. The bridge finds the cycles through those, with
 //! [`held_only_by_python`].
 
@@ -11,9 +14,8 @@ use std::cell::Cell;
 use catnipc_abi::layout::{THREAD_LOCAL, TypeId, flag};
 
 use super::allocator::fallibly;
-use super::growth::{self, LEAST_ALLOWANCE};
-use super::release::slots;
-use super::{HEAP, Header, Heap, PAGE, WORD, limits, shortage};
+use super::release::{self, slots};
+use super::{HEAP, Header, Heap, PAGE, Page, WORD, growth, limits, shortage};
 use crate::core::context::context;
 use crate::core::sync::{self, refcount_bias};
 use crate::core::{object, twin};
@@ -33,28 +35,56 @@ fn can_hold_values(object: &Header) -> bool {
     object.type_id.get() >= TypeId::LIST_ANY && object.refcount.get() & THREAD_LOCAL == refcount_bias()
 }
 
-/// Calls `visit` on each object held by `object` that may itself be part of a cycle.
+/// Calls `visit` on each object held by `object` that may itself be part of a cycle. Returns how many values it holds.
 #[inline(always)]
-fn for_each_child(object: &Header, mut visit: impl FnMut(&Header)) {
+fn for_each_child(object: &Header, mut visit: impl FnMut(&Header)) -> usize {
     let mut visit = |value: &Value| {
         if let Some(child) = value.header().filter(|child| can_hold_values(child)) {
             visit(child);
         }
     };
-    // SAFETY: the class says what the object holds, and visiting stores into no object's slots.
-    unsafe {
-        match object.type_id.get() {
-            TypeId::LIST_ANY => (*object.at::<List>(0)).boxed_items().iter().for_each(visit),
-            TypeId::LIST_FORWARDED => {}
-            type_id if type_id.is_rust_object() => (*object::payload(object)).trace(&mut visit),
-            _ => slots(object).iter().for_each(visit),
+    if !object.type_id.get().is_rust_object() {
+        // SAFETY: visiting stores into no object's slots.
+        let held = unsafe { held_in_words(object) };
+        for value in held {
+            visit(value);
         }
+        return held.len();
     }
+    let mut count = 0;
+    // SAFETY: the class says what the object holds.
+    unsafe { (*object::payload(object)).trace(&mut |value| (count += 1, visit(value)).1) };
+    count
 }
 
-fn for_each_container(heap: &Heap, visit: impl FnMut(&Header)) {
-    // SAFETY: the heap lists only objects that are allocated.
-    heap.objects().map(|object| unsafe { &*object }).filter(|object| can_hold_values(object)).for_each(visit);
+/// The values of a list, a tuple, a closure or an instance.
+///
+/// # Safety
+/// `object` is one of those, and the slice is not kept across a store to it.
+#[inline(always)]
+unsafe fn held_in_words(object: &Header) -> &[Value] {
+    // SAFETY: the class says what the object holds.
+    unsafe { if object.type_id.get() >= TypeId::TUPLE { slots(object) } else { (*object.at::<List>(0)).boxed_items() } }
+}
+
+#[inline(always)]
+fn for_each_container(heap: &Heap, mut visit: impl FnMut(&Header)) {
+    let others = heap.lent.iter().map(|&(block, _)| block).chain(heap.large.iter().copied());
+    for page in &heap.pages {
+        for_each_among(page.blocks(), &mut visit);
+    }
+    for_each_among(others, &mut visit);
+}
+
+#[inline(always)]
+fn for_each_among(blocks: impl Iterator<Item = *mut Header>, visit: &mut impl FnMut(&Header)) {
+    for block in blocks {
+        // SAFETY: each block of the heap starts with a header. That of a free one tells that it holds no values.
+        let object = unsafe { &*block };
+        if can_hold_values(object) {
+            visit(object);
+        }
+    }
 }
 
 /// A reference to each [`Object`](crate::Object) that is alive.
@@ -71,73 +101,133 @@ fn has_room<T>(items: &mut Vec<T>) -> bool {
     items.len() < items.capacity() || fallibly(|| items.try_reserve(1)).is_ok()
 }
 
-/// Marks what the objects with a refcount lead to, restores the references that those hold, and adds their number to
-/// `references`. Returns `false` if it has had no room to follow some. Those have a refcount now, so another call does.
-/// An object that has one of `root_flags` needs no refcount.
-fn mark(heap: &Heap, root_flags: u8, references: &mut usize) -> bool {
-    let (mut pending, mut is_complete) = (Vec::<*const Header>::with_capacity(FIRST_ROOM), true);
-    for_each_container(heap, |root| {
-        if root.refcount.get() == refcount_bias() && !root.has_flag(root_flags) || root.has_flag(flag::REACHABLE) {
-            return;
+/// The search for what is reachable. It restores the references that marked objects hold.
+struct Marker {
+    pending: Vec<*const Header>,
+    /// Whether there has been room to follow every reference. An object that was left out has a refcount now.
+    is_complete: bool,
+    /// How many objects are not marked.
+    unmarked: usize,
+    /// How many values the marked ones hold.
+    references: usize,
+}
+
+impl Marker {
+    /// Marks what is referred to from outside the heap, or has one of `root_flags`, and what that leads to.
+    fn after_search(heap: &Heap, root_flags: u8) -> Marker {
+        let mut unmarked = 0;
+        for_each_container(heap, |object| {
+            unmarked += 1;
+            for_each_child(object, |child| child.refcount.set(child.refcount.get() - 1));
+        });
+        let mut marker = Marker { pending: Vec::with_capacity(FIRST_ROOM), is_complete: true, unmarked, references: 0 };
+        marker.mark_from(heap, |object| object.has_flag(root_flags), |_| {});
+        marker
+    }
+
+    /// Marks the objects that have a refcount or pass `is_root`, and what they lead to. Each is given to `note`.
+    #[inline(always)]
+    fn mark_from(&mut self, heap: &Heap, is_root: impl Fn(&Header) -> bool, mut note: impl FnMut(&Header)) {
+        self.is_complete = false;
+        while self.unmarked > 0 && !std::mem::replace(&mut self.is_complete, true) {
+            for_each_container(heap, |root| {
+                if !root.has_flag(flag::REACHABLE) && (root.refcount.get() != refcount_bias() || is_root(root)) {
+                    self.mark(root, &mut note);
+                }
+            });
         }
+    }
+
+    #[inline(never)]
+    fn mark(&mut self, root: &Header, note: &mut impl FnMut(&Header)) {
+        let Marker { pending, is_complete, unmarked, references } = self;
         root.flip_flag(flag::REACHABLE);
         pending.push(root);
         while let Some(object) = pending.pop() {
             // SAFETY: nothing is freed during the search.
             let object = unsafe { &*object };
-            if object.type_id.get() == TypeId::LIST_ANY {
-                // SAFETY: a header of this class starts a list.
-                *references += unsafe { (*object.at::<List>(0)).len() };
-            }
-            for_each_child(object, |child| {
-                *references += 1;
+            *unmarked -= 1;
+            note(object);
+            *references += for_each_child(object, |child| {
                 child.refcount.set(child.refcount.get() + 1);
                 if child.has_flag(flag::REACHABLE) {
                     return;
                 }
-                if pending.len() < pending.capacity() || is_complete && has_room(&mut pending) {
+                if pending.len() < pending.capacity() || *is_complete && has_room(pending) {
                     child.flip_flag(flag::REACHABLE);
                     pending.push(child);
                 } else {
-                    is_complete = false;
+                    *is_complete = false;
                 }
             });
         }
-    });
-    is_complete
+    }
 }
 
-struct Search {
-    /// Objects that only cycles keep alive.
-    garbage: Vec<Value>,
+/// Objects that only cycles keep alive, with their references.
+struct Garbage {
+    objects: Vec<*const Header>,
     /// Whether there was room to list them all.
     is_complete: bool,
-    /// How many references were followed.
-    references: usize,
 }
 
-fn find_garbage(heap: &Heap, root_flags: u8) -> Search {
-    let (mut garbage, mut is_complete, mut references) = (Vec::with_capacity(FIRST_ROOM), true, 0);
-    for_each_container(heap, |object| for_each_child(object, |child| child.refcount.set(child.refcount.get() - 1)));
-    while !mark(heap, root_flags, &mut references) {}
+impl Garbage {
+    /// Marks and lists the unmarked objects that pass `is_root`, and the others that they lead to.
+    #[inline(always)]
+    fn marked_from(heap: &Heap, marker: &mut Marker, is_root: impl Fn(&Header) -> bool) -> Garbage {
+        let mut garbage = Garbage { objects: Vec::with_capacity(FIRST_ROOM), is_complete: true };
+        marker.mark_from(heap, is_root, |object| {
+            garbage.is_complete = garbage.is_complete && has_room(&mut garbage.objects);
+            garbage.objects.extend(garbage.is_complete.then_some(std::ptr::from_ref(object)));
+        });
+        garbage
+    }
+
+    /// # Safety
+    /// None of the objects has been freed.
+    unsafe fn retained(self) -> Vec<Value> {
+        // SAFETY: the caller's contract is the same.
+        self.objects.into_iter().map(|object| Value::retaining(unsafe { &*object })).collect()
+    }
+}
+
+/// Whether freeing `object` is no more than releasing its values and returning its block to a free list.
+#[inline(always)]
+fn is_plain(object: &Header) -> bool {
+    let type_id = object.type_id.get();
+    (type_id >= TypeId::TUPLE || type_id == TypeId::LIST_ANY) && object.is_block() && !object.has_flag(flag::TWINNED)
+}
+
+/// Clears the marks, and frees each unmarked object, which is plain. What those release waits, if it is not as simple.
+fn free_unmarked(heap: &Heap) {
     for_each_container(heap, |object| {
         if object.has_flag(flag::REACHABLE) {
             return object.flip_flag(flag::REACHABLE);
         }
-        for_each_child(object, |child| child.refcount.set(child.refcount.get() + 1));
-        is_complete = is_complete && has_room(&mut garbage);
-        if is_complete {
-            garbage.push(Value::retaining(object));
+        // SAFETY: only unmarked objects refer to this one. Nothing is allocated meanwhile, so a block that one of those
+        // refers to is still in its page, and reads as free if it has gone before.
+        unsafe {
+            for child in held_in_words(object).iter().filter_map(Value::header) {
+                if !can_hold_values(child) && child.type_id.get() != TypeId::FREE {
+                    release::release_unobserved(child);
+                }
+            }
+            release::free_emptied(object);
         }
     });
-    Search { garbage, is_complete, references }
 }
 
 /// The objects that nothing leads to but proxies and garbage, or `None` if memory is too short to list them. The caller
 /// has the exclusive lock.
 pub fn held_only_by_python() -> Option<Vec<Value>> {
-    let search = HEAP.with(|heap| find_garbage(&heap.borrow(), 0));
-    search.is_complete.then_some(search.garbage)
+    let garbage = HEAP.with(|heap| {
+        let heap = &heap.borrow();
+        let garbage = Garbage::marked_from(heap, &mut Marker::after_search(heap, 0), |_| true);
+        free_unmarked(heap);
+        garbage
+    });
+    // SAFETY: every object was marked, so none has been freed.
+    garbage.is_complete.then(|| unsafe { garbage.retained() })
 }
 
 /// Calls `visit` on the word of each value that `holder` holds and that may itself hold others.
@@ -167,17 +257,27 @@ fn sweep(heap: &mut Heap) {
         return;
     }
     context().free.iter().for_each(|list| list.set(std::ptr::null_mut()));
-    heap.pages = std::mem::take(&mut heap.pages).into_iter().filter_map(super::Page::unless_empty).collect();
+    heap.pages = std::mem::take(&mut heap.pages).into_iter().filter_map(Page::unless_empty).collect();
     heap.lent.iter().for_each(|&(block, words)| super::link_free_blocks(std::iter::once(block), words));
-    heap.pages.iter().rev().for_each(super::Page::link_free_blocks);
+    heap.pages.iter().rev().for_each(Page::link_free_blocks);
 }
 
 /// Frees every garbage cycle, unless memory is too short to list them all. The next collection is then due at once.
 pub fn collect() {
     growth::allow(isize::MAX / 2);
     let was_collecting = IS_COLLECTING.replace(true);
-    let Search { garbage, is_complete, references } = HEAP.with(|heap| find_garbage(&heap.borrow(), flag::PROXIED));
-    let found_any = !garbage.is_empty();
+    let (garbage, found_any, references) = HEAP.with(|heap| {
+        let heap = &heap.borrow();
+        let mut marker = Marker::after_search(heap, flag::PROXIED);
+        let (found_any, references) = (marker.unmarked > 0, marker.references);
+        let garbage = Garbage::marked_from(heap, &mut marker, |object| !is_plain(object));
+        free_unmarked(heap);
+        (garbage, found_any, references)
+    });
+    let is_complete = garbage.is_complete;
+    // SAFETY: the listed objects were marked, so they have not been freed.
+    let garbage = unsafe { garbage.retained() };
+    release::destroy_deferred_if_outermost();
     garbage.iter().for_each(clear);
     drop(garbage);
     let walked = HEAP.with(|heap| {
@@ -189,10 +289,7 @@ pub fn collect() {
     limits::forget_fit();
     shortage::top_up();
     growth::restart_foreign_growth(found_any);
-    // Allowing growth in proportion to the work keeps the total cost linear. More is allowed while no garbage is found.
-    let work = walked.max(references * WORD);
-    let allowance = if found_any { work } else { 3 * work };
-    growth::allow(if is_complete { allowance.max(LEAST_ALLOWANCE) as isize } else { 0 });
+    growth::allow(if is_complete { growth::allowance_after(walked.max(references * WORD), found_any) } else { 0 });
     twin::note_collection();
 }
 
@@ -228,6 +325,41 @@ mod tests {
         drop(kept);
         collect();
         assert_eq!(live_objects(), 0);
+    }
+
+    /// Random graphs of each kind of holder, with leaves that the dead share with the living.
+    #[test]
+    fn frees_exactly_what_cannot_be_reached() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let lists = Vec::from_iter((0..12).map(|_| List::new()));
+            let leaves = [Value::from("short text"), "long ".repeat(100).into(), List::of([1.into()])];
+            let mut edges = Vec::new();
+            for _ in 0..random.usize(..20) {
+                let (from, to) = (random.usize(..lists.len()), random.usize(..lists.len()));
+                let pair = [lists[to].clone(), random.choice(&leaves).unwrap().clone()];
+                let holder = match random.u8(..4) {
+                    0 => Tuple::of(pair),
+                    1 => Tuple::from_vec(pair.iter().cycle().take(40).cloned().collect()),
+                    2 => crate::protocol::index::make_slice(&pair[0], &pair[1], &Value::NONE),
+                    _ => List::from_slice(&pair),
+                };
+                lists[from].as_list().unwrap().push(holder);
+                edges.push((from, to));
+            }
+            let mut reached = vec![0];
+            while let Some(&(_, to)) = edges.iter().find(|(from, to)| reached.contains(from) && !reached.contains(to)) {
+                reached.push(to);
+            }
+            let kept = lists[0].clone();
+            drop(lists);
+            collect();
+            let holders = edges.iter().filter(|(from, _)| reached.contains(from)).count();
+            assert_eq!(live_objects(), reached.len() + holders + leaves.len());
+            drop((kept, leaves));
+            collect();
+            assert_eq!(live_objects(), 0);
+        }
     }
 
     #[test]

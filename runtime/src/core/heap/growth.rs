@@ -7,10 +7,13 @@ use std::time::{Duration, Instant};
 
 use super::allocator::Source;
 use crate::core::context::context;
+use crate::core::twin;
 use crate::sys::memory;
 
-/// The least that memory may grow between two searches for cycles.
-pub(super) const LEAST_ALLOWANCE: usize = 8 << 20;
+/// The least that memory may grow between two searches for cycles. Garbage of this size is still in the cache.
+const LEAST_ALLOWANCE: usize = 256 << 10;
+/// The same, where searches find nothing, or lead to others in another runtime.
+const IDLE_ALLOWANCE: usize = 8 << 20;
 /// Asking the system for the size of the process is too slow to do more often.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
 /// Even reading the clock is too slow to do for each object, while they come quickly.
@@ -21,6 +24,8 @@ thread_local! {
     static ALLOWANCE: Cell<isize> = const { Cell::new(LEAST_ALLOWANCE as isize) };
     /// What [`allocated`] is when the allowance runs out.
     static THRESHOLD: Cell<isize> = const { Cell::new(LEAST_ALLOWANCE as isize) };
+    /// The least allowance, which rises while no garbage is found.
+    static FLOOR: Cell<usize> = const { Cell::new(LEAST_ALLOWANCE) };
     static CALLS_TO_SKIP: Cell<u32> = const { Cell::new(0) };
     static LAST_SAMPLE: Cell<Option<Sample>> = const { Cell::new(None) };
 }
@@ -61,10 +66,17 @@ pub(super) fn allow(bytes: isize) {
     ALLOWANCE.set(bytes);
 }
 
+/// The allowance after a search that has read `work` bytes. Growth in proportion to that keeps the total cost linear.
+pub(super) fn allowance_after(work: usize, has_found_garbage: bool) -> isize {
+    FLOOR.set(if has_found_garbage { LEAST_ALLOWANCE } else { IDLE_ALLOWANCE.min(4 * FLOOR.get()) });
+    let least = if twin::has_bridge() { IDLE_ALLOWANCE } else { FLOOR.get() };
+    least.max(if has_found_garbage { work } else { 3 * work }) as isize
+}
+
 /// Returns [`allocated`] and the allowance, which pass to the common heap, and starts anew.
 pub(super) fn hand_over() -> (isize, isize) {
-    let handed = (allocated(), ALLOWANCE.replace(LEAST_ALLOWANCE as isize));
-    THRESHOLD.set(LEAST_ALLOWANCE as isize);
+    let handed = (allocated(), ALLOWANCE.replace(IDLE_ALLOWANCE as isize));
+    THRESHOLD.set(IDLE_ALLOWANCE as isize);
     handed
 }
 

@@ -137,6 +137,12 @@ impl Header {
         }
     }
 
+    /// Whether the object lies in a page.
+    #[inline(always)]
+    fn is_block(&self) -> bool {
+        self.words.get() != 0
+    }
+
     /// The address `offset` bytes into the object.
     #[inline(always)]
     pub(crate) fn at<T>(&self, offset: i32) -> *mut T {

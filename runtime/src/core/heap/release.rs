@@ -47,12 +47,46 @@ pub(crate) unsafe fn release_last(object: *mut Header) {
 /// The refcount of `object` has just reached zero.
 #[inline(always)]
 pub(crate) unsafe fn destroy(object: *mut Header) {
-    let context = context();
-    let depth = context.free_depth.get();
     // SAFETY: the caller hands the object over.
-    unsafe { destroy_nested(object, depth) };
-    if context.has_deferred.get() && depth == 0 {
+    unsafe { destroy_nested(object, context().free_depth.get()) };
+    destroy_deferred_if_outermost();
+}
+
+#[inline(always)]
+pub(super) fn destroy_deferred_if_outermost() {
+    if context().has_deferred.get() && context().free_depth.get() == 0 {
         destroy_deferred();
+    }
+}
+
+/// Releases an object that holds no other, or that is shared. If freeing it would concern more than its page, it is
+/// deferred.
+///
+/// # Safety
+/// The caller gives up a reference to `object`.
+#[inline(always)]
+pub(super) unsafe fn release_unobserved(object: &Header) {
+    if object.release_spare() || !object.release_last() {
+        return;
+    }
+    if object.is_block() && !object.has_flag(flag::TWINNED) {
+        // SAFETY: that was the last reference.
+        unsafe { destroy_nested(object.at(0), 0) }
+    } else {
+        defer(object.at(0));
+    }
+}
+
+/// # Safety
+/// `object` is a list of values, a tuple, a closure or an instance. Its values have been released, and it is not used again.
+#[inline(always)]
+pub(super) unsafe fn free_emptied(object: &Header) {
+    // SAFETY: the class says what the object is, and the caller hands it over.
+    unsafe {
+        if object.type_id.get() == TypeId::LIST_ANY {
+            (*object.at::<List>(0)).free_storage();
+        }
+        deallocate(object.at(0));
     }
 }
 

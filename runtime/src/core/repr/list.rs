@@ -1,6 +1,8 @@
 //! Lists. One whose items are all integers, all floats, all bools, or floats and small integers stores them unboxed,
 //! and moves to a wider storage when another kind of item arrives. No program can tell the difference.
 //!
+//! A short list starts with its items *inline*, in its own block, and moves them out when they must grow or change hands.
+//!
 //! A list that has met Python stores nothing, and forwards to its [twin](crate::core::twin).
 #![allow(unsafe_code)]
 
@@ -9,7 +11,7 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use catnipc_abi::layout::{self, TypeId, flag};
+use catnipc_abi::layout::{self, LIST_WORDS, TypeId, flag, offset};
 
 use crate::core::heap::{self, Header};
 use crate::core::sync;
@@ -17,10 +19,14 @@ use crate::core::twin::{self, EVERY_ITEM, Forwarded, bridge, or_raise_later};
 use crate::core::watch::{Rule, Watchable};
 use crate::{Number, Result, Value};
 
-/// A list that has been emptied keeps room for at most this many items, since it allocates that room anew.
+/// An empty list that changes its storage keeps room for at most this many items, since it allocates that room anew.
 const MOST_KEPT_CAPACITY: usize = 1 << 15;
 
-/// The fields are those of a `Vec` whose item type the class gives.
+/// The least capacity of a list that has had an item.
+const LEAST_ROOM: usize = 4;
+
+/// The fields are those of a `Vec` whose item type the class gives. An empty list whose items are inline has no capacity
+/// until its first item has chosen the storage.
 #[repr(C)]
 pub struct List {
     header: Header,
@@ -101,6 +107,30 @@ impl Item for Value {
     }
 }
 
+/// The type id of the narrowest storage that takes `item`.
+#[inline(always)]
+fn storage_for(item: &Value) -> TypeId {
+    if item.as_int().is_some() {
+        TypeId::LIST_INT
+    } else if item.as_float().is_some() {
+        TypeId::LIST_FLOAT
+    } else if item.as_bool().is_some() {
+        TypeId::LIST_BOOL
+    } else {
+        TypeId::LIST_ANY
+    }
+}
+
+/// The same, for all of `items`.
+#[inline]
+fn storage_for_all(items: &[Value]) -> TypeId {
+    match items.first().map_or(TypeId::LIST_ANY, storage_for) {
+        first if first == TypeId::LIST_ANY || items.iter().all(|item| storage_for(item) == first) => first,
+        _ if items.iter().all(|item| Number::of(item).is_some()) => TypeId::LIST_NUMBER,
+        _ => TypeId::LIST_ANY,
+    }
+}
+
 impl Default for Items {
     fn default() -> Items {
         Items::Any(Vec::new())
@@ -108,36 +138,27 @@ impl Default for Items {
 }
 
 impl Items {
-    /// Empty storage of the kind that suits `first`.
-    fn suited_to(first: &Value, capacity: usize) -> Items {
-        if first.as_int().is_some() {
-            Items::Ints(Vec::with_capacity(capacity))
-        } else if first.as_float().is_some() {
-            Items::Floats(Vec::with_capacity(capacity))
-        } else if first.as_bool().is_some() {
-            Items::Bools(Vec::with_capacity(capacity))
-        } else {
-            Items::Any(Vec::with_capacity(capacity))
+    /// Empty storage of the kind that has this type id.
+    #[inline]
+    fn with_capacity(storage: TypeId, capacity: usize) -> Items {
+        match storage {
+            TypeId::LIST_INT => Items::Ints(Vec::with_capacity(capacity)),
+            TypeId::LIST_FLOAT => Items::Floats(Vec::with_capacity(capacity)),
+            TypeId::LIST_NUMBER => Items::Numbers(Vec::with_capacity(capacity)),
+            TypeId::LIST_BOOL => Items::Bools(Vec::with_capacity(capacity)),
+            _ => Items::Any(Vec::with_capacity(capacity)),
         }
     }
 
-    /// The least capacity of a list that has had an item.
-    pub(crate) const LEAST_ROOM: usize = 4;
-
-    /// Copies of the items of a literal. A short one gets room for a few more.
-    #[inline]
-    pub(crate) fn of_literal(values: &[Value]) -> Items {
-        let Some(first) = values.first() else { return Items::default() };
-        let mut items = Items::suited_to(first, values.len().max(Items::LEAST_ROOM));
-        let taken = each_kind!(&mut items, vec => {
-            for value in values {
-                let Ok(item) = Item::accept(value.clone()) else { break };
-                vec.push(item);
-            }
-            vec.len()
-        });
-        values[taken..].iter().for_each(|value| items.push(value.clone()));
-        items
+    #[inline(always)]
+    fn type_id(&self) -> TypeId {
+        match self {
+            Items::Ints(_) => TypeId::LIST_INT,
+            Items::Floats(_) => TypeId::LIST_FLOAT,
+            Items::Numbers(_) => TypeId::LIST_NUMBER,
+            Items::Bools(_) => TypeId::LIST_BOOL,
+            Items::Any(_) => TypeId::LIST_ANY,
+        }
     }
 
     #[inline]
@@ -152,9 +173,9 @@ impl Items {
 
     #[inline]
     pub fn push(&mut self, item: Value) {
-        let capacity = each_kind!(&*self, vec => vec.capacity());
-        if self.is_empty() {
-            *self = Items::suited_to(&item, capacity.clamp(Items::LEAST_ROOM, MOST_KEPT_CAPACITY));
+        if self.is_empty() && self.type_id() != storage_for(&item) {
+            let capacity = each_kind!(&*self, vec => vec.capacity());
+            *self = Items::with_capacity(storage_for(&item), capacity.clamp(LEAST_ROOM, MOST_KEPT_CAPACITY));
         }
         if let Err(other) = each_kind!(&mut *self, vec => Item::accept(item).map(|unboxed| heap::push(vec, unboxed))) {
             self.widen_for(&other);
@@ -203,13 +224,15 @@ impl Items {
 
     /// The same items, unboxed if they can be.
     fn narrowed(self) -> Items {
-        fn all<T: Item>(values: &[Value], unboxed: fn(&Value) -> Option<T>) -> Option<Items> {
-            unboxed(values.first()?)?;
-            values.iter().map(unboxed).collect::<Option<_>>().map(T::wrap)
-        }
         let Items::Any(values) = &self else { return self };
-        let unboxed = all(values, Value::as_int).or_else(|| all(values, Value::as_float));
-        unboxed.or_else(|| all(values, Value::as_bool)).or_else(|| all(values, Number::of)).unwrap_or(self)
+        match storage_for_all(values) {
+            TypeId::LIST_ANY => self,
+            storage => {
+                let mut unboxed = Items::with_capacity(storage, values.len());
+                each_kind!(&mut unboxed, vec => extend_accepted(vec, values));
+                unboxed
+            }
+        }
     }
 
     /// Whether `test` holds of the items. Generated code adds to unboxed storage unseen, so there it must hold of
@@ -223,6 +246,10 @@ impl Items {
         }
     }
 
+    pub(crate) fn shrink_to_twice_its_length(&mut self) {
+        each_kind!(self, vec => vec.shrink_to(2 * vec.len()));
+    }
+
     /// Makes room for `more` items, or raises `MemoryError`.
     #[inline]
     pub fn reserve(&mut self, more: usize) -> Result<()> {
@@ -230,11 +257,18 @@ impl Items {
     }
 }
 
+/// Appends those of `values` that the storage takes, as far as it has room.
+#[inline(always)]
+fn extend_accepted<T: Item>(items: &mut Vec<T>, values: &[Value]) {
+    let room = items.capacity() - items.len();
+    values.iter().take(room).filter_map(|value| T::accept(value.clone()).ok()).for_each(|item| items.push(item));
+}
+
 impl FromIterator<Value> for Items {
     fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Items {
         let mut values = values.into_iter();
         let Some(first) = values.next() else { return Items::default() };
-        let mut items = Items::suited_to(&first, values.size_hint().0 + 1);
+        let mut items = Items::with_capacity(storage_for(&first), values.size_hint().0 + 1);
         let _ = each_kind!(&mut items, vec => Item::accept(first).map(|unboxed| vec.push(unboxed)));
         values.for_each(|value| items.push(value));
         items
@@ -245,7 +279,7 @@ impl From<Items> for Value {
     #[inline]
     fn from(items: Items) -> Value {
         heap::collect_if_due();
-        let object = heap::allocate(TypeId::LIST_ANY, size_of::<List>() / size_of::<u64>());
+        let object = heap::allocate(TypeId::LIST_ANY, LIST_WORDS);
         // SAFETY: the block is as large as a list, and `install` writes every other field.
         unsafe {
             object.add(1).cast::<[usize; 3]>().write([0; 3]);
@@ -263,8 +297,42 @@ impl From<Vec<Value>> for Value {
 
 #[allow(clippy::new_ret_no_self)]
 impl List {
+    #[inline]
     pub fn new() -> Value {
-        Items::default().into()
+        List::inline(TypeId::LIST_ANY, LEAST_ROOM, 0)
+    }
+
+    /// An empty list that has `room` words for items in its own block, of which it may use `capacity`.
+    #[inline(always)]
+    fn inline(storage: TypeId, room: usize, capacity: usize) -> Value {
+        assert!(storage.is_list() && capacity <= room);
+        let object = heap::allocate(storage, LIST_WORDS + room);
+        // SAFETY: the block is as large as a list and its room, and these are all of its other fields.
+        unsafe {
+            object.add(1).cast::<[usize; 3]>().write([0, (*object.cast::<List>()).room().addr(), capacity]);
+            Value::adopting(object)
+        }
+    }
+
+    /// An empty list with the storage of that type id, and room for `count` items.
+    #[inline]
+    pub(crate) fn with_capacity(storage: TypeId, count: usize) -> Value {
+        match layout::list_room(count) {
+            Some(room) => List::inline(storage, room, room),
+            None => Items::with_capacity(storage, count).into(),
+        }
+    }
+
+    /// A list of copies of `values`. A short one gets room for a few more.
+    #[inline]
+    pub fn from_slice(values: &[Value]) -> Value {
+        if values.is_empty() {
+            return List::new();
+        }
+        let value = List::with_capacity(storage_for_all(values), values.len());
+        let list = value.as_list().expect("it has just been made");
+        list.len.set(each_kind!(&mut *list.storage(), vec => (extend_accepted(vec, values), vec.len()).1));
+        value
     }
 
     pub fn of(values: impl IntoIterator<Item = Value>) -> Value {
@@ -274,13 +342,7 @@ impl List {
     /// Overwrites the storage, without freeing what was there.
     #[inline(always)]
     fn install(&self, items: Items) {
-        self.header.type_id.set(match items {
-            Items::Ints(_) => TypeId::LIST_INT,
-            Items::Floats(_) => TypeId::LIST_FLOAT,
-            Items::Numbers(_) => TypeId::LIST_NUMBER,
-            Items::Bools(_) => TypeId::LIST_BOOL,
-            Items::Any(_) => TypeId::LIST_ANY,
-        });
+        self.header.type_id.set(items.type_id());
         each_kind!(items, vec => {
             let mut vec = ManuallyDrop::new(vec);
             self.len.set(vec.len());
@@ -289,11 +351,42 @@ impl List {
         });
     }
 
-    /// The storage, which the list still owns. It must not be kept across a change to the list.
+    /// Where inline items are.
+    #[inline(always)]
+    fn room(&self) -> *mut u8 {
+        self.header.at(offset::LIST_ROOM)
+    }
+
+    #[inline(always)]
+    fn is_inline(&self) -> bool {
+        // What follows a list with no room is another allocation, which could be its storage.
+        self.data.get() == self.room() && self.header.words() > LIST_WORDS
+    }
+
+    /// The storage as a vector that can grow and be dropped. The caller installs another.
+    #[inline(always)]
+    fn moved_out(&self) -> Items {
+        if self.is_inline() { self.spilled() } else { ManuallyDrop::into_inner(self.storage()) }
+    }
+
+    /// Moves inline items to a vector with twice the room.
+    #[inline(never)]
+    fn spilled(&self) -> Items {
+        fn spilled<T: Item>(inline: &mut Vec<T>) -> Items {
+            let mut items = Vec::with_capacity(2 * inline.capacity());
+            items.append(inline);
+            T::wrap(items)
+        }
+        each_kind!(&mut *self.storage(), vec => spilled(vec))
+    }
+
+    /// The storage, which the list still owns. It must not be kept across a change to the list. Nor may it be resized
+    /// or dropped, since it may be inline.
     #[inline(always)]
     fn storage(&self) -> ManuallyDrop<Items> {
         let (data, len, capacity) = (self.data.get(), self.len.get(), self.capacity.get());
-        // SAFETY: `install` took these parts from a vector of the type that the class names.
+        // SAFETY: `install` took these parts from a vector of the type that the class names. Or else they describe the
+        // list's own room, which the allocator is never shown.
         ManuallyDrop::new(unsafe {
             match self.header.type_id.get() {
                 TypeId::LIST_INT => Items::Ints(Vec::from_raw_parts(data.cast(), len, capacity)),
@@ -353,7 +446,7 @@ impl List {
     /// Moves the items out of a writable list that does not forward.
     #[inline(always)]
     fn take_storage(&self) -> Items {
-        let items = ManuallyDrop::into_inner(self.storage());
+        let items = self.moved_out();
         self.install(Items::default());
         items
     }
@@ -385,7 +478,7 @@ impl List {
         if let Some(twin) = self.forwarded_to_change(EVERY_ITEM) {
             return twin.replace_items(items);
         }
-        let old = ManuallyDrop::into_inner(self.storage());
+        let old = self.moved_out();
         self.install(items);
         old
     }
@@ -396,11 +489,15 @@ impl List {
     pub fn with_items<T>(&self, work: impl FnOnce(&Items) -> T) -> T {
         // Other threads may be reading a shared list. Nothing changes it while this thread keeps the shared lock.
         let is_taken = self.header.is_writable() && !self.is_forwarded();
-        let items = if is_taken { ManuallyDrop::new(self.take_storage()) } else { self.storage() };
+        let items = self.storage();
+        if is_taken {
+            self.install(Items::default());
+        }
         let _read_only = (!is_taken).then(sync::ReadOnly::begin);
         let result = work(&items);
         if is_taken {
-            self.put_back(ManuallyDrop::into_inner(items));
+            assert!(self.capacity.get() == 0 && !self.is_forwarded(), "a list was changed while it was lent");
+            self.install(ManuallyDrop::into_inner(items));
         }
         result
     }
@@ -428,8 +525,10 @@ impl List {
     /// Frees the storage of a dying list whose items have been released.
     #[inline]
     pub(crate) fn free_storage(&self) {
-        self.len.set(0);
-        self.take_storage();
+        if !self.is_inline() {
+            self.len.set(0);
+            each_kind!(ManuallyDrop::into_inner(self.storage()), vec => drop(vec));
+        }
     }
 
     pub fn to_value(&self) -> Value {
@@ -488,7 +587,7 @@ impl List {
 
     /// Moves a list of numbers to the storage for integers and floats, unless other threads may be reading it.
     pub(crate) fn mix(&self) {
-        if self.header.is_writable() && !self.is_forwarded() {
+        if self.header.is_writable() && !self.is_forwarded() && self.header.type_id.get() != TypeId::LIST_NUMBER {
             self.edit_items(|items| {
                 if !items.mix() && items.is_empty() {
                     *items = Items::Numbers(Vec::new());
@@ -524,7 +623,11 @@ impl List {
         self.note_store(None, &item);
         let len = self.stored_len();
         let mut item = item;
-        if len != 0 && len < self.capacity.get() {
+        if len == 0 && self.is_inline() {
+            self.header.type_id.set(storage_for(&item));
+            self.capacity.set(self.header.words() - LIST_WORDS);
+        }
+        if len < self.capacity.get() && (len != 0 || self.header.type_id.get() == storage_for(&item)) {
             match each_kind!(&mut *self.storage(), vec => Item::accept(item).map(|unboxed| vec.push(unboxed))) {
                 Ok(()) => return self.len.set(len + 1),
                 Err(other) => item = other,
@@ -561,7 +664,9 @@ impl List {
         if let Some(twin) = self.forwarded_to_change(1) {
             return twin.run("pop", &[&index.into()]);
         }
-        self.edit_items(|items| each_kind!(items, vec => vec.remove(index).into_value()))
+        let removed = each_kind!(&mut *self.storage(), vec => vec.remove(index).into_value());
+        self.len.set(self.stored_len() - 1);
+        removed
     }
 
     pub fn clear(&self) {
@@ -710,7 +815,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let samples = [Value::from(3), Value::from(1_i64 << 60), Value::from(0.5), Value::TRUE, Value::from("text")];
         for _ in 0..500 {
-            let (value, mut model) = (List::new(), Vec::new());
+            let mut model = Vec::from_iter((0..random.usize(..3)).map(|_| random.choice(&samples).unwrap().clone()));
+            let value = List::from_slice(&model);
             let list = value.as_list().unwrap();
             let usual = random.usize(..samples.len());
             for _ in 0..12 {
@@ -723,7 +829,7 @@ mod tests {
                     3 => (list.splice(at..at, [item.clone()].into_iter().collect()), model.insert(at, item)).0,
                     _ => (list.insert(at, item.clone()), model.insert(at, item)).0,
                 }
-                assert_eq!(list.len(), model.len());
+                assert_eq!(list.with_items(Items::len), model.len());
                 assert!(
                     list.iter().zip(&model).all(|(a, b)| a.is(b) || a.as_int().is_some_and(|n| b.as_int() == Some(n)))
                 );

@@ -10,11 +10,12 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 
 use crate::core::heap;
 use crate::protocol::arith;
+use crate::sys::vectors::{collect, widest};
 use crate::{Items, List, Value};
 
 /// A right operand: one number for all the items, or one for each.
 #[derive(Clone, Copy)]
-enum Operand<'a, T> {
+pub(super) enum Operand<'a, T> {
     One(T),
     Each(&'a [T]),
 }
@@ -24,27 +25,32 @@ impl<T: Copy> Operand<'_, T> {
     fn all(self, test: impl Fn(T) -> bool) -> bool {
         match self {
             Operand::One(only) => test(only),
-            Operand::Each(each) => each.iter().fold(true, |so_far, &number| so_far & test(number)),
+            Operand::Each(each) => widest(|| each.iter().fold(true, |so_far, &number| so_far & test(number))),
         }
     }
 
     #[inline(always)]
-    fn combine<R>(self, left: &[T], mut apply: impl FnMut(T, T) -> R) -> Vec<R> {
+    fn combine<R>(self, left: &[T], apply: impl Fn(T, T) -> R) -> Vec<R> {
         match self {
-            Operand::One(right) => left.iter().map(|&left| apply(left, right)).collect(),
-            Operand::Each(right) => left.iter().zip(right).map(|(&left, &right)| apply(left, right)).collect(),
+            Operand::One(right) => each(left, move |left| apply(left, right)),
+            Operand::Each(right) => collect(left.iter().zip(right).map(|(&left, &right)| apply(left, right))),
         }
     }
 }
 
+#[inline(always)]
+fn each<T: Copy, R>(numbers: &[T], apply: impl FnMut(T) -> R) -> Vec<R> {
+    collect(numbers.iter().copied().map(apply))
+}
+
 #[derive(Clone, Copy)]
-enum Numbers<'a> {
+pub(super) enum Numbers<'a> {
     Ints(Operand<'a, i64>),
     Floats(Operand<'a, f64>),
 }
 
 impl<'a> Numbers<'a> {
-    fn each(items: &'a Items) -> Option<Numbers<'a>> {
+    pub(super) fn each(items: &'a Items) -> Option<Numbers<'a>> {
         match items {
             Items::Ints(ints) => Some(Numbers::Ints(Operand::Each(ints))),
             Items::Floats(floats) => Some(Numbers::Floats(Operand::Each(floats))),
@@ -52,13 +58,13 @@ impl<'a> Numbers<'a> {
         }
     }
 
-    fn one(value: &Value) -> Option<Numbers<'a>> {
+    pub(super) fn one(value: &Value) -> Option<Numbers<'a>> {
         let int = value.as_int().map(|n| Numbers::Ints(Operand::One(n)));
         int.or_else(|| value.as_float().map(|x| Numbers::Floats(Operand::One(x))))
     }
 }
 
-fn numeric_list(value: &Value) -> Option<&List> {
+pub(super) fn numeric_list(value: &Value) -> Option<&List> {
     // Without room for a result and a converted copy, the general loop is used, which can raise `MemoryError`.
     heap::check_size(value.as_list()?.len(), 2 * size_of::<f64>()).ok()?;
     value.as_list().filter(|_| matches!(value.type_id(), TypeId::LIST_INT | TypeId::LIST_FLOAT))
@@ -80,7 +86,7 @@ fn is_exact_as_float(n: i64) -> bool {
 }
 
 fn widened(ints: &[i64]) -> Option<Vec<f64>> {
-    Operand::Each(ints).all(is_exact_as_float).then(|| ints.iter().map(|&n| n as f64).collect())
+    Operand::Each(ints).all(is_exact_as_float).then(|| each(ints, |n| n as f64))
 }
 
 /// Runs `work` on both operands as floats, if that changes no number.
@@ -90,38 +96,54 @@ fn as_floats<R>(left: &Items, right: Numbers, work: impl FnOnce(&[f64], Operand<
         Items::Ints(ints) => widened(ints)?.into(),
         _ => return None,
     };
-    let each;
+    let converted;
     let right = match right {
         Numbers::Floats(right) => right,
         Numbers::Ints(Operand::One(n)) => is_exact_as_float(n).then_some(Operand::One(n as f64))?,
         Numbers::Ints(Operand::Each(ints)) => {
-            each = widened(ints)?;
-            Operand::Each(&each)
+            converted = widened(ints)?;
+            Operand::Each(&converted)
         }
     };
     work(&left, right)
 }
 
 pub(super) fn binary(op: BinaryOp, target: &Value, operand: &Value) -> Option<Value> {
-    with_numbers(target, operand, |left, right| match (left, right) {
+    with_numbers(target, operand, |left, right| apply_binary(op, left, right))
+}
+
+pub(super) fn apply_binary(op: BinaryOp, left: &Items, right: Numbers) -> Option<Items> {
+    match (left, right) {
         (Items::Ints(left), Numbers::Ints(right)) if op != BinaryOp::Div => on_ints(op, left, right).map(Items::Ints),
         _ => as_floats(left, right, |left, right| on_floats(op, left, right)).map(Items::Floats),
-    })
+    }
+}
+
+/// A function of the library that gives what `function` gives, whenever that is finite.
+#[inline(always)]
+pub(super) fn apply_function(items: &Items, function: impl Fn(f64) -> f64) -> Option<Items> {
+    as_floats(items, Numbers::Floats(Operand::One(0.0)), |all, _| if_finite(each(all, function))).map(Items::Floats)
+}
+
+fn if_finite(floats: Vec<f64>) -> Option<Vec<f64>> {
+    Operand::Each(&floats).all(f64::is_finite).then_some(floats)
 }
 
 /// `apply` gives a wrapped result, and a word whose sign bit tells that it is wrong.
 #[inline(always)]
 fn unless_overflow(left: &[i64], right: Operand<i64>, apply: impl Fn(i64, i64) -> (i64, i64)) -> Option<Vec<i64>> {
-    let mut overflow = 0;
-    let results = right.combine(left, |left, right| {
-        let (result, sign) = apply(left, right);
-        overflow |= sign;
-        result
-    });
-    (overflow >= 0).then_some(results)
+    let signs = widest(
+        #[inline(always)]
+        || match right {
+            Operand::One(b) => left.iter().fold(0, |signs, &a| signs | apply(a, b).1),
+            Operand::Each(right) => left.iter().zip(right).fold(0, |signs, (&a, &b)| signs | apply(a, b).1),
+        },
+    );
+    (signs >= 0).then(|| right.combine(left, |a, b| apply(a, b).0))
 }
 
 fn on_ints(op: BinaryOp, left: &[i64], right: Operand<i64>) -> Option<Vec<i64>> {
+    const SMALL: i64 = 1 << 32;
     let flagged = |(result, overflows): (i64, bool)| (result, -i64::from(overflows));
     let is_below_64 = |n| (0..64).contains(&n);
     match op {
@@ -141,6 +163,16 @@ fn on_ints(op: BinaryOp, left: &[i64], right: Operand<i64>) -> Option<Vec<i64>> 
             unless_overflow(left, right, |a, b| flagged((a << b, (a << b) >> b != a)))
         }
         BinaryOp::Shr if right.all(is_below_64) => Some(right.combine(left, |a, b| a >> b)),
+        BinaryOp::FloorDiv | BinaryOp::Mod
+            if let Operand::One(divisor @ 2..SMALL) = right
+                && left.len() > 1
+                && Operand::Each(left).all(|a| (0..SMALL).contains(&a)) =>
+        {
+            // Multiplying by the reciprocal is exact for such numbers (Lemire, Kaser and Kurz, 2019).
+            let reciprocal = u128::from(u64::MAX / divisor as u64 + 1);
+            let quotient = move |a: i64| ((reciprocal * u128::from(a as u64)) >> 64) as i64;
+            Some(if op == BinaryOp::Mod { each(left, move |a| a - quotient(a) * divisor) } else { each(left, quotient) })
+        }
         // With a positive divisor, Euclidean division rounds down.
         BinaryOp::FloorDiv if right.all(|b| b > 0) => Some(right.combine(left, i64::div_euclid)),
         BinaryOp::Mod if right.all(|b| b > 0) => Some(right.combine(left, i64::rem_euclid)),
@@ -160,18 +192,16 @@ fn on_floats(op: BinaryOp, left: &[f64], right: Operand<f64>) -> Option<Vec<f64>
         BinaryOp::Div if can_divide() => right.combine(left, |a, b| a / b),
         BinaryOp::FloorDiv if can_divide() => right.combine(left, arith::float_floor_div),
         BinaryOp::Mod if can_divide() => right.combine(left, arith::float_mod),
-        BinaryOp::Pow => {
-            let powers = match right {
-                Operand::One(2.0) => right.combine(left, |a, _| arith::float_pow(a, 2.0)),
-                _ => right.combine(left, arith::float_pow),
-            };
-            Operand::Each(&powers).all(f64::is_finite).then_some(powers)?
-        }
+        BinaryOp::Pow => if_finite(match right {
+            Operand::One(2.0) => each(left, |a| arith::float_pow(a, 2.0)),
+            Operand::One(0.5) if Operand::Each(left).all(|a| a >= 0.0) => each(left, |a| a.sqrt() + 0.0),
+            _ => right.combine(left, arith::float_pow),
+        })?,
         _ => return None,
     })
 }
 
-fn test_each(op: CompareOp, left: &Items, right: Numbers) -> Option<Vec<bool>> {
+pub(super) fn test_each(op: CompareOp, left: &Items, right: Numbers) -> Option<Vec<bool>> {
     fn test<T: Copy + PartialOrd>(op: CompareOp, left: &[T], right: Operand<T>) -> Option<Vec<bool>> {
         Some(match op {
             CompareOp::Eq => right.combine(left, |a, b| a == b),
@@ -194,21 +224,21 @@ pub(super) fn compare(op: CompareOp, target: &Value, operand: &Value) -> Option<
 }
 
 pub(super) fn unary(op: UnaryOp, target: &Value) -> Option<Value> {
-    fn each<T: Copy>(numbers: &[T], apply: impl Fn(T) -> T) -> Vec<T> {
-        numbers.iter().map(|&number| apply(number)).collect()
-    }
-    let results = numeric_list(target)?.with_items(|items| match (op, items) {
+    numeric_list(target)?.with_items(|items| apply_unary(op, items)).map(Value::from)
+}
+
+pub(super) fn apply_unary(op: UnaryOp, items: &Items) -> Option<Items> {
+    match (op, items) {
         (UnaryOp::Neg, Items::Floats(floats)) => Some(Items::Floats(each(floats, |x| -x))),
         (UnaryOp::Abs, Items::Floats(floats)) => Some(Items::Floats(each(floats, f64::abs))),
         (UnaryOp::Neg, Items::Ints(ints)) if !ints.contains(&i64::MIN) => Some(Items::Ints(each(ints, |n| -n))),
         (UnaryOp::Abs, Items::Ints(ints)) if !ints.contains(&i64::MIN) => Some(Items::Ints(each(ints, i64::abs))),
         (UnaryOp::Invert, Items::Ints(ints)) => Some(Items::Ints(each(ints, |n| !n))),
         _ => None,
-    });
-    results.map(Value::from)
+    }
 }
 
-fn keep(items: &Items, flags: &[bool]) -> Option<Items> {
+pub(super) fn keep(items: &Items, flags: &[bool]) -> Option<Items> {
     /// Every item is stored and only the position depends on its flag, so no branch is mispredicted.
     fn keep<T: Copy + Default>(numbers: &[T], flags: &[bool]) -> Vec<T> {
         let mut kept = vec![T::default(); flags.iter().filter(|&&flag| flag).count() + 1];
@@ -248,6 +278,18 @@ mod tests {
         let Some(flat) = flat else { return 0 };
         assert_eq!(format!("{flat:?}"), format!("[{:?}]", scalar().unwrap()));
         1
+    }
+
+    #[test]
+    fn division_by_a_reciprocal_is_exact() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut number = || random.i64(0..1 << 32) >> random.u8(..32);
+        for divisor in Vec::from_iter((0..2000).map(|_| number().max(2))).into_iter().chain([u32::MAX.into(), 1 << 31]) {
+            let top = i64::from(u32::MAX) / divisor * divisor;
+            let all = [0, divisor - 1, divisor, top - 1, top, u32::MAX.into(), number()];
+            assert_eq!(on_ints(BinaryOp::FloorDiv, &all, Operand::One(divisor)).unwrap(), all.map(|n| n / divisor));
+            assert_eq!(on_ints(BinaryOp::Mod, &all, Operand::One(divisor)).unwrap(), all.map(|n| n % divisor));
+        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ mod flat;
 mod traverse;
 
 pub(crate) use chain::map_chain;
-pub use chain::{LONGEST_CHAIN, with_stage};
+pub use chain::Stage;
 
 pub use traverse::is_leaf;
 use traverse::{Descent, Gathered, filter};
@@ -19,7 +19,7 @@ use catnipc_abi::operator::{BinaryOp, CompareOp, UnaryOp};
 use crate::protocol::compare::{self, truth};
 use crate::protocol::{arith, call, foreign, iter, text};
 use crate::types::structs::private_copy;
-use crate::{Error, Result, Value, View};
+use crate::{Error, Items, Result, Value, View};
 
 /// An operator with two operands, which zips when its right operand is a list or a tuple.
 #[derive(Clone, Copy)]
@@ -128,7 +128,9 @@ pub(crate) fn map_with(target: &Value, operand: &Value) -> Result<Value> {
 }
 
 fn apply_mask(target: &Value, mask: &Value) -> Result<Value> {
-    let flags: Option<Vec<bool>> = (0..).map_while(|at| sequence_item(mask, at)).map(|flag| flag.as_bool()).collect();
+    let unboxed = |items: &Items| if let Items::Bools(flags) = items { Some(flags.clone()) } else { None };
+    let boxed = || (0..).map_while(|at| sequence_item(mask, at)).map(|flag| flag.as_bool()).collect();
+    let flags: Option<Vec<bool>> = mask.as_list().and_then(|list| list.with_items(unboxed)).or_else(boxed);
     let Some(flags) = flags else {
         let kind = text::type_name(mask);
         return Err(Error::type_error(format!(

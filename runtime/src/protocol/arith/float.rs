@@ -7,6 +7,24 @@ use crate::types::complex;
 use crate::types::number::Real;
 use crate::{Error, Result, Value};
 
+type FloatFunction = fn(f64) -> f64;
+
+/// Functions of `math` that give what the C library's gives, whenever that is finite.
+pub static C_FUNCTIONS: &[(&str, FloatFunction)] = &[
+    ("sin", f64::sin),
+    ("cos", f64::cos),
+    ("tan", f64::tan),
+    ("asin", f64::asin),
+    ("acos", f64::acos),
+    ("atan", f64::atan),
+    ("tanh", f64::tanh),
+    ("exp", f64::exp),
+    ("log", f64::ln),
+    ("log2", f64::log2),
+    ("log10", f64::log10),
+    ("fabs", f64::abs),
+];
+
 #[inline]
 pub(super) fn binary(op: BinaryOp, left: Real, right: Real) -> Option<Result<Value>> {
     let operands = || Ok((left.to_f64()?, right.to_f64()?));

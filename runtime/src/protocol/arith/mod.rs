@@ -8,6 +8,7 @@ mod integer;
 pub mod reduce;
 mod sequence;
 
+pub use float::C_FUNCTIONS;
 pub use float::{floor_div as float_floor_div, modulo as float_mod, raised as float_pow};
 pub(crate) use growth::can_grow;
 pub use growth::grow;

@@ -1,9 +1,11 @@
 //! The private copy of a struct that a callback receives.
 
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::metadata::Reads;
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
-use super::with_type;
+use super::{StructType, with_type};
 use crate::protocol::call::Arguments;
 use crate::{Instance, Result, Value};
 
@@ -30,6 +32,35 @@ pub fn needs_copy(value: &Value, reads: Option<&Reads>) -> bool {
     let may_expose =
         |instance, reads: &Reads| !reads.exposed.is_empty() && may_expose(instance, reads, &mut { MOST_VISITS });
     value.as_instance().is_some_and(|instance| reads.is_none_or(|reads| may_expose(instance, reads)))
+}
+
+/// [`needs_copy`] for many values, most of which have one type.
+pub(crate) struct CopyTest<'a> {
+    reads: Option<&'a Reads>,
+    /// The type that was met last, and the places of those of its fields that the callback reads.
+    read_fields: (TypeId, SmallVec<[usize; 4]>),
+}
+
+impl<'a> CopyTest<'a> {
+    pub(crate) fn new(reads: Option<&'a Reads>) -> CopyTest<'a> {
+        CopyTest { reads, read_fields: (TypeId::FREE, SmallVec::new()) }
+    }
+
+    #[inline]
+    pub(crate) fn needs_copy(&mut self, value: &Value) -> bool {
+        let Some(instance) = value.as_instance() else { return false };
+        let Some(reads) = self.reads.filter(|_| value.type_id() >= TypeId::FIRST_STRUCT) else {
+            return needs_copy(value, self.reads);
+        };
+        if self.read_fields.0 != value.type_id() {
+            let is_read = |name| reads.loaded.contains(&name) || reads.exposed.contains(&name);
+            let places = |kind: &StructType| {
+                (0..kind.shape.fields.len()).filter(|&at| is_read(kind.shape.fields[at].name)).collect()
+            };
+            self.read_fields = (value.type_id(), with_type(instance, places));
+        }
+        self.read_fields.1.iter().any(|&at| instance.field(at).as_instance().is_some()) && needs_copy(value, self.reads)
+    }
 }
 
 /// Whether the loaded fields lead to a struct in an exposed one, or to more structs than are worth a visit.

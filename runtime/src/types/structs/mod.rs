@@ -10,6 +10,7 @@ mod struct_type;
 mod sum_type;
 mod super_proxy;
 
+pub(crate) use copy::CopyTest;
 pub use copy::{copy_for, copy_with, needs_copy, private_copy, shallow_copy};
 pub(crate) use declare::declare;
 pub use operators::{binary, compare, hash, unary};

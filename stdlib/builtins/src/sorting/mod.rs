@@ -79,8 +79,7 @@ fn flip_negative(bits: i64) -> i64 {
 
 /// The positions of `values`, in sorted order.
 pub fn sorted_order(values: &[Value], key: Option<&Value>, reverse: bool) -> Result<Vec<u32>> {
-    let apply = |key| values.chunks(1).map(|value| call::callback(key, value)).collect::<Result<Vec<_>>>();
-    let computed = key.map(apply).transpose()?;
+    let computed = key.map(|key| call::callback_on_each(key, values)).transpose()?;
     let keys = computed.as_deref().unwrap_or(values);
     // Reversing before and after keeps equal items in their first order.
     let mut order: Vec<u32> = (0..values.len() as u32).collect();
@@ -96,6 +95,9 @@ pub fn sorted_order(values: &[Value], key: Option<&Value>, reverse: bool) -> Res
 
 /// Sorts the positions `order` by their keys. If those are tuples, they are equal before `column`.
 fn sort_from_column(keys: &[Value], order: &mut [u32], column: usize) -> Result<()> {
+    if column == 0 && sort_by_narrow_ints(keys, order)? {
+        return Ok(());
+    }
     let is_less = |left: u32, right: u32| less(&keys[left as usize], &keys[right as usize]);
     let Some(mut ranked) = ranked(keys, order, column) else { return merge::sort(order, &is_less) };
     sort_numbers(&mut ranked)?;
@@ -118,6 +120,26 @@ fn sort_from_column(keys: &[Value], order: &mut [u32], column: usize) -> Result<
         }
     }
     Ok(())
+}
+
+/// Sorts `order` if each key is an integer that fits one word together with its place. Returns whether they are.
+fn sort_by_narrow_ints(keys: &[Value], order: &mut [u32]) -> Result<bool> {
+    let place_bits = order.len().next_power_of_two().ilog2();
+    let with_place = |(&at, place): (&u32, i64)| {
+        keys[at as usize].as_small_int()?.checked_mul(1 << place_bits).map(|shifted| shifted | place)
+    };
+    if keys.first().is_none_or(|first| first.as_small_int().is_none()) {
+        return Ok(false);
+    }
+    let mut ranked = Vec::with_capacity(order.len());
+    ranked.extend(order.iter().zip(0..).map_while(with_place));
+    if ranked.len() < order.len() {
+        return Ok(false);
+    }
+    sort_numbers(&mut ranked)?;
+    ranked.iter_mut().for_each(|entry| *entry = order[*entry as usize & ((1 << place_bits) - 1)].into());
+    order.iter_mut().zip(ranked).for_each(|(position, sorted)| *position = sorted as u32);
+    Ok(true)
 }
 
 /// Maps the keys of one kind to 96 bits, so that a lower rank means a lower key.
@@ -194,7 +216,9 @@ mod tests {
     #[test]
     fn ranks_agree_with_a_stable_sort_by_comparison() {
         let mut random = fastrand::Rng::with_seed(1);
-        let makers: [fn(i64) -> Value; 6] = [
+        let makers: [fn(i64) -> Value; 8] = [
+            Value::from,
+            |n| (n << 42).into(),
             |n| (n << 58).into(),
             |n| (if n == 1 { -0.0 } else { n as f64 / 2.0 }).into(),
             |n| format!("{}{n}", "é".repeat(n.unsigned_abs() as usize)).into(),

@@ -60,9 +60,7 @@ impl Total {
         match (self, items) {
             (&Total::Int(start), Items::Ints(all)) => Some(reduce::sum_of_ints(start, all)),
             (&Total::Int(start), Items::Floats(all)) => reduce::sum_of_floats(start as f64, all),
-            (Total::Float(start), Items::Floats(all)) => {
-                Some(all.iter().copied().fold(*start, Compensated::plus).result().into())
-            }
+            (Total::Float(start), Items::Floats(all)) => Some(start.plus_all(all).result().into()),
             _ => None,
         }
     }

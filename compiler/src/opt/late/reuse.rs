@@ -1,0 +1,41 @@
+//! Lets a new struct take the block of the one that it replaces in a field.
+//!
+//! If the old one has the same type and no other reference, only its fields are written. Nothing is allocated or freed.
+//!
+//! ```text
+//! v3 = NewInstance v1, v2; StoreField[position] v0, v3   becomes   StoreNew[position] v0, v1, v2
+//! ```
+
+use foldhash::HashMap;
+
+use crate::opt::Context;
+use crate::ssa::{Function, Inst, Machine, Op, Val};
+
+pub fn run(func: &mut Function, _: &mut Context) -> usize {
+    let (uses, mut count) = (func.use_counts(), 0);
+    for block in func.blocks.keys() {
+        let mut insts = std::mem::take(&mut func.blocks[block].insts);
+        // Where each instance is made, and how many frame states have mentioned it since. Those can build their own.
+        let mut made = HashMap::<Val, (usize, u32)>::default();
+        for at in 0..insts.len() {
+            for value in func.uses(&insts[at]).skip(insts[at].args.len()) {
+                made.entry(value).and_modify(|(_, mentions)| *mentions += 1);
+            }
+            match (insts[at].op, &insts[at].args[..], insts[at].result) {
+                (Op::NewInstance(_), _, Some(result)) => _ = made.insert(result, (at, 0)),
+                (Op::Machine(Machine::Store(slot)), &[holder, new], _)
+                    if let Some(&(place, mentions)) = made.get(&new)
+                        && uses[new] == 1 + mentions
+                        && let Inst { op: Op::NewInstance(type_id), args, .. } = &insts[place] =>
+                {
+                    let operands = [holder].into_iter().chain(args.iter().copied()).collect();
+                    (insts[at].op, insts[at].args) = (Machine::StoreNew(slot, *type_id).into(), operands);
+                    count += 1;
+                }
+                _ => {}
+            }
+        }
+        func.blocks[block].insts = insts;
+    }
+    count
+}
