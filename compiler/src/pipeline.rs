@@ -404,14 +404,8 @@ pub static NATIVE: &[Pass] = &[
         run: Run::EachFunction(ranges::run),
     },
     Pass {
-        name: "loop-bounds",
-        description: "folds the bounds checks on a loop's counter into the loop's own test",
-        level: 2,
-        run: Run::EachFunction(loop_bounds::run),
-    },
-    Pass {
         name: "late-dse",
-        description: "removes the stores to globals that specialisation has shown nothing can see",
+        description: "removes the stores to globals, fields and captures that specialisation has shown nothing can see",
         level: 2,
         run: Run::EachFunction(|func, _| dse::with_effects(func, |inst| inst.op.effects())),
     },
@@ -432,6 +426,12 @@ pub static NATIVE: &[Pass] = &[
         description: "does not allocate the structs and tuples that are only taken apart again",
         level: 2,
         run: Run::EachFunction(escape::run),
+    },
+    Pass {
+        name: "loop-bounds",
+        description: "folds the bounds checks on a loop's counter into the loop's own test",
+        level: 2,
+        run: Run::EachFunction(loop_bounds::run),
     },
     Pass {
         name: "fuse",
@@ -499,6 +499,7 @@ mod tests {
         ("redundant-guards", Order::EndsBefore, "escape", "an object is unused only once its loads are forwarded"),
         ("ranges", Order::EndsBefore, "loop-bounds", "it takes only the checks of indices that cannot be negative"),
         ("reuse", Order::EndsBefore, "escape", "it leaves a struct that only frame states mention"),
+        ("escape", Order::EndsBefore, "loop-bounds", "a frame state must need no box that the loop makes"),
         ("loop-bounds", Order::EndsBefore, "vectorise", "it does not know that a counter may start later"),
         ("escape", Order::EndsBefore, "counts", "no instruction may move or go once the counts are placed"),
         ("fuse", Order::EndsBefore, "counts", "no instruction may move or go once the counts are placed"),

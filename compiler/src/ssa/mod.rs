@@ -224,7 +224,7 @@ impl Built {
 }
 
 impl SideExit {
-    fn uses(&self) -> impl Iterator<Item = &Val> {
+    pub(crate) fn uses(&self) -> impl Iterator<Item = &Val> {
         let parts = self.built.iter().flat_map(|built| &built.parts);
         self.values.iter().chain(parts).filter(|&&value| self.built.iter().all(|built| built.value != value))
     }

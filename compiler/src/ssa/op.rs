@@ -384,6 +384,8 @@ pub enum Machine {
     /// Takes an object, then the fields of an instance to store in its slot. That takes the block of the old value, if
     /// it has this type id and no other reference.
     StoreNew(Slot, TypeId),
+    /// The same, for the bits of an integer with no sign.
+    StoreUnsigned(Slot),
     /// Runs some iterations of the [`VectorLoop`](super::VectorLoop) of that number. It takes the loop's counter, then
     /// its inputs, and returns the counter from which the loop itself goes on.
     VectorLoop(u32),
@@ -605,6 +607,7 @@ impl Op {
                 | M::Store(_)
                 | M::Overwrite(_)
                 | M::StoreNew(..)
+                | M::StoreUnsigned(_)
                 | M::StoreItem(_)
                 | M::StoreByte
                 | M::Append(_)
@@ -651,7 +654,7 @@ impl Machine {
             M::Require(Fact::UnforwardedList) => Effects::reading(Region::Forwarding),
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
-            M::Store(slot) | M::Overwrite(slot) | M::StoreNew(slot, _) => Effects::writing(slot.region()),
+            M::Store(slot) | M::Overwrite(slot) | M::StoreNew(slot, _) | M::StoreUnsigned(slot) => Effects::writing(slot.region()),
             M::LoadItem(storage) => Effects::reading(storage.region()),
             M::StoreItem(storage) => Effects::writing(storage.region()),
             M::LoadByte => Effects::reading(Region::Bytes),

@@ -445,6 +445,10 @@ operations! {
     ArrayAddressToChange(array: &Value) -> i64 = bytes::direct::address_to_change, Reads;
     /// A method of a string that gives a bool, with one bit for its answer on each ASCII character.
     TestText[method: Name](text: &Value, low: i64, high: i64) -> bool = shortcuts::test_text, Pure;
+    /// `TestText`, `ContainsText` and `Concatenate`, with the operand of `CharacterOf` in place of a string.
+    TestCode[method: Name](code: i64, low: i64, high: i64) -> bool = |method, code, low, high| shortcuts::test_text(method, &support::character_of(code), low, high), Pure;
+    ContainsCode(code: i64, low: i64, high: i64, whole: &Value) -> bool = |code, low, high, whole| shortcuts::contains_text(&support::character_of(code), low, high, whole), Pure;
+    AppendCode(left: Value, code: i64) -> Result<Value> [STR] = shortcuts::append_code, Allocates;
     /// One of [`C_FUNCTIONS`].
     FloatFunction[which: u32](x: f64) -> f64 = |which, x| C_FUNCTIONS[which as usize].1(x), Pure;
     /// `Test` for `in`.

@@ -129,6 +129,14 @@ pub(super) fn concatenate(left: Value, right: &Value) -> Result<Value> {
     Str::append(left, text(right))
 }
 
+pub(super) fn append_code(left: Value, code: i64) -> Result<Value> {
+    #[inline(never)]
+    fn in_general(left: Value, code: i64) -> Result<Value> {
+        concatenate(left, &super::support::character_of(code))
+    }
+    if u8::try_from(code).is_ok_and(|byte| Str::push_in_place(&left, byte)) { Ok(left) } else { in_general(left, code) }
+}
+
 pub(super) fn byte_offset(value: &Value, index: i64) -> i64 {
     text(value).byte_offset(index as usize) as i64
 }

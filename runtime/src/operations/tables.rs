@@ -2,7 +2,7 @@
 //! such a loop runs that.
 
 use crate::protocol::iter;
-use crate::protocol::key::Sought;
+use crate::protocol::key::{Coordinates, Sought};
 use crate::types::dict::{self, Dict, Part};
 use crate::types::set::Set;
 use crate::{Result, Value};
@@ -37,11 +37,11 @@ fn locate_other(table: &Value, key: &Value) -> i64 {
 
 #[inline(never)]
 pub(super) fn locate_parts(table: &Value, parts: &[Value]) -> i64 {
-    match *parts {
-        // Most such keys are pairs, whose loops unroll.
-        [_, _] => locate_sought(table, &parts[..2]),
-        _ => locate_sought(table, parts),
+    #[inline(never)]
+    fn in_general(table: &Value, parts: &[Value]) -> i64 {
+        locate_sought(table, parts)
     }
+    Coordinates::of(parts).map_or_else(|| in_general(table, parts), |key| locate_sought(table, key))
 }
 
 pub(super) fn locate_slice(table: &Value, text: &Value, start: i64, end: i64) -> i64 {

@@ -143,6 +143,38 @@ impl Sought for &[Value] {
     }
 }
 
+/// The tuple of two integers that are not negative and not on the heap, as the coordinates of a grid are.
+#[derive(Clone, Copy)]
+pub(crate) struct Coordinates<'a>(&'a [Value; 2]);
+
+impl<'a> Coordinates<'a> {
+    #[inline(always)]
+    pub(crate) fn of(parts: &'a [Value]) -> Option<Coordinates<'a>> {
+        let pair = parts.as_array::<2>()?;
+        pair.iter().all(|part| part.as_small_int().is_some_and(|n| n >= 0)).then_some(Coordinates(pair))
+    }
+}
+
+impl Sought for Coordinates<'_> {
+    #[inline(always)]
+    fn plain_hash(self) -> Option<i64> {
+        let [x, y] = self.0;
+        Some(hash::TupleHash::START.with(x.as_small_int()?).with(y.as_small_int()?).finish(2))
+    }
+
+    #[inline(always)]
+    fn matches(self, stored: &Value) -> Option<bool> {
+        #[inline(never)]
+        fn in_general(key: &[Value], stored: &Value) -> Option<bool> {
+            key.matches(stored)
+        }
+        match &stored.as_tuple()?[..] {
+            [x, y] if x.is(&self.0[0]) && y.is(&self.0[1]) => Some(true),
+            _ => in_general(self.0, stored),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

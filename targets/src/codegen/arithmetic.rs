@@ -6,7 +6,7 @@ use catnipc_compiler::ssa::{FloatOp, IntOp, Repr};
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, InstructionData, MemFlagsData, Value};
 
 use super::emitter::Emitter;
 
@@ -16,6 +16,12 @@ impl Emitter<'_> {
         let (a, b) = (args[0], args[1]);
         if let Some(overflow) = overflow {
             let (result, has_overflowed) = match op {
+                // Cranelift branches on a comparison directly, but first moves the flag of an overflow to a register.
+                IntOp::Add | IntOp::Sub if self.is_positive_constant(b) => {
+                    let result = self.int_op(op, args, None);
+                    let wrapped = if op == IntOp::Add { IntCC::SignedLessThan } else { IntCC::SignedGreaterThan };
+                    (result, self.ins().icmp(wrapped, result, a))
+                }
                 IntOp::Add => self.ins().sadd_overflow(a, b),
                 IntOp::Sub => self.ins().ssub_overflow(a, b),
                 IntOp::Mul => self.ins().smul_overflow(a, b),
@@ -53,6 +59,11 @@ impl Emitter<'_> {
                 self.usually(I64, if_it_fits, |this| this.runtime(Operation::MulAddMod, args))
             }
         }
+    }
+
+    fn is_positive_constant(&self, value: Value) -> bool {
+        let definition = self.func.dfg.value_def(value).inst().map(|inst| self.func.dfg.insts[inst]);
+        matches!(definition, Some(InstructionData::UnaryImm { imm, .. }) if imm.bits() > 0)
     }
 
     /// `//` or `%`. Unsigned division serves when neither operand is negative, as is usual.

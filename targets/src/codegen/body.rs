@@ -16,6 +16,7 @@ use super::debug::{Place, Places};
 use super::deopt::SideExits;
 use super::emitter::{Emitter, WORD, block_args};
 use super::far_values;
+use super::known_objects::KnownObjects;
 use super::symbols::{Table, machine_type};
 
 /// The size, in instructions, from which a function is compiled with less effort. The time that Cranelift takes grows
@@ -64,6 +65,7 @@ pub(super) struct Body<'a, 'e> {
     locations: SecondaryMap<Val, Option<Location>>,
     blocks: SecondaryMap<ssa::Block, Option<Block>>,
     loops: Loops,
+    known_objects: KnownObjects,
     /// The value that has just been tested, with what was loaded for that.
     tested: Option<(Val, Tested, Value)>,
     /// The same, at the start of a block that only such a test leads to.
@@ -96,6 +98,7 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, plac
         locations,
         blocks,
         loops,
+        known_objects: KnownObjects::default(),
         tested: None,
         tested_before: SecondaryMap::new(),
         has_one_way_in,
@@ -103,14 +106,13 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, plac
         argument_array: None,
         side_exits: SideExits::default(),
     };
-    let order = flow.order;
-    body.create_blocks(&order);
+    body.create_blocks(&flow.order);
     if is_baseline {
         body.dispatch_resumes();
     } else {
         body.enter();
     }
-    order.iter().for_each(|&block| body.block(block));
+    flow.order.iter().for_each(|&block| body.block(block, &flow));
     body.locate(None);
     body.write_side_exits();
 }
@@ -194,7 +196,7 @@ impl<'a> Body<'a, '_> {
         self.locations[value] = Some(Location::Value(to));
     }
 
-    fn block(&mut self, block: ssa::Block) {
+    fn block(&mut self, block: ssa::Block, flow: &Flow) {
         let (data, own) = (&self.func.blocks[block], self.target(block));
         self.e.switch_to_block(own);
         let innermost_loop = self.loops.innermost[block];
@@ -221,8 +223,15 @@ impl<'a> Body<'a, '_> {
             if let Some(location) = inst.location {
                 self.locate(place(location));
             }
+            let objects = inst.args.iter().filter(|&&arg| self.known_objects.contains(arg, block, flow));
+            let objects = Vec::from_iter(objects.filter(|&&arg| !self.far_values.contains(arg)).copied());
+            self.e.known_objects = self.get_all(&objects).into();
             if let (Some(value), Some(result)) = (self.inst(inst), inst.result) {
                 self.set(result, value);
+            }
+            self.e.known_objects.clear();
+            if !self.is_baseline {
+                self.known_objects.note(inst, block, flow);
             }
         }
         self.handler = None;

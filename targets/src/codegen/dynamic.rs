@@ -150,6 +150,13 @@ impl Body<'_, '_> {
                 };
                 self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
             }
+            Operation::TestCode | Operation::ContainsCode => {
+                let inline = |e: &mut Emitter, other| {
+                    e.require(args[0], IntCC::UnsignedLessThan, 0x80, other);
+                    e.ascii_answer(args[0], [args[1], args[2]])
+                };
+                self.e.usually(I8, inline, |e| e.test_preserving(operation, immediate, args))
+            }
             Operation::RareHypot => {
                 self.e.call(Routine::PreserveAll(operation), args);
                 self.e.load_context(F64, Context::RESULT)

@@ -27,6 +27,8 @@ pub(super) struct Emitter<'a> {
     tables: HashMap<Table, ir::GlobalValue>,
     /// The bits from which each boxed float, or item of a list of numbers, was made.
     raw_floats: HashMap<Value, Value>,
+    /// The operands of the current instruction that are known to be on the heap.
+    pub(super) known_objects: SmallVec<[Value; 2]>,
 }
 
 impl<'a> Deref for Emitter<'a> {
@@ -59,6 +61,7 @@ impl<'a> Emitter<'a> {
             routines: HashMap::default(),
             tables: HashMap::default(),
             raw_floats: HashMap::default(),
+            known_objects: SmallVec::new(),
         }
     }
 
@@ -285,6 +288,14 @@ impl<'a> Emitter<'a> {
         self.compare_tag(IntCC::Equal, value, tag::HEAP)
     }
 
+    /// Branches to `elsewhere` unless a value is on the heap.
+    pub(super) fn require_heap(&mut self, value: Value, elsewhere: Block) {
+        if !self.known_objects.contains(&value) {
+            let is_heap = self.is_heap(value);
+            self.branch_unless(is_heap, elsewhere);
+        }
+    }
+
     pub(super) fn is_word(&mut self, value: Value, word: u64) -> Value {
         self.ins().icmp_imm_s(IntCC::Equal, value, word as i64)
     }
@@ -296,6 +307,9 @@ impl<'a> Emitter<'a> {
 
     /// The address of the value's object, or of zeroes if it has none.
     pub(super) fn address_or_zeroes(&mut self, value: Value) -> Value {
+        if self.known_objects.contains(&value) {
+            return self.address(value);
+        }
         let (is_heap, address, zeroes) = (self.is_heap(value), self.address(value), self.context());
         self.ins().select(is_heap, address, zeroes)
     }
@@ -317,8 +331,7 @@ impl<'a> Emitter<'a> {
     /// Returns the address of an object whose type id is from `first` to `last`. It branches to `elsewhere` for any
     /// other value.
     pub(super) fn require_type_id(&mut self, value: Value, first: TypeId, last: TypeId, elsewhere: Block) -> Value {
-        let is_heap = self.is_heap(value);
-        self.branch_unless(is_heap, elsewhere);
+        self.require_heap(value, elsewhere);
         let address = self.address(value);
         let type_id = self.type_id_at(address);
         let fits = self.is_between(type_id, first, last);

@@ -6,7 +6,7 @@ use catnipc_runtime::core::context::Context;
 use catnipc_runtime::core::sync::DeferredRefcount;
 use catnipc_runtime::operations::Operation;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::{I16, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::emitter::{Emitter, WORD};
@@ -45,8 +45,7 @@ impl Emitter<'_> {
     /// Adds `change` to the reference count of a value's object, and returns the new count if the object is writable.
     /// Otherwise, and for a value that is not on the heap, it continues at `elsewhere`.
     fn adjust_refcount(&mut self, value: Value, change: i64, elsewhere: Block) -> Value {
-        let is_heap = self.is_heap(value);
-        self.branch_unless(is_heap, elsewhere);
+        self.require_heap(value, elsewhere);
         let shared = self.symbols.has_threads.then(|| self.cold_block());
         let count = self.load_refcount(value, shared);
         if let Some(shared) = shared {
@@ -115,13 +114,7 @@ impl Emitter<'_> {
     /// See [`catnipc_compiler::ssa::Machine::StoreNew`].
     pub(super) fn store_new(&mut self, type_id: TypeId, fields: &[Value], address: Value, offset: i32) {
         let (other, done, old) = (self.next_block(), self.next_block(), self.load(I64, address, offset));
-        let is_heap = self.is_heap(old);
-        self.branch_unless(is_heap, other);
-        // The header of a new object has one reference, and no flag.
-        let (block, wanted) = (self.address(old), self.new_header(type_id, block_words(fields.len())));
-        let header = self.load(I64, block, 0);
-        let differs = self.ins().icmp(IntCC::NotEqual, header, wanted);
-        self.branch_if(differs, other);
+        let block = self.require_unique(old, type_id, type_id, block_words(fields.len()), other);
         let offsets = || (0..).map(|at| offset::FIELDS + at * WORD).zip(fields);
         let replaced = Vec::from_iter(offsets().map(|(offset, _)| self.load(I64, block, offset)));
         offsets().for_each(|(offset, &field)| self.store(field, block, offset));
@@ -135,13 +128,17 @@ impl Emitter<'_> {
         self.switch_to_block(done);
     }
 
-    fn new_header(&mut self, type_id: TypeId, words: usize) -> Value {
-        let header = self.word(layout::header(type_id, words));
-        if !self.symbols.has_threads {
-            return header;
-        }
-        let bias = self.load_context(I64, Context::REFCOUNT_BIAS);
-        self.ins().bor(header, bias)
+    /// Returns the address of a block of `words` that has one reference, no flag, and a type id from `first` to `last`.
+    /// It branches to `elsewhere` for any other value.
+    pub(super) fn require_unique(&mut self, value: Value, first: TypeId, last: TypeId, words: usize, elsewhere: Block) -> Value {
+        // Each load has the width of the latest store there, which the processor can then forward.
+        let block = self.require_type_id(value, first, last, elsewhere);
+        let (count, bias) = (self.load(I32, block, offset::REFCOUNT), self.refcount_bias());
+        let references = self.ins().isub(count, bias);
+        self.require(references, IntCC::Equal, 1, elsewhere);
+        let size_and_flags = self.load_unsigned(I16, block, offset::WORDS);
+        self.require(size_and_flags, IntCC::Equal, words as i64, elsewhere);
+        block
     }
 
     /// The address of a new block, of which only the header is written.
@@ -159,7 +156,11 @@ impl Emitter<'_> {
         });
         let next = self.load(I64, block, offset::NEXT_FREE);
         self.store_context(next, list);
-        let header = self.new_header(type_id, words);
+        let mut header = self.word(layout::header(type_id, words));
+        if self.symbols.has_threads {
+            let bias = self.load_context(I64, Context::REFCOUNT_BIAS);
+            header = self.ins().bor(header, bias);
+        }
         self.store(header, block, 0);
         block
     }

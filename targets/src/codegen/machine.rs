@@ -171,6 +171,10 @@ impl Emitter<'_> {
                 let object = self.address(args[0]);
                 self.store_new(type_id, &args[1..], object, slot_offset(slot));
             }
+            (Machine::StoreUnsigned(slot), _) => {
+                let object = self.address(args[0]);
+                self.store_unsigned(args[1], object, slot_offset(slot));
+            }
             (Machine::Overwrite(slot), _) => {
                 let object = self.address(args[0]);
                 self.store(args[1], object, slot_offset(slot));

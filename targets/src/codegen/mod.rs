@@ -11,6 +11,8 @@ mod far_values;
 mod free;
 mod hash_tables;
 mod heap;
+mod jump_threading;
+mod known_objects;
 mod lists;
 mod machine;
 mod stubs;
@@ -129,6 +131,9 @@ fn compile(
         stub => stubs::write(&mut emitter, stub),
     }
     emitter.finish(isa);
+    if isa.flags().opt_level() != settings::OptLevel::None {
+        jump_threading::run(&mut func);
+    }
     let origins = places.map(|places| Origins::take(&mut func, &places));
 
     let mut context = Context::for_function(func);

@@ -61,6 +61,7 @@ fn preserving_calls(op: Op) -> &'static [Operation] {
         Op::Machine(M::Require(Fact::Numbers { .. })) => &[O::MixList],
         Op::Machine(M::Append(Storage::Numbers)) => &[O::PushNumber],
         Op::Runtime(operation @ (O::ListItem | O::SetListItem | O::PopListItem | O::ByteOffset | O::RareHypot), _)
+        | Op::Runtime(operation @ (O::TestCode | O::ContainsCode), _)
         | Op::Runtime(operation @ (O::TestText | O::ContainsText | O::HasTypeName | O::IsLeaf), _) => itself(operation),
         _ => &[],
     }

@@ -33,6 +33,24 @@ impl Emitter<'_> {
         self.conclude(done, boxed)
     }
 
+    /// See [`catnipc_compiler::ssa::Machine::StoreUnsigned`].
+    pub(super) fn store_unsigned(&mut self, bits: Value, address: Value, offset: i32) {
+        let (other, done, old) = (self.next_block(), self.next_block(), self.load(I64, address, offset));
+        let high = self.ins().ushr_imm_u(bits, 63 - i64::from(layout::TAG_BITS));
+        self.branch_unless(high, other);
+        let object = self.require_unique(old, TypeId::WIDE_INT, TypeId::BIG_INT, 2 + layout::UNSIGNED_TAIL.len(), other);
+        let type_id = self.type_id_for(bits);
+        let type_id = self.ins().ireduce(I16, type_id);
+        self.store(type_id, object, offset::TYPE_ID);
+        self.store(bits, object, offset::WIDE_INT);
+        self.jump(done, &[]);
+        self.switch_to_block(other);
+        let new = self.box_unsigned(bits);
+        self.replace(new, address, offset);
+        self.jump(done, &[]);
+        self.switch_to_block(done);
+    }
+
     /// The address of the integer on the heap that a value is. It branches to `elsewhere` unless that has one word.
     fn require_one_word(&mut self, value: Value, elsewhere: Block) -> Value {
         let object = self.require_type_id(value, TypeId::WIDE_INT, TypeId::BIG_INT, elsewhere);

@@ -121,7 +121,9 @@ impl Speculator<'_> {
         }
         if receiver.is_open() || receiver.objects.iter().any(|it| matches!(it, Object::Library(_) | Object::Member(..)))
         {
-            return result.or(&self.unknown_call(args));
+            let unknown = self.unknown_call(args);
+            let found = self.method_of_pattern(program.tables.names.text(name), args.len() - 1);
+            return result.or(&found.unwrap_or(unknown));
         }
         result.or(&self.library_method(program.tables.names.text(name), args, shape))
     }

@@ -65,7 +65,8 @@ impl<'p> Speculator<'p> {
         let Some(function) = function else { return self.unknown_call(all) };
         // A constant string is no key here, since it is not the operand after a receiver.
         self.key = None;
-        if matches!(function.flow, Flow::Result | Flow::Entered) {
+        let calls_back = matches!(function.flow, Flow::Kind(_)) && function.user_code >= UserCode::CallsArgument;
+        if calls_back || matches!(function.flow, Flow::Result | Flow::Entered | Flow::Matched(_)) {
             self.library_effects(function, &args);
         }
         self.library_result(function, &args.at(0), &args)
@@ -135,6 +136,7 @@ impl<'p> Speculator<'p> {
             Flow::First | Flow::DeepCopy => first.clone(),
             Flow::Text => text(),
             Flow::Texts(kind) => self.container(kind, 1, &text()),
+            Flow::Matched(kinds) => self.matched(kinds),
             Flow::Rows(kind) => {
                 let row = self.container(kind, 1, &Speculated::of(Type::STR));
                 self.add_keys(&row, &Speculated::of(Type::STR));
@@ -269,6 +271,32 @@ impl<'p> Speculator<'p> {
                 let pair = self.tuple(&parts);
                 if function.flow == Flow::Pair { pair } else { self.container(Type::ITERATOR, 0, &pair) }
             }
+        }
+    }
+
+    /// The result of a method of an unknown object, which only patterns and their matches have in the library.
+    pub(super) fn method_of_pattern(&mut self, name: &str, arguments: usize) -> Option<Speculated> {
+        let tables = &self.program.tables;
+        let mut flows = tables.catalogue.all_named(name).map(|method| method.flow);
+        let flow = flows.next().filter(|&first| flows.all(|it| it == first) && !tables.metadata.meets_python())?;
+        match flow {
+            // Several groups give a tuple.
+            Flow::Matched(kinds) if !kinds.may_be(Type::NONE) || arguments < 2 => Some(self.matched(kinds)),
+            _ => None,
+        }
+    }
+
+    fn matched(&mut self, kinds: Type) -> Speculated {
+        match kinds {
+            // The pattern may be one of bytes.
+            _ if self.has_bytes => Speculated::unknown(),
+            Type::TUPLE => self.container(Type::TUPLE, 1, &Speculated::of(Type::STR | Type::NONE)),
+            Type::LIST => {
+                let text = Speculated::of(Type::STR);
+                let found = self.container(Type::TUPLE, 1, &text).or(&text);
+                self.container(Type::LIST, 1, &found)
+            }
+            _ => Speculated::of(kinds),
         }
     }
 

@@ -73,7 +73,8 @@ pub(crate) struct Speculation {
 impl Speculation {
     pub(crate) fn of(program: &Program, facts: &Facts, graph: &CallGraph) -> Speculation {
         let mut speculator = Speculator {
-            program,
+            has_bytes: program.tables.metadata.constants.iter().any(|it| matches!(it, catnipc_abi::metadata::Constant::Bytes(_))),
+program,
             facts,
             found: Speculation::default(),
             key_numbers: HashMap::default(),
@@ -181,6 +182,8 @@ impl Speculation {
 }
 
 struct Speculator<'a> {
+    /// Whether the program has a literal of bytes.
+    has_bytes: bool,
     program: &'a Program,
     facts: &'a Facts,
     found: Speculation,

@@ -151,6 +151,15 @@ impl Expander<'_> {
             && self.speculation.items_of(target, Type::CONTAINER).all(is_leaf)
     }
 
+    /// Whether the target of a broadcast is expected to be a list of flat lists.
+    fn is_matrix(&self, target: &Speculated) -> bool {
+        let is_row = |rows: Speculated| rows.kinds.is(Type::LIST) && self.is_flat(&rows);
+        target.kinds == Type::LIST
+            && !target.hides_objects()
+            && !self.is_flat(target)
+            && self.speculation.items_of(target, Type::CONTAINER).all(is_row)
+    }
+
     /// Whether the runtime has a loop of its own for this broadcast, which can join those around it.
     fn is_stage(&self, editor: &Editor, items: Val, callback: Val) -> bool {
         let items = &self.speculated_types[editor.original(items)];
@@ -263,13 +272,16 @@ impl Rewriter for Expander<'_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         let (form, items, callback) = Form::of(inst, editor.func, self.tables)?;
         let consumer = self.consumers[inst.result?];
+        let target = &self.speculated_types[editor.original(items)];
+        let is_matrix = form == Form::Broadcast { filters: false } && self.is_matrix(target);
         let applies = match form {
             Form::Fold => true,
             // An empty one is given to the runtime again, for its error.
-            Form::Extreme(_) | Form::Reduce => self.speculated_types[editor.original(items)].kinds.is(Type::CONTAINER),
+            Form::Extreme(_) | Form::Reduce => target.kinds.is(Type::CONTAINER),
             Form::Lazy { filters } => consumer.is_some_and(|(it, _)| !filters || matches!(it, Consumer::List(_))),
             Form::Broadcast { filters: false } if self.is_stage(editor, items, callback) => false,
-            Form::Broadcast { .. } | Form::NdMap => self.is_flat(&self.speculated_types[editor.original(items)]),
+            Form::Broadcast { filters: false } if is_matrix => true,
+            Form::Broadcast { .. } | Form::NdMap => self.is_flat(target),
         };
         let callback = (applies && self.loops < MOST_LOOPS).then(|| self.callback(editor, callback, form))??;
         self.loops += 1;
@@ -293,11 +305,18 @@ impl Rewriter for Expander<'_> {
                 })[0]
             }
             Form::Extreme(beats) => {
+                let is_dict = (target.kinds == Type::DICT).then(|| editor.emit(Op::HasTypeId(TypeId::DICT), &[items]));
+                others.extend(is_dict.map(|is_dict| editor.split(is_dict, true)));
                 let (source, first) = first_item(editor, items, &mut others);
+                // Only a loop over the whole of a dict can go by position.
+                let (rest, record) = match is_dict {
+                    Some(_) => (Items::of(editor, items), editor.constant(Const::UNSET)),
+                    None => (Items::From(source, 1), call_back(editor, callback, &[first])),
+                };
                 extreme(
                     editor,
-                    source,
-                    first,
+                    rest,
+                    [first, record],
                     callback,
                     [Op::Runtime(Operation::Compare, beats.into()), self.tables.truth()],
                 )
@@ -340,7 +359,11 @@ impl Rewriter for Expander<'_> {
                 };
                 let items = self.items(editor, items);
                 gather(editor, list, items, filters.then(|| self.tables.truth()), |editor, item| {
-                    if filters { call_back(editor, callback, &[item]) } else { map_item(editor, callback, item) }
+                    match (filters, is_matrix) {
+                        (true, _) => call_back(editor, callback, &[item]),
+                        (_, true) => map_row(editor, callback, item),
+                        _ => map_item(editor, callback, item),
+                    }
                 });
                 list
             }
@@ -378,6 +401,17 @@ fn map_item(editor: &mut Editor, callback: Callback, item: Val) -> Val {
     editor.switch_to(done)[0]
 }
 
+/// The same, on an item that is expected to be a flat list.
+fn map_row(editor: &mut Editor, callback: Callback, row: Val) -> Val {
+    let (done, gives_list) = (editor.join(Repr::Boxed), editor.emit(Op::runtime(Operation::BroadcastsToList), &[row]));
+    let other = editor.split(gives_list, true);
+    let (list, items) = (editor.emit(Op::runtime(Operation::MakeListFor), &[row]), Items::of(editor, row));
+    gather(editor, list, items, None, |editor, item| map_item(editor, callback, item));
+    editor.jump(done, &[list]);
+    unexpectedly(editor, other, Op::runtime(Operation::MapWith), &[row, callback.value], done);
+    editor.switch_to(done)[0]
+}
+
 /// Appends what `step` gives for each item, or each item for which that is true, if `filter` is the operation
 /// that tests it.
 pub(super) fn gather(
@@ -402,12 +436,21 @@ pub(super) fn gather(
     });
 }
 
-/// Emits the search for the first item of `source` whose key no later one beats.
-fn extreme(editor: &mut Editor, source: Val, first: Val, key: Callback, [beats, truth]: [Op; 2]) -> Val {
-    let start = [first, call_back(editor, key, &[first])];
+/// Emits the search for the first item whose key no later one beats. It starts with an item and its key. If that is
+/// unset, the item comes again.
+fn extreme(editor: &mut Editor, rest: Items, start: [Val; 2], key: Callback, [beats, truth]: [Op; 2]) -> Val {
+    let unset = editor.constant(Const::UNSET);
     let step = |editor: &mut Editor, [leader, record]: [Val; 2], item| {
         let (score, next) = (call_back(editor, key, &[item]), editor.join(Repr::Boxed));
         editor.func.add_param(next, Repr::Boxed);
+        let mut record = record;
+        if start[1] == unset {
+            let is_first = editor.emit(Op::runtime(Operation::Same), &[record, unset]);
+            let later = editor.split(is_first, true);
+            editor.jump(next, &[item, score]);
+            editor.switch_to(later);
+            record = editor.emit(Op::Present, &[record]);
+        }
         let wins = editor.emit(beats, &[score, record]);
         let wins = editor.emit(truth, &[wins]);
         let loses = editor.split(wins, true);
@@ -417,7 +460,7 @@ fn extreme(editor: &mut Editor, source: Val, first: Val, key: Callback, [beats, 
         let best = editor.switch_to(next);
         [best[0], best[1]]
     };
-    each_item(editor, Items::From(source, 1), start, step)[0]
+    each_item(editor, rest, start, step)[0]
 }
 
 /// Opens an iterable, and returns that with its first item. If there is none, control goes to a new one of `others`.

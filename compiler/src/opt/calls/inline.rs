@@ -25,7 +25,7 @@ use crate::ssa::{Edge, Editor, Function, FunctionId, Inst, Op, Program, Repr, Re
 const LIMIT_IN_LOOP: usize = 120;
 const LIMIT: usize = 40;
 /// The size limit for a function that is inlined into itself.
-const RECURSIVE_LIMIT: usize = 16;
+const RECURSIVE_LIMIT: usize = 30;
 const ALWAYS_LIMIT: usize = 1000;
 /// No function is made larger than this by inlining, unless it asks for that.
 const LARGEST_CALLER: usize = 500;
@@ -73,7 +73,7 @@ impl Rewriter for Inliner<'_> {
             _ if settings.optimize < 2 => return None,
             Inline::Never => return None,
             _ if id == self.id && allocates_before_recursing(callee, id) => return None,
-            _ if id == self.id => std::env::var("RL").map_or(RECURSIVE_LIMIT, |it| it.parse().unwrap()),
+            _ if id == self.id => RECURSIVE_LIMIT,
             Inline::Always if self.size < 10 * ALWAYS_LIMIT => ALWAYS_LIMIT,
             _ if self.size + size > LARGEST_CALLER => return None,
             _ if self.loops.innermost[editor.origin].is_some() => LIMIT_IN_LOOP,

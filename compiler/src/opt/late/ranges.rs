@@ -188,7 +188,9 @@ impl Analysis<'_> {
     }
 
     fn narrow(&mut self, func: &Function, value: Val, to: Range) {
-        let narrowed = self.range(func, value).meet(to.meet(WORD));
+        // Code that cannot run so far must not widen what follows it, so it keeps a part of the value's own range.
+        let own = self.range(func, value);
+        let narrowed = Range { least: to.least.clamp(own.least, own.most), most: to.most.clamp(own.least, own.most) };
         self.undo.push(Undo::Range(value, self.ranges[value].replace(narrowed)));
     }
 

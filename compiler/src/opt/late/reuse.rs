@@ -1,4 +1,4 @@
-//! Lets a new struct take the block of the one that it replaces in a field.
+//! Lets a new struct, or an integer of 64 bits, take the block of the one that it replaces in a field.
 //!
 //! If the old one has the same type and no other reference, only its fields are written. Nothing is allocated or freed.
 //!
@@ -6,30 +6,37 @@
 //! v3 = NewInstance v1, v2; StoreField[position] v0, v3   becomes   StoreNew[position] v0, v1, v2
 //! ```
 
+use catnipc_runtime::operations::Operation;
 use foldhash::HashMap;
 
 use crate::opt::Context;
-use crate::ssa::{Function, Inst, Machine, Op, Val};
+use crate::ssa::{Function, Machine, Op, Val};
+
+fn is_box(op: Op) -> bool {
+    matches!(op, Op::NewInstance(_) | Op::Runtime(Operation::BoxUnsigned, _))
+}
 
 pub fn run(func: &mut Function, _: &mut Context) -> usize {
     let (uses, mut count) = (func.use_counts(), 0);
     for block in func.blocks.keys() {
         let mut insts = std::mem::take(&mut func.blocks[block].insts);
-        // Where each instance is made, and how many frame states have mentioned it since. Those can build their own.
+        // Where each object is made, and how many frame states have mentioned it since. Those can build their own.
         let mut made = HashMap::<Val, (usize, u32)>::default();
         for at in 0..insts.len() {
             for value in func.uses(&insts[at]).skip(insts[at].args.len()) {
                 made.entry(value).and_modify(|(_, mentions)| *mentions += 1);
             }
             match (insts[at].op, &insts[at].args[..], insts[at].result) {
-                (Op::NewInstance(_), _, Some(result)) => _ = made.insert(result, (at, 0)),
+                (op, _, Some(result)) if is_box(op) => _ = made.insert(result, (at, 0)),
                 (Op::Machine(Machine::Store(slot)), &[holder, new], _)
                     if let Some(&(place, mentions)) = made.get(&new)
-                        && uses[new] == 1 + mentions
-                        && let Inst { op: Op::NewInstance(type_id), args, .. } = &insts[place] =>
+                        && uses[new] == 1 + mentions =>
                 {
-                    let operands = [holder].into_iter().chain(args.iter().copied()).collect();
-                    (insts[at].op, insts[at].args) = (Machine::StoreNew(slot, *type_id).into(), operands);
+                    insts[at].op = match insts[place].op {
+                        Op::NewInstance(type_id) => Machine::StoreNew(slot, type_id).into(),
+                        _ => Machine::StoreUnsigned(slot).into(),
+                    };
+                    insts[at].args = [holder].into_iter().chain(insts[place].args.iter().copied()).collect();
                     count += 1;
                 }
                 _ => {}

@@ -27,7 +27,8 @@ use crate::ssa::{
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
     let (flow, mut grown) = (Flow::of(func), EntitySet::new());
-    grown.extend(func.insts().filter(|inst| inst.op == Op::runtime(Operation::Concatenate)).map(|inst| inst.args[0]));
+    let appends = |inst: &&Inst| matches!(inst.op, Op::Runtime(Operation::Concatenate | Operation::AppendCode, _));
+    grown.extend(func.insts().filter(appends).map(|inst| inst.args[0]));
     Editor::rewrite(func, &mut Shortcuts { tables: context.tables, flow, grown, read_in: SecondaryMap::new() })
 }
 
@@ -46,6 +47,23 @@ impl Rewriter for Shortcuts<'_> {
         match (inst.op, &inst.args[..]) {
             (Op::Machine(Machine::SameText), &[left, right]) => {
                 self.same_text(editor, left, right).or_else(|| self.same_text(editor, right, left))
+            }
+            // The string has turned out to be a character since its comparison was written.
+            (Op::Machine(Machine::TextIs(number)), &[text, start, end])
+                if editor.func.as_constant(start) == Some(Const::Int(0))
+                    && editor.definition(end) == Some((Machine::Load(Slot::StrBytes).into(), &[text][..])) =>
+            {
+                let other = editor.constant(Const::Heap(number));
+                let codes = self.codes(editor, [text, other])?;
+                Some(editor.emit(Machine::Compare(CompareOp::Eq), &codes))
+            }
+            (Op::Runtime(O::Concatenate, _), &[left, right]) => {
+                let code = character_code(editor, right)?;
+                Some(editor.emit(Op::runtime(O::AppendCode), &[left, code]))
+            }
+            (Op::Runtime(test @ (O::TestText | O::ContainsText), method), [text, rest @ ..]) => {
+                let (code, test) = (character_code(editor, *text)?, if test == O::TestText { O::TestCode } else { O::ContainsCode });
+                Some(editor.emit(Op::Runtime(test, method), &[&[code], rest].concat()))
             }
             (Op::Runtime(O::OrderTexts, _), &[left, right]) => {
                 // Only the sign of the result is ever tested.
@@ -87,11 +105,10 @@ impl Shortcuts<'_> {
 
     /// The code point of a string that surely has one character, or -1 if it has none.
     fn code(&self, editor: &mut Editor, text: Val) -> Option<Val> {
-        if let Some((Op::Machine(Machine::Character | Machine::CharacterOrEmpty), &[code])) = editor.definition(text) {
-            return Some(code);
-        }
-        let code = code_of(self.constant_text(editor, text)?)?;
-        Some(editor.constant(Const::Int(code)))
+        character_code(editor, text).or_else(|| {
+            let code = code_of(self.constant_text(editor, text)?)?;
+            Some(editor.constant(Const::Int(code)))
+        })
     }
 
     fn codes(&self, editor: &mut Editor, [left, right]: [Val; 2]) -> Option<[Val; 2]> {
@@ -139,6 +156,14 @@ impl Shortcuts<'_> {
             }
             _ => [part, spec],
         }
+    }
+}
+
+/// The code from which a string is made, if it is made from one.
+fn character_code(editor: &Editor, text: Val) -> Option<Val> {
+    match editor.definition(text)? {
+        (Op::Machine(Machine::Character | Machine::CharacterOrEmpty), &[code]) => Some(code),
+        _ => None,
     }
 }
 

@@ -20,7 +20,8 @@ use crate::ssa::{Block, Function, Inst, Machine, Op, Repr, Terminator, Val};
 const MOST_USERS: usize = 8;
 
 fn is_object(op: Op) -> bool {
-    matches!(op, Op::NewInstance(_) | Op::Machine(Machine::NewTuple) | Op::Runtime(Operation::MakeComplex, _))
+    use Machine::{Character, CharacterOrEmpty, NewTuple};
+    matches!(op, Op::NewInstance(_) | Op::Machine(NewTuple | Character | CharacterOrEmpty) | Op::Runtime(Operation::MakeComplex, _))
 }
 
 pub fn run(func: &mut Function, _: &mut Context) -> usize {

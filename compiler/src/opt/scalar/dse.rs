@@ -1,4 +1,4 @@
-//! Dead store elimination, for globals and for the captures of closures. Other variables have no stores in SSA.
+//! Dead store elimination, for globals, fields and the captures of closures. Other variables have no stores in SSA.
 //!
 //! A store is removed only if every path overwrites it before anything that may read it, call, raise or return. A path
 //! that goes round a loop is taken to read it, so one backward sweep is enough.
@@ -11,7 +11,7 @@ use catnipc_runtime::operations::Operation;
 use cranelift_entity::SecondaryMap;
 
 use crate::opt::Context;
-use crate::ssa::{Block, Effects, Function, Inst, Op, Region, Terminator, Val, flow};
+use crate::ssa::{Block, Effects, Function, Inst, Machine, Op, Region, Terminator, Val, flow};
 
 /// Following no more places than this at a time keeps the pass linear.
 const MAX_PLACES: usize = 64;
@@ -19,16 +19,16 @@ const MAX_PLACES: usize = 64;
 #[derive(Clone, Copy, PartialEq)]
 struct Place {
     region: Region,
-    closure: Option<Val>,
+    holder: Option<Val>,
 }
 
 fn stored_by(inst: &Inst) -> Option<Place> {
-    let closure = match inst.op {
+    let holder = match inst.op {
         Op::StoreGlobal(_) => None,
-        Op::Runtime(Operation::SetCapture, _) => Some(inst.args[0]),
+        Op::Runtime(Operation::SetCapture, _) | Op::Machine(Machine::Store(_)) => Some(inst.args[0]),
         _ => return None,
     };
-    Some(Place { region: inst.op.effects().writes, closure })
+    Some(Place { region: inst.op.effects().writes, holder }).filter(|place| place.region != Region::Nothing)
 }
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
@@ -61,8 +61,12 @@ pub(crate) fn with_effects(func: &mut Function, effects: impl Fn(&Inst) -> Effec
                 Some(place) if doomed.len() < MAX_PLACES => doomed.push(place),
                 Some(_) => {}
                 None if effects.raises || effects.runs_user_code() || inst.side_exit.is_some() => doomed.clear(),
-                // The runtime can reach a capture through a value, but only Catnip code can reach a global.
-                None if effects.reads == Region::Everything => doomed.retain(|place| place.closure.is_none()),
+                // It does not release the old value, which it has seen.
+                None if matches!(inst.op, Op::Machine(Machine::Overwrite(_))) => {
+                    doomed.retain(|place| !effects.writes.overlaps(place.region));
+                }
+                // The runtime can reach a capture or a field through a value, but only Catnip code can reach a global.
+                None if effects.reads == Region::Everything => doomed.retain(|place| place.holder.is_none()),
                 None => doomed.retain(|place| !effects.reads.overlaps(place.region)),
             }
             true

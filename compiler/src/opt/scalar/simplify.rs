@@ -8,12 +8,14 @@
 //! v3 = MakeTuple v1, v2; v4 = TupleItem[0] v3; return v4   becomes   return v1
 //! ```
 
-use catnipc_abi::ids::CheckId;
+use catnipc_abi::descriptor::Intrinsic;
+use catnipc_abi::ids::{CallShapeId, CheckId};
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::CompareOp;
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
+use catnipc_runtime::types::number::parse_float;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::analysis::facts::Owner;
@@ -47,6 +49,17 @@ impl Simplifier<'_, '_> {
             .then_some(value)
     }
 
+    /// The value of a call such as `float("inf")`.
+    fn float_of_constant(&self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
+        let (Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), &[callee, text]) = (inst.op, &inst.args[..]) else {
+            return None;
+        };
+        let tables = &self.context.tables;
+        tables.intrinsic(editor.func.as_constant(callee)?).filter(|&it| it == Intrinsic::Float)?;
+        let number = parse_float(tables.text(editor.func.as_constant(text)?)?)?;
+        Some(editor.constant(Const::boxed_float(number)))
+    }
+
     /// Returns what `in` can search in place of the list or the set that `inst` makes only for it.
     fn cheaper_to_search(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         use Operation as O;
@@ -72,6 +85,9 @@ fn are_constants(editor: &Editor, values: &[Val]) -> bool {
 impl Rewriter for Simplifier<'_, '_> {
     fn inst(&mut self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
         use Operation as O;
+        if let Some(number) = self.float_of_constant(editor, inst) {
+            return Some(number);
+        }
         if inst.result.is_some_and(|result| self.searched.contains(result))
             && let Some(cheaper) = self.cheaper_to_search(editor, inst)
         {

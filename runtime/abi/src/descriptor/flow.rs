@@ -23,6 +23,8 @@ pub enum Flow {
     Text,
     /// A container of that type, whose items have the first argument's type.
     Texts(Type),
+    /// What a pattern has found in a string: one of these kinds, or a tuple or a list of its groups.
+    Matched(Type),
     /// An iterator over containers of that type, which hold strings.
     Rows(Type),
     /// An item of the first.

@@ -34,6 +34,21 @@ fn is_ascii(data: &[u8]) -> bool {
     bits & u64::from_ne_bytes([0x80; 8]) == 0
 }
 
+/// Copies the first and the last `N` bytes of `data`, which are all of it if it has from `N` to twice as many.
+///
+/// # Safety
+/// `to` has room for `data`.
+#[inline(always)]
+unsafe fn copy_ends<const N: usize>(data: &[u8], to: *mut u8) {
+    if let (Some(&first), Some(&last)) = (data.first_chunk::<N>(), data.last_chunk::<N>()) {
+        // SAFETY: both lie within the length of `data`.
+        unsafe {
+            to.cast::<[u8; N]>().write(first);
+            to.add(data.len() - N).cast::<[u8; N]>().write(last);
+        }
+    }
+}
+
 impl Str {
     /// Raises `MemoryError` if there is no room to build a text of this many bytes, and then to make a string of it.
     #[inline]
@@ -86,13 +101,13 @@ impl Str {
         unsafe {
             let end = self.header.at::<u8>(offset::STR_TEXT).add(bytes as usize);
             // A short text costs less as two overlapping words than as a call.
-            match *text.as_bytes() {
-                [only] => end.write(only),
-                ref all @ [a, b, c, d, ..] if let (Some(&last), ..=8) = (all.last_chunk::<4>(), all.len()) => {
-                    end.cast::<[u8; 4]>().write([a, b, c, d]);
-                    end.add(all.len() - 4).cast::<[u8; 4]>().write(last);
-                }
-                ref all => ptr::copy_nonoverlapping(all.as_ptr(), end, all.len()),
+            let all = text.as_bytes();
+            match all.len() {
+                1 => end.write(all[0]),
+                2..4 => copy_ends::<2>(all, end),
+                4..8 => copy_ends::<4>(all, end),
+                8..=16 => copy_ends::<8>(all, end),
+                _ => ptr::copy_nonoverlapping(all.as_ptr(), end, all.len()),
             }
         };
         self.bytes.set(bytes + text.len() as u32);
@@ -235,6 +250,44 @@ impl Str {
             string.chars.set(chars as u32);
         }
         Ok(flagged(joined, has_surrogates))
+    }
+
+    /// Appends a character to a string that nothing else refers to, if it is ASCII and there is room. Returns whether it has.
+    #[inline(always)]
+    pub(crate) fn push_in_place(string: &Value, code: u8) -> bool {
+        let fits = |own: &&Str| code.is_ascii() && string.is_unique() && own.spare_bytes() > 0;
+        let push = |own: &Str| {
+            own.write_at_end(Text::new(char::from(code).encode_utf8(&mut [0; 4])));
+            own.chars.set(own.chars.get() + 1);
+            own.hash.store(0, Ordering::Relaxed);
+        };
+        string.as_string().filter(fits).map(push).is_some()
+    }
+
+    /// The strings among `parts`, with `separator` between them; or `None` if some part is no string.
+    pub fn join(separator: &Str, parts: &[Value]) -> Option<Result<Value>> {
+        let gaps = parts.len().saturating_sub(1);
+        let (mut bytes, mut chars) = (gaps.saturating_mul(separator.as_text().len()), gaps.wrapping_mul(separator.char_count()));
+        let mut has_surrogates = gaps > 0 && separator.has_surrogates();
+        for part in parts {
+            let part = part.as_string()?;
+            (bytes, chars) = (bytes.saturating_add(part.as_text().len()), chars.wrapping_add(part.char_count()));
+            has_surrogates |= part.has_surrogates();
+        }
+        if let [only] = parts {
+            return Some(Ok(only.clone()));
+        }
+        Some(Str::check_room(bytes).map(|()| {
+            let joined = Str::build([], chars, bytes);
+            let string = joined.as_string().expect("it has just been made");
+            for (at, part) in parts.iter().filter_map(Value::as_text).enumerate() {
+                if at > 0 && !separator.as_text().is_empty() {
+                    string.write_at_end(separator.as_text());
+                }
+                string.write_at_end(part);
+            }
+            flagged(joined, has_surrogates)
+        }))
     }
 
     /// `left + right`, in place if nothing else refers to the string `left`.

@@ -30,6 +30,12 @@ impl<T> Vector<T> {
         unsafe { Vec::from_raw_parts(parts.data.as_ptr(), parts.len as usize, parts.capacity as usize) }
     }
 
+    /// Empties it without dropping the items, which own nothing.
+    #[inline]
+    pub fn forget_items(&mut self) {
+        self.len = 0;
+    }
+
     /// Lends the items as a `Vec`. The vector is empty meanwhile.
     #[inline]
     pub fn edit<R>(&mut self, work: impl FnOnce(&mut Vec<T>) -> R) -> R {

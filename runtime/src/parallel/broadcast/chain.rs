@@ -16,7 +16,7 @@ use crate::protocol::call::{self, Arguments};
 use crate::{Args, Items, Result, Value};
 
 /// This many numbers, of several operands, stay in the first-level cache from one stage to the next.
-const CHUNK: usize = 512;
+const CHUNK: usize = 256;
 
 /// A step of a chain, in postfix order. It replaces its target and its operand, on a stack, with its result.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -31,7 +31,10 @@ impl Object for Memo {
 }
 
 pub(crate) fn new() -> Value {
-    Value::object(Memo::default())
+    /// Even a short recursion would otherwise grow its tables several times.
+    const FIRST_ROOM: usize = 28;
+    let of_words = HashMap::with_capacity_and_hasher(FIRST_ROOM, Default::default()).into();
+    Value::object(Memo { of_words, of_others: Table::default(), pending: Vec::with_capacity(FIRST_ROOM).into() })
 }
 
 fn parts<'a>(memo: &'a Value, depth: &Value) -> (&'a Memo, usize) {

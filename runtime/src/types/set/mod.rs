@@ -194,7 +194,7 @@ impl Set {
     }
 
     /// The first key from the slot `position` on, which is moved past it. The caller has begun a walk.
-    #[inline]
+    #[inline(always)]
     fn next_slot(&self, position: &mut usize) -> Option<Slot> {
         let table = self.table.borrow();
         let table = table.former.as_deref().unwrap_or(&table);

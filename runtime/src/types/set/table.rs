@@ -12,6 +12,8 @@ const MIN_SLOTS: usize = 8;
 /// How many neighbours of a slot are tried before the search jumps.
 const LINEAR_PROBES: usize = 9;
 const PERTURB_SHIFT: u32 = 5;
+/// How many slots have a bit in [`Table::occupied`].
+const MARKED: usize = u64::BITS as usize;
 
 #[derive(Clone, Trace)]
 #[repr(C)]
@@ -87,7 +89,7 @@ fn roomy(len: usize) -> usize {
 /// The bit of [`Table::occupied`] for a slot, if it has one.
 #[inline(always)]
 fn bit(at: usize) -> u64 {
-    if at < u64::BITS as usize { 1 << at } else { 0 }
+    if at < MARKED { 1 << at } else { 0 }
 }
 
 fn slots_above(least: usize) -> usize {
@@ -151,11 +153,14 @@ impl Table {
     /// The first slot from `start` on that holds a key.
     #[inline]
     pub(super) fn next_from(&self, start: usize) -> Option<usize> {
-        (start..self.slots.len()).find(|&at| !self.slots[at].key.is_unset())
+        match self.occupied.unbounded_shr(start.min(MARKED) as u32) {
+            0 => (start.max(MARKED)..self.slots.len()).find(|&at| !self.slots[at].key.is_unset()),
+            ahead => Some(start + ahead.trailing_zeros() as usize),
+        }
     }
 
     /// Stores an absent key, in the last vacated slot of its search or else in the empty one.
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, new: Slot) {
         let (mask, mut search, mut vacated) = (self.mask(), Search::new(new.hash), None);
         let empty = loop {
@@ -167,7 +172,8 @@ impl Table {
             }
         };
         let at = vacated.unwrap_or(empty);
-        self.slots[at] = new;
+        // A gap holds nothing to drop.
+        std::mem::forget(std::mem::replace(&mut self.slots[at], new));
         self.occupied |= bit(at);
         self.filled += usize::from(vacated.is_none());
         self.len += 1;
@@ -239,7 +245,8 @@ impl Table {
             self.slots.clone_from_slice(&other.slots);
             (self.len, self.filled, self.occupied) = (other.len, other.len, other.occupied);
         } else {
-            other.slots.iter().filter(|slot| !slot.key.is_unset()).for_each(|slot| self.place(slot.clone()));
+            let used = std::iter::successors(other.next_from(0), |&at| other.next_from(at + 1));
+            used.for_each(|at| self.place(other.slots[at].clone()));
         }
         true
     }
@@ -248,8 +255,13 @@ impl Table {
     #[inline(never)]
     fn resize(&mut self, least: usize) {
         let slots = vec![EMPTY; slots_above(least)];
-        let old = std::mem::replace(&mut self.slots, slots.into()).into_vec();
+        let mut old = Table { slots: std::mem::replace(&mut self.slots, slots.into()), occupied: self.occupied, ..Table::default() };
         (self.len, self.filled, self.occupied) = (0, 0, 0);
-        old.into_iter().filter(|slot| !slot.key.is_unset()).for_each(|slot| self.place(slot));
+        let mut next = old.next_from(0);
+        while let Some(at) = next {
+            self.place(std::mem::replace(&mut old.slots[at], EMPTY));
+            next = old.next_from(at + 1);
+        }
+        old.slots.forget_items();
     }
 }

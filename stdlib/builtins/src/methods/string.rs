@@ -7,7 +7,7 @@ use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{foreign, format, index, text};
 use catnipc_runtime::types::number::{self, Integer};
 use catnipc_runtime::types::{bytes, dict};
-use catnipc_runtime::{Builtin, CodePoint, Error, Keywords, Rest, Result, Str, Text, TextBuf, Value, builtins};
+use catnipc_runtime::{Items, Builtin, CodePoint, Error, Keywords, Rest, Result, Str, Text, TextBuf, Value, builtins};
 use unicase::UniCase;
 
 use super::joined;
@@ -32,6 +32,10 @@ pub static METHODS: &[Builtin] = &joined::<_, { OWN.len() + SHARED.len() }>(OWN,
 pub(crate) static STATICS: &[Builtin] = builtins![maketrans(x, y, z)[pure]];
 
 fn join(separator: &Str, iterable: &Value) -> Result<Value> {
+    let in_place = |items: &Items| if let Items::Any(parts) = items { Str::join(separator, parts) } else { None };
+    if let Some(joined) = iterable.as_list().filter(|list| !list.is_forwarded()).and_then(|it| it.with_items(in_place)) {
+        return joined;
+    }
     let mut items = super::text::items_to_join(iterable)?;
     for (at, item) in items.iter_mut().enumerate().filter(|(_, item)| item.as_string().is_none()) {
         *item = foreign::plain_text(item).clone();
@@ -40,12 +44,7 @@ fn join(separator: &Str, iterable: &Value) -> Result<Value> {
             return Err(Error::type_error(format!("sequence item {at}: expected str instance, {got} found")));
         }
     }
-    let strings = items.iter().filter_map(Value::as_string);
-    match &*items {
-        [only] => Ok(only.clone()),
-        _ if separator.as_text().is_empty() => Str::concat(strings),
-        _ => Str::concat(strings.flat_map(|string| [separator, string]).skip(1)),
-    }
+    Str::join(separator, &items).expect("each item is a string")
 }
 
 fn format(template: &Text, args: Rest, kwargs: Keywords) -> Result<Value> {

@@ -19,7 +19,7 @@ library_module! {
     functions: builtins![
         loads(; s; keywords) [calls(keywords), flow(Flow::Json)],
         load(; fp; keywords) [changes(fp), io, keeps_nothing, needs(&["read"]), flow(Flow::Json)],
-        dumps(; obj; keywords) [calls(keywords)],
+        dumps(; obj; keywords) [calls(keywords), flow(Flow::Kind(Type::STR))],
         dump(; obj, fp; keywords) [changes(fp), io, needs(&["write"])],
     ],
     values: members![

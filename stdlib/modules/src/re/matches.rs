@@ -28,8 +28,8 @@ pub(super) struct Match {
 }
 
 pub(super) static METHODS: &[Builtin] = builtins![
-    group(found, groups) [pure],
-    groups(found; default) [pure],
+    group(found, groups) [pure, flow(Flow::Matched(Type::STR.or(Type::NONE)))],
+    groups(found; default) [pure, flow(Flow::Matched(Type::TUPLE))],
     groupdict(found; default) [pure],
     start(found, group) [pure],
     end(found, group) [pure],

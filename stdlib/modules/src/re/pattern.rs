@@ -28,10 +28,10 @@ pub(super) static METHODS: &[Builtin] = builtins![
     search(pattern; string, pos, endpos) [interruptible],
     match_start as "match"(pattern; string, pos, endpos) [interruptible],
     fullmatch(pattern; string, pos, endpos) [interruptible],
-    findall(pattern; string, pos, endpos) [interruptible],
+    findall(pattern; string, pos, endpos) [interruptible, flow(Flow::Matched(Type::LIST))],
     finditer(pattern; string, pos, endpos) [pure],
     split(pattern; string, maxsplit) [interruptible],
-    sub(pattern; repl, string, count) [calls(repl), interruptible],
+    sub(pattern; repl, string, count) [calls(repl), interruptible, flow(Flow::Matched(Type::STR))],
     subn(pattern; repl, string, count) [calls(repl), interruptible],
 ];
 
