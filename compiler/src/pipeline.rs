@@ -11,8 +11,8 @@ use crate::analysis::footprint;
 use crate::analysis::speculate::Speculation;
 use crate::lower;
 use crate::opt::calls::{
-    base_cases, callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only, static_calls,
-    tail_calls,
+    base_cases, callback_loops, clone, devirtualize, inline, known_layouts, nd_recursion, prune, read_only,
+    static_calls, tail_calls,
 };
 use crate::opt::late::{
     costs, escape, fuse, late_boxing, loop_bounds, ranges, refcount, reuse, shortcuts, sink, split_ranges, vectorise,

@@ -654,7 +654,9 @@ impl Machine {
             M::Require(Fact::UnforwardedList) => Effects::reading(Region::Forwarding),
             M::Require(Fact::Unfrozen) => Effects::reading(Region::Frozenness),
             M::Load(slot) => Effects::reading(slot.region()),
-            M::Store(slot) | M::Overwrite(slot) | M::StoreNew(slot, _) | M::StoreUnsigned(slot) => Effects::writing(slot.region()),
+            M::Store(slot) | M::Overwrite(slot) | M::StoreNew(slot, _) | M::StoreUnsigned(slot) => {
+                Effects::writing(slot.region())
+            }
             M::LoadItem(storage) => Effects::reading(storage.region()),
             M::StoreItem(storage) => Effects::writing(storage.region()),
             M::LoadByte => Effects::reading(Region::Bytes),

@@ -56,7 +56,9 @@ pub fn overwritten(op: Op, effects: Effects) -> Region {
     match op {
         // Storing an unboxed item, or adding one, drops no value.
         Op::Machine(Machine::StoreItem(storage)) if storage != Storage::Boxed => Region::Nothing,
-        Op::Machine(Machine::Append(_) | Machine::VectorLoop(_)) | Op::Runtime(Operation::MixList, _) => Region::Nothing,
+        Op::Machine(Machine::Append(_) | Machine::VectorLoop(_)) | Op::Runtime(Operation::MixList, _) => {
+            Region::Nothing
+        }
         _ => effects.writes,
     }
 }

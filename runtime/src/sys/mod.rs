@@ -6,5 +6,5 @@ pub(crate) mod memory;
 pub mod postponed;
 pub mod signals;
 pub mod stack;
-pub mod wait;
 pub(crate) mod vectors;
+pub mod wait;

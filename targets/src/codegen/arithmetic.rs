@@ -148,7 +148,11 @@ impl Emitter<'_> {
             CompareOp::Ge => (IntCC::SignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
             _ => unreachable!("`{op}` does not compare numbers"),
         };
-        if self.func.dfg.value_type(a).lane_type() == F64 { self.ins().fcmp(float_cc, a, b) } else { self.ins().icmp(int_cc, a, b) }
+        if self.func.dfg.value_type(a).lane_type() == F64 {
+            self.ins().fcmp(float_cc, a, b)
+        } else {
+            self.ins().icmp(int_cc, a, b)
+        }
     }
 
     /// Truncates a float. It branches to `elsewhere` on NaN, and on a value that is not well within 64 bits.

@@ -66,7 +66,8 @@ impl Emitter<'_> {
     /// The address of the items of a list. It branches to `elsewhere` unless they are in its own block.
     fn require_inline_items(&mut self, list: Value, words: Value, elsewhere: Block) -> Value {
         self.require(words, IntCC::UnsignedGreaterThan, LIST_WORDS as i64, elsewhere);
-        let (data, room) = (self.load(I64, list, offset::LIST_DATA), self.ins().iadd_imm_u(list, i64::from(offset::LIST_ROOM)));
+        let (data, room) =
+            (self.load(I64, list, offset::LIST_DATA), self.ins().iadd_imm_u(list, i64::from(offset::LIST_ROOM)));
         let is_apart = self.ins().icmp(IntCC::NotEqual, data, room);
         self.branch_if(is_apart, elsewhere);
         room
@@ -92,7 +93,8 @@ impl Emitter<'_> {
     fn recycle(&mut self, object: Value) {
         let (context, words) = (self.context(), self.load_unsigned(I8, object, offset::WORDS));
         let list = self.item_address(Storage::Boxed, context, words);
-        let (next, is_free) = (self.load(I64, list, Context::FREE), self.ins().iconst(I16, i64::from(TypeId::FREE.as_u16())));
+        let (next, is_free) =
+            (self.load(I64, list, Context::FREE), self.ins().iconst(I16, i64::from(TypeId::FREE.as_u16())));
         self.store(is_free, object, offset::TYPE_ID);
         self.store(next, object, offset::NEXT_FREE);
         self.store(object, list, Context::FREE);

@@ -130,7 +130,14 @@ impl Emitter<'_> {
 
     /// Returns the address of a block of `words` that has one reference, no flag, and a type id from `first` to `last`.
     /// It branches to `elsewhere` for any other value.
-    pub(super) fn require_unique(&mut self, value: Value, first: TypeId, last: TypeId, words: usize, elsewhere: Block) -> Value {
+    pub(super) fn require_unique(
+        &mut self,
+        value: Value,
+        first: TypeId,
+        last: TypeId,
+        words: usize,
+        elsewhere: Block,
+    ) -> Value {
         // Each load has the width of the latest store there, which the processor can then forward.
         let block = self.require_type_id(value, first, last, elsewhere);
         let (count, bias) = (self.load(I32, block, offset::REFCOUNT), self.refcount_bias());

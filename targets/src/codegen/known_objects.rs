@@ -26,7 +26,9 @@ impl KnownObjects {
             Op::Machine(M::Require(Fact::TypeId(_) | Fact::TypeIdAmong { .. } | Fact::Unfrozen)) => Some(inst.args[0]),
             Op::Machine(M::Require(fact)) if fact.is_of_list() => Some(inst.args[0]),
             Op::Machine(M::Load(_) | M::Store(_) | M::LoadTupleItem) => Some(inst.args[0]),
-            Op::NewInstance(_) | Op::Machine(M::NewTuple | M::NewList(_) | M::NewClosure(_) | M::Character) => inst.result,
+            Op::NewInstance(_) | Op::Machine(M::NewTuple | M::NewList(_) | M::NewClosure(_) | M::Character) => {
+                inst.result
+            }
             _ => None,
         };
         if let Some(object) = object.filter(|&it| !self.contains(it, block, flow)) {

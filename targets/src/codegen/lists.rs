@@ -46,7 +46,9 @@ impl Emitter<'_> {
         let list = self.allocate_block(storage.type_id(), layout::LIST_WORDS + room);
         let data = self.ins().iadd_imm_u(list, i64::from(offset::LIST_ROOM));
         let [length, capacity] = [items.len(), room].map(|count| self.word(count as u64));
-        for (value, offset) in [(length, offset::LIST_LEN), (data, offset::LIST_DATA), (capacity, offset::LIST_CAPACITY)] {
+        for (value, offset) in
+            [(length, offset::LIST_LEN), (data, offset::LIST_DATA), (capacity, offset::LIST_CAPACITY)]
+        {
             self.store(value, list, offset);
         }
         for (at, &item) in items.iter().enumerate() {

@@ -218,7 +218,11 @@ impl<'a> Symbols<'a> {
             Routine::Entry(function) => of(function, ".entry"),
             Routine::Runtime(operation) => operation.signature().symbol.into(),
             Routine::PreserveAll(operation) => format!("catnip.preserve_all.{operation:?}"),
-            Routine::Free | Routine::FreeWithin | Routine::Release | Routine::AdjustSharedRefcount | Routine::Invoke => {
+            Routine::Free
+            | Routine::FreeWithin
+            | Routine::Release
+            | Routine::AdjustSharedRefcount
+            | Routine::Invoke => {
                 format!("catnip.{routine:?}")
             }
             Routine::Main => self.python_module().map_or("main".into(), |name| format!("PyInit_{name}")),

@@ -38,7 +38,8 @@ impl Emitter<'_> {
         let (other, done, old) = (self.next_block(), self.next_block(), self.load(I64, address, offset));
         let high = self.ins().ushr_imm_u(bits, 63 - i64::from(layout::TAG_BITS));
         self.branch_unless(high, other);
-        let object = self.require_unique(old, TypeId::WIDE_INT, TypeId::BIG_INT, 2 + layout::UNSIGNED_TAIL.len(), other);
+        let object =
+            self.require_unique(old, TypeId::WIDE_INT, TypeId::BIG_INT, 2 + layout::UNSIGNED_TAIL.len(), other);
         let type_id = self.type_id_for(bits);
         let type_id = self.ins().ireduce(I16, type_id);
         self.store(type_id, object, offset::TYPE_ID);

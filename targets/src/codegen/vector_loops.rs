@@ -51,7 +51,9 @@ impl Writer<'_, '_, '_> {
         for step in &plan.steps {
             match *step {
                 VectorStep::Once(ref inst) => self.once(inst, declined),
-                VectorStep::Below { index, limit } => self.keep_below(self.scalars[&index], self.scalars[&limit], declined),
+                VectorStep::Below { index, limit } => {
+                    self.keep_below(self.scalars[&index], self.scalars[&limit], declined)
+                }
                 VectorStep::Rename(new, old) => self.scalars.extend(self.scalars.get(&old).map(|&value| (new, value))),
                 VectorStep::Append { storage, list, .. } => {
                     let (e, type_id) = (&mut *self.body.e, storage.type_id());
@@ -213,7 +215,11 @@ impl Emitter<'_> {
         });
         if let (Op::Machine(Machine::Int(op)), Some(_)) = (inst.op, inst.side_exit) {
             // A sum has overflowed if its sign is that of neither term. A difference is a term of its left operand.
-            let [a, b, sum] = if op == IntOp::Add { [operands[0], operands[1], results] } else { [results, operands[1], operands[0]] };
+            let [a, b, sum] = if op == IntOp::Add {
+                [operands[0], operands[1], results]
+            } else {
+                [results, operands[1], operands[0]]
+            };
             let overflows: Vectors = std::array::from_fn(|at| {
                 let differences = [a[at], b[at]].map(|term| self.ins().bxor(term, sum[at]));
                 self.ins().band(differences[0], differences[1])

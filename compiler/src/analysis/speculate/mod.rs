@@ -73,8 +73,13 @@ pub(crate) struct Speculation {
 impl Speculation {
     pub(crate) fn of(program: &Program, facts: &Facts, graph: &CallGraph) -> Speculation {
         let mut speculator = Speculator {
-            has_bytes: program.tables.metadata.constants.iter().any(|it| matches!(it, catnipc_abi::metadata::Constant::Bytes(_))),
-program,
+            has_bytes: program
+                .tables
+                .metadata
+                .constants
+                .iter()
+                .any(|it| matches!(it, catnipc_abi::metadata::Constant::Bytes(_))),
+            program,
             facts,
             found: Speculation::default(),
             key_numbers: HashMap::default(),

@@ -16,7 +16,9 @@ use crate::analysis::calls::CallGraph;
 use crate::opt::scalar::simplify_cfg;
 use crate::ssa::flow::Flow;
 use crate::ssa::liveness::Liveness;
-use crate::ssa::{Edge, Editor, Function, FunctionId, Inst, Op, Program, Replacements, Rewriter, Tables, Terminator, Val};
+use crate::ssa::{
+    Edge, Editor, Function, FunctionId, Inst, Op, Program, Replacements, Rewriter, Tables, Terminator, Val,
+};
 
 /// The most instructions in a head, and in a function that is split.
 const LARGEST_HEAD: usize = 10;

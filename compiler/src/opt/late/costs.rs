@@ -22,9 +22,8 @@ fn cost(op: Op) -> Option<(&'static str, &'static str)> {
         Op::NewInstance(_) => ("allocation", "the struct is stored, returned or passed to a call"),
         Op::Machine(Machine::NewTuple) => ("allocation", "the tuple is stored, returned or passed to a call"),
         Op::Machine(Machine::NewClosure(_)) => ("allocation", "the closure is stored, returned or passed to a call"),
-        Op::Runtime(O::MakeList | O::MakeListFor | O::MakeListOf | O::CopyList, _) | Op::Machine(Machine::NewList(_)) => {
-            ("allocation", "a list is always made on the heap")
-        }
+        Op::Runtime(O::MakeList | O::MakeListFor | O::MakeListOf | O::CopyList, _)
+        | Op::Machine(Machine::NewList(_)) => ("allocation", "a list is always made on the heap"),
         Op::Runtime(O::MakeDict | O::MakeRecord, _) => ("allocation", "a dict is always made on the heap"),
         Op::Runtime(O::SliceText, _) => ("allocation", "the slice is used for more than a comparison with a constant"),
         Op::Runtime(O::GetSlot | O::SetSlot, _) => {

@@ -2,6 +2,7 @@
 //!
 //! A stage joins the one that takes its result, as a target or as an operand, if that is its only user and nothing
 //! observable lies between them. The runtime runs the chain in one pass if no stage raises, and otherwise stage by stage.
+//! Arithmetic on floats also gets [a loop of its own](super::chain_loops).
 //!
 //! ```text
 //! sum(x.[* 2].[+ y.[** 2]])   becomes   MapChain of the plan `x 2 * y 2 ** + sum`
@@ -11,10 +12,13 @@ use catnipc_abi::descriptor::Intrinsic;
 use catnipc_abi::ids::CallShapeId;
 use catnipc_abi::immediate::Immediate;
 use catnipc_abi::metadata::Constant;
+use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::{C_FUNCTIONS, Operation};
 use catnipc_runtime::parallel::broadcast::Stage;
 use catnipc_runtime::protocol::arith::reduce::Reduction;
+use foldhash::HashMap;
 
+use super::chain_loops;
 use crate::opt::Context;
 use crate::ssa::{Const, Effects, Function, Inst, Op, Tables, Val};
 
@@ -22,15 +26,17 @@ use crate::ssa::{Const, Effects, Function, Inst, Op, Tables, Val};
 const LONGEST_PLAN: usize = 64;
 
 /// Stages that have been joined.
-#[derive(Default)]
-struct Chain {
-    plan: Vec<Stage>,
-    operands: Vec<Val>,
+pub(super) struct Chain {
+    pub plan: Vec<Stage>,
+    /// Each with whether it is expected to be a list.
+    pub operands: Vec<(Val, bool)>,
+    /// Whether each stage is expected to work on lists of floats.
+    is_on_floats: bool,
 }
 
 impl Chain {
-    fn of_operand(operand: Val) -> Chain {
-        Chain { plan: vec![Stage::Operand], operands: vec![operand] }
+    fn of_operand(operand: Val, is_list: bool) -> Chain {
+        Chain { plan: vec![Stage::Operand], operands: vec![(operand, is_list)], is_on_floats: true }
     }
 
     fn gives_items(&self) -> bool {
@@ -76,7 +82,7 @@ fn stage_of(inst: &Inst, func: &Function, tables: &Tables) -> Option<(Stage, Vec
 }
 
 pub fn run(func: &mut Function, context: &mut Context) -> usize {
-    let (uses, mut fused) = (func.use_counts(), 0);
+    let (uses, mut fused, mut on_floats) = (func.use_counts(), 0, HashMap::default());
     for block in func.blocks.keys() {
         let mut kept: Vec<(Inst, Option<Chain>)> = Vec::new();
         for inst in std::mem::take(&mut func.blocks[block].insts) {
@@ -84,32 +90,43 @@ pub fn run(func: &mut Function, context: &mut Context) -> usize {
                 kept.push((inst, None));
                 continue;
             };
-            let mut chain = Chain { plan: vec![stage], operands: Vec::new() };
-            for &input in inputs.iter().rev() {
+            let mut chain =
+                Chain { plan: vec![stage], operands: Vec::new(), is_on_floats: inst.expects.may_be(Type::FLOAT) };
+            for (place, &input) in inputs.iter().enumerate().rev() {
                 // The earlier stages move down to this one, so nothing between may be observable.
                 let is_observable = |inst: &Inst| inst.op.effects() != Effects::PURE || inst.side_exit.is_some();
                 let joined = kept.iter().rposition(|(earlier, _)| is_observable(earlier)).filter(|&at| {
                     let (earlier, stages) = &kept[at];
-                    stages.as_ref().is_some_and(|it| it.plan.len() + chain.plan.len() < LONGEST_PLAN && it.gives_items())
+                    stages
+                        .as_ref()
+                        .is_some_and(|it| it.plan.len() + chain.plan.len() < LONGEST_PLAN && it.gives_items())
                         && earlier.result == Some(input)
                         && uses[input] == 1
                         && earlier.location == inst.location
                 });
-                let earlier = joined.and_then(|at| kept.remove(at).1).unwrap_or_else(|| Chain::of_operand(input));
+                let earlier = joined
+                    .and_then(|at| kept.remove(at).1)
+                    .unwrap_or_else(|| Chain::of_operand(input, place == 0 || inst.expects.may_be(Type::LIST)));
+                chain.is_on_floats &= earlier.is_on_floats;
                 chain.plan.splice(..0, earlier.plan);
                 chain.operands.splice(..0, earlier.operands);
             }
             kept.push((inst, Some(chain)));
         }
         for (mut inst, chain) in kept {
-            if let Some(Chain { plan, operands }) = chain.filter(Chain::gains) {
-                let plan = context.tables.constant(Constant::Ints(plan.into_iter().map(Stage::code).collect()));
-                inst.op = Op::runtime(Operation::MapChain);
-                inst.args = [func.constant(plan)].into_iter().chain(operands).collect();
+            if let Some(chain) = chain.filter(Chain::gains) {
+                let plan =
+                    context.tables.constant(Constant::Ints(chain.plan.iter().map(|stage| stage.code()).collect()));
+                (inst.op, inst.expects) = (Op::runtime(Operation::MapChain), Type::NOTHING);
+                inst.args = [func.constant(plan)].into_iter().chain(chain.operands.iter().map(|&(it, _)| it)).collect();
+                on_floats.extend(inst.result.filter(|_| chain.is_on_floats).zip(Some(chain)));
                 fused += 1;
             }
             func.blocks[block].insts.push(inst);
         }
+    }
+    if !on_floats.is_empty() {
+        chain_loops::write(func, context.tables, on_floats);
     }
     fused
 }

@@ -56,7 +56,10 @@ fn fold_checks(
         .iter()
         .take_while(|inst| !inst.op.effects().is_observable())
         .find_map(|inst| inst.side_exit)?;
-    if !func.side_exits[side_exit].uses().all(|&value| is_invariant(value) || func.blocks[header].params.contains(&value)) {
+    if !func.side_exits[side_exit]
+        .uses()
+        .all(|&value| is_invariant(value) || func.blocks[header].params.contains(&value))
+    {
         return None;
     }
     // If the body starts a new deoptimisation point, so does the way out of the loop.

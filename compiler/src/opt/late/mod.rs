@@ -1,5 +1,6 @@
 //! Passes on specialised code, which only the native back end runs.
 
+mod chain_loops;
 pub mod costs;
 pub mod escape;
 pub mod fuse;

@@ -62,7 +62,8 @@ impl Rewriter for Shortcuts<'_> {
                 Some(editor.emit(Op::runtime(O::AppendCode), &[left, code]))
             }
             (Op::Runtime(test @ (O::TestText | O::ContainsText), method), [text, rest @ ..]) => {
-                let (code, test) = (character_code(editor, *text)?, if test == O::TestText { O::TestCode } else { O::ContainsCode });
+                let (code, test) =
+                    (character_code(editor, *text)?, if test == O::TestText { O::TestCode } else { O::ContainsCode });
                 Some(editor.emit(Op::Runtime(test, method), &[&[code], rest].concat()))
             }
             (Op::Runtime(O::OrderTexts, _), &[left, right]) => {

@@ -21,7 +21,12 @@ const MOST_USERS: usize = 8;
 
 fn is_object(op: Op) -> bool {
     use Machine::{Character, CharacterOrEmpty, NewTuple};
-    matches!(op, Op::NewInstance(_) | Op::Machine(NewTuple | Character | CharacterOrEmpty) | Op::Runtime(Operation::MakeComplex, _))
+    matches!(
+        op,
+        Op::NewInstance(_)
+            | Op::Machine(NewTuple | Character | CharacterOrEmpty)
+            | Op::Runtime(Operation::MakeComplex, _)
+    )
 }
 
 pub fn run(func: &mut Function, _: &mut Context) -> usize {

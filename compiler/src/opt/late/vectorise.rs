@@ -168,7 +168,9 @@ impl<'a> Planner<'a> {
     /// Whether each of `values` is a vector of this shape, or a uniform number that can be made one.
     fn are_lanes(&self, values: &[Val], lanes: Shape) -> bool {
         let repr = if lanes == Shape::Floats { Repr::Float } else { Repr::Int };
-        values.iter().all(|&it| self.shape(it) == lanes || self.shape(it) == Shape::Uniform && self.func.repr(it) == repr)
+        values
+            .iter()
+            .all(|&it| self.shape(it) == lanes || self.shape(it) == Shape::Uniform && self.func.repr(it) == repr)
     }
 
     fn add(&mut self, step: Option<VectorStep>, result: Option<Val>, shape: Shape) -> Option<()> {

@@ -212,8 +212,13 @@ impl<E: Fn(&Inst) -> Effects> Numbering<'_, E> {
         use Machine as M;
         let (args, result) = (&inst.args[..], inst.result.as_slice());
         let mut note = |op: Op, operands: &[Val], value| self.record(Self::key(op, operands, memory), block, value);
-        if matches!(inst.op, Op::Box | Op::Machine(M::BoxSmall | M::BoxMixed) | Op::Runtime(Operation::BoxUnsigned, _)) {
-            note(Op::runtime(Operation::Same), &[result[0], func.constant(Const::UNSET)], func.constant(Const::Bool(false)));
+        if matches!(inst.op, Op::Box | Op::Machine(M::BoxSmall | M::BoxMixed) | Op::Runtime(Operation::BoxUnsigned, _))
+        {
+            note(
+                Op::runtime(Operation::Same),
+                &[result[0], func.constant(Const::UNSET)],
+                func.constant(Const::Bool(false)),
+            );
         }
         match inst.op {
             Op::StoreGlobal(global) => note(Op::LoadGlobal(global), &[], args[0]),

@@ -51,7 +51,9 @@ impl Simplifier<'_, '_> {
 
     /// The value of a call such as `float("inf")`.
     fn float_of_constant(&self, editor: &mut Editor, inst: &Inst) -> Option<Val> {
-        let (Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), &[callee, text]) = (inst.op, &inst.args[..]) else {
+        let (Op::Runtime(Operation::Call, Immediate::Shape(CallShapeId::POSITIONAL)), &[callee, text]) =
+            (inst.op, &inst.args[..])
+        else {
             return None;
         };
         let tables = &self.context.tables;

@@ -218,6 +218,7 @@ impl<'a> Specializer<'a> {
             }
             Operation::Compare if kinds(0).may_be(Type::STR) && kinds(1).may_be(Type::STR) => Type::STR,
             Operation::RangeBound => Type::INT,
+            Operation::MapBinary | Operation::MapUnary | Operation::MapWith => self.expected_of_stage(inst),
             Operation::Call
                 if let [callee, container] = inst.args[..]
                     && self.is_len(callee) =>
@@ -229,6 +230,17 @@ impl<'a> Specializer<'a> {
             Operation::GetItem | Operation::SetItem if !kinds(1).may_be(Type::INT) => Type::NOTHING,
             Operation::GetItem | Operation::SetItem | Operation::LoopItem => self.possible_storages(inst.args[0]),
             _ => Type::NOTHING,
+        }
+    }
+
+    /// Floats for a stage of a broadcast on a list of floats, and lists too if its operand is another.
+    fn expected_of_stage(&self, stage: &Inst) -> Type {
+        let holds_floats = |list: Val| self.kinds(list) == Type::LIST && self.storage(list) == Some(Storage::Floats);
+        match stage.args.get(1) {
+            _ if !self.is_guarded() || !holds_floats(stage.args[0]) => Type::NOTHING,
+            Some(&operand) if holds_floats(operand) => Type::FLOAT | Type::LIST,
+            Some(&operand) if self.kinds(operand).may_be(Type::CONTAINER) => Type::NOTHING,
+            _ => Type::FLOAT,
         }
     }
 

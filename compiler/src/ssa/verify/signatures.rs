@@ -100,7 +100,9 @@ fn fits_signature(program: &Program, func: &Function, inst: &Inst) -> bool {
             M::LoadItem(_) | M::LoadByte | M::LoadKey | M::TextIs(_) => args == [Boxed, Int, Int],
             M::StoreByte => args == [Boxed, Int, Int, Int],
             M::StoreItem(storage) => args == [Boxed, Int, Int, storage.repr()],
-            M::LoadTupleItem | M::LoadCode | M::Pop(_) | M::LoadEntry | M::HasClass | M::StoreUnsigned(_) => args == [Boxed, Int],
+            M::LoadTupleItem | M::LoadCode | M::Pop(_) | M::LoadEntry | M::HasClass | M::StoreUnsigned(_) => {
+                args == [Boxed, Int]
+            }
             M::Append(storage) => args == [Boxed, storage.repr()],
             M::NewTuple | M::NewClosure(_) | M::StoreNew(..) => all(Boxed),
             M::NewList(storage) => all(storage.repr()),

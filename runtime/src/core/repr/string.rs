@@ -267,7 +267,8 @@ impl Str {
     /// The strings among `parts`, with `separator` between them; or `None` if some part is no string.
     pub fn join(separator: &Str, parts: &[Value]) -> Option<Result<Value>> {
         let gaps = parts.len().saturating_sub(1);
-        let (mut bytes, mut chars) = (gaps.saturating_mul(separator.as_text().len()), gaps.wrapping_mul(separator.char_count()));
+        let (mut bytes, mut chars) =
+            (gaps.saturating_mul(separator.as_text().len()), gaps.wrapping_mul(separator.char_count()));
         let mut has_surrogates = gaps > 0 && separator.has_surrogates();
         for part in parts {
             let part = part.as_string()?;

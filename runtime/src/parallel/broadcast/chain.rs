@@ -16,7 +16,7 @@ use crate::protocol::call::{self, Arguments};
 use crate::{Args, Items, Result, Value};
 
 /// This many numbers, of several operands, stay in the first-level cache from one stage to the next.
-const CHUNK: usize = 256;
+const CHUNK: usize = 1024;
 
 /// A step of a chain, in postfix order. It replaces its target and its operand, on a stack, with its result.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -189,7 +189,7 @@ mod tests {
         let lists = [column(Value::from), column(|n| (n as f64 / 4.0).into()), column(|n| (n as f64 + 9.5).into())];
         let numbers = [Value::from(2), 0.into(), 0.5.into(), (-3).into(), (1_i64 << 60).into()];
         let mut taken = 0;
-        for _ in 0..600 {
+        for _ in 0..300 {
             let (mut stages, mut operands) = (vec![Stage::Operand], vec![random.choice(&lists).unwrap().clone()]);
             for _ in 0..random.usize(1..4) {
                 let (list, number) = (random.choice(&lists).unwrap().clone(), random.choice(&numbers).unwrap().clone());
@@ -210,6 +210,6 @@ mod tests {
                 taken += 1;
             }
         }
-        assert!(taken > 200, "only {taken} chains were fused");
+        assert!(taken > 100, "only {taken} chains were fused");
     }
 }

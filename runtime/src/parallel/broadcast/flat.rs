@@ -171,7 +171,11 @@ fn on_ints(op: BinaryOp, left: &[i64], right: Operand<i64>) -> Option<Vec<i64>> 
             // Multiplying by the reciprocal is exact for such numbers (Lemire, Kaser and Kurz, 2019).
             let reciprocal = u128::from(u64::MAX / divisor as u64 + 1);
             let quotient = move |a: i64| ((reciprocal * u128::from(a as u64)) >> 64) as i64;
-            Some(if op == BinaryOp::Mod { each(left, move |a| a - quotient(a) * divisor) } else { each(left, quotient) })
+            Some(if op == BinaryOp::Mod {
+                each(left, move |a| a - quotient(a) * divisor)
+            } else {
+                each(left, quotient)
+            })
         }
         // With a positive divisor, Euclidean division rounds down.
         BinaryOp::FloorDiv if right.all(|b| b > 0) => Some(right.combine(left, i64::div_euclid)),
@@ -284,7 +288,8 @@ mod tests {
     fn division_by_a_reciprocal_is_exact() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut number = || random.i64(0..1 << 32) >> random.u8(..32);
-        for divisor in Vec::from_iter((0..2000).map(|_| number().max(2))).into_iter().chain([u32::MAX.into(), 1 << 31]) {
+        for divisor in Vec::from_iter((0..2000).map(|_| number().max(2))).into_iter().chain([u32::MAX.into(), 1 << 31])
+        {
             let top = i64::from(u32::MAX) / divisor * divisor;
             let all = [0, divisor - 1, divisor, top - 1, top, u32::MAX.into(), number()];
             assert_eq!(on_ints(BinaryOp::FloorDiv, &all, Operand::One(divisor)).unwrap(), all.map(|n| n / divisor));

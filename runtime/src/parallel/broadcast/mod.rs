@@ -7,8 +7,8 @@ mod chain;
 mod flat;
 mod traverse;
 
-pub(crate) use chain::map_chain;
 pub use chain::Stage;
+pub(crate) use chain::map_chain;
 
 pub use traverse::is_leaf;
 use traverse::{Descent, Gathered, filter};

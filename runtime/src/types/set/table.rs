@@ -255,7 +255,11 @@ impl Table {
     #[inline(never)]
     fn resize(&mut self, least: usize) {
         let slots = vec![EMPTY; slots_above(least)];
-        let mut old = Table { slots: std::mem::replace(&mut self.slots, slots.into()), occupied: self.occupied, ..Table::default() };
+        let mut old = Table {
+            slots: std::mem::replace(&mut self.slots, slots.into()),
+            occupied: self.occupied,
+            ..Table::default()
+        };
         (self.len, self.filled, self.occupied) = (0, 0, 0);
         let mut next = old.next_from(0);
         while let Some(at) = next {

@@ -7,7 +7,7 @@ use catnipc_runtime::core::heap;
 use catnipc_runtime::protocol::{foreign, format, index, text};
 use catnipc_runtime::types::number::{self, Integer};
 use catnipc_runtime::types::{bytes, dict};
-use catnipc_runtime::{Items, Builtin, CodePoint, Error, Keywords, Rest, Result, Str, Text, TextBuf, Value, builtins};
+use catnipc_runtime::{Builtin, CodePoint, Error, Items, Keywords, Rest, Result, Str, Text, TextBuf, Value, builtins};
 use unicase::UniCase;
 
 use super::joined;
@@ -33,7 +33,8 @@ pub(crate) static STATICS: &[Builtin] = builtins![maketrans(x, y, z)[pure]];
 
 fn join(separator: &Str, iterable: &Value) -> Result<Value> {
     let in_place = |items: &Items| if let Items::Any(parts) = items { Str::join(separator, parts) } else { None };
-    if let Some(joined) = iterable.as_list().filter(|list| !list.is_forwarded()).and_then(|it| it.with_items(in_place)) {
+    if let Some(joined) = iterable.as_list().filter(|list| !list.is_forwarded()).and_then(|it| it.with_items(in_place))
+    {
         return joined;
     }
     let mut items = super::text::items_to_join(iterable)?;
