@@ -29,6 +29,8 @@ const RECURSIVE_LIMIT: usize = 30;
 const ALWAYS_LIMIT: usize = 1000;
 /// No function is made larger than this by inlining, unless it asks for that.
 const LARGEST_CALLER: usize = 500;
+/// Level 3 allows this many times the usual sizes of callees and callers.
+const LEVEL_3_SCALE: usize = 3;
 
 pub fn run(program: &mut Program) -> usize {
     let graph = CallGraph::of(program);
@@ -69,18 +71,19 @@ impl Rewriter for Inliner<'_> {
         let callee = &self.functions[id];
         let (size, settings) = (callee.size(), &self.settings[callee.module]);
         let name = &self.tables.metadata.functions[id].name;
+        let scale = if settings.optimize > 2 { LEVEL_3_SCALE } else { 1 };
         let limit = match settings.inline.get(name) {
             _ if settings.optimize < 2 => return None,
             Inline::Never => return None,
             _ if id == self.id && allocates_before_recursing(callee, id) => return None,
             _ if id == self.id => RECURSIVE_LIMIT,
             Inline::Always if self.size < 10 * ALWAYS_LIMIT => ALWAYS_LIMIT,
-            _ if self.size + size > LARGEST_CALLER => return None,
-            _ if self.loops.innermost[editor.origin].is_some() => LIMIT_IN_LOOP,
+            _ if self.size + size > scale * LARGEST_CALLER => return None,
+            _ if self.loops.innermost[editor.origin].is_some() => scale * LIMIT_IN_LOOP,
             _ if self.is_cold => return None,
             // With no effects, more of a copy folds away or is shared with its neighbours.
             _ if settings.pure.get(name) => LIMIT_IN_LOOP,
-            _ => LIMIT,
+            _ => scale * LIMIT,
         };
         // A declaration is known to run once only as long as there is one copy of it.
         if size > limit || callee.insts().any(|inst| matches!(inst.op, Op::Runtime(Operation::Declare, _))) {

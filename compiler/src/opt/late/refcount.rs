@@ -49,7 +49,9 @@ fn place_refcounts(func: &mut Function, is_baseline: bool, conventions: &Convent
             }
         }
     }
-    placer.own_what_may_be_overwritten(func, &flow);
+    // Once a value has a reference of its own, the object that it came from needs none for its sake.
+    placer.own_what_may_be_overwritten(func, &flow, 1);
+    placer.own_what_may_be_overwritten(func, &flow, usize::MAX);
     let liveness = placer.liveness(func, &flow);
     flow.order.iter().for_each(|&block| placer.place_in_block(func, &liveness, block));
     func.has_refcounts = true;
@@ -87,23 +89,36 @@ impl Placer<'_> {
         terminator.uses().flat_map(|value| self.with_owners(value)).chain(later).collect()
     }
 
-    fn own_what_may_be_overwritten(&mut self, func: &Function, flow: &Flow) {
-        let liveness = self.liveness(func, flow);
+    /// Gives a reference to each borrowed value that is needed after its place may have changed. A use needs the value,
+    /// and its owners up to `depth` values in all.
+    fn own_what_may_be_overwritten(&mut self, func: &Function, flow: &Flow, depth: usize) {
+        let is_at_risk =
+            |value| matches!(self.ownership[value], Ownership::Borrowed { place, .. } if place != Region::Nothing);
+        if !func.values().any(is_at_risk) {
+            return;
+        }
+        let needed = |value| self.with_owners(value).take(depth);
+        let (liveness, mut overwritten) = (Liveness::with_uses(func, flow, needed), Vec::new());
         for &block in &flow.order {
-            let mut live = self.live_at_end(func, &liveness, block);
+            let terminator = &func.blocks[block].terminator;
+            let later = terminator.edges().flat_map(|edge| liveness.live_in[edge.to].iter().copied());
+            let mut live: LiveSet = terminator.uses().flat_map(needed).chain(later).collect();
             for inst in func.blocks[block].insts.iter().rev() {
                 if let Some(result) = inst.result {
                     live.remove(&result);
                 }
-                live.extend(func.uses(inst).flat_map(|value| self.with_owners(value)));
+                // The fields of a new instance are retained before the old one is written over.
+                let early = if let Op::Machine(Machine::StoreNew(..)) = inst.op { 1 } else { usize::MAX };
+                live.extend(func.uses(inst).take(early).flat_map(needed));
                 let writes = ownership::overwritten(inst.op, inst.op.effects());
-                for &value in live.iter().filter(|_| writes != Region::Nothing) {
-                    if matches!(self.ownership[value], Ownership::Borrowed { place, .. } if place.overlaps(writes)) {
-                        self.ownership[value] = Ownership::Owned;
-                    }
+                if writes != Region::Nothing {
+                    let loses_place = |value: &Val| matches!(self.ownership[*value], Ownership::Borrowed { place, .. } if place.overlaps(writes));
+                    overwritten.extend(live.extract_if(.., loses_place));
                 }
+                live.extend(func.uses(inst).skip(early).flat_map(needed));
             }
         }
+        overwritten.into_iter().for_each(|value| self.ownership[value] = Ownership::Owned);
     }
 
     fn place_in_block(&self, func: &mut Function, liveness: &Liveness, block: Block) {
