@@ -413,7 +413,7 @@ pub static NATIVE: &[Pass] = &[
         name: "reuse",
         description: "lets a new struct take the block of the one that it replaces in a field",
         level: 2,
-        run: Run::EachFunction(reuse::run),
+        run: Run::Program(reuse::run),
     },
     Pass {
         name: "sink",

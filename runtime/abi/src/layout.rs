@@ -75,12 +75,14 @@ impl TypeId {
     pub const BUILTIN: TypeId = TypeId(16);
     pub const STRUCT_TYPE: TypeId = TypeId(17);
     pub const BOUND_METHOD: TypeId = TypeId(18);
-    pub const TUPLE: TypeId = TypeId(19);
-    pub const CLOSURE: TypeId = TypeId(20);
+    /// It owns nothing, so generated code frees one by itself.
+    pub const COMPLEX: TypeId = TypeId(19);
+    pub const TUPLE: TypeId = TypeId(20);
+    pub const CLOSURE: TypeId = TypeId(21);
     /// An instance that holds its type in its first slot, because the type has no id of its own.
-    pub const INSTANCE: TypeId = TypeId(21);
+    pub const INSTANCE: TypeId = TypeId(22);
     /// The compiler numbers struct declarations from here. The first run of each takes its number.
-    pub const FIRST_STRUCT: TypeId = TypeId(22);
+    pub const FIRST_STRUCT: TypeId = TypeId(23);
     pub const LAST: TypeId = TypeId(u16::MAX);
 
     #[inline(always)]

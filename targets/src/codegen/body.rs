@@ -17,6 +17,7 @@ use super::deopt::SideExits;
 use super::emitter::{Emitter, WORD, block_args};
 use super::far_values;
 use super::known_objects::KnownObjects;
+use super::rotation::Rotations;
 use super::symbols::{Table, machine_type};
 
 /// The size, in instructions, from which a function is compiled with less effort. The time that Cranelift takes grows
@@ -58,9 +59,7 @@ pub(super) struct Body<'a, 'e> {
     pub(super) is_baseline: bool,
     pub(super) is_huge: bool,
     far_values: EntitySet<Val>,
-    /// The headers whose test is repeated at the end of their loops, and the values that those define.
-    rotated: EntitySet<ssa::Block>,
-    rotated_values: EntitySet<Val>,
+    rotations: Rotations,
     /// Whether the current block releases values by a call, and not inline.
     pub(super) is_compact: bool,
     /// The source locations of the code, if debugging information is wanted.
@@ -96,8 +95,7 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, plac
         is_baseline,
         is_huge,
         far_values: if is_huge { far_values::of(func, &flow, &loops) } else { EntitySet::new() },
-        rotated: EntitySet::new(),
-        rotated_values: EntitySet::new(),
+        rotations: if is_baseline || is_huge { Rotations::default() } else { Rotations::of(func, &loops) },
         is_compact: is_baseline,
         places,
         locations,
@@ -112,9 +110,6 @@ pub(super) fn translate(e: &mut Emitter, id: FunctionId, is_baseline: bool, plac
         side_exits: SideExits::default(),
     };
     body.create_blocks(&flow.order);
-    if !is_baseline && !is_huge {
-        body.choose_rotations();
-    }
     if is_baseline {
         body.dispatch_resumes();
     } else {
@@ -141,37 +136,6 @@ impl<'a> Body<'a, '_> {
             let usual_edges = if resumes || matches!(data.terminator, Terminator::Try { .. }) { 1 } else { 2 };
             data.terminator.edges().take(usual_edges).for_each(|edge| is_usual[edge.to] |= !is_cold);
         }
-    }
-
-    /// Rotates each innermost loop whose header is only its test. An iteration then ends with one branch, and no jump.
-    fn choose_rotations(&mut self) {
-        let is_test = |inst: &Inst| {
-            matches!(inst.op, Op::Machine(Machine::DeoptPoint(_) | Machine::Compare(_) | Machine::Load(_)))
-        };
-        for found in self.loops.all.iter().filter(|found| found.is_innermost && found.blocks.len() > 1) {
-            let header = &self.func.blocks[found.header];
-            // Cranelift would spill and reload an invariant float at each turn.
-            let insts = found.blocks.iter().flat_map(|&block| &self.func.blocks[block].insts);
-            let has_floats = insts.flat_map(|inst| &inst.args).any(|&arg| self.func.repr(arg) == Repr::Float);
-            if !has_floats && matches!(header.terminator, Terminator::Branch { .. }) && header.insts.iter().all(is_test)
-            {
-                self.rotated.insert(found.header);
-                self.rotated_values
-                    .extend(header.params.iter().copied().chain(header.insts.iter().filter_map(|it| it.result)));
-            }
-        }
-    }
-
-    /// Runs the header that `edge` goes back to, in place of the jump there.
-    fn repeat_header(&mut self, edge: &Edge) {
-        let (header, args) = (&self.func.blocks[edge.to], self.get_all(&edge.args));
-        header.params.iter().zip(args).for_each(|(&param, value)| self.set(param, value));
-        for inst in &header.insts {
-            if let (Some(value), Some(result)) = (self.inst(inst), inst.result) {
-                self.set(result, value);
-            }
-        }
-        self.terminator(&header.terminator);
     }
 
     pub(super) fn target(&self, block: ssa::Block) -> Block {
@@ -217,7 +181,7 @@ impl<'a> Body<'a, '_> {
         let fresh = || {
             if self.far_values.contains(value) {
                 Location::Memory(self.e.stack_word())
-            } else if self.is_baseline || self.rotated_values.contains(value) {
+            } else if self.is_baseline || self.rotations.values.contains(value) {
                 Location::Variable(self.e.declare_var(machine_type(self.func.repr(value))))
             } else {
                 Location::Value(to)
@@ -265,9 +229,7 @@ impl<'a> Body<'a, '_> {
             let objects = inst.args.iter().filter(|&&arg| self.known_objects.contains(arg, block, flow));
             let objects = Vec::from_iter(objects.filter(|&&arg| !self.far_values.contains(arg)).copied());
             self.e.known_objects = self.get_all(&objects).into();
-            if let (Some(value), Some(result)) = (self.inst(inst), inst.result) {
-                self.set(result, value);
-            }
+            self.define(inst);
             self.e.known_objects.clear();
             if !self.is_baseline {
                 self.known_objects.note(inst, block, flow);
@@ -282,7 +244,7 @@ impl<'a> Body<'a, '_> {
             self.locate(place(location));
         }
         match &data.terminator {
-            Terminator::Jump(edge) if self.rotated.contains(edge.to) && flow.dominates(edge.to, block) => {
+            Terminator::Jump(edge) if self.rotations.headers.contains(edge.to) && flow.dominates(edge.to, block) => {
                 self.repeat_header(edge)
             }
             terminator => self.terminator(terminator),
@@ -314,7 +276,7 @@ impl<'a> Body<'a, '_> {
         self.e.jump(self.target(edge.to), &args);
     }
 
-    fn terminator(&mut self, terminator: &Terminator) {
+    pub(super) fn terminator(&mut self, terminator: &Terminator) {
         match terminator {
             Terminator::Jump(edge) | Terminator::Try { ok: edge, .. } => self.follow(edge),
             Terminator::Branch { condition, then, otherwise } => {
@@ -357,6 +319,13 @@ impl<'a> Body<'a, '_> {
     /// A value that nothing will look at, and that is safe to release.
     pub(super) fn placeholder(&mut self, repr: Repr) -> Value {
         if repr == Repr::Float { self.e.ins().f64const(0.0) } else { self.e.ins().iconst(machine_type(repr), 0) }
+    }
+
+    /// Emits an instruction, and keeps its result.
+    pub(super) fn define(&mut self, inst: &'a Inst) {
+        if let (Some(value), Some(result)) = (self.inst(inst), inst.result) {
+            self.set(result, value);
+        }
     }
 
     fn inst(&mut self, inst: &'a Inst) -> Option<Value> {

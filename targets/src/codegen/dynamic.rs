@@ -6,9 +6,10 @@ use catnipc_abi::immediate::Immediate;
 use catnipc_abi::layout::{TypeId, offset, word};
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
-use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Op, Repr};
+use catnipc_compiler::ssa::{FloatOp, Inst, IntOp, Op, Repr, Storage};
 use catnipc_runtime::core::context::Context;
 use catnipc_runtime::operations::Operation;
+use catnipc_runtime::types::complex;
 use catnipc_runtime::types::dict::direct as dict;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I32, I64};
@@ -160,6 +161,16 @@ impl Body<'_, '_> {
             Operation::RareHypot => {
                 self.e.call(Routine::PreserveAll(operation), args);
                 self.e.load_context(F64, Context::RESULT)
+            }
+            Operation::IsComplex => {
+                let object = self.e.address_or_zeroes(args[0]);
+                let type_id = self.e.type_id_at(object);
+                self.e.is_between(type_id, TypeId::COMPLEX, TypeId::COMPLEX)
+            }
+            Operation::ComplexPart => {
+                let object = self.e.address(args[0]);
+                let part = self.e.item_address(Storage::Floats, object, args[1]);
+                self.e.load(F64, part, complex::PARTS)
             }
             Operation::BoxUnsigned => self.e.box_unsigned(args[0]),
             Operation::ParseInt => {

@@ -40,6 +40,7 @@ impl Emitter<'_> {
         self.switch_to_block(other);
         let is_scalar = self.create_block();
         self.require(type_id, IntCC::UnsignedGreaterThan, TypeId::LAST_SCALAR.as_u16().into(), is_scalar);
+        self.require(type_id, IntCC::NotEqual, TypeId::COMPLEX.as_u16().into(), recycle);
         self.require(type_id, IntCC::UnsignedLessThanOrEqual, TypeId::LIST_ANY.as_u16().into(), general);
         let items = self.require_inline_items(object, words, general);
         self.require(type_id, IntCC::Equal, TypeId::LIST_ANY.as_u16().into(), recycle);

@@ -29,7 +29,7 @@ pub(super) fn run(func: &mut Function) {
             let call = dfg.insts[last].branch_destination(&dfg.jump_tables, &dfg.exception_tables)[at];
             let passed = call.args(&dfg.value_lists).next().and_then(|arg| dfg.value_def(arg.as_value()?).inst());
             if let Some(InstructionData::UnaryImm { imm, .. }) = passed.map(|inst| dfg.insts[inst])
-                && let Some((to, args)) = &onward[call.block(&dfg.value_lists)][usize::from(imm.bits() != 0)]
+                && let Some(Some((to, args))) = onward[call.block(&dfg.value_lists)].get(imm.bits() as usize)
             {
                 let direct = BlockCall::new(*to, args.iter().copied(), &mut dfg.value_lists);
                 dfg.insts[last].branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables)[at] = direct;

@@ -15,6 +15,7 @@ mod jump_threading;
 mod known_objects;
 mod lists;
 mod machine;
+mod rotation;
 mod stubs;
 mod symbols;
 mod tables;

@@ -28,8 +28,15 @@ impl Emitter<'_> {
         let [owner, positions, count] = [Indexed::STRING, Indexed::POSITIONS, Indexed::COUNT]
             .map(|field| self.load(I64, entry, Context::INDEXED + field));
         let is_own = self.ins().icmp(IntCC::Equal, owner, text);
-        self.branch_unless(is_own, elsewhere);
-        self.require_below(index, count, elsewhere);
+        // Cranelift would put a block for an edge to `elsewhere` in the way of the path that goes on.
+        let (none, missing) = (self.word(0), self.next_block());
+        let known = self.ins().select(is_own, count, none);
+        self.require_below(index, known, missing);
+        let found = self.next_block();
+        self.jump(found, &[]);
+        self.switch_to_block(missing);
+        self.jump(elsewhere, &[]);
+        self.switch_to_block(found);
         let distance = self.ins().ishl_imm_u(index, i64::from(I32.bytes().ilog2()));
         let address = self.ins().iadd(positions, distance);
         self.load_unsigned(I32, address, 0)

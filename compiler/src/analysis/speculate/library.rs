@@ -192,6 +192,15 @@ impl<'p> Speculator<'p> {
                 let pair = self.tuple(&[Speculated::of(Type::INT), each]);
                 self.container(Type::ITERATOR, 0, &pair)
             }
+            Flow::Chained => {
+                let each = self.elements(&every());
+                self.container(Type::ITERATOR, 0, &each)
+            }
+            Flow::Grouped => {
+                let each = self.elements(&every());
+                let group = self.container(Type::TUPLE, 1, &each);
+                self.container(Type::ITERATOR, 0, &group)
+            }
             Flow::Zip => {
                 let parts: Vec<Speculated> = args.positional.iter().map(|part| self.elements(part)).collect();
                 let row = self.tuple(&parts);

@@ -1,4 +1,4 @@
-//! Expands `fold`, `reduce`, `min` and `max` with a key, broadcasts of a function, `any` and `all` of a `map`, and `map` and
+//! Expands `fold`, `reduce`, `min` and `max` with a key, broadcasts of a function, `any`, `all` and `sum` of a `map`, and `map` and
 //! `filter` spread in a collection literal into loops, so that later passes can inline their callbacks.
 //!
 //! A test picks the loop. The runtime's operation stays for another callback than was expected, and for a broadcast whose
@@ -16,6 +16,7 @@ use catnipc_abi::metadata::CallShape;
 use catnipc_abi::operator::{BinaryOp, CompareOp};
 use catnipc_abi::value_type::Type;
 use catnipc_runtime::operations::Operation;
+use catnipc_runtime::protocol::arith::reduce::Reduction;
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::calls::CallGraph;
@@ -53,6 +54,8 @@ enum Consumer {
     List(Val),
     /// `any` if this is true, and `all` if it is false: the search ends at the first item with this truth.
     Search(bool),
+    /// `sum`, `min` or `max`, which takes a list of them just as well if they are numbers.
+    Reduction,
 }
 
 /// Finds the consumer, and its location, of each value whose only use is by the very next instruction.
@@ -69,6 +72,7 @@ fn consumers(
                 (CALL, Some(which @ (Intrinsic::Any | Intrinsic::All))) => {
                     Some(Consumer::Search(which == Intrinsic::Any))
                 }
+                (CALL, Some(which)) if Reduction::of(which).is_some() => Some(Consumer::Reduction),
                 _ => None,
             };
             consumers[items] = consumer.map(|consumer| (consumer, used.location));
@@ -278,6 +282,12 @@ impl Rewriter for Expander<'_> {
             Form::Fold => true,
             // An empty one is given to the runtime again, for its error.
             Form::Extreme(_) | Form::Reduce => target.kinds.is(Type::CONTAINER),
+            Form::Lazy { filters } if matches!(consumer, Some((Consumer::Reduction, _))) => {
+                let result = editor.func.as_constant(callback).and_then(|it| self.tables.proved_result(it));
+                !filters
+                    && target.kinds == Type::LIST
+                    && result.is_some_and(|kind| [Type::INT, Type::FLOAT].contains(&kind))
+            }
             Form::Lazy { filters } => consumer.is_some_and(|(it, _)| !filters || matches!(it, Consumer::List(_))),
             Form::Broadcast { filters: false } if self.is_stage(editor, items, callback) => false,
             Form::Broadcast { filters: false } if is_matrix => true,
@@ -321,6 +331,16 @@ impl Rewriter for Expander<'_> {
                     [Op::Runtime(Operation::Compare, beats.into()), self.tables.truth()],
                 )
             }
+            Form::Lazy { .. } if let Some((Consumer::Reduction, location)) = consumer => {
+                // An iterator could have more items than would fit a list.
+                let is_stored = editor.emit(Machine::HasTypeIdBelow(TypeId::LIST_FORWARDED), &[items]);
+                others.push(editor.split(is_stored, true));
+                let (list, items) =
+                    (editor.emit(Op::runtime(Operation::MakeListFor), &[items]), Items::of(editor, items));
+                editor.location = location.or(inst.location);
+                gather(editor, list, items, None, |editor, item| call_back(editor, callback, &[item]));
+                list
+            }
             Form::Lazy { filters } => {
                 let (items, truth) = (self.items(editor, items), self.tables.truth());
                 // The callback runs when its result is asked for.
@@ -332,6 +352,7 @@ impl Rewriter for Expander<'_> {
                             call_back(editor, callback, &[item])
                         });
                     }
+                    Consumer::Reduction => unreachable!("it has a loop of its own"),
                     // The consumer is left with only the item that decides.
                     Consumer::Search(wanted) => {
                         each_item(editor, items, [], |editor, [], item| {

@@ -82,7 +82,7 @@ impl Rewriter for Inliner<'_> {
             _ if self.loops.innermost[editor.origin].is_some() => scale * LIMIT_IN_LOOP,
             _ if self.is_cold => return None,
             // With no effects, more of a copy folds away or is shared with its neighbours.
-            _ if settings.pure.get(name) => LIMIT_IN_LOOP,
+            _ if settings.pure.get(name) => scale * LIMIT_IN_LOOP,
             _ => scale * LIMIT,
         };
         // A declaration is known to run once only as long as there is one copy of it.

@@ -1,22 +1,32 @@
 //! Lets a new struct, or an integer of 64 bits, take the block of the one that it replaces in a field.
 //!
 //! If the old one has the same type and no other reference, only its fields are written. Nothing is allocated or freed.
+//! Only `id` could tell, so a program that may call that keeps its allocations.
 //!
 //! ```text
 //! v3 = NewInstance v1, v2; StoreField[position] v0, v3   becomes   StoreNew[position] v0, v1, v2
 //! ```
 
+use catnipc_abi::descriptor::Intrinsic;
 use catnipc_runtime::operations::Operation;
 use foldhash::HashMap;
 
-use crate::opt::Context;
-use crate::ssa::{Function, Machine, Op, Val};
+use crate::ssa::{Function, Machine, Op, Program, Val};
 
 fn is_box(op: Op) -> bool {
     matches!(op, Op::NewInstance(_) | Op::Runtime(Operation::BoxUnsigned, _))
 }
 
-pub fn run(func: &mut Function, _: &mut Context) -> usize {
+pub fn run(program: &mut Program) -> usize {
+    let mut builtins = program.tables.metadata.constants.iter().filter_map(|it| program.tables.descriptor_of(it));
+    if builtins.any(|builtin| builtin.intrinsic == Some(Intrinsic::Identity)) {
+        return 0;
+    }
+    let optimised = Vec::from_iter(program.functions.keys().filter(|&id| program.is_optimised(id)));
+    optimised.into_iter().map(|id| rewrite(&mut program.functions[id])).sum()
+}
+
+fn rewrite(func: &mut Function) -> usize {
     let (uses, mut count) = (func.use_counts(), 0);
     for block in func.blocks.keys() {
         let mut insts = std::mem::take(&mut func.blocks[block].insts);

@@ -54,6 +54,10 @@ pub enum Flow {
     Sorted,
     Enumerate,
     Zip,
+    /// An iterator over the items of the arguments.
+    Chained,
+    /// An iterator over tuples of those.
+    Grouped,
     Map,
     Filter,
     Fold,

@@ -127,6 +127,8 @@ pub enum Intrinsic {
     Format,
     GetAttr,
     HasAttr,
+    /// `id`, which shows where an object is.
+    Identity,
     Int,
     IsInstance,
     Len,

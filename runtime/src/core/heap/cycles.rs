@@ -204,6 +204,7 @@ fn free_unmarked(heap: &Heap) {
         if object.has_flag(flag::REACHABLE) {
             return object.flip_flag(flag::REACHABLE);
         }
+        assert!(is_plain(object), "what is not plain has been marked");
         // SAFETY: only unmarked objects refer to this one. Nothing is allocated meanwhile, so a block that one of those
         // refers to is still in its page, and reads as free if it has gone before.
         unsafe {

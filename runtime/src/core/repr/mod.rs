@@ -3,6 +3,7 @@
 pub(crate) mod appendable;
 pub(crate) mod closure;
 pub(crate) mod instance;
+mod items;
 pub mod keys;
 pub(crate) mod list;
 pub(crate) mod number;

@@ -1,6 +1,6 @@
 //! [`Number`]: an item of a list that holds both integers and floats.
 
-use catnipc_abi::layout::{TAG_BITS, tag};
+use catnipc_abi::layout::{self, TAG_BITS, tag};
 
 use crate::Value;
 
@@ -13,7 +13,23 @@ impl Number {
     #[inline(always)]
     pub fn of(value: &Value) -> Option<Number> {
         let fits = value.as_float().is_some() || value.as_small_int().is_some();
-        fits.then(|| Number(value.word().wrapping_sub(tag::FLOAT.into()).rotate_right(TAG_BITS)))
+        fits.then(|| Number::of_word(value.word()))
+    }
+
+    /// An integer that fits 48 bits.
+    #[inline(always)]
+    pub(super) fn of_small(n: i64) -> Number {
+        Number::of_word((n << TAG_BITS) as u64)
+    }
+
+    #[inline(always)]
+    pub(super) fn of_float(x: f64) -> Number {
+        Number::of_word(layout::float(x))
+    }
+
+    #[inline(always)]
+    fn of_word(word: u64) -> Number {
+        Number(word.wrapping_sub(tag::FLOAT.into()).rotate_right(TAG_BITS))
     }
 
     /// The same number as a float, which is exact.

@@ -2,8 +2,10 @@
 
 mod text;
 
+use catnipc_abi::layout::TypeId;
 use catnipc_abi::operator::{BinaryOp, UnaryOp};
 
+use crate::core::object::{PAYLOAD, Sealed};
 use crate::protocol::format::Spec;
 use crate::protocol::{arith, compare, hash};
 use crate::types::number::Real;
@@ -11,10 +13,14 @@ use crate::{Builtin, Error, Name, Object, Result, Text, TextBuf, Trace, Value, b
 
 #[derive(Clone, Copy, PartialEq, Trace)]
 #[trace(skip)]
+#[repr(C)]
 pub struct Complex {
     pub real: f64,
     pub imag: f64,
 }
+
+/// The offset of the real part within the object. The imaginary part follows.
+pub const PARTS: i32 = PAYLOAD;
 
 /// Whole exponents up to this are applied by multiplication, which leaves no rounding residue.
 const LARGEST_REPEATED_PRODUCT: f64 = 100.0;
@@ -136,6 +142,10 @@ fn conjugate(z: &Complex) -> Complex {
 pub static METHODS: &[Builtin] = builtins![conjugate(z)[pure]];
 
 impl Object for Complex {
+    fn header_type_id(_: Sealed) -> TypeId {
+        TypeId::COMPLEX
+    }
+
     fn type_name(&self) -> &str {
         "complex"
     }

@@ -19,7 +19,7 @@ pub(super) static FUNCTIONS: &[Builtin] = builtins![
     issubclass(class, classes) [pure],
     callable(object) [pure],
     hash(object) [flow(Flow::WordInt)],
-    id(object) [volatile, keeps_nothing, flow(Flow::WordInt)],
+    id(object) [volatile, keeps_nothing, flow(Flow::WordInt), intrinsic(Intrinsic::Identity)],
     getattr(object, name, default) [reflects, intrinsic(Intrinsic::GetAttr)],
     setattr(object, name, value) [changes(object), stores_attributes, intrinsic(Intrinsic::SetAttr)],
     hasattr(object, name) [reflects, intrinsic(Intrinsic::HasAttr)],

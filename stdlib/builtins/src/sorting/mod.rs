@@ -122,22 +122,34 @@ fn sort_from_column(keys: &[Value], order: &mut [u32], column: usize) -> Result<
     Ok(())
 }
 
-/// Sorts `order` if each key is an integer that fits one word together with its place. Returns whether they are.
+/// Sorts `order` if the keys are integers, or tuples of as many integers, that fit one word together with their places.
+/// Returns whether they are.
 fn sort_by_narrow_ints(keys: &[Value], order: &mut [u32]) -> Result<bool> {
-    let place_bits = order.len().next_power_of_two().ilog2();
-    let with_place = |(&at, place): (&u32, i64)| {
-        keys[at as usize].as_small_int()?.checked_mul(1 << place_bits).map(|shifted| shifted | place)
+    let Some(first) = keys.first() else { return Ok(true) };
+    let columns = first.as_tuple().map(|items| items.len());
+    let item = |at: u32, column: usize| match (&keys[at as usize], columns) {
+        (key, None) => key.as_small_int(),
+        (key, Some(count)) => key.as_tuple().filter(|items| items.len() == count)?[column].as_small_int(),
     };
-    if keys.first().is_none_or(|first| first.as_small_int().is_none()) {
+    if columns == Some(0) || (0..columns.unwrap_or(1)).any(|column| item(0, column).is_none()) {
         return Ok(false);
     }
-    let mut ranked = Vec::with_capacity(order.len());
-    ranked.extend(order.iter().zip(0..).map_while(with_place));
-    if ranked.len() < order.len() {
-        return Ok(false);
+    let place_bits = order.len().next_power_of_two().ilog2();
+    let (mut ranked, mut used) = (Vec::from_iter(0..order.len() as u64), place_bits);
+    for column in (0..columns.unwrap_or(1)).rev() {
+        let widened = |(least, most): (i64, i64), &at| item(at, column).map(|n| (least.min(n), most.max(n)));
+        let Some((least, most)) = order.iter().try_fold((i64::MAX, i64::MIN), widened) else { return Ok(false) };
+        let bits = u64::BITS - most.abs_diff(least).leading_zeros();
+        if used + bits >= u64::BITS {
+            return Ok(false);
+        }
+        for (rank, &at) in ranked.iter_mut().zip(&*order) {
+            *rank |= item(at, column).map_or(0, |n| n.abs_diff(least)) << used;
+        }
+        used += bits;
     }
     sort_numbers(&mut ranked)?;
-    ranked.iter_mut().for_each(|entry| *entry = order[*entry as usize & ((1 << place_bits) - 1)].into());
+    ranked.iter_mut().for_each(|rank| *rank = order[*rank as usize & ((1 << place_bits) - 1)].into());
     order.iter_mut().zip(ranked).for_each(|(position, sorted)| *position = sorted as u32);
     Ok(true)
 }
@@ -216,7 +228,9 @@ mod tests {
     #[test]
     fn ranks_agree_with_a_stable_sort_by_comparison() {
         let mut random = fastrand::Rng::with_seed(1);
-        let makers: [fn(i64) -> Value; 8] = [
+        let makers: [fn(i64) -> Value; 10] = [
+            |n| Tuple::of([(n / 4).into(), (-n % 3).into(), 7.into()]),
+            |n| Tuple::of([(n / 4).into(), (n << 42).into(), (-n << 20).into()]),
             Value::from,
             |n| (n << 42).into(),
             |n| (n << 58).into(),

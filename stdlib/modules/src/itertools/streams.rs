@@ -51,7 +51,7 @@ fn next_where(items: &Cursor, is_wanted: impl Fn(&Value) -> Result<bool>) -> Res
 }
 
 pub(super) static CHAIN: TypeObject =
-    TypeObject::new("itertools.chain", constructor!(chain(iterables)[pure]), |value| {
+    TypeObject::new("itertools.chain", constructor!(chain(iterables)[pure, flow(Flow::Chained)]), |value| {
         text::type_name(value) == Chain::NAME
     })
     .with_statics(builtins![from_iterable(iterables)[pure]]);
