@@ -18,12 +18,18 @@ const NONE: i64 = 0xfca8_6420;
 #[inline]
 pub fn hash(value: &Value) -> Result<i64> {
     if let Some(n) = value.as_small_int() {
-        Ok(never_minus_one(n))
+        Ok(of_small_int(n))
     } else if let Some(string) = value.as_string() {
         Ok(string.hash().into())
     } else {
         of_any(value)
     }
+}
+
+/// The hash of an integer that is not on the heap.
+#[inline(always)]
+pub(crate) fn of_small_int(n: i64) -> i64 {
+    never_minus_one(n)
 }
 
 fn of_any(value: &Value) -> Result<i64> {

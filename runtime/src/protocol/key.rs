@@ -143,7 +143,7 @@ impl Sought for &[Value] {
     }
 }
 
-/// The tuple of two integers that are not negative and not on the heap, as the coordinates of a grid are.
+/// The tuple of two integers that are not on the heap, as the coordinates of a grid are.
 #[derive(Clone, Copy)]
 pub(crate) struct Coordinates<'a>(&'a [Value; 2]);
 
@@ -151,7 +151,7 @@ impl<'a> Coordinates<'a> {
     #[inline(always)]
     pub(crate) fn of(parts: &'a [Value]) -> Option<Coordinates<'a>> {
         let pair = parts.as_array::<2>()?;
-        pair.iter().all(|part| part.as_small_int().is_some_and(|n| n >= 0)).then_some(Coordinates(pair))
+        pair.iter().all(|part| part.as_small_int().is_some()).then_some(Coordinates(pair))
     }
 }
 
@@ -159,7 +159,8 @@ impl Sought for Coordinates<'_> {
     #[inline(always)]
     fn plain_hash(self) -> Option<i64> {
         let [x, y] = self.0;
-        Some(hash::TupleHash::START.with(x.as_small_int()?).with(y.as_small_int()?).finish(2))
+        let hash_of = |part: &Value| part.as_small_int().map(hash::of_small_int);
+        Some(hash::TupleHash::START.with(hash_of(x)?).with(hash_of(y)?).finish(2))
     }
 
     #[inline(always)]
@@ -196,6 +197,14 @@ mod tests {
     fn the_inline_hashes_are_the_general_ones() {
         for key in [Value::from(0), Value::from(-1), Value::from((1_i64 << 47) - 1), Value::from("text")] {
             assert_eq!(hash(&key).unwrap(), hash::hash(&key).unwrap());
+        }
+    }
+
+    #[test]
+    fn coordinates_of_either_sign_hash_as_their_tuple() {
+        let samples = [-(1_i64 << 47), -2, -1, 0, 1, (1 << 47) - 1];
+        for pair in samples.into_iter().flat_map(|x| samples.map(|y| [Value::from(x), Value::from(y)])) {
+            assert_eq!(Coordinates::of(&pair).unwrap().plain_hash(), Some(hash::of_items(&pair).unwrap()));
         }
     }
 }

@@ -300,7 +300,7 @@ mod tests {
     #[test]
     fn every_loop_agrees_with_the_scalar_operator() {
         let ints = [0, 1, -1, 2, -7, 62, 63, 64, (1 << 53) + 1, 1 << 62, i64::MAX, i64::MIN].map(Value::from);
-        let floats = [0.0, -0.0, 0.1, -2.5, 9007199254740992.0, f64::INFINITY, f64::NAN].map(Value::from);
+        let floats = [0.0, -0.0, 0.1, 0.5, 2.0, -2.5, 9007199254740992.0, f64::INFINITY, f64::NAN].map(Value::from);
         let mut taken = 0;
         for left in ints.iter().chain(&floats) {
             let target = List::of([left.clone()]);
